@@ -1,0 +1,4 @@
+//! cuebar runs coding agents in panes, under an action bar. `docs/architecture.md` maps the folders.
+
+pub mod agent;
+pub mod protocol;

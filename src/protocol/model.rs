@@ -1,0 +1,151 @@
+//! What is said about panes and cues. The JSON of these types is part of the command line.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// Identifies a pane through renames, restarts and restores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct PaneId(pub u64);
+
+/// Declares an enum whose variants have one spelling in JSON, on the command line and in messages.
+macro_rules! words {
+    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal),* $(,)? }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum $name {
+            $($(#[$doc])* #[serde(rename = $word)] $variant),*
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn word(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word),*
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.word())
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                let found = Self::ALL.iter().find(|value| value.word().eq_ignore_ascii_case(text));
+                found.copied().ok_or_else(|| format!("expected one of {}", [$($word),*].join(", ")))
+            }
+        }
+    };
+}
+
+words! {
+    /// What an agent is doing.
+    Status {
+        Starting = "starting",
+        Working = "working",
+        Approval = "approval",
+        Question = "question",
+        /// A turn ended and nobody has looked at it yet.
+        Done = "done",
+        Idle = "idle",
+        Error = "error",
+        Exited = "exited",
+        Unknown = "unknown",
+    }
+}
+
+impl Status {
+    /// Whether the agent waits for a prompt.
+    pub fn waits(self) -> bool {
+        matches!(self, Self::Done | Self::Idle | Self::Error)
+    }
+
+    /// Whether the agent waits for a person's answer.
+    pub fn asks(self) -> bool {
+        matches!(self, Self::Approval | Self::Question)
+    }
+}
+
+words! {
+    /// What the agent's input box holds.
+    InputState { Empty = "empty", Draft = "draft", Unavailable = "unavailable" }
+}
+
+words! {
+    CueState {
+        Queued = "queued",
+        Sending = "sending",
+        Delivered = "delivered",
+        /// Enter was written and no receipt came. The cue may have run.
+        Unconfirmed = "unconfirmed",
+        Failed = "failed",
+        Cancelled = "cancelled",
+    }
+}
+
+words! {
+    /// What a queued cue waits for.
+    Reason {
+        Starting = "starting",
+        Working = "working",
+        Dialog = "dialog",
+        Draft = "draft",
+        Typing = "typing",
+        UnknownScreen = "unknown-screen",
+        Guessed = "guessed",
+        Paused = "paused",
+        Behind = "behind",
+    }
+}
+
+words! {
+    /// Who asked for a cue.
+    Source { Click = "click", Palette = "palette", Key = "key", CommandLine = "command-line" }
+}
+
+words! {
+    /// The actions that mean the same for every agent.
+    Button { Context = "context", Model = "model", Plan = "plan", Review = "review", Compact = "compact" }
+}
+
+/// A cue, or its receipt once `state` is past `Sending`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CueInfo {
+    pub id: String,
+    pub text: std::sync::Arc<str>,
+    pub state: CueState,
+    pub reason: Option<Reason>,
+    /// For a queued cue, what it waits for, such as "waits for your draft". For a receipt, how the
+    /// outcome is known.
+    pub detail: String,
+    pub source: Source,
+}
+
+/// One entry of `cuebar list --json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PaneInfo {
+    pub name: String,
+    pub profile: Option<String>,
+    pub pid: Option<u32>,
+    pub cwd: PathBuf,
+    pub branch: Option<String>,
+    pub status: Status,
+    pub guessed: bool,
+    /// Tasks that run while the agent waits, such as a dev server.
+    pub background: u32,
+    pub input: InputState,
+    pub model: Option<String>,
+    pub context_percent: Option<u8>,
+    pub context_tokens: Option<u64>,
+    /// Whether plan mode is on.
+    pub plan: Option<bool>,
+    pub exit_code: Option<i32>,
+    pub paused: bool,
+    pub queue: Vec<CueInfo>,
+}
