@@ -1,4 +1,5 @@
 //! cuebar runs coding agents in panes, under an action bar. `docs/architecture.md` maps the folders.
 
 pub mod agent;
+pub mod demo;
 pub mod protocol;

@@ -1,0 +1,47 @@
+//! The steps that lead a newcomer through the demo. They follow from what has happened so far.
+
+use super::agent::Agent;
+use super::script::Dialog;
+
+#[derive(Default)]
+pub struct Progress {
+    pub prompted: bool,
+    pub compacted: bool,
+    pub approval_answered: bool,
+}
+
+/// A heading, and what to do now.
+pub fn step(agent: &Agent) -> (&'static str, &'static str) {
+    let progress = &agent.progress;
+    match agent.dialog {
+        Some((Dialog::Approval, _)) => (
+            "Step 4 of 4",
+            "Click Model in the bar above. Typed blindly, its Enter would say Yes here; cuebar \
+             holds it back. Then answer for yourself.",
+        ),
+        Some((Dialog::Picker, _)) => ("Your choice", "Pick one with the arrows and Enter."),
+        Some(_) => (
+            "Your answer",
+            "Nothing that you click in the bar will answer for you.",
+        ),
+        None if progress.approval_answered => (
+            "That is the whole idea",
+            "Commands run only when that is safe. Send SLOW and click during the turn, see /help \
+             for more, or press Ctrl+\\ and then n to start a real agent.",
+        ),
+        None if progress.prompted && progress.compacted => (
+            "Step 3 of 4",
+            "Your sentence arrived whole, and the meter came down. Now type APPROVE and press Enter.",
+        ),
+        None if progress.compacted => ("Step 3 of 4", "Type APPROVE and press Enter."),
+        None if agent.draft.is_empty() && !agent.is_working() => (
+            "Step 1 of 4",
+            "Type half a sentence, such as \"rename the par\". Do not send it yet.",
+        ),
+        None => (
+            "Step 2 of 4",
+            "Click Compact in the bar above. It is queued, and your words stay as they are. Now \
+             finish the sentence and press Enter.",
+        ),
+    }
+}

@@ -1,0 +1,110 @@
+//! A small scripted agent with no model behind it, for a first look at cuebar and for tests.
+
+mod agent;
+mod draft;
+mod guide;
+mod keys;
+mod screen;
+mod script;
+#[cfg(test)]
+mod tests;
+mod tty;
+
+use std::fs::{File, OpenOptions};
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use clap::Parser;
+
+use agent::{Agent, Effect};
+use keys::{Decoder, Key};
+use tty::{Tty, Wake};
+
+/// A scripted agent for a first look at cuebar. The options imitate awkward agents
+#[derive(Parser)]
+#[command(name = "cuebar demo-agent", no_binary_name = true)]
+struct Options {
+    /// Ignore the first Enter
+    #[arg(long)]
+    ignore_first_enter: bool,
+    /// Stall this long before reacting to Enter
+    #[arg(long, value_name = "MS", default_value_t = 0)]
+    enter_delay: u64,
+    /// Ask for focus reports, and ignore keys while unfocused
+    #[arg(long)]
+    deaf_unfocused: bool,
+    /// Start at a dialog that asks to trust the folder; declining exits with 1
+    #[arg(long)]
+    trust: bool,
+    /// Report no status
+    #[arg(long)]
+    silent: bool,
+}
+
+/// Runs the demo agent on the current terminal until it is told to exit.
+pub fn run(arguments: &[String]) -> anyhow::Result<()> {
+    let mut options = Options::try_parse_from(arguments).unwrap_or_else(|error| error.exit());
+    let mut log = open_log()?;
+    let mut tty = Tty::open(options.deaf_unfocused).context("the demo agent needs a terminal")?;
+    let mut agent = Agent::new(options.trust);
+    let mut decoder = Decoder::default();
+    let mut focused = true;
+    loop {
+        agent.advance(Instant::now());
+        tty.draw(screen::frame(&agent, tty.size()))?;
+        for effect in std::mem::take(&mut agent.effects) {
+            match effect {
+                Effect::Report(_) if options.silent => {}
+                Effect::Report(fields) => tty.write(&format!("\x1b]7501;{fields}\x1b\\"))?,
+                Effect::Log(entry) => {
+                    if let Some(log) = &mut log {
+                        log.write_all(format!("{entry}\n").as_bytes())?;
+                    }
+                }
+                Effect::Suspend => tty.suspend()?,
+                Effect::Exit => return Ok(()),
+                Effect::Distrust => anyhow::bail!("the folder is not trusted"),
+            }
+        }
+        let turn = agent
+            .deadline()
+            .map(|end| end.saturating_duration_since(Instant::now()));
+        let keys = match tty.wait(decoder.patience().or(turn))? {
+            Wake::Input(bytes) => decoder.feed(&bytes),
+            Wake::Timeout => decoder.flush(),
+            Wake::Redraw => continue,
+            Wake::End => {
+                agent.exit();
+                continue;
+            }
+        };
+        for key in keys {
+            match key {
+                Key::Focus(gained) => focused = gained,
+                _ if options.deaf_unfocused && !focused => {}
+                Key::Enter if std::mem::take(&mut options.ignore_first_enter) => {}
+                key => {
+                    if key == Key::Enter {
+                        std::thread::sleep(Duration::from_millis(options.enter_delay));
+                    }
+                    agent.press(key, Instant::now());
+                }
+            }
+        }
+    }
+}
+
+fn open_log() -> anyhow::Result<Option<File>> {
+    let Some(path) = std::env::var_os("CUEBAR_DEMO_LOG").filter(|path| !path.is_empty()) else {
+        return Ok(None);
+    };
+    let file = OpenOptions::new()
+        .create(true)
+        .append(true)
+        .mode(0o600)
+        .open(&path);
+    file.map(Some)
+        .with_context(|| format!("cannot open CUEBAR_DEMO_LOG, {}", path.display()))
+}

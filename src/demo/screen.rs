@@ -1,0 +1,222 @@
+//! Lays out the demo agent's screen.
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::agent::Agent;
+use super::guide;
+use super::script::Dialog;
+
+// SGR parameters.
+const PLAIN: &str = "0";
+const BOLD: &str = "1";
+const DIM: &str = "2";
+const ACCENT: &str = "36";
+
+const BANNER: &str = "cuebar demo agent: scripted, with no model behind it";
+const PLACEHOLDER: &str = "Ask the demo anything";
+
+#[derive(Default, PartialEq)]
+pub struct Frame {
+    pub rows: Vec<String>,
+    /// Column and row, from 0.
+    pub caret: Option<(usize, usize)>,
+    pub title: String,
+}
+
+impl Frame {
+    /// One synchronized update that turns `old` into this frame.
+    pub fn changes_from(&self, old: &Frame) -> String {
+        let mut out = String::from("\x1b[?2026h\x1b[?25l");
+        for (y, row) in self.rows.iter().enumerate() {
+            if old.rows.get(y) != Some(row) {
+                out += &format!("\x1b[{};1H\x1b[2K{row}", y + 1);
+            }
+        }
+        if let Some((x, y)) = self.caret {
+            out += &format!("\x1b[{};{}H\x1b[?25h", y + 1, x + 1);
+        }
+        if self.title != old.title {
+            out += &format!("\x1b]0;{}\x07", self.title);
+        }
+        out + "\x1b[?2026l"
+    }
+}
+
+pub fn frame(agent: &Agent, (cols, height): (usize, usize)) -> Frame {
+    let (bottom, caret) = match agent.dialog {
+        Some((dialog, chosen)) => (dialog_rows(dialog, chosen, cols), None),
+        None => box_rows(agent, cols, height),
+    };
+    let room = height.saturating_sub(bottom.len());
+    let mut rows = heading_rows(agent, cols);
+    rows.truncate(room);
+    rows.extend(conversation_rows(agent, cols, room - rows.len()));
+    rows.resize(room, String::new());
+    let cropped = bottom.len().saturating_sub(height);
+    rows.extend(bottom.into_iter().skip(cropped));
+    Frame {
+        rows,
+        caret: caret.and_then(|(x, y)| Some((x, (room + y).checked_sub(cropped)?))),
+        title: format!(
+            "demo | {} | context {}%",
+            agent.model,
+            agent.context_percent()
+        ),
+    }
+}
+
+fn heading_rows(agent: &Agent, cols: usize) -> Vec<String> {
+    let (heading, advice) = guide::step(agent);
+    let mut rows = vec![
+        row(cols, &[(DIM, BANNER)]),
+        String::new(),
+        row(cols, &[(ACCENT, "▌ "), (BOLD, heading)]),
+    ];
+    let lines = wrap_words(advice, cols.saturating_sub(3).min(76));
+    rows.extend(
+        lines
+            .iter()
+            .map(|line| row(cols, &[(ACCENT, "▌ "), (PLAIN, line)])),
+    );
+    rows.push(String::new());
+    rows
+}
+
+/// The newest rows that fit.
+fn conversation_rows(agent: &Agent, cols: usize, room: usize) -> Vec<String> {
+    let mut rows = Vec::new();
+    if agent.is_working() {
+        rows.push(row(
+            cols,
+            &[(ACCENT, "      Thinking… "), (DIM, "Esc interrupts")],
+        ));
+    }
+    for (speaker, text) in agent.conversation.iter().rev() {
+        if rows.len() >= room {
+            break;
+        }
+        for (index, line) in wrap(text, cols.saturating_sub(6)).iter().enumerate().rev() {
+            let margin = format!("{:6}", if index == 0 { speaker } else { "" });
+            rows.push(row(cols, &[(DIM, &margin), (PLAIN, line)]));
+        }
+    }
+    rows.truncate(room);
+    rows.reverse();
+    rows
+}
+
+fn dialog_rows(dialog: Dialog, chosen: usize, cols: usize) -> Vec<String> {
+    let mut rows = vec![row(cols, &[(PLAIN, "  "), (BOLD, dialog.title())])];
+    for (index, choice) in dialog.choices().iter().enumerate() {
+        rows.push(menu_row(
+            cols,
+            index == chosen,
+            &format!("{}. {choice}", index + 1),
+        ));
+    }
+    rows.push(row(cols, &[(DIM, "  Esc to cancel · Enter to accept")]));
+    rows
+}
+
+fn menu_row(cols: usize, chosen: bool, text: &str) -> String {
+    let (style, mark) = if chosen {
+        (ACCENT, "  ❯ ")
+    } else {
+        (PLAIN, "    ")
+    };
+    row(cols, &[(style, &format!("{mark}{text}"))])
+}
+
+/// The popup, the box and its footer, and where the caret is among them.
+fn box_rows(agent: &Agent, cols: usize, height: usize) -> (Vec<String>, Option<(usize, usize)>) {
+    let mut rows = Vec::new();
+    for (index, (name, about)) in agent.popup().iter().enumerate() {
+        rows.push(menu_row(
+            cols,
+            index == agent.popup_row,
+            &format!("{name}  {about}"),
+        ));
+    }
+    let rule = row(cols, &[(DIM, &"─".repeat(cols))]);
+    rows.push(rule.clone());
+
+    // The last column stays free for the caret.
+    let width = cols.saturating_sub(3);
+    let (before, after) = agent.draft.shown();
+    let up_to_caret = wrap(&before, width);
+    let (x, y) = (
+        up_to_caret.last().map_or(0, |line| line.width()),
+        up_to_caret.len() - 1,
+    );
+    let visible = (height / 2).max(1);
+    let scrolled = (y + 1).saturating_sub(visible);
+    let caret = (x + 2, rows.len() + y - scrolled);
+    let hint = if agent.draft.is_empty() {
+        PLACEHOLDER
+    } else {
+        ""
+    };
+    let lines = wrap(&(before + &after), width);
+    for (index, line) in lines.iter().skip(scrolled).take(visible).enumerate() {
+        let margin = if index == 0 { "> " } else { "  " };
+        rows.push(row(cols, &[(PLAIN, margin), (PLAIN, line), (DIM, hint)]));
+    }
+
+    let plan = if agent.planning {
+        "  plan mode on (Shift+Tab leaves) ·"
+    } else {
+        " "
+    };
+    let tasks = match agent.background_tasks {
+        0 => String::new(),
+        count => format!(" · {count} in the background"),
+    };
+    let footer = format!(" {} · /help{tasks}", agent.model);
+    rows.extend([rule, row(cols, &[(ACCENT, plan), (DIM, &footer)])]);
+    (rows, Some(caret))
+}
+
+/// Styled spans, cut to `cols` cells.
+fn row(cols: usize, spans: &[(&str, &str)]) -> String {
+    let mut used = 0;
+    let mut out = String::new();
+    for (style, text) in spans {
+        let fits = |character: &char| {
+            used += character.width().unwrap_or(0);
+            used <= cols
+        };
+        let text: String = text.chars().take_while(fits).collect();
+        out += &format!("\x1b[{style}m{text}\x1b[m");
+    }
+    out
+}
+
+/// Breaks at any character, so that typing never moves earlier text. Gives at least one line.
+fn wrap(text: &str, width: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    for paragraph in text.replace('\t', "    ").split('\n') {
+        let (mut line, mut used) = (String::new(), 0);
+        for character in paragraph.chars() {
+            let cells = character.width().unwrap_or(0);
+            if used + cells > width && used > 0 {
+                lines.push(std::mem::take(&mut line));
+                used = 0;
+            }
+            line.push(character);
+            used += cells;
+        }
+        lines.push(line);
+    }
+    lines
+}
+
+fn wrap_words(text: &str, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.width() + 1 + word.width() <= width => *line += &format!(" {word}"),
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}
