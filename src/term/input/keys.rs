@@ -1,0 +1,208 @@
+//! Which key a sequence stands for, in the legacy, modifyOtherKeys and kitty spellings.
+
+use super::{Code, ESC, Key, Mods, Spelling};
+use crate::term::modes::kitty;
+
+/// Keys spelled `CSI letter` or `SS3 letter`.
+pub const LETTERS: [(u8, Code); 10] = [
+    (b'A', Code::Up),
+    (b'B', Code::Down),
+    (b'C', Code::Right),
+    (b'D', Code::Left),
+    (b'H', Code::Home),
+    (b'F', Code::End),
+    (b'P', Code::F(1)),
+    (b'Q', Code::F(2)),
+    (b'R', Code::F(3)),
+    (b'S', Code::F(4)),
+];
+
+/// Keys spelled `CSI number ~`, apart from the function keys.
+pub const NUMBERS: [(u32, Code); 8] = [
+    (1, Code::Home),
+    (2, Code::Insert),
+    (3, Code::Delete),
+    (4, Code::End),
+    (5, Code::PageUp),
+    (6, Code::PageDown),
+    (7, Code::Home),
+    (8, Code::End),
+];
+
+/// The numbers of F1 to F20.
+pub const FUNCTION_NUMBERS: [u32; 20] = [
+    11, 12, 13, 14, 15, 17, 18, 19, 20, 21, 23, 24, 25, 26, 28, 29, 31, 32, 33, 34,
+];
+
+/// Keys that have a control character as their number.
+pub const CONTROLS: [(u8, Code); 4] = [
+    (b'\r', Code::Enter),
+    (b'\t', Code::Tab),
+    (0x7f, Code::Backspace),
+    (ESC, Code::Esc),
+];
+
+const CAPS_LOCK: u32 = 64;
+
+pub fn capital(c: char) -> char {
+    let mut upper = c.to_uppercase();
+    if upper.len() == 1 {
+        upper.next().unwrap_or(c)
+    } else {
+        c
+    }
+}
+
+fn look_up<T: PartialEq + Copy>(table: &[(T, Code)], wanted: T) -> Option<Code> {
+    table
+        .iter()
+        .find(|(name, _)| *name == wanted)
+        .map(|&(_, code)| code)
+}
+
+pub fn by_letter(letter: u8) -> Code {
+    look_up(&LETTERS, letter).unwrap_or(Code::Other)
+}
+
+fn by_number(number: u32) -> Code {
+    let function = FUNCTION_NUMBERS.iter().position(|&n| n == number);
+    function
+        .map(|at| Code::F(at as u8 + 1))
+        .or(look_up(&NUMBERS, number))
+        .unwrap_or(Code::Other)
+}
+
+fn by_code_point(point: u32) -> Code {
+    use Code::{Delete, Down, End, Home, Insert, Left, PageDown, PageUp, Right, Up};
+    match point {
+        8 => Code::Backspace,
+        0..32 | 127 => look_up(&CONTROLS, point as u8).unwrap_or(Code::Other),
+        // kitty numbers F13 and up, the keypad and the rest in the private use area.
+        57376..=57398 => Code::F((point - 57376 + 13) as u8),
+        57414 => Code::Enter,
+        57399..=57416 => Code::Char(char::from(b"0123456789./*-+\r=,"[point as usize - 57399])),
+        57417..=57426 => [
+            Left, Right, Up, Down, PageUp, PageDown, Home, End, Insert, Delete,
+        ][point as usize - 57417],
+        57344..=63743 => Code::Other,
+        _ => char::from_u32(point).map_or(Code::Other, Code::Char),
+    }
+}
+
+/// One character, or bytes that are not UTF-8.
+pub fn plain(raw: &[u8]) -> Key {
+    let character = std::str::from_utf8(raw)
+        .ok()
+        .and_then(|text| text.chars().next());
+    let (code, mods) = match (raw, character) {
+        (&[byte @ (b'\r' | b'\t' | ESC | 0x7f)], _) => (by_code_point(byte.into()), Mods::NONE),
+        ([0], _) => (Code::Char(' '), Mods::CTRL),
+        (&[byte @ 1..32], _) => (
+            Code::Char(char::from(byte + 64).to_ascii_lowercase()),
+            Mods::CTRL,
+        ),
+        (_, Some(c)) => (Code::Char(c), Mods::NONE),
+        (_, None) => (Code::Other, Mods::NONE),
+    };
+    Key::new(code, mods).spelled(Spelling::Legacy, raw)
+}
+
+/// Esc and one character.
+pub fn with_alt(raw: &[u8]) -> Key {
+    let mut key = plain(&raw[1..]).spelled(Spelling::Legacy, raw);
+    key.mods.alt = true;
+    key
+}
+
+pub fn ss3(raw: &[u8]) -> Key {
+    let (code, mods, spelling) = match raw[2] {
+        b'M' => (Code::Enter, Mods::NONE, Spelling::Keypad),
+        last @ b'j'..=b'y' => (
+            Code::Char(char::from(last - 64)),
+            Mods::NONE,
+            Spelling::Keypad,
+        ),
+        last @ b'a'..=b'd' => (by_letter(last - 32), Mods::CTRL, Spelling::Legacy),
+        last => (by_letter(last), Mods::NONE, Spelling::Legacy),
+    };
+    Key::new(code, mods).spelled(spelling, raw)
+}
+
+/// A whole control sequence, of which `body` is the parameters.
+pub fn csi(body: &str, raw: &[u8]) -> Key {
+    let number = |field: usize, part: usize| -> Option<u32> {
+        body.split(';')
+            .nth(field)?
+            .split(':')
+            .nth(part)?
+            .parse()
+            .ok()
+    };
+    let first = number(0, 0).unwrap_or(1);
+    let bits = number(1, 0).unwrap_or(1).saturating_sub(1);
+    let event = number(1, 1);
+    let mut key = Key::new(Code::Other, Mods::from_bits(bits));
+    key.release = event == Some(3);
+    let mut needs = if event.is_some() { kitty::EVENTS } else { 0 };
+    let mut spelling = if event.is_some() || bits >= CAPS_LOCK {
+        Spelling::Kitty(needs)
+    } else {
+        Spelling::Legacy
+    };
+    match raw[raw.len() - 1] {
+        b'~' if first == 27 => {
+            key.code = by_code_point(number(2, 0).unwrap_or(0));
+            // The number is that of the shifted character already.
+            fold_shift(&mut key, |c| (c != ' ').then(|| capital(c)));
+            spelling = Spelling::ModifyOtherKeys;
+        }
+        b'u' => {
+            key.code = by_code_point(first);
+            let (shifted, base, text) = (number(0, 1), number(0, 2), number(2, 0));
+            let typed = text
+                .or(shifted.filter(|_| key.mods.shift))
+                .and_then(char::from_u32);
+            match (key.code, typed, base) {
+                // A shortcut keeps its place on a keyboard that is not Latin.
+                (Code::Char('\u{80}'..), _, Some(base)) if key.mods.ctrl => {
+                    key.code = by_code_point(base)
+                }
+                (Code::Char(_) | Code::Other, Some(typed @ '!'..), _) => {
+                    (key.code, key.mods.shift) = (Code::Char(typed), false);
+                }
+                (Code::Char(c), ..) if bits & CAPS_LOCK != 0 && key.mods == Mods::NONE => {
+                    key.code = Code::Char(capital(c));
+                }
+                _ => {}
+            }
+            fold_shift(&mut key, |c| Some(capital(c)).filter(|c| c.is_uppercase()));
+            let is_modifier = (57441..=57454).contains(&first) || (57358..=57360).contains(&first);
+            let is_text = first < 57344 && key.text().is_some() && !key.mods.shift;
+            let is_bare = matches!(first, 9 | 13 | 127) && bits == 0;
+            for (present, flag) in [
+                (shifted.or(base).is_some(), kitty::ALTERNATES),
+                (is_modifier || is_text || is_bare, kitty::ALL_KEYS),
+                (text.is_some(), kitty::TEXT),
+            ] {
+                needs |= if present { flag } else { 0 };
+            }
+            spelling = Spelling::Kitty(needs);
+        }
+        b'Z' => (key.code, key.mods.shift) = (Code::Tab, true),
+        b'~' => key.code = by_number(first),
+        // rxvt says which modifiers were held by the last byte.
+        b'$' => (key.code, key.mods) = (by_number(first), Mods::SHIFT),
+        b'^' => (key.code, key.mods) = (by_number(first), Mods::CTRL),
+        last @ b'a'..=b'd' => (key.code, key.mods) = (by_letter(last - 32), Mods::SHIFT),
+        last => key.code = by_letter(last),
+    }
+    key.spelled(spelling, raw)
+}
+
+fn fold_shift(key: &mut Key, shifted: impl Fn(char) -> Option<char>) {
+    if let (Code::Char(c), true) = (key.code, key.mods.shift)
+        && let Some(c) = shifted(c)
+    {
+        (key.code, key.mods.shift) = (Code::Char(c), false);
+    }
+}

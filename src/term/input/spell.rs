@@ -1,0 +1,153 @@
+//! Spells a key for a pane's keyboard mode.
+
+use super::keys::{CONTROLS, FUNCTION_NUMBERS, LETTERS, NUMBERS, capital};
+use super::{Code, ESC, Key, Mods, Spelling};
+use crate::term::Modes;
+use crate::term::modes::kitty;
+
+pub fn key(key: &Key, pane: &Modes) -> Vec<u8> {
+    if can_stay_raw(key, pane) {
+        return key.raw.clone();
+    }
+    if key.release {
+        return Vec::new();
+    }
+    let extended = if pane.kitty_flags != 0 {
+        in_kitty(key, pane.kitty_flags)
+    } else {
+        in_modify_other_keys(key, pane.modify_other_keys)
+    };
+    match extended.or_else(|| function_key(key, pane)) {
+        Some(sequence) => sequence.into_bytes(),
+        None => in_legacy(key),
+    }
+}
+
+fn can_stay_raw(key: &Key, pane: &Modes) -> bool {
+    match key.spelling {
+        Spelling::None => false,
+        // The outer terminal's cursor-key mode is not the pane's, nor is its Home key that of the
+        // pane's terminfo. Otherwise every program understands legacy keys.
+        Spelling::Legacy if is_cursor_key(key.code) && key.mods == Mods::NONE => {
+            !pane.application_cursor && key.raw.starts_with(b"\x1b[")
+        }
+        Spelling::Legacy => true,
+        Spelling::Keypad => pane.application_keypad,
+        Spelling::ModifyOtherKeys => pane.modify_other_keys != 0,
+        Spelling::Kitty(needs) => pane.kitty_flags != 0 && needs & !pane.kitty_flags == 0,
+    }
+}
+
+fn is_cursor_key(code: Code) -> bool {
+    matches!(
+        code,
+        Code::Up | Code::Down | Code::Left | Code::Right | Code::Home | Code::End
+    )
+}
+
+fn name_of<T: Copy>(table: &[(T, Code)], code: Code) -> Option<T> {
+    table
+        .iter()
+        .find(|(_, known)| *known == code)
+        .map(|&(name, _)| name)
+}
+
+/// The character of a key that has one, with the shift that was folded into a capital.
+fn character(key: &Key) -> Option<(char, Mods)> {
+    let c = match key.code {
+        Code::Char(c) => c,
+        code => char::from(name_of(&CONTROLS, code)?),
+    };
+    Some((
+        c,
+        Mods {
+            shift: key.mods.shift || c.is_uppercase(),
+            ..key.mods
+        },
+    ))
+}
+
+fn in_kitty(key: &Key, flags: u8) -> Option<String> {
+    let (c, mods) = character(key)?;
+    let is_bare = key.text().is_some() || (mods == Mods::NONE && key.code != Code::Esc);
+    if is_bare && flags & kitty::ALL_KEYS == 0 {
+        return None;
+    }
+    let point = u32::from(c.to_lowercase().next()?);
+    let text = key
+        .text()
+        .filter(|_| flags & kitty::TEXT != 0)
+        .map(u32::from);
+    Some(match (mods.bits() + 1, text) {
+        (mods, Some(text)) => format!("\x1b[{point};{mods};{text}u"),
+        (1, None) => format!("\x1b[{point}u"),
+        (mods, None) => format!("\x1b[{point};{mods}u"),
+    })
+}
+
+fn in_modify_other_keys(key: &Key, level: u8) -> Option<String> {
+    let (c, mods) = character(key)?;
+    let is_back_tab = key.code == Code::Tab && mods == Mods::SHIFT;
+    // Level 1 leaves alone the keys that the legacy spelling can tell apart.
+    let is_distinct = match key.code {
+        Code::Char(c) => !mods.meta && (!mods.ctrl || (!mods.shift && control(c).is_some())),
+        _ => mods == Mods::ALT,
+    };
+    let stays = level == 0 || mods == Mods::NONE || key.text().is_some() || is_back_tab;
+    (!stays && (level > 1 || !is_distinct))
+        .then(|| format!("\x1b[27;{};{}~", mods.bits() + 1, u32::from(c)))
+}
+
+fn function_key(key: &Key, pane: &Modes) -> Option<String> {
+    let mods = key.mods.bits() + 1;
+    // kitty has no `CSI R` for F3, which would read as a cursor report.
+    let letter =
+        name_of(&LETTERS, key.code).filter(|&letter| letter != b'R' || pane.kitty_flags == 0);
+    if let Some(letter) = letter.map(char::from) {
+        return Some(match mods {
+            1 if pane.application_cursor || !is_cursor_key(key.code) => format!("\x1bO{letter}"),
+            1 => format!("\x1b[{letter}"),
+            _ => format!("\x1b[1;{mods}{letter}"),
+        });
+    }
+    let number = match key.code {
+        Code::F(n) => *FUNCTION_NUMBERS.get(usize::from(n).checked_sub(1)?)?,
+        code => name_of(&NUMBERS, code)?,
+    };
+    Some(if mods == 1 {
+        format!("\x1b[{number}~")
+    } else {
+        format!("\x1b[{number};{mods}~")
+    })
+}
+
+fn in_legacy(key: &Key) -> Vec<u8> {
+    // A Command or Super shortcut has no legacy spelling, and must not type its letter.
+    let Some((c, mods)) = character(key).filter(|(_, mods)| !mods.meta) else {
+        return Vec::new();
+    };
+    let mut bytes = if mods.alt { vec![ESC] } else { Vec::new() };
+    match control(c) {
+        _ if key.code == Code::Tab && mods.shift => bytes.extend(b"\x1b[Z"),
+        Some(byte) if mods.ctrl => bytes.push(byte),
+        _ => bytes.extend(
+            if mods.shift { capital(c) } else { c }
+                .encode_utf8(&mut [0; 4])
+                .bytes(),
+        ),
+    }
+    bytes
+}
+
+/// The byte that Ctrl makes of a character.
+fn control(c: char) -> Option<u8> {
+    match c {
+        '@'..='_' | 'a'..='z' => Some(c as u8 & 0x1f),
+        ' ' | '2' => Some(0),
+        '3'..='7' => Some(c as u8 - b'3' + ESC),
+        '/' | '-' => Some(0x1f),
+        '8' | '?' => Some(0x7f),
+        '\x7f' => Some(0x08),
+        _ => None,
+    }
+}

@@ -1,0 +1,95 @@
+//! The outer terminal's colours, as far as it has told them.
+
+use serde::{Deserialize, Serialize};
+
+use super::Reply;
+
+pub type Rgb = (u8, u8, u8);
+
+/// A colour that a terminal can be asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Foreground,
+    Background,
+    Cursor,
+    Indexed(u8),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Palette {
+    pub foreground: Option<Rgb>,
+    pub background: Option<Rgb>,
+    pub cursor: Option<Rgb>,
+    pub ansi: [Option<Rgb>; 16],
+    /// A cell's width and height in pixels.
+    pub cell_pixels: Option<(u16, u16)>,
+}
+
+impl Palette {
+    pub fn is_light(&self) -> bool {
+        self.background.is_some_and(|(r, g, b)| {
+            299 * u32::from(r) + 587 * u32::from(g) + 114 * u32::from(b) > 128_000
+        })
+    }
+
+    /// Takes in what the outer terminal said, and tells whether that was news.
+    pub fn learn(&mut self, reply: &Reply) -> bool {
+        match *reply {
+            Reply::Color(slot, rgb) => {
+                let known = match slot {
+                    Slot::Foreground => Some(&mut self.foreground),
+                    Slot::Background => Some(&mut self.background),
+                    Slot::Cursor => Some(&mut self.cursor),
+                    Slot::Indexed(index) => self.ansi.get_mut(usize::from(index)),
+                };
+                known.is_some_and(|known| known.replace(rgb) != Some(rgb))
+            }
+            Reply::CellPixels { width, height } => {
+                self.cell_pixels.replace((width, height)) != Some((width, height))
+            }
+            _ => false,
+        }
+    }
+
+    /// The colour as told, or else a usual one: a program that asks must not be left waiting.
+    pub fn color(&self, slot: Slot) -> Rgb {
+        match slot {
+            Slot::Foreground => {
+                self.foreground
+                    .unwrap_or(xterm_color(if self.is_light() { 0 } else { 7 }))
+            }
+            Slot::Background => self.background.unwrap_or(xterm_color(0)),
+            Slot::Cursor => self.cursor.unwrap_or_else(|| self.color(Slot::Foreground)),
+            Slot::Indexed(index) => self
+                .ansi
+                .get(usize::from(index))
+                .copied()
+                .flatten()
+                .unwrap_or(xterm_color(index)),
+        }
+    }
+}
+
+/// xterm's default for a colour index.
+pub(super) fn xterm_color(index: u8) -> Rgb {
+    const ANSI: [u32; 16] = [
+        0x000000, 0xcd0000, 0x00cd00, 0xcdcd00, 0x0000ee, 0xcd00cd, 0x00cdcd, 0xe5e5e5, 0x7f7f7f,
+        0xff0000, 0x00ff00, 0xffff00, 0x5c5cff, 0xff00ff, 0x00ffff, 0xffffff,
+    ];
+    match index {
+        0..16 => {
+            let [_, r, g, b] = ANSI[usize::from(index)].to_be_bytes();
+            (r, g, b)
+        }
+        16..232 => {
+            let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
+            let cube = index - 16;
+            (level(cube / 36), level(cube / 6 % 6), level(cube % 6))
+        }
+        _ => {
+            let grey = 8 + 10 * (index - 232);
+            (grey, grey, grey)
+        }
+    }
+}

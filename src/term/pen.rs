@@ -1,0 +1,57 @@
+//! How a cell looks.
+
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Color {
+    #[default]
+    Default,
+    Indexed(u8),
+    Rgb(u8, u8, u8),
+}
+
+/// In the order of the numbers in SGR `4:n`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Underline {
+    #[default]
+    None,
+    Single,
+    Double,
+    Curly,
+    Dotted,
+    Dashed,
+}
+
+/// An OSC 8 hyperlink.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Link {
+    /// Joins the parts of one link; may be empty.
+    pub id: String,
+    pub uri: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Pen {
+    pub fg: Color,
+    pub bg: Color,
+    pub bold: bool,
+    pub dim: bool,
+    pub italic: bool,
+    pub inverse: bool,
+    pub underline: Underline,
+    pub underline_color: Color,
+    pub strike: bool,
+    pub conceal: bool,
+    pub blink: bool,
+    pub overline: bool,
+    pub link: Option<Arc<Link>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cell<'a> {
+    /// Empty if never written, erased or the second half of a wide cell.
+    pub text: &'a str,
+    /// 0 for the second half of a wide cell.
+    pub width: u8,
+    pub pen: &'a Pen,
+}
