@@ -1,0 +1,193 @@
+//! Custom commands and saved prompts: named text with `{{placeholders}}`.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex_lite::{Captures, Regex};
+use serde::Deserialize;
+
+use super::Chord;
+
+/// A placeholder, or the four braces that stand for two.
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\{\{\{\{|\{\{ *([^\s{}:"'.,()][^\n{}:"'.,()]*?) *\}\}"#).expect("a valid pattern")
+});
+
+/// A command or a prompt. A prompt has one step, and no key, agents or place on the bar.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CustomCommand {
+    pub name: String,
+    pub description: String,
+    pub steps: Vec<String>,
+    /// Follows the leader.
+    pub key: Option<Chord>,
+    /// The profiles that it is for. Empty means all.
+    pub agents: Vec<String>,
+    pub bar: bool,
+}
+
+impl CustomCommand {
+    pub fn prompt(name: &str, text: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            steps: vec![text.to_owned()],
+            ..Self::default()
+        }
+    }
+
+    pub fn is_for(&self, profile: Option<&str>) -> bool {
+        let named = |name: &str| {
+            self.agents
+                .iter()
+                .any(|agent| agent.eq_ignore_ascii_case(name))
+        };
+        self.agents.is_empty() || profile.is_some_and(named)
+    }
+
+    /// The names of its placeholders, each once, in order.
+    pub fn placeholders(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        let found = self
+            .steps
+            .iter()
+            .flat_map(|step| PLACEHOLDER.captures_iter(step));
+        for name in found.filter_map(|captures| captures.get(1)) {
+            if !names.contains(&name.as_str()) {
+                names.push(name.as_str());
+            }
+        }
+        names
+    }
+
+    /// The steps with their placeholders filled in. A value is text: braces in it mean nothing.
+    pub fn fill(&self, values: &BTreeMap<String, String>) -> Result<Vec<String>, String> {
+        match self
+            .placeholders()
+            .into_iter()
+            .find(|name| !values.contains_key(*name))
+        {
+            Some(name) => Err(format!("`{}` needs a value for `{name}`", self.name)),
+            None => Ok(self.preview(values)),
+        }
+    }
+
+    /// As `fill`, but a placeholder with no value stays as it is.
+    pub fn preview(&self, values: &BTreeMap<String, String>) -> Vec<String> {
+        let value = |captures: &Captures| match captures.get(1) {
+            Some(name) => values
+                .get(name.as_str())
+                .map_or(&captures[0], |value| value)
+                .to_owned(),
+            None => "{{".to_owned(),
+        };
+        self.steps
+            .iter()
+            .map(|step| PLACEHOLDER.replace_all(step, value).into_owned())
+            .collect()
+    }
+
+    /// Why this command cannot stand beside `others`, if it cannot.
+    pub(super) fn clash<'a>(&self, others: impl IntoIterator<Item = &'a Self>) -> Option<String> {
+        let share_an_agent = |other: &&Self| {
+            self.agents.is_empty() || self.agents.iter().any(|agent| other.is_for(Some(agent)))
+        };
+        others
+            .into_iter()
+            .filter(share_an_agent)
+            .find_map(|other| match self.key {
+                _ if same_name(&self.name, &other.name) => {
+                    Some("the name is already in use".to_owned())
+                }
+                Some(key) if other.key == self.key => {
+                    Some(format!("the key {key} already belongs to `{}`", other.name))
+                }
+                _ => None,
+            })
+    }
+}
+
+/// Whether a person could take one name for the other.
+pub(super) fn same_name(a: &str, b: &str) -> bool {
+    let bare = |name: &str| name.trim_start_matches(['/', '$', ' ']).to_lowercase();
+    bare(a) == bare(b)
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CommandTable {
+    name: String,
+    text: Option<String>,
+    steps: Option<Vec<String>>,
+    #[serde(default)]
+    description: String,
+    key: Option<Chord>,
+    #[serde(default)]
+    agents: Vec<String>,
+    #[serde(default)]
+    bar: bool,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct PromptTable {
+    name: String,
+    text: String,
+    #[serde(default)]
+    description: String,
+}
+
+impl CommandTable {
+    pub fn check(&self) -> Result<CustomCommand, String> {
+        let Self {
+            name,
+            text,
+            steps,
+            description,
+            key,
+            agents,
+            bar,
+        } = self.clone();
+        let steps = match (text, steps) {
+            (Some(text), None) => vec![text],
+            (None, Some(steps)) => steps,
+            _ => return Err(format!("`{name}`: give either `text` or `steps`")),
+        };
+        checked(CustomCommand {
+            name,
+            description,
+            steps,
+            key,
+            agents,
+            bar,
+        })
+    }
+}
+
+impl PromptTable {
+    pub fn check(&self) -> Result<CustomCommand, String> {
+        let description = self.description.clone();
+        checked(CustomCommand {
+            description,
+            ..CustomCommand::prompt(&self.name, &self.text)
+        })
+    }
+}
+
+fn checked(mut command: CustomCommand) -> Result<CustomCommand, String> {
+    command.name = command.name.trim().to_owned();
+    // TOML's multi-line strings usually end in a line break that nobody means to send.
+    for step in &mut command.steps {
+        step.truncate(step.trim_end_matches('\n').len());
+    }
+    let is_control = |c: char| c.is_control() && c != '\n' && c != '\t';
+    let fault = if command.name.is_empty() || command.name.contains(char::is_control) {
+        "`name` must be one line of text"
+    } else if command.steps.is_empty() || command.steps.iter().any(|step| step.trim().is_empty()) {
+        "the text is empty"
+    } else if command.steps.iter().any(|step| step.contains(is_control)) {
+        "the text holds a control character"
+    } else {
+        return Ok(command);
+    };
+    Err(format!("`{}`: {fault}", command.name))
+}

@@ -1,0 +1,15 @@
+//! Settings, keys, themes and custom commands, read from the person's and the project's files.
+
+mod command;
+mod file;
+mod keys;
+mod project;
+mod settings;
+mod theme;
+
+pub use command::CustomCommand;
+pub use file::{parse_toml, read_text};
+pub use keys::{Chord, KeyName, Keymap};
+pub use project::Project;
+pub use settings::{Config, Sidebar};
+pub use theme::{Color, Colors, Role, Theme};

@@ -1,0 +1,135 @@
+//! A project's `.cuebar.toml`. It comes with the code, so it may only add commands and prompts.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use toml::Spanned;
+
+use super::command::{CommandTable, PromptTable, same_name};
+use super::file::{Source, is_absent, read_text, unknown};
+use super::{Config, CustomCommand};
+
+const FILE_NAME: &str = ".cuebar.toml";
+const TABLES: [&str; 2] = ["commands", "prompts"];
+const BUTTONS: [&str; 7] = [
+    "prompts", "context", "compact", "model", "plan", "review", "commands",
+];
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Project {
+    pub commands: Vec<CustomCommand>,
+    pub prompts: Vec<CustomCommand>,
+    /// What was left out, and why.
+    pub problems: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct File {
+    commands: Vec<Spanned<CommandTable>>,
+    prompts: Vec<Spanned<PromptTable>>,
+}
+
+impl Project {
+    /// Reads the nearest file up to the repository's root. `taken` holds the agent's command names.
+    pub fn load(cwd: &Path, config: &Config, taken: &[String]) -> Self {
+        let mut project = Self::default();
+        if let Some(path) = find(cwd)
+            && let Err(error) = project.read(&path, config, taken)
+        {
+            project.problems.push(error.to_string());
+        }
+        project
+    }
+
+    fn read(&mut self, path: &Path, config: &Config, taken: &[String]) -> Result<()> {
+        let text = read_text(path)?;
+        let source = Source { path, text: &text };
+        let names: BTreeMap<Spanned<String>, IgnoredAny> = source.parse()?;
+        for place in names
+            .keys()
+            .filter(|name| !TABLES.contains(&name.get_ref().as_str()))
+        {
+            let unknown = unknown("table", place.get_ref(), TABLES.into_iter());
+            let fault = format!("a project may only add commands and prompts: {unknown}");
+            self.problems.push(source.error(place, fault).to_string());
+        }
+        let file: File = source.parse()?;
+        for place in &file.commands {
+            match place
+                .get_ref()
+                .check()
+                .and_then(|command| self.admit(command, config, taken))
+            {
+                Ok(mut command) => {
+                    if let Some(fault) = self.key_fault(&command, config) {
+                        let fault = format!("`{}` gets no key: {fault}", command.name);
+                        self.problems.push(source.error(place, fault).to_string());
+                        command.key = None;
+                    }
+                    self.commands.push(command);
+                }
+                Err(fault) => self.problems.push(source.error(place, fault).to_string()),
+            }
+        }
+        for place in &file.prompts {
+            match place
+                .get_ref()
+                .check()
+                .and_then(|prompt| self.admit(prompt, config, taken))
+            {
+                Ok(prompt) => self.prompts.push(prompt),
+                Err(fault) => self.problems.push(source.error(place, fault).to_string()),
+            }
+        }
+        Ok(())
+    }
+
+    fn admit(
+        &self,
+        command: CustomCommand,
+        config: &Config,
+        taken: &[String],
+    ) -> Result<CustomCommand, String> {
+        let theirs = config
+            .commands
+            .iter()
+            .chain(&config.prompts)
+            .map(|other| &other.name);
+        let mut names = theirs.chain(taken).map(String::as_str).chain(BUTTONS);
+        let keyless = CustomCommand {
+            key: None,
+            ..command.clone()
+        };
+        if names.any(|name| same_name(name, &command.name))
+            || keyless
+                .clash(self.commands.iter().chain(&self.prompts))
+                .is_some()
+        {
+            return Err(format!(
+                "`{}` is left out: the name is already in use",
+                command.name
+            ));
+        }
+        Ok(command)
+    }
+
+    fn key_fault(&self, command: &CustomCommand, config: &Config) -> Option<String> {
+        let bound = config.keys.check_free(command.key?, config.leader).err();
+        bound.or_else(|| command.clash(config.commands.iter().chain(&self.commands)))
+    }
+}
+
+/// Outside a repository only `cwd` counts: a parent such as `/tmp` may be anybody's.
+fn find(cwd: &Path) -> Option<PathBuf> {
+    let root = cwd
+        .ancestors()
+        .position(|folder| folder.join(".git").exists());
+    let folders = cwd.ancestors().take(root.unwrap_or(0) + 1);
+    folders
+        .map(|folder| folder.join(FILE_NAME))
+        .find(|path| !is_absent(path))
+}
