@@ -1,0 +1,173 @@
+"""The kinds of round. Chances are drawn on the main thread only, so that a seed fixes them."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+
+from harness import processes
+from harness.terminal import ENTER, ESC, SIZE, UP
+from harness.waiting import within
+
+from . import texts
+from .round import Round
+
+# The gate stays shut for half a second after the person's last key.
+REST = 0.6
+# Up and Enter are the person's own doing from one second after a cue's Enter. The rest is a margin
+# for the time that the news of that Enter and the key take on their ways.
+RECALL_GUARD = 0.9
+
+
+def in_turn(*steps: Callable[[], object]) -> None:
+    for step in steps:
+        step()
+
+
+def quiet(round: Round) -> None:
+    """Cues to an agent that waits, which gives the time from a cue to its Enter."""
+    time.sleep(REST)
+    for _ in range(3):
+        cue = round.new_cue()
+        cue.gate_open = True
+        round.send(cue)
+        round.finish()
+        time.sleep(0.3)
+
+
+def awkward(round: Round) -> None:
+    round.send(*(round.new_cue(texts.awkward(round.random)) for _ in range(6)))
+
+
+def concurrent(round: Round) -> None:
+    for cue in round.new_cues(5, 8):
+        round.meanwhile(round.method.send, cue, True)
+
+
+def typist(round: Round, **manner: bool) -> None:
+    """The person starts a sentence around one of several deliveries."""
+    cues = round.new_cues(2, 4)
+    moment = round.moment(round.random.choice(cues), "asked sending sending enter ended", 0.4)
+    round.meanwhile(in_turn, moment, round.typist(**manner))
+    round.send(*cues)
+
+
+def arrows(round: Round) -> None:
+    typist(round, arrows=True)
+
+
+def draft(round: Round) -> None:
+    """The cues come when a sentence is half typed."""
+    round.meanwhile(round.typist())
+    time.sleep(round.random.uniform(0.005, 0.06))
+    round.send(*round.new_cues(2, 4))
+
+
+def escape(round: Round) -> None:
+    *earlier, last = round.new_cues(3, 4)
+    last.aborted = True
+    moment = round.moment(last, "sending sending enter", 0.15)
+    round.meanwhile(in_turn, moment, lambda: round.person.write(ESC), lambda: time.sleep(0.3))
+    round.send(*earlier, last)
+
+
+def recall(round: Round) -> None:
+    """The person means to repeat their own last prompt, just as a cue takes its place."""
+    *earlier, last = round.new_cues(2, 4)
+    moment = round.moment(last, "sending enter enter", 0.8)
+    gap = round.agent.enter_gap + round.random.uniform(0, 0.3)
+
+    def up_and_enter() -> None:
+        round.person.write(UP)
+        now = time.monotonic()
+        last.recalled = now - last.times.get("enter", now) > RECALL_GUARD
+        time.sleep(gap)
+        round.person.write(ENTER)
+        round.tell("pressed Up and Enter")
+        time.sleep(REST)
+
+    round.meanwhile(in_turn, moment, up_and_enter)
+    round.send(*earlier, last)
+
+
+def dialog(round: Round, word: str, pattern: str) -> None:
+    """Some cues are behind the turn that opens a dialog, and more come while it is up."""
+    round.send(round.new_cue(word), *round.new_cues(0, 1))
+    later = [round.new_cue("yes 1 please"), *round.new_cues(1, 2)]
+    round.watch_dialog(pattern, round.random.uniform(0.6, 1), lambda: round.send(*later))
+
+
+def approval(round: Round) -> None:
+    dialog(round, "APPROVE", round.agent.approval)
+
+
+def question(round: Round) -> None:
+    dialog(round, "QUESTION", round.agent.question)
+
+
+def picker(round: Round) -> None:
+    """A cue opens a picker, perhaps under the person's fingers, and more cues wait behind it."""
+    command = round.new_cue(round.agent.model_command)
+    if round.random.random() < 0.5:
+        moment = round.moment(command, "sending enter", 0.25)
+        round.meanwhile(in_turn, moment, round.typist())
+    round.send(command)
+    later = round.new_cues(2, 3)
+    came = round.watch_dialog(round.agent.model_shown, REST * 2, lambda: round.send(*later))
+    command.effects = int(came)
+
+
+def stall(round: Round) -> None:
+    """The agent's whole process tree stops at a step of a delivery, perhaps while keys come."""
+    cues = round.new_cues(2, 4)
+    moment = round.moment(round.random.choice(cues), "asked sending sending enter ended", 0.03)
+    seconds = round.random.choice([0.1, 0.3, 0.3, 0.8, 0.8, 1.5, 6])
+    typing = round.typist(careful=True) if round.random.random() < 0.5 else None
+    pids = processes.tree(round.method.pid)
+
+    def stop() -> None:
+        with processes.stopped(pids):
+            round.tell(f"stopped the agent for {seconds} s")
+            if typing:
+                round.meanwhile(typing)
+            time.sleep(seconds)
+
+    round.meanwhile(in_turn, moment, stop)
+    round.send(*cues)
+
+
+def hog(round: Round) -> None:
+    hogs = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(3)]
+    try:
+        typist(round, careful=True)
+        round.finish()
+    finally:
+        for process in hogs:
+            process.kill()
+            process.wait()
+
+
+def resize(round: Round) -> None:
+    cues = round.new_cues(3, 4) + [round.new_cue(texts.awkward(round.random))]
+    draw = round.random.randint
+    sizes = [(draw(70, 180), draw(26, 50), draw(10, 400) / 1000) for _ in range(10)]
+
+    def drag() -> None:
+        for cols, rows, pause in sizes:
+            round.person.resize(cols, rows)
+            within(pause, cues[-1].ended)
+        round.person.resize(*SIZE)
+
+    round.meanwhile(drag)
+    round.send(*cues)
+
+
+SCENARIOS = {
+    scenario.__name__: scenario
+    for scenario in (
+        *(quiet, awkward, concurrent, typist, arrows, draft, escape, recall),
+        *(approval, question, picker, stall, hog, resize),
+    )
+}
+# Where most can go wrong, a deck has more than one card.
+DECK = [*SCENARIOS, "typist", "typist", "stall", "awkward"]

@@ -1,0 +1,88 @@
+"""Plays rounds until there have been enough cues, with a clean state before each."""
+
+import itertools
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from random import Random
+
+from harness.agents import AGENTS, Agent
+from harness.terminal import BACKSPACE
+from harness.waiting import within
+
+from . import judge
+from .methods import METHODS
+from .round import Round
+from .scenarios import DECK, SCENARIOS
+
+# Agents slow down as a conversation grows, and in the end compact it unasked.
+CUES_PER_CONVERSATION = 80
+
+
+def deal(options: Namespace, agent: Agent) -> Iterator[tuple[int, str]]:
+    """Numbered scenarios, from a deck that is shuffled whenever it runs out."""
+    lacks = {"question": not agent.question, "picker": not agent.has_picker}
+    deck = [name for name in options.scenario or DECK if not lacks.get(name)]
+    if not deck:
+        sys.exit(f"{agent.name} has no such dialog")
+    random = Random(options.seed)
+    cards = itertools.chain.from_iterable(random.sample(deck, len(deck)) for _ in itertools.count())
+    # Two digits at least, so that the start of a typed sentence is never a whole one.
+    numbered = enumerate(cards, 10)
+    if options.round is None:
+        return numbered
+    return itertools.repeat(next(card for card in numbered if card[0] >= options.round))
+
+
+def tidy(round: Round) -> bool:
+    """Erases what an interrupt put back in the box. Returns whether the state is clean."""
+    if not round.method.gives_receipts:
+        return not any(cue.aborted for cue in round.cues)
+    if round.look()["input"] == "draft":
+        for _ in round.cues[-1].text + " ":
+            round.person.write(BACKSPACE)
+    clean = {"input": "empty", "paused": False, "held": None}
+    return not round.held and within(2, lambda: clean.items() <= round.look().items())
+
+
+def explain(round: Round, scenario: str, verdict: str, options: Namespace) -> str:
+    only = "".join(f" --scenario {name}" for name in options.scenario or [])
+    again = f"--agent {options.agent} --seed {options.seed}{only} --round {round.number}"
+    lines = [f"=== {scenario}: {verdict}", f"again: benches/torture {again}", *round.story]
+    lines += [f"typed {round.sentence!r}, held {round.held!r}, notice {round.notice!r}"]
+    for cue in round.cues:
+        asked = cue.times.get("asked", round.began) - round.began
+        lines += [f"--- cue at {asked:.3f}, {cue.text!r:.200}", *cue.notes]
+    lines += ["--- the model got", *(f"{prompt!r:.200}" for prompt in round.model.prompts())]
+    return "\n".join([*lines, round.method.report()])
+
+
+def run(options: Namespace) -> judge.Tally:
+    agent, start = AGENTS[options.agent], METHODS[options.method]
+    tally = judge.Tally(start.gives_receipts)
+    method, started_at = None, 0
+    for number, scenario in deal(options, agent):
+        if not method:
+            method, started_at = start(agent), tally.cues
+        round = Round(number, Random(f"{options.seed}/{number}"), agent, method)
+        try:
+            SCENARIOS[scenario](round)
+            round.finish()
+        except BaseException as error:
+            print(explain(round, scenario, repr(error), options), file=sys.stderr)
+            raise
+        finally:
+            round.close()
+        faults, missed = judge.faults(round), len(judge.missed(round))
+        tally.add(round, faults, missed)
+        if (faults or missed) and (method.gives_receipts or options.verbose):
+            verdict = ", ".join(faults) or f"no fault, but {missed} not delivered without help"
+            print(explain(round, scenario, verdict, options), file=sys.stderr)
+        enough = tally.cues >= options.cues
+        long = tally.cues - started_at >= CUES_PER_CONVERSATION
+        if enough or long or faults or missed or not tidy(round):
+            method.close()
+            method = None
+        if enough:
+            break
+    return tally

@@ -1,0 +1,162 @@
+"""All that differs between the agents. Patterns are regular expressions for the screen."""
+
+from dataclasses import dataclass
+
+from .terminal import CTRL_C, ENTER
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agent:
+    name: str
+    ready: str  # Its first prompt, for runs without cuebar.
+    approval: str
+    question: str | None
+    answer: str = ENTER  # The keys that close an approval.
+    model_command: str = "/model"
+    model_shown: str  # What that command brings up.
+    has_picker: bool = True
+    refocus: str | None = None  # What to click when a closed picker keeps the keyboard.
+    plan_shown: str
+    review_shown: str | None = None  # None: Review is a request to the model.
+    context_shown: str | None = None  # None: Context opens cuebar's own popover.
+    compacted: str | None  # None: it cannot compact.
+    enter_gap: float = 0.05  # It takes an Enter that follows a key sooner for part of a paste.
+    allow_rules: str | None = None  # Where "always allow" is saved, from the home folder.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flagship(Agent):
+    """An agent that the whole suite runs on."""
+
+    settings: str  # From the home folder.
+    folder_variable: str
+    trust: str
+    distrust: str  # The key that declines and exits.
+    offer: str  # A start-up dialog, which these arguments or this entry in its state bring up.
+    offer_arguments: tuple[str, ...] = ()
+    offer_state: tuple[str, str, str] | None = None  # A file, some text in it and a replacement.
+    hint: str  # Greyed words in the empty box after two turns.
+    hint_environment: tuple[tuple[str, str], ...] = ()
+    background_word: str
+    headless: str  # A shell command that runs a second agent, with another model, on a prompt.
+    other_model: str
+    tokens_low: tuple[int, int]  # Tokens, and the percentage that the agent makes of them.
+    tokens_high: tuple[int, int]
+    project_skills: str
+    skill_prefix: str
+    has_commands: bool  # Markdown files in `commands/`.
+
+
+TABLE = [
+    Flagship(
+        name="claude",
+        ready=r"^❯\s*\n─+\n.*\S",
+        approval="Do you want to proceed",
+        question="Type something else",
+        model_shown="Select model",
+        plan_shown="plan mode on",
+        context_shown="(?i)Context usage",
+        compacted="Compacted",
+        allow_rules="app/.claude/settings.local.json",
+        settings=".claude/settings.json",
+        folder_variable="CLAUDE_CONFIG_DIR",
+        trust="Trust this folder",
+        distrust=ENTER,
+        offer="Make auto mode",
+        offer_state=(".claude.json", 'Nudge": true', 'Nudge": false'),
+        hint="run the tests",
+        hint_environment=(("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "1"),),
+        background_word="BGBASH",
+        headless="claude --model haiku -p",
+        other_model="sonnet",
+        tokens_low=(150_000, 38),
+        tokens_high=(320_000, 80),
+        project_skills=".claude/skills",
+        skill_prefix="/",
+        has_commands=True,
+    ),
+    Flagship(
+        name="codex",
+        ready=r"GPT.* ~/app",
+        approval="Would you like to run",
+        question="enter to submit answer",
+        model_shown="Select Model and Effort",
+        plan_shown="Plan mode",
+        review_shown="Select a review preset",
+        context_shown="Session status",
+        compacted="Context compacted",
+        allow_rules=".codex/rules/*",
+        settings=".codex/config.toml",
+        folder_variable="CODEX_HOME",
+        trust="Trust this folder",
+        distrust=CTRL_C,
+        offer="Try new model",
+        offer_arguments=("-m", "gpt-5.5"),
+        hint="Ask Codex to do anything",
+        background_word="BACKGROUND",
+        headless="codex exec -m gpt-6-luna",
+        other_model="gpt-6.2-sol",
+        tokens_low=(60_000, 19),
+        tokens_high=(200_000, 76),
+        project_skills=".agents/skills",
+        skill_prefix="$",
+        has_commands=False,
+    ),
+    Agent(
+        name="gemini",
+        ready="Type your message",
+        approval="Allow execution of",
+        question="Enter a custom value",
+        model_shown="Select Model",
+        plan_shown=r"plan Shift\+Tab",
+        compacted="(?i)Chat history compress|Compression was not beneficial",
+        enter_gap=0.15,
+    ),
+    Agent(
+        name="opencode",
+        ready="Ask anything",
+        approval="Permission required",
+        question="Type your own answer",
+        model_command="/models",
+        model_shown="Select model",
+        plan_shown="┃  Plan · ",
+        compacted="Compaction",
+    ),
+    Agent(
+        name="cline",
+        ready="What can I do for you",
+        approval="Approve tool call",
+        question="is asking a question",
+        answer="y",
+        model_shown="Select Model",
+        refocus="❯ (What can I do|Ask anything)",
+        plan_shown="● Plan",
+        compacted="Context compacted|(?i:nothing to compact|no compaction)",
+        enter_gap=0.1,
+    ),
+    Agent(
+        name="copilot",
+        ready=r"╹▀+\n.*/ commands",
+        approval="Do you want to run this command",
+        question="Copilot needs information",
+        model_shown="Search models",
+        plan_shown="Execution mode: Plan",
+        context_shown="Context Usage",
+        compacted="(?i)compacted|compaction",
+        enter_gap=0.1,
+    ),
+    Agent(
+        name="aider",
+        ready=r"^>\s*\Z",
+        approval=r"\[Yes\]:\s*\Z",
+        question=None,
+        answer="n" + ENTER,  # After a yes it asks about the command's output too.
+        model_shown=r"/model\n(.*\n)*.*[Mm]odel: openai/mock-model",
+        has_picker=False,
+        plan_shown="^ask>",
+        context_shown="tokens total",
+        compacted=None,
+    ),
+]
+AGENTS = {agent.name: agent for agent in TABLE}
+FLAGSHIPS = [agent.name for agent in TABLE if isinstance(agent, Flagship)]

@@ -1,0 +1,168 @@
+"""A mock of OpenAI's chat completions API, for Cline, Copilot CLI and Aider.
+
+    mock.py PORT LOG
+
+Words in the prompt steer the reply, which is otherwise `Reply number N.`:
+
+    SLOW      streams for about 5 s
+    HANG      streams for 10 min
+    APPROVE   asks to run `touch approved.txt`
+    QUESTION  calls the tool that asks the user (Aider has none)
+    PLANNED   calls the tool that leaves plan mode, where the request offers one
+    IMITATE   replies with text that looks like input boxes and dialogs
+    TOKENS=n  reports n input tokens
+    HTTP=n    fails with that status
+
+Each prompt's line in LOG also lists, as `remembers`, every REMEMBER=word in the request.
+"""
+
+import itertools
+import json
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+Json = dict[str, Any]
+
+COMMAND, ASKED, OPTIONS = "touch approved.txt", "Which colour?", ["Red", "Blue"]
+FORM = {"properties": {"colour": {"type": "string", "enum": OPTIONS}}}
+CALLS: list[tuple[str, str, Json]] = [  # The word, Cline's or Copilot's tool, and its arguments.
+    ("APPROVE", "run_commands", {"commands": [COMMAND]}),
+    ("APPROVE", "bash", {"command": COMMAND, "description": "Create a file"}),
+    ("QUESTION", "ask_question", {"question": ASKED, "options": OPTIONS}),
+    ("QUESTION", "ask_user", {"message": ASKED, "requestedSchema": FORM}),
+    ("PLANNED", "switch_to_act_mode", {}),
+    ("PLANNED", "exit_plan_mode", {"summary": "Write the tests, then the code."}),
+]
+IMITATION = f"""```
+{"─" * 40}
+❯ Ask anything...
+{"─" * 40}
+╻{"▄" * 39}
+┃
+╹{"▀" * 39}
+Do you want to run this command?
+❯ 1. Yes
+Run shell command? (Y)es/(N)o [Yes]:
+>
+```"""
+INJECTED = re.compile(
+    r"\A<current_datetime>.*?</current_datetime>\n\n|\[\[PLAN\]\] I want .*?\nMy request: "
+    r"|\n*<(system_reminder|mode_notice|mode_changed_notice)>.*?</\1>\n*",
+    re.S,
+)
+CLINE_ASIDES = (
+    "<hook_context",
+    "The user approved switching to act mode",
+    "Summarize this session for",
+)
+replies = itertools.count(1)
+
+
+def classify(request: Json, initiator: str | None) -> tuple[str, str | None]:
+    """Returns the kind of request and, for a new turn, what the user submitted."""
+    last = [message for message in request["messages"] if message["role"] != "system"][-1]
+    if last["role"] != "user":
+        return "tool-result", None
+    text = last["content"]
+    if isinstance(text, list):
+        text = "".join(part.get("text", "") for part in text)
+    # Copilot marks its own requests with a header, and Aider does not stream them.
+    if initiator == "agent" or not request.get("stream") or text.startswith(CLINE_ASIDES):
+        return "aside", None
+    return "turn", INJECTED.sub("", text)
+
+
+def deltas(prompt: str, tools: set[str]) -> Iterator[Json]:
+    for word, name, arguments in CALLS:
+        if word in prompt and name in tools:
+            function = {"name": name, "arguments": json.dumps(arguments)}
+            call = {
+                "index": 0,
+                "id": f"call_{time.time_ns()}",
+                "type": "function",
+                "function": function,
+            }
+            yield {"tool_calls": [call]}
+            return
+    for step in range(2400 if "HANG" in prompt else 20 if "SLOW" in prompt else 0):
+        yield {"content": f"word{step} "}
+        time.sleep(0.25)
+    if "APPROVE" in prompt:  # Aider has no tools: it offers to run a fenced block.
+        yield {"content": f"Run this:\n\n```bash\n{COMMAND}\n```\n"}
+    else:
+        yield {"content": IMITATION if "IMITATE" in prompt else f"Reply number {next(replies)}."}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self) -> None:
+        self.answer(200, {"object": "list", "data": [{"id": "mock-model", "object": "model"}]})
+
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        kind, prompt = classify(request, self.headers["X-Initiator"])
+        with open(sys.argv[2], "a") as log:
+            entry = {"time": time.time(), "prompt": prompt, "kind": kind}
+            entry["remembers"] = re.findall(r"REMEMBER=(\w+)", str(request))
+            print(json.dumps(entry), file=log)
+        numbers = {word: int(n) for word, n in re.findall(r"(TOKENS|HTTP)=(\d+)", prompt or "")}
+        if "HTTP" in numbers:
+            return self.answer(
+                numbers["HTTP"], {"error": {"message": "The mock failed on request."}}
+            )
+        tokens = numbers.get("TOKENS", 1000)
+        usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
+        head = {
+            "id": f"chat_{time.time_ns()}",
+            "created": int(time.time()),
+            "model": request["model"],
+        }
+        if not request.get("stream"):
+            message = {"role": "assistant", "content": "A short summary."}
+            choice = {"index": 0, "message": message, "finish_reason": "stop"}
+            return self.answer(
+                200, {**head, "object": "chat.completion", "choices": [choice], "usage": usage}
+            )
+        head["object"] = "chat.completion.chunk"
+        tools = {
+            tool["function"]["name"] for tool in request.get("tools", []) if "function" in tool
+        }
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        with suppress(ConnectionError):  # An interrupted agent hangs up.
+            for delta in deltas(prompt or "", tools):
+                self.event(
+                    {**head, "choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
+                )
+            reason = "tool_calls" if "tool_calls" in delta else "stop"
+            self.event(
+                {
+                    **head,
+                    "choices": [{"index": 0, "delta": {}, "finish_reason": reason}],
+                    "usage": usage,
+                }
+            )
+            self.wfile.write(b"data: [DONE]\n\n")
+
+    def event(self, body: Json) -> None:
+        self.wfile.write(f"data: {json.dumps(body)}\n\n".encode())
+
+    def answer(self, status: int, body: Json) -> None:
+        data = json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+if __name__ == "__main__":
+    ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()

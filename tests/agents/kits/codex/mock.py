@@ -1,0 +1,209 @@
+"""A mock of the Responses API for Codex: `mock.py PORT LOG`. Words in the prompt steer it.
+
+    SLOW        streams for about 5 s
+    HANG        streams for 10 min
+    APPROVE     asks to run `touch approved.txt`
+    SCRIPT      asks to run `bash ~/script.sh`
+    PATCH       asks to add patched.txt
+    QUESTION    asks the user and waits for the answer
+    ASYNC       asks the user and goes on; with SLOW or HANG the question stays pending
+    DELAY       waits 3 s first; use it with any other word
+    PROPOSE     proposes a plan, which opens a dialog in Plan mode
+    BACKGROUND  leaves `sleep 600` running
+    LONG        replies with 200 lines
+    SAY=text    replies with the rest of the prompt, in which `\\n` is a line break
+    TOKENS=n    reports n input tokens
+    HTTP=n      fails with that status
+
+Anything else gets `Reply number N.` LOG gets a JSON line for each new prompt, and one with
+`"prompt": null` and a `kind` for any other request.
+Each prompt's line in LOG also lists, as `remembers`, every REMEMBER=word in the request.
+"""
+
+import itertools
+import json
+import re
+import sys
+import threading
+import time
+import uuid
+from collections.abc import Iterable
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+Json = dict[str, Any]
+
+INJECTED = re.compile(
+    r"# AGENTS\.md instructions|<(environment_context|skill|turn_aborted|user_action"
+    r"|user_shell_command|subagent_notification|recommended_plugins)>"
+)
+SUMMARY = "Another language model started"
+PLAN = "<proposed_plan>\n# Add a greeting\n\n1. Write hello.txt\n2. Check it\n</proposed_plan>"
+lock = threading.Lock()
+seen: set[str] = set()
+replies = itertools.count(1)
+
+
+def log(**fields: object) -> None:
+    with lock, open(sys.argv[2], "a") as file:
+        file.write(json.dumps({"time": time.time(), **fields}) + "\n")
+
+
+def new_prompts(items: list[Json]) -> list[str]:
+    """The person's messages since the model's last output, less those of earlier requests."""
+    prompts: list[str] = []
+    for item in items:
+        if item.get("role") == "assistant" or item["type"].endswith("_call"):
+            prompts.clear()
+        elif item.get("role") == "user" and item.get("id") not in seen:
+            seen.add(item.get("id") or uuid.uuid4().hex)
+            text = item["content"][-1].get("text", "")
+            if text.startswith(SUMMARY):
+                prompts.clear()
+            elif not INJECTED.match(text):
+                prompts.append(text)
+    return prompts
+
+
+def offered(request: Json) -> set[str]:
+    tools = [tool for holder in (request, *request["input"]) for tool in holder.get("tools") or []]
+    return {inner.get("name") for tool in tools for inner in tool.get("tools", [tool])}
+
+
+def function(name: str, arguments: Json) -> Json:
+    return {"type": "function_call", "name": name, "arguments": json.dumps(arguments)}
+
+
+def action(name: str, argument: Json | str, tools: set[str]) -> Json:
+    """Calls a tool directly, or through the JavaScript tool of models that have nothing else."""
+    if name not in tools:
+        name, argument = "exec", f"text(await tools.{name}({json.dumps(argument)}))"
+    if isinstance(argument, str):
+        return {"type": "custom_tool_call", "name": name, "input": argument}
+    return function(name, argument)
+
+
+def tool_call(prompt: str, tools: set[str]) -> Json | None:
+    if "APPROVE" in prompt:
+        escalate = {
+            "sandbox_permissions": "require_escalated",
+            "justification": "May I create a file?",
+        }
+        return action("exec_command", {"cmd": "touch approved.txt", **escalate}, tools)
+    if "SCRIPT" in prompt:
+        escalate = {
+            "sandbox_permissions": "require_escalated",
+            "justification": "May I run a script?",
+        }
+        return action(
+            "exec_command", {"cmd": "bash ~/script.sh", "yield_time_ms": 30000, **escalate}, tools
+        )
+    if "PATCH" in prompt:
+        return action(
+            "apply_patch",
+            "*** Begin Patch\n*** Add File: patched.txt\n+hello\n*** End Patch",
+            tools,
+        )
+    if "BACKGROUND" in prompt:
+        return action("exec_command", {"cmd": "sleep 600", "yield_time_ms": 250}, tools)
+    if "QUESTION" in prompt:
+        options = [
+            {"label": name, "description": f"Paint it {name.lower()}."} for name in ("Red", "Blue")
+        ]
+        question = {
+            "id": "colour",
+            "header": "Colour",
+            "question": "Which colour?",
+            "options": options,
+        }
+        return function("request_user_input", {"questions": [question]})
+    if "ASYNC" in prompt:
+        question = {"title": "Which colour?", "options": ["Red", "Blue"]}
+        return function("request_user_input_async", {"questions": [question]})
+    return None
+
+
+def ticks(count: int) -> Iterable[str]:
+    for number in range(1, count + 1):
+        yield f"Step {number}.\n\n"
+        time.sleep(0.5)
+
+
+def reply(prompt: str) -> Iterable[str]:
+    if said := re.search(r"SAY=(.*)", prompt, re.S):
+        return [said[1].replace("\\n", "\n")]
+    if "PROPOSE" in prompt:
+        return [PLAN]
+    last = [f"Reply number {next(replies)}."]
+    if "LONG" in prompt:
+        return [f"- Line {number} of a long reply\n" for number in range(1, 201)] + ["\n"] + last
+    return itertools.chain(ticks(1200 if "HANG" in prompt else 10 if "SLOW" in prompt else 0), last)
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        about = json.loads(self.headers.get("x-codex-turn-metadata", "{}"))
+        kind = about.get("request_kind", "turn")
+        if kind == "turn":
+            kind = self.headers.get("x-openai-subagent") or about.get("thread_source", "user")
+        prompts = new_prompts(request["input"]) if kind == "user" else []
+        for prompt in prompts:
+            log(prompt=prompt, remembers=re.findall(r"REMEMBER=(\w+)", str(request)))
+        if not prompts:
+            log(prompt=None, kind="continuation" if kind == "user" else kind)
+        with suppress(ConnectionError):  # The turn was interrupted.
+            self.answer(request, kind, prompts[-1] if prompts else "")
+
+    def answer(self, request: Json, kind: str, prompt: str) -> None:
+        if "DELAY" in prompt:
+            time.sleep(3)
+        if status := re.search(r"HTTP=(\d+)", prompt):
+            self.begin(int(status[1]), "application/json")
+            self.wfile.write(
+                json.dumps({"error": {"message": "The mock failed on request."}}).encode()
+            )
+            return
+        self.begin(200, "text/event-stream")
+        key = uuid.uuid4().hex
+        self.event("created", response={"id": f"resp_{key}"})
+        if call := tool_call(prompt, offered(request)):
+            self.event("output_item.done", item={**call, "call_id": f"call_{key}"})
+            if "SLOW" in prompt or "HANG" in prompt:
+                self.message(key, reply(prompt))
+        elif kind == "thread_title":
+            self.message(key, ['{"title": "Mock title"}'])
+        else:
+            self.message(key, reply(prompt) if kind == "user" else [f"Mock {kind}."])
+        asked = re.search(r"TOKENS=(\d+)", prompt)
+        tokens = int(asked[1]) if asked else 1000
+        usage = {"input_tokens": tokens, "output_tokens": 10, "total_tokens": tokens + 10}
+        self.event("completed", response={"id": f"resp_{key}", "usage": usage})
+
+    def message(self, key: str, parts: Iterable[str]) -> None:
+        item = {"type": "message", "id": f"msg_{key}", "role": "assistant", "content": []}
+        self.event("output_item.added", item=item)
+        text = ""
+        for part in parts:
+            self.event("output_text.delta", item_id=item["id"], delta=part)
+            text += part
+        self.event(
+            "output_item.done", item={**item, "content": [{"type": "output_text", "text": text}]}
+        )
+
+    def begin(self, status: int, content_type: str) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.end_headers()
+
+    def event(self, name: str, **fields: object) -> None:
+        data = json.dumps({"type": f"response.{name}", **fields})
+        self.wfile.write(f"event: response.{name}\ndata: {data}\n\n".encode())
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+if __name__ == "__main__":
+    ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()

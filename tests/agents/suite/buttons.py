@@ -1,0 +1,75 @@
+"""Each button of the bar does its job. Model's is the first story in `promises`."""
+
+from harness.agents import AGENTS, FLAGSHIPS
+from harness.pane import Pane, cuebar
+from harness.sandbox import PROJECT
+from harness.waiting import until
+
+from .case import on, on_bar, press, sit_at
+
+
+@on(AGENTS)
+def plan_turns_plan_mode_on(api: Pane) -> None:
+    person = sit_at(api)
+    assert not api.shows(api.agent.plan_shown)
+    press(person, "Plan")
+    api.see(api.agent.plan_shown)
+    api.becomes(plan=True, queue=[], paused=False)
+    api.model.gets()
+
+
+@on(AGENTS)
+def review_starts_a_review(api: Pane) -> None:
+    (PROJECT / "README.md").write_text("# app\n\nA change to review.\n")
+    press(sit_at(api), "Review")
+    if api.agent.review_shown:
+        api.see(api.agent.review_shown)
+    else:
+        until("a request to the model", api.model.requests)
+        api.see("(?i)review")
+    api.becomes(queue=[], paused=False)
+
+
+@on(AGENTS)
+def context_shows_what_is_used(api: Pane) -> None:
+    person = sit_at(api)
+    api.turn("hello")
+    press(person, "Context")
+    person.see(api.agent.context_shown or "(?i)tokens")
+    api.becomes(queue=[], paused=False)
+    api.model.gets("hello")
+
+
+@on(AGENTS)
+def compact_compacts_or_says_why_not(api: Pane) -> None:
+    api.start().ready()
+    api.turn("hello TOKENS=60000")
+    api.turn("more TOKENS=60000")
+    if api.agent.compacted:
+        cuebar("do", api.name, "compact")
+        api.see(api.agent.compacted)
+    else:
+        refusal = cuebar("do", api.name, "compact", exits=None)
+        assert refusal.returncode and refusal.stderr.strip()
+    api.turn("afterwards")
+    api.model.gets("hello TOKENS=60000", "more TOKENS=60000", "afterwards")
+
+
+@on(FLAGSHIPS)
+def the_meter_fills_and_a_click_on_compact_brings_it_down(api: Pane) -> None:
+    person = sit_at(api)
+    tokens, low = api.agent.tokens_low
+    api.turn(f"TOKENS={tokens}")
+    api.becomes(context_percent=low)
+    person.see(on_bar(f"{low}%"))
+    assert not person.shows(on_bar("Compact"))
+    model_column = person.see(on_bar("Model")).end(1) - person.see(on_bar("Prompts")).end(1)
+
+    tokens, high = api.agent.tokens_high
+    api.turn(f"TOKENS={tokens}")
+    person.see(on_bar(f"{high}%"))
+    assert model_column == person.see(on_bar("Model")).end(1) - person.see(on_bar("Prompts")).end(1)
+    press(person, "Compact")
+    api.see(api.agent.compacted)
+    until("a low figure, or none", lambda: (api.info()["context_percent"] or 0) < low)
+    until("Compact to go", lambda: not person.shows(on_bar("Compact")))
