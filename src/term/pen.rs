@@ -47,6 +47,25 @@ pub struct Pen {
     pub link: Option<Arc<Link>>,
 }
 
+impl Pen {
+    /// The default, as a constant.
+    pub const PLAIN: Self = Self {
+        fg: Color::Default,
+        bg: Color::Default,
+        bold: false,
+        dim: false,
+        italic: false,
+        inverse: false,
+        underline: Underline::None,
+        underline_color: Color::Default,
+        strike: false,
+        conceal: false,
+        blink: false,
+        overline: false,
+        link: None,
+    };
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cell<'a> {
     /// Empty if never written, erased or the second half of a wide cell.
@@ -54,4 +73,12 @@ pub struct Cell<'a> {
     /// 0 for the second half of a wide cell.
     pub width: u8,
     pub pen: &'a Pen,
+}
+
+impl Cell<'static> {
+    pub(super) const UNTOUCHED: Self = Self {
+        text: "",
+        width: 1,
+        pen: &Pen::PLAIN,
+    };
 }

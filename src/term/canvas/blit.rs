@@ -1,0 +1,87 @@
+//! Copies a pane onto the canvas.
+
+use super::Canvas;
+use super::row::{BLANK, Spot};
+use crate::term::history::Place;
+use crate::term::{Area, Cursor, CursorShape, Terminal, View};
+
+impl Canvas {
+    /// Copies the pane into `area`, cropped or padded so as to keep the cursor's row in view, and
+    /// skipping the cells in `covered`. With `since`, copies only the rows that changed after that
+    /// [`Terminal::version`]; the other arguments must then be as they were.
+    ///
+    /// Returns where the view's caret or else the pane's cursor is on the canvas, if in view.
+    pub fn blit(
+        &mut self,
+        t: &Terminal,
+        view: &View,
+        area: Area,
+        covered: &[Area],
+        since: Option<u64>,
+    ) -> Option<Cursor> {
+        let area = Area {
+            cols: area.cols.min(self.size.cols.saturating_sub(area.x)),
+            rows: area.rows.min(self.size.rows.saturating_sub(area.y)),
+            ..area
+        };
+        let cursor = cursor_in_view(t, view);
+        let cropped = cursor.map_or(0, |cursor| (cursor.y + 1).saturating_sub(area.rows));
+        let top = view.top_row(t) + u64::from(cropped);
+        let selected = view.selected(t);
+        let since = since.filter(|_| view.is_live() && t.size().rows <= area.rows);
+        for y in 0..area.rows {
+            if since.is_some_and(|version| !t.screen.damage.changed_since(y, version)) {
+                continue;
+            }
+            let row = top + u64::from(y);
+            let target = &mut self.rows[usize::from(area.y + y)];
+            let is_free = |x: u16| {
+                x < area.cols
+                    && !covered
+                        .iter()
+                        .any(|cover| cover.contains(area.x + x, area.y + y))
+            };
+            let mut set = |x: u16, mut spot: Spot| {
+                let last = x + u16::from(spot.width) - 1;
+                if selected.is_some_and(|(start, end)| {
+                    Place { row, x: last } >= start && Place { row, x } <= end
+                }) {
+                    spot.pen.inverse ^= true;
+                }
+                if is_free(x) && is_free(last) {
+                    target.set(area.x + x, spot);
+                } else if let Some(half) = [x, last].into_iter().find(|&x| is_free(x)) {
+                    target.set(
+                        area.x + half,
+                        Spot {
+                            pen: spot.pen.blank(),
+                            ..BLANK.clone()
+                        },
+                    );
+                }
+            };
+            let mut end = 0;
+            if cropped + y < t.size().rows {
+                t.screen.each_cell(row, |x, cell| {
+                    set(x, cell.into());
+                    end = x + u16::from(cell.width);
+                });
+            }
+            (end..area.cols).for_each(|x| set(x, BLANK.clone()));
+        }
+        let cursor = cursor.filter(|cursor| cursor.x < area.cols && area.rows > 0)?;
+        let (x, y) = (area.x + cursor.x, area.y + cursor.y - cropped);
+        (!covered.iter().any(|cover| cover.contains(x, y))).then_some(Cursor { x, y, ..cursor })
+    }
+}
+
+fn cursor_in_view(t: &Terminal, view: &View) -> Option<Cursor> {
+    if let Some((x, y)) = view.caret(t) {
+        return Some(Cursor {
+            shape: CursorShape::Block,
+            ..Cursor::at(x, y)
+        });
+    }
+    let y = u16::try_from(usize::from(t.cursor().y) + view.lines_above_bottom(t)).ok()?;
+    (y < t.size().rows).then_some(Cursor { y, ..t.cursor() })
+}

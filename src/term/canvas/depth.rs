@@ -1,0 +1,104 @@
+//! Brings a pen down to what the outer terminal can show.
+
+use crate::term::palette::xterm_color;
+use crate::term::{Color, Pen, Rgb, Underline};
+
+/// Terminals with 24-bit colour, by a part of their `TERM` or of their answer to XTVERSION. tmux
+/// takes it and brings it down by itself.
+const TRUE_COLOR_NAMES: [&str; 9] = [
+    "direct",
+    "kitty",
+    "ghostty",
+    "alacritty",
+    "foot",
+    "wezterm",
+    "iterm2",
+    "contour",
+    "tmux ",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Depth {
+    Sixteen,
+    Indexed,
+    True,
+}
+
+impl Depth {
+    /// From the variables `TERM` and `COLORTERM`.
+    pub fn detect(term: &str, colorterm: &str) -> Self {
+        if matches!(colorterm, "truecolor" | "24bit")
+            || TRUE_COLOR_NAMES.iter().any(|name| term.contains(name))
+        {
+            Self::True
+        } else if term.contains("256") {
+            Self::Indexed
+        } else {
+            Self::Sixteen
+        }
+    }
+
+    pub(super) fn reduce(self, pen: &Pen) -> Pen {
+        if self == Self::True {
+            return pen.clone();
+        }
+        // A terminal without 24-bit colour may also misread the colons of styled underlines.
+        let underline = if pen.underline == Underline::None {
+            Underline::None
+        } else {
+            Underline::Single
+        };
+        Pen {
+            fg: self.color(pen.fg),
+            bg: self.color(pen.bg),
+            underline,
+            underline_color: Color::Default,
+            ..pen.clone()
+        }
+    }
+
+    fn color(self, color: Color) -> Color {
+        Color::Indexed(match (self, color) {
+            (Self::Sixteen, Color::Rgb(r, g, b)) => nearest_of_sixteen((r, g, b)),
+            (Self::Sixteen, Color::Indexed(index @ 16..)) => nearest_of_sixteen(xterm_color(index)),
+            (_, Color::Rgb(r, g, b)) => {
+                let step = |channel: u8| {
+                    if channel < 48 {
+                        0
+                    } else {
+                        (channel.max(75) - 35) / 40
+                    }
+                };
+                let mean = (u16::from(r) + u16::from(g) + u16::from(b)) / 3;
+                let grey = 232 + (mean.saturating_sub(3) / 10).min(23) as u8;
+                nearest(
+                    (r, g, b),
+                    &[16 + 36 * step(r) + 6 * step(g) + step(b), grey],
+                )
+            }
+            _ => return color,
+        })
+    }
+}
+
+/// By distance alone, every pastel would come out grey.
+fn nearest_of_sixteen(rgb: Rgb) -> u8 {
+    let (r, g, b) = rgb;
+    let (least, most) = (r.min(g).min(b), r.max(g).max(b));
+    if most - least < 48 {
+        return nearest(rgb, &[0, 8, 7, 15]);
+    }
+    let is_lit = |channel: u8| u8::from(channel > least.midpoint(most));
+    is_lit(r) | is_lit(g) << 1 | is_lit(b) << 2 | u8::from(most > 230) << 3
+}
+
+fn nearest((r, g, b): Rgb, indexes: &[u8]) -> u8 {
+    let distance = |index: &u8| {
+        let other = xterm_color(*index);
+        [(r, other.0), (g, other.1), (b, other.2)]
+            .map(|(a, b)| u32::from(a.abs_diff(b)).pow(2))
+            .iter()
+            .sum::<u32>()
+    };
+    indexes.iter().copied().min_by_key(distance).unwrap_or(0)
+}

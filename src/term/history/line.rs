@@ -1,0 +1,124 @@
+//! A row packed as text with SGR and OSC 8 sequences, at about a byte a cell.
+
+use crate::term::scanner::{Scanner, Token};
+use crate::term::{Cell, Pen, width};
+
+/// Stands for a cell that holds nothing.
+const GAP: u8 = 0;
+/// A cell that is more than one ordinary character is its width as a byte, its text, and this.
+const CLUSTER_END: u8 = 3;
+/// Links in a row beyond this many bytes are dropped, since each change of link spells it anew.
+const MAX_LINK_BYTES: usize = 16 << 10;
+
+#[derive(Clone, Debug, Default)]
+pub struct Line {
+    /// Begins with the default pen.
+    pub bytes: Box<[u8]>,
+    pub width: u16,
+    /// The next row goes on with the same line.
+    pub wrapped: bool,
+}
+
+impl Line {
+    /// Calls `visit` with each cell's column, leaving out the second halves of wide cells.
+    pub fn each_cell(&self, mut visit: impl FnMut(u16, Cell<'_>)) {
+        let (mut scanner, mut input) = (Scanner::default(), &*self.bytes);
+        let (mut pen, mut x, mut cluster_width) = (Pen::default(), 0, None);
+        let mut emit = |text: &str, width: u8, pen: &Pen| {
+            visit(x, Cell { text, width, pen });
+            x += u16::from(width);
+        };
+        while let Some(token) = scanner.next(&mut input) {
+            match (token, cluster_width) {
+                (Token::Text(text), Some(width)) => emit(text, width, &pen),
+                (Token::Text(text), None) => {
+                    for (at, c) in text.char_indices() {
+                        emit(&text[at..at + c.len_utf8()], width::of(c), &pen);
+                    }
+                }
+                (Token::Control(GAP), _) => emit("", 1, &pen),
+                (Token::Control(width @ (1 | 2)), _) => cluster_width = Some(width),
+                (Token::Control(_), _) => cluster_width = None,
+                (Token::Csi(csi), _) if csi.last == b'm' => pen.apply(csi),
+                (
+                    Token::Osc {
+                        text: [b'8', b';', link @ ..],
+                        ..
+                    },
+                    _,
+                ) => pen.set_link(link),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Makes lines of cells.
+#[derive(Default)]
+pub struct Packer {
+    bytes: Vec<u8>,
+    pen: Pen,
+    width: u16,
+    link_bytes: usize,
+    /// Untouched cells so far, which are left out at the end of a row.
+    gaps: u16,
+}
+
+impl Packer {
+    pub fn width(&self) -> u16 {
+        self.width + self.gaps
+    }
+
+    pub fn push(&mut self, cell: Cell<'_>) {
+        if cell.text.is_empty() && *cell.pen == Pen::PLAIN {
+            self.gaps += 1;
+            return;
+        }
+        if self.gaps > 0 {
+            self.set_pen(&Pen::PLAIN);
+            self.bytes
+                .extend(std::iter::repeat_n(GAP, self.gaps.into()));
+            self.width += std::mem::take(&mut self.gaps);
+        }
+        self.set_pen(cell.pen);
+        match cell.text.as_bytes() {
+            [] => self.bytes.push(GAP),
+            &[byte] => self.bytes.push(byte),
+            text if cell.text.chars().nth(1).is_none() => self.bytes.extend(text),
+            text => self
+                .bytes
+                .extend([cell.width].iter().chain(text).chain(&[CLUSTER_END])),
+        }
+        self.width += u16::from(cell.width);
+    }
+
+    pub fn finish(&mut self, wrapped: bool) -> Line {
+        let line = Line {
+            bytes: self.bytes.as_slice().into(),
+            width: self.width,
+            wrapped,
+        };
+        self.bytes.clear();
+        *self = Self {
+            bytes: std::mem::take(&mut self.bytes),
+            ..Self::default()
+        };
+        line
+    }
+
+    fn set_pen(&mut self, pen: &Pen) {
+        if *pen == self.pen {
+            return;
+        }
+        let mut pen = pen.clone();
+        if pen.link != self.pen.link {
+            self.link_bytes += pen
+                .link
+                .as_ref()
+                .map_or(0, |link| link.uri.len() + link.id.len());
+            pen.link = pen.link.filter(|_| self.link_bytes <= MAX_LINK_BYTES);
+        }
+        pen.write_change(&self.pen, &mut self.bytes);
+        self.pen = pen;
+    }
+}

@@ -1,0 +1,287 @@
+//! Cuts a program's output into text, controls and whole sequences, in bounded memory.
+
+const ESC: u8 = 0x1b;
+const BEL: u8 = 0x07;
+const CAN: u8 = 0x18;
+const SUB: u8 = 0x1a;
+const REPLACEMENT: Token<'static> = Token::Text("\u{fffd}");
+
+const MAX_STRING: usize = 8 << 10;
+/// 3 MiB of text in base64, and the words before it.
+const MAX_CLIPBOARD_STRING: usize = (4 << 20) + 32;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Token<'a> {
+    /// Holds no C0 control and no DEL.
+    Text(&'a str),
+    Control(u8),
+    Escape {
+        intermediate: u8,
+        last: u8,
+    },
+    Csi(&'a Csi),
+    Osc {
+        text: &'a [u8],
+        terminator: &'static str,
+    },
+    Dcs(&'a [u8]),
+}
+
+/// A control sequence. `marker` and `intermediate` are 0 when absent.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Csi {
+    pub marker: u8,
+    pub intermediate: u8,
+    pub last: u8,
+    numbers: [u16; 32],
+    length: usize,
+    /// Bit n is set if number n follows a colon.
+    colons: u32,
+    malformed: bool,
+}
+
+impl Csi {
+    pub fn numbers(&self) -> &[u16] {
+        &self.numbers[..self.length.min(self.numbers.len())]
+    }
+
+    pub fn number(&self, index: usize) -> u16 {
+        self.numbers().get(index).copied().unwrap_or(0)
+    }
+
+    /// A number for which 0 and nothing both mean 1.
+    pub fn count(&self, index: usize) -> u16 {
+        self.number(index).max(1)
+    }
+
+    pub fn follows_colon(&self, index: usize) -> bool {
+        index < self.numbers.len() && self.colons >> index & 1 != 0
+    }
+
+    /// What tells one function from another.
+    pub fn name(&self) -> (u8, u8, u8) {
+        (self.marker, self.intermediate, self.last)
+    }
+
+    fn push(&mut self, byte: u8) {
+        match byte {
+            b'0'..=b'9' => {
+                self.length = self.length.max(1);
+                if let Some(number) = self.numbers.get_mut(self.length - 1) {
+                    *number = number
+                        .saturating_mul(10)
+                        .saturating_add(u16::from(byte - b'0'));
+                }
+            }
+            b';' | b':' => {
+                self.length = self.length.max(1);
+                if byte == b':' && self.length < self.numbers.len() {
+                    self.colons |= 1 << self.length;
+                }
+                self.length = self.length.saturating_add(1);
+            }
+            b'<'..=b'?' if self.length == 0 && self.marker == 0 => self.marker = byte,
+            b' '..=b'/' if self.intermediate == 0 => self.intermediate = byte,
+            _ => self.malformed = true,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum State {
+    #[default]
+    Ground,
+    /// Holds this many bytes of a character.
+    Character(usize),
+    Escape {
+        intermediate: u8,
+    },
+    Csi,
+    /// `kind` is the byte that opened the string, or 0 once it is too long to keep.
+    String {
+        kind: u8,
+        after_esc: bool,
+        bell_ends: bool,
+    },
+}
+
+#[derive(Debug, Default)]
+pub struct Scanner {
+    state: State,
+    csi: Csi,
+    character: [u8; 4],
+    string: Vec<u8>,
+}
+
+impl Scanner {
+    /// Whether the stream so far ends between tokens.
+    pub fn is_at_rest(&self) -> bool {
+        self.state == State::Ground
+    }
+
+    /// Takes the next token off `input`. An unfinished one is kept for the next call.
+    #[inline]
+    pub fn next<'a, 'input: 'a>(&'a mut self, input: &mut &'input [u8]) -> Option<Token<'a>> {
+        loop {
+            let (&byte, rest) = input.split_first()?;
+            match self.state {
+                State::Ground if byte >= b' ' && byte != 0x7f => {
+                    let text = leading_text(input);
+                    if !text.is_empty() {
+                        *input = &input[text.len()..];
+                        return Some(Token::Text(text));
+                    }
+                    self.state = State::Character(0);
+                }
+                State::Character(held) => {
+                    self.character[held] = byte;
+                    let outcome =
+                        str::from_utf8(&self.character[..=held]).map_err(|error| error.error_len());
+                    // A byte that breaks a character may begin something else.
+                    if held == 0 || !matches!(outcome, Err(Some(_))) {
+                        *input = rest;
+                    }
+                    if outcome == Err(None) {
+                        self.state = State::Character(held + 1);
+                        continue;
+                    }
+                    self.state = State::Ground;
+                    return Some(
+                        str::from_utf8(&self.character[..=held]).map_or(REPLACEMENT, Token::Text),
+                    );
+                }
+                State::String {
+                    kind,
+                    after_esc,
+                    bell_ends,
+                } => {
+                    let terminator = match byte {
+                        b'\\' if after_esc => "\x1b\\",
+                        BEL if bell_ends && !after_esc => "\x07",
+                        _ => {
+                            self.read_string(kind, after_esc, bell_ends, input);
+                            continue;
+                        }
+                    };
+                    *input = rest;
+                    self.state = State::Ground;
+                    match kind {
+                        b']' => {
+                            return Some(Token::Osc {
+                                text: &self.string,
+                                terminator,
+                            });
+                        }
+                        b'P' => return Some(Token::Dcs(&self.string)),
+                        _ => {}
+                    }
+                }
+                _ => {
+                    *input = rest;
+                    match (self.state, byte) {
+                        (State::Csi, b' '..=b'?') => self.csi.push(byte),
+                        (State::Csi, b'@'..=b'~') => {
+                            self.state = State::Ground;
+                            self.csi.last = byte;
+                            if !self.csi.malformed {
+                                return Some(Token::Csi(&self.csi));
+                            }
+                        }
+                        (_, ESC) => self.state = State::Escape { intermediate: 0 },
+                        (_, CAN | SUB) => self.state = State::Ground,
+                        (_, ..b' ') => return Some(Token::Control(byte)),
+                        (State::Escape { intermediate: 0 }, b'[') => {
+                            self.csi = Csi::default();
+                            self.state = State::Csi;
+                        }
+                        (State::Escape { intermediate: 0 }, b']' | b'P' | b'_' | b'^' | b'X') => {
+                            self.string.clear();
+                            self.string.shrink_to(MAX_STRING);
+                            self.state = State::String {
+                                kind: byte,
+                                after_esc: false,
+                                bell_ends: byte == b']',
+                            };
+                        }
+                        (State::Escape { .. }, b' '..=b'/') => {
+                            self.state = State::Escape { intermediate: byte }
+                        }
+                        (State::Escape { intermediate }, b'0'..=b'~') => {
+                            self.state = State::Ground;
+                            return Some(Token::Escape {
+                                intermediate,
+                                last: byte,
+                            });
+                        }
+                        _ => {}
+                    }
+                }
+            }
+        }
+    }
+
+    /// A string that is cut short by another sequence, or is too long, is dropped whole.
+    fn read_string(&mut self, mut kind: u8, after_esc: bool, bell_ends: bool, input: &mut &[u8]) {
+        if after_esc {
+            self.state = State::Escape { intermediate: 0 };
+            return;
+        }
+        let ends = |&byte: &u8| matches!(byte, ESC | CAN | SUB) || (byte == BEL && bell_ends);
+        let (text, rest) = input.split_at(input.iter().position(ends).unwrap_or(input.len()));
+        if kind != 0 {
+            let is_clipboard = kind == b']' && self.string.iter().chain(text).take(3).eq(b"52;");
+            let limit = if is_clipboard {
+                MAX_CLIPBOARD_STRING
+            } else {
+                MAX_STRING
+            };
+            if self.string.len() + text.len() > limit {
+                (kind, self.string) = (0, Vec::new());
+            } else {
+                self.string.extend_from_slice(text);
+            }
+        }
+        let string = |after_esc| State::String {
+            kind,
+            after_esc,
+            bell_ends,
+        };
+        (self.state, *input) = match rest {
+            [ESC, rest @ ..] => (string(true), rest),
+            [CAN | SUB, rest @ ..] => (State::Ground, rest),
+            _ => (string(false), rest),
+        };
+    }
+}
+
+#[inline]
+fn leading_text(input: &[u8]) -> &str {
+    // Looking only so far keeps a run of bad bytes from being searched once for each of them.
+    let near = &input[..input.len().min(256)];
+    let end = near
+        .iter()
+        .position(|&byte| byte < b' ' || byte == 0x7f)
+        .unwrap_or(near.len());
+    str::from_utf8(&near[..end])
+        .unwrap_or_else(|error| str::from_utf8(&near[..error.valid_up_to()]).unwrap_or_default())
+}
+
+/// Appends a number in decimal, several times faster than `write!`.
+pub fn push_number(out: &mut Vec<u8>, number: u16) {
+    if number >= 10 {
+        push_number(out, number / 10);
+    }
+    out.push(b'0' + (number % 10) as u8);
+}
+
+/// Appends a control sequence.
+pub fn push_csi(out: &mut Vec<u8>, numbers: &[u16], last: u8) {
+    out.extend(b"\x1b[");
+    for (index, &number) in numbers.iter().enumerate() {
+        if index > 0 {
+            out.push(b';');
+        }
+        push_number(out, number);
+    }
+    out.push(last);
+}

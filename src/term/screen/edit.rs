@@ -1,0 +1,170 @@
+//! Moves the cursor, erases and scrolls.
+
+use std::ops::Range;
+
+use super::Screen;
+use crate::term::Color;
+use crate::term::history::{Line, Packer};
+
+impl Screen {
+    /// The cursor's column, which is the last one while a wrap is due.
+    pub(super) fn column(&self) -> u16 {
+        self.head.x.min(self.size.cols - 1)
+    }
+
+    pub(super) fn go_to(&mut self, x: u16, y: u16) {
+        let y = y.min(self.size.rows - 1);
+        if y != self.head.y {
+            self.unshelve();
+        }
+        (self.head.x, self.head.y) = (x.min(self.size.cols - 1), y);
+    }
+
+    /// Goes to a place as the program counts rows.
+    pub(super) fn address(&mut self, x: u16, y: u16) {
+        let rows = if self.head.origin {
+            self.region.clone()
+        } else {
+            0..self.size.rows
+        };
+        self.go_to(x, rows.start.saturating_add(y).min(rows.end - 1));
+    }
+
+    pub(super) fn go_up(&mut self, x: u16, count: u16) {
+        let top = if self.head.y >= self.region.start {
+            self.region.start
+        } else {
+            0
+        };
+        self.go_to(x, self.head.y.saturating_sub(count).max(top));
+    }
+
+    pub(super) fn go_down(&mut self, x: u16, count: u16) {
+        let end = if self.head.y < self.region.end {
+            self.region.end
+        } else {
+            self.size.rows
+        };
+        self.go_to(x, self.head.y.saturating_add(count).min(end - 1));
+    }
+
+    pub(super) fn line_feed(&mut self) {
+        if self.head.y + 1 != self.region.end {
+            self.head.y = (self.head.y + 1).min(self.size.rows - 1);
+        } else if !self.shelve_row() {
+            self.scroll_up(1);
+        }
+    }
+
+    pub(super) fn reverse_line_feed(&mut self) {
+        if self.head.y == self.region.start {
+            self.scroll(self.region.clone(), 1, false);
+        } else {
+            self.go_up(self.head.x, 1);
+        }
+    }
+
+    /// A region that starts at the top feeds history too: that is how Codex prints.
+    pub(super) fn scroll_up(&mut self, count: u16) {
+        if self.region.start == 0 && self.parked.is_none() {
+            for y in 0..count.min(self.region.end) {
+                let line = self.pack(y);
+                self.history.push(line);
+            }
+        }
+        self.scroll(self.region.clone(), count, true);
+    }
+
+    pub(super) fn scroll(&mut self, rows: Range<u16>, count: u16, up: bool) {
+        let count = count.min(rows.end - rows.start);
+        self.page.grid.scroll(rows.clone(), count, up);
+        self.damage.rows(rows.clone());
+        self.erase_rows(if up {
+            rows.end - count..rows.end
+        } else {
+            rows.start..rows.start + count
+        });
+    }
+
+    /// IL and DL.
+    pub(super) fn shift_rows(&mut self, count: u16, up: bool) {
+        if self.region.contains(&self.head.y) {
+            self.scroll(self.head.y..self.region.end, count, up);
+            self.head.x = self.column();
+        }
+    }
+
+    /// ICH and DCH.
+    pub(super) fn shift_cells(&mut self, count: u16, right: bool) {
+        let (x, y, cols) = (self.column(), self.head.y, self.size.cols);
+        let count = count.min(cols - x);
+        self.page.grid.shift(x, y, count, right);
+        self.damage.rows(y..y + 1);
+        self.erase(
+            if right {
+                x..x + count
+            } else {
+                cols - count..cols
+            },
+            y,
+        );
+    }
+
+    /// Erased cells take the pen's background, as `bce` in the pane's terminfo promises.
+    pub(super) fn erase(&mut self, columns: Range<u16>, y: u16) {
+        let style = if self.head.pen.bg == Color::Default {
+            0
+        } else {
+            self.number(self.head.pen.blank(), None)
+        };
+        if !columns.is_empty() && self.page.grid.erase(columns, y, style) {
+            self.damage.rows(y..y + 1);
+        }
+    }
+
+    pub(super) fn erase_rows(&mut self, rows: Range<u16>) {
+        rows.for_each(|y| self.erase(0..self.size.cols, y));
+    }
+
+    pub(super) fn erase_in_row(&mut self, mode: u16) {
+        let columns = match mode {
+            0 => self.head.x..self.size.cols,
+            1 => 0..self.column() + 1,
+            2 => 0..self.size.cols,
+            _ => return,
+        };
+        self.erase(columns, self.head.y);
+    }
+
+    pub(super) fn erase_in_screen(&mut self, mode: u16) {
+        match mode {
+            0 => self.erase_rows(self.head.y + 1..self.size.rows),
+            1 => self.erase_rows(0..self.head.y),
+            2 => self.erase_rows(0..self.size.rows),
+            3 => {
+                self.history.clear();
+                self.renumber();
+            }
+            _ => {}
+        }
+        self.erase_in_row(mode);
+    }
+
+    pub(super) fn pack(&self, y: u16) -> Line {
+        let mut packer = Packer::default();
+        self.page
+            .grid
+            .each_cell(y, &self.styles, |_, cell| packer.push(cell));
+        packer.finish(self.page.grid.row(y).wrapped)
+    }
+
+    /// Writes as much of a line as fits into an untouched row.
+    pub(super) fn unpack(&mut self, y: u16, line: &Line) {
+        line.each_cell(|x, cell| {
+            if x + u16::from(cell.width) <= self.size.cols {
+                self.put_cell(x, y, cell);
+            }
+        });
+        self.page.grid.row_mut(y).wrapped = line.wrapped;
+    }
+}

@@ -1,0 +1,192 @@
+//! One screen's cells, held and edited by vt100. It is given only what it gets right: text that
+//! fits its row, at a stated place, and no character that joins another.
+
+use std::num::NonZeroU16;
+use std::ops::Range;
+
+use super::styles::Styles;
+use crate::term::scanner::push_csi;
+use crate::term::{Cell, Size};
+
+/// What vt100 holds in place of a cluster that is one cell wide, and two.
+pub const STAND_INS: [&str; 2] = ["?", "？"];
+
+#[derive(Clone, Copy, Default)]
+pub struct RowInfo {
+    /// The cells from this column on are untouched.
+    pub used: u16,
+    pub wrapped: bool,
+}
+
+pub struct Grid {
+    parser: vt100::Parser,
+    pub rows: Vec<RowInfo>,
+    cols: u16,
+    /// The style that vt100 writes with.
+    style: u32,
+    command: Vec<u8>,
+}
+
+impl Grid {
+    pub fn new(size: Size) -> Self {
+        let positive = |n| NonZeroU16::new(n).unwrap_or(NonZeroU16::MIN);
+        Self {
+            parser: vt100::Parser::new(positive(size.rows), positive(size.cols), 0),
+            rows: vec![RowInfo::default(); size.rows.into()],
+            cols: size.cols,
+            style: 0,
+            command: Vec::new(),
+        }
+    }
+
+    pub fn row(&self, y: u16) -> RowInfo {
+        self.rows[usize::from(y)]
+    }
+
+    pub fn row_mut(&mut self, y: u16) -> &mut RowInfo {
+        &mut self.rows[usize::from(y)]
+    }
+
+    #[inline]
+    pub fn cell<'a>(&'a self, x: u16, y: u16, styles: &'a Styles) -> Option<Cell<'a>> {
+        let screen = self.parser.screen();
+        let cell = screen.cell(y, x)?;
+        if cell.is_wide_continuation() {
+            let first_half = screen.cell(y, x.saturating_sub(1))?;
+            return Some(Cell {
+                text: "",
+                width: 0,
+                pen: &styles.get(style_of(first_half)).style.pen,
+            });
+        }
+        let entry = styles.get(style_of(cell));
+        if !cell.has_contents() {
+            return Some(Cell {
+                text: "",
+                width: 1,
+                pen: &entry.blank,
+            });
+        }
+        let text = match &entry.style.cluster {
+            Some(cluster) if STAND_INS.contains(&cell.contents()) => cluster,
+            _ => cell.contents(),
+        };
+        Some(Cell {
+            text,
+            width: 1 + u8::from(cell.is_wide()),
+            pen: &entry.style.pen,
+        })
+    }
+
+    /// Calls `visit` with each used cell's column, leaving out the second halves of wide cells.
+    pub fn each_cell(&self, y: u16, styles: &Styles, mut visit: impl FnMut(u16, Cell<'_>)) {
+        for x in 0..self.row(y).used {
+            if let Some(cell) = self.cell(x, y, styles).filter(|cell| cell.width > 0) {
+                visit(x, cell);
+            }
+        }
+    }
+
+    pub fn styles_in_use(&self) -> impl Iterator<Item = u32> {
+        let places = (0..)
+            .zip(&self.rows)
+            .flat_map(|(y, row)| (0..row.used).map(move |x| (y, x)));
+        places
+            .filter_map(|(y, x)| self.parser.screen().cell(y, x))
+            .map(style_of)
+    }
+
+    pub fn write(&mut self, columns: Range<u16>, y: u16, text: &str, style: u32) {
+        self.aim(columns.start, y, style);
+        self.command.extend(text.as_bytes());
+        self.run();
+        let row = self.row_mut(y);
+        row.used = row.used.max(columns.end);
+    }
+
+    /// Tells whether anything may have changed.
+    pub fn erase(&mut self, mut columns: Range<u16>, y: u16, style: u32) -> bool {
+        let reaches_edge = columns.end >= self.cols;
+        let row = self.row_mut(y);
+        row.wrapped &= !reaches_edge;
+        if style != 0 {
+            row.used = row.used.max(columns.end);
+        } else if columns.end >= row.used {
+            columns.end = row.used;
+            row.used = row.used.min(columns.start);
+        }
+        if columns.is_empty() {
+            return false;
+        }
+        self.aim(columns.start, y, style);
+        // vt100 clears a whole row faster than it erases part of one.
+        if columns.start == 0 && (reaches_edge || self.row(y).used == 0) {
+            push_csi(&mut self.command, &[2], b'K');
+        } else {
+            push_csi(&mut self.command, &[columns.end - columns.start], b'X');
+        }
+        self.run();
+        true
+    }
+
+    /// Moves the cells from `x` on to the right, or deletes cells there and moves the rest left.
+    pub fn shift(&mut self, x: u16, y: u16, count: u16, right: bool) {
+        self.aim(x, y, self.style);
+        push_csi(&mut self.command, &[count], if right { b'@' } else { b'P' });
+        self.run();
+        let used = self.row(y).used;
+        self.row_mut(y).used = if right {
+            self.cols.min(used + count)
+        } else {
+            used
+        };
+    }
+
+    /// Moves `rows` by `count`, which is at most their number, and leaves untouched rows behind.
+    pub fn scroll(&mut self, rows: Range<u16>, count: u16, up: bool) {
+        let left_behind = if up {
+            rows.end - count..rows.end
+        } else {
+            rows.start..rows.start + count
+        };
+        if left_behind != rows {
+            push_csi(&mut self.command, &[rows.start + 1, rows.end], b'r');
+            push_csi(&mut self.command, &[count], if up { b'S' } else { b'T' });
+            self.run();
+            let infos = &mut self.rows[rows.start.into()..rows.end.into()];
+            if up {
+                infos.rotate_left(count.into())
+            } else {
+                infos.rotate_right(count.into())
+            }
+            left_behind.for_each(|y| *self.row_mut(y) = RowInfo::default());
+        } else {
+            for y in rows {
+                self.erase(0..self.cols, y, 0);
+            }
+        }
+    }
+
+    fn aim(&mut self, x: u16, y: u16, style: u32) {
+        if self.parser.screen().cursor_position() != (y, x) {
+            push_csi(&mut self.command, &[y + 1, x + 1], b'H');
+        }
+        if std::mem::replace(&mut self.style, style) != style {
+            let [_, r, g, b] = style.to_be_bytes().map(u16::from);
+            let numbers: &[u16] = if style == 0 { &[] } else { &[38, 2, r, g, b] };
+            push_csi(&mut self.command, numbers, b'm');
+        }
+    }
+
+    fn run(&mut self) {
+        self.parser.process(&self.command);
+        self.command.clear();
+    }
+}
+
+fn style_of(cell: &vt100::Cell) -> u32 {
+    match cell.fgcolor() {
+        vt100::Color::Rgb(r, g, b) => u32::from_be_bytes([0, r, g, b]),
+        _ => 0,
+    }
+}

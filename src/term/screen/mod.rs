@@ -1,0 +1,179 @@
+//! The state of a pane's terminal, and what each token does to it.
+
+mod control;
+mod edit;
+mod flood;
+mod grid;
+mod outbox;
+mod print;
+mod queries;
+mod read;
+mod resize;
+mod settings;
+mod strings;
+mod styles;
+
+use std::ops::Range;
+
+pub use outbox::Event;
+pub use queries::is_query;
+pub use settings::frame_mark;
+
+use super::history::History;
+use super::scanner::Token;
+use super::{Palette, Pen, Size};
+use flood::Shelf;
+use grid::Grid;
+use outbox::Outbox;
+use settings::Settings;
+use styles::{Style, Styles};
+
+/// The cursor and what is saved with it.
+#[derive(Clone, Default)]
+struct Head {
+    /// Equals the width after a character in the last column, until the next one wraps.
+    x: u16,
+    y: u16,
+    pen: Pen,
+    /// Rows count from the top of the scroll region.
+    origin: bool,
+    /// Whether G0 and G1 are the line-drawing set.
+    line_drawing: [bool; 2],
+    shifted_out: bool,
+}
+
+/// The main screen or the alternate one.
+struct Page {
+    grid: Grid,
+    saved: Head,
+}
+
+impl Page {
+    fn new(size: Size) -> Self {
+        Self {
+            grid: Grid::new(size),
+            saved: Head::default(),
+        }
+    }
+}
+
+pub struct Screen {
+    pub size: Size,
+    pub history: History,
+    pub outbox: Outbox,
+    pub palette: Palette,
+    pub shelf: Shelf,
+    pub damage: Damage,
+    /// Grows whenever the numbers of rows come to mean other rows.
+    pub epoch: u64,
+    page: Page,
+    /// The main screen while the alternate one shows.
+    parked: Option<Page>,
+    head: Head,
+    region: Range<u16>,
+    settings: Settings,
+    styles: Styles,
+    /// The number of the head's pen, once it has been looked up.
+    pen_number: Option<u32>,
+    /// What REP repeats.
+    last_character: Option<char>,
+}
+
+impl Screen {
+    pub fn new(size: Size, history: History) -> Self {
+        Self {
+            size,
+            history,
+            outbox: Outbox::default(),
+            palette: Palette::default(),
+            shelf: Shelf::default(),
+            damage: Damage::default(),
+            epoch: 0,
+            page: Page::new(size),
+            parked: None,
+            head: Head::default(),
+            region: 0..size.rows,
+            settings: Settings::default(),
+            styles: Styles::default(),
+            pen_number: None,
+            last_character: None,
+        }
+    }
+
+    pub fn act(&mut self, token: Token<'_>) {
+        match token {
+            Token::Text(text) => self.print(text),
+            Token::Control(byte) => self.control(byte),
+            Token::Escape { intermediate, last } => self.escape(intermediate, last),
+            Token::Csi(csi) => self.csi(csi),
+            Token::Osc { text, terminator } => self.osc(text, terminator),
+            Token::Dcs(text) => self.answer_dcs(text),
+        }
+    }
+
+    /// Starts again after a panic. History and modes stay: the program still counts on them.
+    pub fn recover(&mut self) {
+        self.page = Page::new(self.size);
+        self.parked = self.parked.as_ref().map(|_| Page::new(self.size));
+        (self.shelf, self.head, self.styles) = Default::default();
+        (self.region, self.pen_number) = (0..self.size.rows, None);
+        self.renumber();
+        self.outbox.event(Event::Crashed);
+    }
+
+    fn renumber(&mut self) {
+        self.epoch += 1;
+        self.damage.all();
+    }
+
+    /// The number is good until the next call.
+    fn number(&mut self, pen: Pen, cluster: Option<&str>) -> u32 {
+        if self.styles.needs_sweep() {
+            let pages = self.parked.iter().chain([&self.page]);
+            self.styles
+                .sweep(pages.flat_map(|page| page.grid.styles_in_use()));
+            self.pen_number = None;
+        }
+        self.styles.number(Style {
+            pen,
+            cluster: cluster.map(Box::from),
+        })
+    }
+}
+
+/// The version at which each row last changed.
+#[derive(Default)]
+pub struct Damage {
+    pub version: u64,
+    rows: Vec<u64>,
+    all: u64,
+}
+
+impl Damage {
+    pub fn changed_since(&self, y: u16, version: u64) -> bool {
+        self.all > version
+            || self
+                .rows
+                .get(usize::from(y))
+                .is_some_and(|&changed| changed > version)
+    }
+
+    fn rows(&mut self, rows: Range<u16>) {
+        self.version += 1;
+        self.rows.resize(self.rows.len().max(rows.end.into()), 0);
+        self.rows[rows.start.into()..rows.end.into()].fill(self.version);
+    }
+
+    fn all(&mut self) {
+        self.version += 1;
+        self.all = self.version;
+    }
+}
+
+#[cfg(test)]
+impl Screen {
+    /// Makes the next character panic, which no output is known to do.
+    pub fn sabotage(&mut self) {
+        self.page.grid.rows.clear();
+    }
+}

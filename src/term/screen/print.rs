@@ -1,0 +1,152 @@
+//! Puts text on the screen.
+
+use super::Screen;
+use super::grid::STAND_INS;
+use crate::term::{Cell, width};
+
+/// The DEC line-drawing set, from `_` to `~`.
+const LINE_DRAWING: &str = " ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·";
+
+impl Screen {
+    pub(super) fn print(&mut self, mut text: &str) {
+        while let Some(c) = text.chars().next() {
+            let mut length = c.len_utf8();
+            if self.draws_lines() && ('_'..='~').contains(&c) {
+                self.print_character(
+                    LINE_DRAWING
+                        .chars()
+                        .nth(c as usize - usize::from(b'_'))
+                        .unwrap_or(c),
+                );
+            } else if !c.is_ascii() || self.draws_lines() {
+                self.print_character(c);
+            } else {
+                self.make_room(1);
+                let room = usize::from(self.size.cols - self.head.x);
+                length = text.bytes().take(room).take_while(u8::is_ascii).count();
+                self.put(&text[..length], length as u16);
+                self.last_character = Some(char::from(text.as_bytes()[length - 1]));
+            }
+            text = &text[length..];
+        }
+    }
+
+    /// REP. No program repeats past the end of a row, and a huge count must not be slow.
+    pub(super) fn repeat(&mut self, count: u16) {
+        if let Some(c) = self.last_character {
+            self.print(&c.to_string().repeat(count.min(self.size.cols).into()));
+        }
+    }
+
+    pub(super) fn draws_lines(&self) -> bool {
+        self.head.line_drawing[usize::from(self.head.shifted_out)]
+    }
+
+    fn print_character(&mut self, c: char) {
+        let width = u16::from(width::of(c));
+        if c.is_control() || self.join(c) || width == 0 || width > self.size.cols {
+            return;
+        }
+        self.make_room(width);
+        self.put(c.encode_utf8(&mut [0; 4]), width);
+        self.last_character = Some(c);
+    }
+
+    /// Adds `c` to the cell before the cursor, if it belongs there.
+    fn join(&mut self, c: char) -> bool {
+        let y = self.head.y;
+        let cell_before = |back| {
+            let x = self.head.x.checked_sub(back)?;
+            Some((
+                x,
+                self.page
+                    .grid
+                    .cell(x, y, &self.styles)
+                    .filter(|cell| u16::from(cell.width) == back)?,
+            ))
+        };
+        let Some((x, cell)) = cell_before(1).or_else(|| cell_before(2)) else {
+            return false;
+        };
+        let text = if cell.text.is_empty() { " " } else { cell.text };
+        match width::join(text, cell.width, c) {
+            Some((text, width)) if x + u16::from(width) <= self.size.cols => {
+                let pen = cell.pen.clone();
+                self.put_cell(
+                    x,
+                    y,
+                    Cell {
+                        text: &text,
+                        width,
+                        pen: &pen,
+                    },
+                );
+                self.head.x = x + u16::from(width);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// Wraps if `width` cells do not fit, or with wrapping off steps back from the edge.
+    fn make_room(&mut self, width: u16) {
+        let cols = self.size.cols;
+        if self.head.x + width <= cols {
+            return;
+        }
+        if self.settings.no_wrap {
+            self.head.x = cols - width;
+            return;
+        }
+        if self.page.grid.erase(self.head.x..cols, self.head.y, 0) {
+            self.damage.rows(self.head.y..self.head.y + 1);
+        }
+        self.page.grid.row_mut(self.head.y).wrapped = true;
+        self.head.x = 0;
+        self.line_feed();
+    }
+
+    fn put(&mut self, text: &str, width: u16) {
+        let (x, y) = (self.head.x, self.head.y);
+        self.head.x += width;
+        if self.settings.insert {
+            self.page.grid.shift(x, y, width, true);
+        }
+        if text == "\u{fffd}" {
+            return self.put_cell(
+                x,
+                y,
+                Cell {
+                    text,
+                    width: 1,
+                    pen: &self.head.pen.clone(),
+                },
+            );
+        }
+        let style = self
+            .pen_number
+            .unwrap_or_else(|| self.number(self.head.pen.clone(), None));
+        self.pen_number = Some(style);
+        self.page.grid.write(x..x + width, y, text, style);
+        self.damage.rows(y..y + 1);
+    }
+
+    /// Writes any one cell, wherever the cursor is.
+    pub(super) fn put_cell(&mut self, x: u16, y: u16, cell: Cell<'_>) {
+        let columns = x..x + u16::from(cell.width);
+        // vt100 drops U+FFFD.
+        let is_cluster = cell.text.chars().nth(1).is_some() || cell.text == "\u{fffd}";
+        let style = self.number(cell.pen.clone(), is_cluster.then_some(cell.text));
+        if cell.text.is_empty() {
+            self.page.grid.erase(columns, y, style);
+        } else {
+            let text = if is_cluster {
+                STAND_INS[columns.len() - 1]
+            } else {
+                cell.text
+            };
+            self.page.grid.write(columns, y, text, style);
+        }
+        self.damage.rows(y..y + 1);
+    }
+}

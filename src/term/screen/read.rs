@@ -1,0 +1,93 @@
+//! Reads rows by their numbers, whether they are in history, on the shelf or on the grid.
+
+use std::ops::Range;
+
+use super::Screen;
+use crate::term::Cell;
+use crate::term::history::{Line, Place};
+
+impl Screen {
+    /// The numbers of the rows that can be scrolled to. The alternate screen has no history.
+    pub fn rows(&self) -> Range<u64> {
+        let first = if self.parked.is_some() {
+            self.top()
+        } else {
+            self.history.first()
+        };
+        first..self.top() + u64::from(self.size.rows)
+    }
+
+    /// The number of the screen's top row.
+    pub fn top(&self) -> u64 {
+        self.history.end()
+    }
+
+    pub fn cell(&self, x: u16, y: u16) -> Option<Cell<'_>> {
+        match self.shelf.row(y) {
+            Some(row) => (x < self.size.cols).then(|| row.cell(x)),
+            None => self.page.grid.cell(x, y, &self.styles),
+        }
+    }
+
+    /// Calls `visit` with each cell's column, up to the last one in use, leaving out the second
+    /// halves of wide cells.
+    pub fn each_cell(&self, row: u64, visit: impl FnMut(u16, Cell<'_>)) {
+        if let Some(line) = self.packed(row) {
+            line.each_cell(visit);
+        } else if let Some(y) = self.screen_row(row) {
+            self.page.grid.each_cell(y, &self.styles, visit);
+        }
+    }
+
+    /// Whether the next row goes on with this one's line.
+    pub fn is_wrapped(&self, row: u64) -> bool {
+        match self.packed(row) {
+            _ if !(self.rows().contains(&row) && self.rows().contains(&(row + 1))) => false,
+            Some(line) => line.wrapped,
+            None => self
+                .screen_row(row)
+                .is_some_and(|y| self.page.grid.row(y).wrapped),
+        }
+    }
+
+    /// The text of the cells from `start` to `end`, both included, with wrapped rows joined and
+    /// no blanks at the ends of lines.
+    pub fn text(&self, start: Place, end: Place) -> String {
+        let mut text = String::new();
+        for row in start.row..=end.row {
+            let mut length = text.len();
+            self.each_cell(row, |x, cell| {
+                let last_half = Place {
+                    row,
+                    x: x + u16::from(cell.width) - 1,
+                };
+                if last_half >= start && (Place { row, x }) <= end {
+                    text.push_str(if cell.text.is_empty() { " " } else { cell.text });
+                    length = if cell.text.is_empty() {
+                        length
+                    } else {
+                        text.len()
+                    };
+                }
+            });
+            text.truncate(length);
+            if row == end.row || !self.is_wrapped(row) {
+                text.truncate(text.trim_end_matches(' ').len());
+                text.extend((row < end.row).then_some('\n'));
+            }
+        }
+        text
+    }
+
+    fn screen_row(&self, row: u64) -> Option<u16> {
+        u16::try_from(row.checked_sub(self.top())?)
+            .ok()
+            .filter(|&y| y < self.size.rows)
+    }
+
+    fn packed(&self, row: u64) -> Option<&Line> {
+        self.history
+            .get(row)
+            .or_else(|| Some(&self.shelf.row(self.screen_row(row)?)?.line))
+    }
+}

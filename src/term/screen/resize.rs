@@ -1,0 +1,79 @@
+//! Resizing. The main screen is rewrapped with history; the alternate one is cut or padded, since
+//! its program draws it again.
+
+use super::{Grid, Screen};
+use crate::term::Size;
+use crate::term::history::{Line, Place};
+
+impl Screen {
+    pub fn resize(&mut self, size: Size) {
+        self.unshelve();
+        let old = std::mem::replace(&mut self.size, size);
+        self.region = 0..size.rows;
+        if let Some(main) = self.parked.take() {
+            let lost = (self.head.y + 1).saturating_sub(size.rows);
+            let lines: Vec<Line> = (lost..old.rows).map(|y| self.pack(y)).collect();
+            self.head.y -= lost;
+            self.head.x = self.column();
+
+            let alternate = std::mem::replace(&mut self.page, main);
+            let saved = &self.page.saved;
+            (self.page.saved.x, self.page.saved.y) = self.reflow(old, saved.x, saved.y);
+            self.parked = Some(std::mem::replace(&mut self.page, alternate));
+            self.fill(&lines);
+        } else {
+            (self.head.x, self.head.y) = self.reflow(old, self.head.x, self.head.y);
+        }
+        if size.cols != old.cols {
+            self.epoch += 1;
+        }
+        self.damage.all();
+    }
+
+    /// Lays history and the screen out again, and returns the cursor's new place.
+    fn reflow(&mut self, old: Size, x: u16, y: u16) -> (u16, u16) {
+        let y = y.min(old.rows - 1);
+        let last = (y..old.rows)
+            .rfind(|&y| self.page.grid.row(y).used > 0)
+            .unwrap_or(y);
+        let top = self.history.end();
+        let mut places = [
+            Place { row: top, x: 0 },
+            Place {
+                row: top + u64::from(y),
+                x,
+            },
+        ];
+        for y in 0..=last {
+            let line = self.pack(y);
+            self.history.append(line);
+        }
+        if old.cols != self.size.cols {
+            self.history.rewrap(self.size.cols, &mut places);
+        }
+        let [top, cursor] = places;
+        // A full screen stays full, from history; a cleared one keeps its top.
+        let least_top = if last + 1 == old.rows {
+            self.history.first()
+        } else {
+            top.row
+        };
+        let top = self
+            .history
+            .end()
+            .saturating_sub(self.size.rows.into())
+            .max(least_top)
+            .min(cursor.row);
+        let lines = self.history.split_off(top);
+        self.history.trim();
+        self.fill(&lines);
+        (cursor.x.min(self.size.cols), (cursor.row - top) as u16)
+    }
+
+    fn fill(&mut self, lines: &[Line]) {
+        self.page.grid = Grid::new(self.size);
+        for (y, line) in (0..self.size.rows).zip(lines) {
+            self.unpack(y, line);
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! The modes that a program sets, and the resets that undo them.
+
+use super::{Event, Head, Page, Screen};
+use crate::term::scanner::{Csi, Token};
+use crate::term::{Cursor, CursorShape, Modes, MouseEncoding, MouseMode, Size};
+
+const FRAME_MODE: u16 = 2026;
+const MAX_KEYBOARD_STACK: usize = 16;
+
+#[derive(Default)]
+pub struct Settings {
+    /// Its screen and kitty flags are filled in when it is read.
+    pub modes: Modes,
+    pub insert: bool,
+    pub no_wrap: bool,
+    pub scheme_reports: bool,
+    pub tabs: Tabs,
+    in_frame: bool,
+    hide_cursor: bool,
+    shape: CursorShape,
+    /// kitty keyboard flags, for the main screen and for the alternate one.
+    keyboard_stacks: [Vec<u8>; 2],
+}
+
+/// Tab stops; `None` is one every eight columns.
+#[derive(Default)]
+pub struct Tabs(Option<Vec<bool>>);
+
+impl Tabs {
+    pub fn has(&self, x: u16) -> bool {
+        self.0
+            .as_ref()
+            .map_or(x.is_multiple_of(8), |stops| stops[usize::from(x)])
+    }
+
+    pub fn set(&mut self, x: u16, stop: bool) {
+        let usual = || (0..Size::MAX).map(|x| Self(None).has(x)).collect();
+        self.0.get_or_insert_with(usual)[usize::from(x)] = stop;
+    }
+
+    pub fn clear(&mut self) {
+        self.0 = Some(vec![false; Size::MAX.into()]);
+    }
+}
+
+/// Whether a token begins a frame or ends one.
+pub fn frame_mark(token: &Token<'_>) -> Option<bool> {
+    match token {
+        Token::Csi(csi) if matches!(csi.name(), (b'?', 0, b'h' | b'l')) => csi
+            .numbers()
+            .contains(&FRAME_MODE)
+            .then_some(csi.last == b'h'),
+        Token::Escape {
+            intermediate: 0,
+            last: b'c',
+        } => Some(false),
+        _ => None,
+    }
+}
+
+fn mouse_mode(number: u16) -> Option<MouseMode> {
+    match number {
+        9 => Some(MouseMode::Press),
+        1000 => Some(MouseMode::Click),
+        1002 => Some(MouseMode::Drag),
+        1003 => Some(MouseMode::Motion),
+        _ => None,
+    }
+}
+
+fn mouse_encoding(number: u16) -> Option<MouseEncoding> {
+    match number {
+        1005 => Some(MouseEncoding::Utf8),
+        1006 => Some(MouseEncoding::Sgr),
+        _ => None,
+    }
+}
+
+impl Screen {
+    pub fn modes(&self) -> Modes {
+        let alternate_screen = self.parked.is_some();
+        let stack = &self.settings.keyboard_stacks[usize::from(alternate_screen)];
+        Modes {
+            alternate_screen,
+            kitty_flags: stack.last().copied().unwrap_or(0),
+            ..self.settings.modes
+        }
+    }
+
+    pub fn cursor(&self) -> Cursor {
+        Cursor {
+            x: self.column(),
+            y: self.head.y,
+            visible: !self.settings.hide_cursor,
+            shape: self.settings.shape,
+        }
+    }
+
+    pub(super) fn change_setting(&mut self, csi: &Csi) {
+        let (first, on) = (csi.number(0), csi.last == b'h');
+        match csi.name() {
+            (b'?', 0, b'h' | b'l') => csi
+                .numbers()
+                .iter()
+                .for_each(|&mode| self.set_mode(mode, on)),
+            (0, 0, b'h' | b'l') if csi.numbers().contains(&4) => self.settings.insert = on,
+            (b'>', 0, b'm' | b'n') if first == 4 || csi.numbers().is_empty() => {
+                self.settings.modes.modify_other_keys = csi.number(1).min(2) as u8;
+            }
+            (b'>' | b'<' | b'=', 0, b'u') => self.change_keyboard(csi),
+            (0, b' ', b'q') => {
+                use CursorShape::*;
+                let shapes = [
+                    Default,
+                    BlinkingBlock,
+                    Block,
+                    BlinkingUnderline,
+                    Underline,
+                    BlinkingBar,
+                    Bar,
+                ];
+                self.settings.shape = shapes.get(usize::from(first)).copied().unwrap_or(Default);
+            }
+            (0, b'!', b'p') => self.soft_reset(),
+            _ => {}
+        }
+    }
+
+    fn change_keyboard(&mut self, csi: &Csi) {
+        let stack = &mut self.settings.keyboard_stacks[usize::from(self.parked.is_some())];
+        let flags = (csi.number(0) & 31) as u8;
+        match csi.marker {
+            b'<' => stack.truncate(stack.len().saturating_sub(csi.count(0).into())),
+            b'>' => {
+                stack.push(flags);
+                stack.drain(..stack.len().saturating_sub(MAX_KEYBOARD_STACK));
+            }
+            _ => {
+                let old = stack.pop().unwrap_or(0);
+                stack.push(match csi.count(1) {
+                    2 => old | flags,
+                    3 => old & !flags,
+                    _ => flags,
+                });
+            }
+        }
+    }
+
+    /// Whether a private mode is set, if it is one that this terminal has.
+    pub(super) fn mode(&self, number: u16) -> Option<bool> {
+        let Settings { modes, .. } = self.settings;
+        Some(match number {
+            1 => modes.application_cursor,
+            6 => self.head.origin,
+            7 => !self.settings.no_wrap,
+            25 => !self.settings.hide_cursor,
+            47 | 1047 | 1049 => self.parked.is_some(),
+            66 => modes.application_keypad,
+            1004 => modes.focus_reports,
+            1005 | 1006 => mouse_encoding(number)? == modes.mouse_encoding,
+            2004 => modes.bracketed_paste,
+            FRAME_MODE => self.settings.in_frame,
+            2031 => self.settings.scheme_reports,
+            _ => mouse_mode(number)? == modes.mouse,
+        })
+    }
+
+    fn set_mode(&mut self, number: u16, on: bool) {
+        let changes = self.mode(number) != Some(on);
+        let modes = &mut self.settings.modes;
+        match number {
+            1 => modes.application_cursor = on,
+            6 => {
+                self.head.origin = on;
+                self.address(0, 0);
+            }
+            7 => self.settings.no_wrap = !on,
+            25 => self.settings.hide_cursor = !on,
+            47 | 1047 if changes => self.switch_page(),
+            66 => modes.application_keypad = on,
+            9 | 1000 | 1002 | 1003 => {
+                modes.mouse = mouse_mode(number).filter(|_| on).unwrap_or_default()
+            }
+            1004 => modes.focus_reports = on,
+            1005 | 1006 if changes => {
+                modes.mouse_encoding = mouse_encoding(number).filter(|_| on).unwrap_or_default();
+            }
+            1048 if on => self.save_cursor(),
+            1048 => self.restore_cursor(),
+            1049 if changes && on => {
+                self.save_cursor();
+                self.switch_page();
+            }
+            1049 if changes => {
+                self.switch_page();
+                self.restore_cursor();
+            }
+            2004 if changes => {
+                modes.bracketed_paste = on;
+                self.outbox.event(Event::PasteMode(on));
+            }
+            FRAME_MODE => self.settings.in_frame = on,
+            2031 => self.settings.scheme_reports = on,
+            _ => {}
+        }
+    }
+
+    /// The alternate screen exists only while it shows, and so always starts blank.
+    fn switch_page(&mut self) {
+        self.unshelve();
+        match self.parked.take() {
+            Some(main) => self.page = main,
+            None => self.parked = Some(std::mem::replace(&mut self.page, Page::new(self.size))),
+        }
+        self.settings.keyboard_stacks[1].clear();
+        self.renumber();
+    }
+
+    fn soft_reset(&mut self) {
+        self.unshelve();
+        self.head = Head {
+            x: self.head.x,
+            y: self.head.y,
+            ..Head::default()
+        };
+        (self.page.saved, self.pen_number, self.region) =
+            (Head::default(), None, 0..self.size.rows);
+        let settings = &mut self.settings;
+        (settings.insert, settings.no_wrap, settings.hide_cursor) = (false, false, false);
+        (
+            settings.modes.application_cursor,
+            settings.modes.application_keypad,
+        ) = (false, false);
+    }
+
+    /// RIS. History stays.
+    pub(super) fn reset(&mut self) {
+        self.set_mode(47, false);
+        self.set_mode(2004, false);
+        self.soft_reset();
+        (self.settings, self.head) = Default::default();
+        self.erase_rows(0..self.size.rows);
+    }
+}

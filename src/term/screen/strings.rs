@@ -1,0 +1,84 @@
+//! What each OSC string does. None is passed on as it came.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+
+use super::{Event, Screen};
+use crate::term::Slot;
+use crate::term::sgr::printable;
+
+/// The Program Status Protocol's limit on a whole sequence.
+const MAX_REPORT: usize = 4096;
+const MAX_LABEL: usize = 1024;
+
+impl Screen {
+    pub(super) fn osc(&mut self, bytes: &[u8], terminator: &str) {
+        let whole = String::from_utf8_lossy(bytes);
+        let (command, text) = whole.split_once(';').unwrap_or((&whole, ""));
+        match command {
+            "0" | "2" => self.outbox.event(Event::Title(label(text))),
+            "4" => {
+                let mut fields = text.split(';');
+                while let (Some(index), Some(color)) = (fields.next(), fields.next()) {
+                    if let (Ok(index), "?") = (index.parse(), color) {
+                        self.answer_color(Slot::Indexed(index), terminator);
+                    }
+                }
+            }
+            "8" => {
+                self.head.pen.set_link(text.as_bytes());
+                self.pen_number = None;
+            }
+            // A leading number makes it one of ConEmu's commands, such as a progress report.
+            "9" if text
+                .split(';')
+                .next()
+                .is_some_and(|first| first.parse::<u8>().is_err()) =>
+            {
+                self.outbox.event(Event::Notification(label(text)));
+            }
+            "10" | "11" | "12" => {
+                let slots = [
+                    ("10", Slot::Foreground),
+                    ("11", Slot::Background),
+                    ("12", Slot::Cursor),
+                ];
+                let slots = slots.into_iter().skip_while(|(name, _)| *name != command);
+                for ((_, slot), _) in slots
+                    .zip(text.split(';'))
+                    .filter(|(_, color)| *color == "?")
+                {
+                    self.answer_color(slot, terminator);
+                }
+            }
+            // A request to read the clipboard is not base64, and so gets no answer.
+            "52" => {
+                let data = text
+                    .split_once(';')
+                    .map_or("", |(_, data)| data.trim_end_matches('='));
+                if let Ok(copied) = STANDARD_NO_PAD.decode(data)
+                    && !copied.is_empty()
+                {
+                    self.outbox.event(Event::Clipboard(
+                        String::from_utf8_lossy(&copied).into_owned(),
+                    ));
+                }
+            }
+            "777" => {
+                if let Some(text) = text.strip_prefix("notify;") {
+                    self.outbox
+                        .event(Event::Notification(label(&text.replacen(';', ": ", 1))));
+                }
+            }
+            "7501" if text == "?" => self.outbox.reply(&format!("\x1b]7501;?{terminator}")),
+            "7501" if "\x1b]".len() + bytes.len() + terminator.len() <= MAX_REPORT => {
+                self.outbox.event(Event::Status(text.to_owned()));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn label(text: &str) -> String {
+    printable(&text[..text.floor_char_boundary(MAX_LABEL)])
+}

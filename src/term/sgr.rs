@@ -1,0 +1,198 @@
+//! Reads and writes the sequences that set a pen: SGR and OSC 8.
+
+use std::sync::Arc;
+
+use super::scanner::{Csi, push_number};
+use super::{Color, Link, Pen, Underline};
+
+const MAX_URI: usize = 4096;
+const MAX_LINK_ID: usize = 256;
+
+impl Pen {
+    pub(super) fn apply(&mut self, sgr: &Csi) {
+        let numbers = if sgr.numbers().is_empty() {
+            &[0]
+        } else {
+            sgr.numbers()
+        };
+        let mut next = 0;
+        while let Some(&code) = numbers.get(next) {
+            next += 1;
+            let parts = (next..numbers.len())
+                .take_while(|&index| sgr.follows_colon(index))
+                .count();
+            let rest = &numbers[next..];
+            next += parts;
+            match code {
+                0 => {
+                    *self = Self {
+                        link: self.link.take(),
+                        ..Self::default()
+                    }
+                }
+                1 => self.bold = true,
+                2 => self.dim = true,
+                3 | 23 => self.italic = code == 3,
+                4 if parts > 0 => self.underline = underline(rest[0]),
+                4 => self.underline = Underline::Single,
+                5 | 6 | 25 => self.blink = code != 25,
+                7 | 27 => self.inverse = code == 7,
+                8 | 28 => self.conceal = code == 8,
+                9 | 29 => self.strike = code == 9,
+                21 => self.underline = Underline::Double,
+                22 => (self.bold, self.dim) = (false, false),
+                24 => self.underline = Underline::None,
+                30..=37 => self.fg = Color::Indexed(code as u8 - 30),
+                40..=47 => self.bg = Color::Indexed(code as u8 - 40),
+                90..=97 => self.fg = Color::Indexed(code as u8 - 82),
+                100..=107 => self.bg = Color::Indexed(code as u8 - 92),
+                39 => self.fg = Color::Default,
+                49 => self.bg = Color::Default,
+                59 => self.underline_color = Color::Default,
+                53 | 55 => self.overline = code == 53,
+                38 | 48 | 58 => {
+                    let length = match (parts, rest.first()) {
+                        (0, Some(5)) => 2,
+                        (0, _) => 4,
+                        _ => parts,
+                    };
+                    next += length - parts;
+                    let target = match code {
+                        38 => &mut self.fg,
+                        48 => &mut self.bg,
+                        _ => &mut self.underline_color,
+                    };
+                    *target = rest.get(..length).and_then(color).unwrap_or(*target);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Takes the text of an OSC 8 after `8;`.
+    pub(super) fn set_link(&mut self, text: &[u8]) {
+        let link = str::from_utf8(text)
+            .ok()
+            .and_then(|text| text.split_once(';'));
+        self.link = link
+            .filter(|(_, uri)| (1..=MAX_URI).contains(&uri.len()))
+            .map(|(options, uri)| {
+                let id = options
+                    .split(':')
+                    .find_map(|option| option.strip_prefix("id="));
+                let id = id.filter(|id| id.len() <= MAX_LINK_ID).unwrap_or_default();
+                Arc::new(Link {
+                    id: printable(id),
+                    uri: printable(uri),
+                })
+            });
+    }
+
+    /// What an erased cell keeps of this pen.
+    pub(super) fn blank(&self) -> Self {
+        Self {
+            bg: self.bg,
+            ..Self::default()
+        }
+    }
+
+    /// Appends what makes a terminal that holds `old` hold this pen.
+    pub(super) fn write_change(&self, old: &Self, out: &mut Vec<u8>) {
+        if self.link != old.link {
+            let link = self
+                .link
+                .as_deref()
+                .map_or(";".to_owned(), |link| match link.id.as_str() {
+                    "" => format!(";{}", link.uri),
+                    id => format!("id={id};{}", link.uri),
+                });
+            out.extend(format!("\x1b]8;{}\x1b\\", printable(&link)).bytes());
+            if *self
+                == (Self {
+                    link: self.link.clone(),
+                    ..old.clone()
+                })
+            {
+                return;
+            }
+        }
+        if self != old {
+            out.extend(b"\x1b[");
+            self.write_attributes(out);
+            out.push(b'm');
+        }
+    }
+
+    /// Appends the parameters of an SGR that sets this pen whatever was set before.
+    pub(super) fn write_attributes(&self, out: &mut Vec<u8>) {
+        out.push(b'0');
+        for (set, code) in [
+            (self.bold, ";1"),
+            (self.dim, ";2"),
+            (self.italic, ";3"),
+            (self.blink, ";5"),
+            (self.inverse, ";7"),
+            (self.conceal, ";8"),
+            (self.strike, ";9"),
+            (self.overline, ";53"),
+        ] {
+            if set {
+                out.extend(code.bytes());
+            }
+        }
+        match self.underline {
+            Underline::None => {}
+            Underline::Single => out.extend(b";4"),
+            style => out.extend([b';', b'4', b':', b'0' + style as u8]),
+        }
+        write_color(self.fg, 30, out);
+        write_color(self.bg, 40, out);
+        write_color(self.underline_color, 50, out);
+    }
+}
+
+/// The text without its control characters.
+pub fn printable(text: &str) -> String {
+    text.chars().filter(|c| !c.is_control()).collect()
+}
+
+fn underline(style: u16) -> Underline {
+    match style {
+        0 => Underline::None,
+        2 => Underline::Double,
+        3 => Underline::Curly,
+        4 => Underline::Dotted,
+        5 => Underline::Dashed,
+        _ => Underline::Single,
+    }
+}
+
+fn color(numbers: &[u16]) -> Option<Color> {
+    let byte = |number: u16| u8::try_from(number).ok();
+    match *numbers {
+        [5, index] => Some(Color::Indexed(byte(index)?)),
+        [2, r, g, b] | [2, _, r, g, b, ..] => Some(Color::Rgb(byte(r)?, byte(g)?, byte(b)?)),
+        _ => None,
+    }
+}
+
+fn write_color(color: Color, base: u8, out: &mut Vec<u8>) {
+    // With colons, a terminal that knows no underline colour skips its numbers too.
+    let is_underline = base == 50;
+    let numbers: &[u8] = match color {
+        Color::Default => &[],
+        Color::Indexed(index @ 0..8) if !is_underline => &[base + index],
+        Color::Indexed(index @ 8..16) if !is_underline => &[base + 52 + index],
+        Color::Indexed(index) => &[base + 8, 5, index],
+        Color::Rgb(r, g, b) if is_underline => &[base + 8, 2, 0, r, g, b],
+        Color::Rgb(r, g, b) => &[base + 8, 2, r, g, b],
+    };
+    for (index, &number) in numbers.iter().enumerate() {
+        out.push(if is_underline && index > 0 {
+            b':'
+        } else {
+            b';'
+        });
+        push_number(out, number.into());
+    }
+}

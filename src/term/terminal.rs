@@ -1,0 +1,187 @@
+//! The terminal that a pane's program writes to.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::frame::Frame;
+use super::history::{History, Place};
+use super::scanner::Scanner;
+use super::screen::{Screen, frame_mark};
+use super::{Cell, Cursor, Event, Modes, Palette, Size};
+
+pub struct Terminal {
+    pub(super) screen: Screen,
+    scanner: Scanner,
+    frame: Option<Frame>,
+    /// The server has stopped waiting for the rest of a sequence.
+    gave_up: bool,
+}
+
+impl std::fmt::Debug for Terminal {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_tuple("Terminal")
+            .field(&self.text(false))
+            .finish()
+    }
+}
+
+impl Terminal {
+    pub fn new(size: Size, history_lines: usize) -> Self {
+        let screen = Screen::new(size.clamped(), History::new(history_lines));
+        Self {
+            screen,
+            scanner: Scanner::default(),
+            frame: None,
+            gave_up: false,
+        }
+    }
+
+    /// Takes the program's output. The bytes of an open frame are held back; queries never are.
+    pub fn feed(&mut self, mut bytes: &[u8]) {
+        self.gave_up &= bytes.is_empty();
+        self.guarded(|terminal| {
+            while !bytes.is_empty() {
+                match &mut terminal.frame {
+                    None => terminal.run(&mut bytes),
+                    Some(frame) => {
+                        if frame.hold(&mut bytes) {
+                            terminal.release();
+                        }
+                    }
+                }
+            }
+        });
+    }
+
+    /// Whether a frame has begun and not ended, or the stream stopped inside a sequence.
+    pub fn frame_open(&self) -> bool {
+        self.frame.is_some() || !(self.scanner.is_at_rest() || self.gave_up)
+    }
+
+    /// Whether the screen shows part of an open frame, and so should not be drawn yet.
+    pub fn torn(&self) -> bool {
+        self.frame.as_ref().is_some_and(|frame| frame.torn)
+    }
+
+    /// Stops waiting for the end of a frame or sequence, and shows what there is.
+    pub fn end_frame(&mut self) {
+        self.guarded(Self::release);
+        (self.frame, self.gave_up) = (None, true);
+    }
+
+    /// The answers to the program's queries, in order.
+    pub fn take_replies(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.screen.outbox.replies)
+    }
+
+    pub fn take_events(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.screen.outbox.events).into()
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        if size.clamped() != self.size() {
+            self.guarded(|terminal| {
+                // What is held was drawn for the old size.
+                terminal.release();
+                terminal.screen.resize(size.clamped());
+            });
+        }
+    }
+
+    /// May leave a reply, for a program that asked to be told of a change.
+    pub fn set_palette(&mut self, palette: &Palette) {
+        self.screen.set_palette(palette);
+    }
+
+    pub fn size(&self) -> Size {
+        self.screen.size
+    }
+
+    pub fn cursor(&self) -> Cursor {
+        self.screen.cursor()
+    }
+
+    pub fn modes(&self) -> Modes {
+        self.screen.modes()
+    }
+
+    pub fn cell(&self, x: u16, y: u16) -> Option<Cell<'_>> {
+        self.screen.cell(x, y)
+    }
+
+    /// Without blanks at the end.
+    pub fn row_text(&self, y: u16) -> String {
+        let row = self.screen.top() + u64::from(y);
+        self.screen
+            .text(Place { row, x: 0 }, Place { row, x: u16::MAX })
+    }
+
+    /// The screen with a line for each row, or else history and screen with wrapped rows joined
+    /// and no blank lines at the end. Neither has a final newline.
+    pub fn text(&self, with_history: bool) -> String {
+        if !with_history {
+            return (0..self.size().rows)
+                .map(|y| self.row_text(y))
+                .collect::<Vec<_>>()
+                .join("\n");
+        }
+        let start = Place {
+            row: self.screen.history.first(),
+            x: 0,
+        };
+        let mut text = self.screen.text(
+            start,
+            Place {
+                row: self.screen.rows().end - 1,
+                x: u16::MAX,
+            },
+        );
+        text.truncate(text.trim_end_matches('\n').len());
+        text
+    }
+
+    /// Grows whenever the cells, the cursor or the modes change.
+    pub fn version(&self) -> u64 {
+        self.screen.damage.version
+    }
+
+    /// Acts on `bytes` up to their end or the next mark of a frame.
+    fn run(&mut self, bytes: &mut &[u8]) {
+        loop {
+            if self.scanner.is_at_rest() {
+                self.screen.take_rows(bytes);
+            }
+            let Some(token) = self.scanner.next(bytes) else {
+                return;
+            };
+            self.screen.act(token);
+            if let Some(begins) = frame_mark(&token) {
+                self.frame = begins.then(|| self.frame.take().unwrap_or_default());
+                return;
+            }
+        }
+    }
+
+    fn release(&mut self) {
+        let Some(frame) = &mut self.frame else { return };
+        let held = std::mem::take(&mut frame.held);
+        let before = (self.version(), self.cursor());
+        let mut bytes = held.as_slice();
+        while !bytes.is_empty() {
+            self.run(&mut bytes);
+        }
+        let changed = before != (self.version(), self.cursor());
+        if let Some(frame) = &mut self.frame {
+            frame.torn |= changed;
+        }
+    }
+
+    fn guarded(&mut self, work: impl FnOnce(&mut Self)) {
+        let before = (self.cursor(), self.modes());
+        if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
+            (self.scanner, self.frame) = Default::default();
+            self.screen.recover();
+        }
+        self.screen.damage.version += u64::from(before != (self.cursor(), self.modes()));
+    }
+}

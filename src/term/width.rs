@@ -1,0 +1,44 @@
+//! How many cells a character takes, and which characters share a cell.
+
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+const MAX_CLUSTER: usize = 64;
+const JOINER: char = '\u{200d}';
+const EMOJI_STYLE: char = '\u{fe0f}';
+
+/// 0, 1 or 2.
+pub fn of(c: char) -> u8 {
+    c.width().map_or(0, |width| width.min(2) as u8)
+}
+
+/// Whether `c` takes a cell of its own after anything but a joiner.
+pub fn stands_alone(c: char) -> bool {
+    let is_skin_tone_or_flag = matches!(c, '\u{1f3fb}'..='\u{1f3ff}' | '\u{1f1e6}'..='\u{1f1ff}');
+    of(c) > 0 && !is_skin_tone_or_flag
+}
+
+/// The text and width of a cell with `c` added, if `c` belongs in it. An emoji made of several
+/// characters takes two cells, as the agents reckon when they draw a box around it.
+pub fn join(text: &str, width: u8, c: char) -> Option<(String, u8)> {
+    let may_join = of(c) == 0 || text.ends_with(JOINER) || !(stands_alone(c) || text.is_ascii());
+    if !may_join || text.len() + c.len_utf8() > MAX_CLUSTER {
+        return None;
+    }
+    let joined = format!("{text}{c}");
+    if of(c) == 0 && c != EMOJI_STYLE {
+        return Some((joined, width));
+    }
+    let width = width.max(joined.width().min(2) as u8);
+    (of(c) == 0 || joined.graphemes(true).count() == 1).then_some((joined, width))
+}
+
+/// Whether all terminals agree on the width of `c`.
+pub fn is_certain(c: char) -> bool {
+    matches!(c,
+        ' '..='\u{ac}' | '\u{ae}'..='\u{2ff}' | '\u{370}'..='\u{482}' | '\u{48a}'..='\u{52f}'
+        | '\u{1e00}'..='\u{1fff}' | '\u{2010}'..='\u{2027}' | '\u{2030}'..='\u{203a}'
+        | '\u{2190}'..='\u{2193}' | '\u{2500}'..='\u{259f}' | '\u{2800}'..='\u{28ff}'
+        | '\u{3000}'..='\u{3029}' | '\u{3041}'..='\u{3096}' | '\u{30a1}'..='\u{30ff}'
+        | '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' | '\u{ff01}'..='\u{ff60}')
+}
