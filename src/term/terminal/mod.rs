@@ -185,3 +185,6 @@ impl Terminal {
         self.screen.damage.version += u64::from(before != (self.cursor(), self.modes()));
     }
 }
+
+#[cfg(test)]
+mod tests;
