@@ -5,3 +5,4 @@ pub mod config;
 pub mod demo;
 pub mod protocol;
 pub mod term;
+pub mod ui;

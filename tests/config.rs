@@ -28,7 +28,10 @@ fn key(text: &str) -> Chord {
 fn no_file_an_empty_file_and_a_copy_of_the_defaults_mean_the_same() {
     assert_eq!(Config::load(folder(&[]).path()).unwrap(), Config::default());
     assert_eq!(load("").unwrap(), Config::default());
-    assert_eq!(load(include_str!("../config/config.toml")).unwrap(), Config::default());
+    assert_eq!(
+        load(include_str!("../config/config.toml")).unwrap(),
+        Config::default()
+    );
 }
 
 #[test]
@@ -42,29 +45,74 @@ fn bom_and_crlf_change_nothing() {
 #[test]
 fn a_mistake_names_the_file_the_line_and_the_fault_on_one_line() {
     for (text, expected) in [
-        ("leader = 'ctrl+g'\nhistroy_lines = 5", "2: unknown setting `histroy_lines`; did you mean `history_lines`?"),
-        ("\n\ntheme = 'midnite'", "3: unknown theme `midnite`; did you mean `midnight`?"),
-        ("sidebar = 'allways'", "1: `sidebar`: unknown value `allways`; did you mean `always`?"),
+        (
+            "leader = 'ctrl+g'\nhistroy_lines = 5",
+            "2: unknown setting `histroy_lines`; did you mean `history_lines`?",
+        ),
+        (
+            "\n\ntheme = 'midnite'",
+            "3: unknown theme `midnite`; did you mean `midnight`?",
+        ),
+        (
+            "sidebar = 'allways'",
+            "1: `sidebar`: unknown value `allways`; did you mean `always`?",
+        ),
         ("notifications = 'yes'", "1: `notifications`: invalid type"),
-        ("compact_from = 101", "1: `compact_from` must be from 0 to 100"),
+        (
+            "compact_from = 101",
+            "1: `compact_from` must be from 0 to 100",
+        ),
         ("history_lines = -1", "1: `history_lines` must be from 0 to"),
-        ("leader = 'crtl+a'", "1: `leader`: unknown modifier `crtl`; did you mean `ctrl`?"),
+        (
+            "leader = 'crtl+a'",
+            "1: `leader`: unknown modifier `crtl`; did you mean `ctrl`?",
+        ),
         ("leader = 'a'", "1: `leader`: typing needs a"),
-        ("[keys]\npallete = 'k'", "2: unknown action `pallete`; did you mean `palette`?"),
-        ("[keys]\npalette = 'spcae'", "2: `palette`: unknown key `spcae`; did you mean `space`?"),
+        (
+            "[keys]\npallete = 'k'",
+            "2: unknown action `pallete`; did you mean `palette`?",
+        ),
+        (
+            "[keys]\npalette = 'spcae'",
+            "2: `palette`: unknown key `spcae`; did you mean `space`?",
+        ),
         ("[keys]\npalette = 3", "2: `palette`: expected a key"),
-        ("[keys]\nzoom = 'k'\nhelp = 'k'", "3: `help`: the key k already belongs to `zoom`"),
-        ("[keys]\nzoom = 'ctrl+\\'", "2: `zoom`: the key Ctrl+\\ is the leader"),
-        ("\n[[commands]]\nname = 'a'", "2: `a`: give either `text` or `steps`"),
-        ("[[commands]]\nname = 'a'\ntxet = 'b'", "3: unknown setting `txet`; did you mean `text`?"),
-        ("[[commands]]\nname = 'a'\nsteps = []", "1: `a`: the text is empty"),
-        ("[[commands]]\nname = 'a'\ntext = \"\\u001b[A\"", "1: `a`: the text holds a control character"),
-        ("[[commands]]\nname='a'\ntext='b'\n[[commands]]\nname='A'\ntext='c'", "4: `A`: the name is already in use"),
+        (
+            "[keys]\nzoom = 'k'\nhelp = 'k'",
+            "3: `help`: the key k already belongs to `zoom`",
+        ),
+        (
+            "[keys]\nzoom = 'ctrl+\\'",
+            "2: `zoom`: the key Ctrl+\\ is the leader",
+        ),
+        (
+            "\n[[commands]]\nname = 'a'",
+            "2: `a`: give either `text` or `steps`",
+        ),
+        (
+            "[[commands]]\nname = 'a'\ntxet = 'b'",
+            "3: unknown setting `txet`; did you mean `text`?",
+        ),
+        (
+            "[[commands]]\nname = 'a'\nsteps = []",
+            "1: `a`: the text is empty",
+        ),
+        (
+            "[[commands]]\nname = 'a'\ntext = \"\\u001b[A\"",
+            "1: `a`: the text holds a control character",
+        ),
+        (
+            "[[commands]]\nname='a'\ntext='b'\n[[commands]]\nname='A'\ntext='c'",
+            "4: `A`: the name is already in use",
+        ),
         ("\"\\u001b\\n\" = 1", "1: unknown setting"),
         ("theme = 'open", "1: `theme`: "),
     ] {
         let error = format!("{:#}", load(text).unwrap_err());
-        assert!(error.contains(&format!("config.toml:{expected}")), "{error}");
+        assert!(
+            error.contains(&format!("config.toml:{expected}")),
+            "{error}"
+        );
         assert!(!error.contains(char::is_control), "{error:?}");
     }
 }
@@ -73,16 +121,23 @@ fn a_mistake_names_the_file_the_line_and_the_fault_on_one_line() {
 fn what_is_not_a_small_text_file_is_refused_by_name() {
     let folder = folder(&[("large", &"x".repeat((1 << 20) + 1)), ("folder/file", "")]);
     fs::write(folder.path().join("binary"), b"a\n\xff").unwrap();
-    for expected in ["large: larger than 1 MiB", "folder: not a regular file", "binary:2: not UTF-8"] {
+    for expected in [
+        "large: larger than 1 MiB",
+        "folder: not a regular file",
+        "binary:2: not UTF-8",
+    ] {
         let name = expected.split(':').next().unwrap();
-        let error = read_text(&folder.path().join(name)).unwrap_err().to_string();
+        let error = read_text(&folder.path().join(name))
+            .unwrap_err()
+            .to_string();
         assert!(error.contains(expected), "{error}");
     }
 }
 
 #[test]
 fn a_chosen_key_is_taken_from_the_action_that_had_it() {
-    let config = load("[keys]\nzoom = ['d', 'f5']\n[[commands]]\nname='a'\ntext='b'\nkey='x'").unwrap();
+    let config =
+        load("[keys]\nzoom = ['d', 'f5']\n[[commands]]\nname='a'\ntext='b'\nkey='x'").unwrap();
     assert_eq!(config.keys.name_of(key("d")), Some("zoom"));
     assert_eq!(config.keys.name_of(key("z")), None);
     assert_eq!(config.keys.keys("detach"), []);
@@ -92,7 +147,12 @@ fn a_chosen_key_is_taken_from_the_action_that_had_it() {
 
 #[test]
 fn spellings_of_one_key_are_equal() {
-    for (a, b) in [("shift+p", "P"), ("Ctrl+G", "ctrl-g"), ("space", " "), ("alt++", "alt-+")] {
+    for (a, b) in [
+        ("shift+p", "P"),
+        ("Ctrl+G", "ctrl-g"),
+        ("space", " "),
+        ("alt++", "alt-+"),
+    ] {
         assert_eq!(key(a), key(b));
     }
     assert_ne!(key("p"), key("P"));
@@ -100,10 +160,16 @@ fn spellings_of_one_key_are_equal() {
 
 #[test]
 fn placeholders_are_filled_once_as_text() {
-    let command = CustomCommand::prompt("fix", "{{ what }} on {{branch}}, {{what}} {{{{kept}} {{a: 1}}");
+    let command = CustomCommand::prompt(
+        "fix",
+        "{{ what }} on {{branch}}, {{what}} {{{{kept}} {{a: 1}}",
+    );
     assert_eq!(command.placeholders(), ["what", "branch"]);
     let mut values = BTreeMap::from([("what".to_owned(), "{{branch}} $1 $(ls)".to_owned())]);
-    assert_eq!(command.fill(&values).unwrap_err(), "`fix` needs a value for `branch`");
+    assert_eq!(
+        command.fill(&values).unwrap_err(),
+        "`fix` needs a value for `branch`"
+    );
     values.insert("branch".into(), "main".into());
     let filled = "{{branch}} $1 $(ls) on main, {{branch}} $1 $(ls) {{kept}} {{a: 1}}";
     assert_eq!(command.fill(&values).unwrap(), [filled]);
@@ -113,7 +179,13 @@ fn placeholders_are_filled_once_as_text() {
 fn one_name_can_mean_a_different_command_for_each_agent() {
     let table = |agent| format!("[[commands]]\nname='a'\ntext='b'\nkey='k'\nagents=['{agent}']\n");
     let config = load(&(table("one") + &table("two"))).unwrap();
-    let fits = |profile| config.commands.iter().map(|c| c.is_for(profile)).collect::<Vec<_>>();
+    let fits = |profile| {
+        config
+            .commands
+            .iter()
+            .map(|c| c.is_for(profile))
+            .collect::<Vec<_>>()
+    };
     assert_eq!(fits(Some("two")), [false, true]);
     assert_eq!(fits(None), [false, false]);
 }
@@ -124,21 +196,40 @@ fn own_prompts_come_first_and_can_replace_or_hide_the_shipped_ones() {
     let config = load(own).unwrap();
     assert_eq!(config.prompts[0].steps, ["mine"]);
     assert_eq!(config.prompts.len(), Config::default().prompts.len());
-    assert_eq!(load(&format!("shipped_prompts = false\n{own}")).unwrap().prompts.len(), 1);
+    assert_eq!(
+        load(&format!("shipped_prompts = false\n{own}"))
+            .unwrap()
+            .prompts
+            .len(),
+        1
+    );
 }
 
 #[test]
 fn an_own_theme_inherits_what_it_leaves_out() {
-    let files = [("config.toml", "theme = 'mine'"), ("themes/mine.toml", "[colors]\naccent = '#102030'")];
+    let files = [
+        ("config.toml", "theme = 'mine'"),
+        ("themes/mine.toml", "[colors]\naccent = '#102030'"),
+    ];
     let config = Config::load(folder(&files).path()).unwrap();
-    let theme = config.themes.iter().find(|theme| theme.name == config.theme).unwrap();
+    let theme = config
+        .themes
+        .iter()
+        .find(|theme| theme.name == config.theme)
+        .unwrap();
     for light in [false, true] {
         assert_eq!(theme.colors(light)[&Role::Accent], Color::Rgb(16, 32, 48));
-        assert_eq!(theme.colors(light)[&Role::Button], config.themes[0].colors(light)[&Role::Button]);
+        assert_eq!(
+            theme.colors(light)[&Role::Button],
+            config.themes[0].colors(light)[&Role::Button]
+        );
     }
     let broken = folder(&[("themes/mine.toml", "[colors]\nacent = 'red'")]);
     let error = Config::load(broken.path()).unwrap_err().to_string();
-    assert!(error.contains("mine.toml:2:") && error.contains("did you mean `accent`?"), "{error}");
+    assert!(
+        error.contains("mine.toml:2:") && error.contains("did you mean `accent`?"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -156,16 +247,29 @@ fn a_project_adds_commands_and_prompts_and_takes_over_nothing() {
         prompts = [{ name = 'Commit', text = 'x' }, { name = 'Release notes', text = 'x' }]";
     let root = folder(&[(".git", ""), (".cuebar.toml", text), ("src/deep/file", "")]);
     let project = Project::load(&root.path().join("src/deep"), &config, &["/clear".into()]);
-    let commands: Vec<_> = project.commands.iter().map(|c| (c.name.as_str(), c.key)).collect();
-    assert_eq!(commands, [("lint", None), ("docs", None), ("bench", Some(key("B")))]);
-    assert_eq!(project.prompts, [CustomCommand::prompt("Release notes", "x")]);
+    let commands: Vec<_> = project
+        .commands
+        .iter()
+        .map(|c| (c.name.as_str(), c.key))
+        .collect();
+    assert_eq!(
+        commands,
+        [("lint", None), ("docs", None), ("bench", Some(key("B")))]
+    );
+    assert_eq!(
+        project.prompts,
+        [CustomCommand::prompt("Release notes", "x")]
+    );
     assert_eq!(project.problems.len(), 7, "{:#?}", project.problems);
     assert!(project.problems[0].contains(".cuebar.toml:1: a project may only add"));
 }
 
 #[test]
 fn a_project_file_above_the_repository_is_not_read() {
-    let root = folder(&[(".cuebar.toml", "prompts = [{name='a', text='b'}]"), ("repo/.git", "")]);
+    let root = folder(&[
+        (".cuebar.toml", "prompts = [{name='a', text='b'}]"),
+        ("repo/.git", ""),
+    ]);
     let project = Project::load(&root.path().join("repo"), &Config::default(), &[]);
     assert_eq!(project, Project::default());
 }

@@ -44,6 +44,14 @@ impl CustomCommand {
         self.agents.is_empty() || profile.is_some_and(named)
     }
 
+    /// The description, or else the text.
+    pub fn summary(&self) -> String {
+        match self.description.as_str() {
+            "" => self.steps.join(" → "),
+            description => description.to_owned(),
+        }
+    }
+
     /// The names of its placeholders, each once, in order.
     pub fn placeholders(&self) -> Vec<&str> {
         let mut names = Vec::new();

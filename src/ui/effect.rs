@@ -5,17 +5,36 @@ use std::path::PathBuf;
 use crate::protocol::{Button, PaneId, Source};
 use crate::term::Input;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     /// The person's own key, paste or mouse report, the last in the pane's coordinates.
     Input(PaneId, Input),
     /// Queues the steps in order, all or none.
-    Cue { pane: PaneId, steps: Vec<String>, source: Source },
-    Press { pane: PaneId, button: Button, source: Source },
+    Cue {
+        pane: PaneId,
+        steps: Vec<String>,
+        source: Source,
+    },
+    Press {
+        pane: PaneId,
+        button: Button,
+        source: Source,
+    },
     /// Withdraws one cue, or all.
-    Cancel { pane: PaneId, cue: Option<String> },
-    EditCue { pane: PaneId, cue: String, text: String },
-    MoveCue { pane: PaneId, cue: String, to: usize },
+    Cancel {
+        pane: PaneId,
+        cue: Option<String>,
+    },
+    EditCue {
+        pane: PaneId,
+        cue: String,
+        text: String,
+    },
+    MoveCue {
+        pane: PaneId,
+        cue: String,
+        to: usize,
+    },
     Resume(PaneId),
     SendNow(PaneId),
     InsertHeld(PaneId),
@@ -27,7 +46,11 @@ pub enum Effect {
     /// Looks for installed agents again, before the next draw.
     FindPrograms,
     /// Opens a pane. The server then calls `Ui::show`.
-    Open { command: Vec<String>, cwd: PathBuf, worktree: Option<String> },
+    Open {
+        command: Vec<String>,
+        cwd: PathBuf,
+        worktree: Option<String>,
+    },
     Rename(PaneId, String),
     /// Gives the pane this index in `World::panes`.
     MovePane(PaneId, usize),

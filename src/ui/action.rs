@@ -1,0 +1,205 @@
+//! The one table of actions. Keys, the palette, help, menus and the hint line are made from it.
+
+use super::{PaneView, World};
+use crate::config::{Chord, Config};
+use crate::protocol::{Button, Status};
+
+macro_rules! actions {
+    ($($group:literal { $($variant:ident $name:literal $title:literal)* })*) => {
+        /// Something that a person can ask of cuebar.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Action { $($($variant,)*)* }
+
+        impl Action {
+            pub const ALL: &[Self] = &[$($(Self::$variant,)*)*];
+
+            /// Its name in the config's `[keys]`.
+            pub fn name(self) -> &'static str {
+                match self { $($(Self::$variant => $name,)*)* }
+            }
+
+            /// Ends in an ellipsis if it asks for more.
+            pub fn title(self) -> &'static str {
+                match self { $($(Self::$variant => $title,)*)* }
+            }
+
+            pub fn group(self) -> &'static str {
+                match self { $($(Self::$variant => $group,)*)* }
+            }
+        }
+    };
+}
+
+actions! {
+    "The bar" {
+        Palette          "palette"           "Search everything…"
+        Commands         "commands"          "Commands and skills…"
+        Prompts          "prompts"           "Saved prompts…"
+        Compose          "compose"           "Write a follow-up…"
+        Context          "context"           "Show context use"
+        Compact          "compact"           "Compact the conversation"
+        Model            "model"             "Choose the model"
+        Plan             "plan"              "Switch plan mode"
+        Review           "review"            "Review the changes"
+    }
+    "The queue" {
+        Queue            "queue"             "Queue and receipts…"
+        Cancel           "cancel"            "Cancel the next cue"
+        CancelAll        "cancel_all"        "Cancel all cues"
+        Resume           "resume"            "Resume the queue"
+        SendNow          "send_now"          "Send the next cue now"
+        InsertHeld       "insert_held"       "Insert held text"
+        DiscardHeld      "discard_held"      "Discard held text"
+    }
+    "Agents" {
+        NewAgent         "new_agent"         "New agent…"
+        NeedsYou         "needs_you"         "Next that needs you"
+        NextPane         "next_pane"         "Next pane"
+        PreviousPane     "previous_pane"     "Previous pane"
+        GoToPane         "go_to_pane"        "Go to a pane…"
+        PaneMenu         "pane_menu"         "This pane's menu…"
+        Rename           "rename"            "Rename…"
+        MoveUp           "move_up"           "Move up the list"
+        MoveDown         "move_down"         "Move down the list"
+        Continue         "continue"          "Continue after a suspend"
+        Restart          "restart"           "Restart"
+        Stop             "stop"              "Stop and close"
+        RemoveWorktree   "remove_worktree"   "Remove the worktree…"
+        Mark             "mark"              "Mark or unmark for broadcast"
+        ClearMarks       "clear_marks"       "Clear all marks"
+        Broadcast        "broadcast"         "Broadcast to marked panes…"
+        Restore          "restore"           "Restore earlier panes"
+        ForgetRestorable "forget_restorable" "Forget earlier panes…"
+    }
+    "Layout" {
+        Sidebar          "sidebar"           "Show or hide the sidebar"
+        Overview         "overview"          "Overview of all panes"
+        SplitRight       "split_right"       "Split side by side…"
+        SplitDown        "split_down"        "Split top and bottom…"
+        CloseSplit       "close_split"       "Take out of the split"
+        Zoom             "zoom"              "Zoom in or out"
+        FocusLeft        "focus_left"        "Focus the pane to the left"
+        FocusRight       "focus_right"       "Focus the pane to the right"
+        FocusUp          "focus_up"          "Focus the pane above"
+        FocusDown        "focus_down"        "Focus the pane below"
+        BorderLeft       "border_left"       "Move the border left"
+        BorderRight      "border_right"      "Move the border right"
+        BorderUp         "border_up"         "Move the border up"
+        BorderDown       "border_down"       "Move the border down"
+    }
+    "History" {
+        ScrollUp         "scroll_up"         "Scroll up a page"
+        ScrollDown       "scroll_down"       "Scroll down a page"
+        History          "history"           "Select and copy text"
+        Search           "search"            "Search the history…"
+    }
+    "cuebar" {
+        Theme            "theme"             "Choose a theme…"
+        Problems         "problems"          "Show config problems"
+        Help             "help"              "Help and keys"
+        Detach           "detach"            "Detach and leave agents running"
+    }
+}
+
+impl Action {
+    pub(super) const BUTTONS: [(Self, Button, &str); 5] = [
+        (Self::Context, Button::Context, "Context"),
+        (Self::Model, Button::Model, "Model"),
+        (Self::Plan, Button::Plan, "Plan"),
+        (Self::Review, Button::Review, "Review"),
+        (Self::Compact, Button::Compact, "Compact"),
+    ];
+
+    /// The action that `chord` starts after the leader.
+    pub(super) fn of(chord: Chord, config: &Config) -> Option<Self> {
+        let name = config.keys.name_of(chord)?;
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|action| action.name() == name)
+    }
+
+    pub(super) fn button(self) -> Option<Button> {
+        Self::BUTTONS
+            .iter()
+            .find(|entry| entry.0 == self)
+            .map(|entry| entry.1)
+    }
+
+    /// The key that follows the leader.
+    pub(super) fn key(self, config: &Config) -> Option<String> {
+        match config.keys.keys(self.name()) {
+            [first, .., last] if self == Self::GoToPane => Some(format!("{first}…{last}")),
+            keys => keys.first().map(Chord::to_string),
+        }
+    }
+
+    /// The leader and the key, or nothing.
+    pub(super) fn shortcut(self, config: &Config) -> String {
+        self.key(config)
+            .map_or(String::new(), |key| format!("{} {key}", config.leader))
+    }
+
+    pub(super) fn moves_a_border(self) -> bool {
+        matches!(
+            self,
+            Self::BorderLeft | Self::BorderRight | Self::BorderUp | Self::BorderDown
+        )
+    }
+
+    /// Why the action makes no sense at the moment, if it does not.
+    pub(super) fn obstacle(
+        self,
+        ui: &super::Ui,
+        world: &World,
+        pane: Option<&PaneView>,
+    ) -> Option<&'static str> {
+        use Action::*;
+        let (possible, otherwise) = match (self, pane) {
+            (Palette | NewAgent | Theme | Help | Detach, _) => return None,
+            (Restore | ForgetRestorable, _) => (
+                !world.machine.restorable.is_empty(),
+                "There are no earlier panes",
+            ),
+            (Problems, _) => (
+                world.problems_for(pane).next().is_some(),
+                "The config has no problems",
+            ),
+            (_, None) => (false, "No agent is open"),
+            (Cancel | CancelAll, Some(pane)) => (!pane.info.queue.is_empty(), "Nothing is queued"),
+            (Resume, Some(pane)) => (pane.info.paused, "The queue is not paused"),
+            (SendNow, Some(pane)) => (
+                pane.send_now,
+                "Send now is only for a cue that waits on a guess or an unknown screen",
+            ),
+            (InsertHeld | DiscardHeld, Some(pane)) => (pane.held.is_some(), "No text is held"),
+            (Continue, Some(pane)) => (pane.suspended, "The agent is not suspended"),
+            (RemoveWorktree, Some(pane)) if !pane.worktree => {
+                (false, "This pane is not in a worktree")
+            }
+            (RemoveWorktree, Some(pane)) => (
+                pane.info.status == Status::Exited,
+                "Exit the agent before you remove its worktree",
+            ),
+            (NeedsYou, _) => (world.needing_a_person() > 0, "No agent needs you"),
+            (NextPane | PreviousPane | MoveUp | MoveDown, _) => {
+                (world.panes.len() > 1, "There is only one pane")
+            }
+            (ClearMarks, _) => (!ui.marked.is_empty(), "No pane is marked"),
+            (Broadcast, _) => (
+                world.panes.len() > 1 || !ui.marked.is_empty(),
+                "There is only one pane",
+            ),
+            (
+                CloseSplit | Zoom | FocusLeft | FocusRight | FocusUp | FocusDown | BorderLeft
+                | BorderRight | BorderUp | BorderDown,
+                Some(pane),
+            ) => (
+                ui.arrangement.splits(pane.id),
+                "This pane is not in a split",
+            ),
+            _ => return None,
+        };
+        (!possible).then_some(otherwise)
+    }
+}

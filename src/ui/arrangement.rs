@@ -1,0 +1,69 @@
+//! Which panes a client shows, and which of them has the focus.
+
+use ratatui::layout::Rect;
+use serde::{Deserialize, Serialize};
+
+use super::layout::{Axis, Layout, Tiles};
+use crate::protocol::PaneId;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Arrangement {
+    pub layout: Option<Layout>,
+    pub focus: Option<PaneId>,
+    pub zoomed: bool,
+}
+
+impl Arrangement {
+    fn panes(&self) -> Vec<PaneId> {
+        self.layout.as_ref().map(Layout::panes).unwrap_or_default()
+    }
+
+    pub fn shows_any(&self, such_that: impl Fn(PaneId) -> bool) -> bool {
+        self.panes().into_iter().any(such_that)
+    }
+
+    pub fn shows(&self, pane: PaneId) -> bool {
+        self.panes().contains(&pane)
+    }
+
+    /// Whether `pane` shares the window with another.
+    pub fn splits(&self, pane: PaneId) -> bool {
+        matches!(self.layout, Some(Layout::Split { .. })) && self.shows(pane)
+    }
+
+    pub fn keep(&mut self, keep: impl Fn(PaneId) -> bool) {
+        self.layout = self.layout.take().and_then(|layout| layout.keeping(&keep));
+        let panes = self.panes();
+        let focus = self.focus.filter(|pane| panes.contains(pane));
+        self.zoomed &= focus.is_some() && panes.len() > 1;
+        self.focus = focus.or(panes.first().copied());
+    }
+
+    /// Focuses `pane`. One that is not on screen takes the focused pane's place, or half of it.
+    pub fn show(&mut self, pane: PaneId, split: Option<Axis>) {
+        if !self.shows(pane) {
+            let place = self.layout.as_mut().zip(self.focus);
+            match (
+                place.and_then(|(layout, focus)| Some((layout.leaf(focus)?, focus))),
+                split,
+            ) {
+                (Some((leaf, focus)), Some(axis)) => *leaf = Layout::halved(axis, focus, pane),
+                (Some((leaf, _)), None) => *leaf = Layout::Pane(pane),
+                (None, _) => self.layout = Some(Layout::Pane(pane)),
+            }
+        }
+        self.zoomed &= split.is_none();
+        self.focus = Some(pane);
+    }
+
+    pub fn tiles(&self, area: Rect) -> Tiles {
+        let mut tiles = Tiles::default();
+        match self.layout.as_ref().zip(self.focus) {
+            Some((_, focus)) if self.zoomed => tiles.panes.push((focus, area)),
+            Some((layout, focus)) => layout.place(area, focus, Vec::new(), &mut tiles),
+            None => {}
+        }
+        tiles
+    }
+}

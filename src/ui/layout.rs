@@ -1,0 +1,180 @@
+//! The tree of splits, and the rectangles that it comes to.
+
+use ratatui::layout::{Position, Rect};
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::PaneId;
+
+/// A split's share is counted in parts of this.
+const WHOLE: u32 = 10_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Axis {
+    SideBySide,
+    Stacked,
+}
+
+impl Axis {
+    /// The start and length of `area` along this axis.
+    pub fn span(self, area: Rect) -> (u16, u16) {
+        match self {
+            Self::SideBySide => (area.x, area.width),
+            Self::Stacked => (area.y, area.height),
+        }
+    }
+
+    pub fn of(self, position: Position) -> u16 {
+        self.span(Rect::new(position.x, position.y, 0, 0)).0
+    }
+
+    /// Whether `area` has room for two panes and a border.
+    pub fn can_split(self, area: Rect) -> bool {
+        self.span(area).1 > 2 * self.least()
+    }
+
+    fn least(self) -> u16 {
+        match self {
+            Self::SideBySide => 16,
+            Self::Stacked => 6,
+        }
+    }
+
+    fn slice(self, area: Rect, from: u16, length: u16) -> Rect {
+        match self {
+            Self::SideBySide => Rect {
+                x: area.x + from,
+                width: length,
+                ..area
+            },
+            Self::Stacked => Rect {
+                y: area.y + from,
+                height: length,
+                ..area
+            },
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Layout {
+    Pane(PaneId),
+    Split {
+        axis: Axis,
+        share: u16,
+        halves: Box<[Layout; 2]>,
+    },
+}
+
+/// The line between the halves of a split.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Border {
+    pub axis: Axis,
+    pub line: Rect,
+    /// Both halves and the line.
+    pub whole: Rect,
+    /// The halves that lead from the root to the split.
+    path: Vec<usize>,
+}
+
+#[derive(Default)]
+pub struct Tiles {
+    pub panes: Vec<(PaneId, Rect)>,
+    /// Inner ones last.
+    pub borders: Vec<Border>,
+}
+
+impl Tiles {
+    pub fn of(&self, pane: PaneId) -> Option<Rect> {
+        self.panes
+            .iter()
+            .find(|tile| tile.0 == pane)
+            .map(|tile| tile.1)
+    }
+}
+
+impl Layout {
+    pub fn halved(axis: Axis, first: PaneId, second: PaneId) -> Self {
+        let halves = Box::new([first, second].map(Self::Pane));
+        Self::Split {
+            axis,
+            share: (WHOLE / 2) as u16,
+            halves,
+        }
+    }
+
+    pub fn panes(&self) -> Vec<PaneId> {
+        match self {
+            Self::Pane(pane) => vec![*pane],
+            Self::Split { halves, .. } => halves.iter().flat_map(Self::panes).collect(),
+        }
+    }
+
+    pub fn leaf(&mut self, wanted: PaneId) -> Option<&mut Self> {
+        match self {
+            Self::Pane(pane) => (*pane == wanted).then_some(self),
+            Self::Split { halves, .. } => halves.iter_mut().find_map(|half| half.leaf(wanted)),
+        }
+    }
+
+    pub fn keeping(self, keep: &impl Fn(PaneId) -> bool) -> Option<Self> {
+        match self {
+            Self::Pane(pane) => keep(pane).then_some(self),
+            Self::Split {
+                axis,
+                share,
+                halves,
+            } => match halves.map(|half| half.keeping(keep)) {
+                [Some(first), Some(second)] => Some(Self::Split {
+                    axis,
+                    share,
+                    halves: Box::new([first, second]),
+                }),
+                [first, second] => first.or(second),
+            },
+        }
+    }
+
+    /// Puts a border's line at the column or row `to`.
+    pub fn move_border(&mut self, border: &Border, to: u16) {
+        let split = border.path.iter().try_fold(self, |node, &half| match node {
+            Self::Split { halves, .. } => halves.get_mut(half),
+            Self::Pane(_) => None,
+        });
+        if let Some(Self::Split { share, .. }) = split {
+            let (start, length) = border.axis.span(border.whole);
+            let room = u32::from(length).max(2) - 1;
+            let first = u32::from(to.saturating_sub(start)).min(room);
+            *share = (first * WHOLE).div_ceil(room) as u16;
+        }
+    }
+
+    /// Where a split has no room, only the half with the focus shows.
+    pub fn place(&self, area: Rect, focus: PaneId, path: Vec<usize>, tiles: &mut Tiles) {
+        let (axis, share, halves) = match self {
+            Self::Pane(pane) => return tiles.panes.push((*pane, area)),
+            Self::Split {
+                axis,
+                share,
+                halves,
+            } => (*axis, u32::from(*share).min(WHOLE), halves),
+        };
+        let place = |half: usize, area, tiles: &mut Tiles| {
+            halves[half].place(area, focus, [&path[..], &[half]].concat(), tiles);
+        };
+        if !axis.can_split(area) {
+            return place(usize::from(halves[1].panes().contains(&focus)), area, tiles);
+        }
+        let room = axis.span(area).1 - 1;
+        let first =
+            ((u32::from(room) * share / WHOLE) as u16).clamp(axis.least(), room - axis.least());
+        let line = axis.slice(area, first, 1);
+        tiles.borders.push(Border {
+            axis,
+            line,
+            whole: area,
+            path: path.clone(),
+        });
+        place(0, axis.slice(area, 0, first), tiles);
+        place(1, axis.slice(area, first + 1, room - first), tiles);
+    }
+}

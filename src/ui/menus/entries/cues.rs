@@ -1,0 +1,292 @@
+//! The entries that make or manage cues: commands, prompts, the queue and broadcasts.
+
+use super::Sources;
+use crate::agent::{Offer, Origin};
+use crate::config::{CustomCommand, Role};
+use crate::protocol::{CueInfo, CueState, PaneId};
+use crate::ui::intent::{Intent, Job};
+use crate::ui::menus::entry::{Entry, promote};
+use crate::ui::panes::cue_mark;
+use crate::ui::text::{fit, one_line};
+use crate::ui::views::outcome;
+use crate::ui::{Action, Effect, PaneView};
+
+impl Sources<'_, '_> {
+    /// The commands that every one of `targets` has.
+    pub(super) fn commands(&self, targets: &[PaneId]) -> Vec<Entry> {
+        let panes: Vec<_> = targets
+            .iter()
+            .filter_map(|pane| self.world.pane(*pane))
+            .collect();
+        let Some((first, others)) = panes.split_first() else {
+            return Vec::new();
+        };
+        let run = |job| Intent::Run(targets.to_vec(), job);
+        let mut entries = Vec::new();
+        for (action, button, label) in Action::BUTTONS {
+            let detail = match first.offers.get(&button) {
+                _ if !panes.iter().all(|pane| pane.offers.contains_key(&button)) => continue,
+                Some(Offer::Unavailable(why)) if others.is_empty() => why,
+                _ => action.title(),
+            };
+            let intent = run(Job::Button(button));
+            entries.push(
+                Entry {
+                    label: label.to_owned(),
+                    intent,
+                    ..self.action("The bar", action)
+                }
+                .detail(detail),
+            );
+        }
+        let mut commands: Vec<_> = first.catalog.commands.iter().collect();
+        commands.retain(|command| {
+            others
+                .iter()
+                .all(|pane| pane.catalog.commands.iter().any(|c| c.text == command.text))
+        });
+        commands.sort_by_key(|command| command.origin);
+        entries.extend(commands.into_iter().map(|command| {
+            let (section, tag) = match command.origin {
+                Origin::BuiltIn => ("Built in", ""),
+                Origin::Home => ("Your commands and skills", ""),
+                Origin::Project => ("The project's commands and skills", "project"),
+            };
+            let key = format!("command:{}", command.text);
+            Entry::new(
+                section,
+                key,
+                &command.text,
+                run(Job::Command(command.clone())),
+            )
+            .detail(&command.description)
+            .tag(tag)
+        }));
+        for (command, job) in first.custom_commands(self.world.config) {
+            let shared = |pane: &&PaneView| {
+                pane.custom_commands(self.world.config)
+                    .any(|other| other.1 == job)
+            };
+            if others.iter().all(shared) {
+                entries.push(self.custom("Custom commands", "custom", command, job, targets));
+            }
+        }
+        entries
+    }
+
+    fn custom(
+        &self,
+        section: &'static str,
+        kind: &str,
+        command: &CustomCommand,
+        job: Job,
+        targets: &[PaneId],
+    ) -> Entry {
+        let project = matches!(job, Job::Project(_)).then(|| "project".to_owned());
+        let key = command
+            .key
+            .map(|key| format!("{} {key}", self.world.config.leader));
+        let tag: Vec<_> = project.into_iter().chain(key).collect();
+        let entry = Entry::new(
+            section,
+            format!("{kind}:{}", command.name),
+            &command.name,
+            Intent::Run(targets.to_vec(), job),
+        );
+        Entry {
+            preview: Some(command.steps.join(" → ")),
+            ..entry
+        }
+        .detail(command.summary())
+        .tag(tag.join("  "))
+    }
+
+    pub(super) fn pinnable_commands(&self, targets: &[PaneId]) -> Vec<Entry> {
+        let pins = &self.prefs.pins;
+        let pinnable = |entry: Entry| {
+            let label = if pins.contains(&entry.key) {
+                "Unpin"
+            } else {
+                "Pin"
+            };
+            let toggle = Intent::TogglePin(entry.key.clone());
+            entry.tool("pin", label, toggle)
+        };
+        let mut entries: Vec<_> = self.commands(targets).into_iter().map(pinnable).collect();
+        promote(&mut entries, pins, "Pinned");
+        entries.extend(self.actions("More", &[Action::Prompts, Action::Palette]));
+        entries
+    }
+
+    pub(super) fn prompts(&self, targets: &[PaneId]) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        if targets.is_empty() {
+            return entries;
+        }
+        let rewrite = |prompt: &CustomCommand, saved_as| Intent::Rewrite {
+            panes: targets.to_vec(),
+            text: prompt.steps.concat(),
+            saved_as,
+        };
+        for (name, text) in &self.prefs.prompts {
+            let prompt = CustomCommand::prompt(name, text);
+            let delete = Intent::DeletePrompt(name.clone()).confirmed(
+                format!("Delete “{name}”?"),
+                text.clone(),
+                "Delete",
+            );
+            let entry = self.custom(
+                "Saved prompts",
+                "saved",
+                &prompt,
+                Job::Own(prompt.clone()),
+                targets,
+            );
+            entries.push(
+                entry
+                    .tool("edit", "Edit", rewrite(&prompt, Some(name.clone())))
+                    .tool("remove", "Delete", delete),
+            );
+        }
+        let own = self
+            .world
+            .config
+            .prompts
+            .iter()
+            .map(|prompt| ("Prompts", prompt, Job::Own(prompt.clone())));
+        let pane = self.pane.filter(|pane| targets == [pane.id]);
+        let project = pane
+            .into_iter()
+            .flat_map(|pane| &pane.catalog.project.prompts);
+        for (section, prompt, job) in own.chain(project.map(|prompt| {
+            (
+                "The project's prompts",
+                prompt,
+                Job::Project(prompt.clone()),
+            )
+        })) {
+            entries.push(self.custom(section, "prompt", prompt, job, targets).tool(
+                "edit",
+                "Edit",
+                rewrite(prompt, None),
+            ));
+        }
+        entries
+    }
+
+    fn compose(&self, targets: &[PaneId]) -> Entry {
+        let detail = match self.prefs.composer.as_str() {
+            "" => "Write while the agent works, then queue or save it",
+            kept => kept,
+        };
+        Entry {
+            intent: Intent::Compose(targets.to_vec()),
+            ..self.action("", Action::Compose)
+        }
+        .detail(one_line(detail))
+    }
+
+    pub(super) fn library(&self, targets: &[PaneId]) -> Vec<Entry> {
+        let queue = self
+            .action("", Action::Queue)
+            .detail("Edit, reorder or cancel what waits");
+        [self.compose(targets), queue]
+            .into_iter()
+            .chain(self.prompts(targets))
+            .collect()
+    }
+
+    pub(super) fn broadcast(&self, targets: &[PaneId]) -> Vec<Entry> {
+        let mut entries = vec![self.compose(targets)];
+        entries.extend(self.commands(targets));
+        entries.extend(self.prompts(targets));
+        entries.extend(self.actions("More", &[Action::ClearMarks]));
+        entries.into_iter().map(|entry| entry.tag("")).collect()
+    }
+
+    pub(super) fn queue(&self, pane: &PaneView) -> Vec<Entry> {
+        let row = |section, cue: &CueInfo, detail: String, intent| Entry {
+            mark: Some(cue_mark(cue.state)),
+            preview: Some(format!("{}\n{}", one_line(&detail), one_line(&cue.text))),
+            ..Entry::new(
+                section,
+                format!("cue:{}", cue.id),
+                fit(&cue.text, 80),
+                intent,
+            )
+            .detail(detail)
+            .staying()
+        };
+        let mut entries = Vec::new();
+        let queue = &pane.info.queue;
+        let waits = |index: usize| {
+            queue
+                .get(index)
+                .is_some_and(|cue| cue.state == CueState::Queued)
+        };
+        for (index, cue) in queue.iter().enumerate() {
+            let edit = Intent::EditCue {
+                pane: pane.id,
+                cue: cue.id.clone(),
+            };
+            let mut entry = row(
+                "Waiting",
+                cue,
+                cue.detail.clone(),
+                if waits(index) {
+                    edit.clone()
+                } else {
+                    Intent::Nothing
+                },
+            );
+            for (key, label, to) in [
+                ("move_up", "↑", index.wrapping_sub(1)),
+                ("move_down", "↓", index + 1),
+            ] {
+                if waits(index) && waits(to) {
+                    entry = entry.tool(
+                        key,
+                        label,
+                        Intent::Send(Effect::MoveCue {
+                            pane: pane.id,
+                            cue: cue.id.clone(),
+                            to,
+                        }),
+                    );
+                }
+            }
+            if waits(index) {
+                entry = entry.tool("edit", "Edit", edit);
+            }
+            let cancel = Effect::Cancel {
+                pane: pane.id,
+                cue: Some(cue.id.clone()),
+            };
+            entries.push(entry.tool("remove", "Cancel", Intent::Send(cancel)));
+        }
+        let add = Entry {
+            label: "Add a cue…".to_owned(),
+            ..self.action("", Action::Compose)
+        };
+        let actions = self.actions("", &[Action::Resume, Action::SendNow, Action::CancelAll]);
+        entries.extend([add].into_iter().chain(actions).map(|entry| Entry {
+            mark: Some((" ", Role::Text)),
+            ..entry.staying()
+        }));
+        for (_, receipt) in pane.receipts.iter().rev() {
+            let again = Intent::Rewrite {
+                panes: vec![pane.id],
+                text: receipt.text.to_string(),
+                saved_as: None,
+            };
+            entries.push(
+                row("Receipts", receipt, outcome(receipt), again.clone()).tool(
+                    "edit",
+                    "Use again",
+                    again,
+                ),
+            );
+        }
+        entries
+    }
+}

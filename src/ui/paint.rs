@@ -1,0 +1,198 @@
+//! Draws into the buffer, never outside it, and records what each place means to a click.
+
+use std::time::Instant;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Rect};
+use ratatui::style::Style;
+use ratatui::widgets::{Block, BorderType, Widget};
+
+use super::Caret;
+use super::intent::{Intent, Target};
+use super::look::Look;
+use super::regions::{self, cut_columns};
+use super::text::{fit, width};
+use crate::config::Role;
+use crate::term::Area;
+
+pub struct Painter {
+    pub buffer: Buffer,
+    pub look: Look,
+    pub targets: Vec<(Rect, Target)>,
+    pub covered: Vec<Area>,
+    pub cursor: Caret,
+    pub redraw_at: Option<Instant>,
+    /// A line on the button under the pointer.
+    pub tip: Option<String>,
+    hovered: Option<Rect>,
+}
+
+impl Painter {
+    pub fn new(window: Rect, look: Look, hovered: Option<Rect>) -> Self {
+        Self {
+            buffer: Buffer::empty(window),
+            look,
+            targets: Vec::new(),
+            covered: Vec::new(),
+            cursor: Caret::Hidden,
+            redraw_at: None,
+            tip: None,
+            hovered,
+        }
+    }
+
+    pub fn redraw_by(&mut self, time: Instant) {
+        self.redraw_at = Some(self.redraw_at.map_or(time, |other| other.min(time)));
+    }
+
+    /// Makes `area` clickable, and says whether the pointer is on it.
+    pub fn target(&mut self, area: Rect, target: Target) -> bool {
+        if !area.is_empty() {
+            self.targets.push((area, target));
+        }
+        self.hovered == Some(area)
+    }
+
+    /// Whether the pointer is on a target inside `area`.
+    pub fn hovers_within(&self, area: Rect) -> bool {
+        self.hovered
+            .is_some_and(|hovered| area.union(hovered) == area)
+    }
+
+    pub fn fill(&mut self, area: Rect, symbol: &str, style: Style) {
+        let style = self.look.base().patch(style);
+        for position in area.intersection(self.buffer.area).positions() {
+            let cell = &mut self.buffer[position];
+            cell.reset();
+            cell.set_symbol(symbol).set_style(style);
+        }
+    }
+
+    pub fn clear(&mut self, area: Rect) {
+        self.fill(area, " ", Style::new());
+    }
+
+    /// Writes at the start of `line`, and takes that part off it.
+    pub fn write(&mut self, line: &mut Rect, text: &str, style: Style) -> Rect {
+        let text = fit(text, line.width);
+        let (used, rest) = cut_columns(*line, width(&text));
+        *line = rest;
+        let visible = used.intersection(self.buffer.area);
+        if !visible.is_empty() {
+            self.buffer
+                .set_stringn(visible.x, visible.y, text, visible.width.into(), style);
+        }
+        used
+    }
+
+    pub fn say(&mut self, line: &mut Rect, text: &str, role: Role) -> Rect {
+        self.write(line, text, self.look.ink(role))
+    }
+
+    pub fn bold(&mut self, line: &mut Rect, text: &str, role: Role) -> Rect {
+        self.write(line, text, self.look.ink(role).bold())
+    }
+
+    /// Writes at the end of `line`, and takes that part and a space off it.
+    pub fn say_last(&mut self, line: &mut Rect, text: &str, role: Role) {
+        if !text.is_empty() {
+            self.say(&mut take_last(line, width(text)), text, role);
+            take_last(line, 1);
+        }
+    }
+
+    /// Fills `area` with a centred label that lights up under the pointer.
+    pub fn button_in(&mut self, area: Rect, label: &str, style: Style, target: Target) -> bool {
+        let hovered = self.target(area, target);
+        self.fill(area, " ", if hovered { self.look.lit() } else { style });
+        let mut line = cut_columns(area, area.width.saturating_sub(width(label)) / 2).1;
+        self.write(&mut line, label, Style::new());
+        hovered
+    }
+
+    /// A button at the start of `line`, and a space after it.
+    pub fn button(&mut self, line: &mut Rect, label: &str, intent: Intent) -> bool {
+        let area = take(line, width(label) + 2);
+        take(line, 1);
+        self.button_in(area, label, self.look.button(), Target::Button(intent))
+    }
+
+    /// A key and what it does, as one target. It is left out if it does not fit.
+    pub fn hint(&mut self, line: &mut Rect, key: &str, what: &str, target: Target) {
+        let key = if key.is_empty() {
+            String::new()
+        } else {
+            format!("{key} ")
+        };
+        let columns = width(&key) + width(what) + 2;
+        if columns <= line.width {
+            let mut area = take(line, columns);
+            let hovered = self.target(area, target);
+            self.fill(
+                area,
+                " ",
+                if hovered {
+                    self.look.lit()
+                } else {
+                    Style::new()
+                },
+            );
+            take(&mut area, 1);
+            self.bold(&mut area, &key, Role::Text);
+            self.say(
+                &mut area,
+                what,
+                if hovered { Role::Text } else { Role::Muted },
+            );
+        }
+    }
+
+    /// Clears `area` to lie over the panes.
+    pub fn cover(&mut self, area: Rect) {
+        let area = area.intersection(self.buffer.area);
+        for y in area.top()..area.bottom() {
+            // The left half of a wide character must not reach into the area.
+            if let Some(cell) = area
+                .x
+                .checked_sub(1)
+                .and_then(|x| self.buffer.cell_mut((x, y)))
+                && width(cell.symbol()) > 1
+            {
+                cell.set_symbol(" ");
+            }
+        }
+        self.clear(area);
+        self.covered.push(regions::area(area));
+    }
+
+    /// Draws a rounded border with a title, and returns what is inside.
+    pub fn frame(&mut self, area: Rect, title: &str, role: Role) -> Rect {
+        let area = area.intersection(self.buffer.area);
+        let block = Block::bordered().border_type(BorderType::Rounded);
+        block
+            .border_style(self.look.ink(role))
+            .render(area, &mut self.buffer);
+        if !title.is_empty() {
+            let mut line = regions::padded(regions::row(area, 0), 1);
+            let title = format!(" {} ", fit(title, line.width.saturating_sub(6)));
+            let mut line = take(&mut line, width(&title));
+            self.clear(line);
+            self.bold(&mut line, &title, Role::Text);
+        }
+        area.inner(Margin::new(1, 1))
+    }
+}
+
+/// Takes `columns` off the start of `line`.
+pub fn take(line: &mut Rect, columns: u16) -> Rect {
+    let (taken, rest) = cut_columns(*line, columns);
+    *line = rest;
+    taken
+}
+
+/// Takes `columns` off the end of `line`.
+pub fn take_last(line: &mut Rect, columns: u16) -> Rect {
+    let (rest, taken) = cut_columns(*line, line.width.saturating_sub(columns));
+    *line = rest;
+    taken
+}

@@ -1,0 +1,109 @@
+//! What the interface remembers. All clients share it, and the server stores it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::World;
+use super::arrangement::Arrangement;
+use crate::config::Config;
+
+const PINNED_AT_FIRST: [&str; 4] = [
+    "action:context",
+    "action:model",
+    "action:plan",
+    "action:review",
+];
+const MOST_RECENT: usize = 8;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Prefs {
+    /// The keys of list entries, as is `recent`.
+    pub(super) pins: Vec<String>,
+    pub(super) recent: Vec<String>,
+    /// Prompts saved from the composer, by name.
+    pub(super) prompts: BTreeMap<String, String>,
+    pub(super) composer: String,
+    theme: Option<ThemeChoice>,
+    pub(super) folders: Vec<PathBuf>,
+    /// By the program's title.
+    pub(super) flags: BTreeMap<String, Vec<String>>,
+    pub(super) program: Option<String>,
+    pub(super) sidebar: Option<bool>,
+    pub(super) arrangement: Arrangement,
+    /// The arrangement of the panes that wait to be restored.
+    earlier: Option<Arrangement>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct ThemeChoice {
+    name: String,
+    /// The config's theme at the time. Once that changes, the config is the later choice.
+    instead_of: String,
+}
+
+impl Default for Prefs {
+    fn default() -> Self {
+        Self {
+            pins: PINNED_AT_FIRST.map(String::from).into(),
+            recent: Vec::new(),
+            prompts: BTreeMap::new(),
+            composer: String::new(),
+            theme: None,
+            folders: Vec::new(),
+            flags: BTreeMap::new(),
+            program: None,
+            sidebar: None,
+            arrangement: Arrangement::default(),
+            earlier: None,
+        }
+    }
+}
+
+impl Prefs {
+    pub(super) fn theme<'a>(&'a self, config: &'a Config) -> &'a str {
+        let exists = |name: &str| config.themes.iter().any(|theme| theme.name == name);
+        let choice = self.theme.as_ref();
+        let valid =
+            choice.filter(|choice| choice.instead_of == config.theme && exists(&choice.name));
+        valid.map_or(&config.theme, |choice| &choice.name)
+    }
+
+    pub(super) fn choose_theme(&mut self, name: String, config: &Config) {
+        self.theme = Some(ThemeChoice {
+            name,
+            instead_of: config.theme.clone(),
+        });
+    }
+
+    pub(super) fn toggle_pin(&mut self, key: String) {
+        match self.pins.iter().position(|pin| *pin == key) {
+            Some(index) => _ = self.pins.remove(index),
+            None => self.pins.push(key),
+        }
+    }
+
+    /// Sets the arrangement aside while its panes wait to be restored, and returns it once they are.
+    pub(super) fn restored_arrangement(&mut self, world: &World) -> Option<Arrangement> {
+        let is_open = |pane| world.pane(pane).is_some();
+        if world.machine.restorable.is_empty() {
+            return self
+                .earlier
+                .take()
+                .filter(|earlier| earlier.shows_any(is_open));
+        }
+        if self.earlier.is_none() && self.arrangement.shows_any(|pane| !is_open(pane)) {
+            self.earlier = Some(self.arrangement.clone());
+        }
+        None
+    }
+}
+
+/// Puts `item` first in a short list of recent ones.
+pub fn remember<T: PartialEq>(recent: &mut Vec<T>, item: T) {
+    recent.retain(|other| *other != item);
+    recent.insert(0, item);
+    recent.truncate(MOST_RECENT);
+}

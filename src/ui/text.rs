@@ -1,0 +1,107 @@
+//! Fits text of any origin and length into cells.
+
+use std::time::Duration;
+
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+/// No row is this long, so that a cue of megabytes costs no more to draw than a short one.
+const MOST_CHARS: usize = 2000;
+
+/// Control characters, and those that reorder or hide what is around them.
+fn is_unsafe(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
+}
+
+fn printable(c: char) -> char {
+    match c {
+        '\n' | '\r' | '\t' => ' ',
+        c if is_unsafe(c) => '\u{fffd}',
+        c => c,
+    }
+}
+
+pub fn one_line(text: &str) -> String {
+    text.chars().take(MOST_CHARS).map(printable).collect()
+}
+
+pub fn width(text: &str) -> u16 {
+    one_line(text)
+        .graphemes(true)
+        .map(|grapheme| grapheme.width() as u16)
+        .sum()
+}
+
+/// One line of at most `columns`, ending in an ellipsis if something is left out.
+pub fn fit(text: &str, columns: u16) -> String {
+    let line = one_line(text);
+    if width(&line) <= columns {
+        return line;
+    }
+    let Some(mut room) = usize::from(columns).checked_sub(1) else {
+        return String::new();
+    };
+    let kept = line.graphemes(true).map_while(|grapheme| {
+        room = room.checked_sub(grapheme.width())?;
+        Some(grapheme)
+    });
+    kept.collect::<String>().trim_end().to_owned() + "…"
+}
+
+/// Breaks text into lines of at most `columns`, at spaces where it can. Nothing is left out.
+pub fn wrap(text: &str, columns: u16) -> Vec<String> {
+    let columns = usize::from(columns.max(2));
+    let mut lines = Vec::new();
+    for paragraph in text.lines() {
+        let paragraph: String = paragraph.chars().map(printable).collect();
+        let (mut line, mut used) = (String::new(), 0);
+        for word in paragraph.split_inclusive(' ') {
+            let needed = word.trim_end().width();
+            let mut breaks = used + needed > columns && needed <= columns;
+            for grapheme in word.graphemes(true) {
+                if grapheme != " " && (breaks || used + grapheme.width() > columns) {
+                    lines.push(std::mem::take(&mut line).trim_end().to_owned());
+                    (used, breaks) = (0, false);
+                }
+                line.push_str(grapheme);
+                used += grapheme.width();
+            }
+        }
+        lines.push(line.trim_end().to_owned());
+    }
+    lines
+}
+
+/// As `wrap`, with an ellipsis if more than `rows` lines would be needed.
+pub fn wrap_within(text: &str, columns: u16, rows: usize) -> Vec<String> {
+    let mut lines = wrap(&text.chars().take(MOST_CHARS).collect::<String>(), columns);
+    if lines.len() > rows {
+        lines.truncate(rows);
+        if let Some(last) = lines.last_mut() {
+            *last = fit(&format!("{last} …"), columns);
+        }
+    }
+    lines
+}
+
+/// Such as "1 pane" or "2 panes".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// An age such as "5m", empty under a minute, and how long that stays true.
+pub fn age(elapsed: Duration) -> (String, Duration) {
+    let seconds = elapsed.as_secs();
+    let units = [(86_400, "d"), (3600, "h")];
+    let (unit, letter) = units
+        .into_iter()
+        .find(|unit| seconds >= unit.0)
+        .unwrap_or((60, "m"));
+    let text = if seconds < 60 {
+        String::new()
+    } else {
+        format!("{}{letter}", seconds / unit)
+    };
+    (text, Duration::from_secs(unit - seconds % unit))
+}

@@ -1,0 +1,152 @@
+//! The bar's lines about cues: the one that waits, a warning on it, and the latest receipt.
+
+use std::time::Duration;
+
+use ratatui::layout::Rect;
+
+use crate::config::Role;
+use crate::protocol::{CueInfo, CueState};
+use crate::ui::intent::{Intent, Target};
+use crate::ui::paint::{Painter, take, take_last};
+use crate::ui::panes::cue_mark;
+use crate::ui::text::{fit, width};
+use crate::ui::{Action, Effect, PaneView, World};
+
+const RECEIPT_STAYS: Duration = Duration::from_secs(5);
+const FAILURE_STAYS: Duration = Duration::from_secs(20);
+const WIDEST_SUBJECT: u16 = 28;
+const NARROWEST_SUBJECT: u16 = 9;
+
+pub struct CueLine {
+    mark: (&'static str, Role),
+    subject: String,
+    detail: String,
+    click: Intent,
+    buttons: Vec<(String, Intent)>,
+}
+
+impl CueLine {
+    /// The most pressing first.
+    pub fn all(
+        p: &mut Painter,
+        pane: &PaneView,
+        warning: Option<&str>,
+        world: &World,
+    ) -> Vec<Self> {
+        let act = |action| Intent::Act(action, Some(pane.id));
+        let line = |mark, subject: &str, detail: &str| Self {
+            mark,
+            subject: fit(subject, WIDEST_SUBJECT),
+            detail: detail.to_owned(),
+            click: act(Action::Queue),
+            buttons: Vec::new(),
+        };
+        let mut lines = Vec::new();
+        if let Some(cue) = pane.info.queue.first() {
+            let detail = if cue.detail.is_empty() {
+                cue.state.word()
+            } else {
+                &cue.detail
+            };
+            let mut waiting = line(cue_mark(cue.state), &cue.text, detail);
+            let more = pane.info.queue.len() - 1;
+            let cancel = Intent::Send(Effect::Cancel {
+                pane: pane.id,
+                cue: Some(cue.id.clone()),
+            });
+            let buttons = [
+                (more > 0, format!("+{more}"), act(Action::Queue)),
+                (pane.send_now, "Send now".to_owned(), act(Action::SendNow)),
+                (pane.info.paused, "Resume".to_owned(), act(Action::Resume)),
+                (true, "✕".to_owned(), cancel),
+            ];
+            waiting.buttons.extend(
+                buttons
+                    .into_iter()
+                    .filter(|button| button.0)
+                    .map(|button| (button.1, button.2)),
+            );
+            lines.push(waiting);
+        } else if pane.info.paused {
+            let mut paused = line(("‖", Role::Attention), "", "queue paused");
+            paused
+                .buttons
+                .push(("Resume".to_owned(), act(Action::Resume)));
+            lines.push(paused);
+        }
+        lines.extend(warning.map(|text| line(("▲", Role::Attention), "", text)));
+        if let Some((time, receipt)) = pane.receipts.last() {
+            let failed = matches!(receipt.state, CueState::Failed | CueState::Unconfirmed);
+            let until = *time + if failed { FAILURE_STAYS } else { RECEIPT_STAYS };
+            if until > world.now {
+                p.redraw_by(until);
+            }
+            if until > world.now || (failed && pane.info.paused) {
+                let detail = if failed {
+                    outcome(receipt)
+                } else {
+                    receipt.state.to_string()
+                };
+                lines.push(line(cue_mark(receipt.state), &receipt.text, &detail));
+            }
+        }
+        lines
+    }
+
+    fn buttons_width(&self) -> u16 {
+        self.buttons.iter().map(|button| width(&button.0) + 3).sum()
+    }
+
+    pub fn width(&self) -> u16 {
+        let subject = width(&self.subject);
+        subject + subject.min(1) + width(&self.detail) + 4 + self.buttons_width()
+    }
+
+    /// At the end of `place`. The buttons are the last to give way.
+    pub fn draw(self, p: &mut Painter, mut place: Rect) {
+        let mut line = take_last(&mut place, self.width());
+        p.clear(line);
+        let mut buttons = take_last(&mut line, self.buttons_width());
+        let hovered = p.target(line, Target::Button(self.click));
+        if hovered {
+            p.fill(line, " ", p.look.chosen());
+            p.tip = Some(
+                format!("{} {}", self.subject, self.detail)
+                    .trim()
+                    .to_owned(),
+            );
+        }
+        take_last(&mut line, 1);
+        p.say(&mut line, &format!(" {} ", self.mark.0), self.mark.1);
+        let room = line
+            .width
+            .saturating_sub(width(&self.detail) + 1)
+            .max(NARROWEST_SUBJECT);
+        if !p
+            .bold(&mut line, &fit(&self.subject, room), Role::Text)
+            .is_empty()
+        {
+            take(&mut line, 1);
+        }
+        p.say(
+            &mut line,
+            &self.detail,
+            if self.mark.1 == Role::Accent {
+                Role::Text
+            } else {
+                self.mark.1
+            },
+        );
+        for (label, intent) in self.buttons {
+            p.button(&mut buttons, &label, intent);
+        }
+    }
+}
+
+/// Such as "failed: the box did not show it".
+pub fn outcome(receipt: &CueInfo) -> String {
+    match receipt.detail.as_str() {
+        "" => receipt.state.to_string(),
+        detail => format!("{}: {detail}", receipt.state),
+    }
+}

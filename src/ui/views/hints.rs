@@ -1,0 +1,176 @@
+//! The last row: the keys that matter now, each of them clickable.
+
+use ratatui::layout::Rect;
+
+use crate::config::Role;
+use crate::ui::intent::{Intent, Target};
+use crate::ui::paint::{Painter, take, take_last};
+use crate::ui::regions::{Regions, row};
+use crate::ui::text::{count, width};
+use crate::ui::{Action, Ui, World};
+
+/// Each with its rank: the higher, the sooner it gives way.
+const HINTS: [(Action, &str, u8); 9] = [
+    (Action::Palette, "palette", 0),
+    (Action::NewAgent, "new", 3),
+    (Action::NeedsYou, "next that needs you", 4),
+    (Action::NextPane, "next pane", 5),
+    (Action::Commands, "commands", 7),
+    (Action::Compose, "follow-up", 8),
+    (Action::Overview, "overview", 6),
+    (Action::Detach, "detach", 2),
+    (Action::Help, "keys", 1),
+];
+
+const HISTORY_HINTS: [(&str, &str); 6] = [
+    ("select", "select"),
+    ("copy", "copy"),
+    ("search", "find"),
+    ("leave", "done"),
+    ("older_match", "older"),
+    ("newer_match", "newer"),
+];
+
+pub fn draw(p: &mut Painter, regions: &Regions, ui: &Ui, world: &World, has_menu: bool) {
+    let mut line = regions.hints;
+    let armed = ui.keyboard.after_leader;
+    if line.is_empty() {
+        if !armed {
+            return;
+        }
+        line = row(ui.window, ui.window.height - 1);
+        p.cover(line);
+    }
+    p.clear(line);
+    take(&mut line, 1);
+    if let Some(tip) = p.tip.take().filter(|_| !armed && !has_menu) {
+        p.say(&mut line, &tip, Role::Text);
+    } else if let Some(selecting) = ui.selecting.as_ref().filter(|_| !armed && !has_menu) {
+        if selecting.is_typing {
+            p.say(
+                &mut line,
+                "Type to search back through the history",
+                Role::Muted,
+            );
+            return;
+        }
+        for (name, what) in HISTORY_HINTS {
+            let key = world
+                .config
+                .history_keys
+                .keys(name)
+                .first()
+                .map(ToString::to_string);
+            p.hint(
+                &mut line,
+                &key.unwrap_or_default(),
+                what,
+                Target::Button(Intent::HistoryKey(name)),
+            );
+        }
+    } else {
+        draw_summary(p, &mut line, regions, ui, world);
+        draw_keys(p, line, ui, world);
+    }
+}
+
+fn draw_keys(p: &mut Painter, mut line: Rect, ui: &Ui, world: &World) {
+    let armed = ui.keyboard.after_leader;
+    let leader = format!(
+        "{}{}",
+        world.config.leader,
+        if line.width >= 50 { " then" } else { "" }
+    );
+    if line.width >= 26 {
+        p.write(
+            &mut line,
+            &leader,
+            if armed {
+                p.look.lit()
+            } else {
+                p.look.ink(Role::Muted)
+            },
+        );
+    }
+    let pane = world.pane(ui.focused());
+    let applies = |action: Action| match action {
+        Action::NeedsYou | Action::Overview => world.panes.len() > 1,
+        _ => action.obstacle(ui, world, pane).is_none(),
+    };
+    let key = |action: Action| action.key(world.config).unwrap_or_default();
+    let mut hints: Vec<_> = HINTS
+        .into_iter()
+        .filter(|hint| applies(hint.0) && (armed || hint.2 <= 5))
+        .collect();
+    for rank in (1..HINTS.len() as u8).rev() {
+        if hints
+            .iter()
+            .map(|hint| width(&key(hint.0)) + width(hint.1) + 3)
+            .sum::<u16>()
+            > line.width
+        {
+            hints.retain(|hint| hint.2 != rank);
+        }
+    }
+    for (action, what, _) in hints {
+        p.hint(
+            &mut line,
+            &key(action),
+            what,
+            Target::Button(Intent::Act(action, None)),
+        );
+    }
+}
+
+/// Problems, and what a folded sidebar would have shown.
+fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, world: &World) {
+    let problems = world.problems_for(world.pane(ui.focused())).count();
+    let folded = regions.sidebar.is_empty() && world.panes.len() > 1;
+    let needy = world
+        .panes
+        .iter()
+        .filter(|pane| pane.needs_person.is_some() && Some(pane.id) != ui.focused())
+        .count();
+    let verb = if needy == 1 { "needs" } else { "need" };
+    let parts = [
+        (
+            folded,
+            "≡",
+            world.panes.len(),
+            count(world.panes.len(), "pane"),
+            Role::Muted,
+            Action::Sidebar,
+        ),
+        (
+            folded && needy > 0,
+            "▲",
+            needy,
+            format!("{needy} {verb} you"),
+            Role::Attention,
+            Action::NeedsYou,
+        ),
+        (
+            problems > 0,
+            "✗",
+            problems,
+            count(problems, "problem"),
+            Role::Error,
+            Action::Problems,
+        ),
+    ];
+    let roomy = line.width >= 70;
+    for (_, shape, number, words, role, action) in parts.into_iter().filter(|part| part.0) {
+        let label = if roomy {
+            format!("{shape} {words}")
+        } else {
+            format!("{shape} {number}")
+        };
+        let area = take_last(line, width(&label) + 2);
+        p.button_in(
+            area,
+            &label,
+            p.look.ink(role),
+            Target::Button(Intent::Act(action, None)),
+        );
+    }
+}

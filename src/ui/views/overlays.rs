@@ -1,0 +1,169 @@
+//! What lies over a pane without taking its keys: messages, held text and the context popover.
+
+use ratatui::layout::Rect;
+
+use super::buttons::meter;
+use crate::agent::Offer;
+use crate::config::Role;
+use crate::protocol::Button;
+use crate::ui::intent::{Intent, Target};
+use crate::ui::notices::Notice;
+use crate::ui::paint::{Painter, take, take_last};
+use crate::ui::regions::{bar_and_viewport, cut_rows, padded, row};
+use crate::ui::text::{count, width, wrap_within};
+use crate::ui::{Action, PaneView, Ui, World};
+
+const WIDEST: u16 = 72;
+
+/// Takes a framed box off the top of `free`, and returns its inside.
+fn card(
+    p: &mut Painter,
+    free: &mut Rect,
+    title: &str,
+    role: Role,
+    rows: usize,
+    click: Intent,
+) -> Rect {
+    let (area, rest) = cut_rows(*free, rows as u16 + 2);
+    *free = rest;
+    p.cover(area);
+    p.target(area, Target::Button(click));
+    padded(p.frame(area, title, role), 1)
+}
+
+fn write_lines(p: &mut Painter, area: Rect, lines: &[String]) {
+    for (mut line, text) in area.rows().zip(lines) {
+        p.say(&mut line, text, Role::Text);
+    }
+}
+
+pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneView, ui: &Ui, world: &World) {
+    let act = |action| Intent::Act(action, Some(pane.id));
+    let mut free = take(&mut padded(viewport, 1), 46);
+    if ui.notices.context == Some(pane.id) {
+        let inside = card(
+            p,
+            &mut free,
+            "Context",
+            Role::Accent,
+            4,
+            Intent::Dismiss(Notice::Context),
+        );
+        draw_context(p, inside, pane, world);
+    }
+    if let Some(held) = &pane.held {
+        let lines = wrap_within(held, free.width.saturating_sub(4), 3);
+        let inside = card(
+            p,
+            &mut free,
+            "Held while a cue was sent",
+            Role::Attention,
+            lines.len() + 1,
+            Intent::Nothing,
+        );
+        let (text, mut line) = cut_rows(inside, inside.height.saturating_sub(1));
+        write_lines(p, text, &lines);
+        p.button(&mut line, "Insert", act(Action::InsertHeld));
+        p.button(&mut line, "Discard", act(Action::DiscardHeld));
+        p.say_last(
+            &mut line,
+            &Action::InsertHeld.shortcut(world.config),
+            Role::Muted,
+        );
+    }
+}
+
+fn draw_context(p: &mut Painter, area: Rect, pane: &PaneView, world: &World) {
+    let info = &pane.info;
+    let mut line = row(area, 0);
+    match info.context_percent {
+        Some(percent) => {
+            p.say_last(&mut line, &format!("{percent}% used"), Role::Text);
+            let role = if percent >= world.config.compact_from {
+                Role::Attention
+            } else {
+                Role::Success
+            };
+            meter(p, line, percent, role);
+        }
+        None => _ = p.say(&mut line, "The share in use is unknown", Role::Text),
+    }
+    let tokens = info.context_tokens.map(|tokens| match tokens {
+        0..1000 => tokens.to_string(),
+        _ => format!("{:.1}k", tokens as f64 / 1000.0),
+    });
+    for (index, name, value) in [
+        (1, "Tokens  ", tokens.as_deref()),
+        (2, "Model   ", info.model.as_deref()),
+    ] {
+        let mut line = row(area, index);
+        p.say(&mut line, name, Role::Muted);
+        p.say(&mut line, value.unwrap_or("unknown"), Role::Text);
+    }
+    let mut line = row(area, 3);
+    if matches!(pane.offers.get(&Button::Compact), Some(Offer::Cue { .. })) {
+        p.button(
+            &mut line,
+            "Compact",
+            Intent::Act(Action::Compact, Some(pane.id)),
+        );
+    }
+    p.button(&mut line, "Close", Intent::Dismiss(Notice::Context));
+}
+
+/// At the top right, where agents keep neither their input box nor their dialogs.
+pub fn draw_messages(p: &mut Painter, main: Rect, ui: &Ui, world: &World, has_menu: bool) {
+    let mut free = if world.panes.is_empty() {
+        main
+    } else {
+        bar_and_viewport(main).1
+    };
+    // Held text has buttons that a message must not hide.
+    let taken = p
+        .covered
+        .iter()
+        .filter(|area| area.y == free.y && !has_menu)
+        .map(|area| area.rows)
+        .max();
+    free = padded(cut_rows(free, taken.unwrap_or(0)).1, 1);
+    let problems: Vec<_> = world.problems_for(world.pane(ui.focused())).collect();
+    if let Some(unread) = problems
+        .iter()
+        .find(|problem| !ui.notices.read_problems.contains(problem))
+        && !has_menu
+    {
+        let title = format!("{} in the config", count(problems.len(), "problem"));
+        let mut place = take_last(&mut { free }, WIDEST);
+        let lines = wrap_within(unread, place.width.saturating_sub(4), 5);
+        let open = Intent::Act(Action::Problems, None);
+        let inside = card(
+            p,
+            &mut place,
+            &title,
+            Role::Error,
+            lines.len() + 1,
+            open.clone(),
+        );
+        write_lines(p, inside, &lines);
+        let mut line = row(inside, lines.len() as u16);
+        p.button(&mut line, "Details", open);
+        p.button(&mut line, "Hide", Intent::Dismiss(Notice::Problems));
+        free = cut_rows(free, free.height - place.height).1;
+    }
+    for message in &ui.notices.messages {
+        p.redraw_by(message.until);
+        let mut place = take_last(&mut { free }, (width(&message.text) + 4).min(WIDEST));
+        let lines = wrap_within(&message.text, place.width.saturating_sub(4), 6);
+        if has_menu {
+            // Menus open at the top.
+            place = cut_rows(place, place.height.saturating_sub(lines.len() as u16 + 2)).1;
+            free.height -= place.height;
+        }
+        let dismiss = Intent::Dismiss(Notice::Message(message.text.clone()));
+        let inside = card(p, &mut place, "", message.role, lines.len(), dismiss);
+        write_lines(p, inside, &lines);
+        if !has_menu {
+            free = cut_rows(free, free.height - place.height).1;
+        }
+    }
+}
