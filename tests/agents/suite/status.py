@@ -30,8 +30,11 @@ def esc_ends_working_and_a_refilled_box_is_a_draft(api: Pane) -> None:
 
 @on(FLAGSHIPS)
 def a_silent_tool_and_an_agent_within_it_change_nothing(api: Pane) -> None:
+    path = f"PATH={os.environ['PATH']}"  # Codex runs commands in a login shell, which resets it.
     inner = f"{api.agent.headless} 'inner TOKENS=90000' </dev/null >~/inner.log 2>&1"
-    write("script.sh", f"{inner}\ntouch ~/inner-done\nuntil [ -e ~/go ]; do sleep 0.1; done\n")
+    write(
+        "script.sh", f"{path}\n{inner}\ntouch ~/inner-done\nuntil [ -e ~/go ]; do sleep 0.1; done\n"
+    )
     tokens, percent = api.agent.tokens_low
     outer = f"REMEMBER=outer TOKENS={tokens}"
     person = sit_at(api)

@@ -24,9 +24,9 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
 
-Json = dict[str, Any]
+import turns
+from turns import Json
 
 COMMAND, ASKED, OPTIONS = "touch approved.txt", "Which colour?", ["Red", "Blue"]
 FORM = {"properties": {"colour": {"type": "string", "enum": OPTIONS}}}
@@ -104,11 +104,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        kind, prompt = classify(request, self.headers["X-Initiator"])
-        with open(sys.argv[2], "a") as log:
-            entry = {"time": time.time(), "prompt": prompt, "kind": kind}
-            entry["remembers"] = re.findall(r"REMEMBER=(\w+)", str(request))
-            print(json.dumps(entry), file=log)
+        _, prompt = classify(request, self.headers["X-Initiator"])
+        turns.log(request, lambda part: classify(part, self.headers["X-Initiator"]))
         numbers = {word: int(n) for word, n in re.findall(r"(TOKENS|HTTP)=(\d+)", prompt or "")}
         if "HTTP" in numbers:
             return self.answer(
@@ -122,7 +119,7 @@ class Handler(BaseHTTPRequestHandler):
             "model": request["model"],
         }
         if not request.get("stream"):
-            message = {"role": "assistant", "content": "A short summary."}
+            message = {"role": "assistant", "content": turns.SUMMARY}
             choice = {"index": 0, "message": message, "finish_reason": "stop"}
             return self.answer(
                 200, {**head, "object": "chat.completion", "choices": [choice], "usage": usage}

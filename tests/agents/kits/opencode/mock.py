@@ -19,9 +19,10 @@ import sys
 import time
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
 
-Json = dict[str, Any]
+import turns
+from turns import Json
+
 INJECTED = ("<system-reminder>", "Called the Read tool with", "<path>")
 NUDGES = ("Summarize the task tool output", "Continue if you have next steps")
 SUBTASK = "Look around, as a subagent. SLOW"
@@ -75,7 +76,7 @@ def answer(kind: str, prompt: str) -> Iterator[Json]:
         yield {"content": "Mock title"}
     elif kind == "compaction":
         time.sleep(3)
-        yield {"content": "A short summary."}
+        yield {"content": turns.SUMMARY}
     elif kind == "tool":
         yield {"content": "Tool finished."}
     elif "APPROVE" in prompt:
@@ -99,14 +100,9 @@ class Handler(BaseHTTPRequestHandler):
         kind, prompt = classify(request)
         if request["messages"] in failed:
             kind = "retry"
-        with open(sys.argv[2], "a") as log:
-            entry = {
-                "time": time.time(),
-                "prompt": prompt if kind == "turn" else None,
-                "kind": kind,
-            }
-            entry["remembers"] = re.findall(r"REMEMBER=(\w+)", str(request))
-            print(json.dumps(entry), file=log)
+        turns.log(
+            request, lambda part: ("retry", "") if part["messages"] in failed else classify(part)
+        )
         numbers = {word: int(n) for word, n in re.findall(r"(TOKENS|HTTP)=(\d+)", prompt)}
         if status := numbers.get("HTTP"):
             failed.append(request["messages"])
