@@ -1,5 +1,12 @@
 //! What an agent can be asked to do: its commands and skills, and the bar's buttons.
 
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::profile::{ButtonRule, Profile};
+use crate::protocol::Button;
+
 /// One of an agent's own commands or skills.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Command {
@@ -26,9 +33,83 @@ pub enum Origin {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Offer {
     /// It queues a cue. A warning is shown first.
-    Cue { label: String, warning: Option<String> },
+    Cue {
+        label: String,
+        warning: Option<String>,
+    },
     /// The agent has no context command, so cuebar shows what it knows.
     Popover,
     /// It cannot be done, for this reason.
     Unavailable(String),
+}
+
+/// What a cue writes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Payload {
+    Text(Arc<str>),
+    /// A key that switches plan mode. It is written only if the mode is not yet as wanted.
+    PlanKey {
+        key: String,
+        on: bool,
+    },
+}
+
+impl Payload {
+    pub fn label(&self) -> Arc<str> {
+        match self {
+            Self::Text(text) => Arc::clone(text),
+            Self::PlanKey { on: true, .. } => "Plan on".into(),
+            Self::PlanKey { on: false, .. } => "Plan off".into(),
+        }
+    }
+}
+
+/// For an agent with no review command.
+const REVIEW_PROMPT: &str = "Review the uncommitted changes in this repository, or the last commit if there are none. \
+    List bugs and risks, the worst first, each with its file and line. Change nothing.";
+
+/// What a button offers, given whether plan mode is on, and the cue that it queues.
+pub fn press(profile: &Profile, button: Button, plan: Option<bool>) -> (Offer, Option<Payload>) {
+    let leaving = button == Button::Plan && plan == Some(true);
+    let rule = profile.buttons.get(&button).and_then(|rule| {
+        if leaving {
+            rule.off.as_deref()
+        } else {
+            Some(rule)
+        }
+    });
+    let payload = match rule {
+        Some(ButtonRule {
+            cannot: Some(why), ..
+        }) => return (Offer::Unavailable(why.clone()), None),
+        Some(ButtonRule {
+            text: Some(text), ..
+        }) => Payload::Text(text.as_str().into()),
+        Some(ButtonRule { key: Some(key), .. }) if button == Button::Plan => Payload::PlanKey {
+            key: key.clone(),
+            on: !leaving,
+        },
+        _ if button == Button::Review => Payload::Text(REVIEW_PROMPT.into()),
+        _ if button == Button::Context => return (Offer::Popover, None),
+        _ if leaving => {
+            return (
+                Offer::Unavailable(format!(
+                    "plan mode is on; leave it in {} itself",
+                    profile.title
+                )),
+                None,
+            );
+        }
+        _ => {
+            return (
+                Offer::Unavailable(format!("{} has no {button} command", profile.title)),
+                None,
+            );
+        }
+    };
+    let offer = Offer::Cue {
+        label: payload.label().to_string(),
+        warning: rule.and_then(|rule| rule.warning.clone()),
+    };
+    (offer, Some(payload))
 }

@@ -3,6 +3,7 @@
 mod command;
 mod file;
 mod keys;
+mod paths;
 mod project;
 mod settings;
 mod theme;
@@ -10,6 +11,7 @@ mod theme;
 pub use command::CustomCommand;
 pub use file::{parse_toml, read_text};
 pub use keys::{Chord, KeyName, Keymap};
+pub use paths::{Paths, private_folder};
 pub use project::Project;
 pub use settings::{Config, Sidebar};
 pub use theme::{Color, Colors, Role, Theme};

@@ -1,5 +1,13 @@
 //! The messages on the socket, and the words for panes and cues that every layer shares.
 
+mod message;
 mod model;
+mod wire;
 
+pub use message::*;
 pub use model::*;
+pub use wire::{Frame, Frames, Greeting, SOCKET};
+
+pub const MAX_CUE_BYTES: usize = 1 << 20;
+pub const CUE_TOO_LONG: &str =
+    "the text is longer than 1 MiB; save it in a file and name that file in the prompt";

@@ -106,7 +106,7 @@ words! {
 
 words! {
     /// Who asked for a cue.
-    Source { Click = "click", Palette = "palette", Key = "key", CommandLine = "command-line" }
+    Source { Click = "click", Palette = "palette", Key = "key", CommandLine = "command-line", Stop = "stop" }
 }
 
 words! {
@@ -147,5 +147,9 @@ pub struct PaneInfo {
     pub plan: Option<bool>,
     pub exit_code: Option<i32>,
     pub paused: bool,
+    /// What the person typed during a delivery, if it could not be put in the agent's box.
+    pub held: Option<String>,
+    /// The last thing that the bar told the person, such as that a key was dropped.
+    pub notice: Option<String>,
     pub queue: Vec<CueInfo>,
 }

@@ -1,0 +1,114 @@
+//! Reads the person's own command line: which words are the program, its flags and a first prompt.
+
+use std::path::Path;
+
+use super::profile::{Launching, Profile};
+use super::profiles::program_name;
+
+/// A flag with its values, or a word that stands alone.
+struct Group<'a> {
+    name: &'a str,
+    words: &'a [String],
+}
+
+impl Launching {
+    fn groups<'a>(&self, mut words: &'a [String]) -> Vec<Group<'a>> {
+        let mut groups = Vec::new();
+        while let Some(word) = words.first() {
+            let values = words[1..]
+                .iter()
+                .take_while(|next| !next.starts_with('-') || next.contains(' '))
+                .count();
+            let length = match word {
+                _ if word == "--" => words.len(),
+                _ if self.variadic.contains(word) => 1 + values,
+                _ if self.valued.contains(word) => 1 + values.min(1),
+                _ => 1,
+            };
+            let name = if word.starts_with('-') {
+                word.split('=').next().unwrap_or(word)
+            } else {
+                word
+            };
+            groups.push(Group {
+                name,
+                words: &words[..length],
+            });
+            words = &words[length..];
+        }
+        groups
+    }
+
+    pub(super) fn is_interactive(&self, arguments: &[String]) -> bool {
+        !self
+            .groups(arguments)
+            .iter()
+            .any(|group| self.plain.iter().any(|plain| plain == group.name))
+    }
+}
+
+/// How many words start the program: one, or more for `npx package` and `sh wrapper.sh`.
+pub fn program_words(profile: &Profile, command: &[String], cwd: &Path) -> usize {
+    let is_agent = |word: &String| {
+        profile
+            .programs
+            .iter()
+            .any(|program| program == program_name(word))
+    };
+    if command.first().is_none_or(is_agent) {
+        return command.len().min(1);
+    }
+    let names_it = |word: &String| {
+        !word.contains(' ')
+            && profile
+                .programs
+                .iter()
+                .any(|program| word.contains(program))
+    };
+    let is_script = |word: &String| cwd.join(word).is_file();
+    let shell_line = (command
+        .get(1)
+        .is_some_and(|flag| flag.starts_with('-') && flag.ends_with('c'))
+        && command[0].ends_with("sh"))
+    .then_some(2);
+    let last = shell_line
+        .or_else(|| command.iter().rposition(names_it))
+        .or_else(|| command.get(1).filter(|word| is_script(word)).map(|_| 1));
+    (last.unwrap_or(0) + 1).min(command.len())
+}
+
+/// The person's flags without a first prompt, which would run again, and without a choice of conversation.
+pub fn lasting(rules: &Launching, arguments: &[String]) -> Vec<String> {
+    let lasts = |group: &Group| {
+        group.name.starts_with('-')
+            && group.name != "--"
+            && !group.name.contains(' ')
+            && !rules.once.iter().any(|once| once == group.name)
+    };
+    rules
+        .groups(arguments)
+        .into_iter()
+        .filter(lasts)
+        .flat_map(|group| group.words.to_vec())
+        .collect()
+}
+
+/// Removes each `FLAG VALUE` and `FLAG=VALUE`, and returns the last value.
+pub fn take_flag(arguments: &mut Vec<String>, flag: &str) -> Option<String> {
+    let mut value = None;
+    let joined = format!("{flag}=");
+    loop {
+        let flags = arguments.iter().take_while(|word| *word != "--");
+        let Some(at) = flags
+            .into_iter()
+            .position(|word| word == flag || word.starts_with(&joined))
+        else {
+            return value;
+        };
+        let word = arguments.remove(at);
+        value = word
+            .strip_prefix(&joined)
+            .map(str::to_owned)
+            .or_else(|| (at < arguments.len()).then(|| arguments.remove(at)));
+    }
+}

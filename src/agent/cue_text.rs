@@ -1,0 +1,200 @@
+//! A cue's text as one agent must be given it, and how to know it again in that agent's box.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::profile::BuiltIn;
+use super::{Draft, InputBox, Profile, Sending};
+use crate::protocol::{CUE_TOO_LONG, MAX_CUE_BYTES};
+
+/// Takes away what a file or a pipe adds to text, and refuses what no agent may be sent.
+pub fn clean_text(text: &str) -> Result<String, String> {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let text = text.trim_end();
+    if text.len() > MAX_CUE_BYTES {
+        return Err(CUE_TOO_LONG.into());
+    }
+    if text.is_empty() {
+        return Err("the text is empty".into());
+    }
+    match text
+        .chars()
+        .find(|c| c.is_control() && !matches!(c, '\n' | '\t'))
+    {
+        Some(c) => Err(format!(
+            "the text holds the control character U+{:04X}, which would act as a key",
+            u32::from(c)
+        )),
+        None => Ok(text.to_owned()),
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CueKind {
+    Prompt,
+    /// A command that may do its work without a turn, such as opening a picker.
+    Command,
+    /// A command that is expected to start a turn.
+    TurnCommand,
+}
+
+#[derive(Clone, Debug)]
+pub struct CueText {
+    pub paste: String,
+    pub kind: CueKind,
+    /// Whether the agent's exit is its receipt.
+    pub exits: bool,
+    /// The command whose row must be chosen in the popup before Enter.
+    row: Option<String>,
+    letters: String,
+    manner: Rc<Sending>,
+}
+
+impl CueText {
+    /// Prepares clean text, or says why this agent must not be sent it.
+    pub fn new(text: &str, profile: Option<&Profile>) -> Result<Self, String> {
+        let mut cue = Self::typed(text, profile);
+        let Some(profile) = profile else {
+            return Ok(cue);
+        };
+        if let Some(refusal) = profile
+            .send
+            .refuse
+            .iter()
+            .find(|refusal| refusal.text.is_match(text))
+        {
+            return Err(format!("{} {}", profile.title, refusal.why));
+        }
+        let word = text
+            .split_whitespace()
+            .next()
+            .filter(|word| text.starts_with(word))
+            .unwrap_or_default();
+        let name = word.strip_prefix('/').filter(|name| {
+            name.chars()
+                .all(|c| c.is_alphanumeric() || "-_:.".contains(c))
+        });
+        let built_in = profile.commands.get(word);
+        cue.kind = match built_in {
+            _ if name.is_none() => CueKind::Prompt,
+            Some(BuiltIn::Full(command)) if command.turn => CueKind::TurnCommand,
+            Some(_) => CueKind::Command,
+            None => CueKind::TurnCommand,
+        };
+        cue.exits = matches!(name, Some("exit" | "quit"));
+        let bare = name.filter(|_| word == text);
+        if profile
+            .send
+            .space_after
+            .as_ref()
+            .is_some_and(|ending| ending.is_match(text))
+            || profile.send.space_after_custom && bare.is_some() && built_in.is_none()
+        {
+            cue.paste.push(' ');
+        } else if profile.input_box.popup.is_some() {
+            cue.row = bare.map(str::to_owned);
+        }
+        Ok(cue)
+    }
+
+    /// The person's own text, which is pasted as it is.
+    pub fn typed(text: &str, profile: Option<&Profile>) -> Self {
+        let manner = profile
+            .map(|profile| Rc::clone(&profile.send))
+            .unwrap_or_default();
+        Self {
+            paste: text.to_owned(),
+            kind: CueKind::Prompt,
+            exits: false,
+            row: None,
+            letters: letters(text),
+            manner,
+        }
+    }
+
+    pub fn least_delay(&self) -> Duration {
+        Duration::from_millis(self.manner.least_delay_ms)
+    }
+
+    /// Whether the box holds this text and nothing else.
+    pub fn fills(&self, input: &InputBox) -> bool {
+        let InputBox::Draft(draft) = input else {
+            return false;
+        };
+        let shown = letters(&draft.before_caret);
+        let whole = shown == self.letters && !draft.before_caret.trim().is_empty();
+        let tail = draft.tall && !shown.is_empty() && self.letters.ends_with(&shown);
+        (whole || tail || self.is_chip(draft)) && draft.after_caret.trim().is_empty()
+            || self.is_reordered(draft)
+    }
+
+    /// Whether the box ends with this text, after whatever it held before.
+    pub fn ends(&self, input: &InputBox) -> bool {
+        let InputBox::Draft(draft) = input else {
+            return false;
+        };
+        let chip = self
+            .manner
+            .chip
+            .as_ref()
+            .is_some_and(|chip| chip.is_match(&draft.before_caret));
+        chip || letters(&draft.before_caret).ends_with(&self.letters) || self.fills(input)
+    }
+
+    /// Whether Enter would run this command, and not another row of the popup.
+    pub fn is_chosen(&self, chosen: &[String]) -> bool {
+        self.row.as_ref().is_none_or(|name| chosen.contains(name))
+    }
+
+    /// How many Backspaces empty a box that holds only this text.
+    pub fn backspaces(&self, input: &InputBox) -> usize {
+        match input {
+            // Some agents put a space after the chip.
+            InputBox::Draft(draft) if self.is_chip(draft) => {
+                1 + usize::from(draft.before_caret.ends_with(' '))
+            }
+            // Some turn a tab into four spaces. One Backspace too many does nothing.
+            _ => self
+                .paste
+                .chars()
+                .map(|c| if c == '\t' { 4 } else { 1 })
+                .sum(),
+        }
+    }
+
+    fn is_chip(&self, draft: &Draft) -> bool {
+        let unwrapped = draft
+            .before_caret
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
+        self.manner
+            .chip
+            .as_ref()
+            .is_some_and(|chip| chip.matches_whole(&unwrapped))
+    }
+
+    /// An agent may draw right-to-left text in the order in which it is read.
+    fn is_reordered(&self, draft: &Draft) -> bool {
+        let sorted = |text: &str| {
+            let mut all: Vec<char> = text.chars().collect();
+            all.sort_unstable();
+            all
+        };
+        let shown = letters(&draft.before_caret) + &letters(&draft.after_caret);
+        shown.len() == self.letters.len()
+            && shown.contains(|c| matches!(c, '\u{590}'..='\u{8ff}'))
+            && sorted(&shown) == sorted(&self.letters)
+    }
+}
+
+/// What survives being drawn. Agents wrap lines, compose accents and disagree on the width of symbols.
+fn letters(text: &str) -> String {
+    let drawn = |c: &char| {
+        c.is_ascii_graphic()
+            || c.is_alphanumeric() && !unicode_normalization::char::is_combining_mark(*c)
+    };
+    text.nfkd().filter(drawn).collect()
+}

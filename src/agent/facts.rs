@@ -1,0 +1,134 @@
+//! What an agent has said about its model, its context and its conversation.
+
+use regex_lite::Captures;
+use serde_json::Value;
+
+use super::profile::{EventRule, Fact};
+
+const GROUPS: [(&str, Fact); 7] = [
+    ("model", Fact::Model),
+    ("percent", Fact::Percent),
+    ("left", Fact::Left),
+    ("tokens", Fact::Tokens),
+    ("window", Fact::Window),
+    ("session", Fact::Session),
+    ("conversation", Fact::Conversation),
+];
+
+#[derive(Debug, Default)]
+pub struct Facts {
+    pub model: Option<String>,
+    percent: Option<f64>,
+    pub tokens: Option<u64>,
+    window: Option<f64>,
+    pub background: Option<u32>,
+    pub session: Option<String>,
+    pub conversation: Option<String>,
+    /// The agent's latest reply, and how many there have been.
+    pub reply: String,
+    pub replies: u64,
+}
+
+impl Facts {
+    pub fn percent(&self) -> Option<u8> {
+        let worked_out =
+            || Some(self.tokens? as f64 / self.window.filter(|window| *window > 0.0)? * 100.0);
+        self.percent
+            .or_else(worked_out)
+            .map(|percent| percent.round().clamp(0.0, 100.0) as u8)
+    }
+
+    pub(super) fn read_groups(&mut self, groups: &Captures) {
+        for (name, fact) in GROUPS {
+            if let Some(found) = groups.name(name) {
+                self.set(fact, Some(found.as_str().trim().to_owned()));
+            }
+        }
+    }
+
+    pub(super) fn read_event(&mut self, rule: &EventRule, event: &Value) {
+        // The session comes first, since a new one forgets the other facts.
+        for (fact, pointer) in rule.take.iter().rev() {
+            match pick(event, pointer) {
+                Some(Value::Null) => self.set(*fact, None),
+                Some(value) => self.set(*fact, Some(plain(&value))),
+                None => {}
+            }
+        }
+        if rule.forget_context {
+            (self.percent, self.tokens) = (None, None);
+        }
+    }
+
+    fn set(&mut self, fact: Fact, text: Option<String>) {
+        let number = text
+            .as_deref()
+            .and_then(|text| text.replace(',', "").parse::<f64>().ok())
+            .filter(|n| n.is_finite());
+        // An id goes into a path and a command line.
+        let id = || {
+            text.clone().filter(|id| {
+                !id.starts_with('-')
+                    && !id.is_empty()
+                    && id
+                        .chars()
+                        .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+            })
+        };
+        match fact {
+            Fact::Model => {
+                self.model =
+                    text.map(|name| name.chars().filter(|c| !c.is_control()).take(80).collect())
+            }
+            Fact::Percent => self.percent = number,
+            Fact::Left => self.percent = number.map(|left| 100.0 - left),
+            Fact::Tokens => self.tokens = number.map(|tokens| tokens as u64),
+            Fact::Window => self.window = number,
+            Fact::Background => self.background = number.map(|count| count as u32),
+            Fact::Session => {
+                let session = id().or_else(|| self.session.clone());
+                if self.session.is_some() && session != self.session {
+                    (self.conversation, self.percent, self.tokens) = (None, None, None);
+                }
+                self.session = session;
+            }
+            Fact::Conversation => self.conversation = id(),
+            Fact::Reply => {
+                if let Some(reply) = text {
+                    self.reply = reply;
+                    self.replies += 1;
+                }
+            }
+        }
+    }
+}
+
+impl EventRule {
+    /// A missing value is matched as empty text.
+    pub(super) fn applies_to(&self, event: &Value) -> bool {
+        self.when.iter().all(|(pointer, wanted)| {
+            wanted.matches_whole(&pick(event, pointer).as_ref().map(plain).unwrap_or_default())
+        })
+    }
+}
+
+/// Follows a JSON pointer, in which `*` joins what follows from each item of a list.
+fn pick(event: &Value, pointer: &str) -> Option<Value> {
+    let Some((list, rest)) = pointer.split_once("/*") else {
+        return event.pointer(pointer).cloned();
+    };
+    let parts: Vec<String> = event
+        .pointer(list)?
+        .as_array()?
+        .iter()
+        .filter_map(|item| pick(item, rest))
+        .map(|part| plain(&part))
+        .collect();
+    (!parts.is_empty()).then(|| parts.join("\n").into())
+}
+
+fn plain(value: &Value) -> String {
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
+}

@@ -1,0 +1,96 @@
+//! Rows of the screen as text that remembers its cells, so that a match leads to a style.
+
+use super::profile::{Pattern, Style};
+use crate::term::{Color, Pen, Terminal};
+
+pub struct Row<'a> {
+    pub text: String,
+    /// For each cell: where it starts in `text`, its column and its pen.
+    cells: Vec<(usize, u16, &'a Pen)>,
+}
+
+impl<'a> Row<'a> {
+    pub fn read(
+        terminal: &'a Terminal,
+        y: u16,
+        columns: std::ops::Range<u16>,
+        decoration: Option<&Pattern>,
+    ) -> Self {
+        let mut row = Self {
+            text: String::new(),
+            cells: Vec::with_capacity(columns.len()),
+        };
+        for x in columns {
+            let Some(cell) = terminal.cell(x, y).filter(|cell| cell.width > 0) else {
+                continue;
+            };
+            row.cells.push((row.text.len(), x, cell.pen));
+            let blank = cell.text.is_empty()
+                || !cell.text.is_ascii()
+                    && decoration.is_some_and(|pattern| pattern.is_match(cell.text));
+            row.text.push_str(if blank { " " } else { cell.text });
+        }
+        row
+    }
+
+    /// Where the cell in column `x` starts in the text.
+    pub fn offset(&self, x: u16) -> usize {
+        self.cells
+            .iter()
+            .find(|cell| cell.1 >= x)
+            .map_or(self.text.len(), |cell| cell.0)
+    }
+
+    pub fn column(&self, offset: usize) -> Option<u16> {
+        self.cells
+            .iter()
+            .find(|cell| cell.0 >= offset)
+            .map(|cell| cell.1)
+    }
+
+    pub fn pen(&self, offset: usize) -> Option<&'a Pen> {
+        self.cells
+            .iter()
+            .find(|cell| cell.0 >= offset)
+            .map(|cell| cell.2)
+    }
+
+    /// The pens of the cells that are not blank, from `offset` on.
+    pub fn inked(&self, offset: usize) -> impl Iterator<Item = &'a Pen> {
+        let inked = move |cell: &&(usize, u16, &Pen)| {
+            cell.0 >= offset && !self.text[cell.0..].starts_with(char::is_whitespace)
+        };
+        self.cells.iter().filter(inked).map(|cell| cell.2)
+    }
+}
+
+impl Style {
+    pub(super) fn fits(self, pen: &Pen) -> bool {
+        match self {
+            Self::Bold => pen.bold,
+            Self::Dim => pen.dim,
+            Self::NotDim => !pen.dim,
+            Self::Grey => is_grey(pen.fg),
+            Self::NotGrey => !is_grey(pen.fg),
+            Self::Inverse => pen.inverse,
+            Self::Filled => pen.bg != Color::Default,
+            Self::Highlighted => match pen.bg {
+                Color::Default | Color::Indexed(0 | 7 | 8 | 15 | 232..) => false,
+                Color::Indexed(_) => true,
+                Color::Rgb(r, g, b) => r.max(g).max(b) - r.min(g).min(b) > 48,
+            },
+        }
+    }
+}
+
+/// A middling grey: neither the near white nor the near black that themes use for typed text.
+fn is_grey(color: Color) -> bool {
+    match color {
+        Color::Default => false,
+        Color::Indexed(index) => matches!(index, 8 | 59 | 102 | 145 | 238..=249),
+        Color::Rgb(r, g, b) => {
+            let (low, high) = (r.min(g).min(b), r.max(g).max(b));
+            high - low <= 24 && low >= 0x40 && high <= 0xb8
+        }
+    }
+}

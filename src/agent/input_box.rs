@@ -1,0 +1,255 @@
+//! Finds the agent's input box by its structure, starting from the cursor, and reads it.
+
+use std::ops::Range;
+
+use super::grid::Row;
+use super::profile::{BoxShape, Caret, Pattern};
+use crate::protocol::InputState;
+use crate::term::{Pen, Terminal};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum InputBox {
+    Empty,
+    Draft(Draft),
+    /// A dialog or picker that the profile knows has the focus.
+    Dialog,
+    #[default]
+    Unrecognised,
+}
+
+/// What shows of a draft. The agent's own hints are left out.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Draft {
+    pub before_caret: String,
+    pub after_caret: String,
+    /// Whether it is tall enough that its start may have scrolled away.
+    pub tall: bool,
+}
+
+impl InputBox {
+    pub fn state(&self) -> InputState {
+        match self {
+            Self::Empty => InputState::Empty,
+            Self::Draft(_) => InputState::Draft,
+            Self::Dialog | Self::Unrecognised => InputState::Unavailable,
+        }
+    }
+
+    pub fn is_focused(&self) -> bool {
+        self.state() != InputState::Unavailable
+    }
+}
+
+pub struct Found {
+    /// With the borders.
+    pub rows: Range<u16>,
+    pub input: InputBox,
+}
+
+pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<Found> {
+    let (prompt, cursor) = (shape.prompt.as_ref()?, terminal.cursor());
+    let focused = match shape.caret {
+        Caret::Visible => cursor.visible,
+        Caret::Inverse => terminal
+            .cell(cursor.x, cursor.y)
+            .is_some_and(|cell| cell.pen.inverse),
+        Caret::Placed => true,
+    };
+    let last_left = if shape.floating { cursor.x } else { 0 };
+    (0..=last_left).filter(|_| focused).find_map(|left| {
+        let columns = left..terminal.size().cols;
+        Finder {
+            terminal,
+            shape,
+            prompt,
+            columns,
+        }
+        .find()
+    })
+}
+
+struct Finder<'a> {
+    terminal: &'a Terminal,
+    shape: &'a BoxShape,
+    prompt: &'a Pattern,
+    columns: Range<u16>,
+}
+
+/// A row of the box's text, which starts at `start`.
+struct Line<'a> {
+    row: Row<'a>,
+    start: usize,
+}
+
+impl<'a> Finder<'a> {
+    fn row(&self, y: u16) -> Row<'a> {
+        Row::read(
+            self.terminal,
+            y,
+            self.columns.clone(),
+            self.shape.decoration.as_ref(),
+        )
+    }
+
+    fn starts(&self, pattern: &Option<Pattern>, y: u16) -> Option<usize> {
+        pattern.as_ref()?.prefix_of(&self.row(y).text)
+    }
+
+    fn prompt_at(&self, y: u16) -> Option<usize> {
+        let row = self.row(y);
+        let styled = |pen: &Pen| self.shape.prompt_style.iter().all(|style| style.fits(pen));
+        self.prompt
+            .prefix_of(&row.text)
+            .filter(|_| row.inked(0).next().is_some_and(styled))
+    }
+
+    fn is_inside(&self, y: u16) -> bool {
+        self.starts(&self.shape.indent, y)
+            .or_else(|| self.prompt_at(y))
+            .is_some()
+    }
+
+    fn find(mut self) -> Option<Found> {
+        let (shape, cursor) = (self.shape, self.terminal.cursor());
+        if !self.is_inside(cursor.y) {
+            return None;
+        }
+        let mut first = cursor.y;
+        while first > 0 && self.starts(&shape.indent, first).is_some() && self.is_inside(first - 1)
+        {
+            first -= 1;
+        }
+        let top = match &shape.top {
+            Some(_) => (0..first)
+                .rev()
+                .take(usize::from(shape.top_gap) + 1)
+                .find(|y| self.starts(&shape.top, *y).is_some())?,
+            None => first,
+        };
+        let scrolled = shape
+            .scrolled
+            .as_ref()
+            .is_some_and(|pattern| pattern.is_match(&self.row(top).text));
+        if !scrolled {
+            self.prompt_at(first)?;
+        }
+        let mut end = cursor.y + 1;
+        if shape.bottom.is_some() {
+            while end < self.terminal.size().rows && self.starts(&shape.indent, end).is_some() {
+                end += 1;
+            }
+            let border = self.starts(&shape.bottom, end)?;
+            if shape.floating {
+                self.columns.end = self.row(end).column(border).unwrap_or(self.columns.end);
+            }
+        }
+        let text = first + shape.padding[0]..end.saturating_sub(shape.padding[1]);
+        let caret_line = usize::from(
+            cursor
+                .y
+                .checked_sub(text.start)
+                .filter(|_| cursor.y < text.end)?,
+        );
+        let lines: Vec<Line> = text.map(|y| self.line(y)).collect();
+        let input = self.read(&lines, caret_line, scrolled)?;
+        Some(Found {
+            rows: top..end + u16::from(shape.bottom.is_some()),
+            input,
+        })
+    }
+
+    fn line(&self, y: u16) -> Line<'a> {
+        let mut row = self.row(y);
+        let start = self
+            .prompt_at(y)
+            .or_else(|| self.starts(&self.shape.indent, y))
+            .unwrap_or(0);
+        let from = if y == self.terminal.cursor().y {
+            row.offset(self.terminal.cursor().x).max(start)
+        } else {
+            start
+        };
+        let edge = self
+            .shape
+            .right_edge
+            .as_ref()
+            .and_then(|edge| edge.find_at(&row.text, from));
+        if let Some(column) = edge.and_then(|found| row.column(found.start())) {
+            row = Row::read(
+                self.terminal,
+                y,
+                self.columns.start..column,
+                self.shape.decoration.as_ref(),
+            );
+        }
+        Line { row, start }
+    }
+
+    fn is_hint(&self, pen: &Pen) -> bool {
+        self.shape.hint_style.iter().any(|style| style.fits(pen))
+    }
+
+    fn read(&self, lines: &[Line], caret_line: usize, scrolled: bool) -> Option<InputBox> {
+        let (line, later) = (&lines[caret_line], &lines[caret_line + 1..]);
+        let caret = line.row.offset(self.terminal.cursor().x);
+        let typed = line.row.text.get(line.start..caret)?;
+        let mut before: Vec<&str> = lines[..caret_line].iter().map(Line::text).collect();
+        before.push(typed);
+        let mut after = vec![line.row.text[caret..].trim_end()];
+        after.extend(later.iter().map(Line::text));
+        let after_caret = after.join(" ");
+
+        let mut pens: Vec<&Pen> = line
+            .row
+            .inked(caret)
+            .chain(later.iter().flat_map(|line| line.row.inked(line.start)))
+            .collect();
+        let blank = pens.is_empty();
+        // A drawn caret hides the style of a hint's first character. Alone, that character is a draft.
+        if pens.len() > 1 && pens[0].inverse {
+            pens.remove(0);
+        }
+        let hint = !blank && pens.iter().all(|pen| self.is_hint(pen));
+
+        if caret_line == 0 && typed.is_empty() && !scrolled {
+            let placeholder = self.shape.placeholder.as_ref();
+            if hint && later.iter().all(|line| !line.text().is_empty()) {
+                let known = placeholder
+                    .is_none_or(|words| words.prefix_of(after_caret.trim_start()).is_some());
+                return known.then_some(InputBox::Empty);
+            }
+            let last_pen = line.row.pen(line.row.text.len().saturating_sub(1));
+            let spaces = self.shape.coloured_spaces
+                && line.row.pen(caret).map(|pen| pen.fg) != last_pen.map(|pen| pen.fg);
+            if blank && later.is_empty() && placeholder.is_none() && !spaces {
+                return Some(InputBox::Empty);
+            }
+        } else if self.shows_placeholder(&lines[0]) {
+            return None;
+        }
+        Some(InputBox::Draft(Draft {
+            before_caret: before.join("\n"),
+            after_caret: if hint { String::new() } else { after_caret },
+            tall: scrolled || lines.len() > 1,
+        }))
+    }
+
+    /// A box that shows its placeholder while the cursor is elsewhere does not have the focus.
+    fn shows_placeholder(&self, line: &Line) -> bool {
+        self.shape
+            .placeholder
+            .as_ref()
+            .is_some_and(|words| words.prefix_of(line.text().trim_start()).is_some())
+            && line.row.inked(line.start).all(|pen| self.is_hint(pen))
+    }
+}
+
+impl Line<'_> {
+    fn text(&self) -> &str {
+        self.row
+            .text
+            .get(self.start..)
+            .unwrap_or_default()
+            .trim_end()
+    }
+}

@@ -1,0 +1,160 @@
+//! Works out an agent's command line, environment and private files for one launch.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::arguments::{lasting, program_words, take_flag};
+use super::profile::{Profile, Settings};
+use super::template::Values;
+use crate::config::read_text;
+
+pub struct Launch<'a> {
+    pub profile: &'a Profile,
+    pub command: &'a [String],
+    pub cwd: &'a Path,
+    /// The pane's private folder.
+    pub dir: &'a Path,
+    /// A shell command that hands a hook's input to the pane.
+    pub hook: &'a str,
+    /// Set when the pane has run before: its first prompt is then left out.
+    pub again: bool,
+    pub conversation: Option<&'a str>,
+}
+
+pub struct Plan {
+    pub command: Vec<String>,
+    pub files: Vec<(PathBuf, String)>,
+    pub values: Values,
+}
+
+impl Launch<'_> {
+    pub fn plan(&self, env: &mut BTreeMap<String, String>) -> Result<Plan> {
+        let rules = &self.profile.launch;
+        let mut values = Values::new(self.profile, self.cwd, env);
+        values.set("dir", self.dir.to_string_lossy());
+        values.set("hook", self.hook);
+        values.set("uuid", uuid::Uuid::new_v4().to_string());
+        let (program, own) =
+            self.command
+                .split_at(program_words(self.profile, self.command, self.cwd));
+        let mut arguments = if self.again {
+            lasting(rules, own)
+        } else {
+            own.to_vec()
+        };
+        let mut command = program.to_vec();
+        if let Some(conversation) = self.conversation {
+            values.set("conversation", conversation);
+            command.extend(rules.resume.iter().filter_map(|word| values.fill(word)));
+        }
+        let mut files: Vec<(PathBuf, String)> = (rules.files.iter())
+            .filter_map(|(name, text)| Some((self.dir.join(name), values.fill_quoted(text)?)))
+            .collect();
+        let mut added: Vec<String> = rules
+            .arguments
+            .iter()
+            .filter_map(|word| values.fill(word))
+            .collect();
+        if let Some(settings) = &rules.settings {
+            let flagged = settings
+                .flag
+                .as_ref()
+                .and_then(|flag| take_flag(&mut arguments, flag));
+            let given = flagged.or_else(|| env.get(settings.variable.as_ref()?).cloned());
+            let joined = self
+                .join(settings, given.filter(|text| !text.is_empty()), &values)?
+                .to_string();
+            if let Some(flag) = &settings.flag {
+                // In a file, since settings can hold secrets and arguments are public.
+                let path = self.dir.join("settings.json");
+                added.extend([flag.clone(), path.to_string_lossy().into_owned()]);
+                files.push((path, joined));
+            } else if let Some(variable) = &settings.variable {
+                env.insert(variable.clone(), joined);
+            }
+        }
+        for (name, value) in rules
+            .env
+            .iter()
+            .filter_map(|(name, value)| Some((name, values.fill(value)?)))
+        {
+            env.entry(name.clone()).or_insert(value);
+        }
+        let end = arguments
+            .iter()
+            .position(|word| word == "--")
+            .unwrap_or(arguments.len());
+        // A switch that is given twice can be an error.
+        added.retain(|word| {
+            !word.starts_with("--")
+                || rules.valued.contains(word)
+                || !arguments[..end].contains(word)
+        });
+        arguments.splice(end..end, added);
+        command.extend(arguments);
+        Ok(Plan {
+            command,
+            files,
+            values,
+        })
+    }
+
+    fn join(&self, settings: &Settings, given: Option<String>, values: &Values) -> Result<Value> {
+        let mut joined = match given {
+            Some(text) if text.trim_start().starts_with('{') => {
+                serde_json::from_str(&text).context("the agent's settings are not valid JSON")?
+            }
+            Some(file) => read_json(&self.cwd.join(file))?,
+            None => json!({}),
+        };
+        let mut ours: Value = serde_json::from_str(
+            &values
+                .fill_quoted(&settings.add.to_string())
+                .unwrap_or_default(),
+        )?;
+        if let Some(pointer) = &settings.wraps {
+            let in_files = || {
+                settings.files.iter().find_map(|file| {
+                    read_json(Path::new(&values.fill(file)?))
+                        .ok()?
+                        .pointer(pointer)
+                        .cloned()
+                })
+            };
+            let theirs = joined
+                .pointer(pointer)
+                .cloned()
+                .or_else(in_files)
+                .unwrap_or_default();
+            if let (Some(command), Some(slot)) =
+                (theirs["command"].as_str(), ours.pointer_mut(pointer))
+            {
+                let wrapped = format!("{} --then {}", self.hook, shlex::try_quote(command)?);
+                *slot = theirs.clone();
+                slot["command"] = wrapped.into();
+            }
+        }
+        merge(&mut joined, ours);
+        Ok(joined)
+    }
+}
+
+fn read_json(path: &Path) -> Result<Value> {
+    serde_json::from_str(&read_text(path)?)
+        .with_context(|| format!("{} is not valid JSON", path.display()))
+}
+
+fn merge(base: &mut Value, over: Value) {
+    match (base, over) {
+        (Value::Object(base), Value::Object(over)) => {
+            for (key, value) in over {
+                merge(base.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (Value::Array(base), Value::Array(over)) => base.extend(over),
+        (base, over) => *base = over,
+    }
+}

@@ -1,0 +1,52 @@
+//! What is known about an agent at one moment, in words that name no agent.
+
+use std::rc::Rc;
+use std::time::Instant;
+
+use super::{InputBox, Profile};
+use crate::protocol::Status;
+
+#[derive(Clone, Debug)]
+pub struct Observation {
+    pub profile: Option<Rc<Profile>>,
+    pub status: Status,
+    pub guessed: bool,
+    /// Since when the status has held. The statuses that mean waiting count as one.
+    pub since: Instant,
+    pub input: InputBox,
+    /// The names on the chosen row of the command popup.
+    pub chosen: Vec<String>,
+    pub plan: Option<bool>,
+    pub bracketed_paste: bool,
+    /// Complaints about an unknown command that are on the screen.
+    pub rejections: usize,
+    /// Counts that only grow, so that evidence can be told to be newer than an Enter.
+    pub prompts_taken: u64,
+    pub turns_begun: u64,
+    pub turns_ended: u64,
+    pub errors: u64,
+}
+
+impl Observation {
+    pub fn new(profile: Option<Rc<Profile>>, now: Instant) -> Self {
+        Self {
+            status: if profile.is_some() {
+                Status::Starting
+            } else {
+                Status::Unknown
+            },
+            guessed: profile.is_none(),
+            profile,
+            since: now,
+            input: InputBox::Unrecognised,
+            chosen: Vec::new(),
+            plan: None,
+            bracketed_paste: false,
+            rejections: 0,
+            prompts_taken: 0,
+            turns_begun: 0,
+            turns_ended: 0,
+            errors: 0,
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The format of a profile. `docs/agents.md` describes each key.
+
+mod pattern;
+mod reading;
+mod running;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use serde::Deserialize;
+
+pub use pattern::Pattern;
+pub use reading::*;
+pub use running::*;
+
+use crate::protocol::Button;
+
+/// All that is particular to one agent.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Profile {
+    /// The file's name, without `.toml`.
+    #[serde(skip)]
+    pub name: String,
+    pub title: String,
+    /// The names of the commands that start this agent.
+    pub programs: Vec<String>,
+    /// The version that the profile was tried on.
+    pub tested: String,
+    pub launch: Launching,
+    pub status: Reporting,
+    #[serde(rename = "box")]
+    pub input_box: BoxShape,
+    pub send: Rc<Sending>,
+    pub buttons: BTreeMap<Button, ButtonRule>,
+    /// Built-in commands, by the name that the agent accepts.
+    pub commands: BTreeMap<String, BuiltIn>,
+    pub discover: Vec<Discovery>,
+}
+
+impl Profile {
+    pub fn reads_replies(&self) -> bool {
+        self.status
+            .event
+            .iter()
+            .any(|rule| rule.take.contains_key(&Fact::Reply))
+    }
+
+    pub fn has_box(&self) -> bool {
+        self.input_box.prompt.is_some()
+    }
+}

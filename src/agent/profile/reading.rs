@@ -1,0 +1,179 @@
+//! The parts of a profile that say how to read an agent: its box, its screen and its reports.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::Pattern;
+use crate::protocol::Status;
+
+/// The structure of the input box. Patterns are matched from the box's left edge.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BoxShape {
+    /// What stands before the text on the first row.
+    pub prompt: Option<Pattern>,
+    /// What stands before the text on further rows.
+    pub indent: Option<Pattern>,
+    /// The prompt has all of these styles.
+    pub prompt_style: Vec<Style>,
+    pub top: Option<Pattern>,
+    pub bottom: Option<Pattern>,
+    /// How many other rows may stand between the top border and the text.
+    pub top_gap: u16,
+    /// Rows inside the borders, above and below the text, that are not part of it.
+    pub padding: [u16; 2],
+    /// A top border that says the first row has scrolled away.
+    pub scrolled: Option<Pattern>,
+    /// Whether the box may start in any column.
+    pub floating: bool,
+    /// What ends a row of a box that has no border.
+    pub right_edge: Option<Pattern>,
+    /// Characters that count as blank.
+    pub decoration: Option<Pattern>,
+    pub caret: Caret,
+    /// The words of an empty box. Without this, any hint or none will do.
+    pub placeholder: Option<Pattern>,
+    /// Text that the agent shows by itself has one of these styles.
+    pub hint_style: Vec<Style>,
+    /// Typed spaces have another colour than unused cells.
+    pub coloured_spaces: bool,
+    /// Signs that something else has the focus, although the box is drawn.
+    pub unless: Vec<Sign>,
+    /// Signs of a dialog or picker, looked for when there is no focused box.
+    pub dialogs: Vec<Pattern>,
+    /// The chosen row of the command popup. One of its groups is the command's name.
+    pub popup: Option<Sign>,
+}
+
+/// How a focused box marks its caret. The terminal's cursor is always there too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Caret {
+    #[default]
+    Visible,
+    Inverse,
+    Placed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Style {
+    Bold,
+    Dim,
+    NotDim,
+    Grey,
+    NotGrey,
+    Inverse,
+    /// On any background but the default one.
+    Filled,
+    /// On a background that is neither the default one nor a grey.
+    Highlighted,
+}
+
+/// Text at some place on the screen.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sign {
+    pub text: Pattern,
+    #[serde(default)]
+    pub at: Place,
+    /// How far `above`, `below` and `around` reach.
+    pub rows: Option<u16>,
+    /// The style of the first group, or of the match.
+    pub style: Option<Style>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Place {
+    Above,
+    #[default]
+    Below,
+    /// Above, in and below the box.
+    Around,
+    Box,
+    Cursor,
+    /// Anywhere, while there is no focused box.
+    Dialog,
+    Screen,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Reporting {
+    /// Where the status comes from, for people to read.
+    pub source: String,
+    /// The message of an OSC 7501 `working` report that means waiting.
+    pub waiting: Option<Pattern>,
+    /// The first report is early, and counts once the conversation's id is known.
+    pub ready_with_session: bool,
+    /// A focused box with bracketed paste on stands for the first report.
+    pub fresh_box: bool,
+    /// Bracketed paste is on exactly while the agent reads input.
+    pub paste_mode: bool,
+    pub title: Vec<TitleRule>,
+    pub screen: Vec<ScreenRule>,
+    pub event: Vec<EventRule>,
+    pub follow: Vec<Followed>,
+}
+
+/// What a named group of a pattern, or a value of an event, says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fact {
+    Model,
+    /// The share of the context that is used, or left.
+    Percent,
+    Left,
+    Tokens,
+    Window,
+    Background,
+    /// The conversation's id, or its start, as used in the names of files.
+    Session,
+    /// An id that the agent can resume.
+    Conversation,
+    Reply,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TitleRule {
+    pub text: Pattern,
+    pub status: Option<Status>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ScreenRule {
+    pub sign: Sign,
+    /// Replaces the reported status while the sign shows. It can close the gate and never open it.
+    pub status: Option<Status>,
+    /// The reported statuses that it replaces. By default, those that mean waiting.
+    #[serde(default)]
+    pub during: Vec<Status>,
+}
+
+/// Reads one JSON value from a hook or a followed file. Keys are JSON pointers.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EventRule {
+    pub when: BTreeMap<String, Pattern>,
+    pub status: Option<Status>,
+    /// The event says that the agent took a prompt.
+    pub submitted: bool,
+    /// The event says that the turn is over, even if it was too quick to be reported.
+    pub ends_turn: bool,
+    pub forget_context: bool,
+    pub take: BTreeMap<Fact, String>,
+}
+
+/// A file of the agent's: JSON lines that are followed, or one JSON value that is read anew.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Followed {
+    /// May hold `*` and `{values}`.
+    pub path: String,
+    /// Its first group, in the file's name, is an id that the agent can resume.
+    pub conversation: Option<Pattern>,
+}

@@ -1,0 +1,126 @@
+//! The parts of a profile that say how to start an agent and what to write to it.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::{Pattern, Sign};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Launching {
+    /// The agent's own folder, `{agent}`, and the variable that moves it.
+    pub folder: String,
+    pub folder_variable: Option<String>,
+    /// Added to the person's arguments.
+    pub arguments: Vec<String>,
+    /// Set unless the person has set them.
+    pub env: BTreeMap<String, String>,
+    /// Written to the pane's private folder, `{dir}`.
+    pub files: BTreeMap<String, String>,
+    pub settings: Option<Settings>,
+    /// Subcommands and flags with which the program is no interactive agent.
+    pub plain: Vec<String>,
+    /// Variables that this agent gives its children. `NAME*` is a prefix.
+    pub markers: Vec<String>,
+    /// Arguments that resume `{conversation}`.
+    pub resume: Vec<String>,
+    /// Flags that choose a conversation or give a first prompt, and are dropped for resuming.
+    pub once: Vec<String>,
+    /// Flags that take one value, and flags that take several. Any other word is a first prompt.
+    pub valued: Vec<String>,
+    pub variadic: Vec<String>,
+    /// The command that ends the agent, where SIGTERM is not as gentle.
+    pub exit: Option<String>,
+    /// Arguments that mark a process which several panes share. Stopping one pane spares it.
+    pub shared: Vec<String>,
+    /// The agent hides its caret after a focus-out report, so it never gets one.
+    pub keep_focus: bool,
+}
+
+/// JSON settings that are passed by a flag or a variable, and so must be joined with the person's.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    pub flag: Option<String>,
+    pub variable: Option<String>,
+    /// Merged into the person's settings. Lists are appended.
+    pub add: serde_json::Value,
+    /// A pointer to an object whose `command` ours replaces. Ours then runs theirs.
+    pub wraps: Option<String>,
+    /// Where else the person may have set that object, strongest first.
+    #[serde(default)]
+    pub files: Vec<String>,
+}
+
+/// How the agent takes a paste.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sending {
+    /// What the box shows in place of a long paste.
+    pub chip: Option<Pattern>,
+    /// The least time between the paste and Enter.
+    pub least_delay_ms: u64,
+    /// Text that would catch Enter unless a space follows.
+    pub space_after: Option<Pattern>,
+    /// Commands that are not built in need a space too.
+    pub space_after_custom: bool,
+    pub refuse: Vec<Refusal>,
+    /// What the agent prints for a command that it does not know.
+    pub rejected: Option<Pattern>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Refusal {
+    pub text: Pattern,
+    pub why: String,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ButtonRule {
+    pub text: Option<String>,
+    /// A key in place of text, such as Tab.
+    pub key: Option<String>,
+    pub warning: Option<String>,
+    /// Why the agent cannot do it.
+    pub cannot: Option<String>,
+    /// For Plan: the sign that it is on, and the way out.
+    pub on: Option<Sign>,
+    pub off: Option<Box<ButtonRule>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(
+    untagged,
+    expecting = "a description, or a table of about, arguments, warning and turn"
+)]
+pub enum BuiltIn {
+    About(String),
+    Full(Described),
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Described {
+    pub about: String,
+    pub arguments: Option<String>,
+    pub warning: Option<String>,
+    /// It starts a turn, which is then its receipt.
+    pub turn: bool,
+}
+
+/// Where the person's commands or skills are.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Discovery {
+    /// Those that start with `{project}` are the project's.
+    pub folders: Vec<String>,
+    /// A glob below each folder. A `SKILL.md` is named after its folder.
+    pub files: String,
+    pub prefix: String,
+    /// A skill goes by the `name` in its front matter, if it has one.
+    #[serde(default)]
+    pub named_inside: bool,
+}

@@ -1,0 +1,137 @@
+//! The shipped profiles, with the person's own files laid over them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use toml::{Table, Value};
+
+use super::Profile;
+use crate::config::{parse_toml, read_text};
+
+macro_rules! shipped {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../config/agents/", $name, ".toml")))),*] };
+}
+
+const SHIPPED: &[(&str, &str)] = &shipped!("claude", "codex", "demo");
+
+#[derive(Default)]
+pub struct Profiles {
+    all: Vec<Rc<Profile>>,
+    /// What is wrong with the person's files. A shipped profile stays in force without its override.
+    pub problems: Vec<String>,
+}
+
+impl Profiles {
+    /// Reads the shipped profiles and `agents/*.toml` in the config folder.
+    pub fn load(config: &Path) -> Self {
+        let mut own: BTreeMap<String, PathBuf> = (std::fs::read_dir(config.join("agents"))
+            .into_iter()
+            .flatten()
+            .flatten())
+        .filter_map(|entry| {
+            let file = entry.file_name().to_str()?.to_lowercase();
+            Some((
+                file.strip_suffix(".toml")
+                    .filter(|name| !name.starts_with('.'))?
+                    .to_owned(),
+                entry.path(),
+            ))
+        })
+        .collect();
+        let mut profiles = Self::default();
+        for (name, text) in SHIPPED {
+            if !own
+                .remove(*name)
+                .is_some_and(|path| profiles.add(name, overridden(text, &path)))
+            {
+                profiles.add(name, parse_toml(Path::new(name), text));
+            }
+        }
+        for (name, path) in own {
+            profiles.add(&name, overridden("", &path));
+        }
+        profiles
+    }
+
+    fn add(&mut self, name: &str, read: Result<Profile>) -> bool {
+        match read {
+            Ok(mut profile) => {
+                profile.name = name.to_owned();
+                if profile.title.is_empty() {
+                    profile.title = name.to_owned();
+                }
+                self.all.push(Rc::new(profile));
+                true
+            }
+            Err(error) => {
+                self.problems.push(format!("{error:#}"));
+                false
+            }
+        }
+    }
+
+    pub fn all(&self) -> &[Rc<Profile>] {
+        &self.all
+    }
+
+    pub fn named(&self, name: &str) -> Result<Rc<Profile>> {
+        self.all
+            .iter()
+            .find(|profile| profile.name.eq_ignore_ascii_case(name))
+            .cloned()
+            .with_context(|| {
+                let known: Vec<&str> = self
+                    .all
+                    .iter()
+                    .map(|profile| profile.name.as_str())
+                    .collect();
+                format!(
+                    "there is no profile named {name:?}; the profiles are {}",
+                    known.join(", ")
+                )
+            })
+    }
+
+    /// The profile of the agent that a command starts, directly or as an interpreter's script.
+    pub fn for_command(&self, command: &[String]) -> Option<Rc<Profile>> {
+        let first = program_name(command.first()?);
+        let interprets = ["node", "bun", "python", "cuebar"]
+            .iter()
+            .any(|name| first.starts_with(name));
+        let at = usize::from(interprets && command.len() > 1);
+        let name = program_name(&command[at]);
+        let profile = self
+            .all
+            .iter()
+            .rev()
+            .find(|profile| profile.programs.iter().any(|program| program == name))?;
+        profile
+            .launch
+            .is_interactive(&command[at + 1..])
+            .then(|| Rc::clone(profile))
+    }
+}
+
+pub(super) fn program_name(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word)
+}
+
+fn overridden(shipped: &str, path: &Path) -> Result<Profile> {
+    let text = read_text(path)?;
+    // Read alone first, since the merged table has no line numbers.
+    parse_toml::<Profile>(path, &text)?;
+    let mut table: Table = shipped.parse()?;
+    merge(&mut table, text.parse()?);
+    table.try_into().with_context(|| path.display().to_string())
+}
+
+fn merge(base: &mut Table, over: Table) {
+    for (key, value) in over {
+        match (base.get_mut(&key), value) {
+            (Some(Value::Table(inner)), Value::Table(value)) => merge(inner, value),
+            (_, value) => drop(base.insert(key, value)),
+        }
+    }
+}

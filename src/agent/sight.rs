@@ -1,0 +1,136 @@
+//! One look at the screen through a profile.
+
+use std::ops::Range;
+
+use super::facts::Facts;
+use super::grid::Row;
+use super::input_box::{self, InputBox};
+use super::profile::{Place, Profile, Sign};
+use crate::protocol::{Button, Status};
+use crate::term::Terminal;
+
+const DEFAULT_REACH: u16 = 6;
+
+#[derive(Default)]
+pub struct Sight {
+    pub input: InputBox,
+    /// The names on the popup's chosen row.
+    pub chosen: Vec<String>,
+    pub plan: Option<bool>,
+    /// How many complaints about an unknown command show.
+    pub rejections: usize,
+    /// A status that the screen shows, and the reported ones that it replaces.
+    pub statuses: Vec<(Status, Vec<Status>)>,
+    pub background: Option<u32>,
+}
+
+pub fn look(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Sight {
+    let shape = &profile.input_box;
+    let size = terminal.size();
+    let rows = (0..size.rows)
+        .map(|y| Row::read(terminal, y, 0..size.cols, shape.decoration.as_ref()))
+        .collect();
+    let found = input_box::find(terminal, shape);
+    let mut screen = Screen {
+        rows,
+        cursor: terminal.cursor().y,
+        frame: found.as_ref().map(|found| found.rows.clone()),
+    };
+    if found.is_some() && shape.unless.iter().any(|sign| screen.shows(sign)) {
+        screen.frame = None;
+    }
+    let input = match found.filter(|_| screen.frame.is_some()) {
+        Some(found) => found.input,
+        None if shape
+            .dialogs
+            .iter()
+            .any(|words| screen.rows.iter().any(|row| words.is_match(&row.text))) =>
+        {
+            InputBox::Dialog
+        }
+        None => InputBox::Unrecognised,
+    };
+    let mut sight = Sight::default();
+    for rule in &profile.status.screen {
+        let Some(groups) = screen.find(&rule.sign) else {
+            continue;
+        };
+        sight.background = sight.background.or(groups
+            .name("background")
+            .and_then(|count| count.as_str().parse().ok()));
+        facts.read_groups(&groups);
+        sight
+            .statuses
+            .extend(rule.status.map(|status| (status, rule.during.clone())));
+    }
+    if let (InputBox::Draft(_), Some(popup)) = (&input, &shape.popup) {
+        let groups = screen.find(popup);
+        sight.chosen = groups
+            .iter()
+            .flat_map(|groups| groups.iter().skip(1).flatten())
+            .map(|name| name.as_str().to_owned())
+            .collect();
+    }
+    let plan_sign = profile
+        .buttons
+        .get(&Button::Plan)
+        .and_then(|rule| rule.on.as_ref());
+    // A popup or a draft can take the place of the footer that shows the mode.
+    sight.plan = plan_sign
+        .map(|sign| screen.shows(sign))
+        .filter(|on| *on || input == InputBox::Empty);
+    if let Some(rejected) = &profile.send.rejected {
+        sight.rejections = screen
+            .rows
+            .iter()
+            .filter(|row| rejected.is_match(&row.text))
+            .count();
+    }
+    Sight { input, ..sight }
+}
+
+struct Screen<'a> {
+    rows: Vec<Row<'a>>,
+    cursor: u16,
+    /// The rows of the focused box.
+    frame: Option<Range<u16>>,
+}
+
+impl Screen<'_> {
+    fn shows(&self, sign: &Sign) -> bool {
+        self.find(sign).is_some()
+    }
+
+    /// The match that is nearest to the box, or else the lowest.
+    fn find(&self, sign: &Sign) -> Option<regex_lite::Captures<'_>> {
+        let reach = sign.rows.unwrap_or(DEFAULT_REACH);
+        let near =
+            |frame: &Range<u16>| frame.start.saturating_sub(reach)..frame.end.saturating_add(reach);
+        let range = match (sign.at, &self.frame) {
+            (Place::Screen, _) | (Place::Dialog, None) => 0..u16::try_from(self.rows.len()).ok()?,
+            (Place::Cursor, _) => self.cursor..self.cursor + 1,
+            (Place::Dialog, Some(_)) | (_, None) => return None,
+            (Place::Above, Some(frame)) => near(frame).start..frame.start,
+            (Place::Below, Some(frame)) => frame.end..near(frame).end,
+            (Place::Around, Some(frame)) => near(frame),
+            (Place::Box, Some(frame)) => frame.clone(),
+        };
+        let distance = |y: &u16| {
+            self.frame
+                .as_ref()
+                .map_or(u16::MAX - y, |frame| y.abs_diff(frame.start))
+        };
+        let mut order: Vec<u16> = range.collect();
+        order.sort_by_key(distance);
+        order
+            .into_iter()
+            .filter_map(|y| self.rows.get(usize::from(y)))
+            .find_map(|row| {
+                let groups = sign.text.captures(row.text.trim_end())?;
+                let start = groups.get(1).or(groups.get(0))?.start();
+                sign.style
+                    .is_none_or(|style| row.inked(start).next().is_some_and(|pen| style.fits(pen)))
+                    .then_some(groups)
+            })
+    }
+}

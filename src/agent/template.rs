@@ -1,0 +1,86 @@
+//! Fills the `{values}` of a profile's paths, arguments and files.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::Profile;
+
+const NAMES: [&str; 10] = [
+    "agent",
+    "conversation",
+    "cwd",
+    "dir",
+    "home",
+    "hook",
+    "pid",
+    "project",
+    "session",
+    "uuid",
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct Values(BTreeMap<&'static str, String>);
+
+impl Values {
+    /// The folders of an agent that runs in `cwd` with this environment.
+    pub fn new(profile: &Profile, cwd: &Path, env: &BTreeMap<String, String>) -> Self {
+        let mut values = Self::default();
+        values.set("home", env.get("HOME").cloned().unwrap_or_default());
+        values.set("cwd", cwd.to_string_lossy());
+        let project: PathBuf = cwd
+            .ancestors()
+            .find(|folder| folder.join(".git").exists())
+            .unwrap_or(cwd)
+            .into();
+        values.set("project", project.to_string_lossy());
+        let moved = profile
+            .launch
+            .folder_variable
+            .as_ref()
+            .and_then(|name| env.get(name))
+            .filter(|path| !path.is_empty());
+        let folder = moved
+            .cloned()
+            .or_else(|| values.fill(&profile.launch.folder))
+            .unwrap_or_default();
+        values.set("agent", cwd.join(folder).to_string_lossy());
+        values
+    }
+
+    pub fn set(&mut self, name: &'static str, value: impl Into<String>) {
+        self.0.insert(name, value.into());
+    }
+
+    /// `None` while a value is not known.
+    pub fn fill(&self, template: &str) -> Option<String> {
+        self.fill_with(template, str::to_owned)
+    }
+
+    /// Fills a glob, in which the values stay plain text.
+    pub fn fill_glob(&self, template: &str) -> Option<String> {
+        self.fill_with(template, glob::Pattern::escape)
+    }
+
+    /// Fills JSON or JavaScript, in which the values stand inside double quotes.
+    pub fn fill_quoted(&self, template: &str) -> Option<String> {
+        self.fill_with(template, |value| {
+            let quoted = serde_json::Value::from(value).to_string();
+            quoted[1..quoted.len() - 1].to_owned()
+        })
+    }
+
+    fn fill_with(&self, template: &str, escape: impl Fn(&str) -> String) -> Option<String> {
+        let mut parts = template.split('{');
+        let mut filled = parts.next()?.to_owned();
+        for part in parts {
+            match part
+                .split_once('}')
+                .filter(|(name, _)| NAMES.contains(name))
+            {
+                Some((name, rest)) => filled.extend([&escape(self.0.get(name)?), rest]),
+                None => filled.extend(["{", part]),
+            }
+        }
+        Some(filled)
+    }
+}

@@ -1,0 +1,111 @@
+//! The bytes on the socket: one line of greeting from the server, then frames both ways.
+
+use std::fmt;
+
+use anyhow::{Result, bail, ensure};
+use serde::Serialize;
+
+/// The socket's name in the run folder.
+pub const SOCKET: &str = "socket";
+/// Grows whenever a message changes.
+const PROTOCOL: u32 = 1;
+const MAX_FRAME: usize = 256 << 20;
+
+/// `cuebar VERSION PROTOCOL PID`. This format never changes, so that any client can name the
+/// server's version and end it.
+#[derive(Debug, PartialEq)]
+pub struct Greeting {
+    pub version: String,
+    pub protocol: u32,
+    pub pid: i32,
+}
+
+impl Greeting {
+    pub fn ours() -> Self {
+        Self {
+            version: env!("CARGO_PKG_VERSION").into(),
+            protocol: PROTOCOL,
+            pid: std::process::id() as i32,
+        }
+    }
+
+    pub fn parse(line: &str) -> Option<Self> {
+        let ["cuebar", version, protocol, pid] = line.split_whitespace().collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        Some(Self {
+            version: version.into(),
+            protocol: protocol.parse().ok()?,
+            pid: pid.parse().ok()?,
+        })
+    }
+}
+
+impl fmt::Display for Greeting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "cuebar {} {} {}", self.version, self.protocol, self.pid)
+    }
+}
+
+/// A kind, a length of four bytes, and a body.
+#[derive(Debug, PartialEq)]
+pub enum Frame<'a> {
+    Json(&'a [u8]),
+    /// Raw input on the way up, and one update of the screen on the way down.
+    Bytes(&'a [u8]),
+    /// The last update has reached the terminal.
+    Drawn,
+}
+
+impl Frame<'_> {
+    pub fn encode(&self) -> Vec<u8> {
+        let (kind, body): (u8, &[u8]) = match self {
+            Self::Json(body) => (b'J', body),
+            Self::Bytes(body) => (b'B', body),
+            Self::Drawn => (b'D', &[]),
+        };
+        [&[kind], &(body.len() as u32).to_be_bytes()[..], body].concat()
+    }
+
+    pub fn json(message: &impl Serialize) -> Result<Vec<u8>> {
+        Ok(Frame::Json(&serde_json::to_vec(message)?).encode())
+    }
+}
+
+/// Cuts a stream into frames.
+#[derive(Default)]
+pub struct Frames {
+    bytes: Vec<u8>,
+    taken: usize,
+}
+
+impl Frames {
+    pub fn feed(&mut self, bytes: &[u8]) {
+        self.bytes.drain(..std::mem::take(&mut self.taken));
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    pub fn take(&mut self) -> Result<Option<Frame<'_>>> {
+        let Some(([kind, length @ ..], rest)) = self.bytes[self.taken..].split_first_chunk::<5>()
+        else {
+            return Ok(None);
+        };
+        let length = u32::from_be_bytes(*length) as usize;
+        ensure!(
+            length <= MAX_FRAME,
+            "a message is larger than {} MiB",
+            MAX_FRAME >> 20
+        );
+        let Some(body) = rest.get(..length) else {
+            return Ok(None);
+        };
+        self.taken += 5 + length;
+        Ok(Some(match kind {
+            b'J' => Frame::Json(body),
+            b'B' => Frame::Bytes(body),
+            b'D' => Frame::Drawn,
+            _ => bail!("a message is of an unknown kind"),
+        }))
+    }
+}
