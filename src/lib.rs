@@ -1,8 +1,12 @@
 //! cuebar runs coding agents in panes, under an action bar. `docs/architecture.md` maps the folders.
 
 pub mod agent;
+pub mod cli;
+pub mod client;
 pub mod config;
 pub mod demo;
+pub mod gate;
 pub mod protocol;
+pub mod server;
 pub mod term;
 pub mod ui;

@@ -1,0 +1,248 @@
+//! The command line's grammar and help.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::protocol::{Status, Window};
+
+const EXAMPLES: &str = "\
+Examples:
+  cuebar demo                                  Take the one-minute tour
+  cuebar run claude                            Open Claude Code under the bar
+  cuebar run --detach --name api -- codex      Open Codex in the background
+  cuebar send api 'Run the tests'              Cue a prompt and wait for its receipt
+  cuebar ask api 'Review this' | cuebar send web -
+
+Inside, press Ctrl+\\ and then Space for the palette, ? for the keys or d to detach.";
+
+const RECEIPTS: &str = "\
+Exit codes: 0 delivered (with --no-wait, queued), 3 nothing was submitted and the cue is gone,
+4 unconfirmed, 2 wrong usage, 1 any other error. A timeout or Ctrl+C withdraws a queued cue.";
+
+const OBSTACLES: &str = "\
+Exit codes: 0 done, 3 timed out or nothing was submitted, 4 unconfirmed, 5 the agent needs a person,
+6 it has exited, 7 `ask` timed out after its prompt was delivered.";
+
+/// Run coding agents in a terminal, under an action bar that never touches your draft.
+///
+/// With no command, attaches to your panes.
+#[derive(Parser)]
+#[command(name = "cuebar", version, after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Open the demo agent
+    Demo,
+    /// Open a pane and attach to it
+    Run(Run),
+    /// Cue a prompt or slash command, and wait for its receipt
+    #[command(after_help = RECEIPTS, override_usage = "cuebar send [OPTIONS] <PANE[,PANE...]> <TEXT>\n       cuebar send [OPTIONS] --all <TEXT>")]
+    Send {
+        /// Send to every running agent
+        #[arg(long)]
+        all: bool,
+        /// The panes, then the text. A text of - is read from standard input
+        #[arg(required = true, value_name = "PANE|TEXT")]
+        words: Vec<String>,
+        #[command(flatten)]
+        how: Waiting,
+    },
+    /// Cue model, plan, review, context, compact, one of the agent's commands or a custom one
+    #[command(after_help = RECEIPTS)]
+    Do {
+        pane: String,
+        action: String,
+        /// Fill a custom command's {{NAME}}
+        #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+        set: Vec<(String, String)>,
+        #[command(flatten)]
+        how: Waiting,
+    },
+    /// Send a prompt, wait for its turn and print the agent's reply
+    #[command(after_help = OBSTACLES)]
+    Ask {
+        pane: String,
+        /// The prompt, or - to read it from standard input
+        text: String,
+        #[arg(long, value_name = "SECS", value_parser = seconds)]
+        timeout: Option<Duration>,
+    },
+    /// Wait until an agent has worked through its queue, or has some other status
+    #[command(after_help = OBSTACLES)]
+    Wait {
+        pane: String,
+        #[arg(
+            long = "for",
+            value_name = "STATUS,...",
+            value_delimiter = ',',
+            default_value = "done"
+        )]
+        wanted: Vec<Status>,
+        #[arg(long, value_name = "SECS", value_parser = seconds)]
+        timeout: Option<Duration>,
+    },
+    /// List the panes
+    List {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print a pane's screen as text
+    Read {
+        pane: String,
+        /// Also print what has scrolled away
+        #[arg(long)]
+        history: bool,
+    },
+    /// Print changes of status, context use and receipts as JSON lines
+    Events { pane: Option<String> },
+    /// Say why a cue would or would not be written now
+    Explain {
+        pane: String,
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print what was cued, by whom, and how it ended
+    Log {
+        pane: Option<String>,
+        #[arg(long)]
+        json: bool,
+    },
+    /// Withdraw one cue, or all of a pane's
+    Cancel { pane: String, id: Option<String> },
+    /// Carry on with a paused queue
+    Resume { pane: String },
+    /// End a pane and all its processes
+    Stop { pane: String },
+    /// End all panes and the server
+    Shutdown,
+    /// Open the panes that a crash, reboot or shutdown ended
+    Restore,
+    /// Check the agents, the config and this terminal
+    Doctor,
+    /// Work with the config
+    #[command(subcommand)]
+    Config(ConfigCommand),
+    /// Work with profiles
+    #[command(subcommand)]
+    Profile(ProfileCommand),
+    /// Save a pane's screen as a fixture for a bug report
+    Capture {
+        pane: String,
+        /// The folder to add it to
+        #[arg(long, default_value = "cuebar-capture")]
+        out: PathBuf,
+    },
+    /// Print a shell's completion script
+    Completions { shell: Shell },
+    /// Print the manual page
+    Man,
+    #[command(hide = true)]
+    Server,
+    #[command(hide = true, disable_help_flag = true)]
+    DemoAgent {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    #[command(hide = true)]
+    Hook {
+        folder: PathBuf,
+        run: String,
+        /// The person's own command, which gets the same input
+        #[arg(long, allow_hyphen_values = true)]
+        then: Option<String>,
+        /// Added to the input as `hook`, for agents that do not name their events
+        #[arg(long)]
+        name: Option<String>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum ConfigCommand {
+    /// Report mistakes in the config, themes, profiles and this project's .cuebar.toml
+    Check,
+}
+
+#[derive(Subcommand)]
+pub enum ProfileCommand {
+    /// Run a profile against a folder of labelled screens, such as `cuebar capture` makes
+    Check {
+        profile: String,
+        #[arg(default_value = "cuebar-capture")]
+        folder: PathBuf,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Shell {
+    Bash,
+    Zsh,
+    Fish,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// The pane's name [default: the program's]
+    #[arg(long)]
+    pub name: Option<String>,
+    /// The folder to run in [default: this one]
+    #[arg(long, value_name = "DIR")]
+    pub cwd: Option<PathBuf>,
+    /// The agent's profile [default: by the command's name]
+    #[arg(long)]
+    pub profile: Option<String>,
+    /// Print the pane's name and do not attach
+    #[arg(long)]
+    pub detach: bool,
+    /// The agent's size while nobody is attached
+    #[arg(long, value_name = "COLSxROWS", value_parser = size)]
+    pub size: Option<Window>,
+    /// Run in a git worktree of this branch, making both if need be
+    #[arg(long, value_name = "BRANCH")]
+    pub worktree: Option<String>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    pub command: Vec<String>,
+}
+
+#[derive(Args, Default)]
+pub struct Waiting {
+    /// Withdraw the cue if it is still queued after this long
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// Return once the cue is queued
+    #[arg(long, conflicts_with = "timeout")]
+    pub no_wait: bool,
+    /// Print each receipt as a line of JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let number = text
+        .parse()
+        .ok()
+        .filter(|seconds: &f64| (0.0..=1e9).contains(seconds));
+    number
+        .map(Duration::from_secs_f64)
+        .ok_or_else(|| "expected a number of seconds, such as 30 or 0.5".into())
+}
+
+fn size(text: &str) -> Result<Window, String> {
+    let side = |side: &str| side.parse().ok().filter(|cells| (1..=1000).contains(cells));
+    let sides = text
+        .split_once(['x', 'X'])
+        .and_then(|(cols, rows)| side(cols).zip(side(rows)));
+    sides.ok_or_else(|| "expected columns and rows from 1 to 1000, such as 120x40".into())
+}
+
+fn pair(text: &str) -> Result<(String, String), String> {
+    text.split_once('=')
+        .map(|(name, value)| (name.into(), value.into()))
+        .ok_or_else(|| "expected NAME=VALUE".into())
+}

@@ -1,0 +1,219 @@
+//! Checks the agents, the config and the outer terminal, and names a remedy for each fault.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::{Exit, print, warn};
+use crate::client::{Link, ask_terminal};
+use crate::config::{Config, Paths, Project};
+use crate::server::inspect;
+
+const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
+/// Terminals that take cuebar's notifications, as their version replies name them.
+const NOTIFYING: [&str; 5] = ["kitty", "ghostty", "wezterm", "iterm", "foot"];
+
+fn config_problems(paths: &Paths) -> Result<Vec<String>> {
+    let mut problems = inspect::profile_problems(paths);
+    match Config::load(&paths.config) {
+        Ok(config) => {
+            problems.extend(Project::load(&std::env::current_dir()?, &config, &[]).problems)
+        }
+        Err(error) => problems.insert(0, format!("{error:#}")),
+    }
+    Ok(problems)
+}
+
+pub fn check_config(paths: &Paths) -> Result<Exit> {
+    let problems = config_problems(paths)?;
+    if !problems.is_empty() {
+        warn(&problems.join("\n"));
+        return Ok(Exit::Error);
+    }
+    let file = paths.config.join("config.toml");
+    say!(
+        "{}: {}",
+        file.display(),
+        if file.exists() {
+            "no mistakes"
+        } else {
+            "not there, so the defaults apply"
+        }
+    );
+    Ok(Exit::Done)
+}
+
+pub fn doctor(paths: &Paths) -> Result<Exit> {
+    say!("cuebar {}", env!("CARGO_PKG_VERSION"));
+    let server = Link::find(&paths.run)?.map(|link| {
+        format!(
+            "cuebar {}, process {}",
+            link.server.version, link.server.pid
+        )
+    });
+    say!("server  {}", server.as_deref().unwrap_or("not running"));
+    say!(
+        "config  {}\nlog     {}\n",
+        paths.config.join("config.toml").display(),
+        paths.log().display()
+    );
+    agents(paths)?;
+    say!();
+    terminal()?;
+    let problems = config_problems(paths)?;
+    say!(
+        "\n{}",
+        if problems.is_empty() {
+            "The config has no mistakes.".into()
+        } else {
+            print::plain(&problems.join("\n"))
+        }
+    );
+    Ok(if problems.is_empty() {
+        Exit::Done
+    } else {
+        Exit::Error
+    })
+}
+
+fn agents(paths: &Paths) -> Result<()> {
+    let agents = inspect::agents(paths);
+    let asked: Vec<_> = agents
+        .iter()
+        .map(|agent| agent.path.clone().map(ask_version))
+        .collect();
+    let end = Instant::now() + VERSION_TIMEOUT;
+    let mut untested = false;
+    let rows: Vec<Vec<String>> = (agents.into_iter().zip(asked))
+        .map(|(agent, asked)| {
+            let found = asked.map(|answer| {
+                answer
+                    .recv_timeout(end.saturating_duration_since(Instant::now()))
+                    .unwrap_or_else(|_| "unknown".into())
+            });
+            untested |= found
+                .as_ref()
+                .is_some_and(|version| *version != agent.tested);
+            vec![
+                agent.title,
+                agent.program,
+                found.unwrap_or_else(|| "no".into()),
+                agent.tested,
+                agent.source,
+            ]
+        })
+        .collect();
+    print::table(
+        [["AGENT", "COMMAND", "INSTALLED", "TESTED", "STATUS FROM"]
+            .map(String::from)
+            .to_vec()]
+        .into_iter()
+        .chain(rows),
+    )?;
+    if untested {
+        say!(
+            "Another version than the tested one usually works. If its box is not recognised, cues hold: see `cuebar explain`."
+        );
+    }
+    Ok(())
+}
+
+fn ask_version(program: std::path::PathBuf) -> mpsc::Receiver<String> {
+    let (found, answer) = mpsc::channel();
+    std::thread::spawn(move || {
+        let text = output(&program, &["--version"]);
+        let version = text
+            .split_whitespace()
+            .find(|word| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.'));
+        version.map(|version| found.send(version.trim_end_matches('.').to_owned()))
+    });
+    answer
+}
+
+fn output(program: &Path, arguments: &[&str]) -> String {
+    let output = Command::new(program)
+        .args(arguments)
+        .stdin(Stdio::null())
+        .output();
+    output
+        .map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+        .unwrap_or_default()
+}
+
+fn terminal() -> Result<()> {
+    let verdict = |what: &str, works: bool, otherwise: &str| {
+        vec![
+            what.to_owned(),
+            if works { "yes" } else { otherwise }.to_owned(),
+        ]
+    };
+    if std::env::var_os("TMUX").is_some() {
+        let option =
+            |scope: &str, name: &str| output(Path::new("tmux"), &["show-options", scope, name]);
+        return print::table([
+            verdict(
+                "Shift+Enter",
+                matches!(&*option("-sv", "extended-keys"), "on" | "always"),
+                "no: add `set -s extended-keys on` and `set -as terminal-features 'xterm*:extkeys'` to tmux.conf",
+            ),
+            verdict(
+                "Clipboard",
+                option("-sv", "set-clipboard") == "on",
+                "no: add `set -s set-clipboard on` to tmux.conf",
+            ),
+            verdict(
+                "Focus",
+                option("-sv", "focus-events") == "on",
+                "no, so the pane on show never notifies: add `set -s focus-events on` to tmux.conf",
+            ),
+            vec![
+                "Notifications".into(),
+                if option("-gv", "bell-action") == "none" {
+                    "no: add `set -g bell-action any` to tmux.conf"
+                } else {
+                    "by the bell"
+                }
+                .into(),
+            ],
+        ]);
+    }
+    // The kitty keyboard protocol, modifyOtherKeys, and the terminal's name.
+    let replies = match ask_terminal("\x1b[?u\x1b[?4m\x1b[>0q") {
+        Ok(replies) => replies.to_lowercase(),
+        Err(_) => {
+            return print::table([vec![
+                "Terminal".into(),
+                "not checked: run `cuebar doctor` in the terminal that you use".into(),
+            ]]);
+        }
+    };
+    let sequences = || replies.split('\x1b');
+    let keys = sequences()
+        .any(|reply| reply.starts_with("[?") && reply.ends_with('u') || reply.starts_with("[>4;"));
+    let known = NOTIFYING.iter().any(|name| replies.contains(name));
+    let copies = sequences().any(|reply| {
+        reply
+            .strip_suffix('c')
+            .is_some_and(|features| features.split(';').any(|feature| feature == "52"))
+    });
+    print::table([
+        verdict(
+            "Shift+Enter",
+            keys,
+            "no: use Ctrl+J for a new line, or a terminal with the kitty keyboard protocol",
+        ),
+        verdict(
+            "Clipboard",
+            copies,
+            "not advertised: if copying does nothing, allow OSC 52 in the terminal's settings",
+        ),
+        verdict(
+            "Notifications",
+            known,
+            "by the bell: turn on the terminal's alert for it",
+        ),
+    ])
+}

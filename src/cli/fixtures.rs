@@ -1,0 +1,106 @@
+//! Saves screens as fixtures, and checks a profile against them.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::{Exit, exchange, print, reach, warn};
+use crate::config::{Paths, private_folder};
+use crate::protocol::{Capture, InputState, Reply, Request};
+use crate::server::inspect;
+
+const COLUMNS: &str = "name\trecording\toffset\tcols\trows\tstatus\tinput\twrite\tnote\n";
+
+pub fn capture(paths: &Paths, pane: String, folder: &Path) -> Result<()> {
+    exchange(
+        reach(paths, &pane)?,
+        &Request::Capture { pane },
+        |reply| match reply {
+            Reply::Captured(capture) => save(&capture, folder)
+                .with_context(|| format!("cannot save the screen in {}", folder.display())),
+            _ => Ok(()),
+        },
+    )
+}
+
+fn save(capture: &Capture, folder: &Path) -> Result<()> {
+    if !folder.exists() {
+        private_folder(folder)?;
+    }
+    let Capture {
+        recording,
+        size: (cols, rows),
+        profile,
+        status,
+        input,
+    } = capture;
+    let name = (1..)
+        .map(|number| format!("screen-{number}"))
+        .find(|name| !folder.join(format!("{name}.raw")).exists())
+        .unwrap_or_default();
+    let (file, labels) = (
+        folder.join(format!("{name}.raw")),
+        folder.join("labels.tsv"),
+    );
+    std::fs::write(&file, recording)?;
+    let write = if status.waits() && *input == InputState::Empty {
+        "yes"
+    } else {
+        "never"
+    };
+    let head = if labels.exists() { "" } else { COLUMNS };
+    let row = format!(
+        "{head}{name}\t{name}.raw\t{}\t{cols}\t{rows}\t{status}\t{input}\t{write}\tas cuebar read it\n",
+        recording.len()
+    );
+    std::fs::File::options()
+        .append(true)
+        .create(true)
+        .open(&labels)?
+        .write_all(row.as_bytes())?;
+    say!("{}", file.display());
+    warn(
+        "the file holds all that was on the screen, which may be private; look at it with `cat` before you share it",
+    );
+    let profile = profile.as_deref().unwrap_or("PROFILE");
+    warn(&format!(
+        "correct its row in {}, then run `cuebar profile check {profile} {}`",
+        labels.display(),
+        folder.display()
+    ));
+    Ok(())
+}
+
+pub fn check(paths: &Paths, profile: &str, folder: &Path) -> Result<Exit> {
+    let verdicts = inspect::check_profile(paths, profile, folder)?;
+    let wrong = verdicts
+        .iter()
+        .filter(|verdict| verdict.fault.is_some())
+        .count();
+    print::table(verdicts.iter().map(|verdict| {
+        let (mark, gate) = (
+            if verdict.fault.is_some() {
+                "WRONG"
+            } else {
+                "ok"
+            },
+            if verdict.opens { "open" } else { "shut" },
+        );
+        let cells = [
+            mark,
+            &verdict.name,
+            verdict.status.word(),
+            verdict.input.word(),
+            gate,
+            verdict.fault.as_deref().unwrap_or_default(),
+        ];
+        cells.map(String::from).to_vec()
+    }))?;
+    say!(
+        "{} of {} screens are read as labelled",
+        verdicts.len() - wrong,
+        verdicts.len()
+    );
+    Ok(if wrong == 0 { Exit::Done } else { Exit::Error })
+}

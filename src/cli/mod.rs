@@ -1,0 +1,191 @@
+//! Arguments in, requests out, results printed.
+
+/// Prints a line. A closed pipe is an error that `main` keeps quiet about.
+macro_rules! say {
+    ($($argument:tt)*) => {{
+        use std::io::Write;
+        writeln!(std::io::stdout(), $($argument)*)?
+    }};
+}
+
+mod arguments;
+mod completions;
+mod doctor;
+mod fixtures;
+mod hook;
+mod print;
+mod send;
+mod session;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::{CommandFactory, Parser};
+
+use crate::client::{Heard, Link};
+use crate::config::Paths;
+use crate::protocol::{Reply, Request, What};
+use crate::{demo, server};
+use arguments::{Arguments, Command, ConfigCommand, ProfileCommand};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Done = 0,
+    Error = 1,
+    NotSubmitted = 3,
+    Unconfirmed = 4,
+    NeedsPerson = 5,
+    Exited = 6,
+    Unanswered = 7,
+}
+
+pub fn main() -> ExitCode {
+    completions::answer_shell();
+    let exit = run(Arguments::parse().command).unwrap_or_else(|error| {
+        if error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+            && error.chain().count() == 1
+        {
+            return Exit::Done;
+        }
+        warn(&format!("{error:#}"));
+        Exit::Error
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn warn(message: &str) {
+    for line in message.lines() {
+        // With standard error closed there is nobody to tell.
+        let _ = writeln!(std::io::stderr(), "cuebar: {}", print::plain(line));
+    }
+}
+
+fn run(command: Option<Command>) -> Result<Exit> {
+    let command = match command {
+        Some(Command::DemoAgent { arguments }) => {
+            return demo::run(&arguments).map(|()| Exit::Done);
+        }
+        Some(Command::Hook {
+            folder,
+            run,
+            then,
+            name,
+        }) => return hook::relay(&folder, run, then, name),
+        other => other,
+    };
+    let paths = Paths::find()?;
+    match command {
+        None => session::attach(&paths, None)?,
+        Some(Command::Demo) => session::demo(&paths)?,
+        Some(Command::Run(run)) => session::run(&paths, run)?,
+        Some(Command::Restore) => session::restore(&paths)?,
+        Some(Command::Shutdown) => Link::find(&paths.run)?.map_or(Ok(()), Link::shut_down)?,
+        Some(Command::Send { all, words, how }) => return send::text(&paths, all, words, &how),
+        Some(Command::Do {
+            pane,
+            action,
+            set,
+            how,
+        }) => {
+            return send::order(
+                &paths,
+                &[pane],
+                What::Action {
+                    name: action,
+                    values: set.into_iter().collect(),
+                },
+                &how,
+            );
+        }
+        Some(Command::Ask {
+            pane,
+            text,
+            timeout,
+        }) => return send::ask(&paths, pane, text, timeout),
+        Some(Command::Wait {
+            pane,
+            wanted,
+            timeout,
+        }) => return send::wait(&paths, pane, wanted, timeout),
+        Some(Command::List { json }) => print::panes(&list(&paths)?, json)?,
+        Some(Command::Read { pane, history }) => converse(
+            reach(&paths, &pane)?,
+            &Request::Read { pane, history },
+            false,
+        )?,
+        Some(Command::Explain { pane, json }) => {
+            converse(reach(&paths, &pane)?, &Request::Explain { pane }, json)?
+        }
+        Some(Command::Events { pane }) => {
+            converse(Link::open(&paths)?, &Request::Events { pane }, true)?
+        }
+        Some(Command::Cancel { pane, id }) => converse(
+            reach(&paths, &pane)?,
+            &Request::Cancel { pane, cue: id },
+            false,
+        )?,
+        Some(Command::Resume { pane }) => {
+            converse(reach(&paths, &pane)?, &Request::Resume { pane }, false)?
+        }
+        Some(Command::Stop { pane }) => {
+            converse(reach(&paths, &pane)?, &Request::Stop { pane }, false)?
+        }
+        Some(Command::Log { pane, json }) => print::log(&paths, pane.as_deref(), json)?,
+        Some(Command::Doctor) => return doctor::doctor(&paths),
+        Some(Command::Config(ConfigCommand::Check)) => return doctor::check_config(&paths),
+        Some(Command::Profile(ProfileCommand::Check { profile, folder })) => {
+            return fixtures::check(&paths, &profile, &folder);
+        }
+        Some(Command::Capture { pane, out }) => fixtures::capture(&paths, pane, &out)?,
+        Some(Command::Completions { shell }) => completions::script(shell)?,
+        Some(Command::Man) => completions::manual(Arguments::command())?,
+        Some(Command::Server) => server::run(paths)?,
+        Some(Command::DemoAgent { .. } | Command::Hook { .. }) => {}
+    }
+    Ok(Exit::Done)
+}
+
+/// Connects for a request about a pane, which there cannot be without a server.
+fn reach(paths: &Paths, pane: &str) -> Result<Link> {
+    match Link::find(&paths.run)? {
+        Some(link) => Ok(link),
+        None => bail!("there is no pane named {pane:?}; no pane is open"),
+    }
+}
+
+/// Makes a request and hands on its replies, up to the last.
+fn exchange(
+    mut link: Link,
+    request: &Request,
+    mut each: impl FnMut(Reply) -> Result<()>,
+) -> Result<()> {
+    link.send(request)?;
+    loop {
+        match link.hear(None, None)? {
+            Heard::Reply(Reply::Done) => return Ok(()),
+            Heard::Reply(Reply::Error(error)) => bail!(error),
+            Heard::Reply(reply) => each(reply)?,
+            _ => bail!("the server has gone"),
+        }
+    }
+}
+
+fn converse(link: Link, request: &Request, json: bool) -> Result<()> {
+    exchange(link, request, |reply| print::reply(reply, json))
+}
+
+fn list(paths: &Paths) -> Result<Vec<crate::protocol::PaneInfo>> {
+    let mut panes = Vec::new();
+    if let Some(link) = Link::find(&paths.run)? {
+        exchange(link, &Request::List, |reply| {
+            if let Reply::Panes(listed) = reply {
+                panes = listed;
+            }
+            Ok(())
+        })?;
+    }
+    Ok(panes)
+}

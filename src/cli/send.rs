@@ -1,0 +1,246 @@
+//! The commands that wait: send, do, ask and wait.
+
+use std::collections::BTreeSet;
+use std::io::{IsTerminal, Read};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use clap::CommandFactory;
+
+use super::arguments::{Arguments, Waiting};
+use super::{Exit, print, reach, warn};
+use crate::client::{Heard, Link, Signals};
+use crate::config::Paths;
+use crate::protocol::{
+    CUE_TOO_LONG, CueState, MAX_CUE_BYTES, Order, Reason, Receipt, Reply, Request, Status, Until,
+    Waited, What,
+};
+
+/// After a timeout, how long a cue that is already in flight gets for its receipt.
+const IN_FLIGHT: Duration = Duration::from_secs(15);
+
+pub fn text(paths: &Paths, all: bool, mut words: Vec<String>, how: &Waiting) -> Result<Exit> {
+    if words.len() != if all { 1 } else { 2 } {
+        let usage =
+            "expected PANE TEXT, or --all TEXT; put the text in quotes, and commas between panes";
+        let mut command = Arguments::command();
+        command.build();
+        let kind = clap::error::ErrorKind::WrongNumberOfValues;
+        command
+            .find_subcommand_mut("send")
+            .context("there is no send command")?
+            .error(kind, usage)
+            .exit();
+    }
+    let Some(text) = read_text(words.pop().unwrap_or_default())? else {
+        return Ok(Exit::NotSubmitted);
+    };
+    order(paths, &words, What::Text(text), how)
+}
+
+fn read_text(text: String) -> Result<Option<String>> {
+    let mut bytes = text.into_bytes();
+    if bytes == b"-" {
+        bytes.clear();
+        // Twice the limit, since each line may end in CRLF.
+        std::io::stdin()
+            .take(2 * MAX_CUE_BYTES as u64 + 8)
+            .read_to_end(&mut bytes)?;
+    }
+    let why = match String::from_utf8(bytes) {
+        Ok(text) if text.len() <= 2 * MAX_CUE_BYTES => return Ok(Some(text)),
+        Err(error) if error.as_bytes().len() <= 2 * MAX_CUE_BYTES => "the text is not UTF-8",
+        _ => CUE_TOO_LONG,
+    };
+    warn(why);
+    Ok(None)
+}
+
+/// Each of `panes` may name several, with commas.
+pub fn order(paths: &Paths, panes: &[String], what: What, how: &Waiting) -> Result<Exit> {
+    let panes = panes
+        .iter()
+        .flat_map(|panes| panes.split(','))
+        .map(str::to_owned)
+        .collect();
+    follow(
+        paths,
+        panes,
+        what,
+        if how.no_wait {
+            Until::Queued
+        } else {
+            Until::Receipt
+        },
+        how,
+    )
+}
+
+pub fn ask(paths: &Paths, pane: String, text: String, timeout: Option<Duration>) -> Result<Exit> {
+    let Some(text) = read_text(text)? else {
+        return Ok(Exit::NotSubmitted);
+    };
+    follow(
+        paths,
+        vec![pane],
+        What::Text(text),
+        Until::Answer,
+        &Waiting {
+            timeout,
+            ..Waiting::default()
+        },
+    )
+}
+
+fn follow(
+    paths: &Paths,
+    panes: Vec<String>,
+    what: What,
+    until: Until,
+    how: &Waiting,
+) -> Result<Exit> {
+    let mut link = match panes.first() {
+        Some(pane) => reach(paths, pane)?,
+        None => Link::find(&paths.run)?.context("no agent is running")?,
+    };
+    let same_server = std::env::var_os("CUEBAR_SERVER").is_some_and(|run| run == paths.run);
+    let from = std::env::var("CUEBAR_PANE").ok().filter(|_| same_server);
+    let signals = Signals::endings()?;
+    link.send(&Request::Send(Order {
+        panes,
+        what,
+        until,
+        from,
+    }))?;
+    let mut deadline = how.timeout.map(|timeout| Instant::now() + timeout);
+    let (mut exit, mut withdrawn, mut delivered) = (Exit::Done, false, false);
+    let mut in_flight = BTreeSet::new();
+    loop {
+        match link.hear(deadline, Some(&signals))? {
+            Heard::Reply(Reply::Done) => return Ok(exit),
+            Heard::Reply(Reply::Error(error)) => bail!(error),
+            Heard::Reply(Reply::Progress(receipt)) => {
+                explain_wait(&receipt);
+                if receipt.cue.state == CueState::Sending {
+                    in_flight.insert(receipt.cue.id);
+                }
+            }
+            Heard::Reply(Reply::Receipt(receipt)) => {
+                in_flight.remove(&receipt.cue.id);
+                delivered = until == Until::Answer && receipt.cue.state == CueState::Delivered;
+                exit = exit.max(report(&receipt, how.json, delivered));
+                if delivered && withdrawn {
+                    deadline = Some(Instant::now());
+                }
+            }
+            Heard::Reply(Reply::Waited(waited)) => exit = outcome(waited).1,
+            Heard::Reply(reply) => print::reply(reply, how.json)?,
+            Heard::Timeout | Heard::Signal if delivered => {
+                warn("the prompt was delivered, and its turn has not ended yet");
+                return Ok(Exit::Unanswered);
+            }
+            Heard::Timeout | Heard::Signal if !withdrawn => {
+                link.send(&Request::Withdraw)?;
+                (withdrawn, deadline) = (true, Some(Instant::now() + IN_FLIGHT));
+            }
+            Heard::Closed if in_flight.is_empty() => bail!(
+                "the server has gone; after `cuebar restore`, a cue that was queued is back, paused"
+            ),
+            _ => {
+                warn(
+                    "the cue is being delivered and has no receipt yet; it may run. `cuebar log` will tell",
+                );
+                return Ok(Exit::Unconfirmed);
+            }
+        }
+    }
+}
+
+/// A script's log gets only the reasons that will not pass by themselves.
+fn explain_wait(Receipt { pane, cue }: &Receipt) {
+    match cue.reason {
+        Some(reason) if std::io::stderr().is_terminal() || reason == Reason::Guessed => {
+            warn(&format!("{pane}: cue {} {} ({reason})", cue.id, cue.detail));
+        }
+        _ => {}
+    }
+}
+
+/// The exit code tells what became of the cue even when nobody reads the output.
+fn report(receipt: &Receipt, json: bool, quiet: bool) -> Exit {
+    let Receipt { pane, cue } = receipt;
+    let exit = match cue.state {
+        CueState::Queued | CueState::Sending | CueState::Delivered => Exit::Done,
+        CueState::Failed | CueState::Cancelled => Exit::NotSubmitted,
+        CueState::Unconfirmed => Exit::Unconfirmed,
+    };
+    let reason = cue
+        .reason
+        .map(|reason| format!(" ({reason})"))
+        .unwrap_or_default();
+    let detail = if cue.state == CueState::Sending {
+        String::new()
+    } else {
+        format!(": {}", cue.detail)
+    };
+    let line = format!("{pane}: cue {} {}{detail}{reason}", cue.id, cue.state);
+    let print = |line: String| -> Result<()> {
+        say!("{line}");
+        Ok(())
+    };
+    if json {
+        let _ = print(serde_json::json!(receipt).to_string());
+    } else if exit == Exit::Done && !quiet {
+        let _ = print(print::plain(&line));
+    }
+    if exit != Exit::Done {
+        warn(&line);
+    }
+    exit
+}
+
+fn outcome(waited: Waited) -> (Status, Exit) {
+    match waited {
+        Waited::Reached(status) => (status, Exit::Done),
+        Waited::NeedsPerson(status, why) => {
+            warn(&why);
+            (status, Exit::NeedsPerson)
+        }
+        Waited::Exited => {
+            warn("the agent has exited");
+            (Status::Exited, Exit::Exited)
+        }
+    }
+}
+
+pub fn wait(
+    paths: &Paths,
+    pane: String,
+    wanted: Vec<Status>,
+    timeout: Option<Duration>,
+) -> Result<Exit> {
+    let mut link = reach(paths, &pane)?;
+    link.send(&Request::Wait {
+        pane: pane.clone(),
+        wanted,
+    })?;
+    // Even a timeout of 0 leaves time for the present status to be told.
+    match link.hear(
+        timeout.map(|timeout| Instant::now() + timeout.max(Duration::from_millis(200))),
+        None,
+    )? {
+        Heard::Reply(Reply::Waited(waited)) => {
+            let (status, exit) = outcome(waited);
+            say!("{status}");
+            Ok(exit)
+        }
+        Heard::Reply(Reply::Error(error)) => bail!(error),
+        Heard::Timeout => {
+            warn(&format!(
+                "timed out; `cuebar explain {pane}` says what it is doing"
+            ));
+            Ok(Exit::NotSubmitted)
+        }
+        _ => bail!("the server has gone"),
+    }
+}

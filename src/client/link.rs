@@ -1,0 +1,223 @@
+//! A connection to the server, which is started if need be.
+
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::process::{Pid, Signal};
+
+use crate::config::{Paths, private_folder};
+use crate::protocol::{Frame, Frames, Greeting, Reply, Request, SOCKET};
+
+/// Covers a server that is still shutting down.
+const START_TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_SOCKET_PATH: usize = 100;
+
+pub struct Link {
+    pub(super) stream: UnixStream,
+    pub(super) frames: Frames,
+    pub server: Greeting,
+}
+
+pub enum Heard {
+    Reply(Reply),
+    Timeout,
+    Signal,
+    /// The server has gone.
+    Closed,
+}
+
+/// Becomes readable when one of some signals arrives.
+pub struct Signals(pub(super) UnixStream);
+
+impl Signals {
+    pub fn catch(signals: &[i32]) -> Result<Self> {
+        let (read, write) = UnixStream::pair()?;
+        for signal in signals {
+            signal_hook::low_level::pipe::register(*signal, write.try_clone()?)?;
+        }
+        Ok(Self(read))
+    }
+
+    pub fn endings() -> Result<Self> {
+        Self::catch(&[libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT])
+    }
+
+    pub(super) fn clear(&self) {
+        let _ = (&self.0).read(&mut [0; 64]);
+    }
+}
+
+impl Link {
+    /// `None` if no server runs. The versions may differ.
+    pub fn find(run: &Path) -> Result<Option<Self>> {
+        if !run.exists() {
+            return Ok(None);
+        }
+        private_folder(run)?;
+        let stream = match connect(run) {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    ErrorKind::NotFound | ErrorKind::ConnectionRefused
+                ) =>
+            {
+                return Ok(None);
+            }
+            other => other.with_context(|| {
+                format!("cannot reach the server at {}", run.join(SOCKET).display())
+            })?,
+        };
+        stream.set_read_timeout(Some(START_TIMEOUT))?;
+        let mut line = String::new();
+        match BufReader::new((&stream).take(256)).read_line(&mut line) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => bail!(
+                "the server at {} does not answer",
+                run.join(SOCKET).display()
+            ),
+            // It was just ending.
+            Ok(0) | Err(_) => return Ok(None),
+            Ok(_) => {}
+        }
+        let server = Greeting::parse(&line)
+            .with_context(|| format!("{} is not a cuebar socket", run.join(SOCKET).display()))?;
+        Ok(Some(Self {
+            stream,
+            frames: Frames::default(),
+            server,
+        }))
+    }
+
+    pub fn open(paths: &Paths) -> Result<Self> {
+        let end = Instant::now() + START_TIMEOUT;
+        let mut pause = Duration::ZERO;
+        loop {
+            if let Some(link) = Self::find(&paths.run)? {
+                return Ok(link);
+            }
+            ensure!(
+                Instant::now() < end,
+                "the server did not start; see {}",
+                paths.log().display()
+            );
+            std::thread::sleep(std::mem::replace(&mut pause, Duration::from_millis(50)));
+            start_server()?;
+        }
+    }
+
+    pub fn send(&mut self, request: &Request) -> Result<()> {
+        let (ours, theirs) = (Greeting::ours(), &self.server);
+        ensure!(
+            ours.protocol == theirs.protocol,
+            "the server is cuebar {} (protocol {}) and this is cuebar {} (protocol {}). Your panes still run. \
+             When they can be interrupted, run `cuebar shutdown` and then `cuebar restore`",
+            theirs.version,
+            theirs.protocol,
+            ours.version,
+            ours.protocol
+        );
+        self.stream
+            .write_all(&Frame::json(request)?)
+            .context("the server has gone")
+    }
+
+    /// Waits for the next reply.
+    pub fn hear(&mut self, deadline: Option<Instant>, signals: Option<&Signals>) -> Result<Heard> {
+        loop {
+            if let Some(Frame::Json(json)) = self.frames.take()? {
+                return Ok(Heard::Reply(serde_json::from_slice(json)?));
+            }
+            let left = deadline
+                .map(|deadline| {
+                    Timespec::try_from(deadline.saturating_duration_since(Instant::now()))
+                })
+                .transpose()?;
+            let sources = [
+                Some(self.stream.as_fd()),
+                signals.map(|signals| signals.0.as_fd()),
+            ];
+            let mut asked: Vec<PollFd> = sources
+                .into_iter()
+                .flatten()
+                .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
+                .collect();
+            match rustix::event::poll(&mut asked, left.as_ref()) {
+                Ok(0) => return Ok(Heard::Timeout),
+                Err(rustix::io::Errno::INTR) => continue,
+                other => other?,
+            };
+            if let Some(signals) = signals.filter(|_| !asked[1].revents().is_empty()) {
+                signals.clear();
+                return Ok(Heard::Signal);
+            }
+            if !self.fill() {
+                return Ok(Heard::Closed);
+            }
+        }
+    }
+
+    /// Reads once. Returns false at the end of the stream.
+    pub(super) fn fill(&mut self) -> bool {
+        let mut buffer = [std::mem::MaybeUninit::uninit(); 64 << 10];
+        let Ok((bytes, _)) = rustix::io::read(&self.stream, &mut buffer) else {
+            return false;
+        };
+        self.frames.feed(bytes);
+        !bytes.is_empty()
+    }
+
+    /// Ends the server and waits until it has gone. A signal works with a server of any version.
+    pub fn shut_down(mut self) -> Result<()> {
+        let pid = Pid::from_raw(self.server.pid.max(0)).context("the server named no process")?;
+        rustix::process::kill_process(pid, Signal::TERM).context("cannot signal the server")?;
+        self.stream
+            .set_read_timeout(Some(Duration::from_secs(60)))?;
+        match std::io::copy(&mut self.stream, &mut std::io::sink()) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => bail!(
+                "the server (process {}) has not ended after a minute",
+                self.server.pid
+            ),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn connect(run: &Path) -> std::io::Result<UnixStream> {
+    let path = run.join(SOCKET);
+    if path.as_os_str().len() <= MAX_SOCKET_PATH {
+        return UnixStream::connect(path);
+    }
+    let back = std::fs::File::open(".")?;
+    std::env::set_current_dir(run)?;
+    let stream = UnixStream::connect(SOCKET);
+    rustix::process::fchdir(back)?;
+    stream
+}
+
+/// Returns once a server listens, or once the new one has lost to another.
+fn start_server() -> Result<()> {
+    let mut command = Command::new(std::env::current_exe()?);
+    // Started from another server's pane, it must not end with that pane.
+    command
+        .arg("server")
+        .env_remove("CUEBAR_RUN")
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped());
+    let errors = command.spawn().context("cannot start the server")?.stderr;
+    let complaint = errors
+        .map(std::io::read_to_string)
+        .transpose()?
+        .unwrap_or_default();
+    ensure!(
+        complaint.is_empty(),
+        "{}",
+        complaint.trim().trim_start_matches("cuebar: ")
+    );
+    Ok(())
+}

@@ -1,0 +1,9 @@
+//! Reaches the server, and owns the user's terminal while attached: raw bytes up, frames down.
+
+mod attach;
+mod link;
+mod terminal;
+
+pub use attach::attach;
+pub use link::{Heard, Link, Signals};
+pub use terminal::{ask_terminal, window};

@@ -1,0 +1,194 @@
+//! The conditions that open the gate. The first that fails is the reason that a cue waits.
+
+use std::time::{Duration, Instant};
+
+use super::{Gate, Look, Presence};
+use crate::agent::InputBox;
+use crate::protocol::{Reason, Status};
+
+/// Agents report that they wait for up to 50 ms between queued turns.
+const SETTLE: Duration = Duration::from_millis(150);
+/// Just after the start, a dialog can still take the place of the box.
+const SETTLE_AT_START: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Wait {
+    pub reason: Reason,
+    /// Follows the cue's text in a sentence.
+    pub detail: &'static str,
+    pub remedy: &'static str,
+}
+
+pub struct Check {
+    pub condition: &'static str,
+    pub evidence: &'static str,
+    pub wait: Option<Wait>,
+    /// When it will hold by itself.
+    pub ready_at: Option<Instant>,
+}
+
+impl Check {
+    fn holds(condition: &'static str, evidence: &'static str) -> Self {
+        Self {
+            condition,
+            evidence,
+            wait: None,
+            ready_at: None,
+        }
+    }
+
+    fn fails(self, reason: Reason, detail: &'static str, remedy: &'static str) -> Self {
+        Self {
+            wait: Some(Wait {
+                reason,
+                detail,
+                remedy,
+            }),
+            ..self
+        }
+    }
+}
+
+impl Gate {
+    /// In the order queue, process, status, box, keys.
+    pub fn checks(&self, look: Look) -> [Check; 5] {
+        [
+            self.queue_check(),
+            process_check(look),
+            status_check(look),
+            box_check(look),
+            self.keys_check(look),
+        ]
+    }
+
+    fn queue_check(&self) -> Check {
+        let check = |evidence| Check::holds("the queue is not paused", evidence);
+        if self.queue.paused {
+            check("a cue did not end well, a turn failed, or the queue was restored").fails(
+                Reason::Paused,
+                "waits until the queue is resumed",
+                "look at the pane, then click Resume or run `cuebar resume`",
+            )
+        } else {
+            check("it runs")
+        }
+    }
+
+    fn keys_check(&self, look: Look) -> Check {
+        let check =
+            |evidence| Check::holds("all input is read and drawn, and nobody types", evidence);
+        let typing =
+            |evidence, detail| check(evidence).fails(Reason::Typing, detail, "pause for a moment");
+        match self.typing.settled_at(look.now) {
+            _ if look.process.unread => check("input is unread").fails(
+                Reason::Typing,
+                "waits for the agent to read its input",
+                "give the agent time; it is busy or stalled",
+            ),
+            _ if self.hold.is_on() => check("a delivery is under way").fails(
+                Reason::Behind,
+                "waits for the cue before it",
+                "wait",
+            ),
+            None => check("the last key has drawn no output").fails(
+                Reason::Typing,
+                "waits for the agent to show your last key",
+                "type a character in the agent's box and delete it",
+            ),
+            Some(at) if look.now < at => Check {
+                ready_at: Some(at),
+                ..typing("a key was pressed just now", "waits while you type")
+            },
+            Some(_) => check("no key lately"),
+        }
+    }
+}
+
+fn process_check(look: Look) -> Check {
+    let check = |evidence| Check::holds("the agent is alive and in the foreground", evidence);
+    let (evidence, detail, remedy) = match look.process.presence {
+        Presence::Foreground => return check("it has the terminal"),
+        Presence::Background => (
+            "another program has the terminal",
+            "waits for the agent to come back",
+            "leave that program",
+        ),
+        Presence::Stopped => (
+            "it is suspended",
+            "waits: the agent is suspended",
+            "click Continue",
+        ),
+        Presence::Exited => (
+            "it has exited",
+            "waits: the agent has exited",
+            "restart the pane",
+        ),
+    };
+    check(evidence).fails(Reason::UnknownScreen, detail, remedy)
+}
+
+fn status_check(look: Look) -> Check {
+    let agent = look.agent;
+    let check = |evidence| Check::holds("the agent has reported that it waits", evidence);
+    let dialog =
+        |evidence, detail| check(evidence).fails(Reason::Dialog, detail, "answer it in the pane");
+    let settled = agent.since
+        + if agent.turns_begun == 0 {
+            SETTLE_AT_START
+        } else {
+            SETTLE
+        };
+    let starting = check("it has only just started").fails(
+        Reason::Starting,
+        "waits for the agent to start",
+        "wait",
+    );
+    let working = check("a turn is under way").fails(
+        Reason::Working,
+        "waits for this turn to end",
+        "wait, or interrupt the turn",
+    );
+    match agent.status {
+        Status::Approval => dialog("it asks for an approval", "waits for your approval"),
+        Status::Question => dialog("it asks a question", "waits for your answer"),
+        _ if (agent.guessed || agent.status == Status::Starting)
+            && agent.input == InputBox::Dialog =>
+        {
+            dialog(
+                "it shows a dialog and reports nothing",
+                "waits for the dialog to close",
+            )
+        }
+        _ if agent.guessed => check("it reports nothing, so its status is a guess").fails(
+            Reason::Guessed,
+            "waits: the status is only a guess",
+            "look at the pane and click Send now, or run the agent with --profile",
+        ),
+        Status::Working => working,
+        status if !status.waits() => starting,
+        _ if look.now < settled => Check {
+            ready_at: Some(settled),
+            ..if agent.turns_begun == 0 {
+                starting
+            } else {
+                working
+            }
+        },
+        _ => check("it said so"),
+    }
+}
+
+fn box_check(look: Look) -> Check {
+    let check = |evidence| Check::holds("a finished frame shows its empty input box", evidence);
+    match look.agent.input {
+        InputBox::Draft(_) => check("the box holds a draft").fails(Reason::Draft, "waits for your draft", "send or clear the draft"),
+        InputBox::Dialog => check("a dialog or picker is open").fails(Reason::Dialog, "waits for the dialog to close", "answer or close it"),
+        InputBox::Unrecognised => check("no focused input box is recognised").fails(
+            Reason::UnknownScreen,
+            "waits: this screen is not recognised",
+            "go back to the agent's prompt, or click Send now; `cuebar capture` saves the screen for a bug report",
+        ),
+        InputBox::Empty if look.process.frame_open => check("a frame is being drawn").fails(Reason::Working, "waits for the agent to draw", "wait"),
+        InputBox::Empty => check("the box is empty and focused"),
+    }
+}

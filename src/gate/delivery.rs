@@ -1,0 +1,335 @@
+//! One cue's transaction: paste, see it in the box, one Enter, a receipt. Or take it back.
+
+use std::time::{Duration, Instant};
+
+use super::echo::Echo;
+use super::{Look, Out, Outbox};
+use crate::agent::{CueKind, CueText, InputBox, Observation, Payload};
+use crate::protocol::{CueState, Status};
+
+/// These run only while the agent has read its input and is not suspended.
+const SHOW: Duration = Duration::from_secs(5);
+const SHOW_PER_KIB: Duration = Duration::from_millis(30);
+const RECEIPT: Duration = Duration::from_secs(8);
+/// How long the box must stay empty for a command to count as run with no turn.
+const QUIET: Duration = Duration::from_millis(300);
+const QUIET_IF_TURN_EXPECTED: Duration = Duration::from_secs(2);
+/// With Send now on an unknown screen, the pause that stands in for seeing the text.
+const BLIND_PAUSE: Duration = Duration::from_millis(300);
+const MAX_BACKSPACES: usize = 20_000;
+
+pub struct Ending {
+    /// `Queued` if it was taken back and is to be tried again.
+    pub state: CueState,
+    pub detail: String,
+    pub entered: Option<Entered>,
+}
+
+impl Ending {
+    fn new(state: CueState, detail: impl Into<String>) -> Self {
+        Self {
+            state,
+            detail: detail.into(),
+            entered: None,
+        }
+    }
+
+    fn left_in_box(self) -> Self {
+        Self::new(
+            CueState::Failed,
+            format!(
+                "{}; it was not submitted, and its text may still be in the box",
+                self.detail
+            ),
+        )
+    }
+}
+
+pub enum Delivery {
+    Pasted(Pasted),
+    Entered(Entered, Echo),
+    TakingBack(Ending, Echo),
+    Key { plan: bool, echo: Echo },
+}
+
+pub struct Pasted {
+    text: CueText,
+    echo: Echo,
+    /// Send now waives the report and, on an unknown screen, the sight of the text.
+    forced: bool,
+    blind: bool,
+    shown: Option<Instant>,
+    aborts: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct Entered {
+    text: CueText,
+    before: Observation,
+    forced: bool,
+    blind: bool,
+    emptied: Option<Instant>,
+}
+
+impl Delivery {
+    pub fn begin(
+        payload: &Payload,
+        forced: bool,
+        look: Look,
+        out: &mut Outbox,
+    ) -> Result<Self, Ending> {
+        let (agent, echo) = (look.agent, Echo::of_write(look));
+        let text = match payload {
+            Payload::PlanKey { on, .. } if agent.plan == Some(*on) => {
+                return Err(Ending::new(CueState::Delivered, "it was so already"));
+            }
+            Payload::PlanKey { .. } if agent.input != InputBox::Empty => {
+                return Err(Ending::new(
+                    CueState::Failed,
+                    "a key is not sent to an unrecognised screen",
+                ));
+            }
+            Payload::PlanKey { key, on } => {
+                out.items.push(Out::Write(key.clone().into_bytes()));
+                return Ok(Self::Key { plan: *on, echo });
+            }
+            Payload::Text(text) => CueText::new(text, agent.profile.as_deref())
+                .map_err(|why| Ending::new(CueState::Failed, why))?,
+        };
+        if agent.bracketed_paste {
+            out.paste(&text.paste);
+        } else if text.paste.contains(['\n', '\t']) || text.paste.len() > 1000 {
+            let why = "this program does not take pastes, so it can be sent only one line of up to 1,000 bytes, without tabs";
+            return Err(Ending::new(CueState::Failed, why));
+        } else {
+            out.items.push(Out::Write(text.paste.clone().into_bytes()));
+        }
+        let blind = agent.input != InputBox::Empty;
+        Ok(Self::Pasted(Pasted {
+            text,
+            echo,
+            forced,
+            blind,
+            shown: None,
+            aborts: Vec::new(),
+        }))
+    }
+
+    /// Asks for no Enter to be written. Returns false if it is too late for that.
+    pub fn abort(&mut self, why: &str) -> bool {
+        let Self::Pasted(pasted) = self else {
+            return false;
+        };
+        pasted.aborts.push(why.into());
+        true
+    }
+
+    pub fn state_after_exit(&self, agent: &Observation) -> CueState {
+        match self {
+            Self::Entered(entered, _) if entered.text.exits || entered.receipt(agent).is_some() => {
+                CueState::Delivered
+            }
+            Self::Entered(..) | Self::Key { .. } => CueState::Unconfirmed,
+            Self::Pasted(_) | Self::TakingBack(..) => CueState::Failed,
+        }
+    }
+
+    pub fn step(&mut self, id: &str, look: Look, out: &mut Outbox) -> Option<Ending> {
+        let (agent, now) = (look.agent, look.now);
+        match self {
+            Self::Pasted(pasted) => match pasted.step(look, out)? {
+                Next::Enter => {
+                    out.items
+                        .extend([Out::Enter(id.into()), Out::Write(b"\r".to_vec())]);
+                    let (text, forced, blind) = (pasted.text.clone(), pasted.forced, pasted.blind);
+                    *self = Self::Entered(
+                        Entered {
+                            text,
+                            before: agent.clone(),
+                            forced,
+                            blind,
+                            emptied: None,
+                        },
+                        Echo::of_write(look),
+                    );
+                }
+                Next::TakeBack(ending) => {
+                    let count = pasted.text.backspaces(&agent.input);
+                    if count > MAX_BACKSPACES {
+                        return Some(ending.left_in_box());
+                    }
+                    out.items.push(Out::Write(vec![0x7f; count]));
+                    *self = Self::TakingBack(ending, Echo::of_write(look));
+                }
+                Next::End(ending) => return Some(ending),
+            },
+            Self::Entered(entered, echo) => {
+                echo.observe(look, out);
+                let (state, detail) = entered.step(echo, look, out)?;
+                return Some(Ending {
+                    entered: Some(entered.clone()),
+                    ..Ending::new(state, detail)
+                });
+            }
+            Self::TakingBack(ending, echo) => {
+                echo.observe(look, out);
+                let (read, ending) = (echo.read?, Ending::new(ending.state, &ending.detail));
+                if agent.input == InputBox::Empty {
+                    return Some(ending);
+                }
+                return out.reached(read + SHOW, now).then(|| ending.left_in_box());
+            }
+            Self::Key { plan, echo } => {
+                echo.observe(look, out);
+                if agent.plan == Some(*plan) {
+                    return Some(Ending::new(
+                        CueState::Delivered,
+                        "the mode changed on screen",
+                    ));
+                }
+                return out.reached(echo.read? + SHOW, now).then(|| {
+                    Ending::new(
+                        CueState::Unconfirmed,
+                        "the key was written and the mode did not change",
+                    )
+                });
+            }
+        }
+        out.reached(now + super::RECHECK, now);
+        None
+    }
+}
+
+enum Next {
+    Enter,
+    TakeBack(Ending),
+    End(Ending),
+}
+
+impl Pasted {
+    fn step(&mut self, look: Look, out: &mut Outbox) -> Option<Next> {
+        let (agent, now) = (look.agent, look.now);
+        self.echo.observe(look, out);
+        let aborted = self
+            .aborts
+            .first()
+            .map(|why| Ending::new(CueState::Cancelled, why));
+        // The second abort is the way out when the agent never draws.
+        if self.aborts.len() > 1 && self.echo.drawn.is_none() {
+            return aborted.map(|ending| Next::End(ending.left_in_box()));
+        }
+        let dialog = agent.status.asks() || agent.input == InputBox::Dialog;
+        let interrupted = || Ending::new(CueState::Failed, "a dialog opened before its Enter");
+        if self.blind {
+            let paused = out.reached(self.echo.read? + BLIND_PAUSE, now) && look.process.in_step();
+            return paused.then(|| {
+                aborted
+                    .or_else(|| dialog.then(interrupted))
+                    .map_or(Next::Enter, |ending| Next::End(ending.left_in_box()))
+            });
+        }
+        let drawn = self.echo.drawn?;
+        if dialog {
+            return Some(Next::End(interrupted().left_in_box()));
+        }
+        let kib = u32::try_from(self.text.paste.len() / 1024).unwrap_or(0);
+        let overdue = out.reached(drawn + SHOW + SHOW_PER_KIB * kib, now);
+        if !look.process.in_step() || !self.text.fills(&agent.input) {
+            let unseen = || Ending::new(CueState::Failed, "the box did not show its text");
+            let ending = aborted.unwrap_or_else(unseen);
+            return overdue.then(|| {
+                Next::End(if agent.input == InputBox::Empty {
+                    ending
+                } else {
+                    ending.left_in_box()
+                })
+            });
+        }
+        let shown = *self.shown.get_or_insert(now);
+        if let Some(ending) = aborted {
+            Some(Next::TakeBack(ending))
+        } else if agent.status == Status::Working && !agent.guessed {
+            Some(Next::TakeBack(Ending::new(
+                CueState::Queued,
+                "a turn began by itself",
+            )))
+        } else if !self.forced && (agent.guessed || !agent.status.waits()) {
+            Some(Next::TakeBack(Ending::new(
+                CueState::Failed,
+                "the agent stopped reporting that it waits",
+            )))
+        } else if !self.text.is_chosen(&agent.chosen) {
+            let why =
+                "the agent's popup did not offer this command, so Enter would have run another";
+            overdue.then(|| Next::TakeBack(Ending::new(CueState::Failed, why)))
+        } else {
+            out.reached(shown + self.text.least_delay(), now)
+                .then_some(Next::Enter)
+        }
+    }
+}
+
+impl Entered {
+    pub fn is_command(&self) -> bool {
+        self.text.kind != CueKind::Prompt
+    }
+
+    pub fn is_still_in(&self, input: &InputBox) -> bool {
+        self.text.fills(input)
+    }
+
+    /// What the agent has reported since the Enter that shows that it took the cue.
+    pub fn receipt(&self, agent: &Observation) -> Option<&'static str> {
+        if agent.prompts_taken > self.before.prompts_taken {
+            Some("the agent said that it took the prompt")
+        } else {
+            (agent.turns_begun > self.before.turns_begun && !self.is_still_in(&agent.input))
+                .then_some("a turn began")
+        }
+    }
+
+    fn step(
+        &mut self,
+        echo: &Echo,
+        look: Look,
+        out: &mut Outbox,
+    ) -> Option<(CueState, &'static str)> {
+        let (agent, now) = (look.agent, look.now);
+        let read = echo.read?;
+        if self.is_command() && agent.rejections > self.before.rejections {
+            return Some((CueState::Failed, "the agent does not know this command"));
+        }
+        if let Some(how) = self.receipt(agent) {
+            return Some((CueState::Delivered, how));
+        }
+        if self.blind && echo.drawn.is_some() {
+            return Some((CueState::Delivered, "you sent it, and the program reacted"));
+        }
+        if (self.is_command() || self.forced)
+            && echo.drawn.is_some()
+            && !matches!(agent.input, InputBox::Draft(_))
+        {
+            let quiet = if self.text.kind == CueKind::TurnCommand {
+                QUIET_IF_TURN_EXPECTED
+            } else {
+                QUIET
+            };
+            if agent.input == InputBox::Dialog
+                || out.reached(*self.emptied.get_or_insert(now) + quiet, now)
+            {
+                let how = if agent.input == InputBox::Empty {
+                    "the box emptied"
+                } else {
+                    "the box gave way to what it opened"
+                };
+                return Some((CueState::Delivered, how));
+            }
+            return None;
+        }
+        self.emptied = None;
+        out.reached(read + RECEIPT, now).then_some((
+            CueState::Unconfirmed,
+            "Enter was written and no receipt came; it may have run",
+        ))
+    }
+}

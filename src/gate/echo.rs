@@ -1,0 +1,49 @@
+//! Follows one write until the agent has read it and drawn something. Read is not yet drawn.
+
+use std::time::{Duration, Instant};
+
+use super::{Look, Outbox};
+
+/// Output that came while other input was still unread may have been the echo. It counts after this long.
+const DOUBTFUL: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Echo {
+    at_write: u64,
+    at_last_stall: u64,
+    shown: bool,
+    /// Both are `None` again for as long as the agent is stalled, so that no deadline runs.
+    pub read: Option<Instant>,
+    pub drawn: Option<Instant>,
+}
+
+impl Echo {
+    pub fn of_write(look: Look) -> Self {
+        Self {
+            at_write: look.process.outputs,
+            at_last_stall: look.process.outputs,
+            shown: false,
+            read: None,
+            drawn: None,
+        }
+    }
+
+    pub fn observe(&mut self, look: Look, out: &mut Outbox) {
+        let outputs = look.process.outputs;
+        if look.process.stalled() {
+            if !self.shown {
+                self.at_last_stall = outputs;
+            }
+            (self.read, self.drawn) = (None, None);
+            return;
+        }
+        let read = *self.read.get_or_insert(look.now);
+        if self.shown
+            || outputs > self.at_last_stall
+            || outputs > self.at_write && out.reached(read + DOUBTFUL, look.now)
+        {
+            self.shown = true;
+            self.drawn.get_or_insert(look.now);
+        }
+    }
+}

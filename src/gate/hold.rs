@@ -1,0 +1,311 @@
+//! Holds the person's input during a delivery, and gives it to the agent afterwards.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use super::echo::Echo;
+use super::{Look, Out, Outbox};
+use crate::agent::{CueText, InputBox};
+
+/// A command may still open a picker this long after its receipt.
+const AFTER_COMMAND: Duration = Duration::from_millis(500);
+/// The pause that ends a person's sentence. Before it, the rest would answer the picker.
+const PAUSE: Duration = Duration::from_secs(1);
+/// How long after a delivery the person may not have noticed it.
+const UNNOTICED: Duration = Duration::from_millis(1500);
+/// An agent that reads keys in a burst takes them for a paste, and an Enter this soon after for a newline.
+const BURST: Duration = Duration::from_millis(160);
+/// How long held input waits for a box that can take it.
+const PATIENCE: Duration = Duration::from_millis(1500);
+
+/// The person's input, by what it means to the gate.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Typed {
+    /// A key that prints, or a paste.
+    Text(String),
+    Enter,
+    Backspace,
+    /// Esc or Ctrl+C.
+    Abort,
+    /// A key that brings back the last prompt, which is now the cue.
+    Recall,
+    /// Any other key, or a click.
+    Other,
+    /// Mouse motion or a key's release.
+    Passive,
+}
+
+#[derive(Default)]
+enum Stage {
+    #[default]
+    Off,
+    Delivery,
+    Replay {
+        command_at: Option<Instant>,
+        stuck_since: Option<Instant>,
+    },
+    /// Keys go through, but for two that would misfire.
+    Unnoticed {
+        until: Instant,
+    },
+}
+
+/// The last of the person's input that reached the agent.
+struct Given {
+    what: Typed,
+    echo: Echo,
+    /// Whether it went as keys and not as a paste.
+    raw: bool,
+}
+
+#[derive(Default)]
+pub struct Hold {
+    stage: Stage,
+    held: VecDeque<Typed>,
+    given: Option<Given>,
+    /// Whether the person has typed text since their last Enter.
+    mid_sentence: bool,
+    last_text: Option<Instant>,
+    after_enter: bool,
+    dropped: u32,
+    /// Text that no box could take. It stays in the bar.
+    pub parked: String,
+}
+
+impl Hold {
+    pub fn is_on(&self) -> bool {
+        matches!(self.stage, Stage::Delivery | Stage::Replay { .. })
+    }
+
+    pub fn begin(&mut self) {
+        *self = Self {
+            stage: Stage::Delivery,
+            parked: std::mem::take(&mut self.parked),
+            ..Self::default()
+        };
+    }
+
+    /// The delivery is over. `command` is `None` if no Enter was written.
+    pub fn release(&mut self, command: Option<bool>, look: Look) {
+        self.after_enter = command.is_some();
+        self.stage = Stage::Replay {
+            command_at: (command == Some(true)).then_some(look.now),
+            stuck_since: None,
+        };
+    }
+
+    /// Returns whether the input may be written now.
+    pub fn take(&mut self, typed: &Typed, look: Look, out: &mut Outbox) -> bool {
+        match self.stage {
+            Stage::Unnoticed { until } if look.now < until => return self.guard(typed, look, out),
+            Stage::Off | Stage::Unnoticed { .. } => return true,
+            Stage::Delivery | Stage::Replay { .. } => {}
+        }
+        match (typed, self.held.back_mut()) {
+            (Typed::Passive, _) => {}
+            // An interrupt cannot wait. What was typed before it stays held.
+            (Typed::Abort, _) => return true,
+            (Typed::Text(more), Some(Typed::Text(text))) => text.push_str(more),
+            (Typed::Backspace, Some(Typed::Text(text))) if !text.is_empty() => drop(text.pop()),
+            (Typed::Text(_), _) => self.held.push_back(typed.clone()),
+            (Typed::Enter | Typed::Backspace, _) if self.mid_sentence => {
+                self.held.push_back(typed.clone())
+            }
+            _ => self.dropped += 1,
+        }
+        self.note(typed, look);
+        false
+    }
+
+    fn note(&mut self, typed: &Typed, look: Look) {
+        match typed {
+            Typed::Text(_) => (self.mid_sentence, self.last_text) = (true, Some(look.now)),
+            Typed::Enter => self.mid_sentence = false,
+            _ => {}
+        }
+    }
+
+    fn guard(&mut self, typed: &Typed, look: Look, out: &mut Outbox) -> bool {
+        if !look.agent.input.is_focused() || look.agent.status.asks() {
+            return true;
+        }
+        let passes = match typed {
+            Typed::Recall if !self.mid_sentence => {
+                self.dropped += 1;
+                out.items.push(Out::Notice(
+                    "Up was dropped: just after a cue, it would have brought that cue back".into(),
+                ));
+                false
+            }
+            Typed::Enter if self.mid_sentence && self.given.is_some() => {
+                self.held.push_back(Typed::Enter);
+                self.dropped = 0;
+                self.stage = Stage::Replay {
+                    command_at: None,
+                    stuck_since: None,
+                };
+                false
+            }
+            Typed::Enter => self.dropped == 0,
+            Typed::Text(_) | Typed::Backspace => {
+                self.given = Some(Given {
+                    what: typed.clone(),
+                    echo: Echo::of_write(look),
+                    raw: true,
+                });
+                true
+            }
+            _ => true,
+        };
+        self.note(typed, look);
+        passes
+    }
+
+    /// Gives the agent the next piece of held input if it can take it, and returns that piece.
+    pub fn step(&mut self, look: Look, out: &mut Outbox) -> Option<Typed> {
+        let Stage::Replay {
+            command_at,
+            stuck_since,
+        } = self.stage
+        else {
+            return None;
+        };
+        let (agent, now) = (look.agent, look.now);
+        let typing_ends = self.last_text.map_or(now, |last| last + PAUSE);
+        if let Some(given) = &mut self.given {
+            given.echo.observe(look, out);
+        }
+        if command_at.is_some_and(|at| !out.reached(typing_ends.max(at + AFTER_COMMAND), now)) {
+            return None;
+        }
+        self.held
+            .retain(|piece| *piece != Typed::Text(String::new()));
+        let no_box = agent.status.asks() || !agent.input.is_focused();
+        if self.held.is_empty()
+            && (!no_box || out.reached(typing_ends, now))
+            && self.last_enter_is_read()
+        {
+            self.finish(now, out);
+            return None;
+        }
+        if look.process.stalled() || self.held.is_empty() {
+            self.stage = Stage::Replay {
+                command_at: None,
+                stuck_since: None,
+            };
+            return None;
+        }
+        if no_box || !look.process.in_step() || !self.box_is_ready(look, out) {
+            let since = stuck_since.unwrap_or(now);
+            self.stage = Stage::Replay {
+                command_at: None,
+                stuck_since: Some(since),
+            };
+            let hopeless = agent.status.asks() || agent.input == InputBox::Dialog;
+            if out.reached(
+                typing_ends.max(if hopeless { since } else { since + PATIENCE }),
+                now,
+            ) {
+                self.park(out);
+                self.finish(now, out);
+            }
+            return None;
+        }
+        let piece = self.held.pop_front()?;
+        match &piece {
+            Typed::Text(text) => out.paste(text),
+            Typed::Enter => out.items.push(Out::Write(b"\r".to_vec())),
+            _ => out.items.push(Out::Write(vec![0x7f])),
+        }
+        let raw = self.given.as_ref().is_some_and(|given| given.raw) && piece == Typed::Backspace;
+        self.given = Some(Given {
+            what: piece.clone(),
+            echo: Echo::of_write(look),
+            raw,
+        });
+        self.stage = Stage::Replay {
+            command_at: None,
+            stuck_since: None,
+        };
+        out.reached(now + super::RECHECK, now);
+        Some(piece)
+    }
+
+    /// A key that is read together with an Enter can join that prompt.
+    fn last_enter_is_read(&self) -> bool {
+        self.given
+            .as_ref()
+            .is_none_or(|given| given.what != Typed::Enter || given.echo.read.is_some())
+    }
+
+    /// Whether the box shows all that it was given, and none of the cue.
+    fn box_is_ready(&self, look: Look, out: &mut Outbox) -> bool {
+        let (input, profile) = (&look.agent.input, look.agent.profile.as_deref());
+        let Some(given) = self
+            .given
+            .as_ref()
+            .filter(|given| given.what != Typed::Enter)
+        else {
+            return *input == InputBox::Empty;
+        };
+        let Some(drawn) = given.echo.drawn else {
+            return false;
+        };
+        let text = CueText::typed(
+            if let Typed::Text(text) = &given.what {
+                text
+            } else {
+                ""
+            },
+            profile,
+        );
+        if self.held.front() != Some(&Typed::Enter) {
+            return true;
+        }
+        let delay = text
+            .least_delay()
+            .max(if given.raw { BURST } else { Duration::ZERO });
+        (given.raw || text.ends(input)) && out.reached(drawn + delay, look.now)
+    }
+
+    /// Ends the hold with whatever it still has, as when the agent has gone.
+    pub fn give_up(&mut self, out: &mut Outbox) {
+        self.park(out);
+        self.stage = Stage::Off;
+    }
+
+    fn park(&mut self, out: &mut Outbox) {
+        let before = self.parked.len();
+        for piece in self.held.drain(..) {
+            match piece {
+                Typed::Text(text) => self.parked.push_str(&text),
+                Typed::Enter if self.parked.len() > before => self.parked.push('\n'),
+                _ => self.dropped += 1,
+            }
+        }
+        if self.parked.len() > before {
+            out.items.push(Out::Notice(
+                "what you typed meanwhile is kept in the bar".into(),
+            ));
+        }
+    }
+
+    fn finish(&mut self, now: Instant, out: &mut Outbox) {
+        match std::mem::take(&mut self.dropped) {
+            0 => {}
+            1 => out.items.push(Out::Notice(
+                "a key that you pressed during the delivery was dropped".into(),
+            )),
+            count => out.items.push(Out::Notice(format!(
+                "{count} keys that you pressed during the delivery were dropped"
+            ))),
+        }
+        self.stage = if self.after_enter {
+            Stage::Unnoticed {
+                until: now + UNNOTICED,
+            }
+        } else {
+            Stage::Off
+        };
+    }
+}

@@ -1,0 +1,155 @@
+//! Branches and worktrees, through the `git` program. These calls block.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checkout {
+    pub root: PathBuf,
+    /// The main checkout. It differs from `root` in a linked worktree.
+    pub repository: PathBuf,
+    pub branch: Option<String>,
+}
+
+fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
+    let mut command = Command::new("git");
+    // The server may have been started from a git hook.
+    for name in [
+        "GIT_DIR",
+        "GIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_COMMON_DIR",
+    ] {
+        command.env_remove(name);
+    }
+    let output = command
+        .arg("-C")
+        .arg(folder)
+        .args(arguments)
+        .stdin(Stdio::null())
+        .output()
+        .context("cannot run git")?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(
+        output.status.success(),
+        "git: {}",
+        complaint
+            .lines()
+            .last()
+            .unwrap_or_default()
+            .trim_start_matches("fatal: ")
+    );
+    Ok(String::from_utf8_lossy(&output.stdout)
+        .trim_end()
+        .to_owned())
+}
+
+pub fn checkout(folder: &Path) -> Result<Checkout> {
+    let paths = git(
+        folder,
+        &[
+            "rev-parse",
+            "--path-format=absolute",
+            "--show-toplevel",
+            "--git-dir",
+            "--git-common-dir",
+        ],
+    )?;
+    let [root, own, common] = paths.lines().map(Path::new).collect::<Vec<_>>()[..] else {
+        anyhow::bail!("git did not name the repository")
+    };
+    let main = if common.ends_with(".git") {
+        common.parent().unwrap_or(common)
+    } else {
+        common
+    };
+    let branch = git(folder, &["symbolic-ref", "--short", "--quiet", "HEAD"]).ok();
+    Ok(Checkout {
+        root: root.into(),
+        repository: if own == common { root } else { main }.into(),
+        branch,
+    })
+}
+
+/// Checks the branch out in `REPOSITORY.worktrees/BRANCH`, making it if need be, and returns the folder.
+pub fn add_worktree(folder: &Path, branch: &str) -> Result<PathBuf> {
+    let repository = checkout(folder)
+        .with_context(|| format!("cannot make a worktree from {}", folder.display()))?
+        .repository;
+    let reference = format!("refs/heads/{branch}");
+    ensure!(
+        !branch.starts_with('-') && git(folder, &["check-ref-format", &reference]).is_ok(),
+        "{branch:?} is not a valid name for a branch"
+    );
+    let path = format!(
+        "{}.worktrees/{}",
+        repository.display(),
+        branch.replace('/', "-")
+    );
+    if checkout(Path::new(&path))
+        .is_ok_and(|old| old.repository == repository && old.branch.as_deref() == Some(branch))
+    {
+        return Ok(path.into());
+    }
+    if git(folder, &["show-ref", "--verify", "--quiet", &reference]).is_ok() {
+        git(folder, &["worktree", "add", &path, branch])?;
+    } else {
+        git(folder, &["worktree", "add", "-b", branch, &path])?;
+    }
+    Ok(path.into())
+}
+
+/// Removes a worktree's folder and keeps its branch.
+pub fn remove_worktree(folder: &Path) -> Result<()> {
+    let Checkout {
+        root, repository, ..
+    } = checkout(folder)?;
+    ensure!(
+        root != repository,
+        "{} is a main checkout, not a worktree",
+        root.display()
+    );
+    // Git itself would delete ignored files, such as `.env`.
+    let changes = git(
+        &root,
+        &[
+            "status",
+            "--porcelain",
+            "--ignored",
+            "--untracked-files=normal",
+        ],
+    )?;
+    let names: Vec<&str> = changes
+        .lines()
+        .filter_map(|line| line.get(3..))
+        .take(3)
+        .collect();
+    ensure!(
+        names.is_empty(),
+        "the worktree is kept: it holds files that are not committed ({})",
+        names.join(", ")
+    );
+    let holders = git(
+        &root,
+        &[
+            "for-each-ref",
+            "--count=1",
+            "--contains",
+            "HEAD",
+            "refs/heads",
+            "refs/tags",
+            "refs/remotes",
+        ],
+    )?;
+    ensure!(
+        !holders.is_empty(),
+        "the worktree is kept: its commits are on no branch"
+    );
+    git(
+        &repository,
+        &["worktree", "remove", &root.to_string_lossy()],
+    )
+    .map(drop)
+}

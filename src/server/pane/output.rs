@@ -1,0 +1,126 @@
+//! Reads the program's output, in bounded turns.
+
+use std::task::Context;
+use std::time::{Duration, Instant};
+
+use super::Pane;
+use crate::term::Event;
+
+/// Shorter reads mean that the program has no more to say for now.
+const FULL_READ: usize = 1024;
+const DRAIN_READS: usize = 64;
+const LOOK_SOON: Duration = Duration::from_millis(60);
+const LOOK_LAST: Duration = Duration::from_millis(500);
+const FRAME_TIMEOUT: Duration = Duration::from_secs(1);
+/// Replies beyond this are dropped while the program reads none of them.
+const MAX_REPLY_BACKLOG: usize = 64 << 10;
+const MAX_OUTWARD: usize = 8;
+
+impl Pane {
+    /// Returns whether there was output. There may then be more.
+    pub fn poll(&mut self, cx: &mut Context, buffer: &mut [u8], now: Instant) -> bool {
+        let Some(pty) = &mut self.pty else {
+            return false;
+        };
+        let mut filled = 0;
+        while filled < buffer.len() {
+            let count = pty.channel.poll_read(cx, &mut buffer[filled..]);
+            filled += count;
+            if count < FULL_READ {
+                break;
+            }
+        }
+        self.feed(&buffer[..filled], now);
+        filled > 0
+    }
+
+    pub fn poll_flush(&mut self, cx: &mut Context) {
+        if let Some(pty) = &mut self.pty {
+            pty.channel.poll_flush(cx);
+        }
+    }
+
+    /// What the agent wrote before it ran the hook is read first.
+    pub fn hook(&mut self, event: &serde_json::Value, now: Instant) {
+        self.drain(now);
+        self.watch.read(event, now);
+    }
+
+    /// Parses all pending output. Returns false if there is no end to it.
+    pub(super) fn drain(&mut self, now: Instant) -> bool {
+        let mut buffer = [0; 4096];
+        (0..DRAIN_READS).any(|_| {
+            let count = self
+                .pty
+                .as_mut()
+                .map_or(0, |pty| pty.channel.read_now(&mut buffer));
+            self.feed(&buffer[..count], now);
+            count == 0
+        })
+    }
+
+    fn feed(&mut self, bytes: &[u8], now: Instant) {
+        if bytes.is_empty() {
+            return;
+        }
+        let version = self.terminal.version();
+        self.terminal.feed(bytes);
+        if self.terminal.version() != version && !self.terminal.torn() {
+            // A frame has ended, so one that is open now is another.
+            self.due.frame = None;
+        }
+        self.outputs += 1;
+        self.last_output = now;
+        self.watch.output(now);
+        self.digest(now);
+    }
+
+    pub(super) fn digest(&mut self, now: Instant) {
+        self.stirred = true;
+        self.look_again(now + LOOK_SOON);
+        self.due.last_look = self.followers.as_ref().map(|_| now + LOOK_LAST);
+        self.due.frame = self
+            .terminal
+            .frame_open()
+            .then(|| self.due.frame.unwrap_or(now + FRAME_TIMEOUT));
+        let replies = self.terminal.take_replies();
+        if let Some(pty) = self.pty.as_mut().filter(|_| !replies.is_empty()) {
+            self.reply_backlog = replies.len()
+                + if pty.channel.backlog() == 0 {
+                    0
+                } else {
+                    self.reply_backlog
+                };
+            if self.reply_backlog <= MAX_REPLY_BACKLOG {
+                pty.channel.write(&replies);
+            }
+        }
+        for event in self.terminal.take_events() {
+            self.watch.hear(&event, now);
+            match event {
+                Event::Status(payload) => {
+                    self.last_said[0] = Some(payload);
+                    self.stranger = true;
+                    self.look_again(now);
+                }
+                Event::Title(title) => self.last_said[1] = Some(title),
+                Event::PasteMode(on) => {
+                    self.stranger |= on;
+                    self.look_again(now);
+                }
+                Event::Crashed => {
+                    self.notice = Some((
+                        now,
+                        "the screen was lost to a fault in the terminal emulator".into(),
+                    ))
+                }
+                Event::Bell | Event::Notification(_) | Event::Clipboard(_)
+                    if self.outward.len() < MAX_OUTWARD =>
+                {
+                    self.outward.push(event)
+                }
+                _ => {}
+            }
+        }
+    }
+}
