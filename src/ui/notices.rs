@@ -42,6 +42,8 @@ pub struct Notices {
     warnings: Vec<Warning>,
     /// When the last notice that was shown for each pane arose.
     shown: BTreeMap<PaneId, Instant>,
+    /// The same for failed cues.
+    failures: BTreeMap<PaneId, Instant>,
 }
 
 impl Notices {
@@ -98,9 +100,18 @@ impl Notices {
         }
     }
 
+    /// For a failure that the bar has no room to spell out.
+    pub fn warn_once(&mut self, pane: PaneId, arose: Instant, text: String, now: Instant) {
+        if self.failures.insert(pane, arose) != Some(arose) {
+            self.warn(text, now);
+        }
+    }
+
     pub fn follow(&mut self, world: &World) {
         self.messages.retain(|message| message.until > world.now);
-        self.shown.retain(|pane, _| world.pane(*pane).is_some());
+        for times in [&mut self.shown, &mut self.failures] {
+            times.retain(|pane, _| world.pane(*pane).is_some());
+        }
         self.warnings.retain_mut(|warning| {
             let queue = world
                 .pane(warning.pane)

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::widgets::{Block, BorderType, Widget};
@@ -60,11 +60,16 @@ impl Painter {
     }
 
     pub fn fill(&mut self, area: Rect, symbol: &str, style: Style) {
-        let style = self.look.base().patch(style);
-        for position in area.intersection(self.buffer.area).positions() {
-            let cell = &mut self.buffer[position];
-            cell.reset();
-            cell.set_symbol(symbol).set_style(style);
+        let mut cell = Cell::EMPTY;
+        cell.set_symbol(symbol)
+            .set_style(self.look.base().patch(style));
+        for line in area
+            .intersection(self.buffer.area)
+            .rows()
+            .filter(|line| !line.is_empty())
+        {
+            let start = self.buffer.index_of(line.x, line.y);
+            self.buffer.content[start..][..line.width.into()].fill(cell.clone());
         }
     }
 
@@ -115,6 +120,17 @@ impl Painter {
         let area = take(line, width(label) + 2);
         take(line, 1);
         self.button_in(area, label, self.look.button(), Target::Button(intent))
+    }
+
+    /// A button with no ground, for the rows next to the bar's buttons, where grounds would merge.
+    pub fn link(&mut self, line: &mut Rect, label: &str, intent: Intent) {
+        let style = self.look.ink(Role::Accent).bold();
+        self.button_in(
+            take(line, width(label) + 2),
+            label,
+            style,
+            Target::Button(intent),
+        );
     }
 
     /// A key and what it does, as one target. It is left out if it does not fit.

@@ -27,6 +27,9 @@ pub fn one_line(text: &str) -> String {
 }
 
 pub fn width(text: &str) -> u16 {
+    if text.is_ascii() {
+        return text.len().min(MOST_CHARS) as u16;
+    }
     one_line(text)
         .graphemes(true)
         .map(|grapheme| grapheme.width() as u16)

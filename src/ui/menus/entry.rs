@@ -118,7 +118,16 @@ pub fn search(entries: Vec<Entry>, query: &str, recent: &[String]) -> Vec<Entry>
         };
         match score(&fuzzy, &entry.label) {
             Some(points) => Some((1 + u8::from(is_exact), points + bonus)),
-            None => score(&pieces, &entry.detail).map(|points| (0, points + bonus)),
+            None => {
+                // So that "compose" finds an action whatever its title says.
+                let described = entry
+                    .key
+                    .strip_prefix("action:")
+                    .and_then(|name| score(&pieces, name));
+                described
+                    .or_else(|| score(&pieces, &entry.detail))
+                    .map(|points| (0, points + bonus))
+            }
         }
     };
     let mut ranked: Vec<_> = entries

@@ -10,6 +10,7 @@ use crate::ui::regions::{cut_rows, padded, row, scrolled_to};
 use crate::ui::text::{count, fit, width, wrap, wrap_within};
 
 const COLUMNS: u16 = 72;
+const NARROWEST: u16 = 46;
 const COMPOSER_ROWS: u16 = 8;
 const WIDEST_SUGGESTION: u16 = 30;
 
@@ -21,7 +22,13 @@ enum Line {
 }
 
 pub fn draw(p: &mut Painter, window: Rect, form: &mut Form, config: &Config) {
-    let columns = COLUMNS.min(window.width).saturating_sub(4);
+    let needed = (width(&form.title) + 10).max(form.body.lines().map(width).max().unwrap_or(0) + 4);
+    let outer = if form.questions.is_empty() {
+        needed.clamp(NARROWEST, COLUMNS)
+    } else {
+        COLUMNS
+    };
+    let columns = outer.min(window.width).saturating_sub(4);
     let widest = form
         .questions
         .iter()
@@ -51,12 +58,12 @@ pub fn draw(p: &mut Painter, window: Rect, form: &mut Form, config: &Config) {
         p,
         window,
         None,
-        COLUMNS,
-        wanted + error.len() as u16 + 3 + 2 * air,
+        outer,
+        wanted + error.len() as u16 + 3 + 3 * air,
         &form.title,
     );
 
-    let inside = cut_rows(area.inner(Margin::new(2, 1)), air).1;
+    let inside = area.inner(Margin::new(2, 1 + air));
     let (rest, buttons) = cut_rows(inside, inside.height.saturating_sub(1));
     let (body, rest) = cut_rows(rest, rest.height.saturating_sub(error.len() as u16 + air));
     for (mut line, text) in rest.rows().zip(&error) {

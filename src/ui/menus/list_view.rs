@@ -184,7 +184,7 @@ fn draw_entry(p: &mut Painter, mut line: Rect, entry: &Entry, chosen: bool, labe
         )
         .width;
     take(&mut line, labels.saturating_sub(used) + 2);
-    if line.width >= 8 {
+    if line.width >= width(&entry.detail).min(16) {
         p.say(&mut line, &entry.detail, Role::Muted);
     }
 }

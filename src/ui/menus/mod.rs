@@ -56,6 +56,15 @@ impl Menu {
         }
     }
 
+    /// Whether it can leave the sidebar in view.
+    pub fn stays_within(&self, main: Rect) -> bool {
+        match self {
+            Self::Overview(_) => false,
+            Self::List(list) if list.anchor.is_some_and(|anchor| anchor.x < main.x) => false,
+            _ => main.width >= 60,
+        }
+    }
+
     pub fn draw(&mut self, p: &mut Painter, window: Rect, ui: &Ui, world: &World) {
         match self {
             Self::List(list) => list_view::draw(p, window, list, world.config),
@@ -127,7 +136,7 @@ fn open_box(
     title: &str,
 ) -> Rect {
     let (width, height) = (columns.min(window.width), rows.min(window.height));
-    let centre = Position::new((window.width - width) / 2, 3);
+    let centre = Position::new(window.x + (window.width - width) / 2, 3);
     let Position { x, y } = anchor.unwrap_or(centre);
     let area = Rect::new(x, y, width, height).clamp(window);
     p.cover(area);

@@ -38,16 +38,21 @@ pub fn draw(
         rule = Rect::ZERO;
     }
 
-    let mut lines = CueLine::all(p, pane, ui.notices.warning(pane.id), world).into_iter();
-    let Some(first) = lines.next() else { return };
+    let lines = CueLine::all(p, pane, ui.notices.warning(pane.id), world);
+    let Some(first) = lines.first() else { return };
     let places = if first.width() <= beside.width || rule.is_empty() {
         [beside, rule]
     } else {
         [rule, beside]
     };
-    first.draw(p, places[0]);
-    if let Some(second) = lines.next().filter(|_| places[1].width >= LEGIBLE) {
-        second.draw(p, places[1]);
+    for (index, line) in lines.into_iter().enumerate() {
+        let place = places.get(index).copied().unwrap_or_default();
+        if let Some(time) = line.failed_at.filter(|_| line.width() > place.width) {
+            ui.notices.warn_once(pane.id, time, line.text(), world.now);
+        }
+        if index == 0 || place.width >= LEGIBLE {
+            line.draw(p, place);
+        }
     }
 }
 
@@ -73,7 +78,7 @@ fn draw_identity(p: &mut Painter, mut line: Rect, pane: &PaneView, leads: bool, 
     let reserved = reserved
         + buttons
             .iter()
-            .map(|button| width(button.1) + 3)
+            .map(|button| width(button.1) + 2)
             .sum::<u16>();
 
     take(&mut line, 1);
@@ -135,7 +140,7 @@ fn draw_identity(p: &mut Painter, mut line: Rect, pane: &PaneView, leads: bool, 
     p.say(&mut line, &background, Role::Muted);
     take(&mut line, 1);
     for (_, label, action) in buttons {
-        p.button(&mut line, label, act(action));
+        p.link(&mut line, label, act(action));
     }
     padded(line, 1)
 }
@@ -156,10 +161,10 @@ fn draw_history(
         .filter(|selecting| selecting.pane == pane.id)
     else {
         if above > 0 {
-            let mut line = take_last(&mut line, width(&place) + 11);
+            let mut line = take_last(&mut line, width(&place) + 10);
             p.clear(line);
             p.say(&mut line, &place, Role::Attention);
-            p.button(&mut line, "↓ Bottom", Intent::ToBottom(pane.id));
+            p.link(&mut line, "↓ Bottom", Intent::ToBottom(pane.id));
         }
         return above > 0;
     };
@@ -172,8 +177,8 @@ fn draw_history(
         (true, "Done", "leave"),
     ];
     for (_, label, name) in buttons.into_iter().rev().filter(|button| button.0) {
-        p.button(
-            &mut take_last(&mut line, width(label) + 3),
+        p.link(
+            &mut take_last(&mut line, width(label) + 2),
             label,
             Intent::HistoryKey(name),
         );

@@ -12,6 +12,9 @@ use crate::ui::regions::padded;
 use crate::ui::text::{fit, width};
 use crate::ui::{Action, PaneView, World};
 
+const COMPACT: &str = "Compact";
+/// The least room for the meter and its figure.
+const NARROWEST_METER: u16 = 8;
 const WIDEST_CONTEXT: u16 = 33;
 const WIDEST_CUSTOM: u16 = 18;
 
@@ -21,7 +24,7 @@ struct Labels {
     prompts: &'static str,
     /// The least room for the meter and Compact together.
     context: u16,
-    compact: &'static str,
+
     model: &'static str,
     plan: &'static str,
     plan_on: &'static str,
@@ -33,7 +36,7 @@ const FULL: Labels = Labels {
     padding: 2,
     prompts: "Prompts",
     context: 19,
-    compact: "Compact",
+
     model: "Model",
     plan: "Plan",
     plan_on: "Plan on",
@@ -57,8 +60,6 @@ const TIGHTER: Labels = Labels {
 };
 const LEAST: Labels = Labels {
     prompts: "",
-    context: 4,
-    compact: "",
     ..TIGHTER
 };
 const ONLY_COMMANDS: Labels = Labels {
@@ -200,16 +201,15 @@ impl Row<'_, '_> {
             Some(percent) if percent >= from => Role::Attention,
             _ => Role::Success,
         };
-        let compact = self.labels.cell(self.labels.compact);
+        let compact = self.labels.cell(COMPACT);
         if percent.is_some()
             && role != Role::Success
-            && compact > 0
             && self.pane.offers.contains_key(&Button::Compact)
         {
             let style = self.p.look.button().patch(self.p.look.ink(role)).bold();
             self.button(
                 take_last(&mut area, compact),
-                self.labels.compact,
+                COMPACT,
                 Action::Compact,
                 style,
             );
@@ -227,11 +227,16 @@ impl Row<'_, '_> {
             None => "?".to_owned(),
         };
         let names = ["Context ", "Ctx "];
-        let name = names
-            .into_iter()
-            .find(|name| width(name) + width(&figure) <= line.width);
+        let beside = |room: u16| {
+            names
+                .into_iter()
+                .find(|name| width(name) + room <= line.width)
+        };
+        let name = percent
+            .and(beside(NARROWEST_METER))
+            .or(beside(width(&figure)));
         self.p.say(&mut line, name.unwrap_or_default(), Role::Text);
-        if let Some(percent) = percent.filter(|_| line.width >= 8) {
+        if let Some(percent) = percent.filter(|_| line.width >= NARROWEST_METER) {
             self.p
                 .say_last(&mut line, &format!("{figure:>3}"), ink(role));
             meter(self.p, line, percent, ink(role));

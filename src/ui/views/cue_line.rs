@@ -1,6 +1,6 @@
 //! The bar's lines about cues: the one that waits, a warning on it, and the latest receipt.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ratatui::layout::Rect;
 
@@ -15,7 +15,7 @@ use crate::ui::{Action, Effect, PaneView, World};
 const RECEIPT_STAYS: Duration = Duration::from_secs(5);
 const FAILURE_STAYS: Duration = Duration::from_secs(20);
 const WIDEST_SUBJECT: u16 = 28;
-const NARROWEST_SUBJECT: u16 = 9;
+const NARROWEST_SUBJECT: u16 = 6;
 
 pub struct CueLine {
     mark: (&'static str, Role),
@@ -23,6 +23,8 @@ pub struct CueLine {
     detail: String,
     click: Intent,
     buttons: Vec<(String, Intent)>,
+    /// When the cue failed, if this is the receipt of one that did.
+    pub failed_at: Option<Instant>,
 }
 
 impl CueLine {
@@ -40,6 +42,7 @@ impl CueLine {
             detail: detail.to_owned(),
             click: act(Action::Queue),
             buttons: Vec::new(),
+            failed_at: None,
         };
         let mut lines = Vec::new();
         if let Some(cue) = pane.info.queue.first() {
@@ -87,14 +90,23 @@ impl CueLine {
                 } else {
                     receipt.state.to_string()
                 };
-                lines.push(line(cue_mark(receipt.state), &receipt.text, &detail));
+                lines.push(Self {
+                    failed_at: failed.then_some(*time),
+                    ..line(cue_mark(receipt.state), &receipt.text, &detail)
+                });
             }
         }
         lines
     }
 
+    pub fn text(&self) -> String {
+        format!("{} {}", self.subject, self.detail)
+            .trim()
+            .to_owned()
+    }
+
     fn buttons_width(&self) -> u16 {
-        self.buttons.iter().map(|button| width(&button.0) + 3).sum()
+        self.buttons.iter().map(|button| width(&button.0) + 2).sum()
     }
 
     pub fn width(&self) -> u16 {
@@ -104,17 +116,14 @@ impl CueLine {
 
     /// At the end of `place`. The buttons are the last to give way.
     pub fn draw(self, p: &mut Painter, mut place: Rect) {
+        let text = self.text();
         let mut line = take_last(&mut place, self.width());
         p.clear(line);
         let mut buttons = take_last(&mut line, self.buttons_width());
         let hovered = p.target(line, Target::Button(self.click));
         if hovered {
             p.fill(line, " ", p.look.chosen());
-            p.tip = Some(
-                format!("{} {}", self.subject, self.detail)
-                    .trim()
-                    .to_owned(),
-            );
+            p.tip = Some(text);
         }
         take_last(&mut line, 1);
         p.say(&mut line, &format!(" {} ", self.mark.0), self.mark.1);
@@ -138,7 +147,7 @@ impl CueLine {
             },
         );
         for (label, intent) in self.buttons {
-            p.button(&mut buttons, &label, intent);
+            p.link(&mut buttons, &label, intent);
         }
     }
 }

@@ -81,7 +81,7 @@ fn draw_keys(p: &mut Painter, mut line: Rect, ui: &Ui, world: &World) {
         world.config.leader,
         if line.width >= 50 { " then" } else { "" }
     );
-    if line.width >= 26 {
+    if line.width >= 21 {
         p.write(
             &mut line,
             &leader,

@@ -51,8 +51,13 @@ pub fn draw(ui: &mut Ui, world: &World, prefs: &Prefs) -> Chrome {
         viewports = draw_panes(p, ui, world);
     }
     hints::draw(p, &regions, ui, world, menu.is_some());
-    let body = cut_rows(ui.window, regions.main.height).0;
     if let Some(menu) = &mut menu {
+        let whole = cut_rows(ui.window, regions.main.height).0;
+        let body = if menu.stays_within(regions.main) {
+            regions.main
+        } else {
+            whole
+        };
         p.cursor = Caret::Hidden;
         menu.draw(p, body, ui, world);
     }

@@ -198,8 +198,10 @@ fn draw_pane(p: &mut Painter, area: Rect, pane: &PaneView, number: usize, ui: &U
             p.tip = Some(Action::Mark.title().to_owned());
         }
         p.say(&mut corner, mark, role);
-    } else if let Some(key) = world.config.keys.keys(Action::GoToPane.name()).get(number) {
-        p.say(&mut corner, &key.to_string(), Role::Muted);
+    } else if let Some(key) = world.config.keys.keys(Action::GoToPane.name()).get(number)
+        && ui.keyboard.after_leader
+    {
+        p.bold(&mut corner, &key.to_string(), Role::Accent);
     }
     draw_facts(p, below, pane, world);
 }

@@ -38,6 +38,7 @@ impl Kind {
     pub fn columns(self) -> u16 {
         match self {
             Self::Pane => 48,
+            Self::Help => 56,
             Self::Panes | Self::Split(_) | Self::Marks | Self::Themes => 62,
             _ => 78,
         }
@@ -144,10 +145,6 @@ impl Sources<'_, '_> {
         );
         for entry in &mut entries {
             entry.tools.clear();
-            // So that "zoom", "compose" or "history" finds an action whatever its title says.
-            if let (Intent::Act(action, _), "cuebar") = (&entry.intent, entry.section) {
-                entry.detail = action.name().replace('_', " ");
-            }
         }
         promote(&mut entries, &self.prefs.recent, "Recent");
         entries

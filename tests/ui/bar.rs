@@ -1,0 +1,259 @@
+//! The bar, and where keys go.
+
+use cuebar::agent::Offer;
+use cuebar::protocol::{Button, CueInfo, CueState, Source, Status};
+use cuebar::term::{Code, Input, Key, Mods, Size};
+use cuebar::ui::{Caret, Effect, pane_size};
+
+use crate::desk::{Desk, ESC, LEADER};
+use crate::screens::SCENES;
+use crate::world::{API, MODEL_WARNING, WEB, config, cue};
+
+fn desk() -> Desk {
+    Desk::new(100, 24, &["api"])
+}
+
+#[test]
+fn a_click_on_model_queues_at_once_and_leaves_the_keyboard_with_the_agent() {
+    let mut desk = desk();
+    desk.keys("fix the fl").done();
+    desk.click("Model");
+    assert_eq!(
+        desk.done(),
+        [Effect::Press {
+            pane: API,
+            button: Button::Model,
+            source: Source::Click
+        }]
+    );
+    assert_eq!(desk.keys("aky test").typed(API), "aky test");
+    assert_eq!(desk.draw().cursor, Caret::Pane(API));
+    desk.wait(60);
+    desk.shows("/model waits for your draft")
+        .shows(MODEL_WARNING);
+    desk.panes[0].info.queue.clear();
+    desk.lacks(MODEL_WARNING);
+}
+
+#[test]
+fn a_double_click_queues_one_cue() {
+    let mut desk = desk();
+    let place = desk.place("Review");
+    desk.mouse(0, place)
+        .release(place)
+        .mouse(0, place)
+        .release(place);
+    assert_eq!(desk.queue(0), ["/review"]);
+}
+
+#[test]
+fn the_context_popover_takes_no_key_but_esc() {
+    let mut desk = desk();
+    desk.click("31%").shows("62.0k").keys("a").lacks("62.0k");
+    assert_eq!(desk.typed(API), "a");
+    assert_eq!(desk.click("31%").keys(ESC).lacks("62.0k").done(), []);
+}
+
+#[test]
+fn a_click_on_another_panes_bar_does_not_move_the_focus() {
+    let mut desk = Desk::new(200, 24, &["api", "web"]);
+    desk.lead("v").keys("\r").lead("1").click("Review");
+    assert_eq!(desk.queue(1), ["/review"]);
+    assert_eq!(desk.keys("x").typed(API), "x");
+}
+
+#[test]
+fn buttons_keep_their_cells_whatever_the_agent_offers() {
+    for cols in 39..130 {
+        let mut desk = Desk::new(cols, 24, &["api"]);
+        let places = |desk: &mut Desk| ["Model", "Rev", "/"].map(|label| desk.place(label));
+        let before = places(&mut desk);
+        desk.lacks("Compact");
+        desk.panes[0].info.context_percent = Some(100);
+        desk.panes[0].info.plan = Some(true);
+        desk.panes[0]
+            .offers
+            .insert(Button::Review, Offer::Unavailable("no".into()));
+        desk.shows("Compact").shows("100%");
+        assert_eq!(places(&mut desk), before, "{cols}");
+        desk.panes[0].info.context_percent = None;
+        assert_eq!(places(desk.shows("unknown").lacks("%")), before, "{cols}");
+    }
+}
+
+#[test]
+fn compact_is_offered_from_the_configured_share() {
+    let mut desk = desk();
+    desk.config = config("compact_from = 32");
+    desk.lacks("Compact").config = config("compact_from = 31");
+    assert_eq!(desk.click("Compact").queue(0), ["/compact"]);
+}
+
+#[test]
+fn an_unavailable_button_says_why_and_sends_nothing() {
+    let mut desk = desk();
+    desk.panes[0].offers.insert(
+        Button::Plan,
+        Offer::Unavailable("This agent has no plan mode".into()),
+    );
+    desk.hover("Plan")
+        .shows("has no plan mode")
+        .keys("a")
+        .lacks("has no plan mode")
+        .done();
+    assert_eq!(
+        desk.click("Plan")
+            .keys(LEADER)
+            .shows("has no plan mode")
+            .done(),
+        []
+    );
+}
+
+#[test]
+fn a_button_lights_up_under_the_pointer() {
+    let mut desk = desk();
+    let place = desk.place("Review");
+    let before = desk.draw().buffer[place].style();
+    assert_ne!(desk.hover("Review").draw().buffer[place].style(), before);
+}
+
+#[test]
+fn the_bar_offers_what_each_state_calls_for() {
+    let mut desk = desk();
+    let pane = &mut desk.panes[0];
+    (
+        pane.send_now,
+        pane.suspended,
+        pane.info.paused,
+        pane.info.background,
+    ) = (true, true, true, 2);
+    (pane.held, pane.info.queue) = (
+        Some("and this".into()),
+        vec![cue(7, "/usage"), cue(8, "next")],
+    );
+    desk.shows("suspended +2 in background")
+        .shows("+1")
+        .shows("and this");
+    for (label, effect) in [
+        ("Continue", Effect::Continue(API)),
+        ("Send now", Effect::SendNow(API)),
+        ("Resume", Effect::Resume(API)),
+        ("Insert", Effect::InsertHeld(API)),
+        ("Discard", Effect::DiscardHeld(API)),
+        (
+            "✕",
+            Effect::Cancel {
+                pane: API,
+                cue: Some("7".into()),
+            },
+        ),
+    ] {
+        assert_eq!(desk.click(label).done(), [effect]);
+    }
+    let pane = &mut desk.panes[0];
+    (
+        pane.suspended,
+        pane.info.status,
+        pane.info.exit_code,
+        pane.held,
+    ) = (false, Status::Exited, Some(3), None);
+    assert_eq!(
+        desk.shows("exited (3)").click("Restart").done(),
+        [Effect::Restart(API)]
+    );
+}
+
+#[test]
+fn receipts_and_notices_fade_on_a_deadline_and_then_nothing_is_due() {
+    let mut desk = desk();
+    desk.panes[0].receipts.push((
+        desk.now,
+        CueInfo {
+            state: CueState::Delivered,
+            ..cue(1, "/usage")
+        },
+    ));
+    desk.panes[0].notice = Some((desk.now, "A key was dropped".into()));
+    desk.shows("/usage delivered").shows("A key was dropped");
+    while let Some(due) = desk.draw().redraw_at {
+        assert!(due > desk.now);
+        desk.now = due;
+    }
+    desk.lacks("delivered").lacks("dropped");
+}
+
+#[test]
+fn a_failure_that_does_not_fit_a_narrow_bar_is_spelled_out_once() {
+    let mut desk = Desk::busy(40, 24);
+    let failed = CueInfo {
+        state: CueState::Failed,
+        detail: "no echo".into(),
+        ..cue(0, "/usage")
+    };
+    desk.panes[0].receipts.push((desk.now, failed));
+    desk.shows("waits for your draft")
+        .click("/usage failed: no echo")
+        .lacks("no echo");
+}
+
+#[test]
+fn no_menu_or_notice_changes_a_viewports_size() {
+    for (cols, rows) in [(40, 12), (80, 24), (200, 50)] {
+        for (name, arrange) in SCENES.into_iter().filter(|scene| scene.0 != "split") {
+            let mut desk = Desk::busy(cols, rows);
+            arrange(&mut desk);
+            desk.draw();
+            let expected = pane_size(Size { cols, rows }, &desk.config, 3);
+            assert_eq!(desk.terminals[&API].size(), expected, "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_key_for_the_pane_needs_no_redraw() {
+    let mut desk = desk();
+    desk.input(Input::Key(Key::new(Code::Char('a'), Mods::NONE)));
+    desk.input(Input::Paste("text".into()));
+    assert!(!desk.ui.is_stale());
+    assert_eq!(desk.done().len(), 2);
+}
+
+#[test]
+fn the_leader_twice_is_passed_on_and_can_be_changed() {
+    let mut desk = desk();
+    let ctrl = |c| Effect::Input(API, Input::Key(Key::new(Code::Char(c), Mods::CTRL)));
+    assert_eq!(desk.lead(LEADER).done(), [ctrl('\\')]);
+    desk.config = config("leader = 'ctrl+g'\n[keys]\ndetach = 'Q'");
+    assert_eq!(
+        desk.keys(LEADER).keys("\x07Q\x07d").done(),
+        [ctrl('\\'), Effect::Detach]
+    );
+    desk.shows("Ctrl+G then").shows("Q detach");
+    desk.config = config("leader = 'ctrl+space'");
+    assert_eq!(desk.keys("\0d").done(), [Effect::Detach]);
+}
+
+#[test]
+fn a_release_goes_where_its_press_went() {
+    let mut desk = Desk::new(100, 24, &["api", "web"]);
+    desk.keys("a").lead("\t").done();
+    assert_eq!(desk.ui.focused(), Some(WEB));
+    desk.keys("\x1b[92;5:3u\x1b[9;1:3u\x1b[97;1:3u");
+    assert!(matches!(&desk.done()[..], [Effect::Input(API, Input::Key(key))] if key.release));
+}
+
+#[test]
+fn a_config_problem_shows_until_it_is_mended() {
+    let mut desk = desk();
+    desk.problems
+        .push("config.toml:3: unknown setting `them`".into());
+    assert_eq!(desk.shows("config.toml:3").keys("hi").typed(API), "hi");
+    desk.click("Hide")
+        .lacks("config.toml:3")
+        .click("1 problem")
+        .shows("config.toml:3")
+        .keys(ESC);
+    desk.problems.clear();
+    desk.lacks("problem");
+}

@@ -1,0 +1,205 @@
+//! Many panes: the sidebar, splits, new agents, broadcasts and restoring.
+
+use std::time::Duration;
+
+use cuebar::protocol::{InputState, PaneId};
+use cuebar::term::Area;
+use cuebar::ui::Effect;
+
+use crate::desk::{DOWN, Desk, ESC};
+use crate::world::{API, DOCS, WEB, restorable};
+
+fn areas(desk: &mut Desk) -> Vec<(PaneId, Area)> {
+    desk.draw()
+        .viewports
+        .iter()
+        .map(|viewport| (viewport.pane, viewport.area))
+        .collect()
+}
+
+#[test]
+fn the_sidebar_shows_with_two_panes_and_room_or_when_asked_for() {
+    Desk::new(120, 24, &["api"])
+        .lacks("AGENTS")
+        .lead("s")
+        .shows("AGENTS");
+    Desk::busy(120, 24)
+        .shows("AGENTS")
+        .click("«")
+        .lacks("AGENTS")
+        .click("3 panes")
+        .shows("AGENTS");
+    Desk::busy(80, 24).lacks("AGENTS").shows("2 need you");
+    Desk::busy(40, 24).lead("s").shows("Overview");
+}
+
+#[test]
+fn the_sidebar_scrolls_through_fifty_panes_and_follows_the_focus() {
+    let mut desk = Desk::new(120, 24, &[]);
+    (1..=50).for_each(|number| _ = desk.open(&format!("job-{number:02}")));
+    desk.lacks("job-49").lead("\x1b[Z").shows("job-49");
+    (0..40).for_each(|_| _ = desk.mouse(64, (5, 10)));
+    assert_eq!(desk.click("job-02").ui.focused(), Some(WEB));
+}
+
+#[test]
+fn one_key_visits_the_waiting_panes_from_the_longest_wait() {
+    let mut desk = Desk::busy(120, 24);
+    desk.panes[1].needs_person = Some(desk.now + Duration::from_secs(1));
+    assert_eq!(
+        [(); 3].map(|()| desk.lead("a").ui.focused().unwrap()),
+        [DOCS, WEB, DOCS]
+    );
+}
+
+#[test]
+fn panes_are_renamed_and_reordered_from_the_sidebar() {
+    let mut desk = Desk::busy(120, 24);
+    assert_eq!(
+        desk.lead(",backend\r").done(),
+        [Effect::Rename(API, "backend".into())]
+    );
+    assert_eq!(desk.lead(">").done(), [Effect::MovePane(WEB, 0)]);
+    assert_eq!(desk.lead("3").lead("<").done(), [Effect::MovePane(DOCS, 0)]);
+    let [from, to] = ["▲ web", "● api"].map(|row| desk.place(row));
+    assert_eq!(
+        desk.mouse(0, from).mouse(32, to).release(to).done(),
+        [Effect::MovePane(WEB, 0)]
+    );
+}
+
+#[test]
+fn stop_asks_only_when_something_would_be_lost() {
+    let mut desk = Desk::new(100, 24, &["api"]);
+    assert_eq!(desk.lead("x").done(), [Effect::Stop(API)]);
+    desk.panes[0].info.input = InputState::Draft;
+    assert_eq!(
+        desk.lead("x").shows("holds a draft").click("Cancel").done(),
+        []
+    );
+    assert_eq!(
+        Desk::busy(100, 24)
+            .lead("x")
+            .shows("It is working")
+            .keys("\r")
+            .done(),
+        [Effect::Stop(API)]
+    );
+}
+
+#[test]
+fn a_border_follows_the_mouse_and_its_keys_and_zoom_comes_back() {
+    let mut desk = Desk::busy(80, 24);
+    desk.lead("v").click("docs");
+    desk.mouse(0, (39, 10))
+        .mouse(32, (30, 12))
+        .release((30, 12));
+    assert_eq!(areas(&mut desk)[0].1.cols, 30);
+    desk.lead("\x1b[1;2C\x1b[1;2C");
+    let split = areas(&mut desk);
+    assert_eq!((split[0].1.cols, split[1].0), (38, DOCS));
+    assert_eq!(areas(desk.lead("z")).len(), 1);
+    assert_eq!(areas(desk.click("Unzoom")), split);
+    assert_eq!(desk.lead("\x1b[D").ui.focused(), Some(API));
+    desk.panes.remove(0);
+    assert_eq!(areas(&mut desk)[0].1.cols, 80);
+    assert_eq!(desk.ui.focused(), Some(DOCS));
+}
+
+#[test]
+fn the_overview_shows_every_pane_and_resizes_none() {
+    let mut desk = Desk::busy(120, 30);
+    let chrome = desk
+        .lead("o")
+        .shows("code of api")
+        .shows("code of web")
+        .shows("needs approval")
+        .draw();
+    assert!(chrome.live && chrome.viewports.is_empty());
+    assert_eq!(desk.click("code of docs").ui.focused(), Some(DOCS));
+}
+
+#[test]
+fn a_new_agent_gets_its_folder_flags_and_worktree_and_they_are_offered_again() {
+    let mut desk = Desk::new(100, 30, &["api"]);
+    desk.refusal = Some("no such folder");
+    desk.lead("n")
+        .keys(DOWN)
+        .keys("\t\x15~/blog\t--model 'o 3'\tfix\r")
+        .shows("no such folder")
+        .done();
+    desk.refusal = None;
+    let command = ["codex", "--model", "o 3"].map(String::from).into();
+    assert_eq!(
+        desk.keys("\r").done(),
+        [Effect::Open {
+            command,
+            cwd: "/home/ada/blog".into(),
+            worktree: Some("fix".into())
+        }]
+    );
+    desk.lead("n").shows("~/blog").shows("--model 'o 3'");
+    assert!(
+        matches!(&desk.keys("\r").done()[..], [Effect::Open { command, .. }] if command == &["codex"])
+    );
+}
+
+#[test]
+fn a_split_with_no_pane_to_spare_opens_a_new_agent_in_it() {
+    let mut desk = Desk::new(100, 30, &["api"]);
+    assert_eq!(areas(desk.lead("-").keys(ESC).lead("n\r")).len(), 1);
+    assert_eq!(areas(desk.lead("-\r").lead("v\r")).len(), 3);
+}
+
+#[test]
+fn a_broadcast_cues_each_marked_pane_with_its_own_values() {
+    let mut desk = Desk::busy(120, 30);
+    desk.config =
+        crate::world::config("commands = [{ name = 'where', text = '{{pane}} on {{branch}}' }]");
+    desk.lead("b")
+        .click("☐ web")
+        .click("☐ docs")
+        .click("Broadcast to 2 panes")
+        .keys("where\r");
+    assert_eq!(
+        [desk.queue(1), desk.queue(2)],
+        [["web on checkout-page"], ["docs on main"]]
+    );
+    assert_eq!(desk.queue(0).len(), 2);
+}
+
+#[test]
+fn the_first_screen_opens_an_agent_by_mouse_or_keyboard() {
+    let open = || Effect::Open {
+        command: vec!["codex".into()],
+        cwd: "/home/ada/shop".into(),
+        worktree: None,
+    };
+    assert_eq!(
+        Desk::new(80, 24, &[])
+            .click("Codex")
+            .shows("Prompts")
+            .done(),
+        [open()]
+    );
+    assert_eq!(
+        Desk::new(80, 24, &[]).keys(DOWN).keys("\r").done(),
+        [open()]
+    );
+}
+
+#[test]
+fn the_layout_comes_back_after_a_restore_though_another_pane_was_opened_first() {
+    let mut desk = Desk::busy(200, 40);
+    let before = areas(desk.lead("v\r").lead("-\r").lead("\x1b[1;2A"));
+    desk.reattach(false);
+    assert_eq!(areas(&mut desk), before);
+    let ended = std::mem::take(&mut desk.panes);
+    desk.machine.restorable = restorable();
+    desk.reattach(false);
+    desk.click("Shell").lead("s").click("Restore 2 panes");
+    assert_eq!(desk.done().pop(), Some(Effect::Restore));
+    desk.panes.extend(ended);
+    desk.machine.restorable.clear();
+    assert_eq!(areas(&mut desk), before);
+}

@@ -1,0 +1,12 @@
+//! The interface, driven by the bytes of real keys and clicks against a made-up world.
+
+mod bar;
+mod dashboard;
+mod desk;
+mod history;
+mod manual;
+mod menus;
+mod random;
+mod reach;
+mod screens;
+mod world;
