@@ -35,14 +35,16 @@ def deal(options: Namespace, agent: Agent) -> Iterator[tuple[int, str]]:
 
 
 def tidy(round: Round) -> bool:
-    """Erases what an interrupt put back in the box. Returns whether the state is clean."""
+    """Drops held text and what an interrupt put in the box. Returns whether the state is clean."""
     if not round.method.gives_receipts:
         return not any(cue.aborted for cue in round.cues)
     if round.look()["input"] == "draft":
         for _ in round.cues[-1].text + " ":
             round.person.write(BACKSPACE)
+    if round.look()["held"]:
+        round.person.click("Discard")
     clean = {"input": "empty", "paused": False, "held": None}
-    return not round.held and within(2, lambda: clean.items() <= round.look().items())
+    return within(2, lambda: clean.items() <= round.look().items())
 
 
 def explain(round: Round, scenario: str, verdict: str, options: Namespace) -> str:
