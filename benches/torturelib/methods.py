@@ -67,9 +67,9 @@ class Gated:
         return self.pane.report()
 
     def close(self) -> None:
-        cuebar("shutdown")
-        self.events.terminate()
+        self.events.terminate()  # First, since a shutdown may cue the agent's exit command.
         self.events.wait()
+        cuebar("shutdown")
         self.person.close()
 
 
