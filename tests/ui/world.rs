@@ -126,6 +126,8 @@ pub fn pane(id: u64, name: &str, now: Instant) -> PaneView {
             exit_code: None,
             paused: false,
             queue: Vec::new(),
+            held: None,
+            notice: None,
         },
         status_since: now,
         repository: Some(repository.into()),
