@@ -152,6 +152,13 @@ fn wander(rng: &mut Rng, view: &mut View, pane: &Terminal) {
     assert!(!copied.contains(|c: char| c.is_control() && c != '\n'));
 }
 
+/// Whether an outer terminal may join into one emoji cells that the pane holds apart.
+fn may_join(pane: &Terminal) -> bool {
+    cells(pane)
+        .iter()
+        .any(|cell| cell.text.ends_with('\u{200d}') || cell.text.contains(['🇳', '🏽']))
+}
+
 #[test]
 fn updates_of_changed_rows_always_add_up_to_the_pane() {
     for (seed, mut rng) in rounds() {
@@ -162,17 +169,19 @@ fn updates_of_changed_rows_always_add_up_to_the_pane() {
             canvas.resize(pane.size());
             let mut outer = Terminal::new(pane.size(), 0);
             wander(&mut rng, &mut view, &pane);
-            outer.feed(draw(&mut canvas, &pane, &view, None).as_bytes());
+            let update = draw(&mut canvas, &pane, &view, None);
+            if may_join(&pane) || view.lines_above_bottom(&pane) > 0 {
+                canvas.resize(pane.size());
+            } else {
+                outer.feed(update.as_bytes());
+            }
             let (bytes, mut since) = (stream(&mut rng, OUTPUT), None);
             for piece in bytes.chunks(rng.usize(5..60)) {
                 pane.feed(piece);
                 outer.feed(draw(&mut canvas, &pane, &View::default(), since).as_bytes());
                 since = Some(pane.version());
                 wander(&mut rng, &mut view, &pane);
-                // The outer terminal may join cells that the pane wrote apart.
-                let may_join =
-                    |text: &str| text.ends_with('\u{200d}') || text.contains(['🇳', '🏽']);
-                if cells(&pane).iter().any(|cell| may_join(cell.text)) {
+                if may_join(&pane) {
                     outer = Terminal::new(pane.size(), 0);
                     canvas.resize(pane.size());
                     since = None;

@@ -12,7 +12,7 @@ const MAX_LINK_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Debug, Default)]
 pub struct Line {
-    /// Begins with the default pen.
+    /// Begins with the default pen. A tab is a gap up to the next eighth column.
     pub bytes: Box<[u8]>,
     pub width: u16,
     /// The next row goes on with the same line.
@@ -23,20 +23,22 @@ impl Line {
     /// Calls `visit` with each cell's column, leaving out the second halves of wide cells.
     pub fn each_cell(&self, mut visit: impl FnMut(u16, Cell<'_>)) {
         let (mut scanner, mut input) = (Scanner::default(), &*self.bytes);
-        let (mut pen, mut x, mut cluster_width) = (Pen::default(), 0, None);
+        let (mut pen, mut x, mut cluster_width) = (Pen::default(), 0_u16, None);
         let mut emit = |text: &str, width: u8, pen: &Pen| {
             visit(x, Cell { text, width, pen });
             x += u16::from(width);
+            x
         };
         while let Some(token) = scanner.next(&mut input) {
             match (token, cluster_width) {
-                (Token::Text(text), Some(width)) => emit(text, width, &pen),
+                (Token::Text(text), Some(width)) => _ = emit(text, width, &pen),
                 (Token::Text(text), None) => {
                     for (at, c) in text.char_indices() {
                         emit(&text[at..at + c.len_utf8()], width::of(c), &pen);
                     }
                 }
-                (Token::Control(GAP), _) => emit("", 1, &pen),
+                (Token::Control(GAP), _) => _ = emit("", 1, &pen),
+                (Token::Control(b'\t'), _) => while !emit("", 1, &Pen::PLAIN).is_multiple_of(8) {},
                 (Token::Control(width @ (1 | 2)), _) => cluster_width = Some(width),
                 (Token::Control(_), _) => cluster_width = None,
                 (Token::Csi(csi), _) if csi.last == b'm' => pen.apply(csi),

@@ -11,6 +11,8 @@ pub const MAX_PASTE: usize = 16 << 20;
 /// Esc, or Alt with a key that also opens a sequence. Too short to feel, yet it bridges a link that
 /// parts a sequence by 20 ms.
 const KEY_PATIENCE: Duration = Duration::from_millis(50);
+/// Far more often the start of a sequence than Alt and `[`.
+const BRACKET_PATIENCE: Duration = Duration::from_millis(250);
 /// No key looks like this, so only a broken link leaves it unfinished.
 const SEQUENCE_PATIENCE: Duration = Duration::from_secs(2);
 /// Giving up on a paste turns the rest of it into keys, Enter among them.
@@ -72,6 +74,7 @@ impl Splitter {
             (State::Paste { .. }, _) => Some(PASTE_PATIENCE),
             (State::LongString, _) => Some(SEQUENCE_PATIENCE),
             (_, []) => None,
+            (_, [ESC, b'[']) => Some(BRACKET_PATIENCE),
             (_, [ESC] | [ESC, _]) => Some(KEY_PATIENCE),
             _ => Some(SEQUENCE_PATIENCE),
         }

@@ -135,6 +135,14 @@ impl Screen {
                         break (start + fitting, 0);
                     }
                 }
+                // Near the edge a tab stops short, or leaves a gap before a wrap.
+                Token::Control(b'\t')
+                    if near[start] == b'\t'
+                        && self.settings.tabs.are_usual()
+                        && width + 10 <= self.size.cols =>
+                {
+                    width = (width + 1).next_multiple_of(8);
+                }
                 Token::Csi(csi) => match csi.name() {
                     (0, 0, b'm') => pen.apply(csi),
                     // grep and gcc erase the rest of the row, which is blank, at each colour.

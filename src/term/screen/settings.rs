@@ -33,6 +33,10 @@ impl Tabs {
             .map_or(x.is_multiple_of(8), |stops| stops[usize::from(x)])
     }
 
+    pub fn are_usual(&self) -> bool {
+        self.0.is_none()
+    }
+
     pub fn set(&mut self, x: u16, stop: bool) {
         let usual = || (0..Size::MAX).map(|x| Self(None).has(x)).collect();
         self.0.get_or_insert_with(usual)[usize::from(x)] = stop;

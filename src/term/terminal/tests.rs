@@ -21,6 +21,7 @@ fn the_flood_shortcut_gives_what_the_slow_path_gives() {
         "\r\n",
         "\r\r\n",
         "word ",
+        "\t",
         "a longer run of text",
         "漢字",
         "é",
@@ -30,7 +31,7 @@ fn the_flood_shortcut_gives_what_the_slow_path_gives() {
         "\x1b[K",
     ];
     let rare: Vec<&str> = "\n|\r|\t|\x08|\x7f|e\u{301}|\u{301}|❤\u{fe0f}|👩\u{200d}|👍🏽|\u{fffd}|\u{85}|\x1b[44m|\x1b[A|\x1b[H|\
-        \x1b[2J|\x1b[3J|\x1bM|\x1b[1K|\x1b[P|\x1b[2b|\x1b[L|\x1b[S|\x1b[1;2r|\x1b[r|\x1b7|\x1b8|\x1b(0|\x1b(B|\x1b[4h|\x1b[?7l|\
+        \x1b[2J|\x1b[3J|\x1bM|\x1bH|\x1b[1K|\x1b[P|\x1b[2b|\x1b[L|\x1b[S|\x1b[1;2r|\x1b[r|\x1b7|\x1b8|\x1b(0|\x1b(B|\x1b[4h|\x1b[?7l|\
         \x1b[?7h|\x1b[?1049h\x1b[?1049l|\x1b]8;;https://example.com\x07|\x1b]8;;\x07|\x1b_x\x1b\\|\x1bc|\x1b[3\r1m"
         .split('|')
         .collect();
@@ -60,6 +61,10 @@ fn the_flood_shortcut_gives_what_the_slow_path_gives() {
             );
         }
         floods += u64::from(quick.screen.shelf.row(0).is_some());
+        assert_eq!(contents(&quick), contents(&slow), "seed {seed}");
+        let cols = rng.u16(1..40);
+        quick.resize(Size { cols, ..size });
+        slow.resize(Size { cols, ..size });
         assert_eq!(contents(&quick), contents(&slow), "seed {seed}");
     }
     assert!(floods > rounds / 4, "only {floods} rounds ended in a flood");
