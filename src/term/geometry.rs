@@ -74,3 +74,17 @@ pub enum CursorShape {
     BlinkingBar,
     Bar,
 }
+
+impl CursorShape {
+    pub(super) fn from_number(number: u16) -> Self {
+        match number {
+            1 => Self::BlinkingBlock,
+            2 => Self::Block,
+            3 => Self::BlinkingUnderline,
+            4 => Self::Underline,
+            5 => Self::BlinkingBar,
+            6 => Self::Bar,
+            _ => Self::Default,
+        }
+    }
+}

@@ -71,10 +71,9 @@ impl Pen {
 
     /// Takes the text of an OSC 8 after `8;`.
     pub(super) fn set_link(&mut self, text: &[u8]) {
-        let link = str::from_utf8(text)
-            .ok()
-            .and_then(|text| text.split_once(';'));
-        self.link = link
+        let text = str::from_utf8(text).map(printable).unwrap_or_default();
+        self.link = text
+            .split_once(';')
             .filter(|(_, uri)| (1..=MAX_URI).contains(&uri.len()))
             .map(|(options, uri)| {
                 let id = options
@@ -82,8 +81,8 @@ impl Pen {
                     .find_map(|option| option.strip_prefix("id="));
                 let id = id.filter(|id| id.len() <= MAX_LINK_ID).unwrap_or_default();
                 Arc::new(Link {
-                    id: printable(id),
-                    uri: printable(uri),
+                    id: id.to_owned(),
+                    uri: uri.to_owned(),
                 })
             });
     }

@@ -193,10 +193,7 @@ fn updates_of_changed_rows_always_add_up_to_the_pane() {
                         .map(|cell| (cell.text.trim().to_owned(), cell.width, cell.pen.clone()))
                         .collect::<Vec<_>>()
                 };
-                assert!(
-                    looks(&outer) == looks(&pane),
-                    "seed {seed}: {outer:?} for {pane:?}"
-                );
+                assert_eq!(looks(&outer), looks(&pane), "seed {seed}");
             }
         }
         assert!(!pane.take_events().contains(&Event::Crashed), "seed {seed}");

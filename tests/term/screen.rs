@@ -99,6 +99,11 @@ fn a_link_outlasts_a_reset_of_styles() {
 }
 
 #[test]
+fn a_link_of_nothing_but_control_characters_is_no_link() {
+    assert_eq!(pen(&terminal(9, 1, "\x1b]8;;\x01\x07a"), 0, 0).link, None);
+}
+
+#[test]
 fn pens_on_both_screens_survive_many_thousands_of_others() {
     let mut terminal = terminal(9, 2, "\x1b[9;31ma\x1b[?1049h\x1b[H\x1b[0;32mb");
     for n in 0..20_000 {

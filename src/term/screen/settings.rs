@@ -113,17 +113,7 @@ impl Screen {
             }
             (b'>' | b'<' | b'=', 0, b'u') => self.change_keyboard(csi),
             (0, b' ', b'q') => {
-                use CursorShape::*;
-                let shapes = [
-                    Default,
-                    BlinkingBlock,
-                    Block,
-                    BlinkingUnderline,
-                    Underline,
-                    BlinkingBar,
-                    Bar,
-                ];
-                self.settings.shape = shapes.get(usize::from(first)).copied().unwrap_or(Default);
+                self.settings.shape = CursorShape::from_number(first);
             }
             (0, b'!', b'p') => self.soft_reset(),
             _ => {}
