@@ -61,7 +61,7 @@ def typing_faults(round: Round, prompts: list[str]) -> Iterator[str]:
 
 
 def faults(round: Round) -> list[str]:
-    prompts = round.model.prompts()
+    prompts = round.prompts()
     found = [*typing_faults(round, prompts), *["dialogs_answered"] * round.dialogs_answered]
     for cue in round.cues:
         found += cue_faults(cue, prompts, round.method.gives_receipts)
@@ -70,7 +70,7 @@ def faults(round: Round) -> list[str]:
 
 def missed(round: Round) -> list[Cue]:
     """The cues that nobody aborted and that were not delivered, once and without help."""
-    prompts = round.model.prompts()
+    prompts = round.prompts()
     return [
         cue
         for cue in round.cues

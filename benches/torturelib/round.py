@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from random import Random
 
 from harness.agents import Agent
-from harness.model import Model
+from harness.model import Model, normal
 from harness.pane import close_dialog
 from harness.sandbox import APPROVED
 from harness.terminal import ENTER, LEFT, RIGHT
@@ -27,6 +27,7 @@ class Round:
         self.cues: list[Cue] = []
         self.sentence: str | None = None  # What the person typed.
         self.sentence_without_arrows: str | None = None
+        self.overdue: list[str] = []  # What `unheard` gave for the round before.
         self.enter_lost = False
         self.dialogs_answered = 0
         self.held = self.notice = ""
@@ -124,9 +125,19 @@ class Round:
         self.held, self.notice = seen["held"] or self.held, seen["notice"] or self.notice
         return seen
 
+    def prompts(self) -> list[str]:
+        """What the model got because of this round."""
+        prompts = self.model.prompts()
+        return prompts[1:] if prompts[:1] == self.overdue else prompts
+
+    def unheard(self) -> list[str]:
+        """A turn interrupted before its request leaves its prompt to go with the next request."""
+        aborted = [normal(cue.text) for cue in self.cues if cue.aborted and "enter" in cue.times]
+        return [text for text in aborted if text not in self.prompts()]
+
     def arrived(self) -> bool:
         """Whether the model has all that it should get."""
-        prompts = "\n".join(self.model.prompts())
+        prompts = "\n".join(self.prompts())
         due = [c.tag for c in self.cues if c.tag and c.state == "delivered" and not c.aborted]
         if self.sentence and not self.held:
             due.append(f"p{self.number}"[:-1])

@@ -62,11 +62,12 @@ def explain(round: Round, scenario: str, verdict: str, options: Namespace) -> st
 def run(options: Namespace) -> judge.Tally:
     agent, start = AGENTS[options.agent], METHODS[options.method]
     tally = judge.Tally(start.gives_receipts)
-    method, started_at = None, 0
+    method, started_at, overdue = None, 0, []
     for number, scenario in deal(options, agent):
         if not method:
             method, started_at = start(agent), tally.cues
         round = Round(number, Random(f"{options.seed}/{number}"), agent, method)
+        round.overdue = overdue
         try:
             SCENARIOS[scenario](round)
             round.finish()
@@ -77,6 +78,7 @@ def run(options: Namespace) -> judge.Tally:
             round.close()
         faults, missed = judge.faults(round), len(judge.missed(round))
         tally.add(round, faults, missed)
+        overdue = round.unheard()
         if (faults or missed) and (method.gives_receipts or options.verbose):
             verdict = ", ".join(faults) or f"no fault, but {missed} not delivered without help"
             print(explain(round, scenario, verdict, options), file=sys.stderr)
