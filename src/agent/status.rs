@@ -46,7 +46,7 @@ impl Reports {
         };
         match report.status {
             Some(status) if self.tasks.len() < MAX_TASKS || self.tasks.contains_key(&id) => {
-                drop(self.tasks.insert(id, status))
+                self.tasks.extend([(id, status)]);
             }
             Some(_) => {}
             None => self.tasks.retain(|task, _| {

@@ -22,7 +22,7 @@ pub struct Ending {
     /// `Queued` if it was taken back and is to be tried again.
     pub state: CueState,
     pub detail: String,
-    pub entered: Option<Entered>,
+    pub entered: Option<Box<Entered>>,
 }
 
 impl Ending {
@@ -167,7 +167,7 @@ impl Delivery {
                 echo.observe(look, out);
                 let (state, detail) = entered.step(echo, look, out)?;
                 return Some(Ending {
-                    entered: Some(entered.clone()),
+                    entered: Some(Box::new(entered.clone())),
                     ..Ending::new(state, detail)
                 });
             }

@@ -241,7 +241,7 @@ impl Gate {
             self.late = None;
         }
         self.try_next(look);
-        if self.is_active() && (look.process.stalled() || self.typing.is_unread()) {
+        if self.is_active() && look.process.stalled() {
             let pause = if look.process.presence == Presence::Stopped {
                 RECHECK_STOPPED
             } else {
@@ -341,7 +341,7 @@ impl Gate {
 
     fn land(&mut self, cue: Cue, ending: Ending, look: Look) {
         self.hold
-            .release(ending.entered.as_ref().map(Entered::is_command), look);
+            .release(ending.entered.as_deref().map(Entered::is_command), look);
         self.out
             .items
             .push(Out::Cue(cue.info(ending.state, None, &ending.detail)));
@@ -349,7 +349,7 @@ impl Gate {
         match (ending.state, ending.entered) {
             (CueState::Queued, _) => self.queue.cues.push_front(cue),
             (CueState::Unconfirmed, Some(entered)) if !self.disturbed => {
-                self.late = Some((cue, entered))
+                self.late = Some((cue, *entered))
             }
             _ => {}
         }

@@ -1,0 +1,109 @@
+//! What becomes of keys that are pressed during a delivery and just after it.
+
+use super::rig::Rig;
+use crate::gate::Typed;
+
+#[test]
+fn held_text_and_its_enter_follow_the_cue() {
+    let mut rig = Rig::new();
+    rig.cue("the cue");
+    rig.types("minx");
+    rig.key(Typed::Backspace);
+    rig.types("e\rand more");
+    rig.run(3000);
+    assert_eq!(rig.agent.submitted, ["the cue", "mine"]);
+    assert_eq!(rig.agent.draft, "and more");
+}
+
+#[test]
+fn up_and_enter_during_a_delivery_or_just_after_it_do_not_run_the_cue_again() {
+    for after in [0, 10, 100, 1000] {
+        let mut rig = Rig::new();
+        rig.cue("the cue");
+        rig.run(after);
+        rig.key(Typed::Recall);
+        rig.key(Typed::Enter);
+        rig.run(3000);
+        assert_eq!(rig.agent.submitted, ["the cue"], "after {after} ms");
+        assert!(rig.notices[0].contains("dropped"));
+    }
+}
+
+#[test]
+fn up_and_enter_later_on_are_the_persons_own() {
+    let mut rig = Rig::new();
+    rig.cue("the cue");
+    rig.run(3000);
+    rig.key(Typed::Recall);
+    rig.key(Typed::Enter);
+    rig.run(100);
+    assert_eq!(rig.agent.submitted, ["the cue", "the cue"]);
+}
+
+#[test]
+fn a_fast_enter_just_after_a_delivery_is_parted_from_the_keys_before_it() {
+    let mut rig = Rig::new();
+    rig.cue("the cue");
+    rig.run(100);
+    rig.types("mine\r");
+    rig.run(150);
+    assert_eq!(rig.agent.draft, "mine");
+    rig.run(100);
+    assert_eq!(rig.agent.submitted, ["the cue", "mine"]);
+}
+
+#[test]
+fn the_rest_of_a_sentence_does_not_answer_the_picker_that_a_cue_opened() {
+    let mut rig = Rig::new();
+    rig.cue("/model");
+    for key in "a slow sentence\r".chars() {
+        rig.types(&key.to_string());
+        rig.run(400);
+    }
+    rig.run(2000);
+    assert_eq!(
+        (rig.agent.answered, rig.gate.held()),
+        (0, Some("a slow sentence\n"))
+    );
+    rig.key(Typed::Enter);
+    rig.run(10);
+    assert_eq!(rig.agent.answered, 1);
+}
+
+#[test]
+fn held_text_is_never_put_behind_a_cue_that_is_still_in_the_box() {
+    let mut rig = Rig::new();
+    rig.agent.ignores_enter = true;
+    rig.cue("the cue");
+    rig.types("mine\r");
+    rig.run(20_000);
+    assert_eq!(
+        (&*rig.agent.draft, rig.gate.held(), rig.enters()),
+        ("the cue", Some("mine\n"), 1)
+    );
+}
+
+#[test]
+fn held_text_is_kept_when_the_agent_exits() {
+    let mut rig = Rig::new();
+    rig.cue("the cue");
+    rig.types("mine");
+    rig.gate.agent_left("it exited", &rig.seen);
+    assert_eq!(rig.gate.held(), Some("mine"));
+}
+
+#[test]
+fn a_held_enter_does_not_answer_an_approval() {
+    let mut rig = Rig::new();
+    rig.cue("the cue");
+    rig.types("mine\r");
+    while rig.agent.draft != "mine" {
+        rig.agent.draws = rig.written.len() < 3;
+        rig.run(10);
+    }
+    rig.agent.draws = true;
+    rig.show(|agent| agent.dialog = true);
+    rig.run(5000);
+    assert_eq!((rig.agent.answered, rig.enters()), (0, 1));
+    assert!(rig.notices[0].contains("dropped"));
+}

@@ -1,0 +1,283 @@
+//! An agent that reads, draws and reports in separate steps, as real ones do.
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use crate::agent::{Draft, InputBox, Observation, Payload, Profile, Profiles};
+use crate::gate::{Cue, Gate, Look, Out, Presence, Process, Typed};
+use crate::protocol::{CueInfo, CueState, Reason, Source, Status};
+
+pub const TICK: u64 = 10;
+pub const TURN: u64 = 300;
+
+thread_local! {
+    static PROFILE: Rc<Profile> = Profiles::load(Path::new("/nonexistent")).named("claude").unwrap();
+}
+
+#[derive(Default)]
+pub struct Agent {
+    pub inbox: VecDeque<Vec<u8>>,
+    pub draft: String,
+    pub dialog: bool,
+    /// Milliseconds left of the turn.
+    pub turn: u64,
+    pub submitted: Vec<String>,
+    pub answered: u32,
+    pub reads: bool,
+    pub draws: bool,
+    pub ignores_enter: bool,
+    pub ignores_paste: bool,
+    /// The popup's chosen row, if it is not the command in the box.
+    pub popup: Option<String>,
+    pub dirty: bool,
+}
+
+pub struct Rig {
+    pub gate: Gate,
+    pub agent: Agent,
+    pub seen: Observation,
+    pub process: Process,
+    pub now: Instant,
+    /// What the gate wrote.
+    pub written: Vec<String>,
+    pub receipts: Vec<CueInfo>,
+    pub notices: Vec<String>,
+    cues: u32,
+}
+
+impl Rig {
+    /// An agent that has waited at an empty box for a while.
+    pub fn new() -> Self {
+        let now = Instant::now();
+        let profile = PROFILE.with(Rc::clone);
+        let seen = Observation {
+            status: Status::Idle,
+            input: InputBox::Empty,
+            bracketed_paste: true,
+            ..Observation::new(Some(profile), now)
+        };
+        Self {
+            gate: Gate::default(),
+            agent: Agent {
+                reads: true,
+                draws: true,
+                ..Agent::default()
+            },
+            seen,
+            process: Process {
+                presence: Presence::Foreground,
+                unread: false,
+                outputs: 1,
+                frame_open: false,
+            },
+            now: now + Duration::from_secs(5),
+            written: Vec::new(),
+            receipts: Vec::new(),
+            notices: Vec::new(),
+            cues: 0,
+        }
+    }
+
+    pub fn queue(&mut self, payload: Payload) {
+        self.cues += 1;
+        self.gate
+            .enqueue(vec![Cue {
+                id: self.cues.to_string(),
+                payload,
+                source: Source::Click,
+            }])
+            .unwrap();
+        self.step();
+    }
+
+    pub fn cue(&mut self, text: &str) {
+        self.queue(Payload::Text(text.into()));
+    }
+
+    pub fn key(&mut self, typed: Typed) {
+        let bytes = match &typed {
+            Typed::Text(text) => text.as_str(),
+            Typed::Enter => "\r",
+            Typed::Backspace => "\x7f",
+            Typed::Abort => "\x1b",
+            Typed::Recall => "\x1b[A",
+            Typed::Other | Typed::Passive => "\x1b[C",
+        };
+        if self.gate.person(
+            &typed,
+            Look {
+                agent: &self.seen,
+                process: self.process,
+                now: self.now,
+            },
+        ) {
+            self.agent.inbox.push_back(bytes.into());
+        }
+        self.step();
+    }
+
+    /// Types at once, with no time for the agent in between.
+    pub fn types(&mut self, text: &str) {
+        text.chars().for_each(|c| {
+            self.key(if c == '\r' {
+                Typed::Enter
+            } else {
+                Typed::Text(c.into())
+            })
+        });
+    }
+
+    pub fn send_now(&mut self) -> bool {
+        let sent = self.gate.send_now(Look {
+            agent: &self.seen,
+            process: self.process,
+            now: self.now,
+        });
+        self.step();
+        sent.is_ok()
+    }
+
+    /// As in the server, the gate is stepped only on output, on input and at its own deadlines.
+    pub fn run(&mut self, milliseconds: u64) {
+        for _ in 0..milliseconds / TICK {
+            self.now += Duration::from_millis(TICK);
+            let outputs = self.process.outputs;
+            self.act();
+            if self.process.outputs != outputs
+                || self.gate.deadline().is_some_and(|at| at <= self.now)
+            {
+                self.step();
+            }
+        }
+    }
+
+    pub fn step(&mut self) {
+        self.process.unread = !self.agent.inbox.is_empty();
+        self.gate.step(Look {
+            agent: &self.seen,
+            process: self.process,
+            now: self.now,
+        });
+        for out in self.gate.take_out() {
+            match out {
+                Out::Write(bytes) => {
+                    self.written.push(String::from_utf8(bytes.clone()).unwrap());
+                    self.agent.inbox.push_back(bytes);
+                }
+                Out::Cue(cue) if !matches!(cue.state, CueState::Queued | CueState::Sending) => {
+                    self.receipts.push(cue)
+                }
+                Out::Notice(notice) => self.notices.push(notice),
+                Out::Cue(_) | Out::Enter(_) => {}
+            }
+        }
+    }
+
+    pub fn report(&mut self, status: Status) {
+        self.seen.turns_begun += u64::from(status == Status::Working && self.seen.status.waits());
+        self.seen.errors += u64::from(status == Status::Error);
+        (self.seen.status, self.seen.since) = (status, self.now);
+        self.process.outputs += 1;
+        self.step();
+    }
+
+    pub fn begin_turn(&mut self, milliseconds: u64) {
+        self.agent.turn = milliseconds;
+        self.report(Status::Working);
+    }
+
+    pub fn show(&mut self, change: impl FnOnce(&mut Agent)) {
+        change(&mut self.agent);
+        self.draw();
+        self.step();
+    }
+
+    pub fn reason(&self) -> Option<Reason> {
+        self.gate.listing().first().and_then(|cue| cue.reason)
+    }
+
+    pub fn states(&self) -> Vec<CueState> {
+        self.receipts.iter().map(|cue| cue.state).collect()
+    }
+
+    pub fn enters(&self) -> usize {
+        self.written
+            .iter()
+            .filter(|written| *written == "\r")
+            .count()
+    }
+
+    fn act(&mut self) {
+        let mut began = false;
+        while let Some(bytes) = self.agent.inbox.pop_front_if(|_| self.agent.reads) {
+            began |= self.agent.take(&String::from_utf8(bytes).unwrap());
+        }
+        if !self.agent.draws {
+            return;
+        }
+        if self.agent.dirty {
+            self.draw();
+        }
+        if self.agent.turn > 0 && !self.seen.status.asks() && !began {
+            self.agent.turn = self.agent.turn.saturating_sub(TICK);
+            match (self.agent.turn, self.seen.status) {
+                (0, _) => self.report(Status::Done),
+                (_, Status::Working) => {}
+                _ => self.report(Status::Working),
+            }
+        }
+    }
+
+    fn draw(&mut self) {
+        let agent = &mut self.agent;
+        self.seen.input = match &agent.draft {
+            _ if agent.dialog => InputBox::Dialog,
+            draft if draft.is_empty() => InputBox::Empty,
+            draft => InputBox::Draft(Draft {
+                before_caret: draft.clone(),
+                ..Draft::default()
+            }),
+        };
+        self.seen.chosen = agent
+            .popup
+            .clone()
+            .or(agent.draft.strip_prefix('/').map(str::to_owned))
+            .into_iter()
+            .collect();
+        self.process.outputs += 1;
+        agent.dirty = false;
+    }
+}
+
+impl Agent {
+    /// Returns whether a turn began.
+    fn take(&mut self, input: &str) -> bool {
+        match input {
+            "\r" if self.ignores_enter => return false,
+            "\r" if self.dialog => (self.answered, self.dialog) = (self.answered + 1, false),
+            "\r" if self.draft.is_empty() => return false,
+            "\r" => {
+                self.submitted.push(std::mem::take(&mut self.draft));
+                self.dirty = true;
+                match self.submitted.last().unwrap().as_str() {
+                    "/model" => self.dialog = true,
+                    "/plan" => {}
+                    _ => self.turn = TURN,
+                }
+                return true;
+            }
+            "\x1b" => self.dialog = false,
+            _ if self.dialog => {}
+            "\x1b[A" => self.draft = self.submitted.last().cloned().unwrap_or_default(),
+            _ if input.starts_with('\x7f') => input.chars().for_each(|_| _ = self.draft.pop()),
+            _ if input.starts_with("\x1b[200~") && self.ignores_paste => return false,
+            _ if input.starts_with("\x1b[200~") => self.draft += &input[6..input.len() - 6],
+            _ if input.starts_with('\x1b') => return false,
+            _ => self.draft += input,
+        }
+        self.dirty = true;
+        false
+    }
+}
