@@ -35,6 +35,8 @@ class Gated:
     def follow(self) -> None:
         cues: dict[str, Cue] = {}
         for event in map(json.loads, self.events.stdout):
+            if event.get("source") == "stop":
+                return
             if event["event"] == "cue":
                 if event["id"] not in cues:
                     start = event["text"][:12]

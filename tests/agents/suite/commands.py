@@ -18,6 +18,7 @@ def choose(person: Terminal, name: str, description: str) -> None:
     """Finds a command in the list under the button, and clicks it."""
     press(person, "/ Commands")
     person.type(name.lstrip("/$"))
+    until("the list to be filtered", lambda: "/compact" not in person.text())
     person.click(rf"({name.replace('$', '[$]')}) .*{description}")
 
 
