@@ -1,6 +1,6 @@
 //! What reaches the outer terminal.
 
-use cuebar::term::{Area, Canvas, Color, Cursor, Depth, Modes, Pen, Reply, Size, View};
+use cuebar::term::{Area, Canvas, Color, Cursor, Depth, Input, Modes, Pen, Reply, Size, View};
 
 use crate::oracle::Oracle;
 use crate::{draw, numbered, pen, terminal};
@@ -228,6 +228,6 @@ fn every_answer_to_the_greeting_is_read_as_a_reply() {
     outer.feed(Canvas::greeting());
     let inputs = crate::split(&outer.take_replies());
     let is_understood =
-        |input| matches!(input, &cuebar::term::Input::Reply(ref reply) if *reply != Reply::Other);
+        |input: &Input| matches!(input, Input::Reply(reply) if *reply != Reply::Other);
     assert_eq!((inputs.len(), inputs.iter().all(is_understood)), (23, true));
 }
