@@ -39,11 +39,14 @@ impl Launching {
         groups
     }
 
-    pub(super) fn is_interactive(&self, arguments: &[String]) -> bool {
-        !self
-            .groups(arguments)
+    pub(super) fn has_any(&self, arguments: &[String], names: &[String]) -> bool {
+        self.groups(arguments)
             .iter()
-            .any(|group| self.plain.iter().any(|plain| plain == group.name))
+            .any(|group| names.iter().any(|name| name == group.name))
+    }
+
+    pub(super) fn is_interactive(&self, arguments: &[String]) -> bool {
+        !self.has_any(arguments, &self.plain)
     }
 }
 
@@ -80,10 +83,10 @@ pub fn program_words(profile: &Profile, command: &[String], cwd: &Path) -> usize
 /// The person's flags without a first prompt, which would run again, and without a choice of conversation.
 pub fn lasting(rules: &Launching, arguments: &[String]) -> Vec<String> {
     let lasts = |group: &Group| {
-        group.name.starts_with('-')
-            && group.name != "--"
-            && !group.name.contains(' ')
-            && !rules.once.iter().any(|once| once == group.name)
+        let is_flag =
+            group.name.starts_with('-') && group.name != "--" && !group.name.contains(' ');
+        let mut passing = rules.once.iter().chain(&rules.chooses);
+        (is_flag || rules.takes_paths) && !passing.any(|name| name == group.name)
     };
     rules
         .groups(arguments)

@@ -109,7 +109,7 @@ impl CueText {
             kind: CueKind::Prompt,
             exits: false,
             row: None,
-            letters: letters(text),
+            letters: letters(&text.replace('\t', manner.tab.as_deref().unwrap_or(" "))),
             manner,
         }
     }

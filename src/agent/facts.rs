@@ -20,7 +20,7 @@ pub struct Facts {
     pub model: Option<String>,
     percent: Option<f64>,
     pub tokens: Option<u64>,
-    window: Option<f64>,
+    pub(super) window: Option<f64>,
     pub background: Option<u32>,
     pub session: Option<String>,
     pub conversation: Option<String>,
@@ -55,16 +55,16 @@ impl Facts {
                 None => {}
             }
         }
+        if rule.resumable && self.session.is_some() {
+            self.conversation.clone_from(&self.session);
+        }
         if rule.forget_context {
             (self.percent, self.tokens) = (None, None);
         }
     }
 
     fn set(&mut self, fact: Fact, text: Option<String>) {
-        let number = text
-            .as_deref()
-            .and_then(|text| text.replace(',', "").parse::<f64>().ok())
-            .filter(|n| n.is_finite());
+        let number = text.as_deref().and_then(number);
         // An id goes into a path and a command line.
         let id = || {
             text.clone().filter(|id| {
@@ -112,8 +112,20 @@ impl EventRule {
     }
 }
 
-/// Follows a JSON pointer, in which `*` joins what follows from each item of a list.
+/// Reads `64,000`, `2.5k` or `1.2M`.
+fn number(text: &str) -> Option<f64> {
+    let text = text
+        .replace(',', "")
+        .replace(['k', 'K'], "e3")
+        .replace('M', "e6");
+    text.parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+/// Follows a JSON pointer, in which `-1` is a list's last item and `*` joins what follows from each.
 fn pick(event: &Value, pointer: &str) -> Option<Value> {
+    if let Some((list, rest)) = pointer.split_once("/-1") {
+        return pick(event.pointer(list)?.as_array()?.last()?, rest);
+    }
     let Some((list, rest)) = pointer.split_once("/*") else {
         return event.pointer(pointer).cloned();
     };

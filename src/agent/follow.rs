@@ -5,15 +5,20 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::profile::Followed;
+use rustix::process::{Pid, getpgid};
+use serde_json::Value;
+
+use super::facts::Facts;
+use super::profile::{Followed, LoggedReply};
 use super::{Values, Watch};
 
-/// The most that is read in one go, and the longest line that is kept.
+/// The most that is read in one go, and the longest line or JSON file that is kept.
 const TURN: u64 = 1 << 20;
 const MAX_LINE: usize = 16 << 20;
 /// How much of its past is read from a file that is older than the launch.
 const PAST: u64 = 256 << 10;
-/// A file that is not there yet is looked for this often, and this long after each change of status.
+/// A file that is not there yet is looked for this often, and this long after each change of status
+/// or submitted draft.
 const SEARCH_PAUSE: Duration = Duration::from_millis(100);
 const SEARCH_FOR: Duration = Duration::from_secs(5);
 
@@ -29,8 +34,12 @@ struct Follower {
     path: Option<PathBuf>,
     searched: Option<Instant>,
     offset: u64,
-    /// An unfinished line, or the last content of a file that is one value.
+    /// An unfinished line.
     rest: Vec<u8>,
+    /// The time and length of a JSON file when it was last read.
+    version: Option<(SystemTime, u64)>,
+    /// How many lines of a logged reply have been read, while more may follow.
+    reply_lines: Option<usize>,
 }
 
 impl Followers {
@@ -56,7 +65,7 @@ impl Followers {
         let mut more = false;
         for (rule, file) in profile.status.follow.iter().zip(&mut self.files) {
             if let Some(session) = &watch.facts.session {
-                self.values.set("session", session);
+                self.values.set_session(session);
             }
             let Some(glob) = self.values.fill_glob(&rule.path) else {
                 continue;
@@ -67,44 +76,70 @@ impl Followers {
                     ..Follower::default()
                 };
             }
-            file.locate(rule, watch, now);
+            file.locate(rule, watch, &self.values, self.launched, now);
             // A file that is missing or half written is read again after the agent's next output.
-            more |= file.read(watch, self.launched, now).unwrap_or(false);
+            more |= file.read(rule, watch, self.launched, now).unwrap_or(false);
         }
         more
     }
 }
 
 impl Follower {
-    fn locate(&mut self, rule: &Followed, watch: &mut Watch, now: Instant) {
-        let changed = watch.seen().since;
+    fn locate(
+        &mut self,
+        rule: &Followed,
+        watch: &mut Watch,
+        values: &Values,
+        launched: SystemTime,
+        now: Instant,
+    ) {
+        let submission = watch.submission.as_ref();
+        let changed = submission.map_or(watch.seen().since, |last| last.at.max(watch.seen().since));
         let news = self.searched.is_none_or(|at| at < changed);
         let again =
             now < changed + SEARCH_FOR && self.searched.is_some_and(|at| now >= at + SEARCH_PAUSE);
-        if self.path.is_some() || !(news || again) {
+        if !(news || again) {
             return;
         }
         self.searched = Some(now);
-        let modified = |path: &PathBuf| path.metadata().and_then(|about| about.modified()).ok();
-        self.path = glob::glob(&self.glob)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|path| path.is_file())
-            .max_by_key(modified);
-        let name = self.path.as_deref().and_then(Path::to_str);
-        if let Some(id) = rule
-            .conversation
-            .as_ref()
-            .zip(name)
+        let renewal = submission.filter(|last| {
+            now < last.at + SEARCH_FOR
+                && rule
+                    .renewed_by
+                    .as_ref()
+                    .is_some_and(|name| last.chosen.contains(name))
+        });
+        let found = match (&rule.owner, &self.path, renewal) {
+            (Some(pointer), ..) => {
+                let group = values.fill("{pid}");
+                newest(&self.glob, |path| {
+                    modified(path) >= Some(launched)
+                        && owning_group(path, pointer).is_some_and(|owner| Some(owner) == group)
+                })
+            }
+            (_, None, _) => newest(&self.glob, |_| true),
+            (_, Some(old), Some(renewal)) => successor(old, renewal.after),
+            _ => None,
+        };
+        let Some(path) = found.filter(|path| Some(path) != self.path.as_ref()) else {
+            return;
+        };
+        if let Some(id) = (rule.conversation.as_ref().zip(path.to_str()))
             .and_then(|(pattern, name)| pattern.captures(name)?.get(1))
         {
             watch.facts.conversation = Some(id.as_str().to_owned());
         }
+        *self = Self {
+            glob: std::mem::take(&mut self.glob),
+            path: Some(path),
+            searched: self.searched,
+            ..Self::default()
+        };
     }
 
     fn read(
         &mut self,
+        rule: &Followed,
         watch: &mut Watch,
         launched: SystemTime,
         now: Instant,
@@ -114,15 +149,11 @@ impl Follower {
         };
         let mut file = File::open(path)?;
         let about = file.metadata()?;
-        let mut bytes = Vec::new();
-        if path.extension().is_none_or(|ending| ending != "jsonl") {
+        if path.extension().is_some_and(|ending| ending == "json") {
+            let version = (about.modified()?, about.len());
             // A killed agent leaves its file behind, and its process id can come round again.
-            if about.modified()? >= launched
-                && file.take(TURN).read_to_end(&mut bytes)? > 0
-                && bytes != self.rest
-            {
-                watch.read(&serde_json::from_slice(&bytes)?, now);
-                self.rest = bytes;
+            if version.0 >= launched && self.version.replace(version) != Some(version) {
+                watch.read(&read_value(file)?, now);
             }
             return Ok(false);
         }
@@ -136,14 +167,15 @@ impl Follower {
         file.seek(SeekFrom::Start(self.offset))?;
         self.offset += file.take(TURN).read_to_end(&mut self.rest)? as u64;
         let whole = memchr::memrchr(b'\n', &self.rest).map_or(0, |at| at + 1);
-        for event in self.rest[..whole]
-            .split(|byte| *byte == b'\n')
-            .filter_map(|line| serde_json::from_slice(line).ok())
-        {
-            if past {
-                watch.recall(&event);
-            } else {
-                watch.read(&event, now);
+        for line in self.rest[..whole].split_inclusive(|byte| *byte == b'\n') {
+            if let Some(marks) = &rule.reply {
+                self.reply_lines = read_reply(marks, line, self.reply_lines, &mut watch.facts);
+                continue;
+            }
+            match serde_json::from_slice(line) {
+                Ok(event) if past => watch.recall(&event),
+                Ok(event) => watch.read(&event, now),
+                Err(_) => {}
             }
         }
         self.rest.drain(
@@ -155,4 +187,72 @@ impl Follower {
         );
         Ok(self.offset < about.len())
     }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().ok()?.modified().ok()
+}
+
+fn newest(glob: &str, wanted: impl Fn(&Path) -> bool) -> Option<PathBuf> {
+    let files = glob::glob(glob).ok()?.flatten();
+    files
+        .filter(|path| path.is_file() && wanted(path))
+        .max_by_key(|path| modified(path))
+}
+
+/// The one file beside `old` that was made since then. With two, another agent made one of them.
+fn successor(old: &Path, since: SystemTime) -> Option<PathBuf> {
+    let is_new = |path: &PathBuf| {
+        path.extension() == old.extension()
+            && path
+                .metadata()
+                .and_then(|about| about.created())
+                .is_ok_and(|made| made >= since)
+    };
+    let mut made = old
+        .parent()?
+        .read_dir()
+        .ok()?
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(is_new);
+    made.next().filter(|_| made.next().is_none())
+}
+
+fn owning_group(path: &Path, pointer: &str) -> Option<String> {
+    let pid = read_value(File::open(path).ok()?)
+        .ok()?
+        .pointer(pointer)?
+        .as_u64()?;
+    let pid = Pid::from_raw(pid.try_into().ok()?)?;
+    Some(getpgid(Some(pid)).ok()?.as_raw_pid().to_string())
+}
+
+fn read_value(file: File) -> std::io::Result<Value> {
+    let mut bytes = Vec::new();
+    file.take(MAX_LINE as u64).read_to_end(&mut bytes)?;
+    Ok(serde_json::from_slice(&bytes)?)
+}
+
+/// Takes one line of a text log. Returns how many lines the reply has, if it may go on.
+fn read_reply(
+    marks: &LoggedReply,
+    line: &[u8],
+    so_far: Option<usize>,
+    facts: &mut Facts,
+) -> Option<usize> {
+    if line.starts_with(marks.after.as_bytes()) {
+        return Some(0);
+    }
+    let (count, text) = so_far.zip(line.strip_prefix(marks.lines.as_bytes()))?;
+    if count == 0 {
+        facts.reply.clear();
+        facts.replies += 1;
+    } else {
+        facts.reply.push('\n');
+    }
+    facts
+        .reply
+        .push_str(String::from_utf8_lossy(text).trim_end_matches(['\r', '\n']));
+    Some(count + 1)
 }

@@ -55,6 +55,16 @@ impl<'a> Row<'a> {
             .map(|cell| cell.2)
     }
 
+    /// Whether the text in this range has the style.
+    pub fn has_style(&self, range: std::ops::Range<usize>, style: Style) -> bool {
+        let count = self.inked(range.start).count() - self.inked(range.end).count();
+        let mut pens = self.inked(range.start).take(count);
+        pens.next().is_some_and(|first| match style {
+            Style::Uniform => pens.all(|pen| pen.fg == first.fg),
+            _ => style.fits(first),
+        })
+    }
+
     /// The pens of the cells that are not blank, from `offset` on.
     pub fn inked(&self, offset: usize) -> impl Iterator<Item = &'a Pen> {
         let inked = move |cell: &&(usize, u16, &Pen)| {
@@ -71,14 +81,20 @@ impl Style {
             Self::Dim => pen.dim,
             Self::NotDim => !pen.dim,
             Self::Grey => is_grey(pen.fg),
-            Self::NotGrey => !is_grey(pen.fg),
-            Self::Inverse => pen.inverse,
+            Self::Muted => pen.dim || is_muted(pen.fg),
             Self::Filled => pen.bg != Color::Default,
-            Self::Highlighted => match pen.bg {
-                Color::Default | Color::Indexed(0 | 7 | 8 | 15 | 232..) => false,
-                Color::Indexed(_) => true,
-                Color::Rgb(r, g, b) => r.max(g).max(b) - r.min(g).min(b) > 48,
-            },
+            Self::Uniform => true,
+        }
+    }
+}
+
+fn is_muted(color: Color) -> bool {
+    match color {
+        Color::Default => false,
+        Color::Indexed(index) => !matches!(index, 0 | 7 | 15 | 16 | 231..=236 | 251..),
+        Color::Rgb(r, g, b) => {
+            let luma = (3 * u32::from(r) + 6 * u32::from(g) + u32::from(b)) / 10;
+            (0x38..=0xc4).contains(&luma)
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Finds the agent's input box by its structure, starting from the cursor, and reads it.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::grid::Row;
@@ -55,8 +56,10 @@ pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<Found> {
             .is_some_and(|cell| cell.pen.inverse),
         Caret::Placed => true,
     };
-    let last_left = if shape.floating { cursor.x } else { 0 };
-    (0..=last_left).filter(|_| focused).find_map(|left| {
+    if !focused {
+        return None;
+    }
+    let from = |left| {
         let columns = left..terminal.size().cols;
         Finder {
             terminal,
@@ -65,6 +68,17 @@ pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<Found> {
             columns,
         }
         .find()
+    };
+    if !shape.floating {
+        return from(0);
+    }
+    let mut tried = BTreeSet::new();
+    (0..=cursor.y).rev().find_map(|y| {
+        let row = Row::read(terminal, y, 0..cursor.x, None);
+        let lefts = prompt
+            .find_iter(&row.text)
+            .filter_map(|found| row.column(found.start()));
+        lefts.filter(|left| tried.insert(*left)).find_map(from)
     })
 }
 
@@ -109,6 +123,25 @@ impl<'a> Finder<'a> {
             .is_some()
     }
 
+    fn top_above(&self, first: u16) -> Option<u16> {
+        if self.shape.top.is_none() {
+            return Some(first);
+        }
+        for y in (0..first).rev() {
+            if self.starts(&self.shape.top, y).is_some() {
+                return Some(y);
+            }
+            if first - y > self.shape.top_gap
+                || self.is_inside(y)
+                || self.row(y).text.trim().is_empty()
+            {
+                return None;
+            }
+        }
+        // A border that is printed apart from the box scrolls away like any other line.
+        (self.shape.top_gap > 0).then_some(0)
+    }
+
     fn find(mut self) -> Option<Found> {
         let (shape, cursor) = (self.shape, self.terminal.cursor());
         if !self.is_inside(cursor.y) {
@@ -119,13 +152,7 @@ impl<'a> Finder<'a> {
         {
             first -= 1;
         }
-        let top = match &shape.top {
-            Some(_) => (0..first)
-                .rev()
-                .take(usize::from(shape.top_gap) + 1)
-                .find(|y| self.starts(&shape.top, *y).is_some())?,
-            None => first,
-        };
+        let top = self.top_above(first)?;
         let scrolled = shape
             .scrolled
             .as_ref()
@@ -134,10 +161,13 @@ impl<'a> Finder<'a> {
             self.prompt_at(first)?;
         }
         let mut end = cursor.y + 1;
-        if shape.bottom.is_some() {
+        // Without a border, a footer can look like more rows. A placeholder then tells that there are none.
+        if shape.bottom.is_some() || shape.placeholder.is_none() {
             while end < self.terminal.size().rows && self.starts(&shape.indent, end).is_some() {
                 end += 1;
             }
+        }
+        if shape.bottom.is_some() {
             let border = self.starts(&shape.bottom, end)?;
             if shape.floating {
                 self.columns.end = self.row(end).column(border).unwrap_or(self.columns.end);
@@ -221,7 +251,11 @@ impl<'a> Finder<'a> {
             let last_pen = line.row.pen(line.row.text.len().saturating_sub(1));
             let spaces = self.shape.coloured_spaces
                 && line.row.pen(caret).map(|pen| pen.fg) != last_pen.map(|pen| pen.fg);
-            if blank && later.is_empty() && placeholder.is_none() && !spaces {
+            if blank
+                && later.is_empty()
+                && placeholder.is_none_or(|words| words.is_match(""))
+                && !spaces
+            {
                 return Some(InputBox::Empty);
             }
         } else if self.shows_placeholder(&lines[0]) {
@@ -239,7 +273,7 @@ impl<'a> Finder<'a> {
         self.shape
             .placeholder
             .as_ref()
-            .is_some_and(|words| words.prefix_of(line.text().trim_start()).is_some())
+            .is_some_and(|words| words.prefix_of(line.text().trim_start()) > Some(0))
             && line.row.inked(line.start).all(|pen| self.is_hint(pen))
     }
 }

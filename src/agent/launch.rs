@@ -36,7 +36,6 @@ impl Launch<'_> {
         let mut values = Values::new(self.profile, self.cwd, env);
         values.set("dir", self.dir.to_string_lossy());
         values.set("hook", self.hook);
-        values.set("uuid", uuid::Uuid::new_v4().to_string());
         let (program, own) =
             self.command
                 .split_at(program_words(self.profile, self.command, self.cwd));
@@ -48,7 +47,15 @@ impl Launch<'_> {
         let mut command = program.to_vec();
         if let Some(conversation) = self.conversation {
             values.set("conversation", conversation);
-            command.extend(rules.resume.iter().filter_map(|word| values.fill(word)));
+            values.set_session(conversation);
+        }
+        let resume: Option<Vec<String>> =
+            rules.resume.iter().map(|word| values.fill(word)).collect();
+        if let Some(resume) = resume.filter(|_| self.again || self.conversation.is_some()) {
+            command.extend(resume);
+        } else if !rules.fresh.is_empty() && !rules.has_any(&arguments, &rules.chooses) {
+            values.set_session(&uuid::Uuid::new_v4().to_string());
+            command.extend(rules.fresh.iter().filter_map(|word| values.fill(word)));
         }
         let mut files: Vec<(PathBuf, String)> = (rules.files.iter())
             .filter_map(|(name, text)| Some((self.dir.join(name), values.fill_quoted(text)?)))

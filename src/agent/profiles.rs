@@ -14,7 +14,9 @@ macro_rules! shipped {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../config/agents/", $name, ".toml")))),*] };
 }
 
-const SHIPPED: &[(&str, &str)] = &shipped!("claude", "codex", "demo");
+const SHIPPED: &[(&str, &str)] = &shipped!(
+    "claude", "codex", "gemini", "opencode", "cline", "copilot", "aider", "demo"
+);
 
 #[derive(Default)]
 pub struct Profiles {

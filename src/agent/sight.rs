@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::facts::Facts;
 use super::grid::Row;
-use super::input_box::{self, InputBox};
+use super::input_box::{self, Draft, InputBox};
 use super::profile::{Place, Profile, Sign};
 use crate::protocol::{Button, Status};
 use crate::term::Terminal;
@@ -40,6 +40,12 @@ pub fn look(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Sight 
         screen.frame = None;
     }
     let input = match found.filter(|_| screen.frame.is_some()) {
+        Some(found)
+            if found.input == InputBox::Empty
+                && shape.blank_draft.iter().any(|sign| screen.shows(sign)) =>
+        {
+            InputBox::Draft(Draft::default())
+        }
         Some(found) => found.input,
         None if shape
             .dialogs
@@ -113,7 +119,11 @@ impl Screen<'_> {
             (Place::Above, Some(frame)) => near(frame).start..frame.start,
             (Place::Below, Some(frame)) => frame.end..near(frame).end,
             (Place::Around, Some(frame)) => near(frame),
-            (Place::Box, Some(frame)) => frame.clone(),
+            (Place::Box, Some(frame)) => {
+                sign.rows.map_or(frame.start, |rows| {
+                    frame.end.saturating_sub(rows).max(frame.start)
+                })..frame.end
+            }
         };
         let distance = |y: &u16| {
             self.frame
@@ -127,9 +137,9 @@ impl Screen<'_> {
             .filter_map(|y| self.rows.get(usize::from(y)))
             .find_map(|row| {
                 let groups = sign.text.captures(row.text.trim_end())?;
-                let start = groups.get(1).or(groups.get(0))?.start();
+                let styled = groups.get(1).or(groups.get(0))?.range();
                 sign.style
-                    .is_none_or(|style| row.inked(start).next().is_some_and(|pen| style.fits(pen)))
+                    .is_none_or(|style| row.has_style(styled, style))
                     .then_some(groups)
             })
     }

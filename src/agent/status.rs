@@ -16,6 +16,8 @@ pub struct Reports {
     program: Option<Status>,
     tasks: BTreeMap<String, Status>,
     speaks_osc: bool,
+    /// Whether the status rests on nothing but the box of a fresh start.
+    presumed: bool,
     /// When a prompt was taken that no report has covered yet.
     taken: Option<Instant>,
     pub first_heard: Option<Instant>,
@@ -24,7 +26,7 @@ pub struct Reports {
 impl Reports {
     /// Returns whether the report ended a turn whose start was never reported.
     pub fn hear_osc(&mut self, report: Report, rules: Option<&Reporting>, now: Instant) -> bool {
-        self.speaks_osc = true;
+        (self.speaks_osc, self.presumed) = (true, false);
         let Some(id) = report.id else {
             let waits = rules
                 .and_then(|rules| rules.waiting.as_ref())
@@ -63,13 +65,28 @@ impl Reports {
             return;
         }
         self.first_heard.get_or_insert(now);
-        self.taken = None;
+        (self.taken, self.presumed) = (None, false);
         self.program = Some(match (self.program, status) {
             // These sources say the same at the start, after a turn and after a failure.
             (None, Status::Done) => Status::Idle,
             (Some(before), Status::Done) if before.waits() => before,
             _ => status,
         });
+    }
+
+    /// The box of a fresh start stands for the first report.
+    pub fn presume_idle(&mut self, now: Instant) {
+        if self.first_heard.is_none() {
+            self.hear(Status::Idle, now);
+            self.presumed = true;
+        }
+    }
+
+    /// Once the screen has shown work, only a real report can say that it is over.
+    pub fn stop_presuming(&mut self, now: Instant) {
+        if std::mem::take(&mut self.presumed) {
+            (self.program, self.taken) = (None, Some(now));
+        }
     }
 
     pub fn prompt_taken(&mut self, now: Instant) {

@@ -15,7 +15,7 @@ const NAMES: [&str; 10] = [
     "pid",
     "project",
     "session",
-    "uuid",
+    "short",
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -49,6 +49,12 @@ impl Values {
 
     pub fn set(&mut self, name: &'static str, value: impl Into<String>) {
         self.0.insert(name, value.into());
+    }
+
+    /// Sets `{session}`, and `{short}` to its first eight characters.
+    pub fn set_session(&mut self, id: &str) {
+        self.set("session", id);
+        self.set("short", id.chars().take(8).collect::<String>());
     }
 
     /// `None` while a value is not known.

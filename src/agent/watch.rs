@@ -1,11 +1,12 @@
 //! Follows one run of one agent, and keeps its observation up to date.
 
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::Value;
 
 use super::facts::Facts;
+use super::profile::Reporting;
 use super::report::Report;
 use super::status::Reports;
 use super::{InputBox, Observation, Profile, sight};
@@ -20,6 +21,14 @@ const EARLY_REPORT: Duration = Duration::from_secs(3);
 const BUSY: Duration = Duration::from_millis(700);
 const QUIET: Duration = Duration::from_millis(1500);
 
+/// The moment at which a draft left the box, and the popup's row that was chosen then.
+pub(super) struct Submission {
+    pub at: Instant,
+    /// When the draft was last seen, by the clock that dates files.
+    pub after: SystemTime,
+    pub chosen: Vec<String>,
+}
+
 pub struct Watch {
     seen: Observation,
     pub facts: Facts,
@@ -27,6 +36,8 @@ pub struct Watch {
     on_screen: Vec<(Status, Vec<Status>)>,
     background_on_screen: Option<u32>,
     started: Instant,
+    looked: SystemTime,
+    pub(super) submission: Option<Submission>,
     /// The start and the end of the latest run of output.
     activity: Option<(Instant, Instant)>,
 }
@@ -40,6 +51,8 @@ impl Watch {
             on_screen: Vec::new(),
             background_on_screen: None,
             started: now,
+            looked: SystemTime::now(),
+            submission: None,
             activity: None,
         }
     }
@@ -101,11 +114,10 @@ impl Watch {
                     }
                 }
             }
-            (Event::PasteMode(on), Some(rules))
-                if rules.paste_mode && (*on || self.reports.status().is_some()) =>
+            (Event::PasteMode(false), Some(rules))
+                if rules.paste_mode && self.reports.status().is_some() =>
             {
-                self.reports
-                    .hear(if *on { Status::Done } else { Status::Working }, now);
+                self.reports.hear(Status::Working, now)
             }
             _ => return,
         }
@@ -130,7 +142,8 @@ impl Watch {
             if rule.submitted {
                 self.seen.prompts_taken += 1;
                 self.reports.prompt_taken(now);
-            } else if rule.ends_turn {
+            }
+            if rule.ends_turn {
                 self.reports.turn_over();
             }
         }
@@ -161,6 +174,16 @@ impl Watch {
             .filter(|profile| profile.has_box())
         {
             let sight = sight::look(terminal, &profile, &mut self.facts);
+            let is_draft = |input: &InputBox| matches!(input, InputBox::Draft(_));
+            let after = std::mem::replace(&mut self.looked, SystemTime::now());
+            if is_draft(&self.seen.input) && !is_draft(&sight.input) {
+                let chosen = std::mem::take(&mut self.seen.chosen);
+                self.submission = Some(Submission {
+                    at: now,
+                    after,
+                    chosen,
+                });
+            }
             self.seen.input = match sight.input {
                 // Without bracketed paste, whatever drew this box no longer reads from it.
                 input if input.is_focused() && !self.seen.bracketed_paste => InputBox::Unrecognised,
@@ -171,14 +194,26 @@ impl Watch {
             self.seen.rejections = sight.rejections;
             self.on_screen = sight.statuses;
             self.background_on_screen = sight.background;
-            if profile.status.fresh_box
-                && self.reports.first_heard.is_none()
-                && self.seen.input.is_focused()
-            {
-                self.reports.hear(Status::Idle, now);
-            }
+            self.facts.window = self.facts.window.or(profile.status.window);
+            self.weigh_sight(&profile.status, now);
         }
         self.conclude(now);
+    }
+
+    fn weigh_sight(&mut self, rules: &Reporting, now: Instant) {
+        let shows =
+            |wanted: fn(Status) -> bool| self.on_screen.iter().any(|(status, _)| wanted(*status));
+        let focused = self.seen.input.is_focused();
+        // The mode is set before the prompt or question is drawn, and an editor sets it too.
+        if rules.paste_mode && self.seen.bracketed_paste && (focused || shows(Status::asks)) {
+            self.reports.hear(Status::Done, now);
+        }
+        if rules.fresh_box && focused {
+            self.reports.presume_idle(now);
+        }
+        if shows(|status| status == Status::Working) {
+            self.reports.stop_presuming(now);
+        }
     }
 
     /// When the status may change although nothing is heard.

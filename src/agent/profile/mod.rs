@@ -44,6 +44,7 @@ impl Profile {
             .event
             .iter()
             .any(|rule| rule.take.contains_key(&Fact::Reply))
+            || self.status.follow.iter().any(|file| file.reply.is_some())
     }
 
     pub fn has_box(&self) -> bool {

@@ -19,7 +19,7 @@ pub struct BoxShape {
     pub prompt_style: Vec<Style>,
     pub top: Option<Pattern>,
     pub bottom: Option<Pattern>,
-    /// How many other rows may stand between the top border and the text.
+    /// How many rows of other words may stand between the top border and the text.
     pub top_gap: u16,
     /// Rows inside the borders, above and below the text, that are not part of it.
     pub padding: [u16; 2],
@@ -32,7 +32,7 @@ pub struct BoxShape {
     /// Characters that count as blank.
     pub decoration: Option<Pattern>,
     pub caret: Caret,
-    /// The words of an empty box. Without this, any hint or none will do.
+    /// The words of an empty box. If it matches empty text, or is not set, a blank box is empty too.
     pub placeholder: Option<Pattern>,
     /// Text that the agent shows by itself has one of these styles.
     pub hint_style: Vec<Style>,
@@ -40,6 +40,8 @@ pub struct BoxShape {
     pub coloured_spaces: bool,
     /// Signs that something else has the focus, although the box is drawn.
     pub unless: Vec<Sign>,
+    /// Signs that a box which looks empty holds spaces.
+    pub blank_draft: Vec<Sign>,
     /// Signs of a dialog or picker, looked for when there is no focused box.
     pub dialogs: Vec<Pattern>,
     /// The chosen row of the command popup. One of its groups is the command's name.
@@ -63,12 +65,12 @@ pub enum Style {
     Dim,
     NotDim,
     Grey,
-    NotGrey,
-    Inverse,
+    /// Of any hue, but neither as light nor as dark as typed text.
+    Muted,
     /// On any background but the default one.
     Filled,
-    /// On a background that is neither the default one nor a grey.
-    Highlighted,
+    /// All in one colour, whichever the theme makes that.
+    Uniform,
 }
 
 /// Text at some place on the screen.
@@ -78,7 +80,7 @@ pub struct Sign {
     pub text: Pattern,
     #[serde(default)]
     pub at: Place,
-    /// How far `above`, `below` and `around` reach.
+    /// How far `above`, `below` and `around` reach, or how many of its last rows `box` means.
     pub rows: Option<u16>,
     /// The style of the first group, or of the match.
     pub style: Option<Style>,
@@ -112,6 +114,8 @@ pub struct Reporting {
     pub fresh_box: bool,
     /// Bracketed paste is on exactly while the agent reads input.
     pub paste_mode: bool,
+    /// The size of the context, for an agent that reports only its tokens.
+    pub window: Option<f64>,
     pub title: Vec<TitleRule>,
     pub screen: Vec<ScreenRule>,
     pub event: Vec<EventRule>,
@@ -165,10 +169,12 @@ pub struct EventRule {
     /// The event says that the turn is over, even if it was too quick to be reported.
     pub ends_turn: bool,
     pub forget_context: bool,
+    /// The event says that the session now has something to resume.
+    pub resumable: bool,
     pub take: BTreeMap<Fact, String>,
 }
 
-/// A file of the agent's: JSON lines that are followed, or one JSON value that is read anew.
+/// A file of the agent's: lines that are followed, or a `.json` file that is read anew.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Followed {
@@ -176,4 +182,18 @@ pub struct Followed {
     pub path: String,
     /// Its first group, in the file's name, is an id that the agent can resume.
     pub conversation: Option<Pattern>,
+    /// A pointer to a process id. The file is then the newest that a process of this pane wrote.
+    pub owner: Option<String>,
+    /// A command after which the agent carries on in a new file beside this one.
+    pub renewed_by: Option<String>,
+    /// For a log of plain text.
+    pub reply: Option<LoggedReply>,
+}
+
+/// A reply is the run of lines that start with `lines`, after one that starts with `after`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LoggedReply {
+    pub after: String,
+    pub lines: String,
 }

@@ -23,13 +23,18 @@ pub struct Launching {
     pub plain: Vec<String>,
     /// Variables that this agent gives its children. `NAME*` is a prefix.
     pub markers: Vec<String>,
-    /// Arguments that resume `{conversation}`.
+    /// Arguments that name a new conversation `{session}`, unless the person gave a flag in `chooses`.
+    pub fresh: Vec<String>,
+    pub chooses: Vec<String>,
+    /// Arguments that resume `{conversation}`. Without that value, every restart gets them.
     pub resume: Vec<String>,
     /// Flags that choose a conversation or give a first prompt, and are dropped for resuming.
     pub once: Vec<String>,
     /// Flags that take one value, and flags that take several. Any other word is a first prompt.
     pub valued: Vec<String>,
     pub variadic: Vec<String>,
+    /// The other words are files or a folder, and no prompt.
+    pub takes_paths: bool,
     /// The command that ends the agent, where SIGTERM is not as gentle.
     pub exit: Option<String>,
     /// Arguments that mark a process which several panes share. Stopping one pane spares it.
@@ -59,6 +64,8 @@ pub struct Settings {
 pub struct Sending {
     /// What the box shows in place of a long paste.
     pub chip: Option<Pattern>,
+    /// What the box shows in place of a tab, if not blanks.
+    pub tab: Option<String>,
     /// The least time between the paste and Enter.
     pub least_delay_ms: u64,
     /// Text that would catch Enter unless a space follows.
