@@ -93,13 +93,17 @@ impl Server {
             );
         }
         let (mut awaited, mut queued) = (Vec::new(), Vec::new());
+        // An error ends the whole order, so it must come before any pane has a cue.
+        let mut resolutions = Vec::new();
         for &at in &targets {
-            let resolved = match &order.what {
+            resolutions.push(match &order.what {
                 What::Text(text) => self
                     .payload(at, text)
                     .map(|payload| Resolved::Cues(vec![payload], None)),
                 What::Action { name, values } => Ok(self.resolve(at, name, values)?),
-            };
+            });
+        }
+        for (&at, resolved) in targets.iter().zip(resolutions) {
             let cues = resolved.and_then(|resolved| match resolved {
                 Resolved::Answer(text) => {
                     self.reply(peer, &Reply::Text(text));
