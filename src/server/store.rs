@@ -115,6 +115,9 @@ impl Store {
         for file in files {
             match store.read(&file) {
                 Ok(state) => {
+                    if state.is_some() {
+                        store.remove_stray_texts(&file);
+                    }
                     return (
                         Self {
                             file: Some(file),
@@ -172,6 +175,19 @@ impl Store {
             })
         };
         state.convert(load).map(Some)
+    }
+
+    /// A crash can leave a text that no stored cue names, or one that is half written.
+    fn remove_stray_texts(&self, file: &Path) {
+        let entries = std::fs::read_dir(file.with_extension("texts"));
+        for entry in entries.into_iter().flatten().flatten() {
+            if !self
+                .texts
+                .contains_key(&*entry.file_name().to_string_lossy())
+            {
+                let _ = std::fs::remove_file(entry.path());
+            }
+        }
     }
 
     pub fn save_soon(&mut self, now: Instant) {
