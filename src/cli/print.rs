@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 
 use anyhow::Result;
-use serde_json::json;
+use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use super::warn;
@@ -19,6 +19,19 @@ pub fn plain(text: &str) -> String {
     )
 }
 
+/// JSON leaves DEL and the C1 controls as they are, and some terminals obey those.
+pub fn as_json(value: &impl Serialize) -> String {
+    let mut line = String::new();
+    for c in serde_json::json!(value).to_string().chars() {
+        if c.is_control() {
+            line += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            line.push(c);
+        }
+    }
+    line
+}
+
 pub fn reply(reply: Reply, json: bool) -> Result<()> {
     match reply {
         Reply::Text(text) if std::io::stdout().is_terminal() => {
@@ -26,8 +39,8 @@ pub fn reply(reply: Reply, json: bool) -> Result<()> {
         }
         Reply::Text(text) => say!("{}", text.trim_end_matches('\n')),
         Reply::Warning(warning) => warn(&warning),
-        Reply::Event(event) => say!("{event}"),
-        Reply::Explained(conditions) if json => say!("{}", json!(conditions)),
+        Reply::Event(event) => say!("{}", as_json(&event)),
+        Reply::Explained(conditions) if json => say!("{}", as_json(&conditions)),
         Reply::Explained(conditions) => explanation(&conditions)?,
         _ => {}
     }
@@ -87,7 +100,7 @@ pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
 
 pub fn panes(panes: &[PaneInfo], json: bool) -> Result<()> {
     if json {
-        say!("{}", json!(panes));
+        say!("{}", as_json(&panes));
         return Ok(());
     }
     let known = |text: Option<String>| text.unwrap_or_else(|| "-".into());
@@ -139,7 +152,7 @@ pub fn log(paths: &Paths, pane: Option<&str>, json: bool) -> Result<()> {
     }
     if json {
         for entry in entries {
-            say!("{}", json!(entry));
+            say!("{}", as_json(&entry));
         }
         return Ok(());
     }

@@ -189,7 +189,7 @@ fn report(receipt: &Receipt, json: bool, quiet: bool) -> Exit {
         Ok(())
     };
     if json {
-        let _ = print(serde_json::json!(receipt).to_string());
+        let _ = print(print::as_json(receipt));
     } else if exit == Exit::Done && !quiet {
         let _ = print(print::plain(&line));
     }
