@@ -119,9 +119,11 @@ fn run(command: Option<Command>) -> Result<Exit> {
         Some(Command::Explain { pane, json }) => {
             converse(reach(&paths, &pane)?, &Request::Explain { pane }, json)?
         }
-        Some(Command::Events { pane }) => {
-            converse(Link::open(&paths)?, &Request::Events { pane }, true)?
-        }
+        Some(Command::Events { pane }) => converse(
+            Link::open(&paths)?.ending_with_reader(),
+            &Request::Events { pane },
+            true,
+        )?,
         Some(Command::Cancel { pane, id }) => converse(
             reach(&paths, &pane)?,
             &Request::Cancel { pane, cue: id },

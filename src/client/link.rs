@@ -22,6 +22,7 @@ pub struct Link {
     pub(super) stream: UnixStream,
     pub(super) frames: Frames,
     pub server: Greeting,
+    ends_with_reader: bool,
 }
 
 pub enum Heard {
@@ -90,6 +91,7 @@ impl Link {
             stream,
             frames: Frames::default(),
             server,
+            ends_with_reader: false,
         }))
     }
 
@@ -107,6 +109,15 @@ impl Link {
             );
             std::thread::sleep(std::mem::replace(&mut pause, Duration::from_millis(50)));
             start_server()?;
+        }
+    }
+
+    /// Makes `hear` fail with a broken pipe once nobody reads standard output. A stream would
+    /// otherwise learn that only at its next line, which may never come.
+    pub fn ending_with_reader(self) -> Self {
+        Self {
+            ends_with_reader: true,
+            ..self
         }
     }
 
@@ -146,6 +157,12 @@ impl Link {
                 .flatten()
                 .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
                 .collect();
+            if self.ends_with_reader {
+                asked.push(PollFd::from_borrowed_fd(
+                    rustix::stdio::stdout(),
+                    PollFlags::empty(),
+                ));
+            }
             match rustix::event::poll(&mut asked, left.as_ref()) {
                 Ok(0) => return Ok(Heard::Timeout),
                 Err(rustix::io::Errno::INTR) => continue,
@@ -154,6 +171,9 @@ impl Link {
             if let Some(signals) = signals.filter(|_| !asked[1].revents().is_empty()) {
                 signals.clear();
                 return Ok(Heard::Signal);
+            }
+            if asked[0].revents().is_empty() {
+                return Err(std::io::Error::from(ErrorKind::BrokenPipe).into());
             }
             if !self.fill() {
                 return Ok(Heard::Closed);
