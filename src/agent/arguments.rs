@@ -69,11 +69,12 @@ pub fn program_words(profile: &Profile, command: &[String], cwd: &Path) -> usize
                 .any(|program| word.contains(program))
     };
     let is_script = |word: &String| cwd.join(word).is_file();
+    // In `sh -c LINE NAME`, the name is the shell's own `$0`.
     let shell_line = (command
         .get(1)
         .is_some_and(|flag| flag.starts_with('-') && flag.ends_with('c'))
         && command[0].ends_with("sh"))
-    .then_some(2);
+    .then_some(3);
     let last = shell_line
         .or_else(|| command.iter().rposition(names_it))
         .or_else(|| command.get(1).filter(|word| is_script(word)).map(|_| 1));
