@@ -1,0 +1,19 @@
+//! End-to-end tests: the real binary, its server, and the demo agent or small shell programs.
+
+mod attach;
+mod bad_input;
+mod bar;
+mod clients;
+mod config;
+mod conventions;
+mod dashboard;
+mod delivery;
+mod harness;
+mod history;
+mod input;
+mod output;
+mod restore;
+mod scripts;
+mod send;
+mod sessions;
+mod ssh;
