@@ -82,26 +82,20 @@ pub fn area(rect: Rect) -> Area {
 /// The first `rows` of `area`, and the rest.
 pub fn cut_rows(area: Rect, rows: u16) -> (Rect, Rect) {
     let height = rows.min(area.height);
+    let first = Rect { height, ..area };
     (
-        Rect { height, ..area },
-        Rect {
-            y: area.y + height,
-            height: area.height - height,
-            ..area
-        },
+        first,
+        Rect::new(area.x, first.bottom(), area.width, area.height - height),
     )
 }
 
 /// The first `columns` of `area`, and the rest.
 pub fn cut_columns(area: Rect, columns: u16) -> (Rect, Rect) {
     let width = columns.min(area.width);
+    let first = Rect::new(area.x, area.y, width, area.height);
     (
-        Rect { width, ..area },
-        Rect {
-            x: area.x + width,
-            width: area.width - width,
-            ..area
-        },
+        first,
+        Rect::new(first.right(), area.y, area.width - width, area.height),
     )
 }
 

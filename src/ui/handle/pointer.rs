@@ -85,7 +85,10 @@ impl Turn<'_, '_> {
         match mouse.kind {
             MouseKind::Move => self.hover(mouse, area, target),
             MouseKind::Press(button) => {
-                self.hover(mouse, area, target.clone());
+                // A terminal may report no motion, and a row shows its tools only once pointed at.
+                if matches!(target, Target::Menu(_) | Target::SidebarRow(_)) {
+                    self.hover(mouse, area, target.clone());
+                }
                 self.press(button, mouse, area, target);
             }
             MouseKind::Drag(_) => self.drag(mouse),

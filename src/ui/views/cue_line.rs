@@ -9,6 +9,7 @@ use crate::protocol::{CueInfo, CueState};
 use crate::ui::intent::{Intent, Target};
 use crate::ui::paint::{Painter, take, take_last};
 use crate::ui::panes::cue_mark;
+use crate::ui::regions::padded;
 use crate::ui::text::{fit, width};
 use crate::ui::{Action, Effect, PaneView, World};
 
@@ -125,8 +126,12 @@ impl CueLine {
             p.fill(line, " ", p.look.chosen());
             p.tip = Some(text);
         }
-        take_last(&mut line, 1);
-        p.say(&mut line, &format!(" {} ", self.mark.0), self.mark.1);
+        p.say(&mut line, &format!(" {}", self.mark.0), self.mark.1);
+        line = if line.width > NARROWEST_SUBJECT {
+            padded(line, 1)
+        } else {
+            Rect::ZERO
+        };
         let room = line
             .width
             .saturating_sub(width(&self.detail) + 1)
