@@ -23,6 +23,7 @@ pub fn run(paths: Paths) -> Result<()> {
     // Whatever the first client had open would stay open for as long as the server lives.
     portable_pty::unix::close_random_fds();
     let _ = rustix::process::setsid();
+    heed_signals();
     let limit = rustix::process::getrlimit(Resource::Nofile);
     if limit.current.is_some_and(|current| current < DESCRIPTORS) {
         let current = Some(limit.maximum.unwrap_or(DESCRIPTORS).min(DESCRIPTORS));
@@ -84,4 +85,13 @@ pub fn run(paths: Paths) -> Result<()> {
     let _ = std::fs::remove_file(SOCKET);
     runtime.shutdown_background();
     served
+}
+
+/// Every pane would inherit what the first client ignored. A shell ignores Ctrl+Z in `$(...)`.
+fn heed_signals() {
+    use libc::{SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1, SIGUSR2, SIGWINCH};
+    for signal in [SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1, SIGUSR2, SIGWINCH] {
+        // SAFETY: the default action runs no code of ours.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
 }

@@ -177,3 +177,18 @@ fn a_flood_does_not_grow_the_server_or_keep_a_cue_from_another_pane() {
     let later = memory_after(home.read("rounds").len() + 6);
     assert!(later < full + (4 << 20), "{full} bytes, then {later}");
 }
+
+#[test]
+fn signals_that_the_first_command_ignored_reach_later_panes() {
+    let home = Home::new();
+    // An interactive shell ignores these in `name=$(cuebar run --detach ...)`.
+    home.sh("trap '' TSTP TTIN TTOU USR1; cuebar run --detach cat");
+    home.script(
+        "later",
+        "trap 'echo caught' TSTP USR1; echo set; while :; do sleep 0.05; done",
+    );
+    home.shows("later", "set");
+    signal(home.pid("later"), rustix::process::Signal::USR1);
+    signal(home.pid("later"), rustix::process::Signal::TSTP);
+    home.shows("later", "caught\ncaught");
+}
