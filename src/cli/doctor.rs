@@ -16,19 +16,21 @@ const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
 /// Terminals that take cuebar's notifications, as their version replies name them.
 const NOTIFYING: [&str; 5] = ["kitty", "ghostty", "wezterm", "iterm", "foot"];
 
-fn config_problems(paths: &Paths) -> Result<Vec<String>> {
+fn config_problems(paths: &Paths) -> Vec<String> {
     let mut problems = inspect::profile_problems(paths);
     match Config::load(&paths.config) {
         Ok(config) => {
-            problems.extend(Project::load(&std::env::current_dir()?, &config, &[]).problems)
+            if let Ok(folder) = std::env::current_dir() {
+                problems.extend(Project::load(&folder, &config, &[]).problems);
+            }
         }
         Err(error) => problems.insert(0, format!("{error:#}")),
     }
-    Ok(problems)
+    problems
 }
 
 pub fn check_config(paths: &Paths) -> Result<Exit> {
-    let problems = config_problems(paths)?;
+    let problems = config_problems(paths);
     if !problems.is_empty() {
         warn(&problems.join("\n"));
         return Ok(Exit::Error);
@@ -63,7 +65,7 @@ pub fn doctor(paths: &Paths) -> Result<Exit> {
     agents(paths)?;
     say!();
     terminal()?;
-    let problems = config_problems(paths)?;
+    let problems = config_problems(paths);
     say!(
         "\n{}",
         if problems.is_empty() {

@@ -1,6 +1,8 @@
 //! Opens panes and attaches to them.
 
-use anyhow::{Context, Result};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
 use rustix::fs::Mode;
 
 use super::arguments::Run;
@@ -9,23 +11,34 @@ use crate::client::{self, Link};
 use crate::config::Paths;
 use crate::protocol::{Caller, Open, Request};
 
-fn caller() -> Result<Caller> {
+fn here() -> Result<PathBuf> {
+    let folder = std::env::current_dir().context("the current folder no longer exists")?;
+    ensure!(
+        folder.to_str().is_some(),
+        "the name of {} is not UTF-8",
+        folder.display()
+    );
+    Ok(folder)
+}
+
+fn caller() -> Caller {
     let umask = rustix::process::umask(Mode::empty());
     rustix::process::umask(umask);
     let env = std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
         .collect();
-    let cwd = std::env::current_dir().context("the current folder no longer exists")?;
-    Ok(Caller {
+    // Attaching must work from anywhere, such as a worktree that has been removed.
+    let cwd = (here().ok().or_else(std::env::home_dir)).unwrap_or_else(|| "/".into());
+    Caller {
         env,
         cwd,
         umask: umask.bits() as _,
-    })
+    }
 }
 
 pub fn attach(paths: &Paths, open: Option<Open>) -> Result<()> {
     client::window()?;
-    if let Some(parting) = client::attach(Link::open(paths)?, caller()?, open)? {
+    if let Some(parting) = client::attach(Link::open(paths)?, caller(), open)? {
         say!("{parting}");
     }
     Ok(())
@@ -40,7 +53,7 @@ pub fn demo(paths: &Paths) -> Result<()> {
         paths,
         Some(Open {
             command,
-            cwd: caller()?.cwd,
+            cwd: caller().cwd,
             ..Open::default()
         }),
     )
@@ -58,12 +71,12 @@ pub fn run(
         command,
     }: Run,
 ) -> Result<()> {
-    let caller = caller()?;
+    let caller = caller();
     let cwd = match cwd {
         Some(folder) => folder
             .canonicalize()
             .with_context(|| format!("cannot use the folder {}", folder.display()))?,
-        None => caller.cwd.clone(),
+        None => here()?,
     };
     let open = Open {
         command,
@@ -84,7 +97,7 @@ pub fn restore(paths: &Paths) -> Result<()> {
     let mut any = false;
     exchange(
         Link::open(paths)?,
-        &Request::Restore { caller: caller()? },
+        &Request::Restore { caller: caller() },
         |reply| {
             any = true;
             print::reply(reply, false)

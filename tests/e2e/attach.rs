@@ -96,3 +96,17 @@ fn clients_that_start_at_once_share_one_server() {
         .collect();
     assert_eq!((names.len(), home.panes().len()), (8, 8));
 }
+
+#[test]
+fn attaching_works_from_a_folder_that_has_been_removed() {
+    let home = Home::new();
+    assert!(home.offers("mkdir rmdir"));
+    home.recorder("kept", "");
+    let script =
+        "mkdir gone; cd gone; rmdir ../gone; cuebar run cat; cuebar config check && cuebar";
+    let mut terminal = home.terminal("sh", &["-c", script]);
+    terminal.sees("recording");
+    terminal.leader("d");
+    assert_eq!(terminal.ends(), 0);
+    terminal.sees("the current folder");
+}
