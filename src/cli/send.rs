@@ -143,6 +143,10 @@ fn follow(
                 link.send(&Request::Withdraw)?;
                 (withdrawn, deadline) = (true, Some(Instant::now() + IN_FLIGHT));
             }
+            Heard::Closed if delivered => {
+                warn("the prompt was delivered, and then the server and its agent ended");
+                return Ok(Exit::Exited);
+            }
             Heard::Closed if in_flight.is_empty() => bail!(
                 "the server has gone; after `cuebar restore`, a cue that was queued is back, paused"
             ),

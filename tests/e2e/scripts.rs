@@ -25,7 +25,7 @@ fn wait_has_an_exit_code_for_a_timeout_a_person_and_an_exit() {
     let home = Home::with_demo(&[]);
     home.ok(&["send", "api", "HANG"]);
     assert_eq!(
-        home.ok(&["wait", "api", "--for", "error,working", "--timeout", "0"]),
+        home.ok(&["wait", "api", "--for", "error,working"]),
         "working\n"
     );
     home.cuebar(&["wait", "api", "--timeout", "0.1"])
@@ -268,4 +268,13 @@ fn the_manual_names_every_field_of_the_json() {
     for key in keys(home.pane("plain")) {
         has(MANUAL, &format!("`{key}`"));
     }
+}
+
+#[test]
+fn ask_says_that_its_prompt_was_delivered_when_the_server_dies() {
+    let home = Home::with_demo(&[]);
+    let asker = home.start(&["ask", "api", "HANG"]);
+    becomes(|| home.receipts().len(), 1);
+    home.crash();
+    asker.end().fails(6, "delivered");
 }
