@@ -25,6 +25,8 @@ pub struct Seat {
     pub chrome: Option<Chrome>,
     /// When the person last typed here, or attached.
     pub active: Instant,
+    /// When the person was last known to be here: that, or a gain of the focus.
+    pub attended: Instant,
     pub has_focus: bool,
     pub in_flight: bool,
     pub split_due: Option<Instant>,
@@ -58,6 +60,7 @@ impl Seat {
             window,
             chrome: None,
             active: now,
+            attended: now,
             has_focus: true,
             in_flight: false,
             split_due: None,

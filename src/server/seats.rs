@@ -145,11 +145,14 @@ impl Server {
             }
             Input::Focus(focused) => {
                 seat.has_focus = focused;
+                if focused {
+                    seat.attended = self.now;
+                }
                 return self.arrange_panes();
             }
             Input::Mouse(mouse) if mouse.kind == MouseKind::Move => {}
             _ => {
-                seat.active = self.now;
+                (seat.active, seat.attended) = (self.now, self.now);
                 seat.expect_echo();
                 if !std::mem::replace(&mut seat.has_focus, true) || !was_latest {
                     self.arrange_panes();
@@ -212,6 +215,8 @@ impl Server {
 
     /// Gives each pane the size of the client last typed in that shows it, and notes who watches it.
     fn arrange_panes(&mut self) {
+        // A terminal left on a desk, or behind a dead link, still believes that it has the focus.
+        let attended = self.seats.values().map(|seat| seat.attended).max();
         for pane in &mut self.panes {
             let id = pane.spec.id;
             let showing = || {
@@ -229,7 +234,8 @@ impl Server {
             {
                 pane.want_size(Size { cols, rows }, self.now);
             }
-            let watched = showing().any(|(seat, _)| seat.has_focus);
+            let watched =
+                showing().any(|(seat, _)| seat.has_focus && Some(seat.attended) == attended);
             let focused =
                 showing().any(|(seat, _)| seat.has_focus && seat.ui.focused() == Some(id));
             if (watched, focused) != (pane.attention.watched, pane.attention.focused) {

@@ -11,9 +11,9 @@ const HELD_LONG: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Attention {
-    /// On show in a terminal that has the focus.
+    /// On show in the terminal that the person last used, which has the focus.
     pub watched: bool,
-    /// Watched, and the pane that the keys go to.
+    /// The pane that the keys go to, in a terminal that has the focus.
     pub focused: bool,
     /// What it needs a person for, and since when.
     pub need: Option<(&'static str, Instant)>,
