@@ -282,6 +282,11 @@ impl Server {
         let _ = std::fs::remove_dir_all(pane.folder(&self.paths));
         self.world += 1;
         self.pane_closed(pane.spec.id);
+        if self.panes.is_empty() {
+            for peer in self.seats.keys().copied().collect::<Vec<_>>() {
+                self.find_programs(peer);
+            }
+        }
         self.save();
     }
 

@@ -16,12 +16,13 @@ fn each_side_of_a_split_has_its_own_keys_and_bar() {
     let (home, terminal) = two_agents();
     terminal.leader("v\r");
     becomes(|| terminal.find("Ask the demo anything").len(), 2);
+    let left = terminal.sees("Ask the demo anything");
     terminal.keys("right");
     terminal.drag(terminal.find("Review")[0], None);
     terminal.keys(" side\r");
     home.got("web", &["right side"]);
     home.got("api", &["/review"]);
-    terminal.click("Ask the demo anything");
+    terminal.drag(left, None);
     terminal.keys("left side\r");
     home.got("api", &["/review", "left side"]);
 
@@ -111,5 +112,16 @@ fn stop_asks_first_when_there_is_a_draft_and_types_nothing_on_it() {
     terminal.sees("Stop api?");
     terminal.keys("\r");
     until("it has closed", || home.panes().is_empty());
+    terminal.sees("Demo agent");
     home.got("api", &[]);
+}
+
+#[test]
+fn a_terminal_left_behind_does_not_count_as_watching() {
+    let (home, _desk) = two_agents();
+    let train = home.attach();
+    train.leader("2");
+    train.sees("web ▾");
+    home.ok(&["send", "api", "APPROVE"]);
+    becomes(|| train.seen().bells, 1);
 }
