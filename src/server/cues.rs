@@ -60,17 +60,23 @@ impl Server {
         }
     }
 
-    /// A button, a custom command, or one of the agent's own commands.
+    /// A custom command, a button, or one of the agent's own commands.
     pub(super) fn resolve(
         &mut self,
         at: usize,
         name: &str,
         given: &BTreeMap<String, String>,
     ) -> Result<Resolved> {
-        if let Ok(button) = name.parse() {
+        self.reload_settings();
+        let is_custom = self
+            .settings
+            .config
+            .commands
+            .iter()
+            .any(|command| command.name.eq_ignore_ascii_case(name));
+        if let (Ok(button), false) = (name.parse(), is_custom) {
             return self.press(at, button);
         }
-        self.reload_settings();
         self.panes[at].scan(&self.settings.config);
         let pane = &self.panes[at];
         let profile = pane.watch.profile().map(|profile| profile.name.as_str());

@@ -313,7 +313,7 @@ impl Pane {
         }
         if let Some(code) = code {
             // Its last output may hold a receipt.
-            self.drain(now);
+            self.read_all(now);
             self.terminal.end_frame();
             self.look(now);
             (self.pty, self.exit) = (None, Some((code, now)));

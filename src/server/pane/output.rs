@@ -19,6 +19,10 @@ const MAX_OUTWARD: usize = 8;
 impl Pane {
     /// Returns whether there was output. There may then be more.
     pub fn poll(&mut self, cx: &mut Context, buffer: &mut [u8], now: Instant) -> bool {
+        if self.terminal.is_behind() {
+            self.feed(&[], now);
+            return true;
+        }
         let Some(pty) = &mut self.pty else {
             return false;
         };
@@ -48,6 +52,10 @@ impl Pane {
 
     /// Parses all pending output. Returns false if there is no end to it.
     pub(super) fn drain(&mut self, now: Instant) -> bool {
+        !self.terminal.is_behind() && self.read_all(now)
+    }
+
+    pub(super) fn read_all(&mut self, now: Instant) -> bool {
         let mut buffer = [0; 4096];
         (0..DRAIN_READS).any(|_| {
             let count = self
@@ -60,11 +68,11 @@ impl Pane {
     }
 
     fn feed(&mut self, bytes: &[u8], now: Instant) {
-        if bytes.is_empty() {
+        if bytes.is_empty() && !self.terminal.is_behind() {
             return;
         }
         let version = self.terminal.version();
-        self.terminal.feed(bytes);
+        self.terminal.take_turn(bytes);
         if self.terminal.version() != version && !self.terminal.torn() {
             // A frame has ended, so one that is open now is another.
             self.due.frame = None;

@@ -123,6 +123,7 @@ impl Screen {
 
     fn renumber(&mut self) {
         self.epoch += 1;
+        self.damage.work += u64::from(self.size.rows);
         self.damage.all();
     }
 
@@ -145,6 +146,8 @@ impl Screen {
 #[derive(Default)]
 pub struct Damage {
     pub version: u64,
+    /// Rows touched in this turn.
+    pub work: u64,
     rows: Vec<u64>,
     all: u64,
 }
@@ -159,6 +162,7 @@ impl Damage {
     }
 
     fn rows(&mut self, rows: Range<u16>) {
+        self.work += rows.len() as u64;
         self.version += 1;
         self.rows.resize(self.rows.len().max(rows.end.into()), 0);
         self.rows[rows.start.into()..rows.end.into()].fill(self.version);

@@ -8,10 +8,16 @@ use super::scanner::Scanner;
 use super::screen::{Screen, frame_mark};
 use super::{Cell, Cursor, Event, Modes, Palette, Size};
 
+/// The cells that one turn may touch. A few bytes can clear or scroll a whole screen.
+const TURN_CELLS: u64 = 1_000_000;
+
 pub struct Terminal {
     pub(super) screen: Screen,
     scanner: Scanner,
     frame: Option<Frame>,
+    /// What earlier turns did not get to: the rest of a frame, and the output after it.
+    released: Vec<u8>,
+    unscanned: Vec<u8>,
     /// The server has stopped waiting for the rest of a sequence.
     gave_up: bool,
 }
@@ -32,15 +38,34 @@ impl Terminal {
             screen,
             scanner: Scanner::default(),
             frame: None,
+            released: Vec::new(),
+            unscanned: Vec::new(),
             gave_up: false,
         }
     }
 
     /// Takes the program's output. The bytes of an open frame are held back; queries never are.
-    pub fn feed(&mut self, mut bytes: &[u8]) {
+    pub fn feed(&mut self, bytes: &[u8]) {
+        self.take_turn(bytes);
+        while self.is_behind() {
+            self.take_turn(&[]);
+        }
+    }
+
+    /// Like `feed`, but stops after a bounded amount of work and keeps the rest for later turns.
+    pub fn take_turn(&mut self, bytes: &[u8]) {
         self.gave_up &= bytes.is_empty();
+        self.screen.damage.work = 0;
+        let mut kept = std::mem::take(&mut self.unscanned);
+        let mut bytes = if kept.is_empty() {
+            bytes
+        } else {
+            kept.extend(bytes);
+            &kept
+        };
         self.guarded(|terminal| {
-            while !bytes.is_empty() {
+            terminal.play();
+            while !bytes.is_empty() && !terminal.is_spent() {
                 match &mut terminal.frame {
                     None => terminal.run(&mut bytes),
                     Some(frame) => {
@@ -50,12 +75,18 @@ impl Terminal {
                     }
                 }
             }
+            terminal.unscanned = bytes.to_vec();
         });
+    }
+
+    /// Whether output is left from an earlier turn.
+    pub fn is_behind(&self) -> bool {
+        !(self.unscanned.is_empty() && self.released.is_empty())
     }
 
     /// Whether a frame has begun and not ended, or the stream stopped inside a sequence.
     pub fn frame_open(&self) -> bool {
-        self.frame.is_some() || !(self.scanner.is_at_rest() || self.gave_up)
+        self.frame.is_some() || self.is_behind() || !(self.scanner.is_at_rest() || self.gave_up)
     }
 
     /// Whether the screen shows part of an open frame, and so should not be drawn yet.
@@ -145,9 +176,9 @@ impl Terminal {
         self.screen.damage.version
     }
 
-    /// Acts on `bytes` up to their end or the next mark of a frame.
+    /// Acts on `bytes` up to their end, the next mark of a frame or the end of the turn.
     fn run(&mut self, bytes: &mut &[u8]) {
-        loop {
+        while !self.is_spent() {
             if self.scanner.is_at_rest() {
                 self.screen.take_rows(bytes);
             }
@@ -162,14 +193,26 @@ impl Terminal {
         }
     }
 
+    fn is_spent(&self) -> bool {
+        self.screen.damage.work * u64::from(self.size().cols) > TURN_CELLS
+    }
+
     fn release(&mut self) {
-        let Some(frame) = &mut self.frame else { return };
-        let held = std::mem::take(&mut frame.held);
+        if let Some(frame) = &mut self.frame {
+            self.released.append(&mut frame.held);
+            self.play();
+        }
+    }
+
+    fn play(&mut self) {
+        let mut released = std::mem::take(&mut self.released);
         let before = (self.version(), self.cursor());
-        let mut bytes = held.as_slice();
-        while !bytes.is_empty() {
+        let mut bytes = released.as_slice();
+        while !bytes.is_empty() && !self.is_spent() {
             self.run(&mut bytes);
         }
+        released.drain(..released.len() - bytes.len());
+        self.released = released;
         let changed = before != (self.version(), self.cursor());
         if let Some(frame) = &mut self.frame {
             frame.torn |= changed;

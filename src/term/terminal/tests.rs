@@ -82,3 +82,24 @@ fn a_panic_costs_the_screen_and_nothing_else() {
     assert_eq!(terminal.text(true), "kept\nnew");
     assert!(terminal.modes().bracketed_paste);
 }
+
+#[test]
+fn costly_output_takes_many_turns_and_ends_on_the_same_screen() {
+    let clears = "\x1b[41m\x1b[2J\x1b[42m\x1b[2J".repeat(300);
+    for (open, close) in [("", ""), ("\x1b[?2026h", "\x1b[?2026l")] {
+        let mut terminal = Terminal::new(
+            Size {
+                cols: 200,
+                rows: 50,
+            },
+            0,
+        );
+        terminal.take_turn(format!("{open}{clears}one{close} two").as_bytes());
+        assert!(terminal.is_behind() && terminal.frame_open());
+        assert_eq!(terminal.torn(), !open.is_empty());
+        terminal.take_turn(b" three");
+        terminal.feed(b"");
+        assert_eq!(terminal.row_text(0), "one two three");
+        assert!(!terminal.frame_open());
+    }
+}
