@@ -8,8 +8,15 @@ use serde_json::{Value, json};
 
 use super::arguments::{lasting, program_words, take_flag};
 use super::profile::{Profile, Settings};
+use super::profiles::program_name;
 use super::template::Values;
 use crate::config::read_text;
+
+/// Runs a command, less one switch if its program rejects that. The pane's own process asks, so that the server does not wait.
+const WITHOUT_REJECTED: &str = r#"switch=$1; shift
+"$1" "$switch" --version </dev/null >/dev/null 2>&1 ||
+  for word do shift; [ "$word" = "$switch" ] || set -- "$@" "$word"; done
+exec "$@""#;
 
 pub struct Launch<'a> {
     pub profile: &'a Profile,
@@ -100,6 +107,18 @@ impl Launch<'_> {
                 || rules.valued.contains(word)
                 || !arguments[..end].contains(word)
         });
+        // A wrapper is not asked, since it might do its work twice.
+        let direct = matches!(program, [word] if self.profile.programs.iter().any(|name| name == program_name(word)));
+        if let Some(switch) = rules
+            .optional
+            .as_ref()
+            .filter(|switch| direct && added.contains(switch))
+        {
+            command.splice(
+                ..0,
+                ["/bin/sh", "-c", WITHOUT_REJECTED, "sh", switch].map(String::from),
+            );
+        }
         arguments.splice(end..end, added);
         command.extend(arguments);
         Ok(Plan {

@@ -14,6 +14,8 @@ pub struct Launching {
     pub folder_variable: Option<String>,
     /// Added to the person's arguments.
     pub arguments: Vec<String>,
+    /// A switch among them that older releases reject. They start without it.
+    pub optional: Option<String>,
     /// Set unless the person has set them.
     pub env: BTreeMap<String, String>,
     /// Written to the pane's private folder, `{dir}`.

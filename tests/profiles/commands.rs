@@ -1,0 +1,138 @@
+//! Finding the person's own commands and skills.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use cuebar::agent::{Command, Origin, Values, commands};
+
+use crate::{shipped, write};
+
+/// What an agent in `home/app` has beside its built-in commands.
+fn found(name: &str, home: &Path) -> Vec<Command> {
+    let (profile, env) = (
+        shipped(name),
+        BTreeMap::from([("HOME".into(), home.display().to_string())]),
+    );
+    let mut all = commands(&profile, &Values::new(&profile, &home.join("app"), &env));
+    all.retain(|command| command.origin != Origin::BuiltIn);
+    all
+}
+
+fn listed(name: &str, files: &[(&str, &str)]) -> Vec<String> {
+    let home = tempfile::Builder::new()
+        .prefix("odd [name]")
+        .tempdir()
+        .unwrap();
+    for (path, text) in files {
+        write(home.path().join(path), text);
+    }
+    found(name, home.path())
+        .iter()
+        .map(|command| format!("{} {}", command.text, command.description))
+        .collect()
+}
+
+#[test]
+fn each_agent_finds_its_commands_and_skills() {
+    let skill = "---\nname: ship\ndescription: Ship it\n---\n";
+    let cases = [
+        (
+            "claude",
+            "app/.claude/commands/git/note.md",
+            skill,
+            "/git:note Ship it",
+        ),
+        (
+            "codex",
+            ".codex/skills/folder/SKILL.md",
+            skill,
+            "$ship Ship it",
+        ),
+        (
+            "gemini",
+            "app/.gemini/commands/git/note.toml",
+            "description = 'Note it'",
+            "/git:note Note it",
+        ),
+        (
+            "opencode",
+            ".config/opencode/commands/note.md",
+            skill,
+            "/note Ship it",
+        ),
+        (
+            "cline",
+            "app/.cline/workflows/note.md",
+            "Just text",
+            "/note ",
+        ),
+        (
+            "copilot",
+            "app/.github/skills/ship/SKILL.md",
+            skill,
+            "/ship Ship it",
+        ),
+    ];
+    for (name, path, text, row) in cases {
+        assert_eq!(listed(name, &[(path, text)]), [row]);
+    }
+}
+
+#[test]
+fn a_bom_and_crlf_change_nothing() {
+    let markdown = "\u{feff}---\r\ndescription: >-\r\n  Two\r\n  lines\r\n---\r\n";
+    assert_eq!(
+        listed("claude", &[(".claude/commands/a.md", markdown)]),
+        ["/a Two lines"]
+    );
+    assert_eq!(
+        listed(
+            "gemini",
+            &[(".gemini/commands/a.toml", "\u{feff}description = 'One'\r\n")]
+        ),
+        ["/a One"]
+    );
+}
+
+#[test]
+fn a_broken_file_costs_only_its_description() {
+    let files = [
+        (".claude/commands/open.md", "---\ndescription: never closed"),
+        (
+            ".claude/commands/odd.md",
+            "---\nargument-hint: [a] [b\ndescription: a: \u{1b}[31mb\n---\n",
+        ),
+        (".claude/commands/two words.md", ""),
+        (".claude/commands/model.md", "Built-in commands win"),
+    ];
+    assert_eq!(listed("claude", &files), ["/odd a: [31mb", "/open "]);
+    assert_eq!(
+        listed("gemini", &[(".gemini/commands/a.toml", "description = ")]),
+        ["/a "]
+    );
+}
+
+#[test]
+fn symlinks_are_followed_and_a_loop_or_a_dead_link_does_no_harm() {
+    let home = tempfile::tempdir().unwrap();
+    let at = |path| home.path().join(path);
+    write(at("dotfiles/fix.md"), "Fix $ARGUMENTS");
+    write(at("app/.claude/commands/.hidden.md"), "");
+    symlink(at("dotfiles"), at("app/.claude/commands/mine")).unwrap();
+    symlink(at("dotfiles"), at("dotfiles/again")).unwrap();
+    symlink(at("gone"), at("dotfiles/dead.md")).unwrap();
+    let all = found("claude", home.path());
+    assert!(
+        all.len() < 5 && all.iter().all(|command| command.text.ends_with(":fix")),
+        "{all:?}"
+    );
+    let fix = all
+        .iter()
+        .find(|command| command.text == "/mine:fix")
+        .unwrap();
+    assert_eq!(
+        (fix.origin, fix.arguments.is_some()),
+        (Origin::Project, true)
+    );
+}

@@ -1,0 +1,218 @@
+//! Command lines, environments and settings, at the first start and at a restore.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use cuebar::agent::{Launch, Plan, Profiles};
+use serde_json::{Value, json};
+
+use crate::{AGENTS, shipped, write};
+
+type Env = BTreeMap<String, String>;
+
+fn words(line: &str) -> Vec<String> {
+    shlex::split(line).unwrap()
+}
+
+/// `restored` holds the conversation, if the pane has run before.
+fn plan(
+    name: &str,
+    line: &str,
+    restored: Option<Option<&str>>,
+    env: &mut Env,
+) -> anyhow::Result<Plan> {
+    let launch = Launch {
+        profile: &shipped(name),
+        command: &words(line),
+        cwd: Path::new("/nonexistent"),
+        dir: Path::new("/d"),
+        hook: "relay 'a \"b'",
+        again: restored.is_some(),
+        conversation: restored.flatten(),
+    };
+    launch.plan(env)
+}
+
+fn command(line: &str, restored: Option<Option<&str>>) -> Vec<String> {
+    plan(&words(line)[0], line, restored, &mut Env::new())
+        .unwrap()
+        .command
+}
+
+#[test]
+fn a_restore_resumes_with_the_persons_flags_and_without_the_first_prompt() {
+    let cases = [
+        (
+            "claude --model opus 'do it' -c",
+            "claude --resume ID --model opus --plugin-dir /d/plugin --settings /d/settings.json",
+        ),
+        ("gemini -m pro 'do it' -y", "gemini --resume ID -m pro -y"),
+        ("gemini -i 'do it' --session-id old", "gemini --resume ID"),
+        (
+            "gemini --prompt-interactive='do it' -r latest",
+            "gemini --resume ID",
+        ),
+        (
+            "opencode api --prompt 'do it' -m a/b -c",
+            "opencode --session ID api -m a/b",
+        ),
+        (
+            "cline -i 'do it' -m big --id old",
+            "cline --id ID -i -m big",
+        ),
+        (
+            "copilot -i 'do it' --allow-tool a b --continue",
+            "copilot --resume=ID --allow-tool a b --plugin-dir /d/plugin",
+        ),
+        (
+            "aider a.py --load steps --model big b.py",
+            "aider --restore-chat-history a.py --model big b.py",
+        ),
+    ];
+    for (line, restored) in cases {
+        assert_eq!(command(line, Some(Some("ID"))), words(restored));
+    }
+}
+
+#[test]
+fn a_first_prompt_runs_at_the_start_and_not_when_there_is_nothing_to_resume() {
+    for line in [
+        "claude go",
+        "codex -- go",
+        "gemini go",
+        "opencode --prompt go",
+        "cline -i go",
+        "copilot -i go",
+        "aider -m go",
+    ] {
+        let has_prompt = |restored| command(line, restored).contains(&"go".into());
+        assert!(has_prompt(None) && !has_prompt(Some(None)), "{line}");
+    }
+    assert_eq!(command("cline", Some(None)), ["cline"]);
+    assert_eq!(command("aider", None), ["aider"]);
+    assert_eq!(
+        command("aider", Some(None)),
+        ["aider", "--restore-chat-history"]
+    );
+}
+
+#[test]
+fn a_new_session_is_named_unless_the_person_chose_one() {
+    let plan = plan("gemini", "gemini", None, &mut Env::new()).unwrap();
+    let id = plan.values.fill("{session}").unwrap();
+    assert_eq!(plan.command, ["gemini", "--session-id", &id]);
+    assert_eq!(plan.values.fill("{short}").unwrap(), id[..8]);
+    assert_eq!(
+        command("gemini --resume=latest", None),
+        ["gemini", "--resume=latest"]
+    );
+}
+
+#[test]
+fn a_release_that_rejects_an_optional_switch_starts_without_it() {
+    for (guard, gets_it) in [("", true), ("[ \"$1\" = --no-daemon ] && exit 2", false)] {
+        let bin = tempfile::tempdir().unwrap();
+        let program = bin.path().join("codex");
+        write(
+            &program,
+            &format!("#!/bin/sh\n{guard}\nprintf '%s\\n' \"$@\"\n"),
+        );
+        std::fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
+        let line = command("codex 'two $words'", None);
+        let output = std::process::Command::new(&line[0])
+            .args(&line[1..])
+            .env("PATH", bin.path())
+            .output()
+            .unwrap();
+        let given = String::from_utf8(output.stdout).unwrap();
+        assert!(
+            given.starts_with("two $words\n") && given.contains("\n-c\n"),
+            "{given}"
+        );
+        assert_eq!(given.contains("--no-daemon"), gets_it);
+    }
+}
+
+#[test]
+fn a_command_that_is_no_interactive_agent_gets_no_profile() {
+    let profiles = Profiles::load(Path::new("/nonexistent"));
+    let name = |line| {
+        profiles
+            .for_command(&words(line))
+            .map(|profile| profile.name.clone())
+    };
+    for line in [
+        "gemini -p hi",
+        "opencode run hi",
+        "cline --json hi",
+        "copilot --prompt=hi",
+        "aider --message hi",
+        "vim",
+    ] {
+        assert_eq!(name(line), None, "{line}");
+    }
+    assert_eq!(name("node /usr/bin/gemini -m mcp").unwrap(), "gemini");
+    assert_eq!(name("python3.11 /venv/bin/aider a.py").unwrap(), "aider");
+}
+
+#[test]
+fn settings_in_a_variable_are_joined_and_the_persons_variables_win() {
+    let own = r#"{"plugin": ["mine"], "theme": "nord"}"#;
+    let mut env = Env::from([
+        ("OPENCODE_CONFIG_CONTENT".into(), own.into()),
+        ("AIDER_LLM_HISTORY_FILE".into(), "mine.log".into()),
+    ]);
+    plan("opencode", "opencode", None, &mut env).unwrap();
+    plan("aider", "aider", None, &mut env).unwrap();
+    let joined: Value = env["OPENCODE_CONFIG_CONTENT"].parse().unwrap();
+    assert_eq!(
+        joined,
+        json!({"plugin": ["mine", "/d/status.js"], "theme": "nord"})
+    );
+    assert_eq!(env["AIDER_LLM_HISTORY_FILE"], "mine.log");
+}
+
+#[test]
+fn settings_behind_a_flag_are_joined_and_the_persons_status_line_still_runs() {
+    let line = r#"claude --settings '{"model": "opus", "statusLine": {"command": "my line", "padding": 1}}'"#;
+    let plan = plan("claude", line, None, &mut Env::new()).unwrap();
+    assert_eq!(
+        plan.command
+            .iter()
+            .filter(|word| *word == "--settings")
+            .count(),
+        1
+    );
+    let (_, text) = plan
+        .files
+        .iter()
+        .find(|(path, _)| path.ends_with("settings.json"))
+        .unwrap();
+    let wrapped = json!({"command": "relay 'a \"b' --then 'my line'", "padding": 1});
+    assert_eq!(
+        text.parse::<Value>().unwrap(),
+        json!({"model": "opus", "statusLine": wrapped})
+    );
+}
+
+#[test]
+fn broken_settings_are_an_error_and_are_not_dropped() {
+    let error = plan("claude", "claude --settings '{oops'", None, &mut Env::new())
+        .err()
+        .unwrap();
+    assert!(error.to_string().contains("not valid JSON"), "{error}");
+}
+
+#[test]
+fn files_stay_in_the_panes_folder_and_quotes_in_a_path_leave_them_valid() {
+    for name in AGENTS {
+        for (path, text) in plan(name, name, None, &mut Env::new()).unwrap().files {
+            assert!(path.starts_with("/d"));
+            assert!(
+                path.extension().unwrap() != "json" || text.parse::<Value>().is_ok(),
+                "{text}"
+            );
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! The shipped profiles, and the format that they are written in.
+
+mod commands;
+mod launch;
+mod screens;
+mod status;
+mod texts;
+
+use std::path::Path;
+use std::rc::Rc;
+
+use cuebar::agent::{Profile, Profiles};
+
+const AGENTS: [&str; 7] = [
+    "claude", "codex", "gemini", "opencode", "cline", "copilot", "aider",
+];
+
+fn shipped(name: &str) -> Rc<Profile> {
+    let profiles = Profiles::load(Path::new("/nonexistent"));
+    assert_eq!(profiles.problems, [""; 0]);
+    profiles.named(name).unwrap()
+}
+
+fn write(path: impl AsRef<Path>, text: &str) {
+    std::fs::create_dir_all(path.as_ref().parent().unwrap()).unwrap();
+    std::fs::write(path, text).unwrap();
+}

@@ -1,0 +1,145 @@
+//! Recorded screens, and the manual's examples of a person's own profiles.
+
+use std::path::Path;
+
+use cuebar::agent::{Offer, Payload, Profiles, labels, press};
+use cuebar::config::Paths;
+use cuebar::protocol::Button;
+use cuebar::server::inspect::{Verdict, check_profile};
+
+use crate::{AGENTS, shipped, write};
+
+const MANUAL: &str = include_str!("../../docs/agents.md");
+
+fn check(config: &Path, name: &str, recordings: &Path) -> Vec<Verdict> {
+    let paths = Paths {
+        config: config.into(),
+        state: config.into(),
+        run: config.into(),
+    };
+    check_profile(&paths, name, recordings).unwrap()
+}
+
+/// Saves the manual's example that opens with this file's name.
+fn follow_manual(config: &Path, file: &str) {
+    let (_, rest) = MANUAL.split_once(&format!("```toml\n# {file}\n")).unwrap();
+    write(config.join(file), rest.split_once("```").unwrap().0);
+}
+
+#[test]
+fn every_recorded_screen_opens_or_shuts_the_gate_as_labelled() {
+    let config = tempfile::tempdir().unwrap();
+    for name in AGENTS {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("tests/recordings")
+            .join(name);
+        let (labels, verdicts) = (
+            labels(&folder).unwrap(),
+            check(config.path(), name, &folder),
+        );
+        assert!(labels.len() >= 15 && labels.len() == verdicts.len());
+        for (label, verdict) in labels.iter().zip(verdicts) {
+            assert_ne!(label.write, Some(!verdict.opens), "{name}: {verdict:?}");
+            assert_eq!(verdict.fault, None, "{name}: {verdict:?}");
+        }
+    }
+}
+
+#[test]
+fn the_manuals_new_agent_takes_cues_only_at_its_empty_box() {
+    let home = tempfile::tempdir().unwrap();
+    follow_manual(home.path(), "agents/pilot.toml");
+    let boxed = |text: &str| format!("──────────\r\n\r\n──────────\x1b[2H> {text}");
+    let screens = [
+        (
+            "ready (m1)",
+            boxed("\x1b[2mAsk me\x1b[2;3H"),
+            "idle\tempty\tyes",
+        ),
+        ("ready (m1)", boxed("Ask me\x1b[2;3H"), "idle\tdraft\tnever"),
+        ("busy", boxed(""), "working\tempty\tnever"),
+        (
+            "ready (m1)",
+            "Allow this? ".into(),
+            "idle\tunavailable\tnever",
+        ),
+    ];
+    let mut rows = String::from("header\n");
+    for (number, (title, screen, label)) in screens.iter().enumerate() {
+        let bytes = format!("\x1b[?2004h\x1b]0;pilot: {title}\x07{screen}");
+        write(home.path().join(format!("{number}.raw")), &bytes);
+        rows += &format!("{number}\t{number}.raw\t{}\t40\t10\t{label}\n", bytes.len());
+    }
+    write(home.path().join("labels.tsv"), &rows);
+    let verdicts = check(home.path(), "pilot", home.path());
+    let read: Vec<_> = verdicts
+        .iter()
+        .map(|verdict| (verdict.opens, verdict.fault.is_some()))
+        .collect();
+    assert_eq!(
+        read,
+        [
+            (true, false),
+            (false, false),
+            (false, false),
+            (false, false)
+        ]
+    );
+
+    let pilot = Profiles::load(home.path())
+        .for_command(&["/bin/pilot".into()])
+        .unwrap();
+    assert_eq!(
+        press(&pilot, Button::Compact, None).0,
+        Offer::Unavailable("Pilot cannot compact".into())
+    );
+}
+
+#[test]
+fn the_manuals_override_changes_one_key_and_keeps_the_rest() {
+    let home = tempfile::tempdir().unwrap();
+    follow_manual(home.path(), "agents/gemini.toml");
+    let gemini = Profiles::load(home.path()).named("gemini").unwrap();
+    for (button, text) in [
+        (Button::Review, "/code-review"),
+        (Button::Compact, "/compress"),
+    ] {
+        assert_eq!(
+            press(&gemini, button, None).1,
+            Some(Payload::Text(text.into()))
+        );
+    }
+    assert!(gemini.has_box());
+}
+
+#[test]
+fn a_broken_override_is_named_and_the_shipped_profile_stays() {
+    for (text, cause) in [
+        ("[box]\nprompt = '('", "not a valid pattern"),
+        ("[box]\npromt = '>'", "promt"),
+    ] {
+        let home = tempfile::tempdir().unwrap();
+        write(home.path().join("agents/aider.toml"), text);
+        let profiles = Profiles::load(home.path());
+        let [problem] = &profiles.problems[..] else {
+            panic!("{:?}", profiles.problems)
+        };
+        assert!(
+            problem.contains("aider.toml") && problem.contains(cause),
+            "{problem}"
+        );
+        assert!(profiles.named("aider").unwrap().has_box());
+    }
+}
+
+#[test]
+fn the_manual_names_each_tested_version_and_every_agent_can_be_asked() {
+    for profile in AGENTS.map(shipped) {
+        assert!(
+            MANUAL.contains(&format!("{} {}", profile.title, profile.tested)),
+            "{}",
+            profile.name
+        );
+        assert!(profile.reads_replies(), "{}", profile.name);
+    }
+}

@@ -1,0 +1,192 @@
+//! Status and facts from hooks, followed files and terminal modes, with no OSC 7501.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use cuebar::agent::{Followers, Values, Watch};
+use cuebar::protocol::Status;
+use cuebar::term::{Size, Terminal};
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::{shipped, write};
+
+/// An agent whose folders are all one scratch folder, and whose process is the test's own.
+struct Run {
+    home: TempDir,
+    watch: Watch,
+    followers: Followers,
+    terminal: Terminal,
+    now: Instant,
+}
+
+impl Run {
+    fn new(name: &str) -> Self {
+        let (home, profile, now) = (tempfile::tempdir().unwrap(), shipped(name), Instant::now());
+        let folder = home.path().display().to_string();
+        let mut values = Values::new(
+            &profile,
+            home.path(),
+            &BTreeMap::from([("HOME".into(), folder.clone())]),
+        );
+        values.set("dir", folder);
+        values.set("pid", rustix::process::getpgrp().as_raw_pid().to_string());
+        values.set_session("11111111-first");
+        let terminal = Terminal::new(Size { cols: 60, rows: 12 }, 0);
+        Self {
+            home,
+            watch: Watch::new(Some(profile), now),
+            followers: Followers::new(values),
+            terminal,
+            now,
+        }
+    }
+
+    fn draws(&mut self, bytes: &str) -> Status {
+        self.now += Duration::from_millis(200);
+        self.terminal.feed(bytes.as_bytes());
+        for event in self.terminal.take_events() {
+            self.watch.hear(&event, self.now);
+        }
+        self.followers.catch_up(&mut self.watch, self.now);
+        self.watch.look(&self.terminal, self.now);
+        self.watch.seen().status
+    }
+
+    fn writes(&mut self, path: &str, text: &str) -> Status {
+        let path = self.home.path().join(path);
+        write(&path, text);
+        // The clock that dates files can lag behind the one that dates the launch.
+        std::fs::File::open(path)
+            .unwrap()
+            .set_modified(std::time::SystemTime::now())
+            .unwrap();
+        self.draws("")
+    }
+}
+
+const CLINE_BOX: &str =
+    "\x1b[?2004h\x1b[5H──────\r\n❯ \x1b[90mAsk anything...\x1b[m\r\n──────\x1b[6;3H";
+
+#[test]
+fn hooks_alone_carry_claude_through_a_turn() {
+    let mut run = Run::new("claude");
+    let steps = [
+        (
+            json!({"hook_event_name": "SessionStart", "source": "startup"}),
+            Status::Idle,
+        ),
+        (
+            json!({"hook_event_name": "UserPromptSubmit"}),
+            Status::Working,
+        ),
+        (
+            json!({"hook_event_name": "PermissionRequest", "tool_name": "Bash"}),
+            Status::Approval,
+        ),
+        (
+            json!({"hook_event_name": "PostToolUse", "agent_id": "helper"}),
+            Status::Approval,
+        ),
+        (json!({"hook_event_name": "PostToolUse"}), Status::Working),
+        (
+            json!({"hook_event_name": "PermissionRequest", "tool_name": "AskUserQuestion"}),
+            Status::Question,
+        ),
+        (json!({"hook_event_name": "Stop"}), Status::Done),
+        (json!({"hook_event_name": ["nonsense"]}), Status::Done),
+        (json!({"hook_event_name": "StopFailure"}), Status::Error),
+    ];
+    for (event, status) in steps {
+        run.watch.read(&event, run.now);
+        assert_eq!(
+            (run.watch.seen().status, run.watch.seen().guessed),
+            (status, false),
+            "{event}"
+        );
+    }
+    assert_eq!(run.watch.seen().prompts_taken, 1);
+}
+
+#[test]
+fn a_fresh_box_stands_for_the_first_report_only_until_there_is_work() {
+    let mut run = Run::new("cline");
+    assert_eq!(run.draws(CLINE_BOX), Status::Idle);
+    assert_eq!(run.draws("\x1b[H ⠋ thinking\x1b[6;3H"), Status::Working);
+    run.now += Duration::from_secs(60);
+    run.draws("\x1b[H\x1b[K\x1b[6;3H");
+    assert!(run.watch.seen().guessed);
+}
+
+#[test]
+fn only_the_session_file_of_the_panes_own_process_counts() {
+    let mut run = Run::new("cline");
+    run.draws(CLINE_BOX);
+    let mut session = |id: &str, pid: u32| {
+        let text = json!({"session_id": id, "pid": pid, "status": "running"}).to_string();
+        run.writes(&format!(".cline/data/sessions/{id}/{id}.json"), &text)
+    };
+    assert_eq!(session("1_other", u32::MAX), Status::Idle);
+    assert_eq!(session("2_yours", std::process::id()), Status::Working);
+    let messages =
+        json!({"messages": [{"role": "user"}, {"role": "assistant", "content": [{"text": "Hi"}]}]});
+    run.writes(
+        ".cline/data/sessions/2_yours/2_yours.messages.json",
+        &messages.to_string(),
+    );
+    assert_eq!(run.watch.facts.conversation.as_deref(), Some("2_yours"));
+    assert_eq!(run.watch.facts.reply, "Hi");
+}
+
+#[test]
+fn a_conversation_can_be_resumed_once_it_has_a_reply() {
+    let (mut run, file) = (
+        Run::new("gemini"),
+        ".gemini/tmp/app/chats/session-2026-11111111.jsonl",
+    );
+    let header = json!({"kind": "main", "sessionId": "11111111-first"});
+    let reply = json!({"type": "gemini", "content": "Hi", "tokens": {"input": 524_288}});
+    run.writes(file, &format!("{header}\n{}", &reply.to_string()[..9]));
+    assert_eq!(run.watch.facts.conversation, None);
+    run.writes(file, &format!("{header}\n{reply}\n"));
+    assert_eq!(
+        run.watch.facts.conversation.as_deref(),
+        Some("11111111-first")
+    );
+    assert_eq!(run.watch.facts.percent(), Some(50));
+}
+
+#[test]
+fn paste_mode_means_waiting_only_once_the_prompt_or_a_question_is_drawn() {
+    let mut run = Run::new("aider");
+    assert_eq!(run.draws("─────\r\n\x1b[?2004h> "), Status::Idle);
+    assert_eq!(run.draws("hi\r\n\x1b[?2004l"), Status::Working);
+    assert_eq!(
+        run.draws("Tokens: 2.5k sent\r\n\x1b[?2004h"),
+        Status::Working
+    );
+    assert_eq!(
+        run.draws("Run shell command? (Y)es/(N)o [Yes]: "),
+        Status::Approval
+    );
+    assert_eq!(
+        run.draws("\r\n\x1b[?2004l\r\nWelcome to Node.js\r\n\x1b[?2004h> "),
+        Status::Working
+    );
+    assert_eq!(run.draws("\r\n─────\r\n> "), Status::Done);
+    assert_eq!(
+        (run.watch.seen().turns_ended, run.watch.facts.tokens),
+        (1, Some(2500))
+    );
+}
+
+#[test]
+fn a_reply_is_read_from_a_text_log_without_the_history_that_was_sent() {
+    let mut run = Run::new("aider");
+    let log = "LLM RESPONSE 1\nASSISTANT old\nTO LLM 2\nASSISTANT old\nLLM RESPONSE 2\nASSISTANT one\nASSISTANT \nASSISTANT two\nTO LLM 3\nASSISTANT sent\n";
+    run.writes("model.log", log);
+    assert_eq!(
+        (&*run.watch.facts.reply, run.watch.facts.replies),
+        ("one\n\ntwo", 2)
+    );
+}

@@ -1,0 +1,97 @@
+//! How a cue's text is prepared for each agent, and known again in its box.
+
+use cuebar::agent::{CueText, Draft, InputBox, clean_text};
+
+use crate::shipped;
+
+fn cue(name: &str, text: &str) -> Result<CueText, String> {
+    CueText::new(text, Some(&shipped(name)))
+}
+
+fn showing(text: &str) -> InputBox {
+    InputBox::Draft(Draft {
+        before_caret: text.into(),
+        after_caret: String::new(),
+        tall: text.contains('\n'),
+    })
+}
+
+#[test]
+fn a_space_is_added_only_where_the_ending_would_catch_enter() {
+    let cases = [
+        ("claude", "ends in \\", true),
+        ("codex", "use $ship", true),
+        ("gemini", "read @src", true),
+        ("gemini", "/model", false),
+        ("opencode", "/review", true),
+        ("opencode", "/mine", true),
+        ("opencode", "/compact", false),
+        ("cline", "/mine", true),
+        ("copilot", "see #12", true),
+        ("aider", "read @src \\", false),
+    ];
+    for (name, text, space) in cases {
+        assert_eq!(
+            cue(name, text).unwrap().paste,
+            format!("{text}{}", if space { " " } else { "" }),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn text_that_an_agent_would_run_as_something_else_is_refused() {
+    let cases = [
+        ("claude", "exit"),
+        ("codex", " !ls"),
+        ("opencode", ":q"),
+        ("copilot", "!ls"),
+        ("aider", "!ls"),
+        ("aider", "{"),
+        ("aider", "/tmp/x is gone"),
+    ];
+    for (name, text) in cases {
+        assert!(
+            cue(name, text)
+                .unwrap_err()
+                .starts_with(&shipped(name).title),
+            "{name} {text}"
+        );
+        assert!(cue(name, &format!("say {text} twice")).is_ok());
+    }
+}
+
+#[test]
+fn a_files_marks_are_dropped_and_control_characters_refused() {
+    assert_eq!(
+        clean_text("\u{feff}one\r\n\ttwo\r\n").unwrap(),
+        "one\n\ttwo"
+    );
+    assert!(clean_text("a\x1b[201~").unwrap_err().contains("U+001B"));
+    assert!(clean_text(" \n").is_err());
+}
+
+#[test]
+fn a_cue_is_known_by_its_text_its_tail_or_its_chip_and_not_beside_other_words() {
+    let cases = [
+        ("gemini", "[Pasted Text: 9 lines]"),
+        ("opencode", "[Pasted ~3 lines] "),
+        ("cline", "[one two three... Pasted\n+8 lines]"),
+        ("copilot", "[Paste #1 - 12 lines]"),
+        ("aider", "one^Itwo three"),
+        ("claude", "two\nthree"),
+    ];
+    for (name, shown) in cases {
+        let cue = cue(name, "one\ttwo three").unwrap();
+        assert!(cue.fills(&showing(shown)), "{name}");
+        assert!(!cue.fills(&showing(&format!("fix {shown}"))), "{name}");
+    }
+}
+
+#[test]
+fn a_bare_command_waits_for_its_own_row_of_the_popup() {
+    let model = cue("gemini", "/model").unwrap();
+    assert!(!model.is_chosen(&["clear".into()]) && !model.is_chosen(&[]));
+    assert!(model.is_chosen(&["model".into()]));
+    assert!(cue("aider", "/model").unwrap().is_chosen(&[]));
+}
