@@ -58,7 +58,6 @@ pub struct Pasted {
     /// Send now waives the report and, on an unknown screen, the sight of the text.
     forced: bool,
     blind: bool,
-    shown: Option<Instant>,
     aborts: Vec<String>,
 }
 
@@ -110,7 +109,6 @@ impl Delivery {
             echo,
             forced,
             blind,
-            shown: None,
             aborts: Vec::new(),
         }))
     }
@@ -245,7 +243,6 @@ impl Pasted {
                 })
             });
         }
-        let shown = *self.shown.get_or_insert(now);
         if let Some(ending) = aborted {
             Some(Next::TakeBack(ending))
         } else if agent.status == Status::Working && !agent.guessed {
@@ -263,7 +260,8 @@ impl Pasted {
                 "the agent's popup did not offer this command, so Enter would have run another";
             overdue.then(|| Next::TakeBack(Ending::new(CueState::Failed, why)))
         } else {
-            out.reached(shown + self.text.least_delay(), now)
+            self.echo
+                .has_rested(self.text.least_delay(), now, out)
                 .then_some(Next::Enter)
         }
     }

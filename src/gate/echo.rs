@@ -6,12 +6,16 @@ use super::{Look, Outbox};
 
 /// Output that came while other input was still unread may have been the echo. It counts after this long.
 const DOUBTFUL: Duration = Duration::from_secs(2);
+/// An echo that took longer than this was held up by more than load.
+const SLOWEST: Duration = Duration::from_millis(700);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Echo {
     at_write: u64,
     at_last_stall: u64,
     shown: bool,
+    written: Instant,
+    rested_at: Option<Instant>,
     /// Both are `None` again for as long as the agent is stalled, so that no deadline runs.
     pub read: Option<Instant>,
     pub drawn: Option<Instant>,
@@ -23,9 +27,18 @@ impl Echo {
             at_write: look.process.outputs,
             at_last_stall: look.process.outputs,
             shown: false,
+            written: look.now,
+            rested_at: None,
             read: None,
             drawn: None,
         }
+    }
+
+    /// Whether the agent's least delay has passed since this was first asked. An agent that needs
+    /// one ends it by drawing again, so it grows with the time that the echo took.
+    pub fn has_rested(&mut self, least: Duration, now: Instant, out: &mut Outbox) -> bool {
+        let delay = least + 2 * (now - self.written).min(SLOWEST);
+        least.is_zero() || out.reached(*self.rested_at.get_or_insert(now + delay), now)
     }
 
     pub fn observe(&mut self, look: Look, out: &mut Outbox) {
@@ -34,7 +47,7 @@ impl Echo {
             if !self.shown {
                 self.at_last_stall = outputs;
             }
-            (self.read, self.drawn) = (None, None);
+            (self.read, self.drawn, self.rested_at) = (None, None, None);
             return;
         }
         let read = *self.read.get_or_insert(look.now);

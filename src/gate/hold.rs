@@ -239,11 +239,11 @@ impl Hold {
     }
 
     /// Whether the box shows all that it was given, and none of the cue.
-    fn box_is_ready(&self, look: Look, out: &mut Outbox) -> bool {
+    fn box_is_ready(&mut self, look: Look, out: &mut Outbox) -> bool {
         let (input, profile) = (&look.agent.input, look.agent.profile.as_deref());
         let Some(given) = self
             .given
-            .as_ref()
+            .as_mut()
             .filter(|given| given.what != Typed::Enter)
         else {
             return *input == InputBox::Empty;
@@ -262,10 +262,10 @@ impl Hold {
         if self.held.front() != Some(&Typed::Enter) {
             return true;
         }
-        let delay = text
-            .least_delay()
-            .max(if given.raw { BURST } else { Duration::ZERO });
-        (given.raw || text.ends(input)) && out.reached(drawn + delay, look.now)
+        if given.raw {
+            return out.reached(drawn + text.least_delay().max(BURST), look.now);
+        }
+        text.ends(input) && given.echo.has_rested(text.least_delay(), look.now, out)
     }
 
     /// Ends the hold with whatever it still has, as when the agent has gone.

@@ -65,8 +65,7 @@ impl Run {
     }
 }
 
-const CLINE_BOX: &str =
-    "\x1b[?2004h\x1b[5H──────\r\n❯ \x1b[90mAsk anything...\x1b[m\r\n──────\x1b[6;3H";
+const CLINE_BOX: &str = "\x1b[?2004h\x1b[5H────────────────────\r\n❯ \x1b[90mAsk anything...\x1b[m\r\n────────────────────\x1b[6;3H";
 
 #[test]
 fn hooks_alone_carry_claude_through_a_turn() {

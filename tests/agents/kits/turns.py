@@ -16,7 +16,7 @@ def log(request: Json, classify: Callable[[Json], tuple[str, str | None]]) -> No
     """Logs the request, after any new prompts that came with no reply between them and the last."""
     kind, last = classify(request)
     prompts = [last if kind == "turn" else None]
-    messages = request["messages"][:-1]
+    messages = [message for message in request["messages"] if message["role"] != "system"][:-1]
     while kind == "turn" and messages and messages[-1]["role"] == "user":
         earlier_kind, text = classify({**request, "messages": messages})
         if earlier_kind == "turn" and text and text not in logged and SUMMARY not in text:

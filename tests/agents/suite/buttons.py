@@ -35,7 +35,7 @@ def context_shows_what_is_used(api: Pane) -> None:
     person = sit_at(api)
     api.turn("hello")
     press(person, "Context")
-    person.see(api.agent.context_shown or r"\d% used|\d tokens")
+    person.see(api.agent.context_shown or r"\d% used|\d tokens|Tokens +\d")
     api.becomes(queue=[], paused=False)
     api.model.gets("hello")
 
