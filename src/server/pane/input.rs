@@ -43,6 +43,14 @@ impl Pane {
         }
     }
 
+    /// An agent that has yet to read its Ctrl+Z needs waking again once it has.
+    pub(super) fn wake_after_suspend(&mut self, now: Instant) {
+        if self.process(true).unread {
+            self.due.wake = Some(now + WAKE_AFTER_SUSPEND);
+        }
+        self.wake();
+    }
+
     pub fn notify(&mut self, notice: String, now: Instant) {
         self.notice = Some((now, notice));
         self.look_again(now);

@@ -185,7 +185,7 @@ impl Pane {
             self.digest(now);
         }
         if passed(&mut self.due.wake) {
-            self.wake();
+            self.wake_after_suspend(now);
         }
         if passed(&mut self.due.resize) {
             self.resize(now);
