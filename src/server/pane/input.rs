@@ -31,6 +31,11 @@ impl Pane {
                 now,
             },
         ) {
+            // Keys can come in one read with the switch to this pane, before it has been drawn.
+            if self.told_focus == Some(false) && typed != Typed::Passive {
+                self.attention.focused = true;
+                self.report_focus();
+            }
             self.write(&term::encode(input, &self.terminal.modes()));
             let suspends = matches!(input, Input::Key(key) if key.code == Code::Char('z') && key.mods.ctrl && !key.release);
             if suspends && self.spec.profile.is_some() {
