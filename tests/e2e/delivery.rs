@@ -190,3 +190,35 @@ fn a_draft_survives_ctrl_z() {
     terminal.keys("\r");
     home.got("api", &["fix the flaky", "cue"]);
 }
+
+#[test]
+fn an_agent_that_is_slow_to_read_ctrl_z_is_not_stranded() {
+    let home = Home::with_demo(&[]);
+    let terminal = home.attach();
+    terminal.sees("Ask the demo anything");
+    terminal.keys("first");
+    terminal.sees("> first");
+    let _stalled = freeze(home.pid("api"));
+    terminal.keys("\r\x1a");
+    home.got("api", &["first"]);
+    home.ok(&["send", "api", "second"]);
+    home.got("api", &["first", "second"]);
+}
+
+#[test]
+fn keys_that_come_with_a_switch_of_pane_follow_its_focus_report() {
+    let home = Home::new();
+    home.recorder("in", r"\033[?1004h");
+    home.script("other", "cat");
+    let terminal = home.attach();
+    terminal.leader("1");
+    terminal.sees("recording");
+    home.pane("in");
+    terminal.leader("2");
+    until("it has lost the focus", || {
+        home.read("in").ends_with("\x1b[O")
+    });
+    terminal.leader("1typed");
+    until("the keys have come", || home.read("in").contains("typed"));
+    assert!(home.read("in").ends_with("\x1b[O\x1b[Ityped"));
+}

@@ -68,6 +68,18 @@ impl Drop for Login {
     }
 }
 
+fn can_log_in() -> bool {
+    // SAFETY: the entry is read at once and not kept.
+    unsafe {
+        let user = libc::getpwuid(libc::getuid()).as_ref();
+        user.is_some_and(|user| {
+            std::ffi::CStr::from_ptr(user.pw_shell)
+                .to_bytes()
+                .ends_with(b"sh")
+        })
+    }
+}
+
 #[test]
 fn a_pane_outlives_a_cut_connection_and_reaches_the_next_ssh_agent() {
     let home = Home::new();
@@ -76,6 +88,9 @@ fn a_pane_outlives_a_cut_connection_and_reaches_the_next_ssh_agent() {
     }
     if rustix::process::geteuid().is_root() && !std::path::Path::new("/run/sshd").exists() {
         return skip("as root, sshd needs the folder /run/sshd");
+    }
+    if !can_log_in() {
+        return skip("this user has no login shell");
     }
     home.sh("ssh-keygen -q -t ed25519 -N '' -f host");
     let folder = &home.env["HOME"];
