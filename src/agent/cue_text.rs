@@ -125,7 +125,9 @@ impl CueText {
         };
         let shown = letters(&draft.before_caret);
         let whole = shown == self.letters && !draft.before_caret.trim().is_empty();
-        let tail = draft.tall && !shown.is_empty() && self.letters.ends_with(&shown);
+        let tail = draft.tall
+            && !shown.is_empty()
+            && (self.letters.ends_with(&shown) || self.is_clipped(draft));
         (whole || tail || self.is_chip(draft)) && draft.after_caret.trim().is_empty()
             || self.is_reordered(draft)
     }
@@ -174,6 +176,20 @@ impl CueText {
             .chip
             .as_ref()
             .is_some_and(|chip| chip.matches_whole(&unwrapped))
+    }
+
+    fn is_clipped(&self, draft: &Draft) -> bool {
+        let mut rows = draft.before_caret.lines().rev().map(letters);
+        let before_row = |rest: &'_ str, row: String| {
+            let shorter = || rest.strip_suffix(|_| true)?.strip_suffix(&row);
+            rest.strip_suffix(&row).or_else(shorter).map(str::len)
+        };
+        self.manner.clips_rows
+            && rows
+                .try_fold(self.letters.len(), |end, row| {
+                    before_row(&self.letters[..end], row)
+                })
+                .is_some()
     }
 
     /// An agent may draw right-to-left text in the order in which it is read.

@@ -111,10 +111,16 @@ impl Follower {
         });
         let found = match (&rule.owner, &self.path, renewal) {
             (Some(pointer), ..) => {
-                let group = values.fill("{pid}");
+                let (group, session) = (values.fill("{pid}"), values.fill("{session}"));
+                // The file of a resumed session keeps the process id of its first run.
+                let is_ours = |path: &Path| {
+                    session
+                        .as_ref()
+                        .is_some_and(|id| path.to_string_lossy().contains(id))
+                        || owning_group(path, pointer).is_some_and(|owner| Some(owner) == group)
+                };
                 newest(&self.glob, |path| {
-                    modified(path) >= Some(launched)
-                        && owning_group(path, pointer).is_some_and(|owner| Some(owner) == group)
+                    modified(path) >= Some(launched) && is_ours(path)
                 })
             }
             (_, None, _) => newest(&self.glob, |_| true),

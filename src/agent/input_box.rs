@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::grid::Row;
 use super::profile::{BoxShape, Caret, Pattern};
 use crate::protocol::InputState;
-use crate::term::{Pen, Terminal};
+use crate::term::{Cursor, Pen, Terminal};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum InputBox {
@@ -48,16 +48,19 @@ pub struct Found {
 }
 
 pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<Found> {
-    let (prompt, cursor) = (shape.prompt.as_ref()?, terminal.cursor());
-    let focused = match shape.caret {
-        Caret::Visible => cursor.visible,
-        Caret::Inverse => terminal
-            .cell(cursor.x, cursor.y)
-            .is_some_and(|cell| cell.pen.inverse),
-        Caret::Placed => true,
-    };
-    if !focused {
-        return None;
+    let (prompt, mut cursor) = (shape.prompt.as_ref()?, terminal.cursor());
+    match shape.caret {
+        Caret::Visible if !cursor.visible => return None,
+        // After a tab or a joined emoji, the agent parks the cursor some cells off.
+        Caret::Inverse => {
+            let is_caret = |x: &u16| {
+                terminal
+                    .cell(*x, cursor.y)
+                    .is_some_and(|cell| cell.pen.inverse)
+            };
+            cursor.x = (0..terminal.size().cols).find(is_caret)?;
+        }
+        Caret::Visible | Caret::Placed => {}
     }
     let from = |left| {
         let columns = left..terminal.size().cols;
@@ -65,6 +68,7 @@ pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<Found> {
             terminal,
             shape,
             prompt,
+            cursor,
             columns,
         }
         .find()
@@ -86,6 +90,7 @@ struct Finder<'a> {
     terminal: &'a Terminal,
     shape: &'a BoxShape,
     prompt: &'a Pattern,
+    cursor: Cursor,
     columns: Range<u16>,
 }
 
@@ -143,7 +148,7 @@ impl<'a> Finder<'a> {
     }
 
     fn find(mut self) -> Option<Found> {
-        let (shape, cursor) = (self.shape, self.terminal.cursor());
+        let (shape, cursor) = (self.shape, self.cursor);
         if !self.is_inside(cursor.y) {
             return None;
         }
@@ -194,8 +199,8 @@ impl<'a> Finder<'a> {
             .prompt_at(y)
             .or_else(|| self.starts(&self.shape.indent, y))
             .unwrap_or(0);
-        let from = if y == self.terminal.cursor().y {
-            row.offset(self.terminal.cursor().x).max(start)
+        let from = if y == self.cursor.y {
+            row.offset(self.cursor.x).max(start)
         } else {
             start
         };
@@ -221,7 +226,7 @@ impl<'a> Finder<'a> {
 
     fn read(&self, lines: &[Line], caret_line: usize, scrolled: bool) -> Option<InputBox> {
         let (line, later) = (&lines[caret_line], &lines[caret_line + 1..]);
-        let caret = line.row.offset(self.terminal.cursor().x);
+        let caret = line.row.offset(self.cursor.x);
         let typed = line.row.text.get(line.start..caret)?;
         let mut before: Vec<&str> = lines[..caret_line].iter().map(Line::text).collect();
         before.push(typed);

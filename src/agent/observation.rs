@@ -18,6 +18,8 @@ pub struct Observation {
     pub chosen: Vec<String>,
     pub plan: Option<bool>,
     pub bracketed_paste: bool,
+    /// Whether it has work for the CPU. This is asked only of an agent with a least delay.
+    pub computing: bool,
     /// Complaints about an unknown command that are on the screen.
     pub rejections: usize,
     /// Counts that only grow, so that evidence can be told to be newer than an Enter.
@@ -42,6 +44,7 @@ impl Observation {
             chosen: Vec::new(),
             plan: None,
             bracketed_paste: false,
+            computing: false,
             rejections: 0,
             prompts_taken: 0,
             turns_begun: 0,

@@ -86,6 +86,10 @@ impl Watch {
         self.activity = Some((began, now));
     }
 
+    pub fn set_computing(&mut self, computing: bool) {
+        self.seen.computing = computing;
+    }
+
     /// The echo of typing is no sign of work.
     pub fn typed(&mut self) {
         self.activity = None;

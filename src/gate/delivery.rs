@@ -261,7 +261,7 @@ impl Pasted {
             overdue.then(|| Next::TakeBack(Ending::new(CueState::Failed, why)))
         } else {
             self.echo
-                .has_rested(self.text.least_delay(), now, out)
+                .has_rested(self.text.least_delay(), look, out)
                 .then_some(Next::Enter)
         }
     }

@@ -7,7 +7,8 @@ use super::{Look, Outbox};
 /// Output that came while other input was still unread may have been the echo. It counts after this long.
 const DOUBTFUL: Duration = Duration::from_secs(2);
 /// An echo that took longer than this was held up by more than load.
-const SLOWEST: Duration = Duration::from_millis(700);
+const SLOWEST: Duration = Duration::from_millis(250);
+const BUSIEST: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Echo {
@@ -35,10 +36,13 @@ impl Echo {
     }
 
     /// Whether the agent's least delay has passed since this was first asked. An agent that needs
-    /// one ends it by drawing again, so it grows with the time that the echo took.
-    pub fn has_rested(&mut self, least: Duration, now: Instant, out: &mut Outbox) -> bool {
-        let delay = least + 2 * (now - self.written).min(SLOWEST);
-        least.is_zero() || out.reached(*self.rested_at.get_or_insert(now + delay), now)
+    /// one ends it by drawing again, so it grows with a slow echo and lasts while the agent computes.
+    pub fn has_rested(&mut self, least: Duration, look: Look, out: &mut Outbox) -> bool {
+        let delay = least + 2 * (look.now - self.written).min(SLOWEST);
+        let at = *self.rested_at.get_or_insert(look.now + delay);
+        least.is_zero()
+            || out.reached(at, look.now)
+                && (!look.agent.computing || out.reached(at + BUSIEST, look.now))
     }
 
     pub fn observe(&mut self, look: Look, out: &mut Outbox) {

@@ -265,7 +265,7 @@ impl Hold {
         if given.raw {
             return out.reached(drawn + text.least_delay().max(BURST), look.now);
         }
-        text.ends(input) && given.echo.has_rested(text.least_delay(), look.now, out)
+        text.ends(input) && given.echo.has_rested(text.least_delay(), look, out)
     }
 
     /// Ends the hold with whatever it still has, as when the agent has gone.

@@ -79,6 +79,7 @@ fn a_cue_is_known_by_its_text_its_tail_or_its_chip_and_not_beside_other_words() 
         ("cline", "[one two three... Pasted\n+8 lines]"),
         ("copilot", "[Paste #1 - 12 lines]"),
         ("aider", "one^Itwo three"),
+        ("cline", "one tw\nthree"),
         ("claude", "two\nthree"),
     ];
     for (name, shown) in cases {

@@ -68,6 +68,8 @@ pub struct Sending {
     pub chip: Option<Pattern>,
     /// What the box shows in place of a tab, if not blanks.
     pub tab: Option<String>,
+    /// The box hides the last character of a full row.
+    pub clips_rows: bool,
     /// The least time between the paste and Enter.
     pub least_delay_ms: u64,
     /// Text that would catch Enter unless a space follows.

@@ -42,6 +42,28 @@ pub fn describe(pid: Pid) -> Option<(Vec<String>, Option<PathBuf>)> {
     ))
 }
 
+/// Whether the main thread of this process or of a child in its group is running or ready to.
+/// Only Linux tells this cheaply enough, so elsewhere the answer is no.
+pub fn is_computing(pid: Pid, group: Pid) -> bool {
+    let read = |file: &str| {
+        std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/{file}")).unwrap_or_default()
+    };
+    let running = || {
+        read("stat")
+            .rsplit_once(") ")
+            .is_some_and(|(_, fields)| fields.starts_with(['R', 'D']))
+    };
+    let in_child = |child: &str| {
+        child
+            .parse()
+            .ok()
+            .and_then(Pid::from_raw)
+            .is_some_and(|child| is_computing(child, group))
+    };
+    rustix::process::getpgid(Some(pid)) == Ok(group)
+        && (running() || read("children").split_whitespace().any(in_child))
+}
+
 /// The processes of one run of a pane.
 pub struct Family {
     /// The leader of its session, while that is known to be ours.

@@ -230,6 +230,16 @@ impl Pane {
         {
             self.look_again(now);
         }
+        let delayed = self
+            .watch
+            .profile()
+            .is_some_and(|profile| profile.send.least_delay_ms > 0);
+        let group = self
+            .foreground
+            .filter(|_| delayed && self.gate.is_delivering());
+        self.watch.set_computing(
+            group.is_some_and(|group| super::os::processes::is_computing(group, group)),
+        );
         let unread = self.process(true).unread;
         let drained = !self.gate.is_active() || self.drain(now);
         if !self.terminal.torn() {
