@@ -27,6 +27,9 @@ pub struct Facts {
     /// The agent's latest reply, and how many there have been.
     pub reply: String,
     pub replies: u64,
+    /// How many prompts the transcript has shown, and how many it had at the latest reply.
+    pub prompts: u64,
+    pub prompts_at_reply: u64,
 }
 
 impl Facts {
@@ -55,6 +58,7 @@ impl Facts {
                 None => {}
             }
         }
+        self.prompts += u64::from(rule.prompt);
         if rule.resumable && self.session.is_some() {
             self.conversation.clone_from(&self.session);
         }
@@ -97,6 +101,7 @@ impl Facts {
                 if let Some(reply) = text {
                     self.reply = reply;
                     self.replies += 1;
+                    self.prompts_at_reply = self.prompts;
                 }
             }
         }

@@ -228,11 +228,13 @@ pub fn wait(
         pane: pane.clone(),
         wanted,
     })?;
-    // Even a timeout of 0 leaves time for the present status to be told.
-    match link.hear(
-        timeout.map(|timeout| Instant::now() + timeout.max(Duration::from_millis(200))),
-        None,
-    )? {
+    // Even with a timeout of 0, the present status is told, and has time to settle.
+    let mut heard = link.hear(None, None)?;
+    if matches!(heard, Heard::Reply(Reply::Waiting)) {
+        let patience = timeout.map(|timeout| timeout.max(Duration::from_millis(200)));
+        heard = link.hear(patience.map(|patience| Instant::now() + patience), None)?;
+    }
+    match heard {
         Heard::Reply(Reply::Waited(waited)) => {
             let (status, exit) = outcome(waited);
             say!("{status}");

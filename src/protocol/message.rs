@@ -120,6 +120,8 @@ pub enum Reply {
     Progress(Receipt),
     /// The last word on a cue for this sender.
     Receipt(Receipt),
+    /// The status that is waited for does not hold yet.
+    Waiting,
     Waited(Waited),
     Event(serde_json::Value),
     Explained(Vec<Condition>),

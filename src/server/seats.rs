@@ -56,7 +56,7 @@ impl Server {
         for peer in self.connections.keys().copied().collect::<Vec<_>>() {
             if self.seats.contains_key(&peer) {
                 self.reply(peer, &Reply::Text("cuebar has shut down".into()));
-            } else if !matches!(self.waiters.get(&peer), Some(super::Waiter::Events { .. })) {
+            } else if !matches!(self.waiters.get(&peer), Some(super::Waiter::Events(_))) {
                 continue;
             }
             self.reply(peer, &Reply::Done);

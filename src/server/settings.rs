@@ -130,6 +130,8 @@ impl Server {
             self.settings.config = old.config;
         }
         for pane in &mut self.panes {
+            pane.terminal
+                .set_history_limit(self.settings.config.history_lines);
             if let Some(profile) = pane
                 .watch
                 .profile()

@@ -168,6 +168,8 @@ pub struct EventRule {
     pub submitted: bool,
     /// The event says that the turn is over, even if it was too quick to be reported.
     pub ends_turn: bool,
+    /// The event is a prompt in a transcript that is written late. Replies before it are older.
+    pub prompt: bool,
     pub forget_context: bool,
     /// The event says that the session now has something to resume.
     pub resumable: bool,

@@ -36,6 +36,11 @@ impl History {
         }
     }
 
+    pub fn set_limit(&mut self, max_lines: usize) {
+        self.max_lines = max_lines;
+        self.trim();
+    }
+
     /// The number of the oldest row.
     pub fn first(&self) -> u64 {
         self.first

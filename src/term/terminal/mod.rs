@@ -124,6 +124,10 @@ impl Terminal {
         self.screen.set_palette(palette);
     }
 
+    pub fn set_history_limit(&mut self, lines: usize) {
+        self.screen.history.set_limit(lines);
+    }
+
     pub fn size(&self) -> Size {
         self.screen.size
     }
