@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::grid::Row;
 use super::profile::{BoxShape, Caret, Pattern};
 use crate::protocol::InputState;
-use crate::term::{Cursor, Pen, Terminal};
+use crate::term::{Color, Cursor, Pen, Terminal};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum InputBox {
@@ -70,6 +70,7 @@ pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<Found> {
             prompt,
             cursor,
             columns,
+            footer_colour: None,
         }
         .find()
     };
@@ -92,6 +93,7 @@ struct Finder<'a> {
     prompt: &'a Pattern,
     cursor: Cursor,
     columns: Range<u16>,
+    footer_colour: Option<Color>,
 }
 
 /// A row of the box's text, which starts at `start`.
@@ -174,6 +176,9 @@ impl<'a> Finder<'a> {
         }
         if shape.bottom.is_some() {
             let border = self.starts(&shape.bottom, end)?;
+            if shape.hint_like_footer {
+                self.footer_colour = self.row(end + 1).inked(0).next().map(|pen| pen.fg);
+            }
             if shape.floating {
                 self.columns.end = self.row(end).column(border).unwrap_or(self.columns.end);
             }
@@ -221,7 +226,8 @@ impl<'a> Finder<'a> {
     }
 
     fn is_hint(&self, pen: &Pen) -> bool {
-        self.shape.hint_style.iter().any(|style| style.fits(pen))
+        self.footer_colour == Some(pen.fg)
+            || self.shape.hint_style.iter().any(|style| style.fits(pen))
     }
 
     fn read(&self, lines: &[Line], caret_line: usize, scrolled: bool) -> Option<InputBox> {

@@ -36,6 +36,8 @@ pub struct BoxShape {
     pub placeholder: Option<Pattern>,
     /// Text that the agent shows by itself has one of these styles.
     pub hint_style: Vec<Style>,
+    /// So has text in the colour with which the row under the box starts.
+    pub hint_like_footer: bool,
     /// Typed spaces have another colour than unused cells.
     pub coloured_spaces: bool,
     /// Signs that something else has the focus, although the box is drawn.
