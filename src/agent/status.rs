@@ -15,7 +15,7 @@ const MAX_TASKS: usize = 256;
 pub struct Reports {
     program: Option<Status>,
     tasks: BTreeMap<String, Status>,
-    speaks_osc: bool,
+    pub speaks_osc: bool,
     /// Whether the status rests on nothing but the box of a fresh start.
     presumed: bool,
     /// When a prompt was taken that no report has covered yet.

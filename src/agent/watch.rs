@@ -17,6 +17,10 @@ use crate::term::{Event, Terminal};
 const SILENT_START: Duration = Duration::from_secs(15);
 /// How long an early first report waits for the conversation's id, which a wrapper can hide.
 const EARLY_REPORT: Duration = Duration::from_secs(3);
+/// A file can change with no output to tell of it, so one that holds the status is read this often
+/// during a turn, and during a start that is no longer than `SLOW_START`.
+const REREAD: Duration = Duration::from_millis(400);
+const SLOW_START: Duration = Duration::from_secs(120);
 /// The guess: output that goes on for `BUSY` without typing is work, until a pause of `QUIET`.
 const BUSY: Duration = Duration::from_millis(700);
 const QUIET: Duration = Duration::from_millis(1500);
@@ -233,7 +237,16 @@ impl Watch {
             .filter(|_| starting)
             .map(|first| first + EARLY_REPORT);
         let silent = starting.then_some(self.started + SILENT_START);
-        [self.reports.deadline(), guess_ends, early, silent]
+        let awaited = match self.reports.status() {
+            Some(status) => status == Status::Working,
+            None => now < self.started + SLOW_START,
+        };
+        let in_file = !self.reports.speaks_osc
+            && self
+                .profile()
+                .is_some_and(|profile| !profile.status.follow.is_empty());
+        let reread = (awaited && in_file).then_some(now + REREAD);
+        [self.reports.deadline(), guess_ends, early, silent, reread]
             .into_iter()
             .flatten()
             .filter(|at| *at > now)

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::echo::Echo;
 use super::{Look, Out, Outbox};
 use crate::agent::{CueText, InputBox};
+use crate::protocol::Status;
 
 /// A command may still open a picker this long after its receipt.
 const AFTER_COMMAND: Duration = Duration::from_millis(500);
@@ -126,7 +127,12 @@ impl Hold {
     }
 
     fn guard(&mut self, typed: &Typed, look: Look, out: &mut Outbox) -> bool {
-        if !look.agent.input.is_focused() || look.agent.status.asks() {
+        // An agent that has no box during a turn gets these keys at its next prompt.
+        let recalls_later = look.agent.status == Status::Working
+            && look.agent.input == InputBox::Unrecognised
+            && matches!(typed, Typed::Recall | Typed::Enter)
+            && !self.mid_sentence;
+        if !(look.agent.input.is_focused() || recalls_later) || look.agent.status.asks() {
             return true;
         }
         let passes = match typed {

@@ -20,6 +20,9 @@ class Agent:
     review_shown: str | None = None  # None: Review is a request to the model.
     context_shown: str | None = None  # None: Context opens cuebar's own popover.
     compacted: str | None  # None: it cannot compact.
+    project_skills: str | None = ".agents/skills"
+    skill_prefix: str = "/"
+    clear_command: str = "/clear"
     enter_gap: float = 0.05  # It takes an Enter that follows a key sooner for part of a paste.
     allow_rules: str | None = None  # Where "always allow" is saved, from the home folder.
 
@@ -42,8 +45,6 @@ class Flagship(Agent):
     other_model: str
     tokens_low: tuple[int, int]  # Tokens, and the percentage that the agent makes of them.
     tokens_high: tuple[int, int]
-    project_skills: str
-    skill_prefix: str
     has_commands: bool  # Markdown files in `commands/`.
 
 
@@ -72,7 +73,6 @@ TABLE = [
         tokens_low=(150_000, 38),
         tokens_high=(320_000, 80),
         project_skills=".claude/skills",
-        skill_prefix="/",
         has_commands=True,
     ),
     Flagship(
@@ -98,7 +98,6 @@ TABLE = [
         other_model="gpt-6.2-sol",
         tokens_low=(60_000, 19),
         tokens_high=(200_000, 76),
-        project_skills=".agents/skills",
         skill_prefix="$",
         has_commands=False,
     ),
@@ -118,6 +117,7 @@ TABLE = [
         approval="Permission required",
         question="Type your own answer",
         model_command="/models",
+        clear_command="/new",
         model_shown="Select model",
         plan_shown="┃  Plan · ",
         compacted="Compaction",
@@ -156,7 +156,9 @@ TABLE = [
         plan_shown="^ask>",
         context_shown="tokens total",
         compacted=None,
+        project_skills=None,
     ),
 ]
 AGENTS = {agent.name: agent for agent in TABLE}
 FLAGSHIPS = [agent.name for agent in TABLE if isinstance(agent, Flagship)]
+OTHERS = [name for name in AGENTS if name not in FLAGSHIPS]

@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 
-from harness.agents import FLAGSHIPS
+from harness.agents import AGENTS, FLAGSHIPS, OTHERS
 from harness.pane import WAITING, Pane, cuebar
 from harness.sandbox import HOME, PROJECT, write
 from harness.terminal import Terminal
@@ -117,3 +117,11 @@ def new_commands_and_skills_are_listed_with_the_config_folder_moved(api: Pane) -
     person.type("z")
     for number, name in enumerate(files):
         person.see(rf"[{name[0]}]{name[1:]} .*Description {number}")
+
+
+@on(name for name in OTHERS if AGENTS[name].project_skills)
+def a_skill_from_the_list_reaches_the_model(api: Pane) -> None:
+    write(f"app/{api.agent.project_skills}/ship/SKILL.md", describe("ship", "Ship the release"))
+    choose(sit_at(api), "/ship", "Ship the release")
+    until("a request to the model", api.model.requests)
+    api.becomes(queue=[], paused=False)

@@ -5,7 +5,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import processes
-from harness.agents import FLAGSHIPS
+from harness.agents import AGENTS, FLAGSHIPS
 from harness.pane import Pane, cuebar
 from harness.sandbox import APPROVED, HOME
 from harness.terminal import ESC, Terminal
@@ -14,7 +14,7 @@ from harness.waiting import lasts, until
 from .case import answer, on, sit_at
 
 
-@on(FLAGSHIPS)
+@on(name for name, agent in AGENTS.items() if agent.question)
 def a_question_is_left_for_the_person(api: Pane) -> None:
     person = sit_at(api)
     api.send("QUESTION")
@@ -123,7 +123,7 @@ def a_greyed_hint_is_no_draft_but_the_same_words_typed_are(api: Pane) -> None:
     lasts("the wait", lambda: api.reasons() == ["draft"])
 
 
-@on(FLAGSHIPS)
+@on(AGENTS)
 def a_pane_out_of_focus_takes_a_cue_and_the_view_stays(api: Pane) -> None:
     person = sit_at(api)
     person.write("\x1b[O")
@@ -135,3 +135,16 @@ def a_pane_out_of_focus_takes_a_cue_and_the_view_stays(api: Pane) -> None:
     api.turn("while another pane shows")
     api.model.gets("while the window is unfocused", "while another pane shows")
     assert person.shows("Somewhere else") and not person.shows("Reply number")
+
+
+@on(AGENTS)
+def a_narrow_window_takes_cues_and_keeps_its_draft(api: Pane) -> None:
+    person = sit_at(api)
+    person.resize(40, 20)
+    until("the agent to redraw", lambda: max(map(len, api.text().splitlines())) <= 40)
+    api.turn("a cue that is longer than one row of this window")
+    api.type_draft(person, "mine")
+    api.queue("later")
+    api.waits_for("draft")
+    api.submit(person, " too")
+    api.model.gets("a cue that is longer than one row of this window", "mine too", "later")

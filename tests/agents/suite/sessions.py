@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 from harness import processes
-from harness.agents import AGENTS, FLAGSHIPS
+from harness.agents import AGENTS, OTHERS
 from harness.pane import Pane, cuebar
 from harness.waiting import lasts, until
 
@@ -24,7 +24,8 @@ def a_conversation_resumes_after_shutdown_and_restore(api: Pane) -> None:
     assert api.model.remembered() == {"walrus"}
 
 
-@on(FLAGSHIPS)
+# Aider keeps one history for the whole repository.
+@on(name for name in AGENTS if name != "aider")
 def two_agents_in_one_folder_each_get_their_own_conversation_back(api: Pane) -> None:
     both = api.start(), Pane(api.agent, "web").start()
     for pane in both:
@@ -64,3 +65,15 @@ def both_conversations_and_a_paused_queue_come_back_after_sigkill(api: Pane) -> 
     until("the cue to arrive", lambda: "afterwards" in api.model.prompts())
     web.turn("and you")
     assert (api.model.remembered(), web.model.remembered()) == ({"api"}, {"web"})
+
+
+@on(name for name in OTHERS if name != "aider")
+def the_conversation_after_a_clear_is_the_one_that_is_asked_and_resumed(api: Pane) -> None:
+    api.start().ready()
+    api.turn("REMEMBER=old")
+    api.send(api.agent.clear_command)
+    assert cuebar("ask", api.name, "REMEMBER=new").stdout.strip() == "Reply number 2."
+    cuebar("shutdown")
+    cuebar("restore")
+    api.turn("what was it")
+    assert api.model.remembered() == {"new"}

@@ -2,7 +2,7 @@
 
 import os
 
-from harness.agents import FLAGSHIPS
+from harness.agents import AGENTS, FLAGSHIPS
 from harness.pane import WAITING, Pane, cuebar
 from harness.sandbox import HOME, write
 from harness.terminal import ENTER, ESC
@@ -103,7 +103,7 @@ def a_model_changed_by_hand_shows_by_the_next_turn(api: Pane) -> None:
     person.see(rf"{api.name}.*{api.info()['model']}")
 
 
-@on(FLAGSHIPS)
+@on(AGENTS)
 def an_error_keeps_the_cues_behind_it_queued(api: Pane) -> None:
     person = sit_at(api)
     api.type_draft(person, "HTTP=")
