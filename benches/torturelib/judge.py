@@ -54,9 +54,12 @@ def typing_faults(round: Round, prompts: list[str]) -> Iterator[str]:
     # Text that cuebar holds and shows is not lost, nor is an arrow that it says it dropped.
     allowed = [round.sentence, *([round.sentence_without_arrows] if round.notice else [])]
     submitted, held = "".join(others), round.held.rstrip("\r\n")
+    # After a dropped arrow the sentence is not what was meant, so cuebar holds its Enter back too.
+    spoiled = round.sentence != round.sentence_without_arrows and "Enter" in round.notice
+    lost_enter = round.enter_lost and not held and not spoiled
     if mixed or len(others) > 1:
         yield "drafts_changed"
-    elif round.enter_lost and not held or not {held + submitted, submitted + held} & {*allowed}:
+    elif lost_enter or not {held + submitted, submitted + held} & {*allowed}:
         yield "keys_lost"
 
 

@@ -23,6 +23,7 @@ impl Launching {
                 _ if word == "--" => words.len(),
                 _ if self.variadic.contains(word) => 1 + values,
                 _ if self.valued.contains(word) => 1 + values.min(1),
+                _ if self.is_new_flag(word) && values > 0 && !words[1].contains(' ') => 2,
                 _ => 1,
             };
             let name = if word.starts_with('-') {
@@ -37,6 +38,15 @@ impl Launching {
             words = &words[length..];
         }
         groups
+    }
+
+    /// A flag of a later release is taken to have a value, unless a sentence follows it.
+    fn is_new_flag(&self, word: &String) -> bool {
+        let known = [&self.switches, &self.once, &self.chooses, &self.plain];
+        word.starts_with("--")
+            && !word.contains('=')
+            && !self.switches.is_empty()
+            && !known.iter().any(|flags| flags.contains(word))
     }
 
     pub(super) fn has_any(&self, arguments: &[String], names: &[String]) -> bool {
@@ -62,7 +72,7 @@ pub fn program_words(profile: &Profile, command: &[String], cwd: &Path) -> usize
         return command.len().min(1);
     }
     let names_it = |word: &String| {
-        !word.contains(' ')
+        !word.contains([' ', '='])
             && profile
                 .programs
                 .iter()
@@ -76,7 +86,8 @@ pub fn program_words(profile: &Profile, command: &[String], cwd: &Path) -> usize
         && command[0].ends_with("sh"))
     .then_some(3);
     let last = shell_line
-        .or_else(|| command.iter().rposition(names_it))
+        .or_else(|| command.iter().position(is_agent))
+        .or_else(|| command.iter().position(names_it))
         .or_else(|| command.get(1).filter(|word| is_script(word)).map(|_| 1));
     (last.unwrap_or(0) + 1).min(command.len())
 }

@@ -1,5 +1,7 @@
 //! What an agent has said about its model, its context and its conversation.
 
+use std::collections::BTreeMap;
+
 use regex_lite::Captures;
 use serde_json::Value;
 
@@ -15,6 +17,8 @@ const GROUPS: [(&str, Fact); 7] = [
     ("conversation", Fact::Conversation),
 ];
 
+const KEPT_ANSWERS: usize = 8;
+
 #[derive(Debug, Default)]
 pub struct Facts {
     pub model: Option<String>,
@@ -27,12 +31,25 @@ pub struct Facts {
     /// The agent's latest reply, and how many there have been.
     pub reply: String,
     pub replies: u64,
-    /// How many prompts the transcript has shown, and how many it had at the latest reply.
+    /// How many prompts the transcript has shown.
     pub prompts: u64,
-    pub prompts_at_reply: u64,
+    /// The last reply to each of the latest prompts, by that count.
+    answers: BTreeMap<u64, String>,
 }
 
 impl Facts {
+    /// The reply to the first prompt after these counts. The one before it can be written late, and
+    /// the one after it can follow with no gap.
+    pub fn reply_after(&self, prompts: u64, replies: u64) -> Option<&String> {
+        if self.prompts == 0 {
+            return (self.replies > replies).then_some(&self.reply);
+        }
+        self.answers
+            .range(prompts + 1..)
+            .next()
+            .map(|(_, reply)| reply)
+    }
+
     pub fn percent(&self) -> Option<u8> {
         let worked_out =
             || Some(self.tokens? as f64 / self.window.filter(|window| *window > 0.0)? * 100.0);
@@ -99,9 +116,12 @@ impl Facts {
             Fact::Conversation => self.conversation = id(),
             Fact::Reply => {
                 if let Some(reply) = text {
+                    self.answers.insert(self.prompts, reply.clone());
+                    if self.answers.len() > KEPT_ANSWERS {
+                        self.answers.pop_first();
+                    }
                     self.reply = reply;
                     self.replies += 1;
-                    self.prompts_at_reply = self.prompts;
                 }
             }
         }

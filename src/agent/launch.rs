@@ -79,7 +79,12 @@ impl Launch<'_> {
                 .and_then(|flag| take_flag(&mut arguments, flag));
             let given = flagged.or_else(|| env.get(settings.variable.as_ref()?).cloned());
             let joined = self
-                .join(settings, given.filter(|text| !text.is_empty()), &values)?
+                .join(
+                    settings,
+                    given.filter(|text| !text.is_empty()),
+                    &values,
+                    &arguments,
+                )?
                 .to_string();
             if let Some(flag) = &settings.flag {
                 // In a file, since settings can hold secrets and arguments are public.
@@ -119,7 +124,9 @@ impl Launch<'_> {
                 ["/bin/sh", "-c", WITHOUT_REJECTED, "sh", switch].map(String::from),
             );
         }
-        arguments.splice(end..end, added);
+        // After a restore only flags are left, and one that has lost its value must not take ours.
+        let at = if self.again { 0 } else { end };
+        arguments.splice(at..at, added);
         command.extend(arguments);
         Ok(Plan {
             command,
@@ -128,7 +135,13 @@ impl Launch<'_> {
         })
     }
 
-    fn join(&self, settings: &Settings, given: Option<String>, values: &Values) -> Result<Value> {
+    fn join(
+        &self,
+        settings: &Settings,
+        given: Option<String>,
+        values: &Values,
+        arguments: &[String],
+    ) -> Result<Value> {
         let mut joined = match given {
             Some(text) if text.trim_start().starts_with('{') => {
                 serde_json::from_str(&text).context("the agent's settings are not valid JSON")?
@@ -142,13 +155,26 @@ impl Launch<'_> {
                 .unwrap_or_default(),
         )?;
         if let Some(pointer) = &settings.wraps {
+            let chosen = settings
+                .sources
+                .first()
+                .and_then(|flag| take_flag(&mut arguments.to_vec(), flag));
+            let is_chosen = |at: usize| {
+                chosen
+                    .as_ref()
+                    .zip(settings.sources.get(at + 1))
+                    .is_none_or(|(list, word)| list.split(',').any(|item| item.trim() == word))
+            };
             let in_files = || {
-                settings.files.iter().find_map(|file| {
-                    read_json(Path::new(&values.fill(file)?))
-                        .ok()?
-                        .pointer(pointer)
-                        .cloned()
-                })
+                let files = settings.files.iter().enumerate();
+                files
+                    .filter(|(at, _)| is_chosen(*at))
+                    .find_map(|(_, file)| {
+                        read_json(Path::new(&values.fill(file)?))
+                            .ok()?
+                            .pointer(pointer)
+                            .cloned()
+                    })
             };
             let theirs = joined
                 .pointer(pointer)

@@ -21,7 +21,7 @@ pub struct Observation {
     /// Whether it has work for the CPU. This is asked only of an agent with a least delay.
     pub computing: bool,
     /// Complaints about an unknown command that are on the screen.
-    pub rejections: usize,
+    pub rejections: Vec<String>,
     /// Counts that only grow, so that evidence can be told to be newer than an Enter.
     pub prompts_taken: u64,
     pub turns_begun: u64,
@@ -45,7 +45,7 @@ impl Observation {
             plan: None,
             bracketed_paste: false,
             computing: false,
-            rejections: 0,
+            rejections: Vec::new(),
             prompts_taken: 0,
             turns_begun: 0,
             turns_ended: 0,

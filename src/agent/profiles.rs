@@ -98,6 +98,17 @@ impl Profiles {
 
     /// The profile of the agent that a command starts, directly or as an interpreter's script.
     pub fn for_command(&self, command: &[String]) -> Option<Rc<Profile>> {
+        let (profile, interactive) = self.recognise(command)?;
+        interactive.then(|| Rc::clone(profile))
+    }
+
+    /// Whether a command runs an agent without its interface, as for a single prompt.
+    pub fn is_one_shot(&self, command: &[String]) -> bool {
+        self.recognise(command)
+            .is_some_and(|(_, interactive)| !interactive)
+    }
+
+    fn recognise(&self, command: &[String]) -> Option<(&Rc<Profile>, bool)> {
         let first = program_name(command.first()?);
         let interprets = ["node", "bun", "python", "cuebar"]
             .iter()
@@ -109,10 +120,7 @@ impl Profiles {
             .iter()
             .rev()
             .find(|profile| profile.programs.iter().any(|program| program == name))?;
-        profile
-            .launch
-            .is_interactive(&command[at + 1..])
-            .then(|| Rc::clone(profile))
+        Some((profile, profile.launch.is_interactive(&command[at + 1..])))
     }
 }
 

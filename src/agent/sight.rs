@@ -17,8 +17,8 @@ pub struct Sight {
     /// The names on the popup's chosen row.
     pub chosen: Vec<String>,
     pub plan: Option<bool>,
-    /// How many complaints about an unknown command show.
-    pub rejections: usize,
+    /// The rows that complain of an unknown command.
+    pub rejections: Vec<String>,
     /// A status that the screen shows, and the reported ones that it replaces.
     pub statuses: Vec<(Status, Vec<Status>)>,
     pub background: Option<u32>,
@@ -90,7 +90,8 @@ pub fn look(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Sight 
             .rows
             .iter()
             .filter(|row| rejected.is_match(&row.text))
-            .count();
+            .map(|row| row.text.clone())
+            .collect();
     }
     Sight { input, ..sight }
 }

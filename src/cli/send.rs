@@ -114,9 +114,15 @@ fn follow(
     }))?;
     let mut deadline = how.timeout.map(|timeout| Instant::now() + timeout);
     let (mut exit, mut withdrawn, mut delivered) = (Exit::Done, false, false);
-    let mut in_flight = BTreeSet::new();
+    let [mut in_flight, mut ran, mut missed] = [const { BTreeSet::new() }; 3];
     loop {
         match link.hear(deadline, Some(&signals))? {
+            // 3 promises that the command is safe to run again.
+            Heard::Reply(Reply::Done)
+                if exit == Exit::NotSubmitted && !ran.is_disjoint(&missed) =>
+            {
+                bail!("only the first steps of the command have run")
+            }
             Heard::Reply(Reply::Done) => return Ok(exit),
             Heard::Reply(Reply::Error(error)) => bail!(error),
             Heard::Reply(Reply::Progress(receipt)) => {
@@ -127,6 +133,12 @@ fn follow(
             }
             Heard::Reply(Reply::Receipt(receipt)) => {
                 in_flight.remove(&receipt.cue.id);
+                let side = if receipt.cue.state == CueState::Delivered {
+                    &mut ran
+                } else {
+                    &mut missed
+                };
+                side.insert(receipt.pane.clone());
                 delivered = until == Until::Answer && receipt.cue.state == CueState::Delivered;
                 exit = exit.max(report(&receipt, how.json, delivered));
                 if delivered && withdrawn {

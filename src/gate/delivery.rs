@@ -23,6 +23,8 @@ pub struct Ending {
     pub state: CueState,
     pub detail: String,
     pub entered: Option<Box<Entered>>,
+    /// The text may be in the box, or still on its way there.
+    pub left: bool,
 }
 
 impl Ending {
@@ -31,17 +33,19 @@ impl Ending {
             state,
             detail: detail.into(),
             entered: None,
+            left: false,
         }
     }
 
     fn left_in_box(self) -> Self {
-        Self::new(
-            CueState::Failed,
-            format!(
-                "{}; it was not submitted, and its text may still be in the box",
-                self.detail
-            ),
-        )
+        let detail = format!(
+            "{}; it was not submitted, and its text may still be in the box",
+            self.detail
+        );
+        Self {
+            left: true,
+            ..Self::new(CueState::Failed, detail)
+        }
     }
 }
 
@@ -115,10 +119,13 @@ impl Delivery {
 
     /// Asks for no Enter to be written. Returns false if it is too late for that.
     pub fn abort(&mut self, why: &str) -> bool {
-        let Self::Pasted(pasted) = self else {
-            return false;
-        };
-        pasted.aborts.push(why.into());
+        match self {
+            Self::Pasted(pasted) => pasted.aborts.push(why.into()),
+            Self::TakingBack(ending, _) if ending.state == CueState::Queued => {
+                *ending = Ending::new(CueState::Cancelled, why)
+            }
+            _ => return false,
+        }
         true
     }
 
@@ -219,10 +226,14 @@ impl Pasted {
         let dialog = agent.status.asks() || agent.input == InputBox::Dialog;
         let interrupted = || Ending::new(CueState::Failed, "a dialog opened before its Enter");
         if self.blind {
+            let glued = matches!(agent.input, InputBox::Draft(_)) && !self.text.fills(&agent.input);
             let paused = out.reached(self.echo.read? + BLIND_PAUSE, now) && look.process.in_step();
             return paused.then(|| {
                 aborted
                     .or_else(|| dialog.then(interrupted))
+                    .or_else(|| {
+                        glued.then(|| Ending::new(CueState::Failed, "the box holds a draft"))
+                    })
                     .map_or(Next::Enter, |ending| Next::End(ending.left_in_box()))
             });
         }
@@ -294,7 +305,20 @@ impl Entered {
     ) -> Option<(CueState, &'static str)> {
         let (agent, now) = (look.agent, look.now);
         let read = echo.read?;
-        if self.is_command() && agent.rejections > self.before.rejections {
+        let name = self
+            .text
+            .paste
+            .split_whitespace()
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches('/');
+        let complaints = |seen: &Observation| {
+            seen.rejections
+                .iter()
+                .filter(|row| row.contains(name))
+                .count()
+        };
+        if self.is_command() && complaints(agent) > complaints(&self.before) {
             return Some((CueState::Failed, "the agent does not know this command"));
         }
         if let Some(how) = self.receipt(agent) {

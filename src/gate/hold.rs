@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use super::delivery::{Ending, Entered};
 use super::echo::Echo;
 use super::{Look, Out, Outbox};
 use crate::agent::{CueText, InputBox};
@@ -67,8 +68,13 @@ pub struct Hold {
     /// Whether the person has typed text since their last Enter.
     mid_sentence: bool,
     last_text: Option<Instant>,
+    /// Whether a key of this sentence was dropped, so that it is not what the person meant to send.
+    spoiled: bool,
     after_enter: bool,
+    /// The cue may be in the box although the screen does not show it yet.
+    cue_left: bool,
     dropped: u32,
+    dropped_enter: bool,
     /// Text that no box could take. It stays in the bar.
     pub parked: String,
 }
@@ -86,9 +92,10 @@ impl Hold {
         };
     }
 
-    /// The delivery is over. `command` is `None` if no Enter was written.
-    pub fn release(&mut self, command: Option<bool>, look: Look) {
-        self.after_enter = command.is_some();
+    /// The delivery is over.
+    pub fn release(&mut self, ending: &Ending, look: Look) {
+        let command = ending.entered.as_deref().map(Entered::is_command);
+        (self.after_enter, self.cue_left) = (command.is_some(), ending.left);
         self.stage = Stage::Replay {
             command_at: (command == Some(true)).then_some(look.now),
             stuck_since: None,
@@ -104,18 +111,37 @@ impl Hold {
         }
         match (typed, self.held.back_mut()) {
             (Typed::Passive, _) => {}
-            // An interrupt cannot wait. What was typed before it stays held.
-            (Typed::Abort, _) => return true,
+            // An interrupt cannot wait.
+            (Typed::Abort, _) => {
+                self.interrupt();
+                return true;
+            }
+            (Typed::Enter, _) if self.spoiled => self.dropped_enter = true,
             (Typed::Text(more), Some(Typed::Text(text))) => text.push_str(more),
             (Typed::Backspace, Some(Typed::Text(text))) if !text.is_empty() => drop(text.pop()),
             (Typed::Text(_), _) => self.held.push_back(typed.clone()),
             (Typed::Enter | Typed::Backspace, _) if self.mid_sentence => {
                 self.held.push_back(typed.clone())
             }
-            _ => self.dropped += 1,
+            _ => {
+                self.dropped += 1;
+                self.spoiled |= self.mid_sentence;
+            }
         }
         self.note(typed, look);
         false
+    }
+
+    /// What was typed before an Esc or a Ctrl+C stays held, and is no longer submitted.
+    pub fn interrupt(&mut self) {
+        self.dropped_enter |= self
+            .held
+            .pop_back_if(|piece| *piece == Typed::Enter)
+            .is_some();
+        for piece in self.held.iter_mut().filter(|piece| **piece == Typed::Enter) {
+            (*piece, self.dropped_enter) = (Typed::Text("\n".into()), true);
+        }
+        self.spoiled |= self.mid_sentence;
     }
 
     fn note(&mut self, typed: &Typed, look: Look) {
@@ -192,6 +218,13 @@ impl Hold {
             && self.last_enter_is_read()
         {
             self.finish(now, out);
+            return None;
+        }
+        if self.cue_left {
+            if out.reached(typing_ends, now) {
+                self.park(out);
+                self.finish(now, out);
+            }
             return None;
         }
         if look.process.stalled() || self.held.is_empty() {
@@ -297,7 +330,11 @@ impl Hold {
     }
 
     fn finish(&mut self, now: Instant, out: &mut Outbox) {
+        self.spoiled = false;
         match std::mem::take(&mut self.dropped) {
+            _ if std::mem::take(&mut self.dropped_enter) => out.items.push(Out::Notice(
+                "your Enter was dropped, since editing keys were; check your text".into(),
+            )),
             0 => {}
             1 => out.items.push(Out::Notice(
                 "a key that you pressed during the delivery was dropped".into(),

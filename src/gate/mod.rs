@@ -27,6 +27,8 @@ use typing::Typing;
 /// How often unread input is looked at again, since reading it raises no event.
 const RECHECK: Duration = Duration::from_millis(15);
 const RECHECK_STOPPED: Duration = Duration::from_millis(500);
+/// After this long, a turn that begins is no longer taken for an unconfirmed cue's.
+const LATE: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Presence {
@@ -106,6 +108,7 @@ pub struct Gate {
     flight: Option<(Cue, Delivery)>,
     /// An unconfirmed cue whose receipt may still come.
     late: Option<(Cue, Entered)>,
+    late_until: Option<Instant>,
     hold: Hold,
     typing: Typing,
     wait: Option<Wait>,
@@ -193,6 +196,8 @@ impl Gate {
         if let (Typed::Abort, Some((_, delivery))) = (typed, &mut self.flight)
             && delivery.abort("you pressed Esc or Ctrl+C before its Enter")
         {
+            self.hold.interrupt();
+            self.typing.postpone(look.now);
             return false;
         }
         let passes = self.hold.take(typed, look, &mut self.out);
@@ -210,6 +215,8 @@ impl Gate {
     pub fn step(&mut self, look: Look) {
         self.out.wake = None;
         self.typing.observe(look, &mut self.out);
+        self.late
+            .take_if(|_| self.late_until.is_some_and(|until| until <= look.now));
         if let Some((cue, mut delivery)) = self.flight.take() {
             match delivery.step(&cue.id, look, &mut self.out) {
                 Some(ending) => self.land(cue, ending, look),
@@ -271,15 +278,24 @@ impl Gate {
             let state = delivery.state_after_exit(agent);
             self.out.items.push(Out::Cue(cue.info(state, None, why)));
         }
-        self.out.items.extend(
-            self.queue
-                .cues
-                .drain(..)
-                .map(|cue| Out::Cue(cue.info(CueState::Failed, None, why))),
-        );
+        if !self.queue.set_aside {
+            let fail = |cue: Cue| Out::Cue(cue.info(CueState::Failed, None, why));
+            self.out.items.extend(self.queue.cues.drain(..).map(fail));
+            self.queue.paused = false;
+        }
         self.hold.give_up(&mut self.out);
-        self.queue.paused = false;
         self.agent_came();
+    }
+
+    /// Fails the cue in flight, whose paste was not written after all.
+    pub fn not_written(&mut self, why: &str) {
+        if let Some((cue, _)) = self.flight.take() {
+            self.out
+                .items
+                .push(Out::Cue(cue.info(CueState::Failed, None, why)));
+            self.queue.paused = true;
+            self.hold.give_up(&mut self.out);
+        }
     }
 
     /// Forgets what was known about the program that had the pane before.
@@ -340,16 +356,16 @@ impl Gate {
     }
 
     fn land(&mut self, cue: Cue, ending: Ending, look: Look) {
-        self.hold
-            .release(ending.entered.as_deref().map(Entered::is_command), look);
+        self.hold.release(&ending, look);
         self.out
             .items
             .push(Out::Cue(cue.info(ending.state, None, &ending.detail)));
         self.queue.paused |= matches!(ending.state, CueState::Failed | CueState::Unconfirmed);
         match (ending.state, ending.entered) {
             (CueState::Queued, _) => self.queue.cues.push_front(cue),
+            (CueState::Cancelled, _) => self.drop_steps_after(&cue.id),
             (CueState::Unconfirmed, Some(entered)) if !self.disturbed => {
-                self.late = Some((cue, *entered))
+                (self.late, self.late_until) = (Some((cue, *entered)), Some(look.now + LATE))
             }
             _ => {}
         }

@@ -33,6 +33,10 @@ impl Cue {
 pub struct Queue {
     pub cues: VecDeque<Cue>,
     pub paused: bool,
+    /// The ids of each command that has several steps.
+    pub steps: Vec<Vec<String>>,
+    /// The cues outlast the agent, which is being restarted or stored.
+    pub set_aside: bool,
 }
 
 impl Gate {
@@ -52,6 +56,13 @@ impl Gate {
             cues.iter()
                 .map(|cue| Out::Cue(cue.info(CueState::Queued, None, "queued"))),
         );
+        let waiting = |id: &String| self.queue.cues.iter().any(|cue| cue.id == *id);
+        self.queue.steps.retain(|ids| ids.iter().any(waiting));
+        if cues.len() > 1 {
+            self.queue
+                .steps
+                .push(cues.iter().map(|cue| cue.id.clone()).collect());
+        }
         self.queue.cues.extend(cues);
         Ok(())
     }
@@ -61,6 +72,7 @@ impl Gate {
         self.queue = Queue {
             paused: !cues.is_empty() || in_flight.is_some(),
             cues: cues.into(),
+            ..Queue::default()
         };
         self.hold.parked = held;
         let why = "the server ended during its delivery; it may have run";
@@ -69,9 +81,24 @@ impl Gate {
             .extend(in_flight.map(|cue| Out::Cue(cue.info(CueState::Unconfirmed, None, why))));
     }
 
-    /// Takes the waiting cues away without a receipt, to be restored later.
-    pub fn take_queue(&mut self) -> Vec<Cue> {
-        self.queue.cues.drain(..).collect()
+    /// Pauses the waiting cues and keeps them through the agent's exit, for a restart or a restore.
+    pub fn set_aside(&mut self, why: &str) {
+        self.queue.set_aside = true;
+        self.queue.paused |= !self.queue.cues.is_empty();
+        if let Some((_, delivery)) = &mut self.flight {
+            delivery.abort(why);
+        }
+        self.hold.give_up(&mut self.out);
+    }
+
+    pub fn is_set_aside(&self) -> bool {
+        self.queue.set_aside
+    }
+
+    /// Ends `set_aside`.
+    pub fn take_up(&mut self) {
+        self.queue.set_aside = false;
+        self.queue.paused &= !self.queue.cues.is_empty();
     }
 
     /// Withdraws one cue or all, and returns how many. One in flight ends at a later step.
@@ -83,11 +110,26 @@ impl Gate {
             gone.iter()
                 .map(|cue| Out::Cue(cue.info(CueState::Cancelled, None, why))),
         );
+        for cue in &gone {
+            self.drop_steps_after(&cue.id);
+        }
         let flying = self
             .flight
             .as_mut()
             .is_some_and(|(cue, delivery)| meant(cue) && delivery.abort(why));
         gone.len() + usize::from(flying)
+    }
+
+    /// A command's later steps make no sense without this one.
+    pub fn drop_steps_after(&mut self, id: &str) {
+        let later = self
+            .queue
+            .steps
+            .iter()
+            .flat_map(|ids| ids.iter().skip_while(|step| *step != id).skip(1));
+        for step in later.cloned().collect::<Vec<_>>() {
+            self.withdraw(&step, None, "the step before it was not delivered");
+        }
     }
 
     /// Cancels a cue only if it is still queued. Its receipt keeps the reason for which it waited.

@@ -209,16 +209,34 @@ impl Server {
         }
     }
 
-    fn carry_out(&mut self, at: usize, outs: Vec<Out>) {
-        if outs.iter().any(|out| matches!(out, Out::Cue(_))) {
+    /// `sending` is stored before the paste. Nothing comes between the last look and any other write.
+    fn store_and_write(&mut self, at: usize, outs: &mut Vec<Out>) {
+        let in_state = |wanted: &[CueState]| {
+            outs.iter()
+                .rposition(|out| matches!(out, Out::Cue(cue) if wanted.contains(&cue.state)))
+        };
+        let begins = in_state(&[CueState::Sending]).unwrap_or(outs.len());
+        // A delivery that is forgotten only comes back as `unconfirmed`.
+        let urgent = outs
+            .iter()
+            .any(|out| matches!(out, Out::Cue(cue) if cue.state != CueState::Delivered));
+        self.panes[at].write_out(&outs[..begins]);
+        if urgent {
             self.save();
+        } else if in_state(&[CueState::Delivered]).is_some() {
+            self.store.save_soon(self.now);
         }
-        // The writes go first, so that nothing comes between the last look and an Enter.
-        for out in &outs {
-            if let Out::Write(bytes) = out {
-                self.panes[at].write(bytes);
-            }
+        if matches!(outs.get(begins), Some(Out::Cue(cue)) if self.store.still_queues(&cue.id)) {
+            let gate = &mut self.panes[at].gate;
+            gate.not_written("the state cannot be stored, so after a crash it could run twice");
+            outs.extend(gate.take_out());
+        } else {
+            self.panes[at].write_out(&outs[begins..]);
         }
+    }
+
+    fn carry_out(&mut self, at: usize, mut outs: Vec<Out>) {
+        self.store_and_write(at, &mut outs);
         for out in outs {
             let pane = &mut self.panes[at];
             match out {
@@ -237,7 +255,10 @@ impl Server {
                         pane.receipts.push_back((self.now, receipt.cue.clone()));
                         pane.receipts
                             .drain(..pane.receipts.len().saturating_sub(KEPT_RECEIPTS));
-                        journal::record(&self.paths, &receipt);
+                        // After the last save, the restore gives the receipt.
+                        if !self.closing || receipt.cue.source == Source::Stop {
+                            journal::record(&self.paths, &receipt);
+                        }
                     }
                     self.cue_changed(at, receipt);
                 }

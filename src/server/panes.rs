@@ -239,7 +239,10 @@ impl Server {
             "{} is being stopped already",
             self.panes[at].spec.name
         );
-        self.panes[at].gate.cancel(None, "the pane was stopped");
+        let gate = &mut self.panes[at].gate;
+        if !gate.is_set_aside() {
+            gate.cancel(None, "the pane was stopped");
+        }
         self.refresh(at);
         let pane = &self.panes[at];
         let (agent, id) = (pane.watch.seen(), pane.spec.id);
@@ -292,15 +295,18 @@ impl Server {
 
     pub(super) fn restart(&mut self, peer: Peer, at: usize) -> Result<()> {
         ensure!(!self.panes[at].stopping, "the pane is being stopped");
-        let queue = self.panes[at].gate.take_queue();
+        self.panes[at].gate.set_aside("the pane was restarted");
         self.stop(at, move |server, at| {
             if server.closing {
                 return server.close(at);
             }
             let mut pane = server.panes.remove(at);
             let launched = pane.launch(&server.host(), true, server.now);
-            let held = pane.gate.take_held();
-            pane.gate.restore(queue, held, None);
+            pane.gate.take_up();
+            if launched.is_err() {
+                pane.gate
+                    .agent_left("the agent did not start again", pane.watch.seen());
+            }
             server.panes.insert(at, pane);
             server.seats.values_mut().for_each(|seat| seat.invalidate());
             server.refresh(at);
@@ -347,11 +353,15 @@ impl Server {
         for peer in self.waiters.keys().copied().collect::<Vec<_>>() {
             self.withdraw(peer, "the server shut down");
         }
-        (0..self.panes.len()).for_each(|at| self.refresh(at));
+        for at in 0..self.panes.len() {
+            if !self.panes[at].stopping {
+                self.panes[at].gate.set_aside("the server shut down");
+            }
+            self.refresh(at);
+        }
         self.save();
         self.closing = true;
         for at in 0..self.panes.len() {
-            self.panes[at].gate.take_queue();
             // One that is being stopped already closes when that is over.
             let _ = self.stop(at, Self::close);
         }

@@ -75,14 +75,9 @@ impl Seat {
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        let redraw = [
-            self.draw_due,
-            self.chrome.as_ref().and_then(|chrome| chrome.redraw_at),
-        ];
-        redraw
+        let redraw = self.draw_due.or_else(|| self.chrome.as_ref()?.redraw_at);
+        [redraw.filter(|_| !self.in_flight), self.split_due]
             .into_iter()
-            .filter(|_| !self.in_flight)
-            .chain([self.split_due])
             .flatten()
             .min()
     }

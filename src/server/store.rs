@@ -1,6 +1,6 @@
 //! The stored state: what it takes to offer the panes back after the server has ended.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -82,6 +82,16 @@ impl<C> State<C> {
     }
 }
 
+impl State<StoredCue> {
+    fn queued(&self) -> BTreeSet<String> {
+        self.panes
+            .iter()
+            .flat_map(|pane| &pane.queue)
+            .map(|cue| cue.id.clone())
+            .collect()
+    }
+}
+
 #[derive(Default)]
 pub struct Store {
     /// `None` if there is no file that may be written.
@@ -89,6 +99,8 @@ pub struct Store {
     /// The long texts that are on disk, by cue.
     texts: BTreeMap<String, Arc<str>>,
     written: Vec<u8>,
+    /// The cues that the file calls queued.
+    queued: BTreeSet<String>,
     prefs: Prefs,
     pub due: Option<Instant>,
     /// Why a file is left alone, and why the last save failed.
@@ -152,6 +164,7 @@ impl Store {
             "a newer cuebar wrote it, in format {version}; this one reads up to {FORMAT}"
         );
         let state: State<StoredCue> = serde_json::from_value(value).context("it is damaged")?;
+        self.queued = state.queued();
         let load = |StoredCue {
                         id,
                         source,
@@ -188,6 +201,11 @@ impl Store {
                 let _ = std::fs::remove_file(entry.path());
             }
         }
+    }
+
+    /// Whether a failed save has left this cue on disk as one that is yet to run.
+    pub fn still_queues(&self, id: &str) -> bool {
+        self.unwritable.is_some() && self.queued.contains(id)
     }
 
     pub fn save_soon(&mut self, now: Instant) {
@@ -239,6 +257,7 @@ impl Store {
         if bytes != self.written {
             write_atomically(file, &bytes)?;
             self.written = bytes;
+            self.queued = stored.queued();
         }
         for id in self.texts.keys().filter(|id| !texts.contains_key(*id)) {
             let _ = std::fs::remove_file(text_file(file, id));
@@ -263,7 +282,8 @@ fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
             .open(&fresh)?;
         file.write_all(bytes)?;
         file.sync_data()?;
-        std::fs::rename(&fresh, path)
+        std::fs::rename(&fresh, path)?;
+        std::fs::File::open(path.parent().unwrap_or(path))?.sync_all()
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }
@@ -295,6 +315,11 @@ impl Server {
             .panes
             .iter()
             .filter(|pane| forgotten(pane).is_none_or(|at| at > self.now))
+            // Its prompt would run again.
+            .filter(|pane| {
+                pane.spec.profile.is_some()
+                    || !self.settings.profiles.is_one_shot(&pane.spec.command)
+            })
             .map(|pane| {
                 let having = |wanted| {
                     pane.gate

@@ -45,7 +45,7 @@ fn a_restore_resumes_with_the_persons_flags_and_without_the_first_prompt() {
     let cases = [
         (
             "claude --model opus 'do it' -c",
-            "claude --resume ID --model opus --plugin-dir /d/plugin --settings /d/settings.json",
+            "claude --resume ID --plugin-dir /d/plugin --settings /d/settings.json --model opus",
         ),
         ("gemini -m pro 'do it' -y", "gemini --resume ID -m pro -y"),
         ("gemini -i 'do it' --session-id old", "gemini --resume ID"),
@@ -63,7 +63,7 @@ fn a_restore_resumes_with_the_persons_flags_and_without_the_first_prompt() {
         ),
         (
             "copilot -i 'do it' --allow-tool a b --continue",
-            "copilot --resume=ID --allow-tool a b --plugin-dir /d/plugin",
+            "copilot --resume=ID --plugin-dir /d/plugin --allow-tool a b",
         ),
         (
             "aider a.py --load steps --model big b.py",
@@ -214,5 +214,57 @@ fn files_stay_in_the_panes_folder_and_quotes_in_a_path_leave_them_valid() {
                 "{text}"
             );
         }
+    }
+}
+
+#[test]
+fn a_restore_tells_a_first_prompt_from_a_wrappers_words_and_from_a_new_flags_value() {
+    let ours = "--resume ID --plugin-dir /d/plugin --settings /d/settings.json";
+    for (line, program, flags) in [
+        (
+            "npx @x/claude-code 'fix it' --model claude-opus",
+            "npx @x/claude-code",
+            "--model claude-opus",
+        ),
+        (
+            "claude --new-flag x --verbose hello",
+            "claude",
+            "--new-flag x --verbose",
+        ),
+        ("claude --new-switch 'fix it'", "claude", "--new-switch"),
+    ] {
+        let plan = plan("claude", line, Some(Some("ID")), &mut Env::new()).unwrap();
+        assert_eq!(plan.command, words(&format!("{program} {ours} {flags}")));
+    }
+}
+
+#[test]
+fn a_status_line_from_a_source_that_the_person_left_out_does_not_run() {
+    let project = tempfile::tempdir().unwrap();
+    write(
+        project.path().join(".claude/settings.json"),
+        r#"{"statusLine": {"command": "theirs"}}"#,
+    );
+    for (line, runs) in [
+        ("claude", true),
+        ("claude --setting-sources user,project", true),
+        ("claude --setting-sources=user", false),
+    ] {
+        let (profile, command) = (shipped("claude"), words(line));
+        let launch = Launch {
+            profile: &profile,
+            command: &command,
+            cwd: project.path(),
+            dir: Path::new("/d"),
+            hook: "relay",
+            again: false,
+            conversation: None,
+        };
+        let files = launch.plan(&mut Env::new()).unwrap().files;
+        assert_eq!(
+            files.iter().any(|(_, text)| text.contains("theirs")),
+            runs,
+            "{line}"
+        );
     }
 }

@@ -189,3 +189,20 @@ fn a_reply_is_read_from_a_text_log_without_the_history_that_was_sent() {
         ("one\n\ntwo", 2)
     );
 }
+
+#[test]
+fn a_prompts_reply_is_neither_the_late_one_before_it_nor_the_one_after() {
+    let mut run = Run::new("codex");
+    let mut hears = |kind: &str, reply: &str| {
+        let event =
+            json!({"type": "event_msg", "payload": {"type": kind, "last_agent_message": reply}});
+        run.watch.read(&event, run.now);
+        run.watch.facts.reply_after(1, 0).cloned()
+    };
+    hears("task_started", "");
+    assert_eq!(hears("task_complete", "before"), None);
+    hears("task_started", "");
+    hears("task_complete", "own");
+    hears("task_started", "");
+    assert_eq!(hears("task_complete", "after").as_deref(), Some("own"));
+}

@@ -35,6 +35,8 @@ pub struct Launching {
     /// Flags that take one value, and flags that take several. Any other word is a first prompt.
     pub valued: Vec<String>,
     pub variadic: Vec<String>,
+    /// The long flags that take no value. If this is set, any other is taken to have one.
+    pub switches: Vec<String>,
     /// The other words are files or a folder, and no prompt.
     pub takes_paths: bool,
     /// The command that ends the agent, where SIGTERM is not as gentle.
@@ -58,6 +60,9 @@ pub struct Settings {
     /// Where else the person may have set that object, strongest first.
     #[serde(default)]
     pub files: Vec<String>,
+    /// A flag that chooses among those files, then its word for each of them.
+    #[serde(default)]
+    pub sources: Vec<String>,
 }
 
 /// How the agent takes a paste.

@@ -2,9 +2,9 @@
 
 use super::rig::Rig;
 use crate::agent::{InputBox, Payload};
-use crate::gate::{Presence, Typed};
+use crate::gate::{Cue, Presence, Typed};
 use crate::protocol::CueState::{Cancelled, Delivered, Failed, Unconfirmed};
-use crate::protocol::{Reason, Status};
+use crate::protocol::{Reason, Source, Status};
 
 #[test]
 fn a_cue_is_one_paste_and_one_enter() {
@@ -234,7 +234,7 @@ fn a_command_that_the_agent_rejects_has_failed() {
     rig.agent.ignores_enter = true;
     rig.cue("/nosuch x");
     rig.run(50);
-    rig.seen.rejections += 1;
+    rig.seen.rejections.push("Unknown command: /nosuch".into());
     rig.show(|agent| agent.draft.clear());
     rig.run(3000);
     assert_eq!(rig.states(), [Failed]);
@@ -276,4 +276,55 @@ fn send_now_refuses_several_lines_to_a_program_that_takes_no_pastes() {
     rig.cue("one\ntwo");
     assert!(rig.send_now());
     assert_eq!((rig.states(), rig.written.len()), (vec![Failed], 0));
+}
+
+#[test]
+fn send_now_submits_no_draft_that_its_paste_brings_to_light() {
+    let mut rig = Rig::new();
+    (rig.agent.draft, rig.seen.input) = ("hidden ".into(), InputBox::Unrecognised);
+    rig.cue("hello");
+    assert!(rig.send_now());
+    rig.run(3000);
+    assert_eq!((rig.states(), rig.enters()), (vec![Failed], 0));
+}
+
+#[test]
+fn cancelling_a_step_cancels_the_steps_after_it_and_no_other_cue() {
+    let mut rig = Rig::new();
+    let step = |id: &str| Cue {
+        id: id.into(),
+        payload: Payload::Text(id.into()),
+        source: Source::Key,
+    };
+    rig.gate
+        .enqueue(vec![step("test"), step("commit")])
+        .unwrap();
+    rig.cue("other");
+    rig.key(Typed::Abort);
+    rig.run(3000);
+    assert_eq!(rig.states(), [Cancelled, Cancelled, Delivered]);
+    assert_eq!(rig.agent.submitted, ["other"]);
+}
+
+#[test]
+fn a_cue_that_is_being_taken_back_can_still_be_cancelled() {
+    let mut rig = Rig::new();
+    rig.cue("hello");
+    rig.begin_turn(500);
+    rig.run(10);
+    assert_eq!((rig.written.len(), rig.gate.cancel(None, "no")), (2, 1));
+    rig.run(3000);
+    assert_eq!((rig.states(), rig.enters()), (vec![Cancelled], 0));
+}
+
+#[test]
+fn cues_that_are_set_aside_outlast_the_agent_and_wait_paused() {
+    let mut rig = Rig::new();
+    rig.report(Status::Working);
+    rig.cue("hello");
+    rig.gate.set_aside("a restart");
+    rig.gate.agent_left("it exited", &rig.seen);
+    rig.gate.take_up();
+    rig.step();
+    assert_eq!((rig.states(), rig.reason()), (vec![], Some(Reason::Paused)));
 }

@@ -107,3 +107,38 @@ fn a_held_enter_does_not_answer_an_approval() {
     assert_eq!((rig.agent.answered, rig.enters()), (0, 1));
     assert!(rig.notices[0].contains("dropped"));
 }
+
+#[test]
+fn held_text_never_follows_a_paste_that_was_given_up_on() {
+    let mut rig = Rig::new();
+    rig.agent.draws = false;
+    rig.cue("the cue");
+    rig.key(Typed::Abort);
+    rig.types("hi\r");
+    rig.key(Typed::Abort);
+    rig.run(3000);
+    rig.agent.draws = true;
+    rig.run(3000);
+    assert_eq!((rig.written.len(), rig.gate.held()), (1, Some("hi")));
+}
+
+#[test]
+fn a_sentence_that_was_edited_or_interrupted_is_not_submitted() {
+    for (before, key, after) in [
+        ("all", Typed::Other, " list\r"),
+        ("all list\r", Typed::Abort, ""),
+    ] {
+        let mut rig = Rig::new();
+        rig.cue("/plan");
+        rig.run(50);
+        rig.types(before);
+        rig.key(key);
+        rig.types(after);
+        rig.run(5000);
+        assert_eq!(
+            (rig.agent.submitted, &*rig.agent.draft),
+            (vec!["/plan".into()], "all list")
+        );
+        assert!(rig.notices[0].contains("Enter was dropped"));
+    }
+}

@@ -92,7 +92,7 @@ fn the_promises_hold_however_things_interleave() {
         assert_eq!(rig.agent.answered, 0, "seed {seed}: a dialog was answered");
         for prompt in &rig.agent.submitted {
             let whole = if is_persons(prompt) {
-                prompt.chars().all(char::is_uppercase)
+                prompt.chars().all(|c| c.is_uppercase() || c == '\n')
             } else {
                 cues.contains(prompt)
             };

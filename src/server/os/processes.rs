@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rustix::process::Pid;
@@ -124,16 +124,18 @@ impl Members {
             true,
             details().with_environ(UpdateKind::Always),
         );
-        let spared = |process: &Process| {
-            process
-                .cmd()
+        let spared = |process: &Process| match process.cmd() {
+            // Another server, started from this pane, has panes of its own.
+            [program, word] if word == "server" && Path::new(program).ends_with("cuebar") => true,
+            words => words
                 .iter()
-                .any(|word| family.spared.iter().any(|mark| word == mark.as_str()))
+                .any(|word| family.spared.iter().any(|mark| word == mark.as_str())),
         };
         let lineage = |process| {
             std::iter::successors(Some(process), |process: &&Process| {
                 self.system.process(process.parent()?)
             })
+            .take_while(|process| process.pid().as_u32() != std::process::id())
             .take(256)
         };
         let ours = |process: &Process| {

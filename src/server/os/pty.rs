@@ -85,7 +85,7 @@ impl Pty {
             || rustix::fs::open(&self.device, flags, Mode::empty()).is_ok_and(|device| {
                 let mut asked = [PollFd::new(&device, PollFlags::IN)];
                 rustix::event::poll(&mut asked, Some(&Timespec::default())).is_err()
-                    || asked[0].revents() == PollFlags::IN
+                    || asked[0].revents() & (PollFlags::IN | PollFlags::HUP) == PollFlags::IN
             })
     }
 

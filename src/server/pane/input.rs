@@ -6,8 +6,8 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::Pane;
 use crate::agent::InputBox;
-use crate::gate::{Look, Typed};
-use crate::term::{self, Code, Input, Key, MouseKind};
+use crate::gate::{Look, Out, Typed};
+use crate::term::{self, Code, Input, Key, Modes, MouseKind};
 
 const MAX_BACKLOG: usize = 64 << 20;
 /// An agent that suspends itself has no shell to bring it back, so the pane does.
@@ -22,7 +22,7 @@ impl Pane {
                 now,
             );
         }
-        let (typed, process) = (classify(input), self.process(false));
+        let (typed, process) = (classify(input, &self.terminal.modes()), self.process(false));
         if self.gate.person(
             &typed,
             Look {
@@ -61,8 +61,15 @@ impl Pane {
         self.look_again(now);
     }
 
-    /// Only for what the gate puts out.
-    pub fn write(&mut self, bytes: &[u8]) {
+    pub fn write_out(&mut self, outs: &[Out]) {
+        for out in outs {
+            if let Out::Write(bytes) = out {
+                self.write(bytes);
+            }
+        }
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
         if let Some(pty) = self.pty.as_mut().filter(|_| !bytes.is_empty()) {
             pty.channel.write(bytes);
         }
@@ -134,7 +141,7 @@ impl Pane {
     }
 }
 
-fn classify(input: &Input) -> Typed {
+fn classify(input: &Input, modes: &Modes) -> Typed {
     match input {
         Input::Key(key) if !key.release => classify_key(key),
         Input::Paste(text) => {
@@ -142,6 +149,10 @@ fn classify(input: &Input) -> Typed {
             Typed::Text(lines.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), ""))
         }
         Input::Mouse(mouse) if matches!(mouse.kind, MouseKind::Press(_)) => Typed::Other,
+        // The wheel then becomes the arrow keys.
+        Input::Mouse(_) if !modes.wants_mouse() && !term::encode(input, modes).is_empty() => {
+            Typed::Recall
+        }
         _ => Typed::Passive,
     }
 }

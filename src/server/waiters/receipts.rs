@@ -130,17 +130,12 @@ impl Server {
             _ => receipts.cues.retain(|cue| cue.id != receipt.cue.id),
         }
         let (last, question) = (receipts.are_all_in(), receipts.question.take());
-        let later = receipts.cues.iter().filter(|cue| cue.pane == pane);
-        let later: Vec<String> = later.map(|cue| cue.id.clone()).collect();
+        let id = receipt.cue.id.clone();
         self.reply(peer, &Reply::Receipt(receipt));
         if state != CueState::Delivered {
-            // A command's later steps make no sense without this one.
-            for id in later {
-                self.panes[at]
-                    .gate
-                    .withdraw(&id, None, "the step before it was not delivered");
-                self.panes[at].look_again(self.now);
-            }
+            // Its later steps would keep the sender waiting behind the pause.
+            self.panes[at].gate.drop_steps_after(&id);
+            self.panes[at].look_again(self.now);
             self.warn_if_paused(peer, at);
         }
         if let Some(question) = question.filter(|_| state == CueState::Delivered) {

@@ -107,11 +107,13 @@ impl Question {
         if agent.status == Status::Error {
             return Some(Reply::Waited(needs_person(pane, FAILED)));
         }
-        // A new reply may be the last turn's, written late, or the next turn's.
-        let earlier = facts.prompts > 0 && facts.prompts_at_reply <= self.prompts;
+        // A turn that was interrupted has no reply, and the next one's must not stand in.
         let superseded = agent.turns_ended > self.ended + 1;
-        if facts.replies > self.replies && !earlier && !superseded {
-            return Some(Reply::Text(facts.reply.clone()));
+        if let Some(reply) = facts
+            .reply_after(self.prompts, self.replies)
+            .filter(|_| !superseded)
+        {
+            return Some(Reply::Text(reply.clone()));
         }
         if superseded || now >= *self.over_since.get_or_insert(now) + TRANSCRIPT {
             let name = &pane.spec.name;

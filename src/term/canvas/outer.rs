@@ -116,7 +116,14 @@ impl Canvas {
 
     /// The terminal's own notification if it is known to have one, or else one bell.
     pub fn notify(&self, title: &str, body: &str, out: &mut Vec<u8>) {
-        let (title, body) = (printable(title).replace(';', ","), printable(body));
+        let field = |text: &str| {
+            printable(text)
+                .replace(';', ",")
+                .chars()
+                .take(400)
+                .collect::<String>()
+        };
+        let (title, body) = (field(title), field(body));
         let is = |name: &&str| self.outer.name.starts_with(name);
         let sequence = if is(&"kitty") {
             format!("\x1b]99;;{title}: {body}\x1b\\")
