@@ -93,7 +93,7 @@ impl CueText {
             || profile.send.space_after_custom && bare.is_some() && built_in.is_none()
         {
             cue.paste.push(' ');
-        } else if profile.input_box.popup.is_some() {
+        } else if !profile.input_box.popups.is_empty() {
             cue.row = bare.map(str::to_owned);
         }
         Ok(cue)
@@ -128,7 +128,12 @@ impl CueText {
         let tail = draft.tall
             && !shown.is_empty()
             && (self.letters.ends_with(&shown) || self.is_clipped(draft));
-        (whole || tail || self.is_chip(draft)) && draft.after_caret.trim().is_empty()
+        // In vim's normal mode, the caret rests on the last character.
+        let on_last = draft.after_caret.chars().count() == 1
+            && !shown.is_empty()
+            && self.letters.strip_prefix(&shown) == Some(&draft.after_caret);
+        on_last
+            || (whole || tail || self.is_chip(draft)) && draft.after_caret.trim().is_empty()
             || self.is_reordered(draft)
     }
 

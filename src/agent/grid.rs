@@ -81,6 +81,7 @@ impl Style {
             Self::Dim => pen.dim,
             Self::NotDim => !pen.dim,
             Self::Grey => is_grey(pen.fg),
+            Self::NotGrey => !pen.dim && !is_grey(pen.fg),
             Self::Muted => pen.dim || is_muted(pen.fg),
             Self::Filled => pen.bg != Color::Default,
             Self::Uniform => true,

@@ -69,8 +69,8 @@ pub fn look(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Sight 
             .statuses
             .extend(rule.status.map(|status| (status, rule.during.clone())));
     }
-    if let (InputBox::Draft(_), Some(popup)) = (&input, &shape.popup) {
-        let groups = screen.find(popup);
+    if let InputBox::Draft(_) = input {
+        let groups = shape.popups.iter().find_map(|popup| screen.find(popup));
         sight.chosen = groups
             .iter()
             .flat_map(|groups| groups.iter().skip(1).flatten())

@@ -46,8 +46,8 @@ pub struct BoxShape {
     pub blank_draft: Vec<Sign>,
     /// Signs of a dialog or picker, looked for when there is no focused box.
     pub dialogs: Vec<Pattern>,
-    /// The chosen row of the command popup. One of its groups is the command's name.
-    pub popup: Option<Sign>,
+    /// The chosen row of the command popup, in each of its designs. One of the groups is the command's name.
+    pub popups: Vec<Sign>,
 }
 
 /// How a focused box marks its caret. The terminal's cursor is always there too.
@@ -67,6 +67,7 @@ pub enum Style {
     Dim,
     NotDim,
     Grey,
+    NotGrey,
     /// Of any hue, but neither as light nor as dark as typed text.
     Muted,
     /// On any background but the default one.
