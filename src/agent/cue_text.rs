@@ -127,7 +127,7 @@ impl CueText {
         let whole = shown == self.letters && !draft.before_caret.trim().is_empty();
         let tail = draft.tall
             && !shown.is_empty()
-            && (self.letters.ends_with(&shown) || self.is_clipped(draft));
+            && (self.letters.ends_with(&shown) || self.manner.clips_rows && self.is_clipped(draft));
         // In vim's normal mode, the caret rests on the last character.
         let on_last = draft.after_caret.chars().count() == 1
             && !shown.is_empty()
@@ -184,17 +184,18 @@ impl CueText {
     }
 
     fn is_clipped(&self, draft: &Draft) -> bool {
-        let mut rows = draft.before_caret.lines().rev().map(letters);
-        let before_row = |rest: &'_ str, row: String| {
-            let shorter = || rest.strip_suffix(|_| true)?.strip_suffix(&row);
-            rest.strip_suffix(&row).or_else(shorter).map(str::len)
-        };
-        self.manner.clips_rows
-            && rows
-                .try_fold(self.letters.len(), |end, row| {
-                    before_row(&self.letters[..end], row)
-                })
-                .is_some()
+        // With repeated letters, a row can fit both with and without a hidden one.
+        let mut rests = vec![self.letters.as_str()];
+        for row in draft.before_caret.lines().rev().map(letters) {
+            let endings = rests
+                .iter()
+                .flat_map(|rest| [Some(*rest), rest.strip_suffix(|_| true)]);
+            rests = endings
+                .filter_map(|rest| rest?.strip_suffix(&row))
+                .collect();
+            rests.dedup_by_key(|rest| rest.len());
+        }
+        !rests.is_empty()
     }
 
     /// An agent may draw right-to-left text in the order in which it is read.

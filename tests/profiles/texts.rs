@@ -90,6 +90,28 @@ fn a_cue_is_known_by_its_text_its_tail_or_its_chip_and_not_beside_other_words() 
 }
 
 #[test]
+fn only_a_box_that_clips_its_rows_may_hide_a_letter_of_each() {
+    let fills = |name, shown| cue(name, "go xxxxxxxx").unwrap().fills(&showing(shown));
+    assert!(fills("cline", "go\nxx\nxx\nxx"));
+    assert!(!fills("cline", "go\nxx") && !fills("gemini", "go\nxx\nxx\nxx"));
+}
+
+#[test]
+fn a_cue_is_known_with_vims_caret_on_its_last_letter() {
+    let fills = |before: &str, after: &str| {
+        let draft = Draft {
+            before_caret: before.into(),
+            after_caret: after.into(),
+            tall: false,
+        };
+        cue("aider", "run it")
+            .unwrap()
+            .fills(&InputBox::Draft(draft))
+    };
+    assert!(fills("run i", "t") && !fills("run it", "x") && !fills("run ", "it"));
+}
+
+#[test]
 fn a_bare_command_waits_for_its_own_row_of_the_popup() {
     let model = cue("gemini", "/model").unwrap();
     assert!(!model.is_chosen(&["clear".into()]) && !model.is_chosen(&[]));

@@ -9,6 +9,8 @@ from typing import Any
 
 Json = dict[str, Any]
 SUMMARY = "A short summary."
+# What stands for the conversation after a compaction, which Copilot words itself.
+COMPACTED = re.compile(rf"{SUMMARY}|^The conversation history has been summarized")
 logged: set[str | None] = set()
 
 
@@ -19,7 +21,7 @@ def log(request: Json, classify: Callable[[Json], tuple[str, str | None]]) -> No
     messages = [message for message in request["messages"] if message["role"] != "system"][:-1]
     while kind == "turn" and messages and messages[-1]["role"] == "user":
         earlier_kind, text = classify({**request, "messages": messages})
-        if earlier_kind == "turn" and text and text not in logged and SUMMARY not in text:
+        if earlier_kind == "turn" and text and text not in logged and not COMPACTED.search(text):
             prompts.insert(0, text)
         messages = messages[:-1]
     logged.update(prompts)
