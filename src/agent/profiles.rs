@@ -110,9 +110,10 @@ impl Profiles {
 
     fn recognise(&self, command: &[String]) -> Option<(&Rc<Profile>, bool)> {
         let first = program_name(command.first()?);
-        let interprets = ["node", "bun", "python", "cuebar"]
+        let interprets = ["node", "bun", "python"]
             .iter()
-            .any(|name| first.starts_with(name));
+            .any(|name| first.starts_with(name))
+            || command.get(1).is_some_and(|word| word == "demo-agent");
         let at = usize::from(interprets && command.len() > 1);
         let name = program_name(&command[at]);
         let profile = self

@@ -9,6 +9,8 @@ use crate::protocol::Status;
 
 /// How long a prompt that was taken counts as work, if no report follows it.
 const UNREPORTED_TURN: Duration = Duration::from_secs(10);
+/// How long the end of a task counts as work, in an agent that takes up its result by itself.
+const TASK_RESULT: Duration = Duration::from_secs(3);
 const MAX_TASKS: usize = 256;
 
 #[derive(Default)]
@@ -18,8 +20,8 @@ pub struct Reports {
     pub speaks_osc: bool,
     /// Whether the status rests on nothing but the box of a fresh start.
     presumed: bool,
-    /// When a prompt was taken that no report has covered yet.
-    taken: Option<Instant>,
+    /// Until when a turn is expected that no report has covered yet.
+    expected: Option<Instant>,
     pub first_heard: Option<Instant>,
 }
 
@@ -27,12 +29,16 @@ impl Reports {
     /// Returns whether the report ended a turn whose start was never reported.
     pub fn hear_osc(&mut self, report: Report, rules: Option<&Reporting>, now: Instant) -> bool {
         (self.speaks_osc, self.presumed) = (true, false);
+        let (resumes, running) = (
+            rules.is_some_and(|rules| rules.tasks_resume),
+            self.background(),
+        );
         let Some(id) = report.id else {
             let waits = rules
                 .and_then(|rules| rules.waiting.as_ref())
                 .is_some_and(|words| words.is_match(&report.message));
             let before = self.status();
-            self.taken = None;
+            self.expected = None;
             self.program = match report.status {
                 Some(Status::Working) if waits => before
                     .filter(|status| status.waits())
@@ -43,6 +49,13 @@ impl Reports {
                 }
                 status => status,
             };
+            if resumes
+                && running > 0
+                && report.status.is_some_and(Status::waits)
+                && before == Some(Status::Working)
+            {
+                self.expected = Some(now + TASK_RESULT);
+            }
             self.first_heard.get_or_insert(now);
             return report.status == Some(Status::Done) && before.is_some_and(Status::waits);
         };
@@ -56,6 +69,9 @@ impl Reports {
                     .is_none_or(|rest| !rest.is_empty() && !rest.starts_with('/'))
             }),
         }
+        if resumes && self.background() < running && self.program.is_some_and(Status::waits) {
+            self.expected = Some(now + TASK_RESULT);
+        }
         false
     }
 
@@ -65,7 +81,7 @@ impl Reports {
             return;
         }
         self.first_heard.get_or_insert(now);
-        (self.taken, self.presumed) = (None, false);
+        (self.expected, self.presumed) = (None, false);
         self.program = Some(match (self.program, status) {
             // These sources say the same at the start, after a turn and after a failure.
             (None, Status::Done) => Status::Idle,
@@ -85,32 +101,32 @@ impl Reports {
     /// Once the screen has shown work, only a real report can say that it is over.
     pub fn stop_presuming(&mut self, now: Instant) {
         if std::mem::take(&mut self.presumed) {
-            (self.program, self.taken) = (None, Some(now));
+            (self.program, self.expected) = (None, Some(now + UNREPORTED_TURN));
         }
     }
 
     pub fn prompt_taken(&mut self, now: Instant) {
         if self.program.is_none_or(Status::waits) {
-            self.taken = Some(now);
+            self.expected = Some(now + UNREPORTED_TURN);
         }
     }
 
     pub fn turn_over(&mut self) {
-        self.taken = None;
+        self.expected = None;
     }
 
     pub fn expire(&mut self, now: Instant) {
-        self.taken.take_if(|taken| now >= *taken + UNREPORTED_TURN);
+        self.expected.take_if(|until| now >= *until);
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        self.taken.map(|taken| taken + UNREPORTED_TURN)
+        self.expected
     }
 
     pub fn status(&self) -> Option<Status> {
         let asking = self.tasks.values().copied().find(|status| status.asks());
         asking
-            .or(self.taken.map(|_| Status::Working))
+            .or(self.expected.map(|_| Status::Working))
             .or(self.program)
     }
 

@@ -37,6 +37,8 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Attach to your panes, as `cuebar` alone does
+    Attach,
     /// Open the demo agent
     Demo,
     /// Open a pane and attach to it

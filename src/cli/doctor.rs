@@ -20,6 +20,14 @@ fn config_problems(paths: &Paths) -> Vec<String> {
     let mut problems = inspect::profile_problems(paths);
     match Config::load(&paths.config) {
         Ok(config) => {
+            let profiles = inspect::profile_names(paths);
+            for command in &config.commands {
+                let unknown = command
+                    .agents
+                    .iter()
+                    .filter(|agent| !profiles.iter().any(|name| name.eq_ignore_ascii_case(agent)));
+                problems.extend(unknown.map(|agent| format!("{}: the command `{}` is for `{agent}`, which is no profile; the profiles are {}", paths.config.join("config.toml").display(), command.name, profiles.join(", "))));
+            }
             if let Ok(folder) = std::env::current_dir() {
                 problems.extend(Project::load(&folder, &config, &[]).problems);
             }

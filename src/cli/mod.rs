@@ -78,7 +78,7 @@ fn run(command: Option<Command>) -> Result<Exit> {
     };
     let paths = Paths::find()?;
     match command {
-        None => session::attach(&paths, None)?,
+        None | Some(Command::Attach) => session::attach(&paths, None)?,
         Some(Command::Demo) => session::demo(&paths)?,
         Some(Command::Run(run)) => session::run(&paths, run)?,
         Some(Command::Restore) => session::restore(&paths)?,
@@ -154,7 +154,9 @@ fn run(command: Option<Command>) -> Result<Exit> {
 fn reach(paths: &Paths, pane: &str) -> Result<Link> {
     match Link::find(&paths.run)? {
         Some(link) => Ok(link),
-        None => bail!("there is no pane named {pane:?}; no pane is open"),
+        None => bail!(
+            "there is no pane named {pane:?}; no pane is open. After a reboot or a shutdown, run `cuebar restore`"
+        ),
     }
 }
 

@@ -39,7 +39,19 @@ pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
         let message = error.message();
         let mut quoted = message.split('`').skip(1).step_by(2);
         let fault = if message.starts_with("unknown field") {
-            unknown("setting", quoted.next().unwrap_or_default(), quoted)
+            let name = quoted.next().unwrap_or_default();
+            let mut top_level = super::settings::DEFAULTS
+                .lines()
+                .take_while(|line| !line.starts_with('['));
+            let in_table = text
+                .lines()
+                .take(line_at(text.as_bytes(), offset))
+                .any(|line| line.starts_with('['));
+            if in_table && top_level.any(|line| line.starts_with(&format!("{name} = "))) {
+                format!("`{name}` belongs at the top of config.toml, above the first [table]")
+            } else {
+                unknown("setting", name, quoted)
+            }
         } else {
             let fault = match message.starts_with("unknown variant") {
                 true => unknown("value", quoted.next().unwrap_or_default(), quoted),

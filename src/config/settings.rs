@@ -12,7 +12,7 @@ use super::file::{Source, is_absent, read_text, unknown};
 use super::keys::KeyTable;
 use super::{Chord, CustomCommand, KeyName, Keymap, Theme, theme};
 
-const DEFAULTS: &str = include_str!("../../config/config.toml");
+pub(super) const DEFAULTS: &str = include_str!("../../config/config.toml");
 
 /// When the sidebar shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -9,7 +9,7 @@ use crate::protocol::{CueState, Status};
 
 /// These run only while the agent has read its input and is not suspended.
 const SHOW: Duration = Duration::from_secs(5);
-const SHOW_PER_KIB: Duration = Duration::from_millis(30);
+const PER_KIB: Duration = Duration::from_millis(30);
 const RECEIPT: Duration = Duration::from_secs(8);
 /// How long the box must stay empty for a command to count as run with no turn.
 const QUIET: Duration = Duration::from_millis(300);
@@ -17,6 +17,10 @@ const QUIET_IF_TURN_EXPECTED: Duration = Duration::from_secs(2);
 /// With Send now on an unknown screen, the pause that stands in for seeing the text.
 const BLIND_PAUSE: Duration = Duration::from_millis(300);
 const MAX_BACKSPACES: usize = 20_000;
+
+fn for_length(text: &CueText) -> Duration {
+    PER_KIB * u32::try_from(text.paste.len() / 1024).unwrap_or(0)
+}
 
 pub struct Ending {
     /// `Queued` if it was taken back and is to be tried again.
@@ -241,8 +245,7 @@ impl Pasted {
         if dialog {
             return Some(Next::End(interrupted().left_in_box()));
         }
-        let kib = u32::try_from(self.text.paste.len() / 1024).unwrap_or(0);
-        let overdue = out.reached(drawn + SHOW + SHOW_PER_KIB * kib, now);
+        let overdue = out.reached(drawn + SHOW + for_length(&self.text), now);
         if !look.process.in_step() || !self.text.fills(&agent.input) {
             let unseen = || Ending::new(CueState::Failed, "the box did not show its text");
             let ending = aborted.unwrap_or_else(unseen);
@@ -349,9 +352,10 @@ impl Entered {
             return None;
         }
         self.emptied = None;
-        out.reached(read + RECEIPT, now).then_some((
-            CueState::Unconfirmed,
-            "Enter was written and no receipt came; it may have run",
-        ))
+        out.reached(read + RECEIPT + for_length(&self.text), now)
+            .then_some((
+                CueState::Unconfirmed,
+                "Enter was written and no receipt came; it may have run",
+            ))
     }
 }

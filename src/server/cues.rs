@@ -269,6 +269,9 @@ impl Server {
     /// Brings the pane's view up to date, and tells whoever waits for a change.
     fn review(&mut self, at: usize) {
         let pane = &mut self.panes[at];
+        if pane.checkout_stale {
+            pane.read_project(&self.settings.config);
+        }
         if let Some(need) = pane.weigh_need(pane.gate.reason(), self.now) {
             let name = pane.spec.name.clone();
             self.notify_seats(&name, need);

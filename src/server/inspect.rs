@@ -23,6 +23,15 @@ pub fn profile_problems(paths: &Paths) -> Vec<String> {
     Profiles::load(&paths.config).problems
 }
 
+pub fn profile_names(paths: &Paths) -> Vec<String> {
+    let profiles = Profiles::load(&paths.config);
+    profiles
+        .all()
+        .iter()
+        .map(|profile| profile.name.clone())
+        .collect()
+}
+
 pub fn agents(paths: &Paths) -> Vec<Agent> {
     let search = std::env::var("PATH").ok();
     let profiles = Profiles::load(&paths.config);

@@ -90,6 +90,9 @@ impl Server {
                     .map(|pane| pane.spec.name.as_str())
                     .collect();
                 match names[..] {
+                    _ if self.restorable.iter().any(|saved| saved.spec.name == name) => {
+                        format!("{name} is not open; `cuebar restore` brings it back")
+                    }
                     [] => format!("there is no pane named {name:?}; no pane is open"),
                     _ => format!(
                         "there is no pane named {name:?}; the panes are {}",

@@ -45,6 +45,7 @@ impl Server {
         if let Some(branch) = open.worktree.take() {
             // No worktree is made for a pane that cannot open.
             pty::check(&self.spec_for(&open)?.command, &open.cwd, &caller.env)?;
+            git::check_branch(&open.cwd, &branch)?;
             let folder = open.cwd.clone();
             self.job(
                 move || git::add_worktree(&folder, &branch),
@@ -164,6 +165,10 @@ impl Server {
             .unwrap_or(DETACHED);
         let mut pane = Pane::new(spec, caller, size, self.now);
         pane.launch(&self.host(), again, self.now)?;
+        // The names of its commands decide which of the project's may be used.
+        if pane.read_project(&self.settings.config) {
+            pane.scan(&self.settings.config);
+        }
         self.views.push(pane.view());
         self.panes.push(pane);
         self.world += 1;
@@ -314,32 +319,37 @@ impl Server {
         })
     }
 
+    /// Stops the pane and removes its worktree. If that would lose work, it does neither.
     pub(super) fn remove_worktree(&mut self, peer: Peer, at: usize) -> Result<()> {
-        let root = self.panes[at]
-            .checkout
-            .as_ref()
+        let (id, checkout) = (self.panes[at].spec.id, self.panes[at].checkout.as_ref());
+        let root = checkout
             .context("this pane is not in a git worktree")?
             .root
             .clone();
-        let inside = |pane: &&Pane| {
-            pane.exit.is_none()
+        let runs_in_it = |pane: &&Pane| {
+            pane.spec.id != id
+                && pane.exit.is_none()
                 && pane
                     .checkout
                     .as_ref()
                     .is_some_and(|checkout| checkout.root == root)
         };
-        if let Some(user) = self.panes.iter().find(inside) {
-            bail!(
-                "the worktree is kept: {} still runs in it; exit that program first",
-                user.spec.name
-            );
+        if let Some(user) = self.panes.iter().find(runs_in_it) {
+            bail!("the worktree is kept: {} still runs in it", user.spec.name);
         }
-        let id = self.panes[at].spec.id;
+        let folder = root.clone();
+        let remove = move |server: &mut Self, at: usize| {
+            server.close(at);
+            server.job(
+                move || git::remove_worktree(&root),
+                move |server, removed| server.conclude(peer, removed),
+            );
+        };
         self.job(
-            move || git::remove_worktree(&root),
-            move |server, removed| {
-                let closed = removed.and_then(|()| server.stop(server.index(id)?, Self::close));
-                server.conclude(peer, closed);
+            move || git::check_removal(&folder),
+            move |server, checked| {
+                let stopped = checked.and_then(|_| server.stop(server.index(id)?, remove));
+                server.conclude(peer, stopped);
             },
         );
         Ok(())

@@ -160,6 +160,15 @@ impl Server {
                 }
             }
         }
+        // A click or the leader may be the start of one of the project's commands.
+        let commands = match &input {
+            Input::Key(key) => key.mods.ctrl || key.mods.alt,
+            Input::Mouse(mouse) => matches!(mouse.kind, MouseKind::Press(_)),
+            _ => false,
+        };
+        if commands {
+            self.reread_project(peer);
+        }
         let effects = self.with_world(peer, |seat, world, prefs| {
             seat.ui.input(input, world, prefs)
         });
@@ -168,6 +177,16 @@ impl Server {
             if result.is_err() {
                 self.conclude(peer, result);
             }
+        }
+    }
+
+    fn reread_project(&mut self, peer: Peer) {
+        let focused = self.seats.get(&peer).and_then(|seat| seat.ui.focused());
+        if let Some(at) = focused.and_then(|pane| self.index(pane).ok())
+            && self.panes[at].read_project(&self.settings.config)
+        {
+            self.panes[at].scan(&self.settings.config);
+            self.refresh(at);
         }
     }
 

@@ -130,6 +130,8 @@ impl Server {
             self.settings.config = old.config;
         }
         for pane in &mut self.panes {
+            pane.read_project(&self.settings.config);
+            pane.look_again(self.now);
             pane.terminal
                 .set_history_limit(self.settings.config.history_lines);
             if let Some(profile) = pane
@@ -138,7 +140,6 @@ impl Server {
                 .and_then(|old| self.settings.profiles.named(&old.name).ok())
             {
                 pane.watch.reload(profile);
-                pane.look_again(self.now);
             }
         }
         self.gather_problems();

@@ -2,7 +2,7 @@
 
 use super::{PaneView, World};
 use crate::config::{Chord, Config};
-use crate::protocol::{Button, Status};
+use crate::protocol::Button;
 
 macro_rules! actions {
     ($($group:literal { $($variant:ident $name:literal $title:literal)* })*) => {
@@ -174,13 +174,7 @@ impl Action {
             ),
             (InsertHeld | DiscardHeld, Some(pane)) => (pane.held.is_some(), "No text is held"),
             (Continue, Some(pane)) => (pane.suspended, "The agent is not suspended"),
-            (RemoveWorktree, Some(pane)) if !pane.worktree => {
-                (false, "This pane is not in a worktree")
-            }
-            (RemoveWorktree, Some(pane)) => (
-                pane.info.status == Status::Exited,
-                "Exit the agent before you remove its worktree",
-            ),
+            (RemoveWorktree, Some(pane)) => (pane.worktree, "This pane is not in a worktree"),
             (NeedsYou, _) => (world.needing_a_person() > 0, "No agent needs you"),
             (NextPane | PreviousPane | MoveUp | MoveDown, _) => {
                 (world.panes.len() > 1, "There is only one pane")

@@ -113,3 +113,29 @@ fn a_projects_commands_run_and_take_over_no_name() {
     }
     home.got("api", &["the linter", "my own", "/review", "/help"]);
 }
+
+#[test]
+fn a_projects_button_is_there_from_the_start_and_follows_its_file() {
+    let home = Home::new();
+    let button = |name: &str| format!("[[commands]]\nname = '{name}'\ntext = 'x'\nbar = true");
+    home.write(".cuebar.toml", &button("lint"));
+    home.ok(&["run", "--detach", "--", "cuebar", "demo-agent"]);
+    let terminal = home.attach();
+    terminal.sees("lint");
+    home.write(".cuebar.toml", &button("tidy"));
+    terminal.keys("\x1c");
+    terminal.sees("tidy");
+}
+
+#[test]
+fn config_check_names_an_unknown_agent_and_a_setting_below_a_table() {
+    let command = "[[commands]]\nname = 'a'\ntext = 'x'\n";
+    for (line, fault) in [
+        ("agents = ['codx']", "`codx`, which is no profile"),
+        ("theme = 'paper'", "above the first"),
+    ] {
+        let home = Home::new();
+        home.configure(&format!("{command}{line}"));
+        home.cuebar(&["config", "check"]).fails(1, fault);
+    }
+}

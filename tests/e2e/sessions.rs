@@ -110,8 +110,6 @@ fn stopping_panes_keeps_every_file_branch_and_commit_of_a_worktree() {
     home.ok(&in_worktree);
     let terminal = home.attach();
     terminal.sees("fix/login");
-    terminal.keys("\x04");
-    terminal.sees("exited");
     let remove = || {
         terminal.palette("Remove the worktree");
         terminal.sees("Cancel");
@@ -119,6 +117,7 @@ fn stopping_panes_keeps_every_file_branch_and_commit_of_a_worktree() {
     };
     remove();
     terminal.sees("the worktree is kept");
+    assert_ne!(home.pane("fix")["status"], "exited");
     assert_eq!(home.sh(&kept), "a\nb\nunpushed\n");
     std::fs::remove_file(format!("{folder}/untracked")).unwrap();
     remove();

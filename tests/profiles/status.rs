@@ -206,3 +206,20 @@ fn a_prompts_reply_is_neither_the_late_one_before_it_nor_the_one_after() {
     hears("task_started", "");
     assert_eq!(hears("task_complete", "after").as_deref(), Some("own"));
 }
+
+#[test]
+fn the_moment_between_a_subagents_end_and_the_turn_that_it_starts_is_work() {
+    let mut run = Run::new("claude");
+    let mut reports = |pairs: &str| run.draws(&format!("\x1b]7501;{pairs}\x1b\\"));
+    for pairs in [
+        "state=working",
+        "state=working:id=a",
+        "state=idle",
+        "state=clear:id=a",
+        "state=working",
+    ] {
+        assert_eq!(reports(pairs), Status::Working, "{pairs}");
+    }
+    assert_eq!(reports("state=done"), Status::Done);
+    assert_eq!(run.watch.seen().turns_ended, 1);
+}

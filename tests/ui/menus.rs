@@ -232,3 +232,10 @@ fn a_theme_is_previewed_and_kept_until_the_config_names_another() {
     desk.config = config("theme = 'paper'");
     assert!(![at_first, previewed].contains(&ground(&mut desk)));
 }
+
+#[test]
+fn undo_stops_at_the_text_that_the_composer_opened_with() {
+    let mut desk = desk();
+    desk.lead("elong note").keys(ESC);
+    assert_eq!(desk.lead("e\x1a\r").queue(0), ["long note"]);
+}

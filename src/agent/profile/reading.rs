@@ -111,6 +111,8 @@ pub struct Reporting {
     pub source: String,
     /// The message of an OSC 7501 `working` report that means waiting.
     pub waiting: Option<Pattern>,
+    /// The end of a background task starts a turn, after a moment in which the agent says that it waits.
+    pub tasks_resume: bool,
     /// The first report is early, and counts once the conversation's id is known.
     pub ready_with_session: bool,
     /// A focused box with bracketed paste on stands for the first report.

@@ -73,16 +73,31 @@ pub fn checkout(folder: &Path) -> Result<Checkout> {
     })
 }
 
-/// Checks the branch out in `REPOSITORY.worktrees/BRANCH`, making it if need be, and returns the folder.
-pub fn add_worktree(folder: &Path, branch: &str) -> Result<PathBuf> {
-    let repository = checkout(folder)
-        .with_context(|| format!("cannot make a worktree from {}", folder.display()))?
-        .repository;
-    let reference = format!("refs/heads/{branch}");
+/// Quickly refuses what cannot become a worktree, and returns the main checkout.
+pub fn check_branch(folder: &Path, branch: &str) -> Result<PathBuf> {
+    let here = checkout(folder)
+        .with_context(|| format!("cannot make a worktree from {}", folder.display()))?;
+    let valid = git(
+        folder,
+        &["check-ref-format", &format!("refs/heads/{branch}")],
+    )
+    .is_ok();
     ensure!(
-        !branch.starts_with('-') && git(folder, &["check-ref-format", &reference]).is_ok(),
+        valid && !branch.starts_with('-'),
         "{branch:?} is not a valid name for a branch"
     );
+    ensure!(
+        here.root != here.repository || here.branch.as_deref() != Some(branch),
+        "{branch} is checked out in {} already",
+        here.root.display()
+    );
+    Ok(here.repository)
+}
+
+/// Checks the branch out in `REPOSITORY.worktrees/BRANCH`, making it if need be, and returns the folder.
+pub fn add_worktree(folder: &Path, branch: &str) -> Result<PathBuf> {
+    let repository = check_branch(folder, branch)?;
+    let reference = format!("refs/heads/{branch}");
     let path = format!(
         "{}.worktrees/{}",
         repository.display(),
@@ -102,7 +117,16 @@ pub fn add_worktree(folder: &Path, branch: &str) -> Result<PathBuf> {
 }
 
 /// Removes a worktree's folder and keeps its branch.
-pub fn remove_worktree(folder: &Path) -> Result<()> {
+pub fn remove_worktree(root: &Path) -> Result<()> {
+    git(
+        &check_removal(root)?,
+        &["worktree", "remove", &root.to_string_lossy()],
+    )
+    .map(drop)
+}
+
+/// Refuses if work would be lost, and returns the main checkout.
+pub fn check_removal(folder: &Path) -> Result<PathBuf> {
     let Checkout {
         root, repository, ..
     } = checkout(folder)?;
@@ -147,9 +171,5 @@ pub fn remove_worktree(folder: &Path) -> Result<()> {
         !holders.is_empty(),
         "the worktree is kept: its commits are on no branch"
     );
-    git(
-        &repository,
-        &["worktree", "remove", &root.to_string_lossy()],
-    )
-    .map(drop)
+    Ok(repository)
 }

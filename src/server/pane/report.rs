@@ -81,14 +81,31 @@ impl Pane {
         let commands = found
             .map(|(profile, files)| agent::commands(profile, files.values()))
             .unwrap_or_default();
+        if commands != self.catalog.commands {
+            self.catalog = Rc::new(Catalog {
+                commands,
+                project: Project::default(),
+            });
+        }
+        self.read_project(config);
+    }
+
+    /// Returns whether the project's commands have changed.
+    pub fn read_project(&mut self, config: &Config) -> bool {
+        let commands = &self.catalog.commands;
         let taken: Vec<String> = commands
             .iter()
             .map(|command| command.text.clone())
             .collect();
-        self.catalog = Rc::new(Catalog {
-            project: Project::load(&self.spec.cwd, config, &taken),
-            commands,
-        });
+        let project = Project::load(&self.spec.cwd, config, &taken);
+        let changed = project != self.catalog.project;
+        if changed {
+            self.catalog = Rc::new(Catalog {
+                project,
+                commands: commands.clone(),
+            });
+        }
+        changed
     }
 
     /// What fills the placeholders of a custom command.

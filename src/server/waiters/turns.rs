@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::Waiter;
+use crate::agent::InputBox;
 use crate::protocol::{Reply, Status, Waited};
 use crate::server::Server;
 use crate::server::connection::Peer;
@@ -40,6 +41,11 @@ fn needs_person(pane: &Pane, why: &str) -> Waited {
 
 const FAILED: &str = "ended its turn in an error";
 
+/// Agents report that they wait while a picker is up.
+fn shows_picker(pane: &Pane) -> bool {
+    pane.status().waits() && pane.watch.seen().input == InputBox::Dialog
+}
+
 /// Why a script cannot go on by itself.
 fn obstacle(pane: &Pane) -> Option<Waited> {
     let why = match pane.status() {
@@ -47,6 +53,7 @@ fn obstacle(pane: &Pane) -> Option<Waited> {
         Status::Approval => "needs an approval",
         Status::Question => "asked a question",
         Status::Error if !pane.gate.has_cues() || pane.gate.paused() => FAILED,
+        _ if shows_picker(pane) => "shows a picker or a dialog",
         _ if pane.gate.paused() && pane.gate.has_cues() => {
             "has a paused queue; look at it, then run `cuebar resume`"
         }
@@ -60,7 +67,7 @@ pub fn reached(pane: &mut Pane, wanted: &[Status], now: Instant) -> Option<Waite
     let ready = |status: &Status| matches!(status, Status::Done | Status::Idle);
     let (status, agent) = (pane.status(), pane.watch.seen());
     let met = if ready(&status) {
-        wanted.iter().any(ready) && !pane.gate.has_cues()
+        wanted.iter().any(ready) && !pane.gate.has_cues() && !shows_picker(pane)
     } else {
         wanted.contains(&status)
     };

@@ -84,7 +84,9 @@ impl Turn<'_, '_> {
             Stop => self.end(pane, "Stop", Effect::Stop(id)),
             RemoveWorktree => {
                 let folder = self.world.short_path(&pane.info.cwd);
-                let body = format!("{folder} is deleted, unless work would be lost.");
+                let body = format!(
+                    "The pane is stopped and {folder} is deleted. If files or commits would be lost, neither happens."
+                );
                 let remove = Intent::Send(Effect::RemoveWorktree(id));
                 self.carry_out(remove.confirmed("Remove the worktree?".to_owned(), body, "Remove"));
             }

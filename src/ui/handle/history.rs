@@ -62,6 +62,10 @@ impl Turn<'_, '_> {
     }
 
     pub(super) fn begin_selecting(&mut self, pane: PaneId, searching: bool) {
+        let full_screen = self.with_view(pane, |_, terminal| terminal.modes().alternate_screen);
+        if searching && full_screen == Some(true) {
+            self.tell("This program keeps its own history, so only its screen is searched");
+        }
         self.show(pane, None);
         let is_new = self.ui.selecting.is_none();
         let origin = self.with_view(pane, |view, terminal| {

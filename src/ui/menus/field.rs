@@ -32,6 +32,8 @@ impl Field {
         }
         let mut field = Self { area, is_multiline };
         field.insert(text);
+        // This clears the history, so that undo stops at the text that was loaded.
+        field.area.set_max_histories(field.area.max_histories());
         field
     }
 

@@ -170,6 +170,12 @@ impl Row<'_, '_> {
         let title = action.title().trim_end_matches('…');
         let (style, tip) = match action.button().map(|button| self.pane.offers.get(&button)) {
             Some(None) => return false,
+            // Plan stays lit while it is on, also where the bar cannot turn it off.
+            Some(Some(Offer::Unavailable(why)))
+                if action == Action::Plan && self.pane.info.plan == Some(true) =>
+            {
+                (style, why.clone())
+            }
             Some(Some(Offer::Unavailable(why))) => (self.p.look.ink(Role::Muted), why.clone()),
             Some(Some(Offer::Cue {
                 warning: Some(warning),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use ratatui::layout::Rect;
 
 use crate::config::Role;
-use crate::protocol::PaneId;
+use crate::protocol::{PaneId, Status};
 use crate::ui::intent::{Intent, Target};
 use crate::ui::paint::{Painter, take, take_last};
 use crate::ui::regions::{cut_rows, padded, row, scrolled_to};
@@ -168,7 +168,12 @@ fn draw_pane(p: &mut Painter, area: Rect, pane: &PaneView, number: usize, ui: &U
             p.look.button().patch(p.look.ink(Role::Accent)),
         );
     }
-    let (shape, word, role) = pane.status();
+    let (shape, word, role) = match pane.info.status {
+        Status::Idle if pane.needs_person.is_some() => {
+            ("▲", "cues held".to_owned(), Role::Attention)
+        }
+        _ => pane.status(),
+    };
     let mut line = padded(row(area, 0), 1);
     p.say(&mut line, &format!("{shape} "), role);
     p.say_last(&mut line, word.trim_start_matches("needs "), role);
