@@ -1,24 +1,21 @@
 //! One cue's transaction: paste, see it in the box, one Enter, a receipt. Or take it back.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::echo::Echo;
+use super::receipt::Entered;
 use super::{Look, Out, Outbox};
-use crate::agent::{CueKind, CueText, InputBox, Observation, Payload};
+use crate::agent::{CueText, InputBox, Observation, Payload};
 use crate::protocol::{CueState, Status};
 
 /// These run only while the agent has read its input and is not suspended.
 const SHOW: Duration = Duration::from_secs(5);
 const PER_KIB: Duration = Duration::from_millis(30);
-const RECEIPT: Duration = Duration::from_secs(8);
-/// How long the box must stay empty for a command to count as run with no turn.
-const QUIET: Duration = Duration::from_millis(300);
-const QUIET_IF_TURN_EXPECTED: Duration = Duration::from_secs(2);
 /// With Send now on an unknown screen, the pause that stands in for seeing the text.
 const BLIND_PAUSE: Duration = Duration::from_millis(300);
 const MAX_BACKSPACES: usize = 20_000;
 
-fn for_length(text: &CueText) -> Duration {
+pub fn for_length(text: &CueText) -> Duration {
     PER_KIB * u32::try_from(text.paste.len() / 1024).unwrap_or(0)
 }
 
@@ -67,15 +64,6 @@ pub struct Pasted {
     forced: bool,
     blind: bool,
     aborts: Vec<String>,
-}
-
-#[derive(Clone)]
-pub struct Entered {
-    text: CueText,
-    before: Observation,
-    forced: bool,
-    blind: bool,
-    emptied: Option<Instant>,
 }
 
 impl Delivery {
@@ -152,13 +140,7 @@ impl Delivery {
                         .extend([Out::Enter(id.into()), Out::Write(b"\r".to_vec())]);
                     let (text, forced, blind) = (pasted.text.clone(), pasted.forced, pasted.blind);
                     *self = Self::Entered(
-                        Entered {
-                            text,
-                            before: agent.clone(),
-                            forced,
-                            blind,
-                            emptied: None,
-                        },
+                        Entered::new(text, agent.clone(), forced, blind),
                         Echo::of_write(look),
                     );
                 }
@@ -278,84 +260,5 @@ impl Pasted {
                 .has_rested(self.text.least_delay(), look, out)
                 .then_some(Next::Enter)
         }
-    }
-}
-
-impl Entered {
-    pub fn is_command(&self) -> bool {
-        self.text.kind != CueKind::Prompt
-    }
-
-    pub fn is_still_in(&self, input: &InputBox) -> bool {
-        self.text.fills(input)
-    }
-
-    /// What the agent has reported since the Enter that shows that it took the cue.
-    pub fn receipt(&self, agent: &Observation) -> Option<&'static str> {
-        if agent.prompts_taken > self.before.prompts_taken {
-            Some("the agent said that it took the prompt")
-        } else {
-            (agent.turns_begun > self.before.turns_begun && !self.is_still_in(&agent.input))
-                .then_some("a turn began")
-        }
-    }
-
-    fn step(
-        &mut self,
-        echo: &Echo,
-        look: Look,
-        out: &mut Outbox,
-    ) -> Option<(CueState, &'static str)> {
-        let (agent, now) = (look.agent, look.now);
-        let read = echo.read?;
-        let name = self
-            .text
-            .paste
-            .split_whitespace()
-            .next()
-            .unwrap_or_default()
-            .trim_start_matches('/');
-        let complaints = |seen: &Observation| {
-            seen.rejections
-                .iter()
-                .filter(|row| row.contains(name))
-                .count()
-        };
-        if self.is_command() && complaints(agent) > complaints(&self.before) {
-            return Some((CueState::Failed, "the agent does not know this command"));
-        }
-        if let Some(how) = self.receipt(agent) {
-            return Some((CueState::Delivered, how));
-        }
-        if self.blind && echo.drawn.is_some() {
-            return Some((CueState::Delivered, "you sent it, and the program reacted"));
-        }
-        if (self.is_command() || self.forced)
-            && echo.drawn.is_some()
-            && !matches!(agent.input, InputBox::Draft(_))
-        {
-            let quiet = if self.text.kind == CueKind::TurnCommand {
-                QUIET_IF_TURN_EXPECTED
-            } else {
-                QUIET
-            };
-            if agent.input == InputBox::Dialog
-                || out.reached(*self.emptied.get_or_insert(now) + quiet, now)
-            {
-                let how = if agent.input == InputBox::Empty {
-                    "the box emptied"
-                } else {
-                    "the box gave way to what it opened"
-                };
-                return Some((CueState::Delivered, how));
-            }
-            return None;
-        }
-        self.emptied = None;
-        out.reached(read + RECEIPT + for_length(&self.text), now)
-            .then_some((
-                CueState::Unconfirmed,
-                "Enter was written and no receipt came; it may have run",
-            ))
     }
 }

@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::delivery::{Ending, Entered};
+use super::delivery::Ending;
 use super::echo::Echo;
+use super::receipt::Entered;
 use super::{Look, Out, Outbox};
 use crate::agent::{CueText, InputBox};
 use crate::protocol::Status;

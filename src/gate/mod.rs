@@ -5,7 +5,9 @@ mod conditions;
 mod delivery;
 mod echo;
 mod hold;
+mod ports;
 mod queue;
+mod receipt;
 #[cfg(test)]
 mod tests;
 mod typing;
@@ -14,14 +16,17 @@ use std::time::{Duration, Instant};
 
 pub use conditions::Check;
 pub use hold::Typed;
+pub use ports::{Look, Out, Presence, Process};
 pub use queue::{Cue, MAX_CUES};
 
 use crate::agent::{InputBox, Observation};
 use crate::protocol::{CueInfo, CueState, Reason};
 use conditions::Wait;
-use delivery::{Delivery, Ending, Entered};
+use delivery::{Delivery, Ending};
 use hold::Hold;
+use ports::Outbox;
 use queue::Queue;
+use receipt::Entered;
 use typing::Typing;
 
 /// How often unread input is looked at again, since reading it raises no event.
@@ -29,78 +34,6 @@ const RECHECK: Duration = Duration::from_millis(15);
 const RECHECK_STOPPED: Duration = Duration::from_millis(500);
 /// After this long, a turn that begins is no longer taken for an unconfirmed cue's.
 const LATE: Duration = Duration::from_secs(120);
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Presence {
-    Foreground,
-    /// Another program has the terminal.
-    Background,
-    Stopped,
-    Exited,
-}
-
-/// What the operating system and the terminal say about the agent.
-#[derive(Clone, Copy, Debug)]
-pub struct Process {
-    pub presence: Presence,
-    /// Whether input waits that it has not read.
-    pub unread: bool,
-    /// Grows with each piece of output.
-    pub outputs: u64,
-    pub frame_open: bool,
-}
-
-impl Process {
-    /// A stalled agent's screen says nothing about what it is yet to read.
-    fn stalled(&self) -> bool {
-        self.unread || self.presence == Presence::Stopped
-    }
-
-    /// Whether the screen shows what the next write will meet.
-    fn in_step(&self) -> bool {
-        self.presence == Presence::Foreground && !self.unread && !self.frame_open
-    }
-}
-
-/// One moment, as the gate sees it.
-#[derive(Clone, Copy)]
-pub struct Look<'a> {
-    pub agent: &'a Observation,
-    pub process: Process,
-    pub now: Instant,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Out {
-    Write(Vec<u8>),
-    /// A cue changed its state. This must be stored before any write that follows.
-    Cue(CueInfo),
-    /// The cue's Enter is the next write.
-    Enter(String),
-    Notice(String),
-}
-
-/// What a step produces: things to do, and when to step again if nothing else happens.
-#[derive(Default)]
-struct Outbox {
-    items: Vec<Out>,
-    wake: Option<Instant>,
-}
-
-impl Outbox {
-    fn paste(&mut self, text: &str) {
-        self.items
-            .push(Out::Write(format!("\x1b[200~{text}\x1b[201~").into_bytes()));
-    }
-
-    /// Whether `moment` has come. If not, the gate is woken then.
-    fn reached(&mut self, moment: Instant, now: Instant) -> bool {
-        if now < moment {
-            self.wake = Some(self.wake.map_or(moment, |wake| wake.min(moment)));
-        }
-        now >= moment
-    }
-}
 
 #[derive(Default)]
 pub struct Gate {

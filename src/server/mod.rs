@@ -3,6 +3,7 @@
 mod connection;
 mod cues;
 mod effects;
+mod endings;
 pub mod inspect;
 pub mod journal;
 mod os;

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Server;
 use super::pane::{Pane, Spec};
-use super::panes::LATELY;
+
 use crate::agent::Payload;
 use crate::config::{Paths, private_folder};
 use crate::gate::Cue;
@@ -20,6 +20,8 @@ use crate::protocol::{CueState, Source};
 use crate::term::Palette;
 use crate::ui::Prefs;
 
+/// At a reboot an agent can end just before the server does. It is then still offered back.
+const LATELY: Duration = Duration::from_secs(5);
 const FORMAT: u32 = 1;
 /// A longer text gets a file of its own, so that it is written once and not at every save.
 const INLINE_BYTES: usize = 512;

@@ -1,0 +1,78 @@
+//! What goes into the gate, and what comes out.
+
+use std::time::Instant;
+
+use crate::agent::Observation;
+use crate::protocol::CueInfo;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Presence {
+    Foreground,
+    /// Another program has the terminal.
+    Background,
+    Stopped,
+    Exited,
+}
+
+/// What the operating system and the terminal say about the agent.
+#[derive(Clone, Copy, Debug)]
+pub struct Process {
+    pub presence: Presence,
+    /// Whether input waits that it has not read.
+    pub unread: bool,
+    /// Grows with each piece of output.
+    pub outputs: u64,
+    pub frame_open: bool,
+}
+
+impl Process {
+    /// A stalled agent's screen says nothing about what it is yet to read.
+    pub(super) fn stalled(&self) -> bool {
+        self.unread || self.presence == Presence::Stopped
+    }
+
+    /// Whether the screen shows what the next write will meet.
+    pub(super) fn in_step(&self) -> bool {
+        self.presence == Presence::Foreground && !self.unread && !self.frame_open
+    }
+}
+
+/// One moment, as the gate sees it.
+#[derive(Clone, Copy)]
+pub struct Look<'a> {
+    pub agent: &'a Observation,
+    pub process: Process,
+    pub now: Instant,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Out {
+    Write(Vec<u8>),
+    /// A cue changed its state. This must be stored before any write that follows.
+    Cue(CueInfo),
+    /// The cue's Enter is the next write.
+    Enter(String),
+    Notice(String),
+}
+
+/// What a step produces: things to do, and when to step again if nothing else happens.
+#[derive(Default)]
+pub struct Outbox {
+    pub items: Vec<Out>,
+    pub wake: Option<Instant>,
+}
+
+impl Outbox {
+    pub(super) fn paste(&mut self, text: &str) {
+        self.items
+            .push(Out::Write(format!("\x1b[200~{text}\x1b[201~").into_bytes()));
+    }
+
+    /// Whether `moment` has come. If not, the gate is woken then.
+    pub(super) fn reached(&mut self, moment: Instant, now: Instant) -> bool {
+        if now < moment {
+            self.wake = Some(self.wake.map_or(moment, |wake| wake.min(moment)));
+        }
+        now >= moment
+    }
+}

@@ -1,0 +1,113 @@
+//! After the Enter: the evidence that the agent took the cue.
+
+use std::time::{Duration, Instant};
+
+use super::delivery::for_length;
+use super::echo::Echo;
+use super::{Look, Outbox};
+use crate::agent::{CueKind, CueText, InputBox, Observation};
+use crate::protocol::CueState;
+
+/// This runs only while the agent has read its input and is not suspended.
+const RECEIPT: Duration = Duration::from_secs(8);
+/// How long the box must stay empty for a command to count as run with no turn.
+const QUIET: Duration = Duration::from_millis(300);
+const QUIET_IF_TURN_EXPECTED: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub struct Entered {
+    pub text: CueText,
+    before: Observation,
+    forced: bool,
+    blind: bool,
+    emptied: Option<Instant>,
+}
+
+impl Entered {
+    pub fn new(text: CueText, before: Observation, forced: bool, blind: bool) -> Self {
+        Self {
+            text,
+            before,
+            forced,
+            blind,
+            emptied: None,
+        }
+    }
+
+    pub fn is_command(&self) -> bool {
+        self.text.kind != CueKind::Prompt
+    }
+
+    pub fn is_still_in(&self, input: &InputBox) -> bool {
+        self.text.fills(input)
+    }
+
+    /// What the agent has reported since the Enter that shows that it took the cue.
+    pub fn receipt(&self, agent: &Observation) -> Option<&'static str> {
+        if agent.prompts_taken > self.before.prompts_taken {
+            Some("the agent said that it took the prompt")
+        } else {
+            (agent.turns_begun > self.before.turns_begun && !self.is_still_in(&agent.input))
+                .then_some("a turn began")
+        }
+    }
+
+    pub fn step(
+        &mut self,
+        echo: &Echo,
+        look: Look,
+        out: &mut Outbox,
+    ) -> Option<(CueState, &'static str)> {
+        let (agent, now) = (look.agent, look.now);
+        let read = echo.read?;
+        let name = self
+            .text
+            .paste
+            .split_whitespace()
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches('/');
+        let complaints = |seen: &Observation| {
+            seen.rejections
+                .iter()
+                .filter(|row| row.contains(name))
+                .count()
+        };
+        if self.is_command() && complaints(agent) > complaints(&self.before) {
+            return Some((CueState::Failed, "the agent does not know this command"));
+        }
+        if let Some(how) = self.receipt(agent) {
+            return Some((CueState::Delivered, how));
+        }
+        if self.blind && echo.drawn.is_some() {
+            return Some((CueState::Delivered, "you sent it, and the program reacted"));
+        }
+        if (self.is_command() || self.forced)
+            && echo.drawn.is_some()
+            && !matches!(agent.input, InputBox::Draft(_))
+        {
+            let quiet = if self.text.kind == CueKind::TurnCommand {
+                QUIET_IF_TURN_EXPECTED
+            } else {
+                QUIET
+            };
+            if agent.input == InputBox::Dialog
+                || out.reached(*self.emptied.get_or_insert(now) + quiet, now)
+            {
+                let how = if agent.input == InputBox::Empty {
+                    "the box emptied"
+                } else {
+                    "the box gave way to what it opened"
+                };
+                return Some((CueState::Delivered, how));
+            }
+            return None;
+        }
+        self.emptied = None;
+        out.reached(read + RECEIPT + for_length(&self.text), now)
+            .then_some((
+                CueState::Unconfirmed,
+                "Enter was written and no receipt came; it may have run",
+            ))
+    }
+}
