@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use regex_lite::Captures;
 use serde_json::Value;
 
-use super::profile::{EventRule, Fact};
+use super::profile::{EventRule, Fact, Reporting};
 
 const GROUPS: [(&str, Fact); 7] = [
     ("model", Fact::Model),
@@ -128,9 +128,15 @@ impl Facts {
     }
 }
 
+impl Reporting {
+    pub(super) fn rules_for(&self, event: &Value) -> impl Iterator<Item = &EventRule> {
+        self.event.iter().filter(|rule| rule.applies_to(event))
+    }
+}
+
 impl EventRule {
     /// A missing value is matched as empty text.
-    pub(super) fn applies_to(&self, event: &Value) -> bool {
+    fn applies_to(&self, event: &Value) -> bool {
         self.when.iter().all(|(pointer, wanted)| {
             wanted.matches_whole(&pick(event, pointer).as_ref().map(plain).unwrap_or_default())
         })

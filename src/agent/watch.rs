@@ -137,12 +137,7 @@ impl Watch {
         let Some(profile) = self.seen.profile.clone() else {
             return;
         };
-        for rule in profile
-            .status
-            .event
-            .iter()
-            .filter(|rule| rule.applies_to(event))
-        {
+        for rule in profile.status.rules_for(event) {
             self.facts.read_event(rule, event);
             if let Some(status) = rule.status {
                 self.reports.hear(status, now);
@@ -163,12 +158,7 @@ impl Watch {
         let Some(profile) = &self.seen.profile else {
             return;
         };
-        for rule in profile
-            .status
-            .event
-            .iter()
-            .filter(|rule| rule.applies_to(event))
-        {
+        for rule in profile.status.rules_for(event) {
             self.facts.read_event(rule, event);
         }
     }
