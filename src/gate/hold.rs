@@ -216,7 +216,7 @@ impl Hold {
         let no_box = agent.status.asks() || !agent.input.is_focused();
         if self.held.is_empty()
             && (!no_box || out.reached(typing_ends, now))
-            && self.last_enter_is_read()
+            && self.last_piece_is_taken()
         {
             self.finish(now, out);
             return None;
@@ -271,11 +271,14 @@ impl Hold {
         Some(piece)
     }
 
-    /// A key that is read together with an Enter can join that prompt.
-    fn last_enter_is_read(&self) -> bool {
-        self.given
-            .as_ref()
-            .is_none_or(|given| given.what != Typed::Enter || given.echo.read.is_some())
+    /// A key that is read together with an Enter can join that prompt, and one that is read with a
+    /// paste can overtake it.
+    fn last_piece_is_taken(&self) -> bool {
+        self.given.as_ref().is_none_or(|given| match given.what {
+            Typed::Enter => given.echo.read.is_some(),
+            Typed::Text(_) if !given.raw => given.echo.drawn.is_some(),
+            _ => true,
+        })
     }
 
     /// Whether the box shows all that it was given, and none of the cue.
