@@ -19,6 +19,8 @@ use super::{Finished, Server, journal};
 const SHARE: usize = 64 << 10;
 /// How long the server lives on with no pane and no client.
 const LINGER: Duration = Duration::from_secs(3);
+/// How long after a key the next one is expected.
+const TYPING: Duration = Duration::from_secs(1);
 const ACCEPT_AGAIN: Duration = Duration::from_millis(100);
 
 pub struct Sources {
@@ -74,8 +76,11 @@ impl Server {
         for peer in peers {
             busy |= self.poll_connection(peer, cx, &mut sources.buffer);
         }
+        let typing = self
+            .latest_seat()
+            .is_some_and(|seat| self.now < seat.active + TYPING);
         for pane in &mut self.panes {
-            busy |= pane.poll(cx, &mut sources.buffer, self.now);
+            busy |= pane.poll(cx, &mut sources.buffer, typing, self.now);
         }
         // An echo is drawn before anything is concluded from it.
         self.draw_seats();

@@ -142,3 +142,20 @@ fn a_sentence_that_was_edited_or_interrupted_is_not_submitted() {
         assert!(rig.notices[0].contains("Enter was dropped"));
     }
 }
+
+#[test]
+fn a_new_key_cannot_overtake_held_text_that_is_not_yet_drawn() {
+    let mut rig = Rig::new();
+    rig.cue("the cue");
+    rig.types("min");
+    while rig.written.len() < 3 {
+        rig.run(10);
+    }
+    rig.agent.draws = false;
+    rig.run(50);
+    rig.types("e");
+    assert!(rig.agent.inbox.is_empty());
+    rig.agent.draws = true;
+    rig.run(100);
+    assert_eq!(rig.agent.draft, "mine");
+}

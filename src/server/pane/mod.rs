@@ -54,6 +54,8 @@ struct Due {
     resize: Option<Instant>,
     wake: Option<Instant>,
     status: Option<Instant>,
+    /// The end of a pause in reading a flood.
+    rest: Option<Instant>,
 }
 
 pub struct Pane {
@@ -146,6 +148,7 @@ impl Pane {
             resize,
             wake,
             status,
+            rest,
         } = self.due;
         [
             look,
@@ -154,6 +157,7 @@ impl Pane {
             resize,
             wake,
             status,
+            rest,
             self.gate.deadline(),
             self.attention.due,
         ]

@@ -8,6 +8,8 @@ use crate::term::Event;
 
 /// Shorter reads mean that the program has no more to say for now.
 const FULL_READ: usize = 1024;
+const POLITE_SHARE: usize = 16 << 10;
+const REST: Duration = Duration::from_millis(3);
 const DRAIN_READS: usize = 64;
 const LOOK_SOON: Duration = Duration::from_millis(60);
 const LOOK_LAST: Duration = Duration::from_millis(500);
@@ -17,14 +19,37 @@ const MAX_REPLY_BACKLOG: usize = 64 << 10;
 const MAX_OUTWARD: usize = 8;
 
 impl Pane {
-    /// Returns whether there was output. There may then be more.
-    pub fn poll(&mut self, cx: &mut Context, buffer: &mut [u8], now: Instant) -> bool {
-        if self.terminal.is_behind() {
-            self.feed(&[], now);
-            return true;
-        }
-        let Some(pty) = &mut self.pty else {
+    /// Returns whether there was output. There may then be more. While a person types in another
+    /// pane, a flood is read with pauses, which leaves the processors free for their echo.
+    pub fn poll(
+        &mut self,
+        cx: &mut Context,
+        buffer: &mut [u8],
+        typing: bool,
+        now: Instant,
+    ) -> bool {
+        self.due.rest.take_if(|end| *end <= now);
+        if self.due.rest.is_some() {
             return false;
+        }
+        let polite = typing && !self.attention.focused;
+        let share = if polite { POLITE_SHARE } else { buffer.len() };
+        let behind = self.terminal.is_behind();
+        let count = if behind {
+            0
+        } else {
+            self.read_share(cx, &mut buffer[..share])
+        };
+        self.feed(&buffer[..count], now);
+        if polite && (count >= FULL_READ || behind) {
+            self.due.rest = Some(now + REST);
+        }
+        count > 0 || behind
+    }
+
+    fn read_share(&mut self, cx: &mut Context, buffer: &mut [u8]) -> usize {
+        let Some(pty) = &mut self.pty else {
+            return 0;
         };
         let mut filled = 0;
         while filled < buffer.len() {
@@ -34,8 +59,7 @@ impl Pane {
                 break;
             }
         }
-        self.feed(&buffer[..filled], now);
-        filled > 0
+        filled
     }
 
     pub fn poll_flush(&mut self, cx: &mut Context) {
