@@ -38,7 +38,9 @@ def tidy(round: Round) -> bool:
     """Drops held text and what an interrupt put in the box. Returns whether the state is clean."""
     if not round.method.gives_receipts:
         return not any(cue.aborted for cue in round.cues)
-    if round.look()["input"] == "draft":
+    # The agent can put an interrupted prompt back some time after it has reported that it waits.
+    refills = 2 * any(cue.aborted and "enter" in cue.times for cue in round.cues)
+    if within(refills, lambda: round.look()["input"] == "draft"):
         for _ in round.cues[-1].text + " ":
             round.person.write(BACKSPACE)
     if round.look()["held"]:
