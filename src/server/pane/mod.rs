@@ -28,8 +28,6 @@ use attention::Attention;
 
 /// A burst of resizes reaches the agent as its first and its last.
 const RESIZE_PAUSE: Duration = Duration::from_millis(150);
-/// How long an agent gets to draw one size before it is given the next.
-const REDRAW_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// What it takes to open the pane again. This is stored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -98,7 +96,6 @@ pub struct Pane {
     told_focus: Option<bool>,
     wanted_size: Size,
     last_resize_wish: Option<Instant>,
-    resized: Option<Instant>,
     due: Due,
 }
 
@@ -135,7 +132,6 @@ impl Pane {
             told_focus: None,
             wanted_size: size,
             last_resize_wish: None,
-            resized: None,
             due: Due::default(),
         }
     }
@@ -304,11 +300,7 @@ impl Pane {
     }
 
     fn resize(&mut self, now: Instant) {
-        // An agent that misses a size draws over what it wrongly takes to be on the screen.
-        let undrawn = self
-            .resized
-            .is_some_and(|at| now < at + REDRAW_TIMEOUT && self.last_output <= at);
-        if self.gate.is_delivering() || undrawn && self.watch.profile().is_some() {
+        if self.gate.is_delivering() {
             self.due.resize = Some(now + RESIZE_PAUSE);
         } else if self.wanted_size != self.terminal.size() {
             self.terminal.resize(self.wanted_size);
@@ -316,7 +308,6 @@ impl Pane {
                 pty.resize(self.terminal.size());
             }
             self.gate.disturb(now);
-            self.resized = Some(now);
         }
     }
 

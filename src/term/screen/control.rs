@@ -81,7 +81,8 @@ impl Screen {
     }
 
     fn set_region(&mut self, top: u16, end: u16) {
-        let end = if end == 0 {
+        // A program that has yet to hear of a resize means the whole screen by its old height.
+        let end = if end == 0 || top == 0 && Some(end) == self.old_height {
             self.size.rows
         } else {
             end.min(self.size.rows)

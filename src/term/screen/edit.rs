@@ -140,7 +140,10 @@ impl Screen {
         match mode {
             0 => self.erase_rows(self.head.y + 1..self.size.rows),
             1 => self.erase_rows(0..self.head.y),
-            2 => self.erase_rows(0..self.size.rows),
+            2 => {
+                self.old_height = None;
+                self.erase_rows(0..self.size.rows);
+            }
             3 => {
                 self.history.clear();
                 self.renumber();

@@ -71,6 +71,8 @@ pub struct Screen {
     parked: Option<Page>,
     head: Head,
     region: Range<u16>,
+    /// The alternate screen's height before a resize, until the program clears it to draw anew.
+    old_height: Option<u16>,
     settings: Settings,
     styles: Styles,
     /// The number of the head's pen, once it has been looked up.
@@ -93,6 +95,7 @@ impl Screen {
             parked: None,
             head: Head::default(),
             region: 0..size.rows,
+            old_height: None,
             settings: Settings::default(),
             styles: Styles::default(),
             pen_number: None,
@@ -123,6 +126,7 @@ impl Screen {
 
     fn renumber(&mut self) {
         self.epoch += 1;
+        self.old_height = None;
         self.damage.work += u64::from(self.size.rows);
         self.damage.all();
     }

@@ -11,6 +11,7 @@ impl Screen {
         let old = std::mem::replace(&mut self.size, size);
         self.region = 0..size.rows;
         if let Some(main) = self.parked.take() {
+            self.old_height = Some(old.rows);
             let lost = (self.head.y + 1).saturating_sub(size.rows);
             let lines: Vec<Line> = (lost..old.rows).map(|y| self.pack(y)).collect();
             self.head.y -= lost;

@@ -103,3 +103,14 @@ fn costly_output_takes_many_turns_and_ends_on_the_same_screen() {
         assert!(!terminal.frame_open());
     }
 }
+
+#[test]
+fn a_region_of_the_height_before_a_resize_is_the_whole_screen_until_a_clear() {
+    for (output, last_row) in [("\x1b[1;3r\x1b[2J", 4), ("\x1b[2J\x1b[1;3r", 2)] {
+        let mut terminal = Terminal::new(Size { cols: 9, rows: 3 }, 0);
+        terminal.feed(b"\x1b[?1049h");
+        terminal.resize(Size { cols: 9, rows: 5 });
+        terminal.feed(format!("{output}\n\n\n\nend").as_bytes());
+        assert_eq!(terminal.row_text(last_row), "end");
+    }
+}
