@@ -37,9 +37,7 @@ impl Server {
         seat.ui.set_light(self.palette.is_light());
         show.into_iter().for_each(|pane| seat.show(pane));
         self.seats.insert(peer, seat);
-        if self.panes.is_empty() {
-            self.find_programs(peer);
-        }
+        self.find_programs(peer);
         self.reply(peer, &Reply::Attached);
         self.link_ssh_agents();
         Ok(())

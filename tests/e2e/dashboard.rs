@@ -125,3 +125,15 @@ fn a_terminal_left_behind_does_not_count_as_watching() {
     home.ok(&["send", "api", "APPROVE"]);
     becomes(|| train.seen().bells, 1);
 }
+
+#[test]
+fn the_new_agent_form_starts_with_a_program_and_stays_open_if_no_worktree_can_be_made() {
+    let home = Home::with_demo(&[]);
+    let terminal = home.attach();
+    terminal.sees("api");
+    terminal.keys("\x1cn");
+    terminal.sees("Worktree");
+    terminal.keys("\t\t\tbad..name\r");
+    terminal.sees("cannot make a worktree");
+    terminal.sees("Flags");
+}
