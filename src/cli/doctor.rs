@@ -17,10 +17,9 @@ const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
 const NOTIFYING: [&str; 5] = ["kitty", "ghostty", "wezterm", "iterm", "foot"];
 
 fn config_problems(paths: &Paths) -> Vec<String> {
-    let mut problems = inspect::profile_problems(paths);
+    let (profiles, mut problems) = inspect::profiles(paths);
     match Config::load(&paths.config) {
         Ok(config) => {
-            let profiles = inspect::profile_names(paths);
             for command in &config.commands {
                 let unknown = command
                     .agents

@@ -12,11 +12,12 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Pid, Signal};
 
 use crate::config::{Paths, private_folder};
-use crate::protocol::{Frame, Frames, Greeting, Reply, Request, SOCKET};
+use crate::protocol::{
+    Frame, Frames, Greeting, MAX_SOCKET_PATH, RUN_VARIABLE, Reply, Request, SOCKET,
+};
 
 /// Covers a server that is still shutting down.
 const START_TIMEOUT: Duration = Duration::from_secs(20);
-const MAX_SOCKET_PATH: usize = 100;
 
 pub struct Link {
     pub(super) stream: UnixStream,
@@ -225,7 +226,7 @@ fn start_server() -> Result<()> {
     // Started from another server's pane, it must not end with that pane.
     command
         .arg("server")
-        .env_remove("CUEBAR_RUN")
+        .env_remove(RUN_VARIABLE)
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(Stdio::piped());

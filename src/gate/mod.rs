@@ -39,9 +39,8 @@ const LATE: Duration = Duration::from_secs(120);
 pub struct Gate {
     queue: Queue,
     flight: Option<(Cue, Delivery)>,
-    /// An unconfirmed cue whose receipt may still come.
-    late: Option<(Cue, Entered)>,
-    late_until: Option<Instant>,
+    /// An unconfirmed cue whose receipt may still come, and until when.
+    late: Option<(Cue, Entered, Instant)>,
     hold: Hold,
     typing: Typing,
     wait: Option<Wait>,
@@ -138,7 +137,7 @@ impl Gate {
             self.typing.key(typed, look);
             self.disturbed = true;
             // After other input, a turn may be the person's own.
-            self.late.take_if(|(_, entered)| {
+            self.late.take_if(|(_, entered, _)| {
                 *typed != Typed::Enter || !entered.is_still_in(&look.agent.input)
             });
         }
@@ -148,8 +147,7 @@ impl Gate {
     pub fn step(&mut self, look: Look) {
         self.out.wake = None;
         self.typing.observe(look, &mut self.out);
-        self.late
-            .take_if(|_| self.late_until.is_some_and(|until| until <= look.now));
+        self.late.take_if(|(_, _, until)| *until <= look.now);
         if let Some((cue, mut delivery)) = self.flight.take() {
             match delivery.step(&cue.id, look, &mut self.out) {
                 Some(ending) => self.land(cue, ending, look),
@@ -158,8 +156,8 @@ impl Gate {
         } else if let Some(how) = self
             .late
             .as_ref()
-            .and_then(|(_, entered)| entered.receipt(look.agent))
-            && let Some((cue, _)) = self.late.take()
+            .and_then(|(_, entered, _)| entered.receipt(look.agent))
+            && let Some((cue, ..)) = self.late.take()
         {
             self.out.items.push(Out::Cue(cue.info(
                 CueState::Delivered,
@@ -298,7 +296,7 @@ impl Gate {
             (CueState::Queued, _) => self.queue.cues.push_front(cue),
             (CueState::Cancelled, _) => self.drop_steps_after(&cue.id),
             (CueState::Unconfirmed, Some(entered)) if !self.disturbed => {
-                (self.late, self.late_until) = (Some((cue, *entered)), Some(look.now + LATE))
+                self.late = Some((cue, *entered, look.now + LATE))
             }
             _ => {}
         }

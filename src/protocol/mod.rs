@@ -11,3 +11,7 @@ pub use wire::{Frame, Frames, Greeting, SOCKET};
 pub const MAX_CUE_BYTES: usize = 1 << 20;
 pub const CUE_TOO_LONG: &str =
     "the text is longer than 1 MiB; save it in a file and name that file in the prompt";
+/// The longest path that a Unix socket's address holds on every system.
+pub const MAX_SOCKET_PATH: usize = 100;
+/// Holds the token of one run of a pane, and so marks its processes.
+pub const RUN_VARIABLE: &str = "CUEBAR_RUN";

@@ -19,17 +19,11 @@ pub struct Agent {
     pub source: String,
 }
 
-pub fn profile_problems(paths: &Paths) -> Vec<String> {
-    Profiles::load(&paths.config).problems
-}
-
-pub fn profile_names(paths: &Paths) -> Vec<String> {
+/// The names of the profiles, and what is wrong with the person's own.
+pub fn profiles(paths: &Paths) -> (Vec<String>, Vec<String>) {
     let profiles = Profiles::load(&paths.config);
-    profiles
-        .all()
-        .iter()
-        .map(|profile| profile.name.clone())
-        .collect()
+    let names = profiles.all().iter().map(|profile| profile.name.clone());
+    (names.collect(), profiles.problems)
 }
 
 pub fn agents(paths: &Paths) -> Vec<Agent> {

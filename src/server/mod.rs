@@ -25,7 +25,6 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use tokio::sync::mpsc::UnboundedSender;
 
-pub use pane::RUN_VARIABLE;
 pub use start::run;
 
 use crate::config::Paths;

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::Server;
 use super::connection::Peer;
 use super::seat::Seat;
-use crate::protocol::{Caller, Frame, PaneId, Reply, Window};
+use crate::protocol::{Caller, Frame, PaneId, RUN_VARIABLE, Reply, Window};
 use crate::term::{Event, Input, MouseKind, Size};
 use crate::ui::{Prefs, Restorable, World};
 
@@ -13,7 +13,7 @@ impl Server {
     pub(super) fn refuse_nesting(&self, caller: &Caller) -> Result<()> {
         let inside = caller
             .env
-            .get(super::RUN_VARIABLE)
+            .get(RUN_VARIABLE)
             .is_some_and(|token| self.panes.iter().any(|pane| pane.token == *token));
         ensure!(
             !inside,

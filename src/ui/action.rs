@@ -172,7 +172,7 @@ impl Action {
                 pane.send_now,
                 "Send now is only for a cue that waits on a guess or an unknown screen",
             ),
-            (InsertHeld | DiscardHeld, Some(pane)) => (pane.held.is_some(), "No text is held"),
+            (InsertHeld | DiscardHeld, Some(pane)) => (pane.info.held.is_some(), "No text is held"),
             (Continue, Some(pane)) => (pane.suspended, "The agent is not suspended"),
             (RemoveWorktree, Some(pane)) => (pane.worktree, "This pane is not in a worktree"),
             (NeedsYou, _) => (world.needing_a_person() > 0, "No agent needs you"),

@@ -40,8 +40,7 @@ pub struct PaneView {
     pub receipts: Vec<(Instant, CueInfo)>,
     /// Something that the person should know, such as that a key was dropped.
     pub notice: Option<(Instant, String)>,
-    /// What the person typed during a delivery, if it could not be put in the agent's box.
-    pub held: Option<String>,
+
     /// Since when the pane has needed a person.
     pub needs_person: Option<Instant>,
 }

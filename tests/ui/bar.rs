@@ -128,7 +128,7 @@ fn the_bar_offers_what_each_state_calls_for() {
         pane.info.paused,
         pane.info.background,
     ) = (true, true, true, 2);
-    (pane.held, pane.info.queue) = (
+    (pane.info.held, pane.info.queue) = (
         Some("and this".into()),
         vec![cue(7, "/usage"), cue(8, "next")],
     );
@@ -156,7 +156,7 @@ fn the_bar_offers_what_each_state_calls_for() {
         pane.suspended,
         pane.info.status,
         pane.info.exit_code,
-        pane.held,
+        pane.info.held,
     ) = (false, Status::Exited, Some(3), None);
     assert_eq!(
         desk.shows("exited (3)").click("Restart").done(),

@@ -77,7 +77,7 @@ fn change_world(desk: &mut Desk, rng: &mut Rng) {
             pane.info.queue = (0..rng.usize(..4)).map(|id| cue(id, &text(rng))).collect();
             (pane.info.model, pane.info.branch) = (Some(text(rng)), Some(text(rng)));
             (pane.info.paused, pane.send_now) = (rng.bool(), rng.bool());
-            (pane.held, pane.notice) = (rng.bool().then(|| text(rng)), Some((now, text(rng))));
+            (pane.info.held, pane.notice) = (rng.bool().then(|| text(rng)), Some((now, text(rng))));
             pane.receipts = vec![(now, cue(9, &text(rng)))];
         }
     }

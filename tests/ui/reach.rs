@@ -26,7 +26,7 @@ fn ready_for(action: Action) -> Desk {
             pane.info.paused,
         ) = (true, true, true, true);
         (pane.info.status, pane.info.queue) = (Status::Exited, vec![cue(1, "next")]);
-        pane.held =
+        pane.info.held =
             matches!(action, Action::InsertHeld | Action::DiscardHeld).then(|| "held".into());
     }
     desk.click("Hide")

@@ -50,7 +50,7 @@ pub const SCENES: [Scene; 15] = [
             pane.info.paused,
             pane.info.context_percent,
         ) = (Status::Idle, true, true, None);
-        (pane.held, pane.receipts) = (
+        (pane.info.held, pane.receipts) = (
             Some("and the docs too".into()),
             vec![(desk.now, unconfirmed)],
         );

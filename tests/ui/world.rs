@@ -141,7 +141,6 @@ pub fn pane(id: u64, name: &str, now: Instant) -> PaneView {
         suspended: false,
         receipts: Vec::new(),
         notice: None,
-        held: None,
         needs_person: None,
     }
 }

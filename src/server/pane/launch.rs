@@ -9,13 +9,12 @@ use anyhow::{Context, Result};
 use super::Pane;
 use crate::agent::{Followers, Launch, Profiles, Watch};
 use crate::config::{Paths, private_folder};
+use crate::protocol::{MAX_SOCKET_PATH, RUN_VARIABLE};
 use crate::server::os::processes::Family;
 use crate::server::os::pty::{self, Pty};
 use crate::term::{Palette, Terminal};
 
-pub const RUN_VARIABLE: &str = "CUEBAR_RUN";
 const SSH_AGENT: &str = "SSH_AUTH_SOCK";
-const MAX_SOCKET_PATH: usize = 100;
 
 /// What names the outer terminal or multiplexer. `NAME*` is a prefix.
 const OUTER: &[&str] = &[

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 
-pub use launch::{Host, RUN_VARIABLE};
+pub use launch::Host;
 
 use super::os::git::Checkout;
 use super::os::pty::Pty;
@@ -141,23 +141,15 @@ impl Pane {
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        let Due {
-            look,
-            last_look,
-            frame,
-            resize,
-            wake,
-            status,
-            rest,
-        } = self.due;
+        let due = &self.due;
         [
-            look,
-            last_look,
-            frame,
-            resize,
-            wake,
-            status,
-            rest,
+            due.look,
+            due.last_look,
+            due.frame,
+            due.resize,
+            due.wake,
+            due.status,
+            due.rest,
             self.gate.deadline(),
             self.attention.due,
         ]
@@ -270,11 +262,7 @@ impl Pane {
         let presence = match &self.pty {
             None => Presence::Exited,
             Some(pty) if pty.stopped => Presence::Stopped,
-            Some(pty)
-                if self.gate.is_active()
-                    && self.watch.profile().is_some()
-                    && !self.agent_has_terminal(pty) =>
-            {
+            Some(pty) if self.watch.profile().is_some() && !self.agent_has_terminal(pty) => {
                 Presence::Background
             }
             Some(_) => Presence::Foreground,

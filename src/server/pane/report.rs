@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::Pane;
 use crate::agent;
 use crate::config::{Config, Project};
-use crate::gate::{Look, Presence};
+use crate::gate::Look;
 use crate::protocol::{Button, Capture, Condition, InputState, PaneInfo};
 use crate::term::{Area, Canvas, Depth, Modes, View};
 use crate::ui::{Catalog, PaneView};
@@ -70,7 +70,6 @@ impl Pane {
             suspended: self.pty.as_ref().is_some_and(|pty| pty.stopped),
             receipts: self.receipts.iter().cloned().collect(),
             notice: self.notice.clone(),
-            held: self.gate.held().map(str::to_owned),
             needs_person: self.attention.need.map(|(_, since)| since),
         }
     }
@@ -126,16 +125,7 @@ impl Pane {
     }
 
     pub fn explain(&mut self, now: Instant) -> Vec<Condition> {
-        let mut process = self.look(now);
-        if process.presence == Presence::Foreground
-            && self.watch.profile().is_some()
-            && self
-                .pty
-                .as_ref()
-                .is_some_and(|pty| !self.agent_has_terminal(pty))
-        {
-            process.presence = Presence::Background;
-        }
+        let process = self.look(now);
         let agent = self.watch.seen();
         let source = agent
             .profile

@@ -154,7 +154,10 @@ impl Turn<'_, '_> {
                 runs && info.background > 0,
                 "It has tasks running in the background.",
             ),
-            (pane.held.is_some(), "Text that you typed is still held."),
+            (
+                pane.info.held.is_some(),
+                "Text that you typed is still held.",
+            ),
             (
                 !info.queue.is_empty() && matches!(effect, Effect::Stop(_)),
                 "Its queued cues will be cancelled.",

@@ -51,7 +51,7 @@ pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneView, ui: &Ui, 
         );
         draw_context(p, inside, pane, world);
     }
-    if let Some(held) = &pane.held {
+    if let Some(held) = &pane.info.held {
         let lines = wrap_within(held, free.width.saturating_sub(4), 3);
         let inside = card(
             p,
