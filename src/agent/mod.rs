@@ -17,6 +17,7 @@ mod report;
 mod sight;
 mod status;
 mod template;
+mod typed;
 mod watch;
 
 pub use catalog::commands;
@@ -30,4 +31,5 @@ pub use profile::{Profile, Sending};
 pub use profiles::Profiles;
 pub use replay::{Label, labels, replay};
 pub use template::Values;
+pub use typed::{Typed, classify};
 pub use watch::Watch;

@@ -7,7 +7,7 @@ use super::delivery::Ending;
 use super::echo::Echo;
 use super::receipt::Entered;
 use super::{Look, Out, Outbox};
-use crate::agent::{CueText, InputBox};
+use crate::agent::{CueText, InputBox, Typed};
 use crate::protocol::Status;
 
 /// A command may still open a picker this long after its receipt.
@@ -20,23 +20,6 @@ const UNNOTICED: Duration = Duration::from_millis(1500);
 const BURST: Duration = Duration::from_millis(160);
 /// How long held input waits for a box that can take it.
 const PATIENCE: Duration = Duration::from_millis(1500);
-
-/// The person's input, by what it means to the gate.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Typed {
-    /// A key that prints, or a paste.
-    Text(String),
-    Enter,
-    Backspace,
-    /// Esc or Ctrl+C.
-    Abort,
-    /// A key that brings back the last prompt, which is now the cue.
-    Recall,
-    /// Any other key, or a click.
-    Other,
-    /// Mouse motion or a key's release.
-    Passive,
-}
 
 #[derive(Default)]
 enum Stage {

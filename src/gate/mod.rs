@@ -15,11 +15,10 @@ mod typing;
 use std::time::{Duration, Instant};
 
 pub use conditions::Check;
-pub use hold::Typed;
 pub use ports::{Look, Out, Presence, Process};
 pub use queue::{Cue, MAX_CUES};
 
-use crate::agent::{InputBox, Observation};
+use crate::agent::{InputBox, Observation, Typed};
 use crate::protocol::{CueInfo, CueState, Reason};
 use conditions::Wait;
 use delivery::{Delivery, Ending};

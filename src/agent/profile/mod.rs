@@ -1,8 +1,10 @@
 //! The format of a profile. `docs/agents.md` describes each key.
 
 mod pattern;
-mod reading;
+mod reporting;
 mod running;
+mod sending;
+mod shape;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -10,8 +12,10 @@ use std::rc::Rc;
 use serde::Deserialize;
 
 pub use pattern::Pattern;
-pub use reading::*;
+pub use reporting::*;
 pub use running::*;
+pub use sending::*;
+pub use shape::*;
 
 use crate::protocol::Button;
 

@@ -1,10 +1,10 @@
-//! The parts of a profile that say how to start an agent and what to write to it.
+//! The parts of a profile that say how to start an agent, and what it can be asked to do.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Pattern, Sign};
+use super::Sign;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -63,34 +63,6 @@ pub struct Settings {
     /// A flag that chooses among those files, then its word for each of them.
     #[serde(default)]
     pub sources: Vec<String>,
-}
-
-/// How the agent takes a paste.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Sending {
-    /// What the box shows in place of a long paste.
-    pub chip: Option<Pattern>,
-    /// What the box shows in place of a tab, if not blanks.
-    pub tab: Option<String>,
-    /// The box hides the last character of a full row.
-    pub clips_rows: bool,
-    /// The least time between the paste and Enter.
-    pub least_delay_ms: u64,
-    /// Text that would catch Enter unless a space follows.
-    pub space_after: Option<Pattern>,
-    /// Commands that are not built in need a space too.
-    pub space_after_custom: bool,
-    pub refuse: Vec<Refusal>,
-    /// What the agent prints for a command that it does not know.
-    pub rejected: Option<Pattern>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Refusal {
-    pub text: Pattern,
-    pub why: String,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -1,7 +1,7 @@
 //! What becomes of keys that are pressed during a delivery and just after it.
 
 use super::rig::Rig;
-use crate::gate::Typed;
+use crate::agent::Typed;
 
 #[test]
 fn held_text_and_its_enter_follow_the_cue() {

@@ -1,7 +1,7 @@
 //! Random interleavings of cues, typing, frames, reports and stalls, checked against the promises.
 
 use super::rig::Rig;
-use crate::gate::Typed;
+use crate::agent::Typed;
 use crate::protocol::{CueState, Status};
 
 const SEEDS: u64 = 500;

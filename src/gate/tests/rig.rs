@@ -5,8 +5,9 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use crate::agent::Typed;
 use crate::agent::{Draft, InputBox, Observation, Payload, Profile, Profiles};
-use crate::gate::{Cue, Gate, Look, Out, Presence, Process, Typed};
+use crate::gate::{Cue, Gate, Look, Out, Presence, Process};
 use crate::protocol::{CueInfo, CueState, Reason, Source, Status};
 
 pub const TICK: u64 = 10;

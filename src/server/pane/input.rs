@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, ensure};
 
 use super::Pane;
-use crate::agent::InputBox;
-use crate::gate::{Look, Out, Typed};
-use crate::term::{self, Code, Input, Key, Modes, MouseKind};
+use crate::agent::{InputBox, Typed, classify};
+use crate::gate::{Look, Out};
+use crate::term::{self, Code, Input};
 
 const MAX_BACKLOG: usize = 64 << 20;
 /// An agent that suspends itself has no shell to bring it back, so the pane does.
@@ -138,37 +138,5 @@ impl Pane {
                 &self.terminal.modes(),
             ));
         }
-    }
-}
-
-fn classify(input: &Input, modes: &Modes) -> Typed {
-    match input {
-        Input::Key(key) if !key.release => classify_key(key),
-        Input::Paste(text) => {
-            let lines = text.replace("\r\n", "\n").replace('\r', "\n");
-            Typed::Text(lines.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), ""))
-        }
-        Input::Mouse(mouse) if matches!(mouse.kind, MouseKind::Press(_)) => Typed::Other,
-        // The wheel then becomes the arrow keys.
-        Input::Mouse(_) if !modes.wants_mouse() && !term::encode(input, modes).is_empty() => {
-            Typed::Recall
-        }
-        _ => Typed::Passive,
-    }
-}
-
-fn classify_key(key: &Key) -> Typed {
-    let mods = key.mods;
-    match (key.code, key.text()) {
-        (Code::Enter, _) if mods.shift || mods.alt => Typed::Text("\n".into()),
-        (Code::Char('j'), _) if mods.ctrl => Typed::Text("\n".into()),
-        (Code::Enter, _) if !mods.ctrl => Typed::Enter,
-        (Code::Backspace, _) if !mods.ctrl && !mods.alt => Typed::Backspace,
-        (Code::Esc, _) => Typed::Abort,
-        (Code::Char('c'), _) if mods.ctrl => Typed::Abort,
-        (Code::Up, _) => Typed::Recall,
-        (Code::Char('p'), _) if mods.ctrl => Typed::Recall,
-        (Code::Char(_), Some(typed)) => Typed::Text(typed.into()),
-        _ => Typed::Other,
     }
 }
