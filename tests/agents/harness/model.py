@@ -32,6 +32,13 @@ class Model:
     def prompts(self) -> list[str]:
         return [normal(entry["prompt"]) for entry in self.requests() if entry["prompt"] is not None]
 
+    def images(self) -> list[int]:
+        """How many images came with each of the prompts."""
+        return [entry["images"] for entry in self.requests() if entry["prompt"] is not None]
+
+    def compactions(self) -> int:
+        return sum(entry.get("kind") == "compaction" for entry in self.requests())
+
     def gets(self, *prompts: str) -> None:
         """Waits until it has exactly these prompts, in this order."""
         until(f"the model to get {prompts!r:.300}", lambda: len(self.prompts()) >= len(prompts))

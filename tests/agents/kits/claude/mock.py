@@ -9,10 +9,12 @@ Words in the prompt steer the reply:
     MIMIC      imitates the input box        FAKEDIALOG imitates an approval
     SCRIPT     runs `bash ~/script.sh`
     TOKENS=n   reports n input tokens        HTTP=n     fails with that status
+    LIMIT=n    hits a usage limit that resets in n seconds; every prompt fails until then
 
 Anything else gets `Reply number N.` LOG gets one JSON line for each prompt that the user submitted,
 and one with a null `prompt` and a `kind` for every other request. Built-in commands log no prompt.
 Each prompt's line in LOG also lists, as `remembers`, every REMEMBER=word in the request.
+It counts, as `images`, the images that came with the prompt.
 """
 
 import itertools
@@ -62,6 +64,7 @@ INJECTED = (
     "[Request interrupted",
     "This session is being continued",
     "## Context Usage",
+    "[Image: source:",
 )
 PASTE = re.compile(r'\n*<pasted_content id="\w+">\n(.*?)\n</pasted_content id="\w+">\n*', re.S)
 MID_TURN = re.compile(
@@ -104,12 +107,14 @@ def classify(request: Json) -> tuple[str, list[str]]:
     return "turn" if prompts else "continuation", prompts
 
 
-def log(kind: str, prompts: list[str], **more: object) -> None:
+def log(kind: str, prompts: list[str], images: int = 0, **more: object) -> None:
+    """Prompts that arrive together share a message, so its images go by the chips in each."""
     with open(sys.argv[2], "a") as file:
-        for prompt in prompts or [None]:
-            print(
-                json.dumps({"time": time.time(), "prompt": prompt, "kind": kind, **more}), file=file
-            )
+        for number, prompt in enumerate(prompts or [None], 1):
+            own = min(images, prompt.count("[Image #")) if number < len(prompts) else images
+            images -= own
+            entry = {"time": time.time(), "prompt": prompt, "kind": kind, "images": own}
+            print(json.dumps(entry | more), file=file)
 
 
 def pieces(text: str, kind: str) -> Iterator[str]:
@@ -122,6 +127,8 @@ def pieces(text: str, kind: str) -> Iterator[str]:
 
 
 class Handler(BaseHTTPRequestHandler):
+    resets_at = 0
+
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if "count_tokens" in self.path:
@@ -134,11 +141,17 @@ class Handler(BaseHTTPRequestHandler):
         elif prompts:
             old = unanswered.pop(conversation, [])
             new = prompts[len(old) :] if prompts[: len(old)] == old else prompts
-            log(
-                kind if new else "retry", new, remembers=re.findall(r"REMEMBER=(\w+)", str(request))
-            )
+            remembers = re.findall(r"REMEMBER=(\w+)", str(request))
+            blocks = new_blocks(request["messages"])
+            images = sum(block["type"] == "image" for block in blocks)
+            log("turn" if new else "retry", new, images, remembers=remembers)
         else:
             log(kind, [])
+        if (limit := re.search(r"LIMIT=(\d+)", text)) and not Handler.resets_at:
+            Handler.resets_at = int(time.time()) + int(limit[1])
+        if prompts and time.time() < Handler.resets_at:
+            unanswered[conversation] = prompts
+            return self.refuse_at_limit()
         if status := re.search(r"HTTP=(\d+)", text):
             unanswered[conversation] = prompts
             error = {"type": "api_error", "message": "The mock was told to fail."}
@@ -151,8 +164,20 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # The user interrupted.
             self.stream(request["model"], text, kind)
 
-    def answer(self, status: int, body: Json) -> None:
+    def refuse_at_limit(self) -> None:
+        headers = {
+            "anthropic-ratelimit-unified-status": "rejected",
+            "anthropic-ratelimit-unified-reset": str(Handler.resets_at),
+            "anthropic-ratelimit-unified-representative-claim": "five_hour",
+            "x-should-retry": "false",
+        }
+        error = {"type": "rate_limit_error", "message": "The mock is at its limit."}
+        self.answer(429, {"type": "error", "error": error}, headers)
+
+    def answer(self, status: int, body: Json, headers: dict[str, str] | None = None) -> None:
         self.send_response(status)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
         self.wfile.write(json.dumps(body).encode())

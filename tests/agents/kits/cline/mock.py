@@ -14,6 +14,7 @@ Words in the prompt steer the reply, which is otherwise `Reply number N.`:
     HTTP=n    fails with that status
 
 Each prompt's line in LOG also lists, as `remembers`, every REMEMBER=word in the request.
+It counts, as `images`, the images that came with the prompt.
 """
 
 import itertools

@@ -14,10 +14,12 @@
     SAY=text    replies with the rest of the prompt, in which `\\n` is a line break
     TOKENS=n    reports n input tokens
     HTTP=n      fails with that status
+    LIMIT=n     hits a usage limit that resets in n seconds; every prompt fails until then
 
 Anything else gets `Reply number N.` LOG gets a JSON line for each new prompt, and one with
 `"prompt": null` and a `kind` for any other request.
 Each prompt's line in LOG also lists, as `remembers`, every REMEMBER=word in the request.
+It counts, as `images`, the images that came with the prompt.
 """
 
 import itertools
@@ -50,9 +52,9 @@ def log(**fields: object) -> None:
         file.write(json.dumps({"time": time.time(), **fields}) + "\n")
 
 
-def new_prompts(items: list[Json]) -> list[str]:
-    """The person's messages since the model's last output, less those of earlier requests."""
-    prompts: list[str] = []
+def new_prompts(items: list[Json]) -> list[tuple[str, int]]:
+    """The person's new messages since the model's last output, each with its number of images."""
+    prompts: list[tuple[str, int]] = []
     for item in items:
         if item.get("role") == "assistant" or item["type"].endswith("_call"):
             prompts.clear()
@@ -62,7 +64,8 @@ def new_prompts(items: list[Json]) -> list[str]:
             if text.startswith(SUMMARY):
                 prompts.clear()
             elif not INJECTED.match(text):
-                prompts.append(text)
+                images = sum(part["type"] == "input_image" for part in item["content"])
+                prompts.append((text, images))
     return prompts
 
 
@@ -142,6 +145,8 @@ def reply(prompt: str) -> Iterable[str]:
 
 
 class Handler(BaseHTTPRequestHandler):
+    resets_at = 0
+
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         about = json.loads(self.headers.get("x-codex-turn-metadata", "{}"))
@@ -149,16 +154,24 @@ class Handler(BaseHTTPRequestHandler):
         if kind == "turn":
             kind = self.headers.get("x-openai-subagent") or about.get("thread_source", "user")
         prompts = new_prompts(request["input"]) if kind == "user" else []
-        for prompt in prompts:
-            log(prompt=prompt, remembers=re.findall(r"REMEMBER=(\w+)", str(request)))
+        for prompt, images in prompts:
+            remembers = re.findall(r"REMEMBER=(\w+)", str(request))
+            log(prompt=prompt, images=images, remembers=remembers)
         if not prompts:
             log(prompt=None, kind="continuation" if kind == "user" else kind)
         with suppress(ConnectionError):  # The turn was interrupted.
-            self.answer(request, kind, prompts[-1] if prompts else "")
+            self.answer(request, kind, prompts[-1][0] if prompts else "")
 
     def answer(self, request: Json, kind: str, prompt: str) -> None:
         if "DELAY" in prompt:
             time.sleep(3)
+        if (limit := re.search(r"LIMIT=(\d+)", prompt)) and not Handler.resets_at:
+            Handler.resets_at = int(time.time()) + int(limit[1])
+        if time.time() < Handler.resets_at:
+            error = {"type": "usage_limit_reached", "resets_at": Handler.resets_at}
+            self.begin(429, "application/json")
+            self.wfile.write(json.dumps({"error": error}).encode())
+            return
         if status := re.search(r"HTTP=(\d+)", prompt):
             self.begin(int(status[1]), "application/json")
             self.wfile.write(

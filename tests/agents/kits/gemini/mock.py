@@ -11,6 +11,7 @@ TOKENS=n    reports n input tokens
 HTTP=n      fails with that status
 Anything else gets `Reply number N.` A compaction takes about 4 s.
 Each prompt's line in LOG also lists, as `remembers`, every REMEMBER=word in the request.
+It counts, as `images`, the images that came with the prompt.
 """
 
 import itertools
@@ -112,10 +113,12 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if "countTokens" in self.path:
             return self.begin(200, "application/json", b'{"totalTokens": 1000}')
+        images = sum("inlineData" in part for part in request["contents"][-1]["parts"])
         drop_mentioned_files(request)
         kind, prompt = classify(self.path, request)
         with open(sys.argv[2], "a") as log:
             entry = {"prompt": None, "kind": "retry"} if request["contents"] in retried else {}
+            entry["images"] = images
             entry["remembers"] = re.findall(r"REMEMBER=(\w+)", str(request))
             print(
                 json.dumps({"time": time.time(), "prompt": prompt, "kind": kind} | entry), file=log

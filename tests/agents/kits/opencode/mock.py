@@ -10,6 +10,7 @@ TOKENS=n  reports n input tokens
 HTTP=n    fails with that status
 Anything else gets `Reply number N.` A compaction takes about 3 s.
 Each prompt's line in LOG also lists, as `remembers`, every REMEMBER=word in the request.
+It counts, as `images`, the images that came with the prompt.
 """
 
 import itertools
