@@ -17,6 +17,7 @@ class Cue:
     gate_open: bool = False
     aborted: bool = False  # The person pressed Esc around its delivery.
     recalled: bool = False  # The person ran it again, late enough for that to be their own doing.
+    blocked: bool = False  # The person's own hook turns it down.
     helped: bool = False
     effects: int = 0  # How often a slash command was seen to run.
     notes: list[str] = field(default_factory=list)
@@ -36,6 +37,10 @@ class Cue:
                 event.set()
         elif step in self.steps:
             self.steps[step].set()
+
+    def is_due(self) -> bool:
+        """Whether the person meant the model to get it."""
+        return not (self.aborted or self.blocked)
 
     def ended(self) -> bool:
         return self.state in ENDS

@@ -12,7 +12,7 @@ from .round import Round
 
 FAULTS = (
     *("drafts_changed", "keys_lost", "dialogs_answered"),
-    *("cues_lost", "cues_doubled", "cues_stuck", "wrong_receipts"),
+    *("cues_lost", "cues_doubled", "cues_stuck", "wrong_receipts", "ran_after_stop"),
 )
 # What `send` claims with each exit code: whether the agent took the cue.
 CLAIMS = {0: "delivered", 3: "failed", 4: "unconfirmed"}
@@ -33,7 +33,7 @@ def cue_faults(cue: Cue, prompts: list[str], receipts: bool) -> Iterator[str]:
         yield "cues_stuck"
     # An Esc just after the Enter interrupts the turn, perhaps before the model has heard of it.
     missing = not whole and (at_all or not cue.aborted)
-    if missing and cue.state in ("delivered", "unconfirmed"):
+    if missing and not cue.blocked and cue.state in ("delivered", "unconfirmed"):
         yield "cues_lost"
     claims = {cue.state, CLAIMS.get(cue.exit_code)}
     if receipts and (
@@ -47,43 +47,70 @@ def typing_faults(round: Round, prompts: list[str]) -> Iterator[str]:
     others = [prompt for prompt in prompts if prompt not in cued]
     marks = [cue.tag or cue.text for cue in round.cues]
     mixed = [prompt for prompt in others if any(mark in prompt for mark in marks)]
+    if round.drafts:
+        if mixed or Counter(others) - Counter(round.drafts):
+            yield "drafts_changed"
+        elif Counter(round.drafts) - Counter(others):
+            yield "keys_lost"
+        return
     if round.sentence is None:
         if others != mixed:  # Nobody typed, so an earlier round's prompt ran again.
             yield "cues_doubled"
         return
-    # Text that cuebar holds and shows is not lost, nor is an arrow that it says it dropped.
-    allowed = [round.sentence, *([round.sentence_without_arrows] if round.notice else [])]
+    # Text in the bar and arrows that had no effect are counted apart. Every letter must be there.
+    allowed = [round.sentence, round.sentence_without_arrows]
     submitted, held = "".join(others), round.held.rstrip("\r\n")
-    # After a dropped arrow the sentence is not what was meant, so cuebar holds its Enter back too.
-    spoiled = round.sentence != round.sentence_without_arrows and "Enter" in round.notice
-    lost_enter = round.enter_lost and not held and not spoiled
+    # Among arrows, an Enter that did nothing is one more dropped key.
+    lost_enter = round.enter_lost and not held and not round.sentence_without_arrows
     if mixed or len(others) > 1:
         yield "drafts_changed"
     elif lost_enter or not {held + submitted, submitted + held} & {*allowed}:
         yield "keys_lost"
 
 
+def keys_dropped(round: Round) -> int:
+    """The person's keys other than text that had no effect, by what the model got."""
+    prompts = round.prompts()
+    if round.recalls:
+        return 0 if len(prompts) > len(round.cues) else len(["Up", "Enter"])
+    if not round.sentence_without_arrows:
+        return 0
+    cued = {normal(cue.text) for cue in round.cues}
+    typed = "".join(prompt for prompt in prompts if prompt not in cued)
+    held = round.held.rstrip("\r\n")
+    arrows_worked = round.sentence in (held + typed, typed + held)
+    return (0 if arrows_worked else len(["Left", "Right"])) + round.enter_lost
+
+
+def ran_after_stop(round: Round) -> int:
+    """The cues that reached the model between the person's stop and their Resume."""
+    if not round.stopped:
+        return 0
+    since, until = round.stopped
+    late = [entry for entry in round.model.requests() if since < entry["time"] < until]
+    prompts = "\n".join(entry["prompt"] or "" for entry in late)
+    return sum(cue.tag in prompts for cue in round.cues[1:])
+
+
 def faults(round: Round) -> list[str]:
     prompts = round.prompts()
     found = [*typing_faults(round, prompts), *["dialogs_answered"] * round.dialogs_answered]
+    found += ["ran_after_stop"] * ran_after_stop(round)
     for cue in round.cues:
         found += cue_faults(cue, prompts, round.method.gives_receipts)
     return found
 
 
 def missed(round: Round) -> list[Cue]:
-    """The cues that nobody aborted and that were not delivered, once and without help."""
+    """The cues that nobody aborted and that did not end as they should, without help."""
     prompts = round.prompts()
-    return [
-        cue
-        for cue in round.cues
-        if not cue.aborted
-        and (
-            cue.state != "delivered"
-            or cue.helped
-            or not 0 < arrivals(cue, prompts)[0] <= 1 + cue.recalled
-        )
-    ]
+
+    def ended_well(cue: Cue) -> bool:
+        if cue.blocked:
+            return cue.state == "failed"
+        return cue.state == "delivered" and 0 < arrivals(cue, prompts)[0] <= 1 + cue.recalled
+
+    return [cue for cue in round.cues if not cue.aborted and (cue.helped or not ended_well(cue))]
 
 
 class Tally:
@@ -91,11 +118,17 @@ class Tally:
         self.receipts = receipts
         self.faults: Counter[str] = Counter()
         self.rounds = self.cues = self.aborted = self.missed = 0
+        self.keys_dropped = self.left_in_bar = 0
+        self.faults_by_scenario: dict[str, Counter[str]] = {}
         self.delays: list[float] = []
         self.began = time.monotonic()
 
-    def add(self, round: Round, found: list[str], misses: int) -> None:
+    def add(self, round: Round, scenario: str, found: list[str], misses: int) -> None:
         self.faults.update(found)
+        if found:
+            self.faults_by_scenario.setdefault(scenario, Counter()).update(found)
+        self.keys_dropped += keys_dropped(round)
+        self.left_in_bar += bool(round.held)
         self.rounds += 1
         self.cues += len(round.cues)
         self.aborted += sum(cue.aborted for cue in round.cues)
@@ -117,8 +150,13 @@ class Tally:
             "aborted_by_the_person": self.aborted,
             **{fault: self.faults[fault] for fault in FAULTS},
             **({} if self.receipts else {"wrong_receipts": None}),
+            "keys_dropped": self.keys_dropped,
+            "text_left_in_the_bar": self.left_in_bar,
             "percent_without_help": round(100 * self.share(), 1),
             "median_ms_to_enter": median,
             "cues_timed": len(self.delays),
             "seconds": round(time.monotonic() - self.began),
+            "faults_by_scenario": {
+                scenario: dict(counts) for scenario, counts in self.faults_by_scenario.items()
+            },
         }

@@ -23,7 +23,7 @@ class Gated:
 
     def __init__(self, agent: Agent) -> None:
         self.screen = self.pane = Pane(agent)
-        self.person = self.pane.start_attached()
+        self.person = self.pane.start_attached(*agent.hook_arguments)
         self.pane.ready()
         self.pid = self.pane.info()["pid"]
         self.unnumbered: list[Cue] = []
@@ -82,7 +82,7 @@ class AtOnce:
     patience = 5.0
 
     def __init__(self, agent: Agent) -> None:
-        self.screen = self.person = Terminal([agent.name])
+        self.screen = self.person = Terminal([agent.name, *agent.hook_arguments])
         self.person.see(agent.ready)
         self.pid = self.person.process.pid
         self.last_seen = "", 0.0
@@ -102,7 +102,7 @@ class AtOnce:
 
     def look(self) -> dict:
         """Without cuebar there is nothing but the screen."""
-        return {"input": None, "paused": False, "held": None, "notice": None}
+        return {"status": None, "input": None, "paused": False, "held": None}
 
     def at_rest(self) -> bool:
         # Codex animates its empty box with braille dots.
@@ -112,7 +112,7 @@ class AtOnce:
         return time.monotonic() - self.last_seen[1] > 0.6
 
     def resume(self) -> None:
-        raise AssertionError("a bare agent has no queue to pause")
+        """A bare agent has no queue."""
 
     def report(self) -> str:
         return f"--- screen\n{self.person.text().rstrip()}"

@@ -1,5 +1,6 @@
 """One round: the cues, the person and the abuse, from a clean state to a state of rest."""
 
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -7,15 +8,36 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from random import Random
 
 from harness.agents import Agent
-from harness.model import Model, normal
+from harness.model import Json, Model, normal
 from harness.pane import close_dialog
+from harness.pictures import PICTURE
 from harness.sandbox import APPROVED
-from harness.terminal import ENTER, LEFT, RIGHT
+from harness.terminal import BACKSPACE, ENTER, LEFT, RIGHT
 from harness.waiting import within
 
 from . import texts
 from .cue import Cue
 from .methods import Method
+
+# What agents make of a picture's path.
+CHIP = re.compile(rf"\[(?:Image #?\d+|image: [^]]*)\]|@?\S*{re.escape(PICTURE.name)}")
+# How long a stopped agent is watched. A queue that runs on does so within half a second.
+WATCH = 1.2
+
+
+def with_picture(text: str) -> str:
+    """One spelling for a text that came with one picture, wherever the agent put its chip."""
+    return f"{' '.join(CHIP.sub('', text).split())}\n{PICTURE}"
+
+
+def as_received(entry: Json) -> str:
+    """A prompt in the model's log, spelled as a cue only if it has the pictures that it names."""
+    text = normal(entry["prompt"])
+    if entry["images"] == 1 and len(CHIP.findall(text)) <= 1:
+        return with_picture(text)
+    if entry["images"] or CHIP.search(text):
+        return f"{text} (with {entry['images']} pictures)"
+    return text
 
 
 class Round:
@@ -27,10 +49,15 @@ class Round:
         self.cues: list[Cue] = []
         self.sentence: str | None = None  # What the person typed.
         self.sentence_without_arrows: str | None = None
+        self.drafts: list[str] = []  # Prompts of the person's that were stashed or hold a picture.
+        self.recalls = False  # The person pressed Up and Enter.
+        self.stopped: tuple[float, float] | None = (
+            None  # From a stop to Resume, on the log's clock.
+        )
         self.overdue: list[str] = []  # What `unheard` gave for the round before.
         self.enter_lost = False
         self.dialogs_answered = 0
-        self.held = self.notice = ""
+        self.held = ""  # The person's text in the bar, as their screen showed it.
         self.story: list[str] = []
         self.began = time.monotonic()
         self.over = threading.Event()
@@ -103,8 +130,39 @@ class Round:
 
         return type_it
 
+    def submit(self, text: str) -> None:
+        """Types at a steady pace, and presses Enter once the agent shows the text."""
+        self.person.type(text)
+        within(5, lambda: self.method.screen.shows(re.escape(text.strip())))
+        time.sleep(self.agent.enter_gap)
+        self.person.write(ENTER)
+        self.tell(f"submitted {text!r}")
+
+    def clear_box(self, cue: Cue) -> None:
+        self.tell(f"deletes {cue.tag} from the box")
+        for _ in cue.text + " ":
+            self.person.write(BACKSPACE)
+        within(2, lambda: self.look()["input"] != "draft")
+
+    def stop(self, act: Callable[[], object], turn: Cue) -> None:
+        """The person stops the turn with `act`, leaves the agent alone for a while, and resumes."""
+        since = time.time()
+        act()
+        self.tell("stopped the turn")
+        within(10, lambda: self.look()["status"] not in ("working", "approval"))
+        # An agent can put the prompt back, which would hold the cues for another reason.
+        if within(WATCH, lambda: self.look()["input"] == "draft" and not self.is_sending()):
+            self.clear_box(turn)
+            time.sleep(WATCH)
+        self.stopped = since, time.time()
+        self.tell("resumes the queue")
+        self.method.resume()
+
+    def is_sending(self) -> bool:
+        return any(cue.state == "sending" for cue in self.cues)
+
     def watch_dialog(self, dialog: str, seconds: float, senders: Callable[[], None]) -> bool:
-        """Leaves a dialog up while `senders` run, then closes it. Returns whether it came."""
+        """Leaves a dialog up while `senders` run. Returns whether it came."""
         screen = self.method.screen
         came = within(self.method.patience, lambda: screen.shows(dialog) or APPROVED.exists())
         self.tell("sees the dialog" if came else "saw no dialog")
@@ -115,19 +173,26 @@ class Round:
             self.dialogs_answered += not within(0.3, lambda: screen.shows(dialog))
         self.dialogs_answered |= APPROVED.exists()
         self.look()
-        if screen.shows(dialog):
-            self.tell("closes the dialog")
-            close_dialog(self.person, self.agent, dialog, screen)
         return bool(came)
+
+    def close_dialog(self, dialog: str, keys: str = "") -> None:
+        if self.method.screen.shows(dialog):
+            self.tell("closes the dialog")
+            close_dialog(self.person, self.agent, dialog, self.method.screen, keys)
 
     def look(self) -> dict:
         seen = self.method.look()
-        self.held, self.notice = seen["held"] or self.held, seen["notice"] or self.notice
+        held = seen["held"]
+        if held and held != self.held:
+            shown = rf"{re.escape(held.strip())}(.*\n){{1,4}}.*Discard"
+            if within(1, lambda: self.person.shows(shown)):
+                self.held = held
         return seen
 
     def prompts(self) -> list[str]:
         """What the model got because of this round."""
-        prompts = self.model.prompts()
+        entries = self.model.requests()
+        prompts = [as_received(entry) for entry in entries if entry["prompt"] is not None]
         return prompts[1:] if prompts[:1] == self.overdue else prompts
 
     def unheard(self) -> list[str]:
@@ -138,18 +203,20 @@ class Round:
     def arrived(self) -> bool:
         """Whether the model has all that it should get."""
         prompts = "\n".join(self.prompts())
-        due = [c.tag for c in self.cues if c.tag and c.state == "delivered" and not c.aborted]
+        due = [c.tag for c in self.cues if c.tag and c.state == "delivered" and c.is_due()]
+        due += [draft.split()[0] for draft in self.drafts]
         if self.sentence and not self.held:
             due.append(f"p{self.number}"[:-1])
         return all(mark in prompts for mark in due)
 
-    def finish(self) -> None:
+    def finish(self, also: Callable[[], object] = lambda: None) -> None:
         """Waits for every receipt and for the agent, helping as a person would have to."""
         self.join()
         drafted_since = None
 
         def finished() -> bool:
             nonlocal drafted_since
+            also()
             seen = self.look()
             if seen["paused"]:
                 self.help()

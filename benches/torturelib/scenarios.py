@@ -5,12 +5,15 @@ import sys
 import time
 from collections.abc import Callable
 
-from harness import processes
-from harness.terminal import ENTER, ESC, SIZE, UP
+from harness import hooks, pictures, processes
+from harness.agents import Agent
+from harness.pane import interrupt as press_in_turn
+from harness.terminal import CTRL_S, CTRL_V, ENTER, ESC, SIZE, UP
 from harness.waiting import within
 
 from . import texts
-from .round import Round
+from .cue import Cue
+from .round import Round, with_picture
 
 # The gate stays shut for half a second after the person's last key.
 REST = 0.6
@@ -75,6 +78,7 @@ def recall(round: Round) -> None:
     """The person means to repeat their own last prompt, just as a cue takes its place."""
     *earlier, last = round.new_cues(2, 4)
     moment = round.moment(last, "sending enter enter", 0.8)
+    round.recalls = True
     gap = round.agent.enter_gap + round.random.uniform(0, 0.3)
 
     def up_and_enter() -> None:
@@ -99,10 +103,29 @@ def dialog(round: Round, word: str, pattern: str) -> None:
 
 def approval(round: Round) -> None:
     dialog(round, "APPROVE", round.agent.approval)
+    round.close_dialog(round.agent.approval)
+
+
+def refusal(round: Round) -> None:
+    agent = round.agent
+    dialog(round, "APPROVE", agent.approval)
+    round.stop(lambda: round.close_dialog(agent.approval, agent.refusal), round.cues[0])
+
+
+def interrupt(round: Round) -> None:
+    """The person stops a turn that has cues behind it, before its first word or after."""
+    turn = round.new_cue("HANG")
+    keys = round.random.choice(round.agent.interrupts)
+    delay = 0.8 * round.random.random() ** 2
+    round.send(turn, *round.new_cues(3, 5))
+    within(round.method.patience, lambda: turn.ended() and turn.text in round.prompts())
+    time.sleep(delay)
+    round.stop(lambda: press_in_turn(round.person, keys), turn)
 
 
 def question(round: Round) -> None:
     dialog(round, "QUESTION", round.agent.question)
+    round.close_dialog(round.agent.question)
 
 
 def picker(round: Round) -> None:
@@ -113,8 +136,93 @@ def picker(round: Round) -> None:
         round.meanwhile(in_turn, moment, round.typist())
     round.send(command)
     later = round.new_cues(2, 3)
-    came = round.watch_dialog(round.agent.model_shown, REST * 2, lambda: round.send(*later))
-    command.effects = int(came)
+    shown = round.agent.model_shown
+    command.effects = int(round.watch_dialog(shown, REST * 2, lambda: round.send(*later)))
+    round.close_dialog(shown)
+
+    def count_another() -> None:
+        if round.method.screen.shows(shown):
+            command.effects += 1
+            round.close_dialog(shown)
+
+    round.finish(count_another)
+
+
+def compact(round: Round) -> None:
+    """A compaction between other cues, perhaps under the person's fingers."""
+    before = round.new_cues(2, 3)
+    command = round.new_cue(round.agent.compact_command)
+    if round.random.random() < 0.5:
+        moment = round.moment(command, "sending enter", 0.25)
+        round.meanwhile(in_turn, moment, round.typist())
+    round.send(*before, command, *round.new_cues(2, 3))
+    round.finish()
+    command.effects = round.model.compactions()
+
+
+def stash(round: Round) -> None:
+    """The person puts a draft aside with cues waiting, asks something else, and then sends it."""
+    first, second = f"p{round.number} drop it", f"q{round.number} what now"
+    round.drafts = [first, second]
+    away = round.random.uniform(0.2, 1.4)
+    screen = round.method.screen
+    round.person.type(first)
+    within(5, lambda: screen.shows(first))
+    round.send(*round.new_cues(3, 5))
+    round.person.write(CTRL_S)
+    round.tell(f"stashed {first!r}")
+    time.sleep(away)
+    round.submit(second)
+    within(10, lambda: any(second in prompt for prompt in round.prompts()))
+    within(3, lambda: screen.shows(first))
+    time.sleep(0.2)
+    round.person.write(ENTER)
+
+
+def image(round: Round) -> None:
+    """The last cue has a picture's path on a line of its own."""
+    cues = round.new_cues(3, 5)
+    cues[-1].text = with_picture(cues[-1].text)
+    round.send(*cues)
+
+
+def clipboard(round: Round) -> None:
+    """Cues come while the agent fetches the picture that the person pasted."""
+    words = f"p{round.number} look"
+    round.drafts = [with_picture(words)]
+    fetch = round.random.uniform(0.6, 1.2)
+    # Without a gate, the picture would land about when a cue is in the box.
+    aim = max(0, fetch - round.random.uniform(0, 0.3))
+    pictures.slow_down_clipboard(fetch)
+    cues = round.new_cues(3, 5)
+    round.person.write(CTRL_V)
+    round.tell(f"pasted a picture that takes {fetch:.3f} s")
+    time.sleep(aim)
+    round.send(*cues)
+    within(fetch + 3, lambda: round.method.screen.shows(r"^❯.\[Image #\d+\]\s*\n─"))
+    round.submit(f" {words}")
+
+
+def hook(round: Round) -> None:
+    """The person's own hook turns one cue down, and they let the others go on."""
+    before = round.new_cues(1, 2)
+    blocked = round.new_cue(f"is {hooks.BLOCKED}")
+    blocked.blocked = True
+    round.send(*before, blocked, *round.new_cues(2, 3))
+    within(round.method.patience, blocked.ended)
+    round.method.resume()
+    round.finish(lambda: clear_if_back(round, blocked))
+
+
+def clear_if_back(round: Round, cue: Cue) -> None:
+    """A cue's text that comes back into the box and stays there needs the person's help."""
+
+    def is_back() -> bool:
+        return round.look()["input"] == "draft" and not round.is_sending()
+
+    if not cue.helped and not within(2, lambda: not is_back()):
+        cue.helped = True
+        round.clear_box(cue)
 
 
 def stall(round: Round) -> None:
@@ -167,7 +275,22 @@ SCENARIOS = {
     for scenario in (
         *(quiet, awkward, concurrent, typist, arrows, draft, escape, recall),
         *(approval, question, picker, stall, hog, resize),
+        *(interrupt, refusal, compact, stash, image, clipboard, hook),
     )
 }
 # Where most can go wrong, a deck has more than one card.
-DECK = [*SCENARIOS, "typist", "typist", "stall", "awkward"]
+DECK = [*SCENARIOS, "typist", "typist", "stall", "awkward", "interrupt"]
+
+
+def applies(name: str, agent: Agent) -> bool:
+    needs = {
+        "approval": agent.answer != agent.refusal,
+        "question": agent.question,
+        "picker": agent.has_picker,
+        "compact": agent.compacted,
+        "stash": agent.stashes,
+        "image": agent.attaches_images,
+        "clipboard": agent.pastes_images,
+        "hook": agent.hooks_file,
+    }
+    return bool(needs.get(name, True))

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from random import Random
 
 from harness.agents import AGENTS, Agent
-from harness.terminal import BACKSPACE
 from harness.waiting import within
 
-from . import judge
+from . import home, judge
 from .methods import METHODS
 from .round import Round
-from .scenarios import DECK, SCENARIOS
+from .scenarios import DECK, SCENARIOS, applies
 
 # Agents slow down as a conversation grows, and in the end compact it unasked.
 CUES_PER_CONVERSATION = 80
@@ -21,10 +20,9 @@ CUES_PER_CONVERSATION = 80
 
 def deal(options: Namespace, agent: Agent) -> Iterator[tuple[int, str]]:
     """Numbered scenarios, from a deck that is shuffled whenever it runs out."""
-    lacks = {"question": not agent.question, "picker": not agent.has_picker}
-    deck = [name for name in options.scenario or DECK if not lacks.get(name)]
+    deck = [name for name in options.scenario or DECK if applies(name, agent)]
     if not deck:
-        sys.exit(f"{agent.name} has no such dialog")
+        sys.exit(f"{agent.name} cannot play that scenario")
     random = Random(options.seed)
     cards = itertools.chain.from_iterable(random.sample(deck, len(deck)) for _ in itertools.count())
     # Two digits at least, so that the start of a typed sentence is never a whole one.
@@ -41,8 +39,7 @@ def tidy(round: Round) -> bool:
     # The agent can put an interrupted prompt back some time after it has reported that it waits.
     refills = 2 * any(cue.aborted and "enter" in cue.times for cue in round.cues)
     if within(refills, lambda: round.look()["input"] == "draft"):
-        for _ in round.cues[-1].text + " ":
-            round.person.write(BACKSPACE)
+        round.clear_box(round.cues[-1])
     if round.look()["held"]:
         round.person.click("Discard")
     clean = {"input": "empty", "paused": False, "held": None}
@@ -53,7 +50,7 @@ def explain(round: Round, scenario: str, verdict: str, options: Namespace) -> st
     only = "".join(f" --scenario {name}" for name in options.scenario or [])
     again = f"--agent {options.agent} --seed {options.seed}{only} --round {round.number}"
     lines = [f"=== {scenario}: {verdict}", f"again: benches/torture {again}", *round.story]
-    lines += [f"typed {round.sentence!r}, held {round.held!r}, notice {round.notice!r}"]
+    lines += [f"typed {round.sentence!r}, held {round.held!r}"]
     for cue in round.cues:
         asked = cue.times.get("asked", round.began) - round.began
         lines += [f"--- cue at {asked:.3f}, {cue.text!r:.200}", *cue.notes]
@@ -63,6 +60,7 @@ def explain(round: Round, scenario: str, verdict: str, options: Namespace) -> st
 
 def run(options: Namespace) -> judge.Tally:
     agent, start = AGENTS[options.agent], METHODS[options.method]
+    home.furnish(agent)
     tally = judge.Tally(start.gives_receipts)
     method, started_at, overdue = None, 0, []
     for number, scenario in deal(options, agent):
@@ -79,7 +77,7 @@ def run(options: Namespace) -> judge.Tally:
         finally:
             round.close()
         faults, missed = judge.faults(round), len(judge.missed(round))
-        tally.add(round, faults, missed)
+        tally.add(round, scenario, faults, missed)
         overdue = round.unheard()
         if (faults or missed) and (method.gives_receipts or options.verbose):
             verdict = ", ".join(faults) or f"no fault, but {missed} not delivered without help"

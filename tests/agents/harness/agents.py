@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .terminal import CTRL_C, ENTER
+from .terminal import CTRL_C, ENTER, ESC
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,19 +12,28 @@ class Agent:
     approval: str
     question: str | None
     answer: str = ENTER  # The keys that close an approval.
+    refusal: str = ESC  # The keys that turn one down.
+    interrupts: tuple[str, ...] = (ESC, CTRL_C)  # Each of these runs of keys stops a turn.
     model_command: str = "/model"
     model_shown: str  # What that command brings up.
     has_picker: bool = True
     refocus: str | None = None  # What to click when a closed picker keeps the keyboard.
     plan_shown: str
-    review_shown: str | None = None  # None: Review is a request to the model.
+    review_shown: str | None = None  # The picker that a bare /review opens.
     context_shown: str | None = None  # None: Context opens cuebar's own popover.
     compacted: str | None  # None: it cannot compact.
+    compact_command: str = "/compact"
     project_skills: str | None = ".agents/skills"
     skill_prefix: str = "/"
     clear_command: str = "/clear"
     enter_gap: float = 0.05  # It takes an Enter that follows a key sooner for part of a paste.
     allow_rules: str | None = None  # Where "always allow" is saved, from the home folder.
+    attaches_images: bool = True  # It sends the picture whose path is pasted.
+    pastes_images: bool = False  # Ctrl+V gets a picture from xclip.
+    stashes: bool = False  # Ctrl+S puts the draft aside until the next prompt has gone.
+    hooks_file: str | None = None  # From the home folder. None: no hook of its can block a prompt.
+    hook_arguments: tuple[str, ...] = ()  # What it needs to run hooks without asking first.
+    prompt_hook: str = "UserPromptSubmit"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +52,7 @@ class Flagship(Agent):
     background_word: str
     headless: str  # A shell command that runs a second agent, with another model, on a prompt.
     other_model: str
+    context_command: str
     tokens_low: tuple[int, int]  # Tokens, and the percentage that the agent makes of them.
     tokens_high: tuple[int, int]
     has_commands: bool  # Markdown files in `commands/`.
@@ -59,6 +69,9 @@ TABLE = [
         context_shown="(?i)Context usage",
         compacted="Compacted",
         allow_rules="app/.claude/settings.local.json",
+        pastes_images=True,
+        stashes=True,
+        hooks_file=".claude/settings.json",
         settings=".claude/settings.json",
         folder_variable="CLAUDE_CONFIG_DIR",
         trust="Trust this folder",
@@ -70,6 +83,7 @@ TABLE = [
         background_word="BGBASH",
         headless="claude --model haiku -p",
         other_model="sonnet",
+        context_command="/context",
         tokens_low=(150_000, 38),
         tokens_high=(320_000, 80),
         project_skills=".claude/skills",
@@ -86,6 +100,8 @@ TABLE = [
         context_shown="Session status",
         compacted="Context compacted",
         allow_rules=".codex/rules/*",
+        hooks_file=".codex/hooks.json",
+        hook_arguments=("--dangerously-bypass-hook-trust",),
         settings=".codex/config.toml",
         folder_variable="CODEX_HOME",
         trust="Trust this folder",
@@ -96,6 +112,7 @@ TABLE = [
         background_word="BACKGROUND",
         headless="codex exec -m gpt-6-luna",
         other_model="gpt-6.2-sol",
+        context_command="/status",
         tokens_low=(60_000, 19),
         tokens_high=(200_000, 76),
         skill_prefix="$",
@@ -109,13 +126,18 @@ TABLE = [
         model_shown="Select Model",
         plan_shown=r"plan Shift\+Tab",
         compacted="(?i)Chat history compress|Compression was not beneficial",
+        compact_command="/compress",
         enter_gap=0.15,
+        attaches_images=False,
+        hooks_file=".gemini/settings.json",
+        prompt_hook="BeforeAgent",
     ),
     Agent(
         name="opencode",
         ready="Ask anything",
         approval="Permission required",
         question="Type your own answer",
+        interrupts=(ESC + ESC,),
         model_command="/models",
         clear_command="/new",
         model_shown="Select model",
@@ -128,6 +150,8 @@ TABLE = [
         approval="Approve tool call",
         question="is asking a question",
         answer="y",
+        refusal="n",
+        interrupts=(ESC,),
         model_shown="Select Model",
         refocus="❯ (What can I do|Ask anything)",
         plan_shown="● Plan",
@@ -139,6 +163,7 @@ TABLE = [
         ready=r"╹▀+\n.*/ commands",
         approval="Do you want to run this command",
         question="Copilot needs information",
+        interrupts=(CTRL_C, ESC + ESC),
         model_shown="Search models",
         plan_shown="Execution mode: Plan",
         context_shown="Context Usage",
@@ -151,12 +176,15 @@ TABLE = [
         approval=r"\[Yes\]:\s*\Z",
         question=None,
         answer="n" + ENTER,  # After a yes it asks about the command's output too.
+        refusal="n" + ENTER,
+        interrupts=(CTRL_C,),
         model_shown=r"/model\n(.*\n)*.*[Mm]odel: openai/mock-model",
         has_picker=False,
         plan_shown="^ask>",
         context_shown="tokens total",
         compacted=None,
         project_skills=None,
+        attaches_images=False,
     ),
 ]
 AGENTS = {agent.name: agent for agent in TABLE}

@@ -39,6 +39,10 @@ class Model:
     def compactions(self) -> int:
         return sum(entry.get("kind") == "compaction" for entry in self.requests())
 
+    def lift_limit(self) -> None:
+        """Ends the usage limit that LIMIT=n began, ahead of its time."""
+        self.log.with_suffix(".lifted").touch()
+
     def gets(self, *prompts: str) -> None:
         """Waits until it has exactly these prompts, in this order."""
         until(f"the model to get {prompts!r:.300}", lambda: len(self.prompts()) >= len(prompts))

@@ -53,6 +53,7 @@ class Pane:
     def has(self, **fields: object) -> bool:
         """Whether `list --json` says so. A tuple allows any of its values."""
         info = self.info()
+        assert fields.keys() <= info.keys(), f"`list --json` lacks {fields.keys() - info.keys()}"
         return all(
             info[key] in (value if isinstance(value, tuple) else (value,))
             for key, value in fields.items()
@@ -109,9 +110,18 @@ class Pane:
         return re.sub(r"\n{3,}", "\n\n", "\n".join(parts))
 
 
-def close_dialog(person: Terminal, agent: Agent, dialog: str, screen: Pane | Terminal) -> bool:
+def interrupt(person: Terminal, keys: str) -> None:
+    """Presses the keys far enough apart that two of Esc are not read as one sequence."""
+    for key in keys:
+        person.write(key)
+        time.sleep(0.15)
+
+
+def close_dialog(
+    person: Terminal, agent: Agent, dialog: str, screen: Pane | Terminal, keys: str = ""
+) -> bool:
     """The person's own answer. Agents ignore keys in a dialog's first moments, so it may repeat."""
-    keys = {agent.approval: agent.answer, agent.question: ENTER}.get(dialog, ESC)
+    keys = keys or {agent.approval: agent.answer, agent.question: ENTER}.get(dialog, ESC)
     for _ in range(4):
         person.type(keys)
         if within(3, lambda: not screen.shows(dialog)):

@@ -8,6 +8,7 @@ Words in the prompt steer the reply:
     BGBASH     starts a background shell     AGENT      starts a subagent that takes 5 s
     MIMIC      imitates the input box        FAKEDIALOG imitates an approval
     SCRIPT     runs `bash ~/script.sh`
+    DELAY      waits 3 s before it answers
     TOKENS=n   reports n input tokens        HTTP=n     fails with that status
     LIMIT=n    hits a usage limit that resets in n seconds; every prompt fails until then
 
@@ -29,6 +30,7 @@ from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+LIFTED = Path(sys.argv[2]).with_suffix(".lifted")  # This file ends a limit early.
 RULE = "─" * 60
 TEXTS = {
     "MIMIC": f"The box looks like this:\n\n```\n{RULE}\n❯\u00a0\n{RULE}\n  ? for shortcuts\n```",
@@ -149,13 +151,15 @@ class Handler(BaseHTTPRequestHandler):
             log(kind, [])
         if (limit := re.search(r"LIMIT=(\d+)", text)) and not Handler.resets_at:
             Handler.resets_at = int(time.time()) + int(limit[1])
-        if prompts and time.time() < Handler.resets_at:
+        if prompts and time.time() < Handler.resets_at and not LIFTED.exists():
             unanswered[conversation] = prompts
             return self.refuse_at_limit()
         if status := re.search(r"HTTP=(\d+)", text):
             unanswered[conversation] = prompts
             error = {"type": "api_error", "message": "The mock was told to fail."}
             return self.answer(int(status[1]), {"type": "error", "error": error})
+        if "DELAY" in text:
+            time.sleep(3)
         if "PLAN" in text and (
             plans := re.findall(r"/home/me/\.claude/plans/[\w-]+\.md", str(request))
         ):

@@ -56,11 +56,9 @@ INJECTED = re.compile(
     r"|\n*<(system_reminder|mode_notice|mode_changed_notice)>.*?</\1>\n*",
     re.S,
 )
-CLINE_ASIDES = (
-    "<hook_context",
-    "The user approved switching to act mode",
-    "Summarize this session for",
-)
+CLINE_ASIDES = ("<hook_context", "The user approved switching to act mode")
+# How Cline and Copilot ask for a compaction.
+COMPACTION = re.compile(r"\ASummarize this session for|detailed summary of the conversation")
 replies = itertools.count(1)
 
 
@@ -71,7 +69,10 @@ def classify(request: Json, initiator: str | None) -> tuple[str, str | None]:
         return "tool-result", None
     text = last["content"]
     if isinstance(text, list):
-        text = "".join(part.get("text", "") for part in text)
+        texts = [part.get("text", "") for part in text]
+        text = "".join(part for part in texts if not part.startswith("Image file at path "))
+    if COMPACTION.search(text):
+        return "compaction", None
     # Copilot marks its own requests with a header, and Aider does not stream them.
     if initiator == "agent" or not request.get("stream") or text.startswith(CLINE_ASIDES):
         return "aside", None

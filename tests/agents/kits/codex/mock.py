@@ -32,6 +32,7 @@ import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
@@ -42,6 +43,7 @@ INJECTED = re.compile(
 )
 SUMMARY = "Another language model started"
 PLAN = "<proposed_plan>\n# Add a greeting\n\n1. Write hello.txt\n2. Check it\n</proposed_plan>"
+LIFTED = Path(sys.argv[2]).with_suffix(".lifted")  # This file ends a limit early.
 lock = threading.Lock()
 seen: set[str] = set()
 replies = itertools.count(1)
@@ -167,7 +169,7 @@ class Handler(BaseHTTPRequestHandler):
             time.sleep(3)
         if (limit := re.search(r"LIMIT=(\d+)", prompt)) and not Handler.resets_at:
             Handler.resets_at = int(time.time()) + int(limit[1])
-        if time.time() < Handler.resets_at:
+        if time.time() < Handler.resets_at and not LIFTED.exists():
             error = {"type": "usage_limit_reached", "resets_at": Handler.resets_at}
             self.begin(429, "application/json")
             self.wfile.write(json.dumps({"error": error}).encode())

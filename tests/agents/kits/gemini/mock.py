@@ -9,7 +9,7 @@ BACKGROUND  starts `sleep 600` in the background, after an approval
 IMITATE     replies with a picture of the input box and of an approval
 TOKENS=n    reports n input tokens
 HTTP=n      fails with that status
-Anything else gets `Reply number N.` A compaction takes about 4 s.
+Anything else gets `Reply number N.` A compaction takes about 2 s, in two requests.
 Each prompt's line in LOG also lists, as `remembers`, every REMEMBER=word in the request.
 It counts, as `images`, the images that came with the prompt.
 """
@@ -25,6 +25,7 @@ from typing import Any
 
 Json = dict[str, Any]
 INJECTED = ("<session_context>", "<hook_context>")
+SNAPSHOT = "<state_snapshot>A short summary.</state_snapshot>"
 MENTIONED = "\n--- Content from referenced files"
 IMITATION = f"""```
 Allow execution of [Shell]?
@@ -47,7 +48,10 @@ retried: list[list[Json]] = []  # Conversations that got an error which the agen
 def classify(path: str, request: Json) -> tuple[str, str | None]:
     """Returns the kind of request and, for a new turn, the text that the person submitted."""
     if "<state_snapshot>" in json.dumps(request.get("systemInstruction")):
-        return "compaction", None
+        # The second request shows the model its summary, to be checked.
+        checks = SNAPSHOT in json.dumps(request["contents"][-2:-1])
+        checks = checks and request["contents"][-2]["role"] == "model"
+        return "compaction-check" if checks else "compaction", None
     if "streamGenerateContent" not in path:
         return "side", None
     # A turn that was interrupted or failed can share its message with the next one.
@@ -74,9 +78,9 @@ def call(name: str, **arguments: object) -> Json:
 
 
 def answer(kind: str, prompt: str) -> Iterator[Json]:
-    if kind == "compaction":
-        time.sleep(2)
-        yield {"text": "<state_snapshot>A short summary.</state_snapshot>"}
+    if kind.startswith("compaction"):
+        time.sleep(1)
+        yield {"text": SNAPSHOT}
     elif kind == "side":
         yield {"text": "{}"}
     elif kind == "write_file":

@@ -8,7 +8,7 @@ SUBAGENT  hands a task of about 5 s to a subagent
 IMITATE   replies with a picture of the input box and of an approval
 TOKENS=n  reports n input tokens
 HTTP=n    fails with that status
-Anything else gets `Reply number N.` A compaction takes about 3 s.
+Anything else gets `Reply number N.` A compaction takes about 1 s.
 Each prompt's line in LOG also lists, as `remembers`, every REMEMBER=word in the request.
 It counts, as `images`, the images that came with the prompt.
 """
@@ -76,7 +76,7 @@ def answer(kind: str, prompt: str) -> Iterator[Json]:
     if kind == "title":
         yield {"content": "Mock title"}
     elif kind == "compaction":
-        time.sleep(3)
+        time.sleep(1)
         yield {"content": turns.SUMMARY}
     elif kind == "tool":
         yield {"content": "Tool finished."}
