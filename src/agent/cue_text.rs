@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use unicode_normalization::UnicodeNormalization;
 
+use super::attachments::{Attachments, has_attached_ending, is_paste_chip, without_chips};
 use super::profile::BuiltIn;
 use super::{Draft, InputBox, Profile, Sending};
 use crate::protocol::{CUE_TOO_LONG, MAX_CUE_BYTES};
@@ -40,15 +41,24 @@ pub enum CueKind {
     TurnCommand,
 }
 
+/// What the agent's command popup must show before Enter, which runs its chosen row.
+#[derive(Clone, Debug)]
+enum Popup {
+    Anything,
+    Row(String),
+    /// A path starts like a command, and the popup can offer these for a moment.
+    NoneOf(Vec<String>),
+}
+
 #[derive(Clone, Debug)]
 pub struct CueText {
     pub paste: String,
     pub kind: CueKind,
     /// Whether the agent's exit is its receipt.
     pub exits: bool,
-    /// The command whose row must be chosen in the popup before Enter.
-    row: Option<String>,
+    popup: Popup,
     letters: String,
+    attachments: Option<Attachments>,
     manner: Rc<Sending>,
 }
 
@@ -94,7 +104,16 @@ impl CueText {
         {
             cue.paste.push(' ');
         } else if !profile.input_box.popups.is_empty() {
-            cue.row = bare.map(str::to_owned);
+            cue.popup = bare.map_or(Popup::Anything, |name| Popup::Row(name.to_owned()));
+        }
+        // `/shot.png` is an image if it exists, and otherwise most agents call it an unknown command.
+        if text.starts_with('/') && (name.is_none() || has_attached_ending(word)) {
+            let names = profile.commands.keys();
+            let names = names.map(|name| name.trim_start_matches('/').to_owned());
+            cue.popup = Popup::NoneOf(names.collect());
+            if profile.send.space_before_path {
+                cue.paste.insert(0, ' ');
+            }
         }
         Ok(cue)
     }
@@ -104,12 +123,14 @@ impl CueText {
         let manner = profile
             .map(|profile| Rc::clone(&profile.send))
             .unwrap_or_default();
+        let drawn = text.replace('\t', manner.tab.as_deref().unwrap_or(" "));
         Self {
             paste: text.to_owned(),
             kind: CueKind::Prompt,
             exits: false,
-            row: None,
-            letters: letters(&text.replace('\t', manner.tab.as_deref().unwrap_or(" "))),
+            popup: Popup::Anything,
+            letters: letters(&drawn),
+            attachments: Attachments::of(&drawn, &manner),
             manner,
         }
     }
@@ -132,8 +153,9 @@ impl CueText {
         let on_last = draft.after_caret.chars().count() == 1
             && !shown.is_empty()
             && self.letters.strip_prefix(&shown) == Some(&draft.after_caret);
+        let rewritten = self.is_chip(draft) || self.is_attached(draft);
         on_last
-            || (whole || tail || self.is_chip(draft)) && draft.after_caret.trim().is_empty()
+            || (whole || tail || rewritten) && draft.after_caret.trim().is_empty()
             || self.is_reordered(draft)
     }
 
@@ -152,35 +174,44 @@ impl CueText {
 
     /// Whether Enter would run this command, and not another row of the popup.
     pub fn is_chosen(&self, chosen: &[String]) -> bool {
-        self.row.as_ref().is_none_or(|name| chosen.contains(name))
+        match &self.popup {
+            Popup::Anything => true,
+            Popup::Row(name) => chosen.contains(name),
+            Popup::NoneOf(names) => !chosen.iter().any(|name| names.contains(name)),
+        }
     }
 
     /// How many Backspaces empty a box that holds only this text.
     pub fn backspaces(&self, input: &InputBox) -> usize {
+        // Some agents turn a tab into four spaces. One Backspace too many does nothing.
+        let pasted = self.paste.chars().count() + 3 * self.paste.matches('\t').count();
         match input {
-            // Some agents put a space after the chip.
+            // Some put a space after the chip.
             InputBox::Draft(draft) if self.is_chip(draft) => {
                 1 + usize::from(draft.before_caret.ends_with(' '))
             }
-            // Some turn a tab into four spaces. One Backspace too many does nothing.
-            _ => self
-                .paste
-                .chars()
-                .map(|c| if c == '\t' { 4 } else { 1 })
-                .sum(),
+            // What an agent makes of a path can be longer than the path.
+            InputBox::Draft(draft) if self.is_attached(draft) => {
+                let shown = draft.before_caret.chars().count();
+                let (rest, _) = without_chips(&draft.before_caret, &self.manner);
+                if is_paste_chip(&rest, &self.manner) {
+                    shown
+                } else {
+                    shown + pasted
+                }
+            }
+            _ => pasted,
         }
     }
 
     fn is_chip(&self, draft: &Draft) -> bool {
-        let unwrapped = draft
-            .before_caret
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ");
-        self.manner
-            .chip
-            .as_ref()
-            .is_some_and(|chip| chip.matches_whole(&unwrapped))
+        let (rest, images) = without_chips(&draft.before_caret, &self.manner);
+        images == 0 && is_paste_chip(&rest, &self.manner)
+    }
+
+    fn is_attached(&self, draft: &Draft) -> bool {
+        let attachments = self.attachments.as_ref();
+        attachments.is_some_and(|paths| paths.fill(draft, &self.manner))
     }
 
     fn is_clipped(&self, draft: &Draft) -> bool {
@@ -213,7 +244,7 @@ impl CueText {
 }
 
 /// What survives being drawn. Agents wrap lines, compose accents and disagree on the width of symbols.
-fn letters(text: &str) -> String {
+pub(super) fn letters(text: &str) -> String {
     let drawn = |c: &char| {
         c.is_ascii_graphic()
             || c.is_alphanumeric() && !unicode_normalization::char::is_combining_mark(*c)

@@ -1,6 +1,7 @@
 //! Profiles, and what they make of an agent's screen and reports.
 
 mod arguments;
+mod attachments;
 mod catalog;
 mod command;
 mod cue_text;

@@ -1,6 +1,6 @@
 //! How a cue's text is prepared for each agent, and known again in its box.
 
-use cuebar::agent::{CueText, Draft, InputBox, clean_text};
+use cuebar::agent::{CueKind, CueText, Draft, InputBox, clean_text};
 
 use crate::shipped;
 
@@ -48,7 +48,6 @@ fn text_that_an_agent_would_run_as_something_else_is_refused() {
         ("copilot", "!ls"),
         ("aider", "!ls"),
         ("aider", "{"),
-        ("aider", "/tmp/x is gone"),
     ];
     for (name, text) in cases {
         assert!(
@@ -117,4 +116,77 @@ fn a_bare_command_waits_for_its_own_row_of_the_popup() {
     assert!(!model.is_chosen(&["clear".into()]) && !model.is_chosen(&[]));
     assert!(model.is_chosen(&["model".into()]));
     assert!(cue("aider", "/model").unwrap().is_chosen(&[]));
+}
+
+#[test]
+fn a_path_is_known_by_what_the_agent_makes_of_it() {
+    let cases = [
+        ("claude", "/p/a.png", "[Image #1]"),
+        ("claude", "see\n/p/a.PNG\nnow", "[Image #2] see\nnow"),
+        ("claude", "/p/a.png /p/b.png", "[Image #4] [Image\n#5]"),
+        ("claude", "/p/no.png\n/p/a.png", "[Image #1] /p/no.png"),
+        ("claude", "/p/a.png\nlong", "[Image #1] [Pasted text #2]"),
+        (
+            "claude",
+            "/p/a.png\nis [Image #7]",
+            "[Image #8] is [Image #7]",
+        ),
+        ("codex", "'/p/my shot.png'", "[Image #1] "),
+        ("codex", "file:///p/a.png", "[Image #1] "),
+        ("gemini", "/p/my\\ shot.png", "[Image my shot.png] "),
+        ("gemini", "/p/a.png /p/b.md", "[Image a.png] @/p/b.md "),
+        ("gemini", "'/p/my notes.md'", "@/p/my\\ notes.md "),
+        ("opencode", "a.pdf", "[PDF 1] "),
+        ("cline", "/p/my shot.png", "[Image 1] "),
+        ("copilot", "\"/p/my shot.png\"", "[📷  my shot.png]"),
+    ];
+    for (name, text, shown) in cases {
+        let cue = cue(name, text).unwrap();
+        assert!(cue.fills(&showing(shown)), "{name}: {shown}");
+        assert!(cue.backspaces(&showing(shown)) >= shown.chars().count());
+        for other in [format!("fix {shown}"), format!("{shown} it")] {
+            assert!(!cue.fills(&showing(&other)), "{name}: {other}");
+        }
+    }
+}
+
+#[test]
+fn a_box_with_an_image_too_many_or_too_few_is_not_the_cue() {
+    let cases = [
+        ("hello", "[Image #1]"),
+        ("hello", "[Image #1] hello"),
+        ("hello", "[Image #1] [Pasted text #2]"),
+        ("look at a.png", "[Image #1]"),
+        ("/p/notes.md", "[Image #1]"),
+        ("/p/a.png", " "),
+        ("/p/a.png", "[Image #1] /p/a.png"),
+        ("/p/a.png", "[Image #1] [Image #2]"),
+        ("/p/a.png /p/b.png", "[Image #1]"),
+        ("see\n/p/a.png", "[Image #1]"),
+        ("see\n/p/a.png", "see"),
+        ("/p/a.png\nlong", "[Image #1] [Image #2] [Pasted text #3]"),
+    ];
+    for (text, shown) in cases {
+        let cue = cue("claude", text).unwrap();
+        assert!(!cue.fills(&showing(shown)), "{text}: {shown}");
+    }
+}
+
+#[test]
+fn the_tail_of_a_tall_box_may_lack_the_path_whose_chip_scrolled_away() {
+    let cue = cue("claude", "one two\n/p/a.png\nthree").unwrap();
+    assert!(cue.fills(&showing("two\nthree")));
+    assert!(!cue.fills(&showing("one\nthree")));
+}
+
+#[test]
+fn a_cue_that_starts_with_a_path_is_a_prompt_and_waits_for_the_popup_to_close() {
+    for name in crate::AGENTS {
+        for text in ["/tmp/x is gone", "/tmp/shot.png"] {
+            assert_eq!(cue(name, text).unwrap().kind, CueKind::Prompt, "{name}");
+        }
+    }
+    let path = cue("gemini", "/tmp/x").unwrap();
+    assert!(path.is_chosen(&[]) && !path.is_chosen(&["clear".into()]));
+    assert_eq!(cue("aider", "/tmp/x").unwrap().paste, " /tmp/x");
 }

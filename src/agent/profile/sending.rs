@@ -12,6 +12,8 @@ pub struct Sending {
     pub chip: Option<Pattern>,
     /// What the box shows in place of an image's path.
     pub image: Option<Pattern>,
+    /// What the box puts before the pasted path of any other file.
+    pub mention: Option<String>,
     /// What the box shows in place of a tab, if not blanks.
     pub tab: Option<String>,
     /// The box hides the last character of a full row.
@@ -22,6 +24,8 @@ pub struct Sending {
     pub space_after: Option<Pattern>,
     /// Commands that are not built in need a space too.
     pub space_after_custom: bool,
+    /// A prompt that starts with a path would be taken for a command, unless a space comes first.
+    pub space_before_path: bool,
     pub refuse: Vec<Refusal>,
     /// What the agent prints for a command that it does not know.
     pub rejected: Option<Pattern>,

@@ -1,0 +1,148 @@
+//! The paths in a cue that an agent may rewrite as it takes the paste, and the box that results.
+
+use std::collections::BTreeSet;
+
+use super::cue_text::letters;
+use super::{Draft, Sending};
+
+/// The endings of the files that some agent attaches.
+const ATTACHED: [&str; 13] = [
+    "png", "jpg", "jpeg", "gif", "webp", "bmp", "svg", "avif", "heic", "heif", "tif", "tiff", "pdf",
+];
+const PATH_STARTS: [&str; 5] = ["/", "./", "../", "~/", "file://"];
+const QUOTES: [char; 2] = ['"', '\''];
+
+/// A cue's text, cut wherever an agent may take out a path.
+#[derive(Clone, Debug)]
+pub struct Attachments {
+    pieces: Vec<Piece>,
+    /// How many chips the text spells out in its own words.
+    spelled: usize,
+}
+
+#[derive(Clone, Debug)]
+struct Piece {
+    letters: String,
+    is_path: bool,
+    attachable: bool,
+}
+
+impl Attachments {
+    /// `None` if this agent would rewrite nothing in the text.
+    pub fn of(text: &str, manner: &Sending) -> Option<Self> {
+        let is_attachable =
+            |words: &str| manner.image.is_some() && has_attached_ending(words) && is_path(words);
+        let is_rewritten =
+            |words: &str| is_attachable(words) || manner.mention.is_some() && is_path(words);
+        if !text.lines().flat_map(cut).any(is_rewritten) {
+            return None;
+        }
+        let (mut pieces, mut spelled) = (Vec::new(), 0);
+        for words in text.lines().flat_map(cut) {
+            let (rest, chips) = without_chips(words, manner);
+            spelled += chips;
+            pieces.push(Piece {
+                letters: unquoted(&rest),
+                is_path: is_path(words),
+                attachable: is_attachable(words),
+            });
+        }
+        Some(Self { pieces, spelled })
+    }
+
+    /// Whether the draft is the whole text, with one chip for each path that is missing from it.
+    pub fn fill(&self, draft: &Draft, manner: &Sending) -> bool {
+        let (rest, chips) = without_chips(&draft.before_caret, manner);
+        let Some(chips) = chips.checked_sub(self.spelled) else {
+            return false;
+        };
+        if is_paste_chip(&rest, manner) {
+            return chips <= self.pieces.iter().filter(|piece| piece.attachable).count();
+        }
+        let shown = unquoted(&rest);
+        // Chips stand first, so they are the first thing that scrolls out of a tall box.
+        let may_be_tail = draft.tall && chips == 0 && !shown.is_empty();
+        // From the end: how much of the draft is still to explain, and how many paths were taken out.
+        let mut ways = BTreeSet::from([(shown.len(), 0)]);
+        for piece in self.pieces.iter().rev() {
+            let mut next = BTreeSet::new();
+            for (length, taken) in ways {
+                let left = &shown[..length];
+                if may_be_tail && taken > 0 && piece.letters.ends_with(left) {
+                    return true;
+                }
+                if piece.attachable {
+                    next.insert((length, taken + 1));
+                }
+                let Some(before) = left.strip_suffix(&piece.letters) else {
+                    continue;
+                };
+                next.insert((before.len(), taken));
+                if let Some(mark) = manner.mention.as_ref().filter(|_| piece.is_path) {
+                    next.extend(
+                        before
+                            .strip_suffix(mark)
+                            .map(|before| (before.len(), taken)),
+                    );
+                }
+            }
+            ways = next;
+        }
+        ways.contains(&(0, chips)) && (chips > 0 || !shown.is_empty())
+    }
+}
+
+/// The text on one line and without its image chips, and how many there were.
+pub fn without_chips(text: &str, manner: &Sending) -> (String, usize) {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    match &manner.image {
+        Some(image) => (
+            image.replace_all(&line, "").trim().to_owned(),
+            image.find_iter(&line).count(),
+        ),
+        None => (line, 0),
+    }
+}
+
+pub fn is_paste_chip(line: &str, manner: &Sending) -> bool {
+    let chip = manner.chip.as_ref();
+    chip.is_some_and(|chip| chip.matches_whole(line))
+}
+
+pub fn has_attached_ending(words: &str) -> bool {
+    let name = words.trim().trim_end_matches(QUOTES);
+    name.rsplit_once('.')
+        .is_some_and(|(_, ending)| ATTACHED.contains(&ending.to_lowercase().as_str()))
+}
+
+/// Cuts a line before each word that starts like a path.
+fn cut(line: &str) -> Vec<&str> {
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    for (at, _) in line.match_indices(' ') {
+        if starts_like_path(&line[at + 1..]) {
+            pieces.push(&line[start..at]);
+            start = at + 1;
+        }
+    }
+    pieces.push(&line[start..]);
+    pieces
+}
+
+fn starts_like_path(words: &str) -> bool {
+    let words = words.trim_start_matches(QUOTES);
+    PATH_STARTS.iter().any(|start| words.starts_with(start))
+}
+
+/// A relative path with bare spaces is left out, since any sentence could pass for one.
+fn is_path(words: &str) -> bool {
+    let words = words.trim();
+    let quoted = words.starts_with(QUOTES) && words.ends_with(QUOTES);
+    let one_word = !words.replace("\\ ", "").contains(char::is_whitespace);
+    starts_like_path(words) || (quoted || one_word) && words.contains(['.', '/'])
+}
+
+/// Agents drop a path's quotes and escapes, or put in their own.
+fn unquoted(text: &str) -> String {
+    letters(text).replace(['"', '\'', '\\'], "")
+}
