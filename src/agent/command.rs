@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::profile::{ButtonRule, Profile};
+use super::profile::{BuiltIn, ButtonRule, Profile};
 use crate::protocol::Button;
 
 /// One of an agent's own commands or skills.
@@ -54,7 +54,48 @@ pub enum Payload {
     },
 }
 
+/// What a cue does to the conversation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Errand {
+    /// It shows something, or lets the person choose.
+    Aside,
+    /// It changes how later turns run.
+    Setting,
+    /// It starts a turn, or ends or drops the conversation.
+    Work,
+}
+
 impl Payload {
+    pub fn errand(&self, profile: Option<&Profile>) -> Errand {
+        let (Self::Text(text), Some(profile)) = (self, profile) else {
+            return if matches!(self, Self::PlanKey { .. }) {
+                Errand::Setting
+            } else {
+                Errand::Work
+            };
+        };
+        let is_button = |button| {
+            let rule = profile.buttons.get(&button);
+            rule.is_some_and(|rule| rule.text.as_deref() == Some(text))
+        };
+        let name = text.split_whitespace().next().unwrap_or_default();
+        let is_plan = profile
+            .buttons
+            .get(&Button::Plan)
+            .is_some_and(|rule| rule.text.as_deref() == Some(name));
+        match profile.commands.get(name) {
+            _ if is_button(Button::Model) || is_button(Button::Context) => Errand::Aside,
+            _ if is_button(Button::Plan) => Errand::Setting,
+            // With words after it, the plan command also submits them.
+            _ if is_plan => Errand::Work,
+            None => Errand::Work,
+            Some(BuiltIn::Full(command)) if command.turn || command.warning.is_some() => {
+                Errand::Work
+            }
+            Some(_) => Errand::Setting,
+        }
+    }
+
     pub fn label(&self) -> Arc<str> {
         match self {
             Self::Text(text) => Arc::clone(text),

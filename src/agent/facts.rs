@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::profile::{EventRule, Fact, Reporting};
 
-const GROUPS: [(&str, Fact); 7] = [
+const GROUPS: [(&str, Fact); 9] = [
     ("model", Fact::Model),
     ("percent", Fact::Percent),
     ("left", Fact::Left),
@@ -15,6 +15,8 @@ const GROUPS: [(&str, Fact); 7] = [
     ("window", Fact::Window),
     ("session", Fact::Session),
     ("conversation", Fact::Conversation),
+    ("asking", Fact::Asking),
+    ("cause", Fact::Cause),
 ];
 
 const KEPT_ANSWERS: usize = 8;
@@ -28,6 +30,10 @@ pub struct Facts {
     pub background: Option<u32>,
     pub session: Option<String>,
     pub conversation: Option<String>,
+    /// What the open approval or question asks for.
+    pub asking: Option<String>,
+    /// The agent's words on why a turn did not complete, until the turn has taken them.
+    pub(super) cause: Option<String>,
     /// The agent's latest reply, and how many there have been.
     pub reply: String,
     pub replies: u64,
@@ -84,6 +90,16 @@ impl Facts {
         }
     }
 
+    pub(super) fn log_reply(&mut self, line: &str, continues: bool) {
+        if continues {
+            self.reply.push('\n');
+        } else {
+            self.reply.clear();
+            self.replies += 1;
+        }
+        self.reply.push_str(line);
+    }
+
     fn set(&mut self, fact: Fact, text: Option<String>) {
         let number = text.as_deref().and_then(number);
         // An id goes into a path and a command line.
@@ -97,10 +113,9 @@ impl Facts {
             })
         };
         match fact {
-            Fact::Model => {
-                self.model =
-                    text.map(|name| name.chars().filter(|c| !c.is_control()).take(80).collect())
-            }
+            Fact::Model => self.model = text.map(|name| one_line(&name, 80)),
+            Fact::Asking => self.asking = text.map(|words| one_line(&words, 500)),
+            Fact::Cause => self.cause = text.map(|words| one_line(&words, 200)),
             Fact::Percent => self.percent = number,
             Fact::Left => self.percent = number.map(|left| 100.0 - left),
             Fact::Tokens => self.tokens = number.map(|tokens| tokens as u64),
@@ -141,6 +156,14 @@ impl EventRule {
             wanted.matches_whole(&pick(event, pointer).as_ref().map(plain).unwrap_or_default())
         })
     }
+}
+
+fn one_line(text: &str, most: usize) -> String {
+    let spaced = text
+        .trim()
+        .chars()
+        .map(|c| if c.is_whitespace() { ' ' } else { c });
+    spaced.filter(|c| !c.is_control()).take(most).collect()
 }
 
 /// Reads `64,000`, `2.5k` or `1.2M`.

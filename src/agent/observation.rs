@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Instant;
 
-use super::{InputBox, Profile};
+use super::{InputBox, Profile, Turns};
 use crate::protocol::Status;
 
 #[derive(Clone, Debug)]
@@ -17,16 +17,19 @@ pub struct Observation {
     /// The names on the chosen row of the command popup.
     pub chosen: Vec<String>,
     pub plan: Option<bool>,
+    /// The agent's name for its mode, and the one that the person was in before plan mode.
+    pub mode: Option<String>,
+    pub mode_before_plan: Option<String>,
+    /// Tasks that run while the agent waits.
+    pub background: u32,
     pub bracketed_paste: bool,
     /// Whether it has work for the CPU. This is asked only of an agent with a least delay.
     pub computing: bool,
     /// Complaints about an unknown command that are on the screen.
     pub rejections: Vec<String>,
-    /// Counts that only grow, so that evidence can be told to be newer than an Enter.
+    /// Only grows, so that evidence can be told to be newer than an Enter.
     pub prompts_taken: u64,
-    pub turns_begun: u64,
-    pub turns_ended: u64,
-    pub errors: u64,
+    pub turns: Turns,
 }
 
 impl Observation {
@@ -43,13 +46,14 @@ impl Observation {
             input: InputBox::Unrecognised,
             chosen: Vec::new(),
             plan: None,
+            mode: None,
+            mode_before_plan: None,
+            background: 0,
             bracketed_paste: false,
             computing: false,
             rejections: Vec::new(),
             prompts_taken: 0,
-            turns_begun: 0,
-            turns_ended: 0,
-            errors: 0,
+            turns: Turns::default(),
         }
     }
 }

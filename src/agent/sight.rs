@@ -6,7 +6,7 @@ use super::facts::Facts;
 use super::grid::Row;
 use super::input_box::{self, Draft, InputBox};
 use super::profile::{Place, Profile, Sign};
-use crate::protocol::{Button, Status};
+use crate::protocol::{Button, Outcome, Status};
 use crate::term::Terminal;
 
 const DEFAULT_REACH: u16 = 6;
@@ -17,6 +17,8 @@ pub struct Sight {
     /// The names on the popup's chosen row.
     pub chosen: Vec<String>,
     pub plan: Option<bool>,
+    pub mode: Option<String>,
+    pub outcomes: Vec<Outcome>,
     /// The rows that complain of an unknown command.
     pub rejections: Vec<String>,
     /// A status that the screen shows, and the reported ones that it replaces.
@@ -65,6 +67,7 @@ pub fn look(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Sight 
             .name("background")
             .and_then(|count| count.as_str().parse().ok()));
         facts.read_groups(&groups);
+        sight.outcomes.extend(rule.outcome);
         sight
             .statuses
             .extend(rule.status.map(|status| (status, rule.during.clone())));
@@ -85,6 +88,17 @@ pub fn look(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Sight 
     sight.plan = plan_sign
         .map(|sign| screen.shows(sign))
         .filter(|on| *on || input == InputBox::Empty);
+    sight.mode = profile.buttons.get(&Button::Plan).and_then(|rule| {
+        let name = screen
+            .find(rule.mode.as_ref()?)
+            .and_then(|groups| groups.get(1));
+        // An agent may name every mode but its usual one.
+        let unnamed = rule
+            .usual_mode
+            .clone()
+            .filter(|_| sight.plan == Some(false));
+        name.map(|name| name.as_str().to_owned()).or(unnamed)
+    });
     if let Some(rejected) = &profile.send.rejected {
         sight.rejections = screen
             .rows

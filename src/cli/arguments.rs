@@ -117,6 +117,10 @@ pub enum Command {
     },
     /// Withdraw one cue, or all of a pane's
     Cancel { pane: String, id: Option<String> },
+    /// Hold a pane's queue until `resume`
+    Pause { pane: String },
+    /// Queue again the cue whose turn did not complete, and carry on
+    Retry { pane: String },
     /// Carry on with a paused queue
     Resume { pane: String },
     /// End a pane and all its processes

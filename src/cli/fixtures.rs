@@ -90,7 +90,11 @@ pub fn check(paths: &Paths, profile: &str, folder: &Path) -> Result<Exit> {
         let cells = [
             mark,
             &verdict.name,
-            verdict.status.word(),
+            if verdict.status_judged {
+                verdict.status.word()
+            } else {
+                "(status not judged)"
+            },
             verdict.input.word(),
             gate,
             verdict.fault.as_deref().unwrap_or_default(),

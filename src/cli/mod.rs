@@ -132,6 +132,12 @@ fn run(command: Option<Command>) -> Result<Exit> {
         Some(Command::Resume { pane }) => {
             converse(reach(&paths, &pane)?, &Request::Resume { pane }, false)?
         }
+        Some(Command::Pause { pane }) => {
+            converse(reach(&paths, &pane)?, &Request::Pause { pane }, false)?
+        }
+        Some(Command::Retry { pane }) => {
+            converse(reach(&paths, &pane)?, &Request::Retry { pane }, false)?
+        }
         Some(Command::Stop { pane }) => {
             converse(reach(&paths, &pane)?, &Request::Stop { pane }, false)?
         }

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::sent::Sent;
 use super::{Gate, Look, Presence};
 use crate::agent::InputBox;
 use crate::protocol::{Reason, Status};
@@ -53,7 +54,7 @@ impl Gate {
     /// In the order queue, process, status, box, keys.
     pub fn checks(&self, look: Look) -> [Check; 5] {
         [
-            self.queue_check(),
+            self.queue_check(look),
             process_check(look),
             status_check(look),
             box_check(look),
@@ -61,13 +62,19 @@ impl Gate {
         ]
     }
 
-    fn queue_check(&self) -> Check {
+    fn queue_check(&self, look: Look) -> Check {
         let check = |evidence| Check::holds("the queue is not paused", evidence);
-        if self.queue.paused {
-            check("a cue did not end well, a turn failed, or the queue was restored").fails(
+        if self.paused().is_some() && self.queue.next(look.agent.profile.as_deref()).is_none() {
+            check("it is paused").fails(
                 Reason::Paused,
                 "waits until the queue is resumed",
                 "look at the pane, then click Resume or run `cuebar resume`",
+            )
+        } else if self.sent.as_ref().is_some_and(Sent::picker_is_closing) {
+            check("a picker is being closed").fails(
+                Reason::Dialog,
+                "waits for the dialog to close",
+                "answer or close it",
             )
         } else {
             check("it runs")
@@ -133,7 +140,7 @@ fn status_check(look: Look) -> Check {
     let dialog =
         |evidence, detail| check(evidence).fails(Reason::Dialog, detail, "answer it in the pane");
     let settled = agent.since
-        + if agent.turns_begun == 0 {
+        + if agent.turns.begun == 0 {
             SETTLE_AT_START
         } else {
             SETTLE
@@ -168,7 +175,7 @@ fn status_check(look: Look) -> Check {
         status if !status.waits() => starting,
         _ if look.now < settled => Check {
             ready_at: Some(settled),
-            ..if agent.turns_begun == 0 {
+            ..if agent.turns.begun == 0 {
                 starting
             } else {
                 working

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::echo::Echo;
+use super::mode::ModeSwitch;
 use super::receipt::Entered;
 use super::{Look, Out, Outbox};
 use crate::agent::{CueText, InputBox, Observation, Payload};
@@ -29,7 +30,7 @@ pub struct Ending {
 }
 
 impl Ending {
-    fn new(state: CueState, detail: impl Into<String>) -> Self {
+    pub fn new(state: CueState, detail: impl Into<String>) -> Self {
         Self {
             state,
             detail: detail.into(),
@@ -53,8 +54,8 @@ impl Ending {
 pub enum Delivery {
     Pasted(Pasted),
     Entered(Entered, Echo),
-    TakingBack(Ending, Echo),
-    Key { plan: bool, echo: Echo },
+    TakingBack(Clearing),
+    Mode(ModeSwitch),
 }
 
 pub struct Pasted {
@@ -75,18 +76,10 @@ impl Delivery {
     ) -> Result<Self, Ending> {
         let (agent, echo) = (look.agent, Echo::of_write(look));
         let text = match payload {
-            Payload::PlanKey { on, .. } if agent.plan == Some(*on) => {
-                return Err(Ending::new(CueState::Delivered, "it was so already"));
-            }
-            Payload::PlanKey { .. } if agent.input != InputBox::Empty => {
-                return Err(Ending::new(
-                    CueState::Failed,
-                    "a key is not sent to an unrecognised screen",
-                ));
-            }
             Payload::PlanKey { key, on } => {
-                out.items.push(Out::Write(key.clone().into_bytes()));
-                return Ok(Self::Key { plan: *on, echo });
+                return ModeSwitch::begin(key, *on, look, out)
+                    .map(Self::Mode)
+                    .map_err(|(state, detail)| Ending::new(state, detail));
             }
             Payload::Text(text) => CueText::new(text, agent.profile.as_deref())
                 .map_err(|why| Ending::new(CueState::Failed, why))?,
@@ -113,7 +106,7 @@ impl Delivery {
     pub fn abort(&mut self, why: &str) -> bool {
         match self {
             Self::Pasted(pasted) => pasted.aborts.push(why.into()),
-            Self::TakingBack(ending, _) if ending.state == CueState::Queued => {
+            Self::TakingBack(Clearing { ending, .. }) if ending.state == CueState::Queued => {
                 *ending = Ending::new(CueState::Cancelled, why)
             }
             _ => return false,
@@ -126,7 +119,7 @@ impl Delivery {
             Self::Entered(entered, _) if entered.text.exits || entered.receipt(agent).is_some() => {
                 CueState::Delivered
             }
-            Self::Entered(..) | Self::Key { .. } => CueState::Unconfirmed,
+            Self::Entered(..) | Self::Mode(_) => CueState::Unconfirmed,
             Self::Pasted(_) | Self::TakingBack(..) => CueState::Failed,
         }
     }
@@ -144,14 +137,10 @@ impl Delivery {
                         Echo::of_write(look),
                     );
                 }
-                Next::TakeBack(ending) => {
-                    let count = pasted.text.backspaces(&agent.input);
-                    if count > MAX_BACKSPACES {
-                        return Some(ending.left_in_box());
-                    }
-                    out.items.push(Out::Write(vec![0x7f; count]));
-                    *self = Self::TakingBack(ending, Echo::of_write(look));
-                }
+                Next::TakeBack(ending) => match Clearing::begin(&pasted.text, ending, look, out) {
+                    Ok(clearing) => *self = Self::TakingBack(clearing),
+                    Err(ending) => return Some(ending),
+                },
                 Next::End(ending) => return Some(ending),
             },
             Self::Entered(entered, echo) => {
@@ -162,32 +151,52 @@ impl Delivery {
                     ..Ending::new(state, detail)
                 });
             }
-            Self::TakingBack(ending, echo) => {
-                echo.observe(look, out);
-                let (read, ending) = (echo.read?, Ending::new(ending.state, &ending.detail));
-                if agent.input == InputBox::Empty {
-                    return Some(ending);
+            Self::TakingBack(clearing) => return clearing.step(look, out),
+            Self::Mode(switch) => {
+                if let Some((state, detail)) = switch.step(look, out) {
+                    return Some(Ending::new(state, detail));
                 }
-                return out.reached(read + SHOW, now).then(|| ending.left_in_box());
-            }
-            Self::Key { plan, echo } => {
-                echo.observe(look, out);
-                if agent.plan == Some(*plan) {
-                    return Some(Ending::new(
-                        CueState::Delivered,
-                        "the mode changed on screen",
-                    ));
-                }
-                return out.reached(echo.read? + SHOW, now).then(|| {
-                    Ending::new(
-                        CueState::Unconfirmed,
-                        "the key was written and the mode did not change",
-                    )
-                });
             }
         }
         out.reached(now + super::RECHECK, now);
         None
+    }
+}
+
+/// Takes a cue's text out of a box that holds nothing else.
+pub struct Clearing {
+    ending: Ending,
+    echo: Echo,
+}
+
+impl Clearing {
+    pub fn begin(
+        text: &CueText,
+        ending: Ending,
+        look: Look,
+        out: &mut Outbox,
+    ) -> Result<Self, Ending> {
+        let count = text.backspaces(&look.agent.input);
+        if count > MAX_BACKSPACES {
+            return Err(ending.left_in_box());
+        }
+        out.items.push(Out::Write(vec![0x7f; count]));
+        out.reached(look.now + super::RECHECK, look.now);
+        Ok(Self {
+            ending,
+            echo: Echo::of_write(look),
+        })
+    }
+
+    pub fn step(&mut self, look: Look, out: &mut Outbox) -> Option<Ending> {
+        self.echo.observe(look, out);
+        let read = self.echo.read?;
+        let ending = Ending::new(self.ending.state, &self.ending.detail);
+        if look.agent.input == InputBox::Empty {
+            return Some(ending);
+        }
+        out.reached(read + SHOW, look.now)
+            .then(|| ending.left_in_box())
     }
 }
 

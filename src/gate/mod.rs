@@ -5,9 +5,12 @@ mod conditions;
 mod delivery;
 mod echo;
 mod hold;
+mod mode;
+mod pause;
 mod ports;
 mod queue;
 mod receipt;
+mod sent;
 #[cfg(test)]
 mod tests;
 mod typing;
@@ -15,49 +18,74 @@ mod typing;
 use std::time::{Duration, Instant};
 
 pub use conditions::Check;
+pub use pause::Pause;
 pub use ports::{Look, Out, Presence, Process};
 pub use queue::{Cue, MAX_CUES};
 
-use crate::agent::{InputBox, Observation, Typed};
-use crate::protocol::{CueInfo, CueState, Reason};
+use crate::agent::{EndedTurn, InputBox, Observation, Typed};
+use crate::protocol::{CueInfo, CueState, PauseReason, Reason, Status};
 use conditions::Wait;
-use delivery::{Delivery, Ending};
+use delivery::{Clearing, Delivery, Ending};
 use hold::Hold;
 use ports::Outbox;
 use queue::Queue;
-use receipt::Entered;
+use sent::{News, Sent};
 use typing::Typing;
 
 /// How often unread input is looked at again, since reading it raises no event.
 const RECHECK: Duration = Duration::from_millis(15);
 const RECHECK_STOPPED: Duration = Duration::from_millis(500);
-/// After this long, a turn that begins is no longer taken for an unconfirmed cue's.
-const LATE: Duration = Duration::from_secs(120);
+/// An Esc this near to the end of a turn was meant to stop it, although it came too late.
+const NEAR_THE_END: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Gate {
     queue: Queue,
     flight: Option<(Cue, Delivery)>,
-    /// An unconfirmed cue whose receipt may still come, and until when.
-    late: Option<(Cue, Entered, Instant)>,
+    /// The latest cue whose Enter was written.
+    sent: Option<Sent>,
+    /// Takes that cue's text out of the box, after the agent has put it back.
+    clearing: Option<Clearing>,
+    /// The cue whose turn did not complete.
+    retryable: Option<Cue>,
+    /// The latest turn that the queue has answered to.
+    last_turn: Option<EndedTurn>,
+    /// When the person last pressed Esc or Ctrl+C at an empty box.
+    stop_key: Option<Instant>,
     hold: Hold,
     typing: Typing,
-    wait: Option<Wait>,
+    /// The place of the cue that goes next, and what it waits for.
+    wait: Option<(usize, Wait)>,
     may_force: bool,
     /// Whether a key of the person's has reached the agent since the last paste.
     disturbed: bool,
-    errors: u64,
     out: Outbox,
 }
 
 impl Gate {
     /// Whether a step needs a fresh look at the screen.
     pub fn is_active(&self) -> bool {
-        self.has_cues() || self.late.is_some() || self.hold.is_on()
+        self.has_cues() || self.sent.as_ref().is_some_and(Sent::is_late) || self.hold.is_on()
     }
 
     pub fn has_cues(&self) -> bool {
-        self.flight.is_some() || !self.queue.cues.is_empty()
+        self.in_flight().is_some() || !self.queue.cues.is_empty()
+    }
+
+    /// The cue that has left the queue and has no receipt yet.
+    fn in_flight(&self) -> Option<&Cue> {
+        let taken = self.sent.as_ref().filter(|sent| sent.lacks_receipt());
+        let writing = self.flight.as_ref().map(|(cue, _)| cue);
+        writing.or(taken.map(|sent| &sent.cue))
+    }
+
+    /// Whether a picker is open because a cue opened it.
+    pub fn opened_picker(&self) -> bool {
+        self.sent.as_ref().is_some_and(Sent::has_picker_open)
+    }
+
+    pub fn offers_retry(&self) -> bool {
+        self.retryable.is_some()
     }
 
     /// Whether the person's input is held. The pane must not be resized meanwhile.
@@ -76,11 +104,12 @@ impl Gate {
 
     /// What the first cue waits for.
     pub fn reason(&self) -> Option<Reason> {
-        self.wait.map(|wait| wait.reason)
+        self.wait.map(|(_, wait)| wait.reason)
     }
 
-    pub fn paused(&self) -> bool {
-        self.queue.paused
+    /// The latest of the causes for which the queue is paused.
+    pub fn paused(&self) -> Option<&Pause> {
+        self.queue.pauses.latest()
     }
 
     /// Whether only a guess or an unrecognised screen holds the first cue.
@@ -99,19 +128,26 @@ impl Gate {
 
     /// The cue in flight, if any, then those that wait.
     pub fn cues(&self) -> impl Iterator<Item = (&Cue, CueState)> {
-        let flying = self.flight.iter().map(|(cue, _)| (cue, CueState::Sending));
+        let flying = self
+            .in_flight()
+            .into_iter()
+            .map(|cue| (cue, CueState::Sending));
         flying.chain(self.queue.cues.iter().map(|cue| (cue, CueState::Queued)))
     }
 
     pub fn listing(&self) -> Vec<CueInfo> {
-        let describe = |(place, (cue, state)): (usize, (&Cue, CueState))| match self.wait {
-            _ if state == CueState::Sending => cue.info(state, None, "sending"),
-            Some(wait) if place == 0 || wait.reason == Reason::Paused => {
-                cue.info(state, Some(wait.reason), wait.detail)
-            }
-            _ => cue.info(state, Some(Reason::Behind), "waits for the cue before it"),
-        };
-        self.cues().enumerate().map(describe).collect()
+        let sending = self
+            .in_flight()
+            .map(|cue| cue.info(CueState::Sending, None, "sending"));
+        let queued = self.queue.cues.iter().enumerate().map(|(place, cue)| {
+            let (reason, detail) = match (self.wait, self.paused()) {
+                (Some((next, wait)), _) if next == place => (wait.reason, wait.detail),
+                (_, Some(_)) => (Reason::Paused, "waits until the queue is resumed"),
+                (_, None) => (Reason::Behind, "waits for the cue before it"),
+            };
+            cue.info(CueState::Queued, Some(reason), detail)
+        });
+        sending.into_iter().chain(queued).collect()
     }
 
     pub fn take_out(&mut self) -> Vec<Out> {
@@ -124,58 +160,62 @@ impl Gate {
 
     /// Takes the person's input, and says whether it may be written to the pane now.
     pub fn person(&mut self, typed: &Typed, look: Look) -> bool {
-        if let (Typed::Abort, Some((_, delivery))) = (typed, &mut self.flight)
-            && delivery.abort("you pressed Esc or Ctrl+C before its Enter")
-        {
-            self.hold.interrupt();
-            self.typing.postpone(look.now);
-            return false;
+        if *typed == Typed::Abort {
+            if let Some((_, delivery)) = &mut self.flight
+                && delivery.abort("you pressed Esc or Ctrl+C before its Enter")
+            {
+                self.pause_cues_behind(Pause::stop_key());
+                self.hold.interrupt();
+                self.typing.postpone(look.now);
+                return false;
+            }
+            self.note_stop_key(look);
         }
         let passes = self.hold.take(typed, look, &mut self.out);
         if passes && *typed != Typed::Passive {
-            self.typing.key(typed, look);
             self.disturbed = true;
-            // After other input, a turn may be the person's own.
-            self.late.take_if(|(_, entered, _)| {
-                *typed != Typed::Enter || !entered.is_still_in(&look.agent.input)
-            });
+            self.note_key(typed, look);
         }
         passes
+    }
+
+    fn note_key(&mut self, typed: &Typed, look: Look) {
+        self.typing.key(typed, look);
+        self.sent.take_if(|sent| !sent.key(typed, look));
+    }
+
+    /// The person means to stop the agent, even if its turn gets to its end first.
+    fn note_stop_key(&mut self, look: Look) {
+        let agent = look.agent;
+        if agent.input != InputBox::Empty {
+            return;
+        }
+        if agent.status == Status::Working {
+            self.stop_key = Some(look.now);
+        }
+        let just_ended = |turn: &EndedTurn| look.now < turn.at + NEAR_THE_END;
+        if agent.status.waits()
+            && self.paused().is_none()
+            && self.last_turn.as_ref().is_some_and(just_ended)
+        {
+            self.pause_cues_behind(Pause::stop_key());
+        }
     }
 
     pub fn step(&mut self, look: Look) {
         self.out.wake = None;
         self.typing.observe(look, &mut self.out);
-        self.late.take_if(|(_, _, until)| *until <= look.now);
         if let Some((cue, mut delivery)) = self.flight.take() {
             match delivery.step(&cue.id, look, &mut self.out) {
                 Some(ending) => self.land(cue, ending, look),
                 None => self.flight = Some((cue, delivery)),
             }
-        } else if let Some(how) = self
-            .late
-            .as_ref()
-            .and_then(|(_, entered, _)| entered.receipt(look.agent))
-            && let Some((cue, ..)) = self.late.take()
-        {
-            self.out.items.push(Out::Cue(cue.info(
-                CueState::Delivered,
-                None,
-                &format!("{how}, late"),
-            )));
-            self.queue.paused = false;
         }
-        if std::mem::replace(&mut self.errors, look.agent.errors) < look.agent.errors
-            && !self.queue.cues.is_empty()
-        {
-            self.queue.paused = true;
-            self.out.items.push(Out::Notice(
-                "the turn ended in an error, so the queue is paused".into(),
-            ));
-        }
+        self.follow_sent(look);
+        self.follow_turns(look);
+        self.clear_returned_text(look);
         if let Some(replayed) = self.hold.step(look, &mut self.out) {
-            self.typing.key(&replayed, look);
-            self.late = None;
+            self.note_key(&replayed, look);
         }
         self.try_next(look);
         if self.is_active() && look.process.stalled() {
@@ -198,20 +238,23 @@ impl Gate {
         if !self.can_force(look) {
             return Err("Send now is only for a guessed status or an unrecognised screen");
         }
-        self.begin(look, true);
+        self.begin(0, look, true);
         Ok(())
     }
 
     /// The agent is gone, or another program has taken its place.
     pub fn agent_left(&mut self, why: &str, agent: &Observation) {
         if let Some((cue, delivery)) = self.flight.take() {
-            let state = delivery.state_after_exit(agent);
-            self.out.items.push(Out::Cue(cue.info(state, None, why)));
+            self.finish(&cue, delivery.state_after_exit(agent), why);
+        }
+        if let Some(sent) = self.sent.take().filter(Sent::lacks_receipt) {
+            self.finish(&sent.cue, CueState::Unconfirmed, why);
         }
         if !self.queue.set_aside {
-            let fail = |cue: Cue| Out::Cue(cue.info(CueState::Failed, None, why));
-            self.out.items.extend(self.queue.cues.drain(..).map(fail));
-            self.queue.paused = false;
+            for cue in std::mem::take(&mut self.queue.cues) {
+                self.tell(&cue, CueState::Failed, why);
+            }
+            self.queue.pauses.lift_all();
         }
         self.hold.give_up(&mut self.out);
         self.agent_came();
@@ -220,26 +263,26 @@ impl Gate {
     /// Fails the cue in flight, whose paste was not written after all.
     pub fn not_written(&mut self, why: &str) {
         if let Some((cue, _)) = self.flight.take() {
-            self.out
-                .items
-                .push(Out::Cue(cue.info(CueState::Failed, None, why)));
-            self.queue.paused = true;
+            self.fail(&cue, CueState::Failed, why);
             self.hold.give_up(&mut self.out);
         }
     }
 
     /// Forgets what was known about the program that had the pane before.
     pub fn agent_came(&mut self) {
-        (self.late, self.errors, self.may_force) = (None, 0, false);
+        self.sent = None;
+        self.clearing = None;
+        self.last_turn = None;
+        self.may_force = false;
         self.typing = Typing::default();
     }
 
     fn can_force(&self, look: Look) -> bool {
         let agent = look.agent;
         let ready = !self.queue.cues.is_empty()
-            && !self.queue.paused
+            && self.paused().is_none()
             && !self.hold.is_on()
-            && self.flight.is_none();
+            && self.in_flight().is_none();
         let unsure = agent.guessed || agent.status.waits() && agent.input == InputBox::Unrecognised;
         ready
             && unsure
@@ -249,30 +292,32 @@ impl Gate {
     }
 
     fn try_next(&mut self, look: Look) {
-        (self.wait, self.may_force) = (None, self.can_force(look));
-        while self.flight.is_none() && !self.queue.cues.is_empty() {
+        self.wait = None;
+        self.may_force = self.can_force(look);
+        while self.in_flight().is_none()
+            && let Some(place) = self.queue.next(look.agent.profile.as_deref())
+        {
             let checks = self.checks(look);
             for ready_at in checks.iter().filter_map(|check| check.ready_at) {
                 self.out.reached(ready_at, look.now);
             }
-            self.wait = checks.iter().find_map(|check| check.wait);
-            if self.wait.is_some() {
+            if let Some(wait) = checks.iter().find_map(|check| check.wait) {
+                self.wait = Some((place, wait));
                 return;
             }
-            self.begin(look, false);
+            self.begin(place, look, false);
         }
     }
 
-    fn begin(&mut self, look: Look, forced: bool) {
-        let Some(cue) = self.queue.cues.pop_front() else {
+    fn begin(&mut self, place: usize, look: Look, forced: bool) {
+        let Some(cue) = self.queue.cues.remove(place) else {
             return;
         };
-        (self.late, self.may_force) = (None, false);
-        self.out
-            .items
-            .push(Out::Cue(cue.info(CueState::Sending, None, "sending")));
-        self.hold.begin();
+        self.sent = None;
+        self.may_force = false;
         self.disturbed = false;
+        self.tell(&cue, CueState::Sending, "sending");
+        self.hold.begin();
         match Delivery::begin(&cue.payload, forced, look, &mut self.out) {
             Ok(delivery) => {
                 self.flight = Some((cue, delivery));
@@ -287,17 +332,126 @@ impl Gate {
 
     fn land(&mut self, cue: Cue, ending: Ending, look: Look) {
         self.hold.release(&ending, look);
-        self.out
-            .items
-            .push(Out::Cue(cue.info(ending.state, None, &ending.detail)));
-        self.queue.paused |= matches!(ending.state, CueState::Failed | CueState::Unconfirmed);
-        match (ending.state, ending.entered) {
-            (CueState::Queued, _) => self.queue.cues.push_front(cue),
-            (CueState::Cancelled, _) => self.drop_steps_after(&cue.id),
-            (CueState::Unconfirmed, Some(entered)) if !self.disturbed => {
-                self.late = Some((cue, *entered, look.now + LATE))
+        let Ending {
+            state,
+            detail,
+            entered,
+            ..
+        } = ending;
+        match (state, entered) {
+            (CueState::Queued, _) => {
+                self.tell(&cue, state, &detail);
+                self.queue.cues.push_front(cue);
             }
-            _ => {}
+            (CueState::Delivered, Some(entered)) => {
+                self.sent = Some(Sent::taken(cue, *entered, detail, look.now));
+            }
+            (CueState::Failed | CueState::Unconfirmed, entered) => {
+                self.fail(&cue, state, &detail);
+                if state == CueState::Unconfirmed && !self.disturbed {
+                    self.sent = entered.map(|entered| Sent::unconfirmed(cue, *entered, look.now));
+                }
+            }
+            _ => self.finish(&cue, state, &detail),
+        }
+        if self.queue.cues.is_empty() {
+            self.queue.pauses.lift_for_turns();
+        }
+    }
+
+    /// A delivery that went wrong pauses the queue even if that is empty: a person should look
+    /// before a script sends the same again.
+    fn fail(&mut self, cue: &Cue, state: CueState, detail: &str) {
+        self.finish(cue, state, detail);
+        let (reason, detail) = match state {
+            CueState::Unconfirmed => (PauseReason::Unconfirmed, "a cue may not have arrived"),
+            _ => (PauseReason::Failed, "a cue failed"),
+        };
+        self.queue.pause(Pause {
+            cue: Some(cue.id.clone()),
+            ..Pause::new(reason, detail)
+        });
+    }
+
+    fn pause_cues_behind(&mut self, pause: Pause) {
+        if !self.queue.cues.is_empty() {
+            self.queue.pause(pause);
+        }
+    }
+
+    fn follow_sent(&mut self, look: Look) {
+        let Some(sent) = &mut self.sent else { return };
+        let Some(news) = sent.step(!self.typing.is_pending(), look, &mut self.out) else {
+            return;
+        };
+        let cue = sent.cue.clone();
+        match news {
+            News::Receipt(state, detail) => self.finish(&cue, state, &detail),
+            News::LateReceipt(how) => {
+                self.finish(&cue, CueState::Delivered, &how);
+                self.queue.pauses.lift_for_cue(&cue.id);
+            }
+            News::Dismissed => {
+                self.retryable = Some(cue);
+                let why = "you closed the picker, so its command did not run";
+                self.pause_cues_behind(Pause::new(PauseReason::Interrupted, why));
+            }
+        }
+    }
+
+    /// The queue goes on only after a turn that completed.
+    fn follow_turns(&mut self, look: Look) {
+        let Some(turn) = &look.agent.turns.last else {
+            return;
+        };
+        // A quick turn can be over before its cue's receipt, which must come first.
+        let awaits_receipt = matches!(self.flight, Some((_, Delivery::Entered(..))));
+        if self.last_turn.as_ref() == Some(turn) || awaits_receipt {
+            return;
+        }
+        self.last_turn = Some(turn.clone());
+        let own = self.sent.as_ref().filter(|sent| sent.began(turn.number));
+        let cue = own.map(|sent| sent.cue.clone());
+        self.out.items.push(Out::Turn {
+            outcome: turn.outcome,
+            cue: cue.as_ref().map(|cue| cue.id.clone()),
+        });
+        let too_late = self
+            .stop_key
+            .take()
+            .is_some_and(|at| turn.at < at + NEAR_THE_END);
+        let pause = Pause::after(turn);
+        if pause.is_some() || turn.prompted {
+            self.retryable = cue.filter(|_| pause.is_some());
+        }
+        if let Some(pause) = pause.or(too_late.then(Pause::stop_key)) {
+            self.pause_cues_behind(pause);
+        }
+    }
+
+    /// A blocked prompt is taken out at once. One that the person interrupted is theirs to edit,
+    /// until a cue needs the box.
+    fn clear_returned_text(&mut self, look: Look) {
+        if let Some(clearing) = &mut self.clearing {
+            if let Some(ending) = clearing.step(look, &mut self.out) {
+                self.hold.release(&ending, look);
+                self.clearing = None;
+            }
+            return;
+        }
+        let needed = self.queue.next(look.agent.profile.as_deref()).is_some();
+        if let Some(sent) = &mut self.sent
+            && let Some((text, blocked)) = sent.returned(look)
+            && (blocked || needed)
+            && look.process.in_step()
+            && !self.hold.is_on()
+        {
+            let ending = Ending::new(CueState::Cancelled, "");
+            self.clearing = Clearing::begin(text, ending, look, &mut self.out).ok();
+            sent.text_is_gone();
+            if self.clearing.is_some() {
+                self.hold.begin();
+            }
         }
     }
 }

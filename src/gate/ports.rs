@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crate::agent::Observation;
-use crate::protocol::CueInfo;
+use crate::protocol::{CueInfo, Outcome};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Presence {
@@ -52,6 +52,11 @@ pub enum Out {
     Cue(CueInfo),
     /// The cue's Enter is the next write.
     Enter(String),
+    /// A turn ended, with the cue that began it.
+    Turn {
+        outcome: Outcome,
+        cue: Option<String>,
+    },
     Notice(String),
 }
 

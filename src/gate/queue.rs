@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
+use super::pause::{Pause, Pauses};
 use super::{Gate, Out};
-use crate::agent::Payload;
-use crate::protocol::{CueInfo, CueState, Reason, Source};
+use crate::agent::{Errand, Payload, Profile};
+use crate::protocol::{CueInfo, CueState, PauseReason, Reason, Source};
 
 pub const MAX_CUES: usize = 1000;
 const MAX_QUEUE_BYTES: usize = 64 << 20;
@@ -14,6 +15,8 @@ pub struct Cue {
     pub id: String,
     pub payload: Payload,
     pub source: Source,
+    /// For a step of a command with several, the id of the first. They stand or fall together.
+    pub command: Option<String>,
 }
 
 impl Cue {
@@ -32,16 +35,43 @@ impl Cue {
 #[derive(Default)]
 pub struct Queue {
     pub cues: VecDeque<Cue>,
-    pub paused: bool,
-    /// The ids of each command that has several steps.
-    pub steps: Vec<Vec<String>>,
+    pub pauses: Pauses,
+    /// How many cues at the back were queued while the queue was paused.
+    added_while_paused: usize,
     /// The cues outlast the agent, which is being restarted or stored.
     pub set_aside: bool,
 }
 
+impl Queue {
+    pub fn pause(&mut self, pause: Pause) {
+        self.added_while_paused = 0;
+        self.pauses.add(pause);
+    }
+
+    /// The place of the cue that goes next. After a turn that did not complete, that can only be one
+    /// which starts no turn: the person may have stopped the agent in order to run it.
+    pub fn next(&self, profile: Option<&Profile>) -> Option<usize> {
+        if self.pauses.latest().is_none() {
+            return (!self.cues.is_empty()).then_some(0);
+        }
+        if !self.pauses.all_follow_turns() {
+            return None;
+        }
+        let first_new = self.cues.len().saturating_sub(self.added_while_paused);
+        let passes = |(place, cue): (usize, &Cue)| match cue.payload.errand(profile) {
+            _ if cue.command.is_some() => false,
+            Errand::Aside => true,
+            // It would change how the cues before it run.
+            Errand::Setting => place == 0 || place >= first_new,
+            Errand::Work => false,
+        };
+        self.cues.iter().enumerate().position(passes)
+    }
+}
+
 impl Gate {
-    /// Queues all of the cues or none.
-    pub fn enqueue(&mut self, cues: Vec<Cue>) -> Result<(), String> {
+    /// Queues all of the cues or none. Several are the steps of one command.
+    pub fn enqueue(&mut self, mut cues: Vec<Cue>) -> Result<(), String> {
         let all = || self.cues().map(|(cue, _)| cue).chain(&cues);
         if all().count() > MAX_CUES {
             return Err(format!("the queue is full: it holds up to {MAX_CUES} cues"));
@@ -52,39 +82,36 @@ impl Gate {
                 MAX_QUEUE_BYTES >> 20
             ));
         }
-        self.out.items.extend(
-            cues.iter()
-                .map(|cue| Out::Cue(cue.info(CueState::Queued, None, "queued"))),
-        );
-        let waiting = |id: &String| self.queue.cues.iter().any(|cue| cue.id == *id);
-        self.queue.steps.retain(|ids| ids.iter().any(waiting));
-        if cues.len() > 1 {
-            self.queue
-                .steps
-                .push(cues.iter().map(|cue| cue.id.clone()).collect());
+        let command = (cues.len() > 1).then(|| cues[0].id.clone());
+        for cue in &mut cues {
+            cue.command.clone_from(&command);
+            self.tell(cue, CueState::Queued, "queued");
         }
+        self.queue.added_while_paused += cues.len();
         self.queue.cues.extend(cues);
         Ok(())
     }
 
     /// Takes over a stored queue. It waits for a person to resume it.
     pub fn restore(&mut self, cues: Vec<Cue>, held: String, in_flight: Option<Cue>) {
-        self.queue = Queue {
-            paused: !cues.is_empty() || in_flight.is_some(),
-            cues: cues.into(),
-            ..Queue::default()
-        };
+        if !cues.is_empty() || in_flight.is_some() {
+            let pause = Pause::new(PauseReason::Restored, "the pane was restored");
+            self.queue.pause(pause);
+        }
+        self.queue.cues = cues.into();
         self.hold.parked = held;
-        let why = "the server ended during its delivery; it may have run";
-        self.out
-            .items
-            .extend(in_flight.map(|cue| Out::Cue(cue.info(CueState::Unconfirmed, None, why))));
+        if let Some(cue) = in_flight {
+            let why = "the server ended during its delivery; it may have run";
+            self.finish(&cue, CueState::Unconfirmed, why);
+        }
     }
 
     /// Pauses the waiting cues and keeps them through the agent's exit, for a restart or a restore.
     pub fn set_aside(&mut self, why: &str) {
         self.queue.set_aside = true;
-        self.queue.paused |= !self.queue.cues.is_empty();
+        if !self.queue.cues.is_empty() {
+            self.queue.pause(Pause::new(PauseReason::Restarted, why));
+        }
         if let Some((_, delivery)) = &mut self.flight {
             delivery.abort(why);
         }
@@ -98,7 +125,9 @@ impl Gate {
     /// Ends `set_aside`.
     pub fn take_up(&mut self) {
         self.queue.set_aside = false;
-        self.queue.paused &= !self.queue.cues.is_empty();
+        if self.queue.cues.is_empty() {
+            self.queue.pauses.lift_for_empty_queue();
+        }
     }
 
     /// Withdraws one cue or all, and returns how many. One in flight ends at a later step.
@@ -106,12 +135,11 @@ impl Gate {
         let meant = |cue: &Cue| id.is_none_or(|id| cue.id == id);
         let (gone, kept): (VecDeque<Cue>, _) = self.queue.cues.drain(..).partition(meant);
         self.queue.cues = kept;
-        self.out.items.extend(
-            gone.iter()
-                .map(|cue| Out::Cue(cue.info(CueState::Cancelled, None, why))),
-        );
         for cue in &gone {
-            self.drop_steps_after(&cue.id);
+            self.finish(cue, CueState::Cancelled, why);
+        }
+        if self.queue.cues.is_empty() && !gone.is_empty() {
+            self.queue.pauses.lift_for_empty_queue();
         }
         let flying = self
             .flight
@@ -120,33 +148,44 @@ impl Gate {
         gone.len() + usize::from(flying)
     }
 
-    /// A command's later steps make no sense without this one.
-    pub fn drop_steps_after(&mut self, id: &str) {
-        let later = self
-            .queue
-            .steps
-            .iter()
-            .flat_map(|ids| ids.iter().skip_while(|step| *step != id).skip(1));
-        for step in later.cloned().collect::<Vec<_>>() {
-            self.withdraw(&step, None, "the step before it was not delivered");
+    /// Cancels those of the cues that are still queued. Each receipt keeps the reason for its wait.
+    pub fn withdraw(&mut self, ids: &[String], why: &str) {
+        let mut listing = self.listing();
+        listing.retain(|cue| cue.state == CueState::Queued && ids.contains(&cue.id));
+        self.queue.cues.retain(|cue| !ids.contains(&cue.id));
+        for mut cue in listing {
+            cue.state = CueState::Cancelled;
+            cue.detail = match cue.reason {
+                Some(reason) => format!("{why} while it waited for {}", reason.awaited()),
+                None => why.to_owned(),
+            };
+            self.out.items.push(Out::Cue(cue));
+        }
+        if self.queue.cues.is_empty() {
+            self.queue.pauses.lift_for_turns();
         }
     }
 
-    /// Cancels a cue only if it is still queued. Its receipt keeps the reason for which it waited.
-    pub fn withdraw(&mut self, id: &str, reason: Option<Reason>, why: &str) {
-        if let Some(cue) = self
-            .place_of(id)
-            .ok()
-            .and_then(|at| self.queue.cues.remove(at))
-        {
-            self.out
-                .items
-                .push(Out::Cue(cue.info(CueState::Cancelled, reason, why)));
-        }
+    pub fn pause(&mut self) {
+        let pause = Pause::new(PauseReason::Person, "you paused it");
+        self.queue.pause(pause);
     }
 
     pub fn resume(&mut self) {
-        self.queue.paused = false;
+        self.queue.pauses.lift_all();
+    }
+
+    /// Queues the cue whose turn did not complete again, first and under a new id.
+    pub fn retry(&mut self, id: String) -> Result<(), &'static str> {
+        let why = "there is nothing to retry: the last turn completed, or no cue began it";
+        let cue = Cue {
+            id,
+            ..self.retryable.take().ok_or(why)?
+        };
+        self.tell(&cue, CueState::Queued, "queued again");
+        self.queue.cues.push_front(cue);
+        self.queue.pauses.lift_for_turns();
+        Ok(())
     }
 
     pub fn edit(&mut self, id: &str, payload: Payload) -> Result<(), String> {
@@ -157,11 +196,30 @@ impl Gate {
 
     pub fn reorder(&mut self, id: &str, to: usize) -> Result<(), String> {
         let from = self.place_of(id)?;
-        let to = to.saturating_sub(usize::from(self.flight.is_some()));
+        let to = to.saturating_sub(usize::from(self.in_flight().is_some()));
         if let Some(cue) = self.queue.cues.remove(from) {
             self.queue.cues.insert(to.min(self.queue.cues.len()), cue);
         }
         Ok(())
+    }
+
+    /// Gives a cue its receipt. Unless it was delivered, the other steps of its command fall with it.
+    pub(super) fn finish(&mut self, cue: &Cue, state: CueState, detail: &str) {
+        self.tell(cue, state, detail);
+        if state == CueState::Delivered || cue.command.is_none() {
+            return;
+        }
+        let is_step = |other: &Cue| other.command == cue.command;
+        let (steps, others): (VecDeque<Cue>, _) = self.queue.cues.drain(..).partition(is_step);
+        self.queue.cues = others;
+        for step in &steps {
+            let why = "another step of its command was not delivered";
+            self.tell(step, CueState::Cancelled, why);
+        }
+    }
+
+    pub(super) fn tell(&mut self, cue: &Cue, state: CueState, detail: &str) {
+        self.out.items.push(Out::Cue(cue.info(state, None, detail)));
     }
 
     fn place_of(&self, id: &str) -> Result<usize, String> {

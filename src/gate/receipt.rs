@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::delivery::for_length;
 use super::echo::Echo;
 use super::{Look, Outbox};
-use crate::agent::{CueKind, CueText, InputBox, Observation};
+use crate::agent::{CueKind, CueText, EndedTurn, InputBox, Observation, PromptFate};
 use crate::protocol::CueState;
 
 /// This runs only while the agent has read its input and is not suspended.
@@ -38,6 +38,24 @@ impl Entered {
         self.text.kind != CueKind::Prompt
     }
 
+    pub fn is_built_in(&self, agent: &Observation) -> bool {
+        let name = self
+            .text
+            .paste
+            .split_whitespace()
+            .next()
+            .unwrap_or_default();
+        agent
+            .profile
+            .as_ref()
+            .is_some_and(|profile| profile.commands.contains_key(name))
+    }
+
+    /// How many turns had begun before the Enter.
+    pub fn turns_before(&self) -> u64 {
+        self.before.turns.begun
+    }
+
     pub fn is_still_in(&self, input: &InputBox) -> bool {
         self.text.fills(input)
     }
@@ -47,8 +65,13 @@ impl Entered {
         if agent.prompts_taken > self.before.prompts_taken {
             Some("the agent said that it took the prompt")
         } else {
-            (agent.turns_begun > self.before.turns_begun && !self.is_still_in(&agent.input))
-                .then_some("a turn began")
+            // A prompt that a hook blocks can be back in the box before the box was seen empty.
+            let blocked = |turn: &EndedTurn| {
+                turn.number > self.turns_before() && turn.prompt == PromptFate::Blocked
+            };
+            let left_the_box =
+                !self.is_still_in(&agent.input) || agent.turns.last.as_ref().is_some_and(blocked);
+            (agent.turns.begun > self.turns_before() && left_the_box).then_some("a turn began")
         }
     }
 

@@ -50,6 +50,12 @@ pub enum Request {
     Resume {
         pane: String,
     },
+    Pause {
+        pane: String,
+    },
+    Retry {
+        pane: String,
+    },
     Stop {
         pane: String,
     },

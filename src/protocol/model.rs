@@ -104,6 +104,50 @@ words! {
     }
 }
 
+impl Reason {
+    /// Follows "waited for".
+    pub fn awaited(self) -> &'static str {
+        match self {
+            Self::Starting => "the agent to start",
+            Self::Working => "the turn to end",
+            Self::Dialog => "a dialog to close",
+            Self::Draft => "your draft",
+            Self::Typing => "typing to end",
+            Self::UnknownScreen => "the agent's prompt, on a screen that is not recognised",
+            Self::Guessed => "the agent to say that it waits",
+            Self::Paused => "the queue to be resumed",
+            Self::Behind => "the cue before it",
+        }
+    }
+}
+
+words! {
+    /// How a turn ended. Of two that apply, the later one here stands.
+    Outcome {
+        Completed = "completed",
+        Interrupted = "interrupted",
+        /// An approval or the prompt was turned down.
+        Refused = "refused",
+        Error = "error",
+        Limit = "limit",
+    }
+}
+
+words! {
+    /// Why a queue is paused.
+    PauseReason {
+        Interrupted = "interrupted",
+        Refused = "refused",
+        Error = "error",
+        Limit = "limit",
+        Failed = "failed",
+        Unconfirmed = "unconfirmed",
+        Restored = "restored",
+        Restarted = "restarted",
+        Person = "person",
+    }
+}
+
 words! {
     /// Who asked for a cue.
     Source { Click = "click", Palette = "palette", Key = "key", CommandLine = "command-line", Stop = "stop" }
@@ -146,7 +190,14 @@ pub struct PaneInfo {
     /// Whether plan mode is on.
     pub plan: Option<bool>,
     pub exit_code: Option<i32>,
+    pub needs_you: bool,
+    /// What an approval or a question asks for.
+    pub asks: Option<String>,
+    pub last_outcome: Option<Outcome>,
     pub paused: bool,
+    pub pause_reason: Option<PauseReason>,
+    /// The reason in a person's words.
+    pub pause_detail: Option<String>,
     /// What the person typed during a delivery, if it could not be put in the agent's box.
     pub held: Option<String>,
     /// The last thing that the bar told the person, such as that a key was dropped.

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::os::git;
 use super::{Server, journal};
-use crate::agent::{self, CueText, Offer, Payload, Watch};
+use crate::agent::{self, CueText, Offer, Payload, Tracker};
 use crate::gate::{Cue, Out};
 use crate::protocol::{Button, CueInfo, CueState, Receipt, Source, Status};
 
@@ -46,7 +46,7 @@ impl Server {
             }
             (Offer::Unavailable(why), _) => bail!("{why}"),
             (Offer::Popover, _) => {
-                let facts = &pane.watch.facts;
+                let facts = pane.watch.facts();
                 let known = [
                     facts.percent().map(|percent| format!("{percent}%")),
                     facts.tokens.map(|tokens| format!("{tokens} tokens")),
@@ -157,6 +157,7 @@ impl Server {
                 id: id.to_string(),
                 payload,
                 source,
+                command: None,
             })
             .collect();
         let infos: Vec<CueInfo> = cues
@@ -166,6 +167,12 @@ impl Server {
         pane.gate.enqueue(cues).map_err(|why| anyhow!(why))?;
         self.last_cue += infos.len() as u64;
         Ok(infos)
+    }
+
+    pub(super) fn retry(&mut self, at: usize) -> Result<()> {
+        self.last_cue += 1;
+        let id = self.last_cue.to_string();
+        self.panes[at].gate.retry(id).map_err(|why| anyhow!(why))
     }
 
     pub(super) fn step_panes(&mut self) {
@@ -190,7 +197,7 @@ impl Server {
         let looked = catch_unwind(AssertUnwindSafe(|| pane.step(&self.settings.profiles, now)))
             .unwrap_or_else(|_| {
                 pane.gate.agent_left("a fault in cuebar", pane.watch.seen());
-                pane.watch = Watch::new(None, now);
+                pane.watch = Tracker::new(None, now);
                 pane.notice = Some((
                     now,
                     "a fault in cuebar cost this pane its profile; restart the pane".into(),
@@ -245,6 +252,11 @@ impl Server {
                     pane.notice = Some((self.now, notice));
                     self.store.save_soon(self.now);
                 }
+                Out::Turn { outcome, cue } => self.publish(
+                    at,
+                    "turn",
+                    serde_json::json!({ "outcome": outcome, "cue": cue }),
+                ),
                 Out::Enter(id) => self.entered(at, &id),
                 Out::Cue(cue) => {
                     let receipt = Receipt {

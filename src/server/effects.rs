@@ -60,6 +60,11 @@ impl Server {
                 server.panes[at].gate.resume();
                 Ok(())
             }),
+            Effect::Pause(pane) => self.change(pane, |server, at| {
+                server.panes[at].gate.pause();
+                Ok(())
+            }),
+            Effect::Retry(pane) => self.change(pane, |server, at| server.retry(at)),
             Effect::SendNow(pane) => self.change(pane, |server, at| server.panes[at].send_now(now)),
             Effect::InsertHeld(pane) => {
                 self.change(pane, |server, at| server.panes[at].insert_held(now))

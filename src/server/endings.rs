@@ -41,7 +41,7 @@ impl Server {
         let open = agent.status.waits()
             && !agent.guessed
             && agent.input == InputBox::Empty
-            && !pane.gate.paused();
+            && pane.gate.paused().is_none();
         let exit = agent
             .profile
             .as_ref()

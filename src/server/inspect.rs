@@ -9,7 +9,7 @@ use super::os::find_program;
 use crate::agent::{Profiles, labels, replay};
 use crate::config::Paths;
 use crate::gate::{Gate, Look, Presence, Process};
-use crate::protocol::{InputState, Status};
+use crate::protocol::{InputState, Outcome, Status};
 
 pub struct Agent {
     pub title: String,
@@ -54,10 +54,11 @@ pub struct Verdict {
     pub status: Status,
     pub input: InputState,
     pub opens: bool,
+    /// False where the status comes from hooks or files that the recording does not hold.
+    pub status_judged: bool,
     pub fault: Option<String>,
 }
 
-/// A recording holds no hooks and no files. Where the status comes from those, the label's stands in.
 pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Verdict>> {
     let profiles = Profiles::load(&paths.config);
     ensure!(
@@ -73,20 +74,27 @@ pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Ver
         frame_open: false,
     };
     let judge = |label: &crate::agent::Label| {
-        let mut agent = replay(&profile, label, start)?;
-        let off_screen = profile.status.fresh_box || agent.status == Status::Starting;
-        if let Some(status) = label
-            .status
-            .parse()
-            .ok()
-            .filter(|_| off_screen && agent.status != Status::Working)
-        {
-            agent.status = status;
+        let replayed = replay(&profile, label, start)?;
+        let mut agent = replayed.agent;
+        let rules = &profile.status;
+        let needs_records =
+            rules.paste_mode || rules.event.iter().any(|rule| rule.status.is_some());
+        let is_silent = rules.fresh_box || agent.status == Status::Starting;
+        // An exit is the process's news, and in no recording.
+        let status_judged = label.status != Status::Exited
+            && (replayed.has_records || replayed.speaks_osc || !needs_records && !is_silent);
+        if !status_judged && is_silent && agent.status != Status::Working {
+            agent.status = label.status;
         }
+        let is_ready = |status| matches!(status, Status::Done | Status::Idle);
+        let same_status =
+            agent.status == label.status || is_ready(agent.status) && is_ready(label.status);
+        let outcome = agent.turns.last.as_ref().map(|turn| turn.outcome);
+        let word = |outcome: Option<Outcome>| outcome.map_or("none", Outcome::word);
         let look = Look {
             agent: &agent,
             process,
-            now: start + Duration::from_secs(10),
+            now: replayed.now + Duration::from_secs(5),
         };
         let (opens, input) = (
             Gate::default()
@@ -98,17 +106,31 @@ pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Ver
         let fault = match label.write {
             Some(false) if opens => Some("the gate opens, and must not".into()),
             Some(true) if !opens => Some("the gate stays shut, and should open".into()),
-            Some(_) if input != label.input => Some(format!(
+            _ if input != label.input => Some(format!(
                 "the box is read as {input}, and is {}",
                 label.input
             )),
-            _ => None,
+            _ if status_judged && !same_status => Some(format!(
+                "the status is read as {}, and is {}",
+                agent.status, label.status
+            )),
+            _ => label
+                .outcome
+                .filter(|labelled| *labelled != outcome)
+                .map(|labelled| {
+                    format!(
+                        "the outcome is read as {}, and is {}",
+                        word(outcome),
+                        word(labelled)
+                    )
+                }),
         };
         Ok(Verdict {
             name: label.name.clone(),
             status: agent.status,
             input,
             opens,
+            status_judged,
             fault,
         })
     };

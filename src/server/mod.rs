@@ -4,6 +4,7 @@ mod connection;
 mod cues;
 mod effects;
 mod endings;
+pub mod follow;
 pub mod inspect;
 pub mod journal;
 mod os;

@@ -112,6 +112,18 @@ impl Server {
                 self.refresh(at);
                 None
             }
+            Request::Pause { pane } => {
+                let at = self.named(&pane)?;
+                self.panes[at].gate.pause();
+                self.refresh(at);
+                None
+            }
+            Request::Retry { pane } => {
+                let at = self.named(&pane)?;
+                self.retry(at)?;
+                self.refresh(at);
+                None
+            }
             Request::Restore { caller } => {
                 let (opened, result) = self.restore(&caller);
                 for name in opened

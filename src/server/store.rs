@@ -51,6 +51,8 @@ struct StoredCue {
     source: Source,
     /// `None` if the text has a file of its own.
     payload: Option<Payload>,
+    #[serde(default)]
+    command: Option<String>,
 }
 
 impl<C> State<C> {
@@ -171,12 +173,14 @@ impl Store {
                         id,
                         source,
                         payload,
+                        command,
                     }| {
             if let Some(payload) = payload {
                 return Ok(Cue {
                     id,
                     payload,
                     source,
+                    command,
                 });
             }
             let text: Arc<str> = std::fs::read_to_string(text_file(file, &id))
@@ -187,6 +191,7 @@ impl Store {
                 id,
                 payload: Payload::Text(text),
                 source,
+                command,
             })
         };
         state.convert(load).map(Some)
@@ -231,6 +236,7 @@ impl Store {
                  id,
                  payload,
                  source,
+                 command,
              }| match payload {
                 Payload::Text(text) if text.len() > INLINE_BYTES => {
                     if !self
@@ -246,12 +252,14 @@ impl Store {
                         id,
                         source,
                         payload: None,
+                        command,
                     })
                 }
                 payload => Ok(StoredCue {
                     id,
                     source,
                     payload: Some(payload),
+                    command,
                 }),
             },
         )?;

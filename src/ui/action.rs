@@ -2,7 +2,7 @@
 
 use super::{PaneView, World};
 use crate::config::{Chord, Config};
-use crate::protocol::Button;
+use crate::protocol::{Button, PauseReason};
 
 macro_rules! actions {
     ($($group:literal { $($variant:ident $name:literal $title:literal)* })*) => {
@@ -46,6 +46,8 @@ actions! {
         Queue            "queue"             "Queue and receipts…"
         Cancel           "cancel"            "Cancel the next cue"
         CancelAll        "cancel_all"        "Cancel all cues"
+        Pause            "pause"             "Pause the queue"
+        Retry            "retry"             "Retry the last cue"
         Resume           "resume"            "Resume the queue"
         SendNow          "send_now"          "Send the next cue now"
         InsertHeld       "insert_held"       "Insert held text"
@@ -167,6 +169,11 @@ impl Action {
             ),
             (_, None) => (false, "No agent is open"),
             (Cancel | CancelAll, Some(pane)) => (!pane.info.queue.is_empty(), "Nothing is queued"),
+            (Pause, Some(pane)) => (
+                pane.info.pause_reason != Some(PauseReason::Person),
+                "The queue is paused already",
+            ),
+            (Retry, Some(pane)) => (pane.retry, "No cue's turn was cut short"),
             (Resume, Some(pane)) => (pane.info.paused, "The queue is not paused"),
             (SendNow, Some(pane)) => (
                 pane.send_now,

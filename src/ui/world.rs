@@ -35,6 +35,8 @@ pub struct PaneView {
     pub catalog: Rc<Catalog>,
     /// Whether the person may send the first cue on their own judgement.
     pub send_now: bool,
+    /// Whether there is a cue whose turn did not complete.
+    pub retry: bool,
     pub suspended: bool,
     /// The latest receipts, oldest first, each with its time.
     pub receipts: Vec<(Instant, CueInfo)>,

@@ -117,13 +117,15 @@ fn an_agent_that_is_deaf_without_the_focus_gets_its_cue_and_the_view_stays() {
 }
 
 #[test]
-fn a_cue_goes_after_the_person_has_interrupted_the_turn() {
+fn an_interrupt_pauses_the_queue_until_the_person_resumes_it() {
     let home = Home::with_demo(&[]);
     home.ok(&["send", "api", "HANG"]);
     assert_eq!(home.queue("api", "next")["reason"], "working");
     let terminal = home.attach();
     terminal.keys("\x1b");
-    terminal.sees("Interrupted.");
+    terminal.sees("you interrupted the turn");
+    home.got("api", &["HANG"]);
+    terminal.click("Resume");
     home.got("api", &["HANG", "next"]);
 }
 

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use cuebar::agent::{Followers, Values, Watch};
+use cuebar::agent::{Signal, Tracker, Values};
 use cuebar::protocol::Status;
+use cuebar::server::follow::{Followers, Hints};
 use cuebar::term::{Size, Terminal};
 use serde_json::json;
 use tempfile::TempDir;
@@ -14,7 +15,7 @@ use crate::{shipped, write};
 /// An agent whose folders are all one scratch folder, and whose process is the test's own.
 struct Run {
     home: TempDir,
-    watch: Watch,
+    watch: Tracker,
     followers: Followers,
     terminal: Terminal,
     now: Instant,
@@ -35,8 +36,8 @@ impl Run {
         let terminal = Terminal::new(Size { cols: 60, rows: 12 }, 0);
         Self {
             home,
-            watch: Watch::new(Some(profile), now),
-            followers: Followers::new(values),
+            followers: Followers::new(&profile.status.follow, values),
+            watch: Tracker::new(Some(profile), now),
             terminal,
             now,
         }
@@ -46,10 +47,17 @@ impl Run {
         self.now += Duration::from_millis(200);
         self.terminal.feed(bytes.as_bytes());
         for event in self.terminal.take_events() {
-            self.watch.hear(&event, self.now);
+            self.watch.apply(Signal::Terminal(&event), self.now);
         }
-        self.followers.catch_up(&mut self.watch, self.now);
-        self.watch.look(&self.terminal, self.now);
+        for _ in 0..2 {
+            let (found, _) = self.followers.catch_up(&Hints::new(&self.watch, self.now));
+            for found in found {
+                self.watch.apply(found.signal(), self.now);
+            }
+        }
+        self.watch.apply(Signal::Screen(&self.terminal), self.now);
+        self.now += Duration::from_millis(200);
+        self.watch.apply(Signal::Time, self.now);
         self.watch.seen().status
     }
 
@@ -97,7 +105,9 @@ fn hooks_alone_carry_claude_through_a_turn() {
         (json!({"hook_event_name": "StopFailure"}), Status::Error),
     ];
     for (event, status) in steps {
-        run.watch.read(&event, run.now);
+        run.watch.apply(Signal::Record(&event), run.now);
+        run.now += Duration::from_secs(5);
+        run.watch.apply(Signal::Time, run.now);
         assert_eq!(
             (run.watch.seen().status, run.watch.seen().guessed),
             (status, false),
@@ -133,8 +143,8 @@ fn only_the_session_file_of_the_panes_own_process_counts() {
         ".cline/data/sessions/2_yours/2_yours.messages.json",
         &messages.to_string(),
     );
-    assert_eq!(run.watch.facts.conversation.as_deref(), Some("2_yours"));
-    assert_eq!(run.watch.facts.reply, "Hi");
+    assert_eq!(run.watch.facts().conversation.as_deref(), Some("2_yours"));
+    assert_eq!(run.watch.facts().reply, "Hi");
 }
 
 #[test]
@@ -146,13 +156,13 @@ fn a_conversation_can_be_resumed_once_it_has_a_reply() {
     let header = json!({"kind": "main", "sessionId": "11111111-first"});
     let reply = json!({"type": "gemini", "content": "Hi", "tokens": {"input": 524_288}});
     run.writes(file, &format!("{header}\n{}", &reply.to_string()[..9]));
-    assert_eq!(run.watch.facts.conversation, None);
+    assert_eq!(run.watch.facts().conversation, None);
     run.writes(file, &format!("{header}\n{reply}\n"));
     assert_eq!(
-        run.watch.facts.conversation.as_deref(),
+        run.watch.facts().conversation.as_deref(),
         Some("11111111-first")
     );
-    assert_eq!(run.watch.facts.percent(), Some(50));
+    assert_eq!(run.watch.facts().percent(), Some(50));
 }
 
 #[test]
@@ -174,7 +184,7 @@ fn paste_mode_means_waiting_only_once_the_prompt_or_a_question_is_drawn() {
     );
     assert_eq!(run.draws("\r\n─────\r\n> "), Status::Done);
     assert_eq!(
-        (run.watch.seen().turns_ended, run.watch.facts.tokens),
+        (run.watch.seen().turns.ended, run.watch.facts().tokens),
         (1, Some(2500))
     );
 }
@@ -185,7 +195,7 @@ fn a_reply_is_read_from_a_text_log_without_the_history_that_was_sent() {
     let log = "LLM RESPONSE 1\nASSISTANT old\nTO LLM 2\nASSISTANT old\nLLM RESPONSE 2\nASSISTANT one\nASSISTANT \nASSISTANT two\nTO LLM 3\nASSISTANT sent\n";
     run.writes("model.log", log);
     assert_eq!(
-        (&*run.watch.facts.reply, run.watch.facts.replies),
+        (&*run.watch.facts().reply, run.watch.facts().replies),
         ("one\n\ntwo", 2)
     );
 }
@@ -196,8 +206,8 @@ fn a_prompts_reply_is_neither_the_late_one_before_it_nor_the_one_after() {
     let mut hears = |kind: &str, reply: &str| {
         let event =
             json!({"type": "event_msg", "payload": {"type": kind, "last_agent_message": reply}});
-        run.watch.read(&event, run.now);
-        run.watch.facts.reply_after(1, 0).cloned()
+        run.watch.apply(Signal::Record(&event), run.now);
+        run.watch.facts().reply_after(1, 0).cloned()
     };
     hears("task_started", "");
     assert_eq!(hears("task_complete", "before"), None);
@@ -220,6 +230,9 @@ fn the_moment_between_a_subagents_end_and_the_turn_that_it_starts_is_work() {
     ] {
         assert_eq!(reports(pairs), Status::Working, "{pairs}");
     }
-    assert_eq!(reports("state=done"), Status::Done);
-    assert_eq!(run.watch.seen().turns_ended, 1);
+    reports("state=done");
+    let end = json!({"type": "system", "subtype": "turn_duration"});
+    run.watch.apply(Signal::Record(&end), run.now);
+    assert_eq!(run.watch.seen().status, Status::Done);
+    assert_eq!(run.watch.seen().turns.ended, 1);
 }

@@ -128,6 +128,7 @@ fn the_bar_offers_what_each_state_calls_for() {
         pane.info.paused,
         pane.info.background,
     ) = (true, true, true, 2);
+    pane.info.pause_detail = Some("you paused it".into());
     (pane.info.held, pane.info.queue) = (
         Some("and this".into()),
         vec![cue(7, "/usage"), cue(8, "next")],
@@ -191,6 +192,7 @@ fn a_failure_that_does_not_fit_a_narrow_bar_is_spelled_out_once() {
         detail: "no echo".into(),
         ..cue(0, "/usage")
     };
+    desk.panes[0].info.pause_reason = Some(cuebar::protocol::PauseReason::Failed);
     desk.panes[0].receipts.push((desk.now, failed));
     desk.shows("waits for your draft")
         .click("/usage failed: no echo")

@@ -25,6 +25,8 @@ fn ready_for(action: Action) -> Desk {
             pane.worktree,
             pane.info.paused,
         ) = (true, true, true, true);
+        pane.retry = true;
+        pane.info.pause_detail = Some("you interrupted the turn".into());
         (pane.info.status, pane.info.queue) = (Status::Exited, vec![cue(1, "next")]);
         pane.info.held =
             matches!(action, Action::InsertHeld | Action::DiscardHeld).then(|| "held".into());

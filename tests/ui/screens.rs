@@ -54,7 +54,12 @@ pub const SCENES: [Scene; 15] = [
             Some("and the docs too".into()),
             vec![(desk.now, unconfirmed)],
         );
-        pane.info.queue[0].detail = "the queue is paused".into();
+        pane.info
+            .queue
+            .iter_mut()
+            .for_each(|cue| cue.reason = Some(cuebar::protocol::Reason::Paused));
+        pane.info.pause_reason = Some(cuebar::protocol::PauseReason::Unconfirmed);
+        pane.info.pause_detail = Some("a cue may not have arrived".into());
         desk.problems
             .push("config.toml:3: unknown setting `them`; did you mean `theme`?".into());
     }),

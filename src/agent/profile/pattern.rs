@@ -1,20 +1,21 @@
 //! A regular expression that is checked when its profile is read.
 
 use std::ops::Deref;
+use std::sync::OnceLock;
 
 use regex_lite::Regex;
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Pattern(Regex);
+pub struct Pattern(Regex, OnceLock<Option<Regex>>);
 
 impl TryFrom<String> for Pattern {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
         Regex::new(&source)
-            .map(Self)
+            .map(|regex| Self(regex, OnceLock::new()))
             .map_err(|error| format!("`{source}` is not a valid pattern: {error}"))
     }
 }
@@ -29,8 +30,11 @@ impl Deref for Pattern {
 
 impl Pattern {
     pub fn matches_whole(&self, text: &str) -> bool {
-        self.find(text)
-            .is_some_and(|found| found.len() == text.len())
+        // A search would stop at the first alternative that matches, which may be too short.
+        let anchored = self
+            .1
+            .get_or_init(|| Regex::new(&format!(r"\A(?:{})\z", self.as_str())).ok());
+        anchored.as_ref().is_some_and(|regex| regex.is_match(text))
     }
 
     /// The length in bytes of a match at the very start of `text`.

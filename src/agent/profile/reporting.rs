@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::{Pattern, Sign};
-use crate::protocol::Status;
+use crate::protocol::{Outcome, Status};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -46,6 +46,10 @@ pub enum Fact {
     /// An id that the agent can resume.
     Conversation,
     Reply,
+    /// What an approval or a question asks for.
+    Asking,
+    /// Why a turn did not complete.
+    Cause,
 }
 
 #[derive(Debug, Deserialize)]
@@ -64,6 +68,8 @@ pub struct ScreenRule {
     /// The reported statuses that it replaces. By default, those that mean waiting.
     #[serde(default)]
     pub during: Vec<Status>,
+    /// The outcome of the turn during which the sign appears.
+    pub outcome: Option<Outcome>,
 }
 
 /// Reads one JSON value from a hook or a followed file. Keys are JSON pointers.
@@ -74,6 +80,10 @@ pub struct EventRule {
     pub status: Option<Status>,
     /// The event says that the agent took a prompt.
     pub submitted: bool,
+    /// The prompt has passed the person's hooks, or one of them has blocked it.
+    pub accepted: bool,
+    pub blocked: bool,
+    pub outcome: Option<Outcome>,
     /// The event says that the turn is over, even if it was too quick to be reported.
     pub ends_turn: bool,
     /// The event is a prompt in a transcript that is written late. Replies before it are older.
@@ -85,7 +95,7 @@ pub struct EventRule {
 }
 
 /// A file of the agent's: lines that are followed, or a `.json` file that is read anew.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Followed {
     /// May hold `*` and `{values}`.
@@ -101,7 +111,7 @@ pub struct Followed {
 }
 
 /// A reply is the run of lines that start with `lines`, after one that starts with `after`.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LoggedReply {
     pub after: String,

@@ -77,6 +77,10 @@ pub struct ButtonRule {
     /// For Plan: the sign that it is on, and the way out.
     pub on: Option<Sign>,
     pub off: Option<Box<ButtonRule>>,
+    /// For a key that goes round several modes: a sign whose first group names the mode, and the
+    /// mode to go back to if none was seen before plan mode.
+    pub mode: Option<Sign>,
+    pub usual_mode: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -171,6 +171,7 @@ fn a_full_queue_refuses_all_of_a_commands_steps() {
                 id: id.to_string(),
                 payload: Payload::Text("x".into()),
                 source: Source::Key,
+                command: None,
             })
             .collect()
     };

@@ -152,7 +152,7 @@ fn esc_before_enter_takes_the_cue_back_and_is_not_passed_on() {
         (rig.states(), rig.enters(), &*rig.agent.draft),
         (vec![Cancelled], 0, "")
     );
-    assert!(!rig.gate.paused());
+    assert!(rig.gate.paused().is_none());
 }
 
 #[test]
@@ -289,18 +289,23 @@ fn send_now_submits_no_draft_that_its_paste_brings_to_light() {
 }
 
 #[test]
-fn cancelling_a_step_cancels_the_steps_after_it_and_no_other_cue() {
+fn cancelling_a_step_cancels_its_command_and_no_other_cue() {
     let mut rig = Rig::new();
     let step = |id: &str| Cue {
         id: id.into(),
         payload: Payload::Text(id.into()),
         source: Source::Key,
+        command: None,
     };
     rig.gate
         .enqueue(vec![step("test"), step("commit")])
         .unwrap();
     rig.cue("other");
     rig.key(Typed::Abort);
+    rig.run(3000);
+    assert_eq!(rig.reason(), Some(crate::protocol::Reason::Paused));
+    rig.gate.resume();
+    rig.step();
     rig.run(3000);
     assert_eq!(rig.states(), [Cancelled, Cancelled, Delivered]);
     assert_eq!(rig.agent.submitted, ["other"]);

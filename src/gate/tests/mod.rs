@@ -3,5 +3,6 @@
 mod conditions;
 mod delivery;
 mod held;
+mod outcomes;
 mod promises;
 mod rig;

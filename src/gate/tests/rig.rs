@@ -6,9 +6,11 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use crate::agent::Typed;
-use crate::agent::{Draft, InputBox, Observation, Payload, Profile, Profiles};
+use crate::agent::{
+    Draft, EndedTurn, InputBox, Observation, Payload, Profile, Profiles, PromptFate,
+};
 use crate::gate::{Cue, Gate, Look, Out, Presence, Process};
-use crate::protocol::{CueInfo, CueState, Reason, Source, Status};
+use crate::protocol::{CueInfo, CueState, Outcome, Reason, Source, Status};
 
 pub const TICK: u64 = 10;
 pub const TURN: u64 = 300;
@@ -88,6 +90,7 @@ impl Rig {
                 id: self.cues.to_string(),
                 payload,
                 source: Source::Click,
+                command: None,
             }])
             .unwrap();
         self.step();
@@ -171,17 +174,41 @@ impl Rig {
                     self.receipts.push(cue)
                 }
                 Out::Notice(notice) => self.notices.push(notice),
-                Out::Cue(_) | Out::Enter(_) => {}
+                Out::Cue(_) | Out::Enter(_) | Out::Turn { .. } => {}
             }
         }
     }
 
     pub fn report(&mut self, status: Status) {
-        self.seen.turns_begun += u64::from(status == Status::Working && self.seen.status.waits());
-        self.seen.errors += u64::from(status == Status::Error);
+        self.seen.turns.begun += u64::from(status == Status::Working && self.seen.status.waits());
+        if status == Status::Error {
+            self.record_end(Outcome::Error, PromptFate::Accepted);
+        } else if status.waits() && self.seen.turns.begun > self.seen.turns.ended {
+            self.record_end(Outcome::Completed, PromptFate::Accepted);
+        }
         (self.seen.status, self.seen.since) = (status, self.now);
         self.process.outputs += 1;
         self.step();
+    }
+
+    pub fn end_turn(&mut self, outcome: Outcome, prompt: PromptFate) {
+        self.agent.turn = 0;
+        self.record_end(outcome, prompt);
+        self.report(Status::Idle);
+    }
+
+    fn record_end(&mut self, outcome: Outcome, prompt: PromptFate) {
+        let turns = &mut self.seen.turns;
+        turns.ended = turns.begun;
+        turns.unproven = false;
+        turns.last = Some(EndedTurn {
+            number: turns.begun,
+            outcome,
+            prompted: true,
+            prompt,
+            cause: None,
+            at: self.now,
+        });
     }
 
     pub fn begin_turn(&mut self, milliseconds: u64) {

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::Pane;
-use crate::protocol::{Reason, Status};
+use crate::protocol::{PauseReason, Reason, Status};
 
 /// A turn that another follows at once is not worth a notification.
 const FINISHED: Duration = Duration::from_millis(300);
@@ -42,7 +42,7 @@ impl Pane {
     pub fn status(&self) -> Status {
         match self.watch.seen().status {
             _ if self.exit.is_some() => Status::Exited,
-            Status::Done if self.attention.seen.0 == self.watch.seen().turns_ended => Status::Idle,
+            Status::Done if self.attention.seen.0 == self.watch.seen().turns.ended => Status::Idle,
             status => status,
         }
     }
@@ -54,7 +54,7 @@ impl Pane {
         now: Instant,
     ) -> Option<&'static str> {
         let agent = self.watch.seen();
-        let state = (agent.turns_ended, self.exit.is_some());
+        let state = (agent.turns.ended, self.exit.is_some());
         let unseen = !self.attention.watched && self.attention.seen != state;
         if self.attention.watched {
             self.attention.seen = state;
@@ -80,8 +80,17 @@ impl Pane {
             Status::Approval => Some("needs your approval"),
             Status::Question => Some("asked you a question"),
             Status::Exited => unseen.then_some("has exited"),
-            Status::Error if unseen || self.gate.paused() => Some("ended a turn in an error"),
-            _ if self.gate.paused() => Some("has a paused queue"),
+            Status::Error if unseen || self.gate.paused().is_some() => {
+                Some("ended a turn in an error")
+            }
+            _ if self.gate.opened_picker() => Some("waits for you to choose"),
+            _ if self
+                .gate
+                .paused()
+                .is_some_and(|pause| pause.reason != PauseReason::Person) =>
+            {
+                Some("has a paused queue")
+            }
             _ if self
                 .attention
                 .held_since

@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use super::Pane;
-use crate::agent::{Followers, Profiles, Values, Watch};
+use crate::agent::{Profiles, Signal, Tracker, Values};
+use crate::server::follow::Followers;
 use crate::server::os::processes;
 use crate::term::Event;
 
@@ -15,7 +16,7 @@ impl Pane {
         let stranger = std::mem::take(&mut self.stranger);
         if self.spec.profile.is_some() {
             // A wrapper with job control gives the agent a group of its own, which is known by its reports.
-            if stranger && self.watch.seen().turns_begun == 0 {
+            if stranger && self.watch.seen().turns.begun == 0 {
                 self.foreground = Some(group);
             }
             return;
@@ -25,11 +26,11 @@ impl Pane {
         if self.guest.is_some_and(|guest| guest != group) {
             self.gate
                 .agent_left("the agent left the pane's shell", self.watch.seen());
-            (self.guest, self.followers, self.watch) = (None, None, Watch::new(None, now));
+            (self.guest, self.followers, self.watch) = (None, None, Tracker::new(None, now));
             self.last_said = [None, None];
         } else if changed && self.guest.is_none() && self.pid() == Some(group) {
             // What a program reported is over once its shell is back.
-            self.watch = Watch::new(None, now);
+            self.watch = Tracker::new(None, now);
             self.last_said = [None, None];
         }
         if self.guest.is_some() || !(changed || stranger) {
@@ -47,8 +48,11 @@ impl Pane {
             &self.caller.env,
         );
         values.set("pid", group.as_raw_pid().to_string());
-        (self.guest, self.followers) = (Some(group), Some(Followers::new(values)));
-        self.watch = Watch::new(Some(profile), now);
+        (self.guest, self.followers) = (
+            Some(group),
+            Some(Followers::new(&profile.status.follow, values)),
+        );
+        self.watch = Tracker::new(Some(profile), now);
         self.gate.agent_came();
         // It may have reported before it was recognised.
         let [status, title] = self.last_said.clone();
@@ -57,7 +61,7 @@ impl Pane {
             .into_iter()
             .chain(title.map(Event::Title))
         {
-            self.watch.hear(&event, now);
+            self.watch.apply(Signal::Terminal(&event), now);
         }
     }
 }

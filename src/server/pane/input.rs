@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, ensure};
 
 use super::Pane;
-use crate::agent::{InputBox, Typed, classify};
+use crate::agent::{InputBox, Signal, Typed, classify};
 use crate::gate::{Look, Out};
 use crate::term::{self, Code, Input};
 
@@ -37,13 +37,13 @@ impl Pane {
                 self.report_focus();
             }
             self.write(&term::encode(input, &self.terminal.modes()));
+            self.watch.apply(Signal::Key(&typed), now);
             let suspends = matches!(input, Input::Key(key) if key.code == Code::Char('z') && key.mods.ctrl && !key.release);
             if suspends && self.spec.profile.is_some() {
                 self.due.wake = Some(now + WAKE_AFTER_SUSPEND);
             }
         }
         if typed != Typed::Passive {
-            self.watch.typed();
             self.stirred = true;
         }
     }

@@ -7,9 +7,10 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 use super::Pane;
-use crate::agent::{Followers, Launch, Profiles, Watch};
+use crate::agent::{Launch, Profiles, Signal, Tracker};
 use crate::config::{Paths, private_folder};
 use crate::protocol::{MAX_SOCKET_PATH, RUN_VARIABLE};
+use crate::server::follow::Followers;
 use crate::server::os::processes::Family;
 use crate::server::os::pty::{self, Pty};
 use crate::term::{Palette, Terminal};
@@ -128,14 +129,18 @@ impl Pane {
         )?;
         self.followers = values.map(|mut values| {
             values.set("pid", pty.pid.as_raw_pid().to_string());
-            Followers::new(values)
+            Followers::new(
+                profile
+                    .as_ref()
+                    .map_or(&[], |profile| &profile.status.follow),
+                values,
+            )
         });
         (self.foreground, self.guest, self.pty, self.exit) = (Some(pty.pid), None, Some(pty), None);
-        (self.terminal, self.watch, self.token) = (terminal, Watch::new(profile, now), token);
-        self.watch
-            .facts
-            .conversation
-            .clone_from(&self.spec.conversation);
+        (self.terminal, self.watch, self.token) = (terminal, Tracker::new(profile, now), token);
+        if let Some(id) = &self.spec.conversation {
+            self.watch.apply(Signal::Conversation(id), now);
+        }
         (self.alias, self.told_focus, self.last_said, self.stopping) =
             (self.spec.name.clone(), None, [None, None], false);
         self.gate.agent_came();

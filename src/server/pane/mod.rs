@@ -19,9 +19,10 @@ pub use launch::Host;
 
 use super::os::git::Checkout;
 use super::os::pty::Pty;
-use crate::agent::{Followers, Profiles, Watch};
+use crate::agent::{Profiles, Signal, Tracker};
 use crate::gate::{Gate, Look, Presence, Process};
 use crate::protocol::{Caller, CueInfo, PaneId, Window};
+use crate::server::follow::{Followers, Hints};
 use crate::term::{Event, Size, Terminal};
 use crate::ui::Catalog;
 use attention::Attention;
@@ -62,7 +63,7 @@ pub struct Pane {
     pub spec: Spec,
     pub caller: Caller,
     pub terminal: Terminal,
-    pub watch: Watch,
+    pub watch: Tracker,
     pub gate: Gate,
     pub catalog: Rc<Catalog>,
     pub checkout: Option<Checkout>,
@@ -107,7 +108,7 @@ impl Pane {
             spec,
             caller,
             terminal: Terminal::new(size, 0),
-            watch: Watch::new(None, now),
+            watch: Tracker::new(None, now),
             gate: Gate::default(),
             catalog: Rc::default(),
             checkout: None,
@@ -219,12 +220,17 @@ impl Pane {
     /// Brings the observation up to date with all that the agent has written.
     pub fn look(&mut self, now: Instant) -> Process {
         // The files come first: nothing slow may stand between the look and an Enter.
-        if self
-            .followers
-            .as_mut()
-            .is_some_and(|files| files.catch_up(&mut self.watch, now))
-        {
-            self.look_again(now);
+        let hints = Hints::new(&self.watch, now);
+        if let Some((found, more)) = self.followers.as_mut().map(|files| files.catch_up(&hints)) {
+            if !found.is_empty() {
+                self.drain(now);
+            }
+            for found in &found {
+                self.watch.apply(found.signal(), now);
+            }
+            if more || !found.is_empty() {
+                self.look_again(now);
+            }
         }
         let delayed = self
             .watch
@@ -239,15 +245,17 @@ impl Pane {
         let unread = self.process(true).unread;
         let drained = !self.gate.is_active() || self.drain(now);
         if !self.terminal.torn() {
-            self.watch.look(&self.terminal, now);
+            self.watch.apply(Signal::Screen(&self.terminal), now);
+        } else {
+            self.watch.apply(Signal::Time, now);
         }
         if self.guest.is_none()
-            && self.watch.facts.session.is_some() | self.watch.facts.conversation.is_some()
+            && self.watch.facts().session.is_some() | self.watch.facts().conversation.is_some()
         {
             // A conversation that has no file yet cannot be resumed, and the one before it is over.
             self.spec
                 .conversation
-                .clone_from(&self.watch.facts.conversation);
+                .clone_from(&self.watch.facts().conversation);
         }
         let process = self.process(false);
         Process {

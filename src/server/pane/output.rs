@@ -4,6 +4,7 @@ use std::task::Context;
 use std::time::{Duration, Instant};
 
 use super::Pane;
+use crate::agent::Signal;
 use crate::term::Event;
 
 /// Shorter reads mean that the program has no more to say for now.
@@ -71,7 +72,7 @@ impl Pane {
     /// What the agent wrote before it ran the hook is read first.
     pub fn hook(&mut self, event: &serde_json::Value, now: Instant) {
         self.drain(now);
-        self.watch.read(event, now);
+        self.watch.apply(Signal::Record(event), now);
     }
 
     /// Parses all pending output. Returns false if there is no end to it.
@@ -103,7 +104,7 @@ impl Pane {
         }
         self.outputs += 1;
         self.last_output = now;
-        self.watch.output(now);
+        self.watch.apply(Signal::Output, now);
         self.digest(now);
     }
 
@@ -128,7 +129,7 @@ impl Pane {
             }
         }
         for event in self.terminal.take_events() {
-            self.watch.hear(&event, now);
+            self.watch.apply(Signal::Terminal(&event), now);
             match event {
                 Event::Status(payload) => {
                     self.last_said[0] = Some(payload);

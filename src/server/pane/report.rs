@@ -15,7 +15,7 @@ use crate::ui::{Catalog, PaneView};
 
 impl Pane {
     pub fn info(&self) -> PaneInfo {
-        let (agent, facts, alive) = (self.watch.seen(), &self.watch.facts, self.pty.is_some());
+        let (agent, facts, alive) = (self.watch.seen(), self.watch.facts(), self.pty.is_some());
         PaneInfo {
             name: self.spec.name.clone(),
             profile: agent.profile.as_ref().map(|profile| profile.name.clone()),
@@ -27,7 +27,7 @@ impl Pane {
                 .and_then(|checkout| checkout.branch.clone()),
             status: self.status(),
             guessed: alive && agent.guessed,
-            background: if alive { self.watch.background() } else { 0 },
+            background: if alive { agent.background } else { 0 },
             input: if alive {
                 agent.input.state()
             } else {
@@ -38,7 +38,15 @@ impl Pane {
             context_tokens: facts.tokens,
             plan: agent.plan,
             exit_code: self.exit.map(|(code, _)| code),
-            paused: self.gate.paused(),
+            needs_you: self.attention.need.is_some(),
+            asks: facts
+                .asking
+                .clone()
+                .filter(|_| alive && agent.status.asks()),
+            last_outcome: agent.turns.last.as_ref().map(|turn| turn.outcome),
+            paused: self.gate.paused().is_some(),
+            pause_reason: self.gate.paused().map(|pause| pause.reason),
+            pause_detail: self.gate.paused().map(|pause| pause.detail.clone()),
             held: self.gate.held().map(str::to_owned),
             notice: self.notice.as_ref().map(|(_, notice)| notice.clone()),
             queue: self.gate.listing(),
@@ -67,6 +75,7 @@ impl Pane {
             offers: offers.collect(),
             catalog: Rc::clone(&self.catalog),
             send_now: self.gate.offers_send_now(),
+            retry: self.gate.offers_retry(),
             suspended: self.pty.as_ref().is_some_and(|pty| pty.stopped),
             receipts: self.receipts.iter().cloned().collect(),
             notice: self.notice.clone(),

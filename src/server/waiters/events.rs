@@ -29,7 +29,7 @@ impl Server {
         }
     }
 
-    pub(super) fn publish(&mut self, at: usize, kind: &str, fields: Value) {
+    pub(in crate::server) fn publish(&mut self, at: usize, kind: &str, fields: Value) {
         let spec = &self.panes[at].spec;
         let reply = event(&spec.name, kind, fields);
         for (peer, waiter) in &self.waiters {
@@ -52,7 +52,7 @@ fn event(pane: &str, kind: &str, mut fields: Value) -> Reply {
 
 fn changes(now: &PaneInfo, before: Option<&PaneInfo>) -> Vec<(&'static str, Value)> {
     let describe = |pane: &PaneInfo| {
-        let status = json!({ "status": pane.status, "guessed": pane.guessed });
+        let status = json!({ "status": pane.status, "guessed": pane.guessed, "asks": pane.asks });
         [
             ("status", status),
             ("context", json!({ "percent": pane.context_percent })),

@@ -83,7 +83,7 @@ impl Server {
     }
 
     pub(super) fn warn_if_paused(&mut self, peer: Peer, at: usize) {
-        if self.panes[at].gate.paused() {
+        if self.panes[at].gate.paused().is_some() {
             self.reply(peer, &paused(&self.panes[at].spec.name));
         }
     }
@@ -95,12 +95,10 @@ impl Server {
         };
         receipts.withdrawn = true;
         for pane in &mut self.panes {
-            let is_awaited =
-                |cue: &CueInfo| receipts.cues.iter().any(|awaited| awaited.id == cue.id);
-            for cue in pane.gate.listing().into_iter().filter(is_awaited) {
-                let waited = cue.detail.replacen("waits", "waited", 1);
-                pane.gate
-                    .withdraw(&cue.id, cue.reason, &format!("{why} while it {waited}"));
+            let own = receipts.cues.iter().filter(|cue| cue.pane == pane.spec.id);
+            let ids: Vec<String> = own.map(|cue| cue.id.clone()).collect();
+            if !ids.is_empty() {
+                pane.gate.withdraw(&ids, why);
                 pane.look_again(self.now);
             }
         }
@@ -130,12 +128,9 @@ impl Server {
             _ => receipts.cues.retain(|cue| cue.id != receipt.cue.id),
         }
         let (last, question) = (receipts.are_all_in(), receipts.question.take());
-        let id = receipt.cue.id.clone();
+
         self.reply(peer, &Reply::Receipt(receipt));
         if state != CueState::Delivered {
-            // Its later steps would keep the sender waiting behind the pause.
-            self.panes[at].gate.drop_steps_after(&id);
-            self.panes[at].look_again(self.now);
             self.warn_if_paused(peer, at);
         }
         if let Some(question) = question.filter(|_| state == CueState::Delivered) {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Waiter;
 use crate::agent::InputBox;
-use crate::protocol::{Reply, Status, Waited};
+use crate::protocol::{Outcome, Reply, Status, Waited};
 use crate::server::Server;
 use crate::server::connection::Peer;
 use crate::server::pane::Pane;
@@ -52,9 +52,9 @@ fn obstacle(pane: &Pane) -> Option<Waited> {
         Status::Exited => return Some(Waited::Exited),
         Status::Approval => "needs an approval",
         Status::Question => "asked a question",
-        Status::Error if !pane.gate.has_cues() || pane.gate.paused() => FAILED,
+        Status::Error if !pane.gate.has_cues() || pane.gate.paused().is_some() => FAILED,
         _ if shows_picker(pane) => "shows a picker or a dialog",
-        _ if pane.gate.paused() && pane.gate.has_cues() => {
+        _ if pane.gate.paused().is_some() && pane.gate.has_cues() => {
             "has a paused queue; look at it, then run `cuebar resume`"
         }
         _ => return None,
@@ -93,10 +93,10 @@ pub struct Question {
 
 impl Question {
     pub fn asked_of(pane: &Pane) -> Self {
-        let (agent, facts) = (pane.watch.seen(), &pane.watch.facts);
+        let (agent, facts) = (pane.watch.seen(), pane.watch.facts());
         Self {
-            begun: agent.turns_begun,
-            ended: agent.turns_ended,
+            begun: agent.turns.begun,
+            ended: agent.turns.ended,
             prompts: facts.prompts,
             replies: facts.replies,
             over_since: None,
@@ -104,9 +104,9 @@ impl Question {
     }
 
     pub fn answer(&mut self, pane: &mut Pane, now: Instant) -> Option<Reply> {
-        let (agent, facts) = (pane.watch.seen(), &pane.watch.facts);
-        let no_turn = agent.turns_begun == self.begun && agent.status.waits();
-        if agent.turns_ended == self.ended && !no_turn {
+        let (agent, facts) = (pane.watch.seen(), pane.watch.facts());
+        let no_turn = agent.turns.begun == self.begun && agent.status.waits();
+        if agent.turns.ended == self.ended && !no_turn {
             return obstacle(pane)
                 .filter(|_| pane.status() != Status::Working)
                 .map(Reply::Waited);
@@ -114,8 +114,20 @@ impl Question {
         if agent.status == Status::Error {
             return Some(Reply::Waited(needs_person(pane, FAILED)));
         }
+        let outcome = agent
+            .turns
+            .last
+            .as_ref()
+            .map(|turn| turn.outcome)
+            .filter(|_| !no_turn);
+        if let Some(outcome @ (Outcome::Interrupted | Outcome::Refused)) = outcome {
+            return Some(Reply::Waited(needs_person(
+                pane,
+                &format!("gave no answer: its turn was {outcome}"),
+            )));
+        }
         // A turn that was interrupted has no reply, and the next one's must not stand in.
-        let superseded = agent.turns_ended > self.ended + 1;
+        let superseded = agent.turns.ended > self.ended + 1;
         if let Some(reply) = facts
             .reply_after(self.prompts, self.replies)
             .filter(|_| !superseded)

@@ -69,6 +69,8 @@ impl Turn<'_, '_> {
                 pane: id,
                 cue: None,
             }),
+            Pause => self.effects.push(Effect::Pause(id)),
+            Retry => self.effects.push(Effect::Retry(id)),
             Resume => self.effects.push(Effect::Resume(id)),
             SendNow => self.effects.push(Effect::SendNow(id)),
             InsertHeld => self.effects.push(Effect::InsertHeld(id)),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use ratatui::layout::Rect;
 
 use crate::config::Role;
-use crate::protocol::{CueInfo, CueState};
+use crate::protocol::{CueInfo, CueState, Outcome, PauseReason, Reason, Status};
 use crate::ui::intent::{Intent, Target};
 use crate::ui::paint::{Painter, take, take_last};
 use crate::ui::panes::cue_mark;
@@ -14,7 +14,6 @@ use crate::ui::text::{fit, width};
 use crate::ui::{Action, Effect, PaneView, World};
 
 const RECEIPT_STAYS: Duration = Duration::from_secs(5);
-const FAILURE_STAYS: Duration = Duration::from_secs(20);
 const WIDEST_SUBJECT: u16 = 28;
 const NARROWEST_SUBJECT: u16 = 6;
 
@@ -46,7 +45,35 @@ impl CueLine {
             failed_at: None,
         };
         let mut lines = Vec::new();
-        if let Some(cue) = pane.info.queue.first() {
+        let queue = &pane.info.queue;
+        if let Some(why) = &pane.info.pause_detail {
+            let subject = match queue.len() {
+                0 => "Paused:".to_owned(),
+                cues => format!("{cues} paused:"),
+            };
+            let mut paused = line(("‖", Role::Attention), &subject, why);
+            let buttons = [
+                (true, "Resume", Action::Resume),
+                (pane.retry, "Retry", Action::Retry),
+                (!queue.is_empty(), "Cancel all", Action::CancelAll),
+            ];
+            let offered = buttons.into_iter().filter(|button| button.0);
+            paused
+                .buttons
+                .extend(offered.map(|(_, label, action)| (label.to_owned(), act(action))));
+            lines.push(paused);
+        } else if pane.retry && queue.is_empty() && pane.info.status == Status::Error {
+            let why = match pane.info.last_outcome {
+                Some(Outcome::Limit) => "a usage limit was reached",
+                _ => "the turn ended in an error",
+            };
+            let mut failed = line(("✗", Role::Error), "", why);
+            failed
+                .buttons
+                .push(("Retry".to_owned(), act(Action::Retry)));
+            lines.push(failed);
+        }
+        if let Some(cue) = queue.iter().find(|cue| cue.reason != Some(Reason::Paused)) {
             let detail = if cue.detail.is_empty() {
                 cue.state.word()
             } else {
@@ -61,7 +88,6 @@ impl CueLine {
             let buttons = [
                 (more > 0, format!("+{more}"), act(Action::Queue)),
                 (pane.send_now, "Send now".to_owned(), act(Action::SendNow)),
-                (pane.info.paused, "Resume".to_owned(), act(Action::Resume)),
                 (true, "✕".to_owned(), cancel),
             ];
             waiting.buttons.extend(
@@ -71,21 +97,25 @@ impl CueLine {
                     .map(|button| (button.1, button.2)),
             );
             lines.push(waiting);
-        } else if pane.info.paused {
-            let mut paused = line(("‖", Role::Attention), "", "queue paused");
-            paused
-                .buttons
-                .push(("Resume".to_owned(), act(Action::Resume)));
-            lines.push(paused);
         }
         lines.extend(warning.map(|text| line(("▲", Role::Attention), "", text)));
         if let Some((time, receipt)) = pane.receipts.last() {
             let failed = matches!(receipt.state, CueState::Failed | CueState::Unconfirmed);
-            let until = *time + if failed { FAILURE_STAYS } else { RECEIPT_STAYS };
+            let until = *time + RECEIPT_STAYS;
             if until > world.now {
                 p.redraw_by(until);
             }
-            if until > world.now || (failed && pane.info.paused) {
+            // After Resume, a failure would read as the cause of whatever happens next.
+            let holds_queue = matches!(
+                pane.info.pause_reason,
+                Some(PauseReason::Failed | PauseReason::Unconfirmed)
+            );
+            let shows = if failed {
+                holds_queue || pane.retry
+            } else {
+                until > world.now
+            };
+            if shows {
                 let detail = if failed {
                     outcome(receipt)
                 } else {

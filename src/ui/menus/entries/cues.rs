@@ -268,7 +268,16 @@ impl Sources<'_, '_> {
             label: "Add a cue…".to_owned(),
             ..self.action("", Action::Compose)
         };
-        let actions = self.actions("", &[Action::Resume, Action::SendNow, Action::CancelAll]);
+        let actions = self.actions(
+            "",
+            &[
+                Action::Resume,
+                Action::Retry,
+                Action::Pause,
+                Action::SendNow,
+                Action::CancelAll,
+            ],
+        );
         entries.extend([add].into_iter().chain(actions).map(|entry| Entry {
             mark: Some((" ", Role::Text)),
             ..entry.staying()

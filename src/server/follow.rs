@@ -8,12 +8,10 @@ use std::time::{Duration, Instant, SystemTime};
 use rustix::process::{Pid, getpgid};
 use serde_json::Value;
 
-use super::facts::Facts;
-use super::profile::{Followed, LoggedReply};
-use super::{Values, Watch};
+use crate::agent::{Followed, LoggedReply, Signal, Submission, Tracker, Values};
 
 /// The most that is read in one go, and the longest line or JSON file that is kept.
-const TURN: u64 = 1 << 20;
+const SHARE: u64 = 1 << 20;
 const MAX_LINE: usize = 16 << 20;
 /// How much of its past is read from a file that is older than the launch.
 const PAST: u64 = 256 << 10;
@@ -22,10 +20,52 @@ const PAST: u64 = 256 << 10;
 const SEARCH_PAUSE: Duration = Duration::from_millis(100);
 const SEARCH_FOR: Duration = Duration::from_secs(5);
 
+/// Something new in an agent's files.
+#[derive(Debug)]
+pub enum Found {
+    Record(Value),
+    OldRecord(Value),
+    Conversation(String),
+    LoggedReply { line: String, continues: bool },
+}
+
+impl Found {
+    pub fn signal(&self) -> Signal<'_> {
+        match self {
+            Self::Record(record) => Signal::Record(record),
+            Self::OldRecord(record) => Signal::OldRecord(record),
+            Self::Conversation(id) => Signal::Conversation(id),
+            Self::LoggedReply { line, continues } => Signal::LoggedReply {
+                line,
+                continues: *continues,
+            },
+        }
+    }
+}
+
+/// What is known of the agent that says which files are its own, and when to look for them.
+pub struct Hints {
+    session: Option<String>,
+    status_since: Instant,
+    submission: Option<Submission>,
+    now: Instant,
+}
+
+impl Hints {
+    pub fn new(tracker: &Tracker, now: Instant) -> Self {
+        Self {
+            session: tracker.facts().session.clone(),
+            status_since: tracker.seen().since,
+            submission: tracker.submission().cloned(),
+            now,
+        }
+    }
+}
+
 pub struct Followers {
     values: Values,
     launched: SystemTime,
-    files: Vec<Follower>,
+    files: Vec<(Followed, Follower)>,
 }
 
 #[derive(Default)]
@@ -43,11 +83,14 @@ struct Follower {
 }
 
 impl Followers {
-    pub fn new(values: Values) -> Self {
+    pub fn new(rules: &[Followed], values: Values) -> Self {
         Self {
             values,
             launched: SystemTime::now(),
-            files: Vec::new(),
+            files: rules
+                .iter()
+                .map(|rule| (rule.clone(), Follower::default()))
+                .collect(),
         }
     }
 
@@ -55,18 +98,13 @@ impl Followers {
         &self.values
     }
 
-    /// Gives the watch what is new. Returns whether more is left to read.
-    pub fn catch_up(&mut self, watch: &mut Watch, now: Instant) -> bool {
-        let Some(profile) = watch.profile().cloned() else {
-            return false;
-        };
-        self.files
-            .resize_with(profile.status.follow.len(), Follower::default);
-        let mut more = false;
-        for (rule, file) in profile.status.follow.iter().zip(&mut self.files) {
-            if let Some(session) = &watch.facts.session {
-                self.values.set_session(session);
-            }
+    /// Returns what is new, and whether more is left to read.
+    pub fn catch_up(&mut self, hints: &Hints) -> (Vec<Found>, bool) {
+        if let Some(session) = &hints.session {
+            self.values.set_session(session);
+        }
+        let (mut found, mut more) = (Vec::new(), false);
+        for (rule, file) in &mut self.files {
             let Some(glob) = self.values.fill_glob(&rule.path) else {
                 continue;
             };
@@ -76,11 +114,11 @@ impl Followers {
                     ..Follower::default()
                 };
             }
-            file.locate(rule, watch, &self.values, self.launched, now);
+            found.extend(file.locate(rule, hints, &self.values, self.launched));
             // A file that is missing or half written is read again after the agent's next output.
-            more |= file.read(rule, watch, self.launched, now).unwrap_or(false);
+            more |= file.read(rule, self.launched, &mut found).unwrap_or(false);
         }
-        more
+        (found, more)
     }
 }
 
@@ -88,22 +126,23 @@ impl Follower {
     fn locate(
         &mut self,
         rule: &Followed,
-        watch: &mut Watch,
+        hints: &Hints,
         values: &Values,
         launched: SystemTime,
-        now: Instant,
-    ) {
-        let submission = watch.submission.as_ref();
-        let changed = submission.map_or(watch.seen().since, |last| last.at.max(watch.seen().since));
+    ) -> Option<Found> {
+        let (submission, now) = (hints.submission.as_ref(), hints.now);
+        let changed = submission.map_or(hints.status_since, |last| {
+            last.between.1.max(hints.status_since)
+        });
         let news = self.searched.is_none_or(|at| at < changed);
         let again =
             now < changed + SEARCH_FOR && self.searched.is_some_and(|at| now >= at + SEARCH_PAUSE);
         if !(news || again) {
-            return;
+            return None;
         }
         self.searched = Some(now);
         let renewal = submission.filter(|last| {
-            now < last.at + SEARCH_FOR
+            now < last.between.1 + SEARCH_FOR
                 && rule
                     .renewed_by
                     .as_ref()
@@ -124,31 +163,29 @@ impl Follower {
                 })
             }
             (_, None, _) => newest(&self.glob, |_| true),
-            (_, Some(old), Some(renewal)) => successor(old, renewal.after),
+            (_, Some(old), Some(renewal)) => {
+                successor(old, SystemTime::now() - renewal.between.0.elapsed())
+            }
             _ => None,
         };
-        let Some(path) = found.filter(|path| Some(path) != self.path.as_ref()) else {
-            return;
-        };
-        if let Some(id) = (rule.conversation.as_ref().zip(path.to_str()))
+        let path = found.filter(|path| Some(path) != self.path.as_ref())?;
+        let conversation = (rule.conversation.as_ref().zip(path.to_str()))
             .and_then(|(pattern, name)| pattern.captures(name)?.get(1))
-        {
-            watch.facts.conversation = Some(id.as_str().to_owned());
-        }
+            .map(|id| Found::Conversation(id.as_str().to_owned()));
         *self = Self {
             glob: std::mem::take(&mut self.glob),
             path: Some(path),
             searched: self.searched,
             ..Self::default()
         };
+        conversation
     }
 
     fn read(
         &mut self,
         rule: &Followed,
-        watch: &mut Watch,
         launched: SystemTime,
-        now: Instant,
+        found: &mut Vec<Found>,
     ) -> std::io::Result<bool> {
         let Some(path) = &self.path else {
             return Ok(false);
@@ -159,7 +196,7 @@ impl Follower {
             let version = (about.modified()?, about.len());
             // A killed agent leaves its file behind, and its process id can come round again.
             if version.0 >= launched && self.version.replace(version) != Some(version) {
-                watch.read(&read_value(file)?, now);
+                found.push(Found::Record(read_value(file)?));
             }
             return Ok(false);
         }
@@ -171,16 +208,16 @@ impl Follower {
             self.offset = about.len().saturating_sub(PAST);
         }
         file.seek(SeekFrom::Start(self.offset))?;
-        self.offset += file.take(TURN).read_to_end(&mut self.rest)? as u64;
+        self.offset += file.take(SHARE).read_to_end(&mut self.rest)? as u64;
         let whole = memchr::memrchr(b'\n', &self.rest).map_or(0, |at| at + 1);
         for line in self.rest[..whole].split_inclusive(|byte| *byte == b'\n') {
             if let Some(marks) = &rule.reply {
-                self.reply_lines = read_reply(marks, line, self.reply_lines, &mut watch.facts);
+                self.reply_lines = read_reply(marks, line, self.reply_lines, found);
                 continue;
             }
             match serde_json::from_slice(line) {
-                Ok(event) if past => watch.recall(&event),
-                Ok(event) => watch.read(&event, now),
+                Ok(event) if past => found.push(Found::OldRecord(event)),
+                Ok(event) => found.push(Found::Record(event)),
                 Err(_) => {}
             }
         }
@@ -245,20 +282,17 @@ fn read_reply(
     marks: &LoggedReply,
     line: &[u8],
     so_far: Option<usize>,
-    facts: &mut Facts,
+    found: &mut Vec<Found>,
 ) -> Option<usize> {
     if line.starts_with(marks.after.as_bytes()) {
         return Some(0);
     }
     let (count, text) = so_far.zip(line.strip_prefix(marks.lines.as_bytes()))?;
-    if count == 0 {
-        facts.reply.clear();
-        facts.replies += 1;
-    } else {
-        facts.reply.push('\n');
-    }
-    facts
-        .reply
-        .push_str(String::from_utf8_lossy(text).trim_end_matches(['\r', '\n']));
+    found.push(Found::LoggedReply {
+        line: String::from_utf8_lossy(text)
+            .trim_end_matches(['\r', '\n'])
+            .to_owned(),
+        continues: count > 0,
+    });
     Some(count + 1)
 }

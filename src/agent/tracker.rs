@@ -1,0 +1,397 @@
+//! The one reducer: an agent's signals go in, and its status, turns and facts come out.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::facts::Facts;
+use super::guess::Activity;
+use super::profile::Reporting;
+use super::report::Report;
+use super::status::Reports;
+use super::turns::{Sources, TurnTracker};
+use super::{InputBox, Observation, Profile, Typed, sight};
+use crate::protocol::{Outcome, Status};
+use crate::term::{Event, Terminal};
+
+/// How long an agent may report nothing before its status is guessed.
+const SILENT_START: Duration = Duration::from_secs(15);
+/// How long an early first report waits for the conversation's id, which a wrapper can hide.
+const EARLY_REPORT: Duration = Duration::from_secs(3);
+/// A file can change with no output to tell of it, so one that holds the status is read this often
+/// during a turn, and during a start that is no longer than `SLOW_START`.
+const REREAD: Duration = Duration::from_millis(400);
+const REREAD_SOON: Duration = Duration::from_millis(20);
+const SLOW_START: Duration = Duration::from_secs(120);
+/// A mode that is left sooner was only passed on the way to another.
+const MODE_CHOSEN: Duration = Duration::from_millis(1500);
+
+/// Something that an agent, or the person at it, has said or done.
+pub enum Signal<'a> {
+    /// A report, a title or a mode, from the agent's output.
+    Terminal(&'a Event),
+    Output,
+    /// A finished frame.
+    Screen(&'a Terminal),
+    /// A hook's input, or a value from a followed file.
+    Record(&'a Value),
+    /// A value that is older than this run. Its facts count, and its status does not.
+    OldRecord(&'a Value),
+    /// The conversation's id, from the name of its file.
+    Conversation(&'a str),
+    /// A reply from a text log, and whether it is more of the one before.
+    LoggedReply {
+        line: &'a str,
+        continues: bool,
+    },
+    /// Input of the person's that has reached the agent.
+    Key(&'a Typed),
+    /// Only time has passed.
+    Time,
+}
+
+/// The moment at which a draft left the box, and the popup's row that was chosen then.
+#[derive(Clone)]
+pub struct Submission {
+    /// When the draft was last seen, and when it was first seen to be gone.
+    pub between: (Instant, Instant),
+    pub chosen: Vec<String>,
+}
+
+pub struct Tracker {
+    seen: Observation,
+    facts: Facts,
+    reports: Reports,
+    turns: TurnTracker,
+    activity: Activity,
+    /// Statuses that the screen shows, each with the reported ones that it replaces.
+    on_screen: Vec<(Status, Vec<Status>)>,
+    /// The outcomes that the screen names. Only one that newly shows is about this turn.
+    outcomes_on_screen: Vec<Outcome>,
+    background_on_screen: Option<u32>,
+    started: Instant,
+    screen_read: Instant,
+    mode_since: Instant,
+    submission: Option<Submission>,
+}
+
+impl Tracker {
+    pub fn new(profile: Option<Rc<Profile>>, now: Instant) -> Self {
+        Self {
+            seen: Observation::new(profile, now),
+            facts: Facts::default(),
+            reports: Reports::default(),
+            turns: TurnTracker::default(),
+            activity: Activity::default(),
+            on_screen: Vec::new(),
+            outcomes_on_screen: Vec::new(),
+            background_on_screen: None,
+            started: now,
+            screen_read: now,
+            mode_since: now,
+            submission: None,
+        }
+    }
+
+    pub fn seen(&self) -> &Observation {
+        &self.seen
+    }
+
+    pub fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    pub fn submission(&self) -> Option<&Submission> {
+        self.submission.as_ref()
+    }
+
+    pub fn profile(&self) -> Option<&Rc<Profile>> {
+        self.seen.profile.as_ref()
+    }
+
+    pub fn speaks_osc(&self) -> bool {
+        self.reports.speaks_osc
+    }
+
+    /// Takes an edited version of the same profile.
+    pub fn reload(&mut self, profile: Rc<Profile>) {
+        self.seen.profile = Some(profile);
+    }
+
+    pub fn set_computing(&mut self, computing: bool) {
+        self.seen.computing = computing;
+    }
+
+    pub fn apply(&mut self, signal: Signal, now: Instant) {
+        let profile = self.seen.profile.clone();
+        match (signal, profile.as_deref()) {
+            (Signal::Output, _) => return self.activity.output(now),
+            (Signal::Key(Typed::Passive), _) => return,
+            (Signal::Key(typed), _) => return self.key(typed),
+            (Signal::Terminal(event), profile) => {
+                self.hear(event, profile.map(|profile| &profile.status), now)
+            }
+            (Signal::Screen(terminal), profile) => self.read_screen(terminal, profile, now),
+            (Signal::Record(record), Some(profile)) => self.read(record, &profile.status, now),
+            (Signal::OldRecord(record), Some(profile)) => {
+                for rule in profile.status.rules_for(record) {
+                    self.facts.read_event(rule, record);
+                }
+            }
+            (Signal::Conversation(id), _) => self.facts.conversation = Some(id.to_owned()),
+            (Signal::LoggedReply { line, continues }, _) => self.facts.log_reply(line, continues),
+            (Signal::Record(_) | Signal::OldRecord(_), None) | (Signal::Time, _) => {}
+        }
+        self.conclude(now);
+    }
+
+    fn key(&mut self, typed: &Typed) {
+        self.activity.typed();
+        // With a picker or a popup open, the key closes that.
+        let closes_something = !self.seen.status.asks()
+            && (self.seen.input == InputBox::Dialog || !self.seen.chosen.is_empty());
+        if *typed == Typed::Abort && !closes_something {
+            self.turns.stop_key();
+        }
+    }
+
+    fn hear(&mut self, event: &Event, rules: Option<&Reporting>, now: Instant) {
+        match (event, rules) {
+            (Event::Status(payload), _) => {
+                let Some(report) = Report::parse(payload) else {
+                    return;
+                };
+                let words = Some(report.message.clone()).filter(|words| !words.is_empty());
+                let status = report.status;
+                let unseen_turn = self.reports.hear_osc(report, rules, now);
+                if status.is_some_and(Status::asks) && words.is_some() {
+                    self.facts.asking = words;
+                }
+                if unseen_turn {
+                    let sources = Sources {
+                        rules,
+                        speaks_osc: true,
+                    };
+                    self.turns.pass_unseen(Status::Done, sources, now);
+                }
+            }
+            (Event::Title(title), Some(rules)) => {
+                for rule in &rules.title {
+                    let Some(groups) = rule.text.captures(title) else {
+                        continue;
+                    };
+                    self.facts.read_groups(&groups);
+                    if let Some(status) = rule.status {
+                        self.reports.hear(status, now);
+                    }
+                }
+            }
+            (Event::PasteMode(false), Some(rules))
+                if rules.paste_mode && self.reports.status().is_some() =>
+            {
+                self.reports.hear(Status::Working, now)
+            }
+            _ => {}
+        }
+    }
+
+    fn read(&mut self, record: &Value, rules: &Reporting, now: Instant) {
+        let matching: Vec<_> = rules.rules_for(record).collect();
+        for rule in &matching {
+            self.facts.read_event(rule, record);
+            if let Some(status) = rule.status {
+                self.reports.hear(status, now);
+            }
+            if rule.submitted {
+                self.seen.prompts_taken += 1;
+                self.reports.prompt_taken(now);
+            }
+            if rule.ends_turn || rule.blocked {
+                self.reports.turn_over();
+            }
+        }
+        if !matching.is_empty() {
+            self.conclude(now);
+        }
+        let cause = self.facts.cause.take();
+        for rule in matching {
+            self.turns.read(rule, cause.clone(), now);
+        }
+    }
+
+    fn read_screen(&mut self, terminal: &Terminal, profile: Option<&Profile>, now: Instant) {
+        self.seen.bracketed_paste = terminal.modes().bracketed_paste;
+        let Some(profile) = profile.filter(|profile| profile.has_box()) else {
+            return;
+        };
+        let sight = sight::look(terminal, profile, &mut self.facts);
+        let is_draft = |input: &InputBox| matches!(input, InputBox::Draft(_));
+        let last_read = std::mem::replace(&mut self.screen_read, now);
+        if is_draft(&self.seen.input) && !is_draft(&sight.input) {
+            self.submission = Some(Submission {
+                between: (last_read, now),
+                chosen: std::mem::take(&mut self.seen.chosen),
+            });
+        }
+        self.seen.input = match sight.input {
+            // Without bracketed paste, whatever drew this box no longer reads from it.
+            input if input.is_focused() && !self.seen.bracketed_paste => InputBox::Unrecognised,
+            input => input,
+        };
+        self.seen.chosen = sight.chosen;
+        self.note_mode(sight.plan, sight.mode, now);
+        self.seen.rejections = sight.rejections;
+        self.on_screen = sight.statuses;
+        self.background_on_screen = sight.background;
+        self.facts.window = self.facts.window.or(profile.status.window);
+        self.weigh_screen(&profile.status, now);
+
+        let cause = self.facts.cause.take();
+        let before = std::mem::replace(&mut self.outcomes_on_screen, sight.outcomes);
+        for outcome in &self.outcomes_on_screen {
+            if !before.contains(outcome) {
+                self.turns.report(*outcome, cause.clone(), now);
+            }
+        }
+    }
+
+    /// Keeps the mode that the person was in before plan mode, and none that they only passed.
+    fn note_mode(&mut self, plan: Option<bool>, mode: Option<String>, now: Instant) {
+        let seen = &mut self.seen;
+        if let Some(mode) = mode.filter(|mode| Some(mode) != seen.mode.as_ref()) {
+            let was_chosen =
+                now >= self.mode_since + MODE_CHOSEN || seen.mode_before_plan.is_none();
+            if seen.plan == Some(false) && was_chosen {
+                seen.mode_before_plan = seen.mode.take();
+            }
+            seen.mode = Some(mode);
+            self.mode_since = now;
+        }
+        seen.plan = plan.or(seen.plan);
+    }
+
+    fn weigh_screen(&mut self, rules: &Reporting, now: Instant) {
+        let shows =
+            |wanted: fn(Status) -> bool| self.on_screen.iter().any(|(status, _)| wanted(*status));
+        let focused = self.seen.input.is_focused();
+        // The mode is set before the prompt or question is drawn, and an editor sets it too.
+        if rules.paste_mode && self.seen.bracketed_paste && (focused || shows(Status::asks)) {
+            self.reports.hear(Status::Done, now);
+        }
+        if rules.fresh_box && focused {
+            self.reports.presume_idle(now);
+        }
+        if shows(|status| status == Status::Working) {
+            self.reports.stop_presuming(now);
+        }
+    }
+
+    /// When the status may change although nothing is heard, or a file should be read again.
+    pub fn deadline(&self, now: Instant) -> Option<Instant> {
+        let starting = self.seen.status == Status::Starting;
+        let guess_ends = self.activity.busy_until().filter(|_| self.seen.guessed);
+        let early = self
+            .reports
+            .first_heard
+            .filter(|_| starting)
+            .map(|first| first + EARLY_REPORT);
+        let silent = starting.then_some(self.started + SILENT_START);
+        let sources = Sources {
+            rules: self.profile().map(|profile| &profile.status),
+            speaks_osc: self.reports.speaks_osc,
+        };
+        let turn = self.turns.deadline(sources);
+        [
+            self.reports.deadline(),
+            guess_ends,
+            early,
+            silent,
+            turn,
+            self.reread_at(now),
+        ]
+        .into_iter()
+        .flatten()
+        .filter(|at| *at > now)
+        .min()
+    }
+
+    fn reread_at(&self, now: Instant) -> Option<Instant> {
+        if self.profile()?.status.follow.is_empty() {
+            return None;
+        }
+        if let Some(since) = self.turns.awaits_record_since() {
+            let waited = now.saturating_duration_since(since);
+            return Some(now + (waited / 8).clamp(REREAD_SOON, REREAD));
+        }
+        let awaited = match self.reports.status() {
+            Some(status) => status == Status::Working,
+            None => now < self.started + SLOW_START,
+        };
+        (awaited && !self.reports.speaks_osc).then_some(now + REREAD)
+    }
+
+    fn conclude(&mut self, now: Instant) {
+        self.reports.expire(now);
+        let reported = self.reported(now);
+        let sources = Sources {
+            rules: self.seen.profile.as_ref().map(|profile| &profile.status),
+            speaks_osc: self.reports.speaks_osc,
+        };
+        let waits_since = self.turns.closing_since();
+        self.turns.weigh(reported, sources, now);
+        let (status, guessed) = match reported {
+            Some(status) if status.waits() && self.turns.closing_since().is_some() => {
+                (Status::Working, false)
+            }
+            Some(status) => (status, false),
+            None if self.reports.cleared() => (Status::Unknown, true),
+            None if self.profile().is_some() && now < self.started + SILENT_START => {
+                (Status::Starting, false)
+            }
+            None if self.activity.busy_until().is_some_and(|end| now < end) => {
+                (Status::Working, true)
+            }
+            None => (Status::Idle, true),
+        };
+        let seen = &mut self.seen;
+        seen.turns.clone_from(self.turns.turns());
+        let counted = self.background_on_screen.or(self.facts.background);
+        seen.background = self.reports.background().max(counted.unwrap_or(0));
+        if (status, guessed) == (seen.status, seen.guessed) {
+            return;
+        }
+        if seen.status.asks() && !status.asks() {
+            self.facts.asking = None;
+        }
+        if !(status.waits() && seen.status.waits() && guessed == seen.guessed) {
+            seen.since = waits_since.filter(|_| status.waits()).unwrap_or(now);
+        }
+        seen.status = status;
+        seen.guessed = guessed;
+    }
+
+    fn reported(&self, now: Instant) -> Option<Status> {
+        let status = self.reports.status()?;
+        let needs_session = self
+            .profile()
+            .is_some_and(|profile| profile.status.ready_with_session);
+        let early = self
+            .reports
+            .first_heard
+            .is_some_and(|first| now < first + EARLY_REPORT);
+        if status == Status::Idle && needs_session && early && self.facts.session.is_none() {
+            return Some(Status::Starting);
+        }
+        let replaces = |(shown, during): &&(Status, Vec<Status>)| {
+            let applies = if during.is_empty() {
+                status.waits()
+            } else {
+                during.contains(&status)
+            };
+            applies && (status.waits() || !shown.waits())
+        };
+        let shown = self.on_screen.iter().find(replaces);
+        Some(shown.map_or(status, |(shown, _)| *shown))
+    }
+}

@@ -1,0 +1,325 @@
+//! Follows an agent's turns, and decides how each one ended.
+//!
+//! An agent says that it waits a little before its transcript says why. So a turn first *closes*,
+//! and ends once the reason has come, or has had time to.
+
+use std::time::{Duration, Instant};
+
+use super::profile::{EventRule, Reporting};
+use crate::protocol::{Outcome, Status};
+
+/// How long a closing turn waits for an error that its agent does not promise to name in time.
+const SHORT_GRACE: Duration = Duration::from_millis(100);
+/// How long it waits for the record of its end, and for the record of its prompt.
+const END_GRACE: Duration = Duration::from_secs(1);
+const PROMPT_GRACE: Duration = Duration::from_secs(4);
+/// A transcript that is silent for this long into the first turn is not being written or found.
+const FIRST_RECORD: Duration = Duration::from_secs(3);
+/// A turn that stops this soon after an approval was stopped by the answer.
+const AFTER_APPROVAL: Duration = Duration::from_millis(500);
+/// For this long, bad news is about the turn that has just ended.
+const LATE_NEWS: Duration = Duration::from_secs(3);
+
+/// What is known of the turns so far. The counts only grow.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Turns {
+    pub begun: u64,
+    pub ended: u64,
+    /// Whether a hook could still keep the running turn's prompt from the model.
+    pub unproven: bool,
+    pub last: Option<EndedTurn>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct EndedTurn {
+    /// Its place among the turns of this run, from 1.
+    pub number: u64,
+    pub outcome: Outcome,
+    /// False for work that the agent does by itself, such as counting its context.
+    pub prompted: bool,
+    pub prompt: PromptFate,
+    /// The agent's own words on an error or a refusal.
+    pub cause: Option<String>,
+    pub at: Instant,
+}
+
+/// Whether a turn's prompt reached the model.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PromptFate {
+    Accepted,
+    Blocked,
+    Unknown,
+}
+
+struct RunningTurn {
+    began: Instant,
+    /// A prompt started it, and not a command that the agent runs by itself.
+    prompted: bool,
+    prompt: PromptFate,
+    /// The worst that an event has said of it.
+    reported: Option<Outcome>,
+    /// An event has marked its end, so the transcript has no more to say.
+    end_recorded: bool,
+    /// What the person's Esc or Ctrl+C meant.
+    by_key: Option<Outcome>,
+    /// When an approval was last seen open.
+    approval: Option<Instant>,
+    /// It began while the agent still reported the error of an earlier turn.
+    after_error: bool,
+    cause: Option<String>,
+    /// The status with which the agent said that it waits, and when.
+    closing: Option<(Status, Instant)>,
+}
+
+#[derive(Default)]
+pub struct TurnTracker {
+    turns: Turns,
+    running: Option<RunningTurn>,
+    /// The status as it was last weighed.
+    status: Option<Status>,
+    /// Whether the agent's hooks or its transcript have spoken of any prompt.
+    has_witness: bool,
+}
+
+/// What a turn's end can be told by.
+#[derive(Clone, Copy)]
+pub struct Sources<'a> {
+    pub rules: Option<&'a Reporting>,
+    /// OSC 7501 tells a turn that is `done` from one that was stopped.
+    pub speaks_osc: bool,
+}
+
+impl Sources<'_> {
+    fn any_rule(self, such_that: impl Fn(&EventRule) -> bool) -> bool {
+        self.rules
+            .is_some_and(|rules| rules.event.iter().any(such_that))
+    }
+
+    fn records_ends(self) -> bool {
+        self.any_rule(|rule| rule.outcome == Some(Outcome::Completed))
+    }
+
+    fn records_prompts(self) -> bool {
+        self.any_rule(|rule| rule.accepted)
+    }
+}
+
+impl TurnTracker {
+    pub fn turns(&self) -> &Turns {
+        &self.turns
+    }
+
+    /// Since when the agent has said that it waits, if its turn has yet to end.
+    pub fn closing_since(&self) -> Option<Instant> {
+        Some(self.running.as_ref()?.closing?.1)
+    }
+
+    /// Since when a record is expected that no output will tell of.
+    pub fn awaits_record_since(&self) -> Option<Instant> {
+        let turn = self.running.as_ref()?;
+        self.closing_since()
+            .or(self.turns.unproven.then_some(turn.began))
+    }
+
+    /// Takes the reported status, or `None` while there is only a guess.
+    pub fn weigh(&mut self, status: Option<Status>, sources: Sources, now: Instant) {
+        let before = std::mem::replace(&mut self.status, status);
+        if let Some(turn) = &mut self.running
+            && before == Some(Status::Approval)
+        {
+            turn.approval = Some(now);
+        }
+        match (status, &mut self.running) {
+            // The hook that tells of a prompt can come after another hook has ended its turn.
+            (Some(Status::Working), Some(turn)) if !turn.prompted && sources.records_prompts() => {
+                turn.closing = None;
+            }
+            (Some(Status::Working), Some(turn)) if turn.closing.is_some() => {
+                self.end(sources, now);
+                self.begin(before, now);
+            }
+            (Some(Status::Working), None) => self.begin(before, now),
+            (Some(status), Some(turn)) if status.waits() => match &mut turn.closing {
+                Some((closed_with, _)) if status == Status::Error => *closed_with = status,
+                Some(_) => {}
+                None => turn.closing = Some((status, now)),
+            },
+            (Some(Status::Error), None) if before != status => {
+                self.report(Outcome::Error, None, now);
+                if self.recent(now).is_none() {
+                    self.pass_unseen(Status::Error, sources, now);
+                }
+            }
+            // The agent has left its conversation.
+            (None, Some(turn)) if turn.closing.is_none() => {
+                turn.closing = Some((Status::Idle, now));
+            }
+            _ => {}
+        }
+        self.advance(sources, now);
+    }
+
+    /// A turn was over before its start was reported.
+    pub fn pass_unseen(&mut self, status: Status, sources: Sources, now: Instant) {
+        if self.running.is_none() {
+            self.begin(None, now);
+        }
+        if let Some(turn) = &mut self.running {
+            turn.closing.get_or_insert((status, now));
+        }
+        self.advance(sources, now);
+    }
+
+    /// Takes what a rule says of an event, after any status in it has been weighed.
+    pub fn read(&mut self, rule: &EventRule, cause: Option<String>, now: Instant) {
+        let of_prompt = rule.submitted || rule.prompt;
+        self.has_witness |= of_prompt || rule.accepted || rule.blocked;
+        if let Some(turn) = &mut self.running {
+            turn.prompted |= of_prompt;
+            // A prompt that the agent had queued follows with no gap, and has an end of its own.
+            turn.end_recorded &= !rule.prompt || turn.closing.is_some();
+            if rule.accepted && turn.prompt == PromptFate::Unknown {
+                turn.prompt = PromptFate::Accepted;
+            }
+            if rule.blocked {
+                turn.prompt = PromptFate::Blocked;
+            }
+            // An agent can carry on after a refusal, and after no other outcome.
+            turn.end_recorded |= rule.blocked
+                || rule
+                    .outcome
+                    .is_some_and(|outcome| outcome != Outcome::Refused || rule.ends_turn);
+        }
+        if let Some(outcome) = rule.outcome.or(rule.blocked.then_some(Outcome::Refused)) {
+            self.report(outcome, cause, now);
+        }
+    }
+
+    /// An event or the screen names an outcome. The worst one stands.
+    pub fn report(&mut self, outcome: Outcome, cause: Option<String>, now: Instant) {
+        if let Some(turn) = &mut self.running {
+            turn.reported = turn.reported.max(Some(outcome));
+            turn.cause = turn.cause.take().or(cause);
+        } else if let Some(last) = self.recent(now)
+            && last.outcome < outcome
+            && matches!(last.outcome, Outcome::Completed | Outcome::Error)
+        {
+            last.outcome = outcome;
+            last.cause = last.cause.take().or(cause);
+        }
+    }
+
+    /// The person pressed Esc or Ctrl+C.
+    pub fn stop_key(&mut self) {
+        let meaning = match self.status {
+            Some(Status::Approval) => Outcome::Refused,
+            _ => Outcome::Interrupted,
+        };
+        if let Some(turn) = self.running.as_mut().filter(|turn| turn.closing.is_none()) {
+            turn.by_key = turn.by_key.max(Some(meaning));
+        }
+    }
+
+    /// When a turn may end, or its prompt count as accepted, although nothing is heard.
+    pub fn deadline(&self, sources: Sources) -> Option<Instant> {
+        let turn = self.running.as_ref()?;
+        let Some((_, since)) = turn.closing else {
+            return (self.turns.unproven && !self.has_witness).then_some(turn.began + FIRST_RECORD);
+        };
+        let grace = if turn.end_recorded {
+            Duration::ZERO
+        } else if self.turns.unproven && turn.prompted && turn.by_key.is_none() {
+            PROMPT_GRACE
+        } else if sources.records_ends() && (self.has_witness || self.turns.ended == 0) {
+            END_GRACE
+        } else if sources.speaks_osc {
+            Duration::ZERO
+        } else {
+            SHORT_GRACE
+        };
+        Some(since + grace)
+    }
+
+    fn advance(&mut self, sources: Sources, now: Instant) {
+        self.turns.unproven = self.running.as_ref().is_some_and(|turn| {
+            let hopeful =
+                self.has_witness || self.turns.ended == 0 && now < turn.began + FIRST_RECORD;
+            // A prompt's record can come together with that of its refusal.
+            let settled = turn.prompt == PromptFate::Accepted && turn.closing.is_none();
+            sources.records_prompts() && hopeful && !settled
+        });
+        if self.closing_since().is_some() && self.deadline(sources).is_some_and(|at| at <= now) {
+            self.end(sources, now);
+        }
+    }
+
+    fn recent(&mut self, now: Instant) -> Option<&mut EndedTurn> {
+        let last = self.turns.last.as_mut()?;
+        (now < last.at + LATE_NEWS).then_some(last)
+    }
+
+    fn begin(&mut self, before: Option<Status>, now: Instant) {
+        self.turns.begun += 1;
+        self.running = Some(RunningTurn {
+            began: now,
+            prompted: false,
+            prompt: PromptFate::Unknown,
+            reported: None,
+            end_recorded: false,
+            by_key: None,
+            approval: None,
+            after_error: before == Some(Status::Error),
+            cause: None,
+            closing: None,
+        });
+    }
+
+    fn end(&mut self, sources: Sources, now: Instant) {
+        let Some(turn) = self.running.take() else {
+            return;
+        };
+        let can_tell = sources.records_prompts() && self.has_witness && turn.prompted;
+        let prompt = match turn.prompt {
+            PromptFate::Unknown if !can_tell => PromptFate::Accepted,
+            // The record of its end has come, and none of its prompt before that.
+            PromptFate::Unknown if turn.reported == Some(Outcome::Completed) => PromptFate::Blocked,
+            fate => fate,
+        };
+        let outcome = match turn.outcome(sources) {
+            Outcome::Completed if prompt != PromptFate::Accepted => Outcome::Refused,
+            outcome => outcome,
+        };
+        self.turns.ended += 1;
+        self.turns.unproven = false;
+        self.turns.last = Some(EndedTurn {
+            number: self.turns.begun,
+            outcome,
+            prompted: turn.prompted || !sources.records_prompts(),
+            prompt,
+            cause: turn.cause,
+            at: now,
+        });
+    }
+}
+
+impl RunningTurn {
+    fn outcome(&self, sources: Sources) -> Outcome {
+        let (status, closed) = self.closing.unwrap_or((Status::Done, self.began));
+        let at_approval = self.approval.is_some_and(|at| closed < at + AFTER_APPROVAL);
+        // An agent can go back to reporting its last error after work that never asked the model.
+        let repeated_error =
+            self.after_error && !self.prompted && sources.speaks_osc && sources.records_ends();
+        let by_status = match status {
+            Status::Error if !repeated_error => Some(Outcome::Error),
+            Status::Idle if sources.speaks_osc && at_approval => Some(Outcome::Refused),
+            Status::Idle if sources.speaks_osc && self.prompted => Some(Outcome::Interrupted),
+            Status::Done if sources.speaks_osc => None,
+            _ if self.reported == Some(Outcome::Completed) => None,
+            _ => self.by_key,
+        };
+        match by_status.max(self.reported) {
+            Some(Outcome::Interrupted) if at_approval => Outcome::Refused,
+            outcome => outcome.unwrap_or(Outcome::Completed),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! The latest cue after its Enter: whether the model got it, and what it left on the screen.
+
+use std::time::{Duration, Instant};
+
+use super::receipt::Entered;
+use super::{Cue, Look, Outbox};
+use crate::agent::{CueKind, CueText, InputBox, PromptFate, Typed};
+use crate::protocol::{CueState, Outcome};
+
+/// After this long, a turn that begins is no longer taken for an unconfirmed cue's.
+const LATE: Duration = Duration::from_secs(120);
+/// An agent records its own commands only once they are over, which can take minutes.
+const COMMAND_UNBLOCKED: Duration = Duration::from_secs(3);
+/// Longer than the hooks on a prompt take, for an agent that keeps no transcript.
+const PROMPT_UNBLOCKED: Duration = Duration::from_secs(90);
+/// How long a picker has been closed before it is certain that no turn follows.
+const NO_TURN: Duration = Duration::from_millis(400);
+
+enum Stage {
+    /// It has left the box, and a hook may still block it.
+    Taken {
+        how: String,
+        since: Instant,
+    },
+    /// It is unconfirmed, and evidence may still come.
+    Late {
+        until: Instant,
+    },
+    Settled,
+}
+
+#[derive(PartialEq)]
+enum Picker {
+    Unseen,
+    Open,
+    /// The person pressed Esc in it at that moment.
+    Escaped(Instant),
+    Over,
+}
+
+pub struct Sent {
+    pub cue: Cue,
+    entered: Entered,
+    stage: Stage,
+    picker: Picker,
+    /// Whether the person has pressed no key since the box was last empty.
+    untouched: bool,
+}
+
+pub enum News {
+    Receipt(CueState, String),
+    LateReceipt(String),
+    /// The person closed its picker, and the turn that it was for never began.
+    Dismissed,
+}
+
+impl Sent {
+    pub fn taken(cue: Cue, entered: Entered, how: String, now: Instant) -> Self {
+        Self {
+            untouched: true,
+            ..Self::new(cue, entered, Stage::Taken { how, since: now })
+        }
+    }
+
+    pub fn unconfirmed(cue: Cue, entered: Entered, now: Instant) -> Self {
+        Self::new(cue, entered, Stage::Late { until: now + LATE })
+    }
+
+    fn new(cue: Cue, entered: Entered, stage: Stage) -> Self {
+        Self {
+            cue,
+            entered,
+            stage,
+            picker: Picker::Unseen,
+            untouched: false,
+        }
+    }
+
+    pub fn lacks_receipt(&self) -> bool {
+        matches!(self.stage, Stage::Taken { .. })
+    }
+
+    pub fn is_late(&self) -> bool {
+        matches!(self.stage, Stage::Late { .. })
+    }
+
+    pub fn has_picker_open(&self) -> bool {
+        self.picker == Picker::Open
+    }
+
+    /// Whether it may be about to turn out that its picker was dismissed.
+    pub fn picker_is_closing(&self) -> bool {
+        matches!(self.picker, Picker::Escaped(_))
+    }
+
+    /// Whether this cue began the turn with that number.
+    pub fn began(&self, turn: u64) -> bool {
+        let starts_turns = self.entered.text.kind != CueKind::Command;
+        starts_turns && turn == self.entered.turns_before() + 1
+    }
+
+    /// Takes input of the person's that reached the agent. Returns false once a turn that begins
+    /// may be their own and not this cue's.
+    pub fn key(&mut self, typed: &Typed, look: Look) -> bool {
+        let input = &look.agent.input;
+        self.untouched &= *typed == Typed::Abort;
+        if matches!(self.picker, Picker::Open | Picker::Escaped(_)) && !input.is_focused() {
+            self.picker = match typed {
+                Typed::Abort => Picker::Escaped(look.now),
+                _ => Picker::Open,
+            };
+        }
+        if self.picker == Picker::Unseen {
+            self.picker = Picker::Over;
+        }
+        let has_no_turn = look.agent.turns.begun == self.entered.turns_before();
+        let submits_another = *typed == Typed::Enter && input.is_focused() && has_no_turn;
+        match self.stage {
+            Stage::Late { .. } => *typed == Typed::Enter && self.entered.is_still_in(input),
+            Stage::Settled => !submits_another,
+            Stage::Taken { .. } => true,
+        }
+    }
+
+    /// `keys_drawn` says that the screen shows all that the person has typed.
+    pub fn step(&mut self, keys_drawn: bool, look: Look, out: &mut Outbox) -> Option<News> {
+        self.untouched |= keys_drawn && look.agent.input == InputBox::Empty;
+        let dismissed = self.follow_picker(look, out);
+        let news = match &self.stage {
+            Stage::Taken { how, since } => {
+                let (state, detail) = self.verdict(how, *since, look, out)?;
+                News::Receipt(state, detail)
+            }
+            Stage::Late { until } if *until <= look.now => {
+                self.stage = Stage::Settled;
+                return None;
+            }
+            Stage::Late { until } => {
+                let how = self.entered.receipt(look.agent)?;
+                match self.verdict(how, *until, look, out)? {
+                    (CueState::Delivered, how) => News::LateReceipt(format!("{how}, late")),
+                    (state, detail) => News::Receipt(state, detail),
+                }
+            }
+            Stage::Settled => return dismissed.then_some(News::Dismissed),
+        };
+        self.stage = Stage::Settled;
+        Some(news)
+    }
+
+    fn verdict(
+        &self,
+        how: &str,
+        since: Instant,
+        look: Look,
+        out: &mut Outbox,
+    ) -> Option<(CueState, String)> {
+        let turns = &look.agent.turns;
+        let ended = turns.last.as_ref().filter(|turn| self.began(turn.number));
+        let delivered = (CueState::Delivered, how.to_owned());
+        match ended.map(|turn| (turn.prompt, &turn.cause)) {
+            Some((PromptFate::Accepted, _)) => Some(delivered),
+            Some((PromptFate::Blocked, cause)) => {
+                let cause = cause.as_ref().map(|cause| format!(": {cause}"));
+                let detail = format!("a hook blocked it{}", cause.unwrap_or_default());
+                Some((CueState::Failed, detail))
+            }
+            Some((PromptFate::Unknown, _)) => Some((
+                CueState::Unconfirmed,
+                "its turn stopped before the agent recorded it; it may have run".into(),
+            )),
+            None if turns.unproven && self.began(turns.begun) => {
+                let patience = if self.entered.is_built_in(look.agent) {
+                    COMMAND_UNBLOCKED
+                } else {
+                    PROMPT_UNBLOCKED
+                };
+                out.reached(since + patience, look.now).then_some(delivered)
+            }
+            None => Some(delivered),
+        }
+    }
+
+    fn follow_picker(&mut self, look: Look, out: &mut Outbox) -> bool {
+        let agent = look.agent;
+        let has_turn = agent.turns.begun > self.entered.turns_before();
+        match self.picker {
+            _ if has_turn || !self.entered.is_command() => self.picker = Picker::Over,
+            Picker::Unseen if agent.input == InputBox::Dialog => self.picker = Picker::Open,
+            Picker::Open if agent.input.is_focused() => self.picker = Picker::Over,
+            Picker::Escaped(at)
+                if agent.input.is_focused() && out.reached(at + NO_TURN, look.now) =>
+            {
+                self.picker = Picker::Over;
+                return self.entered.text.kind == CueKind::TurnCommand;
+            }
+            _ => {}
+        }
+        false
+    }
+
+    /// The cue's text, if the agent has put it back in the box after a turn that did not complete,
+    /// and whether that is because the prompt was blocked. It is then not the person's draft.
+    pub fn returned(&self, look: Look) -> Option<(&CueText, bool)> {
+        let (agent, text) = (look.agent, &self.entered.text);
+        let turn = agent.turns.last.as_ref()?;
+        let came_back = self.began(turn.number)
+            && turn.outcome != Outcome::Completed
+            && agent.status.waits()
+            && self.untouched
+            && text.fills(&agent.input);
+        came_back.then_some((text, turn.prompt == PromptFate::Blocked))
+    }
+
+    /// Its text has been taken out of the box, so the same text there is the person's from now on.
+    pub fn text_is_gone(&mut self) {
+        self.untouched = false;
+    }
+}
