@@ -61,7 +61,11 @@ pub fn lacks(text: &str, part: &str) {
     assert!(!text.contains(part), "{part:?} is in:\n{text}");
 }
 
+/// Says why a test does not run here. In CI, which must run them all, it fails the test.
+#[track_caller]
 pub fn skip(why: &str) {
+    let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
+    assert!(!in_ci, "a test may not be skipped in CI: {why}");
     let test = std::thread::current();
     // Unlike `eprintln!`, this shows when the test passes.
     let _ = writeln!(
