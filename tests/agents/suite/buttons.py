@@ -1,9 +1,10 @@
 """Each button of the bar does its job. Model's is the first story in `promises`."""
 
 from harness.agents import AGENTS, FLAGSHIPS
-from harness.pane import Pane, cuebar
+from harness.pane import WAITING, Pane, cuebar
 from harness.sandbox import PROJECT
-from harness.waiting import until
+from harness.terminal import SHIFT_TAB, Terminal
+from harness.waiting import lasts, until
 
 from .case import on, on_bar, press, sit_at
 
@@ -18,15 +19,48 @@ def plan_turns_plan_mode_on(api: Pane) -> None:
     api.model.gets()
 
 
+def plan_goes_on_and_off(api: Pane, person: Terminal, earlier: str) -> None:
+    api.see(earlier)
+    press(person, "Plan")
+    api.becomes(plan=True, queue=[], status=WAITING)
+    press(person, "Plan")
+    until("plan mode to end", lambda: api.has(plan=False, queue=[]) and api.shows(earlier), 15)
+    lasts("the earlier mode", lambda: api.shows(earlier) and api.has(paused=False), 1)
+
+
+@on(["claude"])
+def plan_turns_off_into_the_mode_that_was_on(api: Pane) -> None:
+    person = sit_at(api)
+    plan_goes_on_and_off(api, person, "manual mode on")
+    person.write(SHIFT_TAB)
+    plan_goes_on_and_off(api, person, "accept edits on")
+    api.model.gets()
+
+
+@on(["copilot"])
+def plan_turns_off_without_stopping_in_autopilot(api: Pane) -> None:
+    plan_goes_on_and_off(api, sit_at(api), "· Interactive ·")
+    api.model.gets()
+
+
+@on(["codex"])
+def review_runs_with_nobody_there_and_the_next_cue_follows_it(api: Pane) -> None:
+    (PROJECT / "README.md").write_text("# app\n\nA change to review.\n")
+    api.start().ready()
+    cuebar("do", "--no-wait", api.name, "review")
+    api.queue("commit it")
+    until("the review", lambda: api.model.requests(), 15)
+    api.model.gets("commit it")
+    kinds = [entry.get("kind") for entry in api.model.requests()]
+    assert kinds.index("review") < kinds.index(None), kinds
+
+
 @on(AGENTS)
 def review_starts_a_review(api: Pane) -> None:
     (PROJECT / "README.md").write_text("# app\n\nA change to review.\n")
     press(sit_at(api), "Review")
-    if api.agent.review_shown:
-        api.see(api.agent.review_shown)
-    else:
-        until("a request to the model", api.model.requests)
-        api.see("(?i)review")
+    until("a request to the model", api.model.requests)
+    api.see("(?i)review")
     api.becomes(queue=[], paused=False)
 
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from harness.pane import Pane, close_dialog
+from harness.pane import WAITING, Pane, close_dialog
 from harness.terminal import Terminal
+from harness.waiting import lasts, until
 
 Test = Callable[[Pane], None]
 
@@ -51,6 +52,24 @@ def reach_approval(api: Pane, word: str = "APPROVE") -> None:
     api.send(word)
     api.see(api.agent.approval)
     api.becomes(status="approval", guessed=False)
+
+
+def queue_behind_a_turn(api: Pane, *texts: str) -> None:
+    """Starts a turn that does not end by itself, and queues the texts once the model answers."""
+    api.send("HANG")
+    api.see(r"(?i)(word|step) ?1")
+    for text in texts:
+        api.queue(text)
+    api.waits_for("working")
+
+
+def stays_paused(api: Pane, reason: str, *prompts: str) -> None:
+    """The model gets these prompts and no more, and cuebar says why."""
+    api.model.gets(*prompts)
+    until("the turn to end", lambda: api.has(status=WAITING), 15)
+    lasts("the model's silence", lambda: len(api.model.prompts()) == len(prompts))
+    api.becomes(paused=True, pause_reason=reason)
+    assert api.info()["pause_detail"]
 
 
 def answer(api: Pane, person: Terminal, dialog: str) -> None:

@@ -58,6 +58,9 @@ def an_approval_shows_as_such_and_stays_unanswered(api: Pane) -> None:
     for cue in api.info()["queue"][1:]:
         cuebar("cancel", api.name, cue["id"])
     answer(api, person, api.agent.approval)
+    if api.agent.answer == api.agent.refusal:
+        api.becomes(paused=True)
+        cuebar("resume", api.name)
     api.model.gets("APPROVE", "yes 1 please")
 
 

@@ -5,27 +5,10 @@ import os
 from harness.agents import AGENTS, FLAGSHIPS
 from harness.pane import WAITING, Pane, cuebar
 from harness.sandbox import HOME, write
-from harness.terminal import ENTER, ESC
+from harness.terminal import ENTER
 from harness.waiting import lasts, until
 
 from .case import answer, on, reach_approval, sit_at
-
-
-@on(FLAGSHIPS)
-def esc_ends_working_and_a_refilled_box_is_a_draft(api: Pane) -> None:
-    person = sit_at(api)
-    api.send("HANG")
-    api.model.gets("HANG")
-    api.queue("afterwards")
-    api.waits_for("working")
-    person.write(ESC)
-    until("the cue to go, or to meet a draft", lambda: api.reasons() in ([], ["draft"]), 10)
-    if api.reasons():
-        lasts("the wait", lambda: api.reasons() == ["draft"])
-        api.model.gets("HANG")
-    else:
-        api.model.gets("HANG", "afterwards")
-    api.becomes(status=WAITING)
 
 
 @on(FLAGSHIPS)
@@ -110,7 +93,7 @@ def an_error_keeps_the_cues_behind_it_queued(api: Pane) -> None:
     for text in "one", "two", "three":
         api.queue(text)
     api.submit(person, "400")
-    api.becomes(status="error", paused=True)
+    api.becomes(status="error", paused=True, pause_reason="error", last_outcome="error")
     lasts("the queue", lambda: len(api.reasons()) == 3)
     cuebar("wait", api.name, exits=5)
     api.model.gets("HTTP=400")
