@@ -27,7 +27,7 @@ WATCH = 1.2
 
 def with_picture(text: str) -> str:
     """One spelling for a text that came with one picture, wherever the agent put its chip."""
-    return f"{' '.join(CHIP.sub('', text).split())}\n{PICTURE}"
+    return f"{' '.join(CHIP.sub('', text).split())}\n{PICTURE}".strip()
 
 
 def as_received(entry: Json) -> str:

@@ -180,9 +180,12 @@ def stash(round: Round) -> None:
 
 
 def image(round: Round) -> None:
-    """The last cue has a picture's path on a line of its own."""
+    """The last cue has a picture's path on a line of its own, below words if the agent allows."""
     cues = round.new_cues(3, 5)
-    cues[-1].text = with_picture(cues[-1].text)
+    if round.agent.finds_images_in_text:
+        cues[-1].text = with_picture(cues[-1].text)
+    else:
+        cues[-1].text = cues[-1].tag = str(pictures.PICTURE)
     round.send(*cues)
 
 

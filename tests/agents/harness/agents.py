@@ -29,6 +29,7 @@ class Agent:
     enter_gap: float = 0.05  # It takes an Enter that follows a key sooner for part of a paste.
     allow_rules: str | None = None  # Where "always allow" is saved, from the home folder.
     attaches_images: bool = True  # It sends the picture whose path is pasted.
+    finds_images_in_text: bool = False  # It does so too when other lines are pasted with the path.
     pastes_images: bool = False  # Ctrl+V gets a picture from xclip.
     stashes: bool = False  # Ctrl+S puts the draft aside until the next prompt has gone.
     hooks_file: str | None = None  # From the home folder. None: no hook of its can block a prompt.
@@ -69,6 +70,7 @@ TABLE = [
         context_shown="(?i)Context usage",
         compacted="Compacted",
         allow_rules="app/.claude/settings.local.json",
+        finds_images_in_text=True,
         pastes_images=True,
         stashes=True,
         hooks_file=".claude/settings.json",

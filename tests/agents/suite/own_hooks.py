@@ -30,14 +30,16 @@ def ask(api: Pane, prompt: str, exits: int | None = 0) -> str:
     return cuebar("ask", "--timeout", "25", api.name, prompt, exits=exits).stdout.strip()
 
 
-def a_blocked_prompt_fails(api: Pane, script: str) -> None:
+def a_blocked_prompt_fails(api: Pane, script: str, kept: bool = False) -> None:
+    """A prompt that the agent has `kept` starts no turn, and goes along with the next one."""
     start_with(api, api.agent.prompt_hook, script)
     assert ask(api, "one") == "Reply number 1."
     assert api.send(f"{BLOCKED} words", timeout=20, exits=3)["state"] == "failed"
     until("the box to be empty", lambda: api.has(input="empty", status=WAITING), 5)
     assert not ask(api, f"{BLOCKED} again", exits=3)
+    api.model.gets("one")
     assert ask(api, "two") == "Reply number 2."
-    api.model.gets("one", "two")
+    api.model.gets("one", *([f"{BLOCKED} words", f"{BLOCKED} again"] if kept else []), "two")
 
 
 @on(name for name, agent in AGENTS.items() if agent.hooks_file)
@@ -52,7 +54,7 @@ def a_prompt_hook_that_decides_to_block_fails_the_cue(api: Pane) -> None:
 
 @on(FLAGSHIPS)
 def a_prompt_hook_that_says_not_to_continue_fails_the_cue(api: Pane) -> None:
-    a_blocked_prompt_fails(api, says(HALT, when=BLOCKED))
+    a_blocked_prompt_fails(api, says(HALT, when=BLOCKED), kept=api.agent.name == "claude")
 
 
 @on(FLAGSHIPS)
