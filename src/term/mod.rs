@@ -18,10 +18,11 @@ mod width;
 
 pub use canvas::{Canvas, Depth};
 pub use geometry::{Area, Cursor, CursorShape, Size};
+pub use history::TextCopy;
 pub use input::{Code, Input, Key, MAX_PASTE, Mods, Mouse, MouseKind, Reply, Splitter, encode};
 pub use modes::{Modes, MouseEncoding, MouseMode};
 pub use palette::{Palette, Rgb, Slot};
 pub use pen::{Cell, Color, Link, Pen, Underline};
 pub use screen::Event;
 pub use terminal::Terminal;
-pub use view::{Motion, Unit, View};
+pub use view::{Motion, Search, Unit, View};

@@ -99,6 +99,76 @@ fn the_main_screen_is_rewrapped_behind_the_alternate_one() {
     assert_eq!(terminal.text(false), "abcd\nefgh\n");
 }
 
+fn finish_chores(terminal: &mut Terminal) {
+    while terminal.has_chores() {
+        terminal.do_chores();
+    }
+}
+
+fn with_long_history(output: &str) -> Terminal {
+    let mut terminal = Terminal::new(Size { cols: 20, rows: 3 }, 100_000);
+    terminal.feed(output.as_bytes());
+    terminal
+}
+
+#[test]
+fn a_copy_of_the_text_stays_as_it_was_and_is_read_on_another_thread() {
+    let mut terminal = terminal(20, 5, &numbered(0..900));
+    let copy = terminal.copy_text();
+    terminal.feed(numbered(900..3000).as_bytes());
+    let text = std::thread::spawn(|| copy.text()).join().unwrap();
+    assert_eq!(text, numbered(0..900).replace('\r', "").trim_end());
+}
+
+#[test]
+fn a_long_history_is_rewrapped_in_shares_and_loses_nothing_meanwhile() {
+    for output in [
+        numbered(0..9000),
+        "line 0".to_owned() + &"漢x".repeat(30_000),
+    ] {
+        let mut terminal = with_long_history(&output);
+        let before = terminal.text(true);
+        for cols in [4, 33, 6] {
+            terminal = resized(terminal, cols, 3);
+            assert!(terminal.has_chores());
+            terminal.do_chores();
+            assert_eq!(terminal.text(true), before);
+        }
+        finish_chores(&mut terminal);
+        assert_eq!(terminal.text(true), before);
+        let mut view = View::default();
+        view.scroll(&terminal, i32::MAX);
+        assert!(crate::view::shown(&terminal, &view).starts_with("line 0\n"));
+    }
+}
+
+#[test]
+fn a_search_goes_in_steps_and_waits_for_rows_that_are_being_rewrapped() {
+    for backwards in [true, false] {
+        let output = format!("a Needle\r\n{}", numbered(0..9000));
+        let mut terminal = resized(with_long_history(&output), 5, 3);
+        let mut view = View::default();
+        let mut search = view.begin_search(&terminal, "needle", backwards);
+        assert_eq!(search.step(&mut view, &terminal), None);
+        while search.step(&mut view, &terminal).is_none() {
+            terminal.do_chores();
+            terminal.feed(b"more\r\n");
+        }
+        assert_eq!(view.selected_text(&terminal).unwrap(), "Needle");
+    }
+}
+
+#[test]
+fn a_lower_limit_and_a_clearing_reach_rows_that_await_rewrapping() {
+    let mut terminal = resized(with_long_history(&numbered(0..50_000)), 10, 3);
+    terminal.set_history_limit(30_000);
+    terminal = resized(terminal, 11, 3);
+    assert!(terminal.text(true).starts_with("line 19998\n"));
+    terminal.feed(b"\x1b[3J");
+    assert_eq!(terminal.text(true), "line 49998\nline 49999");
+    finish_chores(&mut terminal);
+}
+
 #[test]
 fn padding_gets_no_rows_of_its_own() {
     let terminal = resized(terminal(12, 3, "\x1b[44mab    \x1b[K\x1b[m\r\nc"), 4, 3);

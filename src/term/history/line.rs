@@ -10,19 +10,67 @@ const CLUSTER_END: u8 = 3;
 /// Links in a row beyond this many bytes are dropped, since each change of link spells it anew.
 const MAX_LINK_BYTES: usize = 16 << 10;
 
-#[derive(Clone, Debug, Default)]
-pub struct Line {
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Line<Bytes = Box<[u8]>> {
     /// Begins with the default pen. A tab is a gap up to the next eighth column.
-    pub bytes: Box<[u8]>,
+    pub bytes: Bytes,
     pub width: u16,
     /// The next row goes on with the same line.
     pub wrapped: bool,
 }
 
+pub type LineRef<'a> = Line<&'a [u8]>;
+
 impl Line {
+    pub fn borrowed(&self) -> LineRef<'_> {
+        Line {
+            bytes: &self.bytes,
+            width: self.width,
+            wrapped: self.wrapped,
+        }
+    }
+}
+
+impl LineRef<'_> {
+    pub fn owned(self) -> Line {
+        Line {
+            bytes: self.bytes.into(),
+            width: self.width,
+            wrapped: self.wrapped,
+        }
+    }
+
+    /// Appends the text, with a space for each gap. Returns the length of `out` without the gaps
+    /// at the end.
+    pub fn write_text(self, out: &mut String) -> usize {
+        let mut written = out.len();
+        let mut write = |text: &str| {
+            if text.is_empty() {
+                out.push(' ');
+            } else {
+                out.push_str(text);
+                written = out.len();
+            }
+        };
+        // Only a tab needs the columns counted.
+        if self.bytes.contains(&b'\t') {
+            self.each_cell(|_, cell| write(cell.text));
+            return written;
+        }
+        let (mut scanner, mut input) = (Scanner::default(), self.bytes);
+        while let Some(token) = scanner.next(&mut input) {
+            match token {
+                Token::Text(text) => write(text),
+                Token::Control(GAP) => write(""),
+                _ => {}
+            }
+        }
+        written
+    }
+
     /// Calls `visit` with each cell's column, leaving out the second halves of wide cells.
-    pub fn each_cell(&self, mut visit: impl FnMut(u16, Cell<'_>)) {
-        let (mut scanner, mut input) = (Scanner::default(), &*self.bytes);
+    pub fn each_cell(self, mut visit: impl FnMut(u16, Cell<'_>)) {
+        let (mut scanner, mut input) = (Scanner::default(), self.bytes);
         let (mut pen, mut x, mut cluster_width) = (Pen::default(), 0_u16, None);
         let mut emit = |text: &str, width: u8, pen: &Pen| {
             visit(x, Cell { text, width, pen });
@@ -94,18 +142,20 @@ impl Packer {
         self.width += u16::from(cell.width);
     }
 
-    pub fn finish(&mut self, wrapped: bool) -> Line {
-        let line = Line {
-            bytes: self.bytes.as_slice().into(),
+    pub fn line(&self, wrapped: bool) -> LineRef<'_> {
+        Line {
+            bytes: &self.bytes,
             width: self.width,
             wrapped,
-        };
+        }
+    }
+
+    pub fn clear(&mut self) {
         self.bytes.clear();
         *self = Self {
             bytes: std::mem::take(&mut self.bytes),
             ..Self::default()
         };
-        line
     }
 
     fn set_pen(&mut self, pen: &Pen) {

@@ -1,38 +1,50 @@
-//! The rows that have scrolled off the screen.
+//! The rows that have scrolled off the screen. Work that grows with their number is done in
+//! shares, as chores.
 
+mod copy;
 mod line;
 mod rewrap;
+mod rows;
 
-use std::collections::VecDeque;
-
-pub use line::{Line, Packer};
+pub use copy::TextCopy;
+pub use line::{Line, LineRef, Packer};
+pub use rows::Rows;
 
 /// Bounds the memory of lines that never end or are dense with styles.
 const BYTES_PER_LINE: usize = 1024;
+/// The most rows that are dropped at a time.
+const DROP_SHARE: usize = 20_000;
+/// Where the numbering starts, which leaves room for rewrapped rows to be put in front.
+const FIRST_ROW: u64 = 1 << 48;
 
-/// A cell of history or screen. Rows are numbered from the first that the pane ever showed, so a
-/// place stays put while output goes on.
+/// A cell of history or screen. A row keeps its number until the width changes, so a place stays
+/// put while output goes on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     pub row: u64,
     pub x: u16,
 }
 
-#[derive(Default)]
 pub struct History {
-    rows: VecDeque<Line>,
-    first: u64,
+    rows: Rows,
+    /// Older rows that are still wrapped for another width, and cannot be scrolled to yet.
+    stale: Rows,
+    /// Rows that were cleared and have yet to be freed.
+    cleared: Rows,
+    /// The width that stale rows are to get.
+    cols: u16,
     /// Counts lines and not rows, so that narrowing the pane loses nothing.
-    lines: usize,
-    bytes: usize,
     max_lines: usize,
 }
 
 impl History {
     pub fn new(max_lines: usize) -> Self {
         Self {
+            rows: Rows::starting_at(FIRST_ROW),
+            stale: Rows::default(),
+            cleared: Rows::default(),
+            cols: 0,
             max_lines,
-            ..Self::default()
         }
     }
 
@@ -41,68 +53,88 @@ impl History {
         self.trim();
     }
 
-    /// The number of the oldest row.
+    /// The number of the oldest row that can be scrolled to.
     pub fn first(&self) -> u64 {
-        self.first
+        self.rows.numbers().start
     }
 
     /// The number of the screen's top row.
     pub fn end(&self) -> u64 {
-        self.first + self.rows.len() as u64
+        self.rows.numbers().end
     }
 
-    pub fn get(&self, row: u64) -> Option<&Line> {
-        self.rows
-            .get(usize::try_from(row.checked_sub(self.first)?).ok()?)
+    pub fn get(&self, row: u64) -> Option<LineRef<'_>> {
+        self.rows.get(row)
     }
 
-    pub fn push(&mut self, line: Line) {
+    pub fn push(&mut self, line: LineRef<'_>) {
         self.append(line);
         self.trim();
     }
 
     /// Adds a row whatever the limits; [`trim`](Self::trim) applies them.
-    pub fn append(&mut self, line: Line) {
-        self.lines += usize::from(!line.wrapped);
-        self.bytes += cost(&line);
-        // Doubling would leave a full history with room for 6,000 rows that it never holds.
-        if self.rows.len() == self.rows.capacity() {
-            self.rows.reserve_exact(64 + self.rows.len() / 8);
-        }
-        self.rows.push_back(line);
+    pub fn append(&mut self, line: LineRef<'_>) {
+        self.rows.push(line);
     }
 
     pub fn trim(&mut self) {
-        let max_bytes = self.max_lines.saturating_mul(BYTES_PER_LINE);
-        while (self.lines > self.max_lines || self.bytes > max_bytes)
-            && let Some(line) = self.rows.pop_front()
-        {
-            self.first += 1;
-            self.forget(&line);
+        for _ in 0..DROP_SHARE {
+            if !self.is_over_limit() {
+                return;
+            }
+            if self.is_rewrapping() {
+                self.stale.drop_oldest();
+            } else {
+                self.rows.drop_oldest();
+            }
         }
     }
 
     /// Takes out the rows from `row` on.
-    pub fn split_off(&mut self, row: u64) -> Vec<Line> {
-        let kept = row.clamp(self.first, self.end()) - self.first;
-        let lines: Vec<Line> = self.rows.drain(kept as usize..).collect();
-        lines.iter().for_each(|line| self.forget(line));
-        lines
+    pub fn split_off(&mut self, row: u64) -> Rows {
+        self.rows.split_off(row)
     }
 
     pub fn clear(&mut self) {
-        *self = Self {
-            first: self.end(),
-            ..Self::new(self.max_lines)
-        };
+        self.cleared = self.take_all(self.end());
+        self.free_share();
     }
 
-    fn forget(&mut self, line: &Line) {
-        self.lines -= usize::from(!line.wrapped);
-        self.bytes -= cost(line);
+    /// Whether there are rows older than [`first`](Self::first) still to come.
+    pub fn is_rewrapping(&self) -> bool {
+        !self.stale.is_empty()
     }
-}
 
-fn cost(line: &Line) -> usize {
-    line.bytes.len() + size_of::<Line>()
+    pub fn has_chores(&self) -> bool {
+        self.is_over_limit() || self.is_rewrapping() || !self.cleared.is_empty()
+    }
+
+    pub fn do_chores(&mut self) {
+        if self.is_over_limit() {
+            self.trim();
+        } else if self.is_rewrapping() {
+            self.rewrap_share();
+        } else {
+            self.free_share();
+        }
+    }
+
+    fn is_over_limit(&self) -> bool {
+        let max_weight = self.max_lines.saturating_mul(BYTES_PER_LINE);
+        self.rows.lines() + self.stale.lines() > self.max_lines
+            || self.rows.weight() + self.stale.weight() > max_weight
+    }
+
+    fn free_share(&mut self) {
+        let end = self.cleared.numbers().end;
+        self.cleared
+            .split_off(end.saturating_sub(DROP_SHARE as u64));
+    }
+
+    /// Takes out every row, stale or not. The next one gets the number `next`.
+    fn take_all(&mut self, next: u64) -> Rows {
+        let mut all = std::mem::replace(&mut self.rows, Rows::starting_at(next));
+        all.prepend(std::mem::take(&mut self.stale));
+        all
+    }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Screen;
 use crate::term::Color;
-use crate::term::history::{Line, Packer};
+use crate::term::history::{Line, LineRef, Packer};
 
 impl Screen {
     /// The cursor's column, which is the last one while a wrap is due.
@@ -69,7 +69,7 @@ impl Screen {
         if self.region.start == 0 && self.parked.is_none() {
             for y in 0..count.min(self.region.end) {
                 let line = self.pack(y);
-                self.history.push(line);
+                self.history.push(line.borrowed());
             }
         }
         self.scroll(self.region.clone(), count, true);
@@ -158,11 +158,11 @@ impl Screen {
         self.page
             .grid
             .each_cell(y, &self.styles, |_, cell| packer.push(cell));
-        packer.finish(self.page.grid.row(y).wrapped)
+        packer.line(self.page.grid.row(y).wrapped).owned()
     }
 
     /// Writes as much of a line as fits into an untouched row.
-    pub(super) fn unpack(&mut self, y: u16, line: &Line) {
+    pub(super) fn unpack(&mut self, y: u16, line: LineRef<'_>) {
         line.each_cell(|x, cell| {
             if x + u16::from(cell.width) <= self.size.cols {
                 self.put_cell(x, y, cell);

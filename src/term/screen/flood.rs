@@ -47,7 +47,7 @@ impl ShelvedRow {
     pub fn cell(&self, x: u16) -> Cell<'_> {
         let cells = self.cells.get_or_init(|| {
             let mut cells = Vec::new();
-            self.line.each_cell(|_, cell| {
+            self.line.borrowed().each_cell(|_, cell| {
                 cells.push((cell.text.into(), cell.width, cell.pen.clone()));
                 if cell.width == 2 {
                     cells.push((Box::default(), 0, cell.pen.clone()));
@@ -93,7 +93,7 @@ impl Screen {
     pub(super) fn unshelve(&mut self) {
         self.shelf.streak = 0;
         for (y, row) in (0..).zip(std::mem::take(&mut self.shelf.rows)) {
-            self.unpack(y, &row.line);
+            self.unpack(y, row.line.borrowed());
         }
     }
 
@@ -174,7 +174,7 @@ impl Screen {
 
     fn shelve(&mut self, line: Line) {
         if let Some(top) = self.shelf.rows.pop_front() {
-            self.history.push(top.line);
+            self.history.push(top.line.borrowed());
         }
         self.shelf.rows.push_back(line.into());
         self.damage.all();

@@ -150,7 +150,7 @@ impl Screen {
 #[derive(Default)]
 pub struct Damage {
     pub version: u64,
-    /// Rows touched in this turn.
+    /// Rows touched in this share of output.
     pub work: u64,
     rows: Vec<u64>,
     all: u64,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Screen;
 use crate::term::Cell;
-use crate::term::history::{Line, Place};
+use crate::term::history::{LineRef, Place, Rows, TextCopy};
 
 impl Screen {
     /// The numbers of the rows that can be scrolled to. The alternate screen has no history.
@@ -79,15 +79,41 @@ impl Screen {
         text
     }
 
+    /// Appends a row's text, with a space for each gap.
+    pub fn write_text(&self, row: u64, out: &mut String) {
+        match self.packed(row) {
+            Some(line) => _ = line.write_text(out),
+            None => self.each_cell(row, |_, cell| {
+                out.push_str(if cell.text.is_empty() { " " } else { cell.text });
+            }),
+        }
+    }
+
+    pub fn copy_text(&self) -> TextCopy {
+        let mut screen = Rows::default();
+        for y in 0..self.size.rows {
+            match self.shelf.row(y) {
+                Some(row) => screen.push(row.line.borrowed()),
+                None => screen.push(self.pack(y).borrowed()),
+            }
+        }
+        self.history.copy_with(screen, self.parked.is_none())
+    }
+
+    /// Whether [`rows`](Self::rows) is yet to grow at its start, as history is rewrapped.
+    pub fn awaits_older_rows(&self) -> bool {
+        self.parked.is_none() && self.history.is_rewrapping()
+    }
+
     fn screen_row(&self, row: u64) -> Option<u16> {
         u16::try_from(row.checked_sub(self.top())?)
             .ok()
             .filter(|&y| y < self.size.rows)
     }
 
-    fn packed(&self, row: u64) -> Option<&Line> {
+    fn packed(&self, row: u64) -> Option<LineRef<'_>> {
         self.history
             .get(row)
-            .or_else(|| Some(&self.shelf.row(self.screen_row(row)?)?.line))
+            .or_else(|| Some(self.shelf.row(self.screen_row(row)?)?.line.borrowed()))
     }
 }

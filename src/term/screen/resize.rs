@@ -3,7 +3,7 @@
 
 use super::{Grid, Screen};
 use crate::term::Size;
-use crate::term::history::{Line, Place};
+use crate::term::history::{Line, LineRef, Place};
 
 impl Screen {
     pub fn resize(&mut self, size: Size) {
@@ -21,7 +21,7 @@ impl Screen {
             let saved = &self.page.saved;
             (self.page.saved.x, self.page.saved.y) = self.reflow(old, saved.x, saved.y);
             self.parked = Some(std::mem::replace(&mut self.page, alternate));
-            self.fill(&lines);
+            self.fill(lines.iter().map(Line::borrowed));
         } else {
             (self.head.x, self.head.y) = self.reflow(old, self.head.x, self.head.y);
         }
@@ -45,13 +45,16 @@ impl Screen {
                 x,
             },
         ];
+        let rewraps = old.cols != self.size.cols;
         for y in 0..=last {
-            let line = self.pack(y);
-            self.history.append(line);
+            let mut line = self.pack(y);
+            line.wrapped &= !(rewraps && y == last);
+            self.history.append(line.borrowed());
         }
-        if old.cols != self.size.cols {
+        if rewraps {
             self.history.rewrap(self.size.cols, &mut places);
         }
+        self.history.rewrap_at_least(self.size.rows);
         let [top, cursor] = places;
         // A full screen stays full, from history; a cleared one keeps its top.
         let least_top = if last + 1 == old.rows {
@@ -67,11 +70,11 @@ impl Screen {
             .min(cursor.row);
         let lines = self.history.split_off(top);
         self.history.trim();
-        self.fill(&lines);
+        self.fill(lines.iter());
         (cursor.x.min(self.size.cols), (cursor.row - top) as u16)
     }
 
-    fn fill(&mut self, lines: &[Line]) {
+    fn fill<'a>(&mut self, lines: impl Iterator<Item = LineRef<'a>>) {
         self.page.grid = Grid::new(self.size);
         for (y, line) in (0..self.size.rows).zip(lines) {
             self.unpack(y, line);

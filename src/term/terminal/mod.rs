@@ -3,19 +3,19 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::frame::Frame;
-use super::history::{History, Place};
+use super::history::{History, Place, TextCopy};
 use super::scanner::Scanner;
 use super::screen::{Screen, frame_mark};
 use super::{Cell, Cursor, Event, Modes, Palette, Size};
 
-/// The cells that one turn may touch. A few bytes can clear or scroll a whole screen.
-const TURN_CELLS: u64 = 1_000_000;
+/// The cells that one share of output may touch. A few bytes can clear or scroll a whole screen.
+const SHARE_CELLS: u64 = 1_000_000;
 
 pub struct Terminal {
     pub(super) screen: Screen,
     scanner: Scanner,
     frame: Option<Frame>,
-    /// What earlier turns did not get to: the rest of a frame, and the output after it.
+    /// What earlier shares did not get to: the rest of a frame, and the output after it.
     released: Vec<u8>,
     unscanned: Vec<u8>,
     /// The server has stopped waiting for the rest of a sequence.
@@ -46,14 +46,14 @@ impl Terminal {
 
     /// Takes the program's output. The bytes of an open frame are held back; queries never are.
     pub fn feed(&mut self, bytes: &[u8]) {
-        self.take_turn(bytes);
+        self.feed_bounded(bytes);
         while self.is_behind() {
-            self.take_turn(&[]);
+            self.feed_bounded(&[]);
         }
     }
 
-    /// Like `feed`, but stops after a bounded amount of work and keeps the rest for later turns.
-    pub fn take_turn(&mut self, bytes: &[u8]) {
+    /// Like `feed`, but stops after a bounded amount of work and keeps the rest for later calls.
+    pub fn feed_bounded(&mut self, bytes: &[u8]) {
         self.gave_up &= bytes.is_empty();
         self.screen.damage.work = 0;
         let mut kept = std::mem::take(&mut self.unscanned);
@@ -79,7 +79,11 @@ impl Terminal {
         });
     }
 
-    /// Whether output is left from an earlier turn.
+    pub fn take_turn(&mut self, bytes: &[u8]) {
+        self.feed_bounded(bytes);
+    }
+
+    /// Whether output is left from an earlier call.
     pub fn is_behind(&self) -> bool {
         !(self.unscanned.is_empty() && self.released.is_empty())
     }
@@ -109,6 +113,8 @@ impl Terminal {
         std::mem::take(&mut self.screen.outbox.events).into()
     }
 
+    /// Of a long history only the newest rows are rewrapped at once. The rest are chores, and can
+    /// be scrolled to as those are done.
     pub fn resize(&mut self, size: Size) {
         if size.clamped() != self.size() {
             self.guarded(|terminal| {
@@ -117,6 +123,16 @@ impl Terminal {
                 terminal.screen.resize(size.clamped());
             });
         }
+    }
+
+    /// Whether history has rows left to rewrap or to free.
+    pub fn has_chores(&self) -> bool {
+        self.screen.history.has_chores()
+    }
+
+    /// Does about a millisecond of them. The screen stays as it is.
+    pub fn do_chores(&mut self) {
+        self.guarded(|terminal| terminal.screen.history.do_chores());
     }
 
     /// May leave a reply, for a program that asked to be told of a change.
@@ -160,19 +176,12 @@ impl Terminal {
                 .collect::<Vec<_>>()
                 .join("\n");
         }
-        let start = Place {
-            row: self.screen.history.first(),
-            x: 0,
-        };
-        let mut text = self.screen.text(
-            start,
-            Place {
-                row: self.screen.rows().end - 1,
-                x: u16::MAX,
-            },
-        );
-        text.truncate(text.trim_end_matches('\n').len());
-        text
+        self.copy_text().text()
+    }
+
+    /// What `text(true)` is made from, at little cost however long the history is.
+    pub fn copy_text(&self) -> TextCopy {
+        self.screen.copy_text()
     }
 
     /// Grows whenever the cells, the cursor or the modes change.
@@ -180,7 +189,7 @@ impl Terminal {
         self.screen.damage.version
     }
 
-    /// Acts on `bytes` up to their end, the next mark of a frame or the end of the turn.
+    /// Acts on `bytes` up to their end, the next mark of a frame or the end of the share.
     fn run(&mut self, bytes: &mut &[u8]) {
         while !self.is_spent() {
             if self.scanner.is_at_rest() {
@@ -198,7 +207,7 @@ impl Terminal {
     }
 
     fn is_spent(&self) -> bool {
-        self.screen.damage.work * u64::from(self.size().cols) > TURN_CELLS
+        self.screen.damage.work * u64::from(self.size().cols) > SHARE_CELLS
     }
 
     fn release(&mut self) {

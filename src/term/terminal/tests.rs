@@ -84,7 +84,7 @@ fn a_panic_costs_the_screen_and_nothing_else() {
 }
 
 #[test]
-fn costly_output_takes_many_turns_and_ends_on_the_same_screen() {
+fn costly_output_takes_many_shares_and_ends_on_the_same_screen() {
     let clears = "\x1b[41m\x1b[2J\x1b[42m\x1b[2J".repeat(300);
     for (open, close) in [("", ""), ("\x1b[?2026h", "\x1b[?2026l")] {
         let mut terminal = Terminal::new(
@@ -94,10 +94,10 @@ fn costly_output_takes_many_turns_and_ends_on_the_same_screen() {
             },
             0,
         );
-        terminal.take_turn(format!("{open}{clears}one{close} two").as_bytes());
+        terminal.feed_bounded(format!("{open}{clears}one{close} two").as_bytes());
         assert!(terminal.is_behind() && terminal.frame_open());
         assert_eq!(terminal.torn(), !open.is_empty());
-        terminal.take_turn(b" three");
+        terminal.feed_bounded(b" three");
         terminal.feed(b"");
         assert_eq!(terminal.row_text(0), "one two three");
         assert!(!terminal.frame_open());

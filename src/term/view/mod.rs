@@ -5,6 +5,7 @@ mod search;
 mod text;
 
 pub use caret::Motion;
+pub use search::Search;
 
 use super::Terminal;
 use super::history::Place;

@@ -5,7 +5,9 @@ use std::ops::Range;
 use crate::term::Terminal;
 use crate::term::history::Place;
 
-/// A word or a match is not followed further than this through a line that never ends.
+/// A word or a match is followed for about this many cells each way through a very long line.
+const REACH: u16 = 8192;
+/// The most rows that a motion looks through for a word.
 const MAX_ROWS: u64 = 1000;
 
 pub struct LineText {
@@ -14,16 +16,24 @@ pub struct LineText {
 }
 
 pub fn rows_of_line(t: &Terminal, row: u64) -> Range<u64> {
+    rows_within(t, row, usize::MAX)
+}
+
+/// The rows of the line that holds `row`, as far as they are in reach.
+pub fn rows_near(t: &Terminal, row: u64) -> Range<u64> {
+    rows_within(t, row, (REACH / t.size().cols).into())
+}
+
+fn rows_within(t: &Terminal, row: u64, reach: usize) -> Range<u64> {
     let goes_on = |row: &u64| t.screen.is_wrapped(*row);
-    let start = row - (0..row).rev().take_while(goes_on).count() as u64;
-    start..row + 1 + (row..).take_while(goes_on).count() as u64
+    let before = (0..row).rev().take(reach).take_while(goes_on).count();
+    let after = (row..).take(reach).take_while(goes_on).count();
+    row - before as u64..row + 1 + after as u64
 }
 
 impl LineText {
     pub fn at(t: &Terminal, row: u64) -> Self {
-        let line = rows_of_line(t, row);
-        let start = row - (row - line.start) % MAX_ROWS;
-        let rows = start..line.end.min(start + MAX_ROWS);
+        let rows = rows_near(t, row);
         let mut characters = Vec::new();
         for row in rows.clone() {
             t.screen.each_cell(row, |x, cell| {
@@ -68,11 +78,12 @@ fn is_word(c: char) -> bool {
     !(c.is_whitespace() || "\"'`()[]{}<>|,;".contains(c) || ('\u{2500}'..='\u{259f}').contains(&c))
 }
 
-/// The lines from the one that holds `row` to the oldest or the newest.
+/// The lines from the one that holds `row` towards the oldest or the newest.
 pub fn lines_from(t: &Terminal, row: u64, backwards: bool) -> impl Iterator<Item = LineText> {
     let mut next = Some(row);
     std::iter::from_fn(move || {
-        let line = LineText::at(t, next.filter(|row| t.screen.rows().contains(row))?);
+        let is_near = |next: &u64| t.screen.rows().contains(next) && next.abs_diff(row) <= MAX_ROWS;
+        let line = LineText::at(t, next.filter(is_near)?);
         next = if backwards {
             line.rows.start.checked_sub(1)
         } else {

@@ -1,0 +1,204 @@
+//! Numbered rows in shared blocks, so that a copy costs a pointer for each few hundred of them.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::line::{Line, LineRef};
+
+/// A block takes no more rows once it has this many, or this many bytes.
+const BLOCK_ROWS: usize = 512;
+const BLOCK_BYTES: usize = 30 << 10;
+/// What a row counts for against a limit, besides its bytes.
+const ROW_WEIGHT: usize = 24;
+
+#[derive(Clone, Copy)]
+struct Entry {
+    /// Where the row's bytes end, and the next row's begin.
+    end: u32,
+    width: u16,
+    wrapped: bool,
+}
+
+#[derive(Clone, Default)]
+struct Block {
+    bytes: Vec<u8>,
+    entries: Vec<Entry>,
+}
+
+impl Block {
+    fn offset(&self, index: usize) -> usize {
+        match index {
+            0 => 0,
+            _ => self.entries[index - 1].end as usize,
+        }
+    }
+
+    fn get(&self, index: usize) -> LineRef<'_> {
+        let entry = self.entries[index];
+        Line {
+            bytes: &self.bytes[self.offset(index)..entry.end as usize],
+            width: entry.width,
+            wrapped: entry.wrapped,
+        }
+    }
+}
+
+/// The rows of a block that are still held. There is at least one.
+#[derive(Clone)]
+struct Part {
+    block: Arc<Block>,
+    held: Range<usize>,
+    /// The number of the first of them.
+    first: u64,
+}
+
+impl Part {
+    fn is_full(&self) -> bool {
+        self.held.end >= BLOCK_ROWS || self.block.offset(self.held.end) >= BLOCK_BYTES
+    }
+
+    fn shrink(&mut self) {
+        if let Some(block) = Arc::get_mut(&mut self.block) {
+            block.bytes.shrink_to_fit();
+            block.entries.shrink_to_fit();
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Rows {
+    parts: VecDeque<Part>,
+    numbers: Range<u64>,
+    lines: usize,
+    weight: usize,
+}
+
+impl Rows {
+    pub fn starting_at(first: u64) -> Self {
+        Self {
+            numbers: first..first,
+            ..Self::default()
+        }
+    }
+
+    pub fn numbers(&self) -> Range<u64> {
+        self.numbers.clone()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.parts.is_empty()
+    }
+
+    /// How many rows end a line.
+    pub fn lines(&self) -> usize {
+        self.lines
+    }
+
+    /// Roughly the memory that the rows take.
+    pub fn weight(&self) -> usize {
+        self.weight
+    }
+
+    pub fn get(&self, row: u64) -> Option<LineRef<'_>> {
+        if !self.numbers.contains(&row) {
+            return None;
+        }
+        let part = &self.parts[self.parts.partition_point(|part| part.first <= row) - 1];
+        Some(
+            part.block
+                .get(part.held.start + (row - part.first) as usize),
+        )
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = LineRef<'_>> {
+        self.parts
+            .iter()
+            .flat_map(|part| part.held.clone().map(|index| part.block.get(index)))
+    }
+
+    pub fn push(&mut self, line: LineRef<'_>) {
+        if self.parts.back().is_none_or(Part::is_full) {
+            self.shrink_last();
+            self.parts.push_back(Part {
+                block: Arc::default(),
+                held: 0..0,
+                first: self.numbers.end,
+            });
+        }
+        let last = self.parts.len() - 1;
+        let part = &mut self.parts[last];
+        let block = Arc::make_mut(&mut part.block);
+        block.bytes.truncate(block.offset(part.held.end));
+        block.entries.truncate(part.held.end);
+        block.bytes.extend_from_slice(line.bytes);
+        block.entries.push(Entry {
+            end: block.bytes.len() as u32,
+            width: line.width,
+            wrapped: line.wrapped,
+        });
+        part.held.end += 1;
+        self.numbers.end += 1;
+        self.lines += usize::from(!line.wrapped);
+        self.weight += line.bytes.len() + ROW_WEIGHT;
+    }
+
+    pub fn drop_oldest(&mut self) {
+        let Some(part) = self.parts.front_mut() else {
+            return;
+        };
+        let line = part.block.get(part.held.start);
+        self.lines -= usize::from(!line.wrapped);
+        self.weight -= line.bytes.len() + ROW_WEIGHT;
+        self.numbers.start += 1;
+        part.first += 1;
+        part.held.start += 1;
+        if part.held.is_empty() {
+            self.parts.pop_front();
+        }
+    }
+
+    /// Takes out the rows from `row` on, which keep their numbers.
+    pub fn split_off(&mut self, row: u64) -> Self {
+        let row = row.clamp(self.numbers.start, self.numbers.end);
+        let mut newer = Self::starting_at(row);
+        newer.numbers.end = std::mem::replace(&mut self.numbers.end, row);
+        newer.parts = self
+            .parts
+            .split_off(self.parts.partition_point(|part| part.first < row));
+        if let Some(part) = self.parts.back_mut() {
+            let cut = part.held.start + (row - part.first) as usize;
+            if cut < part.held.end {
+                newer.parts.push_front(Part {
+                    block: Arc::clone(&part.block),
+                    held: cut..part.held.end,
+                    first: row,
+                });
+                part.held.end = cut;
+            }
+        }
+        newer.lines = newer.iter().filter(|line| !line.wrapped).count();
+        newer.weight = newer.iter().map(|line| line.bytes.len() + ROW_WEIGHT).sum();
+        self.lines -= newer.lines;
+        self.weight -= newer.weight;
+        newer
+    }
+
+    /// Puts rows in front, and numbers them to suit.
+    pub fn prepend(&mut self, mut older: Self) {
+        older.shrink_last();
+        self.lines += older.lines;
+        self.weight += older.weight;
+        for mut part in older.parts.into_iter().rev() {
+            self.numbers.start -= part.held.len() as u64;
+            part.first = self.numbers.start;
+            self.parts.push_front(part);
+        }
+    }
+
+    fn shrink_last(&mut self) {
+        if let Some(part) = self.parts.back_mut() {
+            part.shrink();
+        }
+    }
+}
