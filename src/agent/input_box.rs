@@ -25,6 +25,23 @@ pub struct Draft {
     pub after_caret: String,
     /// Whether it is tall enough that its start may have scrolled away.
     pub tall: bool,
+    /// Why it is a draft, if the box itself looks empty.
+    pub unseen: Option<Unseen>,
+}
+
+/// The ways in which an agent has a draft that its box does not show.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unseen {
+    /// The agent puts it back in the box after the next prompt.
+    Stashed,
+    /// It is on its way into the box.
+    Arriving,
+    /// It shows outside the box, and goes with the next prompt.
+    Attached,
+    /// It is in the box, and is blank or passes for the placeholder.
+    LooksEmpty,
+    /// It left the box on a key that is not known to submit or delete.
+    Vanished,
 }
 
 impl InputBox {
@@ -45,6 +62,8 @@ pub struct Found {
     /// With the borders.
     pub rows: Range<u16>,
     pub input: InputBox,
+    /// The words in a box that is read as empty.
+    pub hint: String,
 }
 
 pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<Found> {
@@ -192,7 +211,12 @@ impl<'a> Finder<'a> {
         );
         let lines: Vec<Line> = text.map(|y| self.line(y)).collect();
         let input = self.read(&lines, caret_line, scrolled)?;
+        let hint = match input {
+            InputBox::Empty => lines[0].text().to_owned(),
+            _ => String::new(),
+        };
         Some(Found {
+            hint,
             rows: top..end + u16::from(shape.bottom.is_some()),
             input,
         })
@@ -276,6 +300,7 @@ impl<'a> Finder<'a> {
             before_caret: before.join("\n"),
             after_caret: if hint { String::new() } else { after_caret },
             tall: scrolled || lines.len() > 1,
+            unseen: None,
         }))
     }
 

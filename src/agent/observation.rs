@@ -14,6 +14,8 @@ pub struct Observation {
     /// Since when the status has held. The statuses that mean waiting count as one.
     pub since: Instant,
     pub input: InputBox,
+    /// The words in a box that is read as empty.
+    pub hint: String,
     /// The names on the chosen row of the command popup.
     pub chosen: Vec<String>,
     pub plan: Option<bool>,
@@ -44,6 +46,7 @@ impl Observation {
             profile,
             since: now,
             input: InputBox::Unrecognised,
+            hint: String::new(),
             chosen: Vec::new(),
             plan: None,
             mode: None,

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 
-use super::{Observation, Profile, Signal, Tracker, Typed};
+use super::{Observation, Profile, Signal, StopKey, Tracker, Typed};
 use crate::config::read_text;
 use crate::protocol::{InputState, Outcome, Status};
 use crate::term::{Size, Terminal};
@@ -159,7 +159,7 @@ pub fn replay(profile: &Rc<Profile>, label: &Label, start: Instant) -> Result<Re
         }
         if let Some(key) = &moment.key {
             let typed = match key {
-                RecordedKey::Stop => Typed::Abort,
+                RecordedKey::Stop => Typed::Abort(StopKey::Esc),
                 RecordedKey::Enter => Typed::Enter,
                 RecordedKey::Other => Typed::Other,
             };

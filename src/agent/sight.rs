@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::facts::Facts;
 use super::grid::Row;
-use super::input_box::{self, Draft, InputBox};
-use super::profile::{Place, Profile, Sign};
+use super::input_box::{self, Draft, InputBox, Unseen};
+use super::profile::{BoxShape, Place, Profile, Sign};
 use crate::protocol::{Button, Outcome, Status};
 use crate::term::Terminal;
 
@@ -14,6 +14,8 @@ const DEFAULT_REACH: u16 = 6;
 #[derive(Default)]
 pub struct Sight {
     pub input: InputBox,
+    /// The words in a box that is read as empty.
+    pub hint: String,
     /// The names on the popup's chosen row.
     pub chosen: Vec<String>,
     pub plan: Option<bool>,
@@ -41,12 +43,17 @@ pub fn look(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Sight 
     if found.is_some() && shape.unless.iter().any(|sign| screen.shows(sign)) {
         screen.frame = None;
     }
+    let mut sight = Sight::default();
     let input = match found.filter(|_| screen.frame.is_some()) {
-        Some(found)
-            if found.input == InputBox::Empty
-                && shape.blank_draft.iter().any(|sign| screen.shows(sign)) =>
-        {
-            InputBox::Draft(Draft::default())
+        Some(found) if found.input == InputBox::Empty => {
+            sight.hint = found.hint;
+            match screen.unseen_draft(shape) {
+                None => InputBox::Empty,
+                unseen => InputBox::Draft(Draft {
+                    unseen,
+                    ..Draft::default()
+                }),
+            }
         }
         Some(found) => found.input,
         None if shape
@@ -58,7 +65,6 @@ pub fn look(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Sight 
         }
         None => InputBox::Unrecognised,
     };
-    let mut sight = Sight::default();
     for rule in &profile.status.screen {
         let Some(groups) = screen.find(&rule.sign) else {
             continue;
@@ -118,6 +124,19 @@ struct Screen<'a> {
 }
 
 impl Screen<'_> {
+    fn unseen_draft(&self, shape: &BoxShape) -> Option<Unseen> {
+        let kinds = [
+            (Unseen::Arriving, &shape.arriving),
+            (Unseen::Stashed, &shape.stashed),
+            (Unseen::Attached, &shape.attached),
+            (Unseen::LooksEmpty, &shape.blank_draft),
+        ];
+        kinds
+            .into_iter()
+            .find(|(_, signs)| signs.iter().any(|sign| self.shows(sign)))
+            .map(|(kind, _)| kind)
+    }
+
     fn shows(&self, sign: &Sign) -> bool {
         self.find(sign).is_some()
     }

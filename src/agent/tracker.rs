@@ -151,7 +151,7 @@ impl Tracker {
         // With a picker or a popup open, the key closes that.
         let closes_something = !self.seen.status.asks()
             && (self.seen.input == InputBox::Dialog || !self.seen.chosen.is_empty());
-        if *typed == Typed::Abort && !closes_something {
+        if typed.is_abort() && !closes_something {
             self.turns.stop_key();
         }
     }
@@ -239,6 +239,7 @@ impl Tracker {
             input if input.is_focused() && !self.seen.bracketed_paste => InputBox::Unrecognised,
             input => input,
         };
+        self.seen.hint = sight.hint;
         self.seen.chosen = sight.chosen;
         self.note_mode(sight.plan, sight.mode, now);
         self.seen.rejections = sight.rejections;

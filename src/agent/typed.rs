@@ -1,6 +1,7 @@
 //! What a key, a paste or a click of the person's means to an agent's box.
 
-use crate::term::{self, Code, Input, Key, Modes, MouseKind};
+use super::Edit;
+use crate::term::{self, Code, Input, Key, Modes, Mods, MouseKind};
 
 /// The person's input, by what it means to the gate.
 #[derive(Clone, Debug, PartialEq)]
@@ -9,8 +10,14 @@ pub enum Typed {
     Text(String),
     Enter,
     Backspace,
-    /// Esc or Ctrl+C.
-    Abort,
+    /// A key that moves the caret or deletes, and the bytes that the agent gets for it.
+    Edit(Edit, Vec<u8>),
+    /// A key after which the box shows all that is left of the draft: undo, yank, completion,
+    /// the next prompt in the history, and the other ways to submit.
+    Rewrite,
+    /// A key that has another program fill the box, from the clipboard or an editor.
+    Fetch,
+    Abort(StopKey),
     /// A key that brings back the last prompt, which is now the cue.
     Recall,
     /// Any other key, or a click.
@@ -19,9 +26,24 @@ pub enum Typed {
     Passive,
 }
 
+impl Typed {
+    pub fn is_abort(&self) -> bool {
+        matches!(self, Self::Abort(_))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum StopKey {
+    Esc,
+    CtrlC,
+}
+
 pub fn classify(input: &Input, modes: &Modes) -> Typed {
     match input {
-        Input::Key(key) if !key.release => classify_key(key),
+        Input::Key(key) if !key.release => match edit_of(key) {
+            Some(edit) => Typed::Edit(edit, term::encode(input, modes)),
+            None => classify_key(key),
+        },
         Input::Paste(text) => {
             let lines = text.replace("\r\n", "\n").replace('\r', "\n");
             Typed::Text(lines.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), ""))
@@ -42,11 +64,39 @@ fn classify_key(key: &Key) -> Typed {
         (Code::Char('j'), _) if mods.ctrl => Typed::Text("\n".into()),
         (Code::Enter, _) if !mods.ctrl => Typed::Enter,
         (Code::Backspace, _) if !mods.ctrl && !mods.alt => Typed::Backspace,
-        (Code::Esc, _) => Typed::Abort,
-        (Code::Char('c'), _) if mods.ctrl => Typed::Abort,
+        (Code::Esc, _) => Typed::Abort(StopKey::Esc),
+        (Code::Char('c'), _) if mods.ctrl => Typed::Abort(StopKey::CtrlC),
         (Code::Up, _) => Typed::Recall,
         (Code::Char('p'), _) if mods.ctrl => Typed::Recall,
         (Code::Char(_), Some(typed)) => Typed::Text(typed.into()),
+        (Code::Char('h'), _) if mods.ctrl && !mods.alt => Typed::Backspace,
+        (Code::Char('v'), _) => Typed::Fetch,
+        (Code::Char('g'), _) if mods.ctrl => Typed::Fetch,
+        (Code::Enter | Code::Tab | Code::Down | Code::F(7), _) => Typed::Rewrite,
+        (Code::Char('d' | 'n' | 'y' | '_' | '-' | '/' | '7'), _) if mods.ctrl => Typed::Rewrite,
+        (Code::Char('z' | 'Z'), _) if mods.alt => Typed::Rewrite,
         _ => Typed::Other,
     }
+}
+
+/// Ctrl+B and Ctrl+D are left out, since agents also use them to background a task and to exit.
+fn edit_of(key: &Key) -> Option<Edit> {
+    Some(match (key.code, key.mods) {
+        (Code::Left, Mods::NONE) => Edit::Left,
+        (Code::Right, Mods::NONE) | (Code::Char('f'), Mods::CTRL) => Edit::Right,
+        (Code::Home, Mods::NONE) | (Code::Char('a'), Mods::CTRL) => Edit::Home,
+        (Code::End, Mods::NONE) | (Code::Char('e'), Mods::CTRL) => Edit::End,
+        (Code::Left, Mods::CTRL | Mods::ALT) | (Code::Char('b'), Mods::ALT) => Edit::WordLeft,
+        (Code::Right, Mods::CTRL | Mods::ALT) | (Code::Char('f'), Mods::ALT) => Edit::WordRight,
+        (Code::Delete, Mods::NONE) => Edit::Delete,
+        (Code::Backspace, Mods::CTRL | Mods::ALT) | (Code::Char('w'), Mods::CTRL) => {
+            Edit::DeleteWordLeft
+        }
+        (Code::Delete, Mods::CTRL | Mods::ALT) | (Code::Char('d'), Mods::ALT) => {
+            Edit::DeleteWordRight
+        }
+        (Code::Char('u'), Mods::CTRL) => Edit::DeleteToHome,
+        (Code::Char('k'), Mods::CTRL) => Edit::DeleteToEnd,
+        _ => return None,
+    })
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::sent::Sent;
 use super::{Gate, Look, Presence};
-use crate::agent::InputBox;
+use crate::agent::{Draft, InputBox, Unseen};
 use crate::protocol::{Reason, Status};
 
 /// Agents report that they wait for up to 50 ms between queued turns.
@@ -57,7 +57,7 @@ impl Gate {
             self.queue_check(look),
             process_check(look),
             status_check(look),
-            box_check(look),
+            box_check(look, self.typing.unseen(look)),
             self.keys_check(look),
         ]
     }
@@ -185,8 +185,47 @@ fn status_check(look: Look) -> Check {
     }
 }
 
-fn box_check(look: Look) -> Check {
+/// The bar shows only the detail, so each names its way out.
+fn unseen_draft(unseen: Unseen) -> (&'static str, &'static str, &'static str) {
+    match unseen {
+        Unseen::Stashed => (
+            "the agent says that a draft is stashed",
+            "waits until your stashed draft is sent or cleared",
+            "bring the draft back, then send or clear it",
+        ),
+        Unseen::Arriving => (
+            "a paste or an editor's text is on its way",
+            "waits for your paste",
+            "wait for it, then send or clear it",
+        ),
+        Unseen::Attached => (
+            "an attachment shows outside the box",
+            "waits until your attachment is sent or removed",
+            "send or remove the attachment",
+        ),
+        Unseen::LooksEmpty => (
+            "the box holds spaces, or words that pass for its placeholder",
+            "waits for a draft that looks empty: press End, and delete it",
+            "press End in the agent, then send or clear the draft",
+        ),
+        Unseen::Vanished => (
+            "a draft left the box on a key that is not known to send or delete it",
+            "waits: is your draft put aside? If not, press End",
+            "bring the draft back, or press End in the agent if it is gone",
+        ),
+    }
+}
+
+/// `by_keys` is what the person's keys say of a box that looks empty.
+fn box_check(look: Look, by_keys: Option<Unseen>) -> Check {
     let check = |evidence| Check::holds("a finished frame shows its empty input box", evidence);
+    let unseen = match look.agent.input {
+        InputBox::Draft(Draft { unseen, .. }) => unseen,
+        _ => by_keys,
+    };
+    if let Some((evidence, detail, remedy)) = unseen.map(unseen_draft) {
+        return check(evidence).fails(Reason::Draft, detail, remedy);
+    }
     match look.agent.input {
         InputBox::Draft(_) => check("the box holds a draft").fails(Reason::Draft, "waits for your draft", "send or clear the draft"),
         InputBox::Dialog => check("a dialog or picker is open").fails(Reason::Dialog, "waits for the dialog to close", "answer or close it"),

@@ -53,7 +53,7 @@ impl Ending {
 
 pub enum Delivery {
     Pasted(Pasted),
-    Entered(Entered, Echo),
+    Entered(Box<Entered>, Echo),
     TakingBack(Clearing),
     Mode(ModeSwitch),
 }
@@ -133,7 +133,7 @@ impl Delivery {
                         .extend([Out::Enter(id.into()), Out::Write(b"\r".to_vec())]);
                     let (text, forced, blind) = (pasted.text.clone(), pasted.forced, pasted.blind);
                     *self = Self::Entered(
-                        Entered::new(text, agent.clone(), forced, blind),
+                        Box::new(Entered::new(text, agent.clone(), forced, blind)),
                         Echo::of_write(look),
                     );
                 }
@@ -147,7 +147,7 @@ impl Delivery {
                 echo.observe(look, out);
                 let (state, detail) = entered.step(echo, look, out)?;
                 return Some(Ending {
-                    entered: Some(Box::new(entered.clone())),
+                    entered: Some(entered.clone()),
                     ..Ending::new(state, detail)
                 });
             }

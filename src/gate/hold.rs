@@ -7,7 +7,7 @@ use super::delivery::Ending;
 use super::echo::Echo;
 use super::receipt::Entered;
 use super::{Look, Out, Outbox};
-use crate::agent::{CueText, InputBox, Typed};
+use crate::agent::{CueText, InputBox, Line, Typed};
 use crate::protocol::Status;
 
 /// A command may still open a picker this long after its receipt.
@@ -18,8 +18,12 @@ const PAUSE: Duration = Duration::from_secs(1);
 const UNNOTICED: Duration = Duration::from_millis(1500);
 /// An agent that reads keys in a burst takes them for a paste, and an Enter this soon after for a newline.
 const BURST: Duration = Duration::from_millis(160);
+/// An editing key draws nothing at either end of the text, so it counts as taken after this long.
+const UNDRAWN: Duration = Duration::from_millis(250);
 /// How long held input waits for a box that can take it.
 const PATIENCE: Duration = Duration::from_millis(1500);
+
+const ENTER_DROPPED: &str = "your Enter was dropped; check your text, then press it again";
 
 #[derive(Default)]
 enum Stage {
@@ -96,7 +100,7 @@ impl Hold {
         match (typed, self.held.back_mut()) {
             (Typed::Passive, _) => {}
             // An interrupt cannot wait.
-            (Typed::Abort, _) => {
+            (Typed::Abort(_), _) => {
                 self.interrupt();
                 return true;
             }
@@ -104,7 +108,7 @@ impl Hold {
             (Typed::Text(more), Some(Typed::Text(text))) => text.push_str(more),
             (Typed::Backspace, Some(Typed::Text(text))) if !text.is_empty() => drop(text.pop()),
             (Typed::Text(_), _) => self.held.push_back(typed.clone()),
-            (Typed::Enter | Typed::Backspace, _) if self.mid_sentence => {
+            (Typed::Enter | Typed::Backspace | Typed::Edit(..), _) if self.mid_sentence => {
                 self.held.push_back(typed.clone())
             }
             _ => {
@@ -146,11 +150,18 @@ impl Hold {
             return true;
         }
         let passes = match typed {
-            Typed::Recall if !self.mid_sentence => {
+            // From a draft's first row too, Up goes on into the history.
+            Typed::Recall => {
                 self.dropped += 1;
+                self.spoiled |= self.mid_sentence;
                 out.items.push(Out::Notice(
                     "Up was dropped: just after a cue, it would have brought that cue back".into(),
                 ));
+                false
+            }
+            Typed::Enter if std::mem::take(&mut self.spoiled) => {
+                out.items.push(Out::Notice(ENTER_DROPPED.into()));
+                self.dropped = 0;
                 false
             }
             Typed::Enter if self.mid_sentence && self.given.is_some() => {
@@ -238,9 +249,17 @@ impl Hold {
         match &piece {
             Typed::Text(text) => out.paste(text),
             Typed::Enter => out.items.push(Out::Write(b"\r".to_vec())),
+            // On an empty box the arrows open other views, or accept a suggestion.
+            Typed::Edit(..) if agent.input == InputBox::Empty => {
+                self.dropped += 1;
+                out.reached(now + super::RECHECK, now);
+                return None;
+            }
+            Typed::Edit(_, bytes) => out.items.push(Out::Write(bytes.clone())),
             _ => out.items.push(Out::Write(vec![0x7f])),
         }
-        let raw = self.given.as_ref().is_some_and(|given| given.raw) && piece == Typed::Backspace;
+        let edits = matches!(piece, Typed::Backspace | Typed::Edit(..));
+        let raw = edits && self.given.as_ref().is_some_and(|given| given.raw);
         self.given = Some(Given {
             what: piece.clone(),
             echo: Echo::of_write(look),
@@ -274,7 +293,12 @@ impl Hold {
         else {
             return *input == InputBox::Empty;
         };
-        let Some(drawn) = given.echo.drawn else {
+        let edits = matches!(given.what, Typed::Backspace | Typed::Edit(..));
+        let undrawn = given
+            .echo
+            .read
+            .filter(|read| edits && out.reached(*read + UNDRAWN, look.now));
+        let Some(drawn) = given.echo.drawn.or(undrawn) else {
             return false;
         };
         let text = CueText::typed(
@@ -302,13 +326,18 @@ impl Hold {
 
     fn park(&mut self, out: &mut Outbox) {
         let before = self.parked.len();
+        let mut line = Line::default();
         for piece in self.held.drain(..) {
             match piece {
-                Typed::Text(text) => self.parked.push_str(&text),
-                Typed::Enter if self.parked.len() > before => self.parked.push('\n'),
-                _ => self.dropped += 1,
+                Typed::Text(text) => line.insert(&text),
+                Typed::Enter if line.is_empty() => self.dropped_enter = true,
+                _ if line.is_empty() => self.dropped += 1,
+                Typed::Enter => self.parked += &(std::mem::take(&mut line).text() + "\n"),
+                Typed::Edit(edit, _) => line.edit(edit),
+                _ => line.backspace(),
             }
         }
+        self.parked += &line.text();
         if self.parked.len() > before {
             out.items.push(Out::Notice(
                 "what you typed meanwhile is kept in the bar".into(),
@@ -319,9 +348,9 @@ impl Hold {
     fn finish(&mut self, now: Instant, out: &mut Outbox) {
         self.spoiled = false;
         match std::mem::take(&mut self.dropped) {
-            _ if std::mem::take(&mut self.dropped_enter) => out.items.push(Out::Notice(
-                "your Enter was dropped, since editing keys were; check your text".into(),
-            )),
+            _ if std::mem::take(&mut self.dropped_enter) => {
+                out.items.push(Out::Notice(ENTER_DROPPED.into()))
+            }
             0 => {}
             1 => out.items.push(Out::Notice(
                 "a key that you pressed during the delivery was dropped".into(),

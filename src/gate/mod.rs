@@ -5,6 +5,7 @@ mod conditions;
 mod delivery;
 mod echo;
 mod hold;
+mod ledger;
 mod mode;
 mod pause;
 mod ports;
@@ -160,7 +161,7 @@ impl Gate {
 
     /// Takes the person's input, and says whether it may be written to the pane now.
     pub fn person(&mut self, typed: &Typed, look: Look) -> bool {
-        if *typed == Typed::Abort {
+        if typed.is_abort() {
             if let Some((_, delivery)) = &mut self.flight
                 && delivery.abort("you pressed Esc or Ctrl+C before its Enter")
             {
@@ -286,6 +287,7 @@ impl Gate {
         let unsure = agent.guessed || agent.status.waits() && agent.input == InputBox::Unrecognised;
         ready
             && unsure
+            && self.typing.unseen(look).is_none()
             && matches!(agent.input, InputBox::Empty | InputBox::Unrecognised)
             && look.process.presence == Presence::Foreground
             && !look.process.unread

@@ -103,10 +103,10 @@ impl Sent {
     /// may be their own and not this cue's.
     pub fn key(&mut self, typed: &Typed, look: Look) -> bool {
         let input = &look.agent.input;
-        self.untouched &= *typed == Typed::Abort;
+        self.untouched &= typed.is_abort();
         if matches!(self.picker, Picker::Open | Picker::Escaped(_)) && !input.is_focused() {
             self.picker = match typed {
-                Typed::Abort => Picker::Escaped(look.now),
+                Typed::Abort(_) => Picker::Escaped(look.now),
                 _ => Picker::Open,
             };
         }

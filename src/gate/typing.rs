@@ -1,14 +1,17 @@
-//! When the person's last key stops counting as typing.
+//! When the person's last key stops counting as typing, and what their keys have left with the agent.
 
 use std::time::{Duration, Instant};
 
 use super::echo::Echo;
+use super::ledger::Ledger;
 use super::{Look, Outbox, RECHECK, Typed};
-use crate::agent::InputBox;
+use crate::agent::{InputBox, Unseen};
 
 const PAUSE: Duration = Duration::from_millis(500);
 /// Up fills an empty box, or draws nothing if there is no history.
 const RECALL: Duration = Duration::from_secs(3);
+/// How long the clipboard or an editor may take to fill an empty box, if the agent shows no sign.
+const FETCH: Duration = Duration::from_secs(5);
 /// With no cue waiting, an unread key is looked at ever more rarely, and not after this long.
 const FOLLOW_FOR: Duration = Duration::from_secs(2);
 
@@ -24,10 +27,18 @@ pub struct Typing {
     /// The last key, while it is not yet read or not yet drawn.
     pending: Option<(Echo, Draws)>,
     last: Option<Instant>,
+    /// When a key asked another program to fill the box, until the box changes.
+    fetch: Option<Instant>,
+    ledger: Ledger,
 }
 
 impl Typing {
     pub fn key(&mut self, typed: &Typed, look: Look) {
+        self.reconcile(look);
+        self.ledger.key(typed, look.agent);
+        if *typed == Typed::Fetch {
+            self.fetch = Some(look.now);
+        }
         let draws = match typed {
             Typed::Text(_) => Draws::Surely,
             Typed::Enter if matches!(look.agent.input, InputBox::Draft(_)) => Draws::Surely,
@@ -41,6 +52,42 @@ impl Typing {
     }
 
     pub fn observe(&mut self, look: Look, out: &mut Outbox) {
+        self.follow_key(look, out);
+        self.follow_fetch(look, out);
+        self.reconcile(look);
+    }
+
+    /// The draft that the person's keys tell of, while the box looks empty.
+    pub fn unseen(&self, look: Look) -> Option<Unseen> {
+        match self.fetch {
+            Some(_) => Some(Unseen::Arriving),
+            None if self.is_settled(look) => self.ledger.unseen(look.agent),
+            None => None,
+        }
+    }
+
+    fn is_settled(&self, look: Look) -> bool {
+        self.settled_at(look.now).is_some_and(|at| at <= look.now)
+    }
+
+    fn reconcile(&mut self, look: Look) {
+        if self.is_settled(look) && look.process.in_step() {
+            self.ledger.reconcile(look.agent);
+        }
+    }
+
+    fn follow_fetch(&mut self, look: Look, out: &mut Outbox) {
+        let Some(asked) = &mut self.fetch else {
+            return;
+        };
+        if look.process.stalled() {
+            *asked = look.now;
+        } else if look.agent.input != InputBox::Empty || out.reached(*asked + FETCH, look.now) {
+            self.fetch = None;
+        }
+    }
+
+    fn follow_key(&mut self, look: Look, out: &mut Outbox) {
         let Some((echo, draws)) = &mut self.pending else {
             return;
         };

@@ -11,8 +11,8 @@ fn cue(name: &str, text: &str) -> Result<CueText, String> {
 fn showing(text: &str) -> InputBox {
     InputBox::Draft(Draft {
         before_caret: text.into(),
-        after_caret: String::new(),
         tall: text.contains('\n'),
+        ..Draft::default()
     })
 }
 
@@ -101,7 +101,7 @@ fn a_cue_is_known_with_vims_caret_on_its_last_letter() {
         let draft = Draft {
             before_caret: before.into(),
             after_caret: after.into(),
-            tall: false,
+            ..Draft::default()
         };
         cue("aider", "run it")
             .unwrap()

@@ -41,6 +41,12 @@ pub struct BoxShape {
     pub unless: Vec<Sign>,
     /// Signs that a box which looks empty holds spaces.
     pub blank_draft: Vec<Sign>,
+    /// Signs of a draft that the agent keeps aside, and puts back after the next prompt.
+    pub stashed: Vec<Sign>,
+    /// Signs that a paste is on its way into the box.
+    pub arriving: Vec<Sign>,
+    /// Signs of attachments outside the box, which go with the next prompt.
+    pub attached: Vec<Sign>,
     /// Signs of a dialog or picker, looked for when there is no focused box.
     pub dialogs: Vec<Pattern>,
     /// The chosen row of the command popup, in each of its designs. One of the groups is the command's name.

@@ -1,7 +1,7 @@
 //! Each step of a delivery, going well and failing.
 
 use super::rig::Rig;
-use crate::agent::{InputBox, Payload};
+use crate::agent::{InputBox, Payload, StopKey};
 use crate::gate::{Cue, Presence, Typed};
 use crate::protocol::CueState::{Cancelled, Delivered, Failed, Unconfirmed};
 use crate::protocol::{Reason, Source, Status};
@@ -145,7 +145,7 @@ fn a_turn_that_begins_by_itself_takes_the_cue_back_and_queues_it_again() {
 fn esc_before_enter_takes_the_cue_back_and_is_not_passed_on() {
     let mut rig = Rig::new();
     rig.cue("hello");
-    rig.key(Typed::Abort);
+    rig.key(Typed::Abort(StopKey::Esc));
     assert_eq!(rig.agent.inbox.len(), 1);
     rig.run(1000);
     assert_eq!(
@@ -161,8 +161,8 @@ fn a_second_esc_frees_the_keyboard_from_an_agent_that_never_draws() {
     rig.agent.ignores_paste = true;
     rig.cue("hello");
     rig.run(1000);
-    rig.key(Typed::Abort);
-    rig.key(Typed::Abort);
+    rig.key(Typed::Abort(StopKey::Esc));
+    rig.key(Typed::Abort(StopKey::Esc));
     rig.types("x");
     rig.run(100);
     assert_eq!((rig.states(), &*rig.agent.draft), (vec![Failed], "x"));
@@ -301,7 +301,7 @@ fn cancelling_a_step_cancels_its_command_and_no_other_cue() {
         .enqueue(vec![step("test"), step("commit")])
         .unwrap();
     rig.cue("other");
-    rig.key(Typed::Abort);
+    rig.key(Typed::Abort(StopKey::Esc));
     rig.run(3000);
     assert_eq!(rig.reason(), Some(crate::protocol::Reason::Paused));
     rig.gate.resume();

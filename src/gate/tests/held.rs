@@ -1,7 +1,7 @@
 //! What becomes of keys that are pressed during a delivery and just after it.
 
-use super::rig::Rig;
-use crate::agent::Typed;
+use super::rig::{Rig, edit};
+use crate::agent::{Edit, StopKey, Typed};
 
 #[test]
 fn held_text_and_its_enter_follow_the_cue() {
@@ -113,9 +113,9 @@ fn held_text_never_follows_a_paste_that_was_given_up_on() {
     let mut rig = Rig::new();
     rig.agent.draws = false;
     rig.cue("the cue");
-    rig.key(Typed::Abort);
+    rig.key(Typed::Abort(StopKey::Esc));
     rig.types("hi\r");
-    rig.key(Typed::Abort);
+    rig.key(Typed::Abort(StopKey::Esc));
     rig.run(3000);
     rig.agent.draws = true;
     rig.run(3000);
@@ -126,7 +126,7 @@ fn held_text_never_follows_a_paste_that_was_given_up_on() {
 fn a_sentence_that_was_edited_or_interrupted_is_not_submitted() {
     for (before, key, after) in [
         ("all", Typed::Other, " list\r"),
-        ("all list\r", Typed::Abort, ""),
+        ("all list\r", Typed::Abort(StopKey::Esc), ""),
     ] {
         let mut rig = Rig::new();
         rig.cue("/plan");
@@ -158,4 +158,62 @@ fn a_new_key_cannot_overtake_held_text_that_is_not_yet_drawn() {
     rig.agent.draws = true;
     rig.run(100);
     assert_eq!(rig.agent.draft, "mine");
+}
+
+#[test]
+fn editing_keys_are_given_to_the_box_in_order_with_the_text() {
+    let mut rig = Rig::new();
+    rig.cue("the cue");
+    rig.types("xmne");
+    [Edit::Left, Edit::Left]
+        .map(edit)
+        .into_iter()
+        .for_each(|key| rig.key(key));
+    rig.types("i");
+    // The second Home draws nothing.
+    for key in [Edit::Home, Edit::Home, Edit::Delete, Edit::End] {
+        rig.key(edit(key));
+    }
+    rig.types(" too\r");
+    rig.run(3000);
+    assert_eq!(rig.agent.submitted, ["the cue", "mine too"]);
+    assert!(rig.notices.is_empty(), "{:?}", rig.notices);
+}
+
+#[test]
+fn text_that_stays_in_the_bar_has_its_edits() {
+    let mut rig = Rig::new();
+    rig.cue("/model");
+    rig.types("mnxe");
+    rig.key(edit(Edit::Left));
+    rig.key(Typed::Backspace);
+    rig.key(edit(Edit::Left));
+    rig.types("i\r");
+    rig.run(5000);
+    assert_eq!((rig.agent.answered, rig.gate.held()), (0, Some("mine\n")));
+}
+
+#[test]
+fn a_held_arrow_is_not_given_to_an_empty_box() {
+    let mut rig = Rig::new();
+    rig.cue("the cue");
+    rig.types("x");
+    rig.key(Typed::Backspace);
+    rig.key(edit(Edit::Left));
+    rig.run(3000);
+    assert_eq!(rig.written.len(), 2);
+}
+
+#[test]
+fn up_after_some_text_does_not_bring_back_the_cue_either() {
+    let mut rig = Rig::new();
+    rig.cue("the cue");
+    rig.run(500);
+    rig.types("x");
+    rig.run(50);
+    rig.key(Typed::Recall);
+    rig.key(Typed::Enter);
+    rig.run(3000);
+    assert_eq!(rig.agent.submitted, ["the cue"]);
+    assert_eq!(rig.agent.draft, "x");
 }

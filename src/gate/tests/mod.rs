@@ -6,3 +6,4 @@ mod held;
 mod outcomes;
 mod promises;
 mod rig;
+mod unseen;

@@ -1,7 +1,7 @@
 //! What the end of a turn means for the cues behind it.
 
 use super::rig::Rig;
-use crate::agent::{Payload, PromptFate, Typed};
+use crate::agent::{Payload, PromptFate, StopKey, Typed};
 use crate::gate::Cue;
 use crate::protocol::{CueState, Outcome, PauseReason, Source};
 
@@ -68,7 +68,7 @@ fn model_goes_after_an_interrupt_and_nothing_that_changes_the_work_does() {
     let mut rig = busy(&["second", "/clear", "/plan", "/model"]);
     rig.end_turn(Outcome::Interrupted, PromptFate::Accepted);
     rig.run(5000);
-    rig.key(Typed::Abort);
+    rig.key(Typed::Abort(StopKey::Esc));
     rig.run(5000);
     assert_eq!(rig.agent.submitted, ["first", "/model"]);
     assert_eq!(pause_reason(&rig), Some(PauseReason::Interrupted));
@@ -114,7 +114,7 @@ fn an_esc_that_comes_just_too_late_still_stops_the_queue() {
     let mut rig = busy(&["second"]);
     rig.end_turn(Outcome::Completed, PromptFate::Accepted);
     rig.run(50);
-    rig.key(Typed::Abort);
+    rig.key(Typed::Abort(StopKey::Esc));
     rig.run(5000);
     assert_eq!(rig.agent.submitted, ["first"]);
 }

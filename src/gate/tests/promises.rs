@@ -1,115 +1,196 @@
 //! Random interleavings of cues, typing, frames, reports and stalls, checked against the promises.
 
-use super::rig::Rig;
-use crate::agent::Typed;
+use std::time::Duration;
+
+use super::rig::{Rig, edit};
+use crate::agent::{Edit, Line, StopKey, Typed};
 use crate::protocol::{CueState, Status};
 
-const SEEDS: u64 = 500;
+const SEEDS: u64 = 1000;
+const EDITS: [Edit; 5] = [Edit::Left, Edit::Right, Edit::Home, Edit::End, Edit::Delete];
 
-/// Cues are digits and `/plan`, and the person types capitals, so each character shows whose it is.
-fn play(seed: u64) -> (Rig, String, Vec<String>) {
-    let mut random = fastrand::Rng::with_seed(seed);
-    let (mut rig, mut typed, mut cues) = (Rig::new(), String::new(), Vec::new());
-    for _ in 0..60 {
-        let healthy = rig.agent.reads && rig.agent.draws;
-        match random.u8(0..16) {
+/// Cues are digits and `/plan`, and the person types capitals, each once, so that each character
+/// shows whose it is.
+struct Play {
+    rig: Rig,
+    cues: Vec<String>,
+    typed: Vec<char>,
+    deletions: usize,
+    /// What the person's keys make in a box that gets them all, and no cues.
+    meant_prompts: Vec<String>,
+    meant_draft: Line,
+    cues_left_in_box: usize,
+}
+
+impl Play {
+    fn of(seed: u64) -> Self {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut play = Self {
+            rig: Rig::new(),
+            cues: Vec::new(),
+            typed: Vec::new(),
+            deletions: 0,
+            meant_prompts: Vec::new(),
+            meant_draft: Line::default(),
+            cues_left_in_box: 0,
+        };
+        let mut capitals = ('A'..='Z').chain('А'..='Я').chain('Α'..='Ρ');
+        for _ in 0..70 {
+            play.act(&mut random, capitals.next().unwrap());
+            play.rig
+                .run([0, 0, 10, 10, 30, 200, 700, 2000][random.usize(0..8)]);
+            play.clear_cue_left_in_box();
+        }
+        play.recover();
+        play.clear_cue_left_in_box();
+        while play.rig.gate.has_cues() {
+            play.press(Typed::Enter);
+            play.rig.gate.resume();
+            play.rig.run(20_000);
+        }
+        play
+    }
+
+    fn act(&mut self, random: &mut fastrand::Rng, capital: char) {
+        let rig = &mut self.rig;
+        let calm = rig.agent.reads && rig.agent.draws && rig.agent.inbox.is_empty();
+        // Later than this, Up is the person's own wish to run the cue again.
+        let just_entered = rig
+            .cue_entered
+            .is_some_and(|at| rig.now < at + Duration::from_millis(1500));
+        match random.u8(0..23) {
             0..=2 => {
-                cues.push(if random.u8(0..5) == 0 {
-                    "/plan".into()
-                } else {
-                    format!("{:04}", cues.len())
-                });
-                rig.cue(cues.last().unwrap());
+                let text = match random.u8(0..5) {
+                    0 => "/plan".into(),
+                    _ => format!("{:04}", self.cues.len()),
+                };
+                rig.cue(&text);
+                self.cues.push(text);
             }
-            3 | 4 if !rig.agent.dialog => {
-                typed.push(random.uppercase());
-                rig.types(&typed[typed.len() - 1..]);
-            }
-            5..=7 if !rig.agent.dialog => rig.key(Typed::Enter),
-            8 => rig.key(Typed::Other),
-            9 => (rig.agent.reads, rig.agent.draws) = (random.bool(), random.bool()),
-            10 | 11 => (rig.agent.reads, rig.agent.draws) = (true, true),
-            12 if healthy && rig.agent.inbox.is_empty() && rig.agent.turn == 0 => {
-                rig.begin_turn(200)
-            }
+            3..=6 => self.press(Typed::Text(capital.into())),
+            7..=9 => self.press(Typed::Enter),
+            10 => self.press(Typed::Other),
+            11 => self.press(Typed::Backspace),
+            12 | 13 => self.press(edit(EDITS[random.usize(..EDITS.len())])),
+            14 | 15 if rig.gate.is_delivering() || just_entered => self.press(Typed::Recall),
+            16 if rig.gate.is_delivering() => self.press(Typed::Abort(StopKey::Esc)),
+            17 => (rig.agent.reads, rig.agent.draws) = (random.bool(), random.bool()),
+            18 | 19 => (rig.agent.reads, rig.agent.draws) = (true, true),
+            20 if calm && rig.agent.turn == 0 => rig.begin_turn(200),
             // The one limit that stands: a dialog that opens while input is on its way.
-            13 if healthy && rig.agent.inbox.is_empty() && rig.seen.status == Status::Working => {
+            21 if calm && rig.seen.status == Status::Working => {
                 rig.report(Status::Approval);
                 rig.show(|agent| agent.dialog = true);
                 rig.run(random.u64(0..3000));
                 rig.show(|agent| agent.dialog = false);
                 rig.report(Status::Working);
             }
-            14 if rig.gate.is_delivering() && !rig.agent.dialog => rig.key(Typed::Abort),
+            22 => rig.gate.resume(),
             _ => {}
         }
-        rig.run([0, 0, 10, 10, 30, 200, 700, 2000][random.usize(0..8)]);
     }
-    (rig.agent.reads, rig.agent.draws) = (true, true);
-    (rig, typed, cues)
-}
 
-#[test]
-fn the_promises_hold_however_things_interleave() {
-    let mut delivered = 0;
-    for seed in 0..SEEDS {
-        let (mut rig, typed, cues) = play(seed);
-        rig.run(15_000);
-        // A cue that was given up on may be in the box. What the person then does with it is theirs.
-        if rig
-            .receipts
-            .iter()
-            .any(|cue| cue.detail.contains("still be in the box"))
-        {
-            assert_eq!(rig.agent.answered, 0, "seed {seed}");
-            continue;
+    fn press(&mut self, key: Typed) {
+        match &key {
+            Typed::Text(text) => {
+                self.typed.extend(text.chars());
+                self.meant_draft.insert(text);
+            }
+            Typed::Enter if !self.meant_draft.is_empty() => {
+                self.meant_prompts
+                    .push(std::mem::take(&mut self.meant_draft).text());
+            }
+            Typed::Backspace => self.meant_draft.backspace(),
+            Typed::Edit(edit, _) => self.meant_draft.edit(*edit),
+            _ => {}
         }
-        while rig.gate.has_cues() {
-            rig.key(Typed::Enter);
-            rig.gate.resume();
-            rig.run(20_000);
+        self.deletions += usize::from(matches!(
+            key,
+            Typed::Backspace | Typed::Edit(Edit::Delete, _)
+        ));
+        self.rig.key(key);
+    }
+
+    fn recover(&mut self) {
+        (self.rig.agent.reads, self.rig.agent.draws) = (true, true);
+        self.rig.run(15_000);
+    }
+
+    /// Told that a cue may still be in the box, the person waits for the agent and deletes it.
+    /// The gate must have neither submitted it nor added to it.
+    fn clear_cue_left_in_box(&mut self) {
+        let receipts = self.rig.receipts.iter();
+        let left = receipts
+            .filter(|cue| cue.detail.contains("still be in the box"))
+            .count();
+        if left > self.cues_left_in_box {
+            self.cues_left_in_box = left;
+            self.recover();
+            let draft = &self.rig.agent.draft;
+            assert!(!is_persons(draft), "{draft:?} is glued");
+            self.rig
+                .show(|agent| (agent.draft, agent.after_caret) = (String::new(), 0));
         }
-        let is_persons = |text: &str| text.contains(char::is_uppercase);
-        let everything = rig
-            .agent
+    }
+
+    /// Returns whether all of the person's Enters and text reached the box, so that the result
+    /// could be compared letter by letter.
+    fn check_typing(&self, seed: u64) -> bool {
+        let (agent, held) = (&self.rig.agent, self.rig.gate.held());
+        let prompts: Vec<String> = agent
             .submitted
             .iter()
-            .map(String::as_str)
-            .chain([&*rig.agent.draft, rig.gate.held().unwrap_or_default()]);
-        let mut arrived: Vec<char> = everything
-            .flat_map(str::chars)
-            .filter(char::is_ascii_uppercase)
+            .filter(|text| is_persons(text))
+            .cloned()
             .collect();
-        let mut expected: Vec<char> = typed.chars().collect();
-        if rig.gate.held().is_some() {
-            arrived.sort_unstable();
-            expected.sort_unstable();
+        let everything = format!(
+            "{}{}{}",
+            prompts.concat(),
+            agent.draft,
+            held.unwrap_or_default()
+        );
+        let arrivals = |c: &char| everything.matches(*c).count();
+        assert!(
+            self.typed.iter().all(|c| arrivals(c) <= 1),
+            "seed {seed}: typing was doubled"
+        );
+        let missing = self.typed.iter().filter(|c| arrivals(c) == 0).count();
+        assert!(missing <= self.deletions, "seed {seed}: typing was lost");
+
+        let told = |words| self.rig.notices.iter().any(|notice| notice.contains(words));
+        if told("kept in the bar") || told("Enter was dropped") {
+            return false;
         }
         assert_eq!(
-            arrived, expected,
-            "seed {seed}: typing was lost or reordered"
+            (&prompts, &agent.draft),
+            (&self.meant_prompts, &self.meant_draft.text()),
+            "seed {seed}: typing was changed, and the person was not told: {:?}",
+            self.rig.notices
         );
-        assert_eq!(rig.agent.answered, 0, "seed {seed}: a dialog was answered");
-        for prompt in &rig.agent.submitted {
+        true
+    }
+
+    /// Returns how many cues ran.
+    fn check_cues(&self, seed: u64) -> usize {
+        let submitted = &self.rig.agent.submitted;
+        for prompt in submitted {
             let whole = if is_persons(prompt) {
                 prompt.chars().all(|c| c.is_uppercase() || c == '\n')
             } else {
-                cues.contains(prompt)
+                self.cues.contains(prompt)
             };
             assert!(whole, "seed {seed}: {prompt:?} is glued");
         }
-        for (id, text) in (1..).zip(&cues).filter(|(_, text)| *text != "/plan") {
-            let runs = rig
-                .agent
-                .submitted
+        let mut ran = 0;
+        for (id, text) in (1..).zip(&self.cues).filter(|(_, text)| *text != "/plan") {
+            let runs = submitted.iter().filter(|prompt| *prompt == text).count();
+            let receipt = self
+                .rig
+                .receipts
                 .iter()
-                .filter(|prompt| *prompt == text)
-                .count();
-            let receipt = rig.receipts.iter().rfind(|cue| cue.id == id.to_string());
-            let allowed = match receipt
-                .unwrap_or_else(|| panic!("seed {seed}: cue {id} has no receipt"))
-                .state
-            {
+                .rfind(|cue| cue.id == id.to_string());
+            let receipt = receipt.unwrap_or_else(|| panic!("seed {seed}: cue {id} has no receipt"));
+            let allowed = match receipt.state {
                 CueState::Delivered => 1..=1,
                 CueState::Unconfirmed => 0..=1,
                 _ => 0..=0,
@@ -118,11 +199,39 @@ fn the_promises_hold_however_things_interleave() {
                 allowed.contains(&runs),
                 "seed {seed}: cue {id} ran {runs} times, with {receipt:?}"
             );
-            delivered += runs;
+            ran += runs;
         }
+        ran
     }
+}
+
+fn is_persons(text: &str) -> bool {
+    text.contains(char::is_uppercase)
+}
+
+#[test]
+fn the_promises_hold_however_things_interleave() {
+    let (mut ran, mut exact, mut left) = (0, 0, 0);
+    for seed in 0..SEEDS {
+        let play = Play::of(seed);
+        assert_eq!(
+            play.rig.agent.answered, 0,
+            "seed {seed}: a dialog was answered"
+        );
+        exact += u64::from(play.check_typing(seed));
+        ran += play.check_cues(seed) as u64;
+        left += u64::from(play.cues_left_in_box > 0);
+    }
+    println!(
+        "of {SEEDS} seeds, {exact} were compared exactly and {left} left a cue in the box; {ran} cues ran"
+    );
+    assert!(ran > 5 * SEEDS, "only {ran} cues ran");
     assert!(
-        delivered as u64 > 5 * SEEDS,
-        "only {delivered} cues were delivered"
+        exact > SEEDS / 2,
+        "only {exact} seeds were compared exactly"
+    );
+    assert!(
+        (1..SEEDS / 20).contains(&left),
+        "{left} seeds left a cue in the box"
     );
 }

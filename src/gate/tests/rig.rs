@@ -5,10 +5,10 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use crate::agent::Typed;
 use crate::agent::{
     Draft, EndedTurn, InputBox, Observation, Payload, Profile, Profiles, PromptFate,
 };
+use crate::agent::{Edit, Line, Typed};
 use crate::gate::{Cue, Gate, Look, Out, Presence, Process};
 use crate::protocol::{CueInfo, CueState, Outcome, Reason, Source, Status};
 
@@ -19,10 +19,26 @@ thread_local! {
     static PROFILE: Rc<Profile> = Profiles::load(Path::new("/nonexistent")).named("claude").unwrap();
 }
 
+const EDIT_KEYS: [(Edit, &str); 6] = [
+    (Edit::Left, "\x1b[D"),
+    (Edit::Right, "\x1b[C"),
+    (Edit::Home, "\x1b[H"),
+    (Edit::End, "\x1b[F"),
+    (Edit::Delete, "\x1b[3~"),
+    (Edit::DeleteToHome, "\x15"),
+];
+
+pub fn edit(edit: Edit) -> Typed {
+    let (_, bytes) = EDIT_KEYS.iter().find(|(known, _)| *known == edit).unwrap();
+    Typed::Edit(edit, bytes.as_bytes().to_vec())
+}
+
 #[derive(Default)]
 pub struct Agent {
     pub inbox: VecDeque<Vec<u8>>,
     pub draft: String,
+    /// How many of the draft's bytes are behind the caret.
+    pub after_caret: usize,
     pub dialog: bool,
     /// Milliseconds left of the turn.
     pub turn: u64,
@@ -47,6 +63,8 @@ pub struct Rig {
     pub written: Vec<String>,
     pub receipts: Vec<CueInfo>,
     pub notices: Vec<String>,
+    /// When the latest cue got its Enter, if it has.
+    pub cue_entered: Option<Instant>,
     cues: u32,
 }
 
@@ -79,8 +97,17 @@ impl Rig {
             written: Vec::new(),
             receipts: Vec::new(),
             notices: Vec::new(),
+            cue_entered: None,
             cues: 0,
         }
+    }
+
+    pub fn of(profile: &str) -> Self {
+        let mut rig = Self::new();
+        rig.seen.profile = Profiles::load(Path::new("/nonexistent"))
+            .named(profile)
+            .ok();
+        rig
     }
 
     pub fn queue(&mut self, payload: Payload) {
@@ -105,9 +132,10 @@ impl Rig {
             Typed::Text(text) => text.as_str(),
             Typed::Enter => "\r",
             Typed::Backspace => "\x7f",
-            Typed::Abort => "\x1b",
+            Typed::Edit(_, bytes) => str::from_utf8(bytes).unwrap(),
+            Typed::Abort(_) => "\x1b",
             Typed::Recall => "\x1b[A",
-            Typed::Other | Typed::Passive => "\x1b[C",
+            Typed::Rewrite | Typed::Fetch | Typed::Other | Typed::Passive => "\x1b[19~",
         };
         if self.gate.person(
             &typed,
@@ -174,7 +202,9 @@ impl Rig {
                     self.receipts.push(cue)
                 }
                 Out::Notice(notice) => self.notices.push(notice),
-                Out::Cue(_) | Out::Enter(_) | Out::Turn { .. } => {}
+                Out::Enter(_) => self.cue_entered = Some(self.now),
+                Out::Cue(cue) if cue.state == CueState::Sending => self.cue_entered = None,
+                Out::Cue(_) | Out::Turn { .. } => {}
             }
         }
     }
@@ -263,8 +293,9 @@ impl Rig {
         self.seen.input = match &agent.draft {
             _ if agent.dialog => InputBox::Dialog,
             draft if draft.is_empty() => InputBox::Empty,
-            draft => InputBox::Draft(Draft {
-                before_caret: draft.clone(),
+            _ => InputBox::Draft(Draft {
+                before_caret: agent.line().before_caret,
+                after_caret: agent.line().after_caret,
                 ..Draft::default()
             }),
         };
@@ -280,14 +311,38 @@ impl Rig {
 }
 
 impl Agent {
+    fn line(&self) -> Line {
+        let (before, after) = self.draft.split_at(self.draft.len() - self.after_caret);
+        Line {
+            before_caret: before.into(),
+            after_caret: after.into(),
+        }
+    }
+
+    /// A key that changes nothing draws nothing.
+    fn change(&mut self, change: impl FnOnce(&mut Line)) {
+        let mut line = self.line();
+        change(&mut line);
+        self.dirty |= line != self.line();
+        (self.draft, self.after_caret) = (line.text(), line.after_caret.len());
+    }
+
     /// Returns whether a turn began.
     fn take(&mut self, input: &str) -> bool {
+        if let Some((edit, _)) = EDIT_KEYS
+            .iter()
+            .find(|(_, bytes)| *bytes == input && !self.dialog)
+        {
+            self.change(|line| line.edit(*edit));
+            return false;
+        }
         match input {
             "\r" if self.ignores_enter => return false,
             "\r" if self.dialog => (self.answered, self.dialog) = (self.answered + 1, false),
             "\r" if self.draft.is_empty() => return false,
             "\r" => {
                 self.submitted.push(std::mem::take(&mut self.draft));
+                self.after_caret = 0;
                 self.dirty = true;
                 match self.submitted.last().unwrap().as_str() {
                     "/model" => self.dialog = true,
@@ -298,12 +353,20 @@ impl Agent {
             }
             "\x1b" => self.dialog = false,
             _ if self.dialog => {}
-            "\x1b[A" => self.draft = self.submitted.last().cloned().unwrap_or_default(),
-            _ if input.starts_with('\x7f') => input.chars().for_each(|_| _ = self.draft.pop()),
+            "\x1b[A" => {
+                self.draft = self.submitted.last().cloned().unwrap_or_default();
+                self.after_caret = 0;
+            }
+            _ if input.starts_with('\x7f') => {
+                self.change(|line| input.chars().for_each(|_| line.backspace()));
+                return false;
+            }
             _ if input.starts_with("\x1b[200~") && self.ignores_paste => return false,
-            _ if input.starts_with("\x1b[200~") => self.draft += &input[6..input.len() - 6],
+            _ if input.starts_with("\x1b[200~") => {
+                self.change(|line| line.insert(&input[6..input.len() - 6]))
+            }
             _ if input.starts_with('\x1b') => return false,
-            _ => self.draft += input,
+            _ => self.change(|line| line.insert(input)),
         }
         self.dirty = true;
         false
