@@ -16,6 +16,8 @@ pub struct Observation {
     pub input: InputBox,
     /// The words in a box that is read as empty.
     pub hint: String,
+    /// Whether a survey shows that takes its answer from the box.
+    pub survey: bool,
     /// The names on the chosen row of the command popup.
     pub chosen: Vec<String>,
     pub plan: Option<bool>,
@@ -47,6 +49,7 @@ impl Observation {
             since: now,
             input: InputBox::Unrecognised,
             hint: String::new(),
+            survey: false,
             chosen: Vec::new(),
             plan: None,
             mode: None,

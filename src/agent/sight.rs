@@ -16,6 +16,7 @@ pub struct Sight {
     pub input: InputBox,
     /// The words in a box that is read as empty.
     pub hint: String,
+    pub survey: bool,
     /// The names on the popup's chosen row.
     pub chosen: Vec<String>,
     pub plan: Option<bool>,
@@ -65,6 +66,7 @@ pub fn look(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Sight 
         }
         None => InputBox::Unrecognised,
     };
+    sight.survey = shape.survey.iter().any(|sign| screen.shows(sign));
     for rule in &profile.status.screen {
         let Some(groups) = screen.find(&rule.sign) else {
             continue;

@@ -240,6 +240,7 @@ impl Tracker {
             input => input,
         };
         self.seen.hint = sight.hint;
+        self.seen.survey = sight.survey;
         self.seen.chosen = sight.chosen;
         self.note_mode(sight.plan, sight.mode, now);
         self.seen.rejections = sight.rejections;

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::sent::Sent;
 use super::{Gate, Look, Presence};
-use crate::agent::{Draft, InputBox, Unseen};
+use crate::agent::{Draft, InputBox, Payload, Unseen};
 use crate::protocol::{Reason, Status};
 
 /// Agents report that they wait for up to 50 ms between queued turns.
@@ -57,7 +57,7 @@ impl Gate {
             self.queue_check(look),
             process_check(look),
             status_check(look),
-            box_check(look, self.typing.unseen(look)),
+            self.box_check(look),
             self.keys_check(look),
         ]
     }
@@ -78,6 +78,46 @@ impl Gate {
             )
         } else {
             check("it runs")
+        }
+    }
+
+    /// A survey leaves the box its focus, so only a cue that could pass for an answer has to wait.
+    fn would_answer_survey(&self, look: Look) -> bool {
+        let next = self.queue.next(look.agent.profile.as_deref());
+        let payload = next
+            .and_then(|place| self.queue.cues.get(place))
+            .map(|cue| &cue.payload);
+        let Some(Payload::Text(text)) = payload else {
+            return false;
+        };
+        let text = text.trim();
+        look.agent.survey && (text.ends_with(char::is_numeric) || text.chars().count() == 1)
+    }
+
+    fn box_check(&self, look: Look) -> Check {
+        let check = |evidence| Check::holds("a finished frame shows its empty input box", evidence);
+        let unseen = match look.agent.input {
+            InputBox::Draft(Draft { unseen, .. }) => unseen,
+            _ => self.typing.unseen(look),
+        };
+        if let Some((evidence, detail, remedy)) = unseen.map(unseen_draft) {
+            return check(evidence).fails(Reason::Draft, detail, remedy);
+        }
+        match look.agent.input {
+            InputBox::Draft(_) => check("the box holds a draft").fails(Reason::Draft, "waits for your draft", "send or clear the draft"),
+            InputBox::Dialog => check("a dialog or picker is open").fails(Reason::Dialog, "waits for the dialog to close", "answer or close it"),
+            InputBox::Unrecognised => check("no focused input box is recognised").fails(
+                Reason::UnknownScreen,
+                "waits: this screen is not recognised",
+                "go back to the agent's prompt, or click Send now; `cuebar capture` saves the screen for a bug report",
+            ),
+            InputBox::Empty if self.would_answer_survey(look) => check("a survey could take the cue for its answer").fails(
+                Reason::Dialog,
+                "waits until you answer or dismiss the survey",
+                "answer or dismiss it in the pane",
+            ),
+            InputBox::Empty if look.process.frame_open => check("a frame is being drawn").fails(Reason::Working, "waits for the agent to draw", "wait"),
+            InputBox::Empty => check("the box is empty and focused"),
         }
     }
 
@@ -213,28 +253,5 @@ fn unseen_draft(unseen: Unseen) -> (&'static str, &'static str, &'static str) {
             "waits: is your draft put aside? If not, press End",
             "bring the draft back, or press End in the agent if it is gone",
         ),
-    }
-}
-
-/// `by_keys` is what the person's keys say of a box that looks empty.
-fn box_check(look: Look, by_keys: Option<Unseen>) -> Check {
-    let check = |evidence| Check::holds("a finished frame shows its empty input box", evidence);
-    let unseen = match look.agent.input {
-        InputBox::Draft(Draft { unseen, .. }) => unseen,
-        _ => by_keys,
-    };
-    if let Some((evidence, detail, remedy)) = unseen.map(unseen_draft) {
-        return check(evidence).fails(Reason::Draft, detail, remedy);
-    }
-    match look.agent.input {
-        InputBox::Draft(_) => check("the box holds a draft").fails(Reason::Draft, "waits for your draft", "send or clear the draft"),
-        InputBox::Dialog => check("a dialog or picker is open").fails(Reason::Dialog, "waits for the dialog to close", "answer or close it"),
-        InputBox::Unrecognised => check("no focused input box is recognised").fails(
-            Reason::UnknownScreen,
-            "waits: this screen is not recognised",
-            "go back to the agent's prompt, or click Send now; `cuebar capture` saves the screen for a bug report",
-        ),
-        InputBox::Empty if look.process.frame_open => check("a frame is being drawn").fails(Reason::Working, "waits for the agent to draw", "wait"),
-        InputBox::Empty => check("the box is empty and focused"),
     }
 }

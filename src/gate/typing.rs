@@ -61,17 +61,13 @@ impl Typing {
     pub fn unseen(&self, look: Look) -> Option<Unseen> {
         match self.fetch {
             Some(_) => Some(Unseen::Arriving),
-            None if self.is_settled(look) => self.ledger.unseen(look.agent),
-            None => None,
+            None => self.ledger.unseen(look.agent),
         }
     }
 
-    fn is_settled(&self, look: Look) -> bool {
-        self.settled_at(look.now).is_some_and(|at| at <= look.now)
-    }
-
     fn reconcile(&mut self, look: Look) {
-        if self.is_settled(look) && look.process.in_step() {
+        let settled = self.settled_at(look.now).is_some_and(|at| at <= look.now);
+        if settled && look.process.in_step() {
             self.ledger.reconcile(look.agent);
         }
     }

@@ -47,6 +47,8 @@ pub struct BoxShape {
     pub arriving: Vec<Sign>,
     /// Signs of attachments outside the box, which go with the next prompt.
     pub attached: Vec<Sign>,
+    /// Signs of a survey beside the box, which takes its answer from what is typed there.
+    pub survey: Vec<Sign>,
     /// Signs of a dialog or picker, looked for when there is no focused box.
     pub dialogs: Vec<Pattern>,
     /// The chosen row of the command popup, in each of its designs. One of the groups is the command's name.

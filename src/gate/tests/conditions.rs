@@ -191,3 +191,23 @@ fn cues_are_edited_reordered_and_cancelled_while_they_wait() {
     rig.run(5000);
     assert_eq!(rig.agent.submitted, ["c", "edited"]);
 }
+
+#[test]
+fn a_survey_holds_only_the_cues_that_could_answer_it() {
+    for (text, waits) in [
+        ("1", true),
+        ("y", true),
+        ("take option 2", true),
+        ("1 is best", false),
+    ] {
+        let mut rig = Rig::new();
+        rig.seen.survey = true;
+        rig.cue(text);
+        rig.run(5000);
+        assert_eq!(rig.reason() == Some(Reason::Dialog), waits, "{text}");
+        rig.seen.survey = false;
+        rig.step();
+        rig.run(5000);
+        assert_eq!(rig.agent.submitted, [text]);
+    }
+}
