@@ -179,6 +179,8 @@ def a_limit_pauses_the_queue_and_a_command_after_resume_does_not(api: Pane) -> N
     api.model.lift_limit()
     cuebar("resume", api.name)
     api.see(api.agent.context_shown)
+    if api.agent.name == "codex":  # It shows this in a dialog.
+        answer(api, person, api.agent.context_shown)
     api.model.gets("LIMIT=600", "afterwards")
 
 
