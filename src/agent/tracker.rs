@@ -341,7 +341,12 @@ impl Tracker {
             speaks_osc: self.reports.speaks_osc,
         };
         let waits_since = self.turns.closing_since();
-        self.turns.weigh(reported, sources, now);
+        if reported == Some(Status::Working) && self.turns.is_winding_down(now) {
+            // Only the agent's own report starts a turn now, and not what the screen still shows.
+            self.turns.weigh(self.reports.status(), sources, now);
+        } else {
+            self.turns.weigh(reported, sources, now);
+        }
         let (status, guessed) = match reported {
             Some(status) if status.waits() && self.turns.closing_since().is_some() => {
                 (Status::Working, false)

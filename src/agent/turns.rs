@@ -114,6 +114,15 @@ impl TurnTracker {
         Some(self.running.as_ref()?.closing?.1)
     }
 
+    /// Whether a turn has just been stopped. The screen can show its work for a while longer.
+    pub fn is_winding_down(&self, now: Instant) -> bool {
+        let just_stopped = |last: &EndedTurn| {
+            matches!(last.outcome, Outcome::Interrupted | Outcome::Refused)
+                && now < last.at + LATE_NEWS
+        };
+        self.running.is_none() && self.turns.last.as_ref().is_some_and(just_stopped)
+    }
+
     /// Since when a record is expected that no output will tell of.
     pub fn awaits_record_since(&self) -> Option<Instant> {
         let turn = self.running.as_ref()?;

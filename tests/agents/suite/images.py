@@ -1,6 +1,5 @@
 """Cues with paths, which an agent may turn into chips as it takes the paste."""
 
-import json
 import os
 import struct
 import zlib
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from harness.agents import AGENTS
 from harness.pane import Pane
-from harness.sandbox import HOME, PROJECT, write
+from harness.sandbox import PROJECT, write
 from harness.terminal import ESC
 from harness.waiting import until
 
@@ -47,15 +46,9 @@ def png(side: int) -> bytes:
     return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", head) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
 
 
-def furnish(api: Pane) -> None:
+def make_images() -> None:
     for path in ONE, TWO, SPACED:
         path.write_bytes(png(16))
-    if api.agent.name == "opencode":  # It sends images only to a model that is said to take them.
-        file = HOME / ".config/opencode/opencode.json"
-        config = json.loads(file.read_text())
-        model = config["provider"]["mock"]["models"]["large"]
-        model["modalities"] = {"input": ["text", "image"], "output": ["text"]}
-        file.write_text(json.dumps(config))
 
 
 def arrives(api: Pane, text: str, images: int) -> None:
@@ -75,7 +68,7 @@ def arrives(api: Pane, text: str, images: int) -> None:
 
 @on(ATTACHING)
 def paths_arrive_with_the_images_that_the_agent_attaches(api: Pane) -> None:
-    furnish(api)
+    make_images()
     api.start().ready()
     for text, images in TEXTS:
         arrives(api, text, images.get(api.agent.name, 0))
@@ -99,7 +92,7 @@ def enter_waits_for_an_image_that_is_slow_to_attach(api: Pane) -> None:
 
 @on(ATTACHING)
 def a_cancelled_cue_takes_its_images_back(api: Pane) -> None:
-    furnish(api)
+    make_images()
     # This leaves the person time between the paste and its Enter.
     write(f"cuebar/agents/{api.agent.name}.toml", "[send]\nleast_delay_ms = 2000\n")
     person = sit_at(api)
