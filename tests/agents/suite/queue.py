@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from harness.agents import AGENTS, FLAGSHIPS
 from harness.pane import WAITING, Pane, close_dialog, cuebar, interrupt
 from harness.sandbox import APPROVED, write
-from harness.terminal import BACKSPACE, END, ESC
-from harness.waiting import lasts, until, within
+from harness.terminal import BACKSPACE, ESC
+from harness.waiting import lasts, until
 
 from .case import answer, on, queue_behind_a_turn, reach_approval, sit_at, stays_paused
 
@@ -128,9 +128,9 @@ def a_failed_step_takes_the_later_ones_with_it(api: Pane) -> None:
     person = sit_at(api)
     cuebar("do", "--no-wait", api.name, "both")
     until("the first step to end", lambda: "/nonesuch x" not in queued(api))
-    if within(1, lambda: api.has(input="draft")):  # Codex leaves an unknown command in its box.
-        person.write(END)
-        person.type(BACKSPACE * len("/nonesuch x "))
+    # Codex leaves an unknown command in its box, and keys are held just after a command.
+    if api.agent.name == "codex":
+        until("an empty box", lambda: person.type(BACKSPACE) or api.has(input="empty"))
     cuebar("resume", api.name, exits=None)
     api.turn("the end")
     assert "second" not in api.model.prompts()
