@@ -202,6 +202,22 @@ fn every_recorded_screen_matches_alacritty_directly_and_through_the_canvas() {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
+#[test]
+fn the_alignment_test_and_each_screens_saved_cursor_match_alacritty() {
+    for output in [
+        "\x1b[31;44m漢字 and on past the edge\x1b#8x",
+        "1\r\n2\r\n3\r\n4\r\n5\r\n6\r\n7\r\n8\r\n9\r\n\x1b#8",
+        "\x1b[?1049h\x1b[3;4H\x1b[1m\x1b7\x1b[?1049l\x1b[2;2H\x1b[?1049h\x1b8x",
+        "\x1b[2;2H\x1b[?1049h\x1b[3;4H\x1b7\x1b[?1049l\x1b[H\x1b8x",
+        "\x1b[?1049h\x1b[3;4H\x1b7\x1bc\x1b[?1049h\x1b8x",
+    ] {
+        let ours = crate::terminal(10, 4, output);
+        let mut theirs = Oracle::new(ours.size());
+        theirs.feed(output.as_bytes());
+        assert_eq!(theirs.differences(&ours), [""; 0], "{output:?}");
+    }
+}
+
 /// Alacritty gives each character its own width. The agents, and most other terminals, give a
 /// whole emoji two cells, and a pane must agree with the program that draws in it.
 #[test]

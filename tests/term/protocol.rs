@@ -162,3 +162,21 @@ fn a_frame_or_sequence_that_never_ends_can_be_given_up_on() {
     terminal.feed(b"1mc");
     assert_eq!(terminal.text(false), "abc");
 }
+
+#[test]
+fn a_notification_of_kittys_kind_comes_once_it_is_whole() {
+    let parts = [
+        ";Done",
+        "i=1:d=0;Bu",
+        "i=2:p=?;",
+        "i=1:d=0:p=title;ild",
+        "i=1:p=body:e=1;cGFzc2Vk",
+        "i=1:p=close;",
+        "i=3:d=0;never ended",
+    ];
+    let output = parts.map(|part| format!("\x1b]99;{part}\x1b\\")).concat();
+    assert_eq!(
+        terminal(10, 2, &output).take_events(),
+        ["Done", "Build: passed"].map(|text| Event::Notification(text.into()))
+    );
+}

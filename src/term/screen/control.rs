@@ -22,6 +22,7 @@ impl Screen {
             (b'(' | b')', _) => {
                 self.head.line_drawing[usize::from(intermediate == b')')] = last == b'0'
             }
+            (b'#', b'8') => self.fill_with_e(),
             (0, b'7') => self.save_cursor(),
             (0, b'8') => self.restore_cursor(),
             (0, b'=' | b'>') => self.settings.modes.application_keypad = last == b'=',

@@ -153,6 +153,17 @@ impl Screen {
         self.erase_in_row(mode);
     }
 
+    /// DECALN. The cursor and the scroll region stay, as in Alacritty.
+    pub(super) fn fill_with_e(&mut self) {
+        self.unshelve();
+        let text = "E".repeat(self.size.cols.into());
+        for y in 0..self.size.rows {
+            self.page.grid.write(0..self.size.cols, y, &text, 0);
+            self.page.grid.row_mut(y).wrapped = false;
+        }
+        self.damage.rows(0..self.size.rows);
+    }
+
     pub(super) fn pack(&self, y: u16) -> Line {
         let mut packer = Packer::default();
         self.page

@@ -4,6 +4,7 @@ mod control;
 mod edit;
 mod flood;
 mod grid;
+mod notice;
 mod outbox;
 mod print;
 mod queries;
@@ -24,6 +25,7 @@ use super::scanner::Token;
 use super::{Palette, Pen, Size};
 use flood::Shelf;
 use grid::Grid;
+use notice::Notice;
 use outbox::Outbox;
 use settings::Settings;
 use styles::{Style, Styles};
@@ -69,6 +71,8 @@ pub struct Screen {
     page: Page,
     /// The main screen while the alternate one shows.
     parked: Option<Page>,
+    /// The alternate screen's saved cursor while the main one shows.
+    alternate_saved: Head,
     head: Head,
     region: Range<u16>,
     /// The alternate screen's height before a resize, until the program clears it to draw anew.
@@ -79,6 +83,7 @@ pub struct Screen {
     pen_number: Option<u32>,
     /// What REP repeats.
     last_character: Option<char>,
+    notice: Notice,
 }
 
 impl Screen {
@@ -93,6 +98,7 @@ impl Screen {
             epoch: 0,
             page: Page::new(size),
             parked: None,
+            alternate_saved: Head::default(),
             head: Head::default(),
             region: 0..size.rows,
             old_height: None,
@@ -100,6 +106,7 @@ impl Screen {
             styles: Styles::default(),
             pen_number: None,
             last_character: None,
+            notice: Notice::default(),
         }
     }
 

@@ -199,12 +199,15 @@ impl Screen {
         }
     }
 
-    /// The alternate screen exists only while it shows, and so always starts blank.
+    /// The alternate screen's cells exist only while it shows, and so always start blank.
     fn switch_page(&mut self) {
         self.unshelve();
         match self.parked.take() {
-            Some(main) => self.page = main,
-            None => self.parked = Some(std::mem::replace(&mut self.page, Page::new(self.size))),
+            Some(main) => self.alternate_saved = std::mem::replace(&mut self.page, main).saved,
+            None => {
+                self.parked = Some(std::mem::replace(&mut self.page, Page::new(self.size)));
+                self.page.saved = std::mem::take(&mut self.alternate_saved);
+            }
         }
         self.settings.keyboard_stacks[1].clear();
         self.renumber();
@@ -232,7 +235,7 @@ impl Screen {
         self.set_mode(47, false);
         self.set_mode(2004, false);
         self.soft_reset();
-        (self.settings, self.head) = Default::default();
+        (self.settings, self.head, self.alternate_saved) = Default::default();
         self.erase_rows(0..self.size.rows);
     }
 }

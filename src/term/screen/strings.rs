@@ -64,6 +64,11 @@ impl Screen {
                     ));
                 }
             }
+            "99" => {
+                if let Some(text) = self.notice.add(text) {
+                    self.outbox.event(Event::Notification(label(&text)));
+                }
+            }
             "777" => {
                 if let Some(text) = text.strip_prefix("notify;") {
                     self.outbox

@@ -1,0 +1,57 @@
+//! Puts together a notification of kitty's kind (OSC 99), which may come in several parts.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+
+/// Parts that come once the title or the body has this many bytes are dropped.
+const MAX_FIELD: usize = 1024;
+
+#[derive(Default)]
+pub struct Notice {
+    id: String,
+    title: Vec<u8>,
+    body: Vec<u8>,
+}
+
+impl Notice {
+    /// Takes the text after `99;`, and returns the notification if that was its last part.
+    pub fn add(&mut self, part: &str) -> Option<String> {
+        let (options, payload) = part.split_once(';')?;
+        let option = |key| {
+            let mut pairs = options.split(':').filter_map(|pair| pair.split_once('='));
+            pairs.find(|(name, _)| *name == key).map(|(_, value)| value)
+        };
+        let kind = option("p").unwrap_or("title");
+        if matches!(kind, "?" | "alive" | "close") {
+            return None;
+        }
+        let id = option("i").unwrap_or_default();
+        if id != self.id {
+            *self = Self {
+                id: id.to_owned(),
+                ..Self::default()
+            };
+        }
+        let payload = match option("e") {
+            Some("1") => STANDARD_NO_PAD
+                .decode(payload.trim_end_matches('='))
+                .unwrap_or_default(),
+            _ => payload.into(),
+        };
+        match kind {
+            "title" if self.title.len() < MAX_FIELD => self.title.extend(payload),
+            "body" if self.body.len() < MAX_FIELD => self.body.extend(payload),
+            _ => {}
+        }
+        if option("d") == Some("0") {
+            return None;
+        }
+        let Self { title, body, .. } = std::mem::take(self);
+        let fields: Vec<_> = [&title, &body]
+            .into_iter()
+            .filter(|field| !field.is_empty())
+            .map(|field| String::from_utf8_lossy(field))
+            .collect();
+        (!fields.is_empty()).then(|| fields.join(": "))
+    }
+}
