@@ -63,6 +63,32 @@ impl Csi {
         (self.marker, self.intermediate, self.last)
     }
 
+    /// Does what `push` would for each byte at the start of a sequence, but a number at a time.
+    #[inline]
+    fn take_parameters(&mut self, input: &mut &[u8]) {
+        let mut rest = *input;
+        loop {
+            let (mut number, before) = (0_u32, rest.len());
+            while let [digit @ b'0'..=b'9', after @ ..] = rest {
+                number = (number * 10 + u32::from(digit - b'0')).min(u16::MAX.into());
+                rest = after;
+            }
+            if rest.len() < before {
+                self.length = self.length.max(1);
+                if let Some(slot) = self.numbers.get_mut(self.length - 1) {
+                    *slot = number as u16;
+                }
+            }
+            let [byte @ (b';' | b':' | b'?'), after @ ..] = rest else {
+                break;
+            };
+            self.push(*byte);
+            rest = after;
+        }
+        *input = rest;
+    }
+
+    #[inline]
     fn push(&mut self, byte: u8) {
         match byte {
             b'0'..=b'9' => {
@@ -132,6 +158,20 @@ impl Scanner {
                         return Some(Token::Text(text));
                     }
                     self.state = State::Character(0);
+                }
+                State::Ground if byte == ESC && rest.first() == Some(&b'[') => {
+                    *input = &rest[1..];
+                    self.csi = Csi::default();
+                    self.state = State::Csi;
+                    self.csi.take_parameters(input);
+                    if let [last @ b'@'..=b'~', rest @ ..] = *input
+                        && !self.csi.malformed
+                    {
+                        *input = rest;
+                        self.state = State::Ground;
+                        self.csi.last = *last;
+                        return Some(Token::Csi(&self.csi));
+                    }
                 }
                 State::Character(held) => {
                     self.character[held] = byte;
@@ -267,14 +307,18 @@ fn leading_text(input: &[u8]) -> &str {
 }
 
 /// Appends a number in decimal, several times faster than `write!`.
+#[inline]
 pub fn push_number(out: &mut Vec<u8>, number: u16) {
-    if number >= 10 {
-        push_number(out, number / 10);
+    for power in [10_000, 1000, 100, 10] {
+        if number >= power {
+            out.push(b'0' + (number / power % 10) as u8);
+        }
     }
     out.push(b'0' + (number % 10) as u8);
 }
 
 /// Appends a control sequence.
+#[inline]
 pub fn push_csi(out: &mut Vec<u8>, numbers: &[u16], last: u8) {
     out.extend(b"\x1b[");
     for (index, &number) in numbers.iter().enumerate() {

@@ -4,7 +4,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 const MAX_CLUSTER: usize = 64;
-const JOINER: char = '\u{200d}';
+pub const JOINER: char = '\u{200d}';
 const EMOJI_STYLE: char = '\u{fe0f}';
 
 /// 0, 1 or 2.
@@ -14,8 +14,25 @@ pub fn of(c: char) -> u8 {
 
 /// Whether `c` takes a cell of its own after anything but a joiner.
 pub fn stands_alone(c: char) -> bool {
-    let is_skin_tone_or_flag = matches!(c, '\u{1f3fb}'..='\u{1f3ff}' | '\u{1f1e6}'..='\u{1f1ff}');
-    of(c) > 0 && !is_skin_tone_or_flag
+    of(c) > 0 && !is_skin_tone_or_flag(c)
+}
+
+fn is_skin_tone_or_flag(c: char) -> bool {
+    matches!(c, '\u{1f3fb}'..='\u{1f3ff}' | '\u{1f1e6}'..='\u{1f1ff}')
+}
+
+/// The width of `c`, if it stands alone and vt100 can be given it as it is.
+#[inline]
+pub fn of_ordinary(c: char) -> Option<u16> {
+    match c {
+        ' '..='~' | '\u{2500}'..='\u{259f}' => Some(1),
+        char::REPLACEMENT_CHARACTER => None,
+        _ if is_skin_tone_or_flag(c) => None,
+        _ => match c.width()? {
+            width @ (1 | 2) => Some(width as u16),
+            _ => None,
+        },
+    }
 }
 
 /// The text and width of a cell with `c` added, if `c` belongs in it. An emoji made of several

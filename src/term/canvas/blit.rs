@@ -30,11 +30,18 @@ impl Canvas {
         let selected = view.selected(t);
         let since = since.filter(|_| view.is_live() && t.size().rows <= area.rows);
         for y in 0..area.rows {
-            if since.is_some_and(|version| !t.screen.damage.changed_since(y, version)) {
+            if since.is_some_and(|version| !t.row_changed_since(y, version)) {
                 continue;
             }
             let row = top + u64::from(y);
             let target = &mut self.rows[usize::from(area.y + y)];
+            // Past its spots a row is blank already, as it is to stay unless it is selected.
+            let to_blank = match selected {
+                Some(_) => area.cols,
+                None => area
+                    .cols
+                    .min((target.spots.len() as u16).saturating_sub(area.x)),
+            };
             let is_free = |x: u16| {
                 x < area.cols
                     && !covered
@@ -67,7 +74,7 @@ impl Canvas {
                     end = x + u16::from(cell.width);
                 });
             }
-            (end..area.cols).for_each(|x| set(x, BLANK.clone()));
+            (end..to_blank).for_each(|x| set(x, BLANK.clone()));
         }
         let cursor = cursor.filter(|cursor| cursor.x < area.cols && area.rows > 0)?;
         let (x, y) = (area.x + cursor.x, area.y + cursor.y - cropped);

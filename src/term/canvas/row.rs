@@ -25,6 +25,7 @@ pub static BLANK: Spot = Spot {
 };
 
 impl From<Cell<'_>> for Spot {
+    #[inline]
     fn from(cell: Cell<'_>) -> Self {
         let mut characters = cell.text.chars();
         let glyph = match (characters.next(), characters.next()) {
@@ -61,16 +62,22 @@ pub fn spot_at(spots: &[Spot], x: usize) -> &Spot {
 
 impl Row {
     /// Sets a cell, and blanks what is left of any wide cell under it.
+    #[inline]
     pub fn set(&mut self, x: u16, spot: Spot) {
-        let x = usize::from(x);
-        if *spot_at(&self.spots, x) == spot {
-            return;
+        if *spot_at(&self.spots, x.into()) != spot {
+            self.change(x.into(), spot);
         }
+    }
+
+    fn change(&mut self, x: usize, spot: Spot) {
         if matches!(self.shown, Shown::Same) {
             self.shown = Shown::Older(self.spots.clone());
         }
         let end = x + usize::from(spot.width);
         if self.spots.len() < end {
+            // Doubling would give a row of 130 cells room for 256.
+            self.spots
+                .reserve_exact(end.next_multiple_of(16) - self.spots.len());
             self.spots.resize(end, BLANK.clone());
         }
         for (edge, rest) in [(x, x.saturating_sub(1)), (end, end)] {

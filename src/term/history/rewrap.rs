@@ -3,7 +3,7 @@
 use super::{FIRST_ROW, History, LineRef, Packer, Place, Rows};
 
 /// About how many bytes are taken apart into cells in one share.
-const SHARE: usize = 16 << 10;
+const SHARE: usize = 12 << 10;
 
 impl History {
     /// Rewraps the rows from the earliest of `places` on and a share of the older ones, and moves

@@ -1,4 +1,4 @@
-//! Numbered rows in shared blocks, so that a copy costs a pointer for each few hundred of them.
+//! Numbered rows in shared blocks, so that a copy costs a pointer for each several hundred of them.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::line::{Line, LineRef};
 
 /// A block takes no more rows once it has this many, or this many bytes.
-const BLOCK_ROWS: usize = 512;
-const BLOCK_BYTES: usize = 30 << 10;
+const BLOCK_ROWS: usize = 1024;
+const BLOCK_BYTES: usize = 60 << 10;
 /// What a row counts for against a limit, besides its bytes.
 const ROW_WEIGHT: usize = 24;
 

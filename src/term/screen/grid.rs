@@ -49,6 +49,10 @@ impl Grid {
 
     #[inline]
     pub fn cell<'a>(&'a self, x: u16, y: u16, styles: &'a Styles) -> Option<Cell<'a>> {
+        // Most of a screen is untouched, and vt100 is slow to find a cell.
+        if x >= self.rows.get(usize::from(y))?.used {
+            return (x < self.cols).then_some(Cell::UNTOUCHED);
+        }
         let screen = self.parser.screen();
         let cell = screen.cell(y, x)?;
         if cell.is_wide_continuation() {
@@ -67,9 +71,10 @@ impl Grid {
                 pen: &entry.blank,
             });
         }
+        let contents = cell.contents();
         let text = match &entry.style.cluster {
-            Some(cluster) if STAND_INS.contains(&cell.contents()) => cluster,
-            _ => cell.contents(),
+            Some(cluster) if STAND_INS.contains(&contents) => cluster,
+            _ => contents,
         };
         Some(Cell {
             text,

@@ -83,6 +83,8 @@ pub struct Screen {
     pen_number: Option<u32>,
     /// What REP repeats.
     last_character: Option<char>,
+    /// Until then an ordinary character need not look at the cell before it.
+    has_seen_joiner: bool,
     notice: Notice,
 }
 
@@ -106,6 +108,7 @@ impl Screen {
             styles: Styles::default(),
             pen_number: None,
             last_character: None,
+            has_seen_joiner: false,
             notice: Notice::default(),
         }
     }

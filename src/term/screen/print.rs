@@ -11,24 +11,43 @@ impl Screen {
     pub(super) fn print(&mut self, mut text: &str) {
         while let Some(c) = text.chars().next() {
             let mut length = c.len_utf8();
-            if self.draws_lines() && ('_'..='~').contains(&c) {
-                self.print_character(
-                    LINE_DRAWING
-                        .chars()
-                        .nth(c as usize - usize::from(b'_'))
-                        .unwrap_or(c),
-                );
-            } else if !c.is_ascii() || self.draws_lines() {
-                self.print_character(c);
+            if self.draws_lines() {
+                let index = (c as usize).checked_sub(usize::from(b'_'));
+                let drawn = index.and_then(|index| LINE_DRAWING.chars().nth(index));
+                self.print_character(drawn.unwrap_or(c));
+            } else if let Some(width) = width::of_ordinary(c)
+                && width <= self.size.cols
+                && (c.is_ascii() || !self.has_seen_joiner)
+            {
+                self.make_room(width);
+                length = self.print_run(text);
             } else {
-                self.make_room(1);
-                let room = usize::from(self.size.cols - self.head.x);
-                length = text.bytes().take(room).take_while(u8::is_ascii).count();
-                self.put(&text[..length], length as u16);
-                self.last_character = Some(char::from(text.as_bytes()[length - 1]));
+                self.print_character(c);
             }
             text = &text[length..];
         }
+    }
+
+    /// Writes the ordinary characters at the start of `text` as far as they fit in the row, and
+    /// returns their length in bytes.
+    fn print_run(&mut self, text: &str) -> usize {
+        let room = self.size.cols - self.head.x;
+        let (mut length, mut cells) = (0, 0);
+        if text.is_ascii() {
+            length = text.len().min(room.into());
+            cells = length as u16;
+        } else {
+            for c in text.chars() {
+                match width::of_ordinary(c) {
+                    Some(width) if cells + width <= room => cells += width,
+                    _ => break,
+                }
+                length += c.len_utf8();
+            }
+        }
+        self.put(&text[..length], cells);
+        self.last_character = text[..length].chars().next_back();
+        length
     }
 
     /// REP. No program repeats past the end of a row, and a huge count must not be slow.
@@ -43,6 +62,7 @@ impl Screen {
     }
 
     fn print_character(&mut self, c: char) {
+        self.has_seen_joiner |= c == width::JOINER;
         let width = u16::from(width::of(c));
         if c.is_control() || self.join(c) || width == 0 || width > self.size.cols {
             return;

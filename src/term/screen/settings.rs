@@ -48,6 +48,7 @@ impl Tabs {
 }
 
 /// Whether a token begins a frame or ends one.
+#[inline]
 pub fn frame_mark(token: &Token<'_>) -> Option<bool> {
     match token {
         Token::Csi(csi) if matches!(csi.name(), (b'?', 0, b'h' | b'l')) => csi

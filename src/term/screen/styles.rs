@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use crate::term::Pen;
+use crate::term::{Color, Pen};
 
 /// A weight of 1 stands for about 200 bytes.
 const MIN_SWEEP_WEIGHT: usize = 2048;
@@ -17,6 +17,20 @@ pub struct Style {
 }
 
 impl Style {
+    /// A quick hash of what mostly tells styles apart.
+    fn slot(&self) -> usize {
+        let bits = |color| match color {
+            Color::Default => 0,
+            Color::Indexed(index) => u32::from_be_bytes([1, 0, 0, index]),
+            Color::Rgb(r, g, b) => u32::from_be_bytes([2, r, g, b]),
+        };
+        let pen = &self.pen;
+        let flags = [pen.bold, pen.dim, pen.italic, pen.inverse].map(u8::from);
+        let mix = |hash: u32, part: u32| (hash.rotate_left(5) ^ part).wrapping_mul(0x9e37_79b9);
+        let parts = [bits(pen.fg), bits(pen.bg), u32::from_be_bytes(flags)];
+        (parts.into_iter().fold(0, mix) >> 24) as usize
+    }
+
     fn weight(&self) -> usize {
         1 + self
             .pen
@@ -37,6 +51,8 @@ pub struct Styles {
     /// Entry 0 is the default style.
     entries: Vec<Entry>,
     numbers: HashMap<Style, u32>,
+    /// The number last given out for each of [`Style::slot`]'s values. Most lookups end here.
+    recent: [u32; 256],
     free: Vec<u32>,
     weight: usize,
     /// The weight of the styles that were new since the last sweep, kept or not.
@@ -49,6 +65,7 @@ impl Default for Styles {
         Self {
             entries: vec![Entry::default()],
             numbers: HashMap::new(),
+            recent: [0; 256],
             free: Vec::new(),
             weight: 0,
             asked: 0,
@@ -66,9 +83,17 @@ impl Styles {
 
     /// A full table gives the default style.
     pub fn number(&mut self, style: Style) -> u32 {
-        if style == Style::default() {
+        if style.pen == Pen::PLAIN && style.cluster.is_none() {
             return 0;
         }
+        let slot = style.slot();
+        if self.get(self.recent[slot]).style != style {
+            self.recent[slot] = self.look_up(style);
+        }
+        self.recent[slot]
+    }
+
+    fn look_up(&mut self, style: Style) -> u32 {
         if let Some(&number) = self.numbers.get(&style) {
             return number;
         }

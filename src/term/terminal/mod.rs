@@ -189,6 +189,11 @@ impl Terminal {
         self.screen.damage.version
     }
 
+    /// Whether a row of the screen may have changed after that [`version`](Self::version).
+    pub fn row_changed_since(&self, y: u16, version: u64) -> bool {
+        self.screen.damage.changed_since(y, version)
+    }
+
     /// Acts on `bytes` up to their end, the next mark of a frame or the end of the share.
     fn run(&mut self, bytes: &mut &[u8]) {
         while !self.is_spent() {
