@@ -15,7 +15,7 @@ from .waiting import until
 
 ENTER, ESC, BACKSPACE, CTRL_C = "\r", "\x1b", "\x7f", "\x03"
 CTRL_S, CTRL_V, SHIFT_TAB = "\x13", "\x16", "\x1b[Z"
-UP, RIGHT, LEFT = "\x1b[A", "\x1b[C", "\x1b[D"
+UP, RIGHT, LEFT, END = "\x1b[A", "\x1b[C", "\x1b[D", "\x1b[F"
 SIZE = 140, 42
 # Codex takes keys that come faster than a person's for a paste.
 KEY_GAP = 0.025

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from harness.agents import AGENTS, FLAGSHIPS
 from harness.pane import WAITING, Pane, close_dialog, cuebar, interrupt
 from harness.sandbox import APPROVED, write
-from harness.terminal import BACKSPACE, ESC
+from harness.terminal import BACKSPACE, END, ESC
 from harness.waiting import lasts, until
 
 from .case import answer, on, queue_behind_a_turn, reach_approval, sit_at, stays_paused
@@ -126,11 +126,17 @@ def a_picker_that_nobody_watches_needs_the_person(api: Pane) -> None:
 def a_failed_step_takes_the_later_ones_with_it(api: Pane) -> None:
     define_two_steps("/nonesuch x")
     person = sit_at(api)
+
+    def delete_last_letter() -> bool:
+        person.write(END + BACKSPACE)
+        return api.has(input="empty")
+
     cuebar("do", "--no-wait", api.name, "both")
     until("the first step to end", lambda: "/nonesuch x" not in queued(api))
     # Codex leaves an unknown command in its box, and keys are held just after a command.
     if api.agent.name == "codex":
-        until("an empty box", lambda: person.type(BACKSPACE) or api.has(input="empty"))
+        api.becomes(input="draft")
+        until("an empty box", delete_last_letter, 10)
     cuebar("resume", api.name, exits=None)
     api.turn("the end")
     assert "second" not in api.model.prompts()
