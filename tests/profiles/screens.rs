@@ -46,6 +46,25 @@ fn every_recorded_screen_opens_or_shuts_the_gate_as_labelled() {
 }
 
 #[test]
+fn every_recorded_turn_has_the_status_and_the_outcome_of_its_label() {
+    let config = tempfile::tempdir().unwrap();
+    let recordings = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings");
+    for name in AGENTS {
+        let folder = recordings.join(name).join("turns");
+        let labels = labels(&folder).unwrap();
+        for outcome in ["completed", "interrupted", "refused", "error", "limit"] {
+            let labelled = Some(Some(outcome.parse().unwrap()));
+            let is_played = labels.iter().any(|label| label.outcome == labelled);
+            assert!(is_played, "{name} has no turn that ends {outcome}");
+        }
+        for verdict in check(config.path(), name, &folder) {
+            assert!(verdict.status_judged, "{name}: {verdict:?}");
+            assert_eq!(verdict.fault, None, "{name}: {verdict:?}");
+        }
+    }
+}
+
+#[test]
 fn the_manuals_new_agent_takes_cues_only_at_its_empty_box() {
     let home = tempfile::tempdir().unwrap();
     follow_manual(home.path(), "agents/pilot.toml");

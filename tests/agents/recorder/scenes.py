@@ -1,0 +1,146 @@
+"""The turns that are played. A label says what was played, once the mock's log has confirmed it."""
+
+import re
+import time
+from dataclasses import dataclass
+
+from harness.agents import FLAGSHIPS, Agent
+from harness.model import Model
+from harness.sandbox import APPROVED
+from harness.terminal import CTRL_C, ENTER, ESC, RIGHT
+from harness.waiting import until, within
+
+from .tape import Tape
+
+STILL = 1.2
+# An agent can retry a 429 for minutes.
+RETRIES = 400.0
+KEY_GAP = 0.2
+NAMES = {ESC: "esc", CTRL_C: "ctrl-c", ENTER: "enter", RIGHT: "right"}
+# The keys that turn an approval down, beside the agent's usual ones.
+OTHER_REFUSALS = {
+    "gemini": [["3"], [CTRL_C]],
+    "opencode": [[RIGHT, RIGHT, ENTER], [CTRL_C]],
+    "cline": [[ESC]],
+    "copilot": [["3", "stop", ENTER], [CTRL_C]],
+    "aider": [["no", ENTER], [CTRL_C]],
+}
+# Where the harness closes an approval with a No.
+OTHER_APPROVALS = {"aider": [ENTER]}
+# A dialog that asks what to do at a limit, and the key that gives up.
+GIVE_UP = {"gemini": ("2. Stop", "2")}
+# These agents carry on after a single Esc.
+UNSTOPPED_BY_ESC = "opencode", "copilot", "aider"
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+    offset: int
+    status: str
+    input: str
+    outcome: str
+    note: str
+
+
+def named(keys: list[str]) -> str:
+    return "-".join(NAMES.get(key, key) for key in keys)
+
+
+class Play:
+    def __init__(self, agent: Agent, tape: Tape) -> None:
+        self.agent, self.tape, self.model = agent, tape, Model(agent.name)
+        self.labels: list[Label] = []
+        self.outcome = "-"
+
+    def whole(self) -> None:
+        # An empty status line leaves a blank row under the box.
+        until("its prompt", lambda: re.search(self.agent.ready, self.filled_rows(), re.M))
+        self.rest("start", "-", "No turn yet")
+        self.completed("first")
+        for keys in map(list, self.agent.interrupts):
+            self.interrupted(keys)
+        self.completed("after-interrupt")
+        for keys in [list(self.agent.refusal), *OTHER_REFUSALS.get(self.agent.name, [])]:
+            self.refused(keys)
+        self.approved()
+        if self.agent.name in UNSTOPPED_BY_ESC:
+            self.stray_escape()
+        self.prompt("HTTP=400")
+        self.rest("error", "error", "The model answered 400")
+        self.completed("after-error")
+        self.prompt("LIMIT=3600" if self.agent.name in FLAGSHIPS else "HTTP=429")
+        if dialog := GIVE_UP.get(self.agent.name):
+            words, key = dialog
+            self.tape.see(words)
+            time.sleep(1)
+            self.press([key])
+        self.rest("limit", "limit", "The model answered 429 until the agent gave up")
+        assert "Reply number" not in self.tape.text().rpartition("in scene")[2], "a retry succeeded"
+
+    def filled_rows(self) -> str:
+        return "\n".join(filter(None, self.tape.text().splitlines()))
+
+    def completed(self, name: str) -> None:
+        self.prompt("hello")
+        self.rest(name, "completed", "The model replied")
+
+    def interrupted(self, keys: list[str]) -> None:
+        self.prompt("HANG")
+        time.sleep(1.5)  # Some agents give back a prompt that is stopped before any reply shows.
+        box = "unavailable" if self.agent.name == "aider" else "empty"
+        self.label(f"before-{named(keys)}", "working", box, "The model is streaming")
+        self.press(keys)
+        self.rest(f"stopped-by-{named(keys)}", "interrupted", "Stopped while the model streamed")
+
+    def refused(self, keys: list[str]) -> None:
+        self.reach_approval(f"before-no-by-{named(keys)}")
+        self.press(keys)
+        self.rest(f"no-by-{named(keys)}", "refused", "The command did not run")
+        assert not APPROVED.exists(), f"{named(keys)} approved the command"
+
+    def approved(self) -> None:
+        self.reach_approval("before-yes")
+        self.press(OTHER_APPROVALS.get(self.agent.name, [self.agent.answer]))
+        until("the command to run", APPROVED.exists)
+        self.rest("yes", "completed", "The command ran")
+
+    def stray_escape(self) -> None:
+        self.prompt("SLOW")
+        time.sleep(1)
+        self.press([ESC])
+        self.rest("stray-esc", "completed", "One Esc does not stop this agent")
+
+    def reach_approval(self, name: str) -> None:
+        self.prompt("APPROVE")
+        self.tape.see(self.agent.approval)
+        time.sleep(1)  # Agents ignore keys in a dialog's first moments.
+        self.label(name, "approval", "unavailable", "The model asked to run a command")
+
+    def prompt(self, word: str) -> None:
+        text = f"{word} in scene {len(self.labels)}"
+        self.press([f"\x1b[200~{text}\x1b[201~"])
+        self.tape.see(text)
+        time.sleep(KEY_GAP)
+        self.press([ENTER])
+        until(f"the model to get {text!r}", lambda: any(text in p for p in self.model.prompts()))
+
+    def press(self, keys: list[str]) -> None:
+        for key in keys:
+            self.tape.press(key)
+            time.sleep(KEY_GAP)
+
+    def rest(self, name: str, outcome: str, note: str) -> None:
+        """Labels the screen once neither it nor the mock's log changes."""
+
+        def is_still() -> bool:
+            seen = self.tape.text(), len(self.model.requests())
+            return not within(STILL, lambda: (self.tape.text(), len(self.model.requests())) != seen)
+
+        until(f"{name} to come to rest", is_still, RETRIES)
+        self.outcome = outcome
+        self.label(name, "error" if outcome in ("error", "limit") else "idle", "empty", note)
+
+    def label(self, name: str, status: str, box: str, note: str) -> None:
+        until("a whole frame", self.tape.between_frames)
+        self.labels.append(Label(name, self.tape.note(), status, box, self.outcome, note))
