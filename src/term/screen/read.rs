@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Screen;
 use crate::term::Cell;
-use crate::term::history::{LineRef, Place, Rows, TextCopy};
+use crate::term::history::{LineRef, Rows, TextCopy};
 
 impl Screen {
     /// The numbers of the rows that can be scrolled to. The alternate screen has no history.
@@ -50,35 +50,6 @@ impl Screen {
         }
     }
 
-    /// The text of the cells from `start` to `end`, both included, with wrapped rows joined and
-    /// no blanks at the ends of lines.
-    pub fn text(&self, start: Place, end: Place) -> String {
-        let mut text = String::new();
-        for row in start.row..=end.row {
-            let mut length = text.len();
-            self.each_cell(row, |x, cell| {
-                let last_half = Place {
-                    row,
-                    x: x + u16::from(cell.width) - 1,
-                };
-                if last_half >= start && (Place { row, x }) <= end {
-                    text.push_str(if cell.text.is_empty() { " " } else { cell.text });
-                    length = if cell.text.is_empty() {
-                        length
-                    } else {
-                        text.len()
-                    };
-                }
-            });
-            text.truncate(length);
-            if row == end.row || !self.is_wrapped(row) {
-                text.truncate(text.trim_end_matches(' ').len());
-                text.extend((row < end.row).then_some('\n'));
-            }
-        }
-        text
-    }
-
     /// Appends a row's text, with a space for each gap.
     pub fn write_text(&self, row: u64, out: &mut String) {
         match self.packed(row) {
@@ -90,7 +61,7 @@ impl Screen {
     }
 
     pub fn copy_text(&self) -> TextCopy {
-        let mut screen = Rows::default();
+        let mut screen = Rows::starting_at(self.top());
         for y in 0..self.size.rows {
             match self.shelf.row(y) {
                 Some(row) => screen.push(row.line.borrowed()),

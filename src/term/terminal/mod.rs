@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::frame::Frame;
-use super::history::{History, Place, TextCopy};
+use super::history::{History, TextCopy};
 use super::scanner::Scanner;
 use super::screen::{Screen, frame_mark};
 use super::{Cell, Cursor, Event, Modes, Palette, Size};
@@ -162,9 +162,11 @@ impl Terminal {
 
     /// Without blanks at the end.
     pub fn row_text(&self, y: u16) -> String {
-        let row = self.screen.top() + u64::from(y);
+        let mut text = String::new();
         self.screen
-            .text(Place { row, x: 0 }, Place { row, x: u16::MAX })
+            .write_text(self.screen.top() + u64::from(y), &mut text);
+        text.truncate(text.trim_end_matches(' ').len());
+        text
     }
 
     /// The screen with a line for each row, or else history and screen with wrapped rows joined

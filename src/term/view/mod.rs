@@ -8,7 +8,7 @@ pub use caret::Motion;
 pub use search::Search;
 
 use super::Terminal;
-use super::history::Place;
+use super::history::{Place, TextCopy};
 use text::LineText;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,8 +86,13 @@ impl View {
 
     /// With wrapped rows joined; `None` if it is all blank.
     pub fn selected_text(&self, t: &Terminal) -> Option<String> {
+        Some(self.copy_selection(t)?.text()).filter(|text| !text.trim().is_empty())
+    }
+
+    /// What the selected text is made from, for a selection that may span a long history.
+    pub fn copy_selection(&self, t: &Terminal) -> Option<TextCopy> {
         let (start, end) = self.selected(t)?;
-        Some(t.screen.text(start, end)).filter(|text| !text.trim().is_empty())
+        Some(t.copy_text().between(start, end))
     }
 
     pub fn clear_selection(&mut self) {
