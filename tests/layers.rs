@@ -4,20 +4,31 @@ use std::path::PathBuf;
 
 use regex_lite::Regex;
 
-const MAY_USE: [(&str, &[&str]); 10] = [
+const MAY_USE: [(&str, &[&str]); 13] = [
     ("cli", &["client", "server", "demo", "protocol", "config"]),
     ("client", &["config", "protocol"]),
     (
         "server",
-        &["ui", "gate", "agent", "term", "config", "protocol"],
+        &[
+            "ui", "core", "system", "gate", "agent", "term", "config", "protocol",
+        ],
     ),
-    ("ui", &["gate", "agent", "term", "config", "protocol"]),
+    (
+        "ui",
+        &["core", "agent", "term", "config", "protocol", "key"],
+    ),
+    ("system", &["agent", "term", "config", "protocol"]),
+    (
+        "core",
+        &["system", "gate", "agent", "term", "config", "protocol"],
+    ),
     ("gate", &["agent", "protocol"]),
     ("agent", &["term", "config", "protocol"]),
-    ("term", &[]),
-    ("config", &[]),
+    ("term", &["key"]),
+    ("config", &["key"]),
     ("protocol", &[]),
-    ("demo", &[]),
+    ("demo", &["key"]),
+    ("key", &[]),
 ];
 
 fn files(pattern: &str) -> Vec<PathBuf> {
@@ -96,10 +107,38 @@ fn each_folder_uses_only_what_it_may() {
 }
 
 #[test]
-fn the_gate_the_views_and_the_emulator_have_no_io_and_no_clock() {
+fn the_gate_the_views_the_emulator_and_the_agents_have_no_io_and_no_clock() {
     let outside = r"\b(fs|net|io|env|thread)::|std::process|Instant::now|SystemTime|\.elapsed\(|\b(tokio|rustix|libc)::";
-    for folder in ["gate", "ui", "term"] {
+    for folder in ["gate", "ui", "term", "agent"] {
         never_in(folder, outside, |_| false);
+    }
+}
+
+/// What waits is in `system`, and takes an `OffLoop` that only a job is given.
+#[test]
+fn the_core_has_no_clock_and_does_no_io_of_its_own() {
+    let outside = r"\b(fs|net|io|env|thread)::|std::process|(Instant|SystemTime)::now|\.elapsed\(|\btokio::|OffLoop::";
+    never_in("core", outside, |_| false);
+}
+
+#[test]
+fn no_type_has_its_impl_in_more_than_three_files() {
+    let head = Regex::new(r"(?m)^impl(?:<[^>]*>)? (\w+)(?:<[^>]*>)? \{").unwrap();
+    for (folder, _) in MAY_USE {
+        let mut files =
+            std::collections::BTreeMap::<String, std::collections::BTreeSet<PathBuf>>::new();
+        for (file, text) in code(folder) {
+            for found in head.captures_iter(&text) {
+                files
+                    .entry(found[1].to_owned())
+                    .or_default()
+                    .insert(file.clone());
+            }
+        }
+        // The emulator's state machine is one type by nature.
+        files
+            .retain(|name, files| files.len() > 3 && (folder, name.as_str()) != ("term", "Screen"));
+        assert!(files.is_empty(), "{files:?}");
     }
 }
 

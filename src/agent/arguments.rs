@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::Files;
 use super::profile::{Launching, Profile};
 use super::profiles::program_name;
 
@@ -61,7 +62,12 @@ impl Launching {
 }
 
 /// How many words start the program: one, or more for `npx package` and `sh wrapper.sh`.
-pub fn program_words(profile: &Profile, command: &[String], cwd: &Path) -> usize {
+pub fn program_words(
+    profile: &Profile,
+    command: &[String],
+    cwd: &Path,
+    files: &dyn Files,
+) -> usize {
     let is_agent = |word: &String| {
         profile
             .programs
@@ -78,7 +84,7 @@ pub fn program_words(profile: &Profile, command: &[String], cwd: &Path) -> usize
                 .iter()
                 .any(|program| word.contains(program))
     };
-    let is_script = |word: &String| cwd.join(word).is_file();
+    let is_script = |word: &String| files.is_file(&cwd.join(word));
     // In `sh -c LINE NAME`, the name is the shell's own `$0`.
     let shell_line = (command
         .get(1)

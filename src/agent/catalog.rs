@@ -1,45 +1,48 @@
-//! Lists an agent's built-in commands, and finds the person's own commands and skills.
+//! Describes an agent's built-in commands, and the person's own commands and skills.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::profile::{BuiltIn, Discovery, Profile};
 use super::{Command, Origin, Values};
-use crate::config::read_text;
 
-/// Also ends the walk through a symlink that leads back to its own folder.
-const MAX_DEPTH: usize = 4;
-const MAX_FILES: usize = 5000;
+/// A folder in which the agent looks for commands or skills.
+pub struct CommandFolder<'a> {
+    pub folder: PathBuf,
+    rule: &'a Discovery,
+    origin: Origin,
+}
 
-pub fn commands(profile: &Profile, values: &Values) -> Vec<Command> {
-    let mut found: Vec<Command> = Vec::new();
+pub fn command_folders<'a>(profile: &'a Profile, values: &Values) -> Vec<CommandFolder<'a>> {
+    let mut folders = Vec::new();
     for rule in &profile.discover {
         for template in &rule.folders {
-            let origin = if template.starts_with("{project}") || template.starts_with("{cwd}") {
-                Origin::Project
-            } else {
-                Origin::Home
-            };
-            let Some((folder, glob)) = values.fill(template).zip(values.fill_glob(template)) else {
-                continue;
-            };
-            let depths = if rule.files.starts_with("**/") {
-                0..MAX_DEPTH
-            } else {
-                0..1
-            };
-            let globs = depths.map(|depth| {
-                format!(
-                    "{glob}/{}",
-                    rule.files.replacen("**/", &"*/".repeat(depth), 1)
-                )
-            });
-            let files = globs
-                .flat_map(|glob| glob::glob(&glob).into_iter().flatten().flatten())
-                .take(MAX_FILES);
-            found
-                .extend(files.filter_map(|file| describe(rule, Path::new(&folder), &file, origin)));
+            let in_project = template.starts_with("{project}") || template.starts_with("{cwd}");
+            folders.extend(values.fill(template).map(|folder| CommandFolder {
+                folder: folder.into(),
+                rule,
+                origin: if in_project {
+                    Origin::Project
+                } else {
+                    Origin::Home
+                },
+            }));
         }
     }
+    folders
+}
+
+impl CommandFolder<'_> {
+    /// A glob below the folder.
+    pub fn files(&self) -> &str {
+        &self.rule.files
+    }
+
+    pub fn describe(&self, relative: &Path, text: &str) -> Option<Command> {
+        describe(self.rule, relative, text, self.origin)
+    }
+}
+
+pub fn with_built_in(profile: &Profile, mut found: Vec<Command>) -> Vec<Command> {
     found.sort_by(|a, b| (&a.text, a.origin).cmp(&(&b.text, b.origin)));
     found.dedup_by(|a, b| a.text == b.text);
     found.retain(|command| !profile.commands.contains_key(&command.text));
@@ -69,15 +72,13 @@ fn built_in(text: &str, command: &BuiltIn) -> Command {
     }
 }
 
-fn describe(rule: &Discovery, folder: &Path, file: &Path, origin: Origin) -> Option<Command> {
-    let relative = file.strip_prefix(folder).ok().filter(|_| file.is_file())?;
-    let is_skill = file.ends_with("SKILL.md");
-    let text = read_text(file).unwrap_or_default();
+fn describe(rule: &Discovery, relative: &Path, text: &str, origin: Origin) -> Option<Command> {
+    let is_skill = relative.ends_with("SKILL.md");
     let field = |key: &str| {
-        if file.extension()? == "toml" {
-            toml_field(&text, key)
+        if relative.extension()? == "toml" {
+            toml_field(text, key)
         } else {
-            front_matter_field(&text, key)
+            front_matter_field(text, key)
         }
     };
     let named = field("name").filter(|name| is_skill && rule.named_inside && is_name(name));

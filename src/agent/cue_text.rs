@@ -1,6 +1,6 @@
 //! A cue's text as one agent must be given it, and how to know it again in that agent's box.
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use unicode_normalization::UnicodeNormalization;
@@ -9,6 +9,9 @@ use super::attachments::{Attachments, has_attached_ending, is_paste_chip, withou
 use super::profile::BuiltIn;
 use super::{Draft, InputBox, Profile, Sending};
 use crate::protocol::{CUE_TOO_LONG, MAX_CUE_BYTES};
+
+/// How much of a text's end is searched for what would catch its Enter.
+const ENDING: usize = 1024;
 
 /// Takes away what a file or a pipe adds to text, and refuses what no agent may be sent.
 pub fn clean_text(text: &str) -> Result<String, String> {
@@ -59,7 +62,7 @@ pub struct CueText {
     popup: Popup,
     letters: String,
     attachments: Option<Attachments>,
-    manner: Rc<Sending>,
+    manner: Arc<Sending>,
 }
 
 impl CueText {
@@ -69,14 +72,7 @@ impl CueText {
         let Some(profile) = profile else {
             return Ok(cue);
         };
-        if let Some(refusal) = profile
-            .send
-            .refuse
-            .iter()
-            .find(|refusal| refusal.text.is_match(text))
-        {
-            return Err(format!("{} {}", profile.title, refusal.why));
-        }
+        Self::check(text, profile)?;
         let word = text
             .split_whitespace()
             .next()
@@ -95,12 +91,9 @@ impl CueText {
         };
         cue.exits = matches!(name, Some("exit" | "quit"));
         let bare = name.filter(|_| word == text);
-        if profile
-            .send
-            .space_after
-            .as_ref()
-            .is_some_and(|ending| ending.is_match(text))
-            || profile.send.space_after_custom && bare.is_some() && built_in.is_none()
+        if profile.send.space_after.as_ref().is_some_and(|ending| {
+            ending.is_match(&text[text.floor_char_boundary(text.len().saturating_sub(ENDING))..])
+        }) || profile.send.space_after_custom && bare.is_some() && built_in.is_none()
         {
             cue.paste.push(' ');
         } else if !profile.input_box.popups.is_empty() {
@@ -118,10 +111,23 @@ impl CueText {
         Ok(cue)
     }
 
+    /// Says why this agent must not be sent the text, if it must not.
+    pub fn check(text: &str, profile: &Profile) -> Result<(), String> {
+        match profile
+            .send
+            .refuse
+            .iter()
+            .find(|refusal| refusal.text.is_match(text))
+        {
+            Some(refusal) => Err(format!("{} {}", profile.title, refusal.why)),
+            None => Ok(()),
+        }
+    }
+
     /// The person's own text, which is pasted as it is.
     pub fn typed(text: &str, profile: Option<&Profile>) -> Self {
         let manner = profile
-            .map(|profile| Rc::clone(&profile.send))
+            .map(|profile| Arc::clone(&profile.send))
             .unwrap_or_default();
         let drawn = text.replace('\t', manner.tab.as_deref().unwrap_or(" "));
         Self {

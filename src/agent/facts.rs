@@ -21,7 +21,7 @@ const GROUPS: [(&str, Fact); 9] = [
 
 const KEPT_ANSWERS: usize = 8;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Facts {
     pub model: Option<String>,
     percent: Option<f64>,
@@ -175,10 +175,17 @@ fn number(text: &str) -> Option<f64> {
     text.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
-/// Follows a JSON pointer, in which `-1` is a list's last item and `*` joins what follows from each.
+/// Follows a JSON pointer, in which `-1` is a list's last item, `-2` the one before, and `*` joins what follows from each.
 fn pick(event: &Value, pointer: &str) -> Option<Value> {
-    if let Some((list, rest)) = pointer.split_once("/-1") {
-        return pick(event.pointer(list)?.as_array()?.last()?, rest);
+    if let Some((list, tail)) = pointer
+        .split_once("/-")
+        .filter(|(list, _)| !list.contains("/*"))
+    {
+        let (count, rest) = tail.split_at(tail.find('/').unwrap_or(tail.len()));
+        if let Ok(count) = count.parse::<usize>() {
+            let items = event.pointer(list)?.as_array()?;
+            return pick(items.get(items.len().checked_sub(count)?)?, rest);
+        }
     }
     let Some((list, rest)) = pointer.split_once("/*") else {
         return event.pointer(pointer).cloned();

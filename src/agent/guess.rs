@@ -7,7 +7,7 @@ const BUSY: Duration = Duration::from_millis(700);
 const QUIET: Duration = Duration::from_millis(1500);
 
 /// The start and the end of the latest run of output.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Activity(Option<(Instant, Instant)>);
 
 impl Activity {

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use super::Files;
 use super::arguments::{lasting, program_words, take_flag};
 use super::profile::{Profile, Settings};
 use super::profiles::program_name;
 use super::template::Values;
-use crate::config::read_text;
 
 /// Runs a command, less one switch if its program rejects that. The pane's own process asks, so that the server does not wait.
 const WITHOUT_REJECTED: &str = r#"switch=$1; shift
@@ -29,6 +29,7 @@ pub struct Launch<'a> {
     /// Set when the pane has run before: its first prompt is then left out.
     pub again: bool,
     pub conversation: Option<&'a str>,
+    pub files: &'a dyn Files,
 }
 
 pub struct Plan {
@@ -40,12 +41,15 @@ pub struct Plan {
 impl Launch<'_> {
     pub fn plan(&self, env: &mut BTreeMap<String, String>) -> Result<Plan> {
         let rules = &self.profile.launch;
-        let mut values = Values::new(self.profile, self.cwd, env);
+        let mut values = Values::new(self.profile, self.cwd, env, self.files);
         values.set("dir", self.dir.to_string_lossy());
         values.set("hook", self.hook);
-        let (program, own) =
-            self.command
-                .split_at(program_words(self.profile, self.command, self.cwd));
+        let (program, own) = self.command.split_at(program_words(
+            self.profile,
+            self.command,
+            self.cwd,
+            self.files,
+        ));
         let mut arguments = if self.again {
             lasting(rules, own)
         } else {
@@ -146,7 +150,7 @@ impl Launch<'_> {
             Some(text) if text.trim_start().starts_with('{') => {
                 serde_json::from_str(&text).context("the agent's settings are not valid JSON")?
             }
-            Some(file) => read_json(&self.cwd.join(file))?,
+            Some(file) => read_json(self.files, &self.cwd.join(file))?,
             None => json!({}),
         };
         let mut ours: Value = serde_json::from_str(
@@ -170,7 +174,7 @@ impl Launch<'_> {
                 files
                     .filter(|(at, _)| is_chosen(*at))
                     .find_map(|(_, file)| {
-                        read_json(Path::new(&values.fill(file)?))
+                        read_json(self.files, Path::new(&values.fill(file)?))
                             .ok()?
                             .pointer(pointer)
                             .cloned()
@@ -194,8 +198,8 @@ impl Launch<'_> {
     }
 }
 
-fn read_json(path: &Path) -> Result<Value> {
-    serde_json::from_str(&read_text(path)?)
+fn read_json(files: &dyn Files, path: &Path) -> Result<Value> {
+    serde_json::from_str(&files.read(path)?)
         .with_context(|| format!("{} is not valid JSON", path.display()))
 }
 

@@ -14,16 +14,16 @@ mod line;
 mod observation;
 mod profile;
 mod profiles;
+mod reading;
 mod replay;
 mod report;
-mod sight;
 mod status;
 mod template;
 mod tracker;
 mod turns;
 mod typed;
 
-pub use catalog::commands;
+pub use catalog::{command_folders, with_built_in};
 pub use command::{Command, Errand, Offer, Origin, Payload, press};
 pub use cue_text::{CueKind, CueText, clean_text};
 pub use facts::Facts;
@@ -33,8 +33,15 @@ pub use line::{Edit, Line};
 pub use observation::Observation;
 pub use profile::{Followed, LoggedReply, Profile, Sending};
 pub use profiles::Profiles;
-pub use replay::{Label, labels, replay};
+pub use replay::{Label, Replay, labels};
 pub use template::Values;
 pub use tracker::{Signal, Submission, Tracker};
 pub use turns::{EndedTurn, PromptFate, Turns};
+
+/// The files that profiles, launches and recordings are read from. This folder does no I/O itself.
+pub trait Files {
+    fn read(&self, path: &std::path::Path) -> anyhow::Result<String>;
+    fn exists(&self, path: &std::path::Path) -> bool;
+    fn is_file(&self, path: &std::path::Path) -> bool;
+}
 pub use typed::{StopKey, Typed, classify};

@@ -1,6 +1,6 @@
 //! What is known about an agent at one moment, in words that name no agent.
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::{InputBox, Profile, Turns};
@@ -8,7 +8,7 @@ use crate::protocol::Status;
 
 #[derive(Clone, Debug)]
 pub struct Observation {
-    pub profile: Option<Rc<Profile>>,
+    pub profile: Option<Arc<Profile>>,
     pub status: Status,
     pub guessed: bool,
     /// Since when the status has held. The statuses that mean waiting count as one.
@@ -37,7 +37,7 @@ pub struct Observation {
 }
 
 impl Observation {
-    pub fn new(profile: Option<Rc<Profile>>, now: Instant) -> Self {
+    pub fn new(profile: Option<Arc<Profile>>, now: Instant) -> Self {
         Self {
             status: if profile.is_some() {
                 Status::Starting

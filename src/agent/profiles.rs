@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use toml::{Table, Value};
 
-use super::Profile;
-use crate::config::{parse_toml, read_text};
+use super::{Files, Profile};
+use crate::config::parse_toml;
 
 macro_rules! shipped {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../config/agents/", $name, ".toml")))),*] };
@@ -20,39 +20,33 @@ const SHIPPED: &[(&str, &str)] = &shipped!(
 
 #[derive(Default)]
 pub struct Profiles {
-    all: Vec<Rc<Profile>>,
+    all: Vec<Arc<Profile>>,
     /// What is wrong with the person's files. A shipped profile stays in force without its override.
     pub problems: Vec<String>,
 }
 
 impl Profiles {
-    /// Reads the shipped profiles and `agents/*.toml` in the config folder.
-    pub fn load(config: &Path) -> Self {
-        let mut own: BTreeMap<String, PathBuf> = (std::fs::read_dir(config.join("agents"))
-            .into_iter()
-            .flatten()
-            .flatten())
-        .filter_map(|entry| {
-            let file = entry.file_name().to_str()?.to_lowercase();
-            Some((
-                file.strip_suffix(".toml")
-                    .filter(|name| !name.starts_with('.'))?
-                    .to_owned(),
-                entry.path(),
-            ))
-        })
-        .collect();
+    /// The shipped profiles, with those of the person's own files that are TOML.
+    pub fn new(own: Vec<PathBuf>, files: &dyn Files) -> Self {
+        let named = |path: PathBuf| {
+            let file = path.file_name()?.to_str()?.to_lowercase();
+            let name = file
+                .strip_suffix(".toml")
+                .filter(|name| !name.starts_with('.'))?;
+            Some((name.to_owned(), path))
+        };
+        let mut own: BTreeMap<String, PathBuf> = own.into_iter().filter_map(named).collect();
         let mut profiles = Self::default();
         for (name, text) in SHIPPED {
             if !own
                 .remove(*name)
-                .is_some_and(|path| profiles.add(name, overridden(text, &path)))
+                .is_some_and(|path| profiles.add(name, overridden(text, &path, files)))
             {
                 profiles.add(name, parse_toml(Path::new(name), text));
             }
         }
         for (name, path) in own {
-            profiles.add(&name, overridden("", &path));
+            profiles.add(&name, overridden("", &path, files));
         }
         profiles
     }
@@ -64,7 +58,7 @@ impl Profiles {
                 if profile.title.is_empty() {
                     profile.title = name.to_owned();
                 }
-                self.all.push(Rc::new(profile));
+                self.all.push(Arc::new(profile));
                 true
             }
             Err(error) => {
@@ -74,11 +68,11 @@ impl Profiles {
         }
     }
 
-    pub fn all(&self) -> &[Rc<Profile>] {
+    pub fn all(&self) -> &[Arc<Profile>] {
         &self.all
     }
 
-    pub fn named(&self, name: &str) -> Result<Rc<Profile>> {
+    pub fn named(&self, name: &str) -> Result<Arc<Profile>> {
         self.all
             .iter()
             .find(|profile| profile.name.eq_ignore_ascii_case(name))
@@ -97,9 +91,9 @@ impl Profiles {
     }
 
     /// The profile of the agent that a command starts, directly or as an interpreter's script.
-    pub fn for_command(&self, command: &[String]) -> Option<Rc<Profile>> {
+    pub fn for_command(&self, command: &[String]) -> Option<Arc<Profile>> {
         let (profile, interactive) = self.recognise(command)?;
-        interactive.then(|| Rc::clone(profile))
+        interactive.then(|| Arc::clone(profile))
     }
 
     /// Whether a command runs an agent without its interface, as for a single prompt.
@@ -108,7 +102,7 @@ impl Profiles {
             .is_some_and(|(_, interactive)| !interactive)
     }
 
-    fn recognise(&self, command: &[String]) -> Option<(&Rc<Profile>, bool)> {
+    fn recognise(&self, command: &[String]) -> Option<(&Arc<Profile>, bool)> {
         let first = program_name(command.first()?);
         let interprets = ["node", "bun", "python"]
             .iter()
@@ -129,8 +123,8 @@ pub(super) fn program_name(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word)
 }
 
-fn overridden(shipped: &str, path: &Path) -> Result<Profile> {
-    let text = read_text(path)?;
+fn overridden(shipped: &str, path: &Path, files: &dyn Files) -> Result<Profile> {
+    let text = files.read(path)?;
     // Read alone first, since the merged table has no line numbers.
     parse_toml::<Profile>(path, &text)?;
     let mut table: Table = shipped.parse()?;

@@ -1,14 +1,14 @@
 //! Replays labelled recordings through a profile.
 
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
-use super::{Observation, Profile, Signal, StopKey, Tracker, Typed};
-use crate::config::read_text;
+use super::{Files, Observation, Profile, Signal, StopKey, Tracker, Typed};
 use crate::protocol::{InputState, Outcome, Status};
 use crate::term::{Size, Terminal};
 
@@ -27,9 +27,9 @@ pub struct Label {
     pub write: Option<bool>,
 }
 
-pub fn labels(folder: &Path) -> Result<Vec<Label>> {
+pub fn labels(folder: &Path, files: &dyn Files) -> Result<Vec<Label>> {
     let path = folder.join("labels.tsv");
-    let text = read_text(&path)?;
+    let text = files.read(&path)?;
     let head = text.lines().next().unwrap_or_default();
     let outcomes = head
         .split('\t')
@@ -114,74 +114,114 @@ pub struct Replayed {
     pub now: Instant,
 }
 
-/// What the profile makes of the labelled screen, some seconds after it was drawn.
-pub fn replay(profile: &Rc<Profile>, label: &Label, start: Instant) -> Result<Replayed> {
-    let bytes = std::fs::read(&label.recording)
-        .with_context(|| format!("cannot read {}", label.recording.display()))?;
-    let bytes = bytes.get(..label.offset).with_context(|| {
-        format!(
+/// One recording, played once from label to label.
+pub struct Replay {
+    bytes: Vec<u8>,
+    moments: VecDeque<Moment>,
+    has_records: bool,
+    terminal: Terminal,
+    tracker: Tracker,
+    fed: usize,
+    start: Instant,
+    now: Instant,
+}
+
+impl Replay {
+    pub fn new(
+        profile: &Arc<Profile>,
+        label: &Label,
+        bytes: Vec<u8>,
+        files: &dyn Files,
+        start: Instant,
+    ) -> Result<Self> {
+        let moments = moments(&label.recording.with_extension("jsonl"), files)?;
+        Ok(Self {
+            bytes,
+            has_records: !moments.is_empty(),
+            moments: moments.into(),
+            terminal: Terminal::new(label.size, 0),
+            tracker: Tracker::new(Some(Arc::clone(profile)), start),
+            fed: 0,
+            start,
+            now: start,
+        })
+    }
+
+    /// Whether it can go on to this label of the same recording.
+    pub fn is_before(&self, label: &Label) -> bool {
+        self.has_records && self.fed <= label.offset && self.terminal.size() == label.size
+    }
+
+    /// What the profile makes of the labelled screen, some seconds after it was drawn.
+    pub fn play_to(&mut self, label: &Label) -> Result<Replayed> {
+        ensure!(
+            label.offset <= self.bytes.len(),
             "{} is shorter than the offset of {}",
             label.recording.display(),
             label.name
-        )
-    })?;
-    let moments = moments(&label.recording.with_extension("jsonl"))?;
-    let mut terminal = Terminal::new(label.size, 0);
-    let mut tracker = Tracker::new(Some(Rc::clone(profile)), start);
-    let (mut fed, mut now) = (0, start);
-    let mut feed_to = |offset: usize, tracker: &mut Tracker, now: Instant, last: bool| {
-        for piece in bytes[fed..offset.max(fed)].chunks(4096) {
-            terminal.feed(piece);
-            for event in terminal.take_events() {
-                tracker.apply(Signal::Terminal(&event), now);
+        );
+        // A key at the label's own offset was pressed after the label was taken.
+        let is_past = |moment: &mut Moment| {
+            moment.offset < label.offset || moment.offset == label.offset && moment.key.is_none()
+        };
+        while let Some(moment) = self.moments.pop_front_if(is_past) {
+            self.now = self.start + Duration::from_millis(moment.ms);
+            self.feed_to(moment.offset);
+            if let Some(record) = &moment.record {
+                self.tracker.apply(Signal::Record(record), self.now);
+            }
+            if let Some(key) = moment.key {
+                self.tracker.apply(Signal::Key(&key.typed()), self.now);
             }
         }
-        fed = fed.max(offset);
-        if last {
-            terminal.end_frame();
-        }
-        if !terminal.torn() {
-            tracker.apply(Signal::Screen(&terminal), now);
-        }
-    };
-    for moment in moments
-        .iter()
-        .filter(|moment| moment.offset <= label.offset)
-    {
-        // A key at the label's own offset was pressed after the label was taken.
-        if moment.key.is_some() && moment.offset == label.offset {
-            break;
-        }
-        now = start + Duration::from_millis(moment.ms);
-        feed_to(moment.offset, &mut tracker, now, false);
-        if let Some(record) = &moment.record {
-            tracker.apply(Signal::Record(record), now);
-        }
-        if let Some(key) = &moment.key {
-            let typed = match key {
-                RecordedKey::Stop => Typed::Abort(StopKey::Esc),
-                RecordedKey::Enter => Typed::Enter,
-                RecordedKey::Other => Typed::Other,
-            };
-            tracker.apply(Signal::Key(&typed), now);
-        }
+        self.feed_to(label.offset);
+        self.terminal.end_frame();
+        let (mut tracker, later) = (self.tracker.clone(), self.now + Duration::from_secs(5));
+        tracker.apply(Signal::Screen(&self.terminal), self.now);
+        tracker.apply(Signal::Screen(&self.terminal), later);
+        Ok(Replayed {
+            agent: tracker.seen().clone(),
+            has_records: self.has_records,
+            speaks_osc: tracker.speaks_osc(),
+            now: later,
+        })
     }
-    feed_to(label.offset, &mut tracker, now, true);
-    now += Duration::from_secs(5);
-    feed_to(label.offset, &mut tracker, now, true);
-    Ok(Replayed {
-        agent: tracker.seen().clone(),
-        has_records: !moments.is_empty(),
-        speaks_osc: tracker.speaks_osc(),
-        now,
-    })
+
+    fn feed_to(&mut self, offset: usize) {
+        let end = offset.max(self.fed);
+        for piece in self.bytes[self.fed..end].chunks(4096) {
+            self.terminal.feed(piece);
+            for event in self.terminal.take_events() {
+                self.tracker.apply(Signal::Terminal(&event), self.now);
+            }
+        }
+        let is_new = std::mem::replace(&mut self.fed, end) < end && !self.terminal.torn();
+        self.tracker.apply(
+            if is_new {
+                Signal::Screen(&self.terminal)
+            } else {
+                Signal::Time
+            },
+            self.now,
+        );
+    }
 }
 
-fn moments(path: &Path) -> Result<Vec<Moment>> {
-    if !path.exists() {
+impl RecordedKey {
+    fn typed(self) -> Typed {
+        match self {
+            Self::Stop => Typed::Abort(StopKey::Esc),
+            Self::Enter => Typed::Enter,
+            Self::Other => Typed::Other,
+        }
+    }
+}
+
+fn moments(path: &Path, files: &dyn Files) -> Result<Vec<Moment>> {
+    if !files.exists(path) {
         return Ok(Vec::new());
     }
-    let text = read_text(path)?;
+    let text = files.read(path)?;
     let parse = |(line, number): (&str, usize)| {
         serde_json::from_str(line).with_context(|| format!("{}:{number}", path.display()))
     };

@@ -13,7 +13,7 @@ const UNREPORTED_TURN: Duration = Duration::from_secs(10);
 const TASK_RESULT: Duration = Duration::from_secs(3);
 const MAX_TASKS: usize = 256;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Reports {
     program: Option<Status>,
     tasks: BTreeMap<String, Status>,

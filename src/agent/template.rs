@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::Profile;
+use super::{Files, Profile};
 
 const NAMES: [&str; 10] = [
     "agent",
@@ -23,13 +23,18 @@ pub struct Values(BTreeMap<&'static str, String>);
 
 impl Values {
     /// The folders of an agent that runs in `cwd` with this environment.
-    pub fn new(profile: &Profile, cwd: &Path, env: &BTreeMap<String, String>) -> Self {
+    pub fn new(
+        profile: &Profile,
+        cwd: &Path,
+        env: &BTreeMap<String, String>,
+        files: &dyn Files,
+    ) -> Self {
         let mut values = Self::default();
         values.set("home", env.get("HOME").cloned().unwrap_or_default());
         values.set("cwd", cwd.to_string_lossy());
         let project: PathBuf = cwd
             .ancestors()
-            .find(|folder| folder.join(".git").exists())
+            .find(|folder| files.exists(&folder.join(".git")))
             .unwrap_or(cwd)
             .into();
         values.set("project", project.to_string_lossy());

@@ -1,6 +1,6 @@
 //! The one reducer: an agent's signals go in, and its status, turns and facts come out.
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -11,7 +11,7 @@ use super::profile::Reporting;
 use super::report::Report;
 use super::status::Reports;
 use super::turns::{Sources, TurnTracker};
-use super::{InputBox, Observation, Profile, Typed, sight};
+use super::{InputBox, Observation, Profile, Typed, reading};
 use crate::protocol::{Outcome, Status};
 use crate::term::{Event, Terminal};
 
@@ -24,7 +24,7 @@ const EARLY_REPORT: Duration = Duration::from_secs(3);
 const REREAD: Duration = Duration::from_millis(400);
 const REREAD_SOON: Duration = Duration::from_millis(20);
 const SLOW_START: Duration = Duration::from_secs(120);
-/// A mode that is left sooner was only passed on the way to another.
+/// A mode that a key leaves sooner was only passed on the way to another.
 const MODE_CHOSEN: Duration = Duration::from_millis(1500);
 
 /// Something that an agent, or the person at it, has said or done.
@@ -51,6 +51,24 @@ pub enum Signal<'a> {
     Time,
 }
 
+impl Signal<'_> {
+    /// For the log. It never holds what the agent or the person said.
+    pub fn source(&self) -> &'static str {
+        match self {
+            Self::Terminal(Event::Status(_)) => "status report",
+            Self::Terminal(Event::Title(_)) => "title",
+            Self::Terminal(_) => "terminal mode",
+            Self::Screen(_) => "screen or time",
+            Self::Key(_) => "key",
+            Self::Output | Self::Time => "time",
+            Self::Record(_)
+            | Self::OldRecord(_)
+            | Self::Conversation(_)
+            | Self::LoggedReply { .. } => "hook or file",
+        }
+    }
+}
+
 /// The moment at which a draft left the box, and the popup's row that was chosen then.
 #[derive(Clone)]
 pub struct Submission {
@@ -59,6 +77,7 @@ pub struct Submission {
     pub chosen: Vec<String>,
 }
 
+#[derive(Clone)]
 pub struct Tracker {
     seen: Observation,
     facts: Facts,
@@ -73,11 +92,13 @@ pub struct Tracker {
     started: Instant,
     screen_read: Instant,
     mode_since: Instant,
+    /// Whether the person has pressed a key in this mode that could have switched it.
+    key_in_mode: bool,
     submission: Option<Submission>,
 }
 
 impl Tracker {
-    pub fn new(profile: Option<Rc<Profile>>, now: Instant) -> Self {
+    pub fn new(profile: Option<Arc<Profile>>, now: Instant) -> Self {
         Self {
             seen: Observation::new(profile, now),
             facts: Facts::default(),
@@ -90,6 +111,7 @@ impl Tracker {
             started: now,
             screen_read: now,
             mode_since: now,
+            key_in_mode: false,
             submission: None,
         }
     }
@@ -106,7 +128,7 @@ impl Tracker {
         self.submission.as_ref()
     }
 
-    pub fn profile(&self) -> Option<&Rc<Profile>> {
+    pub fn profile(&self) -> Option<&Arc<Profile>> {
         self.seen.profile.as_ref()
     }
 
@@ -115,7 +137,7 @@ impl Tracker {
     }
 
     /// Takes an edited version of the same profile.
-    pub fn reload(&mut self, profile: Rc<Profile>) {
+    pub fn reload(&mut self, profile: Arc<Profile>) {
         self.seen.profile = Some(profile);
     }
 
@@ -148,6 +170,7 @@ impl Tracker {
 
     fn key(&mut self, typed: &Typed) {
         self.activity.typed();
+        self.key_in_mode |= !matches!(typed, Typed::Text(_) | Typed::Enter | Typed::Backspace);
         // With a picker or a popup open, the key closes that.
         let closes_something = !self.seen.status.asks()
             && (self.seen.input == InputBox::Dialog || !self.seen.chosen.is_empty());
@@ -225,32 +248,32 @@ impl Tracker {
         let Some(profile) = profile.filter(|profile| profile.has_box()) else {
             return;
         };
-        let sight = sight::look(terminal, profile, &mut self.facts);
+        let reading = reading::read(terminal, profile, &mut self.facts);
         let is_draft = |input: &InputBox| matches!(input, InputBox::Draft(_));
         let last_read = std::mem::replace(&mut self.screen_read, now);
-        if is_draft(&self.seen.input) && !is_draft(&sight.input) {
+        if is_draft(&self.seen.input) && !is_draft(&reading.input) {
             self.submission = Some(Submission {
                 between: (last_read, now),
                 chosen: std::mem::take(&mut self.seen.chosen),
             });
         }
-        self.seen.input = match sight.input {
+        self.seen.input = match reading.input {
             // Without bracketed paste, whatever drew this box no longer reads from it.
             input if input.is_focused() && !self.seen.bracketed_paste => InputBox::Unrecognised,
             input => input,
         };
-        self.seen.hint = sight.hint;
-        self.seen.survey = sight.survey;
-        self.seen.chosen = sight.chosen;
-        self.note_mode(sight.plan, sight.mode, now);
-        self.seen.rejections = sight.rejections;
-        self.on_screen = sight.statuses;
-        self.background_on_screen = sight.background;
+        self.seen.hint = reading.hint;
+        self.seen.survey = reading.survey;
+        self.seen.chosen = reading.chosen;
+        self.note_mode(reading.plan, reading.mode, now);
+        self.seen.rejections = reading.rejections;
+        self.on_screen = reading.statuses;
+        self.background_on_screen = reading.background;
         self.facts.window = self.facts.window.or(profile.status.window);
         self.weigh_screen(&profile.status, now);
 
         let cause = self.facts.cause.take();
-        let before = std::mem::replace(&mut self.outcomes_on_screen, sight.outcomes);
+        let before = std::mem::replace(&mut self.outcomes_on_screen, reading.outcomes);
         for outcome in &self.outcomes_on_screen {
             if !before.contains(outcome) {
                 self.turns.report(*outcome, cause.clone(), now);
@@ -262,8 +285,9 @@ impl Tracker {
     fn note_mode(&mut self, plan: Option<bool>, mode: Option<String>, now: Instant) {
         let seen = &mut self.seen;
         if let Some(mode) = mode.filter(|mode| Some(mode) != seen.mode.as_ref()) {
-            let was_chosen =
-                now >= self.mode_since + MODE_CHOSEN || seen.mode_before_plan.is_none();
+            let was_chosen = !std::mem::take(&mut self.key_in_mode)
+                || now >= self.mode_since + MODE_CHOSEN
+                || seen.mode_before_plan.is_none();
             if seen.plan == Some(false) && was_chosen {
                 seen.mode_before_plan = seen.mode.take();
             }

@@ -51,6 +51,7 @@ pub enum PromptFate {
     Unknown,
 }
 
+#[derive(Clone)]
 struct RunningTurn {
     began: Instant,
     /// A prompt started it, and not a command that the agent runs by itself.
@@ -71,7 +72,7 @@ struct RunningTurn {
     closing: Option<(Status, Instant)>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct TurnTracker {
     turns: Turns,
     running: Option<RunningTurn>,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::protocol::{Status, Window};
+use crate::protocol::{Dimensions, Status};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -128,7 +128,7 @@ pub enum Command {
     /// End all panes and the server
     Shutdown,
     /// Open the panes that a crash, reboot or shutdown ended
-    Restore,
+    Restore(Restore),
     /// Check the agents, the config and this terminal
     Doctor,
     /// Work with the config
@@ -207,13 +207,25 @@ pub struct Run {
     pub detach: bool,
     /// The agent's size while nobody is attached
     #[arg(long, value_name = "COLSxROWS", value_parser = size)]
-    pub size: Option<Window>,
+    pub size: Option<Dimensions>,
     /// Run in a git worktree of this branch, making both if need be
     #[arg(long, value_name = "BRANCH")]
     pub worktree: Option<String>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     pub command: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Restore {
+    /// Only these, by name or number [default: the latest of each name]
+    pub panes: Vec<String>,
+    /// Name the panes that are on offer, and open none
+    #[arg(long, conflicts_with_all = ["panes", "forget"])]
+    pub list: bool,
+    /// Drop these panes, or all, with their queued cues
+    #[arg(long)]
+    pub forget: bool,
 }
 
 #[derive(Args, Default)]
@@ -239,7 +251,7 @@ fn seconds(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "expected a number of seconds, such as 30 or 0.5".into())
 }
 
-fn size(text: &str) -> Result<Window, String> {
+fn size(text: &str) -> Result<Dimensions, String> {
     let side = |side: &str| side.parse().ok().filter(|cells| (1..=1000).contains(cells));
     let sides = text
         .split_once(['x', 'X'])

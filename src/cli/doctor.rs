@@ -57,7 +57,7 @@ pub fn check_config(paths: &Paths) -> Result<Exit> {
 
 pub fn doctor(paths: &Paths) -> Result<Exit> {
     say!("cuebar {}", env!("CARGO_PKG_VERSION"));
-    let server = Link::find(&paths.run)?.map(|link| {
+    let server = Link::find(paths)?.map(|link| {
         format!(
             "cuebar {}, process {}",
             link.server.version, link.server.pid

@@ -5,19 +5,21 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{Exit, exchange, print, reach, warn};
+use super::{Exit, command, print, reach, warn};
 use crate::config::{Paths, private_folder};
-use crate::protocol::{Capture, InputState, Reply, Request};
+use crate::protocol::{Answer, Capture, Command, InputState, PaneCommand, PaneRef};
 use crate::server::inspect;
 
 const COLUMNS: &str = "name\trecording\toffset\tcols\trows\tstatus\tinput\twrite\tnote\n";
 
 pub fn capture(paths: &Paths, pane: String, folder: &Path) -> Result<()> {
-    exchange(
-        reach(paths, &pane)?,
-        &Request::Capture { pane },
-        |reply| match reply {
-            Reply::Captured(capture) => save(&capture, folder)
+    let link = reach(paths, &pane)?;
+    command(
+        link,
+        Command::Pane(PaneRef::Name(pane), PaneCommand::Capture),
+        None,
+        |answer| match answer {
+            Answer::Captured(capture) => save(&capture, folder)
                 .with_context(|| format!("cannot save the screen in {}", folder.display())),
             _ => Ok(()),
         },

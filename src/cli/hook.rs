@@ -3,17 +3,18 @@
 use std::io::{Read, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::Value;
 
 use super::Exit;
 use crate::client::Link;
+use crate::config::Paths;
 use crate::protocol::Request;
 
 /// The agent waits for its hooks, so the server's answer keeps them in order.
-const PATIENCE: Duration = Duration::from_secs(2);
+const PATIENCE: Duration = Duration::from_millis(1500);
 
 pub fn relay(
     folder: &Path,
@@ -23,7 +24,11 @@ pub fn relay(
 ) -> Result<Exit> {
     let mut input = Vec::new();
     std::io::stdin().read_to_end(&mut input)?;
-    let _ = tell(folder, run, &input, name);
+    // The thread is left behind if the server is stalled.
+    let (told, done) = std::sync::mpsc::channel();
+    let (folder, event) = (folder.to_owned(), input.clone());
+    std::thread::spawn(move || told.send(tell(&folder, run, &event, name)));
+    let _ = done.recv_timeout(PATIENCE);
     let Some(command) = then else {
         return Ok(Exit::Done);
     };
@@ -43,12 +48,16 @@ pub fn relay(
 fn tell(folder: &Path, run: String, input: &[u8], name: Option<String>) -> Result<()> {
     let mut event: serde_json::Map<String, Value> = serde_json::from_slice(input)?;
     event.extend(name.map(|name| ("hook".into(), name.into())));
-    if let Some(mut link) = Link::find(folder)? {
+    let link = match Paths::find() {
+        Ok(paths) if paths.run == folder => Link::find(&paths)?,
+        _ => Link::connect(folder)?,
+    };
+    if let Some(mut link) = link {
         link.send(&Request::Hook {
             run,
             event: event.into(),
         })?;
-        link.hear(Some(Instant::now() + PATIENCE), None)?;
+        link.hear(None, None)?;
     }
     Ok(())
 }

@@ -25,7 +25,9 @@ use clap::{CommandFactory, Parser};
 
 use crate::client::{Heard, Link};
 use crate::config::Paths;
-use crate::protocol::{Reply, Request, What};
+use crate::protocol::{
+    self, Answer, Caller, CueId, PaneCommand, PaneRef, Reply, Request, RequestId, What,
+};
 use crate::{demo, server};
 use arguments::{Arguments, Command, ConfigCommand, ProfileCommand};
 
@@ -81,8 +83,10 @@ fn run(command: Option<Command>) -> Result<Exit> {
         None | Some(Command::Attach) => session::attach(&paths, None)?,
         Some(Command::Demo) => session::demo(&paths)?,
         Some(Command::Run(run)) => session::run(&paths, run)?,
-        Some(Command::Restore) => session::restore(&paths)?,
-        Some(Command::Shutdown) => Link::find(&paths.run)?.map_or(Ok(()), Link::shut_down)?,
+        Some(Command::Restore(restore)) => return session::restore(&paths, restore),
+        Some(Command::Shutdown) => {
+            Link::find(&paths)?.map_or(Ok(()), |link| link.shut_down(&paths))?
+        }
         Some(Command::Send { all, words, how }) => return send::text(&paths, all, words, &how),
         Some(Command::Do {
             pane,
@@ -111,36 +115,26 @@ fn run(command: Option<Command>) -> Result<Exit> {
             timeout,
         }) => return send::wait(&paths, pane, wanted, timeout),
         Some(Command::List { json }) => print::panes(&list(&paths)?, json)?,
-        Some(Command::Read { pane, history }) => converse(
-            reach(&paths, &pane)?,
-            &Request::Read { pane, history },
-            false,
-        )?,
-        Some(Command::Explain { pane, json }) => {
-            converse(reach(&paths, &pane)?, &Request::Explain { pane }, json)?
+        Some(Command::Read { pane, history }) => {
+            on_pane(&paths, pane, PaneCommand::Read { history }, false)?
         }
-        Some(Command::Events { pane }) => converse(
+        Some(Command::Explain { pane, json }) => on_pane(&paths, pane, PaneCommand::Explain, json)?,
+        Some(Command::Events { pane }) => exchange(
             Link::open(&paths)?.ending_with_reader(),
             &Request::Events { pane },
-            true,
+            print::reply,
         )?,
-        Some(Command::Cancel { pane, id }) => converse(
-            reach(&paths, &pane)?,
-            &Request::Cancel { pane, cue: id },
-            false,
-        )?,
-        Some(Command::Resume { pane }) => {
-            converse(reach(&paths, &pane)?, &Request::Resume { pane }, false)?
+        Some(Command::Cancel { pane, id }) => {
+            let cue = id
+                .map(CueId::try_from)
+                .transpose()
+                .map_err(anyhow::Error::msg)?;
+            on_pane(&paths, pane, PaneCommand::Cancel(cue), false)?
         }
-        Some(Command::Pause { pane }) => {
-            converse(reach(&paths, &pane)?, &Request::Pause { pane }, false)?
-        }
-        Some(Command::Retry { pane }) => {
-            converse(reach(&paths, &pane)?, &Request::Retry { pane }, false)?
-        }
-        Some(Command::Stop { pane }) => {
-            converse(reach(&paths, &pane)?, &Request::Stop { pane }, false)?
-        }
+        Some(Command::Pause { pane }) => on_pane(&paths, pane, PaneCommand::Pause, false)?,
+        Some(Command::Resume { pane }) => on_pane(&paths, pane, PaneCommand::Resume, false)?,
+        Some(Command::Retry { pane }) => on_pane(&paths, pane, PaneCommand::Retry, false)?,
+        Some(Command::Stop { pane }) => on_pane(&paths, pane, PaneCommand::Stop, false)?,
         Some(Command::Log { pane, json }) => print::log(&paths, pane.as_deref(), json)?,
         Some(Command::Doctor) => return doctor::doctor(&paths),
         Some(Command::Config(ConfigCommand::Check)) => return doctor::check_config(&paths),
@@ -158,7 +152,7 @@ fn run(command: Option<Command>) -> Result<Exit> {
 
 /// Connects for a request about a pane, which there cannot be without a server.
 fn reach(paths: &Paths, pane: &str) -> Result<Link> {
-    match Link::find(&paths.run)? {
+    match Link::find(paths)? {
         Some(link) => Ok(link),
         None => bail!(
             "there is no pane named {pane:?}; no pane is open. After a reboot or a shutdown, run `cuebar restore`"
@@ -183,16 +177,40 @@ fn exchange(
     }
 }
 
-fn converse(link: Link, request: &Request, json: bool) -> Result<()> {
-    exchange(link, request, |reply| print::reply(reply, json))
+/// Has the core carry out a command, and hands on each part of its answer.
+fn command(
+    link: Link,
+    command: protocol::Command,
+    caller: Option<Caller>,
+    mut each: impl FnMut(Answer) -> Result<()>,
+) -> Result<()> {
+    let request = Request::Command {
+        id: RequestId::default(),
+        command,
+        caller,
+    };
+    exchange(link, &request, |reply| match reply {
+        Reply::Answer(_, answer) => each(answer),
+        other => print::reply(other),
+    })
 }
 
-fn list(paths: &Paths) -> Result<Vec<crate::protocol::PaneInfo>> {
+fn on_pane(paths: &Paths, pane: String, what: PaneCommand, json: bool) -> Result<()> {
+    let link = reach(paths, &pane)?;
+    command(
+        link,
+        protocol::Command::Pane(PaneRef::Name(pane), what),
+        None,
+        |answer| print::answer(answer, json),
+    )
+}
+
+fn list(paths: &Paths) -> Result<Vec<protocol::PaneInfo>> {
     let mut panes = Vec::new();
-    if let Some(link) = Link::find(&paths.run)? {
-        exchange(link, &Request::List, |reply| {
-            if let Reply::Panes(listed) = reply {
-                panes = listed;
+    if let Some(link) = Link::find(paths)? {
+        command(link, protocol::Command::List, None, |answer| {
+            if let Answer::Panes(listed) = answer {
+                panes.extend(listed);
             }
             Ok(())
         })?;

@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::warn;
 use crate::config::Paths;
-use crate::protocol::{Condition, Logged, PaneInfo, Reply};
+use crate::protocol::{Answer, Condition, Logged, PaneInfo, Reply, Restorable};
 use crate::server::journal;
 
 /// Text that a terminal shows and does not obey.
@@ -32,19 +32,56 @@ pub fn as_json(value: &impl Serialize) -> String {
     line
 }
 
-pub fn reply(reply: Reply, json: bool) -> Result<()> {
+pub fn reply(reply: Reply) -> Result<()> {
     match reply {
-        Reply::Text(text) if std::io::stdout().is_terminal() => {
-            say!("{}", plain(text.trim_end_matches('\n')))
-        }
-        Reply::Text(text) => say!("{}", text.trim_end_matches('\n')),
+        Reply::Text(words) => text(&words)?,
         Reply::Warning(warning) => warn(&warning),
         Reply::Event(event) => say!("{}", as_json(&event)),
-        Reply::Explained(conditions) if json => say!("{}", as_json(&conditions)),
-        Reply::Explained(conditions) => explanation(&conditions)?,
         _ => {}
     }
     Ok(())
+}
+
+pub fn answer(answer: Answer, json: bool) -> Result<()> {
+    match answer {
+        Answer::Text(words) | Answer::Opened { name: words, .. } => text(&words)?,
+        Answer::Explained(conditions) if json => say!("{}", as_json(&conditions)),
+        Answer::Explained(conditions) => explanation(&conditions)?,
+        Answer::Restorable(panes) => restorable(&panes)?,
+        _ => {}
+    }
+    Ok(())
+}
+
+fn text(text: &str) -> Result<()> {
+    let text = text.trim_end_matches('\n');
+    if std::io::stdout().is_terminal() {
+        say!("{}", plain(text));
+    } else {
+        say!("{text}");
+    }
+    Ok(())
+}
+
+fn restorable(panes: &[Restorable]) -> Result<()> {
+    let head = ["NUMBER", "NAME", "QUEUE", "FOLDER", "COMMAND"]
+        .map(String::from)
+        .to_vec();
+    let rows = panes.iter().map(|pane| {
+        let name = format!(
+            "{}{}",
+            pane.name,
+            if pane.superseded { " (older)" } else { "" }
+        );
+        vec![
+            pane.id.0.to_string(),
+            name,
+            pane.queued.to_string(),
+            pane.cwd.display().to_string(),
+            pane.command.join(" "),
+        ]
+    });
+    table((!panes.is_empty()).then_some(head).into_iter().chain(rows))
 }
 
 fn explanation(conditions: &[Condition]) -> Result<()> {
@@ -170,7 +207,7 @@ pub fn log(paths: &Paths, pane: Option<&str>, json: bool) -> Result<()> {
         vec![
             time.strftime("%F %T").to_string(),
             receipt.pane,
-            cue.id,
+            cue.id.to_string(),
             cue.source.to_string(),
             cue.state.to_string(),
             text,

@@ -12,8 +12,8 @@ use super::{Exit, print, reach, warn};
 use crate::client::{Heard, Link, Signals};
 use crate::config::Paths;
 use crate::protocol::{
-    CUE_TOO_LONG, CueState, MAX_CUE_BYTES, Order, Reason, Receipt, Reply, Request, Status, Until,
-    Waited, What,
+    CUE_TOO_LONG, CueState, MAX_CUE_BYTES, Order, PaneRef, Reason, Receipt, Reply, Request, Source,
+    Status, Until, Waited, What,
 };
 
 /// After a timeout, how long a cue that is already in flight gets for its receipt.
@@ -63,17 +63,7 @@ pub fn order(paths: &Paths, panes: &[String], what: What, how: &Waiting) -> Resu
         .flat_map(|panes| panes.split(','))
         .map(str::to_owned)
         .collect();
-    follow(
-        paths,
-        panes,
-        what,
-        if how.no_wait {
-            Until::Queued
-        } else {
-            Until::Receipt
-        },
-        how,
-    )
+    follow(paths, panes, what, false, how)
 }
 
 pub fn ask(paths: &Paths, pane: String, text: String, timeout: Option<Duration>) -> Result<Exit> {
@@ -84,7 +74,7 @@ pub fn ask(paths: &Paths, pane: String, text: String, timeout: Option<Duration>)
         paths,
         vec![pane],
         What::Text(text),
-        Until::Answer,
+        true,
         &Waiting {
             timeout,
             ..Waiting::default()
@@ -96,25 +86,33 @@ fn follow(
     paths: &Paths,
     panes: Vec<String>,
     what: What,
-    until: Until,
+    wants_reply: bool,
     how: &Waiting,
 ) -> Result<Exit> {
     let mut link = match panes.first() {
         Some(pane) => reach(paths, pane)?,
-        None => Link::find(&paths.run)?.context("no agent is running")?,
+        None => Link::find(paths)?.context("no agent is running")?,
     };
     let same_server = std::env::var_os("CUEBAR_SERVER").is_some_and(|run| run == paths.run);
     let from = std::env::var("CUEBAR_PANE").ok().filter(|_| same_server);
     let signals = Signals::endings()?;
-    link.send(&Request::Send(Order {
+    let panes = panes.into_iter().map(PaneRef::Name).collect();
+    let order = Order {
         panes,
         what,
-        until,
+        source: Source::CommandLine,
+        wants_reply,
         from,
-    }))?;
+    };
+    let until = if how.no_wait {
+        Until::Queued
+    } else {
+        Until::Receipt
+    };
+    link.send(&Request::Send(order, until))?;
     let mut deadline = how.timeout.map(|timeout| Instant::now() + timeout);
     let (mut exit, mut withdrawn, mut delivered) = (Exit::Done, false, false);
-    let [mut in_flight, mut ran, mut missed] = [const { BTreeSet::new() }; 3];
+    let (mut in_flight, mut ran, mut missed) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     loop {
         match link.hear(deadline, Some(&signals))? {
             // 3 promises that the command is safe to run again.
@@ -139,14 +137,14 @@ fn follow(
                     &mut missed
                 };
                 side.insert(receipt.pane.clone());
-                delivered = until == Until::Answer && receipt.cue.state == CueState::Delivered;
+                delivered = wants_reply && receipt.cue.state == CueState::Delivered;
                 exit = exit.max(report(&receipt, how.json, delivered));
                 if delivered && withdrawn {
                     deadline = Some(Instant::now());
                 }
             }
             Heard::Reply(Reply::Waited(waited)) => exit = outcome(waited).1,
-            Heard::Reply(reply) => print::reply(reply, how.json)?,
+            Heard::Reply(reply) => print::reply(reply)?,
             Heard::Timeout | Heard::Signal if delivered => {
                 warn("the prompt was delivered, and its turn has not ended yet");
                 return Ok(Exit::Unanswered);

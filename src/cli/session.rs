@@ -1,15 +1,17 @@
 //! Opens panes and attaches to them.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use rustix::fs::Mode;
+use rustix::process::Resource;
 
-use super::arguments::Run;
-use super::{converse, exchange, print, warn};
+use super::arguments::{Restore, Run};
+use super::{Exit, print, warn};
 use crate::client::{self, Link};
 use crate::config::Paths;
-use crate::protocol::{Caller, Open, Request};
+use crate::protocol::{Answer, Caller, Command, Open, PaneRef};
 
 fn here() -> Result<PathBuf> {
     let folder = std::env::current_dir().context("the current folder no longer exists")?;
@@ -24,13 +26,19 @@ fn here() -> Result<PathBuf> {
 fn caller() -> Caller {
     let umask = rustix::process::umask(Mode::empty());
     rustix::process::umask(umask);
-    let env = std::env::vars_os()
-        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
-        .collect();
+    let (mut env, mut other_env) = (BTreeMap::new(), Vec::new());
+    for (name, value) in std::env::vars_os() {
+        match name.to_str().zip(value.to_str()) {
+            Some((name, value)) => drop(env.insert(name.to_owned(), value.to_owned())),
+            None => other_env.push((name, value)),
+        }
+    }
     // Attaching must work from anywhere, such as a worktree that has been removed.
     let cwd = (here().ok().or_else(std::env::home_dir)).unwrap_or_else(|| "/".into());
     Caller {
         env,
+        other_env,
+        descriptors: rustix::process::getrlimit(Resource::Nofile).current,
         cwd,
         umask: umask.bits() as _,
     }
@@ -87,24 +95,46 @@ pub fn run(
         worktree,
     };
     if detach {
-        converse(Link::open(paths)?, &Request::Run { caller, open }, false)
+        super::command(
+            Link::open(paths)?,
+            Command::Open(open),
+            Some(caller),
+            |answer| print::answer(answer, false),
+        )
     } else {
         attach(paths, Some(open))
     }
 }
 
-pub fn restore(paths: &Paths) -> Result<()> {
-    let mut any = false;
-    exchange(
-        Link::open(paths)?,
-        &Request::Restore { caller: caller() },
-        |reply| {
-            any = true;
-            print::reply(reply, false)
-        },
-    )?;
-    if !any {
-        warn("there is nothing to restore");
-    }
-    Ok(())
+pub fn restore(
+    paths: &Paths,
+    Restore {
+        panes,
+        list,
+        forget,
+    }: Restore,
+) -> Result<Exit> {
+    let panes = panes.into_iter().map(PaneRef::Name).collect();
+    let command = match (list, forget) {
+        (true, _) => Command::ListRestorable,
+        (false, true) => Command::Forget(panes),
+        (false, false) => Command::Restore(panes),
+    };
+    let mut exit = Exit::Done;
+    super::command(Link::open(paths)?, command, Some(caller()), |answer| {
+        let Answer::Restored { opened, faults } = answer else {
+            return print::answer(answer, false);
+        };
+        for (_, name) in &opened {
+            say!("{}", print::plain(name));
+        }
+        if !faults.is_empty() {
+            warn(&faults.join("\n"));
+            exit = Exit::Error;
+        } else if opened.is_empty() {
+            warn("there is nothing to restore");
+        }
+        Ok(())
+    })?;
+    Ok(exit)
 }

@@ -1,7 +1,8 @@
 //! A connection to the server, which is started if need be.
 
-use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
-use std::os::fd::AsFd;
+use std::io::{BufRead, BufReader, ErrorKind, IoSlice, Read, Write};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -9,11 +10,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use rustix::event::{PollFd, PollFlags, Timespec};
-use rustix::process::{Pid, Signal};
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
+use rustix::process::{Flock, FlockType, Pid, Signal};
 
 use crate::config::{Paths, private_folder};
 use crate::protocol::{
-    Frame, Frames, Greeting, MAX_SOCKET_PATH, RUN_VARIABLE, Reply, Request, SOCKET,
+    Frames, Greeting, MAX_SOCKET_PATH, RUN_VARIABLE, Reply, Request, SOCKET, frame,
 };
 
 /// Covers a server that is still shutting down.
@@ -57,7 +59,31 @@ impl Signals {
 
 impl Link {
     /// `None` if no server runs. The versions may differ.
-    pub fn find(run: &Path) -> Result<Option<Self>> {
+    pub fn find(paths: &Paths) -> Result<Option<Self>> {
+        let end = Instant::now() + START_TIMEOUT;
+        loop {
+            if let Some(link) = Self::connect(&paths.run)? {
+                return Ok(Some(link));
+            }
+            // It is starting, ending or very busy, or its socket has been deleted.
+            let Some(server) = lock_holder(paths) else {
+                return Ok(None);
+            };
+            ensure!(
+                Instant::now() < end,
+                "the server (process {server}) does not answer at {}",
+                paths.run.join(SOCKET).display()
+            );
+            if !paths.run.join(SOCKET).exists() {
+                // It may have just ended.
+                let _ = rustix::process::kill_process(server, Signal::USR1);
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    /// `None` if nothing listens in that folder.
+    pub fn connect(run: &Path) -> Result<Option<Self>> {
         if !run.exists() {
             return Ok(None);
         }
@@ -75,7 +101,8 @@ impl Link {
                 format!("cannot reach the server at {}", run.join(SOCKET).display())
             })?,
         };
-        stream.set_read_timeout(Some(START_TIMEOUT))?;
+        // macOS refuses this once the server has closed its end, which the read then tells.
+        let _ = stream.set_read_timeout(Some(START_TIMEOUT));
         let mut line = String::new();
         match BufReader::new((&stream).take(256)).read_line(&mut line) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => bail!(
@@ -100,7 +127,7 @@ impl Link {
         let end = Instant::now() + START_TIMEOUT;
         let mut pause = Duration::ZERO;
         loop {
-            if let Some(link) = Self::find(&paths.run)? {
+            if let Some(link) = Self::find(paths)? {
                 return Ok(link);
             }
             ensure!(
@@ -123,6 +150,33 @@ impl Link {
     }
 
     pub fn send(&mut self, request: &Request) -> Result<()> {
+        if !matches!(request, Request::Hook { .. }) {
+            self.check_protocol()?;
+        }
+        self.stream
+            .write_all(&frame(request)?)
+            .context("the server has gone")
+    }
+
+    /// Passes a descriptor along with the request.
+    pub fn send_with(&mut self, request: &Request, descriptor: BorrowedFd) -> Result<()> {
+        self.check_protocol()?;
+        let (bytes, descriptors) = (frame(request)?, [descriptor]);
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut attached = SendAncillaryBuffer::new(&mut space);
+        attached.push(SendAncillaryMessage::ScmRights(&descriptors));
+        let sent = rustix::net::sendmsg(
+            &self.stream,
+            &[IoSlice::new(&bytes)],
+            &mut attached,
+            SendFlags::empty(),
+        );
+        self.stream
+            .write_all(&bytes[sent.context("the server has gone")?..])
+            .context("the server has gone")
+    }
+
+    fn check_protocol(&self) -> Result<()> {
         let (ours, theirs) = (Greeting::ours(), &self.server);
         ensure!(
             ours.protocol == theirs.protocol,
@@ -133,15 +187,13 @@ impl Link {
             ours.version,
             ours.protocol
         );
-        self.stream
-            .write_all(&Frame::json(request)?)
-            .context("the server has gone")
+        Ok(())
     }
 
     /// Waits for the next reply.
     pub fn hear(&mut self, deadline: Option<Instant>, signals: Option<&Signals>) -> Result<Heard> {
         loop {
-            if let Some(Frame::Json(json)) = self.frames.take()? {
+            if let Some(json) = self.frames.take()? {
                 return Ok(Heard::Reply(serde_json::from_slice(json)?));
             }
             let left = deadline
@@ -161,7 +213,8 @@ impl Link {
             if self.ends_with_reader {
                 asked.push(PollFd::from_borrowed_fd(
                     rustix::stdio::stdout(),
-                    PollFlags::empty(),
+                    // macOS watches nothing that is not asked for.
+                    PollFlags::HUP,
                 ));
             }
             match rustix::event::poll(&mut asked, left.as_ref()) {
@@ -184,7 +237,7 @@ impl Link {
 
     /// Reads once. Returns false at the end of the stream.
     pub(super) fn fill(&mut self) -> bool {
-        let mut buffer = [std::mem::MaybeUninit::uninit(); 64 << 10];
+        let mut buffer = [MaybeUninit::uninit(); 64 << 10];
         let Ok((bytes, _)) = rustix::io::read(&self.stream, &mut buffer) else {
             return false;
         };
@@ -193,19 +246,36 @@ impl Link {
     }
 
     /// Ends the server and waits until it has gone. A signal works with a server of any version.
-    pub fn shut_down(mut self) -> Result<()> {
+    pub fn shut_down(mut self, paths: &Paths) -> Result<()> {
         let pid = Pid::from_raw(self.server.pid.max(0)).context("the server named no process")?;
         rustix::process::kill_process(pid, Signal::TERM).context("cannot signal the server")?;
-        self.stream
-            .set_read_timeout(Some(Duration::from_secs(60)))?;
-        match std::io::copy(&mut self.stream, &mut std::io::sink()) {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => bail!(
-                "the server (process {}) has not ended after a minute",
-                self.server.pid
-            ),
-            _ => Ok(()),
+        let end = Instant::now() + Duration::from_secs(60);
+        let mut fault = None;
+        loop {
+            match self.hear(Some(end), None) {
+                Ok(Heard::Reply(Reply::Error(error))) => fault = Some(error),
+                Ok(Heard::Timeout) => {
+                    bail!("the server (process {pid}) has not ended after a minute")
+                }
+                // A server of another release may say what this one cannot read.
+                Ok(Heard::Closed) | Err(_) => break,
+                Ok(_) => {}
+            }
         }
+        while lock_holder(paths) == Some(pid) && Instant::now() < end {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        fault.map_or(Ok(()), |fault| {
+            Err(fault).context("the server has ended, but its state is not stored")
+        })
     }
+}
+
+fn lock_holder(paths: &Paths) -> Option<Pid> {
+    let lock = std::fs::File::open(&paths.lock).ok()?;
+    rustix::process::fcntl_getlk(&lock, &Flock::from(FlockType::WriteLock))
+        .ok()??
+        .pid
 }
 
 fn connect(run: &Path) -> std::io::Result<UnixStream> {

@@ -1,15 +1,17 @@
 //! Takes over the user's terminal, and puts it back whatever happens.
 
 use std::io::IsTerminal;
+use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::stdio::{stdin, stdout};
 use rustix::termios::{QueueSelector, tcflush};
 
-use crate::protocol::Window;
+use crate::protocol::Dimensions;
 
 /// The title is saved, then come the alternate screen, pastes, focus and the mouse.
 const ENTER: &str =
@@ -18,7 +20,7 @@ const ENTER: &str =
 const LEAVE: &str = "\x1b[?2026l\x1b[<u\x1b[>4m\x1b[?1l\x1b>\x1b[?2031l\x1b[?1006l\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1004l\x1b[?2004l\
     \x1b]8;;\x1b\\\x1b[0m\x1b[0 q\x1b[?7h\x1b[?25h\x1b[?1049l\x1b[23;0t";
 
-pub fn window() -> Result<Window> {
+pub fn window() -> Result<Dimensions> {
     ensure!(
         std::io::stdin().is_terminal() && std::io::stdout().is_terminal(),
         "there is no terminal to attach to; use `cuebar run --detach` in scripts"
@@ -30,6 +32,15 @@ pub fn window() -> Result<Window> {
     } else {
         (size.ws_col.min(1000), size.ws_row.min(1000))
     })
+}
+
+/// The terminal, for the server to read and write. It is opened anew, since the server makes it
+/// non-blocking. After `su` that is not allowed, and the one that the shell gave has to do.
+pub fn descriptor() -> Result<OwnedFd> {
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let device = rustix::termios::ttyname(stdout(), Vec::new());
+    let opened = device.and_then(|device| rustix::fs::open(device, flags, Mode::empty()));
+    Ok(opened.or_else(|_| rustix::io::dup(stdout()))?)
 }
 
 /// Raw mode, until it is dropped. A panic drops it too.
@@ -54,6 +65,7 @@ impl Drop for Taken {
         if crossterm::terminal::is_raw_mode_enabled().unwrap_or(true) {
             // These fail only when the terminal has gone.
             let _ = write(LEAVE.as_bytes());
+            let _ = rustix::io::ioctl_fionbio(stdout(), false);
             let _ = tcflush(stdin(), QueueSelector::IFlush);
             let _ = crossterm::terminal::disable_raw_mode();
         }

@@ -116,8 +116,11 @@ impl CustomCommand {
 
 /// Whether a person could take one name for the other.
 pub(super) fn same_name(a: &str, b: &str) -> bool {
-    let bare = |name: &str| name.trim_start_matches(['/', '$', ' ']).to_lowercase();
-    bare(a) == bare(b)
+    bare_name(a) == bare_name(b)
+}
+
+pub(super) fn bare_name(name: &str) -> String {
+    name.trim_start_matches(['/', '$', ' ']).to_lowercase()
 }
 
 #[derive(Clone, Deserialize)]

@@ -9,59 +9,40 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::file::{Source, unknown};
+use crate::key::Code;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum KeyName {
-    Char(char),
-    Enter,
-    Tab,
-    Backspace,
-    Esc,
-    Up,
-    Down,
-    Left,
-    Right,
-    Home,
-    End,
-    PageUp,
-    PageDown,
-    Insert,
-    Delete,
-    F(u8),
-}
-
-const NAMES: [(&str, &str, KeyName); 15] = [
-    ("space", "Space", KeyName::Char(' ')),
-    ("enter", "Enter", KeyName::Enter),
-    ("tab", "Tab", KeyName::Tab),
-    ("backspace", "Backspace", KeyName::Backspace),
-    ("esc", "Esc", KeyName::Esc),
-    ("up", "↑", KeyName::Up),
-    ("down", "↓", KeyName::Down),
-    ("left", "←", KeyName::Left),
-    ("right", "→", KeyName::Right),
-    ("home", "Home", KeyName::Home),
-    ("end", "End", KeyName::End),
-    ("pageup", "PageUp", KeyName::PageUp),
-    ("pagedown", "PageDown", KeyName::PageDown),
-    ("insert", "Insert", KeyName::Insert),
-    ("delete", "Delete", KeyName::Delete),
+const NAMES: [(&str, &str, Code); 15] = [
+    ("space", "Space", Code::Char(' ')),
+    ("enter", "Enter", Code::Enter),
+    ("tab", "Tab", Code::Tab),
+    ("backspace", "Backspace", Code::Backspace),
+    ("esc", "Esc", Code::Esc),
+    ("up", "↑", Code::Up),
+    ("down", "↓", Code::Down),
+    ("left", "←", Code::Left),
+    ("right", "→", Code::Right),
+    ("home", "Home", Code::Home),
+    ("end", "End", Code::End),
+    ("pageup", "PageUp", Code::PageUp),
+    ("pagedown", "PageDown", Code::PageDown),
+    ("insert", "Insert", Code::Insert),
+    ("delete", "Delete", Code::Delete),
 ];
 
 /// A key with its modifiers, in one spelling however it was written or reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Chord {
-    pub key: KeyName,
+    pub key: Code,
     pub ctrl: bool,
     pub alt: bool,
     pub shift: bool,
 }
 
 impl Chord {
-    pub fn new(mut key: KeyName, ctrl: bool, alt: bool, mut shift: bool) -> Self {
+    pub fn new(mut key: Code, ctrl: bool, alt: bool, mut shift: bool) -> Self {
         // Most terminals report Shift on a character only through the character itself.
-        if let KeyName::Char(c) = &mut key {
+        if let Code::Char(c) = &mut key {
             if ctrl {
                 c.make_ascii_lowercase();
             } else if std::mem::take(&mut shift) {
@@ -78,7 +59,7 @@ impl Chord {
 
     /// Whether writing or editing a prompt needs this key.
     pub(super) fn is_for_typing(self) -> bool {
-        !self.ctrl && !self.alt && !matches!(self.key, KeyName::F(_) | KeyName::Insert)
+        !self.ctrl && !self.alt && !matches!(self.key, Code::F(_) | Code::Insert)
     }
 }
 
@@ -109,13 +90,13 @@ impl FromStr for Chord {
         let function = lower.strip_prefix('f').and_then(|n| n.parse().ok());
         let named = NAMES.iter().find(|entry| entry.0 == lower);
         let key = match (rest.parse::<char>(), function, named) {
-            (Ok(c), ..) if !c.is_control() => KeyName::Char(c),
-            (_, Some(number @ 1..=24), _) => KeyName::F(number),
+            (Ok(c), ..) if !c.is_control() => Code::Char(c),
+            (_, Some(number @ 1..=24), _) => Code::F(number),
             (.., Some(entry)) => entry.2,
             _ if rest.is_empty() => return Err(format!("`{text}` names no key")),
             _ => return Err(unknown("key", rest, NAMES.iter().map(|entry| entry.0))),
         };
-        if shift && !ctrl && matches!(key, KeyName::Char(c) if !c.is_ascii_alphabetic()) {
+        if shift && !ctrl && matches!(key, Code::Char(c) if !c.is_ascii_alphabetic()) {
             return Err(format!("write the character that `{text}` types instead"));
         }
         Ok(Self::new(key, ctrl, alt, shift))
@@ -142,9 +123,9 @@ impl fmt::Display for Chord {
             }
         }
         match self.key {
-            KeyName::F(number) => write!(f, "F{number}"),
-            KeyName::Char(c) if c != ' ' && self.ctrl => write!(f, "{}", c.to_ascii_uppercase()),
-            KeyName::Char(c) if c != ' ' => write!(f, "{c}"),
+            Code::F(number) => write!(f, "F{number}"),
+            Code::Char(c) if c != ' ' && self.ctrl => write!(f, "{}", c.to_ascii_uppercase()),
+            Code::Char(c) if c != ' ' => write!(f, "{c}"),
             key => f.write_str(
                 NAMES
                     .iter()

@@ -10,8 +10,8 @@ mod theme;
 
 pub use command::CustomCommand;
 pub use file::{parse_toml, read_text};
-pub use keys::{Chord, KeyName, Keymap};
+pub use keys::{Chord, Keymap};
 pub use paths::{Paths, private_folder};
-pub use project::Project;
+pub use project::{Project, find_project_file};
 pub use settings::{Config, Sidebar};
 pub use theme::{Color, Colors, Role, Theme};

@@ -12,6 +12,8 @@ pub struct Paths {
     pub state: PathBuf,
     /// Beside the state and not in the system's runtime folder, which a logout can remove.
     pub run: PathBuf,
+    /// Elects the server. It is outside the other folders, so that deleting those makes no second one.
+    pub lock: PathBuf,
 }
 
 impl Paths {
@@ -21,6 +23,7 @@ impl Paths {
             return Ok(Self {
                 state: home.join("state"),
                 run: home.join("run"),
+                lock: home.join("lock"),
                 config: home,
             });
         }
@@ -32,6 +35,7 @@ impl Paths {
         Ok(Self {
             config: folders.config_dir().into(),
             run: state.join("run"),
+            lock: state.with_extension("lock"),
             state,
         })
     }

@@ -1,6 +1,6 @@
 //! A project's `.cuebar.toml`. It comes with the code, so it may only add commands and prompts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::Spanned;
 
-use super::command::{CommandTable, PromptTable, same_name};
+use super::command::{CommandTable, PromptTable, bare_name};
 use super::file::{Source, is_absent, read_text, unknown};
 use super::{Config, CustomCommand};
 
@@ -37,7 +37,7 @@ impl Project {
     /// Reads the nearest file up to the repository's root. `taken` holds the agent's command names.
     pub fn load(cwd: &Path, config: &Config, taken: &[String]) -> Self {
         let mut project = Self::default();
-        if let Some(path) = find(cwd)
+        if let Some(path) = find_project_file(cwd)
             && let Err(error) = project.read(&path, config, taken)
         {
             project.problems.push(error.to_string());
@@ -58,11 +58,26 @@ impl Project {
             self.problems.push(source.error(place, fault).to_string());
         }
         let file: File = source.parse()?;
+        let own = config
+            .commands
+            .iter()
+            .chain(&config.prompts)
+            .map(|other| &other.name);
+        let reserved = own
+            .chain(taken)
+            .map(String::as_str)
+            .chain(BUTTONS)
+            .map(bare_name)
+            .collect();
+        let mut names = Names {
+            reserved,
+            admitted: BTreeMap::new(),
+        };
         for place in &file.commands {
             match place
                 .get_ref()
                 .check()
-                .and_then(|command| self.admit(command, config, taken))
+                .and_then(|command| names.admit(command))
             {
                 Ok(mut command) => {
                     if let Some(fault) = self.key_fault(&command, config) {
@@ -79,7 +94,7 @@ impl Project {
             match place
                 .get_ref()
                 .check()
-                .and_then(|prompt| self.admit(prompt, config, taken))
+                .and_then(|prompt| names.admit(prompt))
             {
                 Ok(prompt) => self.prompts.push(prompt),
                 Err(fault) => self.problems.push(source.error(place, fault).to_string()),
@@ -88,43 +103,41 @@ impl Project {
         Ok(())
     }
 
-    fn admit(
-        &self,
-        command: CustomCommand,
-        config: &Config,
-        taken: &[String],
-    ) -> Result<CustomCommand, String> {
-        let theirs = config
-            .commands
-            .iter()
-            .chain(&config.prompts)
-            .map(|other| &other.name);
-        let mut names = theirs.chain(taken).map(String::as_str).chain(BUTTONS);
-        let keyless = CustomCommand {
-            key: None,
-            ..command.clone()
-        };
-        if names.any(|name| same_name(name, &command.name))
-            || keyless
-                .clash(self.commands.iter().chain(&self.prompts))
-                .is_some()
-        {
-            return Err(format!(
-                "`{}` is left out: the name is already in use",
-                command.name
-            ));
-        }
-        Ok(command)
-    }
-
     fn key_fault(&self, command: &CustomCommand, config: &Config) -> Option<String> {
         let bound = config.keys.check_free(command.key?, config.leader).err();
         bound.or_else(|| command.clash(config.commands.iter().chain(&self.commands)))
     }
 }
 
+/// The names that are in use, by their bare form.
+struct Names {
+    reserved: BTreeSet<String>,
+    admitted: BTreeMap<String, Vec<CustomCommand>>,
+}
+
+impl Names {
+    fn admit(&mut self, command: CustomCommand) -> Result<CustomCommand, String> {
+        let name = bare_name(&command.name);
+        let keyless = CustomCommand {
+            name: command.name.clone(),
+            agents: command.agents.clone(),
+            ..CustomCommand::default()
+        };
+        let is_reserved = self.reserved.contains(&name);
+        let namesakes = self.admitted.entry(name).or_default();
+        if is_reserved || keyless.clash(namesakes.iter()).is_some() {
+            return Err(format!(
+                "`{}` is left out: the name is already in use",
+                command.name
+            ));
+        }
+        namesakes.push(keyless);
+        Ok(command)
+    }
+}
+
 /// Outside a repository only `cwd` counts: a parent such as `/tmp` may be anybody's.
-fn find(cwd: &Path) -> Option<PathBuf> {
+pub fn find_project_file(cwd: &Path) -> Option<PathBuf> {
     let root = cwd
         .ancestors()
         .position(|folder| folder.join(".git").exists());

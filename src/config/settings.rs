@@ -10,7 +10,8 @@ use toml::Spanned;
 use super::command::{CommandTable, PromptTable, same_name};
 use super::file::{Source, is_absent, read_text, unknown};
 use super::keys::KeyTable;
-use super::{Chord, CustomCommand, KeyName, Keymap, Theme, theme};
+use super::{Chord, CustomCommand, Keymap, Theme, theme};
+use crate::key::Code;
 
 pub(super) const DEFAULTS: &str = include_str!("../../config/config.toml");
 
@@ -88,7 +89,7 @@ impl Config {
 
     fn built_in() -> Result<Self> {
         let mut config = Self {
-            leader: Chord::new(KeyName::Insert, false, false, false),
+            leader: Chord::new(Code::Insert, false, false, false),
             theme: String::new(),
             compact_from: 0,
             history_lines: 0,

@@ -9,6 +9,7 @@ use super::draft::Draft;
 use super::guide::Progress;
 use super::keys::Key;
 use super::script::{COMMANDS, Dialog, Ending, HELP, MODELS, Turn, WINDOW_TOKENS};
+use crate::key::Code;
 
 const KEPT_ENTRIES: usize = 200;
 const SHOWN_CHARACTERS: usize = 2000;
@@ -124,16 +125,22 @@ impl Agent {
         let chosen = popup.get(self.popup_row).map(|(name, _)| *name);
         let row = std::mem::take(&mut self.popup_row);
         match (key, chosen) {
-            (Key::Enter, _) => self.submit(chosen.map_or_else(|| self.draft.text(), String::from)),
-            (Key::Tab, Some(name)) => self.draft = Draft::holding(name),
-            (Key::Up, Some(_)) if self.recalled == 0 => self.popup_row = row.saturating_sub(1),
-            (Key::Down, Some(_)) if self.recalled == 0 => self.popup_row = (row + 1) % popup.len(),
-            (Key::Up, _) if self.draft.is_empty() || self.recalled > 0 => {
+            (Key::Plain(Code::Enter), _) => {
+                self.submit(chosen.map_or_else(|| self.draft.text(), String::from))
+            }
+            (Key::Plain(Code::Tab), Some(name)) => self.draft = Draft::holding(name),
+            (Key::Plain(Code::Up), Some(_)) if self.recalled == 0 => {
+                self.popup_row = row.saturating_sub(1)
+            }
+            (Key::Plain(Code::Down), Some(_)) if self.recalled == 0 => {
+                self.popup_row = (row + 1) % popup.len()
+            }
+            (Key::Plain(Code::Up), _) if self.draft.is_empty() || self.recalled > 0 => {
                 self.recall(self.recalled + 1);
             }
-            (Key::Down, _) if self.recalled > 0 => self.recall(self.recalled - 1),
+            (Key::Plain(Code::Down), _) if self.recalled > 0 => self.recall(self.recalled - 1),
             (Key::BackTab, _) => self.planning = false,
-            (Key::Esc | Key::Ctrl('c'), _) if self.turn.is_some() => self.interrupt(),
+            (Key::Plain(Code::Esc) | Key::Ctrl('c'), _) if self.turn.is_some() => self.interrupt(),
             (Key::Ctrl('c' | 'd'), _) if self.draft.is_empty() => self.exit(),
             (Key::Ctrl('c'), _) => self.recall(0),
             (key, _) => {
@@ -244,11 +251,13 @@ impl Agent {
     fn press_in_dialog(&mut self, key: &Key, dialog: Dialog, row: usize, now: Instant) {
         let choices = dialog.choices();
         match key {
-            Key::Up => self.dialog = Some((dialog, row.saturating_sub(1))),
-            Key::Down => self.dialog = Some((dialog, (row + 1).min(choices.len() - 1))),
-            Key::Enter => self.answer(dialog, choices.get(row).copied(), now),
-            Key::Esc | Key::Ctrl('c') => self.answer(dialog, None, now),
-            Key::Char(digit @ '1'..='9') => {
+            Key::Plain(Code::Up) => self.dialog = Some((dialog, row.saturating_sub(1))),
+            Key::Plain(Code::Down) => {
+                self.dialog = Some((dialog, (row + 1).min(choices.len() - 1)))
+            }
+            Key::Plain(Code::Enter) => self.answer(dialog, choices.get(row).copied(), now),
+            Key::Plain(Code::Esc) | Key::Ctrl('c') => self.answer(dialog, None, now),
+            Key::Plain(Code::Char(digit @ '1'..='9')) => {
                 if let Some(choice) = choices.get(*digit as usize - '1' as usize) {
                     self.answer(dialog, Some(choice), now);
                 }

@@ -1,6 +1,7 @@
 //! The half-typed prompt in the demo agent's box.
 
 use super::keys::Key;
+use crate::key::Code;
 
 const FOLD_CHARACTERS: usize = 800;
 const FOLD_LINES: usize = 3;
@@ -45,17 +46,19 @@ impl Draft {
 
     pub fn edit(&mut self, key: Key) {
         match key {
-            Key::Char(character) => self.insert(Piece::Char(character)),
+            Key::Plain(Code::Char(character)) => self.insert(Piece::Char(character)),
             Key::Newline => self.insert(Piece::Char('\n')),
             Key::Paste(text) => self.paste(&text),
-            Key::Left => self.caret = self.caret.saturating_sub(1),
-            Key::Right => self.caret = (self.caret + 1).min(self.pieces.len()),
-            Key::Home | Key::Ctrl('a') => self.caret = 0,
-            Key::End | Key::Ctrl('e') => self.caret = self.pieces.len(),
-            Key::Backspace => self.erase_from(self.caret.saturating_sub(1)),
+            Key::Plain(Code::Left) => self.caret = self.caret.saturating_sub(1),
+            Key::Plain(Code::Right) => self.caret = (self.caret + 1).min(self.pieces.len()),
+            Key::Plain(Code::Home) | Key::Ctrl('a') => self.caret = 0,
+            Key::Plain(Code::End) | Key::Ctrl('e') => self.caret = self.pieces.len(),
+            Key::Plain(Code::Backspace) => self.erase_from(self.caret.saturating_sub(1)),
             Key::Ctrl('u') => self.erase_from(0),
             Key::Ctrl('k') => self.pieces.truncate(self.caret),
-            Key::Delete if self.caret < self.pieces.len() => drop(self.pieces.remove(self.caret)),
+            Key::Plain(Code::Delete) if self.caret < self.pieces.len() => {
+                drop(self.pieces.remove(self.caret))
+            }
             _ => {}
         }
     }

@@ -2,29 +2,20 @@
 
 use std::time::Duration;
 
+use crate::key::Code;
+
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Key {
-    Char(char),
+    /// A key with no modifier.
+    Plain(Code),
     Ctrl(char),
     Paste(String),
     Focus(bool),
-    Enter,
     Newline,
-    Backspace,
-    Delete,
-    Tab,
     BackTab,
-    Esc,
-    Up,
-    Down,
-    Left,
-    Right,
-    Home,
-    End,
-    Other,
 }
 
 #[derive(Default)]
@@ -71,7 +62,7 @@ impl Decoder {
             return Vec::new();
         }
         self.unread.clear();
-        vec![Key::Esc]
+        vec![Key::Plain(Code::Esc)]
     }
 }
 
@@ -93,21 +84,21 @@ fn decode(bytes: &[u8]) -> Option<Key> {
         [0x1b, ..] => None,
         _ => match std::str::from_utf8(bytes) {
             Ok(text) => text.chars().next().map(plain),
-            Err(error) => error.error_len().map(|_| Key::Other),
+            Err(error) => error.error_len().map(|_| Key::Plain(Code::Other)),
         },
     }
 }
 
 fn plain(character: char) -> Key {
     match character {
-        '\r' => Key::Enter,
+        '\r' => Key::Plain(Code::Enter),
         '\n' => Key::Newline,
-        '\t' => Key::Tab,
-        '\x1b' => Key::Esc,
-        '\x08' | '\x7f' => Key::Backspace,
+        '\t' => Key::Plain(Code::Tab),
+        '\x1b' => Key::Plain(Code::Esc),
+        '\x08' | '\x7f' => Key::Plain(Code::Backspace),
         '\x01'..='\x1a' => Key::Ctrl(char::from(character as u8 + b'a' - 1)),
-        _ if character.is_control() => Key::Other,
-        _ => Key::Char(character),
+        _ if character.is_control() => Key::Plain(Code::Other),
+        _ => Key::Plain(Code::Char(character)),
     }
 }
 
@@ -117,19 +108,19 @@ fn sequence(parameters: &str, last: u8) -> Key {
         .map(|n| n.parse().unwrap_or(0))
         .collect();
     match (last, numbers.as_slice()) {
-        (b'A', _) => Key::Up,
-        (b'B', _) => Key::Down,
-        (b'C', _) => Key::Right,
-        (b'D', _) => Key::Left,
-        (b'H', _) | (b'~', [1 | 7]) => Key::Home,
-        (b'F', _) | (b'~', [4 | 8]) => Key::End,
-        (b'~', [3]) => Key::Delete,
+        (b'A', _) => Key::Plain(Code::Up),
+        (b'B', _) => Key::Plain(Code::Down),
+        (b'C', _) => Key::Plain(Code::Right),
+        (b'D', _) => Key::Plain(Code::Left),
+        (b'H', _) | (b'~', [1 | 7]) => Key::Plain(Code::Home),
+        (b'F', _) | (b'~', [4 | 8]) => Key::Plain(Code::End),
+        (b'~', [3]) => Key::Plain(Code::Delete),
         (b'Z', _) => Key::BackTab,
         (b'I', _) => Key::Focus(true),
         (b'O', _) => Key::Focus(false),
         (b'u', &[code]) => modified(code, 1),
         (b'u', &[code, modifiers]) | (b'~', &[27, modifiers, code]) => modified(code, modifiers),
-        _ => Key::Other,
+        _ => Key::Plain(Code::Other),
     }
 }
 
@@ -138,11 +129,16 @@ fn modified(code: u32, modifiers: u32) -> Key {
     const ALT: u32 = 2;
     const CTRL: u32 = 4;
     let held = modifiers.saturating_sub(1) & (SHIFT | ALT | CTRL);
-    match (char::from_u32(code).map_or(Key::Other, plain), held) {
-        (Key::Enter, SHIFT | ALT) | (Key::Char('j'), CTRL) => Key::Newline,
-        (Key::Tab, SHIFT) => Key::BackTab,
-        (Key::Char(letter), CTRL) => Key::Ctrl(letter),
+    match (
+        char::from_u32(code).map_or(Key::Plain(Code::Other), plain),
+        held,
+    ) {
+        (Key::Plain(Code::Enter), SHIFT | ALT) | (Key::Plain(Code::Char('j')), CTRL) => {
+            Key::Newline
+        }
+        (Key::Plain(Code::Tab), SHIFT) => Key::BackTab,
+        (Key::Plain(Code::Char(letter)), CTRL) => Key::Ctrl(letter),
         (key, 0 | SHIFT) => key,
-        _ => Key::Other,
+        _ => Key::Plain(Code::Other),
     }
 }

@@ -18,6 +18,7 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use clap::Parser;
 
+use crate::key::Code;
 use agent::{Agent, Effect};
 use keys::{Decoder, Key};
 use tty::{Tty, Wake};
@@ -84,9 +85,9 @@ pub fn run(arguments: &[String]) -> anyhow::Result<()> {
             match key {
                 Key::Focus(gained) => focused = gained,
                 _ if options.deaf_unfocused && !focused => {}
-                Key::Enter if std::mem::take(&mut options.ignore_first_enter) => {}
+                Key::Plain(Code::Enter) if std::mem::take(&mut options.ignore_first_enter) => {}
                 key => {
-                    if key == Key::Enter {
+                    if key == Key::Plain(Code::Enter) {
                         std::thread::sleep(Duration::from_millis(options.enter_delay));
                     }
                     agent.press(key, Instant::now());

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::sent::Sent;
-use super::{Gate, Look, Presence};
+use super::{Gate, Presence, Snapshot};
 use crate::agent::{Draft, InputBox, Payload, Unseen};
 use crate::protocol::{Reason, Status};
 
@@ -11,6 +11,9 @@ use crate::protocol::{Reason, Status};
 const SETTLE: Duration = Duration::from_millis(150);
 /// Just after the start, a dialog can still take the place of the box.
 const SETTLE_AT_START: Duration = Duration::from_millis(500);
+
+const UNRECOGNISED: &str = "go back to the agent's prompt, or click Send now; \
+`cuebar capture` saves the screen for a bug report";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Wait {
@@ -20,8 +23,29 @@ pub struct Wait {
     pub remedy: &'static str,
 }
 
+#[derive(Clone, Copy)]
+pub enum Subject {
+    Queue,
+    Process,
+    Status,
+    Box,
+    Keys,
+}
+
+impl Subject {
+    pub fn condition(self) -> &'static str {
+        match self {
+            Self::Queue => "the queue is not paused",
+            Self::Process => "the agent is alive and in the foreground",
+            Self::Status => "the agent has reported that it waits",
+            Self::Box => "a finished frame shows its empty input box",
+            Self::Keys => "all input is read and drawn, and nobody types",
+        }
+    }
+}
+
 pub struct Check {
-    pub condition: &'static str,
+    pub subject: Subject,
     pub evidence: &'static str,
     pub wait: Option<Wait>,
     /// When it will hold by itself.
@@ -29,9 +53,9 @@ pub struct Check {
 }
 
 impl Check {
-    fn holds(condition: &'static str, evidence: &'static str) -> Self {
+    fn holds(subject: Subject, evidence: &'static str) -> Self {
         Self {
-            condition,
+            subject,
             evidence,
             wait: None,
             ready_at: None,
@@ -51,20 +75,19 @@ impl Check {
 }
 
 impl Gate {
-    /// In the order queue, process, status, box, keys.
-    pub fn checks(&self, look: Look) -> [Check; 5] {
+    pub fn checks(&self, snapshot: Snapshot) -> [Check; 5] {
         [
-            self.queue_check(look),
-            process_check(look),
-            status_check(look),
-            self.box_check(look),
-            self.keys_check(look),
+            self.queue_check(snapshot),
+            process_check(snapshot),
+            status_check(snapshot),
+            self.box_check(snapshot),
+            self.keys_check(snapshot),
         ]
     }
 
-    fn queue_check(&self, look: Look) -> Check {
-        let check = |evidence| Check::holds("the queue is not paused", evidence);
-        if self.paused().is_some() && self.queue.next(look.agent.profile.as_deref()).is_none() {
+    fn queue_check(&self, snapshot: Snapshot) -> Check {
+        let check = |evidence| Check::holds(Subject::Queue, evidence);
+        if self.paused().is_some() && self.queue.next(snapshot.agent.profile.as_deref()).is_none() {
             check("it is paused").fails(
                 Reason::Paused,
                 "waits until the queue is resumed",
@@ -82,8 +105,8 @@ impl Gate {
     }
 
     /// A survey leaves the box its focus, so only a cue that could pass for an answer has to wait.
-    fn would_answer_survey(&self, look: Look) -> bool {
-        let next = self.queue.next(look.agent.profile.as_deref());
+    fn would_answer_survey(&self, snapshot: Snapshot) -> bool {
+        let next = self.queue.next(snapshot.agent.profile.as_deref());
         let payload = next
             .and_then(|place| self.queue.cues.get(place))
             .map(|cue| &cue.payload);
@@ -91,43 +114,60 @@ impl Gate {
             return false;
         };
         let text = text.trim();
-        look.agent.survey && (text.ends_with(char::is_numeric) || text.chars().count() == 1)
+        snapshot.agent.survey && (text.ends_with(char::is_numeric) || text.chars().count() == 1)
     }
 
-    fn box_check(&self, look: Look) -> Check {
-        let check = |evidence| Check::holds("a finished frame shows its empty input box", evidence);
-        let unseen = match look.agent.input {
+    fn box_check(&self, snapshot: Snapshot) -> Check {
+        let check = |evidence| Check::holds(Subject::Box, evidence);
+        let unseen = match snapshot.agent.input {
             InputBox::Draft(Draft { unseen, .. }) => unseen,
-            _ => self.typing.unseen(look),
+            _ => self.typing.unseen(snapshot),
         };
         if let Some((evidence, detail, remedy)) = unseen.map(unseen_draft) {
             return check(evidence).fails(Reason::Draft, detail, remedy);
         }
-        match look.agent.input {
-            InputBox::Draft(_) => check("the box holds a draft").fails(Reason::Draft, "waits for your draft", "send or clear the draft"),
-            InputBox::Dialog => check("a dialog or picker is open").fails(Reason::Dialog, "waits for the dialog to close", "answer or close it"),
-            InputBox::Unrecognised => check("no focused input box is recognised").fails(
+        let (evidence, reason, detail, remedy) = match snapshot.agent.input {
+            InputBox::Draft(_) => (
+                "the box holds a draft",
+                Reason::Draft,
+                "waits for your draft",
+                "send or clear the draft",
+            ),
+            InputBox::Dialog => (
+                "a dialog or picker is open",
+                Reason::Dialog,
+                "waits for the dialog to close",
+                "answer or close it",
+            ),
+            InputBox::Unrecognised => (
+                "no focused input box is recognised",
                 Reason::UnknownScreen,
                 "waits: this screen is not recognised",
-                "go back to the agent's prompt, or click Send now; `cuebar capture` saves the screen for a bug report",
+                UNRECOGNISED,
             ),
-            InputBox::Empty if self.would_answer_survey(look) => check("a survey could take the cue for its answer").fails(
+            InputBox::Empty if self.would_answer_survey(snapshot) => (
+                "a survey could take the cue for its answer",
                 Reason::Dialog,
                 "waits until you answer or dismiss the survey",
                 "answer or dismiss it in the pane",
             ),
-            InputBox::Empty if look.process.frame_open => check("a frame is being drawn").fails(Reason::Working, "waits for the agent to draw", "wait"),
-            InputBox::Empty => check("the box is empty and focused"),
-        }
+            InputBox::Empty if snapshot.process.frame_open => (
+                "a frame is being drawn",
+                Reason::Working,
+                "waits for the agent to draw",
+                "wait",
+            ),
+            InputBox::Empty => return check("the box is empty and focused"),
+        };
+        check(evidence).fails(reason, detail, remedy)
     }
 
-    fn keys_check(&self, look: Look) -> Check {
-        let check =
-            |evidence| Check::holds("all input is read and drawn, and nobody types", evidence);
+    fn keys_check(&self, snapshot: Snapshot) -> Check {
+        let check = |evidence| Check::holds(Subject::Keys, evidence);
         let typing =
             |evidence, detail| check(evidence).fails(Reason::Typing, detail, "pause for a moment");
-        match self.typing.settled_at(look.now) {
-            _ if look.process.unread => check("input is unread").fails(
+        match self.typing.settled_at(snapshot.now) {
+            _ if snapshot.process.unread => check("input is unread").fails(
                 Reason::Typing,
                 "waits for the agent to read its input",
                 "give the agent time; it is busy or stalled",
@@ -142,7 +182,7 @@ impl Gate {
                 "waits for the agent to show your last key",
                 "type a character in the agent's box and delete it",
             ),
-            Some(at) if look.now < at => Check {
+            Some(at) if snapshot.now < at => Check {
                 ready_at: Some(at),
                 ..typing("a key was pressed just now", "waits while you type")
             },
@@ -151,9 +191,9 @@ impl Gate {
     }
 }
 
-fn process_check(look: Look) -> Check {
-    let check = |evidence| Check::holds("the agent is alive and in the foreground", evidence);
-    let (evidence, detail, remedy) = match look.process.presence {
+fn process_check(snapshot: Snapshot) -> Check {
+    let check = |evidence| Check::holds(Subject::Process, evidence);
+    let (evidence, detail, remedy) = match snapshot.process.presence {
         Presence::Foreground => return check("it has the terminal"),
         Presence::Background => (
             "another program has the terminal",
@@ -174,9 +214,9 @@ fn process_check(look: Look) -> Check {
     check(evidence).fails(Reason::UnknownScreen, detail, remedy)
 }
 
-fn status_check(look: Look) -> Check {
-    let agent = look.agent;
-    let check = |evidence| Check::holds("the agent has reported that it waits", evidence);
+fn status_check(snapshot: Snapshot) -> Check {
+    let agent = snapshot.agent;
+    let check = |evidence| Check::holds(Subject::Status, evidence);
     let dialog =
         |evidence, detail| check(evidence).fails(Reason::Dialog, detail, "answer it in the pane");
     let settled = agent.since
@@ -213,7 +253,7 @@ fn status_check(look: Look) -> Check {
         ),
         Status::Working => working,
         status if !status.waits() => starting,
-        _ if look.now < settled => Check {
+        _ if snapshot.now < settled => Check {
             ready_at: Some(settled),
             ..if agent.turns.begun == 0 {
                 starting

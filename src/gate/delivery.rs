@@ -5,12 +5,13 @@ use std::time::Duration;
 use super::echo::Echo;
 use super::mode::ModeSwitch;
 use super::receipt::Entered;
-use super::{Look, Out, Outbox};
-use crate::agent::{CueText, InputBox, Observation, Payload};
-use crate::protocol::{CueState, Status};
+use super::{Out, Outbox, Snapshot};
+use crate::agent::{CueText, Draft, InputBox, Observation, Payload, Unseen};
+use crate::protocol::{CueId, CueState, Status};
 
 /// These run only while the agent has read its input and is not suspended.
 const SHOW: Duration = Duration::from_secs(5);
+const ATTACH: Duration = Duration::from_secs(60);
 const PER_KIB: Duration = Duration::from_millis(30);
 /// With Send now on an unknown screen, the pause that stands in for seeing the text.
 const BLIND_PAUSE: Duration = Duration::from_millis(300);
@@ -71,13 +72,13 @@ impl Delivery {
     pub fn begin(
         payload: &Payload,
         forced: bool,
-        look: Look,
+        snapshot: Snapshot,
         out: &mut Outbox,
     ) -> Result<Self, Ending> {
-        let (agent, echo) = (look.agent, Echo::of_write(look));
+        let (agent, echo) = (snapshot.agent, Echo::of_write(snapshot));
         let text = match payload {
             Payload::PlanKey { key, on } => {
-                return ModeSwitch::begin(key, *on, look, out)
+                return ModeSwitch::begin(key, *on, snapshot, out)
                     .map(Self::Mode)
                     .map_err(|(state, detail)| Ending::new(state, detail));
             }
@@ -90,7 +91,7 @@ impl Delivery {
             let why = "this program does not take pastes, so it can be sent only one line of up to 1,000 bytes, without tabs";
             return Err(Ending::new(CueState::Failed, why));
         } else {
-            out.items.push(Out::Write(text.paste.clone().into_bytes()));
+            out.write(text.paste.clone().into_bytes());
         }
         let blind = agent.input != InputBox::Empty;
         Ok(Self::Pasted(Pasted {
@@ -124,36 +125,38 @@ impl Delivery {
         }
     }
 
-    pub fn step(&mut self, id: &str, look: Look, out: &mut Outbox) -> Option<Ending> {
-        let (agent, now) = (look.agent, look.now);
+    pub fn step(&mut self, id: CueId, snapshot: Snapshot, out: &mut Outbox) -> Option<Ending> {
+        let (agent, now) = (snapshot.agent, snapshot.now);
         match self {
-            Self::Pasted(pasted) => match pasted.step(look, out)? {
+            Self::Pasted(pasted) => match pasted.step(snapshot, out)? {
                 Next::Enter => {
-                    out.items
-                        .extend([Out::Enter(id.into()), Out::Write(b"\r".to_vec())]);
+                    out.items.push(Out::Enter(id));
+                    out.write(b"\r".to_vec());
                     let (text, forced, blind) = (pasted.text.clone(), pasted.forced, pasted.blind);
                     *self = Self::Entered(
                         Box::new(Entered::new(text, agent.clone(), forced, blind)),
-                        Echo::of_write(look),
+                        Echo::of_write(snapshot),
                     );
                 }
-                Next::TakeBack(ending) => match Clearing::begin(&pasted.text, ending, look, out) {
-                    Ok(clearing) => *self = Self::TakingBack(clearing),
-                    Err(ending) => return Some(ending),
-                },
+                Next::TakeBack(ending) => {
+                    match Clearing::begin(&pasted.text, ending, snapshot, out) {
+                        Ok(clearing) => *self = Self::TakingBack(clearing),
+                        Err(ending) => return Some(ending),
+                    }
+                }
                 Next::End(ending) => return Some(ending),
             },
             Self::Entered(entered, echo) => {
-                echo.observe(look, out);
-                let (state, detail) = entered.step(echo, look, out)?;
+                echo.observe(snapshot, out);
+                let (state, detail) = entered.step(echo, snapshot, out)?;
                 return Some(Ending {
                     entered: Some(entered.clone()),
                     ..Ending::new(state, detail)
                 });
             }
-            Self::TakingBack(clearing) => return clearing.step(look, out),
+            Self::TakingBack(clearing) => return clearing.step(snapshot, out),
             Self::Mode(switch) => {
-                if let Some((state, detail)) = switch.step(look, out) {
+                if let Some((state, detail)) = switch.step(snapshot, out) {
                     return Some(Ending::new(state, detail));
                 }
             }
@@ -173,29 +176,29 @@ impl Clearing {
     pub fn begin(
         text: &CueText,
         ending: Ending,
-        look: Look,
+        snapshot: Snapshot,
         out: &mut Outbox,
     ) -> Result<Self, Ending> {
-        let count = text.backspaces(&look.agent.input);
+        let count = text.backspaces(&snapshot.agent.input);
         if count > MAX_BACKSPACES {
             return Err(ending.left_in_box());
         }
-        out.items.push(Out::Write(vec![0x7f; count]));
-        out.reached(look.now + super::RECHECK, look.now);
+        out.write(vec![0x7f; count]);
+        out.reached(snapshot.now + super::RECHECK, snapshot.now);
         Ok(Self {
             ending,
-            echo: Echo::of_write(look),
+            echo: Echo::of_write(snapshot),
         })
     }
 
-    pub fn step(&mut self, look: Look, out: &mut Outbox) -> Option<Ending> {
-        self.echo.observe(look, out);
+    pub fn step(&mut self, snapshot: Snapshot, out: &mut Outbox) -> Option<Ending> {
+        self.echo.observe(snapshot, out);
         let read = self.echo.read?;
         let ending = Ending::new(self.ending.state, &self.ending.detail);
-        if look.agent.input == InputBox::Empty {
+        if snapshot.agent.input == InputBox::Empty {
             return Some(ending);
         }
-        out.reached(read + SHOW, look.now)
+        out.reached(read + SHOW, snapshot.now)
             .then(|| ending.left_in_box())
     }
 }
@@ -207,9 +210,9 @@ enum Next {
 }
 
 impl Pasted {
-    fn step(&mut self, look: Look, out: &mut Outbox) -> Option<Next> {
-        let (agent, now) = (look.agent, look.now);
-        self.echo.observe(look, out);
+    fn step(&mut self, snapshot: Snapshot, out: &mut Outbox) -> Option<Next> {
+        let (agent, now) = (snapshot.agent, snapshot.now);
+        self.echo.observe(snapshot, out);
         let aborted = self
             .aborts
             .first()
@@ -222,7 +225,8 @@ impl Pasted {
         let interrupted = || Ending::new(CueState::Failed, "a dialog opened before its Enter");
         if self.blind {
             let glued = matches!(agent.input, InputBox::Draft(_)) && !self.text.fills(&agent.input);
-            let paused = out.reached(self.echo.read? + BLIND_PAUSE, now) && look.process.in_step();
+            let paused =
+                out.reached(self.echo.read? + BLIND_PAUSE, now) && snapshot.process.in_step();
             return paused.then(|| {
                 aborted
                     .or_else(|| dialog.then(interrupted))
@@ -236,8 +240,16 @@ impl Pasted {
         if dialog {
             return Some(Next::End(interrupted().left_in_box()));
         }
-        let overdue = out.reached(drawn + SHOW + for_length(&self.text), now);
-        if !look.process.in_step() || !self.text.fills(&agent.input) {
+        let is_attaching = matches!(
+            agent.input,
+            InputBox::Draft(Draft {
+                unseen: Some(Unseen::Arriving),
+                ..
+            })
+        );
+        let patience = if is_attaching { ATTACH } else { SHOW };
+        let overdue = out.reached(drawn + patience + for_length(&self.text), now);
+        if !snapshot.process.in_step() || !self.text.fills(&agent.input) {
             let unseen = || Ending::new(CueState::Failed, "the box did not show its text");
             let ending = aborted.unwrap_or_else(unseen);
             return overdue.then(|| {
@@ -266,7 +278,7 @@ impl Pasted {
             overdue.then(|| Next::TakeBack(Ending::new(CueState::Failed, why)))
         } else {
             self.echo
-                .has_rested(self.text.least_delay(), look, out)
+                .has_rested(self.text.least_delay(), snapshot, out)
                 .then_some(Next::Enter)
         }
     }

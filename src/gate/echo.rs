@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Look, Outbox};
+use super::{Outbox, Snapshot};
 
 /// Output that came while other input was still unread may have been the echo. It counts after this long.
 const DOUBTFUL: Duration = Duration::from_secs(2);
@@ -23,12 +23,12 @@ pub struct Echo {
 }
 
 impl Echo {
-    pub fn of_write(look: Look) -> Self {
+    pub fn of_write(snapshot: Snapshot) -> Self {
         Self {
-            at_write: look.process.outputs,
-            at_last_stall: look.process.outputs,
+            at_write: snapshot.process.outputs,
+            at_last_stall: snapshot.process.outputs,
             shown: false,
-            written: look.now,
+            written: snapshot.now,
             rested_at: None,
             read: None,
             drawn: None,
@@ -37,30 +37,30 @@ impl Echo {
 
     /// Whether the agent's least delay has passed since this was first asked. An agent that needs
     /// one ends it by drawing again, so it grows with a slow echo and lasts while the agent computes.
-    pub fn has_rested(&mut self, least: Duration, look: Look, out: &mut Outbox) -> bool {
-        let delay = least + 2 * (look.now - self.written).min(SLOWEST);
-        let at = *self.rested_at.get_or_insert(look.now + delay);
+    pub fn has_rested(&mut self, least: Duration, snapshot: Snapshot, out: &mut Outbox) -> bool {
+        let delay = least + 2 * (snapshot.now - self.written).min(SLOWEST);
+        let at = *self.rested_at.get_or_insert(snapshot.now + delay);
         least.is_zero()
-            || out.reached(at, look.now)
-                && (!look.agent.computing || out.reached(at + BUSIEST, look.now))
+            || out.reached(at, snapshot.now)
+                && (!snapshot.agent.computing || out.reached(at + BUSIEST, snapshot.now))
     }
 
-    pub fn observe(&mut self, look: Look, out: &mut Outbox) {
-        let outputs = look.process.outputs;
-        if look.process.stalled() {
+    pub fn observe(&mut self, snapshot: Snapshot, out: &mut Outbox) {
+        let outputs = snapshot.process.outputs;
+        if snapshot.process.stalled() {
             if !self.shown {
                 self.at_last_stall = outputs;
             }
             (self.read, self.drawn, self.rested_at) = (None, None, None);
             return;
         }
-        let read = *self.read.get_or_insert(look.now);
+        let read = *self.read.get_or_insert(snapshot.now);
         if self.shown
             || outputs > self.at_last_stall
-            || outputs > self.at_write && out.reached(read + DOUBTFUL, look.now)
+            || outputs > self.at_write && out.reached(read + DOUBTFUL, snapshot.now)
         {
             self.shown = true;
-            self.drawn.get_or_insert(look.now);
+            self.drawn.get_or_insert(snapshot.now);
         }
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::delivery::Ending;
 use super::echo::Echo;
 use super::receipt::Entered;
-use super::{Look, Out, Outbox};
+use super::{Out, Outbox, Snapshot};
 use crate::agent::{CueText, InputBox, Line, Typed};
 use crate::protocol::Status;
 
@@ -81,19 +81,21 @@ impl Hold {
     }
 
     /// The delivery is over.
-    pub fn release(&mut self, ending: &Ending, look: Look) {
+    pub fn release(&mut self, ending: &Ending, snapshot: Snapshot) {
         let command = ending.entered.as_deref().map(Entered::is_command);
         (self.after_enter, self.cue_left) = (command.is_some(), ending.left);
         self.stage = Stage::Replay {
-            command_at: (command == Some(true)).then_some(look.now),
+            command_at: (command == Some(true)).then_some(snapshot.now),
             stuck_since: None,
         };
     }
 
     /// Returns whether the input may be written now.
-    pub fn take(&mut self, typed: &Typed, look: Look, out: &mut Outbox) -> bool {
+    pub fn take(&mut self, typed: &Typed, snapshot: Snapshot, out: &mut Outbox) -> bool {
         match self.stage {
-            Stage::Unnoticed { until } if look.now < until => return self.guard(typed, look, out),
+            Stage::Unnoticed { until } if snapshot.now < until => {
+                return self.guard(typed, snapshot, out);
+            }
             Stage::Off | Stage::Unnoticed { .. } => return true,
             Stage::Delivery | Stage::Replay { .. } => {}
         }
@@ -116,7 +118,7 @@ impl Hold {
                 self.spoiled |= self.mid_sentence;
             }
         }
-        self.note(typed, look);
+        self.note(typed, snapshot);
         false
     }
 
@@ -132,21 +134,21 @@ impl Hold {
         self.spoiled |= self.mid_sentence;
     }
 
-    fn note(&mut self, typed: &Typed, look: Look) {
+    fn note(&mut self, typed: &Typed, snapshot: Snapshot) {
         match typed {
-            Typed::Text(_) => (self.mid_sentence, self.last_text) = (true, Some(look.now)),
+            Typed::Text(_) => (self.mid_sentence, self.last_text) = (true, Some(snapshot.now)),
             Typed::Enter => self.mid_sentence = false,
             _ => {}
         }
     }
 
-    fn guard(&mut self, typed: &Typed, look: Look, out: &mut Outbox) -> bool {
+    fn guard(&mut self, typed: &Typed, snapshot: Snapshot, out: &mut Outbox) -> bool {
         // An agent that has no box during a turn gets these keys at its next prompt.
-        let recalls_later = look.agent.status == Status::Working
-            && look.agent.input == InputBox::Unrecognised
+        let recalls_later = snapshot.agent.status == Status::Working
+            && snapshot.agent.input == InputBox::Unrecognised
             && matches!(typed, Typed::Recall | Typed::Enter)
             && !self.mid_sentence;
-        if !(look.agent.input.is_focused() || recalls_later) || look.agent.status.asks() {
+        if !(snapshot.agent.input.is_focused() || recalls_later) || snapshot.agent.status.asks() {
             return true;
         }
         let passes = match typed {
@@ -177,19 +179,19 @@ impl Hold {
             Typed::Text(_) | Typed::Backspace => {
                 self.given = Some(Given {
                     what: typed.clone(),
-                    echo: Echo::of_write(look),
+                    echo: Echo::of_write(snapshot),
                     raw: true,
                 });
                 true
             }
             _ => true,
         };
-        self.note(typed, look);
+        self.note(typed, snapshot);
         passes
     }
 
     /// Gives the agent the next piece of held input if it can take it, and returns that piece.
-    pub fn step(&mut self, look: Look, out: &mut Outbox) -> Option<Typed> {
+    pub fn step(&mut self, snapshot: Snapshot, out: &mut Outbox) -> Option<Typed> {
         let Stage::Replay {
             command_at,
             stuck_since,
@@ -197,10 +199,10 @@ impl Hold {
         else {
             return None;
         };
-        let (agent, now) = (look.agent, look.now);
+        let (agent, now) = (snapshot.agent, snapshot.now);
         let typing_ends = self.last_text.map_or(now, |last| last + PAUSE);
         if let Some(given) = &mut self.given {
-            given.echo.observe(look, out);
+            given.echo.observe(snapshot, out);
         }
         if command_at.is_some_and(|at| !out.reached(typing_ends.max(at + AFTER_COMMAND), now)) {
             return None;
@@ -222,14 +224,14 @@ impl Hold {
             }
             return None;
         }
-        if look.process.stalled() || self.held.is_empty() {
+        if snapshot.process.stalled() || self.held.is_empty() {
             self.stage = Stage::Replay {
                 command_at: None,
                 stuck_since: None,
             };
             return None;
         }
-        if no_box || !look.process.in_step() || !self.box_is_ready(look, out) {
+        if no_box || !snapshot.process.in_step() || !self.box_is_ready(snapshot, out) {
             let since = stuck_since.unwrap_or(now);
             self.stage = Stage::Replay {
                 command_at: None,
@@ -248,21 +250,21 @@ impl Hold {
         let piece = self.held.pop_front()?;
         match &piece {
             Typed::Text(text) => out.paste(text),
-            Typed::Enter => out.items.push(Out::Write(b"\r".to_vec())),
+            Typed::Enter => out.write(b"\r".to_vec()),
             // On an empty box the arrows open other views, or accept a suggestion.
             Typed::Edit(..) if agent.input == InputBox::Empty => {
                 self.dropped += 1;
                 out.reached(now + super::RECHECK, now);
                 return None;
             }
-            Typed::Edit(_, bytes) => out.items.push(Out::Write(bytes.clone())),
-            _ => out.items.push(Out::Write(vec![0x7f])),
+            Typed::Edit(_, bytes) => out.write(bytes.clone()),
+            _ => out.write(vec![0x7f]),
         }
         let edits = matches!(piece, Typed::Backspace | Typed::Edit(..));
         let raw = edits && self.given.as_ref().is_some_and(|given| given.raw);
         self.given = Some(Given {
             what: piece.clone(),
-            echo: Echo::of_write(look),
+            echo: Echo::of_write(snapshot),
             raw,
         });
         self.stage = Stage::Replay {
@@ -284,8 +286,8 @@ impl Hold {
     }
 
     /// Whether the box shows all that it was given, and none of the cue.
-    fn box_is_ready(&mut self, look: Look, out: &mut Outbox) -> bool {
-        let (input, profile) = (&look.agent.input, look.agent.profile.as_deref());
+    fn box_is_ready(&mut self, snapshot: Snapshot, out: &mut Outbox) -> bool {
+        let (input, profile) = (&snapshot.agent.input, snapshot.agent.profile.as_deref());
         let Some(given) = self
             .given
             .as_mut()
@@ -297,7 +299,7 @@ impl Hold {
         let undrawn = given
             .echo
             .read
-            .filter(|read| edits && out.reached(*read + UNDRAWN, look.now));
+            .filter(|read| edits && out.reached(*read + UNDRAWN, snapshot.now));
         let Some(drawn) = given.echo.drawn.or(undrawn) else {
             return false;
         };
@@ -313,9 +315,9 @@ impl Hold {
             return true;
         }
         if given.raw {
-            return out.reached(drawn + text.least_delay().max(BURST), look.now);
+            return out.reached(drawn + text.least_delay().max(BURST), snapshot.now);
         }
-        text.ends(input) && given.echo.has_rested(text.least_delay(), look, out)
+        text.ends(input) && given.echo.has_rested(text.least_delay(), snapshot, out)
     }
 
     /// Ends the hold with whatever it still has, as when the agent has gone.

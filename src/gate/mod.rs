@@ -11,6 +11,7 @@ mod pause;
 mod ports;
 mod queue;
 mod receipt;
+mod reservation;
 mod sent;
 #[cfg(test)]
 mod tests;
@@ -18,18 +19,19 @@ mod typing;
 
 use std::time::{Duration, Instant};
 
-pub use conditions::Check;
+pub use conditions::{Check, Subject};
 pub use pause::Pause;
-pub use ports::{Look, Out, Presence, Process};
+pub use ports::{Out, Presence, Process, Snapshot};
 pub use queue::{Cue, MAX_CUES};
 
 use crate::agent::{EndedTurn, InputBox, Observation, Typed};
-use crate::protocol::{CueInfo, CueState, PauseReason, Reason, Status};
+use crate::protocol::{CueId, CueInfo, CueState, Fault, PauseReason, Reason, Status};
 use conditions::Wait;
 use delivery::{Clearing, Delivery, Ending};
 use hold::Hold;
 use ports::Outbox;
 use queue::Queue;
+use reservation::Reservation;
 use sent::{News, Sent};
 use typing::Typing;
 
@@ -42,6 +44,7 @@ const NEAR_THE_END: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub struct Gate {
     queue: Queue,
+    reservation: Reservation,
     flight: Option<(Cue, Delivery)>,
     /// The latest cue whose Enter was written.
     sent: Option<Sent>,
@@ -58,13 +61,15 @@ pub struct Gate {
     /// The place of the cue that goes next, and what it waits for.
     wait: Option<(usize, Wait)>,
     may_force: bool,
+    /// Why the sender of the cue in flight has withdrawn it. It is then not queued again.
+    withdrawn: Option<String>,
     /// Whether a key of the person's has reached the agent since the last paste.
     disturbed: bool,
     out: Outbox,
 }
 
 impl Gate {
-    /// Whether a step needs a fresh look at the screen.
+    /// Whether a step needs a fresh reading of the screen.
     pub fn is_active(&self) -> bool {
         self.has_cues() || self.sent.as_ref().is_some_and(Sent::is_late) || self.hold.is_on()
     }
@@ -94,9 +99,14 @@ impl Gate {
         self.hold.is_on()
     }
 
-    /// Whether a step has anything to learn from the process.
-    pub fn is_watching(&self) -> bool {
-        self.is_active() || self.typing.is_pending()
+    /// Whether a key of the person's is yet to be read or drawn.
+    pub fn is_typing(&self) -> bool {
+        self.typing.is_pending()
+    }
+
+    /// Whether the agent's next frame could let a cue in.
+    pub fn is_ready_to_send(&self) -> bool {
+        self.wait.is_some() || self.paused().is_none()
     }
 
     pub fn last_key(&self) -> Option<Instant> {
@@ -136,6 +146,21 @@ impl Gate {
         flying.chain(self.queue.cues.iter().map(|cue| (cue, CueState::Queued)))
     }
 
+    pub fn queued(&self) -> impl Iterator<Item = &Cue> {
+        self.queue.cues.iter()
+    }
+
+    /// The cue that a restore must not run, since it has been written or is about to be.
+    pub fn maybe_written(&self) -> Option<&Cue> {
+        self.in_flight()
+            .or_else(|| self.queued().find(|cue| self.reservation.is_for(cue.id)))
+    }
+
+    /// Answers [`Out::Reserve`].
+    pub fn stored(&mut self, cue: CueId) {
+        self.reservation.stored(cue);
+    }
+
     pub fn listing(&self) -> Vec<CueInfo> {
         let sending = self
             .in_flight()
@@ -143,6 +168,9 @@ impl Gate {
         let queued = self.queue.cues.iter().enumerate().map(|(place, cue)| {
             let (reason, detail) = match (self.wait, self.paused()) {
                 (Some((next, wait)), _) if next == place => (wait.reason, wait.detail),
+                _ if self.reservation.is_for(cue.id) => {
+                    return cue.info(CueState::Queued, None, "waits until it is stored");
+                }
                 (_, Some(_)) => (Reason::Paused, "waits until the queue is resumed"),
                 (_, None) => (Reason::Behind, "waits for the cue before it"),
             };
@@ -160,41 +188,41 @@ impl Gate {
     }
 
     /// Takes the person's input, and says whether it may be written to the pane now.
-    pub fn person(&mut self, typed: &Typed, look: Look) -> bool {
+    pub fn person(&mut self, typed: &Typed, snapshot: Snapshot) -> bool {
         if typed.is_abort() {
             if let Some((_, delivery)) = &mut self.flight
                 && delivery.abort("you pressed Esc or Ctrl+C before its Enter")
             {
                 self.pause_cues_behind(Pause::stop_key());
                 self.hold.interrupt();
-                self.typing.postpone(look.now);
+                self.typing.postpone(snapshot.now);
                 return false;
             }
-            self.note_stop_key(look);
+            self.note_stop_key(snapshot);
         }
-        let passes = self.hold.take(typed, look, &mut self.out);
+        let passes = self.hold.take(typed, snapshot, &mut self.out);
         if passes && *typed != Typed::Passive {
             self.disturbed = true;
-            self.note_key(typed, look);
+            self.note_key(typed, snapshot);
         }
         passes
     }
 
-    fn note_key(&mut self, typed: &Typed, look: Look) {
-        self.typing.key(typed, look);
-        self.sent.take_if(|sent| !sent.key(typed, look));
+    fn note_key(&mut self, typed: &Typed, snapshot: Snapshot) {
+        self.typing.key(typed, snapshot);
+        self.sent.take_if(|sent| !sent.key(typed, snapshot));
     }
 
     /// The person means to stop the agent, even if its turn gets to its end first.
-    fn note_stop_key(&mut self, look: Look) {
-        let agent = look.agent;
+    fn note_stop_key(&mut self, snapshot: Snapshot) {
+        let agent = snapshot.agent;
         if agent.input != InputBox::Empty {
             return;
         }
         if agent.status == Status::Working {
-            self.stop_key = Some(look.now);
+            self.stop_key = Some(snapshot.now);
         }
-        let just_ended = |turn: &EndedTurn| look.now < turn.at + NEAR_THE_END;
+        let just_ended = |turn: &EndedTurn| snapshot.now < turn.at + NEAR_THE_END;
         if agent.status.waits()
             && self.paused().is_none()
             && self.last_turn.as_ref().is_some_and(just_ended)
@@ -203,29 +231,33 @@ impl Gate {
         }
     }
 
-    pub fn step(&mut self, look: Look) {
+    /// Decides what is to be done at this moment, and has `write` give the agent its part at once.
+    pub fn step(&mut self, snapshot: Snapshot, write: &mut dyn FnMut(&[u8])) {
         self.out.wake = None;
-        self.typing.observe(look, &mut self.out);
+        self.typing.observe(snapshot, &mut self.out);
         if let Some((cue, mut delivery)) = self.flight.take() {
-            match delivery.step(&cue.id, look, &mut self.out) {
-                Some(ending) => self.land(cue, ending, look),
+            match delivery.step(cue.id, snapshot, &mut self.out) {
+                Some(ending) => self.land(cue, ending, snapshot),
                 None => self.flight = Some((cue, delivery)),
             }
         }
-        self.follow_sent(look);
-        self.follow_turns(look);
-        self.clear_returned_text(look);
-        if let Some(replayed) = self.hold.step(look, &mut self.out) {
-            self.note_key(&replayed, look);
+        self.follow_sent(snapshot);
+        self.follow_turns(snapshot);
+        self.clear_returned_text(snapshot);
+        if let Some(replayed) = self.hold.step(snapshot, &mut self.out) {
+            self.note_key(&replayed, snapshot);
         }
-        self.try_next(look);
-        if self.is_active() && look.process.stalled() {
-            let pause = if look.process.presence == Presence::Stopped {
+        self.try_next(snapshot);
+        for bytes in self.out.writes.drain(..) {
+            write(&bytes);
+        }
+        if self.is_active() && snapshot.process.stalled() {
+            let pause = if snapshot.process.presence == Presence::Stopped {
                 RECHECK_STOPPED
             } else {
                 RECHECK
             };
-            self.out.reached(look.now + pause, look.now);
+            self.out.reached(snapshot.now + pause, snapshot.now);
         }
     }
 
@@ -235,11 +267,14 @@ impl Gate {
     }
 
     /// Sends the first cue on the person's own judgement.
-    pub fn send_now(&mut self, look: Look) -> Result<(), &'static str> {
-        if !self.can_force(look) {
-            return Err("Send now is only for a guessed status or an unrecognised screen");
+    pub fn send_now(&mut self, snapshot: Snapshot) -> Result<(), Fault> {
+        if !self.can_force(snapshot) {
+            return Err(Fault::refused(
+                "Send now is only for a guessed status or an unrecognised screen",
+            ));
         }
-        self.begin(0, look, true);
+        self.reservation
+            .force(self.queue.cues[0].id, snapshot.now, &mut self.out);
         Ok(())
     }
 
@@ -261,14 +296,6 @@ impl Gate {
         self.agent_came();
     }
 
-    /// Fails the cue in flight, whose paste was not written after all.
-    pub fn not_written(&mut self, why: &str) {
-        if let Some((cue, _)) = self.flight.take() {
-            self.fail(&cue, CueState::Failed, why);
-            self.hold.give_up(&mut self.out);
-        }
-    }
-
     /// Forgets what was known about the program that had the pane before.
     pub fn agent_came(&mut self) {
         self.sent = None;
@@ -278,8 +305,8 @@ impl Gate {
         self.typing = Typing::default();
     }
 
-    fn can_force(&self, look: Look) -> bool {
-        let agent = look.agent;
+    fn can_force(&self, snapshot: Snapshot) -> bool {
+        let agent = snapshot.agent;
         let ready = !self.queue.cues.is_empty()
             && self.paused().is_none()
             && !self.hold.is_on()
@@ -287,53 +314,64 @@ impl Gate {
         let unsure = agent.guessed || agent.status.waits() && agent.input == InputBox::Unrecognised;
         ready
             && unsure
-            && self.typing.unseen(look).is_none()
+            && self.typing.unseen(snapshot).is_none()
             && matches!(agent.input, InputBox::Empty | InputBox::Unrecognised)
-            && look.process.presence == Presence::Foreground
-            && !look.process.unread
+            && snapshot.process.presence == Presence::Foreground
+            && !snapshot.process.unread
     }
 
-    fn try_next(&mut self, look: Look) {
+    fn try_next(&mut self, snapshot: Snapshot) {
         self.wait = None;
-        self.may_force = self.can_force(look);
+        self.may_force = self.can_force(snapshot);
         while self.in_flight().is_none()
-            && let Some(place) = self.queue.next(look.agent.profile.as_deref())
+            && let Some(place) = self.queue.next(snapshot.agent.profile.as_deref())
         {
-            let checks = self.checks(look);
+            let checks = self.checks(snapshot);
             for ready_at in checks.iter().filter_map(|check| check.ready_at) {
-                self.out.reached(ready_at, look.now);
+                self.out.reached(ready_at, snapshot.now);
             }
-            if let Some(wait) = checks.iter().find_map(|check| check.wait) {
+            let id = self.queue.cues[place].id;
+            let forced = self.may_force && self.reservation.is_forced(id);
+            if let Some(wait) = checks
+                .iter()
+                .find_map(|check| check.wait)
+                .filter(|_| !forced)
+            {
                 self.wait = Some((place, wait));
+                return self.reservation.wait(id, snapshot.now, &mut self.out);
+            }
+            if !self.reservation.take(id, snapshot.now, &mut self.out) {
                 return;
             }
-            self.begin(place, look, false);
+            self.begin(place, snapshot, forced);
         }
+        self.reservation = Reservation::default();
     }
 
-    fn begin(&mut self, place: usize, look: Look, forced: bool) {
+    fn begin(&mut self, place: usize, snapshot: Snapshot, forced: bool) {
         let Some(cue) = self.queue.cues.remove(place) else {
             return;
         };
         self.sent = None;
         self.may_force = false;
         self.disturbed = false;
+        self.withdrawn = None;
         self.tell(&cue, CueState::Sending, "sending");
         self.hold.begin();
-        match Delivery::begin(&cue.payload, forced, look, &mut self.out) {
+        match Delivery::begin(&cue.payload, forced, snapshot, &mut self.out) {
             Ok(delivery) => {
                 self.flight = Some((cue, delivery));
-                self.out.reached(look.now + RECHECK, look.now);
+                self.out.reached(snapshot.now + RECHECK, snapshot.now);
             }
             Err(ending) => {
-                self.land(cue, ending, look);
-                self.hold.step(look, &mut self.out);
+                self.land(cue, ending, snapshot);
+                self.hold.step(snapshot, &mut self.out);
             }
         }
     }
 
-    fn land(&mut self, cue: Cue, ending: Ending, look: Look) {
-        self.hold.release(&ending, look);
+    fn land(&mut self, cue: Cue, ending: Ending, snapshot: Snapshot) {
+        self.hold.release(&ending, snapshot);
         let Ending {
             state,
             detail,
@@ -341,17 +379,21 @@ impl Gate {
             ..
         } = ending;
         match (state, entered) {
-            (CueState::Queued, _) => {
-                self.tell(&cue, state, &detail);
-                self.queue.cues.push_front(cue);
-            }
+            (CueState::Queued, _) => match self.withdrawn.take() {
+                Some(why) => self.finish(&cue, CueState::Cancelled, &why),
+                None => {
+                    self.tell(&cue, state, &detail);
+                    self.queue.cues.push_front(cue);
+                }
+            },
             (CueState::Delivered, Some(entered)) => {
-                self.sent = Some(Sent::taken(cue, *entered, detail, look.now));
+                self.sent = Some(Sent::taken(cue, *entered, detail, snapshot.now));
             }
             (CueState::Failed | CueState::Unconfirmed, entered) => {
                 self.fail(&cue, state, &detail);
                 if state == CueState::Unconfirmed && !self.disturbed {
-                    self.sent = entered.map(|entered| Sent::unconfirmed(cue, *entered, look.now));
+                    self.sent =
+                        entered.map(|entered| Sent::unconfirmed(cue, *entered, snapshot.now));
                 }
             }
             _ => self.finish(&cue, state, &detail),
@@ -370,7 +412,7 @@ impl Gate {
             _ => (PauseReason::Failed, "a cue failed"),
         };
         self.queue.pause(Pause {
-            cue: Some(cue.id.clone()),
+            cue: Some(cue.id),
             ..Pause::new(reason, detail)
         });
     }
@@ -381,17 +423,18 @@ impl Gate {
         }
     }
 
-    fn follow_sent(&mut self, look: Look) {
+    fn follow_sent(&mut self, snapshot: Snapshot) {
         let Some(sent) = &mut self.sent else { return };
-        let Some(news) = sent.step(!self.typing.is_pending(), look, &mut self.out) else {
+        let Some(news) = sent.step(!self.typing.is_pending(), snapshot, &mut self.out) else {
             return;
         };
         let cue = sent.cue.clone();
         match news {
             News::Receipt(state, detail) => self.finish(&cue, state, &detail),
+            News::Rejected(detail) => self.fail(&cue, CueState::Failed, detail),
             News::LateReceipt(how) => {
                 self.finish(&cue, CueState::Delivered, &how);
-                self.queue.pauses.lift_for_cue(&cue.id);
+                self.queue.pauses.lift_for_cue(cue.id);
             }
             News::Dismissed => {
                 self.retryable = Some(cue);
@@ -402,8 +445,8 @@ impl Gate {
     }
 
     /// The queue goes on only after a turn that completed.
-    fn follow_turns(&mut self, look: Look) {
-        let Some(turn) = &look.agent.turns.last else {
+    fn follow_turns(&mut self, snapshot: Snapshot) {
+        let Some(turn) = &snapshot.agent.turns.last else {
             return;
         };
         // A quick turn can be over before its cue's receipt, which must come first.
@@ -416,7 +459,7 @@ impl Gate {
         let cue = own.map(|sent| sent.cue.clone());
         self.out.items.push(Out::Turn {
             outcome: turn.outcome,
-            cue: cue.as_ref().map(|cue| cue.id.clone()),
+            cue: cue.as_ref().map(|cue| cue.id),
         });
         let too_late = self
             .stop_key
@@ -433,23 +476,23 @@ impl Gate {
 
     /// A blocked prompt is taken out at once. One that the person interrupted is theirs to edit,
     /// until a cue needs the box.
-    fn clear_returned_text(&mut self, look: Look) {
+    fn clear_returned_text(&mut self, snapshot: Snapshot) {
         if let Some(clearing) = &mut self.clearing {
-            if let Some(ending) = clearing.step(look, &mut self.out) {
-                self.hold.release(&ending, look);
+            if let Some(ending) = clearing.step(snapshot, &mut self.out) {
+                self.hold.release(&ending, snapshot);
                 self.clearing = None;
             }
             return;
         }
-        let needed = self.queue.next(look.agent.profile.as_deref()).is_some();
+        let needed = self.queue.next(snapshot.agent.profile.as_deref()).is_some();
         if let Some(sent) = &mut self.sent
-            && let Some((text, blocked)) = sent.returned(look)
+            && let Some((text, blocked)) = sent.returned(snapshot)
             && (blocked || needed)
-            && look.process.in_step()
+            && snapshot.process.in_step()
             && !self.hold.is_on()
         {
             let ending = Ending::new(CueState::Cancelled, "");
-            self.clearing = Clearing::begin(text, ending, look, &mut self.out).ok();
+            self.clearing = Clearing::begin(text, ending, snapshot, &mut self.out).ok();
             sent.text_is_gone();
             if self.clearing.is_some() {
                 self.hold.begin();

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::echo::Echo;
-use super::{Look, Out, Outbox};
+use super::{Outbox, Snapshot};
 use crate::agent::{InputBox, Observation};
 use crate::protocol::{Button, CueState};
 
@@ -27,8 +27,13 @@ pub struct ModeSwitch {
 pub type Verdict = (CueState, String);
 
 impl ModeSwitch {
-    pub fn begin(key: &str, plan: bool, look: Look, out: &mut Outbox) -> Result<Self, Verdict> {
-        let agent = look.agent;
+    pub fn begin(
+        key: &str,
+        plan: bool,
+        snapshot: Snapshot,
+        out: &mut Outbox,
+    ) -> Result<Self, Verdict> {
+        let agent = snapshot.agent;
         let target = if plan { None } else { way_back(agent) };
         let refusal = if agent.plan == Some(plan) {
             return Err((CueState::Delivered, "it was so already".into()));
@@ -37,28 +42,28 @@ impl ModeSwitch {
         } else if target.is_some() && agent.background > 0 {
             "the way out of plan mode passes modes that approve more, and tasks run in the background"
         } else {
-            out.items.push(Out::Write(key.into()));
+            out.write(key.into());
             return Ok(Self {
                 key: key.to_owned(),
                 plan,
                 target,
                 from: agent.mode.clone(),
                 presses: 1,
-                echo: Echo::of_write(look),
+                echo: Echo::of_write(snapshot),
             });
         };
         Err((CueState::Failed, refusal.into()))
     }
 
-    pub fn step(&mut self, look: Look, out: &mut Outbox) -> Option<Verdict> {
-        let agent = look.agent;
-        self.echo.observe(look, out);
+    pub fn step(&mut self, snapshot: Snapshot, out: &mut Outbox) -> Option<Verdict> {
+        let agent = snapshot.agent;
+        self.echo.observe(snapshot, out);
         let arrived = self.target.is_none() || agent.mode.is_none() || agent.mode == self.target;
         if agent.plan == Some(self.plan) && arrived {
             return Some((CueState::Delivered, "the mode changed on screen".into()));
         }
-        if agent.mode == self.from || !look.process.in_step() {
-            let overdue = out.reached(self.echo.read? + SHOW, look.now);
+        if agent.mode == self.from || !snapshot.process.in_step() {
+            let overdue = out.reached(self.echo.read? + SHOW, snapshot.now);
             return overdue.then(|| self.ended_elsewhere(agent));
         }
         let is_idle = agent.status.waits() && agent.background == 0;
@@ -66,10 +71,10 @@ impl ModeSwitch {
         if went_round || !is_idle || agent.input != InputBox::Empty {
             return Some(self.ended_elsewhere(agent));
         }
-        out.items.push(Out::Write(self.key.clone().into_bytes()));
+        out.write(self.key.clone().into_bytes());
         self.from.clone_from(&agent.mode);
         self.presses += 1;
-        self.echo = Echo::of_write(look);
+        self.echo = Echo::of_write(snapshot);
         None
     }
 

@@ -1,7 +1,7 @@
 //! Why a queue is paused. It can be for several causes at once, and each is lifted by itself.
 
 use crate::agent::{EndedTurn, PromptFate};
-use crate::protocol::{Outcome, PauseReason};
+use crate::protocol::{CueId, Outcome, PauseReason};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pause {
@@ -9,7 +9,7 @@ pub struct Pause {
     /// In a person's words, such as "you interrupted the turn".
     pub detail: String,
     /// The cue that it is about. A late receipt for that cue lifts it.
-    pub cue: Option<String>,
+    pub cue: Option<CueId>,
 }
 
 impl Pause {
@@ -69,8 +69,8 @@ impl Pauses {
         self.0.clear();
     }
 
-    pub fn lift_for_cue(&mut self, cue: &str) {
-        self.0.retain(|pause| pause.cue.as_deref() != Some(cue));
+    pub fn lift_for_cue(&mut self, cue: CueId) {
+        self.0.retain(|pause| pause.cue != Some(cue));
     }
 
     pub fn lift_for_turns(&mut self) {

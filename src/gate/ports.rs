@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crate::agent::Observation;
-use crate::protocol::{CueInfo, Outcome};
+use crate::protocol::{CueId, CueInfo, Outcome};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Presence {
@@ -39,7 +39,7 @@ impl Process {
 
 /// One moment, as the gate sees it.
 #[derive(Clone, Copy)]
-pub struct Look<'a> {
+pub struct Snapshot<'a> {
     pub agent: &'a Observation,
     pub process: Process,
     pub now: Instant,
@@ -47,15 +47,16 @@ pub struct Look<'a> {
 
 #[derive(Debug, PartialEq)]
 pub enum Out {
-    Write(Vec<u8>),
-    /// A cue changed its state. This must be stored before any write that follows.
+    /// This cue would be written now, once it is on disk as one that may have run.
+    Reserve(CueId),
+    /// A cue changed its state.
     Cue(CueInfo),
-    /// The cue's Enter is the next write.
-    Enter(String),
+    /// The cue's Enter was written.
+    Enter(CueId),
     /// A turn ended, with the cue that began it.
     Turn {
         outcome: Outcome,
-        cue: Option<String>,
+        cue: Option<CueId>,
     },
     Notice(String),
 }
@@ -64,13 +65,17 @@ pub enum Out {
 #[derive(Default)]
 pub struct Outbox {
     pub items: Vec<Out>,
+    pub writes: Vec<Vec<u8>>,
     pub wake: Option<Instant>,
 }
 
 impl Outbox {
+    pub(super) fn write(&mut self, bytes: Vec<u8>) {
+        self.writes.push(bytes);
+    }
+
     pub(super) fn paste(&mut self, text: &str) {
-        self.items
-            .push(Out::Write(format!("\x1b[200~{text}\x1b[201~").into_bytes()));
+        self.write(format!("\x1b[200~{text}\x1b[201~").into_bytes());
     }
 
     /// Whether `moment` has come. If not, the gate is woken then.

@@ -5,24 +5,24 @@ use std::collections::VecDeque;
 use super::pause::{Pause, Pauses};
 use super::{Gate, Out};
 use crate::agent::{Errand, Payload, Profile};
-use crate::protocol::{CueInfo, CueState, PauseReason, Reason, Source};
+use crate::protocol::{CueId, CueInfo, CueState, Fault, PauseReason, Reason, Source};
 
 pub const MAX_CUES: usize = 1000;
 const MAX_QUEUE_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cue {
-    pub id: String,
+    pub id: CueId,
     pub payload: Payload,
     pub source: Source,
     /// For a step of a command with several, the id of the first. They stand or fall together.
-    pub command: Option<String>,
+    pub command: Option<CueId>,
 }
 
 impl Cue {
     pub fn info(&self, state: CueState, reason: Option<Reason>, detail: &str) -> CueInfo {
         CueInfo {
-            id: self.id.clone(),
+            id: self.id,
             text: self.payload.label(),
             state,
             reason,
@@ -71,20 +71,22 @@ impl Queue {
 
 impl Gate {
     /// Queues all of the cues or none. Several are the steps of one command.
-    pub fn enqueue(&mut self, mut cues: Vec<Cue>) -> Result<(), String> {
+    pub fn enqueue(&mut self, mut cues: Vec<Cue>) -> Result<(), Fault> {
         let all = || self.cues().map(|(cue, _)| cue).chain(&cues);
         if all().count() > MAX_CUES {
-            return Err(format!("the queue is full: it holds up to {MAX_CUES} cues"));
+            return Err(Fault::Refused(format!(
+                "the queue is full: it holds up to {MAX_CUES} cues"
+            )));
         }
         if all().map(|cue| cue.payload.label().len()).sum::<usize>() > MAX_QUEUE_BYTES {
-            return Err(format!(
+            return Err(Fault::Refused(format!(
                 "the queue is full: it holds up to {} MiB of text",
                 MAX_QUEUE_BYTES >> 20
-            ));
+            )));
         }
-        let command = (cues.len() > 1).then(|| cues[0].id.clone());
+        let command = (cues.len() > 1).then(|| cues[0].id);
         for cue in &mut cues {
-            cue.command.clone_from(&command);
+            cue.command = command;
             self.tell(cue, CueState::Queued, "queued");
         }
         self.queue.added_while_paused += cues.len();
@@ -131,7 +133,7 @@ impl Gate {
     }
 
     /// Withdraws one cue or all, and returns how many. One in flight ends at a later step.
-    pub fn cancel(&mut self, id: Option<&str>, why: &str) -> usize {
+    pub fn cancel(&mut self, id: Option<CueId>, why: &str) -> usize {
         let meant = |cue: &Cue| id.is_none_or(|id| cue.id == id);
         let (gone, kept): (VecDeque<Cue>, _) = self.queue.cues.drain(..).partition(meant);
         self.queue.cues = kept;
@@ -149,7 +151,10 @@ impl Gate {
     }
 
     /// Cancels those of the cues that are still queued. Each receipt keeps the reason for its wait.
-    pub fn withdraw(&mut self, ids: &[String], why: &str) {
+    pub fn withdraw(&mut self, ids: &[CueId], why: &str) {
+        if self.in_flight().is_some_and(|cue| ids.contains(&cue.id)) {
+            self.withdrawn = Some(why.to_owned());
+        }
         let mut listing = self.listing();
         listing.retain(|cue| cue.state == CueState::Queued && ids.contains(&cue.id));
         self.queue.cues.retain(|cue| !ids.contains(&cue.id));
@@ -176,11 +181,11 @@ impl Gate {
     }
 
     /// Queues the cue whose turn did not complete again, first and under a new id.
-    pub fn retry(&mut self, id: String) -> Result<(), &'static str> {
+    pub fn retry(&mut self, id: CueId) -> Result<(), Fault> {
         let why = "there is nothing to retry: the last turn completed, or no cue began it";
         let cue = Cue {
             id,
-            ..self.retryable.take().ok_or(why)?
+            ..self.retryable.take().ok_or(Fault::refused(why))?
         };
         self.tell(&cue, CueState::Queued, "queued again");
         self.queue.cues.push_front(cue);
@@ -188,13 +193,13 @@ impl Gate {
         Ok(())
     }
 
-    pub fn edit(&mut self, id: &str, payload: Payload) -> Result<(), String> {
+    pub fn edit(&mut self, id: CueId, payload: Payload) -> Result<(), Fault> {
         let at = self.place_of(id)?;
         self.queue.cues[at].payload = payload;
         Ok(())
     }
 
-    pub fn reorder(&mut self, id: &str, to: usize) -> Result<(), String> {
+    pub fn reorder(&mut self, id: CueId, to: usize) -> Result<(), Fault> {
         let from = self.place_of(id)?;
         let to = to.saturating_sub(usize::from(self.in_flight().is_some()));
         if let Some(cue) = self.queue.cues.remove(from) {
@@ -222,11 +227,11 @@ impl Gate {
         self.out.items.push(Out::Cue(cue.info(state, None, detail)));
     }
 
-    fn place_of(&self, id: &str) -> Result<usize, String> {
+    fn place_of(&self, id: CueId) -> Result<usize, Fault> {
         self.queue
             .cues
             .iter()
             .position(|cue| cue.id == id)
-            .ok_or_else(|| format!("cue {id} is no longer queued"))
+            .ok_or(Fault::CueGone(id))
     }
 }

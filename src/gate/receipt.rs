@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::delivery::for_length;
 use super::echo::Echo;
-use super::{Look, Outbox};
+use super::{Outbox, Snapshot};
 use crate::agent::{CueKind, CueText, EndedTurn, InputBox, Observation, PromptFate};
 use crate::protocol::CueState;
 
@@ -60,6 +60,24 @@ impl Entered {
         self.text.fills(input)
     }
 
+    pub fn rejection(&self, agent: &Observation) -> Option<&'static str> {
+        let word = self
+            .text
+            .paste
+            .split_whitespace()
+            .next()
+            .unwrap_or_default();
+        let name = word.trim_start_matches('/');
+        let complaints = |seen: &Observation| {
+            seen.rejections
+                .iter()
+                .filter(|row| row.contains(name))
+                .count()
+        };
+        let is_rejected = self.is_command() && complaints(agent) > complaints(&self.before);
+        is_rejected.then_some("the agent does not know this command")
+    }
+
     /// What the agent has reported since the Enter that shows that it took the cue.
     pub fn receipt(&self, agent: &Observation) -> Option<&'static str> {
         if agent.prompts_taken > self.before.prompts_taken {
@@ -78,26 +96,13 @@ impl Entered {
     pub fn step(
         &mut self,
         echo: &Echo,
-        look: Look,
+        snapshot: Snapshot,
         out: &mut Outbox,
     ) -> Option<(CueState, &'static str)> {
-        let (agent, now) = (look.agent, look.now);
+        let (agent, now) = (snapshot.agent, snapshot.now);
         let read = echo.read?;
-        let name = self
-            .text
-            .paste
-            .split_whitespace()
-            .next()
-            .unwrap_or_default()
-            .trim_start_matches('/');
-        let complaints = |seen: &Observation| {
-            seen.rejections
-                .iter()
-                .filter(|row| row.contains(name))
-                .count()
-        };
-        if self.is_command() && complaints(agent) > complaints(&self.before) {
-            return Some((CueState::Failed, "the agent does not know this command"));
+        if let Some(why) = self.rejection(agent) {
+            return Some((CueState::Failed, why));
         }
         if let Some(how) = self.receipt(agent) {
             return Some((CueState::Delivered, how));

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::receipt::Entered;
-use super::{Cue, Look, Outbox};
+use super::{Cue, Outbox, Snapshot};
 use crate::agent::{CueKind, CueText, InputBox, PromptFate, Typed};
 use crate::protocol::{CueState, Outcome};
 
@@ -50,6 +50,8 @@ pub struct Sent {
 pub enum News {
     Receipt(CueState, String),
     LateReceipt(String),
+    /// The agent worked for a moment, only to say that it does not know the command.
+    Rejected(&'static str),
     /// The person closed its picker, and the turn that it was for never began.
     Dismissed,
 }
@@ -101,19 +103,19 @@ impl Sent {
 
     /// Takes input of the person's that reached the agent. Returns false once a turn that begins
     /// may be their own and not this cue's.
-    pub fn key(&mut self, typed: &Typed, look: Look) -> bool {
-        let input = &look.agent.input;
+    pub fn key(&mut self, typed: &Typed, snapshot: Snapshot) -> bool {
+        let input = &snapshot.agent.input;
         self.untouched &= typed.is_abort();
         if matches!(self.picker, Picker::Open | Picker::Escaped(_)) && !input.is_focused() {
             self.picker = match typed {
-                Typed::Abort(_) => Picker::Escaped(look.now),
+                Typed::Abort(_) => Picker::Escaped(snapshot.now),
                 _ => Picker::Open,
             };
         }
         if self.picker == Picker::Unseen {
             self.picker = Picker::Over;
         }
-        let has_no_turn = look.agent.turns.begun == self.entered.turns_before();
+        let has_no_turn = snapshot.agent.turns.begun == self.entered.turns_before();
         let submits_another = *typed == Typed::Enter && input.is_focused() && has_no_turn;
         match self.stage {
             Stage::Late { .. } => *typed == Typed::Enter && self.entered.is_still_in(input),
@@ -123,21 +125,24 @@ impl Sent {
     }
 
     /// `keys_drawn` says that the screen shows all that the person has typed.
-    pub fn step(&mut self, keys_drawn: bool, look: Look, out: &mut Outbox) -> Option<News> {
-        self.untouched |= keys_drawn && look.agent.input == InputBox::Empty;
-        let dismissed = self.follow_picker(look, out);
+    pub fn step(&mut self, keys_drawn: bool, snapshot: Snapshot, out: &mut Outbox) -> Option<News> {
+        self.untouched |= keys_drawn && snapshot.agent.input == InputBox::Empty;
+        let dismissed = self.follow_picker(snapshot, out);
         let news = match &self.stage {
+            Stage::Taken { .. } if let Some(why) = self.entered.rejection(snapshot.agent) => {
+                News::Rejected(why)
+            }
             Stage::Taken { how, since } => {
-                let (state, detail) = self.verdict(how, *since, look, out)?;
+                let (state, detail) = self.verdict(how, *since, snapshot, out)?;
                 News::Receipt(state, detail)
             }
-            Stage::Late { until } if *until <= look.now => {
+            Stage::Late { until } if *until <= snapshot.now => {
                 self.stage = Stage::Settled;
                 return None;
             }
             Stage::Late { until } => {
-                let how = self.entered.receipt(look.agent)?;
-                match self.verdict(how, *until, look, out)? {
+                let how = self.entered.receipt(snapshot.agent)?;
+                match self.verdict(how, *until, snapshot, out)? {
                     (CueState::Delivered, how) => News::LateReceipt(format!("{how}, late")),
                     (state, detail) => News::Receipt(state, detail),
                 }
@@ -152,10 +157,10 @@ impl Sent {
         &self,
         how: &str,
         since: Instant,
-        look: Look,
+        snapshot: Snapshot,
         out: &mut Outbox,
     ) -> Option<(CueState, String)> {
-        let turns = &look.agent.turns;
+        let turns = &snapshot.agent.turns;
         let ended = turns.last.as_ref().filter(|turn| self.began(turn.number));
         let delivered = (CueState::Delivered, how.to_owned());
         match ended.map(|turn| (turn.prompt, &turn.cause)) {
@@ -170,26 +175,27 @@ impl Sent {
                 "its turn stopped before the agent recorded it; it may have run".into(),
             )),
             None if turns.unproven && self.began(turns.begun) => {
-                let patience = if self.entered.is_built_in(look.agent) {
+                let patience = if self.entered.is_built_in(snapshot.agent) {
                     COMMAND_UNBLOCKED
                 } else {
                     PROMPT_UNBLOCKED
                 };
-                out.reached(since + patience, look.now).then_some(delivered)
+                out.reached(since + patience, snapshot.now)
+                    .then_some(delivered)
             }
             None => Some(delivered),
         }
     }
 
-    fn follow_picker(&mut self, look: Look, out: &mut Outbox) -> bool {
-        let agent = look.agent;
+    fn follow_picker(&mut self, snapshot: Snapshot, out: &mut Outbox) -> bool {
+        let agent = snapshot.agent;
         let has_turn = agent.turns.begun > self.entered.turns_before();
         match self.picker {
             _ if has_turn || !self.entered.is_command() => self.picker = Picker::Over,
             Picker::Unseen if agent.input == InputBox::Dialog => self.picker = Picker::Open,
             Picker::Open if agent.input.is_focused() => self.picker = Picker::Over,
             Picker::Escaped(at)
-                if agent.input.is_focused() && out.reached(at + NO_TURN, look.now) =>
+                if agent.input.is_focused() && out.reached(at + NO_TURN, snapshot.now) =>
             {
                 self.picker = Picker::Over;
                 return self.entered.text.kind == CueKind::TurnCommand;
@@ -201,8 +207,8 @@ impl Sent {
 
     /// The cue's text, if the agent has put it back in the box after a turn that did not complete,
     /// and whether that is because the prompt was blocked. It is then not the person's draft.
-    pub fn returned(&self, look: Look) -> Option<(&CueText, bool)> {
-        let (agent, text) = (look.agent, &self.entered.text);
+    pub fn returned(&self, snapshot: Snapshot) -> Option<(&CueText, bool)> {
+        let (agent, text) = (snapshot.agent, &self.entered.text);
         let turn = agent.turns.last.as_ref()?;
         let came_back = self.began(turn.number)
             && turn.outcome != Outcome::Completed

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::echo::Echo;
 use super::ledger::Ledger;
-use super::{Look, Outbox, RECHECK, Typed};
+use super::{Outbox, RECHECK, Snapshot, Typed};
 use crate::agent::{InputBox, Unseen};
 
 const PAUSE: Duration = Duration::from_millis(500);
@@ -33,75 +33,79 @@ pub struct Typing {
 }
 
 impl Typing {
-    pub fn key(&mut self, typed: &Typed, look: Look) {
-        self.reconcile(look);
-        self.ledger.key(typed, look.agent);
+    pub fn key(&mut self, typed: &Typed, snapshot: Snapshot) {
+        self.reconcile(snapshot);
+        self.ledger.key(typed, snapshot.agent);
         if *typed == Typed::Fetch {
-            self.fetch = Some(look.now);
+            self.fetch = Some(snapshot.now);
         }
         let draws = match typed {
             Typed::Text(_) => Draws::Surely,
-            Typed::Enter if matches!(look.agent.input, InputBox::Draft(_)) => Draws::Surely,
+            Typed::Enter if matches!(snapshot.agent.input, InputBox::Draft(_)) => Draws::Surely,
             Typed::Recall => Draws::Perhaps,
             _ => Draws::Unlikely,
         };
         if self.pending.is_none_or(|(_, earlier)| draws >= earlier) {
-            self.pending = Some((Echo::of_write(look), draws));
+            self.pending = Some((Echo::of_write(snapshot), draws));
         }
-        self.last = Some(look.now);
+        self.last = Some(snapshot.now);
     }
 
-    pub fn observe(&mut self, look: Look, out: &mut Outbox) {
-        self.follow_key(look, out);
-        self.follow_fetch(look, out);
-        self.reconcile(look);
+    pub fn observe(&mut self, snapshot: Snapshot, out: &mut Outbox) {
+        self.follow_key(snapshot, out);
+        self.follow_fetch(snapshot, out);
+        self.reconcile(snapshot);
     }
 
     /// The draft that the person's keys tell of, while the box looks empty.
-    pub fn unseen(&self, look: Look) -> Option<Unseen> {
+    pub fn unseen(&self, snapshot: Snapshot) -> Option<Unseen> {
         match self.fetch {
             Some(_) => Some(Unseen::Arriving),
-            None => self.ledger.unseen(look.agent),
+            None => self.ledger.unseen(snapshot.agent),
         }
     }
 
-    fn reconcile(&mut self, look: Look) {
-        let settled = self.settled_at(look.now).is_some_and(|at| at <= look.now);
-        if settled && look.process.in_step() {
-            self.ledger.reconcile(look.agent);
+    fn reconcile(&mut self, snapshot: Snapshot) {
+        let settled = self
+            .settled_at(snapshot.now)
+            .is_some_and(|at| at <= snapshot.now);
+        if settled && snapshot.process.in_step() {
+            self.ledger.reconcile(snapshot.agent);
         }
     }
 
-    fn follow_fetch(&mut self, look: Look, out: &mut Outbox) {
+    fn follow_fetch(&mut self, snapshot: Snapshot, out: &mut Outbox) {
         let Some(asked) = &mut self.fetch else {
             return;
         };
-        if look.process.stalled() {
-            *asked = look.now;
-        } else if look.agent.input != InputBox::Empty || out.reached(*asked + FETCH, look.now) {
+        if snapshot.process.stalled() {
+            *asked = snapshot.now;
+        } else if snapshot.agent.input != InputBox::Empty
+            || out.reached(*asked + FETCH, snapshot.now)
+        {
             self.fetch = None;
         }
     }
 
-    fn follow_key(&mut self, look: Look, out: &mut Outbox) {
+    fn follow_key(&mut self, snapshot: Snapshot, out: &mut Outbox) {
         let Some((echo, draws)) = &mut self.pending else {
             return;
         };
-        echo.observe(look, out);
+        echo.observe(snapshot, out);
         let over = match draws {
             Draws::Unlikely => echo.read,
             Draws::Perhaps => echo.drawn.or(echo
                 .read
-                .filter(|read| out.reached(*read + RECALL, look.now))),
+                .filter(|read| out.reached(*read + RECALL, snapshot.now))),
             Draws::Surely => echo.drawn,
         };
-        let age = self
-            .last
-            .map_or(FOLLOW_FOR, |last| look.now.saturating_duration_since(last));
+        let age = self.last.map_or(FOLLOW_FOR, |last| {
+            snapshot.now.saturating_duration_since(last)
+        });
         if over.is_some() {
             (self.pending, self.last) = (None, over);
         } else if echo.read.is_none() && age < FOLLOW_FOR {
-            out.reached(look.now + age.max(RECHECK), look.now);
+            out.reached(snapshot.now + age.max(RECHECK), snapshot.now);
         }
     }
 

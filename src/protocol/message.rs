@@ -1,28 +1,31 @@
-//! What a client asks, and what the server answers.
-
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+//! What crosses the socket: a script's or a window's requests, and the server's replies.
 
 use serde::{Deserialize, Serialize};
 
-use super::{CueInfo, InputState, PaneInfo, Status};
-
-/// Columns and rows.
-pub type Window = (u16, u16);
+use super::{
+    Answer, Caller, Command, CueId, CueInfo, Dimensions, Fault, Open, Order, Outcome, RequestId,
+    Status,
+};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
+    Command {
+        id: RequestId,
+        command: Command,
+        /// For the commands that start a program.
+        caller: Option<Caller>,
+    },
+    /// Comes with the descriptor of the client's terminal, which the server then reads and writes.
     Attach {
         caller: Caller,
-        window: Window,
+        window: Dimensions,
         open: Option<Open>,
     },
-    Resize(Window),
-    Run {
-        caller: Caller,
-        open: Open,
-    },
-    Send(Order),
+    /// The terminal is in raw mode, and the server's to use.
+    Ready,
+    Resize(Dimensions),
+    /// Places the order, and follows its cues.
+    Send(Order, Until),
     /// Withdraws this connection's cues that are still queued.
     Withdraw,
     Wait {
@@ -32,77 +35,11 @@ pub enum Request {
     Events {
         pane: Option<String>,
     },
-    List,
-    Read {
-        pane: String,
-        history: bool,
-    },
-    Explain {
-        pane: String,
-    },
-    Capture {
-        pane: String,
-    },
-    Cancel {
-        pane: String,
-        cue: Option<String>,
-    },
-    Resume {
-        pane: String,
-    },
-    Pause {
-        pane: String,
-    },
-    Retry {
-        pane: String,
-    },
-    Stop {
-        pane: String,
-    },
-    Restore {
-        caller: Caller,
-    },
-    /// What an agent gave to a hook, with the token of that run.
+    /// What an agent gave to a hook, with the token of that run. This message never changes, since
+    /// a hook can be of another release than the server.
     Hook {
         run: String,
         event: serde_json::Value,
-    },
-}
-
-/// What a pane inherits from the command that opens it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Caller {
-    pub env: BTreeMap<String, String>,
-    pub cwd: PathBuf,
-    pub umask: u32,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Open {
-    pub command: Vec<String>,
-    pub cwd: PathBuf,
-    pub name: Option<String>,
-    pub profile: Option<String>,
-    pub size: Option<Window>,
-    pub worktree: Option<String>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Order {
-    /// Empty for all.
-    pub panes: Vec<String>,
-    pub what: What,
-    pub until: Until,
-    /// The pane of this server in which the sender runs.
-    pub from: Option<String>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub enum What {
-    Text(String),
-    Action {
-        name: String,
-        values: BTreeMap<String, String>,
     },
 }
 
@@ -110,18 +47,19 @@ pub enum What {
 pub enum Until {
     Queued,
     Receipt,
-    Answer,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Reply {
     /// The last reply to a request that went well.
     Done,
-    Error(String),
+    /// The last reply to one that did not.
+    Error(Fault),
+    /// A command's answer, or a part of a long one.
+    Answer(RequestId, Answer),
     Warning(String),
     Text(String),
     Attached,
-    Panes(Vec<PaneInfo>),
     /// A cue that is still under way.
     Progress(Receipt),
     /// The last word on a cue for this sender.
@@ -129,9 +67,7 @@ pub enum Reply {
     /// The status that is waited for does not hold yet.
     Waiting,
     Waited(Waited),
-    Event(serde_json::Value),
-    Explained(Vec<Condition>),
-    Captured(Capture),
+    Event(EventLine),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -141,39 +77,78 @@ pub struct Receipt {
     pub cue: CueInfo,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Waited {
     Reached(Status),
     NeedsPerson(Status, String),
     Exited,
 }
 
-/// One condition of the gate, as `cuebar explain` shows it.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Condition {
-    pub condition: String,
-    pub holds: bool,
-    pub evidence: String,
-    pub age_seconds: Option<f64>,
-    pub reason: Option<super::Reason>,
-    pub remedy: Option<String>,
-}
-
-/// Terminal output that draws a pane's screen again.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Capture {
-    pub recording: String,
-    pub size: Window,
-    pub profile: Option<String>,
-    pub status: Status,
-    pub input: InputState,
-}
-
 /// One line of `cuebar log`.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Logged {
     /// Seconds since 1970.
     pub time: f64,
     #[serde(flatten)]
     pub receipt: Receipt,
+}
+
+impl Reply {
+    /// Roughly its length in bytes.
+    pub fn weight(&self) -> usize {
+        let cues = |cues: &[CueInfo]| cues.iter().map(|cue| cue.text.len() + 150).sum::<usize>();
+        let text = match self {
+            Self::Text(text) | Self::Answer(_, Answer::Text(text)) => text.len(),
+            Self::Progress(receipt) | Self::Receipt(receipt) => receipt.cue.text.len(),
+            Self::Event(event) => event.weight(),
+            Self::Answer(_, Answer::Panes(panes)) => {
+                panes.iter().map(|pane| cues(&pane.queue)).sum()
+            }
+            Self::Answer(_, Answer::Placed(placed)) => {
+                placed.iter().map(|one| cues(&one.cues)).sum()
+            }
+            _ => 0,
+        };
+        text + 200
+    }
+}
+
+/// One line of `cuebar events`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EventLine {
+    /// Seconds since 1970.
+    pub time: f64,
+    pub pane: String,
+    #[serde(flatten)]
+    pub change: Change,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "lowercase")]
+pub enum Change {
+    Status {
+        status: Status,
+        guessed: bool,
+        asks: Option<String>,
+    },
+    Context {
+        percent: Option<u8>,
+    },
+    Cue(CueInfo),
+    Enter {
+        id: CueId,
+    },
+    Turn {
+        outcome: Outcome,
+        cue: Option<CueId>,
+    },
+}
+
+impl EventLine {
+    fn weight(&self) -> usize {
+        match &self.change {
+            Change::Cue(cue) => cue.text.len(),
+            _ => 0,
+        }
+    }
 }

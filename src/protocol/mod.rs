@@ -1,12 +1,16 @@
 //! The messages on the socket, and the words for panes and cues that every layer shares.
 
+mod command;
+mod fault;
 mod message;
 mod model;
 mod wire;
 
+pub use command::*;
+pub use fault::Fault;
 pub use message::*;
 pub use model::*;
-pub use wire::{Frame, Frames, Greeting, SOCKET};
+pub use wire::{Frames, Greeting, SOCKET, frame};
 
 pub const MAX_CUE_BYTES: usize = 1 << 20;
 pub const CUE_TOO_LONG: &str =

@@ -8,6 +8,34 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PaneId(pub u64);
 
+/// Identifies a cue. In JSON it is a string.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct CueId(pub u64);
+
+impl std::fmt::Display for CueId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl From<CueId> for String {
+    fn from(id: CueId) -> Self {
+        id.to_string()
+    }
+}
+
+impl TryFrom<String> for CueId {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let number = text
+            .parse()
+            .map_err(|_| format!("there is no cue {text:?}: an id is a number"));
+        number.map(Self)
+    }
+}
+
 /// Declares an enum whose variants have one spelling in JSON, on the command line and in messages.
 macro_rules! words {
     ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal),* $(,)? }) => {
@@ -89,6 +117,13 @@ words! {
     }
 }
 
+impl CueState {
+    /// Whether it is a receipt.
+    pub fn is_final(self) -> bool {
+        !matches!(self, Self::Queued | Self::Sending)
+    }
+}
+
 words! {
     /// What a queued cue waits for.
     Reason {
@@ -161,7 +196,7 @@ words! {
 /// A cue, or its receipt once `state` is past `Sending`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CueInfo {
-    pub id: String,
+    pub id: CueId,
     pub text: std::sync::Arc<str>,
     pub state: CueState,
     pub reason: Option<Reason>,

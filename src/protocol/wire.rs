@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use serde::Serialize;
 
 /// The socket's name in the run folder.
@@ -48,29 +48,13 @@ impl fmt::Display for Greeting {
     }
 }
 
-/// A kind, a length of four bytes, and a body.
-#[derive(Debug, PartialEq)]
-pub enum Frame<'a> {
-    Json(&'a [u8]),
-    /// Raw input on the way up, and one update of the screen on the way down.
-    Bytes(&'a [u8]),
-    /// The last update has reached the terminal.
-    Drawn,
-}
-
-impl Frame<'_> {
-    pub fn encode(&self) -> Vec<u8> {
-        let (kind, body): (u8, &[u8]) = match self {
-            Self::Json(body) => (b'J', body),
-            Self::Bytes(body) => (b'B', body),
-            Self::Drawn => (b'D', &[]),
-        };
-        [&[kind], &(body.len() as u32).to_be_bytes()[..], body].concat()
-    }
-
-    pub fn json(message: &impl Serialize) -> Result<Vec<u8>> {
-        Ok(Frame::Json(&serde_json::to_vec(message)?).encode())
-    }
+/// `J`, a length of four bytes, and the message as JSON.
+pub fn frame(message: &impl Serialize) -> Result<Vec<u8>> {
+    let mut frame = vec![b'J', 0, 0, 0, 0];
+    serde_json::to_writer(&mut frame, message)?;
+    let length = u32::try_from(frame.len() - 5)?;
+    frame[1..5].copy_from_slice(&length.to_be_bytes());
+    Ok(frame)
 }
 
 /// Cuts a stream into frames.
@@ -86,7 +70,7 @@ impl Frames {
         self.bytes.extend_from_slice(bytes);
     }
 
-    pub fn take(&mut self) -> Result<Option<Frame<'_>>> {
+    pub fn take(&mut self) -> Result<Option<&[u8]>> {
         let Some(([kind, length @ ..], rest)) = self.bytes[self.taken..].split_first_chunk::<5>()
         else {
             return Ok(None);
@@ -101,11 +85,7 @@ impl Frames {
             return Ok(None);
         };
         self.taken += 5 + length;
-        Ok(Some(match kind {
-            b'J' => Frame::Json(body),
-            b'B' => Frame::Bytes(body),
-            b'D' => Frame::Drawn,
-            _ => bail!("a message is of an unknown kind"),
-        }))
+        ensure!(*kind == b'J', "a message is of an unknown kind");
+        Ok(Some(body))
     }
 }

@@ -1,106 +1,149 @@
-//! One client's socket.
+//! One client's socket: a task that reads its requests and writes its replies.
 
-use std::os::unix::net::UnixStream;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::task::Context;
+use std::io::IoSliceMut;
+use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
 
 use anyhow::Result;
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
+use tokio::io::Interest;
+use tokio::net::UnixStream;
 
-use super::Server;
-use super::os::channel::Channel;
-use crate::protocol::{Frame, Frames, Greeting, Reply};
+use super::Handle;
+use super::clients::Outgoing;
+use crate::core::ClientId;
+use crate::protocol::{Answer, Fault, Frames, Greeting, Reply, Request, frame};
 
-/// A client that is this far behind with its replies is let go.
-const MAX_BACKLOG: usize = 16 << 20;
+/// JSON of more than this is made and read off the loop.
+const HEAVY: usize = 64 << 10;
+/// A long text crosses the socket in parts of about this size.
+const PART: usize = 16 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Peer(pub u64);
-
-pub struct Connection {
-    pub channel: Channel,
-    frames: Frames,
-}
-
-impl Connection {
-    pub fn greet(stream: UnixStream) -> std::io::Result<Self> {
-        let mut channel = Channel::new(stream.into())?;
-        channel.write(Greeting::ours().to_string().as_bytes());
-        Ok(Self {
-            channel,
-            frames: Frames::default(),
-        })
-    }
-
-    pub fn send(&mut self, reply: &Reply) {
-        let unsendable = |error| Frame::json(&Reply::Error(format!("{error:#}")));
-        match Frame::json(reply).or_else(unsendable) {
-            Ok(frame) if self.channel.backlog() < MAX_BACKLOG => self.channel.write(&frame),
-            _ => self.channel.ended = true,
-        }
+pub async fn serve(server: Handle, stream: UnixStream) {
+    let Some((client, outgoing)) = server.with(|server| server.clients.add()) else {
+        return;
+    };
+    let mut writing = std::pin::pin!(write_replies(&stream, outgoing));
+    let fault = tokio::select! {
+        biased;
+        _ = &mut writing => None,
+        read = read_requests(&server, client, &stream) => Some(read.err()),
+    };
+    let still_writes = fault.is_some();
+    server.with(|server| server.part_with(client, fault.flatten().map(Fault::from)));
+    if still_writes {
+        // A client that has gone cannot be told.
+        let _ = tokio::time::timeout(std::time::Duration::from_secs(1), writing).await;
     }
 }
 
-impl Server {
-    /// Returns whether anything came. There may then be more.
-    pub(super) fn poll_connection(
-        &mut self,
-        peer: Peer,
-        cx: &mut Context,
-        buffer: &mut [u8],
-    ) -> bool {
-        let Some(connection) = self.connections.get_mut(&peer) else {
-            return false;
-        };
-        let count = connection.channel.poll_read(cx, buffer);
-        if connection.channel.ended {
-            self.part_with(peer);
-            return true;
+async fn read_requests(server: &Handle, client: ClientId, stream: &UnixStream) -> Result<()> {
+    let (mut frames, mut terminal) = (Frames::default(), None);
+    loop {
+        let received = stream
+            .async_io(Interest::READABLE, || {
+                receive(stream, &mut frames, &mut terminal)
+            })
+            .await;
+        if !received.unwrap_or(false) {
+            return Ok(());
         }
-        if count == 0 {
-            return false;
+        while let Some(json) = frames.take()? {
+            let request: Request = if json.len() < HEAVY {
+                serde_json::from_slice(json)?
+            } else {
+                let json = json.to_vec();
+                tokio::task::spawn_blocking(move || serde_json::from_slice(&json)).await??
+            };
+            let done = server.with(|server| server.request(client, request, &mut terminal));
+            done.ok_or(Fault::Bug)?;
         }
-        let mut frames = std::mem::take(&mut connection.frames);
-        frames.feed(&buffer[..count]);
-        self.guarded(peer, |server| server.take_frames(peer, &mut frames));
-        if let Some(connection) = self.connections.get_mut(&peer) {
-            connection.frames = frames;
-        }
-        true
     }
+}
 
-    /// A fault in serving one client ends that client, and no pane.
-    pub(super) fn guarded(&mut self, peer: Peer, work: impl FnOnce(&mut Self) -> Result<()>) {
-        let fault = match catch_unwind(AssertUnwindSafe(|| work(self))) {
-            Ok(Ok(())) => return,
-            Ok(Err(error)) => format!("{error:#}"),
-            Err(_) => format!(
-                "a fault in cuebar ended this client; your panes still run. See {}",
-                self.paths.log().display()
-            ),
-        };
-        self.reply(peer, &Reply::Error(fault));
-        self.part_with(peer);
+/// Returns false at the end of the stream.
+fn receive(
+    stream: &UnixStream,
+    frames: &mut Frames,
+    terminal: &mut Option<OwnedFd>,
+) -> std::io::Result<bool> {
+    let mut bytes = [0; 16 << 10];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut attached = RecvAncillaryBuffer::new(&mut space);
+    let received = rustix::net::recvmsg(
+        stream,
+        &mut [IoSliceMut::new(&mut bytes)],
+        &mut attached,
+        RecvFlags::empty(),
+    )?;
+    for message in attached.drain() {
+        if let RecvAncillaryMessage::ScmRights(mut descriptors) = message {
+            *terminal = descriptors.next();
+        }
     }
+    if let Some(terminal) = terminal {
+        rustix::io::fcntl_setfd(terminal, rustix::io::FdFlags::CLOEXEC)?;
+    }
+    frames.feed(&bytes[..received.bytes]);
+    Ok(received.bytes > 0)
+}
 
-    fn take_frames(&mut self, peer: Peer, frames: &mut Frames) -> Result<()> {
-        while let Some(frame) = frames.take()? {
-            match frame {
-                Frame::Json(json) => self.request(peer, serde_json::from_slice(json)?),
-                Frame::Bytes(bytes) => self.seat_bytes(peer, bytes),
-                Frame::Drawn => self
-                    .seats
-                    .get_mut(&peer)
-                    .into_iter()
-                    .for_each(|seat| seat.in_flight = false),
+async fn write_replies(stream: &UnixStream, mut outgoing: Outgoing) -> Result<()> {
+    write_all(stream, Greeting::ours().to_string().as_bytes()).await?;
+    while let Some(reply) = outgoing.replies.recv().await {
+        let weight = reply.weight();
+        let frames = if weight < HEAVY {
+            vec![frame(&reply)?]
+        } else {
+            tokio::task::spawn_blocking(move || {
+                parts(reply).iter().map(frame).collect::<Result<_>>()
+            })
+            .await??
+        };
+        for frame in frames {
+            write_all(stream, &frame).await?;
+        }
+        outgoing.backlog.set(outgoing.backlog.get() - weight);
+    }
+    Ok(())
+}
+
+/// Cuts an answer that may be too long for one frame, between panes or between lines.
+fn parts(reply: Reply) -> Vec<Reply> {
+    match reply {
+        Reply::Answer(id, Answer::Panes(panes)) => panes
+            .into_iter()
+            .map(|pane| Reply::Answer(id, Answer::Panes(vec![pane])))
+            .collect(),
+        Reply::Answer(id, Answer::Text(text)) => {
+            let (mut parts, mut rest) = (Vec::new(), text.as_str());
+            while let Some(cut) = rest
+                .as_bytes()
+                .get(PART..)
+                .and_then(|tail| memchr::memchr(b'\n', tail))
+            {
+                parts.push(&rest[..PART + cut]);
+                rest = &rest[PART + cut + 1..];
             }
+            parts.push(rest);
+            parts
+                .into_iter()
+                .map(|part| Reply::Answer(id, Answer::Text(part.into())))
+                .collect()
         }
-        Ok(())
+        other => vec![other],
     }
+}
 
-    fn part_with(&mut self, peer: Peer) {
-        self.withdraw(peer, "its sender went away");
-        self.waiters.remove(&peer);
-        self.connections.remove(&peer);
-        self.unseat(peer);
+async fn write_all(stream: &UnixStream, mut bytes: &[u8]) -> std::io::Result<()> {
+    while !bytes.is_empty() {
+        let written = stream
+            .async_io(Interest::WRITABLE, || Ok(rustix::io::write(stream, bytes)?))
+            .await?;
+        bytes = &bytes[written..];
+        if !bytes.is_empty() {
+            tokio::task::yield_now().await;
+        }
     }
+    Ok(())
 }

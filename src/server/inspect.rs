@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::os::find_program;
-use crate::agent::{Profiles, labels, replay};
+use crate::agent::{Replay, labels};
 use crate::config::Paths;
-use crate::gate::{Gate, Look, Presence, Process};
+use crate::gate::{Gate, Presence, Process, Snapshot};
 use crate::protocol::{InputState, Outcome, Status};
+use crate::system::{OffLoop, find_program, settings};
 
 pub struct Agent {
     pub title: String,
@@ -21,21 +21,26 @@ pub struct Agent {
 
 /// The names of the profiles, and what is wrong with the person's own.
 pub fn profiles(paths: &Paths) -> (Vec<String>, Vec<String>) {
-    let profiles = Profiles::load(&paths.config);
+    let profiles = settings::profiles(&OffLoop::without_loop(), &paths.config);
     let names = profiles.all().iter().map(|profile| profile.name.clone());
     (names.collect(), profiles.problems)
 }
 
 pub fn agents(paths: &Paths) -> Vec<Agent> {
     let search = std::env::var("PATH").ok();
-    let profiles = Profiles::load(&paths.config);
+    let profiles = settings::profiles(&OffLoop::without_loop(), &paths.config);
     let real = profiles
         .all()
         .iter()
         .filter(|profile| profile.name != "demo");
     real.filter_map(|profile| {
         let program = profile.programs.first()?.clone();
-        let path = find_program(&program, search.as_ref(), Path::new("."));
+        let path = find_program(
+            &OffLoop::without_loop(),
+            &program,
+            search.as_ref(),
+            Path::new("."),
+        );
         Some(Agent {
             title: profile.title.clone(),
             program,
@@ -60,7 +65,7 @@ pub struct Verdict {
 }
 
 pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Verdict>> {
-    let profiles = Profiles::load(&paths.config);
+    let profiles = settings::profiles(&OffLoop::without_loop(), &paths.config);
     ensure!(
         profiles.problems.is_empty(),
         "{}",
@@ -73,8 +78,20 @@ pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Ver
         outputs: 0,
         frame_open: false,
     };
+    let mut playing: Option<(PathBuf, Replay)> = None;
     let judge = |label: &crate::agent::Label| {
-        let replayed = replay(&profile, label, start)?;
+        let recording = &label.recording;
+        playing.take_if(|(path, replay)| path != recording || !replay.is_before(label));
+        let (_, replay) = match &mut playing {
+            Some(playing) => playing,
+            None => {
+                let bytes = std::fs::read(recording)
+                    .with_context(|| format!("cannot read {}", recording.display()))?;
+                let replay = Replay::new(&profile, label, bytes, &OffLoop::without_loop(), start)?;
+                playing.insert((recording.clone(), replay))
+            }
+        };
+        let replayed = replay.play_to(label)?;
         let mut agent = replayed.agent;
         let rules = &profile.status;
         let needs_records =
@@ -91,14 +108,14 @@ pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Ver
             agent.status == label.status || is_ready(agent.status) && is_ready(label.status);
         let outcome = agent.turns.last.as_ref().map(|turn| turn.outcome);
         let word = |outcome: Option<Outcome>| outcome.map_or("none", Outcome::word);
-        let look = Look {
+        let snapshot = Snapshot {
             agent: &agent,
             process,
             now: replayed.now + Duration::from_secs(5),
         };
         let (opens, input) = (
             Gate::default()
-                .checks(look)
+                .checks(snapshot)
                 .iter()
                 .all(|check| check.wait.is_none()),
             agent.input.state(),
@@ -134,5 +151,8 @@ pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Ver
             fault,
         })
     };
-    labels(folder)?.iter().map(judge).collect()
+    labels(folder, &OffLoop::without_loop())?
+        .iter()
+        .map(judge)
+        .collect()
 }

@@ -1,51 +1,85 @@
-//! Two bounded, private logs: how each cue ended, and the server's own faults.
+//! Two bounded, private logs: how each cue ended, and the server's own.
 
-use std::fmt::Display;
-use std::path::PathBuf;
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
 
-use super::os::{append_bounded, wall_clock};
 use crate::config::Paths;
 use crate::protocol::{Logged, Receipt};
+use crate::system::wall_clock;
 
 /// Each log is at most twice its limit, with its older half.
 const CUE_LOG_LIMIT: u64 = 2 << 20;
 const SERVER_LOG_LIMIT: u64 = 256 << 10;
 const LOGGED_CHARACTERS: usize = 1000;
 
-fn cue_log(paths: &Paths) -> PathBuf {
+pub(super) fn cue_log(paths: &Paths) -> PathBuf {
     paths.state.join("cues.jsonl")
 }
 
-pub(super) fn record(paths: &Paths, receipt: &Receipt) {
+pub(super) fn entry(receipt: &Receipt) -> Logged {
     let mut receipt = receipt.clone();
     if let Some((cut, _)) = receipt.cue.text.char_indices().nth(LOGGED_CHARACTERS) {
         receipt.cue.text = format!("{}…", &receipt.cue.text[..cut]).into();
     }
-    let line = serde_json::json!(Logged {
+    Logged {
         time: wall_clock(),
-        receipt
-    })
-    .to_string();
-    // A full disk is reported by the store.
-    let _ = append_bounded(&cue_log(paths), &line, CUE_LOG_LIMIT);
+        receipt,
+    }
+}
+
+/// Adds all of the entries or none.
+pub(super) fn record(paths: &Paths, entries: &[Logged]) -> io::Result<()> {
+    let mut file = open_bounded(&cue_log(paths), CUE_LOG_LIMIT)?;
+    let length = file.metadata()?.len();
+    let mut lines = Vec::new();
+    // A crash may have cut the last line short.
+    let mut last = [b'\n'];
+    file.read_at(&mut last, length.saturating_sub(1)).ok();
+    if length > 0 && last != [b'\n'] {
+        lines.push(b'\n');
+    }
+    for entry in entries {
+        serde_json::to_writer(&mut lines, entry)?;
+        lines.push(b'\n');
+    }
+    let written = file
+        .write_all(&lines)
+        .and_then(|()| Ok(rustix::fs::fsync(&file)?));
+    if written.is_err() {
+        let _ = file.set_len(length);
+    }
+    written
 }
 
 /// Oldest first.
 pub fn read(paths: &Paths) -> Vec<Logged> {
     let log = cue_log(paths);
+    let regular = |path: PathBuf| path.is_file().then(|| std::fs::read(path).ok())?;
     let bytes = [log.with_extension("old"), log]
-        .map(|path| std::fs::read(path).unwrap_or_default())
-        .concat();
+        .map(|path| regular(path).unwrap_or_default())
+        .join(&b'\n');
     bytes
         .split(|byte| *byte == b'\n')
         .filter_map(|line| serde_json::from_slice(line).ok())
         .collect()
 }
 
-pub(super) fn diagnose(paths: &Paths, fault: impl Display) {
-    let _ = append_bounded(
-        &paths.log(),
-        &format!("{:.0} {fault}", jiff::Timestamp::now()),
-        SERVER_LOG_LIMIT,
-    );
+pub(super) fn diagnose(paths: &Paths, lines: &[u8]) {
+    // A full disk is reported by the store.
+    let _ = open_bounded(&paths.log(), SERVER_LOG_LIMIT).and_then(|mut file| file.write_all(lines));
+}
+
+/// A file that has passed `limit` becomes `NAME.old` first.
+fn open_bounded(path: &Path, limit: u64) -> io::Result<File> {
+    if path.metadata().is_ok_and(|about| about.len() > limit) {
+        std::fs::rename(path, path.with_extension("old"))?;
+    }
+    OpenOptions::new()
+        .read(true)
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .open(path)
 }

@@ -1,135 +1,278 @@
-//! The background server: the only owner of PTYs, sockets, timers and stored state.
+//! The background server: it runs the core, and connects it to sockets, terminals, timers and the disk.
 
+mod board;
+mod clients;
 mod connection;
-mod cues;
-mod effects;
-mod endings;
-pub mod follow;
 pub mod inspect;
 pub mod journal;
-mod os;
-mod pane;
-mod panes;
+mod logging;
+mod pump;
 mod requests;
-mod seat;
-mod seats;
-mod settings;
+mod scripts;
 mod start;
 mod store;
-mod turn;
-mod waiters;
+mod tasks;
+mod windows;
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::{Rc, Weak};
 use std::time::Instant;
-
-use anyhow::{Context, Result};
-use tokio::sync::mpsc::UnboundedSender;
 
 pub use start::run;
 
-use crate::config::Paths;
-use crate::protocol::{PaneId, Reply};
-use crate::term::Palette;
-use crate::ui::{PaneView, Prefs};
-use connection::{Connection, Peer};
-use pane::Pane;
-use seat::Seat;
-use settings::Settings;
-use store::{Saved, Store};
-use waiters::Waiter;
+use crate::core::{Core, Event, Flow, Origin, Ticket};
+use crate::protocol::{Answer, Command, Fault, Reply, Status};
+use board::Board;
+use clients::Clients;
+use pump::{Pumps, Source};
+use requests::Attaching;
+use scripts::Scripts;
+use store::{Store, Written};
+use tasks::Controls;
+use windows::{Scene, Windows, Wish};
 
-/// The end of a job that ran on another thread.
-type Finished = Box<dyn FnOnce(&mut Server) + Send>;
+/// After this many rounds of consequences, the rest waits for the next pass of the loop.
+const ROUNDS: usize = 8;
 
 struct Server {
-    paths: Paths,
-    /// This binary, for hooks and the demo.
-    program: PathBuf,
-    settings: Settings,
+    core: Core,
+    board: Board,
     store: Store,
-    /// In the person's order. `views` has one entry for each.
-    panes: Vec<Pane>,
-    views: Vec<PaneView>,
-    problems: Vec<String>,
-    /// Grows whenever something changes that the views show.
-    world: u64,
-    connections: BTreeMap<Peer, Connection>,
-    /// The connections that are attached.
-    seats: BTreeMap<Peer, Seat>,
-    waiters: BTreeMap<Peer, Waiter>,
-    restorable: Vec<Saved>,
-    prefs: Prefs,
-    /// The colours of the last terminal that was attached.
-    palette: Palette,
-    last_pane: u64,
-    last_cue: u64,
-    finished: UnboundedSender<Finished>,
-    jobs: usize,
-    closing: bool,
+    scripts: Scripts,
+    windows: Windows,
+    clients: Clients,
+    attaching: Attaching,
+    pumps: Pumps,
+    controls: Rc<Controls>,
+    own: Weak<RefCell<Server>>,
     now: Instant,
 }
 
+/// How a task reaches the server. All tasks run on one thread, and none keeps it across a wait.
+#[derive(Clone)]
+struct Handle(Rc<RefCell<Server>>);
+
+impl Handle {
+    /// Does `work` and all that follows from it. `None` after a panic, which the log then holds.
+    fn with<T>(&self, work: impl FnOnce(&mut Server) -> T) -> Option<T> {
+        let server = &mut *self.0.borrow_mut();
+        server.now = Instant::now();
+        let done = catch_unwind(AssertUnwindSafe(|| work(server))).ok();
+        let _ = catch_unwind(AssertUnwindSafe(|| server.settle()));
+        done
+    }
+
+    fn look<T>(&self, question: impl FnOnce(&Server) -> T) -> T {
+        question(&self.0.borrow())
+    }
+}
+
 impl Server {
-    fn index(&self, id: PaneId) -> Result<usize> {
-        self.panes
-            .iter()
-            .position(|pane| pane.spec.id == id)
-            .context("that pane has closed")
+    fn settle(&mut self) {
+        for _ in 0..ROUNDS {
+            while let Some(wishes) =
+                self.windows
+                    .next_input(&Scene::new(&self.core, &self.board, self.now))
+            {
+                self.grant(wishes);
+            }
+            self.core.step(self.now);
+            let events = self.core.take_events();
+            let is_last = events.is_empty();
+            self.dispatch(events);
+            self.scripts.tick(&self.board, &mut self.clients, self.now);
+            for command in self.scripts.take_commands() {
+                self.core
+                    .command(None, command, Origin::default(), self.now);
+            }
+            self.draw();
+            let has_consequences = self.core.deadline().is_some_and(|at| at <= self.now);
+            if is_last && !has_consequences {
+                break;
+            }
+        }
+        self.store.note(
+            self.core.counters(),
+            &self.windows.prefs,
+            &self.windows.palette,
+            self.now,
+        );
+        if self.clients.take_barrier() {
+            self.store.write_by(self.now);
+        }
+        if let Some(own) = self.own.upgrade() {
+            for job in self.core.take_jobs() {
+                tasks::spawn_job(Handle(Rc::clone(&own)), &self.controls, job);
+            }
+        }
+        let deadlines = [
+            self.core.deadline(),
+            self.windows.deadline(),
+            self.scripts.deadline(),
+        ];
+        self.controls.wake_by(deadlines.into_iter().flatten().min());
+        self.controls.store_by(self.store.due());
+        self.controls.set_idle(
+            self.core.has_shut_down(),
+            self.core.is_empty() && self.clients.is_empty(),
+        );
     }
 
-    fn named(&self, name: &str) -> Result<usize> {
-        let by_alias = || self.panes.iter().position(|pane| pane.alias == name);
-        self.panes
-            .iter()
-            .position(|pane| pane.spec.name == name)
-            .or_else(by_alias)
-            .with_context(|| {
-                let names: Vec<&str> = self
-                    .panes
-                    .iter()
-                    .map(|pane| pane.spec.name.as_str())
-                    .collect();
-                match names[..] {
-                    _ if self.restorable.iter().any(|saved| saved.spec.name == name) => {
-                        format!("{name} is not open; `cuebar restore` brings it back")
-                    }
-                    [] => format!("there is no pane named {name:?}; no pane is open"),
-                    _ => format!(
-                        "there is no pane named {name:?}; the panes are {}",
-                        names.join(", ")
-                    ),
+    fn dispatch(&mut self, events: Vec<Event>) {
+        let mut answers = Vec::new();
+        for event in events {
+            self.store.consume(&event, self.now);
+            self.scripts.consume(&event, &self.board, &mut self.clients);
+            self.windows
+                .consume(&event, &self.board, &self.core.settings().config);
+            match event {
+                Event::Answered(ticket, answer) => answers.push((ticket, answer)),
+                Event::Started(pane, descriptor) => {
+                    self.pumps.start(&self.own, Source::Pane(pane), descriptor)
                 }
-            })
-    }
-
-    fn reply(&mut self, peer: Peer, reply: &Reply) {
-        if let Some(connection) = self.connections.get_mut(&peer) {
-            connection.send(reply);
+                Event::Congested(pane) => self.pumps.wake(Source::Pane(pane)),
+                Event::SettingsChanged => {
+                    self.gather_problems();
+                    self.board.revision += 1;
+                    self.controls.settings_changed.notify_one();
+                }
+                other => {
+                    match &other {
+                        Event::Closed(pane) => self.pumps.stop(Source::Pane(*pane)),
+                        Event::Changed(pane) if pane.info.status == Status::Exited => {
+                            self.pumps.stop(Source::Pane(pane.id))
+                        }
+                        _ => {}
+                    }
+                    self.board.consume(other);
+                }
+            }
+        }
+        // By now the board shows what each command did.
+        for (ticket, answer) in answers {
+            self.answer(ticket, answer);
         }
     }
 
-    /// Tells the peer how its request ended: in its bar if it is attached.
-    fn conclude(&mut self, peer: Peer, result: Result<()>) {
-        match (self.seats.get_mut(&peer), result) {
-            (Some(seat), Err(error)) => seat.notify(format!("{error:#}"), self.now),
-            (Some(_), Ok(())) => {}
-            (None, Err(error)) => self.reply(peer, &Reply::Error(format!("{error:#}"))),
-            (None, Ok(())) => self.reply(peer, &Reply::Done),
+    fn answer(&mut self, ticket: Ticket, answer: Result<Answer, Fault>) {
+        if self.windows.has(ticket.client) {
+            let wishes = self.windows.answer(
+                ticket,
+                answer,
+                &Scene::new(&self.core, &self.board, self.now),
+            );
+            self.grant(wishes);
+        } else if self.attaching.has(ticket.client) {
+            self.attaching
+                .opened(ticket.client, answer, &mut self.clients);
         }
     }
 
-    /// Runs what would block on another thread, and `then` back on this one.
-    fn job<T: Send + 'static>(
+    fn draw(&mut self) {
+        if self.windows.is_empty() {
+            return;
+        }
+        let wishes = self
+            .windows
+            .draw(&Scene::new(&self.core, &self.board, self.now));
+        self.grant(wishes);
+    }
+
+    /// Carries out what the windows ask for.
+    fn grant(&mut self, wishes: Vec<Wish>) {
+        for wish in wishes {
+            match wish {
+                Wish::Command(ticket, command) => {
+                    let origin = self.windows.origin(
+                        ticket.client,
+                        &self.board,
+                        &self.core.settings().config,
+                    );
+                    self.command(ticket, command, origin);
+                }
+                Wish::Input(pane, input) => self.core.input(pane, &input, self.now),
+                Wish::Flush(client) => self.pumps.wake(Source::Window(client)),
+                Wish::Arrange => self.arrange(),
+                Wish::LinkSshAgent => self.core.link_ssh_agent(self.windows.ssh_agent()),
+                Wish::Palette => self.core.set_palette(&self.windows.palette, self.now),
+                Wish::Leave(client, parting) => self.close_window(client, parting),
+            }
+        }
+    }
+
+    fn command(&mut self, ticket: Ticket, command: Command, origin: Origin) {
+        self.core.command(Some(ticket), command, origin, self.now);
+    }
+
+    fn arrange(&mut self) {
+        for pane in &self.board.panes {
+            self.core
+                .view(pane.id, self.windows.viewing(pane.id), self.now);
+        }
+    }
+
+    /// The client puts its terminal back once it hears that the server has let go of it.
+    fn close_window(
         &mut self,
-        work: impl FnOnce() -> T + Send + 'static,
-        then: impl FnOnce(&mut Self, T) + Send + 'static,
+        client: crate::core::ClientId,
+        parting: Result<Option<&str>, Fault>,
     ) {
-        let finished = self.finished.clone();
-        self.jobs += 1;
-        tokio::task::spawn_blocking(move || {
-            let result = work();
-            let _ = finished.send(Box::new(|server| then(server, result)));
-        });
+        self.pumps.stop(Source::Window(client));
+        if !self.windows.remove(client) {
+            return;
+        }
+        if let Ok(Some(words)) = parting {
+            self.clients.send(client, Reply::Text(words.into()));
+        }
+        self.clients
+            .send(client, parting.map_or_else(Reply::Error, |_| Reply::Done));
+        self.grant(vec![Wish::Arrange, Wish::LinkSshAgent]);
+    }
+
+    fn read(&mut self, source: Source, buffer: &mut [u8]) -> Flow {
+        match source {
+            Source::Pane(pane) => {
+                let flow = self.core.read(pane, buffer, self.now);
+                // An echo is drawn before anything is concluded from it.
+                self.draw();
+                flow
+            }
+            Source::Window(client) => {
+                let flow = self.windows.read(client, buffer, self.now);
+                if flow == Flow::Over {
+                    self.close_window(client, Ok(None));
+                }
+                flow
+            }
+        }
+    }
+
+    /// Returns whether more is left to write.
+    fn flush(&mut self, source: Source) -> bool {
+        match source {
+            Source::Pane(pane) => self.core.flush(pane, self.now),
+            Source::Window(client) => self.windows.flush(client),
+        }
+    }
+
+    fn written(&mut self, written: Written) {
+        for (pane, cue) in self.store.written(&written, self.now) {
+            self.core.stored(pane, cue, self.now);
+        }
+        self.gather_problems();
+        self.settle();
+        self.scripts.written(
+            written.serial,
+            written.fault.as_deref(),
+            &self.board,
+            &mut self.clients,
+        );
+        self.clients.release(written.serial);
+    }
+
+    fn gather_problems(&mut self) {
+        let problems = self.core.settings().problems().chain(self.store.problems());
+        self.board.set_problems(problems.cloned().collect());
     }
 }

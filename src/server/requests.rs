@@ -1,148 +1,229 @@
-//! Answers the command line.
+//! Hands each request to the core, a waiting script or a window.
 
-use anyhow::{Result, ensure};
+use std::collections::BTreeMap;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
 
 use super::Server;
-use super::connection::Peer;
-use crate::protocol::{Reply, Request};
+use super::clients::Clients;
+use super::pump::Source;
+use super::windows::Wish;
+use crate::core::{ClientId, Origin, Ticket};
+use crate::protocol::{
+    Answer, Caller, Command, Dimensions, Fault, Open, PaneCommand, PaneId, PaneRef, RUN_VARIABLE,
+    Reply, Request, RequestId,
+};
 use crate::term::Size;
+use crate::ui;
 
-/// Whether a request has had its last reply.
-enum Answer {
-    Now(Option<Reply>),
-    Later,
+/// The clients that have asked to attach, until their terminals are ready.
+#[derive(Default)]
+pub struct Attaching(BTreeMap<ClientId, Arrival>);
+
+struct Arrival {
+    caller: Arc<Caller>,
+    size: Size,
+    terminal: OwnedFd,
+    show: Option<PaneId>,
+}
+
+impl Attaching {
+    pub fn has(&self, client: ClientId) -> bool {
+        self.0.contains_key(&client)
+    }
+
+    pub fn opened(
+        &mut self,
+        client: ClientId,
+        answer: Result<Answer, Fault>,
+        clients: &mut Clients,
+    ) {
+        if let (Ok(Answer::Opened { pane, .. }), Some(arrival)) = (&answer, self.0.get_mut(&client))
+        {
+            arrival.show = Some(*pane);
+        }
+        clients.send(
+            client,
+            answer.map_or_else(Reply::Error, |_| Reply::Attached),
+        );
+    }
 }
 
 impl Server {
-    pub(super) fn request(&mut self, peer: Peer, request: Request) {
-        match self.answer(peer, request) {
-            Ok(Answer::Later) => {}
-            Ok(Answer::Now(reply)) => {
-                reply.inspect(|reply| self.reply(peer, reply));
-                self.reply(peer, &Reply::Done);
+    pub(super) fn request(
+        &mut self,
+        client: ClientId,
+        request: Request,
+        terminal: &mut Option<OwnedFd>,
+    ) {
+        let ticket = Ticket {
+            client,
+            request: RequestId::default(),
+        };
+        let done = match request {
+            Request::Command {
+                id,
+                command,
+                caller,
+            } => {
+                let ticket = Ticket {
+                    client,
+                    request: id,
+                };
+                self.scripts.expect_answer(client, &command);
+                let origin = Origin {
+                    caller: Arc::new(caller.unwrap_or_default()),
+                    room_elsewhere: self
+                        .windows
+                        .latest_room(&self.board, &self.core.settings().config),
+                    ..Origin::default()
+                };
+                return self.command(ticket, command, origin);
             }
-            Err(error) => self.reply(peer, &Reply::Error(format!("{error:#}"))),
+            Request::Send(order, until) => {
+                self.scripts
+                    .expect_receipts(client, until, order.wants_reply);
+                return self.command(ticket, Command::Send(order), Origin::default());
+            }
+            Request::Withdraw => return self.scripts.withdraw(client, "withdrawn by its sender"),
+            Request::Wait { pane, wanted } => self
+                .observed(pane)
+                .map(|pane| self.scripts.wait(client, pane, wanted)),
+            Request::Events { pane } => {
+                let only = pane.map(|pane| self.observed(pane)).transpose();
+                only.map(|only| {
+                    self.scripts
+                        .subscribe(client, only, &self.board, &mut self.clients)
+                })
+            }
+            Request::Hook { run, event } => {
+                self.core.hook(run, event, self.now);
+                return self.clients.send(client, Reply::Done);
+            }
+            Request::Attach {
+                caller,
+                window,
+                open,
+            } => self.attach(ticket, caller, window, open, terminal.take()),
+            Request::Ready => self.open_window(client),
+            Request::Resize((cols, rows)) => {
+                return self.windows.resize(client, Size { cols, rows });
+            }
+        };
+        if let Err(fault) = done {
+            self.clients.send(client, Reply::Error(fault));
         }
     }
 
-    fn answer(&mut self, peer: Peer, request: Request) -> Result<Answer> {
-        let now = self.now;
-        let reply = match request {
-            Request::Resize((cols, rows)) => {
-                self.seats
-                    .get_mut(&peer)
-                    .into_iter()
-                    .for_each(|seat| seat.resize(Size { cols, rows }));
-                return Ok(Answer::Later);
-            }
-            Request::Withdraw => {
-                self.withdraw(peer, "withdrawn by its sender");
-                return Ok(Answer::Later);
-            }
-            Request::Attach {
-                caller,
-                window,
-                open: None,
-            } => {
-                return self
-                    .seat(peer, caller, window, None)
-                    .map(|()| Answer::Later);
-            }
-            Request::Attach {
-                caller,
-                window,
-                open: Some(open),
-            } => {
-                return self
-                    .run(peer, caller, open, Some(window))
-                    .map(|()| Answer::Later);
-            }
-            Request::Run { caller, open } => {
-                return self.run(peer, caller, open, None).map(|()| Answer::Later);
-            }
-            Request::Send(order) => return self.order(peer, order).map(|()| Answer::Later),
-            Request::Wait { pane, wanted } => {
-                return self.wait(peer, &pane, wanted).map(|()| Answer::Later);
-            }
-            Request::Events { pane } => {
-                return self
-                    .subscribe(peer, pane.as_deref())
-                    .map(|()| Answer::Later);
-            }
-            Request::Stop { pane } => {
-                self.stop(self.named(&pane)?, move |server, at| {
-                    server.close(at);
-                    server.conclude(peer, Ok(()));
-                })?;
-                return Ok(Answer::Later);
-            }
-            Request::List => {
-                (0..self.panes.len()).for_each(|at| self.refresh(at));
-                Some(Reply::Panes(
-                    self.views.iter().map(|view| view.info.clone()).collect(),
-                ))
-            }
-            Request::Read { pane, history } => Some(Reply::Text(
-                self.panes[self.named(&pane)?].terminal.text(history),
+    /// Finds a pane, and brings the board up to date with it.
+    fn observed(&mut self, name: String) -> Result<PaneId, Fault> {
+        let pane = self.core.find(&PaneRef::Name(name))?;
+        let observe = Command::Pane(PaneRef::Id(pane), PaneCommand::Observe);
+        self.core
+            .command(None, observe, Origin::default(), self.now);
+        self.settle();
+        Ok(pane)
+    }
+
+    fn attach(
+        &mut self,
+        ticket: Ticket,
+        caller: Caller,
+        (cols, rows): Dimensions,
+        open: Option<Open>,
+        terminal: Option<OwnedFd>,
+    ) -> Result<(), Fault> {
+        if caller
+            .env
+            .get(RUN_VARIABLE)
+            .is_some_and(|token| self.core.has_run(token))
+        {
+            return Err(Fault::refused(
+                "this is a pane of the same cuebar, which cannot show itself; use `cuebar run --detach`",
+            ));
+        }
+        let terminal = terminal.ok_or(Fault::refused(
+            "the terminal did not reach the server, which may have too many files open",
+        ))?;
+        let (caller, size) = (Arc::new(caller), Size { cols, rows });
+        let origin = Origin {
+            caller: Arc::clone(&caller),
+            room: Some(ui::pane_size(
+                size,
+                &self.core.settings().config,
+                self.board.panes.len() + 1,
             )),
-            Request::Explain { pane } => {
-                let at = self.named(&pane)?;
-                Some(Reply::Explained(self.panes[at].explain(now)))
-            }
-            Request::Capture { pane } => {
-                let at = self.named(&pane)?;
-                Some(Reply::Captured(self.panes[at].capture(now)))
-            }
-            Request::Cancel { pane, cue } => {
-                let at = self.named(&pane)?;
-                let count = self.panes[at]
-                    .gate
-                    .cancel(cue.as_deref(), "cancelled from the command line");
-                ensure!(
-                    count > 0 || cue.is_none(),
-                    "{pane} has no cue {} that can still be withdrawn",
-                    cue.unwrap_or_default()
-                );
-                self.refresh(at);
-                None
-            }
-            Request::Resume { pane } => {
-                let at = self.named(&pane)?;
-                self.panes[at].gate.resume();
-                self.refresh(at);
-                None
-            }
-            Request::Pause { pane } => {
-                let at = self.named(&pane)?;
-                self.panes[at].gate.pause();
-                self.refresh(at);
-                None
-            }
-            Request::Retry { pane } => {
-                let at = self.named(&pane)?;
-                self.retry(at)?;
-                self.refresh(at);
-                None
-            }
-            Request::Restore { caller } => {
-                let (opened, result) = self.restore(&caller);
-                for name in opened
-                    .into_iter()
-                    .map(|at| self.panes[at].spec.name.clone())
-                    .collect::<Vec<_>>()
-                {
-                    self.reply(peer, &Reply::Text(name));
-                }
-                result.map(|()| None)?
-            }
-            Request::Hook { run, event } => {
-                if let Some(at) = self.panes.iter().position(|pane| pane.token == run) {
-                    self.panes[at].hook(&event, now);
-                    self.refresh(at);
-                }
-                None
-            }
+            ..Origin::default()
         };
-        Ok(Answer::Now(reply))
+        self.attaching.0.insert(
+            ticket.client,
+            Arrival {
+                caller,
+                size,
+                terminal,
+                show: None,
+            },
+        );
+        match open {
+            Some(open) => self.command(ticket, Command::Open(open), origin),
+            None => self.clients.send(ticket.client, Reply::Attached),
+        }
+        Ok(())
+    }
+
+    fn open_window(&mut self, client: ClientId) -> Result<(), Fault> {
+        let arrival = self
+            .attaching
+            .0
+            .remove(&client)
+            .ok_or(Fault::refused("no terminal was attached"))?;
+        let Arrival {
+            caller,
+            size,
+            terminal,
+            show,
+        } = arrival;
+        let descriptor = self
+            .windows
+            .add(client, caller, size, terminal, show, self.now)?;
+        self.pumps
+            .start(&self.own, Source::Window(client), descriptor);
+        self.grant(vec![Wish::LinkSshAgent]);
+        Ok(())
+    }
+
+    pub(super) fn part_with(&mut self, client: ClientId, fault: Option<Fault>) {
+        self.close_window(client, fault.clone().map_or(Ok(None), Err));
+        if let Some(fault) = fault {
+            self.clients.send(client, Reply::Error(fault));
+        }
+        self.attaching.0.remove(&client);
+        self.scripts.part_with(client);
+        self.clients.remove(client);
+    }
+
+    pub(super) fn shut_down(&mut self) {
+        self.controls.cancel_jobs();
+        for client in self.clients.ids() {
+            self.scripts.withdraw(client, "the server shut down");
+        }
+        self.settle();
+        self.core.shut_down(self.now);
+    }
+
+    /// The last word to each client. `shutdown` hears whether the state was stored.
+    pub(super) fn dismiss_clients(&mut self) {
+        self.clients.release(u64::MAX);
+        for client in self.clients.ids() {
+            if self.windows.has(client) {
+                self.close_window(client, Ok(Some("cuebar has shut down")));
+            } else if self.scripts.reads_events(client) {
+                self.clients.send(client, Reply::Done);
+            } else if let Some(fault) = self.store.write_fault() {
+                self.clients
+                    .send(client, Reply::Error(Fault::Failed(fault.to_owned())));
+            }
+            self.clients.remove(client);
+        }
     }
 }

@@ -1,97 +1,213 @@
 //! Elects the server, opens its socket and runs it until it has nothing left to do.
 
-use std::collections::BTreeMap;
-use std::fs::{File, TryLockError};
+use std::cell::RefCell;
+use std::fs::File;
 use std::os::unix::net::UnixListener;
+use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use rustix::fs::FlockOperation;
+use rustix::io::Errno;
 use rustix::process::{Resource, Rlimit};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::task::{LocalSet, spawn_local};
+use tokio::time::{sleep, timeout};
 
-use super::settings::Settings;
+use super::board::Board;
 use super::store::Store;
-use super::turn::Sources;
-use super::{Server, journal};
+use super::tasks::{self, Activity, Controls};
+use super::windows::Windows;
+use super::{Handle, Server, logging};
 use crate::config::{Paths, private_folder};
+use crate::core::{Core, Setup};
 use crate::protocol::SOCKET;
+use crate::system::OffLoop;
+use crate::system::launch::SystemLauncher;
+use crate::system::settings::Settings;
 
 /// Each pane and each waiting script holds a descriptor.
 const DESCRIPTORS: u64 = 10_000;
+/// How long the server lives on with no pane and no client.
+const LINGER: Duration = Duration::from_secs(3);
+/// The most that a shutdown waits for the panes, then for the disk, then for clients and jobs.
+const LAST_PANES: Duration = Duration::from_secs(25);
+const LAST_WRITE: Duration = Duration::from_secs(10);
+const LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// Closes its standard error once it listens, or has found that another server does.
 pub fn run(paths: Paths) -> Result<()> {
     // Whatever the first client had open would stay open for as long as the server lives.
     portable_pty::unix::close_random_fds();
     let _ = rustix::process::setsid();
-    heed_signals();
     let limit = rustix::process::getrlimit(Resource::Nofile);
     if limit.current.is_some_and(|current| current < DESCRIPTORS) {
         let current = Some(limit.maximum.unwrap_or(DESCRIPTORS).min(DESCRIPTORS));
         let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current, ..limit });
     }
-    private_folder(&paths.state)?;
-    private_folder(&paths.run)?;
-    let program = std::env::current_exe()?;
-    // From here the socket's path is short, however long the folder's is.
-    std::env::set_current_dir(&paths.run)?;
-    let lock =
-        File::create("lock").with_context(|| format!("cannot write in {}", paths.run.display()))?;
-    match lock.try_lock() {
-        Err(TryLockError::WouldBlock) => return Ok(()),
-        other => other.context("cannot lock the run folder")?,
+    // Jobs are brief, and an arena for each of their threads would never be given back.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: no other thread runs yet.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 2);
     }
-    let _ = std::fs::remove_file(SOCKET);
-    let _ = std::fs::remove_dir_all("panes");
-    let listener = UnixListener::bind(SOCKET)
-        .with_context(|| format!("cannot listen on {}", paths.run.join(SOCKET).display()))?;
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .thread_keep_alive(Duration::from_millis(200))
+        .thread_keep_alive(Duration::from_millis(700))
         .build()?;
-    let served = runtime.block_on(async {
-        let (finished, jobs) = tokio::sync::mpsc::unbounded_channel();
-        let sources = Sources::new(listener, jobs)?;
-        rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?;
-        let log_paths = paths.clone();
-        std::panic::set_hook(Box::new(move |panic| journal::diagnose(&log_paths, panic)));
-        let (store, state) = Store::open(&paths);
-        let now = Instant::now();
-        let mut server = Server {
-            settings: Settings::load(&paths.config, now),
-            program,
-            store,
-            panes: Vec::new(),
-            views: Vec::new(),
-            problems: Vec::new(),
-            world: 0,
-            connections: BTreeMap::new(),
-            seats: BTreeMap::new(),
-            waiters: BTreeMap::new(),
-            restorable: state.panes,
-            prefs: state.prefs,
-            palette: state.palette,
-            last_pane: state.last_pane,
-            last_cue: state.last_cue,
-            finished,
-            jobs: 0,
-            closing: false,
-            now,
-            paths,
-        };
-        server.gather_problems();
-        server.serve(sources).await;
-        Ok(())
-    });
-    let _ = std::fs::remove_file(SOCKET);
-    runtime.shutdown_background();
+    let served = LocalSet::new().block_on(&runtime, serve(paths));
+    runtime.shutdown_timeout(LAST_WORDS);
     served
 }
 
-/// Every pane would inherit what the first client ignored. A shell ignores Ctrl+Z in `$(...)`.
-fn heed_signals() {
-    use libc::{SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1, SIGUSR2, SIGWINCH};
-    for signal in [SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1, SIGUSR2, SIGWINCH] {
-        // SAFETY: the default action runs no code of ours.
-        unsafe { libc::signal(signal, libc::SIG_DFL) };
+async fn serve(paths: Paths) -> Result<()> {
+    // A client may signal whoever holds the lock.
+    let missed = signal(SignalKind::user_defined1())?;
+    let children = signal(SignalKind::child())?;
+    let endings = [
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::hangup())?,
+    ];
+    // A write past a limit on the size of files then fails, and does not end the server.
+    let _too_large = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
+    private_folder(&paths.state)?;
+    let Some(_lock) = elect(&paths)? else {
+        return Ok(());
+    };
+    let _ = std::fs::remove_dir_all(paths.run.join("panes"));
+    let listener = listen(&paths)?;
+    let program = std::env::current_exe()?;
+    rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?;
+    logging::begin(&paths);
+
+    let now = Instant::now();
+    let (store, disk, stored) = Store::open(&paths, now);
+    let setup = Setup {
+        launcher: Arc::new(SystemLauncher {
+            paths: paths.clone(),
+            program: program.clone(),
+        }),
+        settings: Arc::new(Settings::load(&OffLoop::without_loop(), &paths.config)),
+        palette: stored.palette.clone(),
+        earlier: stored.panes.iter().map(|pane| (**pane).clone()).collect(),
+        counters: stored.counters,
+        paths: paths.clone(),
+        program,
+    };
+    let controls = Rc::new(Controls::default());
+    let server = Handle(Rc::new_cyclic(|own| {
+        RefCell::new(Server {
+            core: Core::new(setup, now),
+            board: Board::new(store.problems().cloned().collect()),
+            store,
+            scripts: Default::default(),
+            windows: Windows::new(stored.prefs, stored.palette),
+            clients: Default::default(),
+            attaching: Default::default(),
+            pumps: Default::default(),
+            controls: Rc::clone(&controls),
+            own: own.clone(),
+            now,
+        })
+    }));
+    server.with(Server::gather_problems);
+    let accepting = spawn_local(tasks::accept_clients(
+        server.clone(),
+        paths.clone(),
+        listener,
+        missed,
+    ));
+    spawn_local(tasks::keep_time(server.clone(), Rc::clone(&controls)));
+    spawn_local(tasks::reap_children(server.clone(), children));
+    spawn_local(tasks::keep_state(
+        server.clone(),
+        Rc::clone(&controls),
+        disk,
+    ));
+    spawn_local(tasks::watch_settings(
+        server.clone(),
+        Rc::clone(&controls),
+        paths.config.clone(),
+    ));
+
+    until_the_end(&server, &controls, endings).await;
+    accepting.abort();
+    let _ = std::fs::remove_file(paths.run.join(SOCKET));
+    leave(&server).await;
+    Ok(())
+}
+
+async fn until_the_end(
+    server: &Handle,
+    controls: &Controls,
+    [mut terminate, mut interrupt, mut hangup]: [Signal; 3],
+) {
+    let mut activity = controls.activity.subscribe();
+    loop {
+        let is_idle = *activity.borrow_and_update() == Activity::Idle;
+        tokio::select! {
+            _ = terminate.recv() => break,
+            _ = interrupt.recv() => break,
+            _ = hangup.recv() => break,
+            _ = activity.changed() => {}
+            () = sleep(LINGER), if is_idle => return,
+        }
     }
+    server.with(Server::shut_down);
+    if timeout(
+        LAST_PANES,
+        activity.wait_for(|activity| *activity == Activity::ShutDown),
+    )
+    .await
+    .is_err()
+    {
+        tracing::error!("some panes did not end in time");
+    }
+}
+
+async fn leave(server: &Handle) {
+    let last = server.with(|server| server.clients.await_write());
+    let stored = async {
+        while server.look(|server| server.store.last_written() < last) {
+            sleep(Duration::from_millis(1)).await;
+        }
+    };
+    if timeout(LAST_WRITE, stored).await.is_err() {
+        server.with(|server| server.written(super::Written::stuck(u64::MAX)));
+    }
+    server.with(Server::dismiss_clients);
+    // Each connection writes its last replies as soon as it runs.
+    sleep(Duration::from_millis(5)).await;
+}
+
+/// `None` if another server holds the lock. A client can ask which process that is.
+fn elect(paths: &Paths) -> Result<Option<File>> {
+    let lock = File::create(&paths.lock)
+        .with_context(|| format!("cannot write {}", paths.lock.display()))?;
+    match rustix::fs::fcntl_lock(&lock, FlockOperation::NonBlockingLockExclusive) {
+        Ok(()) => Ok(Some(lock)),
+        Err(Errno::AGAIN | Errno::ACCESS) => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("cannot lock {}", paths.lock.display())),
+    }
+}
+
+fn listen(paths: &Paths) -> Result<UnixListener> {
+    private_folder(&paths.run)?;
+    // From here the socket's path is short, however long the folder's is.
+    std::env::set_current_dir(&paths.run)?;
+    let _ = std::fs::remove_file(SOCKET);
+    let listener = UnixListener::bind(SOCKET)
+        .with_context(|| format!("cannot listen on {}", paths.run.join(SOCKET).display()))?;
+    listener.set_nonblocking(true)?;
+    Ok(listener)
+}
+
+/// Makes the socket again, if it has been deleted.
+pub(super) fn listen_again(paths: &Paths) -> Result<Option<UnixListener>> {
+    if paths.run.join(SOCKET).exists() {
+        return Ok(None);
+    }
+    listen(paths).map(Some)
 }

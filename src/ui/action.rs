@@ -1,7 +1,8 @@
 //! The one table of actions. Keys, the palette, help, menus and the hint line are made from it.
 
-use super::{PaneView, World};
+use super::Model;
 use crate::config::{Chord, Config};
+use crate::core::PaneState;
 use crate::protocol::{Button, PauseReason};
 
 macro_rules! actions {
@@ -153,18 +154,17 @@ impl Action {
     pub(super) fn obstacle(
         self,
         ui: &super::Ui,
-        world: &World,
-        pane: Option<&PaneView>,
+        model: &Model,
+        pane: Option<&PaneState>,
     ) -> Option<&'static str> {
         use Action::*;
         let (possible, otherwise) = match (self, pane) {
             (Palette | NewAgent | Theme | Help | Detach, _) => return None,
-            (Restore | ForgetRestorable, _) => (
-                !world.machine.restorable.is_empty(),
-                "There are no earlier panes",
-            ),
+            (Restore | ForgetRestorable, _) => {
+                (!model.restorable.is_empty(), "There are no earlier panes")
+            }
             (Problems, _) => (
-                world.problems_for(pane).next().is_some(),
+                model.problems_for(pane).next().is_some(),
                 "The config has no problems",
             ),
             (_, None) => (false, "No agent is open"),
@@ -182,13 +182,13 @@ impl Action {
             (InsertHeld | DiscardHeld, Some(pane)) => (pane.info.held.is_some(), "No text is held"),
             (Continue, Some(pane)) => (pane.suspended, "The agent is not suspended"),
             (RemoveWorktree, Some(pane)) => (pane.worktree, "This pane is not in a worktree"),
-            (NeedsYou, _) => (world.needing_a_person() > 0, "No agent needs you"),
+            (NeedsYou, _) => (model.needing_a_person() > 0, "No agent needs you"),
             (NextPane | PreviousPane | MoveUp | MoveDown, _) => {
-                (world.panes.len() > 1, "There is only one pane")
+                (model.panes.len() > 1, "There is only one pane")
             }
             (ClearMarks, _) => (!ui.marked.is_empty(), "No pane is marked"),
             (Broadcast, _) => (
-                world.panes.len() > 1 || !ui.marked.is_empty(),
+                model.panes.len() > 1 || !ui.marked.is_empty(),
                 "There is only one pane",
             ),
             (

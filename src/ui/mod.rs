@@ -1,24 +1,28 @@
-//! One client's interface: draws the [`World`] and turns keys and clicks into [`Effect`]s.
+//! One client's interface: draws the [`Model`] and turns keys and clicks into [`Effect`]s.
 //! No I/O and no clock.
 //!
-//! `views` and `menus` draw, and record what a click on each place means. `handle` reads input.
+//! `views` draws the window and `components` are what opens over it. Both record what a click on
+//! each place means. `handle` reads input and answers.
 
 mod action;
 mod arrangement;
+mod command;
+mod components;
+mod context;
 mod effect;
 mod handle;
-mod intent;
+mod keys;
 mod layout;
-mod look;
-mod menus;
+mod model;
 mod notices;
 mod paint;
 mod panes;
 mod prefs;
 mod regions;
+mod requests;
+mod styles;
 mod text;
 mod views;
-mod world;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
@@ -28,18 +32,20 @@ use ratatui::layout::Rect;
 
 pub use action::Action;
 pub use effect::Effect;
+pub use model::{Machine, Model};
 pub use prefs::Prefs;
 pub use regions::pane_size;
-pub use world::{Catalog, Machine, PaneView, Program, Restorable, World};
 
-use crate::protocol::PaneId;
+use crate::protocol::{Answer, Command, Fault, PaneId, Program, RequestId};
 use crate::term::{Area, Input, Size, View};
 use arrangement::Arrangement;
-use handle::{Keyboard, Pointer, Selecting, Turn};
-use intent::Target;
-use layout::Axis;
-use menus::{Menu, Submitted};
+use command::Target;
+use components::Component;
+use context::Context;
+use handle::{Keyboard, Pointer, Selecting};
 use notices::Notices;
+use paint::Drawn;
+use requests::{Requests, Sequel};
 
 /// Where a pane's own screen shows. The pane is sized to `area`.
 #[derive(Clone, PartialEq)]
@@ -60,6 +66,7 @@ pub struct Chrome {
     pub redraw_at: Option<Instant>,
     /// Whether the buffer shows text of panes, and so must be drawn again on their output.
     pub live: bool,
+    drawn: Drawn,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,10 +85,12 @@ pub struct Ui {
     arrangement: Arrangement,
     /// The arrangement as this client last stored it, so that idle clients leave `Prefs` alone.
     stored: Arrangement,
-    /// The pane to show once the world is at hand.
+    /// The pane to show once the model is at hand.
     wanted: Option<PaneId>,
-    /// Whether the pane that is being opened goes in a new split.
-    split_next: Option<Axis>,
+    /// What a new pane can run: the installed agents, then the demo, then the person's shell.
+    programs: Vec<Program>,
+    /// Whether there were no panes at the last update. `None` before the first.
+    showed_welcome: Option<bool>,
     /// The person's choice, where it differs from the config's.
     sidebar: Option<bool>,
     sidebar_scroll: views::SidebarScroll,
@@ -91,8 +100,8 @@ pub struct Ui {
     views: BTreeMap<PaneId, View>,
     selecting: Option<Selecting>,
     /// Only the last shows. Closing it uncovers the one that it was opened from.
-    menus: Vec<Menu>,
-    submitted: Option<Submitted>,
+    components: Vec<Box<dyn Component>>,
+    requests: Requests,
     notices: Notices,
     keyboard: Keyboard,
     pointer: Pointer,
@@ -135,63 +144,117 @@ impl Ui {
         self.wanted.or(self.arrangement.focus)
     }
 
-    /// Tells the person of a failure. Between a form's effects and the next draw, it is taken as
-    /// their refusal, and the form comes back with all that was typed.
-    pub fn notify(&mut self, message: String, now: Instant) {
-        self.stale = true;
-        self.split_next = None;
-        let submitted = self.submitted.take().filter(|_| self.wanted.is_none());
-        match submitted.and_then(|submitted| submitted.refused(&message)) {
-            Some(form) => self.menus.push(Menu::Form(form)),
-            None => self.notices.warn(message, now),
+    pub fn input(&mut self, input: Input, model: &Model, prefs: &mut Prefs) -> Vec<Effect> {
+        if self.stale || model.pane(self.focused()).is_none() {
+            self.follow(model, prefs);
         }
-    }
-
-    pub fn input(&mut self, input: Input, world: &World, prefs: &mut Prefs) -> Vec<Effect> {
-        if self.stale || world.pane(self.focused()).is_none() {
-            self.follow(world, prefs);
-        }
-        let effects = Turn::new(self, world, prefs).handle(input);
+        let mut cx = Context::new(self, model, prefs);
+        handle::input(&mut cx, input);
+        let effects = cx.effects;
         if self.stale {
             self.store_arrangement(prefs);
         }
         effects
     }
 
-    /// Whether `draw` must run again though the world is unchanged.
+    /// Whether `draw` must run again though the model is unchanged.
     pub fn is_stale(&self) -> bool {
         self.stale
+            || self
+                .selecting
+                .as_ref()
+                .is_some_and(|selecting| selecting.search.is_some())
     }
 
-    pub fn draw(&mut self, world: &World, prefs: &mut Prefs) -> Chrome {
-        self.follow(world, prefs);
+    /// Takes the result of a command, which the model shows already.
+    pub fn answer(
+        &mut self,
+        id: RequestId,
+        result: Result<Answer, Fault>,
+        model: &Model,
+        prefs: &mut Prefs,
+    ) -> Vec<Effect> {
+        let mut cx = Context::new(self, model, prefs);
+        handle::answer(&mut cx, id, result);
+        cx.effects
+    }
+
+    /// Catches up with the model. Call it before every `draw`.
+    pub fn update(&mut self, model: &Model, prefs: &mut Prefs) -> Vec<Effect> {
+        self.follow(model, prefs);
         self.wanted = None;
         self.store_arrangement(prefs);
-        self.notices.follow(world);
-        if let Some(submitted) = self.submitted.take() {
-            submitted.accepted(world, prefs);
+        if let Some(selecting) = &mut self.selecting
+            && let Some(terminal) = (model.terminal)(selecting.pane)
+        {
+            selecting.go_on_searching(self.views.entry(selecting.pane).or_default(), terminal);
         }
+        let shows_welcome = model.panes.is_empty();
+        let needs_programs = match self.showed_welcome.replace(shows_welcome) {
+            Some(showed_welcome) => shows_welcome && !showed_welcome,
+            None => true,
+        };
+        let mut cx = Context::new(self, model, prefs);
+        if needs_programs {
+            cx.send_then(Command::FindPrograms, Sequel::Silence);
+        }
+        handle::update_component(&mut cx);
+        let effects = cx.effects;
+        self.update_notices(model);
+        effects
+    }
+
+    pub fn draw(&self, model: &Model, prefs: &Prefs) -> Chrome {
+        views::draw(self, model, prefs)
+    }
+
+    /// Notes that `chrome` is on screen, so that clicks and scrolling start from what it shows.
+    pub fn present(&mut self, chrome: &Chrome) {
+        let drawn = &chrome.drawn;
         self.stale = false;
-        views::draw(self, world, prefs)
+        self.targets.clone_from(&drawn.targets);
+        if let Some(scroll) = drawn.sidebar {
+            self.sidebar_scroll = scroll;
+        }
+        if let (Some(selecting), Some(area)) = (&mut self.selecting, drawn.needle) {
+            selecting.needle.present(area);
+        }
+        if let Some(component) = self.components.last_mut() {
+            component.present(drawn);
+        }
+    }
+
+    fn update_notices(&mut self, model: &Model) {
+        self.notices.expire(model);
+        let tiles = self.tiles(model);
+        for &(id, tile) in &tiles.panes {
+            let Some(pane) = model.pane(id) else { continue };
+            self.notices.pass_on(pane);
+            for (overflow, text) in views::bar_overflow(tile, pane, self, model) {
+                self.notices.spell_out(id, overflow, text);
+            }
+        }
+        self.notices
+            .reveal(|pane| tiles.of(pane).is_some(), model.now);
     }
 
     /// Catches up with panes that came and went.
-    fn follow(&mut self, world: &World, prefs: &mut Prefs) {
-        let is_open = |pane: PaneId| world.pane(pane).is_some();
-        if let Some(restored) = prefs.restored_arrangement(world) {
+    fn follow(&mut self, model: &Model, prefs: &mut Prefs) {
+        let is_open = |pane: PaneId| model.pane(pane).is_some();
+        if let Some(restored) = prefs.restored_arrangement(model) {
             self.arrangement = restored;
         }
         if !self.arrangement.shows_any(is_open) {
             self.arrangement = prefs.arrangement.clone();
         }
         self.arrangement.keep(is_open);
-        let first = world.panes.first().map(|pane| pane.id);
+        let first = model.panes.first().map(|pane| pane.id);
         match self.wanted.take_if(|pane| is_open(*pane)) {
-            Some(pane) => self.arrangement.show(pane, self.split_next.take()),
+            Some(pane) => self.arrangement.show(pane, None),
             None if self.arrangement.focus.is_none() => {
-                first
-                    .into_iter()
-                    .for_each(|pane| self.arrangement.show(pane, None));
+                if let Some(pane) = first {
+                    self.arrangement.show(pane, None);
+                }
             }
             None => {}
         }
@@ -213,17 +276,17 @@ impl Ui {
         }
     }
 
-    fn regions(&self, world: &World) -> regions::Regions {
-        regions::Regions::new(self.window, world.config, world.panes.len(), self.sidebar)
+    fn regions(&self, model: &Model) -> regions::Regions {
+        regions::Regions::new(self.window, model.config, model.panes.len(), self.sidebar)
     }
 
-    fn tiles(&self, world: &World) -> layout::Tiles {
-        self.arrangement.tiles(self.regions(world).main)
+    fn tiles(&self, model: &Model) -> layout::Tiles {
+        self.arrangement.tiles(self.regions(model).main)
     }
 
     /// How far the pane is scrolled back, in lines.
-    fn scrolled(&self, pane: PaneId, world: &World) -> usize {
-        let view = self.views.get(&pane).zip((world.terminal)(pane));
+    fn scrolled(&self, pane: PaneId, model: &Model) -> usize {
+        let view = self.views.get(&pane).zip((model.terminal)(pane));
         view.map_or(0, |(view, terminal)| view.lines_above_bottom(terminal))
     }
 }

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::{PaneView, World};
+use super::Model;
 use crate::config::Role;
-use crate::protocol::PaneId;
+use crate::core::PaneState;
+use crate::protocol::{CueId, PaneId};
 
 const MOST_MESSAGES: usize = 3;
+/// How much longer a warning stays than other messages.
+const WARNING_STAYS: Duration = Duration::from_secs(3);
 
 /// A notice that a click can dismiss.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,16 +23,25 @@ pub enum Notice {
 pub struct Message {
     pub text: String,
     pub role: Role,
-    pub until: Instant,
+    /// The pane that it is about. It shows only while that pane does.
+    pub pane: Option<PaneId>,
+    /// When it fades. `None` while its pane is hidden, so that it does not fade unseen.
+    pub until: Option<Instant>,
 }
 
-/// A button's warning, which stays in the bar while its cue waits.
-struct Warning {
-    pane: PaneId,
-    text: String,
-    /// The cues that were queued before the press.
-    earlier: Vec<String>,
-    cue: Option<String>,
+/// A button's warning, which stays in the bar while its cue waits, and long enough to be read.
+pub struct Warning {
+    pub text: String,
+    pub at_least_until: Instant,
+    cue: CueId,
+}
+
+/// A line of the bar that is spelled out in a message when the bar has no room for it.
+#[derive(Clone, Copy)]
+pub enum Overflow {
+    /// With the time of the receipt.
+    Failure(Instant),
+    Warning,
 }
 
 #[derive(Default)]
@@ -39,98 +51,113 @@ pub struct Notices {
     pub context: Option<PaneId>,
     /// The problems that the person has put away.
     pub read_problems: Vec<String>,
-    warnings: Vec<Warning>,
+    pub warnings: BTreeMap<PaneId, Warning>,
     /// When the last notice that was shown for each pane arose.
     shown: BTreeMap<PaneId, Instant>,
     /// The same for failed cues.
     failures: BTreeMap<PaneId, Instant>,
 }
 
+fn reading_time(text: &str, role: Role) -> Duration {
+    let reading = Duration::from_millis(1500 + 50 * text.len().min(200) as u64);
+    if role == Role::Attention {
+        reading + WARNING_STAYS
+    } else {
+        reading
+    }
+}
+
 impl Notices {
-    pub fn tell(&mut self, text: impl Into<String>, now: Instant) {
-        self.add(text.into(), Role::Border, now);
+    pub fn tell(&mut self, pane: Option<PaneId>, text: impl Into<String>) {
+        self.add(pane, text.into(), Role::Border);
     }
 
-    pub fn warn(&mut self, text: impl Into<String>, now: Instant) {
-        self.add(text.into(), Role::Attention, now + Duration::from_secs(3));
+    pub fn warn(&mut self, pane: Option<PaneId>, text: impl Into<String>) {
+        self.add(pane, text.into(), Role::Attention);
     }
 
-    fn add(&mut self, text: String, role: Role, from: Instant) {
-        let reading = Duration::from_millis(1500 + 50 * text.len().min(200) as u64);
-        self.messages.retain(|message| message.text != text);
+    fn add(&mut self, pane: Option<PaneId>, text: String, role: Role) {
+        self.messages
+            .retain(|message| message.pane != pane || message.text != text);
+        let is_alike = |message: &Message| message.pane == pane;
+        if self
+            .messages
+            .iter()
+            .filter(|message| is_alike(message))
+            .count()
+            >= MOST_MESSAGES
+            && let Some(oldest) = self.messages.iter().position(is_alike)
+        {
+            self.messages.remove(oldest);
+        }
         self.messages.push(Message {
             text,
             role,
-            until: from + reading,
+            pane,
+            until: None,
         });
-        self.messages
-            .drain(..self.messages.len().saturating_sub(MOST_MESSAGES));
     }
 
-    /// Call it as the button is pressed.
-    pub fn warn_of_cue(&mut self, pane: &PaneView, text: &str, now: Instant) {
-        let earlier = pane.info.queue.iter().map(|cue| cue.id.clone()).collect();
-        self.warnings.push(Warning {
-            pane: pane.id,
-            text: text.to_owned(),
-            earlier,
-            cue: None,
-        });
-        self.warn(text, now);
+    pub fn warn_of_cue(&mut self, pane: PaneId, cue: CueId, text: String, now: Instant) {
+        let at_least_until = now + reading_time(&text, Role::Attention);
+        self.warnings.insert(
+            pane,
+            Warning {
+                text,
+                at_least_until,
+                cue,
+            },
+        );
     }
 
-    pub fn warning(&self, pane: PaneId) -> Option<&str> {
-        let warning = self.warnings.iter().find(|warning| warning.pane == pane);
-        warning.map(|warning| warning.text.as_str())
-    }
-
-    /// A pane's notice waits until the pane is on screen, so that it does not fade unseen.
-    pub fn pass_on(&mut self, pane: &PaneView, named: bool, now: Instant) {
+    /// Makes a message of the pane's own notice, once.
+    pub fn pass_on(&mut self, pane: &PaneState) {
         if let Some((time, text)) = &pane.notice
             && self.shown.insert(pane.id, *time) != Some(*time)
         {
-            self.warn(
-                if named {
-                    format!("{}: {text}", pane.info.name)
-                } else {
-                    text.clone()
-                },
-                now,
-            );
+            self.warn(Some(pane.id), text);
         }
     }
 
-    /// For a failure that the bar has no room to spell out.
-    pub fn warn_once(&mut self, pane: PaneId, arose: Instant, text: String, now: Instant) {
-        if self.failures.insert(pane, arose) != Some(arose) {
-            self.warn(text, now);
-        }
-    }
-
-    pub fn follow(&mut self, world: &World) {
-        self.messages.retain(|message| message.until > world.now);
-        for times in [&mut self.shown, &mut self.failures] {
-            times.retain(|pane, _| world.pane(*pane).is_some());
-        }
-        self.warnings.retain_mut(|warning| {
-            let queue = world
-                .pane(warning.pane)
-                .map_or(&[][..], |pane| &pane.info.queue);
-            let mut ids = queue.iter().map(|cue| &cue.id);
-            let waiting = match &warning.cue {
-                Some(known) => ids.find(|id| *id == known),
-                None => ids.rfind(|id| !warning.earlier.contains(id)),
-            };
-            warning.cue = waiting.cloned();
-            warning.cue.is_some()
-        });
-        let exists = |problem: &String| {
-            world.problems.contains(problem)
-                || world
-                    .panes
-                    .iter()
-                    .any(|pane| pane.catalog.project.problems.contains(problem))
+    /// Makes a message of a line that the bar has no room for, once.
+    pub fn spell_out(&mut self, pane: PaneId, overflow: Overflow, text: String) {
+        let is_new = match overflow {
+            Overflow::Failure(time) => self.failures.insert(pane, time) != Some(time),
+            Overflow::Warning => self.warnings.remove(&pane).is_some(),
         };
-        self.read_problems.retain(exists);
+        if is_new {
+            self.warn(Some(pane), text);
+        }
+    }
+
+    /// Starts the time of each message that has come into view, and stops that of the hidden.
+    pub fn reveal(&mut self, is_on_screen: impl Fn(PaneId) -> bool, now: Instant) {
+        for message in &mut self.messages {
+            if !message.pane.is_none_or(&is_on_screen) {
+                message.until = None;
+            } else if message.until.is_none() {
+                message.until = Some(now + reading_time(&message.text, message.role));
+            }
+        }
+    }
+
+    /// Drops what has faded, and what is about something that is gone.
+    pub fn expire(&mut self, model: &Model) {
+        let is_open = |pane: PaneId| model.pane(pane).is_some();
+        self.messages.retain(|message| {
+            message.pane.is_none_or(is_open) && message.until.is_none_or(|until| until > model.now)
+        });
+        self.shown.retain(|pane, _| is_open(*pane));
+        self.failures.retain(|pane, _| is_open(*pane));
+        self.warnings.retain(|pane, warning| {
+            model.pane(*pane).is_some_and(|pane| {
+                let waits = pane.info.queue.iter().any(|cue| cue.id == warning.cue);
+                waits || warning.at_least_until > model.now
+            })
+        });
+        self.read_problems.retain(|problem| {
+            let has_it = |pane: &PaneState| pane.catalog.project.problems.contains(problem);
+            model.problems.contains(problem) || model.panes.iter().any(has_it)
+        });
     }
 }

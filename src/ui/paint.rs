@@ -8,17 +8,37 @@ use ratatui::style::Style;
 use ratatui::widgets::{Block, BorderType, Widget};
 
 use super::Caret;
-use super::intent::{Intent, Target};
-use super::look::Look;
+use super::command::{Target, UiCommand};
 use super::regions::{self, cut_columns};
+use super::styles::Styles;
 use super::text::{fit, width};
+use super::views::SidebarScroll;
 use crate::config::Role;
 use crate::term::Area;
 
+/// What layout settled in one frame. Input that follows refers to it.
+#[derive(Default)]
+pub struct Drawn {
+    /// What was drawn where, topmost last.
+    pub targets: Vec<(Rect, Target)>,
+    pub sidebar: Option<SidebarScroll>,
+    /// The field of the history search.
+    pub needle: Option<Rect>,
+    pub component: Scroll,
+}
+
+/// How much of a component's rows is in view.
+#[derive(Clone, Copy, Default)]
+pub struct Scroll {
+    pub offset: usize,
+    pub rows: usize,
+    pub columns: usize,
+}
+
 pub struct Painter {
     pub buffer: Buffer,
-    pub look: Look,
-    pub targets: Vec<(Rect, Target)>,
+    pub styles: Styles,
+    pub drawn: Drawn,
     pub covered: Vec<Area>,
     pub cursor: Caret,
     pub redraw_at: Option<Instant>,
@@ -28,11 +48,11 @@ pub struct Painter {
 }
 
 impl Painter {
-    pub fn new(window: Rect, look: Look, hovered: Option<Rect>) -> Self {
+    pub fn new(window: Rect, styles: Styles, hovered: Option<Rect>) -> Self {
         Self {
             buffer: Buffer::empty(window),
-            look,
-            targets: Vec::new(),
+            styles,
+            drawn: Drawn::default(),
             covered: Vec::new(),
             cursor: Caret::Hidden,
             redraw_at: None,
@@ -48,7 +68,7 @@ impl Painter {
     /// Makes `area` clickable, and says whether the pointer is on it.
     pub fn target(&mut self, area: Rect, target: Target) -> bool {
         if !area.is_empty() {
-            self.targets.push((area, target));
+            self.drawn.targets.push((area, target));
         }
         self.hovered == Some(area)
     }
@@ -62,7 +82,7 @@ impl Painter {
     pub fn fill(&mut self, area: Rect, symbol: &str, style: Style) {
         let mut cell = Cell::EMPTY;
         cell.set_symbol(symbol)
-            .set_style(self.look.base().patch(style));
+            .set_style(self.styles.base().patch(style));
         for line in area
             .intersection(self.buffer.area)
             .rows()
@@ -91,11 +111,11 @@ impl Painter {
     }
 
     pub fn say(&mut self, line: &mut Rect, text: &str, role: Role) -> Rect {
-        self.write(line, text, self.look.ink(role))
+        self.write(line, text, self.styles.ink(role))
     }
 
     pub fn bold(&mut self, line: &mut Rect, text: &str, role: Role) -> Rect {
-        self.write(line, text, self.look.ink(role).bold())
+        self.write(line, text, self.styles.ink(role).bold())
     }
 
     /// Writes at the end of `line`, and takes that part and a space off it.
@@ -109,27 +129,32 @@ impl Painter {
     /// Fills `area` with a centred label that lights up under the pointer.
     pub fn button_in(&mut self, area: Rect, label: &str, style: Style, target: Target) -> bool {
         let hovered = self.target(area, target);
-        self.fill(area, " ", if hovered { self.look.lit() } else { style });
+        self.fill(area, " ", if hovered { self.styles.lit() } else { style });
         let mut line = cut_columns(area, area.width.saturating_sub(width(label)) / 2).1;
         self.write(&mut line, label, Style::new());
         hovered
     }
 
     /// A button at the start of `line`, and a space after it.
-    pub fn button(&mut self, line: &mut Rect, label: &str, intent: Intent) -> bool {
+    pub fn button(&mut self, line: &mut Rect, label: &str, ui_command: UiCommand) -> bool {
         let area = take(line, width(label) + 2);
         take(line, 1);
-        self.button_in(area, label, self.look.button(), Target::Button(intent))
+        self.button_in(
+            area,
+            label,
+            self.styles.button(),
+            Target::Button(ui_command),
+        )
     }
 
     /// A button with no ground, for the rows next to the bar's buttons, where grounds would merge.
-    pub fn link(&mut self, line: &mut Rect, label: &str, intent: Intent) {
-        let style = self.look.ink(Role::Accent).bold();
+    pub fn link(&mut self, line: &mut Rect, label: &str, ui_command: UiCommand) {
+        let style = self.styles.ink(Role::Accent).bold();
         self.button_in(
             take(line, width(label) + 2),
             label,
             style,
-            Target::Button(intent),
+            Target::Button(ui_command),
         );
     }
 
@@ -148,7 +173,7 @@ impl Painter {
                 area,
                 " ",
                 if hovered {
-                    self.look.lit()
+                    self.styles.lit()
                 } else {
                     Style::new()
                 },
@@ -186,7 +211,7 @@ impl Painter {
         let area = area.intersection(self.buffer.area);
         let block = Block::bordered().border_type(BorderType::Rounded);
         block
-            .border_style(self.look.ink(role))
+            .border_style(self.styles.ink(role))
             .render(area, &mut self.buffer);
         if !title.is_empty() {
             let mut line = regions::padded(regions::row(area, 0), 1);

@@ -1,21 +1,22 @@
-//! What several views ask about the world's panes.
+//! What several views ask about the model's panes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::intent::Job;
-use super::{PaneView, World};
+use super::Model;
+use super::command::Cueable;
 use crate::config::{Config, CustomCommand, Role};
-use crate::protocol::{CueState, PaneId, Status};
+use crate::core::PaneState;
+use crate::protocol::{CueState, PaneId, Restorable, Status};
 
-impl<'a> World<'a> {
-    pub(super) fn pane(&self, id: impl Into<Option<PaneId>>) -> Option<&'a PaneView> {
+impl<'a> Model<'a> {
+    pub(super) fn pane(&self, id: impl Into<Option<PaneId>>) -> Option<&'a PaneState> {
         let id = id.into()?;
         self.panes.iter().find(|pane| pane.id == id)
     }
 
     /// The panes by repository, each group where its first pane stands.
-    pub(super) fn groups(&self) -> Vec<Vec<&'a PaneView>> {
+    pub(super) fn groups(&self) -> Vec<Vec<&'a PaneState>> {
         let mut places = BTreeMap::new();
         let mut groups: Vec<Vec<_>> = Vec::new();
         for pane in self.panes {
@@ -29,7 +30,7 @@ impl<'a> World<'a> {
     }
 
     /// The panes in the sidebar's order.
-    pub(super) fn listed(&self) -> Vec<&'a PaneView> {
+    pub(super) fn listed(&self) -> Vec<&'a PaneState> {
         self.groups().concat()
     }
 
@@ -42,7 +43,7 @@ impl<'a> World<'a> {
 
     pub(super) fn problems_for<'b>(
         &'b self,
-        pane: Option<&'b PaneView>,
+        pane: Option<&'b PaneState>,
     ) -> impl Iterator<Item = &'b String> {
         self.problems.iter().chain(
             pane.into_iter()
@@ -67,6 +68,14 @@ impl<'a> World<'a> {
             .collect()
     }
 
+    /// The earlier panes that are restored when none is chosen.
+    pub(super) fn latest_restorable(&self) -> Vec<&'a Restorable> {
+        self.restorable
+            .iter()
+            .filter(|pane| !pane.superseded)
+            .collect()
+    }
+
     /// A path as a person writes it, with `~` for their home.
     pub(super) fn short_path(&self, path: &Path) -> String {
         match path.strip_prefix(&self.machine.home) {
@@ -78,7 +87,7 @@ impl<'a> World<'a> {
     }
 }
 
-impl PaneView {
+impl PaneState {
     /// The folder that it is grouped under.
     pub(super) fn home(&self) -> &Path {
         self.repository.as_deref().unwrap_or(&self.info.cwd)
@@ -130,28 +139,15 @@ impl PaneView {
     pub(super) fn custom_commands<'a>(
         &'a self,
         config: &'a Config,
-    ) -> impl Iterator<Item = (&'a CustomCommand, Job)> {
+    ) -> impl Iterator<Item = (&'a CustomCommand, Cueable)> {
         let own = config
             .commands
             .iter()
-            .map(|command| (command, Job::Own as fn(_) -> _));
+            .map(|command| (command, Cueable::Own as fn(_) -> _));
         let project = self.catalog.project.commands.iter();
-        own.chain(project.map(|command| (command, Job::Project as fn(_) -> _)))
+        own.chain(project.map(|command| (command, Cueable::Project as fn(_) -> _)))
             .filter(|(command, _)| command.is_for(self.info.profile.as_deref()))
-            .map(|(command, job)| (command, job(command.clone())))
-    }
-
-    /// The placeholders that need no asking.
-    pub(super) fn known_values(&self) -> BTreeMap<String, String> {
-        let values = [
-            ("pane", Some(self.info.name.clone())),
-            ("folder", Some(self.info.cwd.display().to_string())),
-            ("branch", self.info.branch.clone()),
-        ];
-        values
-            .into_iter()
-            .filter_map(|(name, value)| Some((name.to_owned(), value?)))
-            .collect()
+            .map(|(command, cueable)| (command, cueable(command.clone())))
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::World;
+use super::Model;
 use super::arrangement::Arrangement;
 use crate::config::Config;
 
@@ -86,15 +86,13 @@ impl Prefs {
     }
 
     /// Sets the arrangement aside while its panes wait to be restored, and returns it once they are.
-    pub(super) fn restored_arrangement(&mut self, world: &World) -> Option<Arrangement> {
-        let is_open = |pane| world.pane(pane).is_some();
-        if world.machine.restorable.is_empty() {
-            return self
-                .earlier
-                .take()
-                .filter(|earlier| earlier.shows_any(is_open));
+    pub(super) fn restored_arrangement(&mut self, model: &Model) -> Option<Arrangement> {
+        let is_open = |pane| model.pane(pane).is_some();
+        let waits = |pane| model.restorable.iter().any(|earlier| earlier.id == pane);
+        if let Some(earlier) = self.earlier.take_if(|earlier| !earlier.shows_any(waits)) {
+            return earlier.shows_any(is_open).then_some(earlier);
         }
-        if self.earlier.is_none() && self.arrangement.shows_any(|pane| !is_open(pane)) {
+        if self.earlier.is_none() && self.arrangement.shows_any(waits) {
             self.earlier = Some(self.arrangement.clone());
         }
         None

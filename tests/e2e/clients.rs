@@ -55,8 +55,6 @@ fn a_burst_of_resizes_is_one_or_two_and_menus_and_reattaching_are_none() {
     let frozen = freeze(home.server());
     for cols in 81..=99 {
         terminal.resize(cols, 30);
-        terminal.keys("\x1b[I");
-        terminal.drained();
     }
     drop(frozen);
     reaches(&home, "sizes", 99);

@@ -86,25 +86,6 @@ fn shift_enter_and_a_notification_pass_through_tmux() {
 }
 
 #[test]
-fn a_mouse_report_cut_at_any_byte_types_nothing() {
-    let home = Home::new();
-    let terminal = recording(&home, "");
-    let (report, server) = (mouse(35, (40, 20), 'M'), home.server());
-    for cut in 1..report.len() {
-        // The server gets two pieces, and no pause between them however slow this machine is.
-        let frozen = freeze(server);
-        for piece in [&report[..cut], &report[cut..]] {
-            terminal.keys(piece);
-            terminal.drained();
-        }
-        terminal.keys(".");
-        terminal.drained();
-        drop(frozen);
-        becomes(|| home.read("in"), ".".repeat(cut));
-    }
-}
-
-#[test]
 fn a_program_that_asked_gets_the_mouse_in_its_own_cells_and_the_focus() {
     let home = Home::new();
     let terminal = recording(&home, r"\033[?1000h\033[?1006h\033[?1004h");

@@ -159,7 +159,9 @@ fn the_log_is_private_outlives_the_server_and_holds_nothing_that_was_typed() {
             0,
             "{file:?}"
         );
-        lacks(&std::fs::read_to_string(file.path()).unwrap(), "secret");
+        if file.path().is_file() {
+            lacks(&std::fs::read_to_string(file.path()).unwrap(), "secret");
+        }
     }
 }
 

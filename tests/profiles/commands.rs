@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use cuebar::agent::{Command, Origin, Values, commands};
+use cuebar::agent::{Command, Origin, Values};
 
+use crate::off_loop;
 use crate::{shipped, write};
 
 /// What an agent in `home/app` has beside its built-in commands.
@@ -14,7 +15,11 @@ fn found(name: &str, home: &Path) -> Vec<Command> {
         shipped(name),
         BTreeMap::from([("HOME".into(), home.display().to_string())]),
     );
-    let mut all = commands(&profile, &Values::new(&profile, &home.join("app"), &env));
+    let mut all = cuebar::system::catalog::commands(
+        &off_loop(),
+        &profile,
+        &Values::new(&profile, &home.join("app"), &env, &off_loop()),
+    );
     all.retain(|command| command.origin != Origin::BuiltIn);
     all
 }

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use cuebar::agent::{Launch, Plan, Profiles};
+use cuebar::agent::{Launch, Plan};
 use serde_json::{Value, json};
 
+use crate::off_loop;
 use crate::{AGENTS, shipped, write};
+use cuebar::system::settings;
 
 type Env = BTreeMap<String, String>;
 
@@ -23,6 +25,7 @@ fn plan(
     env: &mut Env,
 ) -> anyhow::Result<Plan> {
     let launch = Launch {
+        files: &off_loop(),
         profile: &shipped(name),
         command: &words(line),
         cwd: Path::new("/nonexistent"),
@@ -136,7 +139,7 @@ fn a_release_that_rejects_an_optional_switch_starts_without_it() {
 
 #[test]
 fn a_command_that_is_no_interactive_agent_gets_no_profile() {
-    let profiles = Profiles::load(Path::new("/nonexistent"));
+    let profiles = settings::profiles(&off_loop(), Path::new("/nonexistent"));
     let name = |line| {
         profiles
             .for_command(&words(line))
@@ -252,6 +255,7 @@ fn a_status_line_from_a_source_that_the_person_left_out_does_not_run() {
     ] {
         let (profile, command) = (shipped("claude"), words(line));
         let launch = Launch {
+            files: &off_loop(),
             profile: &profile,
             command: &command,
             cwd: project.path(),

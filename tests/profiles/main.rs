@@ -7,16 +7,17 @@ mod status;
 mod texts;
 
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
-use cuebar::agent::{Profile, Profiles};
+use cuebar::agent::Profile;
+use cuebar::system::{OffLoop, settings};
 
 const AGENTS: [&str; 7] = [
     "claude", "codex", "gemini", "opencode", "cline", "copilot", "aider",
 ];
 
-fn shipped(name: &str) -> Rc<Profile> {
-    let profiles = Profiles::load(Path::new("/nonexistent"));
+fn shipped(name: &str) -> Arc<Profile> {
+    let profiles = settings::profiles(&off_loop(), Path::new("/nonexistent"));
     assert_eq!(profiles.problems, [""; 0]);
     profiles.named(name).unwrap()
 }
@@ -24,4 +25,8 @@ fn shipped(name: &str) -> Rc<Profile> {
 fn write(path: impl AsRef<Path>, text: &str) {
     std::fs::create_dir_all(path.as_ref().parent().unwrap()).unwrap();
     std::fs::write(path, text).unwrap();
+}
+
+fn off_loop() -> OffLoop {
+    OffLoop::without_loop()
 }

@@ -2,17 +2,20 @@
 
 use std::path::Path;
 
-use cuebar::agent::{Offer, Payload, Profiles, labels, press};
+use cuebar::agent::{Offer, Payload, labels, press};
 use cuebar::config::Paths;
 use cuebar::protocol::Button;
 use cuebar::server::inspect::{Verdict, check_profile};
 
+use crate::off_loop;
 use crate::{AGENTS, shipped, write};
+use cuebar::system::settings;
 
 const MANUAL: &str = include_str!("../../docs/agents.md");
 
 fn check(config: &Path, name: &str, recordings: &Path) -> Vec<Verdict> {
     let paths = Paths {
+        lock: Default::default(),
         config: config.into(),
         state: config.into(),
         run: config.into(),
@@ -34,7 +37,7 @@ fn every_recorded_screen_opens_or_shuts_the_gate_as_labelled() {
             .join("tests/recordings")
             .join(name);
         let (labels, verdicts) = (
-            labels(&folder).unwrap(),
+            labels(&folder, &off_loop()).unwrap(),
             check(config.path(), name, &folder),
         );
         assert!(labels.len() >= 15 && labels.len() == verdicts.len());
@@ -51,7 +54,7 @@ fn every_recorded_turn_has_the_status_and_the_outcome_of_its_label() {
     let recordings = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings");
     for name in AGENTS {
         let folder = recordings.join(name).join("turns");
-        let labels = labels(&folder).unwrap();
+        let labels = labels(&folder, &off_loop()).unwrap();
         for outcome in ["completed", "interrupted", "refused", "error", "limit"] {
             let labelled = Some(Some(outcome.parse().unwrap()));
             let is_played = labels.iter().any(|label| label.outcome == labelled);
@@ -105,7 +108,7 @@ fn the_manuals_new_agent_takes_cues_only_at_its_empty_box() {
         ]
     );
 
-    let pilot = Profiles::load(home.path())
+    let pilot = settings::profiles(&off_loop(), home.path())
         .for_command(&["/bin/pilot".into()])
         .unwrap();
     assert_eq!(
@@ -118,7 +121,9 @@ fn the_manuals_new_agent_takes_cues_only_at_its_empty_box() {
 fn the_manuals_override_changes_one_key_and_keeps_the_rest() {
     let home = tempfile::tempdir().unwrap();
     follow_manual(home.path(), "agents/gemini.toml");
-    let gemini = Profiles::load(home.path()).named("gemini").unwrap();
+    let gemini = settings::profiles(&off_loop(), home.path())
+        .named("gemini")
+        .unwrap();
     for (button, text) in [
         (Button::Review, "/code-review"),
         (Button::Compact, "/compress"),
@@ -139,7 +144,7 @@ fn a_broken_override_is_named_and_the_shipped_profile_stays() {
     ] {
         let home = tempfile::tempdir().unwrap();
         write(home.path().join("agents/aider.toml"), text);
-        let profiles = Profiles::load(home.path());
+        let profiles = settings::profiles(&off_loop(), home.path());
         let [problem] = &profiles.problems[..] else {
             panic!("{:?}", profiles.problems)
         };

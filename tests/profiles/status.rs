@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use cuebar::agent::{Signal, Tracker, Values};
 use cuebar::protocol::Status;
-use cuebar::server::follow::{Followers, Hints};
+use cuebar::system::follow::{Followers, Hints};
 use cuebar::term::{Size, Terminal};
 use serde_json::json;
 use tempfile::TempDir;
 
+use crate::off_loop;
 use crate::{shipped, write};
 
 /// An agent whose folders are all one scratch folder, and whose process is the test's own.
@@ -29,6 +30,7 @@ impl Run {
             &profile,
             home.path(),
             &BTreeMap::from([("HOME".into(), folder.clone())]),
+            &off_loop(),
         );
         values.set("dir", folder);
         values.set("pid", rustix::process::getpgrp().as_raw_pid().to_string());
@@ -50,7 +52,9 @@ impl Run {
             self.watch.apply(Signal::Terminal(&event), self.now);
         }
         for _ in 0..2 {
-            let (found, _) = self.followers.catch_up(&Hints::new(&self.watch, self.now));
+            let (found, _) = self
+                .followers
+                .catch_up(&off_loop(), &Hints::new(&self.watch, self.now));
             for found in found {
                 self.watch.apply(found.signal(), self.now);
             }

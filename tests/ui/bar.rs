@@ -1,13 +1,13 @@
 //! The bar, and where keys go.
 
 use cuebar::agent::Offer;
-use cuebar::protocol::{Button, CueInfo, CueState, Source, Status};
+use cuebar::protocol::{Button, CueId, CueInfo, CueState, PaneCommand, Source, Status, What};
 use cuebar::term::{Code, Input, Key, Mods, Size};
 use cuebar::ui::{Caret, Effect, pane_size};
 
-use crate::desk::{Desk, ESC, LEADER};
+use crate::desk::{Desk, ESC, LEADER, order, to_pane};
+use crate::samples::{API, MODEL_WARNING, WEB, config, cue};
 use crate::screens::SCENES;
-use crate::world::{API, MODEL_WARNING, WEB, config, cue};
 
 fn desk() -> Desk {
     Desk::new(100, 24, &["api"])
@@ -20,11 +20,7 @@ fn a_click_on_model_queues_at_once_and_leaves_the_keyboard_with_the_agent() {
     desk.click("Model");
     assert_eq!(
         desk.done(),
-        [Effect::Press {
-            pane: API,
-            button: Button::Model,
-            source: Source::Click
-        }]
+        [order(API, What::Button(Button::Model), Source::Click)]
     );
     assert_eq!(desk.keys("aky test").typed(API), "aky test");
     assert_eq!(desk.draw().cursor, Caret::Pane(API));
@@ -137,18 +133,12 @@ fn the_bar_offers_what_each_state_calls_for() {
         .shows("+1")
         .shows("and this");
     for (label, effect) in [
-        ("Continue", Effect::Continue(API)),
-        ("Send now", Effect::SendNow(API)),
-        ("Resume", Effect::Resume(API)),
-        ("Insert", Effect::InsertHeld(API)),
-        ("Discard", Effect::DiscardHeld(API)),
-        (
-            "✕",
-            Effect::Cancel {
-                pane: API,
-                cue: Some("7".into()),
-            },
-        ),
+        ("Continue", to_pane(API, PaneCommand::Continue)),
+        ("Send now", to_pane(API, PaneCommand::SendNow)),
+        ("Resume", to_pane(API, PaneCommand::Resume)),
+        ("Insert", to_pane(API, PaneCommand::InsertHeld)),
+        ("Discard", to_pane(API, PaneCommand::DiscardHeld)),
+        ("✕", to_pane(API, PaneCommand::Cancel(Some(CueId(7))))),
     ] {
         assert_eq!(desk.click(label).done(), [effect]);
     }
@@ -161,7 +151,7 @@ fn the_bar_offers_what_each_state_calls_for() {
     ) = (false, Status::Exited, Some(3), None);
     assert_eq!(
         desk.shows("exited (3)").click("Restart").done(),
-        [Effect::Restart(API)]
+        [to_pane(API, PaneCommand::Restart)]
     );
 }
 
@@ -258,4 +248,50 @@ fn a_config_problem_shows_until_it_is_mended() {
         .keys(ESC);
     desk.problems.clear();
     desk.lacks("problem");
+}
+
+#[test]
+fn a_buttons_warning_shows_once_at_any_width() {
+    for cols in [40, 80, 200] {
+        let mut desk = Desk::new(cols, 24, &["api"]);
+        let screen = desk.click("Model").shows("default").screen();
+        assert_eq!(screen.matches("The agent saves").count(), 1, "{screen}");
+    }
+}
+
+#[test]
+fn a_message_about_a_pane_stays_with_that_pane() {
+    let mut desk = Desk::new(100, 24, &["api", "web"]);
+    desk.panes[0].notice = Some((desk.now, "A key was dropped".into()));
+    desk.shows("dropped").lead("2").lacks("dropped").wait(60);
+    desk.lead("1").shows("dropped").wait(60);
+    desk.lacks("dropped");
+}
+
+#[test]
+fn a_pause_can_be_read_and_acted_on_beside_the_sidebar_at_80_columns() {
+    let why = "the turn ended because a usage limit was reached";
+    for scrolled in [false, true] {
+        let mut desk = Desk::busy(80, 24);
+        desk.print(API, &"history\r\n".repeat(2000));
+        let pane = &mut desk.panes[0];
+        pane.retry = true;
+        pane.info.paused = true;
+        pane.info.pause_detail = Some(why.into());
+        for cue in &mut pane.info.queue {
+            cue.reason = Some(cuebar::protocol::Reason::Paused);
+        }
+        desk.lead("s").shows("AGENTS");
+        if scrolled {
+            desk.lead("\x1b[5~");
+        }
+        for (label, command) in [
+            ("Resume", PaneCommand::Resume),
+            ("Retry", PaneCommand::Retry),
+            ("Cancel", PaneCommand::Cancel(None)),
+        ] {
+            assert_eq!(desk.click(label).done(), [to_pane(API, command)]);
+        }
+        desk.lead("q").hover("Resume the queue").shows(why);
+    }
 }

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use cuebar::protocol::{InputState, PaneId};
+use cuebar::protocol::{Command, InputState, Open, PaneCommand, PaneId};
 use cuebar::term::Area;
 use cuebar::ui::Effect;
 
-use crate::desk::{DOWN, Desk, ESC};
-use crate::world::{API, DOCS, WEB, restorable};
+use crate::desk::{DOWN, Desk, ESC, sent, to_pane};
+use crate::samples::{API, DOCS, WEB, restorable};
 
 fn areas(desk: &mut Desk) -> Vec<(PaneId, Area)> {
     desk.draw()
@@ -57,21 +57,24 @@ fn panes_are_renamed_and_reordered_from_the_sidebar() {
     let mut desk = Desk::busy(120, 24);
     assert_eq!(
         desk.lead(",backend\r").done(),
-        [Effect::Rename(API, "backend".into())]
+        [to_pane(API, PaneCommand::Rename("backend".into()))]
     );
-    assert_eq!(desk.lead(">").done(), [Effect::MovePane(WEB, 0)]);
-    assert_eq!(desk.lead("3").lead("<").done(), [Effect::MovePane(DOCS, 0)]);
+    assert_eq!(desk.lead(">").done(), [to_pane(WEB, PaneCommand::Move(0))]);
+    assert_eq!(
+        desk.lead("3").lead("<").done(),
+        [to_pane(DOCS, PaneCommand::Move(0))]
+    );
     let [from, to] = ["▲ web", "● api"].map(|row| desk.place(row));
     assert_eq!(
         desk.mouse(0, from).mouse(32, to).release(to).done(),
-        [Effect::MovePane(WEB, 0)]
+        [to_pane(WEB, PaneCommand::Move(0))]
     );
 }
 
 #[test]
 fn stop_asks_only_when_something_would_be_lost() {
     let mut desk = Desk::new(100, 24, &["api"]);
-    assert_eq!(desk.lead("x").done(), [Effect::Stop(API)]);
+    assert_eq!(desk.lead("x").done(), [to_pane(API, PaneCommand::Stop)]);
     desk.panes[0].info.input = InputState::Draft;
     assert_eq!(
         desk.lead("x").shows("holds a draft").click("Cancel").done(),
@@ -83,7 +86,7 @@ fn stop_asks_only_when_something_would_be_lost() {
             .shows("It is working")
             .keys("\r")
             .done(),
-        [Effect::Stop(API)]
+        [to_pane(API, PaneCommand::Stop)]
     );
 }
 
@@ -132,15 +135,16 @@ fn a_new_agent_gets_its_folder_flags_and_worktree_and_they_are_offered_again() {
     let command = ["codex", "--model", "o 3"].map(String::from).into();
     assert_eq!(
         desk.keys("\r").done(),
-        [Effect::Open {
+        [sent(Command::Open(Open {
             command,
             cwd: "/home/ada/blog".into(),
-            worktree: Some("fix".into())
-        }]
+            worktree: Some("fix".into()),
+            ..Open::default()
+        }))]
     );
     desk.lead("n").shows("~/blog").shows("--model 'o 3'");
     assert!(
-        matches!(&desk.keys("\r").done()[..], [Effect::Open { command, .. }] if command == &["codex"])
+        matches!(&desk.keys("\r").done()[..], [Effect::Command(_, Command::Open(open))] if open.command == ["codex"])
     );
 }
 
@@ -155,7 +159,7 @@ fn a_split_with_no_pane_to_spare_opens_a_new_agent_in_it() {
 fn a_broadcast_cues_each_marked_pane_with_its_own_values() {
     let mut desk = Desk::busy(120, 30);
     desk.config =
-        crate::world::config("commands = [{ name = 'where', text = '{{pane}} on {{branch}}' }]");
+        crate::samples::config("commands = [{ name = 'where', text = '{{pane}} on {{branch}}' }]");
     desk.lead("b")
         .click("☐ web")
         .click("☐ docs")
@@ -170,10 +174,12 @@ fn a_broadcast_cues_each_marked_pane_with_its_own_values() {
 
 #[test]
 fn the_first_screen_opens_an_agent_by_mouse_or_keyboard() {
-    let open = || Effect::Open {
-        command: vec!["codex".into()],
-        cwd: "/home/ada/shop".into(),
-        worktree: None,
+    let open = || {
+        sent(Command::Open(Open {
+            command: vec!["codex".into()],
+            cwd: "/home/ada/shop".into(),
+            ..Open::default()
+        }))
     };
     assert_eq!(
         Desk::new(80, 24, &[])
@@ -195,11 +201,11 @@ fn the_layout_comes_back_after_a_restore_though_another_pane_was_opened_first() 
     desk.reattach(false);
     assert_eq!(areas(&mut desk), before);
     let ended = std::mem::take(&mut desk.panes);
-    desk.machine.restorable = restorable();
+    desk.restorable = restorable();
     desk.reattach(false);
     desk.click("Shell").lead("s").click("Restore 2 panes");
-    assert_eq!(desk.done().pop(), Some(Effect::Restore));
+    assert_eq!(desk.done().pop(), Some(sent(Command::Restore(Vec::new()))));
     desk.panes.extend(ended);
-    desk.machine.restorable.clear();
+    desk.restorable.clear();
     assert_eq!(areas(&mut desk), before);
 }

@@ -3,23 +3,44 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use cuebar::config::Config;
-use cuebar::protocol::{PaneId, Status};
+use cuebar::agent::Offer;
+use cuebar::config::{Config, CustomCommand};
+use cuebar::core::PaneState;
+use cuebar::protocol::*;
 use cuebar::term::{Input, Size, Splitter, Terminal};
-use cuebar::ui::{Chrome, Effect, Machine, PaneView, Prefs, Ui, World};
+use cuebar::ui::{Chrome, Effect, Machine, Model, Prefs, Ui};
 
-use crate::world;
+use crate::samples;
 
 pub const LEADER: &str = "\x1c";
 pub const ESC: &str = "\x1b";
 pub const UP: &str = "\x1b[A";
 pub const DOWN: &str = "\x1b[B";
 
+/// A command as the desk records it: without its id.
+pub fn sent(command: Command) -> Effect {
+    Effect::Command(RequestId::default(), command)
+}
+
+pub fn to_pane(pane: PaneId, command: PaneCommand) -> Effect {
+    sent(Command::Pane(PaneRef::Id(pane), command))
+}
+
+pub fn order(pane: PaneId, what: What, source: Source) -> Effect {
+    sent(Command::Send(Order {
+        panes: vec![PaneRef::Id(pane)],
+        what,
+        source,
+        wants_reply: false,
+        from: None,
+    }))
+}
+
 pub struct Desk {
     pub ui: Ui,
     pub prefs: Prefs,
     pub config: Config,
-    pub panes: Vec<PaneView>,
+    pub panes: Vec<PaneState>,
     pub terminals: BTreeMap<PaneId, Terminal>,
     pub problems: Vec<String>,
     pub machine: Machine,
@@ -27,6 +48,12 @@ pub struct Desk {
     pub effects: Vec<Effect>,
     /// Why the server refuses cues and new panes, if it does.
     pub refusal: Option<&'static str>,
+    /// A pane that fails every cue.
+    pub failing: Option<PaneId>,
+    /// Whether commands wait in `unanswered`.
+    pub is_slow: bool,
+    pub unanswered: Vec<(RequestId, Command)>,
+    pub restorable: Vec<Restorable>,
     size: Size,
 }
 
@@ -40,14 +67,19 @@ impl Desk {
             panes: Vec::new(),
             terminals: BTreeMap::new(),
             problems: Vec::new(),
-            machine: world::machine(),
+            machine: samples::machine(),
             now: Instant::now(),
             effects: Vec::new(),
             refusal: None,
+            failing: None,
+            is_slow: false,
+            unanswered: Vec::new(),
+            restorable: Vec::new(),
             size,
         };
         names.iter().for_each(|name| _ = desk.open(name));
         desk.draw();
+        desk.effects.clear();
         desk
     }
 
@@ -64,8 +96,8 @@ impl Desk {
         }
         desk.panes[0].info.context_percent = Some(82);
         desk.panes[0].info.queue = vec![
-            world::cue(1, "/compact"),
-            world::cue(2, "Run the tests again"),
+            samples::cue(1, "/compact"),
+            samples::cue(2, "Run the tests again"),
         ];
         desk.panes[1].info.branch = Some("checkout-page".into());
         for pane in desk.panes.clone() {
@@ -83,7 +115,7 @@ impl Desk {
 
     pub fn open(&mut self, name: &str) -> PaneId {
         let id = self.terminals.len() as u64 + 1;
-        self.panes.push(world::pane(id, name, self.now));
+        self.panes.push(samples::pane(id, name, self.now));
         self.terminals
             .insert(PaneId(id), Terminal::new(Size { cols: 80, rows: 24 }, 1000));
         PaneId(id)
@@ -105,21 +137,30 @@ impl Desk {
         self.draw();
     }
 
-    fn with_world<T>(&mut self, call: impl FnOnce(&mut Ui, &World, &mut Prefs) -> T) -> T {
+    pub fn with_model<T>(&mut self, call: impl FnOnce(&mut Ui, &Model, &mut Prefs) -> T) -> T {
         let terminals = &self.terminals;
-        let world = World {
+        let model = Model {
             panes: &self.panes,
             terminal: &|pane| terminals.get(&pane),
             config: &self.config,
             problems: &self.problems,
             machine: &self.machine,
+            restorable: &self.restorable,
             now: self.now,
         };
-        call(&mut self.ui, &world, &mut self.prefs)
+        call(&mut self.ui, &model, &mut self.prefs)
     }
 
     pub fn draw(&mut self) -> Chrome {
-        let chrome = self.with_world(|ui, world, prefs| ui.draw(world, prefs));
+        loop {
+            let effects = self.with_model(|ui, model, prefs| ui.update(model, prefs));
+            if effects.is_empty() {
+                break;
+            }
+            self.take(effects);
+        }
+        let chrome = self.with_model(|ui, model, prefs| ui.draw(model, prefs));
+        self.ui.present(&chrome);
         for viewport in &chrome.viewports {
             self.terminals
                 .get_mut(&viewport.pane)
@@ -131,35 +172,109 @@ impl Desk {
 
     /// Hands over one input and does not draw.
     pub fn input(&mut self, input: Input) {
-        for effect in self.with_world(|ui, world, prefs| ui.input(input, world, prefs)) {
-            self.carry_out(&effect);
-            self.effects.push(effect);
+        let effects = self.with_model(|ui, model, prefs| ui.input(input, model, prefs));
+        self.take(effects);
+    }
+
+    fn take(&mut self, effects: Vec<Effect>) {
+        for effect in effects {
+            let Effect::Command(id, command) = effect else {
+                self.effects.push(effect);
+                continue;
+            };
+            self.effects.push(sent(command.clone()));
+            if self.is_slow && !only_refreshes(&command) {
+                self.unanswered.push((id, command));
+            } else {
+                let result = self.carry_out(command);
+                self.answer(id, result);
+            }
         }
     }
 
-    fn carry_out(&mut self, effect: &Effect) {
-        let (pane, steps) = match (effect, self.refusal) {
-            (Effect::Cue { .. } | Effect::Open { .. }, Some(why)) => {
-                return self.ui.notify(why.into(), self.now);
+    pub fn answer(&mut self, id: RequestId, result: Result<Answer, Fault>) -> &mut Self {
+        let effects = self.with_model(|ui, model, prefs| ui.answer(id, result, model, prefs));
+        self.take(effects);
+        self
+    }
+
+    /// Carries out one of the commands that wait, and answers it.
+    pub fn answer_late(&mut self, index: usize) -> &mut Self {
+        let (id, command) = self.unanswered.remove(index);
+        let result = self.carry_out(command);
+        self.answer(id, result)
+    }
+
+    fn carry_out(&mut self, command: Command) -> Result<Answer, Fault> {
+        match (command, self.refusal) {
+            (Command::Send(_) | Command::Open(_), Some(why)) => Err(Fault::refused(why)),
+            (Command::Open(open), None) => {
+                let name = open.command.concat();
+                Ok(Answer::Opened {
+                    pane: self.open(&name),
+                    name,
+                })
             }
-            (Effect::Open { command, .. }, None) => {
-                let pane = self.open(&command.concat());
-                return self.ui.show(pane);
+            (Command::Send(order), None) => {
+                let placements = order
+                    .panes
+                    .iter()
+                    .map(|pane| self.enqueue(pane, &order.what));
+                placements.collect::<Result<_, _>>().map(Answer::Placed)
             }
-            (Effect::Cue { pane, steps, .. }, _) => (pane, steps.clone()),
-            (Effect::Press { pane, button, .. }, _) => (pane, vec![format!("/{button}")]),
-            _ => return,
-        };
-        let queue = &mut self
+            (Command::FindPrograms, _) => Ok(Answer::Programs(samples::programs())),
+            _ => Ok(Answer::Done),
+        }
+    }
+
+    fn enqueue(&mut self, pane: &PaneRef, what: &What) -> Result<Placement, Fault> {
+        let found = self
             .panes
             .iter_mut()
-            .find(|other| other.id == *pane)
-            .unwrap()
-            .info
-            .queue;
+            .find(|other| PaneRef::Id(other.id) == *pane);
+        let pane = found.ok_or(Fault::PaneClosed)?;
+        let mut placement = Placement {
+            pane: pane.id,
+            name: pane.info.name.clone(),
+            cues: Vec::new(),
+            warning: None,
+            text: None,
+            own: false,
+        };
+        let steps = match what {
+            What::Text(text) => vec![text.clone()],
+            What::Button(button) => {
+                if let Offer::Cue { warning, .. } = &pane.offers[button] {
+                    placement.warning.clone_from(warning);
+                }
+                vec![format!("/{button}")]
+            }
+            What::Template {
+                name,
+                steps,
+                values,
+            } => {
+                let mut values = values.clone();
+                values.extend(pane.placeholders());
+                let command = CustomCommand {
+                    steps: steps.clone(),
+                    ..CustomCommand::prompt(name, "")
+                };
+                command.fill(&values).map_err(Fault::Refused)?
+            }
+            What::Action { .. } => unreachable!("only scripts name actions"),
+        };
         for step in steps {
-            queue.push(world::cue(queue.len() + 1, &step));
+            let mut cue = samples::cue(pane.info.queue.len() + 1, &step);
+            if self.failing == Some(pane.id) {
+                cue.state = CueState::Failed;
+                cue.detail = "its queue is full".into();
+            } else {
+                pane.info.queue.push(cue.clone());
+            }
+            placement.cues.push(cue);
         }
+        Ok(placement)
     }
 
     pub fn keys(&mut self, bytes: &str) -> &mut Self {
@@ -257,11 +372,13 @@ impl Desk {
         self
     }
 
-    /// Takes the effects so far, but for those that only refresh the world.
+    /// Takes the effects so far, but for those that only refresh the model.
     pub fn done(&mut self) -> Vec<Effect> {
         let effects = self.effects.drain(..);
         effects
-            .filter(|effect| !matches!(effect, Effect::Scan(_) | Effect::FindPrograms))
+            .filter(
+                |effect| !matches!(effect, Effect::Command(_, command) if only_refreshes(command)),
+            )
             .collect()
     }
 
@@ -282,4 +399,11 @@ impl Desk {
             .map(|cue| &*cue.text)
             .collect()
     }
+}
+
+fn only_refreshes(command: &Command) -> bool {
+    matches!(
+        command,
+        Command::FindPrograms | Command::Pane(_, PaneCommand::Rescan { .. })
+    )
 }

@@ -4,7 +4,7 @@ use cuebar::term::{Input, MouseKind};
 use cuebar::ui::Effect;
 
 use crate::desk::{Desk, ESC, UP};
-use crate::world::API;
+use crate::samples::API;
 
 fn desk() -> Desk {
     let mut desk = Desk::new(120, 24, &["api", "web"]);

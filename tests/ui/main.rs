@@ -1,5 +1,6 @@
-//! The interface, driven by the bytes of real keys and clicks against a made-up world.
+//! The interface, driven by the bytes of real keys and clicks against a made-up model.
 
+mod answers;
 mod bar;
 mod dashboard;
 mod desk;
@@ -8,5 +9,6 @@ mod manual;
 mod menus;
 mod random;
 mod reach;
+mod restore;
+mod samples;
 mod screens;
-mod world;

@@ -99,6 +99,6 @@ fn the_manuals_example_of_a_command_works() {
         .split("```toml")
         .find(|block| block.contains("[[commands]]"))
         .unwrap();
-    let config = crate::world::config(example.split("```").next().unwrap());
+    let config = crate::samples::config(example.split("```").next().unwrap());
     assert_eq!(config.commands[0].placeholders(), ["branch", "issue"]);
 }

@@ -1,14 +1,14 @@
 //! Commands, the palette, prompts, the queue and themes.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use cuebar::agent::Origin;
 use cuebar::config::CustomCommand;
-use cuebar::protocol::Source;
-use cuebar::ui::{Catalog, Effect};
+use cuebar::core::Catalog;
+use cuebar::protocol::{CueId, PaneCommand, Source, What};
 
-use crate::desk::{DOWN, Desk, ESC};
-use crate::world::{API, command, config, cue};
+use crate::desk::{DOWN, Desk, ESC, order, to_pane};
+use crate::samples::{API, command, config, cue};
 
 fn desk() -> Desk {
     Desk::new(100, 32, &["api"])
@@ -17,7 +17,10 @@ fn desk() -> Desk {
 #[test]
 fn commands_are_scanned_again_and_listed_in_order() {
     let mut desk = desk();
-    assert_eq!(desk.click("/ Commands").effects, [Effect::Scan(API)]);
+    assert_eq!(
+        desk.click("/ Commands").effects,
+        [to_pane(API, PaneCommand::Rescan { commands: true })]
+    );
     let rows =
         ["Choose the model", "/usage", "$ship", "/migrate", "lint "].map(|text| desk.place(text).1);
     assert!(rows.is_sorted(), "{rows:?}");
@@ -45,11 +48,7 @@ fn a_command_that_drops_the_conversation_asks_first() {
             .done(),
         []
     );
-    let cue = Effect::Cue {
-        pane: API,
-        steps: vec!["/clear".into()],
-        source: Source::Palette,
-    };
+    let cue = order(API, What::Text("/clear".into()), Source::Palette);
     assert_eq!(desk.lead(" clear\r\r").done(), [cue]);
     desk.config =
         config("commands = [{ name = 'fresh', steps = ['/clear', 'Read TODO'], key = 'k' }]");
@@ -60,8 +59,13 @@ fn a_command_that_drops_the_conversation_asks_first() {
 fn arguments_are_typed_in_cuebar_and_never_reach_the_agents_box() {
     let mut desk = desk();
     desk.lead("/add-dir\r../\x1b[200~lib\x07\n\x1b[201~\r");
-    assert!(
-        matches!(&desk.done()[..], [Effect::Cue { steps, .. }] if steps == &["/add-dir ../lib"])
+    assert_eq!(
+        desk.done(),
+        [order(
+            API,
+            What::Text("/add-dir ../lib".into()),
+            Source::Key
+        )]
     );
 }
 
@@ -79,7 +83,7 @@ fn the_palette_finds_one_command_among_two_thousand() {
     let commands = (0..2000)
         .map(|number| command(&format!("/skill-{number}"), "A skill", Origin::Home))
         .collect();
-    desk.panes[0].catalog = Rc::new(Catalog {
+    desk.panes[0].catalog = Arc::new(Catalog {
         commands,
         ..Catalog::default()
     });
@@ -122,7 +126,7 @@ fn all_of_a_projects_command_can_be_read_before_it_runs() {
         "long",
         &format!("Say hi{}and push", "\n".repeat(40)),
     ));
-    desk.panes[0].catalog = Rc::new(catalog);
+    desk.panes[0].catalog = Arc::new(catalog);
     desk.lead("plong\r")
         .shows("lines more")
         .lacks("and push")
@@ -187,35 +191,21 @@ fn the_queue_view_reorders_edits_and_cancels() {
         .keys("\x1b[1;2A")
         .keys("\r it\r");
     let expected = [
-        Effect::MoveCue {
-            pane: API,
-            cue: "2".into(),
-            to: 0,
-        },
-        Effect::EditCue {
-            pane: API,
-            cue: "2".into(),
-            text: "review it".into(),
-        },
+        to_pane(API, PaneCommand::MoveCue(CueId(2), 0)),
+        to_pane(API, PaneCommand::EditCue(CueId(2), "review it".into())),
     ];
     assert_eq!(desk.done(), expected);
     let (_, y) = desk.hover("commit").place("❯");
     let x = desk.screen().lines().nth(y.into()).unwrap().chars().count() as u16 - 4;
     assert_eq!(
         desk.mouse(0, (x, y)).done(),
-        [Effect::Cancel {
-            pane: API,
-            cue: Some("3".into())
-        }]
+        [to_pane(API, PaneCommand::Cancel(Some(CueId(3))))]
     );
     // The choice stays with its cue when the one before it leaves.
     desk.hover("review").panes[0].info.queue.remove(0);
     assert_eq!(
         desk.shows("Waiting").keys("\x18").done(),
-        [Effect::Cancel {
-            pane: API,
-            cue: Some("2".into())
-        }]
+        [to_pane(API, PaneCommand::Cancel(Some(CueId(2))))]
     );
 }
 

@@ -6,7 +6,7 @@ use cuebar::ui::{Caret, Effect};
 use fastrand::Rng;
 
 use crate::desk::{Desk, LEADER};
-use crate::world::{config, cue, restorable};
+use crate::samples::{config, cue, restorable};
 
 const KEYS: [&str; 26] = [
     "\r",
@@ -59,14 +59,17 @@ fn size(rng: &mut Rng) -> Size {
     }
 }
 
-fn change_world(desk: &mut Desk, rng: &mut Rng) {
+fn change_model(desk: &mut Desk, rng: &mut Rng) {
     let (now, index) = (desk.now, rng.usize(..5));
     match (rng.u8(..8), desk.panes.get_mut(index)) {
         (_, None) => _ = desk.open(&text(rng)),
         (0, _) => _ = desk.panes.remove(index),
         (1, _) => desk.problems = vec![text(rng); rng.usize(..3)],
-        (2, _) => desk.machine.restorable = if rng.bool() { restorable() } else { Vec::new() },
-        (3, _) => desk.refusal = rng.bool().then_some("refused"),
+        (2, _) => desk.restorable = if rng.bool() { restorable() } else { Vec::new() },
+        (3, _) => {
+            desk.refusal = rng.bool().then_some("refused");
+            desk.is_slow = rng.bool();
+        }
         (4, Some(pane)) => {
             let id = pane.id;
             desk.print(id, &format!("{}\r\n", text(rng)).repeat(10));
@@ -99,7 +102,10 @@ fn random_input_at_random_sizes_never_panics_or_draws_a_control_character() {
                     window = size(rng);
                     desk.ui.resize(window);
                 }
-                1 => change_world(&mut desk, rng),
+                1 => change_model(&mut desk, rng),
+                2 if !desk.unanswered.is_empty() => {
+                    _ = desk.answer_late(rng.usize(..desk.unanswered.len()))
+                }
                 2 => desk.input(Input::Paste(text(rng))),
                 3..6 => {
                     _ = desk.keys(LEADER).keys(

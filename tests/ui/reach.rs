@@ -1,10 +1,10 @@
 //! Every action of the table can be had by keyboard alone and by mouse alone, and does the same.
 
-use cuebar::protocol::Status;
+use cuebar::protocol::{Command, Status};
 use cuebar::ui::{Action, Effect};
 
 use crate::desk::Desk;
-use crate::world::{API, WEB, config, cue, restorable};
+use crate::samples::{API, WEB, config, cue, restorable};
 
 /// A desk on which `action` makes sense and changes something.
 fn ready_for(action: Action) -> Desk {
@@ -16,7 +16,7 @@ fn ready_for(action: Action) -> Desk {
         Action::FocusUp => desk.ui.focused().unwrap(),
         _ => WEB,
     });
-    desk.machine.restorable = restorable();
+    desk.restorable = restorable();
     desk.problems.push("config.toml:1: a mistake".into());
     for pane in &mut desk.panes {
         (
@@ -44,7 +44,7 @@ fn ready_for(action: Action) -> Desk {
 /// What came of it, whoever asked.
 fn outcome(desk: &mut Desk) -> (Vec<String>, String) {
     let describe = |effect| match effect {
-        Effect::Press { pane, button, .. } => format!("{pane:?} {button}"),
+        Effect::Command(_, Command::Send(order)) => format!("{:?} {:?}", order.panes, order.what),
         other => format!("{other:?}"),
     };
     (

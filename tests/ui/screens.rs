@@ -3,7 +3,7 @@
 use cuebar::protocol::{CueInfo, CueState, Status};
 
 use crate::desk::Desk;
-use crate::world::{cue, restorable};
+use crate::samples::{cue, restorable};
 
 pub type Scene = (&'static str, fn(&mut Desk));
 
@@ -65,7 +65,7 @@ pub const SCENES: [Scene; 15] = [
     }),
     ("first run", |desk| {
         desk.panes.clear();
-        desk.machine.restorable = restorable();
+        desk.restorable = restorable();
     }),
 ];
 
@@ -113,5 +113,20 @@ fn without_colour_every_screen_says_the_same() {
                 .all(|cell| (cell.fg, cell.bg) == (reset, reset)),
             "{name}"
         );
+    }
+}
+
+#[test]
+fn drawing_twice_gives_the_same_frame() {
+    for (name, arrange) in SCENES {
+        let mut desk = Desk::busy(40, 24);
+        arrange(&mut desk);
+        let presented = desk.draw();
+        for _ in 0..2 {
+            let again = desk.with_model(|ui, model, prefs| ui.draw(model, prefs));
+            assert_eq!(again.buffer, presented.buffer, "{name}");
+            assert_eq!(again.cursor, presented.cursor, "{name}");
+            assert_eq!(again.redraw_at, presented.redraw_at, "{name}");
+        }
     }
 }

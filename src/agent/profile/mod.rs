@@ -7,7 +7,7 @@ mod sending;
 mod shape;
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
@@ -35,7 +35,7 @@ pub struct Profile {
     pub status: Reporting,
     #[serde(rename = "box")]
     pub input_box: BoxShape,
-    pub send: Rc<Sending>,
+    pub send: Arc<Sending>,
     pub buttons: BTreeMap<Button, ButtonRule>,
     /// Built-in commands, by the name that the agent accepts.
     pub commands: BTreeMap<String, BuiltIn>,

@@ -3,7 +3,7 @@
 use super::rig::Rig;
 use crate::agent::{InputBox, Payload};
 use crate::gate::{Cue, MAX_CUES, Presence, Typed};
-use crate::protocol::{CueState, Reason, Source, Status};
+use crate::protocol::{CueId, CueState, Reason, Source, Status};
 
 type Obstacle = fn(&mut Rig);
 
@@ -168,7 +168,7 @@ fn a_full_queue_refuses_all_of_a_commands_steps() {
     let cues = |count| {
         (0..count)
             .map(|id: usize| Cue {
-                id: id.to_string(),
+                id: CueId(id as u64),
                 payload: Payload::Text("x".into()),
                 source: Source::Key,
                 command: None,
@@ -176,7 +176,13 @@ fn a_full_queue_refuses_all_of_a_commands_steps() {
             .collect()
     };
     rig.gate.enqueue(cues(MAX_CUES - 1)).unwrap();
-    assert!(rig.gate.enqueue(cues(2)).unwrap_err().contains("1000"));
+    assert!(
+        rig.gate
+            .enqueue(cues(2))
+            .unwrap_err()
+            .to_string()
+            .contains("1000")
+    );
     assert_eq!(rig.gate.cues().count(), MAX_CUES - 1);
 }
 
@@ -185,9 +191,11 @@ fn cues_are_edited_reordered_and_cancelled_while_they_wait() {
     let mut rig = Rig::new();
     rig.begin_turn(500);
     ["a", "b", "c"].into_iter().for_each(|text| rig.cue(text));
-    rig.gate.edit("1", Payload::Text("edited".into())).unwrap();
-    rig.gate.reorder("3", 0).unwrap();
-    assert_eq!(rig.gate.cancel(Some("2"), "no"), 1);
+    rig.gate
+        .edit(CueId(1), Payload::Text("edited".into()))
+        .unwrap();
+    rig.gate.reorder(CueId(3), 0).unwrap();
+    assert_eq!(rig.gate.cancel(Some(CueId(2)), "no"), 1);
     rig.run(5000);
     assert_eq!(rig.agent.submitted, ["c", "edited"]);
 }

@@ -4,7 +4,7 @@ use super::rig::Rig;
 use crate::agent::{InputBox, Payload, StopKey};
 use crate::gate::{Cue, Presence, Typed};
 use crate::protocol::CueState::{Cancelled, Delivered, Failed, Unconfirmed};
-use crate::protocol::{Reason, Source, Status};
+use crate::protocol::{CueId, Reason, Source, Status};
 
 #[test]
 fn a_cue_is_one_paste_and_one_enter() {
@@ -292,7 +292,7 @@ fn send_now_submits_no_draft_that_its_paste_brings_to_light() {
 fn cancelling_a_step_cancels_its_command_and_no_other_cue() {
     let mut rig = Rig::new();
     let step = |id: &str| Cue {
-        id: id.into(),
+        id: CueId(100 + id.len() as u64),
         payload: Payload::Text(id.into()),
         source: Source::Key,
         command: None,

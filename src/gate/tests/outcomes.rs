@@ -3,15 +3,15 @@
 use super::rig::Rig;
 use crate::agent::{Payload, PromptFate, StopKey, Typed};
 use crate::gate::Cue;
-use crate::protocol::{CueState, Outcome, PauseReason, Source};
+use crate::protocol::{CueId, CueState, Outcome, PauseReason, Source};
 
 fn pause_reason(rig: &Rig) -> Option<PauseReason> {
     rig.gate.paused().map(|pause| pause.reason)
 }
 
 fn steps(texts: &[&str]) -> Vec<Cue> {
-    let cue = |(text, id): (&&str, u32)| Cue {
-        id: id.to_string(),
+    let cue = |(text, id): (&&str, u64)| Cue {
+        id: CueId(id),
         payload: Payload::Text((*text).into()),
         source: Source::Click,
         command: None,
@@ -79,7 +79,7 @@ fn the_persons_pause_holds_everything_and_outlasts_a_retry() {
     let mut rig = busy(&["/model"]);
     rig.gate.pause();
     rig.end_turn(Outcome::Error, PromptFate::Accepted);
-    rig.gate.retry("9".into()).unwrap();
+    rig.gate.retry(CueId(9)).unwrap();
     rig.run(5000);
     assert_eq!(rig.agent.submitted, ["first"]);
     assert_eq!(pause_reason(&rig), Some(PauseReason::Person));
@@ -89,8 +89,8 @@ fn the_persons_pause_holds_everything_and_outlasts_a_retry() {
 fn retry_sends_the_cue_once_more_before_the_others() {
     let mut rig = busy(&["second"]);
     rig.end_turn(Outcome::Limit, PromptFate::Accepted);
-    rig.gate.retry("9".into()).unwrap();
-    assert!(rig.gate.retry("10".into()).is_err());
+    rig.gate.retry(CueId(9)).unwrap();
+    assert!(rig.gate.retry(CueId(10)).is_err());
     rig.step();
     rig.run(5000);
     assert_eq!(rig.agent.submitted, ["first", "first", "second"]);
@@ -164,6 +164,6 @@ fn steps_fall_with_one_that_fails_or_is_cancelled() {
 
     let mut rig = busy(&[]);
     rig.gate.enqueue(steps(&["a", "b", "c"])).unwrap();
-    rig.gate.cancel(Some("101"), "");
+    rig.gate.cancel(Some(CueId(101)), "");
     assert!(!rig.gate.has_cues());
 }

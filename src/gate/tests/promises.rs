@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::rig::{Rig, edit};
 use crate::agent::{Edit, Line, StopKey, Typed};
-use crate::protocol::{CueState, Status};
+use crate::protocol::{CueId, CueState, Status};
 
 const SEEDS: u64 = 1000;
 const EDITS: [Edit; 5] = [Edit::Left, Edit::Right, Edit::Home, Edit::End, Edit::Delete];
@@ -184,11 +184,7 @@ impl Play {
         let mut ran = 0;
         for (id, text) in (1..).zip(&self.cues).filter(|(_, text)| *text != "/plan") {
             let runs = submitted.iter().filter(|prompt| *prompt == text).count();
-            let receipt = self
-                .rig
-                .receipts
-                .iter()
-                .rfind(|cue| cue.id == id.to_string());
+            let receipt = self.rig.receipts.iter().rfind(|cue| cue.id == CueId(id));
             let receipt = receipt.unwrap_or_else(|| panic!("seed {seed}: cue {id} has no receipt"));
             let allowed = match receipt.state {
                 CueState::Delivered => 1..=1,

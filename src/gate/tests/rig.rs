@@ -1,22 +1,21 @@
 //! An agent that reads, draws and reports in separate steps, as real ones do.
 
 use std::collections::VecDeque;
-use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::agent::{
     Draft, EndedTurn, InputBox, Observation, Payload, Profile, Profiles, PromptFate,
 };
 use crate::agent::{Edit, Line, Typed};
-use crate::gate::{Cue, Gate, Look, Out, Presence, Process};
-use crate::protocol::{CueInfo, CueState, Outcome, Reason, Source, Status};
+use crate::gate::{Cue, Gate, Out, Presence, Process, Snapshot};
+use crate::protocol::{CueId, CueInfo, CueState, Outcome, Reason, Source, Status};
 
 pub const TICK: u64 = 10;
 pub const TURN: u64 = 300;
 
 thread_local! {
-    static PROFILE: Rc<Profile> = Profiles::load(Path::new("/nonexistent")).named("claude").unwrap();
+    static PROFILE: Arc<Profile> = Profiles::new(Vec::new(), &crate::system::OffLoop::without_loop()).named("claude").unwrap();
 }
 
 const EDIT_KEYS: [(Edit, &str); 6] = [
@@ -65,14 +64,14 @@ pub struct Rig {
     pub notices: Vec<String>,
     /// When the latest cue got its Enter, if it has.
     pub cue_entered: Option<Instant>,
-    cues: u32,
+    cues: u64,
 }
 
 impl Rig {
     /// An agent that has waited at an empty box for a while.
     pub fn new() -> Self {
         let now = Instant::now();
-        let profile = PROFILE.with(Rc::clone);
+        let profile = PROFILE.with(Arc::clone);
         let seen = Observation {
             status: Status::Idle,
             input: InputBox::Empty,
@@ -104,7 +103,7 @@ impl Rig {
 
     pub fn of(profile: &str) -> Self {
         let mut rig = Self::new();
-        rig.seen.profile = Profiles::load(Path::new("/nonexistent"))
+        rig.seen.profile = Profiles::new(Vec::new(), &crate::system::OffLoop::without_loop())
             .named(profile)
             .ok();
         rig
@@ -114,7 +113,7 @@ impl Rig {
         self.cues += 1;
         self.gate
             .enqueue(vec![Cue {
-                id: self.cues.to_string(),
+                id: CueId(self.cues),
                 payload,
                 source: Source::Click,
                 command: None,
@@ -139,7 +138,7 @@ impl Rig {
         };
         if self.gate.person(
             &typed,
-            Look {
+            Snapshot {
                 agent: &self.seen,
                 process: self.process,
                 now: self.now,
@@ -162,7 +161,7 @@ impl Rig {
     }
 
     pub fn send_now(&mut self) -> bool {
-        let sent = self.gate.send_now(Look {
+        let sent = self.gate.send_now(Snapshot {
             agent: &self.seen,
             process: self.process,
             now: self.now,
@@ -187,24 +186,24 @@ impl Rig {
 
     pub fn step(&mut self) {
         self.process.unread = !self.agent.inbox.is_empty();
-        self.gate.step(Look {
+        let snapshot = Snapshot {
             agent: &self.seen,
             process: self.process,
             now: self.now,
+        };
+        self.gate.step(snapshot, &mut |bytes| {
+            self.written.push(String::from_utf8(bytes.into()).unwrap());
+            self.agent.inbox.push_back(bytes.into());
         });
         for out in self.gate.take_out() {
             match out {
-                Out::Write(bytes) => {
-                    self.written.push(String::from_utf8(bytes.clone()).unwrap());
-                    self.agent.inbox.push_back(bytes);
+                Out::Reserve(cue) => {
+                    self.gate.stored(cue);
+                    self.step();
                 }
-                Out::Cue(cue) if !matches!(cue.state, CueState::Queued | CueState::Sending) => {
-                    self.receipts.push(cue)
-                }
+                Out::Cue(cue) if cue.state.is_final() => self.receipts.push(cue),
                 Out::Notice(notice) => self.notices.push(notice),
-                Out::Enter(_) => self.cue_entered = Some(self.now),
-                Out::Cue(cue) if cue.state == CueState::Sending => self.cue_entered = None,
-                Out::Cue(_) | Out::Turn { .. } => {}
+                Out::Cue(_) | Out::Enter(_) | Out::Turn { .. } => {}
             }
         }
     }

@@ -7,6 +7,7 @@ mod keys;
 mod spell;
 mod splitter;
 
+pub use crate::key::Code;
 pub use encode::encode;
 pub use splitter::{MAX_PASTE, Splitter};
 
@@ -81,29 +82,6 @@ impl PartialEq for Key {
     fn eq(&self, other: &Self) -> bool {
         (self.code, self.mods, self.release) == (other.code, other.mods, other.release)
     }
-}
-
-/// Shift is folded into a character where the result is known: a capital is `Char('A')` alone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Code {
-    Char(char),
-    Enter,
-    Tab,
-    Backspace,
-    Esc,
-    Up,
-    Down,
-    Left,
-    Right,
-    Home,
-    End,
-    PageUp,
-    PageDown,
-    Insert,
-    Delete,
-    F(u8),
-    /// Any other key, such as a modifier pressed alone.
-    Other,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -79,10 +79,6 @@ impl Terminal {
         });
     }
 
-    pub fn take_turn(&mut self, bytes: &[u8]) {
-        self.feed_bounded(bytes);
-    }
-
     /// Whether output is left from an earlier call.
     pub fn is_behind(&self) -> bool {
         !(self.unscanned.is_empty() && self.released.is_empty())

@@ -1,11 +1,13 @@
 //! Scrolling, selecting, searching and copying a pane's text.
 
-use super::Turn;
+use super::splits;
 use crate::config::Chord;
 use crate::protocol::PaneId;
-use crate::term::{Key, Motion, Terminal, Unit, View};
+use crate::term::{Key, Motion, Search, Terminal, Unit, View};
 use crate::ui::Effect;
-use crate::ui::menus::Field;
+use crate::ui::components::Field;
+use crate::ui::context::Context;
+use crate::ui::keys::{HistoryKey, MenuKey};
 use crate::ui::text::count;
 
 /// The keyboard is on a pane's text, and not with its program.
@@ -15,148 +17,170 @@ pub struct Selecting {
     /// Keys go to the needle.
     pub is_typing: bool,
     pub missed: bool,
+    /// A long history is searched a share at a time, between frames.
+    pub search: Option<Search>,
     /// Where the search began, since each change of the needle searches from there.
     origin: View,
 }
 
-fn motion(name: &str) -> Option<Motion> {
+fn motion(name: HistoryKey) -> Option<Motion> {
     Some(match name {
-        "left" => Motion::Left,
-        "right" => Motion::Right,
-        "up" => Motion::Up,
-        "down" => Motion::Down,
-        "word_left" => Motion::WordLeft,
-        "word_right" => Motion::WordRight,
-        "line_start" => Motion::LineStart,
-        "line_end" => Motion::LineEnd,
-        "page_up" => Motion::PageUp,
-        "page_down" => Motion::PageDown,
-        "top" => Motion::Top,
-        "bottom" => Motion::Bottom,
+        HistoryKey::Left => Motion::Left,
+        HistoryKey::Right => Motion::Right,
+        HistoryKey::Up => Motion::Up,
+        HistoryKey::Down => Motion::Down,
+        HistoryKey::WordLeft => Motion::WordLeft,
+        HistoryKey::WordRight => Motion::WordRight,
+        HistoryKey::LineStart => Motion::LineStart,
+        HistoryKey::LineEnd => Motion::LineEnd,
+        HistoryKey::PageUp => Motion::PageUp,
+        HistoryKey::PageDown => Motion::PageDown,
+        HistoryKey::Top => Motion::Top,
+        HistoryKey::Bottom => Motion::Bottom,
         _ => return None,
     })
 }
 
-impl Turn<'_, '_> {
-    pub(super) fn with_view<T>(
-        &mut self,
-        pane: PaneId,
-        change: impl FnOnce(&mut View, &Terminal) -> T,
-    ) -> Option<T> {
-        self.ui.stale = true;
-        let terminal = (self.world.terminal)(pane)?;
-        Some(change(self.ui.views.entry(pane).or_default(), terminal))
-    }
+pub(super) fn with_view<T>(
+    cx: &mut Context,
+    pane: PaneId,
+    change: impl FnOnce(&mut View, &Terminal) -> T,
+) -> Option<T> {
+    cx.ui.stale = true;
+    let terminal = (cx.model.terminal)(pane)?;
+    Some(change(cx.ui.views.entry(pane).or_default(), terminal))
+}
 
-    pub(super) fn scroll_pages(&mut self, pane: PaneId, pages_up: i32) {
-        let has_history = self.with_view(pane, |view, terminal| {
-            view.scroll(
-                terminal,
-                pages_up * (i32::from(terminal.size().rows) - 1).max(1),
-            );
-            !terminal.modes().alternate_screen
-        });
-        if has_history == Some(false) {
-            self.tell("This program keeps its own history. Scroll with the wheel or its own keys");
-        }
-    }
-
-    pub(super) fn begin_selecting(&mut self, pane: PaneId, searching: bool) {
-        let full_screen = self.with_view(pane, |_, terminal| terminal.modes().alternate_screen);
-        if searching && full_screen == Some(true) {
-            self.tell("This program keeps its own history, so only its screen is searched");
-        }
-        self.show(pane, None);
-        let is_new = self.ui.selecting.is_none();
-        let origin = self.with_view(pane, |view, terminal| {
-            if is_new {
-                view.begin_caret(terminal);
-            }
-            view.clone()
-        });
-        let needle = Field::new("", false);
-        self.ui.selecting = origin.map(|origin| Selecting {
+pub(super) fn scroll_pages(cx: &mut Context, pane: PaneId, pages_up: i32) {
+    let has_history = with_view(cx, pane, |view, terminal| {
+        view.scroll(
+            terminal,
+            pages_up * (i32::from(terminal.size().rows) - 1).max(1),
+        );
+        !terminal.modes().alternate_screen
+    });
+    if has_history == Some(false) {
+        cx.tell_about(
             pane,
-            needle,
-            is_typing: searching,
-            missed: false,
-            origin,
-        });
+            "This program keeps its own history. Scroll with the wheel or its own keys",
+        );
     }
+}
 
-    pub(super) fn selecting_key(&mut self, chord: Chord, key: &Key) {
-        let config = self.world.config;
-        let Some(selecting) = self
-            .ui
-            .selecting
-            .as_mut()
-            .filter(|selecting| selecting.is_typing)
-        else {
-            return self.history_key(config.history_keys.name_of(chord).unwrap_or_default());
-        };
-        match config.menu_keys.name_of(chord) {
-            Some("accept") => selecting.is_typing = false,
-            Some("close") => self.history_key("leave"),
-            Some("up") => self.history_key("older_match"),
-            Some("down") => self.history_key("newer_match"),
-            _ => self.change_needle(|needle| needle.key(key)),
+pub(super) fn begin_selecting(cx: &mut Context, pane: PaneId, searching: bool) {
+    let full_screen = with_view(cx, pane, |_, terminal| terminal.modes().alternate_screen);
+    if searching && full_screen == Some(true) {
+        cx.tell_about(
+            pane,
+            "This program keeps its own history, so only its screen is searched",
+        );
+    }
+    splits::show(cx, pane, None);
+    let is_new = cx.ui.selecting.is_none();
+    let origin = with_view(cx, pane, |view, terminal| {
+        if is_new {
+            view.begin_caret(terminal);
         }
-    }
+        view.clone()
+    });
+    let needle = Field::new("", false);
+    cx.ui.selecting = origin.map(|origin| Selecting {
+        pane,
+        needle,
+        is_typing: searching,
+        missed: false,
+        search: None,
+        origin,
+    });
+}
 
-    pub(super) fn change_needle(&mut self, change: impl FnOnce(&mut Field)) {
-        if let Some(selecting) = &mut self.ui.selecting {
-            change(&mut selecting.needle);
-            self.ui
-                .views
-                .insert(selecting.pane, selecting.origin.clone());
-            self.history_key("older_match");
+pub(super) fn selecting_key(cx: &mut Context, chord: Chord, key: &Key) {
+    let config = cx.model.config;
+    let Some(selecting) = cx
+        .ui
+        .selecting
+        .as_mut()
+        .filter(|selecting| selecting.is_typing)
+    else {
+        if let Some(name) = HistoryKey::of(chord, config) {
+            history_key(cx, name);
         }
+        return;
+    };
+    match MenuKey::of(chord, config) {
+        Some(MenuKey::Accept) => selecting.is_typing = false,
+        Some(MenuKey::Close) => history_key(cx, HistoryKey::Leave),
+        Some(MenuKey::Up) => history_key(cx, HistoryKey::OlderMatch),
+        Some(MenuKey::Down) => history_key(cx, HistoryKey::NewerMatch),
+        _ => change_needle(cx, |needle| needle.key(key)),
     }
+}
 
-    pub(super) fn history_key(&mut self, name: &str) {
-        self.ui.stale = true;
-        let Some(selecting) = &mut self.ui.selecting else {
+pub(super) fn change_needle(cx: &mut Context, change: impl FnOnce(&mut Field)) {
+    if let Some(selecting) = &mut cx.ui.selecting {
+        change(&mut selecting.needle);
+        cx.ui.views.insert(selecting.pane, selecting.origin.clone());
+        history_key(cx, HistoryKey::OlderMatch);
+    }
+}
+
+impl Selecting {
+    pub fn go_on_searching(&mut self, view: &mut View, terminal: &Terminal) {
+        const SHARES: usize = 3;
+        let Some(search) = &mut self.search else {
             return;
         };
-        let (pane, needle) = (selecting.pane, selecting.needle.text());
-        let Some(terminal) = (self.world.terminal)(pane) else {
-            return;
-        };
-        let view = self.ui.views.entry(pane).or_default();
-        match name {
-            "select" => view.toggle_mark(terminal, Unit::Cell),
-            "select_lines" => view.toggle_mark(terminal, Unit::Line),
-            "search" => self.begin_selecting(pane, true),
-            "older_match" | "newer_match" => {
-                selecting.missed =
-                    !needle.is_empty() && !view.search(terminal, &needle, name == "older_match");
-            }
-            "copy" if !self.copy(pane) => self.tell("Nothing is selected"),
-            "copy" | "leave" => {
-                self.ui.selecting = None;
-                self.ui.views.remove(&pane);
-            }
-            other => {
-                if let Some((motion, view)) = motion(other).zip(self.ui.views.get_mut(&pane)) {
-                    view.move_caret(terminal, motion);
-                }
+        if let Some(found) = (0..SHARES).find_map(|_| search.step(view, terminal)) {
+            self.missed = !found;
+            self.search = None;
+        }
+    }
+}
+
+pub(super) fn history_key(cx: &mut Context, name: HistoryKey) {
+    cx.ui.stale = true;
+    let Some(selecting) = &mut cx.ui.selecting else {
+        return;
+    };
+    let (pane, needle) = (selecting.pane, selecting.needle.text());
+    let Some(terminal) = (cx.model.terminal)(pane) else {
+        return;
+    };
+    let view = cx.ui.views.entry(pane).or_default();
+    match name {
+        HistoryKey::Select => view.toggle_mark(terminal, Unit::Cell),
+        HistoryKey::SelectLines => view.toggle_mark(terminal, Unit::Line),
+        HistoryKey::Search => begin_selecting(cx, pane, true),
+        HistoryKey::OlderMatch | HistoryKey::NewerMatch => {
+            let backwards = name == HistoryKey::OlderMatch;
+            selecting.missed = false;
+            selecting.search =
+                (!needle.is_empty()).then(|| view.begin_search(terminal, &needle, backwards));
+            selecting.go_on_searching(view, terminal);
+        }
+        HistoryKey::Copy if !copy(cx, pane) => cx.tell_about(pane, "Nothing is selected"),
+        HistoryKey::Copy | HistoryKey::Leave => {
+            cx.ui.selecting = None;
+            cx.ui.views.remove(&pane);
+        }
+        other => {
+            if let Some((motion, view)) = motion(other).zip(cx.ui.views.get_mut(&pane)) {
+                view.move_caret(terminal, motion);
             }
         }
     }
+}
 
-    /// Returns whether anything was selected.
-    pub(super) fn copy(&mut self, pane: PaneId) -> bool {
-        let text = self
-            .with_view(pane, |view, terminal| view.selected_text(terminal))
-            .flatten();
-        let Some(text) = text.filter(|text| !text.trim().is_empty()) else {
-            return false;
-        };
-        self.tell(format!(
-            "Copied {}",
-            count(text.chars().count(), "character")
-        ));
-        self.effects.push(Effect::Copy(text));
-        true
-    }
+/// Returns whether anything was selected.
+pub(super) fn copy(cx: &mut Context, pane: PaneId) -> bool {
+    let text = with_view(cx, pane, |view, terminal| view.selected_text(terminal)).flatten();
+    let Some(text) = text.filter(|text| !text.trim().is_empty()) else {
+        return false;
+    };
+    cx.tell_about(
+        pane,
+        format!("Copied {}", count(text.chars().count(), "character")),
+    );
+    cx.effects.push(Effect::Copy(text));
+    true
 }

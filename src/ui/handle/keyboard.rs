@@ -1,11 +1,12 @@
 //! Decides whom a key is for: the leader's table, a menu, the history, or the pane.
 
-use super::Turn;
-use crate::config::{Chord, KeyName};
-use crate::protocol::PaneId;
+use super::{carry_out, components, history};
+use crate::config::Chord;
+use crate::protocol::{PaneCommand, PaneId};
 use crate::term::{Code, Input, Key};
-use crate::ui::intent::Intent;
-use crate::ui::menus::Menu;
+use crate::ui::command::UiCommand;
+use crate::ui::context::Context;
+use crate::ui::keys::MenuKey;
 use crate::ui::views::welcome_choices;
 use crate::ui::{Action, Effect};
 
@@ -22,23 +23,9 @@ pub struct Keyboard {
 
 fn chord(key: &Key) -> Option<Chord> {
     let name = match key.code {
-        Code::Char(c) => KeyName::Char(key.text().unwrap_or(c)),
-        Code::Enter => KeyName::Enter,
-        Code::Tab => KeyName::Tab,
-        Code::Backspace => KeyName::Backspace,
-        Code::Esc => KeyName::Esc,
-        Code::Up => KeyName::Up,
-        Code::Down => KeyName::Down,
-        Code::Left => KeyName::Left,
-        Code::Right => KeyName::Right,
-        Code::Home => KeyName::Home,
-        Code::End => KeyName::End,
-        Code::PageUp => KeyName::PageUp,
-        Code::PageDown => KeyName::PageDown,
-        Code::Insert => KeyName::Insert,
-        Code::Delete => KeyName::Delete,
-        Code::F(number) => KeyName::F(number),
+        Code::Char(c) => Code::Char(key.text().unwrap_or(c)),
         Code::Other => return None,
+        other => other,
     };
     (!key.mods.meta).then(|| Chord::new(name, key.mods.ctrl, key.mods.alt, key.mods.shift))
 }
@@ -51,164 +38,159 @@ fn physical(code: Code) -> Code {
     }
 }
 
-impl Turn<'_, '_> {
-    pub(super) fn key(&mut self, key: Key) {
-        let code = physical(key.code);
-        let is_ours = match chord(&key) {
-            Some(chord) => self.take_key(chord, &key),
-            None => self.ui.keyboard.after_leader || self.has_keyboard(),
-        };
-        let pane = self.ui.focused().filter(|_| !is_ours);
-        let down = &mut self.ui.keyboard.down;
-        down.retain(|other| other.0 != code);
-        down.truncate(MOST_KEYS_DOWN);
-        down.insert(0, (code, pane));
-        match pane {
-            // A modifier on its own is no typing, and must not end a look at the history.
-            Some(pane) if code == Code::Other => {
-                self.effects.push(Effect::Input(pane, Input::Key(key)))
-            }
-            Some(pane) => self.type_into(pane, Input::Key(key)),
-            None => self.ui.stale = true,
+pub(super) fn key(cx: &mut Context, key: Key) {
+    let code = physical(key.code);
+    let is_ours = match chord(&key) {
+        Some(chord) => take_key(cx, chord, &key),
+        None => cx.ui.keyboard.after_leader || has_keyboard(cx),
+    };
+    let pane = cx.ui.focused().filter(|_| !is_ours);
+    let down = &mut cx.ui.keyboard.down;
+    down.retain(|other| other.0 != code);
+    down.truncate(MOST_KEYS_DOWN);
+    down.insert(0, (code, pane));
+    match pane {
+        // A modifier on its own is no typing, and must not scroll back to the bottom.
+        Some(pane) if code == Code::Other => cx.effects.push(Effect::Input(pane, Input::Key(key))),
+        Some(pane) => type_into(cx, pane, Input::Key(key)),
+        None => cx.ui.stale = true,
+    }
+}
+
+pub(super) fn release(cx: &mut Context, key: Key) {
+    let pressed = cx
+        .ui
+        .keyboard
+        .down
+        .iter()
+        .find(|down| down.0 == physical(key.code));
+    let pane = pressed.map_or(cx.ui.focused().filter(|_| !has_keyboard(cx)), |down| down.1);
+    cx.effects.extend(
+        cx.model
+            .pane(pane)
+            .map(|pane| Effect::Input(pane.id, Input::Key(key))),
+    );
+}
+
+pub(super) fn paste(cx: &mut Context, text: String) {
+    cx.ui.stale |= std::mem::take(&mut cx.ui.keyboard.after_leader);
+    if !cx.ui.components.is_empty() {
+        components::deliver(cx, |component, cx| component.paste(&text, cx));
+    } else if cx
+        .ui
+        .selecting
+        .as_ref()
+        .is_some_and(|selecting| selecting.is_typing)
+    {
+        history::change_needle(cx, |needle| _ = needle.insert(&text));
+    } else if let Some(pane) = cx.ui.focused() {
+        cx.ui.selecting = None;
+        type_into(cx, pane, Input::Paste(text));
+    }
+}
+
+/// Whether the person has opened something that takes keys.
+fn has_keyboard(cx: &Context) -> bool {
+    !cx.ui.components.is_empty() || cx.ui.selecting.is_some()
+}
+
+fn type_into(cx: &mut Context, pane: PaneId, input: Input) {
+    cx.ui.stale |= cx.ui.views.remove(&pane).is_some() | cx.ui.notices.context.take().is_some();
+    cx.effects.push(Effect::Input(pane, input));
+}
+
+/// Returns whether the key was for cuebar.
+fn take_key(cx: &mut Context, chord: Chord, key: &Key) -> bool {
+    let config = cx.model.config;
+    cx.ui.stale |= cx.ui.pointer.rest();
+    let resizing = std::mem::take(&mut cx.ui.keyboard.resizing);
+    if std::mem::take(&mut cx.ui.keyboard.after_leader) {
+        cx.ui.stale = true;
+        if chord == config.leader {
+            return has_keyboard(cx);
         }
-    }
-
-    pub(super) fn release(&mut self, key: Key) {
-        let pressed = self
-            .ui
-            .keyboard
-            .down
-            .iter()
-            .find(|down| down.0 == physical(key.code));
-        let pane = pressed.map_or(self.ui.focused().filter(|_| !self.has_keyboard()), |down| {
-            down.1
-        });
-        self.effects.extend(
-            self.world
-                .pane(pane)
-                .map(|pane| Effect::Input(pane.id, Input::Key(key))),
-        );
-    }
-
-    pub(super) fn paste(&mut self, text: String) {
-        self.ui.stale |= std::mem::take(&mut self.ui.keyboard.after_leader);
-        if !self.ui.menus.is_empty() {
-            self.in_menu(|menu, _| menu.paste(&text));
-        } else if self
-            .ui
-            .selecting
-            .as_ref()
-            .is_some_and(|selecting| selecting.is_typing)
-        {
-            self.change_needle(|needle| _ = needle.insert(&text));
-        } else if let Some(pane) = self.ui.focused() {
-            self.ui.selecting = None;
-            self.type_into(pane, Input::Paste(text));
+        after_leader(cx, chord);
+    } else if chord == config.leader {
+        cx.ui.keyboard.after_leader = true;
+        // The next key may belong to a command in the project's file.
+        if let Some(pane) = cx.ui.focused() {
+            cx.send_to(pane, PaneCommand::Rescan { commands: false });
         }
+    } else if !cx.ui.components.is_empty() {
+        components::menu_key(cx, MenuKey::of(chord, config), Some(key));
+    } else if cx.ui.selecting.is_some() {
+        history::selecting_key(cx, chord, key);
+    } else if cx.model.panes.is_empty() {
+        welcome_key(cx, MenuKey::of(chord, config));
+    } else if chord.key == Code::Esc && cx.ui.notices.context.is_some() {
+        // Passed on, it would interrupt the agent.
+        cx.ui.notices.context = None;
+    } else {
+        return key.text().is_none() && repeat(cx, chord, resizing);
     }
+    true
+}
 
-    /// Whether the person has opened something that takes keys.
-    fn has_keyboard(&self) -> bool {
-        !self.ui.menus.is_empty() || self.ui.selecting.is_some()
+fn repeat(cx: &mut Context, chord: Chord, resizing: bool) -> bool {
+    let scrolled = cx
+        .ui
+        .focused()
+        .is_some_and(|pane| cx.ui.scrolled(pane, cx.model) > 0);
+    let repeats = |action: &Action| match action {
+        Action::ScrollUp | Action::ScrollDown => scrolled,
+        other => resizing && other.moves_a_border(),
+    };
+    let action = Action::of(chord, cx.model.config).filter(repeats);
+    if action.is_some() {
+        after_leader(cx, chord);
     }
+    action.is_some()
+}
 
-    fn type_into(&mut self, pane: PaneId, input: Input) {
-        self.ui.stale |=
-            self.ui.views.remove(&pane).is_some() | self.ui.notices.context.take().is_some();
-        self.effects.push(Effect::Input(pane, input));
-    }
-
-    /// Returns whether the key was for cuebar.
-    fn take_key(&mut self, chord: Chord, key: &Key) -> bool {
-        let config = self.world.config;
-        self.ui.stale |= self.ui.pointer.rest();
-        let resizing = std::mem::take(&mut self.ui.keyboard.resizing);
-        if std::mem::take(&mut self.ui.keyboard.after_leader) {
-            self.ui.stale = true;
-            if chord == config.leader {
-                return self.has_keyboard();
+fn after_leader(cx: &mut Context, chord: Chord) {
+    let config = cx.model.config;
+    let open = cx.ui.components.last();
+    let pane = open.and_then(|open| open.pane()).or(cx.ui.focused());
+    let toggled_by = open.and_then(|open| open.toggled_by());
+    let custom = cx.model.pane(pane).and_then(|pane| {
+        let (_, cueable) = pane
+            .custom_commands(config)
+            .find(|(command, _)| command.key == Some(chord))?;
+        Some(UiCommand::Run(vec![pane.id], cueable))
+    });
+    let ui_command = match (Action::of(chord, config), custom) {
+        (Some(action @ Action::GoToPane), _) => {
+            let number = config
+                .keys
+                .keys(action.name())
+                .iter()
+                .position(|key| *key == chord)
+                .unwrap_or(0);
+            match cx.model.listed().get(number) {
+                Some(pane) => UiCommand::Show(pane.id),
+                None => return cx.tell(format!("There is no pane {}", number + 1)),
             }
-            self.after_leader(chord);
-        } else if chord == config.leader {
-            self.ui.keyboard.after_leader = true;
-        } else if !self.ui.menus.is_empty() {
-            self.in_menu(|menu, world| menu.key(config.menu_keys.name_of(chord), Some(key), world));
-        } else if self.ui.selecting.is_some() {
-            self.selecting_key(chord, key);
-        } else if self.world.panes.is_empty() {
-            self.welcome_key(config.menu_keys.name_of(chord));
-        } else if chord.key == KeyName::Esc && self.ui.notices.context.is_some() {
-            // Passed on, it would interrupt the agent.
-            self.ui.notices.context = None;
-        } else {
-            return key.text().is_none() && self.repeat(chord, resizing);
         }
-        true
-    }
-
-    fn repeat(&mut self, chord: Chord, resizing: bool) -> bool {
-        let scrolled = self
-            .ui
-            .focused()
-            .is_some_and(|pane| self.ui.scrolled(pane, self.world) > 0);
-        let repeats = |action: &Action| match action {
-            Action::ScrollUp | Action::ScrollDown => scrolled,
-            other => resizing && other.moves_a_border(),
-        };
-        let action = Action::of(chord, self.world.config).filter(repeats);
-        action.inspect(|_| self.after_leader(chord)).is_some()
-    }
-
-    fn after_leader(&mut self, chord: Chord) {
-        let config = self.world.config;
-        let pane = match self.ui.menus.last() {
-            Some(Menu::Overview(overview)) => overview.chosen,
-            _ => self.ui.focused(),
-        };
-        let custom = self.world.pane(pane).and_then(|pane| {
-            let (_, job) = pane
-                .custom_commands(config)
-                .find(|(command, _)| command.key == Some(chord))?;
-            Some(Intent::Run(vec![pane.id], job))
-        });
-        let intent = match (Action::of(chord, config), custom) {
-            (Some(action @ Action::GoToPane), _) => {
-                let number = config
-                    .keys
-                    .keys(action.name())
-                    .iter()
-                    .position(|key| *key == chord)
-                    .unwrap_or(0);
-                match self.world.listed().get(number) {
-                    Some(pane) => Intent::Show(pane.id),
-                    None => return self.tell(format!("There is no pane {}", number + 1)),
-                }
-            }
-            (Some(Action::Overview), _)
-                if matches!(self.ui.menus.last(), Some(Menu::Overview(_))) =>
-            {
-                Intent::Nothing
-            }
-            (Some(action), _) => {
-                self.ui.keyboard.resizing = action.moves_a_border();
-                Intent::Act(action, pane)
-            }
-            (None, Some(intent)) => intent,
-            (None, None) if chord.key == KeyName::Esc => return,
-            (None, None) => return self.tell(format!("{} {chord} does nothing", config.leader)),
-        };
-        self.ui.menus.clear();
-        self.carry_out(intent);
-    }
-
-    fn welcome_key(&mut self, name: Option<&str>) {
-        let mut choices = welcome_choices(self.world);
-        let (row, total) = (self.ui.welcome_row.min(choices.len() - 1), choices.len());
-        match name {
-            Some("up" | "previous") => self.ui.welcome_row = (row + total - 1) % total,
-            Some("down" | "next") => self.ui.welcome_row = (row + 1) % total,
-            Some("accept") => self.carry_out(choices.swap_remove(row).intent),
-            _ => {}
+        (Some(action), _) if toggled_by == Some(action) => UiCommand::Nothing,
+        (Some(action), _) => {
+            cx.ui.keyboard.resizing = action.moves_a_border();
+            UiCommand::Act(action, pane)
         }
+        (None, Some(ui_command)) => ui_command,
+        (None, None) if chord.key == Code::Esc => return,
+        (None, None) => return cx.tell(format!("{} {chord} does nothing", config.leader)),
+    };
+    cx.ui.components.clear();
+    carry_out(cx, ui_command);
+}
+
+fn welcome_key(cx: &mut Context, name: Option<MenuKey>) {
+    let mut choices = welcome_choices(cx.ui, cx.model);
+    let (row, total) = (cx.ui.welcome_row.min(choices.len() - 1), choices.len());
+    match name {
+        Some(MenuKey::Up | MenuKey::Previous) => cx.ui.welcome_row = (row + total - 1) % total,
+        Some(MenuKey::Down | MenuKey::Next) => cx.ui.welcome_row = (row + 1) % total,
+        Some(MenuKey::Accept) => carry_out(cx, choices.swap_remove(row).ui_command),
+        _ => {}
     }
 }

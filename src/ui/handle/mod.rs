@@ -1,136 +1,106 @@
-//! Turns one input into changes of the interface and effects for the server.
+//! Reads input and answers, and makes of them changes to the interface and effects for the server.
 
 mod actions;
+mod answers;
+mod components;
 mod cues;
 mod history;
 mod keyboard;
-mod menus;
 mod pointer;
 mod splits;
-mod submit;
 
-use ratatui::layout::Position;
+pub use answers::answer;
+pub use components::update as update_component;
 
 pub use history::Selecting;
 pub use keyboard::Keyboard;
 pub use pointer::Pointer;
 
-use super::intent::Intent;
-use super::menus::{Form, Kind};
+use super::command::UiCommand;
+use super::components::{Form, ListKind};
+use super::context::Context;
 use super::notices::Notice;
-use super::{Effect, Prefs, Ui, World};
-use crate::protocol::Source;
+use crate::protocol::{Command, PaneCommand};
 use crate::term::Input;
 
-pub struct Turn<'a, 'w> {
-    ui: &'a mut Ui,
-    world: &'a World<'w>,
-    prefs: &'a mut Prefs,
-    effects: Vec<Effect>,
-    /// What a cue made in this turn is put down to.
-    source: Source,
-    /// Where a list that this turn opens belongs.
-    anchor: Option<Position>,
+pub fn input(cx: &mut Context, input: Input) {
+    match input {
+        Input::Key(key) if key.release => keyboard::release(cx, key),
+        Input::Key(key) => keyboard::key(cx, key),
+        Input::Paste(text) => keyboard::paste(cx, text),
+        Input::Mouse(mouse) => pointer::mouse(cx, mouse),
+        Input::PasteTooLong => {
+            cx.warn(format!(
+                "The paste was dropped: it is over {} MiB",
+                crate::term::MAX_PASTE >> 20
+            ));
+        }
+        Input::Focus(_) | Input::Reply(_) => {}
+    }
 }
 
-impl<'a, 'w> Turn<'a, 'w> {
-    pub fn new(ui: &'a mut Ui, world: &'a World<'w>, prefs: &'a mut Prefs) -> Self {
-        Self {
-            ui,
-            world,
-            prefs,
-            effects: Vec::new(),
-            source: Source::Key,
-            anchor: None,
+fn carry_out(cx: &mut Context, ui_command: UiCommand) {
+    cx.ui.stale = true;
+    match ui_command {
+        // The list of earlier panes keeps its own ticks.
+        UiCommand::Nothing | UiCommand::Tick(_) => {}
+        UiCommand::Act(action, pane) => actions::act(cx, action, pane.or(cx.ui.focused())),
+        UiCommand::Send(Command::Open(_)) if cx.ui.requests.is_opening() => {}
+        UiCommand::Send(Command::Restore(_)) if cx.ui.requests.is_restoring() => {}
+        UiCommand::Send(command) => _ = cx.send(command),
+        UiCommand::Run(panes, cueable) => cues::run(cx, panes, cueable),
+        UiCommand::Show(pane) => splits::show(cx, pane, None),
+        UiCommand::Split(axis, Some(pane)) => splits::show(cx, pane, Some(axis)),
+        UiCommand::Split(axis, None) => actions::new_agent(cx, Some(axis)),
+        UiCommand::Compose(panes) => cues::compose(cx, panes),
+        UiCommand::Rewrite {
+            panes,
+            text,
+            saved_as,
+        } => {
+            cues::edit(cx, &text, |model| {
+                Form::compose(panes, &text, false, saved_as, model)
+            });
         }
-    }
-
-    pub fn handle(mut self, input: Input) -> Vec<Effect> {
-        match input {
-            Input::Key(key) if key.release => self.release(key),
-            Input::Key(key) => self.key(key),
-            Input::Paste(text) => self.paste(text),
-            Input::Mouse(mouse) => self.mouse(mouse),
-            Input::PasteTooLong => {
-                self.warn(format!(
-                    "The paste was dropped: it is over {} MiB",
-                    crate::term::MAX_PASTE >> 20
-                ));
+        UiCommand::EditCue { pane, cue } => cues::edit_cue(cx, pane, cue),
+        UiCommand::Confirm {
+            title,
+            body,
+            verb,
+            then,
+        } => components::open_form(cx, Form::confirm(title, body, verb, *then)),
+        UiCommand::DeletePrompt(name) => _ = cx.prefs.prompts.remove(&name),
+        UiCommand::TogglePin(key) => cx.prefs.toggle_pin(key),
+        UiCommand::MarkAll => cx
+            .ui
+            .marked
+            .extend(cx.model.panes.iter().map(|pane| pane.id)),
+        UiCommand::BroadcastTo => {
+            for pane in cx.ui.marked.clone() {
+                cx.send_to(pane, PaneCommand::Rescan { commands: true });
             }
-            Input::Focus(_) | Input::Reply(_) => {}
+            components::open_list(cx, ListKind::Broadcast, None);
         }
-        self.effects
+        UiCommand::ChooseTheme(name) => cx.prefs.choose_theme(name, cx.model.config),
+        UiCommand::MenuKey(name) => components::menu_key(cx, Some(name), None),
+        UiCommand::HistoryKey(name) => history::history_key(cx, name),
+        UiCommand::ToBottom(pane) => _ = cx.ui.views.remove(&pane),
+        UiCommand::Dismiss(Notice::Message(text)) => cx
+            .ui
+            .notices
+            .messages
+            .retain(|message| message.text != text),
+        UiCommand::Dismiss(Notice::Context) => cx.ui.notices.context = None,
+        UiCommand::Dismiss(Notice::Problems) => _ = read_problems(cx),
     }
+}
 
-    fn tell(&mut self, text: impl Into<String>) {
-        self.ui.notices.tell(text, self.world.now);
-        self.ui.stale = true;
-    }
-
-    fn warn(&mut self, text: impl Into<String>) {
-        self.ui.notices.warn(text, self.world.now);
-        self.ui.stale = true;
-    }
-
-    fn carry_out(&mut self, intent: Intent) {
-        self.ui.stale = true;
-        match intent {
-            Intent::Nothing => {}
-            Intent::Act(action, pane) => self.act(action, pane.or(self.ui.focused())),
-            Intent::Send(effect) => self.effects.push(effect),
-            Intent::Run(panes, job) => self.run(panes, job),
-            Intent::Show(pane) => self.show(pane, None),
-            Intent::Split(axis, Some(pane)) => self.show(pane, Some(axis)),
-            Intent::Split(axis, None) => self.new_agent(Some(axis)),
-            Intent::Compose(panes) => self.compose(panes),
-            Intent::Rewrite {
-                panes,
-                text,
-                saved_as,
-            } => {
-                self.edit(&text, |world| {
-                    Form::compose(panes, &text, false, saved_as, world)
-                });
-            }
-            Intent::EditCue { pane, cue } => self.edit_cue(pane, cue),
-            Intent::Confirm {
-                title,
-                body,
-                verb,
-                then,
-            } => self.open_form(Form::confirm(title, body, verb, *then)),
-            Intent::DeletePrompt(name) => _ = self.prefs.prompts.remove(&name),
-            Intent::TogglePin(key) => self.prefs.toggle_pin(key),
-            Intent::MarkAll => self
-                .ui
-                .marked
-                .extend(self.world.panes.iter().map(|pane| pane.id)),
-            Intent::BroadcastTo => {
-                self.effects
-                    .extend(self.ui.marked.iter().map(|pane| Effect::Scan(*pane)));
-                self.open_list(Kind::Broadcast, None);
-            }
-            Intent::ChooseTheme(name) => self.prefs.choose_theme(name, self.world.config),
-            Intent::MenuKey(name) => self.in_menu(|menu, world| menu.key(Some(name), None, world)),
-            Intent::HistoryKey(name) => self.history_key(name),
-            Intent::ToBottom(pane) => _ = self.ui.views.remove(&pane),
-            Intent::Dismiss(Notice::Message(text)) => self
-                .ui
-                .notices
-                .messages
-                .retain(|message| message.text != text),
-            Intent::Dismiss(Notice::Context) => self.ui.notices.context = None,
-            Intent::Dismiss(Notice::Problems) => _ = self.read_problems(),
-        }
-    }
-
-    /// The problems, which from now on show only as a count.
-    fn read_problems(&mut self) -> Vec<String> {
-        let problems = self.world.problems_for(self.world.pane(self.ui.focused()));
-        let problems: Vec<_> = problems.cloned().collect();
-        let read = &mut self.ui.notices.read_problems;
-        read.retain(|problem| !problems.contains(problem));
-        read.extend(problems.iter().cloned());
-        problems
-    }
+/// The problems, which from now on show only as a count.
+fn read_problems(cx: &mut Context) -> Vec<String> {
+    let problems = cx.model.problems_for(cx.model.pane(cx.ui.focused()));
+    let problems: Vec<_> = problems.cloned().collect();
+    let read = &mut cx.ui.notices.read_problems;
+    read.retain(|problem| !problems.contains(problem));
+    read.extend(problems.iter().cloned());
+    problems
 }

@@ -5,24 +5,21 @@ use ratatui::layout::Rect;
 use super::buttons;
 use super::cue_line::CueLine;
 use crate::config::Role;
+use crate::core::PaneState;
 use crate::protocol::Status;
-use crate::ui::intent::{Intent, Target};
+use crate::ui::command::{Target, UiCommand};
+use crate::ui::keys::HistoryKey;
+use crate::ui::notices::Overflow;
 use crate::ui::paint::{Painter, take, take_last};
-use crate::ui::regions::{padded, row};
+use crate::ui::regions::{bar_and_viewport, padded, row};
+use crate::ui::styles::Styles;
 use crate::ui::text::{count, fit, width};
-use crate::ui::{Action, PaneView, Ui, World};
+use crate::ui::{Action, Model, Ui};
 
 /// The fewest columns in which a line about a cue says anything.
 const LEGIBLE: u16 = 14;
 
-pub fn draw(
-    p: &mut Painter,
-    area: Rect,
-    pane: &PaneView,
-    is_split: bool,
-    ui: &mut Ui,
-    world: &World,
-) {
+pub fn draw(p: &mut Painter, area: Rect, pane: &PaneState, is_split: bool, ui: &Ui, model: &Model) {
     p.clear(area);
     let leads = is_split && ui.focused() == Some(pane.id);
     let (symbol, role) = if leads {
@@ -30,36 +27,61 @@ pub fn draw(
     } else {
         ("─", Role::Border)
     };
-    p.fill(row(area, 2), symbol, p.look.ink(role));
-    let mut rule = padded(row(area, 2), 1);
-    let beside = draw_identity(p, row(area, 0), pane, leads, ui);
-    buttons::draw(p, row(area, 1), pane, world);
-    if draw_history(p, rule, pane, ui, world) {
-        rule = Rect::ZERO;
-    }
-
-    let lines = CueLine::all(p, pane, ui.notices.warning(pane.id), world);
-    let Some(first) = lines.first() else { return };
-    let places = if first.width() <= beside.width || rule.is_empty() {
-        [beside, rule]
-    } else {
-        [rule, beside]
-    };
-    for (index, line) in lines.into_iter().enumerate() {
-        let place = places.get(index).copied().unwrap_or_default();
-        if let Some(time) = line.failed_at.filter(|_| line.width() > place.width) {
-            ui.notices.warn_once(pane.id, time, line.text(), world.now);
-        }
-        if index == 0 || place.width >= LEGIBLE {
+    p.fill(row(area, 2), symbol, p.styles.ink(role));
+    buttons::draw(p, row(area, 1), pane, model);
+    for (line, place) in draw_around_cues(p, area, pane, leads, ui, model) {
+        if !place.is_empty() {
             line.draw(p, place);
         }
     }
 }
 
+/// The lines that must be read and that the bar of this tile cuts short.
+pub fn overflow(tile: Rect, pane: &PaneState, ui: &Ui, model: &Model) -> Vec<(Overflow, String)> {
+    // A painter with no cells only measures.
+    let p = &mut Painter::new(Rect::ZERO, Styles::default(), None);
+    let lines = draw_around_cues(p, bar_and_viewport(tile).0, pane, false, ui, model);
+    let cut_short = lines
+        .into_iter()
+        .filter(|(line, place)| line.width() > place.width);
+    cut_short
+        .filter_map(|(line, _)| Some((line.overflow?, line.text())))
+        .collect()
+}
+
+/// Draws what shares its rows with the lines about cues, and returns those, each with its place.
+fn draw_around_cues(
+    p: &mut Painter,
+    area: Rect,
+    pane: &PaneState,
+    leads: bool,
+    ui: &Ui,
+    model: &Model,
+) -> Vec<(CueLine, Rect)> {
+    let beside = draw_identity(p, row(area, 0), pane, leads, ui);
+    let rule = draw_history(p, padded(row(area, 2), 1), pane, ui, model);
+    let lines = CueLine::all(p, pane, ui.notices.warnings.get(&pane.id), model);
+    let fits_beside = lines
+        .first()
+        .is_some_and(|first| first.width() <= beside.width);
+    let (first, mut second) = if fits_beside || rule.width < beside.width {
+        (beside, rule)
+    } else {
+        (rule, beside)
+    };
+    if second.width < LEGIBLE {
+        second = Rect::ZERO;
+    }
+    let places = [first, second]
+        .into_iter()
+        .chain(std::iter::repeat(Rect::ZERO));
+    lines.into_iter().zip(places).collect()
+}
+
 /// Returns the part of the line that is left.
-fn draw_identity(p: &mut Painter, mut line: Rect, pane: &PaneView, leads: bool, ui: &Ui) -> Rect {
+fn draw_identity(p: &mut Painter, mut line: Rect, pane: &PaneState, leads: bool, ui: &Ui) -> Rect {
     let info = &pane.info;
-    let act = |action| Intent::Act(action, Some(pane.id));
+    let act = |action| UiCommand::Act(action, Some(pane.id));
     let (shape, word, role) = pane.status();
     let status = format!("{shape} {word}");
     let buttons = [
@@ -92,7 +114,7 @@ fn draw_identity(p: &mut Painter, mut line: Rect, pane: &PaneView, leads: bool, 
         line.width.saturating_sub(reserved + 4).clamp(4, 32),
     );
     let style = p
-        .look
+        .styles
         .ink(if leads { Role::Accent } else { Role::Text })
         .bold();
     let place = take(&mut line, width(&name) + 4);
@@ -132,9 +154,9 @@ fn draw_identity(p: &mut Painter, mut line: Rect, pane: &PaneView, leads: bool, 
         &mut line,
         &status,
         if urgent {
-            p.look.ink(role).bold()
+            p.styles.ink(role).bold()
         } else {
-            p.look.ink(role)
+            p.styles.ink(role)
         },
     );
     p.say(&mut line, &background, Role::Muted);
@@ -145,42 +167,36 @@ fn draw_identity(p: &mut Painter, mut line: Rect, pane: &PaneView, leads: bool, 
     padded(line, 1)
 }
 
-/// Returns whether the rule was needed.
-fn draw_history(
-    p: &mut Painter,
-    mut line: Rect,
-    pane: &PaneView,
-    ui: &mut Ui,
-    world: &World,
-) -> bool {
-    let above = ui.scrolled(pane.id, world);
+/// Returns the part of the rule that is left.
+fn draw_history(p: &mut Painter, mut line: Rect, pane: &PaneState, ui: &Ui, model: &Model) -> Rect {
+    let above = ui.scrolled(pane.id, model);
     let place = format!(" ↑ {} ", count(above, "line"));
     let Some(selecting) = ui
         .selecting
-        .as_mut()
+        .as_ref()
         .filter(|selecting| selecting.pane == pane.id)
     else {
         if above > 0 {
             let mut line = take_last(&mut line, width(&place) + 10);
             p.clear(line);
             p.say(&mut line, &place, Role::Attention);
-            p.link(&mut line, "↓ Bottom", Intent::ToBottom(pane.id));
+            p.link(&mut line, "↓ Bottom", UiCommand::ToBottom(pane.id));
         }
-        return above > 0;
+        return line;
     };
     p.clear(line);
     let searched = selecting.is_typing || !selecting.needle.text().is_empty();
     let buttons = [
-        (searched, "↑", "older_match"),
-        (searched, "↓", "newer_match"),
-        (true, "Copy", "copy"),
-        (true, "Done", "leave"),
+        (searched, "↑", HistoryKey::OlderMatch),
+        (searched, "↓", HistoryKey::NewerMatch),
+        (true, "Copy", HistoryKey::Copy),
+        (true, "Done", HistoryKey::Leave),
     ];
     for (_, label, name) in buttons.into_iter().rev().filter(|button| button.0) {
         p.link(
             &mut take_last(&mut line, width(label) + 2),
             label,
-            Intent::HistoryKey(name),
+            UiCommand::HistoryKey(name),
         );
     }
     if selecting.missed {
@@ -198,7 +214,8 @@ fn draw_history(
         Role::Accent,
     );
     if searched {
+        p.drawn.needle = Some(line);
         selecting.needle.draw(p, line, "", selecting.is_typing);
     }
-    true
+    Rect::ZERO
 }

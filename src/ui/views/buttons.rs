@@ -5,12 +5,13 @@ use ratatui::style::Style;
 
 use crate::agent::Offer;
 use crate::config::Role;
+use crate::core::PaneState;
 use crate::protocol::Button;
-use crate::ui::intent::{Intent, Job, Target};
+use crate::ui::command::{Cueable, Target, UiCommand};
 use crate::ui::paint::{Painter, take, take_last};
 use crate::ui::regions::padded;
 use crate::ui::text::{fit, width};
-use crate::ui::{Action, PaneView, World};
+use crate::ui::{Action, Model};
 
 const COMPACT: &str = "Compact";
 /// The least room for the meter and its figure.
@@ -100,8 +101,8 @@ impl Labels {
     }
 }
 
-pub fn draw(p: &mut Painter, mut line: Rect, pane: &PaneView, world: &World) {
-    let own = world.config.commands.iter().filter(|command| command.bar);
+pub fn draw(p: &mut Painter, mut line: Rect, pane: &PaneState, model: &Model) {
+    let own = model.config.commands.iter().filter(|command| command.bar);
     let wished = own
         .take(8)
         .map(|command| width(&command.name).min(WIDEST_CUSTOM) + 3)
@@ -127,22 +128,27 @@ pub fn draw(p: &mut Painter, mut line: Rect, pane: &PaneView, world: &World) {
     };
     let prompts = next(labels.cell(labels.prompts));
     let context = next(context);
-    let [model, plan, review, commands] =
+    let [model_area, plan, review, commands] =
         [labels.model, labels.plan_on, labels.review, labels.commands]
             .map(|label| next(labels.cell(label)));
 
     let mut bar = Row {
         p,
         pane,
-        world,
+        model,
         labels,
     };
-    let plain = bar.p.look.button();
+    let plain = bar.p.styles.button();
     bar.button(prompts, labels.prompts, Action::Prompts, plain);
     bar.context(context);
-    bar.button(model, labels.model, Action::Model, plain);
+    bar.button(model_area, labels.model, Action::Model, plain);
     match pane.info.plan {
-        Some(true) => bar.button(plan, labels.plan_on, Action::Plan, bar.p.look.lit().bold()),
+        Some(true) => bar.button(
+            plan,
+            labels.plan_on,
+            Action::Plan,
+            bar.p.styles.lit().bold(),
+        ),
         _ => bar.button(plan, labels.plan, Action::Plan, plain),
     };
     bar.button(review, labels.review, Action::Review, plain);
@@ -159,8 +165,8 @@ pub fn draw(p: &mut Painter, mut line: Rect, pane: &PaneView, world: &World) {
 
 struct Row<'a, 'w> {
     p: &'a mut Painter,
-    pane: &'a PaneView,
-    world: &'a World<'w>,
+    pane: &'a PaneState,
+    model: &'a Model<'w>,
     labels: &'a Labels,
 }
 
@@ -176,21 +182,21 @@ impl Row<'_, '_> {
             {
                 (style, why.clone())
             }
-            Some(Some(Offer::Unavailable(why))) => (self.p.look.ink(Role::Muted), why.clone()),
+            Some(Some(Offer::Unavailable(why))) => (self.p.styles.ink(Role::Muted), why.clone()),
             Some(Some(Offer::Cue {
                 warning: Some(warning),
                 ..
             })) => (style, format!("{title}. {warning}")),
             _ => (
                 style,
-                format!("{title}   {}", action.shortcut(self.world.config)),
+                format!("{title}   {}", action.shortcut(self.model.config)),
             ),
         };
         let hovered = self.p.button_in(
             area,
             label,
             style,
-            Target::Button(Intent::Act(action, Some(self.pane.id))),
+            Target::Button(UiCommand::Act(action, Some(self.pane.id))),
         );
         if hovered {
             self.p.tip = Some(tip);
@@ -201,7 +207,7 @@ impl Row<'_, '_> {
     /// The meter, which gives up its end to Compact.
     fn context(&mut self, mut area: Rect) {
         let percent = self.pane.info.context_percent;
-        let from = self.world.config.compact_from;
+        let from = self.model.config.compact_from;
         let role = match percent {
             Some(percent) if percent >= from.max(90) => Role::Error,
             Some(percent) if percent >= from => Role::Attention,
@@ -212,7 +218,7 @@ impl Row<'_, '_> {
             && role != Role::Success
             && self.pane.offers.contains_key(&Button::Compact)
         {
-            let style = self.p.look.button().patch(self.p.look.ink(role)).bold();
+            let style = self.p.styles.button().patch(self.p.styles.ink(role)).bold();
             self.button(
                 take_last(&mut area, compact),
                 COMPACT,
@@ -224,7 +230,7 @@ impl Row<'_, '_> {
         if !self.pane.offers.contains_key(&Button::Context) && percent.is_none() {
             return;
         }
-        let plain = self.button(area, "", Action::Context, self.p.look.button());
+        let plain = self.button(area, "", Action::Context, self.p.styles.button());
         let ink = |role| if plain { role } else { Role::Text };
         let mut line = padded(area, self.labels.padding / 2);
         let figure = match percent {
@@ -256,11 +262,11 @@ impl Row<'_, '_> {
     }
 
     fn custom(&mut self, mut line: Rect) {
-        let commands = self.pane.custom_commands(self.world.config);
+        let commands = self.pane.custom_commands(self.model.config);
         let commands: Vec<_> = commands.filter(|(command, _)| command.bar).collect();
         let total = commands.len();
-        for (index, (command, job)) in commands.into_iter().enumerate() {
-            let (mark, origin) = if matches!(job, Job::Project(_)) {
+        for (index, (command, cueable)) in commands.into_iter().enumerate() {
+            let (mark, origin) = if matches!(cueable, Cueable::Project(_)) {
                 ("◈ ", "From the project: ")
             } else {
                 ("", "")
@@ -269,16 +275,17 @@ impl Row<'_, '_> {
             let for_the_rest = if index + 1 < total { 5 } else { 0 };
             if width(&label) + 2 + for_the_rest > line.width {
                 if line.width >= 4 {
-                    let more = Intent::Act(Action::Commands, Some(self.pane.id));
+                    let more = UiCommand::Act(Action::Commands, Some(self.pane.id));
                     self.p
                         .button(&mut line, &format!("+{}", total - index), more);
                 }
                 return;
             }
-            if self
-                .p
-                .button(&mut line, &label, Intent::Run(vec![self.pane.id], job))
-            {
+            if self.p.button(
+                &mut line,
+                &label,
+                UiCommand::Run(vec![self.pane.id], cueable),
+            ) {
                 self.p.tip = Some(format!("{origin}{}", command.summary()));
             }
         }

@@ -1,19 +1,23 @@
 //! The bar's lines about cues: the one that waits, a warning on it, and the latest receipt.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ratatui::layout::Rect;
 
 use crate::config::Role;
-use crate::protocol::{CueInfo, CueState, Outcome, PauseReason, Reason, Status};
-use crate::ui::intent::{Intent, Target};
+use crate::core::PaneState;
+use crate::protocol::{CueInfo, CueState, Outcome, PaneCommand, PauseReason, Reason, Status};
+use crate::ui::command::{Target, UiCommand};
+use crate::ui::effect::to_pane;
+use crate::ui::notices::{Overflow, Warning};
 use crate::ui::paint::{Painter, take, take_last};
 use crate::ui::panes::cue_mark;
 use crate::ui::regions::padded;
 use crate::ui::text::{fit, width};
-use crate::ui::{Action, Effect, PaneView, World};
+use crate::ui::{Action, Model};
 
 const RECEIPT_STAYS: Duration = Duration::from_secs(5);
+const CANCEL_ALL: &str = "Cancel all";
 const WIDEST_SUBJECT: u16 = 28;
 const NARROWEST_SUBJECT: u16 = 6;
 
@@ -21,28 +25,28 @@ pub struct CueLine {
     mark: (&'static str, Role),
     subject: String,
     detail: String,
-    click: Intent,
-    buttons: Vec<(String, Intent)>,
-    /// When the cue failed, if this is the receipt of one that did.
-    pub failed_at: Option<Instant>,
+    click: UiCommand,
+    buttons: Vec<(String, UiCommand)>,
+    /// Set if it must be read, even where it does not fit.
+    pub overflow: Option<Overflow>,
 }
 
 impl CueLine {
     /// The most pressing first.
     pub fn all(
         p: &mut Painter,
-        pane: &PaneView,
-        warning: Option<&str>,
-        world: &World,
+        pane: &PaneState,
+        warning: Option<&Warning>,
+        model: &Model,
     ) -> Vec<Self> {
-        let act = |action| Intent::Act(action, Some(pane.id));
+        let act = |action| UiCommand::Act(action, Some(pane.id));
         let line = |mark, subject: &str, detail: &str| Self {
             mark,
             subject: fit(subject, WIDEST_SUBJECT),
             detail: detail.to_owned(),
             click: act(Action::Queue),
             buttons: Vec::new(),
-            failed_at: None,
+            overflow: None,
         };
         let mut lines = Vec::new();
         let queue = &pane.info.queue;
@@ -55,7 +59,7 @@ impl CueLine {
             let buttons = [
                 (true, "Resume", Action::Resume),
                 (pane.retry, "Retry", Action::Retry),
-                (!queue.is_empty(), "Cancel all", Action::CancelAll),
+                (!queue.is_empty(), CANCEL_ALL, Action::CancelAll),
             ];
             let offered = buttons.into_iter().filter(|button| button.0);
             paused
@@ -81,10 +85,7 @@ impl CueLine {
             };
             let mut waiting = line(cue_mark(cue.state), &cue.text, detail);
             let more = pane.info.queue.len() - 1;
-            let cancel = Intent::Send(Effect::Cancel {
-                pane: pane.id,
-                cue: Some(cue.id.clone()),
-            });
+            let cancel = UiCommand::Send(to_pane(pane.id, PaneCommand::Cancel(Some(cue.id))));
             let buttons = [
                 (more > 0, format!("+{more}"), act(Action::Queue)),
                 (pane.send_now, "Send now".to_owned(), act(Action::SendNow)),
@@ -98,11 +99,19 @@ impl CueLine {
             );
             lines.push(waiting);
         }
-        lines.extend(warning.map(|text| line(("▲", Role::Attention), "", text)));
+        if let Some(warning) = warning {
+            if warning.at_least_until > model.now {
+                p.redraw_by(warning.at_least_until);
+            }
+            lines.push(Self {
+                overflow: Some(Overflow::Warning),
+                ..line(("▲", Role::Attention), "", &warning.text)
+            });
+        }
         if let Some((time, receipt)) = pane.receipts.last() {
             let failed = matches!(receipt.state, CueState::Failed | CueState::Unconfirmed);
             let until = *time + RECEIPT_STAYS;
-            if until > world.now {
+            if until > model.now {
                 p.redraw_by(until);
             }
             // After Resume, a failure would read as the cause of whatever happens next.
@@ -113,7 +122,7 @@ impl CueLine {
             let shows = if failed {
                 holds_queue || pane.retry
             } else {
-                until > world.now
+                until > model.now
             };
             if shows {
                 let detail = if failed {
@@ -122,7 +131,7 @@ impl CueLine {
                     receipt.state.to_string()
                 };
                 lines.push(Self {
-                    failed_at: failed.then_some(*time),
+                    overflow: failed.then_some(Overflow::Failure(*time)),
                     ..line(cue_mark(receipt.state), &receipt.text, &detail)
                 });
             }
@@ -146,14 +155,22 @@ impl CueLine {
     }
 
     /// At the end of `place`. The buttons are the last to give way.
-    pub fn draw(self, p: &mut Painter, mut place: Rect) {
+    pub fn draw(mut self, p: &mut Painter, mut place: Rect) {
+        if self.buttons_width() > place.width
+            && let Some((label, _)) = self
+                .buttons
+                .iter_mut()
+                .find(|button| button.0 == CANCEL_ALL)
+        {
+            *label = "Cancel".to_owned();
+        }
         let text = self.text();
         let mut line = take_last(&mut place, self.width());
         p.clear(line);
         let mut buttons = take_last(&mut line, self.buttons_width());
         let hovered = p.target(line, Target::Button(self.click));
         if hovered {
-            p.fill(line, " ", p.look.chosen());
+            p.fill(line, " ", p.styles.chosen());
             p.tip = Some(text);
         }
         p.say(&mut line, &format!(" {}", self.mark.0), self.mark.1);
@@ -181,8 +198,8 @@ impl CueLine {
                 self.mark.1
             },
         );
-        for (label, intent) in self.buttons {
-            p.link(&mut buttons, &label, intent);
+        for (label, ui_command) in self.buttons {
+            p.link(&mut buttons, &label, ui_command);
         }
     }
 }

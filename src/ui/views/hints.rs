@@ -3,11 +3,12 @@
 use ratatui::layout::Rect;
 
 use crate::config::Role;
-use crate::ui::intent::{Intent, Target};
+use crate::ui::command::{Target, UiCommand};
+use crate::ui::keys::HistoryKey;
 use crate::ui::paint::{Painter, take, take_last};
 use crate::ui::regions::{Regions, row};
 use crate::ui::text::{count, width};
-use crate::ui::{Action, Ui, World};
+use crate::ui::{Action, Model, Ui};
 
 /// Each with its rank: the higher, the sooner it gives way.
 const HINTS: [(Action, &str, u8); 9] = [
@@ -22,16 +23,16 @@ const HINTS: [(Action, &str, u8); 9] = [
     (Action::Help, "keys", 1),
 ];
 
-const HISTORY_HINTS: [(&str, &str); 6] = [
-    ("select", "select"),
-    ("copy", "copy"),
-    ("search", "find"),
-    ("leave", "done"),
-    ("older_match", "older"),
-    ("newer_match", "newer"),
+const HISTORY_HINTS: [(HistoryKey, &str); 6] = [
+    (HistoryKey::Select, "select"),
+    (HistoryKey::Copy, "copy"),
+    (HistoryKey::Search, "find"),
+    (HistoryKey::Leave, "done"),
+    (HistoryKey::OlderMatch, "older"),
+    (HistoryKey::NewerMatch, "newer"),
 ];
 
-pub fn draw(p: &mut Painter, regions: &Regions, ui: &Ui, world: &World, has_menu: bool) {
+pub fn draw(p: &mut Painter, regions: &Regions, ui: &Ui, model: &Model, has_menu: bool) {
     let mut line = regions.hints;
     let armed = ui.keyboard.after_leader;
     if line.is_empty() {
@@ -55,30 +56,24 @@ pub fn draw(p: &mut Painter, regions: &Regions, ui: &Ui, world: &World, has_menu
             return;
         }
         for (name, what) in HISTORY_HINTS {
-            let key = world
-                .config
-                .history_keys
-                .keys(name)
-                .first()
-                .map(ToString::to_string);
             p.hint(
                 &mut line,
-                &key.unwrap_or_default(),
+                &name.label(model.config),
                 what,
-                Target::Button(Intent::HistoryKey(name)),
+                Target::Button(UiCommand::HistoryKey(name)),
             );
         }
     } else {
-        draw_summary(p, &mut line, regions, ui, world);
-        draw_keys(p, line, ui, world);
+        draw_summary(p, &mut line, regions, ui, model);
+        draw_keys(p, line, ui, model);
     }
 }
 
-fn draw_keys(p: &mut Painter, mut line: Rect, ui: &Ui, world: &World) {
+fn draw_keys(p: &mut Painter, mut line: Rect, ui: &Ui, model: &Model) {
     let armed = ui.keyboard.after_leader;
     let leader = format!(
         "{}{}",
-        world.config.leader,
+        model.config.leader,
         if line.width >= 50 { " then" } else { "" }
     );
     if line.width >= 21 {
@@ -86,18 +81,18 @@ fn draw_keys(p: &mut Painter, mut line: Rect, ui: &Ui, world: &World) {
             &mut line,
             &leader,
             if armed {
-                p.look.lit()
+                p.styles.lit()
             } else {
-                p.look.ink(Role::Muted)
+                p.styles.ink(Role::Muted)
             },
         );
     }
-    let pane = world.pane(ui.focused());
+    let pane = model.pane(ui.focused());
     let applies = |action: Action| match action {
-        Action::NeedsYou | Action::Overview => world.panes.len() > 1,
-        _ => action.obstacle(ui, world, pane).is_none(),
+        Action::NeedsYou | Action::Overview => model.panes.len() > 1,
+        _ => action.obstacle(ui, model, pane).is_none(),
     };
-    let key = |action: Action| action.key(world.config).unwrap_or_default();
+    let key = |action: Action| action.key(model.config).unwrap_or_default();
     let mut hints: Vec<_> = HINTS
         .into_iter()
         .filter(|hint| applies(hint.0) && (armed || hint.2 <= 5))
@@ -117,16 +112,16 @@ fn draw_keys(p: &mut Painter, mut line: Rect, ui: &Ui, world: &World) {
             &mut line,
             &key(action),
             what,
-            Target::Button(Intent::Act(action, None)),
+            Target::Button(UiCommand::Act(action, None)),
         );
     }
 }
 
 /// Problems, and what a folded sidebar would have shown.
-fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, world: &World) {
-    let problems = world.problems_for(world.pane(ui.focused())).count();
-    let folded = regions.sidebar.is_empty() && world.panes.len() > 1;
-    let needy = world
+fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, model: &Model) {
+    let problems = model.problems_for(model.pane(ui.focused())).count();
+    let folded = regions.sidebar.is_empty() && model.panes.len() > 1;
+    let needy = model
         .panes
         .iter()
         .filter(|pane| pane.needs_person.is_some() && Some(pane.id) != ui.focused())
@@ -136,8 +131,8 @@ fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, wo
         (
             folded,
             "≡",
-            world.panes.len(),
-            count(world.panes.len(), "pane"),
+            model.panes.len(),
+            count(model.panes.len(), "pane"),
             Role::Muted,
             Action::Sidebar,
         ),
@@ -169,8 +164,8 @@ fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, wo
         p.button_in(
             area,
             &label,
-            p.look.ink(role),
-            Target::Button(Intent::Act(action, None)),
+            p.styles.ink(role),
+            Target::Button(UiCommand::Act(action, None)),
         );
     }
 }

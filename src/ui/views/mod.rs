@@ -1,4 +1,4 @@
-//! Draws the window: sidebar, bars, notices and the hint line, then the open menu.
+//! Draws the window: sidebar, bars, notices and the hint line, then the open component.
 
 mod bar;
 mod buttons;
@@ -10,60 +10,50 @@ mod welcome;
 
 use ratatui::layout::Rect;
 
+pub use bar::overflow as bar_overflow;
 pub use cue_line::outcome;
 pub use sidebar::SidebarScroll;
 pub use welcome::choices as welcome_choices;
 
-use super::intent::Target;
+use super::command::Target;
 use super::layout::Axis;
-use super::look::Look;
-use super::menus::Menu;
+use super::styles::Styles;
+
 use super::paint::Painter;
-use super::regions::{area, bar_and_viewport, cut_rows};
-use super::{Caret, Chrome, Prefs, Ui, Viewport, World};
+use super::regions::{area, bar_and_viewport};
+use super::{Caret, Chrome, Model, Prefs, Ui, Viewport};
 use crate::config::Role;
 
-pub fn draw(ui: &mut Ui, world: &World, prefs: &Prefs) -> Chrome {
-    let mut menu = ui.menus.pop();
-    if let Some(menu) = &mut menu {
-        menu.refresh(ui, world, prefs);
-    }
-    let theme = menu
-        .as_ref()
-        .and_then(Menu::previewed_theme)
-        .unwrap_or(prefs.theme(world.config));
-    let theme = world
+pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
+    let component = ui.components.last();
+    let theme = component
+        .and_then(|open| open.previewed_theme())
+        .unwrap_or(prefs.theme(model.config));
+    let theme = model
         .config
         .themes
         .iter()
         .find(|other| other.name == theme && !ui.no_color);
-    let look = theme.map_or_else(Look::default, |theme| {
-        Look::new(theme.colors(ui.light).clone())
+    let styles = theme.map_or_else(Styles::default, |theme| {
+        Styles::new(theme.colors(ui.light).clone())
     });
-    let p = &mut Painter::new(ui.window, look, ui.pointer.hovered);
-    let regions = ui.regions(world);
-    let live = matches!(menu, Some(Menu::Overview(_)));
+    let p = &mut Painter::new(ui.window, styles, ui.pointer.hovered);
+    let regions = ui.regions(model);
+    let live = component.is_some_and(|open| open.replaces_panes());
     let mut viewports = Vec::new();
-    if world.panes.is_empty() {
-        welcome::draw(p, regions.main, ui, world);
+    if model.panes.is_empty() {
+        welcome::draw(p, regions.main, ui, model);
     } else if !live {
-        sidebar::draw(p, regions.sidebar, ui, world);
-        viewports = draw_panes(p, ui, world);
+        sidebar::draw(p, regions.sidebar, ui, model);
+        viewports = draw_panes(p, ui, model);
     }
-    hints::draw(p, &regions, ui, world, menu.is_some());
-    if let Some(menu) = &mut menu {
-        let whole = cut_rows(ui.window, regions.main.height).0;
-        let body = if menu.stays_within(regions.main) {
-            regions.main
-        } else {
-            whole
-        };
+    hints::draw(p, &regions, ui, model, component.is_some());
+    if let Some(component) = component {
         p.cursor = Caret::Hidden;
-        menu.draw(p, body, ui, world);
+        p.drawn.component = component.draw(p, ui, model);
     }
-    overlays::draw_messages(p, regions.main, ui, world, menu.is_some());
-    ui.menus.extend(menu);
-    ui.targets = std::mem::take(&mut p.targets);
+    overlays::draw_messages(p, regions.main, ui, model, component.is_some());
+
     Chrome {
         buffer: std::mem::take(&mut p.buffer),
         viewports,
@@ -71,11 +61,12 @@ pub fn draw(ui: &mut Ui, world: &World, prefs: &Prefs) -> Chrome {
         cursor: p.cursor,
         redraw_at: p.redraw_at,
         live,
+        drawn: std::mem::take(&mut p.drawn),
     }
 }
 
-fn draw_panes(p: &mut Painter, ui: &mut Ui, world: &World) -> Vec<Viewport> {
-    let tiles = ui.tiles(world);
+fn draw_panes(p: &mut Painter, ui: &Ui, model: &Model) -> Vec<Viewport> {
+    let tiles = ui.tiles(model);
     let is_split = tiles.panes.len() > 1;
     for border in tiles.borders {
         let (line, symbol) = (
@@ -92,19 +83,19 @@ fn draw_panes(p: &mut Painter, ui: &mut Ui, world: &World) -> Vec<Viewport> {
         } else {
             Role::Border
         };
-        p.fill(line, symbol, p.look.ink(role));
+        p.fill(line, symbol, p.styles.ink(role));
     }
     let mut viewports = Vec::new();
     let mut places = Vec::new();
     for (id, tile) in tiles.panes {
-        let Some(pane) = world.pane(id) else { continue };
+        let Some(pane) = model.pane(id) else { continue };
         let (bar, viewport) = bar_and_viewport(tile);
         if ui.focused() == Some(id) {
-            p.cursor = caret(ui, world, id, viewport);
+            p.cursor = caret(ui, model, id, viewport);
         }
         p.target(viewport, Target::Viewport(id));
-        bar::draw(p, bar, pane, is_split, ui, world);
-        ui.notices.pass_on(pane, is_split, world.now);
+        bar::draw(p, bar, pane, is_split, ui, model);
+
         let view = ui.views.get(&id).cloned().unwrap_or_default();
         viewports.push(Viewport {
             pane: id,
@@ -114,16 +105,16 @@ fn draw_panes(p: &mut Painter, ui: &mut Ui, world: &World) -> Vec<Viewport> {
         places.push((pane, viewport));
     }
     for (pane, viewport) in places {
-        overlays::draw_for_pane(p, viewport, pane, ui, world);
+        overlays::draw_for_pane(p, viewport, pane, ui, model);
     }
     viewports
 }
 
-fn caret(ui: &Ui, world: &World, pane: crate::protocol::PaneId, viewport: Rect) -> Caret {
+fn caret(ui: &Ui, model: &Model, pane: crate::protocol::PaneId, viewport: Rect) -> Caret {
     if ui.selecting.is_none() {
         return Caret::Pane(pane);
     }
-    let view = ui.views.get(&pane).zip((world.terminal)(pane));
+    let view = ui.views.get(&pane).zip((model.terminal)(pane));
     match view.and_then(|(view, terminal)| view.caret(terminal)) {
         Some((x, y)) if x < viewport.width && y < viewport.height => {
             Caret::At(viewport.x + x, viewport.y + y)

@@ -5,13 +5,14 @@ use ratatui::layout::Rect;
 use super::buttons::meter;
 use crate::agent::Offer;
 use crate::config::Role;
+use crate::core::PaneState;
 use crate::protocol::Button;
-use crate::ui::intent::{Intent, Target};
+use crate::ui::command::{Target, UiCommand};
 use crate::ui::notices::Notice;
 use crate::ui::paint::{Painter, take, take_last};
 use crate::ui::regions::{bar_and_viewport, cut_rows, padded, row};
 use crate::ui::text::{count, width, wrap_within};
-use crate::ui::{Action, PaneView, Ui, World};
+use crate::ui::{Action, Model, Ui};
 
 const WIDEST: u16 = 72;
 
@@ -22,7 +23,7 @@ fn card(
     title: &str,
     role: Role,
     rows: usize,
-    click: Intent,
+    click: UiCommand,
 ) -> Rect {
     let (area, rest) = cut_rows(*free, rows as u16 + 2);
     *free = rest;
@@ -37,8 +38,8 @@ fn write_lines(p: &mut Painter, area: Rect, lines: &[String]) {
     }
 }
 
-pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneView, ui: &Ui, world: &World) {
-    let act = |action| Intent::Act(action, Some(pane.id));
+pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneState, ui: &Ui, model: &Model) {
+    let act = |action| UiCommand::Act(action, Some(pane.id));
     let mut free = take(&mut padded(viewport, 1), 46);
     if ui.notices.context == Some(pane.id) {
         let inside = card(
@@ -47,9 +48,9 @@ pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneView, ui: &Ui, 
             "Context",
             Role::Accent,
             4,
-            Intent::Dismiss(Notice::Context),
+            UiCommand::Dismiss(Notice::Context),
         );
-        draw_context(p, inside, pane, world);
+        draw_context(p, inside, pane, model);
     }
     if let Some(held) = &pane.info.held {
         let lines = wrap_within(held, free.width.saturating_sub(4), 3);
@@ -59,7 +60,7 @@ pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneView, ui: &Ui, 
             "Held while a cue was sent",
             Role::Attention,
             lines.len() + 1,
-            Intent::Nothing,
+            UiCommand::Nothing,
         );
         let (text, mut line) = cut_rows(inside, inside.height.saturating_sub(1));
         write_lines(p, text, &lines);
@@ -67,19 +68,19 @@ pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneView, ui: &Ui, 
         p.button(&mut line, "Discard", act(Action::DiscardHeld));
         p.say_last(
             &mut line,
-            &Action::InsertHeld.shortcut(world.config),
+            &Action::InsertHeld.shortcut(model.config),
             Role::Muted,
         );
     }
 }
 
-fn draw_context(p: &mut Painter, area: Rect, pane: &PaneView, world: &World) {
+fn draw_context(p: &mut Painter, area: Rect, pane: &PaneState, model: &Model) {
     let info = &pane.info;
     let mut line = row(area, 0);
     match info.context_percent {
         Some(percent) => {
             p.say_last(&mut line, &format!("{percent}% used"), Role::Text);
-            let role = if percent >= world.config.compact_from {
+            let role = if percent >= model.config.compact_from {
                 Role::Attention
             } else {
                 Role::Success
@@ -105,15 +106,15 @@ fn draw_context(p: &mut Painter, area: Rect, pane: &PaneView, world: &World) {
         p.button(
             &mut line,
             "Compact",
-            Intent::Act(Action::Compact, Some(pane.id)),
+            UiCommand::Act(Action::Compact, Some(pane.id)),
         );
     }
-    p.button(&mut line, "Close", Intent::Dismiss(Notice::Context));
+    p.button(&mut line, "Close", UiCommand::Dismiss(Notice::Context));
 }
 
 /// At the top right, where agents keep neither their input box nor their dialogs.
-pub fn draw_messages(p: &mut Painter, main: Rect, ui: &Ui, world: &World, has_menu: bool) {
-    let mut free = if world.panes.is_empty() {
+pub fn draw_messages(p: &mut Painter, main: Rect, ui: &Ui, model: &Model, has_menu: bool) {
+    let mut free = if model.panes.is_empty() {
         main
     } else {
         bar_and_viewport(main).1
@@ -126,7 +127,7 @@ pub fn draw_messages(p: &mut Painter, main: Rect, ui: &Ui, world: &World, has_me
         .map(|area| area.rows)
         .max();
     free = padded(cut_rows(free, taken.unwrap_or(0)).1, 1);
-    let problems: Vec<_> = world.problems_for(world.pane(ui.focused())).collect();
+    let problems: Vec<_> = model.problems_for(model.pane(ui.focused())).collect();
     if let Some(unread) = problems
         .iter()
         .find(|problem| !ui.notices.read_problems.contains(problem))
@@ -135,7 +136,7 @@ pub fn draw_messages(p: &mut Painter, main: Rect, ui: &Ui, world: &World, has_me
         let title = format!("{} in the config", count(problems.len(), "problem"));
         let mut place = take_last(&mut { free }, WIDEST);
         let lines = wrap_within(unread, place.width.saturating_sub(4), 5);
-        let open = Intent::Act(Action::Problems, None);
+        let open = UiCommand::Act(Action::Problems, None);
         let inside = card(
             p,
             &mut place,
@@ -147,19 +148,25 @@ pub fn draw_messages(p: &mut Painter, main: Rect, ui: &Ui, world: &World, has_me
         write_lines(p, inside, &lines);
         let mut line = row(inside, lines.len() as u16);
         p.button(&mut line, "Details", open);
-        p.button(&mut line, "Hide", Intent::Dismiss(Notice::Problems));
+        p.button(&mut line, "Hide", UiCommand::Dismiss(Notice::Problems));
         free = cut_rows(free, free.height - place.height).1;
     }
+    let is_split = ui.tiles(model).panes.len() > 1;
     for message in &ui.notices.messages {
-        p.redraw_by(message.until);
-        let mut place = take_last(&mut { free }, (width(&message.text) + 4).min(WIDEST));
-        let lines = wrap_within(&message.text, place.width.saturating_sub(4), 6);
+        let Some(until) = message.until else { continue };
+        p.redraw_by(until);
+        let text = match model.pane(message.pane) {
+            Some(pane) if is_split => format!("{}: {}", pane.info.name, message.text),
+            _ => message.text.clone(),
+        };
+        let mut place = take_last(&mut { free }, (width(&text) + 4).min(WIDEST));
+        let lines = wrap_within(&text, place.width.saturating_sub(4), 6);
         if has_menu {
             // Menus open at the top.
             place = cut_rows(place, place.height.saturating_sub(lines.len() as u16 + 2)).1;
             free.height -= place.height;
         }
-        let dismiss = Intent::Dismiss(Notice::Message(message.text.clone()));
+        let dismiss = UiCommand::Dismiss(Notice::Message(message.text.clone()));
         let inside = card(p, &mut place, "", message.role, lines.len(), dismiss);
         write_lines(p, inside, &lines);
         if !has_menu {

@@ -106,13 +106,12 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        _, prompt = classify(request, self.headers["X-Initiator"])
+        _, prompt = classify(request, None)  # Copilot marks a retry as its own request.
         turns.log(request, lambda part: classify(part, self.headers["X-Initiator"]))
         numbers = {word: int(n) for word, n in re.findall(r"(TOKENS|HTTP)=(\d+)", prompt or "")}
         if "HTTP" in numbers:
-            return self.answer(
-                numbers["HTTP"], {"error": {"message": "The mock failed on request."}}
-            )
+            words = "Rate limit reached." if numbers["HTTP"] == 429 else "The mock failed on request."
+            return self.answer(numbers["HTTP"], {"error": {"message": words}})
         tokens = numbers.get("TOKENS", 1000)
         usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
         head = {
@@ -154,6 +153,8 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self, status: int, body: Json) -> None:
         data = json.dumps(body).encode()
         self.send_response(status)
+        if status == 429:
+            self.send_header("Retry-After", "1")
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()

@@ -132,7 +132,9 @@ class Handler(BaseHTTPRequestHandler):
         if status := numbers.get("HTTP"):
             if status >= 429:
                 retried.append(request["contents"])
-            error = {"error": {"code": status, "message": "Mock failure", "status": "UNKNOWN"}}
+            # Without these words, it retries a 429 for many minutes.
+            words = "Quota exceeded. Please retry in 3600s." if status == 429 else "Mock failure"
+            error = {"error": {"code": status, "message": words, "status": "UNKNOWN"}}
             self.begin(status, "application/json", json.dumps(error).encode())
         elif "streamGenerateContent" not in self.path:
             self.begin(200, "application/json", chunk(next(parts), tokens, last=True))

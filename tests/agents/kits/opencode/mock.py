@@ -130,6 +130,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def begin(self, status: int, content_type: str, body: bytes = b"") -> None:
         self.send_response(status)
+        if status == 429:
+            self.send_header("Retry-After", "1")
         self.send_header("Content-Type", content_type)
         self.end_headers()
         self.wfile.write(body)

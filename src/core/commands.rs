@@ -1,0 +1,133 @@
+//! Where each command goes.
+
+use super::job::{BRIEF, DONE, Progress, Step, after, job};
+use super::{Core, Event, Origin, ending, opening, orders, upkeep};
+use crate::protocol::{Answer, Command, Fault, PaneCommand, PaneId, PaneRef};
+
+pub fn carry_out(core: &mut Core, command: Command, origin: Origin) -> Step {
+    match command {
+        Command::Open(open) => opening::open(core, open, origin),
+        Command::Send(order) => orders::send(core, order),
+        Command::Pane(pane, command) => {
+            let id = find(core, &pane)?;
+            on_pane(core, id, command)
+        }
+        Command::List => {
+            for id in core.panes.ids() {
+                observe(core, id)?;
+            }
+            answer(Answer::Panes(
+                core.panes.iter().map(|pane| pane.state().info).collect(),
+            ))
+        }
+        Command::FindPrograms => opening::find_programs(core, origin),
+        Command::ListRestorable => answer(Answer::Restorable(core.earlier.offers())),
+        Command::Restore(chosen) => opening::restore(core, &chosen, origin),
+        Command::Forget(chosen) => {
+            let mut ids = chosen
+                .iter()
+                .map(|pane| core.earlier.find(pane))
+                .collect::<Result<Vec<_>, _>>()?;
+            if chosen.is_empty() {
+                ids.extend(core.earlier.offers().iter().map(|pane| pane.id));
+            }
+            core.earlier.forget(&ids, &mut core.events);
+            DONE
+        }
+    }
+}
+
+pub fn answer(answer: Answer) -> Step {
+    Ok(Progress::Done(answer))
+}
+
+pub fn find(core: &Core, pane: &PaneRef) -> Result<PaneId, Fault> {
+    match pane {
+        PaneRef::Id(id) => core.panes.get(*id).map(|_| *id),
+        PaneRef::Name(name) => core.panes.named(name).ok_or_else(|| {
+            if core.earlier.has_name(name) {
+                return Fault::NotRestored(name.clone());
+            }
+            let open = core
+                .panes
+                .iter()
+                .map(|pane| pane.spec.name.clone())
+                .collect();
+            Fault::NoSuchPane {
+                name: name.clone(),
+                open,
+            }
+        }),
+    }
+}
+
+/// Brings a pane's state up to date with what its program has written.
+pub fn observe(core: &mut Core, id: PaneId) -> Result<(), Fault> {
+    core.panes.get_mut(id)?.run.observe_if_behind(core.now);
+    core.step_pane(id);
+    Ok(())
+}
+
+fn on_pane(core: &mut Core, id: PaneId, command: PaneCommand) -> Step {
+    let now = core.now;
+    let pane = core.panes.get_mut(id)?;
+    match command {
+        PaneCommand::Read { history: false } => {
+            return answer(Answer::Text(pane.run.terminal.text(false)));
+        }
+        PaneCommand::Read { history: true } => {
+            let copy = pane.run.terminal.copy_text();
+            return job(
+                "reading the history",
+                BRIEF,
+                |_| Ok(copy.text()),
+                |_, text| answer(Answer::Text(text?)),
+            );
+        }
+        PaneCommand::Explain => return answer(Answer::Explained(pane.explain(now))),
+        PaneCommand::Capture => return answer(Answer::Captured(pane.capture(now))),
+        PaneCommand::Observe => return observe(core, id).and(DONE),
+        PaneCommand::Rescan { commands } => return upkeep::rescan(core, id, commands),
+        PaneCommand::Restart => return opening::restart(core, id),
+        PaneCommand::RemoveWorktree => return ending::remove_worktree(core, id),
+        PaneCommand::Stop => {
+            let stopping = ending::stop(core, &[id])?;
+            return after(core, Ok(stopping), move |core, spared| {
+                ending::close(core, id);
+                answer(spared?)
+            });
+        }
+        PaneCommand::Cancel(cue) => {
+            if let (0, Some(cue)) = (pane.gate.cancel(cue, "you cancelled it"), cue) {
+                return Err(Fault::CueGone(cue));
+            }
+        }
+        PaneCommand::Withdraw(cues, why) => pane.gate.withdraw(&cues, &why),
+        PaneCommand::EditCue(cue, text) => {
+            let payload = orders::payload(pane, &orders::clean(&text)?)?;
+            pane.gate.edit(cue, payload)?;
+        }
+        PaneCommand::MoveCue(cue, place) => pane.gate.reorder(cue, place)?,
+        PaneCommand::Pause => pane.gate.pause(),
+        PaneCommand::Resume => pane.gate.resume(),
+        PaneCommand::Retry => {
+            pane.check_running()?;
+            let cue = core.next_cue();
+            core.panes.get_mut(id)?.gate.retry(cue)?;
+        }
+        PaneCommand::SendNow => pane.send_now(now)?,
+        PaneCommand::InsertHeld => pane.insert_held(now)?,
+        PaneCommand::DiscardHeld => drop(pane.gate.take_held()),
+        PaneCommand::Continue => pane.run.wake(now),
+        PaneCommand::Rename(name) => {
+            core.panes.check_name(&name, Some(id))?;
+            core.panes.get_mut(id)?.spec.name = name;
+        }
+        PaneCommand::Move(place) => {
+            core.panes.move_to(id, place);
+            core.events.push(Event::Reordered(core.panes.ids()));
+        }
+    }
+    core.panes.get_mut(id)?.run.observe_by(now);
+    DONE
+}

@@ -1,0 +1,61 @@
+//! What the core tells of. Its consumers never call back while they take an event.
+
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+
+use super::{PaneState, Saved};
+use crate::protocol::{Answer, CueId, Fault, Outcome, PaneId, Receipt, RequestId, Restorable};
+use crate::term;
+
+/// Names a command: the client that gave it, and that client's own number for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ticket {
+    pub client: ClientId,
+    pub request: RequestId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ClientId(pub u64);
+
+#[derive(Debug)]
+pub enum Event {
+    /// Comes before the events of what the command did to a queue.
+    Answered(Ticket, Result<Answer, Fault>),
+    /// A run began. Its descriptor must be waited on from now.
+    Started(PaneId, Arc<OwnedFd>),
+    /// The pane has bytes to write, or output to parse, that no readiness will tell of.
+    Congested(PaneId),
+    Changed(Box<PaneState>),
+    /// All panes, in the person's order.
+    Reordered(Vec<PaneId>),
+    Closed(PaneId),
+    /// A cue was queued, began sending, or got its receipt.
+    Cue(PaneId, Receipt),
+    /// A cue's Enter was written.
+    Entered(PaneId, CueId),
+    Turn {
+        pane: PaneId,
+        outcome: Outcome,
+        cue: Option<CueId>,
+    },
+    /// What came of a cue whose sender waits for the reply.
+    Replied(CueId, Reply),
+    /// A pane that nobody watches needs a person, or has something to tell them.
+    Calls(PaneId, String),
+    /// A bell or clipboard text, for the terminals that show the pane.
+    Outer(PaneId, term::Event),
+    /// What a restore should bring back of this pane, if anything.
+    Save(PaneId, Option<Arc<Saved>>),
+    /// The cue is written only once all that was to be saved is on disk.
+    Reserved(PaneId, CueId),
+    Restorable(Vec<Restorable>),
+    SettingsChanged,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reply {
+    Text(String),
+    /// The turn did not complete.
+    CutShort(Outcome),
+    NotRecorded,
+}

@@ -1,0 +1,304 @@
+//! Opens, restores and restarts panes.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::commands::answer;
+use super::job::{BRIEF, DONE, LONG, Step, after, job};
+use super::pane::{Pane, Run};
+use super::{Core, Event, Origin, ending, upkeep};
+use crate::protocol::{Answer, Caller, Fault, Open, PaneId, PaneRef, Program};
+use crate::system::launch::{Launch, Spec};
+use crate::system::{find_program, git, pty};
+use crate::term::Size;
+
+const DETACHED: Size = Size {
+    cols: 120,
+    rows: 36,
+};
+
+pub fn open(core: &mut Core, open: Open, origin: Origin) -> Step {
+    let reloaded = upkeep::reload_settings(core);
+    after(core, reloaded, move |core, _| {
+        if let Some(problem) = core
+            .settings
+            .config_problem
+            .clone()
+            .filter(|_| !origin.shows_problems)
+        {
+            return Err(Fault::Refused(problem));
+        }
+        match open.worktree.clone() {
+            Some(branch) => open_in_worktree(core, open, branch, origin),
+            None => open_here(core, open, origin),
+        }
+    })
+}
+
+fn open_in_worktree(core: &mut Core, open: Open, branch: String, origin: Origin) -> Step {
+    // No worktree is made for a pane that cannot open.
+    let spec = spec_for(core, &open)?;
+    let caller = Arc::clone(&origin.caller);
+    job(
+        "making the worktree",
+        LONG,
+        move |off_loop| {
+            pty::check(off_loop, &spec.command, &spec.cwd, &caller.env)?;
+            git::add_worktree(off_loop, &spec.cwd, &branch)
+        },
+        move |core, cwd| open_here(core, Open { cwd: cwd?, ..open }, origin),
+    )
+}
+
+fn open_here(core: &mut Core, open: Open, origin: Origin) -> Step {
+    let spec = spec_for(core, &open)?;
+    core.counters.pane = spec.id.0;
+    add_pane(core, spec, &origin, false)
+}
+
+fn spec_for(core: &Core, open: &Open) -> Result<Spec, Fault> {
+    core.panes.check_room()?;
+    let profiles = &core.settings.profiles;
+    let profile = match &open.profile {
+        Some(name) => Some(profiles.named(name)?),
+        None => profiles.for_command(&open.command),
+    };
+    let program = open
+        .command
+        .first()
+        .and_then(|word| word.rsplit('/').next());
+    let name = match &open.name {
+        Some(name) => core.panes.check_name(name, None).map(|()| name.clone())?,
+        None => core.panes.free_name(
+            profile
+                .as_ref()
+                .map_or(program.unwrap_or_default(), |profile| &profile.name),
+        ),
+    };
+    Ok(Spec {
+        id: PaneId(core.counters.pane + 1),
+        name,
+        command: open.command.clone(),
+        cwd: open.cwd.clone(),
+        profile: profile.map(|profile| profile.name.clone()),
+        size: open.size,
+        conversation: None,
+        agent_folder: None,
+    })
+}
+
+fn add_pane(core: &mut Core, spec: Spec, origin: &Origin, again: bool) -> Step {
+    core.panes.check_room()?;
+    let asked = spec.size.map(|(cols, rows)| Size { cols, rows });
+    let size = origin
+        .room
+        .or(asked)
+        .or(origin.room_elsewhere)
+        .unwrap_or(DETACHED);
+    let caller = Arc::clone(&origin.caller);
+    launch(
+        core,
+        spec,
+        Arc::clone(&caller),
+        size,
+        again,
+        move |core, spec, run| {
+            let opened = Answer::Opened {
+                pane: spec.id,
+                name: spec.name.clone(),
+            };
+            let is_one_shot =
+                spec.profile.is_none() && core.settings.profiles.is_one_shot(&spec.command);
+            let mut pane = Pane::new(spec, caller, run);
+            pane.is_one_shot = is_one_shot;
+            core.panes.insert(pane);
+            core.events.push(Event::Reordered(core.panes.ids()));
+            answer(opened)
+        },
+    )
+}
+
+/// Starts a run, and has `adopt` put it in its pane.
+fn launch(
+    core: &mut Core,
+    spec: Spec,
+    caller: Arc<Caller>,
+    size: Size,
+    again: bool,
+    adopt: impl FnOnce(&mut Core, Spec, Run) -> Step + 'static,
+) -> Step {
+    if core.closing {
+        return Err(Fault::ShuttingDown);
+    }
+    let (id, launcher, settings) = (
+        spec.id,
+        Arc::clone(&core.launcher),
+        Arc::clone(&core.settings),
+    );
+    core.panes.begin_opening(id, &spec.name);
+    let launch = Launch {
+        spec,
+        caller,
+        settings,
+        size,
+        again,
+    };
+    job(
+        "starting the program",
+        BRIEF,
+        move |off_loop| launcher.launch(off_loop, launch),
+        move |core, launched| {
+            core.panes.end_opening(id);
+            let hooks = std::mem::take(&mut core.early_hooks);
+            let adopted = launched.and_then(|launched| {
+                if core.closing {
+                    return Err(Fault::ShuttingDown);
+                }
+                let descriptor = launched.pty.descriptor();
+                let (spec, run) = Run::new(
+                    launched,
+                    core.settings.config.history_lines,
+                    &core.palette,
+                    core.now,
+                );
+                let adopted = adopt(core, spec, run)?;
+                core.events
+                    .extend(descriptor.map(|descriptor| Event::Started(id, descriptor)));
+                // It may have exited before it was known.
+                core.panes.get_mut(id)?.reap(core.now);
+                Ok(adopted)
+            });
+            for (token, record) in hooks {
+                core.hook(token, record, core.now);
+            }
+            adopted
+        },
+    )
+}
+
+pub fn restart(core: &mut Core, id: PaneId) -> Step {
+    let pane = core.panes.get_mut(id)?;
+    pane.check_not_stopping()?;
+    pane.gate.set_aside("the pane was restarted");
+    let stopping = ending::stop(core, &[id]);
+    let relaunched = after(core, stopping, move |core, _| {
+        let pane = core.panes.get(id)?;
+        let (spec, caller, size) = (
+            pane.spec.clone(),
+            Arc::clone(&pane.caller),
+            pane.run.wanted_size(),
+        );
+        launch(core, spec, caller, size, true, move |core, _, run| {
+            core.panes.get_mut(id)?.replace_run(run);
+            DONE
+        })
+    });
+    after(core, relaunched, move |core, relaunched| {
+        if core.closing {
+            ending::close(core, id);
+        } else {
+            core.panes
+                .get_mut(id)?
+                .end_restart(relaunched.is_ok(), core.now);
+        }
+        answer(relaunched?)
+    })
+}
+
+/// A restore that is under way. The panes open one by one, so that they keep their order.
+struct Restore {
+    left: VecDeque<PaneId>,
+    origin: Origin,
+    opened: Vec<(PaneId, String)>,
+    faults: Vec<String>,
+}
+
+pub fn restore(core: &mut Core, chosen: &[PaneRef], origin: Origin) -> Step {
+    let mut left: VecDeque<PaneId> = chosen
+        .iter()
+        .map(|pane| core.earlier.find(pane))
+        .collect::<Result<_, _>>()?;
+    if chosen.is_empty() {
+        left.extend(
+            core.earlier
+                .offers()
+                .iter()
+                .filter(|pane| !pane.superseded)
+                .map(|pane| pane.id),
+        );
+    }
+    let origin = Origin {
+        room: None,
+        room_elsewhere: origin.room.or(origin.room_elsewhere),
+        ..origin
+    };
+    restore_next(
+        core,
+        Restore {
+            left,
+            origin,
+            opened: Vec::new(),
+            faults: Vec::new(),
+        },
+    )
+}
+
+fn restore_next(core: &mut Core, mut restore: Restore) -> Step {
+    let Some(id) = restore.left.pop_front() else {
+        return answer(Answer::Restored {
+            opened: restore.opened,
+            faults: restore.faults,
+        });
+    };
+    let Some(saved) = core.earlier.take(id) else {
+        return restore_next(core, restore);
+    };
+    let spec = Spec {
+        name: core.panes.free_name(&saved.spec.name),
+        ..saved.spec.clone()
+    };
+    let added = add_pane(core, spec, &restore.origin, true);
+    after(core, added, move |core, added| {
+        match added.and_then(|_| core.panes.get_mut(id)) {
+            Ok(pane) => {
+                restore.opened.push((id, pane.spec.name.clone()));
+                pane.gate.restore(saved.queue, saved.held, saved.in_flight);
+            }
+            Err(fault) => {
+                restore
+                    .faults
+                    .push(format!("cannot restore {}: {fault}", saved.spec.name));
+                core.earlier.put_back(saved);
+            }
+        }
+        core.earlier.announce(&mut core.events);
+        restore_next(core, restore)
+    })
+}
+
+/// The installed agents, then the demo, then the person's shell.
+pub fn find_programs(core: &mut Core, origin: Origin) -> Step {
+    let settings = Arc::clone(&core.settings);
+    let own = core.program.to_string_lossy().into_owned();
+    let find = move |off_loop: &_| {
+        let Caller { env, cwd, .. } = &*origin.caller;
+        let is_installed =
+            |program: &&String| find_program(off_loop, program, env.get("PATH"), cwd).is_some();
+        let installed = settings.profiles.all().iter().filter_map(|profile| {
+            let program = profile.programs.iter().find(is_installed)?;
+            Some((profile.title.clone(), vec![program.clone()]))
+        });
+        let shell = env.get("SHELL").map_or("/bin/sh", String::as_str);
+        let others = [
+            ("Demo agent".into(), vec![own, "demo-agent".into()]),
+            ("Shell".into(), vec![shell.into()]),
+        ];
+        Ok(installed
+            .chain(others)
+            .map(|(title, command)| Program { title, command })
+            .collect())
+    };
+    job("looking for agents", BRIEF, find, |_, programs| {
+        answer(Answer::Programs(programs?))
+    })
+}

@@ -1,0 +1,98 @@
+//! Whether a pane needs a person, and whether one has looked.
+
+use std::time::{Duration, Instant};
+
+use super::Run;
+use crate::gate::Gate;
+use crate::protocol::{Outcome, PauseReason, Reason, Status};
+
+/// A turn that another follows at once is not worth a notification.
+const FINISHED: Duration = Duration::from_millis(300);
+const HELD_LONG: Duration = Duration::from_secs(60);
+const BETWEEN_BELLS: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Attention {
+    /// What it needs a person for, and since when.
+    pub need: Option<(&'static str, Instant)>,
+    /// When a need will arise if nothing changes.
+    pub due: Option<Instant>,
+    /// How many turns had ended, and whether the program had, when a person last looked.
+    seen: (u64, bool),
+    held_since: Option<Instant>,
+    last_bell: Option<Instant>,
+}
+
+impl Attention {
+    /// A program's own bells and notifications are passed on once a second at most.
+    pub fn may_ring(&mut self, now: Instant) -> bool {
+        let rested = self
+            .last_bell
+            .is_none_or(|last| now >= last + BETWEEN_BELLS);
+        if rested {
+            self.last_bell = Some(now);
+        }
+        rested
+    }
+
+    /// The status as it is shown: a finished turn is `done` only until somebody looks.
+    pub fn status(&self, run: &Run) -> Status {
+        let agent = run.tracker.seen();
+        match agent.status {
+            _ if run.exit().is_some() => Status::Exited,
+            Status::Done if self.seen.0 == agent.turns.ended => Status::Idle,
+            status => status,
+        }
+    }
+
+    /// Returns a need that has just arisen while nobody watches.
+    pub fn weigh(
+        &mut self,
+        run: &Run,
+        gate: &Gate,
+        watched: bool,
+        now: Instant,
+    ) -> Option<&'static str> {
+        use Reason::{Dialog, Draft, Guessed, Typing, UnknownScreen};
+        let agent = run.tracker.seen();
+        let state = (agent.turns.ended, run.exit().is_some());
+        if watched {
+            self.seen = state;
+        }
+        let unseen = self.seen != state;
+        let held = matches!(
+            gate.reason(),
+            Some(Draft | Dialog | UnknownScreen | Guessed | Typing)
+        );
+        self.held_since = held.then(|| self.held_since.unwrap_or(now));
+        let is_paused = gate
+            .paused()
+            .is_some_and(|pause| pause.reason != PauseReason::Person);
+        let at_limit = agent
+            .turns
+            .last
+            .as_ref()
+            .is_some_and(|turn| turn.outcome == Outcome::Limit);
+        let (need, from) = match self.status(run) {
+            Status::Approval => (Some("needs your approval"), now),
+            Status::Question => (Some("asked you a question"), now),
+            Status::Exited => (unseen.then_some("has exited"), now),
+            _ if gate.opened_picker() => (Some("waits for you to choose"), now),
+            _ if at_limit && (unseen || is_paused) => (Some("has reached a usage limit"), now),
+            Status::Error if unseen || is_paused => (Some("ended a turn in an error"), now),
+            _ if is_paused => (Some("has a paused queue"), now),
+            Status::Done if !gate.has_cues() => (Some("is done"), agent.since + FINISHED),
+            _ => match self.held_since {
+                Some(since) => (Some("has held a cue for a minute"), since + HELD_LONG),
+                None => (None, now),
+            },
+        };
+        self.due = (now < from).then_some(from);
+        let need = if now < from { None } else { need };
+        if need == self.need.map(|(need, _)| need) {
+            return None;
+        }
+        self.need = need.map(|need| (need, now));
+        if watched { None } else { need }
+    }
+}

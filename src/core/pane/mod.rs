@@ -1,0 +1,425 @@
+//! One pane: a spec, a gate and a run.
+
+mod attention;
+mod input;
+mod question;
+mod report;
+mod run;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rustix::process::Pid;
+
+pub use run::{Flow, Run};
+
+use super::{Catalog, Event, PaneState, Saved};
+use crate::agent::{InputBox, Profile, Values};
+use crate::gate::{Gate, Out};
+use crate::protocol::{Caller, CueInfo, Fault, RUN_VARIABLE, Receipt, Source, Status};
+use crate::system::Stamp;
+use crate::system::git::Checkout;
+use crate::system::launch::Spec;
+use crate::system::processes::Family;
+use crate::system::settings::Settings;
+use crate::term::{self, Size};
+use attention::Attention;
+use question::Questions;
+use run::Foreground;
+
+const KEPT_RECEIPTS: usize = 20;
+/// At a reboot an agent can end just before the server does. It is then still offered back.
+const LATELY: Duration = Duration::from_secs(5);
+
+/// How the attached terminals show a pane.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Viewing {
+    /// Its room in the terminal last typed in that shows it.
+    pub room: Option<Size>,
+    /// On show in the terminal that the person last used, which has the focus.
+    pub watched: bool,
+    /// The pane that the keys go to, in a terminal that has the focus.
+    pub focused: bool,
+    pub anyone_attached: bool,
+}
+
+/// What a pane needs a job for.
+pub enum Need {
+    Files,
+    Checkout,
+    Project,
+    /// Whether this process group, which has a shell's terminal, is an agent.
+    Identity(Pid),
+}
+
+/// What is known of the folder that a pane runs in.
+#[derive(Default)]
+pub struct Workplace {
+    pub checkout: Option<Checkout>,
+    pub catalog: Arc<Catalog>,
+    /// The project's file, or its absence, as it was last read.
+    pub project_file: Option<Option<Stamp>>,
+    /// The branch or the project's file may have changed.
+    pub stale: bool,
+    pub reading: bool,
+}
+
+pub struct Pane {
+    pub spec: Spec,
+    pub gate: Gate,
+    pub run: Run,
+    pub caller: Arc<Caller>,
+    pub workplace: Workplace,
+    pub questions: Questions,
+    pub viewing: Viewing,
+    /// Its processes are being ended, for good or for a restart.
+    pub stopping: bool,
+    /// The server is shutting down, and the pane stays in the store when it closes.
+    pub kept_for_restore: bool,
+    /// It runs an agent for a single prompt, which a restore would run again.
+    pub is_one_shot: bool,
+    attention: Attention,
+    receipts: VecDeque<(Instant, CueInfo)>,
+    notice: Option<(Instant, String)>,
+    /// What the events have said so far.
+    published: Option<PaneState>,
+    saved: Option<Arc<Saved>>,
+}
+
+impl Pane {
+    pub fn new(spec: Spec, caller: Arc<Caller>, run: Run) -> Self {
+        Self {
+            spec,
+            gate: Gate::default(),
+            run,
+            caller,
+            workplace: Workplace {
+                stale: true,
+                ..Workplace::default()
+            },
+            questions: Questions::default(),
+            viewing: Viewing::default(),
+            stopping: false,
+            kept_for_restore: false,
+            is_one_shot: false,
+            attention: Attention::default(),
+            receipts: VecDeque::new(),
+            notice: None,
+            published: None,
+            saved: None,
+        }
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        let forgotten = self.forgotten_at().filter(|_| self.saved.is_some());
+        [
+            self.run.deadline(),
+            self.gate.deadline(),
+            self.attention.due,
+            forgotten,
+        ]
+        .into_iter()
+        .flatten()
+        .min()
+    }
+
+    /// Does what is due, and tells of all that has changed.
+    pub fn step(&mut self, events: &mut Vec<Event>, now: Instant) -> Vec<Need> {
+        let mut needs = Vec::new();
+        if self.run.do_chores(self.gate.is_delivering(), now) {
+            self.gate.disturb(now);
+        }
+        let passed = |moment: Option<Instant>| moment.is_some_and(|at| at <= now);
+        // While the agent works, no cue can begin, so its spinner need not be read frame by frame.
+        let urgent = self.gate.is_active()
+            && (self.gate.is_delivering()
+                || self.run.tracker.seen().status != Status::Working
+                    && self.gate.is_ready_to_send());
+        let observes = self.run.is_due(now)
+            || urgent
+            || passed(self.attention.due)
+            || passed(self.gate.deadline()) && self.gate.is_active();
+        if observes {
+            if self.run.is_suspended() {
+                self.reap(now);
+            }
+            needs.extend(self.follow_foreground(now));
+            self.report_focus();
+            self.observe(now);
+        }
+        if observes || self.gate.is_typing() || passed(self.gate.deadline()) {
+            let probes = self.gate.is_active() || self.gate.is_typing();
+            self.run.step_gate(&mut self.gate, probes, now);
+        }
+        let outs = self.gate.take_out();
+        if observes || !outs.is_empty() || passed(self.forgotten_at()) {
+            self.publish(outs, events, now);
+        }
+        self.pass_outer_events(events, now);
+        if self.run.became_congested() {
+            events.push(Event::Congested(self.spec.id));
+        }
+        if self.run.take_file_need(now) {
+            needs.push(Need::Files);
+        }
+        if self.workplace.stale && !self.workplace.reading {
+            self.workplace.stale = false;
+            self.workplace.reading = true;
+            needs.extend([Need::Checkout, Need::Project]);
+        }
+        needs
+    }
+
+    /// Brings what is known of the agent up to date with all that it has written.
+    fn observe(&mut self, now: Instant) {
+        self.run
+            .observe(self.gate.is_active(), self.gate.is_delivering(), now);
+        let facts = self.run.tracker.facts();
+        // A conversation that has no file yet cannot be resumed, and the one before it is over.
+        if self.spec.profile.is_some() && (facts.session.is_some() || facts.conversation.is_some())
+        {
+            self.spec.conversation.clone_from(&facts.conversation);
+        }
+    }
+
+    fn publish(&mut self, outs: Vec<Out>, events: &mut Vec<Event>, now: Instant) {
+        let id = self.spec.id;
+        for out in outs {
+            match out {
+                Out::Notice(notice) => self.notice = Some((now, notice)),
+                Out::Reserve(cue) => events.push(Event::Reserved(id, cue)),
+                Out::Turn { outcome, cue } => events.push(Event::Turn {
+                    pane: id,
+                    outcome,
+                    cue,
+                }),
+                Out::Enter(cue) => {
+                    self.questions.entered(cue, &self.run.tracker);
+                    events.push(Event::Entered(id, cue));
+                }
+                Out::Cue(cue) => {
+                    if cue.state.is_final() {
+                        self.questions.receipt(cue.id, cue.state);
+                        self.receipts.push_back((now, cue.clone()));
+                        self.receipts
+                            .drain(..self.receipts.len().saturating_sub(KEPT_RECEIPTS));
+                    }
+                    events.push(Event::Cue(
+                        id,
+                        Receipt {
+                            pane: self.spec.name.clone(),
+                            cue,
+                        },
+                    ));
+                }
+            }
+        }
+        if let Some(at) = self.questions.answer(&self.run.tracker, events, now) {
+            self.run.observe_by(at);
+        }
+        let watched = self.viewing.watched || self.stopping;
+        if let Some(need) = self.attention.weigh(&self.run, &self.gate, watched, now) {
+            events.push(Event::Calls(id, need.to_owned()));
+        }
+        let saved = self.to_save(now);
+        if saved.as_ref() != self.saved.as_deref() {
+            self.saved = saved.map(Arc::new);
+            events.push(Event::Save(id, self.saved.clone()));
+        }
+        let state = self.state();
+        if self.published.as_ref() != Some(&state) {
+            let was_working = self
+                .published
+                .as_ref()
+                .is_some_and(|before| before.info.status == Status::Working);
+            self.workplace.stale |= was_working && state.info.status != Status::Working;
+            self.published = Some(state.clone());
+            events.push(Event::Changed(Box::new(state)));
+        }
+    }
+
+    /// An agent that reports its status gets cuebar's notifications in place of its own.
+    fn pass_outer_events(&mut self, events: &mut Vec<Event>, now: Instant) {
+        let (id, watched) = (self.spec.id, self.viewing.watched);
+        for event in self.run.take_outer_events() {
+            let calls = !watched && self.run.tracker.seen().guessed;
+            match event {
+                term::Event::Crashed => self.notify(
+                    "the screen was lost to a fault in the terminal emulator",
+                    now,
+                ),
+                // Only a pane that the person is looking at may change their clipboard.
+                term::Event::Clipboard(_) if watched => events.push(Event::Outer(id, event)),
+                term::Event::Bell if watched && self.attention.may_ring(now) => {
+                    events.push(Event::Outer(id, event))
+                }
+                term::Event::Bell if calls && self.attention.may_ring(now) => {
+                    events.push(Event::Calls(id, "rang its bell".into()))
+                }
+                term::Event::Notification(text) if calls && self.attention.may_ring(now) => {
+                    events.push(Event::Calls(id, format!("says: {text}")))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// When a pane whose program has exited stops being offered back.
+    fn forgotten_at(&self) -> Option<Instant> {
+        let (code, at) = self.run.exit().filter(|_| !self.gate.is_set_aside())?;
+        // A program that is no agent and ended well is simply over.
+        let is_over = code == 0 && self.spec.profile.is_none();
+        Some(if is_over { at } else { at + LATELY })
+    }
+
+    fn to_save(&self, now: Instant) -> Option<Saved> {
+        if self.is_one_shot || self.forgotten_at().is_some_and(|at| at <= now) {
+            return None;
+        }
+        let in_flight = self
+            .gate
+            .maybe_written()
+            .filter(|cue| cue.source != Source::Stop);
+        let queued = self.gate.queued().filter(|cue| {
+            cue.source != Source::Stop && Some(cue.id) != in_flight.map(|cue| cue.id)
+        });
+        Some(Saved {
+            spec: self.spec.clone(),
+            in_flight: in_flight.cloned(),
+            queue: queued.cloned().collect(),
+            held: self.gate.held().unwrap_or_default().to_owned(),
+        })
+    }
+
+    pub fn keep_for_restore(&mut self, now: Instant) {
+        if self.to_save(now).is_some() {
+            self.kept_for_restore = true;
+            self.gate.set_aside("the server shut down");
+        }
+    }
+
+    fn follow_foreground(&mut self, now: Instant) -> Option<Need> {
+        match self.run.follow_foreground(self.spec.profile.is_some(), now) {
+            Foreground::Same => None,
+            Foreground::Unidentified(group) => {
+                self.workplace.stale = true;
+                Some(Need::Identity(group))
+            }
+            Foreground::AgentLeft(agent) => {
+                self.gate
+                    .agent_left("the agent left the pane's shell", &agent);
+                self.questions.drop_asked();
+                None
+            }
+        }
+    }
+
+    /// Takes on an agent that was started by hand in the pane's shell.
+    pub fn adopt(&mut self, group: Pid, profile: Arc<Profile>, values: Values, now: Instant) {
+        if self.run.adopt(group, profile, values, now) {
+            self.gate.agent_came();
+            self.workplace.project_file = None;
+            self.workplace.stale = true;
+        }
+    }
+
+    pub fn reap(&mut self, now: Instant) {
+        if self.run.reap(now) {
+            self.observe(now);
+            self.gate
+                .agent_left("the agent exited", self.run.tracker.seen());
+        }
+    }
+
+    pub fn replace_run(&mut self, run: Run) {
+        self.run = run;
+        self.attention = Attention::default();
+        self.questions.drop_asked();
+        self.gate.agent_came();
+    }
+
+    pub fn end_restart(&mut self, started: bool, now: Instant) {
+        self.stopping = false;
+        self.gate.take_up();
+        if !started || self.run.exit().is_some() {
+            self.gate
+                .agent_left("the agent did not start again", self.run.tracker.seen());
+        }
+        self.run.observe_by(now);
+    }
+
+    pub fn take_settings(&mut self, settings: &Settings, now: Instant) {
+        self.workplace.project_file = None;
+        self.workplace.stale = true;
+        self.run
+            .terminal
+            .set_history_limit(settings.config.history_lines);
+        let edited = self
+            .run
+            .tracker
+            .profile()
+            .and_then(|old| settings.profiles.named(&old.name).ok());
+        if let Some(profile) = edited {
+            self.run.tracker.reload(profile);
+        }
+        self.run.observe_by(now);
+    }
+
+    pub fn survive_fault(&mut self, now: Instant) {
+        self.gate
+            .agent_left("a fault in cuebar", self.run.tracker.seen());
+        self.run.forget_agent(now);
+        self.notify(
+            "a fault in cuebar cost this pane what it knew of its agent; restart the pane",
+            now,
+        );
+    }
+
+    fn notify(&mut self, notice: &str, now: Instant) {
+        self.notice = Some((now, notice.to_owned()));
+        self.run.observe_by(now);
+    }
+
+    pub fn check_not_stopping(&self) -> Result<(), Fault> {
+        if self.stopping {
+            return Err(Fault::Stopping(self.spec.name.clone()));
+        }
+        Ok(())
+    }
+
+    pub fn check_running(&self) -> Result<(), Fault> {
+        self.check_not_stopping()?;
+        match self.run.exit() {
+            Some(_) => Err(Fault::Exited(self.spec.name.clone())),
+            None => Ok(()),
+        }
+    }
+
+    /// The agent's own command to exit, if the gate would let it in now.
+    pub fn exit_command(&self) -> Option<String> {
+        let agent = self.run.tracker.seen();
+        let is_open = agent.status.waits()
+            && !agent.guessed
+            && agent.input == InputBox::Empty
+            && self.gate.paused().is_none();
+        let is_own = self.spec.profile.is_some() && self.run.exit().is_none();
+        agent
+            .profile
+            .as_ref()
+            .filter(|_| is_open && is_own)?
+            .launch
+            .exit
+            .clone()
+    }
+
+    pub fn family(&self, spared: Vec<String>, asked: bool) -> Family {
+        Family {
+            leader: self.run.pid(),
+            marker: format!("{RUN_VARIABLE}={}", self.run.token).into(),
+            spared,
+            asked,
+            hang_up: self.spec.profile.is_none(),
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Describes a pane to its clients.
+
+use std::fmt::Write;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::Pane;
+use crate::agent::{self, InputBox};
+use crate::core::PaneState;
+use crate::gate::Subject;
+use crate::protocol::{Button, Capture, Condition, InputState, PaneInfo};
+use crate::term::{Area, Canvas, Depth, Modes, View};
+
+impl Pane {
+    fn info(&self) -> PaneInfo {
+        let (agent, facts) = (self.run.tracker.seen(), self.run.tracker.facts());
+        let alive = self.run.exit().is_none();
+        let pause = self.gate.paused();
+        PaneInfo {
+            name: self.spec.name.clone(),
+            profile: agent.profile.as_ref().map(|profile| profile.name.clone()),
+            pid: self.run.pid().map(|pid| pid.as_raw_pid() as u32),
+            cwd: self.spec.cwd.clone(),
+            branch: self
+                .workplace
+                .checkout
+                .as_ref()
+                .and_then(|checkout| checkout.branch.clone()),
+            status: self.attention.status(&self.run),
+            guessed: alive && agent.guessed,
+            background: if alive { agent.background } else { 0 },
+            input: if alive {
+                agent.input.state()
+            } else {
+                InputState::Unavailable
+            },
+            model: facts.model.clone(),
+            context_percent: facts.percent(),
+            context_tokens: facts.tokens,
+            plan: agent.plan,
+            exit_code: self.run.exit().map(|(code, _)| code),
+            needs_you: self.attention.need.is_some(),
+            asks: facts
+                .asking
+                .clone()
+                .filter(|_| alive && agent.status.asks()),
+            last_outcome: agent.turns.last.as_ref().map(|turn| turn.outcome),
+            paused: pause.is_some(),
+            pause_reason: pause.map(|pause| pause.reason),
+            pause_detail: pause.map(|pause| pause.detail.clone()),
+            held: self.gate.held().map(str::to_owned),
+            notice: self.notice.as_ref().map(|(_, notice)| notice.clone()),
+            queue: self.gate.listing(),
+        }
+    }
+
+    pub fn state(&self) -> PaneState {
+        let agent = self.run.tracker.seen();
+        let offers = agent.profile.iter().flat_map(|profile| {
+            Button::ALL
+                .iter()
+                .map(|button| (*button, agent::press(profile, *button, agent.plan).0))
+        });
+        let checkout = self.workplace.checkout.as_ref();
+        PaneState {
+            id: self.spec.id,
+            info: self.info(),
+            status_since: self.run.exit().map_or(agent.since, |(_, at)| at),
+            repository: checkout.map(|checkout| checkout.repository.clone()),
+            worktree: checkout.is_some_and(|checkout| checkout.root != checkout.repository),
+            offers: offers.collect(),
+            catalog: Arc::clone(&self.workplace.catalog),
+            send_now: self.gate.offers_send_now(),
+            retry: self.gate.offers_retry(),
+            suspended: self.run.is_suspended(),
+            shows_picker: agent.status.waits() && agent.input == InputBox::Dialog,
+            receipts: self.receipts.iter().cloned().collect(),
+            notice: self.notice.clone(),
+            needs_person: self.attention.need.map(|(_, since)| since),
+        }
+    }
+
+    pub fn explain(&mut self, now: Instant) -> Vec<Condition> {
+        self.observe(now);
+        let snapshot = self.run.snapshot(true, now);
+        let agent = snapshot.agent;
+        let source = agent
+            .profile
+            .as_ref()
+            .map_or("OSC 7501", |profile| &profile.status.source);
+        let describe = |check: crate::gate::Check| {
+            let (more, since) = match check.subject {
+                Subject::Queue => (
+                    self.gate
+                        .paused()
+                        .map(|pause| format!(": {}", pause.detail)),
+                    None,
+                ),
+                Subject::Process => (None, None),
+                Subject::Status if agent.guessed => {
+                    (Some(format!(" ({}?)", agent.status)), Some(agent.since))
+                }
+                Subject::Status => (
+                    Some(format!(" ({}; source: {source})", agent.status)),
+                    Some(agent.since),
+                ),
+                Subject::Box => (None, Some(self.run.last_output)),
+                Subject::Keys => (None, self.gate.last_key()),
+            };
+            Condition {
+                condition: check.subject.condition().into(),
+                holds: check.wait.is_none(),
+                evidence: format!("{}{}", check.evidence, more.unwrap_or_default()),
+                age_seconds: since
+                    .map(|since| now.saturating_duration_since(since).as_millis() as f64 / 1000.0),
+                reason: check.wait.map(|wait| wait.reason),
+                remedy: check.wait.map(|wait| wait.remedy.into()),
+            }
+        };
+        self.gate
+            .checks(snapshot)
+            .into_iter()
+            .map(describe)
+            .collect()
+    }
+
+    pub fn capture(&mut self, now: Instant) -> Capture {
+        self.observe(now);
+        let (size, cursor, info) = (
+            self.run.terminal.size(),
+            self.run.terminal.cursor(),
+            self.info(),
+        );
+        let (mut canvas, mut bytes) = (Canvas::new(size, Depth::True), Vec::new());
+        canvas.blit(
+            &self.run.terminal,
+            &View::default(),
+            Area {
+                x: 0,
+                y: 0,
+                cols: size.cols,
+                rows: size.rows,
+            },
+            &[],
+            None,
+        );
+        canvas.finish(None, &Modes::default(), &mut bytes);
+        let mut recording = String::from_utf8_lossy(&bytes).into_owned();
+        let switch = |on: bool| if on { 'h' } else { 'l' };
+        let (paste, visible) = (
+            switch(self.run.terminal.modes().bracketed_paste),
+            switch(cursor.visible),
+        );
+        let _ = write!(
+            recording,
+            "\x1b[?2004{paste}\x1b[?25{visible}\x1b[{};{}H",
+            cursor.y + 1,
+            cursor.x + 1
+        );
+        for (code, said) in [7501, 0].into_iter().zip(&self.run.last_said) {
+            recording.extend(said.iter().map(|said| format!("\x1b]{code};{said}\x1b\\")));
+        }
+        Capture {
+            recording,
+            size: (size.cols, size.rows),
+            profile: info.profile,
+            status: info.status,
+            input: info.input,
+        }
+    }
+}

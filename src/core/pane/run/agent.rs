@@ -1,0 +1,271 @@
+//! Feeds the tracker: with the screen, hooks and files, and with an agent that is started by hand.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use rustix::process::Pid;
+
+use super::Run;
+use crate::agent::{Observation, Profile, Signal, Tracker, Typed, Values};
+use crate::system::follow::{Followers, Found, Hints};
+use crate::term::Event;
+
+/// Agents can write their files a little after they draw.
+const LATE_WRITES: Duration = Duration::from_millis(500);
+/// The least time between two readings.
+const BETWEEN_READINGS: Duration = Duration::from_millis(10);
+
+/// The files of the agent's that are followed. A job reads them.
+pub struct AgentFiles {
+    values: Values,
+    followers: Option<Arc<Mutex<Followers>>>,
+    being_read: bool,
+    next: Option<Instant>,
+    last: Option<Instant>,
+    not_before: Option<Instant>,
+}
+
+impl AgentFiles {
+    pub fn new(profile: &Profile, values: Values) -> Self {
+        let rules = &profile.status.follow;
+        let followers = (!rules.is_empty())
+            .then(|| Arc::new(Mutex::new(Followers::new(rules, values.clone()))));
+        Self {
+            values,
+            followers,
+            being_read: false,
+            next: None,
+            last: None,
+            not_before: None,
+        }
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        let due = self
+            .next
+            .or(self.last)
+            .filter(|_| !self.being_read && self.followers.is_some())?;
+        Some(due.max(self.not_before.unwrap_or(due)))
+    }
+}
+
+/// What has become of the terminal's foreground.
+pub enum Foreground {
+    Same,
+    Unidentified(Pid),
+    /// An agent that was started by hand is gone. This was last known of it.
+    AgentLeft(Box<Observation>),
+}
+
+impl Run {
+    pub fn apply(&mut self, signal: Signal, now: Instant) {
+        if matches!(signal, Signal::Key(typed) if *typed != Typed::Passive) {
+            self.pace.key(now);
+        }
+        if apply_and_log(&mut self.tracker, &self.alias, signal, now) {
+            self.observe_by(now);
+        }
+    }
+
+    pub fn observe_by(&mut self, moment: Instant) {
+        self.pace.by(moment);
+    }
+
+    pub fn observe_if_behind(&mut self, now: Instant) {
+        if self.pace.is_behind() || self.tracker.profile().is_none() {
+            self.observe_by(now);
+        }
+    }
+
+    pub fn is_due(&mut self, now: Instant) -> bool {
+        self.pace.is_due(now)
+    }
+
+    /// Reads the screen. For the gate, all pending output is parsed first.
+    pub fn observe(&mut self, for_gate: bool, is_delivering: bool, now: Instant) {
+        let is_delayed = self
+            .tracker
+            .profile()
+            .is_some_and(|profile| profile.send.least_delay_ms > 0);
+        let agent = self
+            .pty()
+            .zip(self.foreground)
+            .filter(|_| is_delayed && is_delivering);
+        let computing = agent.is_some_and(|(pty, group)| pty.is_computing(group));
+        self.tracker.set_computing(computing);
+        if for_gate {
+            // Input that is read after this may not be drawn by the time of the drain.
+            self.was_unread = self.pty().is_some_and(|pty| pty.has_unread());
+            self.was_behind = !self.drain(now);
+        }
+        let had_output = self.pace.is_behind();
+        let signal = if self.terminal.torn() {
+            Signal::Time
+        } else {
+            Signal::Screen(&self.terminal)
+        };
+        apply_and_log(&mut self.tracker, &self.alias, signal, now);
+        self.pace.read(now);
+        if let Some(at) = self.tracker.deadline(now) {
+            self.pace.by(at);
+        }
+        if let Some(files) = &mut self.files {
+            files.next = Some(now);
+            if had_output {
+                files.last = Some(now + LATE_WRITES);
+            }
+        }
+    }
+
+    /// What the agent wrote before it ran the hook is read first.
+    pub fn hook(&mut self, record: &serde_json::Value, now: Instant) {
+        self.drain(now);
+        self.apply(Signal::Record(record), now);
+        self.observe_by(now);
+    }
+
+    pub fn values(&self) -> Option<&Values> {
+        Some(&self.files.as_ref()?.values)
+    }
+
+    /// Whether a job should read the agent's files now.
+    pub fn take_file_need(&mut self, now: Instant) -> bool {
+        let Some(files) = self
+            .files
+            .as_mut()
+            .filter(|files| files.deadline().is_some_and(|at| at <= now))
+        else {
+            return false;
+        };
+        files.next = None;
+        files.last.take_if(|at| *at <= now);
+        files.being_read = true;
+        files.not_before = Some(now + BETWEEN_READINGS);
+        true
+    }
+
+    pub fn files_to_read(&self, now: Instant) -> Option<(Arc<Mutex<Followers>>, Hints)> {
+        Some((
+            self.files.as_ref()?.followers.clone()?,
+            Hints::new(&self.tracker, now),
+        ))
+    }
+
+    pub fn take_found(
+        &mut self,
+        from: &Arc<Mutex<Followers>>,
+        (found, more): (Vec<Found>, bool),
+        now: Instant,
+    ) {
+        let is_current = |files: &&mut AgentFiles| {
+            files
+                .followers
+                .as_ref()
+                .is_some_and(|own| Arc::ptr_eq(own, from))
+        };
+        let Some(files) = self.files.as_mut().filter(is_current) else {
+            return;
+        };
+        files.being_read = false;
+        if found.is_empty() && !more {
+            return;
+        }
+        // What the agent wrote to its terminal before it wrote these is read first.
+        self.drain(now);
+        for found in &found {
+            self.apply(found.signal(), now);
+        }
+        self.observe_by(now);
+    }
+
+    /// `opened_as_agent` is false for a shell, in which agents come and go.
+    pub fn follow_foreground(&mut self, opened_as_agent: bool, now: Instant) -> Foreground {
+        let Some(group) = self.pty().and_then(|pty| pty.foreground()) else {
+            return Foreground::Same;
+        };
+        let hinted = std::mem::take(&mut self.agent_hint);
+        if opened_as_agent {
+            // A wrapper with job control gives the agent a group of its own, which is known by its reports.
+            if hinted && self.tracker.seen().turns.begun == 0 {
+                self.foreground = Some(group);
+            }
+            return Foreground::Same;
+        }
+        if self.adopted.is_some_and(|agent| agent != group) {
+            let agent = Box::new(self.tracker.seen().clone());
+            self.forget_agent(now);
+            return Foreground::AgentLeft(agent);
+        }
+        let changed = self.foreground.replace(group) != Some(group);
+        if changed && self.pid() == Some(group) {
+            // What a program reported is over once its shell is back.
+            self.forget_agent(now);
+        }
+        if self.adopted.is_none() && (changed || hinted) {
+            Foreground::Unidentified(group)
+        } else {
+            Foreground::Same
+        }
+    }
+
+    /// Returns false if the agent has gone again meanwhile.
+    pub fn adopt(
+        &mut self,
+        group: Pid,
+        profile: Arc<Profile>,
+        values: Values,
+        now: Instant,
+    ) -> bool {
+        if self.adopted.is_some() || self.pty().and_then(|pty| pty.foreground()) != Some(group) {
+            return false;
+        }
+        self.adopted = Some(group);
+        self.files = Some(AgentFiles::new(&profile, values));
+        self.tracker = Tracker::new(Some(profile), now);
+        // It may have reported before it was recognised.
+        let [status, title] = self.last_said.clone();
+        for event in status
+            .map(Event::Status)
+            .into_iter()
+            .chain(title.map(Event::Title))
+        {
+            self.apply(Signal::Terminal(&event), now);
+        }
+        self.observe_by(now);
+        true
+    }
+
+    pub fn forget_agent(&mut self, now: Instant) {
+        self.adopted = None;
+        self.files = None;
+        self.tracker = Tracker::new(None, now);
+        self.last_said = [None, None];
+        self.observe_by(now);
+    }
+}
+
+/// Every change of status comes through here, and is logged with its cause. Returns whether there was one.
+fn apply_and_log(tracker: &mut Tracker, pane: &str, signal: Signal, now: Instant) -> bool {
+    let summary = |agent: &Observation| (agent.status, agent.guessed, agent.turns.ended);
+    let (before, cause) = (summary(tracker.seen()), signal.source());
+    tracker.apply(signal, now);
+    let agent = tracker.seen();
+    if summary(agent) == before {
+        return false;
+    }
+    let ended = agent
+        .turns
+        .last
+        .as_ref()
+        .filter(|_| agent.turns.ended != before.2);
+    tracing::info!(
+        pane,
+        from = before.0.word(),
+        to = agent.status.word(),
+        guessed = agent.guessed,
+        outcome = ended.map(|turn| turn.outcome.word()),
+        cause,
+        "status"
+    );
+    true
+}

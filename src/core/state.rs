@@ -1,0 +1,59 @@
+//! What a client may know of a pane. It is plain data, made anew whenever the pane changes.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::agent::{Command, Offer};
+use crate::config::Project;
+use crate::protocol::{Button, CueInfo, PaneId, PaneInfo};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PaneState {
+    pub id: PaneId,
+    pub info: PaneInfo,
+    pub status_since: Instant,
+    /// The main checkout of the pane's repository, which its worktrees share.
+    pub repository: Option<PathBuf>,
+    /// Whether the pane's folder is a linked git worktree.
+    pub worktree: bool,
+    /// Empty for a program with no profile.
+    pub offers: BTreeMap<Button, Offer>,
+    pub catalog: Arc<Catalog>,
+    /// Whether the person may send the first cue on their own judgement.
+    pub send_now: bool,
+    /// Whether there is a cue whose turn did not complete.
+    pub retry: bool,
+    pub suspended: bool,
+    /// Agents report that they wait while a picker is up.
+    pub shows_picker: bool,
+    /// The latest receipts, oldest first, each with its time.
+    pub receipts: Vec<(Instant, CueInfo)>,
+    /// Something that the person should know, such as that a key was dropped.
+    pub notice: Option<(Instant, String)>,
+    /// Since when the pane has needed a person.
+    pub needs_person: Option<Instant>,
+}
+
+impl PaneState {
+    /// The placeholders of a custom command that need no asking.
+    pub fn placeholders(&self) -> BTreeMap<String, String> {
+        let values = [
+            ("pane", Some(self.info.name.clone())),
+            ("folder", Some(self.info.cwd.display().to_string())),
+            ("branch", self.info.branch.clone()),
+        ];
+        values
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.to_owned(), value?)))
+            .collect()
+    }
+}
+
+/// The commands of a pane's agent and project, as they were last read.
+#[derive(Debug, Default, PartialEq)]
+pub struct Catalog {
+    pub commands: Vec<Command>,
+    pub project: Project,
+}

@@ -1,0 +1,211 @@
+//! The jobs that keep what is known of the panes and the settings fresh.
+
+use std::sync::Arc;
+
+use super::job::{BRIEF, DONE, Step, job};
+use super::pane::Need;
+use super::{Catalog, Core, Event};
+use crate::agent::Values;
+use crate::config::{Project, find_project_file};
+use crate::protocol::PaneId;
+use crate::system::{OffLoop, Stamp, catalog, git, launch, processes};
+
+pub fn meet(core: &mut Core, id: PaneId, need: Need) -> Step {
+    match need {
+        Need::Files => read_files(core, id),
+        Need::Checkout => read_checkouts(core, &[id]),
+        Need::Project => read_catalog(core, id, false),
+        Need::Identity(group) => identify(core, id, group),
+    }
+}
+
+pub fn rescan(core: &mut Core, id: PaneId, commands: bool) -> Step {
+    if commands {
+        core.panes.get_mut(id)?.workplace.stale = true;
+    }
+    read_catalog(core, id, commands)
+}
+
+fn read_files(core: &mut Core, id: PaneId) -> Step {
+    let run = &core.panes.get(id)?.run;
+    let Some((files, hints)) = run.files_to_read(core.now) else {
+        return DONE;
+    };
+    let followers = Arc::clone(&files);
+    let read = move |off_loop: &OffLoop| {
+        // An earlier job that is stuck on the disk still has them.
+        let mut followers = followers
+            .try_lock()
+            .map_err(|_| anyhow::anyhow!("the files are being read"))?;
+        Ok(followers.catch_up(off_loop, &hints))
+    };
+    job(
+        "reading the agent's files",
+        BRIEF,
+        read,
+        move |core, found| {
+            let now = core.now;
+            core.guarded(id, now, |pane| {
+                pane.run.take_found(&files, found.unwrap_or_default(), now)
+            });
+            DONE
+        },
+    )
+}
+
+pub fn read_checkouts(core: &mut Core, ids: &[PaneId]) -> Step {
+    let panes = ids.iter().filter_map(|id| core.panes.get(*id).ok());
+    let folders: Vec<_> = panes
+        .map(|pane| (pane.spec.id, pane.spec.cwd.clone()))
+        .collect();
+    let ids = ids.to_vec();
+    let read = move |off_loop: &OffLoop| {
+        let checkouts = folders
+            .into_iter()
+            .map(|(id, folder)| Ok((id, git::checkout_if_any(off_loop, &folder)?)));
+        checkouts.collect::<anyhow::Result<Vec<_>>>()
+    };
+    job("git", BRIEF, read, move |core, checkouts| {
+        for id in ids {
+            if let Ok(pane) = core.panes.get_mut(id) {
+                pane.workplace.reading = false;
+            }
+        }
+        for (id, checkout) in checkouts? {
+            if let Ok(pane) = core.panes.get_mut(id) {
+                pane.workplace.checkout = checkout;
+                pane.run.observe_by(core.now);
+            }
+        }
+        DONE
+    })
+}
+
+/// Reads the project's file if it has changed, and with `commands` the agent's commands and skills.
+pub fn read_catalog(core: &mut Core, id: PaneId, commands: bool) -> Step {
+    let pane = core.panes.get(id)?;
+    let agent = pane
+        .run
+        .tracker
+        .profile()
+        .cloned()
+        .zip(pane.run.values().cloned());
+    let (cwd, known, settings) = (
+        pane.spec.cwd.clone(),
+        Arc::clone(&pane.workplace.catalog),
+        Arc::clone(&core.settings),
+    );
+    let last_read = pane.workplace.project_file.clone();
+    let read = move |off_loop: &OffLoop| {
+        let file = find_project_file(&cwd).map(|file| Stamp::of(off_loop, file));
+        let is_same_file = last_read.as_ref() == Some(&file);
+        if !commands && is_same_file {
+            return Ok(None);
+        }
+        // The names of the agent's commands decide which of the project's may be used.
+        let commands = match agent.filter(|_| commands || file.is_some()) {
+            Some((profile, values)) => catalog::commands(off_loop, &profile, &values),
+            None if commands => Vec::new(),
+            None => known.commands.clone(),
+        };
+        if is_same_file && commands == known.commands {
+            return Ok(None);
+        }
+        let taken: Vec<String> = commands
+            .iter()
+            .map(|command| command.text.clone())
+            .collect();
+        let project = Project::load(&cwd, &settings.config, &taken);
+        Ok(Some((file, Arc::new(Catalog { commands, project }))))
+    };
+    job("reading the commands", BRIEF, read, move |core, read| {
+        if let Some((file, catalog)) = read? {
+            let pane = core.panes.get_mut(id)?;
+            pane.workplace.project_file = Some(file);
+            pane.workplace.catalog = catalog;
+            pane.run.observe_by(core.now);
+        }
+        DONE
+    })
+}
+
+/// Finds out whether the program that has a shell's terminal is an agent.
+fn identify(core: &mut Core, id: PaneId, group: rustix::process::Pid) -> Step {
+    let pane = core.panes.get(id)?;
+    let (settings, caller, cwd) = (
+        Arc::clone(&core.settings),
+        Arc::clone(&pane.caller),
+        pane.spec.cwd.clone(),
+    );
+    let describe = move |off_loop: &OffLoop| {
+        Ok(
+            processes::describe(off_loop, group).and_then(|(command, folder)| {
+                let profile = settings.profiles.for_command(&command)?;
+                let mut values = Values::new(
+                    &profile,
+                    folder.as_ref().unwrap_or(&cwd),
+                    &caller.env,
+                    off_loop,
+                );
+                values.set("pid", group.as_raw_pid().to_string());
+                Some((profile, values))
+            }),
+        )
+    };
+    job(
+        "looking at the program",
+        BRIEF,
+        describe,
+        move |core, agent| {
+            if let Some((profile, values)) = agent? {
+                core.panes
+                    .get_mut(id)?
+                    .adopt(group, profile, values, core.now);
+            }
+            DONE
+        },
+    )
+}
+
+pub fn reload_settings(core: &mut Core) -> Step {
+    let (known, folder) = (Arc::clone(&core.settings), core.paths.config.clone());
+    job(
+        "reading the config",
+        BRIEF,
+        move |off_loop| Ok(known.reload(off_loop, &folder)),
+        |core, fresh| {
+            let Some(fresh) = fresh? else {
+                return DONE;
+            };
+            core.settings = Arc::new(fresh);
+            for id in core.panes.ids() {
+                core.panes
+                    .get_mut(id)?
+                    .take_settings(&core.settings, core.now);
+            }
+            core.events.push(Event::SettingsChanged);
+            DONE
+        },
+    )
+}
+
+pub fn link_ssh_agent(core: &mut Core, socket: Option<String>) -> Step {
+    let has_agent = |pane: &&super::Pane| pane.caller.env.contains_key(launch::SSH_AGENT);
+    let link = |pane: &super::Pane| {
+        (
+            launch::pane_folder(&core.paths, pane.spec.id),
+            Arc::clone(&pane.caller),
+        )
+    };
+    let links: Vec<_> = core.panes.iter().filter(has_agent).map(link).collect();
+    if links.is_empty() {
+        return DONE;
+    }
+    let relink = move |off_loop: &OffLoop| {
+        for (folder, caller) in links {
+            launch::link_ssh_agent(off_loop, &folder, &caller, socket.as_ref());
+        }
+        Ok(())
+    };
+    job("linking the SSH agent", BRIEF, relink, |_, _| DONE)
+}

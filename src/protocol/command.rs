@@ -1,0 +1,212 @@
+//! The one set of commands, for the window and for scripts alike, and their answers.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Button, CueId, CueInfo, InputState, PaneId, PaneInfo, Reason, Source, Status};
+
+/// Columns and rows.
+pub type Dimensions = (u16, u16);
+
+/// A client's own number for a command. The answer carries it back.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RequestId(pub u64);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Command {
+    /// Answered with `Opened`.
+    Open(Open),
+    /// Answered with `Placed`.
+    Send(Order),
+    Pane(PaneRef, PaneCommand),
+    /// Answered with `Panes`.
+    List,
+    /// Answered with `Programs`.
+    FindPrograms,
+    /// Answered with `Restorable`.
+    ListRestorable,
+    /// Opens these earlier panes, or with none named, the latest of each name. Answered with `Restored`.
+    Restore(Vec<PaneRef>),
+    /// Drops these earlier panes, or with none named, all.
+    Forget(Vec<PaneRef>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum PaneRef {
+    Id(PaneId),
+    Name(String),
+}
+
+/// Answered with `Done`, unless it says otherwise.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum PaneCommand {
+    /// Withdraws one cue, or all.
+    Cancel(Option<CueId>),
+    /// Withdraws a sender's cues for this reason. One in flight runs to its receipt.
+    Withdraw(Vec<CueId>, String),
+    EditCue(CueId, String),
+    /// Gives the cue this place in the queue.
+    MoveCue(CueId, usize),
+    Pause,
+    Resume,
+    Retry,
+    SendNow,
+    InsertHeld,
+    DiscardHeld,
+    /// Wakes a suspended agent.
+    Continue,
+    /// Reads the pane's branch and project file again if they have changed, and with `commands`
+    /// the agent's commands and skills too.
+    Rescan {
+        commands: bool,
+    },
+    /// Brings the pane's state up to date with all that its program has written.
+    Observe,
+    Rename(String),
+    /// Gives the pane this place in the list of panes.
+    Move(usize),
+    Restart,
+    /// Ends the pane's processes and closes it. Answered with `Text` if it spared any.
+    Stop,
+    /// Stops the pane and removes its worktree. If that would lose work, it does neither.
+    RemoveWorktree,
+    /// Answered with `Text`.
+    Read {
+        history: bool,
+    },
+    /// Answered with `Explained`.
+    Explain,
+    /// Answered with `Captured`.
+    Capture,
+}
+
+/// What a pane inherits from the client that opens it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Caller {
+    pub env: BTreeMap<String, String>,
+    /// The variables that are not UTF-8. They are passed on unread.
+    pub other_env: Vec<(OsString, OsString)>,
+    pub cwd: PathBuf,
+    pub umask: u32,
+    /// The soft limit of open files.
+    pub descriptors: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Open {
+    pub command: Vec<String>,
+    pub cwd: PathBuf,
+    pub name: Option<String>,
+    pub profile: Option<String>,
+    pub size: Option<Dimensions>,
+    pub worktree: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Order {
+    /// Empty for every running agent.
+    pub panes: Vec<PaneRef>,
+    pub what: What,
+    pub source: Source,
+    /// Whether the sender waits for the agent's reply.
+    pub wants_reply: bool,
+    /// The pane of this server in which the sender runs.
+    pub from: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum What {
+    Text(String),
+    Button(Button),
+    /// A custom command's steps. Each pane fills in its own placeholders, and `values` the rest.
+    Template {
+        name: String,
+        steps: Vec<String>,
+        values: BTreeMap<String, String>,
+    },
+    /// The name of a custom command, a button, or one of the agent's own commands.
+    Action {
+        name: String,
+        values: BTreeMap<String, String>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Answer {
+    Done,
+    Text(String),
+    Opened {
+        pane: PaneId,
+        name: String,
+    },
+    Placed(Vec<Placement>),
+    Panes(Vec<PaneInfo>),
+    Programs(Vec<Program>),
+    Restorable(Vec<Restorable>),
+    /// The panes that opened, and why others did not. Those stay on offer.
+    Restored {
+        opened: Vec<(PaneId, String)>,
+        faults: Vec<String>,
+    },
+    Explained(Vec<Condition>),
+    Captured(Capture),
+}
+
+/// What an order came to in one pane.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Placement {
+    pub pane: PaneId,
+    pub name: String,
+    /// The cues as they were queued. If the pane refused them, one that has `failed`.
+    pub cues: Vec<CueInfo>,
+    /// What a person should know before the cue runs.
+    pub warning: Option<String>,
+    /// Nothing was queued, since cuebar itself knows the answer.
+    pub text: Option<String>,
+    /// The sender runs in this pane, and so must not wait for its receipt.
+    pub own: bool,
+}
+
+/// Something that a new pane can run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Program {
+    /// As people call it.
+    pub title: String,
+    pub command: Vec<String>,
+}
+
+/// A pane that a crash, a reboot or a shutdown ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Restorable {
+    pub id: PaneId,
+    pub name: String,
+    pub command: Vec<String>,
+    pub cwd: PathBuf,
+    pub queued: usize,
+    /// A later pane had its name, so it is opened only if it is chosen.
+    pub superseded: bool,
+}
+
+/// One condition of the gate, as `cuebar explain` shows it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Condition {
+    pub condition: String,
+    pub holds: bool,
+    pub evidence: String,
+    pub age_seconds: Option<f64>,
+    pub reason: Option<Reason>,
+    pub remedy: Option<String>,
+}
+
+/// Terminal output that draws a pane's screen again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Capture {
+    pub recording: String,
+    pub size: Dimensions,
+    pub profile: Option<String>,
+    pub status: Status,
+    pub input: InputState,
+}

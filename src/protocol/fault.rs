@@ -1,0 +1,56 @@
+//! Why a command was not carried out.
+
+use serde::{Deserialize, Serialize};
+
+use super::CueId;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+pub enum Fault {
+    #[error("there is no pane named {name:?}; {}", list_of(open))]
+    NoSuchPane { name: String, open: Vec<String> },
+    #[error("{0} is not open; `cuebar restore` brings it back")]
+    NotRestored(String),
+    #[error("that pane has closed")]
+    PaneClosed,
+    #[error("{0} has exited")]
+    Exited(String),
+    #[error("{0} is being stopped")]
+    Stopping(String),
+    #[error("there is no cue {0} in the queue; it may have been sent already")]
+    CueGone(CueId),
+    #[error("the server is shutting down")]
+    ShuttingDown,
+    /// The command, or a text in it, is not acceptable as things stand.
+    #[error("{0}")]
+    Refused(String),
+    /// A program or a file let the command down.
+    #[error("{0}")]
+    Failed(String),
+    #[error("{what} took more than {seconds} s, and was given up")]
+    TimedOut { what: String, seconds: u64 },
+    #[error(
+        "a fault in cuebar ended this command; your other panes still run. `cuebar doctor` names the log"
+    )]
+    Bug,
+}
+
+impl Fault {
+    pub fn refused(why: impl Into<String>) -> Self {
+        Self::Refused(why.into())
+    }
+}
+
+impl From<anyhow::Error> for Fault {
+    fn from(error: anyhow::Error) -> Self {
+        error
+            .downcast()
+            .unwrap_or_else(|error| Self::Failed(format!("{error:#}")))
+    }
+}
+
+fn list_of(open: &[String]) -> String {
+    match open {
+        [] => "no pane is open".into(),
+        names => format!("the panes are {}", names.join(", ")),
+    }
+}

@@ -1,0 +1,67 @@
+//! The panes as the core's events have described them. Windows and scripts read them here.
+
+use crate::core::{Event, PaneState};
+use crate::protocol::{PaneId, Restorable};
+
+#[derive(Default)]
+pub struct Board {
+    /// In the person's order.
+    pub panes: Vec<PaneState>,
+    pub restorable: Vec<Restorable>,
+    /// What is wrong with the config, a profile or the stored state.
+    pub problems: Vec<String>,
+    /// Those of them that arose when the stored state was read.
+    pub read_faults: Vec<String>,
+    /// Grows with each change, and with the settings.
+    pub revision: u64,
+    order: Vec<PaneId>,
+}
+
+impl Board {
+    pub fn new(read_faults: Vec<String>) -> Self {
+        Self {
+            read_faults,
+            ..Self::default()
+        }
+    }
+
+    pub fn pane(&self, id: PaneId) -> Option<&PaneState> {
+        self.panes.iter().find(|pane| pane.id == id)
+    }
+
+    pub fn consume(&mut self, event: Event) {
+        match event {
+            Event::Changed(state) => match self.panes.iter_mut().find(|pane| pane.id == state.id) {
+                Some(pane) => *pane = *state,
+                None => {
+                    self.panes.push(*state);
+                    self.sort();
+                }
+            },
+            Event::Reordered(order) => {
+                self.order = order;
+                self.sort();
+            }
+            Event::Closed(id) => self.panes.retain(|pane| pane.id != id),
+            Event::Restorable(restorable) => self.restorable = restorable,
+            _ => return,
+        }
+        self.revision += 1;
+    }
+
+    pub fn set_problems(&mut self, problems: Vec<String>) {
+        for problem in problems
+            .iter()
+            .filter(|problem| !self.problems.contains(problem))
+        {
+            tracing::warn!("{problem}");
+        }
+        self.revision += u64::from(problems != self.problems);
+        self.problems = problems;
+    }
+
+    fn sort(&mut self) {
+        self.panes
+            .sort_by_cached_key(|pane| self.order.iter().position(|id| *id == pane.id));
+    }
+}

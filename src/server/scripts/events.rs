@@ -1,0 +1,63 @@
+//! The lines of `cuebar events`.
+
+use crate::core::{Event, PaneState};
+use crate::protocol::{Change, EventLine, PaneId};
+use crate::server::board::Board;
+use crate::system::wall_clock;
+
+pub fn lines(event: &Event, only: Option<PaneId>, board: &Board) -> Vec<EventLine> {
+    let is_wanted = |pane: PaneId| only.is_none_or(|only| only == pane);
+    let (pane, change) = match event {
+        Event::Changed(pane) if is_wanted(pane.id) => {
+            return differences(pane, board.pane(pane.id));
+        }
+        Event::Cue(pane, receipt) if is_wanted(*pane) => {
+            return vec![line(&receipt.pane, Change::Cue(receipt.cue.clone()))];
+        }
+        Event::Entered(pane, id) => (*pane, Change::Enter { id: *id }),
+        Event::Turn { pane, outcome, cue } => (
+            *pane,
+            Change::Turn {
+                outcome: *outcome,
+                cue: *cue,
+            },
+        ),
+        _ => return Vec::new(),
+    };
+    let pane = board.pane(pane).filter(|pane| is_wanted(pane.id));
+    pane.map(|pane| line(&pane.info.name, change))
+        .into_iter()
+        .collect()
+}
+
+/// How a pane differs from before.
+pub fn differences(pane: &PaneState, before: Option<&PaneState>) -> Vec<EventLine> {
+    let describe = |pane: &PaneState| {
+        let info = &pane.info;
+        [
+            Change::Status {
+                status: info.status,
+                guessed: info.guessed,
+                asks: info.asks.clone(),
+            },
+            Change::Context {
+                percent: info.context_percent,
+            },
+        ]
+    };
+    let known = before.map(describe);
+    let is_new = |change: &Change| known.as_ref().is_none_or(|known| !known.contains(change));
+    describe(pane)
+        .into_iter()
+        .filter(is_new)
+        .map(|change| line(&pane.info.name, change))
+        .collect()
+}
+
+fn line(pane: &str, change: Change) -> EventLine {
+    EventLine {
+        time: wall_clock(),
+        pane: pane.to_owned(),
+        change,
+    }
+}

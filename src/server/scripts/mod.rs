@@ -1,0 +1,209 @@
+//! Scripts that wait: for an answer, for receipts, for a status, for a reply, or for events.
+
+mod events;
+mod receipts;
+mod status;
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use super::board::Board;
+use super::clients::Clients;
+use crate::core::{ClientId, Event};
+use crate::protocol::{
+    Answer, Command, Fault, PaneCommand, PaneId, Reply, RequestId, Status, Until,
+};
+use receipts::Sender;
+use status::StatusWait;
+
+enum Waiter {
+    /// For a command's answer. One that changes something is answered once that is stored.
+    Answer {
+        changes: bool,
+    },
+    Sender(Sender),
+    Status(StatusWait),
+    /// Of one pane, or of all.
+    Events(Option<PaneId>),
+}
+
+#[derive(Default)]
+pub struct Scripts {
+    waiters: BTreeMap<ClientId, Waiter>,
+    /// What the scripts ask of the core in turn.
+    commands: Vec<Command>,
+}
+
+impl Scripts {
+    pub fn expect_answer(&mut self, client: ClientId, command: &Command) {
+        use PaneCommand::{Capture, Explain, Observe, Read};
+        let only_reads = matches!(
+            command,
+            Command::List
+                | Command::ListRestorable
+                | Command::FindPrograms
+                | Command::Pane(_, Read { .. } | Explain | Capture | Observe)
+        );
+        self.waiters.insert(
+            client,
+            Waiter::Answer {
+                changes: !only_reads,
+            },
+        );
+    }
+
+    pub fn expect_receipts(&mut self, client: ClientId, until: Until, wants_reply: bool) {
+        self.waiters
+            .insert(client, Waiter::Sender(Sender::new(until, wants_reply)));
+    }
+
+    pub fn wait(&mut self, client: ClientId, pane: PaneId, wanted: Vec<Status>) {
+        self.waiters
+            .insert(client, Waiter::Status(StatusWait::new(pane, wanted)));
+    }
+
+    pub fn subscribe(
+        &mut self,
+        client: ClientId,
+        only: Option<PaneId>,
+        board: &Board,
+        clients: &mut Clients,
+    ) {
+        self.waiters.insert(client, Waiter::Events(only));
+        for pane in board
+            .panes
+            .iter()
+            .filter(|pane| only.is_none_or(|only| only == pane.id))
+        {
+            for line in events::differences(pane, None) {
+                clients.send(client, Reply::Event(line));
+            }
+        }
+    }
+
+    pub fn reads_events(&self, client: ClientId) -> bool {
+        matches!(self.waiters.get(&client), Some(Waiter::Events(_)))
+    }
+
+    pub fn withdraw(&mut self, client: ClientId, why: &str) {
+        if let Some(Waiter::Sender(sender)) = self.waiters.get_mut(&client) {
+            sender.withdraw(why, &mut self.commands);
+        }
+    }
+
+    pub fn part_with(&mut self, client: ClientId) {
+        self.withdraw(client, "its sender went away");
+        // An order that is still being placed must be withdrawn once it is.
+        if !matches!(self.waiters.get(&client), Some(Waiter::Sender(sender)) if sender.is_placing())
+        {
+            self.waiters.remove(&client);
+        }
+    }
+
+    pub fn take_commands(&mut self) -> Vec<Command> {
+        std::mem::take(&mut self.commands)
+    }
+
+    /// `board` does not show the event yet.
+    pub fn consume(&mut self, event: &Event, board: &Board, clients: &mut Clients) {
+        let commands = &mut self.commands;
+        self.waiters
+            .retain(|&client, waiter| match (waiter, event) {
+                (Waiter::Answer { changes }, Event::Answered(ticket, answer))
+                    if ticket.client == client =>
+                {
+                    for reply in replies_to(ticket.request, answer, board) {
+                        if *changes {
+                            clients.send_when_stored(client, reply);
+                        } else {
+                            clients.send(client, reply);
+                        }
+                    }
+                    false
+                }
+                (Waiter::Sender(sender), event) => {
+                    sender.consume(client, event, board, clients, commands)
+                }
+                (Waiter::Events(Some(only)), Event::Closed(pane)) if only == pane => {
+                    clients.send(client, Reply::Done);
+                    false
+                }
+                (Waiter::Events(only), event) => {
+                    for line in events::lines(event, *only, board) {
+                        clients.send(client, Reply::Event(line));
+                    }
+                    true
+                }
+                // A status that lasts only for one pass of the loop still counts.
+                (Waiter::Status(wait), Event::Changed(pane)) => wait.glimpse(client, pane, clients),
+                _ => true,
+            });
+    }
+
+    /// Ends each wait that is over, now that the board shows all events.
+    pub fn tick(&mut self, board: &Board, clients: &mut Clients, now: Instant) {
+        self.waiters.retain(|&client, waiter| match waiter {
+            Waiter::Status(wait) => wait.goes_on(client, board, clients, now),
+            Waiter::Sender(sender) => sender.goes_on(client, board, clients),
+            _ => true,
+        });
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        let settles = |waiter: &Waiter| match waiter {
+            Waiter::Status(wait) => wait.settles_at,
+            _ => None,
+        };
+        self.waiters.values().filter_map(settles).min()
+    }
+
+    /// The store has finished a write.
+    pub fn written(
+        &mut self,
+        serial: u64,
+        fault: Option<&str>,
+        board: &Board,
+        clients: &mut Clients,
+    ) {
+        let commands = &mut self.commands;
+        self.waiters.retain(|&client, waiter| match waiter {
+            Waiter::Sender(sender) => {
+                sender.written(client, (serial, fault), board, clients, commands)
+            }
+            _ => true,
+        });
+    }
+}
+
+fn replies_to(request: RequestId, answer: &Result<Answer, Fault>, board: &Board) -> Vec<Reply> {
+    match answer {
+        Err(fault) => vec![Reply::Error(fault.clone())],
+        // What is wrong with the stored state may be why a pane is missing.
+        Ok(Answer::Restored { opened, faults }) => {
+            let faults = board.read_faults.iter().chain(faults).cloned().collect();
+            vec![
+                Reply::Answer(
+                    request,
+                    Answer::Restored {
+                        opened: opened.clone(),
+                        faults,
+                    },
+                ),
+                Reply::Done,
+            ]
+        }
+        Ok(answer) => {
+            // A script that opens a pane has no window in which to see these.
+            let opens = matches!(answer, Answer::Opened { .. });
+            let problems = board
+                .problems
+                .iter()
+                .filter(|_| opens)
+                .cloned()
+                .map(Reply::Warning);
+            problems
+                .chain([Reply::Answer(request, answer.clone()), Reply::Done])
+                .collect()
+        }
+    }
+}

@@ -1,0 +1,287 @@
+//! Follows a sender's cues to their receipts, and for `ask` on to the reply.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::status::{needs_person, obstacle};
+use crate::core::{self, ClientId, Event, PaneState};
+use crate::protocol::{
+    Answer, Command, CueId, CueState, Fault, Outcome, PaneCommand, PaneId, PaneRef, Placement,
+    Reason, Receipt, Reply, Until, Waited,
+};
+use crate::server::board::Board;
+use crate::server::clients::Clients;
+
+pub struct Sender {
+    until: Until,
+    wants_reply: bool,
+    stage: Stage,
+    cues: BTreeMap<CueId, Awaited>,
+    /// Why its cues are withdrawn, if they are.
+    withdrawn: Option<String>,
+    /// The panes in which a cue did not end well.
+    troubled: BTreeSet<PaneId>,
+}
+
+#[derive(PartialEq)]
+enum Stage {
+    Placing,
+    Following,
+    /// Its prompt was delivered.
+    Asking(PaneId, CueId),
+}
+
+struct Awaited {
+    pane: PaneId,
+    /// The reason for its wait that the sender has been told.
+    told: Option<Reason>,
+    /// For a sender that waits only until the cue is queued: the write that stores it.
+    stored_by: Option<u64>,
+}
+
+fn paused(pane: &str) -> Reply {
+    Reply::Warning(format!(
+        "the queue of {pane} is paused; look at the pane, then run `cuebar resume {pane}`"
+    ))
+}
+
+impl Sender {
+    pub fn new(until: Until, wants_reply: bool) -> Self {
+        Self {
+            until,
+            wants_reply,
+            stage: Stage::Placing,
+            cues: BTreeMap::new(),
+            withdrawn: None,
+            troubled: BTreeSet::new(),
+        }
+    }
+
+    pub fn is_placing(&self) -> bool {
+        self.stage == Stage::Placing
+    }
+
+    pub fn withdraw(&mut self, why: &str, commands: &mut Vec<Command>) {
+        self.withdrawn = Some(why.to_owned());
+        withdraw(self.cues.iter(), why, commands);
+    }
+
+    /// Returns whether the sender goes on waiting.
+    pub fn consume(
+        &mut self,
+        client: ClientId,
+        event: &Event,
+        board: &Board,
+        clients: &mut Clients,
+        commands: &mut Vec<Command>,
+    ) -> bool {
+        match (event, &self.stage) {
+            (Event::Answered(ticket, answer), Stage::Placing) if ticket.client == client => {
+                match answer {
+                    Ok(Answer::Placed(placements)) => {
+                        self.stage = Stage::Following;
+                        for placement in placements {
+                            self.placed(client, placement, clients);
+                        }
+                        if let Some(why) = &self.withdrawn {
+                            withdraw(self.cues.iter(), why, commands);
+                        }
+                    }
+                    other => {
+                        clients.send(
+                            client,
+                            Reply::Error(other.clone().err().unwrap_or(Fault::Bug)),
+                        );
+                        return false;
+                    }
+                }
+            }
+            (Event::Cue(pane, receipt), Stage::Following)
+                if self.cues.contains_key(&receipt.cue.id) =>
+            {
+                self.cue_changed(client, *pane, receipt, clients)
+            }
+            (Event::Changed(pane), Stage::Following) => self.tell_reasons(client, pane, clients),
+            (event, &Stage::Asking(pane, cue)) => {
+                let Some(reply) = end_of_question(event, pane, cue, board) else {
+                    return true;
+                };
+                clients.send(client, reply);
+                clients.send(client, Reply::Done);
+                return false;
+            }
+            _ => {}
+        }
+        true
+    }
+
+    pub fn goes_on(&self, client: ClientId, board: &Board, clients: &mut Clients) -> bool {
+        let is_over = self.stage == Stage::Following && self.cues.is_empty();
+        if is_over {
+            let troubled = self.troubled.iter().filter_map(|pane| board.pane(*pane));
+            for pane in troubled.filter(|pane| pane.info.paused) {
+                clients.send(client, paused(&pane.info.name));
+            }
+            clients.send(client, Reply::Done);
+        }
+        !is_over
+    }
+
+    fn placed(&mut self, client: ClientId, placement: &Placement, clients: &mut Clients) {
+        let words = [
+            placement.warning.clone().map(Reply::Warning),
+            placement.text.clone().map(Reply::Text),
+        ];
+        for reply in words.into_iter().flatten() {
+            clients.send(client, reply);
+        }
+        for cue in &placement.cues {
+            if cue.state.is_final() {
+                clients.send_when_stored(
+                    client,
+                    Reply::Receipt(Receipt {
+                        pane: placement.name.clone(),
+                        cue: cue.clone(),
+                    }),
+                );
+                continue;
+            }
+            let returns_early = self.until == Until::Queued || placement.own;
+            let stored_by = returns_early.then(|| clients.await_write());
+            self.cues.insert(
+                cue.id,
+                Awaited {
+                    pane: placement.pane,
+                    told: None,
+                    stored_by,
+                },
+            );
+        }
+    }
+
+    fn cue_changed(
+        &mut self,
+        client: ClientId,
+        pane: PaneId,
+        receipt: &Receipt,
+        clients: &mut Clients,
+    ) {
+        let cue = &receipt.cue;
+        if !cue.state.is_final() {
+            return clients.send(client, Reply::Progress(receipt.clone()));
+        }
+        self.cues.remove(&cue.id);
+        if matches!(cue.state, CueState::Failed | CueState::Unconfirmed) {
+            self.troubled.insert(pane);
+        }
+        clients.send_when_stored(client, Reply::Receipt(receipt.clone()));
+        if self.wants_reply && cue.state == CueState::Delivered {
+            self.stage = Stage::Asking(pane, cue.id);
+        }
+    }
+
+    fn tell_reasons(&mut self, client: ClientId, pane: &PaneState, clients: &mut Clients) {
+        let mut is_newly_paused = false;
+        for cue in &pane.info.queue {
+            let Some(awaited) = self
+                .cues
+                .get_mut(&cue.id)
+                .filter(|awaited| awaited.told != cue.reason)
+            else {
+                continue;
+            };
+            awaited.told = cue.reason;
+            is_newly_paused |= cue.reason == Some(Reason::Paused);
+            if awaited.stored_by.is_none() {
+                clients.send(
+                    client,
+                    Reply::Progress(Receipt {
+                        pane: pane.info.name.clone(),
+                        cue: cue.clone(),
+                    }),
+                );
+            }
+        }
+        if is_newly_paused {
+            clients.send(client, paused(&pane.info.name));
+        }
+    }
+
+    /// A cue counts as queued once it is on disk. One that cannot get there is withdrawn.
+    pub fn written(
+        &mut self,
+        client: ClientId,
+        (serial, fault): (u64, Option<&str>),
+        board: &Board,
+        clients: &mut Clients,
+        commands: &mut Vec<Command>,
+    ) -> bool {
+        let is_due = |awaited: &Awaited| awaited.stored_by.is_some_and(|write| write <= serial);
+        if let Some(fault) = fault {
+            withdraw(
+                self.cues.iter().filter(|(_, awaited)| is_due(awaited)),
+                &format!("{fault}. It was withdrawn"),
+                commands,
+            );
+            for awaited in self.cues.values_mut().filter(|awaited| is_due(awaited)) {
+                awaited.stored_by = None;
+            }
+            return true;
+        }
+        for (id, awaited) in self.cues.extract_if(.., |_, awaited| is_due(awaited)) {
+            let listed = board.pane(awaited.pane).and_then(|pane| {
+                let cue = pane.info.queue.iter().find(|cue| cue.id == id)?;
+                Some(Receipt {
+                    pane: pane.info.name.clone(),
+                    cue: cue.clone(),
+                })
+            });
+            clients.send(
+                client,
+                listed.map_or(Reply::Error(Fault::PaneClosed), Reply::Receipt),
+            );
+        }
+        self.goes_on(client, board, clients)
+    }
+}
+
+fn withdraw<'a>(
+    cues: impl Iterator<Item = (&'a CueId, &'a Awaited)>,
+    why: &str,
+    commands: &mut Vec<Command>,
+) {
+    let mut by_pane: BTreeMap<PaneId, Vec<CueId>> = BTreeMap::new();
+    for (id, awaited) in cues {
+        by_pane.entry(awaited.pane).or_default().push(*id);
+    }
+    for (pane, ids) in by_pane {
+        commands.push(Command::Pane(
+            PaneRef::Id(pane),
+            PaneCommand::Withdraw(ids, why.to_owned()),
+        ));
+    }
+}
+
+fn end_of_question(event: &Event, asked: PaneId, cue: CueId, board: &Board) -> Option<Reply> {
+    match event {
+        Event::Replied(id, reply) if *id == cue => {
+            let pane = board.pane(asked)?;
+            let why = match reply {
+                core::Reply::Text(text) => return Some(Reply::Text(text.clone())),
+                core::Reply::NotRecorded => {
+                    let why = format!(
+                        "the turn ended and {} recorded no reply; `cuebar read` shows its screen",
+                        pane.info.name
+                    );
+                    return Some(Reply::Error(Fault::Failed(why)));
+                }
+                core::Reply::CutShort(Outcome::Error) => "ended its turn in an error".to_owned(),
+                core::Reply::CutShort(Outcome::Limit) => "has reached a usage limit".to_owned(),
+                core::Reply::CutShort(outcome) => format!("gave no answer: its turn was {outcome}"),
+            };
+            Some(Reply::Waited(needs_person(pane, &why)))
+        }
+        Event::Changed(pane) if pane.id == asked => obstacle(pane).map(Reply::Waited),
+        Event::Closed(pane) if *pane == asked => Some(Reply::Waited(Waited::Exited)),
+        _ => None,
+    }
+}

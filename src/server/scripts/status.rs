@@ -1,0 +1,114 @@
+//! When `wait` is over.
+
+use std::time::{Duration, Instant};
+
+use crate::core::{ClientId, PaneState};
+use crate::protocol::{PaneId, Reason, Reply, Status, Waited};
+use crate::server::board::Board;
+use crate::server::clients::Clients;
+
+/// A status that means waiting can flash by between two turns.
+const SETTLE: Duration = Duration::from_millis(120);
+
+pub struct StatusWait {
+    pane: PaneId,
+    wanted: Vec<Status>,
+    is_told_to_wait: bool,
+    pub settles_at: Option<Instant>,
+}
+
+/// A person's glance turns `done` into `idle`, which must not matter to a script.
+fn is_ready(status: Status) -> bool {
+    matches!(status, Status::Done | Status::Idle)
+}
+
+impl StatusWait {
+    pub fn new(pane: PaneId, wanted: Vec<Status>) -> Self {
+        Self {
+            pane,
+            wanted,
+            is_told_to_wait: false,
+            settles_at: None,
+        }
+    }
+
+    fn is_met(&self, pane: &PaneState) -> bool {
+        let info = &pane.info;
+        let is_wanted = if is_ready(info.status) {
+            self.wanted.iter().copied().any(is_ready) && info.queue.is_empty() && !pane.shows_picker
+        } else {
+            self.wanted.contains(&info.status)
+        };
+        is_wanted && !info.guessed
+    }
+
+    /// Returns whether the wait goes on.
+    pub fn glimpse(&self, client: ClientId, pane: &PaneState, clients: &mut Clients) -> bool {
+        let is_over = pane.id == self.pane && !is_ready(pane.info.status) && self.is_met(pane);
+        if is_over {
+            clients.send(client, Reply::Waited(Waited::Reached(pane.info.status)));
+        }
+        !is_over
+    }
+
+    pub fn goes_on(
+        &mut self,
+        client: ClientId,
+        board: &Board,
+        clients: &mut Clients,
+        now: Instant,
+    ) -> bool {
+        self.settles_at = None;
+        let end = match board.pane(self.pane) {
+            None => Some(Waited::Exited),
+            Some(pane) if !self.is_met(pane) => obstacle(pane).or_else(|| stuck_queue(pane)),
+            Some(pane) if is_ready(pane.info.status) && now < pane.status_since + SETTLE => {
+                self.settles_at = Some(pane.status_since + SETTLE);
+                None
+            }
+            Some(pane) => Some(Waited::Reached(pane.info.status)),
+        };
+        let goes_on = end.is_none();
+        match end {
+            Some(end) => clients.send(client, Reply::Waited(end)),
+            None if !std::mem::replace(&mut self.is_told_to_wait, true) => {
+                clients.send(client, Reply::Waiting)
+            }
+            None => {}
+        }
+        goes_on
+    }
+}
+
+pub fn needs_person(pane: &PaneState, why: &str) -> Waited {
+    Waited::NeedsPerson(pane.info.status, format!("{} {why}", pane.info.name))
+}
+
+/// Why the agent cannot go on by itself.
+pub fn obstacle(pane: &PaneState) -> Option<Waited> {
+    let why = match pane.info.status {
+        Status::Exited => return Some(Waited::Exited),
+        Status::Approval => "needs an approval",
+        Status::Question => "asked a question",
+        _ if pane.shows_picker => "shows a picker or a dialog",
+        _ => return None,
+    };
+    Some(needs_person(pane, why))
+}
+
+fn stuck_queue(pane: &PaneState) -> Option<Waited> {
+    let info = &pane.info;
+    let is_stuck = info
+        .queue
+        .iter()
+        .all(|cue| cue.reason == Some(Reason::Paused));
+    let why = match (info.status, &info.pause_detail) {
+        _ if !is_stuck => return None,
+        (Status::Error, _) => "ended its turn in an error".to_owned(),
+        (_, Some(why)) if !info.queue.is_empty() => {
+            format!("has a paused queue ({why}); look at it, then run `cuebar resume`")
+        }
+        _ => return None,
+    };
+    Some(needs_person(pane, &why))
+}

@@ -1,0 +1,65 @@
+//! The stored state's format. Format 1 lacks `receipts` and a cue's `command`, and opens as it is.
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::agent::Payload;
+use crate::protocol::{CueId, Logged, Source};
+use crate::system::launch::Spec;
+use crate::term::Palette;
+use crate::ui::Prefs;
+
+pub const FORMAT: u32 = 2;
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredState {
+    pub version: u32,
+    pub last_pane: u64,
+    pub last_cue: u64,
+    pub panes: Vec<Entry>,
+    /// The cues that have left their queues and may not be in the log yet. One write does both, so
+    /// a cue is never in neither place.
+    #[serde(default)]
+    pub receipts: Vec<Logged>,
+    pub prefs: Prefs,
+    pub palette: Palette,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Entry {
+    Pane(Box<StoredPane>),
+    /// It is kept as it is, and costs no other pane.
+    Damaged(Value),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredPane {
+    pub spec: Spec,
+    pub in_flight: Option<StoredCue>,
+    pub queue: Vec<StoredCue>,
+    pub held: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredCue {
+    pub id: CueId,
+    pub source: Source,
+    /// `None` if the text has a file of its own.
+    pub payload: Option<Payload>,
+    #[serde(default)]
+    pub command: Option<CueId>,
+}
+
+pub fn parse(bytes: &[u8]) -> Result<StoredState> {
+    let value: Value = serde_json::from_slice(bytes).context("it is damaged")?;
+    let version = value["version"]
+        .as_u64()
+        .context("it is damaged: it has no version")?;
+    ensure!(
+        version <= FORMAT.into(),
+        "a newer cuebar wrote it, in format {version}; this one reads up to {FORMAT}"
+    );
+    serde_json::from_value(value).context("it is damaged")
+}

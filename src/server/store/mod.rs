@@ -1,0 +1,145 @@
+//! Keeps what a restore needs, from the core's events, and hands it to the disk in batches.
+
+mod disk;
+mod format;
+mod marks;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub use disk::{Disk, Written};
+
+use super::{journal, logging};
+use crate::config::Paths;
+use crate::core::{Counters, Event, Saved};
+use crate::protocol::{CueId, Logged, PaneId};
+use crate::term::Palette;
+use crate::ui::Prefs;
+
+/// For what a crash may lose without harm, and for another try after a failure.
+const SOON: Duration = Duration::from_millis(200);
+const AGAIN: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Default)]
+pub struct State {
+    pub counters: Counters,
+    pub panes: Vec<Arc<Saved>>,
+    pub prefs: Prefs,
+    pub palette: Palette,
+}
+
+pub struct Batch {
+    state: State,
+    receipts: Vec<Logged>,
+    reserved: Vec<(PaneId, CueId)>,
+}
+
+#[derive(Default)]
+pub struct Store {
+    state: State,
+    order: Vec<PaneId>,
+    receipts: Vec<Logged>,
+    reserved: Vec<(PaneId, CueId)>,
+    due: Option<Instant>,
+    last_written: Option<u64>,
+    /// What could not be read at the start, and why the last write failed.
+    read_faults: Vec<String>,
+    write_fault: Option<String>,
+}
+
+impl Store {
+    pub fn open(paths: &Paths, now: Instant) -> (Self, Disk, State) {
+        let (disk, state, read_faults) = Disk::open(paths);
+        let due = disk.has_unlogged().then_some(now);
+        (
+            Self {
+                state: state.clone(),
+                read_faults,
+                due,
+                ..Self::default()
+            },
+            disk,
+            state,
+        )
+    }
+
+    pub fn problems(&self) -> impl Iterator<Item = &String> {
+        self.read_faults.iter().chain(&self.write_fault)
+    }
+
+    pub fn write_fault(&self) -> Option<&str> {
+        self.write_fault.as_deref()
+    }
+
+    pub fn last_written(&self) -> Option<u64> {
+        self.last_written
+    }
+
+    pub fn due(&self) -> Option<Instant> {
+        self.due
+    }
+
+    pub fn write_by(&mut self, moment: Instant) {
+        self.due = Some(self.due.map_or(moment, |due| due.min(moment)));
+    }
+
+    pub fn consume(&mut self, event: &Event, now: Instant) {
+        match event {
+            Event::Save(id, saved) => {
+                let panes = &mut self.state.panes;
+                match (panes.iter().position(|pane| pane.spec.id == *id), saved) {
+                    (Some(place), Some(saved)) => panes[place] = Arc::clone(saved),
+                    (Some(place), None) => drop(panes.remove(place)),
+                    (None, saved) => panes.extend(saved.clone()),
+                }
+            }
+            Event::Reordered(order) => self.order.clone_from(order),
+            Event::Reserved(pane, cue) => self.reserved.push((*pane, *cue)),
+            Event::Cue(_, receipt) if receipt.cue.state.is_final() => {
+                self.receipts.push(journal::entry(receipt))
+            }
+            _ => return,
+        }
+        self.write_by(now);
+    }
+
+    /// Takes what is stored besides the panes.
+    pub fn note(&mut self, counters: Counters, prefs: &Prefs, palette: &Palette, now: Instant) {
+        self.state.counters = counters;
+        if (prefs, palette) != (&self.state.prefs, &self.state.palette) {
+            self.state.prefs = prefs.clone();
+            self.state.palette = palette.clone();
+            self.write_by(now + SOON);
+        }
+        if logging::any_pending() {
+            self.write_by(now + SOON);
+        }
+    }
+
+    pub fn take_batch(&mut self) -> Batch {
+        self.due = None;
+        let order = &self.order;
+        self.state
+            .panes
+            .sort_by_cached_key(|pane| order.iter().position(|id| *id == pane.spec.id));
+        Batch {
+            state: self.state.clone(),
+            receipts: std::mem::take(&mut self.receipts),
+            reserved: std::mem::take(&mut self.reserved),
+        }
+    }
+
+    /// Returns the cues that may now be written to their panes.
+    pub fn written(&mut self, written: &Written, now: Instant) -> Vec<(PaneId, CueId)> {
+        self.last_written = self.last_written.max(Some(written.serial));
+        self.write_fault.clone_from(&written.fault);
+        if written.fault.is_some() {
+            self.write_by(now + AGAIN);
+        }
+        if written.is_marked {
+            return written.reserved.clone();
+        }
+        self.reserved.extend(&written.reserved);
+        Vec::new()
+    }
+}

@@ -1,0 +1,351 @@
+//! The attached terminals together: their input, their frames, and what they mean for each pane.
+
+mod paint;
+mod typeahead;
+mod window;
+
+use std::collections::BTreeMap;
+use std::os::fd::OwnedFd;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::board::Board;
+use super::pump::Source;
+use crate::config::Config;
+use crate::core::{ClientId, Core, Event, Flow, Origin, Ticket, Viewing};
+use crate::protocol::{Answer, Caller, Command, Fault, PaneId};
+use crate::system::channel::{Channel, Received};
+use crate::system::launch::SSH_AGENT;
+use crate::term::{self, Input, MouseKind, Palette, Size};
+use crate::ui::{self, Effect, Model, Prefs};
+use window::Window;
+
+/// What the windows draw from.
+pub struct Scene<'a> {
+    core: &'a Core,
+    board: &'a Board,
+    now: Instant,
+}
+
+impl<'a> Scene<'a> {
+    pub fn new(core: &'a Core, board: &'a Board, now: Instant) -> Self {
+        Self { core, board, now }
+    }
+}
+
+/// What a window asks of the server.
+pub enum Wish {
+    Command(Ticket, Command),
+    Input(PaneId, Input),
+    /// Its terminal has not taken all of a frame.
+    Flush(ClientId),
+    /// Which panes are on show, how large or with the focus, may have changed.
+    Arrange,
+    LinkSshAgent,
+    Palette,
+    Leave(ClientId, Result<Option<&'static str>, Fault>),
+}
+
+pub struct Windows {
+    all: BTreeMap<ClientId, Window>,
+    /// All windows share these, and they are stored.
+    pub prefs: Prefs,
+    pub palette: Palette,
+}
+
+impl Windows {
+    pub fn new(prefs: Prefs, palette: Palette) -> Self {
+        Self {
+            all: BTreeMap::new(),
+            prefs,
+            palette,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    pub fn has(&self, client: ClientId) -> bool {
+        self.all.contains_key(&client)
+    }
+
+    /// Returns what to wait on.
+    pub fn add(
+        &mut self,
+        client: ClientId,
+        caller: Arc<Caller>,
+        size: Size,
+        terminal: OwnedFd,
+        show: Option<PaneId>,
+        now: Instant,
+    ) -> anyhow::Result<Arc<OwnedFd>> {
+        let mut window = Window::new(caller, size, Channel::new(terminal)?, &self.prefs, now);
+        window.ui.set_light(self.palette.is_light());
+        if let Some(pane) = show {
+            window.ui.show(pane);
+        }
+        let descriptor = Arc::clone(window.terminal.fd());
+        self.all.insert(client, window);
+        Ok(descriptor)
+    }
+
+    pub fn remove(&mut self, client: ClientId) -> bool {
+        self.all.remove(&client).is_some()
+    }
+
+    pub fn resize(&mut self, client: ClientId, size: Size) {
+        if let Some(window) = self.all.get_mut(&client) {
+            window.resize(size);
+        }
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.all.values().filter_map(Window::deadline).min()
+    }
+
+    fn latest(&self) -> Option<(&ClientId, &Window)> {
+        self.all.iter().max_by_key(|(_, window)| window.active)
+    }
+
+    /// When a person last typed, and whether that is at this source.
+    pub fn activity(&self, source: Source) -> (Option<Instant>, bool) {
+        let latest = self.latest().map(|(_, window)| window);
+        let is_in_use = match source {
+            Source::Pane(pane) => latest.is_some_and(|window| window.ui.focused() == Some(pane)),
+            Source::Window(_) => true,
+        };
+        (latest.map(|window| window.active), is_in_use)
+    }
+
+    pub fn latest_room(&self, board: &Board, config: &Config) -> Option<Size> {
+        Some(ui::pane_size(
+            self.latest()?.1.size,
+            config,
+            board.panes.len() + 1,
+        ))
+    }
+
+    pub fn origin(&self, client: ClientId, board: &Board, config: &Config) -> Origin {
+        let window = self.all.get(&client);
+        Origin {
+            caller: window
+                .map(|window| Arc::clone(&window.caller))
+                .unwrap_or_default(),
+            room: window.map(|window| ui::pane_size(window.size, config, board.panes.len() + 1)),
+            room_elsewhere: None,
+            shows_problems: true,
+        }
+    }
+
+    pub fn ssh_agent(&self) -> Option<String> {
+        let offered = self
+            .all
+            .values()
+            .filter_map(|window| Some((window.active, window.caller.env.get(SSH_AGENT)?)));
+        offered.max().map(|(_, socket)| socket.clone())
+    }
+
+    pub fn viewing(&self, pane: PaneId) -> Viewing {
+        // A terminal left on a desk, or behind a dead link, still believes that it has the focus.
+        let attended = self.all.values().map(|window| window.attended).max();
+        let showing = || {
+            self.all
+                .values()
+                .filter_map(|window| Some((window, window.viewport(pane)?)))
+        };
+        Viewing {
+            room: showing()
+                .max_by_key(|(window, _)| window.active)
+                .map(|(_, area)| area.size()),
+            watched: showing()
+                .any(|(window, _)| window.has_focus && Some(window.attended) == attended),
+            focused: showing()
+                .any(|(window, _)| window.has_focus && window.ui.focused() == Some(pane)),
+            anyone_attached: !self.all.is_empty(),
+        }
+    }
+
+    pub fn read(&mut self, client: ClientId, buffer: &mut [u8], now: Instant) -> Flow {
+        let Some(window) = self.all.get_mut(&client) else {
+            return Flow::Over;
+        };
+        let count = match window.terminal.read(buffer) {
+            Received::Bytes(count) => count,
+            Received::Nothing => return Flow::Drained(0),
+            Received::Closed => return Flow::Over,
+        };
+        window
+            .typeahead
+            .push(window.splitter.feed(&buffer[..count]));
+        window.split_due = window.splitter.patience().map(|patience| now + patience);
+        // A short read is a key, and the next one brings a new event.
+        if count < 512 {
+            Flow::Drained(count)
+        } else {
+            Flow::More
+        }
+    }
+
+    /// Returns whether more is left to write.
+    pub fn flush(&mut self, client: ClientId) -> bool {
+        self.all.get_mut(&client).is_some_and(|window| {
+            window.terminal.flush();
+            window.terminal.backlog() > 0
+        })
+    }
+
+    /// Handles the next input of any window. `None` if there is none that may be handled now.
+    pub fn next_input(&mut self, scene: &Scene) -> Option<Vec<Wish>> {
+        let (client, input) = self.all.iter_mut().find_map(|(client, window)| {
+            if window.split_due.take_if(|due| *due <= scene.now).is_some() {
+                window.typeahead.push(window.splitter.flush());
+            }
+            Some((*client, window.typeahead.pop(scene.now)?))
+        })?;
+        let wishes = self.input(client, input, scene);
+        for wish in &wishes {
+            if let (Wish::Command(ticket, _), Some(window)) = (wish, self.all.get_mut(&client)) {
+                window.typeahead.wait_for(ticket.request, scene.now);
+            }
+        }
+        Some(wishes)
+    }
+
+    fn input(&mut self, client: ClientId, input: Input, scene: &Scene) -> Vec<Wish> {
+        let was_latest = self.latest().is_some_and(|(latest, _)| *latest == client);
+        let Some(window) = self.all.get_mut(&client) else {
+            return Vec::new();
+        };
+        let mut wishes = Vec::new();
+        match &input {
+            Input::Reply(reply) => {
+                window.canvas.learn(reply);
+                window.invalidate();
+                wishes.extend(self.palette.learn(reply).then_some(Wish::Palette));
+                window.ui.set_light(self.palette.is_light());
+                return wishes;
+            }
+            Input::Focus(focused) => {
+                window.has_focus = *focused;
+                if *focused {
+                    window.attended = scene.now;
+                }
+                return vec![Wish::Arrange];
+            }
+            Input::Mouse(mouse) if mouse.kind == MouseKind::Move => {}
+            _ => {
+                window.active = scene.now;
+                window.attended = scene.now;
+                window.expect_echo();
+                if !std::mem::replace(&mut window.has_focus, true) || !was_latest {
+                    wishes.extend([Wish::Arrange, Wish::LinkSshAgent]);
+                }
+            }
+        }
+        self.with_window(client, scene, &mut wishes, |window, model, prefs| {
+            window.ui.input(input, model, prefs)
+        });
+        wishes
+    }
+
+    pub fn answer(
+        &mut self,
+        ticket: Ticket,
+        answer: Result<Answer, Fault>,
+        scene: &Scene,
+    ) -> Vec<Wish> {
+        let mut wishes = Vec::new();
+        self.with_window(ticket.client, scene, &mut wishes, |window, model, prefs| {
+            window.expect_echo();
+            window.typeahead.answered(ticket.request);
+            window.ui.answer(ticket.request, answer, model, prefs)
+        });
+        wishes
+    }
+
+    pub fn draw(&mut self, scene: &Scene) -> Vec<Wish> {
+        let mut wishes = Vec::new();
+        for client in self.all.keys().copied().collect::<Vec<_>>() {
+            let (mut is_anew, mut is_congested) = (false, false);
+            self.with_window(client, scene, &mut wishes, |window, model, prefs| {
+                let before = window.terminal.backlog();
+                let effects = window.draw(model, scene.board.revision, prefs);
+                is_anew = effects.is_some();
+                is_congested = before == 0 && window.terminal.backlog() > 0;
+                effects.unwrap_or_default()
+            });
+            wishes.extend(is_anew.then_some(Wish::Arrange));
+            wishes.extend(is_congested.then_some(Wish::Flush(client)));
+        }
+        wishes
+    }
+
+    pub fn consume(&mut self, event: &Event, board: &Board, config: &Config) {
+        match event {
+            Event::Calls(pane, what) if config.notifications => {
+                let name = board.pane(*pane).map_or("a pane", |pane| &pane.info.name);
+                for window in self.all.values_mut() {
+                    window
+                        .say(|canvas, out| canvas.notify("cuebar", &format!("{name} {what}"), out));
+                }
+            }
+            Event::Outer(pane, event) => {
+                let showing = self
+                    .all
+                    .values_mut()
+                    .filter(|window| window.viewport(*pane).is_some());
+                match event {
+                    term::Event::Clipboard(text) => {
+                        if let Some(window) = showing.max_by_key(|window| window.attended) {
+                            window.say(|canvas, out| canvas.copy(text, out));
+                        }
+                    }
+                    _ => showing.for_each(|window| window.say(|_, out| out.push(0x07))),
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// A panic in `work` ends that window, and no pane.
+    fn with_window(
+        &mut self,
+        client: ClientId,
+        scene: &Scene,
+        wishes: &mut Vec<Wish>,
+        work: impl FnOnce(&mut Window, &Model, &mut Prefs) -> Vec<Effect>,
+    ) {
+        let Some(window) = self.all.get_mut(&client) else {
+            return;
+        };
+        let machine = Arc::clone(&window.machine);
+        let model = Model {
+            panes: &scene.board.panes,
+            terminal: &|pane| scene.core.terminal(pane),
+            config: &scene.core.settings().config,
+            problems: &scene.board.problems,
+            restorable: &scene.board.restorable,
+            machine: &machine,
+            now: scene.now,
+        };
+        let Ok(effects) = catch_unwind(AssertUnwindSafe(|| work(window, &model, &mut self.prefs)))
+        else {
+            return wishes.push(Wish::Leave(client, Err(Fault::Bug)));
+        };
+        for effect in effects {
+            match effect {
+                Effect::Command(request, command) => {
+                    wishes.push(Wish::Command(Ticket { client, request }, command))
+                }
+                Effect::Input(pane, input) => wishes.push(Wish::Input(pane, input)),
+                Effect::Copy(text) => window.say(|canvas, out| canvas.copy(&text, out)),
+                Effect::Detach => wishes.push(Wish::Leave(
+                    client,
+                    Ok(Some("detached; run `cuebar` to come back")),
+                )),
+            }
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! One attached terminal: its interface, and what it shows.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::paint;
+use super::typeahead::Typeahead;
+use crate::protocol::{Caller, PaneId};
+use crate::system::channel::Channel;
+use crate::term::{Area, Canvas, Cursor, Depth, Modes, Size, Splitter};
+use crate::ui::{Caret, Chrome, Effect, Machine, Model, Prefs, Ui};
+
+/// Output that goes on and on is drawn at this pace. After a key or a quiet spell it is drawn at once.
+const FRAME_PAUSE: Duration = Duration::from_millis(12);
+const LIVE_PAUSE: Duration = Duration::from_millis(100);
+const EAGER_FRAMES: u8 = 3;
+const MAX_ASIDE: usize = 32 << 20;
+
+pub struct Window {
+    pub ui: Ui,
+    pub canvas: Canvas,
+    pub splitter: Splitter,
+    pub typeahead: Typeahead,
+    pub terminal: Channel,
+    pub caller: Arc<Caller>,
+    pub machine: Arc<Machine>,
+    pub size: Size,
+    /// When the person last typed here, or attached.
+    pub active: Instant,
+    /// When the person was last known to be here: that, or a gain of the focus.
+    pub attended: Instant,
+    pub has_focus: bool,
+    /// When an unfinished sequence is taken for the keys that it starts with.
+    pub split_due: Option<Instant>,
+    chrome: Option<Chrome>,
+    /// Queries, titles, notifications and clipboard text, which go with the next frame.
+    aside: Vec<u8>,
+    title: String,
+    /// The board's revision and the versions of the panes on show, as last drawn.
+    drawn: Option<(u64, Vec<u64>)>,
+    drawn_at: Instant,
+    draw_due: Option<Instant>,
+    eager: u8,
+    cursor: Option<Cursor>,
+}
+
+impl Window {
+    pub fn new(
+        caller: Arc<Caller>,
+        size: Size,
+        terminal: Channel,
+        prefs: &Prefs,
+        now: Instant,
+    ) -> Self {
+        let variable = |name: &str| caller.env.get(name).map_or("", String::as_str);
+        Self {
+            ui: Ui::new(size, !variable("NO_COLOR").is_empty(), prefs),
+            canvas: Canvas::new(size, Depth::detect(variable("TERM"), variable("COLORTERM"))),
+            splitter: Splitter::default(),
+            typeahead: Typeahead::default(),
+            terminal,
+            machine: Arc::new(Machine {
+                cwd: caller.cwd.clone(),
+                home: variable("HOME").into(),
+            }),
+            caller,
+            size,
+            active: now,
+            attended: now,
+            has_focus: true,
+            split_due: None,
+            chrome: None,
+            aside: Canvas::greeting().to_vec(),
+            title: String::new(),
+            drawn: None,
+            drawn_at: now,
+            draw_due: None,
+            eager: EAGER_FRAMES,
+            cursor: None,
+        }
+    }
+
+    /// A slow terminal skips frames: the next is drawn only once it has taken the last.
+    fn is_busy(&self) -> bool {
+        self.terminal.backlog() > 0
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        let unfinished = self.ui.is_stale().then(|| self.drawn_at + FRAME_PAUSE);
+        let redraw = self
+            .draw_due
+            .or(unfinished)
+            .or_else(|| self.chrome.as_ref()?.redraw_at);
+        [
+            redraw.filter(|_| !self.is_busy()),
+            self.split_due,
+            self.typeahead.deadline(self.active),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
+    }
+
+    pub fn invalidate(&mut self) {
+        self.drawn = None;
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        self.size = size;
+        self.ui.resize(size);
+        self.canvas.resize(size);
+        self.invalidate();
+    }
+
+    pub fn expect_echo(&mut self) {
+        self.eager = EAGER_FRAMES;
+    }
+
+    /// Adds a sequence for the terminal, unless that is far behind.
+    pub fn say(&mut self, write: impl FnOnce(&Canvas, &mut Vec<u8>)) {
+        if self.aside.len() < MAX_ASIDE {
+            write(&self.canvas, &mut self.aside);
+        }
+    }
+
+    pub fn viewport(&self, pane: PaneId) -> Option<Area> {
+        let viewports = &self.chrome.as_ref()?.viewports;
+        viewports
+            .iter()
+            .find(|viewport| viewport.pane == pane)
+            .map(|viewport| viewport.area)
+    }
+
+    /// Brings the terminal up to date. If the interface was laid out anew, returns what it asks for.
+    pub fn draw(&mut self, model: &Model, revision: u64, prefs: &mut Prefs) -> Option<Vec<Effect>> {
+        if self.is_busy() {
+            return None;
+        }
+        let now = model.now;
+        let live = self.chrome.as_ref().is_some_and(|chrome| chrome.live);
+        let expired = self
+            .chrome
+            .as_ref()
+            .and_then(|chrome| chrome.redraw_at)
+            .is_some_and(|at| at <= now);
+        let stale = expired
+            || self.ui.is_stale()
+            || self
+                .drawn
+                .as_ref()
+                .is_none_or(|(drawn, _)| *drawn != revision);
+        self.draw_due = None;
+        if !stale
+            && self
+                .drawn
+                .as_ref()
+                .is_some_and(|(_, versions)| *versions == self.versions(model))
+        {
+            if !self.aside.is_empty() {
+                self.terminal.write(&std::mem::take(&mut self.aside));
+            }
+            return None;
+        }
+        let earliest = self.drawn_at + if live { LIVE_PAUSE } else { FRAME_PAUSE };
+        if self.eager == 0 && now < earliest {
+            self.draw_due = Some(earliest);
+            return None;
+        }
+        let effects = (stale || live).then(|| self.draw_chrome(model, prefs));
+        let mut bytes = Vec::new();
+        self.draw_panes(model, effects.is_some(), &mut bytes);
+        bytes.append(&mut self.aside);
+        if !bytes.is_empty() {
+            self.terminal.write(&bytes);
+        }
+        self.drawn = Some((revision, self.versions(model)));
+        self.drawn_at = now;
+        self.eager = self.eager.saturating_sub(1);
+        effects
+    }
+
+    fn draw_chrome(&mut self, model: &Model, prefs: &mut Prefs) -> Vec<Effect> {
+        let effects = self.ui.update(model, prefs);
+        let chrome = self.ui.draw(model, prefs);
+        self.ui.present(&chrome);
+        paint::chrome(&mut self.canvas, &chrome);
+        self.chrome = Some(chrome);
+        let title = match model
+            .panes
+            .iter()
+            .filter(|pane| pane.needs_person.is_some())
+            .count()
+        {
+            0 => "cuebar".to_owned(),
+            count => format!("({count}) cuebar"),
+        };
+        if title != self.title {
+            self.canvas.set_title(&title, &mut self.aside);
+            self.title = title;
+        }
+        effects
+    }
+
+    /// A pane that is in the middle of a frame counts as never drawn.
+    fn versions(&self, model: &Model) -> Vec<u64> {
+        let Some(chrome) = &self.chrome else {
+            return Vec::new();
+        };
+        let shown = chrome.viewports.iter().map(|viewport| viewport.pane);
+        let others = model
+            .panes
+            .iter()
+            .map(|pane| pane.id)
+            .filter(|_| chrome.live);
+        shown
+            .chain(others)
+            .map(|pane| {
+                (model.terminal)(pane)
+                    .filter(|terminal| !terminal.torn())
+                    .map_or(0, |terminal| terminal.version())
+            })
+            .collect()
+    }
+
+    fn draw_panes(&mut self, model: &Model, whole: bool, bytes: &mut Vec<u8>) {
+        let Some(chrome) = &self.chrome else { return };
+        let mut cursor = match chrome.cursor {
+            Caret::Pane(_) => self.cursor,
+            Caret::At(x, y) => Some(Cursor {
+                x,
+                y,
+                visible: true,
+                ..Cursor::default()
+            }),
+            Caret::Hidden => None,
+        };
+        for (place, viewport) in chrome.viewports.iter().enumerate() {
+            let Some(terminal) =
+                (model.terminal)(viewport.pane).filter(|terminal| !terminal.torn())
+            else {
+                continue;
+            };
+            let since = self
+                .drawn
+                .as_ref()
+                .and_then(|(_, versions)| versions.get(place).copied())
+                .filter(|version| !whole && *version > 0);
+            let shown = self.canvas.blit(
+                terminal,
+                &viewport.view,
+                viewport.area,
+                &chrome.covered,
+                since,
+            );
+            if matches!(chrome.cursor, Caret::Pane(pane) if pane == viewport.pane) {
+                cursor = shown;
+            }
+        }
+        self.cursor = cursor;
+        let modes = self
+            .ui
+            .focused()
+            .and_then(model.terminal)
+            .map_or_else(Modes::default, |terminal| terminal.modes());
+        self.canvas.finish(cursor, &modes, bytes);
+    }
+}

@@ -1,0 +1,295 @@
+//! Follows the files in which an agent records its state and its conversation.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use rustix::process::{Pid, getpgid};
+use serde_json::Value;
+
+use super::OffLoop;
+use crate::agent::{Followed, LoggedReply, Signal, Submission, Tracker, Values};
+
+/// The most that is read in one go, and the longest line or JSON file that is kept.
+const SHARE: u64 = 1 << 20;
+const MAX_LINE: usize = 16 << 20;
+/// How much of its past is read from a file that is older than the launch.
+const PAST: u64 = 256 << 10;
+/// A file that is not there yet is looked for this often, and this long after each change of status
+/// or submitted draft.
+const SEARCH_PAUSE: Duration = Duration::from_millis(100);
+const SEARCH_FOR: Duration = Duration::from_secs(5);
+
+/// Something new in an agent's files.
+#[derive(Debug)]
+pub enum Found {
+    Record(Value),
+    OldRecord(Value),
+    Conversation(String),
+    LoggedReply { line: String, continues: bool },
+}
+
+impl Found {
+    pub fn signal(&self) -> Signal<'_> {
+        match self {
+            Self::Record(record) => Signal::Record(record),
+            Self::OldRecord(record) => Signal::OldRecord(record),
+            Self::Conversation(id) => Signal::Conversation(id),
+            Self::LoggedReply { line, continues } => Signal::LoggedReply {
+                line,
+                continues: *continues,
+            },
+        }
+    }
+}
+
+/// What is known of the agent that says which files are its own, and when to look for them.
+pub struct Hints {
+    session: Option<String>,
+    status_since: Instant,
+    submission: Option<Submission>,
+    now: Instant,
+}
+
+impl Hints {
+    pub fn new(tracker: &Tracker, now: Instant) -> Self {
+        Self {
+            session: tracker.facts().session.clone(),
+            status_since: tracker.seen().since,
+            submission: tracker.submission().cloned(),
+            now,
+        }
+    }
+}
+
+pub struct Followers {
+    values: Values,
+    launched: SystemTime,
+    files: Vec<(Followed, Follower)>,
+}
+
+#[derive(Default)]
+struct Follower {
+    glob: String,
+    path: Option<PathBuf>,
+    searched: Option<Instant>,
+    offset: u64,
+    /// An unfinished line.
+    rest: Vec<u8>,
+    /// The time and length of a JSON file when it was last read.
+    version: Option<(SystemTime, u64)>,
+    /// How many lines of a logged reply have been read, while more may follow.
+    reply_lines: Option<usize>,
+}
+
+impl Followers {
+    pub fn new(rules: &[Followed], values: Values) -> Self {
+        Self {
+            values,
+            launched: SystemTime::now(),
+            files: rules
+                .iter()
+                .map(|rule| (rule.clone(), Follower::default()))
+                .collect(),
+        }
+    }
+
+    /// Returns what is new, and whether more is left to read.
+    pub fn catch_up(&mut self, _: &OffLoop, hints: &Hints) -> (Vec<Found>, bool) {
+        if let Some(session) = &hints.session {
+            self.values.set_session(session);
+        }
+        let (mut found, mut more) = (Vec::new(), false);
+        for (rule, file) in &mut self.files {
+            let Some(glob) = self.values.fill_glob(&rule.path) else {
+                continue;
+            };
+            if glob != file.glob {
+                *file = Follower {
+                    glob,
+                    ..Follower::default()
+                };
+            }
+            found.extend(file.locate(rule, hints, &self.values, self.launched));
+            // A file that is missing or half written is read again after the agent's next output.
+            more |= file.read(rule, self.launched, &mut found).unwrap_or(false);
+        }
+        (found, more)
+    }
+}
+
+impl Follower {
+    fn locate(
+        &mut self,
+        rule: &Followed,
+        hints: &Hints,
+        values: &Values,
+        launched: SystemTime,
+    ) -> Option<Found> {
+        let (submission, now) = (hints.submission.as_ref(), hints.now);
+        let changed = submission.map_or(hints.status_since, |last| {
+            last.between.1.max(hints.status_since)
+        });
+        let news = self.searched.is_none_or(|at| at < changed);
+        let again =
+            now < changed + SEARCH_FOR && self.searched.is_some_and(|at| now >= at + SEARCH_PAUSE);
+        if !(news || again) {
+            return None;
+        }
+        self.searched = Some(now);
+        let renewal = submission.filter(|last| {
+            now < last.between.1 + SEARCH_FOR
+                && rule
+                    .renewed_by
+                    .as_ref()
+                    .is_some_and(|name| last.chosen.contains(name))
+        });
+        let found = match (&rule.owner, &self.path, renewal) {
+            (Some(pointer), ..) => {
+                let (group, session) = (values.fill("{pid}"), values.fill("{session}"));
+                // The file of a resumed session keeps the process id of its first run.
+                let is_ours = |path: &Path| {
+                    session
+                        .as_ref()
+                        .is_some_and(|id| path.to_string_lossy().contains(id))
+                        || owning_group(path, pointer).is_some_and(|owner| Some(owner) == group)
+                };
+                newest(&self.glob, |path| {
+                    modified(path) >= Some(launched) && is_ours(path)
+                })
+            }
+            (_, None, _) => newest(&self.glob, |_| true),
+            (_, Some(old), Some(renewal)) => {
+                successor(old, SystemTime::now() - renewal.between.0.elapsed())
+            }
+            _ => None,
+        };
+        let path = found.filter(|path| Some(path) != self.path.as_ref())?;
+        let conversation = (rule.conversation.as_ref().zip(path.to_str()))
+            .and_then(|(pattern, name)| pattern.captures(name)?.get(1))
+            .map(|id| Found::Conversation(id.as_str().to_owned()));
+        *self = Self {
+            glob: std::mem::take(&mut self.glob),
+            path: Some(path),
+            searched: self.searched,
+            ..Self::default()
+        };
+        conversation
+    }
+
+    fn read(
+        &mut self,
+        rule: &Followed,
+        launched: SystemTime,
+        found: &mut Vec<Found>,
+    ) -> std::io::Result<bool> {
+        let Some(path) = &self.path else {
+            return Ok(false);
+        };
+        let mut file = File::open(path)?;
+        let about = file.metadata()?;
+        if path.extension().is_some_and(|ending| ending == "json") {
+            let version = (about.modified()?, about.len());
+            // A killed agent leaves its file behind, and its process id can come round again.
+            if version.0 >= launched && self.version.replace(version) != Some(version) {
+                found.push(Found::Record(read_value(file)?));
+            }
+            return Ok(false);
+        }
+        let past = self.offset == 0
+            && about
+                .created()
+                .is_ok_and(|created| created + Duration::from_secs(1) < launched);
+        if past || about.len() < self.offset {
+            self.offset = about.len().saturating_sub(PAST);
+        }
+        file.seek(SeekFrom::Start(self.offset))?;
+        self.offset += file.take(SHARE).read_to_end(&mut self.rest)? as u64;
+        let whole = memchr::memrchr(b'\n', &self.rest).map_or(0, |at| at + 1);
+        for line in self.rest[..whole].split_inclusive(|byte| *byte == b'\n') {
+            if let Some(marks) = &rule.reply {
+                self.reply_lines = read_reply(marks, line, self.reply_lines, found);
+                continue;
+            }
+            match serde_json::from_slice(line) {
+                Ok(event) if past => found.push(Found::OldRecord(event)),
+                Ok(event) => found.push(Found::Record(event)),
+                Err(_) => {}
+            }
+        }
+        self.rest.drain(
+            ..if self.rest.len() > MAX_LINE {
+                self.rest.len()
+            } else {
+                whole
+            },
+        );
+        Ok(self.offset < about.len())
+    }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().ok()?.modified().ok()
+}
+
+fn newest(glob: &str, wanted: impl Fn(&Path) -> bool) -> Option<PathBuf> {
+    let files = glob::glob(glob).ok()?.flatten();
+    files
+        .filter(|path| path.is_file() && wanted(path))
+        .max_by_key(|path| modified(path))
+}
+
+/// The one file beside `old` that was made since then. With two, another agent made one of them.
+fn successor(old: &Path, since: SystemTime) -> Option<PathBuf> {
+    let is_new = |path: &PathBuf| {
+        path.extension() == old.extension()
+            && path
+                .metadata()
+                .and_then(|about| about.created())
+                .is_ok_and(|made| made >= since)
+    };
+    let mut made = old
+        .parent()?
+        .read_dir()
+        .ok()?
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(is_new);
+    made.next().filter(|_| made.next().is_none())
+}
+
+fn owning_group(path: &Path, pointer: &str) -> Option<String> {
+    let pid = read_value(File::open(path).ok()?)
+        .ok()?
+        .pointer(pointer)?
+        .as_u64()?;
+    let pid = Pid::from_raw(pid.try_into().ok()?)?;
+    Some(getpgid(Some(pid)).ok()?.as_raw_pid().to_string())
+}
+
+fn read_value(file: File) -> std::io::Result<Value> {
+    let mut bytes = Vec::new();
+    file.take(MAX_LINE as u64).read_to_end(&mut bytes)?;
+    Ok(serde_json::from_slice(&bytes)?)
+}
+
+/// Takes one line of a text log. Returns how many lines the reply has, if it may go on.
+fn read_reply(
+    marks: &LoggedReply,
+    line: &[u8],
+    so_far: Option<usize>,
+    found: &mut Vec<Found>,
+) -> Option<usize> {
+    if line.starts_with(marks.after.as_bytes()) {
+        return Some(0);
+    }
+    let (count, text) = so_far.zip(line.strip_prefix(marks.lines.as_bytes()))?;
+    found.push(Found::LoggedReply {
+        line: String::from_utf8_lossy(text)
+            .trim_end_matches(['\r', '\n'])
+            .to_owned(),
+        continues: count > 0,
+    });
+    Some(count + 1)
+}

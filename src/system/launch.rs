@@ -1,0 +1,241 @@
+//! Starts a pane's program, with the environment that it should have.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::OffLoop;
+use super::pty::{self, Pty, SystemPty};
+use super::settings::Settings;
+use crate::agent::{self, Profile, Values};
+use crate::config::{Paths, private_folder};
+use crate::protocol::{Caller, Dimensions, MAX_SOCKET_PATH, PaneId, RUN_VARIABLE};
+use crate::term::Size;
+
+pub const SSH_AGENT: &str = "SSH_AUTH_SOCK";
+
+/// What names the outer terminal or multiplexer. `NAME*` is a prefix.
+const OUTER: &[&str] = &[
+    "ALACRITTY_*",
+    "COLUMNS",
+    "GHOSTTY_*",
+    "GNOME_TERMINAL_*",
+    "ITERM_*",
+    "KITTY_*",
+    "KONSOLE_*",
+    "LC_TERMINAL*",
+    "LINES",
+    "STY",
+    "TERMCAP",
+    "TERMINAL_EMULATOR",
+    "TERMINATOR_*",
+    "TERMINFO",
+    "TERM_FEATURES",
+    "TERM_PROGRAM*",
+    "TERM_SESSION_ID",
+    "TILIX_ID",
+    "TMUX",
+    "TMUX_PANE",
+    "VTE_VERSION",
+    "WARP_*",
+    "WEZTERM_*",
+    "WINDOW",
+    "WINDOWID",
+    "WT_PROFILE_ID",
+    "WT_SESSION",
+    "XTERM_VERSION",
+    "ZELLIJ*",
+];
+
+/// What it takes to open a pane again. This is stored.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spec {
+    pub id: PaneId,
+    pub name: String,
+    pub command: Vec<String>,
+    pub cwd: PathBuf,
+    pub profile: Option<String>,
+    /// The size while nobody is attached.
+    pub size: Option<Dimensions>,
+    pub conversation: Option<String>,
+    /// The value of the variable that moves the agent's folder, where its conversations are.
+    pub agent_folder: Option<String>,
+}
+
+pub struct Launch {
+    pub spec: Spec,
+    pub caller: Arc<Caller>,
+    pub settings: Arc<Settings>,
+    pub size: Size,
+    /// For a restart or a restore, which resumes the conversation.
+    pub again: bool,
+}
+
+pub struct Launched {
+    pub spec: Spec,
+    pub pty: Box<dyn Pty>,
+    pub size: Size,
+    pub profile: Option<Arc<Profile>>,
+    pub values: Option<Values>,
+    /// Names this run to hooks, and marks its processes.
+    pub token: String,
+}
+
+/// Starts programs. The core's tests have one that starts none.
+pub trait Launcher: Send + Sync {
+    fn launch(&self, off_loop: &OffLoop, launch: Launch) -> Result<Launched>;
+}
+
+pub struct SystemLauncher {
+    pub paths: Paths,
+    /// This binary, for hooks.
+    pub program: PathBuf,
+}
+
+impl Launcher for SystemLauncher {
+    fn launch(&self, off_loop: &OffLoop, launch: Launch) -> Result<Launched> {
+        let token = uuid::Uuid::new_v4().simple().to_string();
+        let mut env = self.environment(&launch, &token);
+        let Launch {
+            mut spec,
+            caller,
+            settings,
+            size,
+            again,
+        } = launch;
+        let profile = spec
+            .profile
+            .as_deref()
+            .map(|name| settings.profiles.named(name))
+            .transpose()?;
+        pty::check(off_loop, &spec.command, &spec.cwd, &env)?;
+        let folder = pane_folder(&self.paths, spec.id);
+        // An earlier run's files would be read as this one's.
+        let _ = std::fs::remove_dir_all(&folder);
+        private_folder(&folder)?;
+        if let Some(link) = link_ssh_agent(off_loop, &folder, &caller, None) {
+            env.insert(SSH_AGENT.into(), link);
+        }
+        let (mut command, mut values) = (spec.command.clone(), None);
+        if let Some(profile) = &profile {
+            if let Some(variable) = &profile.launch.folder_variable {
+                match (again, &spec.agent_folder) {
+                    (false, _) => spec.agent_folder = env.get(variable).cloned(),
+                    (true, Some(moved)) => drop(env.insert(variable.clone(), moved.clone())),
+                    (true, None) => drop(env.remove(variable)),
+                }
+            }
+            let hook = shlex::try_join([
+                &*self.program.to_string_lossy(),
+                "hook",
+                &self.paths.run.to_string_lossy(),
+                &token,
+            ])?;
+            let plan = agent::Launch {
+                profile,
+                command: &command,
+                cwd: &spec.cwd,
+                dir: &folder,
+                hook: &hook,
+                again,
+                conversation: spec.conversation.as_deref(),
+                files: off_loop,
+            }
+            .plan(&mut env)?;
+            for (path, text) in &plan.files {
+                private_folder(path.parent().unwrap_or(&folder))?;
+                std::fs::write(path, text)
+                    .with_context(|| format!("cannot write {}", path.display()))?;
+            }
+            command = plan.command;
+            values = Some(plan.values);
+        }
+        let size = size.clamped();
+        let pty = SystemPty::spawn(off_loop, &command, &spec.cwd, &env, &caller, size)?;
+        if let Some(values) = &mut values {
+            values.set("pid", pty.pid().as_raw_pid().to_string());
+        }
+        Ok(Launched {
+            spec,
+            pty: Box::new(pty),
+            size,
+            profile,
+            values,
+            token,
+        })
+    }
+}
+
+impl SystemLauncher {
+    fn environment(&self, launch: &Launch, token: &str) -> BTreeMap<String, String> {
+        let profiles = launch.settings.profiles.all();
+        let markers = profiles.iter().flat_map(|profile| &profile.launch.markers);
+        let unwanted: Vec<&str> = markers
+            .map(String::as_str)
+            .chain(OUTER.iter().copied())
+            .collect();
+        let is_unwanted = |name: &str| {
+            unwanted.iter().any(|mark| {
+                mark.strip_suffix('*')
+                    .map_or(*mark == name, |prefix| name.starts_with(prefix))
+            })
+        };
+        let mut env = launch.caller.env.clone();
+        env.retain(|name, _| !is_unwanted(name));
+        let ours = [
+            ("TERM", "xterm-256color"),
+            ("COLORTERM", "truecolor"),
+            ("PWD", &launch.spec.cwd.to_string_lossy()),
+            ("CUEBAR_PANE", &launch.spec.name),
+            ("CUEBAR_SERVER", &self.paths.run.to_string_lossy()),
+            (RUN_VARIABLE, token),
+        ];
+        env.extend(ours.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        // It may have been a relative path.
+        if env
+            .remove("CUEBAR_HOME")
+            .is_some_and(|home| !home.is_empty())
+        {
+            env.insert(
+                "CUEBAR_HOME".into(),
+                self.paths.config.to_string_lossy().into_owned(),
+            );
+        }
+        env
+    }
+}
+
+/// The private folder for hooks, plugins and the link to the SSH agent.
+pub fn pane_folder(paths: &Paths, pane: PaneId) -> PathBuf {
+    paths.run.join("panes").join(pane.0.to_string())
+}
+
+pub fn remove_pane_folder(_: &OffLoop, paths: &Paths, pane: PaneId) {
+    // The next server removes what is left.
+    let _ = std::fs::remove_dir_all(pane_folder(paths, pane));
+}
+
+/// Points a pane's link at an attached client's SSH agent, or else at the one it was opened with.
+pub fn link_ssh_agent(
+    _: &OffLoop,
+    folder: &Path,
+    caller: &Caller,
+    attached: Option<&String>,
+) -> Option<String> {
+    let own = caller.env.get(SSH_AGENT).filter(|path| !path.is_empty())?;
+    let link = folder.join("ssh");
+    let target = attached
+        .and_then(|path| std::fs::canonicalize(path).ok())
+        .or_else(|| std::fs::canonicalize(own).ok());
+    let fresh = link.with_extension("new");
+    std::os::unix::fs::symlink(target.unwrap_or_else(|| own.into()), &fresh)
+        .and_then(|()| std::fs::rename(fresh, &link))
+        .ok()?;
+    link.into_os_string()
+        .into_string()
+        .ok()
+        .filter(|path| path.len() <= MAX_SOCKET_PATH)
+}

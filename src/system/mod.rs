@@ -1,0 +1,64 @@
+//! Calls to the operating system and to other programs. Each that can wait takes an [`OffLoop`],
+//! which only a job has.
+
+pub mod catalog;
+pub mod channel;
+pub mod follow;
+pub mod git;
+pub mod launch;
+mod off_loop;
+pub mod processes;
+pub mod pty;
+pub mod settings;
+
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+pub use off_loop::{OffLoop, Output};
+
+/// Seconds since 1970.
+pub fn wall_clock() -> f64 {
+    let since = SystemTime::now().duration_since(UNIX_EPOCH);
+    since.unwrap_or_default().as_millis() as f64 / 1000.0
+}
+
+/// Finds a program as a shell would.
+pub fn find_program(
+    _: &OffLoop,
+    program: &str,
+    path: Option<&String>,
+    cwd: &Path,
+) -> Option<PathBuf> {
+    which::which_in(
+        program,
+        Some(path.map_or("/usr/bin:/bin", String::as_str)),
+        cwd,
+    )
+    .ok()
+}
+
+/// A file with its time and length, which change whenever it is saved.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stamp(pub PathBuf, Option<(SystemTime, u64)>);
+
+impl Stamp {
+    pub fn of(_: &OffLoop, file: PathBuf) -> Self {
+        let about = file.metadata().ok();
+        let version = about.and_then(|about| Some((about.modified().ok()?, about.len())));
+        Self(file, version)
+    }
+}
+
+impl crate::agent::Files for OffLoop {
+    fn read(&self, path: &Path) -> anyhow::Result<String> {
+        crate::config::read_text(path)
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        path.exists()
+    }
+
+    fn is_file(&self, path: &Path) -> bool {
+        path.is_file()
+    }
+}

@@ -1,0 +1,262 @@
+//! A program in a pseudo-terminal.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use portable_pty::PtySize;
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::fs::{Mode, OFlags};
+use rustix::process::{Pid, Resource, Rlimit, Signal, WaitOptions};
+use rustix::termios::Winsize;
+
+use super::OffLoop;
+use super::channel::{Channel, Received};
+use crate::protocol::Caller;
+use crate::term::Size;
+
+/// A running program's terminal. No method waits.
+pub trait Pty: Send {
+    fn pid(&self) -> Pid;
+    /// What the loop waits on.
+    fn descriptor(&self) -> Option<Arc<OwnedFd>>;
+    fn read(&mut self, buffer: &mut [u8]) -> Received;
+    fn write(&mut self, bytes: &[u8]);
+    fn flush(&mut self);
+    /// How many bytes are yet to be written.
+    fn backlog(&self) -> usize;
+    /// Whether input waits that the program has not read. When that cannot be told, it does.
+    fn has_unread(&self) -> bool;
+    fn resize(&mut self, size: Size);
+    /// The process group that has the terminal.
+    fn foreground(&self) -> Option<Pid>;
+    fn is_computing(&self, group: Pid) -> bool;
+    fn is_stopped(&self) -> bool;
+    /// Continues a stopped program.
+    fn wake(&mut self);
+    /// Notes a stop or a continue, and returns the exit code once there is one.
+    fn reap(&mut self) -> Option<i32>;
+}
+
+pub struct SystemPty {
+    channel: Channel,
+    pid: Pid,
+    stopped: bool,
+    device: PathBuf,
+    /// Keeps the terminal alive for a program that has closed it and may open it again.
+    placeholder: Option<OwnedFd>,
+}
+
+impl SystemPty {
+    pub fn spawn(
+        off_loop: &OffLoop,
+        command: &[String],
+        cwd: &Path,
+        env: &BTreeMap<String, String>,
+        caller: &Caller,
+        size: Size,
+    ) -> Result<Self> {
+        let program = check(off_loop, command, cwd, env)?;
+        let size = PtySize {
+            rows: size.rows,
+            cols: size.cols,
+            ..PtySize::default()
+        };
+        let pair = portable_pty::native_pty_system()
+            .openpty(size)
+            .context("cannot open a terminal")?;
+        // The crate's own writer would type a newline and Ctrl+D when it is dropped.
+        let master = pair
+            .master
+            .as_raw_fd()
+            .context("the terminal has no descriptor")?;
+        // SAFETY: `pair.master` keeps the descriptor open during this call.
+        let channel =
+            Channel::new(unsafe { BorrowedFd::borrow_raw(master) }.try_clone_to_owned()?)?;
+        let device = pair.master.tty_name().context("the terminal has no name")?;
+        let inner = rustix::fs::open(
+            &device,
+            OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?;
+        drop(pair);
+
+        // The crate's own spawn cannot set a limit, and hides a failed `exec`.
+        let mut child = std::process::Command::new(program);
+        child
+            .arg0(&command[0])
+            .args(&command[1..])
+            .current_dir(cwd)
+            .env_clear()
+            .envs(env)
+            .envs(caller.other_env.iter().cloned())
+            .stdin(inner.try_clone()?)
+            .stdout(inner.try_clone()?)
+            .stderr(inner);
+        let (umask, descriptors) = (caller.umask, caller.descriptors);
+        // SAFETY: between fork and exec, this makes only system calls.
+        unsafe { child.pre_exec(move || become_pane(umask, descriptors)) };
+        let child = child
+            .spawn()
+            .with_context(|| format!("cannot start {}", command[0]))?;
+        Ok(Self {
+            channel,
+            pid: Pid::from_child(&child),
+            stopped: false,
+            device,
+            placeholder: None,
+        })
+    }
+
+    fn open_device(&self) -> rustix::io::Result<OwnedFd> {
+        let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        rustix::fs::open(&self.device, flags, Mode::empty())
+    }
+}
+
+fn become_pane(umask: u32, descriptors: Option<u64>) -> std::io::Result<()> {
+    use libc::{
+        SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1,
+        SIGUSR2, SIGWINCH,
+    };
+    // The server has inherited what its first client ignored. A shell ignores Ctrl+Z in `$(...)`.
+    for signal in [
+        SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1,
+        SIGUSR2, SIGWINCH,
+    ] {
+        // SAFETY: the default action runs no code of ours.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+    rustix::process::setsid()?;
+    rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
+    rustix::process::umask(Mode::from_raw_mode(umask as _));
+    if let Some(wanted) = descriptors {
+        let maximum = rustix::process::getrlimit(Resource::Nofile).maximum;
+        let current = Some(maximum.map_or(wanted, |maximum| maximum.min(wanted)));
+        // A limit that the system refuses leaves the server's in force.
+        let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current, maximum });
+    }
+    Ok(())
+}
+
+impl Pty for SystemPty {
+    fn pid(&self) -> Pid {
+        self.pid
+    }
+
+    fn descriptor(&self) -> Option<Arc<OwnedFd>> {
+        Some(Arc::clone(self.channel.fd()))
+    }
+
+    fn read(&mut self, buffer: &mut [u8]) -> Received {
+        let received = self.channel.read(buffer);
+        if received == Received::Closed && self.placeholder.is_none() {
+            self.placeholder = self.open_device().ok();
+        }
+        received
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        self.channel.write(bytes);
+    }
+
+    fn flush(&mut self) {
+        self.channel.flush();
+    }
+
+    fn backlog(&self) -> usize {
+        self.channel.backlog()
+    }
+
+    // Only `poll` tells the truth just after a write.
+    fn has_unread(&self) -> bool {
+        if self.channel.backlog() > 0 {
+            return true;
+        }
+        let Ok(device) = self.open_device() else {
+            return true;
+        };
+        let mut asked = [PollFd::new(&device, PollFlags::IN)];
+        rustix::event::poll(&mut asked, Some(&Timespec::default())).is_err()
+            || asked[0].revents() & (PollFlags::IN | PollFlags::HUP) == PollFlags::IN
+    }
+
+    fn resize(&mut self, size: Size) {
+        let size = Winsize {
+            ws_row: size.rows,
+            ws_col: size.cols,
+            ws_xpixel: 0,
+            ws_ypixel: 0,
+        };
+        // It fails only once the program has gone.
+        let _ = rustix::termios::tcsetwinsize(self.channel.fd(), size);
+    }
+
+    fn foreground(&self) -> Option<Pid> {
+        rustix::termios::tcgetpgrp(self.channel.fd()).ok()
+    }
+
+    fn is_computing(&self, group: Pid) -> bool {
+        super::processes::is_computing(group, group)
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.stopped
+    }
+
+    fn wake(&mut self) {
+        for group in self.foreground().into_iter().chain([self.pid]) {
+            let _ = rustix::process::kill_process_group(group, Signal::CONT);
+        }
+    }
+
+    fn reap(&mut self) -> Option<i32> {
+        let options = WaitOptions::NOHANG | WaitOptions::UNTRACED | WaitOptions::CONTINUED;
+        while let Ok(Some((_, status))) = rustix::process::waitpid(Some(self.pid), options) {
+            self.stopped = status.stopped();
+            let signalled = status.terminating_signal().map(|signal| 128 + signal);
+            if let Some(code) = status.exit_status().or(signalled) {
+                return Some(code);
+            }
+        }
+        None
+    }
+}
+
+/// Finds the command's program, or says why it cannot start.
+pub fn check(
+    off_loop: &OffLoop,
+    command: &[String],
+    cwd: &Path,
+    env: &BTreeMap<String, String>,
+) -> Result<PathBuf> {
+    ensure!(cwd.is_dir(), "the folder {} does not exist", cwd.display());
+    let program = command.first().context("there is no command to run")?;
+    let path =
+        super::find_program(off_loop, program, env.get("PATH"), cwd).with_context(|| match cwd
+            .join(program)
+            .exists()
+        {
+            true if program.contains('/') => format!("{program} is not an executable file"),
+            _ => format!("cannot find the program {program:?}; check its name and your PATH"),
+        })?;
+    let mut head = Vec::new();
+    // A program need not be readable to run.
+    let _ = std::fs::File::open(&path).and_then(|file| file.take(256).read_to_end(&mut head));
+    if let Some(line) = String::from_utf8_lossy(&head).strip_prefix("#!") {
+        let interpreter = line
+            .trim_start_matches(' ')
+            .split([' ', '\t', '\n'])
+            .next()
+            .unwrap_or_default();
+        ensure!(
+            Path::new(interpreter).is_file(),
+            "cannot start {program}: its #! line names {interpreter:?}, which does not exist"
+        );
+    }
+    Ok(path)
+}

@@ -1,0 +1,101 @@
+//! What a click, a key or a menu's row asks for.
+
+use ratatui::layout::Rect;
+
+use super::Action;
+use super::keys::{HistoryKey, MenuKey};
+use super::layout::{Axis, Border};
+use crate::agent;
+use crate::config::CustomCommand;
+use crate::protocol::{Button, Command, CueId, PaneId};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum UiCommand {
+    Nothing,
+    /// On that pane, or else on the focused one.
+    Act(Action, Option<PaneId>),
+    Send(Command),
+    Run(Vec<PaneId>, Cueable),
+    Show(PaneId),
+    /// Shows a pane, or else a new one, in a new split.
+    Split(Axis, Option<PaneId>),
+    /// Opens the composer with the text that it kept.
+    Compose(Vec<PaneId>),
+    /// Opens a composer on other text, which may be that of a saved prompt.
+    Rewrite {
+        panes: Vec<PaneId>,
+        text: String,
+        saved_as: Option<String>,
+    },
+    EditCue {
+        pane: PaneId,
+        cue: CueId,
+    },
+    /// Asks before it does `then`.
+    Confirm {
+        title: String,
+        body: String,
+        verb: &'static str,
+        then: Box<UiCommand>,
+    },
+    DeletePrompt(String),
+    TogglePin(String),
+    /// Ticks or unticks a pane in the list of earlier panes.
+    Tick(PaneId),
+    MarkAll,
+    /// Opens the list of what can be cued in every marked pane.
+    BroadcastTo,
+    ChooseTheme(String),
+    /// Does what a key of `[menu_keys]` does.
+    MenuKey(MenuKey),
+    /// Does what a key of `[history_keys]` does.
+    HistoryKey(HistoryKey),
+    ToBottom(PaneId),
+    Dismiss(super::notices::Notice),
+}
+
+/// Something that ends in a cue.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cueable {
+    Button(Button),
+    Command(agent::Command),
+    Own(CustomCommand),
+    /// From the project's file, and so shown before it runs.
+    Project(CustomCommand),
+}
+
+/// What lies under the pointer.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Target {
+    Button(UiCommand),
+    Viewport(PaneId),
+    Border(Border),
+    Sidebar,
+    SidebarRow(PaneId),
+    /// A part of the open component.
+    Component(Part),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    Frame,
+    /// A list's row, by its entry's key.
+    Row(String),
+    /// A button that leaves the menu open.
+    Tool(UiCommand),
+    Field(usize, Rect),
+    Suggestion(usize, String),
+    FormButton(usize),
+    Card(PaneId),
+}
+
+impl UiCommand {
+    pub fn confirmed(self, title: String, body: String, verb: &'static str) -> Self {
+        Self::Confirm {
+            title,
+            body,
+            verb,
+            then: Box::new(self),
+        }
+    }
+}

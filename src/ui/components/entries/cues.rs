@@ -1,0 +1,302 @@
+//! The entries that make or manage cues: commands, prompts, the queue and broadcasts.
+
+use super::ListContents;
+use crate::agent::{Offer, Origin};
+use crate::config::{CustomCommand, Role};
+use crate::core::PaneState;
+use crate::protocol::{CueInfo, CueState, PaneCommand, PaneId};
+use crate::ui::Action;
+use crate::ui::command::{Cueable, UiCommand};
+use crate::ui::components::entry::{Entry, promote};
+use crate::ui::effect::to_pane;
+use crate::ui::keys::MenuKey;
+use crate::ui::panes::cue_mark;
+use crate::ui::text::{fit, one_line};
+use crate::ui::views::outcome;
+
+impl ListContents<'_, '_> {
+    /// The commands that every one of `targets` has.
+    pub(super) fn commands(&self, targets: &[PaneId]) -> Vec<Entry> {
+        let panes: Vec<_> = targets
+            .iter()
+            .filter_map(|pane| self.model.pane(*pane))
+            .collect();
+        let Some((first, others)) = panes.split_first() else {
+            return Vec::new();
+        };
+        let run = |cueable| UiCommand::Run(targets.to_vec(), cueable);
+        let mut entries = Vec::new();
+        for (action, button, label) in Action::BUTTONS {
+            let detail = match first.offers.get(&button) {
+                _ if !panes.iter().all(|pane| pane.offers.contains_key(&button)) => continue,
+                Some(Offer::Unavailable(why)) if others.is_empty() => why,
+                _ => action.title(),
+            };
+            let ui_command = run(Cueable::Button(button));
+            entries.push(
+                Entry {
+                    label: label.to_owned(),
+                    ui_command,
+                    ..self.action("The bar", action)
+                }
+                .detail(detail),
+            );
+        }
+        let mut commands: Vec<_> = first.catalog.commands.iter().collect();
+        commands.retain(|command| {
+            others
+                .iter()
+                .all(|pane| pane.catalog.commands.iter().any(|c| c.text == command.text))
+        });
+        commands.sort_by_key(|command| command.origin);
+        entries.extend(commands.into_iter().map(|command| {
+            let (section, tag) = match command.origin {
+                Origin::BuiltIn => ("Built in", ""),
+                Origin::Home => ("Your commands and skills", ""),
+                Origin::Project => ("The project's commands and skills", "project"),
+            };
+            let key = format!("command:{}", command.text);
+            Entry::new(
+                section,
+                key,
+                &command.text,
+                run(Cueable::Command(command.clone())),
+            )
+            .detail(&command.description)
+            .tag(tag)
+        }));
+        for (command, cueable) in first.custom_commands(self.model.config) {
+            let shared = |pane: &&PaneState| {
+                pane.custom_commands(self.model.config)
+                    .any(|other| other.1 == cueable)
+            };
+            if others.iter().all(shared) {
+                entries.push(self.custom("Custom commands", "custom", command, cueable, targets));
+            }
+        }
+        entries
+    }
+
+    fn custom(
+        &self,
+        section: &'static str,
+        kind: &str,
+        command: &CustomCommand,
+        cueable: Cueable,
+        targets: &[PaneId],
+    ) -> Entry {
+        let project = matches!(cueable, Cueable::Project(_)).then(|| "project".to_owned());
+        let key = command
+            .key
+            .map(|key| format!("{} {key}", self.model.config.leader));
+        let tag: Vec<_> = project.into_iter().chain(key).collect();
+        let entry = Entry::new(
+            section,
+            format!("{kind}:{}", command.name),
+            &command.name,
+            UiCommand::Run(targets.to_vec(), cueable),
+        );
+        Entry {
+            preview: Some(command.steps.join(" → ")),
+            ..entry
+        }
+        .detail(command.summary())
+        .tag(tag.join("  "))
+    }
+
+    pub(super) fn pinnable_commands(&self, targets: &[PaneId]) -> Vec<Entry> {
+        let pins = &self.prefs.pins;
+        let pinnable = |entry: Entry| {
+            let label = if pins.contains(&entry.key) {
+                "Unpin"
+            } else {
+                "Pin"
+            };
+            let toggle = UiCommand::TogglePin(entry.key.clone());
+            entry.tool(MenuKey::Pin, label, toggle)
+        };
+        let mut entries: Vec<_> = self.commands(targets).into_iter().map(pinnable).collect();
+        promote(&mut entries, pins, "Pinned");
+        entries.extend(self.actions("More", &[Action::Prompts, Action::Palette]));
+        entries
+    }
+
+    pub(super) fn prompts(&self, targets: &[PaneId]) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        if targets.is_empty() {
+            return entries;
+        }
+        let rewrite = |prompt: &CustomCommand, saved_as| UiCommand::Rewrite {
+            panes: targets.to_vec(),
+            text: prompt.steps.concat(),
+            saved_as,
+        };
+        for (name, text) in &self.prefs.prompts {
+            let prompt = CustomCommand::prompt(name, text);
+            let delete = UiCommand::DeletePrompt(name.clone()).confirmed(
+                format!("Delete “{name}”?"),
+                text.clone(),
+                "Delete",
+            );
+            let entry = self.custom(
+                "Saved prompts",
+                "saved",
+                &prompt,
+                Cueable::Own(prompt.clone()),
+                targets,
+            );
+            entries.push(
+                entry
+                    .tool(MenuKey::Edit, "Edit", rewrite(&prompt, Some(name.clone())))
+                    .tool(MenuKey::Remove, "Delete", delete),
+            );
+        }
+        let own = self
+            .model
+            .config
+            .prompts
+            .iter()
+            .map(|prompt| ("Prompts", prompt, Cueable::Own(prompt.clone())));
+        let pane = self.pane.filter(|pane| targets == [pane.id]);
+        let project = pane
+            .into_iter()
+            .flat_map(|pane| &pane.catalog.project.prompts);
+        for (section, prompt, cueable) in own.chain(project.map(|prompt| {
+            (
+                "The project's prompts",
+                prompt,
+                Cueable::Project(prompt.clone()),
+            )
+        })) {
+            entries.push(
+                self.custom(section, "prompt", prompt, cueable, targets)
+                    .tool(MenuKey::Edit, "Edit", rewrite(prompt, None)),
+            );
+        }
+        entries
+    }
+
+    fn compose(&self, targets: &[PaneId]) -> Entry {
+        let detail = match self.prefs.composer.as_str() {
+            "" => "Write while the agent works, then queue or save it",
+            kept => kept,
+        };
+        Entry {
+            ui_command: UiCommand::Compose(targets.to_vec()),
+            ..self.action("", Action::Compose)
+        }
+        .detail(one_line(detail))
+    }
+
+    pub(super) fn library(&self, targets: &[PaneId]) -> Vec<Entry> {
+        let queue = self
+            .action("", Action::Queue)
+            .detail("Edit, reorder or cancel what waits");
+        [self.compose(targets), queue]
+            .into_iter()
+            .chain(self.prompts(targets))
+            .collect()
+    }
+
+    pub(super) fn broadcast(&self, targets: &[PaneId]) -> Vec<Entry> {
+        let mut entries = vec![self.compose(targets)];
+        entries.extend(self.commands(targets));
+        entries.extend(self.prompts(targets));
+        entries.extend(self.actions("More", &[Action::ClearMarks]));
+        entries.into_iter().map(|entry| entry.tag("")).collect()
+    }
+
+    pub(super) fn queue(&self, pane: &PaneState) -> Vec<Entry> {
+        let row = |section, cue: &CueInfo, detail: String, ui_command| Entry {
+            mark: Some(cue_mark(cue.state)),
+            preview: Some(format!("{}\n{}", one_line(&detail), one_line(&cue.text))),
+            ..Entry::new(
+                section,
+                format!("cue:{}", cue.id),
+                fit(&cue.text, 80),
+                ui_command,
+            )
+            .detail(detail)
+            .staying()
+        };
+        let mut entries = Vec::new();
+        let queue = &pane.info.queue;
+        let waits = |index: usize| {
+            queue
+                .get(index)
+                .is_some_and(|cue| cue.state == CueState::Queued)
+        };
+        for (index, cue) in queue.iter().enumerate() {
+            let edit = UiCommand::EditCue {
+                pane: pane.id,
+                cue: cue.id,
+            };
+            let mut entry = row(
+                "Waiting",
+                cue,
+                cue.detail.clone(),
+                if waits(index) {
+                    edit.clone()
+                } else {
+                    UiCommand::Nothing
+                },
+            );
+            for (key, label, to) in [
+                (MenuKey::MoveUp, "↑", index.wrapping_sub(1)),
+                (MenuKey::MoveDown, "↓", index + 1),
+            ] {
+                if waits(index) && waits(to) {
+                    entry = entry.tool(
+                        key,
+                        label,
+                        UiCommand::Send(to_pane(pane.id, PaneCommand::MoveCue(cue.id, to))),
+                    );
+                }
+            }
+            if waits(index) {
+                entry = entry.tool(MenuKey::Edit, "Edit", edit);
+            }
+            let cancel = to_pane(pane.id, PaneCommand::Cancel(Some(cue.id)));
+            entries.push(entry.tool(MenuKey::Remove, "Cancel", UiCommand::Send(cancel)));
+        }
+        let add = Entry {
+            label: "Add a cue…".to_owned(),
+            ..self.action("", Action::Compose)
+        };
+        let mut actions = self.actions(
+            "",
+            &[
+                Action::Resume,
+                Action::Retry,
+                Action::Pause,
+                Action::SendNow,
+                Action::CancelAll,
+            ],
+        );
+        let resume = UiCommand::Act(Action::Resume, Some(pane.id));
+        if let Some(why) = &pane.info.pause_detail
+            && let Some(entry) = actions.iter_mut().find(|entry| entry.ui_command == resume)
+        {
+            entry.detail = format!("Paused: {why}");
+        }
+        entries.extend([add].into_iter().chain(actions).map(|entry| Entry {
+            mark: Some((" ", Role::Text)),
+            ..entry.staying()
+        }));
+        for (_, receipt) in pane.receipts.iter().rev() {
+            let again = UiCommand::Rewrite {
+                panes: vec![pane.id],
+                text: receipt.text.to_string(),
+                saved_as: None,
+            };
+            entries.push(
+                row("Receipts", receipt, outcome(receipt), again.clone()).tool(
+                    MenuKey::Edit,
+                    "Use again",
+                    again,
+                ),
+            );
+        }
+        entries
+    }
+}

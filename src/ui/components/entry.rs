@@ -1,0 +1,149 @@
+//! A row of a list, and the fuzzy search over rows.
+
+use std::cmp::Reverse;
+
+use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Config, Matcher, Utf32Str};
+
+use crate::config::Role;
+use crate::ui::command::UiCommand;
+use crate::ui::keys::MenuKey;
+
+#[derive(Clone)]
+pub struct Entry {
+    /// Identifies it from one draw to the next, and among pins and recents.
+    pub key: String,
+    pub section: &'static str,
+    pub mark: Option<(&'static str, Role)>,
+    pub label: String,
+    pub detail: String,
+    /// At the right: its key, or where it comes from.
+    pub tag: String,
+    /// Shown under the list while it is chosen, if the detail is not enough.
+    pub preview: Option<String>,
+    pub ui_command: UiCommand,
+    /// Whether choosing it leaves the list open.
+    pub stays: bool,
+    pub tools: Vec<Tool>,
+}
+
+#[derive(Clone)]
+pub struct Tool {
+    pub key: MenuKey,
+    pub label: &'static str,
+    pub ui_command: UiCommand,
+}
+
+impl Entry {
+    pub fn new(
+        section: &'static str,
+        key: impl Into<String>,
+        label: impl Into<String>,
+        ui_command: UiCommand,
+    ) -> Self {
+        Self {
+            key: key.into(),
+            section,
+            mark: None,
+            label: label.into(),
+            detail: String::new(),
+            tag: String::new(),
+            preview: None,
+            ui_command,
+            stays: false,
+            tools: Vec::new(),
+        }
+    }
+
+    pub fn detail(self, detail: impl Into<String>) -> Self {
+        Self {
+            detail: detail.into(),
+            ..self
+        }
+    }
+
+    pub fn tag(self, tag: impl Into<String>) -> Self {
+        Self {
+            tag: tag.into(),
+            ..self
+        }
+    }
+
+    pub fn tool(mut self, key: MenuKey, label: &'static str, ui_command: UiCommand) -> Self {
+        self.tools.push(Tool {
+            key,
+            label,
+            ui_command,
+        });
+        self
+    }
+
+    pub fn staying(self) -> Self {
+        Self {
+            stays: true,
+            ..self
+        }
+    }
+}
+
+/// Moves the entries with these keys to the front, in that order, under one heading.
+pub fn promote(entries: &mut [Entry], keys: &[String], section: &'static str) {
+    let place = |entry: &Entry| keys.iter().position(|key| *key == entry.key);
+    entries.sort_by_cached_key(|entry| place(entry).unwrap_or(usize::MAX));
+    for entry in entries
+        .iter_mut()
+        .take_while(|entry| place(entry).is_some())
+    {
+        entry.section = section;
+    }
+}
+
+/// The best matches first. A label matches fuzzily; failing that, a detail matches by whole pieces.
+pub fn search(entries: Vec<Entry>, query: &str, recent: &[String]) -> Vec<Entry> {
+    const RECENT_BONUS: u32 = 16;
+    let mut matcher = Matcher::new(Config::DEFAULT);
+    matcher.config.prefer_prefix = true;
+    let pattern = |kind| Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, kind);
+    let (fuzzy, pieces) = (pattern(AtomKind::Fuzzy), pattern(AtomKind::Substring));
+    let mut chars = Vec::new();
+    let mut score = |pattern: &Pattern, text: &str| {
+        pattern.score(Utf32Str::new(text, &mut chars), &mut matcher)
+    };
+    let mut rank = |entry: &Entry| {
+        let is_exact = entry
+            .label
+            .trim_start_matches(['/', '$'])
+            .eq_ignore_ascii_case(query)
+            || entry.label == query;
+        let bonus = if recent.contains(&entry.key) {
+            RECENT_BONUS
+        } else {
+            0
+        };
+        match score(&fuzzy, &entry.label) {
+            Some(points) => Some((1 + u8::from(is_exact), points + bonus)),
+            None => {
+                // So that "compose" finds an action whatever its title says.
+                let described = entry
+                    .key
+                    .strip_prefix("action:")
+                    .and_then(|name| score(&pieces, name));
+                described
+                    .or_else(|| score(&pieces, &entry.detail))
+                    .map(|points| (0, points + bonus))
+            }
+        }
+    };
+    let mut ranked: Vec<_> = entries
+        .into_iter()
+        .filter_map(|entry| Some((rank(&entry)?, entry)))
+        .collect();
+    ranked.sort_by_cached_key(|(rank, _)| Reverse(*rank));
+    ranked
+        .into_iter()
+        .map(|(_, entry)| Entry {
+            section: "",
+            ..entry
+        })
+        .collect()
+}

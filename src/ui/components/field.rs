@@ -1,0 +1,182 @@
+//! A text field of one line or many.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
+use ratatui::widgets::Widget;
+use ratatui_textarea::{CursorMove, Input, Key as AreaKey, TextArea, WrapMode};
+
+use crate::config::Role;
+use crate::term::{Code, Key};
+use crate::ui::Caret;
+use crate::ui::context::Context;
+use crate::ui::paint::Painter;
+
+/// The text area counts rows and columns in 16 bits.
+const MOST_BYTES: usize = 60_000;
+const TOO_LONG: &str = "That is over 60 kB. Paste it into the agent, or use `cuebar send`";
+
+pub struct Field {
+    area: Box<TextArea<'static>>,
+    pub is_multiline: bool,
+}
+
+impl Field {
+    pub fn new(text: &str, is_multiline: bool) -> Self {
+        let mut area = Box::new(TextArea::default());
+        // The terminal's own cursor marks the place.
+        area.set_cursor_style(Style::new());
+        area.set_cursor_line_style(Style::new());
+        area.set_selection_style(Style::new().reversed());
+        area.set_hard_tab_indent(true);
+        if is_multiline {
+            area.set_wrap_mode(WrapMode::WordOrGlyph);
+        }
+        let mut field = Self { area, is_multiline };
+        field.insert(text);
+        // This clears the history, so that undo stops at the text that was loaded.
+        field.area.set_max_histories(field.area.max_histories());
+        field
+    }
+
+    pub fn can_hold(text: &str) -> Result<(), &'static str> {
+        if text.len() <= MOST_BYTES {
+            Ok(())
+        } else {
+            Err(TOO_LONG)
+        }
+    }
+
+    pub fn text(&self) -> String {
+        self.area.lines().join("\n")
+    }
+
+    /// Makes the next key replace the text.
+    pub fn select_all(&mut self) {
+        self.area.select_all();
+    }
+
+    /// Returns whether there was room. Control characters are left out, as no cue may hold them.
+    pub fn insert(&mut self, text: &str) -> bool {
+        if self.text().len() + text.len() > MOST_BYTES {
+            return false;
+        }
+        let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
+        if !self.is_multiline {
+            text = text.trim_end_matches('\n').replace(['\n', '\t'], " ");
+        }
+        text.retain(|c| !c.is_control() || c == '\n' || c == '\t');
+        self.area.insert_str(text);
+        true
+    }
+
+    /// Inserts the text, or says why not.
+    pub fn paste(&mut self, text: &str, cx: &mut Context) {
+        if !self.insert(text) {
+            cx.warn(TOO_LONG);
+        }
+    }
+
+    pub fn key(&mut self, key: &Key) {
+        let (ctrl, alt, shift) = (key.mods.ctrl, key.mods.alt, key.mods.shift);
+        let code = match (key.text(), key.code) {
+            (Some(c), _) if self.text().len() + c.len_utf8() <= MOST_BYTES => {
+                return self.area.insert_char(c);
+            }
+            (_, Code::Char('u')) if ctrl => {
+                self.area.delete_line_by_head();
+                return;
+            }
+            (_, Code::Char('z')) if ctrl => {
+                self.area.undo();
+                return;
+            }
+            (_, Code::Char('y')) if ctrl => {
+                self.insert(&self.area.yank_text());
+                return;
+            }
+            (_, Code::Char('m')) => return,
+            (_, Code::Char(c)) if ctrl || alt => AreaKey::Char(c),
+            (_, Code::Backspace) => AreaKey::Backspace,
+            (_, Code::Delete) => AreaKey::Delete,
+            (_, Code::Left) => AreaKey::Left,
+            (_, Code::Right) => AreaKey::Right,
+            (_, Code::Up) => AreaKey::Up,
+            (_, Code::Down) => AreaKey::Down,
+            (_, Code::Home) => AreaKey::Home,
+            (_, Code::End) => AreaKey::End,
+            (_, Code::PageUp) => AreaKey::PageUp,
+            (_, Code::PageDown) => AreaKey::PageDown,
+            _ => return,
+        };
+        self.area.input(Input {
+            key: code,
+            ctrl,
+            alt,
+            shift,
+        });
+    }
+
+    pub fn move_rows(&mut self, rows_down: isize) {
+        let direction = if rows_down < 0 {
+            CursorMove::Up
+        } else {
+            CursorMove::Down
+        };
+        (0..rows_down.abs()).for_each(|_| self.area.move_cursor(direction));
+    }
+
+    pub fn click(&mut self, drawn_in: Rect, at: Position) {
+        let (top, left) = self.area.scroll_offset();
+        let row = usize::from(top) + usize::from(at.y.saturating_sub(drawn_in.y));
+        let column = usize::from(left) + usize::from(at.x.saturating_sub(drawn_in.x));
+        let place = self.area.screen_to_data(row, column);
+        self.area.cancel_selection();
+        self.area
+            .move_cursor(CursorMove::Jump(place.0 as u16, place.1 as u16));
+    }
+
+    /// The part of `area` that the text gets, if there is room for any.
+    fn text_area(&self, area: Rect) -> Option<Rect> {
+        if area.width < 2 || area.height == 0 {
+            return None;
+        }
+        // A full line leaves the cursor one column past its text.
+        Some(Rect {
+            width: area.width - u16::from(self.is_multiline),
+            ..area
+        })
+    }
+
+    /// Scrolls and wraps as `draw` did in `area`.
+    pub fn present(&mut self, area: Rect) {
+        if let Some(text) = self.text_area(area) {
+            self.area.as_ref().render(text, &mut Buffer::empty(text));
+        }
+    }
+
+    pub fn draw(&self, p: &mut Painter, area: Rect, placeholder: &str, focused: bool) {
+        let area = area.intersection(p.buffer.area);
+        let Some(text) = self.text_area(area) else {
+            return;
+        };
+        // A text area scrolls itself as it renders, so a copy is rendered.
+        let copy = self.area.clone();
+        copy.as_ref().render(text, &mut p.buffer);
+        if self.area.is_empty() {
+            p.say(&mut { area }, placeholder, Role::Muted);
+        }
+        if focused {
+            let (cursor, (top, left)) = (copy.screen_cursor(), copy.scroll_offset());
+            let within = |place: usize, start: u16, size: u16| {
+                place
+                    .saturating_sub(start.into())
+                    .min(usize::from(size) - 1) as u16
+            };
+            p.cursor = Caret::At(
+                area.x + within(cursor.col, left, area.width),
+                area.y + within(cursor.row, top, area.height),
+            );
+        }
+    }
+}

@@ -1,0 +1,333 @@
+//! The forms that there are, and what each asks.
+
+use std::collections::BTreeMap;
+
+use super::{Field, Form};
+use crate::agent::Command;
+use crate::config::CustomCommand;
+use crate::core::PaneState;
+use crate::protocol::{CueId, PaneId, Program, What};
+use crate::ui::command::UiCommand;
+use crate::ui::keys::MenuKey;
+use crate::ui::layout::Axis;
+use crate::ui::text::count;
+use crate::ui::{Model, Prefs};
+
+#[derive(Clone)]
+pub enum FormKind {
+    Confirm(UiCommand),
+    Rename(PaneId),
+    Arguments {
+        panes: Vec<PaneId>,
+        command: String,
+    },
+    /// The fields are the placeholders that are not known for every pane.
+    Fill {
+        panes: Vec<PaneId>,
+        command: CustomCommand,
+    },
+    /// `kept` means that its text lives in `Prefs`.
+    Compose {
+        panes: Vec<PaneId>,
+        kept: bool,
+        saved_as: Option<String>,
+    },
+    Save {
+        text: String,
+        replaces: Option<String>,
+    },
+    EditCue {
+        pane: PaneId,
+        cue: CueId,
+    },
+    NewAgent {
+        split: Option<Axis>,
+    },
+}
+
+fn line(text: &str) -> Field {
+    let mut field = Field::new(text, false);
+    field.select_all();
+    field
+}
+
+pub(super) fn addressee(panes: &[PaneId], model: &Model) -> String {
+    match panes {
+        [pane] => model
+            .pane(*pane)
+            .map_or(String::new(), |pane| pane.info.name.clone()),
+        _ => count(panes.len(), "pane"),
+    }
+}
+
+impl Form {
+    /// The fields of the New agent form.
+    pub const PROGRAM: usize = 0;
+    pub const FOLDER: usize = 1;
+    pub const FLAGS: usize = 2;
+    pub const BRANCH: usize = 3;
+
+    pub fn confirm(title: String, body: String, verb: &'static str, then: UiCommand) -> Self {
+        Self {
+            body,
+            ..Self::new(FormKind::Confirm(then), title, verb)
+        }
+    }
+
+    pub fn report(title: &str, body: String) -> Self {
+        Self {
+            buttons: vec![(MenuKey::Close, "Close")],
+            ..Self::confirm(title.to_owned(), body, "", UiCommand::Nothing)
+        }
+    }
+
+    pub fn rename(pane: &PaneState) -> Self {
+        Self::new(
+            FormKind::Rename(pane.id),
+            format!("Rename {}", pane.info.name),
+            "Rename",
+        )
+        .asking("", line(&pane.info.name), "Name")
+    }
+
+    /// Asks for a command's arguments, shows its warning, or both.
+    pub fn command(panes: Vec<PaneId>, command: &Command, model: &Model) -> Self {
+        let title = format!("Run {} in {}", command.text, addressee(&panes, model));
+        let warning = command
+            .warning
+            .as_ref()
+            .map(|warning| format!("▲ {warning}"));
+        let body = warning.unwrap_or_else(|| command.description.clone());
+        let form = Self {
+            body,
+            ..Self::new(
+                FormKind::Arguments {
+                    panes,
+                    command: command.text.clone(),
+                },
+                title,
+                "Run",
+            )
+        };
+        match &command.arguments {
+            Some(hint) => form.asking("Arguments (optional)", line(""), hint),
+            None => form,
+        }
+    }
+
+    /// Asks for a command's values, and shows what will be sent.
+    pub fn fill(
+        panes: Vec<PaneId>,
+        command: &CustomCommand,
+        from_project: bool,
+        model: &Model,
+    ) -> Self {
+        let known: Vec<_> = panes
+            .iter()
+            .filter_map(|pane| model.pane(*pane))
+            .map(PaneState::placeholders)
+            .collect();
+        let origin = if from_project { "The project's " } else { "" };
+        let title = format!(
+            "{origin}“{}” for {}",
+            command.name,
+            addressee(&panes, model)
+        );
+        let form = Self::new(
+            FormKind::Fill {
+                panes,
+                command: command.clone(),
+            },
+            title,
+            "Queue",
+        );
+        let asked = command
+            .placeholders()
+            .into_iter()
+            .filter(|name| !known.iter().all(|values| values.contains_key(*name)));
+        asked.fold(form, |form, name| form.asking(name, line(""), ""))
+    }
+
+    pub fn asks_anything(&self) -> bool {
+        !self.questions.is_empty()
+    }
+
+    /// The answers by their labels, under the pane's own values.
+    pub fn values(&self, pane: Option<&PaneState>) -> BTreeMap<String, String> {
+        let answers = self
+            .questions
+            .iter()
+            .map(|question| (question.label.clone(), question.field.text()));
+        let mut values: BTreeMap<_, _> = answers
+            .filter(|(_, answer)| !answer.trim().is_empty())
+            .collect();
+        values.extend(pane.map(PaneState::placeholders).unwrap_or_default());
+        values
+    }
+
+    /// The command with the form's answers. Each pane fills in its own placeholders.
+    pub fn template(&self, command: &CustomCommand) -> What {
+        What::Template {
+            name: command.name.clone(),
+            steps: command.steps.clone(),
+            values: self.values(None),
+        }
+    }
+
+    pub fn first_unanswered(&self) -> Option<usize> {
+        self.questions
+            .iter()
+            .position(|question| question.field.text().trim().is_empty())
+    }
+
+    pub fn compose(
+        panes: Vec<PaneId>,
+        text: &str,
+        kept: bool,
+        saved_as: Option<String>,
+        model: &Model,
+    ) -> Self {
+        let title = format!(
+            "{} for {}",
+            saved_as.as_deref().unwrap_or("Follow-up"),
+            addressee(&panes, model)
+        );
+        let buttons = vec![
+            (MenuKey::Accept, "Queue"),
+            (MenuKey::Save, "Save…"),
+            (MenuKey::Close, if kept { "Close" } else { "Cancel" }),
+        ];
+        let form = Self {
+            buttons,
+            ..Self::new(
+                FormKind::Compose {
+                    panes,
+                    kept,
+                    saved_as,
+                },
+                title,
+                "",
+            )
+        };
+        form.asking(
+            "",
+            Field::new(text, true),
+            "It is sent once the agent waits and its box is empty.",
+        )
+    }
+
+    pub fn save(text: String, replaces: Option<String>) -> Self {
+        let first_words = text
+            .split_whitespace()
+            .take(4)
+            .collect::<Vec<_>>()
+            .join(" ");
+        let name = line(
+            replaces
+                .as_deref()
+                .unwrap_or(&crate::ui::text::fit(&first_words, 40)),
+        );
+        Self::new(
+            FormKind::Save { text, replaces },
+            "Save the prompt".to_owned(),
+            "Save",
+        )
+        .asking("Name", name, "")
+    }
+
+    pub fn edit_cue(pane: PaneId, cue: CueId, text: &str) -> Self {
+        Self::new(
+            FormKind::EditCue { pane, cue },
+            "Edit the cue".to_owned(),
+            "Keep changes",
+        )
+        .asking("", Field::new(text, true), "")
+    }
+
+    pub fn new_agent(split: Option<Axis>, beside: Option<&PaneState>, model: &Model) -> Self {
+        let folder = beside.map_or(&model.machine.cwd, |pane| &pane.info.cwd);
+        Self::new(
+            FormKind::NewAgent { split },
+            "New agent".to_owned(),
+            "Start",
+        )
+        .asking("Program", line(""), "An agent, or any command")
+        .asking("Folder", Field::new(&model.short_path(folder), false), "")
+        .asking("Flags", line(""), "None")
+        .asking(
+            "Worktree",
+            line(""),
+            "None, or a branch for a new git worktree",
+        )
+    }
+
+    /// Brings suggestions and previews up to date.
+    pub fn refresh(&mut self, programs: &[Program], model: &Model, prefs: &Prefs) {
+        match &self.kind {
+            FormKind::Fill { panes, command } => {
+                let pane = panes
+                    .first()
+                    .filter(|_| panes.len() == 1)
+                    .and_then(|pane| model.pane(*pane));
+                let steps = command.preview(&self.values(pane));
+                let warnings = model
+                    .warnings(panes, &steps)
+                    .into_iter()
+                    .map(|warning| format!("▲ {warning}"));
+                let numbered = |(index, step): (usize, &String)| {
+                    if steps.len() > 1 {
+                        format!("{}. {step}", index + 1)
+                    } else {
+                        step.clone()
+                    }
+                };
+                self.body = warnings
+                    .chain(steps.iter().enumerate().map(numbered))
+                    .collect::<Vec<_>>()
+                    .join("\n");
+            }
+            FormKind::NewAgent { .. } => {
+                let mut folders = Vec::new();
+                let open = model.panes.iter().map(PaneState::home);
+                for folder in prefs
+                    .folders
+                    .iter()
+                    .chain([&model.machine.cwd])
+                    .map(AsRef::as_ref)
+                    .chain(open)
+                {
+                    let folder = model.short_path(folder);
+                    if !folders.contains(&folder) && folders.len() < 8 {
+                        folders.push(folder);
+                    }
+                }
+                let programs: Vec<_> = programs
+                    .iter()
+                    .map(|program| program.title.clone())
+                    .collect();
+                // The programs may be found only after the form has opened.
+                let question = &mut self.questions[Self::PROGRAM];
+                if question.suggestions.is_empty() && question.field.text().is_empty() {
+                    let last = prefs
+                        .program
+                        .as_ref()
+                        .filter(|last| programs.contains(last));
+                    if let Some(title) = last.or(programs.first()) {
+                        question.field = line(title);
+                    }
+                }
+                let flags = prefs
+                    .flags
+                    .get(self.text(Self::PROGRAM).trim())
+                    .cloned()
+                    .unwrap_or_default();
+                for (question, suggestions) in
+                    self.questions.iter_mut().zip([programs, folders, flags])
+                {
+                    question.suggestions = suggestions;
+                }
+            }
+            _ => {}
+        }
+    }
+}

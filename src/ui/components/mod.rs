@@ -1,0 +1,165 @@
+//! What opens over the panes and takes the person's keys: lists, forms and the overview.
+//!
+//! A new view is a type that implements [`Component`], and an action that hands it to
+//! `Context::open`. It lies over panes with `Painter::cover`, which resizes none.
+
+mod entries;
+mod entry;
+mod field;
+mod form;
+mod form_kinds;
+mod form_submit;
+mod form_view;
+mod list;
+mod list_view;
+mod overview;
+
+use ratatui::layout::{Position, Rect};
+
+pub use entries::ListKind;
+pub use field::Field;
+pub use form::Form;
+pub use form_kinds::FormKind;
+pub use list::List;
+pub use overview::Overview;
+
+use super::command::{Part, Target, UiCommand};
+use super::context::Context;
+use super::keys::MenuKey;
+use super::paint::{Drawn, Painter, Scroll, take_last};
+use super::regions::{cut_rows, padded, row};
+use super::{Action, Model, Ui};
+use crate::config::Role;
+use crate::protocol::{Answer, Fault, PaneId, RequestId};
+use crate::term::Key;
+
+/// The fewest columns beside the sidebar in which a box leaves the sidebar in view.
+const ROOM_FOR_A_BOX: u16 = 60;
+
+pub trait Component {
+    /// Catches up with the model before each draw. It may send commands.
+    fn update(&mut self, _cx: &mut Context) {}
+
+    /// Draws it and its click targets, and returns how layout scrolled it.
+    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> Scroll;
+
+    /// Keeps what layout settled in the frame that is now on screen.
+    fn present(&mut self, _drawn: &Drawn) {}
+
+    /// A click on a key's hint has a `name` and no `key`. `MenuKey::Close` closes any component.
+    fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction;
+
+    fn click(&mut self, part: Part, at: Position, cx: &mut Context) -> Reaction;
+
+    fn hover(&mut self, _part: &Part) {}
+
+    fn wheel(&mut self, lines_down: isize, model: &Model);
+
+    fn paste(&mut self, _text: &str, _cx: &mut Context) -> Reaction {
+        Reaction::Stay
+    }
+
+    /// Whether the command with this id, from `Context::send`, is its own.
+    fn awaits(&self, _id: RequestId) -> bool {
+        false
+    }
+
+    /// Takes an answer that it awaits. Showing a failure is then up to it.
+    fn answer(
+        &mut self,
+        _id: RequestId,
+        _result: &Result<Answer, Fault>,
+        _cx: &mut Context,
+    ) -> Reaction {
+        Reaction::Stay
+    }
+
+    /// The pane that the leader's keys act on, in place of the focused one.
+    fn pane(&self) -> Option<PaneId> {
+        None
+    }
+
+    /// The action whose key closes it again.
+    fn toggled_by(&self) -> Option<Action> {
+        None
+    }
+
+    /// Where it hangs from a button. A second click on that button closes it.
+    fn anchor(&self) -> Option<Position> {
+        None
+    }
+
+    /// Whether it stays open at a click beside it, which would throw away something typed.
+    fn guards_text(&self) -> bool {
+        false
+    }
+
+    /// Whether it takes the place of all panes, and shows their text itself.
+    fn replaces_panes(&self) -> bool {
+        false
+    }
+
+    fn previewed_theme(&self) -> Option<&str> {
+        None
+    }
+}
+
+/// What a component makes of an input or an answer.
+pub enum Reaction {
+    Stay,
+    Close,
+    /// Also closes the component that it was opened from.
+    CloseWithOpener,
+    /// Opens another over it.
+    Open(Box<dyn Component>),
+    /// Does it with the component still open.
+    Do(UiCommand),
+    CloseAndDo(UiCommand),
+    /// Closes every component, then does it.
+    Finish(UiCommand),
+}
+
+/// All of the window above the hint line.
+fn whole_area(ui: &Ui, model: &Model) -> Rect {
+    cut_rows(ui.window, ui.regions(model).main.height).0
+}
+
+/// Where a box may lie: beside the sidebar if it has room and does not hang from it.
+fn area_for_box(anchor: Option<Position>, ui: &Ui, model: &Model) -> Rect {
+    let main = ui.regions(model).main;
+    if main.width >= ROOM_FOR_A_BOX && anchor.is_none_or(|anchor| anchor.x >= main.x) {
+        main
+    } else {
+        whole_area(ui, model)
+    }
+}
+
+/// Opens a framed box as near to `anchor` as fits, or else at the top centre. Returns its area.
+fn open_box(
+    p: &mut Painter,
+    window: Rect,
+    anchor: Option<Position>,
+    columns: u16,
+    rows: u16,
+    title: &str,
+) -> Rect {
+    let (width, height) = (columns.min(window.width), rows.min(window.height));
+    let centre = Position::new(window.x + (window.width - width) / 2, 3);
+    let Position { x, y } = anchor.unwrap_or(centre);
+    let area = Rect::new(x, y, width, height).clamp(window);
+    p.cover(area);
+    p.target(area, Target::Component(Part::Frame));
+    p.frame(area, title, Role::Accent);
+    let corner = take_last(&mut padded(row(area, 0), 1), 3);
+    p.button_in(
+        corner,
+        "✕",
+        p.styles.ink(Role::Muted),
+        menu_key(MenuKey::Close),
+    );
+    area
+}
+
+fn menu_key(name: MenuKey) -> Target {
+    Target::Component(Part::Tool(UiCommand::MenuKey(name)))
+}

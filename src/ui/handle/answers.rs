@@ -1,0 +1,99 @@
+//! What follows from the answer to a command.
+
+use super::{components, splits};
+use crate::protocol::{Answer, Fault, Placement, RequestId};
+use crate::ui::context::Context;
+use crate::ui::prefs::remember;
+use crate::ui::requests::{NewAgentChoices, Request, Sequel, refusal, refusal_in};
+use crate::ui::text::{count, fit, one_line};
+
+pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
+    let Some(request) = cx.ui.requests.take(id) else {
+        return;
+    };
+    cx.ui.stale = true;
+    let asker = cx.ui.components.iter().position(|open| open.awaits(id));
+    match refusal(&result) {
+        None => {
+            if matches!(&request.sequel, Sequel::Composed(text) if *text == cx.prefs.composer) {
+                cx.prefs.composer.clear();
+            }
+        }
+        Some(why) if asker.is_none() => report_refusal(cx, &request, why),
+        Some(_) => {}
+    }
+    if let Some(index) = asker {
+        components::deliver_at(cx, index, |component, cx| component.answer(id, &result, cx));
+    }
+    match (result, request.sequel) {
+        (Ok(Answer::Programs(programs)), _) => cx.ui.programs = programs,
+        (Ok(Answer::Text(text)), Sequel::Stopped) => cx.warn(text),
+        (Ok(Answer::Placed(placements)), sequel) => report_placements(cx, placements, &sequel),
+        (Ok(Answer::Opened { pane, .. }), Sequel::Opened { split, choices }) => {
+            splits::show(cx, pane, split);
+            if let Some(choices) = choices {
+                remember_choices(cx, choices);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Tells of a refusal that no open form shows, and finds a place for the text that was refused.
+fn report_refusal(cx: &mut Context, request: &Request, why: String) {
+    let message = match &request.sequel {
+        Sequel::Silence => return,
+        Sequel::Composed(text) if *text != cx.prefs.composer => {
+            let first_choice = format!("Not sent: {}", fit(&one_line(text), 30));
+            let mut name = first_choice.clone();
+            let mut number = 1;
+            while cx
+                .prefs
+                .prompts
+                .get(&name)
+                .is_some_and(|other| other != text)
+            {
+                number += 1;
+                name = format!("{first_choice} ({number})");
+            }
+            cx.prefs.prompts.insert(name, text.clone());
+            format!("{why}\nYour text is saved under Prompts")
+        }
+        _ => why,
+    };
+    let about = cx.model.pane(request.about).map(|pane| pane.id);
+    cx.ui.notices.warn(about, message);
+}
+
+fn report_placements(cx: &mut Context, mut placements: Vec<Placement>, sequel: &Sequel) {
+    placements.retain(|placement| refusal_in(placement).is_none());
+    if placements.len() > 1 {
+        cx.tell(format!("Broadcast to {}", count(placements.len(), "pane")));
+    }
+    for placement in placements {
+        if let Some(text) = placement.text {
+            cx.tell_about(placement.pane, text);
+        }
+        // A form shows a command's warning before it is sent. A button has no form.
+        if let (Sequel::Pressed, Some(warning), Some(cue)) =
+            (sequel, placement.warning, placement.cues.last())
+        {
+            match cx.on_screen(placement.pane) {
+                Some(pane) => cx
+                    .ui
+                    .notices
+                    .warn_of_cue(pane, cue.id, warning, cx.model.now),
+                None => cx.warn(format!("{}: {warning}", placement.name)),
+            }
+        }
+    }
+}
+
+fn remember_choices(cx: &mut Context, choices: NewAgentChoices) {
+    remember(&mut cx.prefs.folders, choices.folder);
+    if !choices.flags.is_empty() {
+        let known = cx.prefs.flags.entry(choices.program.clone()).or_default();
+        remember(known, choices.flags);
+    }
+    cx.prefs.program = Some(choices.program);
+}

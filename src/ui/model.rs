@@ -1,0 +1,29 @@
+//! Everything that the views may know. The server fills it in.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use crate::config::Config;
+use crate::core::PaneState;
+use crate::protocol::{PaneId, Restorable};
+use crate::term::Terminal;
+
+pub struct Model<'a> {
+    /// In the person's order.
+    pub panes: &'a [PaneState],
+    pub terminal: &'a dyn Fn(PaneId) -> Option<&'a Terminal>,
+    pub config: &'a Config,
+    /// What is wrong with the config, a profile or the stored state. Shown until it is mended.
+    pub problems: &'a [String],
+    /// Panes that a crash, reboot or shutdown ended.
+    pub restorable: &'a [Restorable],
+    pub machine: &'a Machine,
+    pub now: Instant,
+}
+
+/// Where the client was started.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Machine {
+    pub cwd: PathBuf,
+    pub home: PathBuf,
+}

@@ -1,0 +1,64 @@
+//! A theme's colours as styles. Without colour, bold, dim and inverse carry the same meanings.
+
+use ratatui::style::{Color, Style};
+
+use crate::config::{self, Colors, Role};
+
+#[derive(Default)]
+pub struct Styles {
+    /// Empty with `NO_COLOR`.
+    colors: Colors,
+}
+
+impl Styles {
+    pub fn new(colors: Colors) -> Self {
+        Self { colors }
+    }
+
+    fn color(&self, role: Role) -> Color {
+        match self.colors.get(&role) {
+            None | Some(config::Color::Default) => Color::Reset,
+            Some(&config::Color::Indexed(index)) => Color::Indexed(index),
+            Some(&config::Color::Rgb(r, g, b)) => Color::Rgb(r, g, b),
+        }
+    }
+
+    pub fn base(&self) -> Style {
+        self.pair(Role::Text, Role::Background)
+    }
+
+    /// Text in the role's colour, on whatever is under it.
+    pub fn ink(&self, role: Role) -> Style {
+        match (role, self.color(role)) {
+            (Role::Muted | Role::Border, Color::Reset) => Style::new().dim(),
+            // The surface has set the colour of plain text.
+            (Role::Text, _) => Style::new(),
+            (_, color) => Style::new().fg(color),
+        }
+    }
+
+    pub fn button(&self) -> Style {
+        self.pair(Role::OnButton, Role::Button)
+    }
+
+    /// What is under the pointer or would be pressed by Enter.
+    pub fn lit(&self) -> Style {
+        self.solid(Role::OnAccent, Role::Accent)
+    }
+
+    /// The chosen row of a list.
+    pub fn chosen(&self) -> Style {
+        self.solid(Role::OnButton, Role::Button)
+    }
+
+    fn solid(&self, text: Role, ground: Role) -> Style {
+        match self.color(ground) {
+            Color::Reset => self.base().reversed(),
+            _ => self.pair(text, ground),
+        }
+    }
+
+    fn pair(&self, text: Role, ground: Role) -> Style {
+        Style::new().fg(self.color(text)).bg(self.color(ground))
+    }
+}

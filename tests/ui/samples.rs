@@ -1,0 +1,159 @@
+//! Panes, cues and commands to put on the desk.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use cuebar::agent::{Command, Offer, Origin};
+use cuebar::config::{Config, CustomCommand, Project};
+use cuebar::core::{Catalog, PaneState};
+use cuebar::protocol::*;
+use cuebar::ui::Machine;
+
+pub const API: PaneId = PaneId(1);
+pub const WEB: PaneId = PaneId(2);
+pub const DOCS: PaneId = PaneId(3);
+pub const MODEL_WARNING: &str = "The agent saves the choice as your default";
+
+pub fn config(text: &str) -> Config {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("config.toml"), text).unwrap();
+    Config::load(folder.path()).unwrap()
+}
+
+pub fn programs() -> Vec<Program> {
+    let program = |title: &str, name: &str| Program {
+        title: title.into(),
+        command: vec![name.into()],
+    };
+    vec![
+        program("Claude Code", "claude"),
+        program("Codex", "codex"),
+        program("Shell", "sh"),
+    ]
+}
+
+pub fn machine() -> Machine {
+    Machine {
+        cwd: "/home/ada/shop".into(),
+        home: "/home/ada".into(),
+    }
+}
+
+pub fn restorable() -> Vec<Restorable> {
+    let pane = |id, name: &str, queued| Restorable {
+        id,
+        command: vec!["claude".into()],
+        superseded: false,
+        name: name.into(),
+        cwd: "/home/ada/shop".into(),
+        queued,
+    };
+    vec![pane(API, "api", 2), pane(WEB, "web", 0)]
+}
+
+pub fn command(text: &str, description: &str, origin: Origin) -> Command {
+    Command {
+        text: text.into(),
+        description: description.into(),
+        arguments: None,
+        warning: None,
+        origin,
+    }
+}
+
+fn catalog() -> Catalog {
+    let built_in = |text, description| command(text, description, Origin::BuiltIn);
+    let commands = vec![
+        Command {
+            warning: Some("This drops the conversation.".into()),
+            ..built_in("/clear", "Start a new conversation")
+        },
+        Command {
+            arguments: Some("folder".into()),
+            ..built_in("/add-dir", "Let the agent work in another folder")
+        },
+        built_in("/usage", "Show what is left of your plan"),
+        command("$ship", "Tag and publish a release", Origin::Home),
+        command("/migrate", "Write a database migration", Origin::Project),
+    ];
+    let lint = CustomCommand::prompt(
+        "lint",
+        "Run the linter on {{branch}} and fix what it finds.",
+    );
+    Catalog {
+        commands,
+        project: Project {
+            commands: vec![lint],
+            ..Project::default()
+        },
+    }
+}
+
+pub fn cue(id: usize, text: &str) -> CueInfo {
+    CueInfo {
+        id: CueId(id as u64),
+        text: text.into(),
+        state: CueState::Queued,
+        reason: Some(Reason::Draft),
+        detail: "waits for your draft".into(),
+        source: Source::Click,
+    }
+}
+
+pub fn pane(id: u64, name: &str, now: Instant) -> PaneState {
+    let offer = |button: &Button| match button {
+        Button::Context => Offer::Popover,
+        _ => Offer::Cue {
+            label: format!("/{button}"),
+            warning: (*button == Button::Model).then(|| MODEL_WARNING.into()),
+        },
+    };
+    let repository = if name == "docs" {
+        "/home/ada/handbook"
+    } else {
+        "/home/ada/shop"
+    };
+    PaneState {
+        id: PaneId(id),
+        info: PaneInfo {
+            name: name.into(),
+            profile: Some("claude".into()),
+            pid: Some(100),
+            cwd: repository.into(),
+            branch: Some("main".into()),
+            status: Status::Idle,
+            guessed: false,
+            background: 0,
+            input: InputState::Empty,
+            model: Some("Opus".into()),
+            context_percent: Some(31),
+            context_tokens: Some(62_000),
+            plan: Some(false),
+            exit_code: None,
+            paused: false,
+            needs_you: false,
+            asks: None,
+            last_outcome: None,
+            pause_reason: None,
+            pause_detail: None,
+            queue: Vec::new(),
+            held: None,
+            notice: None,
+        },
+        status_since: now,
+        repository: Some(repository.into()),
+        worktree: false,
+        offers: Button::ALL
+            .iter()
+            .map(|button| (*button, offer(button)))
+            .collect(),
+        catalog: Arc::new(catalog()),
+        send_now: false,
+        retry: false,
+        suspended: false,
+        shows_picker: false,
+        receipts: Vec::new(),
+        notice: None,
+        needs_person: None,
+    }
+}
