@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Exit, print, warn};
-use crate::client::{Link, ask_terminal};
+use crate::client::{Link, ask_terminal, copiers, missing_copier};
 use crate::config::{Config, Paths, Project};
 use crate::server::inspect;
 
@@ -57,13 +57,7 @@ pub fn check_config(paths: &Paths) -> Result<Exit> {
 
 pub fn doctor(paths: &Paths) -> Result<Exit> {
     say!("cuebar {}", env!("CARGO_PKG_VERSION"));
-    let server = Link::find(paths)?.map(|link| {
-        format!(
-            "cuebar {}, process {}",
-            link.server.version, link.server.pid
-        )
-    });
-    say!("server  {}", server.as_deref().unwrap_or("not running"));
+    server(paths)?;
     say!(
         "config  {}\nlog     {}\n",
         paths.config.join("config.toml").display(),
@@ -86,6 +80,36 @@ pub fn doctor(paths: &Paths) -> Result<Exit> {
     } else {
         Exit::Error
     })
+}
+
+fn server(paths: &Paths) -> Result<()> {
+    let Some(Link { server, .. }) = Link::find(paths)? else {
+        say!("server  not running");
+        return Ok(());
+    };
+    say!("server  cuebar {}, process {}", server.version, server.pid);
+    if let Some(place) = inspect::started_where(server.pid) {
+        say!("        started {}", print::plain(&place));
+        if cfg!(target_os = "macos") {
+            say!(
+                "        Every pane has the Keychain and the folder permissions of that start. If an agent is logged out\n        \
+                 or may not read a folder, run `cuebar shutdown`, then `cuebar restore` in a terminal on this Mac"
+            );
+        }
+    }
+    Ok(())
+}
+
+fn clipboard(by_terminal: bool, remedy: &str) -> Vec<String> {
+    let verdict = match (copiers().first(), missing_copier()) {
+        (Some(copier), _) => format!("yes, through {}", copier.name),
+        _ if by_terminal => "yes".into(),
+        (None, Some(package)) => {
+            format!("not advertised: if copying does nothing, install {package}")
+        }
+        (None, None) => remedy.into(),
+    };
+    vec!["Clipboard".into(), verdict]
 }
 
 fn agents(paths: &Paths) -> Result<()> {
@@ -168,8 +192,7 @@ fn terminal() -> Result<()> {
                 matches!(&*option("-sv", "extended-keys"), "on" | "always"),
                 "no: add `set -s extended-keys on` and `set -as terminal-features 'xterm*:extkeys'` to tmux.conf",
             ),
-            verdict(
-                "Clipboard",
+            clipboard(
                 option("-sv", "set-clipboard") == "on",
                 "no: add `set -s set-clipboard on` to tmux.conf",
             ),
@@ -214,10 +237,9 @@ fn terminal() -> Result<()> {
             keys,
             "no: use Ctrl+J for a new line, or a terminal with the kitty keyboard protocol",
         ),
-        verdict(
-            "Clipboard",
+        clipboard(
             copies,
-            "not advertised: if copying does nothing, allow OSC 52 in the terminal's settings",
+            "not advertised: if copying does nothing, allow OSC 52 in the terminal's settings, or use one that has it",
         ),
         verdict(
             "Notifications",

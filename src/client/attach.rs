@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use rustix::event::{PollFd, PollFlags};
 
 use super::terminal::{self, Taken};
-use super::{Heard, Link, Signals};
+use super::{Heard, Link, Signals, clipboard};
 use crate::protocol::{Caller, Open, Reply, Request};
 
 const GONE: &str = "the server has gone; run `cuebar` to get your panes back";
@@ -37,6 +37,10 @@ pub fn attach(mut link: Link, caller: Caller, open: Option<Open>) -> Result<Opti
             match serde_json::from_slice(json)? {
                 Reply::Text(text) => parting = Some(text),
                 Reply::Error(fault) => bail!(fault),
+                Reply::Copy(text) => {
+                    // If the server has gone, its last words are still to be read.
+                    let _ = link.send(&Request::Copied(clipboard::copy(&text)));
+                }
                 Reply::Done => return Ok(parting),
                 _ => {}
             }

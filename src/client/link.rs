@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::fs::FileType;
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 use rustix::process::{Flock, FlockType, Pid, Signal};
 
@@ -143,8 +144,11 @@ impl Link {
     /// Makes `hear` fail with a broken pipe once nobody reads standard output. A stream would
     /// otherwise learn that only at its next line, which may never come.
     pub fn ending_with_reader(self) -> Self {
+        // On macOS a file or a terminal would seem to hang up, or wake the wait for nothing.
+        let is_pipe = rustix::fs::fstat(rustix::stdio::stdout())
+            .is_ok_and(|about| FileType::from_raw_mode(about.st_mode) == FileType::Fifo);
         Self {
-            ends_with_reader: true,
+            ends_with_reader: is_pipe || cfg!(target_os = "linux"),
             ..self
         }
     }

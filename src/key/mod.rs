@@ -1,5 +1,7 @@
 //! The names of keys, shared by the config, the terminal and the demo agent.
 
+pub mod layout;
+
 /// Shift is folded into a character where the result is known: a capital is `Char('A')` alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Code {

@@ -151,6 +151,11 @@ pub enum Answer {
         opened: Vec<(PaneId, String)>,
         faults: Vec<String>,
     },
+    /// With a doubt, the text went to a terminal that may ignore it, and the doubt says why.
+    Copied {
+        characters: usize,
+        doubt: Option<super::Desktop>,
+    },
     Explained(Vec<Condition>),
     Captured(Capture),
 }

@@ -24,6 +24,8 @@ pub enum Request {
     /// The terminal is in raw mode, and the server's to use.
     Ready,
     Resize(Dimensions),
+    /// What came of a `Reply::Copy`.
+    Copied(Desktop),
     /// Places the order, and follows its cues.
     Send(Order, Until),
     /// Withdraws this connection's cues that are still queued.
@@ -43,6 +45,18 @@ pub enum Request {
     },
 }
 
+/// What a client's desktop did with a copy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Desktop {
+    Took,
+    /// There is none, as over SSH.
+    Absent,
+    /// This package would let it.
+    Lacks(String),
+    /// Which program, and how.
+    Failed(String),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Until {
     Queued,
@@ -60,6 +74,8 @@ pub enum Reply {
     Warning(String),
     Text(String),
     Attached,
+    /// Asks an attached client to put this on its desktop's clipboard.
+    Copy(String),
     /// A cue that is still under way.
     Progress(Receipt),
     /// The last word on a cue for this sender.
@@ -98,7 +114,7 @@ impl Reply {
     pub fn weight(&self) -> usize {
         let cues = |cues: &[CueInfo]| cues.iter().map(|cue| cue.text.len() + 150).sum::<usize>();
         let text = match self {
-            Self::Text(text) | Self::Answer(_, Answer::Text(text)) => text.len(),
+            Self::Text(text) | Self::Copy(text) | Self::Answer(_, Answer::Text(text)) => text.len(),
             Self::Progress(receipt) | Self::Receipt(receipt) => receipt.cue.text.len(),
             Self::Event(event) => event.weight(),
             Self::Answer(_, Answer::Panes(panes)) => {

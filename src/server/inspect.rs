@@ -156,3 +156,9 @@ pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Ver
         .map(judge)
         .collect()
 }
+
+/// Where the server with this process id was started, if that can be told.
+pub fn started_where(server: i32) -> Option<String> {
+    let pid = rustix::process::Pid::from_raw(server.max(0))?;
+    crate::system::processes::started_where(&OffLoop::without_loop(), pid)
+}

@@ -193,6 +193,7 @@ impl Server {
                 }
                 Wish::Input(pane, input) => self.core.input(pane, &input, self.now),
                 Wish::Flush(client) => self.pumps.wake(Source::Window(client)),
+                Wish::Copy(client) => windows::copy::start(&self.own, client),
                 Wish::Arrange => self.arrange(),
                 Wish::LinkSshAgent => self.core.link_ssh_agent(self.windows.ssh_agent()),
                 Wish::Palette => self.core.set_palette(&self.windows.palette, self.now),

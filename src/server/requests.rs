@@ -105,6 +105,7 @@ impl Server {
                 window,
                 open,
             } => self.attach(ticket, caller, window, open, terminal.take()),
+            Request::Copied(desktop) => return self.windows.copied(client, desktop),
             Request::Ready => self.open_window(client),
             Request::Resize((cols, rows)) => {
                 return self.windows.resize(client, Size { cols, rows });

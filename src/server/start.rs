@@ -41,6 +41,8 @@ pub fn run(paths: Paths) -> Result<()> {
     // Whatever the first client had open would stay open for as long as the server lives.
     portable_pty::unix::close_random_fds();
     let _ = rustix::process::setsid();
+    // SAFETY: no other thread runs yet.
+    unsafe { crate::system::login::outlive_logout() };
     let limit = rustix::process::getrlimit(Resource::Nofile);
     if limit.current.is_some_and(|current| current < DESCRIPTORS) {
         let current = Some(limit.maximum.unwrap_or(DESCRIPTORS).min(DESCRIPTORS));

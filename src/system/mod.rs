@@ -6,6 +6,7 @@ pub mod channel;
 pub mod follow;
 pub mod git;
 pub mod launch;
+pub mod login;
 mod off_loop;
 pub mod processes;
 pub mod pty;

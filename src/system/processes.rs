@@ -45,7 +45,7 @@ pub fn describe(_: &OffLoop, pid: Pid) -> Option<(Vec<String>, Option<PathBuf>)>
 }
 
 /// Whether the main thread of this process or of a child in its group is running or ready to.
-/// Only Linux tells this cheaply enough, so elsewhere the answer is no.
+#[cfg(not(target_os = "macos"))]
 pub fn is_computing(pid: Pid, group: Pid) -> bool {
     let read = |file: &str| {
         std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/{file}")).unwrap_or_default()
@@ -64,6 +64,50 @@ pub fn is_computing(pid: Pid, group: Pid) -> bool {
     };
     rustix::process::getpgid(Some(pid)) == Ok(group)
         && (running() || read("children").split_whitespace().any(in_child))
+}
+
+/// Whether any thread in the group is running or ready to. macOS does not single out a main thread.
+#[cfg(target_os = "macos")]
+pub fn is_computing(_: Pid, group: Pid) -> bool {
+    let mut members: [libc::pid_t; 64] = [0; 64];
+    // SAFETY: the size is that of the buffer.
+    unsafe {
+        libc::proc_listpgrppids(
+            group.as_raw_pid(),
+            members.as_mut_ptr().cast(),
+            size_of_val(&members) as i32,
+        );
+    }
+    members.into_iter().take_while(|pid| *pid > 0).any(|pid| {
+        // SAFETY: the structure holds only numbers, and the size is its own.
+        unsafe {
+            let mut task: libc::proc_taskinfo = std::mem::zeroed();
+            let size = size_of_val(&task) as i32;
+            let written =
+                libc::proc_pidinfo(pid, libc::PROC_PIDTASKINFO, 0, (&raw mut task).cast(), size);
+            written == size && task.pti_numrunning > 0
+        }
+    })
+}
+
+/// Where a process was started, as its environment tells: "over SSH", or "in" a terminal.
+pub fn started_where(_: &OffLoop, pid: Pid) -> Option<String> {
+    let mut system = System::new().ok()?;
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[id(pid)]),
+        true,
+        details().with_environ(UpdateKind::Always),
+    );
+    let environment = system.process(id(pid))?.environ();
+    let variable = |name: &str| {
+        let mut entries = environment.iter().filter_map(|entry| entry.to_str());
+        entries.find_map(|entry| entry.strip_prefix(name)?.strip_prefix('='))
+    };
+    if variable("SSH_CONNECTION").is_some() {
+        return Some("over SSH".into());
+    }
+    let terminal = variable("TERM_PROGRAM").or_else(|| variable("TERM"))?;
+    Some(format!("in {terminal}"))
 }
 
 /// The processes of one run of a pane.

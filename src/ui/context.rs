@@ -4,7 +4,7 @@ use ratatui::layout::Position;
 
 use super::components::Component;
 use super::requests::{Request, Sequel};
-use super::{Effect, Model, Prefs, Ui};
+use super::{Clip, Effect, Model, Prefs, Ui};
 use crate::protocol::{Command, Order, PaneCommand, PaneId, PaneRef, RequestId, Source, What};
 
 pub struct Context<'a, 'm> {
@@ -85,6 +85,17 @@ impl<'a, 'm> Context<'a, 'm> {
             from: None,
         };
         Some(self.send_then(Command::Send(order), sequel))
+    }
+
+    /// Puts text on the clipboard, and then tells the person what came of it, beside `pane`.
+    pub fn copy(&mut self, clip: Clip, pane: Option<PaneId>) -> RequestId {
+        let about = pane.and_then(|pane| self.on_screen(pane));
+        let id = self.ui.requests.add(Request {
+            about,
+            sequel: Sequel::None,
+        });
+        self.effects.push(Effect::Copy(id, clip));
+        id
     }
 
     pub fn tell(&mut self, text: impl Into<String>) {

@@ -31,7 +31,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 pub use action::Action;
-pub use effect::Effect;
+pub use effect::{Clip, Effect};
 pub use model::{Machine, Model};
 pub use prefs::Prefs;
 pub use regions::pane_size;

@@ -9,6 +9,7 @@ mod conventions;
 mod crashes;
 mod dashboard;
 mod delivery;
+mod desktop;
 mod hardship;
 mod harness;
 mod history;

@@ -185,7 +185,7 @@ fn the_outer_keyboard_follows_the_focused_pane_and_one_pop_undoes_it() {
             (Canvas::new(SIZE, Depth::True), terminal(12, 4, "\x1b[>16u"));
         replies.iter().for_each(|reply| canvas.learn(reply));
         for (asked, flags, level) in [
-            ("\x1b[>1u", 1, 2),
+            ("\x1b[>1u", 5, 2),
             ("\x1b[>4;2m", 5, 2),
             ("", 0, 0),
             ("\x1b[>7u", 7, 2),
@@ -210,10 +210,7 @@ fn titles_copies_and_notifications_carry_no_control_characters() {
         written(|out| canvas.set_title("a\x07\x1b[2J\u{9c}", out)),
         "\x1b]2;a[2J\x1b\\"
     );
-    assert_eq!(
-        written(|out| canvas.copy("hi\n", out)),
-        "\x1b]52;c;aGkK\x07"
-    );
+    assert_eq!(Canvas::copy("hi\n"), "\x1b]52;c;aGkK\x07");
     assert_eq!(written(|out| canvas.notify("api", "done", out)), "\x07");
     canvas.learn(&Reply::Version("ghostty 1.2".into()));
     assert_eq!(

@@ -177,7 +177,10 @@ impl Desk {
     }
 
     fn take(&mut self, effects: Vec<Effect>) {
-        for effect in effects {
+        for mut effect in effects {
+            if let Effect::Copy(id, _) = &mut effect {
+                *id = RequestId::default();
+            }
             let Effect::Command(id, command) = effect else {
                 self.effects.push(effect);
                 continue;

@@ -1,7 +1,7 @@
 //! Scrolling, selecting and the mouse inside a pane.
 
 use cuebar::term::{Input, MouseKind};
-use cuebar::ui::Effect;
+use cuebar::ui::{Clip, Effect};
 
 use crate::desk::{Desk, ESC, UP};
 use crate::samples::API;
@@ -13,7 +13,7 @@ fn desk() -> Desk {
 }
 
 fn copied(text: &str) -> [Effect; 1] {
-    [Effect::Copy(text.into())]
+    [Effect::Copy(Default::default(), Clip::Text(text.into()))]
 }
 
 #[test]

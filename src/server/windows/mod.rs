@@ -1,5 +1,6 @@
 //! The attached terminals together: their input, their frames, and what they mean for each pane.
 
+pub(super) mod copy;
 mod paint;
 mod typeahead;
 mod window;
@@ -14,11 +15,11 @@ use super::board::Board;
 use super::pump::Source;
 use crate::config::Config;
 use crate::core::{ClientId, Core, Event, Flow, Origin, Ticket, Viewing};
-use crate::protocol::{Answer, Caller, Command, Fault, PaneId};
+use crate::protocol::{Answer, Caller, Command, Desktop, Fault, PaneId};
 use crate::system::channel::{Channel, Received};
 use crate::system::launch::SSH_AGENT;
 use crate::term::{self, Input, MouseKind, Palette, Size};
-use crate::ui::{self, Effect, Model, Prefs};
+use crate::ui::{self, Clip, Effect, Model, Prefs};
 use window::Window;
 
 /// What the windows draw from.
@@ -40,6 +41,8 @@ pub enum Wish {
     Input(PaneId, Input),
     /// Its terminal has not taken all of a frame.
     Flush(ClientId),
+    /// It has text for the clipboard.
+    Copy(ClientId),
     /// Which panes are on show, how large or with the focus, may have changed.
     Arrange,
     LinkSshAgent,
@@ -98,6 +101,12 @@ impl Windows {
     pub fn resize(&mut self, client: ClientId, size: Size) {
         if let Some(window) = self.all.get_mut(&client) {
             window.resize(size);
+        }
+    }
+
+    pub fn copied(&mut self, client: ClientId, desktop: Desktop) {
+        if let Some(window) = self.all.get_mut(&client) {
+            window.copies.hear(desktop);
         }
     }
 
@@ -278,6 +287,13 @@ impl Windows {
             });
             wishes.extend(is_anew.then_some(Wish::Arrange));
             wishes.extend(is_congested.then_some(Wish::Flush(client)));
+            if self
+                .all
+                .get_mut(&client)
+                .is_some_and(|window| window.copies.claim())
+            {
+                wishes.push(Wish::Copy(client));
+            }
         }
         wishes
     }
@@ -299,7 +315,7 @@ impl Windows {
                 match event {
                     term::Event::Clipboard(text) => {
                         if let Some(window) = showing.max_by_key(|window| window.attended) {
-                            window.say(|canvas, out| canvas.copy(text, out));
+                            window.copies.add(None, Clip::Text(text.clone()));
                         }
                     }
                     _ => showing.for_each(|window| window.say(|_, out| out.push(0x07))),
@@ -340,7 +356,7 @@ impl Windows {
                     wishes.push(Wish::Command(Ticket { client, request }, command))
                 }
                 Effect::Input(pane, input) => wishes.push(Wish::Input(pane, input)),
-                Effect::Copy(text) => window.say(|canvas, out| canvas.copy(&text, out)),
+                Effect::Copy(request, clip) => window.copies.add(Some(request), clip),
                 Effect::Detach => wishes.push(Wish::Leave(
                     client,
                     Ok(Some("detached; run `cuebar` to come back")),

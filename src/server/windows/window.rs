@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::copy::Copies;
 use super::paint;
 use super::typeahead::Typeahead;
 use crate::protocol::{Caller, PaneId};
@@ -21,6 +22,7 @@ pub struct Window {
     pub canvas: Canvas,
     pub splitter: Splitter,
     pub typeahead: Typeahead,
+    pub copies: Copies,
     pub terminal: Channel,
     pub caller: Arc<Caller>,
     pub machine: Arc<Machine>,
@@ -58,6 +60,7 @@ impl Window {
             canvas: Canvas::new(size, Depth::detect(variable("TERM"), variable("COLORTERM"))),
             splitter: Splitter::default(),
             typeahead: Typeahead::default(),
+            copies: Copies::default(),
             terminal,
             machine: Arc::new(Machine {
                 cwd: caller.cwd.clone(),

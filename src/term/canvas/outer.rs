@@ -23,6 +23,7 @@ pub struct Outer {
     /// Its answer to XTVERSION, in lower case.
     name: String,
     speaks_kitty: bool,
+    takes_copies: bool,
     colors_are_stale: bool,
     title: Option<String>,
     /// `None` until flags have been pushed.
@@ -38,9 +39,9 @@ impl Outer {
         let (flags, level) = match (pane.kitty_flags, pane.modify_other_keys) {
             (0, 0) => (0, 0),
             (0, level) => (kitty::DISAMBIGUATE | kitty::ALTERNATES, level),
-            // Without alternates, cuebar's own keys could not tell `?` from Shift and `/`.
-            (flags, _) if flags & kitty::ALL_KEYS != 0 => (flags | kitty::ALTERNATES, 2),
-            (flags, _) => (flags, 2),
+            // Without alternates, cuebar's own keys could not tell `?` from Shift and `/`, nor
+            // where a key lies on another layout.
+            (flags, _) => (flags | kitty::ALTERNATES, 2),
         };
         if self.kitty_flags.unwrap_or(0) != flags {
             let sequence = match self.kitty_flags.replace(flags) {
@@ -85,6 +86,7 @@ impl Canvas {
     pub fn learn(&mut self, reply: &Reply) {
         match reply {
             Reply::Keyboard => self.outer.speaks_kitty = true,
+            Reply::Clipboard => self.outer.takes_copies = true,
             Reply::SchemeChanged => self.outer.colors_are_stale = true,
             Reply::Version(name) => {
                 self.outer.name = name.to_lowercase();
@@ -109,9 +111,14 @@ impl Canvas {
         }
     }
 
-    /// Sets the clipboard, also over SSH.
-    pub fn copy(&self, text: &str, out: &mut Vec<u8>) {
-        out.extend(format!("\x1b]52;c;{}\x07", STANDARD.encode(text)).bytes());
+    /// The sequence that asks a terminal to set the clipboard. Many ignore it.
+    pub fn copy(text: &str) -> String {
+        format!("\x1b]52;c;{}\x07", STANDARD.encode(text))
+    }
+
+    /// Whether the terminal has said that it follows that sequence.
+    pub fn takes_copies(&self) -> bool {
+        self.outer.takes_copies
     }
 
     /// The terminal's own notification if it is known to have one, or else one bell.

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::{History, LineRef, Place, Rows};
 
 /// History and screen as they were. It shares the rows of history, so it is cheap to make.
+#[derive(Clone)]
 pub struct TextCopy {
     history: [Rows; 2],
     screen: Rows,

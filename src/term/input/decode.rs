@@ -105,6 +105,9 @@ fn csi(bytes: &[u8]) -> Option<(Step, usize)> {
         (Some(b'<'), &[button, x, y], last @ (b'M' | b'm')) => mouse(button, x, y, last == b'm'),
         (_, &[button @ 32..256, x, y], b'M') => mouse(button - 32, x, y, false),
         (Some(b'?'), _, b'u') => Input::Reply(Reply::Keyboard),
+        (Some(b'?'), [_, features @ ..], b'c') if features.contains(&52) => {
+            Input::Reply(Reply::Clipboard)
+        }
         (Some(b'?'), _, b'c') => Input::Reply(Reply::Attributes),
         (Some(b'?'), [997, _], b'n') => Input::Reply(Reply::SchemeChanged),
         (_, &[6, height @ 1..1000, width @ 1..1000], b't') => Input::Reply(Reply::CellPixels {

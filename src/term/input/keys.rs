@@ -159,6 +159,7 @@ pub fn csi(body: &str, raw: &[u8]) -> Key {
         b'u' => {
             key.code = by_code_point(first);
             let (shifted, base, text) = (number(0, 1), number(0, 2), number(2, 0));
+            key.place = base.and_then(char::from_u32);
             let typed = text
                 .or(shifted.filter(|_| key.mods.shift))
                 .and_then(char::from_u32);

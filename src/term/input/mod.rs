@@ -4,6 +4,7 @@
 mod decode;
 mod encode;
 mod keys;
+mod readings;
 mod spell;
 mod splitter;
 
@@ -34,6 +35,8 @@ pub struct Key {
     pub code: Code,
     pub mods: Mods,
     pub release: bool,
+    /// What a US keyboard has in its place, if the terminal says.
+    place: Option<char>,
     raw: Vec<u8>,
     spelling: Spelling,
 }
@@ -56,6 +59,7 @@ impl Key {
             code,
             mods,
             release: false,
+            place: None,
             raw: Vec::new(),
             spelling: Spelling::None,
         }
@@ -159,5 +163,7 @@ pub enum Reply {
     SchemeChanged,
     /// Its device attributes (DA1), which every terminal gives.
     Attributes,
+    /// The same, from a terminal that lists OSC 52 among them.
+    Clipboard,
     Other,
 }

@@ -9,6 +9,9 @@ pub fn key(key: &Key, pane: &Modes) -> Vec<u8> {
     if can_stay_raw(key, pane) {
         return key.raw.clone();
     }
+    if let Some(sequence) = without_alternates(key, pane) {
+        return sequence.into_bytes();
+    }
     if key.release {
         return Vec::new();
     }
@@ -36,6 +39,25 @@ fn can_stay_raw(key: &Key, pane: &Modes) -> bool {
         Spelling::ModifyOtherKeys => pane.modify_other_keys != 0,
         Spelling::Kitty(needs) => pane.kitty_flags != 0 && needs & !pane.kitty_flags == 0,
     }
+}
+
+/// The key as the terminal would have sent it, had cuebar not asked for alternates for itself.
+fn without_alternates(key: &Key, pane: &Modes) -> Option<String> {
+    let Spelling::Kitty(needs) = key.spelling else {
+        return None;
+    };
+    if pane.kitty_flags == 0 || needs & !pane.kitty_flags != kitty::ALTERNATES {
+        return None;
+    }
+    let (number, alternates) = std::str::from_utf8(&key.raw).ok()?.split_once(':')?;
+    // Ctrl with a letter of another script is respelled as the Latin one in its place.
+    if key.mods.ctrl && number.get(2..)?.parse::<u32>().ok()? > 127 {
+        return None;
+    }
+    Some(format!(
+        "{number}{}",
+        &alternates[alternates.find([';', 'u'])?..]
+    ))
 }
 
 fn is_cursor_key(code: Code) -> bool {

@@ -1,7 +1,7 @@
 //! What follows from the answer to a command.
 
 use super::{components, splits};
-use crate::protocol::{Answer, Fault, Placement, RequestId};
+use crate::protocol::{Answer, Desktop, Fault, Placement, RequestId};
 use crate::ui::context::Context;
 use crate::ui::prefs::remember;
 use crate::ui::requests::{NewAgentChoices, Request, Sequel, refusal, refusal_in};
@@ -26,6 +26,10 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
         components::deliver_at(cx, index, |component, cx| component.answer(id, &result, cx));
     }
     match (result, request.sequel) {
+        (Ok(Answer::Copied { characters, doubt }), _) => {
+            let about = cx.model.pane(request.about).map(|pane| pane.id);
+            cx.ui.notices.tell(about, copy_report(characters, doubt));
+        }
         (Ok(Answer::Programs(programs)), _) => cx.ui.programs = programs,
         (Ok(Answer::Text(text)), Sequel::Stopped) => cx.warn(text),
         (Ok(Answer::Placed(placements)), sequel) => report_placements(cx, placements, &sequel),
@@ -37,6 +41,17 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
         }
         _ => {}
     }
+}
+
+fn copy_report(characters: usize, doubt: Option<Desktop>) -> String {
+    let amount = count(characters, "character");
+    let remedy = match doubt {
+        None | Some(Desktop::Took) => return format!("Copied {amount}"),
+        Some(Desktop::Absent) => "allow OSC 52 in its settings".to_owned(),
+        Some(Desktop::Lacks(package)) => format!("install {package}"),
+        Some(Desktop::Failed(why)) => format!("allow OSC 52 in its settings: {why}"),
+    };
+    format!("Sent {amount} to the terminal. If they do not paste, {remedy}")
 }
 
 /// Tells of a refusal that no open form shows, and finds a place for the text that was refused.

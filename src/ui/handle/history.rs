@@ -4,11 +4,10 @@ use super::splits;
 use crate::config::Chord;
 use crate::protocol::PaneId;
 use crate::term::{Key, Motion, Search, Terminal, Unit, View};
-use crate::ui::Effect;
+use crate::ui::Clip;
 use crate::ui::components::Field;
 use crate::ui::context::Context;
 use crate::ui::keys::{HistoryKey, MenuKey};
-use crate::ui::text::count;
 
 /// The keyboard is on a pane's text, and not with its program.
 pub struct Selecting {
@@ -173,14 +172,10 @@ pub(super) fn history_key(cx: &mut Context, name: HistoryKey) {
 
 /// Returns whether anything was selected.
 pub(super) fn copy(cx: &mut Context, pane: PaneId) -> bool {
-    let text = with_view(cx, pane, |view, terminal| view.selected_text(terminal)).flatten();
-    let Some(text) = text.filter(|text| !text.trim().is_empty()) else {
+    let selection = with_view(cx, pane, |view, terminal| view.copy_selection(terminal));
+    let Some(selection) = selection.flatten() else {
         return false;
     };
-    cx.tell_about(
-        pane,
-        format!("Copied {}", count(text.chars().count(), "character")),
-    );
-    cx.effects.push(Effect::Copy(text));
+    cx.copy(Clip::Selection(Box::new(selection)), Some(pane));
     true
 }

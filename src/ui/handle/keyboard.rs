@@ -6,7 +6,7 @@ use crate::protocol::{PaneCommand, PaneId};
 use crate::term::{Code, Input, Key};
 use crate::ui::command::UiCommand;
 use crate::ui::context::Context;
-use crate::ui::keys::MenuKey;
+use crate::ui::keys::{HistoryKey, MenuKey};
 use crate::ui::views::welcome_choices;
 use crate::ui::{Action, Effect};
 
@@ -21,13 +21,50 @@ pub struct Keyboard {
     down: Vec<(Code, Option<PaneId>)>,
 }
 
-fn chord(key: &Key) -> Option<Chord> {
-    let name = match key.code {
-        Code::Char(c) => Code::Char(key.text().unwrap_or(c)),
-        Code::Other => return None,
-        other => other,
-    };
-    (!key.mods.meta).then(|| Chord::new(name, key.mods.ctrl, key.mods.alt, key.mods.shift))
+/// The first reading of the key that means something now, or else the key as it was reported.
+fn chord(cx: &Context, key: &Key) -> Option<Chord> {
+    if key.code == Code::Other || key.mods.meta {
+        return None;
+    }
+    let readings = key.readings();
+    let mut chords = readings
+        .iter()
+        .map(|(code, mods)| Chord::new(*code, mods.ctrl, mods.alt, mods.shift));
+    let reported = chords.clone().next();
+    chords.find(|chord| is_bound(cx, *chord, key)).or(reported)
+}
+
+fn is_bound(cx: &Context, chord: Chord, key: &Key) -> bool {
+    let config = cx.model.config;
+    let is_moving = cx
+        .ui
+        .selecting
+        .as_ref()
+        .is_some_and(|selecting| !selecting.is_typing);
+    if chord == config.leader {
+        true
+    } else if cx.ui.keyboard.after_leader {
+        Action::of(chord, config).is_some() || custom_command(cx, chord).is_some()
+    } else if is_moving && cx.ui.components.is_empty() {
+        HistoryKey::of(chord, config).is_some()
+    } else {
+        // In a field, a letter of any script is text.
+        has_keyboard(cx) && key.text().is_none() && MenuKey::of(chord, config).is_some()
+    }
+}
+
+/// The pane that the keys after the leader act on.
+fn target(cx: &Context) -> Option<PaneId> {
+    let open = cx.ui.components.last();
+    open.and_then(|open| open.pane()).or(cx.ui.focused())
+}
+
+fn custom_command(cx: &Context, chord: Chord) -> Option<UiCommand> {
+    let pane = cx.model.pane(target(cx))?;
+    let (_, cueable) = pane
+        .custom_commands(cx.model.config)
+        .find(|(command, _)| command.key == Some(chord))?;
+    Some(UiCommand::Run(vec![pane.id], cueable))
 }
 
 /// Shift may go up before its letter does.
@@ -40,7 +77,7 @@ fn physical(code: Code) -> Code {
 
 pub(super) fn key(cx: &mut Context, key: Key) {
     let code = physical(key.code);
-    let is_ours = match chord(&key) {
+    let is_ours = match chord(cx, &key) {
         Some(chord) => take_key(cx, chord, &key),
         None => cx.ui.keyboard.after_leader || has_keyboard(cx),
     };
@@ -150,14 +187,9 @@ fn repeat(cx: &mut Context, chord: Chord, resizing: bool) -> bool {
 fn after_leader(cx: &mut Context, chord: Chord) {
     let config = cx.model.config;
     let open = cx.ui.components.last();
-    let pane = open.and_then(|open| open.pane()).or(cx.ui.focused());
+    let pane = target(cx);
     let toggled_by = open.and_then(|open| open.toggled_by());
-    let custom = cx.model.pane(pane).and_then(|pane| {
-        let (_, cueable) = pane
-            .custom_commands(config)
-            .find(|(command, _)| command.key == Some(chord))?;
-        Some(UiCommand::Run(vec![pane.id], cueable))
-    });
+    let custom = custom_command(cx, chord);
     let ui_command = match (Action::of(chord, config), custom) {
         (Some(action @ Action::GoToPane), _) => {
             let number = config

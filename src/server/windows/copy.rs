@@ -1,0 +1,119 @@
+//! Takes each copy of a window to the clipboard, one after the other: through the attached client
+//! if its desktop has a program for that, and else through the terminal.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Weak;
+
+use tokio::sync::oneshot;
+use tokio::task::{spawn_blocking, spawn_local};
+
+use crate::core::{ClientId, Ticket};
+use crate::protocol::{Answer, Desktop, Fault, Reply, RequestId};
+use crate::server::{Handle, Server};
+use crate::term::Canvas;
+use crate::ui::Clip;
+
+/// A terminal may drop a longer sequence, whatever it says of itself.
+const SURELY_TAKEN: usize = 100_000;
+/// The frames wait behind the sequence, so a longer text is not sent at all.
+const MOST_FOR_A_TERMINAL: usize = 16 << 20;
+
+#[derive(Default)]
+pub struct Copies {
+    /// A pane's own copy has no request to answer.
+    waiting: VecDeque<(Option<RequestId>, Clip)>,
+    has_task: bool,
+    client_answer: Option<oneshot::Sender<Desktop>>,
+}
+
+impl Copies {
+    pub fn add(&mut self, request: Option<RequestId>, clip: Clip) {
+        // A program that copies without end must not build up a queue.
+        self.waiting.retain(|(request, _)| request.is_some());
+        self.waiting.push_back((request, clip));
+    }
+
+    /// Returns whether the caller is to start the task.
+    pub fn claim(&mut self) -> bool {
+        let is_needed = !self.has_task && !self.waiting.is_empty();
+        self.has_task |= is_needed;
+        is_needed
+    }
+
+    fn next(&mut self) -> Option<(Option<RequestId>, Clip)> {
+        self.has_task = !self.waiting.is_empty();
+        self.waiting.pop_front()
+    }
+
+    pub fn hear(&mut self, desktop: Desktop) {
+        if let Some(task) = self.client_answer.take() {
+            // The task ends early only with the server.
+            let _ = task.send(desktop);
+        }
+    }
+}
+
+pub fn start(server: &Weak<RefCell<Server>>, client: ClientId) {
+    let Some(server) = server.upgrade().map(Handle) else {
+        return;
+    };
+    spawn_local(async move {
+        let next = |server: &mut Server| server.windows.all.get_mut(&client)?.copies.next();
+        while let Some((request, clip)) = server.with(next).flatten() {
+            let answer = copy(&server, client, clip).await;
+            if let Some(request) = request {
+                server.with(|server| server.answer(Ticket { client, request }, answer));
+            }
+        }
+    });
+}
+
+async fn copy(server: &Handle, client: ClientId, clip: Clip) -> Result<Answer, Fault> {
+    let made = spawn_blocking(move || {
+        let text = clip.into_text();
+        (!text.trim().is_empty()).then(|| (text.chars().count(), text.clone(), text))
+    });
+    let (characters, for_client, text) = made
+        .await
+        .map_err(|_| Fault::Bug)?
+        .ok_or(Fault::refused("Nothing was copied: the text is blank"))?;
+
+    let (sender, client_answer) = oneshot::channel();
+    let asked = server.with(|server| {
+        let window = server.windows.all.get_mut(&client)?;
+        window.copies.client_answer = Some(sender);
+        server.clients.send(client, Reply::Copy(for_client));
+        let is_multiplexed = ["TMUX", "STY", "ZELLIJ"]
+            .iter()
+            .any(|name| window.caller.env.contains_key(*name));
+        Some((is_multiplexed, window.canvas.takes_copies()))
+    });
+    let gone = || Fault::refused("the terminal has gone");
+    let (is_multiplexed, takes_copies) = asked.flatten().ok_or_else(gone)?;
+    let desktop = client_answer.await.map_err(|_| gone())?;
+
+    let is_taken = desktop == Desktop::Took;
+    let fits = text.len() <= MOST_FOR_A_TERMINAL;
+    if !is_taken && !fits {
+        return Err(Fault::refused(
+            "Nothing was copied: it is too long for the terminal. Save it with `cuebar read`",
+        ));
+    }
+    let is_advertised = takes_copies && !is_multiplexed && text.len() <= SURELY_TAKEN;
+    // A multiplexer may be attached from another machine than its variables say.
+    if fits && (!is_taken || is_multiplexed) {
+        let sequence = spawn_blocking(move || Canvas::copy(&text))
+            .await
+            .map_err(|_| Fault::Bug)?;
+        server.with(|server| {
+            if let Some(window) = server.windows.all.get_mut(&client) {
+                window.say(|_, out| out.extend(sequence.as_bytes()));
+            }
+        });
+    }
+    Ok(Answer::Copied {
+        characters,
+        doubt: (!is_taken && !is_advertised).then_some(desktop),
+    })
+}
