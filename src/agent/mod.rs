@@ -2,6 +2,7 @@
 
 mod arguments;
 mod attachments;
+mod bindings;
 mod catalog;
 mod command;
 mod cue_text;
@@ -23,6 +24,7 @@ mod tracker;
 mod turns;
 mod typed;
 
+pub use bindings::Bindings;
 pub use catalog::{command_folders, with_built_in};
 pub use command::{Command, Errand, Offer, Origin, Payload, press};
 pub use cue_text::{CueKind, CueText, clean_text};
@@ -44,4 +46,4 @@ pub trait Files {
     fn exists(&self, path: &std::path::Path) -> bool;
     fn is_file(&self, path: &std::path::Path) -> bool;
 }
-pub use typed::{StopKey, Typed, classify};
+pub use typed::{StopKey, Typed, classify, classify_in_box};

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{InputBox, Profile, Turns};
+use super::{Bindings, InputBox, Profile, Turns};
 use crate::protocol::Status;
+use crate::term::Modes;
 
 #[derive(Clone, Debug)]
 pub struct Observation {
@@ -27,6 +28,9 @@ pub struct Observation {
     /// Tasks that run while the agent waits.
     pub background: u32,
     pub bracketed_paste: bool,
+    pub keys: Arc<Bindings>,
+    /// How it wants keys spelled.
+    pub modes: Modes,
     /// Whether it has work for the CPU. This is asked only of an agent with a least delay.
     pub computing: bool,
     /// Complaints about an unknown command that are on the screen.
@@ -37,6 +41,11 @@ pub struct Observation {
 }
 
 impl Observation {
+    /// What to write to submit the box, if any key does that.
+    pub fn submit_key(&self) -> Option<Vec<u8>> {
+        self.keys.submit_bytes(&self.modes)
+    }
+
     pub fn new(profile: Option<Arc<Profile>>, now: Instant) -> Self {
         Self {
             status: if profile.is_some() {
@@ -56,6 +65,8 @@ impl Observation {
             mode_before_plan: None,
             background: 0,
             bracketed_paste: false,
+            keys: Arc::default(),
+            modes: Modes::default(),
             computing: false,
             rejections: Vec::new(),
             prompts_taken: 0,

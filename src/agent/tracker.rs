@@ -47,6 +47,8 @@ pub enum Signal<'a> {
     },
     /// Input of the person's that has reached the agent.
     Key(&'a Typed),
+    /// The keys that the person has bound in the agent's settings.
+    Bindings(&'a super::Bindings),
     /// Only time has passed.
     Time,
 }
@@ -64,6 +66,7 @@ impl Signal<'_> {
             Self::Record(_)
             | Self::OldRecord(_)
             | Self::Conversation(_)
+            | Self::Bindings(_)
             | Self::LoggedReply { .. } => "hook or file",
         }
     }
@@ -154,7 +157,11 @@ impl Tracker {
             (Signal::Terminal(event), profile) => {
                 self.hear(event, profile.map(|profile| &profile.status), now)
             }
-            (Signal::Screen(terminal), profile) => self.read_screen(terminal, profile, now),
+            (Signal::Screen(terminal), profile) => {
+                self.seen.modes = terminal.modes();
+                self.read_screen(terminal, profile, now)
+            }
+            (Signal::Bindings(keys), _) => self.seen.keys = Arc::new(keys.clone()),
             (Signal::Record(record), Some(profile)) => self.read(record, &profile.status, now),
             (Signal::OldRecord(record), Some(profile)) => {
                 for rule in profile.status.rules_for(record) {

@@ -1,6 +1,6 @@
 //! What a key, a paste or a click of the person's means to an agent's box.
 
-use super::Edit;
+use super::{Bindings, Edit};
 use crate::term::{self, Code, Input, Key, Modes, Mods, MouseKind};
 
 /// The person's input, by what it means to the gate.
@@ -8,6 +8,7 @@ use crate::term::{self, Code, Input, Key, Modes, Mods, MouseKind};
 pub enum Typed {
     /// A key that prints, or a paste.
     Text(String),
+    /// The key that submits, whichever the person has made that.
     Enter,
     Backspace,
     /// A key that moves the caret or deletes, and the bytes that the agent gets for it.
@@ -54,6 +55,17 @@ pub fn classify(input: &Input, modes: &Modes) -> Typed {
             Typed::Recall
         }
         _ => Typed::Passive,
+    }
+}
+
+/// As `classify`, for a focused box whose keys the person may have rebound.
+pub fn classify_in_box(input: &Input, modes: &Modes, keys: &Bindings, has_popup: bool) -> Typed {
+    match (input, classify(input, modes)) {
+        (Input::Key(key), _) if keys.submits(key) => Typed::Enter,
+        // A popup may take Enter for its chosen row.
+        (Input::Key(key), Typed::Enter) if has_popup || !keys.breaks_line(key) => Typed::Rewrite,
+        (Input::Key(key), _) if keys.breaks_line(key) => Typed::Text("\n".into()),
+        (_, usual) => usual,
     }
 }
 

@@ -85,6 +85,10 @@ impl Delivery {
             Payload::Text(text) => CueText::new(text, agent.profile.as_deref())
                 .map_err(|why| Ending::new(CueState::Failed, why))?,
         };
+        if agent.submit_key().is_none() {
+            let why = "the agent's settings bind no key that cuebar can press to submit a prompt";
+            return Err(Ending::new(CueState::Failed, why));
+        }
         if agent.bracketed_paste {
             out.paste(&text.paste);
         } else if text.paste.contains(['\n', '\t']) || text.paste.len() > 1000 {
@@ -131,7 +135,7 @@ impl Delivery {
             Self::Pasted(pasted) => match pasted.step(snapshot, out)? {
                 Next::Enter => {
                     out.items.push(Out::Enter(id));
-                    out.write(b"\r".to_vec());
+                    out.write(agent.submit_key().unwrap_or_default());
                     let (text, forced, blind) = (pasted.text.clone(), pasted.forced, pasted.blind);
                     *self = Self::Entered(
                         Box::new(Entered::new(text, agent.clone(), forced, blind)),

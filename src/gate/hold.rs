@@ -250,7 +250,7 @@ impl Hold {
         let piece = self.held.pop_front()?;
         match &piece {
             Typed::Text(text) => out.paste(text),
-            Typed::Enter => out.write(b"\r".to_vec()),
+            Typed::Enter => out.write(agent.submit_key().unwrap_or_default()),
             // On an empty box the arrows open other views, or accept a suggestion.
             Typed::Edit(..) if agent.input == InputBox::Empty => {
                 self.dropped += 1;

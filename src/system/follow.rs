@@ -9,7 +9,8 @@ use rustix::process::{Pid, getpgid};
 use serde_json::Value;
 
 use super::OffLoop;
-use crate::agent::{Followed, LoggedReply, Signal, Submission, Tracker, Values};
+use super::key_files::KeyFollower;
+use crate::agent::{Bindings, Followed, LoggedReply, Profile, Signal, Submission, Tracker, Values};
 
 /// The most that is read in one go, and the longest line or JSON file that is kept.
 const SHARE: u64 = 1 << 20;
@@ -27,6 +28,7 @@ pub enum Found {
     Record(Value),
     OldRecord(Value),
     Conversation(String),
+    Bindings(Bindings),
     LoggedReply { line: String, continues: bool },
 }
 
@@ -35,6 +37,7 @@ impl Found {
         match self {
             Self::Record(record) => Signal::Record(record),
             Self::OldRecord(record) => Signal::OldRecord(record),
+            Self::Bindings(keys) => Signal::Bindings(keys),
             Self::Conversation(id) => Signal::Conversation(id),
             Self::LoggedReply { line, continues } => Signal::LoggedReply {
                 line,
@@ -67,6 +70,7 @@ pub struct Followers {
     values: Values,
     launched: SystemTime,
     files: Vec<(Followed, Follower)>,
+    keys: KeyFollower,
 }
 
 #[derive(Default)]
@@ -84,11 +88,12 @@ struct Follower {
 }
 
 impl Followers {
-    pub fn new(rules: &[Followed], values: Values) -> Self {
+    pub fn new(profile: &Profile, values: Values) -> Self {
         Self {
             values,
             launched: SystemTime::now(),
-            files: rules
+            keys: KeyFollower::new(profile.send.clone()),
+            files: (profile.status.follow)
                 .iter()
                 .map(|rule| (rule.clone(), Follower::default()))
                 .collect(),
@@ -96,11 +101,14 @@ impl Followers {
     }
 
     /// Returns what is new, and whether more is left to read.
-    pub fn catch_up(&mut self, _: &OffLoop, hints: &Hints) -> (Vec<Found>, bool) {
+    pub fn catch_up(&mut self, off_loop: &OffLoop, hints: &Hints) -> (Vec<Found>, bool) {
         if let Some(session) = &hints.session {
             self.values.set_session(session);
         }
         let (mut found, mut more) = (Vec::new(), false);
+        let submission = hints.submission.as_ref();
+        let keys = self.keys.catch_up(off_loop, &self.values, submission);
+        found.extend(keys.map(Found::Bindings));
         for (rule, file) in &mut self.files {
             let Some(glob) = self.values.fill_glob(&rule.path) else {
                 continue;

@@ -5,6 +5,7 @@ pub mod catalog;
 pub mod channel;
 pub mod follow;
 pub mod git;
+mod key_files;
 pub mod launch;
 pub mod login;
 mod off_loop;

@@ -38,7 +38,7 @@ impl Run {
         let terminal = Terminal::new(Size { cols: 60, rows: 12 }, 0);
         Self {
             home,
-            followers: Followers::new(&profile.status.follow, values),
+            followers: Followers::new(&profile, values),
             watch: Tracker::new(Some(profile), now),
             terminal,
             now,

@@ -29,6 +29,45 @@ pub struct Sending {
     pub refuse: Vec<Refusal>,
     /// What the agent prints for a command that it does not know.
     pub rejected: Option<Pattern>,
+    pub keys: Option<KeyFiles>,
+}
+
+/// Where the person can rebind the keys that submit and that start a new line.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KeyFiles {
+    /// JSON or TOML, weakest first.
+    pub files: Vec<String>,
+    pub layout: KeyLayout,
+    /// The agent's name for its box, in the layout that has contexts.
+    #[serde(default)]
+    pub context: String,
+    pub submit: BoundAction,
+    pub newline: BoundAction,
+    /// The agent applies a change to these files while it runs.
+    #[serde(default)]
+    pub live: bool,
+    /// Or it does so only for the changes that this command of its own makes.
+    pub edited_by: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum KeyLayout {
+    /// An action's name is a pointer to its keys. The first that is set counts.
+    Actions,
+    /// `bindings` lists blocks, each with a `context` and `bindings` from keys to actions.
+    Contexts,
+    /// A list of `{ key, command }`, where `-` before the command unbinds the key.
+    Rules,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BoundAction {
+    pub names: Vec<String>,
+    /// Its keys until the person changes them.
+    pub usual: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]

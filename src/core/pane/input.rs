@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::{Pane, Viewing};
-use crate::agent::{InputBox, Signal, Typed, classify};
+use crate::agent::{InputBox, Signal, Typed, classify, classify_in_box};
 use crate::protocol::Fault;
 use crate::term::{Code, Input, Size};
 
@@ -17,7 +17,14 @@ impl Pane {
         if self.run.backlog() > MAX_BACKLOG {
             return self.notify("your input was refused: the program has 64 MiB unread", now);
         }
-        let typed = classify(input, &self.run.terminal.modes());
+        let (agent, modes) = (self.run.tracker.seen(), self.run.terminal.modes());
+        let is_delivering = self.gate.is_delivering();
+        let typed = if is_delivering || agent.input.is_focused() && !agent.status.asks() {
+            let has_popup = !is_delivering && !agent.chosen.is_empty();
+            classify_in_box(input, &modes, &agent.keys, has_popup)
+        } else {
+            classify(input, &modes)
+        };
         if typed.is_abort() {
             // What this key means depends on the screen of this moment.
             self.observe(now);

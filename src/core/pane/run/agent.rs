@@ -27,9 +27,8 @@ pub struct AgentFiles {
 
 impl AgentFiles {
     pub fn new(profile: &Profile, values: Values) -> Self {
-        let rules = &profile.status.follow;
-        let followers = (!rules.is_empty())
-            .then(|| Arc::new(Mutex::new(Followers::new(rules, values.clone()))));
+        let followers = (!profile.status.follow.is_empty() || profile.send.keys.is_some())
+            .then(|| Arc::new(Mutex::new(Followers::new(profile, values.clone()))));
         Self {
             values,
             followers,

@@ -1,0 +1,209 @@
+//! The keys with which the person has told an agent to submit and to start a new line.
+
+use serde_json::Value;
+
+use super::profile::{BoundAction, KeyFiles, KeyLayout};
+use crate::term::{self, Code, Input, Key, Modes, Mods};
+
+/// Keys that are pressed one after the other. Most often there is one.
+type Strokes = Vec<Key>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bindings {
+    submit: Vec<Strokes>,
+    newline: Vec<Strokes>,
+}
+
+impl Default for Bindings {
+    fn default() -> Self {
+        Self {
+            submit: vec![vec![enter()]],
+            newline: Vec::new(),
+        }
+    }
+}
+
+impl Bindings {
+    /// `documents` are the agent's settings, weakest first.
+    pub fn read(rules: &KeyFiles, documents: &[Value]) -> Self {
+        let keys_of = |action: &BoundAction| {
+            let usual = action.usual.iter().filter_map(|name| strokes(name));
+            let mut keys = usual.collect();
+            match rules.layout {
+                KeyLayout::Actions => by_action(&mut keys, action, documents),
+                KeyLayout::Contexts => by_context(&mut keys, action, &rules.context, documents),
+                KeyLayout::Rules => by_rule(&mut keys, action, documents),
+            }
+            keys
+        };
+        Self {
+            submit: keys_of(&rules.submit),
+            newline: keys_of(&rules.newline),
+        }
+    }
+
+    pub fn submits(&self, key: &Key) -> bool {
+        self.submit.iter().any(|keys| keys == std::slice::from_ref(key))
+    }
+
+    pub fn breaks_line(&self, key: &Key) -> bool {
+        self.newline.iter().any(|keys| keys == std::slice::from_ref(key))
+    }
+
+    /// What to write to submit the box, if any key does that.
+    pub fn submit_bytes(&self, modes: &Modes) -> Option<Vec<u8>> {
+        let doubt = |keys: &&Strokes| (self.newline.contains(keys), keys.len(), keys[0] != enter());
+        let keys = self.submit.iter().min_by_key(doubt)?;
+        Some(keys.iter().flat_map(|key| spell(key, modes)).collect())
+    }
+}
+
+fn enter() -> Key {
+    Key::new(Code::Enter, Mods::NONE)
+}
+
+/// The oldest spelling has no Ctrl+Enter, so an agent that binds such a key reads a newer one.
+fn spell(key: &Key, modes: &Modes) -> Vec<u8> {
+    let bytes = |key: &Key, modes: &Modes| term::encode(&Input::Key(key.clone()), modes);
+    let spelled = bytes(key, modes);
+    if key.mods == Mods::NONE || spelled != bytes(&Key::new(key.code, Mods::NONE), modes) {
+        return spelled;
+    }
+    let extended = Modes {
+        kitty_flags: 1,
+        ..*modes
+    };
+    bytes(key, &extended)
+}
+
+fn by_action(keys: &mut Vec<Strokes>, action: &BoundAction, documents: &[Value]) {
+    let set = action.names.iter().find_map(|pointer| {
+        let mut strongest_first = documents.iter().rev();
+        strongest_first.find_map(|document| document.pointer(pointer))
+    });
+    if let Some(value) = set {
+        *keys = listed(value);
+    }
+}
+
+fn listed(value: &Value) -> Vec<Strokes> {
+    match value {
+        Value::String(names) => names.split(',').filter_map(strokes).collect(),
+        Value::Array(values) => values.iter().flat_map(listed).collect(),
+        Value::Object(fields) => match (fields.get("key"), value["name"].as_str()) {
+            (Some(key), _) => listed(key),
+            (None, Some(name)) => {
+                let held = fields.iter().filter(|(_, on)| **on == true);
+                let words: Vec<&str> = held.map(|(word, _)| &**word).chain([name]).collect();
+                strokes(&words.join("+")).into_iter().collect()
+            }
+            (None, None) => Vec::new(),
+        },
+        _ => Vec::new(),
+    }
+}
+
+fn by_context(keys: &mut Vec<Strokes>, action: &BoundAction, context: &str, documents: &[Value]) {
+    let blocks = (documents.iter())
+        .filter_map(|document| document["bindings"].as_array())
+        .flatten()
+        .filter(|block| block["context"] == context);
+    for (name, bound) in blocks
+        .filter_map(|block| block["bindings"].as_object())
+        .flatten()
+    {
+        let is_bound = action.names.iter().any(|name| bound == name);
+        bind(keys, name, is_bound);
+    }
+}
+
+fn by_rule(keys: &mut Vec<Strokes>, action: &BoundAction, documents: &[Value]) {
+    for rule in documents.iter().filter_map(Value::as_array).flatten() {
+        if let (Some(command), Some(key)) = (rule["command"].as_str(), rule["key"].as_str())
+            && (action.names.iter()).any(|name| name == command.trim_start_matches('-'))
+        {
+            bind(keys, key, !command.starts_with('-'));
+        }
+    }
+}
+
+fn bind(keys: &mut Vec<Strokes>, name: &str, is_bound: bool) {
+    if let Some(named) = strokes(name) {
+        keys.retain(|other| *other != named);
+        keys.extend(is_bound.then_some(named));
+    }
+}
+
+fn strokes(name: &str) -> Option<Strokes> {
+    let keys: Option<Strokes> = name.split_whitespace().map(key).collect();
+    keys.filter(|keys| !keys.is_empty())
+}
+
+fn key(name: &str) -> Option<Key> {
+    let name = name.to_lowercase();
+    let (mut rest, mut mods) = (name.as_str(), Mods::NONE);
+    while let Some((word, tail)) = rest.split_once(['+', '-'])
+        && !word.is_empty()
+    {
+        match word {
+            "ctrl" | "control" => mods.ctrl = true,
+            "alt" | "opt" | "option" | "meta" => mods.alt = true,
+            "shift" => mods.shift = true,
+            "cmd" | "command" | "super" | "win" => mods.meta = true,
+            _ => return None,
+        }
+        rest = tail;
+    }
+    let code = match rest {
+        "return" => Code::Enter,
+        "escape" => Code::Esc,
+        "linefeed" => return Some(Key::new(Code::Char('j'), Mods::CTRL)),
+        _ => rest.parse::<crate::config::Chord>().ok()?.key,
+    };
+    Some(Key::new(code, mods))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn submit(layout: &str, name: &str, documents: &[Value]) -> Option<String> {
+        let rules = format!(
+            "files = []\nlayout = '{layout}'\ncontext = 'Chat'\n\
+             submit = {{ names = ['{name}'], usual = ['enter'] }}\nnewline = {{}}"
+        );
+        let bindings = Bindings::read(&toml::from_str(&rules).unwrap(), documents);
+        let bytes = bindings.submit_bytes(&Modes::default())?;
+        Some(String::from_utf8(bytes).unwrap())
+    }
+
+    #[test]
+    fn the_strongest_file_names_an_actions_keys() {
+        let of = |value| submit("actions", "/go", &[json!({"go": "f2"}), json!({"go": value})]);
+        assert_eq!(of(json!("ctrl-j")).unwrap(), "\n");
+        assert_eq!(of(json!("ctrl+j,return")).unwrap(), "\r");
+        assert_eq!(of(json!(["Ctrl+Enter"])).unwrap(), "\x1b[13;5u");
+        assert_eq!(of(json!({"name": "s", "ctrl": true})).unwrap(), "\x13");
+        assert_eq!(of(json!("none")), None);
+        assert_eq!(submit("actions", "/go", &[json!(7)]).unwrap(), "\r");
+    }
+
+    #[test]
+    fn only_the_boxs_context_rebinds_enter() {
+        let of = |context| {
+            let keys = json!({"enter": null, "ctrl+x ctrl+j": "go"});
+            let file = json!({"bindings": [{"context": context, "bindings": keys}]});
+            submit("contexts", "go", &[file]).unwrap()
+        };
+        assert_eq!(of("Chat"), "\x18\n");
+        assert_eq!(of("Select"), "\r");
+    }
+
+    #[test]
+    fn rules_add_and_remove_keys() {
+        let file = json!([{"command": "-go", "key": "enter"}, {"command": "go", "key": "alt+enter"}]);
+        assert_eq!(submit("rules", "go", &[file]).unwrap(), "\x1b\r");
+    }
+}
