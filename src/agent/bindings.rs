@@ -43,11 +43,15 @@ impl Bindings {
     }
 
     pub fn submits(&self, key: &Key) -> bool {
-        self.submit.iter().any(|keys| keys == std::slice::from_ref(key))
+        self.submit
+            .iter()
+            .any(|keys| keys == std::slice::from_ref(key))
     }
 
     pub fn breaks_line(&self, key: &Key) -> bool {
-        self.newline.iter().any(|keys| keys == std::slice::from_ref(key))
+        self.newline
+            .iter()
+            .any(|keys| keys == std::slice::from_ref(key))
     }
 
     /// What to write to submit the box, if any key does that.
@@ -181,7 +185,13 @@ mod tests {
 
     #[test]
     fn the_strongest_file_names_an_actions_keys() {
-        let of = |value| submit("actions", "/go", &[json!({"go": "f2"}), json!({"go": value})]);
+        let of = |value| {
+            submit(
+                "actions",
+                "/go",
+                &[json!({"go": "f2"}), json!({"go": value})],
+            )
+        };
         assert_eq!(of(json!("ctrl-j")).unwrap(), "\n");
         assert_eq!(of(json!("ctrl+j,return")).unwrap(), "\r");
         assert_eq!(of(json!(["Ctrl+Enter"])).unwrap(), "\x1b[13;5u");
@@ -203,7 +213,8 @@ mod tests {
 
     #[test]
     fn rules_add_and_remove_keys() {
-        let file = json!([{"command": "-go", "key": "enter"}, {"command": "go", "key": "alt+enter"}]);
+        let file =
+            json!([{"command": "-go", "key": "enter"}, {"command": "go", "key": "alt+enter"}]);
         assert_eq!(submit("rules", "go", &[file]).unwrap(), "\x1b\r");
     }
 }

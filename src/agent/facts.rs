@@ -81,6 +81,7 @@ impl Facts {
                 None => {}
             }
         }
+        self.window = rule.window.or(self.window);
         self.prompts += u64::from(rule.prompt);
         if rule.resumable && self.session.is_some() {
             self.conversation.clone_from(&self.session);

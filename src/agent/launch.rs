@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::Files;
 use super::arguments::{lasting, program_words, take_flag};
 use super::profile::{Profile, Settings};
 use super::profiles::program_name;
 use super::template::Values;
+use super::{Files, Surroundings, Wrapped};
 
 /// Runs a command, less one switch if its program rejects that. The pane's own process asks, so that the server does not wait.
 const WITHOUT_REJECTED: &str = r#"switch=$1; shift
@@ -76,6 +76,10 @@ impl Launch<'_> {
             .iter()
             .filter_map(|word| values.fill(word))
             .collect();
+        let yielded = self.yielded(&values, &arguments);
+        while let Some(at) = added.iter().position(|word| yielded.contains(&word)) {
+            added.drain(at.saturating_sub(1)..=at);
+        }
         if let Some(settings) = &rules.settings {
             let flagged = settings
                 .flag
@@ -88,6 +92,8 @@ impl Launch<'_> {
                     given.filter(|text| !text.is_empty()),
                     &values,
                     &arguments,
+                    env,
+                    &mut files,
                 )?
                 .to_string();
             if let Some(flag) = &settings.flag {
@@ -102,6 +108,7 @@ impl Launch<'_> {
         for (name, value) in rules
             .env
             .iter()
+            .filter(|(name, _)| !yielded.contains(name))
             .filter_map(|(name, value)| Some((name, values.fill(value)?)))
         {
             env.entry(name.clone()).or_insert(value);
@@ -139,12 +146,28 @@ impl Launch<'_> {
         })
     }
 
+    /// What is not passed, since the person has chosen otherwise.
+    fn yielded(&self, values: &Values, arguments: &[String]) -> Vec<&String> {
+        let read = |file: &String| self.files.read(Path::new(&values.fill(file)?)).ok();
+        let rules = self.profile.launch.yields.iter();
+        rules
+            .filter(|rule| {
+                let mut texts =
+                    (arguments.iter().cloned()).chain(rule.files.iter().filter_map(read));
+                texts.any(|text| rule.to.is_match(&text))
+            })
+            .map(|rule| &rule.passed)
+            .collect()
+    }
+
     fn join(
         &self,
         settings: &Settings,
         given: Option<String>,
         values: &Values,
         arguments: &[String],
+        env: &BTreeMap<String, String>,
+        files: &mut Vec<(PathBuf, String)>,
     ) -> Result<Value> {
         let mut joined = match given {
             Some(text) if text.trim_start().starts_with('{') => {
@@ -158,44 +181,48 @@ impl Launch<'_> {
                 .fill_quoted(&settings.add.to_string())
                 .unwrap_or_default(),
         )?;
-        if let Some(pointer) = &settings.wraps {
-            let chosen = settings
-                .sources
-                .first()
-                .and_then(|flag| take_flag(&mut arguments.to_vec(), flag));
-            let is_chosen = |at: usize| {
-                chosen
-                    .as_ref()
-                    .zip(settings.sources.get(at + 1))
-                    .is_none_or(|(list, word)| list.split(',').any(|item| item.trim() == word))
+        if let Some(pointer) = &settings.wraps
+            && let Some(slot) = ours.pointer_mut(pointer)
+        {
+            let given = joined.pointer(pointer);
+            let tail = match given.and_then(|theirs| theirs["command"].as_str()) {
+                Some(command) => format!("--then {}", shlex::try_quote(command)?),
+                None => {
+                    let wrapped = Wrapped::new(self.profile, settings, arguments);
+                    // Only its layout is taken now. The hook looks for the command each time.
+                    let theirs = wrapped.find(&Surroundings {
+                        cwd: self.cwd,
+                        env,
+                        arguments: &[],
+                        files: self.files,
+                        is_own: &|_| true,
+                    });
+                    merge(slot, theirs.unwrap_or_else(|| json!({})));
+                    let note = self.dir.join("wrapped.json");
+                    let tail = format!("--wraps {}", shlex::try_quote(&note.to_string_lossy())?);
+                    files.push((note, serde_json::to_string(&wrapped)?));
+                    tail
+                }
             };
-            let in_files = || {
-                let files = settings.files.iter().enumerate();
-                files
-                    .filter(|(at, _)| is_chosen(*at))
-                    .find_map(|(_, file)| {
-                        read_json(self.files, Path::new(&values.fill(file)?))
-                            .ok()?
-                            .pointer(pointer)
-                            .cloned()
-                    })
-            };
-            let theirs = joined
-                .pointer(pointer)
-                .cloned()
-                .or_else(in_files)
-                .unwrap_or_default();
-            if let (Some(command), Some(slot)) =
-                (theirs["command"].as_str(), ours.pointer_mut(pointer))
-            {
-                let wrapped = format!("{} --then {}", self.hook, shlex::try_quote(command)?);
-                *slot = theirs.clone();
-                slot["command"] = wrapped.into();
-            }
+            slot["command"] = format!("{} {tail}", self.hook).into();
         }
         merge(&mut joined, ours);
         Ok(joined)
     }
+}
+
+/// All that a new pane's agent gets besides the person's own command, for them to read.
+pub fn passed(profile: &Profile) -> Vec<String> {
+    let rules = &profile.launch;
+    let words = [&rules.fresh, &rules.arguments].map(|words| words.join(" "));
+    let variables = (rules.env.iter()).map(|(name, value)| format!("{name}={value}"));
+    let settings = rules.settings.iter().filter_map(|settings| {
+        let keys: Vec<&str> = settings.add.as_object()?.keys().map(|key| &**key).collect();
+        let way = settings.flag.as_ref().or(settings.variable.as_ref())?;
+        Some(format!("{way}, with {} added to yours", keys.join(" and ")))
+    });
+    let all = words.into_iter().chain(variables).chain(settings);
+    all.filter(|line| !line.is_empty()).collect()
 }
 
 fn read_json(files: &dyn Files, path: &Path) -> Result<Value> {

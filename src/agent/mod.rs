@@ -23,6 +23,7 @@ mod template;
 mod tracker;
 mod turns;
 mod typed;
+mod wrapped;
 
 pub use bindings::Bindings;
 pub use catalog::{command_folders, with_built_in};
@@ -30,7 +31,7 @@ pub use command::{Command, Errand, Offer, Origin, Payload, press};
 pub use cue_text::{CueKind, CueText, clean_text};
 pub use facts::Facts;
 pub use input_box::{Draft, InputBox, Unseen};
-pub use launch::{Launch, Plan};
+pub use launch::{Launch, Plan, passed};
 pub use line::{Edit, Line};
 pub use observation::Observation;
 pub use profile::{Followed, LoggedReply, Profile, Sending};
@@ -39,6 +40,7 @@ pub use replay::{Label, Replay, labels};
 pub use template::Values;
 pub use tracker::{Signal, Submission, Tracker};
 pub use turns::{EndedTurn, PromptFate, Turns};
+pub use wrapped::{Surroundings, Wrapped};
 
 /// The files that profiles, launches and recordings are read from. This folder does no I/O itself.
 pub trait Files {

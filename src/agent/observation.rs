@@ -43,6 +43,10 @@ pub struct Observation {
 impl Observation {
     /// What to write to submit the box, if any key does that.
     pub fn submit_key(&self) -> Option<Vec<u8>> {
+        let rules = (self.profile.as_ref()).and_then(|profile| profile.send.keys.as_ref());
+        if rules.is_some_and(|rules| rules.popup_takes_enter) && !self.chosen.is_empty() {
+            return Some(b"\r".to_vec());
+        }
         self.keys.submit_bytes(&self.modes)
     }
 

@@ -162,6 +162,9 @@ pub enum Command {
         /// The person's own command, which gets the same input
         #[arg(long, allow_hyphen_values = true)]
         then: Option<String>,
+        /// A file that says where to look for that command
+        #[arg(long)]
+        wraps: Option<PathBuf>,
         /// Added to the input as `hook`, for agents that do not name their events
         #[arg(long)]
         name: Option<String>,

@@ -119,6 +119,9 @@ fn agents(paths: &Paths) -> Result<()> {
         .map(|agent| agent.path.clone().map(ask_version))
         .collect();
     let end = Instant::now() + VERSION_TIMEOUT;
+    let passed: Vec<Vec<String>> = (agents.iter())
+        .flat_map(|agent| (agent.passed.iter()).map(|what| vec![agent.title.clone(), what.clone()]))
+        .collect();
     let mut untested = false;
     let rows: Vec<Vec<String>> = (agents.into_iter().zip(asked))
         .map(|(agent, asked)| {
@@ -151,7 +154,9 @@ fn agents(paths: &Paths) -> Result<()> {
             "Another version than the tested one usually works. If its box is not recognised, cues hold: see `cuebar explain`."
         );
     }
-    Ok(())
+    say!();
+    let heading = vec!["AGENT".into(), "CUEBAR PASSES".into()];
+    print::table([heading].into_iter().chain(passed))
 }
 
 fn ask_version(program: std::path::PathBuf) -> mpsc::Receiver<String> {

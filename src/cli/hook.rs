@@ -1,7 +1,7 @@
 //! Runs inside an agent's hook: hands its input to the server, and never fails the agent.
 
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -12,6 +12,7 @@ use super::Exit;
 use crate::client::Link;
 use crate::config::Paths;
 use crate::protocol::Request;
+use crate::server::inspect;
 
 /// The agent waits for its hooks, so the server's answer keeps them in order.
 const PATIENCE: Duration = Duration::from_millis(1500);
@@ -20,6 +21,7 @@ pub fn relay(
     folder: &Path,
     run: String,
     then: Option<String>,
+    wraps: Option<PathBuf>,
     name: Option<String>,
 ) -> Result<Exit> {
     let mut input = Vec::new();
@@ -29,7 +31,7 @@ pub fn relay(
     let (folder, event) = (folder.to_owned(), input.clone());
     std::thread::spawn(move || told.send(tell(&folder, run, &event, name)));
     let _ = done.recv_timeout(PATIENCE);
-    let Some(command) = then else {
+    let Some(command) = then.or_else(|| inspect::own_command(&wraps?, &input)) else {
         return Ok(Exit::Done);
     };
     let mut child = Command::new("sh")

@@ -74,8 +74,9 @@ fn run(command: Option<Command>) -> Result<Exit> {
             folder,
             run,
             then,
+            wraps,
             name,
-        }) => return hook::relay(&folder, run, then, name),
+        }) => return hook::relay(&folder, run, then, wraps, name),
         other => other,
     };
     let paths = Paths::find()?;

@@ -17,6 +17,7 @@ pub struct Agent {
     pub path: Option<PathBuf>,
     pub tested: String,
     pub source: String,
+    pub passed: Vec<String>,
 }
 
 /// The names of the profiles, and what is wrong with the person's own.
@@ -24,6 +25,11 @@ pub fn profiles(paths: &Paths) -> (Vec<String>, Vec<String>) {
     let profiles = settings::profiles(&OffLoop::without_loop(), &paths.config);
     let names = profiles.all().iter().map(|profile| profile.name.clone());
     (names.collect(), profiles.problems)
+}
+
+/// The person's own command, for a hook that stands in for it.
+pub fn own_command(note: &Path, input: &[u8]) -> Option<String> {
+    crate::system::wrapped::own_command(&OffLoop::without_loop(), note, input)
 }
 
 pub fn agents(paths: &Paths) -> Vec<Agent> {
@@ -47,6 +53,7 @@ pub fn agents(paths: &Paths) -> Vec<Agent> {
             path,
             tested: profile.tested.clone(),
             source: profile.status.source.clone(),
+            passed: crate::agent::passed(profile),
         })
     })
     .collect()

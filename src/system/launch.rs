@@ -50,6 +50,24 @@ const OUTER: &[&str] = &[
     "ZELLIJ*",
 ];
 
+/// Hosts that keep their names in a pane. By its name an agent finds an editor, or learns that it
+/// must ask macOS whether Shift is down. Other names would promise pictures and the like.
+const HOSTS: [(&str, &[&str]); 2] = [
+    (
+        "TERM_PROGRAM",
+        &[
+            "Apple_Terminal",
+            "cursor",
+            "kiro",
+            "sublime",
+            "vscode",
+            "windsurf",
+            "zed",
+        ],
+    ),
+    ("TERMINAL_EMULATOR", &["JetBrains-JediTerm"]),
+];
+
 /// What it takes to open a pane again. This is stored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Spec {
@@ -184,7 +202,14 @@ impl SystemLauncher {
             })
         };
         let mut env = launch.caller.env.clone();
-        env.retain(|name, _| !is_unwanted(name));
+        let names_host = |name: &str| {
+            HOSTS.iter().any(|(variable, hosts)| {
+                let host = launch.caller.env.get(*variable);
+                name.starts_with(variable)
+                    && host.is_some_and(|host| hosts.iter().any(|it| it.eq_ignore_ascii_case(host)))
+            })
+        };
+        env.retain(|name, _| !is_unwanted(name) || names_host(name));
         let ours = [
             ("TERM", "xterm-256color"),
             ("COLORTERM", "truecolor"),

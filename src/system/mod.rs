@@ -12,6 +12,7 @@ mod off_loop;
 pub mod processes;
 pub mod pty;
 pub mod settings;
+pub mod wrapped;
 
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};

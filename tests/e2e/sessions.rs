@@ -35,6 +35,18 @@ fn a_pane_gets_its_callers_world_without_the_outer_terminal_or_a_parent_agent() 
 }
 
 #[test]
+fn a_pane_keeps_what_leads_an_agent_to_its_editor() {
+    let mut home = Home::new();
+    home.set("TERM_PROGRAM", "vscode");
+    home.set("GEMINI_CLI_IDE_SERVER_PORT", "1");
+    home.write("project/file", "");
+    home.sh("cd project; cuebar run --detach sh -c 'env >new; mv new seen; cat'");
+    let seen = home.lines_in("project/seen");
+    has(&seen, "TERM_PROGRAM=vscode");
+    has(&seen, "GEMINI_CLI_IDE_SERVER_PORT=1");
+}
+
+#[test]
 fn stop_and_shutdown_leave_no_descendant_and_no_zombie() {
     let home = Home::new();
     let families = ["stopped", "shut"].map(|name| {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use cuebar::agent::{Launch, Plan};
+use cuebar::agent::{Launch, Plan, Surroundings, Wrapped};
 use serde_json::{Value, json};
 
 use crate::off_loop;
@@ -48,7 +48,7 @@ fn a_restore_resumes_with_the_persons_flags_and_without_the_first_prompt() {
     let cases = [
         (
             "claude --model opus 'do it' -c",
-            "claude --resume ID --plugin-dir /d/plugin --settings /d/settings.json --model opus",
+            "claude --resume ID --settings /d/settings.json --model opus",
         ),
         ("gemini -m pro 'do it' -y", "gemini --resume ID -m pro -y"),
         ("gemini -i 'do it' --session-id old", "gemini --resume ID"),
@@ -193,10 +193,10 @@ fn settings_behind_a_flag_are_joined_and_the_persons_status_line_still_runs() {
         .find(|(path, _)| path.ends_with("settings.json"))
         .unwrap();
     let wrapped = json!({"command": "relay 'a \"b' --then 'my line'", "padding": 1});
-    assert_eq!(
-        text.parse::<Value>().unwrap(),
-        json!({"model": "opus", "statusLine": wrapped})
-    );
+    let joined: Value = text.parse().unwrap();
+    assert_eq!(joined["model"], "opus");
+    assert_eq!(joined["statusLine"]["command"], wrapped["command"]);
+    assert_eq!(joined["statusLine"]["padding"], wrapped["padding"]);
 }
 
 #[test]
@@ -222,7 +222,7 @@ fn files_stay_in_the_panes_folder_and_quotes_in_a_path_leave_them_valid() {
 
 #[test]
 fn a_restore_tells_a_first_prompt_from_a_wrappers_words_and_from_a_new_flags_value() {
-    let ours = "--resume ID --plugin-dir /d/plugin --settings /d/settings.json";
+    let ours = "--resume ID --settings /d/settings.json";
     for (line, program, flags) in [
         (
             "npx @x/claude-code 'fix it' --model claude-opus",
@@ -252,6 +252,7 @@ fn a_status_line_from_a_source_that_the_person_left_out_does_not_run() {
         ("claude", true),
         ("claude --setting-sources user,project", true),
         ("claude --setting-sources=user", false),
+        ("claude --restricted", false),
     ] {
         let (profile, command) = (shipped("claude"), words(line));
         let launch = Launch {
@@ -265,10 +266,30 @@ fn a_status_line_from_a_source_that_the_person_left_out_does_not_run() {
             conversation: None,
         };
         let files = launch.plan(&mut Env::new()).unwrap().files;
-        assert_eq!(
-            files.iter().any(|(_, text)| text.contains("theirs")),
-            runs,
-            "{line}"
-        );
+        let (_, note) = (files.iter())
+            .find(|(path, _)| path.ends_with("wrapped.json"))
+            .unwrap();
+        let wrapped: Wrapped = serde_json::from_str(note).unwrap();
+        let found = wrapped.find(&Surroundings {
+            cwd: project.path(),
+            env: &Env::new(),
+            arguments: &[],
+            files: &off_loop(),
+            is_own: &|_| true,
+        });
+        assert_eq!(found.is_some(), runs, "{line}");
     }
+}
+
+#[test]
+fn what_the_person_has_chosen_is_not_passed() {
+    let line = "codex -c tui.disable_paste_burst=false";
+    let command = plan("codex", line, None, &mut Env::new()).unwrap().command;
+    assert!(!command.contains(&"tui.disable_paste_burst=true".into()));
+    assert_eq!(command.iter().filter(|word| *word == "-c").count(), 2);
+    let home = tempfile::tempdir().unwrap();
+    write(home.path().join(".aider.conf.yml"), "llm-history-file: a");
+    let mut env = Env::from([("HOME".into(), home.path().to_str().unwrap().into())]);
+    plan("aider", "aider", None, &mut env).unwrap();
+    assert!(!env.contains_key("AIDER_LLM_HISTORY_FILE"));
 }

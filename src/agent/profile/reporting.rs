@@ -89,6 +89,8 @@ pub struct EventRule {
     /// The event is a prompt in a transcript that is written late. Replies before it are older.
     pub prompt: bool,
     pub forget_context: bool,
+    /// The size of the context, for an agent that knows it by the model's name.
+    pub window: Option<f64>,
     /// The event says that the session now has something to resume.
     pub resumable: bool,
     pub take: BTreeMap<Fact, String>,

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::Sign;
+use super::{Pattern, Sign};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -21,6 +21,7 @@ pub struct Launching {
     /// Written to the pane's private folder, `{dir}`.
     pub files: BTreeMap<String, String>,
     pub settings: Option<Settings>,
+    pub yields: Vec<Yielding>,
     /// Subcommands and flags with which the program is no interactive agent.
     pub plain: Vec<String>,
     /// Variables that this agent gives its children. `NAME*` is a prefix.
@@ -48,7 +49,7 @@ pub struct Launching {
 }
 
 /// JSON settings that are passed by a flag or a variable, and so must be joined with the person's.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
     pub flag: Option<String>,
@@ -63,6 +64,23 @@ pub struct Settings {
     /// A flag that chooses among those files, then its word for each of them.
     #[serde(default)]
     pub sources: Vec<String>,
+    /// Switches and variables with which the agent reads none of those files.
+    #[serde(default)]
+    pub ignored_with: Vec<String>,
+    /// A pointer into the command's input, to the folder that is `{cwd}` for those files.
+    pub cwd: Option<String>,
+}
+
+/// Something that cuebar passes only if the person has not made that choice themselves.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Yielding {
+    /// A variable in `env`, or the value of a flag in `arguments`.
+    pub passed: String,
+    /// The person's choice, in one of their arguments or one of `files`.
+    pub to: Pattern,
+    #[serde(default)]
+    pub files: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]

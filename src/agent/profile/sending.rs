@@ -44,6 +44,9 @@ pub struct KeyFiles {
     pub context: String,
     pub submit: BoundAction,
     pub newline: BoundAction,
+    /// Enter runs the chosen row of the command popup, whichever key submits.
+    #[serde(default)]
+    pub popup_takes_enter: bool,
     /// The agent applies a change to these files while it runs.
     #[serde(default)]
     pub live: bool,

@@ -1,14 +1,17 @@
 """The agent with the person's own keys and settings, which cuebar follows and leaves alone."""
 
 import json
+import subprocess
+from pathlib import Path
 
 from harness.pane import Pane
-from harness.sandbox import HOME, write
+from harness.sandbox import HOME, PROJECT, write
 from harness.terminal import ENTER
 
 from .case import on, sit_at
 
-CTRL_J = "\n"
+# Claude Code takes a bare line feed for a new line, whatever is bound.
+CTRL_J = "\x1b[106;5u"
 SWAPPED = {
     "claude": (
         ".claude/keybindings.json",
@@ -58,3 +61,40 @@ def the_persons_own_key_submits(api: Pane) -> None:
     api.ready()
     api.send(api.agent.model_command)
     api.see(api.agent.model_shown)
+
+
+def set_status_line(path: str, words: str) -> Path:
+    line = {"type": "command", "command": f"touch ~/{words}; echo {words}"}
+    return write(path, json.dumps({"statusLine": line}))
+
+
+def manage(settings: dict[str, object]) -> None:
+    """Gives this sandbox, and only it, a company's settings."""
+    write("etc/upper/claude-code/managed-settings.json", json.dumps(settings))
+    (HOME / "etc/work").mkdir()
+    layers = f"lowerdir=/etc,upperdir={HOME}/etc/upper,workdir={HOME}/etc/work"
+    subprocess.run(["mount", "-t", "overlay", "etc", "-o", layers, "/etc"], check=True)
+
+
+@on(["claude"])
+def the_status_line_follows_the_settings_in_a_managed_worktree(api: Pane) -> None:
+    manage({"disableSideloadFlags": True})
+    subprocess.run(["git", "worktree", "add", "-q", "../otter"], cwd=PROJECT, check=True)
+    main = set_status_line("app/.claude/settings.local.json", "from-main")
+    api.start(cwd=HOME / "otter").ready()
+    api.see("from-main")
+    main.unlink()
+    set_status_line("otter/.claude/settings.json", "from-otter")
+    tokens, percent = api.agent.tokens_low
+    api.turn(f"TOKENS={tokens}")
+    api.see("from-otter")
+    api.becomes(context_percent=percent)
+
+
+@on(["claude"])
+def a_status_line_that_a_wrapper_rules_out_does_not_run(api: Pane) -> None:
+    set_status_line("app/.claude/settings.json", "theirs")
+    set_status_line(".claude/settings.json", "mine")
+    wrapper = write("careful", '#!/bin/sh\nexec claude --setting-sources user "$@"\n')
+    api.start(program=str(wrapper)).see("mine")
+    assert not (HOME / "theirs").exists()

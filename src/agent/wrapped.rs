@@ -1,0 +1,123 @@
+//! Finds the person's own command that one of cuebar's stands in for, as the agent would find it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::arguments::take_flag;
+use super::profile::{Profile, Settings};
+use super::{Files, Values};
+
+/// Written at launch, and read each time that the agent runs the command, as settings can change.
+#[derive(Deserialize, Serialize)]
+pub struct Wrapped {
+    folder: String,
+    folder_variable: Option<String>,
+    pub settings: Settings,
+    /// The flags of the launch that choose among the files.
+    flags: Vec<String>,
+}
+
+/// The agent at one moment.
+pub struct Surroundings<'a> {
+    pub cwd: &'a Path,
+    pub env: &'a BTreeMap<String, String>,
+    pub arguments: &'a [String],
+    pub files: &'a dyn Files,
+    pub is_own: &'a dyn Fn(&Path) -> bool,
+}
+
+impl Wrapped {
+    pub fn new(profile: &Profile, settings: &Settings, arguments: &[String]) -> Self {
+        let switches = settings.ignored_with.iter();
+        let mut flags: Vec<String> = switches
+            .filter(|switch| arguments.contains(switch))
+            .cloned()
+            .collect();
+        if let Some(flag) = settings.sources.first() {
+            let list = take_flag(&mut arguments.to_vec(), flag);
+            flags.extend(list.map(|list| format!("{flag}={list}")));
+        }
+        Self {
+            folder: profile.launch.folder.clone(),
+            folder_variable: profile.launch.folder_variable.clone(),
+            settings: settings.clone(),
+            flags,
+        }
+    }
+
+    /// The object that holds the person's command.
+    pub fn find(&self, now: &Surroundings) -> Option<Value> {
+        let settings = &self.settings;
+        let mut arguments = [&self.flags, now.arguments].concat();
+        let is_set = |name| {
+            now.env
+                .get(name)
+                .is_some_and(|on| !["", "0"].contains(&&**on))
+        };
+        if (settings.ignored_with.iter()).any(|name| arguments.contains(name) || is_set(name)) {
+            return None;
+        }
+        let chosen = (settings.sources.first()).and_then(|flag| take_flag(&mut arguments, flag));
+        let is_chosen = |at: usize| {
+            (chosen.as_ref().zip(settings.sources.get(at + 1)))
+                .is_none_or(|(list, word)| list.split(',').any(|item| item.trim() == word))
+        };
+        let mut profile = Profile::default();
+        profile.launch.folder.clone_from(&self.folder);
+        profile
+            .launch
+            .folder_variable
+            .clone_from(&self.folder_variable);
+        let values = Values::new(&profile, now.cwd, now.env, now.files);
+        let path_of = |file: &str| match file.strip_prefix("{main}/") {
+            Some(rest) => {
+                let main = main_checkout(now.cwd, now.files)?;
+                let path = main.join(rest);
+                let mut way = path.ancestors().take_while(|part| part.starts_with(&main));
+                let is_home = now
+                    .env
+                    .get("HOME")
+                    .is_some_and(|home| main == Path::new(home));
+                (!is_home && way.all(now.is_own)).then_some(path)
+            }
+            None => values.fill(file).map(PathBuf::from),
+        };
+        let files = settings.files.iter().enumerate();
+        files
+            .filter(|(at, _)| is_chosen(*at))
+            .find_map(|(_, file)| {
+                let document: Value = now.files.read(&path_of(file)?).ok()?.parse().ok()?;
+                let found = document.pointer(settings.wraps.as_ref()?)?;
+                found["command"].is_string().then(|| found.clone())
+            })
+    }
+}
+
+/// A worktree counts as one only if the repository that it names knows of it.
+fn main_checkout(cwd: &Path, files: &dyn Files) -> Option<PathBuf> {
+    let root = (cwd.ancestors()).find(|folder| files.exists(&folder.join(".git")))?;
+    let linked = || {
+        let link = files.read(&root.join(".git")).ok()?;
+        let private = resolve(root, link.strip_prefix("gitdir:")?);
+        let back = resolve(&private, &files.read(&private.join("gitdir")).ok()?);
+        let store = private
+            .parent()
+            .filter(|list| list.ends_with(".git/worktrees"))?;
+        (back == root.join(".git")).then_some(store.parent()?.parent()?.to_owned())
+    };
+    Some(linked().unwrap_or_else(|| root.to_owned()))
+}
+
+fn resolve(base: &Path, path: &str) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for part in base.join(path.trim()).components() {
+        match part {
+            std::path::Component::ParentDir => drop(resolved.pop()),
+            _ => resolved.push(part),
+        }
+    }
+    resolved
+}
