@@ -1,5 +1,6 @@
 //! Reads the person's own command line: which words are the program, its flags and a first prompt.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Files;
@@ -56,6 +57,30 @@ impl Launching {
             .any(|group| names.iter().any(|name| name == group.name))
     }
 
+    /// The folder that a flag tells the agent to work in.
+    pub fn folder_in(&self, arguments: &[String]) -> Option<String> {
+        let mut flags = self.folder_flags.iter();
+        flags.find_map(|flag| take_flag(&mut arguments.to_vec(), flag))
+    }
+
+    /// The arguments that may be stored, and apart from them the flags that may hold a secret.
+    pub fn without_secrets(&self, arguments: &[String]) -> (Vec<String>, BTreeMap<String, String>) {
+        let mut public = arguments.to_vec();
+        let mut secret = BTreeMap::new();
+        for flag in &self.secret_flags {
+            secret.extend(take_flag(&mut public, flag).map(|value| (flag.clone(), value)));
+        }
+        // Settings that are spelt out can hold keys too.
+        if let Some(flag) = self.settings.as_ref().and_then(|it| it.flag.as_ref()) {
+            let mut rest = public.clone();
+            if let Some(text) = take_flag(&mut rest, flag).filter(|text| text.contains('{')) {
+                secret.insert(flag.clone(), text);
+                public = rest;
+            }
+        }
+        (lasting(self, &public), secret)
+    }
+
     pub(super) fn is_interactive(&self, arguments: &[String]) -> bool {
         !self.has_any(arguments, &self.plain)
     }
@@ -68,6 +93,9 @@ pub fn program_words(
     cwd: &Path,
     files: &dyn Files,
 ) -> usize {
+    if let Some(at) = profile.place_in(command) {
+        return at + 1;
+    }
     let is_agent = |word: &String| {
         profile
             .programs
@@ -98,12 +126,18 @@ pub fn program_words(
     (last.unwrap_or(0) + 1).min(command.len())
 }
 
+/// How many words of a command its wrapper kept for itself, given those that the agent got.
+pub fn words_kept_back(command: &[String], received: &[String]) -> usize {
+    let passed_on = command.iter().skip(1).rev();
+    command.len() - passed_on.take_while(|word| received.contains(word)).count()
+}
+
 /// The person's flags without a first prompt, which would run again, and without a choice of conversation.
 pub fn lasting(rules: &Launching, arguments: &[String]) -> Vec<String> {
     let lasts = |group: &Group| {
         let is_flag =
             group.name.starts_with('-') && group.name != "--" && !group.name.contains(' ');
-        let mut passing = rules.once.iter().chain(&rules.chooses);
+        let mut passing = (rules.once.iter().chain(&rules.chooses)).chain(&rules.folder_flags);
         (is_flag || rules.takes_paths) && !passing.any(|name| name == group.name)
     };
     rules

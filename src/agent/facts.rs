@@ -30,6 +30,7 @@ pub struct Facts {
     pub background: Option<u32>,
     pub session: Option<String>,
     pub conversation: Option<String>,
+    pub folder: Option<std::path::PathBuf>,
     /// What the open approval or question asks for.
     pub asking: Option<String>,
     /// The agent's words on why a turn did not complete, until the turn has taken them.
@@ -37,6 +38,8 @@ pub struct Facts {
     /// The agent's latest reply, and how many there have been.
     pub reply: String,
     pub replies: u64,
+    /// A rule that is no fallback has named the model.
+    has_own_report: bool,
     /// How many prompts the transcript has shown.
     pub prompts: u64,
     /// The last reply to each of the latest prompts, by that count.
@@ -73,6 +76,10 @@ impl Facts {
     }
 
     pub(super) fn read_event(&mut self, rule: &EventRule, event: &Value) {
+        if rule.fallback && self.has_own_report {
+            return;
+        }
+        self.has_own_report |= !rule.fallback && rule.take.keys().any(|fact| *fact == Fact::Model);
         // The session comes first, since a new one forgets the other facts.
         for (fact, pointer) in rule.take.iter().rev() {
             match pick(event, pointer) {
@@ -117,6 +124,7 @@ impl Facts {
             Fact::Model => self.model = text.map(|name| one_line(&name, 80)),
             Fact::Asking => self.asking = text.map(|words| one_line(&words, 500)),
             Fact::Cause => self.cause = text.map(|words| one_line(&words, 200)),
+            Fact::Folder => self.folder = text.filter(|it| it.starts_with('/')).map(Into::into),
             Fact::Percent => self.percent = number,
             Fact::Left => self.percent = number.map(|left| 100.0 - left),
             Fact::Tokens => self.tokens = number.map(|tokens| tokens as u64),
@@ -177,7 +185,13 @@ fn number(text: &str) -> Option<f64> {
 }
 
 /// Follows a JSON pointer, in which `-1` is a list's last item, `-2` the one before, and `*` joins what follows from each.
+/// Pointers with ` + ` between them are added up.
 fn pick(event: &Value, pointer: &str) -> Option<Value> {
+    if pointer.contains(" + ") {
+        let terms = pointer.split(" + ");
+        let numbers = terms.filter_map(|term| pick(event, term)?.as_u64());
+        return numbers.reduce(u64::saturating_add).map(Value::from);
+    }
     if let Some((list, tail)) = pointer
         .split_once("/-")
         .filter(|(list, _)| !list.contains("/*"))

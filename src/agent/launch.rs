@@ -40,16 +40,22 @@ pub struct Plan {
 
 impl Launch<'_> {
     pub fn plan(&self, env: &mut BTreeMap<String, String>) -> Result<Plan> {
+        self.plan_wrapped(0, env)
+    }
+
+    /// The first `wrapper_words` of the command are known to be no arguments of the agent's.
+    pub fn plan_wrapped(
+        &self,
+        wrapper_words: usize,
+        env: &mut BTreeMap<String, String>,
+    ) -> Result<Plan> {
         let rules = &self.profile.launch;
         let mut values = Values::new(self.profile, self.cwd, env, self.files);
         values.set("dir", self.dir.to_string_lossy());
         values.set("hook", self.hook);
-        let (program, own) = self.command.split_at(program_words(
-            self.profile,
-            self.command,
-            self.cwd,
-            self.files,
-        ));
+        let words = program_words(self.profile, self.command, self.cwd, self.files);
+        let words = words.max(wrapper_words).min(self.command.len());
+        let (program, own) = self.command.split_at(words);
         let mut arguments = if self.again {
             lasting(rules, own)
         } else {

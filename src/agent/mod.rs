@@ -1,5 +1,6 @@
 //! Profiles, and what they make of an agent's screen and reports.
 
+mod account;
 mod arguments;
 mod attachments;
 mod bindings;
@@ -16,6 +17,7 @@ mod observation;
 mod profile;
 mod profiles;
 mod reading;
+mod recognise;
 mod replay;
 mod report;
 mod status;
@@ -25,6 +27,8 @@ mod turns;
 mod typed;
 mod wrapped;
 
+pub use account::Account;
+pub use arguments::{program_words, words_kept_back};
 pub use bindings::Bindings;
 pub use catalog::{command_folders, with_built_in};
 pub use command::{Command, Errand, Offer, Origin, Payload, press};
@@ -34,8 +38,9 @@ pub use input_box::{Draft, InputBox, Unseen};
 pub use launch::{Launch, Plan, passed};
 pub use line::{Edit, Line};
 pub use observation::Observation;
-pub use profile::{Followed, LoggedReply, Profile, Sending};
+pub use profile::{Followed, LoggedReply, Pattern, Profile, Sending};
 pub use profiles::Profiles;
+pub use recognise::{is_shell, last_command, passes_arguments};
 pub use replay::{Label, Replay, labels};
 pub use template::Values;
 pub use tracker::{Signal, Submission, Tracker};

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use toml::{Table, Value};
 
+pub(super) use super::recognise::program_name;
 use super::{Files, Profile};
 use crate::config::parse_toml;
 
@@ -90,7 +91,7 @@ impl Profiles {
             })
     }
 
-    /// The profile of the agent that a command starts, directly or as an interpreter's script.
+    /// The profile of the agent that a command starts, directly or through runners such as `env`.
     pub fn for_command(&self, command: &[String]) -> Option<Arc<Profile>> {
         let (profile, interactive) = self.recognise(command)?;
         interactive.then(|| Arc::clone(profile))
@@ -102,25 +103,23 @@ impl Profiles {
             .is_some_and(|(_, interactive)| !interactive)
     }
 
-    fn recognise(&self, command: &[String]) -> Option<(&Arc<Profile>, bool)> {
-        let first = program_name(command.first()?);
-        let interprets = ["node", "bun", "python"]
+    /// The profile of the agent that a process is. A runner that is about to start one is none.
+    pub fn for_process(&self, command: &[String]) -> Option<Arc<Profile>> {
+        let profile = self.for_command(command)?;
+        let at = profile.place_in(command)?;
+        let program = program_name(&command[0]).to_lowercase();
+        let interprets = ["node", "bun", "deno", "python"]
             .iter()
-            .any(|name| first.starts_with(name))
-            || command.get(1).is_some_and(|word| word == "demo-agent");
-        let at = usize::from(interprets && command.len() > 1);
-        let name = program_name(&command[at]);
-        let profile = self
-            .all
-            .iter()
-            .rev()
-            .find(|profile| profile.programs.iter().any(|program| program == name))?;
-        Some((profile, profile.launch.is_interactive(&command[at + 1..])))
+            .any(|name| program.starts_with(name));
+        (at == 0 || interprets || command[at] == "demo-agent").then_some(profile)
     }
-}
 
-pub(super) fn program_name(word: &str) -> &str {
-    word.rsplit('/').next().unwrap_or(word)
+    fn recognise(&self, command: &[String]) -> Option<(&Arc<Profile>, bool)> {
+        self.all.iter().rev().find_map(|profile| {
+            let at = profile.place_in(command)?;
+            Some((profile, profile.launch.is_interactive(&command[at + 1..])))
+        })
+    }
 }
 
 fn overridden(shipped: &str, path: &Path, files: &dyn Files) -> Result<Profile> {

@@ -18,7 +18,7 @@ const NAMES: [&str; 10] = [
     "short",
 ];
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Values(BTreeMap<&'static str, String>);
 
 impl Values {
@@ -54,6 +54,11 @@ impl Values {
 
     pub fn set(&mut self, name: &'static str, value: impl Into<String>) {
         self.0.insert(name, value.into());
+    }
+
+    /// Takes over the values that `newer` has.
+    pub fn update(&mut self, newer: &Self) {
+        self.0.extend(newer.0.clone());
     }
 
     /// Sets `{session}`, and `{short}` to its first eight characters.

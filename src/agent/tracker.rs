@@ -78,6 +78,8 @@ pub struct Submission {
     /// When the draft was last seen, and when it was first seen to be gone.
     pub between: (Instant, Instant),
     pub chosen: Vec<String>,
+    /// What showed of the draft.
+    pub text: String,
 }
 
 #[derive(Clone)]
@@ -258,9 +260,12 @@ impl Tracker {
         let reading = reading::read(terminal, profile, &mut self.facts);
         let is_draft = |input: &InputBox| matches!(input, InputBox::Draft(_));
         let last_read = std::mem::replace(&mut self.screen_read, now);
-        if is_draft(&self.seen.input) && !is_draft(&reading.input) {
+        if let InputBox::Draft(draft) = &self.seen.input
+            && !is_draft(&reading.input)
+        {
             self.submission = Some(Submission {
                 between: (last_read, now),
+                text: format!("{}{}", draft.before_caret, draft.after_caret),
                 chosen: std::mem::take(&mut self.seen.chosen),
             });
         }

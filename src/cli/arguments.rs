@@ -229,6 +229,9 @@ pub struct Restore {
     /// Drop these panes, or all, with their queued cues
     #[arg(long)]
     pub forget: bool,
+    /// Resume conversations even if the variables that choose the endpoint or account have changed
+    #[arg(long, conflicts_with_all = ["list", "forget"])]
+    pub allow_other_account: bool,
 }
 
 #[derive(Args, Default)]

@@ -112,24 +112,40 @@ pub fn restore(
         panes,
         list,
         forget,
+        allow_other_account,
     }: Restore,
 ) -> Result<Exit> {
     let panes = panes.into_iter().map(PaneRef::Name).collect();
     let command = match (list, forget) {
         (true, _) => Command::ListRestorable,
         (false, true) => Command::Forget(panes),
+        (false, false) if allow_other_account => Command::RestoreAnyway(panes),
         (false, false) => Command::Restore(panes),
     };
     let mut exit = Exit::Done;
     super::command(Link::open(paths)?, command, Some(caller()), |answer| {
-        let Answer::Restored { opened, faults } = answer else {
+        let Answer::Restored {
+            opened,
+            faults,
+            need_consent,
+            notes,
+        } = answer
+        else {
             return print::answer(answer, false);
         };
         for (_, name) in &opened {
             say!("{}", print::plain(name));
         }
+        for note in &notes {
+            warn(note);
+        }
         if !faults.is_empty() {
             warn(&faults.join("\n"));
+            if !need_consent.is_empty() {
+                warn(
+                    "set them as they were and restore again, or agree with --allow-other-account",
+                );
+            }
             exit = Exit::Error;
         } else if opened.is_empty() {
             warn("there is nothing to restore");

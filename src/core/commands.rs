@@ -22,7 +22,8 @@ pub fn carry_out(core: &mut Core, command: Command, origin: Origin) -> Step {
         }
         Command::FindPrograms => opening::find_programs(core, origin),
         Command::ListRestorable => answer(Answer::Restorable(core.earlier.offers())),
-        Command::Restore(chosen) => opening::restore(core, &chosen, origin),
+        Command::Restore(chosen) => opening::restore(core, &chosen, false, origin),
+        Command::RestoreAnyway(chosen) => opening::restore(core, &chosen, true, origin),
         Command::Forget(chosen) => {
             let mut ids = chosen
                 .iter()

@@ -72,7 +72,7 @@ impl Earlier {
             id: pane.spec.id,
             name: pane.spec.name.clone(),
             command: pane.spec.command.clone(),
-            cwd: pane.spec.cwd.clone(),
+            cwd: pane.spec.folder().into(),
             queued: pane.queue.len(),
             superseded: self.successors(pane).next().is_some(),
         };

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use super::commands::answer;
 use super::job::{BRIEF, DONE, LONG, Step, after, job};
-use super::pane::{Pane, Run};
+use super::pane::{Pane, Run, whereabouts};
 use super::{Core, Event, Origin, ending, upkeep};
+use crate::agent;
 use crate::protocol::{Answer, Caller, Fault, Open, PaneId, PaneRef, Program};
 use crate::system::launch::{Launch, Spec};
-use crate::system::{find_program, git, pty};
+use crate::system::{find_program, git, pty, running};
 use crate::term::Size;
 
 const DETACHED: Size = Size {
@@ -28,11 +29,35 @@ pub fn open(core: &mut Core, open: Open, origin: Origin) -> Step {
         {
             return Err(Fault::Refused(problem));
         }
-        match open.worktree.clone() {
-            Some(branch) => open_in_worktree(core, open, branch, origin),
-            None => open_here(core, open, origin),
+        if open.profile.is_some() || core.settings.profiles.for_command(&open.command).is_some() {
+            return open_known(core, open, origin);
         }
+        open_unknown(core, open, origin)
     })
+}
+
+/// A script that ends by handing its arguments to an agent is opened as that agent.
+fn open_unknown(core: &mut Core, open: Open, origin: Origin) -> Step {
+    let (settings, caller) = (Arc::clone(&core.settings), Arc::clone(&origin.caller));
+    let (command, cwd) = (open.command.clone(), open.cwd.clone());
+    let read = move |off_loop: &_| {
+        let script = running::script_of(off_loop, &command, &cwd, &caller.env);
+        Ok(script.and_then(|script| {
+            let inner = [&agent::last_command(&script)?, &command[1..]].concat();
+            Some(settings.profiles.for_command(&inner)?.name.clone())
+        }))
+    };
+    job("reading the program", BRIEF, read, move |core, profile| {
+        let profile = profile?;
+        open_known(core, Open { profile, ..open }, origin)
+    })
+}
+
+fn open_known(core: &mut Core, open: Open, origin: Origin) -> Step {
+    match open.worktree.clone() {
+        Some(branch) => open_in_worktree(core, open, branch, origin),
+        None => open_here(core, open, origin),
+    }
 }
 
 fn open_in_worktree(core: &mut Core, open: Open, branch: String, origin: Origin) -> Step {
@@ -84,6 +109,12 @@ fn spec_for(core: &Core, open: &Open) -> Result<Spec, Fault> {
         size: open.size,
         conversation: None,
         agent_folder: None,
+        moved_to: None,
+        guest: None,
+        wrapper_words: None,
+        account: None,
+        account_seen: None,
+        untraced: false,
     })
 }
 
@@ -180,16 +211,16 @@ pub fn restart(core: &mut Core, id: PaneId) -> Step {
     let pane = core.panes.get_mut(id)?;
     pane.check_not_stopping()?;
     pane.gate.set_aside("the pane was restarted");
+    whereabouts::drop_departed_guest(pane);
     let stopping = ending::stop(core, &[id]);
     let relaunched = after(core, stopping, move |core, _| {
         let pane = core.panes.get(id)?;
-        let (spec, caller, size) = (
-            pane.spec.clone(),
-            Arc::clone(&pane.caller),
-            pane.run.wanted_size(),
-        );
+        let (spec, caller) = whereabouts::to_restart(pane);
+        let size = pane.run.wanted_size();
         launch(core, spec, caller, size, true, move |core, _, run| {
-            core.panes.get_mut(id)?.replace_run(run);
+            let pane = core.panes.get_mut(id)?;
+            pane.replace_run(run);
+            whereabouts::tell_of_loss(pane, core.now);
             DONE
         })
     });
@@ -211,9 +242,13 @@ struct Restore {
     origin: Origin,
     opened: Vec<(PaneId, String)>,
     faults: Vec<String>,
+    /// The person has agreed to another endpoint or account.
+    has_consent: bool,
+    notes: Vec<String>,
+    need_consent: Vec<PaneId>,
 }
 
-pub fn restore(core: &mut Core, chosen: &[PaneRef], origin: Origin) -> Step {
+pub fn restore(core: &mut Core, chosen: &[PaneRef], has_consent: bool, origin: Origin) -> Step {
     let mut left: VecDeque<PaneId> = chosen
         .iter()
         .map(|pane| core.earlier.find(pane))
@@ -239,6 +274,9 @@ pub fn restore(core: &mut Core, chosen: &[PaneRef], origin: Origin) -> Step {
             origin,
             opened: Vec::new(),
             faults: Vec::new(),
+            has_consent,
+            notes: Vec::new(),
+            need_consent: Vec::new(),
         },
     )
 }
@@ -248,23 +286,34 @@ fn restore_next(core: &mut Core, mut restore: Restore) -> Step {
         return answer(Answer::Restored {
             opened: restore.opened,
             faults: restore.faults,
+            need_consent: restore.need_consent,
+            notes: restore.notes,
         });
     };
     let Some(saved) = core.earlier.take(id) else {
         return restore_next(core, restore);
     };
-    let spec = Spec {
-        name: core.panes.free_name(&saved.spec.name),
-        ..saved.spec.clone()
-    };
+    let mut spec = saved.spec.clone();
+    spec.name = core.panes.free_name(&spec.name);
+    if restore.has_consent {
+        spec.account = None;
+        spec.account_seen = None;
+    }
     let added = add_pane(core, spec, &restore.origin, true);
     after(core, added, move |core, added| {
         match added.and_then(|_| core.panes.get_mut(id)) {
             Ok(pane) => {
                 restore.opened.push((id, pane.spec.name.clone()));
+                let note = whereabouts::tell_of_loss(pane, core.now);
+                restore
+                    .notes
+                    .extend(note.map(|note| format!("{}: {note}", pane.spec.name)));
                 pane.gate.restore(saved.queue, saved.held, saved.in_flight);
             }
             Err(fault) => {
+                if matches!(fault, Fault::OtherAccount(_)) {
+                    restore.need_consent.push(id);
+                }
                 restore
                     .faults
                     .push(format!("cannot restore {}: {fault}", saved.spec.name));

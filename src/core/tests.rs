@@ -392,7 +392,8 @@ fn a_restore_opens_the_latest_of_each_name_and_one_bad_pane_costs_only_itself() 
         earlier(4, "job", None),
     ];
     let mut bench = Bench::new(panes, &[]);
-    let Ok(Answer::Restored { opened, faults }) = bench.ask(Command::Restore(Vec::new())) else {
+    let Ok(Answer::Restored { opened, faults, .. }) = bench.ask(Command::Restore(Vec::new()))
+    else {
         panic!()
     };
     assert_eq!((opened, faults.len()), (vec![(PaneId(4), "job".into())], 1));

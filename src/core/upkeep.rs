@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use super::job::{BRIEF, DONE, Step, job};
-use super::pane::Need;
+use super::job::{BRIEF, DONE, Step, after, job};
+use super::pane::{Need, whereabouts};
 use super::{Catalog, Core, Event};
-use crate::agent::Values;
+use crate::agent;
 use crate::config::{Project, find_project_file};
 use crate::protocol::PaneId;
-use crate::system::{OffLoop, Stamp, catalog, git, launch, processes};
+use crate::system::{OffLoop, Stamp, catalog, git, launch, running};
 
 pub fn meet(core: &mut Core, id: PaneId, need: Need) -> Step {
     match need {
         Need::Files => read_files(core, id),
         Need::Checkout => read_checkouts(core, &[id]),
         Need::Project => read_catalog(core, id, false),
-        Need::Identity(group) => identify(core, id, group),
+        Need::Identity => identify(core, id),
     }
 }
 
@@ -53,10 +53,20 @@ fn read_files(core: &mut Core, id: PaneId) -> Step {
     )
 }
 
+/// Finds out where each pane works at this moment, and what is checked out there.
 pub fn read_checkouts(core: &mut Core, ids: &[PaneId]) -> Step {
+    let mut looked = DONE;
+    for &id in ids {
+        looked = after(core, looked, move |core, _| identify(core, id));
+    }
+    let ids = ids.to_vec();
+    after(core, looked, move |core, _| ask_git(core, &ids))
+}
+
+fn ask_git(core: &mut Core, ids: &[PaneId]) -> Step {
     let panes = ids.iter().filter_map(|id| core.panes.get(*id).ok());
     let folders: Vec<_> = panes
-        .map(|pane| (pane.spec.id, pane.spec.cwd.clone()))
+        .map(|pane| (pane.spec.id, pane.spec.folder().to_owned()))
         .collect();
     let ids = ids.to_vec();
     let read = move |off_loop: &OffLoop| {
@@ -91,7 +101,7 @@ pub fn read_catalog(core: &mut Core, id: PaneId, commands: bool) -> Step {
         .cloned()
         .zip(pane.run.values().cloned());
     let (cwd, known, settings) = (
-        pane.spec.cwd.clone(),
+        pane.spec.folder().to_owned(),
         Arc::clone(&pane.workplace.catalog),
         Arc::clone(&core.settings),
     );
@@ -129,42 +139,36 @@ pub fn read_catalog(core: &mut Core, id: PaneId, commands: bool) -> Step {
     })
 }
 
-/// Finds out whether the program that has a shell's terminal is an agent.
-fn identify(core: &mut Core, id: PaneId, group: rustix::process::Pid) -> Step {
+/// Finds out what has a pane's terminal: which agent, if any, and in which folder.
+fn identify(core: &mut Core, id: PaneId) -> Step {
     let pane = core.panes.get(id)?;
-    let (settings, caller, cwd) = (
-        Arc::clone(&core.settings),
-        Arc::clone(&pane.caller),
-        pane.spec.cwd.clone(),
-    );
-    let describe = move |off_loop: &OffLoop| {
-        Ok(
-            processes::describe(off_loop, group).and_then(|(command, folder)| {
-                let profile = settings.profiles.for_command(&command)?;
-                let mut values = Values::new(
-                    &profile,
-                    folder.as_ref().unwrap_or(&cwd),
-                    &caller.env,
-                    off_loop,
-                );
-                values.set("pid", group.as_raw_pid().to_string());
-                Some((profile, values))
-            }),
-        )
+    let Some(group) = pane.run.group() else {
+        return DONE;
     };
-    job(
-        "looking at the program",
-        BRIEF,
-        describe,
-        move |core, agent| {
-            if let Some((profile, values)) = agent? {
-                core.panes
-                    .get_mut(id)?
-                    .adopt(group, profile, values, core.now);
+    let (settings, caller) = (Arc::clone(&core.settings), Arc::clone(&pane.caller));
+    let (spec, token) = (pane.spec.clone(), pane.run.token.clone());
+    let private = launch::pane_folder(&core.paths, id);
+    let is_known = pane.run.tracker.profile().is_some();
+    let look = move |off_loop: &OffLoop| {
+        let sighting = running::look(off_loop, group, &settings.profiles, &private, &caller.env);
+        let is_news = !is_known && sighting.as_ref().is_some_and(|it| it.agent.is_some());
+        let passes_arguments = is_news
+            && running::script_of(off_loop, &spec.command, &spec.cwd, &caller.env)
+                .is_some_and(|script| agent::passes_arguments(&script));
+        Ok((sighting, passes_arguments))
+    };
+    job("looking at the program", BRIEF, look, move |core, seen| {
+        let (sighting, passes_arguments) = seen?;
+        let pane = core.panes.get_mut(id)?;
+        if let Some(sighting) = sighting.filter(|_| pane.run.token == token) {
+            let before = pane.spec.clone();
+            whereabouts::take_sighting(pane, sighting, passes_arguments, core.now);
+            if pane.spec != before {
+                pane.run.observe_by(core.now);
             }
-            DONE
-        },
-    )
+        }
+        DONE
+    })
 }
 
 pub fn reload_settings(core: &mut Core) -> Step {

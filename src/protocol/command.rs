@@ -30,6 +30,8 @@ pub enum Command {
     ListRestorable,
     /// Opens these earlier panes, or with none named, the latest of each name. Answered with `Restored`.
     Restore(Vec<PaneRef>),
+    /// The same, with the person's consent to another endpoint or account.
+    RestoreAnyway(Vec<PaneRef>),
     /// Drops these earlier panes, or with none named, all.
     Forget(Vec<PaneRef>),
 }
@@ -150,6 +152,12 @@ pub enum Answer {
     Restored {
         opened: Vec<(PaneId, String)>,
         faults: Vec<String>,
+        /// Those of the others that `RestoreAnyway` would open.
+        #[serde(default)]
+        need_consent: Vec<PaneId>,
+        /// What did not come back in the panes that opened.
+        #[serde(default)]
+        notes: Vec<String>,
     },
     /// With a doubt, the text went to a terminal that may ignore it, and the doubt says why.
     Copied {

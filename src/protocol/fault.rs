@@ -10,6 +10,9 @@ pub enum Fault {
     NoSuchPane { name: String, open: Vec<String> },
     #[error("{0} is not open; `cuebar restore` brings it back")]
     NotRestored(String),
+    /// How the variables that choose them have changed.
+    #[error("its conversation might go to another endpoint or account: {0}")]
+    OtherAccount(String),
     #[error("that pane has closed")]
     PaneClosed,
     #[error("{0} has exited")]

@@ -8,9 +8,11 @@ use std::time::{Duration, Instant, SystemTime};
 use rustix::process::{Pid, getpgid};
 use serde_json::Value;
 
-use super::OffLoop;
 use super::key_files::KeyFollower;
-use crate::agent::{Bindings, Followed, LoggedReply, Profile, Signal, Submission, Tracker, Values};
+use super::{OffLoop, running};
+use crate::agent::{
+    Bindings, Followed, LoggedReply, Pattern, Profile, Signal, Submission, Tracker, Values,
+};
 
 /// The most that is read in one go, and the longest line or JSON file that is kept.
 const SHARE: u64 = 1 << 20;
@@ -21,6 +23,9 @@ const PAST: u64 = 256 << 10;
 /// or submitted draft.
 const SEARCH_PAUSE: Duration = Duration::from_millis(100);
 const SEARCH_FOR: Duration = Duration::from_secs(5);
+/// A file's time lags behind the clock.
+const CLOCK_SLACK: Duration = Duration::from_millis(20);
+const OWN_FILE_FIRST: Duration = Duration::from_millis(400);
 
 /// Something new in an agent's files.
 #[derive(Debug)]
@@ -53,6 +58,7 @@ pub struct Hints {
     status_since: Instant,
     submission: Option<Submission>,
     now: Instant,
+    values: Values,
 }
 
 impl Hints {
@@ -62,7 +68,14 @@ impl Hints {
             status_since: tracker.seen().since,
             submission: tracker.submission().cloned(),
             now,
+            values: Values::default(),
         }
+    }
+
+    /// Adds what has been learnt of the agent's process since its launch.
+    pub fn with(mut self, values: &Values) -> Self {
+        self.values.update(values);
+        self
     }
 }
 
@@ -78,6 +91,8 @@ struct Follower {
     glob: String,
     path: Option<PathBuf>,
     searched: Option<Instant>,
+    /// The submission that has been seen to arrive in this file.
+    traced: Option<Instant>,
     offset: u64,
     /// An unfinished line.
     rest: Vec<u8>,
@@ -100,8 +115,15 @@ impl Followers {
         }
     }
 
+    /// For an agent that had started before it was noticed.
+    pub fn since(mut self, started: Option<SystemTime>) -> Self {
+        self.launched = started.unwrap_or(self.launched).min(self.launched);
+        self
+    }
+
     /// Returns what is new, and whether more is left to read.
     pub fn catch_up(&mut self, off_loop: &OffLoop, hints: &Hints) -> (Vec<Found>, bool) {
+        self.values.update(&hints.values);
         if let Some(session) = &hints.session {
             self.values.set_session(session);
         }
@@ -110,10 +132,29 @@ impl Followers {
         let keys = self.keys.catch_up(off_loop, &self.values, submission);
         found.extend(keys.map(Found::Bindings));
         for (rule, file) in &mut self.files {
+            if let Some(start) = &rule.held_open
+                && hints.session.is_none()
+                && let Some(path) = held_open(off_loop, rule, start, &self.values)
+            {
+                found.extend(file.switch_to(path, rule));
+                more |= file.read(rule, self.launched, &mut found).unwrap_or(false);
+                continue;
+            }
+            if let Some(path) = file.find_by_prompt(rule, hints, &self.values) {
+                // Its first record names the session, and may lie before the part that is read.
+                found.extend(first_record(&path).map(Found::OldRecord));
+                found.extend(file.switch_to(path, rule));
+                more |= file.read(rule, self.launched, &mut found).unwrap_or(false);
+                continue;
+            }
             let Some(glob) = self.values.fill_glob(&rule.path) else {
                 continue;
             };
-            if glob != file.glob {
+            let fits =
+                |path: &PathBuf| glob::Pattern::new(&glob).is_ok_and(|it| it.matches_path(path));
+            if glob != file.glob && file.path.as_ref().is_some_and(fits) {
+                file.glob = glob;
+            } else if glob != file.glob {
                 *file = Follower {
                     glob,
                     ..Follower::default()
@@ -156,6 +197,7 @@ impl Follower {
         let found = match (&rule.owner, &self.path, renewal) {
             (Some(pointer), ..) => {
                 let (group, session) = (values.fill("{pid}"), values.fill("{session}"));
+                let group = group.and_then(|pid| group_of(pid.parse().ok()?));
                 // The file of a resumed session keeps the process id of its first run.
                 let is_ours = |path: &Path| {
                     session
@@ -173,7 +215,46 @@ impl Follower {
             }
             _ => None,
         };
-        let path = found.filter(|path| Some(path) != self.path.as_ref())?;
+        self.switch_to(found?, rule)
+    }
+
+    /// The one other file in which the prompt that has just left the box has appeared.
+    fn find_by_prompt(
+        &mut self,
+        rule: &Followed,
+        hints: &Hints,
+        values: &Values,
+    ) -> Option<PathBuf> {
+        let pointer = rule.found_by_prompt.as_ref()?;
+        let submission = hints.submission.as_ref()?;
+        let (seen, gone) = submission.between;
+        let typed = without_spaces(&submission.text);
+        if typed.is_empty() || hints.now > gone + SEARCH_FOR || self.traced == Some(gone) {
+            return None;
+        }
+        let since = SystemTime::now() - seen.elapsed() - CLOCK_SLACK;
+        let has_it = |path: &PathBuf| {
+            modified(path) >= Some(since)
+                && last_text(path, pointer)
+                    .is_some_and(|text| without_spaces(&text).starts_with(&typed))
+        };
+        if self.path.as_ref().is_some_and(has_it) {
+            self.traced = Some(gone);
+            return None;
+        }
+        // Another agent may have got the same words, so this one's own file gets time to show them.
+        if self.path.is_some() && hints.now < gone + OWN_FILE_FIRST {
+            return None;
+        }
+        let files = glob::glob(&any_session(rule, values)?).ok()?.flatten();
+        let mut files = files.filter(has_it);
+        files.next().filter(|_| files.next().is_none())
+    }
+
+    fn switch_to(&mut self, path: PathBuf, rule: &Followed) -> Option<Found> {
+        if Some(&path) == self.path.as_ref() {
+            return None;
+        }
         let conversation = (rule.conversation.as_ref().zip(path.to_str()))
             .and_then(|(pattern, name)| pattern.captures(name)?.get(1))
             .map(|id| Found::Conversation(id.as_str().to_owned()));
@@ -248,6 +329,60 @@ fn newest(glob: &str, wanted: impl Fn(&Path) -> bool) -> Option<PathBuf> {
         .max_by_key(|path| modified(path))
 }
 
+/// The rule's glob for the files of all sessions.
+fn any_session(rule: &Followed, values: &Values) -> Option<String> {
+    let path = rule.path.replace("{session}", "*").replace("{short}", "*");
+    values.fill_glob(&path.replace("**", "*"))
+}
+
+/// Of the rule's files that the agent has open, the one that it wrote last.
+fn held_open(
+    off_loop: &OffLoop,
+    rule: &Followed,
+    start: &Pattern,
+    values: &Values,
+) -> Option<PathBuf> {
+    // The system names an open file by its real path.
+    let mut values = values.clone();
+    let folder = Path::new(&values.fill("{agent}")?).canonicalize().ok()?;
+    values.set("agent", folder.to_string_lossy());
+    let glob = glob::Pattern::new(&any_session(rule, &values)?).ok()?;
+    let starts_right = |path: &PathBuf| {
+        let mut head = Vec::new();
+        let read = File::open(path).and_then(|file| file.take(4096).read_to_end(&mut head));
+        read.is_ok() && start.captures(&String::from_utf8_lossy(&head)).is_some()
+    };
+    running::open_files(off_loop, &values.fill("{pid}")?)
+        .into_iter()
+        .filter(|path| glob.matches_path(path) && starts_right(path))
+        .max_by_key(|path| modified(path))
+}
+
+fn without_spaces(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+fn first_record(path: &Path) -> Option<Value> {
+    let start = std::io::BufReader::new(File::open(path).ok()?.take(PAST));
+    serde_json::Deserializer::from_reader(start)
+        .into_iter()
+        .next()?
+        .ok()
+}
+
+/// The text at `pointer` in the last record that has one.
+fn last_text(path: &Path, pointer: &str) -> Option<String> {
+    let mut file = File::open(path).ok()?;
+    let start = file.metadata().ok()?.len().saturating_sub(PAST);
+    file.seek(SeekFrom::Start(start)).ok()?;
+    let mut tail = Vec::new();
+    file.take(PAST).read_to_end(&mut tail).ok()?;
+    tail.rsplit(|byte| *byte == b'\n').find_map(|line| {
+        let record: Value = serde_json::from_slice(line).ok()?;
+        Some(record.pointer(pointer)?.as_str()?.to_owned())
+    })
+}
+
 /// The one file beside `old` that was made since then. With two, another agent made one of them.
 fn successor(old: &Path, since: SystemTime) -> Option<PathBuf> {
     let is_new = |path: &PathBuf| {
@@ -272,6 +407,10 @@ fn owning_group(path: &Path, pointer: &str) -> Option<String> {
         .ok()?
         .pointer(pointer)?
         .as_u64()?;
+    group_of(pid)
+}
+
+fn group_of(pid: u64) -> Option<String> {
     let pid = Pid::from_raw(pid.try_into().ok()?)?;
     Some(getpgid(Some(pid)).ok()?.as_raw_pid().to_string())
 }

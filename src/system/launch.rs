@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::OffLoop;
 use super::pty::{self, Pty, SystemPty};
 use super::settings::Settings;
-use crate::agent::{self, Profile, Values};
+use crate::agent::{self, Account, Profile, Values};
 use crate::config::{Paths, private_folder};
-use crate::protocol::{Caller, Dimensions, MAX_SOCKET_PATH, PaneId, RUN_VARIABLE};
+use crate::protocol::{Caller, Dimensions, Fault, MAX_SOCKET_PATH, PaneId, RUN_VARIABLE};
 use crate::term::Size;
 
 pub const SSH_AGENT: &str = "SSH_AUTH_SOCK";
@@ -81,6 +81,98 @@ pub struct Spec {
     pub conversation: Option<String>,
     /// The value of the variable that moves the agent's folder, where its conversations are.
     pub agent_folder: Option<String>,
+    /// Where the agent or the shell has gone from `cwd`.
+    #[serde(default)]
+    pub moved_to: Option<PathBuf>,
+    #[serde(default)]
+    pub guest: Option<Guest>,
+    /// How many words of the command are a wrapper's own.
+    #[serde(default)]
+    pub wrapper_words: Option<usize>,
+    /// What chose the endpoint and the account: as the command was given it, and as the agent had it.
+    #[serde(default)]
+    pub account: Option<Account>,
+    #[serde(default)]
+    pub account_seen: Option<Account>,
+    /// The agent has worked in a conversation whose id it never showed.
+    #[serde(default)]
+    pub untraced: bool,
+}
+
+/// An agent that was found running in a pane which was not opened as one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Guest {
+    pub profile: String,
+    /// With none, the pane's own command starts it and hands arguments on.
+    pub command: Option<Vec<String>>,
+    pub cwd: PathBuf,
+}
+
+impl Spec {
+    /// Where its work is now.
+    pub fn folder(&self) -> &Path {
+        self.moved_to.as_ref().unwrap_or(&self.cwd)
+    }
+
+    /// The profile of the agent that it starts.
+    pub fn agent(&self) -> Option<&String> {
+        let guest = self.guest.as_ref().map(|guest| &guest.profile);
+        self.profile.as_ref().or(guest)
+    }
+
+    pub fn forget_guest(&mut self) {
+        self.guest = None;
+        self.conversation = None;
+        self.agent_folder = None;
+        self.wrapper_words = None;
+        self.account = None;
+        self.account_seen = None;
+        self.untraced = false;
+    }
+
+    /// The command to start and its folder. Paths in it keep their meaning if that has moved.
+    fn start(&self) -> (Vec<String>, PathBuf) {
+        let (command, from) = match &self.guest {
+            Some(Guest {
+                command: Some(command),
+                cwd,
+                ..
+            }) => (command, cwd),
+            _ => (&self.command, &self.cwd),
+        };
+        // A shell whose folder is gone loses nothing by starting where it first did.
+        let follows = self.agent().is_some() || agent::is_shell(command) && self.folder().is_dir();
+        if !follows || self.folder() == from {
+            return (command.clone(), from.clone());
+        }
+        let anchor = |word: &String| match from.join(word) {
+            path if word.contains(['/', '.']) && path.exists() => path.to_string_lossy().into(),
+            _ => word.clone(),
+        };
+        (command.iter().map(anchor).collect(), self.folder().into())
+    }
+
+    /// Refuses to resume a conversation under other variables, and notes the present ones.
+    fn keep_account(&mut self, profile: &Profile, env: &BTreeMap<String, String>) -> Result<()> {
+        let rules = &profile.launch;
+        let choices = rules.account_in(env);
+        let needs_id = rules.resume.iter().any(|it| it.contains("{conversation}"));
+        let resumes = self.conversation.is_some() || !needs_id && !rules.resume.is_empty();
+        let before = self.account.as_ref().filter(|_| resumes);
+        if let Some(changes) = before.and_then(|before| before.changes(&choices)) {
+            return Err(Fault::OtherAccount(changes).into());
+        }
+        self.account = Some(Account::new(&choices));
+        Ok(())
+    }
+}
+
+/// Runs an agent, and after it the shell in which the person had started it.
+fn then_shell(agent: Vec<String>, shell: &[String]) -> Result<Vec<String>> {
+    let shell = shlex::try_join(shell.iter().map(String::as_str))?;
+    let script = format!("trap : INT QUIT; \"$@\"; exec {shell}");
+    let start = ["/bin/sh", "-c", &script, "sh"].map(String::from);
+    Ok(start.into_iter().chain(agent).collect())
 }
 
 pub struct Launch {
@@ -125,11 +217,15 @@ impl Launcher for SystemLauncher {
             again,
         } = launch;
         let profile = spec
-            .profile
-            .as_deref()
+            .agent()
             .map(|name| settings.profiles.named(name))
             .transpose()?;
-        pty::check(off_loop, &spec.command, &spec.cwd, &env)?;
+        let (mut command, cwd) = spec.start();
+        env.insert("PWD".into(), cwd.to_string_lossy().into_owned());
+        pty::check(off_loop, &command, &cwd, &env)?;
+        if let Some(profile) = &profile {
+            spec.keep_account(profile, &env)?;
+        }
         let folder = pane_folder(&self.paths, spec.id);
         // An earlier run's files would be read as this one's.
         let _ = std::fs::remove_dir_all(&folder);
@@ -137,7 +233,7 @@ impl Launcher for SystemLauncher {
         if let Some(link) = link_ssh_agent(off_loop, &folder, &caller, None) {
             env.insert(SSH_AGENT.into(), link);
         }
-        let (mut command, mut values) = (spec.command.clone(), None);
+        let mut values = None;
         if let Some(profile) = &profile {
             if let Some(variable) = &profile.launch.folder_variable {
                 match (again, &spec.agent_folder) {
@@ -155,14 +251,14 @@ impl Launcher for SystemLauncher {
             let plan = agent::Launch {
                 profile,
                 command: &command,
-                cwd: &spec.cwd,
+                cwd: &cwd,
                 dir: &folder,
                 hook: &hook,
                 again,
                 conversation: spec.conversation.as_deref(),
                 files: off_loop,
             }
-            .plan(&mut env)?;
+            .plan_wrapped(spec.wrapper_words.unwrap_or(0), &mut env)?;
             for (path, text) in &plan.files {
                 private_folder(path.parent().unwrap_or(&folder))?;
                 std::fs::write(path, text)
@@ -170,9 +266,12 @@ impl Launcher for SystemLauncher {
             }
             command = plan.command;
             values = Some(plan.values);
+            if spec.guest.is_some() && agent::is_shell(&spec.command) {
+                command = then_shell(command, &spec.command)?;
+            }
         }
         let size = size.clamped();
-        let pty = SystemPty::spawn(off_loop, &command, &spec.cwd, &env, &caller, size)?;
+        let pty = SystemPty::spawn(off_loop, &command, &cwd, &env, &caller, size)?;
         if let Some(values) = &mut values {
             values.set("pid", pty.pid().as_raw_pid().to_string());
         }
@@ -213,7 +312,6 @@ impl SystemLauncher {
         let ours = [
             ("TERM", "xterm-256color"),
             ("COLORTERM", "truecolor"),
-            ("PWD", &launch.spec.cwd.to_string_lossy()),
             ("CUEBAR_PANE", &launch.spec.name),
             ("CUEBAR_SERVER", &self.paths.run.to_string_lossy()),
             (RUN_VARIABLE, token),

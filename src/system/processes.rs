@@ -15,7 +15,7 @@ use super::OffLoop;
 /// How long a program gets to end by itself at each step.
 const GRACE: Duration = Duration::from_secs(2);
 
-fn id(pid: Pid) -> sysinfo::Pid {
+pub(super) fn id(pid: Pid) -> sysinfo::Pid {
     sysinfo::Pid::from_u32(pid.as_raw_pid() as u32)
 }
 
@@ -23,25 +23,6 @@ fn details() -> ProcessRefreshKind {
     ProcessRefreshKind::nothing()
         .without_tasks()
         .with_cmd(UpdateKind::Always)
-}
-
-/// A process's command line and folder.
-pub fn describe(_: &OffLoop, pid: Pid) -> Option<(Vec<String>, Option<PathBuf>)> {
-    let mut system = System::new().ok()?;
-    system.refresh_processes_specifics(
-        ProcessesToUpdate::Some(&[id(pid)]),
-        true,
-        details().with_cwd(UpdateKind::Always),
-    );
-    let process = system.process(id(pid))?;
-    Some((
-        process
-            .cmd()
-            .iter()
-            .map(|word| word.to_string_lossy().into_owned())
-            .collect(),
-        process.cwd().map(Into::into),
-    ))
 }
 
 /// Whether the main thread of this process or of a child in its group is running or ready to.

@@ -44,7 +44,7 @@ impl<'a, 'm> Context<'a, 'm> {
                 split: None,
                 choices: None,
             },
-            Command::Restore(_) => Sequel::Restored,
+            Command::Restore(_) | Command::RestoreAnyway(_) => Sequel::Restored,
             _ => Sequel::None,
         };
         self.send_then(command, sequel)

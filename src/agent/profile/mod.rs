@@ -29,6 +29,8 @@ pub struct Profile {
     pub title: String,
     /// The names of the commands that start this agent.
     pub programs: Vec<String>,
+    /// Its names for a runner such as `npx`.
+    pub packages: Vec<String>,
     /// The version that the profile was tried on.
     pub tested: String,
     pub launch: Launching,

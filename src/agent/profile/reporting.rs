@@ -50,6 +50,8 @@ pub enum Fact {
     Asking,
     /// Why a turn did not complete.
     Cause,
+    /// Where it works, if that is not where its process is.
+    Folder,
 }
 
 #[derive(Debug, Deserialize)]
@@ -91,6 +93,8 @@ pub struct EventRule {
     pub forget_context: bool,
     /// The size of the context, for an agent that knows it by the model's name.
     pub window: Option<f64>,
+    /// Its facts count only until another rule has named the model.
+    pub fallback: bool,
     /// The event says that the session now has something to resume.
     pub resumable: bool,
     pub take: BTreeMap<Fact, String>,
@@ -108,6 +112,11 @@ pub struct Followed {
     pub owner: Option<String>,
     /// A command after which the agent carries on in a new file beside this one.
     pub renewed_by: Option<String>,
+    /// With no `{session}` known, the file is one that the agent has open, whose start matches this.
+    pub held_open: Option<Pattern>,
+    /// With `{session}` as a wildcard, the file is the one in which the person's prompt appears.
+    /// This points at a prompt's text in a record.
+    pub found_by_prompt: Option<String>,
     /// For a log of plain text.
     pub reply: Option<LoggedReply>,
 }

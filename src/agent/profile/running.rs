@@ -12,6 +12,12 @@ pub struct Launching {
     /// The agent's own folder, `{agent}`, and the variable that moves it.
     pub folder: String,
     pub folder_variable: Option<String>,
+    /// Flags that name the folder to work in.
+    pub folder_flags: Vec<String>,
+    /// Globs for the variables that choose the endpoint or the account.
+    pub account: Vec<String>,
+    /// Flags whose values are never stored when they are learnt from a process.
+    pub secret_flags: Vec<String>,
     /// Added to the person's arguments.
     pub arguments: Vec<String>,
     /// A switch among them that older releases reject. They start without it.
@@ -31,6 +37,8 @@ pub struct Launching {
     pub chooses: Vec<String>,
     /// Arguments that resume `{conversation}`. Without that value, every restart gets them.
     pub resume: Vec<String>,
+    /// What the person is told when those bring back something else than the pane's conversation.
+    pub resume_note: Option<String>,
     /// Flags that choose a conversation or give a first prompt, and are dropped for resuming.
     pub once: Vec<String>,
     /// Flags that take one value, and flags that take several. Any other word is a first prompt.

@@ -39,7 +39,7 @@ impl Pane {
         self.run.send(input);
         self.run.apply(Signal::Key(&typed), now);
         let suspends = matches!(input, Input::Key(key) if key.code == Code::Char('z') && key.mods.ctrl && !key.release);
-        if suspends && self.spec.profile.is_some() {
+        if suspends && (self.spec.profile.is_some() || self.run.has_guest_without_shell()) {
             self.run.wake_soon(now);
         }
     }

@@ -5,17 +5,16 @@ mod input;
 mod question;
 mod report;
 mod run;
+pub mod whereabouts;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rustix::process::Pid;
-
 pub use run::{Flow, Run};
 
 use super::{Catalog, Event, PaneState, Saved};
-use crate::agent::{InputBox, Profile, Values};
+use crate::agent::InputBox;
 use crate::gate::{Gate, Out};
 use crate::protocol::{Caller, CueInfo, Fault, RUN_VARIABLE, Receipt, Source, Status};
 use crate::system::Stamp;
@@ -49,8 +48,8 @@ pub enum Need {
     Files,
     Checkout,
     Project,
-    /// Whether this process group, which has a shell's terminal, is an agent.
-    Identity(Pid),
+    /// What has the terminal: which agent, if any, and in which folder.
+    Identity,
 }
 
 /// What is known of the folder that a pane runs in.
@@ -79,6 +78,8 @@ pub struct Pane {
     pub kept_for_restore: bool,
     /// It runs an agent for a single prompt, which a restore would run again.
     pub is_one_shot: bool,
+    guest_start: Option<whereabouts::GuestStart>,
+    guest_left: Option<Instant>,
     attention: Attention,
     receipts: VecDeque<(Instant, CueInfo)>,
     notice: Option<(Instant, String)>,
@@ -103,6 +104,8 @@ impl Pane {
             stopping: false,
             kept_for_restore: false,
             is_one_shot: false,
+            guest_start: None,
+            guest_left: None,
             attention: Attention::default(),
             receipts: VecDeque::new(),
             notice: None,
@@ -144,9 +147,13 @@ impl Pane {
             if self.run.is_suspended() {
                 self.reap(now);
             }
-            needs.extend(self.follow_foreground(now));
+            if self.run.follow_foreground(self.spec.profile.is_some(), now) == Foreground::AgentLeft
+            {
+                whereabouts::see_guest_off(self, now);
+            }
             self.report_focus();
             self.observe(now);
+            whereabouts::forget_guest(self, now);
         }
         if observes || self.gate.is_typing() || passed(self.gate.deadline()) {
             let probes = self.gate.is_active() || self.gate.is_typing();
@@ -159,6 +166,9 @@ impl Pane {
         self.pass_outer_events(events, now);
         if self.run.became_congested() {
             events.push(Event::Congested(self.spec.id));
+        }
+        if self.run.take_look_need(now) {
+            needs.push(Need::Identity);
         }
         if self.run.take_file_need(now) {
             needs.push(Need::Files);
@@ -177,9 +187,16 @@ impl Pane {
             .observe(self.gate.is_active(), self.gate.is_delivering(), now);
         let facts = self.run.tracker.facts();
         // A conversation that has no file yet cannot be resumed, and the one before it is over.
-        if self.spec.profile.is_some() && (facts.session.is_some() || facts.conversation.is_some())
+        if self.spec.agent().is_some() && (facts.session.is_some() || facts.conversation.is_some())
         {
             self.spec.conversation.clone_from(&facts.conversation);
+        }
+        let has_worked = self.run.tracker.seen().turns.begun > 0;
+        if has_worked && self.run.tracker.profile().is_some() {
+            self.spec.untraced = facts.session.is_none() && facts.conversation.is_none();
+        }
+        if let Some(folder) = facts.folder.clone() {
+            whereabouts::move_to(self, &folder);
         }
     }
 
@@ -200,6 +217,7 @@ impl Pane {
                 }
                 Out::Cue(cue) => {
                     if cue.state.is_final() {
+                        self.run.look_soon(now);
                         self.questions.receipt(cue.id, cue.state);
                         self.receipts.push_back((now, cue.clone()));
                         self.receipts
@@ -269,7 +287,7 @@ impl Pane {
     fn forgotten_at(&self) -> Option<Instant> {
         let (code, at) = self.run.exit().filter(|_| !self.gate.is_set_aside())?;
         // A program that is no agent and ended well is simply over.
-        let is_over = code == 0 && self.spec.profile.is_none();
+        let is_over = code == 0 && self.spec.agent().is_none();
         Some(if is_over { at } else { at + LATELY })
     }
 
@@ -296,31 +314,6 @@ impl Pane {
         if self.to_save(now).is_some() {
             self.kept_for_restore = true;
             self.gate.set_aside("the server shut down");
-        }
-    }
-
-    fn follow_foreground(&mut self, now: Instant) -> Option<Need> {
-        match self.run.follow_foreground(self.spec.profile.is_some(), now) {
-            Foreground::Same => None,
-            Foreground::Unidentified(group) => {
-                self.workplace.stale = true;
-                Some(Need::Identity(group))
-            }
-            Foreground::AgentLeft(agent) => {
-                self.gate
-                    .agent_left("the agent left the pane's shell", &agent);
-                self.questions.drop_asked();
-                None
-            }
-        }
-    }
-
-    /// Takes on an agent that was started by hand in the pane's shell.
-    pub fn adopt(&mut self, group: Pid, profile: Arc<Profile>, values: Values, now: Instant) {
-        if self.run.adopt(group, profile, values, now) {
-            self.gate.agent_came();
-            self.workplace.project_file = None;
-            self.workplace.stale = true;
         }
     }
 

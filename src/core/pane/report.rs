@@ -20,7 +20,7 @@ impl Pane {
             name: self.spec.name.clone(),
             profile: agent.profile.as_ref().map(|profile| profile.name.clone()),
             pid: self.run.pid().map(|pid| pid.as_raw_pid() as u32),
-            cwd: self.spec.cwd.clone(),
+            cwd: self.spec.folder().into(),
             branch: self
                 .workplace
                 .checkout

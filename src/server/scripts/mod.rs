@@ -179,13 +179,20 @@ fn replies_to(request: RequestId, answer: &Result<Answer, Fault>, board: &Board)
     match answer {
         Err(fault) => vec![Reply::Error(fault.clone())],
         // What is wrong with the stored state may be why a pane is missing.
-        Ok(Answer::Restored { opened, faults }) => {
+        Ok(Answer::Restored {
+            opened,
+            faults,
+            need_consent,
+            notes,
+        }) => {
             let faults = board.read_faults.iter().chain(faults).cloned().collect();
             vec![
                 Reply::Answer(
                     request,
                     Answer::Restored {
                         opened: opened.clone(),
+                        need_consent: need_consent.clone(),
+                        notes: notes.clone(),
                         faults,
                     },
                 ),

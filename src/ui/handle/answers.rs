@@ -1,7 +1,8 @@
 //! What follows from the answer to a command.
 
 use super::{components, splits};
-use crate::protocol::{Answer, Desktop, Fault, Placement, RequestId};
+use crate::protocol::{Answer, Command, Desktop, Fault, PaneRef, Placement, RequestId};
+use crate::ui::command::UiCommand;
 use crate::ui::context::Context;
 use crate::ui::prefs::remember;
 use crate::ui::requests::{NewAgentChoices, Request, Sequel, refusal, refusal_in};
@@ -12,6 +13,22 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
         return;
     };
     cx.ui.stale = true;
+    if let Ok(Answer::Restored {
+        faults,
+        need_consent,
+        ..
+    }) = &result
+        && !need_consent.is_empty()
+    {
+        let panes = need_consent.iter().copied().map(PaneRef::Id).collect();
+        let body = format!(
+            "{}\nTo keep them as they were, cancel, and start cuebar from a shell that sets them.",
+            faults.join("\n")
+        );
+        let title = "Resume with another endpoint or account?".to_owned();
+        let restore = UiCommand::Send(Command::RestoreAnyway(panes));
+        return super::carry_out(cx, restore.confirmed(title, body, "Resume anyway"));
+    }
     let asker = cx.ui.components.iter().position(|open| open.awaits(id));
     match refusal(&result) {
         None => {

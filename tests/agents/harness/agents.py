@@ -11,6 +11,7 @@ class Agent:
     ready: str  # Its first prompt, for runs without cuebar.
     approval: str
     question: str | None
+    submit_key: str = ENTER
     answer: str = ENTER  # The keys that close an approval.
     refusal: str = ESC  # The keys that turn one down.
     interrupts: tuple[str, ...] = (ESC, CTRL_C)  # Each of these runs of keys stops a turn.

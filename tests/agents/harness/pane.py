@@ -100,7 +100,7 @@ class Pane:
         """Types the text and presses Enter once it shows, as a careful person does."""
         self.type_draft(person, text)
         time.sleep(max(self.agent.enter_gap, 0.2))
-        person.write(ENTER)
+        person.write(self.agent.submit_key)
 
     def report(self) -> str:
         """What to look at when something went wrong."""

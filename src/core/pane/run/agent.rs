@@ -1,19 +1,39 @@
 //! Feeds the tracker: with the screen, hooks and files, and with an agent that is started by hand.
 
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use rustix::process::Pid;
 
 use super::Run;
 use crate::agent::{Observation, Profile, Signal, Tracker, Typed, Values};
 use crate::system::follow::{Followers, Found, Hints};
+use crate::system::running::RunningAgent;
 use crate::term::Event;
 
 /// Agents can write their files a little after they draw.
 const LATE_WRITES: Duration = Duration::from_millis(500);
 /// The least time between two readings.
 const BETWEEN_READINGS: Duration = Duration::from_millis(10);
+
+/// A command has usually taken effect by then, and a program that is ending has gone.
+const SETTLED: Duration = Duration::from_millis(300);
+const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
+
+/// When the processes that have the terminal are looked at. Only input and output lead to a look.
+#[derive(Default)]
+pub struct Looks {
+    next: Option<Instant>,
+    settled: Option<Instant>,
+    not_before: Option<Instant>,
+}
+
+impl Looks {
+    pub fn deadline(&self) -> Option<Instant> {
+        let due = self.next.or(self.settled)?;
+        Some(due.max(self.not_before.unwrap_or(due)))
+    }
+}
 
 /// The files of the agent's that are followed. A job reads them.
 pub struct AgentFiles {
@@ -26,9 +46,13 @@ pub struct AgentFiles {
 }
 
 impl AgentFiles {
-    pub fn new(profile: &Profile, values: Values) -> Self {
-        let followers = (!profile.status.follow.is_empty() || profile.send.keys.is_some())
-            .then(|| Arc::new(Mutex::new(Followers::new(profile, values.clone()))));
+    pub fn new(profile: &Profile, values: Values, started: Option<SystemTime>) -> Self {
+        let followers =
+            (!profile.status.follow.is_empty() || profile.send.keys.is_some()).then(|| {
+                Arc::new(Mutex::new(
+                    Followers::new(profile, values.clone()).since(started),
+                ))
+            });
         Self {
             values,
             followers,
@@ -49,17 +73,20 @@ impl AgentFiles {
 }
 
 /// What has become of the terminal's foreground.
+#[derive(PartialEq)]
 pub enum Foreground {
     Same,
-    Unidentified(Pid),
-    /// An agent that was started by hand is gone. This was last known of it.
-    AgentLeft(Box<Observation>),
+    /// An agent that was started by hand is gone.
+    AgentLeft,
 }
 
 impl Run {
     pub fn apply(&mut self, signal: Signal, now: Instant) {
         if matches!(signal, Signal::Key(typed) if *typed != Typed::Passive) {
             self.pace.key(now);
+        }
+        if matches!(signal, Signal::Key(Typed::Enter)) {
+            self.look_soon(now);
         }
         if apply_and_log(&mut self.tracker, &self.alias, signal, now) {
             self.observe_by(now);
@@ -146,7 +173,7 @@ impl Run {
     pub fn files_to_read(&self, now: Instant) -> Option<(Arc<Mutex<Followers>>, Hints)> {
         Some((
             self.files.as_ref()?.followers.clone()?,
-            Hints::new(&self.tracker, now),
+            Hints::new(&self.tracker, now).with(self.values()?),
         ))
     }
 
@@ -183,6 +210,9 @@ impl Run {
             return Foreground::Same;
         };
         let hinted = std::mem::take(&mut self.agent_hint);
+        if hinted && !self.sighted {
+            self.looks.next = Some(now);
+        }
         if opened_as_agent {
             // A wrapper with job control gives the agent a group of its own, which is known by its reports.
             if hinted && self.tracker.seen().turns.begun == 0 {
@@ -191,36 +221,73 @@ impl Run {
             return Foreground::Same;
         }
         if self.adopted.is_some_and(|agent| agent != group) {
-            let agent = Box::new(self.tracker.seen().clone());
-            self.forget_agent(now);
-            return Foreground::AgentLeft(agent);
+            return Foreground::AgentLeft;
         }
         let changed = self.foreground.replace(group) != Some(group);
-        if changed && self.pid() == Some(group) {
+        if changed && self.pid() == Some(group) && self.adopted.is_none() {
             // What a program reported is over once its shell is back.
             self.forget_agent(now);
         }
-        if self.adopted.is_none() && (changed || hinted) {
-            Foreground::Unidentified(group)
-        } else {
-            Foreground::Same
+        if changed {
+            self.looks.next = Some(now);
+            self.look_soon(now);
         }
+        Foreground::Same
     }
 
-    /// Returns false if the agent has gone again meanwhile.
-    pub fn adopt(
-        &mut self,
-        group: Pid,
-        profile: Arc<Profile>,
-        values: Values,
-        now: Instant,
-    ) -> bool {
-        if self.adopted.is_some() || self.pty().and_then(|pty| pty.foreground()) != Some(group) {
+    pub fn look_soon(&mut self, now: Instant) {
+        self.looks.settled = Some(now + SETTLED);
+    }
+
+    pub fn take_look_need(&mut self, now: Instant) -> bool {
+        if self.looks.deadline().is_none_or(|at| at > now) {
             return false;
         }
+        self.looks.next = None;
+        self.looks.settled.take_if(|at| *at <= now);
+        self.looks.not_before = Some(now + BETWEEN_LOOKS);
+        true
+    }
+
+    /// The process group that has the terminal.
+    pub fn group(&self) -> Option<Pid> {
+        self.pty()?.foreground()
+    }
+
+    pub fn has_guest(&self) -> bool {
+        self.adopted.is_some()
+    }
+
+    /// No shell would continue such a guest once it is suspended.
+    pub fn has_guest_without_shell(&self) -> bool {
+        self.has_guest() && self.adopted == self.pid()
+    }
+
+    pub fn was_sighted(&self) -> bool {
+        self.sighted
+    }
+
+    /// Takes the values that the agent's process shows. Returns whether any is news.
+    pub fn learn(&mut self, values: &Values, now: Instant) -> bool {
+        self.sighted = true;
+        let Some(files) = &mut self.files else {
+            return false;
+        };
+        let before = files.values.clone();
+        files.values.update(values);
+        if files.values == before {
+            return false;
+        }
+        files.next = Some(now);
+        true
+    }
+
+    pub fn adopt(&mut self, group: Pid, agent: &RunningAgent, now: Instant) {
         self.adopted = Some(group);
-        self.files = Some(AgentFiles::new(&profile, values));
-        self.tracker = Tracker::new(Some(profile), now);
+        self.foreground = Some(group);
+        let (values, started) = (agent.values.clone(), Some(agent.process.started));
+        self.files = Some(AgentFiles::new(&agent.profile, values, started));
+        self.tracker = Tracker::new(Some(Arc::clone(&agent.profile)), now);
         // It may have reported before it was recognised.
         let [status, title] = self.last_said.clone();
         for event in status
@@ -231,10 +298,11 @@ impl Run {
             self.apply(Signal::Terminal(&event), now);
         }
         self.observe_by(now);
-        true
     }
 
     pub fn forget_agent(&mut self, now: Instant) {
+        self.sighted = false;
+        self.looks.next = Some(now);
         self.adopted = None;
         self.files = None;
         self.tracker = Tracker::new(None, now);

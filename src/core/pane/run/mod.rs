@@ -57,6 +57,11 @@ pub struct Run {
     foreground: Option<Pid>,
     /// The group of an agent that was started by hand in this pane's shell.
     adopted: Option<Pid>,
+    /// The agent's process has been looked at.
+    sighted: bool,
+    /// The conversation that it was started to resume.
+    pub resumed: Option<String>,
+    looks: agent::Looks,
     /// A program has done what agents do as they start.
     agent_hint: bool,
     outer_events: Vec<term::Event>,
@@ -93,7 +98,8 @@ impl Run {
         let files = profile
             .as_ref()
             .zip(values)
-            .map(|(profile, values)| AgentFiles::new(profile, values));
+            .map(|(profile, values)| AgentFiles::new(profile, values, None));
+        let adopted = spec.guest.as_ref().map(|_| pty.pid());
         let mut tracker = Tracker::new(profile, now);
         if let Some(id) = &spec.conversation {
             tracker.apply(Signal::Conversation(id), now);
@@ -108,7 +114,10 @@ impl Run {
             foreground: Some(pty.pid()),
             life: Life::Running(pty),
             files,
-            adopted: None,
+            adopted,
+            sighted: false,
+            resumed: spec.conversation.clone(),
+            looks: agent::Looks::default(),
             agent_hint: false,
             outer_events: Vec::new(),
             outputs: 0,
@@ -166,10 +175,18 @@ impl Run {
             chore,
         } = self.due;
         let files = self.files.as_ref().and_then(AgentFiles::deadline);
-        [frame_end, resize, wake, chore, files, self.pace.deadline()]
-            .into_iter()
-            .flatten()
-            .min()
+        [
+            frame_end,
+            resize,
+            wake,
+            chore,
+            files,
+            self.looks.deadline(),
+            self.pace.deadline(),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 
     /// Does what is due besides reading the screen. Returns whether the pane was resized.

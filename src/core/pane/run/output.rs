@@ -140,6 +140,7 @@ impl Run {
                 Event::Title(title) => self.last_said[1] = Some(title),
                 Event::PasteMode(on) => {
                     self.agent_hint |= on;
+                    self.look_soon(now);
                     self.observe_by(now);
                 }
                 other if self.outer_events.len() < MAX_OUTER_EVENTS => {

@@ -110,7 +110,9 @@ class Handler(BaseHTTPRequestHandler):
         turns.log(request, lambda part: classify(part, self.headers["X-Initiator"]))
         numbers = {word: int(n) for word, n in re.findall(r"(TOKENS|HTTP)=(\d+)", prompt or "")}
         if "HTTP" in numbers:
-            words = "Rate limit reached." if numbers["HTTP"] == 429 else "The mock failed on request."
+            words = (
+                "Rate limit reached." if numbers["HTTP"] == 429 else "The mock failed on request."
+            )
             return self.answer(numbers["HTTP"], {"error": {"message": words}})
         tokens = numbers.get("TOKENS", 1000)
         usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}

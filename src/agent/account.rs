@@ -1,0 +1,59 @@
+//! Tells whether an agent would reach the same endpoint and account as before, and keeps no secret.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::profile::Launching;
+
+/// A salted digest of each variable or flag that chose the endpoint or the account.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Account {
+    salt: String,
+    digests: BTreeMap<String, String>,
+}
+
+impl Account {
+    pub fn new(choices: &BTreeMap<String, String>) -> Self {
+        Self::salted(Uuid::new_v4().simple().to_string(), choices)
+    }
+
+    fn salted(salt: String, choices: &BTreeMap<String, String>) -> Self {
+        let digest = |(name, value): (&String, &String)| {
+            let salted = format!("{salt} {name}={value}");
+            let digest = Uuid::new_v5(&Uuid::nil(), salted.as_bytes());
+            (name.clone(), digest.simple().to_string())
+        };
+        let digests = choices.iter().map(digest).collect();
+        Self { salt, digests }
+    }
+
+    /// How these choices differ, in words that name no value.
+    pub fn changes(&self, choices: &BTreeMap<String, String>) -> Option<String> {
+        let now = Self::salted(self.salt.clone(), choices).digests;
+        let names: BTreeSet<&String> = self.digests.keys().chain(now.keys()).collect();
+        let describe = |name: &String| match (self.digests.get(name), now.get(name)) {
+            (Some(_), None) => Some(format!("{name} is no longer set")),
+            (None, Some(_)) => Some(format!("{name} is newly set")),
+            (before, after) if before != after => Some(format!("{name} has another value")),
+            _ => None,
+        };
+        let changes: Vec<String> = names.into_iter().filter_map(describe).collect();
+        (!changes.is_empty()).then(|| changes.join(", "))
+    }
+}
+
+impl Launching {
+    pub fn chooses_account(&self, variable: &str) -> bool {
+        let matches = |pattern| glob::Pattern::new(pattern).is_ok_and(|it| it.matches(variable));
+        self.account.iter().map(String::as_str).any(matches)
+    }
+
+    /// The variables among these that choose the endpoint or the account.
+    pub fn account_in(&self, env: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+        let mut choices = env.clone();
+        choices.retain(|name, value| !value.is_empty() && self.chooses_account(name));
+        choices
+    }
+}

@@ -1,0 +1,154 @@
+//! Finds the agent's program in a command line or a wrapper script.
+
+use super::Profile;
+
+/// Programs that run the command which follows their own options and operands.
+const RUNNERS: &[&str] = &[
+    "asdf",
+    "aws-vault",
+    "bun",
+    "bunx",
+    "caffeinate",
+    "deno",
+    "devbox",
+    "direnv",
+    "doppler",
+    "dotenv",
+    "dotenvx",
+    "env",
+    "fnm",
+    "mise",
+    "nice",
+    "nix",
+    "node",
+    "nodejs",
+    "npm",
+    "npx",
+    "op",
+    "pipx",
+    "pixi",
+    "pnpm",
+    "pnpx",
+    "poetry",
+    "python",
+    "time",
+    "uv",
+    "uvx",
+    "volta",
+    "yarn",
+];
+/// After these, a runner's word is a folder or a name, whatever it looks like.
+const BEFORE_OPERAND: &[&str] = &[
+    "-C",
+    "--chdir",
+    "--cd",
+    "-u",
+    "--unset",
+    "--from",
+    "--package",
+];
+/// With these, a runner manages a package and does not run it.
+const MANAGES: &[&str] = &[
+    "add",
+    "i",
+    "info",
+    "install",
+    "remove",
+    "uninstall",
+    "update",
+    "upgrade",
+    "use",
+    "view",
+];
+
+pub(super) fn program_name(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word)
+}
+
+/// In any letter case and with any version, as in `Python` and `python3.12`.
+fn is_runner(word: &str) -> bool {
+    let name = program_name(word).to_lowercase();
+    RUNNERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+}
+
+impl Profile {
+    /// Whether a word is this agent's program, or its package with or without a version.
+    fn is_named_by(&self, word: &str) -> bool {
+        let package = match word.rsplit_once('@') {
+            Some((package, _)) if !package.is_empty() => package,
+            _ => word,
+        };
+        (self.programs.iter()).any(|program| program == program_name(word))
+            || self.packages.iter().any(|known| {
+                known == package || word.contains(&format!("/node_modules/{known}/cli.js"))
+            })
+    }
+
+    /// Which word of a command starts this agent, directly or through runners.
+    pub(super) fn place_in(&self, command: &[String]) -> Option<usize> {
+        let first = command.first()?;
+        if self.is_named_by(first) {
+            return Some(0);
+        }
+        if command.get(1).is_some_and(|word| word == "demo-agent") {
+            return self.is_named_by(&command[1]).then_some(1);
+        }
+        let mut runner = program_name(first);
+        if !is_runner(runner) {
+            return None;
+        }
+        for (at, pair) in command.windows(2).enumerate() {
+            let (before, word) = (pair[0].as_str(), pair[1].as_str());
+            let is_operand = BEFORE_OPERAND.contains(&before)
+                || before == "exec" && ["direnv", "aws-vault"].contains(&runner);
+            if is_operand || word.starts_with('-') || word.contains('=') {
+                continue;
+            }
+            if self.is_named_by(word) {
+                return Some(at + 1);
+            }
+            if is_runner(word) {
+                runner = program_name(word);
+                continue;
+            }
+            let leads_on = ["exec", "x", "run", "dlx", "tool", "develop"].contains(&word)
+                || command[at + 1..].iter().any(|later| later == "--") && runner != "env";
+            if !leads_on || MANAGES.contains(&word) {
+                return None;
+            }
+        }
+        None
+    }
+}
+
+/// Whether a script hands its arguments on.
+pub fn passes_arguments(script: &str) -> bool {
+    ["$@", "${@", "$*", "argv", "ARGV"]
+        .iter()
+        .any(|sign| script.contains(sign))
+}
+
+/// The command with which a shell script ends, if that gets the script's arguments.
+pub fn last_command(script: &str) -> Option<Vec<String>> {
+    let joined = script.replace("\\\n", " ");
+    let is_code = |line: &&str| !line.trim().is_empty() && !line.trim().starts_with('#');
+    let mut words = shlex::split(joined.lines().rfind(is_code)?)?;
+    if !["$@", "${@}"].contains(&words.pop()?.as_str()) {
+        return None;
+    }
+    let is_preamble = |word: &String| word == "exec" || word == "command" || word.contains('=');
+    Some(words.into_iter().skip_while(is_preamble).collect())
+}
+
+/// Whether a command starts a shell that a person types into.
+pub fn is_shell(command: &[String]) -> bool {
+    let is_switch = |word: &String| word.starts_with("--") || word == "-l" || word == "-i";
+    command.split_first().is_some_and(|(program, rest)| {
+        let name = program_name(program).trim_start_matches('-');
+        let shells = [
+            "sh", "ash", "bash", "csh", "dash", "elvish", "fish", "ksh", "nu", "pwsh", "tcsh",
+            "xonsh", "zsh",
+        ];
+        shells.contains(&name) && rest.iter().all(is_switch)
+    })
+}
