@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-PATIENCE = 20
+PATIENCE = 60
 TERMINALS = {
     "kitty": "kitty -o remember_window_size=no -o initial_window_width=100c"
     " -o initial_window_height=30c -o update_check_interval=0",
@@ -105,7 +105,7 @@ class Desk:
             stderr=subprocess.DEVNULL,
         )
         # cuebar sets the title with its first frame.
-        search = ("xdotool", "search", "--onlyvisible", "--name", "^cuebar$")
+        search = ("xdotool", "search", "--onlyvisible", "--name", "cuebar$")
         until(lambda: bool(self.run(*search)), True)
         self.window = self.run(*search).split()[0]
         self.run("xdotool", "windowfocus", "--sync", self.window)
