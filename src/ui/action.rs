@@ -67,6 +67,7 @@ actions! {
         Continue         "continue"          "Continue after a suspend"
         Restart          "restart"           "Restart"
         Stop             "stop"              "Stop and close"
+        Land             "land"              "Land the branch…"
         RemoveWorktree   "remove_worktree"   "Remove the worktree…"
         Mark             "mark"              "Mark or unmark for broadcast"
         ClearMarks       "clear_marks"       "Clear all marks"
@@ -181,7 +182,9 @@ impl Action {
             ),
             (InsertHeld | DiscardHeld, Some(pane)) => (pane.info.held.is_some(), "No text is held"),
             (Continue, Some(pane)) => (pane.suspended, "The agent is not suspended"),
-            (RemoveWorktree, Some(pane)) => (pane.worktree, "This pane is not in a worktree"),
+            (Land | RemoveWorktree, Some(pane)) => {
+                (pane.worktree, "This pane is not in a worktree")
+            }
             (NeedsYou, _) => (model.needing_a_person() > 0, "No agent needs you"),
             (NextPane | PreviousPane | MoveUp | MoveDown, _) => {
                 (model.panes.len() > 1, "There is only one pane")

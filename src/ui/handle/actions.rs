@@ -94,7 +94,7 @@ fn act_on(cx: &mut Context, action: Action, pane: &PaneState) {
         MoveDown => splits::reorder(cx, id, 1),
         Restart => end(cx, pane, "Restart", PaneCommand::Restart),
         Stop => end(cx, pane, "Stop", PaneCommand::Stop),
-        RemoveWorktree => {
+        Land | RemoveWorktree => {
             let folder = cx.model.short_path(&pane.info.cwd);
             let body = format!(
                 "The pane is stopped and {folder} is deleted. If files or commits would be lost, neither happens."
