@@ -309,6 +309,9 @@ fn restore_next(core: &mut Core, mut restore: Restore) -> Step {
                     .notes
                     .extend(note.map(|note| format!("{}: {note}", pane.spec.name)));
                 pane.gate.restore(saved.queue, saved.held, saved.in_flight);
+                if pane.run.exit().is_some() {
+                    pane.gate.agent_left("the agent exited", pane.run.tracker.seen());
+                }
             }
             Err(fault) => {
                 if matches!(fault, Fault::OtherAccount(_)) {

@@ -30,8 +30,28 @@ impl From<Vec<Payload>> for Resolved {
     }
 }
 
+/// An order may wait for git or the disk. A turn that is stopped meanwhile holds its cues too.
 pub fn send(core: &mut Core, order: Order) -> Step {
     let targets = targets(core, &order)?;
+    let panes = targets.iter().filter_map(|id| core.panes.get(*id).ok());
+    let turns: Vec<_> = panes
+        .map(|pane| (pane.spec.id, pane.run.tracker.seen().turns.ended))
+        .collect();
+    let placed = resolve(core, order, targets);
+    after(core, placed, move |core, placed| {
+        for (id, ended) in turns {
+            if let Ok(pane) = core.panes.get_mut(id)
+                && let Some(turn) = &pane.run.tracker.seen().turns.last
+                && turn.number > ended
+            {
+                pane.gate.follow_missed_turn(turn);
+            }
+        }
+        answer(placed?)
+    })
+}
+
+fn resolve(core: &mut Core, order: Order, targets: Vec<PaneId>) -> Step {
     if !matches!(order.what, What::Action { .. }) {
         let shared = Arc::new(order.what.clone());
         let whats = targets

@@ -66,6 +66,7 @@ pub struct Pasted {
     forced: bool,
     blind: bool,
     aborts: Vec<String>,
+    is_put_off: bool,
 }
 
 impl Delivery {
@@ -104,6 +105,7 @@ impl Delivery {
             forced,
             blind,
             aborts: Vec::new(),
+ is_put_off: false,
         }))
     }
 
@@ -214,6 +216,11 @@ enum Next {
 }
 
 impl Pasted {
+    /// Has its text taken back, so that the cue is queued again.
+    pub fn put_off(&mut self) {
+        self.is_put_off = true;
+    }
+
     fn step(&mut self, snapshot: Snapshot, out: &mut Outbox) -> Option<Next> {
         let (agent, now) = (snapshot.agent, snapshot.now);
         self.echo.observe(snapshot, out);
@@ -266,6 +273,9 @@ impl Pasted {
         }
         if let Some(ending) = aborted {
             Some(Next::TakeBack(ending))
+        } else if self.is_put_off {
+            let why = "the turn before it did not complete";
+            Some(Next::TakeBack(Ending::new(CueState::Queued, why)))
         } else if agent.status == Status::Working && !agent.guessed {
             Some(Next::TakeBack(Ending::new(
                 CueState::Queued,

@@ -25,7 +25,7 @@ pub use ports::{Out, Presence, Process, Snapshot};
 pub use queue::{Cue, MAX_CUES};
 
 use crate::agent::{EndedTurn, InputBox, Observation, Typed};
-use crate::protocol::{CueId, CueInfo, CueState, Fault, PauseReason, Reason, Status};
+use crate::protocol::{CueId, CueInfo, CueState, Fault, Outcome, PauseReason, Reason, Source, Status};
 use conditions::Wait;
 use delivery::{Clearing, Delivery, Ending};
 use hold::Hold;
@@ -79,7 +79,7 @@ impl Gate {
     }
 
     /// The cue that has left the queue and has no receipt yet.
-    fn in_flight(&self) -> Option<&Cue> {
+    pub fn in_flight(&self) -> Option<&Cue> {
         let taken = self.sent.as_ref().filter(|sent| sent.lacks_receipt());
         let writing = self.flight.as_ref().map(|(cue, _)| cue);
         writing.or(taken.map(|sent| &sent.cue))
@@ -235,6 +235,10 @@ impl Gate {
     pub fn step(&mut self, snapshot: Snapshot, write: &mut dyn FnMut(&[u8])) {
         self.out.wake = None;
         self.typing.observe(snapshot, &mut self.out);
+        if let Some((_, Delivery::Pasted(_))) = self.flight {
+            // Late news of the turn before must come before this cue's Enter.
+            self.follow_turns(snapshot);
+        }
         if let Some((cue, mut delivery)) = self.flight.take() {
             match delivery.step(cue.id, snapshot, &mut self.out) {
                 Some(ending) => self.land(cue, ending, snapshot),
@@ -285,6 +289,11 @@ impl Gate {
         }
         if let Some(sent) = self.sent.take().filter(Sent::lacks_receipt) {
             self.finish(&sent.cue, CueState::Unconfirmed, why);
+        }
+        // The command to exit was meant for that agent alone.
+        let exit = self.queued().find(|cue| cue.source == Source::Stop);
+        if let Some(exit) = exit.map(|cue| cue.id) {
+            self.cancel(Some(exit), why);
         }
         if !self.queue.set_aside {
             for cue in std::mem::take(&mut self.queue.cues) {
@@ -429,7 +438,12 @@ impl Gate {
             return;
         };
         let cue = sent.cue.clone();
+        let last = snapshot.agent.turns.last.as_ref();
+        let by_person = last.is_some_and(|turn| turn.outcome == Outcome::Interrupted);
         match news {
+            News::Receipt(state @ CueState::Unconfirmed, detail) if !by_person => {
+                self.fail(&cue, state, &detail)
+            }
             News::Receipt(state, detail) => self.finish(&cue, state, &detail),
             News::Rejected(detail) => self.fail(&cue, CueState::Failed, detail),
             News::LateReceipt(how) => {
@@ -469,7 +483,20 @@ impl Gate {
         if pause.is_some() || turn.prompted {
             self.retryable = cue.filter(|_| pause.is_some());
         }
-        if let Some(pause) = pause.or(too_late.then(Pause::stop_key)) {
+        let Some(pause) = pause.or(too_late.then(Pause::stop_key)) else {
+            return;
+        };
+        if let Some((_, Delivery::Pasted(pasted))) = &mut self.flight {
+            pasted.put_off();
+            self.queue.pause(pause);
+        } else {
+            self.pause_cues_behind(pause);
+        }
+    }
+
+    /// Cues that were ordered before this turn's end, and queued only after it, are behind it too.
+    pub fn follow_missed_turn(&mut self, turn: &EndedTurn) {
+        if let Some(pause) = Pause::after(turn) {
             self.pause_cues_behind(pause);
         }
     }

@@ -36,15 +36,15 @@ impl Cue {
 pub struct Queue {
     pub cues: VecDeque<Cue>,
     pub pauses: Pauses,
-    /// How many cues at the back were queued while the queue was paused.
-    added_while_paused: usize,
+    /// The newest cue that waited when the queue was paused.
+    newest_at_pause: Option<CueId>,
     /// The cues outlast the agent, which is being restarted or stored.
     pub set_aside: bool,
 }
 
 impl Queue {
     pub fn pause(&mut self, pause: Pause) {
-        self.added_while_paused = 0;
+        self.newest_at_pause = self.cues.iter().map(|cue| cue.id).max();
         self.pauses.add(pause);
     }
 
@@ -57,12 +57,12 @@ impl Queue {
         if !self.pauses.all_follow_turns() {
             return None;
         }
-        let first_new = self.cues.len().saturating_sub(self.added_while_paused);
+        
         let passes = |(place, cue): (usize, &Cue)| match cue.payload.errand(profile) {
             _ if cue.command.is_some() => false,
             Errand::Aside => true,
             // It would change how the cues before it run.
-            Errand::Setting => place == 0 || place >= first_new,
+            Errand::Setting => place == 0 || Some(cue.id) > self.newest_at_pause,
             Errand::Work => false,
         };
         self.cues.iter().enumerate().position(passes)
@@ -89,7 +89,7 @@ impl Gate {
             cue.command = command;
             self.tell(cue, CueState::Queued, "queued");
         }
-        self.queue.added_while_paused += cues.len();
+        
         self.queue.cues.extend(cues);
         Ok(())
     }

@@ -183,8 +183,7 @@ impl Pane {
 
     /// Brings what is known of the agent up to date with all that it has written.
     fn observe(&mut self, now: Instant) {
-        self.run
-            .observe(self.gate.is_active(), self.gate.is_delivering(), now);
+        self.run.observe(&self.gate, now);
         let facts = self.run.tracker.facts();
         // A conversation that has no file yet cannot be resumed, and the one before it is over.
         if self.spec.agent().is_some() && (facts.session.is_some() || facts.conversation.is_some())
@@ -363,6 +362,7 @@ impl Pane {
         self.gate
             .agent_left("a fault in cuebar", self.run.tracker.seen());
         self.run.forget_agent(now);
+        self.questions.drop_asked();
         self.notify(
             "a fault in cuebar cost this pane what it knew of its agent; restart the pane",
             now,

@@ -21,6 +21,8 @@ struct Question {
     replies: u64,
     delivered: bool,
     over_since: Option<Instant>,
+    /// The run that was asked is over.
+    abandoned: bool,
 }
 
 impl Questions {
@@ -36,6 +38,7 @@ impl Questions {
                 replies: tracker.facts().replies,
                 delivered: false,
                 over_since: None,
+ abandoned: false,
             });
         }
     }
@@ -47,9 +50,10 @@ impl Questions {
         }
     }
 
-    /// The run that was asked is over.
     pub fn drop_asked(&mut self) {
-        self.0.retain(|_, question| question.is_none());
+        for question in self.0.values_mut().flatten() {
+            question.abandoned = true;
+        }
     }
 
     /// Returns when the agent's files should be read again, if a reply is overdue.
@@ -77,6 +81,9 @@ impl Questions {
 
 impl Question {
     fn reply(&mut self, tracker: &Tracker, now: Instant) -> Option<Reply> {
+        if self.abandoned {
+            return Some(Reply::NotRecorded);
+        }
         let agent = tracker.seen();
         let ended = agent
             .turns

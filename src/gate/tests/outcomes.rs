@@ -167,3 +167,42 @@ fn steps_fall_with_one_that_fails_or_is_cancelled() {
     rig.gate.cancel(Some(CueId(101)), "");
     assert!(!rig.gate.has_cues());
 }
+
+#[test]
+fn late_news_of_a_refusal_takes_back_the_cue_that_is_pasted() {
+    let mut rig = busy(&["push it"]);
+    rig.end_turn(Outcome::Completed, PromptFate::Accepted);
+    while !rig.written.iter().any(|text| text.contains("push it")) {
+        rig.run(5);
+    }
+    rig.end_turn(Outcome::Refused, PromptFate::Accepted);
+    rig.run(5000);
+    assert_eq!(rig.agent.submitted, ["first"]);
+    assert_eq!(pause_reason(&rig), Some(PauseReason::Refused));
+    rig.gate.resume();
+    rig.step();
+    rig.run(5000);
+    assert_eq!(rig.agent.submitted, ["first", "push it"]);
+}
+
+#[test]
+fn a_setting_from_before_the_pause_stays_behind_when_a_later_one_has_gone() {
+    let mut rig = busy(&["second", "/plan"]);
+    rig.end_turn(Outcome::Interrupted, PromptFate::Accepted);
+    rig.cue("third");
+    rig.gate.cancel(Some(CueId(4)), "");
+    rig.step();
+    rig.run(5000);
+    assert_eq!(rig.agent.submitted, ["first"]);
+}
+
+#[test]
+fn the_command_to_exit_never_reaches_the_next_agent() {
+    let mut rig = busy(&[]);
+    rig.gate.set_aside("restarted");
+    let mut exit = steps(&["/exit"]);
+    exit[0].source = Source::Stop;
+    rig.gate.enqueue(exit).unwrap();
+    rig.gate.agent_left("killed", &rig.seen);
+    assert_eq!(rig.gate.queued().count(), 0);
+}

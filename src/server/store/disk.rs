@@ -337,9 +337,9 @@ impl Disk {
     }
 
     fn write_state(&mut self, state: &State) -> Result<()> {
-        let Some(file) = self.file.clone() else {
-            return Ok(());
-        };
+        let file = self.file.clone().with_context(|| {
+            format!("neither state file in {} can be used", self.paths.state.display())
+        })?;
         let marks = file.with_extension("marks");
         if !file.exists() || self.written.is_empty() {
             // The folder may have been deleted, with the texts in it.

@@ -7,12 +7,15 @@ use rustix::process::Pid;
 
 use super::Run;
 use crate::agent::{Observation, Profile, Signal, Tracker, Typed, Values};
+use crate::gate::Gate;
 use crate::system::follow::{Followers, Found, Hints};
 use crate::system::running::RunningAgent;
 use crate::term::Event;
 
 /// Agents can write their files a little after they draw.
 const LATE_WRITES: Duration = Duration::from_millis(500);
+/// How often the files are read while a cue's receipt may be in them.
+const FOR_RECEIPT: Duration = Duration::from_millis(25);
 /// The least time between two readings.
 const BETWEEN_READINGS: Duration = Duration::from_millis(10);
 
@@ -108,7 +111,7 @@ impl Run {
     }
 
     /// Reads the screen. For the gate, all pending output is parsed first.
-    pub fn observe(&mut self, for_gate: bool, is_delivering: bool, now: Instant) {
+    pub fn observe(&mut self, gate: &Gate, now: Instant) {
         let is_delayed = self
             .tracker
             .profile()
@@ -116,15 +119,15 @@ impl Run {
         let agent = self
             .pty()
             .zip(self.foreground)
-            .filter(|_| is_delayed && is_delivering);
+            .filter(|_| is_delayed && gate.is_delivering());
         let computing = agent.is_some_and(|(pty, group)| pty.is_computing(group));
         self.tracker.set_computing(computing);
-        if for_gate {
+        if gate.is_active() {
             // Input that is read after this may not be drawn by the time of the drain.
             self.was_unread = self.pty().is_some_and(|pty| pty.has_unread());
             self.was_behind = !self.drain(now);
         }
-        let had_output = self.pace.is_behind();
+        let (had_output, was_asked) = (self.pace.is_behind(), self.pace.is_asked(now));
         let signal = if self.terminal.torn() {
             Signal::Time
         } else {
@@ -136,7 +139,11 @@ impl Run {
             self.pace.by(at);
         }
         if let Some(files) = &mut self.files {
-            files.next = Some(now);
+            if had_output || was_asked {
+                files.next = Some(now);
+            } else if gate.in_flight().is_some() {
+                files.next.get_or_insert(now + FOR_RECEIPT);
+            }
             if had_output {
                 files.last = Some(now + LATE_WRITES);
             }

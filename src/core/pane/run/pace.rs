@@ -65,8 +65,12 @@ impl Pace {
         self.unread_output.is_some()
     }
 
+    pub fn is_asked(&self, now: Instant) -> bool {
+        self.firm.is_some_and(|at| at <= now)
+    }
+
     pub fn is_due(&mut self, now: Instant) -> bool {
-        if self.firm.is_some_and(|at| at <= now) {
+        if self.is_asked(now) {
             return true;
         }
         // A glance that is nearly due is taken along with the output, which saves a wake-up.
