@@ -86,7 +86,11 @@ impl Launch<'_> {
         while let Some(at) = added.iter().position(|word| yielded.contains(&word)) {
             added.drain(at.saturating_sub(1)..=at);
         }
-        if let Some(settings) = &rules.settings {
+        // Of two such flags only the last counts, and a wrapper's own may choose the account.
+        let is_free = |settings: &&Settings| {
+            (settings.flag.as_ref()).is_none_or(|flag| !self.scripts_name(flag, program, env))
+        };
+        if let Some(settings) = rules.settings.as_ref().filter(is_free) {
             let flagged = settings
                 .flag
                 .as_ref()
@@ -164,6 +168,19 @@ impl Launch<'_> {
             })
             .map(|rule| &rule.passed)
             .collect()
+    }
+
+    /// Whether one of the words that start the agent is a script which has this flag in it.
+    fn scripts_name(&self, flag: &str, program: &[String], env: &BTreeMap<String, String>) -> bool {
+        let search = env.get("PATH").map_or("", String::as_str);
+        program.iter().any(|word| {
+            let folders = if word.contains('/') { "" } else { search };
+            let mut paths = (folders.split(':')).map(|folder| self.cwd.join(folder).join(word));
+            let script = paths
+                .find(|path| self.files.is_file(path))
+                .and_then(|path| self.files.read(&path).ok());
+            script.is_some_and(|text| text.starts_with("#!") && text.contains(flag))
+        })
     }
 
     fn join(

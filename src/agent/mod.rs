@@ -38,7 +38,7 @@ pub use input_box::{Draft, InputBox, Unseen};
 pub use launch::{Launch, Plan, passed};
 pub use line::{Edit, Line};
 pub use observation::Observation;
-pub use profile::{Followed, LoggedReply, Pattern, Profile, Sending};
+pub use profile::{Followed, KeyFiles, LoggedReply, Pattern, Profile, Sending};
 pub use profiles::Profiles;
 pub use recognise::{is_shell, last_command, passes_arguments};
 pub use replay::{Label, Replay, labels};

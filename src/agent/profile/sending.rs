@@ -38,6 +38,9 @@ pub struct Sending {
 pub struct KeyFiles {
     /// JSON or TOML, weakest first.
     pub files: Vec<String>,
+    /// Flags whose values are lines of TOML, and stronger than the files.
+    #[serde(default)]
+    pub overrides: Vec<String>,
     pub layout: KeyLayout,
     /// The agent's name for its box, in the layout that has contexts.
     #[serde(default)]

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from pathlib import Path
 
 from harness.pane import Pane
@@ -98,3 +99,22 @@ def a_status_line_that_a_wrapper_rules_out_does_not_run(api: Pane) -> None:
     wrapper = write("careful", '#!/bin/sh\nexec claude --setting-sources user "$@"\n')
     api.start(program=str(wrapper)).see("mine")
     assert not (HOME / "theirs").exists()
+
+
+@on(["claude"])
+def a_wrappers_own_settings_stay_in_force(api: Pane) -> None:
+    own = set_status_line("work.json", "at-work")
+    wrapper = write("work", f'#!/bin/sh\nexec claude --settings {own} "$@"\n')
+    api.start(program=str(wrapper)).see("at-work")
+    api.turn("first")
+    swap_enter_and_ctrl_j("claude")
+    time.sleep(3)  # Claude Code reloads the file with no sign of it.
+    api.turn("second")
+    api.model.gets("first", "second")
+
+
+@on(["codex"])
+def keys_from_a_profile_and_a_flag_count(api: Pane) -> None:
+    write(".codex/mine.config.toml", SWAPPED["codex"][1])
+    api.start("-p", "mine", "-c", "tui.keymap.composer.submit=ctrl-enter").turn("first")
+    api.model.gets("first")
