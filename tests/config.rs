@@ -106,6 +106,15 @@ fn a_mistake_names_the_file_the_line_and_the_fault_on_one_line() {
             "4: `A`: the name is already in use",
         ),
         ("\"\\u001b\\n\" = 1", "1: unknown setting"),
+        (
+            "theme\u{a0}= 'ember'",
+            "1: `theme`: the line holds a no-break space",
+        ),
+        (
+            "theme = “ember”",
+            "1: `theme`: the line holds a curly quote",
+        ),
+        ("[keys]\nZoom = 'k'\nzoom = 'j'", "3: `zoom` is given twice"),
         ("theme = 'open", "1: `theme`: "),
     ] {
         let error = format!("{:#}", load(text).unwrap_err());
@@ -272,4 +281,37 @@ fn a_project_file_above_the_repository_is_not_read() {
     ]);
     let project = Project::load(&root.path().join("repo"), &Config::default(), &[]);
     assert_eq!(project, Project::default());
+}
+
+#[test]
+fn letter_case_and_quotes_around_a_number_change_nothing() {
+    let plain = "theme = 'midnight'\nsidebar = 'never'\ncompact_from = 70\nhint_line = false\n\
+        [keys]\nnew_agent = 'K'\n[[commands]]\nname = 'A'\ntext = 'Text'\n";
+    let loose = "Theme = 'Midnight'\nSIDEBAR = 'Never'\ncompact-from = '70'\nHint_Line = 'False'\n\
+        [Keys]\nNew_Agent = 'K'\n[[Commands]]\nName = 'A'\nTEXT = 'Text'\n";
+    assert_eq!(load(loose).unwrap(), load(plain).unwrap());
+
+    let theme = "[Colors]\nMuted = '244'\nOn_Accent = 'Bright-Blue'";
+    let home = folder(&[
+        ("themes/Pink.TOML", theme),
+        ("config.toml", "theme = 'pink'"),
+    ]);
+    let config = Config::load(home.path()).unwrap();
+    let pink = config.themes.last().unwrap();
+    assert_eq!(config.theme, pink.name);
+    assert_eq!(pink.colors(false)[&Role::Muted], Color::Indexed(244));
+    assert_eq!(pink.colors(false)[&Role::OnAccent], Color::Indexed(12));
+
+    let two = "[[Commands]]\nName = 'a'\nText = 'b'\n[[Commands]]\nname = 'c'\ntext = 'd'";
+    let project = Project::load(folder(&[(".cuebar.toml", two)]).path(), &config, &[]);
+    assert_eq!((project.commands.len(), project.problems), (2, vec![]));
+}
+
+#[test]
+fn the_printed_settings_mean_the_same_when_read_again() {
+    let own = "leader = 'alt+up'\nshipped_prompts = false\n[keys]\nstop = []\n\
+        [[commands]]\nname = 'a'\nsteps = ['b', 'c']\nkey = 'z'\nbar = true\n";
+    for config in [Config::default(), load(own).unwrap()] {
+        assert_eq!(load(&config.to_toml()).unwrap(), config);
+    }
 }

@@ -9,7 +9,7 @@ use toml::{Table, Value};
 
 pub(super) use super::recognise::program_name;
 use super::{Files, Profile};
-use crate::config::parse_toml;
+use crate::config::{checked_table, parse_toml};
 
 macro_rules! shipped {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../config/agents/", $name, ".toml")))),*] };
@@ -125,9 +125,9 @@ impl Profiles {
 fn overridden(shipped: &str, path: &Path, files: &dyn Files) -> Result<Profile> {
     let text = files.read(path)?;
     // Read alone first, since the merged table has no line numbers.
-    parse_toml::<Profile>(path, &text)?;
+    let own = checked_table::<Profile>(path, &text)?;
     let mut table: Table = shipped.parse()?;
-    merge(&mut table, text.parse()?);
+    merge(&mut table, own);
     table.try_into().with_context(|| path.display().to_string())
 }
 

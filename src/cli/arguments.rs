@@ -174,7 +174,11 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum ConfigCommand {
     /// Report mistakes in the config, themes, profiles and this project's .cuebar.toml
-    Check,
+    Check {
+        /// Print the settings in force, as TOML
+        #[arg(long)]
+        show: bool,
+    },
 }
 
 #[derive(Subcommand)]

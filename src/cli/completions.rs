@@ -8,7 +8,7 @@ use clap_complete::engine::{ArgValueCandidates, CompletionCandidate};
 use clap_complete::env::{Bash, CompleteEnv, EnvCompleter, Fish, Zsh};
 
 use super::arguments::{Arguments, Shell};
-use crate::config::Paths;
+use crate::config::{Config, Paths, Project};
 use crate::protocol::Button;
 
 const VARIABLE: &str = "CUEBAR_COMPLETE";
@@ -39,19 +39,29 @@ fn with_candidates() -> Command {
             .map(|pane| CompletionCandidate::new(pane.name))
             .collect()
     };
-    let buttons = || {
-        Button::ALL
-            .iter()
-            .map(|button| CompletionCandidate::new(button.word()))
-            .collect()
-    };
     Arguments::command().mut_subcommands(|command| {
         command.mut_args(|argument| match argument.get_id().as_str() {
             "pane" | "words" => argument.add(ArgValueCandidates::new(panes)),
-            "action" => argument.add(ArgValueCandidates::new(buttons)),
+            "action" => argument.add(ArgValueCandidates::new(actions)),
             _ => argument,
         })
     })
+}
+
+/// The buttons, and the custom commands of the person and of the project in this folder.
+fn actions() -> Vec<CompletionCandidate> {
+    let config = Paths::find()
+        .and_then(|paths| Config::load(&paths.config))
+        .unwrap_or_default();
+    let project = std::env::current_dir()
+        .map(|cwd| Project::load(&cwd, &config, &[]))
+        .unwrap_or_default();
+    let custom = config.commands.iter().chain(&project.commands);
+    let buttons = Button::ALL.iter().map(|button| button.word());
+    buttons
+        .chain(custom.map(|command| command.name.as_str()))
+        .map(CompletionCandidate::new)
+        .collect()
 }
 
 /// One page, with a section for each command.

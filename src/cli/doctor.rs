@@ -36,11 +36,15 @@ fn config_problems(paths: &Paths) -> Vec<String> {
     problems
 }
 
-pub fn check_config(paths: &Paths) -> Result<Exit> {
+pub fn check_config(paths: &Paths, show: bool) -> Result<Exit> {
     let problems = config_problems(paths);
     if !problems.is_empty() {
         warn(&problems.join("\n"));
         return Ok(Exit::Error);
+    }
+    if show {
+        say!("{}", Config::load(&paths.config)?.to_toml().trim_end());
+        return Ok(Exit::Done);
     }
     let file = paths.config.join("config.toml");
     say!(

@@ -138,7 +138,9 @@ fn run(command: Option<Command>) -> Result<Exit> {
         Some(Command::Stop { pane }) => on_pane(&paths, pane, PaneCommand::Stop, false)?,
         Some(Command::Log { pane, json }) => print::log(&paths, pane.as_deref(), json)?,
         Some(Command::Doctor) => return doctor::doctor(&paths),
-        Some(Command::Config(ConfigCommand::Check)) => return doctor::check_config(&paths),
+        Some(Command::Config(ConfigCommand::Check { show })) => {
+            return doctor::check_config(&paths, show);
+        }
         Some(Command::Profile(ProfileCommand::Check { profile, folder })) => {
             return fixtures::check(&paths, &profile, &folder);
         }

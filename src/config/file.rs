@@ -8,6 +8,8 @@ use anyhow::{Error, Result, anyhow};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
+use super::spelling;
+
 const MOST_BYTES: u64 = 1 << 20;
 
 /// Reads a regular file of at most 1 MiB, without its BOM and with plain line ends.
@@ -33,37 +35,14 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 /// Parses TOML. An error gives the file, the line, the fault and the nearest valid name.
 pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
-    toml::from_str(text).map_err(|error| {
-        let source = Source { path, text };
-        let offset = error.span().map_or(0, |span| span.start);
-        let message = error.message();
-        let mut quoted = message.split('`').skip(1).step_by(2);
-        let fault = if message.starts_with("unknown field") {
-            let name = quoted.next().unwrap_or_default();
-            let mut top_level = super::settings::DEFAULTS
-                .lines()
-                .take_while(|line| !line.starts_with('['));
-            let in_table = text
-                .lines()
-                .take(line_at(text.as_bytes(), offset))
-                .any(|line| line.starts_with('['));
-            if in_table && top_level.any(|line| line.starts_with(&format!("{name} = "))) {
-                format!("`{name}` belongs at the top of config.toml, above the first [table]")
-            } else {
-                unknown("setting", name, quoted)
-            }
-        } else {
-            let fault = match message.starts_with("unknown variant") {
-                true => unknown("value", quoted.next().unwrap_or_default(), quoted),
-                false => message.to_owned(),
-            };
-            match source.setting_at(offset) {
-                Some(setting) => format!("`{setting}`: {fault}"),
-                None => fault,
-            }
-        };
-        source.error_at(offset, fault)
-    })
+    Source { path, text }.parse()
+}
+
+/// Checks that the text is a `T`, and returns it as a table with every name spelled as `T` has it.
+pub fn checked_table<T: DeserializeOwned>(path: &Path, text: &str) -> Result<toml::Table> {
+    let mut corrected = text.to_owned();
+    spelling::parse::<T>(&mut corrected).map_err(|error| Source { path, text }.explain(&error))?;
+    Ok(corrected.parse()?)
 }
 
 /// Whether nothing at all is at `path`. A broken link is there, and reading it says what is wrong.
@@ -92,7 +71,49 @@ pub(super) struct Source<'a> {
 
 impl Source<'_> {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        parse_toml(self.path, self.text)
+        spelling::parse(&mut self.text.to_owned()).map_err(|error| self.explain(&error))
+    }
+
+    fn explain(&self, error: &toml::de::Error) -> Error {
+        let offset = error.span().map_or(0, |span| span.start);
+        let line = line_at(self.text.as_bytes(), offset);
+        let message = error.message();
+        let fault = match spelling::unknown_name(message) {
+            Some((name, valid)) if message.starts_with("unknown field") => {
+                let misplaced = self.misplaced(name, line);
+                let fault = misplaced.unwrap_or_else(|| unknown("setting", name, valid));
+                return self.error_at(offset, fault);
+            }
+            Some((name, valid)) if message.starts_with("unknown variant") => {
+                unknown("value", name, valid)
+            }
+            _ => self.lookalike(line).unwrap_or_else(|| {
+                message
+                    .replace("expected i64", "expected a whole number")
+                    .replace("expected a boolean", "expected true or false")
+                    .replace("expected a sequence", "expected a list in [brackets]")
+            }),
+        };
+        match self.setting_at(offset) {
+            Some(setting) => self.error_at(offset, format!("`{setting}`: {fault}")),
+            None => self.error_at(offset, fault),
+        }
+    }
+
+    fn misplaced(&self, name: &str, line: usize) -> Option<String> {
+        let is_header = |line: &str| line.starts_with('[');
+        let start = format!("{} = ", spelling::folded(name));
+        let defaults = super::settings::DEFAULTS.lines();
+        let mut top_level = defaults.take_while(|line| !is_header(line));
+        let in_table = self.text.lines().take(line).any(is_header);
+        (in_table && top_level.any(|line| line.starts_with(&start)))
+            .then(|| format!("`{name}` belongs at the top of config.toml, above the first [table]"))
+    }
+
+    /// Such characters are at home in strings, so they are blamed only for broken syntax.
+    fn lookalike(&self, line: usize) -> Option<String> {
+        self.text.parse::<toml::Table>().err()?;
+        spelling::lookalike(self.text.lines().nth(line - 1)?)
     }
 
     pub fn error<T>(&self, place: &Spanned<T>, fault: impl Display) -> Error {

@@ -6,10 +6,12 @@ mod keys;
 mod paths;
 mod project;
 mod settings;
+mod show;
+mod spelling;
 mod theme;
 
 pub use command::CustomCommand;
-pub use file::{parse_toml, read_text};
+pub use file::{checked_table, parse_toml, read_text};
 pub use keys::{Chord, Keymap};
 pub use paths::{Paths, private_folder};
 pub use project::{Project, find_project_file};

@@ -10,6 +10,7 @@ use toml::Spanned;
 
 use super::command::{CommandTable, PromptTable, bare_name};
 use super::file::{Source, is_absent, read_text, unknown};
+use super::spelling::{folded, rename};
 use super::{Config, CustomCommand};
 
 const FILE_NAME: &str = ".cuebar.toml";
@@ -46,7 +47,8 @@ impl Project {
     }
 
     fn read(&mut self, path: &Path, config: &Config, taken: &[String]) -> Result<()> {
-        let text = read_text(path)?;
+        let mut text = read_text(path)?;
+        spell_tables(&mut text);
         let source = Source { path, text: &text };
         let names: BTreeMap<Spanned<String>, IgnoredAny> = source.parse()?;
         for place in names
@@ -107,6 +109,22 @@ impl Project {
         let bound = config.keys.check_free(command.key?, config.leader).err();
         bound.or_else(|| command.clash(config.commands.iter().chain(&self.commands)))
     }
+}
+
+/// Corrects the letter case of `[[Commands]]`. The parser gives only a name's first place, so this
+/// takes a pass for each.
+fn spell_tables(text: &mut String) -> Option<()> {
+    const MOST_PASSES: usize = 200;
+    for _ in 0..MOST_PASSES {
+        let names: BTreeMap<Spanned<String>, IgnoredAny> = toml::from_str(text).ok()?;
+        let (span, table) = names.keys().find_map(|place| {
+            let name = place.get_ref();
+            let table = TABLES.into_iter().find(|table| *table == folded(name))?;
+            (table != name).then(|| (place.span(), table))
+        })?;
+        rename(text, span, table)?;
+    }
+    Some(())
 }
 
 /// The names that are in use, by their bare form.

@@ -10,6 +10,7 @@ use toml::Spanned;
 use super::command::{CommandTable, PromptTable, same_name};
 use super::file::{Source, is_absent, read_text, unknown};
 use super::keys::KeyTable;
+use super::spelling::folded;
 use super::{Chord, CustomCommand, Keymap, Theme, theme};
 use crate::key::Code;
 
@@ -38,6 +39,7 @@ pub struct Config {
     pub sidebar: Sidebar,
     pub sidebar_width: u16,
     pub hint_line: bool,
+    pub shipped_prompts: bool,
     pub keys: Keymap,
     pub menu_keys: Keymap,
     pub history_keys: Keymap,
@@ -98,6 +100,7 @@ impl Config {
             sidebar: Sidebar::default(),
             sidebar_width: 0,
             hint_line: false,
+            shipped_prompts: true,
             keys: Keymap::default(),
             menu_keys: Keymap::default(),
             history_keys: Keymap::default(),
@@ -113,7 +116,10 @@ impl Config {
     }
 
     fn apply(&mut self, source: Source) -> Result<()> {
-        let file: File = source.parse()?;
+        let mut file: File = source.parse()?;
+        for table in [&mut file.keys, &mut file.menu_keys, &mut file.history_keys] {
+            fold_names(table, source)?;
+        }
         self.apply_settings(&file, source)?;
         self.apply_keys_and_commands(&file, source)?;
         self.apply_prompts(&file, source)
@@ -128,11 +134,12 @@ impl Config {
             }
         }
         if let Some(place) = &file.theme {
-            self.theme.clone_from(place.get_ref());
+            let wanted = place.get_ref();
             let names = self.themes.iter().map(|theme| theme.name.as_str());
-            if !names.clone().any(|name| name == self.theme) {
-                return Err(source.error(place, unknown("theme", &self.theme, names)));
-            }
+            let found = names.clone().find(|name| folded(name) == folded(wanted));
+            self.theme = found
+                .ok_or_else(|| source.error(place, unknown("theme", wanted, names)))?
+                .to_owned();
         }
         set_number(
             &mut self.compact_from,
@@ -215,11 +222,22 @@ impl Config {
             shipped.retain(|other| !same_name(&other.name, &prompt.name));
             self.prompts.push(prompt);
         }
-        if file.shipped_prompts != Some(false) {
+        self.shipped_prompts = file.shipped_prompts.unwrap_or(self.shipped_prompts);
+        if self.shipped_prompts {
             self.prompts.extend(shipped);
         }
         Ok(())
     }
+}
+
+fn fold_names(table: &mut KeyTable, source: Source) -> Result<()> {
+    for (place, keys) in std::mem::take(table) {
+        let name = Spanned::new(place.span(), folded(place.get_ref()));
+        if table.insert(name, keys).is_some() {
+            return Err(source.error(&place, format!("`{}` is given twice", place.get_ref())));
+        }
+    }
+    Ok(())
 }
 
 fn set_number<T: TryFrom<i64>>(

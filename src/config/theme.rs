@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow};
 use serde::Deserialize;
 
 use super::file::{is_absent, parse_toml, read_text, unknown};
+use super::spelling::folded;
 
 const BUILT_IN: [(&str, &str); 7] = [
     ("terminal", include_str!("../../themes/terminal.toml")),
@@ -59,16 +60,22 @@ impl TryFrom<toml::Value> for Color {
                 .map(Self::Indexed)
                 .map_err(|_| expected());
         }
-        let text = value.as_str().ok_or_else(expected)?;
+        let text = value.as_str().ok_or_else(expected)?.trim();
+        if let Ok(number) = text.parse() {
+            return Self::try_from(toml::Value::Integer(number));
+        }
         if let Some(hex) = text.strip_prefix('#') {
             let valid = hex.len() == 6 && !hex.starts_with('+');
             let number = u32::from_str_radix(hex, 16).ok().filter(|_| valid);
             let [_, r, g, b] = number.ok_or_else(expected)?.to_be_bytes();
             return Ok(Self::Rgb(r, g, b));
         }
-        match COLOR_NAMES.iter().position(|name| *name == text) {
+        match COLOR_NAMES
+            .iter()
+            .position(|name| folded(name) == folded(text))
+        {
             Some(index) => Ok(Self::Indexed(index as u8)),
-            None if text == "default" => Ok(Self::Default),
+            None if folded(text) == "default" => Ok(Self::Default),
             None => Err(unknown(
                 "colour",
                 text,
@@ -157,15 +164,23 @@ pub(super) fn add_own(themes: &mut Vec<Theme>, folder: &Path) -> Result<()> {
     for path in paths {
         let file = path.file_name().unwrap_or_default().to_string_lossy();
         // Editors keep their locks and backups under hidden names.
-        let Some(name) = file
-            .strip_suffix(".toml")
-            .filter(|_| !file.starts_with('.'))
+        let Some((name, _)) = file
+            .rsplit_once('.')
+            .filter(|(_, ending)| ending.eq_ignore_ascii_case("toml") && !file.starts_with('.'))
         else {
             continue;
         };
         let theme = Theme::parse(name, &path, &read_text(&path)?, base.as_ref())?;
-        match themes.iter_mut().find(|other| other.name == name) {
-            Some(other) => *other = theme,
+        match themes
+            .iter_mut()
+            .find(|other| folded(&other.name) == folded(name))
+        {
+            Some(other) => {
+                *other = Theme {
+                    name: other.name.clone(),
+                    ..theme
+                }
+            }
             None => themes.push(theme),
         }
     }
