@@ -22,11 +22,11 @@ pub struct Command {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
-    BuiltIn,
     /// A file in the person's home.
     Home,
     /// A file in the project.
     Project,
+    BuiltIn,
 }
 
 /// What one of the bar's buttons does for an agent at the moment.

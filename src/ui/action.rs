@@ -105,7 +105,36 @@ actions! {
     }
 }
 
+/// Other words by which people look for an action.
+const SYNONYMS: &[(Action, &str)] = &[
+    (Action::Detach, "quit exit disconnect"),
+    (Action::Stop, "kill end terminate delete"),
+    (Action::Restart, "reload relaunch respawn"),
+    (Action::NewAgent, "add create open start launch spawn tab"),
+    (Action::GoToPane, "switch jump"),
+    (Action::Rename, "name title"),
+    (Action::CloseSplit, "close unsplit"),
+    (Action::SplitRight, "vertical vsplit"),
+    (Action::SplitDown, "horizontal hsplit"),
+    (Action::Zoom, "maximise maximize fullscreen"),
+    (Action::Overview, "dashboard grid"),
+    (Action::Cancel, "abort"),
+    (Action::Resume, "unpause"),
+    (Action::Compose, "message"),
+    (Action::Compact, "summarise summarize compress"),
+    (Action::Context, "tokens"),
+    (Action::History, "scrollback yank clipboard"),
+    (Action::Search, "find grep"),
+    (Action::Theme, "colours colors dark light"),
+    (Action::Help, "shortcuts bindings keybindings"),
+];
+
 impl Action {
+    pub(super) fn synonyms(self) -> &'static str {
+        let found = SYNONYMS.iter().find(|entry| entry.0 == self);
+        found.map_or("", |entry| entry.1)
+    }
+
     pub(super) const BUTTONS: [(Self, Button, &str); 5] = [
         (Self::Context, Button::Context, "Context"),
         (Self::Model, Button::Model, "Model"),

@@ -22,9 +22,26 @@ fn commands_are_scanned_again_and_listed_in_order() {
         [to_pane(API, PaneCommand::Rescan { commands: true })]
     );
     let rows =
-        ["Choose the model", "/usage", "$ship", "/migrate", "lint "].map(|text| desk.place(text).1);
+        ["Choose the model", "lint ", "$ship", "/migrate", "/usage"].map(|text| desk.place(text).1);
     assert!(rows.is_sorted(), "{rows:?}");
     assert_eq!(desk.click("$ship").lacks("Pinned").queue(0), ["$ship"]);
+}
+
+#[test]
+fn the_palette_ranks_whole_words_first_and_knows_synonyms() {
+    for (query, first) in [
+        ("changes", "Review the changes"),
+        ("quit", "Detach and leave"),
+        ("kill", "Stop and close"),
+        ("close", "Stop and close"),
+        ("disconnect", "Detach and leave"),
+        ("find", "Search the history"),
+        ("compose", "Write a follow-up"),
+    ] {
+        let mut desk = desk();
+        let top = desk.lead(" ").keys(query).place("Palette").1;
+        assert_eq!(desk.place(first).1, top + 3, "{query}");
+    }
 }
 
 #[test]
@@ -33,9 +50,9 @@ fn a_pin_moves_a_command_to_the_top_and_is_kept() {
     desk.click("/ Commands").hover("$ship").click("Pin ");
     desk.reattach(false);
     desk.lead("/");
-    assert!(desk.place("$ship").1 < desk.place("Built in").1);
+    assert!(desk.place("$ship").1 < desk.place("The bar").1);
     desk.keys("ship\x14").keys(ESC).lead("/");
-    assert!(desk.place("$ship").1 > desk.place("Built in").1);
+    assert!(desk.place("$ship").1 > desk.place("The bar").1);
 }
 
 #[test]

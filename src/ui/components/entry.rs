@@ -17,6 +17,8 @@ pub struct Entry {
     pub mark: Option<(&'static str, Role)>,
     pub label: String,
     pub detail: String,
+    /// Words that find it and are not shown.
+    pub synonyms: String,
     /// At the right: its key, or where it comes from.
     pub tag: String,
     /// Shown under the list while it is chosen, if the detail is not enough.
@@ -47,6 +49,7 @@ impl Entry {
             mark: None,
             label: label.into(),
             detail: String::new(),
+            synonyms: String::new(),
             tag: String::new(),
             preview: None,
             ui_command,
@@ -60,6 +63,10 @@ impl Entry {
             detail: detail.into(),
             ..self
         }
+    }
+
+    pub fn synonyms(self, synonyms: String) -> Self {
+        Self { synonyms, ..self }
     }
 
     pub fn tag(self, tag: impl Into<String>) -> Self {
@@ -98,7 +105,51 @@ pub fn promote(entries: &mut [Entry], keys: &[String], section: &'static str) {
     }
 }
 
-/// The best matches first. A label matches fuzzily; failing that, a detail matches by whole pieces.
+/// How well an entry matches, from the worst to the best.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    PiecesOfDetail,
+    LettersOfLabel,
+    StartsOfSynonyms,
+    WordsOfDetail,
+    StartsOfLabel,
+    Synonyms,
+    WordsOfLabel,
+    WholeLabel,
+}
+
+fn words(text: &str) -> Vec<String> {
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
+}
+
+/// The fit of an entry that has all the wanted words, or words that start with them.
+fn fit_by_words(entry: &Entry, wanted: &[String]) -> Option<Fit> {
+    let has = |texts: &[&str], whole: bool| {
+        let words = words(&texts.join(" "));
+        let found = |wanted: &String| {
+            let fits = |word: &String| word == wanted || !whole && word.starts_with(wanted);
+            words.iter().any(fits)
+        };
+        !wanted.is_empty() && wanted.iter().all(found)
+    };
+    let (label, synonyms) = (entry.label.as_str(), entry.synonyms.as_str());
+    let fits: [(Fit, &[&str], bool); 5] = [
+        (Fit::WordsOfLabel, &[label], true),
+        (Fit::Synonyms, &[label, synonyms], true),
+        (Fit::StartsOfLabel, &[label], false),
+        (Fit::WordsOfDetail, &[label, &entry.detail], true),
+        (Fit::StartsOfSynonyms, &[label, synonyms], false),
+    ];
+    let best = fits
+        .into_iter()
+        .find(|(_, texts, whole)| has(texts, *whole));
+    best.map(|(fit, ..)| fit)
+}
+
+/// The best matches first: whole words, then their starts, then scattered letters.
 pub fn search(entries: Vec<Entry>, query: &str, recent: &[String]) -> Vec<Entry> {
     const RECENT_BONUS: u32 = 16;
     let mut matcher = Matcher::new(Config::DEFAULT);
@@ -109,6 +160,9 @@ pub fn search(entries: Vec<Entry>, query: &str, recent: &[String]) -> Vec<Entry>
     let mut score = |pattern: &Pattern, text: &str| {
         pattern.score(Utf32Str::new(text, &mut chars), &mut matcher)
     };
+    let wanted = words(query);
+    // A sign such as `/` asks for the labels that have it.
+    let by_words = query.starts_with(char::is_alphanumeric);
     let mut rank = |entry: &Entry| {
         let is_exact = entry
             .label
@@ -120,19 +174,25 @@ pub fn search(entries: Vec<Entry>, query: &str, recent: &[String]) -> Vec<Entry>
         } else {
             0
         };
-        match score(&fuzzy, &entry.label) {
-            Some(points) => Some((1 + u8::from(is_exact), points + bonus)),
-            None => {
-                // So that "compose" finds an action whatever its title says.
-                let described = entry
-                    .key
-                    .strip_prefix("action:")
-                    .and_then(|name| score(&pieces, name));
-                described
-                    .or_else(|| score(&pieces, &entry.detail))
-                    .map(|points| (0, points + bonus))
-            }
-        }
+        let letters = score(&fuzzy, &entry.label);
+        let fit = if is_exact {
+            Fit::WholeLabel
+        } else if (by_words || letters.is_some())
+            && let Some(fit) = fit_by_words(entry, &wanted)
+        {
+            fit
+        } else if letters.is_some() {
+            Fit::LettersOfLabel
+        } else {
+            score(&pieces, &entry.detail).or_else(|| score(&pieces, &entry.synonyms))?;
+            Fit::PiecesOfDetail
+        };
+        // Letters that happen to be in a label say nothing about a match that lies elsewhere.
+        let points = match fit {
+            Fit::Synonyms | Fit::StartsOfSynonyms | Fit::WordsOfDetail => 0,
+            _ => letters.unwrap_or(0),
+        };
+        Some((fit, points + bonus))
     };
     let mut ranked: Vec<_> = entries
         .into_iter()

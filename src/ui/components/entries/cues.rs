@@ -39,8 +39,18 @@ impl ListContents<'_, '_> {
                     ui_command,
                     ..self.action("The bar", action)
                 }
-                .detail(detail),
+                .detail(detail)
+                .synonyms(format!("{} {}", action.title(), action.synonyms())),
             );
+        }
+        for (command, cueable) in first.custom_commands(self.model.config) {
+            let shared = |pane: &&PaneState| {
+                pane.custom_commands(self.model.config)
+                    .any(|other| other.1 == cueable)
+            };
+            if others.iter().all(shared) {
+                entries.push(self.custom("Custom commands", "custom", command, cueable, targets));
+            }
         }
         let mut commands: Vec<_> = first.catalog.commands.iter().collect();
         commands.retain(|command| {
@@ -65,15 +75,6 @@ impl ListContents<'_, '_> {
             .detail(&command.description)
             .tag(tag)
         }));
-        for (command, cueable) in first.custom_commands(self.model.config) {
-            let shared = |pane: &&PaneState| {
-                pane.custom_commands(self.model.config)
-                    .any(|other| other.1 == cueable)
-            };
-            if others.iter().all(shared) {
-                entries.push(self.custom("Custom commands", "custom", command, cueable, targets));
-            }
-        }
         entries
     }
 

@@ -126,6 +126,7 @@ impl ListContents<'_, '_> {
             action.title(),
             ui_command,
         )
+        .synonyms(format!("{} {}", action.name(), action.synonyms()))
         .tag(action.shortcut(self.model.config))
     }
 
