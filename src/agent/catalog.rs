@@ -2,43 +2,120 @@
 
 use std::path::{Path, PathBuf};
 
-use super::profile::{BuiltIn, Discovery, Profile};
+use super::profile::{BuiltIn, Discovery, Pattern, Profile};
 use super::{Command, Origin, Values};
 
-/// A folder in which the agent looks for commands or skills.
-pub struct CommandFolder<'a> {
-    pub folder: PathBuf,
-    rule: &'a Discovery,
-    origin: Origin,
-}
-
-pub fn command_folders<'a>(profile: &'a Profile, values: &Values) -> Vec<CommandFolder<'a>> {
-    let mut folders = Vec::new();
-    for rule in &profile.discover {
-        for template in &rule.folders {
+/// Fills path templates. `{parents}` is each folder from the repository's root to the agent's.
+pub fn places(templates: &[String], values: &Values) -> Vec<(PathBuf, Origin)> {
+    let folder = |name| PathBuf::from(values.fill(name).unwrap_or_default());
+    let (cwd, project) = (folder("{cwd}"), folder("{project}"));
+    let mut parents: Vec<_> = cwd
+        .ancestors()
+        .take_while(|folder| folder.starts_with(&project))
+        .collect();
+    parents.reverse();
+    let mut places = Vec::new();
+    for template in templates {
+        if let Some(rest) = template.strip_prefix("{parents}/") {
+            let paths = parents.iter().map(|folder| folder.join(rest));
+            places.extend(paths.map(|path| (path, Origin::Project)));
+        } else if let Some(path) = values.fill(template) {
             let in_project = template.starts_with("{project}") || template.starts_with("{cwd}");
-            folders.extend(values.fill(template).map(|folder| CommandFolder {
-                folder: folder.into(),
-                rule,
-                origin: if in_project {
-                    Origin::Project
-                } else {
-                    Origin::Home
-                },
-            }));
+            let origin = if in_project {
+                Origin::Project
+            } else {
+                Origin::Home
+            };
+            places.push((path.into(), origin));
         }
     }
-    folders
+    places
 }
 
-impl CommandFolder<'_> {
-    /// A glob below the folder.
-    pub fn files(&self) -> &str {
-        &self.rule.files
+/// A file that may hold a command or a skill.
+pub struct CommandFile<'a> {
+    pub rule: &'a Discovery,
+    /// From the folder in which it was found.
+    pub path: &'a Path,
+    pub text: &'a str,
+    pub plugin: Option<&'a str>,
+    pub origin: Origin,
+}
+
+impl CommandFile<'_> {
+    /// Its command, unless the agent does not offer it.
+    pub fn command(&self) -> Option<Command> {
+        let rule = self.rule;
+        let hides = |(key, values): (&String, &Pattern)| {
+            self.field(key)
+                .is_some_and(|value| values.matches_whole(&value.to_lowercase()))
+        };
+        if rule.unless.iter().any(hides) || rule.needs.iter().any(|key| self.field(key).is_none()) {
+            return None;
+        }
+        if rule.needs_front_matter && !self.text.starts_with("---") {
+            return None;
+        }
+        let mut name = self.name()?;
+        if let Some((plugin, joint)) = self.plugin.zip(rule.after_plugin.as_ref()) {
+            let own = format!("{plugin}{joint}");
+            name = format!("{own}{}", name.strip_prefix(&own).unwrap_or(&name));
+        }
+        let description = self.field("description").unwrap_or_default();
+        let mut command = rule.command(&name, &description, self.text, self.origin)?;
+        command.arguments = self.field("argument-hint").or(command.arguments);
+        Some(command)
     }
 
-    pub fn describe(&self, relative: &Path, text: &str) -> Option<Command> {
-        describe(self.rule, relative, text, self.origin)
+    fn name(&self) -> Option<String> {
+        let rule = self.rule;
+        let inside = self.field("name").filter(|_| rule.named_inside);
+        let mut name = inside.or_else(|| self.name_by_path())?;
+        if let Some(space) = &rule.space {
+            name = name.replace(' ', space);
+        }
+        Some(if rule.lowercase {
+            name.to_lowercase()
+        } else {
+            name
+        })
+    }
+
+    fn name_by_path(&self) -> Option<String> {
+        if self.path.ends_with("SKILL.md") {
+            return Some(self.path.parent()?.file_name()?.to_str()?.to_owned());
+        }
+        let separator = self.rule.separator.as_deref().unwrap_or(":");
+        Some(
+            self.path
+                .with_extension("")
+                .to_str()?
+                .replace('/', separator),
+        )
+    }
+
+    fn field(&self, key: &str) -> Option<String> {
+        if self.path.extension()? == "toml" {
+            toml_field(self.text, key)
+        } else {
+            front_matter_field(self.text, key)
+        }
+    }
+}
+
+impl Discovery {
+    /// A command of this kind, if its name can be typed.
+    pub fn command(&self, name: &str, about: &str, body: &str, origin: Origin) -> Option<Command> {
+        let takes_arguments = ["$ARGUMENTS", "$1", "{{args}}"]
+            .iter()
+            .any(|mark| body.contains(mark));
+        is_name(name).then(|| Command {
+            text: format!("{}{name}", self.prefix),
+            description: one_line(about).unwrap_or_default(),
+            arguments: takes_arguments.then(|| "arguments".into()),
+            warning: None,
+            origin,
+        })
     }
 }
 
@@ -46,12 +123,9 @@ pub fn with_built_in(profile: &Profile, mut found: Vec<Command>) -> Vec<Command>
     found.sort_by(|a, b| (&a.text, a.origin).cmp(&(&b.text, b.origin)));
     found.dedup_by(|a, b| a.text == b.text);
     found.retain(|command| !profile.commands.contains_key(&command.text));
-    profile
-        .commands
-        .iter()
-        .map(|(text, command)| built_in(text, command))
-        .chain(found)
-        .collect()
+    let own = profile.commands.iter();
+    found.extend(own.map(|(text, command)| built_in(text, command)));
+    found
 }
 
 fn built_in(text: &str, command: &BuiltIn) -> Command {
@@ -70,36 +144,6 @@ fn built_in(text: &str, command: &BuiltIn) -> Command {
         warning,
         origin: Origin::BuiltIn,
     }
-}
-
-fn describe(rule: &Discovery, relative: &Path, text: &str, origin: Origin) -> Option<Command> {
-    let is_skill = relative.ends_with("SKILL.md");
-    let field = |key: &str| {
-        if relative.extension()? == "toml" {
-            toml_field(text, key)
-        } else {
-            front_matter_field(text, key)
-        }
-    };
-    let named = field("name").filter(|name| is_skill && rule.named_inside && is_name(name));
-    let by_path = if is_skill {
-        relative.parent()?.to_owned()
-    } else {
-        relative.with_extension("")
-    };
-    let name = named
-        .or_else(|| Some(by_path.to_str()?.replace('/', ":")))
-        .filter(|name| is_name(name))?;
-    let takes_arguments = ["$ARGUMENTS", "$1", "{{args}}"]
-        .iter()
-        .any(|mark| text.contains(mark));
-    Some(Command {
-        text: format!("{}{name}", rule.prefix),
-        description: field("description").unwrap_or_default(),
-        arguments: field("argument-hint").or_else(|| takes_arguments.then(|| "arguments".into())),
-        warning: None,
-        origin,
-    })
 }
 
 fn is_name(name: &str) -> bool {
@@ -132,7 +176,11 @@ fn front_matter_field(text: &str, key: &str) -> Option<String> {
         ['"', '\'']
             .iter()
             .find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote))
-            .unwrap_or(value),
+            .unwrap_or_else(|| {
+                value
+                    .split_once(" #")
+                    .map_or(value, |(value, _comment)| value)
+            }),
     )
 }
 

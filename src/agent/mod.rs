@@ -30,7 +30,7 @@ mod wrapped;
 pub use account::Account;
 pub use arguments::{program_words, words_kept_back};
 pub use bindings::Bindings;
-pub use catalog::{command_folders, with_built_in};
+pub use catalog::{CommandFile, places, with_built_in};
 pub use command::{Command, Errand, Offer, Origin, Payload, press};
 pub use cue_text::{CueKind, CueText, clean_text};
 pub use facts::Facts;
@@ -38,7 +38,9 @@ pub use input_box::{Draft, InputBox, Unseen};
 pub use launch::{Launch, Plan, passed};
 pub use line::{Edit, Line};
 pub use observation::Observation;
-pub use profile::{Followed, KeyFiles, LoggedReply, Pattern, Profile, Sending};
+pub use profile::{
+    Discovery, Followed, KeyFiles, LoggedReply, Lookup, Pattern, Plugins, Profile, Sending,
+};
 pub use profiles::Profiles;
 pub use recognise::{is_shell, last_command, passes_arguments};
 pub use replay::{Label, Replay, labels};

@@ -57,14 +57,14 @@ fn each_agent_finds_its_commands_and_skills() {
         (
             "gemini",
             "app/.gemini/commands/git/note.toml",
-            "description = 'Note it'",
+            "description = 'Note it'\nprompt = 'Go'",
             "/git:note Note it",
         ),
         (
             "opencode",
-            ".config/opencode/commands/note.md",
-            skill,
-            "/note Ship it",
+            ".config/opencode/commands/git/note.md",
+            "---\ndescription: Note it\n---\n",
+            "/git/note Note it",
         ),
         (
             "cline",
@@ -91,13 +91,41 @@ fn a_bom_and_crlf_change_nothing() {
         listed("claude", &[(".claude/commands/a.md", markdown)]),
         ["/a Two lines"]
     );
-    assert_eq!(
-        listed(
-            "gemini",
-            &[(".gemini/commands/a.toml", "\u{feff}description = 'One'\r\n")]
-        ),
-        ["/a One"]
-    );
+}
+
+#[test]
+fn what_the_agent_refuses_is_left_out() {
+    let files = [
+        (".gemini/commands/bom.toml", "\u{feff}prompt = 'Go'"),
+        (".gemini/commands/broken.toml", "prompt = "),
+        (".gemini/commands/empty.toml", "description = 'No prompt'"),
+        (".gemini/commands/good one.toml", "prompt = 'Go'\r\n"),
+    ];
+    assert_eq!(listed("gemini", &files), ["/good_one "]);
+    let hidden = "---\nuser-invocable: False # for the model\n---\n";
+    assert!(listed("claude", &[(".claude/skills/a/SKILL.md", hidden)]).is_empty());
+}
+
+#[test]
+fn a_plugin_counts_only_while_it_is_on() {
+    let skill = "---\ndescription: Mine\n---\n";
+    let config = "[plugins.'on@shop']\n[plugins.'off@shop']\nenabled = false";
+    let files = [
+        (".codex/config.toml", config),
+        (".codex/plugins/cache/shop/on/1/skills/a/SKILL.md", skill),
+        (".codex/plugins/cache/shop/off/1/skills/b/SKILL.md", skill),
+    ];
+    assert_eq!(listed("codex", &files), ["$on:a Mine"]);
+}
+
+#[test]
+fn settings_with_comments_give_commands_and_endless_nesting_does_no_harm() {
+    let settings = r#"{"command": {"a": {"description": "Mine"}, /* more */ }}"#;
+    let files = [
+        ("app/opencode.jsonc", settings),
+        ("app/opencode.json", &"[".repeat(100_000)),
+    ];
+    assert_eq!(listed("opencode", &files), ["/a Mine"]);
 }
 
 #[test]
@@ -112,10 +140,6 @@ fn a_broken_file_costs_only_its_description() {
         (".claude/commands/model.md", "Built-in commands win"),
     ];
     assert_eq!(listed("claude", &files), ["/odd a: [31mb", "/open "]);
-    assert_eq!(
-        listed("gemini", &[(".gemini/commands/a.toml", "description = ")]),
-        ["/a "]
-    );
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The format of a profile. `docs/agents.md` describes each key.
 
+mod discovery;
 mod pattern;
 mod reporting;
 mod running;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+pub use discovery::*;
 pub use pattern::Pattern;
 pub use reporting::*;
 pub use running::*;
@@ -42,6 +44,7 @@ pub struct Profile {
     /// Built-in commands, by the name that the agent accepts.
     pub commands: BTreeMap<String, BuiltIn>,
     pub discover: Vec<Discovery>,
+    pub plugins: Plugins,
 }
 
 impl Profile {

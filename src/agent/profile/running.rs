@@ -128,17 +128,3 @@ pub struct Described {
     /// It starts a turn, which is then its receipt.
     pub turn: bool,
 }
-
-/// Where the person's commands or skills are.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Discovery {
-    /// Those that start with `{project}` are the project's.
-    pub folders: Vec<String>,
-    /// A glob below each folder. A `SKILL.md` is named after its folder.
-    pub files: String,
-    pub prefix: String,
-    /// A skill goes by the `name` in its front matter, if it has one.
-    #[serde(default)]
-    pub named_inside: bool,
-}

@@ -1,0 +1,159 @@
+//! Finds the files of a person's commands and skills.
+
+mod lookup;
+mod plugins;
+
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::OffLoop;
+use crate::agent::{self, Command, CommandFile, Discovery, Origin, Profile, Values};
+use crate::config::read_text;
+use plugins::Plugin;
+
+const MAX_DEPTH: usize = 6;
+/// The most that is looked at in one folder and below it.
+const MAX_ENTRIES: usize = 20_000;
+
+/// The person's commands and skills, then the agent's built-in ones.
+pub fn commands(off_loop: &OffLoop, profile: &Profile, values: &Values) -> Vec<Command> {
+    let plugins = plugins::enabled(&profile.plugins, values);
+    let mut found = Vec::new();
+    for rule in &profile.discover {
+        let search = Search {
+            off_loop,
+            rule,
+            off: lookup::entries(rule.off.as_ref(), values)
+                .into_keys()
+                .collect(),
+        };
+        for (folder, origin) in agent::places(&rule.folders, values) {
+            found.extend(search.in_folder(&folder, None, origin));
+        }
+        for plugin in &plugins {
+            found.extend(search.in_plugin(plugin));
+        }
+        for (name, entry) in lookup::entries(rule.in_settings.as_ref(), values) {
+            let about = entry.value["description"].as_str().unwrap_or_default();
+            found.extend(rule.command(&name, about, &entry.value.to_string(), entry.origin));
+        }
+    }
+    agent::with_built_in(profile, found)
+}
+
+/// The search for one kind of command.
+struct Search<'a> {
+    off_loop: &'a OffLoop,
+    rule: &'a Discovery,
+    /// The names and paths that the person has turned off.
+    off: Vec<String>,
+}
+
+impl Search<'_> {
+    fn in_folder(&self, folder: &Path, plugin: Option<&str>, origin: Origin) -> Vec<Command> {
+        let is_in_a_skill = |file: &Path| {
+            let mut outer = file.ancestors().skip(2);
+            outer.any(|outer| folder.join(outer).join("SKILL.md").is_file())
+        };
+        files(self.off_loop, folder, &self.rule.files)
+            .iter()
+            .filter(|file| !(self.rule.outermost && is_in_a_skill(file)))
+            .filter_map(|file| self.read(folder, file, plugin, origin))
+            .collect()
+    }
+
+    fn in_plugin(&self, plugin: &Plugin) -> Vec<Command> {
+        let pointer = self.rule.in_manifest.as_ref();
+        let listed = pointer.and_then(|pointer| plugin.manifest.pointer(pointer));
+        let listed = lookup::named(listed.cloned().unwrap_or_default());
+        let paths = self.rule.in_plugins.iter();
+        let name = Some(plugin.name.as_str());
+        let mut found = Vec::new();
+        for path in paths.chain(listed.iter().map(|(path, _)| path)) {
+            let path = plugin.folder.join(path);
+            // A manifest may name one command, one skill, or a folder of either.
+            let skill = path.join("SKILL.md");
+            match [&path, &skill].into_iter().find(|file| file.is_file()) {
+                Some(file) => found.extend(path.parent().and_then(|folder| {
+                    self.read(folder, file.strip_prefix(folder).ok()?, name, Origin::Home)
+                })),
+                None => found.extend(self.in_folder(&path, name, Origin::Home)),
+            }
+        }
+        found
+    }
+
+    fn read(
+        &self,
+        folder: &Path,
+        path: &Path,
+        plugin: Option<&str>,
+        origin: Origin,
+    ) -> Option<Command> {
+        let whole_path = folder.join(path);
+        if self.rule.refuses_bom && has_bom(&whole_path) {
+            return None;
+        }
+        let file = CommandFile {
+            rule: self.rule,
+            path,
+            text: &read_text(&whole_path).unwrap_or_default(),
+            plugin,
+            origin,
+        };
+        let command = file.command()?;
+        let name = &command.text[self.rule.prefix.len()..];
+        let real_path = whole_path.canonicalize().ok()?;
+        let means_it = |off: &String| {
+            let path = Path::new(off);
+            off == name
+                || path.is_absolute() && path.canonicalize().is_ok_and(|path| path == real_path)
+        };
+        (!self.off.iter().any(means_it)).then_some(command)
+    }
+}
+
+fn has_bom(path: &Path) -> bool {
+    let mut start = [0; 3];
+    let read = std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start));
+    read.is_ok() && start == "\u{feff}".as_bytes()
+}
+
+/// The files below `folder` that match, relative to it. Links are followed, to each folder once.
+fn files(off_loop: &OffLoop, folder: &Path, glob: &str) -> Vec<PathBuf> {
+    let Ok(pattern) = glob::Pattern::new(glob) else {
+        return Vec::new();
+    };
+    let options = glob::MatchOptions {
+        require_literal_separator: true,
+        require_literal_leading_dot: true,
+        ..Default::default()
+    };
+    let depth = if glob.contains("**") {
+        MAX_DEPTH
+    } else {
+        glob.split('/').count()
+    };
+    let mut seen = BTreeSet::new();
+    let is_new = |entry: &walkdir::DirEntry| {
+        !entry.file_type().is_dir()
+            || entry
+                .path()
+                .canonicalize()
+                .is_ok_and(|real| seen.insert(real))
+    };
+    let walk = walkdir::WalkDir::new(folder)
+        .follow_links(true)
+        .max_depth(depth)
+        .sort_by_file_name();
+    walk.into_iter()
+        .filter_entry(is_new)
+        .take(MAX_ENTRIES)
+        .take_while(|_| off_loop.go_on("the search for commands").is_ok())
+        .flatten()
+        .filter(|entry| entry.file_type().is_file())
+        .filter_map(|entry| Some(entry.path().strip_prefix(folder).ok()?.to_owned()))
+        .filter(|file| pattern.matches_path_with(file, options))
+        .collect()
+}
