@@ -127,9 +127,17 @@ pub fn program_words(
 }
 
 /// How many words of a command its wrapper kept for itself, given those that the agent got.
-pub fn words_kept_back(command: &[String], received: &[String]) -> usize {
-    let passed_on = command.iter().skip(1).rev();
-    command.len() - passed_on.take_while(|word| received.contains(word)).count()
+pub fn words_kept_back(profile: &Profile, command: &[String], received: &[String]) -> usize {
+    if let Some(at) = profile.place_in(command) {
+        return at + 1;
+    }
+    let received = profile.launch.groups(received);
+    let is_passed_on = |word: &String| {
+        let mut groups = received.iter();
+        groups.any(|group| group.words.first() == Some(word) || group.name == word)
+    };
+    let own = command.iter().skip(1);
+    1 + own.take_while(|word| !is_passed_on(word)).count()
 }
 
 /// The person's flags without a first prompt, which would run again, and without a choice of conversation.

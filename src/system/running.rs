@@ -41,7 +41,7 @@ pub struct Sighting {
     pub agent: Option<RunningAgent>,
 }
 
-/// `private` is the pane's private folder, and `home` stands in where the environment is hidden.
+/// `private` is the pane's private folder, and `pane_env` stands in where the environment is hidden.
 pub fn look(
     off_loop: &OffLoop,
     group: Pid,

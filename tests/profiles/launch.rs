@@ -152,9 +152,25 @@ fn a_command_that_is_no_interactive_agent_gets_no_profile() {
         "copilot --prompt=hi",
         "aider --message hi",
         "vim",
+        "env A=1 vim claude",
+        "npm install @openai/codex",
+        "direnv exec claude make",
+        "npx @anthropic-ai/claude-code -p hi",
     ] {
         assert_eq!(name(line), None, "{line}");
     }
+    for line in [
+        "env -u B A=1 claude",
+        "direnv exec . claude",
+        "mise exec node@22 -- claude",
+        "npx -y @anthropic-ai/claude-code@latest",
+    ] {
+        assert_eq!(name(line).as_deref(), Some("claude"), "{line}");
+    }
+    assert_eq!(
+        name("/Python.app/MacOS/Python /bin/aider").unwrap(),
+        "aider"
+    );
     assert_eq!(name("node /usr/bin/gemini -m mcp").unwrap(), "gemini");
     assert_eq!(name("python3.11 /venv/bin/aider a.py").unwrap(), "aider");
 }

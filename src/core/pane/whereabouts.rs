@@ -80,7 +80,11 @@ fn note_guest(pane: &mut Pane, agent: &RunningAgent, is_wrapped: bool) {
         // The wrapper makes its own choices again, from what it is given.
         env = &pane.caller.env;
         choices = rules.account_in(env);
-        pane.spec.wrapper_words = Some(agent::words_kept_back(&pane.spec.command, arguments));
+        pane.spec.wrapper_words = Some(agent::words_kept_back(
+            &agent.profile,
+            &pane.spec.command,
+            arguments,
+        ));
     } else {
         let (public, secret) = rules.without_secrets(arguments);
         choices.extend(secret);
@@ -109,7 +113,7 @@ fn check_launch(pane: &mut Pane, agent: &RunningAgent, now: Instant) {
     let before = pane.spec.account_seen.replace(Account::new(&choices));
     let Some(id) = pane.run.resumed.clone() else {
         if !arguments.is_empty() && pane.spec.guest.is_none() {
-            let kept = agent::words_kept_back(&pane.spec.command, arguments);
+            let kept = agent::words_kept_back(&agent.profile, &pane.spec.command, arguments);
             pane.spec.wrapper_words.get_or_insert(kept);
         }
         return;
