@@ -18,7 +18,7 @@ def furnish(name: str) -> None:
     if not isinstance(agent, Flagship):
         return
     usual, folder = f".{name}", f"accounts/work {name}"
-    (HOME / "accounts").mkdir()
+    (HOME / "accounts").mkdir(exist_ok=True)
     (HOME / usual).rename(HOME / folder)
     agent = AGENTS[name] = dataclasses.replace(
         agent,
