@@ -206,6 +206,18 @@ pub struct CueInfo {
     pub source: Source,
 }
 
+/// A working tree, with its untracked files, against the commit at which it left its base.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Changes {
+    pub files: u64,
+    pub added: u64,
+    pub removed: u64,
+    /// Commits that the base lacks.
+    pub ahead: u64,
+    /// Commits that only the base has.
+    pub behind: u64,
+}
+
 /// One entry of `cuebar list --json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PaneInfo {
@@ -214,6 +226,8 @@ pub struct PaneInfo {
     pub pid: Option<u32>,
     pub cwd: PathBuf,
     pub branch: Option<String>,
+    /// `None` outside a repository, and until they have been counted.
+    pub changes: Option<Changes>,
     pub status: Status,
     pub guessed: bool,
     /// Tasks that run while the agent waits, such as a dev server.

@@ -121,6 +121,7 @@ pub fn pane(id: u64, name: &str, now: Instant) -> PaneState {
             pid: Some(100),
             cwd: repository.into(),
             branch: Some("main".into()),
+            changes: None,
             status: Status::Idle,
             guessed: false,
             background: 0,

@@ -56,6 +56,7 @@ pub enum Need {
 #[derive(Default)]
 pub struct Workplace {
     pub checkout: Option<Checkout>,
+    pub changes: Option<crate::protocol::Changes>,
     pub catalog: Arc<Catalog>,
     /// The project's file, or its absence, as it was last read.
     pub project_file: Option<Option<Stamp>>,

@@ -26,6 +26,7 @@ impl Pane {
                 .checkout
                 .as_ref()
                 .and_then(|checkout| checkout.branch.clone()),
+            changes: self.workplace.changes,
             status: self.attention.status(&self.run),
             guessed: alive && agent.guessed,
             background: if alive { agent.background } else { 0 },

@@ -1,0 +1,89 @@
+//! The one way in which git is run. Its time limit is the job's.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, anyhow};
+
+use crate::system::{OffLoop, Output};
+
+/// The server may have been started from a git hook, which sets these.
+const INHERITED: [&str; 7] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+];
+const LINES_OF_CAUSE: usize = 6;
+
+/// Git in `folder`. It asks nobody anything, and takes no lock that it can do without.
+pub fn command(folder: &Path) -> Command {
+    let mut command = Command::new("git");
+    for name in INHERITED {
+        command.env_remove(name);
+    }
+    command
+        .env("GIT_OPTIONAL_LOCKS", "0")
+        .env("GIT_TERMINAL_PROMPT", "0")
+        .env("GIT_EDITOR", ":")
+        // `git diff` would rewrite the index, whatever GIT_OPTIONAL_LOCKS says.
+        .args(["-c", "diff.autoRefreshIndex=false", "-C"])
+        .arg(folder);
+    command
+}
+
+/// All that a [`command`] prints. If it fails, the error is its [`cause`].
+pub fn bytes(off_loop: &OffLoop, command: &mut Command) -> Result<Vec<u8>> {
+    let output = off_loop.run(command)?;
+    if !output.status.success() {
+        return Err(cause(&output));
+    }
+    Ok(output.stdout)
+}
+
+/// What git prints, without the last line break.
+pub fn git(off_loop: &OffLoop, folder: &Path, arguments: &[&str]) -> Result<String> {
+    Ok(text(&bytes(off_loop, command(folder).args(arguments))?))
+}
+
+/// As [`git`], for a question to which exit code 1 means "no" or "none".
+pub fn ask(off_loop: &OffLoop, folder: &Path, arguments: &[&str]) -> Result<Option<String>> {
+    let output = off_loop.run(command(folder).args(arguments))?;
+    match output.status.code() {
+        Some(0) => Ok(Some(text(&output.stdout))),
+        Some(1) => Ok(None),
+        _ => Err(cause(&output)),
+    }
+}
+
+fn text(printed: &[u8]) -> String {
+    String::from_utf8_lossy(printed.strip_suffix(b"\n").unwrap_or(printed)).into_owned()
+}
+
+/// Why git failed, on one line. Its last line alone is often only advice.
+pub fn cause(output: &Output) -> anyhow::Error {
+    let is_silent = output.stderr.trim_ascii().is_empty();
+    let said = String::from_utf8_lossy(if is_silent {
+        &output.stdout
+    } else {
+        &output.stderr
+    });
+    let lines: Vec<String> = said
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with("hint:"))
+        .map(|line| {
+            line.trim_start_matches("fatal: ")
+                .trim_start_matches("error: ")
+                .replace(char::is_control, " ")
+        })
+        .collect();
+    if lines.is_empty() {
+        return anyhow!("git or one of its hooks failed ({})", output.status);
+    }
+    let last = &lines[lines.len().saturating_sub(LINES_OF_CAUSE)..];
+    anyhow!("git: {}", last.join("; "))
+}
