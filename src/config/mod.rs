@@ -3,6 +3,7 @@
 mod command;
 mod file;
 mod keys;
+mod notify;
 mod paths;
 mod project;
 mod settings;

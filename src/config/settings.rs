@@ -36,6 +36,9 @@ pub struct Config {
     pub history_lines: usize,
     pub wheel_lines: u8,
     pub notifications: bool,
+    /// Empty for none.
+    pub notify_command: Vec<String>,
+    pub notify_with_text: bool,
     pub sidebar: Sidebar,
     pub sidebar_width: u16,
     pub hint_line: bool,
@@ -57,6 +60,8 @@ struct File {
     history_lines: Option<Spanned<i64>>,
     wheel_lines: Option<Spanned<i64>>,
     notifications: Option<bool>,
+    notify_command: Option<Spanned<super::notify::Written>>,
+    notify_with_text: Option<bool>,
     sidebar: Option<Sidebar>,
     sidebar_width: Option<Spanned<i64>>,
     hint_line: Option<bool>,
@@ -97,6 +102,8 @@ impl Config {
             history_lines: 0,
             wheel_lines: 0,
             notifications: false,
+            notify_command: Vec::new(),
+            notify_with_text: false,
             sidebar: Sidebar::default(),
             sidebar_width: 0,
             hint_line: false,
@@ -170,6 +177,12 @@ impl Config {
             source,
         )?;
         self.notifications = file.notifications.unwrap_or(self.notifications);
+        if let Some(place) = &file.notify_command {
+            let words = place.get_ref().words();
+            self.notify_command =
+                words.map_err(|fault| source.error(place, format!("`notify_command`: {fault}")))?;
+        }
+        self.notify_with_text = file.notify_with_text.unwrap_or(self.notify_with_text);
         self.sidebar = file.sidebar.unwrap_or(self.sidebar);
         self.hint_line = file.hint_line.unwrap_or(self.hint_line);
         Ok(())

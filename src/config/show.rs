@@ -17,6 +17,8 @@ impl Config {
             ("history_lines", history_lines.into()),
             ("wheel_lines", self.wheel_lines.into()),
             ("notifications", self.notifications.into()),
+            ("notify_command", self.notify_command.clone().into()),
+            ("notify_with_text", self.notify_with_text.into()),
             ("sidebar", sidebar.into()),
             ("sidebar_width", i64::from(self.sidebar_width).into()),
             ("hint_line", self.hint_line.into()),

@@ -40,8 +40,10 @@ pub enum Event {
     },
     /// What came of a cue whose sender waits for the reply.
     Replied(CueId, Reply),
-    /// A pane that nobody watches needs a person, or has something to tell them.
+    /// A pane needs a person who is not there. The words are cuebar's own.
     Calls(PaneId, String),
+    /// A program that nobody watches sent a notification with these words.
+    Says(PaneId, String),
     /// A bell or clipboard text, for the terminals that show the pane.
     Outer(PaneId, term::Event),
     /// What a restore should bring back of this pane, if anything.

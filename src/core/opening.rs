@@ -310,7 +310,8 @@ fn restore_next(core: &mut Core, mut restore: Restore) -> Step {
                     .extend(note.map(|note| format!("{}: {note}", pane.spec.name)));
                 pane.gate.restore(saved.queue, saved.held, saved.in_flight);
                 if pane.run.exit().is_some() {
-                    pane.gate.agent_left("the agent exited", pane.run.tracker.seen());
+                    pane.gate
+                        .agent_left("the agent exited", pane.run.tracker.seen());
                 }
             }
             Err(fault) => {

@@ -434,10 +434,10 @@ fn only_a_pane_that_is_watched_reaches_the_clipboard() {
 #[test]
 fn a_cue_that_waits_in_a_silent_pane_costs_nothing() {
     let mut bench = Bench::new(Vec::new(), &["api"]);
-    bench.agent("api", |agent| agent.say("permission"));
+    bench.agent("api", |agent| agent.say("blocked"));
     bench.run(100);
     bench.ask(text("api", "later")).unwrap();
-    bench.run(30_000);
+    bench.run(70_000);
     assert_eq!(bench.submitted("api"), [""; 0]);
     bench.runs_jobs = false;
     bench.run(5000);

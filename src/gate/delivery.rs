@@ -105,7 +105,7 @@ impl Delivery {
             forced,
             blind,
             aborts: Vec::new(),
- is_put_off: false,
+            is_put_off: false,
         }))
     }
 

@@ -25,7 +25,9 @@ pub use ports::{Out, Presence, Process, Snapshot};
 pub use queue::{Cue, MAX_CUES};
 
 use crate::agent::{EndedTurn, InputBox, Observation, Typed};
-use crate::protocol::{CueId, CueInfo, CueState, Fault, Outcome, PauseReason, Reason, Source, Status};
+use crate::protocol::{
+    CueId, CueInfo, CueState, Fault, Outcome, PauseReason, Reason, Source, Status,
+};
 use conditions::Wait;
 use delivery::{Clearing, Delivery, Ending};
 use hold::Hold;

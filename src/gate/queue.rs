@@ -57,7 +57,7 @@ impl Queue {
         if !self.pauses.all_follow_turns() {
             return None;
         }
-        
+
         let passes = |(place, cue): (usize, &Cue)| match cue.payload.errand(profile) {
             _ if cue.command.is_some() => false,
             Errand::Aside => true,
@@ -89,7 +89,7 @@ impl Gate {
             cue.command = command;
             self.tell(cue, CueState::Queued, "queued");
         }
-        
+
         self.queue.cues.extend(cues);
         Ok(())
     }

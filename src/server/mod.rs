@@ -6,6 +6,7 @@ mod connection;
 pub mod inspect;
 pub mod journal;
 mod logging;
+mod notifier;
 mod pump;
 mod requests;
 mod scripts;
@@ -25,6 +26,7 @@ use crate::core::{Core, Event, Flow, Origin, Ticket};
 use crate::protocol::{Answer, Command, Fault, Reply, Status};
 use board::Board;
 use clients::Clients;
+use notifier::Notifier;
 use pump::{Pumps, Source};
 use requests::Attaching;
 use scripts::Scripts;
@@ -41,6 +43,7 @@ struct Server {
     store: Store,
     scripts: Scripts,
     windows: Windows,
+    notifier: Notifier,
     clients: Clients,
     attaching: Attaching,
     pumps: Pumps,
@@ -105,6 +108,12 @@ impl Server {
             for job in self.core.take_jobs() {
                 tasks::spawn_job(Handle(Rc::clone(&own)), &self.controls, job);
             }
+            if let Some(run) = self
+                .notifier
+                .next(&self.board, &self.core.settings().config)
+            {
+                run.spawn(Handle(own));
+            }
         }
         let deadlines = [
             self.core.deadline(),
@@ -123,6 +132,7 @@ impl Server {
         let mut answers = Vec::new();
         for event in events {
             self.store.consume(&event, self.now);
+            self.notifier.consume(&event);
             self.scripts.consume(&event, &self.board, &mut self.clients);
             self.windows
                 .consume(&event, &self.board, &self.core.settings().config);
@@ -274,6 +284,7 @@ impl Server {
 
     fn gather_problems(&mut self) {
         let problems = self.core.settings().problems().chain(self.store.problems());
+        let problems = problems.chain(&self.notifier.problem);
         self.board.set_problems(problems.cloned().collect());
     }
 }

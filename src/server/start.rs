@@ -106,6 +106,7 @@ async fn serve(paths: Paths) -> Result<()> {
             store,
             scripts: Default::default(),
             windows: Windows::new(stored.prefs, stored.palette),
+            notifier: Default::default(),
             clients: Default::default(),
             attaching: Default::default(),
             pumps: Default::default(),

@@ -63,11 +63,16 @@ impl OffLoop {
 
     /// Runs a program to its end. At the time limit it is ended, with all that it started.
     pub fn run(&self, command: &mut Command) -> Result<Output> {
+        self.run_on(command, Stdio::null())
+    }
+
+    /// As [`Self::run`], with this for its input.
+    pub fn run_on(&self, command: &mut Command, input: Stdio) -> Result<Output> {
         let name = command.get_program().to_string_lossy().into_owned();
         self.go_on(&name)?;
         let mut child = command
             .process_group(0)
-            .stdin(Stdio::null())
+            .stdin(input)
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()

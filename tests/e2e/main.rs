@@ -14,6 +14,7 @@ mod hardship;
 mod harness;
 mod history;
 mod input;
+mod notify;
 mod output;
 mod restore;
 mod scripts;

@@ -302,8 +302,8 @@ fn what_the_person_has_chosen_is_not_passed() {
     let line = "codex -c tui.disable_paste_burst=false";
     let command = plan("codex", line, None, &mut Env::new()).unwrap().command;
     assert!(!command.contains(&"tui.disable_paste_burst=true".into()));
-    assert!(command.ends_with(&words(line)[1..]));
-    assert_ne!(command[command.len() - 3], "-c");
+    assert!(command.windows(3).any(|three| three == words(line)));
+    assert_ne!(command[command.len() - 1], "-c");
     let home = tempfile::tempdir().unwrap();
     write(home.path().join(".aider.conf.yml"), "llm-history-file: a");
     let mut env = Env::from([("HOME".into(), home.path().to_str().unwrap().into())]);

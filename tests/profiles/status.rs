@@ -33,7 +33,7 @@ impl Run {
             &off_loop(),
         );
         values.set("dir", folder);
-        values.set("pid", rustix::process::getpgrp().as_raw_pid().to_string());
+        values.set("pid", std::process::id().to_string());
         values.set_session("11111111-first");
         let terminal = Terminal::new(Size { cols: 60, rows: 12 }, 0);
         Self {

@@ -35,7 +35,7 @@ fn the_palette_ranks_whole_words_first_and_knows_synonyms() {
         ("kill", "Stop and close"),
         ("close", "Stop and close"),
         ("disconnect", "Detach and leave"),
-        ("find", "Search the history"),
+        ("grep", "Search the history"),
         ("compose", "Write a follow-up"),
     ] {
         let mut desk = desk();

@@ -9,6 +9,8 @@ use crate::protocol::{Outcome, PauseReason, Reason, Status};
 /// A turn that another follows at once is not worth a notification.
 const FINISHED: Duration = Duration::from_millis(300);
 const HELD_LONG: Duration = Duration::from_secs(60);
+/// A pane can be on show in front of an empty chair.
+const UNANSWERED: Duration = Duration::from_secs(30);
 const BETWEEN_BELLS: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -20,6 +22,8 @@ pub struct Attention {
     /// How many turns had ended, and whether the program had, when a person last looked.
     seen: (u64, bool),
     held_since: Option<Instant>,
+    /// When to call for a need that arose while the pane was watched.
+    call_at: Option<Instant>,
     last_bell: Option<Instant>,
 }
 
@@ -45,7 +49,7 @@ impl Attention {
         }
     }
 
-    /// Returns a need that has just arisen while nobody watches.
+    /// Returns a need that has just arisen while nobody watches, or that a watcher has left unmet.
     pub fn weigh(
         &mut self,
         run: &Run,
@@ -87,12 +91,14 @@ impl Attention {
                 None => (None, now),
             },
         };
-        self.due = (now < from).then_some(from);
-        let need = if now < from { None } else { need };
-        if need == self.need.map(|(need, _)| need) {
-            return None;
+        let arises = (now < from).then_some(from);
+        let need = need.filter(|_| arises.is_none());
+        if need != self.need.map(|(need, _)| need) {
+            self.need = need.map(|need| (need, now));
+            self.call_at = need.map(|_| if watched { now + UNANSWERED } else { now });
         }
-        self.need = need.map(|need| (need, now));
-        if watched { None } else { need }
+        let calls = self.call_at.take_if(|at| *at <= now).is_some();
+        self.due = arises.or(self.call_at);
+        need.filter(|_| calls)
     }
 }

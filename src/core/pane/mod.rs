@@ -276,7 +276,7 @@ impl Pane {
                     events.push(Event::Calls(id, "rang its bell".into()))
                 }
                 term::Event::Notification(text) if calls && self.attention.may_ring(now) => {
-                    events.push(Event::Calls(id, format!("says: {text}")))
+                    events.push(Event::Says(id, text))
                 }
                 _ => {}
             }

@@ -38,7 +38,7 @@ impl Questions {
                 replies: tracker.facts().replies,
                 delivered: false,
                 over_since: None,
- abandoned: false,
+                abandoned: false,
             });
         }
     }

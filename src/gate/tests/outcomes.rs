@@ -173,7 +173,7 @@ fn late_news_of_a_refusal_takes_back_the_cue_that_is_pasted() {
     let mut rig = busy(&["push it"]);
     rig.end_turn(Outcome::Completed, PromptFate::Accepted);
     while !rig.written.iter().any(|text| text.contains("push it")) {
-        rig.run(5);
+        rig.run(10);
     }
     rig.end_turn(Outcome::Refused, PromptFate::Accepted);
     rig.run(5000);

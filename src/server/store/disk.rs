@@ -338,7 +338,10 @@ impl Disk {
 
     fn write_state(&mut self, state: &State) -> Result<()> {
         let file = self.file.clone().with_context(|| {
-            format!("neither state file in {} can be used", self.paths.state.display())
+            format!(
+                "neither state file in {} can be used",
+                self.paths.state.display()
+            )
         })?;
         let marks = file.with_extension("marks");
         if !file.exists() || self.written.is_empty() {

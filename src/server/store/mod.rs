@@ -124,7 +124,12 @@ impl Store {
             .sort_by_cached_key(|pane| order.iter().position(|id| *id == pane.spec.id));
         // A reservation that was given up meanwhile is stored as queued, and must not be confirmed.
         let panes = &self.state.panes;
-        let is_queued = |id: CueId| panes.iter().flat_map(|pane| &pane.queue).any(|cue| cue.id == id);
+        let is_queued = |id: CueId| {
+            panes
+                .iter()
+                .flat_map(|pane| &pane.queue)
+                .any(|cue| cue.id == id)
+        };
         self.reserved.retain(|(_, cue)| !is_queued(*cue));
         Batch {
             state: self.state.clone(),

@@ -300,6 +300,9 @@ impl Windows {
 
     pub fn consume(&mut self, event: &Event, board: &Board, config: &Config) {
         match event {
+            Event::Says(pane, text) => {
+                self.consume(&Event::Calls(*pane, format!("says: {text}")), board, config)
+            }
             Event::Calls(pane, what) if config.notifications => {
                 let name = board.pane(*pane).map_or("a pane", |pane| &pane.info.name);
                 for window in self.all.values_mut() {

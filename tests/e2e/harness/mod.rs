@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal};
 
-pub use command::{Job, Outcome};
+pub use command::{Job, Outcome, json_lines};
 pub use home::Home;
 pub use terminal::{Terminal, mouse};
 
