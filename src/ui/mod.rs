@@ -21,6 +21,7 @@ mod prefs;
 mod regions;
 mod requests;
 mod styles;
+mod syntax;
 mod text;
 mod views;
 

@@ -2,6 +2,7 @@
 
 use ratatui::style::{Color, Style};
 
+use super::syntax::Token;
 use crate::config::{self, Colors, Role};
 
 #[derive(Default)]
@@ -34,6 +35,22 @@ impl Styles {
             // The surface has set the colour of plain text.
             (Role::Text, _) => Style::new(),
             (_, color) => Style::new().fg(color),
+        }
+    }
+
+    /// A piece of code, on whatever is under it.
+    pub fn code(&self, token: Token) -> Style {
+        match token {
+            Token::Plain => Style::new(),
+            // A palette's accent is also its colour for work, which types have.
+            Token::Keyword if matches!(self.color(Role::Accent), Color::Indexed(_)) => {
+                Style::new().fg(Color::Indexed(5))
+            }
+            Token::Keyword => self.ink(Role::Accent),
+            Token::Name => self.ink(Role::Working),
+            Token::String => self.ink(Role::Success),
+            Token::Constant => self.ink(Role::Attention),
+            Token::Comment => self.ink(Role::Muted),
         }
     }
 

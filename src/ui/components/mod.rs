@@ -1,7 +1,7 @@
 //! What opens over the panes and takes the person's keys: lists, forms and the overview.
 //!
 //! A new view is a type that implements [`Component`], and an action that hands it to
-//! `Context::open`. It lies over panes with `Painter::cover`, which resizes none.
+//! `Context::open`. It lies over panes with `open_box` or `fill_pane`, which resize none.
 
 mod entries;
 mod entry;
@@ -27,7 +27,7 @@ use super::command::{Part, Target, UiCommand};
 use super::context::Context;
 use super::keys::MenuKey;
 use super::paint::{Drawn, Painter, Scroll, take_last};
-use super::regions::{cut_rows, padded, row};
+use super::regions::{bar_and_viewport, cut_rows, padded, row};
 use super::{Action, Model, Ui};
 use crate::config::Role;
 use crate::protocol::{Answer, Fault, PaneId, RequestId};
@@ -35,6 +35,8 @@ use crate::term::Key;
 
 /// The fewest columns beside the sidebar in which a box leaves the sidebar in view.
 const ROOM_FOR_A_BOX: u16 = 60;
+/// The fewest rows of a split in which a view can be read.
+const ROWS_FOR_A_VIEW: u16 = 12;
 
 pub trait Component {
     /// Catches up with the model before each draw. It may send commands.
@@ -46,10 +48,18 @@ pub trait Component {
     /// Keeps what layout settled in the frame that is now on screen.
     fn present(&mut self, _drawn: &Drawn) {}
 
-    /// A click on a key's hint has a `name` and no `key`. `MenuKey::Close` closes any component.
+    /// A click on a key's hint has a `name` and no `key`. `MenuKey::Close` goes to `step_back`.
     fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction;
 
     fn click(&mut self, part: Part, at: Position, cx: &mut Context) -> Reaction;
+
+    /// The pointer has moved onto `part` with the button still held from a click.
+    fn drag(&mut self, _part: &Part) {}
+
+    /// Takes `MenuKey::Close` to leave a search, a selection or the like. Returns whether it did.
+    fn step_back(&mut self, _cx: &mut Context) -> bool {
+        false
+    }
 
     fn hover(&mut self, _part: &Part) {}
 
@@ -79,7 +89,7 @@ pub trait Component {
         None
     }
 
-    /// The action whose key closes it again.
+    /// The action whose key, or whose button in the bar of its `pane`, closes it again.
     fn toggled_by(&self) -> Option<Action> {
         None
     }
@@ -122,6 +132,21 @@ pub enum Reaction {
 /// All of the window above the hint line.
 fn whole_area(ui: &Ui, model: &Model) -> Rect {
     cut_rows(ui.window, ui.regions(model).main.height).0
+}
+
+/// Where a view of `pane` lies: under its bar, or over all panes if its split is small or hidden.
+fn pane_area(pane: PaneId, ui: &Ui, model: &Model) -> Rect {
+    let own = ui.tiles(model).of(pane).map(|it| bar_and_viewport(it).1);
+    own.filter(|area| area.width >= ROOM_FOR_A_BOX && area.height >= ROWS_FOR_A_VIEW)
+        .unwrap_or(bar_and_viewport(ui.regions(model).main).1)
+}
+
+/// Clears the [`pane_area`] for a view, and returns it. The pane keeps its size underneath.
+fn fill_pane(p: &mut Painter, pane: PaneId, ui: &Ui, model: &Model) -> Rect {
+    let area = pane_area(pane, ui, model);
+    p.cover(area);
+    p.target(area, Target::Component(Part::Frame));
+    area
 }
 
 /// Where a box may lie: beside the sidebar if it has room and does not hang from it.

@@ -36,6 +36,7 @@ enum Drag {
     },
     Border(Border),
     SidebarRow(PaneId),
+    Component,
 }
 
 impl Pointer {
@@ -91,7 +92,7 @@ pub(super) fn mouse(cx: &mut Context, mouse: Mouse) {
             }
             press(cx, button, mouse, area, target);
         }
-        MouseKind::Drag(_) => drag(cx, mouse),
+        MouseKind::Drag(_) => drag(cx, mouse, target),
         MouseKind::Release(_) => let_go(cx, mouse, target),
         _ => wheel(cx, mouse, area, target),
     }
@@ -158,6 +159,7 @@ fn press(cx: &mut Context, button: u8, mouse: Mouse, area: Rect, target: Target)
     match target {
         Target::Component(part) if button == LEFT => {
             cx.anchor = None;
+            cx.ui.pointer.drag = Some(Drag::Component);
             match part {
                 Part::Tool(UiCommand::MenuKey(name)) => components::menu_key(cx, Some(name), None),
                 part => components::deliver(cx, |component, cx| component.click(part, at, cx)),
@@ -192,7 +194,10 @@ fn press(cx: &mut Context, button: u8, mouse: Mouse, area: Rect, target: Target)
 fn click_beside_menu(cx: &mut Context, target: &Target) -> bool {
     let reopens = match cx.ui.components.last() {
         Some(open) if open.guards_text() => return false,
-        Some(open) => open.anchor() == cx.anchor,
+        Some(open) => {
+            let own = open.toggled_by().map(|it| UiCommand::Act(it, open.pane()));
+            open.anchor() == cx.anchor || own.map(Target::Button).as_ref() == Some(target)
+        }
         None => false,
     };
     cx.ui.components.clear();
@@ -232,7 +237,7 @@ fn press_in_pane(
     }
 }
 
-fn drag(cx: &mut Context, mouse: Mouse) {
+fn drag(cx: &mut Context, mouse: Mouse, target: Target) {
     match &mut cx.ui.pointer.drag {
         &mut Some(Drag::Program(pane, area)) => forward(cx, pane, area, mouse),
         Some(Drag::Selection {
@@ -251,6 +256,12 @@ fn drag(cx: &mut Context, mouse: Mouse) {
         Some(Drag::Border(border)) => {
             if let Some(layout) = &mut cx.ui.arrangement.layout {
                 layout.move_border(border, border.axis.of(Position::new(mouse.x, mouse.y)));
+                cx.ui.stale = true;
+            }
+        }
+        Some(Drag::Component) => {
+            if let (Target::Component(part), Some(open)) = (target, cx.ui.components.last_mut()) {
+                open.drag(&part);
                 cx.ui.stale = true;
             }
         }

@@ -2,8 +2,8 @@
 
 use ratatui::layout::Rect;
 
-use super::buttons;
 use super::cue_line::CueLine;
+use super::{buttons, view_buttons};
 use crate::config::Role;
 use crate::core::PaneState;
 use crate::protocol::Status;
@@ -28,12 +28,21 @@ pub fn draw(p: &mut Painter, area: Rect, pane: &PaneState, is_split: bool, ui: &
         ("─", Role::Border)
     };
     p.fill(row(area, 2), symbol, p.styles.ink(role));
-    buttons::draw(p, row(area, 1), pane, model);
+    let mut line = row(area, 1);
+    if has_views_in_row(area, model) {
+        let place = &mut take_last(&mut line, view_buttons::ROOM);
+        view_buttons::draw(p, place, 0, false, pane, ui, model);
+    }
+    buttons::draw(p, line, pane, model);
     for (line, place) in draw_around_cues(p, area, pane, leads, ui, model) {
         if !place.is_empty() {
             line.draw(p, place);
         }
     }
+}
+
+fn has_views_in_row(area: Rect, model: &Model) -> bool {
+    buttons::spare(area.width, model) >= view_buttons::ROOM
 }
 
 /// The lines that must be read and that the bar of this tile cuts short.
@@ -59,11 +68,17 @@ fn draw_around_cues(
     model: &Model,
 ) -> Vec<(CueLine, Rect)> {
     let beside = draw_identity(p, row(area, 0), pane, leads, ui);
-    let rule = draw_history(p, padded(row(area, 2), 1), pane, ui, model);
+    let mut rule = draw_history(p, padded(row(area, 2), 1), pane, ui, model);
     let lines = CueLine::all(p, pane, ui.notices.warnings.get(&pane.id), model);
     let fits_beside = lines
         .first()
         .is_some_and(|first| first.width() <= beside.width);
+    if !has_views_in_row(area, model) {
+        // What is said of a cue comes first.
+        let on_rule = lines.get(usize::from(fits_beside));
+        let spared = on_rule.map_or(0, CueLine::width);
+        view_buttons::draw(p, &mut rule, spared, true, pane, ui, model);
+    }
     let (first, mut second) = if fits_beside || rule.width < beside.width {
         (beside, rule)
     } else {

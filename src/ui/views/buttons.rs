@@ -101,12 +101,21 @@ impl Labels {
     }
 }
 
-pub fn draw(p: &mut Painter, mut line: Rect, pane: &PaneState, model: &Model) {
+/// The room that the person's own buttons would like.
+fn wished(model: &Model) -> u16 {
     let own = model.config.commands.iter().filter(|command| command.bar);
-    let wished = own
-        .take(8)
+    own.take(8)
         .map(|command| width(&command.name).min(WIDEST_CUSTOM) + 3)
-        .sum::<u16>();
+        .sum()
+}
+
+/// The columns of a row of this width that no button needs.
+pub fn spare(columns: u16, model: &Model) -> u16 {
+    columns.saturating_sub(FULL.width() + wished(model) + 1)
+}
+
+pub fn draw(p: &mut Painter, mut line: Rect, pane: &PaneState, model: &Model) {
+    let wished = wished(model);
     let fits = |labels: &&Labels, extra| labels.width() + extra <= line.width;
     let labels = [&FULL, &SHORT]
         .into_iter()

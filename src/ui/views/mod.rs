@@ -6,6 +6,7 @@ mod cue_line;
 mod hints;
 mod overlays;
 mod sidebar;
+mod view_buttons;
 mod welcome;
 
 use ratatui::layout::Rect;

@@ -1,0 +1,188 @@
+//! What tells the pieces of each language apart.
+
+use super::Token;
+
+/// What opens it, what closes it, and what it is. It may span lines.
+type Block = (&'static str, &'static str, Token);
+
+pub struct Language {
+    /// Its names, its files' endings, and the names of files that have no ending.
+    pub names: &'static str,
+    /// With none it is a format for data, whose keys are coloured.
+    pub keywords: &'static str,
+    pub ignores_case: bool,
+    /// What makes the rest of a line a comment.
+    pub comments: &'static [&'static str],
+    pub blocks: &'static [Block],
+    /// The ASCII characters that enclose a string within a line.
+    pub quotes: &'static str,
+}
+
+const STARS: Block = ("/*", "*/", Token::Comment);
+const BACKTICKS: &[Block] = &[STARS, ("`", "`", Token::String)];
+
+const C: Language = Language {
+    names: "",
+    keywords: "",
+    ignores_case: false,
+    comments: &["//"],
+    blocks: &[STARS],
+    quotes: "\"'",
+};
+const HASH: Language = Language {
+    comments: &["#"],
+    blocks: &[],
+    ..C
+};
+
+pub static LANGUAGES: &[Language] = &[
+    Language {
+        names: "rust rs",
+        keywords: "as async await break const continue crate dyn else enum extern fn for if \
+            impl in let loop match mod move mut pub ref return self static struct super \
+            trait type unsafe use where while",
+        quotes: "\"",
+        ..C
+    },
+    Language {
+        names: "python py pyi",
+        keywords: "and as assert async await break case class continue def del elif else except \
+            finally for from global if import in is lambda match nonlocal not or pass \
+            raise return self try while with yield",
+        blocks: &[
+            ("\"\"\"", "\"\"\"", Token::String),
+            ("'''", "'''", Token::String),
+        ],
+        ..HASH
+    },
+    Language {
+        names: "javascript typescript js jsx mjs cjs ts tsx mts vue svelte",
+        keywords: "as async await break case catch class const continue default delete do else \
+            enum export extends finally for from function if implements import in \
+            instanceof interface let new of private protected public readonly return \
+            static super switch this throw try type typeof var void while yield",
+        blocks: BACKTICKS,
+        ..C
+    },
+    Language {
+        names: "go golang",
+        keywords: "break case chan const continue default defer else fallthrough for func go \
+            goto if import interface map package range return select struct switch type \
+            var",
+        blocks: BACKTICKS,
+        ..C
+    },
+    Language {
+        names: "c h cc cpp cxx hpp c++ m mm",
+        keywords: "auto bool break case catch char class const constexpr continue default \
+            define delete do double else endif enum extern float for goto if ifdef \
+            ifndef include inline int long namespace new nullptr private protected \
+            public return short signed sizeof static struct switch template this throw \
+            try typedef typename union unsigned using virtual void volatile while",
+        ..C
+    },
+    Language {
+        names: "java kotlin kt kts scala groovy gradle csharp cs dart",
+        keywords: "abstract async await bool boolean break case catch class const continue def \
+            default do double else enum extends final finally for foreach fun if \
+            implements import in int interface internal is long namespace new object \
+            override package private protected public record return sealed static string \
+            super switch this throw throws try using val var void when while",
+        ..C
+    },
+    Language {
+        names: "swift",
+        keywords: "as async await break case catch class continue default defer do else enum \
+            extension for func guard if import in init let private protocol public \
+            return self static struct switch throw throws try var where while",
+        quotes: "\"",
+        ..C
+    },
+    Language {
+        names: "zig",
+        keywords: "break catch comptime const continue defer else enum errdefer error fn for if \
+            inline orelse pub return struct switch test try union var while",
+        quotes: "\"",
+        ..C
+    },
+    Language {
+        names: "php",
+        keywords: "abstract as break case catch class const continue default echo else elseif \
+            extends final finally fn for foreach function if implements interface match \
+            namespace new private protected public return static switch throw trait try \
+            use while",
+        comments: &["//", "#"],
+        ..C
+    },
+    Language {
+        names: "ruby rb rake gemfile rakefile",
+        keywords: "and begin break case class def do else elsif end ensure for if in module \
+            next not or raise require rescue return self super then unless until when \
+            while yield",
+        ..HASH
+    },
+    Language {
+        names: "elixir ex exs",
+        keywords: "alias case cond def defmacro defmodule defp defstruct do else end fn for if \
+            import in raise require rescue try unless use when with",
+        ..HASH
+    },
+    Language {
+        names: "shell sh bash zsh fish console makefile mk",
+        keywords: "case do done elif else end esac exit export fi for function if in local \
+            return set then until while",
+        ..HASH
+    },
+    Language {
+        names: "dockerfile containerfile",
+        keywords: "ADD ARG AS CMD COPY ENTRYPOINT ENV EXPOSE FROM LABEL RUN USER VOLUME WORKDIR",
+        ..HASH
+    },
+    Language {
+        names: "lua",
+        keywords: "and break do else elseif end for function if in local not or repeat return \
+            then until while",
+        comments: &["--"],
+        blocks: &[("--[[", "]]", Token::Comment)],
+        ..HASH
+    },
+    Language {
+        names: "haskell hs elm",
+        keywords: "case class data deriving do else if import in instance let module newtype of \
+            then type where",
+        comments: &["--"],
+        blocks: &[("{-", "-}", Token::Comment)],
+        quotes: "\"",
+        ..HASH
+    },
+    Language {
+        names: "sql",
+        keywords: "add all alter and as by case column create default delete distinct drop else \
+            end exists foreign from group having in index inner insert into is join key \
+            left limit not null on or order primary references select set table then \
+            union unique update values when where with",
+        comments: &["--"],
+        ignores_case: true,
+        ..C
+    },
+    Language {
+        names: "toml yaml yml ini cfg conf env tf hcl nix",
+        ..HASH
+    },
+    Language {
+        names: "json jsonc jsonl",
+        ..C
+    },
+    Language {
+        names: "css scss less",
+        comments: &[],
+        ..C
+    },
+    Language {
+        names: "html htm xml svg",
+        comments: &[],
+        blocks: &[("<!--", "-->", Token::Comment)],
+        quotes: "\"",
+        ..HASH
+    },
+];
