@@ -148,6 +148,8 @@ pub enum Command {
     Completions { shell: Shell },
     /// Print the manual page
     Man,
+    /// Print a skill that teaches an agent to open, ask and wait for others
+    Skill,
     #[command(hide = true)]
     Server,
     #[command(hide = true, disable_help_flag = true)]

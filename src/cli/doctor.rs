@@ -2,8 +2,6 @@
 
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -12,7 +10,6 @@ use crate::client::{Link, ask_terminal, copiers, missing_copier};
 use crate::config::{Config, Paths, Project};
 use crate::server::inspect;
 
-const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
 /// Terminals that take cuebar's notifications, as their version replies name them.
 const NOTIFYING: [&str; 5] = ["kitty", "ghostty", "wezterm", "iterm", "foot"];
 
@@ -118,22 +115,13 @@ fn clipboard(by_terminal: bool, remedy: &str) -> Vec<String> {
 
 fn agents(paths: &Paths) -> Result<()> {
     let agents = inspect::agents(paths);
-    let asked: Vec<_> = agents
-        .iter()
-        .map(|agent| agent.path.clone().map(ask_version))
-        .collect();
-    let end = Instant::now() + VERSION_TIMEOUT;
     let passed: Vec<Vec<String>> = (agents.iter())
         .flat_map(|agent| (agent.passed.iter()).map(|what| vec![agent.title.clone(), what.clone()]))
         .collect();
     let mut untested = false;
-    let rows: Vec<Vec<String>> = (agents.into_iter().zip(asked))
-        .map(|(agent, asked)| {
-            let found = asked.map(|answer| {
-                answer
-                    .recv_timeout(end.saturating_duration_since(Instant::now()))
-                    .unwrap_or_else(|_| "unknown".into())
-            });
+    let rows: Vec<Vec<String>> = (agents.into_iter())
+        .map(|agent| {
+            let found = agent.release;
             untested |= found
                 .as_ref()
                 .is_some_and(|version| *version != agent.tested);
@@ -155,24 +143,12 @@ fn agents(paths: &Paths) -> Result<()> {
     )?;
     if untested {
         say!(
-            "Another version than the tested one usually works. If its box is not recognised, cues hold: see `cuebar explain`."
+            "Another version than the tested one usually works. If cuebar cannot read it, cues wait and the bar says so."
         );
     }
     say!();
     let heading = vec!["AGENT".into(), "CUEBAR PASSES".into()];
     print::table([heading].into_iter().chain(passed))
-}
-
-fn ask_version(program: std::path::PathBuf) -> mpsc::Receiver<String> {
-    let (found, answer) = mpsc::channel();
-    std::thread::spawn(move || {
-        let text = output(&program, &["--version"]);
-        let version = text
-            .split_whitespace()
-            .find(|word| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.'));
-        version.map(|version| found.send(version.trim_end_matches('.').to_owned()))
-    });
-    answer
 }
 
 fn output(program: &Path, arguments: &[&str]) -> String {

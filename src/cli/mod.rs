@@ -147,6 +147,7 @@ fn run(command: Option<Command>) -> Result<Exit> {
         Some(Command::Capture { pane, out }) => fixtures::capture(&paths, pane, &out)?,
         Some(Command::Completions { shell }) => completions::script(shell)?,
         Some(Command::Man) => completions::manual(Arguments::command())?,
+        Some(Command::Skill) => say!("{}", include_str!("../../config/skill.md").trim_end()),
         Some(Command::Server) => server::run(paths)?,
         Some(Command::DemoAgent { .. } | Command::Hook { .. }) => {}
     }

@@ -208,7 +208,7 @@ pub fn log(paths: &Paths, pane: Option<&str>, json: bool) -> Result<()> {
             time.strftime("%F %T").to_string(),
             receipt.pane,
             cue.id.to_string(),
-            cue.source.to_string(),
+            (cue.from).map_or(cue.source.to_string(), |pane| format!("from {pane}")),
             cue.state.to_string(),
             text,
             cue.detail,

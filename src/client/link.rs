@@ -98,6 +98,12 @@ impl Link {
             {
                 return Ok(None);
             }
+            // A file's permissions would give EACCES.
+            Err(error) if error.raw_os_error() == Some(libc::EPERM) => bail!(
+                "a sandbox blocks the socket {}, so nothing was done. If you are an agent, ask the person \
+                 to approve this command outside your sandbox",
+                run.join(SOCKET).display()
+            ),
             other => other.with_context(|| {
                 format!("cannot reach the server at {}", run.join(SOCKET).display())
             })?,

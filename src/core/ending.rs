@@ -35,6 +35,7 @@ pub fn stop(core: &mut Core, ids: &[PaneId]) -> Step {
             id: core.next_cue(),
             payload: Payload::Text(text.into()),
             source: Source::Stop,
+            from: None,
             command: None,
         });
         let pane = core.panes.get_mut(id)?;

@@ -87,6 +87,12 @@ fn own_pane(core: &Core, order: &Order) -> Option<PaneId> {
     core.panes.named(order.from.as_ref()?)
 }
 
+/// The present name of the pane that the order came from.
+fn sender(core: &Core, order: &Order) -> Option<String> {
+    let pane = core.panes.get(own_pane(core, order)?).ok()?;
+    Some(pane.spec.name.clone())
+}
+
 fn targets(core: &Core, order: &Order) -> Result<Vec<PaneId>, Fault> {
     let named = order
         .panes
@@ -241,7 +247,7 @@ fn place(core: &mut Core, order: &Order, whats: &[(PaneId, Arc<What>)]) -> Step 
             (resolved, _) => resolutions.push((*id, resolved)),
         }
     }
-    let own = own_pane(core, order);
+    let (own, from) = (own_pane(core, order), sender(core, order));
     let mut placements = Vec::new();
     for (id, resolved) in resolutions {
         let mut placement = Placement {
@@ -260,6 +266,7 @@ fn place(core: &mut Core, order: &Order, whats: &[(PaneId, Arc<What>)]) -> Step 
                 id: core.next_cue(),
                 payload,
                 source: order.source,
+                from: from.clone(),
                 command: None,
             };
             let cue = refused.info(CueState::Failed, None, &format!("refused: {fault}"));
@@ -284,10 +291,12 @@ fn enqueue(
     resolved: Resolved,
     placement: &mut Placement,
 ) -> Result<(), Fault> {
+    let from = sender(core, order);
     let cue = |payload| Cue {
         id: core.next_cue(),
         payload,
         source: order.source,
+        from: from.clone(),
         command: None,
     };
     let cues: Vec<Cue> = resolved.payloads.into_iter().map(cue).collect();

@@ -8,7 +8,7 @@ use super::{Catalog, Core, Event};
 use crate::agent;
 use crate::config::{Project, find_project_file};
 use crate::protocol::PaneId;
-use crate::system::{OffLoop, Stamp, catalog, git, launch, running};
+use crate::system::{OffLoop, Stamp, catalog, git, launch, release, running};
 
 pub fn meet(core: &mut Core, id: PaneId, need: Need) -> Step {
     match need {
@@ -16,6 +16,7 @@ pub fn meet(core: &mut Core, id: PaneId, need: Need) -> Step {
         Need::Checkout => read_checkouts(core, &[id]),
         Need::Project => read_catalog(core, id, false),
         Need::Identity => identify(core, id),
+        Need::Release => ask_release(core, id),
     }
 }
 
@@ -169,6 +170,32 @@ fn identify(core: &mut Core, id: PaneId) -> Step {
         }
         DONE
     })
+}
+
+fn ask_release(core: &mut Core, id: PaneId) -> Step {
+    let pane = core.panes.get(id)?;
+    let Some(group) = pane.run.group() else {
+        return DONE;
+    };
+    let (settings, caller) = (Arc::clone(&core.settings), Arc::clone(&pane.caller));
+    let private = launch::pane_folder(&core.paths, id);
+    let ask = move |off_loop: &OffLoop| {
+        let sighting = running::look(off_loop, group, &settings.profiles, &private, &caller.env);
+        Ok(sighting.and_then(|it| release::of_running(off_loop, &it.agent?)))
+    };
+    job(
+        "asking the agent's version",
+        BRIEF,
+        ask,
+        move |core, told| {
+            let pane = core.panes.get_mut(id)?;
+            if pane.run.group() == Some(group) {
+                pane.misfit.release = told?;
+                pane.run.observe_by(core.now);
+            }
+            DONE
+        },
+    )
 }
 
 pub fn reload_settings(core: &mut Core) -> Step {

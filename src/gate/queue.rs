@@ -15,6 +15,8 @@ pub struct Cue {
     pub id: CueId,
     pub payload: Payload,
     pub source: Source,
+    /// The pane whose program sent it.
+    pub from: Option<String>,
     /// For a step of a command with several, the id of the first. They stand or fall together.
     pub command: Option<CueId>,
 }
@@ -28,6 +30,7 @@ impl Cue {
             reason,
             detail: detail.into(),
             source: self.source,
+            from: self.from.clone(),
         }
     }
 }

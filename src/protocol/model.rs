@@ -204,6 +204,8 @@ pub struct CueInfo {
     /// outcome is known.
     pub detail: String,
     pub source: Source,
+    /// The pane whose program sent it.
+    pub from: Option<String>,
 }
 
 /// A working tree, with its untracked files, against the commit at which it left its base.

@@ -1,20 +1,24 @@
 //! Questions about profiles and installed agents that need no running server.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::agent::{Replay, labels};
+use crate::agent::{Profile, Replay, labels};
 use crate::config::Paths;
 use crate::gate::{Gate, Presence, Process, Snapshot};
 use crate::protocol::{InputState, Outcome, Status};
-use crate::system::{OffLoop, find_program, settings};
+use crate::system::{OffLoop, find_program, release, settings};
+
+const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Agent {
     pub title: String,
     pub program: String,
-    pub path: Option<PathBuf>,
+    /// `None` if it is not installed.
+    pub release: Option<String>,
     pub tested: String,
     pub source: String,
     pub passed: Vec<String>,
@@ -39,24 +43,24 @@ pub fn agents(paths: &Paths) -> Vec<Agent> {
         .all()
         .iter()
         .filter(|profile| profile.name != "demo");
-    real.filter_map(|profile| {
+    let describe = |profile: &Profile| {
         let program = profile.programs.first()?.clone();
-        let path = find_program(
-            &OffLoop::without_loop(),
-            &program,
-            search.as_ref(),
-            Path::new("."),
-        );
+        let off_loop = OffLoop::new(VERSION_TIMEOUT, Default::default());
+        let ask = |path| release::of_program(&off_loop, &mut Command::new(path));
+        let path = find_program(&off_loop, &program, search.as_ref(), Path::new("."));
         Some(Agent {
             title: profile.title.clone(),
             program,
-            path,
+            release: path.map(|path| ask(path).unwrap_or_else(|| "unknown".into())),
             tested: profile.tested.clone(),
             source: profile.status.source.clone(),
             passed: crate::agent::passed(profile),
         })
+    };
+    std::thread::scope(|scope| {
+        let asked: Vec<_> = real.map(|it| scope.spawn(|| describe(it))).collect();
+        asked.into_iter().filter_map(|it| it.join().ok()?).collect()
     })
-    .collect()
 }
 
 /// What a profile made of one labelled screen.

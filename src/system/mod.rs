@@ -11,6 +11,7 @@ pub mod login;
 mod off_loop;
 pub mod processes;
 pub mod pty;
+pub mod release;
 pub mod running;
 pub mod settings;
 pub mod wrapped;

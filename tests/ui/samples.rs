@@ -97,6 +97,7 @@ pub fn cue(id: usize, text: &str) -> CueInfo {
         reason: Some(Reason::Draft),
         detail: "waits for your draft".into(),
         source: Source::Click,
+        from: None,
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod attention;
 mod input;
+mod misfit;
 mod question;
 mod report;
 mod run;
@@ -50,6 +51,8 @@ pub enum Need {
     Project,
     /// What has the terminal: which agent, if any, and in which folder.
     Identity,
+    /// Which release of its agent runs.
+    Release,
 }
 
 /// What is known of the folder that a pane runs in.
@@ -73,6 +76,7 @@ pub struct Pane {
     pub workplace: Workplace,
     pub questions: Questions,
     pub viewing: Viewing,
+    pub misfit: misfit::Misfit,
     /// Its processes are being ended, for good or for a restart.
     pub stopping: bool,
     /// The server is shutting down, and the pane stays in the store when it closes.
@@ -102,6 +106,7 @@ impl Pane {
             },
             questions: Questions::default(),
             viewing: Viewing::default(),
+            misfit: Default::default(),
             stopping: false,
             kept_for_restore: false,
             is_one_shot: false,
@@ -170,6 +175,9 @@ impl Pane {
         }
         if self.run.take_look_need(now) {
             needs.push(Need::Identity);
+        }
+        if (self.misfit).weigh(self.gate.offers_send_now(), &mut self.run, now) {
+            needs.push(Need::Release);
         }
         if self.run.take_file_need(now) {
             needs.push(Need::Files);
@@ -328,6 +336,7 @@ impl Pane {
     pub fn replace_run(&mut self, run: Run) {
         self.run = run;
         self.attention = Attention::default();
+        self.misfit = Default::default();
         self.questions.drop_asked();
         self.gate.agent_came();
     }

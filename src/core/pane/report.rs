@@ -16,6 +16,12 @@ impl Pane {
         let (agent, facts) = (self.run.tracker.seen(), self.run.tracker.facts());
         let alive = self.run.exit().is_none();
         let pause = self.gate.paused();
+        let mut queue = self.gate.listing();
+        if let Some(profile) = (agent.profile.as_ref()).filter(|_| self.gate.offers_send_now()) {
+            for cue in &mut queue {
+                self.misfit.explain(cue, profile);
+            }
+        }
         PaneInfo {
             name: self.spec.name.clone(),
             profile: agent.profile.as_ref().map(|profile| profile.name.clone()),
@@ -51,7 +57,7 @@ impl Pane {
             pause_detail: pause.map(|pause| pause.detail.clone()),
             held: self.gate.held().map(str::to_owned),
             notice: self.notice.as_ref().map(|(_, notice)| notice.clone()),
-            queue: self.gate.listing(),
+            queue,
         }
     }
 

@@ -171,6 +171,7 @@ fn a_full_queue_refuses_all_of_a_commands_steps() {
                 id: CueId(id as u64),
                 payload: Payload::Text("x".into()),
                 source: Source::Key,
+                from: None,
                 command: None,
             })
             .collect()

@@ -295,6 +295,7 @@ fn cancelling_a_step_cancels_its_command_and_no_other_cue() {
         id: CueId(100 + id.len() as u64),
         payload: Payload::Text(id.into()),
         source: Source::Key,
+        from: None,
         command: None,
     };
     rig.gate

@@ -14,6 +14,7 @@ fn steps(texts: &[&str]) -> Vec<Cue> {
         id: CueId(id),
         payload: Payload::Text((*text).into()),
         source: Source::Click,
+        from: None,
         command: None,
     };
     texts.iter().zip(100..).map(cue).collect()

@@ -116,6 +116,7 @@ impl Rig {
                 id: CueId(self.cues),
                 payload,
                 source: Source::Click,
+                from: None,
                 command: None,
             }])
             .unwrap();

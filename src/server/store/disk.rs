@@ -139,6 +139,7 @@ impl Disk {
                 id,
                 payload: Payload::Text(LOST_TEXT.into()),
                 source: Source::CommandLine,
+                from: None,
                 command: None,
             };
             self.log_marked(pane.map_or("", |pane| &pane.spec.name), &cue, mark.state);
@@ -169,6 +170,7 @@ impl Disk {
             let StoredCue {
                 id,
                 source,
+                from,
                 payload,
                 command,
             } = stored;
@@ -181,6 +183,7 @@ impl Disk {
             let cue = Cue {
                 id,
                 source,
+                from,
                 command,
                 payload: payload.unwrap_or(Payload::Text(LOST_TEXT.into())),
             };
@@ -420,6 +423,7 @@ impl Disk {
         Ok(StoredCue {
             id: cue.id,
             source: cue.source,
+            from: cue.from.clone(),
             payload,
             command: cue.command,
         })

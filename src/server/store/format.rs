@@ -1,4 +1,4 @@
-//! The stored state's format. Format 1 lacks `receipts` and a cue's `command`, and opens as it is.
+//! The stored state's format. Format 1 lacks `receipts` and a cue's `command` and `from`, and opens as it is.
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -46,6 +46,7 @@ pub struct StoredPane {
 pub struct StoredCue {
     pub id: CueId,
     pub source: Source,
+    pub from: Option<String>,
     /// `None` if the text has a file of its own.
     pub payload: Option<Payload>,
     #[serde(default)]

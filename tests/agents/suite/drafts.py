@@ -7,7 +7,7 @@ from base64 import b64decode
 from harness.pane import Pane, cuebar
 from harness.sandbox import HOME, write
 from harness.terminal import BACKSPACE, ENTER, ESC, LEFT, UP
-from harness.waiting import lasts
+from harness.waiting import lasts, until, within
 
 from .case import on, sit_at
 
@@ -109,8 +109,9 @@ def an_image_above_the_box_does_not_go_with_a_cue(api: Pane) -> None:
     api = Pane(api.agent, "resumed")
     api.model.forget()
     person = sit_at(api, "resume", rollout.stem[-36:])
-    person.write(ESC)
-    api.see("esc again")
+    # Codex ignores Esc until it has replayed the conversation.
+    api.see("Reply number 1")
+    until("Esc to be taken", lambda: person.write(ESC) or within(3, lambda: api.shows("esc again")))
     person.write(ESC)
     api.see("rewind")
     person.write(ENTER)

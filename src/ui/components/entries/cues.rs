@@ -218,6 +218,7 @@ impl ListContents<'_, '_> {
                 ui_command,
             )
             .detail(detail)
+            .tag((cue.from.as_ref()).map_or(String::new(), |pane| format!("from {pane}")))
             .staying()
         };
         let mut entries = Vec::new();
