@@ -38,6 +38,8 @@ pub struct Facts {
     /// The agent's latest reply, and how many there have been.
     pub reply: String,
     pub replies: u64,
+    /// The first line of that reply, without its Markdown marks.
+    pub headline: Option<String>,
     /// A rule that is no fallback has named the model.
     has_own_report: bool,
     /// How many prompts the transcript has shown.
@@ -104,7 +106,9 @@ impl Facts {
         } else {
             self.reply.clear();
             self.replies += 1;
+            self.headline = None;
         }
+        self.headline = self.headline.take().or_else(|| headline(line));
         self.reply.push_str(line);
     }
 
@@ -134,12 +138,15 @@ impl Facts {
                 let session = id().or_else(|| self.session.clone());
                 if self.session.is_some() && session != self.session {
                     (self.conversation, self.percent, self.tokens) = (None, None, None);
+                    self.headline = None;
                 }
                 self.session = session;
             }
             Fact::Conversation => self.conversation = id(),
+            Fact::Prompt => {}
             Fact::Reply => {
                 if let Some(reply) = text {
+                    self.headline = headline(&reply);
                     self.answers.insert(self.prompts, reply.clone());
                     if self.answers.len() > KEPT_ANSWERS {
                         self.answers.pop_first();
@@ -160,7 +167,7 @@ impl Reporting {
 
 impl EventRule {
     /// A missing value is matched as empty text.
-    fn applies_to(&self, event: &Value) -> bool {
+    pub(super) fn applies_to(&self, event: &Value) -> bool {
         self.when.iter().all(|(pointer, wanted)| {
             wanted.matches_whole(&pick(event, pointer).as_ref().map(plain).unwrap_or_default())
         })
@@ -175,6 +182,16 @@ fn one_line(text: &str, most: usize) -> String {
     spaced.filter(|c| !c.is_control()).take(most).collect()
 }
 
+fn headline(reply: &str) -> Option<String> {
+    let has_words = |line: &&str| line.contains(char::is_alphanumeric) && !line.starts_with("```");
+    let line = reply.lines().map(str::trim).find(has_words)?;
+    let line = match line.split_once(' ') {
+        Some((mark, rest)) if mark.chars().all(|c| "#>*-".contains(c)) => rest,
+        _ => line,
+    };
+    Some(one_line(line, 200).replace("**", "").replace('`', ""))
+}
+
 /// Reads `64,000`, `2.5k` or `1.2M`.
 fn number(text: &str) -> Option<f64> {
     let text = text
@@ -186,7 +203,7 @@ fn number(text: &str) -> Option<f64> {
 
 /// Follows a JSON pointer, in which `-1` is a list's last item, `-2` the one before, and `*` joins what follows from each.
 /// Pointers with ` + ` between them are added up.
-fn pick(event: &Value, pointer: &str) -> Option<Value> {
+pub(super) fn pick(event: &Value, pointer: &str) -> Option<Value> {
     if pointer.contains(" + ") {
         let terms = pointer.split(" + ");
         let numbers = terms.filter_map(|term| pick(event, term)?.as_u64());

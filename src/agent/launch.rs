@@ -49,6 +49,16 @@ impl Launch<'_> {
         wrapper_words: usize,
         env: &mut BTreeMap<String, String>,
     ) -> Result<Plan> {
+        self.plan_forked(wrapper_words, None, env)
+    }
+
+    /// With no conversation of its own, the agent starts with a copy of `original`.
+    pub fn plan_forked(
+        &self,
+        wrapper_words: usize,
+        original: Option<&str>,
+        env: &mut BTreeMap<String, String>,
+    ) -> Result<Plan> {
         let rules = &self.profile.launch;
         let mut values = Values::new(self.profile, self.cwd, env, self.files);
         values.set("dir", self.dir.to_string_lossy());
@@ -68,7 +78,11 @@ impl Launch<'_> {
         }
         let resume: Option<Vec<String>> =
             rules.resume.iter().map(|word| values.fill(word)).collect();
-        if let Some(resume) = resume.filter(|_| self.again || self.conversation.is_some()) {
+        if let Some(original) = original.filter(|_| self.conversation.is_none()) {
+            let mut values = values.clone();
+            values.set("conversation", original);
+            command.extend(rules.fork.iter().filter_map(|word| values.fill(word)));
+        } else if let Some(resume) = resume.filter(|_| self.again || self.conversation.is_some()) {
             command.extend(resume);
         } else if !rules.fresh.is_empty() && !rules.has_any(&arguments, &rules.chooses) {
             values.set_session(&uuid::Uuid::new_v4().to_string());

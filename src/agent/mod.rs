@@ -23,6 +23,7 @@ mod report;
 mod status;
 mod template;
 mod tracker;
+pub mod transcript;
 mod turns;
 mod typed;
 mod wrapped;

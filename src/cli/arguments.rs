@@ -1,5 +1,6 @@
 //! The command line's grammar and help.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -74,11 +75,19 @@ pub enum Command {
         text: String,
         #[arg(long, value_name = "SECS", value_parser = seconds)]
         timeout: Option<Duration>,
+        /// Keep waiting while a person answers a dialog
+        #[arg(long)]
+        patient: bool,
     },
     /// Wait until an agent has worked through its queue, or has some other status
     #[command(after_help = OBSTACLES)]
     Wait {
-        pane: String,
+        /// With several, waits for all of them
+        #[arg(required = true, value_name = "PANE", value_delimiter = ',')]
+        panes: Vec<String>,
+        /// Keep waiting while a person answers a dialog
+        #[arg(long)]
+        patient: bool,
         #[arg(
             long = "for",
             value_name = "STATUS,...",
@@ -88,6 +97,37 @@ pub enum Command {
         wanted: Vec<Status>,
         #[arg(long, value_name = "SECS", value_parser = seconds)]
         timeout: Option<Duration>,
+    },
+    /// Print the last turn's final reply, whoever sent its prompt
+    #[command(
+        after_help = "Exit codes: 0 printed, 1 there is none, 5 the turn did not complete, 7 it has not ended yet."
+    )]
+    Reply { pane: String },
+    /// Print a conversation's turns, oldest first
+    Turns {
+        pane: String,
+        /// Only the latest
+        #[arg(long, value_name = "COUNT")]
+        last: Option<NonZeroUsize>,
+        #[arg(long)]
+        json: bool,
+    },
+    /// Find text in the prompts and replies of all panes, ignoring case unless it has a capital
+    Search {
+        #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        text: String,
+        /// Only in this pane
+        #[arg(long)]
+        pane: Option<String>,
+        #[arg(long)]
+        json: bool,
+    },
+    /// Open a pane with a copy of a conversation, and print its name
+    Fork {
+        pane: String,
+        /// The new pane's name
+        #[arg(long)]
+        name: Option<String>,
     },
     /// List the panes
     List {
@@ -248,6 +288,8 @@ pub struct Waiting {
     /// Return once the cue is queued
     #[arg(long, conflicts_with = "timeout")]
     pub no_wait: bool,
+    #[arg(skip)]
+    pub patient: bool,
     /// Print each receipt as a line of JSON
     #[arg(long)]
     pub json: bool,

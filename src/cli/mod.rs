@@ -16,6 +16,8 @@ mod hook;
 mod print;
 mod send;
 mod session;
+mod turns;
+mod wait;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -109,12 +111,22 @@ fn run(command: Option<Command>) -> Result<Exit> {
             pane,
             text,
             timeout,
-        }) => return send::ask(&paths, pane, text, timeout),
+            patient,
+        }) => return send::ask(&paths, pane, text, timeout, patient),
         Some(Command::Wait {
-            pane,
+            panes,
             wanted,
             timeout,
-        }) => return send::wait(&paths, pane, wanted, timeout),
+            patient,
+        }) => return wait::wait(&paths, panes, &wanted, timeout, patient),
+        Some(Command::Reply { pane }) => return turns::reply(&paths, &pane),
+        Some(Command::Turns { pane, last, json }) => turns::list(&paths, &pane, last, json)?,
+        Some(Command::Search { text, pane, json }) => {
+            return turns::search(&paths, text, pane, json);
+        }
+        Some(Command::Fork { pane, name }) => {
+            on_pane(&paths, pane, PaneCommand::Fork { name }, false)?
+        }
         Some(Command::List { json }) => print::panes(&list(&paths)?, json)?,
         Some(Command::Read { pane, history }) => {
             on_pane(&paths, pane, PaneCommand::Read { history }, false)?

@@ -66,7 +66,13 @@ pub fn order(paths: &Paths, panes: &[String], what: What, how: &Waiting) -> Resu
     follow(paths, panes, what, false, how)
 }
 
-pub fn ask(paths: &Paths, pane: String, text: String, timeout: Option<Duration>) -> Result<Exit> {
+pub fn ask(
+    paths: &Paths,
+    pane: String,
+    text: String,
+    timeout: Option<Duration>,
+    patient: bool,
+) -> Result<Exit> {
     let Some(text) = read_text(text)? else {
         return Ok(Exit::NotSubmitted);
     };
@@ -77,6 +83,7 @@ pub fn ask(paths: &Paths, pane: String, text: String, timeout: Option<Duration>)
         true,
         &Waiting {
             timeout,
+            patient,
             ..Waiting::default()
         },
     )
@@ -106,6 +113,8 @@ fn follow(
     };
     let until = if how.no_wait {
         Until::Queued
+    } else if how.patient {
+        Until::PatientReply
     } else {
         Until::Receipt
     };
@@ -213,7 +222,7 @@ fn report(receipt: &Receipt, json: bool, quiet: bool) -> Exit {
     exit
 }
 
-fn outcome(waited: Waited) -> (Status, Exit) {
+pub(super) fn outcome(waited: Waited) -> (Status, Exit) {
     match waited {
         Waited::Reached(status) => (status, Exit::Done),
         Waited::NeedsPerson(status, why) => {
@@ -224,39 +233,5 @@ fn outcome(waited: Waited) -> (Status, Exit) {
             warn("the agent has exited");
             (Status::Exited, Exit::Exited)
         }
-    }
-}
-
-pub fn wait(
-    paths: &Paths,
-    pane: String,
-    wanted: Vec<Status>,
-    timeout: Option<Duration>,
-) -> Result<Exit> {
-    let mut link = reach(paths, &pane)?;
-    link.send(&Request::Wait {
-        pane: pane.clone(),
-        wanted,
-    })?;
-    // Even with a timeout of 0, the present status is told, and has time to settle.
-    let mut heard = link.hear(None, None)?;
-    if matches!(heard, Heard::Reply(Reply::Waiting)) {
-        let patience = timeout.map(|timeout| timeout.max(Duration::from_millis(200)));
-        heard = link.hear(patience.map(|patience| Instant::now() + patience), None)?;
-    }
-    match heard {
-        Heard::Reply(Reply::Waited(waited)) => {
-            let (status, exit) = outcome(waited);
-            say!("{status}");
-            Ok(exit)
-        }
-        Heard::Reply(Reply::Error(error)) => bail!(error),
-        Heard::Timeout => {
-            warn(&format!(
-                "timed out; `cuebar explain {pane}` says what it is doing"
-            ));
-            Ok(Exit::NotSubmitted)
-        }
-        _ => bail!("the server has gone"),
     }
 }

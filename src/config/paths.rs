@@ -40,6 +40,10 @@ impl Paths {
         })
     }
 
+    pub fn cue_log(&self) -> PathBuf {
+        self.state.join("cues.jsonl")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.state.join("server.log")
     }

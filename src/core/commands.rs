@@ -1,7 +1,7 @@
 //! Where each command goes.
 
 use super::job::{BRIEF, DONE, Progress, Step, after, job};
-use super::{Core, Event, Origin, ending, opening, orders, upkeep};
+use super::{Core, Event, Origin, conversation, ending, opening, orders, upkeep};
 use crate::protocol::{Answer, Command, Fault, PaneCommand, PaneId, PaneRef};
 
 pub fn carry_out(core: &mut Core, command: Command, origin: Origin) -> Step {
@@ -10,7 +10,7 @@ pub fn carry_out(core: &mut Core, command: Command, origin: Origin) -> Step {
         Command::Send(order) => orders::send(core, order),
         Command::Pane(pane, command) => {
             let id = find(core, &pane)?;
-            on_pane(core, id, command)
+            on_pane(core, id, command, origin)
         }
         Command::List => {
             for id in core.panes.ids() {
@@ -69,7 +69,7 @@ pub fn observe(core: &mut Core, id: PaneId) -> Result<(), Fault> {
     Ok(())
 }
 
-fn on_pane(core: &mut Core, id: PaneId, command: PaneCommand) -> Step {
+fn on_pane(core: &mut Core, id: PaneId, command: PaneCommand, origin: Origin) -> Step {
     let now = core.now;
     let pane = core.panes.get_mut(id)?;
     match command {
@@ -85,6 +85,8 @@ fn on_pane(core: &mut Core, id: PaneId, command: PaneCommand) -> Step {
                 |_, text| answer(Answer::Text(text?)),
             );
         }
+        PaneCommand::Turns(query) => return conversation::turns(core, id, query),
+        PaneCommand::Fork { name } => return opening::fork(core, id, name, origin),
         PaneCommand::Explain => return answer(Answer::Explained(pane.explain(now))),
         PaneCommand::Capture => return answer(Answer::Captured(pane.capture(now))),
         PaneCommand::Observe => return observe(core, id).and(DONE),

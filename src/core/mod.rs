@@ -2,6 +2,7 @@
 //! It has no clock, and reaches the system only through a pane's terminal or in a job.
 
 mod commands;
+mod conversation;
 mod earlier;
 mod ending;
 mod event;

@@ -115,6 +115,7 @@ fn spec_for(core: &Core, open: &Open) -> Result<Spec, Fault> {
         account: None,
         account_seen: None,
         untraced: false,
+        forked_from: None,
     })
 }
 
@@ -205,6 +206,29 @@ fn launch(
             adopted
         },
     )
+}
+
+/// The copy starts as the pane would after a restart, so it has the same flags and account.
+pub fn fork(core: &mut Core, id: PaneId, name: Option<String>, origin: Origin) -> Step {
+    let pane = core.panes.get(id)?;
+    let (own, profile) = (&pane.spec.name, pane.run.tracker.profile());
+    if profile.is_none_or(|profile| profile.launch.fork.is_empty()) {
+        let why = format!("{own} runs no agent that can start with a copy of a conversation");
+        return Err(Fault::Refused(why));
+    }
+    let (mut spec, caller) = whereabouts::to_restart(pane);
+    spec.forked_from = spec.conversation.take().or(spec.forked_from);
+    if spec.forked_from.is_none() {
+        let why = format!("{own} has no conversation to fork yet; send it a prompt first");
+        return Err(Fault::Refused(why));
+    }
+    spec.name = match name {
+        Some(name) => core.panes.check_name(&name, None).map(|()| name)?,
+        None => core.panes.free_name(own),
+    };
+    core.counters.pane += 1;
+    spec.id = PaneId(core.counters.pane);
+    add_pane(core, spec, &Origin { caller, ..origin }, true)
 }
 
 pub fn restart(core: &mut Core, id: PaneId) -> Step {

@@ -32,6 +32,11 @@ pub struct PaneState {
     pub receipts: Vec<(Instant, CueInfo)>,
     /// Something that the person should know, such as that a key was dropped.
     pub notice: Option<(Instant, String)>,
+    /// Whether its conversation can be read back, and whether it can be forked.
+    pub has_turns: bool,
+    pub can_fork: bool,
+    /// The first line of the last reply, unless a turn has begun or gone wrong since.
+    pub last_reply: Option<String>,
     /// Since when the pane has needed a person.
     pub needs_person: Option<Instant>,
 }

@@ -212,6 +212,8 @@ impl Agent {
             }
             Ending::Fail => {
                 self.say("demo", "Error: the turn failed, as you asked.");
+                self.effects
+                    .push(Effect::Log(json!({ "outcome": "error" })));
                 return self.report("error");
             }
             Ending::Compact => {
@@ -231,13 +233,17 @@ impl Agent {
             self.effects.push(Effect::Report(fields));
         }
         self.say("demo", &reply);
-        self.effects.push(Effect::Log(json!({ "reply": reply })));
+        self.effects.push(Effect::Log(
+            json!({ "reply": reply, "outcome": "completed" }),
+        ));
         self.report("done");
     }
 
     fn interrupt(&mut self) {
         self.turn = None;
         self.say("demo", "Interrupted.");
+        self.effects
+            .push(Effect::Log(json!({ "outcome": "interrupted" })));
         self.report("idle");
     }
 

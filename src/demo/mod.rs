@@ -59,8 +59,9 @@ pub fn run(arguments: &[String]) -> anyhow::Result<()> {
             match effect {
                 Effect::Report(_) if options.silent => {}
                 Effect::Report(fields) => tty.write(&format!("\x1b]7501;{fields}\x1b\\"))?,
-                Effect::Log(entry) => {
+                Effect::Log(mut entry) => {
                     if let Some(log) = &mut log {
+                        entry["time"] = jiff::Timestamp::now().as_millisecond().into();
                         log.write_all(format!("{entry}\n").as_bytes())?;
                     }
                 }

@@ -79,6 +79,12 @@ pub enum PaneCommand {
     Read {
         history: bool,
     },
+    /// Answered with `Turns`.
+    Turns(super::TurnQuery),
+    /// Opens a pane with a copy of this one's conversation. Answered with `Opened`.
+    Fork {
+        name: Option<String>,
+    },
     /// Answered with `Explained`.
     Explain,
     /// Answered with `Captured`.
@@ -164,6 +170,7 @@ pub enum Answer {
         characters: usize,
         doubt: Option<super::Desktop>,
     },
+    Turns(super::TurnPage),
     Explained(Vec<Condition>),
     Captured(Capture),
 }

@@ -33,6 +33,8 @@ pub enum Request {
     Wait {
         pane: String,
         wanted: Vec<Status>,
+        /// A dialog does not end the wait.
+        patient: bool,
     },
     Events {
         pane: Option<String>,
@@ -61,6 +63,8 @@ pub enum Desktop {
 pub enum Until {
     Queued,
     Receipt,
+    /// On to the reply, through the dialogs that a person answers meanwhile.
+    PatientReply,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

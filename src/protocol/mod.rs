@@ -4,12 +4,14 @@ mod command;
 mod fault;
 mod message;
 mod model;
+mod turns;
 mod wire;
 
 pub use command::*;
 pub use fault::Fault;
 pub use message::*;
 pub use model::*;
+pub use turns::*;
 pub use wire::{Frames, Greeting, SOCKET, frame};
 
 pub const MAX_CUE_BYTES: usize = 1 << 20;

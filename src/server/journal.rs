@@ -14,10 +14,6 @@ const CUE_LOG_LIMIT: u64 = 2 << 20;
 const SERVER_LOG_LIMIT: u64 = 256 << 10;
 const LOGGED_CHARACTERS: usize = 1000;
 
-pub(super) fn cue_log(paths: &Paths) -> PathBuf {
-    paths.state.join("cues.jsonl")
-}
-
 pub(super) fn entry(receipt: &Receipt) -> Logged {
     let mut receipt = receipt.clone();
     if let Some((cut, _)) = receipt.cue.text.char_indices().nth(LOGGED_CHARACTERS) {
@@ -31,7 +27,7 @@ pub(super) fn entry(receipt: &Receipt) -> Logged {
 
 /// Adds all of the entries or none.
 pub(super) fn record(paths: &Paths, entries: &[Logged]) -> io::Result<()> {
-    let mut file = open_bounded(&cue_log(paths), CUE_LOG_LIMIT)?;
+    let mut file = open_bounded(&paths.cue_log(), CUE_LOG_LIMIT)?;
     let length = file.metadata()?.len();
     let mut lines = Vec::new();
     // A crash may have cut the last line short.
@@ -55,7 +51,7 @@ pub(super) fn record(paths: &Paths, entries: &[Logged]) -> io::Result<()> {
 
 /// Oldest first.
 pub fn read(paths: &Paths) -> Vec<Logged> {
-    let log = cue_log(paths);
+    let log = paths.cue_log();
     let regular = |path: PathBuf| path.is_file().then(|| std::fs::read(path).ok())?;
     let bytes = [log.with_extension("old"), log]
         .map(|path| regular(path).unwrap_or_default())

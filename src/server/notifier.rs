@@ -81,9 +81,11 @@ impl Notifier {
 }
 
 fn describe(call: Call, board: &Board, config: &Config) -> Option<String> {
-    let info = &board.pane(call.pane)?.info;
+    let pane = board.pane(call.pane)?;
+    let info = &pane.info;
     let cut = |text: &String| text.chars().take(LONGEST_TEXT).collect();
-    let text = call.text.filter(|_| config.notify_with_text);
+    let text = call.text.or_else(|| pane.last_reply.clone());
+    let text = text.filter(|_| config.notify_with_text);
     let need = Need {
         time: wall_clock(),
         pane: &info.name,

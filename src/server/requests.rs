@@ -86,9 +86,13 @@ impl Server {
                 return self.command(ticket, Command::Send(order), Origin::default());
             }
             Request::Withdraw => return self.scripts.withdraw(client, "withdrawn by its sender"),
-            Request::Wait { pane, wanted } => self
+            Request::Wait {
+                pane,
+                wanted,
+                patient,
+            } => self
                 .observed(pane)
-                .map(|pane| self.scripts.wait(client, pane, wanted)),
+                .map(|pane| self.scripts.wait(client, pane, wanted, patient)),
             Request::Events { pane } => {
                 let only = pane.map(|pane| self.observed(pane)).transpose();
                 only.map(|only| {

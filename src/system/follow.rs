@@ -121,6 +121,11 @@ impl Followers {
         self
     }
 
+    /// The file that holds the conversation, once it has been found.
+    pub fn transcript(&self) -> Option<&PathBuf> {
+        self.files.last()?.1.path.as_ref()
+    }
+
     /// Returns what is new, and whether more is left to read.
     pub fn catch_up(&mut self, off_loop: &OffLoop, hints: &Hints) -> (Vec<Found>, bool) {
         self.values.update(&hints.values);

@@ -97,6 +97,9 @@ pub struct Spec {
     /// The agent has worked in a conversation whose id it never showed.
     #[serde(default)]
     pub untraced: bool,
+    /// The conversation that it starts with a copy of, until that copy can be resumed.
+    #[serde(default)]
+    pub forked_from: Option<String>,
 }
 
 /// An agent that was found running in a pane which was not opened as one.
@@ -128,6 +131,7 @@ impl Spec {
         self.account = None;
         self.account_seen = None;
         self.untraced = false;
+        self.forked_from = None;
     }
 
     /// The command to start and its folder. Paths in it keep their meaning if that has moved.
@@ -157,7 +161,8 @@ impl Spec {
         let rules = &profile.launch;
         let choices = rules.account_in(env);
         let needs_id = rules.resume.iter().any(|it| it.contains("{conversation}"));
-        let resumes = self.conversation.is_some() || !needs_id && !rules.resume.is_empty();
+        let has_conversation = self.conversation.is_some() || self.forked_from.is_some();
+        let resumes = has_conversation || !needs_id && !rules.resume.is_empty();
         let before = self.account.as_ref().filter(|_| resumes);
         if let Some(changes) = before.and_then(|before| before.changes(&choices)) {
             return Err(Fault::OtherAccount(changes).into());
@@ -258,7 +263,11 @@ impl Launcher for SystemLauncher {
                 conversation: spec.conversation.as_deref(),
                 files: off_loop,
             }
-            .plan_wrapped(spec.wrapper_words.unwrap_or(0), &mut env)?;
+            .plan_forked(
+                spec.wrapper_words.unwrap_or(0),
+                spec.forked_from.as_deref(),
+                &mut env,
+            )?;
             for (path, text) in &plan.files {
                 private_folder(path.parent().unwrap_or(&folder))?;
                 std::fs::write(path, text)

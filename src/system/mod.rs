@@ -14,6 +14,7 @@ pub mod pty;
 pub mod release;
 pub mod running;
 pub mod settings;
+pub mod transcript;
 pub mod wrapped;
 
 use std::path::{Path, PathBuf};

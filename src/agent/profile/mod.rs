@@ -6,6 +6,7 @@ mod reporting;
 mod running;
 mod sending;
 mod shape;
+mod transcript;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ pub use reporting::*;
 pub use running::*;
 pub use sending::*;
 pub use shape::*;
+pub use transcript::*;
 
 use crate::protocol::Button;
 
@@ -37,6 +39,7 @@ pub struct Profile {
     pub tested: String,
     pub launch: Launching,
     pub status: Reporting,
+    pub transcript: Transcript,
     #[serde(rename = "box")]
     pub input_box: BoxShape,
     pub send: Arc<Sending>,
@@ -54,6 +57,12 @@ impl Profile {
             .iter()
             .any(|rule| rule.take.contains_key(&Fact::Reply))
             || self.status.follow.iter().any(|file| file.reply.is_some())
+    }
+
+    pub fn reads_turns(&self) -> bool {
+        let takes_prompt = |rule: &EventRule| rule.take.contains_key(&Fact::Prompt);
+        let mut rules = self.transcript.event.iter().chain(&self.status.event);
+        self.transcript.prompt.is_some() || rules.any(takes_prompt)
     }
 
     pub fn has_box(&self) -> bool {

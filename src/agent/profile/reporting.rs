@@ -45,6 +45,8 @@ pub enum Fact {
     Session,
     /// An id that the agent can resume.
     Conversation,
+    /// What a turn was asked, when a transcript is read back.
+    Prompt,
     Reply,
     /// What an approval or a question asks for.
     Asking,

@@ -37,7 +37,9 @@ pub struct Launching {
     pub chooses: Vec<String>,
     /// Arguments that resume `{conversation}`. Without that value, every restart gets them.
     pub resume: Vec<String>,
-    /// What the person is told when those bring back something else than the pane's conversation.
+    /// Arguments that start a copy of `{conversation}`.
+    pub fork: Vec<String>,
+    /// What the person is told when those of `resume` bring back something else than the pane's conversation.
     pub resume_note: Option<String>,
     /// Flags that choose a conversation or give a first prompt, and are dropped for resuming.
     pub once: Vec<String>,

@@ -198,6 +198,9 @@ impl Pane {
         if self.spec.agent().is_some() && (facts.session.is_some() || facts.conversation.is_some())
         {
             self.spec.conversation.clone_from(&facts.conversation);
+            self.spec
+                .forked_from
+                .take_if(|_| facts.conversation.is_some());
         }
         let has_worked = self.run.tracker.seen().turns.begun > 0;
         if has_worked && self.run.tracker.profile().is_some() {

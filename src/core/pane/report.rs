@@ -8,7 +8,7 @@ use super::Pane;
 use crate::agent::{self, InputBox};
 use crate::core::PaneState;
 use crate::gate::Subject;
-use crate::protocol::{Button, Capture, Condition, InputState, PaneInfo};
+use crate::protocol::{Button, Capture, Condition, InputState, Outcome, PaneInfo};
 use crate::term::{Area, Canvas, Depth, Modes, View};
 
 impl Pane {
@@ -83,8 +83,20 @@ impl Pane {
             shows_picker: agent.status.waits() && agent.input == InputBox::Dialog,
             receipts: self.receipts.iter().cloned().collect(),
             notice: self.notice.clone(),
+            has_turns: agent.profile.as_ref().is_some_and(|it| it.reads_turns()),
+            can_fork: (agent.profile.as_ref()).is_some_and(|it| !it.launch.fork.is_empty()),
+            last_reply: self.last_reply(),
             needs_person: self.attention.need.map(|(_, since)| since),
         }
+    }
+
+    fn last_reply(&self) -> Option<String> {
+        let turns = &self.run.tracker.seen().turns;
+        let ended_well = (turns.last.as_ref()).is_none_or(|it| it.outcome == Outcome::Completed);
+        let headline = self.run.tracker.facts().headline.as_ref();
+        headline
+            .filter(|_| ended_well && turns.begun == turns.ended)
+            .cloned()
     }
 
     pub fn explain(&mut self, now: Instant) -> Vec<Condition> {

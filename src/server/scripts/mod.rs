@@ -36,13 +36,13 @@ pub struct Scripts {
 
 impl Scripts {
     pub fn expect_answer(&mut self, client: ClientId, command: &Command) {
-        use PaneCommand::{Capture, Explain, Observe, Read};
+        use PaneCommand::{Capture, Explain, Observe, Read, Turns};
         let only_reads = matches!(
             command,
             Command::List
                 | Command::ListRestorable
                 | Command::FindPrograms
-                | Command::Pane(_, Read { .. } | Explain | Capture | Observe)
+                | Command::Pane(_, Read { .. } | Turns(_) | Explain | Capture | Observe)
         );
         self.waiters.insert(
             client,
@@ -57,9 +57,11 @@ impl Scripts {
             .insert(client, Waiter::Sender(Sender::new(until, wants_reply)));
     }
 
-    pub fn wait(&mut self, client: ClientId, pane: PaneId, wanted: Vec<Status>) {
-        self.waiters
-            .insert(client, Waiter::Status(StatusWait::new(pane, wanted)));
+    pub fn wait(&mut self, client: ClientId, pane: PaneId, wanted: Vec<Status>, patient: bool) {
+        self.waiters.insert(
+            client,
+            Waiter::Status(StatusWait::new(pane, wanted, patient)),
+        );
     }
 
     pub fn subscribe(

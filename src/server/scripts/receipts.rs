@@ -102,7 +102,8 @@ impl Sender {
             }
             (Event::Changed(pane), Stage::Following) => self.tell_reasons(client, pane, clients),
             (event, &Stage::Asking(pane, cue)) => {
-                let Some(reply) = end_of_question(event, pane, cue, board) else {
+                let is_patient = self.until == Until::PatientReply;
+                let Some(reply) = end_of_question(event, pane, cue, is_patient, board) else {
                     return true;
                 };
                 clients.send(client, reply);
@@ -261,7 +262,13 @@ fn withdraw<'a>(
     }
 }
 
-fn end_of_question(event: &Event, asked: PaneId, cue: CueId, board: &Board) -> Option<Reply> {
+fn end_of_question(
+    event: &Event,
+    asked: PaneId,
+    cue: CueId,
+    is_patient: bool,
+    board: &Board,
+) -> Option<Reply> {
     match event {
         Event::Replied(id, reply) if *id == cue => {
             let pane = board.pane(asked)?;
@@ -280,7 +287,7 @@ fn end_of_question(event: &Event, asked: PaneId, cue: CueId, board: &Board) -> O
             };
             Some(Reply::Waited(needs_person(pane, &why)))
         }
-        Event::Changed(pane) if pane.id == asked => obstacle(pane).map(Reply::Waited),
+        Event::Changed(pane) if pane.id == asked => obstacle(pane, is_patient).map(Reply::Waited),
         Event::Closed(pane) if *pane == asked => Some(Reply::Waited(Waited::Exited)),
         _ => None,
     }

@@ -13,6 +13,7 @@ const SETTLE: Duration = Duration::from_millis(120);
 pub struct StatusWait {
     pane: PaneId,
     wanted: Vec<Status>,
+    is_patient: bool,
     is_told_to_wait: bool,
     pub settles_at: Option<Instant>,
 }
@@ -23,10 +24,11 @@ fn is_ready(status: Status) -> bool {
 }
 
 impl StatusWait {
-    pub fn new(pane: PaneId, wanted: Vec<Status>) -> Self {
+    pub fn new(pane: PaneId, wanted: Vec<Status>, is_patient: bool) -> Self {
         Self {
             pane,
             wanted,
+            is_patient,
             is_told_to_wait: false,
             settles_at: None,
         }
@@ -61,7 +63,9 @@ impl StatusWait {
         self.settles_at = None;
         let end = match board.pane(self.pane) {
             None => Some(Waited::Exited),
-            Some(pane) if !self.is_met(pane) => obstacle(pane).or_else(|| stuck_queue(pane)),
+            Some(pane) if !self.is_met(pane) => {
+                obstacle(pane, self.is_patient).or_else(|| stuck_queue(pane))
+            }
             Some(pane) if is_ready(pane.info.status) && now < pane.status_since + SETTLE => {
                 self.settles_at = Some(pane.status_since + SETTLE);
                 None
@@ -84,10 +88,11 @@ pub fn needs_person(pane: &PaneState, why: &str) -> Waited {
     Waited::NeedsPerson(pane.info.status, format!("{} {why}", pane.info.name))
 }
 
-/// Why the agent cannot go on by itself.
-pub fn obstacle(pane: &PaneState) -> Option<Waited> {
+/// Why the agent cannot go on by itself. To the patient a dialog is no obstacle.
+pub fn obstacle(pane: &PaneState, is_patient: bool) -> Option<Waited> {
     let why = match pane.info.status {
         Status::Exited => return Some(Waited::Exited),
+        _ if is_patient => return None,
         Status::Approval => "needs an approval",
         Status::Question => "asked a question",
         _ if pane.shows_picker => "shows a picker or a dialog",

@@ -292,7 +292,7 @@ impl Disk {
         let is_marked = saved.is_ok() || self.mark(&state);
         let mut logged = Ok(());
         if !self.unlogged.is_empty() {
-            let log = journal::cue_log(&self.paths);
+            let log = self.paths.cue_log();
             logged = journal::record(&self.paths, &self.unlogged)
                 .with_context(|| format!("cannot write {}", log.display()));
         }

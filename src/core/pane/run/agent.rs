@@ -1,5 +1,6 @@
 //! Feeds the tracker: with the screen, hooks and files, and with an agent that is started by hand.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -42,6 +43,7 @@ impl Looks {
 pub struct AgentFiles {
     values: Values,
     followers: Option<Arc<Mutex<Followers>>>,
+    transcript: Option<PathBuf>,
     being_read: bool,
     next: Option<Instant>,
     last: Option<Instant>,
@@ -59,6 +61,7 @@ impl AgentFiles {
         Self {
             values,
             followers,
+            transcript: None,
             being_read: false,
             next: None,
             last: None,
@@ -161,6 +164,10 @@ impl Run {
         Some(&self.files.as_ref()?.values)
     }
 
+    pub fn transcript(&self) -> Option<&PathBuf> {
+        self.files.as_ref()?.transcript.as_ref()
+    }
+
     /// Whether a job should read the agent's files now.
     pub fn take_file_need(&mut self, now: Instant) -> bool {
         let Some(files) = self
@@ -200,6 +207,9 @@ impl Run {
             return;
         };
         files.being_read = false;
+        if let Ok(followers) = from.try_lock() {
+            files.transcript = followers.transcript().cloned();
+        }
         if found.is_empty() && !more {
             return;
         }

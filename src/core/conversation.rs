@@ -1,0 +1,49 @@
+//! Reads a pane's conversation back.
+
+use super::Core;
+use super::commands::{answer, observe};
+use super::job::{BRIEF, Step, job};
+use crate::protocol::{Answer, Fault, Logged, PaneId, Receipt, Status, TurnPage, TurnQuery};
+use crate::system::{OffLoop, transcript, wall_clock};
+
+pub fn turns(core: &mut Core, id: PaneId, query: TurnQuery) -> Step {
+    observe(core, id)?;
+    let pane = core.panes.get(id)?;
+    let (agent, name) = (pane.run.tracker.seen(), pane.spec.name.clone());
+    let Some(profile) = agent.profile.clone().filter(|it| it.reads_turns()) else {
+        return Err(Fault::Refused(format!(
+            "{name} runs no agent whose conversation cuebar can read; `cuebar read` shows its screen"
+        )));
+    };
+    let busy =
+        pane.run.exit().is_none() && (agent.status == Status::Working || agent.status.asks());
+    let Some(path) = pane.run.transcript().cloned() else {
+        return answer(Answer::Turns(TurnPage {
+            busy,
+            ..TurnPage::default()
+        }));
+    };
+    let is_newest = query.before.is_none() && query.find.is_none();
+    let last_turn = agent.turns.last.as_ref().filter(|_| is_newest && !busy);
+    let last_outcome = last_turn.filter(|it| it.prompted).map(|it| it.outcome);
+    let (receipts, log, now) = (pane.state().receipts, core.paths.cue_log(), core.now);
+    let read = move |off_loop: &OffLoop| {
+        let mut page = transcript::page(off_loop, &profile, &path, &query)?;
+        page.busy = busy;
+        if let Some(newest) = page.turns.first_mut() {
+            newest.outcome = newest.outcome.or(last_outcome);
+        }
+        let recent = receipts.into_iter().rev().map(|(at, cue)| Logged {
+            time: wall_clock() - now.saturating_duration_since(at).as_secs_f64(),
+            receipt: Receipt {
+                pane: name.clone(),
+                cue,
+            },
+        });
+        transcript::name_cues(&mut page.turns, &name, recent.collect(), &log);
+        Ok(page)
+    };
+    job(transcript::WHAT, BRIEF, read, |_, page| {
+        answer(Answer::Turns(page?))
+    })
+}

@@ -1,0 +1,170 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::protocol::Outcome::{self, *};
+
+fn profile(name: &str) -> Profile {
+    let text = std::fs::read_to_string(format!("config/agents/{name}.toml")).unwrap();
+    toml::from_str(&text).unwrap()
+}
+
+/// Oldest first, through pages of `most`.
+fn read(agent: &str, bytes: &[u8], find: Option<&str>, most: usize) -> Vec<Turn> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    let (profile, mut turns) = (profile(agent), Vec::new());
+    let mut query = TurnQuery {
+        before: None,
+        most,
+        find: find.map(|text| Phrase(text.into())),
+    };
+    loop {
+        let page = page(&OffLoop::without_loop(), &profile, file.path(), &query).unwrap();
+        turns.extend(page.turns);
+        query.before = page.older;
+        if query.before.is_none() {
+            turns.reverse();
+            return turns;
+        }
+    }
+}
+
+fn story(turns: &[Turn]) -> Vec<(&str, Option<&str>, Option<Outcome>)> {
+    let told = turns.iter();
+    told.map(|turn| (turn.prompt.as_str(), turn.reply.as_deref(), turn.outcome))
+        .collect()
+}
+
+fn recorded(agent: &str) -> Vec<Value> {
+    let path = format!("tests/recordings/{agent}/turns/turns.jsonl");
+    let text = std::fs::read_to_string(path).unwrap();
+    let lines = text.lines().map(|line| line.parse::<Value>().unwrap());
+    lines.filter_map(|it| it.get("record").cloned()).collect()
+}
+
+fn prompt(text: &str) -> String {
+    let record = json!({"type": "user", "isSidechain": false, "message": {"content": text}});
+    format!("{record}\n")
+}
+
+fn reply(text: &str) -> String {
+    let message = json!({"stop_reason": "end_turn", "content": [{"type": "text", "text": text}]});
+    let record = json!({"type": "assistant", "isSidechain": false, "message": message});
+    let end = json!({"type": "system", "subtype": "turn_duration"});
+    format!("{record}\n{end}\n")
+}
+
+#[test]
+fn the_recorded_agents_tell_each_prompt_with_its_reply_outcome_and_time() {
+    for agent in ["claude", "codex", "gemini", "copilot", "cline"] {
+        let records = recorded(agent);
+        let text: String = match records.iter().rfind(|it| it["messages"].is_array()) {
+            Some(whole) => whole.to_string(),
+            None => records.iter().map(|it| format!("{it}\n")).collect(),
+        };
+        let turns = read(agent, text.as_bytes(), None, 100);
+        let told = story(&turns);
+        let first = ("hello in scene 1", Some("Reply number 1."), Some(Completed));
+        assert_eq!(told[0], first, "{agent}");
+        assert_eq!(told[1].0, "HANG in scene 2", "{agent}");
+        let outcome = |word: &str| told.iter().find(|it| it.0.starts_with(word)).unwrap().2;
+        assert_ne!(outcome("HANG"), Some(Completed), "{agent}");
+        assert_eq!(outcome("HTTP=400"), Some(Error), "{agent}");
+        assert!(told.iter().any(|it| it.2 == Some(Refused)), "{agent}");
+        assert_eq!(
+            told.last().map(|it| (it.1, it.2)),
+            Some((None, Some(Limit))),
+            "{agent}"
+        );
+        assert!(
+            told.iter().all(|it| it.0.contains(" in scene ")),
+            "{told:?}"
+        );
+        assert!(turns.is_sorted_by_key(|turn| turn.time.unwrap()), "{agent}");
+        assert_eq!(read(agent, text.as_bytes(), None, 1), turns, "{agent}");
+        let found = read(agent, text.as_bytes(), Some("reply NUMBER"), 1);
+        assert_eq!(found, [], "{agent}");
+        let found = read(agent, text.as_bytes(), Some("reply number 1."), 1);
+        assert_eq!(found, turns[..1], "{agent}");
+    }
+}
+
+#[test]
+fn unknown_records_a_cut_last_line_and_escape_sequences_leave_the_rest_readable() {
+    let hostile = "\x1b]52;c;aGk=\x07\x1b[2J red";
+    let bytes = [
+        "\u{feff}".as_bytes(),
+        prompt("one").replace('\n', "\r\n").as_bytes(),
+        b"{\"type\":\"from-the-future\",\"message\":7}\n[1]\n\n\xff\x00 no JSON\n",
+        reply(hostile).as_bytes(),
+        prompt("half HALF").replace("HALF", r"\ud83d").as_bytes(),
+        reply("fine").as_bytes(),
+        prompt("three").as_bytes(),
+        &reply("never finished").as_bytes()[..50],
+    ]
+    .concat();
+    let expected = [
+        ("one", Some(hostile), Some(Completed)),
+        ("half \u{fffd}", Some("fine"), Some(Completed)),
+        ("three", None, None),
+    ];
+    assert_eq!(story(&read("claude", &bytes, None, 2)), expected);
+}
+
+#[test]
+fn a_local_command_is_no_turn_and_a_background_task_starts_its_own() {
+    let text = [
+        prompt(
+            "<command-message>x</command-message>\n<command-name>/fix</command-name>\n<command-args>it</command-args>",
+        ),
+        reply("started"),
+        prompt("<task-notification>done</task-notification>"),
+        reply("finished"),
+        prompt("<command-name>/model</command-name>\n<command-args></command-args>"),
+        prompt("<local-command-stdout>Set</local-command-stdout>"),
+    ];
+    let expected = [
+        ("/fix it", Some("started"), Some(Completed)),
+        ("", Some("finished"), Some(Completed)),
+    ];
+    let turns = read("claude", text.concat().as_bytes(), None, 9);
+    assert_eq!(story(&turns), expected);
+}
+
+#[test]
+fn a_log_that_repeats_its_conversation_gives_each_turn_once() {
+    let log = "TO LLM 2026-01-02T03:04:05\n-------\nSYSTEM rules\n-------\nUSER one\n\
+        LLM RESPONSE 2026-01-02T03:04:06\nASSISTANT a\nASSISTANT \nASSISTANT b\n\
+        TO LLM 2026-01-02T03:05:00\n-------\nUSER one\n-------\nASSISTANT a\n-------\n\
+        USER two\nUSER lines\n-------\nSYSTEM rules\n";
+    let expected = [("one", Some("a\n\nb"), None), ("two\nlines", None, None)];
+    assert_eq!(story(&read("aider", log.as_bytes(), None, 1)), expected);
+    assert_eq!(read("aider", log.as_bytes(), Some("one"), 1).len(), 1);
+}
+
+#[test]
+fn a_search_finds_just_what_reading_every_turn_finds() {
+    let words = [
+        "Tax", "tax", "\"q\"", "a\\b", "Ärger", "ärger", "ΟΔΟΣ", "税", "🙂", "x\ny", "<i>",
+    ];
+    let mut random = fastrand::Rng::with_seed(15);
+    let mut text = String::new();
+    for _ in 0..60 {
+        let mut word = || words[random.usize(..words.len())];
+        let padding = word().repeat(1500);
+        let output = json!({"type": "user", "toolUseResult": padding});
+        text += &format!("{}{output}\n{}", prompt(word()), reply(word()));
+        // Some writers escape all but ASCII.
+        text += &prompt(word())
+            .replace('Ä', r"\u00C4")
+            .replace('🙂', r"\ud83d\ude42");
+    }
+    let all = read("claude", text.as_bytes(), None, 1000);
+    assert_eq!(all.len(), 120);
+    for wanted in words.into_iter().chain(["ä", "\"", "οδος"]) {
+        let phrase = Phrase(wanted.into());
+        let expected: Vec<Turn> = all.iter().filter(|it| phrase.is_in(it)).cloned().collect();
+        assert!(!expected.is_empty(), "{wanted}");
+        assert_eq!(read("claude", text.as_bytes(), Some(wanted), 7), expected);
+    }
+}
