@@ -11,6 +11,7 @@ Words in the prompt steer the reply:
     DELAY      waits 3 s before it answers
     TOKENS=n   reports n input tokens        HTTP=n     fails with that status
     LIMIT=n    hits a usage limit that resets in n seconds; every prompt fails until then
+    USED=n     reports that n percent of the five-hour limit is used
 
 Anything else gets `Reply number N.` LOG gets one JSON line for each prompt that the user submitted,
 and one with a null `prompt` and a `kind` for every other request. Built-in commands log no prompt.
@@ -174,9 +175,15 @@ class Handler(BaseHTTPRequestHandler):
             "anthropic-ratelimit-unified-reset": str(Handler.resets_at),
             "anthropic-ratelimit-unified-representative-claim": "five_hour",
             "x-should-retry": "false",
+            **self.usage(1.0, Handler.resets_at),
         }
         error = {"type": "rate_limit_error", "message": "The mock is at its limit."}
         self.answer(429, {"type": "error", "error": error}, headers)
+
+    def usage(self, share: float, resets_at: int) -> dict[str, str]:
+        """What a subscriber is told of the five-hour window."""
+        window = "anthropic-ratelimit-unified-5h"
+        return {f"{window}-utilization": str(share), f"{window}-reset": str(resets_at)}
 
     def answer(self, status: int, body: Json, headers: dict[str, str] | None = None) -> None:
         self.send_response(status)
@@ -195,6 +202,10 @@ class Handler(BaseHTTPRequestHandler):
         time.sleep(0.2)  # A turn that is faster than any real one may go unreported.
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
+        if used := re.search(r"USED=(\d+)", text):
+            self.send_header("anthropic-ratelimit-unified-status", "allowed")
+            for name, value in self.usage(int(used[1]) / 100, int(time.time()) + 3600).items():
+                self.send_header(name, value)
         self.end_headers()
         number, tokens = next(calls), re.search(r"TOKENS=(\d+)", text)
         usage = {"input_tokens": int(tokens[1]) if tokens else 1000, "output_tokens": 1}

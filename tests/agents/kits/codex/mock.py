@@ -15,6 +15,7 @@
     TOKENS=n    reports n input tokens
     HTTP=n      fails with that status
     LIMIT=n     hits a usage limit that resets in n seconds; every prompt fails until then
+    USED=n      reports that n percent of the five-hour limit is used
 
 Anything else gets `Reply number N.` LOG gets a JSON line for each new prompt, and one with
 `"prompt": null` and a `kind` for any other request.
@@ -171,7 +172,7 @@ class Handler(BaseHTTPRequestHandler):
             Handler.resets_at = int(time.time()) + int(limit[1])
         if time.time() < Handler.resets_at and not LIFTED.exists():
             error = {"type": "usage_limit_reached", "resets_at": Handler.resets_at}
-            self.begin(429, "application/json")
+            self.begin(429, "application/json", (100, Handler.resets_at))
             self.wfile.write(json.dumps({"error": error}).encode())
             return
         if status := re.search(r"HTTP=(\d+)", prompt):
@@ -180,7 +181,8 @@ class Handler(BaseHTTPRequestHandler):
                 json.dumps({"error": {"message": "The mock failed on request."}}).encode()
             )
             return
-        self.begin(200, "text/event-stream")
+        used = re.search(r"USED=(\d+)", prompt)
+        self.begin(200, "text/event-stream", used and (int(used[1]), int(time.time()) + 3600))
         key = uuid.uuid4().hex
         self.event("created", response={"id": f"resp_{key}"})
         if call := tool_call(prompt, offered(request)):
@@ -207,8 +209,13 @@ class Handler(BaseHTTPRequestHandler):
             "output_item.done", item={**item, "content": [{"type": "output_text", "text": text}]}
         )
 
-    def begin(self, status: int, content_type: str) -> None:
+    def begin(self, status: int, content_type: str, usage: tuple[int, int] | None = None) -> None:
+        """`usage` is the percent of the five-hour window that is used, and when that resets."""
         self.send_response(status)
+        if usage:
+            self.send_header("x-codex-primary-used-percent", str(usage[0]))
+            self.send_header("x-codex-primary-window-minutes", "300")
+            self.send_header("x-codex-primary-reset-at", str(usage[1]))
         self.send_header("Content-Type", content_type)
         self.end_headers()
 
