@@ -33,6 +33,7 @@ pub fn carry_out(core: &mut Core, command: Command, origin: Origin) -> Step {
                 ids.extend(core.earlier.offers().iter().map(|pane| pane.id));
             }
             core.earlier.forget(&ids, &mut core.events);
+            core.drive(None, super::changes::remove_unused_snapshots);
             DONE
         }
     }
@@ -87,6 +88,7 @@ fn on_pane(core: &mut Core, id: PaneId, command: PaneCommand, origin: Origin) ->
         }
         PaneCommand::Turns(query) => return conversation::turns(core, id, query),
         PaneCommand::Fork { name } => return opening::fork(core, id, name, origin),
+        PaneCommand::Changes(it) => return super::changes::carry_out(core, id, it, origin),
         PaneCommand::Explain => return answer(Answer::Explained(pane.explain(now))),
         PaneCommand::Capture => return answer(Answer::Captured(pane.capture(now))),
         PaneCommand::Observe => return observe(core, id).and(DONE),

@@ -16,11 +16,15 @@ pub struct Saved {
     pub in_flight: Option<Cue>,
     pub queue: Vec<Cue>,
     pub held: String,
+    pub reading: std::sync::Arc<crate::protocol::Reading>,
 }
 
 impl Saved {
     fn has_work(&self) -> bool {
-        self.in_flight.is_some() || !self.queue.is_empty() || !self.held.is_empty()
+        self.in_flight.is_some()
+            || !self.queue.is_empty()
+            || !self.held.is_empty()
+            || !self.reading.notes.is_empty()
     }
 }
 

@@ -75,6 +75,7 @@ pub fn close(core: &mut Core, id: PaneId) {
         core.events.push(Event::Save(id, None));
     }
     core.events.push(Event::Closed(id));
+    core.drive(None, super::changes::remove_unused_snapshots);
     let paths = core.paths.clone();
     let remove = move |off_loop: &_| {
         launch::remove_pane_folder(off_loop, &paths, id);

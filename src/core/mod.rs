@@ -1,12 +1,14 @@
 //! The core owns the panes. Commands, input, output and the time go in; events and jobs come out.
 //! It has no clock, and reaches the system only through a pane's terminal or in a job.
 
+mod changes;
 mod commands;
 mod conversation;
 mod earlier;
 mod ending;
 mod event;
 mod job;
+mod notes;
 mod opening;
 mod orders;
 mod pane;

@@ -332,6 +332,8 @@ fn restore_next(core: &mut Core, mut restore: Restore) -> Step {
                 restore
                     .notes
                     .extend(note.map(|note| format!("{}: {note}", pane.spec.name)));
+                let is_queued = |id| saved.queue.iter().any(|cue| cue.id == id);
+                pane.reading = super::notes::restored(saved.reading, is_queued);
                 pane.gate.restore(saved.queue, saved.held, saved.in_flight);
                 if pane.run.exit().is_some() {
                     pane.gate

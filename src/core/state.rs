@@ -21,6 +21,7 @@ pub struct PaneState {
     /// Empty for a program with no profile.
     pub offers: BTreeMap<Button, Offer>,
     pub catalog: Arc<Catalog>,
+    pub reading: Arc<crate::protocol::Reading>,
     /// Whether the person may send the first cue on their own judgement.
     pub send_now: bool,
     /// Whether there is a cue whose turn did not complete.

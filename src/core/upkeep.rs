@@ -16,6 +16,11 @@ pub fn meet(core: &mut Core, id: PaneId, need: Need) -> Step {
         Need::Checkout => read_checkouts(core, &[id]),
         Need::Project => read_catalog(core, id, false),
         Need::Identity => identify(core, id),
+        Need::Snapshot(edge, time) => super::changes::note_edge(core, id, edge, time),
+        Need::Close => {
+            super::ending::close(core, id);
+            DONE
+        }
         Need::Release => ask_release(core, id),
     }
 }

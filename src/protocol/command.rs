@@ -85,6 +85,7 @@ pub enum PaneCommand {
     Fork {
         name: Option<String>,
     },
+    Changes(super::ChangesCommand),
     /// Answered with `Explained`.
     Explain,
     /// Answered with `Captured`.
@@ -171,6 +172,9 @@ pub enum Answer {
         doubt: Option<super::Desktop>,
     },
     Turns(super::TurnPage),
+    Diff(std::sync::Arc<super::Diff>),
+    /// Oldest first.
+    TurnChanges(Vec<super::TurnChanges>),
     Explained(Vec<Condition>),
     Captured(Capture),
 }

@@ -1,17 +1,21 @@
 //! The messages on the socket, and the words for panes and cues that every layer shares.
 
 mod command;
+mod diff;
 mod fault;
 mod message;
 mod model;
 mod turns;
+mod notes;
 mod wire;
 
 pub use command::*;
+pub use diff::*;
 pub use fault::Fault;
 pub use message::*;
 pub use model::*;
 pub use turns::*;
+pub use notes::*;
 pub use wire::{Frames, Greeting, SOCKET, frame};
 
 pub const MAX_CUE_BYTES: usize = 1 << 20;

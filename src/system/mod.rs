@@ -8,6 +8,7 @@ pub mod git;
 mod key_files;
 pub mod launch;
 pub mod login;
+pub mod noted;
 mod off_loop;
 pub mod processes;
 pub mod pty;

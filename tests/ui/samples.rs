@@ -150,6 +150,7 @@ pub fn pane(id: u64, name: &str, now: Instant) -> PaneState {
             .map(|button| (*button, offer(button)))
             .collect(),
         catalog: Arc::new(catalog()),
+        reading: Arc::default(),
         send_now: false,
         retry: false,
         suspended: false,

@@ -1,6 +1,7 @@
 //! One pane: a spec, a gate and a run.
 
 mod attention;
+mod edges;
 mod input;
 mod misfit;
 mod question;
@@ -51,6 +52,9 @@ pub enum Need {
     Project,
     /// What has the terminal: which agent, if any, and in which folder.
     Identity,
+    /// The working tree, as a turn begins or ends.
+    Snapshot(crate::system::git::Edge, Instant),
+    Close,
     /// Which release of its agent runs.
     Release,
 }
@@ -74,6 +78,10 @@ pub struct Pane {
     pub run: Run,
     pub caller: Arc<Caller>,
     pub workplace: Workplace,
+    pub reading: Arc<crate::protocol::Reading>,
+    pub edges: edges::Edges,
+    /// It was opened for one errand, and closes when its program ends well.
+    pub closes_when_done: bool,
     pub questions: Questions,
     pub viewing: Viewing,
     pub misfit: misfit::Misfit,
@@ -104,6 +112,9 @@ impl Pane {
                 stale: true,
                 ..Workplace::default()
             },
+            reading: Arc::default(),
+            edges: edges::Edges::default(),
+            closes_when_done: false,
             questions: Questions::default(),
             viewing: Viewing::default(),
             misfit: Default::default(),
@@ -179,6 +190,13 @@ impl Pane {
         if (self.misfit).weigh(self.gate.offers_send_now(), &mut self.run, now) {
             needs.push(Need::Release);
         }
+        if let Some((edge, time)) = self.edges.follow(&self.run.tracker.seen().turns, now) {
+            needs.push(Need::Snapshot(edge, time));
+        }
+        if self.closes_when_done && self.run.exit().is_some_and(|(code, _)| code == 0) {
+            self.closes_when_done = false;
+            needs.push(Need::Close);
+        }
         if self.run.take_file_need(now) {
             needs.push(Need::Files);
         }
@@ -230,6 +248,7 @@ impl Pane {
                     if cue.state.is_final() {
                         self.run.look_soon(now);
                         self.questions.receipt(cue.id, cue.state);
+                        super::notes::settle(&mut self.reading, cue.id, cue.state);
                         self.receipts.push_back((now, cue.clone()));
                         self.receipts
                             .drain(..self.receipts.len().saturating_sub(KEPT_RECEIPTS));
@@ -296,7 +315,8 @@ impl Pane {
 
     /// When a pane whose program has exited stops being offered back.
     fn forgotten_at(&self) -> Option<Instant> {
-        let (code, at) = self.run.exit().filter(|_| !self.gate.is_set_aside())?;
+        let is_needed = self.gate.is_set_aside() || !self.reading.notes.is_empty();
+        let (code, at) = self.run.exit().filter(|_| !is_needed)?;
         // A program that is no agent and ended well is simply over.
         let is_over = code == 0 && self.spec.agent().is_none();
         Some(if is_over { at } else { at + LATELY })
@@ -318,6 +338,7 @@ impl Pane {
             in_flight: in_flight.cloned(),
             queue: queued.cloned().collect(),
             held: self.gate.held().unwrap_or_default().to_owned(),
+            reading: Arc::clone(&self.reading),
         })
     }
 

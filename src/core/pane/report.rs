@@ -77,6 +77,7 @@ impl Pane {
             worktree: checkout.is_some_and(|checkout| checkout.root != checkout.repository),
             offers: offers.collect(),
             catalog: Arc::clone(&self.workplace.catalog),
+            reading: Arc::clone(&self.reading),
             send_now: self.gate.offers_send_now(),
             retry: self.gate.offers_retry(),
             suspended: self.run.is_suspended(),

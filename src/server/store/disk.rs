@@ -162,6 +162,7 @@ impl Disk {
             in_flight: None,
             queue: Vec::new(),
             held: pane.held,
+            reading: pane.reading,
         };
         let name = saved.spec.name.clone();
         let flying = pane.in_flight.as_ref().map(|cue| cue.id);
@@ -371,6 +372,7 @@ impl Disk {
                 in_flight,
                 queue,
                 held: pane.held.clone(),
+                reading: Arc::clone(&pane.reading),
             })));
         }
         panes.extend(self.damaged.iter().cloned().map(Entry::Damaged));

@@ -40,6 +40,8 @@ pub struct StoredPane {
     pub in_flight: Option<StoredCue>,
     pub queue: Vec<StoredCue>,
     pub held: String,
+    #[serde(default)]
+    pub reading: std::sync::Arc<crate::protocol::Reading>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,0 +1,125 @@
+//! What the Changes view asks for: diffs, the snapshots that a turn's diff needs, and an editor.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::commands::answer;
+use super::job::{BRIEF, DONE, Step, after, job};
+use super::{Core, Origin, notes, opening};
+use crate::protocol::{Answer, ChangesCommand, Fault, Open, PaneId, Scope};
+use crate::system::git::{self, Edge};
+use crate::system::{OffLoop, noted};
+
+/// For git to read every changed file.
+const COMPARING: Duration = Duration::from_secs(60);
+
+pub fn carry_out(core: &mut Core, id: PaneId, command: ChangesCommand, origin: Origin) -> Step {
+    match command {
+        ChangesCommand::Diff(scope) => diff(core, id, scope),
+        ChangesCommand::Turns => {
+            let store = store(core, id);
+            let read = move |off_loop: &OffLoop| git::turn_changes(off_loop, &store);
+            job("reading the turns' changes", BRIEF, read, |_, turns| {
+                answer(Answer::TurnChanges(turns?))
+            })
+        }
+        ChangesCommand::PutNote(which, note) => notes::put(core, id, which, note),
+        ChangesCommand::RemoveNote(which) => notes::remove(core, id, which),
+        ChangesCommand::SendNotes(source) => notes::send(core, id, source),
+        ChangesCommand::See { path, version } => {
+            let seen = &mut notes::reading(core, id)?.seen;
+            match version {
+                Some(version) => seen.insert(path, version),
+                None => seen.remove(&path),
+            };
+            DONE
+        }
+        ChangesCommand::Edit { path, line } => edit(core, id, path, line, origin),
+    }
+}
+
+fn stores(core: &Core) -> PathBuf {
+    core.paths.state.join("snapshots")
+}
+
+fn store(core: &Core, id: PaneId) -> PathBuf {
+    stores(core).join(id.0.to_string())
+}
+
+pub fn root(core: &Core, id: PaneId) -> Result<PathBuf, Fault> {
+    let pane = core.panes.get(id)?;
+    let checkout = pane.workplace.checkout.as_ref();
+    Ok(checkout
+        .map_or(pane.spec.folder(), |it| &it.root)
+        .to_owned())
+}
+
+fn diff(core: &mut Core, id: PaneId, scope: Scope) -> Step {
+    let pane = core.panes.get(id)?;
+    let (folder, store) = (pane.spec.folder().to_owned(), store(core, id));
+    let notes = pane.reading.notes.iter();
+    let noted: Vec<_> = notes.map(|kept| kept.note.path.clone()).collect();
+    let look = move |off_loop: &OffLoop| git::diff(off_loop, &folder, &store, scope, &noted);
+    job("git diff", COMPARING, look, |_, diff| {
+        answer(Answer::Diff(Arc::new(diff?)))
+    })
+}
+
+pub fn note_edge(core: &mut Core, id: PaneId, edge: Edge, time: Instant) -> Step {
+    let folder = core.panes.get(id)?.spec.folder().to_owned();
+    let store = store(core, id);
+    let note = move |off_loop: &OffLoop| git::note_edge(off_loop, &folder, &store, edge, time);
+    job(
+        "noting a turn's changes",
+        COMPARING,
+        note,
+        move |core, noted| {
+            let Ok(pane) = core.panes.get_mut(id) else {
+                return remove_unused_snapshots(core);
+            };
+            pane.edges.noted();
+            noted.and(DONE)
+        },
+    )
+}
+
+/// Removes the snapshots of panes that are neither open nor on offer for a restore.
+pub fn remove_unused_snapshots(core: &mut Core) -> Step {
+    // These panes are in neither list for a moment.
+    if core.closing || core.panes.any_opening() {
+        return DONE;
+    }
+    let mut used = core.panes.ids();
+    used.extend(core.earlier.offers().iter().map(|pane| pane.id));
+    let (stores, latest) = (stores(core), core.counters.pane);
+    let remove = move |off_loop: &OffLoop| {
+        let is_gone = |pane| pane <= latest && !used.contains(&PaneId(pane));
+        git::remove_stores(off_loop, &stores, is_gone);
+        Ok(())
+    };
+    job("removing snapshots", COMPARING, remove, |_, _| DONE)
+}
+
+fn edit(core: &mut Core, id: PaneId, path: String, line: u32, origin: Origin) -> Step {
+    let (cwd, caller) = (root(core, id)?, Arc::clone(&origin.caller));
+    let find = move |off_loop: &OffLoop| {
+        Ok(Open {
+            command: noted::editor_command(off_loop, &caller.env, &cwd, &path, line)?,
+            cwd,
+            ..Open::default()
+        })
+    };
+    job("finding the file", BRIEF, find, move |core, open| {
+        let opening = opening::open(core, open?, origin);
+        after(core, opening, |core, opened| {
+            if let Ok(Answer::Opened { pane, .. }) = opened {
+                let pane = core.panes.get_mut(pane)?;
+                pane.is_one_shot = true;
+                pane.closes_when_done = true;
+                pane.run.observe_by(core.now);
+            }
+            answer(opened?)
+        })
+    })
+}
