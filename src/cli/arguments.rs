@@ -169,6 +169,8 @@ pub enum Command {
     Shutdown,
     /// Open the panes that a crash, reboot or shutdown ended
     Restore(Restore),
+    /// Read the shell commands of this project's .cuebar.toml, and allow them
+    Allow,
     /// Check the agents, the config and this terminal
     Doctor,
     /// Work with the config

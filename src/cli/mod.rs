@@ -8,6 +8,7 @@ macro_rules! say {
     }};
 }
 
+mod allow;
 mod arguments;
 mod completions;
 mod doctor;
@@ -149,6 +150,7 @@ fn run(command: Option<Command>) -> Result<Exit> {
         Some(Command::Retry { pane }) => on_pane(&paths, pane, PaneCommand::Retry, false)?,
         Some(Command::Stop { pane }) => on_pane(&paths, pane, PaneCommand::Stop, false)?,
         Some(Command::Log { pane, json }) => print::log(&paths, pane.as_deref(), json)?,
+        Some(Command::Allow) => allow::allow(&paths)?,
         Some(Command::Doctor) => return doctor::doctor(&paths),
         Some(Command::Config(ConfigCommand::Check { show })) => {
             return doctor::check_config(&paths, show);

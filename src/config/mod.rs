@@ -10,6 +10,7 @@ mod settings;
 mod show;
 mod spelling;
 mod theme;
+mod worktree;
 
 pub use command::CustomCommand;
 pub use file::{checked_table, parse_toml, read_text};

@@ -1,4 +1,5 @@
-//! A project's `.cuebar.toml`. It comes with the code, so it may only add commands and prompts.
+//! A project's `.cuebar.toml`. It comes with the code, so it may only add commands, prompts and
+//! a worktree's setup.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -14,7 +15,7 @@ use super::spelling::{folded, rename};
 use super::{Config, CustomCommand};
 
 const FILE_NAME: &str = ".cuebar.toml";
-const TABLES: [&str; 2] = ["commands", "prompts"];
+const TABLES: [&str; 3] = ["commands", "prompts", "worktree"];
 const BUTTONS: [&str; 7] = [
     "prompts", "context", "compact", "model", "plan", "review", "commands",
 ];
@@ -23,6 +24,8 @@ const BUTTONS: [&str; 7] = [
 pub struct Project {
     pub commands: Vec<CustomCommand>,
     pub prompts: Vec<CustomCommand>,
+    /// What a shell runs in a new worktree.
+    pub setup: Option<String>,
     /// What was left out, and why.
     pub problems: Vec<String>,
 }
@@ -32,6 +35,7 @@ pub struct Project {
 struct File {
     commands: Vec<Spanned<CommandTable>>,
     prompts: Vec<Spanned<PromptTable>>,
+    worktree: super::worktree::WorktreeTable,
 }
 
 impl Project {
@@ -44,6 +48,11 @@ impl Project {
             project.problems.push(error.to_string());
         }
         project
+    }
+
+    /// All that it may have a shell run, once the person has agreed.
+    pub fn shell_texts(&self) -> Vec<String> {
+        self.setup.iter().cloned().collect()
     }
 
     fn read(&mut self, path: &Path, config: &Config, taken: &[String]) -> Result<()> {
@@ -60,6 +69,7 @@ impl Project {
             self.problems.push(source.error(place, fault).to_string());
         }
         let file: File = source.parse()?;
+        self.setup = file.worktree.setup(source)?;
         let own = config
             .commands
             .iter()

@@ -43,6 +43,8 @@ pub struct Config {
     pub sidebar_width: u16,
     pub hint_line: bool,
     pub shipped_prompts: bool,
+    /// What a shell runs in a new worktree of a project that has no setup of its own.
+    pub worktree_setup: Option<String>,
     pub keys: Keymap,
     pub menu_keys: Keymap,
     pub history_keys: Keymap,
@@ -66,6 +68,7 @@ struct File {
     sidebar_width: Option<Spanned<i64>>,
     hint_line: Option<bool>,
     shipped_prompts: Option<bool>,
+    worktree: super::worktree::WorktreeTable,
     keys: KeyTable,
     menu_keys: KeyTable,
     history_keys: KeyTable,
@@ -108,6 +111,7 @@ impl Config {
             sidebar_width: 0,
             hint_line: false,
             shipped_prompts: true,
+            worktree_setup: None,
             keys: Keymap::default(),
             menu_keys: Keymap::default(),
             history_keys: Keymap::default(),
@@ -183,6 +187,7 @@ impl Config {
                 words.map_err(|fault| source.error(place, format!("`notify_command`: {fault}")))?;
         }
         self.notify_with_text = file.notify_with_text.unwrap_or(self.notify_with_text);
+        self.worktree_setup = file.worktree.setup(source)?;
         self.sidebar = file.sidebar.unwrap_or(self.sidebar);
         self.hint_line = file.hint_line.unwrap_or(self.hint_line);
         Ok(())

@@ -24,6 +24,8 @@ pub fn carry_out(core: &mut Core, command: Command, origin: Origin) -> Step {
         Command::ListRestorable => answer(Answer::Restorable(core.earlier.offers())),
         Command::Restore(chosen) => opening::restore(core, &chosen, false, origin),
         Command::RestoreAnyway(chosen) => opening::restore(core, &chosen, true, origin),
+        Command::ListUnagreed(folder) => super::consent::list_unagreed(core, folder),
+        Command::Agree(texts) => super::consent::agree(core, texts),
         Command::Forget(chosen) => {
             let mut ids = chosen
                 .iter()

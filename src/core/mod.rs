@@ -4,6 +4,7 @@
 mod changes;
 mod commands;
 mod conversation;
+mod consent;
 mod earlier;
 mod ending;
 mod event;

@@ -34,6 +34,10 @@ pub enum Command {
     RestoreAnyway(Vec<PaneRef>),
     /// Drops these earlier panes, or with none named, all.
     Forget(Vec<PaneRef>),
+    /// The shell texts of this folder's project that are not agreed to. Answered with `ShellTexts`.
+    ListUnagreed(PathBuf),
+    /// Sent only once the person has read these and said yes.
+    Agree(Vec<ShellText>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -154,6 +158,7 @@ pub enum Answer {
     Placed(Vec<Placement>),
     Panes(Vec<PaneInfo>),
     Programs(Vec<Program>),
+    ShellTexts(Vec<ShellText>),
     Restorable(Vec<Restorable>),
     /// The panes that opened, and why others did not. Those stay on offer.
     Restored {
@@ -192,6 +197,31 @@ pub struct Placement {
     pub text: Option<String>,
     /// The sender runs in this pane, and so must not wait for its receipt.
     pub own: bool,
+}
+
+/// What a project's `.cuebar.toml` wants a shell to run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ShellText {
+    pub project: PathBuf,
+    pub text: String,
+}
+
+impl ShellText {
+    /// The text for a person to judge, line by line. What a terminal would hide is spelled out.
+    pub fn shown(&self) -> String {
+        let spelled = |c: char| match c {
+            '\n' | '\t' | '\\' | '\'' | '"' => c.to_string(),
+            c => c.escape_debug().to_string(),
+        };
+        let text: String = self
+            .text
+            .trim_end_matches('\n')
+            .chars()
+            .map(spelled)
+            .collect();
+        let lines: Vec<_> = text.lines().map(|line| format!("│ {line}")).collect();
+        lines.join("\n")
+    }
 }
 
 /// Something that a new pane can run.

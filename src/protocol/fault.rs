@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::CueId;
+use super::{CueId, ShellText};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 pub enum Fault {
@@ -13,6 +13,11 @@ pub enum Fault {
     /// How the variables that choose them have changed.
     #[error("its conversation might go to another endpoint or account: {0}")]
     OtherAccount(String),
+    #[error(
+        "the project's .cuebar.toml has a shell command that you have not allowed; read it with `cuebar allow` in {}",
+        .0.first().map_or("its folder".into(), |text| text.project.to_string_lossy())
+    )]
+    NeedsConsent(Vec<ShellText>),
     #[error("that pane has closed")]
     PaneClosed,
     #[error("{0} has exited")]

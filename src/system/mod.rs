@@ -3,6 +3,7 @@
 
 pub mod catalog;
 pub mod channel;
+pub mod consent;
 pub mod follow;
 pub mod git;
 mod key_files;
@@ -16,6 +17,7 @@ pub mod release;
 pub mod running;
 pub mod settings;
 pub mod transcript;
+pub mod shell;
 pub mod wrapped;
 
 use std::path::{Path, PathBuf};

@@ -38,6 +38,8 @@ pub enum UiCommand {
         verb: &'static str,
         then: Box<UiCommand>,
     },
+    /// Ends a command that waited for the person's consent.
+    Decline(crate::protocol::RequestId),
     DeletePrompt(String),
     TogglePin(String),
     /// Ticks or unticks a pane in the list of earlier panes.

@@ -65,6 +65,7 @@ impl<'a, 'm> Context<'a, 'm> {
             _ => None,
         };
         let id = self.ui.requests.add(Request { about, sequel });
+        self.ui.requests.note_command(id, &command);
         self.effects.push(Effect::Command(id, command));
         id
     }

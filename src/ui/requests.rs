@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::layout::Axis;
-use crate::protocol::{Answer, CueState, Fault, PaneId, Placement, RequestId};
+use crate::protocol::{Answer, Command, CueState, Fault, PaneId, Placement, RequestId};
 
 /// What is done with an answer, whether or not whatever asked is still open.
 pub enum Sequel {
@@ -42,6 +42,10 @@ pub struct Request {
 pub struct Requests {
     last: RequestId,
     waiting: BTreeMap<RequestId, Request>,
+    /// Copies of the commands that may come back for the person's consent.
+    repeatable: BTreeMap<RequestId, Command>,
+    /// The request whose consent is being asked for. It is not under way meanwhile.
+    held: Option<(RequestId, Request)>,
 }
 
 impl Requests {
@@ -52,7 +56,29 @@ impl Requests {
     }
 
     pub fn take(&mut self, id: RequestId) -> Option<Request> {
+        self.repeatable.remove(&id);
+        self.release(id);
         self.waiting.remove(&id)
+    }
+
+    pub fn note_command(&mut self, id: RequestId, command: &Command) {
+        if matches!(command, Command::Open(_) | Command::Send(_)) {
+            self.repeatable.insert(id, command.clone());
+        }
+    }
+
+    /// Sets a request aside while the person is asked, and returns its command.
+    pub fn hold(&mut self, id: RequestId) -> Option<Command> {
+        let command = self.repeatable.get(&id)?.clone();
+        let request = self.waiting.remove(&id)?;
+        if let Some((earlier, _)) = self.held.replace((id, request)) {
+            self.repeatable.remove(&earlier);
+        }
+        Some(command)
+    }
+
+    pub fn release(&mut self, id: RequestId) {
+        self.waiting.extend(self.held.take_if(|held| held.0 == id));
     }
 
     /// Whether a pane is being opened or restored.

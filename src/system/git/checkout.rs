@@ -71,6 +71,15 @@ pub fn checkout(off_loop: &OffLoop, folder: &Path) -> Result<Checkout> {
     })
 }
 
+/// The main checkout, or the bare repository, that `folder` belongs to. It need not be in a checkout.
+pub fn repository_of(off_loop: &OffLoop, folder: &Path) -> Result<PathBuf> {
+    if let Ok(here) = checkout(off_loop, folder) {
+        return Ok(here.repository);
+    }
+    let arguments = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
+    main_checkout(off_loop, Path::new(&git(off_loop, folder, &arguments)?))
+}
+
 /// `None` outside a repository. It fails only if git gives no answer in time.
 pub fn checkout_if_any(off_loop: &OffLoop, folder: &Path) -> Result<Option<Checkout>> {
     if !folder

@@ -3,6 +3,7 @@
 //! A new view is a type that implements [`Component`], and an action that hands it to
 //! `Context::open`. It lies over panes with `open_box` or `fill_pane`, which resize none.
 
+mod consent;
 mod entries;
 mod entry;
 mod field;
@@ -16,6 +17,7 @@ mod overview;
 
 use ratatui::layout::{Position, Rect};
 
+pub use consent::Consent;
 pub use entries::ListKind;
 pub use field::Field;
 pub use form::Form;
@@ -58,6 +60,11 @@ pub trait Component {
 
     /// Takes `MenuKey::Close` to leave a search, a selection or the like. Returns whether it did.
     fn step_back(&mut self, _cx: &mut Context) -> bool {
+        false
+    }
+
+    /// Whether `MenuKey::Close` goes to `key`, for one that has something to do as it closes.
+    fn takes_close(&self) -> bool {
         false
     }
 

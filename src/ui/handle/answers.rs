@@ -3,12 +3,18 @@
 use super::{components, splits};
 use crate::protocol::{Answer, Command, Desktop, Fault, PaneRef, Placement, RequestId};
 use crate::ui::command::UiCommand;
+use crate::ui::components::Consent;
 use crate::ui::context::Context;
 use crate::ui::prefs::remember;
 use crate::ui::requests::{NewAgentChoices, Request, Sequel, refusal, refusal_in};
 use crate::ui::text::{count, fit, one_line};
 
 pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
+    if let Err(Fault::NeedsConsent(texts)) = &result
+        && let Some(command) = cx.ui.requests.hold(id)
+    {
+        return cx.open(Consent::new(texts, id, command, cx.model));
+    }
     let Some(request) = cx.ui.requests.take(id) else {
         return;
     };

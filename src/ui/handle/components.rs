@@ -49,7 +49,7 @@ pub fn update(cx: &mut Context) {
 pub(super) fn menu_key(cx: &mut Context, name: Option<MenuKey>, key: Option<&Key>) {
     deliver(cx, |component, cx| match name {
         Some(MenuKey::Close) if component.step_back(cx) => Reaction::Stay,
-        Some(MenuKey::Close) => Reaction::Close,
+        Some(MenuKey::Close) if !component.takes_close() => Reaction::Close,
         _ => component.key(name, key, cx),
     });
 }

@@ -69,6 +69,10 @@ fn carry_out(cx: &mut Context, ui_command: UiCommand) {
             verb,
             then,
         } => components::open_form(cx, Form::confirm(title, body, verb, *then)),
+        UiCommand::Decline(id) => {
+            let why = "Nothing was run, since you did not allow the project's command";
+            answer(cx, id, Err(crate::protocol::Fault::refused(why)));
+        }
         UiCommand::DeletePrompt(name) => _ = cx.prefs.prompts.remove(&name),
         UiCommand::TogglePin(key) => cx.prefs.toggle_pin(key),
         UiCommand::MarkAll => cx

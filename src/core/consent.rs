@@ -1,0 +1,30 @@
+//! Lists what a project wants a shell to run, and takes the person's agreement to it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::Core;
+use super::commands::answer;
+use super::job::{BRIEF, DONE, Step, job};
+use crate::config::Project;
+use crate::protocol::{Answer, ShellText};
+use crate::system::consent;
+
+pub fn list_unagreed(core: &mut Core, folder: PathBuf) -> Step {
+    let (paths, settings) = (core.paths.clone(), Arc::clone(&core.settings));
+    let read = move |off_loop: &_| {
+        let texts = Project::load(&folder, &settings.config, &[]).shell_texts();
+        consent::missing(off_loop, &paths, &folder, &texts)
+    };
+    job("reading the project", BRIEF, read, |_, texts| {
+        answer(Answer::ShellTexts(texts?))
+    })
+}
+
+pub fn agree(core: &mut Core, texts: Vec<ShellText>) -> Step {
+    let paths = core.paths.clone();
+    let store = move |off_loop: &_| consent::agree(off_loop, &paths, &texts);
+    job("storing your answer", BRIEF, store, |_, stored| {
+        stored.and(DONE)
+    })
+}
