@@ -3,8 +3,8 @@
 
 mod changes;
 mod commands;
-mod conversation;
 mod consent;
+mod conversation;
 mod earlier;
 mod ending;
 mod event;

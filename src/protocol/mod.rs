@@ -5,8 +5,8 @@ mod diff;
 mod fault;
 mod message;
 mod model;
-mod turns;
 mod notes;
+mod turns;
 mod wire;
 
 pub use command::*;
@@ -14,8 +14,8 @@ pub use diff::*;
 pub use fault::Fault;
 pub use message::*;
 pub use model::*;
-pub use turns::*;
 pub use notes::*;
+pub use turns::*;
 pub use wire::{Frames, Greeting, SOCKET, frame};
 
 pub const MAX_CUE_BYTES: usize = 1 << 20;

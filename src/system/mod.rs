@@ -16,8 +16,8 @@ pub mod pty;
 pub mod release;
 pub mod running;
 pub mod settings;
-pub mod transcript;
 pub mod shell;
+pub mod transcript;
 pub mod wrapped;
 
 use std::path::{Path, PathBuf};

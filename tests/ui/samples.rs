@@ -157,6 +157,9 @@ pub fn pane(id: u64, name: &str, now: Instant) -> PaneState {
         shows_picker: false,
         receipts: Vec::new(),
         notice: None,
+        has_turns: true,
+        can_fork: true,
+        last_reply: None,
         needs_person: None,
     }
 }

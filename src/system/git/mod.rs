@@ -9,9 +9,8 @@ mod scratch;
 mod snapshots;
 mod start;
 
-pub use checkout::{Base, Checkout, base_of, checkout, checkout_if_any};
-pub use diff::diff;
 pub use checkout::{Base, Checkout, base_of, checkout, checkout_if_any, repository_of};
+pub use diff::diff;
 pub use remove::{check_removal, remove_worktree};
 pub use run::{ask, bytes, cause, command, git};
 pub use snapshots::{Edge, note_edge, remove_stores, turn_changes};
