@@ -25,7 +25,7 @@ const MAY_USE: [(&str, &[&str]); 13] = [
     ("gate", &["agent", "protocol"]),
     ("agent", &["term", "config", "protocol"]),
     ("term", &["key"]),
-    ("config", &["key"]),
+    ("config", &["key", "protocol"]),
     ("protocol", &[]),
     ("demo", &["key"]),
     ("key", &[]),

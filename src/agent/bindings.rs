@@ -1,5 +1,6 @@
 //! The keys with which the person has told an agent to submit and to start a new line.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::profile::{BoundAction, KeyFiles, KeyLayout};
@@ -8,7 +9,7 @@ use crate::term::{self, Code, Input, Key, Modes, Mods};
 /// Keys that are pressed one after the other. Most often there is one.
 type Strokes = Vec<Key>;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bindings {
     submit: Vec<Strokes>,
     newline: Vec<Strokes>,

@@ -52,6 +52,10 @@ pub enum Payload {
         key: String,
         on: bool,
     },
+    /// Nothing is written. The agent is started again, with its conversation.
+    Restart,
+    /// Nothing is written. It ends the command of this name, whose last step only waits.
+    End(String),
 }
 
 /// What a cue does to the conversation.
@@ -99,6 +103,8 @@ impl Payload {
     pub fn label(&self) -> Arc<str> {
         match self {
             Self::Text(text) => Arc::clone(text),
+            Self::Restart => "Restart".into(),
+            Self::End(name) => name.as_str().into(),
             Self::PlanKey { on: true, .. } => "Plan on".into(),
             Self::PlanKey { on: false, .. } => "Plan off".into(),
         }

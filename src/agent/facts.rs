@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use regex_lite::Captures;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::profile::{EventRule, Fact, Reporting};
+use crate::protocol::Limit;
 
 const GROUPS: [(&str, Fact); 9] = [
     ("model", Fact::Model),
@@ -21,13 +23,15 @@ const GROUPS: [(&str, Fact); 9] = [
 
 const KEPT_ANSWERS: usize = 8;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Facts {
     pub model: Option<String>,
     percent: Option<f64>,
     pub tokens: Option<u64>,
     pub(super) window: Option<f64>,
     pub background: Option<u32>,
+    pub cost: Option<f64>,
+    pub limits: Vec<Limit>,
     pub session: Option<String>,
     pub conversation: Option<String>,
     pub folder: Option<std::path::PathBuf>,
@@ -61,6 +65,15 @@ impl Facts {
             .map(|(_, reply)| reply)
     }
 
+    /// When the last of the limits that are used up resets.
+    pub fn resets_at(&self) -> Option<i64> {
+        let spent = self
+            .limits
+            .iter()
+            .filter(|limit| limit.used_percent >= 100.0);
+        spent.filter_map(|limit| limit.resets_at).max()
+    }
+
     pub fn percent(&self) -> Option<u8> {
         let worked_out =
             || Some(self.tokens? as f64 / self.window.filter(|window| *window > 0.0)? * 100.0);
@@ -89,6 +102,13 @@ impl Facts {
                 Some(value) => self.set(*fact, Some(plain(&value))),
                 None => {}
             }
+        }
+        if !rule.limits.is_empty() {
+            self.limits = rule
+                .limits
+                .iter()
+                .filter_map(|limit| limit.read(event))
+                .collect();
         }
         self.window = rule.window.or(self.window);
         self.prompts += u64::from(rule.prompt);
@@ -133,6 +153,7 @@ impl Facts {
             Fact::Left => self.percent = number.map(|left| 100.0 - left),
             Fact::Tokens => self.tokens = number.map(|tokens| tokens as u64),
             Fact::Window => self.window = number,
+            Fact::Cost => self.cost = number,
             Fact::Background => self.background = number.map(|count| count as u32),
             Fact::Session => {
                 let session = id().or_else(|| self.session.clone());
@@ -162,6 +183,17 @@ impl Facts {
 impl Reporting {
     pub(super) fn rules_for(&self, event: &Value) -> impl Iterator<Item = &EventRule> {
         self.event.iter().filter(|rule| rule.applies_to(event))
+    }
+}
+
+impl super::profile::LimitRule {
+    fn read(&self, event: &Value) -> Option<Limit> {
+        let at = |pointer: &str| pick(event, pointer)?.as_f64();
+        Some(Limit {
+            window_minutes: self.minutes.parse().ok().or_else(|| at(&self.minutes))? as u64,
+            used_percent: at(&self.percent)?.clamp(0.0, 100.0),
+            resets_at: at(&self.resets).map(|seconds| seconds as i64),
+        })
     }
 }
 

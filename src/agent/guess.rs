@@ -2,13 +2,17 @@
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::carry;
+
 /// Output counts as work once it has gone on for `BUSY`, and until a pause of `QUIET`.
 const BUSY: Duration = Duration::from_millis(700);
 const QUIET: Duration = Duration::from_millis(1500);
 
 /// The start and the end of the latest run of output.
-#[derive(Clone, Default)]
-pub struct Activity(Option<(Instant, Instant)>);
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Activity(#[serde(with = "carry")] Option<(Instant, Instant)>);
 
 impl Activity {
     pub fn output(&mut self, now: Instant) {

@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::grid::Row;
 use super::profile::{BoxShape, Caret, Pattern};
 use crate::protocol::InputState;
 use crate::term::{Color, Cursor, Pen, Terminal};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum InputBox {
     Empty,
     Draft(Draft),
@@ -19,7 +21,7 @@ pub enum InputBox {
 }
 
 /// What shows of a draft. The agent's own hints are left out.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Draft {
     pub before_caret: String,
     pub after_caret: String,
@@ -30,7 +32,7 @@ pub struct Draft {
 }
 
 /// The ways in which an agent has a draft that its box does not show.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Unseen {
     /// The agent puts it back in the box after the next prompt.
     Stashed,

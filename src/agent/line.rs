@@ -1,7 +1,9 @@
 //! Text with a caret, edited as the agents' boxes edit it.
 
+use serde::{Deserialize, Serialize};
+
 /// A key that every agent's box takes in the same way.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Edit {
     Left,
     Right,
@@ -16,7 +18,7 @@ pub enum Edit {
     DeleteToEnd,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Line {
     pub before_caret: String,
     pub after_caret: String,

@@ -3,16 +3,20 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Bindings, InputBox, Profile, Turns};
-use crate::protocol::Status;
+use crate::protocol::{Status, carry};
 use crate::term::Modes;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Observation {
+    #[serde(with = "carry")]
     pub profile: Option<Arc<Profile>>,
     pub status: Status,
     pub guessed: bool,
     /// Since when the status has held. The statuses that mean waiting count as one.
+    #[serde(with = "carry")]
     pub since: Instant,
     pub input: InputBox,
     /// The words in a box that is read as empty.

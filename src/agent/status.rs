@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::profile::Reporting;
 use super::report::Report;
-use crate::protocol::Status;
+use crate::protocol::{Status, carry};
 
 /// How long a prompt that was taken counts as work, if no report follows it.
 const UNREPORTED_TURN: Duration = Duration::from_secs(10);
@@ -13,7 +15,7 @@ const UNREPORTED_TURN: Duration = Duration::from_secs(10);
 const TASK_RESULT: Duration = Duration::from_secs(3);
 const MAX_TASKS: usize = 256;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Reports {
     program: Option<Status>,
     tasks: BTreeMap<String, Status>,
@@ -21,7 +23,9 @@ pub struct Reports {
     /// Whether the status rests on nothing but the box of a fresh start.
     presumed: bool,
     /// Until when a turn is expected that no report has covered yet.
+    #[serde(with = "carry")]
     expected: Option<Instant>,
+    #[serde(with = "carry")]
     pub first_heard: Option<Instant>,
 }
 

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Files, Profile};
 
 const NAMES: [&str; 10] = [
@@ -18,8 +20,8 @@ const NAMES: [&str; 10] = [
     "short",
 ];
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Values(BTreeMap<&'static str, String>);
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Values(BTreeMap<String, String>);
 
 impl Values {
     /// The folders of an agent that runs in `cwd` with this environment.
@@ -53,7 +55,7 @@ impl Values {
     }
 
     pub fn set(&mut self, name: &'static str, value: impl Into<String>) {
-        self.0.insert(name, value.into());
+        self.0.insert(name.to_owned(), value.into());
     }
 
     /// Takes over the values that `newer` has.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::facts::Facts;
@@ -12,7 +13,7 @@ use super::report::Report;
 use super::status::Reports;
 use super::turns::{Sources, TurnTracker};
 use super::{InputBox, Observation, Profile, Typed, reading};
-use crate::protocol::{Outcome, Status};
+use crate::protocol::{Outcome, Status, carry};
 use crate::term::{Event, Terminal};
 
 /// How long an agent may report nothing before its status is guessed.
@@ -73,16 +74,17 @@ impl Signal<'_> {
 }
 
 /// The moment at which a draft left the box, and the popup's row that was chosen then.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Submission {
     /// When the draft was last seen, and when it was first seen to be gone.
+    #[serde(with = "carry")]
     pub between: (Instant, Instant),
     pub chosen: Vec<String>,
     /// What showed of the draft.
     pub text: String,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Tracker {
     seen: Observation,
     facts: Facts,
@@ -94,8 +96,11 @@ pub struct Tracker {
     /// The outcomes that the screen names. Only one that newly shows is about this turn.
     outcomes_on_screen: Vec<Outcome>,
     background_on_screen: Option<u32>,
+    #[serde(with = "carry")]
     started: Instant,
+    #[serde(with = "carry")]
     screen_read: Instant,
+    #[serde(with = "carry")]
     mode_since: Instant,
     /// Whether the person has pressed a key in this mode that could have switched it.
     key_in_mode: bool,

@@ -5,8 +5,10 @@
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::profile::{EventRule, Reporting};
-use crate::protocol::{Outcome, Status};
+use crate::protocol::{Outcome, Status, carry};
 
 /// How long a closing turn waits for an error that its agent does not promise to name in time.
 const SHORT_GRACE: Duration = Duration::from_millis(100);
@@ -21,7 +23,7 @@ const AFTER_APPROVAL: Duration = Duration::from_millis(500);
 const LATE_NEWS: Duration = Duration::from_secs(3);
 
 /// What is known of the turns so far. The counts only grow.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Turns {
     pub begun: u64,
     pub ended: u64,
@@ -30,7 +32,7 @@ pub struct Turns {
     pub last: Option<EndedTurn>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EndedTurn {
     /// Its place among the turns of this run, from 1.
     pub number: u64,
@@ -40,19 +42,21 @@ pub struct EndedTurn {
     pub prompt: PromptFate,
     /// The agent's own words on an error or a refusal.
     pub cause: Option<String>,
+    #[serde(with = "carry")]
     pub at: Instant,
 }
 
 /// Whether a turn's prompt reached the model.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum PromptFate {
     Accepted,
     Blocked,
     Unknown,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct RunningTurn {
+    #[serde(with = "carry")]
     began: Instant,
     /// A prompt started it, and not a command that the agent runs by itself.
     prompted: bool,
@@ -64,15 +68,17 @@ struct RunningTurn {
     /// What the person's Esc or Ctrl+C meant.
     by_key: Option<Outcome>,
     /// When an approval was last seen open.
+    #[serde(with = "carry")]
     approval: Option<Instant>,
     /// It began while the agent still reported the error of an earlier turn.
     after_error: bool,
     cause: Option<String>,
     /// The status with which the agent said that it waits, and when.
+    #[serde(with = "carry")]
     closing: Option<(Status, Instant)>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct TurnTracker {
     turns: Turns,
     running: Option<RunningTurn>,

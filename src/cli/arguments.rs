@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::protocol::{Dimensions, Status};
+use crate::protocol::{Clock, Dimensions, Moment, Status};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -161,10 +161,23 @@ pub enum Command {
     Pause { pane: String },
     /// Queue again the cue whose turn did not complete, and carry on
     Retry { pane: String },
-    /// Carry on with a paused queue
+    /// Carry on with a paused queue, or with the cue that waits for you
     Resume { pane: String },
+    /// Restart agents with their conversations, each once it is idle with no draft, dialog or task
+    #[command(after_help = RECEIPTS)]
+    Restart {
+        #[arg(required_unless_present = "all", value_name = "PANE")]
+        panes: Vec<String>,
+        /// Every running agent
+        #[arg(long, conflicts_with = "panes")]
+        all: bool,
+        #[command(flatten)]
+        how: Waiting,
+    },
     /// End a pane and all its processes
     Stop { pane: String },
+    /// Start the server anew from this binary. No pane ends
+    Reload,
     /// End all panes and the server
     Shutdown,
     /// Open the panes that a crash, reboot or shutdown ended
@@ -193,7 +206,12 @@ pub enum Command {
     /// Print a skill that teaches an agent to open, ask and wait for others
     Skill,
     #[command(hide = true)]
-    Server,
+    Server {
+        #[arg(long)]
+        trial: bool,
+        #[arg(long)]
+        inherit: Option<i32>,
+    },
     #[command(hide = true, disable_help_flag = true)]
     DemoAgent {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -292,9 +310,28 @@ pub struct Waiting {
     pub no_wait: bool,
     #[arg(skip)]
     pub patient: bool,
+    /// Hold the cue until this time, such as 15:00 or '2030-01-31 9:00'
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| clock().at(text))]
+    pub at: Option<Moment>,
+    /// Hold it for this long, such as 90m
+    #[arg(long = "in", value_name = "LENGTH", conflicts_with = "at", value_parser = |text: &str| clock().after(text))]
+    pub within: Option<Moment>,
+    /// Hold it until that pane has finished well
+    #[arg(long, value_name = "PANE")]
+    pub after: Option<String>,
+    /// When its turn comes, send it only if this shell command succeeds in the pane's folder
+    #[arg(long = "if", value_name = "COMMAND", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub check: Option<String>,
     /// Print each receipt as a line of JSON
     #[arg(long)]
     pub json: bool,
+}
+
+fn clock() -> Clock {
+    Clock {
+        now: jiff::Timestamp::now(),
+        zone: jiff::tz::TimeZone::system(),
+    }
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {

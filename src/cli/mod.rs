@@ -24,6 +24,7 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use arguments::{Arguments, Command, ConfigCommand, ProfileCommand};
 use clap::{CommandFactory, Parser};
 
 use crate::client::{Heard, Link};
@@ -32,7 +33,6 @@ use crate::protocol::{
     self, Answer, Caller, CueId, PaneCommand, PaneRef, Reply, Request, RequestId, What,
 };
 use crate::{demo, server};
-use arguments::{Arguments, Command, ConfigCommand, ProfileCommand};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
@@ -120,6 +120,9 @@ fn run(command: Option<Command>) -> Result<Exit> {
             timeout,
             patient,
         }) => return wait::wait(&paths, panes, &wanted, timeout, patient),
+        Some(Command::Restart { panes, how, .. }) => {
+            return send::order(&paths, &panes, What::Restart, &how);
+        }
         Some(Command::Reply { pane }) => return turns::reply(&paths, &pane),
         Some(Command::Turns { pane, last, json }) => turns::list(&paths, &pane, last, json)?,
         Some(Command::Search { text, pane, json }) => {
@@ -162,7 +165,12 @@ fn run(command: Option<Command>) -> Result<Exit> {
         Some(Command::Completions { shell }) => completions::script(shell)?,
         Some(Command::Man) => completions::manual(Arguments::command())?,
         Some(Command::Skill) => say!("{}", include_str!("../../config/skill.md").trim_end()),
-        Some(Command::Server) => server::run(paths)?,
+        Some(Command::Server { trial: true, .. }) => server::trial(&paths)?,
+        Some(Command::Server { inherit, .. }) => server::run(paths, inherit)?,
+        Some(Command::Reload) => match Link::find(&paths)? {
+            Some(mut link) => link.reload()?,
+            None => warn("no server runs, so the next one starts from this binary"),
+        },
         Some(Command::DemoAgent { .. } | Command::Hook { .. }) => {}
     }
     Ok(Exit::Done)

@@ -13,7 +13,7 @@ use crate::client::{Heard, Link, Signals};
 use crate::config::Paths;
 use crate::protocol::{
     CUE_TOO_LONG, CueState, MAX_CUE_BYTES, Order, PaneRef, Reason, Receipt, Reply, Request, Source,
-    Status, Until, Waited, What,
+    Status, Until, Waited, What, When,
 };
 
 /// After a timeout, how long a cue that is already in flight gets for its receipt.
@@ -110,6 +110,12 @@ fn follow(
         source: Source::CommandLine,
         wants_reply,
         from,
+        when: When {
+            time: how.at.or(how.within),
+            after: how.after.clone().map(PaneRef::Name),
+            check: how.check.clone(),
+            person: false,
+        },
     };
     let until = if how.no_wait {
         Until::Queued

@@ -186,17 +186,55 @@ impl Link {
             .context("the server has gone")
     }
 
-    fn check_protocol(&self) -> Result<()> {
-        let (ours, theirs) = (Greeting::ours(), &self.server);
+    /// An older server is first made this release.
+    fn check_protocol(&mut self) -> Result<()> {
+        let ours = Greeting::ours();
+        if self.server.is_older_than(&ours)
+            && let Err(error) = self.reload()
+        {
+            if ours.protocol != self.server.protocol {
+                return Err(error);
+            }
+            let _ = writeln!(
+                std::io::stderr(),
+                "cuebar: the server stays cuebar {}: {error:#}",
+                self.server.version
+            );
+        }
         ensure!(
-            ours.protocol == theirs.protocol,
+            ours.protocol == self.server.protocol,
             "the server is cuebar {} (protocol {}) and this is cuebar {} (protocol {}). Your panes still run. \
-             When they can be interrupted, run `cuebar shutdown` and then `cuebar restore`",
-            theirs.version,
-            theirs.protocol,
+         Use the newer cuebar, or when they can be interrupted, run `cuebar shutdown` and then `cuebar restore`",
+            self.server.version,
+            self.server.protocol,
             ours.version,
             ours.protocol
         );
+        Ok(())
+    }
+
+    /// Has the server become this binary. The connection stays.
+    pub fn reload(&mut self) -> Result<()> {
+        ensure!(
+            self.server.can_hand_over(),
+            "the server is cuebar {}, which cannot hand its panes over to cuebar {}. Your panes still run. \
+         When they can be interrupted, run `cuebar shutdown` and then `cuebar restore`",
+            self.server.version,
+            Greeting::ours().version
+        );
+        let program = std::env::current_exe()?;
+        self.stream
+            .write_all(&frame(&Request::Reload { program })?)
+            .context("the server has gone")?;
+        match self.hear(None, None)? {
+            Heard::Reply(Reply::Done) => {}
+            Heard::Reply(Reply::Error(fault)) => bail!(fault),
+            _ => bail!("the server has gone; `cuebar restore` brings your panes back"),
+        }
+        self.server = Greeting {
+            pid: self.server.pid,
+            ..Greeting::ours()
+        };
         Ok(())
     }
 

@@ -7,6 +7,7 @@ use regex_lite::{Captures, Regex};
 use serde::Deserialize;
 
 use super::Chord;
+use crate::protocol::{Otherwise, ShellCheck, Step};
 
 /// A placeholder, or the four braces that stand for two.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
@@ -14,11 +15,11 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A command or a prompt. A prompt has one step, and no key, agents or place on the bar.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, Deserialize)]
 pub struct CustomCommand {
     pub name: String,
     pub description: String,
-    pub steps: Vec<String>,
+    pub steps: Vec<Step>,
     /// Follows the leader.
     pub key: Option<Chord>,
     /// The profiles that it is for. Empty means all.
@@ -30,7 +31,7 @@ impl CustomCommand {
     pub fn prompt(name: &str, text: &str) -> Self {
         Self {
             name: name.to_owned(),
-            steps: vec![text.to_owned()],
+            steps: vec![text.into()],
             ..Self::default()
         }
     }
@@ -44,10 +45,27 @@ impl CustomCommand {
         self.agents.is_empty() || profile.is_some_and(named)
     }
 
+    /// Its steps on one line.
+    pub fn text(&self) -> String {
+        self.steps
+            .iter()
+            .map(Step::to_string)
+            .collect::<Vec<_>>()
+            .join(" → ")
+    }
+
+    /// What it has a shell run.
+    pub fn checks(&self) -> impl Iterator<Item = &String> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Check(check) => Some(&check.command),
+            _ => None,
+        })
+    }
+
     /// The description, or else the text.
     pub fn summary(&self) -> String {
         match self.description.as_str() {
-            "" => self.steps.join(" → "),
+            "" => self.text(),
             description => description.to_owned(),
         }
     }
@@ -58,7 +76,8 @@ impl CustomCommand {
         let found = self
             .steps
             .iter()
-            .flat_map(|step| PLACEHOLDER.captures_iter(step));
+            .filter_map(prompt_of)
+            .flat_map(|text| PLACEHOLDER.captures_iter(text));
         for name in found.filter_map(|captures| captures.get(1)) {
             if !names.contains(&name.as_str()) {
                 names.push(name.as_str());
@@ -68,7 +87,7 @@ impl CustomCommand {
     }
 
     /// The steps with their placeholders filled in. A value is text: braces in it mean nothing.
-    pub fn fill(&self, values: &BTreeMap<String, String>) -> Result<Vec<String>, String> {
+    pub fn fill(&self, values: &BTreeMap<String, String>) -> Result<Vec<Step>, String> {
         match self
             .placeholders()
             .into_iter()
@@ -80,7 +99,7 @@ impl CustomCommand {
     }
 
     /// As `fill`, but a placeholder with no value stays as it is.
-    pub fn preview(&self, values: &BTreeMap<String, String>) -> Vec<String> {
+    pub fn preview(&self, values: &BTreeMap<String, String>) -> Vec<Step> {
         let value = |captures: &Captures| match captures.get(1) {
             Some(name) => values
                 .get(name.as_str())
@@ -88,10 +107,11 @@ impl CustomCommand {
                 .to_owned(),
             None => "{{".to_owned(),
         };
-        self.steps
-            .iter()
-            .map(|step| PLACEHOLDER.replace_all(step, value).into_owned())
-            .collect()
+        let mut steps = self.steps.clone();
+        for text in steps.iter_mut().filter_map(prompt_of_mut) {
+            *text = PLACEHOLDER.replace_all(text, value).into_owned();
+        }
+        steps
     }
 
     /// Why this command cannot stand beside `others`, if it cannot.
@@ -114,6 +134,29 @@ impl CustomCommand {
     }
 }
 
+/// What a step may send to the agent. Placeholders are filled only there.
+fn prompt_of(step: &Step) -> Option<&String> {
+    match step {
+        Step::Text(text)
+        | Step::Check(ShellCheck {
+            otherwise: Otherwise::Fix { text, .. },
+            ..
+        }) => Some(text),
+        _ => None,
+    }
+}
+
+fn prompt_of_mut(step: &mut Step) -> Option<&mut String> {
+    match step {
+        Step::Text(text)
+        | Step::Check(ShellCheck {
+            otherwise: Otherwise::Fix { text, .. },
+            ..
+        }) => Some(text),
+        _ => None,
+    }
+}
+
 /// Whether a person could take one name for the other.
 pub(super) fn same_name(a: &str, b: &str) -> bool {
     bare_name(a) == bare_name(b)
@@ -128,7 +171,7 @@ pub(super) fn bare_name(name: &str) -> String {
 pub(super) struct CommandTable {
     name: String,
     text: Option<String>,
-    steps: Option<Vec<String>>,
+    steps: Option<Vec<super::step::Written>>,
     #[serde(default)]
     description: String,
     key: Option<Chord>,
@@ -159,8 +202,12 @@ impl CommandTable {
             bar,
         } = self.clone();
         let steps = match (text, steps) {
-            (Some(text), None) => vec![text],
-            (None, Some(steps)) => steps,
+            (Some(text), None) => vec![Step::Text(text)],
+            (None, Some(steps)) => steps
+                .into_iter()
+                .map(super::step::Written::check)
+                .collect::<Result<_, _>>()
+                .map_err(|fault| format!("`{name}`: {fault}"))?,
             _ => return Err(format!("`{name}`: give either `text` or `steps`")),
         };
         checked(CustomCommand {
@@ -187,15 +234,19 @@ impl PromptTable {
 fn checked(mut command: CustomCommand) -> Result<CustomCommand, String> {
     command.name = command.name.trim().to_owned();
     // TOML's multi-line strings usually end in a line break that nobody means to send.
-    for step in &mut command.steps {
+    for step in command.steps.iter_mut().filter_map(prompt_of_mut) {
         step.truncate(step.trim_end_matches('\n').len());
     }
     let is_control = |c: char| c.is_control() && c != '\n' && c != '\t';
+    let prompts = || command.steps.iter().filter_map(prompt_of);
     let fault = if command.name.is_empty() || command.name.contains(char::is_control) {
         "`name` must be one line of text"
-    } else if command.steps.is_empty() || command.steps.iter().any(|step| step.trim().is_empty()) {
+    } else if command.steps.is_empty() || prompts().any(|step| step.trim().is_empty()) {
         "the text is empty"
-    } else if command.steps.iter().any(|step| step.contains(is_control)) {
+    } else if prompts()
+        .chain(command.checks())
+        .any(|step| step.contains(is_control))
+    {
         "the text holds a control character"
     } else {
         return Ok(command);

@@ -30,8 +30,8 @@ const NAMES: [(&str, &str, Code); 15] = [
 ];
 
 /// A key with its modifiers, in one spelling however it was written or reported.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Chord {
     pub key: Code,
     pub ctrl: bool,
@@ -108,6 +108,15 @@ impl TryFrom<String> for Chord {
 
     fn try_from(text: String) -> Result<Self, String> {
         text.parse()
+    }
+}
+
+/// As the config spells it.
+impl From<Chord> for String {
+    fn from(chord: Chord) -> Self {
+        let arrows = [("↑", "Up"), ("↓", "Down"), ("←", "Left"), ("→", "Right")];
+        let spell = |text: String, (arrow, name): (&str, &str)| text.replace(arrow, name);
+        arrows.into_iter().fold(chord.to_string(), spell)
     }
 }
 

@@ -9,6 +9,7 @@ mod project;
 mod settings;
 mod show;
 mod spelling;
+mod step;
 mod theme;
 mod worktree;
 
@@ -17,5 +18,5 @@ pub use file::{checked_table, parse_toml, read_text};
 pub use keys::{Chord, Keymap};
 pub use paths::{Paths, private_folder};
 pub use project::{Project, find_project_file};
-pub use settings::{Config, Sidebar};
+pub use settings::{AfterLimit, Config, Sidebar};
 pub use theme::{Color, Colors, Role, Theme};

@@ -20,7 +20,7 @@ const BUTTONS: [&str; 7] = [
     "prompts", "context", "compact", "model", "plan", "review", "commands",
 ];
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq, serde::Serialize, Deserialize)]
 pub struct Project {
     pub commands: Vec<CustomCommand>,
     pub prompts: Vec<CustomCommand>,
@@ -52,7 +52,8 @@ impl Project {
 
     /// All that it may have a shell run, once the person has agreed.
     pub fn shell_texts(&self) -> Vec<String> {
-        self.setup.iter().cloned().collect()
+        let checks = self.commands.iter().flat_map(CustomCommand::checks);
+        self.setup.iter().chain(checks).cloned().collect()
     }
 
     fn read(&mut self, path: &Path, config: &Config, taken: &[String]) -> Result<()> {
@@ -65,7 +66,7 @@ impl Project {
             .filter(|name| !TABLES.contains(&name.get_ref().as_str()))
         {
             let unknown = unknown("table", place.get_ref(), TABLES.into_iter());
-            let fault = format!("a project may only add commands and prompts: {unknown}");
+            let fault = format!("a project may only add commands, prompts and a setup: {unknown}");
             self.problems.push(source.error(place, fault).to_string());
         }
         let file: File = source.parse()?;

@@ -27,6 +27,15 @@ pub enum Sidebar {
     Never,
 }
 
+/// What follows when an agent reaches a usage limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AfterLimit {
+    #[default]
+    Pause,
+    Continue,
+}
+
 /// `config/config.toml` explains each setting.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
@@ -39,6 +48,7 @@ pub struct Config {
     /// Empty for none.
     pub notify_command: Vec<String>,
     pub notify_with_text: bool,
+    pub after_limit: AfterLimit,
     pub sidebar: Sidebar,
     pub sidebar_width: u16,
     pub hint_line: bool,
@@ -64,6 +74,7 @@ struct File {
     notifications: Option<bool>,
     notify_command: Option<Spanned<super::notify::Written>>,
     notify_with_text: Option<bool>,
+    after_limit: Option<AfterLimit>,
     sidebar: Option<Sidebar>,
     sidebar_width: Option<Spanned<i64>>,
     hint_line: Option<bool>,
@@ -107,6 +118,7 @@ impl Config {
             notifications: false,
             notify_command: Vec::new(),
             notify_with_text: false,
+            after_limit: AfterLimit::default(),
             sidebar: Sidebar::default(),
             sidebar_width: 0,
             hint_line: false,
@@ -188,6 +200,7 @@ impl Config {
         }
         self.notify_with_text = file.notify_with_text.unwrap_or(self.notify_with_text);
         self.worktree_setup = file.worktree.setup(source)?;
+        self.after_limit = file.after_limit.unwrap_or(self.after_limit);
         self.sidebar = file.sidebar.unwrap_or(self.sidebar);
         self.hint_line = file.hint_line.unwrap_or(self.hint_line);
         Ok(())

@@ -19,10 +19,22 @@ impl Config {
             ("notifications", self.notifications.into()),
             ("notify_command", self.notify_command.clone().into()),
             ("notify_with_text", self.notify_with_text.into()),
+            (
+                "after_limit",
+                format!("{:?}", self.after_limit).to_lowercase().into(),
+            ),
             ("sidebar", sidebar.into()),
             ("sidebar_width", i64::from(self.sidebar_width).into()),
             ("hint_line", self.hint_line.into()),
             ("shipped_prompts", self.shipped_prompts.into()),
+            (
+                "worktree",
+                table([(
+                    "setup",
+                    self.worktree_setup.clone().unwrap_or_default().into(),
+                )])
+                .into(),
+            ),
             ("keys", keys(&self.keys)),
             ("menu_keys", keys(&self.menu_keys)),
             ("history_keys", keys(&self.history_keys)),
@@ -41,9 +53,7 @@ fn table<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Table {
 }
 
 fn key(chord: &Chord) -> Value {
-    let arrows = [("↑", "Up"), ("↓", "Down"), ("←", "Left"), ("→", "Right")];
-    let spell = |text: String, (arrow, name): (&str, &str)| text.replace(arrow, name);
-    arrows.into_iter().fold(chord.to_string(), spell).into()
+    String::from(*chord).into()
 }
 
 fn keys(map: &Keymap) -> Value {
@@ -55,7 +65,10 @@ fn command(command: &CustomCommand) -> Table {
     let always = [
         ("name", command.name.as_str().into()),
         ("description", command.description.as_str().into()),
-        ("steps", command.steps.clone().into()),
+        (
+            "steps",
+            Value::Array(command.steps.iter().map(super::step::to_toml).collect()),
+        ),
         ("agents", command.agents.clone().into()),
         ("bar", command.bar.into()),
     ];
@@ -67,6 +80,6 @@ fn prompt(prompt: &CustomCommand) -> Table {
     table([
         ("name", prompt.name.as_str().into()),
         ("description", prompt.description.as_str().into()),
-        ("text", prompt.steps.concat().into()),
+        ("text", prompt.text().into()),
     ])
 }

@@ -116,7 +116,17 @@ fn on_pane(core: &mut Core, id: PaneId, command: PaneCommand, origin: Origin) ->
         }
         PaneCommand::MoveCue(cue, place) => pane.gate.reorder(cue, place)?,
         PaneCommand::Pause => pane.gate.pause(),
-        PaneCommand::Resume => pane.gate.resume(),
+        PaneCommand::Resume => pane.gate.awaiting().resume(),
+        PaneCommand::GoOn(cue) => pane.gate.awaiting().go_on(cue)?,
+        PaneCommand::SetWait(cue, when) => {
+            let waits = super::waits::of_order(core, id, &when, crate::protocol::Source::Click)?;
+            core.panes
+                .get_mut(id)?
+                .gate
+                .awaiting()
+                .set_waits(cue, waits)?;
+        }
+        PaneCommand::ContinueAtReset => return super::waits::continue_at_reset(core, id),
         PaneCommand::Retry => {
             pane.check_running()?;
             let cue = core.next_cue();

@@ -28,3 +28,16 @@ pub fn agree(core: &mut Core, texts: Vec<ShellText>) -> Step {
         stored.and(DONE)
     })
 }
+
+/// Fails unless the texts of each folder's project are agreed to.
+pub fn require(core: &mut Core, asked: Vec<(PathBuf, Vec<String>)>) -> Step {
+    let paths = core.paths.clone();
+    let look = move |off_loop: &_| {
+        asked
+            .iter()
+            .try_for_each(|(folder, texts)| consent::require(off_loop, &paths, folder, texts))
+    };
+    job("reading your answers", BRIEF, look, |_, agreed| {
+        agreed.and(DONE)
+    })
+}

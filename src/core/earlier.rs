@@ -1,5 +1,7 @@
 //! The panes of earlier servers, which are on offer for a restore.
 
+use serde::{Deserialize, Serialize};
+
 use super::Event;
 use crate::gate::Cue;
 use crate::protocol::{CueState, Fault, PaneId, PaneRef, Receipt, Restorable};
@@ -9,7 +11,7 @@ use crate::system::launch::Spec;
 const MOST_SUPERSEDED: usize = 50;
 
 /// What a restore brings back of a pane.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Saved {
     pub spec: Spec,
     /// It may have been written.
@@ -28,6 +30,7 @@ impl Saved {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Earlier(Vec<Saved>);
 
 impl Earlier {
@@ -65,6 +68,12 @@ impl Earlier {
         self.0
             .iter()
             .filter(|other| other.spec.name == pane.spec.name && other.spec.id > pane.spec.id)
+    }
+
+    pub fn is_on_offer(&self, id: PaneId) -> bool {
+        self.0
+            .iter()
+            .any(|pane| pane.spec.id == id && !pane.spec.stopped)
     }
 
     pub fn has_name(&self, name: &str) -> bool {

@@ -31,15 +31,13 @@ pub fn stop(core: &mut Core, ids: &[PaneId]) -> Step {
         }
         pane.run.observe_by(core.now);
         core.step_pane(id);
-        let exit = core.panes.get(id)?.exit_command().map(|text| Cue {
-            id: core.next_cue(),
-            payload: Payload::Text(text.into()),
-            source: Source::Stop,
-            from: None,
-            command: None,
-        });
+        let exit = core
+            .panes
+            .get(id)?
+            .exit_command()
+            .map(|text| Cue::new(core.next_cue(), Payload::Text(text.into()), Source::Stop));
         let pane = core.panes.get_mut(id)?;
-        let asked = exit.is_some_and(|cue| pane.gate.enqueue(vec![cue]).is_ok());
+        let asked = exit.is_some_and(|cue| pane.gate.enqueue(vec![cue], true).is_ok());
         families.push(pane.family(spared.clone(), asked));
     }
     job(

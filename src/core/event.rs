@@ -3,6 +3,8 @@
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{PaneState, Saved};
 use crate::protocol::{Answer, CueId, Fault, Outcome, PaneId, Receipt, RequestId, Restorable};
 use crate::term;
@@ -14,7 +16,7 @@ pub struct Ticket {
     pub request: RequestId,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ClientId(pub u64);
 
 #[derive(Debug)]

@@ -8,6 +8,7 @@ mod conversation;
 mod earlier;
 mod ending;
 mod event;
+mod heritage;
 mod job;
 mod notes;
 mod opening;
@@ -18,6 +19,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod upkeep;
+mod waits;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -25,21 +27,23 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
+use earlier::Earlier;
 pub use earlier::Saved;
 pub use event::{ClientId, Event, Reply, Ticket};
+pub use heritage::Heritage;
 pub use job::{Job, JobId, JobResult};
+use job::{Progress, Step, Then};
+use pane::Pane;
 pub use pane::{Flow, Viewing};
+use panes::Panes;
+use serde::{Deserialize, Serialize};
 pub use state::{Catalog, PaneState};
 
 use crate::config::Paths;
-use crate::protocol::{Caller, Command, CueId, Fault, PaneId, PaneRef};
+use crate::protocol::{Caller, Clock, Command, CueId, Fault, PaneId, PaneRef};
 use crate::system::launch::Launcher;
 use crate::system::settings::Settings;
 use crate::term::{Input, Palette, Size, Terminal};
-use earlier::Earlier;
-use job::{Progress, Step, Then};
-use pane::Pane;
-use panes::Panes;
 
 /// What the core is made from.
 pub struct Setup {
@@ -54,7 +58,7 @@ pub struct Setup {
 }
 
 /// The latest ids. They are stored, so that none comes round again.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Counters {
     pub pane: u64,
     pub cue: u64,
@@ -86,6 +90,9 @@ pub struct Core {
     early_hooks: Vec<(String, serde_json::Value)>,
     closing: bool,
     now: Instant,
+    clock: Clock,
+    /// A reload waits, so no check runs.
+    holds_still: bool,
     events: Vec<Event>,
     jobs: Vec<Job>,
     /// What follows each job that is under way, and the command that it is for.
@@ -107,6 +114,8 @@ impl Core {
             counters: setup.counters,
             early_hooks: Vec::new(),
             closing: false,
+            clock: Clock::default(),
+            holds_still: false,
             now,
             events,
             jobs: Vec::new(),
@@ -117,6 +126,22 @@ impl Core {
 
     pub fn settings(&self) -> &Arc<Settings> {
         &self.settings
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
+    pub fn set_time(&mut self, now: jiff::Timestamp) {
+        self.clock.now = now;
+    }
+
+    pub fn set_zone(&mut self, zone: jiff::tz::TimeZone) {
+        self.clock.zone = zone;
+    }
+
+    fn continues_after_limit(&self) -> bool {
+        self.settings.config.after_limit == crate::config::AfterLimit::Continue
     }
 
     pub fn counters(&self) -> Counters {
@@ -245,6 +270,15 @@ impl Core {
         for id in self.panes.take_due(now) {
             self.step_pane(id);
         }
+        let is_news = |event: &Event| {
+            matches!(
+                event,
+                Event::Changed(_) | Event::Closed(_) | Event::Restorable(_)
+            )
+        };
+        if self.events.iter().any(is_news) {
+            waits::follow_other_panes(self);
+        }
     }
 
     pub fn deadline(&self) -> Option<Instant> {
@@ -264,7 +298,12 @@ impl Core {
 
     fn step_pane(&mut self, id: PaneId) {
         let (mut events, now) = (std::mem::take(&mut self.events), self.now);
-        let needs = self.guarded(id, now, |pane| pane.step(&mut events, now));
+        let world = pane::World {
+            clock: self.clock.clone(),
+            continues_after_limit: self.continues_after_limit(),
+            holds_still: self.holds_still,
+        };
+        let needs = self.guarded(id, now, |pane| pane.step(&mut events, &world, now));
         self.events = events;
         self.panes.schedule(id, needs.is_some(), now);
         for need in needs.into_iter().flatten() {

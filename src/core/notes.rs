@@ -98,13 +98,7 @@ pub fn send(core: &mut Core, id: PaneId, source: Source) -> Step {
             if unsent(core, id)? != sent {
                 return send(core, id, source);
             }
-            let order = Order {
-                panes: vec![PaneRef::Id(id)],
-                what: What::Text(prompt?),
-                source,
-                wants_reply: false,
-                from: None,
-            };
+            let order = Order::new(vec![PaneRef::Id(id)], What::Text(prompt?), source);
             let placing = orders::send(core, order);
             after(core, placing, move |core, placed| {
                 if let Ok(Answer::Placed(placements)) = &placed

@@ -116,6 +116,8 @@ fn spec_for(core: &Core, open: &Open) -> Result<Spec, Fault> {
         account_seen: None,
         untraced: false,
         forked_from: None,
+        setup: None,
+        stopped: false,
     })
 }
 
@@ -334,7 +336,8 @@ fn restore_next(core: &mut Core, mut restore: Restore) -> Step {
                     .extend(note.map(|note| format!("{}: {note}", pane.spec.name)));
                 let is_queued = |id| saved.queue.iter().any(|cue| cue.id == id);
                 pane.reading = super::notes::restored(saved.reading, is_queued);
-                pane.gate.restore(saved.queue, saved.held, saved.in_flight);
+                pane.gate
+                    .restore(saved.queue, saved.held, saved.in_flight, &core.clock);
                 if pane.run.exit().is_some() {
                     pane.gate
                         .agent_left("the agent exited", pane.run.tracker.seen());

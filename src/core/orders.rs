@@ -10,12 +10,16 @@ use super::{Core, Event, upkeep};
 use crate::agent::{self, CueText, Offer, Payload};
 use crate::config::CustomCommand;
 use crate::gate::Cue;
-use crate::protocol::{Answer, Button, CueState, Fault, Order, PaneId, Placement, Receipt, What};
+use crate::protocol::{
+    Answer, Await, Button, CueState, Fault, Order, PaneId, Placement, Receipt, Step as CommandStep,
+    What,
+};
 
 /// What an order comes to for one pane.
 #[derive(Default)]
 struct Resolved {
-    payloads: Vec<Payload>,
+    /// Each with what it waits for.
+    payloads: Vec<(Payload, Vec<Await>)>,
     warning: Option<String>,
     /// Nothing is queued: cuebar itself knows the answer.
     text: Option<String>,
@@ -24,7 +28,10 @@ struct Resolved {
 impl From<Vec<Payload>> for Resolved {
     fn from(payloads: Vec<Payload>) -> Self {
         Self {
-            payloads,
+            payloads: payloads
+                .into_iter()
+                .map(|payload| (payload, Vec::new()))
+                .collect(),
             ..Self::default()
         }
     }
@@ -58,7 +65,7 @@ fn resolve(core: &mut Core, order: Order, targets: Vec<PaneId>) -> Step {
             .into_iter()
             .map(|id| (id, Arc::clone(&shared)))
             .collect();
-        return with_branches(core, order, whats);
+        return with_consent(core, order, whats);
     }
     // A name means what the files say at this moment.
     let mut read = upkeep::reload_settings(core);
@@ -79,7 +86,7 @@ fn resolve(core: &mut Core, order: Order, targets: Vec<PaneId>) -> Step {
             .into_iter()
             .map(find)
             .collect::<Result<_, Fault>>()?;
-        with_branches(core, order, whats)
+        with_consent(core, order, whats)
     })
 }
 
@@ -158,6 +165,7 @@ fn look_up(core: &Core, pane: &Pane, what: What) -> Result<What, Fault> {
             name: command.name.clone(),
             steps: command.steps.clone(),
             values,
+            is_projects: catalog.project.commands.contains(command),
         });
     }
     if let Ok(button) = name.parse() {
@@ -183,6 +191,30 @@ fn look_up(core: &Core, pane: &Pane, what: What) -> Result<What, Fault> {
     )))
 }
 
+/// A check from a project's file runs only once the person has agreed to it.
+fn with_consent(core: &mut Core, order: Order, whats: Vec<(PaneId, Arc<What>)>) -> Step {
+    let mut asked = Vec::new();
+    for (id, what) in &whats {
+        if let What::Template {
+            name,
+            steps,
+            is_projects: true,
+            ..
+        } = &**what
+        {
+            let checks: Vec<String> = template(name, steps).checks().cloned().collect();
+            asked.push((core.panes.get(*id)?.spec.folder().to_owned(), checks));
+        }
+    }
+    if asked.iter().all(|(_, checks)| checks.is_empty()) {
+        return with_branches(core, order, whats);
+    }
+    let agreed = super::consent::require(core, asked);
+    after(core, agreed, move |core, agreed| {
+        agreed.and_then(|_| with_branches(core, order, whats))
+    })
+}
+
 /// A command that names the branch gets the one of this moment.
 fn with_branches(core: &mut Core, order: Order, whats: Vec<(PaneId, Arc<What>)>) -> Step {
     let needs_branch = |what: &What| match what {
@@ -190,6 +222,7 @@ fn with_branches(core: &mut Core, order: Order, whats: Vec<(PaneId, Arc<What>)>)
             name,
             steps,
             values,
+            ..
         } => {
             template(name, steps).placeholders().contains(&"branch")
                 && !values.contains_key("branch")
@@ -210,7 +243,7 @@ fn with_branches(core: &mut Core, order: Order, whats: Vec<(PaneId, Arc<What>)>)
     })
 }
 
-fn template(name: &str, steps: &[String]) -> CustomCommand {
+fn template(name: &str, steps: &[CommandStep]) -> CustomCommand {
     CustomCommand {
         name: name.to_owned(),
         steps: steps.to_vec(),
@@ -223,6 +256,7 @@ fn place(core: &mut Core, order: &Order, whats: &[(PaneId, Arc<What>)]) -> Step 
     let (label, cleaned): (Arc<str>, _) = match &order.what {
         What::Text(text) => (text.as_str().into(), Some(clean(text))),
         What::Button(button) => (button.word().into(), None),
+        What::Restart => (Payload::Restart.label(), None),
         What::Template { name, .. } | What::Action { name, .. } => (name.as_str().into(), None),
     };
     let mut resolutions = Vec::new();
@@ -234,22 +268,32 @@ fn place(core: &mut Core, order: &Order, whats: &[(PaneId, Arc<What>)]) -> Step 
                 name,
                 steps,
                 values,
+                ..
             } => fill(pane, &template(name, steps), values),
             What::Text(text) => {
                 let text = cleaned.clone().unwrap_or_else(|| clean(text));
                 text.and_then(|text| Ok(vec![payload(pane, &text)?].into()))
             }
+            What::Restart if pane.run.tracker.profile().is_none() => Err(Fault::refused(
+                "cuebar cannot tell when this program is idle; restart it at once instead",
+            )),
+            What::Restart => Ok(vec![Payload::Restart].into()),
             What::Action { .. } => Err(Fault::Bug),
         };
         // An action that a pane cannot do ends a script's order before any pane has a cue.
         match (resolved, &order.what) {
             (Err(fault), What::Action { .. }) => return Err(fault),
-            (resolved, _) => resolutions.push((*id, resolved)),
+            (resolved, _) => resolutions.push((
+                *id,
+                resolved,
+                is_click(what),
+                super::waits::of_order(core, *id, &order.when, order.source)?,
+            )),
         }
     }
     let (own, from) = (own_pane(core, order), sender(core, order));
     let mut placements = Vec::new();
-    for (id, resolved) in resolutions {
+    for (id, resolved, is_click, waits) in resolutions {
         let mut placement = Placement {
             pane: id,
             name: core.panes.get(id)?.spec.name.clone(),
@@ -258,16 +302,17 @@ fn place(core: &mut Core, order: &Order, whats: &[(PaneId, Arc<What>)]) -> Step 
             text: None,
             own: own == Some(id),
         };
-        if let Err(fault) =
-            resolved.and_then(|resolved| enqueue(core, order, resolved, &mut placement))
-        {
+        let queued = resolved.and_then(|mut resolved| {
+            if let Some((_, own)) = resolved.payloads.first_mut() {
+                own.splice(..0, waits);
+            }
+            enqueue(core, order, resolved, is_click, &mut placement)
+        });
+        if let Err(fault) = queued {
             let payload = Payload::Text(Arc::clone(&label));
             let refused = Cue {
-                id: core.next_cue(),
-                payload,
-                source: order.source,
                 from: from.clone(),
-                command: None,
+                ..Cue::new(core.next_cue(), payload, order.source)
             };
             let cue = refused.info(CueState::Failed, None, &format!("refused: {fault}"));
             placement.cues.push(cue.clone());
@@ -284,20 +329,27 @@ fn place(core: &mut Core, order: &Order, whats: &[(PaneId, Arc<What>)]) -> Step 
     answer(Answer::Placed(placements))
 }
 
+fn is_click(what: &What) -> bool {
+    match what {
+        What::Button(_) => true,
+        What::Text(text) => text.starts_with('/'),
+        _ => false,
+    }
+}
+
 /// Queues all or none.
 fn enqueue(
     core: &mut Core,
     order: &Order,
     resolved: Resolved,
+    is_click: bool,
     placement: &mut Placement,
 ) -> Result<(), Fault> {
     let from = sender(core, order);
-    let cue = |payload| Cue {
-        id: core.next_cue(),
-        payload,
-        source: order.source,
+    let cue = |(payload, waits)| Cue {
         from: from.clone(),
-        command: None,
+        waits,
+        ..Cue::new(core.next_cue(), payload, order.source)
     };
     let cues: Vec<Cue> = resolved.payloads.into_iter().map(cue).collect();
     let listed: Vec<_> = cues
@@ -306,7 +358,8 @@ fn enqueue(
         .collect();
     let pane = core.panes.get_mut(placement.pane)?;
     pane.check_running()?;
-    pane.gate.enqueue(cues)?;
+    pane.gate
+        .enqueue(cues, is_click && order.when == Default::default())?;
     pane.run.observe_by(core.now);
     if let Some(last) = listed.last().filter(|_| order.wants_reply) {
         pane.questions.expect(last.id);
@@ -341,8 +394,22 @@ fn fill(
     let steps = command
         .fill(&values)
         .map_err(|why| Fault::Refused(format!("{why}; give it with --set NAME=VALUE")))?;
-    let payloads = steps.iter().map(|step| payload(pane, &clean(step)?));
-    Ok(payloads.collect::<Result<Vec<_>, _>>()?.into())
+    let (mut resolved, mut waits) = (Resolved::default(), Vec::new());
+    for step in steps {
+        match step {
+            CommandStep::Text(text) => resolved
+                .payloads
+                .push((payload(pane, &clean(&text)?)?, std::mem::take(&mut waits))),
+            CommandStep::Check(check) => waits.push(Await::Check(check)),
+            CommandStep::Person => waits.push(Await::Person),
+        }
+    }
+    if !waits.is_empty() {
+        resolved
+            .payloads
+            .push((Payload::End(command.name.clone()), waits));
+    }
+    Ok(resolved)
 }
 
 fn press(pane: &Pane, button: Button) -> Result<Resolved, Fault> {
@@ -355,9 +422,8 @@ fn press(pane: &Pane, button: Button) -> Result<Resolved, Fault> {
     })?;
     match agent::press(profile, button, tracker.seen().plan) {
         (Offer::Cue { warning, .. }, payload) => Ok(Resolved {
-            payloads: payload.into_iter().collect(),
             warning,
-            text: None,
+            ..Resolved::from(Vec::from_iter(payload))
         }),
         (Offer::Unavailable(why), _) => Err(Fault::Refused(why)),
         (Offer::Popover, _) => {

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::pane::Pane;
 use crate::protocol::{Fault, PaneId};
 
@@ -10,7 +12,7 @@ const MAX_PANES: usize = 200;
 /// A pane whose step has panicked is tried again after this long, so that it cannot spin.
 const AFTER_FAULT: Duration = Duration::from_secs(1);
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Panes {
     all: BTreeMap<PaneId, Pane>,
     order: Vec<PaneId>,
@@ -18,6 +20,7 @@ pub struct Panes {
     opening: BTreeMap<PaneId, String>,
     /// Every pane that was borrowed for a change, so that no caller has to ask for its step.
     touched: BTreeSet<PaneId>,
+    #[serde(skip)]
     deadlines: BTreeMap<PaneId, Instant>,
 }
 

@@ -26,6 +26,8 @@ pub struct PaneState {
     pub send_now: bool,
     /// Whether there is a cue whose turn did not complete.
     pub retry: bool,
+    /// When a usage limit resets, if the agent can be told to go on then.
+    pub continue_at: Option<i64>,
     pub suspended: bool,
     /// Agents report that they wait while a picker is up.
     pub shows_picker: bool,

@@ -21,6 +21,9 @@ pub fn meet(core: &mut Core, id: PaneId, need: Need) -> Step {
             super::ending::close(core, id);
             DONE
         }
+        Need::Check(run, check) => super::waits::run_check(core, id, run, check),
+        Need::Continuation => super::waits::continue_at_reset(core, id),
+        Need::Restart => super::opening::restart(core, id),
         Need::Release => ask_release(core, id),
     }
 }

@@ -15,13 +15,13 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::time::{Duration, Instant};
 
+use agent::{Agent, Effect};
 use anyhow::Context;
 use clap::Parser;
-
-use crate::key::Code;
-use agent::{Agent, Effect};
 use keys::{Decoder, Key};
 use tty::{Tty, Wake};
+
+use crate::key::Code;
 
 /// A scripted agent for a first look at cuebar. The options imitate awkward agents
 #[derive(Parser)]

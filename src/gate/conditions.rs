@@ -2,10 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::sent::Sent;
 use super::{Gate, Presence, Snapshot};
 use crate::agent::{Draft, InputBox, Payload, Unseen};
-use crate::protocol::{Reason, Status};
+use crate::protocol::{Reason, Status, carry};
 
 /// Agents report that they wait for up to 50 ms between queued turns.
 const SETTLE: Duration = Duration::from_millis(150);
@@ -15,12 +17,17 @@ const SETTLE_AT_START: Duration = Duration::from_millis(500);
 const UNRECOGNISED: &str = "go back to the agent's prompt, or click Send now; \
 `cuebar capture` saves the screen for a bug report";
 
-#[derive(Clone, Copy, Debug)]
+/// Under its own name, serde would try to borrow it from its input.
+type Words = &'static str;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Wait {
     pub reason: Reason,
     /// Follows the cue's text in a sentence.
-    pub detail: &'static str,
-    pub remedy: &'static str,
+    #[serde(with = "carry")]
+    pub detail: Words,
+    #[serde(with = "carry")]
+    pub remedy: Words,
 }
 
 #[derive(Clone, Copy)]
@@ -87,7 +94,8 @@ impl Gate {
 
     fn queue_check(&self, snapshot: Snapshot) -> Check {
         let check = |evidence| Check::holds(Subject::Queue, evidence);
-        if self.paused().is_some() && self.queue.next(snapshot.agent.profile.as_deref()).is_none() {
+        let next = self.queue.next(snapshot.agent.profile.as_deref());
+        if self.paused().is_some() && next.is_none() {
             check("it is paused").fails(
                 Reason::Paused,
                 "waits until the queue is resumed",
@@ -99,9 +107,34 @@ impl Gate {
                 "waits for the dialog to close",
                 "answer or close it",
             )
+        } else if let Some(held) = self.own_wait().filter(|_| next.is_none()) {
+            check("its next cue waits for more than the agent").fails(
+                held,
+                "waits",
+                "wait, or let it go on in the queue",
+            )
+        } else if snapshot.agent.background > 0
+            && next.is_some_and(|place| self.queue.cues[place].payload == Payload::Restart)
+        {
+            check("a restart would end the agent's tasks").fails(
+                Reason::Working,
+                "waits for the background tasks to end",
+                "wait, or end them",
+            )
         } else {
             check("it runs")
         }
+    }
+
+    fn own_wait(&self) -> Option<Reason> {
+        let waits = &self.queue.waits;
+        let own = self
+            .queue
+            .lined_up()
+            .next()
+            .and_then(|(_, cue)| waits.first(cue));
+        own.map(|wait| waits.describe(wait.1).0)
+            .or(waits.limit_ends().map(|_| Reason::Limit))
     }
 
     /// A survey leaves the box its focus, so only a cue that could pass for an answer has to wait.
@@ -189,6 +222,14 @@ impl Gate {
             Some(_) => check("no key lately"),
         }
     }
+}
+
+/// Unlike a delivery, a check or a question to the person may rest on a guess.
+pub(super) fn is_between_turns(snapshot: Snapshot, out: &mut super::ports::Outbox) -> bool {
+    let agent = snapshot.agent;
+    agent.status.waits()
+        && snapshot.process.presence == Presence::Foreground
+        && out.reached(agent.since + SETTLE, snapshot.now)
 }
 
 fn process_check(snapshot: Snapshot) -> Check {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::echo::Echo;
 use super::mode::ModeSwitch;
 use super::receipt::Entered;
@@ -21,6 +23,7 @@ pub fn for_length(text: &CueText) -> Duration {
     PER_KIB * u32::try_from(text.paste.len() / 1024).unwrap_or(0)
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Ending {
     /// `Queued` if it was taken back and is to be tried again.
     pub state: CueState,
@@ -52,6 +55,7 @@ impl Ending {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub enum Delivery {
     Pasted(Pasted),
     Entered(Box<Entered>, Echo),
@@ -59,6 +63,7 @@ pub enum Delivery {
     Mode(ModeSwitch),
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Pasted {
     text: CueText,
     echo: Echo,
@@ -82,6 +87,9 @@ impl Delivery {
                 return ModeSwitch::begin(key, *on, snapshot, out)
                     .map(Self::Mode)
                     .map_err(|(state, detail)| Ending::new(state, detail));
+            }
+            Payload::Restart | Payload::End(_) => {
+                return Err(Ending::new(CueState::Failed, "it has nothing to write"));
             }
             Payload::Text(text) => CueText::new(text, agent.profile.as_deref())
                 .map_err(|why| Ending::new(CueState::Failed, why))?,
@@ -173,6 +181,7 @@ impl Delivery {
 }
 
 /// Takes a cue's text out of a box that holds nothing else.
+#[derive(Serialize, Deserialize)]
 pub struct Clearing {
     ending: Ending,
     echo: Echo,

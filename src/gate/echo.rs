@@ -2,7 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Outbox, Snapshot};
+use crate::protocol::carry;
 
 /// Output that came while other input was still unread may have been the echo. It counts after this long.
 const DOUBTFUL: Duration = Duration::from_secs(2);
@@ -10,15 +13,19 @@ const DOUBTFUL: Duration = Duration::from_secs(2);
 const SLOWEST: Duration = Duration::from_millis(250);
 const BUSIEST: Duration = Duration::from_secs(3);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Echo {
     at_write: u64,
     at_last_stall: u64,
     shown: bool,
+    #[serde(with = "carry")]
     written: Instant,
+    #[serde(with = "carry")]
     rested_at: Option<Instant>,
     /// Both are `None` again for as long as the agent is stalled, so that no deadline runs.
+    #[serde(with = "carry")]
     pub read: Option<Instant>,
+    #[serde(with = "carry")]
     pub drawn: Option<Instant>,
 }
 

@@ -3,12 +3,14 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::delivery::Ending;
 use super::echo::Echo;
 use super::receipt::Entered;
 use super::{Out, Outbox, Snapshot};
 use crate::agent::{CueText, InputBox, Line, Typed};
-use crate::protocol::Status;
+use crate::protocol::{Status, carry};
 
 /// A command may still open a picker this long after its receipt.
 const AFTER_COMMAND: Duration = Duration::from_millis(500);
@@ -25,22 +27,26 @@ const PATIENCE: Duration = Duration::from_millis(1500);
 
 const ENTER_DROPPED: &str = "your Enter was dropped; check your text, then press it again";
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 enum Stage {
     #[default]
     Off,
     Delivery,
     Replay {
+        #[serde(with = "carry")]
         command_at: Option<Instant>,
+        #[serde(with = "carry")]
         stuck_since: Option<Instant>,
     },
     /// Keys go through, but for two that would misfire.
     Unnoticed {
+        #[serde(with = "carry")]
         until: Instant,
     },
 }
 
 /// The last of the person's input that reached the agent.
+#[derive(Serialize, Deserialize)]
 struct Given {
     what: Typed,
     echo: Echo,
@@ -48,13 +54,14 @@ struct Given {
     raw: bool,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Hold {
     stage: Stage,
     held: VecDeque<Typed>,
     given: Option<Given>,
     /// Whether the person has typed text since their last Enter.
     mid_sentence: bool,
+    #[serde(with = "carry")]
     last_text: Option<Instant>,
     /// Whether a key of this sentence was dropped, so that it is not what the person meant to send.
     spoiled: bool,

@@ -1,10 +1,12 @@
 //! Accounts for the person's text from their keys alone. What went into the box, and was neither
 //! submitted nor deleted, is still a draft when the box looks empty.
 
+use serde::{Deserialize, Serialize};
+
 use crate::agent::{Edit, InputBox, Line, Observation, StopKey, Typed, Unseen};
 
 /// What the last key leaves open.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 enum LastKey {
     #[default]
     Understood,
@@ -16,7 +18,7 @@ enum LastKey {
     Escape,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Ledger {
     line: Line,
     last: LastKey,

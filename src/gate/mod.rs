@@ -1,6 +1,7 @@
 //! The one way in for a cue: a queue, the conditions that open it, and the delivery.
 //! Observations and `now` come in; writes and receipts go out. There is no I/O and no clock.
 
+mod awaiting;
 mod conditions;
 mod delivery;
 mod echo;
@@ -16,26 +17,30 @@ mod sent;
 #[cfg(test)]
 mod tests;
 mod typing;
+mod waits;
 
 use std::time::{Duration, Instant};
 
-pub use conditions::{Check, Subject};
-pub use pause::Pause;
-pub use ports::{Out, Presence, Process, Snapshot};
-pub use queue::{Cue, MAX_CUES};
-
-use crate::agent::{EndedTurn, InputBox, Observation, Typed};
-use crate::protocol::{
-    CueId, CueInfo, CueState, Fault, Outcome, PauseReason, Reason, Source, Status,
-};
+pub use awaiting::Awaiting;
 use conditions::Wait;
+pub use conditions::{Check, Subject};
 use delivery::{Clearing, Delivery, Ending};
 use hold::Hold;
+pub use pause::Pause;
 use ports::Outbox;
+pub use ports::{Out, Presence, Process, Snapshot};
 use queue::Queue;
+pub use queue::{Cue, MAX_CUES};
 use reservation::Reservation;
 use sent::{News, Sent};
+use serde::{Deserialize, Serialize};
 use typing::Typing;
+pub use waits::Checked;
+
+use crate::agent::{EndedTurn, InputBox, Observation, Payload, Typed};
+use crate::protocol::{
+    Await, CueId, CueInfo, CueState, Fault, Outcome, PauseReason, Reason, Source, Status, carry,
+};
 
 /// How often unread input is looked at again, since reading it raises no event.
 const RECHECK: Duration = Duration::from_millis(15);
@@ -43,11 +48,13 @@ const RECHECK_STOPPED: Duration = Duration::from_millis(500);
 /// An Esc this near to the end of a turn was meant to stop it, although it came too late.
 const NEAR_THE_END: Duration = Duration::from_secs(1);
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Gate {
     queue: Queue,
     reservation: Reservation,
     flight: Option<(Cue, Delivery)>,
+    /// The cue for which the agent is being restarted.
+    restarting: Option<Cue>,
     /// The latest cue whose Enter was written.
     sent: Option<Sent>,
     /// Takes that cue's text out of the box, after the agent has put it back.
@@ -57,6 +64,7 @@ pub struct Gate {
     /// The latest turn that the queue has answered to.
     last_turn: Option<EndedTurn>,
     /// When the person last pressed Esc or Ctrl+C at an empty box.
+    #[serde(with = "carry")]
     stop_key: Option<Instant>,
     hold: Hold,
     typing: Typing,
@@ -73,11 +81,34 @@ pub struct Gate {
 impl Gate {
     /// Whether a step needs a fresh reading of the screen.
     pub fn is_active(&self) -> bool {
-        self.has_cues() || self.sent.as_ref().is_some_and(Sent::is_late) || self.hold.is_on()
+        self.has_work() || self.sent.as_ref().is_some_and(Sent::is_late) || self.hold.is_on()
     }
 
     pub fn has_cues(&self) -> bool {
         self.in_flight().is_some() || !self.queue.cues.is_empty()
+    }
+
+    /// Whether a cue is under way or lined up. One that stands aside for a time is neither.
+    pub fn has_work(&self) -> bool {
+        self.in_flight().is_some() || self.queue.lined_up().next().is_some()
+    }
+
+    pub fn awaits_person(&self) -> bool {
+        matches!(self.queue.current_wait(), Some((_, Await::Person)))
+    }
+
+    /// When a usage limit resets, if the agent can be told to go on then.
+    pub fn offers_continue(&self) -> Option<i64> {
+        self.queue.reset_on_offer()
+    }
+
+    pub fn will_continue(&self) -> bool {
+        self.queued().any(|cue| cue.source == Source::Limit)
+    }
+
+    /// Keeps what the person types while there is no agent to take it.
+    pub fn park(&mut self, text: &str) {
+        self.hold.parked.push_str(text);
     }
 
     /// The cue that has left the queue and has no receipt yet.
@@ -155,6 +186,7 @@ impl Gate {
     /// The cue that a restore must not run, since it has been written or is about to be.
     pub fn maybe_written(&self) -> Option<&Cue> {
         self.in_flight()
+            .or(self.restarting.as_ref())
             .or_else(|| self.queued().find(|cue| self.reservation.is_for(cue.id)))
     }
 
@@ -164,21 +196,33 @@ impl Gate {
     }
 
     pub fn listing(&self) -> Vec<CueInfo> {
-        let sending = self
-            .in_flight()
-            .map(|cue| cue.info(CueState::Sending, None, "sending"));
+        let sending = self.in_flight().into_iter().chain(&self.restarting);
+        let sending = sending.map(|cue| cue.info(CueState::Sending, None, "sending"));
         let queued = self.queue.cues.iter().enumerate().map(|(place, cue)| {
-            let (reason, detail) = match (self.wait, self.paused()) {
-                (Some((next, wait)), _) if next == place => (wait.reason, wait.detail),
+            let own = self
+                .queue
+                .waits
+                .first(cue)
+                .map(|wait| self.queue.waits.describe(wait.1));
+            let (reason, detail) = match (self.wait, self.paused(), own) {
+                (Some((next, wait)), ..) if next == place => (wait.reason, wait.detail.into()),
                 _ if self.reservation.is_for(cue.id) => {
                     return cue.info(CueState::Queued, None, "waits until it is stored");
                 }
-                (_, Some(_)) => (Reason::Paused, "waits until the queue is resumed"),
-                (_, None) => (Reason::Behind, "waits for the cue before it"),
+                (_, Some(_), _) => (Reason::Paused, "waits until the queue is resumed".into()),
+                // The person is not asked before it is the cue's turn.
+                (.., Some((Reason::Person, _))) if self.queue.waits.current != Some(cue.id) => {
+                    (Reason::Behind, "waits for its turn, then for you".into())
+                }
+                (.., Some(own)) => own,
+                _ => match self.queue.waits.limit_ends() {
+                    Some(at) => self.queue.waits.describe(&Await::Reset(at)),
+                    None => (Reason::Behind, "waits for the cue before it".into()),
+                },
             };
-            cue.info(CueState::Queued, Some(reason), detail)
+            cue.info(CueState::Queued, Some(reason), &detail)
         });
-        sending.into_iter().chain(queued).collect()
+        sending.chain(queued).collect()
     }
 
     pub fn take_out(&mut self) -> Vec<Out> {
@@ -253,6 +297,7 @@ impl Gate {
         if let Some(replayed) = self.hold.step(snapshot, &mut self.out) {
             self.note_key(&replayed, snapshot);
         }
+        self.follow_waits(snapshot);
         self.try_next(snapshot);
         for bytes in self.out.writes.drain(..) {
             write(&bytes);
@@ -279,8 +324,10 @@ impl Gate {
                 "Send now is only for a guessed status or an unrecognised screen",
             ));
         }
-        self.reservation
-            .force(self.queue.cues[0].id, snapshot.now, &mut self.out);
+        if let Some(place) = self.queue.next(snapshot.agent.profile.as_deref()) {
+            self.reservation
+                .force(self.queue.cues[place].id, snapshot.now, &mut self.out);
+        }
         Ok(())
     }
 
@@ -309,6 +356,8 @@ impl Gate {
 
     /// Forgets what was known about the program that had the pane before.
     pub fn agent_came(&mut self) {
+        self.queue.waits.forget_checks(None);
+        self.queue.waits.current = None;
         self.sent = None;
         self.clearing = None;
         self.last_turn = None;
@@ -318,7 +367,7 @@ impl Gate {
 
     fn can_force(&self, snapshot: Snapshot) -> bool {
         let agent = snapshot.agent;
-        let ready = !self.queue.cues.is_empty()
+        let ready = self.queue.next(agent.profile.as_deref()).is_some()
             && self.paused().is_none()
             && !self.hold.is_on()
             && self.in_flight().is_none();
@@ -331,12 +380,34 @@ impl Gate {
             && !snapshot.process.unread
     }
 
+    /// A check runs, and the person is asked, only once the turns before its cue are over.
+    fn follow_waits(&mut self, snapshot: Snapshot) {
+        let turns_begun = snapshot.agent.turns.begun;
+        self.queue.waits.note_turns(turns_begun);
+        let first = self.queue.lined_up().next().map(|(_, cue)| cue);
+        let waiting = first.filter(|cue| self.queue.waits.first(cue).is_some());
+        let is_due = waiting.is_some()
+            && self.paused().is_none()
+            && self.in_flight().is_none()
+            && conditions::is_between_turns(snapshot, &mut self.out);
+        self.queue
+            .waits
+            .hold(waiting.filter(|_| is_due).cloned().as_ref(), turns_begun);
+    }
+
     fn try_next(&mut self, snapshot: Snapshot) {
         self.wait = None;
         self.may_force = self.can_force(snapshot);
         while self.in_flight().is_none()
             && let Some(place) = self.queue.next(snapshot.agent.profile.as_deref())
         {
+            if matches!(self.queue.cues[place].payload, Payload::End(_)) {
+                if let Some(cue) = self.queue.cues.remove(place) {
+                    self.finish(&cue, CueState::Delivered, "its last step is over");
+                }
+                self.follow_waits(snapshot);
+                continue;
+            }
             let checks = self.checks(snapshot);
             for ready_at in checks.iter().filter_map(|check| check.ready_at) {
                 self.out.reached(ready_at, snapshot.now);
@@ -355,6 +426,7 @@ impl Gate {
                 return;
             }
             self.begin(place, snapshot, forced);
+            self.follow_waits(snapshot);
         }
         self.reservation = Reservation::default();
     }
@@ -368,6 +440,11 @@ impl Gate {
         self.disturbed = false;
         self.withdrawn = None;
         self.tell(&cue, CueState::Sending, "sending");
+        if cue.payload == Payload::Restart {
+            self.restarting = Some(cue);
+            self.set_aside("the pane was restarted");
+            return self.out.items.push(Out::Restart);
+        }
         self.hold.begin();
         match Delivery::begin(&cue.payload, forced, snapshot, &mut self.out) {
             Ok(delivery) => {
@@ -477,6 +554,8 @@ impl Gate {
             outcome: turn.outcome,
             cue: cue.as_ref().map(|cue| cue.id),
         });
+        let last_key = self.typing.last();
+        self.awaiting().follow_limit(turn, last_key);
         let too_late = self
             .stop_key
             .take()

@@ -1,9 +1,11 @@
 //! Why a queue is paused. It can be for several causes at once, and each is lifted by itself.
 
+use serde::{Deserialize, Serialize};
+
 use crate::agent::{EndedTurn, PromptFate};
 use crate::protocol::{CueId, Outcome, PauseReason};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pause {
     pub reason: PauseReason,
     /// In a person's words, such as "you interrupted the turn".
@@ -41,13 +43,13 @@ impl Pause {
     }
 
     fn follows_a_turn(&self) -> bool {
-        use PauseReason::{Error, Interrupted, Limit, Refused};
-        matches!(self.reason, Interrupted | Refused | Error | Limit)
+        use PauseReason::{Check, Error, Interrupted, Limit, Refused};
+        matches!(self.reason, Interrupted | Refused | Error | Limit | Check)
     }
 }
 
 /// Oldest first, and one for each reason.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Pauses(Vec<Pause>);
 
 impl Pauses {
@@ -63,6 +65,14 @@ impl Pauses {
     /// Whether only the ends of turns hold the queue. A cue that starts no turn may then pass.
     pub fn all_follow_turns(&self) -> bool {
         self.0.iter().all(Pause::follows_a_turn)
+    }
+
+    pub fn has(&self, reason: PauseReason) -> bool {
+        self.0.iter().any(|pause| pause.reason == reason)
+    }
+
+    pub fn lift(&mut self, reason: PauseReason) {
+        self.0.retain(|pause| pause.reason != reason);
     }
 
     pub fn lift_all(&mut self) {

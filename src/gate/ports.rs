@@ -2,8 +2,10 @@
 
 use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
+
 use crate::agent::Observation;
-use crate::protocol::{CueId, CueInfo, Outcome};
+use crate::protocol::{CueId, CueInfo, Outcome, carry};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Presence {
@@ -45,7 +47,7 @@ pub struct Snapshot<'a> {
     pub now: Instant,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub enum Out {
     /// This cue would be written now, once it is on disk as one that may have run.
     Reserve(CueId),
@@ -59,13 +61,16 @@ pub enum Out {
         cue: Option<CueId>,
     },
     Notice(String),
+    /// It is the turn of a cue that restarts the agent.
+    Restart,
 }
 
 /// What a step produces: things to do, and when to step again if nothing else happens.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Outbox {
     pub items: Vec<Out>,
     pub writes: Vec<Vec<u8>>,
+    #[serde(with = "carry")]
     pub wake: Option<Instant>,
 }
 

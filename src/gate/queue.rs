@@ -2,15 +2,20 @@
 
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
+
 use super::pause::{Pause, Pauses};
+use super::waits::Waits;
 use super::{Gate, Out};
 use crate::agent::{Errand, Payload, Profile};
-use crate::protocol::{CueId, CueInfo, CueState, Fault, PauseReason, Reason, Source};
+use crate::protocol::{
+    Await, Clock, CueId, CueInfo, CueState, Fault, PaneId, PauseReason, Reason, Source,
+};
 
 pub const MAX_CUES: usize = 1000;
 const MAX_QUEUE_BYTES: usize = 64 << 20;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cue {
     pub id: CueId,
     pub payload: Payload,
@@ -19,9 +24,29 @@ pub struct Cue {
     pub from: Option<String>,
     /// For a step of a command with several, the id of the first. They stand or fall together.
     pub command: Option<CueId>,
+    /// What it waits for first, in order.
+    pub waits: Vec<Await>,
 }
 
 impl Cue {
+    pub fn new(id: CueId, payload: Payload, source: Source) -> Self {
+        Self {
+            id,
+            payload,
+            source,
+            from: None,
+            command: None,
+            waits: Vec::new(),
+        }
+    }
+
+    pub fn awaited_pane(&self) -> Option<PaneId> {
+        match self.waits.first()? {
+            Await::Pane { id, .. } => Some(*id),
+            _ => None,
+        }
+    }
+
     pub fn info(&self, state: CueState, reason: Option<Reason>, detail: &str) -> CueInfo {
         CueInfo {
             id: self.id,
@@ -35,10 +60,11 @@ impl Cue {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Queue {
     pub cues: VecDeque<Cue>,
     pub pauses: Pauses,
+    pub waits: Waits,
     /// The newest cue that waited when the queue was paused.
     newest_at_pause: Option<CueId>,
     /// The cues outlast the agent, which is being restarted or stored.
@@ -55,14 +81,25 @@ impl Queue {
     /// which starts no turn: the person may have stopped the agent in order to run it.
     pub fn next(&self, profile: Option<&Profile>) -> Option<usize> {
         if self.pauses.latest().is_none() {
-            return (!self.cues.is_empty()).then_some(0);
+            let (first, cue) = self.lined_up().next()?;
+            let is_held = self.waits.first(cue).is_some() || self.is_limited(cue, profile);
+            let is_aside = |cue: &Cue| {
+                cue.command.is_none()
+                    && cue.waits.is_empty()
+                    && cue.payload.errand(profile) == Errand::Aside
+            };
+            return if is_held {
+                self.cues.iter().position(is_aside)
+            } else {
+                Some(first)
+            };
         }
         if !self.pauses.all_follow_turns() {
             return None;
         }
 
         let passes = |(place, cue): (usize, &Cue)| match cue.payload.errand(profile) {
-            _ if cue.command.is_some() => false,
+            _ if cue.command.is_some() || !cue.waits.is_empty() => false,
             Errand::Aside => true,
             // It would change how the cues before it run.
             Errand::Setting => place == 0 || Some(cue.id) > self.newest_at_pause,
@@ -70,11 +107,60 @@ impl Queue {
         };
         self.cues.iter().enumerate().position(passes)
     }
+
+    /// The cues that do not stand aside for a time, with their places.
+    pub fn lined_up(&self) -> impl Iterator<Item = (usize, &Cue)> {
+        let mut aside = Vec::new();
+        self.cues.iter().enumerate().filter(move |(_, cue)| {
+            let has_time = matches!(cue.waits.first(), Some(Await::Time(_)));
+            aside.extend(cue.command.filter(|_| has_time));
+            !has_time && cue.command.is_none_or(|command| !aside.contains(&command))
+        })
+    }
+
+    /// Whether it would be sent into a usage limit.
+    pub fn is_limited(&self, cue: &Cue, profile: Option<&Profile>) -> bool {
+        let is_prompt = matches!(cue.payload, Payload::Text(_)) && cue.source != Source::Stop;
+        self.waits.limit_ends().is_some()
+            && is_prompt
+            && cue.payload.errand(profile) == Errand::Work
+    }
+
+    /// The wait that is all that keeps the agent from going on.
+    pub fn current_wait(&self) -> Option<(&Cue, &Await)> {
+        let cue = &self.cues[self.place_of(self.waits.current?).ok()?];
+        Some((cue, self.waits.first(cue)?.1))
+    }
+
+    /// When the limit resets, if no cue is queued to tell the agent to go on then.
+    pub fn reset_on_offer(&self) -> Option<i64> {
+        self.waits
+            .limit_ends()
+            .filter(|_| self.cues.iter().all(|cue| cue.source != Source::Limit))
+    }
+
+    pub fn place_of(&self, id: CueId) -> Result<usize, Fault> {
+        self.cues
+            .iter()
+            .position(|cue| cue.id == id)
+            .ok_or(Fault::CueGone(id))
+    }
+
+    /// Where new cues go: last, or ahead of a wait that is under way and must not hold them up.
+    fn place_for(&self, is_click: bool) -> usize {
+        let passed = self
+            .current_wait()
+            .filter(|(_, wait)| is_click || **wait == Await::Person);
+        passed
+            .and_then(|(cue, _)| self.place_of(cue.id).ok())
+            .unwrap_or(self.cues.len())
+    }
 }
 
 impl Gate {
     /// Queues all of the cues or none. Several are the steps of one command.
-    pub fn enqueue(&mut self, mut cues: Vec<Cue>) -> Result<(), Fault> {
+    /// A click is one of the bar's buttons or of the agent's own commands.
+    pub fn enqueue(&mut self, mut cues: Vec<Cue>, is_click: bool) -> Result<(), Fault> {
         let all = || self.cues().map(|(cue, _)| cue).chain(&cues);
         if all().count() > MAX_CUES {
             return Err(Fault::Refused(format!(
@@ -93,14 +179,22 @@ impl Gate {
             self.tell(cue, CueState::Queued, "queued");
         }
 
+        let mut behind = self.queue.cues.split_off(self.queue.place_for(is_click));
         self.queue.cues.extend(cues);
+        self.queue.cues.append(&mut behind);
         Ok(())
     }
 
     /// Takes over a stored queue. It waits for a person to resume it.
-    pub fn restore(&mut self, cues: Vec<Cue>, held: String, in_flight: Option<Cue>) {
+    pub fn restore(&mut self, cues: Vec<Cue>, held: String, in_flight: Option<Cue>, clock: &Clock) {
+        let is_missed = |cue: &Cue| matches!(cue.waits.first(), Some(Await::Time(time)) if clock.due(*time) <= clock.seconds());
+        let why = if cues.iter().any(is_missed) {
+            "the pane was restored, and a cue has missed its time"
+        } else {
+            "the pane was restored"
+        };
         if !cues.is_empty() || in_flight.is_some() {
-            let pause = Pause::new(PauseReason::Restored, "the pane was restored");
+            let pause = Pause::new(PauseReason::Restored, why);
             self.queue.pause(pause);
         }
         self.queue.cues = cues.into();
@@ -179,8 +273,21 @@ impl Gate {
         self.queue.pause(pause);
     }
 
-    pub fn resume(&mut self) {
-        self.queue.pauses.lift_all();
+    pub fn awaiting(&mut self) -> super::Awaiting<'_> {
+        super::Awaiting(self)
+    }
+
+    /// Gives a restart that waited at the gate its receipt. Nothing was lost by it, so the queue goes on.
+    pub fn restarted(&mut self, started: bool) {
+        let Some(cue) = self.restarting.take() else {
+            return;
+        };
+        if started {
+            self.queue.pauses.lift(PauseReason::Restarted);
+            self.finish(&cue, CueState::Delivered, "the agent was started again");
+        } else {
+            self.finish(&cue, CueState::Failed, "the agent did not start again");
+        }
     }
 
     /// Queues the cue whose turn did not complete again, first and under a new id.
@@ -188,22 +295,30 @@ impl Gate {
         let why = "there is nothing to retry: the last turn completed, or no cue began it";
         let cue = Cue {
             id,
+            waits: Vec::new(),
             ..self.retryable.take().ok_or(Fault::refused(why))?
         };
         self.tell(&cue, CueState::Queued, "queued again");
         self.queue.cues.push_front(cue);
         self.queue.pauses.lift_for_turns();
+        self.queue.waits.limit = None;
         Ok(())
     }
 
     pub fn edit(&mut self, id: CueId, payload: Payload) -> Result<(), Fault> {
-        let at = self.place_of(id)?;
+        let at = self.queue.place_of(id)?;
+        if !matches!(
+            self.queue.cues[at].payload,
+            Payload::Text(_) | Payload::PlanKey { .. }
+        ) {
+            return Err(Fault::refused("that cue has no text to change"));
+        }
         self.queue.cues[at].payload = payload;
         Ok(())
     }
 
     pub fn reorder(&mut self, id: CueId, to: usize) -> Result<(), Fault> {
-        let from = self.place_of(id)?;
+        let from = self.queue.place_of(id)?;
         let to = to.saturating_sub(usize::from(self.in_flight().is_some()));
         if let Some(cue) = self.queue.cues.remove(from) {
             self.queue.cues.insert(to.min(self.queue.cues.len()), cue);
@@ -228,13 +343,5 @@ impl Gate {
 
     pub(super) fn tell(&mut self, cue: &Cue, state: CueState, detail: &str) {
         self.out.items.push(Out::Cue(cue.info(state, None, detail)));
-    }
-
-    fn place_of(&self, id: CueId) -> Result<usize, Fault> {
-        self.queue
-            .cues
-            .iter()
-            .position(|cue| cue.id == id)
-            .ok_or(Fault::CueGone(id))
     }
 }

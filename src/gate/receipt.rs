@@ -2,11 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::delivery::for_length;
 use super::echo::Echo;
 use super::{Outbox, Snapshot};
 use crate::agent::{CueKind, CueText, EndedTurn, InputBox, Observation, PromptFate};
-use crate::protocol::CueState;
+use crate::protocol::{CueState, carry};
 
 /// This runs only while the agent has read its input and is not suspended.
 const RECEIPT: Duration = Duration::from_secs(8);
@@ -14,12 +16,13 @@ const RECEIPT: Duration = Duration::from_secs(8);
 const QUIET: Duration = Duration::from_millis(300);
 const QUIET_IF_TURN_EXPECTED: Duration = Duration::from_secs(2);
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Entered {
     pub text: CueText,
     before: Observation,
     forced: bool,
     blind: bool,
+    #[serde(with = "carry")]
     emptied: Option<Instant>,
 }
 

@@ -2,20 +2,24 @@
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Out, Outbox};
-use crate::protocol::CueId;
+use crate::protocol::{CueId, carry};
 
 /// A gate that closes for less than this, as for one frame, keeps its reservation.
 const KEPT_FOR: Duration = Duration::from_millis(500);
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Reservation(Option<Reserved>);
 
+#[derive(Serialize, Deserialize)]
 struct Reserved {
     cue: CueId,
     is_stored: bool,
     /// The person has clicked Send now.
     is_forced: bool,
+    #[serde(with = "carry")]
     last_open: Instant,
 }
 

@@ -2,10 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::receipt::Entered;
 use super::{Cue, Outbox, Snapshot};
 use crate::agent::{CueKind, CueText, InputBox, PromptFate, Typed};
-use crate::protocol::{CueState, Outcome};
+use crate::protocol::{CueState, Outcome, carry};
 
 /// After this long, a turn that begins is no longer taken for an unconfirmed cue's.
 const LATE: Duration = Duration::from_secs(120);
@@ -16,28 +18,32 @@ const PROMPT_UNBLOCKED: Duration = Duration::from_secs(90);
 /// How long a picker has been closed before it is certain that no turn follows.
 const NO_TURN: Duration = Duration::from_millis(400);
 
+#[derive(Serialize, Deserialize)]
 enum Stage {
     /// It has left the box, and a hook may still block it.
     Taken {
         how: String,
+        #[serde(with = "carry")]
         since: Instant,
     },
     /// It is unconfirmed, and evidence may still come.
     Late {
+        #[serde(with = "carry")]
         until: Instant,
     },
     Settled,
 }
 
-#[derive(PartialEq)]
+#[derive(PartialEq, Serialize, Deserialize)]
 enum Picker {
     Unseen,
     Open,
     /// The person pressed Esc in it at that moment.
-    Escaped(Instant),
+    Escaped(#[serde(with = "carry")] Instant),
     Over,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Sent {
     pub cue: Cue,
     entered: Entered,

@@ -2,10 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::echo::Echo;
 use super::ledger::Ledger;
 use super::{Outbox, RECHECK, Snapshot, Typed};
 use crate::agent::{InputBox, Unseen};
+use crate::protocol::carry;
 
 const PAUSE: Duration = Duration::from_millis(500);
 /// Up fills an empty box, or draws nothing if there is no history.
@@ -15,19 +18,21 @@ const FETCH: Duration = Duration::from_secs(5);
 /// With no cue waiting, an unread key is looked at ever more rarely, and not after this long.
 const FOLLOW_FOR: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
 enum Draws {
     Unlikely,
     Perhaps,
     Surely,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Typing {
     /// The last key, while it is not yet read or not yet drawn.
     pending: Option<(Echo, Draws)>,
+    #[serde(with = "carry")]
     last: Option<Instant>,
     /// When a key asked another program to fill the box, until the box changes.
+    #[serde(with = "carry")]
     fetch: Option<Instant>,
     ledger: Ledger,
 }

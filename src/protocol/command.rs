@@ -54,6 +54,12 @@ pub enum PaneCommand {
     /// Withdraws a sender's cues for this reason. One in flight runs to its receipt.
     Withdraw(Vec<CueId>, String),
     EditCue(CueId, String),
+    /// Has a queued cue wait for this instead.
+    SetWait(CueId, super::When),
+    /// Lets a cue go without the one thing that it waits for now.
+    GoOn(CueId),
+    /// Has the agent told to go on, once its usage limit has reset.
+    ContinueAtReset,
     /// Gives the cue this place in the queue.
     MoveCue(CueId, usize),
     Pause,
@@ -128,6 +134,21 @@ pub struct Order {
     pub wants_reply: bool,
     /// The pane of this server in which the sender runs.
     pub from: Option<String>,
+    #[serde(default)]
+    pub when: super::When,
+}
+
+impl Order {
+    pub fn new(panes: Vec<PaneRef>, what: What, source: Source) -> Self {
+        Self {
+            panes,
+            what,
+            source,
+            wants_reply: false,
+            from: None,
+            when: super::When::default(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -137,9 +158,13 @@ pub enum What {
     /// A custom command's steps. Each pane fills in its own placeholders, and `values` the rest.
     Template {
         name: String,
-        steps: Vec<String>,
+        steps: Vec<super::Step>,
         values: BTreeMap<String, String>,
+        /// Its checks then need the person's consent.
+        is_projects: bool,
     },
+    /// Restarts the agent once that costs nothing.
+    Restart,
     /// The name of a custom command, a button, or one of the agent's own commands.
     Action {
         name: String,

@@ -39,6 +39,10 @@ pub enum Request {
     Events {
         pane: Option<String>,
     },
+    /// Has the server become this binary. Like a hook's, this message never changes.
+    Reload {
+        program: std::path::PathBuf,
+    },
     /// What an agent gave to a hook, with the token of that run. This message never changes, since
     /// a hook can be of another release than the server.
     Hook {

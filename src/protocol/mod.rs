@@ -1,5 +1,7 @@
 //! The messages on the socket, and the words for panes and cues that every layer shares.
 
+pub mod carry;
+mod clock;
 mod command;
 mod diff;
 mod fault;
@@ -7,8 +9,10 @@ mod message;
 mod model;
 mod notes;
 mod turns;
+mod waits;
 mod wire;
 
+pub use clock::{Clock, Moment};
 pub use command::*;
 pub use diff::*;
 pub use fault::Fault;
@@ -16,6 +20,7 @@ pub use message::*;
 pub use model::*;
 pub use notes::*;
 pub use turns::*;
+pub use waits::*;
 pub use wire::{Frames, Greeting, SOCKET, frame};
 
 pub const MAX_CUE_BYTES: usize = 1 << 20;

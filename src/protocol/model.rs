@@ -136,6 +136,11 @@ words! {
         Guessed = "guessed",
         Paused = "paused",
         Behind = "behind",
+        Time = "time",
+        Pane = "pane",
+        Check = "check",
+        Person = "person",
+        Limit = "limit",
     }
 }
 
@@ -152,6 +157,11 @@ impl Reason {
             Self::Guessed => "the agent to say that it waits",
             Self::Paused => "the queue to be resumed",
             Self::Behind => "the cue before it",
+            Self::Time => "its time",
+            Self::Pane => "another pane",
+            Self::Check => "its check",
+            Self::Person => "your go-ahead",
+            Self::Limit => "a usage limit to reset",
         }
     }
 }
@@ -177,6 +187,7 @@ words! {
         Limit = "limit",
         Failed = "failed",
         Unconfirmed = "unconfirmed",
+        Check = "check",
         Restored = "restored",
         Restarted = "restarted",
         Person = "person",
@@ -185,7 +196,7 @@ words! {
 
 words! {
     /// Who asked for a cue.
-    Source { Click = "click", Palette = "palette", Key = "key", CommandLine = "command-line", Stop = "stop" }
+    Source { Click = "click", Palette = "palette", Key = "key", CommandLine = "command-line", Stop = "stop", Limit = "limit" }
 }
 
 words! {
@@ -220,6 +231,15 @@ pub struct Changes {
     pub behind: u64,
 }
 
+/// How much of one of an account's usage limits is used, as the agent last reported it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Limit {
+    pub window_minutes: u64,
+    pub used_percent: f64,
+    /// Seconds since 1970.
+    pub resets_at: Option<i64>,
+}
+
 /// One entry of `cuebar list --json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PaneInfo {
@@ -238,6 +258,8 @@ pub struct PaneInfo {
     pub model: Option<String>,
     pub context_percent: Option<u8>,
     pub context_tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+    pub limits: Vec<Limit>,
     /// Whether plan mode is on.
     pub plan: Option<bool>,
     pub exit_code: Option<i32>,

@@ -29,6 +29,24 @@ impl Greeting {
         }
     }
 
+    /// 0.1.0 cannot.
+    pub fn can_hand_over(&self) -> bool {
+        self.protocol > 1
+    }
+
+    pub fn is_older_than(&self, other: &Self) -> bool {
+        let rank = |greeting: &Self| {
+            let release = greeting
+                .version
+                .split(['-', '+'])
+                .next()
+                .unwrap_or_default();
+            let numbers = release.split('.').map(|number| number.parse().unwrap_or(0));
+            (numbers.collect::<Vec<u64>>(), greeting.protocol)
+        };
+        rank(self) < rank(other)
+    }
+
     pub fn parse(line: &str) -> Option<Self> {
         let ["cuebar", version, protocol, pid] = line.split_whitespace().collect::<Vec<_>>()[..]
         else {
@@ -68,6 +86,10 @@ impl Frames {
     pub fn feed(&mut self, bytes: &[u8]) {
         self.bytes.drain(..std::mem::take(&mut self.taken));
         self.bytes.extend_from_slice(bytes);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.taken == self.bytes.len()
     }
 
     pub fn take(&mut self) -> Result<Option<&[u8]>> {

@@ -2,27 +2,49 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
+use std::os::fd::RawFd;
 use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
+use tokio::net::UnixStream;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::core::ClientId;
 use crate::protocol::Reply;
+use crate::system::inherit;
 
 /// A reader of events that is this far behind is let go. An answer arrives whatever its size.
 const MAX_EVENT_BACKLOG: usize = 16 << 20;
 
 struct Client {
     replies: UnboundedSender<Reply>,
-    backlog: Rc<Cell<usize>>,
+    socket: Rc<Socket>,
+    reads_events: bool,
     /// Replies that wait for the disk, each with the number of the write that it follows.
     held: VecDeque<(u64, Reply)>,
 }
 
+/// What a client and its connection's task share.
+pub struct Socket {
+    pub stream: UnixStream,
+    pub is_greeted: Cell<bool>,
+    /// Roughly how many bytes are yet to be written.
+    pub backlog: Cell<usize>,
+    /// Whether bytes have been read that are not dealt with yet.
+    pub is_reading: Cell<bool>,
+}
+
 /// The connection's end of a client.
-pub struct Outgoing {
+pub struct Line {
     pub replies: UnboundedReceiver<Reply>,
-    pub backlog: Rc<Cell<usize>>,
+    pub socket: Rc<Socket>,
+}
+
+/// The clients as they cross a reload.
+#[derive(Serialize, Deserialize)]
+pub struct Inherited {
+    sockets: Vec<(ClientId, RawFd)>,
+    last: u64,
 }
 
 #[derive(Default)]
@@ -43,17 +65,61 @@ impl Clients {
         self.all.keys().copied().collect()
     }
 
-    pub fn add(&mut self) -> (ClientId, Outgoing) {
+    pub fn add(&mut self, stream: UnixStream) -> (ClientId, Line) {
         self.last += 1;
+        let id = ClientId(self.last);
+        (id, self.insert(id, stream, false))
+    }
+
+    fn insert(&mut self, id: ClientId, stream: UnixStream, is_greeted: bool) -> Line {
         let (sender, replies) = unbounded_channel();
-        let backlog = Rc::new(Cell::new(0));
+        let socket = Rc::new(Socket {
+            stream,
+            is_greeted: Cell::new(is_greeted),
+            backlog: Cell::new(0),
+            is_reading: Cell::new(false),
+        });
         let client = Client {
             replies: sender,
-            backlog: Rc::clone(&backlog),
+            socket: Rc::clone(&socket),
+            reads_events: false,
             held: VecDeque::new(),
         };
-        self.all.insert(ClientId(self.last), client);
-        (ClientId(self.last), Outgoing { replies, backlog })
+        self.all.insert(id, client);
+        Line { replies, socket }
+    }
+
+    /// Whether each is between two messages, both ways.
+    pub fn are_at_rest(&self) -> bool {
+        self.all.values().all(|Client { socket, held, .. }| {
+            socket.is_greeted.get()
+                && socket.backlog.get() == 0
+                && !socket.is_reading.get()
+                && held.is_empty()
+        })
+    }
+
+    pub fn drop_stalled_readers(&mut self) {
+        self.all
+            .retain(|_, client| !client.reads_events || client.socket.backlog.get() == 0);
+    }
+
+    pub fn bequeath(&self) -> Inherited {
+        let socket =
+            |(id, client): (&ClientId, &Client)| (*id, inherit::bequeath(&client.socket.stream));
+        Inherited {
+            sockets: self.all.iter().map(socket).collect(),
+            last: self.last,
+        }
+    }
+
+    pub fn inherit(&mut self, inherited: Inherited) -> Vec<(ClientId, Line)> {
+        self.last = inherited.last;
+        let lines = inherited.sockets.into_iter().filter_map(|(id, fd)| {
+            let stream = UnixStream::from_std(inherit::claim(fd).ok()?.into()).ok()?;
+            Some((id, self.insert(id, stream, true)))
+        });
+        lines.collect()
     }
 
     /// Its connection ends once it has written what was sent.
@@ -65,7 +131,8 @@ impl Clients {
         let Some(client) = self.all.get_mut(&id) else {
             return;
         };
-        if matches!(reply, Reply::Event(_)) && client.backlog.get() > MAX_EVENT_BACKLOG {
+        client.reads_events |= matches!(reply, Reply::Event(_));
+        if client.reads_events && client.socket.backlog.get() > MAX_EVENT_BACKLOG {
             return self.remove(id);
         }
         match client.held.back() {
@@ -98,6 +165,10 @@ impl Clients {
         self.next_write - 1
     }
 
+    pub fn last_write(&self) -> Option<u64> {
+        self.next_write.checked_sub(1)
+    }
+
     pub fn release(&mut self, written: u64) {
         for client in self.all.values_mut() {
             while let Some((_, reply)) = client.held.pop_front_if(|(write, _)| *write <= written) {
@@ -109,7 +180,9 @@ impl Clients {
 
 impl Client {
     fn pass(&self, reply: Reply) {
-        self.backlog.set(self.backlog.get() + reply.weight());
+        self.socket
+            .backlog
+            .update(|backlog| backlog + reply.weight());
         // A connection that has ended is about to be removed.
         let _ = self.replies.send(reply);
     }

@@ -8,9 +8,10 @@ use anyhow::Result;
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 use tokio::io::Interest;
 use tokio::net::UnixStream;
+use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::Handle;
-use super::clients::Outgoing;
+use super::clients::{Line, Socket};
 use crate::core::ClientId;
 use crate::protocol::{Answer, Fault, Frames, Greeting, Reply, Request, frame};
 
@@ -19,15 +20,12 @@ const HEAVY: usize = 64 << 10;
 /// A long text crosses the socket in parts of about this size.
 const PART: usize = 16 << 20;
 
-pub async fn serve(server: Handle, stream: UnixStream) {
-    let Some((client, outgoing)) = server.with(|server| server.clients.add()) else {
-        return;
-    };
-    let mut writing = std::pin::pin!(write_replies(&stream, outgoing));
+pub async fn serve(server: Handle, client: ClientId, Line { replies, socket }: Line) {
+    let mut writing = std::pin::pin!(write_replies(&socket, replies));
     let fault = tokio::select! {
         biased;
         _ = &mut writing => None,
-        read = read_requests(&server, client, &stream) => Some(read.err()),
+        read = read_requests(&server, client, &socket) => Some(read.err()),
     };
     let still_writes = fault.is_some();
     server.with(|server| server.part_with(client, fault.flatten().map(Fault::from)));
@@ -37,7 +35,8 @@ pub async fn serve(server: Handle, stream: UnixStream) {
     }
 }
 
-async fn read_requests(server: &Handle, client: ClientId, stream: &UnixStream) -> Result<()> {
+async fn read_requests(server: &Handle, client: ClientId, socket: &Socket) -> Result<()> {
+    let stream = &socket.stream;
     let (mut frames, mut terminal) = (Frames::default(), None);
     loop {
         let received = stream
@@ -48,6 +47,7 @@ async fn read_requests(server: &Handle, client: ClientId, stream: &UnixStream) -
         if !received.unwrap_or(false) {
             return Ok(());
         }
+        socket.is_reading.set(true);
         while let Some(json) = frames.take()? {
             let request: Request = if json.len() < HEAVY {
                 serde_json::from_slice(json)?
@@ -58,6 +58,7 @@ async fn read_requests(server: &Handle, client: ClientId, stream: &UnixStream) -
             let done = server.with(|server| server.request(client, request, &mut terminal));
             done.ok_or(Fault::Bug)?;
         }
+        socket.is_reading.set(!frames.is_empty());
     }
 }
 
@@ -88,9 +89,13 @@ fn receive(
     Ok(received.bytes > 0)
 }
 
-async fn write_replies(stream: &UnixStream, mut outgoing: Outgoing) -> Result<()> {
-    write_all(stream, Greeting::ours().to_string().as_bytes()).await?;
-    while let Some(reply) = outgoing.replies.recv().await {
+async fn write_replies(socket: &Socket, mut replies: UnboundedReceiver<Reply>) -> Result<()> {
+    let stream = &socket.stream;
+    if !socket.is_greeted.get() {
+        write_all(stream, Greeting::ours().to_string().as_bytes()).await?;
+        socket.is_greeted.set(true);
+    }
+    while let Some(reply) = replies.recv().await {
         let weight = reply.weight();
         let frames = if weight < HEAVY {
             vec![frame(&reply)?]
@@ -103,7 +108,7 @@ async fn write_replies(stream: &UnixStream, mut outgoing: Outgoing) -> Result<()
         for frame in frames {
             write_all(stream, &frame).await?;
         }
-        outgoing.backlog.set(outgoing.backlog.get() - weight);
+        socket.backlog.update(|backlog| backlog - weight);
     }
     Ok(())
 }

@@ -8,6 +8,7 @@ pub mod journal;
 mod logging;
 mod notifier;
 mod pump;
+mod reload;
 mod requests;
 mod scripts;
 mod start;
@@ -20,19 +21,20 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::{Rc, Weak};
 use std::time::Instant;
 
-pub use start::run;
-
-use crate::core::{Core, Event, Flow, Origin, Ticket};
-use crate::protocol::{Answer, Command, Fault, Reply, Status};
 use board::Board;
 use clients::Clients;
 use notifier::Notifier;
 use pump::{Pumps, Source};
+pub use reload::trial;
 use requests::Attaching;
 use scripts::Scripts;
+pub use start::run;
 use store::{Store, Written};
 use tasks::Controls;
 use windows::{Scene, Windows, Wish};
+
+use crate::core::{Core, Event, Flow, Origin, Ticket};
+use crate::protocol::{Answer, Command, Fault, Reply, Status};
 
 /// After this many rounds of consequences, the rest waits for the next pass of the loop.
 const ROUNDS: usize = 8;
@@ -47,6 +49,7 @@ struct Server {
     clients: Clients,
     attaching: Attaching,
     pumps: Pumps,
+    reloads: reload::Reloads,
     controls: Rc<Controls>,
     own: Weak<RefCell<Server>>,
     now: Instant,
@@ -61,6 +64,7 @@ impl Handle {
     fn with<T>(&self, work: impl FnOnce(&mut Server) -> T) -> Option<T> {
         let server = &mut *self.0.borrow_mut();
         server.now = Instant::now();
+        server.core.set_time(jiff::Timestamp::now());
         let done = catch_unwind(AssertUnwindSafe(|| work(server))).ok();
         let _ = catch_unwind(AssertUnwindSafe(|| server.settle()));
         done
@@ -152,6 +156,9 @@ impl Server {
                         Event::Closed(pane) => self.pumps.stop(Source::Pane(*pane)),
                         Event::Changed(pane) if pane.info.status == Status::Exited => {
                             self.pumps.stop(Source::Pane(pane.id))
+                        }
+                        Event::Changed(pane) if tasks::has_timed_cue(pane) => {
+                            self.controls.has_timed_cue.notify_one()
                         }
                         _ => {}
                     }

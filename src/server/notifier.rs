@@ -60,6 +60,10 @@ impl Notifier {
         self.heard.push(Call { pane, what, text });
     }
 
+    pub fn is_at_rest(&self) -> bool {
+        !self.is_running && self.waiting.is_empty()
+    }
+
     /// The next run of the command, unless one is under way.
     pub fn next(&mut self, board: &Board, config: &Config) -> Option<Run> {
         let heard = std::mem::take(&mut self.heard);

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::Server;
 use super::clients::Clients;
 use super::pump::Source;
@@ -11,18 +13,20 @@ use super::windows::Wish;
 use crate::core::{ClientId, Origin, Ticket};
 use crate::protocol::{
     Answer, Caller, Command, Dimensions, Fault, Open, PaneCommand, PaneId, PaneRef, RUN_VARIABLE,
-    Reply, Request, RequestId,
+    Reply, Request, RequestId, carry,
 };
 use crate::term::Size;
 use crate::ui;
 
 /// The clients that have asked to attach, until their terminals are ready.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Attaching(BTreeMap<ClientId, Arrival>);
 
+#[derive(Serialize, Deserialize)]
 struct Arrival {
     caller: Arc<Caller>,
     size: Size,
+    #[serde(with = "carry")]
     terminal: OwnedFd,
     show: Option<PaneId>,
 }
@@ -109,6 +113,7 @@ impl Server {
                 window,
                 open,
             } => self.attach(ticket, caller, window, open, terminal.take()),
+            Request::Reload { program } => return super::reload::begin(self, client, program),
             Request::Copied(desktop) => return self.windows.copied(client, desktop),
             Request::Ready => self.open_window(client),
             Request::Resize((cols, rows)) => {

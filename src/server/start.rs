@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::fs::File;
+use std::os::fd::RawFd;
 use std::os::unix::net::UnixListener;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use tokio::task::{LocalSet, spawn_local};
 use tokio::time::{sleep, timeout};
 
 use super::board::Board;
+use super::reload::{self, Reloads};
 use super::store::Store;
 use super::tasks::{self, Activity, Controls};
 use super::windows::Windows;
@@ -23,9 +25,10 @@ use super::{Handle, Server, logging};
 use crate::config::{Paths, private_folder};
 use crate::core::{Core, Setup};
 use crate::protocol::SOCKET;
-use crate::system::OffLoop;
 use crate::system::launch::SystemLauncher;
+use crate::system::own_program::OwnProgram;
 use crate::system::settings::Settings;
+use crate::system::{OffLoop, inherit};
 
 /// Each pane and each waiting script holds a descriptor.
 const DESCRIPTORS: u64 = 10_000;
@@ -37,17 +40,17 @@ const LAST_WRITE: Duration = Duration::from_secs(10);
 const LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// Closes its standard error once it listens, or has found that another server does.
-pub fn run(paths: Paths) -> Result<()> {
-    // Whatever the first client had open would stay open for as long as the server lives.
-    portable_pty::unix::close_random_fds();
-    let _ = rustix::process::setsid();
-    // SAFETY: no other thread runs yet.
-    unsafe { crate::system::login::outlive_logout() };
-    let limit = rustix::process::getrlimit(Resource::Nofile);
-    if limit.current.is_some_and(|current| current < DESCRIPTORS) {
-        let current = Some(limit.maximum.unwrap_or(DESCRIPTORS).min(DESCRIPTORS));
-        let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+///
+/// `inherited` is the descriptor of the state that the server before this one left at a reload.
+pub fn run(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
+    if inherited.is_none() {
+        // Whatever the first client had open would stay open for as long as the server lives.
+        portable_pty::unix::close_random_fds();
+        let _ = rustix::process::setsid();
+        // SAFETY: no other thread runs yet.
+        unsafe { crate::system::login::outlive_logout() };
     }
+    allow_descriptors();
     // Jobs are brief, and an arena for each of their threads would never be given back.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: no other thread runs yet.
@@ -58,12 +61,20 @@ pub fn run(paths: Paths) -> Result<()> {
         .enable_all()
         .thread_keep_alive(Duration::from_millis(700))
         .build()?;
-    let served = LocalSet::new().block_on(&runtime, serve(paths));
+    let served = LocalSet::new().block_on(&runtime, serve(paths, inherited));
     runtime.shutdown_timeout(LAST_WORDS);
     served
 }
 
-async fn serve(paths: Paths) -> Result<()> {
+pub(super) fn allow_descriptors() {
+    let limit = rustix::process::getrlimit(Resource::Nofile);
+    if limit.current.is_some_and(|current| current < DESCRIPTORS) {
+        let current = Some(limit.maximum.unwrap_or(DESCRIPTORS).min(DESCRIPTORS));
+        let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+    }
+}
+
+async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
     // A client may signal whoever holds the lock.
     let missed = signal(SignalKind::user_defined1())?;
     let children = signal(SignalKind::child())?;
@@ -74,26 +85,44 @@ async fn serve(paths: Paths) -> Result<()> {
     ];
     // A write past a limit on the size of files then fails, and does not end the server.
     let _too_large = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
-    private_folder(&paths.state)?;
-    let Some(_lock) = elect(&paths)? else {
-        return Ok(());
+    let settings = Arc::new(Settings::load(&OffLoop::without_loop(), &paths.config));
+    let (lock, listener, estate) = if let Some(state) = inherited {
+        // SAFETY: the state names only descriptors that the server before this one left open.
+        unsafe { inherit::become_heir() };
+        let estate = reload::read(File::from(inherit::claim(state)?), &settings.profiles)?;
+        (
+            inherit::claim(estate.lock)?,
+            inherit::claim(estate.listener)?.into(),
+            Some(estate),
+        )
+    } else {
+        private_folder(&paths.state)?;
+        let Some(lock) = elect(&paths)? else {
+            return Ok(());
+        };
+        let _ = std::fs::remove_dir_all(paths.run.join("panes"));
+        (lock.into(), listen(&paths)?, None)
     };
-    let _ = std::fs::remove_dir_all(paths.run.join("panes"));
-    let listener = listen(&paths)?;
+    let reloads = Reloads {
+        lock,
+        listener: listener.try_clone()?.into(),
+        asked_by: Vec::new(),
+    };
     let program = std::env::current_exe()?;
     rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?;
     logging::begin(&paths);
 
     let now = Instant::now();
     let (store, disk, stored) = Store::open(&paths, now);
+    let earlier = stored.panes.iter().filter(|_| estate.is_none());
     let setup = Setup {
         launcher: Arc::new(SystemLauncher {
             paths: paths.clone(),
-            program: program.clone(),
+            program: OwnProgram::new(program.clone(), &paths.run),
         }),
-        settings: Arc::new(Settings::load(&OffLoop::without_loop(), &paths.config)),
+        settings,
         palette: stored.palette.clone(),
-        earlier: stored.panes.iter().map(|pane| (**pane).clone()).collect(),
+        earlier: earlier.map(|pane| (**pane).clone()).collect(),
         counters: stored.counters,
         paths: paths.clone(),
         program,
@@ -110,12 +139,20 @@ async fn serve(paths: Paths) -> Result<()> {
             clients: Default::default(),
             attaching: Default::default(),
             pumps: Default::default(),
+            reloads,
             controls: Rc::clone(&controls),
             own: own.clone(),
             now,
         })
     }));
-    server.with(Server::gather_problems);
+    server.with(|new| {
+        new.core
+            .set_zone(crate::system::time_zone(&OffLoop::without_loop()));
+        if let Some(estate) = estate {
+            reload::take_over(new, &server, estate);
+        }
+        new.gather_problems();
+    });
     let accepting = spawn_local(tasks::accept_clients(
         server.clone(),
         paths.clone(),
@@ -123,6 +160,7 @@ async fn serve(paths: Paths) -> Result<()> {
         missed,
     ));
     spawn_local(tasks::keep_time(server.clone(), Rc::clone(&controls)));
+    spawn_local(tasks::follow_zone(server.clone(), Rc::clone(&controls)));
     spawn_local(tasks::reap_children(server.clone(), children));
     spawn_local(tasks::keep_state(
         server.clone(),

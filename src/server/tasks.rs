@@ -25,6 +25,7 @@ use crate::system::OffLoop;
 /// A job that has not ended its program this long after its limit is stuck on the disk.
 const STUCK: Duration = Duration::from_secs(2);
 const SLOW_DISK: Duration = Duration::from_secs(10);
+const ZONE_PAUSE: Duration = Duration::from_secs(20);
 const ACCEPT_AGAIN: Duration = Duration::from_millis(100);
 /// An editor saves in several steps. At the start, the first frame comes before the watcher.
 const SETTLE: Duration = Duration::from_millis(60);
@@ -74,6 +75,7 @@ pub enum Activity {
 pub struct Controls {
     pub activity: watch::Sender<Activity>,
     pub settings_changed: Notify,
+    pub has_timed_cue: Notify,
     timer: Alarm,
     store: Alarm,
     shutting_down: Arc<AtomicBool>,
@@ -137,6 +139,21 @@ pub async fn keep_time(server: Handle, controls: Rc<Controls>) {
     }
 }
 
+/// A laptop changes its zone as it travels. That matters only once a cue waits for a time.
+pub async fn follow_zone(server: Handle, controls: Rc<Controls>) -> Option<()> {
+    loop {
+        let zone = spawn_blocking(|| crate::system::time_zone(&OffLoop::without_loop()))
+            .await
+            .ok()?;
+        server.with(|server| server.core.set_zone(zone));
+        if server.look(|server| server.board.panes.iter().any(has_timed_cue)) {
+            sleep(ZONE_PAUSE).await;
+        } else {
+            controls.has_timed_cue.notified().await;
+        }
+    }
+}
+
 pub async fn reap_children(server: Handle, mut children: Signal) {
     while children.recv().await.is_some() {
         server.with(|server| server.core.reap(server.now));
@@ -154,7 +171,11 @@ pub async fn accept_clients(
     loop {
         tokio::select! {
             accepted = listener.accept() => match accepted {
-                Ok((stream, _)) => drop(spawn_local(connection::serve(server.clone(), stream))),
+                Ok((stream, _)) => {
+                    if let Some((client, line)) = server.with(|server| server.clients.add(stream)) {
+                        spawn_local(connection::serve(server.clone(), client, line));
+                    }
+                }
                 Err(error) => {
                     tracing::warn!("cannot accept a client: {error}");
                     sleep(ACCEPT_AGAIN).await;
@@ -163,7 +184,11 @@ pub async fn accept_clients(
             _ = missed.recv() => {
                 let paths = paths.clone();
                 match spawn_blocking(move || start::listen_again(&paths)).await? {
-                    Ok(Some(fresh)) => listener = tokio::net::UnixListener::from_std(fresh)?,
+                    Ok(Some(fresh)) => {
+                        let kept = fresh.try_clone()?.into();
+                        server.with(|server| server.reloads.listener = kept);
+                        listener = tokio::net::UnixListener::from_std(fresh)?;
+                    }
                     Ok(None) => {}
                     Err(error) => tracing::error!("{error:#}"),
                 }
@@ -238,4 +263,11 @@ fn watch(
     folders
         .iter()
         .try_for_each(|folder| watcher.watch(folder, RecursiveMode::NonRecursive))
+}
+
+pub fn has_timed_cue(pane: &crate::core::PaneState) -> bool {
+    pane.info
+        .queue
+        .iter()
+        .any(|cue| cue.reason == Some(crate::protocol::Reason::Time))
 }

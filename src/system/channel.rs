@@ -6,8 +6,13 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use rustix::io::Errno;
+use serde::{Deserialize, Serialize};
 
+use crate::protocol::carry;
+
+#[derive(Serialize, Deserialize)]
 pub struct Channel {
+    #[serde(with = "carry")]
     fd: Arc<OwnedFd>,
     unwritten: VecDeque<u8>,
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use rustix::process::{Pid, getpgid};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::key_files::KeyFollower;
@@ -13,6 +14,7 @@ use super::{OffLoop, running};
 use crate::agent::{
     Bindings, Followed, LoggedReply, Pattern, Profile, Signal, Submission, Tracker, Values,
 };
+use crate::protocol::carry;
 
 /// The most that is read in one go, and the longest line or JSON file that is kept.
 const SHARE: u64 = 1 << 20;
@@ -79,6 +81,7 @@ impl Hints {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Followers {
     values: Values,
     launched: SystemTime,
@@ -86,12 +89,14 @@ pub struct Followers {
     keys: KeyFollower,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Follower {
     glob: String,
     path: Option<PathBuf>,
+    #[serde(with = "carry")]
     searched: Option<Instant>,
     /// The submission that has been seen to arrive in this file.
+    #[serde(with = "carry")]
     traced: Option<Instant>,
     offset: u64,
     /// An unfinished line.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
@@ -13,6 +14,7 @@ use crate::agent::{Bindings, Files, KeyFiles, Sending, Submission, Values};
 /// Each file that is there, with its time and length.
 type Versions = Vec<(PathBuf, Option<SystemTime>, u64)>;
 
+#[derive(Serialize, Deserialize)]
 pub struct KeyFollower {
     rules: Arc<Sending>,
     /// The agent's process and folders. A wrapper's own give way to these soon after the start.
@@ -73,7 +75,7 @@ impl KeyFollower {
 }
 
 /// The agent's arguments, and those of its variables that name a file of keys.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Start {
     arguments: Vec<String>,
     variables: Vec<String>,

@@ -100,6 +100,12 @@ pub struct Spec {
     /// The conversation that it starts with a copy of, until that copy can be resumed.
     #[serde(default)]
     pub forked_from: Option<String>,
+    /// What a shell has yet to run before the program first starts.
+    #[serde(default)]
+    pub setup: Option<String>,
+    /// The person stopped it, so it comes back only if they choose it.
+    #[serde(default)]
+    pub stopped: bool,
 }
 
 /// An agent that was found running in a pane which was not opened as one.
@@ -206,8 +212,7 @@ pub trait Launcher: Send + Sync {
 
 pub struct SystemLauncher {
     pub paths: Paths,
-    /// This binary, for hooks.
-    pub program: PathBuf,
+    pub program: super::own_program::OwnProgram,
 }
 
 impl Launcher for SystemLauncher {
@@ -248,7 +253,7 @@ impl Launcher for SystemLauncher {
                 }
             }
             let hook = shlex::try_join([
-                &*self.program.to_string_lossy(),
+                &*self.program.lasting_path(off_loop).to_string_lossy(),
                 "hook",
                 &self.paths.run.to_string_lossy(),
                 &token,

@@ -3,14 +3,17 @@
 
 pub mod catalog;
 pub mod channel;
+pub mod check;
 pub mod consent;
 pub mod follow;
 pub mod git;
+pub mod inherit;
 mod key_files;
 pub mod launch;
 pub mod login;
 pub mod noted;
 mod off_loop;
+pub mod own_program;
 pub mod processes;
 pub mod pty;
 pub mod release;
@@ -24,11 +27,16 @@ use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use off_loop::{OffLoop, Output};
+use serde::{Deserialize, Serialize};
 
 /// Seconds since 1970.
 pub fn wall_clock() -> f64 {
     let since = SystemTime::now().duration_since(UNIX_EPOCH);
     since.unwrap_or_default().as_millis() as f64 / 1000.0
+}
+
+pub fn time_zone(_: &OffLoop) -> jiff::tz::TimeZone {
+    jiff::tz::TimeZone::system()
 }
 
 /// Finds a program as a shell would.
@@ -47,7 +55,7 @@ pub fn find_program(
 }
 
 /// A file with its time and length, which change whenever it is saved.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stamp(pub PathBuf, Option<(SystemTime, u64)>);
 
 impl Stamp {

@@ -133,7 +133,7 @@ impl OffLoop {
     }
 }
 
-fn end_group(child: &mut Child) {
+pub(super) fn end_group(child: &mut Child) {
     let group = Pid::from_child(child);
     // These fail only if the group has gone already.
     let _ = kill_process_group(group, Signal::TERM);

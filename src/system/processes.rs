@@ -239,7 +239,7 @@ impl<'a> Members<'a> {
 fn is_spared(process: &Process, family: &Family) -> bool {
     match process.cmd() {
         // Another server, started from this pane, has panes of its own.
-        [program, word] if word == "server" && Path::new(program).ends_with("cuebar") => true,
+        [program, word, ..] if word == "server" && Path::new(program).ends_with("cuebar") => true,
         words => words
             .iter()
             .any(|word| family.spared.iter().any(|mark| word == mark.as_str())),

@@ -13,10 +13,11 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Resource, Rlimit, Signal, WaitOptions};
 use rustix::termios::Winsize;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
 use super::OffLoop;
 use super::channel::{Channel, Received};
-use crate::protocol::Caller;
+use crate::protocol::{Caller, carry};
 use crate::term::Size;
 
 /// A running program's terminal. No method waits.
@@ -40,14 +41,35 @@ pub trait Pty: Send {
     fn wake(&mut self);
     /// Notes a stop or a continue, and returns the exit code once there is one.
     fn reap(&mut self) -> Option<i32>;
+    /// Only the system's own terminals can cross a reload.
+    fn as_system(&self) -> Option<&SystemPty> {
+        None
+    }
 }
 
+impl Serialize for dyn Pty {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let pty = self.as_system();
+        pty.ok_or_else(|| ser::Error::custom("a terminal cannot be handed over"))?
+            .serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for Box<dyn Pty> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Ok(Box::new(SystemPty::deserialize(from)?))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
 pub struct SystemPty {
     channel: Channel,
+    #[serde(with = "carry")]
     pid: Pid,
     stopped: bool,
     device: PathBuf,
     /// Keeps the terminal alive for a program that has closed it and may open it again.
+    #[serde(with = "carry")]
     placeholder: Option<OwnedFd>,
 }
 
@@ -144,6 +166,10 @@ fn become_pane(umask: u32, descriptors: Option<u64>) -> std::io::Result<()> {
 }
 
 impl Pty for SystemPty {
+    fn as_system(&self) -> Option<&SystemPty> {
+        Some(self)
+    }
+
     fn pid(&self) -> Pid {
         self.pid
     }

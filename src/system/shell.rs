@@ -1,27 +1,38 @@
 //! The one way in which a shell runs a text: a worktree's `setup`, or a step's `check`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::OffLoop;
+use super::git::{self, Checkout};
 use crate::protocol::Caller;
 
 /// Where a text runs. It learns this from variables, so that no name is ever read as shell syntax.
-pub struct Place<'a> {
-    pub pane: &'a str,
-    pub folder: &'a Path,
-    pub branch: Option<&'a str>,
-    /// The main checkout.
-    pub repository: Option<&'a Path>,
+pub struct Place {
+    pane: String,
+    folder: PathBuf,
+    checkout: Option<Checkout>,
 }
 
-impl Place<'_> {
+impl Place {
+    pub fn find(off_loop: &OffLoop, pane: String, folder: PathBuf) -> Self {
+        let checkout = git::checkout_if_any(off_loop, &folder).ok().flatten();
+        Self {
+            pane,
+            folder,
+            checkout,
+        }
+    }
+
     /// What is not known is empty, and so hides a value that was inherited.
     pub fn variables(&self) -> [(String, String); 4] {
-        let repository = self.repository.unwrap_or(Path::new(""));
+        let checkout = self.checkout.as_ref();
+        let repository = checkout.map_or(Path::new(""), |it| &it.repository);
+        let branch = checkout.and_then(|it| it.branch.as_deref());
         [
-            ("CUEBAR_PANE", self.pane),
+            ("CUEBAR_PANE", self.pane.as_str()),
             ("CUEBAR_FOLDER", &self.folder.to_string_lossy()),
-            ("CUEBAR_BRANCH", self.branch.unwrap_or_default()),
+            ("CUEBAR_BRANCH", branch.unwrap_or_default()),
             ("CUEBAR_REPOSITORY", &repository.to_string_lossy()),
         ]
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
@@ -34,11 +45,11 @@ pub fn command(text: &str, place: &Place, caller: &Caller) -> Command {
     let mut command = Command::new("/bin/sh");
     command
         .args(["-c", "--", text])
-        .current_dir(place.folder)
+        .current_dir(&place.folder)
         .env_clear()
         .envs(&caller.env)
         .envs(caller.other_env.iter().cloned())
-        .env("PWD", place.folder)
+        .env("PWD", &place.folder)
         .envs(place.variables());
     command
 }

@@ -4,6 +4,7 @@
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
+use serde::{Deserialize, Serialize};
 
 use super::scanner::Scanner;
 use super::screen::{frame_mark, is_query};
@@ -14,7 +15,7 @@ const MAX_HELD: usize = 1 << 20;
 const LOOKAHEAD: usize = 8 << 10;
 static USUAL_END: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b"\x1b[?2026l"));
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Frame {
     pub held: Vec<u8>,
     /// Part of the frame is on the screen already.

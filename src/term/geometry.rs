@@ -63,7 +63,7 @@ impl Cursor {
 }
 
 /// In the order of DECSCUSR's numbers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum CursorShape {
     #[default]
     Default,

@@ -16,7 +16,7 @@ mod terminal;
 mod view;
 mod width;
 
-pub use canvas::{Canvas, Depth};
+pub use canvas::{Canvas, Depth, Outer};
 pub use geometry::{Area, Cursor, CursorShape, Size};
 pub use history::TextCopy;
 pub use input::{Code, Input, Key, MAX_PASTE, Mods, Mouse, MouseKind, Reply, Splitter, encode};

@@ -1,6 +1,8 @@
 //! What a pane's program has asked for that bears on its input.
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Modes {
     pub bracketed_paste: bool,
     pub focus_reports: bool,
@@ -22,7 +24,7 @@ impl Modes {
 }
 
 /// Each mode reports all that the one before it does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum MouseMode {
     #[default]
     Off,
@@ -32,7 +34,7 @@ pub enum MouseMode {
     Motion,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum MouseEncoding {
     #[default]
     Bytes,

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Color {
     #[default]
     Default,
@@ -11,7 +13,7 @@ pub enum Color {
 }
 
 /// In the order of the numbers in SGR `4:n`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Underline {
     #[default]
     None,
@@ -23,14 +25,14 @@ pub enum Underline {
 }
 
 /// An OSC 8 hyperlink.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Link {
     /// Joins the parts of one link; may be empty.
     pub id: String,
     pub uri: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Pen {
     pub fg: Color,
     pub bg: Color,

@@ -1,5 +1,7 @@
 //! Cuts a program's output into text, controls and whole sequences, in bounded memory.
 
+use serde::{Deserialize, Serialize};
+
 const ESC: u8 = 0x1b;
 const BEL: u8 = 0x07;
 const CAN: u8 = 0x18;
@@ -28,7 +30,7 @@ pub enum Token<'a> {
 }
 
 /// A control sequence. `marker` and `intermediate` are 0 when absent.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Csi {
     pub marker: u8,
     pub intermediate: u8,
@@ -113,7 +115,7 @@ impl Csi {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 enum State {
     #[default]
     Ground,
@@ -131,7 +133,7 @@ enum State {
     },
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Scanner {
     state: State,
     csi: Csi,

@@ -78,13 +78,7 @@ impl<'a, 'm> Context<'a, 'm> {
         if panes.is_empty() {
             return None;
         }
-        let order = Order {
-            panes,
-            what,
-            source: self.source,
-            wants_reply: false,
-            from: None,
-        };
+        let order = Order::new(panes, what, self.source);
         Some(self.send_then(Command::Send(order), sequel))
     }
 

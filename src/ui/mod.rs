@@ -28,25 +28,24 @@ mod views;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
-
 pub use action::Action;
-pub use effect::{Clip, Effect};
-pub use model::{Machine, Model};
-pub use prefs::Prefs;
-pub use regions::pane_size;
-
-use crate::protocol::{Answer, Command, Fault, PaneId, Program, RequestId};
-use crate::term::{Area, Input, Size, View};
 use arrangement::Arrangement;
 use command::Target;
 use components::Component;
 use context::Context;
+pub use effect::{Clip, Effect};
 use handle::{Keyboard, Pointer, Selecting};
+pub use model::{Machine, Model};
 use notices::Notices;
 use paint::Drawn;
+pub use prefs::Prefs;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+pub use regions::pane_size;
 use requests::{Requests, Sequel};
+
+use crate::protocol::{Answer, Command, Fault, PaneId, Program, RequestId};
+use crate::term::{Area, Input, Size, View};
 
 /// Where a pane's own screen shows. The pane is sized to `area`.
 #[derive(Clone, PartialEq)]
@@ -110,6 +109,15 @@ pub struct Ui {
     targets: Vec<(Rect, Target)>,
 }
 
+/// What a window shows, which it goes on showing after a reload.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Outlook {
+    arrangement: Arrangement,
+    sidebar: Option<bool>,
+    marked: BTreeSet<PaneId>,
+    views: BTreeMap<PaneId, View>,
+}
+
 impl Ui {
     pub fn new(size: Size, no_color: bool, prefs: &Prefs) -> Self {
         let mut ui = Self {
@@ -132,6 +140,36 @@ impl Ui {
     pub fn set_light(&mut self, light: bool) {
         self.stale |= self.light != light;
         self.light = light;
+    }
+
+    pub fn outlook(&self) -> Outlook {
+        let mut views = self.views.clone();
+        if let Some(selecting) = &self.selecting {
+            views.remove(&selecting.pane);
+        }
+        Outlook {
+            arrangement: self.arrangement.clone(),
+            sidebar: self.sidebar,
+            marked: self.marked.clone(),
+            views,
+        }
+    }
+
+    pub fn take_outlook(&mut self, outlook: Outlook) {
+        self.stored = outlook.arrangement.clone();
+        self.arrangement = outlook.arrangement;
+        self.sidebar = outlook.sidebar;
+        self.marked = outlook.marked;
+        self.views = outlook.views;
+    }
+
+    /// Whether the person has written something that only this window has.
+    pub fn holds_text(&self) -> bool {
+        self.components.iter().any(|open| open.guards_text())
+    }
+
+    pub fn takes_keys(&self) -> bool {
+        !self.components.is_empty() || self.selecting.is_some() || self.keyboard.after_leader
     }
 
     /// Brings a pane on screen and focuses it.

@@ -52,7 +52,11 @@ impl<'a> Model<'a> {
     }
 
     /// The warnings of the agents' commands that these steps would run.
-    pub(super) fn warnings(&self, panes: &[PaneId], steps: &[String]) -> BTreeSet<String> {
+    pub(super) fn warnings(
+        &self,
+        panes: &[PaneId],
+        steps: &[crate::protocol::Step],
+    ) -> BTreeSet<String> {
         let commands = panes
             .iter()
             .filter_map(|pane| self.pane(*pane))
@@ -60,7 +64,7 @@ impl<'a> Model<'a> {
         let runs = |name: &str| {
             steps
                 .iter()
-                .any(|step| step.split_whitespace().next() == Some(name))
+                .any(|step| step.to_string().split_whitespace().next() == Some(name))
         };
         commands
             .filter(|command| runs(&command.text))

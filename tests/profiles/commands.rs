@@ -6,8 +6,7 @@ use std::path::Path;
 
 use cuebar::agent::{Command, Origin, Values};
 
-use crate::off_loop;
-use crate::{shipped, write};
+use crate::{off_loop, shipped, write};
 
 /// What an agent in `home/app` has beside its built-in commands.
 fn found(name: &str, home: &Path) -> Vec<Command> {

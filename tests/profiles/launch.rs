@@ -5,11 +5,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use cuebar::agent::{Launch, Plan, Surroundings, Wrapped};
+use cuebar::system::settings;
 use serde_json::{Value, json};
 
-use crate::off_loop;
-use crate::{AGENTS, shipped, write};
-use cuebar::system::settings;
+use crate::{AGENTS, off_loop, shipped, write};
 
 type Env = BTreeMap<String, String>;
 

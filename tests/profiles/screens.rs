@@ -6,10 +6,9 @@ use cuebar::agent::{Offer, Payload, labels, press};
 use cuebar::config::Paths;
 use cuebar::protocol::Button;
 use cuebar::server::inspect::{Verdict, check_profile};
-
-use crate::off_loop;
-use crate::{AGENTS, shipped, write};
 use cuebar::system::settings;
+
+use crate::{AGENTS, off_loop, shipped, write};
 
 const MANUAL: &str = include_str!("../../docs/agents.md");
 

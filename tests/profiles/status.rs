@@ -10,8 +10,7 @@ use cuebar::term::{Size, Terminal};
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::off_loop;
-use crate::{shipped, write};
+use crate::{off_loop, shipped, write};
 
 /// An agent whose folders are all one scratch folder, and whose process is the test's own.
 struct Run {

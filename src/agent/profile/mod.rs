@@ -11,13 +11,12 @@ mod transcript;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::Deserialize;
-
 pub use discovery::*;
 pub use pattern::Pattern;
 pub use reporting::*;
 pub use running::*;
 pub use sending::*;
+use serde::Deserialize;
 pub use shape::*;
 pub use transcript::*;
 

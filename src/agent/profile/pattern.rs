@@ -4,10 +4,10 @@ use std::ops::Deref;
 use std::sync::OnceLock;
 
 use regex_lite::Regex;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Pattern(Regex, OnceLock<Option<Regex>>);
 
 impl TryFrom<String> for Pattern {
@@ -17,6 +17,12 @@ impl TryFrom<String> for Pattern {
         Regex::new(&source)
             .map(|regex| Self(regex, OnceLock::new()))
             .map_err(|error| format!("`{source}` is not a valid pattern: {error}"))
+    }
+}
+
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> Self {
+        pattern.as_str().to_owned()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Pattern, Sign};
 use crate::protocol::{Outcome, Status};
@@ -40,6 +40,8 @@ pub enum Fact {
     Left,
     Tokens,
     Window,
+    /// In US dollars.
+    Cost,
     Background,
     /// The conversation's id, or its start, as used in the names of files.
     Session,
@@ -100,10 +102,21 @@ pub struct EventRule {
     /// The event says that the session now has something to resume.
     pub resumable: bool,
     pub take: BTreeMap<Fact, String>,
+    /// The event lists the account's usage limits.
+    pub limits: Vec<LimitRule>,
+}
+
+/// Pointers to what an event says of one usage limit. `minutes` may be a number instead.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LimitRule {
+    pub minutes: String,
+    pub percent: String,
+    pub resets: String,
 }
 
 /// A file of the agent's: lines that are followed, or a `.json` file that is read anew.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Followed {
     /// May hold `*` and `{values}`.
@@ -124,7 +137,7 @@ pub struct Followed {
 }
 
 /// A reply is the run of lines that start with `lines`, after one that starts with `after`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LoggedReply {
     pub after: String,

@@ -1,11 +1,11 @@
 //! The part of a profile that says how to write to an agent.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Pattern;
 
 /// How the agent takes a paste.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sending {
     /// What the box shows in place of a long paste.
@@ -33,7 +33,7 @@ pub struct Sending {
 }
 
 /// Where the person can rebind the keys that submit and that start a new line.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct KeyFiles {
     /// JSON or TOML, weakest first.
@@ -57,7 +57,7 @@ pub struct KeyFiles {
     pub edited_by: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum KeyLayout {
     /// An action's name is a pointer to its keys. The first that is set counts.
@@ -68,7 +68,7 @@ pub enum KeyLayout {
     Rules,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct BoundAction {
     pub names: Vec<String>,
@@ -76,7 +76,7 @@ pub struct BoundAction {
     pub usual: Vec<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Refusal {
     pub text: Pattern,

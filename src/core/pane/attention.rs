@@ -2,28 +2,37 @@
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::Run;
 use crate::gate::Gate;
-use crate::protocol::{Outcome, PauseReason, Reason, Status};
+use crate::protocol::{Outcome, PauseReason, Reason, Status, carry};
 
 /// A turn that another follows at once is not worth a notification.
 const FINISHED: Duration = Duration::from_millis(300);
+/// The time of a limit's reset can be reported after the turn, and may make a person needless.
+const RESET_NEWS: Duration = Duration::from_secs(2);
 const HELD_LONG: Duration = Duration::from_secs(60);
 /// A pane can be on show in front of an empty chair.
 const UNANSWERED: Duration = Duration::from_secs(30);
 const BETWEEN_BELLS: Duration = Duration::from_secs(1);
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Attention {
     /// What it needs a person for, and since when.
+    #[serde(with = "carry")]
     pub need: Option<(&'static str, Instant)>,
     /// When a need will arise if nothing changes.
+    #[serde(with = "carry")]
     pub due: Option<Instant>,
     /// How many turns had ended, and whether the program had, when a person last looked.
     seen: (u64, bool),
+    #[serde(with = "carry")]
     held_since: Option<Instant>,
     /// When to call for a need that arose while the pane was watched.
+    #[serde(with = "carry")]
     call_at: Option<Instant>,
+    #[serde(with = "carry")]
     last_bell: Option<Instant>,
 }
 
@@ -82,10 +91,20 @@ impl Attention {
             Status::Question => (Some("asked you a question"), now),
             Status::Exited => (unseen.then_some("has exited"), now),
             _ if gate.opened_picker() => (Some("waits for you to choose"), now),
-            _ if at_limit && (unseen || is_paused) => (Some("has reached a usage limit"), now),
+            _ if gate.awaits_person() => (Some("waits for your go-ahead"), now),
+            _ if at_limit && gate.will_continue() && !is_paused => (None, now),
+            _ if gate
+                .paused()
+                .is_some_and(|pause| pause.reason == PauseReason::Check) =>
+            {
+                (Some("has stopped at a check"), now)
+            }
+            _ if at_limit && (unseen || is_paused) => {
+                (Some("has reached a usage limit"), agent.since + RESET_NEWS)
+            }
             Status::Error if unseen || is_paused => (Some("ended a turn in an error"), now),
             _ if is_paused => (Some("has a paused queue"), now),
-            Status::Done if !gate.has_cues() => (Some("is done"), agent.since + FINISHED),
+            Status::Done if !gate.has_work() => (Some("is done"), agent.since + FINISHED),
             _ => match self.held_since {
                 Some(since) => (Some("has held a cue for a minute"), since + HELD_LONG),
                 None => (None, now),

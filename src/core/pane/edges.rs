@@ -6,10 +6,11 @@ use std::time::Instant;
 use crate::agent::Turns;
 use crate::system::git::Edge;
 
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Edges {
     /// How many turns had begun and ended at the last look.
     known: Option<(u64, u64)>,
+    #[serde(skip)]
     waiting: VecDeque<(Edge, Instant)>,
     is_noting: bool,
 }

@@ -25,6 +25,13 @@ impl Pane {
         } else {
             classify(input, &modes)
         };
+        // The agent is about to be ended, and would take the text with it.
+        if self.stopping && self.gate.is_set_aside() {
+            if let Typed::Text(text) = &typed {
+                self.gate.park(text);
+            }
+            return self.run.observe_by(now);
+        }
         if typed.is_abort() {
             // What this key means depends on the screen of this moment.
             self.observe(now);
@@ -105,7 +112,7 @@ impl Pane {
             .is_some_and(|profile| profile.launch.keep_focus);
         let focused = self.viewing.focused
             || keeps_focus
-            || self.gate.has_cues()
+            || self.gate.has_work()
             || self.gate.is_delivering();
         self.run.tell_focus(focused, self.viewing.focused);
     }

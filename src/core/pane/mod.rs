@@ -7,34 +7,37 @@ mod misfit;
 mod question;
 mod report;
 mod run;
+mod waiting;
 pub mod whereabouts;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use attention::Attention;
+use question::Questions;
+use run::Foreground;
 pub use run::{Flow, Run};
+use serde::{Deserialize, Serialize};
+pub use waiting::World;
 
 use super::{Catalog, Event, PaneState, Saved};
 use crate::agent::InputBox;
 use crate::gate::{Gate, Out};
-use crate::protocol::{Caller, CueInfo, Fault, RUN_VARIABLE, Receipt, Source, Status};
+use crate::protocol::{Caller, CueInfo, Fault, RUN_VARIABLE, Receipt, Source, Status, carry};
 use crate::system::Stamp;
 use crate::system::git::Checkout;
 use crate::system::launch::Spec;
 use crate::system::processes::Family;
 use crate::system::settings::Settings;
 use crate::term::{self, Size};
-use attention::Attention;
-use question::Questions;
-use run::Foreground;
 
 const KEPT_RECEIPTS: usize = 20;
 /// At a reboot an agent can end just before the server does. It is then still offered back.
 const LATELY: Duration = Duration::from_secs(5);
 
 /// How the attached terminals show a pane.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Viewing {
     /// Its room in the terminal last typed in that shows it.
     pub room: Option<Size>,
@@ -55,23 +58,31 @@ pub enum Need {
     /// The working tree, as a turn begins or ends.
     Snapshot(crate::system::git::Edge, Instant),
     Close,
+    /// With the number of this run of it.
+    Check(u64, crate::protocol::ShellCheck),
+    /// The cue that tells the agent to go on after a usage limit.
+    Continuation,
+    Restart,
     /// Which release of its agent runs.
     Release,
 }
 
 /// What is known of the folder that a pane runs in.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Workplace {
     pub checkout: Option<Checkout>,
     pub changes: Option<crate::protocol::Changes>,
+    #[serde(skip)]
     pub catalog: Arc<Catalog>,
     /// The project's file, or its absence, as it was last read.
+    #[serde(skip)]
     pub project_file: Option<Option<Stamp>>,
     /// The branch or the project's file may have changed.
     pub stale: bool,
     pub reading: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Pane {
     pub spec: Spec,
     pub gate: Gate,
@@ -83,6 +94,11 @@ pub struct Pane {
     /// It was opened for one errand, and closes when its program ends well.
     pub closes_when_done: bool,
     pub questions: Questions,
+    /// The run of a check that is under way.
+    #[serde(skip)]
+    pub check: Option<(u64, crate::system::check::Leash)>,
+    #[serde(skip)]
+    wall: waiting::Wall,
     pub viewing: Viewing,
     pub misfit: misfit::Misfit,
     /// Its processes are being ended, for good or for a restart.
@@ -92,11 +108,15 @@ pub struct Pane {
     /// It runs an agent for a single prompt, which a restore would run again.
     pub is_one_shot: bool,
     guest_start: Option<whereabouts::GuestStart>,
+    #[serde(with = "carry")]
     guest_left: Option<Instant>,
     attention: Attention,
+    #[serde(with = "carry")]
     receipts: VecDeque<(Instant, CueInfo)>,
+    #[serde(with = "carry")]
     notice: Option<(Instant, String)>,
     /// What the events have said so far.
+    #[serde(skip)]
     published: Option<PaneState>,
     saved: Option<Arc<Saved>>,
 }
@@ -116,6 +136,8 @@ impl Pane {
             edges: edges::Edges::default(),
             closes_when_done: false,
             questions: Questions::default(),
+            check: None,
+            wall: Default::default(),
             viewing: Viewing::default(),
             misfit: Default::default(),
             stopping: false,
@@ -137,6 +159,7 @@ impl Pane {
             self.run.deadline(),
             self.gate.deadline(),
             self.attention.due,
+            self.wall.due,
             forgotten,
         ]
         .into_iter()
@@ -145,8 +168,9 @@ impl Pane {
     }
 
     /// Does what is due, and tells of all that has changed.
-    pub fn step(&mut self, events: &mut Vec<Event>, now: Instant) -> Vec<Need> {
+    pub fn step(&mut self, events: &mut Vec<Event>, world: &World, now: Instant) -> Vec<Need> {
         let mut needs = Vec::new();
+        waiting::follow_clock(self, world, now);
         if self.run.do_chores(self.gate.is_delivering(), now) {
             self.gate.disturb(now);
         }
@@ -177,6 +201,8 @@ impl Pane {
             self.run.step_gate(&mut self.gate, probes, now);
         }
         let outs = self.gate.take_out();
+        needs.extend(outs.contains(&Out::Restart).then_some(Need::Restart));
+        waiting::follow_gate(self, world, observes, &mut needs, now);
         if observes || !outs.is_empty() || passed(self.forgotten_at()) {
             self.publish(outs, events, now);
         }
@@ -234,6 +260,7 @@ impl Pane {
         for out in outs {
             match out {
                 Out::Notice(notice) => self.notice = Some((now, notice)),
+                Out::Restart => {}
                 Out::Reserve(cue) => events.push(Event::Reserved(id, cue)),
                 Out::Turn { outcome, cue } => events.push(Event::Turn {
                     pane: id,
@@ -368,6 +395,7 @@ impl Pane {
     pub fn end_restart(&mut self, started: bool, now: Instant) {
         self.stopping = false;
         self.gate.take_up();
+        self.gate.restarted(started && self.run.exit().is_none());
         if !started || self.run.exit().is_some() {
             self.gate
                 .agent_left("the agent did not start again", self.run.tracker.seen());

@@ -3,23 +3,27 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use crate::agent::Tracker;
 use crate::core::{Event, Reply};
-use crate::protocol::{CueId, CueState, Outcome, Status};
+use crate::protocol::{CueId, CueState, Outcome, Status, carry};
 
 /// A transcript is written a little after its turn ends.
 const TRANSCRIPT: Duration = Duration::from_secs(5);
 const TRANSCRIPT_RECHECK: Duration = Duration::from_millis(25);
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Questions(BTreeMap<CueId, Option<Question>>);
 
 /// The agent's counts at the moment of a prompt's Enter.
+#[derive(Serialize, Deserialize)]
 struct Question {
     turns: u64,
     prompts: u64,
     replies: u64,
     delivered: bool,
+    #[serde(with = "carry")]
     over_since: Option<Instant>,
     /// The run that was asked is over.
     abandoned: bool,

@@ -5,14 +5,18 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
+
 use super::Pane;
 use crate::agent::{self, Account};
-use crate::protocol::Caller;
+use crate::protocol::{Caller, carry};
 use crate::system::launch::{Guest, Spec};
 use crate::system::running::{RunningAgent, Sighting};
 
 /// How a guest was started, secrets included. This is never stored.
+#[derive(Serialize, Deserialize)]
 pub struct GuestStart {
+    #[serde(with = "carry")]
     profile: Arc<agent::Profile>,
     command: Vec<String>,
     env: BTreeMap<String, String>,

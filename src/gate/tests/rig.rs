@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::agent::{
-    Draft, EndedTurn, InputBox, Observation, Payload, Profile, Profiles, PromptFate,
+    Draft, Edit, EndedTurn, InputBox, Line, Observation, Payload, Profile, Profiles, PromptFate,
+    Typed,
 };
-use crate::agent::{Edit, Line, Typed};
 use crate::gate::{Cue, Gate, Out, Presence, Process, Snapshot};
 use crate::protocol::{CueId, CueInfo, CueState, Outcome, Reason, Source, Status};
 

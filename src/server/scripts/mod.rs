@@ -7,15 +7,18 @@ mod status;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use receipts::Sender;
+use serde::{Deserialize, Serialize};
+use status::StatusWait;
+
 use super::board::Board;
 use super::clients::Clients;
 use crate::core::{ClientId, Event};
 use crate::protocol::{
     Answer, Command, Fault, PaneCommand, PaneId, Reply, RequestId, Status, Until,
 };
-use receipts::Sender;
-use status::StatusWait;
 
+#[derive(Serialize, Deserialize)]
 enum Waiter {
     /// For a command's answer. One that changes something is answered once that is stored.
     Answer {
@@ -27,7 +30,7 @@ enum Waiter {
     Events(Option<PaneId>),
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Scripts {
     waiters: BTreeMap<ClientId, Waiter>,
     /// What the scripts ask of the core in turn.

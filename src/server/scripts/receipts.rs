@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use super::status::{needs_person, obstacle};
 use crate::core::{self, ClientId, Event, PaneState};
 use crate::protocol::{
@@ -11,6 +13,7 @@ use crate::protocol::{
 use crate::server::board::Board;
 use crate::server::clients::Clients;
 
+#[derive(Serialize, Deserialize)]
 pub struct Sender {
     until: Until,
     wants_reply: bool,
@@ -22,7 +25,7 @@ pub struct Sender {
     troubled: BTreeSet<PaneId>,
 }
 
-#[derive(PartialEq)]
+#[derive(PartialEq, Serialize, Deserialize)]
 enum Stage {
     Placing,
     Following,
@@ -30,6 +33,7 @@ enum Stage {
     Asking(PaneId, CueId),
 }
 
+#[derive(Serialize, Deserialize)]
 struct Awaited {
     pane: PaneId,
     /// The reason for its wait that the sender has been told.

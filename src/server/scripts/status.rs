@@ -2,19 +2,25 @@
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use crate::core::{ClientId, PaneState};
-use crate::protocol::{PaneId, Reason, Reply, Status, Waited};
+use crate::protocol::{Outcome, PaneId, Reason, Reply, Status, Waited, carry};
 use crate::server::board::Board;
 use crate::server::clients::Clients;
 
 /// A status that means waiting can flash by between two turns.
 const SETTLE: Duration = Duration::from_millis(120);
 
+const AFTER_LIMIT: Duration = Duration::from_secs(2);
+
+#[derive(Serialize, Deserialize)]
 pub struct StatusWait {
     pane: PaneId,
     wanted: Vec<Status>,
     is_patient: bool,
     is_told_to_wait: bool,
+    #[serde(with = "carry")]
     pub settles_at: Option<Instant>,
 }
 
@@ -63,6 +69,15 @@ impl StatusWait {
         self.settles_at = None;
         let end = match board.pane(self.pane) {
             None => Some(Waited::Exited),
+            // Whether the agent goes on after a limit is known only a moment later.
+            Some(pane)
+                if !self.is_met(pane)
+                    && pane.info.last_outcome == Some(Outcome::Limit)
+                    && now < pane.status_since + AFTER_LIMIT =>
+            {
+                self.settles_at = Some(pane.status_since + AFTER_LIMIT);
+                None
+            }
             Some(pane) if !self.is_met(pane) => {
                 obstacle(pane, self.is_patient).or_else(|| stuck_queue(pane))
             }
@@ -95,6 +110,14 @@ pub fn obstacle(pane: &PaneState, is_patient: bool) -> Option<Waited> {
         _ if is_patient => return None,
         Status::Approval => "needs an approval",
         Status::Question => "asked a question",
+        _ if pane
+            .info
+            .queue
+            .iter()
+            .any(|cue| cue.reason == Some(Reason::Person)) =>
+        {
+            "waits for your go-ahead; give it with `cuebar resume`"
+        }
         _ if pane.shows_picker => "shows a picker or a dialog",
         _ => return None,
     };

@@ -135,13 +135,7 @@ impl Disk {
         for (id, mark) in marks {
             state.counters.cue = state.counters.cue.max(id.0);
             let pane = state.panes.iter().find(|pane| pane.spec.id == mark.pane);
-            let cue = Cue {
-                id,
-                payload: Payload::Text(LOST_TEXT.into()),
-                source: Source::CommandLine,
-                from: None,
-                command: None,
-            };
+            let cue = Cue::new(id, Payload::Text(LOST_TEXT.into()), Source::CommandLine);
             self.log_marked(pane.map_or("", |pane| &pane.spec.name), &cue, mark.state);
         }
         if !self.unlogged.is_empty() {
@@ -174,6 +168,7 @@ impl Disk {
                 from,
                 payload,
                 command,
+                waits,
             } = stored;
             let payload = payload.or_else(|| {
                 let text: Arc<str> = std::fs::read_to_string(text_file(file, id)).ok()?.into();
@@ -186,6 +181,7 @@ impl Disk {
                 source,
                 from,
                 command,
+                waits,
                 payload: payload.unwrap_or(Payload::Text(LOST_TEXT.into())),
             };
             match marks.remove(&id).map(|mark| mark.state) {
@@ -428,6 +424,7 @@ impl Disk {
             from: cue.from.clone(),
             payload,
             command: cue.command,
+            waits: cue.waits.clone(),
         })
     }
 }

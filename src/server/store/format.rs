@@ -1,4 +1,4 @@
-//! The stored state's format. Format 1 lacks `receipts` and a cue's `command` and `from`, and opens as it is.
+//! The stored state's format. Format 1 lacks the fields that have a default, and opens as it is.
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -53,6 +53,8 @@ pub struct StoredCue {
     pub payload: Option<Payload>,
     #[serde(default)]
     pub command: Option<CueId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waits: Vec<crate::protocol::Await>,
 }
 
 pub fn parse(bytes: &[u8]) -> Result<StoredState> {

@@ -40,6 +40,8 @@ pub struct Store {
     order: Vec<PaneId>,
     receipts: Vec<Logged>,
     reserved: Vec<(PaneId, CueId)>,
+    /// While a reload waits, no reservation is confirmed, so that no delivery begins.
+    withholds: bool,
     due: Option<Instant>,
     last_written: Option<u64>,
     /// What could not be read at the start, and why the last write failed.
@@ -81,6 +83,27 @@ impl Store {
 
     pub fn write_by(&mut self, moment: Instant) {
         self.due = Some(self.due.map_or(moment, |due| due.min(moment)));
+    }
+
+    /// Has what is to be written soon written now.
+    pub fn hurry(&mut self, now: Instant) {
+        if self.write_fault.is_none() {
+            self.due = self.due.map(|_| now);
+        }
+    }
+
+    pub fn withhold_reservations(&mut self, withholds: bool, now: Instant) {
+        self.withholds = withholds;
+        self.write_by(now);
+    }
+
+    pub fn reservations(&self) -> &[(PaneId, CueId)] {
+        &self.reserved
+    }
+
+    pub fn reserve_again(&mut self, reserved: Vec<(PaneId, CueId)>, now: Instant) {
+        self.reserved.extend(reserved);
+        self.write_by(now);
     }
 
     pub fn consume(&mut self, event: &Event, now: Instant) {
@@ -134,7 +157,7 @@ impl Store {
         Batch {
             state: self.state.clone(),
             receipts: std::mem::take(&mut self.receipts),
-            reserved: std::mem::take(&mut self.reserved),
+            reserved: self.reserved.extract_if(.., |_| !self.withholds).collect(),
         }
     }
 

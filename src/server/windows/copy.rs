@@ -34,6 +34,10 @@ impl Copies {
         self.waiting.push_back((request, clip));
     }
 
+    pub fn is_busy(&self) -> bool {
+        self.has_task || !self.waiting.is_empty()
+    }
+
     /// Returns whether the caller is to start the task.
     pub fn claim(&mut self) -> bool {
         let is_needed = !self.has_task && !self.waiting.is_empty();

@@ -1,6 +1,7 @@
 //! The attached terminals together: their input, their frames, and what they mean for each pane.
 
 pub(super) mod copy;
+mod heritage;
 mod paint;
 mod typeahead;
 mod window;
@@ -11,6 +12,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
 
+pub use heritage::Attached;
+use window::Window;
+
 use super::board::Board;
 use super::pump::Source;
 use crate::config::Config;
@@ -20,7 +24,6 @@ use crate::system::channel::{Channel, Received};
 use crate::system::launch::SSH_AGENT;
 use crate::term::{self, Input, MouseKind, Palette, Size};
 use crate::ui::{self, Clip, Effect, Model, Prefs};
-use window::Window;
 
 /// What the windows draw from.
 pub struct Scene<'a> {

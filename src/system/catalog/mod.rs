@@ -7,10 +7,11 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use plugins::Plugin;
+
 use super::OffLoop;
 use crate::agent::{self, Command, CommandFile, Discovery, Origin, Profile, Values};
 use crate::config::read_text;
-use plugins::Plugin;
 
 const MAX_DEPTH: usize = 6;
 /// The most that is looked at in one folder and below it.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
 
 use super::{ask, git};
 use crate::system::OffLoop;
@@ -10,7 +11,7 @@ use crate::system::OffLoop;
 /// Git does not know where the main checkout of a separate git folder is, so cuebar notes it.
 pub(super) const MAIN_CHECKOUT_KEY: &str = "cuebar.main-checkout";
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checkout {
     pub root: PathBuf,
     /// The main checkout, or a bare repository. It differs from `root` in a linked worktree.

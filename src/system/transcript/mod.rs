@@ -14,16 +14,15 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
-
+use backward::{Backward, MAX_LINE, lines};
 pub use cues::name_cues;
+use serde_json::json;
+use sieve::Sieve;
 
 use super::OffLoop;
 use crate::agent::Profile;
 use crate::agent::transcript::{self, Gathering, Reader};
 use crate::protocol::{Bookmark, Phrase, Turn, TurnPage, TurnQuery};
-use backward::{Backward, MAX_LINE, lines};
-use sieve::Sieve;
 
 pub const WHAT: &str = "reading the conversation";
 /// A page ends once it holds this much text, or this much of the file has been read or searched.

@@ -7,13 +7,12 @@ mod paint;
 mod row;
 
 pub use depth::Depth;
-
+pub use outer::Outer;
+use paint::Painter;
+use row::{Row, Shown};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Cell, Cursor, CursorShape, Modes, Pen, Size};
-use outer::Outer;
-use paint::Painter;
-use row::{Row, Shown};
 
 const BEGIN_UPDATE: &[u8] = b"\x1b[?2026h";
 const END_UPDATE: &[u8] = b"\x1b[?2026l";
@@ -23,7 +22,7 @@ pub struct Canvas {
     size: Size,
     depth: Depth,
     rows: Vec<Row>,
-    outer: Outer,
+    pub outer: Outer,
     /// The outer cursor's place and visibility, where they are known.
     at: Option<(usize, u16)>,
     cursor_visible: Option<bool>,

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use serde::{Deserialize, Serialize};
 
 use super::{Canvas, Depth, Shown};
 use crate::term::modes::kitty;
@@ -18,7 +19,7 @@ fn color_queries() -> String {
     names.map(|name| format!("\x1b]{name};?\x1b\\")).collect()
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outer {
     /// Its answer to XTVERSION, in lower case.
     name: String,

@@ -1,5 +1,7 @@
 //! A row packed as text with SGR and OSC 8 sequences, at about a byte a cell.
 
+use serde::{Deserialize, Serialize};
+
 use crate::term::scanner::{Scanner, Token};
 use crate::term::{Cell, Pen, width};
 
@@ -10,7 +12,7 @@ const CLUSTER_END: u8 = 3;
 /// Links in a row beyond this many bytes are dropped, since each change of link spells it anew.
 const MAX_LINK_BYTES: usize = 16 << 10;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Line<Bytes = Box<[u8]>> {
     /// Begins with the default pen. A tab is a gap up to the next eighth column.
     pub bytes: Bytes,

@@ -1,6 +1,8 @@
 //! The rows that have scrolled off the screen. Work that grows with their number is done in
 //! shares, as chores.
 
+use serde::{Deserialize, Serialize};
+
 mod copy;
 mod line;
 mod rewrap;
@@ -19,12 +21,13 @@ const FIRST_ROW: u64 = 1 << 48;
 
 /// A cell of history or screen. A row keeps its number until the width changes, so a place stays
 /// put while output goes on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     pub row: u64,
     pub x: u16,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct History {
     rows: Rows,
     /// Older rows that are still wrapped for another width, and cannot be scrolled to yet.

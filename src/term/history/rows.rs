@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::line::{Line, LineRef};
 
 /// A block takes no more rows once it has this many, or this many bytes.
@@ -20,10 +22,37 @@ struct Entry {
     wrapped: bool,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Block {
+    #[serde(with = "serde_bytes")]
     bytes: Vec<u8>,
+    #[serde(with = "packed")]
     entries: Vec<Entry>,
+}
+
+/// Millions of entries cross a reload, so they do it as plain bytes.
+mod packed {
+    use serde::{Deserializer, Serializer};
+
+    use super::Entry;
+
+    pub fn serialize<S: Serializer>(entries: &[Entry], to: S) -> Result<S::Ok, S::Error> {
+        let pack = |entry: &Entry| {
+            let ([a, b, c, d], [e, f]) = (entry.end.to_le_bytes(), entry.width.to_le_bytes());
+            [a, b, c, d, e, f, entry.wrapped.into()]
+        };
+        to.serialize_bytes(entries.iter().map(pack).collect::<Vec<_>>().as_flattened())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Entry>, D::Error> {
+        let unpack = |&[a, b, c, d, e, f, wrapped]: &[u8; 7]| Entry {
+            end: u32::from_le_bytes([a, b, c, d]),
+            width: u16::from_le_bytes([e, f]),
+            wrapped: wrapped != 0,
+        };
+        let bytes: Vec<u8> = serde_bytes::deserialize(from)?;
+        Ok(bytes.as_chunks().0.iter().map(unpack).collect())
+    }
 }
 
 impl Block {
@@ -45,7 +74,7 @@ impl Block {
 }
 
 /// The rows of a block that are still held. There is at least one.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Part {
     block: Arc<Block>,
     held: Range<usize>,
@@ -66,7 +95,7 @@ impl Part {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Rows {
     parts: VecDeque<Part>,
     numbers: Range<u64>,

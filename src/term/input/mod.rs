@@ -8,11 +8,12 @@ mod readings;
 mod spell;
 mod splitter;
 
-pub use crate::key::Code;
 pub use encode::encode;
+use serde::{Deserialize, Serialize};
 pub use splitter::{MAX_PASTE, Splitter};
 
 use super::{Rgb, Slot};
+pub use crate::key::Code;
 
 const ESC: u8 = 0x1b;
 const PASTE_START: &[u8] = b"\x1b[200~";
@@ -30,7 +31,7 @@ pub enum Input {
 }
 
 /// Keys are equal whichever way the terminal spelled them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Key {
     pub code: Code,
     pub mods: Mods,
@@ -42,7 +43,7 @@ pub struct Key {
 }
 
 /// The protocol that a key's raw bytes are in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Spelling {
     /// Made by [`Key::new`]: there are no raw bytes.
     None,
@@ -88,7 +89,7 @@ impl PartialEq for Key {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Mods {
     pub shift: bool,
     pub alt: bool,

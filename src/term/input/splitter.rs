@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::decode::{self, Step};
 use super::{ESC, Input, PASTE_END, Reply};
 
@@ -18,13 +20,13 @@ const SEQUENCE_PATIENCE: Duration = Duration::from_secs(2);
 /// Giving up on a paste turns the rest of it into keys, Enter among them.
 const PASTE_PATIENCE: Duration = Duration::from_secs(30);
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Splitter {
     pending: Vec<u8>,
     state: State,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 enum State {
     #[default]
     Keys,

@@ -5,6 +5,8 @@
 use std::cell::OnceCell;
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
+
 use super::Screen;
 use crate::term::history::Line;
 use crate::term::scanner::{Scanner, Token};
@@ -13,7 +15,7 @@ use crate::term::{Cell, Color, Pen, width};
 /// A row that is longer than this in bytes takes the slow path, which packs it tighter.
 const MAX_ROW_BYTES: usize = 4096;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Shelf {
     /// Empty, or every row above the last, in which case the cursor is in the last.
     rows: VecDeque<ShelvedRow>,
@@ -29,8 +31,10 @@ impl Shelf {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct ShelvedRow {
     pub line: Line,
+    #[serde(skip)]
     cells: OnceCell<Vec<(Box<str>, u8, Pen)>>,
 }
 

@@ -4,6 +4,8 @@
 use std::num::NonZeroU16;
 use std::ops::Range;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use super::styles::Styles;
 use crate::term::scanner::push_csi;
 use crate::term::{Cell, Size};
@@ -11,7 +13,7 @@ use crate::term::{Cell, Size};
 /// What vt100 holds in place of a cluster that is one cell wide, and two.
 pub const STAND_INS: [&str; 2] = ["?", "？"];
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct RowInfo {
     /// The cells from this column on are untouched.
     pub used: u16,
@@ -186,6 +188,71 @@ impl Grid {
     fn run(&mut self) {
         self.parser.process(&self.command);
         self.command.clear();
+    }
+}
+
+/// A grid as it crosses a reload, since vt100's own form cannot be written down.
+#[derive(Serialize, Deserialize)]
+struct Drawing {
+    cols: u16,
+    rows: Vec<(RowInfo, Vec<Stroke>)>,
+}
+
+/// Neighbouring cells of one style: how many, the style, and their text unless they are erased.
+#[derive(Serialize, Deserialize)]
+struct Stroke(u16, u32, String);
+
+impl Grid {
+    fn strokes(&self, y: u16) -> Vec<Stroke> {
+        let mut strokes: Vec<Stroke> = Vec::new();
+        let cells = (0..self.row(y).used).filter_map(|x| self.parser.screen().cell(y, x));
+        for cell in cells.filter(|cell| !cell.is_wide_continuation()) {
+            let (style, text) = (style_of(cell), cell.contents());
+            let width = 1 + u16::from(cell.is_wide());
+            match strokes.last_mut() {
+                Some(last) if last.1 == style && last.2.is_empty() == text.is_empty() => {
+                    last.0 += width;
+                    last.2.push_str(text);
+                }
+                _ => strokes.push(Stroke(width, style, text.to_owned())),
+            }
+        }
+        strokes
+    }
+}
+
+impl Serialize for Grid {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let rows = self.rows.iter().zip(0..);
+        let rows = rows.map(|(row, y)| (*row, self.strokes(y))).collect();
+        Drawing {
+            cols: self.cols,
+            rows,
+        }
+        .serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for Grid {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let Drawing { cols, rows } = Drawing::deserialize(from)?;
+        let mut grid = Self::new(Size {
+            cols,
+            rows: rows.len() as u16,
+        });
+        for ((row, strokes), y) in rows.into_iter().zip(0..) {
+            let mut x = 0;
+            for Stroke(width, style, text) in strokes {
+                if text.is_empty() {
+                    grid.erase(x..x + width, y, style);
+                } else {
+                    grid.write(x..x + width, y, &text, style);
+                }
+                x += width;
+            }
+            *grid.row_mut(y) = row;
+        }
+        Ok(grid)
     }
 }
 

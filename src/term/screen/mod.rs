@@ -16,22 +16,23 @@ mod styles;
 
 use std::ops::Range;
 
+use flood::Shelf;
+use grid::Grid;
+use notice::Notice;
 pub use outbox::Event;
+use outbox::Outbox;
 pub use queries::is_query;
+use serde::{Deserialize, Serialize};
+use settings::Settings;
 pub use settings::frame_mark;
+use styles::{Style, Styles};
 
 use super::history::History;
 use super::scanner::Token;
 use super::{Palette, Pen, Size};
-use flood::Shelf;
-use grid::Grid;
-use notice::Notice;
-use outbox::Outbox;
-use settings::Settings;
-use styles::{Style, Styles};
 
 /// The cursor and what is saved with it.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Head {
     /// Equals the width after a character in the last column, until the next one wraps.
     x: u16,
@@ -45,6 +46,7 @@ struct Head {
 }
 
 /// The main screen or the alternate one.
+#[derive(Serialize, Deserialize)]
 struct Page {
     grid: Grid,
     saved: Head,
@@ -59,6 +61,7 @@ impl Page {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Screen {
     pub size: Size,
     pub history: History,
@@ -157,7 +160,7 @@ impl Screen {
 }
 
 /// The version at which each row last changed.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Damage {
     pub version: u64,
     /// Rows touched in this share of output.

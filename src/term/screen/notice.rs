@@ -2,11 +2,12 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
+use serde::{Deserialize, Serialize};
 
 /// Parts that come once the title or the body has this many bytes are dropped.
 const MAX_FIELD: usize = 1024;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Notice {
     id: String,
     title: Vec<u8>,

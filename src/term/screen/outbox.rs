@@ -3,10 +3,12 @@
 
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
+
 const MAX_REPLY_BYTES: usize = 64 << 10;
 const MAX_EVENTS: usize = 512;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Event {
     /// An OSC 7501 report: its text after `7501;`.
     Status(String),
@@ -19,7 +21,7 @@ pub enum Event {
     Crashed,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Outbox {
     pub replies: Vec<u8>,
     pub events: VecDeque<Event>,

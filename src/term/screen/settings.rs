@@ -1,5 +1,7 @@
 //! The modes that a program sets, and the resets that undo them.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Event, Head, Page, Screen};
 use crate::term::scanner::{Csi, Token};
 use crate::term::{Cursor, CursorShape, Modes, MouseEncoding, MouseMode, Size};
@@ -7,7 +9,7 @@ use crate::term::{Cursor, CursorShape, Modes, MouseEncoding, MouseMode, Size};
 const FRAME_MODE: u16 = 2026;
 const MAX_KEYBOARD_STACK: usize = 16;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Settings {
     /// Its screen and kitty flags are filled in when it is read.
     pub modes: Modes,
@@ -23,7 +25,7 @@ pub struct Settings {
 }
 
 /// Tab stops; `None` is one every eight columns.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Tabs(Option<Vec<bool>>);
 
 impl Tabs {

@@ -3,13 +3,15 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::term::{Color, Pen};
 
 /// A weight of 1 stands for about 200 bytes.
 const MIN_SWEEP_WEIGHT: usize = 2048;
 const MAX_WEIGHT: usize = 1 << 17;
 
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Style {
     pub pen: Pen,
     /// The cell's real text, where vt100 holds a stand-in.
@@ -40,18 +42,20 @@ impl Style {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Entry {
     pub style: Style,
     /// The pen of a cell that lost its text.
     pub blank: Pen,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Styles {
     /// Entry 0 is the default style.
     entries: Vec<Entry>,
     numbers: HashMap<Style, u32>,
     /// The number last given out for each of [`Style::slot`]'s values. Most lookups end here.
+    #[serde(skip, default = "no_recent")]
     recent: [u32; 256],
     free: Vec<u32>,
     weight: usize,
@@ -60,12 +64,16 @@ pub struct Styles {
     sweep_after: usize,
 }
 
+fn no_recent() -> [u32; 256] {
+    [0; 256]
+}
+
 impl Default for Styles {
     fn default() -> Self {
         Self {
             entries: vec![Entry::default()],
             numbers: HashMap::new(),
-            recent: [0; 256],
+            recent: no_recent(),
             free: Vec::new(),
             weight: 0,
             asked: 0,

@@ -2,6 +2,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use serde::{Deserialize, Serialize};
+
 use super::frame::Frame;
 use super::history::{History, TextCopy};
 use super::scanner::Scanner;
@@ -11,6 +13,7 @@ use super::{Cell, Cursor, Event, Modes, Palette, Size};
 /// The cells that one share of output may touch. A few bytes can clear or scroll a whole screen.
 const SHARE_CELLS: u64 = 1_000_000;
 
+#[derive(Serialize, Deserialize)]
 pub struct Terminal {
     pub(super) screen: Screen,
     scanner: Scanner,

@@ -6,12 +6,13 @@ mod text;
 
 pub use caret::Motion;
 pub use search::Search;
+use serde::{Deserialize, Serialize};
+use text::LineText;
 
 use super::Terminal;
 use super::history::{Place, TextCopy};
-use text::LineText;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Unit {
     Cell,
     Word,
@@ -20,7 +21,7 @@ pub enum Unit {
 
 /// The default follows the output. So does any view once its rows are gone: after a change of
 /// width, a switch of screens or a clearing of history.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct View {
     /// The number of the top row while the view holds still.
     top: Option<u64>,
@@ -29,7 +30,7 @@ pub struct View {
     epoch: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Selection {
     anchor: Place,
     /// `None` after a press that has not become a drag.

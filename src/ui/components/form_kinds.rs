@@ -25,6 +25,7 @@ pub enum FormKind {
     Fill {
         panes: Vec<PaneId>,
         command: CustomCommand,
+        from_project: bool,
     },
     /// `kept` means that its text lives in `Prefs`.
     Compose {
@@ -137,6 +138,7 @@ impl Form {
             FormKind::Fill {
                 panes,
                 command: command.clone(),
+                from_project,
             },
             title,
             "Queue",
@@ -171,6 +173,13 @@ impl Form {
             name: command.name.clone(),
             steps: command.steps.clone(),
             values: self.values(None),
+            is_projects: matches!(
+                self.kind,
+                FormKind::Fill {
+                    from_project: true,
+                    ..
+                }
+            ),
         }
     }
 
@@ -264,7 +273,7 @@ impl Form {
     /// Brings suggestions and previews up to date.
     pub fn refresh(&mut self, programs: &[Program], model: &Model, prefs: &Prefs) {
         match &self.kind {
-            FormKind::Fill { panes, command } => {
+            FormKind::Fill { panes, command, .. } => {
                 let pane = panes
                     .first()
                     .filter(|_| panes.len() == 1)
@@ -274,11 +283,11 @@ impl Form {
                     .warnings(panes, &steps)
                     .into_iter()
                     .map(|warning| format!("▲ {warning}"));
-                let numbered = |(index, step): (usize, &String)| {
+                let numbered = |(index, step): (usize, &crate::protocol::Step)| {
                     if steps.len() > 1 {
                         format!("{}. {step}", index + 1)
                     } else {
-                        step.clone()
+                        step.to_string()
                     }
                 };
                 self.body = warnings

@@ -53,7 +53,7 @@ impl Form {
                 let text = format!("{command} {}", text.trim());
                 cx.cue(&panes, What::Text(text.trim_end().to_owned()), Sequel::None)
             }
-            FormKind::Fill { panes, command } => match self.first_unanswered() {
+            FormKind::Fill { panes, command, .. } => match self.first_unanswered() {
                 Some(index) if self.has_focus_on(index) => return self.refuse(NO_TEXT),
                 Some(index) => {
                     self.focus_on(index);

@@ -15,8 +15,6 @@ mod list;
 mod list_view;
 mod overview;
 
-use ratatui::layout::{Position, Rect};
-
 pub use consent::Consent;
 pub use entries::ListKind;
 pub use field::Field;
@@ -24,6 +22,7 @@ pub use form::Form;
 pub use form_kinds::FormKind;
 pub use list::List;
 pub use overview::Overview;
+use ratatui::layout::{Position, Rect};
 
 use super::command::{Part, Target, UiCommand};
 use super::context::Context;

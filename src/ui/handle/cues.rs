@@ -3,14 +3,13 @@
 use super::components;
 use crate::agent::Offer;
 use crate::config::CustomCommand;
+use crate::core::PaneState;
 use crate::protocol::{Button, CueId, PaneId, What};
+use crate::ui::Model;
 use crate::ui::command::Cueable;
 use crate::ui::components::{Field, Form};
 use crate::ui::context::Context;
 use crate::ui::requests::Sequel;
-
-use crate::core::PaneState;
-use crate::ui::Model;
 
 pub(super) fn run(cx: &mut Context, panes: Vec<PaneId>, cueable: Cueable) {
     match cueable {

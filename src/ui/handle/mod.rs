@@ -11,7 +11,6 @@ mod splits;
 
 pub use answers::answer;
 pub use components::update as update_component;
-
 pub use history::Selecting;
 pub use keyboard::Keyboard;
 pub use pointer::Pointer;

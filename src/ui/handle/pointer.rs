@@ -10,7 +10,6 @@ use crate::term::{Input, Mouse, MouseKind, MouseMode, Unit};
 use crate::ui::command::{Part, Target, UiCommand};
 use crate::ui::context::Context;
 use crate::ui::layout::Border;
-
 use crate::ui::notices::Notice;
 use crate::ui::{Action, Effect};
 

@@ -9,19 +9,17 @@ mod sidebar;
 mod view_buttons;
 mod welcome;
 
-use ratatui::layout::Rect;
-
 pub use bar::overflow as bar_overflow;
 pub use cue_line::outcome;
+use ratatui::layout::Rect;
 pub use sidebar::SidebarScroll;
 pub use welcome::choices as welcome_choices;
 
 use super::command::Target;
 use super::layout::Axis;
-use super::styles::Styles;
-
 use super::paint::Painter;
 use super::regions::{area, bar_and_viewport};
+use super::styles::Styles;
 use super::{Caret, Chrome, Model, Prefs, Ui, Viewport};
 use crate::config::Role;
 

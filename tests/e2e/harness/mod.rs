@@ -8,10 +8,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal};
-
 pub use command::{Job, Outcome, json_lines};
 pub use home::Home;
+use rustix::process::{Pid, Signal};
 pub use terminal::{Terminal, mouse};
 
 pub const CUEBAR: &str = env!("CARGO_BIN_EXE_cuebar");

@@ -5,10 +5,12 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
 use rustix::process::Pid;
+use serde::{Deserialize, Serialize};
 
 use super::Run;
 use crate::agent::{Observation, Profile, Signal, Tracker, Typed, Values};
 use crate::gate::Gate;
+use crate::protocol::carry;
 use crate::system::follow::{Followers, Found, Hints};
 use crate::system::running::RunningAgent;
 use crate::term::Event;
@@ -25,10 +27,13 @@ const SETTLED: Duration = Duration::from_millis(300);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
 /// When the processes that have the terminal are looked at. Only input and output lead to a look.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Looks {
+    #[serde(with = "carry")]
     next: Option<Instant>,
+    #[serde(with = "carry")]
     settled: Option<Instant>,
+    #[serde(with = "carry")]
     not_before: Option<Instant>,
 }
 
@@ -40,13 +45,17 @@ impl Looks {
 }
 
 /// The files of the agent's that are followed. A job reads them.
+#[derive(Serialize, Deserialize)]
 pub struct AgentFiles {
     values: Values,
     followers: Option<Arc<Mutex<Followers>>>,
     transcript: Option<PathBuf>,
     being_read: bool,
+    #[serde(with = "carry")]
     next: Option<Instant>,
+    #[serde(with = "carry")]
     last: Option<Instant>,
+    #[serde(with = "carry")]
     not_before: Option<Instant>,
 }
 

@@ -6,18 +6,19 @@ mod pace;
 
 use std::time::{Duration, Instant};
 
-use rustix::process::Pid;
-
+use agent::AgentFiles;
 pub use agent::Foreground;
 pub use output::Flow;
+use pace::Pace;
+use rustix::process::Pid;
+use serde::{Deserialize, Serialize};
 
 use crate::agent::{Signal, Tracker};
 use crate::gate::{Gate, Presence, Process, Snapshot};
+use crate::protocol::carry;
 use crate::system::launch::{Launched, Spec};
 use crate::system::pty::Pty;
 use crate::term::{self, Input, Palette, Size, Terminal};
-use agent::AgentFiles;
-use pace::Pace;
 
 /// A burst of resizes reaches the agent as its first and its last.
 const RESIZE_PAUSE: Duration = Duration::from_millis(150);
@@ -27,20 +28,30 @@ const WAKE_AFTER_SUSPEND: Duration = Duration::from_millis(400);
 const STOPPED_RECHECK: Duration = Duration::from_millis(500);
 const CHORE_PAUSE: Duration = Duration::from_millis(2);
 
+#[derive(Serialize, Deserialize)]
 enum Life {
     Running(Box<dyn Pty>),
-    Exited { code: i32, at: Instant },
+    Exited {
+        code: i32,
+        #[serde(with = "carry")]
+        at: Instant,
+    },
 }
 
 /// Moments at which the run has something to do.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Due {
+    #[serde(with = "carry")]
     frame_end: Option<Instant>,
+    #[serde(with = "carry")]
     resize: Option<Instant>,
+    #[serde(with = "carry")]
     wake: Option<Instant>,
+    #[serde(with = "carry")]
     chore: Option<Instant>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Run {
     pub terminal: Terminal,
     pub tracker: Tracker,
@@ -50,12 +61,15 @@ pub struct Run {
     pub token: String,
     /// The latest status report and title, for `cuebar capture`.
     pub last_said: [Option<String>; 2],
+    #[serde(with = "carry")]
     pub last_output: Instant,
     life: Life,
     files: Option<AgentFiles>,
     /// The process group that last had the terminal, or in a pane opened with an agent, the agent's.
+    #[serde(with = "carry")]
     foreground: Option<Pid>,
     /// The group of an agent that was started by hand in this pane's shell.
+    #[serde(with = "carry")]
     adopted: Option<Pid>,
     /// The agent's process has been looked at.
     sighted: bool,
@@ -73,6 +87,7 @@ pub struct Run {
     reply_backlog: usize,
     told_focus: Option<bool>,
     wanted_size: Size,
+    #[serde(with = "carry")]
     last_resize_wish: Option<Instant>,
     pace: Pace,
     due: Due,
@@ -150,6 +165,10 @@ impl Run {
 
     pub fn pid(&self) -> Option<Pid> {
         self.pty().map(Pty::pid)
+    }
+
+    pub fn descriptor(&self) -> Option<std::sync::Arc<std::os::fd::OwnedFd>> {
+        self.pty()?.descriptor()
     }
 
     pub fn exit(&self) -> Option<(i32, Instant)> {

@@ -2,6 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::carry;
+
 /// After a key, or the first output for a while.
 const SOON: Duration = Duration::from_millis(60);
 /// For this long after a key, the screen is followed closely.
@@ -12,14 +16,21 @@ const GLANCE: Duration = Duration::from_millis(400);
 const QUIET: Duration = Duration::from_millis(150);
 const ANYWAY: Duration = Duration::from_secs(2);
 
+#[derive(Serialize, Deserialize)]
 pub struct Pace {
     /// When the screen is read, whatever the output does.
+    #[serde(with = "carry")]
     firm: Option<Instant>,
+    #[serde(with = "carry")]
     glance: Option<Instant>,
     /// The latest output that has not been read as a screen.
+    #[serde(with = "carry")]
     unread_output: Option<Instant>,
+    #[serde(with = "carry")]
     last_output: Option<Instant>,
+    #[serde(with = "carry")]
     last_read: Instant,
+    #[serde(with = "carry")]
     last_key: Option<Instant>,
 }
 

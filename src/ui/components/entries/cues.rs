@@ -98,7 +98,7 @@ impl ListContents<'_, '_> {
             UiCommand::Run(targets.to_vec(), cueable),
         );
         Entry {
-            preview: Some(command.steps.join(" → ")),
+            preview: Some(command.text()),
             ..entry
         }
         .detail(command.summary())
@@ -129,7 +129,7 @@ impl ListContents<'_, '_> {
         }
         let rewrite = |prompt: &CustomCommand, saved_as| UiCommand::Rewrite {
             panes: targets.to_vec(),
-            text: prompt.steps.concat(),
+            text: prompt.text(),
             saved_as,
         };
         for (name, text) in &self.prefs.prompts {

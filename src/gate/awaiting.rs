@@ -1,0 +1,240 @@
+//! Moves the queue on as what its cues wait for comes about, or does not.
+
+use std::time::{Duration, Instant};
+
+use super::Gate;
+use super::pause::Pause;
+use super::queue::Cue;
+use super::waits::{Checked, Reached, fix_prompt};
+use crate::agent::{EndedTurn, Payload};
+use crate::protocol::{
+    Await, Clock, CueId, CueState, Fault, Otherwise, Outcome, PaneId, PauseReason, ShellCheck,
+    Source,
+};
+
+/// Providers' clocks are not ours, so the agent is told to go on this many seconds after a reset.
+const AFTER_RESET: i64 = 30;
+const GO_ON: &str = "Your usage limit has reset. Go on from where you stopped.";
+
+/// The gate, for those who tell it of the world outside its pane.
+pub struct Awaiting<'a>(pub(super) &'a mut Gate);
+
+impl Awaiting<'_> {
+    /// Takes the time, and when the agent says that its limit resets. Returns whether a wait has
+    /// ended, and how soon this must be called again.
+    pub fn follow_clock(
+        &mut self,
+        clock: &Clock,
+        resets_at: Option<i64>,
+    ) -> (bool, Option<Duration>) {
+        let queue = &mut self.0.queue;
+        let was_limited = queue.waits.limit_ends().is_some();
+        queue.waits.clock.clone_from(clock);
+        if let Some(limit) = &mut queue.waits.limit {
+            limit.resets_at = resets_at
+                .filter(|at| *at > clock.seconds())
+                .or(limit.resets_at);
+        }
+        let mut next = queue.waits.limit_ends();
+        let mut has_ended = was_limited != next.is_some();
+        for cue in &mut queue.cues {
+            match cue.waits.first().and_then(|wait| queue.waits.due(wait)) {
+                Some(due) if due <= clock.seconds() => {
+                    cue.waits.remove(0);
+                    has_ended = true;
+                }
+                due => next = next.into_iter().chain(due).min(),
+            }
+        }
+        (has_ended, next.map(|due| queue.waits.nap(due)))
+    }
+
+    /// Takes how a run of a check ended. A cue that asks for a fix gets the id `fresh`.
+    pub fn checked(&mut self, run: u64, checked: Checked, fresh: CueId) {
+        let queue = &mut self.0.queue;
+        let Some((_, id)) = queue.waits.running().filter(|running| running.0 == run) else {
+            return;
+        };
+        let Checked::Failed { how, output } = checked else {
+            return queue.waits.pass();
+        };
+        let Ok(place) = queue.place_of(id) else {
+            return;
+        };
+        let index = queue
+            .waits
+            .first(&queue.cues[place])
+            .map_or(0, |wait| wait.0);
+        queue.waits.forget_checks(None);
+        let cue = &mut queue.cues[place];
+        let Some(Await::Check(check)) = cue.waits.get_mut(index) else {
+            return;
+        };
+        let last_line = output
+            .lines()
+            .next_back()
+            .map(|line| line.chars().take(200));
+        let said: String =
+            last_line.map_or(String::new(), |line| ": ".chars().chain(line).collect());
+        let why = format!("{} {how}{said}", check.label());
+        match &mut check.otherwise {
+            Otherwise::Fix {
+                text,
+                tries: tries @ 2..,
+            } => {
+                *tries -= 1;
+                let prompt = fix_prompt(&text.clone(), check, &how, &output);
+                let command = Some(*cue.command.get_or_insert(cue.id));
+                let fix = Cue {
+                    command,
+                    from: cue.from.clone(),
+                    ..Cue::new(fresh, Payload::Text(prompt.into()), cue.source)
+                };
+                queue.cues.insert(place, fix.clone());
+                return self
+                    .0
+                    .tell(&fix, CueState::Queued, "queued, since the check failed");
+            }
+            Otherwise::Cancel => _ = self.0.cancel(Some(id), &why),
+            Otherwise::Fix { .. } | Otherwise::Pause => {}
+        }
+        self.0
+            .pause_cues_behind(Pause::new(PauseReason::Check, why));
+    }
+
+    /// Another pane has finished well.
+    pub fn pane_finished(&mut self, other: PaneId) {
+        for cue in self
+            .0
+            .queue
+            .cues
+            .iter_mut()
+            .filter(|cue| cue.awaited_pane() == Some(other))
+        {
+            cue.waits.remove(0);
+        }
+    }
+
+    /// Another pane has not finished well. A person's cues wait for it to do so, if it still can.
+    pub fn pane_failed(&mut self, other: PaneId, why: &str, is_gone: bool) {
+        let falls = |cue: &&Cue| {
+            cue.awaited_pane() == Some(other) && (is_gone || cue.source == Source::CommandLine)
+        };
+        let fallen: Vec<CueId> = self.0.queued().filter(falls).map(|cue| cue.id).collect();
+        for id in &fallen {
+            self.0.cancel(Some(*id), why);
+        }
+        if !fallen.is_empty() {
+            self.0
+                .pause_cues_behind(Pause::new(PauseReason::Check, why));
+        }
+    }
+
+    pub fn set_waits(&mut self, id: CueId, waits: Vec<Await>) -> Result<(), Fault> {
+        let queue = &mut self.0.queue;
+        let place = queue.place_of(id)?;
+        queue.cues[place].waits = waits;
+        queue.waits.forget_checks(Some(id));
+        Ok(())
+    }
+
+    /// On the person's word, a cue goes without what it waits for now.
+    pub fn go_on(&mut self, id: CueId) -> Result<(), Fault> {
+        let queue = &mut self.0.queue;
+        let place = queue.place_of(id)?;
+        match queue.waits.first(&queue.cues[place]) {
+            Some((index, _)) => match queue.cues[place].waits.remove(index) {
+                Await::Reset(_) => queue.waits.limit = None,
+                Await::Check(_) => queue.pauses.lift(PauseReason::Check),
+                _ => {}
+            },
+            None if queue.waits.limit_ends().is_some() => queue.waits.limit = None,
+            None => return Err(Fault::refused("that cue waits only for the agent")),
+        }
+        queue.waits.hold(None, 0);
+        Ok(())
+    }
+
+    /// Lifts every pause. With none, it is the go-ahead for the cue that waits for one.
+    pub fn resume(&mut self) {
+        let queue = &mut self.0.queue;
+        let was_paused = queue.pauses.latest().is_some();
+        if !was_paused || queue.pauses.has(PauseReason::Limit) {
+            queue.waits.limit = None;
+        }
+        queue.pauses.lift_all();
+        if let Some((cue, Await::Person | Await::Reset(_))) =
+            queue.current_wait().filter(|_| !was_paused)
+        {
+            let id = cue.id;
+            let _ = self.go_on(id);
+        }
+    }
+
+    /// Queues the one cue that tells the agent to go on, ahead of the others.
+    pub fn continue_at_reset(&mut self, id: CueId) -> Result<(), Fault> {
+        let why = "the agent has reported no usage limit with a time of reset";
+        let resets_at = self.0.queue.reset_on_offer().ok_or(Fault::refused(why))?;
+        let cue = Cue {
+            waits: vec![Await::Reset(resets_at + AFTER_RESET)],
+            ..Cue::new(id, Payload::Text(GO_ON.into()), Source::Limit)
+        };
+        self.0.tell(&cue, CueState::Queued, "queued for the reset");
+        let queue = &mut self.0.queue;
+        queue.cues.push_front(cue);
+        queue.pauses.lift(PauseReason::Limit);
+        if let Some(limit) = &mut queue.waits.limit {
+            limit.is_answered = true;
+        }
+        Ok(())
+    }
+
+    /// Takes a turn that has ended, before its outcome pauses the queue.
+    pub(super) fn follow_limit(&mut self, turn: &EndedTurn, last_key: Option<Instant>) {
+        let is_limit = turn.outcome == Outcome::Limit;
+        // Showing its context, for one, is no sign that the agent can work again.
+        if !is_limit && !turn.prompted && self.0.queue.waits.limit_ends().is_some() {
+            return;
+        }
+        let waiting = self
+            .0
+            .queued()
+            .find(|cue| cue.source == Source::Limit)
+            .map(|cue| cue.id);
+        if let Some(id) = waiting {
+            self.0.cancel(Some(id), "the agent went on without it");
+        }
+        let queue = &mut self.0.queue;
+        let before = queue.waits.limit.take();
+        if is_limit {
+            queue.waits.limit = Some(Reached {
+                at: turn.at,
+                resets_at: None,
+                continues: waiting.is_some(),
+                is_answered: false,
+            });
+        } else if turn.outcome == Outcome::Completed
+            && turn.prompted
+            && before.is_some_and(|limit| last_key < Some(limit.at))
+        {
+            // No key began this turn, so the agent has taken up its work by itself.
+            queue.pauses.lift(PauseReason::Limit);
+        }
+    }
+
+    /// Whether the cue that tells the agent to go on is due to be queued.
+    pub fn wants_to_continue(&self, by_rule: bool) -> bool {
+        let queue = &self.0.queue;
+        let is_wanted = |limit: &Reached| !limit.is_answered && (by_rule || limit.continues);
+        queue.waits.limit.as_ref().is_some_and(is_wanted) && queue.reset_on_offer().is_some()
+    }
+
+    /// The check that should be running, with the number of this run of it.
+    pub fn wanted_check(&self) -> Option<(u64, &ShellCheck)> {
+        let (run, id) = self.0.queue.waits.running()?;
+        match self.0.queue.current_wait()? {
+            (cue, Await::Check(check)) if cue.id == id => Some((run, check)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! What holds a cue besides its agent: a time, another pane, a check, the person or a usage limit.
+//!
+//! A cue that waits for a time stands aside with the rest of its command. Any other keeps its
+//! place, so that what was lined up behind it stays behind it.
+
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::queue::Cue;
+use crate::protocol::{Await, Clock, CueId, Reason, ShellCheck, carry};
+
+/// The machine may sleep, or its clock be set, so the wall clock is looked at this often.
+const GLANCE: Duration = Duration::from_secs(5);
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Waits {
+    #[serde(skip)]
+    pub clock: Clock,
+    checks: Option<Checks>,
+    runs: u64,
+    /// The cue whose wait is all that keeps the agent from going on.
+    pub current: Option<CueId>,
+    pub limit: Option<Reached>,
+}
+
+/// How far one cue's checks have got. They count only until another turn begins.
+#[derive(Serialize, Deserialize)]
+struct Checks {
+    cue: CueId,
+    turns_begun: u64,
+    passed: usize,
+    /// The number of the run that is under way.
+    running: Option<u64>,
+}
+
+/// A usage limit that ended a turn.
+#[derive(Serialize, Deserialize)]
+pub struct Reached {
+    #[serde(with = "carry")]
+    pub at: Instant,
+    /// In seconds since 1970, as the agent reported it.
+    pub resets_at: Option<i64>,
+    /// Whether the agent is to be told to go on, and whether that has been queued.
+    pub continues: bool,
+    pub is_answered: bool,
+}
+
+/// How a check ended.
+pub enum Checked {
+    Passed,
+    /// Such as "exited with 1", and the end of what it printed.
+    Failed {
+        how: String,
+        output: String,
+    },
+}
+
+impl Waits {
+    /// The first thing that the cue still waits for, with its place among the cue's waits.
+    pub fn first<'a>(&self, cue: &'a Cue) -> Option<(usize, &'a Await)> {
+        let checks = self.checks.as_ref().filter(|checks| checks.cue == cue.id);
+        // Whatever else has been met is taken off the cue.
+        cue.waits
+            .iter()
+            .enumerate()
+            .nth(checks.map_or(0, |checks| checks.passed))
+    }
+
+    /// When the limit that holds new prompts resets.
+    pub fn limit_ends(&self) -> Option<i64> {
+        self.limit
+            .as_ref()?
+            .resets_at
+            .filter(|at| *at > self.clock.seconds())
+    }
+
+    pub fn due(&self, wait: &Await) -> Option<i64> {
+        match wait {
+            Await::Time(moment) => Some(self.clock.due(*moment)),
+            Await::Reset(seconds) => Some(*seconds),
+            _ => None,
+        }
+    }
+
+    /// How long to sleep before the wall clock may have reached `due`.
+    pub fn nap(&self, due: i64) -> Duration {
+        let left = due
+            .saturating_mul(1000)
+            .saturating_sub(self.clock.now.as_millisecond());
+        Duration::from_millis(left.max(1) as u64).min(GLANCE)
+    }
+
+    pub fn describe(&self, wait: &Await) -> (Reason, String) {
+        let time = || self.clock.show(self.due(wait).unwrap_or_default());
+        match wait {
+            Await::Time(_) => (Reason::Time, format!("waits until {}", time())),
+            Await::Reset(_) => (
+                Reason::Limit,
+                format!("waits for the limit to reset, until {}", time()),
+            ),
+            Await::Pane { name, .. } => (Reason::Pane, format!("waits for {name} to finish")),
+            Await::Check(check) => (Reason::Check, format!("waits for {}", check.label())),
+            Await::Person => (Reason::Person, "waits for your go-ahead".into()),
+        }
+    }
+
+    pub fn note_turns(&mut self, turns_begun: u64) {
+        self.checks
+            .take_if(|checks| checks.turns_begun != turns_begun);
+    }
+
+    /// Takes the cue whose wait is current, and begins or drops a check to suit.
+    pub fn hold(&mut self, cue: Option<&Cue>, turns_begun: u64) {
+        self.current = cue.map(|cue| cue.id);
+        let checked = cue.filter(|cue| matches!(self.first(cue), Some((_, Await::Check(_)))));
+        let Some(cue) = checked else {
+            if let Some(checks) = &mut self.checks {
+                checks.running = None;
+            }
+            return;
+        };
+        self.checks.take_if(|checks| checks.cue != cue.id);
+        let checks = self.checks.get_or_insert(Checks {
+            cue: cue.id,
+            turns_begun,
+            passed: 0,
+            running: None,
+        });
+        if checks.running.is_none() {
+            self.runs += 1;
+            checks.running = Some(self.runs);
+        }
+    }
+
+    /// The number of the run of a check that should be under way, and its cue.
+    pub fn running(&self) -> Option<(u64, CueId)> {
+        let checks = self.checks.as_ref()?;
+        Some((checks.running?, checks.cue))
+    }
+
+    pub fn pass(&mut self) {
+        if let Some(checks) = &mut self.checks {
+            checks.running = None;
+            checks.passed += 1;
+        }
+    }
+
+    pub fn forget_checks(&mut self, cue: Option<CueId>) {
+        self.checks
+            .take_if(|checks| cue.is_none_or(|cue| cue == checks.cue));
+    }
+}
+
+/// The output stands in a fence that nothing in it can close.
+pub fn fix_prompt(fix: &str, check: &ShellCheck, how: &str, output: &str) -> String {
+    let ticks = output.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (fence, label) = ("`".repeat(ticks.max(2) + 1), check.label());
+    match output {
+        "" => format!("{fix}\n\n{label} {how}, and printed nothing."),
+        _ => format!("{fix}\n\n{label} {how}. The end of its output:\n{fence}\n{output}\n{fence}"),
+    }
+}

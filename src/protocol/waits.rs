@@ -1,0 +1,121 @@
+//! What a cue can wait for besides its agent, and the steps of a command.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Clock, Moment, PaneId, PaneRef};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Await {
+    Time(Moment),
+    /// The end of a usage limit, in seconds since 1970.
+    Reset(i64),
+    /// Another pane's good finish.
+    Pane {
+        id: PaneId,
+        name: String,
+    },
+    Check(ShellCheck),
+    Person,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ShellCheck {
+    pub command: String,
+    pub seconds: u64,
+    pub otherwise: Otherwise,
+}
+
+/// What follows when a check fails.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Otherwise {
+    Cancel,
+    Pause,
+    /// The agent gets this text and the check's output, until the check has run `tries` times.
+    Fix {
+        text: String,
+        tries: u8,
+    },
+}
+
+impl ShellCheck {
+    pub const USUAL_SECONDS: u64 = 1800;
+
+    /// The start of the command, for a sentence.
+    pub fn label(&self) -> String {
+        let line = self.command.trim().lines().next().unwrap_or_default();
+        let start: String = line.chars().take(60).collect();
+        format!(
+            "`{start}{}`",
+            if start == self.command.trim() {
+                ""
+            } else {
+                "…"
+            }
+        )
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Step {
+    Text(String),
+    Check(ShellCheck),
+    Person,
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => f.write_str(text),
+            Self::Check(ShellCheck {
+                command,
+                otherwise: Otherwise::Fix { text, tries },
+                ..
+            }) => {
+                write!(f, "Check `{command}`, up to {tries} times, with: {text}")
+            }
+            Self::Check(check) => write!(f, "Check `{}`", check.command),
+            Self::Person => f.write_str("Wait for you"),
+        }
+    }
+}
+
+impl From<&str> for Step {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+/// What an order waits for, in this order.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct When {
+    pub time: Option<Moment>,
+    pub after: Option<PaneRef>,
+    pub check: Option<String>,
+    pub person: bool,
+}
+
+impl When {
+    /// Reads what a person writes in a form: `15:00`, `in 90m`, `after api`, `if cargo test` or `me`.
+    pub fn parse(text: &str, clock: &Clock) -> Result<Self, String> {
+        let text = text.trim();
+        let (word, rest) = text.split_once(' ').unwrap_or((text, ""));
+        let (mut when, rest) = (Self::default(), rest.trim());
+        match (word.to_lowercase().as_str(), rest) {
+            ("" | "now", "") => {}
+            ("me", "") => when.person = true,
+            ("if", "") => return Err("Write a command after `if`, such as: if cargo test".into()),
+            ("if", command) => when.check = Some(command.to_owned()),
+            ("after", pane) => when.after = Some(PaneRef::Name(pane.to_owned())),
+            ("in", length) => when.time = Some(clock.after(length)?),
+            ("at", time) => when.time = Some(clock.at(time)?),
+            _ if text.starts_with(|c: char| c.is_ascii_digit()) => {
+                when.time = Some(clock.after(text).or_else(|_| clock.at(text))?)
+            }
+            _ => return Err("When is one of: at 15:00, in 90m, after PANE, if COMMAND, me".into()),
+        }
+        Ok(when)
+    }
+}
