@@ -8,7 +8,7 @@ use super::profile::{BuiltIn, ButtonRule, Profile};
 use crate::protocol::Button;
 
 /// One of an agent's own commands or skills.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Command {
     /// As the agent accepts it, such as `/compact` or `$ship`.
     pub text: String,
@@ -20,7 +20,9 @@ pub struct Command {
     pub origin: Origin,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub enum Origin {
     /// A file in the person's home.
     Home,
@@ -30,7 +32,7 @@ pub enum Origin {
 }
 
 /// What one of the bar's buttons does for an agent at the moment.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Offer {
     /// It queues a cue. A warning is shown first.
     Cue {

@@ -155,6 +155,19 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Merge a pane's branch into its base, whole or not at all
+    Land {
+        pane: String,
+        /// As one commit
+        #[arg(long)]
+        squash: bool,
+    },
+    /// Work with this repository's worktrees
+    #[command(subcommand)]
+    Worktree(WorktreeCommand),
+    /// Work with other machines, whose panes are named HOST:PANE
+    #[command(subcommand)]
+    Host(HostCommand),
     /// Withdraw one cue, or all of a pane's
     Cancel { pane: String, id: Option<String> },
     /// Hold a pane's queue until `resume`
@@ -206,6 +219,11 @@ pub enum Command {
     /// Print a skill that teaches an agent to open, ask and wait for others
     Skill,
     #[command(hide = true)]
+    Link {
+        #[arg(long)]
+        environment: bool,
+    },
+    #[command(hide = true)]
     Server {
         #[arg(long)]
         trial: bool,
@@ -231,6 +249,38 @@ pub enum Command {
         #[arg(long)]
         name: Option<String>,
     },
+}
+
+#[derive(Subcommand)]
+pub enum WorktreeCommand {
+    /// List them, with or without a pane
+    List {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Stop a worktree's panes and remove it, with its branch if that is merged
+    Remove {
+        /// Its branch, or its folder
+        branch: String,
+        /// Even if uncommitted or ignored files would be lost
+        #[arg(long)]
+        force: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum HostCommand {
+    /// List the hosts, and whether each is connected
+    List {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show a machine's panes here, as `run --on` also does
+    Add { host: String },
+    /// Answer what ssh asks, such as a passphrase or a code, and connect
+    Login { host: String },
+    /// Stop showing its panes. They keep running
+    Forget { host: String },
 }
 
 #[derive(Subcommand)]
@@ -280,6 +330,15 @@ pub struct Run {
     /// Run in a git worktree of this branch, making both if need be
     #[arg(long, value_name = "BRANCH")]
     pub worktree: Option<String>,
+    /// What that branch starts from and lands in [default: the main checkout's branch]
+    #[arg(long, value_name = "REF", requires = "worktree")]
+    pub base: Option<String>,
+    /// Queue this as the first cue
+    #[arg(long, value_name = "TEXT")]
+    pub prompt: Option<String>,
+    /// Run on another machine, through ssh. The folder is then the home folder there
+    #[arg(long, value_name = "HOST")]
+    pub on: Option<String>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     pub command: Vec<String>,
@@ -298,6 +357,9 @@ pub struct Restore {
     /// Resume conversations even if the variables that choose the endpoint or account have changed
     #[arg(long, conflicts_with_all = ["list", "forget"])]
     pub allow_other_account: bool,
+    /// On another machine
+    #[arg(long, value_name = "HOST")]
+    pub on: Option<String>,
 }
 
 #[derive(Args, Default)]

@@ -14,17 +14,19 @@ mod completions;
 mod doctor;
 mod fixtures;
 mod hook;
+mod hosts;
 mod print;
 mod send;
 mod session;
 mod turns;
 mod wait;
+mod worktree;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use arguments::{Arguments, Command, ConfigCommand, ProfileCommand};
+use arguments::{Arguments, Command, ConfigCommand, ProfileCommand, WorktreeCommand};
 use clap::{CommandFactory, Parser};
 
 use crate::client::{Heard, Link};
@@ -123,6 +125,19 @@ fn run(command: Option<Command>) -> Result<Exit> {
         Some(Command::Restart { panes, how, .. }) => {
             return send::order(&paths, &panes, What::Restart, &how);
         }
+        Some(Command::Land { pane, squash }) => on_pane(
+            &paths,
+            pane,
+            PaneCommand::Land(protocol::LandCommand::Merge { squash }),
+            false,
+        )?,
+        Some(Command::Worktree(WorktreeCommand::List { json })) => worktree::list(&paths, json)?,
+        Some(Command::Worktree(WorktreeCommand::Remove { branch, force })) => {
+            worktree::remove(&paths, branch, force)?
+        }
+        Some(Command::Host(asked)) => hosts::carry_out(&paths, asked)?,
+        Some(Command::Link { environment: true }) => hosts::print_environment()?,
+        Some(Command::Link { .. }) => hosts::relay(&paths)?,
         Some(Command::Reply { pane }) => return turns::reply(&paths, &pane),
         Some(Command::Turns { pane, last, json }) => turns::list(&paths, &pane, last, json)?,
         Some(Command::Search { text, pane, json }) => {
@@ -176,9 +191,17 @@ fn run(command: Option<Command>) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+/// With no server there is no pane, unless another machine has some.
+fn link_to_panes(paths: &Paths) -> Result<Option<Link>> {
+    match Link::find(paths)? {
+        None if server::has_hosts(paths) => Link::open(paths).map(Some),
+        found => Ok(found),
+    }
+}
+
 /// Connects for a request about a pane, which there cannot be without a server.
 fn reach(paths: &Paths, pane: &str) -> Result<Link> {
-    match Link::find(paths)? {
+    match link_to_panes(paths)? {
         Some(link) => Ok(link),
         None => bail!(
             "there is no pane named {pane:?}; no pane is open. After a reboot or a shutdown, run `cuebar restore`"
@@ -233,7 +256,7 @@ fn on_pane(paths: &Paths, pane: String, what: PaneCommand, json: bool) -> Result
 
 fn list(paths: &Paths) -> Result<Vec<protocol::PaneInfo>> {
     let mut panes = Vec::new();
-    if let Some(link) = Link::find(paths)? {
+    if let Some(link) = link_to_panes(paths)? {
         command(link, protocol::Command::List, None, |answer| {
             if let Answer::Panes(listed) = answer {
                 panes.extend(listed);

@@ -8,7 +8,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::warn;
 use crate::config::Paths;
-use crate::protocol::{Answer, Condition, Logged, PaneInfo, Reply, Restorable};
+use crate::protocol::{
+    Answer, Changes, Command, Condition, Logged, PaneCommand, PaneInfo, PaneRef, Reply, Restorable,
+};
 use crate::server::journal;
 
 /// Text that a terminal shows and does not obey.
@@ -71,7 +73,13 @@ fn restorable(panes: &[Restorable]) -> Result<()> {
         let name = format!(
             "{}{}",
             pane.name,
-            if pane.superseded { " (older)" } else { "" }
+            if pane.stopped {
+                " (stopped)"
+            } else if pane.superseded {
+                " (older)"
+            } else {
+                ""
+            }
         );
         vec![
             pane.id.0.to_string(),
@@ -135,6 +143,13 @@ pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
     Ok(())
 }
 
+pub fn changes(changes: Changes) -> String {
+    format!(
+        "+{} -{} ↑{} ↓{}",
+        changes.added, changes.removed, changes.ahead, changes.behind
+    )
+}
+
 pub fn panes(panes: &[PaneInfo], json: bool) -> Result<()> {
     if json {
         say!("{}", as_json(&panes));
@@ -151,7 +166,11 @@ pub fn panes(panes: &[PaneInfo], json: bool) -> Result<()> {
             None if pane.paused => "0 (paused)".into(),
             None => "0".into(),
         };
-        let status = format!("{}{}", pane.status, if pane.guessed { "?" } else { "" });
+        let status = if pane.connected {
+            format!("{}{}", pane.status, if pane.guessed { "?" } else { "" })
+        } else {
+            "no link".into()
+        };
         let context = known(pane.context_percent.map(|percent| format!("{percent}%")));
         let folder = pane.cwd.display().to_string();
         vec![
@@ -162,11 +181,12 @@ pub fn panes(panes: &[PaneInfo], json: bool) -> Result<()> {
             known(pane.model.clone()),
             context,
             queue,
+            known(pane.changes.map(changes)),
             folder,
         ]
     };
     let head = [
-        "NAME", "AGENT", "STATUS", "INPUT", "MODEL", "CONTEXT", "QUEUE", "FOLDER",
+        "NAME", "AGENT", "STATUS", "INPUT", "MODEL", "CONTEXT", "QUEUE", "CHANGES", "FOLDER",
     ]
     .map(String::from)
     .to_vec();
@@ -186,6 +206,14 @@ pub fn log(paths: &Paths, pane: Option<&str>, json: bool) -> Result<()> {
             super::list(paths)?.iter().any(|open| open.name == pane),
             "there is no pane named {pane:?}, and the log has none"
         );
+        // A pane on another machine is in the log there.
+        let asked = Command::Pane(PaneRef::Name(pane.into()), PaneCommand::Log);
+        super::command(super::reach(paths, pane)?, asked, None, |answer| {
+            if let Answer::Log(logged) = answer {
+                entries = logged;
+            }
+            Ok(())
+        })?;
     }
     if json {
         for entry in entries {

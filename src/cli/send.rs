@@ -9,11 +9,11 @@ use clap::CommandFactory;
 
 use super::arguments::{Arguments, Waiting};
 use super::{Exit, print, reach, warn};
-use crate::client::{Heard, Link, Signals};
+use crate::client::{Heard, Signals};
 use crate::config::Paths;
 use crate::protocol::{
-    CUE_TOO_LONG, CueState, MAX_CUE_BYTES, Order, PaneRef, Reason, Receipt, Reply, Request, Source,
-    Status, Until, Waited, What, When,
+    CUE_TOO_LONG, CueState, Fault, MAX_CUE_BYTES, Order, PaneRef, Reason, Receipt, Reply, Request,
+    Source, Status, Until, Waited, What, When,
 };
 
 /// After a timeout, how long a cue that is already in flight gets for its receipt.
@@ -98,7 +98,7 @@ fn follow(
 ) -> Result<Exit> {
     let mut link = match panes.first() {
         Some(pane) => reach(paths, pane)?,
-        None => Link::find(paths)?.context("no agent is running")?,
+        None => super::link_to_panes(paths)?.context("no agent is running")?,
     };
     let same_server = std::env::var_os("CUEBAR_SERVER").is_some_and(|run| run == paths.run);
     let from = std::env::var("CUEBAR_PANE").ok().filter(|_| same_server);
@@ -137,15 +137,24 @@ fn follow(
                 bail!("only the first steps of the command have run")
             }
             Heard::Reply(Reply::Done) => return Ok(exit),
+            Heard::Reply(Reply::Error(fault @ (Fault::Unreachable(..) | Fault::Unheard(_)))) => {
+                warn(&fault.to_string());
+                let own = if matches!(fault, Fault::Unheard(_)) {
+                    Exit::Unconfirmed
+                } else {
+                    Exit::NotSubmitted
+                };
+                return Ok(exit.max(own));
+            }
             Heard::Reply(Reply::Error(error)) => bail!(error),
             Heard::Reply(Reply::Progress(receipt)) => {
                 explain_wait(&receipt);
                 if receipt.cue.state == CueState::Sending {
-                    in_flight.insert(receipt.cue.id);
+                    in_flight.insert((receipt.pane, receipt.cue.id));
                 }
             }
             Heard::Reply(Reply::Receipt(receipt)) => {
-                in_flight.remove(&receipt.cue.id);
+                in_flight.remove(&(receipt.pane.clone(), receipt.cue.id));
                 let side = if receipt.cue.state == CueState::Delivered {
                     &mut ran
                 } else {

@@ -13,7 +13,7 @@ use crate::client::{self, Link};
 use crate::config::Paths;
 use crate::protocol::{Answer, Caller, Command, Open, PaneRef};
 
-fn here() -> Result<PathBuf> {
+pub(super) fn here() -> Result<PathBuf> {
     let folder = std::env::current_dir().context("the current folder no longer exists")?;
     ensure!(
         folder.to_str().is_some(),
@@ -23,7 +23,7 @@ fn here() -> Result<PathBuf> {
     Ok(folder)
 }
 
-fn caller() -> Caller {
+pub(super) fn caller() -> Caller {
     let umask = rustix::process::umask(Mode::empty());
     rustix::process::umask(umask);
     let (mut env, mut other_env) = (BTreeMap::new(), Vec::new());
@@ -76,11 +76,18 @@ pub fn run(
         detach,
         size,
         worktree,
+        base,
+        prompt,
+        on,
         command,
     }: Run,
 ) -> Result<()> {
     let caller = caller();
+    if let Some(host) = &on {
+        super::hosts::connect(paths, host)?;
+    }
     let cwd = match cwd {
+        folder if on.is_some() => folder.unwrap_or("~".into()),
         Some(folder) => folder
             .canonicalize()
             .with_context(|| format!("cannot use the folder {}", folder.display()))?,
@@ -93,6 +100,10 @@ pub fn run(
         profile,
         size,
         worktree,
+        base,
+        prompt,
+        copy: Vec::new(),
+        host: on,
     };
     if detach {
         super::command(
@@ -113,9 +124,23 @@ pub fn restore(
         list,
         forget,
         allow_other_account,
+        mut on,
     }: Restore,
 ) -> Result<Exit> {
-    let panes = panes.into_iter().map(PaneRef::Name).collect();
+    let is_remote = |pane: &String| pane.contains(':') && crate::server::has_hosts(paths);
+    if on.is_none()
+        && let Some((host, _)) = panes
+            .first()
+            .filter(|pane| is_remote(pane))
+            .and_then(|pane| pane.rsplit_once(':'))
+    {
+        on = Some(host.to_owned());
+    }
+    let prefix = on.as_ref().map_or(String::new(), |host| format!("{host}:"));
+    let panes = panes
+        .iter()
+        .map(|pane| PaneRef::Name(pane.strip_prefix(&prefix).unwrap_or(pane).to_owned()))
+        .collect();
     let command = match (list, forget) {
         (true, _) => Command::ListRestorable,
         (false, true) => Command::Forget(panes),
@@ -123,34 +148,39 @@ pub fn restore(
         (false, false) => Command::Restore(panes),
     };
     let mut exit = Exit::Done;
-    super::command(Link::open(paths)?, command, Some(caller()), |answer| {
-        let Answer::Restored {
-            opened,
-            faults,
-            need_consent,
-            notes,
-        } = answer
-        else {
-            return print::answer(answer, false);
-        };
-        for (_, name) in &opened {
-            say!("{}", print::plain(name));
-        }
-        for note in &notes {
-            warn(note);
-        }
-        if !faults.is_empty() {
-            warn(&faults.join("\n"));
-            if !need_consent.is_empty() {
-                warn(
-                    "set them as they were and restore again, or agree with --allow-other-account",
-                );
+    super::command(
+        Link::open(paths)?,
+        command.on(on.as_ref()),
+        Some(caller()),
+        |answer| {
+            let Answer::Restored {
+                opened,
+                faults,
+                need_consent,
+                notes,
+            } = answer
+            else {
+                return print::answer(answer, false);
+            };
+            for (_, name) in &opened {
+                say!("{}", print::plain(name));
             }
-            exit = Exit::Error;
-        } else if opened.is_empty() {
-            warn("there is nothing to restore");
-        }
-        Ok(())
-    })?;
+            for note in &notes {
+                warn(note);
+            }
+            if !faults.is_empty() {
+                warn(&faults.join("\n"));
+                if !need_consent.is_empty() {
+                    warn(
+                        "set them as they were and restore again, or agree with --allow-other-account",
+                    );
+                }
+                exit = Exit::Error;
+            } else if opened.is_empty() {
+                warn("there is nothing to restore");
+            }
+            Ok(())
+        },
+    )?;
     Ok(exit)
 }

@@ -293,6 +293,30 @@ impl Link {
         !bytes.is_empty()
     }
 
+    /// Passes standard input to the server, and its replies to standard output, until either ends.
+    pub fn relay(self) -> Result<()> {
+        fn pass(mut from: impl Read, mut to: impl Write) -> std::io::Result<()> {
+            let mut buffer = vec![0; 64 << 10];
+            loop {
+                match from.read(&mut buffer)? {
+                    0 => return Ok(()),
+                    count => to.write_all(&buffer[..count])?,
+                }
+            }
+        }
+        self.stream.set_read_timeout(None)?;
+        let unbuffered = |fd| rustix::io::dup(fd).map(std::fs::File::from);
+        let (input, up) = (
+            unbuffered(rustix::stdio::stdin())?,
+            self.stream.try_clone()?,
+        );
+        std::thread::spawn(move || {
+            let _ = pass(input, &up);
+            up.shutdown(std::net::Shutdown::Both)
+        });
+        Ok(pass(&self.stream, unbuffered(rustix::stdio::stdout())?)?)
+    }
+
     /// Ends the server and waits until it has gone. A signal works with a server of any version.
     pub fn shut_down(mut self, paths: &Paths) -> Result<()> {
         let pid = Pid::from_raw(self.server.pid.max(0)).context("the server named no process")?;

@@ -58,6 +58,7 @@ pub struct Config {
     pub keys: Keymap,
     pub menu_keys: Keymap,
     pub history_keys: Keymap,
+    pub view_keys: Keymap,
     pub commands: Vec<CustomCommand>,
     pub prompts: Vec<CustomCommand>,
     pub themes: Vec<Theme>,
@@ -83,6 +84,7 @@ struct File {
     keys: KeyTable,
     menu_keys: KeyTable,
     history_keys: KeyTable,
+    view_keys: KeyTable,
     commands: Vec<Spanned<CommandTable>>,
     prompts: Vec<Spanned<PromptTable>>,
 }
@@ -127,6 +129,7 @@ impl Config {
             keys: Keymap::default(),
             menu_keys: Keymap::default(),
             history_keys: Keymap::default(),
+            view_keys: Keymap::default(),
             commands: Vec::new(),
             prompts: Vec::new(),
             themes: theme::built_in()?,
@@ -140,7 +143,12 @@ impl Config {
 
     fn apply(&mut self, source: Source) -> Result<()> {
         let mut file: File = source.parse()?;
-        for table in [&mut file.keys, &mut file.menu_keys, &mut file.history_keys] {
+        for table in [
+            &mut file.keys,
+            &mut file.menu_keys,
+            &mut file.history_keys,
+            &mut file.view_keys,
+        ] {
             fold_names(table, source)?;
         }
         self.apply_settings(&file, source)?;
@@ -222,6 +230,7 @@ impl Config {
         self.menu_keys = read(&file.menu_keys, &self.menu_keys)?.over(&self.menu_keys, &taken);
         self.history_keys =
             read(&file.history_keys, &self.history_keys)?.over(&self.history_keys, &taken);
+        self.view_keys = read(&file.view_keys, &self.view_keys)?.over(&self.view_keys, &taken);
         for place in &file.commands {
             let command = place
                 .get_ref()

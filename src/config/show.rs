@@ -38,6 +38,7 @@ impl Config {
             ("keys", keys(&self.keys)),
             ("menu_keys", keys(&self.menu_keys)),
             ("history_keys", keys(&self.history_keys)),
+            ("view_keys", keys(&self.view_keys)),
             ("commands", commands.into()),
             ("prompts", prompts.into()),
         ])

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::commands::answer;
-use super::job::{BRIEF, DONE, Step, after, job};
+use super::job::{BRIEF, DONE, Step, job};
 use super::{Core, Origin, notes, opening};
 use crate::protocol::{Answer, ChangesCommand, Fault, Open, PaneId, Scope};
 use crate::system::git::{self, Edge};
@@ -43,6 +43,10 @@ fn stores(core: &Core) -> PathBuf {
     core.paths.state.join("snapshots")
 }
 
+pub fn shared_store(core: &Core) -> PathBuf {
+    stores(core).join("shared")
+}
+
 fn store(core: &Core, id: PaneId) -> PathBuf {
     stores(core).join(id.0.to_string())
 }
@@ -61,9 +65,39 @@ fn diff(core: &mut Core, id: PaneId, scope: Scope) -> Step {
     let notes = pane.reading.notes.iter();
     let noted: Vec<_> = notes.map(|kept| kept.note.path.clone()).collect();
     let look = move |off_loop: &OffLoop| git::diff(off_loop, &folder, &store, scope, &noted);
-    job("git diff", COMPARING, look, |_, diff| {
+    job("git diff", COMPARING, look, move |core, diff| {
+        // The figures in the bar must agree with what the view shows.
+        core.panes.get_mut(id)?.workplace.stale = true;
         answer(Answer::Diff(Arc::new(diff?)))
     })
+}
+
+/// Counts for every pane of the checkout at once.
+pub fn count(core: &mut Core, id: PaneId) -> Step {
+    let Some(checkout) = core.panes.get(id)?.workplace.checkout.clone() else {
+        return DONE;
+    };
+    let (root, store) = (checkout.root.clone(), shared_store(core));
+    let count = move |off_loop: &OffLoop| {
+        git::count(off_loop, &root, &store).or_else(|_| git::count(off_loop, &root, &store))
+    };
+    job(
+        "counting the changes",
+        COMPARING,
+        count,
+        move |core, changes| {
+            let alike = core
+                .panes
+                .iter()
+                .filter(|pane| pane.workplace.checkout.as_ref() == Some(&checkout));
+            for id in alike.map(|pane| pane.spec.id).collect::<Vec<_>>() {
+                let pane = core.panes.get_mut(id)?;
+                pane.workplace.changes = changes.clone().ok();
+                pane.run.observe_by(core.now);
+            }
+            DONE
+        },
+    )
 }
 
 pub fn note_edge(core: &mut Core, id: PaneId, edge: Edge, time: Instant) -> Step {
@@ -111,15 +145,13 @@ fn edit(core: &mut Core, id: PaneId, path: String, line: u32, origin: Origin) ->
         })
     };
     job("finding the file", BRIEF, find, move |core, open| {
-        let opening = opening::open(core, open?, origin);
-        after(core, opening, |core, opened| {
-            if let Ok(Answer::Opened { pane, .. }) = opened {
-                let pane = core.panes.get_mut(pane)?;
-                pane.is_one_shot = true;
-                pane.closes_when_done = true;
-                pane.run.observe_by(core.now);
-            }
-            answer(opened?)
-        })
+        opening::open(
+            core,
+            open?,
+            Origin {
+                is_errand: true,
+                ..origin
+            },
+        )
     })
 }

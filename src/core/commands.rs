@@ -1,8 +1,11 @@
 //! Where each command goes.
 
+use std::sync::Arc;
+
 use super::job::{BRIEF, DONE, Progress, Step, after, job};
 use super::{Core, Event, Origin, conversation, ending, opening, orders, upkeep};
-use crate::protocol::{Answer, Command, Fault, PaneCommand, PaneId, PaneRef};
+use crate::protocol::{Answer, Command, Fault, PaneCommand, PaneId, PaneRef, Source};
+use crate::system::{cue_log, images, launch};
 
 pub fn carry_out(core: &mut Core, command: Command, origin: Origin) -> Step {
     match command {
@@ -25,6 +28,10 @@ pub fn carry_out(core: &mut Core, command: Command, origin: Origin) -> Step {
         Command::Restore(chosen) => opening::restore(core, &chosen, false, origin),
         Command::RestoreAnyway(chosen) => opening::restore(core, &chosen, true, origin),
         Command::ListUnagreed(folder) => super::consent::list_unagreed(core, folder),
+        Command::Repository(folder, command) => super::worktrees::carry_out(core, folder, command),
+        Command::Hosts | Command::Host(..) | Command::On(..) => Err(Fault::refused(
+            "a machine does not pass commands on to others",
+        )),
         Command::Agree(texts) => super::consent::agree(core, texts),
         Command::Forget(chosen) => {
             let mut ids = chosen
@@ -96,11 +103,39 @@ fn on_pane(core: &mut Core, id: PaneId, command: PaneCommand, origin: Origin) ->
         PaneCommand::Observe => return observe(core, id).and(DONE),
         PaneCommand::Rescan { commands } => return upkeep::rescan(core, id, commands),
         PaneCommand::Restart => return opening::restart(core, id),
-        PaneCommand::RemoveWorktree => return ending::remove_worktree(core, id),
+        PaneCommand::Land(command) => return super::landing::carry_out(core, id, command),
+        PaneCommand::ReviewWith(reviewer) => {
+            return super::review::begin(core, id, reviewer, origin);
+        }
+        PaneCommand::Findings { send } => return super::review::settle(core, id, send),
+        PaneCommand::SawTurns(time) => Arc::make_mut(&mut pane.reading).saw_turns = time,
+        PaneCommand::FetchHistory => {}
+        PaneCommand::Upload { ending, data } => {
+            let folder = launch::pane_folder(&core.paths, id);
+            let store = move |off_loop: &_| images::store(off_loop, &folder, &ending, &data);
+            return job("storing the image", BRIEF, store, |_, path| {
+                answer(Answer::Text(path?))
+            });
+        }
+        PaneCommand::Log => {
+            let (paths, name) = (core.paths.clone(), pane.spec.name.clone());
+            let read = move |off_loop: &_| {
+                let mut entries = cue_log::read(off_loop, &paths);
+                entries.retain(|entry| entry.receipt.pane == name);
+                Ok(entries)
+            };
+            return job("reading the log", BRIEF, read, |_, entries| {
+                answer(Answer::Log(entries?))
+            });
+        }
+        PaneCommand::Shell => return opening::shell(core, id, origin),
+        PaneCommand::Continue if super::pane::setup::has_failed(pane) => {
+            return opening::start(core, id);
+        }
         PaneCommand::Stop => {
             let stopping = ending::stop(core, &[id])?;
             return after(core, Ok(stopping), move |core, spared| {
-                ending::close(core, id);
+                ending::close_and_offer(core, id);
                 answer(spared?)
             });
         }
@@ -110,22 +145,17 @@ fn on_pane(core: &mut Core, id: PaneId, command: PaneCommand, origin: Origin) ->
             }
         }
         PaneCommand::Withdraw(cues, why) => pane.gate.withdraw(&cues, &why),
-        PaneCommand::EditCue(cue, text) => {
+        PaneCommand::EditCue(cue, text, when) => {
             let payload = orders::payload(pane, &orders::clean(&text)?)?;
-            pane.gate.edit(cue, payload)?;
+            let waits = when
+                .map(|when| super::waits::of_order(core, id, &when, Source::Click))
+                .transpose()?;
+            core.panes.get_mut(id)?.gate.edit(cue, payload, waits)?;
         }
         PaneCommand::MoveCue(cue, place) => pane.gate.reorder(cue, place)?,
         PaneCommand::Pause => pane.gate.pause(),
         PaneCommand::Resume => pane.gate.awaiting().resume(),
         PaneCommand::GoOn(cue) => pane.gate.awaiting().go_on(cue)?,
-        PaneCommand::SetWait(cue, when) => {
-            let waits = super::waits::of_order(core, id, &when, crate::protocol::Source::Click)?;
-            core.panes
-                .get_mut(id)?
-                .gate
-                .awaiting()
-                .set_waits(cue, waits)?;
-        }
         PaneCommand::ContinueAtReset => return super::waits::continue_at_reset(core, id),
         PaneCommand::Retry => {
             pane.check_running()?;

@@ -9,6 +9,7 @@ use crate::system::launch::Spec;
 
 /// Beyond this, the oldest that a later pane has superseded are dropped.
 const MOST_SUPERSEDED: usize = 50;
+const MOST_STOPPED: usize = 10;
 
 /// What a restore brings back of a pane.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,9 +66,9 @@ impl Earlier {
     }
 
     fn successors<'a>(&'a self, pane: &'a Saved) -> impl Iterator<Item = &'a Saved> {
-        self.0
-            .iter()
-            .filter(|other| other.spec.name == pane.spec.name && other.spec.id > pane.spec.id)
+        self.0.iter().filter(|other| {
+            other.spec.name == pane.spec.name && other.spec.id > pane.spec.id && !other.spec.stopped
+        })
     }
 
     pub fn is_on_offer(&self, id: PaneId) -> bool {
@@ -77,7 +78,9 @@ impl Earlier {
     }
 
     pub fn has_name(&self, name: &str) -> bool {
-        self.0.iter().any(|pane| pane.spec.name == name)
+        self.0
+            .iter()
+            .any(|pane| pane.spec.name == name && !pane.spec.stopped)
     }
 
     pub fn offers(&self) -> Vec<Restorable> {
@@ -87,7 +90,8 @@ impl Earlier {
             command: pane.spec.command.clone(),
             cwd: pane.spec.folder().into(),
             queued: pane.queue.len(),
-            superseded: self.successors(pane).next().is_some(),
+            superseded: pane.spec.stopped || self.successors(pane).next().is_some(),
+            stopped: pane.spec.stopped,
         };
         self.0.iter().map(offer).collect()
     }
@@ -121,6 +125,19 @@ impl Earlier {
 
     pub fn put_back(&mut self, pane: Saved) {
         self.0.push(pane);
+    }
+
+    pub fn forget_oldest_stopped(&mut self, events: &mut Vec<Event>) {
+        let stopped = self
+            .0
+            .iter()
+            .rev()
+            .filter(|pane| pane.spec.stopped && !pane.has_work());
+        let oldest: Vec<PaneId> = stopped
+            .skip(MOST_STOPPED)
+            .map(|pane| pane.spec.id)
+            .collect();
+        self.forget(&oldest, events);
     }
 
     pub fn announce(&self, events: &mut Vec<Event>) {

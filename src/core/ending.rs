@@ -1,15 +1,16 @@
 //! Stops and closes panes, and shuts the core down.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::commands::answer;
-use super::job::{BRIEF, DONE, LONG, Step, after, job};
+use super::job::{BRIEF, DONE, Step, after, job};
 use super::{Core, Event};
 use crate::agent::Payload;
 use crate::gate::Cue;
-use crate::protocol::{Answer, Fault, PaneId, Source};
+use crate::protocol::{Answer, PaneId, Source};
+use crate::system::launch;
 use crate::system::processes::end_families;
-use crate::system::{git, launch};
 
 /// Covers every grace that a program is given.
 const STOPPING: Duration = Duration::from_secs(20);
@@ -84,39 +85,20 @@ pub fn close(core: &mut Core, id: PaneId) {
     });
 }
 
-pub fn remove_worktree(core: &mut Core, id: PaneId) -> Step {
-    let root_of = |pane: &super::Pane| Some(pane.workplace.checkout.as_ref()?.root.clone());
-    let root =
-        root_of(core.panes.get(id)?).ok_or(Fault::refused("this pane is not in a git worktree"))?;
-    let mut others = core
+/// Closes a pane that the person has stopped, and keeps it on offer.
+pub fn close_and_offer(core: &mut Core, id: PaneId) {
+    let pane = core
         .panes
-        .iter()
-        .filter(|pane| pane.spec.id != id && pane.run.exit().is_none());
-    if let Some(user) = others.find(|pane| root_of(pane).as_ref() == Some(&root)) {
-        return Err(Fault::Refused(format!(
-            "the worktree is kept: {} still runs in it",
-            user.spec.name
-        )));
-    }
-    let folder = root.clone();
-    job(
-        "checking the worktree",
-        LONG,
-        move |off_loop| git::check_removal(off_loop, &folder),
-        move |core, checked| {
-            checked?;
-            let stopping = stop(core, &[id])?;
-            after(core, Ok(stopping), move |core, _| {
-                close(core, id);
-                job(
-                    "removing the worktree",
-                    LONG,
-                    move |off_loop| git::remove_worktree(off_loop, &root),
-                    |_, removed| removed.and(DONE),
-                )
-            })
-        },
-    )
+        .get(id)
+        .ok()
+        .filter(|pane| !pane.kept_for_restore);
+    let Some(saved) = pane.and_then(super::Pane::as_stopped) else {
+        return close(core, id);
+    };
+    core.earlier.put_back(saved.clone());
+    close(core, id);
+    core.events.push(Event::Save(id, Some(Arc::new(saved))));
+    core.earlier.forget_oldest_stopped(&mut core.events);
 }
 
 pub fn shut_down(core: &mut Core) -> Step {

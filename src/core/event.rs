@@ -10,7 +10,7 @@ use crate::protocol::{Answer, CueId, Fault, Outcome, PaneId, Receipt, RequestId,
 use crate::term;
 
 /// Names a command: the client that gave it, and that client's own number for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Ticket {
     pub client: ClientId,
     pub request: RequestId,
@@ -41,7 +41,7 @@ pub enum Event {
         cue: Option<CueId>,
     },
     /// What came of a cue whose sender waits for the reply.
-    Replied(CueId, Reply),
+    Replied(PaneId, CueId, Reply),
     /// A pane needs a person who is not there. The words are cuebar's own.
     Calls(PaneId, String),
     /// A program that nobody watches sent a notification with these words.
@@ -56,7 +56,7 @@ pub enum Event {
     SettingsChanged,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Reply {
     Text(String),
     /// The turn did not complete.

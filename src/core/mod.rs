@@ -10,16 +10,19 @@ mod ending;
 mod event;
 mod heritage;
 mod job;
+mod landing;
 mod notes;
 mod opening;
 mod orders;
 mod pane;
 mod panes;
+mod review;
 mod state;
 #[cfg(test)]
 mod tests;
 mod upkeep;
 mod waits;
+mod worktrees;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -74,6 +77,8 @@ pub struct Origin {
     pub room_elsewhere: Option<Size>,
     /// A window shows a mistake in the config. On the command line, one refuses a new pane.
     pub shows_problems: bool,
+    /// The pane that it opens is for one errand, and closes when its program ends well.
+    pub is_errand: bool,
 }
 
 pub struct Core {
@@ -270,6 +275,7 @@ impl Core {
         for id in self.panes.take_due(now) {
             self.step_pane(id);
         }
+        review::collect(self);
         let is_news = |event: &Event| {
             matches!(
                 event,

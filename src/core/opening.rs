@@ -4,13 +4,14 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::commands::answer;
-use super::job::{BRIEF, DONE, LONG, Step, after, job};
+use super::job::{BRIEF, DONE, Step, after, job};
 use super::pane::{Pane, Run, whereabouts};
-use super::{Core, Event, Origin, ending, upkeep};
+use super::{Core, Event, Origin, ending, orders, upkeep, worktrees};
 use crate::agent;
-use crate::protocol::{Answer, Caller, Fault, Open, PaneId, PaneRef, Program};
+use crate::agent::CueText;
+use crate::protocol::{Answer, Caller, Fault, Open, Order, PaneId, PaneRef, Program, Source, What};
 use crate::system::launch::{Launch, Spec};
-use crate::system::{find_program, git, pty, running};
+use crate::system::{find_program, running};
 use crate::term::Size;
 
 const DETACHED: Size = Size {
@@ -54,31 +55,98 @@ fn open_unknown(core: &mut Core, open: Open, origin: Origin) -> Step {
 }
 
 fn open_known(core: &mut Core, open: Open, origin: Origin) -> Step {
-    match open.worktree.clone() {
-        Some(branch) => open_in_worktree(core, open, branch, origin),
-        None => open_here(core, open, origin),
+    let profile = spec_for(core, &open)?.profile;
+    if let Some(prompt) = &open.prompt {
+        let text = orders::clean(prompt)?;
+        if let Some(name) = profile {
+            let profile = core.settings.profiles.named(&name)?;
+            CueText::check(&text, &profile).map_err(Fault::Refused)?;
+        }
     }
-}
-
-fn open_in_worktree(core: &mut Core, open: Open, branch: String, origin: Origin) -> Step {
-    // No worktree is made for a pane that cannot open.
-    let spec = spec_for(core, &open)?;
+    let Some(branch) = open.worktree.clone() else {
+        return open_here(core, open, None, origin);
+    };
     let caller = Arc::clone(&origin.caller);
-    job(
-        "making the worktree",
-        LONG,
-        move |off_loop| {
-            pty::check(off_loop, &spec.command, &spec.cwd, &caller.env)?;
-            git::add_worktree(off_loop, &spec.cwd, &branch)
-        },
-        move |core, cwd| open_here(core, Open { cwd: cwd?, ..open }, origin),
+    worktrees::prepare(
+        core,
+        &open.clone(),
+        branch,
+        caller,
+        move |core, cwd, setup| open_here(core, Open { cwd, ..open }, setup, origin),
     )
 }
 
-fn open_here(core: &mut Core, open: Open, origin: Origin) -> Step {
-    let spec = spec_for(core, &open)?;
-    core.counters.pane = spec.id.0;
-    add_pane(core, spec, &origin, false)
+fn open_here(core: &mut Core, open: Open, setup: Option<String>, origin: Origin) -> Step {
+    let spec = Spec {
+        setup,
+        ..spec_for(core, &open)?
+    };
+    let id = spec.id;
+    core.counters.pane = id.0;
+    let added = add_pane(core, spec, &origin, false);
+    after(core, added, move |core, added| {
+        if let Some(prompt) = open.prompt.filter(|_| added.is_ok()) {
+            let source = if origin.shows_problems {
+                Source::Click
+            } else {
+                Source::CommandLine
+            };
+            let order = Order::new(vec![PaneRef::Id(id)], What::Text(prompt), source);
+            core.drive(None, |core| orders::send(core, order));
+        }
+        answer(added?)
+    })
+}
+
+/// Starts the program of a pane whose setup is over.
+pub fn start(core: &mut Core, id: PaneId) -> Step {
+    let pane = core.panes.get_mut(id)?;
+    pane.check_not_stopping()?;
+    if std::mem::replace(&mut pane.is_starting, true) {
+        return DONE;
+    }
+    let spec = Spec {
+        setup: None,
+        ..pane.spec.clone()
+    };
+    let (caller, size) = (Arc::clone(&pane.caller), pane.run.wanted_size());
+    let launched = launch(core, spec, caller, size, false, move |core, spec, run| {
+        let pane = core.panes.get_mut(id)?;
+        pane.check_not_stopping()?;
+        pane.spec = Spec {
+            name: pane.spec.name.clone(),
+            ..spec
+        };
+        pane.replace_run(run);
+        pane.gate.start_afresh();
+        DONE
+    });
+    after(core, launched, move |core, launched| {
+        let pane = core.panes.get_mut(id)?;
+        pane.is_starting = false;
+        pane.workplace.stale = true;
+        if let Err(fault) = &launched {
+            pane.spec.setup = None;
+            pane.gate.set_aside("the program did not start");
+            pane.notify(&fault.to_string(), core.now);
+        }
+        answer(launched?)
+    })
+}
+
+pub fn shell(core: &mut Core, id: PaneId, origin: Origin) -> Step {
+    let pane = core.panes.get(id)?;
+    let shell = origin
+        .caller
+        .env
+        .get("SHELL")
+        .filter(|shell| !shell.is_empty());
+    let beside = Open {
+        command: vec![shell.map_or("/bin/sh", String::as_str).into()],
+        cwd: pane.spec.folder().into(),
+        ..Open::default()
+    };
+    open(core, beside, origin)
 }
 
 fn spec_for(core: &Core, open: &Open) -> Result<Spec, Fault> {
@@ -129,7 +197,7 @@ fn add_pane(core: &mut Core, spec: Spec, origin: &Origin, again: bool) -> Step {
         .or(asked)
         .or(origin.room_elsewhere)
         .unwrap_or(DETACHED);
-    let caller = Arc::clone(&origin.caller);
+    let (caller, is_errand) = (Arc::clone(&origin.caller), origin.is_errand);
     launch(
         core,
         spec,
@@ -144,7 +212,8 @@ fn add_pane(core: &mut Core, spec: Spec, origin: &Origin, again: bool) -> Step {
             let is_one_shot =
                 spec.profile.is_none() && core.settings.profiles.is_one_shot(&spec.command);
             let mut pane = Pane::new(spec, caller, run);
-            pane.is_one_shot = is_one_shot;
+            pane.is_one_shot = is_one_shot || is_errand;
+            pane.closes_when_done = is_errand;
             core.panes.insert(pane);
             core.events.push(Event::Reordered(core.panes.ids()));
             answer(opened)
@@ -236,6 +305,9 @@ pub fn fork(core: &mut Core, id: PaneId, name: Option<String>, origin: Origin) -
 pub fn restart(core: &mut Core, id: PaneId) -> Step {
     let pane = core.panes.get_mut(id)?;
     pane.check_not_stopping()?;
+    if pane.is_starting {
+        return DONE;
+    }
     pane.gate.set_aside("the pane was restarted");
     whereabouts::drop_departed_guest(pane);
     let stopping = ending::stop(core, &[id]);
@@ -321,6 +393,7 @@ fn restore_next(core: &mut Core, mut restore: Restore) -> Step {
     };
     let mut spec = saved.spec.clone();
     spec.name = core.panes.free_name(&spec.name);
+    spec.stopped = false;
     if restore.has_consent {
         spec.account = None;
         spec.account_seen = None;
@@ -338,7 +411,7 @@ fn restore_next(core: &mut Core, mut restore: Restore) -> Step {
                 pane.reading = super::notes::restored(saved.reading, is_queued);
                 pane.gate
                     .restore(saved.queue, saved.held, saved.in_flight, &core.clock);
-                if pane.run.exit().is_some() {
+                if pane.run.exit().is_some() && pane.spec.setup.is_none() {
                     pane.gate
                         .agent_left("the agent exited", pane.run.tracker.seen());
                 }

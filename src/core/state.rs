@@ -7,17 +7,22 @@ use std::time::Instant;
 
 use crate::agent::{Command, Offer};
 use crate::config::Project;
-use crate::protocol::{Button, CueInfo, PaneId, PaneInfo};
+use crate::protocol::{Button, CueInfo, PaneId, PaneInfo, carry};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct PaneState {
     pub id: PaneId,
     pub info: PaneInfo,
+    #[serde(with = "carry")]
     pub status_since: Instant,
     /// The main checkout of the pane's repository, which its worktrees share.
     pub repository: Option<PathBuf>,
-    /// Whether the pane's folder is a linked git worktree.
-    pub worktree: bool,
+    /// The root of the linked git worktree that its folder is in.
+    pub worktree: Option<PathBuf>,
+    /// Its worktree's setup runs, or has failed.
+    pub has_setup: bool,
+    /// What a pane with no agent runs at the moment, unless that is a shell.
+    pub runs: Option<String>,
     /// Empty for a program with no profile.
     pub offers: BTreeMap<Button, Offer>,
     pub catalog: Arc<Catalog>,
@@ -32,15 +37,20 @@ pub struct PaneState {
     /// Agents report that they wait while a picker is up.
     pub shows_picker: bool,
     /// The latest receipts, oldest first, each with its time.
+    #[serde(with = "carry")]
     pub receipts: Vec<(Instant, CueInfo)>,
     /// Something that the person should know, such as that a key was dropped.
+    #[serde(with = "carry")]
     pub notice: Option<(Instant, String)>,
     /// Whether its conversation can be read back, and whether it can be forked.
     pub has_turns: bool,
     pub can_fork: bool,
     /// The first line of the last reply, unless a turn has begun or gone wrong since.
     pub last_reply: Option<String>,
+    /// The cue that began the last turn.
+    pub last_cue: Option<crate::protocol::CueId>,
     /// Since when the pane has needed a person.
+    #[serde(with = "carry")]
     pub needs_person: Option<Instant>,
 }
 
@@ -60,7 +70,7 @@ impl PaneState {
 }
 
 /// The commands of a pane's agent and project, as they were last read.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Catalog {
     pub commands: Vec<Command>,
     pub project: Project,

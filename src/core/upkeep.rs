@@ -13,7 +13,14 @@ use crate::system::{OffLoop, Stamp, catalog, git, launch, release, running};
 pub fn meet(core: &mut Core, id: PaneId, need: Need) -> Step {
     match need {
         Need::Files => read_files(core, id),
-        Need::Checkout => read_checkouts(core, &[id]),
+        Need::Checkout => {
+            let read = read_checkouts(core, &[id]);
+            let counted = after(core, read, move |core, _| super::changes::count(core, id));
+            after(core, counted, move |core, _| {
+                core.panes.get_mut(id)?.workplace.reading = false;
+                DONE
+            })
+        }
         Need::Project => read_catalog(core, id, false),
         Need::Identity => identify(core, id),
         Need::Snapshot(edge, time) => super::changes::note_edge(core, id, edge, time),
@@ -24,6 +31,8 @@ pub fn meet(core: &mut Core, id: PaneId, need: Need) -> Step {
         Need::Check(run, check) => super::waits::run_check(core, id, run, check),
         Need::Continuation => super::waits::continue_at_reset(core, id),
         Need::Restart => super::opening::restart(core, id),
+        Need::Start => super::opening::start(core, id),
+        Need::PullRequest => super::landing::poll(core, id),
         Need::Release => ask_release(core, id),
     }
 }
@@ -77,7 +86,6 @@ fn ask_git(core: &mut Core, ids: &[PaneId]) -> Step {
     let folders: Vec<_> = panes
         .map(|pane| (pane.spec.id, pane.spec.folder().to_owned()))
         .collect();
-    let ids = ids.to_vec();
     let read = move |off_loop: &OffLoop| {
         let checkouts = folders
             .into_iter()
@@ -85,13 +93,12 @@ fn ask_git(core: &mut Core, ids: &[PaneId]) -> Step {
         checkouts.collect::<anyhow::Result<Vec<_>>>()
     };
     job("git", BRIEF, read, move |core, checkouts| {
-        for id in ids {
-            if let Ok(pane) = core.panes.get_mut(id) {
-                pane.workplace.reading = false;
-            }
-        }
         for (id, checkout) in checkouts? {
             if let Ok(pane) = core.panes.get_mut(id) {
+                if pane.workplace.checkout != checkout {
+                    pane.workplace.pull = Default::default();
+                    pane.workplace.changes = None;
+                }
                 pane.workplace.checkout = checkout;
                 pane.run.observe_by(core.now);
             }

@@ -130,14 +130,6 @@ impl Awaiting<'_> {
         }
     }
 
-    pub fn set_waits(&mut self, id: CueId, waits: Vec<Await>) -> Result<(), Fault> {
-        let queue = &mut self.0.queue;
-        let place = queue.place_of(id)?;
-        queue.cues[place].waits = waits;
-        queue.waits.forget_checks(Some(id));
-        Ok(())
-    }
-
     /// On the person's word, a cue goes without what it waits for now.
     pub fn go_on(&mut self, id: CueId) -> Result<(), Fault> {
         let queue = &mut self.0.queue;

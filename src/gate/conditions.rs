@@ -236,6 +236,13 @@ fn process_check(snapshot: Snapshot) -> Check {
     let check = |evidence| Check::holds(Subject::Process, evidence);
     let (evidence, detail, remedy) = match snapshot.process.presence {
         Presence::Foreground => return check("it has the terminal"),
+        Presence::SettingUp => {
+            return check("its setup comes first").fails(
+                Reason::Starting,
+                "waits for the worktree's setup",
+                "wait",
+            );
+        }
         Presence::Background => (
             "another program has the terminal",
             "waits for the agent to come back",

@@ -14,6 +14,8 @@ pub enum Presence {
     Background,
     Stopped,
     Exited,
+    /// The worktree's setup has yet to make way for the agent.
+    SettingUp,
 }
 
 /// What the operating system and the terminal say about the agent.

@@ -229,6 +229,12 @@ impl Gate {
         }
     }
 
+    /// The agent starts for the first time, so nothing that was tried before holds its cues.
+    pub fn start_afresh(&mut self) {
+        self.queue.set_aside = false;
+        self.queue.pauses.lift(PauseReason::Restarted);
+    }
+
     /// Withdraws one cue or all, and returns how many. One in flight ends at a later step.
     pub fn cancel(&mut self, id: Option<CueId>, why: &str) -> usize {
         let meant = |cue: &Cue| id.is_none_or(|id| cue.id == id);
@@ -305,15 +311,21 @@ impl Gate {
         Ok(())
     }
 
-    pub fn edit(&mut self, id: CueId, payload: Payload) -> Result<(), Fault> {
+    pub fn edit(
+        &mut self,
+        id: CueId,
+        payload: Payload,
+        waits: Option<Vec<Await>>,
+    ) -> Result<(), Fault> {
         let at = self.queue.place_of(id)?;
-        if !matches!(
-            self.queue.cues[at].payload,
-            Payload::Text(_) | Payload::PlanKey { .. }
-        ) {
-            return Err(Fault::refused("that cue has no text to change"));
+        let cue = &mut self.queue.cues[at];
+        if cue.payload.label() != payload.label() {
+            cue.payload = payload;
         }
-        self.queue.cues[at].payload = payload;
+        if let Some(waits) = waits {
+            cue.waits = waits;
+            self.queue.waits.forget_checks(Some(id));
+        }
         Ok(())
     }
 

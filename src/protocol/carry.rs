@@ -1,4 +1,4 @@
-//! Takes across a reload what serde cannot write by itself, such as a moment or a descriptor.
+//! Takes across a reload, or a link, what serde cannot write by itself, such as a moment or a descriptor.
 //! Mark such a field `#[serde(with = "carry")]`, and one that is made anew `#[serde(skip)]`.
 
 use std::cell::Cell;
@@ -123,3 +123,14 @@ macro_rules! as_it_is {
 }
 
 as_it_is!(String, super::CueInfo, super::Status);
+
+impl<T: Carried> Carried for Vec<T> {
+    type Packed = Vec<T::Packed>;
+    fn pack(&self) -> Result<Self::Packed> {
+        self.iter().map(T::pack).collect()
+    }
+
+    fn unpack(packed: Self::Packed) -> Result<Self> {
+        packed.into_iter().map(T::unpack).collect()
+    }
+}

@@ -38,6 +38,13 @@ pub enum Command {
     ListUnagreed(PathBuf),
     /// Sent only once the person has read these and said yes.
     Agree(Vec<ShellText>),
+    /// Answered with `Hosts`.
+    Hosts,
+    Host(String, super::HostCommand),
+    /// A command that names no pane, for another machine.
+    On(String, Box<Command>),
+    /// About the repository that this folder is in.
+    Repository(PathBuf, super::RepositoryCommand),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,9 +60,8 @@ pub enum PaneCommand {
     Cancel(Option<CueId>),
     /// Withdraws a sender's cues for this reason. One in flight runs to its receipt.
     Withdraw(Vec<CueId>, String),
-    EditCue(CueId, String),
-    /// Has a queued cue wait for this instead.
-    SetWait(CueId, super::When),
+    /// Gives a queued cue this text, and perhaps something else to wait for.
+    EditCue(CueId, String, Option<super::When>),
     /// Lets a cue go without the one thing that it waits for now.
     GoOn(CueId),
     /// Has the agent told to go on, once its usage limit has reset.
@@ -68,7 +74,7 @@ pub enum PaneCommand {
     SendNow,
     InsertHeld,
     DiscardHeld,
-    /// Wakes a suspended agent.
+    /// Wakes a suspended agent, or starts one whose setup has failed.
     Continue,
     /// Reads the pane's branch and project file again if they have changed, and with `commands`
     /// the agent's commands and skills too.
@@ -83,8 +89,26 @@ pub enum PaneCommand {
     Restart,
     /// Ends the pane's processes and closes it. Answered with `Text` if it spared any.
     Stop,
-    /// Stops the pane and removes its worktree. If that would lose work, it does neither.
-    RemoveWorktree,
+    Land(super::LandCommand),
+    /// Opens the person's shell in the pane's folder. Answered with `Opened`.
+    Shell,
+    /// Has another agent review this pane's changes, and offers its findings here.
+    ReviewWith(Reviewer),
+    /// Queues the findings that are on offer, or drops them.
+    Findings {
+        send: bool,
+    },
+    /// The person has seen the turns up to this time, in milliseconds since 1970.
+    SawTurns(u64),
+    /// Brings the history of a pane on another machine here, so that it can be scrolled.
+    FetchHistory,
+    /// Stores an image, in Base64, for the pane's agent. Answered with `Text`: its path.
+    Upload {
+        ending: String,
+        data: String,
+    },
+    /// Answered with `Log`.
+    Log,
     /// Answered with `Text`.
     Read {
         history: bool,
@@ -102,6 +126,23 @@ pub enum PaneCommand {
     Capture,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Reviewer {
+    Pane(PaneRef),
+    /// A new pane in the same folder, with this command.
+    New(Vec<String>),
+}
+
+impl Command {
+    /// For that machine, or with none, for this one.
+    pub fn on(self, host: Option<&String>) -> Self {
+        match host {
+            Some(host) => Self::On(host.clone(), Box::new(self)),
+            None => self,
+        }
+    }
+}
+
 /// What a pane inherits from the client that opens it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Caller {
@@ -115,6 +156,7 @@ pub struct Caller {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Open {
     pub command: Vec<String>,
     pub cwd: PathBuf,
@@ -122,6 +164,14 @@ pub struct Open {
     pub profile: Option<String>,
     pub size: Option<Dimensions>,
     pub worktree: Option<String>,
+    /// What the worktree's branch starts from and lands in.
+    pub base: Option<String>,
+    /// Ignored files to copy into a new worktree.
+    pub copy: Vec<String>,
+    /// The first cue.
+    pub prompt: Option<String>,
+    /// Another machine, on which `cwd` may be relative to the home folder.
+    pub host: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -205,6 +255,11 @@ pub enum Answer {
     Diff(std::sync::Arc<super::Diff>),
     /// Oldest first.
     TurnChanges(Vec<super::TurnChanges>),
+    Hosts(Vec<super::HostInfo>),
+    Log(Vec<super::Logged>),
+    Repository(super::Repository),
+    Landing(Box<super::Landing>),
+    Removal(Box<super::Removal>),
     Explained(Vec<Condition>),
     Captured(Capture),
 }
@@ -257,6 +312,17 @@ pub struct Program {
     pub command: Vec<String>,
 }
 
+impl Program {
+    /// Another machine has its programs in other places.
+    pub fn command_on(&self, host: Option<&String>) -> Vec<String> {
+        let mut command = self.command.clone();
+        if let Some(program) = command.first_mut().filter(|_| host.is_some()) {
+            *program = program.rsplit('/').next().unwrap_or_default().to_owned();
+        }
+        command
+    }
+}
+
 /// A pane that a crash, a reboot or a shutdown ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Restorable {
@@ -265,8 +331,9 @@ pub struct Restorable {
     pub command: Vec<String>,
     pub cwd: PathBuf,
     pub queued: usize,
-    /// A later pane had its name, so it is opened only if it is chosen.
+    /// It was stopped, or a later pane had its name, so it is opened only if it is chosen.
     pub superseded: bool,
+    pub stopped: bool,
 }
 
 /// One condition of the gate, as `cuebar explain` shows it.

@@ -18,6 +18,13 @@ pub enum Fault {
         .0.first().map_or("its folder".into(), |text| text.project.to_string_lossy())
     )]
     NeedsConsent(Vec<ShellText>),
+    #[error("ssh needs an answer from you before it can reach {0}; run `cuebar host login {0}`")]
+    NeedsLogin(String),
+    #[error("cannot reach {0}, so nothing was done: {1}")]
+    Unreachable(String, String),
+    /// A command went to another machine, and its answer can no longer come.
+    #[error("{0}, and it is not known whether this was done")]
+    Unheard(String),
     #[error("that pane has closed")]
     PaneClosed,
     #[error("{0} has exited")]

@@ -39,6 +39,9 @@ pub enum Request {
     Events {
         pane: Option<String>,
     },
+    /// The connection is a link from another machine. This is whom its panes inherit from.
+    Link(Caller),
+    Peer(Box<serde_json::value::RawValue>),
     /// Has the server become this binary. Like a hook's, this message never changes.
     Reload {
         program: std::path::PathBuf,
@@ -92,9 +95,10 @@ pub enum Reply {
     Waiting,
     Waited(Waited),
     Event(EventLine),
+    Peer(Box<serde_json::value::RawValue>),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
     pub pane: String,
     #[serde(flatten)]
@@ -109,7 +113,7 @@ pub enum Waited {
 }
 
 /// One line of `cuebar log`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Logged {
     /// Seconds since 1970.
     pub time: f64,
@@ -125,6 +129,12 @@ impl Reply {
             Self::Text(text) | Self::Copy(text) | Self::Answer(_, Answer::Text(text)) => text.len(),
             Self::Progress(receipt) | Self::Receipt(receipt) => receipt.cue.text.len(),
             Self::Event(event) => event.weight(),
+            Self::Peer(message) => message.get().len(),
+            Self::Answer(_, Answer::Turns(page)) => page
+                .turns
+                .iter()
+                .map(|turn| turn.prompt.len() + turn.reply.as_ref().map_or(0, String::len))
+                .sum(),
             Self::Answer(_, Answer::Panes(panes)) => {
                 panes.iter().map(|pane| cues(&pane.queue)).sum()
             }

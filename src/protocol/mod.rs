@@ -5,23 +5,27 @@ mod clock;
 mod command;
 mod diff;
 mod fault;
+mod hosts;
 mod message;
 mod model;
 mod notes;
 mod turns;
 mod waits;
 mod wire;
+mod worktrees;
 
 pub use clock::{Clock, Moment};
 pub use command::*;
 pub use diff::*;
 pub use fault::Fault;
+pub use hosts::*;
 pub use message::*;
 pub use model::*;
 pub use notes::*;
 pub use turns::*;
 pub use waits::*;
 pub use wire::{Frames, Greeting, SOCKET, frame};
+pub use worktrees::*;
 
 pub const MAX_CUE_BYTES: usize = 1 << 20;
 pub const CUE_TOO_LONG: &str =

@@ -244,12 +244,16 @@ pub struct Limit {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PaneInfo {
     pub name: String,
+    pub host: Option<String>,
+    /// False while the link to its machine is down. All else is then as it was last heard.
+    pub connected: bool,
     pub profile: Option<String>,
     pub pid: Option<u32>,
     pub cwd: PathBuf,
     pub branch: Option<String>,
     /// `None` outside a repository, and until they have been counted.
     pub changes: Option<Changes>,
+    pub pull_request: Option<super::PullRequest>,
     pub status: Status,
     pub guessed: bool,
     /// Tasks that run while the agent waits, such as a dev server.

@@ -19,6 +19,16 @@ pub struct Reading {
     pub last_note: u64,
     /// The version of each file that was marked as seen.
     pub seen: BTreeMap<String, String>,
+    /// The time of the last turn that was seen, in milliseconds since 1970.
+    pub saw_turns: u64,
+    pub findings: Option<Findings>,
+}
+
+/// What another agent said of a pane's changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Findings {
+    pub from: String,
+    pub text: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

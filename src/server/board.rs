@@ -1,13 +1,15 @@
 //! The panes as the core's events have described them. Windows and scripts read them here.
 
+use super::link::machine_of;
 use crate::core::{Event, PaneState};
-use crate::protocol::{PaneId, Restorable};
+use crate::protocol::{HostInfo, PaneId, Restorable};
 
 #[derive(Default)]
 pub struct Board {
     /// In the person's order.
     pub panes: Vec<PaneState>,
     pub restorable: Vec<Restorable>,
+    pub hosts: Vec<crate::protocol::HostInfo>,
     /// What is wrong with the config, a profile or the stored state.
     pub problems: Vec<String>,
     /// Those of them that arose when the stored state was read.
@@ -29,6 +31,16 @@ impl Board {
         self.panes.iter().find(|pane| pane.id == id)
     }
 
+    /// The panes of this machine.
+    pub fn own(&self) -> impl Iterator<Item = &PaneState> {
+        self.panes.iter().filter(|pane| pane.info.host.is_none())
+    }
+
+    pub fn set_hosts(&mut self, hosts: Vec<HostInfo>) {
+        self.revision += u64::from(hosts != self.hosts);
+        self.hosts = hosts;
+    }
+
     pub fn consume(&mut self, event: Event) {
         match event {
             Event::Changed(state) => match self.panes.iter_mut().find(|pane| pane.id == state.id) {
@@ -38,8 +50,11 @@ impl Board {
                     self.sort();
                 }
             },
+            // Each machine orders its own panes.
             Event::Reordered(order) => {
-                self.order = order;
+                let machine = order.first().map(|pane| machine_of(*pane));
+                self.order.retain(|pane| Some(machine_of(*pane)) != machine);
+                self.order.extend(order);
                 self.sort();
             }
             Event::Closed(id) => self.panes.retain(|pane| pane.id != id),
@@ -61,7 +76,11 @@ impl Board {
     }
 
     fn sort(&mut self) {
-        self.panes
-            .sort_by_cached_key(|pane| self.order.iter().position(|id| *id == pane.id));
+        self.panes.sort_by_cached_key(|pane| {
+            (
+                pane.info.host.clone(),
+                self.order.iter().position(|id| *id == pane.id),
+            )
+        });
     }
 }

@@ -3,6 +3,7 @@
 use std::io::IoSliceMut;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
@@ -13,10 +14,13 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::Handle;
 use super::clients::{Line, Socket};
 use crate::core::ClientId;
-use crate::protocol::{Answer, Fault, Frames, Greeting, Reply, Request, frame};
+use crate::protocol::{Answer, Command, Fault, Frames, Greeting, PaneRef, Reply, Request, frame};
 
 /// JSON of more than this is made and read off the loop.
 const HEAVY: usize = 64 << 10;
+/// How long after the start a request waits for hosts.
+const FOR_ALL_HOSTS: Duration = Duration::from_secs(3);
+const FOR_ITS_HOST: Duration = Duration::from_secs(30);
 /// A long text crosses the socket in parts of about this size.
 const PART: usize = 16 << 20;
 
@@ -55,10 +59,43 @@ async fn read_requests(server: &Handle, client: ClientId, socket: &Socket) -> Re
                 let json = json.to_vec();
                 tokio::task::spawn_blocking(move || serde_json::from_slice(&json)).await??
             };
+            await_hosts(server, &request).await;
             let done = server.with(|server| server.request(client, request, &mut terminal));
             done.ok_or(Fault::Bug)?;
         }
         socket.is_reading.set(!frames.is_empty());
+    }
+}
+
+/// A server that has just started has yet to hear which panes its hosts have.
+async fn await_hosts(server: &Handle, request: &Request) {
+    fn named(pane: &PaneRef) -> Option<&str> {
+        match pane {
+            PaneRef::Name(name) => Some(name),
+            PaneRef::Id(_) => None,
+        }
+    }
+    let (panes, patience) = match request {
+        Request::Command {
+            command: Command::List | Command::Hosts,
+            ..
+        } => (vec![None], FOR_ALL_HOSTS),
+        Request::Send(order, _) if order.panes.is_empty() => (vec![None], FOR_ALL_HOSTS),
+        Request::Send(order, _) => (order.panes.iter().map(named).collect(), FOR_ITS_HOST),
+        Request::Command {
+            command: Command::Pane(pane, _),
+            ..
+        } => (vec![named(pane)], FOR_ITS_HOST),
+        Request::Wait { pane, .. } | Request::Events { pane: Some(pane) } => {
+            (vec![Some(pane.as_str())], FOR_ITS_HOST)
+        }
+        _ => return,
+    };
+    let end = server.look(|server| server.began) + patience;
+    while Instant::now() < end
+        && server.look(|server| panes.iter().any(|pane| server.hosts.is_unheard(*pane)))
+    {
+        tokio::time::sleep(Duration::from_millis(10)).await;
     }
 }
 

@@ -173,3 +173,38 @@ pub fn started_where(server: i32) -> Option<String> {
     let pid = rustix::process::Pid::from_raw(server.max(0))?;
     crate::system::processes::started_where(&OffLoop::without_loop(), pid)
 }
+
+/// SSH runs a command in a shell that has read none of the person's profile. Their agents need
+/// what it sets, PATH above all. A profile that fails or takes long is done without.
+pub fn add_login_environment(caller: &mut crate::protocol::Caller) {
+    let off_loop = OffLoop::new(Duration::from_secs(5), Default::default());
+    let own = std::env::current_exe().unwrap_or_default();
+    let mut shell = Command::new(caller.env.get("SHELL").map_or("/bin/sh", String::as_str));
+    shell
+        .args([
+            "-i",
+            "-l",
+            "-c",
+            "exec \"$CUEBAR_PROGRAM\" link --environment",
+        ])
+        .env("CUEBAR_PROGRAM", &own);
+    let printed = off_loop
+        .run(&mut shell)
+        .map(|output| output.stdout)
+        .unwrap_or_default();
+    let mut lines = printed.rsplit(|byte| *byte == b'\n');
+    let login = lines.find_map(|line| {
+        serde_json::from_slice::<std::collections::BTreeMap<String, String>>(line).ok()
+    });
+    let mut login = login.unwrap_or_default();
+    let paths = [login.remove("PATH"), caller.env.remove("PATH")];
+    for (name, value) in login {
+        if !name.starts_with("CUEBAR_") {
+            caller.env.insert(name, value);
+        }
+    }
+    caller.env.insert(
+        "PATH".into(),
+        paths.into_iter().flatten().collect::<Vec<_>>().join(":"),
+    );
+}

@@ -3,11 +3,11 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::config::Paths;
 use crate::protocol::{Logged, Receipt};
-use crate::system::wall_clock;
+use crate::system::{OffLoop, wall_clock};
 
 /// Each log is at most twice its limit, with its older half.
 const CUE_LOG_LIMIT: u64 = 2 << 20;
@@ -51,15 +51,7 @@ pub(super) fn record(paths: &Paths, entries: &[Logged]) -> io::Result<()> {
 
 /// Oldest first.
 pub fn read(paths: &Paths) -> Vec<Logged> {
-    let log = paths.cue_log();
-    let regular = |path: PathBuf| path.is_file().then(|| std::fs::read(path).ok())?;
-    let bytes = [log.with_extension("old"), log]
-        .map(|path| regular(path).unwrap_or_default())
-        .join(&b'\n');
-    bytes
-        .split(|byte| *byte == b'\n')
-        .filter_map(|line| serde_json::from_slice(line).ok())
-        .collect()
+    crate::system::cue_log::read(&OffLoop::without_loop(), paths)
 }
 
 pub(super) fn diagnose(paths: &Paths, lines: &[u8]) {

@@ -5,6 +5,7 @@ mod clients;
 mod connection;
 pub mod inspect;
 pub mod journal;
+mod link;
 mod logging;
 mod notifier;
 mod pump;
@@ -23,12 +24,14 @@ use std::time::Instant;
 
 use board::Board;
 use clients::Clients;
+pub use link::{GREETING as LINK_GREETING, login_command};
 use notifier::Notifier;
 use pump::{Pumps, Source};
 pub use reload::trial;
 use requests::Attaching;
 use scripts::Scripts;
 pub use start::run;
+pub use store::has_hosts;
 use store::{Store, Written};
 use tasks::Controls;
 use windows::{Scene, Windows, Wish};
@@ -49,9 +52,12 @@ struct Server {
     clients: Clients,
     attaching: Attaching,
     pumps: Pumps,
+    hosts: link::Hosts,
+    peers: link::Peers,
     reloads: reload::Reloads,
     controls: Rc<Controls>,
     own: Weak<RefCell<Server>>,
+    began: Instant,
     now: Instant,
 }
 
@@ -75,23 +81,32 @@ impl Handle {
     }
 }
 
+/// A method would borrow all of the server, windows included.
+macro_rules! scene {
+    ($server:ident) => {
+        Scene {
+            core: &$server.core,
+            board: &$server.board,
+            hosts: &$server.hosts,
+            now: $server.now,
+        }
+    };
+}
+
 impl Server {
     fn settle(&mut self) {
         for _ in 0..ROUNDS {
-            while let Some(wishes) =
-                self.windows
-                    .next_input(&Scene::new(&self.core, &self.board, self.now))
-            {
+            while let Some(wishes) = self.windows.next_input(&scene!(self)) {
                 self.grant(wishes);
             }
             self.core.step(self.now);
             let events = self.core.take_events();
             let is_last = events.is_empty();
-            self.dispatch(events);
+            self.dispatch(events, true);
+            self.follow_hosts();
             self.scripts.tick(&self.board, &mut self.clients, self.now);
             for command in self.scripts.take_commands() {
-                self.core
-                    .command(None, command, Origin::default(), self.now);
+                link::route(self, None, command, Origin::default());
             }
             self.draw();
             let has_consequences = self.core.deadline().is_some_and(|at| at <= self.now);
@@ -99,6 +114,7 @@ impl Server {
                 break;
             }
         }
+        self.store.note_hosts(self.hosts.remembered(), self.now);
         self.store.note(
             self.core.counters(),
             &self.windows.prefs,
@@ -123,19 +139,50 @@ impl Server {
             self.core.deadline(),
             self.windows.deadline(),
             self.scripts.deadline(),
+            self.hosts.deadline(self.now),
+            self.peers.deadline(),
         ];
         self.controls.wake_by(deadlines.into_iter().flatten().min());
         self.controls.store_by(self.store.due());
         self.controls.set_idle(
             self.core.has_shut_down(),
-            self.core.is_empty() && self.clients.is_empty(),
+            self.core.is_empty() && self.clients.is_empty() && !self.hosts.has_panes(),
         );
     }
 
-    fn dispatch(&mut self, events: Vec<Event>) {
+    fn follow_hosts(&mut self) {
+        let Some(own) = self
+            .own
+            .upgrade()
+            .filter(|_| !self.hosts.is_empty() || !self.board.hosts.is_empty())
+        else {
+            return;
+        };
+        let events = self.hosts.step(&Handle(own), self.now);
+        let has_news = !events.is_empty();
+        self.dispatch(events, false);
+        self.board.set_hosts(self.hosts.listing(self.now));
+        if has_news {
+            self.arrange();
+        }
+    }
+
+    /// Only the events of this machine's own core are stored, and told to linked machines.
+    fn dispatch(&mut self, events: Vec<Event>, are_own: bool) {
         let mut answers = Vec::new();
-        for event in events {
-            self.store.consume(&event, self.now);
+        for mut event in events {
+            if let Event::Answered(_, Ok(Answer::Panes(panes))) = &mut event {
+                let remote = self
+                    .board
+                    .panes
+                    .iter()
+                    .filter(|pane| pane.info.host.is_some());
+                panes.extend(remote.map(|pane| pane.info.clone()));
+            }
+            if are_own {
+                self.store.consume(&event, self.now);
+                self.peers.consume(&event, &self.board);
+            }
             self.notifier.consume(&event);
             self.scripts.consume(&event, &self.board, &mut self.clients);
             self.windows
@@ -153,7 +200,17 @@ impl Server {
                 }
                 other => {
                     match &other {
-                        Event::Closed(pane) => self.pumps.stop(Source::Pane(*pane)),
+                        Event::Closed(pane) => {
+                            self.pumps.stop(Source::Pane(*pane));
+                            // It may have been the pane of a login.
+                            if self
+                                .board
+                                .pane(*pane)
+                                .is_some_and(|pane| are_own && pane.info.name.starts_with("ssh"))
+                            {
+                                self.hosts.try_again();
+                            }
+                        }
                         Event::Changed(pane) if pane.info.status == Status::Exited => {
                             self.pumps.stop(Source::Pane(pane.id))
                         }
@@ -174,11 +231,7 @@ impl Server {
 
     fn answer(&mut self, ticket: Ticket, answer: Result<Answer, Fault>) {
         if self.windows.has(ticket.client) {
-            let wishes = self.windows.answer(
-                ticket,
-                answer,
-                &Scene::new(&self.core, &self.board, self.now),
-            );
+            let wishes = self.windows.answer(ticket, answer, &scene!(self));
             self.grant(wishes);
         } else if self.attaching.has(ticket.client) {
             self.attaching
@@ -187,12 +240,14 @@ impl Server {
     }
 
     fn draw(&mut self) {
+        if self.peers.tidy(&mut self.clients, self.now) {
+            self.arrange();
+        }
+        self.peers.flush(&self.core, &mut self.clients, self.now);
         if self.windows.is_empty() {
             return;
         }
-        let wishes = self
-            .windows
-            .draw(&Scene::new(&self.core, &self.board, self.now));
+        let wishes = self.windows.draw(&scene!(self));
         self.grant(wishes);
     }
 
@@ -208,6 +263,11 @@ impl Server {
                     );
                     self.command(ticket, command, origin);
                 }
+                Wish::Input(pane, input) if link::machine_of(pane) != 0 => {
+                    if let Some(own) = self.own.upgrade() {
+                        self.hosts.input(pane, input, Handle(own), self.now);
+                    }
+                }
                 Wish::Input(pane, input) => self.core.input(pane, &input, self.now),
                 Wish::Flush(client) => self.pumps.wake(Source::Window(client)),
                 Wish::Copy(client) => windows::copy::start(&self.own, client),
@@ -220,13 +280,22 @@ impl Server {
     }
 
     fn command(&mut self, ticket: Ticket, command: Command, origin: Origin) {
-        self.core.command(Some(ticket), command, origin, self.now);
+        link::route(self, Some(ticket), command, origin);
     }
 
     fn arrange(&mut self) {
         for pane in &self.board.panes {
-            self.core
-                .view(pane.id, self.windows.viewing(pane.id), self.now);
+            let viewing = self.windows.viewing(pane.id);
+            if pane.info.host.is_some() {
+                self.hosts.view(
+                    pane.id,
+                    viewing,
+                    viewing.room.is_some() || self.windows.shows_all(),
+                );
+            } else {
+                self.core
+                    .view(pane.id, self.peers.viewing(pane.id, viewing), self.now);
+            }
         }
     }
 

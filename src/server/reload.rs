@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use tokio::task::{spawn_blocking, spawn_local};
 
 use super::clients::Inherited;
+use super::link::{Hosts, Peers};
 use super::requests::Attaching;
 use super::scripts::Scripts;
 use super::windows::Attached;
@@ -43,7 +44,16 @@ pub struct Reloads {
 
 /// It is written with references to the parts, and read with the parts themselves.
 #[derive(Serialize, Deserialize)]
-pub struct Estate<C = core::Heritage, S = Scripts, A = Attaching, W = Attached> {
+pub struct Estate<
+    C = core::Heritage,
+    S = Scripts,
+    A = Attaching,
+    W = Attached,
+    H = Hosts,
+    P = Peers,
+> {
+    hosts: H,
+    peers: P,
     core: C,
     scripts: S,
     attaching: A,
@@ -116,6 +126,10 @@ fn unrest(server: &Server) -> Option<&'static str> {
             server.clients.are_at_rest(),
             "a client is in the middle of a message",
         ),
+        (
+            server.hosts.is_at_rest(),
+            "an image is on its way to another machine",
+        ),
         (server.notifier.is_at_rest(), "`notify_command` is running"),
     ];
     let other = others.into_iter().find(|(is_quiet, _)| !is_quiet);
@@ -143,7 +157,8 @@ fn try_out(program: &Path, estate: File) -> Result<()> {
 }
 
 /// Returns only if it fails.
-fn exec(server: &Server, program: &Path) -> anyhow::Error {
+fn exec(server: &mut Server, program: &Path) -> anyhow::Error {
+    server.hosts.hang_up();
     let estate = match write(server) {
         Ok(estate) => estate,
         Err(error) => return error,
@@ -170,6 +185,8 @@ fn write(server: &Server) -> Result<File> {
     carry::count_from(server.now);
     let estate = Estate {
         core: server.core.heritage(),
+        hosts: &server.hosts,
+        peers: &server.peers,
         scripts: &server.scripts,
         attaching: &server.attaching,
         windows: server.windows.attached(),
@@ -212,6 +229,11 @@ pub fn trial(paths: &Paths) -> Result<()> {
 pub fn take_over(server: &mut Server, handle: &Handle, estate: Estate) {
     for pane in server.core.inherit(estate.core) {
         server.board.consume(Event::Changed(Box::new(pane)));
+    }
+    server.hosts = estate.hosts;
+    server.peers = estate.peers;
+    for event in server.hosts.known_panes() {
+        server.board.consume(event);
     }
     server.scripts = estate.scripts;
     server.attaching = estate.attaching;

@@ -8,12 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::Server;
 use super::clients::Clients;
+use super::link::{self, Asked};
 use super::pump::Source;
+use super::scripts::Sender;
 use super::windows::Wish;
 use crate::core::{ClientId, Origin, Ticket};
 use crate::protocol::{
-    Answer, Caller, Command, Dimensions, Fault, Open, PaneCommand, PaneId, PaneRef, RUN_VARIABLE,
-    Reply, Request, RequestId, carry,
+    Answer, Caller, Command, Dimensions, Fault, Open, Order, PaneCommand, PaneId, PaneRef,
+    RUN_VARIABLE, Reply, Request, RequestId, carry,
 };
 use crate::term::Size;
 use crate::ui;
@@ -75,8 +77,16 @@ impl Server {
                     request: id,
                 };
                 self.scripts.expect_answer(client, &command);
+                let caller = caller.map(Arc::new);
+                if matches!(
+                    command,
+                    Command::Host(..) | Command::Open(Open { host: Some(_), .. })
+                ) && caller.is_some()
+                {
+                    self.hosts.caller.clone_from(&caller);
+                }
                 let origin = Origin {
-                    caller: Arc::new(caller.unwrap_or_default()),
+                    caller: caller.unwrap_or_default(),
                     room_elsewhere: self
                         .windows
                         .latest_room(&self.board, &self.core.settings().config),
@@ -85,10 +95,22 @@ impl Server {
                 return self.command(ticket, command, origin);
             }
             Request::Send(order, until) => {
-                self.scripts
-                    .expect_receipts(client, until, order.wants_reply);
-                return self.command(ticket, Command::Send(order), Origin::default());
+                let wants_reply = order.wants_reply;
+                let asking = self.asking(&order);
+                if asking.is_some_and(|(asker, asked)| {
+                    asker != asked && self.scripts.waits_for(asked, asker)
+                }) {
+                    let why = "that pane is waiting for this one's answer, so each would wait for the other; answer it first, or use `send --no-wait`";
+                    return self.clients.send(client, Reply::Error(Fault::refused(why)));
+                }
+                let parts =
+                    link::route(self, Some(ticket), Command::Send(order), Origin::default());
+                return self
+                    .scripts
+                    .expect_receipts(client, Sender::new(until, wants_reply, parts, asking));
             }
+            Request::Link(caller) => return self.peers.arrive(client, caller),
+            Request::Peer(message) => return self.hear_peer(client, &message),
             Request::Withdraw => return self.scripts.withdraw(client, "withdrawn by its sender"),
             Request::Wait {
                 pane,
@@ -125,9 +147,40 @@ impl Server {
         }
     }
 
+    /// The pane whose agent asks, and the pane that it asks.
+    fn asking(&self, order: &Order) -> Option<(PaneId, PaneId)> {
+        let asker = self
+            .core
+            .find(&PaneRef::Name(
+                order.from.clone().filter(|_| order.wants_reply)?,
+            ))
+            .ok()?;
+        Some((asker, link::find(self, order.panes.first()?).ok()?))
+    }
+
+    fn hear_peer(&mut self, client: ClientId, message: &serde_json::value::RawValue) {
+        match self
+            .peers
+            .hear(client, message, &self.board, &mut self.clients, self.now)
+        {
+            Some(Asked::Command(ticket, command, origin)) => {
+                self.core.command(Some(ticket), command, origin, self.now)
+            }
+            Some(Asked::Input(pane, input)) => self.core.input(pane, &input, self.now),
+            Some(Asked::Linked(caller)) => {
+                self.arrange();
+                if let Some(agent) = caller.env.get(crate::system::launch::SSH_AGENT) {
+                    self.core.link_ssh_agent(Some(agent.clone()));
+                }
+            }
+            Some(Asked::Arrange) => self.arrange(),
+            None => {}
+        }
+    }
+
     /// Finds a pane, and brings the board up to date with it.
     fn observed(&mut self, name: String) -> Result<PaneId, Fault> {
-        let pane = self.core.find(&PaneRef::Name(name))?;
+        let pane = link::find(self, &PaneRef::Name(name))?;
         let observe = Command::Pane(PaneRef::Id(pane), PaneCommand::Observe);
         self.core
             .command(None, observe, Origin::default(), self.now);
@@ -156,6 +209,8 @@ impl Server {
             "the terminal did not reach the server, which may have too many files open",
         ))?;
         let (caller, size) = (Arc::new(caller), Size { cols, rows });
+        self.hosts.caller = Some(Arc::clone(&caller));
+        self.hosts.try_again();
         let origin = Origin {
             caller: Arc::clone(&caller),
             room: Some(ui::pane_size(
@@ -209,6 +264,9 @@ impl Server {
         }
         self.attaching.0.remove(&client);
         self.scripts.part_with(client);
+        if self.peers.part_with(client) {
+            self.arrange();
+        }
         self.clients.remove(client);
     }
 

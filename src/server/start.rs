@@ -21,7 +21,7 @@ use super::reload::{self, Reloads};
 use super::store::Store;
 use super::tasks::{self, Activity, Controls};
 use super::windows::Windows;
-use super::{Handle, Server, logging};
+use super::{Handle, Server, link, logging};
 use crate::config::{Paths, private_folder};
 use crate::core::{Core, Setup};
 use crate::protocol::SOCKET;
@@ -142,6 +142,13 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
             reloads,
             controls: Rc::clone(&controls),
             own: own.clone(),
+            began: now,
+            hosts: link::Hosts::new(
+                if estate.is_none() { &stored.hosts } else { &[] },
+                paths.run.clone(),
+                now,
+            ),
+            peers: Default::default(),
             now,
         })
     }));

@@ -244,7 +244,12 @@ impl Launcher for SystemLauncher {
             env.insert(SSH_AGENT.into(), link);
         }
         let mut values = None;
-        if let Some(profile) = &profile {
+        if let Some(setup) = &spec.setup {
+            env.extend(
+                super::shell::Place::find(off_loop, spec.name.clone(), cwd.clone()).variables(),
+            );
+            command = super::shell::announced(setup);
+        } else if let Some(profile) = &profile {
             if let Some(variable) = &profile.launch.folder_variable {
                 match (again, &spec.agent_folder) {
                     (false, _) => spec.agent_folder = env.get(variable).cloned(),

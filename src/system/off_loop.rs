@@ -47,6 +47,11 @@ impl OffLoop {
         Self::new(Duration::from_secs(3600), Arc::default())
     }
 
+    /// For a part of the work that gets less time than the whole.
+    pub fn within(&self, limit: Duration) -> Self {
+        Self::new(limit, Arc::clone(&self.shutting_down))
+    }
+
     /// Fails once the time is up, or the server is shutting down.
     pub fn go_on(&self, what: &str) -> Result<(), Fault> {
         if self.shutting_down.load(Ordering::Relaxed) {

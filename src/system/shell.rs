@@ -53,3 +53,17 @@ pub fn command(text: &str, place: &Place, caller: &Caller) -> Command {
         .envs(place.variables());
     command
 }
+
+/// A command for a pane, which shows the text before it runs it.
+pub fn announced(text: &str) -> Vec<String> {
+    let script =
+        r#"printf '\033[1mSetting up the worktree\033[0m\n%s\n\n' "$2"; exec /bin/sh -c -- "$1""#;
+    let shown = crate::protocol::ShellText {
+        project: PathBuf::new(),
+        text: text.into(),
+    }
+    .shown();
+    ["/bin/sh", "-c", script, "sh", text, &shown]
+        .map(String::from)
+        .into()
+}

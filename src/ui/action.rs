@@ -42,6 +42,11 @@ actions! {
         Model            "model"             "Choose the model"
         Plan             "plan"              "Switch plan mode"
         Review           "review"            "Review the changes"
+        ReviewWith       "review_with"       "Review with another agent…"
+        Findings         "findings"          "Read a review's findings…"
+        Turns            "turns"             "Turns of the conversation"
+        HandOn           "hand_on"           "Send the last reply to…"
+        Changes          "changes"           "Changes, and notes on them"
     }
     "The queue" {
         Queue            "queue"             "Queue and receipts…"
@@ -50,6 +55,8 @@ actions! {
         Pause            "pause"             "Pause the queue"
         Retry            "retry"             "Retry the last cue"
         Resume           "resume"            "Resume the queue"
+        GoOn             "go_on"             "Let the waiting cue go on"
+        ContinueAtReset  "continue_at_reset" "Continue when the limit resets"
         SendNow          "send_now"          "Send the next cue now"
         InsertHeld       "insert_held"       "Insert held text"
         DiscardHeld      "discard_held"      "Discard held text"
@@ -64,16 +71,22 @@ actions! {
         Rename           "rename"            "Rename…"
         MoveUp           "move_up"           "Move up the list"
         MoveDown         "move_down"         "Move down the list"
-        Continue         "continue"          "Continue after a suspend"
+        Continue         "continue"          "Continue after a suspend or setup"
         Restart          "restart"           "Restart"
+        RestartWhenIdle  "restart_when_idle" "Restart when idle"
+        RestartAll       "restart_all"       "Restart all agents when idle"
+        Fork             "fork"              "Fork the conversation"
+        Shell            "shell"             "Open a shell in this folder"
         Stop             "stop"              "Stop and close"
         Land             "land"              "Land the branch…"
+        Worktrees        "worktrees"         "Worktrees…"
         RemoveWorktree   "remove_worktree"   "Remove the worktree…"
         Mark             "mark"              "Mark or unmark for broadcast"
         ClearMarks       "clear_marks"       "Clear all marks"
         Broadcast        "broadcast"         "Broadcast to marked panes…"
         Restore          "restore"           "Restore earlier panes"
         ForgetRestorable "forget_restorable" "Forget earlier panes…"
+        Hosts            "hosts"             "Other machines…"
     }
     "Layout" {
         Sidebar          "sidebar"           "Show or hide the sidebar"
@@ -119,6 +132,12 @@ const SYNONYMS: &[(Action, &str)] = &[
     (Action::Zoom, "maximise maximize fullscreen"),
     (Action::Overview, "dashboard grid"),
     (Action::Cancel, "abort"),
+    (Action::Changes, "diff git comment"),
+    (Action::Turns, "transcript replies"),
+    (Action::Land, "merge squash push pull request"),
+    (Action::RemoveWorktree, "clean up"),
+    (Action::Hosts, "ssh remote hosts"),
+    (Action::GoOn, "skip approve"),
     (Action::Resume, "unpause"),
     (Action::Compose, "message"),
     (Action::Compact, "summarise summarize compress"),
@@ -189,7 +208,7 @@ impl Action {
     ) -> Option<&'static str> {
         use Action::*;
         let (possible, otherwise) = match (self, pane) {
-            (Palette | NewAgent | Theme | Help | Detach, _) => return None,
+            (Palette | NewAgent | Theme | Help | Detach | Hosts | Worktrees, _) => return None,
             (Restore | ForgetRestorable, _) => {
                 (!model.restorable.is_empty(), "There are no earlier panes")
             }
@@ -210,9 +229,36 @@ impl Action {
                 "Send now is only for a cue that waits on a guess or an unknown screen",
             ),
             (InsertHeld | DiscardHeld, Some(pane)) => (pane.info.held.is_some(), "No text is held"),
-            (Continue, Some(pane)) => (pane.suspended, "The agent is not suspended"),
+            (Continue, Some(pane)) => (
+                pane.suspended || pane.has_failed_setup(),
+                "The agent is not suspended",
+            ),
+            (Changes | ReviewWith, Some(pane)) => (
+                pane.repository.is_some(),
+                "This pane is not in a git repository",
+            ),
+            (Turns | HandOn, Some(pane)) => (
+                pane.has_turns,
+                "cuebar cannot read this program's conversation",
+            ),
+            (Findings, Some(pane)) => (pane.reading.findings.is_some(), "No findings are on offer"),
+            (GoOn, Some(pane)) => (
+                pane.waiting_cue().is_some(),
+                "No cue waits for more than the agent",
+            ),
+            (ContinueAtReset, Some(pane)) => {
+                (pane.continue_at.is_some(), "The agent is at no usage limit")
+            }
+            (Fork, Some(pane)) => (pane.can_fork, "This program cannot fork a conversation"),
+            (RestartWhenIdle, Some(pane)) => {
+                (pane.is_running_agent(), "No agent runs in this pane")
+            }
+            (RestartAll, _) => (
+                model.panes.iter().any(PaneState::is_running_agent),
+                "No agent is running",
+            ),
             (Land | RemoveWorktree, Some(pane)) => {
-                (pane.worktree, "This pane is not in a worktree")
+                (pane.worktree.is_some(), "This pane is not in a worktree")
             }
             (NeedsYou, _) => (model.needing_a_person() > 0, "No agent needs you"),
             (NextPane | PreviousPane | MoveUp | MoveDown, _) => {

@@ -40,6 +40,14 @@ pub enum UiCommand {
     },
     /// Ends a command that waited for the person's consent.
     Decline(crate::protocol::RequestId),
+    /// Opens the changes of a pane.
+    Changes(PaneId, crate::protocol::Scope),
+    /// Asks which pane is to get a text of this one's.
+    HandOn(PaneId, String),
+    /// Opens the dialog that removes the worktree in this folder, on that machine.
+    CleanUp(Option<String>, std::path::PathBuf),
+    /// Opens the New agent form for a host, and for a worktree's branch in a folder.
+    NewAgentIn(Option<String>, Option<(std::path::PathBuf, String)>),
     DeletePrompt(String),
     TogglePin(String),
     /// Ticks or unticks a pane in the list of earlier panes.
@@ -89,6 +97,13 @@ pub enum Part {
     Suggestion(usize, String),
     FormButton(usize),
     Card(PaneId),
+    /// A row of a view, by its number.
+    Line(usize),
+    /// A file in a view's list, by its number.
+    File(usize),
+    /// Does what a key of `[view_keys]` does, after moving to that row if one is given.
+    ViewKey(super::keys::ViewKey, Option<usize>),
+    Scope(crate::protocol::Scope),
 }
 
 impl UiCommand {

@@ -5,7 +5,9 @@ use ratatui::layout::Position;
 use super::components::Component;
 use super::requests::{Request, Sequel};
 use super::{Clip, Effect, Model, Prefs, Ui};
-use crate::protocol::{Command, Order, PaneCommand, PaneId, PaneRef, RequestId, Source, What};
+use crate::protocol::{
+    Command, HostCommand, Order, PaneCommand, PaneId, PaneRef, RequestId, Source, What, When,
+};
 
 pub struct Context<'a, 'm> {
     pub ui: &'a mut Ui,
@@ -38,13 +40,16 @@ impl<'a, 'm> Context<'a, 'm> {
     /// The answer goes to the component that awaits the id. If none does, a failure is a message.
     pub fn send(&mut self, command: Command) -> RequestId {
         let sequel = match command {
-            Command::Pane(_, PaneCommand::Stop | PaneCommand::RemoveWorktree) => Sequel::Stopped,
+            Command::Pane(_, PaneCommand::Stop) => Sequel::Stopped,
             Command::Pane(_, PaneCommand::Rescan { .. }) => Sequel::Silence,
-            Command::Open(_) => Sequel::Opened {
+            Command::Open(_)
+            | Command::Pane(_, PaneCommand::Shell | PaneCommand::Fork { .. })
+            | Command::Host(_, HostCommand::LogIn) => Sequel::Opened {
                 split: None,
                 choices: None,
             },
             Command::Restore(_) | Command::RestoreAnyway(_) => Sequel::Restored,
+            Command::Pane(_, PaneCommand::ReviewWith(_)) => Sequel::Reviewing,
             _ => Sequel::None,
         };
         self.send_then(command, sequel)
@@ -73,12 +78,25 @@ impl<'a, 'm> Context<'a, 'm> {
     /// Queues `what` in those of `panes` that are still open. With none, nothing is sent, since an
     /// order that names no pane goes to every agent.
     pub fn cue(&mut self, panes: &[PaneId], what: What, sequel: Sequel) -> Option<RequestId> {
+        self.cue_when(panes, what, When::default(), sequel)
+    }
+
+    pub fn cue_when(
+        &mut self,
+        panes: &[PaneId],
+        what: What,
+        when: When,
+        sequel: Sequel,
+    ) -> Option<RequestId> {
         let open = panes.iter().filter_map(|pane| self.model.pane(*pane));
         let panes: Vec<_> = open.map(|pane| PaneRef::Id(pane.id)).collect();
         if panes.is_empty() {
             return None;
         }
-        let order = Order::new(panes, what, self.source);
+        let order = Order {
+            when,
+            ..Order::new(panes, what, self.source)
+        };
         Some(self.send_then(Command::Send(order), sequel))
     }
 

@@ -1,4 +1,4 @@
-//! The keys of `[menu_keys]` and `[history_keys]`, by what they do.
+//! The keys of `[menu_keys]`, `[history_keys]` and `[view_keys]`, by what they do.
 
 use crate::config::{Chord, Config};
 
@@ -66,5 +66,42 @@ key_table! {
         OlderMatch  "older_match"
         NewerMatch  "newer_match"
         Leave       "leave"
+    }
+}
+
+key_table! {
+    ViewKey in view_keys {
+        Up            "up"
+        Down          "down"
+        Left          "left"
+        Right         "right"
+        Top           "top"
+        Bottom        "bottom"
+        Search        "search"
+        NextMatch     "next_match"
+        PreviousMatch "previous_match"
+        Scope         "scope"
+        Files         "files"
+        Seen          "seen"
+        Select        "select"
+        Note          "note"
+        Remove        "remove"
+        Send          "send"
+        Edit          "edit"
+        Copy          "copy"
+        Diff          "diff"
+        Land          "land"
+        Refresh       "refresh"
+        Leave         "leave"
+    }
+}
+
+impl ViewKey {
+    /// On any keyboard layout.
+    pub fn of_key(key: &crate::term::Key, config: &Config) -> Option<Self> {
+        let mut readings = key.readings().into_iter();
+        readings.find_map(|(code, mods)| {
+            Self::of(Chord::new(code, mods.ctrl, mods.alt, mods.shift), config)
+        })
     }
 }

@@ -13,6 +13,7 @@ mod effect;
 mod handle;
 mod keys;
 mod layout;
+mod markdown;
 mod model;
 mod notices;
 mod paint;
@@ -47,12 +48,20 @@ use requests::{Requests, Sequel};
 use crate::protocol::{Answer, Command, Fault, PaneId, Program, RequestId};
 use crate::term::{Area, Input, Size, View};
 
+/// A host and a folder on it, and the repository there or why there is none.
+type Survey = (
+    (Option<String>, std::path::PathBuf),
+    Result<crate::protocol::Repository, String>,
+);
+
 /// Where a pane's own screen shows. The pane is sized to `area`.
 #[derive(Clone, PartialEq)]
 pub struct Viewport {
     pub pane: PaneId,
     pub area: Area,
     pub view: View,
+    /// Its machine is out of reach, so what it shows may be old.
+    pub is_dim: bool,
 }
 
 /// All of the window but the panes' own screens.
@@ -89,6 +98,8 @@ pub struct Ui {
     wanted: Option<PaneId>,
     /// What a new pane can run: the installed agents, then the demo, then the person's shell.
     programs: Vec<Program>,
+    /// What was last learnt of a repository.
+    survey: Option<Survey>,
     /// Whether there were no panes at the last update. `None` before the first.
     showed_welcome: Option<bool>,
     /// The person's choice, where it differs from the config's.

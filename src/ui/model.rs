@@ -18,7 +18,9 @@ pub struct Model<'a> {
     /// Panes that a crash, reboot or shutdown ended.
     pub restorable: &'a [Restorable],
     pub machine: &'a Machine,
+    pub hosts: &'a [crate::protocol::HostInfo],
     pub now: Instant,
+    pub clock: &'a crate::protocol::Clock,
 }
 
 /// Where the client was started.

@@ -6,6 +6,7 @@ use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::widgets::{Block, BorderType, Widget};
+use unicode_segmentation::UnicodeSegmentation;
 
 use super::Caret;
 use super::command::{Target, UiCommand};
@@ -116,6 +117,40 @@ impl Painter {
 
     pub fn bold(&mut self, line: &mut Rect, text: &str, role: Role) -> Rect {
         self.write(line, text, self.styles.ink(role).bold())
+    }
+
+    /// Writes a line of code, less its first `shift` columns. `style_at` takes an offset in `text`.
+    pub fn code(
+        &mut self,
+        line: Rect,
+        text: &str,
+        shift: usize,
+        style_at: impl Fn(usize) -> Style,
+    ) {
+        let line = line.intersection(self.buffer.area);
+        let mut column = 0;
+        for (at, grapheme) in text.grapheme_indices(true).filter(|_| !line.is_empty()) {
+            let shown = match grapheme {
+                "\t" => "    "[column % 4..].to_owned(),
+                other => super::text::one_line(other),
+            };
+            let (start, columns) = (column, usize::from(width(&shown)));
+            column += columns;
+            if column > shift + usize::from(line.width) {
+                self.buffer.set_stringn(
+                    line.right() - 1,
+                    line.y,
+                    "›",
+                    1,
+                    self.styles.ink(Role::Muted),
+                );
+                break;
+            }
+            if let Some(x) = start.checked_sub(shift).filter(|_| columns > 0) {
+                self.buffer
+                    .set_stringn(line.x + x as u16, line.y, shown, columns, style_at(at));
+            }
+        }
     }
 
     /// Writes at the end of `line`, and takes that part and a space off it.

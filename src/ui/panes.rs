@@ -7,7 +7,9 @@ use super::Model;
 use super::command::Cueable;
 use crate::config::{Config, CustomCommand, Role};
 use crate::core::PaneState;
-use crate::protocol::{CueState, PaneId, Restorable, Status};
+use crate::protocol::{
+    Clock, CueInfo, CueState, Limit, Outcome, PaneId, PauseReason, Reason, Restorable, Status,
+};
 
 impl<'a> Model<'a> {
     pub(super) fn pane(&self, id: impl Into<Option<PaneId>>) -> Option<&'a PaneState> {
@@ -15,17 +17,25 @@ impl<'a> Model<'a> {
         self.panes.iter().find(|pane| pane.id == id)
     }
 
-    /// The panes by repository, each group where its first pane stands.
+    /// The panes by machine and repository, each group where its first pane stands. Those of one
+    /// worktree stand together.
     pub(super) fn groups(&self) -> Vec<Vec<&'a PaneState>> {
         let mut places = BTreeMap::new();
         let mut groups: Vec<Vec<_>> = Vec::new();
         for pane in self.panes {
-            let place = *places.entry(pane.home()).or_insert_with(|| {
-                groups.push(Vec::new());
-                groups.len() - 1
-            });
-            groups[place].push(pane);
+            let place = *places
+                .entry((&pane.info.host, pane.home()))
+                .or_insert_with(|| {
+                    groups.push(Vec::new());
+                    groups.len() - 1
+                });
+            let group: &mut Vec<&PaneState> = &mut groups[place];
+            let last_of_worktree = group
+                .iter()
+                .rposition(|other| other.worktree == pane.worktree);
+            group.insert(last_of_worktree.map_or(group.len(), |last| last + 1), pane);
         }
+        groups.sort_by_key(|group| &group[0].info.host);
         groups
     }
 
@@ -97,9 +107,46 @@ impl PaneState {
         self.repository.as_deref().unwrap_or(&self.info.cwd)
     }
 
+    pub(super) fn is_running_agent(&self) -> bool {
+        self.info.profile.is_some() && self.info.status != Status::Exited
+    }
+
+    pub(super) fn has_failed_setup(&self) -> bool {
+        self.has_setup && self.info.status == Status::Exited
+    }
+
+    /// The first line of the last reply, if that was to this cue.
+    pub(super) fn reply_to(&self, receipt: &CueInfo) -> Option<&String> {
+        self.last_reply
+            .as_ref()
+            .filter(|_| self.last_cue == Some(receipt.id))
+    }
+
+    /// The first cue that the person can let go on.
+    pub(super) fn waiting_cue(&self) -> Option<&CueInfo> {
+        let failed_check = self.info.pause_reason == Some(PauseReason::Check);
+        let mut cues = self.info.queue.iter();
+        cues.clone()
+            .find(|cue| cue.reason == Some(Reason::Person))
+            .or_else(|| cues.find(|cue| failed_check || has_own_wait(cue)))
+    }
+
+    /// Lines added and removed, and commits ahead and behind. What is zero is left out.
+    pub(super) fn figures(&self) -> Vec<(String, Role)> {
+        self.info.changes.map(figures).unwrap_or_default()
+    }
+
     /// The status as a shape, in words, and as a colour.
     pub(super) fn status(&self) -> (&'static str, String, Role) {
         let (shape, word, role) = match self.info.status {
+            _ if !self.info.connected => return ("⊘", "no link".to_owned(), Role::Muted),
+            Status::Starting if self.has_setup => ("◌", "setting up", Role::Muted),
+            Status::Exited if self.has_setup => ("✗", "setup failed", Role::Error),
+            Status::Error | Status::Idle | Status::Done
+                if self.info.last_outcome == Some(Outcome::Limit) =>
+            {
+                ("◷", "at its limit", Role::Attention)
+            }
             _ if self.suspended => return ("‖", "suspended".to_owned(), Role::Attention),
             Status::Starting => ("◌", "starting", Role::Muted),
             Status::Working => ("●", "working", Role::Working),
@@ -165,4 +212,48 @@ pub fn cue_mark(state: CueState) -> (&'static str, Role) {
         CueState::Failed => ("✗", Role::Error),
         CueState::Cancelled => ("–", Role::Muted),
     }
+}
+
+pub fn has_own_wait(cue: &CueInfo) -> bool {
+    matches!(
+        cue.reason,
+        Some(Reason::Time | Reason::Pane | Reason::Check | Reason::Person | Reason::Limit)
+    )
+}
+
+pub fn figures(changes: crate::protocol::Changes) -> Vec<(String, Role)> {
+    let all = [
+        ('+', changes.added, Role::Success),
+        ('−', changes.removed, Role::Error),
+        ('↑', changes.ahead, Role::Muted),
+        ('↓', changes.behind, Role::Muted),
+    ];
+    let short = |number: u64| {
+        if number < 10_000 {
+            number.to_string()
+        } else {
+            format!("{}k", number / 1000)
+        }
+    };
+    all.into_iter()
+        .filter(|figure| figure.1 > 0)
+        .map(|(sign, number, role)| (format!("{sign}{}", short(number)), role))
+        .collect()
+}
+
+/// Such as "5h 62%", with the time of its reset if there is a clock.
+pub fn limit_words(limit: &Limit, clock: Option<&Clock>) -> String {
+    let window = match limit.window_minutes {
+        minutes if minutes % 1440 == 0 => format!("{}d", minutes / 1440),
+        minutes if minutes % 60 == 0 => format!("{}h", minutes / 60),
+        minutes => format!("{minutes}m"),
+    };
+    let reset = clock
+        .zip(limit.resets_at)
+        .map(|(clock, at)| format!(" until {}", clock.show(at)));
+    format!(
+        "{window} {}%{}",
+        limit.used_percent.floor(),
+        reset.unwrap_or_default()
+    )
 }

@@ -23,12 +23,19 @@ pub enum Sequel {
         choices: Option<NewAgentChoices>,
     },
     Restored,
+    /// The answer is about the repository in this folder, on that host.
+    Surveyed((Option<String>, PathBuf)),
+    /// The answer holds a reply of this pane's, which is to go to another.
+    HandOn(PaneId),
+    Reviewing,
+    /// A pane's history has come from its machine, and the person wanted this of it.
+    History(PaneId, super::handle::Browse),
 }
 
 /// What the New agent form offers again next time.
 pub struct NewAgentChoices {
     pub program: String,
-    pub folder: PathBuf,
+    pub folder: Option<PathBuf>,
     pub flags: String,
 }
 
@@ -86,6 +93,12 @@ impl Requests {
         self.waiting
             .values()
             .any(|request| matches!(request.sequel, Sequel::Opened { .. } | Sequel::Restored))
+    }
+
+    pub fn is_fetching_history(&self) -> bool {
+        self.waiting
+            .values()
+            .any(|request| matches!(request.sequel, Sequel::History(..)))
     }
 
     pub fn is_restoring(&self) -> bool {

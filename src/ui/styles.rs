@@ -9,11 +9,38 @@ use crate::config::{self, Colors, Role};
 pub struct Styles {
     /// Empty with `NO_COLOR`.
     colors: Colors,
+    is_light: bool,
 }
 
 impl Styles {
-    pub fn new(colors: Colors) -> Self {
-        Self { colors }
+    pub fn new(colors: Colors, is_terminal_light: bool) -> Self {
+        let is_light = match colors.get(&Role::Background) {
+            Some(&config::Color::Rgb(_, green, _)) => green > 128,
+            _ => is_terminal_light,
+        };
+        Self { colors, is_light }
+    }
+
+    /// The ground of an added or a removed line, and a stronger one for what changed within it.
+    pub fn tint(&self, is_added: bool, is_strong: bool) -> Style {
+        if self.colors.is_empty() {
+            return if is_strong {
+                Style::new().underlined()
+            } else {
+                Style::new()
+            };
+        }
+        let (r, g, b) = match (self.is_light, is_added, is_strong) {
+            (false, true, false) => (16, 48, 28),
+            (false, true, true) => (24, 92, 48),
+            (false, false, false) => (60, 22, 26),
+            (false, false, true) => (118, 34, 42),
+            (true, true, false) => (222, 248, 226),
+            (true, true, true) => (166, 232, 180),
+            (true, false, false) => (255, 230, 230),
+            (true, false, true) => (252, 186, 188),
+        };
+        Style::new().bg(Color::Rgb(r, g, b))
     }
 
     fn color(&self, role: Role) -> Color {

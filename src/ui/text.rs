@@ -52,6 +52,16 @@ pub fn fit(text: &str, columns: u16) -> String {
     kept.collect::<String>().trim_end().to_owned() + "…"
 }
 
+/// As `fit`, but it keeps the end, as a path needs.
+pub fn fit_end(text: &str, columns: u16) -> String {
+    let line = one_line(text);
+    if width(&line) <= columns {
+        return line;
+    }
+    let backwards: String = line.graphemes(true).rev().collect();
+    fit(&backwards, columns).graphemes(true).rev().collect()
+}
+
 /// Breaks text into lines of at most `columns`, at spaces where it can. Nothing is left out.
 pub fn wrap(text: &str, columns: u16) -> Vec<String> {
     let columns = usize::from(columns.max(2));

@@ -4,9 +4,11 @@ mod attention;
 mod edges;
 mod input;
 mod misfit;
+mod pull;
 mod question;
 mod report;
 mod run;
+pub mod setup;
 mod waiting;
 pub mod whereabouts;
 
@@ -24,7 +26,9 @@ pub use waiting::World;
 use super::{Catalog, Event, PaneState, Saved};
 use crate::agent::InputBox;
 use crate::gate::{Gate, Out};
-use crate::protocol::{Caller, CueInfo, Fault, RUN_VARIABLE, Receipt, Source, Status, carry};
+use crate::protocol::{
+    Caller, CueId, CueInfo, Fault, PaneId, RUN_VARIABLE, Receipt, Source, Status, carry,
+};
 use crate::system::Stamp;
 use crate::system::git::Checkout;
 use crate::system::launch::Spec;
@@ -63,6 +67,9 @@ pub enum Need {
     /// The cue that tells the agent to go on after a usage limit.
     Continuation,
     Restart,
+    /// The program, now that its setup has ended well.
+    Start,
+    PullRequest,
     /// Which release of its agent runs.
     Release,
 }
@@ -80,6 +87,9 @@ pub struct Workplace {
     /// The branch or the project's file may have changed.
     pub stale: bool,
     pub reading: bool,
+    pub pull: pull::Pull,
+    /// What a pane with no agent runs at the moment, unless that is a shell.
+    pub runs: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -94,6 +104,8 @@ pub struct Pane {
     /// It was opened for one errand, and closes when its program ends well.
     pub closes_when_done: bool,
     pub questions: Questions,
+    /// The pane that reviews this one's changes, and the cue that asked it to.
+    pub review: Option<(PaneId, CueId)>,
     /// The run of a check that is under way.
     #[serde(skip)]
     pub check: Option<(u64, crate::system::check::Leash)>,
@@ -103,10 +115,13 @@ pub struct Pane {
     pub misfit: misfit::Misfit,
     /// Its processes are being ended, for good or for a restart.
     pub stopping: bool,
+    /// Its program is being started, after its setup.
+    pub is_starting: bool,
     /// The server is shutting down, and the pane stays in the store when it closes.
     pub kept_for_restore: bool,
     /// It runs an agent for a single prompt, which a restore would run again.
     pub is_one_shot: bool,
+    last_cue: Option<CueId>,
     guest_start: Option<whereabouts::GuestStart>,
     #[serde(with = "carry")]
     guest_left: Option<Instant>,
@@ -136,13 +151,16 @@ impl Pane {
             edges: edges::Edges::default(),
             closes_when_done: false,
             questions: Questions::default(),
+            review: None,
             check: None,
             wall: Default::default(),
             viewing: Viewing::default(),
             misfit: Default::default(),
             stopping: false,
+            is_starting: false,
             kept_for_restore: false,
             is_one_shot: false,
+            last_cue: None,
             guest_start: None,
             guest_left: None,
             attention: Attention::default(),
@@ -160,6 +178,10 @@ impl Pane {
             self.gate.deadline(),
             self.attention.due,
             self.wall.due,
+            self.workplace
+                .pull
+                .due
+                .filter(|_| self.viewing.anyone_attached),
             forgotten,
         ]
         .into_iter()
@@ -223,6 +245,16 @@ impl Pane {
             self.closes_when_done = false;
             needs.push(Need::Close);
         }
+        if setup::is_under_way(self)
+            && self.run.exit().is_some()
+            && !self.stopping
+            && !self.is_starting
+        {
+            needs.push(Need::Start);
+        }
+        if self.viewing.anyone_attached && self.workplace.pull.take_due(now) {
+            needs.push(Need::PullRequest);
+        }
         if self.run.take_file_need(now) {
             needs.push(Need::Files);
         }
@@ -262,11 +294,15 @@ impl Pane {
                 Out::Notice(notice) => self.notice = Some((now, notice)),
                 Out::Restart => {}
                 Out::Reserve(cue) => events.push(Event::Reserved(id, cue)),
-                Out::Turn { outcome, cue } => events.push(Event::Turn {
-                    pane: id,
-                    outcome,
-                    cue,
-                }),
+                Out::Turn { outcome, cue } => {
+                    self.last_cue = cue;
+                    self.workplace.stale = true;
+                    events.push(Event::Turn {
+                        pane: id,
+                        outcome,
+                        cue,
+                    });
+                }
                 Out::Enter(cue) => {
                     self.questions.entered(cue, &self.run.tracker);
                     events.push(Event::Entered(id, cue));
@@ -290,11 +326,13 @@ impl Pane {
                 }
             }
         }
-        if let Some(at) = self.questions.answer(&self.run.tracker, events, now) {
+        if let Some(at) = self.questions.answer(id, &self.run.tracker, events, now) {
             self.run.observe_by(at);
         }
         let watched = self.viewing.watched || self.stopping;
-        if let Some(need) = self.attention.weigh(&self.run, &self.gate, watched, now) {
+        if !setup::is_under_way(self)
+            && let Some(need) = self.attention.weigh(&self.run, &self.gate, watched, now)
+        {
             events.push(Event::Calls(id, need.to_owned()));
         }
         let saved = self.to_save(now);
@@ -342,7 +380,8 @@ impl Pane {
 
     /// When a pane whose program has exited stops being offered back.
     fn forgotten_at(&self) -> Option<Instant> {
-        let is_needed = self.gate.is_set_aside() || !self.reading.notes.is_empty();
+        let is_needed =
+            self.gate.is_set_aside() || self.spec.setup.is_some() || !self.reading.notes.is_empty();
         let (code, at) = self.run.exit().filter(|_| !is_needed)?;
         // A program that is no agent and ended well is simply over.
         let is_over = code == 0 && self.spec.agent().is_none();
@@ -369,6 +408,22 @@ impl Pane {
         })
     }
 
+    /// What is left to bring back of a pane that the person has stopped.
+    pub fn as_stopped(&self) -> Option<Saved> {
+        let is_worth_it =
+            self.spec.agent().is_some() && !self.is_one_shot || !self.reading.notes.is_empty();
+        is_worth_it.then(|| Saved {
+            spec: Spec {
+                stopped: true,
+                ..self.spec.clone()
+            },
+            in_flight: None,
+            queue: Vec::new(),
+            held: self.gate.held().unwrap_or_default().to_owned(),
+            reading: Arc::clone(&self.reading),
+        })
+    }
+
     pub fn keep_for_restore(&mut self, now: Instant) {
         if self.to_save(now).is_some() {
             self.kept_for_restore = true;
@@ -379,6 +434,9 @@ impl Pane {
     pub fn reap(&mut self, now: Instant) {
         if self.run.reap(now) {
             self.observe(now);
+            if self.spec.setup.is_some() {
+                return setup::end(self, now);
+            }
             self.gate
                 .agent_left("the agent exited", self.run.tracker.seen());
         }
@@ -396,7 +454,7 @@ impl Pane {
         self.stopping = false;
         self.gate.take_up();
         self.gate.restarted(started && self.run.exit().is_none());
-        if !started || self.run.exit().is_some() {
+        if !started || self.run.exit().is_some() && self.spec.setup.is_none() {
             self.gate
                 .agent_left("the agent did not start again", self.run.tracker.seen());
         }
@@ -431,7 +489,7 @@ impl Pane {
         );
     }
 
-    fn notify(&mut self, notice: &str, now: Instant) {
+    pub fn notify(&mut self, notice: &str, now: Instant) {
         self.notice = Some((now, notice.to_owned()));
         self.run.observe_by(now);
     }
@@ -446,8 +504,8 @@ impl Pane {
     pub fn check_running(&self) -> Result<(), Fault> {
         self.check_not_stopping()?;
         match self.run.exit() {
-            Some(_) => Err(Fault::Exited(self.spec.name.clone())),
-            None => Ok(()),
+            Some(_) if !setup::is_under_way(self) => Err(Fault::Exited(self.spec.name.clone())),
+            _ => Ok(()),
         }
     }
 
@@ -458,7 +516,8 @@ impl Pane {
             && !agent.guessed
             && agent.input == InputBox::Empty
             && self.gate.paused().is_none();
-        let is_own = self.spec.profile.is_some() && self.run.exit().is_none();
+        let is_own =
+            self.spec.profile.is_some() && self.spec.setup.is_none() && self.run.exit().is_none();
         agent
             .profile
             .as_ref()

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::Tracker;
 use crate::core::{Event, Reply};
-use crate::protocol::{CueId, CueState, Outcome, Status, carry};
+use crate::protocol::{CueId, CueState, Outcome, PaneId, Status, carry};
 
 /// A transcript is written a little after its turn ends.
 const TRANSCRIPT: Duration = Duration::from_secs(5);
@@ -63,6 +63,7 @@ impl Questions {
     /// Returns when the agent's files should be read again, if a reply is overdue.
     pub fn answer(
         &mut self,
+        pane: PaneId,
         tracker: &Tracker,
         events: &mut Vec<Event>,
         now: Instant,
@@ -71,7 +72,7 @@ impl Questions {
             let asked = question.as_mut().filter(|question| question.delivered);
             let reply = asked.and_then(|question| question.reply(tracker, now));
             let waits = reply.is_none();
-            events.extend(reply.map(|reply| Event::Replied(*cue, reply)));
+            events.extend(reply.map(|reply| Event::Replied(pane, *cue, reply)));
             waits
         });
         let overdue = self

@@ -8,13 +8,14 @@ use super::Pane;
 use crate::agent::{self, InputBox};
 use crate::core::PaneState;
 use crate::gate::Subject;
-use crate::protocol::{Button, Capture, Condition, InputState, Outcome, PaneInfo};
+use crate::protocol::{Button, Capture, Condition, InputState, Outcome, PaneInfo, Status};
 use crate::term::{Area, Canvas, Depth, Modes, View};
 
 impl Pane {
     fn info(&self) -> PaneInfo {
         let (agent, facts) = (self.run.tracker.seen(), self.run.tracker.facts());
         let alive = self.run.exit().is_none();
+        let is_setting_up = super::setup::is_under_way(self);
         let pause = self.gate.paused();
         let mut queue = self.gate.listing();
         if let Some(profile) = (agent.profile.as_ref()).filter(|_| self.gate.offers_send_now()) {
@@ -24,6 +25,8 @@ impl Pane {
         }
         PaneInfo {
             name: self.spec.name.clone(),
+            host: None,
+            connected: true,
             profile: agent.profile.as_ref().map(|profile| profile.name.clone()),
             pid: self.run.pid().map(|pid| pid.as_raw_pid() as u32),
             cwd: self.spec.folder().into(),
@@ -33,8 +36,13 @@ impl Pane {
                 .as_ref()
                 .and_then(|checkout| checkout.branch.clone()),
             changes: self.workplace.changes,
-            status: self.attention.status(&self.run),
-            guessed: alive && agent.guessed,
+            pull_request: self.workplace.pull.known.clone(),
+            status: if is_setting_up {
+                Status::Starting
+            } else {
+                self.attention.status(&self.run)
+            },
+            guessed: alive && agent.guessed && !is_setting_up,
             background: if alive { agent.background } else { 0 },
             input: if alive {
                 agent.input.state()
@@ -47,7 +55,11 @@ impl Pane {
             cost_usd: facts.cost,
             limits: super::waiting::limits(self).copied().collect(),
             plan: agent.plan,
-            exit_code: self.run.exit().map(|(code, _)| code),
+            exit_code: self
+                .run
+                .exit()
+                .filter(|_| !is_setting_up)
+                .map(|(code, _)| code),
             needs_you: self.attention.need.is_some(),
             asks: facts
                 .asking
@@ -76,7 +88,9 @@ impl Pane {
             info: self.info(),
             status_since: self.run.exit().map_or(agent.since, |(_, at)| at),
             repository: checkout.map(|checkout| checkout.repository.clone()),
-            worktree: checkout.is_some_and(|checkout| checkout.root != checkout.repository),
+            worktree: checkout
+                .filter(|it| it.root != it.repository)
+                .map(|it| it.root.clone()),
             offers: offers.collect(),
             catalog: Arc::clone(&self.workplace.catalog),
             reading: Arc::clone(&self.reading),
@@ -84,12 +98,15 @@ impl Pane {
             retry: self.gate.offers_retry(),
             continue_at: self.gate.offers_continue(),
             suspended: self.run.is_suspended(),
+            has_setup: self.spec.setup.is_some(),
+            runs: self.workplace.runs.clone(),
             shows_picker: agent.status.waits() && agent.input == InputBox::Dialog,
             receipts: self.receipts.iter().cloned().collect(),
             notice: self.notice.clone(),
             has_turns: agent.profile.as_ref().is_some_and(|it| it.reads_turns()),
             can_fork: (agent.profile.as_ref()).is_some_and(|it| !it.launch.fork.is_empty()),
             last_reply: self.last_reply(),
+            last_cue: self.last_cue,
             needs_person: self.attention.need.map(|(_, since)| since),
         }
     }

@@ -24,8 +24,17 @@ pub struct GuestStart {
 
 /// `passes_arguments` says that the pane's command would hand more arguments to its agent.
 pub fn take_sighting(pane: &mut Pane, sighting: Sighting, passes_arguments: bool, now: Instant) {
-    if pane.stopping || pane.run.group() != Some(sighting.group) {
+    if pane.stopping || pane.spec.setup.is_some() || pane.run.group() != Some(sighting.group) {
         return;
+    }
+    let is_plain = sighting.agent.is_none()
+        && pane.spec.agent().is_none()
+        && !agent::is_shell(&sighting.leader_command);
+    let runs = is_plain.then(|| label(&sighting.leader_command));
+    if std::mem::replace(&mut pane.workplace.runs, runs) != pane.workplace.runs {
+        // A command in a shell may have committed, or changed files.
+        pane.workplace.stale |= pane.workplace.runs.is_none();
+        pane.run.observe_by(now);
     }
     let is_own_group = pane.run.pid() == Some(sighting.group);
     let Some(agent) = sighting.agent else {
@@ -62,6 +71,21 @@ pub fn take_sighting(pane: &mut Pane, sighting: Sighting, passes_arguments: bool
     if pane.run.tracker.facts().folder.is_none() {
         move_to(pane, &agent.folder);
     }
+}
+
+/// The program's name, with the next word if that is a plain one, as in `cargo test`.
+fn label(command: &[String]) -> String {
+    let program = command
+        .first()
+        .and_then(|word| word.rsplit('/').next())
+        .unwrap_or_default();
+    let is_plain = |word: &&String| {
+        word.len() <= 24 && word.starts_with(char::is_alphabetic) && !word.contains(['=', ' '])
+    };
+    command
+        .get(1)
+        .filter(is_plain)
+        .map_or(program.to_owned(), |word| format!("{program} {word}"))
 }
 
 pub(super) fn move_to(pane: &mut Pane, folder: &Path) {

@@ -7,16 +7,14 @@ mod status;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use receipts::Sender;
+pub use receipts::Sender;
 use serde::{Deserialize, Serialize};
 use status::StatusWait;
 
 use super::board::Board;
 use super::clients::Clients;
 use crate::core::{ClientId, Event};
-use crate::protocol::{
-    Answer, Command, Fault, PaneCommand, PaneId, Reply, RequestId, Status, Until,
-};
+use crate::protocol::{Answer, Command, Fault, PaneCommand, PaneId, Reply, RequestId, Status};
 
 #[derive(Serialize, Deserialize)]
 enum Waiter {
@@ -45,7 +43,10 @@ impl Scripts {
             Command::List
                 | Command::ListRestorable
                 | Command::FindPrograms
-                | Command::Pane(_, Read { .. } | Turns(_) | Explain | Capture | Observe)
+                | Command::Pane(
+                    _,
+                    Read { .. } | Turns(_) | PaneCommand::Log | Explain | Capture | Observe
+                )
         );
         self.waiters.insert(
             client,
@@ -55,9 +56,20 @@ impl Scripts {
         );
     }
 
-    pub fn expect_receipts(&mut self, client: ClientId, until: Until, wants_reply: bool) {
-        self.waiters
-            .insert(client, Waiter::Sender(Sender::new(until, wants_reply)));
+    pub fn expect_receipts(&mut self, client: ClientId, sender: Sender) {
+        self.waiters.insert(client, Waiter::Sender(sender));
+    }
+
+    /// Whether the agent in `from` waits for an answer of `to`, itself or through others.
+    pub fn waits_for(&self, from: PaneId, to: PaneId) -> bool {
+        let asking = self.waiters.values().filter_map(|waiter| match waiter {
+            Waiter::Sender(sender) => sender.asking,
+            _ => None,
+        });
+        // No circle is ever let in, so this ends.
+        asking
+            .filter(|(asker, asked)| *asker == from && asker != asked)
+            .any(|(_, asked)| asked == to || self.waits_for(asked, to))
     }
 
     pub fn wait(&mut self, client: ClientId, pane: PaneId, wanted: Vec<Status>, patient: bool) {

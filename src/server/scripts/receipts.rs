@@ -18,7 +18,12 @@ pub struct Sender {
     until: Until,
     wants_reply: bool,
     stage: Stage,
-    cues: BTreeMap<CueId, Awaited>,
+    /// How many machines are yet to answer, and why one would not take the order.
+    unplaced: usize,
+    fault: Option<Fault>,
+    /// The pane whose agent asks, and the pane that it asks.
+    pub asking: Option<(PaneId, PaneId)>,
+    cues: BTreeMap<(PaneId, CueId), Awaited>,
     /// Why its cues are withdrawn, if they are.
     withdrawn: Option<String>,
     /// The panes in which a cue did not end well.
@@ -27,7 +32,6 @@ pub struct Sender {
 
 #[derive(PartialEq, Serialize, Deserialize)]
 enum Stage {
-    Placing,
     Following,
     /// Its prompt was delivered.
     Asking(PaneId, CueId),
@@ -35,7 +39,6 @@ enum Stage {
 
 #[derive(Serialize, Deserialize)]
 struct Awaited {
-    pane: PaneId,
     /// The reason for its wait that the sender has been told.
     told: Option<Reason>,
     /// For a sender that waits only until the cue is queued: the write that stores it.
@@ -49,11 +52,19 @@ fn paused(pane: &str) -> Reply {
 }
 
 impl Sender {
-    pub fn new(until: Until, wants_reply: bool) -> Self {
+    pub fn new(
+        until: Until,
+        wants_reply: bool,
+        machines: usize,
+        asking: Option<(PaneId, PaneId)>,
+    ) -> Self {
         Self {
             until,
             wants_reply,
-            stage: Stage::Placing,
+            stage: Stage::Following,
+            unplaced: machines,
+            fault: None,
+            asking,
             cues: BTreeMap::new(),
             withdrawn: None,
             troubled: BTreeSet::new(),
@@ -61,7 +72,7 @@ impl Sender {
     }
 
     pub fn is_placing(&self) -> bool {
-        self.stage == Stage::Placing
+        self.unplaced > 0
     }
 
     pub fn withdraw(&mut self, why: &str, commands: &mut Vec<Command>) {
@@ -79,10 +90,12 @@ impl Sender {
         commands: &mut Vec<Command>,
     ) -> bool {
         match (event, &self.stage) {
-            (Event::Answered(ticket, answer), Stage::Placing) if ticket.client == client => {
+            (Event::Answered(ticket, answer), _)
+                if ticket.client == client && self.is_placing() =>
+            {
+                self.unplaced -= 1;
                 match answer {
                     Ok(Answer::Placed(placements)) => {
-                        self.stage = Stage::Following;
                         for placement in placements {
                             self.placed(client, placement, clients);
                         }
@@ -90,17 +103,11 @@ impl Sender {
                             withdraw(self.cues.iter(), why, commands);
                         }
                     }
-                    other => {
-                        clients.send(
-                            client,
-                            Reply::Error(other.clone().err().unwrap_or(Fault::Bug)),
-                        );
-                        return false;
-                    }
+                    other => self.fault = Some(other.clone().err().unwrap_or(Fault::Bug)),
                 }
             }
             (Event::Cue(pane, receipt), Stage::Following)
-                if self.cues.contains_key(&receipt.cue.id) =>
+                if self.cues.contains_key(&(*pane, receipt.cue.id)) =>
             {
                 self.cue_changed(client, *pane, receipt, clients)
             }
@@ -120,13 +127,13 @@ impl Sender {
     }
 
     pub fn goes_on(&self, client: ClientId, board: &Board, clients: &mut Clients) -> bool {
-        let is_over = self.stage == Stage::Following && self.cues.is_empty();
+        let is_over = self.stage == Stage::Following && self.cues.is_empty() && !self.is_placing();
         if is_over {
             let troubled = self.troubled.iter().filter_map(|pane| board.pane(*pane));
             for pane in troubled.filter(|pane| pane.info.paused) {
                 clients.send(client, paused(&pane.info.name));
             }
-            clients.send(client, Reply::Done);
+            clients.send(client, self.fault.clone().map_or(Reply::Done, Reply::Error));
         }
         !is_over
     }
@@ -153,9 +160,8 @@ impl Sender {
             let returns_early = self.until == Until::Queued || placement.own;
             let stored_by = returns_early.then(|| clients.await_write());
             self.cues.insert(
-                cue.id,
+                (placement.pane, cue.id),
                 Awaited {
-                    pane: placement.pane,
                     told: None,
                     stored_by,
                 },
@@ -174,7 +180,7 @@ impl Sender {
         if !cue.state.is_final() {
             return clients.send(client, Reply::Progress(receipt.clone()));
         }
-        self.cues.remove(&cue.id);
+        self.cues.remove(&(pane, cue.id));
         if matches!(cue.state, CueState::Failed | CueState::Unconfirmed) {
             self.troubled.insert(pane);
         }
@@ -189,7 +195,7 @@ impl Sender {
         for cue in &pane.info.queue {
             let Some(awaited) = self
                 .cues
-                .get_mut(&cue.id)
+                .get_mut(&(pane.id, cue.id))
                 .filter(|awaited| awaited.told != cue.reason)
             else {
                 continue;
@@ -232,8 +238,8 @@ impl Sender {
             }
             return true;
         }
-        for (id, awaited) in self.cues.extract_if(.., |_, awaited| is_due(awaited)) {
-            let listed = board.pane(awaited.pane).and_then(|pane| {
+        for ((pane, id), _) in self.cues.extract_if(.., |_, awaited| is_due(awaited)) {
+            let listed = board.pane(pane).and_then(|pane| {
                 let cue = pane.info.queue.iter().find(|cue| cue.id == id)?;
                 Some(Receipt {
                     pane: pane.info.name.clone(),
@@ -250,13 +256,13 @@ impl Sender {
 }
 
 fn withdraw<'a>(
-    cues: impl Iterator<Item = (&'a CueId, &'a Awaited)>,
+    cues: impl Iterator<Item = (&'a (PaneId, CueId), &'a Awaited)>,
     why: &str,
     commands: &mut Vec<Command>,
 ) {
     let mut by_pane: BTreeMap<PaneId, Vec<CueId>> = BTreeMap::new();
-    for (id, awaited) in cues {
-        by_pane.entry(awaited.pane).or_default().push(*id);
+    for ((pane, id), _) in cues {
+        by_pane.entry(*pane).or_default().push(*id);
     }
     for (pane, ids) in by_pane {
         commands.push(Command::Pane(
@@ -274,7 +280,7 @@ fn end_of_question(
     board: &Board,
 ) -> Option<Reply> {
     match event {
-        Event::Replied(id, reply) if *id == cue => {
+        Event::Replied(pane, id, reply) if (*pane, *id) == (asked, cue) => {
             let pane = board.pane(asked)?;
             let why = match reply {
                 core::Reply::Text(text) => return Some(Reply::Text(text.clone())),

@@ -47,7 +47,7 @@ impl StatusWait {
         } else {
             self.wanted.contains(&info.status)
         };
-        is_wanted && !info.guessed
+        is_wanted && !info.guessed && info.connected
     }
 
     /// Returns whether the wait goes on.
@@ -106,6 +106,7 @@ pub fn needs_person(pane: &PaneState, why: &str) -> Waited {
 /// Why the agent cannot go on by itself. To the patient a dialog is no obstacle.
 pub fn obstacle(pane: &PaneState, is_patient: bool) -> Option<Waited> {
     let why = match pane.info.status {
+        _ if !pane.info.connected => return None,
         Status::Exited => return Some(Waited::Exited),
         _ if is_patient => return None,
         Status::Approval => "needs an approval",
@@ -131,7 +132,7 @@ fn stuck_queue(pane: &PaneState) -> Option<Waited> {
         .iter()
         .all(|cue| cue.reason == Some(Reason::Paused));
     let why = match (info.status, &info.pause_detail) {
-        _ if !is_stuck => return None,
+        _ if !is_stuck || !info.connected => return None,
         (Status::Error, _) => "ended its turn in an error".to_owned(),
         (_, Some(why)) if !info.queue.is_empty() => {
             format!("has a paused queue ({why}); look at it, then run `cuebar resume`")

@@ -114,6 +114,7 @@ impl Disk {
             };
             state.prefs = stored.prefs;
             state.palette = stored.palette;
+            state.hosts = stored.hosts;
             self.unlogged = stored.receipts;
             for entry in stored.panes {
                 match entry {
@@ -380,6 +381,7 @@ impl Disk {
             receipts: self.unlogged.clone(),
             prefs: state.prefs.clone(),
             palette: state.palette.clone(),
+            hosts: state.hosts.clone(),
         })?;
         if bytes != self.written {
             write_atomically(&file, &bytes)?;

@@ -24,6 +24,8 @@ pub struct StoredState {
     pub receipts: Vec<Logged>,
     pub prefs: Prefs,
     pub palette: Palette,
+    #[serde(default)]
+    pub hosts: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -26,6 +26,7 @@ pub struct State {
     pub panes: Vec<Arc<Saved>>,
     pub prefs: Prefs,
     pub palette: Palette,
+    pub hosts: Vec<String>,
 }
 
 pub struct Batch {
@@ -139,6 +140,17 @@ impl Store {
         }
     }
 
+    pub fn note_hosts<'a>(
+        &mut self,
+        hosts: impl Iterator<Item = &'a String> + Clone,
+        now: Instant,
+    ) {
+        if !hosts.clone().eq(&self.state.hosts) {
+            self.state.hosts = hosts.cloned().collect();
+            self.write_by(now);
+        }
+    }
+
     pub fn take_batch(&mut self) -> Batch {
         self.due = None;
         let order = &self.order;
@@ -174,4 +186,10 @@ impl Store {
         self.reserved.extend(&written.reserved);
         Vec::new()
     }
+}
+
+/// Whether a server would have hosts to connect to. It changes nothing.
+pub fn has_hosts(paths: &Paths) -> bool {
+    let bytes = std::fs::read(paths.state.join("state.json")).unwrap_or_default();
+    format::parse(&bytes).is_ok_and(|state| !state.hosts.is_empty())
 }

@@ -27,15 +27,10 @@ use crate::ui::{self, Clip, Effect, Model, Prefs};
 
 /// What the windows draw from.
 pub struct Scene<'a> {
-    core: &'a Core,
-    board: &'a Board,
-    now: Instant,
-}
-
-impl<'a> Scene<'a> {
-    pub fn new(core: &'a Core, board: &'a Board, now: Instant) -> Self {
-        Self { core, board, now }
-    }
+    pub core: &'a Core,
+    pub board: &'a Board,
+    pub hosts: &'a super::link::Hosts,
+    pub now: Instant,
 }
 
 /// What a window asks of the server.
@@ -148,6 +143,7 @@ impl Windows {
             room: window.map(|window| ui::pane_size(window.size, config, board.panes.len() + 1)),
             room_elsewhere: None,
             shows_problems: true,
+            is_errand: false,
         }
     }
 
@@ -157,6 +153,10 @@ impl Windows {
             .values()
             .filter_map(|window| Some((window.active, window.caller.env.get(SSH_AGENT)?)));
         offered.max().map(|(_, socket)| socket.clone())
+    }
+
+    pub fn shows_all(&self) -> bool {
+        self.all.values().any(Window::shows_all)
     }
 
     pub fn viewing(&self, pane: PaneId) -> Viewing {
@@ -345,11 +345,18 @@ impl Windows {
         let machine = Arc::clone(&window.machine);
         let model = Model {
             panes: &scene.board.panes,
-            terminal: &|pane| scene.core.terminal(pane),
+            terminal: &|pane| {
+                scene
+                    .core
+                    .terminal(pane)
+                    .or_else(|| scene.hosts.terminal(pane))
+            },
             config: &scene.core.settings().config,
             problems: &scene.board.problems,
             restorable: &scene.board.restorable,
             machine: &machine,
+            hosts: &scene.board.hosts,
+            clock: scene.core.clock(),
             now: scene.now,
         };
         let Ok(effects) = catch_unwind(AssertUnwindSafe(|| work(window, &model, &mut self.prefs)))

@@ -126,6 +126,11 @@ impl Window {
         }
     }
 
+    /// Whether it shows text of every pane.
+    pub fn shows_all(&self) -> bool {
+        self.chrome.as_ref().is_some_and(|chrome| chrome.live)
+    }
+
     pub fn viewport(&self, pane: PaneId) -> Option<Area> {
         let viewports = &self.chrome.as_ref()?.viewports;
         viewports
@@ -238,6 +243,17 @@ impl Window {
             Caret::Hidden => None,
         };
         for (place, viewport) in chrome.viewports.iter().enumerate() {
+            // The screen of a pane on another machine takes a moment to come.
+            if whole && (model.terminal)(viewport.pane).is_none() {
+                let blank = crate::term::Terminal::new(viewport.area.size(), 0);
+                self.canvas.blit(
+                    &blank,
+                    &Default::default(),
+                    viewport.area,
+                    &chrome.covered,
+                    None,
+                );
+            }
             let Some(terminal) =
                 (model.terminal)(viewport.pane).filter(|terminal| !terminal.torn())
             else {
@@ -247,7 +263,7 @@ impl Window {
                 .drawn
                 .as_ref()
                 .and_then(|(_, versions)| versions.get(place).copied())
-                .filter(|version| !whole && *version > 0);
+                .filter(|version| !whole && *version > 0 && *version <= terminal.version());
             let shown = self.canvas.blit(
                 terminal,
                 &viewport.view,
@@ -255,6 +271,9 @@ impl Window {
                 &chrome.covered,
                 since,
             );
+            if viewport.is_dim {
+                self.canvas.dim(viewport.area, &chrome.covered);
+            }
             if matches!(chrome.cursor, Caret::Pane(pane) if pane == viewport.pane) {
                 cursor = shown;
             }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{ask, git};
+use super::run::{ask, git};
 use crate::system::OffLoop;
 
 /// Git does not know where the main checkout of a separate git folder is, so cuebar notes it.

@@ -4,9 +4,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::checkout::{Base, base_of};
+use super::run::{ask, cause};
 use super::scratch::{HUGE, Scratch, path_of, records};
-use super::{Base, ask, base_of, cause, patch, snapshots};
-use crate::protocol::{Diff, FileDiff, FileKind, Scope};
+use super::{patch, snapshots};
+use crate::protocol::{Changes, Diff, FileDiff, FileKind, Scope};
 use crate::system::OffLoop;
 
 /// The person's settings for `git diff` do not reach the commands that take these.
@@ -41,6 +43,38 @@ pub fn diff(
         removed: files.iter().map(|file| file.removed).sum(),
         files,
     })
+}
+
+/// The figures of the diff of [`Scope::Branch`].
+pub fn count(off_loop: &OffLoop, folder: &Path, store: &Path) -> Result<Changes> {
+    let scratch = Scratch::new(off_loop, folder, store)?;
+    let mut changes = Changes {
+        files: announce_untracked(&scratch)?.len() as u64,
+        ..Changes::default()
+    };
+    let from = match fork_point(off_loop, folder)? {
+        Some((commit, base)) => {
+            (changes.ahead, changes.behind) =
+                super::land::ahead_and_behind(off_loop, folder, &base.reference)?;
+            commit
+        }
+        None => scratch.head()?,
+    };
+    let numstat = scratch.run(&[
+        "diff-index",
+        "-M",
+        "-z",
+        "--numstat",
+        "--ignore-submodules=dirty",
+        &from,
+        "--",
+    ])?;
+    for file in snapshots::counts(&numstat) {
+        changes.files += 1;
+        changes.added += file.added;
+        changes.removed += file.removed;
+    }
+    Ok(changes)
 }
 
 type Found = (Vec<FileDiff>, Option<Base>);

@@ -1,17 +1,21 @@
-//! Branches and worktrees, through the person's own `git`.
+//! Branches, worktrees and diffs, through the person's own `git`.
 
 mod checkout;
 mod diff;
+mod include;
+pub mod land;
 mod patch;
+pub mod pull;
 mod remove;
 mod run;
 mod scratch;
 mod snapshots;
 mod start;
+mod worktrees;
 
-pub use checkout::{Base, Checkout, base_of, checkout, checkout_if_any, repository_of};
-pub use diff::diff;
-pub use remove::{check_removal, remove_worktree};
-pub use run::{ask, bytes, cause, command, git};
+pub use checkout::{Checkout, checkout_if_any, repository_of};
+pub use diff::{count, diff};
+pub use remove::{plan_removal, remove_worktree};
 pub use snapshots::{Edge, note_edge, remove_stores, turn_changes};
-pub use start::add_worktree;
+pub use start::{Wanted, plan_worktree};
+pub use worktrees::survey;

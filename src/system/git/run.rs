@@ -1,5 +1,6 @@
 //! The one way in which git is run. Its time limit is the job's.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 
@@ -21,7 +22,13 @@ const LINES_OF_CAUSE: usize = 6;
 
 /// Git in `folder`. It asks nobody anything, and takes no lock that it can do without.
 pub fn command(folder: &Path) -> Command {
+    command_as(folder, &BTreeMap::new())
+}
+
+/// With the variables of whoever opened a pane, which may name an author, a key or a proxy.
+pub fn command_as(folder: &Path, env: &BTreeMap<String, String>) -> Command {
     let mut command = Command::new("git");
+    command.envs(env);
     for name in INHERITED {
         command.env_remove(name);
     }
@@ -86,4 +93,24 @@ pub fn cause(output: &Output) -> anyhow::Error {
     }
     let last = &lines[lines.len().saturating_sub(LINES_OF_CAUSE)..];
     anyhow!("git: {}", last.join("; "))
+}
+
+/// The names in a listing that was made with `-z`.
+pub fn names(off_loop: &OffLoop, folder: &Path, arguments: &[&str]) -> Result<Vec<String>> {
+    let listing = bytes(off_loop, command(folder).args(arguments))?;
+    Ok(super::scratch::records(&listing)
+        .map(|name| String::from_utf8_lossy(name).into_owned())
+        .collect())
+}
+
+/// What git prints for this input. Exit code 1 means "none".
+pub fn fed(off_loop: &OffLoop, command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let mut file = tempfile::tempfile()?;
+    std::io::Write::write_all(&mut file, input)?;
+    std::io::Seek::rewind(&mut file)?;
+    let output = off_loop.run_on(command, file.into())?;
+    match output.status.code() {
+        Some(0 | 1) => Ok(output.stdout),
+        _ => Err(cause(&output)),
+    }
 }

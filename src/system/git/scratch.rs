@@ -11,7 +11,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::{bytes, cause, command, git};
+use super::run::{bytes, cause, command, git};
 use crate::config::private_folder;
 use crate::system::OffLoop;
 

@@ -127,16 +127,16 @@ fn end(off_loop: &OffLoop, store: &Path, turn: &mut Record, millis: u64) -> Resu
             &turn.before,
             &after,
         ];
-        turn.changes.files = counts(&scratch.run(&arguments)?);
+        turn.changes.files = counts(&scratch.run(&arguments)?).take(MOST_FILES).collect();
     }
     turn.changes.ended = Some(millis);
     turn.after = Some(after);
     Ok(())
 }
 
-fn counts(numstat: &[u8]) -> Vec<FileCount> {
+pub(super) fn counts(numstat: &[u8]) -> impl Iterator<Item = FileCount> {
     let mut records = records(numstat).map(String::from_utf8_lossy);
-    let next = || {
+    let next = move || {
         let record = records.next()?;
         let mut fields = record.splitn(3, '\t');
         let mut number = || Some(fields.next()?.parse().unwrap_or(0));
@@ -152,7 +152,7 @@ fn counts(numstat: &[u8]) -> Vec<FileCount> {
             removed,
         })
     };
-    std::iter::from_fn(next).take(MOST_FILES).collect()
+    std::iter::from_fn(next)
 }
 
 /// Writes the working tree, with its untracked files, as a tree, and returns its id.

@@ -6,6 +6,30 @@ use crate::term::history::Place;
 use crate::term::{Area, Cursor, CursorShape, Terminal, View};
 
 impl Canvas {
+    /// Greys what is in `area`, but for what lies over it.
+    pub fn dim(&mut self, area: Area, covered: &[Area]) {
+        for (y, row) in (0..).zip(&mut self.rows) {
+            for x in 0..row.spots.len() as u16 {
+                let spot = &row.spots[usize::from(x)];
+                if spot.width > 0
+                    && area.contains(x, y)
+                    && !covered.iter().any(|cover| cover.contains(x, y))
+                {
+                    row.set(
+                        x,
+                        Spot {
+                            pen: crate::term::Pen {
+                                dim: true,
+                                ..Default::default()
+                            },
+                            ..spot.clone()
+                        },
+                    );
+                }
+            }
+        }
+    }
+
     /// Copies the pane into `area`, cropped or padded so as to keep the cursor's row in view, and
     /// skipping the cells in `covered`. With `since`, copies only the rows that changed after that
     /// [`Terminal::version`]; the other arguments must then be as they were.

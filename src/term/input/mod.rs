@@ -19,12 +19,13 @@ const ESC: u8 = 0x1b;
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Input {
     Key(Key),
     Paste(String),
     Mouse(Mouse),
     Focus(bool),
+    #[serde(skip)]
     Reply(Reply),
     /// A paste of more than [`MAX_PASTE`] bytes, dropped whole.
     PasteTooLong,
@@ -126,7 +127,7 @@ impl Mods {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Mouse {
     pub kind: MouseKind,
     /// From 0, as is `y`.
@@ -136,7 +137,7 @@ pub struct Mouse {
 }
 
 /// Buttons: 0 left, 1 middle, 2 right, 8 to 11 the extra ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum MouseKind {
     Press(u8),
     Release(u8),

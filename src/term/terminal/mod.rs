@@ -23,6 +23,8 @@ pub struct Terminal {
     unscanned: Vec<u8>,
     /// The server has stopped waiting for the rest of a sequence.
     gave_up: bool,
+    /// For a copy of a screen on another machine, which is told its modes.
+    mirrored_modes: Option<Modes>,
 }
 
 impl std::fmt::Debug for Terminal {
@@ -44,6 +46,7 @@ impl Terminal {
             released: Vec::new(),
             unscanned: Vec::new(),
             gave_up: false,
+            mirrored_modes: None,
         }
     }
 
@@ -152,7 +155,11 @@ impl Terminal {
     }
 
     pub fn modes(&self) -> Modes {
-        self.screen.modes()
+        self.mirrored_modes.unwrap_or_else(|| self.screen.modes())
+    }
+
+    pub fn mirror_modes(&mut self, modes: Modes) {
+        self.guarded(|terminal| terminal.mirrored_modes = Some(modes));
     }
 
     pub fn cell(&self, x: u16, y: u16) -> Option<Cell<'_>> {

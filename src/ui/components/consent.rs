@@ -5,7 +5,7 @@ use ratatui::layout::Position;
 
 use super::form::FormState;
 use super::{Component, Form, Reaction};
-use crate::protocol::{Answer, Command, Fault, RequestId, ShellText};
+use crate::protocol::{Answer, Command, Fault, PaneRef, RequestId, ShellText};
 use crate::term::Key;
 use crate::ui::command::{Part, UiCommand};
 use crate::ui::context::Context;
@@ -28,7 +28,17 @@ impl Consent {
             project.unwrap_or_default(),
             shown.join("\n\n")
         );
-        let agree = UiCommand::Send(Command::Agree(texts.to_vec()));
+        let host = match &held {
+            Command::Open(open) => open.host.as_ref(),
+            Command::Send(order) => match order.panes.first() {
+                Some(PaneRef::Id(pane)) => {
+                    model.pane(*pane).and_then(|pane| pane.info.host.as_ref())
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        let agree = UiCommand::Send(Command::Agree(texts.to_vec()).on(host));
         let mut form = Form::confirm("Run the project's command?".into(), body, "Allow", agree);
         // An Enter that was meant for the form underneath must not agree.
         form.focus_on(1);

@@ -23,6 +23,8 @@ pub struct Form {
     /// Counts the fields, then the buttons.
     pub(super) focus: usize,
     pub(super) state: FormState,
+    /// What it says while it waits for an answer.
+    pub(super) progress: &'static str,
     pub(super) offset: usize,
     /// Whether the view must come to the focused field. Scrolling turns it off.
     pub(super) follows: bool,
@@ -41,6 +43,8 @@ pub struct Question {
     pub field: Field,
     pub placeholder: String,
     pub suggestions: Vec<String>,
+    /// It makes no sense with the other answers.
+    pub is_hidden: bool,
 }
 
 impl Form {
@@ -54,6 +58,7 @@ impl Form {
             buttons: vec![(MenuKey::Accept, verb), (MenuKey::Close, "Cancel")],
             focus: 0,
             state: FormState::Editing,
+            progress: "",
             offset: 0,
             follows: true,
         }
@@ -66,6 +71,7 @@ impl Form {
             field,
             placeholder,
             suggestions: Vec::new(),
+            is_hidden: false,
         });
         self
     }
@@ -120,7 +126,16 @@ impl Form {
 
     fn take_key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction {
         let stops = self.questions.len() + self.buttons.len();
-        let (next, previous) = ((self.focus + 1) % stops, (self.focus + stops - 1) % stops);
+        let is_stop = |stop: &usize| {
+            self.questions
+                .get(*stop)
+                .is_none_or(|question| !question.is_hidden)
+        };
+        let mut others = (1..=stops)
+            .map(|step| (self.focus + step) % stops)
+            .filter(is_stop);
+        let next = others.clone().next().unwrap_or(0);
+        let previous = others.nth_back(1).unwrap_or(next);
         let question = self.questions.get(self.focus);
         let is_multiline = question.is_some_and(|question| question.field.is_multiline);
         let suggests = question.is_some_and(|question| !question.suggestions.is_empty());
@@ -195,7 +210,10 @@ impl Form {
 
 impl Component for Form {
     fn update(&mut self, cx: &mut Context) {
-        self.refresh(&cx.ui.programs, cx.model, cx.prefs);
+        match self.kind {
+            FormKind::NewAgent { .. } => super::new_agent::refresh(self, cx),
+            _ => self.refresh(cx.model),
+        }
     }
 
     fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> Scroll {

@@ -1,17 +1,18 @@
 //! The forms that there are, and what each asks.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use super::{Field, Form};
 use crate::agent::Command;
 use crate::config::CustomCommand;
 use crate::core::PaneState;
-use crate::protocol::{CueId, PaneId, Program, What};
+use crate::protocol::{CueId, Note, NoteId, PaneId, What};
+use crate::ui::Model;
 use crate::ui::command::UiCommand;
 use crate::ui::keys::MenuKey;
 use crate::ui::layout::Axis;
 use crate::ui::text::count;
-use crate::ui::{Model, Prefs};
 
 #[derive(Clone)]
 pub enum FormKind {
@@ -41,12 +42,19 @@ pub enum FormKind {
         pane: PaneId,
         cue: CueId,
     },
+    Note {
+        pane: PaneId,
+        id: Option<NoteId>,
+        note: Note,
+    },
     NewAgent {
         split: Option<Axis>,
+        /// The host and the folder whose repository was last asked about, and whether the answer is filled in.
+        surveyed: Option<(Option<String>, PathBuf, bool)>,
     },
 }
 
-fn line(text: &str) -> Field {
+pub(super) fn line(text: &str) -> Field {
     let mut field = Field::new(text, false);
     field.select_all();
     field
@@ -62,11 +70,41 @@ pub(super) fn addressee(panes: &[PaneId], model: &Model) -> String {
 }
 
 impl Form {
-    /// The fields of the New agent form.
-    pub const PROGRAM: usize = 0;
-    pub const FOLDER: usize = 1;
-    pub const FLAGS: usize = 2;
-    pub const BRANCH: usize = 3;
+    /// The field that says what a cue waits for.
+    pub const WHEN: usize = 1;
+
+    fn asking_when(self, placeholder: &str, own: &[PaneId], model: &Model) -> Self {
+        let mut form = self.asking("When", line(""), placeholder);
+        let host = model
+            .pane(own.first().copied())
+            .and_then(|pane| pane.info.host.as_ref());
+        let is_other = |pane: &&PaneState| {
+            !own.contains(&pane.id)
+                && pane.info.profile.is_some()
+                && pane.info.host.as_ref() == host
+        };
+        let others = model
+            .panes
+            .iter()
+            .filter(is_other)
+            .take(2)
+            .map(|pane| format!("after {}", pane.info.name));
+        let kinds = ["now", "in 30m", "at 09:00", "if make test", "me"].map(String::from);
+        form.questions[Self::WHEN].suggestions = kinds.into_iter().chain(others).collect();
+        form
+    }
+
+    pub fn note(pane: PaneId, id: Option<NoteId>, note: Note) -> Self {
+        let (title, field) = (
+            format!("Note on {}", note.place()),
+            Field::new(&note.text, true),
+        );
+        Self::new(FormKind::Note { pane, id, note }, title, "Keep").asking(
+            "",
+            field,
+            "It goes to the agent when you send your notes.",
+        )
+    }
 
     pub fn confirm(title: String, body: String, verb: &'static str, then: UiCommand) -> Self {
         Self {
@@ -201,6 +239,7 @@ impl Form {
             saved_as.as_deref().unwrap_or("Follow-up"),
             addressee(&panes, model)
         );
+        let own = panes.clone();
         let buttons = vec![
             (MenuKey::Accept, "Queue"),
             (MenuKey::Save, "Save…"),
@@ -223,6 +262,7 @@ impl Form {
             Field::new(text, true),
             "It is sent once the agent waits and its box is empty.",
         )
+        .asking_when("As soon as it can", &own, model)
     }
 
     pub fn save(text: String, replaces: Option<String>) -> Self {
@@ -244,99 +284,39 @@ impl Form {
         .asking("Name", name, "")
     }
 
-    pub fn edit_cue(pane: PaneId, cue: CueId, text: &str) -> Self {
+    pub fn edit_cue(pane: PaneId, cue: CueId, text: &str, model: &Model) -> Self {
         Self::new(
             FormKind::EditCue { pane, cue },
             "Edit the cue".to_owned(),
             "Keep changes",
         )
         .asking("", Field::new(text, true), "")
+        .asking_when("As it is", &[pane], model)
     }
 
-    pub fn new_agent(split: Option<Axis>, beside: Option<&PaneState>, model: &Model) -> Self {
-        let folder = beside.map_or(&model.machine.cwd, |pane| &pane.info.cwd);
-        Self::new(
-            FormKind::NewAgent { split },
-            "New agent".to_owned(),
-            "Start",
-        )
-        .asking("Program", line(""), "An agent, or any command")
-        .asking("Folder", Field::new(&model.short_path(folder), false), "")
-        .asking("Flags", line(""), "None")
-        .asking(
-            "Worktree",
-            line(""),
-            "None, or a branch for a new git worktree",
-        )
-    }
-
-    /// Brings suggestions and previews up to date.
-    pub fn refresh(&mut self, programs: &[Program], model: &Model, prefs: &Prefs) {
-        match &self.kind {
-            FormKind::Fill { panes, command, .. } => {
-                let pane = panes
-                    .first()
-                    .filter(|_| panes.len() == 1)
-                    .and_then(|pane| model.pane(*pane));
-                let steps = command.preview(&self.values(pane));
-                let warnings = model
-                    .warnings(panes, &steps)
-                    .into_iter()
-                    .map(|warning| format!("▲ {warning}"));
-                let numbered = |(index, step): (usize, &crate::protocol::Step)| {
-                    if steps.len() > 1 {
-                        format!("{}. {step}", index + 1)
-                    } else {
-                        step.to_string()
-                    }
-                };
-                self.body = warnings
-                    .chain(steps.iter().enumerate().map(numbered))
-                    .collect::<Vec<_>>()
-                    .join("\n");
-            }
-            FormKind::NewAgent { .. } => {
-                let mut folders = Vec::new();
-                let open = model.panes.iter().map(PaneState::home);
-                for folder in prefs
-                    .folders
-                    .iter()
-                    .chain([&model.machine.cwd])
-                    .map(AsRef::as_ref)
-                    .chain(open)
-                {
-                    let folder = model.short_path(folder);
-                    if !folders.contains(&folder) && folders.len() < 8 {
-                        folders.push(folder);
-                    }
+    /// Brings a command's preview up to date.
+    pub fn refresh(&mut self, model: &Model) {
+        if let FormKind::Fill { panes, command, .. } = &self.kind {
+            let pane = panes
+                .first()
+                .filter(|_| panes.len() == 1)
+                .and_then(|pane| model.pane(*pane));
+            let steps = command.preview(&self.values(pane));
+            let warnings = model
+                .warnings(panes, &steps)
+                .into_iter()
+                .map(|warning| format!("▲ {warning}"));
+            let numbered = |(index, step): (usize, &crate::protocol::Step)| {
+                if steps.len() > 1 {
+                    format!("{}. {step}", index + 1)
+                } else {
+                    step.to_string()
                 }
-                let programs: Vec<_> = programs
-                    .iter()
-                    .map(|program| program.title.clone())
-                    .collect();
-                // The programs may be found only after the form has opened.
-                let question = &mut self.questions[Self::PROGRAM];
-                if question.suggestions.is_empty() && question.field.text().is_empty() {
-                    let last = prefs
-                        .program
-                        .as_ref()
-                        .filter(|last| programs.contains(last));
-                    if let Some(title) = last.or(programs.first()) {
-                        question.field = line(title);
-                    }
-                }
-                let flags = prefs
-                    .flags
-                    .get(self.text(Self::PROGRAM).trim())
-                    .cloned()
-                    .unwrap_or_default();
-                for (question, suggestions) in
-                    self.questions.iter_mut().zip([programs, folders, flags])
-                {
-                    question.suggestions = suggestions;
-                }
-            }
-            _ => {}
+            };
+            self.body = warnings
+                .chain(steps.iter().enumerate().map(numbered))
+                .collect::<Vec<_>>()
+                .join("\n");
         }
     }
 }

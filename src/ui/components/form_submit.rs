@@ -1,17 +1,14 @@
 //! What each form does when it is submitted. One that cannot be done stays open and says why.
 
-use std::path::{Path, PathBuf};
-
 use super::form::FormState;
 use super::form_kinds::addressee;
 use super::{Form, FormKind, Reaction};
-use crate::protocol::{Answer, Command, Fault, Open, PaneCommand, RequestId, What};
+use crate::protocol::{Answer, ChangesCommand, Command, Fault, Note, PaneCommand, What, When};
 use crate::ui::Model;
 use crate::ui::command::UiCommand;
 use crate::ui::context::Context;
 use crate::ui::effect::to_pane;
-use crate::ui::layout::Axis;
-use crate::ui::requests::{NewAgentChoices, Sequel, refusal, refusal_in};
+use crate::ui::requests::{Sequel, refusal, refusal_in};
 
 const NO_TEXT: &str = "Write something first";
 const NO_PANE: &str = "The pane has closed";
@@ -28,6 +25,34 @@ impl Form {
             self.focus_on(0);
             return self.refuse(NO_TEXT);
         }
+        let has_when = matches!(
+            self.kind,
+            FormKind::Compose { .. } | FormKind::EditCue { .. }
+        );
+        let written = if has_when {
+            self.text(Self::WHEN)
+        } else {
+            String::new()
+        };
+        let when = match When::parse(&written, cx.model.clock) {
+            Ok(when) => when,
+            Err(why) => {
+                self.focus_on(Self::WHEN);
+                return self.refuse(why);
+            }
+        };
+        self.progress = match &self.kind {
+            FormKind::Compose { .. } | FormKind::Arguments { .. } | FormKind::Fill { .. } => {
+                "Adding it to the queue…"
+            }
+            FormKind::Rename(_) => "Renaming the pane…",
+            FormKind::Confirm(UiCommand::Send(Command::Pane(
+                _,
+                PaneCommand::Stop | PaneCommand::Restart,
+            ))) => "Waiting for the program to end…",
+            FormKind::Confirm(_) => "Waiting for it to be done…",
+            _ => "Keeping the changes…",
+        };
         let sent = match self.kind.clone() {
             FormKind::Confirm(UiCommand::Send(command)) => Some(cx.send(command)),
             FormKind::Confirm(other) => return Reaction::CloseAndDo(other),
@@ -39,16 +64,33 @@ impl Form {
                 Some(cx.send(to_pane(pane, PaneCommand::Rename(text.trim().to_owned()))))
             }
             FormKind::EditCue { pane, cue } => {
-                let edit = to_pane(pane, PaneCommand::EditCue(cue, text.clone()));
+                let when = (!written.trim().is_empty()).then_some(when);
+                let edit = to_pane(pane, PaneCommand::EditCue(cue, text.clone(), when));
                 Some(cx.send_then(edit, Sequel::Composed(text)))
             }
-            FormKind::NewAgent { split } => match self.open_pane(split, cx) {
+            FormKind::Note { pane, id, note } => {
+                let put = ChangesCommand::PutNote(
+                    id,
+                    Note {
+                        text: text.clone(),
+                        ..note
+                    },
+                );
+                Some(cx.send_then(
+                    to_pane(pane, PaneCommand::Changes(put)),
+                    Sequel::Composed(text),
+                ))
+            }
+            FormKind::NewAgent { split, .. } => match super::new_agent::submit(self, split, cx) {
                 Ok(id) => Some(id),
                 Err(why) => return self.refuse(why),
             },
-            FormKind::Compose { panes, .. } => {
-                cx.cue(&panes, What::Text(text.clone()), Sequel::Composed(text))
-            }
+            FormKind::Compose { panes, .. } => cx.cue_when(
+                &panes,
+                What::Text(text.clone()),
+                when,
+                Sequel::Composed(text),
+            ),
             FormKind::Arguments { panes, command } => {
                 let text = format!("{command} {}", text.trim());
                 cx.cue(&panes, What::Text(text.trim_end().to_owned()), Sequel::None)
@@ -68,25 +110,6 @@ impl Form {
         };
         self.state = FormState::Waiting(id);
         Reaction::Stay
-    }
-
-    /// What a submitted form waits for.
-    pub(super) fn progress(&self) -> &'static str {
-        match &self.kind {
-            FormKind::NewAgent { .. } if self.text(Self::BRANCH).trim().is_empty() => {
-                "Starting the program…"
-            }
-            FormKind::NewAgent { .. } => "Making the worktree and starting the program…",
-            FormKind::Compose { .. } | FormKind::Arguments { .. } | FormKind::Fill { .. } => {
-                "Adding it to the queue…"
-            }
-            FormKind::Rename(_) => "Renaming the pane…",
-            FormKind::EditCue { .. } | FormKind::Save { .. } => "Keeping the changes…",
-            FormKind::Confirm(UiCommand::Send(Command::Pane(..))) => {
-                "Waiting for the program to end…"
-            }
-            FormKind::Confirm(_) => "Waiting for it to be done…",
-        }
     }
 
     /// Closes on success. After a broadcast that some panes refused, the form is for those alone,
@@ -147,38 +170,5 @@ impl Form {
         cx.tell(format!("Saved “{name}” under Prompts"));
         cx.prefs.prompts.insert(name, text);
         Reaction::CloseWithOpener
-    }
-
-    fn open_pane(&self, split: Option<Axis>, cx: &mut Context) -> Result<RequestId, String> {
-        let [program, folder, flags, branch] =
-            [Self::PROGRAM, Self::FOLDER, Self::FLAGS, Self::BRANCH]
-                .map(|index| self.text(index).trim().to_owned());
-        let words = |text: &str| {
-            shlex::split(text).ok_or_else(|| format!("A quote is not closed in: {text}"))
-        };
-        let mut programs = cx.ui.programs.iter();
-        let mut command = match programs.find(|known| known.title.eq_ignore_ascii_case(&program)) {
-            Some(known) => known.command.clone(),
-            None => words(&program)?,
-        };
-        command.extend(words(&flags)?);
-        let machine = cx.model.machine;
-        let folder = match Path::new(&folder).strip_prefix("~") {
-            Ok(rest) => machine.home.join(rest),
-            Err(_) => machine.cwd.join(&folder),
-        };
-        let folder: PathBuf = folder.components().collect();
-        let open = Open {
-            command,
-            cwd: folder.clone(),
-            worktree: Some(branch).filter(|branch| !branch.is_empty()),
-            ..Open::default()
-        };
-        let choices = Some(NewAgentChoices {
-            program,
-            folder,
-            flags,
-        });
-        Ok(cx.send_then(Command::Open(open), Sequel::Opened { split, choices }))
     }
 }

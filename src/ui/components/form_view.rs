@@ -19,6 +19,7 @@ const ROWS_AROUND_A_REFUSAL: u16 = 8;
 const WIDEST_SUGGESTION: u16 = 30;
 
 enum FormLine {
+    Gap,
     Text(String),
     Field(usize),
     /// Of a question: which of its suggestions.
@@ -27,8 +28,9 @@ enum FormLine {
 
 pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scroll {
     let needed = (width(&form.title) + 10).max(form.body.lines().map(width).max().unwrap_or(0) + 4);
+    let buttons: u16 = form.buttons.iter().map(|button| width(button.1) + 4).sum();
     let outer = if form.questions.is_empty() {
-        needed.clamp(NARROWEST, COLUMNS)
+        needed.max(buttons + 2).clamp(NARROWEST, COLUMNS)
     } else {
         COLUMNS
     };
@@ -44,7 +46,18 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
     } else {
         (widest + 2).min(columns / 3)
     };
-    let lines = lines(form, columns, labels);
+    let is_composer = form
+        .questions
+        .first()
+        .is_some_and(|question| question.field.is_multiline);
+    let mut lines = lines(form, columns, labels);
+    if is_composer {
+        lines.remove(0);
+    } else if form.questions.len() > 1
+        && lines.len() + usize::from(ROWS_AROUND_A_REFUSAL) > usize::from(window.height)
+    {
+        lines.retain(|line| !matches!(line, FormLine::Gap));
+    }
     let (status, role) = match &form.state {
         FormState::Editing => (Vec::new(), Role::Text),
         FormState::Refused(why) => {
@@ -55,16 +68,12 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
             )
         }
         FormState::Waiting(_) => (
-            wrap(&format!("◷ {}", form.progress()), columns),
+            wrap(&format!("◷ {}", form.progress), columns),
             Role::Working,
         ),
     };
-    let is_composer = form
-        .questions
-        .first()
-        .is_some_and(|question| question.field.is_multiline);
     let wanted = if is_composer {
-        COMPOSER_ROWS
+        COMPOSER_ROWS + lines.len() as u16
     } else {
         lines.len().min(usize::from(window.height)) as u16
     };
@@ -88,7 +97,11 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
     let mut keys = padded(row(area, area.height.saturating_sub(1).max(1)), 1);
     let mut offset = 0;
     if is_composer {
-        draw_field(p, body, form, 0);
+        let (text, rest) = cut_rows(body, body.height.saturating_sub(lines.len() as u16).max(2));
+        draw_field(p, text, form, 0);
+        for (place, line) in rest.rows().zip(&lines) {
+            draw_line(p, place, line, form, labels);
+        }
     } else {
         let focused = lines.iter().position(
             |line| matches!(line, FormLine::Field(index) if form.follows && *index == form.focus),
@@ -120,7 +133,11 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
             pressed.trim_end_matches('…').to_lowercase(),
         ),
         (is_composer, MenuKey::NewLine, "new line".to_owned()),
-        (form.buttons.len() > 2, MenuKey::Save, "save".to_owned()),
+        (
+            form.buttons.iter().any(|button| button.0 == MenuKey::Save),
+            MenuKey::Save,
+            "save".to_owned(),
+        ),
         (suggests, MenuKey::Down, "other".to_owned()),
         (form.questions.len() > 1, MenuKey::Next, "next".to_owned()),
         (form.buttons.len() > 1, MenuKey::Close, "close".to_owned()),
@@ -138,7 +155,12 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
 
 fn lines(form: &Form, columns: u16, labels: u16) -> Vec<FormLine> {
     let mut lines = Vec::new();
-    for (index, question) in form.questions.iter().enumerate() {
+    for (index, question) in form
+        .questions
+        .iter()
+        .enumerate()
+        .filter(|it| !it.1.is_hidden)
+    {
         lines.push(FormLine::Field(index));
         let mut room = 0;
         for (number, text) in question.suggestions.iter().enumerate() {
@@ -153,7 +175,7 @@ fn lines(form: &Form, columns: u16, labels: u16) -> Vec<FormLine> {
             room = room.saturating_sub(needed);
         }
         if index + 1 < form.questions.len() || !form.body.is_empty() {
-            lines.push(FormLine::Text(String::new()));
+            lines.push(FormLine::Gap);
         }
     }
     lines.extend(wrap(&form.body, columns).into_iter().map(FormLine::Text));
@@ -162,14 +184,15 @@ fn lines(form: &Form, columns: u16, labels: u16) -> Vec<FormLine> {
 
 fn draw_line(p: &mut Painter, mut place: Rect, line: &FormLine, form: &Form, labels: u16) {
     match line {
+        FormLine::Gap => {}
         FormLine::Text(text) => {
             p.say(
                 &mut place,
                 text,
-                if text.starts_with('▲') {
-                    Role::Attention
-                } else {
-                    Role::Text
+                match text.chars().next() {
+                    Some('▲') => Role::Attention,
+                    Some('✓') => Role::Success,
+                    _ => Role::Text,
                 },
             );
         }

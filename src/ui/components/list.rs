@@ -32,6 +32,8 @@ pub struct List {
     page: usize,
     /// The earlier panes whose tick the person has changed.
     toggled: BTreeSet<PaneId>,
+    /// The text that is being handed on.
+    text: String,
 }
 
 impl List {
@@ -55,7 +57,12 @@ impl List {
             follows: true,
             page: 1,
             toggled: BTreeSet::new(),
+            text: String::new(),
         }
+    }
+
+    pub fn passing(self, text: String) -> Self {
+        Self { text, ..self }
     }
 
     pub fn refresh(&mut self, ui: &Ui, model: &Model, prefs: &Prefs) {
@@ -65,6 +72,7 @@ impl List {
             prefs,
             pane: model.pane(self.pane),
             toggled: &self.toggled,
+            text: &self.text,
         };
         self.title = contents.title(self.kind);
         self.entries = contents.entries(self.kind);

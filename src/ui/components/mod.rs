@@ -1,8 +1,9 @@
-//! What opens over the panes and takes the person's keys: lists, forms and the overview.
+//! What opens over the panes and takes the person's keys: lists, forms and views.
 //!
 //! A new view is a type that implements [`Component`], and an action that hands it to
 //! `Context::open`. It lies over panes with `open_box` or `fill_pane`, which resize none.
 
+mod changes;
 mod consent;
 mod entries;
 mod entry;
@@ -11,18 +12,25 @@ mod form;
 mod form_kinds;
 mod form_submit;
 mod form_view;
+mod land;
 mod list;
 mod list_view;
+pub mod new_agent;
 mod overview;
+mod reader;
+mod turns;
 
+pub use changes::Changes;
 pub use consent::Consent;
 pub use entries::ListKind;
 pub use field::Field;
 pub use form::Form;
 pub use form_kinds::FormKind;
+pub use land::Land;
 pub use list::List;
 pub use overview::Overview;
 use ratatui::layout::{Position, Rect};
+pub use turns::Turns;
 
 use super::command::{Part, Target, UiCommand};
 use super::context::Context;

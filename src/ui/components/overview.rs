@@ -79,7 +79,12 @@ impl Overview {
             toggle,
         );
 
-        let (mut line, body) = cut_rows(inside, 1);
+        let (mut line, mut body) = cut_rows(inside, 1);
+        if let Some(reply) = &pane.last_reply {
+            let (mut first, rest) = cut_rows(body, 1);
+            p.bold(&mut first, &format!("“{reply}”"), Role::Text);
+            body = rest;
+        }
         let (shape, word, role) = pane.status();
         p.bold(&mut line, &format!("{shape} {word}"), role);
         take(&mut line, 2);
@@ -88,6 +93,7 @@ impl Overview {
             .into_iter()
             .chain(pane.load())
             .chain(pane.info.branch.clone())
+            .chain(pane.figures().into_iter().map(|figure| figure.0))
             .filter(|fact| !fact.is_empty());
         p.say(
             &mut line,

@@ -1,8 +1,12 @@
 //! What each action of the table does.
 
+use super::history::Browse;
 use super::{carry_out, components, cues, history, read_problems, splits};
 use crate::core::PaneState;
-use crate::protocol::{Button, Command, InputState, PaneCommand, PaneId, PaneRef, Status};
+use crate::protocol::{
+    Button, Command, InputState, PaneCommand, PaneId, PaneRef, RepositoryCommand, Scope, Status,
+    TurnQuery, What,
+};
 use crate::ui::command::{Cueable, UiCommand};
 use crate::ui::components::{Form, ListKind, Overview};
 use crate::ui::context::Context;
@@ -26,9 +30,28 @@ pub(super) fn act(cx: &mut Context, action: Action, id: Option<PaneId>) {
         (Action::Help, _) => components::open_list(cx, ListKind::Help, id),
         (Action::Theme, _) => components::open_list(cx, ListKind::Themes, id),
         (Action::NewAgent, _) => new_agent(cx, None),
+        (Action::Hosts, _) => components::open_list(cx, ListKind::Hosts, None),
+        (Action::RestartAll, _) => {
+            let agents = cx.model.panes.iter().filter(|pane| pane.is_running_agent());
+            cx.cue(
+                &agents.map(|pane| pane.id).collect::<Vec<_>>(),
+                What::Restart,
+                Sequel::None,
+            );
+        }
+        (Action::Worktrees, _) => {
+            let place = pane.map_or((None, cx.model.machine.cwd.clone()), |pane| {
+                (pane.info.host.clone(), pane.home().to_owned())
+            });
+            let survey =
+                Command::Repository(place.1.clone(), RepositoryCommand::Survey { counts: true });
+            cx.ui.survey = None;
+            cx.send_then(survey.on(place.0.as_ref()), Sequel::Surveyed(place));
+            components::open_list(cx, ListKind::Worktrees, id);
+        }
         (Action::Detach, _) => cx.effects.push(Effect::Detach),
         (Action::Restore, _) => match cx.model.restorable {
-            [only] => carry_out(
+            [only] if !only.stopped => carry_out(
                 cx,
                 UiCommand::Send(Command::Restore(vec![PaneRef::Id(only.id)])),
             ),
@@ -95,16 +118,50 @@ fn act_on(cx: &mut Context, action: Action, pane: &PaneState) {
         Restart => end(cx, pane, "Restart", PaneCommand::Restart),
         Stop => end(cx, pane, "Stop", PaneCommand::Stop),
         Land | RemoveWorktree => {
-            let folder = cx.model.short_path(&pane.info.cwd);
-            let body = format!(
-                "The pane is stopped and {folder} is deleted. If files or commits would be lost, neither happens."
-            );
-            let remove = UiCommand::Send(to_pane(id, PaneCommand::RemoveWorktree));
-            carry_out(
-                cx,
-                remove.confirmed("Remove the worktree?".to_owned(), body, "Remove"),
-            );
+            if let Some(root) = pane.worktree.clone() {
+                crate::ui::components::Land::open(
+                    (action == Land).then_some(id),
+                    pane.info.host.clone(),
+                    root,
+                    cx,
+                );
+            }
         }
+        Changes => carry_out(cx, UiCommand::Changes(id, Scope::Branch)),
+        Turns => cx.open(crate::ui::components::Turns::new(id)),
+        HandOn => {
+            let latest = TurnQuery {
+                most: 1,
+                ..TurnQuery::default()
+            };
+            cx.send_then(to_pane(id, PaneCommand::Turns(latest)), Sequel::HandOn(id));
+        }
+        ReviewWith => {
+            cx.send_then(Command::FindPrograms, Sequel::Silence);
+            components::open_list(cx, ListKind::Reviewers, Some(id))
+        }
+        Findings => {
+            if let Some(findings) = &pane.reading.findings {
+                let send = UiCommand::Send(to_pane(id, PaneCommand::Findings { send: true }));
+                carry_out(
+                    cx,
+                    send.confirmed(
+                        format!("Findings of {}, for {}", findings.from, pane.info.name),
+                        findings.text.clone(),
+                        "Send",
+                    ),
+                );
+            }
+        }
+        GoOn => {
+            if let Some(cue) = pane.waiting_cue() {
+                cx.send_to(id, PaneCommand::GoOn(cue.id));
+            }
+        }
+        ContinueAtReset => cx.send_to(id, PaneCommand::ContinueAtReset),
+        RestartWhenIdle => _ = cx.cue(&[id], What::Restart, Sequel::None),
+        Fork => cx.send_to(id, PaneCommand::Fork { name: None }),
+        Shell => cx.send_to(id, PaneCommand::Shell),
         Mark => {
             if !cx.ui.marked.remove(&id) {
                 cx.ui.marked.insert(id);
@@ -132,21 +189,24 @@ fn act_on(cx: &mut Context, action: Action, pane: &PaneState) {
         BorderRight => splits::move_border(cx, id, Axis::SideBySide, 4),
         BorderUp => splits::move_border(cx, id, Axis::Stacked, -2),
         BorderDown => splits::move_border(cx, id, Axis::Stacked, 2),
-        ScrollUp => history::scroll_pages(cx, id, 1),
-        ScrollDown => history::scroll_pages(cx, id, -1),
-        History => history::begin_selecting(cx, id, false),
-        Search => history::begin_selecting(cx, id, true),
-        Palette | Help | Theme | NewAgent | Detach | Restore | ForgetRestorable | Problems => {
-            act(cx, action, Some(id))
-        }
+        ScrollUp => history::browse(cx, id, Browse::PagesUp(1)),
+        ScrollDown => history::browse(cx, id, Browse::PagesUp(-1)),
+        History => history::browse(cx, id, Browse::Select),
+        Search => history::browse(cx, id, Browse::Search),
+        Worktrees | Hosts | RestartAll | Palette | Help | Theme | NewAgent | Detach | Restore
+        | ForgetRestorable | Problems => act(cx, action, Some(id)),
     }
 }
 
 pub(super) fn new_agent(cx: &mut Context, split: Option<Axis>) {
     cx.send_then(Command::FindPrograms, Sequel::Silence);
+    let beside = cx.model.pane(cx.ui.focused());
+    let place = beside.map_or((None, &*cx.model.machine.cwd, ""), |pane| {
+        (pane.info.host.as_ref(), &pane.info.cwd, "")
+    });
     components::open_form(
         cx,
-        Form::new_agent(split, cx.model.pane(cx.ui.focused()), cx.model),
+        crate::ui::components::new_agent::form(split, place, cx.model),
     );
 }
 

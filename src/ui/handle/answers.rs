@@ -1,7 +1,9 @@
 //! What follows from the answer to a command.
 
 use super::{components, splits};
-use crate::protocol::{Answer, Command, Desktop, Fault, PaneRef, Placement, RequestId};
+use crate::protocol::{
+    Answer, Command, Desktop, Fault, HostCommand, PaneRef, Placement, RequestId,
+};
 use crate::ui::command::UiCommand;
 use crate::ui::components::Consent;
 use crate::ui::context::Context;
@@ -16,7 +18,8 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
         return cx.open(Consent::new(texts, id, command, cx.model));
     }
     let Some(request) = cx.ui.requests.take(id) else {
-        return;
+        // An order for several machines has an answer from each.
+        return refusal(&result).into_iter().for_each(|why| cx.warn(why));
     };
     cx.ui.stale = true;
     if let Ok(Answer::Restored {
@@ -55,6 +58,38 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
         }
         (Ok(Answer::Programs(programs)), _) => cx.ui.programs = programs,
         (Ok(Answer::Text(text)), Sequel::Stopped) => cx.warn(text),
+        (Ok(Answer::Repository(repository)), Sequel::Surveyed(place)) => {
+            cx.ui.survey = Some((place, Ok(repository)))
+        }
+        (Err(fault), Sequel::Surveyed(place)) => {
+            cx.ui.survey = Some((place, Err(fault.to_string())))
+        }
+        (Ok(Answer::Turns(page)), Sequel::HandOn(pane)) => {
+            match page.turns.into_iter().find_map(|turn| turn.reply) {
+                Some(reply) => super::carry_out(cx, UiCommand::HandOn(pane, reply)),
+                None => cx.tell_about(pane, "There is no reply yet"),
+            }
+        }
+        (Ok(Answer::Placed(placements)), Sequel::Reviewing) => {
+            if let Some(placement) = placements.iter().find(|it| refusal_in(it).is_none()) {
+                cx.tell(format!(
+                    "{} is asked to review. Its findings will be offered in the bar",
+                    placement.name
+                ))
+            }
+        }
+        (Ok(_), Sequel::History(pane, wish)) => {
+            cx.ui.views.remove(&pane);
+            super::history::browse_here(cx, pane, wish)
+        }
+        (Err(Fault::NeedsLogin(host)), _) => {
+            let log_in = UiCommand::Send(Command::Host(host.clone(), HostCommand::LogIn));
+            let body = "ssh has something to ask, such as a passphrase or whether you trust the host. It gets a pane of its own.".to_owned();
+            super::carry_out(
+                cx,
+                log_in.confirmed(format!("Log in to {host}?"), body, "Log in"),
+            )
+        }
         (Ok(Answer::Placed(placements)), sequel) => report_placements(cx, placements, &sequel),
         (Ok(Answer::Opened { pane, .. }), Sequel::Opened { split, choices }) => {
             splits::show(cx, pane, split);
@@ -80,7 +115,7 @@ fn copy_report(characters: usize, doubt: Option<Desktop>) -> String {
 /// Tells of a refusal that no open form shows, and finds a place for the text that was refused.
 fn report_refusal(cx: &mut Context, request: &Request, why: String) {
     let message = match &request.sequel {
-        Sequel::Silence => return,
+        Sequel::Silence | Sequel::Surveyed(_) => return,
         Sequel::Composed(text) if *text != cx.prefs.composer => {
             let first_choice = format!("Not sent: {}", fit(&one_line(text), 30));
             let mut name = first_choice.clone();
@@ -128,7 +163,9 @@ fn report_placements(cx: &mut Context, mut placements: Vec<Placement>, sequel: &
 }
 
 fn remember_choices(cx: &mut Context, choices: NewAgentChoices) {
-    remember(&mut cx.prefs.folders, choices.folder);
+    if let Some(folder) = choices.folder {
+        remember(&mut cx.prefs.folders, folder);
+    }
     if !choices.flags.is_empty() {
         let known = cx.prefs.flags.entry(choices.program.clone()).or_default();
         remember(known, choices.flags);

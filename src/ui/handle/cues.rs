@@ -76,8 +76,8 @@ pub(super) fn edit_cue(cx: &mut Context, pane: PaneId, cue: CueId) {
         .pane(pane)
         .and_then(|pane| pane.info.queue.iter().find(|other| other.id == cue));
     match queued {
-        Some(queued) => edit(cx, &queued.text, |_| {
-            Form::edit_cue(pane, cue, &queued.text)
+        Some(queued) => edit(cx, &queued.text, |model| {
+            Form::edit_cue(pane, cue, &queued.text, model)
         }),
         None => cx.tell_about(pane, "That cue has left the queue"),
     }

@@ -2,12 +2,14 @@
 
 use super::splits;
 use crate::config::Chord;
-use crate::protocol::PaneId;
+use crate::protocol::{PaneCommand, PaneId};
 use crate::term::{Key, Motion, Search, Terminal, Unit, View};
 use crate::ui::Clip;
 use crate::ui::components::Field;
 use crate::ui::context::Context;
+use crate::ui::effect::to_pane;
 use crate::ui::keys::{HistoryKey, MenuKey};
+use crate::ui::requests::Sequel;
 
 /// The keyboard is on a pane's text, and not with its program.
 pub struct Selecting {
@@ -50,7 +52,44 @@ pub(super) fn with_view<T>(
     Some(change(cx.ui.views.entry(pane).or_default(), terminal))
 }
 
-pub(super) fn scroll_pages(cx: &mut Context, pane: PaneId, pages_up: i32) {
+/// What a person can want of a pane's history.
+#[derive(Clone, Copy)]
+pub enum Browse {
+    LinesUp(i32),
+    PagesUp(i32),
+    Select,
+    Search,
+}
+
+/// A pane on another machine keeps its history there until it is wanted.
+pub(super) fn browse(cx: &mut Context, pane: PaneId, wish: Browse) {
+    let is_remote = cx
+        .model
+        .pane(pane)
+        .is_some_and(|pane| pane.info.host.is_some() && pane.info.connected);
+    let is_live = cx.ui.scrolled(pane, cx.model) == 0 && cx.ui.selecting.is_none();
+    if !is_remote || !is_live || matches!(wish, Browse::LinesUp(..=0) | Browse::PagesUp(..=0)) {
+        browse_here(cx, pane, wish);
+    } else if !cx.ui.requests.is_fetching_history() {
+        cx.send_then(
+            to_pane(pane, PaneCommand::FetchHistory),
+            Sequel::History(pane, wish),
+        );
+    }
+}
+
+pub(super) fn browse_here(cx: &mut Context, pane: PaneId, wish: Browse) {
+    match wish {
+        Browse::LinesUp(lines) => {
+            _ = with_view(cx, pane, |view, terminal| view.scroll(terminal, lines))
+        }
+        Browse::PagesUp(pages) => scroll_pages(cx, pane, pages),
+        Browse::Select => begin_selecting(cx, pane, false),
+        Browse::Search => begin_selecting(cx, pane, true),
+    }
+}
+
+fn scroll_pages(cx: &mut Context, pane: PaneId, pages_up: i32) {
     let has_history = with_view(cx, pane, |view, terminal| {
         view.scroll(
             terminal,
@@ -66,7 +105,7 @@ pub(super) fn scroll_pages(cx: &mut Context, pane: PaneId, pages_up: i32) {
     }
 }
 
-pub(super) fn begin_selecting(cx: &mut Context, pane: PaneId, searching: bool) {
+fn begin_selecting(cx: &mut Context, pane: PaneId, searching: bool) {
     let full_screen = with_view(cx, pane, |_, terminal| terminal.modes().alternate_screen);
     if searching && full_screen == Some(true) {
         cx.tell_about(

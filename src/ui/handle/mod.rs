@@ -11,16 +11,17 @@ mod splits;
 
 pub use answers::answer;
 pub use components::update as update_component;
-pub use history::Selecting;
+pub use history::{Browse, Selecting};
 pub use keyboard::Keyboard;
 pub use pointer::Pointer;
 
 use super::command::UiCommand;
-use super::components::{Form, ListKind};
+use super::components::{Changes, Form, Land, List, ListKind, new_agent};
 use super::context::Context;
 use super::notices::Notice;
 use crate::protocol::{Command, PaneCommand};
 use crate::term::Input;
+use crate::ui::requests::Sequel;
 
 pub fn input(cx: &mut Context, input: Input) {
     match input {
@@ -71,6 +72,19 @@ fn carry_out(cx: &mut Context, ui_command: UiCommand) {
         UiCommand::Decline(id) => {
             let why = "Nothing was run, since you did not allow the project's command";
             answer(cx, id, Err(crate::protocol::Fault::refused(why)));
+        }
+        UiCommand::Changes(pane, scope) => cx.open(Changes::new(pane, scope)),
+        UiCommand::HandOn(pane, text) => {
+            cx.open(List::new(ListKind::HandOn, Some(pane), None, None).passing(text))
+        }
+        UiCommand::CleanUp(host, root) => Land::open(None, host, root, cx),
+        UiCommand::NewAgentIn(host, worktree) => {
+            let (folder, branch) = worktree.unwrap_or(("~".into(), String::new()));
+            cx.send_then(Command::FindPrograms, Sequel::Silence);
+            components::open_form(
+                cx,
+                new_agent::form(None, (host.as_ref(), &folder, &branch), cx.model),
+            );
         }
         UiCommand::DeletePrompt(name) => _ = cx.prefs.prompts.remove(&name),
         UiCommand::TogglePin(key) => cx.prefs.toggle_pin(key),

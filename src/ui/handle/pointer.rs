@@ -307,9 +307,7 @@ fn wheel(cx: &mut Context, mouse: Mouse, area: Rect, target: Target) {
         }) {
             forward(cx, pane, area, mouse);
         } else {
-            history::with_view(cx, pane, |view, terminal| {
-                view.scroll(terminal, -down as i32)
-            });
+            history::browse(cx, pane, history::Browse::LinesUp(-down as i32));
         }
     } else if cx
         .ui

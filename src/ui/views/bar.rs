@@ -11,6 +11,7 @@ use crate::ui::command::{Target, UiCommand};
 use crate::ui::keys::HistoryKey;
 use crate::ui::notices::Overflow;
 use crate::ui::paint::{Painter, take, take_last};
+use crate::ui::panes::limit_words;
 use crate::ui::regions::{bar_and_viewport, padded, row};
 use crate::ui::styles::Styles;
 use crate::ui::text::{count, fit, width};
@@ -79,6 +80,18 @@ fn draw_around_cues(
         let spared = on_rule.map_or(0, CueLine::width);
         view_buttons::draw(p, &mut rule, spared, true, pane, ui, model);
     }
+    let on_top = lines.get(usize::from(!fits_beside && rule.width >= beside.width));
+    draw_account(
+        p,
+        take(
+            &mut { beside },
+            beside
+                .width
+                .saturating_sub(on_top.map_or(0, CueLine::width)),
+        ),
+        pane,
+        model,
+    );
     let (first, mut second) = if fits_beside || rule.width < beside.width {
         (beside, rule)
     } else {
@@ -102,6 +115,7 @@ fn draw_identity(p: &mut Painter, mut line: Rect, pane: &PaneState, leads: bool,
     let buttons = [
         (pane.suspended, "Continue", Action::Continue),
         (info.status == Status::Exited, "Restart", Action::Restart),
+        (pane.has_failed_setup(), "Continue", Action::Continue),
         (info.status == Status::Exited, "Close", Action::Stop),
         (ui.arrangement.zoomed, "Unzoom", Action::Zoom),
     ];
@@ -146,8 +160,21 @@ fn draw_identity(p: &mut Painter, mut line: Rect, pane: &PaneState, leads: bool,
         .profile
         .as_ref()
         .filter(|profile| **profile != info.name);
-    let mut facts = [agent, info.model.as_ref(), info.branch.as_ref()]
-        .map(|fact| fact.map(|text| fit(text, 28)));
+    let commits = pane
+        .figures()
+        .into_iter()
+        .filter(|figure| figure.1 == Role::Muted);
+    let commits: String = commits.map(|figure| format!(" {}", figure.0)).collect();
+    let branch = info
+        .branch
+        .as_ref()
+        .map(|branch| fit(branch, 28) + &commits);
+    let [agent, model] = [
+        agent.or(pane.runs.as_ref().filter(|runs| **runs != info.name)),
+        info.model.as_ref(),
+    ]
+    .map(|fact| fact.map(|text| fit(text, 28)));
+    let mut facts = [agent, model, branch];
     let joined = |facts: &[Option<String>]| {
         facts
             .iter()
@@ -156,7 +183,11 @@ fn draw_identity(p: &mut Painter, mut line: Rect, pane: &PaneState, leads: bool,
             .collect::<Vec<_>>()
             .join(" · ")
     };
-    for least_needed in [0, 2, 1] {
+    for least_needed in if pane.worktree.is_some() {
+        [0, 1, 2]
+    } else {
+        [0, 2, 1]
+    } {
         if width(&joined(&facts)) + reserved > line.width {
             facts[least_needed] = None;
         }
@@ -180,6 +211,54 @@ fn draw_identity(p: &mut Painter, mut line: Rect, pane: &PaneState, leads: bool,
         p.link(&mut line, label, act(action));
     }
     padded(line, 1)
+}
+
+/// As much as fits of the usage limits, the cost and the pull request, the most pressing first.
+fn draw_account(p: &mut Painter, mut line: Rect, pane: &PaneState, model: &Model) {
+    let info = &pane.info;
+    let mut limits = info.limits.clone();
+    limits.sort_by(|one, other| other.used_percent.total_cmp(&one.used_percent));
+    let mut parts = Vec::new();
+    for limit in &limits {
+        let role = match limit.used_percent {
+            100.0.. => Role::Error,
+            80.0.. => Role::Attention,
+            _ => Role::Muted,
+        };
+        let whole = limit_words(limit, Some(model.clock));
+        parts.push((
+            if width(&whole) <= line.width && parts.is_empty() {
+                whole
+            } else {
+                limit_words(limit, None)
+            },
+            role,
+        ));
+    }
+    parts.extend(
+        info.cost_usd
+            .filter(|cost| *cost >= 0.005)
+            .map(|cost| (format!("${cost:.2}"), Role::Muted)),
+    );
+    if let Some(pull) = &info.pull_request {
+        parts.insert(
+            parts.len().min(1),
+            (
+                pull.summary(),
+                if pull.failed > 0 {
+                    Role::Error
+                } else {
+                    Role::Muted
+                },
+            ),
+        );
+    }
+    for (words, role) in parts {
+        if width(&words) <= line.width {
+            p.say(&mut line, &words, role);
+            take(&mut line, 2);
+        }
+    }
 }
 
 /// Returns the part of the rule that is left.

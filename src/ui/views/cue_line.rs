@@ -50,6 +50,20 @@ impl CueLine {
         };
         let mut lines = Vec::new();
         let queue = &pane.info.queue;
+        if !pane.info.connected {
+            let host = pane.info.host.as_deref().unwrap_or_default();
+            return vec![Self {
+                click: act(Action::Hosts),
+                ..line(
+                    ("⊘", Role::Muted),
+                    host,
+                    "is out of reach; its panes keep running",
+                )
+            }];
+        }
+        let go_on = pane
+            .continue_at
+            .map(|at| format!("Continue at {}", model.clock.show(at)));
         if let Some(why) = &pane.info.pause_detail {
             let subject = match queue.len() {
                 0 => "Paused:".to_owned(),
@@ -57,8 +71,22 @@ impl CueLine {
             };
             let mut paused = line(("‖", Role::Attention), &subject, why);
             let buttons = [
-                (true, "Resume", Action::Resume),
-                (pane.retry, "Retry", Action::Retry),
+                (
+                    go_on.is_some(),
+                    go_on.as_deref().unwrap_or_default(),
+                    Action::ContinueAtReset,
+                ),
+                (
+                    pane.info.pause_reason != Some(PauseReason::Check),
+                    "Resume",
+                    Action::Resume,
+                ),
+                (
+                    pane.info.pause_reason == Some(PauseReason::Check),
+                    "Try again",
+                    Action::Resume,
+                ),
+                (pane.retry && go_on.is_none(), "Retry", Action::Retry),
                 (!queue.is_empty(), CANCEL_ALL, Action::CancelAll),
             ];
             let offered = buttons.into_iter().filter(|button| button.0);
@@ -66,6 +94,10 @@ impl CueLine {
                 .buttons
                 .extend(offered.map(|(_, label, action)| (label.to_owned(), act(action))));
             lines.push(paused);
+        } else if let Some(label) = go_on {
+            let mut limited = line(("◷", Role::Attention), "", "a usage limit was reached");
+            limited.buttons.push((label, act(Action::ContinueAtReset)));
+            lines.push(limited);
         } else if pane.retry && queue.is_empty() && pane.info.status == Status::Error {
             let why = match pane.info.last_outcome {
                 Some(Outcome::Limit) => "a usage limit was reached",
@@ -77,7 +109,12 @@ impl CueLine {
                 .push(("Retry".to_owned(), act(Action::Retry)));
             lines.push(failed);
         }
-        if let Some(cue) = queue.iter().find(|cue| cue.reason != Some(Reason::Paused)) {
+        let unpaused = queue
+            .iter()
+            .filter(|cue| cue.reason != Some(Reason::Paused));
+        if let Some(cue) =
+            unpaused.min_by_key(|cue| matches!(cue.reason, Some(Reason::Time | Reason::Behind)))
+        {
             let detail = if cue.detail.is_empty() {
                 cue.state.word()
             } else {
@@ -89,6 +126,11 @@ impl CueLine {
             let buttons = [
                 (more > 0, format!("+{more}"), act(Action::Queue)),
                 (pane.send_now, "Send now".to_owned(), act(Action::SendNow)),
+                (
+                    cue.reason == Some(Reason::Person),
+                    "Go on".to_owned(),
+                    UiCommand::Send(to_pane(pane.id, PaneCommand::GoOn(cue.id))),
+                ),
                 (true, "✕".to_owned(), cancel),
             ];
             waiting.buttons.extend(
@@ -98,6 +140,20 @@ impl CueLine {
                     .map(|button| (button.1, button.2)),
             );
             lines.push(waiting);
+        }
+        if let Some(findings) = &pane.reading.findings {
+            let mut offer = Self {
+                click: act(Action::Findings),
+                ..line(("✎", Role::Attention), &findings.from, "has reviewed this")
+            };
+            offer
+                .buttons
+                .push(("Read".to_owned(), act(Action::Findings)));
+            offer.buttons.push((
+                "✕".to_owned(),
+                UiCommand::Send(to_pane(pane.id, PaneCommand::Findings { send: false })),
+            ));
+            lines.push(offer);
         }
         if let Some(warning) = warning {
             if warning.at_least_until > model.now {
@@ -129,6 +185,9 @@ impl CueLine {
                     outcome(receipt)
                 } else {
                     receipt.state.to_string()
+                        + &pane
+                            .reply_to(receipt)
+                            .map_or(String::new(), |reply| format!(": “{}”", fit(reply, 30)))
                 };
                 lines.push(Self {
                     overflow: failed.then_some(Overflow::Failure(*time)),

@@ -34,7 +34,7 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
         .iter()
         .find(|other| other.name == theme && !ui.no_color);
     let styles = theme.map_or_else(Styles::default, |theme| {
-        Styles::new(theme.colors(ui.light).clone())
+        Styles::new(theme.colors(ui.light).clone(), ui.light)
     });
     let p = &mut Painter::new(ui.window, styles, ui.pointer.hovered);
     let regions = ui.regions(model);
@@ -48,6 +48,15 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
     }
     hints::draw(p, &regions, ui, model, component.is_some());
     if let Some(component) = component {
+        // A view stays in sight under the form that it has opened.
+        if let [.., view, _] = &ui.components[..]
+            && view.toggled_by().is_some()
+            && !view.replaces_panes()
+        {
+            let targets = p.drawn.targets.len();
+            view.draw(p, ui, model);
+            p.drawn.targets.truncate(targets);
+        }
         p.cursor = Caret::Hidden;
         p.drawn.component = component.draw(p, ui, model);
     }
@@ -100,6 +109,7 @@ fn draw_panes(p: &mut Painter, ui: &Ui, model: &Model) -> Vec<Viewport> {
             pane: id,
             area: area(viewport),
             view,
+            is_dim: !pane.info.connected,
         });
         places.push((pane, viewport));
     }

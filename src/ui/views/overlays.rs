@@ -10,6 +10,7 @@ use crate::protocol::Button;
 use crate::ui::command::{Target, UiCommand};
 use crate::ui::notices::Notice;
 use crate::ui::paint::{Painter, take, take_last};
+use crate::ui::panes::limit_words;
 use crate::ui::regions::{bar_and_viewport, cut_rows, padded, row};
 use crate::ui::text::{count, width, wrap_within};
 use crate::ui::{Action, Model, Ui};
@@ -47,7 +48,7 @@ pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneState, ui: &Ui,
             &mut free,
             "Context",
             Role::Accent,
-            4,
+            4 + pane.info.limits.len(),
             UiCommand::Dismiss(Notice::Context),
         );
         draw_context(p, inside, pane, model);
@@ -101,7 +102,15 @@ fn draw_context(p: &mut Painter, area: Rect, pane: &PaneState, model: &Model) {
         p.say(&mut line, name, Role::Muted);
         p.say(&mut line, value.unwrap_or("unknown"), Role::Text);
     }
-    let mut line = row(area, 3);
+    for (limit, mut line) in info.limits.iter().zip(area.rows().skip(3)) {
+        p.say(&mut line, "Limit   ", Role::Muted);
+        p.say(
+            &mut line,
+            &limit_words(limit, Some(model.clock)),
+            Role::Text,
+        );
+    }
+    let mut line = row(area, area.height.saturating_sub(1));
     if matches!(pane.offers.get(&Button::Compact), Some(Offer::Cue { .. })) {
         p.button(
             &mut line,

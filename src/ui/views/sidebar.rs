@@ -6,15 +6,17 @@ use ratatui::layout::Rect;
 
 use crate::config::Role;
 use crate::core::PaneState;
-use crate::protocol::{Command, PaneId, Status};
+use crate::protocol::{Command, HostInfo, HostState, PaneId, Reason, Status};
 use crate::ui::command::{Target, UiCommand};
 use crate::ui::paint::{Painter, take, take_last};
-use crate::ui::regions::{cut_rows, padded, row, scrolled_to};
+use crate::ui::regions::{cut_columns, cut_rows, padded, row, scrolled_to};
 use crate::ui::text::{age, count, fit, width};
 use crate::ui::{Action, Model, Ui};
 
 /// Many panes would otherwise each wake the server once a minute.
 const AGES_MAY_LAG: Duration = Duration::from_secs(20);
+
+const LEAST_BRANCH: u16 = 10;
 
 #[derive(Clone, Copy, Default)]
 pub struct SidebarScroll {
@@ -25,10 +27,12 @@ pub struct SidebarScroll {
 
 enum SidebarLine<'a> {
     Gap,
+    Host(&'a HostInfo),
     Group(&'a PaneState),
     /// With its number.
     Name(&'a PaneState, usize),
-    Facts(&'a PaneState),
+    /// The rows of a pane after its first.
+    Facts,
 }
 
 pub fn draw(p: &mut Painter, mut area: Rect, ui: &Ui, model: &Model) {
@@ -58,7 +62,9 @@ pub fn draw(p: &mut Painter, mut area: Rect, ui: &Ui, model: &Model) {
     p.bold(&mut head, " AGENTS", Role::Muted);
     let list = draw_footer(p, rest, ui, model);
 
-    let lines = lines(model);
+    let is_roomy = lines(model, 3).len() <= usize::from(list.height);
+    let rows = if is_roomy { 3 } else { 2 };
+    let lines = lines(model, rows);
     let focus = ui.focused();
     let height = usize::from(list.height);
     let mut scroll = ui.sidebar_scroll;
@@ -76,7 +82,23 @@ pub fn draw(p: &mut Painter, mut area: Rect, ui: &Ui, model: &Model) {
     let offset = scroll.offset;
     for (index, (place, line)) in list.rows().zip(&lines[offset..]).enumerate() {
         match *line {
-            SidebarLine::Gap => {}
+            SidebarLine::Gap | SidebarLine::Facts => {}
+            SidebarLine::Host(host) => {
+                p.target(place, Target::Button(UiCommand::Act(Action::Hosts, None)));
+                let mut line = padded(place, 1);
+                if host.state != HostState::Connected {
+                    p.say_last(
+                        &mut line,
+                        host.state.words(),
+                        if host.state == HostState::NeedsLogin {
+                            Role::Attention
+                        } else {
+                            Role::Muted
+                        },
+                    );
+                }
+                p.bold(&mut line, &host.name, Role::Muted);
+            }
             SidebarLine::Group(pane) => {
                 let name = pane
                     .home()
@@ -89,11 +111,9 @@ pub fn draw(p: &mut Painter, mut area: Rect, ui: &Ui, model: &Model) {
                 );
             }
             SidebarLine::Name(pane, number) => {
-                let both = cut_rows(cut_rows(list, index as u16).1, 2).0;
+                let both = cut_rows(cut_rows(list, index as u16).1, rows).0;
                 draw_pane(p, both, pane, number, ui, model);
             }
-            SidebarLine::Facts(pane) if index == 0 => draw_facts(p, place, pane, model),
-            SidebarLine::Facts(_) => {}
         }
     }
     if lines.len() > height {
@@ -106,19 +126,26 @@ pub fn draw(p: &mut Painter, mut area: Rect, ui: &Ui, model: &Model) {
     }
 }
 
-fn lines<'a>(model: &Model<'a>) -> Vec<SidebarLine<'a>> {
-    let mut lines = Vec::new();
-    let mut number = 0;
-    for group in model.groups() {
+fn lines<'a>(model: &Model<'a>, rows: u16) -> Vec<SidebarLine<'a>> {
+    let (mut lines, mut number, groups) = (Vec::new(), 0, model.groups());
+    for host in [None].into_iter().chain(model.hosts.iter().map(Some)) {
         lines.extend(
-            group
-                .first()
-                .into_iter()
-                .flat_map(|pane| [SidebarLine::Gap, SidebarLine::Group(pane)]),
+            host.into_iter()
+                .flat_map(|host| [SidebarLine::Gap, SidebarLine::Host(host)]),
         );
-        for pane in group {
-            lines.extend([SidebarLine::Name(pane, number), SidebarLine::Facts(pane)]);
-            number += 1;
+        for group in groups
+            .iter()
+            .filter(|group| group[0].info.host.as_ref() == host.map(|host| &host.name))
+        {
+            lines.extend(
+                (!matches!(lines.last(), Some(SidebarLine::Host(_)))).then_some(SidebarLine::Gap),
+            );
+            lines.push(SidebarLine::Group(group[0]));
+            for pane in group {
+                lines.push(SidebarLine::Name(pane, number));
+                lines.extend((1..rows).map(|_| SidebarLine::Facts));
+                number += 1;
+            }
         }
     }
     lines
@@ -174,6 +201,15 @@ fn draw_pane(p: &mut Painter, area: Rect, pane: &PaneState, number: usize, ui: &
         );
     }
     let (shape, word, role) = match pane.info.status {
+        Status::Idle | Status::Done
+            if pane
+                .info
+                .queue
+                .iter()
+                .any(|cue| cue.reason == Some(Reason::Person)) =>
+        {
+            ("▲", "go-ahead".to_owned(), Role::Attention)
+        }
         Status::Idle if pane.needs_person.is_some() => {
             ("▲", "cues held".to_owned(), Role::Attention)
         }
@@ -182,10 +218,21 @@ fn draw_pane(p: &mut Painter, area: Rect, pane: &PaneState, number: usize, ui: &
     let mut line = padded(row(area, 0), 1);
     p.say(&mut line, &format!("{shape} "), role);
     p.say_last(&mut line, word.trim_start_matches("needs "), role);
-    if focused || pane.needs_person.is_some() {
-        p.bold(&mut line, &pane.info.name, Role::Text);
+    let name = pane
+        .info
+        .host
+        .as_ref()
+        .and_then(|host| pane.info.name.get(host.len() + 1..))
+        .unwrap_or(&pane.info.name);
+    let ink = if pane.info.connected {
+        Role::Text
     } else {
-        p.say(&mut line, &pane.info.name, Role::Text);
+        Role::Muted
+    };
+    if focused || pane.needs_person.is_some() {
+        p.bold(&mut line, name, ink);
+    } else {
+        p.say(&mut line, name, ink);
     }
 
     let mut below = row(area, 1);
@@ -213,35 +260,58 @@ fn draw_pane(p: &mut Painter, area: Rect, pane: &PaneState, number: usize, ui: &
     {
         p.bold(&mut corner, &key.to_string(), Role::Accent);
     }
-    draw_facts(p, below, pane, model);
+    draw_facts(p, below, row(area, 2), pane, model);
 }
 
-fn draw_facts(p: &mut Painter, line: Rect, pane: &PaneState, model: &Model) {
-    let mut line = padded(line, 1);
-    take(&mut line, 2);
+/// The branch is the last to give way. With no `third` row, the load takes the place of the figures.
+fn draw_facts(p: &mut Painter, second: Rect, third: Rect, pane: &PaneState, model: &Model) {
+    let [mut line, mut third] = [second, third].map(|line| cut_columns(padded(line, 1), 2).1);
     let (age, holds) = age(model.now.saturating_duration_since(pane.status_since));
     p.redraw_by(model.now + holds.max(AGES_MAY_LAG));
-    p.say_last(&mut line, &age, Role::Muted);
-    let mut facts = pane.load();
-    let room = line
-        .width
-        .saturating_sub(facts.iter().map(|fact| width(fact) + 1).sum());
-    if let Some(branch) = pane.info.branch.as_ref().filter(|_| room >= 4) {
-        facts.insert(0, fit(branch, room));
-    }
-    let dotted = facts.join(" · ");
-    let text = if width(&dotted) <= line.width {
-        dotted
+    let role = if pane.info.paused {
+        Role::Attention
     } else {
-        facts.join(" ")
+        Role::Muted
     };
-    p.say(
-        &mut line,
-        &text,
-        if pane.info.paused {
-            Role::Attention
-        } else {
-            Role::Muted
-        },
-    );
+    let mut facts: Vec<_> = pane
+        .load()
+        .into_iter()
+        .chain(pane.runs.clone())
+        .map(|fact| (fact, role))
+        .collect();
+    if third.is_empty() {
+        p.say_last(&mut line, &age, Role::Muted);
+        facts.reverse();
+        facts.extend(pane.figures());
+    } else {
+        p.say_last(&mut third, &age, Role::Muted);
+        let load: Vec<_> = std::mem::replace(&mut facts, pane.figures())
+            .into_iter()
+            .map(|fact| fact.0)
+            .collect();
+        match pane
+            .last_reply
+            .as_ref()
+            .filter(|_| pane.info.queue.is_empty() && !pane.info.paused)
+        {
+            Some(reply) => {
+                let reply = fit(reply, third.width.saturating_sub(2));
+                p.say(&mut third, &format!("“{reply}”"), Role::Muted)
+            }
+            None => p.say(&mut third, &load.join(" · "), role),
+        };
+    }
+    if let Some(branch) = &pane.info.branch {
+        let room = line
+            .width
+            .saturating_sub(facts.iter().map(|fact| width(&fact.0) + 1).sum());
+        p.say(&mut line, &fit(branch, room.max(LEAST_BRANCH)), Role::Muted);
+        take(&mut line, 1);
+    }
+    for (fact, role) in facts {
+        if width(&fact) <= line.width {
+            p.say(&mut line, &fact, role);
+            take(&mut line, 1);
+        }
+    }
 }

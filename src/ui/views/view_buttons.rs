@@ -29,8 +29,20 @@ impl ViewButton {
 }
 
 /// From left to right.
-fn offered(_pane: &PaneState) -> Vec<ViewButton> {
-    Vec::new()
+fn offered(pane: &PaneState) -> Vec<ViewButton> {
+    let turns = pane.has_turns.then(|| ViewButton {
+        action: Action::Turns,
+        label: "Turns",
+        figures: Vec::new(),
+    });
+    let mut figures = pane.figures();
+    figures.retain(|figure| figure.1 != Role::Muted);
+    let changes = pane.repository.as_ref().map(|_| ViewButton {
+        action: Action::Changes,
+        label: "Changes",
+        figures,
+    });
+    turns.into_iter().chain(changes).collect()
 }
 
 /// Draws them at the end of `line`, and takes that part off it. At least `spared` columns are left.

@@ -60,13 +60,33 @@ pub fn choices(ui: &Ui, model: &Model) -> Vec<Choice> {
         act(Action::NewAgent),
     ));
     if model.restorable.len() > 1 || model.restorable.len() > latest.len() {
-        choices.push(choice("Restore only some…", "", act(Action::Restore)));
+        choices.push(choice(
+            if latest.is_empty() {
+                "Bring a pane back…"
+            } else {
+                "Restore only some…"
+            },
+            "",
+            act(Action::Restore),
+        ));
     }
     if !model.restorable.is_empty() {
         choices.push(choice(
             Action::ForgetRestorable.title(),
             "",
             act(Action::ForgetRestorable),
+        ));
+    }
+    if !model.hosts.is_empty() {
+        let states: Vec<_> = model
+            .hosts
+            .iter()
+            .map(|host| format!("{} ({})", host.name, host.state.words()))
+            .collect();
+        choices.push(choice(
+            Action::Hosts.title(),
+            &states.join(", "),
+            act(Action::Hosts),
         ));
     }
     choices.push(choice("Quit", "", act(Action::Detach)));

@@ -73,6 +73,8 @@ pub struct Run {
     adopted: Option<Pid>,
     /// The agent's process has been looked at.
     sighted: bool,
+    /// It is a worktree's setup, and so not the agent, whatever it draws.
+    is_setup: bool,
     /// The conversation that it was started to resume.
     pub resumed: Option<String>,
     looks: agent::Looks,
@@ -131,6 +133,7 @@ impl Run {
             files,
             adopted,
             sighted: false,
+            is_setup: spec.setup.is_some(),
             resumed: spec.conversation.clone(),
             looks: agent::Looks::default(),
             agent_hint: false,
@@ -315,6 +318,7 @@ impl Run {
     fn process(&self, probe: bool) -> Process {
         let agent_group = self.adopted.or(self.foreground);
         let presence = match self.pty() {
+            _ if self.is_setup => Presence::SettingUp,
             None => Presence::Exited,
             Some(pty) if pty.is_stopped() => Presence::Stopped,
             Some(pty)

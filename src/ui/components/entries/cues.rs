@@ -10,7 +10,7 @@ use crate::ui::command::{Cueable, UiCommand};
 use crate::ui::components::entry::{Entry, promote};
 use crate::ui::effect::to_pane;
 use crate::ui::keys::MenuKey;
-use crate::ui::panes::cue_mark;
+use crate::ui::panes::{cue_mark, has_own_wait};
 use crate::ui::text::{fit, one_line};
 use crate::ui::views::outcome;
 
@@ -255,6 +255,13 @@ impl ListContents<'_, '_> {
                     );
                 }
             }
+            if has_own_wait(cue) {
+                entry = entry.tool(
+                    MenuKey::Save,
+                    "Go on",
+                    UiCommand::Send(to_pane(pane.id, PaneCommand::GoOn(cue.id))),
+                );
+            }
             if waits(index) {
                 entry = entry.tool(MenuKey::Edit, "Edit", edit);
             }
@@ -268,7 +275,9 @@ impl ListContents<'_, '_> {
         let mut actions = self.actions(
             "",
             &[
+                Action::ContinueAtReset,
                 Action::Resume,
+                Action::GoOn,
                 Action::Retry,
                 Action::Pause,
                 Action::SendNow,
@@ -292,11 +301,16 @@ impl ListContents<'_, '_> {
                 saved_as: None,
             };
             entries.push(
-                row("Receipts", receipt, outcome(receipt), again.clone()).tool(
-                    MenuKey::Edit,
-                    "Use again",
-                    again,
-                ),
+                row(
+                    "Receipts",
+                    receipt,
+                    pane.reply_to(receipt).map_or_else(
+                        || outcome(receipt),
+                        |reply| format!("{}: “{reply}”", receipt.state),
+                    ),
+                    again.clone(),
+                )
+                .tool(MenuKey::Edit, "Use again", again),
             );
         }
         entries

@@ -3,17 +3,24 @@
 use super::ListContents;
 use crate::config::Role;
 use crate::core::PaneState;
-use crate::protocol::{Command, PaneId, PaneRef};
+use crate::protocol::{Command, PaneCommand, PaneId, PaneRef, Reviewer};
 use crate::ui::Action;
 use crate::ui::command::UiCommand;
 use crate::ui::components::entry::Entry;
+use crate::ui::effect::to_pane;
 use crate::ui::keys::MenuKey;
 use crate::ui::layout::Axis;
 use crate::ui::text::count;
 
-const PANE_MENU: [Action; 17] = [
+const PANE_MENU: &[Action] = &[
     Action::Rename,
     Action::Queue,
+    Action::Turns,
+    Action::Changes,
+    Action::ReviewWith,
+    Action::Land,
+    Action::Shell,
+    Action::Fork,
     Action::Search,
     Action::History,
     Action::SplitRight,
@@ -25,6 +32,7 @@ const PANE_MENU: [Action; 17] = [
     Action::Mark,
     Action::Continue,
     Action::Restart,
+    Action::RestartWhenIdle,
     Action::RemoveWorktree,
     Action::Stop,
     Action::NewAgent,
@@ -71,7 +79,7 @@ impl ListContents<'_, '_> {
     }
 
     pub(super) fn pane_menu(&self) -> Vec<Entry> {
-        self.actions("", &PANE_MENU)
+        self.actions("", PANE_MENU)
     }
 
     pub(super) fn split(&self, axis: Axis) -> Vec<Entry> {
@@ -87,6 +95,50 @@ impl ListContents<'_, '_> {
             mark: Some(("+", Role::Accent)),
             ..new
         });
+        entries
+    }
+
+    fn is_another_agent(&self, pane: &PaneState) -> bool {
+        pane.is_running_agent() && self.pane.is_some_and(|own| own.id != pane.id)
+    }
+
+    /// The text opens in the composer, so that the person can say what it is for.
+    pub(super) fn hand_on(&self) -> Vec<Entry> {
+        let write = |pane| UiCommand::Rewrite {
+            panes: vec![pane],
+            text: self.text.to_owned(),
+            saved_as: None,
+        };
+        let entries = self.panes("", write, |pane| self.is_another_agent(pane));
+        if entries.is_empty() {
+            return self.actions("No other agent runs", &[Action::NewAgent]);
+        }
+        entries
+    }
+
+    pub(super) fn reviewers(&self) -> Vec<Entry> {
+        let Some(own) = self.pane else {
+            return Vec::new();
+        };
+        let review = |reviewer| UiCommand::Send(to_pane(own.id, PaneCommand::ReviewWith(reviewer)));
+        let can_review = |pane: &PaneState| {
+            self.is_another_agent(pane) && pane.has_turns && pane.info.host == own.info.host
+        };
+        let mut entries = self.panes(
+            "An open agent",
+            |pane| review(Reviewer::Pane(PaneRef::Id(pane))),
+            can_review,
+        );
+        // The last of the programs is the person's shell.
+        let agents = self.ui.programs.iter().rev().skip(1).rev();
+        entries.extend(agents.map(|program| {
+            Entry::new(
+                "A new one",
+                &program.title,
+                &program.title,
+                review(Reviewer::New(program.command_on(own.info.host.as_ref()))),
+            )
+        }));
         entries
     }
 
@@ -116,7 +168,13 @@ format!("Forget {}?", pane.name),
                 UiCommand::Tick(pane.id),
             )
             .detail(facts.join(" · "))
-            .tag(if pane.superseded { "older" } else { "" })
+            .tag(if pane.stopped {
+                "stopped"
+            } else if pane.superseded {
+                "older"
+            } else {
+                ""
+            })
             .tool(MenuKey::Remove, "Forget", forget);
             entries.push(Entry {
                 mark: Some(mark),

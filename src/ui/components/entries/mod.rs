@@ -2,6 +2,7 @@
 
 mod cues;
 mod dashboard;
+mod places;
 
 use std::collections::BTreeSet;
 
@@ -27,13 +28,23 @@ pub enum ListKind {
     Broadcast,
     Themes,
     Help,
+    Worktrees,
+    Hosts,
+    HandOn,
+    Reviewers,
 }
 
 impl ListKind {
     pub fn has_search(self) -> bool {
         !matches!(
             self,
-            Self::Queue | Self::Pane | Self::Marks | Self::Restore | Self::Themes
+            Self::Queue
+                | Self::Pane
+                | Self::Marks
+                | Self::Restore
+                | Self::Themes
+                | Self::Hosts
+                | Self::Reviewers
         )
     }
 
@@ -46,7 +57,12 @@ impl ListKind {
         match self {
             Self::Pane => 48,
             Self::Help => 56,
-            Self::Panes | Self::Split(_) | Self::Marks | Self::Themes => 62,
+            Self::Panes
+            | Self::Split(_)
+            | Self::Marks
+            | Self::Themes
+            | Self::HandOn
+            | Self::Reviewers => 62,
             _ => 78,
         }
     }
@@ -54,7 +70,7 @@ impl ListKind {
     pub fn has_preview(self) -> bool {
         matches!(
             self,
-            Self::Commands | Self::Prompts | Self::Queue | Self::Broadcast
+            Self::Commands | Self::Prompts | Self::Queue | Self::Broadcast | Self::Hosts
         )
     }
 }
@@ -67,6 +83,8 @@ pub struct ListContents<'a, 'w> {
     pub pane: Option<&'w PaneState>,
     /// The earlier panes whose tick the person has changed.
     pub toggled: &'a BTreeSet<PaneId>,
+    /// The text that is being handed on.
+    pub text: &'a str,
 }
 
 impl ListContents<'_, '_> {
@@ -85,6 +103,10 @@ impl ListContents<'_, '_> {
             ListKind::Broadcast => format!("Broadcast to {}", count(self.ui.marked.len(), "pane")),
             ListKind::Restore => "Earlier panes".to_owned(),
             ListKind::Themes => "Theme".to_owned(),
+            ListKind::Worktrees => "Worktrees".to_owned(),
+            ListKind::Hosts => "Other machines".to_owned(),
+            ListKind::HandOn => format!("Send the reply of {name} to"),
+            ListKind::Reviewers => format!("Review the changes of {name} with"),
             ListKind::Help => format!(
                 "Keys: {} first, or twice to pass it on",
                 self.model.config.leader
@@ -114,6 +136,10 @@ impl ListContents<'_, '_> {
             ListKind::Restore => self.restorable(),
             ListKind::Broadcast => self.broadcast(&targets),
             ListKind::Themes => self.themes(),
+            ListKind::Worktrees => places::worktrees(self),
+            ListKind::Hosts => places::hosts(self),
+            ListKind::HandOn => self.hand_on(),
+            ListKind::Reviewers => self.reviewers(),
             ListKind::Help => self.help(),
         }
     }
@@ -202,6 +228,7 @@ impl ListContents<'_, '_> {
         let tables = [
             ("In menus, with no leader", &config.menu_keys),
             ("While selecting text, with no leader", &config.history_keys),
+            ("In Changes and Turns, with no leader", &config.view_keys),
         ];
         for (section, table) in tables {
             entries.extend(table.names().map(|name| {

@@ -1,0 +1,156 @@
+//! Opens panes in worktrees, lists those, and removes them with their panes.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::commands::answer;
+use super::job::{BRIEF, LONG, Step, after, job};
+use super::pane::Pane;
+use super::{Core, changes, ending};
+use crate::config::Project;
+use crate::protocol::{Answer, Caller, Fault, Open, PaneId, Removal, RepositoryCommand, Status};
+use crate::system::{OffLoop, consent, git, pty};
+
+/// Finds or makes the worktree, and goes on with its folder and what is yet to be set up there.
+pub fn prepare(
+    core: &mut Core,
+    open: &Open,
+    branch: String,
+    caller: Arc<Caller>,
+    then: impl FnOnce(&mut Core, PathBuf, Option<String>) -> Step + 'static,
+) -> Step {
+    let (open, paths, settings) = (open.clone(), core.paths.clone(), Arc::clone(&core.settings));
+    let make = move |off_loop: &OffLoop| {
+        // No worktree is made for a pane that cannot open.
+        pty::check(off_loop, &open.command, &open.cwd, &caller.env)?;
+        let new = match git::plan_worktree(off_loop, &open.cwd, &branch, open.base.as_deref())? {
+            git::Wanted::There(root) => return Ok((root, None)),
+            git::Wanted::New(new) => new,
+        };
+        let project = Project::load(
+            new.source.as_ref().unwrap_or(&open.cwd),
+            &settings.config,
+            &[],
+        );
+        consent::require(off_loop, &paths, &open.cwd, project.setup.as_slice())?;
+        let setup = project.setup.or(settings.config.worktree_setup.clone());
+        Ok((new.make(off_loop, &open.copy, &caller.env)?, setup))
+    };
+    job("making the worktree", LONG, make, move |core, made| {
+        let (root, setup) = made?;
+        then(core, root, setup)
+    })
+}
+
+pub fn carry_out(core: &mut Core, folder: PathBuf, command: RepositoryCommand) -> Step {
+    match command {
+        RepositoryCommand::Survey { counts } => {
+            let store = counts.then(|| changes::shared_store(core));
+            let look = move |off_loop: &OffLoop| git::survey(off_loop, &folder, store.as_deref());
+            job(
+                "git",
+                if counts { LONG } else { BRIEF },
+                look,
+                |core, repository| {
+                    let mut repository = repository?;
+                    for worktree in &mut repository.worktrees {
+                        worktree.panes = panes_in(core, &worktree.path)
+                            .map(|pane| pane.spec.name.clone())
+                            .collect();
+                    }
+                    answer(Answer::Repository(repository))
+                },
+            )
+        }
+        RepositoryCommand::PlanRemoval(which) => plan(folder, which, |_, _, removal| {
+            answer(Answer::Removal(Box::new(removal)))
+        }),
+        RepositoryCommand::Remove(agreed) => {
+            let which = agreed.path.to_string_lossy().into_owned();
+            plan(folder, which, move |core, repository, now| {
+                match now.beyond(&agreed) {
+                    Some(more) => Err(Fault::Refused(format!(
+                        "the worktree is kept, since {more} would be lost too"
+                    ))),
+                    None => remove(core, repository, *agreed),
+                }
+            })
+        }
+    }
+}
+
+fn panes_in<'a>(core: &'a Core, root: &'a Path) -> impl Iterator<Item = &'a Pane> {
+    core.panes
+        .iter()
+        .filter(move |pane| pane.spec.folder().starts_with(root))
+}
+
+/// The names of the agents that are in a turn in this checkout.
+pub fn at_work_in(core: &Core, root: &Path) -> Vec<String> {
+    let is_busy = |pane: &&Pane| {
+        let agent = pane.run.tracker.seen();
+        let is_own = pane
+            .workplace
+            .checkout
+            .as_ref()
+            .is_none_or(|it| it.root == root);
+        let in_turn = agent.status == Status::Working
+            || agent.status.asks()
+            || pane.gate.in_flight().is_some();
+        is_own
+            && in_turn
+            && pane.run.exit().is_none()
+            && (agent.profile.is_some() || !agent.guessed)
+    };
+    panes_in(core, root)
+        .filter(is_busy)
+        .map(|pane| pane.spec.name.clone())
+        .collect()
+}
+
+fn plan(
+    folder: PathBuf,
+    which: String,
+    then: impl FnOnce(&mut Core, PathBuf, Removal) -> Step + 'static,
+) -> Step {
+    let look = move |off_loop: &OffLoop| {
+        let removal = git::plan_removal(off_loop, &folder, &which)?;
+        Ok((git::repository_of(off_loop, &folder)?, removal))
+    };
+    job("checking the worktree", LONG, look, move |core, planned| {
+        let (repository, mut removal) = planned?;
+        removal.panes = panes_in(core, &removal.path)
+            .map(|pane| pane.spec.name.clone())
+            .collect();
+        removal.busy = at_work_in(core, &removal.path);
+        then(core, repository, removal)
+    })
+}
+
+fn remove(core: &mut Core, repository: PathBuf, agreed: Removal) -> Step {
+    let root = agreed.path.clone();
+    panes_in(core, &root).try_for_each(Pane::check_not_stopping)?;
+    let ids: Vec<PaneId> = panes_in(core, &root).map(|pane| pane.spec.id).collect();
+    let stopping = ending::stop(core, &ids)?;
+    after(core, Ok(stopping), move |core, _| {
+        for id in ids {
+            ending::close_and_offer(core, id);
+        }
+        let remove = move |off_loop: &OffLoop| git::remove_worktree(off_loop, &repository, &agreed);
+        job(
+            "removing the worktree",
+            LONG,
+            remove,
+            move |core, removed| {
+                let said = removed?;
+                let offers = core.earlier.offers().into_iter();
+                let homeless: Vec<_> = offers
+                    .filter(|it| it.stopped && it.cwd.starts_with(&root))
+                    .map(|it| it.id)
+                    .collect();
+                core.earlier.forget(&homeless, &mut core.events);
+                answer(Answer::Text(said))
+            },
+        )
+    })
+}

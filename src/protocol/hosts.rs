@@ -1,0 +1,44 @@
+//! Other machines, as this one knows them.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum HostCommand {
+    /// Remembers the host, and is answered once it is connected or has failed to be.
+    Connect,
+    /// Opens a pane here in which `ssh` can ask the person. Answered with `Opened`.
+    LogIn,
+    /// Its panes keep running over there.
+    Forget,
+}
+
+/// One entry of `cuebar host list --json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HostInfo {
+    pub name: String,
+    pub state: HostState,
+    /// Why it is not connected, and what to do.
+    pub detail: Option<String>,
+    /// Of its cuebar.
+    pub version: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum HostState {
+    Connecting,
+    Connected,
+    Lost,
+    NeedsLogin,
+}
+
+impl HostState {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Connecting => "connecting",
+            Self::Connected => "connected",
+            Self::Lost => "not connected",
+            Self::NeedsLogin => "log in",
+        }
+    }
+}

@@ -1,0 +1,510 @@
+//! The near end of one link: its session, the commands on their way, and whether it is alive.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::messages::{Down, News, Up};
+use super::mirror::{Mirror, far_id};
+use super::pasting::Pasting;
+use super::ssh::{Failure, Line};
+use crate::core::{Event, Ticket, Viewing};
+use crate::protocol::{Answer, Command, Fault, HostInfo, HostState, PaneCommand, PaneId, carry};
+use crate::term::{Input, Size};
+
+/// A quiet link is asked this often whether it is there, and one that has just got a key, sooner.
+const QUIET: Duration = Duration::from_secs(15);
+const QUIET_AT_A_KEY: Duration = Duration::from_secs(1);
+/// With no answer for this long its panes go grey, and then it is given up.
+const STALLED: Duration = Duration::from_secs(3);
+const DEAD: Duration = Duration::from_secs(15);
+/// How long a script's command waits for a link.
+const PATIENCE: Duration = Duration::from_secs(30);
+const BYTES_BETWEEN_WORDS: u64 = 8 << 10;
+
+#[derive(Serialize, Deserialize)]
+pub struct Host {
+    pub mirror: Mirror,
+    /// It has been connected once, and so is remembered.
+    pub is_known: bool,
+    session: String,
+    /// When the session's clock started.
+    #[serde(with = "carry")]
+    origin: Instant,
+    heard: u64,
+    last_command: u64,
+    pending: BTreeMap<u64, Pending>,
+    version: Option<String>,
+    #[serde(skip)]
+    pub link: Link,
+    /// Those who wait for it to be connected.
+    pub connecting: Vec<Ticket>,
+    #[serde(skip)]
+    pub pasting: Option<Pasting>,
+}
+
+#[derive(Default)]
+pub enum Link {
+    /// No attempt has ended yet.
+    #[default]
+    Unknown,
+    Up(Live),
+    Down(Failure),
+}
+
+pub struct Live {
+    line: Line,
+    last_word: Instant,
+    /// The far end takes a long silence for an empty chair, also while it does the talking.
+    last_ping: Instant,
+    pinged: Option<Instant>,
+    /// Until the first news, what is known of the panes is from before this link.
+    has_news: bool,
+    /// Bytes of screens that have come, and that the far end knows to have come.
+    bytes: (u64, u64),
+    views: BTreeMap<PaneId, (Viewing, bool)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Pending {
+    then: Then,
+    command: Command,
+    room: Option<Size>,
+    #[serde(with = "carry")]
+    since: Instant,
+    is_written: bool,
+}
+
+/// Whom an answer is for.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Then {
+    Answer(Option<Ticket>),
+    History(Option<Ticket>, PaneId),
+    Paste,
+}
+
+impl Host {
+    pub fn new(name: String, is_known: bool, now: Instant) -> Self {
+        Self {
+            mirror: Mirror::new(name, now),
+            is_known,
+            session: uuid::Uuid::new_v4().to_string(),
+            origin: now,
+            heard: 0,
+            last_command: 0,
+            pending: BTreeMap::new(),
+            version: None,
+            link: Link::Unknown,
+            connecting: Vec::new(),
+            pasting: None,
+        }
+    }
+
+    pub fn info(&self, now: Instant) -> HostInfo {
+        let (state, detail) = match &self.link {
+            Link::Unknown
+            | Link::Up(Live {
+                has_news: false, ..
+            }) => (HostState::Connecting, None),
+            Link::Up(_) if self.is_usable(now) => (HostState::Connected, None),
+            Link::Up(_) => (HostState::Lost, Some("it does not answer".into())),
+            Link::Down(failure) if failure.needs_login => {
+                (HostState::NeedsLogin, Some(failure.why.clone()))
+            }
+            Link::Down(failure) => (HostState::Lost, Some(failure.why.clone())),
+        };
+        HostInfo {
+            name: self.mirror.host.clone(),
+            state,
+            detail,
+            version: self.version.clone(),
+        }
+    }
+
+    pub fn is_usable(&self, now: Instant) -> bool {
+        matches!(&self.link, Link::Up(live) if live.has_news && live.pinged.is_none_or(|at| now < at.max(live.last_word) + STALLED))
+    }
+
+    pub fn is_unheard(&self) -> bool {
+        match &self.link {
+            Link::Unknown => true,
+            Link::Up(live) => !live.has_news,
+            Link::Down(_) => false,
+        }
+    }
+
+    pub fn unreachable(&self) -> Fault {
+        match &self.link {
+            Link::Down(failure) if failure.needs_login => {
+                Fault::NeedsLogin(self.mirror.host.clone())
+            }
+            Link::Down(failure) => {
+                Fault::Unreachable(self.mirror.host.clone(), failure.why.clone())
+            }
+            _ => Fault::Unreachable(self.mirror.host.clone(), "it does not answer".into()),
+        }
+    }
+
+    pub fn hello(&self) -> Up {
+        Up::Hello {
+            session: self.session.clone(),
+            heard: self.heard,
+        }
+    }
+
+    pub fn origin(&self) -> Instant {
+        self.origin
+    }
+
+    fn send(&self, up: Up) {
+        if let Link::Up(live) = &self.link {
+            live.line.send(up);
+        }
+    }
+
+    /// With no link, it waits a while for one.
+    pub fn command(&mut self, then: Then, command: Command, room: Option<Size>, now: Instant) {
+        self.last_command += 1;
+        self.pending.insert(
+            self.last_command,
+            Pending {
+                then,
+                command,
+                room,
+                since: now,
+                is_written: false,
+            },
+        );
+        self.write_commands(now);
+    }
+
+    fn write_commands(&mut self, now: Instant) {
+        if !self.is_usable(now) {
+            return;
+        }
+        let Link::Up(live) = &self.link else { return };
+        for (number, pending) in self.pending.iter_mut().filter(|it| !it.1.is_written) {
+            pending.is_written = true;
+            if let Ok(command) = serde_json::value::to_raw_value(&pending.command) {
+                live.line.send(Up::Command {
+                    number: *number,
+                    command,
+                    room: pending.room,
+                });
+            }
+        }
+        self.ping_if_quiet_for(QUIET_AT_A_KEY, now);
+    }
+
+    /// A key is never kept for a later link.
+    pub fn input(&mut self, pane: PaneId, input: Input, now: Instant) {
+        if !self.is_usable(now) {
+            if !matches!(input, Input::Mouse(_)) {
+                self.mirror
+                    .notify(pane, "There is no link, so your keys were not sent", now);
+            }
+            return;
+        }
+        let at = now.saturating_duration_since(self.origin).as_millis() as u64;
+        self.send(Up::Input {
+            pane: far_id(pane),
+            input,
+            at,
+        });
+        self.ping_if_quiet_for(QUIET_AT_A_KEY, now);
+    }
+
+    pub fn view(&mut self, pane: PaneId, viewing: Viewing, is_shown: bool) {
+        let Link::Up(live) = &mut self.link else {
+            return;
+        };
+        if live
+            .views
+            .insert(pane, (viewing, is_shown))
+            .unwrap_or_default()
+            != (viewing, is_shown)
+        {
+            live.line.send(Up::View {
+                pane: far_id(pane),
+                viewing,
+                is_shown,
+            });
+        }
+        if !is_shown {
+            self.mirror.drop_screen(pane);
+        }
+    }
+
+    fn ping_if_quiet_for(&mut self, quiet: Duration, now: Instant) {
+        if let Link::Up(live) = &mut self.link
+            && live.pinged.is_none()
+            && now >= (live.last_word + quiet).min(live.last_ping + QUIET)
+        {
+            live.pinged = Some(now);
+            live.last_ping = now;
+            live.line.send(Up::Ping);
+        }
+    }
+
+    /// Bytes have come, or a long message is getting through.
+    pub fn shows_life(&mut self, now: Instant) {
+        if let Link::Up(live) = &mut self.link {
+            live.last_word = now;
+        }
+    }
+
+    pub fn tick(&mut self, now: Instant) {
+        self.ping_if_quiet_for(QUIET, now);
+        if let Link::Up(live) = &self.link
+            && live
+                .pinged
+                .is_some_and(|at| now >= at.max(live.last_word) + DEAD)
+        {
+            self.lose(Failure::passing("it stopped answering"), now);
+        }
+        // A cue that its sender has withdrawn must not be left to run.
+        let is_late = |pending: &Pending| {
+            !pending.is_written
+                && now >= pending.since + PATIENCE
+                && !matches!(pending.command, Command::Pane(_, PaneCommand::Withdraw(..)))
+        };
+        self.fail(is_late, &self.unreachable(), now);
+        self.write_commands(now);
+        self.mirror.set_connected(self.is_usable(now));
+    }
+
+    pub fn deadline(&self, now: Instant) -> Option<Instant> {
+        let link = match &self.link {
+            Link::Up(Live {
+                pinged: None,
+                last_ping,
+                ..
+            }) => Some(*last_ping + QUIET),
+            Link::Up(Live {
+                pinged: Some(at),
+                last_word,
+                ..
+            }) => [STALLED, DEAD]
+                .map(|wait| *at.max(last_word) + wait)
+                .into_iter()
+                .find(|at| *at > now),
+            _ => None,
+        };
+        let waiting = self
+            .pending
+            .values()
+            .filter(|pending| !pending.is_written)
+            .map(|pending| pending.since + PATIENCE);
+        waiting.filter(|at| *at > now).chain(link).min()
+    }
+
+    fn fail(&mut self, such: impl Fn(&Pending) -> bool, fault: &Fault, now: Instant) {
+        for (_, pending) in self
+            .pending
+            .extract_if(.., |_, pending| such(pending))
+            .collect::<Vec<_>>()
+        {
+            self.conclude(pending.then, Err(fault.clone()), now);
+        }
+    }
+
+    fn conclude(&mut self, then: Then, answer: Result<Answer, Fault>, now: Instant) {
+        let (ticket, answer) = match (then, answer) {
+            (Then::Paste, answer) => return super::pasting::uploaded(self, answer, now),
+            (Then::History(ticket, pane), Ok(Answer::Text(text))) => {
+                self.mirror.take_history(pane, &text);
+                self.send(Up::Repaint(far_id(pane)));
+                (ticket, Ok(Answer::Done))
+            }
+            (Then::Answer(ticket) | Then::History(ticket, _), answer) => (ticket, answer),
+        };
+        self.mirror
+            .events
+            .extend(ticket.map(|ticket| Event::Answered(ticket, answer)));
+    }
+
+    /// An attempt has failed, or the link has ended.
+    pub fn lose(&mut self, failure: Failure, now: Instant) {
+        let is_hopeless = failure.is_lasting || self.version.is_none();
+        self.link = Link::Down(failure);
+        let fault = self.unreachable();
+        if is_hopeless {
+            self.fail(
+                |pending| {
+                    !pending.is_written
+                        && !matches!(pending.command, Command::Pane(_, PaneCommand::Withdraw(..)))
+                },
+                &fault,
+                now,
+            );
+        }
+        let waiting = self.connecting.drain(..);
+        self.mirror
+            .events
+            .extend(waiting.map(|ticket| Event::Answered(ticket, Err(fault.clone()))));
+        self.mirror.set_connected(false);
+    }
+
+    /// Gives up all that was under way.
+    pub fn lose_track(&mut self, why: &str, now: Instant) {
+        self.fail(
+            |pending| pending.is_written,
+            &Fault::Unheard(why.to_owned()),
+            now,
+        );
+        self.mirror.lose_track(why);
+        self.heard = 0;
+    }
+
+    pub fn forget(&mut self, now: Instant) {
+        self.lose(
+            Failure {
+                is_lasting: true,
+                ..Failure::passing("it was forgotten")
+            },
+            now,
+        );
+        self.lose_track(&format!("{} was forgotten", self.mirror.host), now);
+    }
+
+    /// Takes the far end's first word.
+    pub fn link_up(&mut self, line: Line, hello: Down, now: Instant) -> bool {
+        let Down::Hello {
+            version,
+            is_resumed,
+            last_command,
+            clock,
+        } = hello
+        else {
+            return false;
+        };
+        if !is_resumed {
+            self.lose_track(
+                &format!("the server on {} has been started anew", self.mirror.host),
+                now,
+            );
+        }
+        // These never arrived, and now never will.
+        for (_, pending) in self.pending.range_mut(last_command.saturating_add(1)..) {
+            pending.is_written = false;
+        }
+        self.set_clock(
+            clock,
+            if is_resumed {
+                Duration::from_millis(500)
+            } else {
+                Duration::ZERO
+            },
+            now,
+        );
+        self.version = Some(version.chars().take(40).collect());
+        self.is_known = true;
+        self.link = Link::Up(Live {
+            line,
+            last_word: now,
+            last_ping: now,
+            pinged: None,
+            has_news: false,
+            bytes: (0, 0),
+            views: BTreeMap::new(),
+        });
+        true
+    }
+
+    /// Times that were told before stay as they were, unless the clocks have drifted this far apart.
+    fn set_clock(&mut self, clock: u64, leeway: Duration, now: Instant) {
+        let origin = now.checked_sub(Duration::from_millis(clock)).unwrap_or(now);
+        if origin.max(self.origin) - origin.min(self.origin) > leeway {
+            self.origin = origin;
+        }
+    }
+
+    pub fn hear(&mut self, down: Down, news: Vec<News>, now: Instant) {
+        let Link::Up(live) = &mut self.link else {
+            return;
+        };
+        match down {
+            Down::News { serial, .. } => {
+                self.heard = serial;
+                live.has_news = true;
+                if news.iter().any(|news| {
+                    matches!(news, News::Answer(..) | News::Cue(..) | News::Replied(..))
+                }) {
+                    live.line.send(Up::Heard {
+                        news: serial,
+                        bytes: live.bytes.0,
+                    });
+                }
+                for news in news {
+                    match news {
+                        News::Answer(number, answer)
+                            if let Some(pending) = self.pending.remove(&number) =>
+                        {
+                            self.conclude(pending.then, self.mirror.vet(answer), now)
+                        }
+                        other => self.mirror.hear(other, now),
+                    }
+                }
+                let waiting = self.connecting.drain(..);
+                self.mirror
+                    .events
+                    .extend(waiting.map(|ticket| Event::Answered(ticket, Ok(Answer::Done))));
+            }
+            Down::Screen {
+                pane,
+                size,
+                modes,
+                is_whole,
+                drawing,
+            } => {
+                live.bytes.0 += drawing.len() as u64;
+                if live.bytes.0 >= live.bytes.1 + BYTES_BETWEEN_WORDS {
+                    live.bytes.1 = live.bytes.0;
+                    live.line.send(Up::Heard {
+                        news: self.heard,
+                        bytes: live.bytes.0,
+                    });
+                }
+                let pane = self.mirror.near_id(pane);
+                let is_wanted = live.views.get(&pane).is_some_and(|view| view.1)
+                    && (is_whole || self.mirror.terminal(pane).is_some());
+                if is_wanted && !self.mirror.draw(pane, (size, modes), is_whole, &drawing) {
+                    self.lose(Failure::passing("it drew more than a screen"), now);
+                }
+            }
+            Down::Pong { clock } => {
+                if live
+                    .pinged
+                    .take()
+                    .is_some_and(|at| now < at + QUIET_AT_A_KEY)
+                {
+                    self.set_clock(clock, Duration::from_millis(500), now);
+                }
+            }
+            Down::Hello { .. } => {}
+        }
+    }
+}
+
+/// What this release cannot read of the news is left out. Of an answer, that is said.
+pub fn read_news(items: &[Box<RawValue>], origin: Instant) -> Vec<News> {
+    #[derive(Deserialize)]
+    enum Unread {
+        Answer(u64, serde::de::IgnoredAny),
+    }
+    carry::count_from(origin);
+    let read = |json: &str| {
+        serde_json::from_str(json).ok().or_else(|| {
+            let Unread::Answer(number, _) = serde_json::from_str(json).ok()?;
+            Some(News::Answer(
+                number,
+                Err(Fault::refused(
+                    "this cuebar is too old to read the answer; upgrade it",
+                )),
+            ))
+        })
+    };
+    items.iter().filter_map(|item| read(item.get())).collect()
+}

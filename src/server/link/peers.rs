@@ -1,0 +1,447 @@
+//! The far end of links: the machines that show this one's panes.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::messages::{Down, News, Up};
+use super::screens::Screens;
+use crate::core::{ClientId, Core, Event, Origin, PaneState, Ticket, Viewing};
+use crate::protocol::{Caller, Command, Fault, PaneId, Reply, RequestId, carry};
+use crate::server::board::Board;
+use crate::server::clients::Clients;
+use crate::term::Input;
+
+/// An older key was typed at a screen that may have changed since.
+const STALE_KEY: u64 = 2500;
+/// A link that is silent for this long no longer has a person watching behind it.
+const SILENCE: Duration = Duration::from_secs(30);
+/// Past these, a session with no link is forgotten.
+const MOST_SESSIONS: usize = 32;
+const MOST_UNHEARD_BYTES: usize = 64 << 20;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Peers {
+    /// Links that have yet to name their session.
+    arriving: BTreeMap<ClientId, Arc<Caller>>,
+    sessions: Vec<Session>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Session {
+    id: String,
+    /// Its first link, whose id its commands go on carrying.
+    owner: ClientId,
+    link: Option<ClientId>,
+    caller: Arc<Caller>,
+    #[serde(with = "carry")]
+    began: Instant,
+    #[serde(with = "carry")]
+    last_word: Instant,
+    last_command: u64,
+    serial: u64,
+    /// Answers and receipts that are not known to have arrived, each after its batch's serial.
+    unheard: VecDeque<(u64, String)>,
+    /// How it shows each pane, and whether it needs its screen.
+    views: BTreeMap<PaneId, (Viewing, bool)>,
+    #[serde(skip)]
+    batch: Vec<Box<RawValue>>,
+    #[serde(skip)]
+    awaits_disk: bool,
+    #[serde(skip)]
+    screens: Screens,
+}
+
+/// What a linked machine asks of the server.
+pub enum Asked {
+    Command(Ticket, Command, Origin),
+    Input(PaneId, Input),
+    Arrange,
+    /// It brings an SSH agent, perhaps.
+    Linked(Arc<Caller>),
+}
+
+impl Peers {
+    pub fn arrive(&mut self, client: ClientId, caller: Caller) {
+        self.arriving.insert(client, Arc::new(caller));
+    }
+
+    /// Returns whether it was a link.
+    pub fn part_with(&mut self, client: ClientId) -> bool {
+        self.arriving.remove(&client);
+        let session = self
+            .sessions
+            .iter_mut()
+            .find(|session| session.link == Some(client));
+        session.map(Session::unlink).is_some()
+    }
+
+    pub fn hear(
+        &mut self,
+        client: ClientId,
+        message: &RawValue,
+        board: &Board,
+        clients: &mut Clients,
+        now: Instant,
+    ) -> Option<Asked> {
+        let up = serde_json::from_str(message.get()).ok()?;
+        if let Up::Hello { session, heard } = up {
+            return self.greet(client, (session, heard), board, clients, now);
+        }
+        let session = self
+            .sessions
+            .iter_mut()
+            .find(|session| session.link == Some(client))?;
+        let was_silent = now >= std::mem::replace(&mut session.last_word, now) + SILENCE;
+        session
+            .hear(up, clients, now)
+            .or(was_silent.then_some(Asked::Arrange))
+    }
+
+    fn greet(
+        &mut self,
+        client: ClientId,
+        (id, heard): (String, u64),
+        board: &Board,
+        clients: &mut Clients,
+        now: Instant,
+    ) -> Option<Asked> {
+        let caller = self.arriving.remove(&client)?;
+        let known = self
+            .sessions
+            .extract_if(.., |session| session.id == id)
+            .next();
+        let is_resumed = known.is_some();
+        let mut session = known.unwrap_or_else(|| Session {
+            id,
+            owner: client,
+            link: None,
+            caller: Arc::clone(&caller),
+            began: now,
+            last_word: now,
+            last_command: 0,
+            serial: 0,
+            unheard: VecDeque::new(),
+            views: BTreeMap::new(),
+            batch: Vec::new(),
+            awaits_disk: false,
+            screens: Screens::default(),
+        });
+        // A link that was given up may still deliver what was on its way.
+        session.link.into_iter().for_each(|old| clients.remove(old));
+        session.unlink();
+        session.link = Some(client);
+        session.caller = Arc::clone(&caller);
+        session.last_word = now;
+        let version = env!("CARGO_PKG_VERSION").into();
+        session.send(
+            &Down::Hello {
+                version,
+                is_resumed,
+                last_command: session.last_command,
+                clock: session.clock(now),
+            },
+            clients,
+        );
+        session.unheard.retain(|(serial, _)| *serial > heard);
+        session.batch = session
+            .unheard
+            .iter()
+            .filter_map(|(_, item)| RawValue::from_string(item.clone()).ok())
+            .collect();
+        session.awaits_disk = !session.batch.is_empty();
+        board.own().for_each(|pane| session.tell_pane(pane, None));
+        session.tell(&News::Order(board.own().map(|pane| pane.id).collect()));
+        session.flush(clients);
+        self.sessions.push(session);
+        if let Some(oldest) = self
+            .sessions
+            .iter()
+            .position(|it| it.link.is_none())
+            .filter(|_| self.sessions.len() > MOST_SESSIONS)
+        {
+            self.sessions.remove(oldest);
+        }
+        Some(Asked::Linked(caller))
+    }
+
+    /// Takes an event of this machine's own core. `board` does not show it yet.
+    pub fn consume(&mut self, event: &Event, board: &Board) {
+        for session in &mut self.sessions {
+            match event {
+                Event::Answered(ticket, answer) if ticket.client == session.owner => {
+                    session.keep(&News::Answer(ticket.request.0, answer.clone()))
+                }
+                Event::Cue(pane, receipt) if receipt.cue.state.is_final() => {
+                    session.keep(&News::Cue(*pane, receipt.clone()))
+                }
+                Event::Replied(pane, cue, reply) => {
+                    session.keep(&News::Replied(*pane, *cue, reply.clone()))
+                }
+                _ if session.link.is_none() => {}
+                Event::Cue(pane, receipt) => session.tell(&News::Cue(*pane, receipt.clone())),
+                Event::Entered(pane, cue) => session.tell(&News::Entered(*pane, *cue)),
+                Event::Turn { pane, outcome, cue } => {
+                    session.tell(&News::Turn(*pane, *outcome, *cue))
+                }
+                Event::Calls(pane, what) => session.tell(&News::Calls(*pane, what.clone())),
+                Event::Says(pane, text) => session.tell(&News::Says(*pane, text.clone())),
+                Event::Changed(pane) => session.tell_pane(pane, board.pane(pane.id)),
+                Event::Reordered(order) => session.tell(&News::Order(order.clone())),
+                Event::Closed(closed) => {
+                    session.views.remove(closed);
+                    session.screens.forget(*closed);
+                    session.tell(&News::Order(
+                        board
+                            .own()
+                            .map(|pane| pane.id)
+                            .filter(|pane| pane != closed)
+                            .collect(),
+                    ));
+                }
+                Event::Started(pane, _) => session.screens.forget(*pane),
+                _ => {}
+            }
+        }
+    }
+
+    /// Sends the news so far, and the screens that have changed.
+    pub fn flush(&mut self, core: &Core, clients: &mut Clients, now: Instant) {
+        for session in &mut self.sessions {
+            session.flush(clients);
+            let shown = session
+                .views
+                .iter()
+                .filter(|view| view.1.1)
+                .map(|view| *view.0);
+            for frame in session.screens.frames(shown, core, now) {
+                session.send(&frame, clients);
+            }
+        }
+    }
+
+    /// Drops the sessions that are too far behind. Returns whether a link has just fallen silent.
+    pub fn tidy(&mut self, clients: &mut Clients, now: Instant) -> bool {
+        let is_behind = |session: &mut Session| {
+            session
+                .unheard
+                .iter()
+                .map(|item| item.1.len() + 64)
+                .sum::<usize>()
+                > MOST_UNHEARD_BYTES
+        };
+        let mut has_fallen = false;
+        for session in self.sessions.extract_if(.., |session| {
+            !session.batch.is_empty() && is_behind(session)
+        }) {
+            session
+                .link
+                .into_iter()
+                .for_each(|link| clients.remove(link));
+            has_fallen = true;
+        }
+        for session in self
+            .sessions
+            .iter_mut()
+            .filter(|session| now >= session.last_word + SILENCE)
+        {
+            has_fallen |= session
+                .views
+                .values_mut()
+                .map(|view| std::mem::take(&mut view.0.watched))
+                .filter(|was| *was)
+                .count()
+                > 0;
+        }
+        has_fallen
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        let watched = self
+            .sessions
+            .iter()
+            .filter(|session| session.views.values().any(|view| view.0.watched));
+        let silences = watched.map(|session| session.last_word + SILENCE);
+        self.sessions
+            .iter()
+            .filter_map(|session| session.screens.due)
+            .chain(silences)
+            .min()
+    }
+
+    /// Adds how the linked machines show a pane to how this one's windows do. A pane that has the
+    /// keys in a window here keeps that window's size.
+    pub fn viewing(&self, pane: PaneId, mut own: Viewing) -> Viewing {
+        let has_room = own.room.is_some() && own.watched;
+        for (far, _) in self
+            .sessions
+            .iter()
+            .filter_map(|session| session.views.get(&pane))
+        {
+            own.room = if has_room {
+                own.room
+            } else {
+                far.room.or(own.room)
+            };
+            own.watched |= far.watched;
+            own.focused |= far.focused;
+            own.anyone_attached |= far.anyone_attached;
+        }
+        own
+    }
+}
+
+impl Session {
+    fn clock(&self, now: Instant) -> u64 {
+        now.saturating_duration_since(self.began).as_millis() as u64
+    }
+
+    fn unlink(&mut self) {
+        self.link = None;
+        self.views.clear();
+        self.screens = Screens::default();
+    }
+
+    fn hear(&mut self, up: Up, clients: &mut Clients, now: Instant) -> Option<Asked> {
+        match up {
+            Up::Command {
+                number,
+                command,
+                room,
+            } if number > self.last_command => {
+                self.last_command = number;
+                let Ok(command) = serde_json::from_str(command.get()) else {
+                    let why = format!(
+                        "cuebar {} over there cannot do this; upgrade it",
+                        env!("CARGO_PKG_VERSION")
+                    );
+                    self.keep(&News::Answer(number, Err(Fault::Refused(why))));
+                    return None;
+                };
+                let origin = Origin {
+                    caller: Arc::clone(&self.caller),
+                    room,
+                    ..Origin::default()
+                };
+                let ticket = Ticket {
+                    client: self.owner,
+                    request: RequestId(number),
+                };
+                return Some(Asked::Command(ticket, self.at_home(command), origin));
+            }
+            Up::Input { pane, at, .. } if self.clock(now) > at.saturating_add(STALE_KEY) => {
+                self.tell(&News::KeysDropped(pane))
+            }
+            Up::Input { pane, input, .. } => {
+                self.screens.expect_echo();
+                return Some(Asked::Input(pane, input));
+            }
+            Up::View {
+                pane,
+                viewing,
+                is_shown,
+            } => {
+                if !is_shown {
+                    self.screens.forget(pane);
+                }
+                self.views.insert(pane, (viewing, is_shown));
+                return Some(Asked::Arrange);
+            }
+            Up::Repaint(pane) => self.screens.forget(pane),
+            Up::Heard { news, bytes } => {
+                self.unheard.retain(|(serial, _)| *serial > news);
+                self.screens.heard = bytes;
+            }
+            Up::Ping => self.send(
+                &Down::Pong {
+                    clock: self.clock(now),
+                },
+                clients,
+            ),
+            Up::Command { .. } | Up::Hello { .. } => {}
+        }
+        None
+    }
+
+    /// The other machine does not know where this one's home folder is.
+    fn at_home(&self, mut command: Command) -> Command {
+        let folder = match &mut command {
+            Command::Open(open) => &mut open.cwd,
+            Command::Repository(folder, _) => folder,
+            _ => return command,
+        };
+        let home = self
+            .caller
+            .env
+            .get("HOME")
+            .map_or(self.caller.cwd.as_path(), Path::new);
+        *folder = home
+            .join(folder.strip_prefix("~").unwrap_or(folder))
+            .components()
+            .collect::<PathBuf>();
+        command
+    }
+
+    fn tell_pane(&mut self, pane: &PaneState, before: Option<&PaneState>) {
+        let is_brief = before.is_some_and(|before| {
+            (&before.catalog, &before.reading) == (&pane.catalog, &pane.reading)
+        });
+        let mut state = Box::new(pane.clone());
+        if is_brief {
+            state.catalog = Arc::default();
+            state.reading = Arc::default();
+        }
+        self.tell(&News::Pane { state, is_brief });
+    }
+
+    fn tell(&mut self, news: &News) {
+        carry::count_from(self.began);
+        self.batch.extend(to_raw_value(news).ok());
+    }
+
+    /// It is told again on the next link, unless it is known to have arrived.
+    fn keep(&mut self, news: &News) {
+        let item = to_raw_value(news).or_else(|error| match news {
+            News::Answer(number, _) => to_raw_value(&News::Answer(
+                *number,
+                Err(Fault::Failed(error.to_string())),
+            )),
+            _ => Err(error),
+        });
+        if let Ok(item) = item {
+            self.unheard
+                .push_back((self.serial + 1, item.get().to_owned()));
+            self.batch.push(item);
+            self.awaits_disk = true;
+        }
+    }
+
+    fn flush(&mut self, clients: &mut Clients) {
+        if self.batch.is_empty() {
+            return;
+        }
+        self.serial += 1;
+        let news = Down::News {
+            serial: self.serial,
+            items: std::mem::take(&mut self.batch),
+        };
+        match (
+            self.link.zip(to_raw_value(&news).ok()),
+            std::mem::take(&mut self.awaits_disk),
+        ) {
+            (Some((link, news)), true) => clients.send_when_stored(link, Reply::Peer(news)),
+            (Some((link, news)), false) => clients.send(link, Reply::Peer(news)),
+            (None, _) => {}
+        }
+    }
+
+    fn send(&self, down: &Down, clients: &mut Clients) {
+        if let Some((link, down)) = self.link.zip(to_raw_value(down).ok()) {
+            clients.send(link, Reply::Peer(down));
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! One file's diff as rows, in one column or side by side, with the notes under their lines.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use crate::protocol::{FileDiff, KeptNote, Note, NoteId, NoteState};
+use crate::ui::text::wrap;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Heading,
+    Same,
+    Added,
+    Removed,
+}
+
+pub struct Line {
+    pub kind: Kind,
+    pub old: u32,
+    pub new: u32,
+    /// In the file's hunks, without the sign.
+    pub text: Range<usize>,
+    /// The line that it replaces, or that replaces it.
+    pub partner: Option<usize>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Row {
+    Whole(usize),
+    /// The old side and the new.
+    Halves(Option<usize>, Option<usize>),
+    Note(NoteId, String),
+}
+
+impl Row {
+    pub fn lines(&self) -> impl Iterator<Item = usize> {
+        let pair = match *self {
+            Self::Whole(line) => [Some(line), None],
+            Self::Halves(old, new) => [old, new.filter(|_| new != old)],
+            Self::Note(..) => [None, None],
+        };
+        pair.into_iter().flatten()
+    }
+}
+
+#[derive(Default)]
+pub struct Sheet {
+    pub lines: Vec<Line>,
+    pub rows: Vec<Row>,
+}
+
+impl Sheet {
+    pub fn new(file: &FileDiff, notes: &[KeptNote], columns: u16, side_by_side: bool) -> Self {
+        let lines = parse(&file.hunks);
+        let mut under = notes_by_line(file, &lines, notes, columns);
+        let mut rows = under.remove(&None).unwrap_or_default();
+        for (index, line) in lines.iter().enumerate() {
+            let row = match (line.kind, line.partner) {
+                _ if !side_by_side => Row::Whole(index),
+                (Kind::Heading, _) => Row::Whole(index),
+                (Kind::Same, _) => Row::Halves(Some(index), Some(index)),
+                (Kind::Removed, partner) => Row::Halves(Some(index), partner),
+                (Kind::Added, None) => Row::Halves(None, Some(index)),
+                (Kind::Added, Some(_)) => continue,
+            };
+            rows.push(row.clone());
+            rows.extend(
+                row.lines()
+                    .filter_map(|line| under.remove(&Some(line)))
+                    .flatten(),
+            );
+        }
+        Self { lines, rows }
+    }
+
+    /// A note, with no text yet, on the lines of these rows.
+    pub fn note_on(&self, file: &FileDiff, rows: Range<usize>) -> Note {
+        let mut chosen: Vec<usize> = self
+            .rows
+            .get(rows)
+            .unwrap_or_default()
+            .iter()
+            .flat_map(Row::lines)
+            .collect();
+        chosen.sort_unstable();
+        let lines = chosen.iter().map(|index| &self.lines[*index]);
+        // A quote is of neighbouring lines, so it ends with its hunk.
+        let lines: Vec<&Line> = lines
+            .skip_while(|line| line.kind == Kind::Heading)
+            .take_while(|line| line.kind != Kind::Heading)
+            .collect();
+        let first_kept = lines.iter().find(|line| line.kind != Kind::Removed);
+        Note {
+            path: file.path.clone(),
+            line: first_kept
+                .map(|line| line.new)
+                .or(lines.first().map(|line| line.old))
+                .unwrap_or(0),
+            quote: lines
+                .iter()
+                .map(|line| file.hunks[line.text.start - 1..line.text.end].to_owned())
+                .collect(),
+            text: String::new(),
+        }
+    }
+
+    /// The number in the new file that is nearest to a row.
+    pub fn number_at(&self, row: usize) -> u32 {
+        let above = self
+            .rows
+            .iter()
+            .take(row + 1)
+            .rev()
+            .find_map(|row| row.lines().last());
+        above.map_or(1, |index| self.lines[index].new.max(1))
+    }
+}
+
+fn parse(hunks: &str) -> Vec<Line> {
+    let (mut lines, mut old, mut new, mut start): (Vec<Line>, u32, u32, _) = (Vec::new(), 0, 0, 0);
+    // The removed lines just above that no added line has been paired with.
+    let mut unpaired = 0..0;
+    for whole in hunks.split_inclusive('\n') {
+        let text = whole.trim_end_matches(['\n', '\r']);
+        let range = start + 1..start + text.len().max(1);
+        start += whole.len();
+        let kind = match text.as_bytes().first() {
+            Some(b'@') => Kind::Heading,
+            Some(b' ') => Kind::Same,
+            Some(b'+') => Kind::Added,
+            Some(b'-') => Kind::Removed,
+            _ => continue,
+        };
+        let (index, mut partner) = (lines.len(), None);
+        match kind {
+            Kind::Heading => {
+                let mut starts = text
+                    .split(' ')
+                    .skip(1)
+                    .map(|side| side.get(1..)?.split(',').next()?.parse().ok());
+                old = starts.next().flatten().unwrap_or(0);
+                new = starts.next().flatten().unwrap_or(0);
+                unpaired = 0..0;
+            }
+            Kind::Removed if unpaired.end == index && !unpaired.is_empty() => unpaired.end += 1,
+            Kind::Removed => unpaired = index..index + 1,
+            Kind::Added => partner = unpaired.next(),
+            Kind::Same => unpaired = 0..0,
+        }
+        if let Some(removed) = partner {
+            lines[removed].partner = Some(index);
+        }
+        lines.push(Line {
+            kind,
+            old,
+            new,
+            text: range,
+            partner,
+        });
+        old = old.saturating_add(matches!(kind, Kind::Same | Kind::Removed).into());
+        new = new.saturating_add(matches!(kind, Kind::Same | Kind::Added).into());
+    }
+    lines
+}
+
+/// A note whose lines are not in this diff stands at the top, under `None`.
+fn notes_by_line(
+    file: &FileDiff,
+    lines: &[Line],
+    notes: &[KeptNote],
+    columns: u16,
+) -> BTreeMap<Option<usize>, Vec<Row>> {
+    let mut under: BTreeMap<_, Vec<Row>> = BTreeMap::new();
+    for KeptNote { id, note, state } in notes.iter().filter(|kept| kept.note.path == file.path) {
+        let is_its_side = |line: &Line| {
+            line.kind != Kind::Heading && (line.kind == Kind::Removed) == note.is_on_removed()
+        };
+        let side: Vec<usize> = (0..lines.len())
+            .filter(|index| is_its_side(&lines[*index]))
+            .collect();
+        let numbered = |index: &usize| {
+            let line = &lines[*index];
+            (
+                if note.is_on_removed() {
+                    line.old
+                } else {
+                    line.new
+                },
+                &file.hunks[line.text.clone()],
+            )
+        };
+        let last = note
+            .find(&side.iter().map(numbered).collect::<Vec<_>>())
+            .map(|found| side[found.end - 1]);
+        let aside = match state {
+            NoteState::Queued(_) => "(queued) ".to_owned(),
+            NoteState::Unconfirmed => "(may have arrived) ".to_owned(),
+            NoteState::Unsent if last.is_none() && !note.quote.is_empty() => {
+                format!("(was on line {}) ", note.line)
+            }
+            NoteState::Unsent => String::new(),
+        };
+        let text = wrap(&format!("{aside}{}", note.text), columns.saturating_sub(12));
+        under
+            .entry(last)
+            .or_default()
+            .extend(text.into_iter().map(|text| Row::Note(*id, text)));
+    }
+    under
+}
+
+/// What of `own` is not in `other`, unless the two have too little in common for that to help.
+pub fn changed_words(own: &str, other: &str) -> Vec<Range<usize>> {
+    use unicode_segmentation::UnicodeSegmentation;
+    const LONGEST: usize = 400;
+    if own.len().max(other.len()) > LONGEST {
+        return Vec::new();
+    }
+    let words = |text| -> Vec<&str> {
+        str::split_word_bounds(text)
+            .flat_map(|word| word.split_inclusive(['.', ':']))
+            .collect()
+    };
+    let (own_words, other_words) = (words(own), words(other));
+    let offset = |count: usize| {
+        own_words[..count]
+            .iter()
+            .map(|word| word.len())
+            .sum::<usize>()
+    };
+    let steps = similar::capture_diff_slices(similar::Algorithm::Myers, &own_words, &other_words);
+    let changed = steps
+        .iter()
+        .filter(|step| step.tag() != similar::DiffTag::Equal);
+    let changed: Vec<_> = changed
+        .map(|step| offset(step.old_range().start)..offset(step.old_range().end))
+        .collect();
+    let kept = own
+        .trim_start()
+        .len()
+        .saturating_sub(changed.iter().map(Range::len).sum());
+    if kept * 3 >= own.trim_start().len().max(other.trim_start().len()) {
+        changed
+    } else {
+        Vec::new()
+    }
+}
