@@ -39,7 +39,7 @@ fn bom_and_crlf_change_nothing() {
     let text = "leader = 'ctrl+g'\n[[commands]]\nname = 'a'\ntext = '''\none\ntwo\n'''\n";
     let windows = load(&format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap();
     assert_eq!(windows, load(text).unwrap());
-    assert_eq!(windows.commands[0].steps, ["one\ntwo"]);
+    assert_eq!(windows.commands[0].steps, ["one\ntwo".into()]);
 }
 
 #[test]
@@ -181,7 +181,7 @@ fn placeholders_are_filled_once_as_text() {
     );
     values.insert("branch".into(), "main".into());
     let filled = "{{branch}} $1 $(ls) on main, {{branch}} $1 $(ls) {{kept}} {{a: 1}}";
-    assert_eq!(command.fill(&values).unwrap(), [filled]);
+    assert_eq!(command.fill(&values).unwrap(), [filled.into()]);
 }
 
 #[test]
@@ -203,7 +203,7 @@ fn one_name_can_mean_a_different_command_for_each_agent() {
 fn own_prompts_come_first_and_can_replace_or_hide_the_shipped_ones() {
     let own = "[[prompts]]\nname = 'Commit'\ntext = 'mine'";
     let config = load(own).unwrap();
-    assert_eq!(config.prompts[0].steps, ["mine"]);
+    assert_eq!(config.prompts[0].steps, ["mine".into()]);
     assert_eq!(config.prompts.len(), Config::default().prompts.len());
     assert_eq!(
         load(&format!("shipped_prompts = false\n{own}"))

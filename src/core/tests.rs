@@ -267,13 +267,11 @@ fn open(name: &str) -> Command {
 }
 
 fn send(pane: &str, what: What) -> Command {
-    Command::Send(Order {
-        panes: vec![PaneRef::Name(pane.into())],
+    Command::Send(Order::new(
+        vec![PaneRef::Name(pane.into())],
         what,
-        source: Source::Click,
-        wants_reply: false,
-        from: None,
-    })
+        Source::Click,
+    ))
 }
 
 fn text(pane: &str, text: &str) -> Command {
@@ -356,6 +354,7 @@ fn a_commands_steps_fall_together_across_a_restore() {
                 name: "ship".into(),
                 steps,
                 values: BTreeMap::new(),
+                is_projects: false,
             },
         ))
         .unwrap();

@@ -27,13 +27,11 @@ pub fn to_pane(pane: PaneId, command: PaneCommand) -> Effect {
 }
 
 pub fn order(pane: PaneId, what: What, source: Source) -> Effect {
-    sent(Command::Send(Order {
-        panes: vec![PaneRef::Id(pane)],
+    sent(Command::Send(Order::new(
+        vec![PaneRef::Id(pane)],
         what,
         source,
-        wants_reply: false,
-        from: None,
-    }))
+    )))
 }
 
 pub struct Desk {
@@ -54,6 +52,7 @@ pub struct Desk {
     pub is_slow: bool,
     pub unanswered: Vec<(RequestId, Command)>,
     pub restorable: Vec<Restorable>,
+    pub hosts: Vec<cuebar::protocol::HostInfo>,
     size: Size,
 }
 
@@ -75,6 +74,7 @@ impl Desk {
             is_slow: false,
             unanswered: Vec::new(),
             restorable: Vec::new(),
+            hosts: Vec::new(),
             size,
         };
         names.iter().for_each(|name| _ = desk.open(name));
@@ -146,6 +146,8 @@ impl Desk {
             problems: &self.problems,
             machine: &self.machine,
             restorable: &self.restorable,
+            hosts: &self.hosts,
+            clock: &Default::default(),
             now: self.now,
         };
         call(&mut self.ui, &model, &mut self.prefs)
@@ -252,10 +254,12 @@ impl Desk {
                 }
                 vec![format!("/{button}")]
             }
+            What::Restart => vec!["restart".into()],
             What::Template {
                 name,
                 steps,
                 values,
+                ..
             } => {
                 let mut values = values.clone();
                 values.extend(pane.placeholders());
@@ -263,7 +267,8 @@ impl Desk {
                     steps: steps.clone(),
                     ..CustomCommand::prompt(name, "")
                 };
-                command.fill(&values).map_err(Fault::Refused)?
+                let steps = command.fill(&values).map_err(Fault::Refused)?;
+                steps.iter().map(ToString::to_string).collect()
             }
             What::Action { .. } => unreachable!("only scripts name actions"),
         };

@@ -209,7 +209,10 @@ fn the_queue_view_reorders_edits_and_cancels() {
         .keys("\r it\r");
     let expected = [
         to_pane(API, PaneCommand::MoveCue(CueId(2), 0)),
-        to_pane(API, PaneCommand::EditCue(CueId(2), "review it".into())),
+        to_pane(
+            API,
+            PaneCommand::EditCue(CueId(2), "review it".into(), None),
+        ),
     ];
     assert_eq!(desk.done(), expected);
     let (_, y) = desk.hover("commit").place("❯");

@@ -19,12 +19,9 @@ fn ready_for(action: Action) -> Desk {
     desk.restorable = restorable();
     desk.problems.push("config.toml:1: a mistake".into());
     for pane in &mut desk.panes {
-        (
-            pane.send_now,
-            pane.suspended,
-            pane.worktree,
-            pane.info.paused,
-        ) = (true, true, true, true);
+        (pane.send_now, pane.suspended, pane.info.paused) = (true, true, true);
+        pane.worktree = Some(pane.info.cwd.clone());
+        pane.continue_at = Some(3600);
         pane.retry = true;
         pane.info.pause_detail = Some("you interrupted the turn".into());
         (pane.info.status, pane.info.queue) = (Status::Exited, vec![cue(1, "next")]);

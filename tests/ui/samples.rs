@@ -44,6 +44,7 @@ pub fn restorable() -> Vec<Restorable> {
         id,
         command: vec!["claude".into()],
         superseded: false,
+        stopped: false,
         name: name.into(),
         cwd: "/home/ada/shop".into(),
         queued,
@@ -120,6 +121,11 @@ pub fn pane(id: u64, name: &str, now: Instant) -> PaneState {
             name: name.into(),
             profile: Some("claude".into()),
             pid: Some(100),
+            host: None,
+            connected: true,
+            cost_usd: None,
+            limits: Vec::new(),
+            pull_request: None,
             cwd: repository.into(),
             branch: Some("main".into()),
             changes: None,
@@ -144,7 +150,11 @@ pub fn pane(id: u64, name: &str, now: Instant) -> PaneState {
         },
         status_since: now,
         repository: Some(repository.into()),
-        worktree: false,
+        worktree: None,
+        has_setup: false,
+        runs: None,
+        continue_at: None,
+        last_cue: None,
         offers: Button::ALL
             .iter()
             .map(|button| (*button, offer(button)))

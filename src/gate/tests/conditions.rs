@@ -153,7 +153,7 @@ fn an_error_pauses_the_cues_behind_it_and_no_later_ones() {
     rig.report(Status::Error);
     rig.run(5000);
     assert_eq!(rig.reason(), Some(Reason::Paused));
-    rig.gate.resume();
+    rig.gate.awaiting().resume();
     rig.step();
     rig.run(2000);
     rig.report(Status::Error);
@@ -167,19 +167,13 @@ fn a_full_queue_refuses_all_of_a_commands_steps() {
     let mut rig = Rig::new();
     let cues = |count| {
         (0..count)
-            .map(|id: usize| Cue {
-                id: CueId(id as u64),
-                payload: Payload::Text("x".into()),
-                source: Source::Key,
-                from: None,
-                command: None,
-            })
+            .map(|id: usize| Cue::new(CueId(id as u64), Payload::Text("x".into()), Source::Key))
             .collect()
     };
-    rig.gate.enqueue(cues(MAX_CUES - 1)).unwrap();
+    rig.gate.enqueue(cues(MAX_CUES - 1), false).unwrap();
     assert!(
         rig.gate
-            .enqueue(cues(2))
+            .enqueue(cues(2), false)
             .unwrap_err()
             .to_string()
             .contains("1000")
@@ -193,7 +187,7 @@ fn cues_are_edited_reordered_and_cancelled_while_they_wait() {
     rig.begin_turn(500);
     ["a", "b", "c"].into_iter().for_each(|text| rig.cue(text));
     rig.gate
-        .edit(CueId(1), Payload::Text("edited".into()))
+        .edit(CueId(1), Payload::Text("edited".into()), None)
         .unwrap();
     rig.gate.reorder(CueId(3), 0).unwrap();
     assert_eq!(rig.gate.cancel(Some(CueId(2)), "no"), 1);

@@ -291,21 +291,21 @@ fn send_now_submits_no_draft_that_its_paste_brings_to_light() {
 #[test]
 fn cancelling_a_step_cancels_its_command_and_no_other_cue() {
     let mut rig = Rig::new();
-    let step = |id: &str| Cue {
-        id: CueId(100 + id.len() as u64),
-        payload: Payload::Text(id.into()),
-        source: Source::Key,
-        from: None,
-        command: None,
+    let step = |id: &str| {
+        Cue::new(
+            CueId(100 + id.len() as u64),
+            Payload::Text(id.into()),
+            Source::Key,
+        )
     };
     rig.gate
-        .enqueue(vec![step("test"), step("commit")])
+        .enqueue(vec![step("test"), step("commit")], false)
         .unwrap();
     rig.cue("other");
     rig.key(Typed::Abort(StopKey::Esc));
     rig.run(3000);
     assert_eq!(rig.reason(), Some(crate::protocol::Reason::Paused));
-    rig.gate.resume();
+    rig.gate.awaiting().resume();
     rig.step();
     rig.run(3000);
     assert_eq!(rig.states(), [Cancelled, Cancelled, Delivered]);

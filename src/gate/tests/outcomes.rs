@@ -10,12 +10,8 @@ fn pause_reason(rig: &Rig) -> Option<PauseReason> {
 }
 
 fn steps(texts: &[&str]) -> Vec<Cue> {
-    let cue = |(text, id): (&&str, u64)| Cue {
-        id: CueId(id),
-        payload: Payload::Text((*text).into()),
-        source: Source::Click,
-        from: None,
-        command: None,
+    let cue = |(text, id): (&&str, u64)| {
+        Cue::new(CueId(id), Payload::Text((*text).into()), Source::Click)
     };
     texts.iter().zip(100..).map(cue).collect()
 }
@@ -45,7 +41,7 @@ fn only_a_completed_turn_lets_the_queue_go_on() {
         rig.run(5000);
         assert_eq!(pause_reason(&rig), reason);
         assert_eq!(rig.agent.submitted.len(), 1 + usize::from(reason.is_none()));
-        rig.gate.resume();
+        rig.gate.awaiting().resume();
         rig.step();
         rig.run(5000);
         assert_eq!(rig.agent.submitted, ["first", "second"]);
@@ -146,7 +142,7 @@ fn an_interrupted_prompt_that_comes_back_stays_until_a_cue_needs_the_box() {
         if edited {
             rig.key(Typed::Other);
         }
-        rig.gate.resume();
+        rig.gate.awaiting().resume();
         rig.step();
         rig.run(5000);
         assert_eq!(rig.agent.draft, if edited { "first" } else { "" });
@@ -158,13 +154,15 @@ fn an_interrupted_prompt_that_comes_back_stays_until_a_cue_needs_the_box() {
 fn steps_fall_with_one_that_fails_or_is_cancelled() {
     let mut rig = Rig::new();
     rig.agent.popup = Some("other".into());
-    rig.gate.enqueue(steps(&["/nonesuch", "second"])).unwrap();
+    rig.gate
+        .enqueue(steps(&["/nonesuch", "second"]), false)
+        .unwrap();
     rig.step();
     rig.run(10_000);
     assert_eq!(rig.states(), [CueState::Failed, CueState::Cancelled]);
 
     let mut rig = busy(&[]);
-    rig.gate.enqueue(steps(&["a", "b", "c"])).unwrap();
+    rig.gate.enqueue(steps(&["a", "b", "c"]), false).unwrap();
     rig.gate.cancel(Some(CueId(101)), "");
     assert!(!rig.gate.has_cues());
 }
@@ -180,7 +178,7 @@ fn late_news_of_a_refusal_takes_back_the_cue_that_is_pasted() {
     rig.run(5000);
     assert_eq!(rig.agent.submitted, ["first"]);
     assert_eq!(pause_reason(&rig), Some(PauseReason::Refused));
-    rig.gate.resume();
+    rig.gate.awaiting().resume();
     rig.step();
     rig.run(5000);
     assert_eq!(rig.agent.submitted, ["first", "push it"]);
@@ -203,7 +201,7 @@ fn the_command_to_exit_never_reaches_the_next_agent() {
     rig.gate.set_aside("restarted");
     let mut exit = steps(&["/exit"]);
     exit[0].source = Source::Stop;
-    rig.gate.enqueue(exit).unwrap();
+    rig.gate.enqueue(exit, false).unwrap();
     rig.gate.agent_left("killed", &rig.seen);
     assert_eq!(rig.gate.queued().count(), 0);
 }

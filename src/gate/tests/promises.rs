@@ -45,7 +45,7 @@ impl Play {
         play.clear_cue_left_in_box();
         while play.rig.gate.has_cues() {
             play.press(Typed::Enter);
-            play.rig.gate.resume();
+            play.rig.gate.awaiting().resume();
             play.rig.run(20_000);
         }
         play
@@ -85,7 +85,7 @@ impl Play {
                 rig.show(|agent| agent.dialog = false);
                 rig.report(Status::Working);
             }
-            22 => rig.gate.resume(),
+            22 => rig.gate.awaiting().resume(),
             _ => {}
         }
     }

@@ -112,13 +112,10 @@ impl Rig {
     pub fn queue(&mut self, payload: Payload) {
         self.cues += 1;
         self.gate
-            .enqueue(vec![Cue {
-                id: CueId(self.cues),
-                payload,
-                source: Source::Click,
-                from: None,
-                command: None,
-            }])
+            .enqueue(
+                vec![Cue::new(CueId(self.cues), payload, Source::Click)],
+                false,
+            )
             .unwrap();
         self.step();
     }
@@ -204,7 +201,7 @@ impl Rig {
                 }
                 Out::Cue(cue) if cue.state.is_final() => self.receipts.push(cue),
                 Out::Notice(notice) => self.notices.push(notice),
-                Out::Cue(_) | Out::Enter(_) | Out::Turn { .. } => {}
+                Out::Restart | Out::Cue(_) | Out::Enter(_) | Out::Turn { .. } => {}
             }
         }
     }

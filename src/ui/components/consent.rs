@@ -30,12 +30,10 @@ impl Consent {
         );
         let host = match &held {
             Command::Open(open) => open.host.as_ref(),
-            Command::Send(order) => match order.panes.first() {
-                Some(PaneRef::Id(pane)) => {
-                    model.pane(*pane).and_then(|pane| pane.info.host.as_ref())
-                }
+            Command::Send(order) => order.panes.iter().find_map(|pane| match pane {
+                PaneRef::Id(pane) => model.pane(*pane)?.info.host.as_ref(),
                 _ => None,
-            },
+            }),
             _ => None,
         };
         let agree = UiCommand::Send(Command::Agree(texts.to_vec()).on(host));
