@@ -10,7 +10,7 @@ use crate::protocol::{Clock, Dimensions, Moment, Status};
 
 const EXAMPLES: &str = "\
 Examples:
-  cuebar demo                                  Take the one-minute tour
+  cuebar demo                                  Take the two-minute tour
   cuebar run claude                            Open Claude Code under the bar
   cuebar run --detach --name api -- codex      Open Codex in the background
   cuebar send api 'Run the tests'              Cue a prompt and wait for its receipt
@@ -40,7 +40,7 @@ pub struct Arguments {
 pub enum Command {
     /// Attach to your panes, as `cuebar` alone does
     Attach,
-    /// Open the demo agent
+    /// Take a tour, with no agent and no account
     Demo,
     /// Open a pane and attach to it
     Run(Run),

@@ -18,6 +18,7 @@ mod hosts;
 mod print;
 mod send;
 mod session;
+mod tour;
 mod turns;
 mod wait;
 mod worktree;
@@ -87,7 +88,7 @@ fn run(command: Option<Command>) -> Result<Exit> {
     let paths = Paths::find()?;
     match command {
         None | Some(Command::Attach) => session::attach(&paths, None)?,
-        Some(Command::Demo) => session::demo(&paths)?,
+        Some(Command::Demo) => tour::demo(&paths)?,
         Some(Command::Run(run)) => session::run(&paths, run)?,
         Some(Command::Restore(restore)) => return session::restore(&paths, restore),
         Some(Command::Shutdown) => {
@@ -183,7 +184,7 @@ fn run(command: Option<Command>) -> Result<Exit> {
         Some(Command::Server { trial: true, .. }) => server::trial(&paths)?,
         Some(Command::Server { inherit, .. }) => server::run(paths, inherit)?,
         Some(Command::Reload) => match Link::find(&paths)? {
-            Some(mut link) => link.reload()?,
+            Some(mut link) => link.reload(false)?,
             None => warn("no server runs, so the next one starts from this binary"),
         },
         Some(Command::DemoAgent { .. } | Command::Hook { .. }) => {}

@@ -137,7 +137,9 @@ fn follow(
                 bail!("only the first steps of the command have run")
             }
             Heard::Reply(Reply::Done) => return Ok(exit),
-            Heard::Reply(Reply::Error(fault @ (Fault::Unreachable(..) | Fault::Unheard(_)))) => {
+            Heard::Reply(Reply::Error(
+                fault @ (Fault::Unreachable(..) | Fault::NeedsLogin(_) | Fault::Unheard(_)),
+            )) => {
                 warn(&fault.to_string());
                 let own = if matches!(fault, Fault::Unheard(_)) {
                     Exit::Unconfirmed

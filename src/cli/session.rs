@@ -52,21 +52,6 @@ pub fn attach(paths: &Paths, open: Option<Open>) -> Result<()> {
     Ok(())
 }
 
-pub fn demo(paths: &Paths) -> Result<()> {
-    let command = vec![
-        std::env::current_exe()?.to_string_lossy().into_owned(),
-        "demo-agent".into(),
-    ];
-    attach(
-        paths,
-        Some(Open {
-            command,
-            cwd: caller().cwd,
-            ..Open::default()
-        }),
-    )
-}
-
 pub fn run(
     paths: &Paths,
     Run {

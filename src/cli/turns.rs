@@ -144,7 +144,15 @@ pub fn list(paths: &Paths, pane: &str, last: Option<NonZeroUsize>, json: bool) -
 pub fn search(paths: &Paths, text: String, only: Option<String>, json: bool) -> Result<Exit> {
     let panes = match &only {
         Some(pane) => vec![pane.clone()],
-        None => (super::list(paths)?.into_iter().map(|pane| pane.name)).collect(),
+        None => {
+            let (near, lost): (Vec<_>, Vec<_>) = super::list(paths)?
+                .into_iter()
+                .partition(|pane| pane.connected);
+            lost.iter().for_each(|pane| {
+                warn(&format!("{} was not searched: there is no link", pane.name))
+            });
+            near.into_iter().map(|pane| pane.name).collect()
+        }
     };
     let (phrase, mut exit) = (Phrase(text), Exit::Done);
     for pane in &panes {

@@ -27,6 +27,8 @@ pub struct Link {
     pub(super) frames: Frames,
     pub server: Greeting,
     ends_with_reader: bool,
+    /// Whether the server has been asked to become this release.
+    has_offered: bool,
 }
 
 pub enum Heard {
@@ -127,6 +129,7 @@ impl Link {
             frames: Frames::default(),
             server,
             ends_with_reader: false,
+            has_offered: false,
         }))
     }
 
@@ -190,7 +193,8 @@ impl Link {
     fn check_protocol(&mut self) -> Result<()> {
         let ours = Greeting::ours();
         if self.server.is_older_than(&ours)
-            && let Err(error) = self.reload()
+            && !std::mem::replace(&mut self.has_offered, true)
+            && let Err(error) = self.reload(ours.protocol == self.server.protocol)
         {
             if ours.protocol != self.server.protocol {
                 return Err(error);
@@ -214,7 +218,7 @@ impl Link {
     }
 
     /// Has the server become this binary. The connection stays.
-    pub fn reload(&mut self) -> Result<()> {
+    pub fn reload(&mut self, is_optional: bool) -> Result<()> {
         ensure!(
             self.server.can_hand_over(),
             "the server is cuebar {}, which cannot hand its panes over to cuebar {}. Your panes still run. \
@@ -224,7 +228,10 @@ impl Link {
         );
         let program = std::env::current_exe()?;
         self.stream
-            .write_all(&frame(&Request::Reload { program })?)
+            .write_all(&frame(&Request::Reload {
+                program,
+                is_optional,
+            })?)
             .context("the server has gone")?;
         match self.hear(None, None)? {
             Heard::Reply(Reply::Done) => {}
@@ -365,6 +372,10 @@ fn connect(run: &Path) -> std::io::Result<UnixStream> {
 /// Returns once a server listens, or once the new one has lost to another.
 fn start_server() -> Result<()> {
     let mut command = Command::new(std::env::current_exe()?);
+    // The server changes its folder, and looks this up again after a reload.
+    if let Some(home) = std::env::var_os("CUEBAR_HOME").filter(|home| !home.is_empty()) {
+        command.env("CUEBAR_HOME", std::path::absolute(home)?);
+    }
     // Started from another server's pane, it must not end with that pane.
     command
         .arg("server")

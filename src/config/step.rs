@@ -70,7 +70,12 @@ impl Written {
                 text,
                 tries: tries as u8,
             },
-            (None, 1..=20) => Otherwise::Pause,
+            (None, _) if table.tries.is_some() => {
+                return Err(
+                    "`tries` needs a `fix`, since nothing changes between tries without one",
+                );
+            }
+            (None, _) => Otherwise::Pause,
             _ => return Err("`tries` must be from 1 to 20"),
         };
         let seconds = match table.timeout {

@@ -155,7 +155,7 @@ fn on_pane(core: &mut Core, id: PaneId, command: PaneCommand, origin: Origin) ->
         PaneCommand::MoveCue(cue, place) => pane.gate.reorder(cue, place)?,
         PaneCommand::Pause => pane.gate.pause(),
         PaneCommand::Resume => pane.gate.awaiting().resume(),
-        PaneCommand::GoOn(cue) => pane.gate.awaiting().go_on(cue)?,
+        PaneCommand::GoOn(cue, seen) => pane.gate.awaiting().go_on(cue, seen)?,
         PaneCommand::ContinueAtReset => return super::waits::continue_at_reset(core, id),
         PaneCommand::Retry => {
             pane.check_running()?;
@@ -163,6 +163,9 @@ fn on_pane(core: &mut Core, id: PaneId, command: PaneCommand, origin: Origin) ->
             core.panes.get_mut(id)?.gate.retry(cue)?;
         }
         PaneCommand::SendNow => pane.send_now(now)?,
+        // What is typed at any other program may be a password.
+        PaneCommand::Park(_) if pane.run.tracker.profile().is_none() => {}
+        PaneCommand::Park(text) => pane.gate.park(&text),
         PaneCommand::InsertHeld => pane.insert_held(now)?,
         PaneCommand::DiscardHeld => drop(pane.gate.take_held()),
         PaneCommand::Continue => pane.run.wake(now),

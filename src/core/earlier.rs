@@ -24,10 +24,24 @@ pub struct Saved {
 
 impl Saved {
     fn has_work(&self) -> bool {
-        self.in_flight.is_some()
-            || !self.queue.is_empty()
-            || !self.held.is_empty()
-            || !self.reading.notes.is_empty()
+        self.unsent().next().is_some()
+    }
+
+    /// In a person's words, each kind of their text that only this holds.
+    pub fn unsent(&self) -> impl Iterator<Item = String> {
+        let kinds = [
+            (
+                "queued cues",
+                self.queue.len() + self.in_flight.iter().len(),
+            ),
+            ("notes on changes", self.reading.notes.len()),
+            ("findings of a review", self.reading.findings.iter().len()),
+            ("typed characters", self.held.chars().count()),
+        ];
+        kinds
+            .into_iter()
+            .filter(|kind| kind.1 > 0)
+            .map(|(what, count)| format!("{what} in {} ({count})", self.spec.name))
     }
 }
 
@@ -69,6 +83,10 @@ impl Earlier {
         self.0.iter().filter(|other| {
             other.spec.name == pane.spec.name && other.spec.id > pane.spec.id && !other.spec.stopped
         })
+    }
+
+    pub fn all(&self) -> &[Saved] {
+        &self.0
     }
 
     pub fn is_on_offer(&self, id: PaneId) -> bool {

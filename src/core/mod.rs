@@ -96,7 +96,7 @@ pub struct Core {
     closing: bool,
     now: Instant,
     clock: Clock,
-    /// A reload waits, so no check runs.
+    /// A reload waits, so no check runs and no job begins that can wait.
     holds_still: bool,
     events: Vec<Event>,
     jobs: Vec<Job>,

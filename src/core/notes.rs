@@ -119,14 +119,16 @@ pub fn send(core: &mut Core, id: PaneId, source: Source) -> Step {
 
 /// Takes a cue's receipt. Only a delivery ends its notes.
 pub fn settle(reading: &mut Arc<Reading>, cue: CueId, receipt: CueState) {
-    let is_its_own = |kept: &KeptNote| kept.state == NoteState::Queued(cue);
+    let is_its_own = |kept: &KeptNote| {
+        [NoteState::Queued(cue), NoteState::Unconfirmed(cue)].contains(&kept.state)
+    };
     if !reading.notes.iter().any(is_its_own) {
         return;
     }
     let notes = &mut Arc::make_mut(reading).notes;
     let state = match receipt {
         CueState::Delivered => return notes.retain(|kept| !is_its_own(kept)),
-        CueState::Unconfirmed => NoteState::Unconfirmed,
+        CueState::Unconfirmed => NoteState::Unconfirmed(cue),
         _ => NoteState::Unsent,
     };
     for kept in notes.iter_mut().filter(|kept| is_its_own(kept)) {
@@ -137,8 +139,10 @@ pub fn settle(reading: &mut Arc<Reading>, cue: CueId, receipt: CueState) {
 /// After a restore, frees the notes whose cue did not come back to the queue.
 pub fn restored(mut reading: Arc<Reading>, is_queued: impl Fn(CueId) -> bool) -> Arc<Reading> {
     for kept in &mut Arc::make_mut(&mut reading).notes {
-        if matches!(kept.state, NoteState::Queued(cue) if !is_queued(cue)) {
-            kept.state = NoteState::Unconfirmed;
+        if let NoteState::Queued(cue) = kept.state
+            && !is_queued(cue)
+        {
+            kept.state = NoteState::Unconfirmed(cue);
         }
     }
     reading

@@ -302,6 +302,46 @@ pub fn fork(core: &mut Core, id: PaneId, name: Option<String>, origin: Origin) -
     add_pane(core, spec, &Origin { caller, ..origin }, true)
 }
 
+/// A restart that waited at the gate happens only if the agent can come back with its conversation.
+pub fn restart_if_harmless(core: &mut Core, id: PaneId) -> Step {
+    let pane = core.panes.get(id)?;
+    let can_resume = pane
+        .run
+        .tracker
+        .profile()
+        .is_some_and(|profile| !profile.launch.resume.is_empty());
+    let (is_lost, (spec, caller)) = (
+        can_resume && pane.spec.untraced,
+        whereabouts::to_restart(pane),
+    );
+    let check = move |off_loop: &_| {
+        anyhow::ensure!(
+            !is_lost,
+            "the agent has not shown which conversation it has, so a restart would lose it"
+        );
+        crate::system::pty::check(off_loop, &spec.command, &spec.cwd, &caller.env)
+    };
+    job(
+        "looking for the program",
+        BRIEF,
+        check,
+        move |core, found| {
+            let pane = core.panes.get_mut(id)?;
+            pane.run.observe_by(core.now);
+            // The person may have begun something meanwhile.
+            let is_calm = pane.run.tracker.seen().status.waits()
+                && pane.run.tracker.seen().input == agent::InputBox::Empty
+                && !pane.gate.is_typing();
+            match found {
+                Ok(_) if is_calm => return restart(core, id),
+                Ok(_) => pane.gate.restart_later(),
+                Err(fault) => pane.gate.refuse_restart(&fault.to_string()),
+            }
+            DONE
+        },
+    )
+}
+
 pub fn restart(core: &mut Core, id: PaneId) -> Step {
     let pane = core.panes.get_mut(id)?;
     pane.check_not_stopping()?;

@@ -11,8 +11,8 @@ use crate::agent::{self, CueText, Offer, Payload};
 use crate::config::CustomCommand;
 use crate::gate::Cue;
 use crate::protocol::{
-    Answer, Await, Button, CueState, Fault, Order, PaneId, Placement, Receipt, Step as CommandStep,
-    What,
+    Answer, Await, Button, CueState, Fault, Order, PaneId, Placement, Receipt, Source,
+    Step as CommandStep, What,
 };
 
 /// What an order comes to for one pane.
@@ -286,7 +286,7 @@ fn place(core: &mut Core, order: &Order, whats: &[(PaneId, Arc<What>)]) -> Step 
             (resolved, _) => resolutions.push((
                 *id,
                 resolved,
-                is_click(what),
+                order.source != Source::CommandLine && is_click(what),
                 super::waits::of_order(core, *id, &order.when, order.source)?,
             )),
         }

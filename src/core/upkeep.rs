@@ -30,7 +30,7 @@ pub fn meet(core: &mut Core, id: PaneId, need: Need) -> Step {
         }
         Need::Check(run, check) => super::waits::run_check(core, id, run, check),
         Need::Continuation => super::waits::continue_at_reset(core, id),
-        Need::Restart => super::opening::restart(core, id),
+        Need::Restart => super::opening::restart_if_harmless(core, id),
         Need::Start => super::opening::start(core, id),
         Need::PullRequest => super::landing::poll(core, id),
         Need::Release => ask_release(core, id),

@@ -120,7 +120,7 @@ fn finish_of(core: &Core, id: PaneId) -> Option<Finish> {
             .then(|| Finish::Never("the pane that it waited for has closed".into()));
     };
     let (agent, name) = (pane.run.tracker.seen(), &pane.spec.name);
-    if pane.gate.is_set_aside() {
+    if pane.gate.is_set_aside() || pane.stopping || pane.spec.setup.is_some() || pane.is_starting {
         return None;
     }
     match pane.run.exit() {
@@ -132,9 +132,14 @@ fn finish_of(core: &Core, id: PaneId) -> Option<Finish> {
         }
         None => {}
     }
-    let goes_on = pane.gate.has_work() && pane.gate.paused().is_none();
+    let goes_on = pane.gate.has_cues() && pane.gate.paused().is_none();
+    if let Some(state) = pane.miss_since_last_turn().filter(|_| !goes_on) {
+        return Some(Finish::Badly(format!(
+            "the last cue of {name} ended as {state}"
+        )));
+    }
     match agent.turns.last.as_ref()?.outcome {
-        Outcome::Completed => (!pane.gate.has_work()).then_some(Finish::Well),
+        Outcome::Completed => (!pane.gate.has_cues()).then_some(Finish::Well),
         Outcome::Limit if core.continues_after_limit() => None,
         _ if goes_on => None,
         outcome => Some(Finish::Badly(format!(

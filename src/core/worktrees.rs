@@ -96,7 +96,9 @@ pub fn at_work_in(core: &Core, root: &Path) -> Vec<String> {
             .is_none_or(|it| it.root == root);
         let in_turn = agent.status == Status::Working
             || agent.status.asks()
-            || pane.gate.in_flight().is_some();
+            || pane.gate.in_flight().is_some()
+            || pane.check.is_some()
+            || pane.gate.is_between_cues();
         is_own
             && in_turn
             && pane.run.exit().is_none()
@@ -123,6 +125,19 @@ fn plan(
             .map(|pane| pane.spec.name.clone())
             .collect();
         removal.busy = at_work_in(core, &removal.path);
+        let stopped = core
+            .earlier
+            .all()
+            .iter()
+            .filter(|it| it.spec.stopped && it.spec.folder().starts_with(&removal.path));
+        let open: Vec<_> = panes_in(core, &removal.path)
+            .filter_map(|pane| pane.to_save(core.now))
+            .collect();
+        removal.unsent = open
+            .iter()
+            .chain(stopped)
+            .flat_map(super::Saved::unsent)
+            .collect();
         then(core, repository, removal)
     })
 }

@@ -9,6 +9,7 @@ use super::draft::Draft;
 use super::guide::Progress;
 use super::keys::Key;
 use super::script::{COMMANDS, Dialog, Ending, HELP, MODELS, Turn, WINDOW_TOKENS};
+use super::shop::{CHORES, Part};
 use crate::key::Code;
 
 const KEPT_ENTRIES: usize = 200;
@@ -20,6 +21,7 @@ pub enum Effect {
     /// The fields of an OSC 7501 report.
     Report(String),
     Log(serde_json::Value),
+    Work(&'static str),
     Suspend,
     Exit,
     Distrust,
@@ -37,6 +39,7 @@ pub struct Agent {
     pub planning: bool,
     pub background_tasks: usize,
     pub progress: Progress,
+    pub part: Option<Part>,
     pub effects: Vec<Effect>,
     tokens: u64,
     replies: usize,
@@ -61,6 +64,14 @@ impl Agent {
             agent.report("idle");
         }
         agent
+    }
+
+    /// The others start with room, so that only the tour's meter asks for a click.
+    pub fn play(&mut self, part: Option<Part>) {
+        self.part = part;
+        if matches!(part, Some(Part::Docs | Part::Tax)) {
+            self.tokens = 23 * PERCENT;
+        }
     }
 
     pub fn context_percent(&self) -> u64 {
@@ -220,6 +231,16 @@ impl Agent {
                 self.tokens = self.tokens.min(12 * PERCENT);
                 self.progress.compacted = true;
                 "The conversation is shorter now.".to_owned()
+            }
+            Ending::Reply
+                if self.part == Some(Part::Tax)
+                    && let Some(place) = CHORES
+                        .iter()
+                        .position(|chore| turn.prompt.starts_with(chore.0)) =>
+            {
+                self.effects.push(Effect::Work(CHORES[place].1));
+                self.progress.chores = place + 1;
+                CHORES[place].2.to_owned()
             }
             Ending::Reply => {
                 self.tokens = turn.tokens.unwrap_or(self.tokens.saturating_add(PERCENT));

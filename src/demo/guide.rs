@@ -2,17 +2,53 @@
 
 use super::agent::Agent;
 use super::script::Dialog;
+use super::shop::Part;
 
 #[derive(Default)]
 pub struct Progress {
     pub prompted: bool,
     pub compacted: bool,
     pub approval_answered: bool,
+    pub chores: usize,
 }
 
 /// A heading, and what to do now.
 pub fn step(agent: &Agent) -> (&'static str, &'static str) {
     let progress = &agent.progress;
+    match (agent.part, progress.chores) {
+        (Some(Part::Docs), _) if agent.dialog.is_some() => {
+            return (
+                "This one needs you",
+                "It asked while you were elsewhere, and the sidebar called you. Answer it.",
+            );
+        }
+        (Some(Part::Docs), _) => return ("One more pane", "Click demo-tax in the sidebar."),
+        (Some(Part::Tax), 0) => {
+            return (
+                "Review its work",
+                "This agent has added sales tax in a worktree. Click Changes in the bar. Choose tax.py, click the line with 0.8, press c and write \"too high\". Press Enter, then s to send the note.",
+            );
+        }
+        (Some(Part::Tax), 1 | 2) => {
+            return (
+                "Ship it",
+                "Click Ship in the bar, and allow its command. Commit then waits for the tests. They fail once, the agent is told why, and the queue goes on without you.",
+            );
+        }
+        (Some(Part::Tax), _) => {
+            return (
+                "That is the tour",
+                "Turns tells what happened, and Ctrl+\\ then L merges the branch. Press Ctrl+\\ and then n to start a real agent.",
+            );
+        }
+        (Some(Part::Tour), _) if progress.approval_answered && agent.dialog.is_none() => {
+            return (
+                "Another pane needs you",
+                "Commands run only when that is safe. Now click demo-docs in the sidebar, or press Ctrl+\\ and then a.",
+            );
+        }
+        _ => {}
+    }
     match agent.dialog {
         Some((Dialog::Approval, _)) => (
             "Step 4 of 4",

@@ -6,6 +6,7 @@ mod guide;
 mod keys;
 mod screen;
 mod script;
+pub mod shop;
 #[cfg(test)]
 mod tests;
 mod tty;
@@ -42,6 +43,9 @@ struct Options {
     /// Report no status
     #[arg(long)]
     silent: bool,
+    /// Play this pane of `cuebar demo`
+    #[arg(long)]
+    part: Option<shop::Part>,
 }
 
 /// Runs the demo agent on the current terminal until it is told to exit.
@@ -50,6 +54,7 @@ pub fn run(arguments: &[String]) -> anyhow::Result<()> {
     let mut log = open_log()?;
     let mut tty = Tty::open(options.deaf_unfocused).context("the demo agent needs a terminal")?;
     let mut agent = Agent::new(options.trust);
+    agent.play(options.part);
     let mut decoder = Decoder::default();
     let mut focused = true;
     loop {
@@ -66,6 +71,8 @@ pub fn run(arguments: &[String]) -> anyhow::Result<()> {
                     }
                 }
                 Effect::Suspend => tty.suspend()?,
+                // A chore fails only if there is nothing left of it to do.
+                Effect::Work(chore) => _ = shop::work(".".as_ref(), chore),
                 Effect::Exit => return Ok(()),
                 Effect::Distrust => anyhow::bail!("the folder is not trusted"),
             }

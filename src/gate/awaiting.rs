@@ -8,8 +8,8 @@ use super::queue::Cue;
 use super::waits::{Checked, Reached, fix_prompt};
 use crate::agent::{EndedTurn, Payload};
 use crate::protocol::{
-    Await, Clock, CueId, CueState, Fault, Otherwise, Outcome, PaneId, PauseReason, ShellCheck,
-    Source,
+    Await, Clock, CueId, CueState, Fault, Otherwise, Outcome, PaneId, PauseReason, Reason,
+    ShellCheck, Source,
 };
 
 /// Providers' clocks are not ours, so the agent is told to go on this many seconds after a reset.
@@ -37,15 +37,19 @@ impl Awaiting<'_> {
         }
         let mut next = queue.waits.limit_ends();
         let mut has_ended = was_limited != next.is_some();
+        let mut ended = Vec::new();
         for cue in &mut queue.cues {
             match cue.waits.first().and_then(|wait| queue.waits.due(wait)) {
                 Some(due) if due <= clock.seconds() => {
-                    cue.waits.remove(0);
+                    if let Await::Time(_) = cue.waits.remove(0) {
+                        ended.push(cue.id);
+                    }
                     has_ended = true;
                 }
                 due => next = next.into_iter().chain(due).min(),
             }
         }
+        ended.into_iter().for_each(|id| queue.line_up(id));
         (has_ended, next.map(|due| queue.waits.nap(due)))
     }
 
@@ -131,9 +135,22 @@ impl Awaiting<'_> {
     }
 
     /// On the person's word, a cue goes without what it waits for now.
-    pub fn go_on(&mut self, id: CueId) -> Result<(), Fault> {
+    /// `seen` is what the person was shown, which may be over by now.
+    pub fn go_on(&mut self, id: CueId, seen: Option<Reason>) -> Result<(), Fault> {
         let queue = &mut self.0.queue;
         let place = queue.place_of(id)?;
+        let present = queue
+            .waits
+            .first(&queue.cues[place])
+            .map(|wait| queue.waits.describe(wait.1).0);
+        if matches!(
+            seen,
+            Some(Reason::Time | Reason::Pane | Reason::Check | Reason::Person)
+        ) && seen != present
+        {
+            return Err(Fault::refused("that wait has just ended"));
+        }
+
         match queue.waits.first(&queue.cues[place]) {
             Some((index, _)) => match queue.cues[place].waits.remove(index) {
                 Await::Reset(_) => queue.waits.limit = None,
@@ -144,6 +161,7 @@ impl Awaiting<'_> {
             None => return Err(Fault::refused("that cue waits only for the agent")),
         }
         queue.waits.hold(None, 0);
+        queue.waits.stop_check();
         Ok(())
     }
 
@@ -159,7 +177,7 @@ impl Awaiting<'_> {
             queue.current_wait().filter(|_| !was_paused)
         {
             let id = cue.id;
-            let _ = self.go_on(id);
+            let _ = self.go_on(id, None);
         }
     }
 
@@ -224,8 +242,9 @@ impl Awaiting<'_> {
     /// The check that should be running, with the number of this run of it.
     pub fn wanted_check(&self) -> Option<(u64, &ShellCheck)> {
         let (run, id) = self.0.queue.waits.running()?;
-        match self.0.queue.current_wait()? {
-            (cue, Await::Check(check)) if cue.id == id => Some((run, check)),
+        let queue = &self.0.queue;
+        match queue.waits.first(&queue.cues[queue.place_of(id).ok()?])? {
+            (_, Await::Check(check)) => Some((run, check)),
             _ => None,
         }
     }

@@ -93,6 +93,16 @@ impl Gate {
         self.in_flight().is_some() || self.queue.lined_up().next().is_some()
     }
 
+    /// Whether another cue is about to follow by itself.
+    pub fn is_between_cues(&self) -> bool {
+        self.paused().is_none()
+            && self
+                .queue
+                .lined_up()
+                .next()
+                .is_some_and(|(_, cue)| self.queue.waits.first(cue).is_none())
+    }
+
     pub fn awaits_person(&self) -> bool {
         matches!(self.queue.current_wait(), Some((_, Await::Person)))
     }
@@ -384,6 +394,9 @@ impl Gate {
     fn follow_waits(&mut self, snapshot: Snapshot) {
         let turns_begun = snapshot.agent.turns.begun;
         self.queue.waits.note_turns(turns_begun);
+        if self.paused().is_some() {
+            self.queue.waits.stop_check();
+        }
         let first = self.queue.lined_up().next().map(|(_, cue)| cue);
         let waiting = first.filter(|cue| self.queue.waits.first(cue).is_some());
         let is_due = waiting.is_some()
@@ -399,6 +412,7 @@ impl Gate {
         self.wait = None;
         self.may_force = self.can_force(snapshot);
         while self.in_flight().is_none()
+            && self.restarting.is_none()
             && let Some(place) = self.queue.next(snapshot.agent.profile.as_deref())
         {
             if matches!(self.queue.cues[place].payload, Payload::End(_)) {
@@ -442,7 +456,6 @@ impl Gate {
         self.tell(&cue, CueState::Sending, "sending");
         if cue.payload == Payload::Restart {
             self.restarting = Some(cue);
-            self.set_aside("the pane was restarted");
             return self.out.items.push(Out::Restart);
         }
         self.hold.begin();

@@ -1,6 +1,7 @@
 //! The cues that wait, and what people and scripts may do to them.
 
 use std::collections::VecDeque;
+use std::mem::discriminant;
 
 use serde::{Deserialize, Serialize};
 
@@ -139,6 +140,26 @@ impl Queue {
             .filter(|_| self.cues.iter().all(|cue| cue.source != Source::Limit))
     }
 
+    /// A cue whose time has come must not fall between the steps of a command that has begun.
+    pub fn line_up(&mut self, id: CueId) {
+        let Ok(place) = self.place_of(id) else { return };
+        let own = self.cues[place].command;
+        let has_begun = |cue: &Cue| {
+            cue.command
+                .is_some_and(|first| Some(first) != own && self.place_of(first).is_err())
+        };
+        let Some(last) = self
+            .cues
+            .iter()
+            .rposition(has_begun)
+            .filter(|last| *last > place)
+        else {
+            return;
+        };
+        let ahead = &mut self.cues.make_contiguous()[..=last];
+        ahead.sort_by_key(|cue| cue.id == id || own.is_some() && cue.command == own);
+    }
+
     pub fn place_of(&self, id: CueId) -> Result<usize, Fault> {
         self.cues
             .iter()
@@ -147,10 +168,11 @@ impl Queue {
     }
 
     /// Where new cues go: last, or ahead of a wait that is under way and must not hold them up.
-    fn place_for(&self, is_click: bool) -> usize {
+    fn place_for(&self, cues: &[Cue], is_click: bool) -> usize {
+        let is_plain = matches!(cues, [only] if only.waits.is_empty());
         let passed = self
             .current_wait()
-            .filter(|(_, wait)| is_click || **wait == Await::Person);
+            .filter(|(_, wait)| is_plain && (is_click || **wait == Await::Person));
         passed
             .and_then(|(cue, _)| self.place_of(cue.id).ok())
             .unwrap_or(self.cues.len())
@@ -179,7 +201,10 @@ impl Gate {
             self.tell(cue, CueState::Queued, "queued");
         }
 
-        let mut behind = self.queue.cues.split_off(self.queue.place_for(is_click));
+        let mut behind = self
+            .queue
+            .cues
+            .split_off(self.queue.place_for(&cues, is_click));
         self.queue.cues.extend(cues);
         self.queue.cues.append(&mut behind);
         Ok(())
@@ -283,6 +308,20 @@ impl Gate {
         super::Awaiting(self)
     }
 
+    pub fn restart_later(&mut self) {
+        if let Some(cue) = self.restarting.take() {
+            self.tell(&cue, CueState::Queued, "queued again");
+            self.queue.cues.push_front(cue);
+        }
+    }
+
+    /// The agent runs on as it was.
+    pub fn refuse_restart(&mut self, why: &str) {
+        if let Some(cue) = self.restarting.take() {
+            self.finish(&cue, CueState::Failed, why);
+        }
+    }
+
     /// Gives a restart that waited at the gate its receipt. Nothing was lost by it, so the queue goes on.
     pub fn restarted(&mut self, started: bool) {
         let Some(cue) = self.restarting.take() else {
@@ -323,7 +362,26 @@ impl Gate {
             cue.payload = payload;
         }
         if let Some(waits) = waits {
-            cue.waits = waits;
+            // A step keeps its command's checks, unless it is told to wait for nothing.
+            let is_kept = |old: &Await| {
+                cue.command.is_some()
+                    && !waits.is_empty()
+                    && waits
+                        .iter()
+                        .all(|new| discriminant(new) != discriminant(old))
+            };
+            let kept: Vec<Await> = cue
+                .waits
+                .iter()
+                .filter(|old| is_kept(old))
+                .cloned()
+                .collect();
+            cue.waits = [kept, waits].concat();
+            cue.waits.sort_by_key(|wait| match wait {
+                Await::Time(_) => 0,
+                Await::Pane { .. } => 1,
+                _ => 2,
+            });
             self.queue.waits.forget_checks(Some(id));
         }
         Ok(())
@@ -341,6 +399,12 @@ impl Gate {
     /// Gives a cue its receipt. Unless it was delivered, the other steps of its command fall with it.
     pub(super) fn finish(&mut self, cue: &Cue, state: CueState, detail: &str) {
         self.tell(cue, state, detail);
+        if cue.source == Source::Limit && state != CueState::Delivered {
+            self.pause_cues_behind(Pause::new(
+                PauseReason::Limit,
+                "a usage limit cut the turn short",
+            ));
+        }
         if state == CueState::Delivered || cue.command.is_none() {
             return;
         }

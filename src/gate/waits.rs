@@ -110,14 +110,11 @@ impl Waits {
             .take_if(|checks| checks.turns_begun != turns_begun);
     }
 
-    /// Takes the cue whose wait is current, and begins or drops a check to suit.
+    /// Takes the cue whose wait is current, and begins its check. A click that passes leaves that running.
     pub fn hold(&mut self, cue: Option<&Cue>, turns_begun: u64) {
         self.current = cue.map(|cue| cue.id);
         let checked = cue.filter(|cue| matches!(self.first(cue), Some((_, Await::Check(_)))));
         let Some(cue) = checked else {
-            if let Some(checks) = &mut self.checks {
-                checks.running = None;
-            }
             return;
         };
         self.checks.take_if(|checks| checks.cue != cue.id);
@@ -137,6 +134,12 @@ impl Waits {
     pub fn running(&self) -> Option<(u64, CueId)> {
         let checks = self.checks.as_ref()?;
         Some((checks.running?, checks.cue))
+    }
+
+    pub fn stop_check(&mut self) {
+        if let Some(checks) = &mut self.checks {
+            checks.running = None;
+        }
     }
 
     pub fn pass(&mut self) {

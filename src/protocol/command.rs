@@ -63,7 +63,7 @@ pub enum PaneCommand {
     /// Gives a queued cue this text, and perhaps something else to wait for.
     EditCue(CueId, String, Option<super::When>),
     /// Lets a cue go without the one thing that it waits for now.
-    GoOn(CueId),
+    GoOn(CueId, Option<Reason>),
     /// Has the agent told to go on, once its usage limit has reset.
     ContinueAtReset,
     /// Gives the cue this place in the queue.
@@ -72,6 +72,8 @@ pub enum PaneCommand {
     Resume,
     Retry,
     SendNow,
+    /// Keeps text in the bar that the person typed and that did not reach the agent.
+    Park(String),
     InsertHeld,
     DiscardHeld,
     /// Wakes a suspended agent, or starts one whose setup has failed.

@@ -14,10 +14,12 @@ pub enum Fault {
     #[error("its conversation might go to another endpoint or account: {0}")]
     OtherAccount(String),
     #[error(
-        "the project's .cuebar.toml has a shell command that you have not allowed; read it with `cuebar allow` in {}",
-        .0.first().map_or("its folder".into(), |text| text.project.to_string_lossy())
+        "the project's .cuebar.toml has a shell command that you have not allowed; read it with `cuebar allow` in {}{}",
+        .0.first().map_or("its folder".into(), |text| text.project.to_string_lossy()),
+        .1.as_ref().map_or(String::new(), |host| format!(" on {host}"))
     )]
-    NeedsConsent(Vec<ShellText>),
+    /// With the machine, unless it is this one.
+    NeedsConsent(Vec<ShellText>, Option<String>),
     #[error("ssh needs an answer from you before it can reach {0}; run `cuebar host login {0}`")]
     NeedsLogin(String),
     #[error("cannot reach {0}, so nothing was done: {1}")]

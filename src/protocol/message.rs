@@ -45,6 +45,8 @@ pub enum Request {
     /// Has the server become this binary. Like a hook's, this message never changes.
     Reload {
         program: std::path::PathBuf,
+        /// The client can do without it, so it must cost the person nothing.
+        is_optional: bool,
     },
     /// What an agent gave to a hook, with the token of that run. This message never changes, since
     /// a hook can be of another release than the server.

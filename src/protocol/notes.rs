@@ -43,7 +43,7 @@ pub enum NoteState {
     Unsent,
     Queued(CueId),
     /// Its cue may have arrived, and may not.
-    Unconfirmed,
+    Unconfirmed(CueId),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

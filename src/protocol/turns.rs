@@ -63,7 +63,7 @@ impl Phrase {
         if !self.ignores_case() {
             return text.find(&self.0);
         }
-        if text.is_ascii() {
+        if text.is_ascii() || self.0.is_ascii() {
             return text.to_ascii_lowercase().find(&self.0);
         }
         let wanted: String = self.0.chars().map(fold).collect();

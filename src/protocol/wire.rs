@@ -88,6 +88,10 @@ impl Frames {
         self.bytes.extend_from_slice(bytes);
     }
 
+    pub fn unread(&self) -> usize {
+        self.bytes.len() - self.taken
+    }
+
     pub fn is_empty(&self) -> bool {
         self.taken == self.bytes.len()
     }

@@ -75,6 +75,8 @@ pub struct Removal {
     pub ignored: Vec<String>,
     /// Those that only this worktree has: on no branch, or in a submodule and not pushed.
     pub commits: Vec<String>,
+    /// Cues, notes and text of the person's that its panes still hold.
+    pub unsent: Vec<String>,
     pub panes: Vec<String>,
     /// Those of the panes that are at work.
     pub busy: Vec<String>,
@@ -87,6 +89,7 @@ impl Removal {
             ("uncommitted edits", &self.uncommitted),
             ("commits that are nowhere else", &self.commits),
             ("ignored files", &self.ignored),
+            ("what was not sent", &self.unsent),
             ("the running turn of", &self.busy),
         ];
         let kinds = kinds.into_iter().filter(|kind| !kind.1.is_empty());
@@ -101,7 +104,9 @@ impl Removal {
             .flat_map(|(what, names)| names.iter().map(move |name| (what, name)))
             .collect();
         let mut losses = self.losses().into_iter();
-        losses.find_map(|(what, names)| names.iter().find(|name| !named.contains(&(what, *name))))
+        let lost = losses
+            .find_map(|(what, names)| names.iter().find(|name| !named.contains(&(what, *name))));
+        lost.or(self.panes.iter().find(|pane| !agreed.panes.contains(pane)))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::core::ClientId;
 use crate::protocol::Reply;
 use crate::system::inherit;
 
-/// A reader of events that is this far behind is let go. An answer arrives whatever its size.
+/// A reader of events, or a link, that is this far behind is let go. An answer arrives whatever its size.
 const MAX_EVENT_BACKLOG: usize = 16 << 20;
 
 struct Client {
@@ -131,13 +131,20 @@ impl Clients {
         let Some(client) = self.all.get_mut(&id) else {
             return;
         };
-        client.reads_events |= matches!(reply, Reply::Event(_));
+        client.reads_events |= matches!(reply, Reply::Event(_) | Reply::Peer(_));
         if client.reads_events && client.socket.backlog.get() > MAX_EVENT_BACKLOG {
             return self.remove(id);
         }
         match client.held.back() {
             Some(&(write, _)) => client.held.push_back((write, reply)),
             None => client.pass(reply),
+        }
+    }
+
+    /// Sends it past the replies that wait for the disk.
+    pub fn send_ahead(&mut self, id: ClientId, reply: Reply) {
+        if let Some(client) = self.all.get(&id) {
+            client.pass(reply);
         }
     }
 

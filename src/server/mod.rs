@@ -203,11 +203,9 @@ impl Server {
                         Event::Closed(pane) => {
                             self.pumps.stop(Source::Pane(*pane));
                             // It may have been the pane of a login.
-                            if self
-                                .board
-                                .pane(*pane)
-                                .is_some_and(|pane| are_own && pane.info.name.starts_with("ssh"))
-                            {
+                            if self.board.pane(*pane).is_some_and(|pane| {
+                                are_own && self.hosts.is_login_folder(&pane.info.cwd)
+                            }) {
                                 self.hosts.try_again();
                             }
                         }
@@ -230,6 +228,9 @@ impl Server {
     }
 
     fn answer(&mut self, ticket: Ticket, answer: Result<Answer, Fault>) {
+        let Some((ticket, answer)) = self.hosts.gatherings.take(ticket, answer) else {
+            return;
+        };
         if self.windows.has(ticket.client) {
             let wishes = self.windows.answer(ticket, answer, &scene!(self));
             self.grant(wishes);

@@ -1,7 +1,7 @@
 //! Becomes another binary in place, so that the process, its children and its sockets all stay.
 //!
 //! The new binary first loads a copy of the state in a trial. The server then waits for a moment
-//! at which nothing is under way, writes the state again, and execs.
+//! at which nothing is under way, writes the state again, has that tried too, and execs.
 
 use std::fs::File;
 use std::io::{BufReader, BufWriter, Seek};
@@ -33,6 +33,8 @@ const TRIAL: Duration = Duration::from_secs(30);
 /// How long the server waits for a quiet moment, and how long of that for a client that reads nothing.
 const PATIENCE: Duration = Duration::from_secs(30);
 const STALLED: Duration = Duration::from_secs(5);
+/// After a failure, only `cuebar reload` tries again before this is over.
+const RESPITE: Duration = Duration::from_secs(600);
 
 pub struct Reloads {
     /// They stay open through a reload.
@@ -40,6 +42,7 @@ pub struct Reloads {
     pub listener: OwnedFd,
     /// The clients that wait for the reload that is under way.
     pub asked_by: Vec<ClientId>,
+    pub failed_at: Option<Instant>,
 }
 
 /// It is written with references to the parts, and read with the parts themselves.
@@ -65,7 +68,20 @@ pub struct Estate<
     pub listener: RawFd,
 }
 
-pub fn begin(server: &mut Server, client: ClientId, program: PathBuf) {
+pub fn begin(server: &mut Server, client: ClientId, program: PathBuf, is_optional: bool) {
+    let has_failed = server
+        .reloads
+        .failed_at
+        .is_some_and(|at| server.now < at + RESPITE);
+    let obstacle = has_failed
+        .then_some("the last reload failed")
+        .or(server.windows.unrest(server.now));
+    if let Some(why) = obstacle.filter(|_| is_optional) {
+        return server.clients.send(
+            client,
+            Reply::Error(Fault::Refused(format!("{why}; run `cuebar reload`"))),
+        );
+    }
     server.reloads.asked_by.push(client);
     let is_first = server.reloads.asked_by.len() == 1;
     let Some(handle) = server.own.upgrade().map(Handle).filter(|_| is_first) else {
@@ -77,6 +93,7 @@ pub fn begin(server: &mut Server, client: ClientId, program: PathBuf) {
         tracing::warn!("{why}");
         handle.with(|server| {
             hold_still(server, false);
+            server.reloads.failed_at = Some(server.now);
             for client in std::mem::take(&mut server.reloads.asked_by) {
                 server
                     .clients
@@ -94,7 +111,13 @@ async fn reload(server: &Handle, program: &Path) -> Result<std::convert::Infalli
     let began = Instant::now();
     loop {
         let attempt = server.with(|server| {
-            if began.elapsed() > STALLED {
+            if began.elapsed() > STALLED
+                && server
+                    .windows
+                    .unrest(server.now)
+                    .or(server.core.unrest())
+                    .is_none()
+            {
                 server.clients.drop_stalled_readers();
             }
             server.store.hurry(server.now);
@@ -156,10 +179,18 @@ fn try_out(program: &Path, estate: File) -> Result<()> {
     )
 }
 
+/// The state has changed since the first trial, and after the exec there is no way back. Nothing
+/// may change again, so this is the one time that the loop waits for a program.
+fn proven(program: &Path, mut estate: File) -> Result<File> {
+    try_out(program, estate.try_clone()?)?;
+    estate.rewind()?;
+    Ok(estate)
+}
+
 /// Returns only if it fails.
 fn exec(server: &mut Server, program: &Path) -> anyhow::Error {
     server.hosts.hang_up();
-    let estate = match write(server) {
+    let estate = match write(server).and_then(|estate| proven(program, estate)) {
         Ok(estate) => estate,
         Err(error) => return error,
     };

@@ -111,7 +111,10 @@ impl Server {
             }
             Request::Link(caller) => return self.peers.arrive(client, caller),
             Request::Peer(message) => return self.hear_peer(client, &message),
-            Request::Withdraw => return self.scripts.withdraw(client, "withdrawn by its sender"),
+            Request::Withdraw => {
+                self.hosts.withdraw(client);
+                return self.scripts.withdraw(client, "withdrawn by its sender");
+            }
             Request::Wait {
                 pane,
                 wanted,
@@ -135,7 +138,10 @@ impl Server {
                 window,
                 open,
             } => self.attach(ticket, caller, window, open, terminal.take()),
-            Request::Reload { program } => return super::reload::begin(self, client, program),
+            Request::Reload {
+                program,
+                is_optional,
+            } => return super::reload::begin(self, client, program, is_optional),
             Request::Copied(desktop) => return self.windows.copied(client, desktop),
             Request::Ready => self.open_window(client),
             Request::Resize((cols, rows)) => {
@@ -167,6 +173,10 @@ impl Server {
                 self.core.command(Some(ticket), command, origin, self.now)
             }
             Some(Asked::Input(pane, input)) => self.core.input(pane, &input, self.now),
+            Some(Asked::Park(pane, text)) => {
+                let park = Command::Pane(PaneRef::Id(pane), PaneCommand::Park(text));
+                self.core.command(None, park, Origin::default(), self.now)
+            }
             Some(Asked::Linked(caller)) => {
                 self.arrange();
                 if let Some(agent) = caller.env.get(crate::system::launch::SSH_AGENT) {
@@ -264,6 +274,7 @@ impl Server {
         }
         self.attaching.0.remove(&client);
         self.scripts.part_with(client);
+        self.hosts.withdraw(client);
         if self.peers.part_with(client) {
             self.arrange();
         }

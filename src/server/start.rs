@@ -107,6 +107,7 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
         lock,
         listener: listener.try_clone()?.into(),
         asked_by: Vec::new(),
+        failed_at: None,
     };
     let program = std::env::current_exe()?;
     rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?;

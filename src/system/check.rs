@@ -59,6 +59,13 @@ pub fn run(
         .spawn()
         .context("cannot start a shell in the pane's folder")?;
     drop(command);
+    // Its input ends when the server does, however that happens.
+    let watcher = Command::new("/bin/sh")
+        .args(["-c", "read _; kill -9 0"])
+        .process_group(child.id() as i32)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn();
     let (end, mut printed, mut is_cut) = (Instant::now() + limit, Vec::new(), false);
     let mut watch = || loop {
         let status = child.try_wait()?;
@@ -89,6 +96,7 @@ pub fn run(
     };
     let failure = watch();
     end_group(&mut child);
+    let _ = watcher.and_then(|mut watcher| watcher.wait());
     Ok(Ran {
         failure: failure?,
         output: as_text(&printed, is_cut),

@@ -18,7 +18,7 @@ pub fn require(off_loop: &OffLoop, paths: &Paths, folder: &Path, texts: &[String
     if missing.is_empty() {
         return Ok(());
     }
-    Err(Fault::NeedsConsent(missing).into())
+    Err(Fault::NeedsConsent(missing, None).into())
 }
 
 /// Those of `texts` that are not agreed to. The worktrees of a repository are one project.

@@ -98,6 +98,8 @@ pub struct Ui {
     wanted: Option<PaneId>,
     /// What a new pane can run: the installed agents, then the demo, then the person's shell.
     programs: Vec<Program>,
+    /// The same of other machines, once they have been asked.
+    far_programs: BTreeMap<String, Vec<Program>>,
     /// What was last learnt of a repository.
     survey: Option<Survey>,
     /// Whether there were no panes at the last update. `None` before the first.
@@ -123,6 +125,8 @@ pub struct Ui {
 /// What a window shows, which it goes on showing after a reload.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub struct Outlook {
+    /// Another machine may still answer an earlier request.
+    last_request: RequestId,
     arrangement: Arrangement,
     sidebar: Option<bool>,
     marked: BTreeSet<PaneId>,
@@ -159,6 +163,7 @@ impl Ui {
             views.remove(&selecting.pane);
         }
         Outlook {
+            last_request: self.requests.last,
             arrangement: self.arrangement.clone(),
             sidebar: self.sidebar,
             marked: self.marked.clone(),
@@ -170,6 +175,7 @@ impl Ui {
         self.stored = outlook.arrangement.clone();
         self.arrangement = outlook.arrangement;
         self.sidebar = outlook.sidebar;
+        self.requests.last = outlook.last_request;
         self.marked = outlook.marked;
         self.views = outlook.views;
     }

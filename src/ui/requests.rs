@@ -23,6 +23,7 @@ pub enum Sequel {
         choices: Option<NewAgentChoices>,
     },
     Restored,
+    ProgramsOn(String),
     /// The answer is about the repository in this folder, on that host.
     Surveyed((Option<String>, PathBuf)),
     /// The answer holds a reply of this pane's, which is to go to another.
@@ -47,7 +48,7 @@ pub struct Request {
 
 #[derive(Default)]
 pub struct Requests {
-    last: RequestId,
+    pub last: RequestId,
     waiting: BTreeMap<RequestId, Request>,
     /// Copies of the commands that may come back for the person's consent.
     repeatable: BTreeMap<RequestId, Command>,

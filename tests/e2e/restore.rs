@@ -35,6 +35,7 @@ fn after_a_crash_the_layout_is_back_the_queue_paused_and_the_cue_in_flight_uncon
 
     let again = home.attach_at(180, 40);
     again.sees("api (1 cued)");
+    again.sees("Shell");
     again.click("Restore 2 panes");
     becomes(|| again.find("Prompts").len(), 2);
     again.sees("Do you trust this folder?");

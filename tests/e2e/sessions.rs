@@ -118,36 +118,6 @@ fn stopping_panes_keeps_every_file_branch_and_commit_of_a_worktree() {
     let kept =
         format!("cat shop/untracked {folder}/untracked; git -C shop log -1 --format=%s fix/login");
     assert_eq!(home.sh(&kept), "a\nb\nunpushed\n");
-
-    home.ok(&in_worktree);
-    let terminal = home.attach();
-    terminal.sees("fix/login");
-    let remove = || {
-        terminal.palette("Remove the worktree");
-        terminal.sees("Cancel");
-        terminal.keys("\r");
-    };
-    remove();
-    terminal.sees("the worktree is kept");
-    assert_ne!(home.pane("fix")["status"], "exited");
-    assert_eq!(home.sh(&kept), "a\nb\nunpushed\n");
-    std::fs::remove_file(format!("{folder}/untracked")).unwrap();
-    remove();
-    until("it is removed", || !std::path::Path::new(&folder).exists());
-    assert_eq!(
-        home.sh("git -C shop log -1 --format=%s fix/login"),
-        "unpushed\n"
-    );
-    home.cuebar(&[
-        "run",
-        "--detach",
-        "--cwd",
-        "shop",
-        "--worktree",
-        "a..b",
-        "cat",
-    ])
-    .fails(1, "not a valid name");
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn commands_are_scanned_again_and_listed_in_order() {
 #[test]
 fn the_palette_ranks_whole_words_first_and_knows_synonyms() {
     for (query, first) in [
-        ("changes", "Review the changes"),
+        ("changes", "Changes, and notes"),
         ("quit", "Detach and leave"),
         ("kill", "Stop and close"),
         ("close", "Stop and close"),

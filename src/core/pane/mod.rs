@@ -27,7 +27,7 @@ use super::{Catalog, Event, PaneState, Saved};
 use crate::agent::InputBox;
 use crate::gate::{Gate, Out};
 use crate::protocol::{
-    Caller, CueId, CueInfo, Fault, PaneId, RUN_VARIABLE, Receipt, Source, Status, carry,
+    Caller, CueId, CueInfo, CueState, Fault, PaneId, RUN_VARIABLE, Receipt, Source, Status, carry,
 };
 use crate::system::Stamp;
 use crate::system::git::Checkout;
@@ -232,7 +232,9 @@ impl Pane {
         if self.run.became_congested() {
             events.push(Event::Congested(self.spec.id));
         }
-        if self.run.take_look_need(now) {
+        // A reload needs a moment with no job. What is not begun now is begun after it.
+        let may_look = !world.holds_still || self.gate.is_delivering();
+        if may_look && self.run.take_look_need(now) {
             needs.push(Need::Identity);
         }
         if (self.misfit).weigh(self.gate.offers_send_now(), &mut self.run, now) {
@@ -252,13 +254,13 @@ impl Pane {
         {
             needs.push(Need::Start);
         }
-        if self.viewing.anyone_attached && self.workplace.pull.take_due(now) {
+        if may_look && self.viewing.anyone_attached && self.workplace.pull.take_due(now) {
             needs.push(Need::PullRequest);
         }
-        if self.run.take_file_need(now) {
+        if may_look && self.run.take_file_need(now) {
             needs.push(Need::Files);
         }
-        if self.workplace.stale && !self.workplace.reading {
+        if may_look && self.workplace.stale && !self.workplace.reading {
             self.workplace.stale = false;
             self.workplace.reading = true;
             needs.extend([Need::Checkout, Need::Project]);
@@ -388,7 +390,7 @@ impl Pane {
         Some(if is_over { at } else { at + LATELY })
     }
 
-    fn to_save(&self, now: Instant) -> Option<Saved> {
+    pub fn to_save(&self, now: Instant) -> Option<Saved> {
         if self.is_one_shot || self.forgotten_at().is_some_and(|at| at <= now) {
             return None;
         }
@@ -492,6 +494,22 @@ impl Pane {
     pub fn notify(&mut self, notice: &str, now: Instant) {
         self.notice = Some((now, notice.to_owned()));
         self.run.observe_by(now);
+    }
+
+    /// The receipt of its last cue, if that was not delivered and no turn has ended since.
+    pub fn miss_since_last_turn(&self) -> Option<CueState> {
+        let (at, receipt) = self.receipts.back()?;
+        let is_newer = self
+            .run
+            .tracker
+            .seen()
+            .turns
+            .last
+            .as_ref()
+            .is_none_or(|turn| turn.at < *at);
+        Some(receipt.state).filter(|state| {
+            is_newer && *state != CueState::Delivered && receipt.source != Source::Limit
+        })
     }
 
     pub fn check_not_stopping(&self) -> Result<(), Fault> {

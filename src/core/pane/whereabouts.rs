@@ -185,14 +185,26 @@ pub fn drop_departed_guest(pane: &mut Pane) {
     }
 }
 
-/// What a restart starts. A guest gets the very account and flags that it had.
+/// What a restart starts. A guest gets the very variables and flags that it had.
 pub fn to_restart(pane: &Pane) -> (Spec, Arc<Caller>) {
     let mut spec = pane.spec.clone();
     let mut caller = Caller::clone(&pane.caller);
     if let (Some(guest), Some(start)) = (&mut spec.guest, &pane.guest_start) {
         let profile = &start.profile;
         guest.command = Some(start.command.clone());
-        let is_kept = |name: &str| name == "PATH" || profile.launch.chooses_account(name);
+        // These say where it ran, and the new run has its own.
+        let is_kept = |name: &str| {
+            !name.starts_with("CUEBAR_")
+                && ![
+                    "PWD",
+                    "OLDPWD",
+                    "SHLVL",
+                    "_",
+                    crate::system::launch::SSH_AGENT,
+                ]
+                .contains(&name)
+                && !profile.launch.env.contains_key(name)
+        };
         caller.env.retain(|name, _| !is_kept(name));
         let kept = start.env.iter().filter(|(name, _)| is_kept(name));
         caller

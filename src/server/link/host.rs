@@ -4,14 +4,17 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
+use super::failure::Failure;
 use super::messages::{Down, News, Up};
 use super::mirror::{Mirror, far_id};
 use super::pasting::Pasting;
-use super::ssh::{Failure, Line};
-use crate::core::{Event, Ticket, Viewing};
-use crate::protocol::{Answer, Command, Fault, HostInfo, HostState, PaneCommand, PaneId, carry};
+use super::peers::SAME_BREATH;
+use super::ssh::Line;
+use crate::core::{ClientId, Event, Ticket, Viewing};
+use crate::protocol::{
+    Answer, Command, Fault, HostInfo, HostState, PaneCommand, PaneId, PaneRef, Source, carry,
+};
 use crate::term::{Input, Size};
 
 /// A quiet link is asked this often whether it is there, and one that has just got a key, sooner.
@@ -30,6 +33,7 @@ pub struct Host {
     /// It has been connected once, and so is remembered.
     pub is_known: bool,
     session: String,
+    incarnation: String,
     /// When the session's clock started.
     #[serde(with = "carry")]
     origin: Instant,
@@ -37,6 +41,11 @@ pub struct Host {
     last_command: u64,
     pending: BTreeMap<u64, Pending>,
     version: Option<String>,
+    #[serde(skip)]
+    lost_at: Option<Instant>,
+    /// When a key was last kept from it.
+    #[serde(skip)]
+    withheld_at: Option<Instant>,
     #[serde(skip)]
     pub link: Link,
     /// Those who wait for it to be connected.
@@ -75,6 +84,23 @@ struct Pending {
     #[serde(with = "carry")]
     since: Instant,
     is_written: bool,
+    /// Its sender no longer wants it.
+    is_withdrawn: bool,
+}
+
+impl Pending {
+    /// A withdrawn cue must not be left to run, and typed text must not be lost, however long it takes.
+    fn waits_for_ever(&self) -> bool {
+        matches!(
+            self.command,
+            Command::Pane(_, PaneCommand::Withdraw(..) | PaneCommand::Park(_))
+        )
+    }
+
+    /// A script is owed the true receipt.
+    fn is_scripts_order(&self) -> bool {
+        matches!(&self.command, Command::Send(order) if order.source == Source::CommandLine)
+    }
 }
 
 /// Whom an answer is for.
@@ -91,6 +117,9 @@ impl Host {
             mirror: Mirror::new(name, now),
             is_known,
             session: uuid::Uuid::new_v4().to_string(),
+            incarnation: String::new(),
+            lost_at: None,
+            withheld_at: None,
             origin: now,
             heard: 0,
             last_command: 0,
@@ -175,6 +204,7 @@ impl Host {
                 room,
                 since: now,
                 is_written: false,
+                is_withdrawn: false,
             },
         );
         self.write_commands(now);
@@ -185,7 +215,11 @@ impl Host {
             return;
         }
         let Link::Up(live) = &self.link else { return };
-        for (number, pending) in self.pending.iter_mut().filter(|it| !it.1.is_written) {
+        for (number, pending) in self
+            .pending
+            .iter_mut()
+            .filter(|it| !it.1.is_written && !it.1.is_withdrawn)
+        {
             pending.is_written = true;
             if let Ok(command) = serde_json::value::to_raw_value(&pending.command) {
                 live.line.send(Up::Command {
@@ -200,10 +234,14 @@ impl Host {
 
     /// A key is never kept for a later link.
     pub fn input(&mut self, pane: PaneId, input: Input, now: Instant) {
-        if !self.is_usable(now) {
+        let is_same_breath = self
+            .withheld_at
+            .is_some_and(|at| now < at + Duration::from_millis(SAME_BREATH));
+        if !self.is_usable(now) || is_same_breath {
             if !matches!(input, Input::Mouse(_)) {
                 self.mirror
-                    .notify(pane, "There is no link, so your keys were not sent", now);
+                    .notify(pane, "There was no link, so your keys were not sent", now);
+                self.withhold(pane, &input, now);
             }
             return;
         }
@@ -214,6 +252,41 @@ impl Host {
             at,
         });
         self.ping_if_quiet_for(QUIET_AT_A_KEY, now);
+    }
+
+    /// Its text is offered in the pane's bar once there is a link.
+    pub fn withhold(&mut self, pane: PaneId, input: &Input, now: Instant) {
+        self.withheld_at = Some(now);
+        let is_agent = self
+            .mirror
+            .panes
+            .get(&pane)
+            .is_some_and(|pane| pane.info.profile.is_some());
+        if let Some(text) = input.text().filter(|_| is_agent) {
+            self.command(
+                Then::Answer(None),
+                Command::Pane(PaneRef::Id(far_id(pane)), PaneCommand::Park(text)),
+                None,
+                now,
+            );
+        }
+    }
+
+    /// Those of a client's orders that have not arrived over there never will.
+    pub fn withdraw(&mut self, client: ClientId) {
+        for pending in self
+            .pending
+            .values_mut()
+            .filter(|pending| pending.is_scripts_order())
+        {
+            pending.is_withdrawn |=
+                matches!(pending.then, Then::Answer(Some(ticket)) if ticket.client == client);
+        }
+    }
+
+    pub fn drop_uploads(&mut self) {
+        self.pending
+            .retain(|_, pending| !matches!(pending.then, Then::Paste));
     }
 
     pub fn view(&mut self, pane: PaneId, viewing: Viewing, is_shown: bool) {
@@ -264,13 +337,26 @@ impl Host {
         {
             self.lose(Failure::passing("it stopped answering"), now);
         }
-        // A cue that its sender has withdrawn must not be left to run.
+        self.lost_at = self.lost_at.or(Some(now)).filter(|_| !self.is_usable(now));
         let is_late = |pending: &Pending| {
             !pending.is_written
-                && now >= pending.since + PATIENCE
-                && !matches!(pending.command, Command::Pane(_, PaneCommand::Withdraw(..)))
+                && (pending.is_withdrawn
+                    || now >= pending.since + PATIENCE && !pending.waits_for_ever())
         };
         self.fail(is_late, &self.unreachable(), now);
+        if self.lost_at.is_some_and(|at| now >= at + PATIENCE) {
+            let is_given_up = |pending: &Pending| {
+                pending.is_written && !pending.waits_for_ever() && !pending.is_scripts_order()
+            };
+            self.fail(
+                is_given_up,
+                &Fault::Unheard(format!("the link to {} was lost", self.mirror.host)),
+                now,
+            );
+        }
+        if self.lost_at.is_some() {
+            super::pasting::give_up(self, "the link was lost", now);
+        }
         self.write_commands(now);
         self.mirror.set_connected(self.is_usable(now));
     }
@@ -297,7 +383,11 @@ impl Host {
             .values()
             .filter(|pending| !pending.is_written)
             .map(|pending| pending.since + PATIENCE);
-        waiting.filter(|at| *at > now).chain(link).min()
+        waiting
+            .chain(self.lost_at.map(|at| at + PATIENCE))
+            .filter(|at| *at > now)
+            .chain(link)
+            .min()
     }
 
     fn fail(&mut self, such: impl Fn(&Pending) -> bool, fault: &Fault, now: Instant) {
@@ -332,10 +422,7 @@ impl Host {
         let fault = self.unreachable();
         if is_hopeless {
             self.fail(
-                |pending| {
-                    !pending.is_written
-                        && !matches!(pending.command, Command::Pane(_, PaneCommand::Withdraw(..)))
-                },
+                |pending| !pending.is_written && !pending.waits_for_ever(),
                 &fault,
                 now,
             );
@@ -373,13 +460,14 @@ impl Host {
     pub fn link_up(&mut self, line: Line, hello: Down, now: Instant) -> bool {
         let Down::Hello {
             version,
-            is_resumed,
+            incarnation,
             last_command,
             clock,
         } = hello
         else {
             return false;
         };
+        let is_resumed = std::mem::replace(&mut self.incarnation, incarnation) == self.incarnation;
         if !is_resumed {
             self.lose_track(
                 &format!("the server on {} has been started anew", self.mirror.host),
@@ -486,25 +574,4 @@ impl Host {
             Down::Hello { .. } => {}
         }
     }
-}
-
-/// What this release cannot read of the news is left out. Of an answer, that is said.
-pub fn read_news(items: &[Box<RawValue>], origin: Instant) -> Vec<News> {
-    #[derive(Deserialize)]
-    enum Unread {
-        Answer(u64, serde::de::IgnoredAny),
-    }
-    carry::count_from(origin);
-    let read = |json: &str| {
-        serde_json::from_str(json).ok().or_else(|| {
-            let Unread::Answer(number, _) = serde_json::from_str(json).ok()?;
-            Some(News::Answer(
-                number,
-                Err(Fault::refused(
-                    "this cuebar is too old to read the answer; upgrade it",
-                )),
-            ))
-        })
-    };
-    items.iter().filter_map(|item| read(item.get())).collect()
 }

@@ -57,7 +57,8 @@ pub enum Up {
 pub enum Down {
     Hello {
         version: String,
-        is_resumed: bool,
+        /// Another one than before says that the far end knows nothing of the earlier links.
+        incarnation: String,
         last_command: u64,
         clock: u64,
     },

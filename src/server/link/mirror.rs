@@ -109,7 +109,7 @@ impl Mirror {
             News::KeysDropped(pane) => {
                 return self.notify(
                     self.near_id(pane),
-                    "Keys that you typed while the link was stalled were dropped",
+                    "The link was stalled, so your keys were not typed",
                     now,
                 );
             }
@@ -127,22 +127,24 @@ impl Mirror {
                 cue,
             },
             News::Replied(pane, cue, reply) => Event::Replied(self.near_id(pane), cue, reply),
-            News::Calls(pane, what) if self.may_call(now) => {
+            News::Calls(pane, what) if self.may_call(pane, now) => {
                 Event::Calls(self.near_id(pane), what.chars().take(80).collect())
             }
-            News::Says(pane, text) if self.may_call(now) => Event::Says(self.near_id(pane), text),
+            News::Says(pane, text) if self.may_call(pane, now) => {
+                Event::Says(self.near_id(pane), text)
+            }
             News::Calls(..) | News::Says(..) | News::Answer(..) => return,
         };
         self.events.push(event);
     }
 
-    fn may_call(&mut self, now: Instant) -> bool {
+    fn may_call(&mut self, pane: PaneId, now: Instant) -> bool {
         if now >= self.calls_since + CALLS.1 {
             self.calls_since = now;
             self.calls = 0;
         }
         self.calls += 1;
-        self.calls <= CALLS.0
+        self.calls <= CALLS.0 && self.panes.contains_key(&self.near_id(pane))
     }
 
     fn describe(&mut self, mut state: PaneState, is_brief: bool) {
@@ -196,7 +198,8 @@ impl Mirror {
     /// Gives an answer this machine's names, and refuses one that would be taken for its own.
     pub fn vet(&self, answer: Result<Answer, Fault>) -> Result<Answer, Fault> {
         let mut answer = answer.map_err(|fault| match fault {
-            Fault::NeedsConsent(_) => fault,
+            Fault::NeedsConsent(texts, _) => Fault::NeedsConsent(texts, Some(self.host.clone())),
+            Fault::Refused(why) => Fault::Refused(format!("{}: {why}", self.host)),
             other => Fault::Failed(format!("{}: {other}", self.host)),
         })?;
         match &mut answer {
@@ -230,13 +233,13 @@ impl Mirror {
             | Answer::Diff(_)
             | Answer::TurnChanges(_)
             | Answer::Explained(_)
-            | Answer::Captured(_)
+            | Answer::Programs(_)
             | Answer::Repository(_)
             | Answer::Landing(_)
             | Answer::Removal(_)
             | Answer::Restorable(_) => {}
             Answer::Panes(_)
-            | Answer::Programs(_)
+            | Answer::Captured(_)
             | Answer::ShellTexts(_)
             | Answer::Hosts(_)
             | Answer::Copied { .. } => {
@@ -271,7 +274,11 @@ impl Mirror {
             }
         }
         let is_drawn = !terminal.is_behind();
-        terminal.mirror_modes(modes);
+        terminal.mirror_modes(Modes {
+            kitty_flags: modes.kitty_flags & 31,
+            modify_other_keys: modes.modify_other_keys.min(2),
+            ..modes
+        });
         terminal.take_replies();
         terminal.take_events();
         if !is_drawn {

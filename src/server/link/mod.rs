@@ -5,17 +5,20 @@
 //!         events, screens ─ Mirror ←──────────────────────┘
 //! ```
 
+mod failure;
+mod gathering;
 mod host;
 mod messages;
 mod mirror;
 mod pasting;
 mod peers;
+mod reader;
 mod route;
 mod screens;
 mod ssh;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
@@ -32,7 +35,7 @@ use tokio::sync::Notify;
 use tokio::task::{JoinHandle, spawn_local};
 
 use super::Handle;
-use crate::core::{Event, Viewing};
+use crate::core::{ClientId, Event, Viewing};
 use crate::protocol::{Caller, Fault, HostInfo, PaneId};
 use crate::term::{Input, Terminal};
 
@@ -45,6 +48,7 @@ pub struct Hosts {
     /// `ssh` gets the environment of the latest client, with its agent.
     pub caller: Option<Arc<Caller>>,
     run_folder: PathBuf,
+    pub gatherings: gathering::Gatherings,
     #[serde(skip)]
     tasks: BTreeMap<u64, (JoinHandle<anyhow::Result<()>>, Rc<Notify>)>,
     #[serde(skip)]
@@ -152,6 +156,15 @@ impl Hosts {
             host.forget(now);
             self.events.append(&mut host.mirror.events);
         }
+    }
+
+    pub fn withdraw(&mut self, client: ClientId) {
+        self.all.values_mut().for_each(|host| host.withdraw(client));
+    }
+
+    /// Whether a pane in this folder is one in which `ssh` asks the person.
+    pub fn is_login_folder(&self, folder: &Path) -> bool {
+        folder == self.run_folder
     }
 
     pub fn input(&mut self, pane: PaneId, input: Input, server: Handle, now: Instant) {

@@ -10,7 +10,7 @@ use super::mirror::{far_id, machine_of};
 use crate::protocol::{Answer, Caller, Command, Fault, PaneCommand, PaneId, PaneRef};
 use crate::server::Handle;
 use crate::system::{OffLoop, images};
-use crate::term::{Code, Input, Mods};
+use crate::term::{Code, Input, Key, Mods};
 
 const READING: Duration = Duration::from_secs(5);
 
@@ -21,6 +21,7 @@ pub struct Pasting {
     paths: Vec<String>,
     /// What has been typed into the pane since, which must follow the image.
     held: Vec<Input>,
+    had_dialog: bool,
 }
 
 /// Takes the person's input for one of the host's panes.
@@ -32,6 +33,12 @@ pub fn input(
     now: Instant,
 ) {
     if let Some(pasting) = host.pasting.as_mut().filter(|pasting| pasting.pane == pane) {
+        let is_stop = |key: &Key| {
+            key.code == Code::Esc || (key.code, key.mods) == (Code::Char('c'), Mods::CTRL)
+        };
+        if matches!(&input, Input::Key(key) if is_stop(key)) {
+            return give_up(host, "you pressed Esc or Ctrl+C", now);
+        }
         return pasting.held.push(input);
     }
     let is_agent = host
@@ -56,6 +63,7 @@ pub fn input(
         left: 0,
         paths: Vec::new(),
         held: Vec::new(),
+        had_dialog: has_dialog(host, pane),
     });
     let reading = spawn_blocking(move || {
         let off_loop = OffLoop::new(READING, Default::default());
@@ -109,20 +117,32 @@ pub fn uploaded(host: &mut Host, answer: Result<Answer, Fault>, now: Instant) {
     }
 }
 
+pub fn give_up(host: &mut Host, why: &str, now: Instant) {
+    if host.pasting.is_some() {
+        finish(host, Err(Fault::refused(why)), now);
+    }
+}
+
+fn has_dialog(host: &Host, pane: PaneId) -> bool {
+    host.mirror
+        .panes
+        .get(&pane)
+        .is_some_and(|pane| pane.info.status.asks() || pane.shows_picker)
+}
+
 fn finish(host: &mut Host, first: Result<Input, Fault>, now: Instant) {
     let Some(Pasting {
-        pane, held, left, ..
+        pane,
+        held,
+        had_dialog,
+        ..
     }) = host.pasting.take()
     else {
         return;
     };
-    let has_dialog = host
-        .mirror
-        .panes
-        .get(&pane)
-        .is_some_and(|pane| pane.info.status.asks() || pane.shows_picker);
+    host.drop_uploads();
     let why = match first {
-        Ok(_) if has_dialog && left > 0 => "a dialog has opened".to_owned(),
+        Ok(_) if has_dialog(host, pane) && !had_dialog => "a dialog has opened".to_owned(),
         Ok(first) => {
             return [first]
                 .into_iter()
@@ -131,19 +151,8 @@ fn finish(host: &mut Host, first: Result<Input, Fault>, now: Instant) {
         }
         Err(fault) => fault.to_string(),
     };
-    let typed: String = held
-        .iter()
-        .filter_map(|input| match input {
-            Input::Key(key) => key.text().map(String::from),
-            Input::Paste(text) => Some(text.clone()),
-            _ => None,
-        })
-        .collect();
-    let lost = if typed.is_empty() {
-        typed
-    } else {
-        format!(". Nor was what you typed after it: {typed}")
-    };
     host.mirror
-        .notify(pane, &format!("The image was not pasted: {why}{lost}"), now);
+        .notify(pane, &format!("The image was not pasted: {why}"), now);
+    held.iter()
+        .for_each(|input| host.withhold(pane, input, now));
 }

@@ -11,13 +11,16 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::messages::{Down, News, Up};
 use super::screens::Screens;
 use crate::core::{ClientId, Core, Event, Origin, PaneState, Ticket, Viewing};
-use crate::protocol::{Caller, Command, Fault, PaneId, Reply, RequestId, carry};
+use crate::protocol::{Answer, Caller, Command, Fault, PaneId, Reply, RequestId, carry};
 use crate::server::board::Board;
 use crate::server::clients::Clients;
 use crate::term::Input;
 
 /// An older key was typed at a screen that may have changed since.
 const STALE_KEY: u64 = 2500;
+/// Keys that follow a withheld one this closely are of the same sentence, and are withheld too.
+pub const SAME_BREATH: u64 = 1000;
+const MOST_ANSWER_BYTES: usize = 12 << 20;
 /// A link that is silent for this long no longer has a person watching behind it.
 const SILENCE: Duration = Duration::from_secs(30);
 /// Past these, a session with no link is forgotten.
@@ -34,6 +37,9 @@ pub struct Peers {
 #[derive(Serialize, Deserialize)]
 struct Session {
     id: String,
+    incarnation: String,
+    /// When the latest key that was withheld was typed.
+    withheld_at: Option<u64>,
     /// Its first link, whose id its commands go on carrying.
     owner: ClientId,
     link: Option<ClientId>,
@@ -60,6 +66,8 @@ struct Session {
 pub enum Asked {
     Command(Ticket, Command, Origin),
     Input(PaneId, Input),
+    /// Text that came too late to be typed.
+    Park(PaneId, String),
     Arrange,
     /// It brings an SSH agent, perhaps.
     Linked(Arc<Caller>),
@@ -115,9 +123,11 @@ impl Peers {
             .sessions
             .extract_if(.., |session| session.id == id)
             .next();
-        let is_resumed = known.is_some();
+
         let mut session = known.unwrap_or_else(|| Session {
             id,
+            incarnation: uuid::Uuid::new_v4().to_string(),
+            withheld_at: None,
             owner: client,
             link: None,
             caller: Arc::clone(&caller),
@@ -141,7 +151,7 @@ impl Peers {
         session.send(
             &Down::Hello {
                 version,
-                is_resumed,
+                incarnation: session.incarnation.clone(),
                 last_command: session.last_command,
                 clock: session.clock(now),
             },
@@ -333,8 +343,15 @@ impl Session {
                 };
                 return Some(Asked::Command(ticket, self.at_home(command), origin));
             }
-            Up::Input { pane, at, .. } if self.clock(now) > at.saturating_add(STALE_KEY) => {
-                self.tell(&News::KeysDropped(pane))
+            Up::Input { pane, at, input }
+                if self.clock(now) > at.saturating_add(STALE_KEY)
+                    || self.withheld_at.is_some_and(|last| at < last + SAME_BREATH) =>
+            {
+                if !matches!(input, Input::Mouse(_)) {
+                    self.withheld_at = Some(at);
+                    self.tell(&News::KeysDropped(pane));
+                }
+                return input.text().map(|text| Asked::Park(pane, text));
             }
             Up::Input { pane, input, .. } => {
                 self.screens.expect_echo();
@@ -405,18 +422,34 @@ impl Session {
 
     /// It is told again on the next link, unless it is known to have arrived.
     fn keep(&mut self, news: &News) {
-        let item = to_raw_value(news).or_else(|error| match news {
-            News::Answer(number, _) => to_raw_value(&News::Answer(
-                *number,
-                Err(Fault::Failed(error.to_string())),
-            )),
-            _ => Err(error),
-        });
+        let item = match (to_raw_value(news), news) {
+            (Ok(item), _) if item.get().len() <= MOST_ANSWER_BYTES => Ok(item),
+            (other, News::Answer(number, _)) => {
+                let why = other.map_or_else(
+                    |error| error.to_string(),
+                    |_| {
+                        format!(
+                            "the answer is larger than {} MiB, which is too much for a link",
+                            MOST_ANSWER_BYTES >> 20
+                        )
+                    },
+                );
+                to_raw_value(&News::Answer(*number, Err(Fault::Failed(why))))
+            }
+            (other, _) => other,
+        };
         if let Ok(item) = item {
             self.unheard
                 .push_back((self.serial + 1, item.get().to_owned()));
             self.batch.push(item);
-            self.awaits_disk = true;
+            self.awaits_disk |= matches!(
+                news,
+                News::Cue(..)
+                    | News::Answer(
+                        _,
+                        Ok(Answer::Placed(_) | Answer::Opened { .. } | Answer::Restored { .. })
+                    )
+            );
         }
     }
 
@@ -441,7 +474,7 @@ impl Session {
 
     fn send(&self, down: &Down, clients: &mut Clients) {
         if let Some((link, down)) = self.link.zip(to_raw_value(down).ok()) {
-            clients.send(link, Reply::Peer(down));
+            clients.send_ahead(link, Reply::Peer(down));
         }
     }
 }

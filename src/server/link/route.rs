@@ -52,7 +52,7 @@ pub fn find(server: &Server, pane: &PaneRef) -> Result<PaneId, Fault> {
     })
 }
 
-/// Returns how many answers there will be: an order has one from each machine.
+/// Returns how many answers there will be: a script's order has one from each machine.
 pub fn route(
     server: &mut Server,
     ticket: Option<Ticket>,
@@ -67,7 +67,27 @@ pub fn route(
         }
     };
     let count = parts.len();
-    for (machine, command) in parts {
+    let mut part_of = |whole: Ticket, machine: u64, command: &Command| match command {
+        Command::Send(order) if count > 1 && origin.shows_problems => {
+            let is_meant = |pane: &&crate::core::PaneState| {
+                machine_of(pane.id) == machine
+                    && order.panes.contains(&PaneRef::Id(far_id(pane.id)))
+            };
+            let panes = server
+                .board
+                .panes
+                .iter()
+                .filter(is_meant)
+                .map(|pane| (pane.id, pane.info.name.clone()));
+            server.hosts.gatherings.part(whole, panes.collect())
+        }
+        _ => whole,
+    };
+    let tickets: Vec<_> = parts
+        .iter()
+        .map(|(machine, command)| ticket.map(|whole| part_of(whole, *machine, command)))
+        .collect();
+    for ((machine, command), ticket) in parts.into_iter().zip(tickets) {
         match command {
             _ if machine != 0 => pass_on(server, machine, ticket, command, &origin),
             Command::Hosts => answer(
@@ -199,6 +219,13 @@ fn pass_on(
     // What a person does in a window is meant for what they see now.
     let is_impatient =
         origin.shows_problems && matches!(command, Command::Pane(..) | Command::Send(_));
+    if matches!(command, Command::Pane(_, PaneCommand::Capture)) {
+        let why = format!(
+            "a capture holds terminal sequences, so it must be made on {}",
+            host.mirror.host
+        );
+        return answer(server, ticket, Err(Fault::Refused(why)));
+    }
     if is_impatient && !host.is_usable(now) {
         let fault = host.unreachable();
         return answer(server, ticket, Err(fault));

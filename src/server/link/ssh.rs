@@ -9,17 +9,19 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
-use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::net::unix::OwnedWriteHalf;
 use tokio::sync::Notify;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
-use super::host::{Host, Link, read_news};
-use super::messages::{Down, Envelope, GREETING, Up};
-use crate::protocol::{Caller, Frames, frame};
+use super::failure::{Failure, explain};
+use super::host::{Host, Link};
+use super::messages::{Envelope, Up};
+use super::reader::Reader;
+use crate::protocol::{Caller, frame};
 use crate::server::Handle;
 
 /// Any login shell can run this. A shell that is not interactive often lacks the person's PATH.
@@ -27,28 +29,10 @@ const FAR_COMMAND: &str = r#"sh -c 'PATH="$PATH:$HOME/.local/bin:$HOME/.cargo/bi
 const CONNECTING: Duration = Duration::from_secs(30);
 const PAUSES: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(60));
 /// A link that lasted this long was a success, and the pauses start again from the shortest.
-const LASTED: Duration = Duration::from_secs(1);
-const MOST_NOISE: u64 = 1 << 20;
+const LASTED: Duration = Duration::from_secs(5);
+
 /// JSON of more than this is read off the loop.
-const HEAVY: usize = 64 << 10;
-
-#[derive(Clone)]
-pub struct Failure {
-    pub why: String,
-    pub needs_login: bool,
-    /// Trying again will not help until somebody does something.
-    pub is_lasting: bool,
-}
-
-impl Failure {
-    pub fn passing(why: &str) -> Self {
-        Self {
-            why: why.to_owned(),
-            needs_login: false,
-            is_lasting: false,
-        }
-    }
-}
+pub const HEAVY: usize = 64 << 10;
 
 /// The way to the far end. Dropping it ends `ssh`.
 pub struct Line(
@@ -118,14 +102,12 @@ fn start(
         "ConnectTimeout=10",
         "-o",
         "RemoteCommand=none",
+        // As a master, it would take the person's other sessions with it when it ends.
+        "-o",
+        "ControlMaster=no",
     ]);
     if run_folder.join(control_socket(host)).exists() {
-        ssh.args([
-            "-o",
-            "ControlMaster=no",
-            "-o",
-            &format!("ControlPath={}", control_socket(host)),
-        ]);
+        ssh.args(["-o", &format!("ControlPath={}", control_socket(host))]);
     }
     ssh.args(["--", host, FAR_COMMAND])
         .current_dir(run_folder)
@@ -144,7 +126,7 @@ pub struct Keeper {
 }
 
 impl Keeper {
-    fn with<T>(&self, work: impl FnOnce(&mut Host, Instant) -> T) -> Result<T> {
+    pub fn with<T>(&self, work: impl FnOnce(&mut Host, Instant) -> T) -> Result<T> {
         let done = self
             .server
             .with(|server| Some(work(server.hosts.all.get_mut(&self.machine)?, server.now)));
@@ -214,10 +196,7 @@ impl Keeper {
         let ssh = spawn_blocking(move || start(&host, &folder, caller.as_deref(), [far, errors]))
             .await??;
         let (reader, mut writer) = stream.into_split();
-        let mut reader = Reader {
-            stream: BufReader::with_capacity(64 << 10, reader),
-            frames: Frames::default(),
-        };
+        let mut reader = Reader::new(reader);
         let greeting = async {
             reader.skip_noise().await?;
             writer.write_all(&frame(&Envelope::Peer(hello))?).await?;
@@ -282,115 +261,5 @@ async fn keep_last_words(errors: &mut UnixStream, said: &mut Vec<u8>) {
     while errors.read_buf(said).await.is_ok_and(|count| count > 0) {
         said.drain(..said.len().saturating_sub(4096));
         said.reserve(1024);
-    }
-}
-
-struct Reader {
-    stream: BufReader<OwnedReadHalf>,
-    frames: Frames,
-}
-
-impl Reader {
-    async fn skip_noise(&mut self) -> Result<()> {
-        let (mut noise, mut line) = ((&mut self.stream).take(MOST_NOISE), Vec::new());
-        while line.trim_ascii() != GREETING.as_bytes() {
-            ensure!(
-                !line.starts_with(b"cuebar link "),
-                "its cuebar and this one are too far apart to talk; install the same release on both"
-            );
-            line.clear();
-            ensure!(
-                noise.read_until(b'\n', &mut line).await? > 0,
-                "the connection was closed"
-            );
-        }
-        Ok(())
-    }
-
-    /// The next message that this release knows.
-    async fn next(&mut self, keeper: &Keeper) -> Result<(Down, Vec<super::messages::News>)> {
-        loop {
-            while let Some(json) = self.frames.take()? {
-                let origin = keeper
-                    .server
-                    .look(|server| Some(server.hosts.all.get(&keeper.machine)?.origin()))
-                    .context("the host is gone")?;
-                let read = move |json: &[u8]| {
-                    let Envelope::Peer(down) = serde_json::from_slice(json).ok()?;
-                    let news = if let Down::News { items, .. } = &down {
-                        read_news(items, origin)
-                    } else {
-                        Vec::new()
-                    };
-                    Some((down, news))
-                };
-                let message = if json.len() < HEAVY {
-                    read(json)
-                } else {
-                    let json = json.to_vec();
-                    spawn_blocking(move || read(&json)).await?
-                };
-                if let Some(message) = message {
-                    return Ok(message);
-                }
-            }
-            let is_midway = !self.frames.is_empty();
-            let bytes = self.stream.fill_buf().await?;
-            ensure!(!bytes.is_empty(), "the connection was closed");
-            self.frames.feed(bytes);
-            let count = bytes.len();
-            self.stream.consume(count);
-            if is_midway {
-                keeper.with(Host::shows_life)?;
-            }
-        }
-    }
-}
-
-fn explain(host: &str, said: &str, error: &anyhow::Error, was_linked: bool) -> Failure {
-    let last_line = said
-        .lines()
-        .map(str::trim)
-        .rfind(|line| !line.is_empty())
-        .map(|line| line.replace(char::is_control, " "));
-    let why = last_line
-        .filter(|_| error.to_string().contains("closed"))
-        .unwrap_or_else(|| format!("{error:#}"));
-    let version = env!("CARGO_PKG_VERSION");
-    let install =
-        format!("in a copy of cuebar's source on {host}, run `cargo install --locked --path .`");
-    let lasting = |why| Failure {
-        why,
-        needs_login: false,
-        is_lasting: true,
-    };
-    if was_linked {
-        Failure::passing("the connection was lost")
-    } else if said.contains("unrecognized subcommand 'link'") {
-        lasting(format!("its cuebar is older than {version}; {install}"))
-    } else if said.lines().any(|line| {
-        line.contains("cuebar")
-            && ["not found", "Unknown command"]
-                .iter()
-                .any(|words| line.contains(words))
-    }) {
-        lasting(format!("it has no cuebar; {install}"))
-    } else if ["Permission denied (", "Host key verification failed"]
-        .iter()
-        .any(|words| said.contains(words))
-    {
-        Failure {
-            why,
-            needs_login: true,
-            is_lasting: true,
-        }
-    } else if let Some(own) = said
-        .lines()
-        .rev()
-        .find_map(|line| line.strip_prefix("cuebar: "))
-    {
-        lasting(own.replace(char::is_control, " "))
-    } else {
-        Failure::passing(&why)
     }
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::checkout::{Base, base_of};
-use super::run::{ask, cause};
-use super::scratch::{HUGE, Scratch, path_of, records};
+use super::run::{ask, cause, path_of, records};
+use super::scratch::{HUGE, Scratch};
 use super::{patch, snapshots};
 use crate::protocol::{Changes, Diff, FileDiff, FileKind, Scope};
 use crate::system::OffLoop;
@@ -55,7 +55,7 @@ pub fn count(off_loop: &OffLoop, folder: &Path, store: &Path) -> Result<Changes>
     let from = match fork_point(off_loop, folder)? {
         Some((commit, base)) => {
             (changes.ahead, changes.behind) =
-                super::land::ahead_and_behind(off_loop, folder, &base.reference)?;
+                super::history::ahead_and_behind(off_loop, folder, &base.reference)?;
             commit
         }
         None => scratch.head()?,

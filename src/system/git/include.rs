@@ -1,12 +1,12 @@
 //! What a new worktree gets besides its commit: ignored files, and submodules.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use super::checkout::checkout;
-use super::run::{ask, bytes, command, fed, git, names};
-use super::scratch::{path_of, records};
+use super::run::{ask, bytes, command, command_as, fed, git, names, path_of, records};
 use super::worktrees::Listed;
 use crate::system::OffLoop;
 
@@ -136,11 +136,26 @@ pub fn submodules(off_loop: &OffLoop, root: &Path) -> Result<Vec<(String, String
             path.to_owned(),
         ))
     };
-    Ok(listing.split('\0').filter_map(entry).collect())
+    // The file may name any path, such as the checkout itself.
+    let index = names(off_loop, root, &["ls-files", "-z", "--stage"])?;
+    let links: BTreeSet<_> = index
+        .iter()
+        .filter(|it| it.starts_with("160000 "))
+        .filter_map(|it| Some(it.split_once('\t')?.1))
+        .collect();
+    let entries = listing.split('\0').filter_map(entry);
+    Ok(entries
+        .filter(|(_, path)| links.contains(path.as_str()) && !root.join(path).is_symlink())
+        .collect())
 }
 
 /// What `source` has of them is cloned from there, which needs no network.
-pub fn check_out_submodules(off_loop: &OffLoop, source: Option<&Path>, root: &Path) -> Result<()> {
+pub fn check_out_submodules(
+    off_loop: &OffLoop,
+    source: Option<&Path>,
+    root: &Path,
+    env: &BTreeMap<String, String>,
+) -> Result<()> {
     let all = submodules(off_loop, root)?;
     if all.is_empty() {
         return Ok(());
@@ -155,11 +170,11 @@ pub fn check_out_submodules(off_loop: &OffLoop, source: Option<&Path>, root: &Pa
         };
         let key = format!("submodule.{name}.url");
         let url = ask(off_loop, root, &["config", "--get", &key])?.unwrap_or_default();
-        let instead = format!("{key}={}", near.display());
+        // Unlike `-c`, this takes a name with an equals sign in it as a name.
+        let instead = format!("--config-env={key}=CUEBAR_NEAR");
         let update = [
             "-c",
             "protocol.file.allow=always",
-            "-c",
             &instead,
             "submodule",
             "--quiet",
@@ -168,20 +183,22 @@ pub fn check_out_submodules(off_loop: &OffLoop, source: Option<&Path>, root: &Pa
             path,
         ];
         // If it lacks the commit, the last step fetches that.
-        let _ = git(off_loop, root, &update);
+        let _ = bytes(
+            off_loop,
+            command_as(root, env).env("CUEBAR_NEAR", &near).args(update),
+        );
         if root.join(path).join(".git").exists() {
             git(
                 off_loop,
                 &root.join(path),
                 &["remote", "set-url", "--", "origin", &url],
             )?;
-            let _ = check_out_submodules(off_loop, Some(&near), &root.join(path));
+            let _ = check_out_submodules(off_loop, Some(&near), &root.join(path), env);
         }
     }
-    git(
+    bytes(
         off_loop,
-        root,
-        &["submodule", "--quiet", "update", "--init", "--recursive"],
+        command_as(root, env).args(["submodule", "--quiet", "update", "--init", "--recursive"]),
     )
     .map(drop)
 }

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::checkout::{Base, Checkout, base_of_checkout, checkout, commit_of};
-use super::run::{ask, bytes, cause, command, command_as, git, names};
-use super::scratch::records;
+use super::history::{ahead_and_behind, merged, tree_of};
+use super::run::{ask, bytes, command_as, git, names};
 use super::{pull, worktrees};
 use crate::protocol::{Landing, some_of};
 use crate::system::OffLoop;
@@ -106,102 +106,6 @@ pub(super) fn local_base(off_loop: &OffLoop, here: &Checkout) -> Result<Base> {
         Some(local) if commit_of(off_loop, &here.root, &local)?.is_some() => Ok(Base::new(local)),
         _ => Ok(base),
     }
-}
-
-pub(super) fn ahead_and_behind(
-    off_loop: &OffLoop,
-    folder: &Path,
-    base: &str,
-) -> Result<(u64, u64)> {
-    let counts = git(
-        off_loop,
-        folder,
-        &[
-            "rev-list",
-            "--left-right",
-            "--count",
-            &format!("HEAD...{base}"),
-            "--",
-        ],
-    )?;
-    let (ahead, behind) = counts
-        .split_once('\t')
-        .context("git did not count the commits")?;
-    Ok((ahead.parse()?, behind.parse()?))
-}
-
-fn tree_of(off_loop: &OffLoop, folder: &Path, commit: &str) -> Result<String> {
-    git(
-        off_loop,
-        folder,
-        &["rev-parse", &format!("{commit}^{{tree}}")],
-    )
-}
-
-/// The tree of the merge, and the files that conflict.
-fn merged(
-    off_loop: &OffLoop,
-    folder: &Path,
-    base: &str,
-    tip: &str,
-) -> Result<(String, Vec<String>)> {
-    let arguments = [
-        "merge-tree",
-        "--write-tree",
-        "--name-only",
-        "--no-messages",
-        "-z",
-        base,
-        tip,
-    ];
-    let output = off_loop.run(command(folder).args(arguments))?;
-    let mut names = records(&output.stdout).map(|name| String::from_utf8_lossy(name).into_owned());
-    let (tree, mut conflicts) = (names.next().unwrap_or_default(), names.collect::<Vec<_>>());
-    match output.status.code() {
-        Some(0) => {}
-        // Git names no file for some conflicts between folders.
-        Some(1) if conflicts.is_empty() && !tree.is_empty() => {
-            conflicts.push("a renamed folder".into())
-        }
-        Some(1) if !tree.is_empty() => {}
-        Some(129) => bail!("landing needs git 2.38 or later"),
-        _ => return Err(cause(&output)),
-    }
-    Ok((tree, conflicts))
-}
-
-/// Whether the base has all of a branch's work, merged or squashed.
-pub(super) fn is_contained(
-    off_loop: &OffLoop,
-    folder: &Path,
-    base: &str,
-    tip: &str,
-) -> Result<bool> {
-    if ask(
-        off_loop,
-        folder,
-        &["merge-base", "--is-ancestor", tip, base],
-    )?
-    .is_some()
-    {
-        return Ok(true);
-    }
-    let tree_of_base = tree_of(off_loop, folder, base)?;
-    // Commits that undo each other change nothing either, and are still unmerged work.
-    let has_work = ask(
-        off_loop,
-        folder,
-        &[
-            "diff",
-            "--quiet",
-            "--no-ext-diff",
-            &format!("{base}...{tip}"),
-        ],
-    )
-    .is_ok_and(|same| same.is_none());
-    Ok(has_work
-        && merged(off_loop, folder, base, tip)
-            .is_ok_and(|(tree, conflicts)| conflicts.is_empty() && tree == tree_of_base))
 }
 
 impl Plan {
@@ -410,6 +314,65 @@ impl Plan {
         {
             git(off_loop, root, &["read-tree", "-m", "-u", landed, before])?;
         }
+        if now.as_ref() == Some(before) {
+            let left = put_back(off_loop, root, (before, landed), env)?;
+            ensure!(
+                left.is_empty(),
+                "{error:#}; these differ from {} and were left as they are: {}",
+                self.base.name,
+                some_of(&left)
+            );
+        }
         Err(error)
     }
+}
+
+/// Undoes what a checkout that failed midway wrote. Returns the files that are as in neither commit,
+/// which may be the person's edits, and those that cannot be written.
+fn put_back(
+    off_loop: &OffLoop,
+    root: &Path,
+    (before, landed): (&str, &str),
+    env: &BTreeMap<String, String>,
+) -> Result<Vec<String>> {
+    // Git may have left the real index locked.
+    let folder = tempfile::tempdir()?;
+    let apart = || {
+        let mut git = command_as(root, env);
+        git.env("GIT_INDEX_FILE", folder.path().join("index"));
+        git
+    };
+    bytes(off_loop, apart().args(["read-tree", before]))?;
+    let listing = names(
+        off_loop,
+        root,
+        &["diff-tree", "-r", "-z", "--no-renames", before, landed],
+    )?;
+    let mut left = Vec::new();
+    for [about, path] in listing.as_chunks().0 {
+        let [.., old, new, kind] = about.split(' ').collect::<Vec<_>>()[..] else {
+            continue;
+        };
+        let file = root.join(path);
+        if file.is_dir() || file.is_symlink() {
+            continue;
+        }
+        let present = bytes(off_loop, apart().args(["hash-object", "--", path])).ok();
+        let is_as = |blob: &str| {
+            present
+                .as_ref()
+                .is_some_and(|id| id.trim_ascii() == blob.as_bytes())
+        };
+        let is_mended = match kind {
+            "A" => !file.exists() || is_as(new) && std::fs::remove_file(&file).is_ok(),
+            _ => {
+                is_as(old)
+                    || (!file.exists() || is_as(new))
+                        && bytes(off_loop, apart().args(["checkout-index", "-f", "--", path]))
+                            .is_ok()
+            }
+        };
+        left.extend((!is_mended).then(|| path.clone()));
+    }
+    Ok(left)
 }

@@ -2,6 +2,7 @@
 
 mod checkout;
 mod diff;
+mod history;
 mod include;
 pub mod land;
 mod patch;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::checkout::{Base, base_of, branch_of, commit_of, repository_of};
 use super::run::{ask, git, names};
-use super::{include, land, worktrees};
+use super::{include, worktrees};
 use crate::protocol::Removal;
 use crate::system::OffLoop;
 
@@ -94,7 +94,7 @@ pub fn plan_removal(off_loop: &OffLoop, folder: &Path, which: &str) -> Result<Re
                     continue;
                 };
                 removal.deletes_branch = removal.deletes_branch
-                    || land::is_contained(off_loop, &repository, &commit, tip)?;
+                    || super::history::is_contained(off_loop, &repository, &commit, tip)?;
             }
         }
     }
@@ -138,10 +138,7 @@ fn gather(off_loop: &OffLoop, root: &Path, prefix: &str, removal: &mut Removal) 
         .extend(status.ignored.into_iter().map(whole));
     for (_, path) in include::submodules(off_loop, root)? {
         let inner = root.join(&path);
-        if path.split('/').any(|part| ["", ".", ".."].contains(&part))
-            || inner.is_symlink()
-            || !inner.join(".git").exists()
-        {
+        if !inner.join(".git").exists() {
             continue;
         }
         // A submodule's repository is the worktree's own, and goes with it.

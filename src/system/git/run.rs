@@ -1,6 +1,8 @@
 //! The one way in which git is run. Its time limit is the job's.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -98,7 +100,7 @@ pub fn cause(output: &Output) -> anyhow::Error {
 /// The names in a listing that was made with `-z`.
 pub fn names(off_loop: &OffLoop, folder: &Path, arguments: &[&str]) -> Result<Vec<String>> {
     let listing = bytes(off_loop, command(folder).args(arguments))?;
-    Ok(super::scratch::records(&listing)
+    Ok(records(&listing)
         .map(|name| String::from_utf8_lossy(name).into_owned())
         .collect())
 }
@@ -113,4 +115,13 @@ pub fn fed(off_loop: &OffLoop, command: &mut Command, input: &[u8]) -> Result<Ve
         Some(0 | 1) => Ok(output.stdout),
         _ => Err(cause(&output)),
     }
+}
+
+pub fn path_of(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+/// The records of a listing that was made with `-z`.
+pub fn records(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
+    listing.split(|byte| *byte == 0).filter(|it| !it.is_empty())
 }

@@ -1,9 +1,8 @@
 //! Lets git work on a copy of a checkout's index, and put new objects in a folder of cuebar's. The
 //! repository is then only read, and none of its locks is taken.
 
-use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{ErrorKind, Seek, Write};
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,7 +10,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::run::{bytes, cause, command, git};
+use super::run::{bytes, command, fed, git, path_of};
 use crate::config::private_folder;
 use crate::system::OffLoop;
 
@@ -103,15 +102,7 @@ impl<'a> Scratch<'a> {
     }
 
     pub fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        let mut file = tempfile::tempfile_in(self.folder.path())?;
-        file.write_all(input)?;
-        file.rewind()?;
-        let command = &mut self.command(arguments);
-        let output = self.off_loop.run_on(command, file.into())?;
-        if !output.status.success() {
-            return Err(cause(&output));
-        }
-        Ok(output.stdout)
+        fed(self.off_loop, &mut self.command(arguments), input)
     }
 
     /// The last commit, or before the first, a tree with nothing in it.
@@ -125,13 +116,4 @@ impl<'a> Scratch<'a> {
             ),
         }
     }
-}
-
-pub fn path_of(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
-}
-
-/// The records of a listing that was made with `-z`.
-pub fn records(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
-    listing.split(|byte| *byte == 0).filter(|it| !it.is_empty())
 }

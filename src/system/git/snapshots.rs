@@ -9,7 +9,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::scratch::{HUGE, Scratch, path_of, records};
+use super::run::{path_of, records};
+use super::scratch::{HUGE, Scratch};
 use crate::protocol::{FileCount, TurnChanges};
 use crate::system::OffLoop;
 
@@ -17,6 +18,8 @@ const FORMAT: u32 = 1;
 const MOST_TURNS: usize = 500;
 /// How many of a turn's files are listed. Its diff has them all.
 const MOST_FILES: usize = 1000;
+/// More uncommitted bytes or files than this are not copied, as under a repository at `~`.
+const MOST_COPIED: (u64, usize) = (256 << 20, 20_000);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Edge {
@@ -168,7 +171,12 @@ pub(super) fn snapshot(
     // A name that ends in a slash is a repository of its own.
     let paths: BTreeSet<_> = records(&listing).filter(|it| !it.ends_with(b"/")).collect();
     let (mut gone, mut present, mut entries) = (Vec::new(), Vec::new(), Vec::new());
-    let mut late = BTreeSet::new();
+    ensure!(
+        paths.len() <= MOST_COPIED.1,
+        "more than {} files are uncommitted",
+        MOST_COPIED.1
+    );
+    let (mut late, mut copied) = (BTreeSet::new(), 0);
     for path in paths {
         let file = scratch.root.join(path_of(path));
         let about = file.symlink_metadata().ok();
@@ -184,6 +192,12 @@ pub(super) fn snapshot(
             let blob = scratch.feed(&["hash-object", "-w", "--stdin"], stand_in.as_bytes())?;
             entries.extend([b"100644 ", blob.trim_ascii(), b"\t", path, b"\0"].concat());
         } else {
+            copied += about.len();
+            ensure!(
+                copied <= MOST_COPIED.0,
+                "more than {} MiB are uncommitted",
+                MOST_COPIED.0 >> 20
+            );
             present.extend([path, b"\0"].concat());
         }
     }

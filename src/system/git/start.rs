@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::checkout::{
     Base, MAIN_CHECKOUT_KEY, base_key, branch_of, commit_of, repository_of, resolve,
 };
-use super::run::{ask, command_as, git};
+use super::run::{ask, bytes, command_as, git};
 use super::{include, worktrees};
 use crate::system::OffLoop;
 
@@ -28,6 +28,7 @@ pub struct NewWorktree {
     pub source: Option<PathBuf>,
     branch: String,
     base: Base,
+    is_base_chosen: bool,
 }
 
 /// Changes nothing, but for giving a branch that has a worktree the base that is asked for.
@@ -81,6 +82,7 @@ pub fn plan_worktree(
             repository,
             branch: branch.to_owned(),
             base: found,
+            is_base_chosen: base.is_some(),
         })),
     }
 }
@@ -118,30 +120,56 @@ impl NewWorktree {
         let mut made_branch = false;
         let mut build = || {
             if is_new {
-                let (track, from) = start
+                let from = start
                     .as_ref()
-                    .map_or(("--no-track", &self.base.reference), |remote| {
-                        ("--track", remote)
+                    .map_or(self.base.reference.clone(), |remote| {
+                        format!("refs/remotes/{remote}/{branch}")
                     });
                 git(
                     off_loop,
                     repository,
-                    &["branch", "--quiet", track, branch, from],
+                    &["branch", "--quiet", "--no-track", branch, &from],
                 )?;
                 made_branch = true;
             }
-            git(
+            // `--track` fails in a clone of a single branch.
+            if let Some(remote) = &start {
+                git(
+                    off_loop,
+                    repository,
+                    &["config", &format!("branch.{branch}.remote"), remote],
+                )?;
+                git(
+                    off_loop,
+                    repository,
+                    &[
+                        "config",
+                        &format!("branch.{branch}.merge"),
+                        &format!("refs/heads/{branch}"),
+                    ],
+                )?;
+            }
+            bytes(
                 off_loop,
-                repository,
-                &[
-                    "worktree",
-                    "add",
-                    "--quiet",
-                    &root.to_string_lossy(),
-                    branch,
-                ],
+                command_as(repository, env)
+                    .args(["worktree", "add", "--quiet"])
+                    .arg(&root)
+                    .arg(branch),
             )?;
-            self.furnish(off_loop, &root, copy)
+            include::check_out_submodules(off_loop, self.source.as_deref(), &root, env)?;
+            self.furnish(off_loop, &root, copy)?;
+            let key = base_key(branch);
+            if is_new
+                || self.is_base_chosen
+                || ask(off_loop, repository, &["config", &key])?.is_none()
+            {
+                git(
+                    off_loop,
+                    repository,
+                    &["config", &key, &self.base.reference],
+                )?;
+            }
+            anyhow::Ok(())
         };
         if let Err(error) = build() {
             self.undo(&root, made_branch);
@@ -150,7 +178,7 @@ impl NewWorktree {
         Ok(root.canonicalize()?)
     }
 
-    /// The branch as a remote has it, whether or not it had been fetched.
+    /// The remote that has the branch, whether or not it had been fetched.
     fn on_remote(
         &self,
         off_loop: &OffLoop,
@@ -175,13 +203,26 @@ impl NewWorktree {
                 first,
                 &wanted,
             ];
-            let _ = off_loop
-                .within(ASKING)
-                .run(command_as(repository, env).args(fetch));
+            let question = [
+                "ls-remote",
+                "--exit-code",
+                "--",
+                first,
+                &format!("refs/heads/{branch}"),
+            ];
+            if bytes(
+                &off_loop.within(ASKING),
+                command_as(repository, env).args(question),
+            )
+            .is_ok()
+            {
+                bytes(off_loop, command_as(repository, env).args(fetch))
+                    .with_context(|| format!("{first} has {branch}, but it cannot be fetched"))?;
+            }
         }
-        for reference in remotes.iter().map(tracking) {
-            if commit_of(off_loop, repository, &reference)?.is_some() {
-                return Ok(Some(reference));
+        for remote in &remotes {
+            if commit_of(off_loop, repository, &tracking(remote))?.is_some() {
+                return Ok(Some(remote.clone()));
             }
         }
         Ok(None)
@@ -220,7 +261,7 @@ impl NewWorktree {
 
     fn furnish(&self, off_loop: &OffLoop, root: &Path, copy: &[String]) -> Result<()> {
         let repository = &self.repository;
-        include::check_out_submodules(off_loop, self.source.as_deref(), root)?;
+
         if let Some(source) = &self.source {
             include::copy_files(off_loop, source, root, copy)?;
         }
@@ -233,12 +274,7 @@ impl NewWorktree {
                 &["config", MAIN_CHECKOUT_KEY, &repository.to_string_lossy()],
             )?;
         }
-        git(
-            off_loop,
-            repository,
-            &["config", &base_key(&self.branch), &self.base.reference],
-        )
-        .map(drop)
+        Ok(())
     }
 
     /// It has time of its own, since running out of time may be what is being undone.

@@ -58,9 +58,18 @@ fn reply(text: &str) -> String {
 fn the_recorded_agents_tell_each_prompt_with_its_reply_outcome_and_time() {
     for agent in ["claude", "codex", "gemini", "copilot", "cline"] {
         let records = recorded(agent);
-        let text: String = match records.iter().rfind(|it| it["messages"].is_array()) {
-            Some(whole) => whole.to_string(),
-            None => records.iter().map(|it| format!("{it}\n")).collect(),
+        let text: String = if agent == "cline" {
+            // The recording keeps only the end of each version of the file.
+            let ends = records
+                .iter()
+                .filter_map(|it| it["messages"].as_array())
+                .flatten();
+            let messages: std::collections::BTreeMap<_, _> = ends
+                .map(|it| ((it["ts"].as_u64(), it["role"] != "user"), it))
+                .collect();
+            json!({"messages": messages.values().collect::<Vec<_>>()}).to_string()
+        } else {
+            records.iter().map(|it| format!("{it}\n")).collect()
         };
         let turns = read(agent, text.as_bytes(), None, 100);
         let told = story(&turns);

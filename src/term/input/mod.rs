@@ -169,3 +169,14 @@ pub enum Reply {
     Clipboard,
     Other,
 }
+
+impl Input {
+    /// What it would add to a line of text.
+    pub fn text(&self) -> Option<String> {
+        match self {
+            Self::Key(key) if !key.release => key.text().map(String::from),
+            Self::Paste(text) => Some(text.clone()),
+            _ => None,
+        }
+    }
+}

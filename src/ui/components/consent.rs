@@ -5,7 +5,7 @@ use ratatui::layout::Position;
 
 use super::form::FormState;
 use super::{Component, Form, Reaction};
-use crate::protocol::{Answer, Command, Fault, PaneRef, RequestId, ShellText};
+use crate::protocol::{Answer, Command, Fault, RequestId, ShellText};
 use crate::term::Key;
 use crate::ui::command::{Part, UiCommand};
 use crate::ui::context::Context;
@@ -20,22 +20,23 @@ pub struct Consent {
 }
 
 impl Consent {
-    pub fn new(texts: &[ShellText], held_id: RequestId, held: Command, model: &Model) -> Self {
-        let project = texts.first().map(|text| model.short_path(&text.project));
+    pub fn new(
+        texts: &[ShellText],
+        host: Option<&String>,
+        held_id: RequestId,
+        held: Command,
+        model: &Model,
+    ) -> Self {
+        let project = texts.first().map(|text| match host {
+            Some(host) => format!("{host}:{}", text.project.display()),
+            None => model.short_path(&text.project),
+        });
         let shown: Vec<_> = texts.iter().map(ShellText::shown).collect();
         let body = format!(
             "The .cuebar.toml of {} asks a shell to run this, with your rights. You are asked again if it changes.\n\n{}",
             project.unwrap_or_default(),
             shown.join("\n\n")
         );
-        let host = match &held {
-            Command::Open(open) => open.host.as_ref(),
-            Command::Send(order) => order.panes.iter().find_map(|pane| match pane {
-                PaneRef::Id(pane) => model.pane(*pane)?.info.host.as_ref(),
-                _ => None,
-            }),
-            _ => None,
-        };
         let agree = UiCommand::Send(Command::Agree(texts.to_vec()).on(host));
         let mut form = Form::confirm("Run the project's command?".into(), body, "Allow", agree);
         // An Enter that was meant for the form underneath must not agree.

@@ -21,6 +21,7 @@ use crate::ui::text::count;
 use crate::ui::{Model, Ui};
 
 const SHOWN_COMMITS: usize = 5;
+const SHOWN_LOSSES: usize = 200;
 
 #[derive(Clone)]
 enum Choice {
@@ -195,7 +196,18 @@ impl Land {
         let losses = removal.losses();
         for (what, names) in &losses {
             lines.push(format!("\n▲ You would lose {what}:"));
-            lines.extend(names.iter().map(|name| format!("  {name}")));
+            lines.extend(
+                names
+                    .iter()
+                    .take(SHOWN_LOSSES)
+                    .map(|name| format!("  {name}")),
+            );
+            lines.extend(
+                names
+                    .len()
+                    .checked_sub(SHOWN_LOSSES + 1)
+                    .map(|more| format!("  and {} more", more + 1)),
+            );
         }
         self.form.body = lines.join("\n");
         let verb = if losses.is_empty() {
@@ -263,7 +275,22 @@ impl Component for Land {
     ) -> Reaction {
         self.form.state = FormState::Editing;
         match (result, &self.chosen) {
-            (Err(fault), _) => self.form.state = FormState::Refused(fault.to_string()),
+            (Err(fault), chosen) => {
+                match chosen {
+                    Choice::Remove(_) => self.offer(
+                        "The worktree is kept".into(),
+                        vec![("Look again", Choice::PlanRemoval)],
+                        "Close",
+                    ),
+                    Choice::Land(LandCommand::Plan) => self.offer(
+                        "Land".into(),
+                        vec![("Clean up…", Choice::PlanRemoval)],
+                        "Close",
+                    ),
+                    _ => {}
+                }
+                self.form.state = FormState::Refused(fault.to_string());
+            }
             (Ok(Answer::Landing(landing)), _) => {
                 self.offer_landing(landing);
                 self.landing = Some(landing.clone());

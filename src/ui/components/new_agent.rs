@@ -6,7 +6,9 @@ use super::field::Field;
 use super::form::Form;
 use super::form_kinds::{FormKind, line};
 use crate::core::PaneState;
-use crate::protocol::{Command, Open, Repository, RepositoryCommand, RequestId};
+use crate::protocol::{
+    Command, HostState, Open, Program, Repository, RepositoryCommand, RequestId,
+};
 use crate::ui::Model;
 use crate::ui::context::Context;
 use crate::ui::layout::Axis;
@@ -75,6 +77,19 @@ fn folder(form: &Form, model: &Model) -> PathBuf {
     whole.components().collect()
 }
 
+/// A host that has not named its own is taken to have this machine's, in other places.
+fn programs(cx: &Context, host: Option<&String>) -> Vec<Program> {
+    let told = host
+        .and_then(|host| cx.ui.far_programs.get(host))
+        .filter(|programs| !programs.is_empty());
+    let guess = |own: &Program| Program {
+        title: own.title.clone(),
+        command: own.command_on(host),
+    };
+    told.cloned()
+        .unwrap_or_else(|| cx.ui.programs.iter().map(guess).collect())
+}
+
 pub fn refresh(form: &mut Form, cx: &mut Context) {
     let (model, host) = (cx.model, answer(form, HOST));
     let mut folders = Vec::new();
@@ -99,11 +114,25 @@ pub fn refresh(form: &mut Form, cx: &mut Context) {
             folders.push(folder);
         }
     }
-    let programs: Vec<_> = cx
-        .ui
-        .programs
-        .iter()
-        .map(|program| program.title.clone())
+    let is_connected = |name: &String| {
+        model
+            .hosts
+            .iter()
+            .any(|it| it.name == *name && it.state == HostState::Connected)
+    };
+    if let Some(host) = host
+        .clone()
+        .filter(|host| is_connected(host) && !cx.ui.far_programs.contains_key(host))
+    {
+        cx.ui.far_programs.insert(host.clone(), Vec::new());
+        cx.send_then(
+            Command::FindPrograms.on(Some(&host)),
+            Sequel::ProgramsOn(host),
+        );
+    }
+    let programs: Vec<_> = programs(cx, host.as_ref())
+        .into_iter()
+        .map(|program| program.title)
         .collect();
     // The programs may be found only after the form has opened.
     let question = &mut form.questions[PROGRAM];
@@ -197,13 +226,11 @@ pub fn submit(form: &mut Form, split: Option<Axis>, cx: &mut Context) -> Result<
     );
     let words =
         |text: &str| shlex::split(text).ok_or_else(|| format!("A quote is not closed in: {text}"));
-    let mut command = match cx
-        .ui
-        .programs
-        .iter()
+    let mut command = match programs(cx, host.as_ref())
+        .into_iter()
         .find(|known| known.title.eq_ignore_ascii_case(&program))
     {
-        Some(known) => known.command_on(host.as_ref()),
+        Some(known) => known.command,
         None => words(&program)?,
     };
     command.extend(words(&flags)?);

@@ -155,7 +155,7 @@ fn act_on(cx: &mut Context, action: Action, pane: &PaneState) {
         }
         GoOn => {
             if let Some(cue) = pane.waiting_cue() {
-                cx.send_to(id, PaneCommand::GoOn(cue.id));
+                cx.send_to(id, PaneCommand::GoOn(cue.id, cue.reason));
             }
         }
         ContinueAtReset => cx.send_to(id, PaneCommand::ContinueAtReset),

@@ -12,14 +12,13 @@ use crate::ui::requests::{NewAgentChoices, Request, Sequel, refusal, refusal_in}
 use crate::ui::text::{count, fit, one_line};
 
 pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
-    if let Err(Fault::NeedsConsent(texts)) = &result
+    if let Err(Fault::NeedsConsent(texts, host)) = &result
         && let Some(command) = cx.ui.requests.hold(id)
     {
-        return cx.open(Consent::new(texts, id, command, cx.model));
+        return cx.open(Consent::new(texts, host.as_ref(), id, command, cx.model));
     }
     let Some(request) = cx.ui.requests.take(id) else {
-        // An order for several machines has an answer from each.
-        return refusal(&result).into_iter().for_each(|why| cx.warn(why));
+        return;
     };
     cx.ui.stale = true;
     if let Ok(Answer::Restored {
@@ -55,6 +54,9 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
         (Ok(Answer::Copied { characters, doubt }), _) => {
             let about = cx.model.pane(request.about).map(|pane| pane.id);
             cx.ui.notices.tell(about, copy_report(characters, doubt));
+        }
+        (Ok(Answer::Programs(programs)), Sequel::ProgramsOn(host)) => {
+            _ = cx.ui.far_programs.insert(host, programs)
         }
         (Ok(Answer::Programs(programs)), _) => cx.ui.programs = programs,
         (Ok(Answer::Text(text)), Sequel::Stopped) => cx.warn(text),
@@ -115,7 +117,7 @@ fn copy_report(characters: usize, doubt: Option<Desktop>) -> String {
 /// Tells of a refusal that no open form shows, and finds a place for the text that was refused.
 fn report_refusal(cx: &mut Context, request: &Request, why: String) {
     let message = match &request.sequel {
-        Sequel::Silence | Sequel::Surveyed(_) => return,
+        Sequel::Silence | Sequel::Surveyed(_) | Sequel::ProgramsOn(_) => return,
         Sequel::Composed(text) if *text != cx.prefs.composer => {
             let first_choice = format!("Not sent: {}", fit(&one_line(text), 30));
             let mut name = first_choice.clone();

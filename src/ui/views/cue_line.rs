@@ -129,7 +129,7 @@ impl CueLine {
                 (
                     cue.reason == Some(Reason::Person),
                     "Go on".to_owned(),
-                    UiCommand::Send(to_pane(pane.id, PaneCommand::GoOn(cue.id))),
+                    UiCommand::Send(to_pane(pane.id, PaneCommand::GoOn(cue.id, cue.reason))),
                 ),
                 (true, "✕".to_owned(), cancel),
             ];

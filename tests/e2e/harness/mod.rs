@@ -2,6 +2,7 @@
 
 mod command;
 mod home;
+mod shop;
 mod terminal;
 
 use std::io::Write;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 pub use command::{Job, Outcome, json_lines};
 pub use home::Home;
 use rustix::process::{Pid, Signal};
+pub use shop::TREE;
 pub use terminal::{Terminal, mouse};
 
 pub const CUEBAR: &str = env!("CARGO_BIN_EXE_cuebar");

@@ -194,7 +194,7 @@ fn notes_by_line(
             .map(|found| side[found.end - 1]);
         let aside = match state {
             NoteState::Queued(_) => "(queued) ".to_owned(),
-            NoteState::Unconfirmed => "(may have arrived) ".to_owned(),
+            NoteState::Unconfirmed(_) => "(may have arrived) ".to_owned(),
             NoteState::Unsent if last.is_none() && !note.quote.is_empty() => {
                 format!("(was on line {}) ", note.line)
             }

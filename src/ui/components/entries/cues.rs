@@ -259,7 +259,7 @@ impl ListContents<'_, '_> {
                 entry = entry.tool(
                     MenuKey::Save,
                     "Go on",
-                    UiCommand::Send(to_pane(pane.id, PaneCommand::GoOn(cue.id))),
+                    UiCommand::Send(to_pane(pane.id, PaneCommand::GoOn(cue.id, cue.reason))),
                 );
             }
             if waits(index) {

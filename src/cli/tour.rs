@@ -1,0 +1,63 @@
+//! `cuebar demo`: three demo agents in a repository that is made for them.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::session::{attach, caller};
+use crate::client::{self, Link};
+use crate::config::{Paths, private_folder};
+use crate::demo::shop;
+use crate::protocol::{Command, Open};
+
+pub fn demo(paths: &Paths) -> Result<()> {
+    client::window()?;
+    let (program, folder) = (
+        std::env::current_exe()?.to_string_lossy().into_owned(),
+        paths.state.join("demo"),
+    );
+    let agent = |flags: &[&str], cwd: &Path| Open {
+        command: [program.as_str(), "demo-agent"]
+            .iter()
+            .chain(flags)
+            .map(|word| word.to_string())
+            .collect(),
+        cwd: cwd.into(),
+        ..Open::default()
+    };
+    let is_under_way = super::list(paths)?
+        .iter()
+        .any(|pane| pane.name.starts_with("demo"));
+    // Without git, or beside an earlier tour, there is only its first pane.
+    if is_under_way || make_shop(&folder).is_err() {
+        return attach(paths, Some(agent(&[], &caller().cwd)));
+    }
+    let others = [
+        ("docs", "shop", Some("Proofread the guide. APPROVE")),
+        ("tax", "shop.worktrees/feat-tax", None),
+    ];
+    for (part, place, prompt) in others {
+        let open = Open {
+            name: Some(format!("demo-{part}")),
+            prompt: prompt.map(String::from),
+            ..agent(&["--part", part], &folder.join(place))
+        };
+        super::command(
+            Link::open(paths)?,
+            Command::Open(open),
+            Some(caller()),
+            |_| Ok(()),
+        )?;
+    }
+    attach(
+        paths,
+        Some(agent(&["--part", "tour"], &folder.join("shop"))),
+    )
+}
+
+fn make_shop(folder: &Path) -> Result<()> {
+    // It is there only after an earlier tour.
+    let _ = std::fs::remove_dir_all(folder);
+    private_folder(folder)?;
+    shop::work(folder, "make")
+}

@@ -1,0 +1,47 @@
+//! The demo's small repository, and the work that its agent does there.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Result, ensure};
+
+/// The pane that a demo agent is, in a tour of several.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Part {
+    Tour,
+    Docs,
+    Tax,
+}
+
+/// How a prompt starts, the chore that it asks for, and the reply.
+pub const CHORES: [(&str, &str, &str); 3] = [
+    (
+        "Please address",
+        "rate",
+        "You are right: the rate is 8%, not 80%. It is now 0.08.",
+    ),
+    (
+        "Fix these failures",
+        "round",
+        "The total was not rounded to cents. Now it is.",
+    ),
+    ("Commit", "commit", "Committed as \"Add sales tax\"."),
+];
+
+pub fn work(folder: &Path, chore: &str) -> Result<()> {
+    let mut shell = Command::new("/bin/sh");
+    shell
+        .args(["-c", include_str!("shop.sh"), "shop", chore])
+        .current_dir(folder)
+        .stdin(Stdio::null());
+    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+        shell.env_remove(name);
+    }
+    let output = shell.output()?;
+    ensure!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(())
+}

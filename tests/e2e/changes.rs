@@ -1,0 +1,99 @@
+//! The Changes view, and notes on it.
+
+use crate::harness::*;
+
+fn open(home: &Home) -> Terminal {
+    let terminal = home.attach_at(140, 36);
+    terminal.click("Changes");
+    terminal.sees("Uncommitted");
+    terminal
+}
+
+#[test]
+fn any_kind_of_file_is_shown_as_text_and_looking_changes_nothing() {
+    let home = Home::with_task();
+    home.sh(&format!(
+        r"cd {TREE}; git mv a moved; printf '\0\1' >picture; printf 'x\033]52;c;aGk=\007\n' >'-odd é
+name'; seq 30000 >long"
+    ));
+    let look =
+        || home.sh("cd shop; cat .git/worktrees/fix/index; git count-objects; git stash list");
+    let before = look();
+    let terminal = open(&home);
+    for text in ["moved", "picture", "-odd é", "long", "]52;c;aGk="] {
+        terminal.sees(text);
+    }
+    terminal.click("picture");
+    terminal.sees("inary");
+    assert!(terminal.seen().clipboard.is_empty());
+    assert_eq!(look(), before);
+}
+
+#[test]
+fn a_note_outlasts_a_crash_and_further_edits_and_arrives_once_with_its_lines() {
+    let home = Home::with_task();
+    home.write(&format!("{TREE}/a"), "one\nsecond\nthree\n");
+    let terminal = open(&home);
+    terminal.click("second");
+    terminal.keys("cwhy?\r");
+    terminal.sees("Send 1");
+    until("it is stored", || {
+        home.read("../cuebar/state/state.json").contains("why?")
+    });
+    home.crash();
+
+    home.write(&format!("{TREE}/a"), "zero\none\nsecond\nthree\n");
+    home.ok(&["restore"]);
+    home.ok(&["pause", "fix"]);
+    let terminal = open(&home);
+    terminal.sees("why?");
+    terminal.keys("s");
+    home.expect("fix", "/queue/0/reason", "paused");
+    home.ok(&["cancel", "fix"]);
+    home.ok(&["resume", "fix"]);
+    terminal.click("Changes");
+    terminal.click("Send 1");
+    home.got(
+        "fix",
+        &["Please address this review note.\n\na:3\n> +second\nwhy?"],
+    );
+    home.ok(&["wait", "fix"]);
+    terminal.leader("g");
+    terminal.sees("second");
+    lacks(&terminal.screen(), "why?");
+}
+
+#[test]
+fn the_figures_are_fresh_after_a_turn_and_its_own_edits_can_be_seen_alone() {
+    let home = Home::with_task();
+    home.commit(TREE, "before", "earlier work\n");
+    home.ok(&["send", "fix", "APPROVE"]);
+    home.expect("fix", "/status", "approval");
+    home.write(&format!("{TREE}/during"), "this turn\nand more\n");
+    let terminal = home.attach_at(140, 36);
+    terminal.sees("1. Yes");
+    terminal.keys("1");
+    home.expect(
+        "fix",
+        "/changes",
+        serde_json::json!({"files": 2, "added": 3, "removed": 0, "ahead": 1, "behind": 0}),
+    );
+    terminal.leader("g");
+    terminal.sees("earlier work");
+    terminal.click("Last turn");
+    terminal.sees("this turn");
+    lacks(&terminal.screen(), "before");
+}
+
+#[test]
+fn a_key_opens_the_line_in_the_persons_editor() {
+    let mut home = Home::with_task();
+    home.program("vim", r#"echo "$*" >~/edited"#);
+    home.set("EDITOR", "vim");
+    home.write(&format!("{TREE}/a"), "one\nsecond\nthree\n");
+    let terminal = open(&home);
+    terminal.click("second");
+    terminal.keys("e");
+    let words = home.lines_in("edited");
+    assert!(words.starts_with("+2 ") && words.ends_with("/a"), "{words}");
+}

@@ -1,0 +1,142 @@
+//! Landing a branch, whole or not at all, and pull requests.
+
+use crate::harness::*;
+
+/// Both checkouts: their commits, indexes and files.
+fn state(home: &Home) -> String {
+    home.sh(&format!("for it in shop {TREE}; do git -C $it rev-parse HEAD; git -C $it status --porcelain; git -C $it diff HEAD; done"))
+}
+
+#[test]
+fn a_branch_is_merged_or_squashed_and_then_goes_with_its_worktree() {
+    for (flags, parents) in [(&[][..], 2), (&["--squash"], 1)] {
+        let home = Home::with_task();
+        home.commit(TREE, "b", "b\n");
+        home.commit(TREE, "c", "c\n");
+        home.commit("shop", "d", "d\n");
+        home.write("shop/a", "an edit that does not get in the way\n");
+        has(
+            &home.ok(&[&["land", "fix"], flags].concat()),
+            "2 commits of fix into main",
+        );
+        assert_eq!(
+            home.sh("cat shop/b shop/c; git -C shop status --porcelain"),
+            "b\nc\n M a\n"
+        );
+        assert_eq!(
+            home.sh("git -C shop log -1 --format=%p").split(' ').count(),
+            parents
+        );
+        has(
+            &home.sh("cd shop; cuebar worktree remove fix"),
+            "and the merged branch fix",
+        );
+    }
+}
+
+#[test]
+fn landing_is_refused_and_changes_nothing_while_work_could_be_harmed() {
+    let home = Home::with_task();
+    let refused = |why: &str| {
+        let before = state(&home);
+        home.cuebar(&["land", "fix"]).fails(1, why);
+        assert_eq!(state(&home), before);
+    };
+    refused("has all that fix has");
+    home.commit(TREE, "a", "theirs\n");
+    home.write(&format!("{TREE}/scratch"), "x");
+    refused("uncommitted work, which would not land: scratch");
+    home.sh(&format!("rm {TREE}/scratch"));
+    home.write("shop/a", "ours\n");
+    refused("uncommitted work in files that would change: a");
+    home.commit("shop", "a", "ours\n");
+    refused("conflicts with main in a");
+
+    let terminal = home.attach();
+    terminal.sees("Changes");
+    terminal.leader("L");
+    terminal.click("Ask it to resolve");
+    until("it is cued", || {
+        home.logged("fix", "prompt")
+            .concat()
+            .contains("resolve the conflicts in a")
+    });
+    home.ok(&["send", "fix", "HANG"]);
+    refused("fix is at work");
+}
+
+#[test]
+fn a_checkout_that_fails_midway_is_undone() {
+    let home = Home::with_task();
+    home.commit(TREE, "a", "new\n");
+    home.commit(TREE, "b", "b\n");
+    home.commit(TREE, "z.bin", "z\n");
+    home.write("shop/.git/info/attributes", "*.bin filter=far");
+    home.sh("cd shop; git config filter.far.smudge 'echo offline >&2; exit 1'; git config filter.far.clean cat; git config filter.far.required true");
+    let before = state(&home);
+    home.cuebar(&["land", "fix"]).fails(1, "nothing was landed");
+    assert_eq!(state(&home), before);
+}
+
+/// Git is run through a script that counts, and at one count kills itself or the server.
+#[test]
+fn no_commit_or_edit_is_lost_whichever_step_of_landing_and_removal_is_killed() {
+    let git = installed("git").unwrap().display().to_string();
+    for victim in ["$$", "$PPID"] {
+        let home = Home::with_shop();
+        let steps = "*commit-tree* *--ff-only* *worktree?remove* *branch?--quiet?-D*";
+        home.sh("rm ../bin/git");
+        home.program("git", &format!(r#"case "$*" in $(cat ~/step)) read when <~/when; echo none >~/step; [ $when = before ] || {git} "$@"; kill -9 {victim}; exit 1;; esac; exec {git} "$@""#));
+        home.write("step", "none");
+        for (round, (step, when)) in steps
+            .split(' ')
+            .flat_map(|step| [(step, "before"), (step, "after")])
+            .enumerate()
+        {
+            let (branch, edit) = (format!("t{round}"), format!("edit {round}\n"));
+            home.task(&branch, &[]).exits(0);
+            home.commit(&format!("shop.worktrees/{branch}"), &branch, "work\n");
+            home.commit("shop", &format!("m{round}"), "main\n");
+            home.write("shop/a", &edit);
+            home.write("when", when);
+            home.write("step", step);
+            let finish =
+                format!("cd shop; cuebar land {branch} && cuebar worktree remove {branch}");
+            let ended = Job::start(home.command("sh", &["-c", &finish]), b"").end();
+            assert_eq!(
+                home.read("step"),
+                "none\n",
+                "{step} was never run: {ended:?}"
+            );
+            let about = format!("{victim} {when} {step}");
+            let kept = home.sh(&format!(
+                "cd shop; git show main:{branch} || git show {branch}:{branch}"
+            ));
+            assert_eq!(kept, "work\n", "{about}");
+            assert_eq!(
+                (
+                    home.read("shop/a"),
+                    home.sh("git -C shop status --porcelain")
+                ),
+                (edit, " M a\n".into()),
+                "{about}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_pull_request_is_opened_through_gh_and_its_checks_are_shown() {
+    let home = Home::with_task();
+    home.sh("git clone -q --bare shop origin; git -C shop remote add origin $PWD/origin");
+    home.commit(TREE, "b", "b\n");
+    let view = r#"{"number":12,"url":"https://example.com/pull/12","state":"OPEN","isDraft":false,"statusCheckRollup":[{"__typename":"CheckRun","status":"COMPLETED","conclusion":"FAILURE"},{"__typename":"StatusContext","state":"SUCCESS"}]}"#;
+    home.program("gh", &format!("case $2 in create) echo \"$*\" >~/created;; *) [ -e ~/created ] && echo '{view}';; esac"));
+    let terminal = home.attach();
+    terminal.sees("Changes");
+    terminal.leader("L");
+    terminal.click("Pull request");
+    terminal.sees("#12 open, 1 of 2 checks failed");
+    assert_eq!(home.read("created"), "pr create --fill --base main\n");
+    assert_eq!(home.sh("git -C origin show fix:b"), "b\n");
+}

@@ -1,0 +1,236 @@
+//! Panes on another machine, through a stand-in for `ssh` that can be cut and frozen.
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::harness::*;
+
+/// `near` shows the demo agent `api` of `far`, as `box:api`.
+struct Pair {
+    near: Home,
+    far: Home,
+}
+
+impl Pair {
+    fn new() -> Self {
+        let (near, far) = (Home::new(), Home::with_shop());
+        far.demo("api", &[]);
+        let env: String = far
+            .env
+            .iter()
+            .map(|(name, value)| format!("{name}='{value}' "))
+            .collect();
+        near.program("ssh", &format!("[ ! -e ~/down ] || {{ echo 'No route to host' >&2; exit 255; }}\nfor last; do :; done; echo $$ >~/ssh; printf 'Welcome\\033]52;c;aGk=\\007'; cd {}; exec env -i {env} sh -c \"exec $last\"", far.env["HOME"]));
+        near.ok(&["host", "add", "box"]);
+        near.expect("box:api", "/status", "idle");
+        Self { near, far }
+    }
+
+    fn ssh(&self) -> u32 {
+        self.near.lines_in("ssh").parse().unwrap()
+    }
+
+    fn cut(&self) {
+        self.near.write("down", "");
+        signal(self.ssh(), Signal::KILL);
+        self.near.expect("box:api", "/connected", false);
+    }
+
+    fn mend(&self) {
+        std::fs::remove_file(self.near.path("down")).unwrap();
+        self.near.ok(&["host", "add", "box"]);
+    }
+}
+
+#[test]
+fn a_remote_pane_takes_commands_and_keys_like_any_other() {
+    let Pair { near, far } = &Pair::new();
+    assert_eq!(
+        near.ok(&[
+            "run",
+            "--detach",
+            "--on",
+            "box",
+            "--cwd",
+            "shop",
+            "--name",
+            "web",
+            "cuebar",
+            "demo-agent"
+        ]),
+        "box:web\n"
+    );
+    assert_eq!(
+        near.ok(&["ask", "box:web", "hello"]),
+        "Reply number 1. You said: hello\n"
+    );
+    has(&near.ok(&["search", "hello"]), "box:web");
+    has(&near.ok(&["log", "box:web"]), "delivered");
+    far.write("shop/a", "edited over there\n");
+    let terminal = near.attach();
+    terminal.click("web");
+    terminal.sees("You said: hello");
+    terminal.keys("typed\r");
+    terminal.sees("You said: typed");
+    terminal.leader("g");
+    terminal.sees("edited over there");
+    near.ok(&["stop", "box:web"]);
+    near.ok(&["host", "forget", "box"]);
+    assert_eq!((near.panes().len(), far.panes().len()), (0, 1));
+}
+
+#[test]
+fn a_queue_runs_on_without_the_link_and_its_sender_gets_the_true_receipt() {
+    let pair = Pair::new();
+    let Pair { near, far } = &pair;
+    far.ok(&["pause", "api"]);
+    let sender = near.start(&["send", "box:api", "once"]);
+    far.expect("api", "/queue/0/text", "once");
+    pair.cut();
+    near.cuebar(&["send", "box:api", "withdrawn", "--timeout", "0.2"])
+        .exits(3);
+    far.ok(&["resume", "api"]);
+    far.got("api", &["once"]);
+    pair.mend();
+    sender.end().exits(0);
+    near.ok(&["send", "box:api", "last"]);
+    far.got("api", &["once", "last"]);
+}
+
+#[test]
+fn keys_typed_into_a_frozen_link_never_answer_a_dialog_and_their_text_is_kept() {
+    let pair = Pair::new();
+    let Pair { near, far } = &pair;
+    let terminal = near.attach();
+    terminal.sees("Ask the demo anything");
+    near.demo("own", &[]);
+    let frozen = freeze(pair.ssh());
+    terminal.keys("1 thing\r");
+    far.ok(&["send", "api", "APPROVE"]);
+    near.ok(&["send", "own", "not held up"]);
+    near.expect("box:api", "/connected", false);
+    terminal.keys(" more");
+    terminal.drained();
+    drop(frozen);
+    far.expect("api", "/held", "1 thing more");
+    near.expect("box:api", "/status", "approval");
+    assert_eq!(far.logged("api", "answered").len(), 0);
+}
+
+#[test]
+fn either_end_can_reload_and_hosts_are_remembered_through_a_crash() {
+    let Pair { near, far } = &Pair::new();
+    far.ok(&["pause", "api"]);
+    let sender = near.start(&["send", "box:api", "once"]);
+    far.expect("api", "/queue/0/text", "once");
+    near.ok(&["reload"]);
+    far.ok(&["reload"]);
+    near.ok(&["resume", "box:api"]);
+    sender.end().exits(0);
+    near.crash();
+    near.ok(&["send", "box:api", "again"]);
+    far.got("api", &["once", "again"]);
+}
+
+#[test]
+fn a_broadcast_that_one_machine_cannot_take_is_not_offered_again_for_the_others() {
+    let pair = Pair::new();
+    pair.near.demo("own", &[]);
+    let terminal = pair.near.attach();
+    terminal.sees("own");
+    pair.cut();
+    terminal.leader("1*");
+    terminal.leader("2*");
+    terminal.leader("bto all\r");
+    pair.near.got("own", &["to all"]);
+    terminal.sees("cannot reach box");
+}
+
+#[test]
+fn a_dropped_image_is_carried_over() {
+    let Pair { near, far } = &Pair::new();
+    let picture = b"\x89PNG\r\n\x1a\n and the rest";
+    std::fs::write(near.path("shot.png"), picture).unwrap();
+    let terminal = near.attach();
+    terminal.sees("Ask the demo anything");
+    terminal.keys(&format!(
+        "\x1b[200~{}\x1b[201~\r",
+        near.path("shot.png").display()
+    ));
+    let path = eventually(|| far.logged("api", "prompt").pop().ok_or("no prompt".into()));
+    assert!(path.starts_with(far.own("").to_str().unwrap()), "{path}");
+    assert_eq!(std::fs::read(path.trim()).unwrap(), picture);
+}
+
+#[test]
+fn what_keeps_a_host_away_is_named_with_its_remedy() {
+    let home = Home::new();
+    for (said, told) in [
+        ("sh: 1: exec: cuebar: not found", "it has no cuebar"),
+        (
+            "error: unrecognized subcommand 'link'",
+            "its cuebar is older",
+        ),
+        ("ssh: Could not resolve hostname box", "Could not resolve"),
+        ("Host key verification failed.", "cuebar host login box"),
+    ] {
+        home.program("ssh", &format!("echo \"{said}\" >&2; exit 255"));
+        home.cuebar(&["host", "add", "box"]).fails(1, told);
+    }
+    home.cuebar(&["host", "add", "--", "-oProxyCommand=x"])
+        .fails(1, "cannot name a host");
+}
+
+#[test]
+fn a_remote_machine_reaches_neither_this_terminal_nor_this_server() {
+    let Pair { near, far } = &Pair::new();
+    near.demo("own", &[]);
+    let terminal = near.attach();
+    far.script(
+        "loud",
+        r"while :; do printf '\033]52;c;aGk=\007\033]0;\302\235title\007loud'; sleep 0.1; done",
+    );
+    terminal.click("loud");
+    terminal.sees("loudloudloud");
+    assert!(terminal.seen().clipboard.is_empty());
+
+    // A far end that speaks as a client would, and answers with sequences.
+    let frame = |value: serde_json::Value| {
+        let json = value.to_string();
+        [
+            &b"J"[..],
+            &(json.len() as u32).to_be_bytes(),
+            json.as_bytes(),
+        ]
+        .concat()
+    };
+    let order = cuebar::protocol::Order::new(
+        Vec::new(),
+        cuebar::protocol::What::Text("obey".into()),
+        cuebar::protocol::Source::Click,
+    );
+    let first = [
+        b"cuebar link 1\n".to_vec(),
+        frame(
+            json!({"Peer": {"Hello": {"version": "9.0.0", "incarnation": "x", "last_command": 0, "clock": 0}}}),
+        ),
+        frame(json!(cuebar::protocol::Request::Send(
+            order,
+            cuebar::protocol::Until::Queued
+        ))),
+        frame(
+            json!({"Peer": {"News": {"serial": 1, "items": [{"Order": []}, {"FromTheFuture": 1}]}}}),
+        ),
+    ];
+    std::fs::write(near.path("first"), first.concat()).unwrap();
+    let answer = json!({"Peer": {"News": {"serial": 2, "items": [{"Answer": [1, {"Ok": {"Text": "\u{1b}]52;c;aGk=\u{7}"}}]}]}}});
+    std::fs::write(near.path("answer"), frame(answer)).unwrap();
+    near.program("ssh", "cat ~/first; until [ -e ~/go ]; do sleep 0.05; done; while :; do cat ~/answer; sleep 0.1; done");
+    near.ok(&["host", "add", "evil"]);
+    near.write("go", "");
+    assert_eq!(
+        near.ok(&["restore", "--list", "--on", "evil"]),
+        "\u{fffd}]52;c;aGk=\u{fffd}\n"
+    );
+    assert_eq!(near.logged("own", "prompt").len(), 0);
+}

@@ -1,0 +1,182 @@
+//! Starting the server anew, and restarting agents, with nothing lost.
+
+use crate::harness::*;
+
+/// A copy of the binary, as another release's would be.
+fn install(home: &Home, name: &str) -> String {
+    let path = home.path(name);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::hard_link(CUEBAR, &path)
+        .or_else(|_| std::fs::copy(CUEBAR, &path).map(drop))
+        .unwrap();
+    path.display().to_string()
+}
+
+#[test]
+fn processes_drafts_queues_windows_and_waiting_scripts_all_carry_on() {
+    let home = Home::with_demo(&[]);
+    let (terminal, pid) = (home.attach(), home.pid("api"));
+    terminal.keys("half a sen");
+    home.shows("api", "half a sen");
+    let (sender, events) = (
+        home.start(&["send", "api", "queued"]),
+        home.start(&["events"]),
+    );
+    home.expect("api", "/queue/0/reason", "draft");
+    let before = home.pane("api");
+    home.ok(&["reload"]);
+    has(&home.read("../cuebar/state/server.log"), "reloaded as");
+    assert_eq!(home.pane("api"), before);
+    terminal.sees("waits for your draft");
+    terminal.keys("tence\r");
+    sender.end().exits(0);
+    home.got("api", &["half a sentence", "queued"]);
+    until("the events go on", || {
+        events.so_far().stdout.contains("delivered")
+    });
+    assert_eq!(home.pid("api"), pid);
+    home.ok(&["stop", "api"]);
+    assert!(!runs(pid));
+}
+
+/// `CUEBAR_PANES=200` tries the most that a server holds.
+#[test]
+fn every_cell_and_all_history_are_as_they_were() {
+    let count = std::env::var("CUEBAR_PANES").map_or(4, |count| count.parse().unwrap());
+    let home = Home::new();
+    let names: Vec<_> = (0..count).map(|number| format!("p{number}")).collect();
+    for name in &names {
+        home.script(name, r"seq -f $CUEBAR_PANE-%g 11000; printf '\033[?2004h\033[1;38;5;99mbold 日本\033[0;4;48;2;1;2;3m e\314\201nd'; cat");
+    }
+    let look = |name: &String| {
+        home.shows(name, "bold");
+        let file = home.ok(&["capture", name]);
+        (
+            home.ok(&["read", "--history", name]),
+            home.read(file.trim()),
+        )
+    };
+    let before: Vec<_> = names.iter().map(look).collect();
+    assert!(before[0].0.lines().count() >= 10_000 && before[0].1.contains("99m"));
+    home.ok(&["reload"]);
+    assert!(names.iter().map(look).eq(before));
+}
+
+#[test]
+fn no_delivery_is_cut_however_often_it_reloads() {
+    let home = Home::with_demo(&[]);
+    let prompts: Vec<_> = (0..8).map(|number| format!("cue {number}")).collect();
+    prompts
+        .iter()
+        .for_each(|prompt| _ = home.queue("api", prompt));
+    until("the queue is empty", || {
+        home.ok(&["reload"]);
+        home.pane("api")["queue"] == serde_json::json!([])
+    });
+    assert_eq!(home.logged("api", "prompt"), prompts);
+    becomes(
+        || {
+            home.receipts()
+                .iter()
+                .filter(|it| it["state"] == "delivered")
+                .count()
+        },
+        8,
+    );
+}
+
+#[test]
+fn a_binary_that_cannot_take_over_changes_nothing() {
+    let home = Home::with_demo(&[]);
+    for (script, why) in [
+        (
+            "echo 'cuebar: cannot load the state' >&2; exit 1",
+            "cannot load the state",
+        ),
+        ("exit 0", "cannot take over"),
+        ("kill -SEGV $$", "SIGSEGV"),
+    ] {
+        home.program("broken", script);
+        let mut link = cuebar::client::Link::connect(&home.own("run"))
+            .unwrap()
+            .unwrap();
+        link.send(&cuebar::protocol::Request::Reload {
+            program: home.path("../bin/broken"),
+            is_optional: false,
+        })
+        .unwrap();
+        let cuebar::client::Heard::Reply(cuebar::protocol::Reply::Error(fault)) =
+            link.hear(None, None).unwrap()
+        else {
+            panic!("{script} took over")
+        };
+        has(&fault.to_string(), why);
+    }
+    home.ok(&["send", "api", "still here"]);
+}
+
+#[test]
+fn hooks_work_and_a_reload_does_after_the_servers_binary_is_deleted() {
+    let mut home = Home::new();
+    home.write(
+        "../cuebar/agents/talker.toml",
+        include_str!("fixtures/talker.toml"),
+    );
+    home.program(
+        "talker",
+        r#"read line; echo '{"conversation": "talk"}' | sh -c "$TALKER_HOOK"; cat"#,
+    );
+    let (old, own) = (
+        install(&home, "old/cuebar"),
+        home.env["CUEBAR_HOME"].clone(),
+    );
+    home.set("CUEBAR_HOME", "../cuebar");
+    home.sh(&format!("{old} run --detach talker"));
+    home.set("CUEBAR_HOME", &own);
+    std::fs::remove_file(old).unwrap();
+    home.attach().keys("\r");
+    home.expect("talker", "/guessed", false);
+    home.ok(&["reload"]);
+    home.script("after-it", "cat");
+    has(&home.read("../cuebar/state/state.json"), "after-it");
+}
+
+#[test]
+fn a_restart_waits_until_it_costs_nothing_and_the_queue_goes_on() {
+    let home = Home::with_demo(&[]);
+    let (terminal, pid) = (home.attach(), home.pid("api"));
+    terminal.keys("a draft");
+    home.shows("api", "a draft");
+    let restart = home.start(&["restart", "--all"]);
+    home.expect("api", "/queue/0/reason", "draft");
+    home.queue("api", "after it");
+    terminal.keys("\r");
+    restart.end().exits(0);
+    home.got("api", &["a draft", "after it"]);
+    assert_eq!(home.logged("api", "outcome")[0], "completed");
+    assert_ne!(home.pid("api"), pid);
+
+    home.ok(&["ask", "api", "BACKGROUND"]);
+    home.cuebar(&["restart", "api", "--timeout", "0.5"])
+        .exits(3);
+}
+
+#[test]
+fn an_agent_whose_program_has_gone_is_not_restarted() {
+    let home = Home::new();
+    home.program("mine", "exec cuebar demo-agent");
+    home.ok(&[
+        "run",
+        "--detach",
+        "--name",
+        "api",
+        "--profile",
+        "demo",
+        "mine",
+    ]);
+    home.expect("api", "/status", "idle");
+    std::fs::remove_file(home.path("../bin/mine")).unwrap();
+    home.cuebar(&["restart", "api"])
+        .fails(3, "cannot find the program");
+    home.ok(&["ask", "api", "still here"]);
+}

@@ -1,0 +1,206 @@
+//! Making, setting up and removing worktrees.
+
+use crate::harness::*;
+
+fn head(home: &Home, folder: &str) -> String {
+    home.sh(&format!("git -C {folder} rev-parse HEAD"))
+}
+
+#[test]
+fn a_task_starts_from_the_main_checkouts_branch_and_never_from_another_tasks() {
+    let home = Home::with_task();
+    home.commit(TREE, "b", "fix\n");
+    home.ok(&[
+        "run",
+        "--detach",
+        "--cwd",
+        TREE,
+        "--worktree",
+        "other",
+        "cat",
+    ]);
+    assert_eq!(head(&home, "shop.worktrees/other"), head(&home, "shop"));
+    home.task("stacked", &["--base", "fix", "--prompt", "go"])
+        .exits(0);
+    assert_eq!(head(&home, "shop.worktrees/stacked"), head(&home, TREE));
+    home.got("stacked", &["go"]);
+
+    home.commit("shop.worktrees/stacked", "c", "c\n");
+    home.expect("stacked", "/last_outcome", "completed");
+    home.sh("cd shop; cuebar worktree remove stacked");
+    home.task("stacked", &[]).exits(0);
+    let listed: serde_json::Value =
+        serde_json::from_str(&home.sh("cd shop; cuebar worktree list --json")).unwrap();
+    let stacked = listed
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["branch"] == "stacked")
+        .unwrap();
+    assert_eq!(
+        (&stacked["base"], &stacked["changes"]["ahead"]),
+        (&"fix".into(), &1.into())
+    );
+}
+
+#[test]
+fn a_branch_of_a_remote_is_checked_out_even_in_a_shallow_clone_that_never_fetched_it() {
+    let home = Home::with_shop();
+    home.sh("mv shop origin; git clone -q --depth 1 file://$PWD/origin shop; git -C origin checkout -qb theirs");
+    home.commit("origin", "b", "theirs\n");
+    home.task("theirs", &[]).exits(0);
+    assert_eq!(home.read("shop.worktrees/theirs/b"), "theirs\n");
+}
+
+#[test]
+fn every_layout_of_a_repository_gets_a_worktree() {
+    for (layout, made) in [
+        ("git clone -q --bare first shop", TREE),
+        (
+            "mkdir shop; git clone -q --bare first shop/.bare; echo 'gitdir: .bare' >shop/.git",
+            "",
+        ),
+        ("git clone -q --separate-git-dir elsewhere first shop", TREE),
+        (
+            "git clone -q first real; git -C real worktree add -q ../shop",
+            "real.worktrees/fix",
+        ),
+        (
+            "git init -q outer; git -C outer submodule -q add ../first inner; ln -s outer/inner shop",
+            "outer/inner.worktrees/fix",
+        ),
+    ] {
+        let home = Home::with_shop();
+        assert!(home.offers("ln"));
+        home.sh(&format!("mv shop first; {layout}"));
+        home.task("fix", &[]).exits(0);
+        home.expect("fix", "/branch", "fix");
+        let folder = home.pane("fix")["cwd"].as_str().unwrap().to_owned();
+        assert!(folder.ends_with(made), "{layout}: {folder}");
+        assert_eq!(
+            home.read(&format!("{folder}/a")),
+            "one\ntwo\nthree\n",
+            "{layout}"
+        );
+    }
+}
+
+#[test]
+fn submodules_come_along_and_a_branchs_list_of_them_runs_and_changes_nothing() {
+    let home = Home::with_shop();
+    home.sh("git clone -q shop lib; cd shop; git remote add origin ../lib; git submodule -q add ../lib lib; git commit -qm lib");
+    let list = home.read("shop/.gitmodules");
+    home.commit(
+        "shop",
+        ".gitmodules",
+        &format!("[submodule \"lib.update=!touch ~/ran #\"]\npath = .\nurl = x\n{list}"),
+    );
+    home.task("fix", &[]).exits(0);
+    assert_eq!(home.read(&format!("{TREE}/lib/a")), "one\ntwo\nthree\n");
+    assert!(!home.path("ran").exists());
+    assert_eq!(home.sh("git -C shop remote get-url origin"), "../lib\n");
+}
+
+#[test]
+fn a_failure_names_its_cause_and_leaves_nothing_half_made() {
+    let home = Home::with_shop();
+    home.task("a..b", &[]).fails(1, "not a valid name");
+    home.task("main", &[]).fails(1, "is checked out in");
+    home.task("fix", &["--base", "nonesuch"])
+        .fails(1, "nonesuch");
+    home.write(
+        "shop/.git/hooks/post-checkout",
+        "#!/bin/sh\necho the hook says no >&2; exit 1\n",
+    );
+    home.sh("chmod +x shop/.git/hooks/post-checkout");
+    home.task("fix", &[]).fails(1, "the hook says no");
+    assert_eq!(
+        home.sh("git -C shop branch --format='%(refname:short)'"),
+        "main\n"
+    );
+    assert!(!home.path("shop.worktrees").exists());
+    assert_eq!(home.panes().len(), 0);
+}
+
+#[test]
+fn listed_files_are_copied_and_setup_runs_before_the_agent_once_it_is_allowed() {
+    let home = Home::with_shop();
+    home.write("shop/.env", "KEY=1\n");
+    home.write("shop/build/big", "x");
+    home.write("shop/.worktreeinclude", "\u{feff}.env\r\n");
+    home.commit(
+        "shop",
+        ".cuebar.toml",
+        "[worktree]\nsetup = 'echo installing; until [ -e ~/go ]; do sleep 0.05; done'",
+    );
+    home.task("fix", &[]).fails(1, "cuebar allow");
+    assert!(!home.path(TREE).exists());
+    let mut asking = home.terminal("sh", &["-c", "cd shop; cuebar allow"]);
+    asking.sees("echo installing");
+    asking.keys("yes\r");
+    assert_eq!(asking.ends(), 0);
+
+    home.task("fix", &["--prompt", "begin"]).exits(0);
+    home.demo("next", &[]);
+    home.ok(&["send", "next", "after it", "--after", "fix", "--no-wait"]);
+    home.shows("fix", "installing");
+    assert_eq!(home.read(&format!("{TREE}/.env")), "KEY=1\n");
+    assert!(!home.path(&format!("{TREE}/build")).exists());
+    home.write("go", "");
+    home.got("next", &["after it"]);
+    assert_eq!(home.logged("fix", "outcome"), ["completed"]);
+}
+
+#[test]
+fn a_setup_that_fails_is_shown_and_the_agent_can_start_without_it() {
+    let home = Home::with_shop();
+    home.configure("[worktree]\nsetup = 'echo no network; exit 3'");
+    home.task("fix", &[]).exits(0);
+    let terminal = home.attach();
+    terminal.sees("setup failed");
+    terminal.sees("no network");
+    terminal.click(" Continue ");
+    terminal.sees("Ask the demo anything");
+}
+
+#[test]
+fn removal_names_all_that_would_be_lost_and_keeps_an_unmerged_branch() {
+    let home = Home::with_task();
+    home.commit(TREE, "b", "kept\n");
+    home.write(&format!("{TREE}/a"), "edited\n");
+    home.write(&format!("{TREE}/.env"), "KEY=2\n");
+    home.ok(&["send", "fix", "later", "--in", "1h", "--no-wait"]);
+    let remove = |flags: &str| {
+        Job::start(
+            home.command(
+                "sh",
+                &[
+                    "-c",
+                    &format!("cd shop; cuebar worktree remove fix {flags}"),
+                ],
+            ),
+            b"",
+        )
+        .end()
+    };
+    let refused = remove("").fails(1, "uncommitted edits:\n  a");
+    has(&refused.stderr, "ignored files:\n  .env");
+    has(&refused.stderr, "queued cues in fix (1)");
+    assert_eq!(home.pane("fix")["status"], "idle");
+    remove("--force").exits(0);
+    assert!(!home.path("shop.worktrees").exists());
+    assert_eq!(home.panes().len(), 0);
+    assert_eq!(home.sh("git -C shop show fix:b"), "kept\n");
+}
+
+#[test]
+fn a_worktree_with_no_pane_is_listed_and_its_stopped_pane_comes_back() {
+    let home = Home::with_task();
+    home.ok(&["run", "--detach", "--name", "main", "--cwd", "shop", "cat"]);
+    home.ok(&["stop", "fix"]);
+    let terminal = home.attach();
+    terminal.sees("main");
+    terminal.leader("W");
+    terminal.click("fix  ");
+    home.expect("fix", "/branch", "fix");
+}
