@@ -18,6 +18,8 @@ class Cue:
     aborted: bool = False  # The person pressed Esc around its delivery.
     recalled: bool = False  # The person ran it again, late enough for that to be their own doing.
     blocked: bool = False  # The person's own hook turns it down.
+    wait: tuple[str, ...] = ()  # Flags of `send` that hold it.
+    due: float = 0  # When that wait ends, on the log's clock.
     helped: bool = False
     effects: int = 0  # How often a slash command was seen to run.
     notes: list[str] = field(default_factory=list)

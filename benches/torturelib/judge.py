@@ -12,7 +12,7 @@ from .round import Round
 
 FAULTS = (
     *("drafts_changed", "keys_lost", "dialogs_answered"),
-    *("cues_lost", "cues_doubled", "cues_stuck", "wrong_receipts", "ran_after_stop"),
+    *("cues_lost", "cues_doubled", "cues_stuck", "wrong_receipts", "ran_after_stop", "ran_early"),
 )
 # What `send` claims with each exit code: whether the agent took the cue.
 CLAIMS = {0: "delivered", 3: "failed", 4: "unconfirmed"}
@@ -92,10 +92,20 @@ def ran_after_stop(round: Round) -> int:
     return sum(cue.tag in prompts for cue in round.cues[1:])
 
 
+def ran_early(round: Round) -> int:
+    """The cues that reached the model before what they waited for."""
+    asked = [entry for entry in round.model.requests() if entry["prompt"]]
+    waiting = [cue for cue in round.cues if cue.wait]
+    return sum(
+        cue.tag in entry["prompt"] and entry["time"] < cue.due for cue in waiting for entry in asked
+    )
+
+
 def faults(round: Round) -> list[str]:
     prompts = round.prompts()
     found = [*typing_faults(round, prompts), *["dialogs_answered"] * round.dialogs_answered]
     found += ["ran_after_stop"] * ran_after_stop(round)
+    found += ["ran_early"] * ran_early(round)
     for cue in round.cues:
         found += cue_faults(cue, prompts, round.method.gives_receipts)
     return found
@@ -117,6 +127,7 @@ class Tally:
     def __init__(self, receipts: bool) -> None:
         self.receipts = receipts
         self.faults: Counter[str] = Counter()
+        self.upsets: Counter[str] = Counter()
         self.rounds = self.cues = self.aborted = self.missed = 0
         self.keys_dropped = self.left_in_bar = 0
         self.faults_by_scenario: dict[str, Counter[str]] = {}
@@ -147,6 +158,7 @@ class Tally:
         return {
             "rounds": self.rounds,
             "cues": self.cues,
+            **self.upsets,
             "aborted_by_the_person": self.aborted,
             **{fault: self.faults[fault] for fault in FAULTS},
             **({} if self.receipts else {"wrong_receipts": None}),

@@ -50,7 +50,7 @@ class Gated:
         self.unnumbered.append(cue)
         cue.reach("asked")
         options = ["--timeout", f"{2 * PATIENCE:.0f}"] if wait else ["--no-wait"]
-        done = cuebar("send", *options, self.pane.name, "-", stdin=cue.text, exits=None)
+        done = cuebar("send", *options, *cue.wait, self.pane.name, "-", stdin=cue.text, exits=None)
         if wait:
             cue.exit_code = done.returncode
         elif done.returncode and not cue.ended():
@@ -71,6 +71,8 @@ class Gated:
     def close(self) -> None:
         self.events.terminate()  # First, since a shutdown may cue the agent's exit command.
         self.events.wait()
+        if Pane.link:
+            cuebar("stop", self.pane.name)
         cuebar("shutdown")
         self.person.close()
 

@@ -61,7 +61,7 @@ class Round:
         self.story: list[str] = []
         self.began = time.monotonic()
         self.over = threading.Event()
-        self.pool = ThreadPoolExecutor(12)
+        self.pool = ThreadPoolExecutor(16)
         self.tasks: list[Future] = []
 
     def tell(self, what: str) -> None:

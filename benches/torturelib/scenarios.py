@@ -273,16 +273,35 @@ def resize(round: Round) -> None:
     round.send(*cues)
 
 
+def waiting(round: Round) -> None:
+    """A time comes and a check passes, among other cues and perhaps under the person's fingers."""
+    timed, _, checked, *_ = cues = round.new_cues(4, 5)
+    timed.wait, timed.due = ("--in", "2s"), time.time() + 2
+    checked.due = time.time() + round.random.uniform(0.5, 3)
+    checked.wait = (
+        "--if",
+        f"until [ $(date +%s%3N) -gt {checked.due * 1000 + 1:.0f} ]; do sleep 0.02; done",
+    )
+    round.meanwhile(
+        in_turn,
+        round.moment(round.random.choice([timed, checked]), "asked sending enter", 0.4),
+        round.typist(),
+    )
+    round.send(*cues)
+
+
 SCENARIOS = {
     scenario.__name__: scenario
     for scenario in (
         *(quiet, awkward, concurrent, typist, arrows, draft, escape, recall),
         *(approval, question, picker, stall, hog, resize),
-        *(interrupt, refusal, compact, stash, image, clipboard, hook),
+        *(interrupt, refusal, compact, stash, image, clipboard, hook, waiting),
     )
 }
 # Where most can go wrong, a deck has more than one card.
 DECK = [*SCENARIOS, "typist", "typist", "stall", "awkward", "interrupt"]
+# Those in which the person presses no key.
+KEYLESS = "quiet", "awkward", "concurrent", "image", "resize"
 
 
 def applies(name: str, agent: Agent) -> bool:

@@ -2,17 +2,20 @@
 
 import itertools
 import sys
+import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from random import Random
 
 from harness.agents import AGENTS, Agent
+from harness.pane import Pane, cuebar
 from harness.waiting import within
 
 from . import home, judge
 from .methods import METHODS
 from .round import Round
-from .scenarios import DECK, SCENARIOS, applies
+from .scenarios import DECK, KEYLESS, SCENARIOS, applies
 
 # Agents slow down as a conversation grows, and in the end compact it unasked.
 CUES_PER_CONVERSATION = 80
@@ -48,6 +51,7 @@ def tidy(round: Round) -> bool:
 
 def explain(round: Round, scenario: str, verdict: str, options: Namespace) -> str:
     only = "".join(f" --scenario {name}" for name in options.scenario or [])
+    only += " --reloads" * options.reloads + " --remote" * options.remote
     again = f"--agent {options.agent} --seed {options.seed}{only} --round {round.number}"
     lines = [f"=== {scenario}: {verdict}", f"again: benches/torture {again}", *round.story]
     lines += [f"typed {round.sentence!r}, held {round.held!r}"]
@@ -58,9 +62,29 @@ def explain(round: Round, scenario: str, verdict: str, options: Namespace) -> st
     return "\n".join([*lines, round.method.report()])
 
 
+def upset(round: Round, scenario: str, options: Namespace) -> list[tuple[str, Future]]:
+    """Has the server reloaded, or the link cut, at random moments of the round."""
+    chance = Random(f"{options.seed}/{round.number}/upsets")
+
+    def later(what: str, act: Callable[[], object], seconds: float) -> None:
+        time.sleep(seconds)
+        round.tell(what)
+        act()
+
+    acts = [("reloads", lambda: cuebar("reload"))] * 2 * options.reloads
+    # A key that meets a dead link is dropped, as the manual says, so no judge could expect it.
+    if options.remote and scenario in KEYLESS:
+        acts += [("cuts", Pane.link.cut)] * 2
+    return [
+        (name, round.pool.submit(later, name, act, chance.uniform(0, 2.5))) for name, act in acts
+    ]
+
+
 def run(options: Namespace) -> judge.Tally:
     agent, start = AGENTS[options.agent], METHODS[options.method]
     home.furnish(agent)
+    if options.remote:
+        Pane.go_through_ssh()
     tally = judge.Tally(start.gives_receipts)
     method, started_at, overdue = None, 0, []
     for number, scenario in deal(options, agent):
@@ -69,8 +93,12 @@ def run(options: Namespace) -> judge.Tally:
         round = Round(number, Random(f"{options.seed}/{number}"), agent, method)
         round.overdue = overdue
         try:
+            upsets = upset(round, scenario, options)
             SCENARIOS[scenario](round)
             round.finish()
+            for name, task in upsets:
+                task.result()
+                tally.upsets[name] += 1
         except BaseException as error:
             print(explain(round, scenario, repr(error), options), file=sys.stderr)
             raise

@@ -32,6 +32,8 @@ pub struct Facts {
     pub background: Option<u32>,
     pub cost: Option<f64>,
     pub limits: Vec<Limit>,
+    /// When the limit that last refused a prompt resets, if the refusal said so.
+    resets: Option<i64>,
     pub session: Option<String>,
     pub conversation: Option<String>,
     pub folder: Option<std::path::PathBuf>,
@@ -71,7 +73,10 @@ impl Facts {
             .limits
             .iter()
             .filter(|limit| limit.used_percent >= 100.0);
-        spent.filter_map(|limit| limit.resets_at).max()
+        spent
+            .filter_map(|limit| limit.resets_at)
+            .chain(self.resets)
+            .max()
     }
 
     pub fn percent(&self) -> Option<u8> {
@@ -154,6 +159,7 @@ impl Facts {
             Fact::Tokens => self.tokens = number.map(|tokens| tokens as u64),
             Fact::Window => self.window = number,
             Fact::Cost => self.cost = number,
+            Fact::Resets => self.resets = number.map(|seconds| seconds as i64),
             Fact::Background => self.background = number.map(|count| count as u32),
             Fact::Session => {
                 let session = id().or_else(|| self.session.clone());

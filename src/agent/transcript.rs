@@ -113,7 +113,7 @@ impl<'a> Reader<'a> {
 
     fn unwrapped(&self, mut prompt: String) -> String {
         for rule in &self.profile.transcript.rewrite {
-            prompt = rule.text.replace(&prompt, &rule.to).into_owned();
+            prompt = rule.text.replace_all(&prompt, &rule.to).into_owned();
         }
         prompt
     }

@@ -26,13 +26,13 @@ pub fn step(agent: &Agent) -> (&'static str, &'static str) {
         (Some(Part::Tax), 0) => {
             return (
                 "Review its work",
-                "This agent has added sales tax in a worktree. Click Changes in the bar. Choose tax.py, click the line with 0.8, press c and write \"too high\". Press Enter, then s to send the note.",
+                "This agent has added sales tax in a worktree. Click Changes in the bar. Click the line with 0.8, press c and write \"too high\". Press Enter, then s to send the note.",
             );
         }
         (Some(Part::Tax), 1 | 2) => {
             return (
                 "Ship it",
-                "Click Ship in the bar, and allow its command. Commit then waits for the tests. They fail once, the agent is told why, and the queue goes on without you.",
+                "Click Commands and choose Ship, and allow its check. Commit then waits for the tests. They fail once, the agent is told why, and the queue goes on without you.",
             );
         }
         (Some(Part::Tax), _) => {

@@ -30,10 +30,9 @@ END
   git commit -qm 'Add the cart'
   git worktree add -q -b feat/tax ../shop.worktrees/feat-tax
   cd ../shop.worktrees/feat-tax
-  printf 'RATE = 0.8\n\n\ndef tax(amount):\n    return amount * RATE\n' >tax.py
-  printf 'from tax import tax\n\n\n%s\n' "$(sed 's/return subtotal(items)/& + tax(subtotal(items))/' ../../shop/cart.py)" >cart.py
+  printf 'TAX = 0.8\n\n\n%s\n' "$(sed 's/return subtotal(items)/& * (1 + TAX)/' cart.py)" >cart.py
   ;;
-rate) printf '%s\n' "$(sed 's/= 0.8/= 0.08/' tax.py)" >tax.py ;;
-round) printf '%s\n' "$(sed 's/return \(subtotal(items) +.*\)/return round(\1, 2)/' cart.py)" >cart.py ;;
+rate) printf '%s\n' "$(sed 's/= 0.8/= 0.08/' cart.py)" >cart.py ;;
+round) printf '%s\n' "$(sed 's/return \(subtotal(items) .*\)/return round(\1, 2)/' cart.py)" >cart.py ;;
 commit) git add . && git commit -qm 'Add sales tax' ;;
 esac

@@ -59,6 +59,7 @@ fn a_note_outlasts_a_crash_and_further_edits_and_arrives_once_with_its_lines() {
     );
     home.ok(&["wait", "fix"]);
     terminal.leader("g");
+    terminal.sees("Uncommitted");
     terminal.sees("second");
     lacks(&terminal.screen(), "why?");
 }

@@ -139,11 +139,13 @@ fn a_broadcast_that_one_machine_cannot_take_is_not_offered_again_for_the_others(
     let terminal = pair.near.attach();
     terminal.sees("own");
     pair.cut();
-    terminal.leader("1*");
-    terminal.leader("2*");
-    terminal.leader("bto all\r");
-    pair.near.got("own", &["to all"]);
+    for key in ["1", "*", "2", "*"] {
+        terminal.leader(key);
+    }
+    terminal.leader("bfollow-up\r");
+    terminal.keys("to all\r");
     terminal.sees("cannot reach box");
+    pair.near.got("own", &["to all"]);
 }
 
 #[test]

@@ -156,7 +156,8 @@ fn a_restart_waits_until_it_costs_nothing_and_the_queue_goes_on() {
     assert_eq!(home.logged("api", "outcome")[0], "completed");
     assert_ne!(home.pid("api"), pid);
 
-    home.ok(&["ask", "api", "BACKGROUND"]);
+    home.ok(&["send", "api", "BACKGROUND"]);
+    home.ok(&["wait", "api"]);
     home.cuebar(&["restart", "api", "--timeout", "0.5"])
         .exits(3);
 }

@@ -15,18 +15,20 @@ fn the_tour_shows_a_pane_that_needs_you_a_note_and_a_queue_that_waits_for_a_chec
     terminal.click("demo-tax  ");
     terminal.sees("Review its work");
     terminal.click("Changes");
-    terminal.sees("Uncommitted");
-    terminal.keys("\t");
-    terminal.click("RATE = 0.8");
+
+    terminal.click("TAX = 0.8");
     terminal.keys("ctoo high\r");
     terminal.sees("Send 1");
     terminal.keys("s");
     terminal.sees("Ship it");
-    terminal.click("Ship");
+    terminal.click("/ Commands");
+    terminal.keys("Ship\r");
+    terminal.sees("Commit on feat/tax");
+    terminal.keys("\r");
     terminal.click("Allow");
     terminal.sees("waits for `sh test.sh`");
     terminal.sees("That is the tour");
     home.ok(&["land", "demo-tax"]);
-    has(&home.read("../cuebar/state/demo/shop/tax.py"), "0.08");
+    has(&home.read("../cuebar/state/demo/shop/cart.py"), "0.08");
     has(&home.read("../cuebar/state/demo/shop/cart.py"), "round(");
 }

@@ -55,7 +55,8 @@ fn a_reply_goes_to_another_pane_and_a_reviews_findings_come_back() {
     ]);
     terminal.sees("web");
     terminal.palette("Send the last reply");
-    terminal.keys("");
+    terminal.sees("Send the reply of api");
+    terminal.keys("\r");
     terminal.sees("Queue");
     terminal.keys("\r");
     until("it has arrived", || {
@@ -69,7 +70,9 @@ fn a_reply_goes_to_another_pane_and_a_reviews_findings_come_back() {
     terminal.palette("Review with another");
     terminal.keys("web\r");
     terminal.sees("has reviewed this");
-    terminal.click(" Send ");
+    terminal.click("Read");
+    terminal.sees("Findings of web");
+    terminal.keys("\r");
     until("they have arrived", || {
         home.cuebar(&["reply", "api"])
             .stdout
@@ -86,7 +89,7 @@ fn a_circle_of_asking_is_refused() {
     home.env.extend(
         own.lines()
             .filter_map(|line| line.split_once('='))
-            .filter(|it| it.0.starts_with("CUEBAR_"))
+            .filter(|it| it.0.starts_with("CUEBAR_") && it.0 != "CUEBAR_RUN")
             .map(|(name, value)| (name.into(), value.into())),
     );
     home.set("CUEBAR_PANE", "api");

@@ -30,7 +30,8 @@ fn a_timed_cue_stands_aside_and_one_that_missed_its_time_does_not_fire_unasked()
 fn a_cue_follows_another_pane_only_when_that_has_finished_well() {
     let home = Home::with_demo(&[]);
     home.demo("web", &[]);
-    home.ok(&["ask", "api", "an older turn"]);
+    home.ok(&["send", "api", "an older turn"]);
+    home.ok(&["wait", "api"]);
     later(&home, "api", "tonight", ["--in", "2s"]);
     later(&home, "web", "second", ["--after", "api"]);
     home.cuebar(&["send", "api", "x", "--after", "web"])

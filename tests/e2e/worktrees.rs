@@ -183,8 +183,8 @@ fn removal_names_all_that_would_be_lost_and_keeps_an_unmerged_branch() {
         )
         .end()
     };
-    let refused = remove("").fails(1, "uncommitted edits:\n  a");
-    has(&refused.stderr, "ignored files:\n  .env");
+    let refused = remove("").fails(1, "uncommitted edits:\ncuebar:   a");
+    has(&refused.stderr, "ignored files:\ncuebar:   .env");
     has(&refused.stderr, "queued cues in fix (1)");
     assert_eq!(home.pane("fix")["status"], "idle");
     remove("--force").exits(0);

@@ -42,6 +42,8 @@ pub enum Fact {
     Window,
     /// In US dollars.
     Cost,
+    /// When the usage limit that refused a prompt resets, in seconds since 1970.
+    Resets,
     Background,
     /// The conversation's id, or its start, as used in the names of files.
     Session,

@@ -7,3 +7,4 @@ mod outcomes;
 mod promises;
 mod rig;
 mod unseen;
+mod waits;

@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use super::rig::{Rig, edit};
-use crate::agent::{Edit, Line, StopKey, Typed};
-use crate::protocol::{CueId, CueState, Status};
+use crate::agent::{Edit, Line, Payload, StopKey, Typed};
+use crate::gate::Checked;
+use crate::protocol::{Await, CueId, CueState, Moment, Otherwise, PaneId, ShellCheck, Status};
 
 const SEEDS: u64 = 1000;
+const OTHER: PaneId = PaneId(9);
 const EDITS: [Edit; 5] = [Edit::Left, Edit::Right, Edit::Home, Edit::End, Edit::Delete];
 
 /// Cues are digits and `/plan`, and the person types capitals, each once, so that each character
@@ -20,6 +22,8 @@ struct Play {
     meant_prompts: Vec<String>,
     meant_draft: Line,
     cues_left_in_box: usize,
+    /// The cues whose waits have not been met, by their text.
+    waits: Vec<(String, Await)>,
 }
 
 impl Play {
@@ -33,6 +37,7 @@ impl Play {
             meant_prompts: Vec::new(),
             meant_draft: Line::default(),
             cues_left_in_box: 0,
+            waits: Vec::new(),
         };
         let mut capitals = ('A'..='Z').chain('А'..='Я').chain('Α'..='Ρ');
         for _ in 0..70 {
@@ -40,13 +45,16 @@ impl Play {
             play.rig
                 .run([0, 0, 10, 10, 30, 200, 700, 2000][random.usize(0..8)]);
             play.clear_cue_left_in_box();
+            play.check_waits(seed);
         }
         play.recover();
         play.clear_cue_left_in_box();
         while play.rig.gate.has_cues() {
             play.press(Typed::Enter);
             play.rig.gate.awaiting().resume();
+            play.meet_waits(true);
             play.rig.run(20_000);
+            play.check_waits(seed);
         }
         play
     }
@@ -58,7 +66,7 @@ impl Play {
         let just_entered = rig
             .cue_entered
             .is_some_and(|at| rig.now < at + Duration::from_millis(1500));
-        match random.u8(0..23) {
+        match random.u8(0..27) {
             0..=2 => {
                 let text = match random.u8(0..5) {
                     0 => "/plan".into(),
@@ -86,7 +94,69 @@ impl Play {
                 rig.report(Status::Working);
             }
             22 => rig.gate.awaiting().resume(),
+            23 | 24 => {
+                let text = format!("{:04}", self.cues.len());
+                let wait = match random.u8(0..3) {
+                    0 => Await::Time(Moment {
+                        seconds: rig.clock().seconds() + random.i64(1..8),
+                        offset: None,
+                    }),
+                    1 => Await::Pane {
+                        id: OTHER,
+                        name: "other".into(),
+                    },
+                    _ => Await::Check(ShellCheck {
+                        command: text.clone(),
+                        seconds: 1,
+                        otherwise: Otherwise::Pause,
+                    }),
+                };
+                rig.queue_waiting(Payload::Text(text.as_str().into()), vec![wait.clone()]);
+                self.waits.push((text.clone(), wait));
+                self.cues.push(text);
+            }
+            25 | 26 => self.meet_waits(random.bool()),
             _ => {}
+        }
+    }
+
+    /// The other pane finishes, and the check that runs ends.
+    fn meet_waits(&mut self, passes: bool) {
+        let mut gate = self.rig.gate.awaiting();
+        gate.pane_finished(OTHER);
+        self.waits
+            .retain(|(_, wait)| !matches!(wait, Await::Pane { .. }));
+        if let Some((run, text)) = gate
+            .wanted_check()
+            .map(|(run, check)| (run, check.command.clone()))
+        {
+            let failure = Checked::Failed {
+                how: "failed".into(),
+                output: String::new(),
+            };
+            gate.checked(
+                run,
+                if passes { Checked::Passed } else { failure },
+                CueId(0),
+            );
+            self.waits.retain(|(own, _)| !passes || *own != text);
+        }
+        self.rig.step();
+    }
+
+    fn check_waits(&self, seed: u64) {
+        for (text, wait) in &self.waits {
+            let is_met =
+                matches!(wait, Await::Time(time) if time.seconds <= self.rig.clock().seconds());
+            let is_written = self
+                .rig
+                .written
+                .iter()
+                .any(|written| written.contains(text));
+            assert!(
+                is_met || !is_written,
+                "seed {seed}: {text} did not wait for {wait:?}"
+            );
         }
     }
 

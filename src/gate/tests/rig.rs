@@ -9,7 +9,7 @@ use crate::agent::{
     Typed,
 };
 use crate::gate::{Cue, Gate, Out, Presence, Process, Snapshot};
-use crate::protocol::{CueId, CueInfo, CueState, Outcome, Reason, Source, Status};
+use crate::protocol::{Await, Clock, CueId, CueInfo, CueState, Outcome, Reason, Source, Status};
 
 pub const TICK: u64 = 10;
 pub const TURN: u64 = 300;
@@ -58,6 +58,7 @@ pub struct Rig {
     pub seen: Observation,
     pub process: Process,
     pub now: Instant,
+    began: Instant,
     /// What the gate wrote.
     pub written: Vec<String>,
     pub receipts: Vec<CueInfo>,
@@ -93,6 +94,7 @@ impl Rig {
                 frame_open: false,
             },
             now: now + Duration::from_secs(5),
+            began: now,
             written: Vec::new(),
             receipts: Vec::new(),
             notices: Vec::new(),
@@ -109,11 +111,25 @@ impl Rig {
         rig
     }
 
+    pub fn clock(&self) -> Clock {
+        Clock {
+            now: jiff::Timestamp::UNIX_EPOCH + (self.now - self.began),
+            ..Clock::default()
+        }
+    }
+
     pub fn queue(&mut self, payload: Payload) {
+        self.queue_waiting(payload, Vec::new());
+    }
+
+    pub fn queue_waiting(&mut self, payload: Payload, waits: Vec<Await>) {
         self.cues += 1;
         self.gate
             .enqueue(
-                vec![Cue::new(CueId(self.cues), payload, Source::Click)],
+                vec![Cue {
+                    waits,
+                    ..Cue::new(CueId(self.cues), payload, Source::Click)
+                }],
                 false,
             )
             .unwrap();
@@ -174,7 +190,10 @@ impl Rig {
             self.now += Duration::from_millis(TICK);
             let outputs = self.process.outputs;
             self.act();
-            if self.process.outputs != outputs
+            let clock = self.clock();
+            let (has_ended, _) = self.gate.awaiting().follow_clock(&clock, None);
+            if has_ended
+                || self.process.outputs != outputs
                 || self.gate.deadline().is_some_and(|at| at <= self.now)
             {
                 self.step();

@@ -39,6 +39,10 @@ class Model:
     def compactions(self) -> int:
         return sum(entry.get("kind") == "compaction" for entry in self.requests())
 
+    def script(self, jobs: dict[str, list[list[str]]]) -> None:
+        """See kits/jobs.py."""
+        self.log.with_name("jobs.json").write_text(json.dumps(jobs))
+
     def lift_limit(self) -> None:
         """Ends the usage limit that LIMIT=n began, ahead of its time."""
         self.log.with_suffix(".lifted").touch()

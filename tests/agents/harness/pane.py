@@ -5,9 +5,12 @@ import re
 import subprocess
 import time
 from pathlib import Path
+from typing import ClassVar
 
 from .agents import Agent
+from .link import Link
 from .model import Json, Model
+from .sandbox import HOME
 from .terminal import ENTER, ESC, Terminal
 from .waiting import PATIENCE, until, within
 
@@ -30,20 +33,28 @@ def panes() -> dict[str, Json]:
 
 
 class Pane:
+    link: ClassVar[Link | None] = None
+
+    @classmethod
+    def go_through_ssh(cls) -> None:
+        """From now on panes open on another server, behind 100 ms of delay."""
+        cls.link = Link(HOME / "far", HOME / ".local/bin", 0.1)
+
     def __init__(self, agent: Agent, name: str = "api") -> None:
-        self.agent, self.name = agent, name
+        self.agent, self.name = agent, f"box:{name}" if self.link else name
+        self.place = ["--name", name, *(["--on", "box"] if self.link else [])]
         self.model = Model(agent.name)
 
     def start(self, *arguments: str, program: str = "", cwd: Path = Path()) -> "Pane":
         """Opens it with nobody attached, and does not wait for the agent."""
-        options = ["--name", self.name, "--cwd", str(cwd.absolute()), "--size", "110x36"]
+        options = [*self.place, "--cwd", str(cwd.absolute()), "--size", "110x36"]
         options += ["--profile", self.agent.name] if program else []
         cuebar("run", "--detach", *options, "--", program or self.agent.name, *arguments)
         return self
 
     def start_attached(self, *arguments: str, program: str = "") -> Terminal:
         command = [program or self.agent.name, *arguments]
-        person = Terminal(["cuebar", "run", "--name", self.name, "--", *command])
+        person = Terminal(["cuebar", "run", *self.place, "--cwd", str(Path.cwd()), "--", *command])
         person.see("Commands" if not program else self.name)
         return person
 

@@ -13,6 +13,7 @@ Words in the prompt steer the reply:
     LIMIT=n    hits a usage limit that resets in n seconds; every prompt fails until then
     USED=n     reports that n percent of the five-hour limit is used
 
+A prompt in jobs.py's file gets those steps.
 Anything else gets `Reply number N.` LOG gets one JSON line for each prompt that the user submitted,
 and one with a null `prompt` and a `kind` for every other request. Built-in commands log no prompt.
 Each prompt's line in LOG also lists, as `remembers`, every REMEMBER=word in the request.
@@ -29,6 +30,8 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
+
+import jobs
 
 Json = dict[str, Any]
 LIFTED = Path(sys.argv[2]).with_suffix(".lifted")  # This file ends a limit early.
@@ -129,6 +132,19 @@ def pieces(text: str, kind: str) -> Iterator[str]:
     yield fixed or f"Reply number {next(replies)}."
 
 
+def tool_for(step: jobs.Step | None, request: Json) -> tuple[str, Json] | None:
+    if not step or step[0] == "say":
+        return None
+    if step[0] == "bash":
+        return "Bash", {"command": step[1]}
+    folder = re.findall(r"orking directory: (/[\w./-]+)", json.dumps(request))[-1]
+    names = ["content"] if step[0] == "write" else ["old_string", "new_string"]
+    return step[0].title(), {
+        "file_path": f"{folder}/{step[1]}",
+        **dict(zip(names, step[2:], strict=False)),
+    }
+
+
 class Handler(BaseHTTPRequestHandler):
     resets_at = 0
 
@@ -166,8 +182,11 @@ class Handler(BaseHTTPRequestHandler):
         ):
             Path(plans[-1]).parent.mkdir(exist_ok=True)  # The dialog shows this file.
             Path(plans[-1]).write_text("1. Read the code.\n2. Change it.\n")
+        if kind == "turn":
+            jobs.begin(conversation, text, reads_first=True)
+        step = jobs.take(conversation) if kind in ("turn", "continuation") else None
         with suppress(ConnectionError):  # The user interrupted.
-            self.stream(request["model"], text, kind)
+            self.stream(request["model"], text, kind, step, tool_for(step, request))
 
     def refuse_at_limit(self) -> None:
         headers = {
@@ -198,7 +217,14 @@ class Handler(BaseHTTPRequestHandler):
             f"event: {name}\ndata: {json.dumps({'type': name, **fields})}\n\n".encode()
         )
 
-    def stream(self, model: str, text: str, kind: str) -> None:
+    def stream(
+        self,
+        model: str,
+        text: str,
+        kind: str,
+        step: jobs.Step | None,
+        tool: tuple[str, Json] | None,
+    ) -> None:
         time.sleep(0.2)  # A turn that is faster than any real one may go unreported.
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
@@ -211,13 +237,16 @@ class Handler(BaseHTTPRequestHandler):
         usage = {"input_tokens": int(tokens[1]) if tokens else 1000, "output_tokens": 1}
         message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": model}
         self.event("message_start", message={**message, "content": [], "usage": usage})
-        tool = next((TOOLS[word] for word in TOOLS if word in text), None)
+        tool = tool or next((TOOLS[word] for word in TOOLS if word in text), None)
         if tool:
             block = {"type": "tool_use", "id": f"toolu_{number}", "name": tool[0], "input": {}}
             deltas = iter([{"type": "input_json_delta", "partial_json": json.dumps(tool[1])}])
         else:
             block = {"type": "text", "text": ""}
-            deltas = ({"type": "text_delta", "text": piece} for piece in pieces(text, kind))
+            deltas = (
+                {"type": "text_delta", "text": piece}
+                for piece in (step[1:] if step else pieces(text, kind))
+            )
         self.event("content_block_start", index=0, content_block=block)
         for delta in deltas:
             self.event("content_block_delta", index=0, delta=delta)

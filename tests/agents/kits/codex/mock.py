@@ -17,6 +17,7 @@
     LIMIT=n     hits a usage limit that resets in n seconds; every prompt fails until then
     USED=n      reports that n percent of the five-hour limit is used
 
+A prompt in jobs.py's file gets those steps.
 Anything else gets `Reply number N.` LOG gets a JSON line for each new prompt, and one with
 `"prompt": null` and a `kind` for any other request.
 Each prompt's line in LOG also lists, as `remembers`, every REMEMBER=word in the request.
@@ -35,6 +36,8 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
+
+import jobs
 
 Json = dict[str, Any]
 
@@ -130,6 +133,19 @@ def tool_call(prompt: str, tools: set[str]) -> Json | None:
     return None
 
 
+def work(step: jobs.Step, tools: set[str]) -> Json:
+    def marked(sign: str, text: str) -> str:
+        return "".join(f"{sign}{line}\n" for line in text.splitlines())
+
+    if step[0] == "bash":
+        return action("exec_command", {"cmd": step[1]}, tools)
+    if step[0] == "write":
+        patch = f"*** Add File: {step[1]}\n{marked('+', step[2])}"
+    else:
+        patch = f"*** Update File: {step[1]}\n@@\n{marked('-', step[2])}{marked('+', step[3])}"
+    return action("apply_patch", f"*** Begin Patch\n{patch}*** End Patch", tools)
+
+
 def ticks(count: int) -> Iterable[str]:
     for number in range(1, count + 1):
         yield f"Step {number}.\n\n"
@@ -185,7 +201,13 @@ class Handler(BaseHTTPRequestHandler):
         self.begin(200, "text/event-stream", used and (int(used[1]), int(time.time()) + 3600))
         key = uuid.uuid4().hex
         self.event("created", response={"id": f"resp_{key}"})
-        if call := tool_call(prompt, offered(request)):
+        conversation = str(request.get("prompt_cache_key"))
+        if prompt:
+            jobs.begin(conversation, prompt)
+        step = jobs.take(conversation) if kind == "user" else None
+        if step and step[0] == "say":
+            self.message(key, step[1:])
+        elif call := work(step, offered(request)) if step else tool_call(prompt, offered(request)):
             self.event("output_item.done", item={**call, "call_id": f"call_{key}"})
             if "SLOW" in prompt or "HANG" in prompt:
                 self.message(key, reply(prompt))
