@@ -170,7 +170,7 @@ impl Server {
             .hear(client, message, &self.board, &mut self.clients, self.now)
         {
             Some(Asked::Command(ticket, command, origin)) => {
-                self.core.command(Some(ticket), command, origin, self.now)
+                self.core.command(Some(ticket), *command, origin, self.now)
             }
             Some(Asked::Input(pane, input)) => self.core.input(pane, &input, self.now),
             Some(Asked::Park(pane, text)) => {

@@ -64,7 +64,7 @@ struct Session {
 
 /// What a linked machine asks of the server.
 pub enum Asked {
-    Command(Ticket, Command, Origin),
+    Command(Ticket, Box<Command>, Origin),
     Input(PaneId, Input),
     /// Text that came too late to be typed.
     Park(PaneId, String),
@@ -341,7 +341,11 @@ impl Session {
                     client: self.owner,
                     request: RequestId(number),
                 };
-                return Some(Asked::Command(ticket, self.at_home(command), origin));
+                return Some(Asked::Command(
+                    ticket,
+                    Box::new(self.at_home(command)),
+                    origin,
+                ));
             }
             Up::Input { pane, at, input }
                 if self.clock(now) > at.saturating_add(STALE_KEY)

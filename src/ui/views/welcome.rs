@@ -96,7 +96,7 @@ pub fn choices(ui: &Ui, model: &Model) -> Vec<Choice> {
 enum WelcomeLine {
     Text(String, Role),
     Title,
-    Choice(usize, Choice),
+    Choice(usize, Box<Choice>),
     Key(Action, &'static str),
 }
 
@@ -139,7 +139,7 @@ pub fn draw(p: &mut Painter, main: Rect, ui: &Ui, model: &Model) {
         choices
             .into_iter()
             .enumerate()
-            .map(|(index, choice)| WelcomeLine::Choice(index, choice)),
+            .map(|(index, choice)| WelcomeLine::Choice(index, Box::new(choice))),
     );
     lines.push(gap());
     lines.extend(KEYS.map(|(action, what)| WelcomeLine::Key(action, what)));

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +16,9 @@ class Link:
     """Puts an `ssh` in `programs` for which any host is this machine, with `folder`/HOST as its
     CUEBAR_HOME. With no `delay`, in seconds there and back, sshd has the socket to itself."""
 
-    def __init__(self, folder: Path, programs: Path, delay: float | None) -> None:
+    def __init__(
+        self, folder: Path, programs: Path, env: Mapping[str, str], delay: float | None
+    ) -> None:
         self.folder, self.delay = folder, delay
         self.sockets: list[socket.socket] = []
         self.bytes = self.cuts = 0
@@ -31,6 +34,7 @@ class Link:
         (folder / "sshd_config").write_text(
             f"HostKey {folder}/host\nAuthorizedKeysFile {folder}/key.pub\nStrictModes no\n"
             "PermitUserRC no\nAuthenticationMethods publickey\nAcceptEnv *\n"
+            f"SetEnv HOME={env['HOME']} PATH={env['PATH']}\n"
         )
         (folder / "ssh_config").write_text(
             f"HostName 127.0.0.1\nPort {port}\nIdentityFile {folder}/key\nIdentitiesOnly yes\n"

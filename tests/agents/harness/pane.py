@@ -1,6 +1,7 @@
 """cuebar's command line, and one pane as a script sees it."""
 
 import json
+import os
 import re
 import subprocess
 import time
@@ -38,7 +39,7 @@ class Pane:
     @classmethod
     def go_through_ssh(cls) -> None:
         """From now on panes open on another server, behind 100 ms of delay."""
-        cls.link = Link(HOME / "far", HOME / ".local/bin", 0.1)
+        cls.link = Link(HOME / "far", HOME / ".local/bin", os.environ, 0.1)
 
     def __init__(self, agent: Agent, name: str = "api") -> None:
         self.agent, self.name = agent, f"box:{name}" if self.link else name

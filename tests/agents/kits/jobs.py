@@ -2,6 +2,7 @@
 
 ~/mock/jobs.json maps a regular expression for a prompt to the steps of its turn:
 ["say", text], ["bash", command], ["write", path, text] or ["edit", path, old lines, new lines].
+["tokens", count] and ["title", text] set what the model reports from then on.
 """
 
 import json
@@ -10,6 +11,7 @@ from pathlib import Path
 
 Step = list[str]
 pending: dict[str, list[Step]] = {}
+told: dict[str, str] = {"tokens": "1000", "title": "Mock title"}
 
 
 def begin(conversation: str, prompt: str, reads_first: bool = False) -> None:
@@ -17,6 +19,9 @@ def begin(conversation: str, prompt: str, reads_first: bool = False) -> None:
     jobs = json.loads(file.read_text()) if file.exists() else {}
     pending[conversation] = steps = []
     for step in next((jobs[pattern] for pattern in jobs if re.search(pattern, prompt)), []):
+        if step[0] in told:
+            told[step[0]] = step[1]
+            continue
         steps += [["read", step[1]], step] if step[0] == "edit" and reads_first else [step]
 
 

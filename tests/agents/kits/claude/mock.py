@@ -234,7 +234,10 @@ class Handler(BaseHTTPRequestHandler):
                 self.send_header(name, value)
         self.end_headers()
         number, tokens = next(calls), re.search(r"TOKENS=(\d+)", text)
-        usage = {"input_tokens": int(tokens[1]) if tokens else 1000, "output_tokens": 1}
+        usage = {
+            "input_tokens": int(tokens[1] if tokens else jobs.told["tokens"] if step else 1000),
+            "output_tokens": 1,
+        }
         message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": model}
         self.event("message_start", message={**message, "content": [], "usage": usage})
         tool = tool or next((TOOLS[word] for word in TOOLS if word in text), None)

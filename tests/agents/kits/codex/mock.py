@@ -212,11 +212,11 @@ class Handler(BaseHTTPRequestHandler):
             if "SLOW" in prompt or "HANG" in prompt:
                 self.message(key, reply(prompt))
         elif kind == "thread_title":
-            self.message(key, ['{"title": "Mock title"}'])
+            self.message(key, [json.dumps({"title": jobs.told["title"]})])
         else:
             self.message(key, reply(prompt) if kind == "user" else [f"Mock {kind}."])
         asked = re.search(r"TOKENS=(\d+)", prompt)
-        tokens = int(asked[1]) if asked else 1000
+        tokens = int(asked[1] if asked else jobs.told["tokens"])
         usage = {"input_tokens": tokens, "output_tokens": 10, "total_tokens": tokens + 10}
         self.event("completed", response={"id": f"resp_{key}", "usage": usage})
 
