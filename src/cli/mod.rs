@@ -184,7 +184,14 @@ fn run(command: Option<Command>) -> Result<Exit> {
         Some(Command::Server { trial: true, .. }) => server::trial(&paths)?,
         Some(Command::Server { inherit, .. }) => server::run(paths, inherit)?,
         Some(Command::Reload) => match Link::find(&paths)? {
-            Some(mut link) => link.reload(false)?,
+            Some(mut link) => {
+                let before = link.server.version.clone();
+                link.reload(false)?;
+                warn(&format!(
+                    "reloaded, from {before} to {}",
+                    link.server.version
+                ));
+            }
             None => warn("no server runs, so the next one starts from this binary"),
         },
         Some(Command::DemoAgent { .. } | Command::Hook { .. }) => {}

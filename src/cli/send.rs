@@ -177,6 +177,9 @@ fn follow(
             }
             Heard::Timeout | Heard::Signal if !withdrawn => {
                 link.send(&Request::Withdraw)?;
+                if deadline.is_some_and(|at| Instant::now() >= at) {
+                    warn("the time that --timeout allows is up");
+                }
                 (withdrawn, deadline) = (true, Some(Instant::now() + IN_FLIGHT));
             }
             Heard::Closed if delivered => {

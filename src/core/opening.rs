@@ -314,7 +314,20 @@ pub fn restart_if_harmless(core: &mut Core, id: PaneId) -> Step {
         can_resume && pane.spec.untraced,
         whereabouts::to_restart(pane),
     );
+    let shell = pane
+        .run
+        .pid()
+        .zip(pane.run.group())
+        .filter(|(shell, group)| shell != group);
     let check = move |off_loop: &_| {
+        let jobs = shell.map_or(Vec::new(), |(shell, group)| {
+            crate::system::processes::other_jobs(off_loop, shell, group)
+        });
+        anyhow::ensure!(
+            jobs.is_empty(),
+            "a restart would also end what its shell runs: {}",
+            jobs.join(", ")
+        );
         anyhow::ensure!(
             !is_lost,
             "the agent has not shown which conversation it has, so a restart would lose it"

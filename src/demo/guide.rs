@@ -19,10 +19,15 @@ pub fn step(agent: &Agent) -> (&'static str, &'static str) {
         (Some(Part::Docs), _) if agent.dialog.is_some() => {
             return (
                 "This one needs you",
-                "It asked while you were elsewhere, and the sidebar called you. Answer it.",
+                "It asked while you were elsewhere, and cuebar called you. Answer it.",
             );
         }
-        (Some(Part::Docs), _) => return ("One more pane", "Click demo-tax in the sidebar."),
+        (Some(Part::Docs), _) => {
+            return (
+                "One more pane",
+                "Click demo-tax in the sidebar, or press Ctrl+\\ and then 2.",
+            );
+        }
         (Some(Part::Tax), 0) => {
             return (
                 "Review its work",
@@ -32,18 +37,18 @@ pub fn step(agent: &Agent) -> (&'static str, &'static str) {
         (Some(Part::Tax), 1 | 2) => {
             return (
                 "Ship it",
-                "Click Commands and choose Ship, and allow its check. Commit then waits for the tests. They fail once, the agent is told why, and the queue goes on without you.",
+                "Press Ctrl+\\ and then / for the commands. Choose Ship, queue it, and allow its check. Commit then waits for the tests. They fail once, the agent is told why, and the queue goes on without you.",
             );
         }
         (Some(Part::Tax), _) => {
             return (
                 "That is the tour",
-                "Turns tells what happened, and Ctrl+\\ then L merges the branch. Press Ctrl+\\ and then n to start a real agent.",
+                "Turns tells what happened, and Ctrl+\\ then L merges the branch. For a real agent, run `cuebar run claude` in a project of yours.",
             );
         }
         (Some(Part::Tour), _) if progress.approval_answered && agent.dialog.is_none() => {
             return (
-                "Another pane needs you",
+                "That was the bar. Two more panes",
                 "Commands run only when that is safe. Now click demo-docs in the sidebar, or press Ctrl+\\ and then a.",
             );
         }

@@ -80,7 +80,7 @@ impl Awaiting<'_> {
             .map(|line| line.chars().take(200));
         let said: String =
             last_line.map_or(String::new(), |line| ": ".chars().chain(line).collect());
-        let why = format!("{} {how}{said}", check.label());
+        let why = format!("a check failed{said} ({} {how})", check.label());
         match &mut check.otherwise {
             Otherwise::Fix {
                 text,
@@ -102,8 +102,10 @@ impl Awaiting<'_> {
             Otherwise::Cancel => _ = self.0.cancel(Some(id), &why),
             Otherwise::Fix { .. } | Otherwise::Pause => {}
         }
-        self.0
-            .pause_cues_behind(Pause::new(PauseReason::Check, why));
+        self.0.pause_cues_behind(Pause {
+            cue: Some(id),
+            ..Pause::new(PauseReason::Check, why)
+        });
     }
 
     /// Another pane has finished well.

@@ -99,7 +99,7 @@ impl Gate {
             check("it is paused").fails(
                 Reason::Paused,
                 "waits until the queue is resumed",
-                "look at the pane, then click Resume or run `cuebar resume`",
+                "look at the pane, then click Resume or run `cuebar resume PANE`",
             )
         } else if self.sent.as_ref().is_some_and(Sent::picker_is_closing) {
             check("a picker is being closed").fails(

@@ -219,7 +219,11 @@ impl Gate {
                 _ if self.reservation.is_for(cue.id) => {
                     return cue.info(CueState::Queued, None, "waits until it is stored");
                 }
-                (_, Some(_), _) => (Reason::Paused, "waits until the queue is resumed".into()),
+                (_, Some(pause), Some((Reason::Check, own))) if pause.cue == Some(cue.id) => {
+                    (Reason::Check, format!("{own}, which failed"))
+                }
+                (_, Some(_), Some((_, own))) => (Reason::Paused, format!("{own}, and is paused")),
+                (_, Some(_), None) => (Reason::Paused, "waits until the queue is resumed".into()),
                 // The person is not asked before it is the cue's turn.
                 (.., Some((Reason::Person, _))) if self.queue.waits.current != Some(cue.id) => {
                     (Reason::Behind, "waits for its turn, then for you".into())

@@ -21,6 +21,8 @@ pub struct HostInfo {
     pub detail: Option<String>,
     /// Of its cuebar.
     pub version: Option<String>,
+    /// How many a crash, a reboot or a shutdown has ended over there.
+    pub earlier_panes: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -277,3 +277,24 @@ fn listening_sockets() -> BTreeSet<PathBuf> {
         .filter_map(socket)
         .collect()
 }
+
+/// The names of what a shell runs besides the job that has its terminal.
+pub fn other_jobs(_: &OffLoop, shell: Pid, foreground: Pid) -> Vec<String> {
+    let Ok(mut system) = System::new() else {
+        return Vec::new();
+    };
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, details());
+    let is_job = |process: &&Process| {
+        let group = Pid::from_raw(process.pid().as_u32() as i32)
+            .and_then(|pid| rustix::process::getpgid(Some(pid)).ok());
+        process.parent() == Some(id(shell))
+            && process.status() != ProcessStatus::Zombie
+            && group.is_some_and(|group| group != foreground)
+    };
+    system
+        .processes()
+        .values()
+        .filter(is_job)
+        .map(|process| process.name().to_string_lossy().into_owned())
+        .collect()
+}

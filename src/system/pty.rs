@@ -67,6 +67,7 @@ pub struct SystemPty {
     #[serde(with = "carry")]
     pid: Pid,
     stopped: bool,
+    is_reaped: bool,
     device: PathBuf,
     /// Keeps the terminal alive for a program that has closed it and may open it again.
     #[serde(with = "carry")]
@@ -129,6 +130,7 @@ impl SystemPty {
             channel,
             pid: Pid::from_child(&child),
             stopped: false,
+            is_reaped: false,
             device,
             placeholder: None,
         })
@@ -246,10 +248,22 @@ impl Pty for SystemPty {
             self.stopped = status.stopped();
             let signalled = status.terminating_signal().map(|signal| 128 + signal);
             if let Some(code) = status.exit_status().or(signalled) {
+                self.is_reaped = true;
                 return Some(code);
             }
         }
         None
+    }
+}
+
+impl Drop for SystemPty {
+    /// A program with many threads looks dead a moment before it can be reaped.
+    fn drop(&mut self) {
+        if !self.is_reaped {
+            let pid = self.pid;
+            let _ = std::thread::Builder::new()
+                .spawn(move || rustix::process::waitpid(Some(pid), WaitOptions::empty()));
+        }
     }
 }
 

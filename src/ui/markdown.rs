@@ -7,7 +7,9 @@ use unicode_width::UnicodeWidthStr;
 use super::syntax::{Syntax, Token};
 use super::text::one_line;
 
-const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_TASKLISTS);
+const OPTIONS: Options = Options::ENABLE_TABLES
+    .union(Options::ENABLE_TASKLISTS)
+    .union(Options::ENABLE_STRIKETHROUGH);
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Ink {
@@ -112,6 +114,7 @@ impl Writer {
                 }
             }
             Tag::Strong => self.ink.bold = true,
+            Tag::Strikethrough => self.ink.token = Some(Token::Comment),
             Tag::Emphasis => self.ink.italic = true,
             Tag::BlockQuote(_) => self.margins.push("│ ".into()),
             Tag::List(first) => {
@@ -153,6 +156,7 @@ impl Writer {
             }
             TagEnd::Paragraph | TagEnd::HtmlBlock => self.gap(),
             TagEnd::Strong => self.ink.bold = false,
+            TagEnd::Strikethrough => self.ink.token = None,
             TagEnd::Emphasis => self.ink.italic = false,
             TagEnd::BlockQuote(_) | TagEnd::Item => {
                 self.end_row();
@@ -223,9 +227,9 @@ impl Writer {
                 .map(|cell| cell.width())
                 .max()
         };
-        let mut widths: Vec<usize> = (0..).map_while(widest).collect();
+        let widths: Vec<usize> = (0..).map_while(widest).collect();
         if widths.iter().map(|width| width + 3).sum::<usize>() > self.columns + 3 {
-            widths.fill(0);
+            return self.list_table(&table);
         }
         for (number, row) in table.iter().enumerate() {
             for (column, cell) in row.iter().enumerate() {
@@ -245,6 +249,24 @@ impl Writer {
             self.end_row();
         }
         self.gap();
+    }
+
+    /// Each row of a table that is too wide becomes a list of its cells, under their headings.
+    fn list_table(&mut self, table: &[Vec<String>]) {
+        for row in table.iter().skip(1) {
+            for (heading, cell) in table[0].iter().zip(row) {
+                self.words(
+                    &format!("{heading}: "),
+                    Ink {
+                        bold: true,
+                        ..Ink::default()
+                    },
+                );
+                self.words(cell, Ink::default());
+                self.end_row();
+            }
+            self.gap();
+        }
     }
 
     fn words(&mut self, text: &str, ink: Ink) {

@@ -102,6 +102,8 @@ pub struct Ui {
     far_programs: BTreeMap<String, Vec<Program>>,
     /// What was last learnt of a repository.
     survey: Option<Survey>,
+    /// The hosts that are known to have panes to restore.
+    far_offers: BTreeSet<String>,
     /// Whether there were no panes at the last update. `None` before the first.
     showed_welcome: Option<bool>,
     /// The person's choice, where it differs from the config's.
@@ -127,6 +129,7 @@ pub struct Ui {
 pub struct Outlook {
     /// Another machine may still answer an earlier request.
     last_request: RequestId,
+    had_menu: bool,
     arrangement: Arrangement,
     sidebar: Option<bool>,
     marked: BTreeSet<PaneId>,
@@ -164,6 +167,7 @@ impl Ui {
         }
         Outlook {
             last_request: self.requests.last,
+            had_menu: self.takes_keys(),
             arrangement: self.arrangement.clone(),
             sidebar: self.sidebar,
             marked: self.marked.clone(),
@@ -176,6 +180,15 @@ impl Ui {
         self.arrangement = outlook.arrangement;
         self.sidebar = outlook.sidebar;
         self.requests.last = outlook.last_request;
+        // The person's next keys are meant for that menu, and must not reach an agent.
+        if outlook.had_menu {
+            let body =
+                "That closed what you had open. A follow-up that you were writing is kept.".into();
+            self.components.push(Box::new(components::Form::report(
+                "cuebar was reloaded",
+                body,
+            )));
+        }
         self.marked = outlook.marked;
         self.views = outlook.views;
     }
@@ -250,7 +263,20 @@ impl Ui {
             Some(showed_welcome) => shows_welcome && !showed_welcome,
             None => true,
         };
+        let offering = model
+            .hosts
+            .iter()
+            .filter(|host| host.earlier_panes > 0)
+            .map(|host| host.name.clone());
+        let known = std::mem::replace(&mut self.far_offers, offering.collect());
+        let newly: Vec<_> = self.far_offers.difference(&known).cloned().collect();
         let mut cx = Context::new(self, model, prefs);
+        for host in newly {
+            cx.warn(format!(
+                "Panes on {host} have ended. Other machines restores them: {}",
+                Action::Hosts.shortcut(model.config)
+            ));
+        }
         if needs_programs {
             cx.send_then(Command::FindPrograms, Sequel::Silence);
         }

@@ -8,7 +8,7 @@ use super::command::Cueable;
 use crate::config::{Config, CustomCommand, Role};
 use crate::core::PaneState;
 use crate::protocol::{
-    Clock, CueInfo, CueState, Limit, Outcome, PaneId, PauseReason, Reason, Restorable, Status,
+    Clock, CueInfo, CueState, Limit, Outcome, PaneId, Reason, Restorable, Status,
 };
 
 impl<'a> Model<'a> {
@@ -124,11 +124,9 @@ impl PaneState {
 
     /// The first cue that the person can let go on.
     pub(super) fn waiting_cue(&self) -> Option<&CueInfo> {
-        let failed_check = self.info.pause_reason == Some(PauseReason::Check);
-        let mut cues = self.info.queue.iter();
-        cues.clone()
-            .find(|cue| cue.reason == Some(Reason::Person))
-            .or_else(|| cues.find(|cue| failed_check || has_own_wait(cue)))
+        let own = self.info.queue.iter().filter(|cue| has_own_wait(cue));
+        // One that stands aside for a time is not what holds the queue.
+        own.min_by_key(|cue| cue.reason == Some(Reason::Time))
     }
 
     /// Lines added and removed, and commits ahead and behind. What is zero is left out.

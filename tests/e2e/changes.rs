@@ -98,3 +98,16 @@ fn a_key_opens_the_line_in_the_persons_editor() {
     let words = home.lines_in("edited");
     assert!(words.starts_with("+2 ") && words.ends_with("/a"), "{words}");
 }
+
+#[test]
+fn a_change_of_line_endings_shows_and_one_esc_does_not_discard_a_note() {
+    let home = Home::with_task();
+    home.write(&format!("{TREE}/a"), "one\r\ntwo\nthree");
+    let terminal = open(&home);
+    terminal.sees("one  (CRLF)");
+    terminal.click("three  (no line break)");
+    terminal.keys("cwhy?\x03");
+    terminal.sees("again to discard");
+    terminal.keys("\r");
+    terminal.sees("Send 1");
+}

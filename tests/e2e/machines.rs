@@ -236,3 +236,14 @@ fn a_remote_machine_reaches_neither_this_terminal_nor_this_server() {
     );
     assert_eq!(near.logged("own", "prompt").len(), 0);
 }
+
+#[test]
+fn panes_that_ended_over_there_are_offered_back() {
+    let Pair { near, far } = &Pair::new();
+    let terminal = near.attach();
+    terminal.sees("Ask the demo anything");
+    far.crash();
+    terminal.sees("Panes on box have ended");
+    near.ok(&["restore", "--on", "box"]);
+    near.ok(&["send", "box:api", "back"]);
+}

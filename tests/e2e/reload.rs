@@ -181,3 +181,29 @@ fn an_agent_whose_program_has_gone_is_not_restarted() {
         .fails(3, "cannot find the program");
     home.ok(&["ask", "api", "still here"]);
 }
+
+#[test]
+fn an_agent_in_a_shell_is_not_restarted_over_the_shells_other_jobs() {
+    let home = Home::new();
+    home.ok(&["run", "--detach", "--name", "api", "sh", "-i"]);
+    let terminal = home.attach();
+    terminal.sees("ready$");
+    terminal.keys("sleep 600 & cuebar demo-agent\r");
+    home.expect("api", "/profile", "demo");
+    home.cuebar(&["restart", "api"])
+        .fails(3, "what its shell runs: sleep");
+}
+
+#[test]
+fn keys_that_were_meant_for_a_menu_do_not_reach_the_agent_after_a_reload() {
+    let home = Home::with_demo(&["--trust"]);
+    let terminal = home.attach();
+    terminal.leader("enot yet");
+    terminal.sees("not yet");
+    home.ok(&["reload"]);
+    terminal.sees("cuebar was reloaded");
+    terminal.keys("1\r");
+    terminal.leader("e");
+    terminal.sees("not yet");
+    assert_eq!(home.logged("api", "answered").len(), 0);
+}

@@ -126,3 +126,15 @@ fn the_composer_makes_a_cue_that_waits() {
     terminal.leader("G");
     home.got("api", &["after lunch"]);
 }
+
+#[test]
+fn go_on_skips_the_check_that_failed_and_no_other_cues_wait() {
+    let home = Home::with_demo(&[]);
+    later(&home, "api", "tonight", ["--in", "5h"]);
+    let terminal = home.attach();
+    terminal.leader("esecond\tif echo 2 failed; exit 1\r");
+    terminal.sees("a check failed: 2 failed");
+    terminal.leader("G");
+    home.got("api", &["second"]);
+    home.expect("api", "/queue/0/reason", "time");
+}

@@ -69,6 +69,8 @@ pub struct Live {
     /// The far end takes a long silence for an empty chair, also while it does the talking.
     last_ping: Instant,
     pinged: Option<Instant>,
+    /// The pane that has got a key since the last word.
+    unanswered: Option<PaneId>,
     /// Until the first news, what is known of the panes is from before this link.
     has_news: bool,
     /// Bytes of screens that have come, and that the far end knows to have come.
@@ -149,6 +151,7 @@ impl Host {
             state,
             detail,
             version: self.version.clone(),
+            earlier_panes: self.mirror.earlier_panes,
         }
     }
 
@@ -251,6 +254,9 @@ impl Host {
             input,
             at,
         });
+        if let Link::Up(live) = &mut self.link {
+            live.unanswered = Some(pane);
+        }
         self.ping_if_quiet_for(QUIET_AT_A_KEY, now);
     }
 
@@ -325,11 +331,13 @@ impl Host {
     pub fn shows_life(&mut self, now: Instant) {
         if let Link::Up(live) = &mut self.link {
             live.last_word = now;
+            live.unanswered = None;
         }
     }
 
     pub fn tick(&mut self, now: Instant) {
-        self.ping_if_quiet_for(QUIET, now);
+        let has_typed = matches!(&self.link, Link::Up(live) if live.unanswered.is_some());
+        self.ping_if_quiet_for(if has_typed { QUIET_AT_A_KEY } else { QUIET }, now);
         if let Link::Up(live) = &self.link
             && live
                 .pinged
@@ -363,6 +371,12 @@ impl Host {
 
     pub fn deadline(&self, now: Instant) -> Option<Instant> {
         let link = match &self.link {
+            Link::Up(Live {
+                pinged: None,
+                unanswered: Some(_),
+                last_word,
+                ..
+            }) => Some(*last_word + QUIET_AT_A_KEY),
             Link::Up(Live {
                 pinged: None,
                 last_ping,
@@ -418,6 +432,17 @@ impl Host {
     /// An attempt has failed, or the link has ended.
     pub fn lose(&mut self, failure: Failure, now: Instant) {
         let is_hopeless = failure.is_lasting || self.version.is_none();
+        if let Link::Up(Live {
+            unanswered: Some(pane),
+            ..
+        }) = self.link
+        {
+            self.mirror.notify(
+                pane,
+                "The link was lost, and your last keys may not have arrived",
+                now,
+            );
+        }
         self.link = Link::Down(failure);
         let fault = self.unreachable();
         if is_hopeless {
@@ -494,6 +519,7 @@ impl Host {
             last_word: now,
             last_ping: now,
             pinged: None,
+            unanswered: None,
             has_news: false,
             bytes: (0, 0),
             views: BTreeMap::new(),

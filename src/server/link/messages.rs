@@ -96,4 +96,6 @@ pub enum News {
     Calls(PaneId, String),
     Says(PaneId, String),
     KeysDropped(PaneId),
+    /// How many panes are on offer for a restore.
+    Earlier(usize),
 }

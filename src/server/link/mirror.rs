@@ -35,6 +35,7 @@ pub struct Mirror {
     pub panes: BTreeMap<PaneId, PaneState>,
     pub order: Vec<PaneId>,
     is_connected: bool,
+    pub earlier_panes: usize,
     #[serde(skip)]
     terminals: BTreeMap<PaneId, Terminal>,
     #[serde(skip)]
@@ -60,6 +61,7 @@ impl Mirror {
             panes: BTreeMap::new(),
             order: Vec::new(),
             is_connected: false,
+            earlier_panes: 0,
             terminals: BTreeMap::new(),
             events: Vec::new(),
             calls_since: now,
@@ -105,6 +107,7 @@ impl Mirror {
     pub fn hear(&mut self, news: News, now: Instant) {
         let event = match news {
             News::Pane { state, is_brief } => return self.describe(*state, is_brief),
+            News::Earlier(count) => return self.earlier_panes = count,
             News::Order(order) => return self.keep_only(&order),
             News::KeysDropped(pane) => {
                 return self.notify(

@@ -11,7 +11,9 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::messages::{Down, News, Up};
 use super::screens::Screens;
 use crate::core::{ClientId, Core, Event, Origin, PaneState, Ticket, Viewing};
-use crate::protocol::{Answer, Caller, Command, Fault, PaneId, Reply, RequestId, carry};
+use crate::protocol::{
+    Answer, Caller, Command, Fault, PaneId, Reply, RequestId, Restorable, carry,
+};
 use crate::server::board::Board;
 use crate::server::clients::Clients;
 use crate::term::Input;
@@ -166,6 +168,7 @@ impl Peers {
         session.awaits_disk = !session.batch.is_empty();
         board.own().for_each(|pane| session.tell_pane(pane, None));
         session.tell(&News::Order(board.own().map(|pane| pane.id).collect()));
+        session.tell_earlier(&board.restorable);
         session.flush(clients);
         self.sessions.push(session);
         if let Some(oldest) = self
@@ -213,6 +216,7 @@ impl Peers {
                             .collect(),
                     ));
                 }
+                Event::Restorable(panes) => session.tell_earlier(panes),
                 Event::Started(pane, _) => session.screens.forget(*pane),
                 _ => {}
             }
@@ -405,6 +409,12 @@ impl Session {
             .components()
             .collect::<PathBuf>();
         command
+    }
+
+    fn tell_earlier(&mut self, panes: &[Restorable]) {
+        self.tell(&News::Earlier(
+            panes.iter().filter(|pane| !pane.superseded).count(),
+        ));
     }
 
     fn tell_pane(&mut self, pane: &PaneState, before: Option<&PaneState>) {

@@ -117,7 +117,7 @@ pub fn obstacle(pane: &PaneState, is_patient: bool) -> Option<Waited> {
             .iter()
             .any(|cue| cue.reason == Some(Reason::Person)) =>
         {
-            "waits for your go-ahead; give it with `cuebar resume`"
+            "waits for your go-ahead; give it with `cuebar resume PANE`"
         }
         _ if pane.shows_picker => "shows a picker or a dialog",
         _ => return None,
@@ -135,7 +135,10 @@ fn stuck_queue(pane: &PaneState) -> Option<Waited> {
         _ if !is_stuck || !info.connected => return None,
         (Status::Error, _) => "ended its turn in an error".to_owned(),
         (_, Some(why)) if !info.queue.is_empty() => {
-            format!("has a paused queue ({why}); look at it, then run `cuebar resume`")
+            format!(
+                "has a paused queue ({why}); look at it, then run `cuebar resume {}`",
+                info.name
+            )
         }
         _ => return None,
     };

@@ -65,7 +65,7 @@ fn file_of(section: &[u8], room: usize) -> Option<FileDiff> {
             file.version
                 .extend(ids.split("..").filter_map(|id| id.get(..12)));
         } else if line.starts_with("Binary files ") {
-            file.remark = Some("A binary or very large file".to_owned());
+            file.remark = Some("A binary file, or one of over 8 MiB".to_owned());
         }
     }
     let mut count = 0;

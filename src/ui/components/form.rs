@@ -278,6 +278,22 @@ impl Component for Form {
         self.conclude(result, cx.model)
     }
 
+    fn step_back(&mut self, _cx: &mut Context) -> bool {
+        const AGAIN: &str = "Close it again to discard what you wrote";
+        let has_text = match &self.kind {
+            FormKind::Note { note, .. } => self.text(0) != note.text,
+            FormKind::NewAgent { .. } => !self.text(super::new_agent::PROMPT).is_empty(),
+            _ => false,
+        };
+        let asks = has_text
+            && !self.is_waiting()
+            && !matches!(&self.state, FormState::Refused(said) if said == AGAIN);
+        if asks {
+            self.state = FormState::Refused(AGAIN.into());
+        }
+        asks
+    }
+
     fn guards_text(&self) -> bool {
         let is_kept = matches!(self.kind, FormKind::Compose { kept: true, .. });
         self.is_waiting() || (self.asks_anything() && !is_kept)

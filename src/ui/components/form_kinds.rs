@@ -99,11 +99,17 @@ impl Form {
             format!("Note on {}", note.place()),
             Field::new(&note.text, true),
         );
-        Self::new(FormKind::Note { pane, id, note }, title, "Keep").asking(
-            "",
-            field,
-            "It goes to the agent when you send your notes.",
-        )
+        let quoted = note
+            .quote
+            .iter()
+            .take(4)
+            .map(|line| crate::ui::text::fit(&crate::ui::text::one_line(line), 64));
+        let body = quoted.collect::<Vec<_>>().join("\n");
+        Self {
+            body,
+            ..Self::new(FormKind::Note { pane, id, note }, title, "Keep")
+        }
+        .asking("", field, "It goes to the agent when you send your notes.")
     }
 
     pub fn confirm(title: String, body: String, verb: &'static str, then: UiCommand) -> Self {
@@ -285,13 +291,17 @@ impl Form {
     }
 
     pub fn edit_cue(pane: PaneId, cue: CueId, text: &str, model: &Model) -> Self {
+        let queued = model
+            .pane(pane)
+            .and_then(|pane| pane.info.queue.iter().find(|it| it.id == cue));
+        let present = queued.map_or(String::new(), |cue| format!(": it {}", cue.detail));
         Self::new(
             FormKind::EditCue { pane, cue },
             "Edit the cue".to_owned(),
             "Keep changes",
         )
         .asking("", Field::new(text, true), "")
-        .asking_when("As it is", &[pane], model)
+        .asking_when(&format!("As it is{present}"), &[pane], model)
     }
 
     /// Brings a command's preview up to date.

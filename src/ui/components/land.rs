@@ -6,9 +6,10 @@ use ratatui::layout::Position;
 
 use super::form::FormState;
 use super::{Component, Form, Reaction};
+use crate::core::PaneState;
 use crate::protocol::{
-    Answer, Command, Fault, LandCommand, Landing, PaneCommand, PaneId, PullRequest, Removal,
-    RepositoryCommand, RequestId, What, some_of,
+    Answer, Command, Fault, LandCommand, Landing, PaneCommand, PaneId, Removal, RepositoryCommand,
+    RequestId, What, some_of,
 };
 use crate::term::Key;
 use crate::ui::command::Part;
@@ -153,7 +154,8 @@ impl Land {
         self.offer(format!("Land {branch} in {base}"), choices, "Close");
     }
 
-    fn describe_landing(&self, landing: &Landing, pull: Option<&PullRequest>) -> String {
+    fn describe_landing(&self, landing: &Landing, pane: Option<&PaneState>) -> String {
+        let pull = pane.and_then(|pane| pane.info.pull_request.as_ref());
         let mut lines = vec![format!(
             "{} ahead of {}, {} behind",
             count(landing.ahead as usize, "commit"),
@@ -174,6 +176,34 @@ impl Land {
             Some(why) if landing.is_landed && landing.uncommitted.is_empty() => format!("✓ {why}"),
             Some(why) => format!("▲ {why}"),
         });
+        if !landing.conflicts.is_empty()
+            && !landing
+                .obstacle
+                .as_ref()
+                .is_some_and(|why| why.contains(" conflicts with "))
+        {
+            lines.push(format!(
+                "▲ It also conflicts with {} in {}",
+                landing.base,
+                some_of(&landing.conflicts)
+            ));
+        }
+        let unsent = pane.map(|pane| {
+            [
+                (pane.reading.notes.len(), "note"),
+                (pane.reading.findings.iter().len(), "review"),
+                (pane.info.queue.len(), "cue"),
+            ]
+        });
+        lines.extend(
+            unsent
+                .into_iter()
+                .flatten()
+                .filter(|kind| kind.0 > 0)
+                .map(|(number, what)| {
+                    format!("▲ The agent has yet to get {}", count(number, what))
+                }),
+        );
         lines.extend(pull.map(|pull| format!("Pull request {}\n{}", pull.summary(), pull.url)));
         lines.join("\n")
     }
@@ -193,6 +223,13 @@ impl Land {
                     false => format!("Keeps the branch {branch}"),
                 }),
         );
+        if self
+            .done
+            .as_ref()
+            .is_some_and(|done| done.starts_with("Squashed"))
+        {
+            lines.push("\nMore work on a squashed branch conflicts with its squash. Start a new one for that.".into());
+        }
         let losses = removal.losses();
         for (what, names) in &losses {
             lines.push(format!("\n▲ You would lose {what}:"));
@@ -228,11 +265,7 @@ impl Land {
 impl Component for Land {
     fn update(&mut self, cx: &mut Context) {
         if let Some(landing) = &self.landing {
-            let pull = cx
-                .model
-                .pane(self.pane)
-                .and_then(|pane| pane.info.pull_request.as_ref());
-            self.form.body = self.describe_landing(landing, pull);
+            self.form.body = self.describe_landing(landing, cx.model.pane(self.pane));
         }
     }
 

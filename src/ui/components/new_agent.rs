@@ -21,7 +21,7 @@ const BRANCH: usize = 3;
 const BASE: usize = 4;
 const COPY: usize = 5;
 const NAME: usize = 6;
-const PROMPT: usize = 7;
+pub const PROMPT: usize = 7;
 const HOST: usize = 8;
 
 /// `place` is a host, a folder on it and a worktree's branch.

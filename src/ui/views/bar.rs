@@ -77,7 +77,13 @@ fn draw_around_cues(
     if !has_views_in_row(area, model) {
         // What is said of a cue comes first.
         let on_rule = lines.get(usize::from(fits_beside));
-        let spared = on_rule.map_or(0, CueLine::width);
+        let spared = on_rule.map_or(0, |line| {
+            if line.is_lasting {
+                line.width().min(30)
+            } else {
+                line.width()
+            }
+        });
         view_buttons::draw(p, &mut rule, spared, true, pane, ui, model);
     }
     let on_top = lines.get(usize::from(!fits_beside && rule.width >= beside.width));

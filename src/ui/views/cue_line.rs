@@ -29,6 +29,8 @@ pub struct CueLine {
     buttons: Vec<(String, UiCommand)>,
     /// Set if it must be read, even where it does not fit.
     pub overflow: Option<Overflow>,
+    /// It may stand for hours, so it leaves room for the buttons of the views.
+    pub is_lasting: bool,
 }
 
 impl CueLine {
@@ -47,6 +49,7 @@ impl CueLine {
             click: act(Action::Queue),
             buttons: Vec::new(),
             overflow: None,
+            is_lasting: false,
         };
         let mut lines = Vec::new();
         let queue = &pane.info.queue;
@@ -121,13 +124,18 @@ impl CueLine {
                 &cue.detail
             };
             let mut waiting = line(cue_mark(cue.state), &cue.text, detail);
+            waiting.is_lasting = matches!(
+                cue.reason,
+                Some(Reason::Time | Reason::Pane | Reason::Check | Reason::Person | Reason::Limit)
+            );
             let more = pane.info.queue.len() - 1;
             let cancel = UiCommand::Send(to_pane(pane.id, PaneCommand::Cancel(Some(cue.id))));
             let buttons = [
                 (more > 0, format!("+{more}"), act(Action::Queue)),
                 (pane.send_now, "Send now".to_owned(), act(Action::SendNow)),
                 (
-                    cue.reason == Some(Reason::Person),
+                    cue.reason == Some(Reason::Person)
+                        || cue.reason == Some(Reason::Check) && pane.info.paused,
                     "Go on".to_owned(),
                     UiCommand::Send(to_pane(pane.id, PaneCommand::GoOn(cue.id, cue.reason))),
                 ),
@@ -144,6 +152,7 @@ impl CueLine {
         if let Some(findings) = &pane.reading.findings {
             let mut offer = Self {
                 click: act(Action::Findings),
+                is_lasting: true,
                 ..line(("✎", Role::Attention), &findings.from, "has reviewed this")
             };
             offer

@@ -58,7 +58,7 @@ pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneState, ui: &Ui,
         let inside = card(
             p,
             &mut free,
-            "Held while a cue was sent",
+            "Typed, and not in the box",
             Role::Attention,
             lines.len() + 1,
             UiCommand::Nothing,

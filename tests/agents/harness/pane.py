@@ -119,6 +119,7 @@ class Pane:
         asked = ("read", self.name), ("explain", self.name), ("log", self.name), ("list", "--json")
         answers = [(words[0], cuebar(*words, exits=None)) for words in asked]
         parts = [f"--- cuebar {word}\n{done.stdout[-6000:]}{done.stderr}" for word, done in answers]
+        parts += [f"--- {log}\n{log.read_text()[-2000:]}" for log in HOME.glob("**/server.log")]
         return re.sub(r"\n{3,}", "\n\n", "\n".join(parts))
 
 

@@ -19,7 +19,7 @@ use crate::ui::text::{count, fit_end, width, wrap};
 use crate::ui::{Model, Ui};
 
 const LIST_FROM: u16 = 96;
-const SIDE_BY_SIDE_FROM: u16 = 130;
+const SIDE_BY_SIDE_FROM: u16 = 116;
 /// How far above a line its colouring begins, so that an open comment or string is known.
 const RUN_UP: usize = 40;
 /// Of a longer line, the rest is not coloured.
@@ -139,7 +139,12 @@ fn draw_head(view: &Changes, p: &mut Painter, mut line: Rect, pane: &PaneState) 
     }
     take(&mut line, 1);
     let own = matches!(view.scope, Scope::Turn(_)).then_some((view.scope, "That turn"));
-    for (scope, label) in SCOPES.into_iter().chain(own) {
+    let mut scopes: Vec<_> = SCOPES.into_iter().chain(own).collect();
+    if scopes.iter().map(|scope| width(scope.1) + 2).sum::<u16>() > line.width {
+        scopes.retain(|scope| scope.0 == view.scope);
+    }
+    let is_alone = scopes.len() == 1;
+    for (scope, label) in scopes {
         let style = if scope == view.scope {
             p.styles.chosen().bold()
         } else {
@@ -149,7 +154,11 @@ fn draw_head(view: &Changes, p: &mut Painter, mut line: Rect, pane: &PaneState) 
             take(&mut line, width(label) + 2),
             label,
             style,
-            Target::Component(Part::Scope(scope)),
+            if is_alone {
+                view_key(ViewKey::Scope)
+            } else {
+                Target::Component(Part::Scope(scope))
+            },
         );
     }
     if let Some(Ok(diff)) = &view.diff {
@@ -325,10 +334,16 @@ fn draw_rows(view: &Changes, p: &mut Painter, area: Rect, file: &FileDiff) -> us
                 }
                 new.inspect(|line| code.draw(p, right, *line, &[false]));
             }
-            Row::Note(_, text) => {
+            Row::Note(id, text) => {
+                let goes_on =
+                    index > 0 && matches!(&rows[index - 1], Row::Note(above, _) if above == id);
                 take(&mut place, digits as u16);
                 p.fill(place, " ", p.styles.button());
-                p.bold(&mut place, " ✎ ", Role::Accent);
+                p.bold(
+                    &mut place,
+                    if goes_on { "   " } else { " ✎ " },
+                    Role::Accent,
+                );
                 p.say(&mut place, text, Role::Text);
             }
         }
@@ -434,7 +449,20 @@ impl<'a> Code<'a> {
             .map(|(range, token)| (range, p.styles.code(token)))
             .collect();
         let (strong, lit) = (p.styles.tint(is_added, true), p.styles.lit());
-        p.code(place, text, self.view.shift, |at| {
+        let rest = |index: usize| &self.file.hunks[self.view.sheet.lines[index].text.end..];
+        let has_return = |index: usize| rest(index).starts_with('\r');
+        let ending = match line.partner {
+            Some(other) if has_return(index) && !has_return(other) => "  (CRLF)",
+            Some(_) if rest(index).trim_start_matches('\r').starts_with("\n\\") => {
+                "  (no line break)"
+            }
+            _ => "",
+        };
+        let muted = p.styles.ink(Role::Muted);
+        p.code(place, &[text, ending].concat(), self.view.shift, |at| {
+            if at >= text.len() {
+                return muted;
+            }
             let ink = inks
                 .iter()
                 .find(|ink| ink.0.contains(&at))

@@ -203,10 +203,34 @@ impl Changes {
                 rows.rfind(has_it)
             };
             if let Some(row) = found.or(is_named.then_some(0)) {
+                let text = |line: usize| &file.hunks[self.sheet.lines[line].text.clone()];
+                let lines = self.sheet.rows.get(row).into_iter().flat_map(Row::lines);
+                let column = lines
+                    .map(text)
+                    .find_map(|text| Some(text[..phrase.find(text)?].chars().count()));
+                let room = self
+                    .laid_out
+                    .as_ref()
+                    .map_or(0, |laid_out| usize::from(laid_out.1) / 3);
+                self.shift = column
+                    .filter(|column| *column > room)
+                    .map_or(0, |column| column - room / 2);
                 return self.cursor.jump(row);
             }
         }
-        cx.tell(format!("“{}” is not in these changes", phrase.0));
+        let unread = diff
+            .files
+            .iter()
+            .filter(|file| file.hunks.is_empty() && file.added + file.removed > 0)
+            .count();
+        cx.tell(match unread {
+            0 => format!("“{}” is not in these changes", phrase.0),
+            _ => format!(
+                "“{}” was not found. Too large to search: {}",
+                phrase.0,
+                crate::ui::text::count(unread, "file")
+            ),
+        });
     }
 
     fn act(&mut self, key: ViewKey, cx: &mut Context) -> Reaction {

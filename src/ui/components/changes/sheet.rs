@@ -196,7 +196,7 @@ fn notes_by_line(
             NoteState::Queued(_) => "(queued) ".to_owned(),
             NoteState::Unconfirmed(_) => "(may have arrived) ".to_owned(),
             NoteState::Unsent if last.is_none() && !note.quote.is_empty() => {
-                format!("(was on line {}) ", note.line)
+                format!("(on line {}, not shown) ", note.line)
             }
             NoteState::Unsent => String::new(),
         };

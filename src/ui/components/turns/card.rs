@@ -72,7 +72,9 @@ impl Card {
                 .take(most(FOLDED_PROMPT))
                 .map(Row::Prompt),
         );
-        rows.extend((hidden > 0).then(|| Row::More(format!("  … {} more", count(hidden, "line")))));
+        rows.extend(
+            (hidden > 0).then(|| Row::More(format!("  … and {}", count(hidden, "more line")))),
+        );
         rows.extend((!self.page.rows.is_empty()).then_some(Row::Gap));
         rows.extend((0..self.page.rows.len()).map(Row::Reply));
         if reply.len() > SHOWN_BYTES {
@@ -92,7 +94,9 @@ impl Card {
         rows.extend((files > 0).then_some(Row::Gap));
         rows.extend((0..files.min(most(FOLDED_FILES))).map(Row::File));
         let hidden = files.saturating_sub(most(FOLDED_FILES));
-        rows.extend((hidden > 0).then(|| Row::More(format!("… {} more", count(hidden, "file")))));
+        rows.extend(
+            (hidden > 0).then(|| Row::More(format!("… and {}", count(hidden, "more file")))),
+        );
         rows.push(Row::Gap);
         self.rows = rows;
     }

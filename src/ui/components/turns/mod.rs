@@ -414,6 +414,7 @@ impl Component for Turns {
             source.request = None;
             pane = source.pane;
         }
+        let was_empty = self.cards.is_empty();
         match result {
             Ok(Answer::Turns(page)) => self.take_page(pane, page, is_news, cx),
             Ok(Answer::TurnChanges(changes)) => self.changes.clone_from(changes),
@@ -421,6 +422,9 @@ impl Component for Turns {
             _ => {}
         }
         self.lay_out();
+        if was_empty && self.finder.phrase.is_some() {
+            return self.act(ViewKey::NextMatch, cx);
+        }
         Reaction::Stay
     }
 
