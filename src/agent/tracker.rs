@@ -240,7 +240,7 @@ impl Tracker {
             if let Some(status) = rule.status {
                 self.reports.hear(status, now);
             }
-            if rule.submitted {
+            if rule.submitted && !self.turns.is_late_hook(now) {
                 self.seen.prompts_taken += 1;
                 self.reports.prompt_taken(now);
             }

@@ -86,6 +86,8 @@ pub struct TurnTracker {
     status: Option<Status>,
     /// Whether the agent's hooks or its transcript have spoken of any prompt.
     has_witness: bool,
+    /// The last turn was blocked before the hook that tells of its prompt had come.
+    awaits_hook: bool,
 }
 
 /// What a turn's end can be told by.
@@ -225,6 +227,13 @@ impl TurnTracker {
         }
     }
 
+    /// Takes the news of a prompt, and says whether it is about the turn that has just been blocked.
+    pub fn is_late_hook(&mut self, now: Instant) -> bool {
+        std::mem::take(&mut self.awaits_hook)
+            && self.running.is_none()
+            && self.recent(now).is_some()
+    }
+
     /// The person pressed Esc or Ctrl+C.
     pub fn stop_key(&mut self) {
         let meaning = match self.status {
@@ -305,6 +314,7 @@ impl TurnTracker {
             Outcome::Completed if prompt != PromptFate::Accepted => Outcome::Refused,
             outcome => outcome,
         };
+        self.awaits_hook = prompt == PromptFate::Blocked && !turn.prompted;
         self.turns.ended += 1;
         self.turns.unproven = false;
         self.turns.last = Some(EndedTurn {

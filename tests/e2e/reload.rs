@@ -207,3 +207,32 @@ fn keys_that_were_meant_for_a_menu_do_not_reach_the_agent_after_a_reload() {
     terminal.sees("not yet");
     assert_eq!(home.logged("api", "answered").len(), 0);
 }
+
+/// The fixture is what a server of 0.2.0 gave to `cuebar server --trial`.
+#[test]
+fn the_state_of_each_release_can_be_taken_over() {
+    let trial = Home::new().piped(
+        include_bytes!("fixtures/handover-0.2.0.msgpack"),
+        &["server", "--trial"],
+    );
+    assert_eq!(trial.exits(0).stdout, "cuebar can take over\n");
+}
+
+#[test]
+fn a_newer_client_has_an_older_server_reload_before_it_asks_anything() {
+    use std::io::{Read, Write};
+    let home = Home::new();
+    std::fs::create_dir(home.own("run")).unwrap();
+    let listener = std::os::unix::net::UnixListener::bind(home.own("run/socket")).unwrap();
+    let _client = home.start(&["list"]);
+    let (mut socket, _) = listener.accept().unwrap();
+    writeln!(
+        socket,
+        "cuebar 0.1.9 {} 1",
+        cuebar::protocol::Greeting::ours().protocol
+    )
+    .unwrap();
+    let mut first = [0; 15];
+    socket.read_exact(&mut first).unwrap();
+    assert_eq!(&first[5..], br#"{"Reload":"#);
+}

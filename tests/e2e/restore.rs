@@ -246,3 +246,15 @@ fn state_of_format_1_still_opens() {
     terminal.leader("e");
     terminal.sees("a follow-up");
 }
+
+#[test]
+fn state_of_format_2_opens_with_its_waits_and_notes() {
+    let home = Home::new();
+    home.write(STATE, include_str!("fixtures/state-2.json"));
+    assert_eq!(home.ok(&["restore"]), "api\n");
+    assert_eq!(queued(&home, "api"), ["later", "Implement.", "Commit."]);
+    home.ok(&["resume", "api"]);
+    home.expect("api", "/queue/0/reason", "time");
+    home.expect("api", "/queue/1/reason", "person");
+    becomes(|| home.read(STATE).matches("why two?").count(), 1);
+}

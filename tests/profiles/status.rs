@@ -239,3 +239,18 @@ fn the_moment_between_a_subagents_end_and_the_turn_that_it_starts_is_work() {
     assert_eq!(run.watch.seen().status, Status::Done);
     assert_eq!(run.watch.seen().turns.ended, 1);
 }
+
+#[test]
+fn a_hook_that_comes_after_another_has_blocked_its_prompt_begins_no_turn() {
+    let mut run = Run::new("claude");
+    let report = |state: &str| format!("\x1b]7501;state={state}\x07");
+    run.draws(&report("idle"));
+    run.draws(&report("working"));
+    let blocked = json!({"subtype": "informational", "preventContinuation": true});
+    run.watch.apply(Signal::Record(&blocked), run.now);
+    assert!(run.draws(&report("done")).waits());
+    let late = json!({"hook_event_name": "UserPromptSubmit"});
+    run.watch.apply(Signal::Record(&late), run.now);
+    assert!(run.draws("").waits());
+    assert_eq!(run.watch.seen().turns.begun, 1);
+}
