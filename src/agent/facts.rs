@@ -115,7 +115,6 @@ impl Facts {
                 .filter_map(|limit| limit.read(event))
                 .collect();
         }
-        self.window = rule.window.or(self.window);
         self.prompts += u64::from(rule.prompt);
         if rule.resumable && self.session.is_some() {
             self.conversation.clone_from(&self.session);
@@ -240,8 +239,11 @@ fn number(text: &str) -> Option<f64> {
 }
 
 /// Follows a JSON pointer, in which `-1` is a list's last item, `-2` the one before, and `*` joins what follows from each.
-/// Pointers with ` + ` between them are added up.
+/// Pointers with ` + ` between them are added up, and a number stands for itself.
 pub(super) fn pick(event: &Value, pointer: &str) -> Option<Value> {
+    if let Ok(number) = pointer.parse::<u64>() {
+        return Some(number.into());
+    }
     if pointer.contains(" + ") {
         let terms = pointer.split(" + ");
         let numbers = terms.filter_map(|term| pick(event, term)?.as_u64());

@@ -84,6 +84,7 @@ impl Style {
             Self::NotGrey => !pen.dim && !is_grey(pen.fg),
             Self::Muted => pen.dim || is_muted(pen.fg),
             Self::Filled => pen.bg != Color::Default,
+            Self::Inverse => pen.inverse,
             Self::Uniform => true,
         }
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::grid::Row;
-use super::profile::{BoxShape, Caret, Pattern};
+use super::profile::{BoxShape, Caret, Pattern, Style};
 use crate::protocol::InputState;
 use crate::term::{Color, Cursor, Pen, Terminal};
 
@@ -70,16 +70,24 @@ pub struct Found {
 
 pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<Found> {
     let (prompt, mut cursor) = (shape.prompt.as_ref()?, terminal.cursor());
+    let cells_with = |style: Style| {
+        let fits = move |x: &u16| {
+            let cell = terminal.cell(*x, cursor.y);
+            cell.is_some_and(|cell| cell.width > 0 && style.fits(cell.pen))
+        };
+        (0..terminal.size().cols).filter(fits)
+    };
     match shape.caret {
         Caret::Visible if !cursor.visible => return None,
         // After a tab or a joined emoji, the agent parks the cursor some cells off.
-        Caret::Inverse => {
-            let is_caret = |x: &u16| {
-                terminal
-                    .cell(*x, cursor.y)
-                    .is_some_and(|cell| cell.pen.inverse)
+        Caret::Inverse => cursor.x = cells_with(Style::Inverse).next()?,
+        Caret::Any => {
+            let filled: Vec<u16> = cells_with(Style::Filled).collect();
+            let drawn = match filled[..] {
+                [x] => Some(x),
+                _ => cells_with(Style::Inverse).next(),
             };
-            cursor.x = (0..terminal.size().cols).find(is_caret)?;
+            cursor.x = drawn.or(cursor.visible.then_some(cursor.x))?;
         }
         Caret::Visible | Caret::Placed => {}
     }
@@ -139,16 +147,24 @@ impl<'a> Finder<'a> {
 
     fn prompt_at(&self, y: u16) -> Option<usize> {
         let row = self.row(y);
-        let styled = |pen: &Pen| self.shape.prompt_style.iter().all(|style| style.fits(pen));
-        self.prompt
-            .prefix_of(&row.text)
-            .filter(|_| row.inked(0).next().is_some_and(styled))
+        let styled = |style: &Style| row.inked(0).next().is_some_and(|pen| style.fits(pen));
+        self.margin(self.prompt, &row)
+            .filter(|_| self.shape.prompt_style.iter().all(styled))
+    }
+
+    fn indent_at(&self, y: u16) -> Option<usize> {
+        self.margin(self.shape.indent.as_ref()?, &self.row(y))
+    }
+
+    /// Where the row's text starts. A margin of no width fits every row but a border.
+    fn margin(&self, margin: &Pattern, row: &Row) -> Option<usize> {
+        let width = margin.prefix_of(&row.text)?;
+        let mut borders = self.shape.top.iter().chain(&self.shape.bottom);
+        (width > 0 || borders.all(|border| border.prefix_of(&row.text).is_none())).then_some(width)
     }
 
     fn is_inside(&self, y: u16) -> bool {
-        self.starts(&self.shape.indent, y)
-            .or_else(|| self.prompt_at(y))
-            .is_some()
+        self.indent_at(y).or_else(|| self.prompt_at(y)).is_some()
     }
 
     fn top_above(&self, first: u16) -> Option<u16> {
@@ -176,8 +192,7 @@ impl<'a> Finder<'a> {
             return None;
         }
         let mut first = cursor.y;
-        while first > 0 && self.starts(&shape.indent, first).is_some() && self.is_inside(first - 1)
-        {
+        while first > 0 && self.indent_at(first).is_some() && self.is_inside(first - 1) {
             first -= 1;
         }
         let top = self.top_above(first)?;
@@ -191,7 +206,7 @@ impl<'a> Finder<'a> {
         let mut end = cursor.y + 1;
         // Without a border, a footer can look like more rows. A placeholder then tells that there are none.
         if shape.bottom.is_some() || shape.placeholder.is_none() {
-            while end < self.terminal.size().rows && self.starts(&shape.indent, end).is_some() {
+            while end < self.terminal.size().rows && self.indent_at(end).is_some() {
                 end += 1;
             }
         }
@@ -211,7 +226,11 @@ impl<'a> Finder<'a> {
                 .checked_sub(text.start)
                 .filter(|_| cursor.y < text.end)?,
         );
-        let lines: Vec<Line> = text.map(|y| self.line(y)).collect();
+        let mut lines: Vec<Line> = text.map(|y| self.line(y)).collect();
+        if lines.len() <= shape.least_rows {
+            let last_written = lines.iter().rposition(|line| !line.text().is_empty());
+            lines.truncate(last_written.unwrap_or(0).max(caret_line) + 1);
+        }
         let input = self.read(&lines, caret_line, scrolled)?;
         let hint = match input {
             InputBox::Empty => lines[0].text().to_owned(),
@@ -226,10 +245,7 @@ impl<'a> Finder<'a> {
 
     fn line(&self, y: u16) -> Line<'a> {
         let mut row = self.row(y);
-        let start = self
-            .prompt_at(y)
-            .or_else(|| self.starts(&self.shape.indent, y))
-            .unwrap_or(0);
+        let start = self.prompt_at(y).or_else(|| self.indent_at(y)).unwrap_or(0);
         let from = if y == self.cursor.y {
             row.offset(self.cursor.x).max(start)
         } else {
@@ -273,14 +289,18 @@ impl<'a> Finder<'a> {
             .collect();
         let blank = pens.is_empty();
         // A drawn caret hides the style of a hint's first character. Alone, that character is a draft.
-        if pens.len() > 1 && pens[0].inverse {
+        let is_filled_caret = |pen: &Pen| self.shape.caret == Caret::Any && Style::Filled.fits(pen);
+        if pens.len() > 1 && (pens[0].inverse || is_filled_caret(pens[0])) {
             pens.remove(0);
         }
+        // It keeps the colour of typed text, which in some themes is as muted as a hint.
+        let on_typed =
+            (line.row.pen(caret)).is_some_and(|pen| is_filled_caret(pen) && self.is_hint(pen));
         let hint = !blank && pens.iter().all(|pen| self.is_hint(pen));
 
         if caret_line == 0 && typed.is_empty() && !scrolled {
             let placeholder = self.shape.placeholder.as_ref();
-            if hint && later.iter().all(|line| !line.text().is_empty()) {
+            if hint && !on_typed && lines.iter().all(|line| !line.text().is_empty()) {
                 let known = placeholder
                     .is_none_or(|words| words.prefix_of(after_caret.trim_start()).is_some());
                 return known.then_some(InputBox::Empty);

@@ -18,6 +18,8 @@ const MAX_TASKS: usize = 256;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Reports {
     program: Option<Status>,
+    /// The words of the program's last OSC 7501 report.
+    message: String,
     tasks: BTreeMap<String, Status>,
     pub speaks_osc: bool,
     /// Whether the status rests on nothing but the box of a fresh start.
@@ -61,7 +63,12 @@ impl Reports {
                 self.expected = Some(now + TASK_RESULT);
             }
             self.first_heard.get_or_insert(now);
-            return report.status == Some(Status::Done) && before.is_some_and(Status::waits);
+            // An agent that has found a title for the conversation says `done` again, in new words.
+            let is_reworded = before == Some(Status::Done) && self.message != report.message;
+            self.message = report.message;
+            return report.status == Some(Status::Done)
+                && before.is_some_and(Status::waits)
+                && !is_reworded;
         };
         match report.status {
             Some(status) if self.tasks.len() < MAX_TASKS || self.tasks.contains_key(&id) => {

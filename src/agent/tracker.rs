@@ -84,6 +84,14 @@ pub struct Submission {
     pub text: String,
 }
 
+impl Submission {
+    /// Whether it ran this command, from the popup or written out.
+    pub fn ran(&self, command: &str) -> bool {
+        self.chosen.iter().any(|name| name == command)
+            || self.text.trim().strip_prefix('/') == Some(command)
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Tracker {
     seen: Observation,
@@ -392,6 +400,7 @@ impl Tracker {
             Some(status) if status.waits() && self.turns.closing_since().is_some() => {
                 (Status::Working, false)
             }
+            Some(status) if status.waits() && self.turns.gave_up() => (Status::Error, false),
             Some(status) => (status, false),
             None if self.reports.cleared() => (Status::Unknown, true),
             None if self.profile().is_some() && now < self.started + SILENT_START => {

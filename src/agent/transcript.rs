@@ -21,6 +21,8 @@ pub struct Entry {
     prompt: Option<String>,
     reply: Option<String>,
     outcome: Option<Outcome>,
+    /// The outcome stands only if no later record of the turn has one.
+    retried: bool,
     cause: Option<String>,
     time: Option<f64>,
 }
@@ -92,6 +94,7 @@ impl<'a> Reader<'a> {
             }
             entry.reply = reply.or(entry.reply.take());
             entry.outcome = entry.outcome.max(outcome);
+            entry.retried |= rule.retried;
             entry.cause = take(Fact::Cause).or(entry.cause.take());
         }
         let mut entry = found?;
@@ -227,6 +230,9 @@ impl Gathering {
     /// Returns the turn once it is whole.
     pub fn add(&mut self, entry: Entry, offset: u64) -> Option<Turn> {
         let turn = &mut self.0;
+        if entry.retried && turn.outcome.is_some() {
+            return None;
+        }
         turn.reply = turn.reply.take().or(entry.reply);
         turn.outcome = turn.outcome.max(entry.outcome);
         turn.cause = entry.cause.or(turn.cause.take());

@@ -63,6 +63,8 @@ struct RunningTurn {
     prompt: PromptFate,
     /// The worst that an event has said of it.
     reported: Option<Outcome>,
+    /// A failure after which the agent may try again, and its words on it.
+    setback: Option<(Outcome, Option<String>)>,
     /// An event has marked its end, so the transcript has no more to say.
     end_recorded: bool,
     /// What the person's Esc or Ctrl+C meant.
@@ -88,6 +90,8 @@ pub struct TurnTracker {
     has_witness: bool,
     /// The last turn was blocked before the hook that tells of its prompt had come.
     awaits_hook: bool,
+    /// Whether the last turn ended with a setback, which no status of the agent's tells of.
+    gave_up: bool,
 }
 
 /// What a turn's end can be told by.
@@ -121,6 +125,10 @@ impl TurnTracker {
     /// Since when the agent has said that it waits, if its turn has yet to end.
     pub fn closing_since(&self) -> Option<Instant> {
         Some(self.running.as_ref()?.closing?.1)
+    }
+
+    pub fn gave_up(&self) -> bool {
+        self.gave_up
     }
 
     /// Whether a turn has just been stopped. The screen can show its work for a while longer.
@@ -193,6 +201,11 @@ impl TurnTracker {
         let of_prompt = rule.submitted || rule.prompt;
         self.has_witness |= of_prompt || rule.accepted || rule.blocked;
         if let Some(turn) = &mut self.running {
+            match rule.outcome {
+                Some(outcome) if rule.retried => return turn.setback = Some((outcome, cause)),
+                Some(Outcome::Completed) => turn.setback = None,
+                _ => {}
+            }
             turn.prompted |= of_prompt;
             // A prompt that the agent had queued follows with no gap, and has an end of its own.
             turn.end_recorded &= !rule.prompt || turn.closing.is_some();
@@ -285,11 +298,13 @@ impl TurnTracker {
 
     fn begin(&mut self, before: Option<Status>, now: Instant) {
         self.turns.begun += 1;
+        self.gave_up = false;
         self.running = Some(RunningTurn {
             began: now,
             prompted: false,
             prompt: PromptFate::Unknown,
             reported: None,
+            setback: None,
             end_recorded: false,
             by_key: None,
             approval: None,
@@ -300,9 +315,14 @@ impl TurnTracker {
     }
 
     fn end(&mut self, sources: Sources, now: Instant) {
-        let Some(turn) = self.running.take() else {
+        let Some(mut turn) = self.running.take() else {
             return;
         };
+        if let Some((outcome, cause)) = turn.setback.take() {
+            turn.reported = turn.reported.max(Some(outcome));
+            turn.cause = turn.cause.or(cause);
+            self.gave_up = true;
+        }
         let can_tell = sources.records_prompts() && self.has_witness && turn.prompted;
         let prompt = match turn.prompt {
             PromptFate::Unknown if !can_tell => PromptFate::Accepted,

@@ -1,16 +1,17 @@
 //! Follows the files in which an agent records its state and its conversation.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use rustix::process::{Pid, getpgid};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::key_files::KeyFollower;
-use super::{OffLoop, running};
+use super::{OffLoop, processes, running};
 use crate::agent::{
     Bindings, Followed, LoggedReply, Pattern, Profile, Signal, Submission, Tracker, Values,
 };
@@ -105,6 +106,8 @@ struct Follower {
     version: Option<(SystemTime, u64)>,
     /// How many lines of a logged reply have been read, while more may follow.
     reply_lines: Option<usize>,
+    /// Where the lines of a log in parts are kept. Without it, the transcript is the newest part.
+    copy: Option<PathBuf>,
 }
 
 impl Followers {
@@ -128,7 +131,9 @@ impl Followers {
 
     /// The file that holds the conversation, once it has been found.
     pub fn transcript(&self) -> Option<&PathBuf> {
-        self.files.last()?.1.path.as_ref()
+        let (_, file) = self.files.last()?;
+        let newest = file.path.as_ref()?;
+        Some(file.copy.as_ref().unwrap_or(newest))
     }
 
     /// Returns what is new, and whether more is left to read.
@@ -170,6 +175,12 @@ impl Followers {
                     ..Follower::default()
                 };
             }
+            if rule.parts.is_some() {
+                let copy = self.values.fill("{dir}/{session}.jsonl");
+                file.copy = copy.map(PathBuf::from);
+                more |= file.read_parts(rule, self.launched, &mut found);
+                continue;
+            }
             found.extend(file.locate(rule, hints, &self.values, self.launched));
             // A file that is missing or half written is read again after the agent's next output.
             more |= file.read(rule, self.launched, &mut found).unwrap_or(false);
@@ -199,21 +210,20 @@ impl Follower {
         self.searched = Some(now);
         let renewal = submission.filter(|last| {
             now < last.between.1 + SEARCH_FOR
-                && rule
-                    .renewed_by
-                    .as_ref()
-                    .is_some_and(|name| last.chosen.contains(name))
+                && rule.renewed_by.as_ref().is_some_and(|name| last.ran(name))
         });
         let found = match (&rule.owner, &self.path, renewal) {
             (Some(pointer), ..) => {
-                let (group, session) = (values.fill("{pid}"), values.fill("{session}"));
-                let group = group.and_then(|pid| group_of(pid.parse().ok()?));
+                let agent = values.fill("{pid}");
+                let agent = agent.and_then(|pid| Pid::from_raw(pid.parse().ok()?));
+                let session = values.fill("{session}");
                 // The file of a resumed session keeps the process id of its first run.
                 let is_ours = |path: &Path| {
                     session
                         .as_ref()
                         .is_some_and(|id| path.to_string_lossy().contains(id))
-                        || owning_group(path, pointer).is_some_and(|owner| Some(owner) == group)
+                        || (owner_of(path, pointer).zip(agent))
+                            .is_some_and(|(owner, agent)| works_for(owner, agent))
                 };
                 newest(&self.glob, |path| {
                     modified(path) >= Some(launched) && is_ours(path)
@@ -226,6 +236,27 @@ impl Follower {
             _ => None,
         };
         self.switch_to(found?, rule)
+    }
+
+    /// Reads each part to its end, and goes on to the next.
+    fn read_parts(
+        &mut self,
+        rule: &Followed,
+        launched: SystemTime,
+        found: &mut Vec<Found>,
+    ) -> bool {
+        // They are listed first, since a part is complete once the next one exists.
+        let parts = glob::glob(&self.glob).into_iter().flatten().flatten();
+        let later: Vec<_> = parts.filter(|it| Some(it) > self.path.as_ref()).collect();
+        let mut later = later.into_iter();
+        while !self.read(rule, launched, found).unwrap_or(false) {
+            let Some(next) = later.next() else {
+                return false;
+            };
+            (self.path, self.offset) = (Some(next), 0);
+            self.rest.clear();
+        }
+        true
     }
 
     /// The one other file in which the prompt that has just left the box has appeared.
@@ -317,6 +348,11 @@ impl Follower {
                 Err(_) => {}
             }
         }
+        if let Some((parts, copy)) = rule.parts.as_ref().zip(self.copy.as_ref())
+            && keep_lines(&self.rest[..whole], &parts.keep, copy).is_err()
+        {
+            self.copy = None;
+        }
         self.rest.drain(
             ..if self.rest.len() > MAX_LINE {
                 self.rest.len()
@@ -380,13 +416,32 @@ fn first_record(path: &Path) -> Option<Value> {
         .ok()
 }
 
+fn tail_of(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    let start = file.metadata()?.len().saturating_sub(PAST);
+    file.seek(SeekFrom::Start(start))?;
+    let mut tail = Vec::new();
+    file.take(PAST).read_to_end(&mut tail)?;
+    Ok(tail)
+}
+
+/// Adds the lines that match to the copy. A part that is read a second time adds nothing.
+fn keep_lines(lines: &[u8], wanted: &Pattern, copy: &Path) -> std::io::Result<()> {
+    let mut file = File::options().create(true).append(true).open(copy)?;
+    if lines.is_empty() {
+        return Ok(());
+    }
+    let tail = tail_of(copy)?;
+    lines
+        .split_inclusive(|byte| *byte == b'\n')
+        .filter(|line| wanted.is_match(&String::from_utf8_lossy(line)))
+        .filter(|line| memchr::memmem::find(&tail, line).is_none())
+        .try_for_each(|line| file.write_all(line))
+}
+
 /// The text at `pointer` in the last record that has one.
 fn last_text(path: &Path, pointer: &str) -> Option<String> {
-    let mut file = File::open(path).ok()?;
-    let start = file.metadata().ok()?.len().saturating_sub(PAST);
-    file.seek(SeekFrom::Start(start)).ok()?;
-    let mut tail = Vec::new();
-    file.take(PAST).read_to_end(&mut tail).ok()?;
+    let tail = tail_of(path).ok()?;
     tail.rsplit(|byte| *byte == b'\n').find_map(|line| {
         let record: Value = serde_json::from_slice(line).ok()?;
         Some(record.pointer(pointer)?.as_str()?.to_owned())
@@ -412,17 +467,25 @@ fn successor(old: &Path, since: SystemTime) -> Option<PathBuf> {
     made.next().filter(|_| made.next().is_none())
 }
 
-fn owning_group(path: &Path, pointer: &str) -> Option<String> {
+fn owner_of(path: &Path, pointer: &str) -> Option<Pid> {
     let pid = read_value(File::open(path).ok()?)
         .ok()?
         .pointer(pointer)?
         .as_u64()?;
-    group_of(pid)
+    Pid::from_raw(pid.try_into().ok()?)
 }
 
-fn group_of(pid: u64) -> Option<String> {
-    let pid = Pid::from_raw(pid.try_into().ok()?)?;
-    Some(getpgid(Some(pid)).ok()?.as_raw_pid().to_string())
+/// Whether the process is in the agent's group, or is a server that the agent started in another.
+fn works_for(process: Pid, agent: Pid) -> bool {
+    let same_group = getpgid(Some(process)).is_ok_and(|group| getpgid(Some(agent)) == Ok(group));
+    same_group || parent_of(process) == Some(processes::id(agent))
+}
+
+fn parent_of(process: Pid) -> Option<sysinfo::Pid> {
+    let (mut system, id) = (System::new().ok()?, processes::id(process));
+    let nothing = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), true, nothing);
+    system.process(id)?.parent()
 }
 
 fn read_value(file: File) -> std::io::Result<Value> {

@@ -45,7 +45,7 @@ impl KeyFollower {
     ) -> Option<Bindings> {
         let rules = self.rules.keys.as_ref()?;
         self.edited_inside |= (rules.edited_by.as_ref().zip(submission))
-            .is_some_and(|(command, last)| last.chosen.contains(command));
+            .is_some_and(|(command, last)| last.ran(command));
         let whereabouts = values.fill("{pid} {agent} {cwd}");
         if whereabouts != self.whereabouts {
             self.start = Start::of(values, rules).unwrap_or_default();

@@ -29,6 +29,8 @@ pub struct Profile {
     /// The file's name, without `.toml`.
     #[serde(skip)]
     pub name: String,
+    /// The shipped profile whose keys this one starts from.
+    pub extends: Option<String>,
     pub title: String,
     /// The names of the commands that start this agent.
     pub programs: Vec<String>,

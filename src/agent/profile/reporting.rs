@@ -92,13 +92,13 @@ pub struct EventRule {
     pub accepted: bool,
     pub blocked: bool,
     pub outcome: Option<Outcome>,
+    /// The agent may try again, so the outcome stands only if the turn does not complete after it.
+    pub retried: bool,
     /// The event says that the turn is over, even if it was too quick to be reported.
     pub ends_turn: bool,
     /// The event is a prompt in a transcript that is written late. Replies before it are older.
     pub prompt: bool,
     pub forget_context: bool,
-    /// The size of the context, for an agent that knows it by the model's name.
-    pub window: Option<f64>,
     /// Its facts count only until another rule has named the model.
     pub fallback: bool,
     /// The event says that the session now has something to resume.
@@ -134,8 +134,18 @@ pub struct Followed {
     /// With `{session}` as a wildcard, the file is the one in which the person's prompt appears.
     /// This points at a prompt's text in a record.
     pub found_by_prompt: Option<String>,
+    /// The files are the parts of one log, and the agent deletes the old ones.
+    pub parts: Option<Parts>,
     /// For a log of plain text.
     pub reply: Option<LoggedReply>,
+}
+
+/// Parts are read in the order of their names.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Parts {
+    /// The lines that are copied to the pane's private folder, where they make up the transcript.
+    pub keep: Pattern,
 }
 
 /// A reply is the run of lines that start with `lines`, after one that starts with `after`.

@@ -20,6 +20,8 @@ pub struct BoxShape {
     pub top_gap: u16,
     /// Rows inside the borders, above and below the text, that are not part of it.
     pub padding: [u16; 2],
+    /// The box has room for this many rows of text, even when it is empty.
+    pub least_rows: usize,
     /// A top border that says the first row has scrolled away.
     pub scrolled: Option<Pattern>,
     /// Whether the box may start in any column.
@@ -62,6 +64,8 @@ pub enum Caret {
     #[default]
     Visible,
     Inverse,
+    /// The row's one filled cell, an inverse one, or else the visible cursor.
+    Any,
     Placed,
 }
 
@@ -77,6 +81,7 @@ pub enum Style {
     Muted,
     /// On any background but the default one.
     Filled,
+    Inverse,
     /// All in one colour, whichever the theme makes that.
     Uniform,
 }
