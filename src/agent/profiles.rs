@@ -16,7 +16,8 @@ macro_rules! shipped {
 }
 
 const SHIPPED: &[(&str, &str)] = &shipped!(
-    "claude", "codex", "gemini", "opencode", "cline", "copilot", "aider", "demo"
+    "claude", "codex", "gemini", "opencode", "cline", "copilot", "aider", "pi", "qwen", "kilo",
+    "vibe", "demo"
 );
 
 #[derive(Default)]
@@ -43,7 +44,7 @@ impl Profiles {
                 .remove(*name)
                 .is_some_and(|path| profiles.add(name, overridden(text, &path, files)))
             {
-                profiles.add(name, parse_toml(Path::new(name), text));
+                profiles.add(name, as_shipped(name, text));
             }
         }
         for (name, path) in own {
@@ -122,13 +123,36 @@ impl Profiles {
     }
 }
 
+fn as_shipped(name: &str, text: &str) -> Result<Profile> {
+    if text.contains("\nextends = ") {
+        return Ok(extended(text.parse()?)?.try_into()?);
+    }
+    parse_toml(Path::new(name), text)
+}
+
 fn overridden(shipped: &str, path: &Path, files: &dyn Files) -> Result<Profile> {
     let text = files.read(path)?;
     // Read alone first, since the merged table has no line numbers.
     let own = checked_table::<Profile>(path, &text)?;
     let mut table: Table = shipped.parse()?;
     merge(&mut table, own);
-    table.try_into().with_context(|| path.display().to_string())
+    let profile = extended(table).and_then(|table| Ok(table.try_into()?));
+    profile.with_context(|| path.display().to_string())
+}
+
+/// Lays a profile over the shipped one that it `extends`, less what says which agent that is.
+fn extended(table: Table) -> Result<Table> {
+    let Some(name) = table.get("extends").and_then(Value::as_str) else {
+        return Ok(table);
+    };
+    let (_, text) = SHIPPED
+        .iter()
+        .find(|(shipped, _)| shipped.eq_ignore_ascii_case(name))
+        .with_context(|| format!("it extends {name:?}, and no shipped profile has that name"))?;
+    let mut base = extended(text.parse()?)?;
+    base.retain(|key, _| !["title", "programs", "packages", "tested"].contains(&key));
+    merge(&mut base, table);
+    Ok(base)
 }
 
 fn merge(base: &mut Table, over: Table) {

@@ -12,8 +12,9 @@ use std::sync::Arc;
 use cuebar::agent::Profile;
 use cuebar::system::{OffLoop, settings};
 
-const AGENTS: [&str; 7] = [
-    "claude", "codex", "gemini", "opencode", "cline", "copilot", "aider",
+const AGENTS: [&str; 11] = [
+    "claude", "codex", "gemini", "opencode", "cline", "copilot", "aider", "pi", "qwen", "kilo",
+    "vibe",
 ];
 
 fn shipped(name: &str) -> Arc<Profile> {

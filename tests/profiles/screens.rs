@@ -136,6 +136,20 @@ fn the_manuals_override_changes_one_key_and_keeps_the_rest() {
 }
 
 #[test]
+fn a_profile_that_extends_another_gets_its_keys_and_not_its_programs() {
+    let home = tempfile::tempdir().unwrap();
+    write(home.path().join("agents/twin.toml"), "extends = 'kilo'");
+    write(home.path().join("agents/stray.toml"), "extends = 'nobody'");
+    let profiles = settings::profiles(&off_loop(), home.path());
+    let twin = profiles.named("twin").unwrap();
+    assert!(twin.has_box() && twin.programs.is_empty());
+    let [problem] = &profiles.problems[..] else {
+        panic!("{:?}", profiles.problems)
+    };
+    assert!(problem.contains("stray.toml") && problem.contains("nobody"));
+}
+
+#[test]
 fn a_broken_override_is_named_and_the_shipped_profile_stays() {
     for (text, cause) in [
         ("[box]\nprompt = '('", "not a valid pattern"),

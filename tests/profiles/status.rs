@@ -254,3 +254,53 @@ fn a_hook_that_comes_after_another_has_blocked_its_prompt_begins_no_turn() {
     assert!(run.draws("").waits());
     assert_eq!(run.watch.seen().turns.begun, 1);
 }
+
+#[test]
+fn done_in_new_words_is_no_turn() {
+    let mut run = Run::new("vibe");
+    for pairs in ["working", "done:msg=VmliZQ==", "done:msg=VGF4"] {
+        run.draws(&format!("\x1b]7501;state={pairs}\x1b\\"));
+    }
+    assert_eq!(run.watch.seen().turns.begun, 1);
+}
+
+#[test]
+fn a_log_in_parts_is_read_in_order_and_outlasts_its_parts() {
+    let mut run = Run::new("vibe");
+    let part =
+        |number: u8| format!(".vibe/logs/session/unified/11111111-first/journal/{number}.jsonl");
+    let reply = |text: &str| {
+        let entry = json!({
+            "role": "assistant", "outcome": {"type": "committed"}, "content": [{"text": text}]
+        });
+        let delta = json!([{"op": "append_entry", "entry": entry}, {}]);
+        format!("{}\n", json!({"payload": {"delta": delta}}))
+    };
+    run.writes(&part(1), &reply("one"));
+    std::fs::remove_file(run.home.path().join(part(1))).unwrap();
+    write(run.home.path().join(part(2)), &(reply("two") + "{}\n"));
+    run.writes(&part(3), &reply("three"));
+    assert_eq!(run.watch.facts().reply, "three");
+    let kept = std::fs::read_to_string(run.followers.transcript().unwrap()).unwrap();
+    assert_eq!(kept, ["one", "two", "three"].map(reply).concat());
+}
+
+#[test]
+fn a_failure_that_is_retried_counts_only_if_the_turn_ends_with_it() {
+    let event = json!({"prompt_id": "a########0", "event.name": "qwen-code.api_error"});
+    let failure = json!({"systemPayload": {"uiEvent": event}});
+    let reply = json!({"type": "assistant", "usageMetadata": {"promptTokenCount": 9}});
+    for (records, status) in [
+        (vec![&failure, &reply], Status::Done),
+        (vec![&failure], Status::Error),
+    ] {
+        let mut run = Run::new("qwen");
+        run.draws("\x1b]0;◐ Qwen\x07");
+        for record in records {
+            run.watch.apply(Signal::Record(record), run.now);
+        }
+        run.draws("\x1b]0;Qwen\x07");
+        run.now += Duration::from_secs(2);
+        assert_eq!(run.draws(""), status);
+    }
+}

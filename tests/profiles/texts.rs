@@ -183,7 +183,10 @@ fn the_tail_of_a_tall_box_may_lack_the_path_whose_chip_scrolled_away() {
 fn a_cue_that_starts_with_a_path_is_a_prompt_and_waits_for_the_popup_to_close() {
     for name in crate::AGENTS {
         for text in ["/tmp/x is gone", "/tmp/shot.png"] {
-            assert_eq!(cue(name, text).unwrap().kind, CueKind::Prompt, "{name}");
+            // Qwen Code would attach the picture and leave its box empty.
+            let is_refused = name == "qwen" && text.ends_with(".png");
+            let kind = cue(name, text).ok().map(|cue| cue.kind);
+            assert_eq!(kind, (!is_refused).then_some(CueKind::Prompt), "{name}");
         }
     }
     let path = cue("gemini", "/tmp/x").unwrap();

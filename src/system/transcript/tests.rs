@@ -56,7 +56,9 @@ fn reply(text: &str) -> String {
 
 #[test]
 fn the_recorded_agents_tell_each_prompt_with_its_reply_outcome_and_time() {
-    for agent in ["claude", "codex", "gemini", "copilot", "cline"] {
+    for agent in [
+        "claude", "codex", "gemini", "copilot", "cline", "pi", "qwen", "vibe",
+    ] {
         let records = recorded(agent);
         let text: String = if agent == "cline" {
             // The recording keeps only the end of each version of the file.

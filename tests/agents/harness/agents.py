@@ -1,6 +1,6 @@
 """All that differs between the agents. Patterns are regular expressions for the screen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .terminal import CTRL_C, ENTER, ESC
 
@@ -15,11 +15,12 @@ class Agent:
     answer: str = ENTER  # The keys that close an approval.
     refusal: str = ESC  # The keys that turn one down.
     interrupts: tuple[str, ...] = (ESC, CTRL_C)  # Each of these runs of keys stops a turn.
+    gives_back: bool = False  # The prompt of a turn that is stopped can return to the box.
     model_command: str = "/model"
     model_shown: str  # What that command brings up.
     has_picker: bool = True
     refocus: str | None = None  # What to click when a closed picker keeps the keyboard.
-    plan_shown: str
+    plan_shown: str | None  # None: it has no plan mode.
     review_shown: str | None = None  # The picker that a bare /review opens.
     context_shown: str | None = None  # None: Context opens cuebar's own popover.
     compacted: str | None  # None: it cannot compact.
@@ -60,6 +61,18 @@ class Flagship(Agent):
     has_commands: bool  # Markdown files in `commands/`.
 
 
+OPENCODE = Agent(
+    name="opencode",
+    ready="Ask anything",
+    approval="Permission required",
+    question="Type your own answer",
+    interrupts=(ESC + ESC,),
+    model_command="/models",
+    clear_command="/new",
+    model_shown="Select model",
+    plan_shown="┃  Plan · ",
+    compacted="Compaction",
+)
 TABLE = [
     Flagship(
         name="claude",
@@ -135,18 +148,7 @@ TABLE = [
         hooks_file=".gemini/settings.json",
         prompt_hook="BeforeAgent",
     ),
-    Agent(
-        name="opencode",
-        ready="Ask anything",
-        approval="Permission required",
-        question="Type your own answer",
-        interrupts=(ESC + ESC,),
-        model_command="/models",
-        clear_command="/new",
-        model_shown="Select model",
-        plan_shown="┃  Plan · ",
-        compacted="Compaction",
-    ),
+    OPENCODE,
     Agent(
         name="cline",
         ready="What can I do for you",
@@ -188,6 +190,50 @@ TABLE = [
         compacted=None,
         project_skills=None,
         attaches_images=False,
+    ),
+    Agent(
+        name="pi",
+        ready=r"%/128k.*mock-model",
+        approval=r"Run this command\?",
+        question="Pi asks:",
+        interrupts=(ESC,),
+        model_shown="Model Name:",
+        plan_shown=None,
+        compacted="(?i)Compacted from",
+        skill_prefix="/skill:",
+        clear_command="/new",
+        attaches_images=False,
+    ),
+    Agent(
+        name="qwen",
+        ready="Type your message",
+        approval="Allow execution of",
+        question="Type something",
+        gives_back=True,
+        model_shown="Select Model",
+        plan_shown=r"plan mode \(shift",
+        context_shown="Context Usage",
+        compacted="(?i)Chat history compress|Compression was not beneficial",
+        compact_command="/compress",
+        attaches_images=False,
+    ),
+    replace(
+        OPENCODE,
+        name="kilo",
+        approval="Permission required|Reject permission",
+        refusal="h" + ENTER + ENTER,  # A No asks what to do instead.
+        plan_shown="┃  Plan +· ",
+    ),
+    Agent(
+        name="vibe",
+        ready=r"^>\s*\n─+\n.*tokens",
+        approval="Permission for the",
+        question="Type your answer",
+        model_shown="Select Model",
+        plan_shown=None,
+        context_shown="Last Turn Tokens",
+        compacted="Compaction completed",
+        finds_images_in_text=True,
     ),
 ]
 AGENTS = {agent.name: agent for agent in TABLE}

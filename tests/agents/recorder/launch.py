@@ -3,15 +3,14 @@
 import json
 import os
 import re
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.pane import cuebar
-from harness.sandbox import HOME, OFFLINE, PROJECT, write
+from harness.profiles import shipped_profile
+from harness.sandbox import HOME, PROJECT, write
 from harness.waiting import until
 
-PROFILES = OFFLINE.parents[2] / "config/agents"
 HOOKS = HOME / "hooks.jsonl"
 STAND_IN = f"""#!/usr/bin/env python3
 import json, os, signal, sys
@@ -51,7 +50,7 @@ def prepare(agent: str) -> Launch:
     for file in filter(Path.is_file, Path(folder).rglob("*")):
         file.write_text(re.sub(r'[^\s"]*/cuebar hook\b', str(hook), file.read_text()))
 
-    profile = tomllib.loads((PROFILES / f"{agent}.toml").read_text())
+    profile = shipped_profile(agent)
     values = {"home": HOME, "cwd": PROJECT, "dir": folder, "pid": "*", "session": "*", "short": "*"}
     values["agent"] = profile["launch"].get("folder", "").format(**values)
     followed = [rule for rule in profile["status"].get("follow", []) if "reply" not in rule]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from harness.agents import FLAGSHIPS, Agent
 from harness.model import Model
 from harness.sandbox import APPROVED
-from harness.terminal import CTRL_C, ENTER, ESC, RIGHT
+from harness.terminal import BACKSPACE, CTRL_C, ENTER, ESC, RIGHT
 from harness.waiting import until, within
 
 from .tape import Tape
@@ -24,13 +24,17 @@ OTHER_REFUSALS = {
     "cline": [[ESC]],
     "copilot": [["3", "stop", ENTER], [CTRL_C]],
     "aider": [["no", ENTER], [CTRL_C]],
+    "pi": [["j", ENTER], [CTRL_C]],
+    "qwen": [["4"], [CTRL_C]],
+    "kilo": [[ESC, ENTER], [ESC, "no", ENTER]],
+    "vibe": [["4"], [CTRL_C]],
 }
 # Where the harness closes an approval with a No.
 OTHER_APPROVALS = {"aider": [ENTER]}
 # A dialog that asks what to do at a limit, and the key that gives up.
 GIVE_UP = {"gemini": ("2. Stop", "2")}
 # These agents carry on after a single Esc.
-UNSTOPPED_BY_ESC = "opencode", "copilot", "aider"
+UNSTOPPED_BY_ESC = "opencode", "kilo", "copilot", "aider"
 
 
 @dataclass(frozen=True)
@@ -86,11 +90,14 @@ class Play:
         self.rest(name, "completed", "The model replied")
 
     def interrupted(self, keys: list[str]) -> None:
-        self.prompt("HANG")
+        text = self.prompt("HANG")
         time.sleep(1.5)  # Some agents give back a prompt that is stopped before any reply shows.
         box = "unavailable" if self.agent.name == "aider" else "empty"
         self.label(f"before-{named(keys)}", "working", box, "The model is streaming")
         self.press(keys)
+        if self.agent.gives_back:
+            time.sleep(1)
+            self.press([BACKSPACE] * len(text))
         self.rest(f"stopped-by-{named(keys)}", "interrupted", "Stopped while the model streamed")
 
     def refused(self, keys: list[str]) -> None:
@@ -117,13 +124,14 @@ class Play:
         time.sleep(1)  # Agents ignore keys in a dialog's first moments.
         self.label(name, "approval", "unavailable", "The model asked to run a command")
 
-    def prompt(self, word: str) -> None:
+    def prompt(self, word: str) -> str:
         text = f"{word} in scene {len(self.labels)}"
         self.press([f"\x1b[200~{text}\x1b[201~"])
         self.tape.see(text)
         time.sleep(KEY_GAP)
         self.press([ENTER])
         until(f"the model to get {text!r}", lambda: any(text in p for p in self.model.prompts()))
+        return text
 
     def press(self, keys: list[str]) -> None:
         for key in keys:

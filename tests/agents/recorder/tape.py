@@ -16,9 +16,11 @@ from .launch import Launch
 POLL = 0.005
 # Output that has paused for this long is a frame, at which a replay reads the screen.
 FRAME_GAP = 0.02
+UPDATE_BEGINS, UPDATE_ENDS = b"\x1b[?2026h", b"\x1b[?2026l"
 KEYS = {ESC: "stop", CTRL_C: "stop", ENTER: "enter"}
-# Instructions and tool descriptions, which are long and say nothing of a turn.
+# Instructions and tool descriptions, which are long and say nothing of a turn, and a socket's key.
 UNREAD = {"base_instructions", "instructions", "system_prompt", "tools", "transformedContent"}
+UNREAD |= {"ipcToken"}
 LONGEST_TEXT, LONGEST_LIST, LONGEST_RECORD = 240, 3, 4000
 
 # Claude Code reports its status only to a terminal that answers this.
@@ -74,7 +76,8 @@ class Tape(Terminal):
         self.write(key)
 
     def between_frames(self) -> bool:
-        return time.monotonic() > self.last_output + FRAME_GAP
+        in_update = self.output.rfind(UPDATE_BEGINS) > self.output.rfind(UPDATE_ENDS)
+        return time.monotonic() > self.last_output + FRAME_GAP and not in_update
 
     def follow(self) -> None:
         noted = 0

@@ -9,7 +9,14 @@ from harness.waiting import lasts, until
 from .case import on, on_bar, press, sit_at
 
 
-@on(AGENTS)
+@on(name for name, agent in AGENTS.items() if not agent.plan_shown)
+def plan_says_that_there_is_no_such_mode(api: Pane) -> None:
+    api.start().ready()
+    assert "no plan mode" in cuebar("do", api.name, "plan", exits=None).stderr
+    api.model.gets()
+
+
+@on(name for name, agent in AGENTS.items() if agent.plan_shown)
 def plan_turns_plan_mode_on(api: Pane) -> None:
     person = sit_at(api)
     assert not api.shows(api.agent.plan_shown)

@@ -57,6 +57,7 @@ def reach_approval(api: Pane, word: str = "APPROVE") -> None:
 def queue_behind_a_turn(api: Pane, *texts: str) -> None:
     """Starts a turn that does not end by itself, and queues the texts once the model answers."""
     api.send("HANG")
+    until("the model to get it", lambda: "HANG" in api.model.prompts())
     api.see(r"(?i)(word|step) ?1")
     for text in texts:
         api.queue(text)

@@ -5,12 +5,12 @@ import os
 import re
 import subprocess
 import time
-import tomllib
 
 from harness.agents import AGENTS
 from harness.extras import SET_UPS
 from harness.pane import Pane, cuebar
-from harness.sandbox import OFFLINE, PROJECT
+from harness.profiles import shipped_profile
+from harness.sandbox import PROJECT
 from harness.terminal import BACKSPACE, ESC, Terminal
 from harness.waiting import until, within
 
@@ -98,7 +98,9 @@ def every_built_in_command_is_in_the_agents_popup(api: Pane) -> None:
     person = sit_at(api)
     api.turn("hello")  # Some need a conversation.
     person.type("/")
-    row = r"^[ │┃❯›]*(/?[a-z][\w-]*)\S*(?: [(/]\S+)* {2,}\S"
+    row = r"^[ │┃❯›→]*(/?[a-z][\w-]*)\S*(?: [(/]\S+)* {2,}\S"
+    if api.agent.name == "qwen":  # Its rows give arguments in any words.
+        row = r"^  [> ] ([a-z][\w-]*) .* {2,}\S"
     until("the popup", lambda: len(re.findall(row, person.text(), re.M)) >= 4)
     missing = built_in(api) - scroll_through(person, row) - {"redo"}  # It shows only after /undo.
     assert not missing, missing
@@ -115,5 +117,4 @@ def every_built_in_command_is_in_the_agents_help(api: Pane) -> None:
 
 
 def built_in(api: Pane) -> set[str]:
-    profile = OFFLINE.parents[2] / f"config/agents/{api.agent.name}.toml"
-    return {name[1:] for name in tomllib.loads(profile.read_text())["commands"]}
+    return {name[1:] for name in shipped_profile(api.agent.name)["commands"]}

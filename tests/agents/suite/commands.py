@@ -18,6 +18,7 @@ def choose(person: Terminal, name: str, description: str) -> None:
     """Finds a command in the list under the button, and clicks it."""
     press(person, "/ Commands")
     person.type(name.lstrip("/$"))
+    person.see(f"› {name.lstrip('/$')}")
     until("the list to be filtered", lambda: "/compact" not in person.text())
     person.click(rf"({name.replace('$', '[$]')}) .*{description}")
 
@@ -122,6 +123,6 @@ def new_commands_and_skills_are_listed_with_the_config_folder_moved(api: Pane) -
 @on(name for name in OTHERS if AGENTS[name].project_skills)
 def a_skill_from_the_list_reaches_the_model(api: Pane) -> None:
     write(f"app/{api.agent.project_skills}/ship/SKILL.md", describe("ship", "Ship the release"))
-    choose(sit_at(api), "/ship", "Ship the release")
+    choose(sit_at(api), api.agent.skill_prefix + "ship", "Ship the release")
     until("a request to the model", api.model.requests)
     api.becomes(queue=[], paused=False)

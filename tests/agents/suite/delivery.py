@@ -134,7 +134,8 @@ def a_pane_out_of_focus_takes_a_cue_and_the_view_stays(api: Pane) -> None:
     person.see("Somewhere else")
     api.turn("while another pane shows")
     api.model.gets("while the window is unfocused", "while another pane shows")
-    assert person.shows("Somewhere else") and not person.shows("Reply number")
+    # The sidebar quotes the reply.
+    assert person.shows("Somewhere else") and not person.shows("(?<!“)Reply number")
 
 
 @on(AGENTS)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness.agents import AGENTS
-from harness.pane import Pane
+from harness.pane import Pane, cuebar
 from harness.sandbox import PROJECT, write
 from harness.terminal import ESC
 from harness.waiting import until
@@ -16,21 +16,21 @@ from .case import on, sit_at
 
 ONE, TWO, SPACED, MISSING = (PROJECT / f"{name}.png" for name in ("one", "two", "my shot", "gone"))
 LONG = "\n".join(f"line {number} of a long text" for number in range(14))
-# Aider takes a path for plain words, and the others attach a path that is pasted alone.
-ATTACHING = [name for name in AGENTS if name != "aider"]
+# These attach a path that is pasted alone, and the others take it for plain words.
+ATTACHING = [name for name, agent in AGENTS.items() if agent.attaches_images or name == "gemini"]
 # Each text, and how many images it carries on the agents that attach any of them.
 TEXTS: list[tuple[str, dict[str, int]]] = [
     (f"{ONE}", dict.fromkeys(ATTACHING, 1)),
     (f'"{SPACED}"', dict.fromkeys(ATTACHING, 1)),
     (str(SPACED).replace(" ", "\\ "), dict.fromkeys(ATTACHING, 1)),
-    (f"look at\n{ONE}\nand say", {"claude": 1}),
-    (f"{ONE} {TWO}", {"claude": 2, "gemini": 2}),
-    (f"{ONE} {PROJECT}/README.md", {"claude": 1, "gemini": 1}),
-    (f"compare\n{MISSING}\n{TWO}", {"claude": 1}),
+    (f"look at\n{ONE}\nand say", {"claude": 1, "vibe": 1}),
+    (f"{ONE} {TWO}", {"claude": 2, "gemini": 2, "vibe": 2}),
+    (f"{ONE} {PROJECT}/README.md", {"claude": 1, "gemini": 1, "vibe": 1}),
+    (f"compare\n{MISSING}\n{TWO}", {"claude": 1, "vibe": 1}),
     (f"{LONG}\n{ONE}\nthe end", {"claude": 1}),
     (f"{MISSING}", {}),
     (f"{PROJECT}/README.md", {}),
-    (f"{ONE} is what broke", {}),
+    (f"{ONE} is what broke", {"vibe": 1}),
 ]
 
 
@@ -71,7 +71,29 @@ def paths_arrive_with_the_images_that_the_agent_attaches(api: Pane) -> None:
     make_images()
     api.start().ready()
     for text, images in TEXTS:
-        arrives(api, text, images.get(api.agent.name, 0))
+        if (api.agent.name, text) != ("vibe", str(MISSING)):
+            arrives(api, text, images.get(api.agent.name, 0))
+
+
+@on(["vibe"])
+def a_missing_image_that_the_agent_turns_down_is_not_delivered(api: Pane) -> None:
+    api.start().ready()
+    assert api.send(str(MISSING), exits=None)["state"] != "delivered"
+    api.see("Failed to read image")
+    api.model.gets()
+
+
+@on(["qwen"])
+def a_path_that_would_only_be_attached_is_refused_and_a_mention_arrives(api: Pane) -> None:
+    make_images()
+    api.start().ready()
+    for text in f"{ONE}", f'"{SPACED}"', f"{ONE} {TWO}":
+        assert "add some words" in cuebar("send", api.name, text, exits=None).stderr
+    api.model.gets()
+    for text in f"look at @{ONE}", f"{PROJECT}/README.md":
+        api.model.forget()
+        api.turn(text)
+        assert Path(text).name in until("the prompt", api.model.prompts)[0]
 
 
 @on(AGENTS)

@@ -27,6 +27,10 @@ SWAPPED = {
         ".config/opencode/tui.jsonc",
         '// Mine\n{"keybinds": {"input_submit": "ctrl+j", "input_newline": "return",}}',
     ),
+    "pi": (
+        ".pi/agent/keybindings.json",
+        '{"tui.input.submit": "ctrl+j", "tui.input.newLine": "enter"}',
+    ),
     "gemini": (
         ".gemini/keybindings.json",
         json.dumps(
@@ -39,6 +43,7 @@ SWAPPED = {
         ),
     ),
 }
+SWAPPED["kilo"] = ".config/kilo/tui.jsonc", SWAPPED["opencode"][1]
 
 
 def swap_enter_and_ctrl_j(agent: str) -> None:

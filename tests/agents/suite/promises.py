@@ -1,5 +1,7 @@
 """What holds for every agent: drafts, dialogs, whole texts and replies."""
 
+import json
+
 from harness.agents import AGENTS
 from harness.pane import Pane, cuebar
 from harness.sandbox import APPROVED, HOME
@@ -87,3 +89,16 @@ def ask_prints_the_reply_to_its_own_prompt(api: Pane) -> None:
     replies = [cuebar("ask", api.name, prompt).stdout for prompt in ("one", "two")]
     api.model.gets("one", "two")
     assert [reply.strip() for reply in replies] == ["Reply number 1.", "Reply number 2."], replies
+
+
+@on(AGENTS)
+def turns_lists_every_prompt_with_its_reply(api: Pane) -> None:
+    prompts = "one", "two\nrows", "three", "four"
+    api.start().ready()
+    replies = [cuebar("ask", api.name, prompt).stdout.strip() for prompt in prompts]
+    api.model.gets(*prompts)
+    turns = list(map(json.loads, cuebar("turns", "--json", api.name).stdout.splitlines()))
+    listed = [(turn["prompt"].strip(), turn["reply"].strip()) for turn in turns]
+    assert listed == list(zip(prompts, replies, strict=True)), turns
+    assert all(turn["outcome"] == "completed" and turn["time"] for turn in turns), turns
+    assert cuebar("reply", api.name).stdout.strip() == replies[-1]

@@ -38,6 +38,8 @@ def an_interrupt_pauses_the_queue_until_a_click_on_resume(api: Pane) -> None:
         stays_paused(api, "interrupted", "HANG")
         assert api.has(last_outcome="interrupted")
         cuebar("wait", api.name, exits=5)
+        if api.agent.gives_back:
+            person.type(BACKSPACE * len("HANG"))
         person.click("Resume")
         api.model.gets("HANG", "Now push it")
         api.becomes(last_outcome="completed", paused=False, status=WAITING)

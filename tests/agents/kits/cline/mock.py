@@ -1,4 +1,4 @@
-"""A mock of OpenAI's chat completions API, for Cline, Copilot CLI and Aider.
+"""A mock of OpenAI's chat completions API, for every agent with no mock of its own.
 
     mock.py PORT LOG
 
@@ -31,9 +31,16 @@ from turns import Json
 
 COMMAND, ASKED, OPTIONS = "touch approved.txt", "Which colour?", ["Red", "Blue"]
 FORM = {"properties": {"colour": {"type": "string", "enum": OPTIONS}}}
-CALLS: list[tuple[str, str, Json]] = [  # The word, Cline's or Copilot's tool, and its arguments.
+CHOICE = {
+    "header": "Colour",
+    "question": ASKED,
+    "options": [{"label": option, "description": "A colour"} for option in OPTIONS],
+}
+CALLS: list[tuple[str, str, Json]] = [  # The word, some agent's tool, and its arguments.
     ("APPROVE", "run_commands", {"commands": [COMMAND]}),
     ("APPROVE", "bash", {"command": COMMAND, "description": "Create a file"}),
+    ("APPROVE", "run_shell_command", {"command": COMMAND, "is_background": False}),
+    ("QUESTION", "ask_user_question", {"questions": [CHOICE]}),
     ("QUESTION", "ask_question", {"question": ASKED, "options": OPTIONS}),
     ("QUESTION", "ask_user", {"message": ASKED, "requestedSchema": FORM}),
     ("PLANNED", "switch_to_act_mode", {}),
@@ -53,13 +60,46 @@ Run shell command? (Y)es/(N)o [Yes]:
 ```"""
 INJECTED = re.compile(
     r"\A<current_datetime>.*?</current_datetime>\n\n|\[\[PLAN\]\] I want .*?\nMy request: "
-    r"|\n*<(system_reminder|mode_notice|mode_changed_notice)>.*?</\1>\n*",
+    r"|\n*<(system.reminder|mode_notice|mode_changed_notice)>.*?</\1>\n*",
     re.S,
 )
-CLINE_ASIDES = ("<hook_context", "The user approved switching to act mode")
-# How Cline and Copilot ask for a compaction.
-COMPACTION = re.compile(r"\ASummarize this session for|detailed summary of the conversation")
+# Messages of the agents' own. The last two come with a compaction, from Vibe and from Pi.
+ASIDES = (
+    "<hook_context",
+    "The user approved switching to act mode",
+    "You are continuing a trajectory after a context compaction",
+    "# Conversation\n",
+)
+# How the agents ask for a compaction.
+COMPACTION = re.compile(
+    r"\ASummarize this session for|detailed summary of the conversation|\A<conversation>\n"
+    r"|produce the <state_snapshot>|CONTEXT CHECKPOINT COMPACTION"
+)
+# What Qwen Code and Vibe ask for beside the conversation, and the answers.
+TITLE = "You name coding-agent sessions"
+ERRANDS = {
+    "Managed memory has": "Nothing to keep.",
+    "[SUGGESTION MODE": "run the tests",
+    TITLE: "Mock title",
+}
 replies = itertools.count(1)
+
+
+def unmerged(message: Json) -> list[Json]:
+    """Qwen Code sends prompts that got no reply between them as the parts of one message."""
+    if message["role"] != "user" or not isinstance(message["content"], list):
+        return [message]
+    prompts: list[list[Json]] = []
+    in_files = False
+    for part in message["content"]:
+        text = part.get("text", "")
+        in_files |= "--- Content from referenced files" in text
+        if prompts and (in_files or not INJECTED.sub("", text)):
+            prompts[-1].append(part)
+        else:
+            prompts.append([part])
+        in_files &= "--- End of content" not in text
+    return [{**message, "content": parts} for parts in prompts]
 
 
 def classify(request: Json, initiator: str | None) -> tuple[str, str | None]:
@@ -73,16 +113,25 @@ def classify(request: Json, initiator: str | None) -> tuple[str, str | None]:
         text = "".join(part for part in texts if not part.startswith("Image file at path "))
     if COMPACTION.search(text):
         return "compaction", None
+    if str(request["messages"][0]["content"]).startswith(TITLE):
+        return "errand", TITLE
+    if errand := next((start for start in ERRANDS if start in text), None):
+        return "errand", errand
     # Copilot marks its own requests with a header, and Aider does not stream them.
-    if initiator == "agent" or not request.get("stream") or text.startswith(CLINE_ASIDES):
+    if initiator == "agent" or not request.get("stream") or text.startswith(ASIDES):
         return "aside", None
     return "turn", INJECTED.sub("", text)
 
 
-def deltas(prompt: str, tools: set[str]) -> Iterator[Json]:
+def deltas(kind: str, prompt: str, tools: dict[str, Json]) -> Iterator[Json]:
+    if kind in ("compaction", "errand"):
+        yield {"content": ERRANDS.get(prompt, turns.SUMMARY)}
+        return
     for word, name, arguments in CALLS:
         if word in prompt and name in tools:
-            function = {"name": name, "arguments": json.dumps(arguments)}
+            # Vibe turns down a call with an argument that its tool does not have.
+            known = {key: value for key, value in arguments.items() if key in tools[name]}
+            function = {"name": name, "arguments": json.dumps(known)}
             call = {
                 "index": 0,
                 "id": f"call_{time.time_ns()}",
@@ -106,7 +155,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        _, prompt = classify(request, None)  # Copilot marks a retry as its own request.
+        if "QwenCode" in self.headers.get("User-Agent", ""):
+            request["messages"] = [it for one in request["messages"] for it in unmerged(one)]
+        kind, prompt = classify(request, None)  # Copilot marks a retry as its own request.
         turns.log(request, lambda part: classify(part, self.headers["X-Initiator"]))
         numbers = {word: int(n) for word, n in re.findall(r"(TOKENS|HTTP)=(\d+)", prompt or "")}
         if "HTTP" in numbers:
@@ -122,20 +173,19 @@ class Handler(BaseHTTPRequestHandler):
             "model": request["model"],
         }
         if not request.get("stream"):
-            message = {"role": "assistant", "content": turns.SUMMARY}
+            message = {"role": "assistant", "content": ERRANDS.get(prompt, turns.SUMMARY)}
             choice = {"index": 0, "message": message, "finish_reason": "stop"}
             return self.answer(
                 200, {**head, "object": "chat.completion", "choices": [choice], "usage": usage}
             )
         head["object"] = "chat.completion.chunk"
-        tools = {
-            tool["function"]["name"] for tool in request.get("tools", []) if "function" in tool
-        }
+        functions = [tool["function"] for tool in request.get("tools", []) if "function" in tool]
+        tools = {it["name"]: it.get("parameters", {}).get("properties", {}) for it in functions}
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         with suppress(ConnectionError):  # An interrupted agent hangs up.
-            for delta in deltas(prompt or "", tools):
+            for delta in deltas(kind, prompt or "", tools):
                 self.event(
                     {**head, "choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
                 )
