@@ -44,7 +44,7 @@ impl Profiles {
                 .remove(*name)
                 .is_some_and(|path| profiles.add(name, overridden(text, &path, files)))
             {
-                profiles.add(name, as_shipped(name, text));
+                profiles.add(name, super::profile::unchecked(|| as_shipped(name, text)));
             }
         }
         for (name, path) in own {

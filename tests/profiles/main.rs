@@ -31,3 +31,24 @@ fn write(path: impl AsRef<Path>, text: &str) {
 fn off_loop() -> OffLoop {
     OffLoop::without_loop()
 }
+
+/// A shipped profile's patterns are checked only when a person's file is laid over it.
+#[test]
+fn every_shipped_pattern_is_valid() {
+    let folder = tempfile::tempdir().unwrap();
+    let shipped = cuebar::agent::Profiles::new(Vec::new(), &off_loop());
+    let empty = |name: &str| {
+        let path = folder.path().join(format!("{name}.toml"));
+        write(&path, "");
+        path
+    };
+    let own = shipped
+        .all()
+        .iter()
+        .map(|profile| empty(&profile.name))
+        .collect();
+    assert_eq!(
+        cuebar::agent::Profiles::new(own, &off_loop()).problems,
+        [""; 0]
+    );
+}

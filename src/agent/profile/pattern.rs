@@ -1,5 +1,6 @@
 //! A regular expression that is checked when its profile is read.
 
+use std::cell::Cell;
 use std::ops::Deref;
 use std::sync::OnceLock;
 
@@ -8,21 +9,42 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct Pattern(Regex, OnceLock<Option<Regex>>);
+pub struct Pattern {
+    source: String,
+    plain: OnceLock<Regex>,
+    anchored: OnceLock<Option<Regex>>,
+}
+
+thread_local! { static IS_TRUSTED: Cell<bool> = const { Cell::new(false) }; }
+
+/// Reads profiles whose patterns a test has checked. Most are of agents that never run, and
+/// compiling them all would slow every start.
+pub fn unchecked<T>(read: impl FnOnce() -> T) -> T {
+    IS_TRUSTED.set(true);
+    let read = read();
+    IS_TRUSTED.set(false);
+    read
+}
 
 impl TryFrom<String> for Pattern {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
-        Regex::new(&source)
-            .map(|regex| Self(regex, OnceLock::new()))
-            .map_err(|error| format!("`{source}` is not a valid pattern: {error}"))
+        if !IS_TRUSTED.get() {
+            Regex::new(&source)
+                .map_err(|error| format!("`{source}` is not a valid pattern: {error}"))?;
+        }
+        Ok(Self {
+            source,
+            plain: OnceLock::new(),
+            anchored: OnceLock::new(),
+        })
     }
 }
 
 impl From<Pattern> for String {
     fn from(pattern: Pattern) -> Self {
-        pattern.as_str().to_owned()
+        pattern.source
     }
 }
 
@@ -30,7 +52,8 @@ impl Deref for Pattern {
     type Target = Regex;
 
     fn deref(&self) -> &Regex {
-        &self.0
+        self.plain
+            .get_or_init(|| Regex::new(&self.source).expect("a checked pattern"))
     }
 }
 
@@ -38,8 +61,8 @@ impl Pattern {
     pub fn matches_whole(&self, text: &str) -> bool {
         // A search would stop at the first alternative that matches, which may be too short.
         let anchored = self
-            .1
-            .get_or_init(|| Regex::new(&format!(r"\A(?:{})\z", self.as_str())).ok());
+            .anchored
+            .get_or_init(|| Regex::new(&format!(r"\A(?:{})\z", self.source)).ok());
         anchored.as_ref().is_some_and(|regex| regex.is_match(text))
     }
 

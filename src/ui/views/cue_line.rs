@@ -89,7 +89,7 @@ impl CueLine {
                     "Try again",
                     Action::Resume,
                 ),
-                (pane.retry && go_on.is_none(), "Retry", Action::Retry),
+                (pane.retry, "Retry", Action::Retry),
                 (!queue.is_empty(), CANCEL_ALL, Action::CancelAll),
             ];
             let offered = buttons.into_iter().filter(|button| button.0);

@@ -1,5 +1,6 @@
 """All that differs between the agents. Patterns are regular expressions for the screen."""
 
+import os
 from dataclasses import dataclass, replace
 
 from .terminal import CTRL_C, ENTER, ESC
@@ -61,6 +62,12 @@ class Flagship(Agent):
     has_commands: bool  # Markdown files in `commands/`.
 
 
+def is_before(*version: int) -> bool:
+    """Whether `releases` has chosen an older release than this."""
+    release = os.environ.get("RELEASE")
+    return bool(release) and tuple(map(int, release.split("-")[0].split("."))) < version
+
+
 OPENCODE = Agent(
     name="opencode",
     ready="Ask anything",
@@ -107,6 +114,8 @@ TABLE = [
     ),
     Flagship(
         name="codex",
+        # Older releases ignore Esc while a reply streams.
+        interrupts=(CTRL_C,) if is_before(0, 160) else (ESC, CTRL_C),
         ready=r"GPT.* ~/app",
         approval="Would you like to run",
         question="enter to submit answer",

@@ -58,14 +58,16 @@ def log(**fields: object) -> None:
         file.write(json.dumps({"time": time.time(), **fields}) + "\n")
 
 
-def new_prompts(items: list[Json]) -> list[tuple[str, int]]:
+def new_prompts(items: list[Json], thread: str) -> list[tuple[str, int]]:
     """The person's new messages since the model's last output, each with its number of images."""
     prompts: list[tuple[str, int]] = []
-    for item in items:
+    for place, item in enumerate(items):
+        # Older releases give a message no id.
+        key = item.get("id") or f"{thread} {place} {item.get('content')}"
         if item.get("role") == "assistant" or item["type"].endswith("_call"):
             prompts.clear()
-        elif item.get("role") == "user" and item.get("id") not in seen:
-            seen.add(item.get("id") or uuid.uuid4().hex)
+        elif item.get("role") == "user" and key not in seen:
+            seen.add(key)
             text = item["content"][-1].get("text", "")
             if text.startswith(SUMMARY):
                 prompts.clear()
@@ -172,7 +174,8 @@ class Handler(BaseHTTPRequestHandler):
         kind = about.get("request_kind", "turn")
         if kind == "turn":
             kind = self.headers.get("x-openai-subagent") or about.get("thread_source", "user")
-        prompts = new_prompts(request["input"]) if kind == "user" else []
+        thread = request.get("prompt_cache_key", "")
+        prompts = new_prompts(request["input"], thread) if kind == "user" else []
         for prompt, images in prompts:
             remembers = re.findall(r"REMEMBER=(\w+)", str(request))
             log(prompt=prompt, images=images, remembers=remembers)
