@@ -43,7 +43,7 @@ pub fn step(agent: &Agent) -> (&'static str, &'static str) {
         (Some(Part::Tax), _) => {
             return (
                 "That is the tour",
-                "Turns tells what happened, and Ctrl+\\ then L merges the branch. For a real agent, run `cuebar run claude` in a project of yours.",
+                "Turns tells what happened, and Ctrl+\\ then L merges the branch. For a real agent, go to a project of yours and run `cuebar run` with its name.",
             );
         }
         (Some(Part::Tour), _) if progress.approval_answered && agent.dialog.is_none() => {

@@ -77,8 +77,14 @@ impl Entered {
                 .filter(|row| row.contains(name))
                 .count()
         };
-        let is_rejected = self.is_command() && complaints(agent) > complaints(&self.before);
-        is_rejected.then_some("the agent does not know this command")
+        let why = if self.is_command() {
+            "the agent does not know this command"
+        } else if word.starts_with('/') {
+            "the agent cannot read this file"
+        } else {
+            return None;
+        };
+        (complaints(agent) > complaints(&self.before)).then_some(why)
     }
 
     /// What the agent has reported since the Enter that shows that it took the cue.

@@ -285,11 +285,11 @@ pub fn other_jobs(_: &OffLoop, shell: Pid, foreground: Pid) -> Vec<String> {
     };
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, details());
     let is_job = |process: &&Process| {
-        let group = Pid::from_raw(process.pid().as_u32() as i32)
-            .and_then(|pid| rustix::process::getpgid(Some(pid)).ok());
+        let group =
+            || rustix::process::getpgid(Some(Pid::from_raw(process.pid().as_u32() as i32)?)).ok();
         process.parent() == Some(id(shell))
             && process.status() != ProcessStatus::Zombie
-            && group.is_some_and(|group| group != foreground)
+            && group().is_some_and(|group| group != foreground)
     };
     system
         .processes()

@@ -4,12 +4,20 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 const MAX_CLUSTER: usize = 64;
-pub const JOINER: char = '\u{200d}';
+const JOINER: char = '\u{200d}';
+/// In Indic scripts, these tie a consonant to the next.
+const VIRAMAS: [char; 6] = [
+    '\u{94d}', '\u{9cd}', '\u{acd}', '\u{b4d}', '\u{c4d}', '\u{d4d}',
+];
 const EMOJI_STYLE: char = '\u{fe0f}';
 
 /// 0, 1 or 2.
 pub fn of(c: char) -> u8 {
     c.width().map_or(0, |width| width.min(2) as u8)
+}
+
+pub fn is_joiner(c: char) -> bool {
+    c == JOINER || VIRAMAS.contains(&c)
 }
 
 /// Whether `c` takes a cell of its own after anything but a joiner.
@@ -38,7 +46,10 @@ pub fn of_ordinary(c: char) -> Option<u16> {
 /// The text and width of a cell with `c` added, if `c` belongs in it. An emoji made of several
 /// characters takes two cells, as the agents reckon when they draw a box around it.
 pub fn join(text: &str, width: u8, c: char) -> Option<(String, u8)> {
-    let may_join = of(c) == 0 || text.ends_with(JOINER) || !(stands_alone(c) || text.is_ascii());
+    let may_join = of(c) == 0
+        || text.ends_with(JOINER)
+        || width == 1 && text.ends_with(VIRAMAS)
+        || !(stands_alone(c) || text.is_ascii());
     if !may_join || text.len() + c.len_utf8() > MAX_CLUSTER {
         return None;
     }

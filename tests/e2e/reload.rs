@@ -134,7 +134,8 @@ fn hooks_work_and_a_reload_does_after_the_servers_binary_is_deleted() {
     home.sh(&format!("{old} run --detach talker"));
     home.set("CUEBAR_HOME", &own);
     std::fs::remove_file(old).unwrap();
-    home.attach().keys("\r");
+    let terminal = home.attach();
+    terminal.keys("\r");
     home.expect("talker", "/guessed", false);
     home.ok(&["reload"]);
     home.script("after-it", "cat");

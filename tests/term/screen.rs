@@ -241,3 +241,9 @@ fn the_version_grows_with_the_cursor_and_not_with_a_title() {
     assert!(terminal.version() > version);
     assert_eq!(terminal.cursor().shape, CursorShape::Bar);
 }
+
+#[test]
+fn joined_consonants_keep_their_two_columns_and_are_erased_as_one() {
+    shows(9, "स्तेx\x1b[3Gy", &["स्तेy"]);
+    shows(9, "स्ते\ra", &["a"]);
+}

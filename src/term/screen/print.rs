@@ -62,7 +62,7 @@ impl Screen {
     }
 
     fn print_character(&mut self, c: char) {
-        self.has_seen_joiner |= c == width::JOINER;
+        self.has_seen_joiner |= width::is_joiner(c);
         let width = u16::from(width::of(c));
         if c.is_control() || self.join(c) || width == 0 || width > self.size.cols {
             return;
