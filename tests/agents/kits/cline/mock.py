@@ -75,6 +75,8 @@ COMPACTION = re.compile(
     r"\ASummarize this session for|detailed summary of the conversation|\A<conversation>\n"
     r"|produce the <state_snapshot>|CONTEXT CHECKPOINT COMPACTION"
 )
+# Qwen Code asks a second time for a summary that lacks these tags.
+SUMMARY = f"<state_snapshot>{turns.SUMMARY}</state_snapshot>"
 # What Qwen Code and Vibe ask for beside the conversation, and the answers.
 TITLE = "You name coding-agent sessions"
 ERRANDS = {
@@ -125,7 +127,7 @@ def classify(request: Json, initiator: str | None) -> tuple[str, str | None]:
 
 def deltas(kind: str, prompt: str, tools: dict[str, Json]) -> Iterator[Json]:
     if kind in ("compaction", "errand"):
-        yield {"content": ERRANDS.get(prompt, turns.SUMMARY)}
+        yield {"content": ERRANDS.get(prompt, SUMMARY)}
         return
     for word, name, arguments in CALLS:
         if word in prompt and name in tools:
@@ -173,7 +175,7 @@ class Handler(BaseHTTPRequestHandler):
             "model": request["model"],
         }
         if not request.get("stream"):
-            message = {"role": "assistant", "content": ERRANDS.get(prompt, turns.SUMMARY)}
+            message = {"role": "assistant", "content": ERRANDS.get(prompt, SUMMARY)}
             choice = {"index": 0, "message": message, "finish_reason": "stop"}
             return self.answer(
                 200, {**head, "object": "chat.completion", "choices": [choice], "usage": usage}
