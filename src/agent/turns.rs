@@ -358,6 +358,10 @@ impl RunningTurn {
         let by_status = match status {
             Status::Error if !repeated_error => Some(Outcome::Error),
             Status::Idle if sources.speaks_osc && at_approval => Some(Outcome::Refused),
+            // A key that comes just as a turn ends has the agent report `idle` in place of `done`.
+            Status::Idle if self.reported == Some(Outcome::Completed) && self.by_key.is_none() => {
+                None
+            }
             Status::Idle if sources.speaks_osc && self.prompted => Some(Outcome::Interrupted),
             Status::Done if sources.speaks_osc => None,
             _ if self.reported == Some(Outcome::Completed) => None,

@@ -54,6 +54,15 @@ impl Entered {
             .is_some_and(|profile| profile.commands.contains_key(name))
     }
 
+    /// Whether it names a file, for an agent that records no prompt as taken and may yet turn it down.
+    pub fn is_unwitnessed_path(&self, agent: &Observation) -> bool {
+        let may_refuse = agent.profile.as_ref().is_some_and(|profile| {
+            profile.send.rejected.is_some()
+                && profile.status.event.iter().all(|rule| !rule.accepted)
+        });
+        may_refuse && !self.is_command() && self.text.paste.starts_with('/')
+    }
+
     /// How many turns had begun before the Enter.
     pub fn turns_before(&self) -> u64 {
         self.before.turns.begun

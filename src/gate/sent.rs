@@ -13,6 +13,8 @@ use crate::protocol::{CueState, Outcome, carry};
 const LATE: Duration = Duration::from_secs(120);
 /// An agent records its own commands only once they are over, which can take minutes.
 const COMMAND_UNBLOCKED: Duration = Duration::from_secs(3);
+/// How long an agent has to say that it cannot read the file that a cue names.
+const FILE_READ: Duration = Duration::from_secs(3);
 /// Longer than the hooks on a prompt take, for an agent that keeps no transcript.
 const PROMPT_UNBLOCKED: Duration = Duration::from_secs(90);
 /// How long a picker has been closed before it is certain that no turn follows.
@@ -189,6 +191,9 @@ impl Sent {
                 out.reached(since + patience, snapshot.now)
                     .then_some(delivered)
             }
+            None if self.entered.is_unwitnessed_path(snapshot.agent) => out
+                .reached(since + FILE_READ, snapshot.now)
+                .then_some(delivered),
             None => Some(delivered),
         }
     }

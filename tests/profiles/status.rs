@@ -304,3 +304,21 @@ fn a_failure_that_is_retried_counts_only_if_the_turn_ends_with_it() {
         assert_eq!(run.draws(""), status);
     }
 }
+
+#[test]
+fn a_turn_whose_record_says_completed_is_not_interrupted_by_a_report_of_idle() {
+    let mut run = Run::new("codex");
+    run.draws("\x1b]7501;state=idle\x07");
+    run.now += Duration::from_secs(5);
+    run.draws("\x1b]7501;state=working\x07");
+    for kind in ["task_started", "user_message", "task_complete"] {
+        let record = json!({"type": "event_msg", "payload": {"type": kind}});
+        run.watch.apply(Signal::Record(&record), run.now);
+    }
+    run.draws("\x1b]7501;state=idle\x07");
+    let last = run.watch.seen().turns.last.as_ref().unwrap();
+    assert!(
+        last.prompted && last.outcome == cuebar::protocol::Outcome::Completed,
+        "{last:?}"
+    );
+}
