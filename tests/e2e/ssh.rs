@@ -100,6 +100,7 @@ fn a_pane_outlives_a_cut_connection_and_reaches_the_next_ssh_agent() {
     desk.terminal.sees("ready$");
     desk.terminal.keys("ssh-add -l\r");
     desk.terminal.sees("desk-key");
+    becomes(|| desk.terminal.find("ready$").len(), 2);
     desk.terminal.keys("ssh-add");
     desk.terminal.sees("ready$ ssh-add   ");
     let pid = home.pid("sh");
