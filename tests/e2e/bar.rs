@@ -9,7 +9,9 @@ fn a_half_typed_prompt_survives_a_command_that_blind_keys_glue_to_it() {
     terminal.sees("Ask the demo anything");
     terminal.keys("fix the fl");
     terminal.sees("> fix the fl");
-    terminal.palette("/help");
+    terminal.leader(" /help");
+    terminal.sees("Show the tour again");
+    terminal.keys("\r");
     terminal.sees("/help waits for your draft");
     home.cuebar(&["send", "api", "/help", "--timeout", "0.7"])
         .exits(3);
@@ -113,6 +115,7 @@ fn a_cancelled_cue_never_runs() {
     terminal.click("✕");
     terminal.sees("/review cancelled");
     terminal.keys("\x1b[27u");
+    home.expect("api", "/last_outcome", "interrupted");
     home.ok(&["send", "api", "next"]);
     home.got("api", &["HANG", "next"]);
 }

@@ -7,7 +7,7 @@ fn measurer(home: &Home, name: &str) {
     home.script(
         name,
         &format!(
-            "trap 'stty size >>{name}' WINCH; stty size >{name}; while :; do sleep 0.05; done"
+            "trap 'stty size >>{name}' WINCH; stty size >{name}; while :; do sleep 0.05; echo >>{name}.rounds; done"
         ),
     );
     home.lines_in(name);
@@ -58,6 +58,10 @@ fn a_burst_of_resizes_is_one_or_two_and_menus_and_reattaching_are_none() {
     }
     drop(frozen);
     reaches(&home, "sizes", 99);
+    let rounds = home.read("sizes.rounds").len();
+    until("no trap is pending", || {
+        home.read("sizes.rounds").len() >= rounds + 2
+    });
     let settled = widths(&home, "sizes");
     assert!(settled.len() - before <= 2, "{settled:?}");
     terminal.leader(" ");

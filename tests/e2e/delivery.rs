@@ -86,7 +86,7 @@ fn an_agent_that_is_slow_to_take_enter_gets_the_cue_once() {
     home.queue("api", "once");
     home.ok(&["wait", "api"]);
     home.got("api", &["once"]);
-    assert_eq!(home.receipts()[0]["state"], "delivered");
+    assert_eq!(home.first_receipt()["state"], "delivered");
 }
 
 #[test]

@@ -36,8 +36,13 @@ fn a_copy_goes_through_the_first_desktop_program_that_works() {
 fn a_programs_own_copy_reaches_pbcopy_as_utf8() {
     let home = Home::new();
     install(&home, "pbcopy", "echo $LC_ALL $(cat) >$HOME/clipboard");
-    let _terminal = home.attach();
-    home.recorder("out", r"\033]52;c;aGVsbG8=\007");
+    let terminal = home.attach();
+    home.script(
+        "out",
+        r"echo waiting; read _; printf '\033]52;c;aGVsbG8=\007'; cat",
+    );
+    terminal.sees("waiting");
+    terminal.keys("\r");
     assert_eq!(home.lines_in("clipboard"), "en_US.UTF-8 hello");
 }
 

@@ -106,7 +106,9 @@ fn programs_are_told_the_colour_of_the_last_terminal_attached() {
 fn a_program_may_set_the_clipboard_and_never_read_it() {
     let home = Home::new();
     let terminal = home.attach();
-    home.recorder("out", r"\033]52;c;?\007\033]52;c;aGVsbG8=\007\033[5n");
+    home.script("out", r"stty raw -echo; printf waiting; until [ -e go ]; do sleep 0.05; done; printf '\033]52;c;?\007\033]52;c;aGVsbG8=\007\033[5n'; exec cat >out");
+    terminal.sees("waiting");
+    home.write("go", "");
     becomes(|| terminal.seen().clipboard.clone(), ["hello"]);
     becomes(|| home.read("out"), "\x1b[0n");
     lacks(&terminal.output(), "52;c;?");

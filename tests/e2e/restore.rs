@@ -42,7 +42,7 @@ fn after_a_crash_the_layout_is_back_the_queue_paused_and_the_cue_in_flight_uncon
     again.sees("Resume");
     home.expect("api", "/queue/0/reason", "paused");
     assert_eq!(queued(&home, "api"), ["behind it"]);
-    let receipt = &home.receipts()[0];
+    let receipt = home.first_receipt();
     assert!(
         receipt["text"] == "in flight" && receipt["state"] == "unconfirmed",
         "{receipt}"
@@ -239,7 +239,7 @@ fn state_of_format_1_still_opens() {
         json!([api["profile"], api["paused"], api["held"]]),
         json!(["demo", true, "held words"])
     );
-    assert_eq!(home.receipts()[0]["state"], "unconfirmed");
+    assert_eq!(home.first_receipt()["state"], "unconfirmed");
     assert_eq!(home.queue("api", "new")["id"], "4");
     let terminal = home.attach_at(180, 40);
     becomes(|| terminal.find("▾").len(), 2);

@@ -168,8 +168,9 @@ fn an_action_that_one_of_several_panes_lacks_is_cued_in_none() {
 #[test]
 fn a_send_to_ones_own_pane_does_not_wait_for_itself() {
     let home = Home::new();
-    let script = "cuebar send \"$CUEBAR_PANE\" later >sent; cuebar ask \"$CUEBAR_PANE\" now 2>asked; exec cuebar demo-agent";
+    let script = "until [ -e go ]; do sleep 0.05; done; cuebar send \"$CUEBAR_PANE\" later >sent; cuebar ask \"$CUEBAR_PANE\" now 2>asked; exec cuebar demo-agent";
     home.ok(&["run", "--detach", "--profile", "demo", "sh", "-c", script]);
+    home.write("go", "");
     has(&home.lines_in("sent"), "queued");
     has(&home.lines_in("asked"), "wait for itself");
     home.shows("demo", "You said: later");

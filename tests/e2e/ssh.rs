@@ -104,10 +104,15 @@ fn a_pane_outlives_a_cut_connection_and_reaches_the_next_ssh_agent() {
     desk.terminal.keys("ssh-add");
     desk.terminal.sees("ready$ ssh-add   ");
     let pid = home.pid("sh");
+    let link = home.own("run/panes/1/ssh");
+    let desks_agent = link.canonicalize().unwrap();
     drop(desk);
 
     let train = Login::open(&home, "train-key", "");
     train.terminal.sees("desk-key");
+    until("the pane has the next agent", || {
+        link.canonicalize().is_ok_and(|agent| agent != desks_agent)
+    });
     train.terminal.keys(" -l\r");
     let (x, y) = train.terminal.sees("train-key");
     assert_eq!(home.pid("sh"), pid);

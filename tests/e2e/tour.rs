@@ -28,6 +28,7 @@ fn the_tour_shows_a_pane_that_needs_you_a_note_and_a_queue_that_waits_for_a_chec
     terminal.click("Allow");
     terminal.sees("waits for `sh test.sh`");
     terminal.sees("That is the tour");
+    home.ok(&["wait", "demo-tax"]);
     home.ok(&["land", "demo-tax"]);
     has(&home.read("../cuebar/state/demo/shop/cart.py"), "0.08");
     has(&home.read("../cuebar/state/demo/shop/cart.py"), "round(");

@@ -32,10 +32,13 @@ fn a_cue_follows_another_pane_only_when_that_has_finished_well() {
     home.demo("web", &[]);
     home.ok(&["send", "api", "an older turn"]);
     home.ok(&["wait", "api"]);
+    // While it is stopped, api cannot finish, however slowly this test runs.
+    let frozen = freeze(home.pid("api"));
     later(&home, "api", "tonight", ["--in", "2s"]);
     later(&home, "web", "second", ["--after", "api"]);
     home.cuebar(&["send", "api", "x", "--after", "web"])
         .fails(1, "wait for itself");
+    drop(frozen);
     home.got("web", &["second"]);
     assert_eq!(home.logged("api", "outcome"), ["completed"; 2]);
 

@@ -156,6 +156,7 @@ fn a_setup_that_fails_is_shown_and_the_agent_can_start_without_it() {
     let home = Home::with_shop();
     home.configure("[worktree]\nsetup = 'echo no network; exit 3'");
     home.task("fix", &[]).exits(0);
+    home.expect("fix", "/branch", "fix");
     let terminal = home.attach();
     terminal.sees("setup failed");
     terminal.sees("no network");

@@ -244,6 +244,11 @@ impl Home {
         becomes(|| self.logged(pane, "prompt"), prompts);
     }
 
+    #[track_caller]
+    pub fn first_receipt(&self) -> Value {
+        eventually(|| self.receipts().first().cloned().ok_or("no receipt".into()))
+    }
+
     pub fn receipts(&self) -> Vec<Value> {
         self.cuebar(&["log", "--json"]).exits(0).json_lines()
     }
