@@ -29,15 +29,11 @@ pub const CHORES: [(&str, &str, &str); 3] = [
 ];
 
 pub fn work(folder: &Path, chore: &str) -> Result<()> {
-    let mut shell = Command::new("/bin/sh");
-    shell
+    let output = Command::new("/bin/sh")
         .args(["-c", include_str!("shop.sh"), "shop", chore])
         .current_dir(folder)
-        .stdin(Stdio::null());
-    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
-        shell.env_remove(name);
-    }
-    let output = shell.output()?;
+        .stdin(Stdio::null())
+        .output()?;
     ensure!(
         output.status.success(),
         "{}",

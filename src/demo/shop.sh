@@ -1,5 +1,7 @@
 # Makes the demo's repository in this folder, with a task under way in a worktree.
 set -e
+# shellcheck disable=SC2046 # One name on each line.
+unset $(git rev-parse --local-env-vars)
 git() { command git -c user.name=Demo -c user.email=demo@example.com -c commit.gpgSign=false -c core.hooksPath=/dev/null "$@"; }
 case $1 in
 make)

@@ -73,6 +73,8 @@ pub fn copy_files(off_loop: &OffLoop, source: &Path, root: &Path, chosen: &[Stri
             off_loop,
             command(source).args(["check-ignore", "-z", "--stdin"]),
             &matching,
+            // With 1, none of them is ignored.
+            &[0, 1],
         )?;
     }
     // A name that ends in a slash is a repository of its own.

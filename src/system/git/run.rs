@@ -105,14 +105,19 @@ pub fn names(off_loop: &OffLoop, folder: &Path, arguments: &[&str]) -> Result<Ve
         .collect())
 }
 
-/// What git prints for this input. Exit code 1 means "none".
-pub fn fed(off_loop: &OffLoop, command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+/// What git prints for this input, if it exits with one of `codes`.
+pub fn fed(
+    off_loop: &OffLoop,
+    command: &mut Command,
+    input: &[u8],
+    codes: &[i32],
+) -> Result<Vec<u8>> {
     let mut file = tempfile::tempfile()?;
     std::io::Write::write_all(&mut file, input)?;
     std::io::Seek::rewind(&mut file)?;
     let output = off_loop.run_on(command, file.into())?;
     match output.status.code() {
-        Some(0 | 1) => Ok(output.stdout),
+        Some(code) if codes.contains(&code) => Ok(output.stdout),
         _ => Err(cause(&output)),
     }
 }

@@ -102,7 +102,7 @@ impl<'a> Scratch<'a> {
     }
 
     pub fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        fed(self.off_loop, &mut self.command(arguments), input)
+        fed(self.off_loop, &mut self.command(arguments), input, &[0])
     }
 
     /// The last commit, or before the first, a tree with nothing in it.
