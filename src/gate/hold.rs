@@ -14,6 +14,8 @@ use crate::protocol::{Status, carry};
 
 /// A command may still open a picker this long after its receipt.
 const AFTER_COMMAND: Duration = Duration::from_millis(500);
+/// Or this long, if the agent computes all that time.
+const AFTER_SLOW_COMMAND: Duration = Duration::from_secs(10);
 /// The pause that ends a person's sentence. Before it, the rest would answer the picker.
 const PAUSE: Duration = Duration::from_secs(1);
 /// How long after a delivery the person may not have noticed it.
@@ -77,6 +79,17 @@ pub struct Hold {
 impl Hold {
     pub fn is_on(&self) -> bool {
         matches!(self.stage, Stage::Delivery | Stage::Replay { .. })
+    }
+
+    /// Whether a command may still open a picker.
+    pub fn awaits_picker(&self) -> bool {
+        matches!(
+            self.stage,
+            Stage::Replay {
+                command_at: Some(_),
+                ..
+            }
+        )
     }
 
     pub fn begin(&mut self) {
@@ -212,6 +225,11 @@ impl Hold {
             given.echo.observe(snapshot, out);
         }
         if command_at.is_some_and(|at| !out.reached(typing_ends.max(at + AFTER_COMMAND), now)) {
+            return None;
+        }
+        let may_open_picker = agent.computing && agent.status.waits() && agent.input.is_focused();
+        if may_open_picker && command_at.is_some_and(|at| now < at + AFTER_SLOW_COMMAND) {
+            out.reached(now + super::RECHECK, now);
             return None;
         }
         self.held

@@ -142,6 +142,10 @@ impl Gate {
         self.hold.is_on()
     }
 
+    pub fn awaits_picker(&self) -> bool {
+        self.hold.awaits_picker()
+    }
+
     /// Whether a key of the person's is yet to be read or drawn.
     pub fn is_typing(&self) -> bool {
         self.typing.is_pending()

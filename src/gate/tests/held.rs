@@ -71,6 +71,19 @@ fn the_rest_of_a_sentence_does_not_answer_the_picker_that_a_cue_opened() {
 }
 
 #[test]
+fn held_text_waits_for_a_picker_that_takes_seconds_to_open() {
+    let mut rig = Rig::new();
+    rig.cue("/plan");
+    rig.seen.computing = true;
+    rig.types("mine\r");
+    rig.run(4000);
+    rig.seen.computing = false;
+    rig.show(|agent| agent.dialog = true);
+    rig.run(2000);
+    assert_eq!((rig.agent.answered, rig.gate.held()), (0, Some("mine\n")));
+}
+
+#[test]
 fn held_text_is_never_put_behind_a_cue_that_is_still_in_the_box() {
     let mut rig = Rig::new();
     rig.agent.ignores_enter = true;

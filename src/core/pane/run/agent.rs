@@ -131,7 +131,7 @@ impl Run {
         let agent = self
             .pty()
             .zip(self.foreground)
-            .filter(|_| is_delayed && gate.is_delivering());
+            .filter(|_| is_delayed && gate.is_delivering() || gate.awaits_picker());
         let computing = agent.is_some_and(|(pty, group)| pty.is_computing(group));
         self.tracker.set_computing(computing);
         if gate.is_active() {
