@@ -21,6 +21,9 @@ struct Agent {
     submitted: Vec<String>,
     draft: String,
     panics: bool,
+    /// Whether it is stopped, and whether it was when last reaped.
+    is_stopped: bool,
+    was_stopped: bool,
 }
 
 impl Agent {
@@ -86,10 +89,12 @@ impl Pty for FakePty {
         false
     }
     fn is_stopped(&self) -> bool {
-        false
+        self.agent().was_stopped
     }
     fn wake(&mut self) {}
     fn reap(&mut self) -> Option<i32> {
+        let mut agent = self.agent();
+        agent.was_stopped = agent.is_stopped;
         None
     }
 }
@@ -291,6 +296,19 @@ fn a_cue_is_written_only_once_it_is_stored_as_one_that_may_have_run() {
     assert_eq!(bench.submitted("api"), ["hello"]);
     assert_eq!(bench.receipts(), [("hello".into(), CueState::Delivered)]);
     assert_eq!(bench.saved().in_flight, None);
+}
+
+#[test]
+fn an_agent_that_continues_with_no_signal_as_on_macos_gets_its_cue() {
+    let mut bench = Bench::new(Vec::new(), &["api"]);
+    bench.agent("api", |agent| agent.is_stopped = true);
+    bench.core.reap(bench.now);
+    bench.ask(text("api", "hello")).unwrap();
+    bench.run(3000);
+    assert!(bench.submitted("api").is_empty());
+    bench.agent("api", |agent| agent.is_stopped = false);
+    bench.run(3000);
+    assert_eq!(bench.submitted("api"), ["hello"]);
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod history;
 mod input;
 mod landing;
 mod machines;
+mod macos;
 mod notify;
 mod output;
 mod reload;
