@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use toml::{Table, Value};
+use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
 
 pub(super) use super::recognise::program_name;
 use super::{Files, Profile};
-use crate::config::{checked_table, parse_toml};
+use crate::config::corrected;
 
 macro_rules! shipped {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../config/agents/", $name, ".toml")))),*] };
@@ -44,7 +46,7 @@ impl Profiles {
                 .remove(*name)
                 .is_some_and(|path| profiles.add(name, overridden(text, &path, files)))
             {
-                profiles.add(name, super::profile::unchecked(|| as_shipped(name, text)));
+                profiles.add(name, super::profile::unchecked(|| as_shipped(text)));
             }
         }
         for (name, path) in own {
@@ -123,43 +125,50 @@ impl Profiles {
     }
 }
 
-fn as_shipped(name: &str, text: &str) -> Result<Profile> {
-    if text.contains("\nextends = ") {
-        return Ok(extended(text.parse()?)?.try_into()?);
-    }
-    parse_toml(Path::new(name), text)
+fn as_shipped(text: &str) -> Result<Profile> {
+    from_table(DeTable::parse(text)?.into_inner())
+}
+
+fn from_table(table: DeTable) -> Result<Profile> {
+    let table = Spanned::new(0..0, extended(table)?);
+    Ok(Profile::deserialize(toml::Deserializer::from(table))?)
 }
 
 fn overridden(shipped: &str, path: &Path, files: &dyn Files) -> Result<Profile> {
     let text = files.read(path)?;
     // Read alone first, since the merged table has no line numbers.
-    let own = checked_table::<Profile>(path, &text)?;
-    let mut table: Table = shipped.parse()?;
-    merge(&mut table, own);
-    let profile = extended(table).and_then(|table| Ok(table.try_into()?));
-    profile.with_context(|| path.display().to_string())
+    let own = corrected::<Profile>(path, &text)?;
+    let mut table = DeTable::parse(shipped)?.into_inner();
+    merge(&mut table, DeTable::parse(&own)?.into_inner());
+    from_table(table).with_context(|| path.display().to_string())
 }
 
 /// Lays a profile over the shipped one that it `extends`, less what says which agent that is.
-fn extended(table: Table) -> Result<Table> {
-    let Some(name) = table.get("extends").and_then(Value::as_str) else {
+fn extended(table: DeTable) -> Result<DeTable> {
+    let Some(name) = table
+        .get("extends")
+        .and_then(|name| name.get_ref().as_str())
+    else {
         return Ok(table);
     };
     let (_, text) = SHIPPED
         .iter()
         .find(|(shipped, _)| shipped.eq_ignore_ascii_case(name))
         .with_context(|| format!("it extends {name:?}, and no shipped profile has that name"))?;
-    let mut base = extended(text.parse()?)?;
-    base.retain(|key, _| !["title", "programs", "packages", "tested"].contains(&key));
+    let mut base = extended(DeTable::parse(text)?.into_inner())?;
+    for key in ["title", "programs", "packages", "tested"] {
+        base.remove(key);
+    }
     merge(&mut base, table);
     Ok(base)
 }
 
-fn merge(base: &mut Table, over: Table) {
+fn merge<'a>(base: &mut DeTable<'a>, over: DeTable<'a>) {
     for (key, value) in over {
-        match (base.get_mut(&key), value) {
-            (Some(Value::Table(inner)), Value::Table(value)) => merge(inner, value),
-            (_, value) => drop(base.insert(key, value)),
+        let span = value.span();
+        match (base.get_mut(&key).map(Spanned::get_mut), value.into_inner()) {
+            (Some(DeValue::Table(inner)), DeValue::Table(value)) => merge(inner, value),
+            (_, value) => drop(base.insert(key, Spanned::new(span, value))),
         }
     }
 }

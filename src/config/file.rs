@@ -38,11 +38,11 @@ pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     Source { path, text }.parse()
 }
 
-/// Checks that the text is a `T`, and returns it as a table with every name spelled as `T` has it.
-pub fn checked_table<T: DeserializeOwned>(path: &Path, text: &str) -> Result<toml::Table> {
+/// Checks that the text is a `T`, and returns it with every name spelled as `T` has it.
+pub fn corrected<T: DeserializeOwned>(path: &Path, text: &str) -> Result<String> {
     let mut corrected = text.to_owned();
     spelling::parse::<T>(&mut corrected).map_err(|error| Source { path, text }.explain(&error))?;
-    Ok(corrected.parse()?)
+    Ok(corrected)
 }
 
 /// Whether nothing at all is at `path`. A broken link is there, and reading it says what is wrong.

@@ -14,7 +14,7 @@ mod theme;
 mod worktree;
 
 pub use command::CustomCommand;
-pub use file::{checked_table, parse_toml, read_text};
+pub use file::{corrected, parse_toml, read_text};
 pub use keys::{Chord, Keymap};
 pub use paths::{Paths, private_folder};
 pub use project::{Project, find_project_file};

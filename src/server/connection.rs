@@ -17,7 +17,7 @@ use crate::core::ClientId;
 use crate::protocol::{Answer, Command, Fault, Frames, Greeting, PaneRef, Reply, Request, frame};
 
 /// JSON of more than this is made and read off the loop.
-const HEAVY: usize = 64 << 10;
+pub const HEAVY: usize = 64 << 10;
 /// How long after the start a request waits for hosts.
 const FOR_ALL_HOSTS: Duration = Duration::from_secs(3);
 const FOR_ITS_HOST: Duration = Duration::from_secs(30);
@@ -53,18 +53,25 @@ async fn read_requests(server: &Handle, client: ClientId, socket: &Socket) -> Re
         }
         socket.is_reading.set(true);
         while let Some(json) = frames.take()? {
-            let request: Request = if json.len() < HEAVY {
-                serde_json::from_slice(json)?
-            } else {
-                let json = json.to_vec();
-                tokio::task::spawn_blocking(move || serde_json::from_slice(&json)).await??
-            };
+            let request: Request = read_fairly(json, |json| serde_json::from_slice(json)).await??;
             await_hosts(server, &request).await;
             let done = server.with(|server| server.request(client, request, &mut terminal));
             done.ok_or(Fault::Bug)?;
         }
         socket.is_reading.set(!frames.is_empty());
     }
+}
+
+/// Reads a long message off the loop.
+pub async fn read_fairly<T: Send + 'static>(
+    json: &[u8],
+    read: impl FnOnce(&[u8]) -> T + Send + 'static,
+) -> Result<T> {
+    if json.len() < HEAVY {
+        return Ok(read(json));
+    }
+    let json = json.to_vec();
+    Ok(tokio::task::spawn_blocking(move || read(&json)).await?)
 }
 
 /// A server that has just started has yet to hear which panes its hosts have.

@@ -228,7 +228,7 @@ fn write(server: &Server) -> Result<File> {
         listener: inherit::bequeath(&server.reloads.listener),
     };
     let mut file = BufWriter::with_capacity(256 << 10, nameless_file()?);
-    rmp_serde::encode::write_named(&mut file, &estate).context("cannot write the state")?;
+    ciborium::into_writer(&estate, &mut file).context("cannot write the state")?;
     let mut file = file.into_inner()?;
     file.rewind()?;
     Ok(file)
@@ -242,17 +242,18 @@ fn nameless_file() -> Result<File> {
     Ok(tempfile::tempfile()?)
 }
 
-pub fn read(from: impl std::io::Read, profiles: &Profiles) -> Result<Estate> {
+/// The reader's type is fixed, since each one would bring a copy of all the code that loads.
+pub fn read(from: &mut dyn std::io::Read, profiles: &Profiles) -> Result<Estate> {
     carry::count_from(Instant::now());
     let from = BufReader::with_capacity(256 << 10, from);
-    carry_profiles_to(profiles, || rmp_serde::from_read(from)).context("cannot load the state")
+    carry_profiles_to(profiles, || ciborium::from_reader(from)).context("cannot load the state")
 }
 
 /// Loads the state that is on standard input, and touches nothing that it names.
 pub fn trial(paths: &Paths) -> Result<()> {
     super::start::allow_descriptors();
     let profiles = settings::profiles(&OffLoop::without_loop(), &paths.config);
-    std::mem::forget(read(std::io::stdin().lock(), &profiles)?);
+    std::mem::forget(read(&mut std::io::stdin().lock(), &profiles)?);
     println!("{PROOF}");
     Ok(())
 }

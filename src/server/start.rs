@@ -13,7 +13,7 @@ use rustix::fs::FlockOperation;
 use rustix::io::Errno;
 use rustix::process::{Resource, Rlimit};
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::task::{LocalSet, spawn_local};
+use tokio::task::{LocalSet, spawn_blocking, spawn_local};
 use tokio::time::{sleep, timeout};
 
 use super::board::Board;
@@ -85,11 +85,15 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
     ];
     // A write past a limit on the size of files then fails, and does not end the server.
     let _too_large = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
-    let settings = Arc::new(Settings::load(&OffLoop::without_loop(), &paths.config));
+    // These are the two slowest steps of a start.
+    let config = paths.config.clone();
+    let loading = spawn_blocking(move || Settings::load(&OffLoop::without_loop(), &config));
+    let zone = crate::system::time_zone(&OffLoop::without_loop());
+    let settings = Arc::new(loading.await?);
     let (lock, listener, estate) = if let Some(state) = inherited {
         // SAFETY: the state names only descriptors that the server before this one left open.
         unsafe { inherit::become_heir() };
-        let estate = reload::read(File::from(inherit::claim(state)?), &settings.profiles)?;
+        let estate = reload::read(&mut File::from(inherit::claim(state)?), &settings.profiles)?;
         (
             inherit::claim(estate.lock)?,
             inherit::claim(estate.listener)?.into(),
@@ -154,8 +158,7 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
         })
     }));
     server.with(|new| {
-        new.core
-            .set_zone(crate::system::time_zone(&OffLoop::without_loop()));
+        new.core.set_zone(zone);
         if let Some(estate) = estate {
             reload::take_over(new, &server, estate);
         }

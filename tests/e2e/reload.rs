@@ -22,6 +22,7 @@ fn processes_drafts_queues_windows_and_waiting_scripts_all_carry_on() {
         home.start(&["send", "api", "queued"]),
         home.start(&["events"]),
     );
+    until("it listens", || !events.so_far().stdout.is_empty());
     home.expect("api", "/queue/0/reason", "draft");
     let before = home.pane("api");
     home.ok(&["reload"]);
@@ -213,7 +214,7 @@ fn keys_that_were_meant_for_a_menu_do_not_reach_the_agent_after_a_reload() {
 #[test]
 fn the_state_of_each_release_can_be_taken_over() {
     let trial = Home::new().piped(
-        include_bytes!("fixtures/handover-0.2.0.msgpack"),
+        include_bytes!("fixtures/handover-0.2.0.cbor"),
         &["server", "--trial"],
     );
     assert_eq!(trial.exits(0).stdout, "cuebar can take over\n");

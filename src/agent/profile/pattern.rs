@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 #[serde(try_from = "String", into = "String")]
 pub struct Pattern {
     source: String,
-    plain: OnceLock<Regex>,
-    anchored: OnceLock<Option<Regex>>,
+    plain: OnceLock<Box<Regex>>,
+    anchored: OnceLock<Option<Box<Regex>>>,
 }
 
 thread_local! { static IS_TRUSTED: Cell<bool> = const { Cell::new(false) }; }
@@ -53,16 +53,18 @@ impl Deref for Pattern {
 
     fn deref(&self) -> &Regex {
         self.plain
-            .get_or_init(|| Regex::new(&self.source).expect("a checked pattern"))
+            .get_or_init(|| Box::new(Regex::new(&self.source).expect("a checked pattern")))
     }
 }
 
 impl Pattern {
     pub fn matches_whole(&self, text: &str) -> bool {
         // A search would stop at the first alternative that matches, which may be too short.
-        let anchored = self
-            .anchored
-            .get_or_init(|| Regex::new(&format!(r"\A(?:{})\z", self.source)).ok());
+        let anchored = self.anchored.get_or_init(|| {
+            Regex::new(&format!(r"\A(?:{})\z", self.source))
+                .ok()
+                .map(Box::new)
+        });
         anchored.as_ref().is_some_and(|regex| regex.is_match(text))
     }
 

@@ -8,12 +8,12 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::unix::OwnedReadHalf;
-use tokio::task::spawn_blocking;
 
 use super::host::Host;
 use super::messages::{Down, Envelope, GREETING, News};
-use super::ssh::{HEAVY, Keeper};
+use super::ssh::Keeper;
 use crate::protocol::{Fault, Frames, carry};
+use crate::server::connection::read_fairly;
 
 const MOST_NOISE: u64 = 1 << 20;
 const MOST_FRAME: usize = 80 << 20;
@@ -64,13 +64,7 @@ impl Reader {
                     };
                     Some((down, news))
                 };
-                let message = if json.len() < HEAVY {
-                    read(json)
-                } else {
-                    let json = json.to_vec();
-                    spawn_blocking(move || read(&json)).await?
-                };
-                if let Some(message) = message {
+                if let Some(message) = read_fairly(json, read).await? {
                     return Ok(message);
                 }
             }

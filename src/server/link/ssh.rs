@@ -23,6 +23,7 @@ use super::messages::{Envelope, Up};
 use super::reader::Reader;
 use crate::protocol::{Caller, frame};
 use crate::server::Handle;
+use crate::server::connection::HEAVY;
 
 /// Any login shell can run this. A shell that is not interactive often lacks the person's PATH.
 const FAR_COMMAND: &str = r#"sh -c 'PATH="$PATH:$HOME/.local/bin:$HOME/.cargo/bin:/usr/local/bin:/opt/homebrew/bin"; command -v cuebar >/dev/null && exec cuebar link; exec "${SHELL:-sh}" -lc "exec cuebar link"'"#;
@@ -30,9 +31,6 @@ const CONNECTING: Duration = Duration::from_secs(30);
 const PAUSES: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(60));
 /// A link that lasted this long was a success, and the pauses start again from the shortest.
 const LASTED: Duration = Duration::from_secs(5);
-
-/// JSON of more than this is read off the loop.
-pub const HEAVY: usize = 64 << 10;
 
 /// The way to the far end. Dropping it ends `ssh`.
 pub struct Line(

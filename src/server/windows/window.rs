@@ -189,9 +189,11 @@ impl Window {
 
     fn draw_chrome(&mut self, model: &Model, prefs: &mut Prefs) -> Vec<Effect> {
         let effects = self.ui.update(model, prefs);
-        let chrome = self.ui.draw(model, prefs);
+        let mut chrome = self.ui.draw(model, prefs);
         self.ui.present(&chrome);
         paint::chrome(&mut self.canvas, &chrome);
+        // The canvas has these cells now.
+        chrome.buffer = Default::default();
         self.chrome = Some(chrome);
         let title = match model
             .panes
