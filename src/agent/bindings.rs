@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::profile::{BoundAction, KeyFiles, KeyLayout};
+use super::profile::{BoundAction, KeyFiles, KeyLayout, Rebound};
 use crate::term::{self, Code, Input, Key, Modes, Mods};
 
 /// Keys that are pressed one after the other. Most often there is one.
@@ -40,6 +40,13 @@ impl Bindings {
         Self {
             submit: keys_of(&rules.submit),
             newline: keys_of(&rules.newline),
+        }
+    }
+
+    pub fn in_mode(mode: &Rebound) -> Self {
+        Self {
+            submit: strokes(&mode.submit).into_iter().collect(),
+            newline: strokes(&mode.newline).into_iter().collect(),
         }
     }
 

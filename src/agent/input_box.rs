@@ -70,6 +70,9 @@ pub struct Found {
 
 pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<Found> {
     let (prompt, mut cursor) = (shape.prompt.as_ref()?, terminal.cursor());
+    if shape.inline && terminal.modes().alternate_screen {
+        return None;
+    }
     let cells_with = |style: Style| {
         let fits = move |x: &u16| {
             let cell = terminal.cell(*x, cursor.y);
@@ -192,7 +195,15 @@ impl<'a> Finder<'a> {
             return None;
         }
         let mut first = cursor.y;
-        while first > 0 && self.indent_at(first).is_some() && self.is_inside(first - 1) {
+        // With no border and no indent, only the prompt says where the text starts.
+        let is_first = |y: u16| {
+            shape.top.is_none() && self.indent_at(y) == Some(0) && self.prompt_at(y).is_some()
+        };
+        while first > 0
+            && !is_first(first)
+            && self.indent_at(first).is_some()
+            && self.is_inside(first - 1)
+        {
             first -= 1;
         }
         let top = self.top_above(first)?;

@@ -32,10 +32,13 @@ pub struct Observation {
     /// Tasks that run while the agent waits.
     pub background: u32,
     pub bracketed_paste: bool,
+    /// Those of the person's settings, and those of a mode that the box is in.
     pub keys: Arc<Bindings>,
+    #[serde(default)]
+    pub mode_keys: Option<Bindings>,
     /// How it wants keys spelled.
     pub modes: Modes,
-    /// Whether it has work for the CPU. This is asked only of an agent with a least delay.
+    /// Whether it has work for the CPU. This is asked only after a command, and of an agent with a least delay.
     pub computing: bool,
     /// Complaints about an unknown command that are on the screen.
     pub rejections: Vec<String>,
@@ -51,7 +54,11 @@ impl Observation {
         if rules.is_some_and(|rules| rules.popup_takes_enter) && !self.chosen.is_empty() {
             return Some(b"\r".to_vec());
         }
-        self.keys.submit_bytes(&self.modes)
+        self.keys_in_force().submit_bytes(&self.modes)
+    }
+
+    pub fn keys_in_force(&self) -> &Bindings {
+        self.mode_keys.as_ref().unwrap_or(&self.keys)
     }
 
     pub fn new(profile: Option<Arc<Profile>>, now: Instant) -> Self {
@@ -74,6 +81,7 @@ impl Observation {
             background: 0,
             bracketed_paste: false,
             keys: Arc::default(),
+            mode_keys: None,
             modes: Modes::default(),
             computing: false,
             rejections: Vec::new(),

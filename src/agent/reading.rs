@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Bindings;
 use super::facts::Facts;
 use super::grid::Row;
 use super::input_box::{self, Draft, InputBox, Unseen};
@@ -17,6 +18,7 @@ pub struct Reading {
     /// The words in a box that is read as empty.
     pub hint: String,
     pub survey: bool,
+    pub mode_keys: Option<Bindings>,
     /// The names on the popup's chosen row.
     pub chosen: Vec<String>,
     pub plan: Option<bool>,
@@ -30,12 +32,16 @@ pub struct Reading {
 }
 
 pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Reading {
-    let shape = &profile.input_box;
+    let usual = &profile.input_box;
     let size = terminal.size();
     let rows = (0..size.rows)
-        .map(|y| Row::read(terminal, y, 0..size.cols, shape.decoration.as_ref()))
+        .map(|y| Row::read(terminal, y, 0..size.cols, usual.decoration.as_ref()))
         .collect();
-    let found = input_box::find(terminal, shape);
+    let mut shapes = std::iter::successors(Some(usual), |shape| shape.other.as_deref());
+    let (shape, found) = shapes
+        .find_map(|shape| Some(shape).zip(input_box::find(terminal, shape)))
+        .unzip();
+    let shape = shape.unwrap_or(usual);
     let mut screen = Screen {
         rows,
         cursor: terminal.cursor().y,
@@ -57,7 +63,7 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Readin
             }
         }
         Some(found) => found.input,
-        None if shape
+        None if usual
             .dialogs
             .iter()
             .any(|words| screen.rows.iter().any(|row| words.is_match(&row.text))) =>
@@ -67,6 +73,10 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Readin
         None => InputBox::Unrecognised,
     };
     reading.survey = shape.survey.iter().any(|sign| screen.shows(sign));
+    let at_cursor = &screen.rows[usize::from(screen.cursor)].text;
+    reading.mode_keys = (profile.send.rebound.as_ref())
+        .filter(|mode| input.is_focused() && mode.prompt.prefix_of(at_cursor).is_some())
+        .map(Bindings::in_mode);
     for rule in &profile.status.screen {
         let Some(groups) = screen.find(&rule.sign) else {
             continue;
@@ -88,15 +98,14 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Readin
             .map(|name| name.as_str().to_owned())
             .collect();
     }
-    let plan_sign = profile
-        .buttons
-        .get(&Button::Plan)
-        .and_then(|rule| rule.on.as_ref());
+    // The signs of a mode are those of the usual shape.
+    let plan = (profile.buttons.get(&Button::Plan)).filter(|_| std::ptr::eq(shape, usual));
+    let plan_sign = plan.and_then(|rule| rule.on.as_ref());
     // A popup or a draft can take the place of the footer that shows the mode.
     reading.plan = plan_sign
         .map(|sign| screen.shows(sign))
         .filter(|on| *on || input == InputBox::Empty);
-    reading.mode = profile.buttons.get(&Button::Plan).and_then(|rule| {
+    reading.mode = plan.and_then(|rule| {
         let name = screen
             .find(rule.mode.as_ref()?)
             .and_then(|groups| groups.get(1));

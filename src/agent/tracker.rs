@@ -289,6 +289,7 @@ impl Tracker {
         };
         self.seen.hint = reading.hint;
         self.seen.survey = reading.survey;
+        self.seen.mode_keys = reading.mode_keys;
         self.seen.chosen = reading.chosen;
         self.note_mode(reading.plan, reading.mode, now);
         self.seen.rejections = reading.rejections;

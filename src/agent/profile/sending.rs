@@ -30,6 +30,17 @@ pub struct Sending {
     /// What the agent prints for a command that it does not know.
     pub rejected: Option<Pattern>,
     pub keys: Option<KeyFiles>,
+    pub rebound: Option<Rebound>,
+}
+
+/// A mode of the agent's, in which other keys submit and start a new line.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rebound {
+    /// What the cursor's row starts with in that mode.
+    pub prompt: Pattern,
+    pub submit: String,
+    pub newline: String,
 }
 
 /// Where the person can rebind the keys that submit and that start a new line.

@@ -26,6 +26,8 @@ pub struct BoxShape {
     pub scrolled: Option<Pattern>,
     /// Whether the box may start in any column.
     pub floating: bool,
+    /// It is never on the alternate screen, where an editor may show its like.
+    pub inline: bool,
     /// What ends a row of a box that has no border.
     pub right_edge: Option<Pattern>,
     /// Characters that count as blank.
@@ -55,6 +57,8 @@ pub struct BoxShape {
     pub dialogs: Vec<Pattern>,
     /// The chosen row of the command popup, in each of its designs. One of the groups is the command's name.
     pub popups: Vec<Sign>,
+    /// Its shape in another mode of the agent, looked for when this one is not found.
+    pub other: Option<Box<BoxShape>>,
 }
 
 /// How a focused box marks its caret. The terminal's cursor is always there too.

@@ -21,7 +21,7 @@ impl Pane {
         let is_delivering = self.gate.is_delivering();
         let typed = if is_delivering || agent.input.is_focused() && !agent.status.asks() {
             let has_popup = !is_delivering && !agent.chosen.is_empty();
-            classify_in_box(input, &modes, &agent.keys, has_popup)
+            classify_in_box(input, &modes, agent.keys_in_force(), has_popup)
         } else {
             classify(input, &modes)
         };

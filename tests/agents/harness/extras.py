@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from .sandbox import HOME, write
+from .sandbox import HOME, in_home, write
 
 HIDDEN = "user-invocable: false\n"
 
@@ -54,7 +54,7 @@ def everywhere(*folders: str) -> None:
 
 
 def add_settings(path: str, **settings: object) -> None:
-    old = json.loads((HOME / path).read_text()) if (HOME / path).exists() else {}
+    old = json.loads(in_home(path).read_text()) if in_home(path).exists() else {}
     write(path, json.dumps(old | settings))
 
 
@@ -95,9 +95,10 @@ def codex() -> None:
     run(f"codex plugin marketplace add {HOME}/shop")
     run("codex plugin add on@shop")
     run("codex plugin add off@shop")
-    config = (HOME / ".codex/config.toml").read_text()
+    config = in_home(".codex/config.toml").read_text()
     config = config.replace('"off@shop"]\nenabled = true', '"off@shop"]\nenabled = false')
-    off = f'[[skills.config]]\npath = "{HOME}/.codex/skills/zqoff/SKILL.md"\nenabled = false\n'
+    file = in_home(".codex/skills/zqoff/SKILL.md")
+    off = f'[[skills.config]]\npath = "{file}"\nenabled = false\n'
     write(".codex/config.toml", f"{config}\n{off}")
 
 

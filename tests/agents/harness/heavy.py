@@ -8,9 +8,8 @@ import subprocess
 
 from . import hooks
 from .agents import AGENTS, Flagship
-from .sandbox import HOME, write
-
-CTRL_J = "\n"
+from .sandbox import HOME, MOVED, write
+from .terminal import CTRL_J
 
 
 def furnish(name: str) -> None:
@@ -20,6 +19,7 @@ def furnish(name: str) -> None:
     usual, folder = f".{name}", f"accounts/work {name}"
     (HOME / "accounts").mkdir(exist_ok=True)
     (HOME / usual).rename(HOME / folder)
+    MOVED[usual] = folder
     agent = AGENTS[name] = dataclasses.replace(
         agent,
         settings=agent.settings.replace(usual, folder),
@@ -40,7 +40,7 @@ def wrap(agent: Flagship, folder: str) -> None:
     variable, flags = agent.folder_variable, " ".join(agent.hook_arguments)
     script = f"""#!/bin/sh
 export {variable}="${{{variable}:-$HOME/{folder}}}"
-case " $* " in *" {flags} "* | " plugin "*) ;; *) set -- "$@" {flags} ;; esac
+case " $* " in *" {flags} "* | " plugin "* | " sandbox "*) ;; *) set -- "$@" {flags} ;; esac
 {shutil.which(agent.name)} "$@"
 """
     wrapper = write(f"wrappers/{agent.name}", script)

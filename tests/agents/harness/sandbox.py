@@ -11,6 +11,8 @@ DEBUG_BINARY = OFFLINE.parents[2] / "target/debug/cuebar"
 HOME = Path("/home/me")
 PROJECT = HOME / "app"
 APPROVED = PROJECT / "approved.txt"
+# Config folders that are not in their usual place.
+MOVED: dict[str, str] = {}
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -38,9 +40,15 @@ def settle_in(binary: str | None) -> None:
         shutil.copy(binary, HOME / ".local/bin/cuebar")
 
 
+def in_home(path: str) -> Path:
+    """A path that is named from the scratch home, in the folder to which its own has moved."""
+    first, _, rest = path.partition("/")
+    return HOME / MOVED.get(first, first) / rest
+
+
 def write(path: str, text: str) -> Path:
     """Writes an executable file, named from the scratch home."""
-    file = HOME / path
+    file = Path(path) if path.startswith("/") else in_home(path)
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     file.write_text(text)
     file.chmod(0o755)

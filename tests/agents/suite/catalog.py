@@ -3,15 +3,14 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import time
 
-from harness.agents import AGENTS, Flagship
+from harness.agents import AGENTS
 from harness.extras import SET_UPS
 from harness.pane import Pane, cuebar
 from harness.profiles import shipped_profile
-from harness.sandbox import HOME, PROJECT
+from harness.sandbox import PROJECT
 from harness.terminal import BACKSPACE, ESC, Terminal
 from harness.waiting import until, within
 
@@ -73,14 +72,7 @@ def offered(api: Pane, person: Terminal) -> set[str]:
 
 @on(SET_UPS)
 def commands_lists_what_the_agent_offers_and_do_runs_it(api: Pane) -> None:
-    usual = HOME / f".{api.agent.name}"
-    is_moved = isinstance(api.agent, Flagship) and not api.agent.settings.startswith(usual.name)
-    if is_moved:  # The set-ups write to the usual folder.
-        shutil.rmtree(usual, ignore_errors=True)
-        usual.symlink_to((HOME / api.agent.settings).parent)
     SET_UPS[api.agent.name]()
-    if is_moved:
-        usual.unlink()
     os.chdir(PROJECT / "web/ui")
     person = sit_at(api)
     press(person, "/ Commands")

@@ -5,7 +5,7 @@ import re
 from base64 import b64decode
 
 from harness.pane import Pane, cuebar
-from harness.sandbox import HOME, write
+from harness.sandbox import HOME, in_home, write
 from harness.terminal import BACKSPACE, ENTER, ESC, LEFT, UP
 from harness.waiting import lasts, until, within
 
@@ -98,12 +98,12 @@ def an_image_above_the_box_does_not_go_with_a_cue(api: Pane) -> None:
     api.ready()
     cuebar("stop", api.name)
     # Only an image that another client sent as a URL comes back as a row above the box.
-    (rollout,) = HOME.glob(".codex/sessions/*/*/*/*.jsonl")
+    (rollout,) = in_home(".codex").glob("sessions/*/*/*/*.jsonl")
     by_url = f'{{"type":"image","image_url":"data:image/png;base64,{PNG}"}}'
     text = re.sub(r'\{"type":"local_image".*?\}', by_url, rollout.read_text())
     text = re.sub(r'"text_elements":\[.*?"\}\]', '"text_elements":[]', text)
     rollout.write_text(text.replace("[Image #1] look", "look"))
-    for index in HOME.glob(".codex/*.sqlite*"):
+    for index in in_home(".codex").glob("*.sqlite*"):
         index.unlink()
 
     api = Pane(api.agent, "resumed")
@@ -129,6 +129,6 @@ def editing_keys_during_a_delivery_reach_the_box_in_order(api: Pane) -> None:
     person = sit_at(api)
     # After a command, keys are held for half a second and for as long as the person types.
     api.send("/plan")
-    for key in "xmne", LEFT, LEFT, "i", HOME_KEY, DELETE, END, " too", ENTER:
+    for key in "xmne", LEFT, LEFT, "i", HOME_KEY, DELETE, END, " too", api.agent.submit_key:
         person.write(key)
     api.model.gets("mine too")

@@ -5,14 +5,13 @@ import subprocess
 import time
 from pathlib import Path
 
+from harness.agents import AGENTS
 from harness.pane import Pane
 from harness.sandbox import HOME, PROJECT, write
-from harness.terminal import ENTER
+from harness.terminal import CTRL_J, CTRL_S, CTRL_U, ENTER, ESC
 
 from .case import on, sit_at
 
-# Claude Code takes a bare line feed for a new line, whatever is bound.
-CTRL_J = "\x1b[106;5u"
 SWAPPED = {
     "claude": (
         ".claude/keybindings.json",
@@ -48,7 +47,8 @@ SWAPPED["kilo"] = ".config/kilo/tui.jsonc", SWAPPED["opencode"][1]
 
 def swap_enter_and_ctrl_j(agent: str) -> None:
     path, text = SWAPPED[agent]
-    write(path, ((HOME / path).read_text() if (HOME / path).exists() else "") + text)
+    if AGENTS[agent].submit_key == ENTER:
+        write(path, ((HOME / path).read_text() if (HOME / path).exists() else "") + text)
 
 
 @on(SWAPPED)
@@ -67,6 +67,45 @@ def the_persons_own_key_submits(api: Pane) -> None:
     api.ready()
     api.send(api.agent.model_command)
     api.see(api.agent.model_shown)
+
+
+@on(["aider"])
+def cues_arrive_in_multiline_mode(api: Pane) -> None:
+    person = sit_at(api, "--multiline")
+    api.turn("first")
+    api.type_draft(person, "one")
+    person.write(ENTER)
+    api.type_draft(person, "two")
+    api.queue("third")
+    api.waits_for("draft")
+    person.write(ESC + ENTER)
+    api.model.gets("first", "one\ntwo", "third")
+    api.turn("/multiline-mode")
+    api.turn("last")
+    api.model.gets("first", "one\ntwo", "third", "last")
+
+
+@on(["claude"])
+def cues_arrive_in_screen_reader_mode(api: Pane) -> None:
+    person = sit_at(api, "--ax-screen-reader")
+    api.turn("first")
+    api.type_draft(person, "mine")
+    api.queue("last")
+    api.waits_for("draft")
+    person.write(api.agent.submit_key)
+    api.model.gets("first", "mine", "last")
+    api.turn("two\nrows " + "and words " * 30)
+    api.ready()
+    api.type_draft(person, "aside")
+    person.write(CTRL_S)
+    api.see("draft stashed")
+    api.queue(api.agent.model_command)
+    api.waits_for("draft")
+    person.write(CTRL_S)
+    api.see("aside")
+    person.write(CTRL_U)
+    api.see("Select model")
+    api.becomes(input="unavailable")
 
 
 def set_status_line(path: str, words: str) -> Path:
