@@ -27,14 +27,23 @@ pub fn turns(core: &mut Core, id: PaneId, query: TurnQuery) -> Step {
     let last_turn = agent.turns.last.as_ref().filter(|_| is_newest && !busy);
     let last_outcome = last_turn.filter(|it| it.prompted).map(|it| it.outcome);
     let (receipts, log, now) = (pane.state().receipts, core.paths.cue_log(), core.now);
+    let ended = pane.run.tracker.ended().clone();
     let read = move |off_loop: &OffLoop| {
         let mut page = transcript::page(off_loop, &profile, &path, &query)?;
         page.busy = busy;
         if let Some(newest) = page.turns.first_mut() {
             newest.outcome = newest.outcome.or(last_outcome);
         }
+        let time_of = |at| wall_clock() - now.saturating_duration_since(at).as_secs_f64();
+        let seen: Vec<_> = ended
+            .iter()
+            .map(|turn| (time_of(turn.at), turn.outcome))
+            .collect();
+        if !profile.records_outcomes() {
+            transcript::add_outcomes(&mut page.turns, &seen);
+        }
         let recent = receipts.into_iter().rev().map(|(at, cue)| Logged {
-            time: wall_clock() - now.saturating_duration_since(at).as_secs_f64(),
+            time: time_of(at),
             receipt: Receipt {
                 pane: name.clone(),
                 cue,

@@ -66,6 +66,14 @@ impl Profile {
         self.transcript.prompt.is_some() || rules.any(takes_prompt)
     }
 
+    pub fn records_outcomes(&self) -> bool {
+        self.transcript
+            .event
+            .iter()
+            .chain(&self.status.event)
+            .any(|rule| rule.outcome.is_some())
+    }
+
     pub fn has_box(&self) -> bool {
         self.input_box.prompt.is_some()
     }

@@ -3,6 +3,7 @@
 
 mod backward;
 mod cues;
+mod outcomes;
 mod sieve;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use backward::{Backward, MAX_LINE, lines};
 pub use cues::name_cues;
+pub use outcomes::add_outcomes;
 use serde_json::json;
 use sieve::Sieve;
 
