@@ -189,23 +189,25 @@ impl<'a> Finder<'a> {
         (self.shape.top_gap > 0).then_some(0)
     }
 
+    fn first_row(&self) -> Option<u16> {
+        if self.shape.first_row.is_some() {
+            let under = (0..=self.cursor.y).rfind(|y| self.starts(&self.shape.under, *y).is_some());
+            return (under.unwrap_or(0)..=self.cursor.y)
+                .find(|y| self.starts(&self.shape.first_row, *y).is_some());
+        }
+        let mut first = self.cursor.y;
+        while first > 0 && self.indent_at(first).is_some() && self.is_inside(first - 1) {
+            first -= 1;
+        }
+        Some(first)
+    }
+
     fn find(mut self) -> Option<Found> {
         let (shape, cursor) = (self.shape, self.cursor);
         if !self.is_inside(cursor.y) {
             return None;
         }
-        let mut first = cursor.y;
-        // With no border and no indent, only the prompt says where the text starts.
-        let is_first = |y: u16| {
-            shape.top.is_none() && self.indent_at(y) == Some(0) && self.prompt_at(y).is_some()
-        };
-        while first > 0
-            && !is_first(first)
-            && self.indent_at(first).is_some()
-            && self.is_inside(first - 1)
-        {
-            first -= 1;
-        }
+        let first = self.first_row()?;
         let top = self.top_above(first)?;
         let scrolled = shape
             .scrolled
@@ -237,7 +239,7 @@ impl<'a> Finder<'a> {
                 .checked_sub(text.start)
                 .filter(|_| cursor.y < text.end)?,
         );
-        let mut lines: Vec<Line> = text.map(|y| self.line(y)).collect();
+        let mut lines: Vec<Line> = text.map(|y| self.line(y, y == first)).collect();
         if lines.len() <= shape.least_rows {
             let last_written = lines.iter().rposition(|line| !line.text().is_empty());
             lines.truncate(last_written.unwrap_or(0).max(caret_line) + 1);
@@ -254,9 +256,13 @@ impl<'a> Finder<'a> {
         })
     }
 
-    fn line(&self, y: u16) -> Line<'a> {
+    fn line(&self, y: u16, is_first: bool) -> Line<'a> {
         let mut row = self.row(y);
-        let start = self.prompt_at(y).or_else(|| self.indent_at(y)).unwrap_or(0);
+        let start = self
+            .prompt_at(y)
+            .filter(|_| is_first || self.shape.first_row.is_none())
+            .or_else(|| self.indent_at(y))
+            .unwrap_or(0);
         let from = if y == self.cursor.y {
             row.offset(self.cursor.x).max(start)
         } else {

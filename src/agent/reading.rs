@@ -18,6 +18,7 @@ pub struct Reading {
     /// The words in a box that is read as empty.
     pub hint: String,
     pub survey: bool,
+    pub has_started: bool,
     pub mode_keys: Option<Bindings>,
     /// The names on the popup's chosen row.
     pub chosen: Vec<String>,
@@ -66,16 +67,17 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Readin
         None if usual
             .dialogs
             .iter()
-            .any(|words| screen.rows.iter().any(|row| words.is_match(&row.text))) =>
+            .any(|words| screen.rows.iter().any(|row| words.is_match(unpadded(row)))) =>
         {
             InputBox::Dialog
         }
         None => InputBox::Unrecognised,
     };
     reading.survey = shape.survey.iter().any(|sign| screen.shows(sign));
+    reading.has_started = (profile.status.ready_with.iter()).any(|sign| screen.shows(sign));
     let at_cursor = &screen.rows[usize::from(screen.cursor)].text;
     reading.mode_keys = (profile.send.rebound.as_ref())
-        .filter(|mode| input.is_focused() && mode.prompt.prefix_of(at_cursor).is_some())
+        .filter(|mode| mode.prompt.prefix_of(at_cursor).is_some())
         .map(Bindings::in_mode);
     for rule in &profile.status.screen {
         let Some(groups) = screen.find(&rule.sign) else {
@@ -120,11 +122,17 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Readin
         reading.rejections = screen
             .rows
             .iter()
-            .filter(|row| rejected.is_match(&row.text))
+            .filter(|row| rejected.is_match(unpadded(row)))
             .map(|row| row.text.clone())
             .collect();
     }
     Reading { input, ..reading }
+}
+
+/// Most of a screen is blank, and slow to search. Two blanks stay, for words that end in a gap.
+fn unpadded<'a>(row: &'a Row) -> &'a str {
+    let end = row.text.trim_end_matches(' ').len() + 2;
+    &row.text[..end.min(row.text.len())]
 }
 
 struct Screen<'a> {

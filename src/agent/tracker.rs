@@ -1,5 +1,6 @@
 //! The one reducer: an agent's signals go in, and its status, turns and facts come out.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ use super::guess::Activity;
 use super::profile::Reporting;
 use super::report::Report;
 use super::status::Reports;
-use super::turns::{Sources, TurnTracker};
+use super::turns::{EndedTurn, Sources, TurnTracker};
 use super::{InputBox, Observation, Profile, Typed, reading};
 use crate::protocol::{Outcome, Status, carry};
 use crate::term::{Event, Terminal};
@@ -20,6 +21,9 @@ use crate::term::{Event, Terminal};
 const SILENT_START: Duration = Duration::from_secs(15);
 /// How long an early first report waits for the conversation's id, which a wrapper can hide.
 const EARLY_REPORT: Duration = Duration::from_secs(3);
+/// And how long for the sign of a finished start, which a setting can hide.
+const EARLY_SCREEN: Duration = Duration::from_secs(10);
+const KEPT_TURNS: usize = 500;
 /// A file can change with no output to tell of it, so one that holds the status is read this often
 /// during a turn, and during a start that is no longer than `SLOW_START`.
 const REREAD: Duration = Duration::from_millis(400);
@@ -113,6 +117,9 @@ pub struct Tracker {
     /// Whether the person has pressed a key in this mode that could have switched it.
     key_in_mode: bool,
     submission: Option<Submission>,
+    has_shown_start: bool,
+    /// Oldest first.
+    ended: VecDeque<EndedTurn>,
 }
 
 impl Tracker {
@@ -131,6 +138,8 @@ impl Tracker {
             mode_since: now,
             key_in_mode: false,
             submission: None,
+            has_shown_start: false,
+            ended: VecDeque::new(),
         }
     }
 
@@ -140,6 +149,11 @@ impl Tracker {
 
     pub fn facts(&self) -> &Facts {
         &self.facts
+    }
+
+    /// The latest turns of this run, oldest first.
+    pub fn ended(&self) -> &VecDeque<EndedTurn> {
+        &self.ended
     }
 
     pub fn submission(&self) -> Option<&Submission> {
@@ -289,7 +303,10 @@ impl Tracker {
         };
         self.seen.hint = reading.hint;
         self.seen.survey = reading.survey;
-        self.seen.mode_keys = reading.mode_keys;
+        self.has_shown_start |= reading.has_started;
+        if self.seen.input.is_focused() {
+            self.seen.mode_keys = reading.mode_keys;
+        }
         self.seen.chosen = reading.chosen;
         self.note_mode(reading.plan, reading.mode, now);
         self.seen.rejections = reading.rejections;
@@ -343,11 +360,7 @@ impl Tracker {
     pub fn deadline(&self, now: Instant) -> Option<Instant> {
         let starting = self.seen.status == Status::Starting;
         let guess_ends = self.activity.busy_until().filter(|_| self.seen.guessed);
-        let early = self
-            .reports
-            .first_heard
-            .filter(|_| starting)
-            .map(|first| first + EARLY_REPORT);
+        let early = self.early_until().filter(|_| starting);
         let silent = starting.then_some(self.started + SILENT_START);
         let sources = Sources {
             rules: self.profile().map(|profile| &profile.status),
@@ -412,6 +425,11 @@ impl Tracker {
             }
             None => (Status::Idle, true),
         };
+        if self.turns.turns().ended != self.seen.turns.ended {
+            self.ended.extend(self.turns.turns().last.clone());
+            self.ended
+                .drain(..self.ended.len().saturating_sub(KEPT_TURNS));
+        }
         let seen = &mut self.seen;
         seen.turns.clone_from(self.turns.turns());
         let counted = self.background_on_screen.or(self.facts.background);
@@ -429,16 +447,18 @@ impl Tracker {
         seen.guessed = guessed;
     }
 
+    /// Until when a first report does not count, for lack of what the profile waits for.
+    fn early_until(&self) -> Option<Instant> {
+        let (rules, first) = (&self.profile()?.status, self.reports.first_heard?);
+        if rules.ready_with.is_some() && !self.has_shown_start {
+            return Some(first + EARLY_SCREEN);
+        }
+        (rules.ready_with_session && self.facts.session.is_none()).then(|| first + EARLY_REPORT)
+    }
+
     fn reported(&self, now: Instant) -> Option<Status> {
         let status = self.reports.status()?;
-        let needs_session = self
-            .profile()
-            .is_some_and(|profile| profile.status.ready_with_session);
-        let early = self
-            .reports
-            .first_heard
-            .is_some_and(|first| now < first + EARLY_REPORT);
-        if status == Status::Idle && needs_session && early && self.facts.session.is_none() {
+        if status == Status::Idle && self.early_until().is_some_and(|end| now < end) {
             return Some(Status::Starting);
         }
         let replaces = |(shown, during): &&(Status, Vec<Status>)| {

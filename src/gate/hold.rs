@@ -14,8 +14,9 @@ use crate::protocol::{Status, carry};
 
 /// A command may still open a picker this long after its receipt.
 const AFTER_COMMAND: Duration = Duration::from_millis(500);
-/// Or this long, if the agent computes all that time.
+/// Or this long, if the agent never rests for `RESTED`.
 const AFTER_SLOW_COMMAND: Duration = Duration::from_secs(10);
+const RESTED: Duration = Duration::from_millis(100);
 /// The pause that ends a person's sentence. Before it, the rest would answer the picker.
 const PAUSE: Duration = Duration::from_secs(1);
 /// How long after a delivery the person may not have noticed it.
@@ -65,6 +66,8 @@ pub struct Hold {
     mid_sentence: bool,
     #[serde(with = "carry")]
     last_text: Option<Instant>,
+    #[serde(with = "carry")]
+    computed_at: Option<Instant>,
     /// Whether a key of this sentence was dropped, so that it is not what the person meant to send.
     spoiled: bool,
     after_enter: bool,
@@ -224,11 +227,13 @@ impl Hold {
         if let Some(given) = &mut self.given {
             given.echo.observe(snapshot, out);
         }
+        if agent.computing {
+            self.computed_at = Some(now);
+        }
         if command_at.is_some_and(|at| !out.reached(typing_ends.max(at + AFTER_COMMAND), now)) {
             return None;
         }
-        let may_open_picker = agent.computing && agent.status.waits() && agent.input.is_focused();
-        if may_open_picker && command_at.is_some_and(|at| now < at + AFTER_SLOW_COMMAND) {
+        if command_at.is_some_and(|at| self.may_open_picker(at, snapshot)) {
             out.reached(now + super::RECHECK, now);
             return None;
         }
@@ -298,6 +303,14 @@ impl Hold {
         };
         out.reached(now + super::RECHECK, now);
         Some(piece)
+    }
+
+    fn may_open_picker(&self, command_at: Instant, snapshot: Snapshot) -> bool {
+        let (agent, now) = (snapshot.agent, snapshot.now);
+        self.computed_at.is_some_and(|at| now < at + RESTED)
+            && now < command_at + AFTER_SLOW_COMMAND
+            && agent.status.waits()
+            && agent.input.is_focused()
     }
 
     /// A key that is read together with an Enter can join that prompt, and one that is read with a

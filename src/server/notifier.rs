@@ -65,7 +65,7 @@ impl Notifier {
     }
 
     /// The next run of the command, unless one is under way.
-    pub fn next(&mut self, board: &Board, config: &Config) -> Option<Run> {
+    pub fn next(&mut self, board: &Board, config: &Config) -> Option<Announcement> {
         let heard = std::mem::take(&mut self.heard);
         if config.notify_command.is_empty() {
             return None;
@@ -80,7 +80,7 @@ impl Notifier {
         let line = self.waiting.pop_front_if(|_| !self.is_running)?;
         self.is_running = true;
         let words = config.notify_command.clone();
-        Some(Run { words, line })
+        Some(Announcement { words, line })
     }
 }
 
@@ -103,12 +103,12 @@ fn describe(call: Call, board: &Board, config: &Config) -> Option<String> {
     serde_json::to_string(&need).ok()
 }
 
-pub struct Run {
+pub struct Announcement {
     words: Vec<String>,
     line: String,
 }
 
-impl Run {
+impl Announcement {
     pub fn spawn(self, server: Handle) {
         let off_loop = OffLoop::new(TIME_LIMIT, Default::default());
         let running = spawn_blocking(move || self.run(&off_loop));

@@ -18,6 +18,8 @@ pub struct Reporting {
     pub tasks_resume: bool,
     /// The first report is early, and counts once the conversation's id is known.
     pub ready_with_session: bool,
+    /// Or once this has shown.
+    pub ready_with: Option<Sign>,
     /// A focused box with bracketed paste on stands for the first report.
     pub fresh_box: bool,
     /// Bracketed paste is on exactly while the agent reads input.

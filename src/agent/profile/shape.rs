@@ -16,6 +16,9 @@ pub struct BoxShape {
     pub prompt_style: Vec<Style>,
     pub top: Option<Pattern>,
     pub bottom: Option<Pattern>,
+    /// With no border and no indent, the box starts at the highest such row that is `under` the last of those.
+    pub first_row: Option<Pattern>,
+    pub under: Option<Pattern>,
     /// How many rows of other words may stand between the top border and the text.
     pub top_gap: u16,
     /// Rows inside the borders, above and below the text, that are not part of it.

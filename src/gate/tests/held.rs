@@ -78,6 +78,7 @@ fn held_text_waits_for_a_picker_that_takes_seconds_to_open() {
     rig.types("mine\r");
     rig.run(4000);
     rig.seen.computing = false;
+    rig.run(50);
     rig.show(|agent| agent.dialog = true);
     rig.run(2000);
     assert_eq!((rig.agent.answered, rig.gate.held()), (0, Some("mine\n")));

@@ -103,7 +103,10 @@ def every_built_in_command_is_in_the_agents_popup(api: Pane) -> None:
         row = r"^  [> ] ([a-z][\w-]*) .* {2,}\S"
     until("the popup", lambda: len(re.findall(row, person.text(), re.M)) >= 4)
     missing = built_in(api) - scroll_through(person, row) - {"redo"}  # It shows only after /undo.
-    assert not missing, missing
+    for name in missing:  # The whole list may have a command under another of its names.
+        person.type(name)
+        person.see(rf"^[ │┃❯›→]*/?{name} {{2,}}\S")
+        person.type(BACKSPACE * len(name))
 
 
 @on(["aider"])

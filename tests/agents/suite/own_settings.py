@@ -8,7 +8,8 @@ from pathlib import Path
 from harness.agents import AGENTS
 from harness.pane import Pane
 from harness.sandbox import HOME, PROJECT, write
-from harness.terminal import CTRL_J, CTRL_S, CTRL_U, ENTER, ESC
+from harness.terminal import BACKSPACE, CTRL_C, CTRL_J, CTRL_S, CTRL_U, ENTER, ESC, LEFT
+from harness.waiting import lasts
 
 from .case import on, sit_at
 
@@ -80,9 +81,24 @@ def cues_arrive_in_multiline_mode(api: Pane) -> None:
     api.waits_for("draft")
     person.write(ESC + ENTER)
     api.model.gets("first", "one\ntwo", "third")
+    api.send("/tokens")
+    person.type("held" + ENTER + "too")
+    api.see("multi> too")
+    person.write(ESC + ENTER)
     api.turn("/multiline-mode")
     api.turn("last")
-    api.model.gets("first", "one\ntwo", "third", "last")
+    api.model.gets("first", "one\ntwo", "third", "held\ntoo", "last")
+
+
+# In screen reader mode, each of these leaves the cursor on a row that has only the prompt, or none.
+DRAFTS_AND_MODES = [
+    (["foo", "\x01", "\n", LEFT], "draft"),
+    (["foo", "\n", "$"], "draft"),
+    (["\n", "$"], "draft"),
+    (["!"], "unavailable"),
+    (["\x12"], "unavailable"),
+    (["\x12", "zebra"], "unavailable"),
+]
 
 
 @on(["claude"])
@@ -95,7 +111,17 @@ def cues_arrive_in_screen_reader_mode(api: Pane) -> None:
     person.write(api.agent.submit_key)
     api.model.gets("first", "mine", "last")
     api.turn("two\nrows " + "and words " * 30)
-    api.ready()
+    api.turn("run\n$ npm test\n$")
+    for keys, state in DRAFTS_AND_MODES:
+        api.ready()
+        for key in keys:
+            person.write(key)
+            time.sleep(0.3)
+        api.becomes(input=state)
+        lasts(f"{state} after {keys}", lambda state=state: api.has(input=state), 1.5)
+        person.write(CTRL_C if keys != ["!"] else BACKSPACE)
+        api.becomes(input="empty")
+        time.sleep(1.5)  # A second Ctrl+C at once would end Claude Code.
     api.type_draft(person, "aside")
     person.write(CTRL_S)
     api.see("draft stashed")
