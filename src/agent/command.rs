@@ -85,19 +85,12 @@ impl Payload {
             rule.is_some_and(|rule| rule.text.as_deref() == Some(text))
         };
         let name = text.split_whitespace().next().unwrap_or_default();
-        let is_plan = profile
-            .buttons
-            .get(&Button::Plan)
-            .is_some_and(|rule| rule.text.as_deref() == Some(name));
         match profile.commands.get(name) {
             _ if is_button(Button::Model) || is_button(Button::Context) => Errand::Aside,
             _ if is_button(Button::Plan) => Errand::Setting,
-            // With words after it, the plan command also submits them.
-            _ if is_plan => Errand::Work,
+            _ if profile.starts_turn(text) => Errand::Work,
             None => Errand::Work,
-            Some(BuiltIn::Full(command)) if command.turn || command.warning.is_some() => {
-                Errand::Work
-            }
+            Some(BuiltIn::Full(command)) if command.warning.is_some() => Errand::Work,
             Some(_) => Errand::Setting,
         }
     }

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use super::attachments::{Attachments, has_attached_ending, is_paste_chip, without_chips};
-use super::profile::BuiltIn;
 use super::{Draft, InputBox, Profile, Sending};
 use crate::protocol::{CUE_TOO_LONG, MAX_CUE_BYTES};
 
@@ -86,7 +85,7 @@ impl CueText {
         let built_in = profile.commands.get(word);
         cue.kind = match built_in {
             _ if name.is_none() => CueKind::Prompt,
-            Some(BuiltIn::Full(command)) if command.turn => CueKind::TurnCommand,
+            Some(_) if profile.starts_turn(text) => CueKind::TurnCommand,
             Some(_) => CueKind::Command,
             None => CueKind::TurnCommand,
         };

@@ -271,6 +271,7 @@ impl Tracker {
             }
         }
         if !matching.is_empty() {
+            self.has_shown_start = true;
             self.conclude(now);
         }
         let cause = self.facts.cause.take();

@@ -74,6 +74,24 @@ impl Profile {
             .any(|rule| rule.outcome.is_some())
     }
 
+    /// Whether this text, which starts with a built-in command, starts a turn.
+    pub fn starts_turn(&self, text: &str) -> bool {
+        let mut words = text.split_whitespace();
+        let (name, has_more) = (words.next().unwrap_or_default(), words.next().is_some());
+        let is_plan = (self.buttons.get(&Button::Plan)).is_some_and(|rule| {
+            rule.text.as_deref() == Some(name)
+                && rule
+                    .off
+                    .as_ref()
+                    .is_none_or(|off| off.text.as_deref() != Some(text))
+        });
+        match self.commands.get(name) {
+            Some(BuiltIn::Full(command)) if command.turn || command.prompts && has_more => true,
+            // With words after it, the plan command also submits them.
+            _ => is_plan && has_more,
+        }
+    }
+
     pub fn has_box(&self) -> bool {
         self.input_box.prompt.is_some()
     }

@@ -114,7 +114,7 @@ pub struct ButtonRule {
 #[derive(Debug, Deserialize)]
 #[serde(
     untagged,
-    expecting = "a description, or a table of about, arguments, warning and turn"
+    expecting = "a description, or a table of about, arguments, warning, turn and prompts"
 )]
 pub enum BuiltIn {
     About(String),
@@ -129,4 +129,6 @@ pub struct Described {
     pub warning: Option<String>,
     /// It starts a turn, which is then its receipt.
     pub turn: bool,
+    /// Words after it are a prompt.
+    pub prompts: bool,
 }

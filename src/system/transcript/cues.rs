@@ -53,8 +53,16 @@ fn assign(turns: &mut [Turn], Logged { time, receipt }: &Logged) {
     }
 }
 
-/// Agents change white space, and the log ends a long text with `…`.
 fn has_words(prompt: &str, cue: &str) -> bool {
+    // An agent may record only what follows a command.
+    let after_command = cue
+        .strip_prefix('/')
+        .and_then(|rest| rest.split_once(char::is_whitespace));
+    is_same(prompt, cue) || after_command.is_some_and(|(_, words)| is_same(prompt, words))
+}
+
+/// Agents change white space, and the log ends a long text with `…`.
+fn is_same(prompt: &str, cue: &str) -> bool {
     let letters = |text| str::chars(text).filter(|c| !c.is_whitespace());
     match cue.strip_suffix('…') {
         Some(start) => letters(start).eq(letters(prompt).take(letters(start).count())),

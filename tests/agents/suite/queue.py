@@ -1,5 +1,6 @@
 """The queue goes on only after a turn that completed, and a command's steps fall together."""
 
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -26,6 +27,19 @@ def subscribe(api: Pane) -> None:
         del os.environ["ANTHROPIC_API_KEY"]
         os.environ["CLAUDE_CODE_OAUTH_TOKEN"] = "offline-not-a-token"
         os.environ["CLAUDE_CODE_SUBSCRIPTION_TYPE"] = "max"
+
+
+@on(["aider"])
+def a_command_that_carries_a_prompt_is_a_turn_like_any_other(api: Pane) -> None:
+    person = sit_at(api)
+    api.send("/ask HANG")
+    api.see("word1")
+    api.queue("/code Now push it")
+    interrupt(person, api.agent.interrupts[0])
+    stays_paused(api, "interrupted", "HANG")
+    assert json.loads(cuebar("turns", "--json", api.name).stdout)["cue"] == "1"
+    cuebar("retry", api.name)
+    api.model.gets("HANG", "HANG")
 
 
 @on(AGENTS)
