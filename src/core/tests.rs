@@ -22,7 +22,7 @@ struct Agent {
     draft: String,
     panics: bool,
     /// Whether it is stopped, and whether it was when last reaped.
-    is_stopped: bool,
+    has_stopped: bool,
     was_stopped: bool,
 }
 
@@ -94,7 +94,7 @@ impl Pty for FakePty {
     fn wake(&mut self) {}
     fn reap(&mut self) -> Option<i32> {
         let mut agent = self.agent();
-        agent.was_stopped = agent.is_stopped;
+        agent.was_stopped = agent.has_stopped;
         None
     }
 }
@@ -301,12 +301,12 @@ fn a_cue_is_written_only_once_it_is_stored_as_one_that_may_have_run() {
 #[test]
 fn an_agent_that_continues_with_no_signal_as_on_macos_gets_its_cue() {
     let mut bench = Bench::new(Vec::new(), &["api"]);
-    bench.agent("api", |agent| agent.is_stopped = true);
+    bench.agent("api", |agent| agent.has_stopped = true);
     bench.core.reap(bench.now);
     bench.ask(text("api", "hello")).unwrap();
     bench.run(3000);
     assert!(bench.submitted("api").is_empty());
-    bench.agent("api", |agent| agent.is_stopped = false);
+    bench.agent("api", |agent| agent.has_stopped = false);
     bench.run(3000);
     assert_eq!(bench.submitted("api"), ["hello"]);
 }
