@@ -92,9 +92,9 @@ def cues_arrive_in_multiline_mode(api: Pane) -> None:
 
 # In screen reader mode, each of these leaves the cursor on a row that has only the prompt, or none.
 DRAFTS_AND_MODES = [
-    (["foo", "\x01", "\n", LEFT], "draft"),
-    (["foo", "\n", "$"], "draft"),
-    (["\n", "$"], "draft"),
+    (["foo", "\x01", ESC + ENTER, LEFT], "draft"),
+    (["foo", ESC + ENTER, "$"], "draft"),
+    ([ESC + ENTER, "$"], "draft"),
     (["!"], "unavailable"),
     (["\x12"], "unavailable"),
     (["\x12", "zebra"], "unavailable"),
