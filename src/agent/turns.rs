@@ -155,6 +155,13 @@ impl TurnTracker {
         {
             turn.approval = Some(now);
         }
+        if let Some(turn) = self
+            .running
+            .as_mut()
+            .filter(|_| status.is_some_and(Status::asks))
+        {
+            turn.goes_on();
+        }
         match (status, &mut self.running) {
             // The hook that tells of a prompt can come after another hook has ended its turn.
             (Some(Status::Working), Some(turn)) if !turn.prompted && sources.records_prompts() => {
@@ -207,6 +214,9 @@ impl TurnTracker {
                 _ => {}
             }
             turn.prompted |= of_prompt;
+            if rule.prompt && turn.closing.is_none() {
+                turn.goes_on();
+            }
             // A prompt that the agent had queued follows with no gap, and has an end of its own.
             turn.end_recorded &= !rule.prompt || turn.closing.is_some();
             if rule.accepted && turn.prompt == PromptFate::Unknown {
@@ -349,6 +359,13 @@ impl TurnTracker {
 }
 
 impl RunningTurn {
+    /// A record that said it had completed was the late one of the turn before.
+    fn goes_on(&mut self) {
+        if self.reported == Some(Outcome::Completed) {
+            (self.reported, self.end_recorded) = (None, false);
+        }
+    }
+
     fn outcome(&self, sources: Sources) -> Outcome {
         let (status, closed) = self.closing.unwrap_or((Status::Done, self.began));
         let at_approval = self.approval.is_some_and(|at| closed < at + AFTER_APPROVAL);

@@ -28,6 +28,8 @@ const UNDRAWN: Duration = Duration::from_millis(250);
 /// How long held input waits for a box that can take it.
 const PATIENCE: Duration = Duration::from_millis(1500);
 
+/// How long an agent may keep a prompt in its box after it has said that it took it.
+const LINGERING: Duration = Duration::from_secs(5);
 const ENTER_DROPPED: &str = "your Enter was dropped; check your text, then press it again";
 
 #[derive(Default, Serialize, Deserialize)]
@@ -73,6 +75,9 @@ pub struct Hold {
     after_enter: bool,
     /// The cue may be in the box although the screen does not show it yet.
     cue_left: bool,
+    /// The cue is delivered and still in the box, where a key could join it.
+    #[serde(with = "carry", default)]
+    lingers_until: Option<Instant>,
     dropped: u32,
     dropped_enter: bool,
     /// Text that no box could take. It stays in the bar.
@@ -107,6 +112,9 @@ impl Hold {
     pub fn release(&mut self, ending: &Ending, snapshot: Snapshot) {
         let command = ending.entered.as_deref().map(Entered::is_command);
         (self.after_enter, self.cue_left) = (command.is_some(), ending.left);
+        let lingers = |entered: &Entered| entered.is_still_in(&snapshot.agent.input);
+        self.lingers_until = (!ending.left && ending.entered.as_deref().is_some_and(lingers))
+            .then(|| snapshot.now + LINGERING);
         self.stage = Stage::Replay {
             command_at: (command == Some(true)).then_some(snapshot.now),
             stuck_since: None,
@@ -226,6 +234,11 @@ impl Hold {
         let typing_ends = self.last_text.map_or(now, |last| last + PAUSE);
         if let Some(given) = &mut self.given {
             given.echo.observe(snapshot, out);
+        }
+        self.lingers_until
+            .take_if(|end| !matches!(agent.input, InputBox::Draft(_)) || out.reached(*end, now));
+        if self.lingers_until.is_some() {
+            return None;
         }
         if agent.computing {
             self.computed_at = Some(now);

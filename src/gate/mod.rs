@@ -298,7 +298,8 @@ impl Gate {
     /// Decides what is to be done at this moment, and has `write` give the agent its part at once.
     pub fn step(&mut self, snapshot: Snapshot, write: &mut dyn FnMut(&[u8])) {
         self.out.wake = None;
-        self.typing.observe(snapshot, &mut self.out);
+        self.typing
+            .observe(self.hold.is_on(), snapshot, &mut self.out);
         if let Some((_, Delivery::Pasted(_))) = self.flight {
             // Late news of the turn before must come before this cue's Enter.
             self.follow_turns(snapshot);

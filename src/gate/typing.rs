@@ -56,10 +56,13 @@ impl Typing {
         self.last = Some(snapshot.now);
     }
 
-    pub fn observe(&mut self, snapshot: Snapshot, out: &mut Outbox) {
+    /// During a delivery, what the box shows is not the person's.
+    pub fn observe(&mut self, is_delivering: bool, snapshot: Snapshot, out: &mut Outbox) {
         self.follow_key(snapshot, out);
         self.follow_fetch(snapshot, out);
-        self.reconcile(snapshot);
+        if !is_delivering {
+            self.reconcile(snapshot);
+        }
     }
 
     /// The draft that the person's keys tell of, while the box looks empty.

@@ -322,3 +322,20 @@ fn a_turn_whose_record_says_completed_is_not_interrupted_by_a_report_of_idle() {
         "{last:?}"
     );
 }
+
+#[test]
+fn the_late_end_of_the_turn_before_does_not_hide_a_refusal() {
+    let mut run = Run::new("qwen");
+    run.draws("\x1b]0;Qwen\x07");
+    run.draws("\x1b]0;◐ Qwen\x07");
+    let late = json!({"type": "assistant", "usageMetadata": {"promptTokenCount": 1}});
+    run.watch.apply(Signal::Record(&late), run.now);
+    assert_eq!(run.draws("\x1b]0;✳ Qwen\x07"), Status::Approval);
+    let esc = cuebar::agent::Typed::Abort(cuebar::agent::StopKey::Esc);
+    run.watch.apply(Signal::Key(&esc), run.now);
+    run.draws("\x1b]0;Qwen\x07");
+    run.watch
+        .apply(Signal::Time, run.now + std::time::Duration::from_secs(2));
+    let last = run.watch.seen().turns.last.as_ref();
+    assert_eq!(last.map(|turn| turn.outcome.word()), Some("refused"));
+}

@@ -85,6 +85,23 @@ fn held_text_waits_for_a_picker_that_takes_seconds_to_open() {
 }
 
 #[test]
+fn keys_stay_out_of_a_prompt_that_the_agent_has_announced_and_not_yet_read() {
+    let mut rig = Rig::new();
+    rig.agent.ignores_enter = true;
+    rig.cue("the cue");
+    rig.run(500);
+    rig.seen.prompts_taken += 1;
+    rig.step();
+    rig.run(100);
+    rig.types("mine");
+    rig.run(2000);
+    assert_eq!((&*rig.agent.draft, rig.receipts.len()), ("the cue", 1));
+    rig.show(|agent| agent.draft.clear());
+    rig.run(1000);
+    assert_eq!(rig.agent.draft, "mine");
+}
+
+#[test]
 fn held_text_is_never_put_behind_a_cue_that_is_still_in_the_box() {
     let mut rig = Rig::new();
     rig.agent.ignores_enter = true;

@@ -40,6 +40,19 @@ fn spaces_behind_the_caret_hold_a_cue_until_the_last_is_deleted() {
 }
 
 #[test]
+fn a_click_after_a_cues_picker_does_not_make_that_cue_a_draft() {
+    let mut rig = Rig::new();
+    rig.cue("/model");
+    rig.run(2000);
+    rig.key(Typed::Abort(StopKey::Esc));
+    rig.run(50);
+    rig.key(Typed::Other);
+    rig.cue("the cue");
+    rig.run(5000);
+    assert_eq!(rig.agent.submitted, ["/model", "the cue"]);
+}
+
+#[test]
 fn a_draft_that_leaves_on_an_unknown_key_holds_a_cue_and_send_now_too() {
     let mut rig = hide("drop the table", Typed::Other);
     assert!(is_held(&rig));
