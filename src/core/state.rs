@@ -33,6 +33,8 @@ pub struct PaneState {
     pub retry: bool,
     /// When a usage limit resets, if the agent can be told to go on then.
     pub continue_at: Option<i64>,
+    /// How the check that has paused the queue ended and what it printed, as Markdown.
+    pub failed_check: Option<Arc<str>>,
     pub suspended: bool,
     /// Agents report that they wait while a picker is up.
     pub shows_picker: bool,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::Gate;
 use super::pause::Pause;
 use super::queue::Cue;
-use super::waits::{Checked, Reached, fix_prompt};
+use super::waits::{Checked, Reached, failure_report};
 use crate::agent::{EndedTurn, Payload};
 use crate::protocol::{
     Await, Clock, CueId, CueState, Fault, Otherwise, Outcome, PaneId, PauseReason, Reason,
@@ -81,13 +81,14 @@ impl Awaiting<'_> {
         let said: String =
             last_line.map_or(String::new(), |line| ": ".chars().chain(line).collect());
         let why = format!("a check failed{said} ({} {how})", check.label());
+        let report = failure_report(check, &how, &output);
         match &mut check.otherwise {
             Otherwise::Fix {
                 text,
                 tries: tries @ 2..,
             } => {
                 *tries -= 1;
-                let prompt = fix_prompt(&text.clone(), check, &how, &output);
+                let prompt = format!("{text}\n\n{report}");
                 let command = Some(*cue.command.get_or_insert(cue.id));
                 let fix = Cue {
                     command,
@@ -104,6 +105,7 @@ impl Awaiting<'_> {
         }
         self.0.pause_cues_behind(Pause {
             cue: Some(id),
+            report: Some(report.into()),
             ..Pause::new(PauseReason::Check, why)
         });
     }

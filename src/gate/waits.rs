@@ -156,11 +156,11 @@ impl Waits {
 }
 
 /// The output stands in a fence that nothing in it can close.
-pub fn fix_prompt(fix: &str, check: &ShellCheck, how: &str, output: &str) -> String {
+pub fn failure_report(check: &ShellCheck, how: &str, output: &str) -> String {
     let ticks = output.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, label) = ("`".repeat(ticks.max(2) + 1), check.label());
     match output {
-        "" => format!("{fix}\n\n{label} {how}, and printed nothing."),
-        _ => format!("{fix}\n\n{label} {how}. The end of its output:\n{fence}\n{output}\n{fence}"),
+        "" => format!("{label} {how}, and printed nothing."),
+        _ => format!("{label} {how}. The end of its output:\n{fence}\n{output}\n{fence}"),
     }
 }

@@ -56,6 +56,7 @@ actions! {
         Retry            "retry"             "Retry the last cue"
         Resume           "resume"            "Resume the queue"
         GoOn             "go_on"             "Let the waiting cue go on"
+        CheckOutput      "check_output"      "Read the failed check's output"
         ContinueAtReset  "continue_at_reset" "Continue when the limit resets"
         SendNow          "send_now"          "Send the next cue now"
         InsertHeld       "insert_held"       "Insert held text"
@@ -242,6 +243,10 @@ impl Action {
                 "cuebar cannot read this program's conversation",
             ),
             (Findings, Some(pane)) => (pane.reading.findings.is_some(), "No findings are on offer"),
+            (CheckOutput, Some(pane)) => (
+                pane.failed_check.is_some(),
+                "The queue has not stopped at a check",
+            ),
             (GoOn, Some(pane)) => (
                 pane.waiting_cue().is_some(),
                 "No cue waits for more than the agent",

@@ -116,6 +116,8 @@ pub struct Ui {
     selecting: Option<Selecting>,
     /// Only the last shows. Closing it uncovers the one that it was opened from.
     components: Vec<Box<dyn Component>>,
+    /// A component that has made way for this pane, as Changes does for an editor.
+    aside: Option<(PaneId, Box<dyn Component>)>,
     requests: Requests,
     notices: Notices,
     keyboard: Keyboard,
@@ -323,6 +325,13 @@ impl Ui {
     /// Catches up with panes that came and went.
     fn follow(&mut self, model: &Model, prefs: &mut Prefs) {
         let is_open = |pane: PaneId| model.pane(pane).is_some();
+        if let Some((closed, component)) = self.aside.take_if(|aside| !is_open(aside.0))
+            && [Some(closed), component.pane()].contains(&self.focused())
+            && !self.takes_keys()
+        {
+            self.wanted = component.pane().filter(|pane| is_open(*pane));
+            self.components.extend(self.wanted.map(|_| component));
+        }
         if let Some(restored) = prefs.restored_arrangement(model) {
             self.arrangement = restored;
         }

@@ -87,9 +87,10 @@ fn the_figures_are_fresh_after_a_turn_and_its_own_edits_can_be_seen_alone() {
 }
 
 #[test]
-fn a_key_opens_the_line_in_the_persons_editor() {
+fn a_key_opens_the_line_in_the_persons_editor_and_the_diff_comes_back() {
     let mut home = Home::with_task();
-    home.program("vim", r#"echo "$*" >~/edited"#);
+    let editor = r#"echo "$*" >~/edited; echo INSERT; read -r line; echo "$line" >>"$2""#;
+    home.program("vim", editor);
     home.set("EDITOR", "vim");
     home.write(&format!("{TREE}/a"), "one\nsecond\nthree\n");
     let terminal = open(&home);
@@ -97,6 +98,12 @@ fn a_key_opens_the_line_in_the_persons_editor() {
     terminal.keys("e");
     let words = home.lines_in("edited");
     assert!(words.starts_with("+2 ") && words.ends_with("/a"), "{words}");
+    terminal.sees("INSERT");
+    terminal.keys("fourth\r");
+    terminal.sees("Uncommitted");
+    terminal.sees("fourth");
+    terminal.keys("c");
+    terminal.sees("a:2");
 }
 
 #[test]

@@ -72,7 +72,7 @@ fn a_reply_goes_to_another_pane_and_a_reviews_findings_come_back() {
     terminal.sees("has reviewed this");
     terminal.click("Read");
     terminal.sees("Findings of web");
-    terminal.keys("\r");
+    terminal.keys("s");
     until("they have arrived", || {
         home.cuebar(&["reply", "api"])
             .stdout

@@ -142,3 +142,16 @@ fn go_on_skips_the_check_that_failed_and_no_other_cues_wait() {
     home.got("api", &["second"]);
     home.expect("api", "/queue/0/reason", "time");
 }
+
+#[test]
+fn the_output_of_a_failed_check_can_be_read_from_its_end_back() {
+    let home = Home::with_demo(&[]);
+    let terminal = home.attach();
+    terminal.leader("ecommit\tif seq -f 'case %g.' 90; echo '``` *x*'; echo no; exit 3\r");
+    terminal.click("Output");
+    terminal.sees("case 90.");
+    terminal.sees("``` *x*");
+    terminal.keys("g");
+    terminal.sees("exited with 3. The end of its output:");
+    terminal.sees("case 1.");
+}

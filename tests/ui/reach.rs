@@ -22,6 +22,7 @@ fn ready_for(action: Action) -> Desk {
         (pane.send_now, pane.suspended, pane.info.paused) = (true, true, true);
         pane.worktree = Some(pane.info.cwd.clone());
         pane.continue_at = Some(3600);
+        pane.failed_check = Some("`make` exited with 2".into());
         pane.retry = true;
         pane.info.pause_detail = Some("you interrupted the turn".into());
         (pane.info.status, pane.info.queue) = (Status::Exited, vec![cue(1, "next")]);

@@ -154,6 +154,7 @@ pub fn pane(id: u64, name: &str, now: Instant) -> PaneState {
         has_setup: false,
         runs: None,
         continue_at: None,
+        failed_check: None,
         last_cue: None,
         offers: Button::ALL
             .iter()

@@ -18,6 +18,7 @@ mod list_view;
 pub mod new_agent;
 mod overview;
 mod reader;
+mod report;
 mod turns;
 
 pub use changes::Changes;
@@ -30,6 +31,7 @@ pub use land::Land;
 pub use list::List;
 pub use overview::Overview;
 use ratatui::layout::{Position, Rect};
+pub use report::Report;
 pub use turns::Turns;
 
 use super::command::{Part, Target, UiCommand};
@@ -136,6 +138,8 @@ pub enum Reaction {
     CloseWithOpener,
     /// Opens another over it.
     Open(Box<dyn Component>),
+    /// Makes way for this pane, and comes back as it was when that closes.
+    StepAside(PaneId),
     /// Does it with the component still open.
     Do(UiCommand),
     CloseAndDo(UiCommand),

@@ -1,6 +1,7 @@
-//! What Changes and Turns share: a cursor over rows, a search field and the row of keys.
+//! What the views over a pane share: a cursor over rows, a search field and the row of keys.
 
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 
 use super::field::Field;
 use crate::config::{Config, Role};
@@ -8,6 +9,7 @@ use crate::protocol::Phrase;
 use crate::term::Key;
 use crate::ui::command::{Part, Target};
 use crate::ui::keys::{MenuKey, ViewKey};
+use crate::ui::markdown::{self, Ink};
 use crate::ui::paint::{Drawn, Painter, take_last};
 use crate::ui::regions::{padded, scrolled_to};
 
@@ -155,6 +157,32 @@ pub fn close_button(p: &mut Painter, line: &mut Rect) {
         p.styles.ink(Role::Muted),
         view_key(ViewKey::Leave),
     );
+}
+
+/// `found` is the part of its text that a search has found.
+pub fn draw_markdown(
+    p: &mut Painter,
+    line: Rect,
+    row: &markdown::Row,
+    found: std::ops::Range<usize>,
+) {
+    let style = |ink: Ink| {
+        let style = ink.token.map_or(Style::new(), |token| p.styles.code(token));
+        let style = if ink.bold { style.bold() } else { style };
+        if ink.italic { style.italic() } else { style }
+    };
+    let inks: Vec<_> = row
+        .inks
+        .iter()
+        .map(|(from, ink)| (*from, style(*ink)))
+        .collect();
+    let lit = p.styles.lit();
+    p.code(line, &row.text, 0, |at| {
+        match inks.iter().rfind(|ink| ink.0 <= at) {
+            _ if found.contains(&at) => lit,
+            ink => ink.map_or(Style::new(), |ink| ink.1),
+        }
+    });
 }
 
 /// Marks how far down `area` is scrolled, in its last column.

@@ -8,7 +8,7 @@ use crate::protocol::{
     TurnQuery, What,
 };
 use crate::ui::command::{Cueable, UiCommand};
-use crate::ui::components::{Form, ListKind, Overview};
+use crate::ui::components::{Form, ListKind, Overview, Report};
 use crate::ui::context::Context;
 use crate::ui::effect::to_pane;
 use crate::ui::layout::Axis;
@@ -142,15 +142,12 @@ fn act_on(cx: &mut Context, action: Action, pane: &PaneState) {
         }
         Findings => {
             if let Some(findings) = &pane.reading.findings {
-                let send = UiCommand::Send(to_pane(id, PaneCommand::Findings { send: true }));
-                carry_out(
-                    cx,
-                    send.confirmed(
-                        format!("Findings of {}, for {}", findings.from, pane.info.name),
-                        findings.text.clone(),
-                        "Send",
-                    ),
-                );
+                cx.open(Report::findings(id, findings));
+            }
+        }
+        CheckOutput => {
+            if let Some(text) = &pane.failed_check {
+                cx.open(Report::check(id, text));
             }
         }
         GoOn => {

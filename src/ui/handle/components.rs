@@ -84,6 +84,7 @@ pub(super) fn deliver_at(
             cx.ui.components.insert(index, component);
             cx.ui.components.push(next);
         }
+        Reaction::StepAside(pane) => cx.ui.aside = Some((pane, component)),
         Reaction::Do(ui_command) => {
             cx.ui.components.insert(index, component);
             carry_out(cx, ui_command);

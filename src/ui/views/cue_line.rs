@@ -74,6 +74,7 @@ impl CueLine {
             };
             let mut paused = line(("‖", Role::Attention), &subject, why);
             let buttons = [
+                (pane.failed_check.is_some(), "Output", Action::CheckOutput),
                 (
                     go_on.is_some(),
                     go_on.as_deref().unwrap_or_default(),

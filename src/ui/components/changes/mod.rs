@@ -40,6 +40,8 @@ pub struct Changes {
     /// `None` until the first answer.
     diff: Option<Result<Arc<Diff>, String>>,
     request: Option<RequestId>,
+    /// The request that opens the editor.
+    editing: Option<RequestId>,
     /// When the diff was last read, and how the pane stood then.
     read: Option<(Instant, Status, Option<protocol::Changes>)>,
     file: usize,
@@ -63,6 +65,7 @@ impl Changes {
             scope,
             diff: None,
             request: None,
+            editing: None,
             read: None,
             file: 0,
             sheet: Sheet::default(),
@@ -295,19 +298,16 @@ impl Changes {
                     "Delete",
                 ));
             }
-            (ViewKey::Edit, _) => {
+            (ViewKey::Edit, _) if self.editing.is_none() => {
                 let edit = self.command(ChangesCommand::Edit {
                     path: file.path.clone(),
                     line: self.sheet.number_at(self.cursor.row),
                 });
-                cx.send_then(
-                    edit,
-                    Sequel::Opened {
-                        split: None,
-                        choices: None,
-                    },
-                );
-                return Reaction::Close;
+                let show = Sequel::Opened {
+                    split: None,
+                    choices: None,
+                };
+                self.editing = Some(cx.send_then(edit, show));
             }
             (ViewKey::Copy, _) => {
                 let note = self.sheet.note_on(file, self.selection());
@@ -434,15 +434,25 @@ impl Component for Changes {
     }
 
     fn awaits(&self, id: RequestId) -> bool {
-        self.request == Some(id)
+        [self.request, self.editing].contains(&Some(id))
     }
 
     fn answer(
         &mut self,
-        _id: RequestId,
+        id: RequestId,
         result: &Result<Answer, Fault>,
         cx: &mut Context,
     ) -> Reaction {
+        if self.editing.take_if(|editing| *editing == id).is_some() {
+            match result {
+                Ok(Answer::Opened { pane, .. }) => {
+                    self.read = None;
+                    return Reaction::StepAside(*pane);
+                }
+                other => cx.warn(other.clone().err().unwrap_or(Fault::Bug).to_string()),
+            }
+            return Reaction::Stay;
+        }
         self.request = None;
         if let Some((at, ..)) = &mut self.read {
             *at = cx.model.now;

@@ -278,6 +278,7 @@ impl ListContents<'_, '_> {
                 Action::ContinueAtReset,
                 Action::Resume,
                 Action::GoOn,
+                Action::CheckOutput,
                 Action::Retry,
                 Action::Pause,
                 Action::SendNow,

@@ -9,7 +9,7 @@ use crate::config::Role;
 use crate::protocol::Outcome;
 use crate::ui::command::{Part, Target};
 use crate::ui::components::fill_pane;
-use crate::ui::components::reader::{close_button, thumb, tool, view_key};
+use crate::ui::components::reader::{close_button, draw_markdown, thumb, tool, view_key};
 use crate::ui::keys::ViewKey;
 use crate::ui::paint::{Painter, Scroll, take};
 use crate::ui::regions::{cut_rows, padded, row};
@@ -141,22 +141,7 @@ fn draw_row(view: &Turns, p: &mut Painter, whole: Rect, number: usize, model: &M
                     tool(p, &mut line, "Copy code", key(ViewKey::Copy));
                 }
             }
-            let style = |ink: crate::ui::markdown::Ink| {
-                let style = ink.token.map_or(Style::new(), |token| p.styles.code(token));
-                let style = if ink.bold { style.bold() } else { style };
-                if ink.italic { style.italic() } else { style }
-            };
-            let inks: Vec<_> = text
-                .inks
-                .iter()
-                .map(|(from, ink)| (*from, style(*ink)))
-                .collect();
-            p.code(line, &text.text, 0, |at| {
-                match inks.iter().rfind(|ink| ink.0 <= at) {
-                    _ if found.contains(&at) => lit,
-                    ink => ink.map_or(Style::new(), |ink| ink.1),
-                }
-            });
+            draw_markdown(p, line, text, found);
         }
         Row::Cause(text) => _ = p.say(&mut line, text, Role::Error),
         Row::File(file) => {
