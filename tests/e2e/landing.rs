@@ -78,6 +78,56 @@ fn a_checkout_that_fails_midway_is_undone() {
     assert_eq!(state(&home), before);
 }
 
+#[test]
+fn a_refusal_by_git_leaves_the_files_that_stood_in_its_way() {
+    let home = Home::with_task();
+    home.commit(TREE, "a", "new\n");
+    home.commit(TREE, "deps.lock", "same\n");
+    home.sh("cd shop; echo '*.lock' >.git/info/exclude; echo same >deps.lock");
+    home.sh("cd shop; git update-index --assume-unchanged a; echo new >a");
+    home.cuebar(&["land", "fix"]).fails(1, "nothing was landed");
+    assert_eq!(home.sh("cat shop/a shop/deps.lock"), "new\nsame\n");
+}
+
+#[test]
+fn what_a_branch_takes_back_after_a_squash_is_kept_until_it_has_landed_too() {
+    let home = Home::with_task();
+    home.commit(TREE, "b", "first\n");
+    home.commit(TREE, "debug", "x\n");
+    home.ok(&["land", "fix", "--squash"]);
+    home.sh(&format!("cd {TREE}; git rm -q debug; git commit -qm tidy"));
+    has(
+        &home.sh("cd shop; cuebar worktree remove fix"),
+        "fix is kept",
+    );
+
+    home.task("fix", &[]).exits(0);
+    home.commit(TREE, "b", "second\n");
+    has(&home.ok(&["land", "fix", "--squash"]), "2 commits");
+    assert_eq!(home.sh("cd shop; echo *; cat b"), "a b\nsecond\n");
+    has(
+        &home.sh("cd shop; cuebar worktree remove fix"),
+        "the merged branch",
+    );
+}
+
+#[test]
+fn a_branch_lands_in_no_other_base_than_its_own_or_the_one_that_took_that_in() {
+    let home = Home::with_task();
+    home.commit(TREE, "b", "b\n");
+    home.task("next", &["--base", "fix"]).exits(0);
+    home.commit("shop.worktrees/next", "c", "c\n");
+    home.sh("git -C shop branch -m fix other");
+    home.cuebar(&["land", "next"]).fails(1, "fix, is gone");
+    home.sh("git -C shop branch -m other fix");
+    home.ok(&["land", "fix"]);
+    home.sh("cd shop; cuebar worktree remove fix");
+    home.commit("shop", "d", "d\n");
+    home.sh("git -C shop config merge.ff only");
+    home.cuebar(&["land", "next"]).fails(1, "merge.ff = only");
+    has(&home.ok(&["land", "next", "--squash"]), "of next into main");
+}
+
 /// Git is run through a script that counts, and at one count kills itself or the server.
 #[test]
 fn no_commit_or_edit_is_lost_whichever_step_of_landing_and_removal_is_killed() {

@@ -135,6 +135,33 @@ pub(super) fn base_key(branch: &str) -> String {
     format!("branch.{branch}.cuebar-base")
 }
 
+pub(super) fn recorded_base(
+    off_loop: &OffLoop,
+    folder: &Path,
+    branch: &str,
+) -> Result<Option<String>> {
+    ask(off_loop, folder, &["config", "--get", &base_key(branch)])
+}
+
+/// Gives the branches that started from a merged one the base of that one.
+pub(super) fn hand_down_base(off_loop: &OffLoop, folder: &Path, merged: &str) -> Result<()> {
+    let base = recorded_base(off_loop, folder, merged)?;
+    let all = ask(
+        off_loop,
+        folder,
+        &["config", "--get-regexp", r"^branch\..*\.cuebar-base$"],
+    )?
+    .unwrap_or_default();
+    let ending = format!(" refs/heads/{merged}");
+    for key in all.lines().filter_map(|line| line.strip_suffix(&ending)) {
+        match &base {
+            Some(base) => git(off_loop, folder, &["config", key, base])?,
+            None => git(off_loop, folder, &["config", "--unset", key])?,
+        };
+    }
+    Ok(())
+}
+
 /// For a worktree, the base that it was made from, or else the main checkout's branch. For the main
 /// checkout, its upstream. A base that is given exists.
 pub fn base_of(off_loop: &OffLoop, folder: &Path) -> Result<Option<Base>> {
@@ -158,15 +185,10 @@ pub(super) fn base_of_checkout(off_loop: &OffLoop, here: &Checkout) -> Result<Op
         resolve(off_loop, &here.root, &reference)
     };
     if here.root != here.repository {
-        if let Some(branch) = &here.branch {
-            let recorded = ask(
-                off_loop,
-                &here.root,
-                &["config", "--get", &base_key(branch)],
-            )?;
-            if let Some(base) = usable(recorded)? {
-                return Ok(Some(base));
-            }
+        if let Some(branch) = &here.branch
+            && let Some(base) = usable(recorded_base(off_loop, &here.root, branch)?)?
+        {
+            return Ok(Some(base));
         }
         let main = branch_of(off_loop, &here.repository)?;
         if let Some(base) = usable(main.map(|name| format!("refs/heads/{name}")))? {

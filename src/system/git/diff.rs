@@ -129,7 +129,14 @@ fn fork_point(off_loop: &OffLoop, folder: &Path) -> Result<Option<(String, Base)
 fn announce_untracked(scratch: &Scratch) -> Result<Vec<FileDiff>> {
     scratch.copy_index()?;
     let listing = scratch.run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-    let mut add = scratch.command(&["add", "--intent-to-add", "--ignore-errors", "--", "."]);
+    let mut add = scratch.command(&[
+        "add",
+        "--intent-to-add",
+        "--sparse",
+        "--ignore-errors",
+        "--",
+        ".",
+    ]);
     let mut unread = Vec::new();
     for path in records(&listing) {
         let file = scratch.root.join(path_of(path));
@@ -158,7 +165,7 @@ fn announce_untracked(scratch: &Scratch) -> Result<Vec<FileDiff>> {
     }
     if records(&listing).count() > unread.len() {
         let output = scratch.off_loop.run(&mut add)?;
-        // With 1 it has passed over some files, such as those outside a sparse checkout.
+        // With 1 it has passed over some files.
         if !matches!(output.status.code(), Some(0 | 1)) {
             return Err(cause(&output));
         }

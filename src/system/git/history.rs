@@ -4,8 +4,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::run::{ask, cause, command, git, records};
+use super::run::{ask, bytes, cause, command, git, records};
 use crate::system::OffLoop;
+
+/// How far back along a branch a squash of its earlier commits is looked for.
+const MOST_EARLIER: &str = "--max-count=100";
 
 pub(super) fn ahead_and_behind(
     off_loop: &OffLoop,
@@ -69,6 +72,41 @@ pub(super) fn merged(
     Ok((tree, conflicts))
 }
 
+pub(super) fn is_ancestor(off_loop: &OffLoop, folder: &Path, one: &str, of: &str) -> Result<bool> {
+    Ok(ask(off_loop, folder, &["merge-base", "--is-ancestor", one, of])?.is_some())
+}
+
+/// Whether merging `tip` would change the base. `None` if it would conflict.
+pub(super) fn would_change(
+    off_loop: &OffLoop,
+    folder: &Path,
+    base: &str,
+    tip: &str,
+) -> Result<Option<bool>> {
+    let (tree, conflicts) = merged(off_loop, folder, base, tip)?;
+    let changes = tree != tree_of(off_loop, folder, base)?;
+    Ok(conflicts.is_empty().then_some(changes))
+}
+
+/// A commit on no branch: the base, as if it had merged `squashed`. A squash leaves no trace for git,
+/// so a later merge would start from before it, and miss what the branch has taken back since.
+pub(super) fn as_if_merged(
+    off_loop: &OffLoop,
+    folder: &Path,
+    base: &str,
+    squashed: &str,
+) -> Result<String> {
+    let mut commit = command(folder);
+    for (name, value) in [("NAME", "cuebar"), ("EMAIL", ""), ("DATE", "@0 +0000")] {
+        commit.envs(["AUTHOR", "COMMITTER"].map(|role| (format!("GIT_{role}_{name}"), value)));
+    }
+    let tree = format!("{base}^{{tree}}");
+    commit.args(["commit-tree", &tree, "-p", base, "-p", squashed, "-m", "-"]);
+    Ok(String::from_utf8(bytes(off_loop, &mut commit)?)?
+        .trim()
+        .to_owned())
+}
+
 /// Whether the base has all of a branch's work, merged or squashed.
 pub(super) fn is_contained(
     off_loop: &OffLoop,
@@ -76,29 +114,37 @@ pub(super) fn is_contained(
     base: &str,
     tip: &str,
 ) -> Result<bool> {
-    if ask(
-        off_loop,
-        folder,
-        &["merge-base", "--is-ancestor", tip, base],
-    )?
-    .is_some()
-    {
+    if is_ancestor(off_loop, folder, tip, base)? {
         return Ok(true);
     }
-    let tree_of_base = tree_of(off_loop, folder, base)?;
+    let has = |base: &str, commit: &str| {
+        matches!(
+            would_change(off_loop, folder, base, commit),
+            Ok(Some(false))
+        )
+    };
     // Commits that undo each other change nothing either, and are still unmerged work.
-    let has_work = ask(
+    let difference = [
+        "diff",
+        "--quiet",
+        "--no-ext-diff",
+        &format!("{base}...{tip}"),
+    ];
+    let has_work = ask(off_loop, folder, &difference).is_ok_and(|same| same.is_none());
+    if !has_work || !has(base, tip) {
+        return Ok(false);
+    }
+    let range = format!("{base}..{tip}^");
+    let earlier = git(
         off_loop,
         folder,
-        &[
-            "diff",
-            "--quiet",
-            "--no-ext-diff",
-            &format!("{base}...{tip}"),
-        ],
-    )
-    .is_ok_and(|same| same.is_none());
-    Ok(has_work
-        && merged(off_loop, folder, base, tip)
-            .is_ok_and(|(tree, conflicts)| conflicts.is_empty() && tree == tree_of_base))
+        &["rev-list", "--first-parent", MOST_EARLIER, &range, "--"],
+    )?;
+    for squashed in earlier.lines().filter(|commit| has(base, commit)) {
+        if !has(&as_if_merged(off_loop, folder, base, squashed)?, tip) {
+            return Ok(false);
+        }
+    }
+    off_loop.go_on("git")?;
+    Ok(true)
 }

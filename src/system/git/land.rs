@@ -7,9 +7,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::checkout::{Base, Checkout, base_of_checkout, checkout, commit_of};
-use super::history::{ahead_and_behind, merged, tree_of};
+use super::checkout::{
+    Base, Checkout, base_of_checkout, checkout, commit_of, recorded_base, resolve,
+};
+use super::history::{ahead_and_behind, as_if_merged, is_ancestor, merged, tree_of, would_change};
 use super::run::{ask, bytes, command_as, git, names};
+use super::undo::Undo;
 use super::{pull, worktrees};
 use crate::protocol::{Landing, some_of};
 use crate::system::OffLoop;
@@ -24,6 +27,8 @@ pub struct Plan {
     pub base_root: Option<PathBuf>,
     base: Base,
     base_commit: String,
+    /// The base, with an earlier squash of this branch counted as a merge.
+    since: String,
     tip: String,
     tree: String,
 }
@@ -44,11 +49,16 @@ pub fn plan(off_loop: &OffLoop, folder: &Path) -> Result<Plan> {
         commit_of(off_loop, folder, name)?.with_context(|| format!("{name} has no commit"))
     };
     let (base_commit, tip) = (commit(&base.reference)?, commit("HEAD")?);
-    let (ahead, behind) = ahead_and_behind(off_loop, folder, &base_commit)?;
-    let (tree, conflicts) = merged(off_loop, folder, &base_commit, &tip)?;
+    let since = match earlier_squash(off_loop, folder, &branch, (&base_commit, &tip))? {
+        Some(squashed) => as_if_merged(off_loop, folder, &base_commit, &squashed)?,
+        None => base_commit.clone(),
+    };
+    let (ahead, _) = ahead_and_behind(off_loop, folder, &since)?;
+    let (_, behind) = ahead_and_behind(off_loop, folder, &base_commit)?;
+    let (tree, conflicts) = merged(off_loop, folder, &since, &tip)?;
     let (most, range) = (
         format!("--max-count={MOST_SUBJECTS}"),
-        format!("{base_commit}..{tip}"),
+        format!("{since}..{tip}"),
     );
     let listed = worktrees::list(off_loop, &here.repository)?;
     let has_base = |it: &&worktrees::Listed| {
@@ -83,6 +93,7 @@ pub fn plan(off_loop: &OffLoop, folder: &Path) -> Result<Plan> {
         root: here.root,
         base,
         base_commit,
+        since,
         tip,
         tree,
     };
@@ -90,8 +101,47 @@ pub fn plan(off_loop: &OffLoop, folder: &Path) -> Result<Plan> {
     Ok(plan)
 }
 
+/// Each value is a tip of the branch, and the commit that it was squashed into.
+fn squashes_key(branch: &str) -> String {
+    format!("branch.{branch}.cuebar-squashed")
+}
+
+/// The latest commit of the branch that was squashed into the base, and was not reverted there.
+fn earlier_squash(
+    off_loop: &OffLoop,
+    folder: &Path,
+    branch: &str,
+    (base, tip): (&str, &str),
+) -> Result<Option<String>> {
+    let noted = ask(
+        off_loop,
+        folder,
+        &["config", "--get-all", &squashes_key(branch)],
+    )?
+    .unwrap_or_default();
+    // A commit that never landed may have been pruned since.
+    let leads_to = |one, other| is_ancestor(off_loop, folder, one, other).unwrap_or(false);
+    let mut squashes = noted.lines().rev().filter_map(|line| line.split_once(' '));
+    let Some((squashed, _)) =
+        squashes.find(|(squashed, into)| leads_to(squashed, tip) && leads_to(into, base))
+    else {
+        return Ok(None);
+    };
+    let stands = would_change(off_loop, folder, base, squashed)? != Some(true);
+    Ok(stands.then(|| squashed.to_owned()))
+}
+
 /// A branch that started from `origin/main` lands in `main`.
 pub(super) fn local_base(off_loop: &OffLoop, here: &Checkout) -> Result<Base> {
+    if let Some(branch) = &here.branch
+        && let Some(recorded) = recorded_base(off_loop, &here.root, branch)?
+    {
+        ensure!(
+            resolve(off_loop, &here.root, &recorded)?.is_some(),
+            "the base of {branch}, {}, is gone; choose another in New agent, or with `cuebar run --worktree {branch} --base REF`",
+            Base::new(recorded).name
+        );
+    }
     let base = base_of_checkout(off_loop, here)?.context(
         "the branch has no base; give it one with `cuebar run --worktree BRANCH --base REF`",
     )?;
@@ -198,8 +248,12 @@ impl Plan {
             ..
         } = &self.landing;
         let setting = |key: &str| ask(off_loop, &self.root, &["config", "--type=bool-or-str", key]);
-        let is_forward =
-            !squash && *behind == 0 && setting("merge.ff")?.as_deref() != Some("false");
+        let forwards = setting("merge.ff")?;
+        let is_forward = !squash && *behind == 0 && forwards.as_deref() != Some("false");
+        ensure!(
+            squash || is_forward || forwards.as_deref() != Some("only"),
+            "{base} has moved on, and your git has merge.ff = only; squash, or have {branch} rebased first"
+        );
         let landed = if is_forward {
             self.tip.clone()
         } else {
@@ -222,6 +276,15 @@ impl Plan {
                 .trim()
                 .to_owned()
         };
+        if squash {
+            let note = format!("{} {landed}", self.tip);
+            git(
+                off_loop,
+                &self.root,
+                &["config", "--add", &squashes_key(branch), &note],
+            )
+            .context("nothing was landed")?;
+        }
         self.move_base_to(&landed, env)
             .context("nothing was landed")?;
         let (verb, noun) = (
@@ -241,7 +304,7 @@ impl Plan {
             commits,
             ..
         } = &self.landing;
-        let range = format!("{}..{}", self.base_commit, self.tip);
+        let range = format!("{}..{}", self.since, self.tip);
         Ok(match commits.as_slice() {
             _ if !squash => format!("Merge branch '{branch}' into {base}"),
             [_] => git(
@@ -289,6 +352,7 @@ impl Plan {
             self.base.name
         );
         let staged = git(off_loop, root, &["write-tree"])?;
+        let undo = Undo::prepare(off_loop, root, before, landed)?;
         // The person's options for merges into this branch could turn it into another kind.
         let options = format!("branch.{}.mergeOptions=", self.base.name);
         let forward = [
@@ -315,7 +379,7 @@ impl Plan {
             git(off_loop, root, &["read-tree", "-m", "-u", landed, before])?;
         }
         if now.as_ref() == Some(before) {
-            let left = put_back(off_loop, root, (before, landed), env)?;
+            let left = undo.run(off_loop, env)?;
             ensure!(
                 left.is_empty(),
                 "{error:#}; these differ from {} and were left as they are: {}",
@@ -325,54 +389,4 @@ impl Plan {
         }
         Err(error)
     }
-}
-
-/// Undoes what a checkout that failed midway wrote. Returns the files that are as in neither commit,
-/// which may be the person's edits, and those that cannot be written.
-fn put_back(
-    off_loop: &OffLoop,
-    root: &Path,
-    (before, landed): (&str, &str),
-    env: &BTreeMap<String, String>,
-) -> Result<Vec<String>> {
-    // Git may have left the real index locked.
-    let folder = tempfile::tempdir()?;
-    let apart = || {
-        let mut git = command_as(root, env);
-        git.env("GIT_INDEX_FILE", folder.path().join("index"));
-        git
-    };
-    bytes(off_loop, apart().args(["read-tree", before]))?;
-    let listing = names(
-        off_loop,
-        root,
-        &["diff-tree", "-r", "-z", "--no-renames", before, landed],
-    )?;
-    let mut left = Vec::new();
-    for [about, path] in listing.as_chunks().0 {
-        let [.., old, new, kind] = about.split(' ').collect::<Vec<_>>()[..] else {
-            continue;
-        };
-        let file = root.join(path);
-        if file.is_dir() || file.is_symlink() {
-            continue;
-        }
-        let present = bytes(off_loop, apart().args(["hash-object", "--", path])).ok();
-        let is_as = |blob: &str| {
-            present
-                .as_ref()
-                .is_some_and(|id| id.trim_ascii() == blob.as_bytes())
-        };
-        let is_mended = match kind {
-            "A" => !file.exists() || is_as(new) && std::fs::remove_file(&file).is_ok(),
-            _ => {
-                is_as(old)
-                    || (!file.exists() || is_as(new))
-                        && bytes(off_loop, apart().args(["checkout-index", "-f", "--", path]))
-                            .is_ok()
-            }
-        };
-        left.extend((!is_mended).then(|| path.clone()));
-    }
-    Ok(left)
 }

@@ -12,6 +12,7 @@ mod run;
 mod scratch;
 mod snapshots;
 mod start;
+mod undo;
 mod worktrees;
 
 pub use checkout::{Checkout, checkout_if_any, repository_of};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::checkout::{Base, base_of, branch_of, commit_of, repository_of};
+use super::checkout::{Base, base_of, branch_of, commit_of, hand_down_base, repository_of};
 use super::run::{ask, git, names};
 use super::{include, worktrees};
 use crate::protocol::Removal;
@@ -205,6 +205,7 @@ pub fn remove_worktree(off_loop: &OffLoop, repository: &Path, agreed: &Removal) 
         .map(std::fs::remove_dir);
     Ok(match &now.branch {
         Some(branch) if now.deletes_branch && agreed.deletes_branch => {
+            hand_down_base(off_loop, repository, branch)?;
             ask(off_loop, repository, &["branch", "--quiet", "-D", branch])?
                 .with_context(|| format!("removed {path}, but cannot delete {branch}"))?;
             format!("Removed {path} and the merged branch {branch}")
