@@ -199,6 +199,12 @@ fn run(command: Option<Command>) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+/// The pane that this command runs in, if it is one of this server's.
+fn own_pane(paths: &Paths) -> Option<String> {
+    let same_server = std::env::var_os("CUEBAR_SERVER").is_some_and(|run| run == paths.run);
+    std::env::var("CUEBAR_PANE").ok().filter(|_| same_server)
+}
+
 /// With no server there is no pane, unless another machine has some.
 fn link_to_panes(paths: &Paths) -> Result<Option<Link>> {
     match Link::find(paths)? {

@@ -100,8 +100,6 @@ fn follow(
         Some(pane) => reach(paths, pane)?,
         None => super::link_to_panes(paths)?.context("no agent is running")?,
     };
-    let same_server = std::env::var_os("CUEBAR_SERVER").is_some_and(|run| run == paths.run);
-    let from = std::env::var("CUEBAR_PANE").ok().filter(|_| same_server);
     let signals = Signals::endings()?;
     let panes = panes.into_iter().map(PaneRef::Name).collect();
     let order = Order {
@@ -109,7 +107,7 @@ fn follow(
         what,
         source: Source::CommandLine,
         wants_reply,
-        from,
+        from: super::own_pane(paths),
         when: When {
             time: how.at.or(how.within),
             after: how.after.clone().map(PaneRef::Name),
@@ -191,7 +189,7 @@ fn follow(
             ),
             _ => {
                 warn(
-                    "the cue is being delivered and has no receipt yet; it may run. `cuebar log` will tell",
+                    "the cue is being delivered and has no receipt yet; it may run. `cuebar log PANE` will tell",
                 );
                 return Ok(Exit::Unconfirmed);
             }

@@ -8,7 +8,7 @@ use super::session::{attach, caller};
 use crate::client::{self, Link};
 use crate::config::{Paths, private_folder};
 use crate::demo::shop;
-use crate::protocol::{Command, Open};
+use crate::protocol::{Command, Open, PaneInfo};
 
 pub fn demo(paths: &Paths) -> Result<()> {
     client::window()?;
@@ -25,11 +25,16 @@ pub fn demo(paths: &Paths) -> Result<()> {
         cwd: cwd.into(),
         ..Open::default()
     };
-    let is_under_way = super::list(paths)?
-        .iter()
-        .any(|pane| pane.name.starts_with("demo"));
-    // Without git, or beside an earlier tour, there is only its first pane.
-    if is_under_way || make_shop(&folder).is_err() {
+    let panes = super::list(paths)?;
+    let real_folder = folder.canonicalize().unwrap_or(folder.clone());
+    let is_inside =
+        |pane: &PaneInfo| pane.cwd.starts_with(&folder) || pane.cwd.starts_with(&real_folder);
+    let is_demo = |pane: &PaneInfo| pane.name.starts_with("demo");
+    if panes.iter().any(|pane| is_inside(pane) && is_demo(pane)) {
+        return attach(paths, None);
+    }
+    // Without git, or while its folder or its names are in use, there is only its first pane.
+    if panes.iter().any(|pane| is_inside(pane) || is_demo(pane)) || make_shop(&folder).is_err() {
         return attach(paths, Some(agent(&[], &caller().cwd)));
     }
     let others = [

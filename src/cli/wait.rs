@@ -30,6 +30,7 @@ pub fn wait(
             pane: pane.clone(),
             wanted: wanted.to_vec(),
             patient,
+            from: super::own_pane(paths),
         })?;
         let tell = tell.clone();
         std::thread::spawn(move || drop(tell.send((pane, end_of_wait(link, timeout)))));

@@ -107,7 +107,7 @@ fn on_pane(core: &mut Core, id: PaneId, command: PaneCommand, origin: Origin) ->
         PaneCommand::ReviewWith(reviewer) => {
             return super::review::begin(core, id, reviewer, origin);
         }
-        PaneCommand::Findings { send } => return super::review::settle(core, id, send),
+        PaneCommand::Findings(read) => return super::review::settle(core, id, read),
         PaneCommand::SawTurns(time) => Arc::make_mut(&mut pane.reading).saw_turns = time,
         PaneCommand::FetchHistory => {}
         PaneCommand::Upload { ending, data } => {

@@ -33,13 +33,20 @@ fn place_to_change(reading: &Reading, id: NoteId) -> Result<Option<usize>, Fault
 
 pub fn put(core: &mut Core, id: PaneId, which: Option<NoteId>, mut note: Note) -> Step {
     note.text = orders::clean(&note.text)?.to_string();
-    note.quote
+    for line in note
+        .quote
         .iter_mut()
-        .for_each(|line| *line = quotable(line));
+        .chain(note.around.iter_mut().flatten())
+    {
+        *line = quotable(line);
+    }
     let reading = reading(core, id)?;
     let others = reading.notes.iter().filter(|kept| Some(kept.id) != which);
     let all = others.map(|kept| &kept.note).chain([&note]);
-    let texts = all.flat_map(|note| note.quote.iter().chain([&note.text, &note.path]));
+    let texts = all.flat_map(|note| {
+        let lines = note.quote.iter().chain(note.around.iter().flatten());
+        lines.chain([&note.text, &note.path])
+    });
     if texts.map(String::len).sum::<usize>() > MOST_BYTES {
         return Err(Fault::refused(
             "the notes and their lines would be over 256 KiB; select fewer lines, or send the others first",

@@ -96,13 +96,17 @@ pub fn collect(core: &mut Core) {
     }
 }
 
-pub fn settle(core: &mut Core, id: PaneId, send: bool) -> Step {
-    let findings = core.panes.get(id)?.reading.findings.clone();
-    let Findings { text, .. } = findings.ok_or(Fault::refused("no findings are on offer"))?;
-    if !send {
-        notes::reading(core, id)?.findings = None;
-        return DONE;
+/// Findings that came while the person read earlier ones stay on offer.
+pub fn settle(core: &mut Core, id: PaneId, read: Option<Findings>) -> Step {
+    let offer = &mut notes::reading(core, id)?.findings;
+    if offer.is_none() {
+        return Err(Fault::refused("no findings are on offer"));
     }
+    let Some(read) = read else {
+        *offer = None;
+        return DONE;
+    };
+    let text = &read.text;
     let prompt = format!(
         "Another agent has reviewed your changes. Check each finding, and fix those that hold.\n\n{text}"
     );
@@ -117,7 +121,9 @@ pub fn settle(core: &mut Core, id: PaneId, send: bool) -> Step {
                 .flat_map(|it| &it.cues)
                 .all(|cue| !cue.state.is_final())
         {
-            notes::reading(core, id)?.findings = None;
+            notes::reading(core, id)?
+                .findings
+                .take_if(|offer| *offer == read);
         }
         answer(placed?)
     })

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use crate::agent::{Command, Offer};
 use crate::config::Project;
-use crate::protocol::{Button, CueInfo, PaneId, PaneInfo, carry};
+use crate::protocol::{Button, CueInfo, FailedCheck, PaneId, PaneInfo, carry};
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct PaneState {
@@ -33,8 +33,7 @@ pub struct PaneState {
     pub retry: bool,
     /// When a usage limit resets, if the agent can be told to go on then.
     pub continue_at: Option<i64>,
-    /// How the check that has paused the queue ended and what it printed, as Markdown.
-    pub failed_check: Option<Arc<str>>,
+    pub failed_check: Option<Arc<FailedCheck>>,
     pub suspended: bool,
     /// Agents report that they wait while a picker is up.
     pub shows_picker: bool,

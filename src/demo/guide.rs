@@ -25,7 +25,7 @@ pub fn step(agent: &Agent) -> (&'static str, &'static str) {
         (Some(Part::Docs), _) => {
             return (
                 "One more pane",
-                "Click demo-tax in the sidebar, or press Ctrl+\\ and then 2.",
+                "Click demo-tax in the sidebar, or press Ctrl+\\ and then Space, type demo-tax and press Enter.",
             );
         }
         (Some(Part::Tax), 0) => {
@@ -43,7 +43,7 @@ pub fn step(agent: &Agent) -> (&'static str, &'static str) {
         (Some(Part::Tax), _) => {
             return (
                 "That is the tour",
-                "Turns tells what happened, and Ctrl+\\ then L merges the branch. For a real agent, go to a project of yours and run `cuebar run` with its name.",
+                "Turns tells what happened, and Ctrl+\\ then L merges the branch. Ctrl+\\ then x closes a pane. For a real agent, go to a project of yours and run `cuebar run` with its name.",
             );
         }
         (Some(Part::Tour), _) if progress.approval_answered && agent.dialog.is_none() => {

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use super::Gate;
 use super::pause::Pause;
 use super::queue::Cue;
-use super::waits::{Checked, Reached, failure_report};
+use super::waits::{Checked, Reached, fix_prompt};
 use crate::agent::{EndedTurn, Payload};
 use crate::protocol::{
-    Await, Clock, CueId, CueState, Fault, Otherwise, Outcome, PaneId, PauseReason, Reason,
-    ShellCheck, Source,
+    Await, Clock, CueId, CueState, FailedCheck, Fault, Otherwise, Outcome, PaneId, PauseReason,
+    Reason, ShellCheck, Source,
 };
 
 /// Providers' clocks are not ours, so the agent is told to go on this many seconds after a reset.
@@ -74,21 +74,20 @@ impl Awaiting<'_> {
         let Some(Await::Check(check)) = cue.waits.get_mut(index) else {
             return;
         };
-        let last_line = output
-            .lines()
-            .next_back()
-            .map(|line| line.chars().take(200));
-        let said: String =
-            last_line.map_or(String::new(), |line| ": ".chars().chain(line).collect());
-        let why = format!("a check failed{said} ({} {how})", check.label());
-        let report = failure_report(check, &how, &output);
+        let verdict = format!("{} {how}", check.label());
+        let failed = FailedCheck {
+            cue: id,
+            verdict,
+            output,
+        };
+        let why = failed.summary();
         match &mut check.otherwise {
             Otherwise::Fix {
                 text,
                 tries: tries @ 2..,
             } => {
                 *tries -= 1;
-                let prompt = format!("{text}\n\n{report}");
+                let prompt = fix_prompt(text, &failed);
                 let command = Some(*cue.command.get_or_insert(cue.id));
                 let fix = Cue {
                     command,
@@ -103,9 +102,9 @@ impl Awaiting<'_> {
             Otherwise::Cancel => _ = self.0.cancel(Some(id), &why),
             Otherwise::Fix { .. } | Otherwise::Pause => {}
         }
+        self.0.queue.waits.failed = Some(failed.into());
         self.0.pause_cues_behind(Pause {
             cue: Some(id),
-            report: Some(report.into()),
             ..Pause::new(PauseReason::Check, why)
         });
     }
@@ -158,7 +157,10 @@ impl Awaiting<'_> {
         match queue.waits.first(&queue.cues[place]) {
             Some((index, _)) => match queue.cues[place].waits.remove(index) {
                 Await::Reset(_) => queue.waits.limit = None,
-                Await::Check(_) => queue.pauses.lift(PauseReason::Check),
+                Await::Check(_) => {
+                    queue.pauses.lift(PauseReason::Check);
+                    queue.waits.failed = None;
+                }
                 _ => {}
             },
             None if queue.waits.limit_ends().is_some() => queue.waits.limit = None,
@@ -176,6 +178,7 @@ impl Awaiting<'_> {
         if !was_paused || queue.pauses.has(PauseReason::Limit) {
             queue.waits.limit = None;
         }
+        queue.waits.failed = None;
         queue.pauses.lift_all();
         if let Some((cue, Await::Person | Await::Reset(_))) =
             queue.current_wait().filter(|_| !was_paused)

@@ -112,6 +112,10 @@ impl Gate {
         self.queue.reset_on_offer()
     }
 
+    pub fn failed_check(&self) -> Option<&std::sync::Arc<crate::protocol::FailedCheck>> {
+        self.queue.waits.failed.as_ref()
+    }
+
     pub fn will_continue(&self) -> bool {
         self.queued().any(|cue| cue.source == Source::Limit)
     }
@@ -578,6 +582,9 @@ impl Gate {
         });
         let last_key = self.typing.last();
         self.awaiting().follow_limit(turn, last_key);
+        if turn.prompted && !self.queue.pauses.has(PauseReason::Check) {
+            self.queue.waits.failed = None;
+        }
         let too_late = self
             .stop_key
             .take()

@@ -1,7 +1,5 @@
 //! Why a queue is paused. It can be for several causes at once, and each is lifted by itself.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
 use crate::agent::{EndedTurn, PromptFate};
@@ -14,8 +12,6 @@ pub struct Pause {
     pub detail: String,
     /// The cue that it is about. A late receipt for that cue lifts it.
     pub cue: Option<CueId>,
-    /// More for the person to read, as Markdown.
-    pub report: Option<Arc<str>>,
 }
 
 impl Pause {
@@ -24,7 +20,6 @@ impl Pause {
             reason,
             detail: detail.into(),
             cue: None,
-            report: None,
         }
     }
 

@@ -3,12 +3,13 @@
 //! A cue that waits for a time stands aside with the rest of its command. Any other keeps its
 //! place, so that what was lined up behind it stays behind it.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use super::queue::Cue;
-use crate::protocol::{Await, Clock, CueId, Reason, ShellCheck, carry};
+use crate::protocol::{Await, Clock, CueId, FailedCheck, Reason, carry};
 
 /// The machine may sleep, or its clock be set, so the wall clock is looked at this often.
 const GLANCE: Duration = Duration::from_secs(5);
@@ -22,6 +23,8 @@ pub struct Waits {
     /// The cue whose wait is all that keeps the agent from going on.
     pub current: Option<CueId>,
     pub limit: Option<Reached>,
+    /// Kept until the work goes on, though its cue may be gone.
+    pub failed: Option<Arc<FailedCheck>>,
 }
 
 /// How far one cue's checks have got. They count only until another turn begins.
@@ -126,6 +129,7 @@ impl Waits {
         });
         if checks.running.is_none() {
             self.runs += 1;
+            self.failed = None;
             checks.running = Some(self.runs);
         }
     }
@@ -156,11 +160,16 @@ impl Waits {
 }
 
 /// The output stands in a fence that nothing in it can close.
-pub fn failure_report(check: &ShellCheck, how: &str, output: &str) -> String {
+pub fn fix_prompt(
+    fix: &str,
+    FailedCheck {
+        verdict, output, ..
+    }: &FailedCheck,
+) -> String {
     let ticks = output.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (fence, label) = ("`".repeat(ticks.max(2) + 1), check.label());
-    match output {
-        "" => format!("{label} {how}, and printed nothing."),
-        _ => format!("{label} {how}. The end of its output:\n{fence}\n{output}\n{fence}"),
+    let fence = "`".repeat(ticks.max(2) + 1);
+    match output.as_str() {
+        "" => format!("{fix}\n\n{verdict}, and printed nothing."),
+        _ => format!("{fix}\n\n{verdict}. The end of its output:\n{fence}\n{output}\n{fence}"),
     }
 }

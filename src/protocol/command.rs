@@ -96,10 +96,8 @@ pub enum PaneCommand {
     Shell,
     /// Has another agent review this pane's changes, and offers its findings here.
     ReviewWith(Reviewer),
-    /// Queues the findings that are on offer, or drops them.
-    Findings {
-        send: bool,
-    },
+    /// Queues the findings that the person has read, or with none, drops those on offer.
+    Findings(Option<super::Findings>),
     /// The person has seen the turns up to this time, in milliseconds since 1970.
     SawTurns(u64),
     /// Brings the history of a pane on another machine here, so that it can be scrolled.

@@ -35,6 +35,8 @@ pub enum Request {
         wanted: Vec<Status>,
         /// A dialog does not end the wait.
         patient: bool,
+        /// The pane of this server in which the script runs.
+        from: Option<String>,
     },
     Events {
         pane: Option<String>,

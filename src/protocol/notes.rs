@@ -1,11 +1,16 @@
 //! A person's notes on changed lines, and the prompt that they become.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::CueId;
+
+/// How far from a note's lines those that were around it still count.
+const NEAR: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct NoteId(pub u64);
@@ -53,6 +58,9 @@ pub struct Note {
     pub line: u32,
     /// Lines of a diff, each with its sign, and made [`quotable`]. Empty for a whole file.
     pub quote: Vec<String>,
+    /// The lines above and below, nearest first. They tell its own from others that read the same.
+    #[serde(default)]
+    pub around: [Vec<String>; 2],
     pub text: String,
 }
 
@@ -66,6 +74,16 @@ impl KeptNote {
 pub fn quotable(text: &str) -> String {
     let text = text.trim_start_matches('\u{feff}').trim_end_matches('\r');
     text.replace(|c: char| c.is_control() && c != '\t', "\u{fffd}")
+}
+
+fn is_same(quoted: &str, line: &str) -> bool {
+    quoted == line
+        || line.contains(|c: char| c.is_control() || c == '\u{feff}') && quoted == quotable(line)
+}
+
+/// A blank line or a bracket could be anywhere.
+fn is_telling(line: &str) -> bool {
+    line.contains(char::is_alphanumeric)
 }
 
 impl Note {
@@ -82,19 +100,49 @@ impl Note {
         lines.filter_map(|line| line.get(1..)).collect()
     }
 
-    /// Where among these numbered lines its own now are. Of several places, the nearest.
-    pub fn find(&self, among: &[(u32, &str)]) -> Option<std::ops::Range<usize>> {
+    /// Where among these numbered lines its own now are. Of several places, the one that has most
+    /// of its surroundings, and then the nearest.
+    pub fn find(&self, among: &[(u32, &str)]) -> Option<Range<usize>> {
         let own = self.lines();
-        let is_same = |(own, (_, line)): (&&str, &(u32, &str))| {
-            own == line
-                || line.contains(|c: char| c.is_control() || c == '\u{feff}')
-                    && **own == quotable(line)
+        let places = (0..).zip(among.windows(own.len().max(1)));
+        let (likeness, _, start) = places
+            .filter(|(_, lines)| {
+                !own.is_empty()
+                    && own
+                        .iter()
+                        .zip(*lines)
+                        .all(|(own, line)| is_same(own, line.1))
+            })
+            .map(|(start, lines)| {
+                let likeness = self.likeness(among, start..start + own.len());
+                (likeness, Reverse(lines[0].0.abs_diff(self.line)), start)
+            })
+            .max()?;
+        let mut surroundings = self.around.iter().flatten().filter(|line| is_telling(line));
+        // Its surroundings are elsewhere, so these lines only look like its own, which have changed.
+        let is_other =
+            likeness == 0 && surroundings.any(|own| among.iter().any(|line| is_same(own, line.1)));
+        (!is_other).then_some(start..start + own.len())
+    }
+
+    fn likeness(&self, among: &[(u32, &str)], place: Range<usize>) -> usize {
+        let sides: [Vec<_>; 2] = [
+            among[..place.start].iter().rev().take(NEAR).collect(),
+            among[place.end..].iter().take(NEAR).collect(),
+        ];
+        let of_side = |(before, now): (&Vec<String>, Vec<&(u32, &str)>)| -> usize {
+            let telling = before
+                .iter()
+                .enumerate()
+                .filter(|(_, line)| is_telling(line));
+            telling
+                .filter_map(|(was, own)| {
+                    let places = (0..now.len()).filter(|at| is_same(own, now[*at].1));
+                    places.map(|at| NEAR.saturating_sub(at.abs_diff(was))).max()
+                })
+                .sum()
         };
-        let places = among.windows(own.len().max(1)).enumerate();
-        let found =
-            places.filter(|(_, lines)| !own.is_empty() && own.iter().zip(*lines).all(is_same));
-        let (start, _) = found.min_by_key(|(_, lines)| lines[0].0.abs_diff(self.line))?;
-        Some(start..start + own.len())
+        self.around.iter().zip(sides).map(of_side).sum()
     }
 
     /// Such as `src/tax.rs:10-12`.
@@ -127,4 +175,27 @@ pub fn prompt_for(notes: &[(Note, bool)]) -> String {
         prompt.push_str(&note.text);
     }
     prompt
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_note_keeps_to_its_own_line_among_others_that_read_the_same() {
+        let note = Note {
+            line: 4,
+            quote: vec!["+return".into()],
+            around: [vec!["def b".into()], Vec::new()],
+            ..Note::default()
+        };
+        let line_in = |text: &str| {
+            let lines: Vec<_> = (1..).zip(text.split(',')).collect();
+            note.find(&lines).map(|found| found.start + 1)
+        };
+        assert_eq!(line_in("x,y,def a,return,def b,return"), Some(6));
+        assert_eq!(line_in("def a,return,def b,x,y,z,return"), Some(7));
+        assert_eq!(line_in("def a,return,def b,raise"), None);
+        assert_eq!(line_in("def c,return"), Some(2));
+    }
 }

@@ -39,6 +39,29 @@ pub enum Otherwise {
     },
 }
 
+/// A check that has stopped its cue.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailedCheck {
+    pub cue: super::CueId,
+    /// Such as "`cargo test` exited with 1".
+    pub verdict: String,
+    /// The end of what it printed.
+    pub output: String,
+}
+
+impl FailedCheck {
+    pub fn summary(&self) -> String {
+        let last_line = self
+            .output
+            .lines()
+            .next_back()
+            .map(|line| line.chars().take(200));
+        let said: String =
+            last_line.map_or(String::new(), |line| ": ".chars().chain(line).collect());
+        format!("a check failed{said} ({})", self.verdict)
+    }
+}
+
 impl ShellCheck {
     pub const USUAL_SECONDS: u64 = 1800;
 

@@ -160,8 +160,8 @@ impl Server {
         };
         let events = self.hosts.step(&Handle(own), self.now);
         let has_news = !events.is_empty();
-        self.dispatch(events, false);
         self.board.set_hosts(self.hosts.listing(self.now));
+        self.dispatch(events, false);
         if has_news {
             self.arrange();
         }

@@ -10,15 +10,17 @@ use super::Server;
 use super::clients::Clients;
 use super::link::{self, Asked};
 use super::pump::Source;
-use super::scripts::Sender;
+use super::scripts::{Sender, is_ready};
 use super::windows::Wish;
 use crate::core::{ClientId, Origin, Ticket};
 use crate::protocol::{
     Answer, Caller, Command, Dimensions, Fault, Open, Order, PaneCommand, PaneId, PaneRef,
-    RUN_VARIABLE, Reply, Request, RequestId, carry,
+    RUN_VARIABLE, Reply, Request, RequestId, Until, carry,
 };
 use crate::term::Size;
 use crate::ui;
+
+const CIRCLE: &str = "that pane is waiting for this one, so each would wait for the other; answer it first, or use `send`";
 
 /// The clients that have asked to attach, until their terminals are ready.
 #[derive(Default, Serialize, Deserialize)]
@@ -94,21 +96,7 @@ impl Server {
                 };
                 return self.command(ticket, command, origin);
             }
-            Request::Send(order, until) => {
-                let wants_reply = order.wants_reply;
-                let asking = self.asking(&order);
-                if asking.is_some_and(|(asker, asked)| {
-                    asker != asked && self.scripts.waits_for(asked, asker)
-                }) {
-                    let why = "that pane is waiting for this one's answer, so each would wait for the other; answer it first, or use `send --no-wait`";
-                    return self.clients.send(client, Reply::Error(Fault::refused(why)));
-                }
-                let parts =
-                    link::route(self, Some(ticket), Command::Send(order), Origin::default());
-                return self
-                    .scripts
-                    .expect_receipts(client, Sender::new(until, wants_reply, parts, asking));
-            }
+            Request::Send(order, until) => self.send(ticket, order, until),
             Request::Link(caller) => return self.peers.arrive(client, caller),
             Request::Peer(message) => return self.hear_peer(client, &message),
             Request::Withdraw => {
@@ -119,9 +107,15 @@ impl Server {
                 pane,
                 wanted,
                 patient,
-            } => self
-                .observed(pane)
-                .map(|pane| self.scripts.wait(client, pane, wanted, patient)),
+                from,
+            } => self.observed(pane).and_then(|pane| {
+                let is_for_the_end = wanted.iter().copied().all(is_ready);
+                if is_for_the_end && !self.may_wait(client, from, vec![pane]) {
+                    return Err(Fault::refused(CIRCLE));
+                }
+                self.scripts.wait(client, pane, wanted, patient);
+                Ok(())
+            }),
             Request::Events { pane } => {
                 let only = pane.map(|pane| self.observed(pane)).transpose();
                 only.map(|only| {
@@ -153,15 +147,26 @@ impl Server {
         }
     }
 
-    /// The pane whose agent asks, and the pane that it asks.
-    fn asking(&self, order: &Order) -> Option<(PaneId, PaneId)> {
-        let asker = self
-            .core
-            .find(&PaneRef::Name(
-                order.from.clone().filter(|_| order.wants_reply)?,
-            ))
-            .ok()?;
-        Some((asker, link::find(self, order.panes.first()?).ok()?))
+    /// A cue for a pane that waits for the sender's own could not be delivered while the sender waits.
+    fn send(&mut self, ticket: Ticket, order: Order, mut until: Until) -> Result<(), Fault> {
+        let panes = link::addressees(self, &order).unwrap_or_default();
+        if until != Until::Queued && !self.may_wait(ticket.client, order.from.clone(), panes) {
+            if order.wants_reply {
+                return Err(Fault::refused(CIRCLE));
+            }
+            until = Until::Queued;
+        }
+        let wants_reply = order.wants_reply;
+        let parts = link::route(self, Some(ticket), Command::Send(order), Origin::default());
+        let sender = Sender::new(until, wants_reply, parts);
+        self.scripts.expect_receipts(ticket.client, sender);
+        Ok(())
+    }
+
+    /// `from` names the pane that the script runs in.
+    fn may_wait(&mut self, client: ClientId, from: Option<String>, others: Vec<PaneId>) -> bool {
+        let own = from.and_then(|name| self.core.find(&PaneRef::Name(name)).ok());
+        own.is_none_or(|own| self.scripts.may_wait(client, own, others))
     }
 
     fn hear_peer(&mut self, client: ClientId, message: &serde_json::value::RawValue) {

@@ -243,10 +243,7 @@ impl Action {
                 "cuebar cannot read this program's conversation",
             ),
             (Findings, Some(pane)) => (pane.reading.findings.is_some(), "No findings are on offer"),
-            (CheckOutput, Some(pane)) => (
-                pane.failed_check.is_some(),
-                "The queue has not stopped at a check",
-            ),
+            (CheckOutput, Some(pane)) => (pane.failed_check.is_some(), "No check has failed"),
             (GoOn, Some(pane)) => (
                 pane.waiting_cue().is_some(),
                 "No cue waits for more than the agent",

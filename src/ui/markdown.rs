@@ -42,19 +42,31 @@ const fn coloured(token: Token) -> Ink {
 }
 
 pub fn lay_out(markdown: &str, columns: u16) -> Page {
-    let mut writer = Writer {
-        columns: usize::from(columns).max(8),
-        ..Writer::default()
-    };
-    for event in Parser::new_ext(markdown, OPTIONS) {
+    let mut writer = Writer::new(columns);
+    let mut taken = 0;
+    for (event, range) in Parser::new_ext(markdown, OPTIONS).into_offset_iter() {
+        let (from, to) = match event {
+            Event::Start(_) => (range.start, range.start),
+            Event::End(TagEnd::Item | TagEnd::BlockQuote(_)) => (range.end, range.end),
+            Event::End(_) => (taken, range.end),
+            _ => (range.start, range.end),
+        };
+        writer.definitions(markdown.get(taken..from).unwrap_or_default());
+        taken = taken.max(to);
         writer.take(event);
     }
-    writer.end_row();
-    writer
-        .page
-        .rows
-        .pop_if(|row| row.text.is_empty() && row.block.is_none());
-    writer.page
+    writer.definitions(&markdown[taken..]);
+    writer.finish()
+}
+
+/// Text that is no Markdown, such as a program's output.
+pub fn verbatim(text: &str, columns: u16) -> Page {
+    let mut writer = Writer::new(columns);
+    for line in text.lines() {
+        writer.put(&line.replace('\t', "    "), Ink::default());
+        writer.end_row();
+    }
+    writer.finish()
 }
 
 #[derive(Default)]
@@ -75,6 +87,39 @@ struct Writer {
 }
 
 impl Writer {
+    fn new(columns: u16) -> Self {
+        Self {
+            columns: usize::from(columns).max(8),
+            ..Self::default()
+        }
+    }
+
+    fn finish(mut self) -> Page {
+        self.end_row();
+        self.page
+            .rows
+            .pop_if(|row| row.text.is_empty() && row.block.is_none());
+        self.page
+    }
+
+    /// The parser passes over `[P1]: src/tax.rs:12` as the definition of a link. A reader must see it.
+    fn definitions(&mut self, passed_over: &str) {
+        let Some(start) = passed_over.find('[').filter(|_| passed_over.contains("]:")) else {
+            return;
+        };
+        for line in passed_over[start..]
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+        {
+            self.words(line, self.ink);
+            self.end_row();
+        }
+        if self.margins.is_empty() {
+            self.gap();
+        }
+    }
+
     fn take(&mut self, event: Event) {
         match event {
             Event::Start(tag) => self.start(tag),
@@ -354,4 +399,19 @@ pub fn code_blocks(markdown: &str) -> Vec<String> {
         }
     }
     blocks
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn what_reads_as_the_definition_of_a_link_is_shown_in_its_place() {
+        let text =
+            "[P1]: a.rs:4\n\nSee [it](b]:c).\n\n- [P1]: b.rs:3 (off by one)\n- two\n\n[P2]: c.rs";
+        let rows = super::lay_out(text, 80).rows;
+        let rows: Vec<_> = rows.iter().map(|row| row.text.as_str()).collect();
+        assert_eq!(
+            rows.join("|"),
+            "[P1]: a.rs:4||See it (b]:c).||• [P1]: b.rs:3 (off by one)|• two||[P2]: c.rs"
+        );
+    }
 }

@@ -327,10 +327,12 @@ impl Ui {
         let is_open = |pane: PaneId| model.pane(pane).is_some();
         if let Some((closed, component)) = self.aside.take_if(|aside| !is_open(aside.0))
             && [Some(closed), component.pane()].contains(&self.focused())
-            && !self.takes_keys()
+            && let Some(pane) = component.pane().filter(|pane| is_open(*pane))
         {
-            self.wanted = component.pane().filter(|pane| is_open(*pane));
-            self.components.extend(self.wanted.map(|_| component));
+            self.arrangement.show(pane, None);
+            if !self.takes_keys() {
+                self.components.push(component);
+            }
         }
         if let Some(restored) = prefs.restored_arrangement(model) {
             self.arrangement = restored;

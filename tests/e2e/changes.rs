@@ -89,21 +89,27 @@ fn the_figures_are_fresh_after_a_turn_and_its_own_edits_can_be_seen_alone() {
 #[test]
 fn a_key_opens_the_line_in_the_persons_editor_and_the_diff_comes_back() {
     let mut home = Home::with_task();
-    let editor = r#"echo "$*" >~/edited; echo INSERT; read -r line; echo "$line" >>"$2""#;
+    let editor = r#"echo "$*" >~/edited; echo INSERT; read -r line; echo "$line" | cat - "$2" >~/new; mv ~/new "$2""#;
     home.program("vim", editor);
     home.set("EDITOR", "vim");
     home.write(&format!("{TREE}/a"), "one\nsecond\nthree\n");
-    let terminal = open(&home);
+    home.script("beside", "echo NEIGHBOUR; cat");
+    let terminal = home.attach_at(180, 36);
+    terminal.sees("Changes");
+    terminal.leader("v\r");
+    terminal.sees("NEIGHBOUR");
+    terminal.click("Changes");
     terminal.click("second");
     terminal.keys("e");
     let words = home.lines_in("edited");
     assert!(words.starts_with("+2 ") && words.ends_with("/a"), "{words}");
     terminal.sees("INSERT");
-    terminal.keys("fourth\r");
+    terminal.keys("zero\r");
     terminal.sees("Uncommitted");
-    terminal.sees("fourth");
+    terminal.sees("zero");
+    terminal.sees("NEIGHBOUR");
     terminal.keys("c");
-    terminal.sees("a:2");
+    terminal.sees("a:3");
 }
 
 #[test]
@@ -117,4 +123,17 @@ fn a_change_of_line_endings_shows_and_one_esc_does_not_discard_a_note() {
     terminal.sees("again to discard");
     terminal.keys("\r");
     terminal.sees("Send 1");
+}
+
+#[test]
+fn a_new_file_outside_a_sparse_checkout_is_a_change() {
+    let home = Home::with_task();
+    home.commit(TREE, "far/old", "old\n");
+    home.ok(&["land", "fix"]);
+    home.sh(&format!(
+        "cd {TREE}; git sparse-checkout set near; mkdir else; echo fresh >else/new"
+    ));
+    let terminal = open(&home);
+    terminal.sees("fresh");
+    lacks(&terminal.screen(), "far/old");
 }

@@ -247,3 +247,49 @@ fn panes_that_ended_over_there_are_offered_back() {
     near.ok(&["restore", "--on", "box"]);
     near.ok(&["send", "box:api", "back"]);
 }
+
+#[test]
+fn a_sender_hears_that_the_far_server_has_shut_down_and_a_waiter_that_its_host_is_forgotten() {
+    let Pair { near, far } = &Pair::new();
+    near.ok(&["send", "box:api", "HANG"]);
+    let sender = near.start(&["send", "box:api", "stored"]);
+    near.expect("box:api", "/queue/0/text", "stored");
+    far.ok(&["shutdown"]);
+    sender.end().fails(4, "run yet");
+
+    far.demo("web", &[]);
+    near.ok(&["host", "add", "box"]);
+    near.expect("box:web", "/status", "idle");
+    let asker = near.start(&["ask", "box:web", "HANG"]);
+    until("it is delivered", || {
+        near.cuebar(&["log", "box:web"])
+            .stdout
+            .contains("delivered")
+    });
+    near.ok(&["host", "forget", "box"]);
+    asker.end().fails(1, "box was forgotten");
+}
+
+#[test]
+fn a_send_to_all_reaches_each_agent_once_and_names_those_that_it_did_not_reach() {
+    let pair = Pair::new();
+    let Pair { near, far } = &pair;
+    near.demo("own", &[]);
+    let first = pair.ssh();
+    near.ok(&["host", "add", "me@box"]);
+    near.ok(&["send", "--all", "once"]);
+    near.ok(&["send", "box:api", "last"]);
+    far.got("api", &["once", "last"]);
+
+    near.write("ssh", &format!("{first}\n"));
+    pair.cut();
+    let ended = near.cuebar(&["send", "own,box:api", "both", "--json", "--timeout", "1"]);
+    let receipts = json_lines(&ended.stdout);
+    let states: Vec<_> = receipts
+        .iter()
+        .map(|it| json!([it["pane"], it["state"]]))
+        .collect();
+    assert!(states.contains(&json!(["box:api", "failed"])), "{states:?}");
+    assert_eq!(states.len(), 2);
+    ended.exits(3);
+}

@@ -52,3 +52,20 @@ fn a_command_that_fails_or_needs_a_shell_is_named() {
     home.expect("api", "/needs_you", true);
     home.attach().sees("no network");
 }
+
+#[test]
+fn a_check_that_stops_the_last_cue_calls_and_its_output_is_there_in_the_morning() {
+    let home = Home::new();
+    home.configure(RECORD);
+    home.demo("api", &[]);
+    home.cuebar(&["send", "api", "Commit", "--if", "echo why; echo so; false"])
+        .exits(3);
+    assert_eq!(needs(&home, 1)[0]["message"], "api has stopped at a check");
+    let terminal = home.attach();
+    terminal.click("Output");
+    terminal.sees("  why");
+    home.ok(&["send", "api", "Fix it"]);
+    until("the bar has moved on", || {
+        !terminal.screen().contains("Output")
+    });
+}

@@ -12,7 +12,7 @@ fn the_tour_shows_a_pane_that_needs_you_a_note_and_a_queue_that_waits_for_a_chec
     terminal.sees("This one needs you");
     terminal.keys("1");
     terminal.sees("One more pane");
-    terminal.click("demo-tax  ");
+    terminal.palette("demo-tax");
     terminal.sees("Review its work");
     terminal.click("Changes");
 
@@ -32,4 +32,21 @@ fn the_tour_shows_a_pane_that_needs_you_a_note_and_a_queue_that_waits_for_a_chec
     home.ok(&["land", "demo-tax"]);
     has(&home.read("../cuebar/state/demo/shop/cart.py"), "0.08");
     has(&home.read("../cuebar/state/demo/shop/cart.py"), "round(");
+}
+
+#[test]
+fn a_second_demo_returns_to_the_tour_and_spares_a_folder_that_is_in_use() {
+    let home = Home::with_shop();
+    let start = || home.terminal("cuebar", &["demo"]).sees("Step 1 of 4");
+    start();
+    start();
+    assert_eq!(home.panes().len(), 3);
+    let shop = "../cuebar/state/demo/shop";
+    home.write(&format!("{shop}/mine"), "kept");
+    home.ok(&["run", "--detach", "--name", "own", "--cwd", shop, "cat"]);
+    for pane in ["demo", "demo-docs", "demo-tax"] {
+        home.ok(&["stop", pane]);
+    }
+    start();
+    assert_eq!(home.read(&format!("{shop}/mine")), "kept");
 }

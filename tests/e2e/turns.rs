@@ -98,4 +98,8 @@ fn a_circle_of_asking_is_refused() {
     home.set("CUEBAR_PANE", "web");
     home.cuebar(&["ask", "api", "and you?"])
         .fails(1, "each would wait for the other");
+    home.cuebar(&["wait", "api"])
+        .fails(1, "each would wait for the other");
+    home.ok(&["pause", "api"]);
+    has(&home.ok(&["send", "api", "later"]), "queued");
 }

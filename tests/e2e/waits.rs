@@ -151,7 +151,24 @@ fn the_output_of_a_failed_check_can_be_read_from_its_end_back() {
     terminal.click("Output");
     terminal.sees("case 90.");
     terminal.sees("``` *x*");
+    terminal.sees("exited with 3");
     terminal.keys("g");
-    terminal.sees("exited with 3. The end of its output:");
     terminal.sees("case 1.");
+}
+
+#[test]
+fn try_again_is_offered_only_while_there_is_a_check_to_try() {
+    let home = Home::with_demo(&[]);
+    later(
+        &home,
+        "api",
+        "Commit",
+        ["--if", "until [ -e go ]; do sleep 0.05; done; false"],
+    );
+    home.queue("api", "Push");
+    home.write("go", "");
+    home.expect("api", "/pause_reason", "check");
+    let terminal = home.attach();
+    terminal.sees("Resume");
+    lacks(&terminal.screen(), "Try again");
 }

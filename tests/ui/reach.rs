@@ -22,7 +22,14 @@ fn ready_for(action: Action) -> Desk {
         (pane.send_now, pane.suspended, pane.info.paused) = (true, true, true);
         pane.worktree = Some(pane.info.cwd.clone());
         pane.continue_at = Some(3600);
-        pane.failed_check = Some("`make` exited with 2".into());
+        pane.failed_check = Some(
+            cuebar::protocol::FailedCheck {
+                cue: cue(9, "").id,
+                verdict: "`make` exited with 2".into(),
+                output: String::new(),
+            }
+            .into(),
+        );
         pane.retry = true;
         pane.info.pause_detail = Some("you interrupted the turn".into());
         (pane.info.status, pane.info.queue) = (Status::Exited, vec![cue(1, "next")]);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Run;
 use crate::gate::Gate;
-use crate::protocol::{Outcome, PauseReason, Reason, Status, carry};
+use crate::protocol::{CueId, Outcome, PauseReason, Reason, Status, carry};
 
 /// A turn that another follows at once is not worth a notification.
 const FINISHED: Duration = Duration::from_millis(300);
@@ -27,6 +27,8 @@ pub struct Attention {
     pub due: Option<Instant>,
     /// How many turns had ended, and whether the program had, when a person last looked.
     seen: (u64, bool),
+    /// The cue whose failed check a person has seen, or the agent has moved on from.
+    seen_check: Option<CueId>,
     #[serde(with = "carry")]
     held_since: Option<Instant>,
     /// When to call for a need that arose while the pane was watched.
@@ -73,6 +75,14 @@ impl Attention {
             self.seen = state;
         }
         let unseen = self.seen != state;
+        let failed_check = gate.failed_check().map(|failed| failed.cue);
+        if watched || failed_check.is_none() || agent.status == Status::Working {
+            self.seen_check = failed_check;
+        }
+        let is_at_check = self.seen_check != failed_check
+            || gate
+                .paused()
+                .is_some_and(|pause| pause.reason == PauseReason::Check);
         let held = matches!(
             gate.reason(),
             Some(Draft | Dialog | UnknownScreen | Guessed | Typing)
@@ -93,12 +103,7 @@ impl Attention {
             _ if gate.opened_picker() => (Some("waits for you to choose"), now),
             _ if gate.awaits_person() => (Some("waits for your go-ahead"), now),
             _ if at_limit && gate.will_continue() && !is_paused => (None, now),
-            _ if gate
-                .paused()
-                .is_some_and(|pause| pause.reason == PauseReason::Check) =>
-            {
-                (Some("has stopped at a check"), now)
-            }
+            _ if is_at_check => (Some("has stopped at a check"), now),
             _ if at_limit && (unseen || is_paused) => {
                 (Some("has reached a usage limit"), agent.since + RESET_NEWS)
             }

@@ -97,7 +97,7 @@ impl Pane {
             send_now: self.gate.offers_send_now(),
             retry: self.gate.offers_retry(),
             continue_at: self.gate.offers_continue(),
-            failed_check: self.gate.paused().and_then(|pause| pause.report.clone()),
+            failed_check: self.gate.failed_check().cloned(),
             suspended: self.run.is_suspended(),
             has_setup: self.spec.setup.is_some(),
             runs: self.workplace.runs.clone(),

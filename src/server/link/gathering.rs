@@ -57,10 +57,10 @@ impl Gatherings {
         part.placed = Some(match answer {
             Ok(Answer::Placed(placements)) => placements,
             other => {
-                let why = other.err().unwrap_or(Fault::Bug).to_string();
+                let fault = other.err().unwrap_or(Fault::Bug);
                 part.panes
                     .drain(..)
-                    .map(|pane| refused(pane, &why))
+                    .map(|pane| unplaced(pane, &fault, Source::Click))
                     .collect()
             }
         });
@@ -82,14 +82,17 @@ impl Gatherings {
     }
 }
 
-fn refused((pane, name): (PaneId, String), why: &str) -> Placement {
+pub fn unplaced((pane, name): (PaneId, String), fault: &Fault, source: Source) -> Placement {
     let cue = CueInfo {
         id: CueId(0),
         text: "".into(),
-        state: CueState::Failed,
+        state: match (fault, source) {
+            (Fault::Unheard(_), Source::CommandLine) => CueState::Unconfirmed,
+            _ => CueState::Failed,
+        },
         reason: None,
-        detail: why.to_owned(),
-        source: Source::Click,
+        detail: fault.to_string(),
+        source,
         from: None,
     };
     Placement {

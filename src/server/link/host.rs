@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::failure::Failure;
+use super::gathering::unplaced;
 use super::messages::{Down, News, Up};
 use super::mirror::{Mirror, far_id};
 use super::pasting::Pasting;
@@ -13,7 +14,7 @@ use super::peers::SAME_BREATH;
 use super::ssh::Line;
 use crate::core::{ClientId, Event, Ticket, Viewing};
 use crate::protocol::{
-    Answer, Command, Fault, HostInfo, HostState, PaneCommand, PaneId, PaneRef, Source, carry,
+    Answer, Command, Fault, HostInfo, HostState, Order, PaneCommand, PaneId, PaneRef, Source, carry,
 };
 use crate::term::{Input, Size};
 
@@ -34,6 +35,7 @@ pub struct Host {
     pub is_known: bool,
     session: String,
     incarnation: String,
+    pub identity: Option<String>,
     /// When the session's clock started.
     #[serde(with = "carry")]
     origin: Instant,
@@ -120,6 +122,7 @@ impl Host {
             is_known,
             session: uuid::Uuid::new_v4().to_string(),
             incarnation: String::new(),
+            identity: None,
             lost_at: None,
             withheld_at: None,
             origin: now,
@@ -410,8 +413,26 @@ impl Host {
             .extract_if(.., |_, pending| such(pending))
             .collect::<Vec<_>>()
         {
-            self.conclude(pending.then, Err(fault.clone()), now);
+            let answer = match &pending.command {
+                Command::Send(order) if pending.is_scripts_order() => {
+                    Ok(self.unplaced(order, fault))
+                }
+                _ => Err(fault.clone()),
+            };
+            self.conclude(pending.then, answer, now);
         }
+    }
+
+    /// Other machines may have taken the same order, so a script must learn which panes did not.
+    fn unplaced(&self, order: &Order, fault: &Fault) -> Answer {
+        let placement = |pane: &PaneRef| {
+            let PaneRef::Id(far) = pane else { return None };
+            let id = self.mirror.near_id(*far);
+            let known = self.mirror.panes.get(&id);
+            let name = known.map_or(&self.mirror.host, |pane| &pane.info.name);
+            Some(unplaced((id, name.clone()), fault, order.source))
+        };
+        Answer::Placed(order.panes.iter().filter_map(placement).collect())
     }
 
     fn conclude(&mut self, then: Then, answer: Result<Answer, Fault>, now: Instant) {
@@ -466,7 +487,7 @@ impl Host {
             &Fault::Unheard(why.to_owned()),
             now,
         );
-        self.mirror.lose_track(why);
+        self.mirror.keep_only(&[], why);
         self.heard = 0;
     }
 
@@ -486,6 +507,7 @@ impl Host {
         let Down::Hello {
             version,
             incarnation,
+            identity,
             last_command,
             clock,
         } = hello
@@ -513,6 +535,7 @@ impl Host {
             now,
         );
         self.version = Some(version.chars().take(40).collect());
+        self.identity = identity;
         self.is_known = true;
         self.link = Link::Up(Live {
             line,

@@ -59,6 +59,9 @@ pub enum Down {
         version: String,
         /// Another one than before says that the far end knows nothing of the earlier links.
         incarnation: String,
+        /// The same for all names under which this server is reached.
+        #[serde(default)]
+        identity: Option<String>,
         last_command: u64,
         clock: u64,
     },

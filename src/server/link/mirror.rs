@@ -108,7 +108,10 @@ impl Mirror {
         let event = match news {
             News::Pane { state, is_brief } => return self.describe(*state, is_brief),
             News::Earlier(count) => return self.earlier_panes = count,
-            News::Order(order) => return self.keep_only(&order),
+            News::Order(order) => {
+                let why = format!("the pane has closed on {}", self.host);
+                return self.keep_only(&order, &why);
+            }
             News::KeysDropped(pane) => {
                 return self.notify(
                     self.near_id(pane),
@@ -116,13 +119,19 @@ impl Mirror {
                     now,
                 );
             }
-            News::Cue(pane, receipt) => Event::Cue(
-                self.near_id(pane),
-                Receipt {
-                    pane: self.near_name(&receipt.pane),
-                    cue: receipt.cue,
-                },
-            ),
+            News::Cue(pane, Receipt { pane: name, cue }) => {
+                let id = self.near_id(pane);
+                if let Some(pane) = self.panes.get_mut(&id).filter(|_| cue.state.is_final()) {
+                    pane.info.queue.retain(|other| other.id != cue.id);
+                }
+                Event::Cue(
+                    id,
+                    Receipt {
+                        pane: self.near_name(&name),
+                        cue,
+                    },
+                )
+            }
             News::Entered(pane, cue) => Event::Entered(self.near_id(pane), cue),
             News::Turn(pane, outcome, cue) => Event::Turn {
                 pane: self.near_id(pane),
@@ -167,35 +176,24 @@ impl Mirror {
         self.events.push(Event::Changed(Box::new(state)));
     }
 
-    fn keep_only(&mut self, order: &[PaneId]) {
+    /// Closes the other panes. A cue that one still had is stored over there, and its receipt cannot arrive.
+    pub fn keep_only(&mut self, order: &[PaneId], why: &str) {
         self.order = order
             .iter()
             .take(MOST_PANES)
             .map(|pane| self.near_id(*pane))
             .collect();
-        for (id, _) in self.panes.extract_if(.., |id, _| !self.order.contains(id)) {
+        for (id, pane) in self.panes.extract_if(.., |id, _| !self.order.contains(id)) {
+            for mut cue in pane.info.queue {
+                cue.state = CueState::Unconfirmed;
+                cue.detail = format!("{why}; it may have run, or run yet");
+                let pane = pane.info.name.clone();
+                self.events.push(Event::Cue(id, Receipt { pane, cue }));
+            }
             self.terminals.remove(&id);
             self.events.push(Event::Closed(id));
         }
         self.events.push(Event::Reordered(self.order.clone()));
-    }
-
-    /// Ends the waits for its cues, whose receipts can no longer arrive, and closes its panes.
-    pub fn lose_track(&mut self, why: &str) {
-        for pane in self.panes.values() {
-            for mut cue in pane.info.queue.iter().cloned() {
-                cue.state = CueState::Unconfirmed;
-                cue.detail = format!("{why}; it may have run, or run yet");
-                self.events.push(Event::Cue(
-                    pane.id,
-                    Receipt {
-                        pane: pane.info.name.clone(),
-                        cue,
-                    },
-                ));
-            }
-        }
-        self.keep_only(&[]);
     }
 
     /// Gives an answer this machine's names, and refuses one that would be taken for its own.

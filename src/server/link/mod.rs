@@ -17,7 +17,7 @@ mod route;
 mod screens;
 mod ssh;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -28,7 +28,7 @@ pub use messages::GREETING;
 use mirror::Mirror;
 pub use mirror::machine_of;
 pub use peers::{Asked, Peers};
-pub use route::{find, route};
+pub use route::{addressees, find, route};
 use serde::{Deserialize, Serialize};
 pub use ssh::login_command;
 use tokio::sync::Notify;
@@ -104,6 +104,19 @@ impl Hosts {
             })
         };
         self.all.values().filter(is_meant).any(Host::is_unheard)
+    }
+
+    /// The hosts that are another's server under a second name, or this one, whose identity is `own`.
+    fn second_names(&self, own: Option<&String>, now: Instant) -> Vec<u64> {
+        let mut hosts: Vec<_> = self.all.values().collect();
+        hosts.sort_by_key(|host| !host.is_usable(now));
+        let mut seen = BTreeSet::from_iter(own);
+        hosts.retain(|host| {
+            host.identity
+                .as_ref()
+                .is_some_and(|identity| !seen.insert(identity))
+        });
+        hosts.iter().map(|host| host.mirror.machine).collect()
     }
 
     /// Has a host that is not connected tried again at once.

@@ -34,6 +34,8 @@ pub struct Peers {
     /// Links that have yet to name their session.
     arriving: BTreeMap<ClientId, Arc<Caller>>,
     sessions: Vec<Session>,
+    /// Made at the first link.
+    pub identity: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -150,10 +152,13 @@ impl Peers {
         session.caller = Arc::clone(&caller);
         session.last_word = now;
         let version = env!("CARGO_PKG_VERSION").into();
+        self.identity
+            .get_or_insert_with(|| uuid::Uuid::new_v4().to_string());
         session.send(
             &Down::Hello {
                 version,
                 incarnation: session.incarnation.clone(),
+                identity: self.identity.clone(),
                 last_command: session.last_command,
                 clock: session.clock(now),
             },

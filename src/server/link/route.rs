@@ -167,7 +167,8 @@ fn beside(server: &Server, own: PaneId, other: &PaneRef) -> Result<PaneRef, Faul
     Ok(PaneRef::Id(far_id(other)))
 }
 
-fn split_order(server: &Server, order: Order) -> Result<Vec<(u64, Command)>, Fault> {
+/// The panes that an order is for, on all machines.
+pub fn addressees(server: &Server, order: &Order) -> Result<Vec<PaneId>, Fault> {
     let mut panes = order
         .panes
         .iter()
@@ -179,10 +180,21 @@ fn split_order(server: &Server, order: Order) -> Result<Vec<(u64, Command)>, Fau
             .panes
             .iter()
             .filter(|pane| pane.info.profile.is_some() && pane.info.status != Status::Exited);
-        panes.extend(agents.map(|pane| pane.id));
+        let repeated = server
+            .hosts
+            .second_names(server.peers.identity.as_ref(), server.now);
+        panes.extend(
+            agents
+                .map(|pane| pane.id)
+                .filter(|pane| !repeated.contains(&machine_of(*pane))),
+        );
     }
+    Ok(panes)
+}
+
+fn split_order(server: &Server, order: Order) -> Result<Vec<(u64, Command)>, Fault> {
     let mut parts = BTreeMap::new();
-    for pane in panes {
+    for pane in addressees(server, &order)? {
         let part = parts.entry(machine_of(pane)).or_insert_with(|| Order {
             panes: Vec::new(),
             from: order.from.clone().filter(|_| machine_of(pane) == 0),

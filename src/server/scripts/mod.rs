@@ -4,12 +4,13 @@ mod events;
 mod receipts;
 mod status;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 pub use receipts::Sender;
 use serde::{Deserialize, Serialize};
 use status::StatusWait;
+pub use status::is_ready;
 
 use super::board::Board;
 use super::clients::Clients;
@@ -33,6 +34,9 @@ pub struct Scripts {
     waiters: BTreeMap<ClientId, Waiter>,
     /// What the scripts ask of the core in turn.
     commands: Vec<Command>,
+    /// For a script that runs in a pane: that pane, and the others that it waits for.
+    #[serde(default)]
+    blocked: BTreeMap<ClientId, (PaneId, Vec<PaneId>)>,
 }
 
 impl Scripts {
@@ -60,16 +64,24 @@ impl Scripts {
         self.waiters.insert(client, Waiter::Sender(sender));
     }
 
-    /// Whether the agent in `from` waits for an answer of `to`, itself or through others.
-    pub fn waits_for(&self, from: PaneId, to: PaneId) -> bool {
-        let asking = self.waiters.values().filter_map(|waiter| match waiter {
-            Waiter::Sender(sender) => sender.asking,
-            _ => None,
-        });
-        // No circle is ever let in, so this ends.
-        asking
-            .filter(|(asker, asked)| *asker == from && asker != asked)
-            .any(|(_, asked)| asked == to || self.waits_for(asked, to))
+    /// Notes that a script in the pane `own` waits for others, unless one of them waits for `own`.
+    /// Returns whether it may.
+    pub fn may_wait(&mut self, client: ClientId, own: PaneId, mut others: Vec<PaneId>) -> bool {
+        self.blocked
+            .retain(|client, _| self.waiters.contains_key(client));
+        others.retain(|other| *other != own);
+        let (mut reached, mut left) = (BTreeSet::new(), others.clone());
+        while let Some(pane) = left.pop() {
+            if reached.insert(pane) {
+                let waits = self.blocked.values().filter(|wait| wait.0 == pane);
+                left.extend(waits.flat_map(|wait| &wait.1));
+            }
+        }
+        let may = !reached.contains(&own);
+        if may {
+            self.blocked.insert(client, (own, others));
+        }
+        may
     }
 
     pub fn wait(&mut self, client: ClientId, pane: PaneId, wanted: Vec<Status>, patient: bool) {
@@ -150,6 +162,13 @@ impl Scripts {
                         clients.send(client, Reply::Event(line));
                     }
                     true
+                }
+                (Waiter::Status(wait), Event::Closed(pane))
+                    if wait.pane == *pane
+                        && let Some(reply) = status::forgotten(*pane, board) =>
+                {
+                    clients.send(client, reply);
+                    false
                 }
                 // A status that lasts only for one pass of the loop still counts.
                 (Waiter::Status(wait), Event::Changed(pane)) => wait.glimpse(client, pane, clients),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::status::{needs_person, obstacle};
+use super::status::{forgotten, needs_person, obstacle};
 use crate::core::{self, ClientId, Event, PaneState};
 use crate::protocol::{
     Answer, Command, CueId, CueState, Fault, Outcome, PaneCommand, PaneId, PaneRef, Placement,
@@ -21,8 +21,6 @@ pub struct Sender {
     /// How many machines are yet to answer, and why one would not take the order.
     unplaced: usize,
     fault: Option<Fault>,
-    /// The pane whose agent asks, and the pane that it asks.
-    pub asking: Option<(PaneId, PaneId)>,
     cues: BTreeMap<(PaneId, CueId), Awaited>,
     /// Why its cues are withdrawn, if they are.
     withdrawn: Option<String>,
@@ -52,19 +50,13 @@ fn paused(pane: &str) -> Reply {
 }
 
 impl Sender {
-    pub fn new(
-        until: Until,
-        wants_reply: bool,
-        machines: usize,
-        asking: Option<(PaneId, PaneId)>,
-    ) -> Self {
+    pub fn new(until: Until, wants_reply: bool, machines: usize) -> Self {
         Self {
             until,
             wants_reply,
             stage: Stage::Following,
             unplaced: machines,
             fault: None,
-            asking,
             cues: BTreeMap::new(),
             withdrawn: None,
             troubled: BTreeSet::new(),
@@ -298,7 +290,9 @@ fn end_of_question(
             Some(Reply::Waited(needs_person(pane, &why)))
         }
         Event::Changed(pane) if pane.id == asked => obstacle(pane, is_patient).map(Reply::Waited),
-        Event::Closed(pane) if *pane == asked => Some(Reply::Waited(Waited::Exited)),
+        Event::Closed(pane) if *pane == asked => {
+            forgotten(asked, board).or(Some(Reply::Waited(Waited::Exited)))
+        }
         _ => None,
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use crate::core::{ClientId, PaneState};
-use crate::protocol::{Outcome, PaneId, Reason, Reply, Status, Waited, carry};
+use crate::protocol::{Fault, Outcome, PaneId, Reason, Reply, Status, Waited, carry};
 use crate::server::board::Board;
 use crate::server::clients::Clients;
 
@@ -16,7 +16,7 @@ const AFTER_LIMIT: Duration = Duration::from_secs(2);
 
 #[derive(Serialize, Deserialize)]
 pub struct StatusWait {
-    pane: PaneId,
+    pub pane: PaneId,
     wanted: Vec<Status>,
     is_patient: bool,
     is_told_to_wait: bool,
@@ -25,7 +25,7 @@ pub struct StatusWait {
 }
 
 /// A person's glance turns `done` into `idle`, which must not matter to a script.
-fn is_ready(status: Status) -> bool {
+pub fn is_ready(status: Status) -> bool {
     matches!(status, Status::Done | Status::Idle)
 }
 
@@ -101,6 +101,16 @@ impl StatusWait {
 
 pub fn needs_person(pane: &PaneState, why: &str) -> Waited {
     Waited::NeedsPerson(pane.info.status, format!("{} {why}", pane.info.name))
+}
+
+/// The end of a wait for a pane that is closing only because its host was forgotten.
+pub fn forgotten(pane: PaneId, board: &Board) -> Option<Reply> {
+    let host = board.pane(pane)?.info.host.as_ref()?;
+    let why = format!(
+        "{host} was forgotten; its panes keep running, and `cuebar host add {host}` shows them again"
+    );
+    (board.hosts.iter().all(|known| known.name != *host))
+        .then_some(Reply::Error(Fault::Failed(why)))
 }
 
 /// Why the agent cannot go on by itself. To the patient a dialog is no obstacle.

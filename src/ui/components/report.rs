@@ -1,11 +1,11 @@
-//! A page of Markdown over its pane: a review's findings, or what a failed check printed.
+//! A page of text over its pane: a review's findings, or what a failed check printed.
 
 use ratatui::layout::Position;
 
 use super::reader::{Cursor, Finder, close_button, draw_markdown, thumb, tool, view_key};
 use super::{Component, Reaction, fill_pane, pane_area};
 use crate::config::Role;
-use crate::protocol::{Findings, PaneCommand, PaneId};
+use crate::protocol::{FailedCheck, Findings, PaneCommand, PaneId};
 use crate::term::Key;
 use crate::ui::command::{Part, UiCommand};
 use crate::ui::context::Context;
@@ -24,6 +24,7 @@ pub struct Report {
     pane: PaneId,
     title: String,
     text: String,
+    lay_out: fn(&str, u16) -> Page,
     /// What Send does, if the text is meant for the agent.
     send: Option<PaneCommand>,
     page: Page,
@@ -37,14 +38,15 @@ impl Report {
     pub fn findings(pane: PaneId, findings: &Findings) -> Self {
         let title = format!("Findings of {}", findings.from);
         Self {
-            send: Some(PaneCommand::Findings { send: true }),
+            send: Some(PaneCommand::Findings(Some(findings.clone()))),
+            lay_out: markdown::lay_out,
             ..Self::new(pane, title, &findings.text)
         }
     }
 
     /// It opens at the end, where a test runner sums up.
-    pub fn check(pane: PaneId, text: &str) -> Self {
-        let mut report = Self::new(pane, "A check failed".into(), text);
+    pub fn check(pane: PaneId, failed: &FailedCheck) -> Self {
+        let mut report = Self::new(pane, failed.verdict.clone(), &failed.output);
         report.cursor.top = usize::MAX;
         report
     }
@@ -54,6 +56,7 @@ impl Report {
             pane,
             title,
             text: text[..text.floor_char_boundary(MOST_BYTES)].to_owned(),
+            lay_out: markdown::verbatim,
             send: None,
             page: Page::default(),
             columns: 0,
@@ -78,7 +81,7 @@ impl Component for Report {
     fn update(&mut self, cx: &mut Context) {
         let columns = padded(pane_area(self.pane, cx.ui, cx.model), MARGIN).width;
         if std::mem::replace(&mut self.columns, columns) != columns {
-            self.page = markdown::lay_out(&self.text, columns);
+            self.page = (self.lay_out)(&self.text, columns);
         }
     }
 
@@ -98,6 +101,9 @@ impl Component for Report {
         let top = self.cursor.top.min(rows.len().saturating_sub(height));
         for (place, row) in padded(body, MARGIN).rows().zip(&rows[top..]) {
             draw_markdown(p, place, row, 0..0);
+        }
+        if rows.is_empty() {
+            p.say(&mut padded(body, MARGIN), "It is empty", Role::Muted);
         }
         thumb(p, body, top, rows.len());
         Scroll {

@@ -146,8 +146,8 @@ fn act_on(cx: &mut Context, action: Action, pane: &PaneState) {
             }
         }
         CheckOutput => {
-            if let Some(text) = &pane.failed_check {
-                cx.open(Report::check(id, text));
+            if let Some(failed) = &pane.failed_check {
+                cx.open(Report::check(id, failed));
             }
         }
         GoOn => {

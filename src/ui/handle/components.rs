@@ -84,7 +84,13 @@ pub(super) fn deliver_at(
             cx.ui.components.insert(index, component);
             cx.ui.components.push(next);
         }
-        Reaction::StepAside(pane) => cx.ui.aside = Some((pane, component)),
+        Reaction::StepAside(pane) => {
+            // The other pane is to take this one's place in a split.
+            if let Some(own) = component.pane() {
+                super::splits::show(cx, own, None);
+            }
+            cx.ui.aside = Some((pane, component));
+        }
         Reaction::Do(ui_command) => {
             cx.ui.components.insert(index, component);
             carry_out(cx, ui_command);

@@ -73,6 +73,8 @@ impl CueLine {
                 cues => format!("{cues} paused:"),
             };
             let mut paused = line(("‖", Role::Attention), &subject, why);
+            let runs_check_again = (pane.failed_check.as_ref())
+                .is_some_and(|failed| queue.iter().any(|cue| cue.id == failed.cue));
             let buttons = [
                 (pane.failed_check.is_some(), "Output", Action::CheckOutput),
                 (
@@ -81,13 +83,12 @@ impl CueLine {
                     Action::ContinueAtReset,
                 ),
                 (
-                    pane.info.pause_reason != Some(PauseReason::Check),
-                    "Resume",
-                    Action::Resume,
-                ),
-                (
-                    pane.info.pause_reason == Some(PauseReason::Check),
-                    "Try again",
+                    true,
+                    if runs_check_again {
+                        "Try again"
+                    } else {
+                        "Resume"
+                    },
                     Action::Resume,
                 ),
                 (pane.retry, "Retry", Action::Retry),
@@ -102,6 +103,13 @@ impl CueLine {
             let mut limited = line(("◷", Role::Attention), "", "a usage limit was reached");
             limited.buttons.push((label, act(Action::ContinueAtReset)));
             lines.push(limited);
+        } else if let Some(failed) = &pane.failed_check {
+            lines.push(Self {
+                click: act(Action::CheckOutput),
+                buttons: vec![("Output".to_owned(), act(Action::CheckOutput))],
+                is_lasting: true,
+                ..line(("✗", Role::Error), "", &failed.summary())
+            });
         } else if pane.retry && queue.is_empty() && pane.info.status == Status::Error {
             let why = match pane.info.last_outcome {
                 Some(Outcome::Limit) => "a usage limit was reached",
@@ -161,7 +169,7 @@ impl CueLine {
                 .push(("Read".to_owned(), act(Action::Findings)));
             offer.buttons.push((
                 "✕".to_owned(),
-                UiCommand::Send(to_pane(pane.id, PaneCommand::Findings { send: false })),
+                UiCommand::Send(to_pane(pane.id, PaneCommand::Findings(None))),
             ));
             lines.push(offer);
         }

@@ -13,8 +13,8 @@ use super::reader::{Cursor, Finder};
 use super::{Component, Form, Reaction, pane_area};
 use crate::core::PaneState;
 use crate::protocol::{
-    self, Answer, ChangesCommand, Diff, Fault, FileDiff, PaneCommand, PaneId, Reading, RequestId,
-    Scope, Status,
+    self, Answer, ChangesCommand, Diff, Fault, FileDiff, Note, PaneCommand, PaneId, Reading,
+    RequestId, Scope, Status,
 };
 use crate::term::Key;
 use crate::ui::action::Action;
@@ -117,7 +117,10 @@ impl Changes {
         }) {
             return;
         }
-        self.laid_out = Some((Arc::clone(&pane.reading), columns));
+        let before = self.laid_out.replace((Arc::clone(&pane.reading), columns));
+        let place = before
+            .filter(|before| before.1 != columns)
+            .and_then(|_| self.place());
         let sheet = |file: &FileDiff| {
             Sheet::new(
                 file,
@@ -128,6 +131,23 @@ impl Changes {
         };
         self.sheet = self.files().get(self.file).map(sheet).unwrap_or_default();
         self.cursor.step(0, self.sheet.rows.len());
+        self.return_to(place);
+    }
+
+    /// The cursor keeps to its line as a note would.
+    fn place(&self) -> Option<Note> {
+        let (file, row) = (self.files().get(self.file)?, self.cursor.row);
+        Some(self.sheet.note_on(file, row..row + 1)).filter(|place| !place.quote.is_empty())
+    }
+
+    fn return_to(&mut self, place: Option<Note>) {
+        if let Some((place, file)) = place.zip(self.files().get(self.file))
+            && place.path == file.path
+            && let Some(row) = self.sheet.row_of(file, &place)
+        {
+            self.cursor.top = (self.cursor.top + row).saturating_sub(self.cursor.row);
+            self.cursor.row = row;
+        }
     }
 
     fn show_file(&mut self, file: usize, cx: &Context) {
@@ -446,7 +466,8 @@ impl Component for Changes {
         if self.editing.take_if(|editing| *editing == id).is_some() {
             match result {
                 Ok(Answer::Opened { pane, .. }) => {
-                    self.read = None;
+                    // No answer reaches it meanwhile.
+                    (self.read, self.request) = (None, None);
                     return Reaction::StepAside(*pane);
                 }
                 other => cx.warn(other.clone().err().unwrap_or(Fault::Bug).to_string()),
@@ -461,6 +482,7 @@ impl Component for Changes {
         if self.mark.is_some() {
             return Reaction::Stay;
         }
+        let place = self.place();
         let shown = self.files().get(self.file).map(|file| file.path.clone());
         self.diff = Some(match result {
             Ok(Answer::Diff(diff)) => Ok(Arc::clone(diff)),
@@ -476,6 +498,7 @@ impl Component for Changes {
         }
         self.laid_out = None;
         self.lay_out(cx);
+        self.return_to(place);
         Reaction::Stay
     }
 

@@ -6,6 +6,9 @@ use std::ops::Range;
 use crate::protocol::{FileDiff, KeptNote, Note, NoteId, NoteState};
 use crate::ui::text::wrap;
 
+const LINES_AROUND: usize = 3;
+const LONGEST_AROUND: usize = 400;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Heading,
@@ -22,6 +25,13 @@ pub struct Line {
     pub text: Range<usize>,
     /// The line that it replaces, or that replaces it.
     pub partner: Option<usize>,
+}
+
+impl Line {
+    /// A note is on removed lines, or on those that the file has.
+    fn is_on_side(&self, of_removed: bool) -> bool {
+        self.kind != Kind::Heading && (self.kind == Kind::Removed) == of_removed
+    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -83,25 +93,46 @@ impl Sheet {
             .flat_map(Row::lines)
             .collect();
         chosen.sort_unstable();
-        let lines = chosen.iter().map(|index| &self.lines[*index]);
+        let is_heading = |index: &usize| self.lines[*index].kind == Kind::Heading;
         // A quote is of neighbouring lines, so it ends with its hunk.
-        let lines: Vec<&Line> = lines
-            .skip_while(|line| line.kind == Kind::Heading)
-            .take_while(|line| line.kind != Kind::Heading)
-            .collect();
-        let first_kept = lines.iter().find(|line| line.kind != Kind::Removed);
+        let chosen = chosen.into_iter().skip_while(is_heading);
+        let chosen: Vec<usize> = chosen.take_while(|index| !is_heading(index)).collect();
+        let lines = || chosen.iter().map(|index| &self.lines[*index]);
+        let first_kept = lines().find(|line| line.kind != Kind::Removed);
+        let around = |lines: &mut dyn Iterator<Item = &Line>| {
+            let in_hunk = lines.take_while(|line| line.kind != Kind::Heading);
+            let on_its_side = in_hunk.filter(|line| line.is_on_side(first_kept.is_none()));
+            let texts = on_its_side.map(|line| &file.hunks[line.text.clone()]);
+            let short = texts.filter(|text| text.len() <= LONGEST_AROUND);
+            short.take(LINES_AROUND).map(str::to_owned).collect()
+        };
+        let ends = chosen.first().zip(chosen.last());
         Note {
             path: file.path.clone(),
             line: first_kept
                 .map(|line| line.new)
-                .or(lines.first().map(|line| line.old))
+                .or(lines().next().map(|line| line.old))
                 .unwrap_or(0),
-            quote: lines
-                .iter()
+            quote: lines()
                 .map(|line| file.hunks[line.text.start - 1..line.text.end].to_owned())
                 .collect(),
+            around: ends.map_or_else(Default::default, |(first, last)| {
+                [
+                    around(&mut self.lines[..*first].iter().rev()),
+                    around(&mut self.lines[last + 1..].iter()),
+                ]
+            }),
             text: String::new(),
         }
+    }
+
+    /// The row of the last of a note's lines, or else the first from its number on.
+    pub fn row_of(&self, file: &FileDiff, note: &Note) -> Option<usize> {
+        let by_number = || self.lines.iter().position(|line| line.new >= note.line);
+        let line = last_line_of(note, file, &self.lines).or_else(by_number)?;
+        self.rows
+            .iter()
+            .position(|row| row.lines().any(|own| own == line))
     }
 
     /// The number in the new file that is nearest to a row.
@@ -163,6 +194,20 @@ fn parse(hunks: &str) -> Vec<Line> {
     lines
 }
 
+fn last_line_of(note: &Note, file: &FileDiff, lines: &[Line]) -> Option<usize> {
+    let is_on_removed = note.is_on_removed();
+    let side: Vec<usize> = (0..lines.len())
+        .filter(|index| lines[*index].is_on_side(is_on_removed))
+        .collect();
+    let numbered = side.iter().map(|index| {
+        let line = &lines[*index];
+        let number = if is_on_removed { line.old } else { line.new };
+        (number, &file.hunks[line.text.clone()])
+    });
+    let found = note.find(&numbered.collect::<Vec<_>>())?;
+    Some(side[found.end - 1])
+}
+
 /// A note whose lines are not in this diff stands at the top, under `None`.
 fn notes_by_line(
     file: &FileDiff,
@@ -172,26 +217,7 @@ fn notes_by_line(
 ) -> BTreeMap<Option<usize>, Vec<Row>> {
     let mut under: BTreeMap<_, Vec<Row>> = BTreeMap::new();
     for KeptNote { id, note, state } in notes.iter().filter(|kept| kept.note.path == file.path) {
-        let is_its_side = |line: &Line| {
-            line.kind != Kind::Heading && (line.kind == Kind::Removed) == note.is_on_removed()
-        };
-        let side: Vec<usize> = (0..lines.len())
-            .filter(|index| is_its_side(&lines[*index]))
-            .collect();
-        let numbered = |index: &usize| {
-            let line = &lines[*index];
-            (
-                if note.is_on_removed() {
-                    line.old
-                } else {
-                    line.new
-                },
-                &file.hunks[line.text.clone()],
-            )
-        };
-        let last = note
-            .find(&side.iter().map(numbered).collect::<Vec<_>>())
-            .map(|found| side[found.end - 1]);
+        let last = last_line_of(note, file, lines);
         let aside = match state {
             NoteState::Queued(_) => "(queued) ".to_owned(),
             NoteState::Unconfirmed(_) => "(may have arrived) ".to_owned(),
