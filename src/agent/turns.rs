@@ -372,8 +372,13 @@ impl RunningTurn {
         // An agent can go back to reporting its last error after work that never asked the model.
         let repeated_error =
             self.after_error && !self.prompted && sources.speaks_osc && sources.records_ends();
+        // A file can still tell of the last error when the screen shows that this turn is over.
+        let stale_error = self.after_error
+            && !sources.speaks_osc
+            && self.reported == Some(Outcome::Completed)
+            && sources.any_rule(|rule| rule.outcome == Some(Outcome::Error));
         let by_status = match status {
-            Status::Error if !repeated_error => Some(Outcome::Error),
+            Status::Error if !repeated_error && !stale_error => Some(Outcome::Error),
             Status::Idle if sources.speaks_osc && at_approval => Some(Outcome::Refused),
             // A key that comes just as a turn ends has the agent report `idle` in place of `done`.
             Status::Idle if self.reported == Some(Outcome::Completed) && self.by_key.is_none() => {

@@ -137,3 +137,28 @@ fn a_new_file_outside_a_sparse_checkout_is_a_change() {
     terminal.sees("fresh");
     lacks(&terminal.screen(), "far/old");
 }
+
+#[test]
+fn a_note_on_the_last_of_many_replaced_lines_keeps_to_it_side_by_side() {
+    let home = Home::with_task();
+    let body = |word: &str| {
+        format!(
+            "start\n{}}}\n",
+            (1..=12)
+                .map(|line| format!("{word} {line}.\n"))
+                .collect::<String>()
+        )
+    };
+    home.commit(TREE, "a", &body("old"));
+    home.ok(&["land", "fix"]);
+    home.write(&format!("{TREE}/a"), &body("new"));
+    let terminal = home.attach_at(210, 36);
+    terminal.click("Changes");
+    terminal.click("new 12.");
+    terminal.keys("cwhy?\r");
+    terminal.click("Send 1");
+    home.got(
+        "fix",
+        &["Please address this review note.\n\na:13\n> -old 12.\n> +new 12.\nwhy?"],
+    );
+}

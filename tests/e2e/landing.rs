@@ -112,6 +112,21 @@ fn what_a_branch_takes_back_after_a_squash_is_kept_until_it_has_landed_too() {
 }
 
 #[test]
+fn a_squash_that_the_base_has_changed_since_is_a_conflict_that_can_be_resolved() {
+    let home = Home::with_task();
+    home.commit(TREE, "a", "theirs\n");
+    home.commit(TREE, "feature", "x\n");
+    home.ok(&["land", "fix", "--squash"]);
+    home.sh("git -C shop revert --no-edit HEAD");
+    home.commit("shop", "a", "ours\n");
+    home.cuebar(&["land", "fix"])
+        .fails(1, "conflicts with main in a");
+    home.sh(&format!("git -C {TREE} merge -q -X ours --no-edit main"));
+    home.ok(&["land", "fix"]);
+    assert_eq!(home.sh("cat shop/a shop/feature"), "theirs\nx\n");
+}
+
+#[test]
 fn a_branch_lands_in_no_other_base_than_its_own_or_the_one_that_took_that_in() {
     let home = Home::with_task();
     home.commit(TREE, "b", "b\n");

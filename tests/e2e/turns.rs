@@ -83,7 +83,9 @@ fn a_reply_goes_to_another_pane_and_a_reviews_findings_come_back() {
 #[test]
 fn a_circle_of_asking_is_refused() {
     let mut home = Home::with_demo(&[]);
-    home.demo("web", &[]);
+    for name in ["web", "docs", "lead"] {
+        home.demo(name, &[]);
+    }
     home.script("env", "env >new; mv new env; cat");
     let own = home.lines_in("env");
     home.env.extend(
@@ -102,4 +104,12 @@ fn a_circle_of_asking_is_refused() {
         .fails(1, "each would wait for the other");
     home.ok(&["pause", "api"]);
     has(&home.ok(&["send", "api", "later"]), "queued");
+
+    home.set("CUEBAR_PANE", "lead");
+    let _sending = home.start(&["send", "docs,api", "go"]);
+    until("docs has had its cue", || {
+        home.cuebar(&["log", "docs"]).stdout.contains("delivered")
+    });
+    home.set("CUEBAR_PANE", "docs");
+    has(&home.ok(&["send", "lead", "no circle"]), "delivered");
 }

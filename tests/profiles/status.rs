@@ -339,3 +339,23 @@ fn the_late_end_of_the_turn_before_does_not_hide_a_refusal() {
     let last = run.watch.seen().turns.last.as_ref();
     assert_eq!(last.map(|turn| turn.outcome.word()), Some("refused"));
 }
+
+#[test]
+fn an_error_that_is_still_on_file_is_not_the_outcome_of_the_next_turn() {
+    let mut run = Run::new("cline");
+    let mut turn_ends_with = |message: serde_json::Value| {
+        run.watch
+            .apply(Signal::Record(&json!({"messages": [message]})), run.now);
+        run.draws("\x1b[2J");
+        run.watch
+            .apply(Signal::Time, run.now + Duration::from_secs(2));
+        let outcome = run.watch.seen().turns.last.as_ref().unwrap().outcome.word();
+        run.now += Duration::from_secs(5);
+        assert_eq!(run.draws("\x1b[H ⠋ Thinking"), Status::Working);
+        outcome
+    };
+    let error = json!({"role": "assistant", "metadata": {"displayRole": "error"}, "content": [{"type": "text", "text": "no"}]});
+    let reply = json!({"role": "assistant", "content": [{"type": "text", "text": "yes"}]});
+    let outcomes = [error.clone(), error, reply].map(&mut turn_ends_with);
+    assert_eq!(outcomes, ["error", "error", "completed"]);
+}

@@ -73,8 +73,12 @@ impl Scripts {
         let (mut reached, mut left) = (BTreeSet::new(), others.clone());
         while let Some(pane) = left.pop() {
             if reached.insert(pane) {
-                let waits = self.blocked.values().filter(|wait| wait.0 == pane);
-                left.extend(waits.flat_map(|wait| &wait.1));
+                for (client, (_, awaited)) in self.blocked.iter().filter(|wait| wait.1.0 == pane) {
+                    left.extend(awaited.iter().filter(|pane| match &self.waiters[client] {
+                        Waiter::Sender(sender) => sender.awaits(**pane),
+                        _ => true,
+                    }));
+                }
             }
         }
         let may = !reached.contains(&own);

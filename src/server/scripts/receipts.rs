@@ -67,6 +67,13 @@ impl Sender {
         self.unplaced > 0
     }
 
+    /// Whether one of the panes of its order still holds it up.
+    pub fn awaits(&self, pane: PaneId) -> bool {
+        self.is_placing()
+            || self.cues.keys().any(|cue| cue.0 == pane)
+            || matches!(self.stage, Stage::Asking(asked, _) if asked == pane)
+    }
+
     pub fn withdraw(&mut self, why: &str, commands: &mut Vec<Command>) {
         self.withdrawn = Some(why.to_owned());
         withdraw(self.cues.iter(), why, commands);

@@ -106,7 +106,8 @@ fn squashes_key(branch: &str) -> String {
     format!("branch.{branch}.cuebar-squashed")
 }
 
-/// The latest commit of the branch that was squashed into the base, and was not reverted there.
+/// The latest commit of the branch that was squashed into the base, if the base still has all of it,
+/// and the branch has not merged that squash.
 fn earlier_squash(
     off_loop: &OffLoop,
     folder: &Path,
@@ -122,13 +123,13 @@ fn earlier_squash(
     // A commit that never landed may have been pruned since.
     let leads_to = |one, other| is_ancestor(off_loop, folder, one, other).unwrap_or(false);
     let mut squashes = noted.lines().rev().filter_map(|line| line.split_once(' '));
-    let Some((squashed, _)) =
+    let Some((squashed, into)) =
         squashes.find(|(squashed, into)| leads_to(squashed, tip) && leads_to(into, base))
     else {
         return Ok(None);
     };
-    let stands = would_change(off_loop, folder, base, squashed)? != Some(true);
-    Ok(stands.then(|| squashed.to_owned()))
+    let stands = would_change(off_loop, folder, base, squashed)? == Some(false);
+    Ok((stands && !leads_to(into, tip)).then(|| squashed.to_owned()))
 }
 
 /// A branch that started from `origin/main` lands in `main`.

@@ -259,7 +259,7 @@ impl CueLine {
         let room = line
             .width
             .saturating_sub(width(&self.detail) + 1)
-            .max(NARROWEST_SUBJECT);
+            .max(NARROWEST_SUBJECT.max(line.width / 4));
         if !p
             .bold(&mut line, &fit(&self.subject, room), Role::Text)
             .is_empty()

@@ -106,7 +106,8 @@ impl Sheet {
             let short = texts.filter(|text| text.len() <= LONGEST_AROUND);
             short.take(LINES_AROUND).map(str::to_owned).collect()
         };
-        let ends = chosen.first().zip(chosen.last());
+        let is_on_its_side = |index: &&usize| self.lines[**index].is_on_side(first_kept.is_none());
+        let ends = (chosen.iter().find(is_on_its_side)).zip(chosen.iter().rfind(is_on_its_side));
         Note {
             path: file.path.clone(),
             line: first_kept
