@@ -12,7 +12,8 @@ from pathlib import Path
 from .session import END, READY, Session
 
 RECORDINGS = Path(__file__).resolve().parents[2] / "tests/recordings"
-AGENTS = ["claude", "codex", "gemini", "opencode", "copilot", "cline", "aider"]
+SPINNERS = ["claude", "codex", "gemini", "opencode", "copilot", "cline", "aider"]
+AGENTS = [*SPINNERS, "pi", "qwen", "kilo", "vibe"]
 # What a frame begins with. The other agents mark theirs as synchronized updates.
 FRAME_STARTS = {"claude": b"\x1b[H\r", "aider": b"\r\x1b[2K"}
 SPINNING_PANES = 10
@@ -53,7 +54,7 @@ def spinning(session: Session, agent: str) -> str:
 
 def spin(session: Session, attached: bool) -> float:
     """The first agent is on show. The others have the sizes at which they were recorded."""
-    shown, *hidden = itertools.islice(itertools.cycle(AGENTS), SPINNING_PANES)
+    shown, *hidden = itertools.islice(itertools.cycle(SPINNERS), SPINNING_PANES)
     script = f"printf {READY}; read -r _; clear; {spinning(session, shown)}"
     terminal = session.attach(script, "--profile", shown)
     terminal.type("\r")
