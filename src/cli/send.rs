@@ -135,16 +135,9 @@ fn follow(
                 bail!("only the first steps of the command have run")
             }
             Heard::Reply(Reply::Done) => return Ok(exit),
-            Heard::Reply(Reply::Error(
-                fault @ (Fault::Unreachable(..) | Fault::NeedsLogin(_) | Fault::Unheard(_)),
-            )) => {
+            Heard::Reply(Reply::Error(fault @ (Fault::Unreachable(..) | Fault::NeedsLogin(_)))) => {
                 warn(&fault.to_string());
-                let own = if matches!(fault, Fault::Unheard(_)) {
-                    Exit::Unconfirmed
-                } else {
-                    Exit::NotSubmitted
-                };
-                return Ok(exit.max(own));
+                return Ok(exit.max(Exit::NotSubmitted));
             }
             Heard::Reply(Reply::Error(error)) => bail!(error),
             Heard::Reply(Reply::Progress(receipt)) => {

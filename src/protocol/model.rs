@@ -89,6 +89,11 @@ words! {
 }
 
 impl Status {
+    /// A person's glance turns `done` into `idle`, which must not matter to a script.
+    pub fn is_ready(self) -> bool {
+        matches!(self, Self::Done | Self::Idle)
+    }
+
     /// Whether the agent waits for a prompt.
     pub fn waits(self) -> bool {
         matches!(self, Self::Done | Self::Idle | Self::Error)

@@ -114,9 +114,8 @@ pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Ver
         if !status_judged && is_silent && agent.status != Status::Working {
             agent.status = label.status;
         }
-        let is_ready = |status| matches!(status, Status::Done | Status::Idle);
         let same_status =
-            agent.status == label.status || is_ready(agent.status) && is_ready(label.status);
+            agent.status == label.status || agent.status.is_ready() && label.status.is_ready();
         let outcome = agent.turns.last.as_ref().map(|turn| turn.outcome);
         let word = |outcome: Option<Outcome>| outcome.map_or("none", Outcome::word);
         let snapshot = Snapshot {

@@ -10,12 +10,12 @@ use super::Server;
 use super::clients::Clients;
 use super::link::{self, Asked};
 use super::pump::Source;
-use super::scripts::{Sender, is_ready};
+use super::scripts::Sender;
 use super::windows::Wish;
 use crate::core::{ClientId, Origin, Ticket};
 use crate::protocol::{
     Answer, Caller, Command, Dimensions, Fault, Open, Order, PaneCommand, PaneId, PaneRef,
-    RUN_VARIABLE, Reply, Request, RequestId, Until, carry,
+    RUN_VARIABLE, Reply, Request, RequestId, Status, Until, carry,
 };
 use crate::term::Size;
 use crate::ui;
@@ -109,7 +109,7 @@ impl Server {
                 patient,
                 from,
             } => self.observed(pane).and_then(|pane| {
-                let is_for_the_end = wanted.iter().copied().all(is_ready);
+                let is_for_the_end = wanted.iter().copied().all(Status::is_ready);
                 if is_for_the_end && !self.may_wait(client, from, vec![pane]) {
                     return Err(Fault::refused(CIRCLE));
                 }
@@ -149,8 +149,11 @@ impl Server {
 
     /// A cue for a pane that waits for the sender's own could not be delivered while the sender waits.
     fn send(&mut self, ticket: Ticket, order: Order, mut until: Until) -> Result<(), Fault> {
-        let panes = link::addressees(self, &order).unwrap_or_default();
-        if until != Until::Queued && !self.may_wait(ticket.client, order.from.clone(), panes) {
+        if until != Until::Queued
+            && order.from.is_some()
+            && let Ok(panes) = link::addressees(self, &order)
+            && !self.may_wait(ticket.client, order.from.clone(), panes)
+        {
             if order.wants_reply {
                 return Err(Fault::refused(CIRCLE));
             }

@@ -10,7 +10,6 @@ use std::time::Instant;
 pub use receipts::Sender;
 use serde::{Deserialize, Serialize};
 use status::StatusWait;
-pub use status::is_ready;
 
 use super::board::Board;
 use super::clients::Clients;

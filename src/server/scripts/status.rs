@@ -24,11 +24,6 @@ pub struct StatusWait {
     pub settles_at: Option<Instant>,
 }
 
-/// A person's glance turns `done` into `idle`, which must not matter to a script.
-pub fn is_ready(status: Status) -> bool {
-    matches!(status, Status::Done | Status::Idle)
-}
-
 impl StatusWait {
     pub fn new(pane: PaneId, wanted: Vec<Status>, is_patient: bool) -> Self {
         Self {
@@ -42,8 +37,10 @@ impl StatusWait {
 
     fn is_met(&self, pane: &PaneState) -> bool {
         let info = &pane.info;
-        let is_wanted = if is_ready(info.status) {
-            self.wanted.iter().copied().any(is_ready) && info.queue.is_empty() && !pane.shows_picker
+        let is_wanted = if info.status.is_ready() {
+            self.wanted.iter().copied().any(Status::is_ready)
+                && info.queue.is_empty()
+                && !pane.shows_picker
         } else {
             self.wanted.contains(&info.status)
         };
@@ -52,7 +49,7 @@ impl StatusWait {
 
     /// Returns whether the wait goes on.
     pub fn glimpse(&self, client: ClientId, pane: &PaneState, clients: &mut Clients) -> bool {
-        let is_over = pane.id == self.pane && !is_ready(pane.info.status) && self.is_met(pane);
+        let is_over = pane.id == self.pane && !pane.info.status.is_ready() && self.is_met(pane);
         if is_over {
             clients.send(client, Reply::Waited(Waited::Reached(pane.info.status)));
         }
@@ -81,7 +78,7 @@ impl StatusWait {
             Some(pane) if !self.is_met(pane) => {
                 obstacle(pane, self.is_patient).or_else(|| stuck_queue(pane))
             }
-            Some(pane) if is_ready(pane.info.status) && now < pane.status_since + SETTLE => {
+            Some(pane) if pane.info.status.is_ready() && now < pane.status_since + SETTLE => {
                 self.settles_at = Some(pane.status_since + SETTLE);
                 None
             }

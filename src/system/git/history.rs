@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::run::{ask, bytes, cause, command, git, records};
+use super::run::{ask, cause, command, git, printed, records};
 use crate::system::OffLoop;
 
 /// How far back along a branch a squash of its earlier commits is looked for.
@@ -76,16 +76,15 @@ pub(super) fn is_ancestor(off_loop: &OffLoop, folder: &Path, one: &str, of: &str
     Ok(ask(off_loop, folder, &["merge-base", "--is-ancestor", one, of])?.is_some())
 }
 
-/// Whether merging `tip` would change the base. `None` if it would conflict.
-pub(super) fn would_change(
+/// Whether merging `tip` would neither conflict nor change the base.
+pub(super) fn adds_nothing(
     off_loop: &OffLoop,
     folder: &Path,
     base: &str,
     tip: &str,
-) -> Result<Option<bool>> {
+) -> Result<bool> {
     let (tree, conflicts) = merged(off_loop, folder, base, tip)?;
-    let changes = tree != tree_of(off_loop, folder, base)?;
-    Ok(conflicts.is_empty().then_some(changes))
+    Ok(conflicts.is_empty() && tree == tree_of(off_loop, folder, base)?)
 }
 
 /// A commit on no branch: the base, as if it had merged `squashed`. A squash leaves no trace for git,
@@ -102,9 +101,7 @@ pub(super) fn as_if_merged(
     }
     let tree = format!("{base}^{{tree}}");
     commit.args(["commit-tree", &tree, "-p", base, "-p", squashed, "-m", "-"]);
-    Ok(String::from_utf8(bytes(off_loop, &mut commit)?)?
-        .trim()
-        .to_owned())
+    printed(off_loop, &mut commit)
 }
 
 /// Whether the base has all of a branch's work, merged or squashed.
@@ -117,12 +114,8 @@ pub(super) fn is_contained(
     if is_ancestor(off_loop, folder, tip, base)? {
         return Ok(true);
     }
-    let has = |base: &str, commit: &str| {
-        matches!(
-            would_change(off_loop, folder, base, commit),
-            Ok(Some(false))
-        )
-    };
+    let has =
+        |base: &str, commit: &str| adds_nothing(off_loop, folder, base, commit).unwrap_or(false);
     // Commits that undo each other change nothing either, and are still unmerged work.
     let difference = [
         "diff",

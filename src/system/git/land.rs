@@ -10,8 +10,8 @@ use anyhow::{Context, Result, ensure};
 use super::checkout::{
     Base, Checkout, base_of_checkout, checkout, commit_of, recorded_base, resolve,
 };
-use super::history::{ahead_and_behind, as_if_merged, is_ancestor, merged, tree_of, would_change};
-use super::run::{ask, bytes, command_as, git, names};
+use super::history::{adds_nothing, ahead_and_behind, as_if_merged, is_ancestor, merged, tree_of};
+use super::run::{ask, bytes, command_as, git, names, printed};
 use super::undo::Undo;
 use super::{pull, worktrees};
 use crate::protocol::{Landing, some_of};
@@ -49,12 +49,12 @@ pub fn plan(off_loop: &OffLoop, folder: &Path) -> Result<Plan> {
         commit_of(off_loop, folder, name)?.with_context(|| format!("{name} has no commit"))
     };
     let (base_commit, tip) = (commit(&base.reference)?, commit("HEAD")?);
-    let since = match earlier_squash(off_loop, folder, &branch, (&base_commit, &tip))? {
-        Some(squashed) => as_if_merged(off_loop, folder, &base_commit, &squashed)?,
-        None => base_commit.clone(),
-    };
-    let (ahead, _) = ahead_and_behind(off_loop, folder, &since)?;
-    let (_, behind) = ahead_and_behind(off_loop, folder, &base_commit)?;
+    let (mut ahead, behind) = ahead_and_behind(off_loop, folder, &base_commit)?;
+    let mut since = base_commit.clone();
+    if let Some(squashed) = earlier_squash(off_loop, folder, &branch, (&base_commit, &tip))? {
+        since = as_if_merged(off_loop, folder, &base_commit, &squashed)?;
+        (ahead, _) = ahead_and_behind(off_loop, folder, &since)?;
+    }
     let (tree, conflicts) = merged(off_loop, folder, &since, &tip)?;
     let (most, range) = (
         format!("--max-count={MOST_SUBJECTS}"),
@@ -128,7 +128,7 @@ fn earlier_squash(
     else {
         return Ok(None);
     };
-    let stands = would_change(off_loop, folder, base, squashed)? == Some(false);
+    let stands = adds_nothing(off_loop, folder, base, squashed)?;
     Ok((stands && !leads_to(into, tip)).then(|| squashed.to_owned()))
 }
 
@@ -273,9 +273,7 @@ impl Plan {
             if setting("commit.gpgSign")?.as_deref() == Some("true") {
                 commit.arg("-S");
             }
-            String::from_utf8(bytes(off_loop, &mut commit)?)?
-                .trim()
-                .to_owned()
+            printed(off_loop, &mut commit)?
         };
         if squash {
             let note = format!("{} {landed}", self.tip);

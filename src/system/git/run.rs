@@ -53,9 +53,13 @@ pub fn bytes(off_loop: &OffLoop, command: &mut Command) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
-/// What git prints, without the last line break.
+/// What a [`command`] prints, without the last line break.
+pub fn printed(off_loop: &OffLoop, command: &mut Command) -> Result<String> {
+    Ok(text(&bytes(off_loop, command)?))
+}
+
 pub fn git(off_loop: &OffLoop, folder: &Path, arguments: &[&str]) -> Result<String> {
-    Ok(text(&bytes(off_loop, command(folder).args(arguments))?))
+    printed(off_loop, command(folder).args(arguments))
 }
 
 /// As [`git`], for a question to which exit code 1 means "no" or "none".
