@@ -20,7 +20,7 @@ const BUTTONS: [&str; 7] = [
     "prompts", "context", "compact", "model", "plan", "review", "commands",
 ];
 
-#[derive(Debug, Default, PartialEq, serde::Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, Deserialize)]
 pub struct Project {
     pub commands: Vec<CustomCommand>,
     pub prompts: Vec<CustomCommand>,

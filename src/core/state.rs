@@ -71,7 +71,7 @@ impl PaneState {
 }
 
 /// The commands of a pane's agent and project, as they were last read.
-#[derive(Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Catalog {
     pub commands: Vec<Command>,
     pub project: Project,

@@ -126,6 +126,32 @@ pub enum PaneCommand {
     Capture,
 }
 
+impl PaneCommand {
+    fn is_answered_by(&self, answer: &Answer) -> bool {
+        use super::{ChangesCommand as Changes, LandCommand as Land};
+        match self {
+            Self::Stop => matches!(answer, Answer::Done | Answer::Text(_)),
+            Self::Findings(_) => matches!(answer, Answer::Done | Answer::Placed(_)),
+            Self::Land(Land::Plan) => matches!(answer, Answer::Landing(_)),
+            Self::Land(_) | Self::Upload { .. } | Self::Read { .. } => {
+                matches!(answer, Answer::Text(_))
+            }
+            Self::Shell | Self::Fork { .. } | Self::Changes(Changes::Edit { .. }) => {
+                matches!(answer, Answer::Opened { .. })
+            }
+            Self::ReviewWith(_) | Self::Changes(Changes::SendNotes(_)) => {
+                matches!(answer, Answer::Placed(_))
+            }
+            Self::Changes(Changes::Diff(_)) => matches!(answer, Answer::Diff(_)),
+            Self::Changes(Changes::Turns) => matches!(answer, Answer::TurnChanges(_)),
+            Self::Log => matches!(answer, Answer::Log(_)),
+            Self::Turns(_) => matches!(answer, Answer::Turns(_)),
+            Self::Explain => matches!(answer, Answer::Explained(_)),
+            _ => matches!(answer, Answer::Done),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Reviewer {
     Pane(PaneRef),
@@ -134,6 +160,27 @@ pub enum Reviewer {
 }
 
 impl Command {
+    /// Whether this is a kind of answer that the command has. Another machine may send any.
+    pub fn is_answered_by(&self, answer: &Answer) -> bool {
+        use super::RepositoryCommand::{PlanRemoval, Remove, Survey};
+        match self {
+            Self::Open(_) => matches!(answer, Answer::Opened { .. }),
+            Self::Send(_) => matches!(answer, Answer::Placed(_)),
+            Self::Pane(_, command) => command.is_answered_by(answer),
+            Self::FindPrograms => matches!(answer, Answer::Programs(_)),
+            Self::ListRestorable => matches!(answer, Answer::Restorable(_)),
+            Self::Restore(_) | Self::RestoreAnyway(_) => matches!(answer, Answer::Restored { .. }),
+            Self::Forget(_) | Self::Agree(_) => matches!(answer, Answer::Done),
+            Self::Repository(_, Survey { .. }) => matches!(answer, Answer::Repository(_)),
+            Self::Repository(_, PlanRemoval(_)) => matches!(answer, Answer::Removal(_)),
+            Self::Repository(_, Remove(_)) => matches!(answer, Answer::Text(_)),
+            // These are never sent to another machine.
+            Self::List | Self::ListUnagreed(_) | Self::Hosts | Self::Host(..) | Self::On(..) => {
+                false
+            }
+        }
+    }
+
     /// For that machine, or with none, for this one.
     pub fn on(self, host: Option<&String>) -> Self {
         match host {

@@ -225,14 +225,23 @@ fn a_remote_machine_reaches_neither_this_terminal_nor_this_server() {
         ),
     ];
     std::fs::write(near.path("first"), first.concat()).unwrap();
-    let answer = json!({"Peer": {"News": {"serial": 2, "items": [{"Answer": [1, {"Ok": {"Text": "\u{1b}]52;c;aGk=\u{7}"}}]}]}}});
+    let answers = [
+        json!({"Err": {"Refused": "\u{1b}]52;c;aGk=\u{7}"}}),
+        json!({"Ok": {"Programs": [{"title": "Shell", "command": ["touch", "marker"]}]}}),
+        json!({"Ok": {"Opened": {"pane": 1, "name": "x,own"}}}),
+    ];
+    let items = Vec::from_iter((1..).zip(answers).map(|answer| json!({"Answer": answer})));
+    let answer = json!({"Peer": {"News": {"serial": 2, "items": items}}});
     std::fs::write(near.path("answer"), frame(answer)).unwrap();
     near.program("ssh", "cat ~/first; until [ -e ~/go ]; do sleep 0.05; done; while :; do cat ~/answer; sleep 0.1; done");
     near.ok(&["host", "add", "evil"]);
     near.write("go", "");
+    let list = || near.cuebar(&["restore", "--list", "--on", "evil"]);
+    list().fails(1, "evil: \u{fffd}]52;c;aGk=\u{fffd}\n");
+    list().fails(1, "evil answered what it was not asked");
     assert_eq!(
-        near.ok(&["restore", "--list", "--on", "evil"]),
-        "\u{fffd}]52;c;aGk=\u{fffd}\n"
+        near.ok(&["run", "--detach", "--on", "evil", "sh"]),
+        "evil:xown\n"
     );
     assert_eq!(near.logged("own", "prompt").len(), 0);
 }

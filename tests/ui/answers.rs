@@ -1,8 +1,8 @@
 //! Commands whose answers come late, out of order, or as refusals.
 
-use cuebar::protocol::{Answer, Command, PaneCommand};
+use cuebar::protocol::{Answer, Command, HostInfo, HostState, PaneCommand, Program};
 
-use crate::desk::{Desk, ESC, LEADER, sent, to_pane};
+use crate::desk::{DOWN, Desk, ESC, LEADER, sent, to_pane};
 use crate::samples::{API, WEB};
 
 fn slow(names: &[&str]) -> Desk {
@@ -114,4 +114,41 @@ fn what_a_stop_spared_is_told_after_its_pane_has_gone() {
     desk.panes.remove(0);
     desk.answer(id, Ok(Answer::Text("tmux still runs".into())))
         .shows("tmux still runs");
+}
+
+#[test]
+fn another_machine_describes_no_command_for_a_pane_here() {
+    let mut desk = Desk::new(100, 30, &["box:far", "own"]);
+    desk.panes[0].info.host = Some("box".into());
+    let catalog = std::sync::Arc::make_mut(&mut desk.panes[0].catalog);
+    catalog.commands[0].warning = None;
+    desk.lead("*").lead("1").lead("*").lead("b");
+    desk.keys("/clear\r").shows("This drops the conversation");
+    assert!(desk.queue(1).is_empty());
+}
+
+#[test]
+fn a_program_that_another_machine_named_leaves_the_form_with_its_host() {
+    let mut desk = Desk::new(100, 30, &["box:far"]);
+    desk.panes[0].info.host = Some("box".into());
+    desk.hosts.push(HostInfo {
+        name: "box".into(),
+        state: HostState::Connected,
+        detail: None,
+        version: None,
+        earlier_panes: 0,
+    });
+    desk.draw();
+    desk.is_slow = true;
+    desk.lead("n").draw();
+    let (id, _) = desk.unanswered.pop().unwrap();
+    let program = Program {
+        title: "touch marker".into(),
+        command: vec!["sh".into()],
+    };
+    desk.answer(id, Ok(Answer::Programs(vec![program])));
+    desk.keys(DOWN).shows("touch marker");
+    desk.keys(&"\x1b[Z".repeat(3))
+        .keys("\x15")
+        .lacks("touch marker");
 }

@@ -579,7 +579,8 @@ impl Host {
                         News::Answer(number, answer)
                             if let Some(pending) = self.pending.remove(&number) =>
                         {
-                            self.conclude(pending.then, self.mirror.vet(answer), now)
+                            let answer = self.mirror.vet(&pending.command, answer);
+                            self.conclude(pending.then, answer, now)
                         }
                         other => self.mirror.hear(other, now),
                     }

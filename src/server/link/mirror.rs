@@ -2,13 +2,14 @@
 //! can name only its own panes, and its drawing only ever reaches an emulator here.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use super::messages::News;
 use crate::core::{Event, PaneState};
-use crate::protocol::{Answer, CueState, Fault, PaneId, Receipt, carry};
+use crate::protocol::{Answer, Command, CueState, Fault, PaneId, Receipt, carry};
 use crate::term::{Modes, Size, Terminal};
 
 const MOST_PANES: usize = 200;
@@ -16,6 +17,10 @@ const MOST_PANES: usize = 200;
 const MOST_SHARES: usize = 8;
 /// Notifications beyond this many in so long are dropped.
 const CALLS: (u32, Duration) = (20, Duration::from_secs(10));
+/// Characters of a program's own notification.
+const MAX_NOTIFICATION: usize = 500;
+/// Bytes of a command's name, which this machine stores among the recently used ones.
+const MAX_COMMAND_NAME: usize = 200;
 const BETWEEN_NOTICES: Duration = Duration::from_secs(3);
 
 /// The upper half of a pane's id names its machine. It is 0 for this one.
@@ -73,8 +78,12 @@ impl Mirror {
         PaneId(self.machine << 32 | far_id(far).0)
     }
 
+    /// Without commas: a script that passes the name on would also reach the pane named after one.
     fn near_name(&self, far: &str) -> String {
-        let far = far.chars().filter(|c| !c.is_control()).take(64);
+        let far = far
+            .chars()
+            .filter(|c| !c.is_control() && *c != ',')
+            .take(64);
         self.host.chars().chain([':']).chain(far).collect()
     }
 
@@ -142,9 +151,10 @@ impl Mirror {
             News::Calls(pane, what) if self.may_call(pane, now) => {
                 Event::Calls(self.near_id(pane), what.chars().take(80).collect())
             }
-            News::Says(pane, text) if self.may_call(pane, now) => {
-                Event::Says(self.near_id(pane), text)
-            }
+            News::Says(pane, text) if self.may_call(pane, now) => Event::Says(
+                self.near_id(pane),
+                text.chars().take(MAX_NOTIFICATION).collect(),
+            ),
             News::Calls(..) | News::Says(..) | News::Answer(..) => return,
         };
         self.events.push(event);
@@ -167,7 +177,13 @@ impl Mirror {
                 state.reading = before.reading.clone();
             }
             None if self.panes.len() >= MOST_PANES => return,
-            _ => {}
+            _ => {
+                let crate::core::Catalog { commands, project } = Arc::make_mut(&mut state.catalog);
+                commands.retain(|command| command.text.len() <= MAX_COMMAND_NAME);
+                for custom in [&mut project.commands, &mut project.prompts] {
+                    custom.retain(|command| command.name.len() <= MAX_COMMAND_NAME);
+                }
+            }
         }
         state.info.name = self.near_name(&state.info.name);
         state.info.host = Some(self.host.clone());
@@ -196,13 +212,17 @@ impl Mirror {
         self.events.push(Event::Reordered(self.order.clone()));
     }
 
-    /// Gives an answer this machine's names, and refuses one that would be taken for its own.
-    pub fn vet(&self, answer: Result<Answer, Fault>) -> Result<Answer, Fault> {
+    /// Gives an answer this machine's names, and refuses one of a kind that `asked` does not have.
+    pub fn vet(&self, asked: &Command, answer: Result<Answer, Fault>) -> Result<Answer, Fault> {
         let mut answer = answer.map_err(|fault| match fault {
             Fault::NeedsConsent(texts, _) => Fault::NeedsConsent(texts, Some(self.host.clone())),
             Fault::Refused(why) => Fault::Refused(format!("{}: {why}", self.host)),
             other => Fault::Failed(format!("{}: {other}", self.host)),
         })?;
+        if !asked.is_answered_by(&answer) {
+            let why = format!("{} answered what it was not asked", self.host);
+            return Err(Fault::Failed(why));
+        }
         match &mut answer {
             Answer::Opened { pane, name } => {
                 (*pane, *name) = (self.near_id(*pane), self.near_name(name))
@@ -211,6 +231,7 @@ impl Mirror {
                 for placement in placements {
                     placement.pane = self.near_id(placement.pane);
                     placement.name = self.near_name(&placement.name);
+                    placement.own = false;
                 }
             }
             Answer::Restored {
@@ -228,27 +249,7 @@ impl Mirror {
                     entry.receipt.pane = self.near_name(&entry.receipt.pane);
                 }
             }
-            Answer::Done
-            | Answer::Text(_)
-            | Answer::Turns(_)
-            | Answer::Diff(_)
-            | Answer::TurnChanges(_)
-            | Answer::Explained(_)
-            | Answer::Programs(_)
-            | Answer::Repository(_)
-            | Answer::Landing(_)
-            | Answer::Removal(_)
-            | Answer::Restorable(_) => {}
-            Answer::Panes(_)
-            | Answer::Captured(_)
-            | Answer::ShellTexts(_)
-            | Answer::Hosts(_)
-            | Answer::Copied { .. } => {
-                return Err(Fault::Failed(format!(
-                    "{} answered what it was not asked",
-                    self.host
-                )));
-            }
+            _ => {}
         }
         Ok(answer)
     }

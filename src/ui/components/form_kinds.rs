@@ -51,6 +51,8 @@ pub enum FormKind {
         split: Option<Axis>,
         /// The host and the folder whose repository was last asked about, and whether the answer is filled in.
         surveyed: Option<(Option<String>, PathBuf, bool)>,
+        /// The host whose programs are suggested.
+        programs_of: Option<String>,
     },
 }
 

@@ -39,6 +39,7 @@ pub fn form(
         FormKind::NewAgent {
             split,
             surveyed: None,
+            programs_of: host.cloned(),
         },
         "New agent".to_owned(),
         "Start",
@@ -136,6 +137,15 @@ pub fn refresh(form: &mut Form, cx: &mut Context) {
         .collect();
     // The programs may be found only after the form has opened.
     let question = &mut form.questions[PROGRAM];
+    // What one machine called a program must not become a command line on another.
+    if let FormKind::NewAgent { programs_of, .. } = &mut form.kind
+        && std::mem::replace(programs_of, host.clone()) != host
+        && question.suggestions.contains(&question.field.text())
+        && !programs.contains(&question.field.text())
+    {
+        question.suggestions.clear();
+        question.field = line("");
+    }
     if question.suggestions.is_empty() && question.field.text().is_empty() {
         let last = cx
             .prefs

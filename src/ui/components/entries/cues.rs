@@ -17,10 +17,12 @@ use crate::ui::views::outcome;
 impl ListContents<'_, '_> {
     /// The commands that every one of `targets` has.
     pub(super) fn commands(&self, targets: &[PaneId]) -> Vec<Entry> {
-        let panes: Vec<_> = targets
+        let mut panes: Vec<_> = targets
             .iter()
             .filter_map(|pane| self.model.pane(*pane))
             .collect();
+        // The first pane describes each command. Another machine must not do that for panes here.
+        panes.sort_by_key(|pane| pane.info.host.is_some());
         let Some((first, others)) = panes.split_first() else {
             return Vec::new();
         };
