@@ -64,7 +64,7 @@ pub struct Found {
     /// With the borders.
     pub rows: Range<u16>,
     pub input: InputBox,
-    /// The words in a box that is read as empty.
+    /// The words after the caret that have a hint's style.
     pub hint: String,
 }
 
@@ -244,11 +244,7 @@ impl<'a> Finder<'a> {
             let last_written = lines.iter().rposition(|line| !line.text().is_empty());
             lines.truncate(last_written.unwrap_or(0).max(caret_line) + 1);
         }
-        let input = self.read(&lines, caret_line, scrolled)?;
-        let hint = match input {
-            InputBox::Empty => lines[0].text().to_owned(),
-            _ => String::new(),
-        };
+        let (input, hint) = self.read(&lines, caret_line, scrolled)?;
         Some(Found {
             hint,
             rows: top..end + u16::from(shape.bottom.is_some()),
@@ -289,7 +285,13 @@ impl<'a> Finder<'a> {
             || self.shape.hint_style.iter().any(|style| style.fits(pen))
     }
 
-    fn read(&self, lines: &[Line], caret_line: usize, scrolled: bool) -> Option<InputBox> {
+    /// Returns what the box holds, and the words after the caret that have a hint's style.
+    fn read(
+        &self,
+        lines: &[Line],
+        caret_line: usize,
+        scrolled: bool,
+    ) -> Option<(InputBox, String)> {
         let (line, later) = (&lines[caret_line], &lines[caret_line + 1..]);
         let caret = line.row.offset(self.cursor.x);
         let typed = line.row.text.get(line.start..caret)?;
@@ -320,7 +322,7 @@ impl<'a> Finder<'a> {
             if hint && !on_typed && lines.iter().all(|line| !line.text().is_empty()) {
                 let known = placeholder
                     .is_none_or(|words| words.prefix_of(after_caret.trim_start()).is_some());
-                return known.then_some(InputBox::Empty);
+                return known.then_some((InputBox::Empty, after_caret));
             }
             let last_pen = line.row.pen(line.row.text.len().saturating_sub(1));
             let spaces = self.shape.coloured_spaces
@@ -330,17 +332,23 @@ impl<'a> Finder<'a> {
                 && placeholder.is_none_or(|words| words.is_match(""))
                 && !spaces
             {
-                return Some(InputBox::Empty);
+                return Some((InputBox::Empty, String::new()));
             }
         } else if self.shows_placeholder(&lines[0]) {
             return None;
         }
-        Some(InputBox::Draft(Draft {
+        let (after_caret, hint) = if hint {
+            (String::new(), after_caret)
+        } else {
+            (after_caret, String::new())
+        };
+        let draft = Draft {
             before_caret: before.join("\n"),
-            after_caret: if hint { String::new() } else { after_caret },
+            after_caret,
             tall: scrolled || lines.len() > 1,
             unseen: None,
-        }))
+        };
+        Some((InputBox::Draft(draft), hint))
     }
 
     /// A box that shows its placeholder while the cursor is elsewhere does not have the focus.

@@ -19,7 +19,7 @@ pub struct Observation {
     #[serde(with = "carry")]
     pub since: Instant,
     pub input: InputBox,
-    /// The words in a box that is read as empty.
+    /// The words after the caret that have a hint's style.
     pub hint: String,
     /// Whether a survey shows that takes its answer from the box.
     pub survey: bool,

@@ -15,7 +15,7 @@ const DEFAULT_REACH: u16 = 6;
 #[derive(Default)]
 pub struct Reading {
     pub input: InputBox,
-    /// The words in a box that is read as empty.
+    /// The words after the caret that have a hint's style.
     pub hint: String,
     pub survey: bool,
     pub has_started: bool,
@@ -63,7 +63,10 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Readin
                 }),
             }
         }
-        Some(found) => found.input,
+        Some(found) => {
+            reading.hint = found.hint;
+            found.input
+        }
         None if usual
             .dialogs
             .iter()

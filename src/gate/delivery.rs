@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::echo::Echo;
+use super::ledger::without_spaces;
 use super::mode::ModeSwitch;
 use super::receipt::Entered;
 use super::{Out, Outbox, Snapshot};
@@ -71,7 +72,10 @@ pub struct Pasted {
     forced: bool,
     blind: bool,
     aborts: Vec<String>,
-    is_put_off: bool,
+    /// Why its text is to be taken back, and the cue queued again.
+    put_off: Option<String>,
+    /// The hint that the box showed before the paste.
+    hint_before: String,
 }
 
 impl Delivery {
@@ -113,7 +117,8 @@ impl Delivery {
             forced,
             blind,
             aborts: Vec::new(),
-            is_put_off: false,
+            put_off: None,
+            hint_before: agent.hint.clone(),
         }))
     }
 
@@ -226,8 +231,20 @@ enum Next {
 
 impl Pasted {
     /// Has its text taken back, so that the cue is queued again.
-    pub fn put_off(&mut self) {
-        self.is_put_off = true;
+    pub fn put_off(&mut self, why: &str) {
+        self.put_off = Some(why.to_owned());
+    }
+
+    /// The words that passed for a hint, if they still follow the pasted text. A real hint goes away
+    /// once the box has text, so these are a draft.
+    pub fn hidden_draft(&self, agent: &Observation) -> Option<String> {
+        let (before, now) = (
+            without_spaces(&self.hint_before),
+            without_spaces(&agent.hint),
+        );
+        // The paste may have pushed their end out of view.
+        let have_stayed = !now.is_empty() && before.starts_with(&now);
+        (have_stayed && self.text.fills(&agent.input)).then(|| self.hint_before.clone())
     }
 
     fn step(&mut self, snapshot: Snapshot, out: &mut Outbox) -> Option<Next> {
@@ -282,8 +299,7 @@ impl Pasted {
         }
         if let Some(ending) = aborted {
             Some(Next::TakeBack(ending))
-        } else if self.is_put_off {
-            let why = "the turn before it did not complete";
+        } else if let Some(why) = &self.put_off {
             Some(Next::TakeBack(Ending::new(CueState::Queued, why)))
         } else if agent.status == Status::Working && !agent.guessed {
             Some(Next::TakeBack(Ending::new(

@@ -12,8 +12,8 @@ enum LastKey {
     Understood,
     /// It may have moved the caret, or put the draft aside. If a turn has begun since, it sent it.
     Unknown { turns_begun: u64 },
-    /// An earlier prompt may have taken the place of this hint.
-    Recall { hint: String },
+    /// End, which shows a draft that the caret's place had hidden.
+    End,
     /// A second one clears the box.
     Escape,
 }
@@ -22,6 +22,12 @@ enum LastKey {
 pub struct Ledger {
     line: Line,
     last: LastKey,
+    /// The hint that the empty box showed before the first of these keys.
+    #[serde(default)]
+    hint_before: Option<String>,
+    /// Whether a key has filled the box with text that `line` does not have yet.
+    #[serde(default)]
+    is_incomplete: bool,
 }
 
 impl Ledger {
@@ -31,23 +37,32 @@ impl Ledger {
         if !agent.input.is_focused() || agent.status.asks() {
             return;
         }
+        if agent.input == InputBox::Empty {
+            self.hint_before.get_or_insert_with(|| agent.hint.clone());
+        }
         match typed {
             Typed::Text(text) => self.line.insert(text),
             Typed::Backspace => self.line.backspace(),
+            Typed::Edit(Edit::End, _) => {
+                self.line.edit(Edit::End);
+                self.last = LastKey::End;
+            }
             Typed::Edit(edit, _) => self.line.edit(*edit),
             // Agents do not submit blanks, and some keep them.
-            Typed::Enter if self.is_blank() => {}
+            Typed::Enter if self.is_blank() && !self.is_incomplete => {}
             Typed::Abort(StopKey::Esc) if !matches!(last, LastKey::Escape) => {
                 self.last = LastKey::Escape
             }
-            Typed::Enter | Typed::Abort(_) => self.line = Line::default(),
-            Typed::Rewrite | Typed::Fetch if self.is_blank() => {}
-            Typed::Rewrite | Typed::Fetch => self.line = Line::default(),
+            Typed::Enter | Typed::Abort(_) => {
+                self.line = Line::default();
+                self.is_incomplete = false;
+            }
             Typed::Recall if !self.line.is_empty() => self.line.edit(Edit::Home),
-            Typed::Recall if matches!(last, LastKey::Recall { .. }) => self.last = last,
-            Typed::Recall => {
-                let hint = agent.hint.clone();
-                self.last = LastKey::Recall { hint };
+            Typed::Recall | Typed::Rewrite | Typed::Fetch => {
+                if !self.is_blank() {
+                    self.line = Line::default();
+                }
+                self.is_incomplete = true;
             }
             Typed::Other => {
                 let turns_begun = agent.turns.begun;
@@ -74,6 +89,7 @@ impl Ledger {
                     self.line = shown;
                 }
                 self.last = LastKey::Understood;
+                self.is_incomplete = false;
             }
             _ => {}
         }
@@ -84,10 +100,11 @@ impl Ledger {
         if agent.input != InputBox::Empty {
             return None;
         }
+        if self.shows_own_text(agent) {
+            return Some(Unseen::LooksEmpty);
+        }
         if self.line.is_empty() {
-            let recalled = matches!(&self.last, LastKey::Recall { hint } if *hint != agent.hint);
-            return (recalled && starts_like_placeholder(&agent.hint, agent))
-                .then_some(Unseen::LooksEmpty);
+            return None;
         }
         let can_hide = self.is_blank() || starts_like_placeholder(&self.line.text(), agent);
         match self.last {
@@ -100,9 +117,34 @@ impl Ledger {
         }
     }
 
+    /// Takes words that passed for a hint, and have turned out to be in the box.
+    pub fn add_hidden(&mut self, words: &str) {
+        *self = Self::default();
+        self.line.after_caret = words.to_owned();
+    }
+
+    /// Whether the words that pass for a hint are what the person's keys put in the box. Agents draw
+    /// some text, such as a mention or a paste's chip, in a hint's style.
+    fn shows_own_text(&self, agent: &Observation) -> bool {
+        let hint = without_spaces(&agent.hint);
+        if hint.is_empty() || matches!(self.last, LastKey::End) {
+            return false;
+        }
+        let has_changed = self
+            .hint_before
+            .as_ref()
+            .is_some_and(|before| *before != agent.hint);
+        let may_hold_text = self.is_incomplete || !self.is_blank();
+        has_changed && may_hold_text || without_spaces(&self.line.text()).contains(&hint)
+    }
+
     fn is_blank(&self) -> bool {
         self.line.ink().next().is_none()
     }
+}
+
+pub fn without_spaces(text: &str) -> String {
+    text.split_whitespace().collect()
 }
 
 fn starts_like_placeholder(text: &str, agent: &Observation) -> bool {

@@ -308,6 +308,12 @@ impl Gate {
             // Late news of the turn before must come before this cue's Enter.
             self.follow_turns(snapshot);
         }
+        if let Some((_, Delivery::Pasted(pasted))) = &mut self.flight
+            && let Some(words) = pasted.hidden_draft(snapshot.agent)
+        {
+            pasted.put_off("the box turned out to hold a draft");
+            self.typing.add_hidden_draft(&words);
+        }
         if let Some((cue, mut delivery)) = self.flight.take() {
             match delivery.step(cue.id, snapshot, &mut self.out) {
                 Some(ending) => self.land(cue, ending, snapshot),
@@ -597,7 +603,7 @@ impl Gate {
             return;
         };
         if let Some((_, Delivery::Pasted(pasted))) = &mut self.flight {
-            pasted.put_off();
+            pasted.put_off("the turn before it did not complete");
             self.queue.pause(pause);
         } else {
             self.pause_cues_behind(pause);

@@ -73,6 +73,11 @@ impl Typing {
         }
     }
 
+    /// Takes words that passed for a hint, and have turned out to be a draft.
+    pub fn add_hidden_draft(&mut self, words: &str) {
+        self.ledger.add_hidden(words);
+    }
+
     fn reconcile(&mut self, snapshot: Snapshot) {
         let settled = self
             .settled_at(snapshot.now)

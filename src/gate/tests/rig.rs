@@ -50,6 +50,8 @@ pub struct Agent {
     /// The popup's chosen row, if it is not the command in the box.
     pub popup: Option<String>,
     pub dirty: bool,
+    /// Whether it draws the text behind the caret in a hint's style.
+    pub mutes_rest: bool,
 }
 
 pub struct Rig {
@@ -309,12 +311,20 @@ impl Rig {
         self.seen.input = match &agent.draft {
             _ if agent.dialog => InputBox::Dialog,
             draft if draft.is_empty() => InputBox::Empty,
+            _ if agent.mutes_rest && agent.line().before_caret.is_empty() => InputBox::Empty,
+            _ if agent.mutes_rest => InputBox::Draft(Draft {
+                before_caret: agent.line().before_caret,
+                ..Draft::default()
+            }),
             _ => InputBox::Draft(Draft {
                 before_caret: agent.line().before_caret,
                 after_caret: agent.line().after_caret,
                 ..Draft::default()
             }),
         };
+        if agent.mutes_rest {
+            self.seen.hint = agent.line().after_caret;
+        }
         self.seen.chosen = agent
             .popup
             .clone()

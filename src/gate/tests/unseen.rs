@@ -139,3 +139,33 @@ fn words_that_the_agent_put_in_the_box_and_took_away_hold_nothing() {
     rig.run(1000);
     assert_eq!(rig.agent.submitted, ["the cue"]);
 }
+
+#[test]
+fn typed_text_is_a_draft_whatever_its_style() {
+    let mut rig = Rig::new();
+    rig.agent.mutes_rest = true;
+    rig.types(" @a");
+    rig.key(edit(Edit::Home));
+    rig.cue("the cue");
+    rig.run(60_000);
+    assert!(is_held(&rig));
+    for _ in 0..3 {
+        rig.key(edit(Edit::Delete));
+    }
+    rig.run(5000);
+    assert_eq!(rig.agent.submitted, ["the cue"]);
+}
+
+#[test]
+fn a_hint_that_outlasts_the_paste_is_a_draft_and_the_cue_is_taken_back() {
+    let mut rig = Rig::new();
+    rig.agent.mutes_rest = true;
+    rig.show(|agent| (agent.draft, agent.after_caret) = ("@a".into(), 2));
+    rig.cue("the cue");
+    rig.run(60_000);
+    assert_eq!(
+        (rig.agent.draft.as_str(), rig.reason()),
+        ("@a", Some(Reason::Draft))
+    );
+    assert!(rig.agent.submitted.is_empty());
+}

@@ -132,3 +132,14 @@ def editing_keys_during_a_delivery_reach_the_box_in_order(api: Pane) -> None:
     for key in "xmne", LEFT, LEFT, "i", HOME_KEY, DELETE, END, " too", api.agent.submit_key:
         person.write(key)
     api.model.gets("mine too")
+
+
+@on(["qwen"])
+def a_mention_behind_the_caret_is_a_draft_although_it_has_a_hints_colour(api: Pane) -> None:
+    person = sit_at(api)
+    person.paste(" @README.md")
+    api.see("@README.md")
+    person.write("\x01")
+    is_held(api)
+    person.write(CTRL_K)
+    api.model.gets("the cue")
