@@ -230,7 +230,8 @@ impl Follower {
                 })
             }
             (_, None, _) => newest(&self.glob, |_| true),
-            (_, Some(old), Some(renewal)) => {
+            // By then this agent has made its own file, so a single new one is not another's.
+            (_, Some(old), Some(renewal)) if now >= renewal.between.1 + OWN_FILE_FIRST => {
                 successor(old, SystemTime::now() - renewal.between.0.elapsed())
             }
             _ => None,
@@ -381,7 +382,8 @@ fn any_session(rule: &Followed, values: &Values) -> Option<String> {
     values.fill_glob(&path.replace("**", "*"))
 }
 
-/// Of the rule's files that the agent has open, the one that it wrote last.
+/// Of the rule's files that the agent has open for writing, the one that it wrote last. Codex also
+/// reads old transcripts as it starts, and those are not its conversation.
 fn held_open(
     off_loop: &OffLoop,
     rule: &Followed,
@@ -398,7 +400,7 @@ fn held_open(
         let read = File::open(path).and_then(|file| file.take(4096).read_to_end(&mut head));
         read.is_ok() && start.captures(&String::from_utf8_lossy(&head)).is_some()
     };
-    running::open_files(off_loop, &values.fill("{pid}")?)
+    running::files_being_written(off_loop, &values.fill("{pid}")?)
         .into_iter()
         .filter(|path| glob.matches_path(path) && starts_right(path))
         .max_by_key(|path| modified(path))

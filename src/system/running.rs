@@ -182,10 +182,16 @@ fn describe(pids: &[Pid]) -> Vec<Process> {
     ids.iter().filter_map(describe).collect()
 }
 
-/// The files that a process has open. Only Linux tells this without another program.
-pub fn open_files(_: &OffLoop, pid: &str) -> Vec<PathBuf> {
+/// The files that a process has open for writing. Only Linux tells this without another program.
+pub fn files_being_written(_: &OffLoop, pid: &str) -> Vec<PathBuf> {
     let descriptors = std::fs::read_dir(format!("/proc/{pid}/fd"));
     (descriptors.into_iter().flatten().flatten())
+        // The permissions of the link are the mode in which the file was opened.
+        .filter(|descriptor| {
+            descriptor
+                .metadata()
+                .is_ok_and(|link| !link.permissions().readonly())
+        })
         .filter_map(|descriptor| descriptor.path().read_link().ok())
         .collect()
 }
@@ -206,4 +212,23 @@ pub fn script_of(
         return None;
     }
     std::fs::read_to_string(path).ok()
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_is_only_read_is_not_being_written() {
+        let folder = tempfile::tempdir().unwrap();
+        let [old, new] =
+            ["old", "new"].map(|name| folder.path().canonicalize().unwrap().join(name));
+        std::fs::write(&old, "").unwrap();
+        let _open = (
+            std::fs::File::open(&old).unwrap(),
+            std::fs::File::create(&new).unwrap(),
+        );
+        let written = files_being_written(&OffLoop::without_loop(), "self");
+        assert!(written.contains(&new) && !written.contains(&old));
+    }
 }

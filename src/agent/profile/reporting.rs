@@ -131,7 +131,7 @@ pub struct Followed {
     pub owner: Option<String>,
     /// A command after which the agent carries on in a new file beside this one.
     pub renewed_by: Option<String>,
-    /// With no `{session}` known, the file is one that the agent has open, whose start matches this.
+    /// With no `{session}` known, the file is one that the agent has open for writing, whose start matches this.
     pub held_open: Option<Pattern>,
     /// With `{session}` as a wildcard, the file is the one in which the person's prompt appears.
     /// This points at a prompt's text in a record.
