@@ -205,3 +205,21 @@ fn a_pull_request_is_opened_through_gh_and_its_checks_are_shown() {
     assert_eq!(home.read("created"), "pr create --fill --base main\n");
     assert_eq!(home.sh("git -C origin show fix:b"), "b\n");
 }
+
+#[test]
+fn landings_at_once_take_turns_and_leave_the_base_as_its_commit_has_it() {
+    let home = Home::with_task();
+    home.task("other", &[]).exits(0);
+    for branch in ["fix", "other"] {
+        home.sh(&format!("cd shop.worktrees/{branch}; mkdir {branch}; for n in $(seq 500); do echo $n >{branch}/$n; done; git add .; git commit -qm {branch}"));
+    }
+    let landings = ["fix", "fix", "other"].map(|pane| home.start(&["land", pane]));
+    let mut codes = landings.map(|landing| landing.end().code);
+    codes.sort();
+    assert_eq!(codes, [Some(0), Some(0), Some(1)]);
+    assert_eq!(home.sh("cd shop; git status --porcelain"), "");
+    assert_eq!(
+        home.sh("cd shop; git ls-files fix other").lines().count(),
+        1000
+    );
+}

@@ -11,6 +11,7 @@ use super::checkout::{
     Base, Checkout, base_of_checkout, checkout, commit_of, recorded_base, resolve,
 };
 use super::history::{adds_nothing, ahead_and_behind, as_if_merged, is_ancestor, merged, tree_of};
+use super::lock::RepositoryLock;
 use super::run::{ask, bytes, command_as, git, names, printed};
 use super::undo::Undo;
 use super::{pull, worktrees};
@@ -234,8 +235,28 @@ impl Plan {
         Ok(edited)
     }
 
-    /// Returns what was done, in words.
+    /// Waits for its turn in the repository, and lands on the base as it is then. Returns what was
+    /// done, in words.
     pub fn land(
+        &self,
+        off_loop: &OffLoop,
+        squash: bool,
+        env: &BTreeMap<String, String>,
+    ) -> Result<String> {
+        let _lock = RepositoryLock::acquire(off_loop, &self.root)?;
+        let current = plan(off_loop, &self.root)?;
+        if let Some(why) = &current.landing.obstacle {
+            anyhow::bail!("nothing was landed: {why}");
+        }
+        ensure!(
+            current.tip == self.tip,
+            "nothing was landed: {} has changed meanwhile",
+            self.landing.branch
+        );
+        current.merge(off_loop, squash, env)
+    }
+
+    fn merge(
         &self,
         off_loop: &OffLoop,
         squash: bool,

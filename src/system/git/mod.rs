@@ -5,6 +5,7 @@ mod diff;
 mod history;
 mod include;
 pub mod land;
+mod lock;
 mod patch;
 pub mod pull;
 mod remove;

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::checkout::{Base, base_of, branch_of, commit_of, hand_down_base, repository_of};
+use super::lock::RepositoryLock;
 use super::run::{ask, git, names};
 use super::{include, worktrees};
 use crate::protocol::Removal;
@@ -183,6 +184,7 @@ fn hidden_edits(off_loop: &OffLoop, root: &Path) -> Result<Vec<String>> {
 
 /// Returns what was done, in words. `repository` must outlast the worktree.
 pub fn remove_worktree(off_loop: &OffLoop, repository: &Path, agreed: &Removal) -> Result<String> {
+    let _lock = RepositoryLock::acquire(off_loop, repository)?;
     let path = agreed.path.to_string_lossy();
     let now = plan_removal(off_loop, repository, &path)?;
     if let Some(more) = now.beyond(agreed) {

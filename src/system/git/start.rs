@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::checkout::{
     Base, MAIN_CHECKOUT_KEY, base_key, branch_of, commit_of, repository_of, resolve,
 };
+use super::lock::RepositoryLock;
 use super::run::{ask, bytes, command_as, git};
 use super::{include, worktrees};
 use crate::system::OffLoop;
@@ -98,6 +99,7 @@ impl NewWorktree {
         let Self {
             repository, branch, ..
         } = self;
+        let _lock = RepositoryLock::acquire(off_loop, repository)?;
         let listed = worktrees::list(off_loop, repository)?;
         // Git still counts a worktree whose folder was deleted by hand.
         if let Some(gone) = listed
