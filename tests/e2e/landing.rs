@@ -223,3 +223,23 @@ fn landings_at_once_take_turns_and_leave_the_base_as_its_commit_has_it() {
         1000
     );
 }
+
+#[test]
+fn a_repository_made_inside_a_worktree_is_named_before_it_is_deleted() {
+    let inner = "git init -q; git add .; git commit -qm Service; git tag v1";
+    let outer = "git add -A 2>/dev/null; git commit -qm Add";
+    // Git tracks the first as a link to a commit, and the second as plain files.
+    for steps in [
+        format!("(cd service; {inner}); {outer}"),
+        format!("{outer}; cd service; {inner}"),
+    ] {
+        let home = Home::with_task();
+        home.sh(&format!(
+            "cd {TREE}; mkdir service; echo work >service/main.py; {steps}"
+        ));
+        home.ok(&["land", "fix"]);
+        let said = home.sh("cd shop; cuebar worktree remove fix 2>&1 || true");
+        has(&said, "service: ");
+        assert_eq!(home.read(&format!("{TREE}/service/main.py")), "work\n");
+    }
+}

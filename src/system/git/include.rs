@@ -116,7 +116,7 @@ fn copy(source: &Path, root: &Path, path: &Path) -> Result<()> {
 }
 
 /// The name and the path of each submodule.
-pub fn submodules(off_loop: &OffLoop, root: &Path) -> Result<Vec<(String, String)>> {
+fn submodules(off_loop: &OffLoop, root: &Path) -> Result<Vec<(String, String)>> {
     if !root.join(".gitmodules").is_file() {
         return Ok(Vec::new());
     }

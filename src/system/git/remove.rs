@@ -1,5 +1,6 @@
 //! Finds all that would go with a worktree, and removes it.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -7,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::checkout::{Base, base_of, branch_of, commit_of, hand_down_base, repository_of};
 use super::lock::RepositoryLock;
 use super::run::{ask, git, names};
-use super::{include, worktrees};
+use super::worktrees;
 use crate::protocol::Removal;
 use crate::system::OffLoop;
 
@@ -125,7 +126,7 @@ fn subjects(off_loop: &OffLoop, folder: &Path, range: &[&str]) -> Result<Vec<Str
     )
 }
 
-/// Adds what a checkout and its submodules hold, each name after `prefix`.
+/// Adds what a checkout and the repositories inside it hold, each name after `prefix`.
 fn gather(off_loop: &OffLoop, root: &Path, prefix: &str, removal: &mut Removal) -> Result<()> {
     let whole = |name: String| format!("{prefix}{name}");
     let status = worktrees::status(off_loop, root, &["--ignored"])?;
@@ -137,13 +138,10 @@ fn gather(off_loop: &OffLoop, root: &Path, prefix: &str, removal: &mut Removal) 
     removal
         .ignored
         .extend(status.ignored.into_iter().map(whole));
-    for (_, path) in include::submodules(off_loop, root)? {
+    for path in inner_repositories(off_loop, root)? {
         let inner = root.join(&path);
-        if !inner.join(".git").exists() {
-            continue;
-        }
-        // A submodule's repository is the worktree's own, and goes with it.
-        let own = subjects(off_loop, &inner, &["--all", "--not", "--remotes", "--tags"])?;
+        // Its history is stored in the worktree, and goes with it.
+        let own = subjects(off_loop, &inner, &["--all", "--not", "--remotes"])?;
         let main = repository_of(off_loop, root)?.join(&path);
         let is_in_main = |line: &String| {
             let id = line.split(' ').next().unwrap_or_default();
@@ -159,6 +157,24 @@ fn gather(off_loop: &OffLoop, root: &Path, prefix: &str, removal: &mut Removal) 
         gather(off_loop, &inner, &format!("{prefix}{path}/"), removal)?;
     }
     Ok(())
+}
+
+/// The repositories inside a checkout that `git status` does not list: submodules, repositories
+/// that were added as they stood, and tracked folders in which somebody ran `git init`.
+fn inner_repositories(off_loop: &OffLoop, root: &Path) -> Result<Vec<String>> {
+    let index = names(off_loop, root, &["ls-files", "-z", "--stage"])?;
+    let mut folders = BTreeSet::new();
+    for (about, path) in index.iter().filter_map(|entry| entry.split_once('\t')) {
+        let is_gitlink = about.starts_with("160000 ");
+        folders.extend(Path::new(path).ancestors().skip(usize::from(!is_gitlink)));
+    }
+    folders.remove(Path::new(""));
+    let is_repository = |folder: &&Path| {
+        let folder = root.join(folder);
+        !folder.is_symlink() && folder.join(".git").exists()
+    };
+    let found = folders.into_iter().filter(is_repository);
+    Ok(found.map(|it| it.to_string_lossy().into()).collect())
 }
 
 /// Edits to files that git has been told not to look at.
