@@ -24,7 +24,7 @@ pub struct Entry {
     /// The outcome stands only if no later record of the turn has one.
     retried: bool,
     cause: Option<String>,
-    time: Option<f64>,
+    pub time: Option<f64>,
 }
 
 impl Entry {

@@ -23,7 +23,7 @@ Exit codes: 0 delivered (with --no-wait, queued), 3 nothing was submitted and th
 4 unconfirmed, 2 wrong usage, 1 any other error. A timeout or Ctrl+C withdraws a queued cue.";
 
 const OBSTACLES: &str = "\
-Exit codes: 0 done, 3 timed out or nothing was submitted, 4 unconfirmed, 5 the agent needs a person,
+Exit codes: 0 done, 3 timed out or nothing was submitted, 4 unconfirmed, 5 it failed, was stopped or needs a person,
 6 it has exited, 7 `ask` timed out after its prompt was delivered.";
 
 /// Run coding agents in a terminal, under an action bar that never touches your draft.
@@ -79,7 +79,7 @@ pub enum Command {
         #[arg(long)]
         patient: bool,
     },
-    /// Wait until an agent has worked through its queue, or has some other status
+    /// Wait until a pane's work is over, and exit with 0 only if it went well
     #[command(after_help = OBSTACLES)]
     Wait {
         /// With several, waits for all of them
@@ -88,12 +88,8 @@ pub enum Command {
         /// Keep waiting while a person answers a dialog
         #[arg(long)]
         patient: bool,
-        #[arg(
-            long = "for",
-            value_name = "STATUS,...",
-            value_delimiter = ',',
-            default_value = "done"
-        )]
+        /// Wait for the agent's status alone, whatever became of its work
+        #[arg(long = "for", value_name = "STATUS,...", value_delimiter = ',')]
         wanted: Vec<Status>,
         #[arg(long, value_name = "SECS", value_parser = seconds)]
         timeout: Option<Duration>,
@@ -141,7 +137,7 @@ pub enum Command {
         #[arg(long)]
         history: bool,
     },
-    /// Print changes of status, context use and receipts as JSON lines
+    /// Print changes of state, status, context use and receipts as JSON lines
     Events { pane: Option<String> },
     /// Say why a cue would or would not be written now
     Explain {
@@ -149,7 +145,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Print what was cued, by whom, and how it ended
+    /// Print what was cued, by whom, and how it and its checks ended
     Log {
         pane: Option<String>,
         #[arg(long)]
@@ -174,7 +170,7 @@ pub enum Command {
     Pause { pane: String },
     /// Queue again the cue whose turn did not complete, and carry on
     Retry { pane: String },
-    /// Carry on with a paused queue, or with the cue that waits for you
+    /// Carry on after a pause, a stop or a failure, or with the cue that waits for you
     Resume { pane: String },
     /// Restart agents with their conversations, each once it is idle with no draft, dialog or task
     #[command(after_help = RECEIPTS)]
@@ -223,6 +219,8 @@ pub enum Command {
         #[arg(long)]
         environment: bool,
     },
+    #[command(hide = true)]
+    EndCheck { session: i32, token: String },
     #[command(hide = true)]
     Server {
         #[arg(long)]

@@ -83,6 +83,10 @@ fn run(command: Option<Command>) -> Result<Exit> {
             wraps,
             name,
         }) => return hook::relay(&folder, run, then, wraps, name),
+        Some(Command::EndCheck { session, token }) => {
+            server::inspect::end_check(session, &token);
+            return Ok(Exit::Done);
+        }
         other => other,
     };
     let paths = Paths::find()?;
@@ -194,7 +198,7 @@ fn run(command: Option<Command>) -> Result<Exit> {
             }
             None => warn("no server runs, so the next one starts from this binary"),
         },
-        Some(Command::DemoAgent { .. } | Command::Hook { .. }) => {}
+        Some(Command::DemoAgent { .. } | Command::Hook { .. } | Command::EndCheck { .. }) => {}
     }
     Ok(Exit::Done)
 }
@@ -203,6 +207,11 @@ fn run(command: Option<Command>) -> Result<Exit> {
 fn own_pane(paths: &Paths) -> Option<String> {
     let same_server = std::env::var_os("CUEBAR_SERVER").is_some_and(|run| run == paths.run);
     std::env::var("CUEBAR_PANE").ok().filter(|_| same_server)
+}
+
+/// Whether this command runs as part of a check.
+fn is_in_check() -> bool {
+    std::env::var_os(protocol::CHECK_VARIABLE).is_some()
 }
 
 /// With no server there is no pane, unless another machine has some.

@@ -176,6 +176,7 @@ pub fn panes(panes: &[PaneInfo], json: bool) -> Result<()> {
         vec![
             pane.name.clone(),
             known(pane.profile.clone()),
+            pane.state.to_string(),
             status,
             pane.input.to_string(),
             known(pane.model.clone()),
@@ -186,7 +187,8 @@ pub fn panes(panes: &[PaneInfo], json: bool) -> Result<()> {
         ]
     };
     let head = [
-        "NAME", "AGENT", "STATUS", "INPUT", "MODEL", "CONTEXT", "QUEUE", "CHANGES", "FOLDER",
+        "NAME", "AGENT", "STATE", "STATUS", "INPUT", "MODEL", "CONTEXT", "QUEUE", "CHANGES",
+        "FOLDER",
     ]
     .map(String::from)
     .to_vec();
@@ -221,25 +223,33 @@ pub fn log(paths: &Paths, pane: Option<&str>, json: bool) -> Result<()> {
         }
         return Ok(());
     }
-    table(entries.into_iter().map(|Logged { time, receipt }| {
-        let time = jiff::Timestamp::from_second(time as i64)
-            .unwrap_or_default()
-            .to_zoned_datetime(jiff::tz::TimeZone::system());
-        let cue = receipt.cue;
-        let text = cue
-            .text
-            .chars()
-            .take(40)
-            .chain(cue.text.chars().nth(40).map(|_| '…'))
-            .collect();
-        vec![
-            time.strftime("%F %T").to_string(),
-            receipt.pane,
-            cue.id.to_string(),
-            (cue.from).map_or(cue.source.to_string(), |pane| format!("from {pane}")),
-            cue.state.to_string(),
-            text,
-            cue.detail,
-        ]
-    }))
+    table(entries.into_iter().map(
+        |Logged {
+             time,
+             receipt,
+             check,
+         }| {
+            let time = jiff::Timestamp::from_second(time as i64)
+                .unwrap_or_default()
+                .to_zoned_datetime(jiff::tz::TimeZone::system());
+            let cue = receipt.cue;
+            let text = cue
+                .text
+                .chars()
+                .take(40)
+                .chain(cue.text.chars().nth(40).map(|_| '…'))
+                .collect();
+            vec![
+                time.strftime("%F %T").to_string(),
+                receipt.pane,
+                cue.id.to_string(),
+                (cue.from).map_or(cue.source.to_string(), |pane| format!("from {pane}")),
+                check.map_or(cue.state.to_string(), |check| {
+                    format!("check {}", check.result)
+                }),
+                text,
+                cue.detail,
+            ]
+        },
+    ))
 }

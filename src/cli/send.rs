@@ -108,6 +108,7 @@ fn follow(
         source: Source::CommandLine,
         wants_reply,
         from: super::own_pane(paths),
+        from_check: super::is_in_check(),
         when: When {
             time: how.at.or(how.within),
             after: how.after.clone().map(PaneRef::Name),

@@ -22,6 +22,7 @@ struct TurnLine<'a> {
     cause: Option<&'a str>,
     cue: Option<CueId>,
     time: Option<f64>,
+    checks: &'a [crate::protocol::CheckRun],
 }
 
 /// One line of `search --json`.
@@ -43,6 +44,7 @@ impl<'a> From<&'a Turn> for TurnLine<'a> {
             cause: turn.cause.as_deref(),
             cue: turn.cue,
             time: turn.time,
+            checks: &turn.checks,
         }
     }
 }
@@ -135,6 +137,12 @@ pub fn list(paths: &Paths, pane: &str, last: Option<NonZeroUsize>, json: bool) -
         }
         for text in turn.reply.iter().chain(&turn.cause) {
             say!("\n{}", print::plain(&text.trim_end().replace("\r\n", "\n")));
+        }
+        for check in &turn.checks {
+            say!("\ncheck {}: {}", check.result, print::plain(&check.detail));
+            for line in check.output.lines() {
+                say!("  {}", print::plain(line));
+            }
         }
         say!("");
     }

@@ -14,7 +14,8 @@ use crate::protocol::{Reply, Request, Status, Waited};
 /// Even with a timeout of 0, the present status has time to settle.
 const LEAST_PATIENCE: Duration = Duration::from_millis(200);
 
-/// Ends once every pane has had the status, or as soon as one cannot get there.
+/// Ends once every pane's work has ended well, or as soon as one's cannot. With `wanted`, it waits
+/// for one of those statuses instead.
 pub fn wait(
     paths: &Paths,
     panes: Vec<String>,
@@ -31,6 +32,7 @@ pub fn wait(
             wanted: wanted.to_vec(),
             patient,
             from: super::own_pane(paths),
+            from_check: super::is_in_check(),
         })?;
         let tell = tell.clone();
         std::thread::spawn(move || drop(tell.send((pane, end_of_wait(link, timeout)))));

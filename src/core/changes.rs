@@ -79,7 +79,12 @@ pub fn count(core: &mut Core, id: PaneId) -> Step {
     };
     let (root, store) = (checkout.root.clone(), shared_store(core));
     let count = move |off_loop: &OffLoop| {
-        git::count(off_loop, &root, &store).or_else(|_| git::count(off_loop, &root, &store))
+        let changes =
+            git::count(off_loop, &root, &store).or_else(|_| git::count(off_loop, &root, &store))?;
+        Ok((
+            changes,
+            git::branch_position(off_loop, &root).unwrap_or_default(),
+        ))
     };
     job(
         "counting the changes",
@@ -92,8 +97,7 @@ pub fn count(core: &mut Core, id: PaneId) -> Step {
                 .filter(|pane| pane.workplace.checkout.as_ref() == Some(&checkout));
             for id in alike.map(|pane| pane.spec.id).collect::<Vec<_>>() {
                 let pane = core.panes.get_mut(id)?;
-                pane.workplace.changes = changes.clone().ok();
-                pane.run.observe_by(core.now);
+                pane.take_count(changes.clone().ok(), core.now);
             }
             DONE
         },

@@ -154,7 +154,11 @@ fn on_pane(core: &mut Core, id: PaneId, command: PaneCommand, origin: Origin) ->
         }
         PaneCommand::MoveCue(cue, place) => pane.gate.reorder(cue, place)?,
         PaneCommand::Pause => pane.gate.pause(),
-        PaneCommand::Resume => pane.gate.awaiting().resume(),
+        PaneCommand::Resume => {
+            pane.gate.awaiting().resume();
+            let folder = pane.spec.folder().to_owned();
+            super::unfinished::take(core, &folder, true);
+        }
         PaneCommand::GoOn(cue, seen) => pane.gate.awaiting().go_on(cue, seen)?,
         PaneCommand::ContinueAtReset => return super::waits::continue_at_reset(core, id),
         PaneCommand::Retry => {

@@ -27,7 +27,7 @@ pub fn turns(core: &mut Core, id: PaneId, query: TurnQuery) -> Step {
     let last_turn = agent.turns.last.as_ref().filter(|_| is_newest && !busy);
     let last_outcome = last_turn.filter(|it| it.prompted).map(|it| it.outcome);
     let (receipts, log, now) = (pane.state().receipts, core.paths.cue_log(), core.now);
-    let ended = pane.run.tracker.ended().clone();
+    let (ended, checks) = (pane.run.tracker.ended().clone(), pane.recent_checks.clone());
     let read = move |off_loop: &OffLoop| {
         let mut page = transcript::page(off_loop, &profile, &path, &query)?;
         page.busy = busy;
@@ -48,8 +48,10 @@ pub fn turns(core: &mut Core, id: PaneId, query: TurnQuery) -> Step {
                 pane: name.clone(),
                 cue,
             },
+            check: None,
         });
-        transcript::name_cues(&mut page.turns, &name, recent.collect(), &log);
+        let recent = recent.chain(checks.into_iter().rev()).collect();
+        transcript::add_cues_and_checks(&mut page.turns, &name, recent, &log);
         Ok(page)
     };
     job(transcript::WHAT, BRIEF, read, |_, page| {

@@ -20,6 +20,11 @@ pub struct Saved {
     pub queue: Vec<Cue>,
     pub held: String,
     pub reading: std::sync::Arc<crate::protocol::Reading>,
+    #[serde(default)]
+    pub record: crate::gate::Record,
+    /// Another agent was reviewing its changes.
+    #[serde(default)]
+    pub awaits_review: bool,
 }
 
 impl Saved {

@@ -29,6 +29,7 @@ pub fn stop(core: &mut Core, ids: &[PaneId]) -> Step {
         pane.stopping = true;
         if !pane.gate.is_set_aside() {
             pane.gate.cancel(None, "the pane was stopped");
+            pane.gate.cut_turn_short("the pane was stopped");
         }
         pane.run.observe_by(core.now);
         core.step_pane(id);

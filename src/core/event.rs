@@ -33,6 +33,10 @@ pub enum Event {
     Closed(PaneId),
     /// A cue was queued, began sending, or got its receipt.
     Cue(PaneId, Receipt),
+    /// A run of a check ended, and this is its line for the log.
+    Checked(crate::protocol::Logged),
+    /// All the work that failed or was stopped in worktrees, to be stored.
+    Unfinished(super::UnfinishedWork),
     /// A cue's Enter was written.
     Entered(PaneId, CueId),
     Turn {

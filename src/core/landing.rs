@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::commands::answer;
-use super::job::{BRIEF, DONE, LONG, Step, job};
-use super::{Core, worktrees};
+use super::job::{BRIEF, DONE, LONG, Step, after, job};
+use super::{Core, unfinished, worktrees};
 use crate::protocol::{Answer, Fault, LandCommand, PaneId};
 use crate::system::OffLoop;
 use crate::system::git::{land, pull};
@@ -22,7 +22,12 @@ pub fn carry_out(core: &mut Core, id: PaneId, command: LandCommand) -> Step {
         let busy = roots
             .flat_map(|root| worktrees::at_work_in(core, root))
             .next();
-        let busy = busy.map(|name| format!("{name} is at work; wait for its turn to end"));
+        let busy =
+            busy.map(|name| format!("{name} is at work; wait for its turn or its check to end"));
+        // Red CI is a reason to push again.
+        let commit = (command != LandCommand::Push).then_some(plan.tip.as_str());
+        let name = &core.panes.get(id)?.spec.name;
+        let busy = busy.or_else(|| unfinished::obstacle(core, &plan.root, commit, name));
         plan.landing.obstacle = busy.clone().or(plan.landing.obstacle);
         refresh_repository(core, id);
         let caller = Arc::clone(&core.panes.get(id)?.caller);
@@ -38,9 +43,19 @@ pub fn carry_out(core: &mut Core, id: PaneId, command: LandCommand) -> Step {
                     return Err(Fault::Refused(format!("nothing was landed: {why}")));
                 }
                 let land = move |off_loop: &OffLoop| plan.land(off_loop, squash, &caller.env);
+                let pane = core.panes.get_mut(id)?;
+                pane.landings += 1;
+                pane.run.observe_by(core.now);
                 job("landing", LONG, land, move |core, landed| {
                     refresh_repository(core, id);
-                    answer(Answer::Text(landed?))
+                    let counted = super::changes::count(core, id);
+                    after(core, counted, move |core, _| {
+                        if let Ok(pane) = core.panes.get_mut(id) {
+                            pane.landings -= 1;
+                            pane.run.observe_by(core.now);
+                        }
+                        answer(Answer::Text(landed?))
+                    })
                 })
             }
             LandCommand::Push => {
@@ -54,8 +69,7 @@ pub fn carry_out(core: &mut Core, id: PaneId, command: LandCommand) -> Step {
                     let pull = pushed?;
                     let said = format!("Pushed. Pull request {}: {}", pull.summary(), pull.url);
                     let pane = core.panes.get_mut(id)?;
-                    pane.workplace.pull.learn(Some(pull), core.now);
-                    pane.run.observe_by(core.now);
+                    pane.learn_pull_request(Ok(pull), core.now);
                     answer(Answer::Text(said))
                 })
             }
@@ -94,8 +108,7 @@ pub fn poll(core: &mut Core, id: PaneId) -> Step {
     let ask = move |off_loop: &OffLoop| pull::pull_request(off_loop, &folder, &caller.env);
     job("gh", BRIEF, ask, move |core, pull| {
         let pane = core.panes.get_mut(id)?;
-        pane.workplace.pull.learn(pull.ok(), core.now);
-        pane.run.observe_by(core.now);
+        pane.learn_pull_request(pull, core.now);
         DONE
     })
 }

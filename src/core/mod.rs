@@ -1,6 +1,7 @@
 //! The core owns the panes. Commands, input, output and the time go in; events and jobs come out.
 //! It has no clock, and reaches the system only through a pane's terminal or in a job.
 
+mod assessment;
 mod changes;
 mod commands;
 mod consent;
@@ -20,6 +21,7 @@ mod review;
 mod state;
 #[cfg(test)]
 mod tests;
+mod unfinished;
 mod upkeep;
 mod waits;
 mod worktrees;
@@ -30,6 +32,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
+pub use assessment::assess_without_record;
 use earlier::Earlier;
 pub use earlier::Saved;
 pub use event::{ClientId, Event, Reply, Ticket};
@@ -41,6 +44,7 @@ pub use pane::{Flow, Viewing};
 use panes::Panes;
 use serde::{Deserialize, Serialize};
 pub use state::{Catalog, PaneState};
+pub use unfinished::UnfinishedWork;
 
 use crate::config::Paths;
 use crate::protocol::{Caller, Clock, Command, CueId, Fault, PaneId, PaneRef};
@@ -57,6 +61,7 @@ pub struct Setup {
     pub settings: Arc<Settings>,
     pub palette: Palette,
     pub earlier: Vec<Saved>,
+    pub unfinished: UnfinishedWork,
     pub counters: Counters,
 }
 
@@ -90,6 +95,7 @@ pub struct Core {
     palette: Palette,
     panes: Panes,
     earlier: Earlier,
+    unfinished: UnfinishedWork,
     counters: Counters,
     /// What hooks said of runs that are still being launched.
     early_hooks: Vec<(String, serde_json::Value)>,
@@ -116,6 +122,7 @@ impl Core {
             palette: setup.palette,
             panes: Panes::default(),
             earlier: Earlier::new(setup.earlier, &mut events),
+            unfinished: setup.unfinished,
             counters: setup.counters,
             early_hooks: Vec::new(),
             closing: false,
@@ -159,6 +166,11 @@ impl Core {
 
     pub fn find(&self, pane: &PaneRef) -> Result<PaneId, Fault> {
         commands::find(self, pane)
+    }
+
+    /// The panes that this one's cues wait for.
+    pub fn awaited_by(&self, pane: PaneId) -> Vec<PaneId> {
+        waits::awaited_by(self, pane)
     }
 
     /// Whether a run of one of the panes has this token.
@@ -309,8 +321,13 @@ impl Core {
             continues_after_limit: self.continues_after_limit(),
             holds_still: self.holds_still,
         };
+        let earlier_events = events.len();
         let needs = self.guarded(id, now, |pane| pane.step(&mut events, &world, now));
+        let has_changed = events.len() > earlier_events;
         self.events = events;
+        if has_changed {
+            unfinished::note(self, id);
+        }
         self.panes.schedule(id, needs.is_some(), now);
         for need in needs.into_iter().flatten() {
             self.drive(None, |core| upkeep::meet(core, id, need));

@@ -9,6 +9,7 @@ use super::pane::{Pane, Run, whereabouts};
 use super::{Core, Event, Origin, ending, orders, upkeep, worktrees};
 use crate::agent;
 use crate::agent::CueText;
+use crate::gate::Cause;
 use crate::protocol::{Answer, Caller, Fault, Open, Order, PaneId, PaneRef, Program, Source, What};
 use crate::system::launch::{Launch, Spec};
 use crate::system::{find_program, running};
@@ -128,6 +129,7 @@ pub fn start(core: &mut Core, id: PaneId) -> Step {
         if let Err(fault) = &launched {
             pane.spec.setup = None;
             pane.gate.set_aside("the program did not start");
+            pane.fail_to_start(&fault.to_string());
             pane.notify(&fault.to_string(), core.now);
         }
         answer(launched?)
@@ -214,6 +216,14 @@ fn add_pane(core: &mut Core, spec: Spec, origin: &Origin, again: bool) -> Step {
             let mut pane = Pane::new(spec, caller, run);
             pane.is_one_shot = is_one_shot || is_errand;
             pane.closes_when_done = is_errand;
+            // A new agent in a worktree takes over what closed panes have left there.
+            if !again && pane.spec.profile.is_some() {
+                for setback in super::unfinished::take(core, &pane.spec.cwd, false) {
+                    if !matches!(setback.cause, Cause::Exit | Cause::Setup | Cause::Pause) {
+                        pane.gate.record_mut().add(setback);
+                    }
+                }
+            }
             core.panes.insert(pane);
             core.events.push(Event::Reordered(core.panes.ids()));
             answer(opened)
@@ -462,8 +472,16 @@ fn restore_next(core: &mut Core, mut restore: Restore) -> Step {
                     .extend(note.map(|note| format!("{}: {note}", pane.spec.name)));
                 let is_queued = |id| saved.queue.iter().any(|cue| cue.id == id);
                 pane.reading = super::notes::restored(saved.reading, is_queued);
-                pane.gate
-                    .restore(saved.queue, saved.held, saved.in_flight, &core.clock);
+                pane.gate.restore(
+                    saved.queue,
+                    saved.held,
+                    saved.in_flight,
+                    saved.record,
+                    &core.clock,
+                );
+                if saved.awaits_review {
+                    pane.announce("lost its review when the server ended", core.now);
+                }
                 if pane.run.exit().is_some() && pane.spec.setup.is_none() {
                     pane.gate
                         .agent_left("the agent exited", pane.run.tracker.seen());

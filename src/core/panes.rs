@@ -116,6 +116,10 @@ impl Panes {
         self.opening.remove(&id);
     }
 
+    pub fn has_or_opens(&self, id: PaneId) -> bool {
+        self.all.contains_key(&id) || self.opening.contains_key(&id)
+    }
+
     pub fn any_opening(&self) -> bool {
         !self.opening.is_empty()
     }

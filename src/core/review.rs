@@ -1,10 +1,15 @@
 //! Has one agent review another's changes, and offers the findings back.
 
+use std::sync::Arc;
+use std::time::Instant;
+
 use super::commands::{answer, find};
 use super::job::{DONE, Step, after};
+use super::pane::Pane;
 use super::{Core, Event, Origin, Reply, changes, notes, opening, orders};
 use crate::protocol::{
-    Answer, Fault, Findings, Open, Order, PaneId, PaneRef, Reviewer, Source, What,
+    Answer, CueId, CueState, Fault, Findings, Open, Order, PaneId, PaneRef, Receipt, Reviewer,
+    Source, State, Status, What,
 };
 
 /// Findings are stored with the pane. The rest of a longer reply is in the reviewer's Turns.
@@ -59,41 +64,76 @@ fn ask(core: &mut Core, author: PaneId, reviewer: PaneId) -> Step {
         if let Ok(Answer::Placed(placements)) = &placed
             && let Some(cue) = placements.first().and_then(|it| it.cues.first())
         {
-            core.panes.get_mut(author)?.review = Some((reviewer, cue.id));
+            let author = core.panes.get_mut(author)?;
+            author
+                .reviews
+                .extend((!cue.state.is_final()).then_some((reviewer, cue.id)));
+            author.run.observe_by(core.now);
         }
         answer(placed?)
     })
 }
 
-/// Hands each reply that is a review to the pane that it is about.
+/// Tells each pane how its reviews have ended, with their findings or without.
 pub fn collect(core: &mut Core) {
-    let replies = core.events.iter().filter_map(|event| match event {
-        Event::Replied(pane, cue, reply) => Some(((*pane, *cue), reply.clone())),
+    let ending = |event: &Event| match event {
+        Event::Replied(pane, cue, reply) => Some((*pane, Some(*cue), reply.clone())),
+        Event::Cue(pane, Receipt { cue, .. })
+            if cue.state.is_final() && cue.state != CueState::Delivered =>
+        {
+            Some((*pane, Some(cue.id), Reply::NotRecorded))
+        }
+        Event::Changed(pane)
+            if pane.info.status == Status::Exited && pane.info.state != State::Working =>
+        {
+            Some((pane.id, None, Reply::NotRecorded))
+        }
+        Event::Closed(pane) => Some((*pane, None, Reply::NotRecorded)),
         _ => None,
-    });
-    for (review, reply) in replies.collect::<Vec<_>>() {
-        let author = core
+    };
+    let endings: Vec<_> = core.events.iter().filter_map(ending).collect();
+    for (reviewer, cue, reply) in endings {
+        let is_it = |review: &(PaneId, CueId)| {
+            review.0 == reviewer && cue.is_none_or(|cue| cue == review.1)
+        };
+        let authors = core
             .panes
             .iter()
-            .find(|pane| pane.review == Some(review))
-            .map(|pane| pane.spec.id);
+            .filter(|pane| pane.reviews.iter().any(is_it) && !pane.kept_for_restore);
         let from = core
             .panes
-            .get(review.0)
-            .map_or(String::new(), |pane| pane.spec.name.clone());
-        let Some(pane) = author.and_then(|id| core.panes.get_mut(id).ok()) else {
-            continue;
-        };
-        pane.review = None;
-        pane.run.observe_by(core.now);
-        let Reply::Text(mut text) = reply else {
-            pane.notify(&format!("{from} did not finish its review"), core.now);
-            continue;
-        };
-        text.truncate(text.floor_char_boundary(MOST_BYTES));
-        text.retain(|c| !c.is_control() || matches!(c, '\n' | '\t'));
-        std::sync::Arc::make_mut(&mut pane.reading).findings = Some(Findings { from, text });
+            .get(reviewer)
+            .map_or("the reviewer".to_owned(), |pane| pane.spec.name.clone());
+        for id in authors.map(|pane| pane.spec.id).collect::<Vec<_>>() {
+            let Ok(pane) = core.panes.get_mut(id) else {
+                continue;
+            };
+            pane.reviews.retain(|review| !is_it(review));
+            match &reply {
+                Reply::Text(text) => offer(pane, &from, text, core.now),
+                _ => pane.announce(
+                    &format!("got no findings: {from} did not finish its review"),
+                    core.now,
+                ),
+            }
+        }
     }
+}
+
+/// Findings that are on offer already are kept, ahead of the new ones.
+fn offer(pane: &mut Pane, from: &str, text: &str, now: Instant) {
+    let offer = &mut Arc::make_mut(&mut pane.reading).findings;
+    let mut text = match offer.take() {
+        Some(earlier) => format!("{}\n\n{text}", earlier.text),
+        None => text.to_owned(),
+    };
+    text.truncate(text.floor_char_boundary(MOST_BYTES));
+    text.retain(|c| !c.is_control() || matches!(c, '\n' | '\t'));
+    *offer = Some(Findings {
+        from: from.to_owned(),
+        text,
+    });
+    pane.call(format!("was reviewed by {from}"), now);
 }
 
 /// Findings that came while the person read earlier ones stay on offer.

@@ -13,6 +13,11 @@ use crate::protocol::{Button, CueInfo, FailedCheck, PaneId, PaneInfo, carry};
 pub struct PaneState {
     pub id: PaneId,
     pub info: PaneInfo,
+    /// A word or two for `info.state`, such as "check failed".
+    #[serde(default)]
+    pub label: String,
+    #[serde(default)]
+    pub next: Option<crate::protocol::NextStep>,
     #[serde(with = "carry")]
     pub status_since: Instant,
     /// The main checkout of the pane's repository, which its worktrees share.
@@ -56,6 +61,12 @@ pub struct PaneState {
 }
 
 impl PaneState {
+    pub(super) fn set_assessment(&mut self, assessment: super::assessment::Assessment) {
+        self.info.state = assessment.situation.state();
+        self.info.state_detail = assessment.detail;
+        self.label = assessment.situation.label().to_owned();
+        self.next = assessment.next;
+    }
     /// The placeholders of a custom command that need no asking.
     pub fn placeholders(&self) -> BTreeMap<String, String> {
         let values = [

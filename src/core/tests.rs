@@ -81,6 +81,9 @@ impl Pty for FakePty {
     fn has_unread(&self) -> bool {
         false
     }
+    fn is_being_read(&self, _: bool) -> bool {
+        false
+    }
     fn resize(&mut self, _: Size) {}
     fn foreground(&self) -> Option<Pid> {
         Some(self.pid())
@@ -162,6 +165,7 @@ impl Bench {
             launcher: launcher.clone(),
             palette: Palette::default(),
             earlier,
+            unfinished: Default::default(),
             counters: Counters {
                 pane: 100,
                 cue: 100,

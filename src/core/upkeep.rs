@@ -17,7 +17,10 @@ pub fn meet(core: &mut Core, id: PaneId, need: Need) -> Step {
             let read = read_checkouts(core, &[id]);
             let counted = after(core, read, move |core, _| super::changes::count(core, id));
             after(core, counted, move |core, _| {
-                core.panes.get_mut(id)?.workplace.reading = false;
+                let pane = core.panes.get_mut(id)?;
+                pane.workplace.reading = false;
+                pane.workplace.lags_behind_turn &= pane.workplace.stale;
+                pane.run.observe_by(core.now);
                 DONE
             })
         }
@@ -28,7 +31,7 @@ pub fn meet(core: &mut Core, id: PaneId, need: Need) -> Step {
             super::ending::close(core, id);
             DONE
         }
-        Need::Check(run, check) => super::waits::run_check(core, id, run, check),
+        Need::Check(run, check, cue) => super::waits::run_check(core, id, run, check, cue),
         Need::Continuation => super::waits::continue_at_reset(core, id),
         Need::Restart => super::opening::restart_if_harmless(core, id),
         Need::Start => super::opening::start(core, id),
@@ -96,8 +99,12 @@ fn ask_git(core: &mut Core, ids: &[PaneId]) -> Step {
         for (id, checkout) in checkouts? {
             if let Ok(pane) = core.panes.get_mut(id) {
                 if pane.workplace.checkout != checkout {
-                    pane.workplace.pull = Default::default();
+                    // After a restore the pull request is known before the checkout is.
+                    if pane.workplace.checkout.is_some() {
+                        pane.workplace.pull = Default::default();
+                    }
                     pane.workplace.changes = None;
+                    pane.workplace.is_landed = false;
                 }
                 pane.workplace.checkout = checkout;
                 pane.run.observe_by(core.now);

@@ -4,18 +4,21 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Core;
 use super::commands::find;
 use super::job::{BRIEF, DONE, Step, job};
 use super::pane::Pane;
-use crate::gate::{Checked, Cue};
+use super::{Core, Event};
+use crate::gate::{Cause, Checked, Cue, Setback};
 use crate::protocol::{
-    Await, Fault, Moment, Otherwise, Outcome, PaneId, RUN_VARIABLE, ShellCheck, Source, When,
+    Await, CheckResult, CheckRun, CueInfo, Fault, Logged, Moment, Otherwise, Outcome, PaneId,
+    RUN_VARIABLE, Receipt, ShellCheck, Source, State, When,
 };
 use crate::system::{OffLoop, check, shell};
 
 /// Covers ending a check that has run out of time.
-const ENDING: Duration = Duration::from_secs(5);
+const ENDING: Duration = Duration::from_secs(10);
+
+const RECENT_CHECKS: usize = 5;
 
 /// What the cue of an order for this pane waits for.
 pub fn of_order(
@@ -71,16 +74,25 @@ pub fn of_order(
 fn leads_to(core: &Core, from: PaneId, to: PaneId) -> bool {
     let (mut seen, mut left) = (BTreeSet::new(), vec![from]);
     while let Some(id) = left.pop() {
-        let Some(pane) = core.panes.get(id).ok().filter(|_| seen.insert(id)) else {
-            continue;
-        };
-        let waits = pane.gate.queued().flat_map(|cue| &cue.waits);
-        left.extend(waits.filter_map(|wait| match wait {
-            Await::Pane { id, .. } => Some(*id),
-            _ => None,
-        }));
+        if seen.insert(id) {
+            left.extend(awaited_by(core, id));
+        }
     }
     seen.contains(&to)
+}
+
+/// The panes that this one's cues wait for.
+pub fn awaited_by(core: &Core, id: PaneId) -> Vec<PaneId> {
+    let cues = core
+        .panes
+        .get(id)
+        .into_iter()
+        .flat_map(|pane| pane.gate.queued());
+    let other = |wait: &Await| match wait {
+        Await::Pane { id, .. } => Some(*id),
+        _ => None,
+    };
+    cues.flat_map(|cue| &cue.waits).filter_map(other).collect()
 }
 
 enum Finish {
@@ -119,51 +131,69 @@ fn finish_of(core: &Core, id: PaneId) -> Option<Finish> {
         return (!may_return)
             .then(|| Finish::Never("the pane that it waited for has closed".into()));
     };
-    let (agent, name) = (pane.run.tracker.seen(), &pane.spec.name);
-    if pane.gate.is_set_aside() || pane.stopping || pane.spec.setup.is_some() || pane.is_starting {
+    let (record, name) = (pane.gate.record(), &pane.spec.name);
+    let state = pane.published_state();
+    // A failed setup may be run again, and a pane that is being stopped is about to close.
+    if matches!(state, State::NeedsYou | State::Working | State::Waiting)
+        || pane.stopping
+        || pane.gate.is_set_aside()
+    {
         return None;
     }
     match pane.run.exit() {
         // A program that is no agent has finished well when it exits with 0.
-        Some((0, _)) if agent.profile.is_none() => return Some(Finish::Well),
+        Some((0, _)) if pane.run.tracker.profile().is_none() => return Some(Finish::Well),
         Some((code, _)) => return Some(Finish::Never(format!("{name} exited with {code}"))),
-        None if !agent.status.waits() || agent.guessed || pane.gate.in_flight().is_some() => {
-            return None;
-        }
         None => {}
     }
-    let goes_on = pane.gate.has_cues() && pane.gate.paused().is_none();
-    if let Some(state) = pane.miss_since_last_turn().filter(|_| !goes_on) {
+    if let Some(state) = pane.miss_since_last_turn() {
         return Some(Finish::Badly(format!(
             "the last cue of {name} ended as {state}"
         )));
     }
-    match agent.turns.last.as_ref()?.outcome {
-        Outcome::Completed => (!pane.gate.has_cues()).then_some(Finish::Well),
-        Outcome::Limit if core.continues_after_limit() => None,
-        _ if goes_on => None,
+    let has_lost_a_cue = |setback: &&Setback| match &setback.cause {
+        Cause::Cue(_) => true,
+        Cause::Check(failure) => !failure.is_queued(),
+        _ => false,
+    };
+    if let Some(setback) = record.setbacks().iter().find(has_lost_a_cue) {
+        return Some(Finish::Badly(format!("in {name}, {}", setback.detail)));
+    }
+    let is_cut_short = record.setbacks().iter().any(|it| it.cause == Cause::Stop);
+    match record.last_outcome()? {
+        // With cues left, as at a failed check or after a restore, it can still finish well.
+        Outcome::Completed => (!pane.gate.has_cues() && !is_cut_short).then_some(Finish::Well),
         outcome => Some(Finish::Badly(format!(
             "the turn of {name} did not complete ({outcome})"
         ))),
     }
 }
 
-pub fn run_check(core: &mut Core, id: PaneId, run: u64, check: ShellCheck) -> Step {
+/// `cue` is the cue that waits for the check.
+pub fn run_check(core: &mut Core, id: PaneId, run: u64, check: ShellCheck, cue: CueInfo) -> Step {
     let pane = core.panes.get_mut(id)?;
     let leash = check::Leash::default();
     let is_dropped = leash.is_dropped();
     pane.check = Some((run, leash));
     let (name, folder) = (pane.spec.name.clone(), pane.spec.folder().to_owned());
     let (caller, token) = (Arc::clone(&pane.caller), pane.run.token.clone());
-    let limit = Duration::from_secs(check.seconds);
+    let (limit, began) = (Duration::from_secs(check.seconds), core.now);
+    let (text, server, program) = (
+        check.command.clone(),
+        core.paths.run.clone(),
+        core.program.clone(),
+    );
+    let mut receipt = Receipt {
+        pane: name.clone(),
+        cue,
+    };
     let work = move |off_loop: &OffLoop| {
-        let mut command = shell::command(
-            &check.command,
-            &shell::Place::find(off_loop, name, folder),
-            &caller,
-        );
-        command.env(RUN_VARIABLE, token);
-        check::run(off_loop, command, limit, is_dropped)
+        let mut command =
+            shell::command(&text, &shell::Place::find(off_loop, name, folder), &caller);
+        command
+            .env(RUN_VARIABLE, token)
+            .env("CUEBAR_SERVER", server);
+        check::run(off_loop, command, &program, limit, is_dropped)
     };
     job(
         "the check",
@@ -171,24 +201,52 @@ pub fn run_check(core: &mut Core, id: PaneId, run: u64, check: ShellCheck) -> St
         work,
         move |core, ran| {
             let fresh = core.next_cue();
-            let pane = core.panes.get_mut(id)?;
-            if pane.check.take_if(|check| check.0 == run).is_none() {
-                return DONE;
-            }
+            let pane = core.panes.get_mut(id).ok();
+            let is_wanted =
+                |pane: &&mut Pane| pane.check.as_ref().is_some_and(|check| check.0 == run);
+            let pane = pane.filter(is_wanted);
             let checked = match ran {
-                Ok(check::Ran { failure: None, .. }) => Checked::Passed,
+                Err(Fault::ShuttingDown) => None,
+                _ if pane.is_none() => None,
+                Ok(check::Ran { failure: None, .. }) => Some(Checked::Passed),
                 Ok(check::Ran {
                     failure: Some(how),
                     output,
-                }) => Checked::Failed { how, output },
-                Err(Fault::ShuttingDown) => return DONE,
-                Err(fault) => Checked::Failed {
+                }) => Some(Checked::Failed { how, output }),
+                Err(fault) => Some(Checked::Failed {
                     how: "did not run".into(),
                     output: fault.to_string(),
-                },
+                }),
             };
-            pane.gate.awaiting().checked(run, checked, fresh);
-            pane.run.observe_by(core.now);
+            let (result, how, output) = match &checked {
+                None => (CheckResult::Cancelled, "was cancelled", ""),
+                Some(Checked::Passed) => (CheckResult::Passed, "passed", ""),
+                Some(Checked::Failed { how, output }) => {
+                    (CheckResult::Failed, how.as_str(), output.as_str())
+                }
+            };
+            let ran = CheckRun {
+                detail: format!("{} {how}", check.label()),
+                command: check.command,
+                result,
+                output: output.to_owned(),
+                seconds: (core.now - began).as_millis() as f64 / 1000.0,
+            };
+            receipt.cue.detail.clone_from(&ran.detail);
+            let time = core.clock.now.as_millisecond() as f64 / 1000.0;
+            let logged = Logged {
+                check: Some(ran),
+                ..Logged::new(time, receipt)
+            };
+            core.events.push(Event::Checked(logged.clone()));
+            if let Some((pane, checked)) = pane.zip(checked) {
+                pane.check = None;
+                pane.recent_checks.push(logged);
+                pane.recent_checks
+                    .drain(..pane.recent_checks.len().saturating_sub(RECENT_CHECKS));
+                pane.gate.awaiting().checked(run, checked, fresh);
+                pane.run.observe_by(core.now);
+            }
             DONE
         },
     )

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::commands::answer;
 use super::job::{BRIEF, LONG, Step, after, job};
-use super::pane::Pane;
+use super::pane::{Pane, progress};
 use super::{Core, changes, ending};
 use crate::config::Project;
-use crate::protocol::{Answer, Caller, Fault, Open, PaneId, Removal, RepositoryCommand, Status};
+use crate::protocol::{Answer, Caller, Fault, Open, PaneId, Removal, RepositoryCommand};
 use crate::system::{OffLoop, consent, git, pty};
 
 /// Finds or makes the worktree, and goes on with its folder and what is yet to be set up there.
@@ -24,7 +24,7 @@ pub fn prepare(
         // No worktree is made for a pane that cannot open.
         pty::check(off_loop, &open.command, &open.cwd, &caller.env)?;
         let new = match git::plan_worktree(off_loop, &open.cwd, &branch, open.base.as_deref())? {
-            git::Wanted::There(root) => return Ok((root, None)),
+            git::Wanted::There(root) => return Ok((root, None, false)),
             git::Wanted::New(new) => new,
         };
         let project = Project::load(
@@ -34,10 +34,14 @@ pub fn prepare(
         );
         consent::require(off_loop, &paths, &open.cwd, project.setup.as_slice())?;
         let setup = project.setup.or(settings.config.worktree_setup.clone());
-        Ok((new.make(off_loop, &open.copy, &caller.env)?, setup))
+        Ok((new.make(off_loop, &open.copy, &caller.env)?, setup, true))
     };
     job("making the worktree", LONG, make, move |core, made| {
-        let (root, setup) = made?;
+        let (root, setup, is_new) = made?;
+        if is_new {
+            // An earlier worktree in this folder may have been removed by hand.
+            super::unfinished::take(core, &root, true);
+        }
         then(core, root, setup)
     })
 }
@@ -85,27 +89,18 @@ fn panes_in<'a>(core: &'a Core, root: &'a Path) -> impl Iterator<Item = &'a Pane
         .filter(move |pane| pane.spec.folder().starts_with(root))
 }
 
-/// The names of the agents that are in a turn in this checkout.
+/// The panes in this checkout, without those in another that lies inside it.
+pub fn panes_of_checkout<'a>(core: &'a Core, root: &'a Path) -> impl Iterator<Item = &'a Pane> {
+    panes_in(core, root).filter(move |pane| {
+        let checkout = pane.workplace.checkout.as_ref();
+        checkout.is_none_or(|it| it.root == root)
+    })
+}
+
+/// The names of the panes that are at work in this checkout.
 pub fn at_work_in(core: &Core, root: &Path) -> Vec<String> {
-    let is_busy = |pane: &&Pane| {
-        let agent = pane.run.tracker.seen();
-        let is_own = pane
-            .workplace
-            .checkout
-            .as_ref()
-            .is_none_or(|it| it.root == root);
-        let in_turn = agent.status == Status::Working
-            || agent.status.asks()
-            || pane.gate.in_flight().is_some()
-            || pane.check.is_some()
-            || pane.gate.is_between_cues();
-        is_own
-            && in_turn
-            && pane.run.exit().is_none()
-            && (agent.profile.is_some() || !agent.guessed)
-    };
-    panes_in(core, root)
-        .filter(is_busy)
+    panes_of_checkout(core, root)
+        .filter(|pane| progress::is_at_work(pane))
         .map(|pane| pane.spec.name.clone())
         .collect()
 }
@@ -158,6 +153,7 @@ fn remove(core: &mut Core, repository: PathBuf, agreed: Removal) -> Step {
             remove,
             move |core, removed| {
                 let said = removed?;
+                super::unfinished::take(core, &root, true);
                 let offers = core.earlier.offers().into_iter();
                 let homeless: Vec<_> = offers
                     .filter(|it| it.stopped && it.cwd.starts_with(&root))

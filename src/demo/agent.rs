@@ -227,6 +227,13 @@ impl Agent {
                     .push(Effect::Log(json!({ "outcome": "error" })));
                 return self.report("error");
             }
+            Ending::Limit => {
+                self.say("demo", "You have reached your usage limit, as you asked.");
+                let resets = jiff::Timestamp::now().as_second() + 3600;
+                self.effects
+                    .push(Effect::Log(json!({ "outcome": "limit", "resets": resets })));
+                return self.report("error");
+            }
             Ending::Compact => {
                 self.tokens = self.tokens.min(12 * PERCENT);
                 self.progress.compacted = true;

@@ -17,7 +17,7 @@ pub const COMMANDS: &[(&str, &str)] = &[
 ];
 
 pub const HELP: &str = "Words in a prompt steer the turn: SLOW takes 3 s, HANG lasts until Esc, \
-    APPROVE and QUESTION open a dialog, FAIL ends in an error, BACKGROUND leaves a task running, \
+    APPROVE and QUESTION open a dialog, FAIL ends in an error, LIMIT at a usage limit, BACKGROUND leaves a task running, \
     and TOKENS=n fills the context.";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -72,6 +72,8 @@ pub enum Ending {
     Reply,
     Ask(Dialog),
     Fail,
+    /// At a usage limit, which resets in an hour.
+    Limit,
     Compact,
 }
 
@@ -99,6 +101,7 @@ impl Turn {
             ("APPROVE", Ending::Ask(Dialog::Approval)),
             ("QUESTION", Ending::Ask(Dialog::Question)),
             ("FAIL", Ending::Fail),
+            ("LIMIT", Ending::Limit),
         ];
         let ending = endings.iter().find(|(word, _)| prompt.contains(word));
         let mut turn = Self::plain(

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::Gate;
 use super::pause::Pause;
 use super::queue::Cue;
 use super::waits::{Checked, Reached, fix_prompt};
+use super::{Cause, CheckStage, Gate, Setback};
 use crate::agent::{EndedTurn, Payload};
 use crate::protocol::{
     Await, Clock, CueId, CueState, FailedCheck, Fault, Otherwise, Outcome, PaneId, PauseReason,
@@ -59,9 +59,6 @@ impl Awaiting<'_> {
         let Some((_, id)) = queue.waits.running().filter(|running| running.0 == run) else {
             return;
         };
-        let Checked::Failed { how, output } = checked else {
-            return queue.waits.pass();
-        };
         let Ok(place) = queue.place_of(id) else {
             return;
         };
@@ -69,11 +66,16 @@ impl Awaiting<'_> {
             .waits
             .first(&queue.cues[place])
             .map_or(0, |wait| wait.0);
-        queue.waits.forget_checks(None);
         let cue = &mut queue.cues[place];
         let Some(Await::Check(check)) = cue.waits.get_mut(index) else {
             return;
         };
+        let Checked::Failed { how, output } = checked else {
+            self.0.record.end_check(&check.command);
+            return queue.waits.pass();
+        };
+        queue.waits.stop_check();
+        let check_command = check.command.clone();
         let verdict = format!("{} {how}", check.label());
         let failed = FailedCheck {
             cue: id,
@@ -81,7 +83,7 @@ impl Awaiting<'_> {
             output,
         };
         let why = failed.summary();
-        match &mut check.otherwise {
+        let stage = match &mut check.otherwise {
             Otherwise::Fix {
                 text,
                 tries: tries @ 2..,
@@ -95,14 +97,21 @@ impl Awaiting<'_> {
                     ..Cue::new(fresh, Payload::Text(prompt.into()), cue.source)
                 };
                 queue.cues.insert(place, fix.clone());
+                queue.waits.forget_checks(None);
+                self.0
+                    .record
+                    .check_failed(&check_command, failed, CheckStage::Fixing);
                 return self
                     .0
                     .tell(&fix, CueState::Queued, "queued, since the check failed");
             }
-            Otherwise::Cancel => _ = self.0.cancel(Some(id), &why),
-            Otherwise::Fix { .. } | Otherwise::Pause => {}
-        }
-        self.0.queue.waits.failed = Some(failed.into());
+            Otherwise::Cancel => {
+                self.0.cancel(Some(id), &why);
+                CheckStage::Condition
+            }
+            Otherwise::Fix { .. } | Otherwise::Pause => CheckStage::Holding,
+        };
+        self.0.record.check_failed(&check_command, failed, stage);
         self.0.pause_cues_behind(Pause {
             cue: Some(id),
             ..Pause::new(PauseReason::Check, why)
@@ -130,6 +139,8 @@ impl Awaiting<'_> {
         let fallen: Vec<CueId> = self.0.queued().filter(falls).map(|cue| cue.id).collect();
         for id in &fallen {
             self.0.cancel(Some(*id), why);
+            let detail = format!("a cue was cancelled: {why}");
+            self.0.record.add(Setback::new(Cause::Cue(*id), detail));
         }
         if !fallen.is_empty() {
             self.0
@@ -142,10 +153,20 @@ impl Awaiting<'_> {
     pub fn go_on(&mut self, id: CueId, seen: Option<Reason>) -> Result<(), Fault> {
         let queue = &mut self.0.queue;
         let place = queue.place_of(id)?;
-        let present = queue
-            .waits
-            .first(&queue.cues[place])
-            .map(|wait| queue.waits.describe(wait.1).0);
+        let cue = &queue.cues[place];
+        // After a turn the checks start again from the first, and the failed one may be a later one.
+        let failed = self.0.record.check_holding(id).and_then(|failure| {
+            let is_it =
+                |wait: &Await| matches!(wait, Await::Check(it) if it.command == failure.command);
+            cue.waits.iter().position(is_it)
+        });
+        let first = queue.waits.first(cue).map(|wait| wait.0);
+        let index = if queue.pauses.latest().is_some() {
+            failed.or(first)
+        } else {
+            first
+        };
+        let present = index.map(|index| queue.waits.describe(&cue.waits[index]).0);
         if matches!(
             seen,
             Some(Reason::Time | Reason::Pane | Reason::Check | Reason::Person)
@@ -154,12 +175,12 @@ impl Awaiting<'_> {
             return Err(Fault::refused("that wait has just ended"));
         }
 
-        match queue.waits.first(&queue.cues[place]) {
-            Some((index, _)) => match queue.cues[place].waits.remove(index) {
+        match index {
+            Some(index) => match queue.cues[place].waits.remove(index) {
                 Await::Reset(_) => queue.waits.limit = None,
-                Await::Check(_) => {
+                Await::Check(check) => {
                     queue.pauses.lift(PauseReason::Check);
-                    queue.waits.failed = None;
+                    self.0.record.end_check(&check.command);
                 }
                 _ => {}
             },
@@ -171,21 +192,25 @@ impl Awaiting<'_> {
         Ok(())
     }
 
-    /// Lifts every pause. With none, it is the go-ahead for the cue that waits for one.
+    /// Lifts every pause, and dismisses what has nothing to run again. With no pause, it is the
+    /// go-ahead for the cue that waits for one.
     pub fn resume(&mut self) {
         let queue = &mut self.0.queue;
         let was_paused = queue.pauses.latest().is_some();
         if !was_paused || queue.pauses.has(PauseReason::Limit) {
             queue.waits.limit = None;
         }
-        queue.waits.failed = None;
-        queue.pauses.lift_all();
-        if let Some((cue, Await::Person | Await::Reset(_))) =
-            queue.current_wait().filter(|_| !was_paused)
-        {
+        if !was_paused && let Some((cue, Await::Person | Await::Reset(_))) = queue.current_wait() {
             let id = cue.id;
             let _ = self.go_on(id, None);
+            return;
         }
+        if was_paused {
+            // The person may have changed files meanwhile, so checks that had passed run again.
+            queue.waits.forget_checks(None);
+        }
+        queue.pauses.lift_all();
+        self.0.record.dismiss();
     }
 
     /// Queues the one cue that tells the agent to go on, ahead of the others.
@@ -239,19 +264,13 @@ impl Awaiting<'_> {
         }
     }
 
-    /// Whether the cue that tells the agent to go on is due to be queued.
-    pub fn wants_to_continue(&self, by_rule: bool) -> bool {
-        let queue = &self.0.queue;
-        let is_wanted = |limit: &Reached| !limit.is_answered && (by_rule || limit.continues);
-        queue.waits.limit.as_ref().is_some_and(is_wanted) && queue.reset_on_offer().is_some()
-    }
-
-    /// The check that should be running, with the number of this run of it.
-    pub fn wanted_check(&self) -> Option<(u64, &ShellCheck)> {
+    /// The check that should be running, with the number of this run of it and its cue.
+    pub fn wanted_check(&self) -> Option<(u64, &ShellCheck, &Cue)> {
         let (run, id) = self.0.queue.waits.running()?;
         let queue = &self.0.queue;
-        match queue.waits.first(&queue.cues[queue.place_of(id).ok()?])? {
-            (_, Await::Check(check)) => Some((run, check)),
+        let cue = &queue.cues[queue.place_of(id).ok()?];
+        match queue.waits.first(cue)? {
+            (_, Await::Check(check)) => Some((run, check, cue)),
             _ => None,
         }
     }

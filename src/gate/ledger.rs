@@ -138,6 +138,10 @@ impl Ledger {
         has_changed && may_hold_text || without_spaces(&self.line.text()).contains(&hint)
     }
 
+    pub fn text(&self) -> String {
+        self.line.text()
+    }
+
     fn is_blank(&self) -> bool {
         self.line.ink().next().is_none()
     }

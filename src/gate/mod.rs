@@ -12,6 +12,7 @@ mod pause;
 mod ports;
 mod queue;
 mod receipt;
+mod record;
 mod reservation;
 mod sent;
 #[cfg(test)]
@@ -31,15 +32,17 @@ use ports::Outbox;
 pub use ports::{Out, Presence, Process, Snapshot};
 use queue::Queue;
 pub use queue::{Cue, MAX_CUES};
+pub use record::{Cause, CheckFailure, CheckStage, Record, Setback};
 use reservation::Reservation;
 use sent::{News, Sent};
 use serde::{Deserialize, Serialize};
 use typing::Typing;
 pub use waits::Checked;
 
-use crate::agent::{EndedTurn, InputBox, Observation, Payload, Typed};
+use crate::agent::{EndedTurn, InputBox, Observation, Payload, Profile, Typed};
 use crate::protocol::{
-    Await, CueId, CueInfo, CueState, Fault, Outcome, PauseReason, Reason, Source, Status, carry,
+    Await, CueId, CueInfo, CueState, Fault, Outcome, PauseReason, Reason, ShellCheck, Source,
+    Status, carry,
 };
 
 /// How often unread input is looked at again, since reading it raises no event.
@@ -51,6 +54,16 @@ const NEAR_THE_END: Duration = Duration::from_secs(1);
 #[derive(Default, Serialize, Deserialize)]
 pub struct Gate {
     queue: Queue,
+    #[serde(default)]
+    record: Record,
+    /// How many turns of this run had begun at the last step, and whether the latest still ran.
+    #[serde(default)]
+    turns_begun: u64,
+    #[serde(default)]
+    is_in_turn: bool,
+    /// If the last text submitted was one of the agent's own commands, the number of the turn it would begin.
+    #[serde(default)]
+    command_turn: Option<u64>,
     reservation: Reservation,
     flight: Option<(Cue, Delivery)>,
     /// The cue for which the agent is being restarted.
@@ -93,18 +106,50 @@ impl Gate {
         self.in_flight().is_some() || self.queue.lined_up().next().is_some()
     }
 
-    /// Whether another cue is about to follow by itself.
-    pub fn is_between_cues(&self) -> bool {
-        self.paused().is_none()
-            && self
-                .queue
-                .lined_up()
-                .next()
-                .is_some_and(|(_, cue)| self.queue.waits.first(cue).is_none())
+    /// Whether a cue is on its way, or will be once the agent can take it or a check has passed.
+    pub fn is_moving(&self, profile: Option<&Profile>) -> bool {
+        self.in_flight().is_some()
+            || self.restarting.is_some()
+            || self.queue.next(profile).is_some()
+            || self.next_check().is_some()
     }
 
-    pub fn awaits_person(&self) -> bool {
-        matches!(self.queue.current_wait(), Some((_, Await::Person)))
+    /// The check that runs, or that will once the agent is between turns.
+    pub fn next_check(&self) -> Option<&ShellCheck> {
+        let (_, cue) = self.queue.lined_up().next()?;
+        match self.queue.waits.first(cue)? {
+            (_, Await::Check(check)) if self.paused().is_none() => Some(check),
+            _ => None,
+        }
+    }
+
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
+    /// For the setbacks that the gate does not see by itself, such as CI's.
+    pub fn record_mut(&mut self) -> &mut Record {
+        &mut self.record
+    }
+
+    /// The record as it will stand if the server ends at this moment.
+    pub fn record_to_store(&self) -> Record {
+        let mut record = Record::clone(&self.record);
+        if self.is_in_turn {
+            record.add(Setback::new(
+                Cause::Stop,
+                "the server ended during its turn",
+            ));
+        }
+        record
+    }
+
+    /// The agent is being ended. If it is in a turn, that is recorded as a stop.
+    pub fn cut_turn_short(&mut self, why: &str) {
+        if std::mem::take(&mut self.is_in_turn) {
+            let detail = format!("{why} during its turn");
+            self.record.add(Setback::new(Cause::Stop, detail));
+        }
     }
 
     /// When a usage limit resets, if the agent can be told to go on then.
@@ -112,11 +157,21 @@ impl Gate {
         self.queue.reset_on_offer()
     }
 
+    /// The latest failed check that the agent is not fixing.
     pub fn failed_check(&self) -> Option<&std::sync::Arc<crate::protocol::FailedCheck>> {
-        self.queue.waits.failed.as_ref()
+        let mut failures = self.record.checks();
+        let latest = failures.rfind(|it| it.stage != CheckStage::Fixing)?;
+        Some(&latest.result)
     }
 
-    pub fn will_continue(&self) -> bool {
+    /// Whether the agent is at a usage limit, and is to be told to go on once the reset is known.
+    /// `by_rule` says that the config asks for that at every limit.
+    pub fn may_continue(&self, by_rule: bool) -> bool {
+        let limit = self.queue.waits.limit.as_ref();
+        limit.is_some_and(|limit| !limit.is_answered && (by_rule || limit.continues))
+    }
+
+    fn will_continue(&self) -> bool {
         self.queued().any(|cue| cue.source == Source::Limit)
     }
 
@@ -130,11 +185,6 @@ impl Gate {
         let taken = self.sent.as_ref().filter(|sent| sent.lacks_receipt());
         let writing = self.flight.as_ref().map(|(cue, _)| cue);
         writing.or(taken.map(|sent| &sent.cue))
-    }
-
-    /// Whether a picker is open because a cue opened it.
-    pub fn opened_picker(&self) -> bool {
-        self.sent.as_ref().is_some_and(Sent::has_picker_open)
     }
 
     pub fn offers_retry(&self) -> bool {
@@ -227,8 +277,9 @@ impl Gate {
                 _ if self.reservation.is_for(cue.id) => {
                     return cue.info(CueState::Queued, None, "waits until it is stored");
                 }
-                (_, Some(pause), Some((Reason::Check, own))) if pause.cue == Some(cue.id) => {
-                    (Reason::Check, format!("{own}, which failed"))
+                (_, Some(_), _) if let Some(failure) = self.record.check_holding(cue.id) => {
+                    let check = ShellCheck::label_of(&failure.command);
+                    (Reason::Check, format!("waits for {check}, which failed"))
                 }
                 (_, Some(_), Some((_, own))) => (Reason::Paused, format!("{own}, and is paused")),
                 (_, Some(_), None) => (Reason::Paused, "waits until the queue is resumed".into()),
@@ -261,7 +312,7 @@ impl Gate {
             if let Some((_, delivery)) = &mut self.flight
                 && delivery.abort("you pressed Esc or Ctrl+C before its Enter")
             {
-                self.pause_cues_behind(Pause::stop_key());
+                self.stop_by_key();
                 self.hold.interrupt();
                 self.typing.postpone(snapshot.now);
                 return false;
@@ -277,8 +328,29 @@ impl Gate {
     }
 
     fn note_key(&mut self, typed: &Typed, snapshot: Snapshot) {
+        if *typed == Typed::Enter {
+            // The screen can lag behind the keys, and a key can fill the box from its history.
+            let text = match (&snapshot.agent.input, self.typing.text()) {
+                (InputBox::Draft(draft), typed) if typed.is_empty() => draft.before_caret.clone(),
+                (_, typed) => typed,
+            };
+            self.note_submitted(&text, snapshot.agent);
+        }
         self.typing.key(typed, snapshot);
         self.sent.take_if(|sent| !sent.key(typed, snapshot));
+    }
+
+    fn note_submitted(&mut self, text: &str, agent: &Observation) {
+        let word = text.split_whitespace().next().unwrap_or_default();
+        // Enter completes a command's name from its first letters.
+        let mut commands = agent
+            .profile
+            .iter()
+            .flat_map(|profile| profile.commands.keys());
+        let is_command = word.starts_with('/') && commands.any(|name| name.starts_with(word));
+        if agent.status.waits() && !word.is_empty() {
+            self.command_turn = is_command.then_some(agent.turns.begun + 1);
+        }
     }
 
     /// The person means to stop the agent, even if its turn gets to its end first.
@@ -297,6 +369,16 @@ impl Gate {
         {
             self.pause_cues_behind(Pause::stop_key());
         }
+        // Claude Code counts down to a limit's reset by itself, and offers Esc to call that off.
+        if agent.status.waits() && self.will_continue() {
+            self.stop_by_key();
+        }
+    }
+
+    fn stop_by_key(&mut self) {
+        let pause = Pause::stop_key();
+        self.record.add(Setback::new(Cause::Stop, &pause.detail));
+        self.pause_cues_behind(pause);
     }
 
     /// Decides what is to be done at this moment, and has `write` give the agent its part at once.
@@ -328,6 +410,8 @@ impl Gate {
         }
         self.follow_waits(snapshot);
         self.try_next(snapshot);
+        let queue = &self.queue;
+        self.record.follow_queue(|cue| queue.place_of(cue).is_ok());
         for bytes in self.out.writes.drain(..) {
             write(&bytes);
         }
@@ -362,6 +446,9 @@ impl Gate {
 
     /// The agent is gone, or another program has taken its place.
     pub fn agent_left(&mut self, why: &str, agent: &Observation) {
+        if self.stop_key.take().is_some() {
+            self.cut_turn_short(why);
+        }
         if let Some((cue, delivery)) = self.flight.take() {
             self.finish(&cue, delivery.state_after_exit(agent), why);
         }
@@ -381,6 +468,9 @@ impl Gate {
         }
         self.hold.give_up(&mut self.out);
         self.agent_came();
+        // Its turns are still on show until another run begins, and must not count again.
+        self.turns_begun = agent.turns.begun;
+        self.last_turn.clone_from(&agent.turns.last);
     }
 
     /// Forgets what was known about the program that had the pane before.
@@ -390,6 +480,9 @@ impl Gate {
         self.sent = None;
         self.clearing = None;
         self.last_turn = None;
+        self.turns_begun = 0;
+        self.is_in_turn = false;
+        self.command_turn = None;
         self.may_force = false;
         self.typing = Typing::default();
     }
@@ -477,6 +570,7 @@ impl Gate {
             self.restarting = Some(cue);
             return self.out.items.push(Out::Restart);
         }
+        self.note_submitted(&cue.payload.label(), snapshot.agent);
         self.hold.begin();
         match Delivery::begin(&cue.payload, forced, snapshot, &mut self.out) {
             Ok(delivery) => {
@@ -560,6 +654,7 @@ impl Gate {
             News::LateReceipt(how) => {
                 self.finish(&cue, CueState::Delivered, &how);
                 self.queue.pauses.lift_for_cue(cue.id);
+                self.record.end(|cause| *cause == Cause::Cue(cue.id));
             }
             News::Dismissed => {
                 self.retryable = Some(cue);
@@ -569,8 +664,31 @@ impl Gate {
         }
     }
 
+    /// Takes the turns that have begun and ended since the last step.
+    pub fn follow_turns(&mut self, snapshot: Snapshot) {
+        let turns = &snapshot.agent.turns;
+        let has_new_turn = std::mem::replace(&mut self.turns_begun, turns.begun) < turns.begun;
+        let has_ended = turns.ended == turns.begun;
+        if has_new_turn && has_ended {
+            self.record.turn_began();
+        }
+        self.follow_ended_turn(snapshot);
+        if has_new_turn && !has_ended {
+            self.record.turn_began();
+        }
+        // Some agents report work for a moment as they take the command to exit.
+        let is_exiting = self
+            .sent
+            .as_ref()
+            .is_some_and(|sent| sent.cue.source == Source::Stop)
+            || self
+                .in_flight()
+                .is_some_and(|cue| cue.source == Source::Stop);
+        self.is_in_turn = (self.is_in_turn || has_new_turn) && !has_ended && !is_exiting;
+    }
+
     /// The queue goes on only after a turn that completed.
-    fn follow_turns(&mut self, snapshot: Snapshot) {
+    fn follow_ended_turn(&mut self, snapshot: Snapshot) {
         let Some(turn) = &snapshot.agent.turns.last else {
             return;
         };
@@ -588,9 +706,8 @@ impl Gate {
         });
         let last_key = self.typing.last();
         self.awaiting().follow_limit(turn, last_key);
-        if turn.prompted && !self.queue.pauses.has(PauseReason::Check) {
-            self.queue.waits.failed = None;
-        }
+        self.record
+            .turn_ended(turn, self.command_turn == Some(turn.number));
         let too_late = self
             .stop_key
             .take()
@@ -598,6 +715,10 @@ impl Gate {
         let pause = Pause::after(turn);
         if pause.is_some() || turn.prompted {
             self.retryable = cue.filter(|_| pause.is_some());
+        }
+        if too_late && pause.is_none() {
+            self.record
+                .add(Setback::new(Cause::Stop, Pause::stop_key().detail));
         }
         let Some(pause) = pause.or(too_late.then(Pause::stop_key)) else {
             return;

@@ -1,13 +1,13 @@
 //! The cues that wait, and what people and scripts may do to them.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::mem::discriminant;
 
 use serde::{Deserialize, Serialize};
 
 use super::pause::{Pause, Pauses};
 use super::waits::Waits;
-use super::{Gate, Out};
+use super::{Cause, Gate, Out, Record, Setback};
 use crate::agent::{Errand, Payload, Profile};
 use crate::protocol::{
     Await, Clock, CueId, CueInfo, CueState, Fault, PaneId, PauseReason, Reason, Source,
@@ -57,6 +57,7 @@ impl Cue {
             detail: detail.into(),
             source: self.source,
             from: self.from.clone(),
+            command: self.command,
         }
     }
 }
@@ -160,6 +161,29 @@ impl Queue {
         ahead.sort_by_key(|cue| cue.id == id || own.is_some() && cue.command == own);
     }
 
+    /// Moves each cue that waits for a time, with the rest of its command, behind those that are due
+    /// before it. They then keep that order however late their turn comes.
+    fn order_by_time(&mut self) {
+        let group = |cue: &Cue| cue.command.unwrap_or(cue.id);
+        let mut timed: Vec<(i64, CueId)> = Vec::new();
+        let mut last_places = BTreeMap::new();
+        for (place, cue) in self.cues.iter().enumerate() {
+            if let Some(Await::Time(moment)) = cue.waits.first() {
+                timed.push((self.waits.clock.due(*moment), group(cue)));
+            }
+            last_places.insert(group(cue), place);
+        }
+        timed.sort_by_key(|(due, _)| *due);
+        let (mut place, mut keys) = (0, BTreeMap::new());
+        for (rank, (_, group)) in timed.into_iter().enumerate() {
+            place = last_places[&group].max(place);
+            keys.insert(group, (place, rank));
+        }
+        let mut cues: Vec<(usize, Cue)> = self.cues.drain(..).enumerate().collect();
+        cues.sort_by_key(|(place, cue)| keys.get(&group(cue)).copied().unwrap_or((*place, 0)));
+        self.cues = cues.into_iter().map(|(_, cue)| cue).collect();
+    }
+
     pub fn place_of(&self, id: CueId) -> Result<usize, Fault> {
         self.cues
             .iter()
@@ -205,13 +229,29 @@ impl Gate {
             .queue
             .cues
             .split_off(self.queue.place_for(&cues, is_click));
+        let has_time = |cue: &Cue| matches!(cue.waits.first(), Some(Await::Time(_)));
+        let is_timed = cues.iter().any(has_time);
         self.queue.cues.extend(cues);
         self.queue.cues.append(&mut behind);
+        if is_timed {
+            self.queue.order_by_time();
+        }
         Ok(())
     }
 
     /// Takes over a stored queue. It waits for a person to resume it.
-    pub fn restore(&mut self, cues: Vec<Cue>, held: String, in_flight: Option<Cue>, clock: &Clock) {
+    pub fn restore(
+        &mut self,
+        cues: Vec<Cue>,
+        held: String,
+        in_flight: Option<Cue>,
+        record: Record,
+        clock: &Clock,
+    ) {
+        if record.setbacks().iter().any(|it| it.cause == Cause::Pause) {
+            self.pause();
+        }
+        self.record.restore(record);
         let is_missed = |cue: &Cue| matches!(cue.waits.first(), Some(Await::Time(time)) if clock.due(*time) <= clock.seconds());
         let why = if cues.iter().any(is_missed) {
             "the pane was restored, and a cue has missed its time"
@@ -223,6 +263,8 @@ impl Gate {
             self.queue.pause(pause);
         }
         self.queue.cues = cues.into();
+        self.queue.waits.clock.clone_from(clock);
+        self.queue.order_by_time();
         self.hold.parked = held;
         if let Some(cue) = in_flight {
             let why = "the server ended during its delivery; it may have run";
@@ -233,6 +275,7 @@ impl Gate {
     /// Pauses the waiting cues and keeps them through the agent's exit, for a restart or a restore.
     pub fn set_aside(&mut self, why: &str) {
         self.queue.set_aside = true;
+        self.cut_turn_short(why);
         if !self.queue.cues.is_empty() {
             self.queue.pause(Pause::new(PauseReason::Restarted, why));
         }
@@ -278,17 +321,27 @@ impl Gate {
         gone.len() + usize::from(flying)
     }
 
-    /// Cancels those of the cues that are still queued. Each receipt keeps the reason for its wait.
+    /// Cancels those of the cues that are still queued, and all else of their commands. Each receipt
+    /// keeps the reason for its wait.
     pub fn withdraw(&mut self, ids: &[CueId], why: &str) {
+        let all = || self.cues().map(|(cue, _)| cue);
+        let named = all().filter(|cue| ids.contains(&cue.id));
+        let commands: Vec<CueId> = named.map(|cue| cue.command.unwrap_or(cue.id)).collect();
+        let meant = all().filter(|cue| commands.contains(&cue.command.unwrap_or(cue.id)));
+        let ids: Vec<CueId> = meant.map(|cue| cue.id).collect();
         if self.in_flight().is_some_and(|cue| ids.contains(&cue.id)) {
             self.withdrawn = Some(why.to_owned());
         }
+        let is_at_failed_check = ids
+            .iter()
+            .any(|id| self.record.check_holding(*id).is_some());
         let mut listing = self.listing();
         listing.retain(|cue| cue.state == CueState::Queued && ids.contains(&cue.id));
         self.queue.cues.retain(|cue| !ids.contains(&cue.id));
         for mut cue in listing {
             cue.state = CueState::Cancelled;
             cue.detail = match cue.reason {
+                Some(Reason::Paused | Reason::Check) if is_at_failed_check => why.to_owned(),
                 Some(reason) => format!("{why} while it waited for {}", reason.awaited()),
                 None => why.to_owned(),
             };
@@ -301,6 +354,8 @@ impl Gate {
 
     pub fn pause(&mut self) {
         let pause = Pause::new(PauseReason::Person, "you paused it");
+        self.record
+            .add(Setback::new(Cause::Pause, "you paused the queue"));
         self.queue.pause(pause);
     }
 
@@ -382,7 +437,16 @@ impl Gate {
                 Await::Pane { .. } => 1,
                 _ => 2,
             });
+            let has_check = |command: &str| {
+                let mut waits = cue.waits.iter();
+                waits.any(|wait| matches!(wait, Await::Check(check) if check.command == command))
+            };
+            // To take a failed check off its cue is to skip it.
+            self.record.end(|cause| {
+                matches!(cause, Cause::Check(it) if it.result.cue == id && !has_check(&it.command))
+            });
             self.queue.waits.forget_checks(Some(id));
+            self.queue.order_by_time();
         }
         Ok(())
     }
@@ -418,6 +482,16 @@ impl Gate {
     }
 
     pub(super) fn tell(&mut self, cue: &Cue, state: CueState, detail: &str) {
+        let problem = match state {
+            CueState::Failed => Some("a cue failed"),
+            CueState::Unconfirmed => Some("a cue may not have arrived"),
+            _ => None,
+        };
+        if let Some(problem) = problem
+            && cue.source != Source::Stop
+        {
+            self.record.add(Setback::new(Cause::Cue(cue.id), problem));
+        }
         self.out.items.push(Out::Cue(cue.info(state, None, detail)));
     }
 }

@@ -94,10 +94,6 @@ impl Sent {
         matches!(self.stage, Stage::Late { .. })
     }
 
-    pub fn has_picker_open(&self) -> bool {
-        self.picker == Picker::Open
-    }
-
     /// Whether it may be about to turn out that its picker was dismissed.
     pub fn picker_is_closing(&self) -> bool {
         matches!(self.picker, Picker::Escaped(_))

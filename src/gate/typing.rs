@@ -122,6 +122,11 @@ impl Typing {
         }
     }
 
+    /// What the box holds, as far as the person's keys tell.
+    pub fn text(&self) -> String {
+        self.ledger.text()
+    }
+
     pub fn postpone(&mut self, now: Instant) {
         self.last = Some(now);
     }

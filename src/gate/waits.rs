@@ -3,7 +3,6 @@
 //! A cue that waits for a time stands aside with the rest of its command. Any other keeps its
 //! place, so that what was lined up behind it stays behind it.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -23,8 +22,6 @@ pub struct Waits {
     /// The cue whose wait is all that keeps the agent from going on.
     pub current: Option<CueId>,
     pub limit: Option<Reached>,
-    /// Kept until the work goes on, though its cue may be gone.
-    pub failed: Option<Arc<FailedCheck>>,
 }
 
 /// How far one cue's checks have got. They count only until another turn begins.
@@ -129,7 +126,6 @@ impl Waits {
         });
         if checks.running.is_none() {
             self.runs += 1;
-            self.failed = None;
             checks.running = Some(self.runs);
         }
     }

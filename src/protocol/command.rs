@@ -231,6 +231,9 @@ pub struct Order {
     pub wants_reply: bool,
     /// The pane of this server in which the sender runs.
     pub from: Option<String>,
+    /// The sender is part of a check of that pane.
+    #[serde(default)]
+    pub from_check: bool,
     #[serde(default)]
     pub when: super::When,
 }
@@ -243,6 +246,7 @@ impl Order {
             source,
             wants_reply: false,
             from: None,
+            from_check: false,
             when: super::When::default(),
         }
     }

@@ -84,6 +84,9 @@ pub struct TurnChanges {
     pub ended: Option<u64>,
     /// Empty until it has ended.
     pub files: Vec<FileCount>,
+    /// Why its changes could not be recorded, as past a limit of size.
+    #[serde(default)]
+    pub unknown: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -32,11 +32,14 @@ pub enum Request {
     Withdraw,
     Wait {
         pane: String,
+        /// Empty to wait for the pane's state.
         wanted: Vec<Status>,
         /// A dialog does not end the wait.
         patient: bool,
         /// The pane of this server in which the script runs.
         from: Option<String>,
+        /// The script is part of a check of that pane.
+        from_check: bool,
     },
     Events {
         pane: Option<String>,
@@ -123,6 +126,25 @@ pub struct Logged {
     pub time: f64,
     #[serde(flatten)]
     pub receipt: Receipt,
+    /// With this, the line is about a run of a check, and the receipt is of the cue that waited for it.
+    #[serde(default)]
+    pub check: Option<super::CheckRun>,
+}
+
+impl Logged {
+    /// The log keeps this many characters of a cue's text.
+    const MAX_CHARACTERS: usize = 1000;
+
+    pub fn new(time: f64, mut receipt: Receipt) -> Self {
+        if let Some((cut, _)) = receipt.cue.text.char_indices().nth(Self::MAX_CHARACTERS) {
+            receipt.cue.text = format!("{}…", &receipt.cue.text[..cut]).into();
+        }
+        Self {
+            time,
+            receipt,
+            check: None,
+        }
+    }
 }
 
 impl Reply {
@@ -168,6 +190,11 @@ pub enum Change {
         status: Status,
         guessed: bool,
         asks: Option<String>,
+    },
+    #[serde(rename = "pane-state")]
+    State {
+        state: super::State,
+        state_detail: String,
     },
     Context {
         percent: Option<u8>,

@@ -34,3 +34,5 @@ pub const CUE_TOO_LONG: &str =
 pub const MAX_SOCKET_PATH: usize = 100;
 /// Holds the token of one run of a pane, and so marks its processes.
 pub const RUN_VARIABLE: &str = "CUEBAR_RUN";
+/// Holds the token of one run of a check, and so marks its processes.
+pub const CHECK_VARIABLE: &str = "CUEBAR_CHECK";

@@ -39,8 +39,8 @@ impl TryFrom<String> for CueId {
 /// Declares an enum whose variants have one spelling in JSON, on the command line and in messages.
 macro_rules! words {
     ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal),* $(,)? }) => {
-        $(#[$about])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        $(#[$about])*
         pub enum $name {
             $($(#[$doc])* #[serde(rename = $word)] $variant),*
         }
@@ -183,6 +183,52 @@ words! {
     }
 }
 
+impl Outcome {
+    /// Whether the turn went wrong by itself. One that was interrupted or refused was stopped.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Error | Self::Limit)
+    }
+}
+
+words! {
+    /// How a pane's work stands, all things considered.
+    #[derive(Default)]
+    State {
+        NeedsYou = "needs-you",
+        Working = "working",
+        Failed = "failed",
+        Stopped = "stopped",
+        Exited = "exited",
+        Waiting = "waiting",
+        Landed = "landed",
+        Done = "done",
+        #[default]
+        Idle = "idle",
+    }
+}
+
+words! {
+    /// What a person is likely to do next about a pane.
+    NextStep {
+        /// Go to the pane, and answer what it shows.
+        Answer = "answer",
+        GoAhead = "go-ahead",
+        ReadOutput = "read-output",
+        Retry = "retry",
+        Resume = "resume",
+        ContinueAtReset = "continue-at-reset",
+        Restart = "restart",
+        Review = "review",
+        Land = "land",
+        CleanUp = "clean-up",
+    }
+}
+
+words! {
+    /// How one run of a check ended.
+    CheckResult { Passed = "passed", Failed = "failed", Cancelled = "cancelled" }
+}
+
 words! {
     /// Why a queue is paused.
     PauseReason {
@@ -222,6 +268,9 @@ pub struct CueInfo {
     pub source: Source,
     /// The pane whose program sent it.
     pub from: Option<String>,
+    /// For a step of a custom command, or a fix that its check asked for, the id of the first step.
+    #[serde(default)]
+    pub command: Option<CueId>,
 }
 
 /// A working tree, with its untracked files, against the commit at which it left its base.
@@ -259,6 +308,11 @@ pub struct PaneInfo {
     /// `None` outside a repository, and until they have been counted.
     pub changes: Option<Changes>,
     pub pull_request: Option<super::PullRequest>,
+    #[serde(default)]
+    pub state: State,
+    /// The reason for the state, in plain words.
+    #[serde(default)]
+    pub state_detail: String,
     pub status: Status,
     pub guessed: bool,
     /// Tasks that run while the agent waits, such as a dev server.

@@ -20,6 +20,12 @@ pub struct Turn {
     /// Of its prompt and of its last record, in seconds since 1970.
     pub time: Option<f64>,
     pub last_time: Option<f64>,
+    /// The time of the next turn's prompt, while the turn is being read.
+    #[serde(skip)]
+    pub next_time: Option<f64>,
+    /// The checks that ran after it, oldest first.
+    #[serde(default)]
+    pub checks: Vec<super::CheckRun>,
 }
 
 /// Where to go on reading.

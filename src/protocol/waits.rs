@@ -62,20 +62,32 @@ impl FailedCheck {
     }
 }
 
+/// One run of a check, as the log and Turns show it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckRun {
+    pub command: String,
+    pub result: super::CheckResult,
+    /// Such as "`cargo test` exited with 1".
+    pub detail: String,
+    /// The end of what it printed, if it failed.
+    pub output: String,
+    pub seconds: f64,
+}
+
 impl ShellCheck {
     pub const USUAL_SECONDS: u64 = 1800;
 
     /// The start of the command, for a sentence.
     pub fn label(&self) -> String {
-        let line = self.command.trim().lines().next().unwrap_or_default();
+        Self::label_of(&self.command)
+    }
+
+    pub fn label_of(command: &str) -> String {
+        let line = command.trim().lines().next().unwrap_or_default();
         let start: String = line.chars().take(60).collect();
         format!(
             "`{start}{}`",
-            if start == self.command.trim() {
-                ""
-            } else {
-                "…"
-            }
+            if start == command.trim() { "" } else { "…" }
         )
     }
 }

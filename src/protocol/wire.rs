@@ -8,7 +8,7 @@ use serde::Serialize;
 /// The socket's name in the run folder.
 pub const SOCKET: &str = "socket";
 /// Grows whenever a message changes.
-const PROTOCOL: u32 = 2;
+const PROTOCOL: u32 = 3;
 const MAX_FRAME: usize = 256 << 20;
 
 /// `cuebar VERSION PROTOCOL PID`. This format never changes, so that any client can name the

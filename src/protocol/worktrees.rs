@@ -116,7 +116,13 @@ pub struct PullRequest {
     pub url: String,
     /// `open`, `draft`, `merged` or `closed`.
     pub state: String,
-    /// How many of its checks.
+    /// The commit that CI ran on.
+    #[serde(default)]
+    pub commit: String,
+    /// Why it is not known how CI stands. The counts are then 0.
+    #[serde(default)]
+    pub unknown: Option<String>,
+    /// How many of its CI jobs.
     pub passed: usize,
     pub failed: usize,
     pub pending: usize,
@@ -127,16 +133,27 @@ impl PullRequest {
         matches!(self.state.as_str(), "open" | "draft")
     }
 
-    /// Such as "#12 open, 1 of 3 checks failed".
+    pub fn without_ci(self, why: &str) -> Self {
+        Self {
+            unknown: Some(why.to_owned()),
+            passed: 0,
+            failed: 0,
+            pending: 0,
+            ..self
+        }
+    }
+
+    /// Such as "#12 open, CI failed 1 of 3".
     pub fn summary(&self) -> String {
         let all = self.passed + self.failed + self.pending;
-        let checks = match (self.failed, self.pending) {
+        let ci = match (self.failed, self.pending) {
+            _ if self.is_open() && self.unknown.is_some() => ", CI unknown".to_owned(),
             _ if all == 0 || !self.is_open() => String::new(),
-            (0, 0) => ", checks passed".to_owned(),
-            (0, pending) => format!(", {pending} of {all} checks running"),
-            (failed, _) => format!(", {failed} of {all} checks failed"),
+            (0, 0) => ", CI passed".to_owned(),
+            (0, pending) => format!(", CI runs {pending} of {all}"),
+            (failed, _) => format!(", CI failed {failed} of {all}"),
         };
-        format!("#{} {}{checks}", self.number, self.state)
+        format!("#{} {}{ci}", self.number, self.state)
     }
 }
 

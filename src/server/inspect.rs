@@ -207,3 +207,9 @@ pub fn add_login_environment(caller: &mut crate::protocol::Caller) {
         paths.into_iter().flatten().collect::<Vec<_>>().join(":"),
     );
 }
+
+/// Ends the processes of a check whose server has gone.
+pub fn end_check(session: i32, token: &str) {
+    let session = rustix::process::Pid::from_raw(session.max(0));
+    crate::system::check::end_processes(&OffLoop::without_loop(), session, token);
+}

@@ -12,17 +12,8 @@ use crate::system::{OffLoop, wall_clock};
 /// Each log is at most twice its limit, with its older half.
 const CUE_LOG_LIMIT: u64 = 2 << 20;
 const SERVER_LOG_LIMIT: u64 = 256 << 10;
-const LOGGED_CHARACTERS: usize = 1000;
-
 pub(super) fn entry(receipt: &Receipt) -> Logged {
-    let mut receipt = receipt.clone();
-    if let Some((cut, _)) = receipt.cue.text.char_indices().nth(LOGGED_CHARACTERS) {
-        receipt.cue.text = format!("{}…", &receipt.cue.text[..cut]).into();
-    }
-    Logged {
-        time: wall_clock(),
-        receipt,
-    }
+    Logged::new(wall_clock(), receipt.clone())
 }
 
 /// Adds all of the entries or none.

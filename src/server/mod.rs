@@ -104,7 +104,7 @@ impl Server {
             let is_last = events.is_empty();
             self.dispatch(events, true);
             self.follow_hosts();
-            self.scripts.tick(&self.board, &mut self.clients, self.now);
+            self.scripts.tick(&self.board, &mut self.clients);
             for command in self.scripts.take_commands() {
                 link::route(self, None, command, Origin::default());
             }
@@ -138,7 +138,6 @@ impl Server {
         let deadlines = [
             self.core.deadline(),
             self.windows.deadline(),
-            self.scripts.deadline(),
             self.hosts.deadline(self.now),
             self.peers.deadline(),
         ];

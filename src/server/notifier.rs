@@ -13,8 +13,8 @@ use super::Handle;
 use super::board::Board;
 use crate::config::Config;
 use crate::core::Event;
-use crate::protocol::{Outcome, PaneId, PauseReason, Status};
-use crate::system::{OffLoop, wall_clock};
+use crate::protocol::{Outcome, PaneId, PauseReason, State, Status};
+use crate::system::{Keep, OffLoop, wall_clock};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 /// With more than this waiting for a slow command, the oldest are dropped.
@@ -27,6 +27,8 @@ struct Need<'a> {
     time: f64,
     pane: &'a str,
     message: String,
+    state: State,
+    state_detail: String,
     status: Status,
     asks: Option<String>,
     last_outcome: Option<Outcome>,
@@ -94,6 +96,8 @@ fn describe(call: Call, board: &Board, config: &Config) -> Option<String> {
         time: wall_clock(),
         pane: &info.name,
         message: format!("{} {}", info.name, call.what),
+        state: info.state,
+        state_detail: cut(&info.state_detail),
         status: info.status,
         asks: info.asks.as_ref().map(cut),
         last_outcome: info.last_outcome,
@@ -134,7 +138,7 @@ impl Announcement {
         writeln!(writer, "{}", self.line)?;
         drop(writer);
         let mut command = Command::new(words.next().unwrap_or_default());
-        let output = off_loop.run_on(command.args(words), input.into())?;
+        let output = off_loop.run_keeping(command.args(words), input.into(), Keep::Last(4096))?;
         let said = String::from_utf8_lossy(&output.stderr);
         let last_line = said.lines().next_back().unwrap_or("it gave no reason");
         ensure!(

@@ -20,7 +20,13 @@ use crate::protocol::{
 use crate::term::Size;
 use crate::ui;
 
-const CIRCLE: &str = "that pane is waiting for this one, so each would wait for the other; answer it first, or use `send`";
+fn circle(from_check: bool) -> Fault {
+    Fault::refused(if from_check {
+        "that pane waits for this check, so the two would wait in a circle; `send --no-wait` does not wait"
+    } else {
+        "that pane is waiting for this one, so each would wait for the other; answer it first, or use `send`"
+    })
+}
 
 /// The clients that have asked to attach, until their terminals are ready.
 #[derive(Default, Serialize, Deserialize)]
@@ -108,10 +114,11 @@ impl Server {
                 wanted,
                 patient,
                 from,
+                from_check,
             } => self.observed(pane).and_then(|pane| {
                 let is_for_the_end = wanted.iter().copied().all(Status::is_ready);
-                if is_for_the_end && !self.may_wait(client, from, vec![pane]) {
-                    return Err(Fault::refused(CIRCLE));
+                if is_for_the_end && !self.may_wait(client, from, from_check, vec![pane]) {
+                    return Err(circle(from_check));
                 }
                 self.scripts.wait(client, pane, wanted, patient);
                 Ok(())
@@ -152,10 +159,10 @@ impl Server {
         if until != Until::Queued
             && order.from.is_some()
             && let Ok(panes) = link::addressees(self, &order)
-            && !self.may_wait(ticket.client, order.from.clone(), panes)
+            && !self.may_wait(ticket.client, order.from.clone(), order.from_check, panes)
         {
-            if order.wants_reply {
-                return Err(Fault::refused(CIRCLE));
+            if order.wants_reply || order.from_check {
+                return Err(circle(order.from_check));
             }
             until = Until::Queued;
         }
@@ -166,10 +173,21 @@ impl Server {
         Ok(())
     }
 
-    /// `from` names the pane that the script runs in.
-    fn may_wait(&mut self, client: ClientId, from: Option<String>, others: Vec<PaneId>) -> bool {
-        let own = from.and_then(|name| self.core.find(&PaneRef::Name(name)).ok());
-        own.is_none_or(|own| self.scripts.may_wait(client, own, others))
+    /// `from` names the pane that the script runs in. A check holds that pane's queue, so it cannot
+    /// wait for its own pane as another script can.
+    fn may_wait(
+        &mut self,
+        client: ClientId,
+        from: Option<String>,
+        from_check: bool,
+        mut others: Vec<PaneId>,
+    ) -> bool {
+        let Some(own) = from.and_then(|name| self.core.find(&PaneRef::Name(name)).ok()) else {
+            return true;
+        };
+        others.retain(|other| from_check || *other != own);
+        self.scripts
+            .may_wait(client, own, others, |pane| self.core.awaited_by(pane))
     }
 
     fn hear_peer(&mut self, client: ClientId, message: &serde_json::value::RawValue) {

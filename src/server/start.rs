@@ -129,6 +129,7 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
         palette: stored.palette.clone(),
         earlier: earlier.map(|pane| (**pane).clone()).collect(),
         counters: stored.counters,
+        unfinished: stored.unfinished,
         paths: paths.clone(),
         program,
     };

@@ -1,22 +1,23 @@
 //! Runs a step's check, and keeps only the end of what it prints.
 
-use std::io::Read;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;
-use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::process::Pid;
 
-use super::OffLoop;
-use super::off_loop::end_group;
+use super::off_loop::{Pipe, collect};
+use super::processes::{Family, end_families};
+use super::{Keep, OffLoop};
+use crate::protocol::CHECK_VARIABLE;
 
 const KEPT_BYTES: usize = 8 << 10;
 const KEPT_LINES: usize = 100;
-const GLANCE: Duration = Duration::from_millis(25);
 
 /// The check ends when this is dropped.
 #[derive(Default)]
@@ -41,66 +42,74 @@ pub struct Ran {
     pub output: String,
 }
 
-/// Whatever it started ends with it.
+/// Whatever it started ends with it. `cuebar` is this binary, which sees to that if the server is killed.
 pub fn run(
     off_loop: &OffLoop,
     mut command: Command,
+    cuebar: &Path,
     limit: Duration,
     is_dropped: impl Fn() -> bool,
 ) -> Result<Ran> {
-    let (mut reader, writer) = std::io::pipe()?;
-    rustix::io::ioctl_fionbio(&reader, true)?;
+    let (reader, writer) = std::io::pipe()?;
+    let token = uuid::Uuid::new_v4().to_string();
     command
-        .process_group(0)
+        .env(CHECK_VARIABLE, &token)
         .stdin(Stdio::null())
         .stdout(writer.try_clone()?)
         .stderr(writer);
+    // SAFETY: between fork and exec, this makes only a system call.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
     let mut child = command
         .spawn()
         .context("cannot start a shell in the pane's folder")?;
     drop(command);
     // Its input ends when the server does, however that happens.
     let watcher = Command::new("/bin/sh")
-        .args(["-c", "read _; kill -9 0"])
-        .process_group(child.id() as i32)
+        .args(["-c", r#"read _; exec "$0" end-check "$1" "$2""#])
+        .arg(cuebar)
+        .args([&child.id().to_string(), &token])
+        .process_group(0)
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .spawn();
-    let (end, mut printed, mut is_cut) = (Instant::now() + limit, Vec::new(), false);
-    let mut watch = || loop {
-        let status = child.try_wait()?;
-        let is_closed = (&mut reader)
-            .take(1 << 20)
-            .read_to_end(&mut printed)
-            .is_ok_and(|read| read == 0);
-        is_cut |= printed
-            .drain(..printed.len().saturating_sub(KEPT_BYTES))
-            .len()
-            > 0;
-        match status.map(|status| (status.code(), status.signal())) {
-            Some((Some(0), _)) => return Ok(None),
-            Some((Some(code), _)) => return Ok(Some(format!("exited with {code}"))),
-            Some((None, signal)) => {
-                return Ok(Some(format!("was ended by signal {}", signal.unwrap_or(0))));
-            }
-            None if Instant::now() >= end => {
-                return Ok(Some(format!("did not end within {} s", limit.as_secs())));
-            }
-            None => anyhow::ensure!(!is_dropped(), "it is no longer needed"),
-        }
-        off_loop.go_on("the check")?;
-        let mut open = [PollFd::new(&reader, PollFlags::IN)];
-        let open = if is_closed { &mut [][..] } else { &mut open };
-        // An interrupted wait is only a short one.
-        let _ = rustix::event::poll(open, Some(&Timespec::try_from(GLANCE)?));
+    let (end, mut pipes) = (
+        Instant::now() + limit,
+        [Pipe::new(Some(reader.into()), Keep::Last(KEPT_BYTES))],
+    );
+    let status = collect(&mut child, &mut pipes, || {
+        ensure!(
+            !is_dropped() && Instant::now() < end,
+            "it is no longer needed"
+        );
+        Ok(off_loop.go_on("the check")?)
+    });
+    let is_overdue = Instant::now() >= end;
+    end_processes(off_loop, Some(Pid::from_child(&child)), &token);
+    let _ = child.wait();
+    let _ = watcher.and_then(|mut watcher| watcher.kill().and_then(|()| watcher.wait()));
+    let failure = match status.map(|status| (status.code(), status.signal())) {
+        Ok((Some(0), _)) => None,
+        Ok((Some(code), _)) => Some(format!("exited with {code}")),
+        Ok((None, signal)) => Some(format!("was ended by signal {}", signal.unwrap_or(0))),
+        Err(_) if is_overdue => Some(format!("did not end within {} s", limit.as_secs())),
+        Err(error) => return Err(error),
     };
-    let failure = watch();
-    end_group(&mut child);
-    let _ = watcher.and_then(|mut watcher| watcher.wait());
     Ok(Ran {
-        failure: failure?,
-        output: as_text(&printed, is_cut),
+        failure,
+        output: as_text(&pipes[0].bytes, pipes[0].is_cut),
     })
+}
+
+/// Ends the processes of the check's session, and those that have left it and still have its token.
+pub fn end_processes(off_loop: &OffLoop, session: Option<Pid>, token: &str) {
+    let family = Family {
+        leader: session,
+        marker: format!("{CHECK_VARIABLE}={token}").into(),
+        spared: Vec::new(),
+        asked: false,
+        hang_up: true,
+    };
+    end_families(off_loop, &[family]);
 }
 
 /// The last lines as a terminal would leave them, with nothing that could act as a key.

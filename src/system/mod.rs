@@ -28,7 +28,7 @@ pub mod wrapped;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-pub use off_loop::{OffLoop, Output};
+pub use off_loop::{Keep, OffLoop, Output};
 use serde::{Deserialize, Serialize};
 
 /// Seconds since 1970.

@@ -73,6 +73,11 @@ impl OffLoop {
 
     /// As [`Self::run`], with this for its input.
     pub fn run_on(&self, command: &mut Command, input: Stdio) -> Result<Output> {
+        self.run_keeping(command, input, Keep::All)
+    }
+
+    /// As [`Self::run_on`], with a choice of how much of its output is kept.
+    pub fn run_keeping(&self, command: &mut Command, input: Stdio, keep: Keep) -> Result<Output> {
         let name = command.get_program().to_string_lossy().into_owned();
         self.go_on(&name)?;
         let mut child = command
@@ -82,63 +87,105 @@ impl OffLoop {
             .stderr(Stdio::piped())
             .spawn()
             .with_context(|| format!("cannot run {name}"))?;
-        let collected = self.collect(&mut child, &name);
-        if collected.is_err() {
+        let mut pipes = [
+            Pipe::new(child.stdout.take().map(OwnedFd::from), keep),
+            Pipe::new(child.stderr.take().map(OwnedFd::from), keep),
+        ];
+        let status = collect(&mut child, &mut pipes, || Ok(self.go_on(&name)?));
+        if status.is_err() {
             end_group(&mut child);
         }
-        collected
-    }
-
-    fn collect(&self, child: &mut Child, name: &str) -> Result<Output> {
-        let pipes = [
-            child.stdout.take().map(OwnedFd::from),
-            child.stderr.take().map(OwnedFd::from),
-        ];
-        let mut pipes = pipes.map(|pipe| pipe.map(std::fs::File::from));
-        let mut texts = [Vec::new(), Vec::new()];
-        for pipe in pipes.iter().flatten() {
-            rustix::io::ioctl_fionbio(pipe, true)?;
-        }
-        let mut pause = Duration::from_micros(100);
-        loop {
-            // Something that the program started may keep the pipes open after its end.
-            let status = child.try_wait()?;
-            for (pipe, text) in pipes.iter_mut().zip(&mut texts) {
-                let share = |pipe: &mut std::fs::File| {
-                    pipe.take(MAX_OUTPUT as u64).read_to_end(text).is_ok()
-                };
-                pipe.take_if(share);
-                anyhow::ensure!(
-                    text.len() < MAX_OUTPUT,
-                    "{name} printed more than {} MiB",
-                    MAX_OUTPUT >> 20
-                );
-            }
-            if let Some(status) = status {
-                let [stdout, stderr] = texts;
-                return Ok(Output {
-                    status,
-                    stdout,
-                    stderr,
-                });
-            }
-            self.go_on(name)?;
-            let mut open: Vec<PollFd> = pipes
-                .iter()
-                .flatten()
-                .map(|pipe| PollFd::new(pipe, PollFlags::IN))
-                .collect();
-            let wait = if open.is_empty() { pause } else { GLANCE };
-            if open.is_empty() {
-                pause = (pause * 2).min(GLANCE);
-            }
-            // An interrupted wait is only a short one.
-            let _ = rustix::event::poll(&mut open, Some(&Timespec::try_from(wait)?));
-        }
+        let [stdout, stderr] = pipes.map(|pipe| pipe.bytes);
+        Ok(Output {
+            status: status?,
+            stdout,
+            stderr,
+        })
     }
 }
 
-pub(super) fn end_group(child: &mut Child) {
+/// How much of a program's output is kept.
+#[derive(Clone, Copy)]
+pub enum Keep {
+    /// More than 256 MiB is an error.
+    All,
+    /// Only this many bytes at its end.
+    Last(usize),
+}
+
+/// One output of a child process, and what has been read from it.
+pub(super) struct Pipe {
+    /// `None` once it has closed.
+    file: Option<std::fs::File>,
+    keep: Keep,
+    pub bytes: Vec<u8>,
+    /// Whether bytes were dropped from the start.
+    pub is_cut: bool,
+}
+
+impl Pipe {
+    pub fn new(descriptor: Option<OwnedFd>, keep: Keep) -> Self {
+        Self {
+            file: descriptor.map(Into::into),
+            keep,
+            bytes: Vec::new(),
+            is_cut: false,
+        }
+    }
+
+    /// Reads what has come so far, up to a share that a flood cannot make endless.
+    fn read(&mut self) -> Result<()> {
+        const SHARE: u64 = 4 << 20;
+        let bytes = &mut self.bytes;
+        self.file.take_if(|file| {
+            file.take(SHARE)
+                .read_to_end(bytes)
+                .is_ok_and(|count| (count as u64) < SHARE)
+        });
+        match self.keep {
+            Keep::All => anyhow::ensure!(
+                bytes.len() < MAX_OUTPUT,
+                "a program printed more than {} MiB",
+                MAX_OUTPUT >> 20
+            ),
+            Keep::Last(count) => {
+                self.is_cut |= bytes.drain(..bytes.len().saturating_sub(count)).len() > 0
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Reads a child's pipes until it exits, or until `go_on` fails. The child may then still run.
+pub(super) fn collect(
+    child: &mut Child,
+    pipes: &mut [Pipe],
+    go_on: impl Fn() -> Result<()>,
+) -> Result<ExitStatus> {
+    for file in pipes.iter().filter_map(|pipe| pipe.file.as_ref()) {
+        rustix::io::ioctl_fionbio(file, true)?;
+    }
+    let mut pause = Duration::from_micros(100);
+    loop {
+        // Something that the program started may keep the pipes open after its end.
+        let status = child.try_wait()?;
+        pipes.iter_mut().try_for_each(Pipe::read)?;
+        if let Some(status) = status {
+            return Ok(status);
+        }
+        go_on()?;
+        let files = pipes.iter().filter_map(|pipe| pipe.file.as_ref());
+        let mut open: Vec<PollFd> = files.map(|file| PollFd::new(file, PollFlags::IN)).collect();
+        let wait = if open.is_empty() { pause } else { GLANCE };
+        if open.is_empty() {
+            pause = (pause * 2).min(GLANCE);
+        }
+        // An interrupted wait is only a short one.
+        let _ = rustix::event::poll(&mut open, Some(&Timespec::try_from(wait)?));
+    }
+}
+
+fn end_group(child: &mut Child) {
     let group = Pid::from_child(child);
     // These fail only if the group has gone already.
     let _ = kill_process_group(group, Signal::TERM);

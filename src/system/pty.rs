@@ -12,7 +12,7 @@ use portable_pty::PtySize;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Resource, Rlimit, Signal, WaitOptions};
-use rustix::termios::Winsize;
+use rustix::termios::{LocalModes, Winsize};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
 use super::OffLoop;
@@ -32,6 +32,8 @@ pub trait Pty: Send {
     fn backlog(&self) -> usize;
     /// Whether input waits that the program has not read. When that cannot be told, it does.
     fn has_unread(&self) -> bool;
+    /// Whether a program waits to read from it. `has_prompt` says that the cursor follows some text.
+    fn is_being_read(&self, has_prompt: bool) -> bool;
     fn resize(&mut self, size: Size);
     /// The process group that has the terminal.
     fn foreground(&self) -> Option<Pid>;
@@ -211,6 +213,23 @@ impl Pty for SystemPty {
         let mut asked = [PollFd::new(&device, PollFlags::IN)];
         rustix::event::poll(&mut asked, Some(&Timespec::default())).is_err()
             || asked[0].revents() & (PollFlags::IN | PollFlags::HUP) == PollFlags::IN
+    }
+
+    fn is_being_read(&self, has_prompt: bool) -> bool {
+        let Ok(device) = self.open_device() else {
+            return false;
+        };
+        // On Linux a read of no bytes fails only while another read is blocked on the terminal.
+        if cfg!(target_os = "linux")
+            && rustix::io::read(&device, &mut [0_u8; 0]) == Err(rustix::io::Errno::AGAIN)
+        {
+            return true;
+        }
+        // A program that polls for keys, or asks for a password, leaves the usual line mode first.
+        let usual = LocalModes::ICANON | LocalModes::ECHO;
+        let has_left_line_mode =
+            rustix::termios::tcgetattr(&device).is_ok_and(|it| !it.local_modes.contains(usual));
+        has_prompt && (has_left_line_mode || !cfg!(target_os = "linux"))
     }
 
     fn resize(&mut self, size: Size) {

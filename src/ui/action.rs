@@ -3,7 +3,7 @@
 use super::Model;
 use crate::config::{Chord, Config};
 use crate::core::PaneState;
-use crate::protocol::{Button, PauseReason};
+use crate::protocol::{Button, PauseReason, State};
 
 macro_rules! actions {
     ($($group:literal { $($variant:ident $name:literal $title:literal)* })*) => {
@@ -224,7 +224,10 @@ impl Action {
                 "The queue is paused already",
             ),
             (Retry, Some(pane)) => (pane.retry, "No cue's turn was cut short"),
-            (Resume, Some(pane)) => (pane.info.paused, "The queue is not paused"),
+            (Resume, Some(pane)) => (
+                pane.info.paused || matches!(pane.info.state, State::Failed | State::Stopped),
+                "The queue is not paused",
+            ),
             (SendNow, Some(pane)) => (
                 pane.send_now,
                 "Send now is only for a cue that waits on a guess or an unknown screen",

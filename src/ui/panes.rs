@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::Model;
 use super::command::Cueable;
+use super::{Action, Model};
 use crate::config::{Config, CustomCommand, Role};
 use crate::core::PaneState;
 use crate::protocol::{
-    Clock, CueInfo, CueState, Limit, Outcome, PaneId, Reason, Restorable, Status,
+    Clock, CueInfo, CueState, Limit, NextStep, PaneId, Reason, Restorable, State, Status,
 };
 
 impl<'a> Model<'a> {
@@ -134,39 +134,62 @@ impl PaneState {
         self.info.changes.map(figures).unwrap_or_default()
     }
 
-    /// The status as a shape, in words, and as a colour.
-    pub(super) fn status(&self) -> (&'static str, String, Role) {
-        let (shape, word, role) = match self.info.status {
-            _ if !self.info.connected => return ("⊘", "no link".to_owned(), Role::Muted),
-            Status::Starting if self.has_setup => ("◌", "setting up", Role::Muted),
-            Status::Exited if self.has_setup => ("✗", "setup failed", Role::Error),
-            Status::Error | Status::Idle | Status::Done
-                if self.info.last_outcome == Some(Outcome::Limit) =>
-            {
-                ("◷", "at its limit", Role::Attention)
-            }
-            _ if self.suspended => return ("‖", "suspended".to_owned(), Role::Attention),
-            Status::Starting => ("◌", "starting", Role::Muted),
-            Status::Working => ("●", "working", Role::Working),
-            Status::Approval => ("▲", "needs approval", Role::Attention),
-            Status::Question => ("◆", "asked you", Role::Attention),
-            Status::Done => ("✓", "done", Role::Success),
-            Status::Idle => ("○", "idle", Role::Muted),
-            Status::Error => ("✗", "error", Role::Error),
-            Status::Unknown => ("◇", "unknown", Role::Muted),
-            Status::Exited => {
-                return match self.info.exit_code {
-                    Some(code) => (
-                        "■",
-                        format!("exited ({code})"),
-                        if code == 0 { Role::Muted } else { Role::Error },
-                    ),
-                    None => ("■", "exited".to_owned(), Role::Muted),
-                };
-            }
+    /// The state as a shape, in a word or two, and as a colour.
+    pub(super) fn badge(&self) -> (&'static str, String, Role) {
+        let info = &self.info;
+        if !info.connected {
+            return ("⊘", "no link".to_owned(), Role::Muted);
+        }
+        let (shape, role) = match info.state {
+            State::NeedsYou => ("▲", Role::Attention),
+            State::Working => ("●", Role::Working),
+            State::Failed => ("✗", Role::Error),
+            State::Stopped => ("‖", Role::Attention),
+            State::Exited => ("■", Role::Muted),
+            State::Waiting => ("◷", Role::Muted),
+            State::Landed => ("◆", Role::Success),
+            State::Done => ("✓", Role::Success),
+            State::Idle => ("○", Role::Muted),
         };
-        let guess = if self.info.guessed { "?" } else { "" };
-        (shape, format!("{word}{guess}"), role)
+        let label = match info.exit_code {
+            _ if self.suspended => "suspended".to_owned(),
+            Some(code) if !self.has_setup && info.state != State::Working => {
+                format!("exited ({code})")
+            }
+            _ if info.guessed
+                && info.profile.is_some()
+                && matches!(info.state, State::Idle | State::Working) =>
+            {
+                format!("{}?", self.label)
+            }
+            _ => self.label.clone(),
+        };
+        (shape, label, role)
+    }
+
+    /// The reason for its state, where the state's word alone would leave a person guessing.
+    pub(super) fn reason(&self) -> Option<&str> {
+        let is_telling = matches!(
+            self.info.state,
+            State::Failed | State::Stopped | State::Waiting
+        );
+        is_telling.then_some(&self.info.state_detail)
+    }
+
+    /// What a click on its state does.
+    pub(super) fn next_action(&self) -> Option<Action> {
+        Some(match self.next? {
+            NextStep::Answer => return None,
+            NextStep::GoAhead => Action::GoOn,
+            NextStep::ReadOutput => Action::CheckOutput,
+            NextStep::Retry => Action::Retry,
+            NextStep::Resume => Action::Resume,
+            NextStep::ContinueAtReset => Action::ContinueAtReset,
+            NextStep::Restart => Action::Restart,
+            NextStep::Review => Action::Changes,
+            NextStep::Land => Action::Land,
+            NextStep::CleanUp => Action::RemoveWorktree,
+        })
     }
 
     /// Such as "82% · 2 cued".

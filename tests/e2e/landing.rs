@@ -201,7 +201,7 @@ fn a_pull_request_is_opened_through_gh_and_its_checks_are_shown() {
     terminal.sees("Changes");
     terminal.leader("L");
     terminal.click("Pull request");
-    terminal.sees("#12 open, 1 of 2 checks failed");
+    terminal.sees("#12 open, CI failed 1 of 2");
     assert_eq!(home.read("created"), "pr create --fill --base main\n");
     assert_eq!(home.sh("git -C origin show fix:b"), "b\n");
 }

@@ -26,6 +26,7 @@ mod scripts;
 mod send;
 mod sessions;
 mod ssh;
+mod state;
 mod tour;
 mod turns;
 mod waits;

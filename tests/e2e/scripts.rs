@@ -38,7 +38,7 @@ fn wait_has_an_exit_code_for_a_timeout_a_person_and_an_exit() {
     home.demo("web", &[]);
     home.ok(&["send", "web", "APPROVE"]);
     home.cuebar(&["wait", "web"])
-        .fails(5, "web needs an approval");
+        .fails(5, "web needs your approval");
     home.ok(&["wait", "web", "--for", "approval"]);
 }
 

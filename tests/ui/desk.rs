@@ -92,6 +92,7 @@ impl Desk {
                 .zip([Status::Working, Status::Approval, Status::Done])
         {
             pane.info.status = status;
+            pane.info.last_outcome = Some(Outcome::Completed);
             pane.needs_person = (status != Status::Working).then_some(desk.now);
         }
         desk.panes[0].info.context_percent = Some(82);
@@ -138,6 +139,9 @@ impl Desk {
     }
 
     pub fn with_model<T>(&mut self, call: impl FnOnce(&mut Ui, &Model, &mut Prefs) -> T) -> T {
+        self.panes
+            .iter_mut()
+            .for_each(cuebar::core::assess_without_record);
         let terminals = &self.terminals;
         let model = Model {
             panes: &self.panes,

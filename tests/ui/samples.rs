@@ -99,6 +99,7 @@ pub fn cue(id: usize, text: &str) -> CueInfo {
         detail: "waits for your draft".into(),
         source: Source::Click,
         from: None,
+        command: None,
     }
 }
 
@@ -129,6 +130,8 @@ pub fn pane(id: u64, name: &str, now: Instant) -> PaneState {
             cwd: repository.into(),
             branch: Some("main".into()),
             changes: None,
+            state: State::Idle,
+            state_detail: String::new(),
             status: Status::Idle,
             guessed: false,
             background: 0,
@@ -148,6 +151,8 @@ pub fn pane(id: u64, name: &str, now: Instant) -> PaneState {
             held: None,
             notice: None,
         },
+        label: String::new(),
+        next: None,
         status_since: now,
         repository: Some(repository.into()),
         worktree: None,

@@ -32,7 +32,7 @@ impl Pane {
             }
             return self.run.observe_by(now);
         }
-        if typed.is_abort() {
+        if typed.is_abort() || typed == Typed::Enter {
             // What this key means depends on the screen of this moment.
             self.observe(now);
         }

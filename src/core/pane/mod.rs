@@ -4,6 +4,7 @@ mod attention;
 mod edges;
 mod input;
 mod misfit;
+pub mod progress;
 mod pull;
 mod question;
 mod report;
@@ -25,12 +26,13 @@ pub use waiting::World;
 
 use super::{Catalog, Event, PaneState, Saved};
 use crate::agent::InputBox;
-use crate::gate::{Gate, Out};
+use crate::gate::{Cause, Gate, Out, Setback};
 use crate::protocol::{
-    Caller, CueId, CueInfo, CueState, Fault, PaneId, RUN_VARIABLE, Receipt, Source, Status, carry,
+    Caller, Changes, CueId, CueInfo, CueState, Fault, PaneId, PullRequest, RUN_VARIABLE, Receipt,
+    Source, State, Status, carry,
 };
 use crate::system::Stamp;
-use crate::system::git::Checkout;
+use crate::system::git::{BranchPosition, Checkout};
 use crate::system::launch::Spec;
 use crate::system::processes::Family;
 use crate::system::settings::Settings;
@@ -62,8 +64,8 @@ pub enum Need {
     /// The working tree, as a turn begins or ends.
     Snapshot(crate::system::git::Edge, Instant),
     Close,
-    /// With the number of this run of it.
-    Check(u64, crate::protocol::ShellCheck),
+    /// With the number of this run of it, and its cue.
+    Check(u64, crate::protocol::ShellCheck, CueInfo),
     /// The cue that tells the agent to go on after a usage limit.
     Continuation,
     Restart,
@@ -78,7 +80,15 @@ pub enum Need {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Workplace {
     pub checkout: Option<Checkout>,
-    pub changes: Option<crate::protocol::Changes>,
+    pub changes: Option<Changes>,
+    /// The commit that was checked out when the changes were counted.
+    #[serde(default)]
+    pub head: Option<String>,
+    #[serde(default)]
+    pub is_landed: bool,
+    /// A turn has ended, and the changes have not been counted since.
+    #[serde(default)]
+    pub lags_behind_turn: bool,
     #[serde(skip)]
     pub catalog: Arc<Catalog>,
     /// The project's file, or its absence, as it was last read.
@@ -104,8 +114,20 @@ pub struct Pane {
     /// It was opened for one errand, and closes when its program ends well.
     pub closes_when_done: bool,
     pub questions: Questions,
-    /// The pane that reviews this one's changes, and the cue that asked it to.
-    pub review: Option<(PaneId, CueId)>,
+    /// The panes that review this one's changes, each with the cue that asked it to.
+    #[serde(default)]
+    pub reviews: Vec<(PaneId, CueId)>,
+    /// The latest runs of checks, oldest first. They may not be in the log yet.
+    #[serde(skip)]
+    pub recent_checks: Vec<crate::protocol::Logged>,
+    /// How many landings of its branch are under way.
+    #[serde(skip)]
+    pub landings: usize,
+    /// Notifications that are yet to be sent, besides those of its state.
+    #[serde(skip)]
+    calls: Vec<String>,
+    #[serde(default)]
+    timed: progress::Timed,
     /// The run of a check that is under way.
     #[serde(skip)]
     pub check: Option<(u64, crate::system::check::Leash)>,
@@ -151,7 +173,11 @@ impl Pane {
             edges: edges::Edges::default(),
             closes_when_done: false,
             questions: Questions::default(),
-            review: None,
+            reviews: Vec::new(),
+            recent_checks: Vec::new(),
+            landings: 0,
+            calls: Vec::new(),
+            timed: Default::default(),
             check: None,
             wall: Default::default(),
             viewing: Viewing::default(),
@@ -176,12 +202,13 @@ impl Pane {
         [
             self.run.deadline(),
             self.gate.deadline(),
-            self.attention.due,
+            self.attention.call_at,
+            self.timed.due,
             self.wall.due,
             self.workplace
                 .pull
                 .due
-                .filter(|_| self.viewing.anyone_attached),
+                .filter(|_| self.follows_pull_request()),
             forgotten,
         ]
         .into_iter()
@@ -204,7 +231,8 @@ impl Pane {
                     && self.gate.is_ready_to_send());
         let observes = self.run.is_due(now)
             || urgent
-            || passed(self.attention.due)
+            || passed(self.attention.call_at)
+            || passed(self.timed.due)
             || passed(self.gate.deadline()) && self.gate.is_active();
         if observes {
             if self.run.is_suspended() {
@@ -226,6 +254,7 @@ impl Pane {
         needs.extend(outs.contains(&Out::Restart).then_some(Need::Restart));
         waiting::follow_gate(self, world, observes, &mut needs, now);
         if observes || !outs.is_empty() || passed(self.forgotten_at()) {
+            progress::follow_time(self, world.continues_after_limit, now);
             self.publish(outs, events, now);
         }
         self.pass_outer_events(events, now);
@@ -254,7 +283,7 @@ impl Pane {
         {
             needs.push(Need::Start);
         }
-        if may_look && self.viewing.anyone_attached && self.workplace.pull.take_due(now) {
+        if may_look && self.follows_pull_request() && self.workplace.pull.take_due(now) {
             needs.push(Need::PullRequest);
         }
         if may_look && self.run.take_file_need(now) {
@@ -298,6 +327,7 @@ impl Pane {
                 Out::Reserve(cue) => events.push(Event::Reserved(id, cue)),
                 Out::Turn { outcome, cue } => {
                     self.last_cue = cue;
+                    self.workplace.lags_behind_turn = true;
                     self.workplace.stale = true;
                     events.push(Event::Turn {
                         pane: id,
@@ -332,23 +362,43 @@ impl Pane {
             self.run.observe_by(at);
         }
         let watched = self.viewing.watched || self.stopping;
-        if !setup::is_under_way(self)
-            && let Some(need) = self.attention.weigh(&self.run, &self.gate, watched, now)
-        {
-            events.push(Event::Calls(id, need.to_owned()));
+        let revision = self.gate.record().revision();
+        if watched {
+            self.attention.mark_seen(&self.run, revision);
         }
+        let (mut state, mut situation) = self.assessed_state();
+        if self.timed.has_just_finished && matches!(state.info.state, State::Done | State::Landed) {
+            situation = super::assessment::Situation::Working;
+        }
+        let holds_cues = state.info.paused && !self.stopping;
+        let revision = (revision, self.run.exit().is_some());
+        let news = self
+            .attention
+            .follow(situation, revision, holds_cues, watched, now);
+        let calls = std::mem::take(&mut self.calls)
+            .into_iter()
+            .filter(|_| !watched);
+        events.extend(
+            calls
+                .chain(news.map(str::to_owned))
+                .map(|words| Event::Calls(id, words)),
+        );
+        state.info.needs_you = self.attention.need.is_some();
+        state.needs_person = self.attention.need.map(|(_, since)| since);
         let saved = self.to_save(now);
         if saved.as_ref() != self.saved.as_deref() {
             self.saved = saved.map(Arc::new);
             events.push(Event::Save(id, self.saved.clone()));
         }
-        let state = self.state();
         if self.published.as_ref() != Some(&state) {
             let was_working = self
                 .published
                 .as_ref()
                 .is_some_and(|before| before.info.status == Status::Working);
             self.workplace.stale |= was_working && state.info.status != Status::Working;
+            // The person may have changed files while another state showed.
+            self.workplace.stale |=
+                state.info.state == State::Landed && self.published_state() != State::Landed;
             self.published = Some(state.clone());
             events.push(Event::Changed(Box::new(state)));
         }
@@ -407,6 +457,8 @@ impl Pane {
             queue: queued.cloned().collect(),
             held: self.gate.held().unwrap_or_default().to_owned(),
             reading: Arc::clone(&self.reading),
+            record: self.gate.record_to_store(),
+            awaits_review: !self.reviews.is_empty(),
         })
     }
 
@@ -423,6 +475,8 @@ impl Pane {
             queue: Vec::new(),
             held: self.gate.held().unwrap_or_default().to_owned(),
             reading: Arc::clone(&self.reading),
+            record: self.gate.record_to_store(),
+            awaits_review: false,
         })
     }
 
@@ -439,14 +493,30 @@ impl Pane {
             if self.spec.setup.is_some() {
                 return setup::end(self, now);
             }
+            // The end of its last turn may have come with its last output.
+            self.gate.follow_turns(self.run.snapshot(false, now));
+            let code = self.run.exit().map_or(0, |(code, _)| code);
+            if code != 0 {
+                self.gate.cut_turn_short("the agent exited");
+            }
             self.gate
                 .agent_left("the agent exited", self.run.tracker.seen());
+            if code != 0 && !self.stopping {
+                let detail = format!("the program exited with {code}");
+                self.gate
+                    .record_mut()
+                    .add(Setback::new(Cause::Exit, detail));
+            }
         }
     }
 
     pub fn replace_run(&mut self, run: Run) {
         self.run = run;
-        self.attention = Attention::default();
+        self.gate
+            .record_mut()
+            .end(|cause| matches!(cause, Cause::Exit | Cause::Setup));
+        self.attention
+            .mark_seen(&self.run, self.gate.record().revision());
         self.misfit = Default::default();
         self.questions.drop_asked();
         self.gate.agent_came();
@@ -459,6 +529,9 @@ impl Pane {
         if !started || self.run.exit().is_some() && self.spec.setup.is_none() {
             self.gate
                 .agent_left("the agent did not start again", self.run.tracker.seen());
+        }
+        if !started {
+            self.fail_to_start("the program did not start again");
         }
         self.run.observe_by(now);
     }
@@ -494,6 +567,90 @@ impl Pane {
     pub fn notify(&mut self, notice: &str, now: Instant) {
         self.notice = Some((now, notice.to_owned()));
         self.run.observe_by(now);
+    }
+
+    /// Sends a notification, unless the person is watching. `words` follow the pane's name.
+    pub fn call(&mut self, words: String, now: Instant) {
+        self.calls.push(words);
+        self.run.observe_by(now);
+    }
+
+    /// Tells the person in the pane's bar, and by a notification. `words` follow the pane's name.
+    pub fn announce(&mut self, words: &str, now: Instant) {
+        self.notify(&format!("{} {words}", self.spec.name), now);
+        self.call(words.to_owned(), now);
+    }
+
+    pub fn fail_to_start(&mut self, why: &str) {
+        self.gate.record_mut().add(Setback::new(Cause::Exit, why));
+    }
+
+    /// Its state as its clients last heard it.
+    pub fn published_state(&self) -> State {
+        self.published
+            .as_ref()
+            .map_or(State::Working, |pane| pane.info.state)
+    }
+
+    /// Takes the result of counting its changes, which is `None` if git failed.
+    pub fn take_count(&mut self, counted: Option<(Changes, BranchPosition)>, now: Instant) {
+        let (changes, position) = counted.unzip();
+        let BranchPosition { head, is_landed } = position.unwrap_or_default();
+        if let Some(head) = &head {
+            let is_older = |cause: &Cause| matches!(cause, Cause::Ci(commit) if commit != head);
+            self.gate.record_mut().end(is_older);
+        }
+        if head != self.workplace.head && self.workplace.pull.known.is_some() {
+            self.workplace.pull.look(now);
+        }
+        self.workplace.changes = changes;
+        self.workplace.head = head;
+        self.workplace.is_landed = is_landed;
+        self.run.observe_by(now);
+    }
+
+    fn follows_pull_request(&self) -> bool {
+        self.viewing.anyone_attached || self.workplace.pull.awaits_ci()
+    }
+
+    /// Takes what gh said of its pull request. A failure of CI is recorded, and a success announced.
+    pub fn learn_pull_request(&mut self, answer: Result<PullRequest, Fault>, now: Instant) {
+        let head = self.workplace.head.clone();
+        let before = self.workplace.pull.shown(head.as_ref());
+        self.workplace.pull.learn(answer, now);
+        self.run.observe_by(now);
+        let Some(pull) = self.workplace.pull.shown(head.as_ref()) else {
+            return;
+        };
+        let was = |such: fn(&PullRequest) -> bool| {
+            before
+                .as_ref()
+                .is_some_and(|it| it.commit == pull.commit && such(it))
+        };
+        if pull.is_open() && pull.failed > 0 {
+            // A failure that the person has dismissed is not recorded again.
+            if !was(|before| before.failed > 0) {
+                let detail = format!("CI failed on pull request #{}", pull.number);
+                self.gate
+                    .record_mut()
+                    .add(Setback::new(Cause::Ci(pull.commit), detail));
+            }
+        } else if pull.unknown.is_none() {
+            self.gate
+                .record_mut()
+                .end(|cause| matches!(cause, Cause::Ci(_)));
+            if pull.pending == 0 && was(|before| before.pending > 0) {
+                self.announce(
+                    &format!("has news of its pull request: {}", pull.summary()),
+                    now,
+                );
+            }
+        } else if was(|before| before.pending > 0) {
+            self.announce(
+                "cannot learn how its pull request's CI stands; Land says why",
+                now,
+            );
+        }
     }
 
     /// The receipt of its last cue, if that was not delivered and no turn has ended since.

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::{PullRequest, carry};
+use crate::protocol::{Fault, PullRequest, carry};
 
 const SOONEST: Duration = Duration::from_secs(60);
 const LATEST: Duration = Duration::from_secs(900);
@@ -36,14 +36,40 @@ impl Pull {
         is_due
     }
 
-    pub fn learn(&mut self, pull: Option<PullRequest>, now: Instant) {
+    /// Whether CI runs, so that its end must be learnt even while nobody is attached.
+    pub fn awaits_ci(&self) -> bool {
+        self.known
+            .as_ref()
+            .is_some_and(|pull| pull.is_open() && (pull.pending > 0 || pull.unknown.is_some()))
+    }
+
+    /// The pull request as it is shown. What CI said of an earlier commit is left out.
+    pub fn shown(&self, head: Option<&String>) -> Option<PullRequest> {
+        let pull = self.known.clone()?;
+        let is_older = pull.is_open() && head.is_some_and(|head| *head != pull.commit);
+        Some(if is_older {
+            pull.without_ci("its commit is not the branch's")
+        } else {
+            pull
+        })
+    }
+
+    /// Takes what gh said. If it failed, the pull request is kept, and its CI is unknown.
+    pub fn learn(&mut self, answer: Result<PullRequest, Fault>, now: Instant) {
+        let pull = match answer {
+            Ok(pull) => Some(pull),
+            Err(fault) => self
+                .known
+                .clone()
+                .map(|pull| pull.without_ci(&fault.to_string())),
+        };
         let is_news = pull.is_some() && pull != self.known;
         self.pause = if is_news {
             SOONEST
         } else {
             (self.pause * 2).clamp(SOONEST, LATEST)
         };
-        self.known = pull.or(self.known.take());
+        self.known = pull;
         self.asked = Some(now);
         self.due = self
             .known

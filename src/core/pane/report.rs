@@ -4,9 +4,10 @@ use std::fmt::Write;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::Pane;
-use crate::agent::{self, InputBox};
+use super::{Pane, progress};
+use crate::agent;
 use crate::core::PaneState;
+use crate::core::assessment::Situation;
 use crate::gate::Subject;
 use crate::protocol::{Button, Capture, Condition, InputState, Outcome, PaneInfo, Status};
 use crate::term::{Area, Canvas, Depth, Modes, View};
@@ -36,7 +37,9 @@ impl Pane {
                 .as_ref()
                 .and_then(|checkout| checkout.branch.clone()),
             changes: self.workplace.changes,
-            pull_request: self.workplace.pull.known.clone(),
+            pull_request: self.workplace.pull.shown(self.workplace.head.as_ref()),
+            state: Default::default(),
+            state_detail: String::new(),
             status: if is_setting_up {
                 Status::Starting
             } else {
@@ -76,6 +79,10 @@ impl Pane {
     }
 
     pub fn state(&self) -> PaneState {
+        self.assessed_state().0
+    }
+
+    pub(super) fn assessed_state(&self) -> (PaneState, Situation) {
         let agent = self.run.tracker.seen();
         let offers = agent.profile.iter().flat_map(|profile| {
             Button::ALL
@@ -83,9 +90,11 @@ impl Pane {
                 .map(|button| (*button, agent::press(profile, *button, agent.plan).0))
         });
         let checkout = self.workplace.checkout.as_ref();
-        PaneState {
+        let mut state = PaneState {
             id: self.spec.id,
             info: self.info(),
+            label: String::new(),
+            next: None,
             status_since: self.run.exit().map_or(agent.since, |(_, at)| at),
             repository: checkout.map(|checkout| checkout.repository.clone()),
             worktree: checkout
@@ -101,7 +110,7 @@ impl Pane {
             suspended: self.run.is_suspended(),
             has_setup: self.spec.setup.is_some(),
             runs: self.workplace.runs.clone(),
-            shows_picker: agent.status.waits() && agent.input == InputBox::Dialog,
+            shows_picker: progress::shows_picker(self),
             receipts: self.receipts.iter().cloned().collect(),
             notice: self.notice.clone(),
             has_turns: agent.profile.as_ref().is_some_and(|it| it.reads_turns()),
@@ -109,7 +118,11 @@ impl Pane {
             last_reply: self.last_reply(),
             last_cue: self.last_cue,
             needs_person: self.attention.need.map(|(_, since)| since),
-        }
+        };
+        let assessment = progress::assess_pane(self, &state.info);
+        let situation = assessment.situation;
+        state.set_assessment(assessment);
+        (state, situation)
     }
 
     fn last_reply(&self) -> Option<String> {

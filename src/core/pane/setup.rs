@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::Pane;
+use crate::gate::{Cause, Setback};
 use crate::protocol::Source;
 
 /// Whether the setup runs, or has just ended well.
@@ -27,6 +28,8 @@ pub(super) fn end(pane: &mut Pane, now: Instant) {
         pane.gate.cancel(Some(id), "the worktree's setup failed");
     }
     pane.gate.set_aside("the worktree's setup failed");
+    let setback = Setback::new(Cause::Setup, "the worktree's setup failed");
+    pane.gate.record_mut().add(setback);
     pane.notify(
         "The worktree's setup failed. Restart runs it again, and Continue starts without it",
         now,

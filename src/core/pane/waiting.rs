@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Need, Pane};
-use crate::protocol::{Clock, Limit};
+use crate::protocol::{Clock, CueState, Limit, Reason};
 
 /// What a pane is told of all that is outside it.
 pub struct World {
@@ -59,9 +59,13 @@ pub fn follow_gate(
     let wanted = gate.wanted_check().filter(|_| may_run);
     if wanted.map(|check| check.0) != pane.check.as_ref().map(|check| check.0) {
         pane.check = None;
-        needs.extend(wanted.map(|(run, check)| Need::Check(run, check.clone())));
+        needs.extend(wanted.map(|(run, check, cue)| {
+            let cue = cue.info(CueState::Queued, Some(Reason::Check), "");
+            Need::Check(run, check.clone(), cue)
+        }));
     }
-    if !pane.stopping && gate.wants_to_continue(world.continues_after_limit) {
+    let may_continue = pane.gate.may_continue(world.continues_after_limit);
+    if !pane.stopping && may_continue && pane.gate.offers_continue().is_some() {
         needs.push(Need::Continuation);
     }
 }

@@ -128,7 +128,7 @@ impl Play {
             .retain(|(_, wait)| !matches!(wait, Await::Pane { .. }));
         if let Some((run, text)) = gate
             .wanted_check()
-            .map(|(run, check)| (run, check.command.clone()))
+            .map(|(run, check, _)| (run, check.command.clone()))
         {
             let failure = Checked::Failed {
                 how: "failed".into(),

@@ -94,6 +94,7 @@ pub fn unplaced((pane, name): (PaneId, String), fault: &Fault, source: Source) -
         detail: fault.to_string(),
         source,
         from: None,
+        command: None,
     };
     Placement {
         pane,

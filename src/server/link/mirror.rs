@@ -185,6 +185,9 @@ impl Mirror {
                 }
             }
         }
+        if state.label.is_empty() {
+            crate::core::assess_without_record(&mut state);
+        }
         state.info.name = self.near_name(&state.info.name);
         state.info.host = Some(self.host.clone());
         state.info.connected = self.is_connected;

@@ -40,6 +40,10 @@ pub fn differences(pane: &PaneState, before: Option<&PaneState>) -> Vec<EventLin
                 guessed: info.guessed,
                 asks: info.asks.clone(),
             },
+            Change::State {
+                state: info.state,
+                state_detail: info.state_detail.clone(),
+            },
             Change::Context {
                 percent: info.context_percent,
             },

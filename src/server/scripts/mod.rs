@@ -5,7 +5,6 @@ mod receipts;
 mod status;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Instant;
 
 pub use receipts::Sender;
 use serde::{Deserialize, Serialize};
@@ -63,15 +62,21 @@ impl Scripts {
         self.waiters.insert(client, Waiter::Sender(sender));
     }
 
-    /// Notes that a script in the pane `own` waits for others, unless one of them waits for `own`.
-    /// Returns whether it may.
-    pub fn may_wait(&mut self, client: ClientId, own: PaneId, mut others: Vec<PaneId>) -> bool {
+    /// Notes that a script in the pane `own` waits for others, unless one of them waits for `own`,
+    /// through a script or through the cues that `awaited_by` tells of. Returns whether it may.
+    pub fn may_wait(
+        &mut self,
+        client: ClientId,
+        own: PaneId,
+        others: Vec<PaneId>,
+        awaited_by: impl Fn(PaneId) -> Vec<PaneId>,
+    ) -> bool {
         self.blocked
             .retain(|client, _| self.waiters.contains_key(client));
-        others.retain(|other| *other != own);
         let (mut reached, mut left) = (BTreeSet::new(), others.clone());
         while let Some(pane) = left.pop() {
             if reached.insert(pane) {
+                left.extend(awaited_by(pane));
                 for (client, (_, awaited)) in self.blocked.iter().filter(|wait| wait.1.0 == pane) {
                     left.extend(awaited.iter().filter(|pane| match &self.waiters[client] {
                         Waiter::Sender(sender) => sender.awaits(**pane),
@@ -180,20 +185,12 @@ impl Scripts {
     }
 
     /// Ends each wait that is over, now that the board shows all events.
-    pub fn tick(&mut self, board: &Board, clients: &mut Clients, now: Instant) {
+    pub fn tick(&mut self, board: &Board, clients: &mut Clients) {
         self.waiters.retain(|&client, waiter| match waiter {
-            Waiter::Status(wait) => wait.goes_on(client, board, clients, now),
+            Waiter::Status(wait) => wait.goes_on(client, board, clients),
             Waiter::Sender(sender) => sender.goes_on(client, board, clients),
             _ => true,
         });
-    }
-
-    pub fn deadline(&self) -> Option<Instant> {
-        let settles = |waiter: &Waiter| match waiter {
-            Waiter::Status(wait) => wait.settles_at,
-            _ => None,
-        };
-        self.waiters.values().filter_map(settles).min()
     }
 
     /// The store has finished a write.

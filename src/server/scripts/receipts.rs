@@ -22,6 +22,9 @@ pub struct Sender {
     unplaced: usize,
     fault: Option<Fault>,
     cues: BTreeMap<(PaneId, CueId), Awaited>,
+    /// The first cue of its order in each pane. A fix that one of its checks asks for names that cue.
+    #[serde(default)]
+    commands: BTreeSet<(PaneId, CueId)>,
     /// Why its cues are withdrawn, if they are.
     withdrawn: Option<String>,
     /// The panes in which a cue did not end well.
@@ -58,6 +61,7 @@ impl Sender {
             unplaced: machines,
             fault: None,
             cues: BTreeMap::new(),
+            commands: BTreeSet::new(),
             withdrawn: None,
             troubled: BTreeSet::new(),
         }
@@ -110,7 +114,26 @@ impl Sender {
             {
                 self.cue_changed(client, *pane, receipt, clients)
             }
-            (Event::Changed(pane), Stage::Following) => self.tell_reasons(client, pane, clients),
+            (Event::Cue(pane, Receipt { cue, .. }), Stage::Following)
+                if self.until != Until::Queued
+                    && cue.state == CueState::Queued
+                    && cue
+                        .command
+                        .is_some_and(|first| self.commands.contains(&(*pane, first))) =>
+            {
+                self.cues.insert(
+                    (*pane, cue.id),
+                    Awaited {
+                        told: None,
+                        stored_by: None,
+                    },
+                );
+            }
+            (Event::Changed(pane), Stage::Following) => {
+                if !self.give_up_at_failed_check(pane, commands) {
+                    self.tell_reasons(client, pane, clients);
+                }
+            }
             (event, &Stage::Asking(pane, cue)) => {
                 let is_patient = self.until == Until::PatientReply;
                 let Some(reply) = end_of_question(event, pane, cue, is_patient, board) else {
@@ -145,6 +168,8 @@ impl Sender {
         for reply in words.into_iter().flatten() {
             clients.send(client, reply);
         }
+        self.commands
+            .extend(placement.cues.first().map(|cue| (placement.pane, cue.id)));
         for cue in &placement.cues {
             if cue.state.is_final() {
                 clients.send_when_stored(
@@ -187,6 +212,25 @@ impl Sender {
         if self.wants_reply && cue.state == CueState::Delivered {
             self.stage = Stage::Asking(pane, cue.id);
         }
+    }
+
+    /// Withdraws its cues in this pane, if one of them stands at a failed check. Returns whether it did.
+    fn give_up_at_failed_check(&self, pane: &PaneState, commands: &mut Vec<Command>) -> bool {
+        let is_awaited = |cue: CueId| {
+            self.cues
+                .get(&(pane.id, cue))
+                .is_some_and(|it| it.stored_by.is_none())
+        };
+        let Some(failed) = pane
+            .failed_check
+            .as_ref()
+            .filter(|failed| is_awaited(failed.cue))
+        else {
+            return false;
+        };
+        let own = self.cues.iter().filter(|((other, _), _)| *other == pane.id);
+        withdraw(own, &failed.summary(), commands);
+        true
     }
 
     fn tell_reasons(&mut self, client: ClientId, pane: &PaneState, clients: &mut Clients) {

@@ -1,27 +1,20 @@
 //! When `wait` is over.
 
-use std::time::{Duration, Instant};
-
 use serde::{Deserialize, Serialize};
 
 use crate::core::{ClientId, PaneState};
-use crate::protocol::{Fault, Outcome, PaneId, Reason, Reply, Status, Waited, carry};
+use crate::protocol::{Fault, NextStep, PaneId, Reply, State, Status, Waited};
 use crate::server::board::Board;
 use crate::server::clients::Clients;
 
-/// A status that means waiting can flash by between two turns.
-const SETTLE: Duration = Duration::from_millis(120);
-
-const AFTER_LIMIT: Duration = Duration::from_secs(2);
-
+/// A script's wait for one pane.
 #[derive(Serialize, Deserialize)]
 pub struct StatusWait {
     pub pane: PaneId,
+    /// The statuses of `--for`. With none, it waits for the pane's work to end.
     wanted: Vec<Status>,
     is_patient: bool,
     is_told_to_wait: bool,
-    #[serde(with = "carry")]
-    pub settles_at: Option<Instant>,
 }
 
 impl StatusWait {
@@ -31,62 +24,49 @@ impl StatusWait {
             wanted,
             is_patient,
             is_told_to_wait: false,
-            settles_at: None,
         }
     }
 
     fn is_met(&self, pane: &PaneState) -> bool {
         let info = &pane.info;
-        let is_wanted = if info.status.is_ready() {
+        let is_wanted = if self.wanted.is_empty() {
+            matches!(info.state, State::Landed | State::Done | State::Idle)
+        } else if info.status.is_ready() {
             self.wanted.iter().copied().any(Status::is_ready)
                 && info.queue.is_empty()
-                && !pane.shows_picker
+                && !matches!(info.state, State::NeedsYou | State::Working)
         } else {
             self.wanted.contains(&info.status)
         };
-        is_wanted && !info.guessed && info.connected
+        is_wanted
+            && (!info.guessed || self.wanted.is_empty() && info.state == State::Landed)
+            && info.connected
     }
 
-    /// Returns whether the wait goes on.
+    /// Takes a change of a pane, so that a status counts even if it lasts only a moment. Returns
+    /// whether the wait goes on.
     pub fn glimpse(&self, client: ClientId, pane: &PaneState, clients: &mut Clients) -> bool {
-        let is_over = pane.id == self.pane && !pane.info.status.is_ready() && self.is_met(pane);
+        let status = pane.info.status;
+        let is_over = pane.id == self.pane
+            && !status.is_ready()
+            && !self.wanted.is_empty()
+            && self.is_met(pane);
         if is_over {
-            clients.send(client, Reply::Waited(Waited::Reached(pane.info.status)));
+            clients.send(client, Reply::Waited(Waited::Reached(status)));
         }
         !is_over
     }
 
-    pub fn goes_on(
-        &mut self,
-        client: ClientId,
-        board: &Board,
-        clients: &mut Clients,
-        now: Instant,
-    ) -> bool {
-        self.settles_at = None;
+    pub fn goes_on(&mut self, client: ClientId, board: &Board, clients: &mut Clients) -> bool {
         let end = match board.pane(self.pane) {
             None => Some(Waited::Exited),
-            // Whether the agent goes on after a limit is known only a moment later.
-            Some(pane)
-                if !self.is_met(pane)
-                    && pane.info.last_outcome == Some(Outcome::Limit)
-                    && now < pane.status_since + AFTER_LIMIT =>
-            {
-                self.settles_at = Some(pane.status_since + AFTER_LIMIT);
-                None
-            }
-            Some(pane) if !self.is_met(pane) => {
-                obstacle(pane, self.is_patient).or_else(|| stuck_queue(pane))
-            }
-            Some(pane) if pane.info.status.is_ready() && now < pane.status_since + SETTLE => {
-                self.settles_at = Some(pane.status_since + SETTLE);
-                None
-            }
-            Some(pane) => Some(Waited::Reached(pane.info.status)),
+            Some(pane) if self.is_met(pane) => Some(Waited::Reached(pane.info.status)),
+            Some(pane) => obstacle(pane, self.is_patient).or_else(|| self.setback(pane)),
         };
         let goes_on = end.is_none();
         match end {
-            Some(end) => clients.send(client, Reply::Waited(end)),
+            // The script may go on to read the log.
+            Some(end) => clients.send_when_stored(client, Reply::Waited(end)),
             None if !std::mem::replace(&mut self.is_told_to_wait, true) => {
                 clients.send(client, Reply::Waiting)
             }
@@ -94,6 +74,32 @@ impl StatusWait {
         }
         goes_on
     }
+
+    /// The end of the wait, if the work has failed or was stopped. A wait for a status ends only if
+    /// that keeps the agent from going on.
+    fn setback(&self, pane: &PaneState) -> Option<Waited> {
+        let info = &pane.info;
+        let is_stuck = info.paused && !info.queue.is_empty() || !info.status.is_ready();
+        let verb = match info.state {
+            _ if !info.connected || !self.wanted.is_empty() && !is_stuck => return None,
+            State::Failed => "has failed",
+            State::Stopped => "is stopped",
+            _ => return None,
+        };
+        let hint = if info.paused {
+            resume_hint(pane)
+        } else {
+            String::new()
+        };
+        Some(needs_person(
+            pane,
+            &format!("{verb}: {}{hint}", info.state_detail),
+        ))
+    }
+}
+
+fn resume_hint(pane: &PaneState) -> String {
+    format!("; look at it, then run `cuebar resume {}`", pane.info.name)
 }
 
 pub fn needs_person(pane: &PaneState, why: &str) -> Waited {
@@ -110,44 +116,22 @@ pub fn forgotten(pane: PaneId, board: &Board) -> Option<Reply> {
         .then_some(Reply::Error(Fault::Failed(why)))
 }
 
-/// Why the agent cannot go on by itself. To the patient a dialog is no obstacle.
+/// Why the agent cannot go on by itself. A patient script waits while a person answers.
 pub fn obstacle(pane: &PaneState, is_patient: bool) -> Option<Waited> {
-    let why = match pane.info.status {
-        _ if !pane.info.connected => return None,
-        Status::Exited => return Some(Waited::Exited),
-        _ if is_patient => return None,
-        Status::Approval => "needs an approval",
-        Status::Question => "asked a question",
-        _ if pane
-            .info
-            .queue
-            .iter()
-            .any(|cue| cue.reason == Some(Reason::Person)) =>
-        {
-            "waits for your go-ahead; give it with `cuebar resume PANE`"
-        }
-        _ if pane.shows_picker => "shows a picker or a dialog",
-        _ => return None,
-    };
-    Some(needs_person(pane, why))
-}
-
-fn stuck_queue(pane: &PaneState) -> Option<Waited> {
     let info = &pane.info;
-    let is_stuck = info
-        .queue
-        .iter()
-        .all(|cue| cue.reason == Some(Reason::Paused));
-    let why = match (info.status, &info.pause_detail) {
-        _ if !is_stuck || !info.connected => return None,
-        (Status::Error, _) => "ended its turn in an error".to_owned(),
-        (_, Some(why)) if !info.queue.is_empty() => {
-            format!(
-                "has a paused queue ({why}); look at it, then run `cuebar resume {}`",
-                info.name
-            )
+    match info.state {
+        _ if !info.connected => None,
+        State::Working => None,
+        // After a failed setup the program has not even begun.
+        _ if info.status == Status::Exited && !pane.has_setup => Some(Waited::Exited),
+        State::NeedsYou if !is_patient => {
+            let hint = if pane.next == Some(NextStep::GoAhead) {
+                resume_hint(pane)
+            } else {
+                String::new()
+            };
+            Some(needs_person(pane, &format!("{}{hint}", info.state_detail)))
         }
-        _ => return None,
-    };
-    Some(needs_person(pane, &why))
+        _ => None,
+    }
 }

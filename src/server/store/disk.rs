@@ -115,6 +115,7 @@ impl Disk {
             state.prefs = stored.prefs;
             state.palette = stored.palette;
             state.hosts = stored.hosts;
+            state.unfinished = stored.unfinished;
             self.unlogged = stored.receipts;
             for entry in stored.panes {
                 match entry {
@@ -158,6 +159,8 @@ impl Disk {
             queue: Vec::new(),
             held: pane.held,
             reading: pane.reading,
+            record: pane.record,
+            awaits_review: pane.awaits_review,
         };
         let name = saved.spec.name.clone();
         let flying = pane.in_flight.as_ref().map(|cue| cue.id);
@@ -232,7 +235,7 @@ impl Disk {
         if !self
             .unlogged
             .iter()
-            .any(|entry| entry.receipt.cue.id == cue.id)
+            .any(|entry| entry.receipt.cue.id == cue.id && entry.check.is_none())
         {
             let receipt = Receipt {
                 pane: pane.to_owned(),
@@ -249,6 +252,8 @@ impl Disk {
                 entry.receipt.cue.id,
                 entry.receipt.pane.clone(),
                 entry.receipt.cue.state,
+                // A cue's check can run several times.
+                entry.check.as_ref().map(|_| entry.time.to_bits()),
             )
         };
         let logged: BTreeSet<_> = journal::read(&self.paths).iter().map(key).collect();
@@ -323,7 +328,11 @@ impl Disk {
                 .find(|pane| pane.spec.name == name)
                 .map_or(PaneId(0), |pane| pane.spec.id)
         };
-        let ended = self.unlogged.iter().map(|entry| &entry.receipt);
+        let ended = self
+            .unlogged
+            .iter()
+            .filter(|entry| entry.check.is_none())
+            .map(|entry| &entry.receipt);
         let ended =
             ended.map(|receipt| (receipt.cue.id, pane_named(&receipt.pane), receipt.cue.state));
         let flying = state.panes.iter().filter_map(|pane| {
@@ -370,6 +379,8 @@ impl Disk {
                 queue,
                 held: pane.held.clone(),
                 reading: Arc::clone(&pane.reading),
+                record: pane.record.clone(),
+                awaits_review: pane.awaits_review,
             })));
         }
         panes.extend(self.damaged.iter().cloned().map(Entry::Damaged));
@@ -382,6 +393,7 @@ impl Disk {
             prefs: state.prefs.clone(),
             palette: state.palette.clone(),
             hosts: state.hosts.clone(),
+            unfinished: state.unfinished.clone(),
         })?;
         if bytes != self.written {
             write_atomically(&file, &bytes)?;

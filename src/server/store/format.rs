@@ -1,4 +1,4 @@
-//! The stored state's format. Format 1 lacks the fields that have a default, and opens as it is.
+//! The stored state's format. Formats 1 and 2 lack the fields that have a default, and open as they are.
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use crate::system::launch::Spec;
 use crate::term::Palette;
 use crate::ui::Prefs;
 
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredState {
@@ -26,6 +26,8 @@ pub struct StoredState {
     pub palette: Palette,
     #[serde(default)]
     pub hosts: Vec<String>,
+    #[serde(default)]
+    pub unfinished: crate::core::UnfinishedWork,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,6 +46,10 @@ pub struct StoredPane {
     pub held: String,
     #[serde(default)]
     pub reading: std::sync::Arc<crate::protocol::Reading>,
+    #[serde(default)]
+    pub record: crate::gate::Record,
+    #[serde(default)]
+    pub awaits_review: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -24,6 +24,7 @@ const AGAIN: Duration = Duration::from_secs(1);
 pub struct State {
     pub counters: Counters,
     pub panes: Vec<Arc<Saved>>,
+    pub unfinished: crate::core::UnfinishedWork,
     pub prefs: Prefs,
     pub palette: Palette,
     pub hosts: Vec<String>,
@@ -118,6 +119,8 @@ impl Store {
                 }
             }
             Event::Reordered(order) => self.order.clone_from(order),
+            Event::Unfinished(work) => self.state.unfinished.clone_from(work),
+            Event::Checked(logged) => self.receipts.push(logged.clone()),
             Event::Reserved(pane, cue) => self.reserved.push((*pane, *cue)),
             Event::Cue(_, receipt) if receipt.cue.state.is_final() => {
                 self.receipts.push(journal::entry(receipt))

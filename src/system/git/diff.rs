@@ -89,6 +89,9 @@ fn of_turn(off_loop: &OffLoop, store: &Path, began: Option<u64>) -> Result<Found
         Some(_) => "The changes of that turn are no longer kept",
         None => "The agent has had no turn in this pane yet",
     })?;
+    if let Some(why) = &turn.changes.unknown {
+        anyhow::bail!("The changes of that turn were not recorded: {why}");
+    }
     let scratch = Scratch::new(off_loop, &turn.root, store)?;
     let after = match &turn.after {
         Some(after) => after.clone(),

@@ -30,7 +30,7 @@ pub struct Plan {
     base_commit: String,
     /// The base, with an earlier squash of this branch counted as a merge.
     since: String,
-    tip: String,
+    pub tip: String,
     tree: String,
 }
 
@@ -100,6 +100,52 @@ pub fn plan(off_loop: &OffLoop, folder: &Path) -> Result<Plan> {
     };
     plan.landing.obstacle = plan.obstacle(off_loop, &listed)?;
     Ok(plan)
+}
+
+/// Where a checkout's branch stands.
+#[derive(Clone, Default)]
+pub struct BranchPosition {
+    pub head: Option<String>,
+    /// It had commits of its own, its base has them all, and nothing is uncommitted.
+    pub is_landed: bool,
+}
+
+pub fn branch_position(off_loop: &OffLoop, root: &Path) -> Result<BranchPosition> {
+    let here = checkout(off_loop, root)?;
+    let head = commit_of(off_loop, root, "HEAD")?;
+    let is_landed = match &head {
+        Some(head) if here.root != here.repository => {
+            is_landed(off_loop, &here, head).unwrap_or(false)
+        }
+        _ => false,
+    };
+    Ok(BranchPosition { head, is_landed })
+}
+
+fn is_landed(off_loop: &OffLoop, here: &Checkout, head: &str) -> Result<bool> {
+    let root = &here.root;
+    // Each worktree has a reflog of its own, which tells its commits from those that it pulled in.
+    let reflog = [
+        "log",
+        "-g",
+        "-1",
+        "--format=%H",
+        "--grep-reflog=^\\(commit\\|cherry-pick\\|revert\\|am\\)",
+        "HEAD",
+        "--",
+    ];
+    let own = git(off_loop, root, &reflog)?;
+    if own.is_empty() {
+        return Ok(false);
+    }
+    let base = local_base(off_loop, here)?.reference;
+    let has = |commit: &str| super::history::is_contained(off_loop, root, &base, commit);
+    // A branch that was reset to its base has lost its commits, and not landed them.
+    Ok(has(head)?
+        && (own == head || has(&own)?)
+        && worktrees::status(off_loop, root, &[])?
+            .uncommitted
+            .is_empty())
 }
 
 /// Each value is a tip of the branch, and the commit that it was squashed into.

@@ -18,6 +18,7 @@ mod worktrees;
 
 pub use checkout::{Checkout, checkout_if_any, repository_of};
 pub use diff::{count, diff};
+pub use land::{BranchPosition, branch_position};
 pub use remove::{plan_removal, remove_worktree};
 pub use snapshots::{Edge, note_edge, remove_stores, turn_changes};
 pub use start::{Wanted, plan_worktree};

@@ -64,7 +64,7 @@ pub fn pull_request(off_loop: &OffLoop, root: &Path, env: &Env) -> Result<PullRe
             "pr",
             "view",
             "--json",
-            "number,url,state,isDraft,statusCheckRollup",
+            "number,url,state,isDraft,headRefOid,statusCheckRollup",
         ],
     )?;
     let view: Value = serde_json::from_slice(&printed).context("gh printed no JSON")?;
@@ -77,6 +77,11 @@ pub fn pull_request(off_loop: &OffLoop, root: &Path, env: &Env) -> Result<PullRe
             "OPEN" if view["isDraft"] == true => "draft".into(),
             state => state.to_lowercase(),
         },
+        commit: match view["headRefOid"].as_str() {
+            Some(commit) => commit.to_owned(),
+            None => git(off_loop, root, &["rev-parse", "HEAD"])?,
+        },
+        unknown: None,
         passed: 0,
         failed: 0,
         pending: 0,

@@ -81,31 +81,43 @@ pub fn note_edge(
     // A log that cannot be read must not keep later turns from being noted.
     let mut turns = read(store).unwrap_or_default();
     // A turn whose end was missed ends where the next begins.
-    if let Some(open) = turns.last_mut().filter(|last| last.after.is_none()) {
-        let ended = end(off_loop, store, open, millis);
-        let is_idle = edge == Edge::End { prompted: false } && open.changes.files.is_empty();
-        if ended.is_err() || is_idle {
+    if let Some(open) = turns.last_mut().filter(|last| last.changes.ended.is_none()) {
+        open.changes.ended = Some(millis);
+        if open.changes.unknown.is_none() {
+            open.changes.unknown = end(off_loop, store, open)
+                .err()
+                .map(|error| format!("{error:#}"));
+        }
+        let has_news = !open.changes.files.is_empty() || open.changes.unknown.is_some();
+        if edge == (Edge::End { prompted: false }) && !has_news {
             turns.pop();
         }
     }
     if edge == Edge::Begin {
-        let scratch = Scratch::new(off_loop, folder, store)?;
-        let last = turns.last().filter(|last| last.root == scratch.root);
-        let before = snapshot(
-            &scratch,
-            Some((time, last.and_then(|it| it.after.as_deref()))),
-        )?;
+        let begin = || {
+            let scratch = Scratch::new(off_loop, folder, store)?;
+            let last = turns.last().filter(|last| last.root == scratch.root);
+            let as_of = (time, last.and_then(|it| it.after.as_deref()));
+            anyhow::Ok((snapshot(&scratch, Some(as_of))?, scratch.root))
+        };
+        // The turn is noted even without a snapshot, or an earlier one would pass for the last.
+        let ((before, root), unknown) = match begin() {
+            Ok(found) => (found, None),
+            Err(error) => (Default::default(), Some(format!("{error:#}"))),
+        };
         turns.push(Record {
             changes: TurnChanges {
                 began: millis,
                 ended: None,
                 files: Vec::new(),
+                unknown,
             },
-            root: scratch.root,
+            root,
             before,
             after: None,
         });
     }
+    crate::config::private_folder(store)?;
     turns.drain(..turns.len().saturating_sub(MOST_TURNS));
     let log = Log {
         version: FORMAT,
@@ -117,7 +129,7 @@ pub fn note_edge(
     Ok(())
 }
 
-fn end(off_loop: &OffLoop, store: &Path, turn: &mut Record, millis: u64) -> Result<()> {
+fn end(off_loop: &OffLoop, store: &Path, turn: &mut Record) -> Result<()> {
     let scratch = Scratch::new(off_loop, &turn.root, store)?;
     let after = snapshot(&scratch, None)?;
     if after != turn.before {
@@ -132,7 +144,6 @@ fn end(off_loop: &OffLoop, store: &Path, turn: &mut Record, millis: u64) -> Resu
         ];
         turn.changes.files = counts(&scratch.run(&arguments)?).take(MOST_FILES).collect();
     }
-    turn.changes.ended = Some(millis);
     turn.after = Some(after);
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Finds the cue behind each turn: the one with its words that was delivered at its time.
+//! Adds to turns what cuebar's own log knows: the cue behind each, and the checks that ran after it.
 
 use std::fs::File;
 use std::path::Path;
@@ -10,8 +10,8 @@ use crate::protocol::{CueState, Logged, Turn};
 const EARLY: f64 = 5.0;
 const LATE: f64 = 100.0;
 
-/// `recent` holds receipts that may not be in the log yet, newest first.
-pub fn name_cues(turns: &mut [Turn], pane: &str, recent: Vec<Logged>, log: &Path) {
+/// `recent` holds entries that may not be in the log yet, newest first.
+pub fn add_cues_and_checks(turns: &mut [Turn], pane: &str, recent: Vec<Logged>, log: &Path) {
     let Some(oldest) = turns.iter().rev().find_map(|turn| turn.time) else {
         return;
     };
@@ -28,6 +28,7 @@ pub fn name_cues(turns: &mut [Turn], pane: &str, recent: Vec<Logged>, log: &Path
             for (_, line) in lines(offset, block) {
                 match serde_json::from_slice::<Logged>(line) {
                     Ok(entry) if entry.time < oldest - EARLY => return,
+                    Ok(entry) if entry.check.is_some() && recent.contains(&entry) => {}
                     Ok(entry) if entry.receipt.pane == pane => assign(turns, &entry),
                     _ => {}
                 }
@@ -36,7 +37,26 @@ pub fn name_cues(turns: &mut [Turn], pane: &str, recent: Vec<Logged>, log: &Path
     }
 }
 
-fn assign(turns: &mut [Turn], Logged { time, receipt }: &Logged) {
+/// A turn's cue is the one with its words that was delivered at its time.
+fn assign(
+    turns: &mut [Turn],
+    Logged {
+        time,
+        receipt,
+        check,
+    }: &Logged,
+) {
+    if let Some(check) = check {
+        let began = time - check.seconds;
+        let is_before_it = |turn: &&mut Turn| {
+            turn.time.is_some_and(|own| own <= began)
+                && turn.next_time.is_none_or(|next| began < next)
+        };
+        if let Some(turn) = turns.iter_mut().find(is_before_it) {
+            turn.checks.insert(0, check.clone());
+        }
+        return;
+    }
     let cue = &receipt.cue;
     if cue.state != CueState::Delivered || turns.iter().any(|turn| turn.cue == Some(cue.id)) {
         return;

@@ -16,7 +16,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use backward::{Backward, MAX_LINE, lines};
-pub use cues::name_cues;
+pub use cues::add_cues_and_checks;
 pub use outcomes::add_outcomes;
 use serde_json::json;
 use sieve::Sieve;
@@ -162,6 +162,11 @@ impl Source<'_> {
 
     /// Hands on the turns before `end`, newest first. Returns where the last of them starts.
     fn walk(&self, end: u64, mut each: impl FnMut(Turn) -> ControlFlow<()>) -> Result<u64> {
+        let mut next_time = self.time_at(end)?;
+        let mut each = |turn: Turn| {
+            let next_time = std::mem::replace(&mut next_time, turn.time);
+            each(Turn { next_time, ..turn })
+        };
         let mut gathering = Gathering::default();
         let mut is_enough = |entry: Option<_>, offset| {
             let turn = entry.and_then(|entry| gathering.add(entry, offset));
@@ -194,6 +199,23 @@ impl Source<'_> {
         Ok(0)
     }
 
+    /// The time of the record at this offset, if there is one.
+    fn time_at(&self, offset: u64) -> Result<Option<f64>> {
+        if offset >= self.length {
+            return Ok(None);
+        }
+        let entry = if let Some(key) = self.list {
+            let record = self.listed(key)?.into_iter().nth(offset as usize);
+            record.and_then(|record| self.reader.record(&json!({ key: [record] })))
+        } else {
+            (&self.file).seek(SeekFrom::Start(offset))?;
+            let mut line = Vec::new();
+            BufReader::new((&self.file).take(MAX_LINE as u64)).read_until(b'\n', &mut line)?;
+            self.reader.line(&line)
+        };
+        Ok(entry.and_then(|entry| entry.time))
+    }
+
     fn listed(&self, key: &str) -> Result<Vec<serde_json::Value>> {
         ensure!(
             self.length <= MAX_LINE as u64,
@@ -201,6 +223,7 @@ impl Source<'_> {
             MAX_LINE >> 20
         );
         let mut bytes = Vec::new();
+        (&self.file).rewind()?;
         (&self.file).take(MAX_LINE as u64).read_to_end(&mut bytes)?;
         let mut whole =
             transcript::parse(&bytes).context("it is damaged, or the agent is writing it")?;

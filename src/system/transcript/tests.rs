@@ -96,7 +96,12 @@ fn the_recorded_agents_tell_each_prompt_with_its_reply_outcome_and_time() {
         let found = read(agent, text.as_bytes(), Some("reply NUMBER"), 1);
         assert_eq!(found, [], "{agent}");
         let found = read(agent, text.as_bytes(), Some("reply number 1."), 1);
-        assert_eq!(found, turns[..1], "{agent}");
+        assert_eq!(
+            Vec::from_iter(found.iter().map(|it| it.offset)),
+            [turns[0].offset],
+            "{agent}"
+        );
+        assert_eq!(found[0].reply, turns[0].reply, "{agent}");
     }
 }
 

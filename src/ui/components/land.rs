@@ -40,6 +40,8 @@ pub struct Land {
     host: Option<String>,
     root: PathBuf,
     landing: Option<Box<Landing>>,
+    /// The pane's state when the last command was sent.
+    state: Option<crate::protocol::State>,
     /// What each of the form's buttons does, and which was chosen last.
     choices: Vec<Choice>,
     chosen: Choice,
@@ -59,6 +61,7 @@ impl Land {
             host,
             root,
             landing: None,
+            state: None,
             choices: vec![Choice::Close],
             chosen: Choice::Close,
             done: None,
@@ -100,6 +103,7 @@ impl Land {
             }
             _ => return Reaction::Close,
         };
+        self.state = cx.model.pane(self.pane).map(|pane| pane.info.state);
         self.chosen = choice;
         self.form.progress = progress;
         self.form.state = FormState::Waiting(cx.send(command));
@@ -205,6 +209,10 @@ impl Land {
                 }),
         );
         lines.extend(pull.map(|pull| format!("Pull request {}\n{}", pull.summary(), pull.url)));
+        lines.extend(
+            pull.and_then(|pull| pull.unknown.as_ref())
+                .map(|why| format!("▲ CI is unknown: {why}")),
+        );
         lines.join("\n")
     }
 
@@ -264,6 +272,14 @@ impl Land {
 
 impl Component for Land {
     fn update(&mut self, cx: &mut Context) {
+        // What stands in the way of landing changes with the pane's state.
+        let state = cx.model.pane(self.pane).map(|pane| pane.info.state);
+        if self.landing.is_some()
+            && matches!(self.form.state, FormState::Editing)
+            && self.state != state
+        {
+            self.choose(Choice::Land(LandCommand::Plan), cx);
+        }
         if let Some(landing) = &self.landing {
             self.form.body = self.describe_landing(landing, cx.model.pane(self.pane));
         }

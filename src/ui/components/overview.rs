@@ -85,7 +85,7 @@ impl Overview {
             p.bold(&mut first, &format!("“{reply}”"), Role::Text);
             body = rest;
         }
-        let (shape, word, role) = pane.status();
+        let (shape, word, role) = pane.badge();
         p.bold(&mut line, &format!("{shape} {word}"), role);
         take(&mut line, 2);
         let age = age(model.now.saturating_duration_since(pane.status_since)).0;

@@ -116,7 +116,7 @@ fn draw_around_cues(
 fn draw_identity(p: &mut Painter, mut line: Rect, pane: &PaneState, leads: bool, ui: &Ui) -> Rect {
     let info = &pane.info;
     let act = |action| UiCommand::Act(action, Some(pane.id));
-    let (shape, word, role) = pane.status();
+    let (shape, word, role) = pane.badge();
     let status = format!("{shape} {word}");
     let buttons = [
         (pane.suspended, "Continue", Action::Continue),
@@ -202,6 +202,14 @@ fn draw_identity(p: &mut Painter, mut line: Rect, pane: &PaneState, leads: bool,
         take(&mut line, 2);
     }
     let urgent = matches!(role, Role::Attention | Role::Error);
+    let place = take(&mut { line }, width(&status));
+    let next = pane.next_action();
+    if p.target(place, Target::Button(next.map_or(UiCommand::Nothing, act))) {
+        let click = next.map_or(String::new(), |action| {
+            format!(". Click: {}", action.title())
+        });
+        p.tip = Some(format!("{}{click}", info.state_detail));
+    }
     p.write(
         &mut line,
         &status,

@@ -6,7 +6,9 @@ use ratatui::layout::Rect;
 
 use crate::config::Role;
 use crate::core::PaneState;
-use crate::protocol::{CueInfo, CueState, Outcome, PaneCommand, PauseReason, Reason, Status};
+use crate::protocol::{
+    CueInfo, CueState, NextStep, PaneCommand, PauseReason, Reason, State, Status,
+};
 use crate::ui::command::{Target, UiCommand};
 use crate::ui::effect::to_pane;
 use crate::ui::notices::{Overflow, Warning};
@@ -99,27 +101,38 @@ impl CueLine {
                 .buttons
                 .extend(offered.map(|(_, label, action)| (label.to_owned(), act(action))));
             lines.push(paused);
+        } else if matches!(pane.info.state, State::Failed | State::Stopped)
+            && pane.info.status != Status::Exited
+        {
+            let (shape, _, role) = pane.badge();
+            let check = pane
+                .failed_check
+                .as_ref()
+                .filter(|_| pane.next == Some(NextStep::ReadOutput));
+            let why = check.map_or(pane.info.state_detail.clone(), |failed| failed.summary());
+            let buttons = [
+                check.map(|_| ("Output".to_owned(), Action::CheckOutput)),
+                go_on.map(|label| (label, Action::ContinueAtReset)),
+                pane.retry.then(|| ("Retry".to_owned(), Action::Retry)),
+                Some(("Dismiss".to_owned(), Action::Resume)),
+            ];
+            lines.push(Self {
+                click: pane
+                    .next_action()
+                    .filter(|_| check.is_some())
+                    .map_or(act(Action::Queue), act),
+                buttons: buttons
+                    .into_iter()
+                    .flatten()
+                    .map(|(label, action)| (label, act(action)))
+                    .collect(),
+                is_lasting: true,
+                ..line((shape, role), "", &why)
+            });
         } else if let Some(label) = go_on {
             let mut limited = line(("◷", Role::Attention), "", "a usage limit was reached");
             limited.buttons.push((label, act(Action::ContinueAtReset)));
             lines.push(limited);
-        } else if let Some(failed) = &pane.failed_check {
-            lines.push(Self {
-                click: act(Action::CheckOutput),
-                buttons: vec![("Output".to_owned(), act(Action::CheckOutput))],
-                is_lasting: true,
-                ..line(("✗", Role::Error), "", &failed.summary())
-            });
-        } else if pane.retry && queue.is_empty() && pane.info.status == Status::Error {
-            let why = match pane.info.last_outcome {
-                Some(Outcome::Limit) => "a usage limit was reached",
-                _ => "the turn ended in an error",
-            };
-            let mut failed = line(("✗", Role::Error), "", why);
-            failed
-                .buttons
-                .push(("Retry".to_owned(), act(Action::Retry)));
-            lines.push(failed);
         }
         let unpaused = queue
             .iter()
@@ -145,7 +158,12 @@ impl CueLine {
                 (
                     cue.reason == Some(Reason::Person)
                         || cue.reason == Some(Reason::Check) && pane.info.paused,
-                    "Go on".to_owned(),
+                    if cue.reason == Some(Reason::Check) {
+                        "Skip"
+                    } else {
+                        "Go on"
+                    }
+                    .to_owned(),
                     UiCommand::Send(to_pane(pane.id, PaneCommand::GoOn(cue.id, cue.reason))),
                 ),
                 (true, "✕".to_owned(), cancel),

@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 
 use crate::config::Role;
 use crate::core::PaneState;
-use crate::protocol::{Command, HostInfo, HostState, PaneId, Reason, Status};
+use crate::protocol::{Command, HostInfo, HostState, PaneId};
 use crate::ui::command::{Target, UiCommand};
 use crate::ui::paint::{Painter, take, take_last};
 use crate::ui::regions::{cut_columns, cut_rows, padded, row, scrolled_to};
@@ -200,21 +200,7 @@ fn draw_pane(p: &mut Painter, area: Rect, pane: &PaneState, number: usize, ui: &
             p.styles.button().patch(p.styles.ink(Role::Accent)),
         );
     }
-    let (shape, word, role) = match pane.info.status {
-        Status::Idle | Status::Done
-            if pane
-                .info
-                .queue
-                .iter()
-                .any(|cue| cue.reason == Some(Reason::Person)) =>
-        {
-            ("▲", "go-ahead".to_owned(), Role::Attention)
-        }
-        Status::Idle if pane.needs_person.is_some() => {
-            ("▲", "cues held".to_owned(), Role::Attention)
-        }
-        _ => pane.status(),
-    };
+    let (shape, word, role) = pane.badge();
     let mut line = padded(row(area, 0), 1);
     p.say(&mut line, &format!("{shape} "), role);
     p.say_last(&mut line, word.trim_start_matches("needs "), role);
@@ -294,6 +280,7 @@ fn draw_facts(p: &mut Painter, second: Rect, third: Rect, pane: &PaneState, mode
             .as_ref()
             .filter(|_| pane.info.queue.is_empty() && !pane.info.paused)
         {
+            _ if let Some(reason) = pane.reason() => p.say(&mut third, reason, Role::Muted),
             Some(reply) => {
                 let reply = fit(reply, third.width.saturating_sub(2));
                 p.say(&mut third, &format!("“{reply}”"), Role::Muted)

@@ -9,7 +9,7 @@ from harness import processes
 from harness.agents import FLAGSHIPS
 from harness.pane import Pane, cuebar
 from harness.sandbox import HOME, write
-from harness.terminal import Terminal
+from harness.terminal import ESC, Terminal
 from harness.waiting import until
 
 from .case import on, sit_at
@@ -87,3 +87,16 @@ def an_agent_that_continues_by_itself_is_only_waited_for(api: Pane) -> None:
     api.becomes(pause_reason="limit")
     until("the queue to follow", lambda: "afterwards" in api.model.prompts(), 200)
     assert GO_ON not in api.model.prompts(), api.model.prompts()
+
+
+@on(["claude"])
+def esc_at_the_agents_own_countdown_stops_a_queue_that_was_set_to_continue(api: Pane) -> None:
+    subscribe(api)
+    write("cuebar/config.toml", CONFIG)
+    person = sit_at(api)
+    for text in "LIMIT=600", "afterwards":
+        api.queue(text)
+    api.becomes(state="waiting")
+    api.see("(?i)esc to cancel")
+    person.write(ESC)
+    api.becomes(state="stopped", paused=True)

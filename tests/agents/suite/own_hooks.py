@@ -30,8 +30,7 @@ def ask(api: Pane, prompt: str, exits: int | None = 0) -> str:
     return cuebar("ask", "--timeout", "25", api.name, prompt, exits=exits).stdout.strip()
 
 
-def a_blocked_prompt_fails(api: Pane, script: str, kept: bool = False) -> None:
-    """A prompt that the agent has `kept` starts no turn, and goes along with the next one."""
+def a_blocked_prompt_fails(api: Pane, script: str) -> None:
     start_with(api, api.agent.prompt_hook, script)
     assert ask(api, "one") == "Reply number 1."
     assert api.send(f"{BLOCKED} words", timeout=20, exits=3)["state"] == "failed"
@@ -39,7 +38,7 @@ def a_blocked_prompt_fails(api: Pane, script: str, kept: bool = False) -> None:
     assert not ask(api, f"{BLOCKED} again", exits=3)
     api.model.gets("one")
     assert ask(api, "two") == "Reply number 2."
-    api.model.gets("one", *([f"{BLOCKED} words", f"{BLOCKED} again"] if kept else []), "two")
+    api.model.gets("one", "two")
 
 
 @on(name for name, agent in AGENTS.items() if agent.hooks_file)
@@ -52,9 +51,19 @@ def a_prompt_hook_that_decides_to_block_fails_the_cue(api: Pane) -> None:
     a_blocked_prompt_fails(api, says(BLOCK, when=BLOCKED))
 
 
-@on(FLAGSHIPS)
+@on(["codex"])
 def a_prompt_hook_that_says_not_to_continue_fails_the_cue(api: Pane) -> None:
-    a_blocked_prompt_fails(api, says(HALT, when=BLOCKED), kept=api.agent.name == "claude")
+    a_blocked_prompt_fails(api, says(HALT, when=BLOCKED))
+
+
+@on(["claude"])
+def a_halted_prompt_that_the_model_reads_later_is_not_called_safe_to_send_again(api: Pane) -> None:
+    start_with(api, "UserPromptSubmit", says(HALT, when=BLOCKED))
+    assert api.send(f"{BLOCKED} words")["state"] == "delivered"
+    cuebar("wait", api.name, "--timeout", "20", exits=5)
+    assert api.has(state="stopped", last_outcome="refused")
+    assert ask(api, "two") == "Reply number 1."
+    api.model.gets(f"{BLOCKED} words", "two")
 
 
 @on(FLAGSHIPS)

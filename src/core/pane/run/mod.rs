@@ -185,6 +185,12 @@ impl Run {
         self.pty().is_some_and(Pty::is_stopped)
     }
 
+    /// Whether the program seems to wait for the person to type.
+    pub fn waits_for_input(&self) -> bool {
+        let has_prompt = self.terminal.cursor().x > 0;
+        self.pty().is_some_and(|pty| pty.is_being_read(has_prompt))
+    }
+
     pub fn backlog(&self) -> usize {
         self.pty().map_or(0, Pty::backlog)
     }

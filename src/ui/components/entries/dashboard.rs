@@ -55,7 +55,7 @@ impl ListContents<'_, '_> {
             .enumerate()
             .filter(|(_, pane)| wanted(pane));
         let entries = panes.map(|(number, pane)| {
-            let (shape, word, role) = pane.status();
+            let (shape, word, role) = pane.badge();
             let entry = Entry::new(
                 section,
                 format!("pane:{}", pane.id.0),

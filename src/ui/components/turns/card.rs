@@ -8,6 +8,7 @@ use crate::ui::text::{count, wrap};
 const SHOWN_BYTES: usize = 48 << 10;
 const FOLDED_PROMPT: usize = 5;
 const FOLDED_FILES: usize = 4;
+const FOLDED_OUTPUT: usize = 3;
 
 pub enum Row {
     /// Above the newest turn that the person had seen.
@@ -19,6 +20,10 @@ pub enum Row {
     Cause(String),
     /// By its number in the turn's changes.
     File(usize),
+    /// By its number among the turn's checks.
+    Check(usize),
+    /// A line that a failed check printed.
+    Output(String),
     /// What is left out.
     More(String),
     Gap,
@@ -97,6 +102,22 @@ impl Card {
         rows.extend(
             (hidden > 0).then(|| Row::More(format!("… and {}", count(hidden, "more file")))),
         );
+        if let Some(why) = self.changes.as_ref().and_then(|it| it.unknown.as_ref()) {
+            rows.extend([
+                Row::Gap,
+                Row::More(format!("Its changes were not recorded: {why}")),
+            ]);
+        }
+        rows.extend((!self.turn.checks.is_empty()).then_some(Row::Gap));
+        for (number, check) in self.turn.checks.iter().enumerate() {
+            rows.push(Row::Check(number));
+            let lines = wrap(start_of(&check.output), columns.saturating_sub(2));
+            let hidden = lines.len().saturating_sub(most(FOLDED_OUTPUT));
+            rows.extend(
+                (hidden > 0).then(|| Row::More(format!("  … {}", count(hidden, "earlier line")))),
+            );
+            rows.extend(lines.into_iter().skip(hidden).map(Row::Output));
+        }
         rows.push(Row::Gap);
         self.rows = rows;
     }
@@ -111,7 +132,7 @@ impl Card {
 
     pub fn text_at(&self, row: usize) -> &str {
         match &self.rows[row] {
-            Row::Prompt(text) | Row::Cause(text) => text,
+            Row::Prompt(text) | Row::Cause(text) | Row::Output(text) => text,
             Row::Reply(line) => &self.page.rows[*line].text,
             _ => "",
         }

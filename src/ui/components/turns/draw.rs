@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use super::Turns;
 use super::card::{Card, Row};
 use crate::config::Role;
-use crate::protocol::Outcome;
+use crate::protocol::{CheckResult, Outcome};
 use crate::ui::command::{Part, Target};
 use crate::ui::components::fill_pane;
 use crate::ui::components::reader::{close_button, draw_markdown, thumb, tool, view_key};
@@ -144,6 +144,16 @@ fn draw_row(view: &Turns, p: &mut Painter, whole: Rect, number: usize, model: &M
             draw_markdown(p, line, text, found);
         }
         Row::Cause(text) => _ = p.say(&mut line, text, Role::Error),
+        Row::Check(number) => {
+            let check = &card.turn.checks[*number];
+            let (mark, role) = match check.result {
+                CheckResult::Passed => ("✓", Role::Success),
+                CheckResult::Failed => ("✗", Role::Error),
+                CheckResult::Cancelled => ("–", Role::Muted),
+            };
+            p.say(&mut line, &format!("{mark} check {}", check.detail), role);
+        }
+        Row::Output(text) => _ = p.say(&mut line, &format!("  {text}"), Role::Muted),
         Row::File(file) => {
             let Some(file) = card.changes.as_ref().map(|changes| &changes.files[*file]) else {
                 return;

@@ -51,7 +51,7 @@ pub struct Turns {
     changes_request: Option<RequestId>,
     news_request: Option<RequestId>,
     /// How the pane stood when its newest turns were asked for.
-    known: Option<(Instant, Option<String>, Option<crate::protocol::Changes>)>,
+    known: Option<(Instant, String, Option<crate::protocol::Changes>)>,
     /// The last turn that the person had seen when the view opened.
     last_look: Option<u64>,
     is_busy: bool,
@@ -140,7 +140,7 @@ impl Turns {
         self.last_look.get_or_insert(pane.reading.saw_turns);
         let now = Some((
             pane.status_since,
-            pane.last_reply.clone(),
+            pane.info.state_detail.clone() + pane.last_reply.as_deref().unwrap_or_default(),
             pane.info.changes,
         ));
         if self.known == now || self.news_request.is_some() {

@@ -1,0 +1,224 @@
+//! The failures and stops of a pane's work. Each is kept until its cause is over.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::pause::Pause;
+use crate::agent::EndedTurn;
+use crate::protocol::{CueId, FailedCheck, Outcome};
+
+/// More failed checks than this push the oldest out, since each keeps its output.
+const MAX_FAILED_CHECKS: usize = 20;
+
+/// One failure or stop.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setback {
+    pub cause: Cause,
+    /// In cuebar's own words, such as "you interrupted the turn".
+    pub detail: String,
+    /// Whether a turn has begun since. Only such a turn can make up for it.
+    has_later_turn: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Cause {
+    /// A turn ended with this outcome, and not `completed`.
+    Turn(Outcome),
+    /// The work was cut short in another way, as by a restart in the middle of a turn.
+    Stop,
+    /// The person paused the queue.
+    Pause,
+    /// A cue failed, is unconfirmed, or fell with the pane that it waited for.
+    Cue(CueId),
+    Check(CheckFailure),
+    /// CI failed on this commit.
+    Ci(String),
+    /// The program exited with an error, or did not start.
+    Exit,
+    Setup,
+}
+
+/// A check whose latest run failed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckFailure {
+    pub command: String,
+    pub result: Arc<FailedCheck>,
+    /// How many runs have failed in a row.
+    pub runs: u32,
+    pub stage: CheckStage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum CheckStage {
+    /// The agent has been asked for a fix, and the check will run again.
+    Fixing,
+    /// It is out of tries, and its cue is still queued.
+    Holding,
+    /// It was a step of a command that has left the queue.
+    Abandoned,
+    /// It was an `--if`, and has cancelled its cue.
+    Condition,
+}
+
+impl Setback {
+    pub fn new(cause: Cause, detail: impl Into<String>) -> Self {
+        Self {
+            cause,
+            detail: detail.into(),
+            has_later_turn: false,
+        }
+    }
+
+    pub fn check(&self) -> Option<&CheckFailure> {
+        match &self.cause {
+            Cause::Check(failure) => Some(failure),
+            _ => None,
+        }
+    }
+
+    fn ends_with_a_completed_turn(&self) -> bool {
+        match &self.cause {
+            Cause::Turn(_) | Cause::Stop | Cause::Cue(_) => true,
+            Cause::Check(failure) => failure.stage == CheckStage::Condition,
+            Cause::Pause | Cause::Ci(_) | Cause::Exit | Cause::Setup => false,
+        }
+    }
+
+    /// Whether a newer setback says all that this one does.
+    fn is_replaced_by(&self, newer: &Self) -> bool {
+        match (&self.cause, &newer.cause) {
+            (Cause::Turn(old), Cause::Turn(new)) => old.is_failure() == new.is_failure(),
+            (Cause::Check(old), Cause::Check(new)) => old.command == new.command,
+            (old, new) => std::mem::discriminant(old) == std::mem::discriminant(new),
+        }
+    }
+}
+
+impl CheckFailure {
+    /// Whether its cue is still queued, so that it can run again.
+    pub fn is_queued(&self) -> bool {
+        matches!(self.stage, CheckStage::Fixing | CheckStage::Holding)
+    }
+}
+
+/// How a pane's work has gone. It is stored, and so outlasts the program and the server.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    /// Oldest first.
+    setbacks: Vec<Setback>,
+    /// Of the last turn that a prompt began, or that went wrong.
+    last_outcome: Option<Outcome>,
+    /// Counts the turns and setbacks, so that a person can be told of each once.
+    revision: u64,
+}
+
+impl Record {
+    pub fn setbacks(&self) -> &[Setback] {
+        &self.setbacks
+    }
+
+    pub fn last_outcome(&self) -> Option<Outcome> {
+        self.last_outcome
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub fn add(&mut self, setback: Setback) {
+        self.setbacks.retain(|old| !old.is_replaced_by(&setback));
+        self.setbacks.push(setback);
+        self.revision += 1;
+        if self.checks().count() > MAX_FAILED_CHECKS
+            && let Some(oldest) = self.setbacks.iter().position(|it| it.check().is_some())
+        {
+            self.setbacks.remove(oldest);
+        }
+    }
+
+    /// Ends the setbacks whose cause is over.
+    pub fn end(&mut self, is_over: impl Fn(&Cause) -> bool) {
+        self.setbacks.retain(|setback| !is_over(&setback.cause));
+    }
+
+    /// Ends all but the failed checks that can run again.
+    pub fn dismiss(&mut self) {
+        self.end(|cause| !matches!(cause, Cause::Check(failure) if failure.is_queued()));
+    }
+
+    /// Takes over a stored record. What went wrong with the program does not hold for its next run.
+    pub fn restore(&mut self, stored: Self) {
+        self.last_outcome = stored.last_outcome;
+        for setback in stored.setbacks {
+            if setback.cause != Cause::Exit {
+                self.add(setback);
+            }
+        }
+    }
+
+    pub fn checks(&self) -> impl DoubleEndedIterator<Item = &CheckFailure> {
+        self.setbacks.iter().filter_map(Setback::check)
+    }
+
+    /// The failed check that holds this cue.
+    pub fn check_holding(&self, cue: CueId) -> Option<&CheckFailure> {
+        self.checks()
+            .rfind(|it| it.result.cue == cue && it.stage == CheckStage::Holding)
+    }
+
+    pub(super) fn check_failed(&mut self, command: &str, result: FailedCheck, stage: CheckStage) {
+        let is_same = |old: &&CheckFailure| old.command == command && old.result.cue == result.cue;
+        let runs = self.checks().find(is_same).map_or(1, |old| old.runs + 1);
+        let detail = match runs {
+            1 => format!("the check {}", result.verdict),
+            _ => format!("the check {}, and has failed {runs} times", result.verdict),
+        };
+        let failure = CheckFailure {
+            command: command.to_owned(),
+            result: Arc::new(result),
+            runs,
+            stage,
+        };
+        self.add(Setback::new(Cause::Check(failure), detail));
+    }
+
+    /// The check has passed, or the person has skipped it.
+    pub(super) fn end_check(&mut self, command: &str) {
+        self.end(|cause| matches!(cause, Cause::Check(failure) if failure.command == command));
+    }
+
+    /// Notes which failed checks have lost their cues.
+    pub(super) fn follow_queue(&mut self, is_queued: impl Fn(CueId) -> bool) {
+        for setback in &mut self.setbacks {
+            if let Cause::Check(failure) = &mut setback.cause
+                && failure.is_queued()
+                && !is_queued(failure.result.cue)
+            {
+                failure.stage = CheckStage::Abandoned;
+            }
+        }
+    }
+
+    pub(super) fn turn_began(&mut self) {
+        for setback in &mut self.setbacks {
+            setback.has_later_turn = true;
+        }
+    }
+
+    /// A turn that no prompt began, or one of the agent's own commands, makes up for nothing.
+    pub(super) fn turn_ended(&mut self, turn: &EndedTurn, is_command: bool) {
+        self.revision += 1;
+        if let Some(pause) = Pause::after(turn) {
+            self.last_outcome = Some(turn.outcome);
+            self.add(Setback::new(Cause::Turn(turn.outcome), pause.detail));
+        } else if turn.prompted && is_command {
+            self.last_outcome.get_or_insert(turn.outcome);
+        } else if turn.prompted {
+            self.last_outcome = Some(turn.outcome);
+            self.setbacks
+                .retain(|it| !(it.has_later_turn && it.ends_with_a_completed_turn()));
+        }
+    }
+}
