@@ -11,7 +11,7 @@ use super::{Core, Event};
 use crate::gate::{Cause, Checked, Cue, Setback};
 use crate::protocol::{
     Await, CheckResult, CheckRun, CueInfo, Fault, Logged, Moment, Otherwise, Outcome, PaneId,
-    RUN_VARIABLE, Receipt, ShellCheck, Source, State, When,
+    PauseReason, RUN_VARIABLE, Receipt, ShellCheck, Source, State, When,
 };
 use crate::system::{OffLoop, check, shell};
 
@@ -146,6 +146,10 @@ fn finish_of(core: &Core, id: PaneId) -> Option<Finish> {
         Some((code, _)) => return Some(Finish::Never(format!("{name} exited with {code}"))),
         None => {}
     }
+    // It was on its way to going on when the server ended, as after a usage limit.
+    if pane.gate.is_paused_for(PauseReason::Restored) {
+        return None;
+    }
     if let Some(state) = pane.miss_since_last_turn() {
         return Some(Finish::Badly(format!(
             "the last cue of {name} ended as {state}"
@@ -161,7 +165,7 @@ fn finish_of(core: &Core, id: PaneId) -> Option<Finish> {
     }
     let is_cut_short = record.setbacks().iter().any(|it| it.cause == Cause::Stop);
     match record.last_outcome()? {
-        // With cues left, as at a failed check or after a restore, it can still finish well.
+        // With cues left, as at a failed check, it can still finish well.
         Outcome::Completed => (!pane.gate.has_cues() && !is_cut_short).then_some(Finish::Well),
         outcome => Some(Finish::Badly(format!(
             "the turn of {name} did not complete ({outcome})"

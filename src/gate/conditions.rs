@@ -10,7 +10,7 @@ use crate::agent::{Draft, InputBox, Payload, Unseen};
 use crate::protocol::{Reason, Status, carry};
 
 /// Agents report that they wait for up to 50 ms between queued turns.
-const SETTLE: Duration = Duration::from_millis(150);
+pub const SETTLE: Duration = Duration::from_millis(150);
 /// Just after the start, a dialog can still take the place of the box.
 const SETTLE_AT_START: Duration = Duration::from_millis(500);
 

@@ -24,7 +24,7 @@ use std::time::{Duration, Instant};
 
 pub use awaiting::Awaiting;
 use conditions::Wait;
-pub use conditions::{Check, Subject};
+pub use conditions::{Check, SETTLE, Subject};
 use delivery::{Clearing, Delivery, Ending};
 use hold::Hold;
 pub use pause::Pause;
@@ -222,6 +222,10 @@ impl Gate {
     /// The latest of the causes for which the queue is paused.
     pub fn paused(&self) -> Option<&Pause> {
         self.queue.pauses.latest()
+    }
+
+    pub fn is_paused_for(&self, reason: PauseReason) -> bool {
+        self.queue.pauses.has(reason)
     }
 
     /// Whether only a guess or an unrecognised screen holds the first cue.
@@ -706,14 +710,14 @@ impl Gate {
         });
         let last_key = self.typing.last();
         self.awaiting().follow_limit(turn, last_key);
-        self.record
-            .turn_ended(turn, self.command_turn == Some(turn.number));
+        let is_command = self.command_turn == Some(turn.number);
+        self.record.turn_ended(turn, is_command);
         let too_late = self
             .stop_key
             .take()
             .is_some_and(|at| turn.at < at + NEAR_THE_END);
         let pause = Pause::after(turn);
-        if pause.is_some() || turn.prompted {
+        if pause.is_some() || turn.prompted && !is_command {
             self.retryable = cue.filter(|_| pause.is_some());
         }
         if too_late && pause.is_none() {

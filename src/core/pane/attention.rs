@@ -75,7 +75,11 @@ impl Attention {
         let is_needed = must_act || holds_cues || revision != self.seen_revision;
         let need = if is_needed { situation.news() } else { None };
         let news = need.map(|need| (need.to_owned(), revision));
-        if need != self.need.map(|(need, _)| need) {
+        let has_happened_again = !must_act
+            && self.call_at.is_none()
+            && revision != self.seen_revision
+            && news != self.announced;
+        if need != self.need.map(|(need, _)| need) || has_happened_again {
             self.need = need.map(|need| (need, now));
             let delay = if is_watched {
                 UNANSWERED

@@ -7,11 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::{Pane, setup};
 use crate::agent::InputBox;
 use crate::core::assessment::{Activity, Assessment, Facts, assess};
-use crate::gate::{Cause, Setback};
+use crate::gate::{Cause, SETTLE, Setback};
 use crate::protocol::{Outcome, PaneInfo, Reason, Status, carry};
 
-/// A status that means waiting can flash by between two turns.
-const SETTLE: Duration = Duration::from_millis(120);
 /// An agent can report when its limit resets a little after the turn that reached it.
 const RESET_NEWS: Duration = Duration::from_secs(2);
 /// A turn that another follows within this time, as from a script, is not worth a notification.
