@@ -164,7 +164,10 @@ impl TurnTracker {
         }
         match (status, &mut self.running) {
             // The hook that tells of a prompt can come after another hook has ended its turn.
-            (Some(Status::Working), Some(turn)) if !turn.prompted && sources.records_prompts() => {
+            // And an agent withdraws its report while it is suspended.
+            (Some(Status::Working), Some(turn))
+                if !turn.prompted && sources.records_prompts() || before.is_none() =>
+            {
                 turn.closing = None;
             }
             (Some(Status::Working), Some(turn)) if turn.closing.is_some() => {
@@ -185,7 +188,7 @@ impl TurnTracker {
             }
             // The agent has left its conversation.
             (None, Some(turn)) if turn.closing.is_none() => {
-                turn.closing = Some((Status::Idle, now));
+                turn.closing = Some((Status::Unknown, now));
             }
             _ => {}
         }
@@ -379,12 +382,21 @@ impl RunningTurn {
             && sources.any_rule(|rule| rule.outcome == Some(Outcome::Error));
         let by_status = match status {
             Status::Error if !repeated_error && !stale_error => Some(Outcome::Error),
-            Status::Idle if sources.speaks_osc && at_approval => Some(Outcome::Refused),
+            Status::Idle | Status::Unknown if sources.speaks_osc && at_approval => {
+                Some(Outcome::Refused)
+            }
             // A key that comes just as a turn ends has the agent report `idle` in place of `done`.
-            Status::Idle if self.reported == Some(Outcome::Completed) && self.by_key.is_none() => {
+            Status::Idle | Status::Unknown
+                if self.reported == Some(Outcome::Completed) && self.by_key.is_none() =>
+            {
                 None
             }
             Status::Idle if sources.speaks_osc && self.prompted => Some(Outcome::Interrupted),
+            Status::Unknown
+                if sources.rules.is_some() && (self.prompted || !sources.records_prompts()) =>
+            {
+                Some(Outcome::Interrupted)
+            }
             Status::Done if sources.speaks_osc => None,
             _ if self.reported == Some(Outcome::Completed) => None,
             _ => self.by_key,

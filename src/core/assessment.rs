@@ -13,6 +13,7 @@ pub struct Facts<'a> {
     /// Of the last turn that counts as work.
     pub last_outcome: Option<Outcome>,
     pub shows_picker: bool,
+    pub is_suspended: bool,
     /// A draft or an unknown screen has held a cue for a minute.
     pub holds_cue_long: bool,
     pub is_landed: bool,
@@ -75,6 +76,7 @@ situations! {
     Picker:      NeedsYou, "choose",       Some("waits for you to choose");
     GoAhead:     NeedsYou, "go-ahead",     Some("waits for your go-ahead");
     SetupInput:  NeedsYou, "setup asks",   Some("has a setup that waits for input");
+    Suspended:   NeedsYou, "suspended",    Some("is suspended");
     HeldCue:     NeedsYou, "cue held",     Some("has held a cue for a minute");
     Setup:       Working,  "setting up",   None;
     Starting:    Working,  "starting",     None;
@@ -124,6 +126,7 @@ fn needs_you(facts: &Facts) -> Option<Assessment> {
         .iter()
         .find(|cue| cue.reason != Some(Reason::Time));
     let situation = match (info.status, &facts.activity) {
+        _ if facts.is_suspended => Situation::Suspended,
         (Status::Approval, _) => Situation::Approval,
         (Status::Question, _) => Situation::Question,
         (
@@ -144,7 +147,10 @@ fn needs_you(facts: &Facts) -> Option<Assessment> {
         (Situation::HeldCue, _, Some(cue)) => {
             situation.because(format!("has a cue that {}", cue.detail), NextStep::Answer)
         }
-        (_, Some(asks), _) => situation.because(format!("{news}: {asks}"), NextStep::Answer),
+        (_, Some(asks), _) => {
+            let asks = asks.strip_prefix("approve ").unwrap_or(asks);
+            situation.because(format!("{news}: {asks}"), NextStep::Answer)
+        }
         _ => situation.because(news, NextStep::Answer),
     })
 }
@@ -295,6 +301,7 @@ pub fn assess_without_record(pane: &mut super::PaneState) {
         setbacks: &setbacks,
         last_outcome: info.last_outcome,
         shows_picker: pane.shows_picker,
+        is_suspended: pane.suspended,
         holds_cue_long: false,
         is_landed: false,
         can_retry: pane.retry,

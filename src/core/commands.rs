@@ -155,7 +155,7 @@ fn on_pane(core: &mut Core, id: PaneId, command: PaneCommand, origin: Origin) ->
         PaneCommand::MoveCue(cue, place) => pane.gate.reorder(cue, place)?,
         PaneCommand::Pause => pane.gate.pause(),
         PaneCommand::Resume => {
-            pane.gate.awaiting().resume();
+            pane.resume();
             let folder = pane.spec.folder().to_owned();
             super::unfinished::take(core, &folder, true);
         }

@@ -22,8 +22,7 @@ pub fn carry_out(core: &mut Core, id: PaneId, command: LandCommand) -> Step {
         let busy = roots
             .flat_map(|root| worktrees::at_work_in(core, root))
             .next();
-        let busy =
-            busy.map(|name| format!("{name} is at work; wait for its turn or its check to end"));
+        let busy = busy.map(|name| format!("{name} is at work, or waits for you to answer it"));
         // Red CI is a reason to push again.
         let commit = (command != LandCommand::Push).then_some(plan.tip.as_str());
         let name = &core.panes.get(id)?.spec.name;

@@ -75,7 +75,7 @@ pub fn obstacle(core: &Core, root: &Path, commit: Option<&str>, lander: &str) ->
         let (setback, name) = (setbacks.iter().rfind(counts)?, &pane.spec.name);
         let remedy = match setback.check() {
             Some(failure) if failure.is_queued() => "run it again or skip it".to_owned(),
-            _ => format!("mend that, or dismiss it with `cuebar resume {name}`"),
+            _ => format!("to land all the same, dismiss that with `cuebar resume {name}`"),
         };
         Some(format!("in {name}, {}; {remedy}", setback.detail))
     });

@@ -103,7 +103,13 @@ enum Finish {
 
 pub fn follow_other_panes(core: &mut Core) {
     let awaited = |pane: &Pane| {
-        let others = pane.gate.queued().filter_map(Cue::awaited_pane);
+        // After a restore the person first gets the chance to set the other pane going again.
+        let is_judged = !pane.gate.is_paused_for(PauseReason::Restored);
+        let others = pane
+            .gate
+            .queued()
+            .filter(|_| is_judged)
+            .filter_map(Cue::awaited_pane);
         others
             .map(|other| (pane.spec.id, other))
             .collect::<Vec<_>>()
@@ -150,27 +156,22 @@ fn finish_of(core: &Core, id: PaneId) -> Option<Finish> {
     if pane.gate.is_paused_for(PauseReason::Restored) {
         return None;
     }
-    if let Some(state) = pane.miss_since_last_turn() {
+    let is_final = |setback: &&Setback| match &setback.cause {
+        Cause::Cue(_) | Cause::Stop | Cause::Turn(_) => true,
+        Cause::Check(failure) => !failure.is_queued(),
+        _ => false,
+    };
+    if let Some(setback) = record.setbacks().iter().find(is_final) {
+        return Some(Finish::Badly(format!("in {name}, {}", setback.detail)));
+    }
+    if let Some(state) = record.missed_cue() {
         return Some(Finish::Badly(format!(
             "the last cue of {name} ended as {state}"
         )));
     }
-    let has_lost_a_cue = |setback: &&Setback| match &setback.cause {
-        Cause::Cue(_) => true,
-        Cause::Check(failure) => !failure.is_queued(),
-        _ => false,
-    };
-    if let Some(setback) = record.setbacks().iter().find(has_lost_a_cue) {
-        return Some(Finish::Badly(format!("in {name}, {}", setback.detail)));
-    }
-    let is_cut_short = record.setbacks().iter().any(|it| it.cause == Cause::Stop);
-    match record.last_outcome()? {
-        // With cues left, as at a failed check, it can still finish well.
-        Outcome::Completed => (!pane.gate.has_cues() && !is_cut_short).then_some(Finish::Well),
-        outcome => Some(Finish::Badly(format!(
-            "the turn of {name} did not complete ({outcome})"
-        ))),
-    }
+    // With cues left, as at a failed check, it can still finish well.
+    let is_done = record.last_outcome() == Some(Outcome::Completed) && !pane.gate.has_cues();
+    is_done.then_some(Finish::Well)
 }
 
 /// `cue` is the cue that waits for the check.

@@ -106,6 +106,7 @@ impl Awaiting<'_> {
                     .tell(&fix, CueState::Queued, "queued, since the check failed");
             }
             Otherwise::Cancel => {
+                queue.waits.forget_checks(None);
                 self.0.cancel(Some(id), &why);
                 CheckStage::Condition
             }
@@ -116,6 +117,33 @@ impl Awaiting<'_> {
             cue: Some(id),
             ..Pause::new(PauseReason::Check, why)
         });
+    }
+
+    /// An `--if` vouches for the turn before it, so it cannot pass after one that did not complete.
+    /// Returns whether the cue was cancelled for that.
+    pub(super) fn cancel_after_bad_turn(&mut self, cue: &Cue) -> bool {
+        let is_condition = matches!(
+            self.0.queue.waits.first(cue),
+            Some((
+                _,
+                Await::Check(ShellCheck {
+                    otherwise: Otherwise::Cancel,
+                    ..
+                })
+            ))
+        );
+        let mut setbacks = self.0.record.setbacks().iter();
+        let bad_turn = setbacks.rfind(|it| matches!(it.cause, Cause::Turn(_) | Cause::Stop));
+        let Some(why) = bad_turn
+            .filter(|_| is_condition)
+            .map(|it| it.detail.clone())
+        else {
+            return false;
+        };
+        self.0.cancel(Some(cue.id), &why);
+        self.0
+            .pause_cues_behind(Pause::new(PauseReason::Check, why));
+        true
     }
 
     /// Another pane has finished well.

@@ -64,6 +64,9 @@ pub struct Gate {
     /// If the last text submitted was one of the agent's own commands, the number of the turn it would begin.
     #[serde(default)]
     command_turn: Option<u64>,
+    /// The number of a turn that was cut short. What the dying agent says of it does not count.
+    #[serde(default)]
+    cut_turn: Option<u64>,
     reservation: Reservation,
     flight: Option<(Cue, Delivery)>,
     /// The cue for which the agent is being restarted.
@@ -147,6 +150,7 @@ impl Gate {
     /// The agent is being ended. If it is in a turn, that is recorded as a stop.
     pub fn cut_turn_short(&mut self, why: &str) {
         if std::mem::take(&mut self.is_in_turn) {
+            self.cut_turn = Some(self.turns_begun);
             let detail = format!("{why} during its turn");
             self.record.add(Setback::new(Cause::Stop, detail));
         }
@@ -351,7 +355,9 @@ impl Gate {
             .profile
             .iter()
             .flat_map(|profile| profile.commands.keys());
-        let is_command = word.starts_with('/') && commands.any(|name| name.starts_with(word));
+        let is_shell_escape = word.starts_with('!');
+        let is_command =
+            is_shell_escape || word.starts_with('/') && commands.any(|name| name.starts_with(word));
         if agent.status.waits() && !word.is_empty() {
             self.command_turn = is_command.then_some(agent.turns.begun + 1);
         }
@@ -450,9 +456,7 @@ impl Gate {
 
     /// The agent is gone, or another program has taken its place.
     pub fn agent_left(&mut self, why: &str, agent: &Observation) {
-        if self.stop_key.take().is_some() {
-            self.cut_turn_short(why);
-        }
+        self.stop_key = None;
         if let Some((cue, delivery)) = self.flight.take() {
             self.finish(&cue, delivery.state_after_exit(agent), why);
         }
@@ -487,6 +491,7 @@ impl Gate {
         self.turns_begun = 0;
         self.is_in_turn = false;
         self.command_turn = None;
+        self.cut_turn = None;
         self.may_force = false;
         self.typing = Typing::default();
     }
@@ -519,9 +524,13 @@ impl Gate {
             && self.paused().is_none()
             && self.in_flight().is_none()
             && conditions::is_between_turns(snapshot, &mut self.out);
-        self.queue
-            .waits
-            .hold(waiting.filter(|_| is_due).cloned().as_ref(), turns_begun);
+        let due = waiting.filter(|_| is_due).cloned();
+        if let Some(cue) = &due
+            && self.awaiting().cancel_after_bad_turn(cue)
+        {
+            return;
+        }
+        self.queue.waits.hold(due.as_ref(), turns_begun);
     }
 
     fn try_next(&mut self, snapshot: Snapshot) {
@@ -575,6 +584,9 @@ impl Gate {
             return self.out.items.push(Out::Restart);
         }
         self.note_submitted(&cue.payload.label(), snapshot.agent);
+        if cue.source == Source::Stop {
+            self.command_turn = Some(snapshot.agent.turns.begun + 1);
+        }
         self.hold.begin();
         match Delivery::begin(&cue.payload, forced, snapshot, &mut self.out) {
             Ok(delivery) => {
@@ -680,15 +692,9 @@ impl Gate {
         if has_new_turn && !has_ended {
             self.record.turn_began();
         }
-        // Some agents report work for a moment as they take the command to exit.
-        let is_exiting = self
-            .sent
-            .as_ref()
-            .is_some_and(|sent| sent.cue.source == Source::Stop)
-            || self
-                .in_flight()
-                .is_some_and(|cue| cue.source == Source::Stop);
-        self.is_in_turn = (self.is_in_turn || has_new_turn) && !has_ended && !is_exiting;
+        // Some agents report work for a moment as they take a command, such as the one to exit.
+        let is_command = self.command_turn == Some(turns.begun);
+        self.is_in_turn = (self.is_in_turn || has_new_turn) && !has_ended && !is_command;
     }
 
     /// The queue goes on only after a turn that completed.
@@ -708,6 +714,9 @@ impl Gate {
             outcome: turn.outcome,
             cue: cue.as_ref().map(|cue| cue.id),
         });
+        if self.cut_turn == Some(turn.number) {
+            return;
+        }
         let last_key = self.typing.last();
         self.awaiting().follow_limit(turn, last_key);
         let is_command = self.command_turn == Some(turn.number);

@@ -306,6 +306,7 @@ impl Gate {
     /// Withdraws one cue or all, and returns how many. One in flight ends at a later step.
     pub fn cancel(&mut self, id: Option<CueId>, why: &str) -> usize {
         let meant = |cue: &Cue| id.is_none_or(|id| cue.id == id);
+        self.record_lost_checks(meant);
         let (gone, kept): (VecDeque<Cue>, _) = self.queue.cues.drain(..).partition(meant);
         self.queue.cues = kept;
         for cue in &gone {
@@ -332,6 +333,7 @@ impl Gate {
         if self.in_flight().is_some_and(|cue| ids.contains(&cue.id)) {
             self.withdrawn = Some(why.to_owned());
         }
+        self.record_lost_checks(|cue| ids.contains(&cue.id));
         let is_at_failed_check = ids
             .iter()
             .any(|id| self.record.check_holding(*id).is_some());
@@ -345,10 +347,31 @@ impl Gate {
                 Some(reason) => format!("{why} while it waited for {}", reason.awaited()),
                 None => why.to_owned(),
             };
+            self.record.cue_ended(cue.state);
             self.out.items.push(Out::Cue(cue));
         }
         if self.queue.cues.is_empty() {
             self.queue.pauses.lift_for_turns();
+        }
+    }
+
+    /// Records a stop if cues are taken away whose check runs, or is due for work that has begun.
+    /// That work would otherwise pass for checked.
+    fn record_lost_checks(&mut self, is_going: impl Fn(&Cue) -> bool) {
+        let queue = &self.queue;
+        let running = queue.waits.running().map(|(_, cue)| cue);
+        let has_begun = |cue: &Cue| {
+            cue.command
+                .is_some_and(|first| queue.place_of(first).is_err())
+        };
+        let has_failed = |cue: &Cue| self.record.checks().any(|it| it.result.cue == cue.id);
+        let is_due = |cue: &&Cue| {
+            is_going(cue) && !has_failed(cue) && (running == Some(cue.id) || has_begun(cue))
+        };
+        let mut waits = queue.cues.iter().filter(is_due).flat_map(|cue| &cue.waits);
+        if let Some(Await::Check(check)) = waits.find(|wait| matches!(wait, Await::Check(_))) {
+            let detail = format!("the check {} was called off", check.label());
+            self.record.add(Setback::new(Cause::Stop, detail));
         }
     }
 
@@ -373,7 +396,13 @@ impl Gate {
     /// The agent runs on as it was.
     pub fn refuse_restart(&mut self, why: &str) {
         if let Some(cue) = self.restarting.take() {
-            self.finish(&cue, CueState::Failed, why);
+            // Its work is untouched, so this is no failure for the record.
+            self.out
+                .items
+                .push(Out::Cue(cue.info(CueState::Failed, None, why)));
+            self.out
+                .items
+                .push(Out::Notice(format!("the agent was not restarted: {why}")));
         }
     }
 
@@ -491,6 +520,9 @@ impl Gate {
             && cue.source != Source::Stop
         {
             self.record.add(Setback::new(Cause::Cue(cue.id), problem));
+        }
+        if state.is_final() && cue.source != Source::Limit {
+            self.record.cue_ended(state);
         }
         self.out.items.push(Out::Cue(cue.info(state, None, detail)));
     }

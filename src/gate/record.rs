@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::pause::Pause;
 use crate::agent::EndedTurn;
-use crate::protocol::{CueId, FailedCheck, Outcome};
+use crate::protocol::{CueId, CueState, FailedCheck, Outcome};
 
 /// More failed checks than this push the oldest out, since each keeps its output.
 const MAX_FAILED_CHECKS: usize = 20;
@@ -15,7 +15,7 @@ const MAX_FAILED_CHECKS: usize = 20;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setback {
     pub cause: Cause,
-    /// In cuebar's own words, such as "you interrupted the turn".
+    /// In plain words, such as "you interrupted the turn".
     pub detail: String,
     /// Whether a turn has begun since. Only such a turn can make up for it.
     has_later_turn: bool,
@@ -110,6 +110,8 @@ pub struct Record {
     setbacks: Vec<Setback>,
     /// Of the last turn that a prompt began, or that went wrong.
     last_outcome: Option<Outcome>,
+    /// How the last cue ended, if it was not delivered and no turn has ended since.
+    missed_cue: Option<CueState>,
     /// Counts the turns and setbacks, so that a person can be told of each once.
     revision: u64,
 }
@@ -121,6 +123,14 @@ impl Record {
 
     pub fn last_outcome(&self) -> Option<Outcome> {
         self.last_outcome
+    }
+
+    pub fn missed_cue(&self) -> Option<CueState> {
+        self.missed_cue
+    }
+
+    pub(super) fn cue_ended(&mut self, state: CueState) {
+        self.missed_cue = Some(state).filter(|state| *state != CueState::Delivered);
     }
 
     pub fn revision(&self) -> u64 {
@@ -145,6 +155,7 @@ impl Record {
 
     /// Ends all but the failed checks that can run again.
     pub fn dismiss(&mut self) {
+        self.missed_cue = None;
         self.end(|cause| !matches!(cause, Cause::Check(failure) if failure.is_queued()));
     }
 
@@ -171,6 +182,15 @@ impl Record {
     pub(super) fn check_failed(&mut self, command: &str, result: FailedCheck, stage: CheckStage) {
         let is_same = |old: &&CheckFailure| old.command == command && old.result.cue == result.cue;
         let runs = self.checks().find(is_same).map_or(1, |old| old.runs + 1);
+        // A step's failure needs a pass, even after the same command has failed as an `--if`.
+        let was_step =
+            |old: &CheckFailure| old.command == command && old.stage != CheckStage::Condition;
+        let is_step_too = stage == CheckStage::Condition && self.checks().any(was_step);
+        let stage = if is_step_too {
+            CheckStage::Abandoned
+        } else {
+            stage
+        };
         let detail = match runs {
             1 => format!("the check {}", result.verdict),
             _ => format!("the check {}, and has failed {runs} times", result.verdict),
@@ -210,9 +230,18 @@ impl Record {
     /// A turn that no prompt began, or one of the agent's own commands, makes up for nothing.
     pub(super) fn turn_ended(&mut self, turn: &EndedTurn, is_command: bool) {
         self.revision += 1;
+        self.missed_cue = None;
         if let Some(pause) = Pause::after(turn) {
             self.last_outcome = Some(turn.outcome);
-            self.add(Setback::new(Cause::Turn(turn.outcome), pause.detail));
+            let detail = match turn
+                .cause
+                .as_ref()
+                .filter(|_| turn.outcome == Outcome::Error)
+            {
+                Some(cause) => format!("{}: {cause}", pause.detail),
+                None => pause.detail,
+            };
+            self.add(Setback::new(Cause::Turn(turn.outcome), detail));
         } else if turn.prompted && is_command {
             self.last_outcome.get_or_insert(turn.outcome);
         } else if turn.prompted {

@@ -152,7 +152,6 @@ impl PaneState {
             State::Idle => ("○", Role::Muted),
         };
         let label = match info.exit_code {
-            _ if self.suspended => "suspended".to_owned(),
             Some(code) if !self.has_setup && info.state != State::Working => {
                 format!("exited ({code})")
             }

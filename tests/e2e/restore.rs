@@ -83,7 +83,8 @@ fn after_a_shutdown_restore_opens_what_was_not_stopped_and_stored_no_secret() {
         "kept",
         &format!("a flag in {}", home.path("project").display()),
     );
-    home.cuebar(&["wait", "api"]).fails(5, "paused");
+    home.cuebar(&["wait", "api"])
+        .fails(5, "the server shut down during its turn");
     home.ok(&["resume", "api"]);
     home.got("api", &["HANG", "later"]);
     home.cuebar(&["restore"]).fails(0, "nothing to restore");

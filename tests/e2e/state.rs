@@ -114,8 +114,11 @@ fn do_gives_up_at_its_own_check_and_only_a_pass_or_resume_ends_the_failure() {
     home.cuebar(&["do", "fix", "mend"])
         .fails(1, "a check failed");
     assert_eq!(home.pane("fix")["queue"], serde_json::json!([]));
+    home.cuebar(&["send", "fix", "No", "--if", "test -e ~/good"])
+        .exits(3);
     home.ok(&["send", "fix", "Something else"]);
-    home.cuebar(&["wait", "fix"]).fails(5, "has failed 2 times");
+    home.cuebar(&["wait", "fix"])
+        .fails(5, "the check `test -e ~/good`");
     home.ok(&["wait", "fix", "--for", "idle"]);
     home.write("good", "");
     home.ok(&["do", "fix", "mend"]);
@@ -163,7 +166,13 @@ fn a_failed_if_ends_with_a_later_turn_and_not_with_a_command() {
 
 #[test]
 fn a_turn_that_is_cut_short_in_any_way_does_not_land() {
-    let ways: [fn(&Home); 4] = [
+    let ways: [fn(&Home); 5] = [
+        |home| {
+            signal(home.pid("fix"), Signal::TERM);
+            home.expect("fix", "/status", "exited");
+            home.ok(&["stop", "fix"]);
+            home.task("fix", &[]).exits(0);
+        },
         |home| {
             let terminal = home.attach();
             terminal.keys("\x1b");
@@ -275,6 +284,9 @@ fn a_check_ends_with_all_that_it_started_also_when_the_server_is_killed() {
             home.ok(&["cancel", "api"]);
         }
         until("both have ended", || !pids.into_iter().any(runs));
+        if !is_killed {
+            home.cuebar(&["wait", "api"]).fails(5, "was called off");
+        }
     }
 }
 
@@ -366,4 +378,28 @@ fn events_tell_each_state_once() {
     becomes(states, ["idle"]);
     home.ok(&["send", "api", "FAIL"]);
     becomes(states, ["idle", "working", "failed"]);
+}
+
+#[test]
+fn a_condition_after_a_bad_turn_is_cancelled_however_late_it_is_sent() {
+    let home = task();
+    home.ok(&["send", "fix", "FAIL"]);
+    home.cuebar(&["wait", "fix"]).fails(5, "an error");
+    home.cuebar(&["send", "fix", "Commit", "--if", "true"])
+        .fails(3, "the turn ended in an error");
+    home.cuebar(&["land", "fix"]).fails(1, "an error");
+    home.ok(&["resume", "fix"]);
+    home.ok(&["send", "fix", "Commit", "--if", "true"]);
+    home.ok(&["wait", "fix"]);
+}
+
+#[test]
+fn a_turn_that_is_cut_short_makes_up_for_no_failure() {
+    let home = task();
+    home.ok(&["send", "fix", "FAIL"]);
+    home.cuebar(&["wait", "fix"]).fails(5, "an error");
+    home.ok(&["send", "fix", "HANG"]);
+    home.ok(&["stop", "fix"]);
+    home.ok(&["restore", "fix"]);
+    home.cuebar(&["wait", "fix"]).fails(5, "an error");
 }

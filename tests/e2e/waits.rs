@@ -44,7 +44,7 @@ fn a_cue_follows_another_pane_only_when_that_has_finished_well() {
 
     home.ok(&["send", "api", "SLOW FAIL"]);
     home.cuebar(&["send", "web", "never", "--after", "api"])
-        .fails(3, "did not complete");
+        .fails(3, "ended in an error");
     home.got("web", &["second"]);
 }
 

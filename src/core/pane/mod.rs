@@ -28,8 +28,8 @@ use super::{Catalog, Event, PaneState, Saved};
 use crate::agent::InputBox;
 use crate::gate::{Cause, Gate, Out, Setback};
 use crate::protocol::{
-    Caller, Changes, CueId, CueInfo, CueState, Fault, PaneId, PullRequest, RUN_VARIABLE, Receipt,
-    Source, State, Status, carry,
+    Caller, Changes, CueId, CueInfo, Fault, PaneId, PullRequest, RUN_VARIABLE, Receipt, Source,
+    State, Status, carry,
 };
 use crate::system::Stamp;
 use crate::system::git::{BranchPosition, Checkout};
@@ -490,13 +490,14 @@ impl Pane {
     pub fn reap(&mut self, now: Instant) {
         if self.run.reap(now) {
             self.observe(now);
+            self.run.observe_by(now);
             if self.spec.setup.is_some() {
                 return setup::end(self, now);
             }
             // The end of its last turn may have come with its last output.
             self.gate.follow_turns(self.run.snapshot(false, now));
             let code = self.run.exit().map_or(0, |(code, _)| code);
-            if code != 0 {
+            if code != 0 || !self.is_one_shot && self.spec.agent().is_some() {
                 self.gate.cut_turn_short("the agent exited");
             }
             self.gate
@@ -606,11 +607,27 @@ impl Pane {
         self.workplace.changes = changes;
         self.workplace.head = head;
         self.workplace.is_landed = is_landed;
+        self.record_red_ci();
         self.run.observe_by(now);
     }
 
     fn follows_pull_request(&self) -> bool {
-        self.viewing.anyone_attached || self.workplace.pull.awaits_ci()
+        self.viewing.anyone_attached || self.workplace.pull.awaits_ci(self.workplace.head.as_ref())
+    }
+
+    /// Records a failure of CI on the branch's commit, once, so that a dismissed one stays away.
+    fn record_red_ci(&mut self) {
+        let Workplace { pull, head, .. } = &mut self.workplace;
+        if let Some(red) = pull
+            .shown(head.as_ref())
+            .filter(|it| it.is_open() && it.failed > 0)
+            && pull.recorded.replace(red.commit.clone()).as_ref() != Some(&red.commit)
+        {
+            let detail = format!("CI failed on pull request #{}", red.number);
+            self.gate
+                .record_mut()
+                .add(Setback::new(Cause::Ci(red.commit), detail));
+        }
     }
 
     /// Takes what gh said of its pull request. A failure of CI is recorded, and a success announced.
@@ -628,14 +645,9 @@ impl Pane {
                 .is_some_and(|it| it.commit == pull.commit && such(it))
         };
         if pull.is_open() && pull.failed > 0 {
-            // A failure that the person has dismissed is not recorded again.
-            if !was(|before| before.failed > 0) {
-                let detail = format!("CI failed on pull request #{}", pull.number);
-                self.gate
-                    .record_mut()
-                    .add(Setback::new(Cause::Ci(pull.commit), detail));
-            }
+            self.record_red_ci();
         } else if pull.unknown.is_none() {
+            self.workplace.pull.recorded = None;
             self.gate
                 .record_mut()
                 .end(|cause| matches!(cause, Cause::Ci(_)));
@@ -653,20 +665,11 @@ impl Pane {
         }
     }
 
-    /// The receipt of its last cue, if that was not delivered and no turn has ended since.
-    pub fn miss_since_last_turn(&self) -> Option<CueState> {
-        let (at, receipt) = self.receipts.back()?;
-        let is_newer = self
-            .run
-            .tracker
-            .seen()
-            .turns
-            .last
-            .as_ref()
-            .is_none_or(|turn| turn.at < *at);
-        Some(receipt.state).filter(|state| {
-            is_newer && *state != CueState::Delivered && receipt.source != Source::Limit
-        })
+    /// Lifts the queue's pauses and dismisses what has nothing to run again. That is no news to the person.
+    pub fn resume(&mut self) {
+        self.gate.awaiting().resume();
+        self.attention
+            .mark_seen(&self.run, self.gate.record().revision());
     }
 
     pub fn check_not_stopping(&self) -> Result<(), Fault> {

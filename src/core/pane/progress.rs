@@ -14,6 +14,8 @@ use crate::protocol::{Outcome, PaneInfo, Reason, Status, carry};
 const RESET_NEWS: Duration = Duration::from_secs(2);
 /// A turn that another follows within this time, as from a script, is not worth a notification.
 const FINISHED: Duration = Duration::from_millis(300);
+/// An agent that suspends itself is woken sooner than this.
+const SUSPENDED_LONG: Duration = Duration::from_secs(2);
 const HELD_LONG: Duration = Duration::from_secs(60);
 /// How long a setup must be silent before it is asked whether it reads its terminal, and how often then.
 const SETUP_SILENCE: Duration = Duration::from_secs(1);
@@ -25,6 +27,9 @@ pub struct Timed {
     pub has_just_finished: bool,
     holds_cue_long: bool,
     setup_waits_for_input: bool,
+    is_suspended: bool,
+    #[serde(with = "carry")]
+    suspended_since: Option<Instant>,
     #[serde(with = "carry")]
     held_since: Option<Instant>,
     /// When one of them changes next, unless something else happens first.
@@ -54,7 +59,13 @@ pub(super) fn follow_time(pane: &mut Pane, continues_after_limit: bool, now: Ins
     let is_setting_up = setup::is_under_way(pane) && pane.run.exit().is_none();
     let is_silent = now >= pane.run.last_output + SETUP_SILENCE;
     let finished_at = settled_at.map(|_| agent.since + FINISHED);
+    let suspended_since = pane
+        .run
+        .is_suspended()
+        .then(|| pane.timed.suspended_since.unwrap_or(now));
+    let suspended_long_at = suspended_since.map(|since| since + SUSPENDED_LONG);
     let moments = [
+        suspended_long_at,
         settled_at,
         finished_at,
         held_long_at,
@@ -67,6 +78,8 @@ pub(super) fn follow_time(pane: &mut Pane, continues_after_limit: bool, now: Ins
         holds_cue_long: held_long_at.is_some_and(|at| at <= now),
         setup_waits_for_input: is_setting_up && is_silent && pane.run.waits_for_input(),
         held_since,
+        is_suspended: suspended_long_at.is_some_and(|at| at <= now),
+        suspended_since,
         due: moments.into_iter().flatten().filter(|at| now < *at).min(),
     };
 }
@@ -111,6 +124,7 @@ pub(super) fn assess_pane(pane: &Pane, info: &PaneInfo) -> Assessment {
         setbacks: pane.gate.record().setbacks(),
         last_outcome: pane.gate.record().last_outcome(),
         shows_picker: shows_picker(pane),
+        is_suspended: pane.timed.is_suspended,
         holds_cue_long: pane.timed.holds_cue_long,
         is_landed: pane.workplace.is_landed && !pane.workplace.lags_behind_turn,
         can_retry: pane.gate.offers_retry(),

@@ -12,6 +12,9 @@ const LATEST: Duration = Duration::from_secs(900);
 #[derive(Default, Serialize, Deserialize)]
 pub struct Pull {
     pub known: Option<PullRequest>,
+    /// The commit on which a failure of CI has been recorded.
+    #[serde(default)]
+    pub recorded: Option<String>,
     /// It doubles while nothing changes.
     pause: Duration,
     #[serde(with = "carry")]
@@ -23,6 +26,7 @@ pub struct Pull {
 impl Pull {
     /// The person wants to know.
     pub fn look(&mut self, now: Instant) {
+        self.pause = SOONEST;
         if self.asked.is_none_or(|asked| now >= asked + SOONEST) {
             self.due = Some(now);
         }
@@ -37,10 +41,12 @@ impl Pull {
     }
 
     /// Whether CI runs, so that its end must be learnt even while nobody is attached.
-    pub fn awaits_ci(&self) -> bool {
-        self.known
-            .as_ref()
-            .is_some_and(|pull| pull.is_open() && (pull.pending > 0 || pull.unknown.is_some()))
+    /// Jobs take a while to appear after a push, so they are looked for until the pause is at its longest.
+    pub fn awaits_ci(&self, head: Option<&String>) -> bool {
+        self.shown(head).is_some_and(|pull| {
+            let has_no_jobs = pull.passed + pull.failed == 0;
+            pull.is_open() && (pull.pending > 0 || has_no_jobs && self.pause < LATEST)
+        })
     }
 
     /// The pull request as it is shown. What CI said of an earlier commit is left out.

@@ -159,6 +159,8 @@ fn check_launch(pane: &mut Pane, agent: &RunningAgent, now: Instant) {
 }
 
 pub(super) fn see_guest_off(pane: &mut Pane, now: Instant) {
+    pane.gate.follow_turns(pane.run.snapshot(false, now));
+    pane.gate.cut_turn_short("the agent left the pane's shell");
     pane.gate
         .agent_left("the agent left the pane's shell", pane.run.tracker.seen());
     pane.questions.drop_asked();

@@ -129,10 +129,10 @@ impl Sender {
                     },
                 );
             }
-            (Event::Changed(pane), Stage::Following) => {
-                if !self.give_up_at_failed_check(pane, commands) {
-                    self.tell_reasons(client, pane, clients);
-                }
+            (Event::Changed(pane), Stage::Following)
+                if !self.give_up_at_failed_check(pane, commands) =>
+            {
+                self.tell_reasons(client, pane, clients);
             }
             (event, &Stage::Asking(pane, cue)) => {
                 let is_patient = self.until == Until::PatientReply;

@@ -84,6 +84,10 @@ impl StatusWait {
             _ if !info.connected || !self.wanted.is_empty() && !is_stuck => return None,
             State::Failed => "has failed",
             State::Stopped => "is stopped",
+            // Its failure was dismissed, and it keeps that status until its next turn.
+            State::Done | State::Idle | State::Landed if info.status == Status::Error => {
+                return Some(needs_person(pane, "ended its turn in an error"));
+            }
             _ => return None,
         };
         let hint = if info.paused {

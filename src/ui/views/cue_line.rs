@@ -159,7 +159,7 @@ impl CueLine {
                     cue.reason == Some(Reason::Person)
                         || cue.reason == Some(Reason::Check) && pane.info.paused,
                     if cue.reason == Some(Reason::Check) {
-                        "Skip"
+                        "Skip check"
                     } else {
                         "Go on"
                     }
@@ -214,7 +214,8 @@ impl CueLine {
             let shows = if failed {
                 holds_queue || pane.retry
             } else {
-                until > model.now
+                // A tick would make the turn that the cue began look like a success.
+                until > model.now && !matches!(pane.info.state, State::Failed | State::Stopped)
             };
             if shows {
                 let detail = if failed {

@@ -47,6 +47,10 @@ class Model:
         """Ends the usage limit that LIMIT=n began, ahead of its time."""
         self.log.with_suffix(".lifted").touch()
 
+    def allow_limit(self) -> None:
+        """Undoes `lift_limit`."""
+        self.log.with_suffix(".lifted").unlink(missing_ok=True)
+
     def gets(self, *prompts: str) -> None:
         """Waits until it has exactly these prompts, in this order."""
         until(f"the model to get {prompts!r:.300}", lambda: len(self.prompts()) >= len(prompts))

@@ -20,6 +20,9 @@ class Cue:
     needs_go_ahead: bool = False
     after: "Task | None" = None
     is_step: bool = False
+    # The step before it, and the checks that have failed for it.
+    follows: "Cue | None" = None
+    has_failed: set[str] = field(default_factory=set)
 
     def is_plain(self) -> bool:
         waits = self.checks or self.is_timed or self.needs_go_ahead or self.after
@@ -159,6 +162,7 @@ class Task:
                 self.passed.add(name)
                 self.failed_checks.pop(name, None)
                 continue
+            cue.has_failed.add(name)
             if cue.is_if:
                 self.failed_checks[name] = "if"
                 self.fall(cue)
@@ -180,13 +184,13 @@ class Task:
         has_lost_cue = "cue" in self.setbacks or {"if", "abandoned"} & {
             *self.failed_checks.values()
         }
-        if self.was_cue_cancelled or has_lost_cue or self.last_turn not in (None, "completed"):
+        if self.setbacks & {"stop", "error", "limit"} or self.was_cue_cancelled or has_lost_cue:
             return "badly"
-        return "well" if self.last_turn and not self.queue and "stop" not in self.setbacks else None
+        return "well" if self.last_turn == "completed" and not self.queue else None
 
     def advance(self) -> None:
         """Does all that happens by itself."""
-        for cue in [cue for cue in self.queue if cue.after]:
+        for cue in [cue for cue in self.queue if cue.after and "restored" not in self.pauses]:
             finish = cue.after.finish()
             if finish == "well":
                 cue.after = None
@@ -199,7 +203,10 @@ class Task:
         while not self.running and not self.pauses and (cue := self.first()):
             if cue.after or cue.needs_go_ahead or (self.is_at_limit and not cue.checks):
                 return
-            if self.run_checks(cue):
+            if cue.is_if and self.setbacks & {"error", "limit", "stop"}:
+                self.fall(cue)
+                self.news -= 1
+            elif self.run_checks(cue):
                 self.remove(cue)
                 self.begin_turn(cue)
             elif self.is_checking:
@@ -218,6 +225,7 @@ class Task:
         self.pauses.clear()
         self.passed.clear()
         self.setbacks.clear()
+        self.was_cue_cancelled = False
         kept = ("fixing", "holding")
         self.failed_checks = {n: stage for n, stage in self.failed_checks.items() if stage in kept}
 
@@ -233,12 +241,28 @@ class Task:
         self.pauses -= {"turn", "check"}
 
     def cancel(self) -> None:
+        if self.has_unchecked_work():
+            self.setbacks.add("stop")
+            self.mendable.discard("stop")
         if self.queue:
             self.was_cue_cancelled = True
             self.pauses &= {"person"}
         self.queue.clear()
         self.passed.clear()
         self.abandon_checks()
+
+    def has_unchecked_work(self) -> bool:
+        """Whether a check that has not failed runs, or follows a step that has been sent."""
+        for cue in self.queue:
+            is_running = self.is_checking and cue is self.first()
+            has_begun = cue.follows and all(other is not cue.follows for other in self.queue)
+            if (
+                cue.checks
+                and not cue.has_failed & self.failed_checks.keys()
+                and (is_running or has_begun)
+            ):
+                return True
+        return False
 
     def give_up(self) -> None:
         """`do` has withdrawn its steps, which were all of the queue."""

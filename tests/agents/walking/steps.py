@@ -90,6 +90,8 @@ def send(it: Turn) -> None:
 
 @step(2, is_free)
 def reach_a_limit(it: Turn) -> None:
+    if it.world.model:
+        it.world.model.allow_limit()
     queue(it, Cue("limit"))
     if it.world.model:
         it.pane.becomes(last_outcome="limit")
@@ -113,8 +115,9 @@ def send_after(it: Turn) -> None:
 
 
 def steps_of(name: str) -> list[Cue]:
+    build = Cue(is_step=True)
     return {
-        "ship": [Cue(is_step=True), Cue(checks=[["lint", 1], ["test", 1]], is_step=True)],
+        "ship": [build, Cue(checks=[["lint", 1], ["test", 1]], is_step=True, follows=build)],
         "mend": [Cue(checks=[["unit", 2]], is_step=True)],
         "gated": [Cue(needs_go_ahead=True, is_step=True)],
     }[name]
