@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use super::Values;
 use super::profile::{BuiltIn, Discovery, Pattern, Profile};
-use super::{Command, Origin, Values};
+use crate::protocol::{AgentCommand, DefinedIn};
 
 /// Fills path templates. `{parents}` is each folder from the repository's root to the agent's.
-pub fn places(templates: &[String], values: &Values) -> Vec<(PathBuf, Origin)> {
+pub fn places(templates: &[String], values: &Values) -> Vec<(PathBuf, DefinedIn)> {
     let folder = |name| PathBuf::from(values.fill(name).unwrap_or_default());
     let (cwd, project) = (folder("{cwd}"), folder("{project}"));
     let mut parents: Vec<_> = cwd
@@ -18,13 +19,13 @@ pub fn places(templates: &[String], values: &Values) -> Vec<(PathBuf, Origin)> {
     for template in templates {
         if let Some(rest) = template.strip_prefix("{parents}/") {
             let paths = parents.iter().map(|folder| folder.join(rest));
-            places.extend(paths.map(|path| (path, Origin::Project)));
+            places.extend(paths.map(|path| (path, DefinedIn::Project)));
         } else if let Some(path) = values.fill(template) {
             let in_project = template.starts_with("{project}") || template.starts_with("{cwd}");
             let origin = if in_project {
-                Origin::Project
+                DefinedIn::Project
             } else {
-                Origin::Home
+                DefinedIn::Home
             };
             places.push((path.into(), origin));
         }
@@ -39,12 +40,12 @@ pub struct CommandFile<'a> {
     pub path: &'a Path,
     pub text: &'a str,
     pub plugin: Option<&'a str>,
-    pub origin: Origin,
+    pub origin: DefinedIn,
 }
 
 impl CommandFile<'_> {
     /// Its command, unless the agent does not offer it.
-    pub fn command(&self) -> Option<Command> {
+    pub fn command(&self) -> Option<AgentCommand> {
         let rule = self.rule;
         let hides = |(key, values): (&String, &Pattern)| {
             self.field(key)
@@ -105,11 +106,17 @@ impl CommandFile<'_> {
 
 impl Discovery {
     /// A command of this kind, if its name can be typed.
-    pub fn command(&self, name: &str, about: &str, body: &str, origin: Origin) -> Option<Command> {
+    pub fn command(
+        &self,
+        name: &str,
+        about: &str,
+        body: &str,
+        origin: DefinedIn,
+    ) -> Option<AgentCommand> {
         let takes_arguments = ["$ARGUMENTS", "$1", "{{args}}"]
             .iter()
             .any(|mark| body.contains(mark));
-        is_name(name).then(|| Command {
+        is_name(name).then(|| AgentCommand {
             text: format!("{}{name}", self.prefix),
             description: one_line(about).unwrap_or_default(),
             arguments: takes_arguments.then(|| "arguments".into()),
@@ -119,7 +126,7 @@ impl Discovery {
     }
 }
 
-pub fn with_built_in(profile: &Profile, mut found: Vec<Command>) -> Vec<Command> {
+pub fn with_built_in(profile: &Profile, mut found: Vec<AgentCommand>) -> Vec<AgentCommand> {
     found.sort_by(|a, b| (&a.text, a.origin).cmp(&(&b.text, b.origin)));
     found.dedup_by(|a, b| a.text == b.text);
     found.retain(|command| !profile.commands.contains_key(&command.text));
@@ -128,7 +135,7 @@ pub fn with_built_in(profile: &Profile, mut found: Vec<Command>) -> Vec<Command>
     found
 }
 
-fn built_in(text: &str, command: &BuiltIn) -> Command {
+fn built_in(text: &str, command: &BuiltIn) -> AgentCommand {
     let (description, arguments, warning) = match command {
         BuiltIn::About(about) => (about.clone(), None, None),
         BuiltIn::Full(full) => (
@@ -137,12 +144,12 @@ fn built_in(text: &str, command: &BuiltIn) -> Command {
             full.warning.clone(),
         ),
     };
-    Command {
+    AgentCommand {
         text: text.to_owned(),
         description,
         arguments,
         warning,
-        origin: Origin::BuiltIn,
+        origin: DefinedIn::BuiltIn,
     }
 }
 

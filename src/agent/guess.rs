@@ -1,10 +1,10 @@
 //! The guess at a program that reports nothing: output that goes on without typing is work.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::carry;
+use crate::protocol::Uptime;
 
 /// Output counts as work once it has gone on for `BUSY`, and until a pause of `QUIET`.
 const BUSY: Duration = Duration::from_millis(700);
@@ -12,10 +12,10 @@ const QUIET: Duration = Duration::from_millis(1500);
 
 /// The start and the end of the latest run of output.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Activity(#[serde(with = "carry")] Option<(Instant, Instant)>);
+pub struct Activity(Option<(Uptime, Uptime)>);
 
 impl Activity {
-    pub fn output(&mut self, now: Instant) {
+    pub fn output(&mut self, now: Uptime) {
         let began = match self.0 {
             Some((began, last)) if now < last + QUIET => began,
             _ => now,
@@ -28,7 +28,7 @@ impl Activity {
         self.0 = None;
     }
 
-    pub fn busy_until(&self) -> Option<Instant> {
+    pub fn busy_until(&self) -> Option<Uptime> {
         let (began, last) = self.0?;
         (last >= began + BUSY).then_some(last + QUIET)
     }

@@ -34,7 +34,7 @@ pub use arguments::{program_words, words_kept_back};
 pub use bindings::Bindings;
 pub use carried::carry_profiles_to;
 pub use catalog::{CommandFile, places, with_built_in};
-pub use command::{Command, Errand, Offer, Origin, Payload, press};
+pub use command::{Errand, Payload, press};
 pub use cue_text::{CueKind, CueText, clean_text};
 pub use facts::Facts;
 pub use input_box::{Draft, InputBox, Unseen};

@@ -1,12 +1,11 @@
 //! What is known about an agent at one moment, in words that name no agent.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Bindings, InputBox, Profile, Turns};
-use crate::protocol::{Status, carry};
+use crate::protocol::{Status, Uptime, carry};
 use crate::term::Modes;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,8 +15,7 @@ pub struct Observation {
     pub status: Status,
     pub guessed: bool,
     /// Since when the status has held. The statuses that mean waiting count as one.
-    #[serde(with = "carry")]
-    pub since: Instant,
+    pub since: Uptime,
     pub input: InputBox,
     /// The words after the caret that have a hint's style.
     pub hint: String,
@@ -61,7 +59,7 @@ impl Observation {
         self.mode_keys.as_ref().unwrap_or(&self.keys)
     }
 
-    pub fn new(profile: Option<Arc<Profile>>, now: Instant) -> Self {
+    pub fn new(profile: Option<Arc<Profile>>, now: Uptime) -> Self {
         Self {
             status: if profile.is_some() {
                 Status::Starting

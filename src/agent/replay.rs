@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
 use super::{Files, Observation, Profile, Signal, StopKey, Tracker, Typed};
-use crate::protocol::{InputState, Outcome, Status};
+use crate::protocol::{InputState, Outcome, Status, Uptime};
 use crate::term::{Size, Terminal};
 
 /// One row of `labels.tsv`: the screen after the first `offset` bytes of a recording.
@@ -111,7 +111,7 @@ pub struct Replayed {
     /// Whether the recording holds the agent's hooks and files too.
     pub has_records: bool,
     pub speaks_osc: bool,
-    pub now: Instant,
+    pub now: Uptime,
 }
 
 /// One recording, played once from label to label.
@@ -122,8 +122,8 @@ pub struct Replay {
     terminal: Terminal,
     tracker: Tracker,
     fed: usize,
-    start: Instant,
-    now: Instant,
+    start: Uptime,
+    now: Uptime,
 }
 
 impl Replay {
@@ -132,7 +132,7 @@ impl Replay {
         label: &Label,
         bytes: Vec<u8>,
         files: &dyn Files,
-        start: Instant,
+        start: Uptime,
     ) -> Result<Self> {
         let moments = moments(&label.recording.with_extension("jsonl"), files)?;
         Ok(Self {

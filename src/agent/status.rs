@@ -1,13 +1,13 @@
 //! Weighs an agent's reports against each other. OSC 7501 outranks the other sources once it is heard.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::profile::Reporting;
 use super::report::Report;
-use crate::protocol::{Status, carry};
+use crate::protocol::{Status, Uptime};
 
 /// How long a prompt that was taken counts as work, if no report follows it.
 const UNREPORTED_TURN: Duration = Duration::from_secs(10);
@@ -25,15 +25,13 @@ pub struct Reports {
     /// Whether the status rests on nothing but the box of a fresh start.
     presumed: bool,
     /// Until when a turn is expected that no report has covered yet.
-    #[serde(with = "carry")]
-    expected: Option<Instant>,
-    #[serde(with = "carry")]
-    pub first_heard: Option<Instant>,
+    expected: Option<Uptime>,
+    pub first_heard: Option<Uptime>,
 }
 
 impl Reports {
     /// Returns whether the report ended a turn whose start was never reported.
-    pub fn hear_osc(&mut self, report: Report, rules: Option<&Reporting>, now: Instant) -> bool {
+    pub fn hear_osc(&mut self, report: Report, rules: Option<&Reporting>, now: Uptime) -> bool {
         (self.speaks_osc, self.presumed) = (true, false);
         let (resumes, running) = (
             rules.is_some_and(|rules| rules.tasks_resume),
@@ -87,7 +85,7 @@ impl Reports {
     }
 
     /// A status from a hook, a file, the title or a terminal mode.
-    pub fn hear(&mut self, status: Status, now: Instant) {
+    pub fn hear(&mut self, status: Status, now: Uptime) {
         if self.speaks_osc {
             return;
         }
@@ -102,7 +100,7 @@ impl Reports {
     }
 
     /// The box of a fresh start stands for the first report.
-    pub fn presume_idle(&mut self, now: Instant) {
+    pub fn presume_idle(&mut self, now: Uptime) {
         if self.first_heard.is_none() {
             self.hear(Status::Idle, now);
             self.presumed = true;
@@ -110,13 +108,13 @@ impl Reports {
     }
 
     /// Once the screen has shown work, only a real report can say that it is over.
-    pub fn stop_presuming(&mut self, now: Instant) {
+    pub fn stop_presuming(&mut self, now: Uptime) {
         if std::mem::take(&mut self.presumed) {
             (self.program, self.expected) = (None, Some(now + UNREPORTED_TURN));
         }
     }
 
-    pub fn prompt_taken(&mut self, now: Instant) {
+    pub fn prompt_taken(&mut self, now: Uptime) {
         if self.program.is_none_or(Status::waits) {
             self.expected = Some(now + UNREPORTED_TURN);
         }
@@ -126,11 +124,11 @@ impl Reports {
         self.expected = None;
     }
 
-    pub fn expire(&mut self, now: Instant) {
+    pub fn expire(&mut self, now: Uptime) {
         self.expected.take_if(|until| now >= *until);
     }
 
-    pub fn deadline(&self) -> Option<Instant> {
+    pub fn deadline(&self) -> Option<Uptime> {
         self.expected
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,7 +14,7 @@ use super::report::Report;
 use super::status::Reports;
 use super::turns::{EndedTurn, Sources, TurnTracker};
 use super::{InputBox, Observation, Profile, Typed, reading};
-use crate::protocol::{Outcome, Status, carry};
+use crate::protocol::{Outcome, Status, Uptime};
 use crate::term::{Event, Terminal};
 
 /// How long an agent may report nothing before its status is guessed.
@@ -81,8 +81,7 @@ impl Signal<'_> {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Submission {
     /// When the draft was last seen, and when it was first seen to be gone.
-    #[serde(with = "carry")]
-    pub between: (Instant, Instant),
+    pub between: (Uptime, Uptime),
     pub chosen: Vec<String>,
     /// What showed of the draft.
     pub text: String,
@@ -108,12 +107,9 @@ pub struct Tracker {
     /// The outcomes that the screen names. Only one that newly shows is about this turn.
     outcomes_on_screen: Vec<Outcome>,
     background_on_screen: Option<u32>,
-    #[serde(with = "carry")]
-    started: Instant,
-    #[serde(with = "carry")]
-    screen_read: Instant,
-    #[serde(with = "carry")]
-    mode_since: Instant,
+    started: Uptime,
+    screen_read: Uptime,
+    mode_since: Uptime,
     /// Whether the person has pressed a key in this mode that could have switched it.
     key_in_mode: bool,
     submission: Option<Submission>,
@@ -123,7 +119,7 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    pub fn new(profile: Option<Arc<Profile>>, now: Instant) -> Self {
+    pub fn new(profile: Option<Arc<Profile>>, now: Uptime) -> Self {
         Self {
             seen: Observation::new(profile, now),
             facts: Facts::default(),
@@ -177,7 +173,7 @@ impl Tracker {
         self.seen.computing = computing;
     }
 
-    pub fn apply(&mut self, signal: Signal, now: Instant) {
+    pub fn apply(&mut self, signal: Signal, now: Uptime) {
         let profile = self.seen.profile.clone();
         match (signal, profile.as_deref()) {
             (Signal::Output, _) => return self.activity.output(now),
@@ -215,7 +211,7 @@ impl Tracker {
         }
     }
 
-    fn hear(&mut self, event: &Event, rules: Option<&Reporting>, now: Instant) {
+    fn hear(&mut self, event: &Event, rules: Option<&Reporting>, now: Uptime) {
         match (event, rules) {
             (Event::Status(payload), _) => {
                 let Some(report) = Report::parse(payload) else {
@@ -255,7 +251,7 @@ impl Tracker {
         }
     }
 
-    fn read(&mut self, record: &Value, rules: &Reporting, now: Instant) {
+    fn read(&mut self, record: &Value, rules: &Reporting, now: Uptime) {
         let matching: Vec<_> = rules.rules_for(record).collect();
         for rule in &matching {
             self.facts.read_event(rule, record);
@@ -280,7 +276,7 @@ impl Tracker {
         }
     }
 
-    fn read_screen(&mut self, terminal: &Terminal, profile: Option<&Profile>, now: Instant) {
+    fn read_screen(&mut self, terminal: &Terminal, profile: Option<&Profile>, now: Uptime) {
         self.seen.bracketed_paste = terminal.modes().bracketed_paste;
         let Some(profile) = profile.filter(|profile| profile.has_box()) else {
             return;
@@ -326,7 +322,7 @@ impl Tracker {
     }
 
     /// Keeps the mode that the person was in before plan mode, and none that they only passed.
-    fn note_mode(&mut self, plan: Option<bool>, mode: Option<String>, now: Instant) {
+    fn note_mode(&mut self, plan: Option<bool>, mode: Option<String>, now: Uptime) {
         let seen = &mut self.seen;
         if let Some(mode) = mode.filter(|mode| Some(mode) != seen.mode.as_ref()) {
             let was_chosen = !std::mem::take(&mut self.key_in_mode)
@@ -341,7 +337,7 @@ impl Tracker {
         seen.plan = plan.or(seen.plan);
     }
 
-    fn weigh_screen(&mut self, rules: &Reporting, now: Instant) {
+    fn weigh_screen(&mut self, rules: &Reporting, now: Uptime) {
         let shows =
             |wanted: fn(Status) -> bool| self.on_screen.iter().any(|(status, _)| wanted(*status));
         let focused = self.seen.input.is_focused();
@@ -358,7 +354,7 @@ impl Tracker {
     }
 
     /// When the status may change although nothing is heard, or a file should be read again.
-    pub fn deadline(&self, now: Instant) -> Option<Instant> {
+    pub fn deadline(&self, now: Uptime) -> Option<Uptime> {
         let starting = self.seen.status == Status::Starting;
         let guess_ends = self.activity.busy_until().filter(|_| self.seen.guessed);
         let early = self.early_until().filter(|_| starting);
@@ -382,12 +378,12 @@ impl Tracker {
         .min()
     }
 
-    fn reread_at(&self, now: Instant) -> Option<Instant> {
+    fn reread_at(&self, now: Uptime) -> Option<Uptime> {
         if self.profile()?.status.follow.is_empty() {
             return None;
         }
         if let Some(since) = self.turns.awaits_record_since() {
-            let waited = now.saturating_duration_since(since);
+            let waited = now.since(since);
             return Some(now + (waited / 8).clamp(REREAD_SOON, REREAD));
         }
         let awaited = match self.reports.status() {
@@ -397,7 +393,7 @@ impl Tracker {
         (awaited && !self.reports.speaks_osc).then_some(now + REREAD)
     }
 
-    fn conclude(&mut self, now: Instant) {
+    fn conclude(&mut self, now: Uptime) {
         self.reports.expire(now);
         let reported = self.reported(now);
         let sources = Sources {
@@ -449,7 +445,7 @@ impl Tracker {
     }
 
     /// Until when a first report does not count, for lack of what the profile waits for.
-    fn early_until(&self) -> Option<Instant> {
+    fn early_until(&self) -> Option<Uptime> {
         let (rules, first) = (&self.profile()?.status, self.reports.first_heard?);
         if rules.ready_with.is_some() && !self.has_shown_start {
             return Some(first + EARLY_SCREEN);
@@ -457,7 +453,7 @@ impl Tracker {
         (rules.ready_with_session && self.facts.session.is_none()).then(|| first + EARLY_REPORT)
     }
 
-    fn reported(&self, now: Instant) -> Option<Status> {
+    fn reported(&self, now: Uptime) -> Option<Status> {
         let status = self.reports.status()?;
         if status == Status::Idle && self.early_until().is_some_and(|end| now < end) {
             return Some(Status::Starting);

@@ -3,12 +3,12 @@
 //! An agent says that it waits a little before its transcript says why. So a turn first *closes*,
 //! and ends once the reason has come, or has had time to.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::profile::{EventRule, Reporting};
-use crate::protocol::{Outcome, Status, carry};
+use crate::protocol::{Outcome, Status, Uptime};
 
 /// How long a closing turn waits for an error that its agent does not promise to name in time.
 const SHORT_GRACE: Duration = Duration::from_millis(100);
@@ -42,8 +42,7 @@ pub struct EndedTurn {
     pub prompt: PromptFate,
     /// The agent's own words on an error or a refusal.
     pub cause: Option<String>,
-    #[serde(with = "carry")]
-    pub at: Instant,
+    pub at: Uptime,
 }
 
 /// Whether a turn's prompt reached the model.
@@ -56,8 +55,7 @@ pub enum PromptFate {
 
 #[derive(Clone, Serialize, Deserialize)]
 struct RunningTurn {
-    #[serde(with = "carry")]
-    began: Instant,
+    began: Uptime,
     /// A prompt started it, and not a command that the agent runs by itself.
     prompted: bool,
     prompt: PromptFate,
@@ -70,14 +68,12 @@ struct RunningTurn {
     /// What the person's Esc or Ctrl+C meant.
     by_key: Option<Outcome>,
     /// When an approval was last seen open.
-    #[serde(with = "carry")]
-    approval: Option<Instant>,
+    approval: Option<Uptime>,
     /// It began while the agent still reported the error of an earlier turn.
     after_error: bool,
     cause: Option<String>,
     /// The status with which the agent said that it waits, and when.
-    #[serde(with = "carry")]
-    closing: Option<(Status, Instant)>,
+    closing: Option<(Status, Uptime)>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -123,7 +119,7 @@ impl TurnTracker {
     }
 
     /// Since when the agent has said that it waits, if its turn has yet to end.
-    pub fn closing_since(&self) -> Option<Instant> {
+    pub fn closing_since(&self) -> Option<Uptime> {
         Some(self.running.as_ref()?.closing?.1)
     }
 
@@ -132,7 +128,7 @@ impl TurnTracker {
     }
 
     /// Whether a turn has just been stopped. The screen can show its work for a while longer.
-    pub fn is_winding_down(&self, now: Instant) -> bool {
+    pub fn is_winding_down(&self, now: Uptime) -> bool {
         let just_stopped = |last: &EndedTurn| {
             matches!(last.outcome, Outcome::Interrupted | Outcome::Refused)
                 && now < last.at + LATE_NEWS
@@ -141,14 +137,14 @@ impl TurnTracker {
     }
 
     /// Since when a record is expected that no output will tell of.
-    pub fn awaits_record_since(&self) -> Option<Instant> {
+    pub fn awaits_record_since(&self) -> Option<Uptime> {
         let turn = self.running.as_ref()?;
         self.closing_since()
             .or(self.turns.unproven.then_some(turn.began))
     }
 
     /// Takes the reported status, or `None` while there is only a guess.
-    pub fn weigh(&mut self, status: Option<Status>, sources: Sources, now: Instant) {
+    pub fn weigh(&mut self, status: Option<Status>, sources: Sources, now: Uptime) {
         let before = std::mem::replace(&mut self.status, status);
         if let Some(turn) = &mut self.running
             && before == Some(Status::Approval)
@@ -196,7 +192,7 @@ impl TurnTracker {
     }
 
     /// A turn was over before its start was reported.
-    pub fn pass_unseen(&mut self, status: Status, sources: Sources, now: Instant) {
+    pub fn pass_unseen(&mut self, status: Status, sources: Sources, now: Uptime) {
         if self.running.is_none() {
             self.begin(None, now);
         }
@@ -207,7 +203,7 @@ impl TurnTracker {
     }
 
     /// Takes what a rule says of an event, after any status in it has been weighed.
-    pub fn read(&mut self, rule: &EventRule, cause: Option<String>, now: Instant) {
+    pub fn read(&mut self, rule: &EventRule, cause: Option<String>, now: Uptime) {
         let of_prompt = rule.submitted || rule.prompt;
         self.has_witness |= of_prompt || rule.accepted || rule.blocked;
         if let Some(turn) = &mut self.running {
@@ -240,7 +236,7 @@ impl TurnTracker {
     }
 
     /// An event or the screen names an outcome. The worst one stands.
-    pub fn report(&mut self, outcome: Outcome, cause: Option<String>, now: Instant) {
+    pub fn report(&mut self, outcome: Outcome, cause: Option<String>, now: Uptime) {
         if let Some(turn) = &mut self.running {
             turn.reported = turn.reported.max(Some(outcome));
             turn.cause = turn.cause.take().or(cause);
@@ -254,7 +250,7 @@ impl TurnTracker {
     }
 
     /// Takes the news of a prompt, and says whether it is about the turn that has just been blocked.
-    pub fn is_late_hook(&mut self, now: Instant) -> bool {
+    pub fn is_late_hook(&mut self, now: Uptime) -> bool {
         std::mem::take(&mut self.awaits_hook)
             && self.running.is_none()
             && self.recent(now).is_some()
@@ -272,7 +268,7 @@ impl TurnTracker {
     }
 
     /// When a turn may end, or its prompt count as accepted, although nothing is heard.
-    pub fn deadline(&self, sources: Sources) -> Option<Instant> {
+    pub fn deadline(&self, sources: Sources) -> Option<Uptime> {
         let turn = self.running.as_ref()?;
         let Some((_, since)) = turn.closing else {
             return (self.turns.unproven && !self.has_witness).then_some(turn.began + FIRST_RECORD);
@@ -291,7 +287,7 @@ impl TurnTracker {
         Some(since + grace)
     }
 
-    fn advance(&mut self, sources: Sources, now: Instant) {
+    fn advance(&mut self, sources: Sources, now: Uptime) {
         self.turns.unproven = self.running.as_ref().is_some_and(|turn| {
             let hopeful =
                 self.has_witness || self.turns.ended == 0 && now < turn.began + FIRST_RECORD;
@@ -304,12 +300,12 @@ impl TurnTracker {
         }
     }
 
-    fn recent(&mut self, now: Instant) -> Option<&mut EndedTurn> {
+    fn recent(&mut self, now: Uptime) -> Option<&mut EndedTurn> {
         let last = self.turns.last.as_mut()?;
         (now < last.at + LATE_NEWS).then_some(last)
     }
 
-    fn begin(&mut self, before: Option<Status>, now: Instant) {
+    fn begin(&mut self, before: Option<Status>, now: Uptime) {
         self.turns.begun += 1;
         self.gave_up = false;
         self.running = Some(RunningTurn {
@@ -327,7 +323,7 @@ impl TurnTracker {
         });
     }
 
-    fn end(&mut self, sources: Sources, now: Instant) {
+    fn end(&mut self, sources: Sources, now: Uptime) {
         let Some(mut turn) = self.running.take() else {
             return;
         };

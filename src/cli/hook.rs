@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::Exit;
 use crate::client::Link;
 use crate::config::Paths;
-use crate::protocol::Request;
+use crate::protocol::ClientMessage;
 use crate::server::inspect;
 
 /// The agent waits for its hooks, so the server's answer keeps them in order.
@@ -55,7 +55,7 @@ fn tell(folder: &Path, run: String, input: &[u8], name: Option<String>) -> Resul
         _ => Link::connect(folder)?,
     };
     if let Some(mut link) = link {
-        link.send(&Request::Hook {
+        link.send(&ClientMessage::Hook {
             run,
             event: event.into(),
         })?;

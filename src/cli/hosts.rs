@@ -9,7 +9,7 @@ use super::arguments::HostCommand as Asked;
 use super::{command, print, session};
 use crate::client::Link;
 use crate::config::{Paths, private_folder};
-use crate::protocol::{Answer, Command, Fault, HostCommand, HostInfo, Request};
+use crate::protocol::{Answer, ClientMessage, Command, Fault, HostCommand, HostInfo};
 use crate::server::{self, inspect};
 
 pub fn carry_out(paths: &Paths, asked: Asked) -> Result<()> {
@@ -89,7 +89,7 @@ pub fn relay(paths: &Paths) -> Result<()> {
     let mut caller = session::caller();
     inspect::add_login_environment(&mut caller);
     let mut link = Link::open(paths)?;
-    link.send(&Request::Link(caller))?;
+    link.send(&ClientMessage::Link(caller))?;
     let mut stdout = std::io::stdout().lock();
     writeln!(stdout, "\n{}", server::LINK_GREETING)?;
     stdout.flush()?;

@@ -33,7 +33,8 @@ use clap::{CommandFactory, Parser};
 use crate::client::{Heard, Link};
 use crate::config::Paths;
 use crate::protocol::{
-    self, Answer, Caller, CueId, PaneCommand, PaneRef, Reply, Request, RequestId, What,
+    self, Answer, Caller, ClientMessage, CueId, PaneCommand, PaneRef, RequestId, ServerMessage,
+    What,
 };
 use crate::{demo, server};
 
@@ -143,7 +144,7 @@ fn run(command: Option<Command>) -> Result<Exit> {
         Some(Command::Host(asked)) => hosts::carry_out(&paths, asked)?,
         Some(Command::Link { environment: true }) => hosts::print_environment()?,
         Some(Command::Link { .. }) => hosts::relay(&paths)?,
-        Some(Command::Reply { pane }) => return turns::reply(&paths, &pane),
+        Some(Command::ServerMessage { pane }) => return turns::reply(&paths, &pane),
         Some(Command::Turns { pane, last, json }) => turns::list(&paths, &pane, last, json)?,
         Some(Command::Search { text, pane, json }) => {
             return turns::search(&paths, text, pane, json);
@@ -158,7 +159,7 @@ fn run(command: Option<Command>) -> Result<Exit> {
         Some(Command::Explain { pane, json }) => on_pane(&paths, pane, PaneCommand::Explain, json)?,
         Some(Command::Events { pane }) => exchange(
             Link::open(&paths)?.ending_with_reader(),
-            &Request::Events { pane },
+            &ClientMessage::Events { pane },
             print::reply,
         )?,
         Some(Command::Cancel { pane, id }) => {
@@ -235,14 +236,14 @@ fn reach(paths: &Paths, pane: &str) -> Result<Link> {
 /// Makes a request and hands on its replies, up to the last.
 fn exchange(
     mut link: Link,
-    request: &Request,
-    mut each: impl FnMut(Reply) -> Result<()>,
+    request: &ClientMessage,
+    mut each: impl FnMut(ServerMessage) -> Result<()>,
 ) -> Result<()> {
     link.send(request)?;
     loop {
         match link.hear(None, None)? {
-            Heard::Reply(Reply::Done) => return Ok(()),
-            Heard::Reply(Reply::Error(error)) => bail!(error),
+            Heard::Reply(ServerMessage::Done) => return Ok(()),
+            Heard::Reply(ServerMessage::Error(error)) => bail!(error),
             Heard::Reply(reply) => each(reply)?,
             _ => bail!("the server has gone"),
         }
@@ -256,13 +257,13 @@ fn command(
     caller: Option<Caller>,
     mut each: impl FnMut(Answer) -> Result<()>,
 ) -> Result<()> {
-    let request = Request::Command {
+    let request = ClientMessage::Command {
         id: RequestId::default(),
         command,
         caller,
     };
     exchange(link, &request, |reply| match reply {
-        Reply::Answer(_, answer) => each(answer),
+        ServerMessage::Answer(_, answer) => each(answer),
         other => print::reply(other),
     })
 }

@@ -9,7 +9,8 @@ use unicode_width::UnicodeWidthStr;
 use super::warn;
 use crate::config::Paths;
 use crate::protocol::{
-    Answer, Changes, Command, Condition, Logged, PaneCommand, PaneInfo, PaneRef, Reply, Restorable,
+    Answer, Changes, Command, Condition, Logged, Opened, PaneCommand, PaneInfo, PaneRef,
+    Restorable, ServerMessage,
 };
 use crate::server::journal;
 
@@ -34,11 +35,11 @@ pub fn as_json(value: &impl Serialize) -> String {
     line
 }
 
-pub fn reply(reply: Reply) -> Result<()> {
+pub fn reply(reply: ServerMessage) -> Result<()> {
     match reply {
-        Reply::Text(words) => text(&words)?,
-        Reply::Warning(warning) => warn(&warning),
-        Reply::Event(event) => say!("{}", as_json(&event)),
+        ServerMessage::Text(words) => text(&words)?,
+        ServerMessage::Warning(warning) => warn(&warning),
+        ServerMessage::Event(event) => say!("{}", as_json(&event)),
         _ => {}
     }
     Ok(())
@@ -46,7 +47,7 @@ pub fn reply(reply: Reply) -> Result<()> {
 
 pub fn answer(answer: Answer, json: bool) -> Result<()> {
     match answer {
-        Answer::Text(words) | Answer::Opened { name: words, .. } => text(&words)?,
+        Answer::Text(words) | Answer::Opened(Opened { name: words, .. }) => text(&words)?,
         Answer::Explained(conditions) if json => say!("{}", as_json(&conditions)),
         Answer::Explained(conditions) => explanation(&conditions)?,
         Answer::Restorable(panes) => restorable(&panes)?,

@@ -12,8 +12,8 @@ use super::{Exit, print, reach, warn};
 use crate::client::{Heard, Signals};
 use crate::config::Paths;
 use crate::protocol::{
-    CUE_TOO_LONG, CueState, Fault, MAX_CUE_BYTES, Order, PaneRef, Reason, Receipt, Reply, Request,
-    Source, Status, Until, Waited, What, When,
+    CUE_TOO_LONG, ClientMessage, CueState, Fault, MAX_CUE_BYTES, Order, PaneRef, Reason, Receipt,
+    ServerMessage, Source, Status, Until, Waited, What, When,
 };
 
 /// After a timeout, how long a cue that is already in flight gets for its receipt.
@@ -123,31 +123,33 @@ fn follow(
     } else {
         Until::Receipt
     };
-    link.send(&Request::Send(order, until))?;
+    link.send(&ClientMessage::Send(order, until))?;
     let mut deadline = how.timeout.map(|timeout| Instant::now() + timeout);
     let (mut exit, mut withdrawn, mut delivered) = (Exit::Done, false, false);
     let (mut in_flight, mut ran, mut missed) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     loop {
         match link.hear(deadline, Some(&signals))? {
             // 3 promises that the command is safe to run again.
-            Heard::Reply(Reply::Done)
+            Heard::Reply(ServerMessage::Done)
                 if exit == Exit::NotSubmitted && !ran.is_disjoint(&missed) =>
             {
                 bail!("only the first steps of the command have run")
             }
-            Heard::Reply(Reply::Done) => return Ok(exit),
-            Heard::Reply(Reply::Error(fault @ (Fault::Unreachable(..) | Fault::NeedsLogin(_)))) => {
+            Heard::Reply(ServerMessage::Done) => return Ok(exit),
+            Heard::Reply(ServerMessage::Error(
+                fault @ (Fault::Unreachable(..) | Fault::NeedsLogin(_)),
+            )) => {
                 warn(&fault.to_string());
                 return Ok(exit.max(Exit::NotSubmitted));
             }
-            Heard::Reply(Reply::Error(error)) => bail!(error),
-            Heard::Reply(Reply::Progress(receipt)) => {
+            Heard::Reply(ServerMessage::Error(error)) => bail!(error),
+            Heard::Reply(ServerMessage::Progress(receipt)) => {
                 explain_wait(&receipt);
                 if receipt.cue.state == CueState::Sending {
                     in_flight.insert((receipt.pane, receipt.cue.id));
                 }
             }
-            Heard::Reply(Reply::Receipt(receipt)) => {
+            Heard::Reply(ServerMessage::Receipt(receipt)) => {
                 in_flight.remove(&(receipt.pane.clone(), receipt.cue.id));
                 let side = if receipt.cue.state == CueState::Delivered {
                     &mut ran
@@ -161,14 +163,14 @@ fn follow(
                     deadline = Some(Instant::now());
                 }
             }
-            Heard::Reply(Reply::Waited(waited)) => exit = outcome(waited).1,
+            Heard::Reply(ServerMessage::Waited(waited)) => exit = outcome(waited).1,
             Heard::Reply(reply) => print::reply(reply)?,
             Heard::Timeout | Heard::Signal if delivered => {
                 warn("the prompt was delivered, and its turn has not ended yet");
                 return Ok(Exit::Unanswered);
             }
             Heard::Timeout | Heard::Signal if !withdrawn => {
-                link.send(&Request::Withdraw)?;
+                link.send(&ClientMessage::Withdraw)?;
                 if deadline.is_some_and(|at| Instant::now() >= at) {
                     warn("the time that --timeout allows is up");
                 }

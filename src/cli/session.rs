@@ -11,7 +11,7 @@ use super::arguments::{Restore, Run};
 use super::{Exit, print, warn};
 use crate::client::{self, Link};
 use crate::config::Paths;
-use crate::protocol::{Answer, Caller, Command, Open, PaneRef};
+use crate::protocol::{Answer, Caller, Command, Open, PaneRef, Restored};
 
 pub(super) fn here() -> Result<PathBuf> {
     let folder = std::env::current_dir().context("the current folder no longer exists")?;
@@ -138,12 +138,12 @@ pub fn restore(
         command.on(on.as_ref()),
         Some(caller()),
         |answer| {
-            let Answer::Restored {
+            let Answer::Restored(Restored {
                 opened,
                 faults,
                 need_consent,
                 notes,
-            } = answer
+            }) = answer
             else {
                 return print::answer(answer, false);
             };

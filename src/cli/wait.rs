@@ -9,7 +9,7 @@ use super::send::outcome;
 use super::{Exit, print, reach, warn};
 use crate::client::{Heard, Link};
 use crate::config::Paths;
-use crate::protocol::{Reply, Request, Status, Waited};
+use crate::protocol::{ClientMessage, ServerMessage, Status, Waited};
 
 /// Even with a timeout of 0, the present status has time to settle.
 const LEAST_PATIENCE: Duration = Duration::from_millis(200);
@@ -27,7 +27,7 @@ pub fn wait(
     let (tell, ends) = mpsc::channel();
     for pane in panes {
         let mut link = reach(paths, &pane)?;
-        link.send(&Request::Wait {
+        link.send(&ClientMessage::Wait {
             pane: pane.clone(),
             wanted: wanted.to_vec(),
             patient,
@@ -63,13 +63,13 @@ pub fn wait(
 /// `None` after the timeout.
 fn end_of_wait(mut link: Link, timeout: Option<Duration>) -> Result<Option<Waited>> {
     let mut heard = link.hear(None, None)?;
-    if matches!(heard, Heard::Reply(Reply::Waiting)) {
+    if matches!(heard, Heard::Reply(ServerMessage::Waiting)) {
         let deadline = timeout.map(|timeout| Instant::now() + timeout.max(LEAST_PATIENCE));
         heard = link.hear(deadline, None)?;
     }
     match heard {
-        Heard::Reply(Reply::Waited(waited)) => Ok(Some(waited)),
-        Heard::Reply(Reply::Error(error)) => bail!(error),
+        Heard::Reply(ServerMessage::Waited(waited)) => Ok(Some(waited)),
+        Heard::Reply(ServerMessage::Error(error)) => bail!(error),
         Heard::Timeout => Ok(None),
         _ => bail!("the server has gone"),
     }

@@ -8,7 +8,7 @@ use rustix::event::{PollFd, PollFlags};
 
 use super::terminal::{self, Taken};
 use super::{Heard, Link, Signals, clipboard};
-use crate::protocol::{Caller, Open, Reply, Request};
+use crate::protocol::{Caller, ClientMessage, Open, ServerMessage};
 
 const GONE: &str = "the server has gone; run `cuebar` to get your panes back";
 /// How long the server gets to let go of the terminal.
@@ -17,31 +17,31 @@ const PARTING: Duration = Duration::from_secs(1);
 /// Returns the server's parting words, if any.
 pub fn attach(mut link: Link, caller: Caller, open: Option<Open>) -> Result<Option<String>> {
     let resizes = Signals::catch(&[libc::SIGWINCH])?;
-    let request = Request::Attach {
+    let request = ClientMessage::Attach {
         caller,
         window: terminal::window()?,
         open,
     };
     link.send_with(&request, terminal::descriptor()?.as_fd())?;
     match link.hear(None, None)? {
-        Heard::Reply(Reply::Attached) => {}
-        Heard::Reply(Reply::Error(fault)) => bail!(fault),
+        Heard::Reply(ServerMessage::Attached) => {}
+        Heard::Reply(ServerMessage::Error(fault)) => bail!(fault),
         _ => bail!(GONE),
     }
     let endings = Signals::endings()?;
     let _taken = Taken::take()?;
-    link.send(&Request::Ready)?;
+    link.send(&ClientMessage::Ready)?;
     let mut parting = None;
     loop {
         while let Some(json) = link.frames.take()? {
             match serde_json::from_slice(json)? {
-                Reply::Text(text) => parting = Some(text),
-                Reply::Error(fault) => bail!(fault),
-                Reply::Copy(text) => {
+                ServerMessage::Text(text) => parting = Some(text),
+                ServerMessage::Error(fault) => bail!(fault),
+                ServerMessage::Copy(text) => {
                     // If the server has gone, its last words are still to be read.
-                    let _ = link.send(&Request::Copied(clipboard::copy(&text)));
+                    let _ = link.send(&ClientMessage::Copied(clipboard::copy(&text)));
                 }
-                Reply::Done => return Ok(parting),
+                ServerMessage::Done => return Ok(parting),
                 _ => {}
             }
         }
@@ -57,7 +57,7 @@ pub fn attach(mut link: Link, caller: Caller, open: Option<Open>) -> Result<Opti
         }
         if resized {
             resizes.clear();
-            link.send(&Request::Resize(terminal::window()?))?;
+            link.send(&ClientMessage::Resize(terminal::window()?))?;
         }
         if heard && !link.fill() {
             bail!(GONE);

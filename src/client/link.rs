@@ -16,7 +16,7 @@ use rustix::process::{Flock, FlockType, Pid, Signal};
 
 use crate::config::{Paths, private_folder};
 use crate::protocol::{
-    Frames, Greeting, MAX_SOCKET_PATH, RUN_VARIABLE, Reply, Request, SOCKET, frame,
+    ClientMessage, Frames, Greeting, MAX_SOCKET_PATH, RUN_VARIABLE, SOCKET, ServerMessage, frame,
 };
 
 /// Covers a server that is still shutting down.
@@ -32,7 +32,7 @@ pub struct Link {
 }
 
 pub enum Heard {
-    Reply(Reply),
+    Reply(ServerMessage),
     Timeout,
     Signal,
     /// The server has gone.
@@ -162,8 +162,8 @@ impl Link {
         }
     }
 
-    pub fn send(&mut self, request: &Request) -> Result<()> {
-        if !matches!(request, Request::Hook { .. }) {
+    pub fn send(&mut self, request: &ClientMessage) -> Result<()> {
+        if !matches!(request, ClientMessage::Hook { .. }) {
             self.check_protocol()?;
         }
         self.stream
@@ -172,7 +172,7 @@ impl Link {
     }
 
     /// Passes a descriptor along with the request.
-    pub fn send_with(&mut self, request: &Request, descriptor: BorrowedFd) -> Result<()> {
+    pub fn send_with(&mut self, request: &ClientMessage, descriptor: BorrowedFd) -> Result<()> {
         self.check_protocol()?;
         let (bytes, descriptors) = (frame(request)?, [descriptor]);
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
@@ -228,14 +228,14 @@ impl Link {
         );
         let program = std::env::current_exe()?;
         self.stream
-            .write_all(&frame(&Request::Reload {
+            .write_all(&frame(&ClientMessage::Reload {
                 program,
                 is_optional,
             })?)
             .context("the server has gone")?;
         match self.hear(None, None)? {
-            Heard::Reply(Reply::Done) => {}
-            Heard::Reply(Reply::Error(fault)) => bail!(fault),
+            Heard::Reply(ServerMessage::Done) => {}
+            Heard::Reply(ServerMessage::Error(fault)) => bail!(fault),
             _ => bail!("the server has gone; `cuebar restore` brings your panes back"),
         }
         self.server = Greeting {
@@ -332,7 +332,7 @@ impl Link {
         let mut fault = None;
         loop {
             match self.hear(Some(end), None) {
-                Ok(Heard::Reply(Reply::Error(error))) => fault = Some(error),
+                Ok(Heard::Reply(ServerMessage::Error(error))) => fault = Some(error),
                 Ok(Heard::Timeout) => {
                     bail!("the server (process {pid}) has not ended after a minute")
                 }

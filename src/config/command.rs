@@ -6,26 +6,13 @@ use std::sync::LazyLock;
 use regex_lite::{Captures, Regex};
 use serde::Deserialize;
 
-use super::Chord;
+use super::{Chord, CustomCommand};
 use crate::protocol::{Otherwise, ShellCheck, Step};
 
 /// A placeholder, or the four braces that stand for two.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"\{\{\{\{|\{\{ *([^\s{}:"'.,()][^\n{}:"'.,()]*?) *\}\}"#).expect("a valid pattern")
 });
-
-/// A command or a prompt. A prompt has one step, and no key, agents or place on the bar.
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, Deserialize)]
-pub struct CustomCommand {
-    pub name: String,
-    pub description: String,
-    pub steps: Vec<Step>,
-    /// Follows the leader.
-    pub key: Option<Chord>,
-    /// The profiles that it is for. Empty means all.
-    pub agents: Vec<String>,
-    pub bar: bool,
-}
 
 impl CustomCommand {
     pub fn prompt(name: &str, text: &str) -> Self {

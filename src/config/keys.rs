@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::Chord;
 use super::file::{Source, unknown};
 use crate::key::Code;
 
@@ -28,16 +29,6 @@ const NAMES: [(&str, &str, Code); 15] = [
     ("insert", "Insert", Code::Insert),
     ("delete", "Delete", Code::Delete),
 ];
-
-/// A key with its modifiers, in one spelling however it was written or reported.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Chord {
-    pub key: Code,
-    pub ctrl: bool,
-    pub alt: bool,
-    pub shift: bool,
-}
 
 impl Chord {
     pub fn new(mut key: Code, ctrl: bool, alt: bool, mut shift: bool) -> Self {

@@ -13,10 +13,10 @@ mod step;
 mod theme;
 mod worktree;
 
-pub use command::CustomCommand;
+pub use crate::protocol::{Chord, CustomCommand, Project};
 pub use file::{corrected, parse_toml, read_text};
-pub use keys::{Chord, Keymap};
+pub use keys::Keymap;
 pub use paths::{Paths, private_folder};
-pub use project::{Project, find_project_file};
+pub use project::find_project_file;
 pub use settings::{AfterLimit, Config, Sidebar};
 pub use theme::{Color, Colors, Role, Theme};

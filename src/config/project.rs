@@ -12,23 +12,13 @@ use toml::Spanned;
 use super::command::{CommandTable, PromptTable, bare_name};
 use super::file::{Source, is_absent, read_text, unknown};
 use super::spelling::{folded, rename};
-use super::{Config, CustomCommand};
+use super::{Config, CustomCommand, Project};
 
 const FILE_NAME: &str = ".cuebar.toml";
 const TABLES: [&str; 3] = ["commands", "prompts", "worktree"];
 const BUTTONS: [&str; 7] = [
     "prompts", "context", "compact", "model", "plan", "review", "commands",
 ];
-
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, Deserialize)]
-pub struct Project {
-    pub commands: Vec<CustomCommand>,
-    pub prompts: Vec<CustomCommand>,
-    /// What a shell runs in a new worktree.
-    pub setup: Option<String>,
-    /// What was left out, and why.
-    pub problems: Vec<String>,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -269,7 +269,7 @@ fn is_agent(info: &PaneInfo) -> bool {
 
 /// Gives a state to a pane that cuebar 0.2.0 describes over a link. That release keeps no record, so
 /// the last turn and the last failed check stand in for one.
-pub fn assess_without_record(pane: &mut super::PaneState) {
+pub fn assess_without_record(pane: &mut super::PaneDetails) {
     let info = &pane.info;
     let mut setbacks = Vec::new();
     if let Some(outcome) = info.last_outcome.filter(|it| *it != Outcome::Completed) {
@@ -308,4 +308,13 @@ pub fn assess_without_record(pane: &mut super::PaneState) {
         can_continue: pane.continue_at.is_some(),
     });
     pane.set_assessment(assessment);
+}
+
+impl crate::protocol::PaneDetails {
+    pub(super) fn set_assessment(&mut self, assessment: Assessment) {
+        self.info.state = assessment.situation.state();
+        self.info.state_detail = assessment.detail;
+        self.label = assessment.situation.label().to_owned();
+        self.next = assessment.next;
+    }
 }

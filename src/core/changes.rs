@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::commands::answer;
 use super::job::{BRIEF, DONE, Step, job};
 use super::{Core, Origin, notes, opening};
-use crate::protocol::{Answer, ChangesCommand, Fault, Open, PaneId, Scope};
+use crate::protocol::{Answer, ChangesCommand, Fault, Open, PaneId, Scope, Uptime};
 use crate::system::git::{self, Edge};
 use crate::system::{OffLoop, noted};
 
@@ -104,7 +104,7 @@ pub fn count(core: &mut Core, id: PaneId) -> Step {
     )
 }
 
-pub fn note_edge(core: &mut Core, id: PaneId, edge: Edge, time: Instant) -> Step {
+pub fn note_edge(core: &mut Core, id: PaneId, edge: Edge, time: Uptime) -> Step {
     let folder = core.panes.get(id)?.spec.folder().to_owned();
     let store = store(core, id);
     let note = move |off_loop: &OffLoop| git::note_edge(off_loop, &folder, &store, edge, time);

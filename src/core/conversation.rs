@@ -34,7 +34,7 @@ pub fn turns(core: &mut Core, id: PaneId, query: TurnQuery) -> Step {
         if let Some(newest) = page.turns.first_mut() {
             newest.outcome = newest.outcome.or(last_outcome);
         }
-        let time_of = |at| wall_clock() - now.saturating_duration_since(at).as_secs_f64();
+        let time_of = |at| wall_clock() - now.since(at).as_secs_f64();
         let seen: Vec<_> = ended
             .iter()
             .map(|turn| (time_of(turn.at), turn.outcome))

@@ -19,7 +19,7 @@ pub struct Saved {
     pub in_flight: Option<Cue>,
     pub queue: Vec<Cue>,
     pub held: String,
-    pub reading: std::sync::Arc<crate::protocol::Reading>,
+    pub reading: std::sync::Arc<crate::protocol::ReviewProgress>,
     #[serde(default)]
     pub record: crate::gate::Record,
     /// Another agent was reviewing its changes.

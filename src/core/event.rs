@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{PaneState, Saved};
+use super::{AgentReply, PaneDetails, Saved};
 use crate::protocol::{Answer, CueId, Fault, Outcome, PaneId, Receipt, RequestId, Restorable};
 use crate::term;
 
@@ -27,7 +27,7 @@ pub enum Event {
     Started(PaneId, Arc<OwnedFd>),
     /// The pane has bytes to write, or output to parse, that no readiness will tell of.
     Congested(PaneId),
-    Changed(Box<PaneState>),
+    Changed(Box<PaneDetails>),
     /// All panes, in the person's order.
     Reordered(Vec<PaneId>),
     Closed(PaneId),
@@ -45,7 +45,7 @@ pub enum Event {
         cue: Option<CueId>,
     },
     /// What came of a cue whose sender waits for the reply.
-    Replied(PaneId, CueId, Reply),
+    Replied(PaneId, CueId, AgentReply),
     /// A pane needs a person who is not there. The words are cuebar's own.
     Calls(PaneId, String),
     /// A program that nobody watches sent a notification with these words.
@@ -58,12 +58,4 @@ pub enum Event {
     Reserved(PaneId, CueId),
     Restorable(Vec<Restorable>),
     SettingsChanged,
-}
-
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub enum Reply {
-    Text(String),
-    /// The turn did not complete.
-    CutShort(Outcome),
-    NotRecorded,
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::earlier::Earlier;
 use super::panes::Panes;
-use super::{Core, Counters, Event, PaneState};
+use super::{Core, Counters, Event, PaneDetails};
 
 #[derive(Serialize, Deserialize)]
 pub struct Heritage<P = Panes, E = Earlier> {
@@ -44,7 +44,7 @@ impl Core {
     }
 
     /// Takes the place of the core that left this. Returns the panes as its clients knew them.
-    pub fn inherit(&mut self, heritage: Heritage) -> Vec<PaneState> {
+    pub fn inherit(&mut self, heritage: Heritage) -> Vec<PaneDetails> {
         self.panes = heritage.panes;
         self.earlier = heritage.earlier;
         self.counters = heritage.counters;

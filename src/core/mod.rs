@@ -18,7 +18,6 @@ mod orders;
 mod pane;
 mod panes;
 mod review;
-mod state;
 #[cfg(test)]
 mod tests;
 mod unfinished;
@@ -30,24 +29,23 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
 
+pub use crate::protocol::{AgentReply, Catalog, PaneDetails, Viewing};
 pub use assessment::assess_without_record;
 use earlier::Earlier;
 pub use earlier::Saved;
-pub use event::{ClientId, Event, Reply, Ticket};
+pub use event::{ClientId, Event, Ticket};
 pub use heritage::Heritage;
 pub use job::{Job, JobId, JobResult};
 use job::{Progress, Step, Then};
+pub use pane::Flow;
 use pane::Pane;
-pub use pane::{Flow, Viewing};
 use panes::Panes;
 use serde::{Deserialize, Serialize};
-pub use state::{Catalog, PaneState};
 pub use unfinished::UnfinishedWork;
 
 use crate::config::Paths;
-use crate::protocol::{Caller, Clock, Command, CueId, Fault, PaneId, PaneRef};
+use crate::protocol::{Caller, Clock, Command, CueId, Fault, PaneId, PaneRef, Uptime};
 use crate::system::launch::Launcher;
 use crate::system::settings::Settings;
 use crate::term::{Input, Palette, Size, Terminal};
@@ -100,7 +98,7 @@ pub struct Core {
     /// What hooks said of runs that are still being launched.
     early_hooks: Vec<(String, serde_json::Value)>,
     closing: bool,
-    now: Instant,
+    now: Uptime,
     clock: Clock,
     /// A reload waits, so no check runs and no job begins that can wait.
     holds_still: bool,
@@ -112,7 +110,7 @@ pub struct Core {
 }
 
 impl Core {
-    pub fn new(setup: Setup, now: Instant) -> Self {
+    pub fn new(setup: Setup, now: Uptime) -> Self {
         let mut events = Vec::new();
         Self {
             paths: setup.paths,
@@ -194,30 +192,30 @@ impl Core {
         ticket: Option<Ticket>,
         command: Command,
         origin: Origin,
-        now: Instant,
+        now: Uptime,
     ) {
         self.now = now;
         self.drive(ticket, |core| commands::carry_out(core, command, origin));
     }
 
     /// The person's own key, paste or mouse report.
-    pub fn input(&mut self, pane: PaneId, input: &Input, now: Instant) {
+    pub fn input(&mut self, pane: PaneId, input: &Input, now: Uptime) {
         self.guarded(pane, now, |pane| pane.person(input, now));
     }
 
     /// Reads a share of a pane's output.
-    pub fn read(&mut self, pane: PaneId, buffer: &mut [u8], now: Instant) -> Flow {
+    pub fn read(&mut self, pane: PaneId, buffer: &mut [u8], now: Uptime) -> Flow {
         self.guarded(pane, now, |pane| pane.run.read(buffer, now))
             .unwrap_or(Flow::Over)
     }
 
     /// Writes what a pane's program has not taken yet. Returns whether more is left.
-    pub fn flush(&mut self, pane: PaneId, now: Instant) -> bool {
+    pub fn flush(&mut self, pane: PaneId, now: Uptime) -> bool {
         self.guarded(pane, now, |pane| pane.run.flush())
             .unwrap_or(false)
     }
 
-    pub fn view(&mut self, pane: PaneId, viewing: Viewing, now: Instant) {
+    pub fn view(&mut self, pane: PaneId, viewing: Viewing, now: Uptime) {
         if self
             .panes
             .get(pane)
@@ -228,7 +226,7 @@ impl Core {
     }
 
     /// What an agent gave to a hook.
-    pub fn hook(&mut self, token: String, record: serde_json::Value, now: Instant) {
+    pub fn hook(&mut self, token: String, record: serde_json::Value, now: Uptime) {
         match self.panes.of_run(&token) {
             Some(pane) => drop(self.guarded(pane, now, |pane| pane.run.hook(&record, now))),
             None if self.panes.any_opening() => self.early_hooks.push((token, record)),
@@ -237,7 +235,7 @@ impl Core {
     }
 
     /// Answers [`Event::Reserved`].
-    pub fn stored(&mut self, pane: PaneId, cue: CueId, now: Instant) {
+    pub fn stored(&mut self, pane: PaneId, cue: CueId, now: Uptime) {
         self.guarded(pane, now, |pane| {
             pane.gate.stored(cue);
             pane.run.observe_by(now);
@@ -245,20 +243,20 @@ impl Core {
     }
 
     /// A child has stopped, continued or exited.
-    pub fn reap(&mut self, now: Instant) {
+    pub fn reap(&mut self, now: Uptime) {
         for pane in self.panes.ids() {
             self.guarded(pane, now, |pane| pane.reap(now));
         }
     }
 
-    pub fn set_palette(&mut self, palette: &Palette, now: Instant) {
+    pub fn set_palette(&mut self, palette: &Palette, now: Uptime) {
         self.palette = palette.clone();
         for pane in self.panes.ids() {
             self.guarded(pane, now, |pane| pane.run.set_palette(palette, now));
         }
     }
 
-    pub fn reload_settings(&mut self, now: Instant) {
+    pub fn reload_settings(&mut self, now: Uptime) {
         self.now = now;
         self.drive(None, upkeep::reload_settings);
     }
@@ -269,12 +267,12 @@ impl Core {
     }
 
     /// Keeps every pane for a restore, and ends them all.
-    pub fn shut_down(&mut self, now: Instant) {
+    pub fn shut_down(&mut self, now: Uptime) {
         self.now = now;
         self.drive(None, ending::shut_down);
     }
 
-    pub fn finish_job(&mut self, id: JobId, result: JobResult, now: Instant) {
+    pub fn finish_job(&mut self, id: JobId, result: JobResult, now: Uptime) {
         self.now = now;
         if let Some((ticket, then)) = self.awaited.remove(&id) {
             self.drive(ticket, |core| then(core, result));
@@ -282,7 +280,7 @@ impl Core {
     }
 
     /// Steps each pane to which something has happened, or whose deadline has come.
-    pub fn step(&mut self, now: Instant) {
+    pub fn step(&mut self, now: Uptime) {
         self.now = now;
         for id in self.panes.take_due(now) {
             self.step_pane(id);
@@ -299,7 +297,7 @@ impl Core {
         }
     }
 
-    pub fn deadline(&self) -> Option<Instant> {
+    pub fn deadline(&self) -> Option<Uptime> {
         if !self.events.is_empty() {
             return Some(self.now);
         }
@@ -338,7 +336,7 @@ impl Core {
     fn guarded<T>(
         &mut self,
         id: PaneId,
-        now: Instant,
+        now: Uptime,
         work: impl FnOnce(&mut Pane) -> T,
     ) -> Option<T> {
         self.now = now;

@@ -7,7 +7,7 @@ use super::job::{BRIEF, DONE, Step, after, job};
 use super::{Core, changes, orders};
 use crate::protocol::{
     Answer, CueId, CueState, Fault, KeptNote, Note, NoteId, NoteState, Order, PaneId, PaneRef,
-    Reading, Source, What, prompt_for, quotable,
+    ReviewProgress, Source, What, prompt_for, quotable,
 };
 use crate::system::{OffLoop, noted};
 
@@ -15,13 +15,13 @@ use crate::system::{OffLoop, noted};
 const MOST_BYTES: usize = 256 << 10;
 
 /// To be changed. The change is then published and stored.
-pub fn reading(core: &mut Core, id: PaneId) -> Result<&mut Reading, Fault> {
+pub fn reading(core: &mut Core, id: PaneId) -> Result<&mut ReviewProgress, Fault> {
     let pane = core.panes.get_mut(id)?;
     pane.run.observe_by(core.now);
     Ok(Arc::make_mut(&mut pane.reading))
 }
 
-fn place_to_change(reading: &Reading, id: NoteId) -> Result<Option<usize>, Fault> {
+fn place_to_change(reading: &ReviewProgress, id: NoteId) -> Result<Option<usize>, Fault> {
     let place = reading.notes.iter().position(|kept| kept.id == id);
     if place.is_some_and(|place| reading.notes[place].is_queued()) {
         return Err(Fault::refused(
@@ -125,7 +125,7 @@ pub fn send(core: &mut Core, id: PaneId, source: Source) -> Step {
 }
 
 /// Takes a cue's receipt. Only a delivery ends its notes.
-pub fn settle(reading: &mut Arc<Reading>, cue: CueId, receipt: CueState) {
+pub fn settle(reading: &mut Arc<ReviewProgress>, cue: CueId, receipt: CueState) {
     let is_its_own = |kept: &KeptNote| {
         [NoteState::Queued(cue), NoteState::Unconfirmed(cue)].contains(&kept.state)
     };
@@ -144,7 +144,10 @@ pub fn settle(reading: &mut Arc<Reading>, cue: CueId, receipt: CueState) {
 }
 
 /// After a restore, frees the notes whose cue did not come back to the queue.
-pub fn restored(mut reading: Arc<Reading>, is_queued: impl Fn(CueId) -> bool) -> Arc<Reading> {
+pub fn restored(
+    mut reading: Arc<ReviewProgress>,
+    is_queued: impl Fn(CueId) -> bool,
+) -> Arc<ReviewProgress> {
     for kept in &mut Arc::make_mut(&mut reading).notes {
         if let NoteState::Queued(cue) = kept.state
             && !is_queued(cue)

@@ -10,7 +10,9 @@ use super::{Core, Event, Origin, ending, orders, upkeep, worktrees};
 use crate::agent;
 use crate::agent::CueText;
 use crate::gate::Cause;
-use crate::protocol::{Answer, Caller, Fault, Open, Order, PaneId, PaneRef, Program, Source, What};
+use crate::protocol::{
+    Answer, Caller, Fault, Open, Opened, Order, PaneId, PaneRef, Program, Restored, Source, What,
+};
 use crate::system::launch::{Launch, Spec};
 use crate::system::{find_program, running};
 use crate::term::Size;
@@ -207,10 +209,10 @@ fn add_pane(core: &mut Core, spec: Spec, origin: &Origin, again: bool) -> Step {
         size,
         again,
         move |core, spec, run| {
-            let opened = Answer::Opened {
+            let opened = Answer::Opened(Opened {
                 pane: spec.id,
                 name: spec.name.clone(),
-            };
+            });
             let is_one_shot =
                 spec.profile.is_none() && core.settings.profiles.is_one_shot(&spec.command);
             let mut pane = Pane::new(spec, caller, run);
@@ -444,12 +446,12 @@ pub fn restore(core: &mut Core, chosen: &[PaneRef], has_consent: bool, origin: O
 
 fn restore_next(core: &mut Core, mut restore: Restore) -> Step {
     let Some(id) = restore.left.pop_front() else {
-        return answer(Answer::Restored {
+        return answer(Answer::Restored(Restored {
             opened: restore.opened,
             faults: restore.faults,
             need_consent: restore.need_consent,
             notes: restore.notes,
-        });
+        }));
     };
     let Some(saved) = core.earlier.take(id) else {
         return restore_next(core, restore);

@@ -7,11 +7,11 @@ use super::commands::{answer, find};
 use super::job::{Step, after};
 use super::pane::Pane;
 use super::{Core, Event, upkeep};
-use crate::agent::{self, CueText, Offer, Payload};
+use crate::agent::{self, CueText, Payload};
 use crate::config::CustomCommand;
 use crate::gate::Cue;
 use crate::protocol::{
-    Answer, Await, Button, CueState, Fault, Order, PaneId, Placement, Receipt, Source,
+    Answer, Await, Button, CueState, Fault, Offer, Order, PaneId, Placement, Receipt, Source,
     Step as CommandStep, What,
 };
 

@@ -1,12 +1,12 @@
 //! The open panes by id: their order, their names, and which of them is due a step.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::pane::Pane;
-use crate::protocol::{Fault, PaneId};
+use crate::protocol::{Fault, PaneId, Uptime};
 
 const MAX_PANES: usize = 200;
 /// A pane whose step has panicked is tried again after this long, so that it cannot spin.
@@ -21,7 +21,7 @@ pub struct Panes {
     /// Every pane that was borrowed for a change, so that no caller has to ask for its step.
     touched: BTreeSet<PaneId>,
     #[serde(skip)]
-    deadlines: BTreeMap<PaneId, Instant>,
+    deadlines: BTreeMap<PaneId, Uptime>,
 }
 
 impl Panes {
@@ -143,14 +143,14 @@ impl Panes {
         self.order.insert(place.min(self.order.len()), id);
     }
 
-    pub fn take_due(&mut self, now: Instant) -> BTreeSet<PaneId> {
+    pub fn take_due(&mut self, now: Uptime) -> BTreeSet<PaneId> {
         let due = self.deadlines.iter().filter(|(_, at)| **at <= now);
         self.touched.extend(due.map(|(id, _)| *id));
         std::mem::take(&mut self.touched)
     }
 
     /// Notes when a pane that has just been stepped is due again.
-    pub fn schedule(&mut self, id: PaneId, went_well: bool, now: Instant) {
+    pub fn schedule(&mut self, id: PaneId, went_well: bool, now: Uptime) {
         self.touched.remove(&id);
         let deadline = self.all.get(&id).and_then(|pane| {
             if went_well {
@@ -165,7 +165,7 @@ impl Panes {
         };
     }
 
-    pub fn deadline(&self, now: Instant) -> Option<Instant> {
+    pub fn deadline(&self, now: Uptime) -> Option<Uptime> {
         if !self.touched.is_empty() {
             return Some(now);
         }

@@ -1,15 +1,14 @@
 //! Has one agent review another's changes, and offers the findings back.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use super::commands::{answer, find};
 use super::job::{DONE, Step, after};
 use super::pane::Pane;
-use super::{Core, Event, Origin, Reply, changes, notes, opening, orders};
+use super::{AgentReply, Core, Event, Origin, changes, notes, opening, orders};
 use crate::protocol::{
-    Answer, CueId, CueState, Fault, Findings, Open, Order, PaneId, PaneRef, Receipt, Reviewer,
-    Source, State, Status, What,
+    Answer, CueId, CueState, Fault, Findings, Open, Opened, Order, PaneId, PaneRef, Receipt,
+    Reviewer, Source, State, Status, Uptime, What,
 };
 
 /// Findings are stored with the pane. The rest of a longer reply is in the reviewer's Turns.
@@ -31,7 +30,7 @@ pub fn begin(core: &mut Core, author: PaneId, reviewer: Reviewer, origin: Origin
     };
     let opened = opening::open(core, open, origin);
     after(core, opened, move |core, opened| match opened? {
-        Answer::Opened { pane, .. } => ask(core, author, pane),
+        Answer::Opened(Opened { pane, .. }) => ask(core, author, pane),
         _ => Err(Fault::Bug),
     })
 }
@@ -81,14 +80,14 @@ pub fn collect(core: &mut Core) {
         Event::Cue(pane, Receipt { cue, .. })
             if cue.state.is_final() && cue.state != CueState::Delivered =>
         {
-            Some((*pane, Some(cue.id), Reply::NotRecorded))
+            Some((*pane, Some(cue.id), AgentReply::NotRecorded))
         }
         Event::Changed(pane)
             if pane.info.status == Status::Exited && pane.info.state != State::Working =>
         {
-            Some((pane.id, None, Reply::NotRecorded))
+            Some((pane.id, None, AgentReply::NotRecorded))
         }
-        Event::Closed(pane) => Some((*pane, None, Reply::NotRecorded)),
+        Event::Closed(pane) => Some((*pane, None, AgentReply::NotRecorded)),
         _ => None,
     };
     let endings: Vec<_> = core.events.iter().filter_map(ending).collect();
@@ -110,7 +109,7 @@ pub fn collect(core: &mut Core) {
             };
             pane.reviews.retain(|review| !is_it(review));
             match &reply {
-                Reply::Text(text) => offer(pane, &from, text, core.now),
+                AgentReply::Text(text) => offer(pane, &from, text, core.now),
                 _ => pane.announce(
                     &format!("got no findings: {from} did not finish its review"),
                     core.now,
@@ -121,7 +120,7 @@ pub fn collect(core: &mut Core) {
 }
 
 /// Findings that are on offer already are kept, ahead of the new ones.
-fn offer(pane: &mut Pane, from: &str, text: &str, now: Instant) {
+fn offer(pane: &mut Pane, from: &str, text: &str, now: Uptime) {
     let offer = &mut Arc::make_mut(&mut pane.reading).findings;
     let mut text = match offer.take() {
         Some(earlier) => format!("{}\n\n{text}", earlier.text),

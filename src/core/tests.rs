@@ -3,12 +3,14 @@
 use std::collections::VecDeque;
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustix::process::Pid;
 
 use super::*;
-use crate::protocol::{Answer, CueState, Open, Order, PaneCommand, RequestId, Source, What};
+use crate::protocol::{
+    Answer, CueState, Open, Order, PaneCommand, RequestId, Restored, Source, Uptime, What,
+};
 use crate::system::OffLoop;
 use crate::system::channel::Received;
 use crate::system::launch::{Launch, Launched};
@@ -139,7 +141,7 @@ impl Launcher for FakeLauncher {
 struct Bench {
     core: Core,
     launcher: Arc<FakeLauncher>,
-    now: Instant,
+    now: Uptime,
     events: Vec<Event>,
     requests: u64,
     /// While these are false, jobs and reservations pile up.
@@ -152,7 +154,7 @@ struct Bench {
 impl Bench {
     fn new(earlier: Vec<Saved>, names: &[&str]) -> Self {
         let nowhere = PathBuf::from("/nonexistent");
-        let (launcher, now) = (Arc::new(FakeLauncher::default()), Instant::now());
+        let (launcher, now) = (Arc::new(FakeLauncher::default()), Uptime::default());
         let setup = Setup {
             settings: Arc::new(Settings::load(&OffLoop::without_loop(), &nowhere)),
             paths: Paths {
@@ -325,10 +327,7 @@ fn a_job_that_never_ends_holds_up_only_its_own_command() {
     assert_eq!(bench.answer_to(slow), None);
     bench.runs_jobs = true;
     bench.run(100);
-    assert!(matches!(
-        bench.answer_to(slow),
-        Some(Ok(Answer::Opened { .. }))
-    ));
+    assert!(matches!(bench.answer_to(slow), Some(Ok(Answer::Opened(_)))));
 }
 
 #[test]
@@ -413,7 +412,8 @@ fn a_restore_opens_the_latest_of_each_name_and_one_bad_pane_costs_only_itself() 
         earlier(4, "job", None),
     ];
     let mut bench = Bench::new(panes, &[]);
-    let Ok(Answer::Restored { opened, faults, .. }) = bench.ask(Command::Restore(Vec::new()))
+    let Ok(Answer::Restored(Restored { opened, faults, .. })) =
+        bench.ask(Command::Restore(Vec::new()))
     else {
         panic!()
     };

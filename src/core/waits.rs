@@ -235,7 +235,7 @@ pub fn run_check(core: &mut Core, id: PaneId, run: u64, check: ShellCheck, cue: 
                 command: check.command,
                 result,
                 output: output.to_owned(),
-                seconds: (core.now - began).as_millis() as f64 / 1000.0,
+                seconds: core.now.since(began).as_millis() as f64 / 1000.0,
             };
             receipt.cue.detail.clone_from(&ran.detail);
             let time = core.clock.now.as_millisecond() as f64 / 1000.0;

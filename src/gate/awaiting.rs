@@ -1,6 +1,6 @@
 //! Moves the queue on as what its cues wait for comes about, or does not.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::pause::Pause;
 use super::queue::Cue;
@@ -9,7 +9,7 @@ use super::{Cause, CheckStage, Gate, Setback};
 use crate::agent::{EndedTurn, Payload};
 use crate::protocol::{
     Await, Clock, CueId, CueState, FailedCheck, Fault, Otherwise, Outcome, PaneId, PauseReason,
-    Reason, ShellCheck, Source,
+    Reason, ShellCheck, Source, Uptime,
 };
 
 /// Providers' clocks are not ours, so the agent is told to go on this many seconds after a reset.
@@ -260,7 +260,7 @@ impl Awaiting<'_> {
     }
 
     /// Takes a turn that has ended, before its outcome pauses the queue.
-    pub(super) fn follow_limit(&mut self, turn: &EndedTurn, last_key: Option<Instant>) {
+    pub(super) fn follow_limit(&mut self, turn: &EndedTurn, last_key: Option<Uptime>) {
         let is_limit = turn.outcome == Outcome::Limit;
         // Showing its context, for one, is no sign that the agent can work again.
         if !is_limit && !turn.prompted && self.0.queue.waits.limit_ends().is_some() {

@@ -1,13 +1,13 @@
 //! The conditions that open the gate. The first that fails is the reason that a cue waits.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::sent::Sent;
 use super::{Gate, Presence, Snapshot};
 use crate::agent::{Draft, InputBox, Payload, Unseen};
-use crate::protocol::{Reason, Status, carry};
+use crate::protocol::{Reason, Status, Uptime, carry};
 
 /// Agents report that they wait for up to 50 ms between queued turns.
 pub const SETTLE: Duration = Duration::from_millis(150);
@@ -56,7 +56,7 @@ pub struct Check {
     pub evidence: &'static str,
     pub wait: Option<Wait>,
     /// When it will hold by itself.
-    pub ready_at: Option<Instant>,
+    pub ready_at: Option<Uptime>,
 }
 
 impl Check {

@@ -1,11 +1,11 @@
 //! Follows one write until the agent has read it and drawn something. Read is not yet drawn.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Outbox, Snapshot};
-use crate::protocol::carry;
+use crate::protocol::Uptime;
 
 /// Output that came while other input was still unread may have been the echo. It counts after this long.
 const DOUBTFUL: Duration = Duration::from_secs(2);
@@ -18,15 +18,11 @@ pub struct Echo {
     at_write: u64,
     at_last_stall: u64,
     shown: bool,
-    #[serde(with = "carry")]
-    written: Instant,
-    #[serde(with = "carry")]
-    rested_at: Option<Instant>,
+    written: Uptime,
+    rested_at: Option<Uptime>,
     /// Both are `None` again for as long as the agent is stalled, so that no deadline runs.
-    #[serde(with = "carry")]
-    pub read: Option<Instant>,
-    #[serde(with = "carry")]
-    pub drawn: Option<Instant>,
+    pub read: Option<Uptime>,
+    pub drawn: Option<Uptime>,
 }
 
 impl Echo {
@@ -45,7 +41,7 @@ impl Echo {
     /// Whether the agent's least delay has passed since this was first asked. An agent that needs
     /// one ends it by drawing again, so it grows with a slow echo and lasts while the agent computes.
     pub fn has_rested(&mut self, least: Duration, snapshot: Snapshot, out: &mut Outbox) -> bool {
-        let delay = least + 2 * (snapshot.now - self.written).min(SLOWEST);
+        let delay = least + 2 * snapshot.now.since(self.written).min(SLOWEST);
         let at = *self.rested_at.get_or_insert(snapshot.now + delay);
         least.is_zero()
             || out.reached(at, snapshot.now)

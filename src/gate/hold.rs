@@ -1,7 +1,7 @@
 //! Holds the person's input during a delivery, and gives it to the agent afterwards.
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use super::echo::Echo;
 use super::receipt::Entered;
 use super::{Out, Outbox, Snapshot};
 use crate::agent::{CueText, InputBox, Line, Typed};
-use crate::protocol::{Status, carry};
+use crate::protocol::{Status, Uptime};
 
 /// A command may still open a picker this long after its receipt.
 const AFTER_COMMAND: Duration = Duration::from_millis(500);
@@ -38,15 +38,12 @@ enum Stage {
     Off,
     Delivery,
     Replay {
-        #[serde(with = "carry")]
-        command_at: Option<Instant>,
-        #[serde(with = "carry")]
-        stuck_since: Option<Instant>,
+        command_at: Option<Uptime>,
+        stuck_since: Option<Uptime>,
     },
     /// Keys go through, but for two that would misfire.
     Unnoticed {
-        #[serde(with = "carry")]
-        until: Instant,
+        until: Uptime,
     },
 }
 
@@ -66,18 +63,16 @@ pub struct Hold {
     given: Option<Given>,
     /// Whether the person has typed text since their last Enter.
     mid_sentence: bool,
-    #[serde(with = "carry")]
-    last_text: Option<Instant>,
-    #[serde(with = "carry")]
-    computed_at: Option<Instant>,
+    last_text: Option<Uptime>,
+    computed_at: Option<Uptime>,
     /// Whether a key of this sentence was dropped, so that it is not what the person meant to send.
     spoiled: bool,
     after_enter: bool,
     /// The cue may be in the box although the screen does not show it yet.
     cue_left: bool,
     /// The cue is delivered and still in the box, where a key could join it.
-    #[serde(with = "carry", default)]
-    lingers_until: Option<Instant>,
+    #[serde(default)]
+    lingers_until: Option<Uptime>,
     dropped: u32,
     dropped_enter: bool,
     /// Text that no box could take. It stays in the bar.
@@ -318,7 +313,7 @@ impl Hold {
         Some(piece)
     }
 
-    fn may_open_picker(&self, command_at: Instant, snapshot: Snapshot) -> bool {
+    fn may_open_picker(&self, command_at: Uptime, snapshot: Snapshot) -> bool {
         let (agent, now) = (snapshot.agent, snapshot.now);
         self.computed_at.is_some_and(|at| now < at + RESTED)
             && now < command_at + AFTER_SLOW_COMMAND
@@ -398,7 +393,7 @@ impl Hold {
         }
     }
 
-    fn finish(&mut self, now: Instant, out: &mut Outbox) {
+    fn finish(&mut self, now: Uptime, out: &mut Outbox) {
         self.spoiled = false;
         match std::mem::take(&mut self.dropped) {
             _ if std::mem::take(&mut self.dropped_enter) => {

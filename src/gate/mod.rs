@@ -20,7 +20,7 @@ mod tests;
 mod typing;
 mod waits;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub use awaiting::Awaiting;
 use conditions::Wait;
@@ -42,7 +42,7 @@ pub use waits::Checked;
 use crate::agent::{EndedTurn, InputBox, Observation, Payload, Profile, Typed};
 use crate::protocol::{
     Await, CueId, CueInfo, CueState, Fault, Outcome, PauseReason, Reason, ShellCheck, Source,
-    Status, carry,
+    Status, Uptime,
 };
 
 /// How often unread input is looked at again, since reading it raises no event.
@@ -80,8 +80,7 @@ pub struct Gate {
     /// The latest turn that the queue has answered to.
     last_turn: Option<EndedTurn>,
     /// When the person last pressed Esc or Ctrl+C at an empty box.
-    #[serde(with = "carry")]
-    stop_key: Option<Instant>,
+    stop_key: Option<Uptime>,
     hold: Hold,
     typing: Typing,
     /// The place of the cue that goes next, and what it waits for.
@@ -214,7 +213,7 @@ impl Gate {
         self.wait.is_some() || self.paused().is_none()
     }
 
-    pub fn last_key(&self) -> Option<Instant> {
+    pub fn last_key(&self) -> Option<Uptime> {
         self.typing.last()
     }
 
@@ -310,7 +309,7 @@ impl Gate {
         std::mem::take(&mut self.out.items)
     }
 
-    pub fn deadline(&self) -> Option<Instant> {
+    pub fn deadline(&self) -> Option<Uptime> {
         self.out.wake
     }
 
@@ -436,7 +435,7 @@ impl Gate {
     }
 
     /// The screen is about to be drawn anew, as after a resize, so it says nothing for a moment.
-    pub fn disturb(&mut self, now: Instant) {
+    pub fn disturb(&mut self, now: Uptime) {
         self.typing.postpone(now);
     }
 

@@ -1,11 +1,9 @@
 //! What goes into the gate, and what comes out.
 
-use std::time::Instant;
-
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Observation;
-use crate::protocol::{CueId, CueInfo, Outcome, carry};
+use crate::protocol::{CueId, CueInfo, Outcome, Uptime};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Presence {
@@ -46,7 +44,7 @@ impl Process {
 pub struct Snapshot<'a> {
     pub agent: &'a Observation,
     pub process: Process,
-    pub now: Instant,
+    pub now: Uptime,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -72,8 +70,7 @@ pub enum Out {
 pub struct Outbox {
     pub items: Vec<Out>,
     pub writes: Vec<Vec<u8>>,
-    #[serde(with = "carry")]
-    pub wake: Option<Instant>,
+    pub wake: Option<Uptime>,
 }
 
 impl Outbox {
@@ -86,7 +83,7 @@ impl Outbox {
     }
 
     /// Whether `moment` has come. If not, the gate is woken then.
-    pub(super) fn reached(&mut self, moment: Instant, now: Instant) -> bool {
+    pub(super) fn reached(&mut self, moment: Uptime, now: Uptime) -> bool {
         if now < moment {
             self.wake = Some(self.wake.map_or(moment, |wake| wake.min(moment)));
         }

@@ -1,6 +1,6 @@
 //! After the Enter: the evidence that the agent took the cue.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +8,7 @@ use super::delivery::for_length;
 use super::echo::Echo;
 use super::{Outbox, Snapshot};
 use crate::agent::{CueKind, CueText, EndedTurn, InputBox, Observation, PromptFate};
-use crate::protocol::{CueState, carry};
+use crate::protocol::{CueState, Uptime};
 
 /// This runs only while the agent has read its input and is not suspended.
 const RECEIPT: Duration = Duration::from_secs(8);
@@ -22,8 +22,7 @@ pub struct Entered {
     before: Observation,
     forced: bool,
     blind: bool,
-    #[serde(with = "carry")]
-    emptied: Option<Instant>,
+    emptied: Option<Uptime>,
 }
 
 impl Entered {

@@ -1,11 +1,11 @@
 //! A cue is written only once the disk says that it may have run. Otherwise a restore could run it again.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Out, Outbox};
-use crate::protocol::{CueId, carry};
+use crate::protocol::{CueId, Uptime};
 
 /// A gate that closes for less than this, as for one frame, keeps its reservation.
 const KEPT_FOR: Duration = Duration::from_millis(500);
@@ -19,8 +19,7 @@ struct Reserved {
     is_stored: bool,
     /// The person has clicked Send now.
     is_forced: bool,
-    #[serde(with = "carry")]
-    last_open: Instant,
+    last_open: Uptime,
 }
 
 impl Reservation {
@@ -40,24 +39,24 @@ impl Reservation {
         }
     }
 
-    pub fn force(&mut self, cue: CueId, now: Instant, out: &mut Outbox) {
+    pub fn force(&mut self, cue: CueId, now: Uptime, out: &mut Outbox) {
         self.reserve(cue, now, out).is_forced = true;
     }
 
     /// The gate is open for this cue. Returns whether it may be written.
-    pub fn take(&mut self, cue: CueId, now: Instant, out: &mut Outbox) -> bool {
+    pub fn take(&mut self, cue: CueId, now: Uptime, out: &mut Outbox) -> bool {
         self.reserve(cue, now, out).last_open = now;
         self.0.take_if(|reserved| reserved.is_stored).is_some()
     }
 
     /// The gate is closed for this cue, which is the next to go.
-    pub fn wait(&mut self, cue: CueId, now: Instant, out: &mut Outbox) {
+    pub fn wait(&mut self, cue: CueId, now: Uptime, out: &mut Outbox) {
         self.0.take_if(|reserved| {
             reserved.cue != cue || out.reached(reserved.last_open + KEPT_FOR, now)
         });
     }
 
-    fn reserve(&mut self, cue: CueId, now: Instant, out: &mut Outbox) -> &mut Reserved {
+    fn reserve(&mut self, cue: CueId, now: Uptime, out: &mut Outbox) -> &mut Reserved {
         self.0.take_if(|reserved| reserved.cue != cue);
         self.0.get_or_insert_with(|| {
             out.items.push(Out::Reserve(cue));

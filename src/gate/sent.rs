@@ -1,13 +1,13 @@
 //! The latest cue after its Enter: whether the model got it, and what it left on the screen.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::receipt::Entered;
 use super::{Cue, Outbox, Snapshot};
 use crate::agent::{CueKind, CueText, InputBox, PromptFate, Typed};
-use crate::protocol::{CueState, Outcome, carry};
+use crate::protocol::{CueState, Outcome, Uptime};
 
 /// After this long, a turn that begins is no longer taken for an unconfirmed cue's.
 const LATE: Duration = Duration::from_secs(120);
@@ -25,13 +25,11 @@ enum Stage {
     /// It has left the box, and a hook may still block it.
     Taken {
         how: String,
-        #[serde(with = "carry")]
-        since: Instant,
+        since: Uptime,
     },
     /// It is unconfirmed, and evidence may still come.
     Late {
-        #[serde(with = "carry")]
-        until: Instant,
+        until: Uptime,
     },
     Settled,
 }
@@ -41,7 +39,7 @@ enum Picker {
     Unseen,
     Open,
     /// The person pressed Esc in it at that moment.
-    Escaped(#[serde(with = "carry")] Instant),
+    Escaped(Uptime),
     Over,
 }
 
@@ -65,14 +63,14 @@ pub enum News {
 }
 
 impl Sent {
-    pub fn taken(cue: Cue, entered: Entered, how: String, now: Instant) -> Self {
+    pub fn taken(cue: Cue, entered: Entered, how: String, now: Uptime) -> Self {
         Self {
             untouched: true,
             ..Self::new(cue, entered, Stage::Taken { how, since: now })
         }
     }
 
-    pub fn unconfirmed(cue: Cue, entered: Entered, now: Instant) -> Self {
+    pub fn unconfirmed(cue: Cue, entered: Entered, now: Uptime) -> Self {
         Self::new(cue, entered, Stage::Late { until: now + LATE })
     }
 
@@ -160,7 +158,7 @@ impl Sent {
     fn verdict(
         &self,
         how: &str,
-        since: Instant,
+        since: Uptime,
         snapshot: Snapshot,
         out: &mut Outbox,
     ) -> Option<(CueState, String)> {

@@ -1,6 +1,6 @@
 //! When the person's last key stops counting as typing, and what their keys have left with the agent.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +8,7 @@ use super::echo::Echo;
 use super::ledger::Ledger;
 use super::{Outbox, RECHECK, Snapshot, Typed};
 use crate::agent::{InputBox, Unseen};
-use crate::protocol::carry;
+use crate::protocol::Uptime;
 
 const PAUSE: Duration = Duration::from_millis(500);
 /// Up fills an empty box, or draws nothing if there is no history.
@@ -29,11 +29,9 @@ enum Draws {
 pub struct Typing {
     /// The last key, while it is not yet read or not yet drawn.
     pending: Option<(Echo, Draws)>,
-    #[serde(with = "carry")]
-    last: Option<Instant>,
+    last: Option<Uptime>,
     /// When a key asked another program to fill the box, until the box changes.
-    #[serde(with = "carry")]
-    fetch: Option<Instant>,
+    fetch: Option<Uptime>,
     ledger: Ledger,
 }
 
@@ -112,9 +110,9 @@ impl Typing {
                 .filter(|read| out.reached(*read + RECALL, snapshot.now))),
             Draws::Surely => echo.drawn,
         };
-        let age = self.last.map_or(FOLLOW_FOR, |last| {
-            snapshot.now.saturating_duration_since(last)
-        });
+        let age = self
+            .last
+            .map_or(FOLLOW_FOR, |last| snapshot.now.since(last));
         if over.is_some() {
             (self.pending, self.last) = (None, over);
         } else if echo.read.is_none() && age < FOLLOW_FOR {
@@ -127,7 +125,7 @@ impl Typing {
         self.ledger.text()
     }
 
-    pub fn postpone(&mut self, now: Instant) {
+    pub fn postpone(&mut self, now: Uptime) {
         self.last = Some(now);
     }
 
@@ -135,12 +133,12 @@ impl Typing {
         self.pending.is_some()
     }
 
-    pub fn last(&self) -> Option<Instant> {
+    pub fn last(&self) -> Option<Uptime> {
         self.last
     }
 
     /// `None` while that depends on the agent.
-    pub fn settled_at(&self, now: Instant) -> Option<Instant> {
+    pub fn settled_at(&self, now: Uptime) -> Option<Uptime> {
         self.pending
             .is_none()
             .then(|| self.last.map_or(now, |last| last + PAUSE))

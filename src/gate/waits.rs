@@ -3,12 +3,12 @@
 //! A cue that waits for a time stands aside with the rest of its command. Any other keeps its
 //! place, so that what was lined up behind it stays behind it.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::queue::Cue;
-use crate::protocol::{Await, Clock, CueId, FailedCheck, Reason, carry};
+use crate::protocol::{Await, Clock, CueId, FailedCheck, Reason, Uptime};
 
 /// The machine may sleep, or its clock be set, so the wall clock is looked at this often.
 const GLANCE: Duration = Duration::from_secs(5);
@@ -37,8 +37,7 @@ struct Checks {
 /// A usage limit that ended a turn.
 #[derive(Serialize, Deserialize)]
 pub struct Reached {
-    #[serde(with = "carry")]
-    pub at: Instant,
+    pub at: Uptime,
     /// In seconds since 1970, as the agent reported it.
     pub resets_at: Option<i64>,
     /// Whether the agent is to be told to go on, and whether that has been queued.

@@ -1,11 +1,7 @@
 //! Takes across a reload, or a link, what serde cannot write by itself, such as a moment or a descriptor.
 //! Mark such a field `#[serde(with = "carry")]`, and one that is made anew `#[serde(skip)]`.
 
-use std::cell::Cell;
-use std::collections::VecDeque;
-use std::time::{Duration, Instant};
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
@@ -22,38 +18,6 @@ pub fn serialize<T: Carried, S: Serializer>(value: &T, to: S) -> Result<S::Ok, S
 
 pub fn deserialize<'de, T: Carried, D: Deserializer<'de>>(from: D) -> Result<T, D::Error> {
     T::unpack(T::Packed::deserialize(from)?).map_err(de::Error::custom)
-}
-
-thread_local! {
-    static ORIGIN: Cell<Option<Instant>> = const { Cell::new(None) };
-}
-
-/// Moments cross as nanoseconds from this one, so those that were equal stay equal.
-pub fn count_from(origin: Instant) {
-    ORIGIN.set(Some(origin));
-}
-
-fn origin() -> Result<Instant> {
-    ORIGIN.get().context("no reload is under way")
-}
-
-impl Carried for Instant {
-    type Packed = i64;
-
-    fn pack(&self) -> Result<i64> {
-        let origin = origin()?;
-        let nanos = |span: Duration| i64::try_from(span.as_nanos()).unwrap_or(i64::MAX);
-        Ok(nanos(self.duration_since(origin)) - nanos(origin.duration_since(*self)))
-    }
-
-    fn unpack(nanos: i64) -> Result<Self> {
-        let (origin, span) = (origin()?, Duration::from_nanos(nanos.unsigned_abs()));
-        let moment = match nanos {
-            0.. => origin.checked_add(span),
-            _ => origin.checked_sub(span),
-        };
-        Ok(moment.unwrap_or(origin))
-    }
 }
 
 /// A few words for each pane, which are never freed.
@@ -93,18 +57,6 @@ impl<A: Carried, B: Carried> Carried for (A, B) {
     }
 }
 
-impl<T: Carried> Carried for VecDeque<T> {
-    type Packed = Vec<T::Packed>;
-
-    fn pack(&self) -> Result<Self::Packed> {
-        self.iter().map(T::pack).collect()
-    }
-
-    fn unpack(packed: Self::Packed) -> Result<Self> {
-        packed.into_iter().map(T::unpack).collect()
-    }
-}
-
 /// For the plain half of a pair.
 macro_rules! as_it_is {
     ($($plain:ty),*) => {$(
@@ -122,7 +74,7 @@ macro_rules! as_it_is {
     )*};
 }
 
-as_it_is!(String, super::CueInfo, super::Status);
+as_it_is!(String, super::Uptime);
 
 impl<T: Carried> Carried for Vec<T> {
     type Packed = Vec<T::Packed>;

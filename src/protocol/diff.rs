@@ -2,31 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Note, NoteId};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum ChangesCommand {
-    /// Answered with `Diff`.
-    Diff(Scope),
-    /// Answered with `TurnChanges`.
-    Turns,
-    /// Replaces the note that has its id. With no id it is a new one.
-    PutNote(Option<NoteId>, Note),
-    RemoveNote(NoteId),
-    /// Queues the notes that are not queued yet, as one cue. Answered with `Placed`.
-    SendNotes(super::Source),
-    /// Marks this version of a file as seen, or with none, takes the mark away.
-    See {
-        path: String,
-        version: Option<String>,
-    },
-    /// Opens a pane with the person's editor on this line. Answered with `Opened`.
-    Edit {
-        path: String,
-        line: u32,
-    },
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Scope {
     /// The working tree against the commit at which it left its base, or with no base, the last one.

@@ -2,16 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum HostCommand {
-    /// Remembers the host, and is answered once it is connected or has failed to be.
-    Connect,
-    /// Opens a pane here in which `ssh` can ask the person. Answered with `Opened`.
-    LogIn,
-    /// Its panes keep running over there.
-    Forget,
-}
-
 /// One entry of `cuebar host list --json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HostInfo {

@@ -8,7 +8,7 @@ use super::{
 };
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Request {
+pub enum ClientMessage {
     Command {
         id: RequestId,
         command: Command,
@@ -24,7 +24,7 @@ pub enum Request {
     /// The terminal is in raw mode, and the server's to use.
     Ready,
     Resize(Dimensions),
-    /// What came of a `Reply::Copy`.
+    /// What came of a `ServerMessage::Copy`.
     Copied(Desktop),
     /// Places the order, and follows its cues.
     Send(Order, Until),
@@ -82,7 +82,7 @@ pub enum Until {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Reply {
+pub enum ServerMessage {
     /// The last reply to a request that went well.
     Done,
     /// The last reply to one that did not.
@@ -147,7 +147,7 @@ impl Logged {
     }
 }
 
-impl Reply {
+impl ServerMessage {
     /// Roughly its length in bytes.
     pub fn weight(&self) -> usize {
         let cues = |cues: &[CueInfo]| cues.iter().map(|cue| cue.text.len() + 150).sum::<usize>();

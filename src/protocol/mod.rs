@@ -1,19 +1,33 @@
-//! The messages on the socket, and the words for panes and cues that every layer shares.
+//! All that another process or another machine reads: commands, answers, messages, and the words for
+//! panes and cues. Another release may be at the other end, so do not rename a field or a variant
+//! here without keeping its serialized name.
 
+mod answer;
+mod arguments;
 pub mod carry;
+mod catalog;
 mod clock;
 mod command;
 mod diff;
 mod fault;
 mod hosts;
+mod lenient;
+pub mod link;
 mod message;
 mod model;
 mod notes;
+mod pane;
+mod terminal;
 mod turns;
+mod typed;
+mod uptime;
 mod waits;
 mod wire;
 mod worktrees;
 
+pub use answer::*;
+pub use arguments::*;
+pub use catalog::*;
 pub use clock::{Clock, Moment};
 pub use command::*;
 pub use diff::*;
@@ -22,7 +36,11 @@ pub use hosts::*;
 pub use message::*;
 pub use model::*;
 pub use notes::*;
+pub use pane::*;
+pub use terminal::*;
 pub use turns::*;
+pub use typed::{AnswerType, Handle, Request};
+pub use uptime::Uptime;
 pub use waits::*;
 pub use wire::{Frames, Greeting, SOCKET, frame};
 pub use worktrees::*;
@@ -32,7 +50,7 @@ pub const CUE_TOO_LONG: &str =
     "the text is longer than 1 MiB; save it in a file and name that file in the prompt";
 /// The longest path that a Unix socket's address holds on every system.
 pub const MAX_SOCKET_PATH: usize = 100;
-/// Holds the token of one run of a pane, and so marks its processes.
+/// The environment variable that holds the token of one run of a pane, and so marks its processes.
 pub const RUN_VARIABLE: &str = "CUEBAR_RUN";
-/// Holds the token of one run of a check, and so marks its processes.
+/// The environment variable that holds the token of one run of a check, and so marks its processes.
 pub const CHECK_VARIABLE: &str = "CUEBAR_CHECK";

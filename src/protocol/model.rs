@@ -37,9 +37,14 @@ impl TryFrom<String> for CueId {
 }
 
 /// Declares an enum whose variants have one spelling in JSON, on the command line and in messages.
+/// With `or else`, a word from a newer release is read as that variant. Choose one that never looks
+/// like success.
 macro_rules! words {
-    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal),* $(,)? }) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+    (
+        $(#[$about:meta])*
+        $name:ident $(or else $fallback:ident)? { $($(#[$doc:meta])* $variant:ident = $word:literal),* $(,)? }
+    ) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
         $(#[$about])*
         pub enum $name {
             $($(#[$doc])* #[serde(rename = $word)] $variant),*
@@ -52,6 +57,14 @@ macro_rules! words {
                 match self {
                     $(Self::$variant => $word),*
                 }
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                let known = String::deserialize(from)?.parse();
+                $(let known = known.or(Ok::<_, String>(Self::$fallback));)?
+                known.map_err(serde::de::Error::custom)
             }
         }
 
@@ -74,7 +87,7 @@ macro_rules! words {
 
 words! {
     /// What an agent is doing.
-    Status {
+    Status or else Unknown {
         Starting = "starting",
         Working = "working",
         Approval = "approval",
@@ -107,11 +120,11 @@ impl Status {
 
 words! {
     /// What the agent's input box holds.
-    InputState { Empty = "empty", Draft = "draft", Unavailable = "unavailable" }
+    InputState or else Unavailable { Empty = "empty", Draft = "draft", Unavailable = "unavailable" }
 }
 
 words! {
-    CueState {
+    CueState or else Unconfirmed {
         Queued = "queued",
         Sending = "sending",
         Delivered = "delivered",
@@ -131,7 +144,7 @@ impl CueState {
 
 words! {
     /// What a queued cue waits for.
-    Reason {
+    Reason or else Behind {
         Starting = "starting",
         Working = "working",
         Dialog = "dialog",
@@ -173,7 +186,7 @@ impl Reason {
 
 words! {
     /// How a turn ended. Of two that apply, the later one here stands.
-    Outcome {
+    Outcome or else Error {
         Completed = "completed",
         Interrupted = "interrupted",
         /// An approval or the prompt was turned down.
@@ -193,7 +206,7 @@ impl Outcome {
 words! {
     /// How a pane's work stands, all things considered.
     #[derive(Default)]
-    State {
+    State or else NeedsYou {
         NeedsYou = "needs-you",
         Working = "working",
         Failed = "failed",
@@ -209,7 +222,7 @@ words! {
 
 words! {
     /// What a person is likely to do next about a pane.
-    NextStep {
+    NextStep or else Answer {
         /// Go to the pane, and answer what it shows.
         Answer = "answer",
         GoAhead = "go-ahead",
@@ -226,12 +239,12 @@ words! {
 
 words! {
     /// How one run of a check ended.
-    CheckResult { Passed = "passed", Failed = "failed", Cancelled = "cancelled" }
+    CheckResult or else Failed { Passed = "passed", Failed = "failed", Cancelled = "cancelled" }
 }
 
 words! {
     /// Why a queue is paused.
-    PauseReason {
+    PauseReason or else Person {
         Interrupted = "interrupted",
         Refused = "refused",
         Error = "error",
@@ -247,7 +260,7 @@ words! {
 
 words! {
     /// Who asked for a cue.
-    Source { Click = "click", Palette = "palette", Key = "key", CommandLine = "command-line", Stop = "stop", Limit = "limit" }
+    Source or else CommandLine { Click = "click", Palette = "palette", Key = "key", CommandLine = "command-line", Stop = "stop", Limit = "limit" }
 }
 
 words! {

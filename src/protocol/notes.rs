@@ -18,7 +18,7 @@ pub struct NoteId(pub u64);
 /// How far a person has got with a pane's changes. This is stored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Reading {
+pub struct ReviewProgress {
     /// Those that have not been delivered, oldest first.
     pub notes: Vec<KeptNote>,
     pub last_note: u64,

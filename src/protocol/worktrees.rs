@@ -6,26 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::Changes;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum RepositoryCommand {
-    /// Answered with `Repository`. Counting each worktree's changes takes longer.
-    Survey { counts: bool },
-    /// Of the worktree with this branch or folder. Answered with `Removal`.
-    PlanRemoval(String),
-    /// Stops the worktree's panes and removes it, unless more would be lost than this plan names.
-    Remove(Box<Removal>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum LandCommand {
-    /// Answered with `Landing`.
-    Plan,
-    /// This and `Push` are answered with `Text`.
-    Merge { squash: bool },
-    /// Pushes the branch, and opens a pull request unless it has one.
-    Push,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Repository {
     /// What a new branch starts from, unless the person chooses otherwise.

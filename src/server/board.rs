@@ -1,13 +1,13 @@
 //! The panes as the core's events have described them. Windows and scripts read them here.
 
 use super::link::machine_of;
-use crate::core::{Event, PaneState};
-use crate::protocol::{HostInfo, PaneId, Restorable};
+use crate::core::Event;
+use crate::protocol::{HostInfo, PaneDetails, PaneId, Restorable};
 
 #[derive(Default)]
 pub struct Board {
     /// In the person's order.
-    pub panes: Vec<PaneState>,
+    pub panes: Vec<PaneDetails>,
     pub restorable: Vec<Restorable>,
     pub hosts: Vec<crate::protocol::HostInfo>,
     /// What is wrong with the config, a profile or the stored state.
@@ -27,12 +27,12 @@ impl Board {
         }
     }
 
-    pub fn pane(&self, id: PaneId) -> Option<&PaneState> {
+    pub fn pane(&self, id: PaneId) -> Option<&PaneDetails> {
         self.panes.iter().find(|pane| pane.id == id)
     }
 
     /// The panes of this machine.
-    pub fn own(&self) -> impl Iterator<Item = &PaneState> {
+    pub fn own(&self) -> impl Iterator<Item = &PaneDetails> {
         self.panes.iter().filter(|pane| pane.info.host.is_none())
     }
 

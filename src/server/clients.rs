@@ -10,18 +10,18 @@ use tokio::net::UnixStream;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::core::ClientId;
-use crate::protocol::Reply;
+use crate::protocol::ServerMessage;
 use crate::system::inherit;
 
 /// A reader of events, or a link, that is this far behind is let go. An answer arrives whatever its size.
 const MAX_EVENT_BACKLOG: usize = 16 << 20;
 
 struct Client {
-    replies: UnboundedSender<Reply>,
+    replies: UnboundedSender<ServerMessage>,
     socket: Rc<Socket>,
     reads_events: bool,
     /// Replies that wait for the disk, each with the number of the write that it follows.
-    held: VecDeque<(u64, Reply)>,
+    held: VecDeque<(u64, ServerMessage)>,
 }
 
 /// What a client and its connection's task share.
@@ -36,7 +36,7 @@ pub struct Socket {
 
 /// The connection's end of a client.
 pub struct Line {
-    pub replies: UnboundedReceiver<Reply>,
+    pub replies: UnboundedReceiver<ServerMessage>,
     pub socket: Rc<Socket>,
 }
 
@@ -127,11 +127,11 @@ impl Clients {
         self.all.remove(&id);
     }
 
-    pub fn send(&mut self, id: ClientId, reply: Reply) {
+    pub fn send(&mut self, id: ClientId, reply: ServerMessage) {
         let Some(client) = self.all.get_mut(&id) else {
             return;
         };
-        client.reads_events |= matches!(reply, Reply::Event(_) | Reply::Peer(_));
+        client.reads_events |= matches!(reply, ServerMessage::Event(_) | ServerMessage::Peer(_));
         if client.reads_events && client.socket.backlog.get() > MAX_EVENT_BACKLOG {
             return self.remove(id);
         }
@@ -142,14 +142,14 @@ impl Clients {
     }
 
     /// Sends it past the replies that wait for the disk.
-    pub fn send_ahead(&mut self, id: ClientId, reply: Reply) {
+    pub fn send_ahead(&mut self, id: ClientId, reply: ServerMessage) {
         if let Some(client) = self.all.get(&id) {
             client.pass(reply);
         }
     }
 
     /// Sends it once all that has happened so far is on disk, or has failed to get there.
-    pub fn send_when_stored(&mut self, id: ClientId, reply: Reply) {
+    pub fn send_when_stored(&mut self, id: ClientId, reply: ServerMessage) {
         let write = self.await_write();
         if let Some(client) = self.all.get_mut(&id) {
             client.held.push_back((write, reply));
@@ -186,7 +186,7 @@ impl Clients {
 }
 
 impl Client {
-    fn pass(&self, reply: Reply) {
+    fn pass(&self, reply: ServerMessage) {
         self.socket
             .backlog
             .update(|backlog| backlog + reply.weight());

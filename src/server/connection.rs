@@ -3,7 +3,7 @@
 use std::io::IoSliceMut;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
@@ -14,7 +14,9 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::Handle;
 use super::clients::{Line, Socket};
 use crate::core::ClientId;
-use crate::protocol::{Answer, Command, Fault, Frames, Greeting, PaneRef, Reply, Request, frame};
+use crate::protocol::{
+    Answer, ClientMessage, Command, Fault, Frames, Greeting, PaneRef, ServerMessage, frame,
+};
 
 /// JSON of more than this is made and read off the loop.
 pub const HEAVY: usize = 64 << 10;
@@ -53,7 +55,8 @@ async fn read_requests(server: &Handle, client: ClientId, socket: &Socket) -> Re
         }
         socket.is_reading.set(true);
         while let Some(json) = frames.take()? {
-            let request: Request = read_fairly(json, |json| serde_json::from_slice(json)).await??;
+            let request: ClientMessage =
+                read_fairly(json, |json| serde_json::from_slice(json)).await??;
             await_hosts(server, &request).await;
             let done = server.with(|server| server.request(client, request, &mut terminal));
             done.ok_or(Fault::Bug)?;
@@ -75,7 +78,7 @@ pub async fn read_fairly<T: Send + 'static>(
 }
 
 /// A server that has just started has yet to hear which panes its hosts have.
-async fn await_hosts(server: &Handle, request: &Request) {
+async fn await_hosts(server: &Handle, request: &ClientMessage) {
     fn named(pane: &PaneRef) -> Option<&str> {
         match pane {
             PaneRef::Name(name) => Some(name),
@@ -83,23 +86,23 @@ async fn await_hosts(server: &Handle, request: &Request) {
         }
     }
     let (panes, patience) = match request {
-        Request::Command {
+        ClientMessage::Command {
             command: Command::List | Command::Hosts,
             ..
         } => (vec![None], FOR_ALL_HOSTS),
-        Request::Send(order, _) if order.panes.is_empty() => (vec![None], FOR_ALL_HOSTS),
-        Request::Send(order, _) => (order.panes.iter().map(named).collect(), FOR_ITS_HOST),
-        Request::Command {
+        ClientMessage::Send(order, _) if order.panes.is_empty() => (vec![None], FOR_ALL_HOSTS),
+        ClientMessage::Send(order, _) => (order.panes.iter().map(named).collect(), FOR_ITS_HOST),
+        ClientMessage::Command {
             command: Command::Pane(pane, _),
             ..
         } => (vec![named(pane)], FOR_ITS_HOST),
-        Request::Wait { pane, .. } | Request::Events { pane: Some(pane) } => {
+        ClientMessage::Wait { pane, .. } | ClientMessage::Events { pane: Some(pane) } => {
             (vec![Some(pane.as_str())], FOR_ITS_HOST)
         }
         _ => return,
     };
     let end = server.look(|server| server.began) + patience;
-    while Instant::now() < end
+    while crate::system::now() < end
         && server.look(|server| panes.iter().any(|pane| server.hosts.is_unheard(*pane)))
     {
         tokio::time::sleep(Duration::from_millis(10)).await;
@@ -133,7 +136,10 @@ fn receive(
     Ok(received.bytes > 0)
 }
 
-async fn write_replies(socket: &Socket, mut replies: UnboundedReceiver<Reply>) -> Result<()> {
+async fn write_replies(
+    socket: &Socket,
+    mut replies: UnboundedReceiver<ServerMessage>,
+) -> Result<()> {
     let stream = &socket.stream;
     if !socket.is_greeted.get() {
         write_all(stream, Greeting::ours().to_string().as_bytes()).await?;
@@ -158,13 +164,13 @@ async fn write_replies(socket: &Socket, mut replies: UnboundedReceiver<Reply>) -
 }
 
 /// Cuts an answer that may be too long for one frame, between panes or between lines.
-fn parts(reply: Reply) -> Vec<Reply> {
+fn parts(reply: ServerMessage) -> Vec<ServerMessage> {
     match reply {
-        Reply::Answer(id, Answer::Panes(panes)) => panes
+        ServerMessage::Answer(id, Answer::Panes(panes)) => panes
             .into_iter()
-            .map(|pane| Reply::Answer(id, Answer::Panes(vec![pane])))
+            .map(|pane| ServerMessage::Answer(id, Answer::Panes(vec![pane])))
             .collect(),
-        Reply::Answer(id, Answer::Text(text)) => {
+        ServerMessage::Answer(id, Answer::Text(text)) => {
             let (mut parts, mut rest) = (Vec::new(), text.as_str());
             while let Some(cut) = rest
                 .as_bytes()
@@ -177,7 +183,7 @@ fn parts(reply: Reply) -> Vec<Reply> {
             parts.push(rest);
             parts
                 .into_iter()
-                .map(|part| Reply::Answer(id, Answer::Text(part.into())))
+                .map(|part| ServerMessage::Answer(id, Answer::Text(part.into())))
                 .collect()
         }
         other => vec![other],

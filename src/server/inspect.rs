@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
@@ -82,7 +82,7 @@ pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Ver
         "{}",
         profiles.problems.join("\n")
     );
-    let (profile, start) = (profiles.named(name)?, Instant::now());
+    let (profile, start) = (profiles.named(name)?, crate::system::now());
     let process = Process {
         presence: Presence::Foreground,
         unread: false,

@@ -20,7 +20,6 @@ mod windows;
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::{Rc, Weak};
-use std::time::Instant;
 
 use board::Board;
 use clients::Clients;
@@ -37,7 +36,7 @@ use tasks::Controls;
 use windows::{Scene, Windows, Wish};
 
 use crate::core::{Core, Event, Flow, Origin, Ticket};
-use crate::protocol::{Answer, Command, Fault, Reply, Status};
+use crate::protocol::{Answer, Command, Fault, ServerMessage, Status, Uptime};
 
 /// After this many rounds of consequences, the rest waits for the next pass of the loop.
 const ROUNDS: usize = 8;
@@ -57,8 +56,8 @@ struct Server {
     reloads: reload::Reloads,
     controls: Rc<Controls>,
     own: Weak<RefCell<Server>>,
-    began: Instant,
-    now: Instant,
+    began: Uptime,
+    now: Uptime,
 }
 
 /// How a task reaches the server. All tasks run on one thread, and none keeps it across a wait.
@@ -69,7 +68,7 @@ impl Handle {
     /// Does `work` and all that follows from it. `None` after a panic, which the log then holds.
     fn with<T>(&self, work: impl FnOnce(&mut Server) -> T) -> Option<T> {
         let server = &mut *self.0.borrow_mut();
-        server.now = Instant::now();
+        server.now = crate::system::now();
         server.core.set_time(jiff::Timestamp::now());
         let done = catch_unwind(AssertUnwindSafe(|| work(server))).ok();
         let _ = catch_unwind(AssertUnwindSafe(|| server.settle()));
@@ -310,10 +309,12 @@ impl Server {
             return;
         }
         if let Ok(Some(words)) = parting {
-            self.clients.send(client, Reply::Text(words.into()));
+            self.clients.send(client, ServerMessage::Text(words.into()));
         }
-        self.clients
-            .send(client, parting.map_or_else(Reply::Error, |_| Reply::Done));
+        self.clients.send(
+            client,
+            parting.map_or_else(ServerMessage::Error, |_| ServerMessage::Done),
+        );
         self.grant(vec![Wish::Arrange, Wish::LinkSshAgent]);
     }
 

@@ -165,7 +165,8 @@ impl Pump {
             return flow;
         }
         let _floor = self.shared.floor.lock().await;
-        let is_typing = typed_at.is_some_and(|at| at.elapsed() < Duration::from_secs(1));
+        let is_typing =
+            typed_at.is_some_and(|at| crate::system::now().since(at) < Duration::from_secs(1));
         let flow = self.read_share(if is_typing { POLITE_SHARE } else { SHARE });
         if is_typing && !matches!(flow, Flow::Drained(..FLOOD)) {
             tokio::time::sleep(REST).await;

@@ -9,7 +9,7 @@ use std::os::fd::{OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,7 @@ use super::{Handle, Server, connection};
 use crate::agent::{Profiles, carry_profiles_to};
 use crate::config::Paths;
 use crate::core::{self, ClientId, Event};
-use crate::protocol::{CueId, Fault, PaneId, Reply, carry};
+use crate::protocol::{CueId, Fault, PaneId, ServerMessage, Uptime};
 use crate::system::{OffLoop, inherit, settings};
 
 /// What a trial prints. It never changes, as `server --trial` and `server --inherit` do not.
@@ -42,7 +42,7 @@ pub struct Reloads {
     pub listener: OwnedFd,
     /// The clients that wait for the reload that is under way.
     pub asked_by: Vec<ClientId>,
-    pub failed_at: Option<Instant>,
+    pub failed_at: Option<Uptime>,
 }
 
 /// It is written with references to the parts, and read with the parts themselves.
@@ -55,6 +55,8 @@ pub struct Estate<
     H = Hosts,
     P = Peers,
 > {
+    #[serde(default)]
+    pub now: crate::protocol::Uptime,
     hosts: H,
     peers: P,
     core: C,
@@ -79,7 +81,7 @@ pub fn begin(server: &mut Server, client: ClientId, program: PathBuf, is_optiona
     if let Some(why) = obstacle.filter(|_| is_optional) {
         return server.clients.send(
             client,
-            Reply::Error(Fault::Refused(format!("{why}; run `cuebar reload`"))),
+            ServerMessage::Error(Fault::Refused(format!("{why}; run `cuebar reload`"))),
         );
     }
     server.reloads.asked_by.push(client);
@@ -97,7 +99,7 @@ pub fn begin(server: &mut Server, client: ClientId, program: PathBuf, is_optiona
             for client in std::mem::take(&mut server.reloads.asked_by) {
                 server
                     .clients
-                    .send(client, Reply::Error(Fault::Failed(why.clone())));
+                    .send(client, ServerMessage::Error(Fault::Failed(why.clone())));
             }
         });
     });
@@ -108,10 +110,10 @@ async fn reload(server: &Handle, program: &Path) -> Result<std::convert::Infalli
     let candidate = program.to_owned();
     spawn_blocking(move || try_out(&candidate, copy)).await??;
     server.with(|server| hold_still(server, true));
-    let began = Instant::now();
+    let began = crate::system::now();
     loop {
         let attempt = server.with(|server| {
-            if began.elapsed() > STALLED
+            if crate::system::now().since(began) > STALLED
                 && server
                     .windows
                     .unrest(server.now)
@@ -125,7 +127,7 @@ async fn reload(server: &Handle, program: &Path) -> Result<std::convert::Infalli
         });
         let unrest = attempt.ok_or(Fault::Bug)??;
         ensure!(
-            began.elapsed() < PATIENCE,
+            crate::system::now().since(began) < PATIENCE,
             "{unrest}; try again when that is over"
         );
         tokio::time::sleep(Duration::from_millis(1)).await;
@@ -213,8 +215,8 @@ fn exec(server: &mut Server, program: &Path) -> anyhow::Error {
 
 fn write(server: &Server) -> Result<File> {
     inherit::bequeathed();
-    carry::count_from(server.now);
     let estate = Estate {
+        now: server.now,
         core: server.core.heritage(),
         hosts: &server.hosts,
         peers: &server.peers,
@@ -244,7 +246,6 @@ fn nameless_file() -> Result<File> {
 
 /// The reader's type is fixed, since each one would bring a copy of all the code that loads.
 pub fn read(from: &mut dyn std::io::Read, profiles: &Profiles) -> Result<Estate> {
-    carry::count_from(Instant::now());
     let from = BufReader::with_capacity(256 << 10, from);
     carry_profiles_to(profiles, || ciborium::from_reader(from)).context("cannot load the state")
 }
@@ -279,7 +280,7 @@ pub fn take_over(server: &mut Server, handle: &Handle, estate: Estate) {
             .start(&server.own, super::pump::Source::Window(client), descriptor);
     }
     for client in estate.asked_by {
-        server.clients.send(client, Reply::Done);
+        server.clients.send(client, ServerMessage::Done);
     }
     tracing::info!("reloaded as cuebar {}", env!("CARGO_PKG_VERSION"));
 }

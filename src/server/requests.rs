@@ -14,8 +14,8 @@ use super::scripts::Sender;
 use super::windows::Wish;
 use crate::core::{ClientId, Origin, Ticket};
 use crate::protocol::{
-    Answer, Caller, Command, Dimensions, Fault, Open, Order, PaneCommand, PaneId, PaneRef,
-    RUN_VARIABLE, Reply, Request, RequestId, Status, Until, carry,
+    Answer, Caller, ClientMessage, Command, Dimensions, Fault, Open, Opened, Order, PaneCommand,
+    PaneId, PaneRef, RUN_VARIABLE, RequestId, ServerMessage, Status, Until, carry,
 };
 use crate::term::Size;
 use crate::ui;
@@ -52,13 +52,14 @@ impl Attaching {
         answer: Result<Answer, Fault>,
         clients: &mut Clients,
     ) {
-        if let (Ok(Answer::Opened { pane, .. }), Some(arrival)) = (&answer, self.0.get_mut(&client))
+        if let (Ok(Answer::Opened(Opened { pane, .. })), Some(arrival)) =
+            (&answer, self.0.get_mut(&client))
         {
             arrival.show = Some(*pane);
         }
         clients.send(
             client,
-            answer.map_or_else(Reply::Error, |_| Reply::Attached),
+            answer.map_or_else(ServerMessage::Error, |_| ServerMessage::Attached),
         );
     }
 }
@@ -67,7 +68,7 @@ impl Server {
     pub(super) fn request(
         &mut self,
         client: ClientId,
-        request: Request,
+        request: ClientMessage,
         terminal: &mut Option<OwnedFd>,
     ) {
         let ticket = Ticket {
@@ -75,7 +76,7 @@ impl Server {
             request: RequestId::default(),
         };
         let done = match request {
-            Request::Command {
+            ClientMessage::Command {
                 id,
                 command,
                 caller,
@@ -102,14 +103,14 @@ impl Server {
                 };
                 return self.command(ticket, command, origin);
             }
-            Request::Send(order, until) => self.send(ticket, order, until),
-            Request::Link(caller) => return self.peers.arrive(client, caller),
-            Request::Peer(message) => return self.hear_peer(client, &message),
-            Request::Withdraw => {
+            ClientMessage::Send(order, until) => self.send(ticket, order, until),
+            ClientMessage::Link(caller) => return self.peers.arrive(client, caller),
+            ClientMessage::Peer(message) => return self.hear_peer(client, &message),
+            ClientMessage::Withdraw => {
                 self.hosts.withdraw(client);
                 return self.scripts.withdraw(client, "withdrawn by its sender");
             }
-            Request::Wait {
+            ClientMessage::Wait {
                 pane,
                 wanted,
                 patient,
@@ -123,34 +124,34 @@ impl Server {
                 self.scripts.wait(client, pane, wanted, patient);
                 Ok(())
             }),
-            Request::Events { pane } => {
+            ClientMessage::Events { pane } => {
                 let only = pane.map(|pane| self.observed(pane)).transpose();
                 only.map(|only| {
                     self.scripts
                         .subscribe(client, only, &self.board, &mut self.clients)
                 })
             }
-            Request::Hook { run, event } => {
+            ClientMessage::Hook { run, event } => {
                 self.core.hook(run, event, self.now);
-                return self.clients.send(client, Reply::Done);
+                return self.clients.send(client, ServerMessage::Done);
             }
-            Request::Attach {
+            ClientMessage::Attach {
                 caller,
                 window,
                 open,
             } => self.attach(ticket, caller, window, open, terminal.take()),
-            Request::Reload {
+            ClientMessage::Reload {
                 program,
                 is_optional,
             } => return super::reload::begin(self, client, program, is_optional),
-            Request::Copied(desktop) => return self.windows.copied(client, desktop),
-            Request::Ready => self.open_window(client),
-            Request::Resize((cols, rows)) => {
+            ClientMessage::Copied(desktop) => return self.windows.copied(client, desktop),
+            ClientMessage::Ready => self.open_window(client),
+            ClientMessage::Resize((cols, rows)) => {
                 return self.windows.resize(client, Size { cols, rows });
             }
         };
         if let Err(fault) = done {
-            self.clients.send(client, Reply::Error(fault));
+            self.clients.send(client, ServerMessage::Error(fault));
         }
     }
 
@@ -267,7 +268,7 @@ impl Server {
         );
         match open {
             Some(open) => self.command(ticket, Command::Open(open), origin),
-            None => self.clients.send(ticket.client, Reply::Attached),
+            None => self.clients.send(ticket.client, ServerMessage::Attached),
         }
         Ok(())
     }
@@ -296,7 +297,7 @@ impl Server {
     pub(super) fn part_with(&mut self, client: ClientId, fault: Option<Fault>) {
         self.close_window(client, fault.clone().map_or(Ok(None), Err));
         if let Some(fault) = fault {
-            self.clients.send(client, Reply::Error(fault));
+            self.clients.send(client, ServerMessage::Error(fault));
         }
         self.attaching.0.remove(&client);
         self.scripts.part_with(client);
@@ -323,10 +324,12 @@ impl Server {
             if self.windows.has(client) {
                 self.close_window(client, Ok(Some("cuebar has shut down")));
             } else if self.scripts.reads_events(client) {
-                self.clients.send(client, Reply::Done);
+                self.clients.send(client, ServerMessage::Done);
             } else if let Some(fault) = self.store.write_fault() {
-                self.clients
-                    .send(client, Reply::Error(Fault::Failed(fault.to_owned())));
+                self.clients.send(
+                    client,
+                    ServerMessage::Error(Fault::Failed(fault.to_owned())),
+                );
             }
             self.clients.remove(client);
         }

@@ -6,7 +6,7 @@ use std::os::fd::RawFd;
 use std::os::unix::net::UnixListener;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustix::fs::FlockOperation;
@@ -94,6 +94,7 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
         // SAFETY: the state names only descriptors that the server before this one left open.
         unsafe { inherit::become_heir() };
         let estate = reload::read(&mut File::from(inherit::claim(state)?), &settings.profiles)?;
+        crate::system::continue_clock_from(estate.now);
         (
             inherit::claim(estate.lock)?,
             inherit::claim(estate.listener)?.into(),
@@ -117,7 +118,7 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
     rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?;
     logging::begin(&paths);
 
-    let now = Instant::now();
+    let now = crate::system::now();
     let (store, disk, stored) = Store::open(&paths, now);
     let earlier = stored.panes.iter().filter(|_| estate.is_none());
     let setup = Setup {

@@ -7,19 +7,19 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::signal::unix::Signal;
 use tokio::sync::{Notify, watch};
 use tokio::task::{spawn_blocking, spawn_local};
-use tokio::time::{sleep, sleep_until, timeout};
+use tokio::time::{sleep, timeout};
 
 use super::store::{Disk, Written};
 use super::{Handle, connection, start};
 use crate::config::Paths;
 use crate::core::Job;
-use crate::protocol::Fault;
+use crate::protocol::{Fault, Uptime};
 use crate::system::OffLoop;
 
 /// A job that has not ended its program this long after its limit is stuck on the disk.
@@ -33,12 +33,12 @@ const SETTLE: Duration = Duration::from_millis(60);
 /// A moment that a task sleeps until. Only an earlier one disturbs its sleep.
 #[derive(Default)]
 struct Alarm {
-    at: Cell<Option<Instant>>,
+    at: Cell<Option<Uptime>>,
     moved: Notify,
 }
 
 impl Alarm {
-    fn set_by(&self, moment: Option<Instant>) {
+    fn set_by(&self, moment: Option<Uptime>) {
         if moment.is_some_and(|moment| self.at.get().is_none_or(|at| moment < at)) {
             self.at.set(moment);
             self.moved.notify_one();
@@ -49,9 +49,9 @@ impl Alarm {
         loop {
             match self.at.get() {
                 // The timer rounds up to a millisecond, which is too long for what is due now.
-                Some(at) if at <= Instant::now() => break,
+                Some(at) if at <= crate::system::now() => break,
                 Some(at) => tokio::select! {
-                    () = sleep_until(at.into()) => {}
+                    () = sleep(at.since(crate::system::now())) => {}
                     () = self.moved.notified() => {}
                 },
                 None => self.moved.notified().await,
@@ -82,11 +82,11 @@ pub struct Controls {
 }
 
 impl Controls {
-    pub fn wake_by(&self, moment: Option<Instant>) {
+    pub fn wake_by(&self, moment: Option<Uptime>) {
         self.timer.set_by(moment);
     }
 
-    pub fn store_by(&self, moment: Option<Instant>) {
+    pub fn store_by(&self, moment: Option<Uptime>) {
         self.store.set_by(moment);
     }
 
@@ -265,7 +265,7 @@ fn watch(
         .try_for_each(|folder| watcher.watch(folder, RecursiveMode::NonRecursive))
 }
 
-pub fn has_timed_cue(pane: &crate::core::PaneState) -> bool {
+pub fn has_timed_cue(pane: &crate::protocol::PaneDetails) -> bool {
     pane.info
         .queue
         .iter()

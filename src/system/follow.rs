@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use rustix::process::{Pid, getpgid};
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ use super::{OffLoop, processes, running};
 use crate::agent::{
     Bindings, Followed, LoggedReply, Pattern, Profile, Signal, Submission, Tracker, Values,
 };
-use crate::protocol::carry;
+use crate::protocol::Uptime;
 
 /// The most that is read in one go, and the longest line or JSON file that is kept.
 const SHARE: u64 = 1 << 20;
@@ -58,14 +58,14 @@ impl Found {
 /// What is known of the agent that says which files are its own, and when to look for them.
 pub struct Hints {
     session: Option<String>,
-    status_since: Instant,
+    status_since: Uptime,
     submission: Option<Submission>,
-    now: Instant,
+    now: Uptime,
     values: Values,
 }
 
 impl Hints {
-    pub fn new(tracker: &Tracker, now: Instant) -> Self {
+    pub fn new(tracker: &Tracker, now: Uptime) -> Self {
         Self {
             session: tracker.facts().session.clone(),
             status_since: tracker.seen().since,
@@ -94,11 +94,9 @@ pub struct Followers {
 struct Follower {
     glob: String,
     path: Option<PathBuf>,
-    #[serde(with = "carry")]
-    searched: Option<Instant>,
+    searched: Option<Uptime>,
     /// The submission that has been seen to arrive in this file.
-    #[serde(with = "carry")]
-    traced: Option<Instant>,
+    traced: Option<Uptime>,
     offset: u64,
     /// An unfinished line.
     rest: Vec<u8>,
@@ -232,7 +230,7 @@ impl Follower {
             (_, None, _) => newest(&self.glob, |_| true),
             // By then this agent has made its own file, so a single new one is not another's.
             (_, Some(old), Some(renewal)) if now >= renewal.between.1 + OWN_FILE_FIRST => {
-                successor(old, SystemTime::now() - renewal.between.0.elapsed())
+                successor(old, super::system_time_at(renewal.between.0))
             }
             _ => None,
         };
@@ -274,7 +272,7 @@ impl Follower {
         if typed.is_empty() || hints.now > gone + SEARCH_FOR || self.traced == Some(gone) {
             return None;
         }
-        let since = SystemTime::now() - seen.elapsed() - CLOCK_SLACK;
+        let since = super::system_time_at(seen) - CLOCK_SLACK;
         let has_it = |path: &PathBuf| {
             modified(path) >= Some(since)
                 && last_text(path, pointer)

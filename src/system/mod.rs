@@ -4,6 +4,7 @@
 pub mod catalog;
 pub mod channel;
 pub mod check;
+mod clock;
 pub mod consent;
 pub mod cue_log;
 pub mod follow;
@@ -26,20 +27,11 @@ pub mod transcript;
 pub mod wrapped;
 
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
+pub use clock::{continue_clock_from, now, system_time_at, time_zone, wall_clock};
 pub use off_loop::{Keep, OffLoop, Output};
 use serde::{Deserialize, Serialize};
-
-/// Seconds since 1970.
-pub fn wall_clock() -> f64 {
-    let since = SystemTime::now().duration_since(UNIX_EPOCH);
-    since.unwrap_or_default().as_millis() as f64 / 1000.0
-}
-
-pub fn time_zone(_: &OffLoop) -> jiff::tz::TimeZone {
-    jiff::tz::TimeZone::system()
-}
 
 /// Finds a program as a shell would.
 pub fn find_program(

@@ -2,11 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Size {
-    pub cols: u16,
-    pub rows: u16,
-}
+use super::Size;
 
 impl Size {
     /// The most columns or rows that a terminal or canvas has.

@@ -17,12 +17,16 @@ mod view;
 mod width;
 
 pub use canvas::{Canvas, Depth, Outer};
-pub use geometry::{Area, Cursor, CursorShape, Size};
+pub use geometry::{Area, Cursor, CursorShape};
 pub use history::TextCopy;
-pub use input::{Code, Input, Key, MAX_PASTE, Mods, Mouse, MouseKind, Reply, Splitter, encode};
-pub use modes::{Modes, MouseEncoding, MouseMode};
-pub use palette::{Palette, Rgb, Slot};
+pub use input::{MAX_PASTE, Splitter, encode};
+pub use palette::Palette;
 pub use pen::{Cell, Color, Link, Pen, Underline};
 pub use screen::Event;
 pub use terminal::Terminal;
 pub use view::{Motion, Search, Unit, View};
+
+pub use crate::protocol::{
+    Code, Input, Key, Modes, Mods, Mouse, MouseEncoding, MouseKind, MouseMode, Rgb, Size, Slot,
+    TerminalReply,
+};

@@ -2,18 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Reply;
-
-pub type Rgb = (u8, u8, u8);
-
-/// A colour that a terminal can be asked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Slot {
-    Foreground,
-    Background,
-    Cursor,
-    Indexed(u8),
-}
+use super::{Rgb, Slot, TerminalReply};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -34,9 +23,9 @@ impl Palette {
     }
 
     /// Takes in what the outer terminal said, and tells whether that was news.
-    pub fn learn(&mut self, reply: &Reply) -> bool {
+    pub fn learn(&mut self, reply: &TerminalReply) -> bool {
         match *reply {
-            Reply::Color(slot, rgb) => {
+            TerminalReply::Color(slot, rgb) => {
                 let known = match slot {
                     Slot::Foreground => Some(&mut self.foreground),
                     Slot::Background => Some(&mut self.background),
@@ -45,7 +34,7 @@ impl Palette {
                 };
                 known.is_some_and(|known| known.replace(rgb) != Some(rgb))
             }
-            Reply::CellPixels { width, height } => {
+            TerminalReply::CellPixels { width, height } => {
                 self.cell_pixels.replace((width, height)) != Some((width, height))
             }
             _ => false,

@@ -2,8 +2,7 @@
 
 use super::Model;
 use crate::config::{Chord, Config};
-use crate::core::PaneState;
-use crate::protocol::{Button, PauseReason, State};
+use crate::protocol::{Button, PaneDetails, PauseReason, State};
 
 macro_rules! actions {
     ($($group:literal { $($variant:ident $name:literal $title:literal)* })*) => {
@@ -205,7 +204,7 @@ impl Action {
         self,
         ui: &super::Ui,
         model: &Model,
-        pane: Option<&PaneState>,
+        pane: Option<&PaneDetails>,
     ) -> Option<&'static str> {
         use Action::*;
         let (possible, otherwise) = match (self, pane) {
@@ -245,7 +244,7 @@ impl Action {
                 pane.has_turns,
                 "cuebar cannot read this program's conversation",
             ),
-            (Findings, Some(pane)) => (pane.reading.findings.is_some(), "No findings are on offer"),
+            (Findings, Some(pane)) => (pane.review.findings.is_some(), "No findings are on offer"),
             (CheckOutput, Some(pane)) => (pane.failed_check.is_some(), "No check has failed"),
             (GoOn, Some(pane)) => (
                 pane.waiting_cue().is_some(),
@@ -259,7 +258,7 @@ impl Action {
                 (pane.is_running_agent(), "No agent runs in this pane")
             }
             (RestartAll, _) => (
-                model.panes.iter().any(PaneState::is_running_agent),
+                model.panes.iter().any(PaneDetails::is_running_agent),
                 "No agent is running",
             ),
             (Land | RemoveWorktree, Some(pane)) => {

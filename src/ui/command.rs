@@ -5,7 +5,6 @@ use ratatui::layout::Rect;
 use super::Action;
 use super::keys::{HistoryKey, MenuKey};
 use super::layout::{Axis, Border};
-use crate::agent;
 use crate::config::CustomCommand;
 use crate::protocol::{Button, Command, CueId, PaneId};
 
@@ -68,7 +67,7 @@ pub enum UiCommand {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cueable {
     Button(Button),
-    Command(agent::Command),
+    Command(crate::protocol::AgentCommand),
     Own(CustomCommand),
     /// From the project's file, and so shown before it runs.
     Project(CustomCommand),

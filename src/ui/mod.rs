@@ -27,7 +27,6 @@ mod text;
 mod views;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Instant;
 
 pub use action::Action;
 use arrangement::Arrangement;
@@ -45,7 +44,7 @@ use ratatui::layout::Rect;
 pub use regions::pane_size;
 use requests::{Requests, Sequel};
 
-use crate::protocol::{Answer, Command, Fault, PaneId, Program, RequestId};
+use crate::protocol::{Answer, Command, Fault, PaneId, Program, RequestId, Uptime};
 use crate::term::{Area, Input, Size, View};
 
 /// A host and a folder on it, and the repository there or why there is none.
@@ -72,7 +71,7 @@ pub struct Chrome {
     pub covered: Vec<Area>,
     pub cursor: Caret,
     /// When something fades or an age changes.
-    pub redraw_at: Option<Instant>,
+    pub redraw_at: Option<Uptime>,
     /// Whether the buffer shows text of panes, and so must be drawn again on their output.
     pub live: bool,
     drawn: Drawn,

@@ -1,16 +1,14 @@
 //! Everything that the views may know. The server fills it in.
 
 use std::path::PathBuf;
-use std::time::Instant;
 
 use crate::config::Config;
-use crate::core::PaneState;
-use crate::protocol::{PaneId, Restorable};
+use crate::protocol::{PaneDetails, PaneId, Restorable, Uptime};
 use crate::term::Terminal;
 
 pub struct Model<'a> {
     /// In the person's order.
-    pub panes: &'a [PaneState],
+    pub panes: &'a [PaneDetails],
     pub terminal: &'a dyn Fn(PaneId) -> Option<&'a Terminal>,
     pub config: &'a Config,
     /// What is wrong with the config, a profile or the stored state. Shown until it is mended.
@@ -19,7 +17,7 @@ pub struct Model<'a> {
     pub restorable: &'a [Restorable],
     pub machine: &'a Machine,
     pub hosts: &'a [crate::protocol::HostInfo],
-    pub now: Instant,
+    pub now: Uptime,
     pub clock: &'a crate::protocol::Clock,
 }
 

@@ -1,12 +1,11 @@
 //! What the person is being told, and for how long. None of it takes the keyboard.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::Model;
 use crate::config::Role;
-use crate::core::PaneState;
-use crate::protocol::{CueId, PaneId};
+use crate::protocol::{CueId, PaneDetails, PaneId, Uptime};
 
 const MOST_MESSAGES: usize = 3;
 /// How much longer a warning stays than other messages.
@@ -26,13 +25,13 @@ pub struct Message {
     /// The pane that it is about. It shows only while that pane does.
     pub pane: Option<PaneId>,
     /// When it fades. `None` while its pane is hidden, so that it does not fade unseen.
-    pub until: Option<Instant>,
+    pub until: Option<Uptime>,
 }
 
 /// A button's warning, which stays in the bar while its cue waits, and long enough to be read.
 pub struct Warning {
     pub text: String,
-    pub at_least_until: Instant,
+    pub at_least_until: Uptime,
     cue: CueId,
 }
 
@@ -40,7 +39,7 @@ pub struct Warning {
 #[derive(Clone, Copy)]
 pub enum Overflow {
     /// With the time of the receipt.
-    Failure(Instant),
+    Failure(Uptime),
     Warning,
 }
 
@@ -53,9 +52,9 @@ pub struct Notices {
     pub read_problems: Vec<String>,
     pub warnings: BTreeMap<PaneId, Warning>,
     /// When the last notice that was shown for each pane arose.
-    shown: BTreeMap<PaneId, Instant>,
+    shown: BTreeMap<PaneId, Uptime>,
     /// The same for failed cues.
-    failures: BTreeMap<PaneId, Instant>,
+    failures: BTreeMap<PaneId, Uptime>,
 }
 
 fn reading_time(text: &str, role: Role) -> Duration {
@@ -98,7 +97,7 @@ impl Notices {
         });
     }
 
-    pub fn warn_of_cue(&mut self, pane: PaneId, cue: CueId, text: String, now: Instant) {
+    pub fn warn_of_cue(&mut self, pane: PaneId, cue: CueId, text: String, now: Uptime) {
         let at_least_until = now + reading_time(&text, Role::Attention);
         self.warnings.insert(
             pane,
@@ -111,7 +110,7 @@ impl Notices {
     }
 
     /// Makes a message of the pane's own notice, once.
-    pub fn pass_on(&mut self, pane: &PaneState) {
+    pub fn pass_on(&mut self, pane: &PaneDetails) {
         if let Some((time, text)) = &pane.notice
             && self.shown.insert(pane.id, *time) != Some(*time)
         {
@@ -131,7 +130,7 @@ impl Notices {
     }
 
     /// Starts the time of each message that has come into view, and stops that of the hidden.
-    pub fn reveal(&mut self, is_on_screen: impl Fn(PaneId) -> bool, now: Instant) {
+    pub fn reveal(&mut self, is_on_screen: impl Fn(PaneId) -> bool, now: Uptime) {
         for message in &mut self.messages {
             if !message.pane.is_none_or(&is_on_screen) {
                 message.until = None;
@@ -156,7 +155,7 @@ impl Notices {
             })
         });
         self.read_problems.retain(|problem| {
-            let has_it = |pane: &PaneState| pane.catalog.project.problems.contains(problem);
+            let has_it = |pane: &PaneDetails| pane.catalog.project.problems.contains(problem);
             model.problems.contains(problem) || model.panes.iter().any(has_it)
         });
     }

@@ -1,7 +1,5 @@
 //! Draws into the buffer, never outside it, and records what each place means to a click.
 
-use std::time::Instant;
-
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
@@ -15,6 +13,7 @@ use super::styles::Styles;
 use super::text::{fit, width};
 use super::views::SidebarScroll;
 use crate::config::Role;
+use crate::protocol::Uptime;
 use crate::term::Area;
 
 /// What layout settled in one frame. Input that follows refers to it.
@@ -42,7 +41,7 @@ pub struct Painter {
     pub drawn: Drawn,
     pub covered: Vec<Area>,
     pub cursor: Caret,
-    pub redraw_at: Option<Instant>,
+    pub redraw_at: Option<Uptime>,
     /// A line on the button under the pointer.
     pub tip: Option<String>,
     hovered: Option<Rect>,
@@ -62,7 +61,7 @@ impl Painter {
         }
     }
 
-    pub fn redraw_by(&mut self, time: Instant) {
+    pub fn redraw_by(&mut self, time: Uptime) {
         self.redraw_at = Some(self.redraw_at.map_or(time, |other| other.min(time)));
     }
 

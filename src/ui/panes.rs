@@ -6,20 +6,20 @@ use std::path::Path;
 use super::command::Cueable;
 use super::{Action, Model};
 use crate::config::{Config, CustomCommand, Role};
-use crate::core::PaneState;
 use crate::protocol::{
-    Clock, CueInfo, CueState, Limit, NextStep, PaneId, Reason, Restorable, State, Status,
+    Clock, CueInfo, CueState, Limit, NextStep, PaneDetails, PaneId, Reason, Restorable, State,
+    Status,
 };
 
 impl<'a> Model<'a> {
-    pub(super) fn pane(&self, id: impl Into<Option<PaneId>>) -> Option<&'a PaneState> {
+    pub(super) fn pane(&self, id: impl Into<Option<PaneId>>) -> Option<&'a PaneDetails> {
         let id = id.into()?;
         self.panes.iter().find(|pane| pane.id == id)
     }
 
     /// The panes by machine and repository, each group where its first pane stands. Those of one
     /// worktree stand together.
-    pub(super) fn groups(&self) -> Vec<Vec<&'a PaneState>> {
+    pub(super) fn groups(&self) -> Vec<Vec<&'a PaneDetails>> {
         let mut places = BTreeMap::new();
         let mut groups: Vec<Vec<_>> = Vec::new();
         for pane in self.panes {
@@ -29,7 +29,7 @@ impl<'a> Model<'a> {
                     groups.push(Vec::new());
                     groups.len() - 1
                 });
-            let group: &mut Vec<&PaneState> = &mut groups[place];
+            let group: &mut Vec<&PaneDetails> = &mut groups[place];
             let last_of_worktree = group
                 .iter()
                 .rposition(|other| other.worktree == pane.worktree);
@@ -40,7 +40,7 @@ impl<'a> Model<'a> {
     }
 
     /// The panes in the sidebar's order.
-    pub(super) fn listed(&self) -> Vec<&'a PaneState> {
+    pub(super) fn listed(&self) -> Vec<&'a PaneDetails> {
         self.groups().concat()
     }
 
@@ -53,7 +53,7 @@ impl<'a> Model<'a> {
 
     pub(super) fn problems_for<'b>(
         &'b self,
-        pane: Option<&'b PaneState>,
+        pane: Option<&'b PaneDetails>,
     ) -> impl Iterator<Item = &'b String> {
         self.problems.iter().chain(
             pane.into_iter()
@@ -101,7 +101,7 @@ impl<'a> Model<'a> {
     }
 }
 
-impl PaneState {
+impl PaneDetails {
     /// The folder that it is grouped under.
     pub(super) fn home(&self) -> &Path {
         self.repository.as_deref().unwrap_or(&self.info.cwd)

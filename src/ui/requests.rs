@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::layout::Axis;
-use crate::protocol::{Answer, Command, CueState, Fault, PaneId, Placement, RequestId};
+use crate::protocol::{Answer, Command, CueState, Fault, PaneId, Placement, RequestId, Restored};
 
 /// What is done with an answer, whether or not whatever asked is still open.
 pub enum Sequel {
@@ -129,7 +129,7 @@ pub fn refusal(result: &Result<Answer, Fault>) -> Option<String> {
     let mut reasons = Vec::new();
     match result {
         Err(fault) => reasons.push(fault.to_string()),
-        Ok(Answer::Restored { faults, .. }) => reasons.clone_from(faults),
+        Ok(Answer::Restored(Restored { faults, .. })) => reasons.clone_from(faults),
         Ok(Answer::Placed(placements)) => {
             for placement in placements {
                 match refusal_in(placement) {

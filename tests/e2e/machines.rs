@@ -62,7 +62,7 @@ fn a_remote_pane_takes_commands_and_keys_like_any_other() {
     );
     assert_eq!(
         near.ok(&["ask", "box:web", "hello"]),
-        "Reply number 1. You said: hello\n"
+        "ServerMessage number 1. You said: hello\n"
     );
     has(&near.ok(&["search", "hello"]), "box:web");
     has(&near.ok(&["log", "box:web"]), "delivered");
@@ -216,7 +216,7 @@ fn a_remote_machine_reaches_neither_this_terminal_nor_this_server() {
         frame(
             json!({"Peer": {"Hello": {"version": "9.0.0", "incarnation": "x", "last_command": 0, "clock": 0}}}),
         ),
-        frame(json!(cuebar::protocol::Request::Send(
+        frame(json!(cuebar::protocol::ClientMessage::Send(
             order,
             cuebar::protocol::Until::Queued
         ))),

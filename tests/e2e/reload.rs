@@ -101,12 +101,12 @@ fn a_binary_that_cannot_take_over_changes_nothing() {
         let mut link = cuebar::client::Link::connect(&home.own("run"))
             .unwrap()
             .unwrap();
-        link.send(&cuebar::protocol::Request::Reload {
+        link.send(&cuebar::protocol::ClientMessage::Reload {
             program: home.path("../bin/broken"),
             is_optional: false,
         })
         .unwrap();
-        let cuebar::client::Heard::Reply(cuebar::protocol::Reply::Error(fault)) =
+        let cuebar::client::Heard::Reply(cuebar::protocol::ServerMessage::Error(fault)) =
             link.hear(None, None).unwrap()
         else {
             panic!("{script} took over")

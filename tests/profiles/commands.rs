@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use cuebar::agent::{Command, Origin, Values};
+use cuebar::agent::Values;
+use cuebar::protocol::{AgentCommand, DefinedIn};
 
 use crate::{off_loop, shipped, write};
 
 /// What an agent in `home/app` has beside its built-in commands.
-fn found(name: &str, home: &Path) -> Vec<Command> {
+fn found(name: &str, home: &Path) -> Vec<AgentCommand> {
     let (profile, env) = (
         shipped(name),
         BTreeMap::from([("HOME".into(), home.display().to_string())]),
@@ -19,7 +20,7 @@ fn found(name: &str, home: &Path) -> Vec<Command> {
         &profile,
         &Values::new(&profile, &home.join("app"), &env, &off_loop()),
     );
-    all.retain(|command| command.origin != Origin::BuiltIn);
+    all.retain(|command| command.origin != DefinedIn::BuiltIn);
     all
 }
 
@@ -161,6 +162,6 @@ fn symlinks_are_followed_and_a_loop_or_a_dead_link_does_no_harm() {
         .unwrap();
     assert_eq!(
         (fix.origin, fix.arguments.is_some()),
-        (Origin::Project, true)
+        (DefinedIn::Project, true)
     );
 }

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use cuebar::agent::{Offer, Payload, labels, press};
+use cuebar::agent::{Payload, labels, press};
 use cuebar::config::Paths;
-use cuebar::protocol::Button;
+use cuebar::protocol::{Button, Offer};
 use cuebar::server::inspect::{Verdict, check_profile};
 use cuebar::system::settings;
 

@@ -1,10 +1,10 @@
 //! Status and facts from hooks, followed files and terminal modes, with no OSC 7501.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cuebar::agent::{Signal, Tracker, Values};
-use cuebar::protocol::Status;
+use cuebar::protocol::{Status, Uptime};
 use cuebar::system::follow::{Followers, Hints};
 use cuebar::term::{Size, Terminal};
 use serde_json::json;
@@ -18,12 +18,16 @@ struct Run {
     watch: Tracker,
     followers: Followers,
     terminal: Terminal,
-    now: Instant,
+    now: Uptime,
 }
 
 impl Run {
     fn new(name: &str) -> Self {
-        let (home, profile, now) = (tempfile::tempdir().unwrap(), shipped(name), Instant::now());
+        let (home, profile, now) = (
+            tempfile::tempdir().unwrap(),
+            shipped(name),
+            Uptime::default(),
+        );
         let folder = home.path().display().to_string();
         let mut values = Values::new(
             &profile,

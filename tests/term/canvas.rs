@@ -1,6 +1,8 @@
 //! What reaches the outer terminal.
 
-use cuebar::term::{Area, Canvas, Color, Cursor, Depth, Input, Modes, Pen, Reply, Size, View};
+use cuebar::term::{
+    Area, Canvas, Color, Cursor, Depth, Input, Modes, Pen, Size, TerminalReply, View,
+};
 
 use crate::oracle::Oracle;
 use crate::{draw, numbered, pen, terminal};
@@ -180,7 +182,7 @@ fn a_resize_writes_every_row_again() {
 
 #[test]
 fn the_outer_keyboard_follows_the_focused_pane_and_one_pop_undoes_it() {
-    for replies in [&[][..], &[Reply::Keyboard]] {
+    for replies in [&[][..], &[TerminalReply::Keyboard]] {
         let (mut canvas, mut outer) =
             (Canvas::new(SIZE, Depth::True), terminal(12, 4, "\x1b[>16u"));
         replies.iter().for_each(|reply| canvas.learn(reply));
@@ -212,7 +214,7 @@ fn titles_copies_and_notifications_carry_no_control_characters() {
     );
     assert_eq!(Canvas::copy("hi\n"), "\x1b]52;c;aGkK\x07");
     assert_eq!(written(|out| canvas.notify("api", "done", out)), "\x07");
-    canvas.learn(&Reply::Version("ghostty 1.2".into()));
+    canvas.learn(&TerminalReply::Version("ghostty 1.2".into()));
     assert_eq!(
         written(|out| canvas.notify("a;b", "done\x07", out)),
         "\x1b]777;notify;a,b;done\x1b\\"
@@ -225,6 +227,6 @@ fn every_answer_to_the_greeting_is_read_as_a_reply() {
     outer.feed(Canvas::greeting());
     let inputs = crate::split(&outer.take_replies());
     let is_understood =
-        |input: &Input| matches!(input, Input::Reply(reply) if *reply != Reply::Other);
+        |input: &Input| matches!(input, Input::Reply(reply) if *reply != TerminalReply::Other);
     assert_eq!((inputs.len(), inputs.iter().all(is_understood)), (23, true));
 }

@@ -1,7 +1,8 @@
 //! The bar, and where keys go.
 
-use cuebar::agent::Offer;
-use cuebar::protocol::{Button, CueId, CueInfo, CueState, PaneCommand, Source, Status, What};
+use cuebar::protocol::{
+    Button, CueId, CueInfo, CueState, Offer, PaneCommand, Source, Status, What,
+};
 use cuebar::term::{Code, Input, Key, Mods, Size};
 use cuebar::ui::{Caret, Effect, pane_size};
 

@@ -1,12 +1,11 @@
 //! A client and a stand-in for its server, which queues cues and records every effect.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use cuebar::agent::Offer;
 use cuebar::config::{Config, CustomCommand};
-use cuebar::core::PaneState;
 use cuebar::protocol::*;
+use cuebar::protocol::{Offer, Opened, PaneDetails, Uptime};
 use cuebar::term::{Input, Size, Splitter, Terminal};
 use cuebar::ui::{Chrome, Effect, Machine, Model, Prefs, Ui};
 
@@ -38,11 +37,11 @@ pub struct Desk {
     pub ui: Ui,
     pub prefs: Prefs,
     pub config: Config,
-    pub panes: Vec<PaneState>,
+    pub panes: Vec<PaneDetails>,
     pub terminals: BTreeMap<PaneId, Terminal>,
     pub problems: Vec<String>,
     pub machine: Machine,
-    pub now: Instant,
+    pub now: Uptime,
     pub effects: Vec<Effect>,
     /// Why the server refuses cues and new panes, if it does.
     pub refusal: Option<&'static str>,
@@ -67,7 +66,7 @@ impl Desk {
             terminals: BTreeMap::new(),
             problems: Vec::new(),
             machine: samples::machine(),
-            now: Instant::now(),
+            now: Uptime::default(),
             effects: Vec::new(),
             refusal: None,
             failing: None,
@@ -219,10 +218,10 @@ impl Desk {
             (Command::Send(_) | Command::Open(_), Some(why)) => Err(Fault::refused(why)),
             (Command::Open(open), None) => {
                 let name = open.command.concat();
-                Ok(Answer::Opened {
+                Ok(Answer::Opened(Opened {
                     pane: self.open(&name),
                     name,
-                })
+                }))
             }
             (Command::Send(order), None) => {
                 let placements = order

@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use cuebar::agent::Origin;
 use cuebar::config::CustomCommand;
-use cuebar::core::Catalog;
-use cuebar::protocol::{CueId, PaneCommand, Source, What};
+use cuebar::protocol::{Catalog, CueId, DefinedIn, PaneCommand, Source, What};
 
 use crate::desk::{DOWN, Desk, ESC, order, to_pane};
 use crate::samples::{API, command, config, cue};
@@ -98,7 +96,7 @@ fn the_palette_puts_recent_entries_first_and_shows_keys() {
 fn the_palette_finds_one_command_among_two_thousand() {
     let mut desk = desk();
     let commands = (0..2000)
-        .map(|number| command(&format!("/skill-{number}"), "A skill", Origin::Home))
+        .map(|number| command(&format!("/skill-{number}"), "A skill", DefinedIn::Home))
         .collect();
     desk.panes[0].catalog = Arc::new(Catalog {
         commands,

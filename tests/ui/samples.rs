@@ -1,12 +1,10 @@
 //! Panes, cues and commands to put on the desk.
 
 use std::sync::Arc;
-use std::time::Instant;
 
-use cuebar::agent::{Command, Offer, Origin};
 use cuebar::config::{Config, CustomCommand, Project};
-use cuebar::core::{Catalog, PaneState};
 use cuebar::protocol::*;
+use cuebar::protocol::{AgentCommand, Catalog, DefinedIn, Offer, PaneDetails, Uptime};
 use cuebar::ui::Machine;
 
 pub const API: PaneId = PaneId(1);
@@ -52,8 +50,8 @@ pub fn restorable() -> Vec<Restorable> {
     vec![pane(API, "api", 2), pane(WEB, "web", 0)]
 }
 
-pub fn command(text: &str, description: &str, origin: Origin) -> Command {
-    Command {
+pub fn command(text: &str, description: &str, origin: DefinedIn) -> AgentCommand {
+    AgentCommand {
         text: text.into(),
         description: description.into(),
         arguments: None,
@@ -63,19 +61,19 @@ pub fn command(text: &str, description: &str, origin: Origin) -> Command {
 }
 
 fn catalog() -> Catalog {
-    let built_in = |text, description| command(text, description, Origin::BuiltIn);
+    let built_in = |text, description| command(text, description, DefinedIn::BuiltIn);
     let commands = vec![
-        Command {
+        AgentCommand {
             warning: Some("This drops the conversation.".into()),
             ..built_in("/clear", "Start a new conversation")
         },
-        Command {
+        AgentCommand {
             arguments: Some("folder".into()),
             ..built_in("/add-dir", "Let the agent work in another folder")
         },
         built_in("/usage", "Show what is left of your plan"),
-        command("$ship", "Tag and publish a release", Origin::Home),
-        command("/migrate", "Write a database migration", Origin::Project),
+        command("$ship", "Tag and publish a release", DefinedIn::Home),
+        command("/migrate", "Write a database migration", DefinedIn::Project),
     ];
     let lint = CustomCommand::prompt(
         "lint",
@@ -103,7 +101,7 @@ pub fn cue(id: usize, text: &str) -> CueInfo {
     }
 }
 
-pub fn pane(id: u64, name: &str, now: Instant) -> PaneState {
+pub fn pane(id: u64, name: &str, now: Uptime) -> PaneDetails {
     let offer = |button: &Button| match button {
         Button::Context => Offer::Popover,
         _ => Offer::Cue {
@@ -116,7 +114,7 @@ pub fn pane(id: u64, name: &str, now: Instant) -> PaneState {
     } else {
         "/home/ada/shop"
     };
-    PaneState {
+    PaneDetails {
         id: PaneId(id),
         info: PaneInfo {
             name: name.into(),
@@ -166,7 +164,7 @@ pub fn pane(id: u64, name: &str, now: Instant) -> PaneState {
             .map(|button| (*button, offer(button)))
             .collect(),
         catalog: Arc::new(catalog()),
-        reading: Arc::default(),
+        review: Arc::default(),
         send_now: false,
         retry: false,
         suspended: false,

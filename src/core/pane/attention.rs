@@ -1,12 +1,12 @@
 //! Whether a pane's state calls for a person, and whether one has looked.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::Run;
 use crate::core::assessment::Situation;
-use crate::protocol::{State, Status, carry};
+use crate::protocol::{State, Status, Uptime, carry};
 
 /// A pane can be on show while nobody sits in front of it.
 const UNANSWERED: Duration = Duration::from_secs(30);
@@ -21,22 +21,20 @@ type Revision = (u64, bool);
 pub struct Attention {
     /// What the pane needs a person for, and since when.
     #[serde(with = "carry")]
-    pub need: Option<(&'static str, Instant)>,
+    pub need: Option<(&'static str, Uptime)>,
     /// When to send a notification of that need.
-    #[serde(with = "carry")]
-    pub call_at: Option<Instant>,
+    pub call_at: Option<Uptime>,
     /// How many turns had ended when a person last looked.
     seen_turns: u64,
     /// The pane as it was when a person last looked, and at the last notification.
     seen_revision: Revision,
     announced: Option<(String, Revision)>,
-    #[serde(with = "carry")]
-    last_bell: Option<Instant>,
+    last_bell: Option<Uptime>,
 }
 
 impl Attention {
     /// A program's own bells and notifications are passed on once a second at most.
-    pub fn may_ring(&mut self, now: Instant) -> bool {
+    pub fn may_ring(&mut self, now: Uptime) -> bool {
         let rested = self
             .last_bell
             .is_none_or(|last| now >= last + BETWEEN_BELLS);
@@ -69,7 +67,7 @@ impl Attention {
         revision: Revision,
         holds_cues: bool,
         is_watched: bool,
-        now: Instant,
+        now: Uptime,
     ) -> Option<&'static str> {
         let must_act = situation.state() == State::NeedsYou;
         let is_needed = must_act || holds_cues || revision != self.seen_revision;

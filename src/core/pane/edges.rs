@@ -1,9 +1,9 @@
 //! Notices where a pane's turns begin and end, so that the working tree is noted at each, in order.
 
 use std::collections::VecDeque;
-use std::time::Instant;
 
 use crate::agent::Turns;
+use crate::protocol::Uptime;
 use crate::system::git::Edge;
 
 #[derive(Default, serde::Serialize, serde::Deserialize)]
@@ -11,13 +11,13 @@ pub struct Edges {
     /// How many turns had begun and ended at the last look.
     known: Option<(u64, u64)>,
     #[serde(skip)]
-    waiting: VecDeque<(Edge, Instant)>,
+    waiting: VecDeque<(Edge, Uptime)>,
     is_noting: bool,
 }
 
 impl Edges {
     /// Returns the edge that is to be noted now.
-    pub fn follow(&mut self, turns: &Turns, now: Instant) -> Option<(Edge, Instant)> {
+    pub fn follow(&mut self, turns: &Turns, now: Uptime) -> Option<(Edge, Uptime)> {
         let counts = (turns.begun, turns.ended);
         let (begun, ended) = self.known.replace(counts).unwrap_or(counts);
         if counts != (begun, ended) {

@@ -1,16 +1,14 @@
 //! What the person does to a pane: their keys, their focus and their terminal's size.
 
-use std::time::Instant;
-
 use super::{Pane, Viewing};
 use crate::agent::{InputBox, Signal, Typed, classify, classify_in_box};
-use crate::protocol::Fault;
+use crate::protocol::{Fault, Uptime};
 use crate::term::{Code, Input, Size};
 
 const MAX_BACKLOG: usize = 64 << 20;
 
 impl Pane {
-    pub fn person(&mut self, input: &Input, now: Instant) {
+    pub fn person(&mut self, input: &Input, now: Uptime) {
         if self.run.exit().is_some() {
             return;
         }
@@ -51,7 +49,7 @@ impl Pane {
         }
     }
 
-    pub fn view(&mut self, viewing: Viewing, now: Instant) {
+    pub fn view(&mut self, viewing: Viewing, now: Uptime) {
         let own_size = self
             .spec
             .size
@@ -69,12 +67,12 @@ impl Pane {
         self.run.observe_by(now);
     }
 
-    pub fn send_now(&mut self, now: Instant) -> Result<(), Fault> {
+    pub fn send_now(&mut self, now: Uptime) -> Result<(), Fault> {
         self.observe(now);
         self.gate.send_now(self.run.snapshot(true, now))
     }
 
-    pub fn insert_held(&mut self, now: Instant) -> Result<(), Fault> {
+    pub fn insert_held(&mut self, now: Uptime) -> Result<(), Fault> {
         self.observe(now);
         let agent = self.run.tracker.seen();
         let has_box = agent

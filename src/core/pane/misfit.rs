@@ -1,12 +1,12 @@
 //! Names the agent's release when a cue waits because cuebar cannot read that agent.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::Run;
 use crate::agent::Profile;
-use crate::protocol::{CueInfo, Reason};
+use crate::protocol::{CueInfo, Reason, Uptime};
 
 /// A screen that is unknown for less is only passing by.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -14,14 +14,14 @@ const PATIENCE: Duration = Duration::from_secs(2);
 #[derive(Default, Serialize, Deserialize)]
 pub struct Misfit {
     #[serde(skip)]
-    since: Option<Instant>,
+    since: Option<Uptime>,
     asked: bool,
     pub release: Option<String>,
 }
 
 impl Misfit {
     /// Returns whether a job should ask for the release now.
-    pub fn weigh(&mut self, is_unsure: bool, run: &mut Run, now: Instant) -> bool {
+    pub fn weigh(&mut self, is_unsure: bool, run: &mut Run, now: Uptime) -> bool {
         if run.tracker.profile().is_none() {
             *self = Self::default();
             return false;

@@ -15,7 +15,7 @@ pub mod whereabouts;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use attention::Attention;
 use question::Questions;
@@ -24,35 +24,23 @@ pub use run::{Flow, Run};
 use serde::{Deserialize, Serialize};
 pub use waiting::World;
 
-use super::{Catalog, Event, PaneState, Saved};
+use super::{Catalog, Event, PaneDetails, Saved, Viewing};
 use crate::agent::InputBox;
 use crate::gate::{Cause, Gate, Out, Setback};
 use crate::protocol::{
     Caller, Changes, CueId, CueInfo, Fault, PaneId, PullRequest, RUN_VARIABLE, Receipt, Source,
-    State, Status, carry,
+    State, Status, Uptime,
 };
 use crate::system::Stamp;
 use crate::system::git::{BranchPosition, Checkout};
 use crate::system::launch::Spec;
 use crate::system::processes::Family;
 use crate::system::settings::Settings;
-use crate::term::{self, Size};
+use crate::term::{self};
 
 const KEPT_RECEIPTS: usize = 20;
 /// At a reboot an agent can end just before the server does. It is then still offered back.
 const LATELY: Duration = Duration::from_secs(5);
-
-/// How the attached terminals show a pane.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Viewing {
-    /// Its room in the terminal last typed in that shows it.
-    pub room: Option<Size>,
-    /// On show in the terminal that the person last used, which has the focus.
-    pub watched: bool,
-    /// The pane that the keys go to, in a terminal that has the focus.
-    pub focused: bool,
-    pub anyone_attached: bool,
-}
 
 /// What a pane needs a job for.
 pub enum Need {
@@ -62,7 +50,7 @@ pub enum Need {
     /// What has the terminal: which agent, if any, and in which folder.
     Identity,
     /// The working tree, as a turn begins or ends.
-    Snapshot(crate::system::git::Edge, Instant),
+    Snapshot(crate::system::git::Edge, Uptime),
     Close,
     /// With the number of this run of it, and its cue.
     Check(u64, crate::protocol::ShellCheck, CueInfo),
@@ -109,7 +97,7 @@ pub struct Pane {
     pub run: Run,
     pub caller: Arc<Caller>,
     pub workplace: Workplace,
-    pub reading: Arc<crate::protocol::Reading>,
+    pub reading: Arc<crate::protocol::ReviewProgress>,
     pub edges: edges::Edges,
     /// It was opened for one errand, and closes when its program ends well.
     pub closes_when_done: bool,
@@ -145,16 +133,13 @@ pub struct Pane {
     pub is_one_shot: bool,
     last_cue: Option<CueId>,
     guest_start: Option<whereabouts::GuestStart>,
-    #[serde(with = "carry")]
-    guest_left: Option<Instant>,
+    guest_left: Option<Uptime>,
     attention: Attention,
-    #[serde(with = "carry")]
-    receipts: VecDeque<(Instant, CueInfo)>,
-    #[serde(with = "carry")]
-    notice: Option<(Instant, String)>,
+    receipts: VecDeque<(Uptime, CueInfo)>,
+    notice: Option<(Uptime, String)>,
     /// What the events have said so far.
     #[serde(skip)]
-    published: Option<PaneState>,
+    published: Option<PaneDetails>,
     saved: Option<Arc<Saved>>,
 }
 
@@ -197,7 +182,7 @@ impl Pane {
         }
     }
 
-    pub fn deadline(&self) -> Option<Instant> {
+    pub fn deadline(&self) -> Option<Uptime> {
         let forgotten = self.forgotten_at().filter(|_| self.saved.is_some());
         [
             self.run.deadline(),
@@ -217,13 +202,13 @@ impl Pane {
     }
 
     /// Does what is due, and tells of all that has changed.
-    pub fn step(&mut self, events: &mut Vec<Event>, world: &World, now: Instant) -> Vec<Need> {
+    pub fn step(&mut self, events: &mut Vec<Event>, world: &World, now: Uptime) -> Vec<Need> {
         let mut needs = Vec::new();
         waiting::follow_clock(self, world, now);
         if self.run.do_chores(self.gate.is_delivering(), now) {
             self.gate.disturb(now);
         }
-        let passed = |moment: Option<Instant>| moment.is_some_and(|at| at <= now);
+        let passed = |moment: Option<Uptime>| moment.is_some_and(|at| at <= now);
         // While the agent works, no cue can begin, so its spinner need not be read frame by frame.
         let urgent = self.gate.is_active()
             && (self.gate.is_delivering()
@@ -298,7 +283,7 @@ impl Pane {
     }
 
     /// Brings what is known of the agent up to date with all that it has written.
-    fn observe(&mut self, now: Instant) {
+    fn observe(&mut self, now: Uptime) {
         self.run.observe(&self.gate, now);
         let facts = self.run.tracker.facts();
         // A conversation that has no file yet cannot be resumed, and the one before it is over.
@@ -318,7 +303,7 @@ impl Pane {
         }
     }
 
-    fn publish(&mut self, outs: Vec<Out>, events: &mut Vec<Event>, now: Instant) {
+    fn publish(&mut self, outs: Vec<Out>, events: &mut Vec<Event>, now: Uptime) {
         let id = self.spec.id;
         for out in outs {
             match out {
@@ -405,7 +390,7 @@ impl Pane {
     }
 
     /// An agent that reports its status gets cuebar's notifications in place of its own.
-    fn pass_outer_events(&mut self, events: &mut Vec<Event>, now: Instant) {
+    fn pass_outer_events(&mut self, events: &mut Vec<Event>, now: Uptime) {
         let (id, watched) = (self.spec.id, self.viewing.watched);
         for event in self.run.take_outer_events() {
             let calls = !watched && self.run.tracker.seen().guessed;
@@ -431,7 +416,7 @@ impl Pane {
     }
 
     /// When a pane whose program has exited stops being offered back.
-    fn forgotten_at(&self) -> Option<Instant> {
+    fn forgotten_at(&self) -> Option<Uptime> {
         let is_needed =
             self.gate.is_set_aside() || self.spec.setup.is_some() || !self.reading.notes.is_empty();
         let (code, at) = self.run.exit().filter(|_| !is_needed)?;
@@ -440,7 +425,7 @@ impl Pane {
         Some(if is_over { at } else { at + LATELY })
     }
 
-    pub fn to_save(&self, now: Instant) -> Option<Saved> {
+    pub fn to_save(&self, now: Uptime) -> Option<Saved> {
         if self.is_one_shot || self.forgotten_at().is_some_and(|at| at <= now) {
             return None;
         }
@@ -480,14 +465,14 @@ impl Pane {
         })
     }
 
-    pub fn keep_for_restore(&mut self, now: Instant) {
+    pub fn keep_for_restore(&mut self, now: Uptime) {
         if self.to_save(now).is_some() {
             self.kept_for_restore = true;
             self.gate.set_aside("the server shut down");
         }
     }
 
-    pub fn reap(&mut self, now: Instant) {
+    pub fn reap(&mut self, now: Uptime) {
         if self.run.reap(now) {
             self.observe(now);
             self.run.observe_by(now);
@@ -523,7 +508,7 @@ impl Pane {
         self.gate.agent_came();
     }
 
-    pub fn end_restart(&mut self, started: bool, now: Instant) {
+    pub fn end_restart(&mut self, started: bool, now: Uptime) {
         self.stopping = false;
         self.gate.take_up();
         self.gate.restarted(started && self.run.exit().is_none());
@@ -537,7 +522,7 @@ impl Pane {
         self.run.observe_by(now);
     }
 
-    pub fn take_settings(&mut self, settings: &Settings, now: Instant) {
+    pub fn take_settings(&mut self, settings: &Settings, now: Uptime) {
         self.workplace.project_file = None;
         self.workplace.stale = true;
         self.run
@@ -554,7 +539,7 @@ impl Pane {
         self.run.observe_by(now);
     }
 
-    pub fn survive_fault(&mut self, now: Instant) {
+    pub fn survive_fault(&mut self, now: Uptime) {
         self.gate
             .agent_left("a fault in cuebar", self.run.tracker.seen());
         self.run.forget_agent(now);
@@ -565,19 +550,19 @@ impl Pane {
         );
     }
 
-    pub fn notify(&mut self, notice: &str, now: Instant) {
+    pub fn notify(&mut self, notice: &str, now: Uptime) {
         self.notice = Some((now, notice.to_owned()));
         self.run.observe_by(now);
     }
 
     /// Sends a notification, unless the person is watching. `words` follow the pane's name.
-    pub fn call(&mut self, words: String, now: Instant) {
+    pub fn call(&mut self, words: String, now: Uptime) {
         self.calls.push(words);
         self.run.observe_by(now);
     }
 
     /// Tells the person in the pane's bar, and by a notification. `words` follow the pane's name.
-    pub fn announce(&mut self, words: &str, now: Instant) {
+    pub fn announce(&mut self, words: &str, now: Uptime) {
         self.notify(&format!("{} {words}", self.spec.name), now);
         self.call(words.to_owned(), now);
     }
@@ -594,7 +579,7 @@ impl Pane {
     }
 
     /// Takes the result of counting its changes, which is `None` if git failed.
-    pub fn take_count(&mut self, counted: Option<(Changes, BranchPosition)>, now: Instant) {
+    pub fn take_count(&mut self, counted: Option<(Changes, BranchPosition)>, now: Uptime) {
         let (changes, position) = counted.unzip();
         let BranchPosition { head, is_landed } = position.unwrap_or_default();
         if let Some(head) = &head {
@@ -631,7 +616,7 @@ impl Pane {
     }
 
     /// Takes what gh said of its pull request. A failure of CI is recorded, and a success announced.
-    pub fn learn_pull_request(&mut self, answer: Result<PullRequest, Fault>, now: Instant) {
+    pub fn learn_pull_request(&mut self, answer: Result<PullRequest, Fault>, now: Uptime) {
         let head = self.workplace.head.clone();
         let before = self.workplace.pull.shown(head.as_ref());
         self.workplace.pull.learn(answer, now);

@@ -1,6 +1,6 @@
 //! Gathers the facts from which a pane's state is worked out.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +8,7 @@ use super::{Pane, setup};
 use crate::agent::InputBox;
 use crate::core::assessment::{Activity, Assessment, Facts, assess};
 use crate::gate::{Cause, SETTLE, Setback};
-use crate::protocol::{Outcome, PaneInfo, Reason, Status, carry};
+use crate::protocol::{Outcome, PaneInfo, Reason, Status, Uptime};
 
 /// An agent can report when its limit resets a little after the turn that reached it.
 const RESET_NEWS: Duration = Duration::from_secs(2);
@@ -28,16 +28,13 @@ pub struct Timed {
     holds_cue_long: bool,
     setup_waits_for_input: bool,
     is_suspended: bool,
-    #[serde(with = "carry")]
-    suspended_since: Option<Instant>,
-    #[serde(with = "carry")]
-    held_since: Option<Instant>,
+    suspended_since: Option<Uptime>,
+    held_since: Option<Uptime>,
     /// When one of them changes next, unless something else happens first.
-    #[serde(with = "carry")]
-    pub due: Option<Instant>,
+    pub due: Option<Uptime>,
 }
 
-pub(super) fn follow_time(pane: &mut Pane, continues_after_limit: bool, now: Instant) {
+pub(super) fn follow_time(pane: &mut Pane, continues_after_limit: bool, now: Uptime) {
     use Reason::{Dialog, Draft, Guessed, Typing, UnknownScreen};
     let agent = pane.run.tracker.seen();
     let is_at_limit = agent

@@ -1,10 +1,10 @@
 //! When a branch's pull request is asked about. Each question counts against the person's allowance.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::{Fault, PullRequest, carry};
+use crate::protocol::{Fault, PullRequest, Uptime};
 
 const SOONEST: Duration = Duration::from_secs(60);
 const LATEST: Duration = Duration::from_secs(900);
@@ -17,22 +17,20 @@ pub struct Pull {
     pub recorded: Option<String>,
     /// It doubles while nothing changes.
     pause: Duration,
-    #[serde(with = "carry")]
-    asked: Option<Instant>,
-    #[serde(with = "carry")]
-    pub due: Option<Instant>,
+    asked: Option<Uptime>,
+    pub due: Option<Uptime>,
 }
 
 impl Pull {
     /// The person wants to know.
-    pub fn look(&mut self, now: Instant) {
+    pub fn look(&mut self, now: Uptime) {
         self.pause = SOONEST;
         if self.asked.is_none_or(|asked| now >= asked + SOONEST) {
             self.due = Some(now);
         }
     }
 
-    pub fn take_due(&mut self, now: Instant) -> bool {
+    pub fn take_due(&mut self, now: Uptime) -> bool {
         let is_due = self.due.take_if(|due| *due <= now).is_some();
         if is_due {
             self.asked = Some(now);
@@ -61,7 +59,7 @@ impl Pull {
     }
 
     /// Takes what gh said. If it failed, the pull request is kept, and its CI is unknown.
-    pub fn learn(&mut self, answer: Result<PullRequest, Fault>, now: Instant) {
+    pub fn learn(&mut self, answer: Result<PullRequest, Fault>, now: Uptime) {
         let pull = match answer {
             Ok(pull) => Some(pull),
             Err(fault) => self

@@ -1,13 +1,13 @@
 //! Finds the agent's reply to a cue whose sender waits for it.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Tracker;
-use crate::core::{Event, Reply};
-use crate::protocol::{CueId, CueState, Outcome, PaneId, Status, carry};
+use crate::core::Event;
+use crate::protocol::{AgentReply, CueId, CueState, Outcome, PaneId, Status, Uptime};
 
 /// A transcript is written a little after its turn ends.
 const TRANSCRIPT: Duration = Duration::from_secs(5);
@@ -23,8 +23,7 @@ struct Question {
     prompts: u64,
     replies: u64,
     delivered: bool,
-    #[serde(with = "carry")]
-    over_since: Option<Instant>,
+    over_since: Option<Uptime>,
     /// The run that was asked is over.
     abandoned: bool,
 }
@@ -66,8 +65,8 @@ impl Questions {
         pane: PaneId,
         tracker: &Tracker,
         events: &mut Vec<Event>,
-        now: Instant,
-    ) -> Option<Instant> {
+        now: Uptime,
+    ) -> Option<Uptime> {
         self.0.retain(|cue, question| {
             let asked = question.as_mut().filter(|question| question.delivered);
             let reply = asked.and_then(|question| question.reply(tracker, now));
@@ -85,9 +84,9 @@ impl Questions {
 }
 
 impl Question {
-    fn reply(&mut self, tracker: &Tracker, now: Instant) -> Option<Reply> {
+    fn reply(&mut self, tracker: &Tracker, now: Uptime) -> Option<AgentReply> {
         if self.abandoned {
-            return Some(Reply::NotRecorded);
+            return Some(AgentReply::NotRecorded);
         }
         let agent = tracker.seen();
         let ended = agent
@@ -98,17 +97,19 @@ impl Question {
         let had_no_turn = agent.turns.begun == self.turns && agent.status.waits();
         match ended {
             None if !had_no_turn => return None,
-            None if agent.status == Status::Error => return Some(Reply::CutShort(Outcome::Error)),
+            None if agent.status == Status::Error => {
+                return Some(AgentReply::CutShort(Outcome::Error));
+            }
             // The next turn's reply must not stand in.
-            Some(turn) if turn.number > self.turns + 1 => return Some(Reply::NotRecorded),
+            Some(turn) if turn.number > self.turns + 1 => return Some(AgentReply::NotRecorded),
             Some(turn) if turn.outcome != Outcome::Completed => {
-                return Some(Reply::CutShort(turn.outcome));
+                return Some(AgentReply::CutShort(turn.outcome));
             }
             _ => {}
         }
         if let Some(reply) = tracker.facts().reply_after(self.prompts, self.replies) {
-            return Some(Reply::Text(reply.clone()));
+            return Some(AgentReply::Text(reply.clone()));
         }
-        (now >= *self.over_since.get_or_insert(now) + TRANSCRIPT).then_some(Reply::NotRecorded)
+        (now >= *self.over_since.get_or_insert(now) + TRANSCRIPT).then_some(AgentReply::NotRecorded)
     }
 }

@@ -2,14 +2,14 @@
 
 use std::fmt::Write;
 use std::sync::Arc;
-use std::time::Instant;
 
 use super::{Pane, progress};
 use crate::agent;
-use crate::core::PaneState;
 use crate::core::assessment::Situation;
 use crate::gate::Subject;
-use crate::protocol::{Button, Capture, Condition, InputState, Outcome, PaneInfo, Status};
+use crate::protocol::{
+    Button, Capture, Condition, InputState, Outcome, PaneDetails, PaneInfo, Status, Uptime,
+};
 use crate::term::{Area, Canvas, Depth, Modes, View};
 
 impl Pane {
@@ -78,11 +78,11 @@ impl Pane {
         }
     }
 
-    pub fn state(&self) -> PaneState {
+    pub fn state(&self) -> PaneDetails {
         self.assessed_state().0
     }
 
-    pub(super) fn assessed_state(&self) -> (PaneState, Situation) {
+    pub(super) fn assessed_state(&self) -> (PaneDetails, Situation) {
         let agent = self.run.tracker.seen();
         let offers = agent.profile.iter().flat_map(|profile| {
             Button::ALL
@@ -90,7 +90,7 @@ impl Pane {
                 .map(|button| (*button, agent::press(profile, *button, agent.plan).0))
         });
         let checkout = self.workplace.checkout.as_ref();
-        let mut state = PaneState {
+        let mut state = PaneDetails {
             id: self.spec.id,
             info: self.info(),
             label: String::new(),
@@ -102,7 +102,7 @@ impl Pane {
                 .map(|it| it.root.clone()),
             offers: offers.collect(),
             catalog: Arc::clone(&self.workplace.catalog),
-            reading: Arc::clone(&self.reading),
+            review: Arc::clone(&self.reading),
             send_now: self.gate.offers_send_now(),
             retry: self.gate.offers_retry(),
             continue_at: self.gate.offers_continue(),
@@ -134,7 +134,7 @@ impl Pane {
             .cloned()
     }
 
-    pub fn explain(&mut self, now: Instant) -> Vec<Condition> {
+    pub fn explain(&mut self, now: Uptime) -> Vec<Condition> {
         self.observe(now);
         let snapshot = self.run.snapshot(true, now);
         let agent = snapshot.agent;
@@ -165,8 +165,7 @@ impl Pane {
                 condition: check.subject.condition().into(),
                 holds: check.wait.is_none(),
                 evidence: format!("{}{}", check.evidence, more.unwrap_or_default()),
-                age_seconds: since
-                    .map(|since| now.saturating_duration_since(since).as_millis() as f64 / 1000.0),
+                age_seconds: since.map(|since| now.since(since).as_millis() as f64 / 1000.0),
                 reason: check.wait.map(|wait| wait.reason),
                 remedy: check.wait.map(|wait| wait.remedy.into()),
             }
@@ -178,7 +177,7 @@ impl Pane {
             .collect()
     }
 
-    pub fn capture(&mut self, now: Instant) -> Capture {
+    pub fn capture(&mut self, now: Uptime) -> Capture {
         self.observe(now);
         let (size, cursor, info) = (
             self.run.terminal.size(),

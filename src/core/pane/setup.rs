@@ -1,10 +1,8 @@
 //! A pane whose first run is its worktree's setup. Its cues wait for the run after that.
 
-use std::time::Instant;
-
 use super::Pane;
 use crate::gate::{Cause, Setback};
-use crate::protocol::Source;
+use crate::protocol::{Source, Uptime};
 
 /// Whether the setup runs, or has just ended well.
 pub fn is_under_way(pane: &Pane) -> bool {
@@ -16,7 +14,7 @@ pub fn has_failed(pane: &Pane) -> bool {
 }
 
 /// The setup has exited. After a failure a script's cues fail, and the person's own are kept.
-pub(super) fn end(pane: &mut Pane, now: Instant) {
+pub(super) fn end(pane: &mut Pane, now: Uptime) {
     if !has_failed(pane) || pane.stopping {
         return;
     }

@@ -1,9 +1,9 @@
 //! Gives a pane's gate the wall clock, and finds the jobs that its waiting cues need.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::{Need, Pane};
-use crate::protocol::{Clock, CueState, Limit, Reason};
+use crate::protocol::{Clock, CueState, Limit, Reason, Uptime};
 
 /// What a pane is told of all that is outside it.
 pub struct World {
@@ -16,7 +16,7 @@ pub struct World {
 pub struct Wall {
     seconds: i64,
     /// When the wall clock is to be looked at again.
-    pub due: Option<Instant>,
+    pub due: Option<Uptime>,
 }
 
 /// A reported limit that has reset since says nothing about now.
@@ -25,7 +25,7 @@ pub fn limits(pane: &Pane) -> impl Iterator<Item = &Limit> {
     all.filter(|limit| limit.resets_at.is_none_or(|at| at > pane.wall.seconds))
 }
 
-pub fn follow_clock(pane: &mut Pane, world: &World, now: Instant) {
+pub fn follow_clock(pane: &mut Pane, world: &World, now: Uptime) {
     let shown = limits(pane).count();
     pane.wall.seconds = world.clock.seconds();
     let resets_at = pane.run.tracker.facts().resets_at();
@@ -49,7 +49,7 @@ pub fn follow_gate(
     world: &World,
     observed: bool,
     needs: &mut Vec<Need>,
-    now: Instant,
+    now: Uptime,
 ) {
     if observed {
         follow_clock(pane, world, now);

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
 use super::Pane;
 use crate::agent::{self, Account};
-use crate::protocol::{Caller, carry};
+use crate::protocol::{Caller, Uptime, carry};
 use crate::system::launch::{Guest, Spec};
 use crate::system::running::{RunningAgent, Sighting};
 
@@ -23,7 +22,7 @@ pub struct GuestStart {
 }
 
 /// `passes_arguments` says that the pane's command would hand more arguments to its agent.
-pub fn take_sighting(pane: &mut Pane, sighting: Sighting, passes_arguments: bool, now: Instant) {
+pub fn take_sighting(pane: &mut Pane, sighting: Sighting, passes_arguments: bool, now: Uptime) {
     if pane.stopping || pane.spec.setup.is_some() || pane.run.group() != Some(sighting.group) {
         return;
     }
@@ -134,7 +133,7 @@ fn note_guest(pane: &mut Pane, agent: &RunningAgent, is_wrapped: bool) {
 }
 
 /// Compares an agent that cuebar started with what was meant, since a wrapper has the last word.
-fn check_launch(pane: &mut Pane, agent: &RunningAgent, now: Instant) {
+fn check_launch(pane: &mut Pane, agent: &RunningAgent, now: Uptime) {
     let process = &agent.process;
     let arguments = &process.command[agent.program_words..];
     let choices = agent.profile.launch.account_in(&process.env);
@@ -158,7 +157,7 @@ fn check_launch(pane: &mut Pane, agent: &RunningAgent, now: Instant) {
     }
 }
 
-pub(super) fn see_guest_off(pane: &mut Pane, now: Instant) {
+pub(super) fn see_guest_off(pane: &mut Pane, now: Uptime) {
     pane.gate.follow_turns(pane.run.snapshot(false, now));
     pane.gate.cut_turn_short("the agent left the pane's shell");
     pane.gate
@@ -169,7 +168,7 @@ pub(super) fn see_guest_off(pane: &mut Pane, now: Instant) {
 }
 
 /// A guest stays in the spec a little longer than it ran, as a reboot can end it first.
-pub(super) fn forget_guest(pane: &mut Pane, now: Instant) {
+pub(super) fn forget_guest(pane: &mut Pane, now: Uptime) {
     let Some(left) = pane.guest_left else { return };
     if pane.run.has_guest() {
         pane.guest_left = None;
@@ -218,7 +217,7 @@ pub fn to_restart(pane: &Pane) -> (Spec, Arc<Caller>) {
 }
 
 /// Says in the pane what did not come back with its agent, and returns the words.
-pub fn tell_of_loss(pane: &mut Pane, now: Instant) -> Option<String> {
+pub fn tell_of_loss(pane: &mut Pane, now: Uptime) -> Option<String> {
     let rules = &pane.run.tracker.profile()?.launch;
     let is_lost = std::mem::take(&mut pane.spec.untraced) && !rules.resume.is_empty();
     let note = match &rules.resume_note {

@@ -2,14 +2,16 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::agent::{
     Draft, Edit, EndedTurn, InputBox, Line, Observation, Payload, Profile, Profiles, PromptFate,
     Typed,
 };
 use crate::gate::{Cue, Gate, Out, Presence, Process, Snapshot};
-use crate::protocol::{Await, Clock, CueId, CueInfo, CueState, Outcome, Reason, Source, Status};
+use crate::protocol::{
+    Await, Clock, CueId, CueInfo, CueState, Outcome, Reason, Source, Status, Uptime,
+};
 
 pub const TICK: u64 = 10;
 pub const TURN: u64 = 300;
@@ -59,21 +61,21 @@ pub struct Rig {
     pub agent: Agent,
     pub seen: Observation,
     pub process: Process,
-    pub now: Instant,
-    began: Instant,
+    pub now: Uptime,
+    began: Uptime,
     /// What the gate wrote.
     pub written: Vec<String>,
     pub receipts: Vec<CueInfo>,
     pub notices: Vec<String>,
     /// When the latest cue got its Enter, if it has.
-    pub cue_entered: Option<Instant>,
+    pub cue_entered: Option<Uptime>,
     cues: u64,
 }
 
 impl Rig {
     /// An agent that has waited at an empty box for a while.
     pub fn new() -> Self {
-        let now = Instant::now();
+        let now = Uptime::default();
         let profile = PROFILE.with(Arc::clone);
         let seen = Observation {
             status: Status::Idle,
@@ -115,7 +117,7 @@ impl Rig {
 
     pub fn clock(&self) -> Clock {
         Clock {
-            now: jiff::Timestamp::UNIX_EPOCH + (self.now - self.began),
+            now: jiff::Timestamp::UNIX_EPOCH + self.now.since(self.began),
             ..Clock::default()
         }
     }

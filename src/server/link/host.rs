@@ -1,20 +1,21 @@
 //! The near end of one link: its session, the commands on their way, and whether it is alive.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::failure::Failure;
 use super::gathering::unplaced;
-use super::messages::{Down, News, Up};
 use super::mirror::{Mirror, far_id};
 use super::pasting::Pasting;
 use super::peers::SAME_BREATH;
 use super::ssh::Line;
-use crate::core::{ClientId, Event, Ticket, Viewing};
+use crate::core::{ClientId, Event, Ticket};
+use crate::protocol::link::{News, ToFar, ToNear};
 use crate::protocol::{
-    Answer, Command, Fault, HostInfo, HostState, Order, PaneCommand, PaneId, PaneRef, Source, carry,
+    Answer, Command, Fault, HostInfo, HostState, Order, PaneCommand, PaneId, PaneRef, Source,
+    Uptime, Viewing,
 };
 use crate::term::{Input, Size};
 
@@ -37,17 +38,16 @@ pub struct Host {
     incarnation: String,
     pub identity: Option<String>,
     /// When the session's clock started.
-    #[serde(with = "carry")]
-    origin: Instant,
+    origin: Uptime,
     heard: u64,
     last_command: u64,
     pending: BTreeMap<u64, Pending>,
     version: Option<String>,
     #[serde(skip)]
-    lost_at: Option<Instant>,
+    lost_at: Option<Uptime>,
     /// When a key was last kept from it.
     #[serde(skip)]
-    withheld_at: Option<Instant>,
+    withheld_at: Option<Uptime>,
     #[serde(skip)]
     pub link: Link,
     /// Those who wait for it to be connected.
@@ -67,10 +67,10 @@ pub enum Link {
 
 pub struct Live {
     line: Line,
-    last_word: Instant,
+    last_word: Uptime,
     /// The far end takes a long silence for an empty chair, also while it does the talking.
-    last_ping: Instant,
-    pinged: Option<Instant>,
+    last_ping: Uptime,
+    pinged: Option<Uptime>,
     /// The pane that has got a key since the last word.
     unanswered: Option<PaneId>,
     /// Until the first news, what is known of the panes is from before this link.
@@ -85,8 +85,7 @@ struct Pending {
     then: Then,
     command: Command,
     room: Option<Size>,
-    #[serde(with = "carry")]
-    since: Instant,
+    since: Uptime,
     is_written: bool,
     /// Its sender no longer wants it.
     is_withdrawn: bool,
@@ -116,7 +115,7 @@ pub enum Then {
 }
 
 impl Host {
-    pub fn new(name: String, is_known: bool, now: Instant) -> Self {
+    pub fn new(name: String, is_known: bool, now: Uptime) -> Self {
         Self {
             mirror: Mirror::new(name, now),
             is_known,
@@ -136,7 +135,7 @@ impl Host {
         }
     }
 
-    pub fn info(&self, now: Instant) -> HostInfo {
+    pub fn info(&self, now: Uptime) -> HostInfo {
         let (state, detail) = match &self.link {
             Link::Unknown
             | Link::Up(Live {
@@ -158,7 +157,7 @@ impl Host {
         }
     }
 
-    pub fn is_usable(&self, now: Instant) -> bool {
+    pub fn is_usable(&self, now: Uptime) -> bool {
         matches!(&self.link, Link::Up(live) if live.has_news && live.pinged.is_none_or(|at| now < at.max(live.last_word) + STALLED))
     }
 
@@ -182,25 +181,25 @@ impl Host {
         }
     }
 
-    pub fn hello(&self) -> Up {
-        Up::Hello {
+    pub fn hello(&self) -> ToFar {
+        ToFar::Hello {
             session: self.session.clone(),
             heard: self.heard,
         }
     }
 
-    pub fn origin(&self) -> Instant {
+    pub fn origin(&self) -> Uptime {
         self.origin
     }
 
-    fn send(&self, up: Up) {
+    fn send(&self, up: ToFar) {
         if let Link::Up(live) = &self.link {
             live.line.send(up);
         }
     }
 
     /// With no link, it waits a while for one.
-    pub fn command(&mut self, then: Then, command: Command, room: Option<Size>, now: Instant) {
+    pub fn command(&mut self, then: Then, command: Command, room: Option<Size>, now: Uptime) {
         self.last_command += 1;
         self.pending.insert(
             self.last_command,
@@ -216,7 +215,7 @@ impl Host {
         self.write_commands(now);
     }
 
-    fn write_commands(&mut self, now: Instant) {
+    fn write_commands(&mut self, now: Uptime) {
         if !self.is_usable(now) {
             return;
         }
@@ -228,10 +227,11 @@ impl Host {
         {
             pending.is_written = true;
             if let Ok(command) = serde_json::value::to_raw_value(&pending.command) {
-                live.line.send(Up::Command {
+                live.line.send(ToFar::Command {
                     number: *number,
                     command,
                     room: pending.room,
+                    from_window: false,
                 });
             }
         }
@@ -239,7 +239,7 @@ impl Host {
     }
 
     /// A key is never kept for a later link.
-    pub fn input(&mut self, pane: PaneId, input: Input, now: Instant) {
+    pub fn input(&mut self, pane: PaneId, input: Input, now: Uptime) {
         let is_same_breath = self
             .withheld_at
             .is_some_and(|at| now < at + Duration::from_millis(SAME_BREATH));
@@ -251,8 +251,8 @@ impl Host {
             }
             return;
         }
-        let at = now.saturating_duration_since(self.origin).as_millis() as u64;
-        self.send(Up::Input {
+        let at = now.since(self.origin).as_millis() as u64;
+        self.send(ToFar::Input {
             pane: far_id(pane),
             input,
             at,
@@ -264,7 +264,7 @@ impl Host {
     }
 
     /// Its text is offered in the pane's bar once there is a link.
-    pub fn withhold(&mut self, pane: PaneId, input: &Input, now: Instant) {
+    pub fn withhold(&mut self, pane: PaneId, input: &Input, now: Uptime) {
         self.withheld_at = Some(now);
         let is_agent = self
             .mirror
@@ -308,7 +308,7 @@ impl Host {
             .unwrap_or_default()
             != (viewing, is_shown)
         {
-            live.line.send(Up::View {
+            live.line.send(ToFar::View {
                 pane: far_id(pane),
                 viewing,
                 is_shown,
@@ -319,26 +319,26 @@ impl Host {
         }
     }
 
-    fn ping_if_quiet_for(&mut self, quiet: Duration, now: Instant) {
+    fn ping_if_quiet_for(&mut self, quiet: Duration, now: Uptime) {
         if let Link::Up(live) = &mut self.link
             && live.pinged.is_none()
             && now >= (live.last_word + quiet).min(live.last_ping + QUIET)
         {
             live.pinged = Some(now);
             live.last_ping = now;
-            live.line.send(Up::Ping);
+            live.line.send(ToFar::Ping);
         }
     }
 
     /// Bytes have come, or a long message is getting through.
-    pub fn shows_life(&mut self, now: Instant) {
+    pub fn shows_life(&mut self, now: Uptime) {
         if let Link::Up(live) = &mut self.link {
             live.last_word = now;
             live.unanswered = None;
         }
     }
 
-    pub fn tick(&mut self, now: Instant) {
+    pub fn tick(&mut self, now: Uptime) {
         let has_typed = matches!(&self.link, Link::Up(live) if live.unanswered.is_some());
         self.ping_if_quiet_for(if has_typed { QUIET_AT_A_KEY } else { QUIET }, now);
         if let Link::Up(live) = &self.link
@@ -372,7 +372,7 @@ impl Host {
         self.mirror.set_connected(self.is_usable(now));
     }
 
-    pub fn deadline(&self, now: Instant) -> Option<Instant> {
+    pub fn deadline(&self, now: Uptime) -> Option<Uptime> {
         let link = match &self.link {
             Link::Up(Live {
                 pinged: None,
@@ -407,7 +407,7 @@ impl Host {
             .min()
     }
 
-    fn fail(&mut self, such: impl Fn(&Pending) -> bool, fault: &Fault, now: Instant) {
+    fn fail(&mut self, such: impl Fn(&Pending) -> bool, fault: &Fault, now: Uptime) {
         for (_, pending) in self
             .pending
             .extract_if(.., |_, pending| such(pending))
@@ -435,12 +435,12 @@ impl Host {
         Answer::Placed(order.panes.iter().filter_map(placement).collect())
     }
 
-    fn conclude(&mut self, then: Then, answer: Result<Answer, Fault>, now: Instant) {
+    fn conclude(&mut self, then: Then, answer: Result<Answer, Fault>, now: Uptime) {
         let (ticket, answer) = match (then, answer) {
             (Then::Paste, answer) => return super::pasting::uploaded(self, answer, now),
             (Then::History(ticket, pane), Ok(Answer::Text(text))) => {
                 self.mirror.take_history(pane, &text);
-                self.send(Up::Repaint(far_id(pane)));
+                self.send(ToFar::Repaint(far_id(pane)));
                 (ticket, Ok(Answer::Done))
             }
             (Then::Answer(ticket) | Then::History(ticket, _), answer) => (ticket, answer),
@@ -451,7 +451,7 @@ impl Host {
     }
 
     /// An attempt has failed, or the link has ended.
-    pub fn lose(&mut self, failure: Failure, now: Instant) {
+    pub fn lose(&mut self, failure: Failure, now: Uptime) {
         let is_hopeless = failure.is_lasting || self.version.is_none();
         if let Link::Up(Live {
             unanswered: Some(pane),
@@ -481,7 +481,7 @@ impl Host {
     }
 
     /// Gives up all that was under way.
-    pub fn lose_track(&mut self, why: &str, now: Instant) {
+    pub fn lose_track(&mut self, why: &str, now: Uptime) {
         self.fail(
             |pending| pending.is_written,
             &Fault::Unheard(why.to_owned()),
@@ -491,7 +491,7 @@ impl Host {
         self.heard = 0;
     }
 
-    pub fn forget(&mut self, now: Instant) {
+    pub fn forget(&mut self, now: Uptime) {
         self.lose(
             Failure {
                 is_lasting: true,
@@ -503,8 +503,8 @@ impl Host {
     }
 
     /// Takes the far end's first word.
-    pub fn link_up(&mut self, line: Line, hello: Down, now: Instant) -> bool {
-        let Down::Hello {
+    pub fn link_up(&mut self, line: Line, hello: ToNear, now: Uptime) -> bool {
+        let ToNear::Hello {
             version,
             incarnation,
             identity,
@@ -551,25 +551,25 @@ impl Host {
     }
 
     /// Times that were told before stay as they were, unless the clocks have drifted this far apart.
-    fn set_clock(&mut self, clock: u64, leeway: Duration, now: Instant) {
-        let origin = now.checked_sub(Duration::from_millis(clock)).unwrap_or(now);
-        if origin.max(self.origin) - origin.min(self.origin) > leeway {
+    fn set_clock(&mut self, clock: u64, leeway: Duration, now: Uptime) {
+        let origin = now - Duration::from_millis(clock);
+        if origin.max(self.origin).since(origin.min(self.origin)) > leeway {
             self.origin = origin;
         }
     }
 
-    pub fn hear(&mut self, down: Down, news: Vec<News>, now: Instant) {
+    pub fn hear(&mut self, down: ToNear, news: Vec<News>, now: Uptime) {
         let Link::Up(live) = &mut self.link else {
             return;
         };
         match down {
-            Down::News { serial, .. } => {
+            ToNear::News { serial, .. } => {
                 self.heard = serial;
                 live.has_news = true;
                 if news.iter().any(|news| {
                     matches!(news, News::Answer(..) | News::Cue(..) | News::Replied(..))
                 }) {
-                    live.line.send(Up::Heard {
+                    live.line.send(ToFar::Heard {
                         news: serial,
                         bytes: live.bytes.0,
                     });
@@ -590,7 +590,7 @@ impl Host {
                     .events
                     .extend(waiting.map(|ticket| Event::Answered(ticket, Ok(Answer::Done))));
             }
-            Down::Screen {
+            ToNear::Screen {
                 pane,
                 size,
                 modes,
@@ -600,7 +600,7 @@ impl Host {
                 live.bytes.0 += drawing.len() as u64;
                 if live.bytes.0 >= live.bytes.1 + BYTES_BETWEEN_WORDS {
                     live.bytes.1 = live.bytes.0;
-                    live.line.send(Up::Heard {
+                    live.line.send(ToFar::Heard {
                         news: self.heard,
                         bytes: live.bytes.0,
                     });
@@ -612,7 +612,7 @@ impl Host {
                     self.lose(Failure::passing("it drew more than a screen"), now);
                 }
             }
-            Down::Pong { clock } => {
+            ToNear::Pong { clock } => {
                 if live
                     .pinged
                     .take()
@@ -621,7 +621,7 @@ impl Host {
                     self.set_clock(clock, Duration::from_millis(500), now);
                 }
             }
-            Down::Hello { .. } => {}
+            ToNear::Hello { .. } => {}
         }
     }
 }

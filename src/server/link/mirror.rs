@@ -3,13 +3,15 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::messages::News;
-use crate::core::{Event, PaneState};
-use crate::protocol::{Answer, Command, CueState, Fault, PaneId, Receipt, carry};
+use crate::core::Event;
+use crate::protocol::link::News;
+use crate::protocol::{
+    Answer, Command, CueState, Fault, Opened, PaneDetails, PaneId, Receipt, Restored, Uptime,
+};
 use crate::term::{Modes, Size, Terminal};
 
 const MOST_PANES: usize = 200;
@@ -37,7 +39,7 @@ pub fn far_id(pane: PaneId) -> PaneId {
 pub struct Mirror {
     pub host: String,
     pub machine: u64,
-    pub panes: BTreeMap<PaneId, PaneState>,
+    pub panes: BTreeMap<PaneId, PaneDetails>,
     pub order: Vec<PaneId>,
     is_connected: bool,
     pub earlier_panes: usize,
@@ -45,8 +47,7 @@ pub struct Mirror {
     terminals: BTreeMap<PaneId, Terminal>,
     #[serde(skip)]
     pub events: Vec<Event>,
-    #[serde(with = "carry")]
-    calls_since: Instant,
+    calls_since: Uptime,
     calls: u32,
 }
 
@@ -58,7 +59,7 @@ impl Mirror {
             + 1
     }
 
-    pub fn new(host: String, now: Instant) -> Self {
+    pub fn new(host: String, now: Uptime) -> Self {
         let machine = Self::machine_named(&host);
         Self {
             host,
@@ -100,8 +101,8 @@ impl Mirror {
         }
     }
 
-    pub fn notify(&mut self, pane: PaneId, words: &str, now: Instant) {
-        let is_rested = |pane: &&mut PaneState| {
+    pub fn notify(&mut self, pane: PaneId, words: &str, now: Uptime) {
+        let is_rested = |pane: &&mut PaneDetails| {
             pane.notice
                 .as_ref()
                 .is_none_or(|(at, _)| now >= *at + BETWEEN_NOTICES)
@@ -113,7 +114,7 @@ impl Mirror {
     }
 
     /// Takes all news but an answer.
-    pub fn hear(&mut self, news: News, now: Instant) {
+    pub fn hear(&mut self, news: News, now: Uptime) {
         let event = match news {
             News::Pane { state, is_brief } => return self.describe(*state, is_brief),
             News::Earlier(count) => return self.earlier_panes = count,
@@ -160,7 +161,7 @@ impl Mirror {
         self.events.push(event);
     }
 
-    fn may_call(&mut self, pane: PaneId, now: Instant) -> bool {
+    fn may_call(&mut self, pane: PaneId, now: Uptime) -> bool {
         if now >= self.calls_since + CALLS.1 {
             self.calls_since = now;
             self.calls = 0;
@@ -169,16 +170,17 @@ impl Mirror {
         self.calls <= CALLS.0 && self.panes.contains_key(&self.near_id(pane))
     }
 
-    fn describe(&mut self, mut state: PaneState, is_brief: bool) {
+    fn describe(&mut self, mut state: PaneDetails, is_brief: bool) {
         state.id = self.near_id(state.id);
         match self.panes.get(&state.id) {
             Some(before) if is_brief => {
                 state.catalog = before.catalog.clone();
-                state.reading = before.reading.clone();
+                state.review = before.review.clone();
             }
             None if self.panes.len() >= MOST_PANES => return,
             _ => {
-                let crate::core::Catalog { commands, project } = Arc::make_mut(&mut state.catalog);
+                let crate::protocol::Catalog { commands, project } =
+                    Arc::make_mut(&mut state.catalog);
                 commands.retain(|command| command.text.len() <= MAX_COMMAND_NAME);
                 for custom in [&mut project.commands, &mut project.prompts] {
                     custom.retain(|command| command.name.len() <= MAX_COMMAND_NAME);
@@ -217,17 +219,17 @@ impl Mirror {
 
     /// Gives an answer this machine's names, and refuses one of a kind that `asked` does not have.
     pub fn vet(&self, asked: &Command, answer: Result<Answer, Fault>) -> Result<Answer, Fault> {
-        let mut answer = answer.map_err(|fault| match fault {
+        let answer = answer.map_err(|fault| match fault {
             Fault::NeedsConsent(texts, _) => Fault::NeedsConsent(texts, Some(self.host.clone())),
             Fault::Refused(why) => Fault::Refused(format!("{}: {why}", self.host)),
             other => Fault::Failed(format!("{}: {other}", self.host)),
         })?;
-        if !asked.is_answered_by(&answer) {
+        let Some(mut answer) = asked.accept(answer) else {
             let why = format!("{} answered what it was not asked", self.host);
             return Err(Fault::Failed(why));
-        }
+        };
         match &mut answer {
-            Answer::Opened { pane, name } => {
+            Answer::Opened(Opened { pane, name }) => {
                 (*pane, *name) = (self.near_id(*pane), self.near_name(name))
             }
             Answer::Placed(placements) => {
@@ -237,11 +239,11 @@ impl Mirror {
                     placement.own = false;
                 }
             }
-            Answer::Restored {
+            Answer::Restored(Restored {
                 opened,
                 need_consent,
                 ..
-            } => {
+            }) => {
                 need_consent.clear();
                 for (pane, name) in opened {
                     (*pane, *name) = (self.near_id(*pane), self.near_name(name));

@@ -8,7 +8,6 @@
 mod failure;
 mod gathering;
 mod host;
-mod messages;
 mod mirror;
 mod pasting;
 mod peers;
@@ -21,10 +20,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Instant;
 
+pub use crate::protocol::link::GREETING;
 use host::{Host, Link};
-pub use messages::GREETING;
 use mirror::Mirror;
 pub use mirror::machine_of;
 pub use peers::{Asked, Peers};
@@ -35,8 +33,8 @@ use tokio::sync::Notify;
 use tokio::task::{JoinHandle, spawn_local};
 
 use super::Handle;
-use crate::core::{ClientId, Event, Viewing};
-use crate::protocol::{Caller, Fault, HostInfo, PaneId};
+use crate::core::{ClientId, Event};
+use crate::protocol::{Caller, Fault, HostInfo, PaneId, Uptime, Viewing};
 use crate::term::{Input, Terminal};
 
 const MOST_HOSTS: usize = 100;
@@ -56,7 +54,7 @@ pub struct Hosts {
 }
 
 impl Hosts {
-    pub fn new(names: &[String], run_folder: PathBuf, now: Instant) -> Self {
+    pub fn new(names: &[String], run_folder: PathBuf, now: Uptime) -> Self {
         let host = |name: &String| {
             (
                 Mirror::machine_named(name),
@@ -85,7 +83,7 @@ impl Hosts {
             .map(|host| &host.mirror.host)
     }
 
-    pub fn listing(&self, now: Instant) -> Vec<HostInfo> {
+    pub fn listing(&self, now: Uptime) -> Vec<HostInfo> {
         let mut hosts: Vec<_> = self.all.values().map(|host| host.info(now)).collect();
         hosts.sort_by(|one, other| one.name.cmp(&other.name));
         hosts
@@ -107,7 +105,7 @@ impl Hosts {
     }
 
     /// The hosts that are another's server under a second name, or this one, whose identity is `own`.
-    fn second_names(&self, own: Option<&String>, now: Instant) -> Vec<u64> {
+    fn second_names(&self, own: Option<&String>, now: Uptime) -> Vec<u64> {
         let mut hosts: Vec<_> = self.all.values().collect();
         hosts.sort_by_key(|host| !host.is_usable(now));
         let mut seen = BTreeSet::from_iter(own);
@@ -120,7 +118,7 @@ impl Hosts {
     }
 
     /// Has a host that is not connected tried again at once.
-    fn reach(&mut self, name: &str, now: Instant) -> Result<&mut Host, Fault> {
+    fn reach(&mut self, name: &str, now: Uptime) -> Result<&mut Host, Fault> {
         let is_name = !name.is_empty()
             && name.len() <= 200
             && !name.starts_with('-')
@@ -161,7 +159,7 @@ impl Hosts {
         }
     }
 
-    fn forget(&mut self, machine: u64, now: Instant) {
+    fn forget(&mut self, machine: u64, now: Uptime) {
         if let Some((task, _)) = self.tasks.remove(&machine) {
             task.abort();
         }
@@ -180,7 +178,7 @@ impl Hosts {
         folder == self.run_folder
     }
 
-    pub fn input(&mut self, pane: PaneId, input: Input, server: Handle, now: Instant) {
+    pub fn input(&mut self, pane: PaneId, input: Input, server: Handle, now: Uptime) {
         let caller = self.caller.clone().unwrap_or_default();
         if let Some(host) = self.all.get_mut(&machine_of(pane)) {
             pasting::input(host, pane, input, (server, caller), now);
@@ -194,7 +192,7 @@ impl Hosts {
     }
 
     /// Does what is due, and returns what has happened to the panes.
-    pub fn step(&mut self, server: &Handle, now: Instant) -> Vec<Event> {
+    pub fn step(&mut self, server: &Handle, now: Uptime) -> Vec<Event> {
         for (&machine, host) in &mut self.all {
             self.tasks.entry(machine).or_insert_with(|| {
                 let wake = Rc::new(Notify::new());
@@ -219,7 +217,7 @@ impl Hosts {
         std::mem::take(&mut self.events)
     }
 
-    pub fn deadline(&self, now: Instant) -> Option<Instant> {
+    pub fn deadline(&self, now: Uptime) -> Option<Uptime> {
         let has_news =
             !self.events.is_empty() || self.all.values().any(|host| !host.mirror.events.is_empty());
         self.all

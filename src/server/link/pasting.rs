@@ -1,13 +1,13 @@
 //! Uploads an image that is pasted or dropped into a pane on another machine, and pastes its path there.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tokio::task::{spawn_blocking, spawn_local};
 
 use super::host::{Host, Then};
 use super::mirror::{far_id, machine_of};
-use crate::protocol::{Answer, Caller, Command, Fault, PaneCommand, PaneId, PaneRef};
+use crate::protocol::{Answer, Caller, Command, Fault, PaneCommand, PaneId, PaneRef, Uptime};
 use crate::server::Handle;
 use crate::system::{OffLoop, images};
 use crate::term::{Code, Input, Key, Mods};
@@ -30,7 +30,7 @@ pub fn input(
     pane: PaneId,
     input: Input,
     (server, caller): (Handle, Arc<Caller>),
-    now: Instant,
+    now: Uptime,
 ) {
     if let Some(pasting) = host.pasting.as_mut().filter(|pasting| pasting.pane == pane) {
         let is_stop = |key: &Key| {
@@ -101,7 +101,7 @@ pub fn input(
     });
 }
 
-pub fn uploaded(host: &mut Host, answer: Result<Answer, Fault>, now: Instant) {
+pub fn uploaded(host: &mut Host, answer: Result<Answer, Fault>, now: Uptime) {
     let Some(pasting) = &mut host.pasting else {
         return;
     };
@@ -117,7 +117,7 @@ pub fn uploaded(host: &mut Host, answer: Result<Answer, Fault>, now: Instant) {
     }
 }
 
-pub fn give_up(host: &mut Host, why: &str, now: Instant) {
+pub fn give_up(host: &mut Host, why: &str, now: Uptime) {
     if host.pasting.is_some() {
         finish(host, Err(Fault::refused(why)), now);
     }
@@ -130,7 +130,7 @@ fn has_dialog(host: &Host, pane: PaneId) -> bool {
         .is_some_and(|pane| pane.info.status.asks() || pane.shows_picker)
 }
 
-fn finish(host: &mut Host, first: Result<Input, Fault>, now: Instant) {
+fn finish(host: &mut Host, first: Result<Input, Fault>, now: Uptime) {
     let Some(Pasting {
         pane,
         held,

@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::messages::{Down, News, Up};
 use super::screens::Screens;
-use crate::core::{ClientId, Core, Event, Origin, PaneState, Ticket, Viewing};
+use crate::core::{ClientId, Core, Event, Origin, Ticket};
+use crate::protocol::link::{News, ToFar, ToNear};
 use crate::protocol::{
-    Answer, Caller, Command, Fault, PaneId, Reply, RequestId, Restorable, carry,
+    Answer, Caller, Command, Fault, PaneDetails, PaneId, RequestId, Restorable, ServerMessage,
+    Uptime, Viewing,
 };
 use crate::server::board::Board;
 use crate::server::clients::Clients;
@@ -48,10 +49,8 @@ struct Session {
     owner: ClientId,
     link: Option<ClientId>,
     caller: Arc<Caller>,
-    #[serde(with = "carry")]
-    began: Instant,
-    #[serde(with = "carry")]
-    last_word: Instant,
+    began: Uptime,
+    last_word: Uptime,
     last_command: u64,
     serial: u64,
     /// Answers and receipts that are not known to have arrived, each after its batch's serial.
@@ -98,10 +97,10 @@ impl Peers {
         message: &RawValue,
         board: &Board,
         clients: &mut Clients,
-        now: Instant,
+        now: Uptime,
     ) -> Option<Asked> {
         let up = serde_json::from_str(message.get()).ok()?;
-        if let Up::Hello { session, heard } = up {
+        if let ToFar::Hello { session, heard } = up {
             return self.greet(client, (session, heard), board, clients, now);
         }
         let session = self
@@ -120,7 +119,7 @@ impl Peers {
         (id, heard): (String, u64),
         board: &Board,
         clients: &mut Clients,
-        now: Instant,
+        now: Uptime,
     ) -> Option<Asked> {
         let caller = self.arriving.remove(&client)?;
         let known = self
@@ -155,7 +154,7 @@ impl Peers {
         self.identity
             .get_or_insert_with(|| uuid::Uuid::new_v4().to_string());
         session.send(
-            &Down::Hello {
+            &ToNear::Hello {
                 version,
                 incarnation: session.incarnation.clone(),
                 identity: self.identity.clone(),
@@ -229,7 +228,7 @@ impl Peers {
     }
 
     /// Sends the news so far, and the screens that have changed.
-    pub fn flush(&mut self, core: &Core, clients: &mut Clients, now: Instant) {
+    pub fn flush(&mut self, core: &Core, clients: &mut Clients, now: Uptime) {
         for session in &mut self.sessions {
             session.flush(clients);
             let shown = session
@@ -244,7 +243,7 @@ impl Peers {
     }
 
     /// Drops the sessions that are too far behind. Returns whether a link has just fallen silent.
-    pub fn tidy(&mut self, clients: &mut Clients, now: Instant) -> bool {
+    pub fn tidy(&mut self, clients: &mut Clients, now: Uptime) -> bool {
         let is_behind = |session: &mut Session| {
             session
                 .unheard
@@ -279,7 +278,7 @@ impl Peers {
         has_fallen
     }
 
-    pub fn deadline(&self) -> Option<Instant> {
+    pub fn deadline(&self) -> Option<Uptime> {
         let watched = self
             .sessions
             .iter()
@@ -315,8 +314,8 @@ impl Peers {
 }
 
 impl Session {
-    fn clock(&self, now: Instant) -> u64 {
-        now.saturating_duration_since(self.began).as_millis() as u64
+    fn clock(&self, now: Uptime) -> u64 {
+        now.since(self.began).as_millis() as u64
     }
 
     fn unlink(&mut self) {
@@ -325,12 +324,13 @@ impl Session {
         self.screens = Screens::default();
     }
 
-    fn hear(&mut self, up: Up, clients: &mut Clients, now: Instant) -> Option<Asked> {
+    fn hear(&mut self, up: ToFar, clients: &mut Clients, now: Uptime) -> Option<Asked> {
         match up {
-            Up::Command {
+            ToFar::Command {
                 number,
                 command,
                 room,
+                ..
             } if number > self.last_command => {
                 self.last_command = number;
                 let Ok(command) = serde_json::from_str(command.get()) else {
@@ -356,7 +356,7 @@ impl Session {
                     origin,
                 ));
             }
-            Up::Input { pane, at, input }
+            ToFar::Input { pane, at, input }
                 if self.clock(now) > at.saturating_add(STALE_KEY)
                     || self.withheld_at.is_some_and(|last| at < last + SAME_BREATH) =>
             {
@@ -366,11 +366,11 @@ impl Session {
                 }
                 return input.text().map(|text| Asked::Park(pane, text));
             }
-            Up::Input { pane, input, .. } => {
+            ToFar::Input { pane, input, .. } => {
                 self.screens.expect_echo();
                 return Some(Asked::Input(pane, input));
             }
-            Up::View {
+            ToFar::View {
                 pane,
                 viewing,
                 is_shown,
@@ -381,18 +381,18 @@ impl Session {
                 self.views.insert(pane, (viewing, is_shown));
                 return Some(Asked::Arrange);
             }
-            Up::Repaint(pane) => self.screens.forget(pane),
-            Up::Heard { news, bytes } => {
+            ToFar::Repaint(pane) => self.screens.forget(pane),
+            ToFar::Heard { news, bytes } => {
                 self.unheard.retain(|(serial, _)| *serial > news);
                 self.screens.heard = bytes;
             }
-            Up::Ping => self.send(
-                &Down::Pong {
+            ToFar::Ping => self.send(
+                &ToNear::Pong {
                     clock: self.clock(now),
                 },
                 clients,
             ),
-            Up::Command { .. } | Up::Hello { .. } => {}
+            ToFar::Command { .. } | ToFar::Hello { .. } => {}
         }
         None
     }
@@ -422,20 +422,20 @@ impl Session {
         ));
     }
 
-    fn tell_pane(&mut self, pane: &PaneState, before: Option<&PaneState>) {
+    fn tell_pane(&mut self, pane: &PaneDetails, before: Option<&PaneDetails>) {
         let is_brief = before.is_some_and(|before| {
-            (&before.catalog, &before.reading) == (&pane.catalog, &pane.reading)
+            (&before.catalog, &before.review) == (&pane.catalog, &pane.review)
         });
         let mut state = Box::new(pane.clone());
+        state.rebase_times(self.began, Uptime::default());
         if is_brief {
             state.catalog = Arc::default();
-            state.reading = Arc::default();
+            state.review = Arc::default();
         }
         self.tell(&News::Pane { state, is_brief });
     }
 
     fn tell(&mut self, news: &News) {
-        carry::count_from(self.began);
         self.batch.extend(to_raw_value(news).ok());
     }
 
@@ -466,7 +466,7 @@ impl Session {
                 News::Cue(..)
                     | News::Answer(
                         _,
-                        Ok(Answer::Placed(_) | Answer::Opened { .. } | Answer::Restored { .. })
+                        Ok(Answer::Placed(_) | Answer::Opened(_) | Answer::Restored(_))
                     )
             );
         }
@@ -477,7 +477,7 @@ impl Session {
             return;
         }
         self.serial += 1;
-        let news = Down::News {
+        let news = ToNear::News {
             serial: self.serial,
             items: std::mem::take(&mut self.batch),
         };
@@ -485,15 +485,15 @@ impl Session {
             self.link.zip(to_raw_value(&news).ok()),
             std::mem::take(&mut self.awaits_disk),
         ) {
-            (Some((link, news)), true) => clients.send_when_stored(link, Reply::Peer(news)),
-            (Some((link, news)), false) => clients.send(link, Reply::Peer(news)),
+            (Some((link, news)), true) => clients.send_when_stored(link, ServerMessage::Peer(news)),
+            (Some((link, news)), false) => clients.send(link, ServerMessage::Peer(news)),
             (None, _) => {}
         }
     }
 
-    fn send(&self, down: &Down, clients: &mut Clients) {
+    fn send(&self, down: &ToNear, clients: &mut Clients) {
         if let Some((link, down)) = self.link.zip(to_raw_value(down).ok()) {
-            clients.send_ahead(link, Reply::Peer(down));
+            clients.send_ahead(link, ServerMessage::Peer(down));
         }
     }
 }

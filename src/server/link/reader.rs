@@ -1,7 +1,5 @@
 //! Reads what the far end of a link says, and lets only text through.
 
-use std::time::Instant;
-
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
@@ -10,9 +8,9 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::unix::OwnedReadHalf;
 
 use super::host::Host;
-use super::messages::{Down, Envelope, GREETING, News};
 use super::ssh::Keeper;
-use crate::protocol::{Fault, Frames, carry};
+use crate::protocol::link::{Envelope, GREETING, News, ToNear};
+use crate::protocol::{Fault, Frames, Uptime};
 use crate::server::connection::read_fairly;
 
 const MOST_NOISE: u64 = 1 << 20;
@@ -48,7 +46,7 @@ impl Reader {
     }
 
     /// The next message that this release knows.
-    pub async fn next(&mut self, keeper: &Keeper) -> Result<(Down, Vec<News>)> {
+    pub async fn next(&mut self, keeper: &Keeper) -> Result<(ToNear, Vec<News>)> {
         loop {
             while let Some(json) = self.frames.take()? {
                 let origin = keeper
@@ -57,7 +55,7 @@ impl Reader {
                     .context("the host is gone")?;
                 let read = move |json: &[u8]| {
                     let Envelope::Peer(down) = serde_json::from_slice(json).ok()?;
-                    let news = if let Down::News { items, .. } = &down {
+                    let news = if let ToNear::News { items, .. } = &down {
                         read_news(items, origin)
                     } else {
                         Vec::new()
@@ -87,12 +85,11 @@ impl Reader {
 }
 
 /// What this release cannot read of the news is left out. Of an answer, that is said.
-fn read_news(items: &[Box<RawValue>], origin: Instant) -> Vec<News> {
+fn read_news(items: &[Box<RawValue>], origin: Uptime) -> Vec<News> {
     #[derive(Deserialize)]
     enum Unread {
         Answer(u64, serde::de::IgnoredAny),
     }
-    carry::count_from(origin);
     let read = |json: &str| {
         let mut value = serde_json::from_str(json).ok()?;
         disarm(&mut value);
@@ -106,7 +103,13 @@ fn read_news(items: &[Box<RawValue>], origin: Instant) -> Vec<News> {
             ))
         })
     };
-    items.iter().filter_map(|item| read(item.get())).collect()
+    let mut news: Vec<News> = items.iter().filter_map(|item| read(item.get())).collect();
+    for news in &mut news {
+        if let News::Pane { state, .. } = news {
+            state.rebase_times(Uptime::default(), origin);
+        }
+    }
+    news
 }
 
 /// Takes out of every text what a terminal would obey, wherever it is later printed.

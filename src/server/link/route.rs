@@ -15,7 +15,7 @@ use crate::server::Server;
 /// A local pane of that exact name comes first.
 pub fn find(server: &Server, pane: &PaneRef) -> Result<PaneId, Fault> {
     let local = server.core.find(pane);
-    let is_it = |other: &&crate::core::PaneState| match pane {
+    let is_it = |other: &&crate::protocol::PaneDetails| match pane {
         PaneRef::Id(id) => other.id == *id,
         PaneRef::Name(name) => other.info.name == *name,
     };
@@ -69,7 +69,7 @@ pub fn route(
     let count = parts.len();
     let mut part_of = |whole: Ticket, machine: u64, command: &Command| match command {
         Command::Send(order) if count > 1 && origin.shows_problems => {
-            let is_meant = |pane: &&crate::core::PaneState| {
+            let is_meant = |pane: &&crate::protocol::PaneDetails| {
                 machine_of(pane.id) == machine
                     && order.panes.contains(&PaneRef::Id(far_id(pane.id)))
             };

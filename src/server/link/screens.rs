@@ -1,11 +1,11 @@
 //! Sends a linked machine the screens that it shows. Output between two frames never crosses.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::messages::Down;
 use crate::core::Core;
-use crate::protocol::PaneId;
+use crate::protocol::link::ToNear;
+use crate::protocol::{PaneId, Uptime};
 use crate::term::{Area, Canvas, Depth, Modes, Size, Terminal, View};
 
 const FRAME_PAUSE: Duration = Duration::from_millis(40);
@@ -19,8 +19,8 @@ pub struct Screens {
     sent: u64,
     pub heard: u64,
     eager: u8,
-    last_frame: Option<Instant>,
-    pub due: Option<Instant>,
+    last_frame: Option<Uptime>,
+    pub due: Option<Uptime>,
 }
 
 struct Shown {
@@ -44,8 +44,8 @@ impl Screens {
         &mut self,
         panes: impl Iterator<Item = PaneId>,
         core: &Core,
-        now: Instant,
-    ) -> Vec<Down> {
+        now: Uptime,
+    ) -> Vec<ToNear> {
         self.due = None;
         let has_news = |(pane, terminal): &(PaneId, &Terminal)| {
             !terminal.torn()
@@ -74,7 +74,7 @@ impl Screens {
             .collect()
     }
 
-    fn frame(&mut self, pane: PaneId, terminal: &Terminal) -> Option<Down> {
+    fn frame(&mut self, pane: PaneId, terminal: &Terminal) -> Option<ToNear> {
         let (size, modes) = (terminal.size(), terminal.modes());
         let before = self.shown.remove(&pane).filter(|shown| shown.size == size);
         let (since, modes_before) = before
@@ -105,7 +105,7 @@ impl Screens {
         );
         let drawing = String::from_utf8_lossy(&bytes).into_owned();
         self.sent += drawing.len() as u64;
-        (!drawing.is_empty() || modes_before != Some(modes)).then_some(Down::Screen {
+        (!drawing.is_empty() || modes_before != Some(modes)).then_some(ToNear::Screen {
             pane,
             size,
             modes,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -19,9 +19,9 @@ use tokio::time::{sleep, timeout};
 
 use super::failure::{Failure, explain};
 use super::host::{Host, Link};
-use super::messages::{Envelope, Up};
 use super::reader::Reader;
-use crate::protocol::{Caller, frame};
+use crate::protocol::link::{Envelope, ToFar};
+use crate::protocol::{Caller, Uptime, frame};
 use crate::server::Handle;
 use crate::server::connection::HEAVY;
 
@@ -34,12 +34,12 @@ const LASTED: Duration = Duration::from_secs(5);
 
 /// The way to the far end. Dropping it ends `ssh`.
 pub struct Line(
-    UnboundedSender<Up>,
+    UnboundedSender<ToFar>,
     #[expect(dead_code, reason = "it is kept for its end")] Ssh,
 );
 
 impl Line {
-    pub fn send(&self, up: Up) {
+    pub fn send(&self, up: ToFar) {
         // If the link has ended, its task is about to say so.
         let _ = self.0.send(up);
     }
@@ -124,7 +124,7 @@ pub struct Keeper {
 }
 
 impl Keeper {
-    pub fn with<T>(&self, work: impl FnOnce(&mut Host, Instant) -> T) -> Result<T> {
+    pub fn with<T>(&self, work: impl FnOnce(&mut Host, Uptime) -> T) -> Result<T> {
         let done = self
             .server
             .with(|server| Some(work(server.hosts.all.get_mut(&self.machine)?, server.now)));
@@ -143,7 +143,8 @@ impl Keeper {
                     host.lose(failure, now)
                 }
             })?;
-            pause = if linked_at.is_some_and(|at: Instant| at.elapsed() >= LASTED) {
+            pause = if linked_at.is_some_and(|at: Uptime| crate::system::now().since(at) >= LASTED)
+            {
                 PAUSES.0
             } else {
                 (pause * 2).min(PAUSES.1)
@@ -155,7 +156,7 @@ impl Keeper {
         }
     }
 
-    async fn link_once(&self, linked_at: &mut Option<Instant>) -> Failure {
+    async fn link_once(&self, linked_at: &mut Option<Uptime>) -> Failure {
         let Ok((mut errors, far_errors)) = pair() else {
             return Failure::passing("too many files are open");
         };
@@ -186,7 +187,7 @@ impl Keeper {
     async fn talk(
         &self,
         errors: OwnedFd,
-        linked_at: &mut Option<Instant>,
+        linked_at: &mut Option<Uptime>,
     ) -> Result<std::convert::Infallible> {
         let (host, hello) = self.with(|host, _| (host.mirror.host.clone(), host.hello()))?;
         let caller: Option<Arc<Caller>> = self.server.look(|server| server.hosts.caller.clone());
@@ -208,7 +209,7 @@ impl Keeper {
             self.with(|host, now| host.link_up(Line(sender, ssh), hello, now))?,
             "it did not greet"
         );
-        *linked_at = Some(Instant::now());
+        *linked_at = Some(crate::system::now());
         let reading = async {
             loop {
                 let (down, news) = reader.next(self).await?;
@@ -229,11 +230,11 @@ impl Keeper {
     async fn write(
         &self,
         mut writer: OwnedWriteHalf,
-        mut outgoing: UnboundedReceiver<Up>,
+        mut outgoing: UnboundedReceiver<ToFar>,
     ) -> Result<std::convert::Infallible> {
         while let Some(up) = outgoing.recv().await {
             let bytes = match up {
-                Up::Command { ref command, .. } if command.get().len() > HEAVY => {
+                ToFar::Command { ref command, .. } if command.get().len() > HEAVY => {
                     spawn_blocking(move || frame(&Envelope::Peer(up))).await??
                 }
                 _ => frame(&Envelope::Peer(up))?,

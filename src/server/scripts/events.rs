@@ -1,7 +1,7 @@
 //! The lines of `cuebar events`.
 
-use crate::core::{Event, PaneState};
-use crate::protocol::{Change, EventLine, PaneId};
+use crate::core::Event;
+use crate::protocol::{Change, EventLine, PaneDetails, PaneId};
 use crate::server::board::Board;
 use crate::system::wall_clock;
 
@@ -31,8 +31,8 @@ pub fn lines(event: &Event, only: Option<PaneId>, board: &Board) -> Vec<EventLin
 }
 
 /// How a pane differs from before.
-pub fn differences(pane: &PaneState, before: Option<&PaneState>) -> Vec<EventLine> {
-    let describe = |pane: &PaneState| {
+pub fn differences(pane: &PaneDetails, before: Option<&PaneDetails>) -> Vec<EventLine> {
+    let describe = |pane: &PaneDetails| {
         let info = &pane.info;
         [
             Change::Status {

@@ -13,7 +13,9 @@ use status::StatusWait;
 use super::board::Board;
 use super::clients::Clients;
 use crate::core::{ClientId, Event};
-use crate::protocol::{Answer, Command, Fault, PaneCommand, PaneId, Reply, RequestId, Status};
+use crate::protocol::{
+    Answer, Command, Fault, PaneCommand, PaneId, RequestId, Restored, ServerMessage, Status,
+};
 
 #[derive(Serialize, Deserialize)]
 enum Waiter {
@@ -113,7 +115,7 @@ impl Scripts {
             .filter(|pane| only.is_none_or(|only| only == pane.id))
         {
             for line in events::differences(pane, None) {
-                clients.send(client, Reply::Event(line));
+                clients.send(client, ServerMessage::Event(line));
             }
         }
     }
@@ -162,12 +164,12 @@ impl Scripts {
                     sender.consume(client, event, board, clients, commands)
                 }
                 (Waiter::Events(Some(only)), Event::Closed(pane)) if only == pane => {
-                    clients.send(client, Reply::Done);
+                    clients.send(client, ServerMessage::Done);
                     false
                 }
                 (Waiter::Events(only), event) => {
                     for line in events::lines(event, *only, board) {
-                        clients.send(client, Reply::Event(line));
+                        clients.send(client, ServerMessage::Event(line));
                     }
                     true
                 }
@@ -211,41 +213,48 @@ impl Scripts {
     }
 }
 
-fn replies_to(request: RequestId, answer: &Result<Answer, Fault>, board: &Board) -> Vec<Reply> {
+fn replies_to(
+    request: RequestId,
+    answer: &Result<Answer, Fault>,
+    board: &Board,
+) -> Vec<ServerMessage> {
     match answer {
-        Err(fault) => vec![Reply::Error(fault.clone())],
+        Err(fault) => vec![ServerMessage::Error(fault.clone())],
         // What is wrong with the stored state may be why a pane is missing.
-        Ok(Answer::Restored {
+        Ok(Answer::Restored(Restored {
             opened,
             faults,
             need_consent,
             notes,
-        }) => {
+        })) => {
             let faults = board.read_faults.iter().chain(faults).cloned().collect();
             vec![
-                Reply::Answer(
+                ServerMessage::Answer(
                     request,
-                    Answer::Restored {
+                    Answer::Restored(Restored {
                         opened: opened.clone(),
                         need_consent: need_consent.clone(),
                         notes: notes.clone(),
                         faults,
-                    },
+                    }),
                 ),
-                Reply::Done,
+                ServerMessage::Done,
             ]
         }
         Ok(answer) => {
             // A script that opens a pane has no window in which to see these.
-            let opens = matches!(answer, Answer::Opened { .. });
+            let opens = matches!(answer, Answer::Opened(_));
             let problems = board
                 .problems
                 .iter()
                 .filter(|_| opens)
                 .cloned()
-                .map(Reply::Warning);
+                .map(ServerMessage::Warning);
             problems
-                .chain([Reply::Answer(request, answer.clone()), Reply::Done])
+                .chain([
+                    ServerMessage::Answer(request, answer.clone()),
+                    ServerMessage::Done,
+                ])
                 .collect()
         }
     }

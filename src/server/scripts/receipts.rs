@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::status::{forgotten, needs_person, obstacle};
-use crate::core::{self, ClientId, Event, PaneState};
+use crate::core::{ClientId, Event};
 use crate::protocol::{
-    Answer, Command, CueId, CueState, Fault, Outcome, PaneCommand, PaneId, PaneRef, Placement,
-    Reason, Receipt, Reply, Until, Waited,
+    AgentReply, Answer, Command, CueId, CueState, Fault, Outcome, PaneCommand, PaneDetails, PaneId,
+    PaneRef, Placement, Reason, Receipt, ServerMessage, Until, Waited,
 };
 use crate::server::board::Board;
 use crate::server::clients::Clients;
@@ -46,8 +46,8 @@ struct Awaited {
     stored_by: Option<u64>,
 }
 
-fn paused(pane: &str) -> Reply {
-    Reply::Warning(format!(
+fn paused(pane: &str) -> ServerMessage {
+    ServerMessage::Warning(format!(
         "the queue of {pane} is paused; look at the pane, then run `cuebar resume {pane}`"
     ))
 }
@@ -140,7 +140,7 @@ impl Sender {
                     return true;
                 };
                 clients.send(client, reply);
-                clients.send(client, Reply::Done);
+                clients.send(client, ServerMessage::Done);
                 return false;
             }
             _ => {}
@@ -155,15 +155,20 @@ impl Sender {
             for pane in troubled.filter(|pane| pane.info.paused) {
                 clients.send(client, paused(&pane.info.name));
             }
-            clients.send(client, self.fault.clone().map_or(Reply::Done, Reply::Error));
+            clients.send(
+                client,
+                self.fault
+                    .clone()
+                    .map_or(ServerMessage::Done, ServerMessage::Error),
+            );
         }
         !is_over
     }
 
     fn placed(&mut self, client: ClientId, placement: &Placement, clients: &mut Clients) {
         let words = [
-            placement.warning.clone().map(Reply::Warning),
-            placement.text.clone().map(Reply::Text),
+            placement.warning.clone().map(ServerMessage::Warning),
+            placement.text.clone().map(ServerMessage::Text),
         ];
         for reply in words.into_iter().flatten() {
             clients.send(client, reply);
@@ -174,7 +179,7 @@ impl Sender {
             if cue.state.is_final() {
                 clients.send_when_stored(
                     client,
-                    Reply::Receipt(Receipt {
+                    ServerMessage::Receipt(Receipt {
                         pane: placement.name.clone(),
                         cue: cue.clone(),
                     }),
@@ -202,20 +207,20 @@ impl Sender {
     ) {
         let cue = &receipt.cue;
         if !cue.state.is_final() {
-            return clients.send(client, Reply::Progress(receipt.clone()));
+            return clients.send(client, ServerMessage::Progress(receipt.clone()));
         }
         self.cues.remove(&(pane, cue.id));
         if matches!(cue.state, CueState::Failed | CueState::Unconfirmed) {
             self.troubled.insert(pane);
         }
-        clients.send_when_stored(client, Reply::Receipt(receipt.clone()));
+        clients.send_when_stored(client, ServerMessage::Receipt(receipt.clone()));
         if self.wants_reply && cue.state == CueState::Delivered {
             self.stage = Stage::Asking(pane, cue.id);
         }
     }
 
     /// Withdraws its cues in this pane, if one of them stands at a failed check. Returns whether it did.
-    fn give_up_at_failed_check(&self, pane: &PaneState, commands: &mut Vec<Command>) -> bool {
+    fn give_up_at_failed_check(&self, pane: &PaneDetails, commands: &mut Vec<Command>) -> bool {
         let is_awaited = |cue: CueId| {
             self.cues
                 .get(&(pane.id, cue))
@@ -233,7 +238,7 @@ impl Sender {
         true
     }
 
-    fn tell_reasons(&mut self, client: ClientId, pane: &PaneState, clients: &mut Clients) {
+    fn tell_reasons(&mut self, client: ClientId, pane: &PaneDetails, clients: &mut Clients) {
         let mut is_newly_paused = false;
         for cue in &pane.info.queue {
             let Some(awaited) = self
@@ -248,7 +253,7 @@ impl Sender {
             if awaited.stored_by.is_none() {
                 clients.send(
                     client,
-                    Reply::Progress(Receipt {
+                    ServerMessage::Progress(Receipt {
                         pane: pane.info.name.clone(),
                         cue: cue.clone(),
                     }),
@@ -291,7 +296,10 @@ impl Sender {
             });
             clients.send(
                 client,
-                listed.map_or(Reply::Error(Fault::PaneClosed), Reply::Receipt),
+                listed.map_or(
+                    ServerMessage::Error(Fault::PaneClosed),
+                    ServerMessage::Receipt,
+                ),
             );
         }
         self.goes_on(client, board, clients)
@@ -321,28 +329,30 @@ fn end_of_question(
     cue: CueId,
     is_patient: bool,
     board: &Board,
-) -> Option<Reply> {
+) -> Option<ServerMessage> {
     match event {
         Event::Replied(pane, id, reply) if (*pane, *id) == (asked, cue) => {
             let pane = board.pane(asked)?;
             let why = match reply {
-                core::Reply::Text(text) => return Some(Reply::Text(text.clone())),
-                core::Reply::NotRecorded => {
+                AgentReply::Text(text) => return Some(ServerMessage::Text(text.clone())),
+                AgentReply::NotRecorded => {
                     let why = format!(
                         "the turn ended and {} recorded no reply; `cuebar read` shows its screen",
                         pane.info.name
                     );
-                    return Some(Reply::Error(Fault::Failed(why)));
+                    return Some(ServerMessage::Error(Fault::Failed(why)));
                 }
-                core::Reply::CutShort(Outcome::Error) => "ended its turn in an error".to_owned(),
-                core::Reply::CutShort(Outcome::Limit) => "has reached a usage limit".to_owned(),
-                core::Reply::CutShort(outcome) => format!("gave no answer: its turn was {outcome}"),
+                AgentReply::CutShort(Outcome::Error) => "ended its turn in an error".to_owned(),
+                AgentReply::CutShort(Outcome::Limit) => "has reached a usage limit".to_owned(),
+                AgentReply::CutShort(outcome) => format!("gave no answer: its turn was {outcome}"),
             };
-            Some(Reply::Waited(needs_person(pane, &why)))
+            Some(ServerMessage::Waited(needs_person(pane, &why)))
         }
-        Event::Changed(pane) if pane.id == asked => obstacle(pane, is_patient).map(Reply::Waited),
+        Event::Changed(pane) if pane.id == asked => {
+            obstacle(pane, is_patient).map(ServerMessage::Waited)
+        }
         Event::Closed(pane) if *pane == asked => {
-            forgotten(asked, board).or(Some(Reply::Waited(Waited::Exited)))
+            forgotten(asked, board).or(Some(ServerMessage::Waited(Waited::Exited)))
         }
         _ => None,
     }

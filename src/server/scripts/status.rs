@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::{ClientId, PaneState};
-use crate::protocol::{Fault, NextStep, PaneId, Reply, State, Status, Waited};
+use crate::core::ClientId;
+use crate::protocol::{Fault, NextStep, PaneDetails, PaneId, ServerMessage, State, Status, Waited};
 use crate::server::board::Board;
 use crate::server::clients::Clients;
 
@@ -27,7 +27,7 @@ impl StatusWait {
         }
     }
 
-    fn is_met(&self, pane: &PaneState) -> bool {
+    fn is_met(&self, pane: &PaneDetails) -> bool {
         let info = &pane.info;
         let is_wanted = if self.wanted.is_empty() {
             matches!(info.state, State::Landed | State::Done | State::Idle)
@@ -45,14 +45,14 @@ impl StatusWait {
 
     /// Takes a change of a pane, so that a status counts even if it lasts only a moment. Returns
     /// whether the wait goes on.
-    pub fn glimpse(&self, client: ClientId, pane: &PaneState, clients: &mut Clients) -> bool {
+    pub fn glimpse(&self, client: ClientId, pane: &PaneDetails, clients: &mut Clients) -> bool {
         let status = pane.info.status;
         let is_over = pane.id == self.pane
             && !status.is_ready()
             && !self.wanted.is_empty()
             && self.is_met(pane);
         if is_over {
-            clients.send(client, Reply::Waited(Waited::Reached(status)));
+            clients.send(client, ServerMessage::Waited(Waited::Reached(status)));
         }
         !is_over
     }
@@ -66,9 +66,9 @@ impl StatusWait {
         let goes_on = end.is_none();
         match end {
             // The script may go on to read the log.
-            Some(end) => clients.send_when_stored(client, Reply::Waited(end)),
+            Some(end) => clients.send_when_stored(client, ServerMessage::Waited(end)),
             None if !std::mem::replace(&mut self.is_told_to_wait, true) => {
-                clients.send(client, Reply::Waiting)
+                clients.send(client, ServerMessage::Waiting)
             }
             None => {}
         }
@@ -77,7 +77,7 @@ impl StatusWait {
 
     /// The end of the wait, if the work has failed or was stopped. A wait for a status ends only if
     /// that keeps the agent from going on.
-    fn setback(&self, pane: &PaneState) -> Option<Waited> {
+    fn setback(&self, pane: &PaneDetails) -> Option<Waited> {
         let info = &pane.info;
         let is_stuck = info.paused && !info.queue.is_empty() || !info.status.is_ready();
         let verb = match info.state {
@@ -102,26 +102,26 @@ impl StatusWait {
     }
 }
 
-fn resume_hint(pane: &PaneState) -> String {
+fn resume_hint(pane: &PaneDetails) -> String {
     format!("; look at it, then run `cuebar resume {}`", pane.info.name)
 }
 
-pub fn needs_person(pane: &PaneState, why: &str) -> Waited {
+pub fn needs_person(pane: &PaneDetails, why: &str) -> Waited {
     Waited::NeedsPerson(pane.info.status, format!("{} {why}", pane.info.name))
 }
 
 /// The end of a wait for a pane that is closing only because its host was forgotten.
-pub fn forgotten(pane: PaneId, board: &Board) -> Option<Reply> {
+pub fn forgotten(pane: PaneId, board: &Board) -> Option<ServerMessage> {
     let host = board.pane(pane)?.info.host.as_ref()?;
     let why = format!(
         "{host} was forgotten; its panes keep running, and `cuebar host add {host}` shows them again"
     );
     (board.hosts.iter().all(|known| known.name != *host))
-        .then_some(Reply::Error(Fault::Failed(why)))
+        .then_some(ServerMessage::Error(Fault::Failed(why)))
 }
 
 /// Why the agent cannot go on by itself. A patient script waits while a person answers.
-pub fn obstacle(pane: &PaneState, is_patient: bool) -> Option<Waited> {
+pub fn obstacle(pane: &PaneDetails, is_patient: bool) -> Option<Waited> {
     let info = &pane.info;
     match info.state {
         _ if !info.connected => None,

@@ -45,7 +45,7 @@ pub struct StoredPane {
     pub queue: Vec<StoredCue>,
     pub held: String,
     #[serde(default)]
-    pub reading: std::sync::Arc<crate::protocol::Reading>,
+    pub reading: std::sync::Arc<crate::protocol::ReviewProgress>,
     #[serde(default)]
     pub record: crate::gate::Record,
     #[serde(default)]

@@ -5,14 +5,14 @@ mod format;
 mod marks;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub use disk::{Disk, Written};
 
 use super::{journal, logging};
 use crate::config::Paths;
 use crate::core::{Counters, Event, Saved};
-use crate::protocol::{CueId, Logged, PaneId};
+use crate::protocol::{CueId, Logged, PaneId, Uptime};
 use crate::term::Palette;
 use crate::ui::Prefs;
 
@@ -44,7 +44,7 @@ pub struct Store {
     reserved: Vec<(PaneId, CueId)>,
     /// While a reload waits, no reservation is confirmed, so that no delivery begins.
     withholds: bool,
-    due: Option<Instant>,
+    due: Option<Uptime>,
     last_written: Option<u64>,
     /// What could not be read at the start, and why the last write failed.
     read_faults: Vec<String>,
@@ -52,7 +52,7 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn open(paths: &Paths, now: Instant) -> (Self, Disk, State) {
+    pub fn open(paths: &Paths, now: Uptime) -> (Self, Disk, State) {
         let (disk, state, read_faults) = Disk::open(paths);
         let due = disk.has_unlogged().then_some(now);
         (
@@ -79,22 +79,22 @@ impl Store {
         self.last_written
     }
 
-    pub fn due(&self) -> Option<Instant> {
+    pub fn due(&self) -> Option<Uptime> {
         self.due
     }
 
-    pub fn write_by(&mut self, moment: Instant) {
+    pub fn write_by(&mut self, moment: Uptime) {
         self.due = Some(self.due.map_or(moment, |due| due.min(moment)));
     }
 
     /// Has what is to be written soon written now.
-    pub fn hurry(&mut self, now: Instant) {
+    pub fn hurry(&mut self, now: Uptime) {
         if self.write_fault.is_none() {
             self.due = self.due.map(|_| now);
         }
     }
 
-    pub fn withhold_reservations(&mut self, withholds: bool, now: Instant) {
+    pub fn withhold_reservations(&mut self, withholds: bool, now: Uptime) {
         self.withholds = withholds;
         self.write_by(now);
     }
@@ -103,12 +103,12 @@ impl Store {
         &self.reserved
     }
 
-    pub fn reserve_again(&mut self, reserved: Vec<(PaneId, CueId)>, now: Instant) {
+    pub fn reserve_again(&mut self, reserved: Vec<(PaneId, CueId)>, now: Uptime) {
         self.reserved.extend(reserved);
         self.write_by(now);
     }
 
-    pub fn consume(&mut self, event: &Event, now: Instant) {
+    pub fn consume(&mut self, event: &Event, now: Uptime) {
         match event {
             Event::Save(id, saved) => {
                 let panes = &mut self.state.panes;
@@ -131,7 +131,7 @@ impl Store {
     }
 
     /// Takes what is stored besides the panes.
-    pub fn note(&mut self, counters: Counters, prefs: &Prefs, palette: &Palette, now: Instant) {
+    pub fn note(&mut self, counters: Counters, prefs: &Prefs, palette: &Palette, now: Uptime) {
         self.state.counters = counters;
         if (prefs, palette) != (&self.state.prefs, &self.state.palette) {
             self.state.prefs = prefs.clone();
@@ -143,11 +143,7 @@ impl Store {
         }
     }
 
-    pub fn note_hosts<'a>(
-        &mut self,
-        hosts: impl Iterator<Item = &'a String> + Clone,
-        now: Instant,
-    ) {
+    pub fn note_hosts<'a>(&mut self, hosts: impl Iterator<Item = &'a String> + Clone, now: Uptime) {
         if !hosts.clone().eq(&self.state.hosts) {
             self.state.hosts = hosts.cloned().collect();
             self.write_by(now);
@@ -177,7 +173,7 @@ impl Store {
     }
 
     /// Returns the cues that may now be written to their panes.
-    pub fn written(&mut self, written: &Written, now: Instant) -> Vec<(PaneId, CueId)> {
+    pub fn written(&mut self, written: &Written, now: Uptime) -> Vec<(PaneId, CueId)> {
         self.last_written = self.last_written.max(Some(written.serial));
         self.write_fault.clone_from(&written.fault);
         if written.fault.is_some() {

@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 use tokio::task::{spawn_blocking, spawn_local};
 
 use crate::core::{ClientId, Ticket};
-use crate::protocol::{Answer, Desktop, Fault, Reply, RequestId};
+use crate::protocol::{Answer, Copied, Desktop, Fault, RequestId, ServerMessage};
 use crate::server::{Handle, Server};
 use crate::term::Canvas;
 use crate::ui::Clip;
@@ -87,7 +87,7 @@ async fn copy(server: &Handle, client: ClientId, clip: Clip) -> Result<Answer, F
     let asked = server.with(|server| {
         let window = server.windows.all.get_mut(&client)?;
         window.copies.client_answer = Some(sender);
-        server.clients.send(client, Reply::Copy(for_client));
+        server.clients.send(client, ServerMessage::Copy(for_client));
         let is_multiplexed = ["TMUX", "STY", "ZELLIJ"]
             .iter()
             .any(|name| window.caller.env.contains_key(*name));
@@ -116,8 +116,8 @@ async fn copy(server: &Handle, client: ClientId, clip: Clip) -> Result<Answer, F
             }
         });
     }
-    Ok(Answer::Copied {
+    Ok(Answer::Copied(Copied {
         characters,
         doubt: (!is_taken && !is_advertised).then_some(desktop),
-    })
+    }))
 }

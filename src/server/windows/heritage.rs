@@ -2,14 +2,14 @@
 
 use std::os::fd::{OwnedFd, RawFd};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::Windows;
 use super::window::Window;
 use crate::core::ClientId;
-use crate::protocol::{Caller, carry};
+use crate::protocol::{Caller, Uptime};
 use crate::system::inherit;
 use crate::term::{Outer, Size};
 use crate::ui::Outlook;
@@ -28,16 +28,14 @@ struct Carried {
     terminal: RawFd,
     outer: Outer,
     outlook: Outlook,
-    #[serde(with = "carry")]
-    active: Instant,
-    #[serde(with = "carry")]
-    attended: Instant,
+    active: Uptime,
+    attended: Uptime,
     has_focus: bool,
 }
 
 impl Windows {
     /// Why they cannot be handed over at this moment.
-    pub fn unrest(&self, now: Instant) -> Option<&'static str> {
+    pub fn unrest(&self, now: Uptime) -> Option<&'static str> {
         self.all.values().find_map(|window| {
             let has_input =
                 window.split_due.is_some() || window.typeahead.deadline(window.active).is_some();
@@ -70,7 +68,7 @@ impl Windows {
     }
 
     /// Returns what to wait on.
-    pub fn inherit(&mut self, attached: Attached, now: Instant) -> Vec<(ClientId, Arc<OwnedFd>)> {
+    pub fn inherit(&mut self, attached: Attached, now: Uptime) -> Vec<(ClientId, Arc<OwnedFd>)> {
         let take_over = |old: Carried| {
             let terminal = inherit::claim(old.terminal).ok()?;
             let descriptor = self

@@ -10,7 +10,6 @@ use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::Instant;
 
 pub use heritage::Attached;
 use window::Window;
@@ -18,8 +17,8 @@ use window::Window;
 use super::board::Board;
 use super::pump::Source;
 use crate::config::Config;
-use crate::core::{ClientId, Core, Event, Flow, Origin, Ticket, Viewing};
-use crate::protocol::{Answer, Caller, Command, Desktop, Fault, PaneId};
+use crate::core::{ClientId, Core, Event, Flow, Origin, Ticket};
+use crate::protocol::{Answer, Caller, Command, Desktop, Fault, PaneId, Uptime, Viewing};
 use crate::system::channel::{Channel, Received};
 use crate::system::launch::SSH_AGENT;
 use crate::term::{self, Input, MouseKind, Palette, Size};
@@ -30,7 +29,7 @@ pub struct Scene<'a> {
     pub core: &'a Core,
     pub board: &'a Board,
     pub hosts: &'a super::link::Hosts,
-    pub now: Instant,
+    pub now: Uptime,
 }
 
 /// What a window asks of the server.
@@ -80,7 +79,7 @@ impl Windows {
         size: Size,
         terminal: OwnedFd,
         show: Option<PaneId>,
-        now: Instant,
+        now: Uptime,
     ) -> anyhow::Result<Arc<OwnedFd>> {
         let mut window = Window::new(caller, size, Channel::new(terminal)?, &self.prefs, now);
         window.ui.set_light(self.palette.is_light());
@@ -108,7 +107,7 @@ impl Windows {
         }
     }
 
-    pub fn deadline(&self) -> Option<Instant> {
+    pub fn deadline(&self) -> Option<Uptime> {
         self.all.values().filter_map(Window::deadline).min()
     }
 
@@ -117,7 +116,7 @@ impl Windows {
     }
 
     /// When a person last typed, and whether that is at this source.
-    pub fn activity(&self, source: Source) -> (Option<Instant>, bool) {
+    pub fn activity(&self, source: Source) -> (Option<Uptime>, bool) {
         let latest = self.latest().map(|(_, window)| window);
         let is_in_use = match source {
             Source::Pane(pane) => latest.is_some_and(|window| window.ui.focused() == Some(pane)),
@@ -179,7 +178,7 @@ impl Windows {
         }
     }
 
-    pub fn read(&mut self, client: ClientId, buffer: &mut [u8], now: Instant) -> Flow {
+    pub fn read(&mut self, client: ClientId, buffer: &mut [u8], now: Uptime) -> Flow {
         let Some(window) = self.all.get_mut(&client) else {
             return Flow::Over;
         };

@@ -2,9 +2,9 @@
 //! brings: the pane that opens, or the list that is being read.
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::protocol::RequestId;
+use crate::protocol::{RequestId, Uptime};
 use crate::term::Input;
 
 /// A slower command keeps no key waiting any longer.
@@ -13,7 +13,7 @@ const PATIENCE: Duration = Duration::from_millis(250);
 #[derive(Default)]
 pub struct Typeahead {
     inputs: VecDeque<Input>,
-    awaited: Vec<(RequestId, Instant)>,
+    awaited: Vec<(RequestId, Uptime)>,
 }
 
 impl Typeahead {
@@ -21,7 +21,7 @@ impl Typeahead {
         self.inputs.extend(inputs);
     }
 
-    pub fn wait_for(&mut self, request: RequestId, now: Instant) {
+    pub fn wait_for(&mut self, request: RequestId, now: Uptime) {
         self.awaited.push((request, now + PATIENCE));
     }
 
@@ -29,12 +29,12 @@ impl Typeahead {
         self.awaited.retain(|(awaited, _)| *awaited != request);
     }
 
-    pub fn pop(&mut self, now: Instant) -> Option<Input> {
+    pub fn pop(&mut self, now: Uptime) -> Option<Input> {
         self.awaited.retain(|(_, until)| now < *until);
         self.inputs.pop_front_if(|_| self.awaited.is_empty())
     }
 
-    pub fn deadline(&self, now: Instant) -> Option<Instant> {
+    pub fn deadline(&self, now: Uptime) -> Option<Uptime> {
         self.inputs.front()?;
         Some(
             self.awaited

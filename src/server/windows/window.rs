@@ -1,12 +1,12 @@
 //! One attached terminal: its interface, and what it shows.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::copy::Copies;
 use super::paint;
 use super::typeahead::Typeahead;
-use crate::protocol::{Caller, PaneId};
+use crate::protocol::{Caller, PaneId, Uptime};
 use crate::system::channel::Channel;
 use crate::term::{Area, Canvas, Cursor, Depth, Modes, Size, Splitter};
 use crate::ui::{Caret, Chrome, Effect, Machine, Model, Prefs, Ui};
@@ -28,20 +28,20 @@ pub struct Window {
     pub machine: Arc<Machine>,
     pub size: Size,
     /// When the person last typed here, or attached.
-    pub active: Instant,
+    pub active: Uptime,
     /// When the person was last known to be here: that, or a gain of the focus.
-    pub attended: Instant,
+    pub attended: Uptime,
     pub has_focus: bool,
     /// When an unfinished sequence is taken for the keys that it starts with.
-    pub split_due: Option<Instant>,
+    pub split_due: Option<Uptime>,
     chrome: Option<Chrome>,
     /// Queries, titles, notifications and clipboard text, which go with the next frame.
     aside: Vec<u8>,
     title: String,
     /// The board's revision and the versions of the panes on show, as last drawn.
     drawn: Option<(u64, Vec<u64>)>,
-    drawn_at: Instant,
-    draw_due: Option<Instant>,
+    drawn_at: Uptime,
+    draw_due: Option<Uptime>,
     eager: u8,
     cursor: Option<Cursor>,
 }
@@ -52,7 +52,7 @@ impl Window {
         size: Size,
         terminal: Channel,
         prefs: &Prefs,
-        now: Instant,
+        now: Uptime,
     ) -> Self {
         let variable = |name: &str| caller.env.get(name).map_or("", String::as_str);
         Self {
@@ -88,7 +88,7 @@ impl Window {
         self.terminal.backlog() > 0
     }
 
-    pub fn deadline(&self) -> Option<Instant> {
+    pub fn deadline(&self) -> Option<Uptime> {
         let unfinished = self.ui.is_stale().then(|| self.drawn_at + FRAME_PAUSE);
         let redraw = self
             .draw_due

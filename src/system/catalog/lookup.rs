@@ -5,12 +5,13 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::agent::{Lookup, Origin, Values, places};
+use crate::agent::{Lookup, Values, places};
 use crate::config::read_text;
+use crate::protocol::DefinedIn;
 
 pub struct Entry {
     pub value: Value,
-    pub origin: Origin,
+    pub origin: DefinedIn,
 }
 
 /// Reads TOML, or JSON that may have comments.

@@ -10,15 +10,16 @@ use std::path::{Path, PathBuf};
 use plugins::Plugin;
 
 use super::OffLoop;
-use crate::agent::{self, Command, CommandFile, Discovery, Origin, Profile, Values};
+use crate::agent::{self, CommandFile, Discovery, Profile, Values};
 use crate::config::read_text;
+use crate::protocol::{AgentCommand, DefinedIn};
 
 const MAX_DEPTH: usize = 6;
 /// The most that is looked at in one folder and below it.
 const MAX_ENTRIES: usize = 20_000;
 
 /// The person's commands and skills, then the agent's built-in ones.
-pub fn commands(off_loop: &OffLoop, profile: &Profile, values: &Values) -> Vec<Command> {
+pub fn commands(off_loop: &OffLoop, profile: &Profile, values: &Values) -> Vec<AgentCommand> {
     let plugins = plugins::enabled(&profile.plugins, values);
     let mut found = Vec::new();
     for rule in &profile.discover {
@@ -52,7 +53,12 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn in_folder(&self, folder: &Path, plugin: Option<&str>, origin: Origin) -> Vec<Command> {
+    fn in_folder(
+        &self,
+        folder: &Path,
+        plugin: Option<&str>,
+        origin: DefinedIn,
+    ) -> Vec<AgentCommand> {
         let is_in_a_skill = |file: &Path| {
             let mut outer = file.ancestors().skip(2);
             outer.any(|outer| folder.join(outer).join("SKILL.md").is_file())
@@ -64,7 +70,7 @@ impl Search<'_> {
             .collect()
     }
 
-    fn in_plugin(&self, plugin: &Plugin) -> Vec<Command> {
+    fn in_plugin(&self, plugin: &Plugin) -> Vec<AgentCommand> {
         let pointer = self.rule.in_manifest.as_ref();
         let listed = pointer.and_then(|pointer| plugin.manifest.pointer(pointer));
         let listed = lookup::named(listed.cloned().unwrap_or_default());
@@ -77,9 +83,14 @@ impl Search<'_> {
             let skill = path.join("SKILL.md");
             match [&path, &skill].into_iter().find(|file| file.is_file()) {
                 Some(file) => found.extend(path.parent().and_then(|folder| {
-                    self.read(folder, file.strip_prefix(folder).ok()?, name, Origin::Home)
+                    self.read(
+                        folder,
+                        file.strip_prefix(folder).ok()?,
+                        name,
+                        DefinedIn::Home,
+                    )
                 })),
-                None => found.extend(self.in_folder(&path, name, Origin::Home)),
+                None => found.extend(self.in_folder(&path, name, DefinedIn::Home)),
             }
         }
         found
@@ -90,8 +101,8 @@ impl Search<'_> {
         folder: &Path,
         path: &Path,
         plugin: Option<&str>,
-        origin: Origin,
-    ) -> Option<Command> {
+        origin: DefinedIn,
+    ) -> Option<AgentCommand> {
         let whole_path = folder.join(path);
         if self.rule.refuses_bom && has_bom(&whole_path) {
             return None;

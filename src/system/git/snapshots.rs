@@ -71,12 +71,12 @@ pub fn note_edge(
     folder: &Path,
     store: &Path,
     edge: Edge,
-    time: std::time::Instant,
+    time: crate::protocol::Uptime,
 ) -> Result<()> {
     if !folder.ancestors().any(|it| it.join(".git").exists()) {
         return Ok(());
     }
-    let time = SystemTime::now() - time.elapsed();
+    let time = crate::system::system_time_at(time);
     let millis = time.duration_since(UNIX_EPOCH)?.as_millis() as u64;
     // A log that cannot be read must not keep later turns from being noted.
     let mut turns = read(store).unwrap_or_default();

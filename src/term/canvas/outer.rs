@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Canvas, Depth, Shown};
 use crate::term::modes::kitty;
 use crate::term::sgr::printable;
-use crate::term::{Modes, Reply};
+use crate::term::{Modes, TerminalReply};
 
 fn color_queries() -> String {
     let names = (10..=12)
@@ -84,12 +84,12 @@ impl Canvas {
     }
 
     /// The next [`finish`](Self::finish) may have something to write because of it.
-    pub fn learn(&mut self, reply: &Reply) {
+    pub fn learn(&mut self, reply: &TerminalReply) {
         match reply {
-            Reply::Keyboard => self.outer.speaks_kitty = true,
-            Reply::Clipboard => self.outer.takes_copies = true,
-            Reply::SchemeChanged => self.outer.colors_are_stale = true,
-            Reply::Version(name) => {
+            TerminalReply::Keyboard => self.outer.speaks_kitty = true,
+            TerminalReply::Clipboard => self.outer.takes_copies = true,
+            TerminalReply::SchemeChanged => self.outer.colors_are_stale = true,
+            TerminalReply::Version(name) => {
                 self.outer.name = name.to_lowercase();
                 // SSH does not pass COLORTERM on.
                 if self.depth != Depth::True && Depth::detect(&self.outer.name, "") == Depth::True {

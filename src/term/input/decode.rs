@@ -1,6 +1,6 @@
 //! Finds where one input ends, and reads mouse reports and replies.
 
-use super::{Code, ESC, Input, Key, Mods, Mouse, MouseKind, Reply, Spelling, keys};
+use super::{Code, ESC, Input, Key, Mods, Mouse, MouseKind, Spelling, TerminalReply, keys};
 use crate::term::{Rgb, Slot};
 
 const MAX_SEQUENCE: usize = 1024;
@@ -104,20 +104,22 @@ fn csi(bytes: &[u8]) -> Option<(Step, usize)> {
         (None, _, last @ (b'I' | b'O')) => Input::Focus(last == b'I'),
         (Some(b'<'), &[button, x, y], last @ (b'M' | b'm')) => mouse(button, x, y, last == b'm'),
         (_, &[button @ 32..256, x, y], b'M') => mouse(button - 32, x, y, false),
-        (Some(b'?'), _, b'u') => Input::Reply(Reply::Keyboard),
+        (Some(b'?'), _, b'u') => Input::Reply(TerminalReply::Keyboard),
         (Some(b'?'), [_, features @ ..], b'c') if features.contains(&52) => {
-            Input::Reply(Reply::Clipboard)
+            Input::Reply(TerminalReply::Clipboard)
         }
-        (Some(b'?'), _, b'c') => Input::Reply(Reply::Attributes),
-        (Some(b'?'), [997, _], b'n') => Input::Reply(Reply::SchemeChanged),
-        (_, &[6, height @ 1..1000, width @ 1..1000], b't') => Input::Reply(Reply::CellPixels {
-            width: width as u16,
-            height: height as u16,
-        }),
+        (Some(b'?'), _, b'c') => Input::Reply(TerminalReply::Attributes),
+        (Some(b'?'), [997, _], b'n') => Input::Reply(TerminalReply::SchemeChanged),
+        (_, &[6, height @ 1..1000, width @ 1..1000], b't') => {
+            Input::Reply(TerminalReply::CellPixels {
+                width: width as u16,
+                height: height as u16,
+            })
+        }
         // A cursor report from the first row looks like F3 with modifiers.
         (None, _, b'R') | (Some(b'1'), [1, 2..=16], b'R') => Input::Key(keys::csi(body, raw)),
         (Some(b'<'..=b'?'), ..) | (_, _, b'R' | b'n' | b't' | b'y' | b'M' | b'm') => {
-            Input::Reply(Reply::Other)
+            Input::Reply(TerminalReply::Other)
         }
         _ => Input::Key(keys::csi(body, raw)),
     };
@@ -127,7 +129,7 @@ fn csi(bytes: &[u8]) -> Option<(Step, usize)> {
 fn mouse(code: u32, x: u32, y: u32, release: bool) -> Input {
     let button = (code & 3) as u8 | if code & 128 == 0 { 0 } else { 8 };
     let kind = match (code & 64 != 0, code & 32 != 0, button) {
-        (true, ..) if release => return Input::Reply(Reply::Other),
+        (true, ..) if release => return Input::Reply(TerminalReply::Other),
         (true, _, 0) => MouseKind::WheelUp,
         (true, _, 1) => MouseKind::WheelDown,
         (true, _, 2) => MouseKind::WheelLeft,
@@ -170,7 +172,7 @@ fn string(bytes: &[u8]) -> Option<(Step, usize)> {
                 .ok()
                 .and_then(string_reply);
             Some((
-                Step::Input(Input::Reply(reply.unwrap_or(Reply::Other))),
+                Step::Input(Input::Reply(reply.unwrap_or(TerminalReply::Other))),
                 1 + used,
             ))
         }
@@ -178,9 +180,9 @@ fn string(bytes: &[u8]) -> Option<(Step, usize)> {
     }
 }
 
-fn string_reply(text: &str) -> Option<Reply> {
+fn string_reply(text: &str) -> Option<TerminalReply> {
     if let Some(version) = text.strip_prefix("P>|") {
-        return Some(Reply::Version(version.to_owned()));
+        return Some(TerminalReply::Version(version.to_owned()));
     }
     let (name, color) = text.rsplit_once(';')?;
     let slot = match name {
@@ -189,7 +191,7 @@ fn string_reply(text: &str) -> Option<Reply> {
         "]12" => Slot::Cursor,
         _ => Slot::Indexed(name.strip_prefix("]4;")?.parse().ok()?),
     };
-    Some(Reply::Color(slot, x11_color(color)?))
+    Some(TerminalReply::Color(slot, x11_color(color)?))
 }
 
 fn x11_color(text: &str) -> Option<Rgb> {

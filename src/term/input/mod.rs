@@ -9,51 +9,13 @@ mod spell;
 mod splitter;
 
 pub use encode::encode;
-use serde::{Deserialize, Serialize};
 pub use splitter::{MAX_PASTE, Splitter};
 
-use super::{Rgb, Slot};
-pub use crate::key::Code;
+use crate::protocol::{Code, Input, Key, Mods, Mouse, MouseKind, Spelling, TerminalReply};
 
 const ESC: u8 = 0x1b;
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
-
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub enum Input {
-    Key(Key),
-    Paste(String),
-    Mouse(Mouse),
-    Focus(bool),
-    #[serde(skip)]
-    Reply(Reply),
-    /// A paste of more than [`MAX_PASTE`] bytes, dropped whole.
-    PasteTooLong,
-}
-
-/// Keys are equal whichever way the terminal spelled them.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Key {
-    pub code: Code,
-    pub mods: Mods,
-    pub release: bool,
-    /// What a US keyboard has in its place, if the terminal says.
-    place: Option<char>,
-    raw: Vec<u8>,
-    spelling: Spelling,
-}
-
-/// The protocol that a key's raw bytes are in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-enum Spelling {
-    /// Made by [`Key::new`]: there are no raw bytes.
-    None,
-    Legacy,
-    Keypad,
-    ModifyOtherKeys,
-    /// With the flags that a program must have set to be sent these bytes.
-    Kitty(u8),
-}
 
 impl Key {
     pub fn new(code: Code, mods: Mods) -> Self {
@@ -90,14 +52,6 @@ impl PartialEq for Key {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Mods {
-    pub shift: bool,
-    pub alt: bool,
-    pub ctrl: bool,
-    pub meta: bool,
-}
-
 impl Mods {
     pub const NONE: Self = Self::from_bits(0);
     pub const SHIFT: Self = Self::from_bits(1);
@@ -125,49 +79,6 @@ impl Mods {
     fn commands(self) -> bool {
         self.alt || self.ctrl || self.meta
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Mouse {
-    pub kind: MouseKind,
-    /// From 0, as is `y`.
-    pub x: u16,
-    pub y: u16,
-    pub mods: Mods,
-}
-
-/// Buttons: 0 left, 1 middle, 2 right, 8 to 11 the extra ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum MouseKind {
-    Press(u8),
-    Release(u8),
-    Drag(u8),
-    Move,
-    WheelUp,
-    WheelDown,
-    WheelLeft,
-    WheelRight,
-}
-
-/// What the outer terminal says by itself or in answer to a query.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Reply {
-    Color(Slot, Rgb),
-    CellPixels {
-        width: u16,
-        height: u16,
-    },
-    /// Its name and version (XTVERSION).
-    Version(String),
-    /// It speaks the kitty keyboard protocol.
-    Keyboard,
-    /// It switched between light and dark.
-    SchemeChanged,
-    /// Its device attributes (DA1), which every terminal gives.
-    Attributes,
-    /// The same, from a terminal that lists OSC 52 among them.
-    Clipboard,
-    Other,
 }
 
 impl Input {

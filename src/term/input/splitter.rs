@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::decode::{self, Step};
-use super::{ESC, Input, PASTE_END, Reply};
+use super::{ESC, Input, PASTE_END, TerminalReply};
 
 /// The longest paste, in bytes.
 pub const MAX_PASTE: usize = 16 << 20;
@@ -134,7 +134,7 @@ impl Splitter {
     fn long_string(&mut self, bytes: &[u8], inputs: &mut Vec<Input>) -> Option<usize> {
         match decode::string_end(bytes) {
             Ok((_, used)) => {
-                inputs.push(Input::Reply(Reply::Other));
+                inputs.push(Input::Reply(TerminalReply::Other));
                 self.state = State::Keys;
                 Some(used)
             }

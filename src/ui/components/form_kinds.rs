@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::{Field, Form};
-use crate::agent::Command;
 use crate::config::CustomCommand;
-use crate::core::PaneState;
-use crate::protocol::{CueId, Note, NoteId, PaneId, What};
+use crate::protocol::{CueId, Note, NoteId, PaneDetails, PaneId, What};
 use crate::ui::Model;
 use crate::ui::command::UiCommand;
 use crate::ui::keys::MenuKey;
@@ -80,7 +78,7 @@ impl Form {
         let host = model
             .pane(own.first().copied())
             .and_then(|pane| pane.info.host.as_ref());
-        let is_other = |pane: &&PaneState| {
+        let is_other = |pane: &&PaneDetails| {
             !own.contains(&pane.id)
                 && pane.info.profile.is_some()
                 && pane.info.host.as_ref() == host
@@ -128,7 +126,7 @@ impl Form {
         }
     }
 
-    pub fn rename(pane: &PaneState) -> Self {
+    pub fn rename(pane: &PaneDetails) -> Self {
         Self::new(
             FormKind::Rename(pane.id),
             format!("Rename {}", pane.info.name),
@@ -138,7 +136,11 @@ impl Form {
     }
 
     /// Asks for a command's arguments, shows its warning, or both.
-    pub fn command(panes: Vec<PaneId>, command: &Command, model: &Model) -> Self {
+    pub fn command(
+        panes: Vec<PaneId>,
+        command: &crate::protocol::AgentCommand,
+        model: &Model,
+    ) -> Self {
         let title = format!("Run {} in {}", command.text, addressee(&panes, model));
         let warning = command
             .warning
@@ -172,7 +174,7 @@ impl Form {
         let known: Vec<_> = panes
             .iter()
             .filter_map(|pane| model.pane(*pane))
-            .map(PaneState::placeholders)
+            .map(PaneDetails::placeholders)
             .collect();
         let origin = if from_project { "The project's " } else { "" };
         let title = format!(
@@ -201,7 +203,7 @@ impl Form {
     }
 
     /// The answers by their labels, under the pane's own values.
-    pub fn values(&self, pane: Option<&PaneState>) -> BTreeMap<String, String> {
+    pub fn values(&self, pane: Option<&PaneDetails>) -> BTreeMap<String, String> {
         let answers = self
             .questions
             .iter()
@@ -209,7 +211,7 @@ impl Form {
         let mut values: BTreeMap<_, _> = answers
             .filter(|(_, answer)| !answer.trim().is_empty())
             .collect();
-        values.extend(pane.map(PaneState::placeholders).unwrap_or_default());
+        values.extend(pane.map(PaneDetails::placeholders).unwrap_or_default());
         values
     }
 

@@ -6,10 +6,9 @@ use ratatui::layout::Position;
 
 use super::form::FormState;
 use super::{Component, Form, Reaction};
-use crate::core::PaneState;
 use crate::protocol::{
-    Answer, Command, Fault, LandCommand, Landing, PaneCommand, PaneId, Removal, RepositoryCommand,
-    RequestId, What, some_of,
+    Answer, Command, Fault, LandCommand, Landing, PaneCommand, PaneDetails, PaneId, Removal,
+    RepositoryCommand, RequestId, What, some_of,
 };
 use crate::term::Key;
 use crate::ui::command::Part;
@@ -158,7 +157,7 @@ impl Land {
         self.offer(format!("Land {branch} in {base}"), choices, "Close");
     }
 
-    fn describe_landing(&self, landing: &Landing, pane: Option<&PaneState>) -> String {
+    fn describe_landing(&self, landing: &Landing, pane: Option<&PaneDetails>) -> String {
         let pull = pane.and_then(|pane| pane.info.pull_request.as_ref());
         let mut lines = vec![format!(
             "{} ahead of {}, {} behind",
@@ -194,8 +193,8 @@ impl Land {
         }
         let unsent = pane.map(|pane| {
             [
-                (pane.reading.notes.len(), "note"),
-                (pane.reading.findings.iter().len(), "review"),
+                (pane.review.notes.len(), "note"),
+                (pane.review.findings.iter().len(), "review"),
                 (pane.info.queue.len(), "cue"),
             ]
         });

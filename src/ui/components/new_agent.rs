@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use super::field::Field;
 use super::form::Form;
 use super::form_kinds::{FormKind, line};
-use crate::core::PaneState;
 use crate::protocol::{
-    Command, HostState, Open, Program, Repository, RepositoryCommand, RequestId,
+    Command, HostState, Open, PaneDetails, Program, Repository, RepositoryCommand, RequestId,
 };
 use crate::ui::Model;
 use crate::ui::context::Context;
@@ -98,7 +97,7 @@ pub fn refresh(form: &mut Form, cx: &mut Context) {
         .panes
         .iter()
         .filter(|pane| pane.info.host == host)
-        .map(PaneState::home);
+        .map(PaneDetails::home);
     let own = cx
         .prefs
         .folders

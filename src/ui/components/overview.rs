@@ -4,8 +4,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::{Component, Reaction, menu_key, whole_area};
 use crate::config::Role;
-use crate::core::PaneState;
-use crate::protocol::PaneId;
+use crate::protocol::{PaneDetails, PaneId};
 use crate::term::{Code, Key, Terminal};
 use crate::ui::command::{Part, Target, UiCommand};
 use crate::ui::context::Context;
@@ -33,7 +32,7 @@ impl Overview {
         }
     }
 
-    fn index(&self, panes: &[&PaneState]) -> usize {
+    fn index(&self, panes: &[&PaneDetails]) -> usize {
         panes
             .iter()
             .position(|pane| Some(pane.id) == self.chosen)
@@ -50,7 +49,7 @@ impl Overview {
         self.step(rows * self.columns as isize, model);
     }
 
-    fn draw_card(&self, p: &mut Painter, area: Rect, pane: &PaneState, ui: &Ui, model: &Model) {
+    fn draw_card(&self, p: &mut Painter, area: Rect, pane: &PaneDetails, ui: &Ui, model: &Model) {
         let hovered = p.target(area, Target::Component(Part::Card(pane.id)));
         let chosen = self.chosen == Some(pane.id);
         let title = format!("{}{}", if chosen { "❯ " } else { "" }, pane.info.name);
@@ -88,7 +87,7 @@ impl Overview {
         let (shape, word, role) = pane.badge();
         p.bold(&mut line, &format!("{shape} {word}"), role);
         take(&mut line, 2);
-        let age = age(model.now.saturating_duration_since(pane.status_since)).0;
+        let age = age(model.now.since(pane.status_since)).0;
         let facts = [age]
             .into_iter()
             .chain(pane.load())

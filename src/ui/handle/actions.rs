@@ -2,10 +2,9 @@
 
 use super::history::Browse;
 use super::{carry_out, components, cues, history, read_problems, splits};
-use crate::core::PaneState;
 use crate::protocol::{
-    Button, Command, InputState, PaneCommand, PaneId, PaneRef, RepositoryCommand, Scope, Status,
-    TurnQuery, What,
+    Button, Command, InputState, PaneCommand, PaneDetails, PaneId, PaneRef, RepositoryCommand,
+    Scope, Status, TurnQuery, What,
 };
 use crate::ui::command::{Cueable, UiCommand};
 use crate::ui::components::{Form, ListKind, Overview, Report};
@@ -81,7 +80,7 @@ pub(super) fn act(cx: &mut Context, action: Action, id: Option<PaneId>) {
     }
 }
 
-fn act_on(cx: &mut Context, action: Action, pane: &PaneState) {
+fn act_on(cx: &mut Context, action: Action, pane: &PaneDetails) {
     use Action::*;
     let id = pane.id;
     match action {
@@ -141,7 +140,7 @@ fn act_on(cx: &mut Context, action: Action, pane: &PaneState) {
             components::open_list(cx, ListKind::Reviewers, Some(id))
         }
         Findings => {
-            if let Some(findings) = &pane.reading.findings {
+            if let Some(findings) = &pane.review.findings {
                 cx.open(Report::findings(id, findings));
             }
         }
@@ -208,7 +207,7 @@ pub(super) fn new_agent(cx: &mut Context, split: Option<Axis>) {
 }
 
 /// Asks first if ending the pane's program may cost something.
-fn end(cx: &mut Context, pane: &PaneState, verb: &'static str, command: PaneCommand) {
+fn end(cx: &mut Context, pane: &PaneDetails, verb: &'static str, command: PaneCommand) {
     let info = &pane.info;
     let runs = info.status != Status::Exited;
     let costs = [

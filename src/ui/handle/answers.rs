@@ -2,7 +2,8 @@
 
 use super::{components, splits};
 use crate::protocol::{
-    Answer, Command, Desktop, Fault, HostCommand, PaneRef, Placement, RequestId,
+    Answer, Command, Copied, Desktop, Fault, HostCommand, Opened, PaneRef, Placement, RequestId,
+    Restored,
 };
 use crate::ui::command::UiCommand;
 use crate::ui::components::Consent;
@@ -21,11 +22,11 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
         return;
     };
     cx.ui.stale = true;
-    if let Ok(Answer::Restored {
+    if let Ok(Answer::Restored(Restored {
         faults,
         need_consent,
         ..
-    }) = &result
+    })) = &result
         && !need_consent.is_empty()
     {
         let panes = need_consent.iter().copied().map(PaneRef::Id).collect();
@@ -51,7 +52,7 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
         components::deliver_at(cx, index, |component, cx| component.answer(id, &result, cx));
     }
     match (result, request.sequel) {
-        (Ok(Answer::Copied { characters, doubt }), _) => {
+        (Ok(Answer::Copied(Copied { characters, doubt })), _) => {
             let about = cx.model.pane(request.about).map(|pane| pane.id);
             cx.ui.notices.tell(about, copy_report(characters, doubt));
         }
@@ -93,7 +94,7 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
             )
         }
         (Ok(Answer::Placed(placements)), sequel) => report_placements(cx, placements, &sequel),
-        (Ok(Answer::Opened { pane, .. }), Sequel::Opened { split, choices }) => {
+        (Ok(Answer::Opened(Opened { pane, .. })), Sequel::Opened { split, choices }) => {
             splits::show(cx, pane, split);
             if let Some(choices) = choices {
                 remember_choices(cx, choices);

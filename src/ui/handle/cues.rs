@@ -1,10 +1,8 @@
 //! From a button, a command or a prompt to a cue, asking first where that is due.
 
 use super::components;
-use crate::agent::Offer;
 use crate::config::CustomCommand;
-use crate::core::PaneState;
-use crate::protocol::{Button, CueId, PaneId, What};
+use crate::protocol::{Button, CueId, Offer, PaneDetails, PaneId, What};
 use crate::ui::Model;
 use crate::ui::command::Cueable;
 use crate::ui::components::{Field, Form};
@@ -30,7 +28,7 @@ pub(super) fn run(cx: &mut Context, panes: Vec<PaneId>, cueable: Cueable) {
 }
 
 /// Never opens a dialog: the person may be typing to the agent.
-fn press_button(cx: &mut Context, pane: &PaneState, button: Button, named: bool) {
+fn press_button(cx: &mut Context, pane: &PaneDetails, button: Button, named: bool) {
     let name = if named {
         format!("{}: ", pane.info.name)
     } else {

@@ -1,11 +1,11 @@
 //! The mouse: hover, clicks, drags and the wheel.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ratatui::layout::{Position, Rect};
 
 use super::{actions, carry_out, components, history, splits};
-use crate::protocol::{PaneId, Source};
+use crate::protocol::{PaneId, Source, Uptime};
 use crate::term::{Input, Mouse, MouseKind, MouseMode, Unit};
 use crate::ui::command::{Part, Target, UiCommand};
 use crate::ui::context::Context;
@@ -22,7 +22,7 @@ pub struct Pointer {
     pub hovered: Option<Rect>,
     drag: Option<Drag>,
     /// When, where, and how many in a row.
-    last_click: Option<(Instant, Position, usize)>,
+    last_click: Option<(Uptime, Position, usize)>,
 }
 
 /// What a held button belongs to, wherever the pointer goes.
@@ -49,10 +49,8 @@ impl Pointer {
         matches!(&self.drag, Some(Drag::Border(held)) if held.whole == border.whole)
     }
 
-    fn count_click(&mut self, at: Position, now: Instant) -> usize {
-        let follows = |&(time, place, _): &_| {
-            place == at && now.saturating_duration_since(time) < DOUBLE_CLICK
-        };
+    fn count_click(&mut self, at: Position, now: Uptime) -> usize {
+        let follows = |&(time, place, _): &_| place == at && now.since(time) < DOUBLE_CLICK;
         let clicks = self.last_click.filter(follows).map_or(1, |last| last.2 + 1);
         self.last_click = Some((now, at, clicks));
         clicks

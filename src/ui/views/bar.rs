@@ -5,8 +5,7 @@ use ratatui::layout::Rect;
 use super::cue_line::CueLine;
 use super::{buttons, view_buttons};
 use crate::config::Role;
-use crate::core::PaneState;
-use crate::protocol::Status;
+use crate::protocol::{PaneDetails, Status};
 use crate::ui::command::{Target, UiCommand};
 use crate::ui::keys::HistoryKey;
 use crate::ui::notices::Overflow;
@@ -20,7 +19,14 @@ use crate::ui::{Action, Model, Ui};
 /// The fewest columns in which a line about a cue says anything.
 const LEGIBLE: u16 = 14;
 
-pub fn draw(p: &mut Painter, area: Rect, pane: &PaneState, is_split: bool, ui: &Ui, model: &Model) {
+pub fn draw(
+    p: &mut Painter,
+    area: Rect,
+    pane: &PaneDetails,
+    is_split: bool,
+    ui: &Ui,
+    model: &Model,
+) {
     p.clear(area);
     let leads = is_split && ui.focused() == Some(pane.id);
     let (symbol, role) = if leads {
@@ -47,7 +53,7 @@ fn has_views_in_row(area: Rect, model: &Model) -> bool {
 }
 
 /// The lines that must be read and that the bar of this tile cuts short.
-pub fn overflow(tile: Rect, pane: &PaneState, ui: &Ui, model: &Model) -> Vec<(Overflow, String)> {
+pub fn overflow(tile: Rect, pane: &PaneDetails, ui: &Ui, model: &Model) -> Vec<(Overflow, String)> {
     // A painter with no cells only measures.
     let p = &mut Painter::new(Rect::ZERO, Styles::default(), None);
     let lines = draw_around_cues(p, bar_and_viewport(tile).0, pane, false, ui, model);
@@ -63,7 +69,7 @@ pub fn overflow(tile: Rect, pane: &PaneState, ui: &Ui, model: &Model) -> Vec<(Ov
 fn draw_around_cues(
     p: &mut Painter,
     area: Rect,
-    pane: &PaneState,
+    pane: &PaneDetails,
     leads: bool,
     ui: &Ui,
     model: &Model,
@@ -113,7 +119,13 @@ fn draw_around_cues(
 }
 
 /// Returns the part of the line that is left.
-fn draw_identity(p: &mut Painter, mut line: Rect, pane: &PaneState, leads: bool, ui: &Ui) -> Rect {
+fn draw_identity(
+    p: &mut Painter,
+    mut line: Rect,
+    pane: &PaneDetails,
+    leads: bool,
+    ui: &Ui,
+) -> Rect {
     let info = &pane.info;
     let act = |action| UiCommand::Act(action, Some(pane.id));
     let (shape, word, role) = pane.badge();
@@ -228,7 +240,7 @@ fn draw_identity(p: &mut Painter, mut line: Rect, pane: &PaneState, leads: bool,
 }
 
 /// As much as fits of the usage limits, the cost and the pull request, the most pressing first.
-fn draw_account(p: &mut Painter, mut line: Rect, pane: &PaneState, model: &Model) {
+fn draw_account(p: &mut Painter, mut line: Rect, pane: &PaneDetails, model: &Model) {
     let info = &pane.info;
     let mut limits = info.limits.clone();
     limits.sort_by(|one, other| other.used_percent.total_cmp(&one.used_percent));
@@ -276,7 +288,13 @@ fn draw_account(p: &mut Painter, mut line: Rect, pane: &PaneState, model: &Model
 }
 
 /// Returns the part of the rule that is left.
-fn draw_history(p: &mut Painter, mut line: Rect, pane: &PaneState, ui: &Ui, model: &Model) -> Rect {
+fn draw_history(
+    p: &mut Painter,
+    mut line: Rect,
+    pane: &PaneDetails,
+    ui: &Ui,
+    model: &Model,
+) -> Rect {
     let above = ui.scrolled(pane.id, model);
     let place = format!(" ↑ {} ", count(above, "line"));
     let Some(selecting) = ui

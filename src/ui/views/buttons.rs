@@ -3,10 +3,8 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use crate::agent::Offer;
 use crate::config::Role;
-use crate::core::PaneState;
-use crate::protocol::Button;
+use crate::protocol::{Button, Offer, PaneDetails};
 use crate::ui::command::{Cueable, Target, UiCommand};
 use crate::ui::paint::{Painter, take, take_last};
 use crate::ui::regions::padded;
@@ -114,7 +112,7 @@ pub fn spare(columns: u16, model: &Model) -> u16 {
     columns.saturating_sub(FULL.width() + wished(model) + 1)
 }
 
-pub fn draw(p: &mut Painter, mut line: Rect, pane: &PaneState, model: &Model) {
+pub fn draw(p: &mut Painter, mut line: Rect, pane: &PaneDetails, model: &Model) {
     let wished = wished(model);
     let fits = |labels: &&Labels, extra| labels.width() + extra <= line.width;
     let labels = [&FULL, &SHORT]
@@ -174,7 +172,7 @@ pub fn draw(p: &mut Painter, mut line: Rect, pane: &PaneState, model: &Model) {
 
 struct Row<'a, 'w> {
     p: &'a mut Painter,
-    pane: &'a PaneState,
+    pane: &'a PaneDetails,
     model: &'a Model<'w>,
     labels: &'a Labels,
 }

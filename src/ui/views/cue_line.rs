@@ -5,9 +5,8 @@ use std::time::Duration;
 use ratatui::layout::Rect;
 
 use crate::config::Role;
-use crate::core::PaneState;
 use crate::protocol::{
-    CueInfo, CueState, NextStep, PaneCommand, PauseReason, Reason, State, Status,
+    CueInfo, CueState, NextStep, PaneCommand, PaneDetails, PauseReason, Reason, State, Status,
 };
 use crate::ui::command::{Target, UiCommand};
 use crate::ui::effect::to_pane;
@@ -39,7 +38,7 @@ impl CueLine {
     /// The most pressing first.
     pub fn all(
         p: &mut Painter,
-        pane: &PaneState,
+        pane: &PaneDetails,
         warning: Option<&Warning>,
         model: &Model,
     ) -> Vec<Self> {
@@ -176,7 +175,7 @@ impl CueLine {
             );
             lines.push(waiting);
         }
-        if let Some(findings) = &pane.reading.findings {
+        if let Some(findings) = &pane.review.findings {
             let mut offer = Self {
                 click: act(Action::Findings),
                 is_lasting: true,

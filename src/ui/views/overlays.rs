@@ -3,10 +3,8 @@
 use ratatui::layout::Rect;
 
 use super::buttons::meter;
-use crate::agent::Offer;
 use crate::config::Role;
-use crate::core::PaneState;
-use crate::protocol::Button;
+use crate::protocol::{Button, Offer, PaneDetails};
 use crate::ui::command::{Target, UiCommand};
 use crate::ui::notices::Notice;
 use crate::ui::paint::{Painter, take, take_last};
@@ -39,7 +37,7 @@ fn write_lines(p: &mut Painter, area: Rect, lines: &[String]) {
     }
 }
 
-pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneState, ui: &Ui, model: &Model) {
+pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneDetails, ui: &Ui, model: &Model) {
     let act = |action| UiCommand::Act(action, Some(pane.id));
     let mut free = take(&mut padded(viewport, 1), 46);
     if ui.notices.context == Some(pane.id) {
@@ -75,7 +73,7 @@ pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneState, ui: &Ui,
     }
 }
 
-fn draw_context(p: &mut Painter, area: Rect, pane: &PaneState, model: &Model) {
+fn draw_context(p: &mut Painter, area: Rect, pane: &PaneDetails, model: &Model) {
     let info = &pane.info;
     let mut line = row(area, 0);
     match info.context_percent {

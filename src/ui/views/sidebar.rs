@@ -5,8 +5,7 @@ use std::time::Duration;
 use ratatui::layout::Rect;
 
 use crate::config::Role;
-use crate::core::PaneState;
-use crate::protocol::{Command, HostInfo, HostState, PaneId};
+use crate::protocol::{Command, HostInfo, HostState, PaneDetails, PaneId};
 use crate::ui::command::{Target, UiCommand};
 use crate::ui::paint::{Painter, take, take_last};
 use crate::ui::regions::{cut_columns, cut_rows, padded, row, scrolled_to};
@@ -28,9 +27,9 @@ pub struct SidebarScroll {
 enum SidebarLine<'a> {
     Gap,
     Host(&'a HostInfo),
-    Group(&'a PaneState),
+    Group(&'a PaneDetails),
     /// With its number.
-    Name(&'a PaneState, usize),
+    Name(&'a PaneDetails, usize),
     /// The rows of a pane after its first.
     Facts,
 }
@@ -185,7 +184,14 @@ fn draw_footer(p: &mut Painter, area: Rect, ui: &Ui, model: &Model) -> Rect {
     list
 }
 
-fn draw_pane(p: &mut Painter, area: Rect, pane: &PaneState, number: usize, ui: &Ui, model: &Model) {
+fn draw_pane(
+    p: &mut Painter,
+    area: Rect,
+    pane: &PaneDetails,
+    number: usize,
+    ui: &Ui,
+    model: &Model,
+) {
     let act = |action| Target::Button(UiCommand::Act(action, Some(pane.id)));
     let focused = ui.focused() == Some(pane.id);
     p.target(area, Target::SidebarRow(pane.id));
@@ -250,9 +256,9 @@ fn draw_pane(p: &mut Painter, area: Rect, pane: &PaneState, number: usize, ui: &
 }
 
 /// The branch is the last to give way. With no `third` row, the load takes the place of the figures.
-fn draw_facts(p: &mut Painter, second: Rect, third: Rect, pane: &PaneState, model: &Model) {
+fn draw_facts(p: &mut Painter, second: Rect, third: Rect, pane: &PaneDetails, model: &Model) {
     let [mut line, mut third] = [second, third].map(|line| cut_columns(padded(line, 1), 2).1);
-    let (age, holds) = age(model.now.saturating_duration_since(pane.status_since));
+    let (age, holds) = age(model.now.since(pane.status_since));
     p.redraw_by(model.now + holds.max(AGES_MAY_LAG));
     let role = if pane.info.paused {
         Role::Attention

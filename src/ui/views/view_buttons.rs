@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use crate::config::Role;
-use crate::core::PaneState;
+use crate::protocol::PaneDetails;
 use crate::ui::command::{Target, UiCommand};
 use crate::ui::paint::{Painter, take, take_last};
 use crate::ui::text::width;
@@ -29,7 +29,7 @@ impl ViewButton {
 }
 
 /// From left to right.
-fn offered(pane: &PaneState) -> Vec<ViewButton> {
+fn offered(pane: &PaneDetails) -> Vec<ViewButton> {
     let turns = pane.has_turns.then(|| ViewButton {
         action: Action::Turns,
         label: "Turns",
@@ -51,7 +51,7 @@ pub fn draw(
     line: &mut Rect,
     spared: u16,
     is_on_rule: bool,
-    pane: &PaneState,
+    pane: &PaneDetails,
     ui: &Ui,
     model: &Model,
 ) {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Run;
 use crate::agent::{Observation, Profile, Signal, Tracker, Typed, Values};
 use crate::gate::Gate;
-use crate::protocol::carry;
+use crate::protocol::Uptime;
 use crate::system::follow::{Followers, Found, Hints};
 use crate::system::running::RunningAgent;
 use crate::term::Event;
@@ -29,16 +29,13 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 /// When the processes that have the terminal are looked at. Only input and output lead to a look.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Looks {
-    #[serde(with = "carry")]
-    next: Option<Instant>,
-    #[serde(with = "carry")]
-    settled: Option<Instant>,
-    #[serde(with = "carry")]
-    not_before: Option<Instant>,
+    next: Option<Uptime>,
+    settled: Option<Uptime>,
+    not_before: Option<Uptime>,
 }
 
 impl Looks {
-    pub fn deadline(&self) -> Option<Instant> {
+    pub fn deadline(&self) -> Option<Uptime> {
         let due = self.next.or(self.settled)?;
         Some(due.max(self.not_before.unwrap_or(due)))
     }
@@ -51,12 +48,9 @@ pub struct AgentFiles {
     followers: Option<Arc<Mutex<Followers>>>,
     transcript: Option<PathBuf>,
     being_read: bool,
-    #[serde(with = "carry")]
-    next: Option<Instant>,
-    #[serde(with = "carry")]
-    last: Option<Instant>,
-    #[serde(with = "carry")]
-    not_before: Option<Instant>,
+    next: Option<Uptime>,
+    last: Option<Uptime>,
+    not_before: Option<Uptime>,
 }
 
 impl AgentFiles {
@@ -78,7 +72,7 @@ impl AgentFiles {
         }
     }
 
-    pub fn deadline(&self) -> Option<Instant> {
+    pub fn deadline(&self) -> Option<Uptime> {
         let due = self
             .next
             .or(self.last)
@@ -96,7 +90,7 @@ pub enum Foreground {
 }
 
 impl Run {
-    pub fn apply(&mut self, signal: Signal, now: Instant) {
+    pub fn apply(&mut self, signal: Signal, now: Uptime) {
         if matches!(signal, Signal::Key(typed) if *typed != Typed::Passive) {
             self.pace.key(now);
         }
@@ -108,22 +102,22 @@ impl Run {
         }
     }
 
-    pub fn observe_by(&mut self, moment: Instant) {
+    pub fn observe_by(&mut self, moment: Uptime) {
         self.pace.by(moment);
     }
 
-    pub fn observe_if_behind(&mut self, now: Instant) {
+    pub fn observe_if_behind(&mut self, now: Uptime) {
         if self.pace.is_behind() || self.tracker.profile().is_none() {
             self.observe_by(now);
         }
     }
 
-    pub fn is_due(&mut self, now: Instant) -> bool {
+    pub fn is_due(&mut self, now: Uptime) -> bool {
         self.pace.is_due(now)
     }
 
     /// Reads the screen. For the gate, all pending output is parsed first.
-    pub fn observe(&mut self, gate: &Gate, now: Instant) {
+    pub fn observe(&mut self, gate: &Gate, now: Uptime) {
         let is_delayed = self
             .tracker
             .profile()
@@ -163,7 +157,7 @@ impl Run {
     }
 
     /// What the agent wrote before it ran the hook is read first.
-    pub fn hook(&mut self, record: &serde_json::Value, now: Instant) {
+    pub fn hook(&mut self, record: &serde_json::Value, now: Uptime) {
         self.drain(now);
         self.apply(Signal::Record(record), now);
         self.observe_by(now);
@@ -178,7 +172,7 @@ impl Run {
     }
 
     /// Whether a job should read the agent's files now.
-    pub fn take_file_need(&mut self, now: Instant) -> bool {
+    pub fn take_file_need(&mut self, now: Uptime) -> bool {
         let Some(files) = self
             .files
             .as_mut()
@@ -193,7 +187,7 @@ impl Run {
         true
     }
 
-    pub fn files_to_read(&self, now: Instant) -> Option<(Arc<Mutex<Followers>>, Hints)> {
+    pub fn files_to_read(&self, now: Uptime) -> Option<(Arc<Mutex<Followers>>, Hints)> {
         Some((
             self.files.as_ref()?.followers.clone()?,
             Hints::new(&self.tracker, now).with(self.values()?),
@@ -204,7 +198,7 @@ impl Run {
         &mut self,
         from: &Arc<Mutex<Followers>>,
         (found, more): (Vec<Found>, bool),
-        now: Instant,
+        now: Uptime,
     ) {
         let is_current = |files: &&mut AgentFiles| {
             files
@@ -231,7 +225,7 @@ impl Run {
     }
 
     /// `opened_as_agent` is false for a shell, in which agents come and go.
-    pub fn follow_foreground(&mut self, opened_as_agent: bool, now: Instant) -> Foreground {
+    pub fn follow_foreground(&mut self, opened_as_agent: bool, now: Uptime) -> Foreground {
         let Some(group) = self.pty().and_then(|pty| pty.foreground()) else {
             return Foreground::Same;
         };
@@ -261,11 +255,11 @@ impl Run {
         Foreground::Same
     }
 
-    pub fn look_soon(&mut self, now: Instant) {
+    pub fn look_soon(&mut self, now: Uptime) {
         self.looks.settled = Some(now + SETTLED);
     }
 
-    pub fn take_look_need(&mut self, now: Instant) -> bool {
+    pub fn take_look_need(&mut self, now: Uptime) -> bool {
         if self.looks.deadline().is_none_or(|at| at > now) {
             return false;
         }
@@ -294,7 +288,7 @@ impl Run {
     }
 
     /// Takes the values that the agent's process shows. Returns whether any is news.
-    pub fn learn(&mut self, values: &Values, now: Instant) -> bool {
+    pub fn learn(&mut self, values: &Values, now: Uptime) -> bool {
         self.sighted = true;
         let Some(files) = &mut self.files else {
             return false;
@@ -308,7 +302,7 @@ impl Run {
         true
     }
 
-    pub fn adopt(&mut self, group: Pid, agent: &RunningAgent, now: Instant) {
+    pub fn adopt(&mut self, group: Pid, agent: &RunningAgent, now: Uptime) {
         self.adopted = Some(group);
         self.foreground = Some(group);
         let (values, started) = (agent.values.clone(), Some(agent.process.started));
@@ -326,7 +320,7 @@ impl Run {
         self.observe_by(now);
     }
 
-    pub fn forget_agent(&mut self, now: Instant) {
+    pub fn forget_agent(&mut self, now: Uptime) {
         self.sighted = false;
         self.looks.next = Some(now);
         self.adopted = None;
@@ -338,7 +332,7 @@ impl Run {
 }
 
 /// Every change of status comes through here, and is logged with its cause. Returns whether there was one.
-fn apply_and_log(tracker: &mut Tracker, pane: &str, signal: Signal, now: Instant) -> bool {
+fn apply_and_log(tracker: &mut Tracker, pane: &str, signal: Signal, now: Uptime) -> bool {
     let summary = |agent: &Observation| (agent.status, agent.guessed, agent.turns.ended);
     let (before, cause) = (summary(tracker.seen()), signal.source());
     tracker.apply(signal, now);

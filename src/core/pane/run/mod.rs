@@ -4,7 +4,7 @@ mod agent;
 mod output;
 mod pace;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use agent::AgentFiles;
 pub use agent::Foreground;
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::{Signal, Tracker};
 use crate::gate::{Gate, Presence, Process, Snapshot};
-use crate::protocol::carry;
+use crate::protocol::{Uptime, carry};
 use crate::system::launch::{Launched, Spec};
 use crate::system::pty::Pty;
 use crate::term::{self, Input, Palette, Size, Terminal};
@@ -31,24 +31,16 @@ const CHORE_PAUSE: Duration = Duration::from_millis(2);
 #[derive(Serialize, Deserialize)]
 enum Life {
     Running(Box<dyn Pty>),
-    Exited {
-        code: i32,
-        #[serde(with = "carry")]
-        at: Instant,
-    },
+    Exited { code: i32, at: Uptime },
 }
 
 /// Moments at which the run has something to do.
 #[derive(Default, Serialize, Deserialize)]
 struct Due {
-    #[serde(with = "carry")]
-    frame_end: Option<Instant>,
-    #[serde(with = "carry")]
-    resize: Option<Instant>,
-    #[serde(with = "carry")]
-    wake: Option<Instant>,
-    #[serde(with = "carry")]
-    chore: Option<Instant>,
+    frame_end: Option<Uptime>,
+    resize: Option<Uptime>,
+    wake: Option<Uptime>,
+    chore: Option<Uptime>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,8 +53,7 @@ pub struct Run {
     pub token: String,
     /// The latest status report and title, for `cuebar capture`.
     pub last_said: [Option<String>; 2],
-    #[serde(with = "carry")]
-    pub last_output: Instant,
+    pub last_output: Uptime,
     life: Life,
     files: Option<AgentFiles>,
     /// The process group that last had the terminal, or in a pane opened with an agent, the agent's.
@@ -89,8 +80,7 @@ pub struct Run {
     reply_backlog: usize,
     told_focus: Option<bool>,
     wanted_size: Size,
-    #[serde(with = "carry")]
-    last_resize_wish: Option<Instant>,
+    last_resize_wish: Option<Uptime>,
     pace: Pace,
     due: Due,
 }
@@ -100,7 +90,7 @@ impl Run {
         launched: Launched,
         history_lines: usize,
         palette: &Palette,
-        now: Instant,
+        now: Uptime,
     ) -> (Spec, Self) {
         let Launched {
             spec,
@@ -174,7 +164,7 @@ impl Run {
         self.pty()?.descriptor()
     }
 
-    pub fn exit(&self) -> Option<(i32, Instant)> {
+    pub fn exit(&self) -> Option<(i32, Uptime)> {
         match self.life {
             Life::Running(_) => None,
             Life::Exited { code, at } => Some((code, at)),
@@ -195,7 +185,7 @@ impl Run {
         self.pty().map_or(0, Pty::backlog)
     }
 
-    pub fn deadline(&self) -> Option<Instant> {
+    pub fn deadline(&self) -> Option<Uptime> {
         let Due {
             frame_end,
             resize,
@@ -218,8 +208,8 @@ impl Run {
     }
 
     /// Does what is due besides reading the screen. Returns whether the pane was resized.
-    pub fn do_chores(&mut self, is_delivering: bool, now: Instant) -> bool {
-        let passed = |due: &mut Option<Instant>| due.take_if(|at| *at <= now).is_some();
+    pub fn do_chores(&mut self, is_delivering: bool, now: Uptime) -> bool {
+        let passed = |due: &mut Option<Uptime>| due.take_if(|at| *at <= now).is_some();
         if passed(&mut self.due.frame_end) {
             self.terminal.end_frame();
             self.digest(now);
@@ -245,7 +235,7 @@ impl Run {
         self.wanted_size
     }
 
-    pub fn want_size(&mut self, size: Size, now: Instant) {
+    pub fn want_size(&mut self, size: Size, now: Uptime) {
         if std::mem::replace(&mut self.wanted_size, size) != size {
             let in_burst = self
                 .last_resize_wish
@@ -255,7 +245,7 @@ impl Run {
         }
     }
 
-    fn resize(&mut self, is_delivering: bool, now: Instant) -> bool {
+    fn resize(&mut self, is_delivering: bool, now: Uptime) -> bool {
         if is_delivering {
             self.due.resize = Some(now + RESIZE_PAUSE);
         }
@@ -270,19 +260,19 @@ impl Run {
         true
     }
 
-    pub fn wake(&mut self, now: Instant) {
+    pub fn wake(&mut self, now: Uptime) {
         if let Some(pty) = self.pty_mut() {
             pty.wake();
         }
         self.observe_by(now);
     }
 
-    pub fn wake_soon(&mut self, now: Instant) {
+    pub fn wake_soon(&mut self, now: Uptime) {
         self.due.wake = Some(now + WAKE_AFTER_SUSPEND);
     }
 
     /// Learns whether the program has stopped, continued or exited. Returns whether it has exited.
-    pub fn reap(&mut self, now: Instant) -> bool {
+    pub fn reap(&mut self, now: Uptime) -> bool {
         let was_stopped = self.is_suspended();
         let code = self.pty_mut().and_then(|pty| pty.reap());
         if code.is_some() || self.is_suspended() != was_stopped {
@@ -347,7 +337,7 @@ impl Run {
         }
     }
 
-    pub fn snapshot(&self, probe: bool, now: Instant) -> Snapshot<'_> {
+    pub fn snapshot(&self, probe: bool, now: Uptime) -> Snapshot<'_> {
         Snapshot {
             agent: self.tracker.seen(),
             process: self.process(probe),
@@ -356,7 +346,7 @@ impl Run {
     }
 
     /// Nothing comes between the gate's decision and its write.
-    pub fn step_gate(&mut self, gate: &mut Gate, probe: bool, now: Instant) {
+    pub fn step_gate(&mut self, gate: &mut Gate, probe: bool, now: Uptime) {
         let snapshot = Snapshot {
             agent: self.tracker.seen(),
             process: self.process(probe),

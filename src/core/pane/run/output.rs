@@ -1,9 +1,10 @@
 //! Reads the program's output, in bounded shares.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::Run;
 use crate::agent::Signal;
+use crate::protocol::Uptime;
 use crate::system::channel::Received;
 use crate::term::{Event, Palette};
 
@@ -27,7 +28,7 @@ pub enum Flow {
 }
 
 impl Run {
-    pub fn read(&mut self, buffer: &mut [u8], now: Instant) -> Flow {
+    pub fn read(&mut self, buffer: &mut [u8], now: Uptime) -> Flow {
         if self.terminal.is_behind() {
             self.feed(&[], now);
             return Flow::More;
@@ -77,7 +78,7 @@ impl Run {
             .any(|(now, before)| now && !before)
     }
 
-    pub fn set_palette(&mut self, palette: &Palette, now: Instant) {
+    pub fn set_palette(&mut self, palette: &Palette, now: Uptime) {
         self.terminal.set_palette(palette);
         self.digest(now);
     }
@@ -88,15 +89,15 @@ impl Run {
     }
 
     /// Parses all pending output. Returns false if there is no end to it.
-    pub(super) fn drain(&mut self, now: Instant) -> bool {
+    pub(super) fn drain(&mut self, now: Uptime) -> bool {
         !self.terminal.is_behind() && self.read_up_to(DRAIN_READS, now)
     }
 
-    pub(super) fn read_all(&mut self, now: Instant) {
+    pub(super) fn read_all(&mut self, now: Uptime) {
         self.read_up_to(4 * DRAIN_READS, now);
     }
 
-    fn read_up_to(&mut self, reads: usize, now: Instant) -> bool {
+    fn read_up_to(&mut self, reads: usize, now: Uptime) -> bool {
         let mut buffer = [0; 4096];
         for _ in 0..reads {
             match self.pty_mut().map(|pty| pty.read(&mut buffer)) {
@@ -107,7 +108,7 @@ impl Run {
         false
     }
 
-    fn feed(&mut self, bytes: &[u8], now: Instant) {
+    fn feed(&mut self, bytes: &[u8], now: Uptime) {
         let version = self.terminal.version();
         self.terminal.feed_bounded(bytes);
         if self.terminal.version() != version && !self.terminal.torn() {
@@ -120,7 +121,7 @@ impl Run {
         self.digest(now);
     }
 
-    pub(super) fn digest(&mut self, now: Instant) {
+    pub(super) fn digest(&mut self, now: Uptime) {
         self.pace.output(now);
         self.due.frame_end = self
             .terminal

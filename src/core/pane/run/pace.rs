@@ -1,10 +1,10 @@
 //! When a screen is read. That costs far more than parsing it, and a spinner changes nothing.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::carry;
+use crate::protocol::Uptime;
 
 /// After a key, or the first output for a while.
 const SOON: Duration = Duration::from_millis(60);
@@ -19,23 +19,17 @@ const ANYWAY: Duration = Duration::from_secs(2);
 #[derive(Serialize, Deserialize)]
 pub struct Pace {
     /// When the screen is read, whatever the output does.
-    #[serde(with = "carry")]
-    firm: Option<Instant>,
-    #[serde(with = "carry")]
-    glance: Option<Instant>,
+    firm: Option<Uptime>,
+    glance: Option<Uptime>,
     /// The latest output that has not been read as a screen.
-    #[serde(with = "carry")]
-    unread_output: Option<Instant>,
-    #[serde(with = "carry")]
-    last_output: Option<Instant>,
-    #[serde(with = "carry")]
-    last_read: Instant,
-    #[serde(with = "carry")]
-    last_key: Option<Instant>,
+    unread_output: Option<Uptime>,
+    last_output: Option<Uptime>,
+    last_read: Uptime,
+    last_key: Option<Uptime>,
 }
 
 impl Pace {
-    pub fn new(now: Instant) -> Self {
+    pub fn new(now: Uptime) -> Self {
         Self {
             firm: Some(now),
             glance: None,
@@ -46,19 +40,19 @@ impl Pace {
         }
     }
 
-    pub fn deadline(&self) -> Option<Instant> {
+    pub fn deadline(&self) -> Option<Uptime> {
         self.firm.into_iter().chain(self.glance).min()
     }
 
-    pub fn by(&mut self, moment: Instant) {
+    pub fn by(&mut self, moment: Uptime) {
         self.firm = Some(self.firm.map_or(moment, |firm| firm.min(moment)));
     }
 
-    pub fn key(&mut self, now: Instant) {
+    pub fn key(&mut self, now: Uptime) {
         self.last_key = Some(now);
     }
 
-    pub fn output(&mut self, now: Instant) {
+    pub fn output(&mut self, now: Uptime) {
         let after_key = self.last_key.is_some_and(|key| now < key + AFTER_KEY);
         let after_silence = self
             .last_output
@@ -76,11 +70,11 @@ impl Pace {
         self.unread_output.is_some()
     }
 
-    pub fn is_asked(&self, now: Instant) -> bool {
+    pub fn is_asked(&self, now: Uptime) -> bool {
         self.firm.is_some_and(|at| at <= now)
     }
 
-    pub fn is_due(&mut self, now: Instant) -> bool {
+    pub fn is_due(&mut self, now: Uptime) -> bool {
         if self.is_asked(now) {
             return true;
         }
@@ -92,7 +86,7 @@ impl Pace {
         self.unread_output.is_none_or(|last| now >= last + QUIET) || now >= self.last_read + ANYWAY
     }
 
-    pub fn read(&mut self, now: Instant) {
+    pub fn read(&mut self, now: Uptime) {
         self.firm.take_if(|at| *at <= now);
         self.glance = None;
         self.unread_output = None;

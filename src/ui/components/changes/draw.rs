@@ -6,8 +6,7 @@ use ratatui::style::Style;
 use super::sheet::{Kind, Row, changed_words};
 use super::{Changes, SCOPES, WHILE_BUSY, is_seen};
 use crate::config::Role;
-use crate::core::PaneState;
-use crate::protocol::{FileDiff, FileKind, Scope, Status};
+use crate::protocol::{FileDiff, FileKind, PaneDetails, Scope, Status};
 use crate::ui::command::{Part, Target};
 use crate::ui::components::fill_pane;
 use crate::ui::components::reader::{close_button, thumb, tool, view_key};
@@ -118,13 +117,13 @@ fn write_centred(p: &mut Painter, area: Rect, text: &str, role: Role) {
     }
 }
 
-fn draw_head(view: &Changes, p: &mut Painter, mut line: Rect, pane: &PaneState) {
+fn draw_head(view: &Changes, p: &mut Painter, mut line: Rect, pane: &PaneDetails) {
     close_button(p, &mut line);
     if pane.worktree.is_some() {
         tool(p, &mut line, "Land…", view_key(ViewKey::Land));
     }
     let unsent = pane
-        .reading
+        .review
         .notes
         .iter()
         .filter(|kept| !kept.is_queued())
@@ -180,7 +179,7 @@ fn figures(p: &mut Painter, line: &mut Rect, file: &FileDiff) {
     }
 }
 
-fn draw_list(view: &Changes, p: &mut Painter, area: Rect, pane: &PaneState) {
+fn draw_list(view: &Changes, p: &mut Painter, area: Rect, pane: &PaneDetails) {
     let (files, height) = (view.files(), usize::from(area.height).max(1));
     // It turns whole pages, so that a click does not move the row under the pointer.
     let top = view.file / height * height;
@@ -211,7 +210,7 @@ fn draw_list(view: &Changes, p: &mut Painter, area: Rect, pane: &PaneState) {
         take_last(&mut line, 1);
         figures(p, &mut line, file);
         if pane
-            .reading
+            .review
             .notes
             .iter()
             .any(|kept| kept.note.path == file.path)
@@ -232,7 +231,13 @@ fn draw_list(view: &Changes, p: &mut Painter, area: Rect, pane: &PaneState) {
     thumb(p, area, top, files.len());
 }
 
-fn draw_title(view: &Changes, p: &mut Painter, mut line: Rect, file: &FileDiff, pane: &PaneState) {
+fn draw_title(
+    view: &Changes,
+    p: &mut Painter,
+    mut line: Rect,
+    file: &FileDiff,
+    pane: &PaneDetails,
+) {
     p.fill(line, " ", p.styles.button());
     tool(
         p,

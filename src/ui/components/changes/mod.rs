@@ -4,17 +4,16 @@ mod draw;
 mod sheet;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ratatui::layout::Position;
 use sheet::{Row, Sheet};
 
 use super::reader::{Cursor, Finder};
 use super::{Component, Form, Reaction, pane_area};
-use crate::core::PaneState;
 use crate::protocol::{
-    self, Answer, ChangesCommand, Diff, Fault, FileDiff, Note, PaneCommand, PaneId, Reading,
-    RequestId, Scope, Status,
+    self, Answer, ChangesCommand, Diff, Fault, FileDiff, Note, Opened, PaneCommand, PaneDetails,
+    PaneId, RequestId, ReviewProgress, Scope, Status, Uptime,
 };
 use crate::term::Key;
 use crate::ui::action::Action;
@@ -43,11 +42,11 @@ pub struct Changes {
     /// The request that opens the editor.
     editing: Option<RequestId>,
     /// When the diff was last read, and how the pane stood then.
-    read: Option<(Instant, Status, Option<protocol::Changes>)>,
+    read: Option<(Uptime, Status, Option<protocol::Changes>)>,
     file: usize,
     sheet: Sheet,
     /// The notes and the width that `sheet` was made for.
-    laid_out: Option<(Arc<Reading>, u16)>,
+    laid_out: Option<(Arc<ReviewProgress>, u16)>,
     cursor: Cursor,
     /// The other end of the selection.
     mark: Option<usize>,
@@ -91,7 +90,7 @@ impl Changes {
         to_pane(self.pane, PaneCommand::Changes(command))
     }
 
-    fn keep_fresh(&mut self, pane: &PaneState, cx: &mut Context) {
+    fn keep_fresh(&mut self, pane: &PaneDetails, cx: &mut Context) {
         let (info, now) = (&pane.info, cx.model.now);
         let is_stale = self.read.is_none_or(|(at, status, changes)| {
             let has_changed = status != info.status || changes.is_some() && changes != info.changes;
@@ -112,19 +111,21 @@ impl Changes {
             return;
         };
         let columns = draw::diff_columns(pane_area(self.pane, cx.ui, cx.model).width);
-        if self.laid_out.as_ref().is_some_and(|(reading, width)| {
-            Arc::ptr_eq(reading, &pane.reading) && *width == columns
-        }) {
+        if self
+            .laid_out
+            .as_ref()
+            .is_some_and(|(reading, width)| Arc::ptr_eq(reading, &pane.review) && *width == columns)
+        {
             return;
         }
-        let before = self.laid_out.replace((Arc::clone(&pane.reading), columns));
+        let before = self.laid_out.replace((Arc::clone(&pane.review), columns));
         let place = before
             .filter(|before| before.1 != columns)
             .and_then(|_| self.place());
         let sheet = |file: &FileDiff| {
             Sheet::new(
                 file,
-                &pane.reading.notes,
+                &pane.review.notes,
                 columns,
                 draw::is_side_by_side(file, columns),
             )
@@ -274,7 +275,7 @@ impl Changes {
             ViewKey::Left => self.shift = self.shift.saturating_sub(16),
             ViewKey::Right => self.shift += 16,
             ViewKey::Select => self.mark = self.mark.xor(Some(self.cursor.row)),
-            ViewKey::Send if pane.reading.notes.iter().all(|kept| kept.is_queued()) => {
+            ViewKey::Send if pane.review.notes.iter().all(|kept| kept.is_queued()) => {
                 cx.tell("There is no note to send")
             }
             ViewKey::Send => {
@@ -287,13 +288,13 @@ impl Changes {
         Reaction::Stay
     }
 
-    fn act_on_file(&mut self, key: ViewKey, pane: &PaneState, cx: &mut Context) -> Reaction {
+    fn act_on_file(&mut self, key: ViewKey, pane: &PaneDetails, cx: &mut Context) -> Reaction {
         let Some(file) = self.files().get(self.file) else {
             return Reaction::Stay;
         };
         let kept = match self.sheet.rows.get(self.cursor.row) {
             Some(Row::Note(id, _)) if self.mark.is_none() => {
-                pane.reading.notes.iter().find(|kept| kept.id == *id)
+                pane.review.notes.iter().find(|kept| kept.id == *id)
             }
             _ => None,
         };
@@ -354,8 +355,8 @@ impl Changes {
     }
 }
 
-fn is_seen(file: &FileDiff, pane: &PaneState) -> bool {
-    pane.reading.seen.get(&file.path) == Some(&file.version)
+fn is_seen(file: &FileDiff, pane: &PaneDetails) -> bool {
+    pane.review.seen.get(&file.path) == Some(&file.version)
 }
 
 impl Component for Changes {
@@ -465,7 +466,7 @@ impl Component for Changes {
     ) -> Reaction {
         if self.editing.take_if(|editing| *editing == id).is_some() {
             match result {
-                Ok(Answer::Opened { pane, .. }) => {
+                Ok(Answer::Opened(Opened { pane, .. })) => {
                     // No answer reaches it meanwhile.
                     (self.read, self.request) = (None, None);
                     return Reaction::StepAside(*pane);

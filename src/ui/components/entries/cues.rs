@@ -1,10 +1,8 @@
 //! The entries that make or manage cues: commands, prompts, the queue and broadcasts.
 
 use super::ListContents;
-use crate::agent::{Offer, Origin};
 use crate::config::{CustomCommand, Role};
-use crate::core::PaneState;
-use crate::protocol::{CueInfo, CueState, PaneCommand, PaneId};
+use crate::protocol::{CueInfo, CueState, DefinedIn, Offer, PaneCommand, PaneDetails, PaneId};
 use crate::ui::Action;
 use crate::ui::command::{Cueable, UiCommand};
 use crate::ui::components::entry::{Entry, promote};
@@ -46,7 +44,7 @@ impl ListContents<'_, '_> {
             );
         }
         for (command, cueable) in first.custom_commands(self.model.config) {
-            let shared = |pane: &&PaneState| {
+            let shared = |pane: &&PaneDetails| {
                 pane.custom_commands(self.model.config)
                     .any(|other| other.1 == cueable)
             };
@@ -63,9 +61,9 @@ impl ListContents<'_, '_> {
         commands.sort_by_key(|command| command.origin);
         entries.extend(commands.into_iter().map(|command| {
             let (section, tag) = match command.origin {
-                Origin::BuiltIn => ("Built in", ""),
-                Origin::Home => ("Your commands and skills", ""),
-                Origin::Project => ("The project's commands and skills", "project"),
+                DefinedIn::BuiltIn => ("Built in", ""),
+                DefinedIn::Home => ("Your commands and skills", ""),
+                DefinedIn::Project => ("The project's commands and skills", "project"),
             };
             let key = format!("command:{}", command.text);
             Entry::new(
@@ -209,7 +207,7 @@ impl ListContents<'_, '_> {
         entries.into_iter().map(|entry| entry.tag("")).collect()
     }
 
-    pub(super) fn queue(&self, pane: &PaneState) -> Vec<Entry> {
+    pub(super) fn queue(&self, pane: &PaneDetails) -> Vec<Entry> {
         let row = |section, cue: &CueInfo, detail: String, ui_command| Entry {
             mark: Some(cue_mark(cue.state)),
             preview: Some(format!("{}\n{}", one_line(&detail), one_line(&cue.text))),

@@ -2,8 +2,7 @@
 
 use super::ListContents;
 use crate::config::Role;
-use crate::core::PaneState;
-use crate::protocol::{Command, PaneCommand, PaneId, PaneRef, Reviewer};
+use crate::protocol::{Command, PaneCommand, PaneDetails, PaneId, PaneRef, Reviewer};
 use crate::ui::Action;
 use crate::ui::command::UiCommand;
 use crate::ui::components::entry::Entry;
@@ -44,7 +43,7 @@ impl ListContents<'_, '_> {
         &self,
         section: &'static str,
         ui_command: impl Fn(PaneId) -> UiCommand,
-        wanted: impl Fn(&PaneState) -> bool,
+        wanted: impl Fn(&PaneDetails) -> bool,
     ) -> Vec<Entry> {
         let config = self.model.config;
         let keys = config.keys.keys(Action::GoToPane.name());
@@ -83,7 +82,7 @@ impl ListContents<'_, '_> {
     }
 
     pub(super) fn split(&self, axis: Axis) -> Vec<Entry> {
-        let hidden = |pane: &PaneState| !self.ui.arrangement.shows(pane.id);
+        let hidden = |pane: &PaneDetails| !self.ui.arrangement.shows(pane.id);
         let mut entries = self.panes("", |pane| UiCommand::Split(axis, Some(pane)), hidden);
         let new = Entry::new(
             "",
@@ -98,7 +97,7 @@ impl ListContents<'_, '_> {
         entries
     }
 
-    fn is_another_agent(&self, pane: &PaneState) -> bool {
+    fn is_another_agent(&self, pane: &PaneDetails) -> bool {
         pane.is_running_agent() && self.pane.is_some_and(|own| own.id != pane.id)
     }
 
@@ -121,7 +120,7 @@ impl ListContents<'_, '_> {
             return Vec::new();
         };
         let review = |reviewer| UiCommand::Send(to_pane(own.id, PaneCommand::ReviewWith(reviewer)));
-        let can_review = |pane: &PaneState| {
+        let can_review = |pane: &PaneDetails| {
             self.is_another_agent(pane) && pane.has_turns && pane.info.host == own.info.host
         };
         let mut entries = self.panes(

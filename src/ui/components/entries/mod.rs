@@ -7,8 +7,7 @@ mod places;
 use std::collections::BTreeSet;
 
 use super::entry::{Entry, promote};
-use crate::core::PaneState;
-use crate::protocol::PaneId;
+use crate::protocol::{PaneDetails, PaneId};
 use crate::ui::command::UiCommand;
 use crate::ui::layout::Axis;
 use crate::ui::text::count;
@@ -80,7 +79,7 @@ pub struct ListContents<'a, 'w> {
     pub ui: &'a Ui,
     pub model: &'a Model<'w>,
     pub prefs: &'a Prefs,
-    pub pane: Option<&'w PaneState>,
+    pub pane: Option<&'w PaneDetails>,
     /// The earlier panes whose tick the person has changed.
     pub toggled: &'a BTreeSet<PaneId>,
     /// The text that is being handed on.

@@ -50,7 +50,7 @@ pub fn draw(view: &Turns, p: &mut Painter, ui: &Ui, model: &Model) -> Scroll {
     view.finder.draw_footer(p, footer, &keys, model.config);
     if view.rows.is_empty() {
         let words = match view.finder.phrase {
-            _ if view.is_reading() => "Reading…",
+            _ if view.is_reading() => "ReviewProgress…",
             Some(_) => "No prompt or reply has that",
             None => "There has been no turn yet",
         };

@@ -3,8 +3,6 @@
 mod card;
 mod draw;
 
-use std::time::Instant;
-
 use card::{Card, Row};
 use ratatui::layout::Position;
 
@@ -12,7 +10,7 @@ use super::reader::{Cursor, Finder};
 use super::{Component, Reaction, pane_area};
 use crate::protocol::{
     Answer, Bookmark, ChangesCommand, Fault, PaneCommand, PaneId, RequestId, Scope, TurnChanges,
-    TurnPage, TurnQuery,
+    TurnPage, TurnQuery, Uptime,
 };
 use crate::term::Key;
 use crate::ui::action::Action;
@@ -51,7 +49,7 @@ pub struct Turns {
     changes_request: Option<RequestId>,
     news_request: Option<RequestId>,
     /// How the pane stood when its newest turns were asked for.
-    known: Option<(Instant, String, Option<crate::protocol::Changes>)>,
+    known: Option<(Uptime, String, Option<crate::protocol::Changes>)>,
     /// The last turn that the person had seen when the view opened.
     last_look: Option<u64>,
     is_busy: bool,
@@ -137,7 +135,7 @@ impl Turns {
         let Some(pane) = cx.model.pane(self.pane) else {
             return;
         };
-        self.last_look.get_or_insert(pane.reading.saw_turns);
+        self.last_look.get_or_insert(pane.review.saw_turns);
         let now = Some((
             pane.status_since,
             pane.info.state_detail.clone() + pane.last_reply.as_deref().unwrap_or_default(),
@@ -190,7 +188,7 @@ impl Turns {
         let has_seen = cx
             .model
             .pane(self.pane)
-            .is_none_or(|pane| pane.reading.saw_turns >= newest);
+            .is_none_or(|pane| pane.review.saw_turns >= newest);
         if !has_seen && !self.in_all_panes && self.finder.phrase.is_none() {
             cx.send_then(
                 to_pane(self.pane, PaneCommand::SawTurns(newest)),

@@ -1,0 +1,117 @@
+//! What windows, scripts and linked machines are told about a pane, and how they show it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::lenient::or_default;
+use super::{
+    Button, Catalog, CueId, CueInfo, FailedCheck, NextStep, Offer, Outcome, PaneId, PaneInfo,
+    ReviewProgress, Size, Uptime,
+};
+
+/// All that a client may know of a pane. It is plain data, built anew whenever the pane changes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PaneDetails {
+    pub id: PaneId,
+    /// The part that `cuebar list --json` prints.
+    pub info: PaneInfo,
+    /// A word or two for `info.state`, such as "check failed".
+    #[serde(default)]
+    pub label: String,
+    /// What the person is likely to do next.
+    #[serde(default)]
+    pub next: Option<NextStep>,
+    pub status_since: Uptime,
+    /// The main checkout of the pane's repository, which its worktrees share.
+    pub repository: Option<PathBuf>,
+    /// The root of the linked git worktree that its folder is in.
+    pub worktree: Option<PathBuf>,
+    /// Whether its worktree's setup is running or has failed.
+    pub has_setup: bool,
+    /// In a pane with no agent, the command that is running, unless that is a shell.
+    pub runs: Option<String>,
+    /// What each of the bar's buttons would do. Empty for a program with no profile.
+    #[serde(deserialize_with = "or_default")]
+    pub offers: BTreeMap<Button, Offer>,
+    #[serde(deserialize_with = "or_default")]
+    pub catalog: Arc<Catalog>,
+    #[serde(rename = "reading", deserialize_with = "or_default")]
+    pub review: Arc<ReviewProgress>,
+    /// Whether Send now is on offer for the first cue.
+    pub send_now: bool,
+    /// Whether Retry is on offer, for a cue whose turn did not complete.
+    pub retry: bool,
+    /// When a usage limit resets, in seconds since 1970, if the agent can be told to go on then.
+    pub continue_at: Option<i64>,
+    pub failed_check: Option<Arc<FailedCheck>>,
+    pub suspended: bool,
+    /// Whether a picker is open. Agents report that they are idle meanwhile.
+    pub shows_picker: bool,
+    /// The latest receipts, oldest first, each with its time.
+    pub receipts: Vec<(Uptime, CueInfo)>,
+    /// The latest message for the bar, such as that a key was dropped, with its time.
+    pub notice: Option<(Uptime, String)>,
+    /// Whether its conversation can be read back in Turns.
+    pub has_turns: bool,
+    pub can_fork: bool,
+    /// The first line of the last reply, unless a turn has begun or gone wrong since.
+    pub last_reply: Option<String>,
+    /// The cue that began the last turn.
+    pub last_cue: Option<CueId>,
+    /// Since when the pane has needed a person.
+    pub needs_person: Option<Uptime>,
+}
+
+impl PaneDetails {
+    /// The values of the placeholders in a custom command that the person is not asked for.
+    pub fn placeholders(&self) -> BTreeMap<String, String> {
+        let values = [
+            ("pane", Some(self.info.name.clone())),
+            ("folder", Some(self.info.cwd.display().to_string())),
+            ("branch", self.info.branch.clone()),
+        ];
+        values
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.to_owned(), value?)))
+            .collect()
+    }
+
+    /// Moves its times to another clock. See [`Uptime::rebased`].
+    pub fn rebase_times(&mut self, from: Uptime, to: Uptime) {
+        let receipts = self.receipts.iter_mut().map(|(time, _)| time);
+        let notice = self.notice.iter_mut().map(|(time, _)| time);
+        for time in receipts
+            .chain(notice)
+            .chain(&mut self.needs_person)
+            .chain([&mut self.status_since])
+        {
+            *time = time.rebased(from, to);
+        }
+    }
+}
+
+/// How the attached terminals, taken together, show a pane.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Viewing {
+    /// Its size on screen. Of several terminals that show it, the one last typed in counts.
+    pub room: Option<Size>,
+    /// It is on show in the terminal that the person last used, and that terminal has the focus.
+    pub watched: bool,
+    /// It gets the keys of a terminal that has the focus.
+    pub focused: bool,
+    pub anyone_attached: bool,
+}
+
+/// What came of a prompt whose sender waits for the agent's reply.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum AgentReply {
+    Text(String),
+    /// The turn did not complete.
+    CutShort(Outcome),
+    /// The turn ended, and the agent's transcript has no reply to it.
+    #[default]
+    NotRecorded,
+}
