@@ -2,17 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::profile::Launching;
-
-/// A salted digest of each variable or flag that chose the endpoint or the account.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Account {
-    salt: String,
-    digests: BTreeMap<String, String>,
-}
+use crate::persist::Account;
 
 impl Account {
     pub fn new(choices: &BTreeMap<String, String>) -> Self {

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-
 use super::cue_text::letters;
 use super::{Draft, Sending};
 
@@ -15,14 +13,14 @@ const PATH_STARTS: [&str; 5] = ["/", "./", "../", "~/", "file://"];
 const QUOTES: [char; 2] = ['"', '\''];
 
 /// A cue's text, cut wherever an agent may take out a path.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Attachments {
     pieces: Vec<Piece>,
     /// How many chips the text spells out in its own words.
     spelled: usize,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 struct Piece {
     letters: String,
     is_path: bool,

@@ -1,6 +1,5 @@
 //! The keys with which the person has told an agent to submit and to start a new line.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::profile::{BoundAction, KeyFiles, KeyLayout, Rebound};
@@ -9,10 +8,10 @@ use crate::term::{self, Code, Input, Key, Modes, Mods};
 /// Keys that are pressed one after the other. Most often there is one.
 type Strokes = Vec<Key>;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Bindings {
-    submit: Vec<Strokes>,
-    newline: Vec<Strokes>,
+    pub(super) submit: Vec<Strokes>,
+    pub(super) newline: Vec<Strokes>,
 }
 
 impl Default for Bindings {

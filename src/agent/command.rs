@@ -2,25 +2,9 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::profile::{BuiltIn, ButtonRule, Profile};
+use crate::persist::Payload;
 use crate::protocol::{Button, Offer};
-
-/// What a cue writes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Payload {
-    Text(Arc<str>),
-    /// A key that switches plan mode. It is written only if the mode is not yet as wanted.
-    PlanKey {
-        key: String,
-        on: bool,
-    },
-    /// Nothing is written. The agent is started again, with its conversation.
-    Restart,
-    /// Nothing is written. It ends the command of this name, whose last step only waits.
-    End(String),
-}
 
 /// What a cue does to the conversation.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use super::attachments::{Attachments, has_attached_ending, is_paste_chip, without_chips};
@@ -35,7 +34,7 @@ pub fn clean_text(text: &str) -> Result<String, String> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CueKind {
     Prompt,
     /// A command that may do its work without a turn, such as opening a picker.
@@ -45,7 +44,7 @@ pub enum CueKind {
 }
 
 /// What the agent's command popup must show before Enter, which runs its chosen row.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 enum Popup {
     Anything,
     Row(String),
@@ -53,7 +52,7 @@ enum Popup {
     NoneOf(Vec<String>),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct CueText {
     pub paste: String,
     pub kind: CueKind,

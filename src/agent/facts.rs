@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use regex_lite::Captures;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::profile::{EventRule, Fact, Reporting};
+use crate::persist::handover::FactsHandover;
 use crate::protocol::Limit;
 
 const GROUPS: [(&str, Fact); 9] = [
@@ -23,7 +23,7 @@ const GROUPS: [(&str, Fact); 9] = [
 
 const KEPT_ANSWERS: usize = 8;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Facts {
     pub model: Option<String>,
     percent: Option<f64>,
@@ -55,6 +55,53 @@ pub struct Facts {
 }
 
 impl Facts {
+    pub(super) fn export(&self) -> FactsHandover {
+        let facts = self.clone();
+        FactsHandover {
+            model: facts.model,
+            percent: facts.percent,
+            tokens: facts.tokens,
+            window: facts.window,
+            background: facts.background,
+            cost: facts.cost,
+            limits: facts.limits,
+            resets: facts.resets,
+            session: facts.session,
+            conversation: facts.conversation,
+            folder: facts.folder,
+            asking: facts.asking,
+            reply: facts.reply,
+            replies: facts.replies,
+            headline: facts.headline,
+            has_own_report: facts.has_own_report,
+            prompts: facts.prompts,
+            answers: facts.answers,
+        }
+    }
+
+    pub(super) fn import(facts: FactsHandover) -> Self {
+        Self {
+            model: facts.model,
+            percent: facts.percent,
+            tokens: facts.tokens,
+            window: facts.window,
+            background: facts.background,
+            cost: facts.cost,
+            limits: facts.limits,
+            resets: facts.resets,
+            session: facts.session,
+            conversation: facts.conversation,
+            folder: facts.folder,
+            asking: facts.asking,
+            cause: None,
+            reply: facts.reply,
+            replies: facts.replies,
+            headline: facts.headline,
+            has_own_report: facts.has_own_report,
+            prompts: facts.prompts,
+            answers: facts.answers,
+        }
+    }
     /// The reply to the first prompt after these counts. The one before it can be written late, and
     /// the one after it can follow with no gap.
     pub fn reply_after(&self, prompts: u64, replies: u64) -> Option<&String> {

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use crate::protocol::Uptime;
 
 /// Output counts as work once it has gone on for `BUSY`, and until a pause of `QUIET`.
@@ -11,8 +9,8 @@ const BUSY: Duration = Duration::from_millis(700);
 const QUIET: Duration = Duration::from_millis(1500);
 
 /// The start and the end of the latest run of output.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Activity(Option<(Uptime, Uptime)>);
+#[derive(Clone, Default)]
+pub struct Activity(pub(super) Option<(Uptime, Uptime)>);
 
 impl Activity {
     pub fn output(&mut self, now: Uptime) {

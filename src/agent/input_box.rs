@@ -3,14 +3,12 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use super::grid::Row;
 use super::profile::{BoxShape, Caret, Pattern, Style};
 use crate::protocol::InputState;
 use crate::term::{Color, Cursor, Pen, Terminal};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum InputBox {
     Empty,
     Draft(Draft),
@@ -21,7 +19,7 @@ pub enum InputBox {
 }
 
 /// What shows of a draft. The agent's own hints are left out.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Draft {
     pub before_caret: String,
     pub after_caret: String,
@@ -32,7 +30,7 @@ pub struct Draft {
 }
 
 /// The ways in which an agent has a draft that its box does not show.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unseen {
     /// The agent puts it back in the box after the next prompt.
     Stashed,

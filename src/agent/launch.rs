@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use super::Values;
 use super::arguments::{lasting, program_words, take_flag};
 use super::profile::{Profile, Settings};
 use super::profiles::program_name;
-use super::template::Values;
 use super::{Files, Surroundings, Wrapped};
 
 /// Runs a command, less one switch if its program rejects that. The pane's own process asks, so that the server does not wait.

@@ -1,9 +1,7 @@
 //! Text with a caret, edited as the agents' boxes edit it.
 
-use serde::{Deserialize, Serialize};
-
 /// A key that every agent's box takes in the same way.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Edit {
     Left,
     Right,
@@ -18,7 +16,7 @@ pub enum Edit {
     DeleteToEnd,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Line {
     pub before_caret: String,
     pub after_caret: String,

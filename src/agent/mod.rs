@@ -4,7 +4,6 @@ mod account;
 mod arguments;
 mod attachments;
 mod bindings;
-mod carried;
 mod catalog;
 mod command;
 mod cue_text;
@@ -29,12 +28,10 @@ mod turns;
 mod typed;
 mod wrapped;
 
-pub use account::Account;
 pub use arguments::{program_words, words_kept_back};
 pub use bindings::Bindings;
-pub use carried::carry_profiles_to;
 pub use catalog::{CommandFile, places, with_built_in};
-pub use command::{Errand, Payload, press};
+pub use command::{Errand, press};
 pub use cue_text::{CueKind, CueText, clean_text};
 pub use facts::Facts;
 pub use input_box::{Draft, InputBox, Unseen};
@@ -47,10 +44,13 @@ pub use profile::{
 pub use profiles::Profiles;
 pub use recognise::{is_shell, last_command, passes_arguments};
 pub use replay::{Label, Replay, labels};
-pub use template::Values;
-pub use tracker::{Signal, Submission, Tracker};
-pub use turns::{EndedTurn, PromptFate, Turns};
+pub use tracker::{Signal, Tracker};
+pub use turns::Turns;
+pub use typed::{StopKey, Typed, classify, classify_in_box};
 pub use wrapped::{Surroundings, Wrapped};
+
+pub use crate::persist::handover::{EndedTurn, PromptFate, Submission, Values};
+pub use crate::persist::{Account, Payload};
 
 /// The files that profiles, launches and recordings are read from. This folder does no I/O itself.
 pub trait Files {
@@ -58,4 +58,3 @@ pub trait Files {
     fn exists(&self, path: &std::path::Path) -> bool;
     fn is_file(&self, path: &std::path::Path) -> bool;
 }
-pub use typed::{StopKey, Typed, classify, classify_in_box};

@@ -2,15 +2,12 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Bindings, InputBox, Profile, Turns};
-use crate::protocol::{Status, Uptime, carry};
+use crate::protocol::{Status, Uptime};
 use crate::term::Modes;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Observation {
-    #[serde(with = "carry")]
     pub profile: Option<Arc<Profile>>,
     pub status: Status,
     pub guessed: bool,
@@ -32,7 +29,6 @@ pub struct Observation {
     pub bracketed_paste: bool,
     /// Those of the person's settings, and those of a mode that the box is in.
     pub keys: Arc<Bindings>,
-    #[serde(default)]
     pub mode_keys: Option<Bindings>,
     /// How it wants keys spelled.
     pub modes: Modes,

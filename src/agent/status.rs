@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::profile::Reporting;
 use super::report::Report;
+use crate::persist::handover::ReportsHandover;
 use crate::protocol::{Status, Uptime};
 
 /// How long a prompt that was taken counts as work, if no report follows it.
@@ -15,7 +14,7 @@ const UNREPORTED_TURN: Duration = Duration::from_secs(10);
 const TASK_RESULT: Duration = Duration::from_secs(3);
 const MAX_TASKS: usize = 256;
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Reports {
     program: Option<Status>,
     /// The words of the program's last OSC 7501 report.
@@ -30,6 +29,29 @@ pub struct Reports {
 }
 
 impl Reports {
+    pub fn export(&self) -> ReportsHandover {
+        ReportsHandover {
+            program: self.program,
+            message: self.message.clone(),
+            tasks: self.tasks.clone(),
+            speaks_osc: self.speaks_osc,
+            presumed: self.presumed,
+            expected: self.expected,
+            first_heard: self.first_heard,
+        }
+    }
+
+    pub fn import(reports: ReportsHandover) -> Self {
+        Self {
+            program: reports.program,
+            message: reports.message,
+            tasks: reports.tasks,
+            speaks_osc: reports.speaks_osc,
+            presumed: reports.presumed,
+            expected: reports.expected,
+            first_heard: reports.first_heard,
+        }
+    }
     /// Returns whether the report ended a turn whose start was never reported.
     pub fn hear_osc(&mut self, report: Report, rules: Option<&Reporting>, now: Uptime) -> bool {
         (self.speaks_osc, self.presumed) = (true, false);

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use super::{Files, Profile};
+use super::{Files, Profile, Values};
 
 const NAMES: [&str; 10] = [
     "agent",
@@ -19,9 +17,6 @@ const NAMES: [&str; 10] = [
     "session",
     "short",
 ];
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Values(BTreeMap<String, String>);
 
 impl Values {
     /// The folders of an agent that runs in `cwd` with this environment.

@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::facts::Facts;
@@ -12,8 +11,9 @@ use super::guess::Activity;
 use super::profile::Reporting;
 use super::report::Report;
 use super::status::Reports;
-use super::turns::{EndedTurn, Sources, TurnTracker};
+use super::turns::{Sources, TurnTracker};
 use super::{InputBox, Observation, Profile, Typed, reading};
+use crate::persist::handover::{AgentHandover, EndedTurn, Submission};
 use crate::protocol::{Outcome, Status, Uptime};
 use crate::term::{Event, Terminal};
 
@@ -77,16 +77,6 @@ impl Signal<'_> {
     }
 }
 
-/// The moment at which a draft left the box, and the popup's row that was chosen then.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Submission {
-    /// When the draft was last seen, and when it was first seen to be gone.
-    pub between: (Uptime, Uptime),
-    pub chosen: Vec<String>,
-    /// What showed of the draft.
-    pub text: String,
-}
-
 impl Submission {
     /// Whether it ran this command, from the popup or written out.
     pub fn ran(&self, command: &str) -> bool {
@@ -95,7 +85,7 @@ impl Submission {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Tracker {
     seen: Observation,
     facts: Facts,
@@ -136,6 +126,69 @@ impl Tracker {
             submission: None,
             has_shown_start: false,
             ended: VecDeque::new(),
+        }
+    }
+
+    pub fn export(&self) -> AgentHandover {
+        let seen = self.seen.clone();
+        AgentHandover {
+            profile: seen.profile.map(|profile| profile.name.clone()),
+            status: seen.status,
+            guessed: seen.guessed,
+            status_since: seen.since,
+            started: self.started,
+            has_shown_start: self.has_shown_start,
+            plan: seen.plan,
+            mode: seen.mode,
+            mode_before_plan: seen.mode_before_plan,
+            mode_since: self.mode_since,
+            prompts_taken: seen.prompts_taken,
+            submit_keys: seen.keys.submit.clone(),
+            newline_keys: seen.keys.newline.clone(),
+            output_burst: self.activity.0,
+            statuses_on_screen: self.on_screen.clone(),
+            outcomes_on_screen: self.outcomes_on_screen.clone(),
+            submission: self.submission.clone(),
+            reports: self.reports.export(),
+            facts: self.facts.export(),
+            turns: self.turns.export(),
+            ended_turns: self.ended.iter().cloned().collect(),
+        }
+    }
+
+    /// What the screen shows, such as the input box, is unknown until the next [`Signal::Screen`].
+    pub fn import(agent: AgentHandover, profile: Option<Arc<Profile>>, now: Uptime) -> Self {
+        let turns = TurnTracker::import(agent.turns);
+        Self {
+            seen: Observation {
+                status: agent.status,
+                guessed: agent.guessed,
+                since: agent.status_since,
+                plan: agent.plan,
+                mode: agent.mode,
+                mode_before_plan: agent.mode_before_plan,
+                prompts_taken: agent.prompts_taken,
+                keys: Arc::new(super::Bindings {
+                    submit: agent.submit_keys,
+                    newline: agent.newline_keys,
+                }),
+                turns: turns.turns().clone(),
+                ..Observation::new(profile, now)
+            },
+            facts: Facts::import(agent.facts),
+            reports: Reports::import(agent.reports),
+            turns,
+            activity: Activity(agent.output_burst),
+            on_screen: agent.statuses_on_screen,
+            outcomes_on_screen: agent.outcomes_on_screen,
+            background_on_screen: None,
+            started: agent.started,
+            screen_read: now,
+            mode_since: agent.mode_since,
+            key_in_mode: false,
+            submission: agent.submission,
+            has_shown_start: agent.has_shown_start,
+            ended: agent.ended_turns.into(),
         }
     }
 

@@ -5,9 +5,8 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::profile::{EventRule, Reporting};
+use crate::persist::handover::{EndedTurn, PromptFate, RunningTurnHandover, TurnsHandover};
 use crate::protocol::{Outcome, Status, Uptime};
 
 /// How long a closing turn waits for an error that its agent does not promise to name in time.
@@ -23,7 +22,7 @@ const AFTER_APPROVAL: Duration = Duration::from_millis(500);
 const LATE_NEWS: Duration = Duration::from_secs(3);
 
 /// What is known of the turns so far. The counts only grow.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Turns {
     pub begun: u64,
     pub ended: u64,
@@ -32,28 +31,7 @@ pub struct Turns {
     pub last: Option<EndedTurn>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct EndedTurn {
-    /// Its place among the turns of this run, from 1.
-    pub number: u64,
-    pub outcome: Outcome,
-    /// False for work that the agent does by itself, such as counting its context.
-    pub prompted: bool,
-    pub prompt: PromptFate,
-    /// The agent's own words on an error or a refusal.
-    pub cause: Option<String>,
-    pub at: Uptime,
-}
-
-/// Whether a turn's prompt reached the model.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum PromptFate {
-    Accepted,
-    Blocked,
-    Unknown,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 struct RunningTurn {
     began: Uptime,
     /// A prompt started it, and not a command that the agent runs by itself.
@@ -76,7 +54,7 @@ struct RunningTurn {
     closing: Option<(Status, Uptime)>,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct TurnTracker {
     turns: Turns,
     running: Option<RunningTurn>,
@@ -114,6 +92,61 @@ impl Sources<'_> {
 }
 
 impl TurnTracker {
+    pub fn export(&self) -> TurnsHandover {
+        let running = self.running.clone().map(|turn| RunningTurnHandover {
+            began: turn.began,
+            prompted: turn.prompted,
+            prompt: turn.prompt,
+            reported: turn.reported,
+            setback: turn.setback,
+            end_recorded: turn.end_recorded,
+            by_key: turn.by_key,
+            approval: turn.approval,
+            after_error: turn.after_error,
+            cause: turn.cause,
+            closing: turn.closing,
+        });
+        TurnsHandover {
+            begun: self.turns.begun,
+            ended: self.turns.ended,
+            unproven: self.turns.unproven,
+            last: self.turns.last.clone(),
+            running,
+            status: self.status,
+            has_witness: self.has_witness,
+            awaits_hook: self.awaits_hook,
+            gave_up: self.gave_up,
+        }
+    }
+
+    pub fn import(turns: TurnsHandover) -> Self {
+        let running = turns.running.map(|turn| RunningTurn {
+            began: turn.began,
+            prompted: turn.prompted,
+            prompt: turn.prompt,
+            reported: turn.reported,
+            setback: turn.setback,
+            end_recorded: turn.end_recorded,
+            by_key: turn.by_key,
+            approval: turn.approval,
+            after_error: turn.after_error,
+            cause: turn.cause,
+            closing: turn.closing,
+        });
+        Self {
+            turns: Turns {
+                begun: turns.begun,
+                ended: turns.ended,
+                unproven: turns.unproven,
+                last: turns.last,
+            },
+            running,
+            status: turns.status,
+            has_witness: turns.has_witness,
+            awaits_hook: turns.awaits_hook,
+            gave_up: turns.gave_up,
+        }
+    }
     pub fn turns(&self) -> &Turns {
         &self.turns
     }

@@ -1,12 +1,10 @@
 //! What a key, a paste or a click of the person's means to an agent's box.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Bindings, Edit};
 use crate::term::{self, Code, Input, Key, Modes, Mods, MouseKind};
 
 /// The person's input, by what it means to the gate.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Typed {
     /// A key that prints, or a paste.
     Text(String),
@@ -35,7 +33,7 @@ impl Typed {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum StopKey {
     Esc,
     CtrlC,

@@ -1,7 +1,7 @@
 //! The one function that says how a pane's work stands. Whatever shows a pane or waits for it reads
 //! the result, and works out nothing of its own.
 
-use crate::gate::{Cause, CheckStage, Setback};
+use crate::persist::{Cause, CheckStage, Setback};
 use crate::protocol::{NextStep, Outcome, PaneInfo, Reason, Source, State, Status};
 
 /// All that a pane's state depends on.
@@ -269,7 +269,7 @@ fn is_agent(info: &PaneInfo) -> bool {
 
 /// Gives a state to a pane that cuebar 0.2.0 describes over a link. That release keeps no record, so
 /// the last turn and the last failed check stand in for one.
-pub fn assess_without_record(pane: &mut super::PaneDetails) {
+pub fn assess_without_record(pane: &mut crate::protocol::PaneDetails) {
     let info = &pane.info;
     let mut setbacks = Vec::new();
     if let Some(outcome) = info.last_outcome.filter(|it| *it != Outcome::Completed) {

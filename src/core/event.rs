@@ -1,31 +1,23 @@
-//! What the core tells of. Its consumers never call back while they take an event.
+//! What the core tells the server.
 
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::{AgentReply, PaneDetails, Saved};
-use crate::protocol::{Answer, CueId, Fault, Outcome, PaneId, Receipt, RequestId, Restorable};
+use crate::persist::{SavedPane, UnfinishedWork};
+use crate::protocol::{
+    AgentReply, Answer, CueId, Fault, Logged, Outcome, PaneDetails, PaneId, Receipt, Restorable,
+    Ticket,
+};
 use crate::term;
 
-/// Names a command: the client that gave it, and that client's own number for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Ticket {
-    pub client: ClientId,
-    pub request: RequestId,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct ClientId(pub u64);
-
+/// Something that has happened in the core, or in that of a linked machine.
 #[derive(Debug)]
 pub enum Event {
-    /// Comes before the events of what the command did to a queue.
+    /// A command has ended. This comes before the events of what it did to a queue.
     Answered(Ticket, Result<Answer, Fault>),
-    /// A run began. Its descriptor must be waited on from now.
+    /// A run has begun. The server must wait on this descriptor for its output.
     Started(PaneId, Arc<OwnedFd>),
-    /// The pane has bytes to write, or output to parse, that no readiness will tell of.
+    /// The pane has input to write or output to parse, although its descriptor may not become ready.
     Congested(PaneId),
     Changed(Box<PaneDetails>),
     /// All panes, in the person's order.
@@ -33,29 +25,32 @@ pub enum Event {
     Closed(PaneId),
     /// A cue was queued, began sending, or got its receipt.
     Cue(PaneId, Receipt),
-    /// A run of a check ended, and this is its line for the log.
-    Checked(crate::protocol::Logged),
-    /// All the work that failed or was stopped in worktrees, to be stored.
-    Unfinished(super::UnfinishedWork),
     /// A cue's Enter was written.
     Entered(PaneId, CueId),
+    /// A turn has ended. `cue` is the one that began it.
     Turn {
         pane: PaneId,
         outcome: Outcome,
         cue: Option<CueId>,
     },
-    /// What came of a cue whose sender waits for the reply.
+    /// The agent has answered a cue whose sender waits for the reply.
     Replied(PaneId, CueId, AgentReply),
-    /// A pane needs a person who is not there. The words are cuebar's own.
-    Calls(PaneId, String),
-    /// A program that nobody watches sent a notification with these words.
-    Says(PaneId, String),
+    /// A run of a check has ended, and this is its line for the log.
+    Checked(Logged),
+    /// A pane needs a person who is not watching it. The words are cuebar's, and follow the pane's name.
+    Notification(PaneId, String),
+    /// A program that nobody watches has sent a notification with this text.
+    ProgramNotification(PaneId, String),
     /// A bell or clipboard text, for the terminals that show the pane.
-    Outer(PaneId, term::Event),
-    /// What a restore should bring back of this pane, if anything.
-    Save(PaneId, Option<Arc<Saved>>),
-    /// The cue is written only once all that was to be saved is on disk.
+    ForTerminal(PaneId, term::Event),
+    /// What to store of this pane, if anything.
+    Save(PaneId, Option<Arc<SavedPane>>),
+    /// This cue is about to be written. It waits for [`super::Core::stored`], which says that all
+    /// earlier `Save`s are on disk.
     Reserved(PaneId, CueId),
+    /// All the work that failed or was stopped in worktrees, to be stored.
+    Unfinished(UnfinishedWork),
+    /// All the panes that can be restored.
     Restorable(Vec<Restorable>),
     SettingsChanged,
 }

@@ -1,26 +1,24 @@
-//! The open panes by id: their order, their names, and which of them is due a step.
+//! The open panes: their order, their names, and which of them are due a step.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::time::Duration;
-
-use serde::{Deserialize, Serialize};
 
 use super::pane::Pane;
 use crate::protocol::{Fault, PaneId, Uptime};
 
 const MAX_PANES: usize = 200;
-/// A pane whose step has panicked is tried again after this long, so that it cannot spin.
-const AFTER_FAULT: Duration = Duration::from_secs(1);
+/// A pane whose step has panicked is stepped again after this long, so that it cannot spin.
+const PANIC_RETRY_DELAY: Duration = Duration::from_secs(1);
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Panes {
     all: BTreeMap<PaneId, Pane>,
     order: Vec<PaneId>,
-    /// The names of panes whose programs are being started.
-    opening: BTreeMap<PaneId, String>,
-    /// Every pane that was borrowed for a change, so that no caller has to ask for its step.
+    /// The names that are reserved for panes whose programs are being launched.
+    launching: BTreeMap<PaneId, String>,
+    /// The panes that were borrowed for a change since their last step.
     touched: BTreeSet<PaneId>,
-    #[serde(skip)]
     deadlines: BTreeMap<PaneId, Uptime>,
 }
 
@@ -34,6 +32,7 @@ impl Panes {
         self.order.clone()
     }
 
+    /// In the person's order.
     pub fn iter(&self) -> impl Iterator<Item = &Pane> {
         self.order.iter().filter_map(|id| self.all.get(id))
     }
@@ -42,35 +41,62 @@ impl Panes {
         self.all.get(&id).ok_or(Fault::PaneClosed)
     }
 
-    pub fn get_mut(&mut self, id: PaneId) -> Result<&mut Pane, Fault> {
-        let pane = self.all.get_mut(&id).ok_or(Fault::PaneClosed)?;
+    /// The panes in this folder, or in one below it.
+    pub fn below<'a>(&'a self, root: &'a Path) -> impl Iterator<Item = &'a Pane> {
+        self.iter()
+            .filter(move |pane| pane.folder().starts_with(root))
+    }
+
+    /// The panes in this checkout, without those in another checkout that lies inside it.
+    pub fn in_checkout<'a>(&'a self, root: &'a Path) -> impl Iterator<Item = &'a Pane> {
+        self.below(root)
+            .filter(move |pane| pane.checkout().is_none_or(|it| it.root == root))
+    }
+
+    /// The names of the panes that may be changing this checkout's files.
+    pub fn at_work_in(&self, root: &Path) -> Vec<String> {
+        self.in_checkout(root)
+            .filter(|pane| pane.is_at_work())
+            .map(|pane| pane.name().to_owned())
+            .collect()
+    }
+
+    /// The pane will be stepped next time.
+    pub(super) fn get_mut(&mut self, id: PaneId) -> Option<&mut Pane> {
+        let pane = self.all.get_mut(&id)?;
         self.touched.insert(id);
-        Ok(pane)
+        Some(pane)
     }
 
-    /// A pane also answers to the name that its program knows as `CUEBAR_PANE`.
+    /// A renamed pane is also found by the name that its program has in `CUEBAR_PANE`.
     pub fn named(&self, name: &str) -> Option<PaneId> {
-        let by_name = self.iter().find(|pane| pane.spec.name == name);
-        let by_alias = || self.iter().find(|pane| pane.run.alias == name);
-        by_name.or_else(by_alias).map(|pane| pane.spec.id)
+        let by_old_name = || self.iter().find(|pane| pane.run().name_at_launch() == name);
+        self.iter()
+            .find(|pane| pane.name() == name)
+            .or_else(by_old_name)
+            .map(Pane::id)
     }
 
-    pub fn of_run(&self, token: &str) -> Option<PaneId> {
-        let pane = self.all.values().find(|pane| pane.run.token == token)?;
-        Some(pane.spec.id)
+    /// The pane whose present run has this token.
+    pub fn with_token(&self, token: &str) -> Option<PaneId> {
+        self.all
+            .values()
+            .find(|pane| pane.run().token() == token)
+            .map(Pane::id)
     }
 
     fn is_taken(&self, name: &str, own: Option<PaneId>) -> bool {
         self.named(name).is_some_and(|id| Some(id) != own)
-            || self.opening.values().any(|other| other == name)
+            || self.launching.values().any(|other| other == name)
     }
 
-    pub fn check_name(&self, name: &str, own: Option<PaneId>) -> Result<(), Fault> {
-        let fits = (1..=64).contains(&name.chars().count())
+    /// Fails unless the name is valid, and no pane but `own` has it.
+    pub fn ensure_name_is_free(&self, name: &str, own: Option<PaneId>) -> Result<(), Fault> {
+        let is_valid = (1..=64).contains(&name.chars().count())
             && name.trim() == name
             && !name.starts_with('-')
             && !name.contains(|c: char| c == ',' || c.is_control());
-        if !fits {
+        if !is_valid {
             return Err(Fault::Refused(format!(
                 "{name:?} cannot name a pane: use 1 to 64 characters, with no comma and no leading dash"
             )));
@@ -83,8 +109,9 @@ impl Panes {
         Ok(())
     }
 
-    pub fn free_name(&self, wish: &str) -> String {
-        let allowed = wish
+    /// A valid name that no pane has: `wanted`, or that with a number.
+    pub fn free_name(&self, wanted: &str) -> String {
+        let allowed = wanted
             .trim_start_matches('-')
             .trim()
             .chars()
@@ -98,8 +125,16 @@ impl Panes {
             .unwrap_or_default()
     }
 
-    pub fn check_room(&self) -> Result<(), Fault> {
-        if self.all.len() + self.opening.len() >= MAX_PANES {
+    /// The name that the person gave if it is free, or with none, a free one like `default`.
+    pub fn choose_name(&self, given: Option<&String>, default: &str) -> Result<String, Fault> {
+        match given {
+            Some(name) => self.ensure_name_is_free(name, None).map(|()| name.clone()),
+            None => Ok(self.free_name(default)),
+        }
+    }
+
+    pub fn ensure_room_for_one_more(&self) -> Result<(), Fault> {
+        if self.all.len() + self.launching.len() >= MAX_PANES {
             return Err(Fault::Refused(format!(
                 "there are {MAX_PANES} panes already; stop one first"
             )));
@@ -107,25 +142,25 @@ impl Panes {
         Ok(())
     }
 
-    /// Keeps a place and a name for a pane, until `end_opening`.
-    pub fn begin_opening(&mut self, id: PaneId, name: &str) {
-        self.opening.insert(id, name.to_owned());
+    /// Reserves a place and a name for a pane, until `end_launch`.
+    pub fn begin_launch(&mut self, id: PaneId, name: &str) {
+        self.launching.insert(id, name.to_owned());
     }
 
-    pub fn end_opening(&mut self, id: PaneId) {
-        self.opening.remove(&id);
+    pub fn end_launch(&mut self, id: PaneId) {
+        self.launching.remove(&id);
     }
 
-    pub fn has_or_opens(&self, id: PaneId) -> bool {
-        self.all.contains_key(&id) || self.opening.contains_key(&id)
+    pub fn is_open_or_launching(&self, id: PaneId) -> bool {
+        self.all.contains_key(&id) || self.launching.contains_key(&id)
     }
 
-    pub fn any_opening(&self) -> bool {
-        !self.opening.is_empty()
+    pub fn is_any_launching(&self) -> bool {
+        !self.launching.is_empty()
     }
 
     pub fn insert(&mut self, pane: Pane) {
-        let id = pane.spec.id;
+        let id = pane.id();
         self.all.insert(id, pane);
         self.order.push(id);
         self.touched.insert(id);
@@ -143,20 +178,21 @@ impl Panes {
         self.order.insert(place.min(self.order.len()), id);
     }
 
+    /// The panes that were changed, or whose deadline has come.
     pub fn take_due(&mut self, now: Uptime) -> BTreeSet<PaneId> {
         let due = self.deadlines.iter().filter(|(_, at)| **at <= now);
         self.touched.extend(due.map(|(id, _)| *id));
         std::mem::take(&mut self.touched)
     }
 
-    /// Notes when a pane that has just been stepped is due again.
+    /// Notes when a pane that has just been stepped is due again. `went_well` is false after a panic.
     pub fn schedule(&mut self, id: PaneId, went_well: bool, now: Uptime) {
         self.touched.remove(&id);
         let deadline = self.all.get(&id).and_then(|pane| {
             if went_well {
                 pane.deadline()
             } else {
-                Some(now + AFTER_FAULT)
+                Some(now + PANIC_RETRY_DELAY)
             }
         });
         match deadline {
@@ -166,9 +202,10 @@ impl Panes {
     }
 
     pub fn deadline(&self, now: Uptime) -> Option<Uptime> {
-        if !self.touched.is_empty() {
-            return Some(now);
+        if self.touched.is_empty() {
+            self.deadlines.values().copied().min()
+        } else {
+            Some(now)
         }
-        self.deadlines.values().copied().min()
     }
 }

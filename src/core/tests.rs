@@ -1,7 +1,8 @@
 //! The core on a terminal that runs no program, and a clock that only the test moves.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::os::fd::OwnedFd;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use rustix::process::Pid;
 
 use super::*;
 use crate::protocol::{
-    Answer, CueState, Open, Order, PaneCommand, RequestId, Restored, Source, Uptime, What,
+    Answer, ClientId, CueState, Open, Order, PaneCommand, RequestId, Restored, Source, Uptime, What,
 };
 use crate::system::OffLoop;
 use crate::system::channel::Received;
@@ -152,10 +153,10 @@ struct Bench {
 }
 
 impl Bench {
-    fn new(earlier: Vec<Saved>, names: &[&str]) -> Self {
+    fn new(earlier: Vec<SavedPane>, names: &[&str]) -> Self {
         let nowhere = PathBuf::from("/nonexistent");
         let (launcher, now) = (Arc::new(FakeLauncher::default()), Uptime::default());
-        let setup = Setup {
+        let setup = CoreSetup {
             settings: Arc::new(Settings::load(&OffLoop::without_loop(), &nowhere)),
             paths: Paths {
                 config: nowhere.clone(),
@@ -166,9 +167,9 @@ impl Bench {
             program: nowhere,
             launcher: launcher.clone(),
             palette: Palette::default(),
-            earlier,
+            restorable: earlier,
             unfinished: Default::default(),
-            counters: Counters {
+            last_ids: LastIds {
                 pane: 100,
                 cue: 100,
             },
@@ -194,19 +195,20 @@ impl Bench {
     fn run(&mut self, milliseconds: u64) {
         for _ in 0..milliseconds / 10 {
             self.now += Duration::from_millis(10);
-            for pane in self.core.panes.ids() {
-                self.core.read(pane, &mut [0; 4096], self.now);
+            self.core.set_time(self.now, jiff::Timestamp::UNIX_EPOCH);
+            for pane in self.core.state.pane_ids() {
+                self.core.read(pane, &mut [0; 4096]);
             }
-            self.core.step(self.now);
+            self.core.step();
             self.jobs.extend(self.core.take_jobs());
             for job in self.jobs.extract_if(.., |_| self.runs_jobs) {
                 let result =
                     catch_unwind(AssertUnwindSafe(|| (job.work)(&OffLoop::without_loop())));
                 self.core
-                    .finish_job(job.id, result.unwrap_or(Err(Fault::Bug)), self.now);
+                    .finish_job(job.task, result.unwrap_or(Err(Fault::Bug)));
             }
             for (pane, cue) in self.reserved.extract_if(.., |_| self.stores) {
-                self.core.stored(pane, cue, self.now);
+                self.core.stored(pane, cue);
             }
             for event in self.core.take_events() {
                 if let Event::Reserved(pane, cue) = event {
@@ -223,8 +225,7 @@ impl Bench {
             client: ClientId(1),
             request: RequestId(self.requests),
         };
-        self.core
-            .command(Some(ticket), command, Origin::default(), self.now);
+        self.core.command(Some(ticket), command, Origin::default());
         ticket.request
     }
 
@@ -259,7 +260,7 @@ impl Bench {
         self.events.iter().filter_map(receipt).collect()
     }
 
-    fn saved(&self) -> Saved {
+    fn saved(&self) -> SavedPane {
         let save = |event: &Event| match event {
             Event::Save(_, saved) => saved.as_deref().cloned(),
             _ => None,
@@ -308,7 +309,7 @@ fn a_cue_is_written_only_once_it_is_stored_as_one_that_may_have_run() {
 fn an_agent_that_continues_with_no_signal_as_on_macos_gets_its_cue() {
     let mut bench = Bench::new(Vec::new(), &["api"]);
     bench.agent("api", |agent| agent.has_stopped = true);
-    bench.core.reap(bench.now);
+    bench.core.reap();
     bench.ask(text("api", "hello")).unwrap();
     bench.run(3000);
     assert!(bench.submitted("api").is_empty());
@@ -420,8 +421,10 @@ fn a_restore_opens_the_latest_of_each_name_and_one_bad_pane_costs_only_itself() 
     assert_eq!((opened, faults.len()), (vec![(PaneId(4), "job".into())], 1));
     let offers: Vec<_> = bench
         .core
-        .earlier
-        .offers()
+        .state
+        .restorable
+        .borrow()
+        .listing()
         .iter()
         .map(|pane| pane.id.0)
         .collect();
@@ -432,13 +435,12 @@ fn a_restore_opens_the_latest_of_each_name_and_one_bad_pane_costs_only_itself() 
 fn only_a_pane_that_is_watched_reaches_the_clipboard() {
     let mut bench = Bench::new(Vec::new(), &["api"]);
     for watched in [false, true] {
-        bench.core.view(
+        bench.core.set_viewing(
             PaneId(101),
             Viewing {
                 watched,
                 ..Viewing::default()
             },
-            bench.now,
         );
         bench.agent("api", |agent| agent.output.extend(b"\x1b]52;c;aGk=\x07"));
         bench.run(100);
@@ -446,7 +448,7 @@ fn only_a_pane_that_is_watched_reaches_the_clipboard() {
             bench
                 .events
                 .iter()
-                .any(|event| matches!(event, Event::Outer(..))),
+                .any(|event| matches!(event, Event::ForTerminal(..))),
             watched
         );
     }

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::pause::Pause;
-use super::queue::Cue;
-use super::waits::{Checked, Reached, fix_prompt};
-use super::{Cause, CheckStage, Gate, Setback};
-use crate::agent::{EndedTurn, Payload};
+use super::waits::{Checked, fix_prompt};
+use super::{CheckRequest, Gate, Out};
+use crate::agent::EndedTurn;
+use crate::persist::handover::{Pause, ReachedLimit};
+use crate::persist::{Cause, CheckStage, Cue, Payload, Setback};
 use crate::protocol::{
     Await, Clock, CueId, CueState, FailedCheck, Fault, Otherwise, Outcome, PaneId, PauseReason,
     Reason, ShellCheck, Source, Uptime,
@@ -16,10 +16,7 @@ use crate::protocol::{
 const AFTER_RESET: i64 = 30;
 const GO_ON: &str = "Your usage limit has reset. Go on from where you stopped.";
 
-/// The gate, for those who tell it of the world outside its pane.
-pub struct Awaiting<'a>(pub(super) &'a mut Gate);
-
-impl Awaiting<'_> {
+impl Gate {
     /// Takes the time, and when the agent says that its limit resets. Returns whether a wait has
     /// ended, and how soon this must be called again.
     pub fn follow_clock(
@@ -27,7 +24,7 @@ impl Awaiting<'_> {
         clock: &Clock,
         resets_at: Option<i64>,
     ) -> (bool, Option<Duration>) {
-        let queue = &mut self.0.queue;
+        let queue = &mut self.queue;
         let was_limited = queue.waits.limit_ends().is_some();
         queue.waits.clock.clone_from(clock);
         if let Some(limit) = &mut queue.waits.limit {
@@ -53,9 +50,36 @@ impl Awaiting<'_> {
         (has_ended, next.map(|due| queue.waits.nap(due)))
     }
 
+    /// Ends the running check and begins no other, or lets checks run again.
+    pub fn suspend_checks(&mut self, is_on: bool) {
+        self.queue.waits.are_checks_suspended = is_on;
+    }
+
+    /// Emits [`Out::Check`] if another check should be running than at the last step.
+    pub(super) fn request_check(&mut self) {
+        let wanted = self.wanted_check();
+        let run = wanted.as_ref().map(|request| request.run);
+        if std::mem::replace(&mut self.requested_check, run) != run {
+            self.out.items.push(Out::Check(wanted));
+        }
+    }
+
+    fn wanted_check(&self) -> Option<CheckRequest> {
+        let (run, id) = self.queue.waits.running()?;
+        let cue = &self.queue.cues[self.queue.place_of(id).ok()?];
+        let (_, Await::Check(check)) = self.queue.waits.first(cue)? else {
+            return None;
+        };
+        Some(CheckRequest {
+            run,
+            check: check.clone(),
+            cue: cue.info(CueState::Queued, Some(Reason::Check), ""),
+        })
+    }
+
     /// Takes how a run of a check ended. A cue that asks for a fix gets the id `fresh`.
     pub fn checked(&mut self, run: u64, checked: Checked, fresh: CueId) {
-        let queue = &mut self.0.queue;
+        let queue = &mut self.queue;
         let Some((_, id)) = queue.waits.running().filter(|running| running.0 == run) else {
             return;
         };
@@ -71,7 +95,7 @@ impl Awaiting<'_> {
             return;
         };
         let Checked::Failed { how, output } = checked else {
-            self.0.record.end_check(&check.command);
+            self.record.end_check(&check.command);
             return queue.waits.pass();
         };
         queue.waits.stop_check();
@@ -98,22 +122,19 @@ impl Awaiting<'_> {
                 };
                 queue.cues.insert(place, fix.clone());
                 queue.waits.forget_checks(None);
-                self.0
-                    .record
+                self.record
                     .check_failed(&check_command, failed, CheckStage::Fixing);
-                return self
-                    .0
-                    .tell(&fix, CueState::Queued, "queued, since the check failed");
+                return self.tell(&fix, CueState::Queued, "queued, since the check failed");
             }
             Otherwise::Cancel => {
                 queue.waits.forget_checks(None);
-                self.0.cancel(Some(id), &why);
+                self.cancel(Some(id), &why);
                 CheckStage::Condition
             }
             Otherwise::Fix { .. } | Otherwise::Pause => CheckStage::Holding,
         };
-        self.0.record.check_failed(&check_command, failed, stage);
-        self.0.pause_cues_behind(Pause {
+        self.record.check_failed(&check_command, failed, stage);
+        self.pause_cues_behind(Pause {
             cue: Some(id),
             ..Pause::new(PauseReason::Check, why)
         });
@@ -123,7 +144,7 @@ impl Awaiting<'_> {
     /// Returns whether the cue was cancelled for that.
     pub(super) fn cancel_after_bad_turn(&mut self, cue: &Cue) -> bool {
         let is_condition = matches!(
-            self.0.queue.waits.first(cue),
+            self.queue.waits.first(cue),
             Some((
                 _,
                 Await::Check(ShellCheck {
@@ -132,7 +153,7 @@ impl Awaiting<'_> {
                 })
             ))
         );
-        let mut setbacks = self.0.record.setbacks().iter();
+        let mut setbacks = self.record.setbacks().iter();
         let bad_turn = setbacks.rfind(|it| matches!(it.cause, Cause::Turn(_) | Cause::Stop));
         let Some(why) = bad_turn
             .filter(|_| is_condition)
@@ -140,16 +161,14 @@ impl Awaiting<'_> {
         else {
             return false;
         };
-        self.0.cancel(Some(cue.id), &why);
-        self.0
-            .pause_cues_behind(Pause::new(PauseReason::Check, why));
+        self.cancel(Some(cue.id), &why);
+        self.pause_cues_behind(Pause::new(PauseReason::Check, why));
         true
     }
 
     /// Another pane has finished well.
     pub fn pane_finished(&mut self, other: PaneId) {
         for cue in self
-            .0
             .queue
             .cues
             .iter_mut()
@@ -164,26 +183,25 @@ impl Awaiting<'_> {
         let falls = |cue: &&Cue| {
             cue.awaited_pane() == Some(other) && (is_gone || cue.source == Source::CommandLine)
         };
-        let fallen: Vec<CueId> = self.0.queued().filter(falls).map(|cue| cue.id).collect();
+        let fallen: Vec<CueId> = self.queued().filter(falls).map(|cue| cue.id).collect();
         for id in &fallen {
-            self.0.cancel(Some(*id), why);
+            self.cancel(Some(*id), why);
             let detail = format!("a cue was cancelled: {why}");
-            self.0.record.add(Setback::new(Cause::Cue(*id), detail));
+            self.record.add(Setback::new(Cause::Cue(*id), detail));
         }
         if !fallen.is_empty() {
-            self.0
-                .pause_cues_behind(Pause::new(PauseReason::Check, why));
+            self.pause_cues_behind(Pause::new(PauseReason::Check, why));
         }
     }
 
     /// On the person's word, a cue goes without what it waits for now.
     /// `seen` is what the person was shown, which may be over by now.
     pub fn go_on(&mut self, id: CueId, seen: Option<Reason>) -> Result<(), Fault> {
-        let queue = &mut self.0.queue;
+        let queue = &mut self.queue;
         let place = queue.place_of(id)?;
         let cue = &queue.cues[place];
         // After a turn the checks start again from the first, and the failed one may be a later one.
-        let failed = self.0.record.check_holding(id).and_then(|failure| {
+        let failed = self.record.check_holding(id).and_then(|failure| {
             let is_it =
                 |wait: &Await| matches!(wait, Await::Check(it) if it.command == failure.command);
             cue.waits.iter().position(is_it)
@@ -208,7 +226,7 @@ impl Awaiting<'_> {
                 Await::Reset(_) => queue.waits.limit = None,
                 Await::Check(check) => {
                     queue.pauses.lift(PauseReason::Check);
-                    self.0.record.end_check(&check.command);
+                    self.record.end_check(&check.command);
                 }
                 _ => {}
             },
@@ -223,7 +241,7 @@ impl Awaiting<'_> {
     /// Lifts every pause, and dismisses what has nothing to run again. With no pause, it is the
     /// go-ahead for the cue that waits for one.
     pub fn resume(&mut self) {
-        let queue = &mut self.0.queue;
+        let queue = &mut self.queue;
         let was_paused = queue.pauses.latest().is_some();
         if !was_paused || queue.pauses.has(PauseReason::Limit) {
             queue.waits.limit = None;
@@ -238,19 +256,19 @@ impl Awaiting<'_> {
             queue.waits.forget_checks(None);
         }
         queue.pauses.lift_all();
-        self.0.record.dismiss();
+        self.record.dismiss();
     }
 
     /// Queues the one cue that tells the agent to go on, ahead of the others.
     pub fn continue_at_reset(&mut self, id: CueId) -> Result<(), Fault> {
         let why = "the agent has reported no usage limit with a time of reset";
-        let resets_at = self.0.queue.reset_on_offer().ok_or(Fault::refused(why))?;
+        let resets_at = self.queue.reset_on_offer().ok_or(Fault::refused(why))?;
         let cue = Cue {
             waits: vec![Await::Reset(resets_at + AFTER_RESET)],
             ..Cue::new(id, Payload::Text(GO_ON.into()), Source::Limit)
         };
-        self.0.tell(&cue, CueState::Queued, "queued for the reset");
-        let queue = &mut self.0.queue;
+        self.tell(&cue, CueState::Queued, "queued for the reset");
+        let queue = &mut self.queue;
         queue.cues.push_front(cue);
         queue.pauses.lift(PauseReason::Limit);
         if let Some(limit) = &mut queue.waits.limit {
@@ -263,21 +281,20 @@ impl Awaiting<'_> {
     pub(super) fn follow_limit(&mut self, turn: &EndedTurn, last_key: Option<Uptime>) {
         let is_limit = turn.outcome == Outcome::Limit;
         // Showing its context, for one, is no sign that the agent can work again.
-        if !is_limit && !turn.prompted && self.0.queue.waits.limit_ends().is_some() {
+        if !is_limit && !turn.prompted && self.queue.waits.limit_ends().is_some() {
             return;
         }
         let waiting = self
-            .0
             .queued()
             .find(|cue| cue.source == Source::Limit)
             .map(|cue| cue.id);
         if let Some(id) = waiting {
-            self.0.cancel(Some(id), "the agent went on without it");
+            self.cancel(Some(id), "the agent went on without it");
         }
-        let queue = &mut self.0.queue;
+        let queue = &mut self.queue;
         let before = queue.waits.limit.take();
         if is_limit {
-            queue.waits.limit = Some(Reached {
+            queue.waits.limit = Some(ReachedLimit {
                 at: turn.at,
                 resets_at: None,
                 continues: waiting.is_some(),
@@ -289,17 +306,6 @@ impl Awaiting<'_> {
         {
             // No key began this turn, so the agent has taken up its work by itself.
             queue.pauses.lift(PauseReason::Limit);
-        }
-    }
-
-    /// The check that should be running, with the number of this run of it and its cue.
-    pub fn wanted_check(&self) -> Option<(u64, &ShellCheck, &Cue)> {
-        let (run, id) = self.0.queue.waits.running()?;
-        let queue = &self.0.queue;
-        let cue = &queue.cues[queue.place_of(id).ok()?];
-        match queue.waits.first(cue)? {
-            (_, Await::Check(check)) => Some((run, check, cue)),
-            _ => None,
         }
     }
 }

@@ -2,12 +2,10 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::sent::Sent;
 use super::{Gate, Presence, Snapshot};
 use crate::agent::{Draft, InputBox, Payload, Unseen};
-use crate::protocol::{Reason, Status, Uptime, carry};
+use crate::protocol::{Reason, Status, Uptime};
 
 /// Agents report that they wait for up to 50 ms between queued turns.
 pub const SETTLE: Duration = Duration::from_millis(150);
@@ -20,13 +18,11 @@ const UNRECOGNISED: &str = "go back to the agent's prompt, or click Send now; \
 /// Under its own name, serde would try to borrow it from its input.
 type Words = &'static str;
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Wait {
     pub reason: Reason,
     /// Follows the cue's text in a sentence.
-    #[serde(with = "carry")]
     pub detail: Words,
-    #[serde(with = "carry")]
     pub remedy: Words,
 }
 

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::echo::Echo;
 use super::ledger::without_spaces;
 use super::mode::ModeSwitch;
 use super::receipt::Entered;
 use super::{Out, Outbox, Snapshot};
 use crate::agent::{CueText, Draft, InputBox, Observation, Payload, Unseen};
+use crate::persist::handover::BeforeEnter;
 use crate::protocol::{CueId, CueState, Status};
 
 /// These run only while the agent has read its input and is not suspended.
@@ -24,7 +23,6 @@ pub fn for_length(text: &CueText) -> Duration {
     PER_KIB * u32::try_from(text.paste.len() / 1024).unwrap_or(0)
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Ending {
     /// `Queued` if it was taken back and is to be tried again.
     pub state: CueState,
@@ -56,7 +54,6 @@ impl Ending {
     }
 }
 
-#[derive(Serialize, Deserialize)]
 pub enum Delivery {
     Pasted(Pasted),
     Entered(Box<Entered>, Echo),
@@ -64,7 +61,6 @@ pub enum Delivery {
     Mode(ModeSwitch),
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Pasted {
     text: CueText,
     echo: Echo,
@@ -152,8 +148,13 @@ impl Delivery {
                     out.items.push(Out::Enter(id));
                     out.write(agent.submit_key().unwrap_or_default());
                     let (text, forced, blind) = (pasted.text.clone(), pasted.forced, pasted.blind);
+                    let before = BeforeEnter {
+                        turns_begun: agent.turns.begun,
+                        prompts_taken: agent.prompts_taken,
+                        rejections: agent.rejections.clone(),
+                    };
                     *self = Self::Entered(
-                        Box::new(Entered::new(text, agent.clone(), forced, blind)),
+                        Box::new(Entered::new(text, before, forced, blind)),
                         Echo::of_write(snapshot),
                     );
                 }
@@ -186,7 +187,6 @@ impl Delivery {
 }
 
 /// Takes a cue's text out of a box that holds nothing else.
-#[derive(Serialize, Deserialize)]
 pub struct Clearing {
     ending: Ending,
     echo: Echo,

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Outbox, Snapshot};
 use crate::protocol::Uptime;
 
@@ -13,7 +11,7 @@ const DOUBTFUL: Duration = Duration::from_secs(2);
 const SLOWEST: Duration = Duration::from_millis(250);
 const BUSIEST: Duration = Duration::from_secs(3);
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Echo {
     at_write: u64,
     at_last_stall: u64,

@@ -3,8 +3,6 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::delivery::Ending;
 use super::echo::Echo;
 use super::receipt::Entered;
@@ -32,7 +30,7 @@ const PATIENCE: Duration = Duration::from_millis(1500);
 const LINGERING: Duration = Duration::from_secs(5);
 const ENTER_DROPPED: &str = "your Enter was dropped; check your text, then press it again";
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 enum Stage {
     #[default]
     Off,
@@ -48,7 +46,6 @@ enum Stage {
 }
 
 /// The last of the person's input that reached the agent.
-#[derive(Serialize, Deserialize)]
 struct Given {
     what: Typed,
     echo: Echo,
@@ -56,7 +53,7 @@ struct Given {
     raw: bool,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Hold {
     stage: Stage,
     held: VecDeque<Typed>,
@@ -71,7 +68,6 @@ pub struct Hold {
     /// The cue may be in the box although the screen does not show it yet.
     cue_left: bool,
     /// The cue is delivered and still in the box, where a key could join it.
-    #[serde(default)]
     lingers_until: Option<Uptime>,
     dropped: u32,
     dropped_enter: bool,

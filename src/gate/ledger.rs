@@ -1,36 +1,43 @@
 //! Accounts for the person's text from their keys alone. What went into the box, and was neither
 //! submitted nor deleted, is still a draft when the box looks empty.
 
-use serde::{Deserialize, Serialize};
-
 use crate::agent::{Edit, InputBox, Line, Observation, StopKey, Typed, Unseen};
+use crate::persist::handover::{DraftHandover, LastKey};
+use crate::protocol::Uptime;
 
-/// What the last key leaves open.
-#[derive(Default, Serialize, Deserialize)]
-enum LastKey {
-    #[default]
-    Understood,
-    /// It may have moved the caret, or put the draft aside. If a turn has begun since, it sent it.
-    Unknown { turns_begun: u64 },
-    /// End, which shows a draft that the caret's place had hidden.
-    End,
-    /// A second one clears the box.
-    Escape,
-}
-
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Ledger {
     line: Line,
     last: LastKey,
     /// The hint that the empty box showed before the first of these keys.
-    #[serde(default)]
     hint_before: Option<String>,
     /// Whether a key has filled the box with text that `line` does not have yet.
-    #[serde(default)]
     is_incomplete: bool,
 }
 
 impl Ledger {
+    pub fn export(&self, fetch_since: Option<Uptime>) -> DraftHandover {
+        DraftHandover {
+            before_caret: self.line.before_caret.clone(),
+            after_caret: self.line.after_caret.clone(),
+            last_key: self.last,
+            hint_before: self.hint_before.clone(),
+            is_incomplete: self.is_incomplete,
+            fetch_since,
+        }
+    }
+
+    pub fn import(draft: DraftHandover) -> Self {
+        Self {
+            line: Line {
+                before_caret: draft.before_caret,
+                after_caret: draft.after_caret,
+            },
+            last: draft.last_key,
+            hint_before: draft.hint_before,
+            is_incomplete: draft.is_incomplete,
+        }
+    }
     /// Takes a key that reaches the agent.
     pub fn key(&mut self, typed: &Typed, agent: &Observation) {
         let last = std::mem::take(&mut self.last);

@@ -5,6 +5,7 @@ mod awaiting;
 mod conditions;
 mod delivery;
 mod echo;
+mod handover;
 mod hold;
 mod ledger;
 mod mode;
@@ -22,24 +23,22 @@ mod waits;
 
 use std::time::Duration;
 
-pub use awaiting::Awaiting;
 use conditions::Wait;
 pub use conditions::{Check, SETTLE, Subject};
 use delivery::{Clearing, Delivery, Ending};
 use hold::Hold;
-pub use pause::Pause;
 use ports::Outbox;
-pub use ports::{Out, Presence, Process, Snapshot};
+pub use ports::{CheckRequest, Out, Presence, Process, QueuedCues, Snapshot};
+pub use queue::MAX_CUES;
 use queue::Queue;
-pub use queue::{Cue, MAX_CUES};
-pub use record::{Cause, CheckFailure, CheckStage, Record, Setback};
 use reservation::Reservation;
 use sent::{News, Sent};
-use serde::{Deserialize, Serialize};
 use typing::Typing;
 pub use waits::Checked;
 
 use crate::agent::{EndedTurn, InputBox, Observation, Payload, Profile, Typed};
+use crate::persist::handover::Pause;
+use crate::persist::{Cause, CheckStage, Cue, Record, Setback};
 use crate::protocol::{
     Await, CueId, CueInfo, CueState, Fault, Outcome, PauseReason, Reason, ShellCheck, Source,
     Status, Uptime,
@@ -51,23 +50,20 @@ const RECHECK_STOPPED: Duration = Duration::from_millis(500);
 /// An Esc this near to the end of a turn was meant to stop it, although it came too late.
 const NEAR_THE_END: Duration = Duration::from_secs(1);
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Gate {
     queue: Queue,
-    #[serde(default)]
     record: Record,
     /// How many turns of this run had begun at the last step, and whether the latest still ran.
-    #[serde(default)]
     turns_begun: u64,
-    #[serde(default)]
     is_in_turn: bool,
     /// If the last text submitted was one of the agent's own commands, the number of the turn it would begin.
-    #[serde(default)]
     command_turn: Option<u64>,
     /// The number of a turn that was cut short. What the dying agent says of it does not count.
-    #[serde(default)]
     cut_turn: Option<u64>,
     reservation: Reservation,
+    /// The run of a check that was last asked for with [`Out::Check`].
+    requested_check: Option<u64>,
     flight: Option<(Cue, Delivery)>,
     /// The cue for which the agent is being restarted.
     restarting: Option<Cue>,
@@ -419,6 +415,7 @@ impl Gate {
         }
         self.follow_waits(snapshot);
         self.try_next(snapshot);
+        self.request_check();
         let queue = &self.queue;
         self.record.follow_queue(|cue| queue.place_of(cue).is_ok());
         for bytes in self.out.writes.drain(..) {
@@ -454,7 +451,7 @@ impl Gate {
     }
 
     /// The agent is gone, or another program has taken its place.
-    pub fn agent_left(&mut self, why: &str, agent: &Observation) {
+    pub fn agent_left(&mut self, why: &str, agent: &Observation, queued: QueuedCues) {
         self.stop_key = None;
         if let Some((cue, delivery)) = self.flight.take() {
             self.finish(&cue, delivery.state_after_exit(agent), why);
@@ -467,7 +464,7 @@ impl Gate {
         if let Some(exit) = exit.map(|cue| cue.id) {
             self.cancel(Some(exit), why);
         }
-        if !self.queue.set_aside {
+        if queued == QueuedCues::Fail {
             for cue in std::mem::take(&mut self.queue.cues) {
                 self.tell(&cue, CueState::Failed, why);
             }
@@ -525,7 +522,7 @@ impl Gate {
             && conditions::is_between_turns(snapshot, &mut self.out);
         let due = waiting.filter(|_| is_due).cloned();
         if let Some(cue) = &due
-            && self.awaiting().cancel_after_bad_turn(cue)
+            && self.cancel_after_bad_turn(cue)
         {
             return;
         }
@@ -717,7 +714,7 @@ impl Gate {
             return;
         }
         let last_key = self.typing.last();
-        self.awaiting().follow_limit(turn, last_key);
+        self.follow_limit(turn, last_key);
         let is_command = self.command_turn == Some(turn.number);
         self.record.turn_ended(turn, is_command);
         let too_late = self

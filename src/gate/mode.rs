@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::echo::Echo;
 use super::{Outbox, Snapshot};
 use crate::agent::{InputBox, Observation};
@@ -14,7 +12,6 @@ const SHOW: Duration = Duration::from_secs(5);
 /// More than any agent has modes.
 const MOST_PRESSES: u8 = 12;
 
-#[derive(Serialize, Deserialize)]
 pub struct ModeSwitch {
     key: String,
     plan: bool,

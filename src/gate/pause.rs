@@ -1,18 +1,8 @@
 //! Why a queue is paused. It can be for several causes at once, and each is lifted by itself.
 
-use serde::{Deserialize, Serialize};
-
 use crate::agent::{EndedTurn, PromptFate};
+use crate::persist::handover::Pause;
 use crate::protocol::{CueId, Outcome, PauseReason};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pause {
-    pub reason: PauseReason,
-    /// In a person's words, such as "you interrupted the turn".
-    pub detail: String,
-    /// The cue that it is about. A late receipt for that cue lifts it.
-    pub cue: Option<CueId>,
-}
 
 impl Pause {
     pub fn new(reason: PauseReason, detail: impl Into<String>) -> Self {
@@ -49,8 +39,8 @@ impl Pause {
 }
 
 /// Oldest first, and one for each reason.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Pauses(Vec<Pause>);
+#[derive(Default)]
+pub struct Pauses(pub(super) Vec<Pause>);
 
 impl Pauses {
     pub fn latest(&self) -> Option<&Pause> {

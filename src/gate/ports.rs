@@ -1,9 +1,7 @@
 //! What goes into the gate, and what comes out.
 
-use serde::{Deserialize, Serialize};
-
 use crate::agent::Observation;
-use crate::protocol::{CueId, CueInfo, Outcome, Uptime};
+use crate::protocol::{CueId, CueInfo, Outcome, ShellCheck, Uptime};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Presence {
@@ -47,7 +45,7 @@ pub struct Snapshot<'a> {
     pub now: Uptime,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq)]
 pub enum Out {
     /// This cue would be written now, once it is on disk as one that may have run.
     Reserve(CueId),
@@ -63,10 +61,30 @@ pub enum Out {
     Notice(String),
     /// It is the turn of a cue that restarts the agent.
     Restart,
+    /// Run this check, in place of any that is running. With `None`, only end that one.
+    Check(Option<CheckRequest>),
+}
+
+/// A check that the gate wants run. Its result goes to [`super::Gate::checked`].
+#[derive(Debug, PartialEq)]
+pub struct CheckRequest {
+    /// Numbers the runs, so that the result of one that was cancelled can be ignored.
+    pub run: u64,
+    pub check: ShellCheck,
+    /// The cue that waits for it.
+    pub cue: CueInfo,
+}
+
+/// What becomes of the queued cues when the agent is gone.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum QueuedCues {
+    /// Another run will take them, after a restart or a restore.
+    Keep,
+    Fail,
 }
 
 /// What a step produces: things to do, and when to step again if nothing else happens.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Outbox {
     pub items: Vec<Out>,
     pub writes: Vec<Vec<u8>>,

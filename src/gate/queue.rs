@@ -3,31 +3,18 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::mem::discriminant;
 
-use serde::{Deserialize, Serialize};
-
-use super::pause::{Pause, Pauses};
+use super::pause::Pauses;
 use super::waits::Waits;
-use super::{Cause, Gate, Out, Record, Setback};
+use super::{Gate, Out};
 use crate::agent::{Errand, Payload, Profile};
+use crate::persist::handover::Pause;
+use crate::persist::{Cause, Cue, Record, Setback};
 use crate::protocol::{
     Await, Clock, CueId, CueInfo, CueState, Fault, PaneId, PauseReason, Reason, Source,
 };
 
 pub const MAX_CUES: usize = 1000;
 const MAX_QUEUE_BYTES: usize = 64 << 20;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Cue {
-    pub id: CueId,
-    pub payload: Payload,
-    pub source: Source,
-    /// The pane whose program sent it.
-    pub from: Option<String>,
-    /// For a step of a command with several, the id of the first. They stand or fall together.
-    pub command: Option<CueId>,
-    /// What it waits for first, in order.
-    pub waits: Vec<Await>,
-}
 
 impl Cue {
     pub fn new(id: CueId, payload: Payload, source: Source) -> Self {
@@ -62,15 +49,13 @@ impl Cue {
     }
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Queue {
     pub cues: VecDeque<Cue>,
     pub pauses: Pauses,
     pub waits: Waits,
     /// The newest cue that waited when the queue was paused.
-    newest_at_pause: Option<CueId>,
-    /// The cues outlast the agent, which is being restarted or stored.
-    pub set_aside: bool,
+    pub newest_at_pause: Option<CueId>,
 }
 
 impl Queue {
@@ -272,9 +257,8 @@ impl Gate {
         }
     }
 
-    /// Pauses the waiting cues and keeps them through the agent's exit, for a restart or a restore.
-    pub fn set_aside(&mut self, why: &str) {
-        self.queue.set_aside = true;
+    /// Pauses the queue and gives up any delivery, since the cues are to wait for the program's next run.
+    pub fn pause_until_next_run(&mut self, why: &str) {
         self.cut_turn_short(why);
         if !self.queue.cues.is_empty() {
             self.queue.pause(Pause::new(PauseReason::Restarted, why));
@@ -285,21 +269,8 @@ impl Gate {
         self.hold.give_up(&mut self.out);
     }
 
-    pub fn is_set_aside(&self) -> bool {
-        self.queue.set_aside
-    }
-
-    /// Ends `set_aside`.
-    pub fn take_up(&mut self) {
-        self.queue.set_aside = false;
-        if self.queue.cues.is_empty() {
-            self.queue.pauses.lift_for_empty_queue();
-        }
-    }
-
-    /// The agent starts for the first time, so nothing that was tried before holds its cues.
-    pub fn start_afresh(&mut self) {
-        self.queue.set_aside = false;
+    /// The agent starts for the first time, so a setup that failed before no longer holds its cues.
+    pub fn first_run_started(&mut self) {
         self.queue.pauses.lift(PauseReason::Restarted);
     }
 
@@ -382,10 +353,6 @@ impl Gate {
         self.queue.pause(pause);
     }
 
-    pub fn awaiting(&mut self) -> super::Awaiting<'_> {
-        super::Awaiting(self)
-    }
-
     pub fn restart_later(&mut self) {
         if let Some(cue) = self.restarting.take() {
             self.tell(&cue, CueState::Queued, "queued again");
@@ -406,8 +373,11 @@ impl Gate {
         }
     }
 
-    /// Gives a restart that waited at the gate its receipt. Nothing was lost by it, so the queue goes on.
+    /// Ends a restart. One that had waited at the gate gets its receipt. It lost nothing, so the queue goes on.
     pub fn restarted(&mut self, started: bool) {
+        if self.queue.cues.is_empty() {
+            self.queue.pauses.lift_for_empty_queue();
+        }
         let Some(cue) = self.restarting.take() else {
             return;
         };

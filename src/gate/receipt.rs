@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::delivery::for_length;
 use super::echo::Echo;
 use super::{Outbox, Snapshot};
 use crate::agent::{CueKind, CueText, EndedTurn, InputBox, Observation, PromptFate};
+use crate::persist::handover::BeforeEnter;
 use crate::protocol::{CueState, Uptime};
 
 /// This runs only while the agent has read its input and is not suspended.
@@ -16,17 +15,19 @@ const RECEIPT: Duration = Duration::from_secs(8);
 const QUIET: Duration = Duration::from_millis(300);
 const QUIET_IF_TURN_EXPECTED: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Entered {
     pub text: CueText,
-    before: Observation,
-    forced: bool,
-    blind: bool,
+    pub before: BeforeEnter,
+    /// It was sent with Send now.
+    pub forced: bool,
+    /// It was sent to a program whose input box cuebar cannot read.
+    pub blind: bool,
     emptied: Option<Uptime>,
 }
 
 impl Entered {
-    pub fn new(text: CueText, before: Observation, forced: bool, blind: bool) -> Self {
+    pub fn new(text: CueText, before: BeforeEnter, forced: bool, blind: bool) -> Self {
         Self {
             text,
             before,
@@ -64,7 +65,7 @@ impl Entered {
 
     /// How many turns had begun before the Enter.
     pub fn turns_before(&self) -> u64 {
-        self.before.turns.begun
+        self.before.turns_begun
     }
 
     pub fn is_still_in(&self, input: &InputBox) -> bool {
@@ -79,12 +80,7 @@ impl Entered {
             .next()
             .unwrap_or_default();
         let name = word.trim_start_matches('/');
-        let complaints = |seen: &Observation| {
-            seen.rejections
-                .iter()
-                .filter(|row| row.contains(name))
-                .count()
-        };
+        let complaints = |rows: &[String]| rows.iter().filter(|row| row.contains(name)).count();
         let why = if self.is_command() {
             "the agent does not know this command"
         } else if word.starts_with('/') {
@@ -92,7 +88,7 @@ impl Entered {
         } else {
             return None;
         };
-        (complaints(agent) > complaints(&self.before)).then_some(why)
+        (complaints(&agent.rejections) > complaints(&self.before.rejections)).then_some(why)
     }
 
     /// What the agent has reported since the Enter that shows that it took the cue.

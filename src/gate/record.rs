@@ -1,65 +1,14 @@
-//! The failures and stops of a pane's work. Each is kept until its cause is over.
+//! When a failure or a stop is added to a pane's [`Record`], and when it ends.
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::pause::Pause;
 use crate::agent::EndedTurn;
+use crate::persist::handover::Pause;
+use crate::persist::{Cause, CheckFailure, CheckStage, Record, Setback};
 use crate::protocol::{CueId, CueState, FailedCheck, Outcome};
 
 /// More failed checks than this push the oldest out, since each keeps its output.
 const MAX_FAILED_CHECKS: usize = 20;
-
-/// One failure or stop.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Setback {
-    pub cause: Cause,
-    /// In plain words, such as "you interrupted the turn".
-    pub detail: String,
-    /// Whether a turn has begun since. Only such a turn can make up for it.
-    has_later_turn: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Cause {
-    /// A turn ended with this outcome, and not `completed`.
-    Turn(Outcome),
-    /// The work was cut short in another way, as by a restart in the middle of a turn.
-    Stop,
-    /// The person paused the queue.
-    Pause,
-    /// A cue failed, is unconfirmed, or fell with the pane that it waited for.
-    Cue(CueId),
-    Check(CheckFailure),
-    /// CI failed on this commit.
-    Ci(String),
-    /// The program exited with an error, or did not start.
-    Exit,
-    Setup,
-}
-
-/// A check whose latest run failed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct CheckFailure {
-    pub command: String,
-    pub result: Arc<FailedCheck>,
-    /// How many runs have failed in a row.
-    pub runs: u32,
-    pub stage: CheckStage,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum CheckStage {
-    /// The agent has been asked for a fix, and the check will run again.
-    Fixing,
-    /// It is out of tries, and its cue is still queued.
-    Holding,
-    /// It was a step of a command that has left the queue.
-    Abandoned,
-    /// It was an `--if`, and has cancelled its cue.
-    Condition,
-}
 
 impl Setback {
     pub fn new(cause: Cause, detail: impl Into<String>) -> Self {
@@ -100,20 +49,6 @@ impl CheckFailure {
     pub fn is_queued(&self) -> bool {
         matches!(self.stage, CheckStage::Fixing | CheckStage::Holding)
     }
-}
-
-/// How a pane's work has gone. It is stored, and so outlasts the program and the server.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Record {
-    /// Oldest first.
-    setbacks: Vec<Setback>,
-    /// Of the last turn that a prompt began, or that went wrong.
-    last_outcome: Option<Outcome>,
-    /// How the last cue ended, if it was not delivered and no turn has ended since.
-    missed_cue: Option<CueState>,
-    /// Counts the turns and setbacks, so that a person can be told of each once.
-    revision: u64,
 }
 
 impl Record {

@@ -2,18 +2,15 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Out, Outbox};
 use crate::protocol::{CueId, Uptime};
 
 /// A gate that closes for less than this, as for one frame, keeps its reservation.
 const KEPT_FOR: Duration = Duration::from_millis(500);
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Reservation(Option<Reserved>);
 
-#[derive(Serialize, Deserialize)]
 struct Reserved {
     cue: CueId,
     is_stored: bool,

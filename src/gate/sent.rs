@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::receipt::Entered;
-use super::{Cue, Outbox, Snapshot};
-use crate::agent::{CueKind, CueText, InputBox, PromptFate, Typed};
+use super::{Outbox, Snapshot};
+use crate::agent::{CueKind, CueText, InputBox, Profile, PromptFate, Typed};
+use crate::persist::Cue;
+use crate::persist::handover::{PickerStage, SentHandover, SentStage};
 use crate::protocol::{CueState, Outcome, Uptime};
 
 /// After this long, a turn that begins is no longer taken for an unconfirmed cue's.
@@ -20,35 +20,11 @@ const PROMPT_UNBLOCKED: Duration = Duration::from_secs(90);
 /// How long a picker has been closed before it is certain that no turn follows.
 const NO_TURN: Duration = Duration::from_millis(400);
 
-#[derive(Serialize, Deserialize)]
-enum Stage {
-    /// It has left the box, and a hook may still block it.
-    Taken {
-        how: String,
-        since: Uptime,
-    },
-    /// It is unconfirmed, and evidence may still come.
-    Late {
-        until: Uptime,
-    },
-    Settled,
-}
-
-#[derive(PartialEq, Serialize, Deserialize)]
-enum Picker {
-    Unseen,
-    Open,
-    /// The person pressed Esc in it at that moment.
-    Escaped(Uptime),
-    Over,
-}
-
-#[derive(Serialize, Deserialize)]
 pub struct Sent {
     pub cue: Cue,
     entered: Entered,
-    stage: Stage,
-    picker: Picker,
+    stage: SentStage,
+    picker: PickerStage,
     /// Whether the person has pressed no key since the box was last empty.
     untouched: bool,
 }
@@ -66,35 +42,61 @@ impl Sent {
     pub fn taken(cue: Cue, entered: Entered, how: String, now: Uptime) -> Self {
         Self {
             untouched: true,
-            ..Self::new(cue, entered, Stage::Taken { how, since: now })
+            ..Self::new(cue, entered, SentStage::Taken { how, since: now })
         }
     }
 
     pub fn unconfirmed(cue: Cue, entered: Entered, now: Uptime) -> Self {
-        Self::new(cue, entered, Stage::Late { until: now + LATE })
+        Self::new(cue, entered, SentStage::Late { until: now + LATE })
     }
 
-    fn new(cue: Cue, entered: Entered, stage: Stage) -> Self {
+    fn new(cue: Cue, entered: Entered, stage: SentStage) -> Self {
         Self {
             cue,
             entered,
             stage,
-            picker: Picker::Unseen,
+            picker: PickerStage::Unseen,
             untouched: false,
         }
     }
 
+    pub fn export(&self) -> SentHandover {
+        SentHandover {
+            cue: self.cue.clone(),
+            stage: self.stage.clone(),
+            picker: self.picker,
+            untouched: self.untouched,
+            before: self.entered.before.clone(),
+            forced: self.entered.forced,
+            blind: self.entered.blind,
+        }
+    }
+
+    pub fn import(sent: SentHandover, profile: Option<&Profile>) -> Self {
+        let label = sent.cue.payload.label();
+        // The new release's profile may refuse a text that was sent already.
+        let text =
+            CueText::new(&label, profile).unwrap_or_else(|_| CueText::typed(&label, profile));
+        Self {
+            cue: sent.cue,
+            entered: Entered::new(text, sent.before, sent.forced, sent.blind),
+            stage: sent.stage,
+            picker: sent.picker,
+            untouched: sent.untouched,
+        }
+    }
+
     pub fn lacks_receipt(&self) -> bool {
-        matches!(self.stage, Stage::Taken { .. })
+        matches!(self.stage, SentStage::Taken { .. })
     }
 
     pub fn is_late(&self) -> bool {
-        matches!(self.stage, Stage::Late { .. })
+        matches!(self.stage, SentStage::Late { .. })
     }
 
     /// Whether it may be about to turn out that its picker was dismissed.
     pub fn picker_is_closing(&self) -> bool {
-        matches!(self.picker, Picker::Escaped(_))
+        matches!(self.picker, PickerStage::Escaped(_))
     }
 
     /// Whether this cue began the turn with that number.
@@ -108,21 +110,22 @@ impl Sent {
     pub fn key(&mut self, typed: &Typed, snapshot: Snapshot) -> bool {
         let input = &snapshot.agent.input;
         self.untouched &= typed.is_abort();
-        if matches!(self.picker, Picker::Open | Picker::Escaped(_)) && !input.is_focused() {
+        if matches!(self.picker, PickerStage::Open | PickerStage::Escaped(_)) && !input.is_focused()
+        {
             self.picker = match typed {
-                Typed::Abort(_) => Picker::Escaped(snapshot.now),
-                _ => Picker::Open,
+                Typed::Abort(_) => PickerStage::Escaped(snapshot.now),
+                _ => PickerStage::Open,
             };
         }
-        if self.picker == Picker::Unseen {
-            self.picker = Picker::Over;
+        if self.picker == PickerStage::Unseen {
+            self.picker = PickerStage::Over;
         }
         let has_no_turn = snapshot.agent.turns.begun == self.entered.turns_before();
         let submits_another = *typed == Typed::Enter && input.is_focused() && has_no_turn;
         match self.stage {
-            Stage::Late { .. } => *typed == Typed::Enter && self.entered.is_still_in(input),
-            Stage::Settled => !submits_another,
-            Stage::Taken { .. } => true,
+            SentStage::Late { .. } => *typed == Typed::Enter && self.entered.is_still_in(input),
+            SentStage::Settled => !submits_another,
+            SentStage::Taken { .. } => true,
         }
     }
 
@@ -131,27 +134,27 @@ impl Sent {
         self.untouched |= keys_drawn && snapshot.agent.input == InputBox::Empty;
         let dismissed = self.follow_picker(snapshot, out);
         let news = match &self.stage {
-            Stage::Taken { .. } if let Some(why) = self.entered.rejection(snapshot.agent) => {
+            SentStage::Taken { .. } if let Some(why) = self.entered.rejection(snapshot.agent) => {
                 News::Rejected(why)
             }
-            Stage::Taken { how, since } => {
+            SentStage::Taken { how, since } => {
                 let (state, detail) = self.verdict(how, *since, snapshot, out)?;
                 News::Receipt(state, detail)
             }
-            Stage::Late { until } if *until <= snapshot.now => {
-                self.stage = Stage::Settled;
+            SentStage::Late { until } if *until <= snapshot.now => {
+                self.stage = SentStage::Settled;
                 return None;
             }
-            Stage::Late { until } => {
+            SentStage::Late { until } => {
                 let how = self.entered.receipt(snapshot.agent)?;
                 match self.verdict(how, *until, snapshot, out)? {
                     (CueState::Delivered, how) => News::LateReceipt(format!("{how}, late")),
                     (state, detail) => News::Receipt(state, detail),
                 }
             }
-            Stage::Settled => return dismissed.then_some(News::Dismissed),
+            SentStage::Settled => return dismissed.then_some(News::Dismissed),
         };
-        self.stage = Stage::Settled;
+        self.stage = SentStage::Settled;
         Some(news)
     }
 
@@ -196,13 +199,15 @@ impl Sent {
         let agent = snapshot.agent;
         let has_turn = agent.turns.begun > self.entered.turns_before();
         match self.picker {
-            _ if has_turn || !self.entered.is_command() => self.picker = Picker::Over,
-            Picker::Unseen if agent.input == InputBox::Dialog => self.picker = Picker::Open,
-            Picker::Open if agent.input.is_focused() => self.picker = Picker::Over,
-            Picker::Escaped(at)
+            _ if has_turn || !self.entered.is_command() => self.picker = PickerStage::Over,
+            PickerStage::Unseen if agent.input == InputBox::Dialog => {
+                self.picker = PickerStage::Open
+            }
+            PickerStage::Open if agent.input.is_focused() => self.picker = PickerStage::Over,
+            PickerStage::Escaped(at)
                 if agent.input.is_focused() && out.reached(at + NO_TURN, snapshot.now) =>
             {
-                self.picker = Picker::Over;
+                self.picker = PickerStage::Over;
                 return self.entered.text.kind == CueKind::TurnCommand;
             }
             _ => {}

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::echo::Echo;
 use super::ledger::Ledger;
 use super::{Outbox, RECHECK, Snapshot, Typed};
 use crate::agent::{InputBox, Unseen};
+use crate::persist::handover::DraftHandover;
 use crate::protocol::Uptime;
 
 const PAUSE: Duration = Duration::from_millis(500);
@@ -18,14 +17,14 @@ const FETCH: Duration = Duration::from_secs(5);
 /// With no cue waiting, an unread key is looked at ever more rarely, and not after this long.
 const FOLLOW_FOR: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Draws {
     Unlikely,
     Perhaps,
     Surely,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Typing {
     /// The last key, while it is not yet read or not yet drawn.
     pending: Option<(Echo, Draws)>,
@@ -36,6 +35,19 @@ pub struct Typing {
 }
 
 impl Typing {
+    pub fn export(&self) -> DraftHandover {
+        self.ledger.export(self.fetch)
+    }
+
+    /// The person's last key may not be drawn yet, so typing counts as having just ended.
+    pub fn import(draft: DraftHandover, now: Uptime) -> Self {
+        Self {
+            pending: None,
+            last: Some(now),
+            fetch: draft.fetch_since,
+            ledger: Ledger::import(draft),
+        }
+    }
     pub fn key(&mut self, typed: &Typed, snapshot: Snapshot) {
         self.reconcile(snapshot);
         self.ledger.key(typed, snapshot.agent);

@@ -5,44 +5,32 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-use super::queue::Cue;
-use crate::protocol::{Await, Clock, CueId, FailedCheck, Reason, Uptime};
+use crate::persist::Cue;
+use crate::persist::handover::ReachedLimit;
+use crate::protocol::{Await, Clock, CueId, FailedCheck, Reason};
 
 /// The machine may sleep, or its clock be set, so the wall clock is looked at this often.
 const GLANCE: Duration = Duration::from_secs(5);
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Waits {
-    #[serde(skip)]
     pub clock: Clock,
     checks: Option<Checks>,
     runs: u64,
+    /// No check runs while a reload waits.
+    pub are_checks_suspended: bool,
     /// The cue whose wait is all that keeps the agent from going on.
     pub current: Option<CueId>,
-    pub limit: Option<Reached>,
+    pub limit: Option<ReachedLimit>,
 }
 
 /// How far one cue's checks have got. They count only until another turn begins.
-#[derive(Serialize, Deserialize)]
 struct Checks {
     cue: CueId,
     turns_begun: u64,
     passed: usize,
     /// The number of the run that is under way.
     running: Option<u64>,
-}
-
-/// A usage limit that ended a turn.
-#[derive(Serialize, Deserialize)]
-pub struct Reached {
-    pub at: Uptime,
-    /// In seconds since 1970, as the agent reported it.
-    pub resets_at: Option<i64>,
-    /// Whether the agent is to be told to go on, and whether that has been queued.
-    pub continues: bool,
-    pub is_answered: bool,
 }
 
 /// How a check ended.
@@ -112,6 +100,9 @@ impl Waits {
     /// Takes the cue whose wait is current, and begins its check. A click that passes leaves that running.
     pub fn hold(&mut self, cue: Option<&Cue>, turns_begun: u64) {
         self.current = cue.map(|cue| cue.id);
+        if self.are_checks_suspended {
+            return self.stop_check();
+        }
         let checked = cue.filter(|cue| matches!(self.first(cue), Some((_, Await::Check(_)))));
         let Some(cue) = checked else {
             return;

@@ -15,6 +15,18 @@ pub type Dimensions = (u16, u16);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RequestId(pub u64);
 
+/// Identifies one connection to the server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ClientId(pub u64);
+
+/// Says whom a command's answer is for: the client that gave it, and that client's own number for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ticket {
+    pub client: ClientId,
+    pub request: RequestId,
+}
+
+/// A pane, as a window or a script names it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum PaneRef {
     Id(PaneId),

@@ -4,7 +4,6 @@
 
 mod answer;
 mod arguments;
-pub mod carry;
 mod catalog;
 mod clock;
 mod command;

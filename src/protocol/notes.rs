@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::CueId;
+use super::{CueId, CueState};
 
 /// How far from a note's lines those that were around it still count.
 const NEAR: usize = 8;
@@ -64,7 +64,39 @@ pub struct Note {
     pub text: String,
 }
 
+impl ReviewProgress {
+    pub fn has_notes_in(&self, cue: CueId) -> bool {
+        self.notes.iter().any(|kept| kept.is_in(cue))
+    }
+
+    /// Takes the receipt of a cue that carries notes. Only a delivery removes them.
+    pub fn apply_receipt(&mut self, cue: CueId, receipt: CueState) {
+        let state = match receipt {
+            CueState::Delivered => return self.notes.retain(|kept| !kept.is_in(cue)),
+            CueState::Unconfirmed => NoteState::Unconfirmed(cue),
+            _ => NoteState::Unsent,
+        };
+        for kept in self.notes.iter_mut().filter(|kept| kept.is_in(cue)) {
+            kept.state = state;
+        }
+    }
+
+    /// After a restore, lets the notes whose cue did not come back to the queue be sent again.
+    pub fn release_notes_of_lost_cues(&mut self, is_queued: impl Fn(CueId) -> bool) {
+        for kept in &mut self.notes {
+            if let NoteState::Queued(cue) = kept.state
+                && !is_queued(cue)
+            {
+                kept.state = NoteState::Unconfirmed(cue);
+            }
+        }
+    }
+}
+
 impl KeptNote {
+    fn is_in(&self, cue: CueId) -> bool {
+        [NoteState::Queued(cue), NoteState::Unconfirmed(cue)].contains(&self.state)
+    }
     pub fn is_queued(&self) -> bool {
         matches!(self.state, NoteState::Queued(_))
     }

@@ -2,16 +2,14 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
-use std::os::fd::RawFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
 use tokio::net::UnixStream;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use crate::core::ClientId;
-use crate::protocol::ServerMessage;
-use crate::system::inherit;
+use crate::persist::handover::ClientsHandover;
+use crate::protocol::{ClientId, ServerMessage};
 
 /// A reader of events, or a link, that is this far behind is let go. An answer arrives whatever its size.
 const MAX_EVENT_BACKLOG: usize = 16 << 20;
@@ -38,13 +36,6 @@ pub struct Socket {
 pub struct Line {
     pub replies: UnboundedReceiver<ServerMessage>,
     pub socket: Rc<Socket>,
-}
-
-/// The clients as they cross a reload.
-#[derive(Serialize, Deserialize)]
-pub struct Inherited {
-    sockets: Vec<(ClientId, RawFd)>,
-    last: u64,
 }
 
 #[derive(Default)]
@@ -104,22 +95,31 @@ impl Clients {
             .retain(|_, client| !client.reads_events || client.socket.backlog.get() == 0);
     }
 
-    pub fn bequeath(&self) -> Inherited {
-        let socket =
-            |(id, client): (&ClientId, &Client)| (*id, inherit::bequeath(&client.socket.stream));
-        Inherited {
-            sockets: self.all.iter().map(socket).collect(),
+    pub fn export(&self) -> ClientsHandover {
+        let sockets = self
+            .all
+            .iter()
+            .map(|(id, client)| (*id, client.socket.stream.as_raw_fd()));
+        ClientsHandover {
+            sockets: sockets.collect(),
             last: self.last,
         }
     }
 
-    pub fn inherit(&mut self, inherited: Inherited) -> Vec<(ClientId, Line)> {
-        self.last = inherited.last;
-        let lines = inherited.sockets.into_iter().filter_map(|(id, fd)| {
-            let stream = UnixStream::from_std(inherit::claim(fd).ok()?.into()).ok()?;
-            Some((id, self.insert(id, stream, true)))
-        });
-        lines.collect()
+    /// Takes over the sockets of the server before a reload. `last` is the last id that it gave out.
+    pub fn import(
+        &mut self,
+        sockets: Vec<(ClientId, OwnedFd)>,
+        last: u64,
+    ) -> Vec<(ClientId, Line)> {
+        self.last = last;
+        let import = |(id, fd): (ClientId, OwnedFd)| {
+            Some((
+                id,
+                self.insert(id, UnixStream::from_std(fd.into()).ok()?, true),
+            ))
+        };
+        sockets.into_iter().filter_map(import).collect()
     }
 
     /// Its connection ends once it has written what was sent.

@@ -11,11 +11,11 @@ use tokio::io::Interest;
 use tokio::net::UnixStream;
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::Handle;
+use super::ServerHandle;
 use super::clients::{Line, Socket};
-use crate::core::ClientId;
 use crate::protocol::{
-    Answer, ClientMessage, Command, Fault, Frames, Greeting, PaneRef, ServerMessage, frame,
+    Answer, ClientId, ClientMessage, Command, Fault, Frames, Greeting, PaneRef, ServerMessage,
+    frame,
 };
 
 /// JSON of more than this is made and read off the loop.
@@ -26,7 +26,7 @@ const FOR_ITS_HOST: Duration = Duration::from_secs(30);
 /// A long text crosses the socket in parts of about this size.
 const PART: usize = 16 << 20;
 
-pub async fn serve(server: Handle, client: ClientId, Line { replies, socket }: Line) {
+pub async fn serve(server: ServerHandle, client: ClientId, Line { replies, socket }: Line) {
     let mut writing = std::pin::pin!(write_replies(&socket, replies));
     let fault = tokio::select! {
         biased;
@@ -34,14 +34,14 @@ pub async fn serve(server: Handle, client: ClientId, Line { replies, socket }: L
         read = read_requests(&server, client, &socket) => Some(read.err()),
     };
     let still_writes = fault.is_some();
-    server.with(|server| server.part_with(client, fault.flatten().map(Fault::from)));
+    server.with(|server| server.disconnect(client, fault.flatten().map(Fault::from)));
     if still_writes {
         // A client that has gone cannot be told.
         let _ = tokio::time::timeout(std::time::Duration::from_secs(1), writing).await;
     }
 }
 
-async fn read_requests(server: &Handle, client: ClientId, socket: &Socket) -> Result<()> {
+async fn read_requests(server: &ServerHandle, client: ClientId, socket: &Socket) -> Result<()> {
     let stream = &socket.stream;
     let (mut frames, mut terminal) = (Frames::default(), None);
     loop {
@@ -58,7 +58,7 @@ async fn read_requests(server: &Handle, client: ClientId, socket: &Socket) -> Re
             let request: ClientMessage =
                 read_fairly(json, |json| serde_json::from_slice(json)).await??;
             await_hosts(server, &request).await;
-            let done = server.with(|server| server.request(client, request, &mut terminal));
+            let done = server.with(|server| server.handle_message(client, request, &mut terminal));
             done.ok_or(Fault::Bug)?;
         }
         socket.is_reading.set(!frames.is_empty());
@@ -78,7 +78,7 @@ pub async fn read_fairly<T: Send + 'static>(
 }
 
 /// A server that has just started has yet to hear which panes its hosts have.
-async fn await_hosts(server: &Handle, request: &ClientMessage) {
+async fn await_hosts(server: &ServerHandle, request: &ClientMessage) {
     fn named(pane: &PaneRef) -> Option<&str> {
         match pane {
             PaneRef::Name(name) => Some(name),
@@ -101,9 +101,13 @@ async fn await_hosts(server: &Handle, request: &ClientMessage) {
         }
         _ => return,
     };
-    let end = server.look(|server| server.began) + patience;
+    let end = server.peek(|server| server.started) + patience;
     while crate::system::now() < end
-        && server.look(|server| panes.iter().any(|pane| server.hosts.is_unheard(*pane)))
+        && server.peek(|server| {
+            panes
+                .iter()
+                .any(|pane| server.hosts.awaits_first_news(*pane))
+        })
     {
         tokio::time::sleep(Duration::from_millis(10)).await;
     }

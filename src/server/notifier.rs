@@ -9,8 +9,8 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 use tokio::task::{spawn_blocking, spawn_local};
 
-use super::Handle;
-use super::board::Board;
+use super::ServerHandle;
+use super::pane_cache::PaneCache;
 use crate::config::Config;
 use crate::core::Event;
 use crate::protocol::{Outcome, PaneId, PauseReason, State, Status};
@@ -45,7 +45,7 @@ struct Call {
 
 #[derive(Default)]
 pub struct Notifier {
-    /// Heard in this round of events, after which the board describes their panes.
+    /// Heard in this round of events, after which the cache describes their panes.
     heard: Vec<Call>,
     waiting: VecDeque<String>,
     is_running: bool,
@@ -53,10 +53,12 @@ pub struct Notifier {
 }
 
 impl Notifier {
-    pub fn consume(&mut self, event: &Event) {
+    pub fn handle_event(&mut self, event: &Event) {
         let (pane, what, text) = match event {
-            Event::Calls(pane, what) => (*pane, what.clone(), None),
-            Event::Says(pane, text) => (*pane, "sent a notification".into(), Some(text.clone())),
+            Event::Notification(pane, what) => (*pane, what.clone(), None),
+            Event::ProgramNotification(pane, text) => {
+                (*pane, "sent a notification".into(), Some(text.clone()))
+            }
             _ => return,
         };
         self.heard.push(Call { pane, what, text });
@@ -67,7 +69,7 @@ impl Notifier {
     }
 
     /// The next run of the command, unless one is under way.
-    pub fn next(&mut self, board: &Board, config: &Config) -> Option<Announcement> {
+    pub fn next(&mut self, cache: &PaneCache, config: &Config) -> Option<Announcement> {
         let heard = std::mem::take(&mut self.heard);
         if config.notify_command.is_empty() {
             return None;
@@ -75,7 +77,7 @@ impl Notifier {
         self.waiting.extend(
             heard
                 .into_iter()
-                .filter_map(|call| describe(call, board, config)),
+                .filter_map(|call| describe(call, cache, config)),
         );
         self.waiting
             .drain(..self.waiting.len().saturating_sub(MOST_WAITING));
@@ -86,8 +88,8 @@ impl Notifier {
     }
 }
 
-fn describe(call: Call, board: &Board, config: &Config) -> Option<String> {
-    let pane = board.pane(call.pane)?;
+fn describe(call: Call, cache: &PaneCache, config: &Config) -> Option<String> {
+    let pane = cache.pane(call.pane)?;
     let info = &pane.info;
     let cut = |text: &String| text.chars().take(LONGEST_TEXT).collect();
     let text = call.text.or_else(|| pane.last_reply.clone());
@@ -113,7 +115,7 @@ pub struct Announcement {
 }
 
 impl Announcement {
-    pub fn spawn(self, server: Handle) {
+    pub fn spawn(self, server: ServerHandle) {
         let off_loop = OffLoop::new(TIME_LIMIT, Default::default());
         let running = spawn_blocking(move || self.run(&off_loop));
         spawn_local(async move {
@@ -123,7 +125,7 @@ impl Announcement {
                 server.notifier.problem =
                     fault.map(|fault| format!("`notify_command` failed: {fault:#}"));
 
-                server.gather_problems();
+                server.collect_problems();
             });
         });
     }

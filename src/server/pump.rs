@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,9 +11,9 @@ use tokio::io::unix::AsyncFd;
 use tokio::sync::{Mutex, Notify};
 use tokio::task::JoinHandle;
 
-use super::{Handle, Server};
-use crate::core::{ClientId, Flow};
-use crate::protocol::PaneId;
+use super::ServerHandle;
+use crate::core::Flow;
+use crate::protocol::{ClientId, PaneId};
 
 /// The most that is read at once: at first, from a flood, and from a flood while a person types.
 const FIRST_SHARE: usize = 4 << 10;
@@ -52,19 +52,11 @@ struct Wakers {
 }
 
 impl Pumps {
-    pub fn start(
-        &mut self,
-        server: &Weak<RefCell<Server>>,
-        source: Source,
-        descriptor: Arc<OwnedFd>,
-    ) {
+    pub fn start(&mut self, server: ServerHandle, source: Source, descriptor: Arc<OwnedFd>) {
         self.stop(source);
-        let Some(server) = server.upgrade() else {
-            return;
-        };
         let wakers = Rc::new(Wakers::default());
         let pump = Pump {
-            server: Handle(server),
+            server,
             source,
             wakers: Rc::clone(&wakers),
             shared: Rc::clone(&self.shared),
@@ -90,7 +82,7 @@ impl Pumps {
 }
 
 struct Pump {
-    server: Handle,
+    server: ServerHandle,
     source: Source,
     wakers: Rc<Wakers>,
     shared: Rc<Shared>,
@@ -156,7 +148,7 @@ impl Pump {
     async fn read_flood(&self) -> Flow {
         let (typed_at, is_in_use) = self
             .server
-            .look(|server| server.windows.activity(self.source));
+            .peek(|server| server.windows.activity(self.source));
         if is_in_use {
             let flow = self.read_share(SHARE);
             if flow == Flow::More {

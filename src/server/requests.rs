@@ -1,114 +1,58 @@
-//! Hands each request to the core, a waiting script or a window.
+//! Hands each message from a client to the core, a waiting script, a window or a link.
 
-use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::Server;
-use super::clients::Clients;
-use super::link::{self, Asked};
-use super::pump::Source;
 use super::scripts::Sender;
-use super::windows::Wish;
-use crate::core::{ClientId, Origin, Ticket};
+use crate::core::Origin;
 use crate::protocol::{
-    Answer, Caller, ClientMessage, Command, Dimensions, Fault, Open, Opened, Order, PaneCommand,
-    PaneId, PaneRef, RUN_VARIABLE, RequestId, ServerMessage, Status, Until, carry,
+    Caller, ClientId, ClientMessage, Command, Fault, Open, Order, PaneCommand, PaneId, PaneRef,
+    RequestId, ServerMessage, Size, Status, Ticket, Until,
 };
-use crate::term::Size;
-use crate::ui;
-
-fn circle(from_check: bool) -> Fault {
-    Fault::refused(if from_check {
-        "that pane waits for this check, so the two would wait in a circle; `send --no-wait` does not wait"
-    } else {
-        "that pane is waiting for this one, so each would wait for the other; answer it first, or use `send`"
-    })
-}
-
-/// The clients that have asked to attach, until their terminals are ready.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Attaching(BTreeMap<ClientId, Arrival>);
-
-#[derive(Serialize, Deserialize)]
-struct Arrival {
-    caller: Arc<Caller>,
-    size: Size,
-    #[serde(with = "carry")]
-    terminal: OwnedFd,
-    show: Option<PaneId>,
-}
-
-impl Attaching {
-    pub fn has(&self, client: ClientId) -> bool {
-        self.0.contains_key(&client)
-    }
-
-    pub fn opened(
-        &mut self,
-        client: ClientId,
-        answer: Result<Answer, Fault>,
-        clients: &mut Clients,
-    ) {
-        if let (Ok(Answer::Opened(Opened { pane, .. })), Some(arrival)) =
-            (&answer, self.0.get_mut(&client))
-        {
-            arrival.show = Some(*pane);
-        }
-        clients.send(
-            client,
-            answer.map_or_else(ServerMessage::Error, |_| ServerMessage::Attached),
-        );
-    }
-}
+use crate::remote::PeerRequest;
+use crate::system::launch::SSH_AGENT;
 
 impl Server {
-    pub(super) fn request(
+    /// `terminal` is the descriptor that came with the message, if any did.
+    pub(super) fn handle_message(
         &mut self,
         client: ClientId,
-        request: ClientMessage,
+        message: ClientMessage,
         terminal: &mut Option<OwnedFd>,
     ) {
+        if let Err(fault) = self.try_handle_message(client, message, terminal) {
+            self.clients.send(client, ServerMessage::Error(fault));
+        }
+    }
+
+    fn try_handle_message(
+        &mut self,
+        client: ClientId,
+        message: ClientMessage,
+        terminal: &mut Option<OwnedFd>,
+    ) -> Result<(), Fault> {
         let ticket = Ticket {
             client,
             request: RequestId::default(),
         };
-        let done = match request {
+        match message {
             ClientMessage::Command {
                 id,
                 command,
                 caller,
-            } => {
-                let ticket = Ticket {
+            } => self.script_command(
+                Ticket {
                     client,
                     request: id,
-                };
-                self.scripts.expect_answer(client, &command);
-                let caller = caller.map(Arc::new);
-                if matches!(
-                    command,
-                    Command::Host(..) | Command::Open(Open { host: Some(_), .. })
-                ) && caller.is_some()
-                {
-                    self.hosts.caller.clone_from(&caller);
-                }
-                let origin = Origin {
-                    caller: caller.unwrap_or_default(),
-                    room_elsewhere: self
-                        .windows
-                        .latest_room(&self.board, &self.core.settings().config),
-                    ..Origin::default()
-                };
-                return self.command(ticket, command, origin);
-            }
-            ClientMessage::Send(order, until) => self.send(ticket, order, until),
-            ClientMessage::Link(caller) => return self.peers.arrive(client, caller),
-            ClientMessage::Peer(message) => return self.hear_peer(client, &message),
+                },
+                command,
+                caller,
+            ),
+            ClientMessage::Send(order, until) => self.script_order(ticket, order, until)?,
             ClientMessage::Withdraw => {
                 self.hosts.withdraw(client);
-                return self.scripts.withdraw(client, "withdrawn by its sender");
+                self.scripts.withdraw(client, "withdrawn by its sender");
             }
             ClientMessage::Wait {
                 pane,
@@ -116,194 +60,150 @@ impl Server {
                 patient,
                 from,
                 from_check,
-            } => self.observed(pane).and_then(|pane| {
-                let is_for_the_end = wanted.iter().copied().all(Status::is_ready);
-                if is_for_the_end && !self.may_wait(client, from, from_check, vec![pane]) {
-                    return Err(circle(from_check));
+            } => {
+                let pane = self.find_and_observe(pane)?;
+                let waits_for_the_end = wanted.iter().copied().all(Status::is_ready);
+                if waits_for_the_end && !self.may_wait(client, from, from_check, vec![pane]) {
+                    return Err(deadlock(from_check));
                 }
                 self.scripts.wait(client, pane, wanted, patient);
-                Ok(())
-            }),
+            }
             ClientMessage::Events { pane } => {
-                let only = pane.map(|pane| self.observed(pane)).transpose();
-                only.map(|only| {
-                    self.scripts
-                        .subscribe(client, only, &self.board, &mut self.clients)
-                })
+                let only = pane.map(|pane| self.find_and_observe(pane)).transpose()?;
+                self.scripts
+                    .subscribe(client, only, &self.cache, &mut self.clients);
             }
             ClientMessage::Hook { run, event } => {
-                self.core.hook(run, event, self.now);
-                return self.clients.send(client, ServerMessage::Done);
+                self.core.hook(run, event);
+                self.clients.send(client, ServerMessage::Done);
             }
             ClientMessage::Attach {
                 caller,
-                window,
+                window: (cols, rows),
                 open,
-            } => self.attach(ticket, caller, window, open, terminal.take()),
+            } => self.begin_attach(ticket, caller, Size { cols, rows }, open, terminal.take())?,
+            ClientMessage::Ready => self.finish_attach(client)?,
+            ClientMessage::Resize((cols, rows)) => self.windows.resize(client, Size { cols, rows }),
+            ClientMessage::Copied(desktop) => self.windows.copied(client, desktop),
+            ClientMessage::Link(caller) => self.peers.connected(client, caller),
+            ClientMessage::Peer(message) => self.peer_message(client, &message),
             ClientMessage::Reload {
                 program,
                 is_optional,
-            } => return super::reload::begin(self, client, program, is_optional),
-            ClientMessage::Copied(desktop) => return self.windows.copied(client, desktop),
-            ClientMessage::Ready => self.open_window(client),
-            ClientMessage::Resize((cols, rows)) => {
-                return self.windows.resize(client, Size { cols, rows });
-            }
-        };
-        if let Err(fault) = done {
-            self.clients.send(client, ServerMessage::Error(fault));
+            } => self.begin_reload(client, program, is_optional)?,
         }
+        Ok(())
     }
 
-    /// A cue for a pane that waits for the sender's own could not be delivered while the sender waits.
-    fn send(&mut self, ticket: Ticket, order: Order, mut until: Until) -> Result<(), Fault> {
+    fn script_command(&mut self, ticket: Ticket, command: Command, caller: Option<Caller>) {
+        self.scripts.expect_answer(ticket.client, &command);
+        let caller = caller.map(Arc::new);
+        if caller.is_some()
+            && matches!(
+                command,
+                Command::Host(..) | Command::Open(Open { host: Some(_), .. })
+            )
+        {
+            self.hosts.caller.clone_from(&caller);
+        }
+        let origin = Origin {
+            caller: caller.unwrap_or_default(),
+            room_elsewhere: self
+                .windows
+                .latest_room(&self.cache, &self.core.settings().config),
+            ..Origin::default()
+        };
+        self.route(Some(ticket), command, origin);
+    }
+
+    fn script_order(
+        &mut self,
+        ticket: Ticket,
+        order: Order,
+        mut until: Until,
+    ) -> Result<(), Fault> {
+        // A cue for a pane that waits for the sender's own pane could not be delivered while the sender waits.
         if until != Until::Queued
             && order.from.is_some()
-            && let Ok(panes) = link::addressees(self, &order)
+            && let Ok(panes) = self.targets_of(&order)
             && !self.may_wait(ticket.client, order.from.clone(), order.from_check, panes)
         {
             if order.wants_reply || order.from_check {
-                return Err(circle(order.from_check));
+                return Err(deadlock(order.from_check));
             }
             until = Until::Queued;
         }
         let wants_reply = order.wants_reply;
-        let parts = link::route(self, Some(ticket), Command::Send(order), Origin::default());
-        let sender = Sender::new(until, wants_reply, parts);
-        self.scripts.expect_receipts(ticket.client, sender);
+        let machines = self.route(Some(ticket), Command::Send(order), Origin::default());
+        self.scripts
+            .expect_receipts(ticket.client, Sender::new(until, wants_reply, machines));
         Ok(())
     }
 
-    /// `from` names the pane that the script runs in. A check holds that pane's queue, so it cannot
-    /// wait for its own pane as another script can.
+    /// Whether a script that runs in the pane `from` can wait for these panes without a deadlock. A check
+    /// holds its pane's queue, so it cannot wait for its own pane as another script can.
     fn may_wait(
         &mut self,
         client: ClientId,
         from: Option<String>,
         from_check: bool,
-        mut others: Vec<PaneId>,
+        mut panes: Vec<PaneId>,
     ) -> bool {
         let Some(own) = from.and_then(|name| self.core.find(&PaneRef::Name(name)).ok()) else {
             return true;
         };
-        others.retain(|other| from_check || *other != own);
+        panes.retain(|other| from_check || *other != own);
         self.scripts
-            .may_wait(client, own, others, |pane| self.core.awaited_by(pane))
+            .may_wait(client, own, panes, |pane| self.core.awaited_by(pane))
     }
 
-    fn hear_peer(&mut self, client: ClientId, message: &serde_json::value::RawValue) {
-        match self
-            .peers
-            .hear(client, message, &self.board, &mut self.clients, self.now)
-        {
-            Some(Asked::Command(ticket, command, origin)) => {
-                self.core.command(Some(ticket), *command, origin, self.now)
+    fn peer_message(&mut self, link: ClientId, message: &serde_json::value::RawValue) {
+        match self.peers.receive(
+            link,
+            message,
+            self.cache.local_panes(),
+            &self.cache.restorable,
+            self.now,
+        ) {
+            // It goes straight to the core, so that a linked machine cannot reach this one's hosts.
+            Some(PeerRequest::Command(ticket, command, origin)) => {
+                self.core.command(ticket, *command, origin)
             }
-            Some(Asked::Input(pane, input)) => self.core.input(pane, &input, self.now),
-            Some(Asked::Park(pane, text)) => {
-                let park = Command::Pane(PaneRef::Id(pane), PaneCommand::Park(text));
-                self.core.command(None, park, Origin::default(), self.now)
-            }
-            Some(Asked::Linked(caller)) => {
-                self.arrange();
-                if let Some(agent) = caller.env.get(crate::system::launch::SSH_AGENT) {
+            Some(PeerRequest::Input(pane, input)) => self.core.input(pane, &input),
+            Some(PeerRequest::Linked(caller)) => {
+                self.update_viewing();
+                if let Some(agent) = caller.env.get(SSH_AGENT) {
                     self.core.link_ssh_agent(Some(agent.clone()));
                 }
             }
-            Some(Asked::Arrange) => self.arrange(),
+            Some(PeerRequest::UpdateViewing) => self.update_viewing(),
             None => {}
         }
     }
 
-    /// Finds a pane, and brings the board up to date with it.
-    fn observed(&mut self, name: String) -> Result<PaneId, Fault> {
-        let pane = link::find(self, &PaneRef::Name(name))?;
-        let observe = Command::Pane(PaneRef::Id(pane), PaneCommand::Observe);
-        self.core
-            .command(None, observe, Origin::default(), self.now);
+    /// Finds a pane, and brings the cache up to date with it.
+    fn find_and_observe(&mut self, name: String) -> Result<PaneId, Fault> {
+        let pane = self.find_pane(&PaneRef::Name(name))?;
+        self.core.command(
+            None,
+            Command::Pane(PaneRef::Id(pane), PaneCommand::Observe),
+            Origin::default(),
+        );
         self.settle();
         Ok(pane)
     }
 
-    fn attach(
-        &mut self,
-        ticket: Ticket,
-        caller: Caller,
-        (cols, rows): Dimensions,
-        open: Option<Open>,
-        terminal: Option<OwnedFd>,
-    ) -> Result<(), Fault> {
-        if caller
-            .env
-            .get(RUN_VARIABLE)
-            .is_some_and(|token| self.core.has_run(token))
-        {
-            return Err(Fault::refused(
-                "this is a pane of the same cuebar, which cannot show itself; use `cuebar run --detach`",
-            ));
-        }
-        let terminal = terminal.ok_or(Fault::refused(
-            "the terminal did not reach the server, which may have too many files open",
-        ))?;
-        let (caller, size) = (Arc::new(caller), Size { cols, rows });
-        self.hosts.caller = Some(Arc::clone(&caller));
-        self.hosts.try_again();
-        let origin = Origin {
-            caller: Arc::clone(&caller),
-            room: Some(ui::pane_size(
-                size,
-                &self.core.settings().config,
-                self.board.panes.len() + 1,
-            )),
-            ..Origin::default()
-        };
-        self.attaching.0.insert(
-            ticket.client,
-            Arrival {
-                caller,
-                size,
-                terminal,
-                show: None,
-            },
-        );
-        match open {
-            Some(open) => self.command(ticket, Command::Open(open), origin),
-            None => self.clients.send(ticket.client, ServerMessage::Attached),
-        }
-        Ok(())
-    }
-
-    fn open_window(&mut self, client: ClientId) -> Result<(), Fault> {
-        let arrival = self
-            .attaching
-            .0
-            .remove(&client)
-            .ok_or(Fault::refused("no terminal was attached"))?;
-        let Arrival {
-            caller,
-            size,
-            terminal,
-            show,
-        } = arrival;
-        let descriptor = self
-            .windows
-            .add(client, caller, size, terminal, show, self.now)?;
-        self.pumps
-            .start(&self.own, Source::Window(client), descriptor);
-        self.grant(vec![Wish::LinkSshAgent]);
-        Ok(())
-    }
-
-    pub(super) fn part_with(&mut self, client: ClientId, fault: Option<Fault>) {
+    /// Forgets a client whose connection has ended, or has to end for this fault.
+    pub(super) fn disconnect(&mut self, client: ClientId, fault: Option<Fault>) {
         self.close_window(client, fault.clone().map_or(Ok(None), Err));
         if let Some(fault) = fault {
             self.clients.send(client, ServerMessage::Error(fault));
         }
-        self.attaching.0.remove(&client);
-        self.scripts.part_with(client);
+        self.attaching.remove(client);
+        self.scripts.disconnect(client);
         self.hosts.withdraw(client);
-        if self.peers.part_with(client) {
-            self.arrange();
+        if self.peers.disconnected(client) {
+            self.update_viewing();
         }
         self.clients.remove(client);
     }
@@ -314,11 +214,11 @@ impl Server {
             self.scripts.withdraw(client, "the server shut down");
         }
         self.settle();
-        self.core.shut_down(self.now);
+        self.core.shut_down();
     }
 
-    /// The last word to each client. `shutdown` hears whether the state was stored.
-    pub(super) fn dismiss_clients(&mut self) {
+    /// Sends each client its last message. `cuebar shutdown` hears if the state could not be stored.
+    pub(super) fn disconnect_all(&mut self) {
         self.clients.release(u64::MAX);
         for client in self.clients.ids() {
             if self.windows.has(client) {
@@ -334,4 +234,12 @@ impl Server {
             self.clients.remove(client);
         }
     }
+}
+
+fn deadlock(from_check: bool) -> Fault {
+    Fault::refused(if from_check {
+        "that pane waits for this check, so the two would wait in a circle; `send --no-wait` does not wait"
+    } else {
+        "that pane is waiting for this one, so each would wait for the other; answer it first, or use `send`"
+    })
 }

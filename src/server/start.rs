@@ -16,19 +16,23 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::{LocalSet, spawn_blocking, spawn_local};
 use tokio::time::{sleep, timeout};
 
-use super::board::Board;
-use super::reload::{self, Reloads};
+use super::handover::ImportedServer;
+use super::pane_cache::PaneCache;
+use super::reload::Reloads;
 use super::store::Store;
 use super::tasks::{self, Activity, Controls};
 use super::windows::Windows;
-use super::{Handle, Server, link, logging};
+use super::{Server, ServerHandle, SshConnections, logging};
 use crate::config::{Paths, private_folder};
-use crate::core::{Core, Setup};
+use crate::core::{Core, CoreSetup};
+use crate::persist::handover::Handover;
 use crate::protocol::SOCKET;
+use crate::remote::Hosts;
+use crate::system::OffLoop;
+use crate::system::inherit::InheritedFds;
 use crate::system::launch::SystemLauncher;
 use crate::system::own_program::OwnProgram;
 use crate::system::settings::Settings;
-use crate::system::{OffLoop, inherit};
 
 /// Each pane and each waiting script holds a descriptor.
 const DESCRIPTORS: u64 = 10_000;
@@ -50,7 +54,7 @@ pub fn run(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
         // SAFETY: no other thread runs yet.
         unsafe { crate::system::login::outlive_logout() };
     }
-    allow_descriptors();
+    raise_descriptor_limit();
     // Jobs are brief, and an arena for each of their threads would never be given back.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: no other thread runs yet.
@@ -66,7 +70,7 @@ pub fn run(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
     served
 }
 
-pub(super) fn allow_descriptors() {
+pub(super) fn raise_descriptor_limit() {
     let limit = rustix::process::getrlimit(Resource::Nofile);
     if limit.current.is_some_and(|current| current < DESCRIPTORS) {
         let current = Some(limit.maximum.unwrap_or(DESCRIPTORS).min(DESCRIPTORS));
@@ -90,15 +94,15 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
     let loading = spawn_blocking(move || Settings::load(&OffLoop::without_loop(), &config));
     let zone = crate::system::time_zone(&OffLoop::without_loop());
     let settings = Arc::new(loading.await?);
-    let (lock, listener, estate) = if let Some(state) = inherited {
-        // SAFETY: the state names only descriptors that the server before this one left open.
-        unsafe { inherit::become_heir() };
-        let estate = reload::read(&mut File::from(inherit::claim(state)?), &settings.profiles)?;
-        crate::system::continue_clock_from(estate.now);
+    let (lock, listener, handover) = if let Some(file) = inherited {
+        // SAFETY: a handover names only descriptors that the server before this one left open.
+        let mut fds = unsafe { InheritedFds::new() };
+        let handover = Handover::read(&mut File::from(fds.adopt(file)?))?;
+        crate::system::continue_clock_from(handover.now);
         (
-            inherit::claim(estate.lock)?,
-            inherit::claim(estate.listener)?.into(),
-            Some(estate),
+            fds.adopt(handover.lock)?,
+            fds.adopt(handover.listener)?.into(),
+            Some((handover, fds)),
         )
     } else {
         private_folder(&paths.state)?;
@@ -120,25 +124,36 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
 
     let now = crate::system::now();
     let (store, disk, stored) = Store::open(&paths, now);
-    let earlier = stored.panes.iter().filter(|_| estate.is_none());
-    let setup = Setup {
+    let import = |(handover, mut fds)| {
+        ImportedServer::new(handover, &settings, &stored.prefs, &mut fds, now)
+    };
+    let imported = handover.map(import).transpose()?;
+    // After a reload these come with the handover.
+    let (restorable, hosts) = match imported {
+        Some(_) => (Vec::new(), Hosts::default()),
+        None => (
+            stored.panes.iter().map(|pane| (**pane).clone()).collect(),
+            Hosts::new(&stored.hosts, now),
+        ),
+    };
+    let setup = CoreSetup {
         launcher: Arc::new(SystemLauncher {
             paths: paths.clone(),
             program: OwnProgram::new(program.clone(), &paths.run),
         }),
         settings,
         palette: stored.palette.clone(),
-        earlier: earlier.map(|pane| (**pane).clone()).collect(),
-        counters: stored.counters,
+        restorable,
+        last_ids: stored.last_ids,
         unfinished: stored.unfinished,
         paths: paths.clone(),
         program,
     };
     let controls = Rc::new(Controls::default());
-    let server = Handle(Rc::new_cyclic(|own| {
+    let server = ServerHandle(Rc::new_cyclic(|own| {
         RefCell::new(Server {
             core: Core::new(setup, now),
-            board: Board::new(store.problems().cloned().collect()),
+            cache: PaneCache::new(store.problems().cloned().collect()),
             store,
             scripts: Default::default(),
             windows: Windows::new(stored.prefs, stored.palette),
@@ -148,23 +163,22 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
             pumps: Default::default(),
             reloads,
             controls: Rc::clone(&controls),
-            own: own.clone(),
-            began: now,
-            hosts: link::Hosts::new(
-                if estate.is_none() { &stored.hosts } else { &[] },
-                paths.run.clone(),
-                now,
-            ),
+            this: own.clone(),
+            started: now,
+            hosts,
+            ssh: SshConnections::new(paths.run.clone()),
+            broadcasts: Default::default(),
+            router_answers: Vec::new(),
             peers: Default::default(),
             now,
         })
     }));
     server.with(|new| {
         new.core.set_zone(zone);
-        if let Some(estate) = estate {
-            reload::take_over(new, &server, estate);
+        if let Some(imported) = imported {
+            new.take_over(imported);
         }
-        new.gather_problems();
+        new.collect_problems();
     });
     let accepting = spawn_local(tasks::accept_clients(
         server.clone(),
@@ -194,7 +208,7 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
 }
 
 async fn until_the_end(
-    server: &Handle,
+    server: &ServerHandle,
     controls: &Controls,
     [mut terminate, mut interrupt, mut hangup]: [Signal; 3],
 ) {
@@ -221,17 +235,17 @@ async fn until_the_end(
     }
 }
 
-async fn leave(server: &Handle) {
+async fn leave(server: &ServerHandle) {
     let last = server.with(|server| server.clients.await_write());
     let stored = async {
-        while server.look(|server| server.store.last_written() < last) {
+        while server.peek(|server| server.store.last_written() < last) {
             sleep(Duration::from_millis(1)).await;
         }
     };
     if timeout(LAST_WRITE, stored).await.is_err() {
-        server.with(|server| server.written(super::Written::stuck(u64::MAX)));
+        server.with(|server| server.state_written(super::Written::stuck(u64::MAX)));
     }
-    server.with(Server::dismiss_clients);
+    server.with(Server::disconnect_all);
     // Each connection writes its last replies as soon as it runs.
     sleep(Duration::from_millis(5)).await;
 }

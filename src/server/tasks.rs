@@ -16,7 +16,7 @@ use tokio::task::{spawn_blocking, spawn_local};
 use tokio::time::{sleep, timeout};
 
 use super::store::{Disk, Written};
-use super::{Handle, connection, start};
+use super::{ServerHandle, connection, start};
 use crate::config::Paths;
 use crate::core::Job;
 use crate::protocol::{Fault, Uptime};
@@ -107,10 +107,10 @@ impl Controls {
 }
 
 pub fn spawn_job(
-    server: Handle,
+    server: ServerHandle,
     controls: &Controls,
     Job {
-        id,
+        task,
         what,
         limit,
         work,
@@ -127,11 +127,11 @@ pub fn spawn_job(
                 seconds: limit.as_secs(),
             }),
         };
-        server.with(|server| server.core.finish_job(id, result, server.now));
+        server.with(|server| server.core.finish_job(task, result));
     });
 }
 
-pub async fn keep_time(server: Handle, controls: Rc<Controls>) {
+pub async fn keep_time(server: ServerHandle, controls: Rc<Controls>) {
     loop {
         controls.timer.ring().await;
         server.with(|_| {});
@@ -140,13 +140,13 @@ pub async fn keep_time(server: Handle, controls: Rc<Controls>) {
 }
 
 /// A laptop changes its zone as it travels. That matters only once a cue waits for a time.
-pub async fn follow_zone(server: Handle, controls: Rc<Controls>) -> Option<()> {
+pub async fn follow_zone(server: ServerHandle, controls: Rc<Controls>) -> Option<()> {
     loop {
         let zone = spawn_blocking(|| crate::system::time_zone(&OffLoop::without_loop()))
             .await
             .ok()?;
         server.with(|server| server.core.set_zone(zone));
-        if server.look(|server| server.board.panes.iter().any(has_timed_cue)) {
+        if server.peek(|server| server.cache.panes.iter().any(has_timed_cue)) {
             sleep(ZONE_PAUSE).await;
         } else {
             controls.has_timed_cue.notified().await;
@@ -154,15 +154,15 @@ pub async fn follow_zone(server: Handle, controls: Rc<Controls>) -> Option<()> {
     }
 }
 
-pub async fn reap_children(server: Handle, mut children: Signal) {
+pub async fn reap_children(server: ServerHandle, mut children: Signal) {
     while children.recv().await.is_some() {
-        server.with(|server| server.core.reap(server.now));
+        server.with(|server| server.core.reap());
     }
 }
 
 /// A client that finds the lock held and the socket gone sends `missed`.
 pub async fn accept_clients(
-    server: Handle,
+    server: ServerHandle,
     paths: Paths,
     listener: UnixListener,
     mut missed: Signal,
@@ -199,7 +199,11 @@ pub async fn accept_clients(
 }
 
 /// Writes one batch at a time, so that the disk sees them in order.
-pub async fn keep_state(server: Handle, controls: Rc<Controls>, mut disk: Disk) -> Option<()> {
+pub async fn keep_state(
+    server: ServerHandle,
+    controls: Rc<Controls>,
+    mut disk: Disk,
+) -> Option<()> {
     loop {
         controls.store.ring().await;
         let (serial, batch) =
@@ -212,21 +216,25 @@ pub async fn keep_state(server: Handle, controls: Rc<Controls>, mut disk: Disk) 
                 // Nothing more is reserved, but no script waits for ever.
                 Err(_) => server.with(|server| {
                     let serial = server.clients.begin_write();
-                    server.written(Written::stuck(serial));
+                    server.state_written(Written::stuck(serial));
                 })?,
             }
         };
-        server.with(|server| server.written(written));
+        server.with(|server| server.state_written(written));
     }
 }
 
 /// Has the settings read again whenever a file of theirs changes.
-pub async fn watch_settings(server: Handle, controls: Rc<Controls>, folder: PathBuf) -> Option<()> {
+pub async fn watch_settings(
+    server: ServerHandle,
+    controls: Rc<Controls>,
+    folder: PathBuf,
+) -> Option<()> {
     let changed = Arc::new(Notify::new());
     let mut watcher = None;
     loop {
         sleep(SETTLE).await;
-        let settings = server.look(|server| Arc::clone(server.core.settings()));
+        let settings = server.peek(|server| server.core.settings());
         let (folder, notify) = (folder.clone(), Arc::clone(&changed));
         let watching = spawn_blocking(move || {
             let _ = std::fs::create_dir_all(&folder);
@@ -237,7 +245,7 @@ pub async fn watch_settings(server: Handle, controls: Rc<Controls>, folder: Path
             watcher
         });
         watcher = watching.await.ok()?;
-        server.with(|server| server.core.reload_settings(server.now));
+        server.with(|server| server.core.reload_settings());
         tokio::select! {
             () = changed.notified() => {}
             () = controls.settings_changed.notified() => {}

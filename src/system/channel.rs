@@ -6,13 +6,8 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use rustix::io::Errno;
-use serde::{Deserialize, Serialize};
 
-use crate::protocol::carry;
-
-#[derive(Serialize, Deserialize)]
 pub struct Channel {
-    #[serde(with = "carry")]
     fd: Arc<OwnedFd>,
     unwritten: VecDeque<u8>,
 }
@@ -36,6 +31,19 @@ impl Channel {
 
     pub fn fd(&self) -> &Arc<OwnedFd> {
         &self.fd
+    }
+
+    /// The bytes that wait to be written.
+    pub fn unwritten(&self) -> Vec<u8> {
+        self.unwritten.iter().copied().collect()
+    }
+
+    /// Takes over a descriptor that is non-blocking already, with the bytes that wait for it.
+    pub fn resume(fd: OwnedFd, unwritten: Vec<u8>) -> Self {
+        Self {
+            fd: Arc::new(fd),
+            unwritten: unwritten.into(),
+        }
     }
 
     pub fn backlog(&self) -> usize {

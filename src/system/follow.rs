@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use rustix::process::{Pid, getpgid};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
@@ -15,6 +14,7 @@ use super::{OffLoop, processes, running};
 use crate::agent::{
     Bindings, Followed, LoggedReply, Pattern, Profile, Signal, Submission, Tracker, Values,
 };
+use crate::persist::handover::{AgentFilesHandover, FollowedFileHandover};
 use crate::protocol::Uptime;
 
 /// The most that is read in one go, and the longest line or JSON file that is kept.
@@ -82,7 +82,6 @@ impl Hints {
     }
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Followers {
     values: Values,
     launched: SystemTime,
@@ -90,7 +89,7 @@ pub struct Followers {
     keys: KeyFollower,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 struct Follower {
     glob: String,
     path: Option<PathBuf>,
@@ -119,6 +118,45 @@ impl Followers {
                 .map(|rule| (rule.clone(), Follower::default()))
                 .collect(),
         }
+    }
+
+    pub fn export(&self) -> AgentFilesHandover {
+        let export = |(_, file): &(Followed, Follower)| FollowedFileHandover {
+            glob: file.glob.clone(),
+            path: file.path.clone(),
+            traced: file.traced,
+            offset: file.offset,
+            rest: file.rest.clone(),
+            version: file.version,
+            reply_lines: file.reply_lines,
+            copy: file.copy.clone(),
+        };
+        AgentFilesHandover {
+            values: self.values.clone(),
+            launched: self.launched,
+            files: self.files.iter().map(export).collect(),
+            keys: self.keys.export(),
+        }
+    }
+
+    pub fn import(handover: AgentFilesHandover, profile: &Profile) -> Self {
+        let mut followers = Self::new(profile, handover.values);
+        followers.launched = handover.launched;
+        followers.keys.import(handover.keys);
+        for ((_, follower), file) in followers.files.iter_mut().zip(handover.files) {
+            *follower = Follower {
+                glob: file.glob,
+                path: file.path,
+                searched: None,
+                traced: file.traced,
+                offset: file.offset,
+                rest: file.rest,
+                version: file.version,
+                reply_lines: file.reply_lines,
+                copy: file.copy,
+            };
+        }
+        followers
     }
 
     /// For an agent that had started before it was noticed.

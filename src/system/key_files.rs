@@ -4,17 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use super::OffLoop;
 use crate::agent::{Bindings, Files, KeyFiles, Sending, Submission, Values};
+use crate::persist::handover::KeyFilesHandover;
 
 /// Each file that is there, with its time and length.
 type Versions = Vec<(PathBuf, Option<SystemTime>, u64)>;
 
-#[derive(Serialize, Deserialize)]
 pub struct KeyFollower {
     rules: Arc<Sending>,
     /// The agent's process and folders. A wrapper's own give way to these soon after the start.
@@ -34,6 +33,26 @@ impl KeyFollower {
             read: None,
             edited_inside: false,
         }
+    }
+
+    pub fn export(&self) -> KeyFilesHandover {
+        KeyFilesHandover {
+            process: self.whereabouts.clone(),
+            arguments: self.start.arguments.clone(),
+            variables: self.start.variables.clone(),
+            versions: self.read.clone(),
+            edited_inside: self.edited_inside,
+        }
+    }
+
+    pub fn import(&mut self, handover: KeyFilesHandover) {
+        self.whereabouts = handover.process;
+        self.start = Start {
+            arguments: handover.arguments,
+            variables: handover.variables,
+        };
+        self.read = handover.versions;
+        self.edited_inside = handover.edited_inside;
     }
 
     /// The keys in force, if they may have changed.
@@ -75,7 +94,7 @@ impl KeyFollower {
 }
 
 /// The agent's arguments, and those of its variables that name a file of keys.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 struct Start {
     arguments: Vec<String>,
     variables: Vec<String>,

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
 use super::OffLoop;
 use super::pty::{self, Pty, SystemPty};
 use super::settings::Settings;
 use crate::agent::{self, Account, Profile, Values};
 use crate::config::{Paths, private_folder};
-use crate::protocol::{Caller, Dimensions, Fault, MAX_SOCKET_PATH, PaneId, RUN_VARIABLE};
+use crate::persist::{Guest, Spec};
+use crate::protocol::{Caller, Fault, MAX_SOCKET_PATH, PaneId, RUN_VARIABLE};
 use crate::term::Size;
 
 pub const SSH_AGENT: &str = "SSH_AUTH_SOCK";
@@ -67,55 +67,6 @@ const HOSTS: [(&str, &[&str]); 2] = [
     ),
     ("TERMINAL_EMULATOR", &["JetBrains-JediTerm"]),
 ];
-
-/// What it takes to open a pane again. This is stored.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Spec {
-    pub id: PaneId,
-    pub name: String,
-    pub command: Vec<String>,
-    pub cwd: PathBuf,
-    pub profile: Option<String>,
-    /// The size while nobody is attached.
-    pub size: Option<Dimensions>,
-    pub conversation: Option<String>,
-    /// The value of the variable that moves the agent's folder, where its conversations are.
-    pub agent_folder: Option<String>,
-    /// Where the agent or the shell has gone from `cwd`.
-    #[serde(default)]
-    pub moved_to: Option<PathBuf>,
-    #[serde(default)]
-    pub guest: Option<Guest>,
-    /// How many words of the command are a wrapper's own.
-    #[serde(default)]
-    pub wrapper_words: Option<usize>,
-    /// What chose the endpoint and the account: as the command was given it, and as the agent had it.
-    #[serde(default)]
-    pub account: Option<Account>,
-    #[serde(default)]
-    pub account_seen: Option<Account>,
-    /// The agent has worked in a conversation whose id it never showed.
-    #[serde(default)]
-    pub untraced: bool,
-    /// The conversation that it starts with a copy of, until that copy can be resumed.
-    #[serde(default)]
-    pub forked_from: Option<String>,
-    /// What a shell has yet to run before the program first starts.
-    #[serde(default)]
-    pub setup: Option<String>,
-    /// The person stopped it, so it comes back only if they choose it.
-    #[serde(default)]
-    pub stopped: bool,
-}
-
-/// An agent that was found running in a pane which was not opened as one.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Guest {
-    pub profile: String,
-    /// With none, the pane's own command starts it and hands arguments on.
-    pub command: Option<Vec<String>>,
-    pub cwd: PathBuf,
-}
 
 impl Spec {
     /// Where its work is now.

@@ -31,7 +31,6 @@ use std::time::SystemTime;
 
 pub use clock::{continue_clock_from, now, system_time_at, time_zone, wall_clock};
 pub use off_loop::{Keep, OffLoop, Output};
-use serde::{Deserialize, Serialize};
 
 /// Finds a program as a shell would.
 pub fn find_program(
@@ -49,7 +48,7 @@ pub fn find_program(
 }
 
 /// A file with its time and length, which change whenever it is saved.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Stamp(pub PathBuf, Option<(SystemTime, u64)>);
 
 impl Stamp {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::Read;
+use std::os::fd::AsRawFd;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -13,11 +14,12 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Resource, Rlimit, Signal, WaitOptions};
 use rustix::termios::{LocalModes, Winsize};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
 use super::OffLoop;
 use super::channel::{Channel, Received};
-use crate::protocol::{Caller, carry};
+use super::inherit::InheritedFds;
+use crate::persist::handover::PtyHandover;
+use crate::protocol::Caller;
 use crate::term::Size;
 
 /// A running program's terminal. No method waits.
@@ -43,36 +45,19 @@ pub trait Pty: Send {
     fn wake(&mut self);
     /// Notes a stop or a continue, and returns the exit code once there is one.
     fn reap(&mut self) -> Option<i32>;
-    /// Only the system's own terminals can cross a reload.
-    fn as_system(&self) -> Option<&SystemPty> {
+    /// `None` for a test's fake terminal, which cannot cross a reload.
+    fn export(&self) -> Option<PtyHandover> {
         None
     }
 }
 
-impl Serialize for dyn Pty {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let pty = self.as_system();
-        pty.ok_or_else(|| ser::Error::custom("a terminal cannot be handed over"))?
-            .serialize(to)
-    }
-}
-
-impl<'de> Deserialize<'de> for Box<dyn Pty> {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        Ok(Box::new(SystemPty::deserialize(from)?))
-    }
-}
-
-#[derive(Serialize, Deserialize)]
 pub struct SystemPty {
     channel: Channel,
-    #[serde(with = "carry")]
     pid: Pid,
     stopped: bool,
     is_reaped: bool,
     device: PathBuf,
     /// Keeps the terminal alive for a program that has closed it and may open it again.
-    #[serde(with = "carry")]
     placeholder: Option<OwnedFd>,
 }
 
@@ -138,6 +123,17 @@ impl SystemPty {
         })
     }
 
+    pub fn import(handover: PtyHandover, fds: &mut InheritedFds) -> Result<Self> {
+        Ok(Self {
+            channel: Channel::resume(fds.adopt(handover.master)?, handover.unwritten),
+            pid: Pid::from_raw(handover.pid.max(0)).context("a process has no id")?,
+            stopped: handover.is_stopped,
+            is_reaped: false,
+            device: handover.device,
+            placeholder: handover.placeholder.map(|fd| fds.adopt(fd)).transpose()?,
+        })
+    }
+
     fn open_device(&self) -> rustix::io::Result<OwnedFd> {
         let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
         rustix::fs::open(&self.device, flags, Mode::empty())
@@ -170,8 +166,15 @@ fn become_pane(umask: u32, descriptors: Option<u64>) -> std::io::Result<()> {
 }
 
 impl Pty for SystemPty {
-    fn as_system(&self) -> Option<&SystemPty> {
-        Some(self)
+    fn export(&self) -> Option<PtyHandover> {
+        Some(PtyHandover {
+            master: self.channel.fd().as_raw_fd(),
+            unwritten: self.channel.unwritten(),
+            pid: self.pid.as_raw_pid(),
+            is_stopped: self.stopped,
+            device: self.device.clone(),
+            placeholder: self.placeholder.as_ref().map(AsRawFd::as_raw_fd),
+        })
     }
 
     fn pid(&self) -> Pid {

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::OffLoop;
-use super::git::{self, Checkout};
+use super::git::{self};
+use crate::persist::handover::Checkout;
 use crate::protocol::Caller;
 
 /// Where a text runs. It learns this from variables, so that no name is ever read as shell syntax.

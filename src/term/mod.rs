@@ -7,6 +7,7 @@ mod geometry;
 mod history;
 mod input;
 mod modes;
+mod pacer;
 mod palette;
 mod pen;
 mod scanner;
@@ -20,12 +21,13 @@ pub use canvas::{Canvas, Depth, Outer};
 pub use geometry::{Area, Cursor, CursorShape};
 pub use history::TextCopy;
 pub use input::{MAX_PASTE, Splitter, encode};
-pub use palette::Palette;
+pub use pacer::FramePacer;
 pub use pen::{Cell, Color, Link, Pen, Underline};
 pub use screen::Event;
 pub use terminal::Terminal;
 pub use view::{Motion, Search, Unit, View};
 
+pub use crate::persist::Palette;
 pub use crate::protocol::{
     Code, Input, Key, Modes, Mods, Mouse, MouseEncoding, MouseKind, MouseMode, Rgb, Size, Slot,
     TerminalReply,

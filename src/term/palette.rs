@@ -1,19 +1,7 @@
 //! The outer terminal's colours, as far as it has told them.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Rgb, Slot, TerminalReply};
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Palette {
-    pub foreground: Option<Rgb>,
-    pub background: Option<Rgb>,
-    pub cursor: Option<Rgb>,
-    pub ansi: [Option<Rgb>; 16],
-    /// A cell's width and height in pixels.
-    pub cell_pixels: Option<(u16, u16)>,
-}
+use crate::persist::Palette;
 
 impl Palette {
     pub fn is_light(&self) -> bool {

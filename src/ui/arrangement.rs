@@ -1,18 +1,10 @@
 //! Which panes a client shows, and which of them has the focus.
 
 use ratatui::layout::Rect;
-use serde::{Deserialize, Serialize};
 
-use super::layout::{Axis, Layout, Tiles};
+use super::layout::Tiles;
+use crate::persist::{Arrangement, Axis, Layout};
 use crate::protocol::PaneId;
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Arrangement {
-    pub layout: Option<Layout>,
-    pub focus: Option<PaneId>,
-    pub zoomed: bool,
-}
 
 impl Arrangement {
     fn panes(&self) -> Vec<PaneId> {

@@ -4,8 +4,9 @@ use ratatui::layout::Rect;
 
 use super::Action;
 use super::keys::{HistoryKey, MenuKey};
-use super::layout::{Axis, Border};
+use super::layout::Border;
 use crate::config::CustomCommand;
+use crate::persist::Axis;
 use crate::protocol::{Button, Command, CueId, PaneId};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,18 +1,12 @@
 //! The tree of splits, and the rectangles that it comes to.
 
 use ratatui::layout::{Position, Rect};
-use serde::{Deserialize, Serialize};
 
+use crate::persist::{Axis, Layout};
 use crate::protocol::PaneId;
 
 /// A split's share is counted in parts of this.
 const WHOLE: u32 = 10_000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Axis {
-    SideBySide,
-    Stacked,
-}
 
 impl Axis {
     /// The start and length of `area` along this axis.
@@ -53,16 +47,6 @@ impl Axis {
             },
         }
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Layout {
-    Pane(PaneId),
-    Split {
-        axis: Axis,
-        share: u16,
-        halves: Box<[Layout; 2]>,
-    },
 }
 
 /// The line between the halves of a split.

@@ -28,8 +28,8 @@ mod views;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::persist::{Arrangement, Prefs};
 pub use action::Action;
-use arrangement::Arrangement;
 use command::Target;
 use components::Component;
 use context::Context;
@@ -38,12 +38,12 @@ use handle::{Keyboard, Pointer, Selecting};
 pub use model::{Machine, Model};
 use notices::Notices;
 use paint::Drawn;
-pub use prefs::Prefs;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 pub use regions::pane_size;
 use requests::{Requests, Sequel};
 
+use crate::persist::handover::{Blob, UiHandover};
 use crate::protocol::{Answer, Command, Fault, PaneId, Program, RequestId, Uptime};
 use crate::term::{Area, Input, Size, View};
 
@@ -125,18 +125,6 @@ pub struct Ui {
     targets: Vec<(Rect, Target)>,
 }
 
-/// What a window shows, which it goes on showing after a reload.
-#[derive(serde::Serialize, serde::Deserialize)]
-pub struct Outlook {
-    /// Another machine may still answer an earlier request.
-    last_request: RequestId,
-    had_menu: bool,
-    arrangement: Arrangement,
-    sidebar: Option<bool>,
-    marked: BTreeSet<PaneId>,
-    views: BTreeMap<PaneId, View>,
-}
-
 impl Ui {
     pub fn new(size: Size, no_color: bool, prefs: &Prefs) -> Self {
         let mut ui = Self {
@@ -161,28 +149,28 @@ impl Ui {
         self.light = light;
     }
 
-    pub fn outlook(&self) -> Outlook {
+    pub fn export(&self) -> anyhow::Result<UiHandover> {
         let mut views = self.views.clone();
         if let Some(selecting) = &self.selecting {
             views.remove(&selecting.pane);
         }
-        Outlook {
+        Ok(UiHandover {
             last_request: self.requests.last,
             had_menu: self.takes_keys(),
             arrangement: self.arrangement.clone(),
             sidebar: self.sidebar,
             marked: self.marked.clone(),
-            views,
-        }
+            views: Blob::new(&views)?,
+        })
     }
 
-    pub fn take_outlook(&mut self, outlook: Outlook) {
-        self.stored = outlook.arrangement.clone();
-        self.arrangement = outlook.arrangement;
-        self.sidebar = outlook.sidebar;
-        self.requests.last = outlook.last_request;
+    pub fn import(&mut self, handover: UiHandover) -> anyhow::Result<()> {
+        self.stored = handover.arrangement.clone();
+        self.arrangement = handover.arrangement;
+        self.sidebar = handover.sidebar;
+        self.requests.last = handover.last_request;
         // The person's next keys are meant for that menu, and must not reach an agent.
-        if outlook.had_menu {
+        if handover.had_menu {
             let body =
                 "That closed what you had open. A follow-up that you were writing is kept.".into();
             self.components.push(Box::new(components::Form::report(
@@ -190,8 +178,9 @@ impl Ui {
                 body,
             )));
         }
-        self.marked = outlook.marked;
-        self.views = outlook.views;
+        self.marked = handover.marked;
+        self.views = handover.views.read()?;
+        Ok(())
     }
 
     /// Whether the person has written something that only this window has.

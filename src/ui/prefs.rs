@@ -1,13 +1,10 @@
 //! What the interface remembers. All clients share it, and the server stores it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-
-use serde::{Deserialize, Serialize};
 
 use super::Model;
-use super::arrangement::Arrangement;
 use crate::config::Config;
+use crate::persist::{Arrangement, Prefs, ThemeChoice};
 
 const PINNED_AT_FIRST: [&str; 4] = [
     "action:context",
@@ -16,33 +13,6 @@ const PINNED_AT_FIRST: [&str; 4] = [
     "action:review",
 ];
 const MOST_RECENT: usize = 8;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Prefs {
-    /// The keys of list entries, as is `recent`.
-    pub(super) pins: Vec<String>,
-    pub(super) recent: Vec<String>,
-    /// Prompts saved from the composer, by name.
-    pub(super) prompts: BTreeMap<String, String>,
-    pub(super) composer: String,
-    theme: Option<ThemeChoice>,
-    pub(super) folders: Vec<PathBuf>,
-    /// By the program's title.
-    pub(super) flags: BTreeMap<String, Vec<String>>,
-    pub(super) program: Option<String>,
-    pub(super) sidebar: Option<bool>,
-    pub(super) arrangement: Arrangement,
-    /// The arrangement of the panes that wait to be restored.
-    earlier: Option<Arrangement>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct ThemeChoice {
-    name: String,
-    /// The config's theme at the time. Once that changes, the config is the later choice.
-    instead_of: String,
-}
 
 impl Default for Prefs {
     fn default() -> Self {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::layout::Axis;
+use crate::persist::Axis;
 use crate::protocol::{Answer, Command, CueState, Fault, PaneId, Placement, RequestId, Restored};
 
 /// What is done with an answer, whether or not whatever asked is still open.

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use cuebar::config::{Config, CustomCommand};
+use cuebar::persist::Prefs;
 use cuebar::protocol::*;
 use cuebar::protocol::{Offer, Opened, PaneDetails, Uptime};
 use cuebar::term::{Input, Size, Splitter, Terminal};
-use cuebar::ui::{Chrome, Effect, Machine, Model, Prefs, Ui};
+use cuebar::ui::{Chrome, Effect, Machine, Model, Ui};
 
 use crate::samples;
 

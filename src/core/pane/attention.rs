@@ -1,94 +1,119 @@
-//! Whether a pane's state calls for a person, and whether one has looked.
+//! Whether a pane needs a person, whether one has looked at it, and when to send a notification.
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-use super::Run;
 use crate::core::assessment::Situation;
-use crate::protocol::{State, Status, Uptime, carry};
+use crate::persist::handover::AttentionHandover;
+use crate::protocol::{State, Uptime};
 
-/// A pane can be on show while nobody sits in front of it.
-const UNANSWERED: Duration = Duration::from_secs(30);
-const BETWEEN_BELLS: Duration = Duration::from_secs(1);
+/// A pane can be on show while nobody sits in front of it, so it still notifies after this long.
+const WATCHED_DELAY: Duration = Duration::from_secs(30);
+const MIN_BELL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Changes whenever something happens that a person may not have seen: the revision of the pane's
 /// record, and whether its program has exited.
-type Revision = (u64, bool);
+pub type Revision = (u64, bool);
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Default)]
 pub struct Attention {
-    /// What the pane needs a person for, and since when.
-    #[serde(with = "carry")]
-    pub need: Option<(&'static str, Uptime)>,
-    /// When to send a notification of that need.
-    pub call_at: Option<Uptime>,
+    /// What the pane needs a person for, in the words of a notification, and since when.
+    need: Option<(&'static str, Uptime)>,
+    /// When to send the notification of that need.
+    notify_at: Option<Uptime>,
     /// How many turns had ended when a person last looked.
     seen_turns: u64,
-    /// The pane as it was when a person last looked, and at the last notification.
     seen_revision: Revision,
-    announced: Option<(String, Revision)>,
+    /// The last notification that was sent, so that it is not repeated.
+    notified: Option<(&'static str, Revision)>,
     last_bell: Option<Uptime>,
 }
 
 impl Attention {
-    /// A program's own bells and notifications are passed on once a second at most.
+    pub fn needs_person_since(&self) -> Option<Uptime> {
+        self.need.map(|(_, since)| since)
+    }
+
+    pub fn notify_at(&self) -> Option<Uptime> {
+        self.notify_at
+    }
+
+    pub fn seen_turns(&self) -> u64 {
+        self.seen_turns
+    }
+
+    pub fn mark_seen(&mut self, ended_turns: u64, revision: Revision) {
+        self.seen_turns = ended_turns;
+        self.seen_revision = revision;
+    }
+
+    /// Limits the rate of a program's own bells and notifications.
     pub fn may_ring(&mut self, now: Uptime) -> bool {
-        let rested = self
+        let may = self
             .last_bell
-            .is_none_or(|last| now >= last + BETWEEN_BELLS);
-        if rested {
+            .is_none_or(|last| now >= last + MIN_BELL_INTERVAL);
+        if may {
             self.last_bell = Some(now);
         }
-        rested
+        may
     }
 
-    /// The status as it is shown: a finished turn is `done` only until somebody looks.
-    pub fn status(&self, run: &Run) -> Status {
-        let agent = run.tracker.seen();
-        match agent.status {
-            _ if run.exit().is_some() => Status::Exited,
-            Status::Done if self.seen_turns == agent.turns.ended => Status::Idle,
-            status => status,
-        }
-    }
-
-    pub fn mark_seen(&mut self, run: &Run, record_revision: u64) {
-        self.seen_turns = run.tracker.seen().turns.ended;
-        self.seen_revision = (record_revision, run.exit().is_some());
-    }
-
-    /// Takes the pane's situation, and returns the words of a notification that is due.
-    /// `holds_cues` says that cues are paused, and so looking at the pane is not enough.
-    pub fn follow(
+    /// Takes the pane's situation, and returns the words of a notification that is due. A paused
+    /// queue and a dialog need a person even after one has looked.
+    pub fn update(
         &mut self,
         situation: Situation,
         revision: Revision,
-        holds_cues: bool,
+        is_paused: bool,
         is_watched: bool,
         now: Uptime,
     ) -> Option<&'static str> {
         let must_act = situation.state() == State::NeedsYou;
-        let is_needed = must_act || holds_cues || revision != self.seen_revision;
-        let need = if is_needed { situation.news() } else { None };
-        let news = need.map(|need| (need.to_owned(), revision));
-        let has_happened_again = !must_act
-            && self.call_at.is_none()
-            && revision != self.seen_revision
-            && news != self.announced;
+        let is_unseen = revision != self.seen_revision;
+        let need = if must_act || is_paused || is_unseen {
+            situation.news()
+        } else {
+            None
+        };
+        let news = need.map(|need| (need, revision));
+        let has_happened_again =
+            !must_act && self.notify_at.is_none() && is_unseen && news != self.notified;
         if need != self.need.map(|(need, _)| need) || has_happened_again {
             self.need = need.map(|need| (need, now));
             let delay = if is_watched {
-                UNANSWERED
+                WATCHED_DELAY
             } else {
                 Duration::ZERO
             };
-            let is_news = need.is_some() && (must_act || news != self.announced);
-            self.call_at = is_news.then(|| now + delay);
+            let is_news = need.is_some() && (must_act || news != self.notified);
+            self.notify_at = is_news.then(|| now + delay);
         }
-        self.call_at.take_if(|at| *at <= now)?;
-        self.announced = news;
+        self.notify_at.take_if(|at| *at <= now)?;
+        self.notified = news;
         need
+    }
+
+    pub fn export(&self) -> AttentionHandover {
+        AttentionHandover {
+            needs_person_since: self.needs_person_since(),
+            notify_at: self.notify_at,
+            seen_turns: self.seen_turns,
+        }
+    }
+
+    /// `situation` and `revision` are the pane's after the reload. No notification is sent twice.
+    pub fn import(handover: AttentionHandover, situation: Situation, revision: Revision) -> Self {
+        let need = situation.news().zip(handover.needs_person_since);
+        Self {
+            need,
+            notify_at: handover.notify_at,
+            seen_turns: handover.seen_turns,
+            seen_revision: if need.is_some() {
+                (u64::MAX, false)
+            } else {
+                revision
+            },
+            notified: need.map(|(need, _)| (need, revision)),
+            last_bell: None,
+        }
     }
 }

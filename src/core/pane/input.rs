@@ -1,77 +1,150 @@
 //! What the person does to a pane: their keys, their focus and their terminal's size.
 
-use super::{Pane, Viewing};
+use std::time::Duration;
+
+use super::{AfterStop, Pane, Phase, Timer};
 use crate::agent::{InputBox, Signal, Typed, classify, classify_in_box};
-use crate::protocol::{Fault, Uptime};
+use crate::protocol::{Fault, Uptime, Viewing};
+use crate::system::pty::Pty;
 use crate::term::{Code, Input, Size};
 
-const MAX_BACKLOG: usize = 64 << 20;
+const MAX_INPUT_BACKLOG: usize = 64 << 20;
+/// Of resizes that follow each other this closely, only the first and the last reach the program.
+const RESIZE_DEBOUNCE: Duration = Duration::from_millis(150);
+/// An agent that suspends itself has no shell to bring it back, so the pane does, after this long.
+const WAKE_DELAY: Duration = Duration::from_millis(400);
 
 impl Pane {
-    pub fn person(&mut self, input: &Input, now: Uptime) {
+    /// Takes a key, a paste or a mouse event of the person's.
+    pub fn input(&mut self, input: &Input, now: Uptime) {
         if self.run.exit().is_some() {
             return;
         }
-        if self.run.backlog() > MAX_BACKLOG {
-            return self.notify("your input was refused: the program has 64 MiB unread", now);
+        if self.run.backlog() > MAX_INPUT_BACKLOG {
+            return self.show_notice("your input was refused: the program has 64 MiB unread", now);
         }
-        let (agent, modes) = (self.run.tracker.seen(), self.run.terminal.modes());
-        let is_delivering = self.gate.is_delivering();
-        let typed = if is_delivering || agent.input.is_focused() && !agent.status.asks() {
-            let has_popup = !is_delivering && !agent.chosen.is_empty();
-            classify_in_box(input, &modes, agent.keys_in_force(), has_popup)
-        } else {
-            classify(input, &modes)
-        };
-        // The agent is about to be ended, and would take the text with it.
-        if self.stopping && self.gate.is_set_aside() {
+        let typed = self.classify(input);
+        if matches!(
+            self.phase,
+            Phase::Stopping(AfterStop::Restart | AfterStop::KeepForRestore)
+        ) {
+            // The agent is about to be ended, and would take the text with it.
             if let Typed::Text(text) = &typed {
                 self.gate.park(text);
             }
-            return self.run.observe_by(now);
+            return self.observe_by(now);
         }
         if typed.is_abort() || typed == Typed::Enter {
             // What this key means depends on the screen of this moment.
             self.observe(now);
         }
         if !self.gate.person(&typed, self.run.snapshot(false, now)) {
-            return self.run.observe_by(now);
+            return self.observe_by(now);
         }
         // Keys can come in one read with the switch to this pane, before it has been drawn.
-        if typed != Typed::Passive && self.run.lacks_focus() {
-            self.run.tell_focus(true, true);
+        if typed != Typed::Passive && self.run.told_focus == Some(false) {
+            self.send_focus(true);
         }
         self.run.send(input);
-        self.run.apply(Signal::Key(&typed), now);
-        let suspends = matches!(input, Input::Key(key) if key.code == Code::Char('z') && key.mods.ctrl && !key.release);
-        if suspends && (self.spec.profile.is_some() || self.run.has_guest_without_shell()) {
-            self.run.wake_soon(now);
+        self.track(Signal::Key(&typed), now);
+        let is_ctrl_z = matches!(input, Input::Key(key) if key.code == Code::Char('z') && key.mods.ctrl && !key.release);
+        let is_guest_without_shell =
+            self.run.guest_group.is_some() && self.run.guest_group == self.run.pid();
+        if is_ctrl_z && (self.spec.profile.is_some() || is_guest_without_shell) {
+            self.timers.set(Timer::Wake, now + WAKE_DELAY);
         }
     }
 
-    pub fn view(&mut self, viewing: Viewing, now: Uptime) {
-        let own_size = self
-            .spec
-            .size
-            .filter(|_| !viewing.anyone_attached)
-            .map(|(cols, rows)| Size { cols, rows });
-        // Squeezed to nothing, an agent would lose its screen for no one's benefit.
-        if let Some(size) = viewing
-            .room
-            .or(own_size)
-            .filter(|size| size.cols > 1 && size.rows > 1)
-        {
-            self.run.want_size(size, now);
+    /// What the input does to the agent's draft.
+    fn classify(&self, input: &Input) -> Typed {
+        let (agent, modes) = (self.agent(), self.run.terminal.modes());
+        let is_delivering = self.gate.is_delivering();
+        if is_delivering || agent.input.is_focused() && !agent.status.asks() {
+            let has_popup = !is_delivering && !agent.chosen.is_empty();
+            classify_in_box(input, &modes, agent.keys_in_force(), has_popup)
+        } else {
+            classify(input, &modes)
         }
+    }
+
+    pub fn set_viewing(&mut self, viewing: Viewing, now: Uptime) {
         self.viewing = viewing;
-        self.run.observe_by(now);
+        let own_size = if viewing.anyone_attached {
+            None
+        } else {
+            self.spec.size
+        };
+        let size = viewing
+            .room
+            .or(own_size.map(|(cols, rows)| Size { cols, rows }));
+        // Squeezed to one row or column, an agent would lose its screen for no one's benefit.
+        let Some(size) = size.filter(|size| size.cols > 1 && size.rows > 1) else {
+            return;
+        };
+        if std::mem::replace(&mut self.run.wanted_size, size) != size {
+            let last = self.run.last_resize_request.replace(now);
+            let is_in_burst = last.is_some_and(|last| now < last + RESIZE_DEBOUNCE);
+            self.timers.set(
+                Timer::Resize,
+                if is_in_burst {
+                    now + RESIZE_DEBOUNCE
+                } else {
+                    now
+                },
+            );
+        }
     }
 
+    pub(super) fn resize_if_due(&mut self, now: Uptime) {
+        if !self.timers.take_expired(Timer::Resize, now) {
+            return;
+        }
+        if self.gate.is_delivering() {
+            return self.timers.set(Timer::Resize, now + RESIZE_DEBOUNCE);
+        }
+        if self.run.wanted_size != self.run.terminal.size() {
+            self.run.terminal.resize(self.run.wanted_size);
+            let size = self.run.terminal.size();
+            if let Some(pty) = self.run.pty_mut() {
+                pty.resize(size);
+            }
+            self.gate.disturb(now);
+        }
+    }
+
+    /// Continues a suspended program.
+    pub fn wake(&mut self, now: Uptime) {
+        if let Some(pty) = self.run.pty_mut() {
+            pty.wake();
+        }
+        self.observe_by(now);
+    }
+
+    pub(super) fn wake_if_due(&mut self, now: Uptime) {
+        if self.timers.take_expired(Timer::Wake, now) {
+            // An agent that has yet to read its Ctrl+Z needs waking again once it has.
+            if self.run.pty().is_some_and(Pty::has_unread) {
+                self.timers.set(Timer::Wake, now + WAKE_DELAY);
+            }
+            self.wake(now);
+        }
+    }
+
+    /// Sends the first cue although cuebar cannot tell that the agent is ready.
     pub fn send_now(&mut self, now: Uptime) -> Result<(), Fault> {
         self.observe(now);
         self.gate.send_now(self.run.snapshot(true, now))
     }
 
+    /// Keeps text in the bar that the person typed and that did not reach the agent.
+    pub fn park(&mut self, text: &str) {
+        // What is typed at any other program may be a password.
+        if self.profile().is_some() {
+            self.gate.park(text);
+        }
+    }
+
+    /// Pastes the text that is kept in the bar into the agent's box.
     pub fn insert_held(&mut self, now: Uptime) -> Result<(), Fault> {
         self.observe(now);
         let agent = self.run.tracker.seen();
@@ -91,27 +164,36 @@ impl Pane {
             ));
         }
         let held = self.gate.take_held();
-        // Without brackets, a line's end would be an Enter.
+        // Without bracketed paste, a line's end would be an Enter.
         let text = if agent.bracketed_paste {
             held.trim_end_matches('\n').to_owned()
         } else {
             held.replace('\n', " ")
         };
-        self.person(&Input::Paste(text), now);
+        self.input(&Input::Paste(text), now);
         Ok(())
     }
 
-    /// Some agents ignore keys while they lack the focus, so a pane with cues has it.
-    pub(super) fn report_focus(&mut self) {
-        let keeps_focus = self
-            .run
-            .tracker
-            .profile()
-            .is_some_and(|profile| profile.launch.keep_focus);
-        let focused = self.viewing.focused
-            || keeps_focus
-            || self.gate.has_work()
-            || self.gate.is_delivering();
-        self.run.tell_focus(focused, self.viewing.focused);
+    /// Tells the program whether it has the focus. Some agents ignore keys without it, so a pane with
+    /// cues has it.
+    pub(super) fn update_focus(&mut self) {
+        // A program assumes that it has the focus, so nothing is sent before a person has been here.
+        if self.viewing.focused || self.run.told_focus.is_some() {
+            let keeps_focus = self
+                .profile()
+                .is_some_and(|profile| profile.launch.keep_focus);
+            self.send_focus(
+                self.viewing.focused
+                    || keeps_focus
+                    || self.gate.has_work()
+                    || self.gate.is_delivering(),
+            );
+        }
+    }
+
+    fn send_focus(&mut self, has_focus: bool) {
+        if self.run.told_focus.replace(has_focus) == Some(!has_focus) {
+            self.run.send(&Input::Focus(has_focus));
+        }
     }
 }

@@ -2,7 +2,8 @@
 
 use super::rig::Rig;
 use crate::agent::{InputBox, Payload};
-use crate::gate::{Cue, MAX_CUES, Presence, Typed};
+use crate::gate::{MAX_CUES, Presence, Typed};
+use crate::persist::Cue;
 use crate::protocol::{CueId, CueState, Reason, Source, Status};
 
 type Obstacle = fn(&mut Rig);
@@ -153,7 +154,7 @@ fn an_error_pauses_the_cues_behind_it_and_no_later_ones() {
     rig.report(Status::Error);
     rig.run(5000);
     assert_eq!(rig.reason(), Some(Reason::Paused));
-    rig.gate.awaiting().resume();
+    rig.gate.resume();
     rig.step();
     rig.run(2000);
     rig.report(Status::Error);

@@ -2,7 +2,8 @@
 
 use super::rig::Rig;
 use crate::agent::{InputBox, Payload, StopKey};
-use crate::gate::{Cue, Presence, Typed};
+use crate::gate::{Presence, Typed};
+use crate::persist::Cue;
 use crate::protocol::CueState::{Cancelled, Delivered, Failed, Unconfirmed};
 use crate::protocol::{CueId, Reason, Source, Status};
 
@@ -247,7 +248,8 @@ fn an_exit_fails_what_was_not_entered_and_leaves_the_rest_unconfirmed() {
         rig.cue("one");
         rig.cue("two");
         rig.run(time);
-        rig.gate.agent_left("it exited", &rig.seen);
+        rig.gate
+            .agent_left("it exited", &rig.seen, crate::gate::QueuedCues::Fail);
         rig.step();
         assert_eq!(rig.states(), [state, Failed]);
     }
@@ -305,7 +307,7 @@ fn cancelling_a_step_cancels_its_command_and_no_other_cue() {
     rig.key(Typed::Abort(StopKey::Esc));
     rig.run(3000);
     assert_eq!(rig.reason(), Some(crate::protocol::Reason::Paused));
-    rig.gate.awaiting().resume();
+    rig.gate.resume();
     rig.step();
     rig.run(3000);
     assert_eq!(rig.states(), [Cancelled, Cancelled, Delivered]);
@@ -328,9 +330,10 @@ fn cues_that_are_set_aside_outlast_the_agent_and_wait_paused() {
     let mut rig = Rig::new();
     rig.report(Status::Working);
     rig.cue("hello");
-    rig.gate.set_aside("a restart");
-    rig.gate.agent_left("it exited", &rig.seen);
-    rig.gate.take_up();
+    rig.gate.pause_until_next_run("a restart");
+    rig.gate
+        .agent_left("it exited", &rig.seen, crate::gate::QueuedCues::Keep);
+    rig.gate.restarted(true);
     rig.step();
     assert_eq!((rig.states(), rig.reason()), (vec![], Some(Reason::Paused)));
 }

@@ -119,7 +119,8 @@ fn held_text_is_kept_when_the_agent_exits() {
     let mut rig = Rig::new();
     rig.cue("the cue");
     rig.types("mine");
-    rig.gate.agent_left("it exited", &rig.seen);
+    rig.gate
+        .agent_left("it exited", &rig.seen, crate::gate::QueuedCues::Fail);
     assert_eq!(rig.gate.held(), Some("mine"));
 }
 

@@ -2,7 +2,7 @@
 
 use super::rig::Rig;
 use crate::agent::{Payload, PromptFate, StopKey, Typed};
-use crate::gate::Cue;
+use crate::persist::Cue;
 use crate::protocol::{CueId, CueState, Outcome, PauseReason, Source};
 
 fn pause_reason(rig: &Rig) -> Option<PauseReason> {
@@ -41,7 +41,7 @@ fn only_a_completed_turn_lets_the_queue_go_on() {
         rig.run(5000);
         assert_eq!(pause_reason(&rig), reason);
         assert_eq!(rig.agent.submitted.len(), 1 + usize::from(reason.is_none()));
-        rig.gate.awaiting().resume();
+        rig.gate.resume();
         rig.step();
         rig.run(5000);
         assert_eq!(rig.agent.submitted, ["first", "second"]);
@@ -142,7 +142,7 @@ fn an_interrupted_prompt_that_comes_back_stays_until_a_cue_needs_the_box() {
         if edited {
             rig.key(Typed::Other);
         }
-        rig.gate.awaiting().resume();
+        rig.gate.resume();
         rig.step();
         rig.run(5000);
         assert_eq!(rig.agent.draft, if edited { "first" } else { "" });
@@ -178,7 +178,7 @@ fn late_news_of_a_refusal_takes_back_the_cue_that_is_pasted() {
     rig.run(5000);
     assert_eq!(rig.agent.submitted, ["first"]);
     assert_eq!(pause_reason(&rig), Some(PauseReason::Refused));
-    rig.gate.awaiting().resume();
+    rig.gate.resume();
     rig.step();
     rig.run(5000);
     assert_eq!(rig.agent.submitted, ["first", "push it"]);
@@ -198,10 +198,11 @@ fn a_setting_from_before_the_pause_stays_behind_when_a_later_one_has_gone() {
 #[test]
 fn the_command_to_exit_never_reaches_the_next_agent() {
     let mut rig = busy(&[]);
-    rig.gate.set_aside("restarted");
+    rig.gate.pause_until_next_run("restarted");
     let mut exit = steps(&["/exit"]);
     exit[0].source = Source::Stop;
     rig.gate.enqueue(exit, false).unwrap();
-    rig.gate.agent_left("killed", &rig.seen);
+    rig.gate
+        .agent_left("killed", &rig.seen, crate::gate::QueuedCues::Keep);
     assert_eq!(rig.gate.queued().count(), 0);
 }

@@ -51,7 +51,7 @@ impl Play {
         play.clear_cue_left_in_box();
         while play.rig.gate.has_cues() {
             play.press(Typed::Enter);
-            play.rig.gate.awaiting().resume();
+            play.rig.gate.resume();
             play.meet_waits(true);
             play.rig.run(20_000);
             play.check_waits(seed);
@@ -93,7 +93,7 @@ impl Play {
                 rig.show(|agent| agent.dialog = false);
                 rig.report(Status::Working);
             }
-            22 => rig.gate.awaiting().resume(),
+            22 => rig.gate.resume(),
             23 | 24 => {
                 let text = format!("{:04}", self.cues.len());
                 let wait = match random.u8(0..3) {
@@ -122,13 +122,15 @@ impl Play {
 
     /// The other pane finishes, and the check that runs ends.
     fn meet_waits(&mut self, passes: bool) {
-        let mut gate = self.rig.gate.awaiting();
+        let gate = &mut self.rig.gate;
         gate.pane_finished(OTHER);
         self.waits
             .retain(|(_, wait)| !matches!(wait, Await::Pane { .. }));
-        if let Some((run, text)) = gate
-            .wanted_check()
-            .map(|(run, check, _)| (run, check.command.clone()))
+        if let Some((run, text)) = self
+            .rig
+            .check
+            .take()
+            .map(|request| (request.run, request.check.command))
         {
             let failure = Checked::Failed {
                 how: "failed".into(),

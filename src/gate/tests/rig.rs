@@ -8,7 +8,8 @@ use crate::agent::{
     Draft, Edit, EndedTurn, InputBox, Line, Observation, Payload, Profile, Profiles, PromptFate,
     Typed,
 };
-use crate::gate::{Cue, Gate, Out, Presence, Process, Snapshot};
+use crate::gate::{Gate, Out, Presence, Process, Snapshot};
+use crate::persist::Cue;
 use crate::protocol::{
     Await, Clock, CueId, CueInfo, CueState, Outcome, Reason, Source, Status, Uptime,
 };
@@ -58,6 +59,8 @@ pub struct Agent {
 
 pub struct Rig {
     pub gate: Gate,
+    /// The check that the gate wants run.
+    pub check: Option<crate::gate::CheckRequest>,
     pub agent: Agent,
     pub seen: Observation,
     pub process: Process,
@@ -102,6 +105,7 @@ impl Rig {
             written: Vec::new(),
             receipts: Vec::new(),
             notices: Vec::new(),
+            check: None,
             cue_entered: None,
             cues: 0,
         }
@@ -195,7 +199,7 @@ impl Rig {
             let outputs = self.process.outputs;
             self.act();
             let clock = self.clock();
-            let (has_ended, _) = self.gate.awaiting().follow_clock(&clock, None);
+            let (has_ended, _) = self.gate.follow_clock(&clock, None);
             if has_ended
                 || self.process.outputs != outputs
                 || self.gate.deadline().is_some_and(|at| at <= self.now)
@@ -224,6 +228,7 @@ impl Rig {
                 }
                 Out::Cue(cue) if cue.state.is_final() => self.receipts.push(cue),
                 Out::Notice(notice) => self.notices.push(notice),
+                Out::Check(check) => self.check = check,
                 Out::Restart | Out::Cue(_) | Out::Enter(_) | Out::Turn { .. } => {}
             }
         }

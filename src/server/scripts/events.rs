@@ -2,14 +2,14 @@
 
 use crate::core::Event;
 use crate::protocol::{Change, EventLine, PaneDetails, PaneId};
-use crate::server::board::Board;
+use crate::server::pane_cache::PaneCache;
 use crate::system::wall_clock;
 
-pub fn lines(event: &Event, only: Option<PaneId>, board: &Board) -> Vec<EventLine> {
+pub fn lines(event: &Event, only: Option<PaneId>, cache: &PaneCache) -> Vec<EventLine> {
     let is_wanted = |pane: PaneId| only.is_none_or(|only| only == pane);
     let (pane, change) = match event {
         Event::Changed(pane) if is_wanted(pane.id) => {
-            return differences(pane, board.pane(pane.id));
+            return differences(pane, cache.pane(pane.id));
         }
         Event::Cue(pane, receipt) if is_wanted(*pane) => {
             return vec![line(&receipt.pane, Change::Cue(receipt.cue.clone()))];
@@ -24,7 +24,7 @@ pub fn lines(event: &Event, only: Option<PaneId>, board: &Board) -> Vec<EventLin
         ),
         _ => return Vec::new(),
     };
-    let pane = board.pane(pane).filter(|pane| is_wanted(pane.id));
+    let pane = cache.pane(pane).filter(|pane| is_wanted(pane.id));
     pane.map(|pane| line(&pane.info.name, change))
         .into_iter()
         .collect()

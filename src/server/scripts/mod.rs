@@ -4,20 +4,19 @@ mod events;
 mod receipts;
 mod status;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 pub use receipts::Sender;
-use serde::{Deserialize, Serialize};
 use status::StatusWait;
 
-use super::board::Board;
 use super::clients::Clients;
-use crate::core::{ClientId, Event};
+use super::pane_cache::PaneCache;
+use crate::core::Event;
+use crate::persist::handover::{ScriptHandover, ScriptWait};
 use crate::protocol::{
-    Answer, Command, Fault, PaneCommand, PaneId, RequestId, Restored, ServerMessage, Status,
+    Answer, ClientId, Command, Fault, PaneId, RequestId, Restored, ServerMessage, Status,
 };
 
-#[derive(Serialize, Deserialize)]
 enum Waiter {
     /// For a command's answer. One that changes something is answered once that is stored.
     Answer {
@@ -25,39 +24,84 @@ enum Waiter {
     },
     Sender(Sender),
     Status(StatusWait),
-    /// Of one pane, or of all.
-    Events(Option<PaneId>),
+    /// `cuebar events`, of one pane or of all. Without `with_states`, it gets no `pane-state` lines.
+    Events {
+        only: Option<PaneId>,
+        with_states: bool,
+    },
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Scripts {
     waiters: BTreeMap<ClientId, Waiter>,
     /// What the scripts ask of the core in turn.
     commands: Vec<Command>,
     /// For a script that runs in a pane: that pane, and the others that it waits for.
-    #[serde(default)]
     blocked: BTreeMap<ClientId, (PaneId, Vec<PaneId>)>,
 }
 
 impl Scripts {
     pub fn expect_answer(&mut self, client: ClientId, command: &Command) {
-        use PaneCommand::{Capture, Explain, Observe, Read, Turns};
-        let only_reads = matches!(
-            command,
-            Command::List
-                | Command::ListRestorable
-                | Command::FindPrograms
-                | Command::Pane(
-                    _,
-                    Read { .. } | Turns(_) | PaneCommand::Log | Explain | Capture | Observe
-                )
-        );
         self.waiters.insert(
             client,
             Waiter::Answer {
-                changes: !only_reads,
+                changes: !command.only_reads(),
             },
         );
+    }
+
+    pub fn can_hand_over(&self) -> bool {
+        self.commands.is_empty()
+    }
+
+    pub fn export(&self) -> Vec<ScriptHandover> {
+        let export = |(client, waiter): (&ClientId, &Waiter)| ScriptHandover {
+            client: *client,
+            waits_for: match waiter {
+                Waiter::Answer { changes } => ScriptWait::Answer {
+                    changes_state: *changes,
+                },
+                Waiter::Sender(sender) => ScriptWait::Receipts(sender.export()),
+                Waiter::Status(wait) => wait.export(),
+                &Waiter::Events { only, with_states } => ScriptWait::Events {
+                    pane: only,
+                    with_states,
+                },
+            },
+            blocks: self.blocked.get(client).cloned(),
+        };
+        self.waiters.iter().map(export).collect()
+    }
+
+    pub fn import(handover: Vec<ScriptHandover>) -> Self {
+        let mut scripts = Self::default();
+        for ScriptHandover {
+            client,
+            waits_for,
+            blocks,
+        } in handover
+        {
+            let waiter = match waits_for {
+                ScriptWait::Answer { changes_state } => Waiter::Answer {
+                    changes: changes_state,
+                },
+                ScriptWait::Receipts(sender) => Waiter::Sender(Sender::import(sender)),
+                ScriptWait::Pane {
+                    pane,
+                    statuses,
+                    is_patient,
+                } => Waiter::Status(StatusWait::new(pane, statuses, is_patient)),
+                ScriptWait::Events { pane, with_states } => Waiter::Events {
+                    only: pane,
+                    with_states,
+                },
+            };
+            scripts.waiters.insert(client, waiter);
+            scripts
+                .blocked
+                .extend(blocks.map(|blocks| (client, blocks)));
+        }
+        scripts
     }
 
     pub fn expect_receipts(&mut self, client: ClientId, sender: Sender) {
@@ -75,19 +119,21 @@ impl Scripts {
     ) -> bool {
         self.blocked
             .retain(|client, _| self.waiters.contains_key(client));
-        let (mut reached, mut left) = (BTreeSet::new(), others.clone());
-        while let Some(pane) = left.pop() {
-            if reached.insert(pane) {
-                left.extend(awaited_by(pane));
-                for (client, (_, awaited)) in self.blocked.iter().filter(|wait| wait.1.0 == pane) {
-                    left.extend(awaited.iter().filter(|pane| match &self.waiters[client] {
-                        Waiter::Sender(sender) => sender.awaits(**pane),
-                        _ => true,
-                    }));
-                }
+        let awaited_by_cues_or_scripts = |pane: PaneId| {
+            let mut awaited = awaited_by(pane);
+            for (client, (_, panes)) in self
+                .blocked
+                .iter()
+                .filter(|(_, (blocked, _))| *blocked == pane)
+            {
+                awaited.extend(panes.iter().filter(|pane| match &self.waiters[client] {
+                    Waiter::Sender(sender) => sender.awaits(**pane),
+                    _ => true,
+                }));
             }
-        }
-        let may = !reached.contains(&own);
+            awaited
+        };
+        let may = !crate::core::leads_to(others.clone(), own, awaited_by_cues_or_scripts);
         if may {
             self.blocked.insert(client, (own, others));
         }
@@ -105,11 +151,17 @@ impl Scripts {
         &mut self,
         client: ClientId,
         only: Option<PaneId>,
-        board: &Board,
+        cache: &PaneCache,
         clients: &mut Clients,
     ) {
-        self.waiters.insert(client, Waiter::Events(only));
-        for pane in board
+        self.waiters.insert(
+            client,
+            Waiter::Events {
+                only,
+                with_states: true,
+            },
+        );
+        for pane in cache
             .panes
             .iter()
             .filter(|pane| only.is_none_or(|only| only == pane.id))
@@ -121,7 +173,7 @@ impl Scripts {
     }
 
     pub fn reads_events(&self, client: ClientId) -> bool {
-        matches!(self.waiters.get(&client), Some(Waiter::Events(_)))
+        matches!(self.waiters.get(&client), Some(Waiter::Events { .. }))
     }
 
     pub fn withdraw(&mut self, client: ClientId, why: &str) {
@@ -130,7 +182,7 @@ impl Scripts {
         }
     }
 
-    pub fn part_with(&mut self, client: ClientId) {
+    pub fn disconnect(&mut self, client: ClientId) {
         self.withdraw(client, "its sender went away");
         // An order that is still being placed must be withdrawn once it is.
         if !matches!(self.waiters.get(&client), Some(Waiter::Sender(sender)) if sender.is_placing())
@@ -143,15 +195,15 @@ impl Scripts {
         std::mem::take(&mut self.commands)
     }
 
-    /// `board` does not show the event yet.
-    pub fn consume(&mut self, event: &Event, board: &Board, clients: &mut Clients) {
+    /// `cache` does not show the event yet.
+    pub fn handle_event(&mut self, event: &Event, cache: &PaneCache, clients: &mut Clients) {
         let commands = &mut self.commands;
         self.waiters
             .retain(|&client, waiter| match (waiter, event) {
                 (Waiter::Answer { changes }, Event::Answered(ticket, answer))
                     if ticket.client == client =>
                 {
-                    for reply in replies_to(ticket.request, answer, board) {
+                    for reply in replies_to(ticket.request, answer, cache) {
                         if *changes {
                             clients.send_when_stored(client, reply);
                         } else {
@@ -161,21 +213,30 @@ impl Scripts {
                     false
                 }
                 (Waiter::Sender(sender), event) => {
-                    sender.consume(client, event, board, clients, commands)
+                    sender.handle_event(client, event, cache, clients, commands)
                 }
-                (Waiter::Events(Some(only)), Event::Closed(pane)) if only == pane => {
+                (
+                    Waiter::Events {
+                        only: Some(only), ..
+                    },
+                    Event::Closed(pane),
+                ) if only == pane => {
                     clients.send(client, ServerMessage::Done);
                     false
                 }
-                (Waiter::Events(only), event) => {
-                    for line in events::lines(event, *only, board) {
-                        clients.send(client, ServerMessage::Event(line));
+                (Waiter::Events { only, with_states }, event) => {
+                    for line in events::lines(event, *only, cache) {
+                        if *with_states
+                            || !matches!(line.change, crate::protocol::Change::State { .. })
+                        {
+                            clients.send(client, ServerMessage::Event(line));
+                        }
                     }
                     true
                 }
                 (Waiter::Status(wait), Event::Closed(pane))
                     if wait.pane == *pane
-                        && let Some(reply) = status::forgotten(*pane, board) =>
+                        && let Some(reply) = status::forgotten(*pane, cache) =>
                 {
                     clients.send(client, reply);
                     false
@@ -186,11 +247,11 @@ impl Scripts {
             });
     }
 
-    /// Ends each wait that is over, now that the board shows all events.
-    pub fn tick(&mut self, board: &Board, clients: &mut Clients) {
+    /// Ends each wait that is over, now that the cache shows all events.
+    pub fn tick(&mut self, cache: &PaneCache, clients: &mut Clients) {
         self.waiters.retain(|&client, waiter| match waiter {
-            Waiter::Status(wait) => wait.goes_on(client, board, clients),
-            Waiter::Sender(sender) => sender.goes_on(client, board, clients),
+            Waiter::Status(wait) => wait.goes_on(client, cache, clients),
+            Waiter::Sender(sender) => sender.goes_on(client, cache, clients),
             _ => true,
         });
     }
@@ -200,13 +261,13 @@ impl Scripts {
         &mut self,
         serial: u64,
         fault: Option<&str>,
-        board: &Board,
+        cache: &PaneCache,
         clients: &mut Clients,
     ) {
         let commands = &mut self.commands;
         self.waiters.retain(|&client, waiter| match waiter {
             Waiter::Sender(sender) => {
-                sender.written(client, (serial, fault), board, clients, commands)
+                sender.written(client, (serial, fault), cache, clients, commands)
             }
             _ => true,
         });
@@ -216,7 +277,7 @@ impl Scripts {
 fn replies_to(
     request: RequestId,
     answer: &Result<Answer, Fault>,
-    board: &Board,
+    cache: &PaneCache,
 ) -> Vec<ServerMessage> {
     match answer {
         Err(fault) => vec![ServerMessage::Error(fault.clone())],
@@ -227,7 +288,7 @@ fn replies_to(
             need_consent,
             notes,
         })) => {
-            let faults = board.read_faults.iter().chain(faults).cloned().collect();
+            let faults = cache.read_faults.iter().chain(faults).cloned().collect();
             vec![
                 ServerMessage::Answer(
                     request,
@@ -244,7 +305,7 @@ fn replies_to(
         Ok(answer) => {
             // A script that opens a pane has no window in which to see these.
             let opens = matches!(answer, Answer::Opened(_));
-            let problems = board
+            let problems = cache
                 .problems
                 .iter()
                 .filter(|_| opens)

@@ -2,18 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use super::status::{forgotten, needs_person, obstacle};
-use crate::core::{ClientId, Event};
+use crate::core::Event;
+use crate::persist::handover::SenderHandover;
 use crate::protocol::{
-    AgentReply, Answer, Command, CueId, CueState, Fault, Outcome, PaneCommand, PaneDetails, PaneId,
-    PaneRef, Placement, Reason, Receipt, ServerMessage, Until, Waited,
+    AgentReply, Answer, ClientId, Command, CueId, CueState, Fault, Outcome, PaneCommand,
+    PaneDetails, PaneId, PaneRef, Placement, Reason, Receipt, ServerMessage, Until, Waited,
 };
-use crate::server::board::Board;
 use crate::server::clients::Clients;
+use crate::server::pane_cache::PaneCache;
 
-#[derive(Serialize, Deserialize)]
 pub struct Sender {
     until: Until,
     wants_reply: bool,
@@ -23,7 +21,6 @@ pub struct Sender {
     fault: Option<Fault>,
     cues: BTreeMap<(PaneId, CueId), Awaited>,
     /// The first cue of its order in each pane. A fix that one of its checks asks for names that cue.
-    #[serde(default)]
     commands: BTreeSet<(PaneId, CueId)>,
     /// Why its cues are withdrawn, if they are.
     withdrawn: Option<String>,
@@ -31,14 +28,13 @@ pub struct Sender {
     troubled: BTreeSet<PaneId>,
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(PartialEq)]
 enum Stage {
     Following,
     /// Its prompt was delivered.
     Asking(PaneId, CueId),
 }
 
-#[derive(Serialize, Deserialize)]
 struct Awaited {
     /// The reason for its wait that the sender has been told.
     told: Option<Reason>,
@@ -67,6 +63,56 @@ impl Sender {
         }
     }
 
+    /// A reload waits for the disk, so no cue still waits to be stored.
+    pub fn export(&self) -> SenderHandover {
+        SenderHandover {
+            until: self.until,
+            wants_reply: self.wants_reply,
+            asking: match self.stage {
+                Stage::Following => None,
+                Stage::Asking(pane, cue) => Some((pane, cue)),
+            },
+            unplaced: self.unplaced,
+            fault: self.fault.clone(),
+            cues: self
+                .cues
+                .iter()
+                .map(|(&(pane, cue), awaited)| (pane, cue, awaited.told))
+                .collect(),
+            first_cues: self.commands.clone(),
+            withdrawn: self.withdrawn.clone(),
+            troubled: self.troubled.clone(),
+        }
+    }
+
+    pub fn import(old: SenderHandover) -> Self {
+        Self {
+            until: old.until,
+            wants_reply: old.wants_reply,
+            stage: old
+                .asking
+                .map_or(Stage::Following, |(pane, cue)| Stage::Asking(pane, cue)),
+            unplaced: old.unplaced,
+            fault: old.fault,
+            cues: old
+                .cues
+                .into_iter()
+                .map(|(pane, cue, told)| {
+                    (
+                        (pane, cue),
+                        Awaited {
+                            told,
+                            stored_by: None,
+                        },
+                    )
+                })
+                .collect(),
+            commands: old.first_cues,
+            withdrawn: old.withdrawn,
+            troubled: old.troubled,
+        }
+    }
+
     pub fn is_placing(&self) -> bool {
         self.unplaced > 0
     }
@@ -84,11 +130,11 @@ impl Sender {
     }
 
     /// Returns whether the sender goes on waiting.
-    pub fn consume(
+    pub fn handle_event(
         &mut self,
         client: ClientId,
         event: &Event,
-        board: &Board,
+        cache: &PaneCache,
         clients: &mut Clients,
         commands: &mut Vec<Command>,
     ) -> bool {
@@ -136,7 +182,7 @@ impl Sender {
             }
             (event, &Stage::Asking(pane, cue)) => {
                 let is_patient = self.until == Until::PatientReply;
-                let Some(reply) = end_of_question(event, pane, cue, is_patient, board) else {
+                let Some(reply) = end_of_question(event, pane, cue, is_patient, cache) else {
                     return true;
                 };
                 clients.send(client, reply);
@@ -148,10 +194,10 @@ impl Sender {
         true
     }
 
-    pub fn goes_on(&self, client: ClientId, board: &Board, clients: &mut Clients) -> bool {
+    pub fn goes_on(&self, client: ClientId, cache: &PaneCache, clients: &mut Clients) -> bool {
         let is_over = self.stage == Stage::Following && self.cues.is_empty() && !self.is_placing();
         if is_over {
-            let troubled = self.troubled.iter().filter_map(|pane| board.pane(*pane));
+            let troubled = self.troubled.iter().filter_map(|pane| cache.pane(*pane));
             for pane in troubled.filter(|pane| pane.info.paused) {
                 clients.send(client, paused(&pane.info.name));
             }
@@ -270,7 +316,7 @@ impl Sender {
         &mut self,
         client: ClientId,
         (serial, fault): (u64, Option<&str>),
-        board: &Board,
+        cache: &PaneCache,
         clients: &mut Clients,
         commands: &mut Vec<Command>,
     ) -> bool {
@@ -287,7 +333,7 @@ impl Sender {
             return true;
         }
         for ((pane, id), _) in self.cues.extract_if(.., |_, awaited| is_due(awaited)) {
-            let listed = board.pane(pane).and_then(|pane| {
+            let listed = cache.pane(pane).and_then(|pane| {
                 let cue = pane.info.queue.iter().find(|cue| cue.id == id)?;
                 Some(Receipt {
                     pane: pane.info.name.clone(),
@@ -302,7 +348,7 @@ impl Sender {
                 ),
             );
         }
-        self.goes_on(client, board, clients)
+        self.goes_on(client, cache, clients)
     }
 }
 
@@ -328,11 +374,11 @@ fn end_of_question(
     asked: PaneId,
     cue: CueId,
     is_patient: bool,
-    board: &Board,
+    cache: &PaneCache,
 ) -> Option<ServerMessage> {
     match event {
         Event::Replied(pane, id, reply) if (*pane, *id) == (asked, cue) => {
-            let pane = board.pane(asked)?;
+            let pane = cache.pane(asked)?;
             let why = match reply {
                 AgentReply::Text(text) => return Some(ServerMessage::Text(text.clone())),
                 AgentReply::NotRecorded => {
@@ -352,7 +398,7 @@ fn end_of_question(
             obstacle(pane, is_patient).map(ServerMessage::Waited)
         }
         Event::Closed(pane) if *pane == asked => {
-            forgotten(asked, board).or(Some(ServerMessage::Waited(Waited::Exited)))
+            forgotten(asked, cache).or(Some(ServerMessage::Waited(Waited::Exited)))
         }
         _ => None,
     }

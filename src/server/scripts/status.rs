@@ -1,14 +1,13 @@
 //! When `wait` is over.
 
-use serde::{Deserialize, Serialize};
-
-use crate::core::ClientId;
-use crate::protocol::{Fault, NextStep, PaneDetails, PaneId, ServerMessage, State, Status, Waited};
-use crate::server::board::Board;
+use crate::persist::handover::ScriptWait;
+use crate::protocol::{
+    ClientId, Fault, NextStep, PaneDetails, PaneId, ServerMessage, State, Status, Waited,
+};
 use crate::server::clients::Clients;
+use crate::server::pane_cache::PaneCache;
 
 /// A script's wait for one pane.
-#[derive(Serialize, Deserialize)]
 pub struct StatusWait {
     pub pane: PaneId,
     /// The statuses of `--for`. With none, it waits for the pane's work to end.
@@ -24,6 +23,14 @@ impl StatusWait {
             wanted,
             is_patient,
             is_told_to_wait: false,
+        }
+    }
+
+    pub fn export(&self) -> ScriptWait {
+        ScriptWait::Pane {
+            pane: self.pane,
+            statuses: self.wanted.clone(),
+            is_patient: self.is_patient,
         }
     }
 
@@ -57,8 +64,8 @@ impl StatusWait {
         !is_over
     }
 
-    pub fn goes_on(&mut self, client: ClientId, board: &Board, clients: &mut Clients) -> bool {
-        let end = match board.pane(self.pane) {
+    pub fn goes_on(&mut self, client: ClientId, cache: &PaneCache, clients: &mut Clients) -> bool {
+        let end = match cache.pane(self.pane) {
             None => Some(Waited::Exited),
             Some(pane) if self.is_met(pane) => Some(Waited::Reached(pane.info.status)),
             Some(pane) => obstacle(pane, self.is_patient).or_else(|| self.setback(pane)),
@@ -111,12 +118,12 @@ pub fn needs_person(pane: &PaneDetails, why: &str) -> Waited {
 }
 
 /// The end of a wait for a pane that is closing only because its host was forgotten.
-pub fn forgotten(pane: PaneId, board: &Board) -> Option<ServerMessage> {
-    let host = board.pane(pane)?.info.host.as_ref()?;
+pub fn forgotten(pane: PaneId, cache: &PaneCache) -> Option<ServerMessage> {
+    let host = cache.pane(pane)?.info.host.as_ref()?;
     let why = format!(
         "{host} was forgotten; its panes keep running, and `cuebar host add {host}` shows them again"
     );
-    (board.hosts.iter().all(|known| known.name != *host))
+    (cache.hosts.iter().all(|known| known.name != *host))
         .then_some(ServerMessage::Error(Fault::Failed(why)))
 }
 

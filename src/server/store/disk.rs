@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::format::{self, Entry, FORMAT, StoredCue, StoredPane, StoredState};
 use super::{Batch, State, marks};
 use crate::agent::Payload;
 use crate::config::{Paths, private_folder};
-use crate::core::{Counters, Saved};
-use crate::gate::Cue;
+use crate::persist::{
+    Cue, LastIds, STATE_FORMAT, SavedPane, StoredCue, StoredEntry, StoredPane, StoredState,
+};
 use crate::protocol::{CueId, CueState, Logged, PaneId, Receipt, Source};
 use crate::server::{journal, logging};
 
@@ -76,7 +76,7 @@ impl Disk {
                 Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
                 read => read
                     .map_err(Into::into)
-                    .and_then(|bytes| format::parse(&bytes))
+                    .and_then(|bytes| StoredState::parse(&bytes))
                     .map(Some),
             };
             match stored {
@@ -108,7 +108,7 @@ impl Disk {
         let mut marks = marks::read(&file.with_extension("marks"));
         self.has_marks = !marks.is_empty();
         if let Some(stored) = stored {
-            state.counters = Counters {
+            state.last_ids = LastIds {
                 pane: stored.last_pane,
                 cue: stored.last_cue,
             };
@@ -119,10 +119,10 @@ impl Disk {
             self.unlogged = stored.receipts;
             for entry in stored.panes {
                 match entry {
-                    Entry::Pane(pane) => state
+                    StoredEntry::Pane(pane) => state
                         .panes
                         .push(Arc::new(self.load_pane(file, *pane, &mut marks))),
-                    Entry::Damaged(value) => {
+                    StoredEntry::Damaged(value) => {
                         let name = &value["spec"]["name"];
                         faults.push(format!(
                             "the pane {name} in {} is damaged, and is not offered",
@@ -135,7 +135,7 @@ impl Disk {
             self.remove_stray_texts(file);
         }
         for (id, mark) in marks {
-            state.counters.cue = state.counters.cue.max(id.0);
+            state.last_ids.cue = state.last_ids.cue.max(id.0);
             let pane = state.panes.iter().find(|pane| pane.spec.id == mark.pane);
             let cue = Cue::new(id, Payload::Text(LOST_TEXT.into()), Source::CommandLine);
             self.log_marked(pane.map_or("", |pane| &pane.spec.name), &cue, mark.state);
@@ -152,13 +152,13 @@ impl Disk {
         file: &Path,
         pane: StoredPane,
         marks: &mut BTreeMap<CueId, marks::Mark>,
-    ) -> Saved {
-        let mut saved = Saved {
+    ) -> SavedPane {
+        let mut saved = SavedPane {
             spec: pane.spec,
             in_flight: None,
             queue: Vec::new(),
             held: pane.held,
-            reading: pane.reading,
+            review: pane.review,
             record: pane.record,
             awaits_review: pane.awaits_review,
         };
@@ -373,21 +373,21 @@ impl Disk {
                 .iter()
                 .map(|cue| self.store_cue(&file, cue))
                 .collect::<Result<_>>()?;
-            panes.push(Entry::Pane(Box::new(StoredPane {
+            panes.push(StoredEntry::Pane(Box::new(StoredPane {
                 spec: pane.spec.clone(),
                 in_flight,
                 queue,
                 held: pane.held.clone(),
-                reading: Arc::clone(&pane.reading),
+                review: Arc::clone(&pane.review),
                 record: pane.record.clone(),
                 awaits_review: pane.awaits_review,
             })));
         }
-        panes.extend(self.damaged.iter().cloned().map(Entry::Damaged));
+        panes.extend(self.damaged.iter().cloned().map(StoredEntry::Damaged));
         let bytes = serde_json::to_vec(&StoredState {
-            version: FORMAT,
-            last_pane: state.counters.pane,
-            last_cue: state.counters.cue,
+            version: STATE_FORMAT,
+            last_pane: state.last_ids.pane,
+            last_cue: state.last_ids.cue,
             panes,
             receipts: self.unlogged.clone(),
             prefs: state.prefs.clone(),

@@ -1,7 +1,6 @@
 //! Keeps what a restore needs, from the core's events, and hands it to the disk in batches.
 
 mod disk;
-mod format;
 mod marks;
 
 use std::sync::Arc;
@@ -11,10 +10,10 @@ pub use disk::{Disk, Written};
 
 use super::{journal, logging};
 use crate::config::Paths;
-use crate::core::{Counters, Event, Saved};
+use crate::core::Event;
+use crate::persist::{LastIds, Prefs, SavedPane, StoredState};
 use crate::protocol::{CueId, Logged, PaneId, Uptime};
 use crate::term::Palette;
-use crate::ui::Prefs;
 
 /// For what a crash may lose without harm, and for another try after a failure.
 const SOON: Duration = Duration::from_millis(200);
@@ -22,9 +21,9 @@ const AGAIN: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Default)]
 pub struct State {
-    pub counters: Counters,
-    pub panes: Vec<Arc<Saved>>,
-    pub unfinished: crate::core::UnfinishedWork,
+    pub last_ids: LastIds,
+    pub panes: Vec<Arc<SavedPane>>,
+    pub unfinished: crate::persist::UnfinishedWork,
     pub prefs: Prefs,
     pub palette: Palette,
     pub hosts: Vec<String>,
@@ -99,16 +98,7 @@ impl Store {
         self.write_by(now);
     }
 
-    pub fn reservations(&self) -> &[(PaneId, CueId)] {
-        &self.reserved
-    }
-
-    pub fn reserve_again(&mut self, reserved: Vec<(PaneId, CueId)>, now: Uptime) {
-        self.reserved.extend(reserved);
-        self.write_by(now);
-    }
-
-    pub fn consume(&mut self, event: &Event, now: Uptime) {
+    pub fn handle_event(&mut self, event: &Event, now: Uptime) {
         match event {
             Event::Save(id, saved) => {
                 let panes = &mut self.state.panes;
@@ -131,8 +121,8 @@ impl Store {
     }
 
     /// Takes what is stored besides the panes.
-    pub fn note(&mut self, counters: Counters, prefs: &Prefs, palette: &Palette, now: Uptime) {
-        self.state.counters = counters;
+    pub fn note(&mut self, last_ids: LastIds, prefs: &Prefs, palette: &Palette, now: Uptime) {
+        self.state.last_ids = last_ids;
         if (prefs, palette) != (&self.state.prefs, &self.state.palette) {
             self.state.prefs = prefs.clone();
             self.state.palette = palette.clone();
@@ -190,5 +180,5 @@ impl Store {
 /// Whether a server would have hosts to connect to. It changes nothing.
 pub fn has_hosts(paths: &Paths) -> bool {
     let bytes = std::fs::read(paths.state.join("state.json")).unwrap_or_default();
-    format::parse(&bytes).is_ok_and(|state| !state.hosts.is_empty())
+    StoredState::parse(&bytes).is_ok_and(|state| !state.hosts.is_empty())
 }

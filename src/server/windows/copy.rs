@@ -1,16 +1,13 @@
 //! Takes each copy of a window to the clipboard, one after the other: through the attached client
 //! if its desktop has a program for that, and else through the terminal.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::rc::Weak;
 
 use tokio::sync::oneshot;
 use tokio::task::{spawn_blocking, spawn_local};
 
-use crate::core::{ClientId, Ticket};
-use crate::protocol::{Answer, Copied, Desktop, Fault, RequestId, ServerMessage};
-use crate::server::{Handle, Server};
+use crate::protocol::{Answer, ClientId, Copied, Desktop, Fault, RequestId, ServerMessage, Ticket};
+use crate::server::{Server, ServerHandle};
 use crate::term::Canvas;
 use crate::ui::Clip;
 
@@ -58,22 +55,19 @@ impl Copies {
     }
 }
 
-pub fn start(server: &Weak<RefCell<Server>>, client: ClientId) {
-    let Some(server) = server.upgrade().map(Handle) else {
-        return;
-    };
+pub fn start(server: ServerHandle, client: ClientId) {
     spawn_local(async move {
         let next = |server: &mut Server| server.windows.all.get_mut(&client)?.copies.next();
         while let Some((request, clip)) = server.with(next).flatten() {
             let answer = copy(&server, client, clip).await;
             if let Some(request) = request {
-                server.with(|server| server.answer(Ticket { client, request }, answer));
+                server.with(|server| server.answer_window(Ticket { client, request }, answer));
             }
         }
     });
 }
 
-async fn copy(server: &Handle, client: ClientId, clip: Clip) -> Result<Answer, Fault> {
+async fn copy(server: &ServerHandle, client: ClientId, clip: Clip) -> Result<Answer, Fault> {
     let made = spawn_blocking(move || {
         let text = clip.into_text();
         (!text.trim().is_empty()).then(|| (text.chars().count(), text.clone(), text))

@@ -1,7 +1,7 @@
 //! The attached terminals together: their input, their frames, and what they mean for each pane.
 
 pub(super) mod copy;
-mod heritage;
+mod handover;
 mod paint;
 mod typeahead;
 mod window;
@@ -11,29 +11,32 @@ use std::os::fd::OwnedFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-pub use heritage::Attached;
+pub use handover::ImportedWindows;
 use window::Window;
 
-use super::board::Board;
+use super::pane_cache::PaneCache;
 use super::pump::Source;
 use crate::config::Config;
-use crate::core::{ClientId, Core, Event, Flow, Origin, Ticket};
-use crate::protocol::{Answer, Caller, Command, Desktop, Fault, PaneId, Uptime, Viewing};
+use crate::core::{CoreView, Event, Flow, Origin};
+use crate::persist::Prefs;
+use crate::protocol::{
+    Answer, Caller, ClientId, Command, Desktop, Fault, PaneId, Ticket, Uptime, Viewing,
+};
 use crate::system::channel::{Channel, Received};
 use crate::system::launch::SSH_AGENT;
 use crate::term::{self, Input, MouseKind, Palette, Size};
-use crate::ui::{self, Clip, Effect, Model, Prefs};
+use crate::ui::{self, Clip, Effect, Model};
 
 /// What the windows draw from.
 pub struct Scene<'a> {
-    pub core: &'a Core,
-    pub board: &'a Board,
-    pub hosts: &'a super::link::Hosts,
+    pub core: CoreView<'a>,
+    pub cache: &'a PaneCache,
+    pub hosts: &'a crate::remote::Hosts,
     pub now: Uptime,
 }
 
 /// What a window asks of the server.
-pub enum Wish {
+pub enum WindowRequest {
     Command(Ticket, Command),
     Input(PaneId, Input),
     /// Its terminal has not taken all of a frame.
@@ -41,10 +44,10 @@ pub enum Wish {
     /// It has text for the clipboard.
     Copy(ClientId),
     /// Which panes are on show, how large or with the focus, may have changed.
-    Arrange,
+    UpdateViewing,
     LinkSshAgent,
-    Palette,
-    Leave(ClientId, Result<Option<&'static str>, Fault>),
+    UpdatePalette,
+    Close(ClientId, Result<Option<&'static str>, Fault>),
 }
 
 pub struct Windows {
@@ -125,24 +128,24 @@ impl Windows {
         (latest.map(|window| window.active), is_in_use)
     }
 
-    pub fn latest_room(&self, board: &Board, config: &Config) -> Option<Size> {
+    pub fn latest_room(&self, cache: &PaneCache, config: &Config) -> Option<Size> {
         Some(ui::pane_size(
             self.latest()?.1.size,
             config,
-            board.panes.len() + 1,
+            cache.panes.len() + 1,
         ))
     }
 
-    pub fn origin(&self, client: ClientId, board: &Board, config: &Config) -> Origin {
+    pub fn origin(&self, client: ClientId, cache: &PaneCache, config: &Config) -> Origin {
         let window = self.all.get(&client);
         Origin {
             caller: window
                 .map(|window| Arc::clone(&window.caller))
                 .unwrap_or_default(),
-            room: window.map(|window| ui::pane_size(window.size, config, board.panes.len() + 1)),
+            room: window.map(|window| ui::pane_size(window.size, config, cache.panes.len() + 1)),
             room_elsewhere: None,
-            shows_problems: true,
-            is_errand: false,
+            from_window: true,
+            closes_when_done: false,
         }
     }
 
@@ -208,42 +211,48 @@ impl Windows {
     }
 
     /// Handles the next input of any window. `None` if there is none that may be handled now.
-    pub fn next_input(&mut self, scene: &Scene) -> Option<Vec<Wish>> {
+    pub fn next_input(&mut self, scene: &Scene) -> Option<Vec<WindowRequest>> {
         let (client, input) = self.all.iter_mut().find_map(|(client, window)| {
             if window.split_due.take_if(|due| *due <= scene.now).is_some() {
                 window.typeahead.push(window.splitter.flush());
             }
             Some((*client, window.typeahead.pop(scene.now)?))
         })?;
-        let wishes = self.input(client, input, scene);
-        for wish in &wishes {
-            if let (Wish::Command(ticket, _), Some(window)) = (wish, self.all.get_mut(&client)) {
+        let requests = self.input(client, input, scene);
+        for request in &requests {
+            if let (WindowRequest::Command(ticket, _), Some(window)) =
+                (request, self.all.get_mut(&client))
+            {
                 window.typeahead.wait_for(ticket.request, scene.now);
             }
         }
-        Some(wishes)
+        Some(requests)
     }
 
-    fn input(&mut self, client: ClientId, input: Input, scene: &Scene) -> Vec<Wish> {
+    fn input(&mut self, client: ClientId, input: Input, scene: &Scene) -> Vec<WindowRequest> {
         let was_latest = self.latest().is_some_and(|(latest, _)| *latest == client);
         let Some(window) = self.all.get_mut(&client) else {
             return Vec::new();
         };
-        let mut wishes = Vec::new();
+        let mut requests = Vec::new();
         match &input {
             Input::Reply(reply) => {
                 window.canvas.learn(reply);
                 window.invalidate();
-                wishes.extend(self.palette.learn(reply).then_some(Wish::Palette));
+                requests.extend(
+                    self.palette
+                        .learn(reply)
+                        .then_some(WindowRequest::UpdatePalette),
+                );
                 window.ui.set_light(self.palette.is_light());
-                return wishes;
+                return requests;
             }
             Input::Focus(focused) => {
                 window.has_focus = *focused;
                 if *focused {
                     window.attended = scene.now;
                 }
-                return vec![Wish::Arrange];
+                return vec![WindowRequest::UpdateViewing];
             }
             Input::Mouse(mouse) if mouse.kind == MouseKind::Move => {}
             _ => {
@@ -251,14 +260,14 @@ impl Windows {
                 window.attended = scene.now;
                 window.expect_echo();
                 if !std::mem::replace(&mut window.has_focus, true) || !was_latest {
-                    wishes.extend([Wish::Arrange, Wish::LinkSshAgent]);
+                    requests.extend([WindowRequest::UpdateViewing, WindowRequest::LinkSshAgent]);
                 }
             }
         }
-        self.with_window(client, scene, &mut wishes, |window, model, prefs| {
+        self.with_window(client, scene, &mut requests, |window, model, prefs| {
             window.ui.input(input, model, prefs)
         });
-        wishes
+        requests
     }
 
     pub fn answer(
@@ -266,53 +275,60 @@ impl Windows {
         ticket: Ticket,
         answer: Result<Answer, Fault>,
         scene: &Scene,
-    ) -> Vec<Wish> {
-        let mut wishes = Vec::new();
-        self.with_window(ticket.client, scene, &mut wishes, |window, model, prefs| {
-            window.expect_echo();
-            window.typeahead.answered(ticket.request);
-            window.ui.answer(ticket.request, answer, model, prefs)
-        });
-        wishes
+    ) -> Vec<WindowRequest> {
+        let mut requests = Vec::new();
+        self.with_window(
+            ticket.client,
+            scene,
+            &mut requests,
+            |window, model, prefs| {
+                window.expect_echo();
+                window.typeahead.answered(ticket.request);
+                window.ui.answer(ticket.request, answer, model, prefs)
+            },
+        );
+        requests
     }
 
-    pub fn draw(&mut self, scene: &Scene) -> Vec<Wish> {
-        let mut wishes = Vec::new();
+    pub fn draw(&mut self, scene: &Scene) -> Vec<WindowRequest> {
+        let mut requests = Vec::new();
         for client in self.all.keys().copied().collect::<Vec<_>>() {
             let (mut is_anew, mut is_congested) = (false, false);
-            self.with_window(client, scene, &mut wishes, |window, model, prefs| {
+            self.with_window(client, scene, &mut requests, |window, model, prefs| {
                 let before = window.terminal.backlog();
-                let effects = window.draw(model, scene.board.revision, prefs);
+                let effects = window.draw(model, scene.cache.revision, prefs);
                 is_anew = effects.is_some();
                 is_congested = before == 0 && window.terminal.backlog() > 0;
                 effects.unwrap_or_default()
             });
-            wishes.extend(is_anew.then_some(Wish::Arrange));
-            wishes.extend(is_congested.then_some(Wish::Flush(client)));
+            requests.extend(is_anew.then_some(WindowRequest::UpdateViewing));
+            requests.extend(is_congested.then_some(WindowRequest::Flush(client)));
             if self
                 .all
                 .get_mut(&client)
                 .is_some_and(|window| window.copies.claim())
             {
-                wishes.push(Wish::Copy(client));
+                requests.push(WindowRequest::Copy(client));
             }
         }
-        wishes
+        requests
     }
 
-    pub fn consume(&mut self, event: &Event, board: &Board, config: &Config) {
+    pub fn handle_event(&mut self, event: &Event, cache: &PaneCache, config: &Config) {
         match event {
-            Event::Says(pane, text) => {
-                self.consume(&Event::Calls(*pane, format!("says: {text}")), board, config)
-            }
-            Event::Calls(pane, what) if config.notifications => {
-                let name = board.pane(*pane).map_or("a pane", |pane| &pane.info.name);
+            Event::ProgramNotification(pane, text) => self.handle_event(
+                &Event::Notification(*pane, format!("says: {text}")),
+                cache,
+                config,
+            ),
+            Event::Notification(pane, what) if config.notifications => {
+                let name = cache.pane(*pane).map_or("a pane", |pane| &pane.info.name);
                 for window in self.all.values_mut() {
                     window
                         .say(|canvas, out| canvas.notify("cuebar", &format!("{name} {what}"), out));
                 }
             }
-            Event::Outer(pane, event) => {
+            Event::ForTerminal(pane, event) => {
                 let showing = self
                     .all
                     .values_mut()
@@ -335,7 +351,7 @@ impl Windows {
         &mut self,
         client: ClientId,
         scene: &Scene,
-        wishes: &mut Vec<Wish>,
+        requests: &mut Vec<WindowRequest>,
         work: impl FnOnce(&mut Window, &Model, &mut Prefs) -> Vec<Effect>,
     ) {
         let Some(window) = self.all.get_mut(&client) else {
@@ -343,33 +359,33 @@ impl Windows {
         };
         let machine = Arc::clone(&window.machine);
         let model = Model {
-            panes: &scene.board.panes,
+            panes: &scene.cache.panes,
             terminal: &|pane| {
                 scene
                     .core
                     .terminal(pane)
                     .or_else(|| scene.hosts.terminal(pane))
             },
-            config: &scene.core.settings().config,
-            problems: &scene.board.problems,
-            restorable: &scene.board.restorable,
+            config: &scene.core.settings.config,
+            problems: &scene.cache.problems,
+            restorable: &scene.cache.restorable,
             machine: &machine,
-            hosts: &scene.board.hosts,
-            clock: scene.core.clock(),
+            hosts: &scene.cache.hosts,
+            clock: &scene.core.clock,
             now: scene.now,
         };
         let Ok(effects) = catch_unwind(AssertUnwindSafe(|| work(window, &model, &mut self.prefs)))
         else {
-            return wishes.push(Wish::Leave(client, Err(Fault::Bug)));
+            return requests.push(WindowRequest::Close(client, Err(Fault::Bug)));
         };
         for effect in effects {
             match effect {
                 Effect::Command(request, command) => {
-                    wishes.push(Wish::Command(Ticket { client, request }, command))
+                    requests.push(WindowRequest::Command(Ticket { client, request }, command))
                 }
-                Effect::Input(pane, input) => wishes.push(Wish::Input(pane, input)),
+                Effect::Input(pane, input) => requests.push(WindowRequest::Input(pane, input)),
                 Effect::Copy(request, clip) => window.copies.add(Some(request), clip),
-                Effect::Detach => wishes.push(Wish::Leave(
+                Effect::Detach => requests.push(WindowRequest::Close(
                     client,
                     Ok(Some("detached; run `cuebar` to come back")),
                 )),

@@ -6,15 +6,15 @@ use std::time::Duration;
 use super::copy::Copies;
 use super::paint;
 use super::typeahead::Typeahead;
+use crate::persist::Prefs;
 use crate::protocol::{Caller, PaneId, Uptime};
 use crate::system::channel::Channel;
 use crate::term::{Area, Canvas, Cursor, Depth, Modes, Size, Splitter};
-use crate::ui::{Caret, Chrome, Effect, Machine, Model, Prefs, Ui};
+use crate::ui::{Caret, Chrome, Effect, Machine, Model, Ui};
 
 /// Output that goes on and on is drawn at this pace. After a key or a quiet spell it is drawn at once.
 const FRAME_PAUSE: Duration = Duration::from_millis(12);
 const LIVE_PAUSE: Duration = Duration::from_millis(100);
-const EAGER_FRAMES: u8 = 3;
 const MAX_ASIDE: usize = 32 << 20;
 
 pub struct Window {
@@ -38,11 +38,9 @@ pub struct Window {
     /// Queries, titles, notifications and clipboard text, which go with the next frame.
     aside: Vec<u8>,
     title: String,
-    /// The board's revision and the versions of the panes on show, as last drawn.
+    /// The cache's revision and the versions of the panes on show, as last drawn.
     drawn: Option<(u64, Vec<u64>)>,
-    drawn_at: Uptime,
-    draw_due: Option<Uptime>,
-    eager: u8,
+    pacer: crate::term::FramePacer,
     cursor: Option<Cursor>,
 }
 
@@ -55,6 +53,8 @@ impl Window {
         now: Uptime,
     ) -> Self {
         let variable = |name: &str| caller.env.get(name).map_or("", String::as_str);
+        let mut pacer = crate::term::FramePacer::default();
+        pacer.expect_echo();
         Self {
             ui: Ui::new(size, !variable("NO_COLOR").is_empty(), prefs),
             canvas: Canvas::new(size, Depth::detect(variable("TERM"), variable("COLORTERM"))),
@@ -76,9 +76,7 @@ impl Window {
             aside: Canvas::greeting().to_vec(),
             title: String::new(),
             drawn: None,
-            drawn_at: now,
-            draw_due: None,
-            eager: EAGER_FRAMES,
+            pacer,
             cursor: None,
         }
     }
@@ -89,9 +87,13 @@ impl Window {
     }
 
     pub fn deadline(&self) -> Option<Uptime> {
-        let unfinished = self.ui.is_stale().then(|| self.drawn_at + FRAME_PAUSE);
+        let unfinished = self
+            .ui
+            .is_stale()
+            .then(|| self.pacer.last_frame().unwrap_or(self.active) + FRAME_PAUSE);
         let redraw = self
-            .draw_due
+            .pacer
+            .postponed_until()
             .or(unfinished)
             .or_else(|| self.chrome.as_ref()?.redraw_at);
         [
@@ -116,7 +118,7 @@ impl Window {
     }
 
     pub fn expect_echo(&mut self) {
-        self.eager = EAGER_FRAMES;
+        self.pacer.expect_echo();
     }
 
     /// Adds a sequence for the terminal, unless that is far behind.
@@ -157,21 +159,19 @@ impl Window {
                 .drawn
                 .as_ref()
                 .is_none_or(|(drawn, _)| *drawn != revision);
-        self.draw_due = None;
-        if !stale
-            && self
+        let has_changes = stale
+            || self
                 .drawn
                 .as_ref()
-                .is_some_and(|(_, versions)| *versions == self.versions(model))
-        {
-            if !self.aside.is_empty() {
+                .is_none_or(|(_, versions)| *versions != self.versions(model));
+        if !self.pacer.should_draw(
+            has_changes,
+            if live { LIVE_PAUSE } else { FRAME_PAUSE },
+            now,
+        ) {
+            if !has_changes && !self.aside.is_empty() {
                 self.terminal.write(&std::mem::take(&mut self.aside));
             }
-            return None;
-        }
-        let earliest = self.drawn_at + if live { LIVE_PAUSE } else { FRAME_PAUSE };
-        if self.eager == 0 && now < earliest {
-            self.draw_due = Some(earliest);
             return None;
         }
         let effects = (stale || live).then(|| self.draw_chrome(model, prefs));
@@ -182,8 +182,6 @@ impl Window {
             self.terminal.write(&bytes);
         }
         self.drawn = Some((revision, self.versions(model)));
-        self.drawn_at = now;
-        self.eager = self.eager.saturating_sub(1);
         effects
     }
 

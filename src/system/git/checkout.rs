@@ -3,21 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use serde::{Deserialize, Serialize};
 
 use super::run::{ask, git};
+use crate::persist::handover::Checkout;
 use crate::system::OffLoop;
 
 /// Git does not know where the main checkout of a separate git folder is, so cuebar notes it.
 pub(super) const MAIN_CHECKOUT_KEY: &str = "cuebar.main-checkout";
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Checkout {
-    pub root: PathBuf,
-    /// The main checkout, or a bare repository. It differs from `root` in a linked worktree.
-    pub repository: PathBuf,
-    pub branch: Option<String>,
-}
 
 /// The branch that a checkout started from, and lands in.
 #[derive(Clone, Debug, PartialEq)]

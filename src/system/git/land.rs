@@ -7,14 +7,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::checkout::{
-    Base, Checkout, base_of_checkout, checkout, commit_of, recorded_base, resolve,
-};
+use super::checkout::{Base, base_of_checkout, checkout, commit_of, recorded_base, resolve};
 use super::history::{adds_nothing, ahead_and_behind, as_if_merged, is_ancestor, merged, tree_of};
 use super::lock::RepositoryLock;
 use super::run::{ask, bytes, command_as, git, names, printed};
 use super::undo::Undo;
 use super::{pull, worktrees};
+use crate::persist::handover::Checkout;
 use crate::protocol::{Landing, some_of};
 use crate::system::OffLoop;
 

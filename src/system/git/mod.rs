@@ -16,7 +16,7 @@ mod start;
 mod undo;
 mod worktrees;
 
-pub use checkout::{Checkout, checkout_if_any, repository_of};
+pub use checkout::{checkout_if_any, repository_of};
 pub use diff::{count, diff};
 pub use land::{BranchPosition, branch_position};
 pub use remove::{plan_removal, remove_worktree};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::run::{path_of, records};
 use super::scratch::{HUGE, Scratch};
+use crate::persist::{SnapshotLog, TurnSnapshots};
 use crate::protocol::{FileCount, TurnChanges};
 use crate::system::OffLoop;
 
@@ -30,28 +31,13 @@ pub enum Edge {
     },
 }
 
-#[derive(Serialize, Deserialize)]
-struct Log {
-    version: u32,
-    turns: Vec<Record>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Record {
-    pub changes: TurnChanges,
-    pub root: PathBuf,
-    /// The ids of trees.
-    pub before: String,
-    pub after: Option<String>,
-}
-
-pub(super) fn read(store: &Path) -> Result<Vec<Record>> {
+pub(super) fn read(store: &Path) -> Result<Vec<TurnSnapshots>> {
     let file = store.join("turns.json");
     let text = match std::fs::read(&file) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         text => text.with_context(|| format!("cannot read {}", file.display()))?,
     };
-    let log: Log =
+    let log: SnapshotLog =
         serde_json::from_slice(&text).with_context(|| format!("{} is damaged", file.display()))?;
     ensure!(
         log.version <= FORMAT,
@@ -105,7 +91,7 @@ pub fn note_edge(
             Ok(found) => (found, None),
             Err(error) => (Default::default(), Some(format!("{error:#}"))),
         };
-        turns.push(Record {
+        turns.push(TurnSnapshots {
             changes: TurnChanges {
                 began: millis,
                 ended: None,
@@ -119,7 +105,7 @@ pub fn note_edge(
     }
     crate::config::private_folder(store)?;
     turns.drain(..turns.len().saturating_sub(MOST_TURNS));
-    let log = Log {
+    let log = SnapshotLog {
         version: FORMAT,
         turns,
     };
@@ -129,7 +115,7 @@ pub fn note_edge(
     Ok(())
 }
 
-fn end(off_loop: &OffLoop, store: &Path, turn: &mut Record) -> Result<()> {
+fn end(off_loop: &OffLoop, store: &Path, turn: &mut TurnSnapshots) -> Result<()> {
     let scratch = Scratch::new(off_loop, &turn.root, store)?;
     let after = snapshot(&scratch, None)?;
     if after != turn.before {

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use super::{Field, Form};
 use crate::config::CustomCommand;
+use crate::persist::Axis;
 use crate::protocol::{CueId, Note, NoteId, PaneDetails, PaneId, What};
 use crate::ui::Model;
 use crate::ui::command::UiCommand;
 use crate::ui::keys::MenuKey;
-use crate::ui::layout::Axis;
 use crate::ui::text::count;
 
 #[derive(Clone)]

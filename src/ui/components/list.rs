@@ -7,6 +7,7 @@ use ratatui::layout::Position;
 use super::entries::{ListContents, ListKind};
 use super::entry::{Entry, search};
 use super::{Component, Field, Reaction, area_for_box, list_view};
+use crate::persist::Prefs;
 use crate::protocol::{PaneId, Source};
 use crate::term::Key;
 use crate::ui::command::{Part, Target, UiCommand};
@@ -14,7 +15,7 @@ use crate::ui::context::Context;
 use crate::ui::keys::MenuKey;
 use crate::ui::paint::{Drawn, Painter, Scroll};
 use crate::ui::prefs::remember;
-use crate::ui::{Model, Prefs, Ui};
+use crate::ui::{Model, Ui};
 
 pub struct List {
     pub kind: ListKind,

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use super::field::Field;
 use super::form::Form;
 use super::form_kinds::{FormKind, line};
+use crate::persist::Axis;
 use crate::protocol::{
     Command, HostState, Open, PaneDetails, Program, Repository, RepositoryCommand, RequestId,
 };
 use crate::ui::Model;
 use crate::ui::context::Context;
-use crate::ui::layout::Axis;
 use crate::ui::requests::{NewAgentChoices, Sequel};
 
 const PROGRAM: usize = 0;

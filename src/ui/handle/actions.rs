@@ -2,6 +2,7 @@
 
 use super::history::Browse;
 use super::{carry_out, components, cues, history, read_problems, splits};
+use crate::persist::Axis;
 use crate::protocol::{
     Button, Command, InputState, PaneCommand, PaneDetails, PaneId, PaneRef, RepositoryCommand,
     Scope, Status, TurnQuery, What,
@@ -10,7 +11,6 @@ use crate::ui::command::{Cueable, UiCommand};
 use crate::ui::components::{Form, ListKind, Overview, Report};
 use crate::ui::context::Context;
 use crate::ui::effect::to_pane;
-use crate::ui::layout::Axis;
 use crate::ui::regions::Regions;
 use crate::ui::requests::Sequel;
 use crate::ui::text::count;

@@ -3,10 +3,10 @@
 use ratatui::layout::Rect;
 
 use super::{actions, components};
+use crate::persist::Axis;
 use crate::protocol::{PaneCommand, PaneId};
 use crate::ui::components::ListKind;
 use crate::ui::context::Context;
-use crate::ui::layout::Axis;
 
 pub(super) fn show(cx: &mut Context, pane: PaneId, split: Option<Axis>) {
     if cx.model.pane(pane).is_some() {

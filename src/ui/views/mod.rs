@@ -16,12 +16,12 @@ pub use sidebar::SidebarScroll;
 pub use welcome::choices as welcome_choices;
 
 use super::command::Target;
-use super::layout::Axis;
 use super::paint::Painter;
 use super::regions::{area, bar_and_viewport};
 use super::styles::Styles;
 use super::{Caret, Chrome, Model, Prefs, Ui, Viewport};
 use crate::config::Role;
+use crate::persist::Axis;
 
 pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
     let component = ui.components.last();

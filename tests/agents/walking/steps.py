@@ -94,7 +94,7 @@ def reach_a_limit(it: Turn) -> None:
         it.world.model.allow_limit()
     queue(it, Cue("limit"))
     if it.world.model:
-        it.pane.becomes(last_outcome="limit")
+        it.pane.becomes(state="failed", last_outcome="limit")
         it.world.model.lift_limit()
 
 

@@ -2,13 +2,13 @@
 
 use super::ListContents;
 use crate::config::Role;
+use crate::persist::Axis;
 use crate::protocol::{Command, PaneCommand, PaneDetails, PaneId, PaneRef, Reviewer};
 use crate::ui::Action;
 use crate::ui::command::UiCommand;
 use crate::ui::components::entry::Entry;
 use crate::ui::effect::to_pane;
 use crate::ui::keys::MenuKey;
-use crate::ui::layout::Axis;
 use crate::ui::text::count;
 
 const PANE_MENU: &[Action] = &[

@@ -7,11 +7,11 @@ mod places;
 use std::collections::BTreeSet;
 
 use super::entry::{Entry, promote};
+use crate::persist::{Axis, Prefs};
 use crate::protocol::{PaneDetails, PaneId};
 use crate::ui::command::UiCommand;
-use crate::ui::layout::Axis;
 use crate::ui::text::count;
-use crate::ui::{Action, Model, Prefs, Ui};
+use crate::ui::{Action, Model, Ui};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ListKind {

@@ -1,0 +1,217 @@
+//! The tasks that no client asks for. They keep what is known of the panes and the settings fresh.
+
+use std::sync::Arc;
+
+use super::executor::SHORT_JOB;
+use super::pane::PaneTask;
+use super::{CoreState, Event, checks, commands};
+use crate::agent;
+use crate::config::find_project_file;
+use crate::protocol::{Catalog, Fault, PaneId, Project};
+use crate::system::{Stamp, catalog, git, launch, release, running};
+
+pub async fn run(core: &CoreState, id: PaneId, task: PaneTask) -> Result<(), Fault> {
+    match task {
+        PaneTask::ReadFiles => read_agent_files(core, id).await,
+        PaneTask::Identify => identify(core, id).await,
+        PaneTask::AskVersion => ask_version(core, id).await,
+        // The larger futures are boxed, so that the frequent tasks above stay small.
+        PaneTask::RefreshRepository => Box::pin(refresh_repository(core, id)).await,
+        PaneTask::ReadProject => read_catalog(core, id, false).await,
+        PaneTask::Snapshot(edge, time) => commands::record_snapshot(core, id, edge, time).await,
+        PaneTask::PollPullRequest => commands::poll_pull_request(core, id).await,
+        PaneTask::RunCheck(request) => Box::pin(checks::run(core, id, request)).await,
+        PaneTask::ContinueAtReset => commands::continue_at_reset(core, id),
+        PaneTask::Start => Box::pin(commands::start_after_setup(core, id)).await,
+        PaneTask::Restart => Box::pin(commands::restart_if_harmless(core, id)).await,
+        PaneTask::Close => {
+            commands::close(core, id);
+            Ok(())
+        }
+    }
+}
+
+async fn read_agent_files(core: &CoreState, id: PaneId) -> Result<(), Fault> {
+    let Some((followers, hints)) = core.pane(id)?.files_to_read(core.now()) else {
+        return Ok(());
+    };
+    let shared = Arc::clone(&followers);
+    let reading = core.job("reading the agent's files", SHORT_JOB, move |off_loop| {
+        // An earlier job that is stuck on the disk still holds the lock.
+        let mut followers = shared
+            .try_lock()
+            .map_err(|_| anyhow::anyhow!("the files are being read"))?;
+        Ok(followers.catch_up(off_loop, &hints))
+    });
+    let (found, has_more) = reading.await.unwrap_or_default();
+    core.with_pane_io(id, |pane, now| {
+        pane.files_were_read(&followers, &found, has_more, now)
+    });
+    Ok(())
+}
+
+/// Finds out which program has a pane's terminal, and in which folder.
+async fn identify(core: &CoreState, id: PaneId) -> Result<(), Fault> {
+    let (group, spec, caller, token, is_known) = {
+        let pane = core.pane(id)?;
+        let Some(group) = pane.run().foreground() else {
+            return Ok(());
+        };
+        (
+            group,
+            pane.spec().clone(),
+            pane.caller(),
+            pane.run().token().to_owned(),
+            pane.profile().is_some(),
+        )
+    };
+    let (settings, pane_folder) = (core.settings(), launch::pane_folder(&core.paths, id));
+    let looking = core.job("looking at the program", SHORT_JOB, move |off_loop| {
+        let sighting = running::look(
+            off_loop,
+            group,
+            &settings.profiles,
+            &pane_folder,
+            &caller.env,
+        );
+        let is_new_agent = !is_known && sighting.as_ref().is_some_and(|it| it.agent.is_some());
+        let passes_arguments = is_new_agent
+            && running::script_of(off_loop, &spec.command, &spec.cwd, &caller.env)
+                .is_some_and(|script| agent::passes_arguments(&script));
+        Ok(sighting.map(|sighting| (sighting, passes_arguments)))
+    });
+    if let Some((sighting, passes_arguments)) = looking.await?
+        && core.pane(id)?.run().token() == token
+    {
+        core.with_pane_io(id, |pane, now| {
+            pane.identified(sighting, passes_arguments, now)
+        });
+    }
+    Ok(())
+}
+
+async fn ask_version(core: &CoreState, id: PaneId) -> Result<(), Fault> {
+    let Some(group) = core.pane(id)?.run().foreground() else {
+        return Ok(());
+    };
+    let (settings, caller) = (core.settings(), core.pane(id)?.caller());
+    let pane_folder = launch::pane_folder(&core.paths, id);
+    let asking = core.job("asking the agent's version", SHORT_JOB, move |off_loop| {
+        let sighting = running::look(
+            off_loop,
+            group,
+            &settings.profiles,
+            &pane_folder,
+            &caller.env,
+        );
+        Ok(sighting.and_then(|it| release::of_running(off_loop, &it.agent?)))
+    });
+    let version = asking.await?;
+    let mut pane = core.pane_mut(id)?;
+    if pane.run().foreground() == Some(group) {
+        pane.set_agent_version(version);
+    }
+    Ok(())
+}
+
+async fn refresh_repository(core: &CoreState, id: PaneId) -> Result<(), Fault> {
+    // After a failure of git, the pane keeps what it knew.
+    let _ = read_checkout(core, id).await;
+    let _ = commands::count_changes(core, id).await;
+    core.pane_mut(id)?.repository_refreshed();
+    Ok(())
+}
+
+/// Finds out where a pane works at this moment, and what is checked out there.
+pub async fn read_checkout(core: &CoreState, id: PaneId) -> Result<(), Fault> {
+    // If this fails, the last known folder is used.
+    let _ = identify(core, id).await;
+    let folder = core.pane(id)?.folder().to_owned();
+    let checkout = core
+        .job("git", SHORT_JOB, move |off_loop| {
+            git::checkout_if_any(off_loop, &folder)
+        })
+        .await?;
+    core.pane_mut(id)?.set_checkout(checkout);
+    Ok(())
+}
+
+/// Reads the project's file if it has changed, and with `with_commands` the agent's commands and skills.
+pub async fn read_catalog(core: &CoreState, id: PaneId, with_commands: bool) -> Result<(), Fault> {
+    let (agent, folder, known, known_file) = {
+        let pane = core.pane(id)?;
+        let agent = pane.profile().cloned().zip(pane.profile_values().cloned());
+        (
+            agent,
+            pane.folder().to_owned(),
+            Arc::clone(pane.catalog()),
+            pane.project_file().cloned(),
+        )
+    };
+    let settings = core.settings();
+    let reading = core.job("reading the commands", SHORT_JOB, move |off_loop| {
+        let file = find_project_file(&folder).map(|file| Stamp::of(off_loop, file));
+        let is_same_file = known_file.as_ref() == Some(&file);
+        if !with_commands && is_same_file {
+            return Ok(None);
+        }
+        // The names of the agent's commands decide which of the project's may be used.
+        let commands = match agent {
+            Some((profile, values)) if with_commands || file.is_some() => {
+                catalog::commands(off_loop, &profile, &values)
+            }
+            _ if with_commands => Vec::new(),
+            _ => known.commands.clone(),
+        };
+        if is_same_file && commands == known.commands {
+            return Ok(None);
+        }
+        let taken: Vec<String> = commands
+            .iter()
+            .map(|command| command.text.clone())
+            .collect();
+        let project = Project::load(&folder, &settings.config, &taken);
+        Ok(Some((file, Catalog { commands, project })))
+    });
+    if let Some((file, catalog)) = reading.await? {
+        core.pane_mut(id)?.set_catalog(file, catalog);
+    }
+    Ok(())
+}
+
+/// Reads the config, the themes and the profiles again if their files have changed.
+pub async fn reload_settings(core: &CoreState) -> Result<(), Fault> {
+    let (known, folder) = (core.settings(), core.paths.config.clone());
+    let reading = core.job("reading the config", SHORT_JOB, move |off_loop| {
+        Ok(known.reload(off_loop, &folder))
+    });
+    if let Some(settings) = reading.await? {
+        for id in core.pane_ids() {
+            core.pane_mut(id)?.apply_settings(&settings);
+        }
+        core.settings.replace(Arc::new(settings));
+        core.emit(Event::SettingsChanged);
+    }
+    Ok(())
+}
+
+/// Points each pane's link to an SSH agent at this socket, or with none, at the one that it was opened with.
+pub async fn link_ssh_agent(core: &CoreState, socket: Option<String>) -> Result<(), Fault> {
+    let mut links = Vec::new();
+    for pane in core.panes().iter() {
+        let caller = pane.caller();
+        if caller.env.contains_key(launch::SSH_AGENT) {
+            links.push((launch::pane_folder(&core.paths, pane.id()), caller));
+        }
+    }
+    if links.is_empty() {
+        return Ok(());
+    }
+    core.job("linking the SSH agent", SHORT_JOB, move |off_loop| {
+        for (folder, caller) in links {
+            launch::link_ssh_agent(off_loop, &folder, &caller, socket.as_ref());
+        }
+        Ok(())
+    })
+    .await
+}

@@ -1,0 +1,110 @@
+//! Runs the checks that gates ask for.
+
+use std::time::Duration;
+
+use super::executor::SHORT_JOB;
+use super::{CoreState, Event};
+use crate::gate::{CheckRequest, Checked};
+use crate::protocol::{
+    CheckResult, CheckRun, Fault, Logged, PaneId, RUN_VARIABLE, Receipt, ShellCheck,
+};
+use crate::system::check::{self, Leash};
+use crate::system::shell;
+
+/// The time that it may take to end a check that has passed its limit.
+const KILL_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Runs a check in a pane's folder, logs the run, and gives the result to the pane's gate.
+pub async fn run(
+    core: &CoreState,
+    id: PaneId,
+    CheckRequest { run, check, cue }: CheckRequest,
+) -> Result<(), Fault> {
+    let (began, pane_name) = (core.now(), core.pane(id)?.name().to_owned());
+    let ran = execute(core, id, run, &check).await;
+    let is_wanted = core.pane(id).is_ok_and(|pane| pane.wants_check(run));
+    let checked = match ran {
+        Err(Fault::ShuttingDown) => None,
+        _ if !is_wanted => None,
+        Ok(check::Ran { failure: None, .. }) => Some(Checked::Passed),
+        Ok(check::Ran {
+            failure: Some(how),
+            output,
+        }) => Some(Checked::Failed { how, output }),
+        Err(fault) => Some(Checked::Failed {
+            how: "did not run".into(),
+            output: fault.to_string(),
+        }),
+    };
+
+    let check_run = describe(check, checked.as_ref(), core.now().since(began));
+    let mut receipt = Receipt {
+        pane: pane_name,
+        cue,
+    };
+    receipt.cue.detail.clone_from(&check_run.detail);
+    let time = core.clock.borrow().now.as_millisecond() as f64 / 1000.0;
+    let logged = Logged {
+        check: Some(check_run),
+        ..Logged::new(time, receipt)
+    };
+    core.emit(Event::Checked(logged.clone()));
+    if let Some(checked) = checked {
+        core.pane_mut(id)?
+            .check_ended(run, checked, logged, core.next_cue_id());
+    }
+    Ok(())
+}
+
+async fn execute(
+    core: &CoreState,
+    id: PaneId,
+    run: u64,
+    check: &ShellCheck,
+) -> Result<check::Ran, Fault> {
+    let cancel = Leash::default();
+    let is_cancelled = cancel.is_dropped();
+    let (name, folder, caller, token) = {
+        let mut pane = core.pane_mut(id)?;
+        pane.check_started(run, cancel);
+        (
+            pane.name().to_owned(),
+            pane.folder().to_owned(),
+            pane.caller(),
+            pane.run().token().to_owned(),
+        )
+    };
+    let (text, limit) = (check.command.clone(), Duration::from_secs(check.seconds));
+    let (server, program) = (core.paths.run.clone(), core.program.clone());
+    core.job(
+        "the check",
+        limit + SHORT_JOB + KILL_TIMEOUT,
+        move |off_loop| {
+            let mut command =
+                shell::command(&text, &shell::Place::find(off_loop, name, folder), &caller);
+            command
+                .env(RUN_VARIABLE, token)
+                .env("CUEBAR_SERVER", server);
+            check::run(off_loop, command, &program, limit, is_cancelled)
+        },
+    )
+    .await
+}
+
+/// `checked` is `None` for a run that was cancelled.
+fn describe(check: ShellCheck, checked: Option<&Checked>, took: Duration) -> CheckRun {
+    let (result, how, output) = match checked {
+        None => (CheckResult::Cancelled, "was cancelled", ""),
+        Some(Checked::Passed) => (CheckResult::Passed, "passed", ""),
+        Some(Checked::Failed { how, output }) => {
+            (CheckResult::Failed, how.as_str(), output.as_str())
+        }
+    };
+    CheckRun {
+        detail: format!("{} {how}", check.label()),
+        command: check.command,
+        result,
+        output: output.to_owned(),
+        seconds: took.as_millis() as f64 / 1000.0,
+    }
+}

@@ -1,0 +1,147 @@
+//! The commands that only read: the list of panes, and a pane's screen, log and conversation.
+
+use super::{OnPane, OnServer};
+use crate::core::executor::SHORT_JOB;
+use crate::protocol::pane_request::*;
+use crate::protocol::{
+    self, Condition, Fault, Handle, Logged, PaneInfo, Receipt, Status, TurnPage, request,
+};
+use crate::system::{cue_log, transcript};
+
+impl Handle<request::List> for OnServer<'_> {
+    async fn handle(self, _: request::List) -> Result<Vec<PaneInfo>, Fault> {
+        for id in self.core.pane_ids() {
+            self.core.catch_up(id);
+        }
+        Ok(self
+            .core
+            .panes()
+            .iter()
+            .map(|pane| pane.details().info)
+            .collect())
+    }
+}
+
+impl Handle<Observe> for OnPane<'_> {
+    async fn handle(self, _: Observe) -> Result<(), Fault> {
+        self.core.catch_up(self.id);
+        Ok(())
+    }
+}
+
+impl Handle<Read> for OnPane<'_> {
+    async fn handle(self, Read { history }: Read) -> Result<String, Fault> {
+        if !history {
+            return Ok(self.pane()?.terminal().text(false));
+        }
+        let copy = self.pane()?.terminal().copy_text();
+        self.core
+            .job("reading the history", SHORT_JOB, |_| Ok(copy.text()))
+            .await
+    }
+}
+
+/// A pane on this machine has its history here already.
+impl Handle<FetchHistory> for OnPane<'_> {
+    async fn handle(self, _: FetchHistory) -> Result<(), Fault> {
+        Ok(())
+    }
+}
+
+impl Handle<Explain> for OnPane<'_> {
+    async fn handle(self, _: Explain) -> Result<Vec<Condition>, Fault> {
+        Ok(self.pane_mut()?.explain(self.core.now()))
+    }
+}
+
+impl Handle<Capture> for OnPane<'_> {
+    async fn handle(self, _: Capture) -> Result<protocol::Capture, Fault> {
+        Ok(self.pane_mut()?.capture(self.core.now()))
+    }
+}
+
+impl Handle<Log> for OnPane<'_> {
+    async fn handle(self, _: Log) -> Result<Vec<Logged>, Fault> {
+        let (paths, name) = (self.core.paths.clone(), self.pane()?.name().to_owned());
+        let reading = self
+            .core
+            .job("reading the log", SHORT_JOB, move |off_loop| {
+                let mut entries = cue_log::read(off_loop, &paths);
+                entries.retain(|entry| entry.receipt.pane == name);
+                Ok(entries)
+            });
+        reading.await
+    }
+}
+
+impl Handle<Turns> for OnPane<'_> {
+    async fn handle(self, Turns { query }: Turns) -> Result<TurnPage, Fault> {
+        let core = self.core;
+        core.catch_up(self.id);
+        let reading = {
+            let pane = self.pane()?;
+            let (agent, name) = (pane.agent(), pane.name().to_owned());
+            let Some(profile) = agent.profile.clone().filter(|it| it.reads_turns()) else {
+                return Err(Fault::Refused(format!(
+                    "{name} runs no agent whose conversation cuebar can read; `cuebar read` shows its screen"
+                )));
+            };
+            let busy = pane.run().exit().is_none()
+                && (agent.status == Status::Working || agent.status.asks());
+            let Some(path) = pane.transcript().cloned() else {
+                return Ok(TurnPage {
+                    busy,
+                    ..TurnPage::default()
+                });
+            };
+
+            // What cuebar has seen fills in what the transcript and the log do not have, or not yet.
+            let wall_clock = core.clock.borrow().now.as_millisecond() as f64 / 1000.0;
+            let time_of = |at| wall_clock - core.now().since(at).as_secs_f64();
+            let starts_at_last_turn = query.before.is_none() && query.find.is_none() && !busy;
+            let last_turn = agent
+                .turns
+                .last
+                .as_ref()
+                .filter(|turn| starts_at_last_turn && turn.prompted);
+            let last_outcome = last_turn.map(|turn| turn.outcome);
+            let outcomes: Vec<_> = pane
+                .tracker()
+                .ended()
+                .iter()
+                .map(|turn| (time_of(turn.at), turn.outcome))
+                .collect();
+            let receipts = pane
+                .details()
+                .receipts
+                .into_iter()
+                .rev()
+                .map(|(at, cue)| Logged {
+                    time: time_of(at),
+                    receipt: Receipt {
+                        pane: name.clone(),
+                        cue,
+                    },
+                    check: None,
+                });
+            let recent = receipts
+                .chain(pane.recent_checks().iter().rev().cloned())
+                .collect();
+            let log = core.paths.cue_log();
+
+            core.job(transcript::WHAT, SHORT_JOB, move |off_loop| {
+                let mut page = transcript::page(off_loop, &profile, &path, &query)?;
+                page.busy = busy;
+                if let Some(newest) = page.turns.first_mut() {
+                    newest.outcome = newest.outcome.or(last_outcome);
+                }
+                if !profile.records_outcomes() {
+                    transcript::add_outcomes(&mut page.turns, &outcomes);
+                }
+                transcript::add_cues_and_checks(&mut page.turns, &name, recent, &log);
+                Ok(page)
+            })
+        };
+        reading.await
+    }
+}

@@ -1,0 +1,116 @@
+//! What each command does. A command in `protocol/command.rs` has one `impl Handle` in this folder,
+//! and the compiler checks that none is missing and that each answers with its declared type.
+
+mod changes;
+mod consent;
+mod inspect;
+mod landing;
+mod notes;
+mod open;
+mod orders;
+mod pane;
+mod queue;
+mod restart;
+mod restore;
+mod review;
+mod stop;
+mod worktrees;
+
+use std::cell::{Ref, RefMut};
+use std::path::PathBuf;
+
+pub use changes::{count_changes, record_snapshot};
+pub use landing::poll_pull_request;
+pub use open::start_after_setup;
+pub use queue::continue_at_reset;
+pub use restart::restart_if_harmless;
+pub use review::report_ended_reviews;
+pub use stop::{close, shut_down};
+
+use super::pane::Pane;
+use super::{CoreState, Origin};
+use crate::protocol::{Answer, Command, Fault, Handle, HostInfo, PaneId, request};
+
+pub async fn execute(core: &CoreState, command: Command, origin: Origin) -> Result<Answer, Fault> {
+    command.dispatch(OnServer { core, origin }).await
+}
+
+/// The handler of a [`Command`].
+struct OnServer<'a> {
+    core: &'a CoreState,
+    origin: Origin,
+}
+
+/// The handler of a command for one pane.
+struct OnPane<'a> {
+    core: &'a CoreState,
+    origin: Origin,
+    id: PaneId,
+}
+
+/// The handler of a command for the repository that a folder is in.
+struct OnRepository<'a> {
+    core: &'a CoreState,
+    folder: PathBuf,
+}
+
+impl OnPane<'_> {
+    fn pane(&self) -> Result<Ref<'_, Pane>, Fault> {
+        self.core.pane(self.id)
+    }
+
+    fn pane_mut(&self) -> Result<RefMut<'_, Pane>, Fault> {
+        self.core.pane_mut(self.id)
+    }
+}
+
+impl Handle<request::Pane> for OnServer<'_> {
+    async fn handle(self, request: request::Pane) -> Result<Answer, Fault> {
+        let id = self.core.find(&request.pane)?;
+        request
+            .command
+            .dispatch(OnPane {
+                core: self.core,
+                origin: self.origin,
+                id,
+            })
+            .await
+    }
+}
+
+impl Handle<request::Repository> for OnServer<'_> {
+    async fn handle(self, request: request::Repository) -> Result<Answer, Fault> {
+        request
+            .command
+            .dispatch(OnRepository {
+                core: self.core,
+                folder: request.folder,
+            })
+            .await
+    }
+}
+
+/// The server's router takes the commands about hosts. They get here only from a linked machine.
+fn no_onward_links<T>() -> Result<T, Fault> {
+    Err(Fault::refused(
+        "a machine does not pass commands on to others",
+    ))
+}
+
+impl Handle<request::Hosts> for OnServer<'_> {
+    async fn handle(self, _: request::Hosts) -> Result<Vec<HostInfo>, Fault> {
+        no_onward_links()
+    }
+}
+
+impl Handle<request::Host> for OnServer<'_> {
+    async fn handle(self, _: request::Host) -> Result<Answer, Fault> {
+        no_onward_links()
+    }
+}
+
+impl Handle<request::On> for OnServer<'_> {
+    async fn handle(self, _: request::On) -> Result<Answer, Fault> {
+        no_onward_links()
+    }
+}

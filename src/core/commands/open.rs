@@ -1,0 +1,325 @@
+//! Opens panes, and launches their programs.
+
+use std::sync::Arc;
+
+use super::{OnPane, OnServer, orders, worktrees};
+use crate::agent::{self, CueText, Profile};
+use crate::core::executor::SHORT_JOB;
+use crate::core::pane::{Pane, Phase, Run};
+use crate::core::{CoreState, Event, Origin, background, unfinished};
+use crate::persist::{Cause, Spec};
+use crate::protocol::pane_request::{Fork, Shell};
+use crate::protocol::{
+    Caller, Fault, Handle, Open, Opened, Order, PaneId, PaneRef, Program, Source, What, request,
+};
+use crate::system::launch::Launch;
+use crate::system::{find_program, running};
+use crate::term::Size;
+
+/// The size of a pane that no window has shown yet.
+const DETACHED_SIZE: Size = Size {
+    cols: 120,
+    rows: 36,
+};
+
+impl Handle<request::Open> for OnServer<'_> {
+    async fn handle(self, request: request::Open) -> Result<Opened, Fault> {
+        open(self.core, request.open, &self.origin).await
+    }
+}
+
+pub async fn open(core: &CoreState, mut open: Open, origin: &Origin) -> Result<Opened, Fault> {
+    // If the files cannot be read, the last settings are used.
+    let _ = background::reload_settings(core).await;
+    // A window shows a mistake in the config. A script would not learn of it in any other way.
+    if !origin.from_window
+        && let Some(problem) = core.settings().config_problem.clone()
+    {
+        return Err(Fault::Refused(problem));
+    }
+    let profile = find_profile(core, &open, origin).await?;
+
+    // Nothing is made for a pane that will be refused.
+    name_for(core, &open, profile.as_deref())?;
+    if let Some(prompt) = &open.prompt {
+        let text = orders::clean(prompt)?;
+        if let Some(profile) = &profile {
+            CueText::check(&text, profile).map_err(Fault::Refused)?;
+        }
+    }
+    let mut setup = None;
+    if let Some(branch) = &open.worktree {
+        (open.cwd, setup) = worktrees::find_or_make(core, &open, branch, origin).await?;
+    }
+
+    let spec = Spec {
+        name: name_for(core, &open, profile.as_deref())?,
+        id: core.next_pane_id(),
+        command: open.command,
+        cwd: open.cwd,
+        profile: profile.map(|profile| profile.name.clone()),
+        size: open.size,
+        setup,
+        ..Spec::default()
+    };
+    let mut pane = launch_pane(core, spec, origin, false).await?;
+    // A new agent in a worktree takes over the failures that closed panes have left there.
+    if pane.spec().profile.is_some() {
+        for setback in unfinished::take(core, &pane.spec().cwd, false) {
+            if !matches!(setback.cause, Cause::Exit | Cause::Setup | Cause::Pause) {
+                pane.gate_mut().record_mut().add(setback);
+            }
+        }
+    }
+    let opened = add_pane(core, pane);
+
+    if let Some(prompt) = open.prompt {
+        let source = if origin.from_window {
+            Source::Click
+        } else {
+            Source::CommandLine
+        };
+        // The pane is open whatever becomes of its prompt, which gets a receipt of its own.
+        let _ = orders::send(
+            core,
+            Order::new(vec![PaneRef::Id(opened.pane)], What::Text(prompt), source),
+        )
+        .await;
+    }
+    Ok(opened)
+}
+
+/// The profile that was named, or that of the command. A script that ends by handing its arguments
+/// to an agent gets that agent's.
+async fn find_profile(
+    core: &CoreState,
+    open: &Open,
+    origin: &Origin,
+) -> Result<Option<Arc<Profile>>, Fault> {
+    let settings = core.settings();
+    if let Some(name) = &open.profile {
+        return Ok(Some(settings.profiles.named(name)?));
+    }
+    if let Some(profile) = settings.profiles.for_command(&open.command) {
+        return Ok(Some(profile));
+    }
+    let (command, cwd, caller) = (
+        open.command.clone(),
+        open.cwd.clone(),
+        Arc::clone(&origin.caller),
+    );
+    let reading = core.job("reading the program", SHORT_JOB, move |off_loop| {
+        let script = running::script_of(off_loop, &command, &cwd, &caller.env);
+        let inner = script.and_then(|script| agent::last_command(&script));
+        Ok(inner.and_then(|inner| {
+            settings
+                .profiles
+                .for_command(&[&inner, &command[1..]].concat())
+        }))
+    });
+    reading.await
+}
+
+/// Fails if there are too many panes, or the name that was asked for is not free.
+fn name_for(core: &CoreState, open: &Open, profile: Option<&Profile>) -> Result<String, Fault> {
+    let panes = core.panes();
+    panes.ensure_room_for_one_more()?;
+    let program = open
+        .command
+        .first()
+        .and_then(|word| word.rsplit('/').next())
+        .unwrap_or_default();
+    panes.choose_name(
+        open.name.as_ref(),
+        profile.map_or(program, |profile| &profile.name),
+    )
+}
+
+/// Launches the program of a new pane, which the caller must give to [`add_pane`] before it awaits
+/// anything. With `resumes`, an agent comes back with its conversation.
+pub async fn launch_pane(
+    core: &CoreState,
+    spec: Spec,
+    origin: &Origin,
+    resumes: bool,
+) -> Result<Pane, Fault> {
+    core.panes().ensure_room_for_one_more()?;
+    let own_size = spec.size.map(|(cols, rows)| Size { cols, rows });
+    let size = origin
+        .room
+        .or(own_size)
+        .or(origin.room_elsewhere)
+        .unwrap_or(DETACHED_SIZE);
+    let (spec, run) = launch(core, spec, Arc::clone(&origin.caller), size, resumes).await?;
+    let is_one_shot = spec.profile.is_none() && core.settings().profiles.is_one_shot(&spec.command);
+    let mut pane = Pane::new(spec, Arc::clone(&origin.caller), run);
+    if origin.closes_when_done {
+        pane.close_when_done();
+    } else if is_one_shot {
+        pane.set_one_shot();
+    }
+    Ok(pane)
+}
+
+pub fn add_pane(core: &CoreState, pane: Pane) -> Opened {
+    let opened = Opened {
+        pane: pane.id(),
+        name: pane.name().to_owned(),
+    };
+    core.panes_mut().insert(pane);
+    core.emit(Event::Reordered(core.pane_ids()));
+    core.run_started(opened.pane);
+    opened
+}
+
+/// Starts a run. The caller puts it in its pane, and then calls [`CoreState::run_started`].
+pub async fn launch(
+    core: &CoreState,
+    spec: Spec,
+    caller: Arc<Caller>,
+    size: Size,
+    resumes: bool,
+) -> Result<(Spec, Run), Fault> {
+    let ensure_server_goes_on = || {
+        if core.is_shutting_down.get() {
+            Err(Fault::ShuttingDown)
+        } else {
+            Ok(())
+        }
+    };
+    ensure_server_goes_on()?;
+    let (id, launcher) = (spec.id, Arc::clone(&core.launcher));
+    core.panes_mut().begin_launch(id, &spec.name);
+    let launch = Launch {
+        spec,
+        caller,
+        settings: core.settings(),
+        size,
+        again: resumes,
+    };
+    let launched = core
+        .job("starting the program", SHORT_JOB, move |off_loop| {
+            launcher.launch(off_loop, launch)
+        })
+        .await;
+    core.panes_mut().end_launch(id);
+    let launched = launched?;
+    ensure_server_goes_on()?;
+    Ok(Run::new(
+        launched,
+        core.settings().config.history_lines,
+        &core.palette.borrow(),
+        core.now(),
+    ))
+}
+
+/// Launches the program of a pane that is in [`Phase::Starting`].
+pub async fn start_after_setup(core: &CoreState, id: PaneId) -> Result<(), Fault> {
+    let (spec, caller, size) = {
+        let pane = core.pane(id)?;
+        (
+            Spec {
+                setup: None,
+                ..pane.spec().clone()
+            },
+            pane.caller(),
+            pane.run().wanted_size(),
+        )
+    };
+    let launched = launch(core, spec, caller, size, false).await;
+    let mut pane = core.pane_mut(id)?;
+    if pane.phase() != Phase::Starting {
+        return pane.ensure_not_stopping();
+    }
+    let (spec, run) =
+        launched.inspect_err(|fault| pane.first_run_failed(&fault.to_string(), core.now()))?;
+    pane.first_run_started(spec, run);
+    drop(pane);
+    core.run_started(id);
+    Ok(())
+}
+
+impl Handle<Shell> for OnPane<'_> {
+    async fn handle(self, _: Shell) -> Result<Opened, Fault> {
+        let shell = self
+            .origin
+            .caller
+            .env
+            .get("SHELL")
+            .filter(|shell| !shell.is_empty());
+        let shell = Open {
+            command: vec![shell.map_or("/bin/sh", String::as_str).into()],
+            cwd: self.pane()?.folder().into(),
+            ..Open::default()
+        };
+        open(self.core, shell, &self.origin).await
+    }
+}
+
+/// The copy starts as the pane would after a restart, so it has the same flags and account.
+impl Handle<Fork> for OnPane<'_> {
+    async fn handle(self, Fork { name }: Fork) -> Result<Opened, Fault> {
+        let core = self.core;
+        let (mut spec, caller) = self.pane()?.to_relaunch(&core.settings().profiles);
+        if self
+            .pane()?
+            .profile()
+            .is_none_or(|profile| profile.launch.fork.is_empty())
+        {
+            return Err(Fault::Refused(format!(
+                "{} runs no agent that can start with a copy of a conversation",
+                spec.name
+            )));
+        }
+        spec.forked_from = spec.conversation.take().or(spec.forked_from);
+        if spec.forked_from.is_none() {
+            return Err(Fault::Refused(format!(
+                "{} has no conversation to fork yet; send it a prompt first",
+                spec.name
+            )));
+        }
+        spec.name = core.panes().choose_name(name.as_ref(), &spec.name)?;
+        spec.id = core.next_pane_id();
+        let pane = launch_pane(
+            core,
+            spec,
+            &Origin {
+                caller,
+                ..self.origin
+            },
+            true,
+        )
+        .await?;
+        Ok(add_pane(core, pane))
+    }
+}
+
+/// The installed agents, then the demo, then the person's shell.
+impl Handle<request::FindPrograms> for OnServer<'_> {
+    async fn handle(self, _: request::FindPrograms) -> Result<Vec<Program>, Fault> {
+        let (settings, caller) = (self.core.settings(), self.origin.caller);
+        let cuebar = self.core.program.to_string_lossy().into_owned();
+        let looking = self
+            .core
+            .job("looking for agents", SHORT_JOB, move |off_loop| {
+                let Caller { env, cwd, .. } = &*caller;
+                let is_installed = |program: &&String| {
+                    find_program(off_loop, program, env.get("PATH"), cwd).is_some()
+                };
+                let installed = settings.profiles.all().iter().filter_map(|profile| {
+                    let program = profile.programs.iter().find(is_installed)?;
+                    Some((profile.title.clone(), vec![program.clone()]))
+                });
+                let shell = env.get("SHELL").map_or("/bin/sh", String::as_str);
+                let others = [
+                    ("Demo agent".into(), vec![cuebar, "demo-agent".into()]),
+                    ("Shell".into(), vec![shell.into()]),
+                ];
+                Ok(installed
+                    .chain(others)
+                    .map(|(title, command)| Program { title, command })
+                    .collect())
+            });
+        looking.await
+    }
+}

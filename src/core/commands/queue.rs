@@ -1,0 +1,108 @@
+//! The commands that act on a pane's queue, and on text of the person's that the bar keeps.
+
+use super::{OnPane, orders};
+use crate::core::{CoreState, unfinished};
+use crate::protocol::pane_request::*;
+use crate::protocol::{Fault, Handle, PaneId, Source};
+
+impl Handle<Cancel> for OnPane<'_> {
+    async fn handle(self, Cancel { cue }: Cancel) -> Result<(), Fault> {
+        match (
+            self.pane_mut()?.gate_mut().cancel(cue, "you cancelled it"),
+            cue,
+        ) {
+            (0, Some(cue)) => Err(Fault::CueGone(cue)),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Handle<Withdraw> for OnPane<'_> {
+    async fn handle(self, Withdraw { cues, why }: Withdraw) -> Result<(), Fault> {
+        self.pane_mut()?.gate_mut().withdraw(&cues, &why);
+        Ok(())
+    }
+}
+
+impl Handle<EditCue> for OnPane<'_> {
+    async fn handle(self, EditCue { cue, text, when }: EditCue) -> Result<(), Fault> {
+        let payload = orders::text_payload(&*self.pane()?, &orders::clean(&text)?)?;
+        let waits = when
+            .map(|when| orders::waits_of(self.core, self.id, &when, Source::Click))
+            .transpose()?;
+        self.pane_mut()?.gate_mut().edit(cue, payload, waits)
+    }
+}
+
+impl Handle<MoveCue> for OnPane<'_> {
+    async fn handle(self, MoveCue { cue, place }: MoveCue) -> Result<(), Fault> {
+        self.pane_mut()?.gate_mut().reorder(cue, place)
+    }
+}
+
+impl Handle<GoOn> for OnPane<'_> {
+    async fn handle(self, GoOn { cue, seen }: GoOn) -> Result<(), Fault> {
+        self.pane_mut()?.gate_mut().go_on(cue, seen)
+    }
+}
+
+impl Handle<ContinueAtReset> for OnPane<'_> {
+    async fn handle(self, _: ContinueAtReset) -> Result<(), Fault> {
+        continue_at_reset(self.core, self.id)
+    }
+}
+
+pub fn continue_at_reset(core: &CoreState, id: PaneId) -> Result<(), Fault> {
+    let mut pane = core.pane_mut(id)?;
+    pane.ensure_takes_cues()?;
+    pane.gate_mut().continue_at_reset(core.next_cue_id())
+}
+
+impl Handle<Pause> for OnPane<'_> {
+    async fn handle(self, _: Pause) -> Result<(), Fault> {
+        self.pane_mut()?.gate_mut().pause();
+        Ok(())
+    }
+}
+
+impl Handle<Resume> for OnPane<'_> {
+    async fn handle(self, _: Resume) -> Result<(), Fault> {
+        self.pane_mut()?.resume();
+        unfinished::take(self.core, self.pane()?.folder(), true);
+        Ok(())
+    }
+}
+
+impl Handle<Retry> for OnPane<'_> {
+    async fn handle(self, _: Retry) -> Result<(), Fault> {
+        let mut pane = self.pane_mut()?;
+        pane.ensure_takes_cues()?;
+        pane.gate_mut().retry(self.core.next_cue_id())
+    }
+}
+
+impl Handle<SendNow> for OnPane<'_> {
+    async fn handle(self, _: SendNow) -> Result<(), Fault> {
+        self.pane_mut()?.send_now(self.core.now())
+    }
+}
+
+impl Handle<Park> for OnPane<'_> {
+    async fn handle(self, Park { text }: Park) -> Result<(), Fault> {
+        self.pane_mut()?.park(&text);
+        Ok(())
+    }
+}
+
+impl Handle<InsertHeld> for OnPane<'_> {
+    async fn handle(self, _: InsertHeld) -> Result<(), Fault> {
+        self.pane_mut()?.insert_held(self.core.now())
+    }
+}
+
+impl Handle<DiscardHeld> for OnPane<'_> {
+    async fn handle(self, _: DiscardHeld) -> Result<(), Fault> {
+        self.pane_mut()?.gate_mut().take_held();
+        Ok(())
+    }
+}

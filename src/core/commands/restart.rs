@@ -1,0 +1,99 @@
+//! Restarts a pane's program.
+
+use super::{OnPane, open, stop};
+use crate::agent::InputBox;
+use crate::core::CoreState;
+use crate::core::executor::SHORT_JOB;
+use crate::core::pane::{AfterStop, Phase, Run};
+use crate::protocol::pane_request::Restart;
+use crate::protocol::{Fault, Handle, PaneId};
+use crate::system::{processes, pty};
+
+impl Handle<Restart> for OnPane<'_> {
+    async fn handle(self, _: Restart) -> Result<(), Fault> {
+        restart(self.core, self.id).await
+    }
+}
+
+async fn restart(core: &CoreState, id: PaneId) -> Result<(), Fault> {
+    core.pane(id)?.ensure_not_stopping()?;
+    if core.pane(id)?.phase() == Phase::Starting {
+        return Ok(());
+    }
+    core.pane_mut(id)?.begin_stop(AfterStop::Restart);
+    // Processes that would not end are no reason to go without the agent.
+    let _ = stop::end_processes(core, &[id]).await;
+
+    let launched = relaunch(core, id).await;
+    if core.is_shutting_down.get() {
+        stop::close(core, id);
+        return Err(Fault::ShuttingDown);
+    }
+    match launched {
+        Ok(run) => {
+            core.pane_mut(id)?.restarted(run, core.now());
+            core.run_started(id);
+            Ok(())
+        }
+        Err(fault) => {
+            core.pane_mut(id)?.restart_failed();
+            Err(fault)
+        }
+    }
+}
+
+async fn relaunch(core: &CoreState, id: PaneId) -> Result<Run, Fault> {
+    let (spec, caller) = core.pane(id)?.to_relaunch(&core.settings().profiles);
+    let size = core.pane(id)?.run().wanted_size();
+    let (_, run) = open::launch(core, spec, caller, size, true).await?;
+    Ok(run)
+}
+
+/// Does a restart that has waited in the queue, unless that would lose something.
+pub async fn restart_if_harmless(core: &CoreState, id: PaneId) -> Result<(), Fault> {
+    let obstacle = ensure_nothing_is_lost(core, id).await;
+    {
+        let mut pane = core.pane_mut(id)?;
+        if let Err(fault) = obstacle {
+            pane.gate_mut().refuse_restart(&fault.to_string());
+            return Ok(());
+        }
+        // The person may have begun something meanwhile.
+        let agent = pane.agent();
+        if !agent.status.waits() || agent.input != InputBox::Empty || pane.gate().is_typing() {
+            pane.gate_mut().restart_later();
+            return Ok(());
+        }
+    }
+    restart(core, id).await
+}
+
+async fn ensure_nothing_is_lost(core: &CoreState, id: PaneId) -> Result<(), Fault> {
+    let (spec, caller) = core.pane(id)?.to_relaunch(&core.settings().profiles);
+    let can_resume = core
+        .pane(id)?
+        .profile()
+        .is_some_and(|profile| !profile.launch.resume.is_empty());
+    let (shell, foreground) = (
+        core.pane(id)?.run().pid(),
+        core.pane(id)?.run().foreground(),
+    );
+    core.job("looking for the program", SHORT_JOB, move |off_loop| {
+        if let Some((shell, foreground)) = shell.zip(foreground)
+            && shell != foreground
+        {
+            let jobs = processes::other_jobs(off_loop, shell, foreground);
+            anyhow::ensure!(
+                jobs.is_empty(),
+                "a restart would also end what its shell runs: {}",
+                jobs.join(", ")
+            );
+        }
+        anyhow::ensure!(
+            !(can_resume && spec.untraced),
+            "the agent has not shown which conversation it has, so a restart would lose it"
+        );
+        pty::check(off_loop, &spec.command, &spec.cwd, &caller.env).map(drop)
+    })
+    .await
+}

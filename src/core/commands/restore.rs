@@ -1,0 +1,108 @@
+//! Lists, restores and forgets the panes of earlier servers.
+
+use super::{OnServer, changes, open};
+use crate::core::{CoreState, Origin};
+use crate::persist::Spec;
+use crate::protocol::request::{Forget, ListRestorable, Restore, RestoreAnyway};
+use crate::protocol::{Fault, Handle, PaneId, PaneRef, Restorable, Restored};
+
+impl Handle<ListRestorable> for OnServer<'_> {
+    async fn handle(self, _: ListRestorable) -> Result<Vec<Restorable>, Fault> {
+        Ok(self.core.restorable.borrow().listing())
+    }
+}
+
+impl Handle<Restore> for OnServer<'_> {
+    async fn handle(self, Restore { panes }: Restore) -> Result<Restored, Fault> {
+        restore(self.core, &panes, self.origin, false).await
+    }
+}
+
+impl Handle<RestoreAnyway> for OnServer<'_> {
+    async fn handle(self, RestoreAnyway { panes }: RestoreAnyway) -> Result<Restored, Fault> {
+        restore(self.core, &panes, self.origin, true).await
+    }
+}
+
+impl Handle<Forget> for OnServer<'_> {
+    async fn handle(self, Forget { panes }: Forget) -> Result<(), Fault> {
+        let ids = choose(self.core, &panes, |_| true)?;
+        self.core
+            .restorable
+            .borrow_mut()
+            .forget(&ids, &mut self.core.events.borrow_mut());
+        self.core
+            .spawn(async |core| changes::remove_unused_snapshots(core).await);
+        Ok(())
+    }
+}
+
+/// The panes that were named, or with none named, all that `by_default` accepts.
+fn choose(
+    core: &CoreState,
+    named: &[PaneRef],
+    by_default: fn(&Restorable) -> bool,
+) -> Result<Vec<PaneId>, Fault> {
+    let restorable = core.restorable.borrow();
+    if named.is_empty() {
+        return Ok(restorable
+            .listing()
+            .into_iter()
+            .filter(by_default)
+            .map(|pane| pane.id)
+            .collect());
+    }
+    named.iter().map(|pane| restorable.find(pane)).collect()
+}
+
+/// Opens the panes one by one, so that they keep their order.
+async fn restore(
+    core: &CoreState,
+    named: &[PaneRef],
+    origin: Origin,
+    allows_other_account: bool,
+) -> Result<Restored, Fault> {
+    // A pane's own size counts for more than the window's.
+    let origin = Origin {
+        room: None,
+        room_elsewhere: origin.room.or(origin.room_elsewhere),
+        ..origin
+    };
+    let mut restored = Restored::default();
+    for id in choose(core, named, |pane| !pane.superseded)? {
+        // Another restore may have taken it meanwhile.
+        let Some(saved) = core.restorable.borrow_mut().take(id) else {
+            continue;
+        };
+        let mut spec = Spec {
+            name: core.panes().free_name(&saved.spec.name),
+            stopped: false,
+            ..saved.spec.clone()
+        };
+        if allows_other_account {
+            spec.account = None;
+            spec.account_seen = None;
+        }
+        match open::launch_pane(core, spec, &origin, true).await {
+            Ok(mut pane) => {
+                let note = pane.restore(saved, &core.clock.borrow(), core.now());
+                let opened = open::add_pane(core, pane);
+                restored
+                    .notes
+                    .extend(note.map(|note| format!("{}: {note}", opened.name)));
+                restored.opened.push((id, opened.name));
+            }
+            Err(fault) => {
+                if matches!(fault, Fault::OtherAccount(_)) {
+                    restored.need_consent.push(id);
+                }
+                restored
+                    .faults
+                    .push(format!("cannot restore {}: {fault}", saved.spec.name));
+                core.restorable.borrow_mut().add(saved);
+            }
+        }
+        core.emit(core.restorable.borrow().event());
+    }
+    Ok(restored)
+}

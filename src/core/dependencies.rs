@@ -1,0 +1,142 @@
+//! Cues that wait for another pane to finish, as with `--after`.
+
+use std::collections::BTreeSet;
+
+use super::CoreState;
+use super::pane::Pane;
+use crate::persist::{Cause, Cue, Setback};
+use crate::protocol::{Await, Fault, Outcome, PaneId, PaneRef, PauseReason, State};
+
+/// The wait of a cue in the pane `own` for another pane. It is refused if it could never end.
+pub fn wait_for(core: &CoreState, own: PaneId, other: &PaneRef) -> Result<Await, Fault> {
+    let other = core.pane(core.find(other)?)?;
+    let (id, name) = (other.id(), other.name().to_owned());
+    if leads_to(vec![id], own, |pane| awaited_by(core, pane)) {
+        return Err(Fault::Refused(format!(
+            "waiting for {name} would have this pane wait for itself"
+        )));
+    }
+    if other.profile().is_none() && crate::agent::is_shell(&other.spec().command) {
+        return Err(Fault::Refused(format!(
+            "{name} is a shell, so cuebar cannot tell when it has finished"
+        )));
+    }
+    Ok(Await::Pane { id, name })
+}
+
+/// Whether `target` is one of `panes`, or one of them waits for it, directly or through others.
+pub fn leads_to(
+    mut panes: Vec<PaneId>,
+    target: PaneId,
+    awaited_by: impl Fn(PaneId) -> Vec<PaneId>,
+) -> bool {
+    let mut reached = BTreeSet::new();
+    while let Some(id) = panes.pop() {
+        if reached.insert(id) {
+            panes.extend(awaited_by(id));
+        }
+    }
+    reached.contains(&target)
+}
+
+/// The panes that this one's cues wait for.
+pub fn awaited_by(core: &CoreState, id: PaneId) -> Vec<PaneId> {
+    let Ok(pane) = core.pane(id) else {
+        return Vec::new();
+    };
+    let other_pane = |wait: &Await| match wait {
+        Await::Pane { id, .. } => Some(*id),
+        _ => None,
+    };
+    pane.gate()
+        .queued()
+        .flat_map(|cue| &cue.waits)
+        .filter_map(other_pane)
+        .collect()
+}
+
+/// How an awaited pane's work has ended.
+enum Finish {
+    Well,
+    /// It has failed, and may still finish well after another turn.
+    Badly(String),
+    /// It has exited or closed.
+    Never(String),
+}
+
+/// Tells each waiting cue's gate if the pane that it waits for has finished.
+pub fn update(core: &CoreState) {
+    let mut waits = BTreeSet::new();
+    for pane in core.panes().iter() {
+        // After a restore the person first gets the chance to set the other pane going again.
+        if !pane.gate().is_paused_for(PauseReason::Restored) {
+            waits.extend(
+                pane.gate()
+                    .queued()
+                    .filter_map(Cue::awaited_pane)
+                    .map(|other| (pane.id(), other)),
+            );
+        }
+    }
+    for (id, other) in waits {
+        let finish = match core.pane(other) {
+            Ok(pane) => finish_of(&pane),
+            Err(_) => finish_of_closed(core, other),
+        };
+        if let Some(finish) = finish
+            && let Ok(mut pane) = core.pane_mut(id)
+        {
+            match finish {
+                Finish::Well => pane.gate_mut().pane_finished(other),
+                Finish::Badly(why) => pane.gate_mut().pane_failed(other, &why, false),
+                Finish::Never(why) => pane.gate_mut().pane_failed(other, &why, true),
+            }
+        }
+    }
+}
+
+fn finish_of_closed(core: &CoreState, id: PaneId) -> Option<Finish> {
+    let may_return = core.is_shutting_down.get()
+        || core.panes().is_any_launching()
+        || core.restorable.borrow().awaits_restore(id);
+    (!may_return).then(|| Finish::Never("the pane that it waited for has closed".into()))
+}
+
+/// `None` while that is still open.
+fn finish_of(pane: &Pane) -> Option<Finish> {
+    let (record, name) = (pane.gate().record(), pane.name());
+    let is_going_on = matches!(
+        pane.published_state(),
+        State::NeedsYou | State::Working | State::Waiting
+    );
+    // A failed setup may be run again, and a pane that is being stopped is about to close.
+    if is_going_on || pane.phase().is_stopping() || pane.phase().awaits_next_run() {
+        return None;
+    }
+    match pane.run().exit() {
+        // A program that is no agent has finished well when it exits with 0.
+        Some((0, _)) if pane.profile().is_none() => return Some(Finish::Well),
+        Some((code, _)) => return Some(Finish::Never(format!("{name} exited with {code}"))),
+        None => {}
+    }
+    // It was on its way to going on when the server ended, as after a usage limit.
+    if pane.gate().is_paused_for(PauseReason::Restored) {
+        return None;
+    }
+    let is_final = |setback: &&Setback| match &setback.cause {
+        Cause::Cue(_) | Cause::Stop | Cause::Turn(_) => true,
+        Cause::Check(failure) => !failure.is_queued(),
+        _ => false,
+    };
+    if let Some(setback) = record.setbacks().iter().find(is_final) {
+        return Some(Finish::Badly(format!("in {name}, {}", setback.detail)));
+    }
+    if let Some(state) = record.missed_cue() {
+        return Some(Finish::Badly(format!(
+            "the last cue of {name} ended as {state}"
+        )));
+    }
+    // With cues left, as at a failed check, it can still finish well.
+    let is_done = record.last_outcome() == Some(Outcome::Completed) && !pane.gate().has_cues();
+    is_done.then_some(Finish::Well)
+}

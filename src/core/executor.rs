@@ -1,0 +1,161 @@
+//! Runs the core's `async` code.
+//!
+//! A command, or a piece of background work, is a *task*. It runs on the server's loop, and awaits
+//! nothing but *jobs*: blocking work that the server does on another thread. So the executor needs no
+//! waker, no timer and no runtime, and a test can run the jobs itself, in any order.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use super::{CoreState, Event};
+use crate::protocol::{Answer, Fault, Ticket};
+use crate::system::OffLoop;
+
+/// The time limit for reading files, and for a program that only answers a question.
+pub const SHORT_JOB: Duration = Duration::from_secs(15);
+/// The time limit for a program that copies or deletes a whole checkout.
+pub const LONG_JOB: Duration = Duration::from_secs(600);
+
+pub type JobResult = Result<Box<dyn Any + Send>, Fault>;
+type TaskFuture = Pin<Box<dyn Future<Output = Result<Answer, Fault>>>>;
+type NewTask = Box<dyn FnOnce(Rc<CoreState>) -> TaskFuture>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TaskId(u64);
+
+/// Blocking work, to be run off the loop. Its result goes to [`super::Core::finish_job`].
+pub struct Job {
+    /// The task that waits for it.
+    pub task: TaskId,
+    /// Names it in the message that it took too long, as in "starting the program".
+    pub what: &'static str,
+    pub limit: Duration,
+    pub work: Box<dyn FnOnce(&OffLoop) -> JobResult + Send>,
+}
+
+/// The part of the executor that tasks can reach.
+#[derive(Default)]
+pub struct Scheduler {
+    /// Tasks that have been spawned and not started, each with the ticket for its answer.
+    new_tasks: RefCell<VecDeque<(Option<Ticket>, NewTask)>>,
+    jobs: RefCell<Vec<Job>>,
+    /// The task that is being polled, and the result of the job that it waited for.
+    current_task: Cell<TaskId>,
+    job_result: Cell<Option<JobResult>>,
+}
+
+impl Scheduler {
+    pub fn take_jobs(&self) -> Vec<Job> {
+        self.jobs.take()
+    }
+}
+
+impl CoreState {
+    /// Runs `work` off the loop, and waits for its result.
+    ///
+    /// Anything can happen to the panes meanwhile, so look a pane up again afterwards.
+    pub async fn job<T: Send + 'static>(
+        &self,
+        what: &'static str,
+        limit: Duration,
+        work: impl FnOnce(&OffLoop) -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<T, Fault> {
+        let scheduler = &self.scheduler;
+        scheduler.jobs.borrow_mut().push(Job {
+            task: scheduler.current_task.get(),
+            what,
+            limit,
+            work: Box::new(move |off_loop| Ok(Box::new(work(off_loop)?))),
+        });
+        let result = std::future::poll_fn(|_| {
+            scheduler
+                .job_result
+                .take()
+                .map_or(Poll::Pending, Poll::Ready)
+        });
+        result
+            .await?
+            .downcast()
+            .map(|value| *value)
+            .map_err(|_| Fault::Bug)
+    }
+
+    /// Starts a task that nobody waits for, as soon as the present one awaits or ends.
+    pub fn spawn(&self, task: impl AsyncFnOnce(&CoreState) -> Result<(), Fault> + 'static) {
+        self.spawn_for(None, async |core| task(core).await.map(|()| Answer::Done));
+    }
+
+    pub fn spawn_for(
+        &self,
+        ticket: Option<Ticket>,
+        task: impl AsyncFnOnce(&CoreState) -> Result<Answer, Fault> + 'static,
+    ) {
+        let start: NewTask = Box::new(|core| Box::pin(async move { task(&core).await }));
+        self.scheduler
+            .new_tasks
+            .borrow_mut()
+            .push_back((ticket, start));
+    }
+}
+
+#[derive(Default)]
+pub struct Executor {
+    /// The tasks that wait for a job, each with the ticket for its answer.
+    waiting: BTreeMap<TaskId, (Option<Ticket>, TaskFuture)>,
+    last_task: u64,
+}
+
+impl Executor {
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    /// Runs each task that has been spawned, up to its first job.
+    pub fn run_new_tasks(&mut self, core: &Rc<CoreState>) {
+        loop {
+            let Some((ticket, start)) = core.scheduler.new_tasks.borrow_mut().pop_front() else {
+                return;
+            };
+            self.last_task += 1;
+            self.poll(core, TaskId(self.last_task), ticket, start(Rc::clone(core)));
+        }
+    }
+
+    pub fn resume(&mut self, core: &CoreState, task: TaskId, result: JobResult) {
+        if let Some((ticket, future)) = self.waiting.remove(&task) {
+            core.scheduler.job_result.set(Some(result));
+            self.poll(core, task, ticket, future);
+        }
+    }
+
+    /// A panic fails that task alone.
+    fn poll(
+        &mut self,
+        core: &CoreState,
+        task: TaskId,
+        ticket: Option<Ticket>,
+        mut future: TaskFuture,
+    ) {
+        core.scheduler.current_task.set(task);
+        let poll = AssertUnwindSafe(|| {
+            future
+                .as_mut()
+                .poll(&mut Context::from_waker(Waker::noop()))
+        });
+        let Poll::Ready(answer) = catch_unwind(poll).unwrap_or(Poll::Ready(Err(Fault::Bug))) else {
+            self.waiting.insert(task, (ticket, future));
+            return;
+        };
+        match (ticket, answer) {
+            (Some(ticket), answer) => core.emit(Event::Answered(ticket, answer)),
+            (None, Err(fault @ (Fault::TimedOut { .. } | Fault::Bug))) => tracing::warn!("{fault}"),
+            (None, _) => {}
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Schedules the reading of an agent's transcript and its other files. A job does the reading.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+
+use super::{Pane, PaneTask, Timer};
+use crate::agent::{Profile, Values};
+use crate::persist::handover::{AgentFilesHandover, KeyFilesHandover};
+use crate::protocol::Uptime;
+use crate::system::follow::{Followers, Found, Hints};
+
+/// Agents can write their files this long after they draw.
+const LATE_WRITE_DELAY: Duration = Duration::from_millis(500);
+/// How often the files are read while a cue's receipt may be in them.
+const RECEIPT_POLL_INTERVAL: Duration = Duration::from_millis(25);
+const MIN_READ_INTERVAL: Duration = Duration::from_millis(10);
+
+pub struct AgentFiles {
+    /// What fills the placeholders in the profile's paths.
+    values: Values,
+    /// How far each file has been read. A job holds the lock while it reads. `None` if the profile
+    /// names no file.
+    followers: Option<Arc<Mutex<Followers>>>,
+    transcript: Option<PathBuf>,
+    is_being_read: bool,
+    /// Another reading came due during the one that is under way.
+    is_wanted_again: bool,
+    last_read: Option<Uptime>,
+}
+
+impl AgentFiles {
+    /// `started` is when the agent started, if that was before it was noticed.
+    pub fn new(profile: &Profile, values: Values, started: Option<SystemTime>) -> Self {
+        Self::with_followers(
+            profile,
+            values.clone(),
+            Followers::new(profile, values).since(started),
+        )
+    }
+
+    fn with_followers(profile: &Profile, values: Values, followers: Followers) -> Self {
+        let has_files = !profile.status.follow.is_empty() || profile.send.keys.is_some();
+        Self {
+            values,
+            transcript: followers.transcript().cloned(),
+            followers: has_files.then(|| Arc::new(Mutex::new(followers))),
+            is_being_read: false,
+            is_wanted_again: false,
+            last_read: None,
+        }
+    }
+
+    pub fn export(&self) -> anyhow::Result<AgentFilesHandover> {
+        let values = self.values.clone();
+        let Some(followers) = &self.followers else {
+            return Ok(AgentFilesHandover {
+                values,
+                launched: SystemTime::UNIX_EPOCH,
+                files: Vec::new(),
+                keys: KeyFilesHandover::default(),
+            });
+        };
+        let followers = followers
+            .try_lock()
+            .map_err(|_| anyhow::anyhow!("an agent's files are being read"))?;
+        Ok(AgentFilesHandover {
+            values,
+            ..followers.export()
+        })
+    }
+
+    pub fn import(handover: AgentFilesHandover, profile: &Profile) -> Self {
+        Self::with_followers(
+            profile,
+            handover.values.clone(),
+            Followers::import(handover, profile),
+        )
+    }
+}
+
+impl Pane {
+    /// What fills the placeholders in its profile's paths.
+    pub fn profile_values(&self) -> Option<&Values> {
+        Some(&self.run.files.as_ref()?.values)
+    }
+
+    pub fn transcript(&self) -> Option<&PathBuf> {
+        self.run.files.as_ref()?.transcript.as_ref()
+    }
+
+    /// What a job needs to read the files.
+    pub fn files_to_read(&self, now: Uptime) -> Option<(Arc<Mutex<Followers>>, Hints)> {
+        let files = self.run.files.as_ref()?;
+        Some((
+            files.followers.clone()?,
+            Hints::new(&self.run.tracker, now).with(&files.values),
+        ))
+    }
+
+    /// Takes what a job has found. It is ignored if `followers` belong to an earlier agent.
+    pub fn files_were_read(
+        &mut self,
+        followers: &Arc<Mutex<Followers>>,
+        found: &[Found],
+        has_more: bool,
+        now: Uptime,
+    ) {
+        let is_current = |files: &&mut AgentFiles| {
+            files
+                .followers
+                .as_ref()
+                .is_some_and(|own| Arc::ptr_eq(own, followers))
+        };
+        let Some(files) = self.run.files.as_mut().filter(is_current) else {
+            return;
+        };
+        files.is_being_read = false;
+        if let Ok(followers) = followers.try_lock() {
+            files.transcript = followers.transcript().cloned();
+        }
+        if std::mem::take(&mut files.is_wanted_again) {
+            self.read_files_by(now);
+        }
+        if found.is_empty() && !has_more {
+            return;
+        }
+        // What the agent wrote to its terminal before it wrote these is parsed first.
+        self.drain_output(now);
+        for found in found {
+            self.track(found.signal(), now);
+        }
+        self.observe_by(now);
+    }
+
+    /// Takes the values that the agent's process shows. Returns whether any is new.
+    pub(super) fn update_profile_values(&mut self, values: &Values, now: Uptime) -> bool {
+        let Some(files) = &mut self.run.files else {
+            return false;
+        };
+        let before = files.values.clone();
+        files.values.update(values);
+        let has_changed = files.values != before;
+        if has_changed {
+            self.read_files_by(now);
+        }
+        has_changed
+    }
+
+    /// Sets the timers after the screen has been read. `was_requested` says that this was not
+    /// merely because of a delivery.
+    pub(super) fn schedule_file_reading(
+        &mut self,
+        had_output: bool,
+        was_requested: bool,
+        now: Uptime,
+    ) {
+        if self
+            .run
+            .files
+            .as_ref()
+            .is_none_or(|files| files.followers.is_none())
+        {
+            return;
+        }
+        if had_output || was_requested {
+            self.read_files_by(now);
+        } else if self.gate.in_flight().is_some() {
+            self.read_files_by(now + RECEIPT_POLL_INTERVAL);
+        }
+        if had_output {
+            self.timers
+                .set(Timer::ReadFilesAgain, now + LATE_WRITE_DELAY);
+        }
+    }
+
+    fn read_files_by(&mut self, moment: Uptime) {
+        let last_read = self.run.files.as_ref().and_then(|files| files.last_read);
+        let earliest = last_read.map_or(moment, |last| last + MIN_READ_INTERVAL);
+        self.timers.set_by(Timer::ReadFiles, moment.max(earliest));
+    }
+
+    pub(super) fn read_files_if_due(&mut self, now: Uptime) {
+        let is_due = self.timers.take_expired(Timer::ReadFiles, now)
+            | self.timers.take_expired(Timer::ReadFilesAgain, now);
+        let Some(files) = &mut self.run.files else {
+            return;
+        };
+        if !is_due || files.followers.is_none() {
+            return;
+        }
+        if files.is_being_read {
+            files.is_wanted_again = true;
+            return;
+        }
+        files.is_being_read = true;
+        files.last_read = Some(now);
+        self.timers.set(Timer::ReadFiles, None);
+        self.tasks.push(PaneTask::ReadFiles);
+    }
+}

@@ -1,0 +1,36 @@
+//! The runs of a pane's checks.
+
+use super::Pane;
+use crate::gate::Checked;
+use crate::protocol::{CueId, Logged};
+use crate::system::check::Leash;
+
+const MAX_RECENT_CHECKS: usize = 5;
+
+impl Pane {
+    /// Notes that a run has begun. Dropping `cancel` ends it.
+    pub fn check_started(&mut self, run: u64, cancel: Leash) {
+        self.running_check = Some((run, cancel));
+    }
+
+    /// Whether this run is under way, and has not been cancelled.
+    pub fn wants_check(&self, run: u64) -> bool {
+        self.running_check
+            .as_ref()
+            .is_some_and(|(running, _)| *running == run)
+    }
+
+    /// Takes a run's result. If the gate asks the agent for a fix, that cue gets the id `fix_cue`.
+    pub fn check_ended(&mut self, run: u64, result: Checked, logged: Logged, fix_cue: CueId) {
+        self.running_check = None;
+        self.recent_checks.push(logged);
+        self.recent_checks
+            .drain(..self.recent_checks.len().saturating_sub(MAX_RECENT_CHECKS));
+        self.gate.checked(run, result, fix_cue);
+    }
+
+    /// Oldest first. They may not be in the log yet.
+    pub fn recent_checks(&self) -> &[Logged] {
+        &self.recent_checks
+    }
+}

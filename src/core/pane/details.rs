@@ -1,0 +1,240 @@
+//! Describes a pane to its clients.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use super::Pane;
+use crate::agent;
+use crate::core::assessment::Situation;
+use crate::gate::{Check, Subject};
+use crate::protocol::{
+    Button, Capture, Condition, CueInfo, InputState, Outcome, PaneDetails, PaneInfo, State, Status,
+    Uptime,
+};
+use crate::term::{Area, Canvas, Depth, Modes, View};
+
+impl Pane {
+    pub fn details(&self) -> PaneDetails {
+        self.details_and_situation().0
+    }
+
+    pub(super) fn details_and_situation(&self) -> (PaneDetails, Situation) {
+        let (agent, checkout) = (self.agent(), self.checkout());
+        let offers = agent.profile.iter().flat_map(|profile| {
+            Button::ALL
+                .iter()
+                .map(|button| (*button, agent::press(profile, *button, agent.plan).0))
+        });
+        let mut details = PaneDetails {
+            id: self.spec.id,
+            info: self.info_without_state(),
+            label: String::new(),
+            next: None,
+            status_since: self.run.exit().map_or(agent.since, |(_, at)| at),
+            repository: checkout.map(|checkout| checkout.repository.clone()),
+            worktree: checkout
+                .filter(|it| it.root != it.repository)
+                .map(|it| it.root.clone()),
+            offers: offers.collect(),
+            catalog: Arc::clone(&self.catalog),
+            review: Arc::clone(&self.review),
+            send_now: self.gate.offers_send_now(),
+            retry: self.gate.offers_retry(),
+            continue_at: self.gate.offers_continue(),
+            failed_check: self.gate.failed_check().cloned(),
+            suspended: self.run.is_suspended(),
+            has_setup: self.spec.setup.is_some(),
+            runs: self.foreground_label.clone(),
+            shows_picker: self.shows_picker(),
+            receipts: self.receipts.iter().cloned().collect(),
+            notice: self.notice.clone(),
+            has_turns: self.profile().is_some_and(|it| it.reads_turns()),
+            can_fork: self.profile().is_some_and(|it| !it.launch.fork.is_empty()),
+            last_reply: self.last_reply(),
+            last_cue: self.last_cue,
+            needs_person: self.attention.needs_person_since(),
+        };
+        let assessment = self.assess(&details.info);
+        let situation = assessment.situation;
+        details.set_assessment(assessment);
+        (details, situation)
+    }
+
+    fn info_without_state(&self) -> PaneInfo {
+        let (agent, facts) = (self.agent(), self.run.tracker.facts());
+        let is_alive = self.run.exit().is_none();
+        let is_preparing = self.phase.is_preparing();
+        let pause = self.gate.paused();
+        PaneInfo {
+            name: self.spec.name.clone(),
+            host: None,
+            connected: true,
+            profile: self.profile().map(|profile| profile.name.clone()),
+            pid: self.run.pid().map(|pid| pid.as_raw_pid() as u32),
+            cwd: self.folder().into(),
+            branch: self.checkout().and_then(|checkout| checkout.branch.clone()),
+            changes: self.repository.changes,
+            pull_request: self.pull_request(),
+            state: State::default(),
+            state_detail: String::new(),
+            status: self.shown_status(),
+            guessed: is_alive && agent.guessed && !is_preparing,
+            background: if is_alive { agent.background } else { 0 },
+            input: if is_alive {
+                agent.input.state()
+            } else {
+                InputState::Unavailable
+            },
+            model: facts.model.clone(),
+            context_percent: facts.percent(),
+            context_tokens: facts.tokens,
+            cost_usd: facts.cost,
+            limits: self.current_limits().copied().collect(),
+            plan: agent.plan,
+            exit_code: if is_preparing {
+                None
+            } else {
+                self.run.exit().map(|(code, _)| code)
+            },
+            needs_you: self.attention.needs_person_since().is_some(),
+            asks: if is_alive && agent.status.asks() {
+                facts.asking.clone()
+            } else {
+                None
+            },
+            last_outcome: agent.turns.last.as_ref().map(|turn| turn.outcome),
+            paused: pause.is_some(),
+            pause_reason: pause.map(|pause| pause.reason),
+            pause_detail: pause.map(|pause| pause.detail.clone()),
+            held: self.gate.held().map(str::to_owned),
+            notice: self.notice.as_ref().map(|(_, notice)| notice.clone()),
+            queue: self.queue_listing(),
+        }
+    }
+
+    /// A finished turn has the status `done` only until somebody looks.
+    fn shown_status(&self) -> Status {
+        let agent = self.agent();
+        match agent.status {
+            _ if self.phase.is_preparing() => Status::Starting,
+            _ if self.run.exit().is_some() => Status::Exited,
+            Status::Done if self.attention.seen_turns() == agent.turns.ended => Status::Idle,
+            status => status,
+        }
+    }
+
+    fn queue_listing(&self) -> Vec<CueInfo> {
+        let mut queue = self.gate.listing();
+        if self.gate.offers_send_now()
+            && let Some(profile) = self.profile()
+        {
+            for cue in &mut queue {
+                self.version_hint.explain(cue, profile);
+            }
+        }
+        queue
+    }
+
+    fn last_reply(&self) -> Option<String> {
+        let turns = &self.agent().turns;
+        let has_ended_well = turns
+            .last
+            .as_ref()
+            .is_none_or(|it| it.outcome == Outcome::Completed);
+        if !has_ended_well || turns.begun != turns.ended {
+            return None;
+        }
+        self.run.tracker.facts().headline.clone()
+    }
+
+    /// The gate's conditions at this moment, for `cuebar explain`.
+    pub fn explain(&mut self, now: Uptime) -> Vec<Condition> {
+        self.observe(now);
+        let snapshot = self.run.snapshot(true, now);
+        let agent = snapshot.agent;
+        let source = agent
+            .profile
+            .as_ref()
+            .map_or("OSC 7501", |profile| &profile.status.source);
+        let describe = |check: Check| {
+            let (more, since) = match check.subject {
+                Subject::Queue => (
+                    self.gate
+                        .paused()
+                        .map(|pause| format!(": {}", pause.detail)),
+                    None,
+                ),
+                Subject::Process => (None, None),
+                Subject::Status if agent.guessed => {
+                    (Some(format!(" ({}?)", agent.status)), Some(agent.since))
+                }
+                Subject::Status => (
+                    Some(format!(" ({}; source: {source})", agent.status)),
+                    Some(agent.since),
+                ),
+                Subject::Box => (None, Some(self.run.last_output)),
+                Subject::Keys => (None, self.gate.last_key()),
+            };
+            Condition {
+                condition: check.subject.condition().into(),
+                holds: check.wait.is_none(),
+                evidence: format!("{}{}", check.evidence, more.unwrap_or_default()),
+                age_seconds: since.map(|since| now.since(since).as_millis() as f64 / 1000.0),
+                reason: check.wait.map(|wait| wait.reason),
+                remedy: check.wait.map(|wait| wait.remedy.into()),
+            }
+        };
+        self.gate
+            .checks(snapshot)
+            .into_iter()
+            .map(describe)
+            .collect()
+    }
+
+    /// Terminal output that draws the screen again, for `cuebar capture`.
+    pub fn capture(&mut self, now: Uptime) -> Capture {
+        self.observe(now);
+        let terminal = &self.run.terminal;
+        let (size, cursor, info) = (
+            terminal.size(),
+            terminal.cursor(),
+            self.info_without_state(),
+        );
+        let (mut canvas, mut bytes) = (Canvas::new(size, Depth::True), Vec::new());
+        canvas.blit(
+            terminal,
+            &View::default(),
+            Area {
+                x: 0,
+                y: 0,
+                cols: size.cols,
+                rows: size.rows,
+            },
+            &[],
+            None,
+        );
+        canvas.finish(None, &Modes::default(), &mut bytes);
+        let mut recording = String::from_utf8_lossy(&bytes).into_owned();
+        let switch = |on: bool| if on { 'h' } else { 'l' };
+        let (paste, visible) = (
+            switch(terminal.modes().bracketed_paste),
+            switch(cursor.visible),
+        );
+        let _ = write!(
+            recording,
+            "\x1b[?2004{paste}\x1b[?25{visible}\x1b[{};{}H",
+            cursor.y + 1,
+            cursor.x + 1
+        );
+        for (code, text) in [(7501, &self.run.last_report), (0, &self.run.last_title)] {
+            recording.extend(text.iter().map(|text| format!("\x1b]{code};{text}\x1b\\")));
+        }
+        Capture {
+            recording,
+            size: (size.cols, size.rows),
+            profile: info.profile,
+            status: info.status,
+            input: info.input,
+        }
+    }
+}

@@ -1,0 +1,367 @@
+//! A pane's life, from its worktree's setup to its end.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Pane, PaneTask, Run, VersionHint};
+use crate::agent::InputBox;
+use crate::gate::QueuedCues;
+use crate::persist::{Cause, Cue, SavedPane, Setback, Spec};
+use crate::protocol::{Clock, Fault, RUN_VARIABLE, Source, Uptime};
+use crate::system::processes::Family;
+
+/// At a reboot an agent can end just before the server does. For this long it is still stored.
+pub(super) const REBOOT_GRACE: Duration = Duration::from_secs(5);
+
+/// Where a pane is in its life.
+///
+/// ```text
+/// SettingUp ──→ Starting ──→ Running ──→ Exited
+///     └──→ NotStarted ←┘↑        any of them ──→ Stopping ──→ closed, or a new run
+///              └────────┘ Continue
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Phase {
+    /// The terminal runs the worktree's setup command.
+    SettingUp,
+    /// The setup is over, and the program is being launched.
+    Starting,
+    /// The setup or the launch has failed. The person's cues wait for a restart.
+    NotStarted,
+    Running,
+    /// Its processes are being ended.
+    Stopping(AfterStop),
+    Exited,
+}
+
+/// What follows once a pane's processes have ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum AfterStop {
+    Close,
+    Restart,
+    /// The server is shutting down. The pane closes, and stays in the store for a restore.
+    KeepForRestore,
+}
+
+impl Phase {
+    pub(super) fn of_new_run(spec: &Spec) -> Self {
+        if spec.setup.is_some() {
+            Self::SettingUp
+        } else {
+            Self::Running
+        }
+    }
+
+    /// Whether the program is yet to start, and will by itself.
+    pub fn is_preparing(self) -> bool {
+        matches!(self, Self::SettingUp | Self::Starting)
+    }
+
+    pub fn is_stopping(self) -> bool {
+        matches!(self, Self::Stopping(_))
+    }
+
+    /// Whether the queue waits for another run, and so outlasts the present one.
+    pub fn awaits_next_run(self) -> bool {
+        matches!(
+            self,
+            Self::Starting
+                | Self::NotStarted
+                | Self::Stopping(AfterStop::Restart | AfterStop::KeepForRestore)
+        )
+    }
+}
+
+impl Pane {
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    /// The pane runs an agent for a single prompt, which a restore would run again.
+    pub fn set_one_shot(&mut self) {
+        self.is_one_shot = true;
+    }
+
+    /// The pane is for one job, such as an editor, and closes when its program ends well.
+    pub fn close_when_done(&mut self) {
+        self.is_one_shot = true;
+        self.closes_when_done = true;
+    }
+
+    pub fn ensure_not_stopping(&self) -> Result<(), Fault> {
+        if self.phase.is_stopping() {
+            return Err(Fault::Stopping(self.spec.name.clone()));
+        }
+        Ok(())
+    }
+
+    /// Fails unless the program runs or is about to.
+    pub fn ensure_takes_cues(&self) -> Result<(), Fault> {
+        match self.phase {
+            Phase::Exited | Phase::NotStarted => Err(Fault::Exited(self.spec.name.clone())),
+            _ => self.ensure_not_stopping(),
+        }
+    }
+
+    /// Learns whether the program has been suspended, has continued or has exited.
+    pub fn reap(&mut self, now: Uptime) {
+        let Some(code) = self.reap_process(now) else {
+            return;
+        };
+        self.observe(now);
+        self.observe_by(now);
+        match self.phase {
+            Phase::SettingUp if code == 0 => self.start_program(),
+            Phase::SettingUp => self.setup_failed(now),
+            _ if self.run.is_setup => {}
+            _ => self.program_exited(code, now),
+        }
+    }
+
+    fn program_exited(&mut self, code: i32, now: Uptime) {
+        // The end of its last turn may have come with its last output.
+        self.gate.follow_turns(self.run.snapshot(false, now));
+        if code != 0 || !self.is_one_shot && self.spec.agent().is_some() {
+            self.gate.cut_turn_short("the agent exited");
+        }
+        self.agent_left("the agent exited");
+        if self.phase != Phase::Running {
+            return;
+        }
+        self.phase = Phase::Exited;
+        if code != 0 {
+            self.record_setback(Cause::Exit, format!("the program exited with {code}"));
+        } else if self.closes_when_done {
+            self.tasks.push(PaneTask::Close);
+        }
+    }
+
+    /// Ends any delivery. The queued cues fail, unless they wait for another run.
+    pub fn agent_left(&mut self, why: &str) {
+        let queued = if self.phase.awaits_next_run() {
+            QueuedCues::Keep
+        } else {
+            QueuedCues::Fail
+        };
+        self.gate.agent_left(why, self.run.tracker.seen(), queued);
+    }
+
+    pub(super) fn record_setback(&mut self, cause: Cause, detail: impl Into<String>) {
+        self.gate.record_mut().add(Setback::new(cause, detail));
+    }
+
+    /// A script's cues are cancelled, so that the script does not hang. The person's own are kept.
+    fn setup_failed(&mut self, now: Uptime) {
+        const WHY: &str = "the worktree's setup failed";
+        let scripted = self
+            .gate
+            .queued()
+            .filter(|cue| cue.source == Source::CommandLine);
+        for id in scripted.map(|cue| cue.id).collect::<Vec<_>>() {
+            self.gate.cancel(Some(id), WHY);
+        }
+        self.phase = Phase::NotStarted;
+        self.gate.pause_until_next_run(WHY);
+        self.record_setback(Cause::Setup, WHY);
+        self.show_notice(
+            "The worktree's setup failed. Restart runs it again, and Continue starts without it",
+            now,
+        );
+    }
+
+    pub fn has_failed_setup(&self) -> bool {
+        self.phase == Phase::NotStarted && self.spec.setup.is_some()
+    }
+
+    fn start_program(&mut self) {
+        self.phase = Phase::Starting;
+        self.tasks.push(PaneTask::Start);
+    }
+
+    /// The person wants the program started although its setup has failed.
+    pub fn skip_setup(&mut self) {
+        self.phase = Phase::Starting;
+    }
+
+    /// Takes the program's first run, which follows the setup.
+    pub fn first_run_started(&mut self, spec: Spec, run: Run) {
+        self.spec = Spec {
+            name: self.spec.name.clone(),
+            ..spec
+        };
+        self.replace_run(run);
+        self.gate.first_run_started();
+        self.repository.is_stale = true;
+    }
+
+    pub fn first_run_failed(&mut self, why: &str, now: Uptime) {
+        self.phase = Phase::NotStarted;
+        self.spec.setup = None;
+        self.gate.pause_until_next_run("the program did not start");
+        self.record_setback(Cause::Exit, why);
+        self.show_notice(why, now);
+    }
+
+    fn replace_run(&mut self, run: Run) {
+        self.run = run;
+        self.phase = Phase::of_new_run(&self.spec);
+        self.gate
+            .record_mut()
+            .end(|cause| matches!(cause, Cause::Exit | Cause::Setup));
+        self.gate.agent_came();
+        self.mark_seen();
+        self.version_hint = VersionHint::default();
+        self.replies.abandon();
+    }
+
+    /// Enters [`Phase::Stopping`]. The caller then ends the processes.
+    pub fn begin_stop(&mut self, then: AfterStop) {
+        match then {
+            AfterStop::Close => {
+                self.gate.cancel(None, "the pane was stopped");
+                self.gate.cut_turn_short("the pane was stopped");
+            }
+            AfterStop::Restart => {
+                self.gate.pause_until_next_run("the pane was restarted");
+                self.forget_departed_guest();
+            }
+            AfterStop::KeepForRestore => self.gate.pause_until_next_run("the server shut down"),
+        }
+        self.phase = Phase::Stopping(then);
+    }
+
+    pub fn restarted(&mut self, run: Run, now: Uptime) {
+        self.replace_run(run);
+        self.gate.restarted(true);
+        self.show_what_was_not_resumed(now);
+    }
+
+    pub fn restart_failed(&mut self) {
+        self.phase = Phase::Exited;
+        self.gate.restarted(false);
+        self.agent_left("the agent did not start again");
+        self.record_setback(Cause::Exit, "the program did not start again");
+    }
+
+    /// The agent's own command to exit, if the gate would let it in now.
+    pub fn exit_command(&self) -> Option<String> {
+        let agent = self.agent();
+        let is_ready = agent.status.waits()
+            && !agent.guessed
+            && agent.input == InputBox::Empty
+            && self.gate.paused().is_none();
+        let is_own_agent =
+            self.spec.profile.is_some() && !self.run.is_setup && self.run.exit().is_none();
+        if !is_ready || !is_own_agent {
+            return None;
+        }
+        self.profile()?.launch.exit.clone()
+    }
+
+    /// Describes the processes that a stop must end. `was_asked` says that the exit command was queued.
+    pub fn processes(&self, spared: Vec<String>, was_asked: bool) -> Family {
+        Family {
+            leader: self.run.pid(),
+            marker: format!("{RUN_VARIABLE}={}", self.run.token).into(),
+            spared,
+            asked: was_asked,
+            hang_up: self.spec.profile.is_none(),
+        }
+    }
+
+    /// Recovers from a panic in this pane's code, at the cost of what was known about its agent.
+    pub fn survive_panic(&mut self, now: Uptime) {
+        self.agent_left("a fault in cuebar");
+        self.forget_agent(now);
+        self.replies.abandon();
+        self.show_notice(
+            "a fault in cuebar cost this pane what it knew of its agent; restart the pane",
+            now,
+        );
+    }
+
+    /// When a pane whose program has exited stops being stored.
+    pub(super) fn forgotten_at(&self) -> Option<Uptime> {
+        if self.phase.awaits_next_run()
+            || self.spec.setup.is_some()
+            || !self.review.notes.is_empty()
+        {
+            return None;
+        }
+        let (code, at) = self.run.exit()?;
+        // A program that is no agent and ended well is simply over.
+        let is_over = code == 0 && self.spec.agent().is_none();
+        Some(if is_over { at } else { at + REBOOT_GRACE })
+    }
+
+    /// What a restore would bring back if the server ended now.
+    pub fn to_saved(&self, now: Uptime) -> Option<SavedPane> {
+        if self.is_one_shot || self.forgotten_at().is_some_and(|at| at <= now) {
+            return None;
+        }
+        let is_persons = |cue: &&Cue| cue.source != Source::Stop;
+        let in_flight = self.gate.maybe_written().filter(is_persons);
+        let queued = self.gate.queued().filter(is_persons);
+        Some(SavedPane {
+            spec: self.spec.clone(),
+            in_flight: in_flight.cloned(),
+            queue: queued
+                .filter(|cue| Some(cue.id) != in_flight.map(|cue| cue.id))
+                .cloned()
+                .collect(),
+            held: self.gate.held().unwrap_or_default().to_owned(),
+            review: Arc::clone(&self.review),
+            record: self.gate.record_to_store(),
+            awaits_review: !self.reviewers.is_empty(),
+        })
+    }
+
+    /// What is kept of a pane that the person has stopped, if it has a conversation or notes.
+    pub fn to_stopped(&self) -> Option<SavedPane> {
+        let has_conversation = self.spec.agent().is_some() && !self.is_one_shot;
+        (has_conversation || !self.review.notes.is_empty()).then(|| SavedPane {
+            spec: Spec {
+                stopped: true,
+                ..self.spec.clone()
+            },
+            in_flight: None,
+            queue: Vec::new(),
+            held: self.gate.held().unwrap_or_default().to_owned(),
+            review: Arc::clone(&self.review),
+            record: self.gate.record_to_store(),
+            awaits_review: false,
+        })
+    }
+
+    /// Takes over the queue, notes and record of a stored pane. Returns what did not come back.
+    pub fn restore(&mut self, saved: SavedPane, clock: &Clock, now: Uptime) -> Option<String> {
+        let note = self.show_what_was_not_resumed(now);
+        self.review = saved.review;
+        let is_queued = |id| saved.queue.iter().any(|cue| cue.id == id);
+        self.review_mut().release_notes_of_lost_cues(is_queued);
+        self.gate.restore(
+            saved.queue,
+            saved.held,
+            saved.in_flight,
+            saved.record,
+            clock,
+        );
+        if saved.awaits_review {
+            self.announce("lost its review when the server ended", now);
+        }
+        note
+    }
+
+    /// Says in the bar what did not come back with a restarted agent, and returns the words.
+    fn show_what_was_not_resumed(&mut self, now: Uptime) -> Option<String> {
+        let rules = &self.run.tracker.profile()?.launch;
+        let is_lost = std::mem::take(&mut self.spec.untraced) && !rules.resume.is_empty();
+        let note = match &rules.resume_note {
+            Some(note) => note.clone(),
+            None if is_lost => "the agent did not show which conversation it had, so this is a new one; pick the old one in the agent".into(),
+            None => return None,
+        };
+        self.show_notice(&note, now);
+        Some(note)
+    }
+}

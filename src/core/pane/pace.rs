@@ -1,0 +1,80 @@
+//! Decides when a screen is read for the agent's status and input box. That costs far more than
+//! parsing the output, and a spinner changes neither.
+
+use std::time::Duration;
+
+use super::{Timer, Timers};
+use crate::protocol::Uptime;
+
+/// The screen is read this long after output that follows a key or a silence.
+const READ_DELAY: Duration = Duration::from_millis(60);
+/// For this long after a key, all output counts as following it.
+const AFTER_KEY: Duration = Duration::from_secs(2);
+/// While output goes on, a pause of `MIN_PAUSE` is looked for this often.
+const PAUSE_CHECK_INTERVAL: Duration = Duration::from_millis(400);
+const MIN_PAUSE: Duration = Duration::from_millis(150);
+/// With no pause, the screen is still read this often.
+const MAX_READ_INTERVAL: Duration = Duration::from_secs(2);
+
+pub struct ScreenPace {
+    /// The time of the latest output, unless the screen has been read since.
+    unread_output: Option<Uptime>,
+    last_output: Option<Uptime>,
+    last_read: Uptime,
+    last_key: Option<Uptime>,
+}
+
+impl ScreenPace {
+    pub fn new(now: Uptime) -> Self {
+        Self {
+            unread_output: None,
+            last_output: None,
+            last_read: now,
+            last_key: None,
+        }
+    }
+
+    pub fn on_key(&mut self, now: Uptime) {
+        self.last_key = Some(now);
+    }
+
+    pub fn on_output(&mut self, timers: &mut Timers, now: Uptime) {
+        let follows_key = self.last_key.is_some_and(|key| now < key + AFTER_KEY);
+        let follows_silence = self
+            .last_output
+            .replace(now)
+            .is_none_or(|last| now >= last + PAUSE_CHECK_INTERVAL);
+        self.unread_output = Some(now);
+        if follows_key || follows_silence {
+            timers.set_by(Timer::Observe, now + READ_DELAY);
+        } else {
+            timers.set_by(Timer::CheckForPause, now + PAUSE_CHECK_INTERVAL);
+        }
+    }
+
+    pub fn on_read(&mut self, timers: &mut Timers, now: Uptime) {
+        timers.take_expired(Timer::Observe, now);
+        timers.set(Timer::CheckForPause, None);
+        self.unread_output = None;
+        self.last_read = now;
+    }
+
+    /// Whether there has been output since the screen was last read.
+    pub fn has_unread_output(&self) -> bool {
+        self.unread_output.is_some()
+    }
+
+    pub fn should_read(&self, timers: &mut Timers, now: Uptime) -> bool {
+        if timers.is_expired(Timer::Observe, now) {
+            return true;
+        }
+        // A check that is nearly due is made along with this output, which saves a wake-up.
+        if !timers.is_expired(Timer::CheckForPause, now + MIN_PAUSE) {
+            return false;
+        }
+        timers.set(Timer::CheckForPause, now + PAUSE_CHECK_INTERVAL);
+        self.unread_output
+            .is_none_or(|last| now >= last + MIN_PAUSE)
+            || now >= self.last_read + MAX_READ_INTERVAL
+    }
+}

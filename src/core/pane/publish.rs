@@ -1,0 +1,178 @@
+//! Turns what has happened in a pane into the core's events.
+
+use std::sync::Arc;
+
+use super::{Pane, PaneTask};
+use crate::core::Event;
+use crate::core::assessment::Situation;
+use crate::gate::Out;
+use crate::protocol::{Receipt, State, Status, Uptime};
+use crate::term;
+
+const MAX_RECEIPTS: usize = 20;
+
+impl Pane {
+    /// Shows a message in the pane's bar.
+    pub fn show_notice(&mut self, notice: &str, now: Uptime) {
+        self.notice = Some((now, notice.to_owned()));
+        self.observe_by(now);
+    }
+
+    /// Sends a notification, unless the person is watching. `words` follow the pane's name.
+    pub fn notify(&mut self, words: String) {
+        self.notifications.push(words);
+    }
+
+    /// Tells the person both in the pane's bar and by a notification. `words` follow the pane's name.
+    pub fn announce(&mut self, words: &str, now: Uptime) {
+        self.show_notice(&format!("{} {words}", self.spec.name), now);
+        self.notify(words.to_owned());
+    }
+
+    /// Lifts the queue's pauses and dismisses what has nothing to run again. That is no news to the person.
+    pub fn resume(&mut self) {
+        self.gate.resume();
+        self.mark_seen();
+    }
+
+    pub(super) fn mark_seen(&mut self) {
+        self.attention
+            .mark_seen(self.agent().turns.ended, self.revision());
+    }
+
+    /// Changes whenever something happens that the person may not have seen.
+    pub(super) fn revision(&self) -> super::attention::Revision {
+        (self.gate.record().revision(), self.run.exit().is_some())
+    }
+
+    /// Its state as its clients last heard it.
+    pub fn published_state(&self) -> State {
+        self.published
+            .as_ref()
+            .map_or(State::Working, |pane| pane.info.state)
+    }
+
+    pub(super) fn handle_gate_output(&mut self, out: Out, events: &mut Vec<Event>, now: Uptime) {
+        let pane = self.id();
+        match out {
+            Out::Notice(notice) => self.notice = Some((now, notice)),
+            Out::Restart => self.tasks.push(PaneTask::Restart),
+            Out::Check(request) => {
+                self.running_check = None;
+                self.tasks.extend(request.map(PaneTask::RunCheck));
+            }
+            Out::Reserve(cue) => events.push(Event::Reserved(pane, cue)),
+            Out::Turn { outcome, cue } => {
+                self.last_cue = cue;
+                self.repository.lags_behind_turn = true;
+                self.repository.is_stale = true;
+                events.push(Event::Turn { pane, outcome, cue });
+            }
+            Out::Enter(cue) => {
+                self.replies.entered(cue, &self.run.tracker);
+                events.push(Event::Entered(pane, cue));
+            }
+            Out::Cue(cue) => {
+                if cue.state.is_final() {
+                    self.identify_soon(now);
+                    self.replies.receipt(cue.id, cue.state);
+                    if self.review.has_notes_in(cue.id) {
+                        self.review_mut().apply_receipt(cue.id, cue.state);
+                    }
+                    self.receipts.push_back((now, cue.clone()));
+                    self.receipts
+                        .drain(..self.receipts.len().saturating_sub(MAX_RECEIPTS));
+                }
+                events.push(Event::Cue(
+                    pane,
+                    Receipt {
+                        pane: self.spec.name.clone(),
+                        cue,
+                    },
+                ));
+            }
+        }
+    }
+
+    /// Emits the replies and notifications that are due, and the pane's details if they have changed.
+    pub(super) fn publish(&mut self, events: &mut Vec<Event>, now: Uptime) {
+        let id = self.id();
+        if let Some(at) = self
+            .replies
+            .emit_replies(id, &self.run.tracker, events, now)
+        {
+            self.observe_by(at);
+        }
+
+        let is_watched = self.viewing.watched || self.phase.is_stopping();
+        if is_watched {
+            self.mark_seen();
+            self.notifications.clear();
+        }
+        let (mut details, mut situation) = self.details_and_situation();
+        if self.timed.has_just_finished && matches!(details.info.state, State::Done | State::Landed)
+        {
+            situation = Situation::Working;
+        }
+        let is_paused = details.info.paused && !self.phase.is_stopping();
+        let news = self
+            .attention
+            .update(situation, self.revision(), is_paused, is_watched, now);
+        self.notifications.extend(news.map(str::to_owned));
+        events.extend(
+            self.notifications
+                .drain(..)
+                .map(|words| Event::Notification(id, words)),
+        );
+        details.needs_person = self.attention.needs_person_since();
+        details.info.needs_you = details.needs_person.is_some();
+
+        let saved = self.to_saved(now);
+        if saved.as_ref() != self.saved.as_deref() {
+            self.saved = saved.map(Arc::new);
+            events.push(Event::Save(id, self.saved.clone()));
+        }
+        if self.published.as_ref() != Some(&details) {
+            let was_working = self
+                .published
+                .as_ref()
+                .is_some_and(|before| before.info.status == Status::Working);
+            let has_stopped_working = was_working && details.info.status != Status::Working;
+            // The person may have changed files while another state showed.
+            let has_become_landed =
+                details.info.state == State::Landed && self.published_state() != State::Landed;
+            self.repository.is_stale |= has_stopped_working || has_become_landed;
+            self.published = Some(details.clone());
+            events.push(Event::Changed(Box::new(details)));
+        }
+    }
+
+    /// Passes on the program's bells, notifications and clipboard text.
+    pub(super) fn pass_on_outer_events(&mut self, events: &mut Vec<Event>, now: Uptime) {
+        let (id, is_watched) = (self.id(), self.viewing.watched);
+        for event in std::mem::take(&mut self.run.outer_events) {
+            // An agent that reports its status gets cuebar's notifications in place of its own.
+            let may_notify = !is_watched && self.agent().guessed;
+            match event {
+                term::Event::Crashed => self.show_notice(
+                    "the screen was lost to a fault in the terminal emulator",
+                    now,
+                ),
+                // Only a pane that the person is looking at may change their clipboard.
+                term::Event::Clipboard(_) if is_watched => {
+                    events.push(Event::ForTerminal(id, event))
+                }
+                term::Event::Bell if is_watched && self.attention.may_ring(now) => {
+                    events.push(Event::ForTerminal(id, event))
+                }
+                term::Event::Bell if may_notify && self.attention.may_ring(now) => {
+                    events.push(Event::Notification(id, "rang its bell".into()))
+                }
+                term::Event::Notification(text) if may_notify && self.attention.may_ring(now) => {
+                    events.push(Event::ProgramNotification(id, text))
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Polls a branch's pull request and its CI. Each call of `gh` counts against the person's rate limit.
+
+use std::time::Duration;
+
+use super::{Pane, PaneTask};
+use crate::persist::Cause;
+use crate::protocol::{Fault, PullRequest, Uptime};
+
+const MIN_POLL_INTERVAL: Duration = Duration::from_secs(60);
+const MAX_POLL_INTERVAL: Duration = Duration::from_secs(900);
+
+#[derive(Default)]
+pub struct PullRequestPoll {
+    pub known: Option<PullRequest>,
+    /// The commit on which a failure of CI has been recorded.
+    pub recorded_failure: Option<String>,
+    /// It doubles while nothing changes.
+    pub interval: Duration,
+    pub last_poll: Option<Uptime>,
+    pub next_poll: Option<Uptime>,
+}
+
+impl PullRequestPoll {
+    /// Takes what `gh` said. If it failed, the pull request is kept, and its CI is unknown.
+    fn update(&mut self, answer: Result<PullRequest, Fault>, now: Uptime) {
+        let pull = match answer {
+            Ok(pull) => Some(pull),
+            Err(fault) => self
+                .known
+                .clone()
+                .map(|pull| pull.without_ci(&fault.to_string())),
+        };
+        let has_changed = pull.is_some() && pull != self.known;
+        self.interval = if has_changed {
+            MIN_POLL_INTERVAL
+        } else {
+            (self.interval * 2).clamp(MIN_POLL_INTERVAL, MAX_POLL_INTERVAL)
+        };
+        self.known = pull;
+        self.last_poll = Some(now);
+        self.next_poll = self
+            .known
+            .as_ref()
+            .is_some_and(PullRequest::is_open)
+            .then(|| now + self.interval);
+    }
+}
+
+impl Pane {
+    /// The pull request as it is shown. What CI said of an earlier commit is left out.
+    pub(super) fn pull_request(&self) -> Option<PullRequest> {
+        let pull = self.repository.pull_request.known.clone()?;
+        let is_older = pull.is_open()
+            && self
+                .repository
+                .head
+                .as_ref()
+                .is_some_and(|head| *head != pull.commit);
+        Some(if is_older {
+            pull.without_ci("its commit is not the branch's")
+        } else {
+            pull
+        })
+    }
+
+    /// The person wants to know, so `gh` is asked at once unless it just was.
+    pub fn poll_pull_request_soon(&mut self, now: Uptime) {
+        let poll = &mut self.repository.pull_request;
+        poll.interval = MIN_POLL_INTERVAL;
+        if poll
+            .last_poll
+            .is_none_or(|last| now >= last + MIN_POLL_INTERVAL)
+        {
+            poll.next_poll = Some(now);
+        }
+    }
+
+    /// While nobody is attached, it is polled only to learn how its CI ends.
+    pub(super) fn next_pull_request_poll(&self) -> Option<Uptime> {
+        let poll = &self.repository.pull_request;
+        let at = poll.next_poll?;
+        let awaits_ci = |pull: PullRequest| {
+            // Jobs take a while to appear after a push.
+            let may_get_jobs = pull.passed + pull.failed == 0 && poll.interval < MAX_POLL_INTERVAL;
+            pull.is_open() && (pull.pending > 0 || may_get_jobs)
+        };
+        (self.viewing.anyone_attached || self.pull_request().is_some_and(awaits_ci)).then_some(at)
+    }
+
+    pub(super) fn poll_pull_request_if_due(&mut self, now: Uptime) {
+        if self.next_pull_request_poll().is_some_and(|at| at <= now) {
+            self.repository.pull_request.next_poll = None;
+            self.repository.pull_request.last_poll = Some(now);
+            self.tasks.push(PaneTask::PollPullRequest);
+        }
+    }
+
+    /// Takes what `gh` said. A failure of CI is recorded, and its other endings are announced.
+    pub fn update_pull_request(&mut self, answer: Result<PullRequest, Fault>, now: Uptime) {
+        let before = self.pull_request();
+        self.repository.pull_request.update(answer, now);
+        let Some(pull) = self.pull_request() else {
+            return;
+        };
+        let was_running =
+            before.is_some_and(|before| before.commit == pull.commit && before.pending > 0);
+        if pull.is_open() && pull.failed > 0 {
+            self.record_ci_failure();
+        } else if pull.unknown.is_none() {
+            self.repository.pull_request.recorded_failure = None;
+            self.gate
+                .record_mut()
+                .end(|cause| matches!(cause, Cause::Ci(_)));
+            if was_running && pull.pending == 0 {
+                self.announce(
+                    &format!("has news of its pull request: {}", pull.summary()),
+                    now,
+                );
+            }
+        } else if was_running {
+            self.announce(
+                "cannot learn how its pull request's CI stands; Land says why",
+                now,
+            );
+        }
+    }
+
+    /// Records a failure of CI once for each commit, so that a dismissed one stays away.
+    pub(super) fn record_ci_failure(&mut self) {
+        let Some(pull) = self
+            .pull_request()
+            .filter(|pull| pull.is_open() && pull.failed > 0)
+        else {
+            return;
+        };
+        let before = self
+            .repository
+            .pull_request
+            .recorded_failure
+            .replace(pull.commit.clone());
+        if before.as_ref() != Some(&pull.commit) {
+            self.record_setback(
+                Cause::Ci(pull.commit),
+                format!("CI failed on pull request #{}", pull.number),
+            );
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! What is known of the git repository that a pane is in.
+
+use super::pull_request::PullRequestPoll;
+use super::{Pane, PaneTask};
+use crate::persist::Cause;
+use crate::persist::handover::Checkout;
+use crate::protocol::{Changes, Uptime};
+use crate::system::git::BranchPosition;
+
+#[derive(Default)]
+pub struct RepositoryInfo {
+    pub checkout: Option<Checkout>,
+    pub changes: Option<Changes>,
+    /// The commit that was checked out when the changes were counted.
+    pub head: Option<String>,
+    /// The base has all the branch's commits, and nothing is uncommitted.
+    pub is_landed: bool,
+    pub pull_request: PullRequestPoll,
+    /// The branch, the files or the project's file may have changed since they were read.
+    pub is_stale: bool,
+    /// A turn has ended, and the changes have not been counted since.
+    pub lags_behind_turn: bool,
+    pub is_refreshing: bool,
+}
+
+impl RepositoryInfo {
+    pub fn unread() -> Self {
+        Self {
+            is_stale: true,
+            ..Self::default()
+        }
+    }
+}
+
+impl Pane {
+    pub fn checkout(&self) -> Option<&Checkout> {
+        self.repository.checkout.as_ref()
+    }
+
+    pub fn changes(&self) -> Option<Changes> {
+        self.repository.changes
+    }
+
+    /// Has the branch read and the changes counted again.
+    pub fn refresh_repository(&mut self) {
+        self.repository.is_stale = true;
+    }
+
+    pub(super) fn refresh_repository_if_stale(&mut self) {
+        if self.repository.is_stale && !self.repository.is_refreshing {
+            self.repository.is_stale = false;
+            self.repository.is_refreshing = true;
+            self.tasks
+                .extend([PaneTask::RefreshRepository, PaneTask::ReadProject]);
+        }
+    }
+
+    /// Ends [`PaneTask::RefreshRepository`].
+    pub fn repository_refreshed(&mut self) {
+        self.repository.is_refreshing = false;
+        self.repository.lags_behind_turn &= self.repository.is_stale;
+    }
+
+    pub fn set_checkout(&mut self, checkout: Option<Checkout>) {
+        let known = &mut self.repository;
+        if known.checkout == checkout {
+            return;
+        }
+        // Landing can learn of the pull request before the first checkout is known.
+        if known.checkout.is_some() {
+            known.pull_request = PullRequestPoll::default();
+        }
+        known.checkout = checkout;
+        known.changes = None;
+        known.is_landed = false;
+    }
+
+    /// Takes the count of its changes, which is `None` if git failed.
+    pub fn set_changes(&mut self, counted: Option<(Changes, BranchPosition)>, now: Uptime) {
+        let (changes, position) = counted.unzip();
+        let BranchPosition { head, is_landed } = position.unwrap_or_default();
+        if let Some(head) = &head {
+            self.gate
+                .record_mut()
+                .end(|cause| matches!(cause, Cause::Ci(commit) if commit != head));
+        }
+        if head != self.repository.head && self.repository.pull_request.known.is_some() {
+            self.poll_pull_request_soon(now);
+        }
+        self.repository.changes = changes;
+        self.repository.head = head;
+        self.repository.is_landed = is_landed;
+        self.record_ci_failure();
+    }
+
+    pub fn landing_started(&mut self) {
+        self.landings += 1;
+    }
+
+    pub fn landing_ended(&mut self) {
+        self.landings -= 1;
+    }
+
+    /// Ends [`PaneTask::Snapshot`].
+    pub fn snapshot_recorded(&mut self) {
+        self.turn_edges.recorded();
+    }
+}

@@ -1,0 +1,237 @@
+//! One step of a pane: it does what is due, and publishes what has changed.
+
+use std::time::Duration;
+
+use super::{Pane, Run, Timer};
+use crate::agent::Signal;
+use crate::core::Event;
+use crate::gate::CheckRequest;
+use crate::protocol::{Clock, Limit, Status, Uptime};
+use crate::system::git::Edge;
+
+const TERMINAL_CHORE_INTERVAL: Duration = Duration::from_millis(2);
+/// The machine may sleep, so the time until a limit's reset is worked out again this often.
+const MAX_RESET_WAIT_SECONDS: u64 = 60;
+
+/// Background work that a pane needs. The core starts a task for each.
+pub enum PaneTask {
+    /// Read the agent's transcript and its other files.
+    ReadFiles,
+    /// Find out which program has the terminal, and in which folder.
+    Identify,
+    /// Ask the agent's program for its version.
+    AskVersion,
+    /// Read the branch, and count the changes.
+    RefreshRepository,
+    /// Read the project's file if it has changed.
+    ReadProject,
+    /// Record the working tree at the start or the end of a turn, which was at this time.
+    Snapshot(Edge, Uptime),
+    PollPullRequest,
+    RunCheck(CheckRequest),
+    /// Queue the cue that tells the agent to go on after a usage limit.
+    ContinueAtReset,
+    /// Start the program, since its setup has ended well.
+    Start,
+    /// Restart the agent, since it is the turn of a cue that asks for that.
+    Restart,
+    Close,
+}
+
+/// What a pane is told, at each step, of all that is outside it.
+pub struct Surroundings {
+    pub clock: Clock,
+    /// The config's `after_limit = "continue"`.
+    pub continues_after_limit: bool,
+    /// A reload waits for a moment with no background work, so none that can wait is started.
+    pub is_reload_pending: bool,
+}
+
+impl Pane {
+    /// Returns the background work that it needs.
+    pub fn step(
+        &mut self,
+        events: &mut Vec<Event>,
+        outside: &Surroundings,
+        now: Uptime,
+    ) -> Vec<PaneTask> {
+        self.update_wall_clock(&outside.clock, now);
+        self.do_terminal_work(now);
+
+        let is_gate_due = self.gate.deadline().is_some_and(|at| at <= now);
+        let observes = self.should_observe(is_gate_due, now);
+        if observes {
+            if self.run.is_suspended() {
+                self.reap(now);
+            }
+            self.check_foreground(now);
+            self.update_focus();
+            self.observe(now);
+            self.expire_departed_guest(now);
+        }
+        if observes || is_gate_due || self.gate.is_typing() {
+            let probes = self.gate.is_active() || self.gate.is_typing();
+            self.run.step_gate(&mut self.gate, probes, now);
+        }
+        if observes {
+            // The gate may have just learnt of a limit, and must be told when that resets.
+            self.update_wall_clock(&outside.clock, now);
+        }
+
+        let outs = self.gate.take_out();
+        if observes || !outs.is_empty() || self.timers.is_expired(Timer::Forget, now) {
+            for out in outs {
+                self.handle_gate_output(out, events, now);
+            }
+            self.update_timed_facts(outside.continues_after_limit, now);
+            self.publish(events, now);
+        }
+        self.pass_on_outer_events(events, now);
+        if self.became_congested() {
+            events.push(Event::Congested(self.id()));
+        }
+
+        self.request_tasks(outside, now);
+        self.timers.set(Timer::Gate, self.gate.deadline());
+        self.timers.set(Timer::Notify, self.attention.notify_at());
+        self.timers
+            .set(Timer::PollPullRequest, self.next_pull_request_poll());
+        self.timers
+            .set(Timer::Forget, self.saved.as_ref().and(self.forgotten_at()));
+        std::mem::take(&mut self.tasks)
+    }
+
+    /// Has the next step read the screen, if it may have changed since the last reading.
+    pub fn observe_if_behind(&mut self, now: Uptime) {
+        if self.run.pace.has_unread_output() || self.profile().is_none() {
+            self.observe_by(now);
+        }
+    }
+
+    fn should_observe(&mut self, is_gate_due: bool, now: Uptime) -> bool {
+        // While the agent works no cue can begin, so its spinner need not be read frame by frame.
+        let could_send = self.agent().status != Status::Working && self.gate.is_ready_to_send();
+        self.run.pace.should_read(&mut self.timers, now)
+            || self.gate.is_active() && (is_gate_due || could_send || self.gate.is_delivering())
+            || self.timers.is_expired(Timer::Notify, now)
+            || self.timers.is_expired(Timer::Reassess, now)
+    }
+
+    fn do_terminal_work(&mut self, now: Uptime) {
+        if self.timers.take_expired(Timer::FrameEnd, now) {
+            self.run.terminal.end_frame();
+            self.handle_parsed_output(now);
+        }
+        self.wake_if_due(now);
+        if self.timers.take_expired(Timer::TerminalChores, now) {
+            self.run.terminal.do_chores();
+        }
+        self.resize_if_due(now);
+        if self.run.terminal.has_chores() {
+            self.timers
+                .set_by(Timer::TerminalChores, now + TERMINAL_CHORE_INTERVAL);
+        }
+    }
+
+    fn request_tasks(&mut self, outside: &Surroundings, now: Uptime) {
+        // A delivery can need its agent's files for a receipt, and a reload waits for the delivery.
+        if !outside.is_reload_pending || self.gate.is_delivering() {
+            self.identify_if_due(now);
+            self.read_files_if_due(now);
+            self.poll_pull_request_if_due(now);
+            self.refresh_repository_if_stale();
+        }
+        self.ask_version_if_stuck(now);
+        if let Some((edge, time)) = self
+            .turn_edges
+            .next_to_record(&self.run.tracker.seen().turns, now)
+        {
+            self.tasks.push(PaneTask::Snapshot(edge, time));
+        }
+        let can_continue = !self.phase.is_stopping() && self.gate.offers_continue().is_some();
+        if can_continue && self.gate.may_continue(outside.continues_after_limit) {
+            self.tasks.push(PaneTask::ContinueAtReset);
+        }
+    }
+
+    /// Reads the screen, and so brings what is known of the agent up to date.
+    pub(super) fn observe(&mut self, now: Uptime) {
+        let has_least_delay = self
+            .profile()
+            .is_some_and(|profile| profile.send.least_delay_ms > 0);
+        let needs_cpu_state =
+            has_least_delay && self.gate.is_delivering() || self.gate.awaits_picker();
+        let process = self.run.pty().zip(self.run.foreground_group);
+        let is_computing =
+            needs_cpu_state && process.is_some_and(|(pty, group)| pty.is_computing(group));
+        self.run.tracker.set_computing(is_computing);
+        if self.gate.is_active() {
+            // This is asked first, since input that is read later may not be drawn by the time of the drain.
+            self.run.had_unread_input = self.run.pty().is_some_and(|pty| pty.has_unread());
+            self.run.had_unparsed_output = !self.drain_output(now);
+        }
+
+        let run = &mut self.run;
+        let had_output = run.pace.has_unread_output();
+        let was_requested = self.timers.is_expired(Timer::Observe, now);
+        let signal = if run.terminal.torn() {
+            Signal::Time
+        } else {
+            Signal::Screen(&run.terminal)
+        };
+        Run::track(&mut run.tracker, &run.name_at_launch, signal, now);
+        run.pace.on_read(&mut self.timers, now);
+        if let Some(at) = run.tracker.deadline(now) {
+            self.observe_by(at);
+        }
+        self.schedule_file_reading(had_output, was_requested, now);
+        self.update_spec_from_agent();
+    }
+
+    /// Notes the agent's conversation and folder, for a restart or a restore.
+    fn update_spec_from_agent(&mut self) {
+        let facts = self.run.tracker.facts();
+        let is_traced = facts.session.is_some() || facts.conversation.is_some();
+        // A conversation that has no file yet cannot be resumed, and the one before it is over.
+        if self.spec.agent().is_some() && is_traced {
+            self.spec.conversation.clone_from(&facts.conversation);
+            if facts.conversation.is_some() {
+                self.spec.forked_from = None;
+            }
+        }
+        if self.agent().turns.begun > 0 && self.profile().is_some() {
+            self.spec.untraced = !is_traced;
+        }
+        if let Some(folder) = facts.folder.clone() {
+            self.move_to(&folder);
+        }
+    }
+
+    /// The usage limits that the agent has reported, without those that have reset since.
+    pub(super) fn current_limits(&self) -> impl Iterator<Item = &Limit> {
+        let reported = self.run.tracker.facts().limits.iter();
+        reported.filter(|limit| limit.resets_at.is_none_or(|at| at > self.wall_seconds))
+    }
+
+    /// Gives the gate the wall clock, for its timed cues and its usage limit.
+    fn update_wall_clock(&mut self, clock: &Clock, now: Uptime) {
+        let limits_before = self.current_limits().count();
+        self.wall_seconds = clock.seconds();
+        let (has_wait_ended, gate_wait) = self
+            .gate
+            .follow_clock(clock, self.run.tracker.facts().resets_at());
+        if has_wait_ended || limits_before != self.current_limits().count() {
+            self.observe_by(now);
+        }
+        let next_reset = self
+            .current_limits()
+            .filter_map(|limit| limit.resets_at)
+            .min();
+        let reset_wait = next_reset.map(|at| {
+            Duration::from_secs(at.abs_diff(self.wall_seconds).min(MAX_RESET_WAIT_SECONDS))
+        });
+        let wait = gate_wait.into_iter().chain(reset_wait).min();
+        self.timers
+            .set(Timer::WallClock, wait.map(|wait| now + wait));
+    }
+}

@@ -1,0 +1,47 @@
+//! Notices where a pane's turns begin and end, so that its working tree is recorded at each, in order.
+
+use std::collections::VecDeque;
+
+use crate::agent::Turns;
+use crate::protocol::Uptime;
+use crate::system::git::Edge;
+
+#[derive(Default)]
+pub struct TurnEdges {
+    /// How many turns had begun and ended at the last step.
+    counts: Option<(u64, u64)>,
+    unrecorded: VecDeque<(Edge, Uptime)>,
+    is_recording: bool,
+}
+
+impl TurnEdges {
+    /// Takes the latest counts, and returns an edge to record unless one is being recorded.
+    pub fn next_to_record(&mut self, turns: &Turns, now: Uptime) -> Option<(Edge, Uptime)> {
+        let counts = (turns.begun, turns.ended);
+        let (begun, ended) = self.counts.replace(counts).unwrap_or(counts);
+        if counts != (begun, ended) {
+            let end = Edge::End {
+                prompted: turns.last.as_ref().is_none_or(|last| last.prompted),
+            };
+            if begun > ended {
+                self.unrecorded.push_back((end, now));
+            }
+            if turns.begun > begun {
+                self.unrecorded.push_back((Edge::Begin, now));
+                if turns.ended == turns.begun {
+                    self.unrecorded.push_back((end, now));
+                }
+            }
+        }
+        if self.is_recording {
+            return None;
+        }
+        let next = self.unrecorded.pop_front();
+        self.is_recording = next.is_some();
+        next
+    }
+
+    pub fn recorded(&mut self) {
+        self.is_recording = false;
+    }
+}

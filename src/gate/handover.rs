@@ -1,0 +1,64 @@
+//! The gate across a reload.
+
+use super::Gate;
+use super::pause::Pauses;
+use super::sent::Sent;
+use super::typing::Typing;
+use crate::agent::Observation;
+use crate::persist::handover::GateHandover;
+use crate::protocol::Uptime;
+
+impl Gate {
+    /// Whether all that matters of it fits in a [`GateHandover`].
+    pub fn can_hand_over(&self) -> bool {
+        !self.hold.is_on() && self.flight.is_none() && self.restarting.is_none()
+    }
+
+    pub fn export(&self) -> GateHandover {
+        GateHandover {
+            cues: self.queue.cues.iter().cloned().collect(),
+            pauses: self.queue.pauses.0.clone(),
+            newest_at_pause: self.queue.newest_at_pause,
+            limit: self.queue.waits.limit.clone(),
+            record: self.record.clone(),
+            retryable: self.retryable.clone(),
+            sent: self.sent.as_ref().map(Sent::export),
+            command_turn: self.command_turn,
+            stop_key: self.stop_key,
+            held: self.hold.parked.clone(),
+            draft: self.typing.export(),
+        }
+    }
+
+    /// A cue that was reserved is reserved again, and a check that ran starts again.
+    pub fn import(
+        handover: GateHandover,
+        agent: &Observation,
+        is_running: bool,
+        now: Uptime,
+    ) -> Self {
+        let turns = &agent.turns;
+        let mut gate = Self {
+            record: handover.record,
+            turns_begun: turns.begun,
+            is_in_turn: is_running
+                && turns.begun > turns.ended
+                && handover.command_turn != Some(turns.begun),
+            command_turn: handover.command_turn,
+            last_turn: turns.last.clone(),
+            sent: handover
+                .sent
+                .map(|sent| Sent::import(sent, agent.profile.as_deref())),
+            retryable: handover.retryable,
+            stop_key: handover.stop_key,
+            typing: Typing::import(handover.draft, now),
+            ..Self::default()
+        };
+        gate.queue.cues = handover.cues.into();
+        gate.queue.pauses = Pauses(handover.pauses);
+        gate.queue.newest_at_pause = handover.newest_at_pause;
+        gate.queue.waits.limit = handover.limit;
+        gate.hold.parked = handover.held;
+        gate
+    }
+}

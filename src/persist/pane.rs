@@ -1,0 +1,89 @@
+//! What it takes to open a pane again.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Cue, Record};
+use crate::protocol::{Dimensions, PaneId, ReviewProgress};
+
+/// What a restore brings back of a pane.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SavedPane {
+    pub spec: Spec,
+    /// A cue that may have been written to the agent already, and so must not be sent again.
+    pub in_flight: Option<Cue>,
+    pub queue: Vec<Cue>,
+    /// Text that the person typed and that did not reach the agent.
+    pub held: String,
+    #[serde(rename = "reading")]
+    pub review: Arc<ReviewProgress>,
+    #[serde(default)]
+    pub record: Record,
+    /// Whether another agent was reviewing its changes.
+    #[serde(default)]
+    pub awaits_review: bool,
+}
+
+/// A pane's name, command and folder, and what else is needed to start its program again.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spec {
+    pub id: PaneId,
+    pub name: String,
+    pub command: Vec<String>,
+    /// The folder that it was opened in.
+    pub cwd: PathBuf,
+    /// The profile of the agent that it was opened with.
+    pub profile: Option<String>,
+    /// Its size while nobody is attached.
+    pub size: Option<Dimensions>,
+    /// The id of the conversation to resume.
+    pub conversation: Option<String>,
+    /// The value of the variable that moves the agent's own folder, such as `CODEX_HOME`.
+    pub agent_folder: Option<String>,
+    /// The folder that the agent or the shell has changed to, if it has left `cwd`.
+    #[serde(default)]
+    pub moved_to: Option<PathBuf>,
+    #[serde(default)]
+    pub guest: Option<Guest>,
+    /// If a wrapper starts the agent, how many words of the command are the wrapper's own.
+    #[serde(default)]
+    pub wrapper_words: Option<usize>,
+    /// The choice of endpoint and account that the command was started with.
+    #[serde(default)]
+    pub account: Option<Account>,
+    /// The same, as the running agent had it. A wrapper can make the two differ.
+    #[serde(default)]
+    pub account_seen: Option<Account>,
+    /// Whether the agent has worked in a conversation whose id it never showed.
+    #[serde(default)]
+    pub untraced: bool,
+    /// For a fork, the conversation that it copies, until the copy can be resumed.
+    #[serde(default)]
+    pub forked_from: Option<String>,
+    /// The worktree's setup command, until that has run and the program has started.
+    #[serde(default)]
+    pub setup: Option<String>,
+    /// Whether the person stopped it. It is then restored only if they choose it.
+    #[serde(default)]
+    pub stopped: bool,
+}
+
+/// An agent that was found running in a pane which was not opened as one, such as a shell.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Guest {
+    pub profile: String,
+    /// `None` if the pane's own command starts it and passes arguments on.
+    pub command: Option<Vec<String>>,
+    pub cwd: PathBuf,
+}
+
+/// A salted digest of each variable or flag that chose an agent's endpoint or account. It shows a
+/// change without storing a secret.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Account {
+    pub(crate) salt: String,
+    pub(crate) digests: BTreeMap<String, String>,
+}
