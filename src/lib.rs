@@ -7,6 +7,7 @@ pub mod config;
 pub mod core;
 pub mod demo;
 pub mod gate;
+pub mod git;
 pub mod key;
 pub mod protocol;
 pub mod server;

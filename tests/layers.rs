@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use regex_lite::Regex;
 
-const MAY_USE: [(&str, &[&str]); 13] = [
+const MAY_USE: [(&str, &[&str]); 14] = [
     ("cli", &["client", "server", "demo", "protocol", "config"]),
     ("client", &["config", "protocol"]),
     (
         "server",
         &[
-            "ui", "core", "system", "gate", "agent", "term", "config", "protocol",
+            "ui", "core", "git", "system", "gate", "agent", "term", "config", "protocol",
         ],
     ),
     (
@@ -20,8 +20,11 @@ const MAY_USE: [(&str, &[&str]); 13] = [
     ("system", &["agent", "term", "config", "protocol"]),
     (
         "core",
-        &["system", "gate", "agent", "term", "config", "protocol"],
+        &[
+            "git", "system", "gate", "agent", "term", "config", "protocol",
+        ],
     ),
+    ("git", &["system", "config", "protocol"]),
     ("gate", &["agent", "protocol"]),
     ("agent", &["term", "config", "protocol"]),
     ("term", &["key"]),
@@ -114,7 +117,7 @@ fn the_gate_the_views_the_emulator_and_the_agents_have_no_io_and_no_clock() {
     }
 }
 
-/// What waits is in `system`, and takes an `OffLoop` that only a job is given.
+/// What waits is in `system` or `git`, and takes an `OffLoop` that only a job is given.
 #[test]
 fn the_core_has_no_clock_and_does_no_io_of_its_own() {
     let outside = r"\b(fs|net|io|env|thread)::|std::process|(Instant|SystemTime)::now|\.elapsed\(|\btokio::|OffLoop::";

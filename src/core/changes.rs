@@ -7,8 +7,8 @@ use std::time::Duration;
 use super::commands::answer;
 use super::job::{BRIEF, DONE, Step, job};
 use super::{Core, Origin, notes, opening};
+use crate::git::{self, Edge};
 use crate::protocol::{Answer, ChangesCommand, Fault, Open, PaneId, Scope, Uptime};
-use crate::system::git::{self, Edge};
 use crate::system::{OffLoop, noted};
 
 /// For git to read every changed file.

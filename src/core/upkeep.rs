@@ -7,8 +7,9 @@ use super::pane::{Need, whereabouts};
 use super::{Catalog, Core, Event};
 use crate::agent;
 use crate::config::{Project, find_project_file};
+use crate::git;
 use crate::protocol::PaneId;
-use crate::system::{OffLoop, Stamp, catalog, git, launch, release, running};
+use crate::system::{OffLoop, Stamp, catalog, launch, release, running};
 
 pub fn meet(core: &mut Core, id: PaneId, need: Need) -> Step {
     match need {

@@ -193,8 +193,11 @@ pub fn run_check(core: &mut Core, id: PaneId, run: u64, check: ShellCheck, cue: 
         cue,
     };
     let work = move |off_loop: &OffLoop| {
-        let mut command =
-            shell::command(&text, &shell::Place::find(off_loop, name, folder), &caller);
+        let mut command = shell::command(
+            &text,
+            &crate::git::shell_place(off_loop, name, folder),
+            &caller,
+        );
         command
             .env(RUN_VARIABLE, token)
             .env("CUEBAR_SERVER", server);

@@ -8,8 +8,9 @@ use super::job::{BRIEF, LONG, Step, after, job};
 use super::pane::{Pane, progress};
 use super::{Core, changes, ending};
 use crate::config::Project;
+use crate::git;
 use crate::protocol::{Answer, Caller, Fault, Open, PaneId, Removal, RepositoryCommand};
-use crate::system::{OffLoop, consent, git, pty};
+use crate::system::{OffLoop, consent, pty};
 
 /// Finds or makes the worktree, and goes on with its folder and what is yet to be set up there.
 pub fn prepare(
@@ -32,7 +33,8 @@ pub fn prepare(
             &settings.config,
             &[],
         );
-        consent::require(off_loop, &paths, &open.cwd, project.setup.as_slice())?;
+        let root = || git::project_root(off_loop, &open.cwd);
+        consent::require(off_loop, &paths, root, project.setup.as_slice())?;
         let setup = project.setup.or(settings.config.worktree_setup.clone());
         Ok((new.make(off_loop, &open.copy, &caller.env)?, setup, true))
     };

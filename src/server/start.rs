@@ -125,6 +125,7 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
         launcher: Arc::new(SystemLauncher {
             paths: paths.clone(),
             program: OwnProgram::new(program.clone(), &paths.run),
+            find_place: crate::git::shell_place,
         }),
         settings,
         palette: stored.palette.clone(),

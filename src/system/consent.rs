@@ -2,37 +2,43 @@
 //!
 //! Each agreement is a file of its own that holds the project and the exact text.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use uuid::Uuid;
 
-use super::{OffLoop, git};
+use super::OffLoop;
 use crate::config::{Paths, private_folder};
 use crate::protocol::{Fault, ShellText};
 
-/// Fails with [`Fault::NeedsConsent`] unless all `texts` are agreed to for the project that `folder`
-/// is in. A window then shows them, asks, and sends its `Open` or `Send` again.
-pub fn require(off_loop: &OffLoop, paths: &Paths, folder: &Path, texts: &[String]) -> Result<()> {
-    let missing = missing(off_loop, paths, folder, texts)?;
+/// Fails with [`Fault::NeedsConsent`] unless all `texts` are agreed to for the project.
+/// A window then shows them, asks, and sends its `Open` or `Send` again.
+pub fn require(
+    off_loop: &OffLoop,
+    paths: &Paths,
+    project: impl FnOnce() -> PathBuf,
+    texts: &[String],
+) -> Result<()> {
+    let missing = missing(off_loop, paths, project, texts)?;
     if missing.is_empty() {
         return Ok(());
     }
     Err(Fault::NeedsConsent(missing, None).into())
 }
 
-/// Those of `texts` that are not agreed to. The worktrees of a repository are one project.
+/// Those of `texts` that are not agreed to. `project` finds the project's root, and is called only if
+/// there are texts.
 pub fn missing(
-    off_loop: &OffLoop,
+    _: &OffLoop,
     paths: &Paths,
-    folder: &Path,
+    project: impl FnOnce() -> PathBuf,
     texts: &[String],
 ) -> Result<Vec<ShellText>> {
     let mut missing = Vec::new();
     if texts.is_empty() {
         return Ok(missing);
     }
-    let project = git::repository_of(off_loop, folder).unwrap_or_else(|_| folder.to_owned());
+    let project = project();
     for text in texts {
         let shell_text = ShellText {
             project: project.clone(),
@@ -82,7 +88,7 @@ mod tests {
             lock: at("lock"),
         };
         let lacking = |project: &str, text: &str| {
-            missing(&off_loop, &paths, &at(project), &[text.into()]).unwrap()
+            missing(&off_loop, &paths, || at(project), &[text.into()]).unwrap()
         };
         agree(&off_loop, &paths, &lacking("shop", "make")).unwrap();
         assert_eq!(lacking("shop", "make"), []);

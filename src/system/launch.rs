@@ -213,6 +213,8 @@ pub trait Launcher: Send + Sync {
 pub struct SystemLauncher {
     pub paths: Paths,
     pub program: super::own_program::OwnProgram,
+    /// Looks up the branch and repository for a pane's `setup` command. `system` may not call `git` itself.
+    pub find_place: fn(&OffLoop, String, PathBuf) -> super::shell::Place,
 }
 
 impl Launcher for SystemLauncher {
@@ -245,9 +247,7 @@ impl Launcher for SystemLauncher {
         }
         let mut values = None;
         if let Some(setup) = &spec.setup {
-            env.extend(
-                super::shell::Place::find(off_loop, spec.name.clone(), cwd.clone()).variables(),
-            );
+            env.extend((self.find_place)(off_loop, spec.name.clone(), cwd.clone()).variables());
             command = super::shell::announced(setup);
         } else if let Some(profile) = &profile {
             if let Some(variable) = &profile.launch.folder_variable {

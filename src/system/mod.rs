@@ -8,7 +8,6 @@ mod clock;
 pub mod consent;
 pub mod cue_log;
 pub mod follow;
-pub mod git;
 pub mod images;
 pub mod inherit;
 mod key_files;

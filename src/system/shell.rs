@@ -1,39 +1,40 @@
 //! The one way in which a shell runs a text: a worktree's `setup`, or a step's `check`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
-use super::OffLoop;
-use super::git::{self, Checkout};
 use crate::protocol::Caller;
 
 /// Where a text runs. It learns this from variables, so that no name is ever read as shell syntax.
 pub struct Place {
     pane: String,
     folder: PathBuf,
-    checkout: Option<Checkout>,
+    repository: PathBuf,
+    branch: String,
 }
 
 impl Place {
-    pub fn find(off_loop: &OffLoop, pane: String, folder: PathBuf) -> Self {
-        let checkout = git::checkout_if_any(off_loop, &folder).ok().flatten();
+    pub fn new(
+        pane: String,
+        folder: PathBuf,
+        repository: Option<PathBuf>,
+        branch: Option<String>,
+    ) -> Self {
         Self {
             pane,
             folder,
-            checkout,
+            repository: repository.unwrap_or_default(),
+            branch: branch.unwrap_or_default(),
         }
     }
 
     /// What is not known is empty, and so hides a value that was inherited.
     pub fn variables(&self) -> [(String, String); 4] {
-        let checkout = self.checkout.as_ref();
-        let repository = checkout.map_or(Path::new(""), |it| &it.repository);
-        let branch = checkout.and_then(|it| it.branch.as_deref());
         [
             ("CUEBAR_PANE", self.pane.as_str()),
             ("CUEBAR_FOLDER", &self.folder.to_string_lossy()),
-            ("CUEBAR_BRANCH", branch.unwrap_or_default()),
-            ("CUEBAR_REPOSITORY", &repository.to_string_lossy()),
+            ("CUEBAR_BRANCH", &self.branch),
+            ("CUEBAR_REPOSITORY", &self.repository.to_string_lossy()),
         ]
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
     }

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use crate::agent::Turns;
+use crate::git::Edge;
 use crate::protocol::Uptime;
-use crate::system::git::Edge;
 
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Edges {

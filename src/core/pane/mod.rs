@@ -27,12 +27,12 @@ pub use waiting::World;
 use super::{Catalog, Event, PaneDetails, Saved, Viewing};
 use crate::agent::InputBox;
 use crate::gate::{Cause, Gate, Out, Setback};
+use crate::git::{BranchPosition, Checkout};
 use crate::protocol::{
     Caller, Changes, CueId, CueInfo, Fault, PaneId, PullRequest, RUN_VARIABLE, Receipt, Source,
     State, Status, Uptime,
 };
 use crate::system::Stamp;
-use crate::system::git::{BranchPosition, Checkout};
 use crate::system::launch::Spec;
 use crate::system::processes::Family;
 use crate::system::settings::Settings;
@@ -50,7 +50,7 @@ pub enum Need {
     /// What has the terminal: which agent, if any, and in which folder.
     Identity,
     /// The working tree, as a turn begins or ends.
-    Snapshot(crate::system::git::Edge, Uptime),
+    Snapshot(crate::git::Edge, Uptime),
     Close,
     /// With the number of this run of it, and its cue.
     Check(u64, crate::protocol::ShellCheck, CueInfo),

@@ -14,7 +14,7 @@ use super::history::{adds_nothing, ahead_and_behind, as_if_merged, is_ancestor, 
 use super::lock::RepositoryLock;
 use super::run::{ask, bytes, command_as, git, names, printed};
 use super::undo::Undo;
-use super::{pull, worktrees};
+use super::{pull_request, worktrees};
 use crate::protocol::{Landing, some_of};
 use crate::system::OffLoop;
 
@@ -82,7 +82,7 @@ pub fn plan(off_loop: &OffLoop, folder: &Path) -> Result<Plan> {
                 ],
             )?,
             uncommitted: worktrees::status(off_loop, &here.root, &[])?.uncommitted,
-            remote: pull::remote_of(off_loop, folder, &branch)?,
+            remote: pull_request::remote_of(off_loop, folder, &branch)?,
             base: base.name.clone(),
             obstacle: None,
             branch,

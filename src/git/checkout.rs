@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::run::{ask, git};
-use crate::system::OffLoop;
+use crate::system::{OffLoop, shell::Place};
 
 /// Git does not know where the main checkout of a separate git folder is, so cuebar notes it.
 pub(super) const MAIN_CHECKOUT_KEY: &str = "cuebar.main-checkout";
@@ -79,6 +79,18 @@ pub fn repository_of(off_loop: &OffLoop, folder: &Path) -> Result<PathBuf> {
     }
     let arguments = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
     main_checkout(off_loop, Path::new(&git(off_loop, folder, &arguments)?))
+}
+
+/// Returns the path that identifies a folder's project: its repository, or else the folder itself.
+pub fn project_root(off_loop: &OffLoop, folder: &Path) -> PathBuf {
+    repository_of(off_loop, folder).unwrap_or_else(|_| folder.to_owned())
+}
+
+/// Looks up the branch and repository of `folder`, for the variables of a pane's shell commands.
+pub fn shell_place(off_loop: &OffLoop, pane: String, folder: PathBuf) -> Place {
+    let checkout = checkout_if_any(off_loop, &folder).ok().flatten();
+    let (repository, branch) = checkout.map(|it| (it.repository, it.branch)).unzip();
+    Place::new(pane, folder, repository, branch.flatten())
 }
 
 /// `None` outside a repository. It fails only if git gives no answer in time.
