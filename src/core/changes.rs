@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::commands::answer;
 use super::job::{BRIEF, DONE, Step, job};
 use super::{Core, Origin, notes, opening};
-use crate::git::{self, Edge};
+use crate::git::{self, Git, TurnEdge};
 use crate::protocol::{Answer, ChangesCommand, Fault, Open, PaneId, Scope, Uptime};
 use crate::system::{OffLoop, noted};
 
@@ -64,7 +64,8 @@ fn diff(core: &mut Core, id: PaneId, scope: Scope) -> Step {
     let (folder, store) = (pane.spec.folder().to_owned(), store(core, id));
     let notes = pane.reading.notes.iter();
     let noted: Vec<_> = notes.map(|kept| kept.note.path.clone()).collect();
-    let look = move |off_loop: &OffLoop| git::diff(off_loop, &folder, &store, scope, &noted);
+    let look =
+        move |off_loop: &OffLoop| git::diff(&Git::new(off_loop, &folder), &store, scope, &noted);
     job("git diff", COMPARING, look, move |core, diff| {
         // The figures in the bar must agree with what the view shows.
         core.panes.get_mut(id)?.workplace.stale = true;
@@ -79,12 +80,10 @@ pub fn count(core: &mut Core, id: PaneId) -> Step {
     };
     let (root, store) = (checkout.root.clone(), shared_store(core));
     let count = move |off_loop: &OffLoop| {
+        let git = Git::new(off_loop, &root);
         let changes =
-            git::count(off_loop, &root, &store).or_else(|_| git::count(off_loop, &root, &store))?;
-        Ok((
-            changes,
-            git::branch_position(off_loop, &root).unwrap_or_default(),
-        ))
+            git::count_changes(&git, &store).or_else(|_| git::count_changes(&git, &store))?;
+        Ok((changes, git::branch_position(&git).unwrap_or_default()))
     };
     job(
         "counting the changes",
@@ -104,10 +103,12 @@ pub fn count(core: &mut Core, id: PaneId) -> Step {
     )
 }
 
-pub fn note_edge(core: &mut Core, id: PaneId, edge: Edge, time: Uptime) -> Step {
+pub fn note_edge(core: &mut Core, id: PaneId, edge: TurnEdge, time: Uptime) -> Step {
     let folder = core.panes.get(id)?.spec.folder().to_owned();
     let store = store(core, id);
-    let note = move |off_loop: &OffLoop| git::note_edge(off_loop, &folder, &store, edge, time);
+    let note = move |off_loop: &OffLoop| {
+        git::record_turn_edge(&Git::new(off_loop, &folder), &store, edge, time)
+    };
     job(
         "noting a turn's changes",
         COMPARING,

@@ -7,7 +7,7 @@ use super::Core;
 use super::commands::answer;
 use super::job::{BRIEF, DONE, Step, job};
 use crate::config::Project;
-use crate::git;
+use crate::git::{self, Git};
 use crate::protocol::{Answer, ShellText};
 use crate::system::consent;
 
@@ -15,7 +15,7 @@ pub fn list_unagreed(core: &mut Core, folder: PathBuf) -> Step {
     let (paths, settings) = (core.paths.clone(), Arc::clone(&core.settings));
     let read = move |off_loop: &_| {
         let texts = Project::load(&folder, &settings.config, &[]).shell_texts();
-        let project = || git::project_root(off_loop, &folder);
+        let project = || git::project_root(&Git::new(off_loop, &folder));
         consent::missing(off_loop, &paths, project, &texts)
     };
     job("reading the project", BRIEF, read, |_, texts| {
@@ -36,7 +36,7 @@ pub fn require(core: &mut Core, asked: Vec<(PathBuf, Vec<String>)>) -> Step {
     let paths = core.paths.clone();
     let look = move |off_loop: &_| {
         asked.iter().try_for_each(|(folder, texts)| {
-            let project = || git::project_root(off_loop, folder);
+            let project = || git::project_root(&Git::new(off_loop, folder));
             consent::require(off_loop, &paths, project, texts)
         })
     };

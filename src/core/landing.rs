@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::commands::answer;
 use super::job::{BRIEF, DONE, LONG, Step, after, job};
 use super::{Core, unfinished, worktrees};
-use crate::git::{land, pull_request};
+use crate::git::{self, Git};
 use crate::protocol::{Answer, Fault, LandCommand, PaneId};
 use crate::system::OffLoop;
 
 pub fn carry_out(core: &mut Core, id: PaneId, command: LandCommand) -> Step {
     let folder = core.panes.get(id)?.spec.folder().to_owned();
-    let look = move |off_loop: &OffLoop| land::plan(off_loop, &folder);
+    let look = move |off_loop: &OffLoop| git::plan_landing(&Git::new(off_loop, &folder));
     job("checking the branch", LONG, look, move |core, plan| {
         let mut plan = plan?;
         let roots = [&plan.root].into_iter().chain(
@@ -62,7 +62,11 @@ pub fn carry_out(core: &mut Core, id: PaneId, command: LandCommand) -> Step {
                     return Err(Fault::Refused(format!("nothing was pushed: {why}")));
                 }
                 let push = move |off_loop: &OffLoop| {
-                    pull_request::push(off_loop, &plan.root, &plan.landing, &caller.env)
+                    git::push_and_open_pull_request(
+                        &Git::new(off_loop, &plan.root),
+                        &plan.landing,
+                        &caller.env,
+                    )
                 };
                 job("pushing", LONG, push, move |core, pushed| {
                     let pull = pushed?;
@@ -104,7 +108,8 @@ fn refresh_repository(core: &mut Core, id: PaneId) {
 pub fn poll(core: &mut Core, id: PaneId) -> Step {
     let pane = core.panes.get(id)?;
     let (folder, caller) = (pane.spec.folder().to_owned(), Arc::clone(&pane.caller));
-    let ask = move |off_loop: &OffLoop| pull_request::pull_request(off_loop, &folder, &caller.env);
+    let ask =
+        move |off_loop: &OffLoop| git::view_pull_request(&Git::new(off_loop, &folder), &caller.env);
     job("gh", BRIEF, ask, move |core, pull| {
         let pane = core.panes.get_mut(id)?;
         pane.learn_pull_request(pull, core.now);

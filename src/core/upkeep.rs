@@ -7,7 +7,7 @@ use super::pane::{Need, whereabouts};
 use super::{Catalog, Core, Event};
 use crate::agent;
 use crate::config::{Project, find_project_file};
-use crate::git;
+use crate::git::{self, Git};
 use crate::protocol::PaneId;
 use crate::system::{OffLoop, Stamp, catalog, launch, release, running};
 
@@ -93,7 +93,7 @@ fn ask_git(core: &mut Core, ids: &[PaneId]) -> Step {
     let read = move |off_loop: &OffLoop| {
         let checkouts = folders
             .into_iter()
-            .map(|(id, folder)| Ok((id, git::checkout_if_any(off_loop, &folder)?)));
+            .map(|(id, folder)| Ok((id, git::find_checkout(&Git::new(off_loop, folder))?)));
         checkouts.collect::<anyhow::Result<Vec<_>>>()
     };
     job("git", BRIEF, read, move |core, checkouts| {

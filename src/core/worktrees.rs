@@ -8,7 +8,7 @@ use super::job::{BRIEF, LONG, Step, after, job};
 use super::pane::{Pane, progress};
 use super::{Core, changes, ending};
 use crate::config::Project;
-use crate::git;
+use crate::git::{self, Git};
 use crate::protocol::{Answer, Caller, Fault, Open, PaneId, Removal, RepositoryCommand};
 use crate::system::{OffLoop, consent, pty};
 
@@ -24,19 +24,20 @@ pub fn prepare(
     let make = move |off_loop: &OffLoop| {
         // No worktree is made for a pane that cannot open.
         pty::check(off_loop, &open.command, &open.cwd, &caller.env)?;
-        let new = match git::plan_worktree(off_loop, &open.cwd, &branch, open.base.as_deref())? {
-            git::Wanted::There(root) => return Ok((root, None, false)),
-            git::Wanted::New(new) => new,
+        let git = Git::new(off_loop, &open.cwd);
+        let new = match git::plan_worktree(&git, &branch, open.base.as_deref())? {
+            git::WorktreePlan::Existing(root) => return Ok((root, None, false)),
+            git::WorktreePlan::New(new) => new,
         };
         let project = Project::load(
             new.source.as_ref().unwrap_or(&open.cwd),
             &settings.config,
             &[],
         );
-        let root = || git::project_root(off_loop, &open.cwd);
+        let root = || git::project_root(&git);
         consent::require(off_loop, &paths, root, project.setup.as_slice())?;
         let setup = project.setup.or(settings.config.worktree_setup.clone());
-        Ok((new.make(off_loop, &open.copy, &caller.env)?, setup, true))
+        Ok((new.create(off_loop, &open.copy, &caller.env)?, setup, true))
     };
     job("making the worktree", LONG, make, move |core, made| {
         let (root, setup, is_new) = made?;
@@ -52,7 +53,9 @@ pub fn carry_out(core: &mut Core, folder: PathBuf, command: RepositoryCommand) -
     match command {
         RepositoryCommand::Survey { counts } => {
             let store = counts.then(|| changes::shared_store(core));
-            let look = move |off_loop: &OffLoop| git::survey(off_loop, &folder, store.as_deref());
+            let look = move |off_loop: &OffLoop| {
+                git::describe_repository(&Git::new(off_loop, &folder), store.as_deref())
+            };
             job(
                 "git",
                 if counts { LONG } else { BRIEF },
@@ -113,8 +116,9 @@ fn plan(
     then: impl FnOnce(&mut Core, PathBuf, Removal) -> Step + 'static,
 ) -> Step {
     let look = move |off_loop: &OffLoop| {
-        let removal = git::plan_removal(off_loop, &folder, &which)?;
-        Ok((git::repository_of(off_loop, &folder)?, removal))
+        let git = Git::new(off_loop, &folder);
+        let removal = git::plan_removal(&git, &which)?;
+        Ok((git::repository_of(&git)?, removal))
     };
     job("checking the worktree", LONG, look, move |core, planned| {
         let (repository, mut removal) = planned?;
@@ -148,7 +152,9 @@ fn remove(core: &mut Core, repository: PathBuf, agreed: Removal) -> Step {
         for id in ids {
             ending::close_and_offer(core, id);
         }
-        let remove = move |off_loop: &OffLoop| git::remove_worktree(off_loop, &repository, &agreed);
+        let remove = move |off_loop: &OffLoop| {
+            git::remove_worktree(&Git::new(off_loop, &repository), &agreed)
+        };
         job(
             "removing the worktree",
             LONG,

@@ -1,15 +1,18 @@
-//! Which checkout a folder is in, and what its branch is measured against.
+//! Finds the checkout and repository that a folder is in, and the base of its branch.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::run::{ask, git};
+use super::run::{Git, args};
 use crate::system::{OffLoop, shell::Place};
 
-/// Git does not know where the main checkout of a separate git folder is, so cuebar notes it.
+/// The git config key where cuebar records the main checkout's path. Git does not record that path
+/// for a repository made with `--separate-git-dir`.
 pub(super) const MAIN_CHECKOUT_KEY: &str = "cuebar.main-checkout";
+/// The kinds of ref that a short name may mean, in order of preference.
+const REF_PREFIXES: [&str; 3] = ["refs/heads/", "refs/remotes/", "refs/tags/"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checkout {
@@ -19,21 +22,20 @@ pub struct Checkout {
     pub branch: Option<String>,
 }
 
-/// The branch that a checkout started from, and lands in.
+/// The branch, tag or commit that a checkout's branch started from and is compared with.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Base {
-    /// For people: `main` or `origin/main`.
+    /// The short name that users see, such as `main` or `origin/main`.
     pub name: String,
-    /// For git, since a tag may have the same name: `refs/heads/main`. A base that is no branch is
-    /// a tag's full name, or a commit's id.
+    /// The unambiguous name that git is given: a full ref such as `refs/heads/main`, or a commit id.
     pub reference: String,
 }
 
 impl Base {
-    pub(super) fn new(reference: String) -> Self {
-        let short = ["refs/heads/", "refs/remotes/", "refs/tags/"]
+    pub fn new(reference: String) -> Self {
+        let short = REF_PREFIXES
             .iter()
-            .find_map(|prefix| reference.strip_prefix(prefix));
+            .find_map(|it| reference.strip_prefix(it));
         let name = match short {
             Some(name) => name.to_owned(),
             None if reference.starts_with("refs/") => reference.clone(),
@@ -42,191 +44,173 @@ impl Base {
         Self { name, reference }
     }
 
-    /// Its name, if it is a local branch.
-    pub fn branch(&self) -> Option<&str> {
+    /// Returns the base's short name if the base is a local branch.
+    pub fn local_branch(&self) -> Option<&str> {
         self.reference.strip_prefix("refs/heads/")
     }
 }
 
-pub fn checkout(off_loop: &OffLoop, folder: &Path) -> Result<Checkout> {
-    let arguments = [
-        "rev-parse",
-        "--path-format=absolute",
-        "--show-toplevel",
-        "--git-dir",
-        "--git-common-dir",
-    ];
-    let paths = git(off_loop, folder, &arguments)?;
-    let [root, own, common] = paths.lines().map(Path::new).collect::<Vec<_>>()[..] else {
+/// Returns the checkout that `git`'s folder is in, and fails if there is none.
+pub(super) fn current_checkout(git: &Git) -> Result<Checkout> {
+    let command = "rev-parse --path-format=absolute --show-toplevel --git-dir --git-common-dir";
+    let [root, git_dir, common_dir] = &git.lines(args(command, &[]))?[..] else {
         bail!("git did not name the repository")
     };
-    let repository = if own == common {
+    let repository = if Path::new(git_dir) == Path::new(common_dir) {
         root.into()
     } else {
-        main_checkout(off_loop, common)?
+        main_checkout(&git.at(common_dir))?
     };
     Ok(Checkout {
         root: root.into(),
         repository,
-        branch: branch_of(off_loop, folder)?,
+        branch: current_branch(git)?,
     })
 }
 
-/// The main checkout, or the bare repository, that `folder` belongs to. It need not be in a checkout.
-pub fn repository_of(off_loop: &OffLoop, folder: &Path) -> Result<PathBuf> {
-    if let Ok(here) = checkout(off_loop, folder) {
-        return Ok(here.repository);
+/// Returns the checkout that `git`'s folder is in, if any. Fails only on a timeout or a shutdown.
+pub fn find_checkout(git: &Git) -> Result<Option<Checkout>> {
+    if !is_in_checkout(&git.folder) {
+        return Ok(None);
     }
-    let arguments = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
-    main_checkout(off_loop, Path::new(&git(off_loop, folder, &arguments)?))
+    let checkout = current_checkout(git).ok();
+    git.off_loop.go_on("git")?;
+    Ok(checkout)
+}
+
+/// Whether `folder` or one of its ancestors contains a `.git`.
+pub(super) fn is_in_checkout(folder: &Path) -> bool {
+    folder.ancestors().any(|it| it.join(".git").exists())
+}
+
+/// Returns the main checkout, or the bare repository, that `git`'s folder belongs to.
+pub fn repository_of(git: &Git) -> Result<PathBuf> {
+    match current_checkout(git) {
+        Ok(checkout) => Ok(checkout.repository),
+        Err(_) => main_checkout(&git.at(common_dir(git)?)),
+    }
 }
 
 /// Returns the path that identifies a folder's project: its repository, or else the folder itself.
-pub fn project_root(off_loop: &OffLoop, folder: &Path) -> PathBuf {
-    repository_of(off_loop, folder).unwrap_or_else(|_| folder.to_owned())
+pub fn project_root(git: &Git) -> PathBuf {
+    repository_of(git).unwrap_or_else(|_| git.folder.clone())
 }
 
 /// Looks up the branch and repository of `folder`, for the variables of a pane's shell commands.
 pub fn shell_place(off_loop: &OffLoop, pane: String, folder: PathBuf) -> Place {
-    let checkout = checkout_if_any(off_loop, &folder).ok().flatten();
+    let checkout = find_checkout(&Git::new(off_loop, &folder)).ok().flatten();
     let (repository, branch) = checkout.map(|it| (it.repository, it.branch)).unzip();
     Place::new(pane, folder, repository, branch.flatten())
 }
 
-/// `None` outside a repository. It fails only if git gives no answer in time.
-pub fn checkout_if_any(off_loop: &OffLoop, folder: &Path) -> Result<Option<Checkout>> {
-    if !folder
-        .ancestors()
-        .any(|folder| folder.join(".git").exists())
-    {
-        return Ok(None);
-    }
-    let found = checkout(off_loop, folder).ok();
-    off_loop.go_on("git")?;
-    Ok(found)
+/// Returns the git folder that all checkouts of the repository share.
+pub(super) fn common_dir(git: &Git) -> Result<String> {
+    git.line(["rev-parse", "--path-format=absolute", "--git-common-dir"])
 }
 
-/// The main checkout of the git folder `common`, or that folder if it has none.
-pub(super) fn main_checkout(off_loop: &OffLoop, common: &Path) -> Result<PathBuf> {
-    if let Some(parent) = common.parent().filter(|_| common.ends_with(".git")) {
+/// Returns the main checkout of the git folder that `git` runs in, or that folder if it has none.
+fn main_checkout(git: &Git) -> Result<PathBuf> {
+    let common_dir = &git.folder;
+    if common_dir.ends_with(".git")
+        && let Some(parent) = common_dir.parent()
+    {
         return Ok(parent.into());
     }
     for key in ["core.worktree", MAIN_CHECKOUT_KEY] {
-        let Some(noted) = ask(off_loop, common, &["config", "--local", "--get", key])? else {
-            continue;
-        };
-        let noted = common.join(noted);
-        let its_own = git(off_loop, &noted, &["rev-parse", "--absolute-git-dir"]);
-        if its_own.is_ok_and(|own| Path::new(&own) == common) {
-            return Ok(noted.canonicalize()?);
+        if let Some(path) = git.query(["config", "--local", "--get", key])? {
+            let candidate = git.at(common_dir.join(path));
+            let git_dir = candidate.line(["rev-parse", "--absolute-git-dir"]);
+            if git_dir.is_ok_and(|it| Path::new(&it) == common_dir) {
+                return Ok(candidate.folder.canonicalize()?);
+            }
         }
     }
-    Ok(common.into())
+    Ok(common_dir.into())
 }
 
-pub(super) fn branch_of(off_loop: &OffLoop, folder: &Path) -> Result<Option<String>> {
-    // `--short` would say `heads/v1` if there is a tag `v1` too.
-    let head = ask(off_loop, folder, &["symbolic-ref", "--quiet", "HEAD"])?;
+/// Returns the name of the checked-out branch, or `None` if HEAD is detached.
+pub(super) fn current_branch(git: &Git) -> Result<Option<String>> {
+    // `--short` would print `heads/v1` if there is also a tag `v1`.
+    let head = git.query(["symbolic-ref", "--quiet", "HEAD"])?;
     Ok(head.and_then(|head| Some(head.strip_prefix("refs/heads/")?.to_owned())))
 }
 
-/// The id of the commit that `name` stands for, if any.
-pub(super) fn commit_of(off_loop: &OffLoop, folder: &Path, name: &str) -> Result<Option<String>> {
-    let commit = format!("{name}^{{commit}}");
-    let arguments = [
-        "rev-parse",
-        "--verify",
-        "--quiet",
-        "--end-of-options",
-        &commit,
-    ];
-    ask(off_loop, folder, &arguments)
+/// Returns a local branch's full ref name.
+pub(super) fn branch_ref(branch: &str) -> String {
+    format!("refs/heads/{branch}")
 }
 
+/// Returns the id of the commit that `revision` names, if there is one.
+pub(super) fn commit_id(git: &Git, revision: &str) -> Result<Option<String>> {
+    let command = "rev-parse --verify --quiet --end-of-options";
+    git.query(args(command, &[&format!("{revision}^{{commit}}")]))
+}
+
+/// Returns the git config key where cuebar records a branch's base.
 pub(super) fn base_key(branch: &str) -> String {
     format!("branch.{branch}.cuebar-base")
 }
 
-pub(super) fn recorded_base(
-    off_loop: &OffLoop,
-    folder: &Path,
-    branch: &str,
-) -> Result<Option<String>> {
-    ask(off_loop, folder, &["config", "--get", &base_key(branch)])
+pub(super) fn recorded_base(git: &Git, branch: &str) -> Result<Option<String>> {
+    git.query(["config", "--get", &base_key(branch)])
 }
 
-/// Gives the branches that started from a merged one the base of that one.
-pub(super) fn hand_down_base(off_loop: &OffLoop, folder: &Path, merged: &str) -> Result<()> {
-    let base = recorded_base(off_loop, folder, merged)?;
-    let all = ask(
-        off_loop,
-        folder,
-        &["config", "--get-regexp", r"^branch\..*\.cuebar-base$"],
-    )?
-    .unwrap_or_default();
-    let ending = format!(" refs/heads/{merged}");
-    for key in all.lines().filter_map(|line| line.strip_suffix(&ending)) {
+/// Gives each branch whose base is `merged` the base of `merged` instead, so that `merged` can be deleted.
+pub(super) fn reparent_child_branches(git: &Git, merged: &str) -> Result<()> {
+    let base = recorded_base(git, merged)?;
+    let entries = git.query(["config", "--get-regexp", r"^branch\..*\.cuebar-base$"])?;
+    let (entries, suffix) = (entries.unwrap_or_default(), format!(" refs/heads/{merged}"));
+    for key in entries.lines().filter_map(|it| it.strip_suffix(&suffix)) {
         match &base {
-            Some(base) => git(off_loop, folder, &["config", key, base])?,
-            None => git(off_loop, folder, &["config", "--unset", key])?,
-        };
+            Some(base) => git.run(["config", key, base])?,
+            None => git.run(["config", "--unset", key])?,
+        }
     }
     Ok(())
 }
 
-/// For a worktree, the base that it was made from, or else the main checkout's branch. For the main
-/// checkout, its upstream. A base that is given exists.
-pub fn base_of(off_loop: &OffLoop, folder: &Path) -> Result<Option<Base>> {
-    base_of_checkout(off_loop, &checkout(off_loop, folder)?)
+/// Returns the base of the checkout that `git`'s folder is in. See [`base_of`].
+pub(super) fn current_base(git: &Git) -> Result<Option<Base>> {
+    base_of(git, &current_checkout(git)?)
 }
 
-pub(super) fn base_of_checkout(off_loop: &OffLoop, here: &Checkout) -> Result<Option<Base>> {
-    let own = here
-        .branch
-        .as_ref()
-        .map(|name| format!("refs/heads/{name}"));
-    let usable = |reference: Option<String>| -> Result<Option<Base>> {
-        let Some(reference) = reference.filter(|it| !it.is_empty() && Some(it) != own.as_ref())
-        else {
-            return Ok(None);
-        };
-        if reference.starts_with("refs/") {
-            let commit = commit_of(off_loop, &here.root, &reference)?;
-            return Ok(commit.map(|_| Base::new(reference)));
-        }
-        resolve(off_loop, &here.root, &reference)
+/// Returns a checkout's base: the first that exists of the recorded base, the main checkout's branch
+/// and the branch's upstream. A main checkout has only its upstream.
+pub(super) fn base_of(git: &Git, checkout: &Checkout) -> Result<Option<Base>> {
+    let git = &git.at(&checkout.root);
+    let own_ref = checkout.branch.as_deref().map(branch_ref);
+    let usable = |reference: Option<String>| match reference {
+        None => Ok(None),
+        Some(it) if it.is_empty() || Some(&it) == own_ref.as_ref() => Ok(None),
+        Some(it) if it.starts_with("refs/") => Ok(commit_id(git, &it)?.map(|_| Base::new(it))),
+        Some(it) => resolve_base(git, &it),
     };
-    if here.root != here.repository {
-        if let Some(branch) = &here.branch
-            && let Some(base) = usable(recorded_base(off_loop, &here.root, branch)?)?
+    if checkout.root != checkout.repository {
+        if let Some(branch) = &checkout.branch
+            && let Some(base) = usable(recorded_base(git, branch)?)?
         {
             return Ok(Some(base));
         }
-        let main = branch_of(off_loop, &here.repository)?;
-        if let Some(base) = usable(main.map(|name| format!("refs/heads/{name}")))? {
+        let main_branch = current_branch(&git.at(&checkout.repository))?;
+        if let Some(base) = usable(main_branch.as_deref().map(branch_ref))? {
             return Ok(Some(base));
         }
     }
-    let Some(own) = &own else {
+    let Some(own_ref) = &own_ref else {
         return Ok(None);
     };
-    let upstream = ["for-each-ref", "--count=1", "--format=%(upstream)", own];
-    usable(Some(git(off_loop, &here.root, &upstream)?))
+    let upstream = git.line(["for-each-ref", "--count=1", "--format=%(upstream)", own_ref])?;
+    usable(Some(upstream))
 }
 
-/// What a person means by `name`. A branch comes before a tag of the same name.
-pub(super) fn resolve(off_loop: &OffLoop, folder: &Path, name: &str) -> Result<Option<Base>> {
-    for prefix in ["refs/heads/", "refs/remotes/", "refs/tags/"] {
+/// Resolves a name that the user gave to a branch, a remote branch, a tag or a commit, in that order.
+pub(super) fn resolve_base(git: &Git, name: &str) -> Result<Option<Base>> {
+    for prefix in REF_PREFIXES {
         let reference = format!("{prefix}{}", name.strip_prefix(prefix).unwrap_or(name));
-        if ask(
-            off_loop,
-            folder,
-            &["show-ref", "--verify", "--quiet", &reference],
-        )?
-        .is_some()
-        {
+        let found = git.query(["show-ref", "--verify", "--quiet", &reference])?;
+        if found.is_some() {
             return Ok(Some(Base::new(reference)));
         }
     }
-    Ok(commit_of(off_loop, folder, name)?.map(Base::new))
+    Ok(commit_id(git, name)?.map(Base::new))
 }

@@ -1,307 +1,205 @@
-//! Makes a worktree, whole or not at all.
+//! Creates a worktree for a branch, and rolls back if any step fails.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::checkout::{
-    Base, MAIN_CHECKOUT_KEY, base_key, branch_of, commit_of, repository_of, resolve,
+    Base, MAIN_CHECKOUT_KEY, base_key, branch_ref, commit_id, current_branch, is_in_checkout,
+    repository_of, resolve_base,
 };
+use super::include;
 use super::lock::RepositoryLock;
-use super::run::{ask, bytes, command_as, git};
-use super::{include, worktrees};
+use super::run::{CallerEnv, Git, args};
+use super::worktrees::{self, WorktreeEntry};
 use crate::system::OffLoop;
 
-/// A remote that is slower than this to say whether it has a branch is taken not to.
-const ASKING: Duration = Duration::from_secs(5);
-const UNDOING: Duration = Duration::from_secs(60);
+/// How long a remote gets to say whether it has a branch. After that, the branch is not fetched.
+const LS_REMOTE_TIMEOUT: Duration = Duration::from_secs(5);
+const ROLLBACK_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub enum Wanted {
-    There(PathBuf),
+/// Whether a branch already has a worktree, or one must be created.
+pub enum WorktreePlan {
+    /// The root folder of the branch's worktree.
+    Existing(PathBuf),
     New(NewWorktree),
 }
 
+/// A worktree that is planned but not yet created.
 pub struct NewWorktree {
     repository: PathBuf,
-    /// The checkout that its ignored files come from.
+    /// The checkout that ignored files and submodules are copied from.
     pub source: Option<PathBuf>,
     branch: String,
     base: Base,
-    is_base_chosen: bool,
+    /// Whether the user named the base, which then replaces any base recorded for the branch.
+    is_base_explicit: bool,
 }
 
-/// Changes nothing, but for giving a branch that has a worktree the base that is asked for.
-pub fn plan_worktree(
-    off_loop: &OffLoop,
-    folder: &Path,
-    branch: &str,
-    base: Option<&str>,
-) -> Result<Wanted> {
-    let repository = repository_of(off_loop, folder)
-        .with_context(|| format!("cannot make a worktree from {}", folder.display()))?;
-    let is_valid = git(
-        off_loop,
-        folder,
-        &["check-ref-format", &format!("refs/heads/{branch}")],
-    )
-    .is_ok();
+/// Finds the worktree of `branch`, or plans a new one that starts from `base` (by default, the main
+/// checkout's HEAD). Changes nothing, except that it records an explicit `base` for an existing worktree.
+pub fn plan_worktree(git: &Git, branch: &str, base: Option<&str>) -> Result<WorktreePlan> {
+    let repository = repository_of(git)
+        .with_context(|| format!("cannot make a worktree from {}", git.folder.display()))?;
+    let is_valid = git.run(["check-ref-format", &branch_ref(branch)]).is_ok();
     ensure!(
         is_valid && !branch.starts_with('-') && !["HEAD", "@"].contains(&branch),
         "{branch:?} is not a valid name for a branch"
     );
-    let own = branch_of(off_loop, &repository)?
-        .map_or("HEAD".to_owned(), |name| format!("refs/heads/{name}"));
-    let found = match base {
-        Some(name) => resolve(off_loop, folder, name)?
+    let (main, main_path) = (&git.at(&repository), repository.display());
+    let default_base = current_branch(main)?.map_or("HEAD".to_owned(), |name| branch_ref(&name));
+    let resolved = match base {
+        Some(name) => resolve_base(git, name)?
             .with_context(|| format!("there is no branch, tag or commit {name:?} to start from"))?,
-        None => resolve(off_loop, &repository, &own)?
-            .with_context(|| format!("{} has no commit to start from yet", repository.display()))?,
+        None => resolve_base(main, &default_base)?
+            .with_context(|| format!("{main_path} has no commit to start from yet"))?,
     };
-    let listed = worktrees::list(off_loop, &repository)?;
-    match listed
-        .iter()
-        .position(|it| it.branch.as_deref() == Some(branch))
-    {
-        Some(0) => bail!(
-            "{branch} is checked out in {} already",
-            repository.display()
-        ),
-        Some(place) if listed[place].path.is_dir() => {
+    let entries = worktrees::list(main)?;
+    match worktrees::position_of(&entries, branch) {
+        Some(0) => bail!("{branch} is checked out in {main_path} already"),
+        Some(index) if entries[index].path.is_dir() => {
             if base.is_some() {
-                git(
-                    off_loop,
-                    &repository,
-                    &["config", &base_key(branch), &found.reference],
-                )?;
+                main.run(["config", &base_key(branch), &resolved.reference])?;
             }
-            Ok(Wanted::There(listed[place].path.clone()))
+            Ok(WorktreePlan::Existing(entries[index].path.clone()))
         }
-        _ => Ok(Wanted::New(NewWorktree {
-            source: include::source(off_loop, folder, &listed),
+        _ => Ok(WorktreePlan::New(NewWorktree {
+            source: include::source_checkout(git, &entries),
             repository,
             branch: branch.to_owned(),
-            base: found,
-            is_base_chosen: base.is_some(),
+            base: resolved,
+            is_base_explicit: base.is_some(),
         })),
     }
 }
 
 impl NewWorktree {
-    /// Checks the branch out in `REPOSITORY.worktrees/BRANCH`, making it if need be, and returns the folder.
-    pub fn make(
-        &self,
-        off_loop: &OffLoop,
-        copy: &[String],
-        env: &BTreeMap<String, String>,
-    ) -> Result<PathBuf> {
-        let Self {
-            repository, branch, ..
-        } = self;
-        let _lock = RepositoryLock::acquire(off_loop, repository)?;
-        let listed = worktrees::list(off_loop, repository)?;
-        // Git still counts a worktree whose folder was deleted by hand.
-        if let Some(gone) = listed
-            .iter()
-            .find(|it| it.branch.as_ref() == Some(branch) && !it.path.exists())
-        {
-            git(
-                off_loop,
-                repository,
-                &["worktree", "remove", &gone.path.to_string_lossy()],
-            )?;
+    /// Creates the worktree in `REPOSITORY.worktrees/BRANCH`, and the branch if needed, and returns the
+    /// folder. `copy` names ignored files to copy into the worktree.
+    pub fn create(&self, off_loop: &OffLoop, copy: &[String], env: &CallerEnv) -> Result<PathBuf> {
+        let (git, branch) = (&Git::new(off_loop, &self.repository), &self.branch);
+        let _lock = RepositoryLock::acquire(git)?;
+        let entries = worktrees::list(git)?;
+        // Git still lists a worktree whose folder was deleted by hand.
+        let is_stale =
+            |it: &&WorktreeEntry| it.branch.as_ref() == Some(branch) && !it.path.exists();
+        if let Some(stale) = entries.iter().find(is_stale) {
+            git.run(["worktree", "remove", &stale.path.to_string_lossy()])?;
         }
-        let is_new = commit_of(off_loop, repository, &format!("refs/heads/{branch}"))?.is_none();
-        let start = if is_new {
-            self.on_remote(off_loop, env)?
-        } else {
-            None
-        };
-        let root = self.claim_folder(&listed)?;
-        let mut made_branch = false;
-        let mut build = || {
+        let reference = branch_ref(branch);
+        let is_new = commit_id(git, &reference)?.is_none();
+        let remote = is_new.then(|| self.find_remote(git, env));
+        let remote = remote.transpose()?.flatten();
+        let root = self.create_folder(&entries)?;
+        let mut created_branch = false;
+        let mut populate = || {
             if is_new {
-                let from = start
-                    .as_ref()
-                    .map_or(self.base.reference.clone(), |remote| {
-                        format!("refs/remotes/{remote}/{branch}")
-                    });
-                git(
-                    off_loop,
-                    repository,
-                    &["branch", "--quiet", "--no-track", branch, &from],
-                )?;
-                made_branch = true;
+                let start = match &remote {
+                    Some(remote) => &format!("refs/remotes/{remote}/{branch}"),
+                    None => &self.base.reference,
+                };
+                git.run(["branch", "--quiet", "--no-track", branch, start])?;
+                created_branch = true;
             }
-            // `--track` fails in a clone of a single branch.
-            if let Some(remote) = &start {
-                git(
-                    off_loop,
-                    repository,
-                    &["config", &format!("branch.{branch}.remote"), remote],
-                )?;
-                git(
-                    off_loop,
-                    repository,
-                    &[
-                        "config",
-                        &format!("branch.{branch}.merge"),
-                        &format!("refs/heads/{branch}"),
-                    ],
-                )?;
+            // Set the upstream by hand, because `--track` fails in a single-branch clone.
+            if let Some(remote) = &remote {
+                git.run(["config", &format!("branch.{branch}.remote"), remote])?;
+                git.run(["config", &format!("branch.{branch}.merge"), &reference])?;
             }
-            bytes(
-                off_loop,
-                command_as(repository, env)
-                    .args(["worktree", "add", "--quiet"])
-                    .arg(&root)
-                    .arg(branch),
-            )?;
-            include::check_out_submodules(off_loop, self.source.as_deref(), &root, env)?;
-            self.furnish(off_loop, &root, copy)?;
+            let add = ["worktree", "add", "--quiet"].map(Path::new).into_iter();
+            let add = add.chain([&root, Path::new(branch)]);
+            git.with_env(env).run(add)?;
+            include::check_out_submodules(&git.at(&root), self.source.as_deref(), env)?;
+            if let Some(source) = &self.source {
+                include::copy_files(&git.at(source), &root, copy)?;
+            }
+            record_main_checkout(git)?;
             let key = base_key(branch);
-            if is_new
-                || self.is_base_chosen
-                || ask(off_loop, repository, &["config", &key])?.is_none()
-            {
-                git(
-                    off_loop,
-                    repository,
-                    &["config", &key, &self.base.reference],
-                )?;
+            if is_new || self.is_base_explicit || git.query(["config", &key])?.is_none() {
+                git.run(["config", &key, &self.base.reference])?;
             }
             anyhow::Ok(())
         };
-        if let Err(error) = build() {
-            self.undo(&root, made_branch);
+        if let Err(error) = populate() {
+            self.roll_back(&root, created_branch);
             return Err(error.context("no worktree was made"));
         }
         Ok(root.canonicalize()?)
     }
 
-    /// The remote that has the branch, whether or not it had been fetched.
-    fn on_remote(
-        &self,
-        off_loop: &OffLoop,
-        env: &BTreeMap<String, String>,
-    ) -> Result<Option<String>> {
-        let (repository, branch) = (&self.repository, &self.branch);
-        let mut remotes: Vec<String> = git(off_loop, repository, &["remote"])?
-            .lines()
-            .map(Into::into)
-            .collect();
+    /// Returns a remote that has the branch, preferring `origin`. Only the preferred remote is asked and
+    /// fetched from. The others count if the branch was fetched from them before.
+    fn find_remote(&self, git: &Git, env: &CallerEnv) -> Result<Option<String>> {
+        let (branch, reference) = (&self.branch, branch_ref(&self.branch));
+        let mut remotes = git.lines(["remote"])?;
         remotes.sort_by_key(|remote| remote != "origin");
-        let tracking = |remote: &String| format!("refs/remotes/{remote}/{branch}");
+        let tracking_ref = |remote: &String| format!("refs/remotes/{remote}/{branch}");
         if let Some(first) = remotes.first() {
-            let wanted = format!("+refs/heads/{branch}:{}", tracking(first));
-            let fetch = [
-                "fetch",
-                "--quiet",
-                "--no-tags",
-                "--no-write-fetch-head",
-                "--no-auto-gc",
-                "--",
-                first,
-                &wanted,
-            ];
-            let question = [
-                "ls-remote",
-                "--exit-code",
-                "--",
-                first,
-                &format!("refs/heads/{branch}"),
-            ];
-            if bytes(
-                &off_loop.within(ASKING),
-                command_as(repository, env).args(question),
-            )
-            .is_ok()
-            {
-                bytes(off_loop, command_as(repository, env).args(fetch))
+            let deadline = git.off_loop.within(LS_REMOTE_TIMEOUT);
+            let ls_remote = ["ls-remote", "--exit-code", "--", first, &reference];
+            let brief = Git::new(&deadline, &git.folder).with_env(env);
+            if brief.run(ls_remote).is_ok() {
+                let fetch = "fetch --quiet --no-tags --no-write-fetch-head --no-auto-gc --";
+                let refspec = format!("+{reference}:{}", tracking_ref(first));
+                git.with_env(env)
+                    .run(args(fetch, &[first, &refspec]))
                     .with_context(|| format!("{first} has {branch}, but it cannot be fetched"))?;
             }
         }
-        for remote in &remotes {
-            if commit_of(off_loop, repository, &tracking(remote))?.is_some() {
-                return Ok(Some(remote.clone()));
+        for remote in remotes {
+            if commit_id(git, &tracking_ref(&remote))?.is_some() {
+                return Ok(Some(remote));
             }
         }
         Ok(None)
     }
 
-    /// Makes an empty folder that no other worktree has, since `a/b` and `a-b` would share a name.
-    fn claim_folder(&self, listed: &[worktrees::Listed]) -> Result<PathBuf> {
+    /// Creates the worktree's empty folder. A name that is taken gets a number: the branches `a/b` and
+    /// `a-b` would otherwise share a folder.
+    fn create_folder(&self, entries: &[WorktreeEntry]) -> Result<PathBuf> {
         let parent = PathBuf::from(format!("{}.worktrees", self.repository.display()));
-        let cannot = || format!("cannot make a folder in {}", parent.display());
-        std::fs::create_dir_all(&parent).with_context(cannot)?;
+        let context = || format!("cannot make a folder in {}", parent.display());
+        std::fs::create_dir_all(&parent).with_context(context)?;
         // A submodule's worktrees would otherwise be untracked files of the repository around it.
-        if parent
-            .ancestors()
-            .any(|folder| folder.join(".git").exists())
-        {
-            std::fs::write(parent.join(".gitignore"), "*\n").with_context(cannot)?;
+        if is_in_checkout(&parent) {
+            std::fs::write(parent.join(".gitignore"), "*\n").with_context(context)?;
         }
         let name = self.branch.replace('/', "-");
-        let mut number = 1;
+        let (mut root, mut number) = (parent.join(&name), 1);
         loop {
-            let root = parent.join(if number == 1 {
-                name.clone()
-            } else {
-                format!("{name}-{number}")
-            });
+            if entries.iter().all(|other| other.path != root) {
+                match std::fs::create_dir(&root) {
+                    Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
+                    result => return result.map(|()| root).with_context(context),
+                }
+            }
             number += 1;
-            if listed.iter().any(|other| other.path == root) {
-                continue;
-            }
-            match std::fs::create_dir(&root) {
-                Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
-                made => return made.map(|()| root).with_context(cannot),
-            }
+            root = parent.join(format!("{name}-{number}"));
         }
     }
 
-    fn furnish(&self, off_loop: &OffLoop, root: &Path, copy: &[String]) -> Result<()> {
-        let repository = &self.repository;
-
-        if let Some(source) = &self.source {
-            include::copy_files(off_loop, source, root, copy)?;
-        }
-        if repository.join(".git").is_file()
-            && ask(off_loop, repository, &["config", "core.worktree"])?.is_none()
-        {
-            git(
-                off_loop,
-                repository,
-                &["config", MAIN_CHECKOUT_KEY, &repository.to_string_lossy()],
-            )?;
-        }
-        Ok(())
-    }
-
-    /// It has time of its own, since running out of time may be what is being undone.
-    fn undo(&self, root: &Path, made_branch: bool) {
-        let off_loop = OffLoop::new(UNDOING, Default::default());
-        // Each of these fails only for what was never made.
-        let _ = git(
-            &off_loop,
-            &self.repository,
-            &[
-                "worktree",
-                "remove",
-                "--force",
-                "--force",
-                &root.to_string_lossy(),
-            ],
+    /// Removes what a failed [`Self::create`] made. It has its own deadline, as the failure may be a timeout.
+    fn roll_back(&self, root: &Path, created_branch: bool) {
+        let off_loop = OffLoop::new(ROLLBACK_TIMEOUT, Default::default());
+        let (git, path) = (
+            Git::new(&off_loop, &self.repository),
+            root.to_string_lossy(),
         );
+        // Errors are ignored, because the failure may have come before any of these things existed.
+        let _ = git.run(["worktree", "remove", "--force", "--force", &path]);
         let _ = std::fs::remove_dir_all(root);
         let _ = root.parent().map(std::fs::remove_dir);
-        if made_branch {
-            let _ = git(
-                &off_loop,
-                &self.repository,
-                &["branch", "--quiet", "-D", &self.branch],
-            );
+        if created_branch {
+            let _ = git.run(["branch", "--quiet", "-D", &self.branch]);
         }
     }
+}
+
+/// Stores the main checkout's path under [`MAIN_CHECKOUT_KEY`], if git could not find it from a worktree.
+fn record_main_checkout(main: &Git) -> Result<()> {
+    if main.folder.join(".git").is_file() && main.query(["config", "core.worktree"])?.is_none() {
+        main.run(["config", MAIN_CHECKOUT_KEY, &main.folder.to_string_lossy()])?;
+    }
+    Ok(())
 }

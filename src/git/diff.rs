@@ -1,36 +1,31 @@
-//! What has changed in a checkout, line by line. Looking changes nothing in the repository.
+//! Computes a checkout's diffs and change counts, without writing to the repository.
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::checkout::{Base, base_of};
-use super::run::{ask, cause, path_of, records};
-use super::scratch::{HUGE, Scratch};
+use super::checkout::{Base, current_base};
+use super::history::ahead_and_behind;
+use super::run::{Git, args, as_path, lossy, split_nul, stdout_if};
+use super::scratch::{MAX_FILE_BYTES, ScratchIndex};
 use super::{patch, snapshots};
 use crate::protocol::{Changes, Diff, FileDiff, FileKind, Scope};
-use crate::system::OffLoop;
 
-/// The person's settings for `git diff` do not reach the commands that take these.
-const PATCH: [&str; 4] = ["--patch", "-M", "--full-index", "--ignore-submodules=dirty"];
+/// The options for a patch from `diff-tree` or `diff-index`, which ignore the user's `git diff` settings.
+const PATCH_OPTIONS: [&str; 4] = ["--patch", "-M", "--full-index", "--ignore-submodules=dirty"];
 
-/// `store` is the pane's folder of snapshots. The files of `listed` are in the answer, changed or not.
-pub fn diff(
-    off_loop: &OffLoop,
-    folder: &Path,
-    store: &Path,
-    scope: Scope,
-    listed: &[String],
-) -> Result<Diff> {
-    let look = || match scope {
-        Scope::Branch => of_working_tree(off_loop, folder, store, true),
-        Scope::Uncommitted => of_working_tree(off_loop, folder, store, false),
-        Scope::LastTurn => of_turn(off_loop, store, None),
-        Scope::Turn(began) => of_turn(off_loop, store, Some(began)),
+/// Computes the diff of `scope`. `store` is the pane's folder of snapshots. The paths in `always_listed`
+/// are in the result even if they are unchanged.
+pub fn diff(git: &Git, store: &Path, scope: Scope, always_listed: &[String]) -> Result<Diff> {
+    let compute = || match scope {
+        Scope::Branch => diff_working_tree(git, store, true),
+        Scope::Uncommitted => diff_working_tree(git, store, false),
+        Scope::LastTurn => diff_turn(git, store, None),
+        Scope::Turn(began) => diff_turn(git, store, Some(began)),
     };
-    // Git gives up if the agent deletes a file just as it is read.
-    let (mut files, base) = look().or_else(|_| look())?;
-    files.extend(listed.iter().map(|path| FileDiff {
+    // Retry once: git fails if the agent deletes a file while git reads it.
+    let (mut files, base) = compute().or_else(|_| compute())?;
+    files.extend(always_listed.iter().map(|path| FileDiff {
         path: path.clone(),
         kind: FileKind::Unchanged,
         ..FileDiff::default()
@@ -45,31 +40,22 @@ pub fn diff(
     })
 }
 
-/// The figures of the diff of [`Scope::Branch`].
-pub fn count(off_loop: &OffLoop, folder: &Path, store: &Path) -> Result<Changes> {
-    let scratch = Scratch::new(off_loop, folder, store)?;
+/// Counts the files and lines in the diff of [`Scope::Branch`], and the commits ahead of and behind the base.
+pub fn count_changes(git: &Git, store: &Path) -> Result<Changes> {
+    let scratch = ScratchIndex::new(git, store)?;
     let mut changes = Changes {
-        files: announce_untracked(&scratch)?.len() as u64,
+        files: add_untracked(&scratch)?.len() as u64,
         ..Changes::default()
     };
-    let from = match fork_point(off_loop, folder)? {
+    let from = match fork_point(git)? {
         Some((commit, base)) => {
-            (changes.ahead, changes.behind) =
-                super::history::ahead_and_behind(off_loop, folder, &base.reference)?;
+            (changes.ahead, changes.behind) = ahead_and_behind(git, &base.reference)?;
             commit
         }
-        None => scratch.head()?,
+        None => scratch.head_or_empty_tree()?,
     };
-    let numstat = scratch.run(&[
-        "diff-index",
-        "-M",
-        "-z",
-        "--numstat",
-        "--ignore-submodules=dirty",
-        &from,
-        "--",
-    ])?;
-    for file in snapshots::counts(&numstat) {
+    let command = "diff-index -M -z --numstat --ignore-submodules=dirty";
+    for file in snapshots::parse_numstat(&scratch.git.bytes(args(command, &[&from, "--"]))?) {
         changes.files += 1;
         changes.added += file.added;
         changes.removed += file.removed;
@@ -77,10 +63,12 @@ pub fn count(off_loop: &OffLoop, folder: &Path, store: &Path) -> Result<Changes>
     Ok(changes)
 }
 
-type Found = (Vec<FileDiff>, Option<Base>);
+/// The changed files, and the base if that is what they were compared with.
+type FilesAndBase = (Vec<FileDiff>, Option<Base>);
 
-fn of_turn(off_loop: &OffLoop, store: &Path, began: Option<u64>) -> Result<Found> {
-    let turns = snapshots::read(store)?;
+/// Diffs the turn that started at `began`, or else the last turn. A running turn is diffed up to now.
+fn diff_turn(git: &Git, store: &Path, began: Option<u64>) -> Result<FilesAndBase> {
+    let turns = snapshots::read_log(store)?;
     let turn = match began {
         Some(began) => turns.iter().find(|turn| turn.changes.began == began),
         None => turns.last(),
@@ -92,86 +80,78 @@ fn of_turn(off_loop: &OffLoop, store: &Path, began: Option<u64>) -> Result<Found
     if let Some(why) = &turn.changes.unknown {
         anyhow::bail!("The changes of that turn were not recorded: {why}");
     }
-    let scratch = Scratch::new(off_loop, &turn.root, store)?;
+    let scratch = ScratchIndex::new(&git.at(&turn.root), store)?;
     let after = match &turn.after {
         Some(after) => after.clone(),
-        None => snapshots::snapshot(&scratch, None)?,
+        None => snapshots::write_snapshot(&scratch, None)?,
     };
-    let printed = scratch.run(&[&["diff-tree"], &PATCH[..], &[&turn.before, &after]].concat())?;
-    Ok((patch::parse(&printed), None))
+    let command = [&["diff-tree"], &PATCH_OPTIONS[..], &[&turn.before, &after]].concat();
+    Ok((patch::parse(&scratch.git.bytes(command)?), None))
 }
 
-fn of_working_tree(off_loop: &OffLoop, folder: &Path, store: &Path, whole: bool) -> Result<Found> {
+/// Diffs the working tree against its fork point if `from_base` is set and it has one, or else against HEAD.
+fn diff_working_tree(git: &Git, store: &Path, from_base: bool) -> Result<FilesAndBase> {
     let (fork, prepared) = std::thread::scope(|threads| {
-        let fork = whole.then(|| threads.spawn(|| fork_point(off_loop, folder)));
-        let prepared = Scratch::new(off_loop, folder, store)
-            .and_then(|scratch| Ok((announce_untracked(&scratch)?, scratch)));
+        let fork = from_base.then(|| threads.spawn(|| fork_point(git)));
+        let prepared = ScratchIndex::new(git, store).and_then(|it| Ok((add_untracked(&it)?, it)));
         (fork.and_then(|thread| thread.join().ok()), prepared)
     });
     let (mut files, scratch) = prepared?;
     let (from, base) = match fork.transpose()?.flatten() {
         Some((commit, base)) => (commit, Some(base)),
-        None => (scratch.head()?, None),
+        None => (scratch.head_or_empty_tree()?, None),
     };
-    let printed = scratch.run(&[&["diff-index"], &PATCH[..], &[&from, "--"]].concat())?;
-    files.extend(patch::parse(&printed));
+    let command = [&["diff-index"], &PATCH_OPTIONS[..], &[&from, "--"]].concat();
+    files.extend(patch::parse(&scratch.git.bytes(command)?));
     Ok((files, base))
 }
 
-/// The commit at which the branch left its base.
-fn fork_point(off_loop: &OffLoop, folder: &Path) -> Result<Option<(String, Base)>> {
-    let Some(base) = base_of(off_loop, folder)? else {
+/// Returns the merge base of HEAD and the checkout's base, together with that base.
+fn fork_point(git: &Git) -> Result<Option<(String, Base)>> {
+    let Some(base) = current_base(git)? else {
         return Ok(None);
     };
-    let commit = ask(off_loop, folder, &["merge-base", &base.reference, "HEAD"])?;
+    let commit = git.query(["merge-base", &base.reference, "HEAD"])?;
     Ok(commit.map(|commit| (commit, base)))
 }
 
-/// Names the untracked files in a copy of the index, so that git compares them too, and finds
-/// those that were moved. Returns the ones that it is not to read.
-fn announce_untracked(scratch: &Scratch) -> Result<Vec<FileDiff>> {
-    scratch.copy_index()?;
-    let listing = scratch.run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-    let mut add = scratch.command(&[
-        "add",
-        "--intent-to-add",
-        "--sparse",
-        "--ignore-errors",
-        "--",
-        ".",
-    ]);
-    let mut unread = Vec::new();
-    for path in records(&listing) {
-        let file = scratch.root.join(path_of(path));
-        let Ok(about) = file.symlink_metadata() else {
+/// Fills the scratch index from the real one and adds the untracked files, so that git diffs those too and
+/// detects renames. Returns the files that it skipped: nested repositories, and large or unreadable files.
+fn add_untracked(scratch: &ScratchIndex) -> Result<Vec<FileDiff>> {
+    scratch.copy_real_index()?;
+    let git = &scratch.git;
+    let untracked = git.bytes(["ls-files", "-z", "--others", "--exclude-standard"])?;
+    let add = args("add --intent-to-add --sparse --ignore-errors -- .", &[]);
+    let mut add: Vec<Vec<u8>> = add.into_iter().map(Into::into).collect();
+    let mut skipped = Vec::new();
+    for path in split_nul(&untracked) {
+        let file = git.folder.join(as_path(path));
+        let Ok(metadata) = file.symlink_metadata() else {
             continue;
         };
-        let remark = if about.is_dir() {
+        let remark = if metadata.is_dir() {
             "A repository of its own".to_owned()
-        } else if about.len() > HUGE {
-            format!("Too large to show: {} MiB", about.len() >> 20)
-        } else if about.is_file()
+        } else if metadata.len() > MAX_FILE_BYTES {
+            format!("Too large to show: {} MiB", metadata.len() >> 20)
+        } else if metadata.is_file()
             && let Err(error) = std::fs::File::open(&file)
         {
             format!("It cannot be read: {}", error.kind())
         } else {
             continue;
         };
-        add.arg(path_of(&[b":(exclude,literal)", path].concat()));
-        unread.push(FileDiff {
-            path: String::from_utf8_lossy(path).into_owned(),
+        add.push([b":(exclude,literal)", path].concat());
+        skipped.push(FileDiff {
+            path: lossy(path),
             kind: FileKind::Added,
             remark: Some(remark),
-            version: format!("{} {:?}", about.len(), about.modified().ok()),
+            version: format!("{} {:?}", metadata.len(), metadata.modified().ok()),
             ..FileDiff::default()
         });
     }
-    if records(&listing).count() > unread.len() {
-        let output = scratch.off_loop.run(&mut add)?;
-        // With 1 it has passed over some files.
-        if !matches!(output.status.code(), Some(0 | 1)) {
-            return Err(cause(&output));
-        }
+    if split_nul(&untracked).count() > skipped.len() {
+        // Exit code 1 means only that git could not add some of the files.
+        stdout_if(git.output(add.iter().map(|arg| as_path(arg)))?, &[0, 1])?;
     }
-    Ok(unread)
+    Ok(skipped)
 }

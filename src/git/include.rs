@@ -1,113 +1,79 @@
-//! What a new worktree gets besides its commit: ignored files, and submodules.
+//! Gives a new worktree what `git worktree add` does not: ignored files such as `.env`, and submodules.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::checkout::checkout;
-use super::run::{ask, bytes, command, command_as, fed, git, names, path_of, records};
-use super::worktrees::Listed;
-use crate::system::OffLoop;
+use super::checkout::current_checkout;
+use super::run::{CallerEnv, Git, args, as_path, split_nul};
+use super::worktrees::WorktreeEntry;
 
-const LIST: &str = ".worktreeinclude";
-/// Ignored files that hold a machine's settings, and that no build makes again.
-const NEEDED: [&str; 8] = [
-    ".env",
-    ".env.*",
-    "*.env",
-    ".envrc",
-    ".npmrc",
-    ".dev.vars",
-    "*.local.*",
-    "local.*",
-];
-const MOST_OFFERED: usize = 12;
+/// The file in which a repository lists, as gitignore patterns, the ignored files to copy into new worktrees.
+const INCLUDE_FILE: &str = ".worktreeinclude";
+/// Names of ignored files that usually hold local settings, which no build would recreate.
+const LOCAL_SETTINGS_PATTERNS: &str = ".env .env.* *.env .envrc .npmrc .dev.vars *.local.* local.*";
+const MAX_SUGGESTED_FILES: usize = 12;
 
-/// The checkout that files are copied from: the main one, or in a bare repository the one at hand.
-pub fn source(off_loop: &OffLoop, folder: &Path, listed: &[Listed]) -> Option<PathBuf> {
-    match listed.first()? {
-        main if main.is_bare => checkout(off_loop, folder).ok().map(|here| here.root),
+/// Returns the checkout to copy ignored files from: the main one, or `git`'s own if the repository is bare.
+pub fn source_checkout(git: &Git, entries: &[WorktreeEntry]) -> Option<PathBuf> {
+    match entries.first()? {
+        main if main.is_bare => current_checkout(git).ok().map(|checkout| checkout.root),
         main => Some(main.path.clone()),
     }
 }
 
-pub fn needed(off_loop: &OffLoop, source: &Path) -> Result<Vec<String>> {
-    if source.join(LIST).exists() {
-        return Ok(Vec::new());
+/// Lists the ignored files that a new worktree probably needs. Empty if there is a `.worktreeinclude`.
+pub fn suggest_files(source: &Git) -> Vec<String> {
+    if source.folder.join(INCLUDE_FILE).exists() {
+        return Vec::new();
     }
-    let ignored = [
-        "ls-files",
-        "-z",
-        "--others",
-        "--ignored",
-        "--exclude-standard",
-        "--directory",
-    ];
-    let looks_needed = |path: &String| {
+    let is_settings = |path: &String| {
         let name = path.rsplit('/').next().unwrap_or_default();
-        NEEDED
-            .iter()
-            .any(|pattern| glob::Pattern::new(pattern).is_ok_and(|it| it.matches(name)))
+        let mut patterns = LOCAL_SETTINGS_PATTERNS.split(' ');
+        patterns.any(|pattern| glob::Pattern::new(pattern).is_ok_and(|it| it.matches(name)))
     };
-    let found = names(off_loop, source, &ignored)
-        .unwrap_or_default()
-        .into_iter();
-    Ok(found.filter(looks_needed).take(MOST_OFFERED).collect())
+    let command = "ls-files -z --others --ignored --exclude-standard --directory";
+    let ignored = source.records(args(command, &[])).unwrap_or_default();
+    let suggested = ignored.into_iter().filter(is_settings);
+    suggested.take(MAX_SUGGESTED_FILES).collect()
 }
 
-/// Copies the chosen files, and those that are both ignored and on the repository's list.
-pub fn copy_files(off_loop: &OffLoop, source: &Path, root: &Path, chosen: &[String]) -> Result<()> {
-    let mut listed = Vec::new();
-    if source.join(LIST).is_file() {
-        let matching = [
-            "ls-files",
-            "-z",
-            "--others",
-            "--ignored",
-            "--exclude-from",
-            LIST,
-        ];
-        let matching = bytes(off_loop, command(source).args(matching))?;
-        listed = fed(
-            off_loop,
-            command(source).args(["check-ignore", "-z", "--stdin"]),
-            &matching,
-            // With 1, none of them is ignored.
-            &[0, 1],
-        )?;
+/// Copies into the worktree `root` the `chosen` files, and the ignored files that `.worktreeinclude` matches.
+pub fn copy_files(source: &Git, root: &Path, chosen: &[String]) -> Result<()> {
+    let mut included = Vec::new();
+    if source.folder.join(INCLUDE_FILE).is_file() {
+        let command = "ls-files -z --others --ignored --exclude-from";
+        let matching = source.bytes(args(command, &[INCLUDE_FILE]))?;
+        // Exit code 1 means that none of the files is ignored.
+        included = source.pipe(["check-ignore", "-z", "--stdin"], &matching, &[0, 1])?;
     }
-    // A name that ends in a slash is a repository of its own.
-    let listed = records(&listed)
-        .filter(|name| !name.ends_with(b"/"))
-        .map(path_of);
-    for path in listed.chain(chosen.iter().map(Path::new)) {
-        off_loop.go_on("copying files")?;
-        copy(source, root, path)
+    // A name that ends in a slash is a nested repository.
+    let included = split_nul(&included).filter(|name| !name.ends_with(b"/"));
+    for path in included.map(as_path).chain(chosen.iter().map(Path::new)) {
+        source.off_loop.go_on("copying files")?;
+        copy_file(&source.folder, root, path)
             .with_context(|| format!("cannot copy {} into the worktree", path.display()))?;
     }
     Ok(())
 }
 
-fn copy(source: &Path, root: &Path, path: &Path) -> Result<()> {
-    let is_inside = path
-        .components()
-        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+fn copy_file(source: &Path, root: &Path, path: &Path) -> Result<()> {
+    let mut parts = path.components();
+    let is_inside = parts.all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
     ensure!(is_inside, "it is not inside the repository");
     let (from, to) = (source.join(path), root.join(path));
-    // The branch has a file of that name, or a link that would lead the copy elsewhere.
+    // Do not overwrite a file of the branch, or write through one of its symlinks.
     let mut folders = to.ancestors().take_while(|folder| *folder != root);
     if to.exists() || folders.any(Path::is_symlink) {
         return Ok(());
     }
     std::fs::create_dir_all(to.parent().unwrap_or(root))?;
     match from.read_link() {
-        // A link that leaves the repository would lead elsewhere from the worktree.
+        // A symlink that leaves the repository is made absolute, to keep its target in the worktree.
         Ok(target) => {
-            let outside = from
-                .canonicalize()
-                .ok()
-                .filter(|real| !real.starts_with(source));
+            let real = from.canonicalize().ok();
+            let outside = real.filter(|real| !real.starts_with(source));
             std::os::unix::fs::symlink(outside.unwrap_or(target), to)?
         }
         Err(_) => _ = std::fs::copy(from, to)?,
@@ -115,92 +81,58 @@ fn copy(source: &Path, root: &Path, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The name and the path of each submodule.
-fn submodules(off_loop: &OffLoop, root: &Path) -> Result<Vec<(String, String)>> {
-    if !root.join(".gitmodules").is_file() {
+/// Returns the name and the path of each submodule of the checkout whose root `git` runs in.
+fn list_submodules(git: &Git) -> Result<Vec<(String, String)>> {
+    if !git.folder.join(".gitmodules").is_file() {
         return Ok(Vec::new());
     }
-    let paths = [
-        "config",
-        "-z",
-        "--file",
-        ".gitmodules",
-        "--get-regexp",
-        r"^submodule\..*\.path$",
-    ];
-    let listing = ask(off_loop, root, &paths)?.unwrap_or_default();
-    let entry = |entry: &str| {
+    let command = r"config -z --file .gitmodules --get-regexp ^submodule\..*\.path$";
+    let listing = git.query(args(command, &[]))?.unwrap_or_default();
+    let parse = |entry: &str| {
         let (key, path) = entry.split_once('\n')?;
-        Some((
-            key.strip_prefix("submodule.")?
-                .strip_suffix(".path")?
-                .to_owned(),
-            path.to_owned(),
-        ))
+        let name = key.strip_prefix("submodule.")?.strip_suffix(".path")?;
+        Some((name.to_owned(), path.to_owned()))
     };
-    // The file may name any path, such as the checkout itself.
-    let index = names(off_loop, root, &["ls-files", "-z", "--stage"])?;
-    let links: BTreeSet<_> = index
+    // `.gitmodules` can name any path, even the checkout itself, so only the index's gitlinks count.
+    let index = git.records(["ls-files", "-z", "--stage"])?;
+    let gitlinks: BTreeSet<_> = index
         .iter()
-        .filter(|it| it.starts_with("160000 "))
-        .filter_map(|it| Some(it.split_once('\t')?.1))
+        .filter_map(|it| Some(it.strip_prefix("160000 ")?.split_once('\t')?.1))
         .collect();
-    let entries = listing.split('\0').filter_map(entry);
-    Ok(entries
-        .filter(|(_, path)| links.contains(path.as_str()) && !root.join(path).is_symlink())
-        .collect())
+    let mut entries: Vec<_> = listing.split('\0').filter_map(parse).collect();
+    entries.retain(|(_, path)| gitlinks.contains(&**path) && !git.folder.join(path).is_symlink());
+    Ok(entries)
 }
 
-/// What `source` has of them is cloned from there, which needs no network.
-pub fn check_out_submodules(
-    off_loop: &OffLoop,
-    source: Option<&Path>,
-    root: &Path,
-    env: &BTreeMap<String, String>,
-) -> Result<()> {
-    let all = submodules(off_loop, root)?;
-    if all.is_empty() {
+/// Checks out a new worktree's submodules, recursively. Those that the checkout `source` already has are
+/// cloned from there, which needs no network.
+pub fn check_out_submodules(git: &Git, source: Option<&Path>, env: &CallerEnv) -> Result<()> {
+    let submodules = list_submodules(git)?;
+    if submodules.is_empty() {
         return Ok(());
     }
-    git(off_loop, root, &["submodule", "--quiet", "init"])?;
-    for (name, path) in &all {
-        let Some(near) = source
-            .map(|source| source.join(path))
-            .filter(|it| it.join(".git").exists())
-        else {
+    git.run(["submodule", "--quiet", "init"])?;
+    for (name, path) in &submodules {
+        let local_copy = source.map(|source| source.join(path));
+        let Some(local_copy) = local_copy.filter(|it| it.join(".git").exists()) else {
             continue;
         };
         let key = format!("submodule.{name}.url");
-        let url = ask(off_loop, root, &["config", "--get", &key])?.unwrap_or_default();
-        // Unlike `-c`, this takes a name with an equals sign in it as a name.
-        let instead = format!("--config-env={key}=CUEBAR_NEAR");
-        let update = [
-            "-c",
-            "protocol.file.allow=always",
-            &instead,
-            "submodule",
-            "--quiet",
-            "update",
-            "--",
-            path,
-        ];
-        // If it lacks the commit, the last step fetches that.
-        let _ = bytes(
-            off_loop,
-            command_as(root, env).env("CUEBAR_NEAR", &near).args(update),
-        );
-        if root.join(path).join(".git").exists() {
-            git(
-                off_loop,
-                &root.join(path),
-                &["remote", "set-url", "--", "origin", &url],
-            )?;
-            let _ = check_out_submodules(off_loop, Some(&near), &root.join(path), env);
+        let url = git.query(["config", "--get", &key])?.unwrap_or_default();
+        // Unlike `-c`, `--config-env` allows an equals sign in the submodule's name.
+        let local_url = format!("--config-env={key}=CUEBAR_NEAR");
+        // This fails if the local copy lacks the commit. The final `submodule update` then fetches it.
+        let _ = git
+            .with_env(env)
+            .with_variable("CUEBAR_NEAR", &local_copy)
+            .with_setting("protocol.file.allow=always")
+            .run([&local_url, "submodule", "--quiet", "update", "--", path]);
+        let submodule = git.at(git.folder.join(path));
+        if submodule.folder.join(".git").exists() {
+            submodule.run(["remote", "set-url", "--", "origin", &url])?;
+            let _ = check_out_submodules(&submodule, Some(&local_copy), env);
         }
     }
-    bytes(
-        off_loop,
-        command_as(root, env).args(["submodule", "--quiet", "update", "--init", "--recursive"]),
-    )
-    .map(drop)
+    git.with_env(env)
+        .run(["submodule", "--quiet", "update", "--init", "--recursive"])
 }

@@ -1,34 +1,29 @@
-//! Makes changes to a repository take turns, also between several cuebar servers.
+//! A lock that allows one change to a repository at a time, even across several cuebar servers.
 
 use std::fs::{File, TryLockError};
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::run::git;
-use crate::system::OffLoop;
+use super::checkout::common_dir;
+use super::run::Git;
 
-const RETRY: Duration = Duration::from_millis(5);
+const RETRY_INTERVAL: Duration = Duration::from_millis(5);
 
-/// Held while a repository is changed. It locks the git folder itself, so it leaves no file behind.
+/// An exclusive lock on a repository, released on drop. It locks the git folder itself, so it leaves no file.
 pub struct RepositoryLock(#[expect(dead_code, reason = "closing it releases the lock")] File);
 
 impl RepositoryLock {
-    /// Waits until no other landing, removal or new worktree is under way in the repository of `folder`.
-    pub fn acquire(off_loop: &OffLoop, folder: &Path) -> Result<Self> {
-        let common = git(
-            off_loop,
-            folder,
-            &["rev-parse", "--path-format=absolute", "--git-common-dir"],
-        )?;
+    /// Locks `git`'s repository, waiting while a branch is landed or a worktree is created or removed.
+    pub fn acquire(git: &Git) -> Result<Self> {
+        let (common, off_loop) = (common_dir(git)?, git.off_loop);
         let file = File::open(&common).with_context(|| format!("cannot open {common}"))?;
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Self(file)),
                 Err(TryLockError::WouldBlock) => {
                     off_loop.go_on("waiting for another change to the repository")?;
-                    std::thread::sleep(RETRY);
+                    std::thread::sleep(RETRY_INTERVAL);
                 }
                 Err(TryLockError::Error(error)) => {
                     return Err(error).with_context(|| format!("cannot lock {common}"));

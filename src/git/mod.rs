@@ -1,14 +1,18 @@
-//! Branches, worktrees and diffs, through the person's own `git`.
+//! Branches, worktrees, diffs and pull requests, through the user's own `git` and `gh`.
+//!
+//! A *checkout* is a working tree: either a repository's main one or a linked *worktree*. A branch's *base*
+//! is what it started from and is merged into. To *land* a branch is to merge or squash it into its base.
+//! A *store* is a folder of cuebar's that holds snapshots and temporary git objects.
 
 mod checkout;
 mod create;
 mod diff;
 mod history;
 mod include;
-pub mod land;
+mod land;
 mod lock;
 mod patch;
-pub mod pull_request;
+mod pull_request;
 mod remove;
 mod run;
 mod scratch;
@@ -16,10 +20,12 @@ mod snapshots;
 mod undo;
 mod worktrees;
 
-pub use checkout::{Checkout, checkout_if_any, project_root, repository_of, shell_place};
-pub use create::{Wanted, plan_worktree};
-pub use diff::{count, diff};
-pub use land::{BranchPosition, branch_position};
+pub use checkout::{Checkout, find_checkout, project_root, repository_of, shell_place};
+pub use create::{NewWorktree, WorktreePlan, plan_worktree};
+pub use diff::{count_changes, diff};
+pub use land::{BranchPosition, LandingPlan, branch_position, plan_landing};
+pub use pull_request::{push_and_open_pull_request, view_pull_request};
 pub use remove::{plan_removal, remove_worktree};
-pub use snapshots::{Edge, note_edge, remove_stores, turn_changes};
-pub use worktrees::survey;
+pub use run::Git;
+pub use snapshots::{TurnEdge, record_turn_edge, remove_stores, turn_changes};
+pub use worktrees::describe_repository;

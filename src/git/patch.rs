@@ -1,28 +1,29 @@
-//! Cuts git's patch into files.
+//! Parses git's patch output into one [`FileDiff`] for each file.
 
 use memchr::memmem;
 
+use super::run::lossy;
 use crate::protocol::{FileDiff, FileKind};
 
-/// A view lays out one file's lines at a stroke, so these bound how long that takes.
-const MOST_LINES: usize = 20_000;
-const MOST_BYTES: usize = 2 << 20;
-/// For all files together.
-const MOST_BYTES_IN_ALL: usize = 64 << 20;
+/// The limits on one file's hunks. The Changes view lays out a whole file at once, which must stay quick.
+const MAX_LINES_PER_FILE: usize = 20_000;
+const MAX_BYTES_PER_FILE: usize = 2 << 20;
+/// The limit on the hunks of all files together.
+const MAX_TOTAL_BYTES: usize = 64 << 20;
 
 pub fn parse(patch: &[u8]) -> Vec<FileDiff> {
-    // Every line of a file's text begins with a sign, so none can be taken for this.
-    let later = memmem::find_iter(patch, b"\ndiff --git ").map(|at| at + 1);
+    // Every line of a hunk has a prefix such as `+`, so a file's content cannot be mistaken for this header.
+    let starts = memmem::find_iter(patch, b"\ndiff --git ").map(|at| at + 1);
     let mut files: Vec<FileDiff> = Vec::new();
-    let (mut start, mut room) = (0, MOST_BYTES_IN_ALL);
-    for end in later.chain([patch.len()]) {
+    let (mut start, mut budget) = (0, MAX_TOTAL_BYTES);
+    for end in starts.chain([patch.len()]) {
         let section = &patch[std::mem::replace(&mut start, end)..end];
-        let Some(file) = file_of(section, room.min(MOST_BYTES)) else {
+        let Some(file) = parse_file(section, budget.min(MAX_BYTES_PER_FILE)) else {
             continue;
         };
-        room = room.saturating_sub(file.hunks.len());
+        budget = budget.saturating_sub(file.hunks.len());
         match files.last_mut() {
-            // A file that became a link, or the reverse, comes as a deletion and an addition.
+            // A file that became a symlink, or the reverse, comes as a deletion and an addition.
             Some(last) if last.path == file.path && last.kind == FileKind::Deleted => {
                 last.kind = FileKind::Modified;
                 last.added = file.added;
@@ -36,23 +37,25 @@ pub fn parse(patch: &[u8]) -> Vec<FileDiff> {
     files
 }
 
-fn file_of(section: &[u8], room: usize) -> Option<FileDiff> {
+/// Parses one file's part of a patch, or returns `None` if it shows no change. Hunks that are longer than
+/// `budget` bytes are counted but not kept.
+fn parse_file(section: &[u8], budget: usize) -> Option<FileDiff> {
     let first_hunk = memmem::find(section, b"\n@@ ").map_or(section.len(), |at| at + 1);
     let (header, hunks) = section.split_at(first_hunk);
     let header = String::from_utf8_lossy(header);
     let mut lines = header.split('\n');
     let names = lines.next()?.strip_prefix("diff --git ")?;
-    // The two names are as long as each other, except for a rename, which has lines for them.
-    let name = unquoted(names.get(..names.len() / 2).unwrap_or_default());
+    // `a/NAME b/NAME` splits in the middle. For a rename it may not, but `rename to` then gives the name.
+    let name = unquote(names.get(..names.len() / 2).unwrap_or_default());
     let mut file = FileDiff {
         path: name.get(2..).unwrap_or_default().to_owned(),
         ..FileDiff::default()
     };
     for line in lines {
         if let Some(path) = line.strip_prefix("rename from ") {
-            file.kind = FileKind::Renamed(unquoted(path));
+            file.kind = FileKind::Renamed(unquote(path));
         } else if let Some(path) = line.strip_prefix("rename to ") {
-            file.path = unquoted(path);
+            file.path = unquote(path);
         } else if line.starts_with("new file ") {
             file.kind = FileKind::Added;
         } else if line.starts_with("deleted file ") {
@@ -68,24 +71,24 @@ fn file_of(section: &[u8], room: usize) -> Option<FileDiff> {
             file.remark = Some("A binary file, or one of over 8 MiB".to_owned());
         }
     }
-    let mut count = 0;
+    let mut line_count = 0;
     for at in memchr::memchr_iter(b'\n', hunks) {
-        count += 1;
+        line_count += 1;
         file.added += u64::from(hunks.get(at + 1) == Some(&b'+'));
         file.removed += u64::from(hunks.get(at + 1) == Some(&b'-'));
     }
-    if count > MOST_LINES || hunks.len() > room {
+    if line_count > MAX_LINES_PER_FILE || hunks.len() > budget {
         file.remark = Some("Too large to show here".to_owned());
     } else {
-        file.hunks = String::from_utf8_lossy(hunks).into_owned();
+        file.hunks = lossy(hunks);
     }
-    // Git also names a file whose time is all that has changed.
-    let is_same = file.kind == FileKind::Modified && file.remark.is_none() && count == 0;
-    (!is_same).then_some(file)
+    // Git also lists a file when only its mtime has changed.
+    let is_unchanged = file.kind == FileKind::Modified && file.remark.is_none() && line_count == 0;
+    (!is_unchanged).then_some(file)
 }
 
-/// Git writes a name with unusual characters as a string of C.
-fn unquoted(name: &str) -> String {
+/// Decodes a path that git printed as a quoted C string, as it does for names with unusual characters.
+fn unquote(name: &str) -> String {
     let Some(inside) = name.strip_prefix('"').and_then(|it| it.strip_suffix('"')) else {
         return name.to_owned();
     };
@@ -99,10 +102,10 @@ fn unquoted(name: &str) -> String {
                 digits.fold(first - b'0', |value, digit| value << 3 | digit & 7)
             }
             Some(letter) => match b"abtnvfr".iter().position(|it| *it == letter) {
-                Some(place) => 7 + place as u8,
+                Some(index) => 7 + index as u8,
                 None => letter,
             },
         });
     }
-    String::from_utf8_lossy(&plain).into_owned()
+    lossy(&plain)
 }

@@ -1,17 +1,18 @@
-//! The one way in which git is run. Its time limit is the job's.
+//! Runs git. Every git process that cuebar starts is built here.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
+use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, anyhow};
 
 use crate::system::{OffLoop, Output};
 
-/// The server may have been started from a git hook, which sets these.
-const INHERITED: [&str; 7] = [
+/// Variables that would point git at another repository. They are set if a git hook started the server.
+const REPOSITORY_VARIABLES: [&str; 7] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
@@ -20,71 +21,147 @@ const INHERITED: [&str; 7] = [
     "GIT_OBJECT_DIRECTORY",
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
 ];
-const LINES_OF_CAUSE: usize = 6;
+const MAX_ERROR_LINES: usize = 6;
 
-/// Git in `folder`. It asks nobody anything, and takes no lock that it can do without.
-pub fn command(folder: &Path) -> Command {
-    command_as(folder, &BTreeMap::new())
+/// The environment variables of whoever opened a pane, which may name a commit author, a key or a proxy.
+pub type CallerEnv = BTreeMap<String, String>;
+
+/// The arguments of one git command, usually an array of `&str`.
+pub(super) trait Args: IntoIterator<Item: AsRef<OsStr>> {}
+impl<T: IntoIterator<Item: AsRef<OsStr>>> Args for T {}
+
+/// Builds a long argument list: the space-separated words of `fixed`, then each of `values` unsplit.
+pub fn args<'a>(fixed: &'static str, values: &[&'a str]) -> Vec<&'a str> {
+    fixed.split(' ').chain(values.iter().copied()).collect()
 }
 
-/// With the variables of whoever opened a pane, which may name an author, a key or a proxy.
-pub fn command_as(folder: &Path, env: &BTreeMap<String, String>) -> Command {
-    let mut command = Command::new("git");
-    command.envs(env);
-    for name in INHERITED {
-        command.env_remove(name);
+/// Runs git commands in one folder, within a job's deadline. Git never prompts and takes no optional lock.
+#[derive(Clone)]
+pub struct Git<'a> {
+    pub(super) off_loop: &'a OffLoop,
+    pub(super) folder: PathBuf,
+    caller_env: Option<&'a CallerEnv>,
+    /// Environment variables that override all others.
+    variables: Vec<(String, OsString)>,
+    /// `key=value` pairs that are passed with `-c`.
+    settings: Vec<String>,
+}
+
+impl<'a> Git<'a> {
+    pub fn new(off_loop: &'a OffLoop, folder: impl Into<PathBuf>) -> Self {
+        Self {
+            off_loop,
+            folder: folder.into(),
+            caller_env: None,
+            variables: Vec::new(),
+            settings: Vec::new(),
+        }
     }
-    command
-        .env("GIT_OPTIONAL_LOCKS", "0")
-        .env("GIT_TERMINAL_PROMPT", "0")
-        .env("GIT_EDITOR", ":")
-        // `git diff` would rewrite the index, whatever GIT_OPTIONAL_LOCKS says.
-        .args(["-c", "diff.autoRefreshIndex=false", "-C"])
-        .arg(folder);
-    command
-}
 
-/// All that a [`command`] prints. If it fails, the error is its [`cause`].
-pub fn bytes(off_loop: &OffLoop, command: &mut Command) -> Result<Vec<u8>> {
-    let output = off_loop.run(command)?;
-    if !output.status.success() {
-        return Err(cause(&output));
+    /// Returns a runner for another folder, with the same deadline and none of the `with_*` additions.
+    pub fn at(&self, folder: impl Into<PathBuf>) -> Self {
+        Self::new(self.off_loop, folder)
     }
-    Ok(output.stdout)
+
+    /// Returns a copy that adds the caller's environment, for commands that commit, run hooks or connect.
+    pub(super) fn with_env(&self, env: &'a CallerEnv) -> Self {
+        let mut git = self.clone();
+        git.caller_env = Some(env);
+        git
+    }
+
+    pub(super) fn with_variable(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.variables.push((name.to_owned(), value.into()));
+        self
+    }
+
+    pub(super) fn with_setting(mut self, setting: &str) -> Self {
+        self.settings.push(setting.to_owned());
+        self
+    }
+
+    fn command(&self, args: impl Args) -> Command {
+        let mut command = Command::new("git");
+        command.envs(self.caller_env.into_iter().flatten());
+        for name in REPOSITORY_VARIABLES {
+            command.env_remove(name);
+        }
+        command
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .env("GIT_EDITOR", ":")
+            .envs(self.variables.iter().cloned())
+            // `git diff` would rewrite the index, whatever GIT_OPTIONAL_LOCKS says.
+            .args(["-c", "diff.autoRefreshIndex=false", "-C"])
+            .arg(&self.folder)
+            .args(self.settings.iter().flat_map(|setting| ["-c", setting]))
+            .args(args);
+        command
+    }
+
+    /// Runs git and returns its status and output. An exit code other than 0 is not an error.
+    pub(super) fn output(&self, args: impl Args) -> Result<Output> {
+        self.off_loop.run(&mut self.command(args))
+    }
+
+    /// Runs git and returns its stdout. An exit code other than 0 is an error, with git's message.
+    pub(super) fn bytes(&self, args: impl Args) -> Result<Vec<u8>> {
+        stdout_if(self.output(args)?, &[0])
+    }
+
+    /// Runs git for its effect, and discards its output.
+    pub(super) fn run(&self, args: impl Args) -> Result<()> {
+        self.bytes(args).map(drop)
+    }
+
+    /// Runs git and returns its stdout as text, without the final newline.
+    pub(super) fn line(&self, args: impl Args) -> Result<String> {
+        Ok(to_text(&self.bytes(args)?))
+    }
+
+    pub(super) fn lines(&self, args: impl Args) -> Result<Vec<String>> {
+        Ok(self.line(args)?.lines().map(Into::into).collect())
+    }
+
+    /// Runs a git command that has `-z`, and returns its NUL-separated records as text.
+    pub(super) fn records(&self, args: impl Args) -> Result<Vec<String>> {
+        Ok(split_nul(&self.bytes(args)?).map(lossy).collect())
+    }
+
+    /// Like [`Self::line`], but exit code 1 means "no" or "not found", and gives `None`.
+    pub(super) fn query(&self, args: impl Args) -> Result<Option<String>> {
+        let output = self.output(args)?;
+        if output.status.code() == Some(1) {
+            return Ok(None);
+        }
+        Ok(Some(to_text(&stdout_if(output, &[0])?)))
+    }
+
+    /// Runs git with `input` on its stdin, and returns its stdout if it exits with one of `codes`.
+    pub(super) fn pipe(&self, args: impl Args, input: &[u8], codes: &[i32]) -> Result<Vec<u8>> {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(input)?;
+        file.rewind()?;
+        let output = self.off_loop.run_on(&mut self.command(args), file.into())?;
+        stdout_if(output, codes)
+    }
 }
 
-/// What a [`command`] prints, without the last line break.
-pub fn printed(off_loop: &OffLoop, command: &mut Command) -> Result<String> {
-    Ok(text(&bytes(off_loop, command)?))
-}
-
-pub fn git(off_loop: &OffLoop, folder: &Path, arguments: &[&str]) -> Result<String> {
-    printed(off_loop, command(folder).args(arguments))
-}
-
-/// As [`git`], for a question to which exit code 1 means "no" or "none".
-pub fn ask(off_loop: &OffLoop, folder: &Path, arguments: &[&str]) -> Result<Option<String>> {
-    let output = off_loop.run(command(folder).args(arguments))?;
+/// Returns git's stdout if it exited with one of `codes`, and otherwise its error.
+pub fn stdout_if(output: Output, codes: &[i32]) -> Result<Vec<u8>> {
     match output.status.code() {
-        Some(0) => Ok(Some(text(&output.stdout))),
-        Some(1) => Ok(None),
-        _ => Err(cause(&output)),
+        Some(code) if codes.contains(&code) => Ok(output.stdout),
+        _ => Err(git_error(&output)),
     }
 }
 
-fn text(printed: &[u8]) -> String {
-    String::from_utf8_lossy(printed.strip_suffix(b"\n").unwrap_or(printed)).into_owned()
-}
-
-/// Why git failed, on one line. Its last line alone is often only advice.
-pub fn cause(output: &Output) -> anyhow::Error {
-    let is_silent = output.stderr.trim_ascii().is_empty();
-    let said = String::from_utf8_lossy(if is_silent {
-        &output.stdout
-    } else {
-        &output.stderr
-    });
-    let lines: Vec<String> = said
+/// Makes a one-line error of git's last few lines of output. The very last line is often only advice.
+pub fn git_error(output: &Output) -> anyhow::Error {
+    let message = match output.stderr.trim_ascii() {
+        [] => lossy(&output.stdout),
+        _ => lossy(&output.stderr),
+    };
+    let lines: Vec<String> = message
         .lines()
         .map(str::trim)
         .filter(|line| !line.is_empty() && !line.starts_with("hint:"))
@@ -97,40 +174,24 @@ pub fn cause(output: &Output) -> anyhow::Error {
     if lines.is_empty() {
         return anyhow!("git or one of its hooks failed ({})", output.status);
     }
-    let last = &lines[lines.len().saturating_sub(LINES_OF_CAUSE)..];
+    let last = &lines[lines.len().saturating_sub(MAX_ERROR_LINES)..];
     anyhow!("git: {}", last.join("; "))
 }
 
-/// The names in a listing that was made with `-z`.
-pub fn names(off_loop: &OffLoop, folder: &Path, arguments: &[&str]) -> Result<Vec<String>> {
-    let listing = bytes(off_loop, command(folder).args(arguments))?;
-    Ok(records(&listing)
-        .map(|name| String::from_utf8_lossy(name).into_owned())
-        .collect())
+fn to_text(stdout: &[u8]) -> String {
+    lossy(stdout.strip_suffix(b"\n").unwrap_or(stdout))
 }
 
-/// What git prints for this input, if it exits with one of `codes`.
-pub fn fed(
-    off_loop: &OffLoop,
-    command: &mut Command,
-    input: &[u8],
-    codes: &[i32],
-) -> Result<Vec<u8>> {
-    let mut file = tempfile::tempfile()?;
-    std::io::Write::write_all(&mut file, input)?;
-    std::io::Seek::rewind(&mut file)?;
-    let output = off_loop.run_on(command, file.into())?;
-    match output.status.code() {
-        Some(code) if codes.contains(&code) => Ok(output.stdout),
-        _ => Err(cause(&output)),
-    }
+/// Decodes bytes as UTF-8, replacing those that are invalid.
+pub fn lossy(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
 }
 
-pub fn path_of(bytes: &[u8]) -> &Path {
+pub fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
-/// The records of a listing that was made with `-z`.
-pub fn records(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
+/// Splits the output of a git command that has `-z` into its non-empty records.
+pub fn split_nul(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
     listing.split(|byte| *byte == 0).filter(|it| !it.is_empty())
 }

@@ -1,119 +1,90 @@
-//! Lets git work on a copy of a checkout's index, and put new objects in a folder of cuebar's. The
-//! repository is then only read, and none of its locks is taken.
+//! Lets git stage files and write trees without writing to the repository or taking any of its locks.
 
 use std::fs::File;
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::run::{bytes, command, fed, git, path_of};
+use super::checkout::commit_id;
+use super::run::{Git, args, as_path};
 use crate::config::private_folder;
-use crate::system::OffLoop;
 
-/// A larger file is neither compared line by line nor copied.
-pub const HUGE: u64 = 8 << 20;
+/// The size above which a file is neither diffed line by line nor copied into a snapshot.
+pub const MAX_FILE_BYTES: u64 = 8 << 20;
 
-pub struct Scratch<'a> {
-    pub off_loop: &'a OffLoop,
-    pub root: PathBuf,
-    own_index: PathBuf,
-    own_objects: PathBuf,
-    objects: PathBuf,
-    folder: TempDir,
+/// A temporary git index for a checkout, with an object folder outside the repository.
+pub struct ScratchIndex<'a> {
+    /// Runs git in the checkout's root, with the temporary index and the separate object folder.
+    pub git: Git<'a>,
+    real_index: PathBuf,
+    temp_dir: TempDir,
 }
 
-impl<'a> Scratch<'a> {
-    /// For the checkout that `folder` is in. New objects stay in `store`. The index begins empty.
-    pub fn new(off_loop: &'a OffLoop, folder: &Path, store: &Path) -> Result<Self> {
-        let arguments = [
-            "rev-parse",
-            "--path-format=absolute",
-            "--show-toplevel",
-            "--git-path",
-            "index",
-            "--git-path",
-            "objects",
-        ];
-        let printed = bytes(off_loop, command(folder).args(arguments))?;
-        let mut paths = printed.split(|byte| *byte == b'\n').map(path_of);
+impl<'a> ScratchIndex<'a> {
+    /// Makes an empty index for the checkout that `git`'s folder is in. New objects are kept in `store`.
+    pub fn new(git: &Git<'a>, store: &Path) -> Result<Self> {
+        let command =
+            "rev-parse --path-format=absolute --show-toplevel --git-path index --git-path objects";
+        let stdout = git.bytes(args(command, &[]))?;
+        let mut paths = stdout.split(|byte| *byte == b'\n').map(as_path);
         let mut next = || paths.next().context("git did not name the repository");
         let objects = store.join("objects");
         private_folder(&objects)?;
+        let (root, real_index, real_objects) = (next()?, next()?, next()?);
+        let (temp_dir, alternate) = (TempDir::new_in(store)?, quote_path(real_objects));
+        let git = git
+            .at(root)
+            .with_setting("core.splitIndex=false")
+            .with_setting("core.hooksPath=/dev/null")
+            .with_setting("core.safecrlf=false")
+            .with_setting("core.fsync=none")
+            .with_setting("core.quotePath=false")
+            .with_setting("diff.suppressBlankEmpty=false")
+            .with_setting(&format!("core.bigFileThreshold={MAX_FILE_BYTES}"))
+            .with_variable("GIT_INDEX_FILE", temp_dir.path().join("index"))
+            .with_variable("GIT_OBJECT_DIRECTORY", objects)
+            .with_variable("GIT_ALTERNATE_OBJECT_DIRECTORIES", as_path(&alternate));
         Ok(Self {
-            off_loop,
-            root: next()?.into(),
-            own_index: next()?.into(),
-            own_objects: next()?.into(),
-            objects,
-            folder: TempDir::new_in(store)?,
+            git,
+            real_index: real_index.into(),
+            temp_dir,
         })
     }
 
-    fn index(&self) -> PathBuf {
-        self.folder.path().join("index")
-    }
-
-    pub fn copy_index(&self) -> Result<()> {
-        let mut own = match File::open(&self.own_index) {
+    /// Overwrites the temporary index with the checkout's real one, if that exists.
+    pub fn copy_real_index(&self) -> Result<()> {
+        let mut real = match File::open(&self.real_index) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
-            own => own.with_context(|| format!("cannot read {}", self.own_index.display()))?,
+            real => real.with_context(|| format!("cannot read {}", self.real_index.display()))?,
         };
-        let mut copy = File::create(self.index())?;
-        std::io::copy(&mut own, &mut copy)?;
-        // By this time git knows which files may have changed too soon after it for theirs to tell.
-        Ok(copy.set_modified(own.metadata()?.modified()?)?)
+        let mut copy = File::create(self.temp_dir.path().join("index"))?;
+        std::io::copy(&mut real, &mut copy)?;
+        // Keep the index's mtime: git uses it to find "racily clean" files, whose own mtime proves nothing.
+        Ok(copy.set_modified(real.metadata()?.modified()?)?)
     }
 
-    pub fn command(&self, arguments: &[&str]) -> Command {
-        // In quotes, since a colon would part the path in two.
-        let mut alternate = vec![b'"'];
-        for &byte in self.own_objects.as_os_str().as_bytes() {
-            alternate.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
-            alternate.push(byte);
-        }
-        alternate.push(b'"');
-        let mut command = command(&self.root);
-        let settings = [
-            "core.splitIndex=false",
-            "core.hooksPath=/dev/null",
-            "core.safecrlf=false",
-            "core.fsync=none",
-            "core.quotePath=false",
-            "diff.suppressBlankEmpty=false",
-            &format!("core.bigFileThreshold={HUGE}"),
-        ];
-        for setting in settings {
-            command.args(["-c", setting]);
-        }
-        command
-            .env("GIT_INDEX_FILE", self.index())
-            .env("GIT_OBJECT_DIRECTORY", &self.objects)
-            .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", path_of(&alternate))
-            .args(arguments);
-        command
-    }
-
-    pub fn run(&self, arguments: &[&str]) -> Result<Vec<u8>> {
-        bytes(self.off_loop, &mut self.command(arguments))
-    }
-
-    pub fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        fed(self.off_loop, &mut self.command(arguments), input, &[0])
-    }
-
-    /// The last commit, or before the first, a tree with nothing in it.
-    pub fn head(&self) -> Result<String> {
-        match super::checkout::commit_of(self.off_loop, &self.root, "HEAD")? {
+    /// Returns the id of the commit at HEAD, or of the empty tree if there is no commit yet.
+    pub fn head_or_empty_tree(&self) -> Result<String> {
+        let plain = self.git.at(&self.git.folder);
+        match commit_id(&plain, "HEAD")? {
             Some(commit) => Ok(commit),
-            None => git(
-                self.off_loop,
-                &self.root,
-                &["hash-object", "-t", "tree", "--stdin"],
-            ),
+            None => plain.line(["hash-object", "-t", "tree", "--stdin"]),
         }
     }
+}
+
+/// Quotes a path for `GIT_ALTERNATE_OBJECT_DIRECTORIES`, where an unquoted colon separates paths.
+fn quote_path(path: &Path) -> Vec<u8> {
+    let mut quoted = vec![b'"'];
+    for &byte in path.as_os_str().as_bytes() {
+        if matches!(byte, b'"' | b'\\') {
+            quoted.push(b'\\');
+        }
+        quoted.push(byte);
+    }
+    quoted.push(b'"');
+    quoted
 }

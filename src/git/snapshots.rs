@@ -1,31 +1,36 @@
-//! The working tree as each of a pane's turns found it and left it, in a folder of cuebar's.
+//! Snapshots the working tree at the start and end of each turn, so that a turn's changes can be shown.
+//! A pane's store holds the snapshots as git trees, and lists them in `turns.json`.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::run::{path_of, records};
-use super::scratch::{HUGE, Scratch};
-use crate::protocol::{FileCount, TurnChanges};
+use super::checkout::is_in_checkout;
+use super::run::{Git, args, as_path, lossy, split_nul};
+use super::scratch::{MAX_FILE_BYTES, ScratchIndex};
+use crate::protocol::{FileCount, TurnChanges, Uptime};
 use crate::system::OffLoop;
 
-const FORMAT: u32 = 1;
-const MOST_TURNS: usize = 500;
-/// How many of a turn's files are listed. Its diff has them all.
-const MOST_FILES: usize = 1000;
-/// More uncommitted bytes or files than this are not copied, as under a repository at `~`.
-const MOST_COPIED: (u64, usize) = (256 << 20, 20_000);
+const LOG_VERSION: u32 = 1;
+const MAX_TURNS: usize = 500;
+/// How many changed files the log lists for one turn. The turn's diff still shows all of them.
+const MAX_LISTED_FILES: usize = 1000;
+/// The limits on the uncommitted files in one snapshot. A repository at `~` could easily exceed them.
+const MAX_SNAPSHOT_BYTES: u64 = 256 << 20;
+const MAX_SNAPSHOT_FILES: usize = 20_000;
 
+/// The start or the end of a turn.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Edge {
+pub enum TurnEdge {
     Begin,
-    /// Work that no prompt asked for is kept only if it changed something.
     End {
+        /// Whether a prompt started the turn. An unprompted turn that changed nothing is not kept.
         prompted: bool,
     },
 }
@@ -45,7 +50,8 @@ pub(super) struct Record {
     pub after: Option<String>,
 }
 
-pub(super) fn read(store: &Path) -> Result<Vec<Record>> {
+/// Reads the recorded turns from a pane's store, oldest first.
+pub(super) fn read_log(store: &Path) -> Result<Vec<Record>> {
     let file = store.join("turns.json");
     let text = match std::fs::read(&file) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
@@ -54,53 +60,47 @@ pub(super) fn read(store: &Path) -> Result<Vec<Record>> {
     let log: Log =
         serde_json::from_slice(&text).with_context(|| format!("{} is damaged", file.display()))?;
     ensure!(
-        log.version <= FORMAT,
+        log.version <= LOG_VERSION,
         "a newer cuebar wrote {}",
         file.display()
     );
     Ok(log.turns)
 }
 
+/// Returns the changed files and line counts of each turn that is recorded in `store`, oldest first.
 pub fn turn_changes(_: &OffLoop, store: &Path) -> Result<Vec<TurnChanges>> {
-    Ok(read(store)?.into_iter().map(|it| it.changes).collect())
+    Ok(read_log(store)?.into_iter().map(|it| it.changes).collect())
 }
 
-/// Notes that a turn began or ended at `time`. Outside a repository there is nothing to note.
-pub fn note_edge(
-    off_loop: &OffLoop,
-    folder: &Path,
-    store: &Path,
-    edge: Edge,
-    time: crate::protocol::Uptime,
-) -> Result<()> {
-    if !folder.ancestors().any(|it| it.join(".git").exists()) {
+/// Snapshots the working tree for a turn that began or ended at `time`. Does nothing outside a repository.
+pub fn record_turn_edge(git: &Git, store: &Path, edge: TurnEdge, time: Uptime) -> Result<()> {
+    if !is_in_checkout(&git.folder) {
         return Ok(());
     }
     let time = crate::system::system_time_at(time);
     let millis = time.duration_since(UNIX_EPOCH)?.as_millis() as u64;
-    // A log that cannot be read must not keep later turns from being noted.
-    let mut turns = read(store).unwrap_or_default();
+    // A log that cannot be read must not prevent later turns from being recorded.
+    let mut turns = read_log(store).unwrap_or_default();
     // A turn whose end was missed ends where the next begins.
     if let Some(open) = turns.last_mut().filter(|last| last.changes.ended.is_none()) {
         open.changes.ended = Some(millis);
         if open.changes.unknown.is_none() {
-            open.changes.unknown = end(off_loop, store, open)
-                .err()
-                .map(|error| format!("{error:#}"));
+            let error = finish_turn(git, store, open).err();
+            open.changes.unknown = error.map(|error| format!("{error:#}"));
         }
-        let has_news = !open.changes.files.is_empty() || open.changes.unknown.is_some();
-        if edge == (Edge::End { prompted: false }) && !has_news {
+        let is_worth_keeping = !open.changes.files.is_empty() || open.changes.unknown.is_some();
+        if edge == (TurnEdge::End { prompted: false }) && !is_worth_keeping {
             turns.pop();
         }
     }
-    if edge == Edge::Begin {
+    if edge == TurnEdge::Begin {
         let begin = || {
-            let scratch = Scratch::new(off_loop, folder, store)?;
-            let last = turns.last().filter(|last| last.root == scratch.root);
+            let scratch = ScratchIndex::new(git, store)?;
+            let last = turns.last().filter(|last| last.root == scratch.git.folder);
             let as_of = (time, last.and_then(|it| it.after.as_deref()));
-            anyhow::Ok((snapshot(&scratch, Some(as_of))?, scratch.root))
+            anyhow::Ok((write_snapshot(&scratch, Some(as_of))?, scratch.git.folder))
         };
-        // The turn is noted even without a snapshot, or an earlier one would pass for the last.
+        // Record the turn even if the snapshot fails, or the previous turn would be shown as the last one.
         let ((before, root), unknown) = match begin() {
             Ok(found) => (found, None),
             Err(error) => (Default::default(), Some(format!("{error:#}"))),
@@ -118,9 +118,9 @@ pub fn note_edge(
         });
     }
     crate::config::private_folder(store)?;
-    turns.drain(..turns.len().saturating_sub(MOST_TURNS));
+    turns.drain(..turns.len().saturating_sub(MAX_TURNS));
     let log = Log {
-        version: FORMAT,
+        version: LOG_VERSION,
         turns,
     };
     let file = tempfile::NamedTempFile::new_in(store)?;
@@ -129,35 +129,30 @@ pub fn note_edge(
     Ok(())
 }
 
-fn end(off_loop: &OffLoop, store: &Path, turn: &mut Record) -> Result<()> {
-    let scratch = Scratch::new(off_loop, &turn.root, store)?;
-    let after = snapshot(&scratch, None)?;
+/// Takes a turn's closing snapshot, and lists the files that the turn changed.
+fn finish_turn(git: &Git, store: &Path, turn: &mut Record) -> Result<()> {
+    let scratch = ScratchIndex::new(&git.at(&turn.root), store)?;
+    let after = write_snapshot(&scratch, None)?;
     if after != turn.before {
-        let arguments = [
-            "diff-tree",
-            "-r",
-            "-M",
-            "-z",
-            "--numstat",
-            &turn.before,
-            &after,
-        ];
-        turn.changes.files = counts(&scratch.run(&arguments)?).take(MOST_FILES).collect();
+        let command = args("diff-tree -r -M -z --numstat", &[&turn.before, &after]);
+        let numstat = scratch.git.bytes(command)?;
+        turn.changes.files = parse_numstat(&numstat).take(MAX_LISTED_FILES).collect();
     }
     turn.after = Some(after);
     Ok(())
 }
 
-pub(super) fn counts(numstat: &[u8]) -> impl Iterator<Item = FileCount> {
-    let mut records = records(numstat).map(String::from_utf8_lossy);
+/// Parses the output of `--numstat -z`. A binary file counts as no lines.
+pub(super) fn parse_numstat(numstat: &[u8]) -> impl Iterator<Item = FileCount> {
+    let mut records = split_nul(numstat).map(lossy);
     let next = move || {
         let record = records.next()?;
         let mut fields = record.splitn(3, '\t');
         let mut number = || Some(fields.next()?.parse().unwrap_or(0));
         let (added, removed) = (number()?, number()?);
         let path = match fields.next()? {
-            // A rename's old and new paths follow.
-            "" => records.nth(1)?.into_owned(),
+            // For a rename the path is empty, and the next two records are the old and the new path.
+            "" => records.nth(1)?,
             path => path.to_owned(),
         };
         Some(FileCount {
@@ -169,75 +164,77 @@ pub(super) fn counts(numstat: &[u8]) -> impl Iterator<Item = FileCount> {
     std::iter::from_fn(next)
 }
 
-/// Writes the working tree, with its untracked files, as a tree, and returns its id.
+/// Writes the working tree, with its untracked files, as a git tree, and returns the tree's id.
 ///
-/// An agent does not wait for this. With `as_of`, a file that was written after that time is taken
-/// as the given tree has it, or with none, as the index does.
-pub(super) fn snapshot(
-    scratch: &Scratch,
+/// The agent may already be editing when a turn's first snapshot is taken. With `as_of`, a file modified
+/// after that time is therefore taken from the given tree, or from the index if no tree has the file.
+pub(super) fn write_snapshot(
+    scratch: &ScratchIndex,
     as_of: Option<(SystemTime, Option<&str>)>,
 ) -> Result<String> {
-    scratch.copy_index()?;
-    let listing = scratch.run(&["ls-files", "-z", "-mdo", "--exclude-standard"])?;
-    // A name that ends in a slash is a repository of its own.
-    let paths: BTreeSet<_> = records(&listing).filter(|it| !it.ends_with(b"/")).collect();
-    let (mut gone, mut present, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+    scratch.copy_real_index()?;
+    let git = &scratch.git;
+    let listing = git.bytes(["ls-files", "-z", "-mdo", "--exclude-standard"])?;
+    let mut paths: BTreeSet<_> = split_nul(&listing).collect();
+    // A name that ends in a slash is a nested repository.
+    paths.retain(|path| !path.ends_with(b"/"));
     ensure!(
-        paths.len() <= MOST_COPIED.1,
-        "more than {} files are uncommitted",
-        MOST_COPIED.1
+        paths.len() <= MAX_SNAPSHOT_FILES,
+        "more than {MAX_SNAPSHOT_FILES} files are uncommitted"
     );
-    let (mut late, mut copied) = (BTreeSet::new(), 0);
+    let (mut deleted, mut present, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut too_new, mut total_bytes) = (BTreeSet::new(), 0);
     for path in paths {
-        let file = scratch.root.join(path_of(path));
-        let about = file.symlink_metadata().ok();
-        let Some(about) = about.filter(|it| !it.is_dir() || file.join(".git").exists()) else {
-            gone.extend([path, b"\0"].concat());
+        let file = git.folder.join(as_path(path));
+        let metadata = file.symlink_metadata().ok();
+        let Some(metadata) = metadata.filter(|it| !it.is_dir() || file.join(".git").exists())
+        else {
+            deleted.extend([path, b"\0"].concat());
             continue;
         };
-        let written = about.modified()?;
-        if as_of.is_some_and(|(time, _)| time < written && written <= SystemTime::now()) {
-            late.insert(path);
-        } else if about.is_file() && (about.len() > HUGE || std::fs::File::open(&file).is_err()) {
-            let stand_in = format!("\0{} {}.{}", about.len(), about.mtime(), about.mtime_nsec());
-            let blob = scratch.feed(&["hash-object", "-w", "--stdin"], stand_in.as_bytes())?;
+        let (modified, size) = (metadata.modified()?, metadata.len());
+        if as_of.is_some_and(|(time, _)| time < modified && modified <= SystemTime::now()) {
+            too_new.insert(path);
+        } else if metadata.is_file() && (size > MAX_FILE_BYTES || File::open(&file).is_err()) {
+            // A binary placeholder with the size and mtime still shows whether the file has changed.
+            let stub = format!("\0{size} {}.{}", metadata.mtime(), metadata.mtime_nsec());
+            let blob = git.pipe(["hash-object", "-w", "--stdin"], stub.as_bytes(), &[0])?;
             entries.extend([b"100644 ", blob.trim_ascii(), b"\t", path, b"\0"].concat());
         } else {
-            copied += about.len();
-            ensure!(
-                copied <= MOST_COPIED.0,
-                "more than {} MiB are uncommitted",
-                MOST_COPIED.0 >> 20
-            );
+            total_bytes += size;
+            if total_bytes > MAX_SNAPSHOT_BYTES {
+                bail!("more than {} MiB are uncommitted", MAX_SNAPSHOT_BYTES >> 20);
+            }
             present.extend([path, b"\0"].concat());
         }
     }
-    if let Some((_, Some(tree))) = as_of.filter(|_| !late.is_empty()) {
-        for entry in records(&scratch.run(&["ls-tree", "-r", "-z", tree])?) {
+    if let Some((_, Some(tree))) = as_of
+        && !too_new.is_empty()
+    {
+        for entry in split_nul(&git.bytes(["ls-tree", "-r", "-z", tree])?) {
             let path = entry.splitn(2, |byte| *byte == b'\t').last();
-            if path.is_some_and(|path| late.contains(path)) {
+            if path.is_some_and(|path| too_new.contains(path)) {
                 entries.extend([entry, b"\0"].concat());
             }
         }
     }
-    let updates: [(&[&str], _); 3] = [
-        (&["--force-remove", "--stdin"], gone),
-        (&["--add", "--remove", "--replace", "--stdin"], present),
-        (&["--index-info"], entries),
+    let updates = [
+        ("update-index -z --force-remove --stdin", deleted),
+        ("update-index -z --add --remove --replace --stdin", present),
+        ("update-index -z --index-info", entries),
     ];
-    for (how, input) in updates.iter().filter(|update| !update.1.is_empty()) {
-        scratch.feed(&[&["update-index", "-z"], *how].concat(), input)?;
+    for (command, input) in updates.iter().filter(|(_, input)| !input.is_empty()) {
+        git.pipe(args(command, &[]), input, &[0])?;
     }
-    let tree = scratch.run(&["write-tree", "--missing-ok"])?;
-    Ok(String::from_utf8_lossy(tree.trim_ascii()).into_owned())
+    git.line(["write-tree", "--missing-ok"])
 }
 
-/// Removes the folder of each pane for which `is_gone` holds.
+/// Deletes, from the folder `stores`, the store of each pane for whose id `is_gone` returns true.
 pub fn remove_stores(_: &OffLoop, stores: &Path, is_gone: impl Fn(u64) -> bool) {
     for store in stores.read_dir().into_iter().flatten().flatten() {
         let pane = store.file_name().to_str().and_then(|it| it.parse().ok());
         if pane.is_some_and(&is_gone) {
-            // What is left goes when the next pane closes.
+            // If this fails, it is tried again when the next pane closes.
             let _ = std::fs::remove_dir_all(store.path());
         }
     }

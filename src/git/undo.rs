@@ -1,108 +1,80 @@
-//! Undoes what a checkout that failed midway wrote, and nothing else.
+//! Restores the files that git wrote before it failed midway through updating a working tree.
 
-use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::run::{bytes, command_as, names};
-use crate::system::OffLoop;
+use super::run::{Git, args};
 
-/// The files that differ between two commits, as they stood before a checkout of the second.
-pub struct Undo<'a> {
-    root: &'a Path,
-    commit: &'a str,
-    files: Vec<Watched>,
+/// The state of the files that differ between two commits, recorded before git checks out the second.
+pub struct CheckoutUndo<'a> {
+    old_commit: &'a str,
+    files: Vec<ChangingFile>,
 }
 
-struct Watched {
+/// A file that the checkout will add, change or delete.
+struct ChangingFile {
     path: String,
-    /// The ids of its contents in the two commits.
-    old: String,
-    new: String,
-    stamp: Option<Stamp>,
+    old_blob: String,
+    new_blob: String,
+    /// The file's stamp before the checkout, or `None` if the file did not exist.
+    stamp: Option<FileStamp>,
 }
 
-/// It changes whenever the file is written or replaced.
-type Stamp = (u64, i64, i64);
+/// A file's inode number and ctime, which change whenever the file is written or replaced.
+type FileStamp = (u64, i64, i64);
 
-fn stamp(file: &Path) -> Option<Stamp> {
-    let about = file.symlink_metadata().ok()?;
-    Some((about.ino(), about.ctime(), about.ctime_nsec()))
+fn file_stamp(file: &Path) -> Option<FileStamp> {
+    let metadata = file.symlink_metadata().ok()?;
+    Some((metadata.ino(), metadata.ctime(), metadata.ctime_nsec()))
 }
 
-impl<'a> Undo<'a> {
-    pub fn prepare(
-        off_loop: &OffLoop,
-        root: &'a Path,
-        commit: &'a str,
-        next: &str,
-    ) -> Result<Self> {
-        let listing = names(
-            off_loop,
-            root,
-            &["diff-tree", "-r", "-z", "--no-renames", commit, next],
-        )?;
-        let watched = |[about, path]: &[String; 2]| {
-            let [.., old, new, _] = about.split(' ').collect::<Vec<_>>()[..] else {
+impl<'a> CheckoutUndo<'a> {
+    /// Records the files that will change. `git` must run in the checkout's root.
+    pub fn prepare(git: &Git, old_commit: &'a str, new_commit: &str) -> Result<Self> {
+        let command = "diff-tree -r -z --no-renames";
+        let records = git.records(args(command, &[old_commit, new_commit]))?;
+        let parse = |[fields, path]: &[String; 2]| {
+            let [.., old, new, _] = fields.split(' ').collect::<Vec<_>>()[..] else {
                 return None;
             };
-            Some(Watched {
+            Some(ChangingFile {
                 path: path.clone(),
-                old: old.to_owned(),
-                new: new.to_owned(),
-                stamp: stamp(&root.join(path)),
+                old_blob: old.to_owned(),
+                new_blob: new.to_owned(),
+                stamp: file_stamp(&git.folder.join(path)),
             })
         };
-        let files = listing.as_chunks().0.iter().filter_map(watched).collect();
-        Ok(Self {
-            root,
-            commit,
-            files,
-        })
+        let files = records.as_chunks().0.iter().filter_map(parse).collect();
+        Ok(Self { old_commit, files })
     }
 
-    /// Returns the files that are as in neither commit, which may be the person's edits, and those
-    /// that cannot be written.
-    pub fn run(&self, off_loop: &OffLoop, env: &BTreeMap<String, String>) -> Result<Vec<String>> {
-        // Git may have left the real index locked.
+    /// Puts back the files that git wrote or deleted. Returns the paths that were not restored: those
+    /// that match neither commit, which may be the user's edits, and those that cannot be written.
+    pub fn restore(&self, git: &Git) -> Result<Vec<String>> {
+        // Use a temporary index, because git may have left the real one locked.
         let folder = tempfile::tempdir()?;
-        let apart = |arguments: &[&str]| {
-            let mut git = command_as(self.root, env);
-            bytes(
-                off_loop,
-                git.env("GIT_INDEX_FILE", folder.path().join("index"))
-                    .args(arguments),
-            )
-        };
-        apart(&["read-tree", self.commit])?;
-        let mut left = Vec::new();
-        for Watched {
-            path,
-            old,
-            new,
-            stamp: before,
-        } in &self.files
-        {
-            let file = self.root.join(path);
-            if stamp(&file) == *before || file.is_dir() || file.is_symlink() {
+        let index = folder.path().join("index");
+        let git = git.clone().with_variable("GIT_INDEX_FILE", index);
+        git.run(["read-tree", self.old_commit])?;
+        let mut unrestored = Vec::new();
+        for changing in &self.files {
+            let (path, file) = (&changing.path, git.folder.join(&changing.path));
+            if file_stamp(&file) == changing.stamp || file.is_dir() || file.is_symlink() {
                 continue;
             }
-            let present = apart(&["hash-object", "--", path]).ok();
-            let is_as = |blob: &str| {
-                present
-                    .as_ref()
-                    .is_some_and(|id| id.trim_ascii() == blob.as_bytes())
-            };
-            let is_gits = !file.exists() || is_as(new);
-            let is_mended = is_as(old)
-                || match before {
-                    None => is_gits && std::fs::remove_file(&file).is_ok(),
-                    Some(_) => is_gits && apart(&["checkout-index", "-f", "--", path]).is_ok(),
+            let blob = git.line(["hash-object", "--", path]).ok();
+            let is_from_git = !file.exists() || blob.as_ref() == Some(&changing.new_blob);
+            let is_restored = blob.as_ref() == Some(&changing.old_blob)
+                || match changing.stamp {
+                    None => is_from_git && std::fs::remove_file(&file).is_ok(),
+                    Some(_) => is_from_git && git.run(["checkout-index", "-f", "--", path]).is_ok(),
                 };
-            left.extend((!is_mended).then(|| path.clone()));
+            if !is_restored {
+                unrestored.push(path.clone());
+            }
         }
-        Ok(left)
+        Ok(unrestored)
     }
 }

@@ -1,19 +1,19 @@
-//! The checkouts that a repository has, and what is uncommitted in one.
+//! Lists a repository's checkouts and branches, and the uncommitted files of a checkout.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::checkout::{base_of, branch_of, repository_of};
-use super::run::{git, names};
+use super::checkout::{current_base, current_branch, repository_of};
+use super::run::{Git, args};
 use super::{diff, include};
 use crate::protocol::{Repository, Worktree};
-use crate::system::OffLoop;
 
-const MOST_BRANCHES: usize = 8;
+const MAX_RECENT_BRANCHES: usize = 8;
 
+/// One entry of `git worktree list`.
 #[derive(Default)]
-pub struct Listed {
+pub struct WorktreeEntry {
     pub path: PathBuf,
     pub branch: Option<String>,
     pub head: Option<String>,
@@ -21,89 +21,77 @@ pub struct Listed {
     pub is_locked: bool,
 }
 
-/// The main checkout, or the bare repository, comes first.
-pub fn list(off_loop: &OffLoop, repository: &Path) -> Result<Vec<Listed>> {
-    let mut all: Vec<Listed> = Vec::new();
-    for line in names(
-        off_loop,
-        repository,
-        &["worktree", "list", "--porcelain", "-z"],
-    )? {
+/// Lists a repository's checkouts. The first is the main checkout or bare repository, where `git` must run.
+pub fn list(git: &Git) -> Result<Vec<WorktreeEntry>> {
+    let mut entries: Vec<WorktreeEntry> = Vec::new();
+    let entry_at = |path: &Path| WorktreeEntry {
+        path: path.into(),
+        ..WorktreeEntry::default()
+    };
+    for line in git.records(["worktree", "list", "--porcelain", "-z"])? {
         let (key, value) = line.split_once(' ').unwrap_or((&line, ""));
-        match (key, all.last_mut()) {
-            // Git takes a separate git folder for the main checkout.
-            ("worktree", None) => all.push(Listed {
-                path: repository.into(),
-                ..Listed::default()
-            }),
-            ("worktree", _) => all.push(Listed {
-                path: value.into(),
-                ..Listed::default()
-            }),
-            ("branch", Some(last)) => {
-                last.branch = value.strip_prefix("refs/heads/").map(Into::into)
-            }
-            ("HEAD", Some(last)) => last.head = Some(value.into()),
-            ("bare", Some(last)) => last.is_bare = true,
-            ("locked", Some(last)) => last.is_locked = true,
+        match (key, entries.last_mut()) {
+            // With `--separate-git-dir`, git would give the git folder as the main checkout's path.
+            ("worktree", None) => entries.push(entry_at(&git.folder)),
+            ("worktree", _) => entries.push(entry_at(Path::new(value))),
+            ("branch", Some(it)) => it.branch = value.strip_prefix("refs/heads/").map(Into::into),
+            ("HEAD", Some(it)) => it.head = Some(value.into()),
+            ("bare", Some(it)) => it.is_bare = true,
+            ("locked", Some(it)) => it.is_locked = true,
             _ => {}
         }
     }
-    Ok(all)
+    Ok(entries)
 }
 
-/// With a `store` for scratch files, each worktree's changes are counted.
-pub fn survey(off_loop: &OffLoop, folder: &Path, store: Option<&Path>) -> Result<Repository> {
-    let repository = repository_of(off_loop, folder)?;
-    let listed = list(off_loop, &repository)?;
-    let describe = |listed: &Listed| {
-        let counted = store.filter(|_| listed.path.is_dir());
+/// Returns the index of the entry that has `branch` checked out.
+pub fn position_of(entries: &[WorktreeEntry], branch: &str) -> Option<usize> {
+    let has_branch = |it: &WorktreeEntry| it.branch.as_deref() == Some(branch);
+    entries.iter().position(has_branch)
+}
+
+/// Lists the worktrees, recent branches and local settings files of `git`'s repository. Given a `store` for
+/// temporary objects, it also finds each worktree's base and counts its changes.
+pub fn describe_repository(git: &Git, store: Option<&Path>) -> Result<Repository> {
+    let repository = &git.at(repository_of(git)?);
+    let entries = list(repository)?;
+    let describe = |entry: &WorktreeEntry| {
+        let git = &git.at(&entry.path);
+        let store = if entry.path.is_dir() { store } else { None };
         Worktree {
-            branch: listed.branch.clone(),
-            path: listed.path.clone(),
-            base: counted.and_then(|_| Some(base_of(off_loop, &listed.path).ok()??.name)),
-            changes: counted.and_then(|store| diff::count(off_loop, &listed.path, store).ok()),
+            branch: entry.branch.clone(),
+            path: entry.path.clone(),
+            base: store.and_then(|_| Some(current_base(git).ok()??.name)),
+            changes: store.and_then(|store| diff::count_changes(git, store).ok()),
             panes: Vec::new(),
         }
     };
-    let count = format!("--count={MOST_BRANCHES}");
-    let latest = [
-        "for-each-ref",
-        &count,
-        "--sort=-committerdate",
-        "--format=%(refname:lstrip=2)",
-        "refs/heads",
-    ];
+    let limit = format!("--count={MAX_RECENT_BRANCHES}");
+    let (sort, format) = ("--sort=-committerdate", "--format=%(refname:lstrip=2)");
     Ok(Repository {
-        base: branch_of(off_loop, &repository)?,
-        branches: git(off_loop, &repository, &latest)?
-            .lines()
-            .map(Into::into)
-            .collect(),
-        needed: include::source(off_loop, folder, &listed)
-            .map_or(Ok(Vec::new()), |source| include::needed(off_loop, &source))?,
-        worktrees: listed.iter().skip(1).map(describe).collect(),
+        base: current_branch(repository)?,
+        branches: repository.lines(["for-each-ref", &limit, sort, format, "refs/heads"])?,
+        needed: include::source_checkout(git, &entries)
+            .map_or(Vec::new(), |source| include::suggest_files(&git.at(source))),
+        worktrees: entries.iter().skip(1).map(describe).collect(),
     })
 }
 
+/// The paths that `git status` reports.
 #[derive(Default)]
-pub struct Status {
-    /// Edited, staged or untracked. A folder that is new as a whole is named once.
+pub struct GitStatus {
+    /// The edited, staged and untracked paths. By default, a wholly untracked folder is one entry.
     pub uncommitted: Vec<String>,
+    /// The ignored paths, which git lists only with the option `--ignored`.
     pub ignored: Vec<String>,
 }
 
-pub fn status(off_loop: &OffLoop, root: &Path, more: &[&str]) -> Result<Status> {
-    let arguments = [
-        "status",
-        "--porcelain",
-        "-z",
-        "--no-renames",
-        "--untracked-files=normal",
-        "--ignore-submodules=none",
-    ];
-    let mut status = Status::default();
-    for line in names(off_loop, root, &[&arguments, more].concat())? {
+/// Runs `git status`. `options` come after the default options, and override them.
+pub fn status(git: &Git, options: &[&str]) -> Result<GitStatus> {
+    let command =
+        "status --porcelain -z --no-renames --untracked-files=normal --ignore-submodules=none";
+    let mut status = GitStatus::default();
+    for line in git.records(args(command, options))? {
         match line.split_at_checked(3) {
             Some(("!! ", name)) => status.ignored.push(name.into()),
             Some((_, name)) => status.uncommitted.push(name.into()),
@@ -111,4 +99,9 @@ pub fn status(off_loop: &OffLoop, root: &Path, more: &[&str]) -> Result<Status> 
         }
     }
     Ok(status)
+}
+
+/// Lists a checkout's edited, staged and untracked paths.
+pub fn uncommitted(git: &Git) -> Result<Vec<String>> {
+    Ok(status(git, &[])?.uncommitted)
 }

@@ -50,7 +50,7 @@ pub enum Need {
     /// What has the terminal: which agent, if any, and in which folder.
     Identity,
     /// The working tree, as a turn begins or ends.
-    Snapshot(crate::git::Edge, Uptime),
+    Snapshot(crate::git::TurnEdge, Uptime),
     Close,
     /// With the number of this run of it, and its cue.
     Check(u64, crate::protocol::ShellCheck, CueInfo),
