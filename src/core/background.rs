@@ -8,7 +8,8 @@ use super::{CoreState, Event, checks, commands};
 use crate::agent;
 use crate::config::find_project_file;
 use crate::protocol::{Catalog, Fault, PaneId, Project};
-use crate::system::{Stamp, catalog, git, launch, release, running};
+use crate::git::{self, Git};
+use crate::system::{Stamp, catalog, launch, release, running};
 
 pub async fn run(core: &CoreState, id: PaneId, task: PaneTask) -> Result<(), Fault> {
     match task {
@@ -129,7 +130,7 @@ pub async fn read_checkout(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     let folder = core.pane(id)?.folder().to_owned();
     let checkout = core
         .job("git", SHORT_JOB, move |off_loop| {
-            git::checkout_if_any(off_loop, &folder)
+            git::find_checkout(&Git::new(off_loop, &folder))
         })
         .await?;
     core.pane_mut(id)?.set_checkout(checkout);

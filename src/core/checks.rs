@@ -81,7 +81,7 @@ async fn execute(
         limit + SHORT_JOB + KILL_TIMEOUT,
         move |off_loop| {
             let mut command =
-                shell::command(&text, &shell::Place::find(off_loop, name, folder), &caller);
+                shell::command(&text, &crate::git::shell_place(off_loop, name, folder), &caller);
             command
                 .env(RUN_VARIABLE, token)
                 .env("CUEBAR_SERVER", server);

@@ -11,7 +11,7 @@ use crate::protocol::changes_request::{Diff, Edit, See, Turns};
 use crate::protocol::{
     self, Answer, Fault, Handle, Open, Opened, PaneId, TurnChanges, Uptime, pane_request,
 };
-use crate::system::git::{self, Edge};
+use crate::git::{self, Git, TurnEdge};
 use crate::system::noted;
 
 /// The time limit for git to read every changed file.
@@ -39,7 +39,7 @@ impl Handle<Diff> for OnPane<'_> {
         let diff = self
             .core
             .job("git diff", DIFF_TIMEOUT, move |off_loop| {
-                git::diff(off_loop, &folder, &store, scope, &noted)
+                git::diff(&Git::new(off_loop, &folder), &store, scope, &noted)
             })
             .await;
         // The figures in the bar must agree with what the view shows.
@@ -130,10 +130,10 @@ pub async fn count_changes(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     let counting = core.job("counting the changes", DIFF_TIMEOUT, move |off_loop| {
         // A file that is written while git reads it makes git fail, so it gets a second try.
         let changes =
-            git::count(off_loop, &root, &store).or_else(|_| git::count(off_loop, &root, &store))?;
+            git::count_changes(&Git::new(off_loop, &root), &store).or_else(|_| git::count_changes(&Git::new(off_loop, &root), &store))?;
         Ok((
             changes,
-            git::branch_position(off_loop, &root).unwrap_or_default(),
+            git::branch_position(&Git::new(off_loop, &root)).unwrap_or_default(),
         ))
     });
     let counted = counting.await.ok();
@@ -149,13 +149,13 @@ pub async fn count_changes(core: &CoreState, id: PaneId) -> Result<(), Fault> {
 pub async fn record_snapshot(
     core: &CoreState,
     id: PaneId,
-    edge: Edge,
+    edge: TurnEdge,
     time: Uptime,
 ) -> Result<(), Fault> {
     let (folder, store) = (core.pane(id)?.folder().to_owned(), pane_store(core, id));
     let recorded = core
         .job("noting a turn's changes", DIFF_TIMEOUT, move |off_loop| {
-            git::note_edge(off_loop, &folder, &store, edge, time)
+            git::record_turn_edge(&Git::new(off_loop, &folder), &store, edge, time)
         })
         .await;
     if core

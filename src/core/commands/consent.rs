@@ -1,5 +1,6 @@
 //! Lists what a project wants a shell to run, and stores the person's consent to it.
 
+use crate::git::{self, Git};
 use super::OnServer;
 use crate::core::executor::SHORT_JOB;
 use crate::protocol::request::{Agree, ListUnagreed};
@@ -13,7 +14,7 @@ impl Handle<ListUnagreed> for OnServer<'_> {
             .core
             .job("reading the project", SHORT_JOB, move |off_loop| {
                 let texts = Project::load(&folder, &settings.config, &[]).shell_texts();
-                consent::missing(off_loop, &paths, &folder, &texts)
+                consent::missing(off_loop, &paths, || git::project_root(&Git::new(off_loop, &folder)), &texts)
             });
         reading.await
     }

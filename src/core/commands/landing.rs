@@ -5,7 +5,7 @@ use crate::core::executor::{LONG_JOB, SHORT_JOB};
 use crate::core::{CoreState, unfinished};
 use crate::protocol::land_request::{Merge, Plan, Push};
 use crate::protocol::{Answer, Fault, Handle, Landing, PaneId, pane_request};
-use crate::system::git::{land, pull};
+use crate::git::{self, Git, LandingPlan};
 
 impl Handle<pane_request::Land> for OnPane<'_> {
     async fn handle(self, request: pane_request::Land) -> Result<Answer, Fault> {
@@ -58,7 +58,7 @@ impl Handle<Push> for OnPane<'_> {
         let pull = self
             .core
             .job("pushing", LONG_JOB, move |off_loop| {
-                pull::push(off_loop, &plan.root, &plan.landing, &caller.env)
+                git::push_and_open_pull_request(&Git::new(off_loop, &plan.root), &plan.landing, &caller.env)
             })
             .await?;
         let message = format!("Pushed. Pull request {}: {}", pull.summary(), pull.url);
@@ -69,19 +69,19 @@ impl Handle<Push> for OnPane<'_> {
 }
 
 impl OnPane<'_> {
-    async fn plan(&self) -> Result<land::Plan, Fault> {
+    async fn plan(&self) -> Result<LandingPlan, Fault> {
         let folder = self.pane()?.folder().to_owned();
         let plan = self
             .core
             .job("checking the branch", LONG_JOB, move |off_loop| {
-                land::plan(off_loop, &folder)
+                git::plan_landing(&Git::new(off_loop, &folder))
             })
             .await?;
         self.refresh_whole_repository();
         Ok(plan)
     }
 
-    async fn plan_merge(&self) -> Result<land::Plan, Fault> {
+    async fn plan_merge(&self) -> Result<LandingPlan, Fault> {
         let mut plan = self.plan().await?;
         let obstacle = self.obstacle(&plan.root, plan.base_root.as_deref(), Some(&plan.tip))?;
         plan.landing.obstacle = obstacle.or(plan.landing.obstacle);
@@ -126,7 +126,7 @@ pub async fn poll_pull_request(core: &CoreState, id: PaneId) -> Result<(), Fault
     let (folder, caller) = (core.pane(id)?.folder().to_owned(), core.pane(id)?.caller());
     let pull = core
         .job("gh", SHORT_JOB, move |off_loop| {
-            pull::pull_request(off_loop, &folder, &caller.env)
+            git::view_pull_request(&Git::new(off_loop, &folder), &caller.env)
         })
         .await;
     core.pane_mut(id)?.update_pull_request(pull, core.now());

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::git::{self, Git};
 use super::OnServer;
 use crate::agent::{self, CueText};
 use crate::core::executor::SHORT_JOB;
@@ -260,7 +261,7 @@ async fn prepare(core: &CoreState, id: PaneId, meaning: &Meaning) -> Result<(), 
     if *is_projects && !checks.is_empty() {
         let (paths, folder) = (core.paths.clone(), core.pane(id)?.folder().to_owned());
         core.job("reading your answers", SHORT_JOB, move |off_loop| {
-            consent::require(off_loop, &paths, &folder, &checks)
+            consent::require(off_loop, &paths, || git::project_root(&Git::new(off_loop, &folder)), &checks)
         })
         .await?;
     }

@@ -10,7 +10,8 @@ use crate::core::{CoreState, Origin, unfinished};
 use crate::persist::SavedPane;
 use crate::protocol::repository_request::{PlanRemoval, Remove, Survey};
 use crate::protocol::{Fault, Handle, Open, PaneId, Project, Removal, Repository};
-use crate::system::{consent, git, pty};
+use crate::git::{self, Git};
+use crate::system::{consent, pty};
 
 /// Returns the folder of the branch's worktree, and if that is new, its setup command.
 pub async fn find_or_make(
@@ -24,18 +25,18 @@ pub async fn find_or_make(
     let making = core.job("making the worktree", LONG_JOB, move |off_loop| {
         // No worktree is made for a program that cannot start.
         pty::check(off_loop, &open.command, &open.cwd, &caller.env)?;
-        let new = match git::plan_worktree(off_loop, &open.cwd, &branch, open.base.as_deref())? {
-            git::Wanted::There(root) => return Ok((root, None, false)),
-            git::Wanted::New(new) => new,
+        let new = match git::plan_worktree(&Git::new(off_loop, &open.cwd), &branch, open.base.as_deref())? {
+            git::WorktreePlan::Existing(root) => return Ok((root, None, false)),
+            git::WorktreePlan::New(new) => new,
         };
         let project = Project::load(
             new.source.as_ref().unwrap_or(&open.cwd),
             &settings.config,
             &[],
         );
-        consent::require(off_loop, &paths, &open.cwd, project.setup.as_slice())?;
+        consent::require(off_loop, &paths, || git::project_root(&Git::new(off_loop, &open.cwd)), project.setup.as_slice())?;
         let setup = project.setup.or(settings.config.worktree_setup.clone());
-        Ok((new.make(off_loop, &open.copy, &caller.env)?, setup, true))
+        Ok((new.create(off_loop, &open.copy, &caller.env)?, setup, true))
     });
     let (root, setup, is_new) = making.await?;
     if is_new {
@@ -52,7 +53,7 @@ impl Handle<Survey> for OnRepository<'_> {
         let limit = if counts { LONG_JOB } else { SHORT_JOB };
         let mut repository = core
             .job("git", limit, move |off_loop| {
-                git::survey(off_loop, &folder, store.as_deref())
+                git::describe_repository(&Git::new(off_loop, &folder), store.as_deref())
             })
             .await?;
         for worktree in &mut repository.worktrees {
@@ -88,7 +89,7 @@ impl Handle<Remove> for OnRepository<'_> {
         stop::stop(core, &panes).await?;
         let message = core
             .job("removing the worktree", LONG_JOB, move |off_loop| {
-                git::remove_worktree(off_loop, &repository, &agreed)
+                git::remove_worktree(&Git::new(off_loop, &repository), &agreed)
             })
             .await?;
 
@@ -112,8 +113,8 @@ impl OnRepository<'_> {
     async fn plan_removal(&self, which: String) -> Result<(PathBuf, Removal), Fault> {
         let (core, folder) = (self.core, self.folder.clone());
         let planning = core.job("checking the worktree", LONG_JOB, move |off_loop| {
-            let removal = git::plan_removal(off_loop, &folder, &which)?;
-            Ok((git::repository_of(off_loop, &folder)?, removal))
+            let removal = git::plan_removal(&Git::new(off_loop, &folder), &which)?;
+            Ok((git::repository_of(&Git::new(off_loop, &folder))?, removal))
         });
         let (repository, mut removal) = planning.await?;
 

@@ -5,7 +5,7 @@ use super::{Pane, PaneTask};
 use crate::persist::Cause;
 use crate::persist::handover::Checkout;
 use crate::protocol::{Changes, Uptime};
-use crate::system::git::BranchPosition;
+use crate::git::BranchPosition;
 
 #[derive(Default)]
 pub struct RepositoryInfo {

@@ -7,7 +7,7 @@ use crate::agent::Signal;
 use crate::core::Event;
 use crate::gate::CheckRequest;
 use crate::protocol::{Clock, Limit, Status, Uptime};
-use crate::system::git::Edge;
+use crate::git::TurnEdge;
 
 const TERMINAL_CHORE_INTERVAL: Duration = Duration::from_millis(2);
 /// The machine may sleep, so the time until a limit's reset is worked out again this often.
@@ -26,7 +26,7 @@ pub enum PaneTask {
     /// Read the project's file if it has changed.
     ReadProject,
     /// Record the working tree at the start or the end of a turn, which was at this time.
-    Snapshot(Edge, Uptime),
+    Snapshot(TurnEdge, Uptime),
     PollPullRequest,
     RunCheck(CheckRequest),
     /// Queue the cue that tells the agent to go on after a usage limit.

@@ -4,30 +4,30 @@ use std::collections::VecDeque;
 
 use crate::agent::Turns;
 use crate::protocol::Uptime;
-use crate::system::git::Edge;
+use crate::git::TurnEdge;
 
 #[derive(Default)]
 pub struct TurnEdges {
     /// How many turns had begun and ended at the last step.
     counts: Option<(u64, u64)>,
-    unrecorded: VecDeque<(Edge, Uptime)>,
+    unrecorded: VecDeque<(TurnEdge, Uptime)>,
     is_recording: bool,
 }
 
 impl TurnEdges {
     /// Takes the latest counts, and returns an edge to record unless one is being recorded.
-    pub fn next_to_record(&mut self, turns: &Turns, now: Uptime) -> Option<(Edge, Uptime)> {
+    pub fn next_to_record(&mut self, turns: &Turns, now: Uptime) -> Option<(TurnEdge, Uptime)> {
         let counts = (turns.begun, turns.ended);
         let (begun, ended) = self.counts.replace(counts).unwrap_or(counts);
         if counts != (begun, ended) {
-            let end = Edge::End {
+            let end = TurnEdge::End {
                 prompted: turns.last.as_ref().is_none_or(|last| last.prompted),
             };
             if begun > ended {
                 self.unrecorded.push_back((end, now));
             }
             if turns.begun > begun {
-                self.unrecorded.push_back((Edge::Begin, now));
+                self.unrecorded.push_back((TurnEdge::Begin, now));
                 if turns.ended == turns.begun {
                     self.unrecorded.push_back((end, now));
                 }

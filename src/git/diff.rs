@@ -1,0 +1,157 @@
+//! Computes a checkout's diffs and change counts, without writing to the repository.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::checkout::{Base, current_base};
+use super::history::ahead_and_behind;
+use super::run::{Git, args, as_path, lossy, split_nul, stdout_if};
+use super::scratch::{MAX_FILE_BYTES, ScratchIndex};
+use super::{patch, snapshots};
+use crate::protocol::{Changes, Diff, FileDiff, FileKind, Scope};
+
+/// The options for a patch from `diff-tree` or `diff-index`, which ignore the user's `git diff` settings.
+const PATCH_OPTIONS: [&str; 4] = ["--patch", "-M", "--full-index", "--ignore-submodules=dirty"];
+
+/// Computes the diff of `scope`. `store` is the pane's folder of snapshots. The paths in `always_listed`
+/// are in the result even if they are unchanged.
+pub fn diff(git: &Git, store: &Path, scope: Scope, always_listed: &[String]) -> Result<Diff> {
+    let compute = || match scope {
+        Scope::Branch => diff_working_tree(git, store, true),
+        Scope::Uncommitted => diff_working_tree(git, store, false),
+        Scope::LastTurn => diff_turn(git, store, None),
+        Scope::Turn(began) => diff_turn(git, store, Some(began)),
+    };
+    // Retry once: git fails if the agent deletes a file while git reads it.
+    let (mut files, base) = compute().or_else(|_| compute())?;
+    files.extend(always_listed.iter().map(|path| FileDiff {
+        path: path.clone(),
+        kind: FileKind::Unchanged,
+        ..FileDiff::default()
+    }));
+    files.sort_by(|one, other| one.path.cmp(&other.path));
+    files.dedup_by(|later, first| later.kind == FileKind::Unchanged && later.path == first.path);
+    Ok(Diff {
+        base: base.map(|base| base.name),
+        added: files.iter().map(|file| file.added).sum(),
+        removed: files.iter().map(|file| file.removed).sum(),
+        files,
+    })
+}
+
+/// Counts the files and lines in the diff of [`Scope::Branch`], and the commits ahead of and behind the base.
+pub fn count_changes(git: &Git, store: &Path) -> Result<Changes> {
+    let scratch = ScratchIndex::new(git, store)?;
+    let mut changes = Changes {
+        files: add_untracked(&scratch)?.len() as u64,
+        ..Changes::default()
+    };
+    let from = match fork_point(git)? {
+        Some((commit, base)) => {
+            (changes.ahead, changes.behind) = ahead_and_behind(git, &base.reference)?;
+            commit
+        }
+        None => scratch.head_or_empty_tree()?,
+    };
+    let command = "diff-index -M -z --numstat --ignore-submodules=dirty";
+    for file in snapshots::parse_numstat(&scratch.git.bytes(args(command, &[&from, "--"]))?) {
+        changes.files += 1;
+        changes.added += file.added;
+        changes.removed += file.removed;
+    }
+    Ok(changes)
+}
+
+/// The changed files, and the base if that is what they were compared with.
+type FilesAndBase = (Vec<FileDiff>, Option<Base>);
+
+/// Diffs the turn that started at `began`, or else the last turn. A running turn is diffed up to now.
+fn diff_turn(git: &Git, store: &Path, began: Option<u64>) -> Result<FilesAndBase> {
+    let turns = snapshots::read_log(store)?;
+    let turn = match began {
+        Some(began) => turns.iter().find(|turn| turn.changes.began == began),
+        None => turns.last(),
+    };
+    let turn = turn.context(match began {
+        Some(_) => "The changes of that turn are no longer kept",
+        None => "The agent has had no turn in this pane yet",
+    })?;
+    if let Some(why) = &turn.changes.unknown {
+        anyhow::bail!("The changes of that turn were not recorded: {why}");
+    }
+    let scratch = ScratchIndex::new(&git.at(&turn.root), store)?;
+    let after = match &turn.after {
+        Some(after) => after.clone(),
+        None => snapshots::write_snapshot(&scratch, None)?,
+    };
+    let command = [&["diff-tree"], &PATCH_OPTIONS[..], &[&turn.before, &after]].concat();
+    Ok((patch::parse(&scratch.git.bytes(command)?), None))
+}
+
+/// Diffs the working tree against its fork point if `from_base` is set and it has one, or else against HEAD.
+fn diff_working_tree(git: &Git, store: &Path, from_base: bool) -> Result<FilesAndBase> {
+    let (fork, prepared) = std::thread::scope(|threads| {
+        let fork = from_base.then(|| threads.spawn(|| fork_point(git)));
+        let prepared = ScratchIndex::new(git, store).and_then(|it| Ok((add_untracked(&it)?, it)));
+        (fork.and_then(|thread| thread.join().ok()), prepared)
+    });
+    let (mut files, scratch) = prepared?;
+    let (from, base) = match fork.transpose()?.flatten() {
+        Some((commit, base)) => (commit, Some(base)),
+        None => (scratch.head_or_empty_tree()?, None),
+    };
+    let command = [&["diff-index"], &PATCH_OPTIONS[..], &[&from, "--"]].concat();
+    files.extend(patch::parse(&scratch.git.bytes(command)?));
+    Ok((files, base))
+}
+
+/// Returns the merge base of HEAD and the checkout's base, together with that base.
+fn fork_point(git: &Git) -> Result<Option<(String, Base)>> {
+    let Some(base) = current_base(git)? else {
+        return Ok(None);
+    };
+    let commit = git.query(["merge-base", &base.reference, "HEAD"])?;
+    Ok(commit.map(|commit| (commit, base)))
+}
+
+/// Fills the scratch index from the real one and adds the untracked files, so that git diffs those too and
+/// detects renames. Returns the files that it skipped: nested repositories, and large or unreadable files.
+fn add_untracked(scratch: &ScratchIndex) -> Result<Vec<FileDiff>> {
+    scratch.copy_real_index()?;
+    let git = &scratch.git;
+    let untracked = git.bytes(["ls-files", "-z", "--others", "--exclude-standard"])?;
+    let add = args("add --intent-to-add --sparse --ignore-errors -- .", &[]);
+    let mut add: Vec<Vec<u8>> = add.into_iter().map(Into::into).collect();
+    let mut skipped = Vec::new();
+    for path in split_nul(&untracked) {
+        let file = git.folder.join(as_path(path));
+        let Ok(metadata) = file.symlink_metadata() else {
+            continue;
+        };
+        let remark = if metadata.is_dir() {
+            "A repository of its own".to_owned()
+        } else if metadata.len() > MAX_FILE_BYTES {
+            format!("Too large to show: {} MiB", metadata.len() >> 20)
+        } else if metadata.is_file()
+            && let Err(error) = std::fs::File::open(&file)
+        {
+            format!("It cannot be read: {}", error.kind())
+        } else {
+            continue;
+        };
+        add.push([b":(exclude,literal)", path].concat());
+        skipped.push(FileDiff {
+            path: lossy(path),
+            kind: FileKind::Added,
+            remark: Some(remark),
+            version: format!("{} {:?}", metadata.len(), metadata.modified().ok()),
+            ..FileDiff::default()
+        });
+    }
+    if split_nul(&untracked).count() > skipped.len() {
+        // Exit code 1 means only that git could not add some of the files.
+        stdout_if(git.output(add.iter().map(|arg| as_path(arg)))?, &[0, 1])?;
+    }
+    Ok(skipped)
+}
