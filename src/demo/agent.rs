@@ -5,77 +5,79 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::draft::Draft;
-use super::guide::Progress;
-use super::keys::Key;
-use super::script::{COMMANDS, Dialog, Ending, HELP, MODELS, Turn, WINDOW_TOKENS};
-use super::shop::{CHORES, Part};
+use super::draft::DemoDraft;
+use super::guide::TourProgress;
+use super::keys::DemoKey;
+use super::script::{
+    COMMANDS, CONTEXT_WINDOW_TOKENS, DemoDialog, DemoTurn, HELP, MODELS, TurnEnding,
+};
+use super::shop::{SCRIPTED_EDITS, TourPane};
 use crate::key::Code;
 
-const KEPT_ENTRIES: usize = 200;
-const SHOWN_CHARACTERS: usize = 2000;
-const PERCENT: u64 = WINDOW_TOKENS / 100;
+const MAX_HISTORY_ENTRIES: usize = 200;
+const MAX_MESSAGE_CHARS: usize = 2000;
+const TOKENS_PER_PERCENT: u64 = CONTEXT_WINDOW_TOKENS / 100;
 
 #[derive(Debug, PartialEq)]
-pub enum Effect {
+pub enum AgentEffect {
     /// The fields of an OSC 7501 report.
     Report(String),
     Log(serde_json::Value),
-    Work(&'static str),
+    RunShopScript(&'static str),
     Suspend,
     Exit,
-    Distrust,
+    ExitUntrusted,
 }
 
 #[derive(Default)]
-pub struct Agent {
-    pub draft: Draft,
+pub struct DemoAgent {
+    pub draft: DemoDraft,
     /// The open dialog and its chosen row.
-    pub dialog: Option<(Dialog, usize)>,
-    pub popup_row: usize,
+    pub dialog: Option<(DemoDialog, usize)>,
+    pub completion_row: usize,
     /// Who spoke, and what they said.
     pub conversation: VecDeque<(&'static str, String)>,
     pub model: &'static str,
     pub planning: bool,
     pub background_tasks: usize,
-    pub progress: Progress,
-    pub part: Option<Part>,
-    pub effects: Vec<Effect>,
-    tokens: u64,
-    replies: usize,
-    turn: Option<(Turn, Instant)>,
+    pub progress: TourProgress,
+    pub tour_pane: Option<TourPane>,
+    pub effects: Vec<AgentEffect>,
+    context_tokens: u64,
+    reply_count: usize,
+    turn: Option<(DemoTurn, Instant)>,
     /// What was submitted during a turn.
-    waiting: VecDeque<String>,
+    pending_prompts: VecDeque<String>,
     history: Vec<String>,
     /// How far back Up has gone.
-    recalled: usize,
+    history_depth: usize,
 }
 
-impl Agent {
+impl DemoAgent {
     pub fn new(ask_for_trust: bool) -> Self {
         let mut agent = Self {
             model: MODELS[0],
-            tokens: 78 * PERCENT,
+            context_tokens: 78 * TOKENS_PER_PERCENT,
             ..Self::default()
         };
         if ask_for_trust {
-            agent.open(Dialog::Trust);
+            agent.open_dialog(DemoDialog::Trust);
         } else {
-            agent.report("idle");
+            agent.report_status("idle");
         }
         agent
     }
 
     /// The others start with room, so that only the tour's meter asks for a click.
-    pub fn play(&mut self, part: Option<Part>) {
-        self.part = part;
-        if matches!(part, Some(Part::Docs | Part::Tax)) {
-            self.tokens = 23 * PERCENT;
+    pub fn set_tour_pane(&mut self, tour_pane: Option<TourPane>) {
+        self.tour_pane = tour_pane;
+        if matches!(tour_pane, Some(TourPane::Docs | TourPane::Tax)) {
+            self.context_tokens = 23 * TOKENS_PER_PERCENT;
         }
     }
 
     pub fn context_percent(&self) -> u64 {
-        (self.tokens / PERCENT).min(100)
+        (self.context_tokens / TOKENS_PER_PERCENT).min(100)
     }
 
     pub fn is_working(&self) -> bool {
@@ -83,15 +85,15 @@ impl Agent {
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        self.turn
-            .as_ref()
-            .filter(|_| self.dialog.is_none())
-            .map(|(_, end)| *end)
+        if self.dialog.is_some() {
+            return None;
+        }
+        self.turn.as_ref().map(|(_, end)| *end)
     }
 
     /// The commands that a bare `/word` in the box could mean.
-    pub fn popup(&self) -> Vec<(&'static str, &'static str)> {
-        let (before, after) = self.draft.shown();
+    pub fn completions(&self) -> Vec<(&'static str, &'static str)> {
+        let (before, after) = self.draft.displayed_text();
         let word = before + &after;
         let fits = |name: &str| word.starts_with('/') && name.starts_with(&word);
         COMMANDS
@@ -101,9 +103,9 @@ impl Agent {
             .collect()
     }
 
-    pub fn press(&mut self, key: Key, now: Instant) {
+    pub fn press(&mut self, key: DemoKey, now: Instant) {
         match (key, self.dialog) {
-            (Key::Ctrl('z'), _) => self.effects.push(Effect::Suspend),
+            (DemoKey::Ctrl('z'), _) => self.effects.push(AgentEffect::Suspend),
             (key, Some((dialog, row))) => self.press_in_dialog(&key, dialog, row, now),
             (key, None) => self.press_in_box(key),
         }
@@ -116,100 +118,107 @@ impl Agent {
             self.end_turn();
         }
         while self.turn.is_none() && self.dialog.is_none() {
-            let Some(text) = self.waiting.pop_front() else {
+            let Some(text) = self.pending_prompts.pop_front() else {
                 break;
             };
-            self.say("you", &text);
-            if let Some(turn) = self.obey(&text) {
-                self.begin(turn, now);
+            self.add_message("you", &text);
+            if let Some(turn) = self.run_prompt(&text) {
+                self.begin_turn(turn, now);
             }
         }
     }
 
     pub fn exit(&mut self) {
-        self.report("clear");
-        self.effects.push(Effect::Exit);
+        self.report_status("clear");
+        self.effects.push(AgentEffect::Exit);
     }
 
-    fn press_in_box(&mut self, key: Key) {
-        let popup = self.popup();
-        let chosen = popup.get(self.popup_row).map(|(name, _)| *name);
-        let row = std::mem::take(&mut self.popup_row);
+    fn press_in_box(&mut self, key: DemoKey) {
+        let popup = self.completions();
+        let chosen = popup.get(self.completion_row).map(|(name, _)| *name);
+        let row = std::mem::take(&mut self.completion_row);
         match (key, chosen) {
-            (Key::Plain(Code::Enter), _) => {
+            (DemoKey::Plain(Code::Enter), _) => {
                 self.submit(chosen.map_or_else(|| self.draft.text(), String::from))
             }
-            (Key::Plain(Code::Tab), Some(name)) => self.draft = Draft::holding(name),
-            (Key::Plain(Code::Up), Some(_)) if self.recalled == 0 => {
-                self.popup_row = row.saturating_sub(1)
+            (DemoKey::Plain(Code::Tab), Some(name)) => self.draft = DemoDraft::with_text(name),
+            (DemoKey::Plain(Code::Up), Some(_)) if self.history_depth == 0 => {
+                self.completion_row = row.saturating_sub(1)
             }
-            (Key::Plain(Code::Down), Some(_)) if self.recalled == 0 => {
-                self.popup_row = (row + 1) % popup.len()
+            (DemoKey::Plain(Code::Down), Some(_)) if self.history_depth == 0 => {
+                self.completion_row = (row + 1) % popup.len()
             }
-            (Key::Plain(Code::Up), _) if self.draft.is_empty() || self.recalled > 0 => {
-                self.recall(self.recalled + 1);
+            (DemoKey::Plain(Code::Up), _) if self.draft.is_empty() || self.history_depth > 0 => {
+                self.recall_history(self.history_depth + 1);
             }
-            (Key::Plain(Code::Down), _) if self.recalled > 0 => self.recall(self.recalled - 1),
-            (Key::BackTab, _) => self.planning = false,
-            (Key::Plain(Code::Esc) | Key::Ctrl('c'), _) if self.turn.is_some() => self.interrupt(),
-            (Key::Ctrl('c' | 'd'), _) if self.draft.is_empty() => self.exit(),
-            (Key::Ctrl('c'), _) => self.recall(0),
+            (DemoKey::Plain(Code::Down), _) if self.history_depth > 0 => {
+                self.recall_history(self.history_depth - 1)
+            }
+            (DemoKey::BackTab, _) => self.planning = false,
+            (DemoKey::Plain(Code::Esc) | DemoKey::Ctrl('c'), _) if self.turn.is_some() => {
+                self.interrupt()
+            }
+            (DemoKey::Ctrl('c' | 'd'), _) if self.draft.is_empty() => self.exit(),
+            (DemoKey::Ctrl('c'), _) => self.recall_history(0),
             (key, _) => {
-                self.recalled = 0;
+                self.history_depth = 0;
                 self.draft.edit(key);
             }
         }
     }
 
-    fn recall(&mut self, steps_back: usize) {
-        self.recalled = steps_back.min(self.history.len());
-        let entry = self.history.get(self.history.len() - self.recalled);
-        self.draft = Draft::holding(entry.map_or("", String::as_str));
+    fn recall_history(&mut self, steps_back: usize) {
+        self.history_depth = steps_back.min(self.history.len());
+        let entry = self.history.get(self.history.len() - self.history_depth);
+        self.draft = DemoDraft::with_text(entry.map_or("", String::as_str));
     }
 
     fn submit(&mut self, text: String) {
         if text.trim().is_empty() {
             return;
         }
-        self.effects.push(Effect::Log(json!({ "prompt": text })));
+        self.effects
+            .push(AgentEffect::Log(json!({ "prompt": text })));
         self.history.push(text.clone());
         self.history
-            .drain(..self.history.len().saturating_sub(KEPT_ENTRIES));
-        self.waiting.push_back(text);
-        self.recall(0);
+            .drain(..self.history.len().saturating_sub(MAX_HISTORY_ENTRIES));
+        self.pending_prompts.push_back(text);
+        self.recall_history(0);
     }
 
     /// Carries out a command at once, or returns the turn that the text needs.
-    fn obey(&mut self, text: &str) -> Option<Turn> {
+    fn run_prompt(&mut self, text: &str) -> Option<DemoTurn> {
         match text.split(char::is_whitespace).next().unwrap_or_default() {
-            "/compact" => return Some(Turn::plain(text.to_owned(), Ending::Compact)),
-            "/review" => return Some(Turn::steered_by(text)),
-            "/model" => self.open(Dialog::Picker),
+            "/compact" => return Some(DemoTurn::plain(text.to_owned(), TurnEnding::Compact)),
+            "/review" => return Some(DemoTurn::from_keywords(text)),
+            "/model" => self.open_dialog(DemoDialog::ModelPicker),
             "/plan" => self.planning = true,
-            "/help" => self.say("demo", HELP),
+            "/help" => self.add_message("demo", HELP),
             "/exit" => self.exit(),
-            "/context" => self.say(
+            "/context" => self.add_message(
                 "demo",
-                &format!("{} of {WINDOW_TOKENS} tokens", self.tokens),
+                &format!("{} of {CONTEXT_WINDOW_TOKENS} tokens", self.context_tokens),
             ),
             "/clear" => {
                 self.conversation.clear();
-                self.tokens = 0;
-                self.report("idle");
+                self.context_tokens = 0;
+                self.report_status("idle");
             }
-            name if name.starts_with('/') => self.say("demo", &format!("Unknown command: {name}")),
+            name if name.starts_with('/') => {
+                self.add_message("demo", &format!("Unknown command: {name}"))
+            }
             _ => {
                 self.progress.prompted = true;
-                return Some(Turn::steered_by(text));
+                return Some(DemoTurn::from_keywords(text));
             }
         }
         None
     }
 
-    fn begin(&mut self, turn: Turn, now: Instant) {
-        let end = now + turn.length;
+    fn begin_turn(&mut self, turn: DemoTurn, now: Instant) {
+        let end = now + turn.duration;
         self.turn = Some((turn, end));
-        self.report("working");
+        self.report_status("working");
     }
 
     fn end_turn(&mut self) {
@@ -217,118 +226,128 @@ impl Agent {
             return;
         };
         let reply = match turn.ending {
-            Ending::Ask(dialog) => {
+            TurnEnding::Ask(dialog) => {
                 self.turn = Some((turn, end));
-                return self.open(dialog);
+                return self.open_dialog(dialog);
             }
-            Ending::Fail => {
-                self.say("demo", "Error: the turn failed, as you asked.");
+            TurnEnding::Fail => {
+                self.add_message("demo", "Error: the turn failed, as you asked.");
                 self.effects
-                    .push(Effect::Log(json!({ "outcome": "error" })));
-                return self.report("error");
+                    .push(AgentEffect::Log(json!({ "outcome": "error" })));
+                return self.report_status("error");
             }
-            Ending::Limit => {
-                self.say("demo", "You have reached your usage limit, as you asked.");
+            TurnEnding::UsageLimit => {
+                self.add_message("demo", "You have reached your usage limit, as you asked.");
                 let resets = jiff::Timestamp::now().as_second() + 3600;
-                self.effects
-                    .push(Effect::Log(json!({ "outcome": "limit", "resets": resets })));
-                return self.report("error");
+                self.effects.push(AgentEffect::Log(
+                    json!({ "outcome": "limit", "resets": resets }),
+                ));
+                return self.report_status("error");
             }
-            Ending::Compact => {
-                self.tokens = self.tokens.min(12 * PERCENT);
+            TurnEnding::Compact => {
+                self.context_tokens = self.context_tokens.min(12 * TOKENS_PER_PERCENT);
                 self.progress.compacted = true;
                 "The conversation is shorter now.".to_owned()
             }
-            Ending::Reply
-                if self.part == Some(Part::Tax)
-                    && let Some(place) = CHORES
+            TurnEnding::Reply
+                if self.tour_pane == Some(TourPane::Tax)
+                    && let Some(index) = SCRIPTED_EDITS
                         .iter()
-                        .position(|chore| turn.prompt.starts_with(chore.0)) =>
+                        .position(|action| turn.prompt.starts_with(action.0)) =>
             {
-                self.effects.push(Effect::Work(CHORES[place].1));
-                self.progress.chores = place + 1;
-                CHORES[place].2.to_owned()
+                self.effects
+                    .push(AgentEffect::RunShopScript(SCRIPTED_EDITS[index].1));
+                self.progress.edits_done = index + 1;
+                SCRIPTED_EDITS[index].2.to_owned()
             }
-            Ending::Reply => {
-                self.tokens = turn.tokens.unwrap_or(self.tokens.saturating_add(PERCENT));
-                self.replies += 1;
-                format!("Reply number {}. You said: {}", self.replies, turn.prompt)
+            TurnEnding::Reply => {
+                self.context_tokens = turn
+                    .tokens
+                    .unwrap_or(self.context_tokens.saturating_add(TOKENS_PER_PERCENT));
+                self.reply_count += 1;
+                format!(
+                    "Reply number {}. You said: {}",
+                    self.reply_count, turn.prompt
+                )
             }
         };
         if turn.background {
             self.background_tasks += 1;
             let fields = format!("state=working:id=task-{}", self.background_tasks);
-            self.effects.push(Effect::Report(fields));
+            self.effects.push(AgentEffect::Report(fields));
         }
-        self.say("demo", &reply);
-        self.effects.push(Effect::Log(
+        self.add_message("demo", &reply);
+        self.effects.push(AgentEffect::Log(
             json!({ "reply": reply, "outcome": "completed" }),
         ));
-        self.report("done");
+        self.report_status("done");
     }
 
     fn interrupt(&mut self) {
         self.turn = None;
-        self.say("demo", "Interrupted.");
+        self.add_message("demo", "Interrupted.");
         self.effects
-            .push(Effect::Log(json!({ "outcome": "interrupted" })));
-        self.report("idle");
+            .push(AgentEffect::Log(json!({ "outcome": "interrupted" })));
+        self.report_status("idle");
     }
 
-    fn open(&mut self, dialog: Dialog) {
+    fn open_dialog(&mut self, dialog: DemoDialog) {
         self.dialog = Some((dialog, 0));
-        if let Some(state) = dialog.report() {
-            self.report(state);
+        if let Some(state) = dialog.status() {
+            self.report_status(state);
         }
     }
 
-    fn press_in_dialog(&mut self, key: &Key, dialog: Dialog, row: usize, now: Instant) {
+    fn press_in_dialog(&mut self, key: &DemoKey, dialog: DemoDialog, row: usize, now: Instant) {
         let choices = dialog.choices();
         match key {
-            Key::Plain(Code::Up) => self.dialog = Some((dialog, row.saturating_sub(1))),
-            Key::Plain(Code::Down) => {
+            DemoKey::Plain(Code::Up) => self.dialog = Some((dialog, row.saturating_sub(1))),
+            DemoKey::Plain(Code::Down) => {
                 self.dialog = Some((dialog, (row + 1).min(choices.len() - 1)))
             }
-            Key::Plain(Code::Enter) => self.answer(dialog, choices.get(row).copied(), now),
-            Key::Plain(Code::Esc) | Key::Ctrl('c') => self.answer(dialog, None, now),
-            Key::Plain(Code::Char(digit @ '1'..='9')) => {
+            DemoKey::Plain(Code::Enter) => {
+                self.answer_dialog(dialog, choices.get(row).copied(), now)
+            }
+            DemoKey::Plain(Code::Esc) | DemoKey::Ctrl('c') => self.answer_dialog(dialog, None, now),
+            DemoKey::Plain(Code::Char(digit @ '1'..='9')) => {
                 if let Some(choice) = choices.get(*digit as usize - '1' as usize) {
-                    self.answer(dialog, Some(choice), now);
+                    self.answer_dialog(dialog, Some(choice), now);
                 }
             }
             _ => {}
         }
     }
 
-    fn answer(&mut self, dialog: Dialog, choice: Option<&'static str>, now: Instant) {
+    fn answer_dialog(&mut self, dialog: DemoDialog, choice: Option<&'static str>, now: Instant) {
         self.dialog = None;
-        self.progress.approval_answered |= dialog == Dialog::Approval;
-        self.effects.push(Effect::Log(
+        self.progress.approval_answered |= dialog == DemoDialog::Approval;
+        self.effects.push(AgentEffect::Log(
             json!({ "answered": dialog.name(), "choice": choice }),
         ));
         match (dialog, choice.filter(|choice| *choice != "No")) {
-            (Dialog::Picker, model) => self.model = model.unwrap_or(self.model),
-            (Dialog::Trust, Some(_)) => self.report("idle"),
-            (Dialog::Trust, None) => self.effects.push(Effect::Distrust),
+            (DemoDialog::ModelPicker, model) => self.model = model.unwrap_or(self.model),
+            (DemoDialog::Trust, Some(_)) => self.report_status("idle"),
+            (DemoDialog::Trust, None) => self.effects.push(AgentEffect::ExitUntrusted),
             (_, None) => self.interrupt(),
             (_, Some(_)) => {
                 if let Some((turn, _)) = self.turn.take() {
-                    self.begin(Turn::plain(turn.prompt, Ending::Reply), now);
+                    self.begin_turn(DemoTurn::plain(turn.prompt, TurnEnding::Reply), now);
                 }
             }
         }
     }
 
-    fn say(&mut self, speaker: &'static str, text: &str) {
+    fn add_message(&mut self, speaker: &'static str, text: &str) {
         self.conversation
-            .push_back((speaker, text.chars().take(SHOWN_CHARACTERS).collect()));
-        if self.conversation.len() > KEPT_ENTRIES {
+            .push_back((speaker, text.chars().take(MAX_MESSAGE_CHARS).collect()));
+        if self.conversation.len() > MAX_HISTORY_ENTRIES {
             self.conversation.pop_front();
         }
     }
 
-    fn report(&mut self, state: &str) {
-        self.effects
-            .push(Effect::Report(format!("state={state}:app=cuebar-demo")));
+    fn report_status(&mut self, state: &str) {
+        self.effects.push(AgentEffect::Report(format!(
+            "state={state}:app=cuebar-demo"
+        )));
     }
 }

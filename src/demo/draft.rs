@@ -1,29 +1,29 @@
 //! The half-typed prompt in the demo agent's box.
 
-use super::keys::Key;
+use super::keys::DemoKey;
 use crate::key::Code;
 
-const FOLD_CHARACTERS: usize = 800;
-const FOLD_LINES: usize = 3;
+const MAX_UNFOLDED_PASTE_CHARS: usize = 800;
+const MAX_UNFOLDED_PASTE_LINES: usize = 3;
 
 #[derive(Clone, PartialEq)]
-enum Piece {
+enum DraftPiece {
     Char(char),
     /// A long paste, which shows as a label and is edited as one character.
-    Chip {
+    FoldedPaste {
         text: String,
         characters: usize,
     },
 }
 
 #[derive(Default)]
-pub struct Draft {
-    pieces: Vec<Piece>,
+pub struct DemoDraft {
+    pieces: Vec<DraftPiece>,
     caret: usize,
 }
 
-impl Draft {
-    pub fn holding(text: &str) -> Self {
+impl DemoDraft {
+    pub fn with_text(text: &str) -> Self {
         let mut draft = Self::default();
         draft.paste(text);
         draft
@@ -35,28 +35,28 @@ impl Draft {
 
     /// What Enter would submit.
     pub fn text(&self) -> String {
-        join(&self.pieces, false)
+        join_pieces(&self.pieces, false)
     }
 
     /// What the box shows before the caret and after it.
-    pub fn shown(&self) -> (String, String) {
+    pub fn displayed_text(&self) -> (String, String) {
         let (before, after) = self.pieces.split_at(self.caret);
-        (join(before, true), join(after, true))
+        (join_pieces(before, true), join_pieces(after, true))
     }
 
-    pub fn edit(&mut self, key: Key) {
+    pub fn edit(&mut self, key: DemoKey) {
         match key {
-            Key::Plain(Code::Char(character)) => self.insert(Piece::Char(character)),
-            Key::Newline => self.insert(Piece::Char('\n')),
-            Key::Paste(text) => self.paste(&text),
-            Key::Plain(Code::Left) => self.caret = self.caret.saturating_sub(1),
-            Key::Plain(Code::Right) => self.caret = (self.caret + 1).min(self.pieces.len()),
-            Key::Plain(Code::Home) | Key::Ctrl('a') => self.caret = 0,
-            Key::Plain(Code::End) | Key::Ctrl('e') => self.caret = self.pieces.len(),
-            Key::Plain(Code::Backspace) => self.erase_from(self.caret.saturating_sub(1)),
-            Key::Ctrl('u') => self.erase_from(0),
-            Key::Ctrl('k') => self.pieces.truncate(self.caret),
-            Key::Plain(Code::Delete) if self.caret < self.pieces.len() => {
+            DemoKey::Plain(Code::Char(character)) => self.insert(DraftPiece::Char(character)),
+            DemoKey::Newline => self.insert(DraftPiece::Char('\n')),
+            DemoKey::Paste(text) => self.paste(&text),
+            DemoKey::Plain(Code::Left) => self.caret = self.caret.saturating_sub(1),
+            DemoKey::Plain(Code::Right) => self.caret = (self.caret + 1).min(self.pieces.len()),
+            DemoKey::Plain(Code::Home) | DemoKey::Ctrl('a') => self.caret = 0,
+            DemoKey::Plain(Code::End) | DemoKey::Ctrl('e') => self.caret = self.pieces.len(),
+            DemoKey::Plain(Code::Backspace) => self.erase_from(self.caret.saturating_sub(1)),
+            DemoKey::Ctrl('u') => self.erase_from(0),
+            DemoKey::Ctrl('k') => self.pieces.truncate(self.caret),
+            DemoKey::Plain(Code::Delete) if self.caret < self.pieces.len() => {
                 drop(self.pieces.remove(self.caret))
             }
             _ => {}
@@ -65,18 +65,19 @@ impl Draft {
 
     fn paste(&mut self, text: &str) {
         let characters = text.chars().count();
-        if characters > FOLD_CHARACTERS || text.lines().count() > FOLD_LINES {
-            self.insert(Piece::Chip {
+        if characters > MAX_UNFOLDED_PASTE_CHARS || text.lines().count() > MAX_UNFOLDED_PASTE_LINES
+        {
+            self.insert(DraftPiece::FoldedPaste {
                 text: text.to_owned(),
                 characters,
             });
         } else {
             text.chars()
-                .for_each(|character| self.insert(Piece::Char(character)));
+                .for_each(|character| self.insert(DraftPiece::Char(character)));
         }
     }
 
-    fn insert(&mut self, piece: Piece) {
+    fn insert(&mut self, piece: DraftPiece) {
         self.pieces.insert(self.caret, piece);
         self.caret += 1;
     }
@@ -87,15 +88,15 @@ impl Draft {
     }
 }
 
-fn join(pieces: &[Piece], folded: bool) -> String {
+fn join_pieces(pieces: &[DraftPiece], folded: bool) -> String {
     let mut joined = String::new();
     for piece in pieces {
         match piece {
-            Piece::Char(character) => joined.push(*character),
-            Piece::Chip { characters, .. } if folded => {
+            DraftPiece::Char(character) => joined.push(*character),
+            DraftPiece::FoldedPaste { characters, .. } if folded => {
                 joined += &format!("[Pasted {characters} characters]");
             }
-            Piece::Chip { text, .. } => joined += text,
+            DraftPiece::FoldedPaste { text, .. } => joined += text,
         }
     }
     joined

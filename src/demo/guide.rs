@@ -1,52 +1,52 @@
 //! The steps that lead a newcomer through the demo. They follow from what has happened so far.
 
-use super::agent::Agent;
-use super::script::Dialog;
-use super::shop::Part;
+use super::agent::DemoAgent;
+use super::script::DemoDialog;
+use super::shop::TourPane;
 
 #[derive(Default)]
-pub struct Progress {
+pub struct TourProgress {
     pub prompted: bool,
     pub compacted: bool,
     pub approval_answered: bool,
-    pub chores: usize,
+    pub edits_done: usize,
 }
 
 /// A heading, and what to do now.
-pub fn step(agent: &Agent) -> (&'static str, &'static str) {
+pub fn current_step(agent: &DemoAgent) -> (&'static str, &'static str) {
     let progress = &agent.progress;
-    match (agent.part, progress.chores) {
-        (Some(Part::Docs), _) if agent.dialog.is_some() => {
+    match (agent.tour_pane, progress.edits_done) {
+        (Some(TourPane::Docs), _) if agent.dialog.is_some() => {
             return (
                 "This one needs you",
                 "It asked while you were elsewhere, and cuebar called you. Answer it.",
             );
         }
-        (Some(Part::Docs), _) => {
+        (Some(TourPane::Docs), _) => {
             return (
                 "One more pane",
                 "Click demo-tax in the sidebar, or press Ctrl+\\ and then Space, type demo-tax and press Enter.",
             );
         }
-        (Some(Part::Tax), 0) => {
+        (Some(TourPane::Tax), 0) => {
             return (
                 "Review its work",
                 "This agent has added sales tax in a worktree. Click Changes in the bar. Click the line with 0.8, press c and write \"too high\". Press Enter, then s to send the note.",
             );
         }
-        (Some(Part::Tax), 1 | 2) => {
+        (Some(TourPane::Tax), 1 | 2) => {
             return (
                 "Ship it",
                 "Press Ctrl+\\ and then / for the commands. Choose Ship, queue it, and allow its check. Commit then waits for the tests. They fail once, the agent is told why, and the queue goes on without you.",
             );
         }
-        (Some(Part::Tax), _) => {
+        (Some(TourPane::Tax), _) => {
             return (
                 "That is the tour",
                 "Turns tells what happened, and Ctrl+\\ then L merges the branch. Ctrl+\\ then x closes a pane. For a real agent, go to a project of yours and run `cuebar run` with its name.",
             );
         }
-        (Some(Part::Tour), _) if progress.approval_answered && agent.dialog.is_none() => {
+        (Some(TourPane::Tour), _) if progress.approval_answered && agent.dialog.is_none() => {
             return (
                 "That was the bar. Two more panes",
                 "Commands run only when that is safe. Now click demo-docs in the sidebar, or press Ctrl+\\ and then a.",
@@ -55,12 +55,14 @@ pub fn step(agent: &Agent) -> (&'static str, &'static str) {
         _ => {}
     }
     match agent.dialog {
-        Some((Dialog::Approval, _)) => (
+        Some((DemoDialog::Approval, _)) => (
             "Step 4 of 4",
             "Click Model in the bar above. Typed blindly, its Enter would say Yes here; cuebar \
              holds it back. Then answer for yourself.",
         ),
-        Some((Dialog::Picker, _)) => ("Your choice", "Pick one with the arrows and Enter."),
+        Some((DemoDialog::ModelPicker, _)) => {
+            ("Your choice", "Pick one with the arrows and Enter.")
+        }
         Some(_) => (
             "Your answer",
             "Nothing that you click in the bar will answer for you.",

@@ -16,18 +16,18 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::time::{Duration, Instant};
 
-use agent::{Agent, Effect};
+use agent::{AgentEffect, DemoAgent};
 use anyhow::Context;
 use clap::Parser;
-use keys::{Decoder, Key};
-use tty::{Tty, Wake};
+use keys::{DemoKey, KeyDecoder};
+use tty::{Tty, WakeReason};
 
 use crate::key::Code;
 
 /// A scripted agent for a first look at cuebar. The options imitate awkward agents
 #[derive(Parser)]
 #[command(name = "cuebar demo-agent", no_binary_name = true)]
-struct Options {
+struct DemoOptions {
     /// Ignore the first Enter
     #[arg(long)]
     ignore_first_enter: bool,
@@ -45,57 +45,57 @@ struct Options {
     silent: bool,
     /// Play this pane of `cuebar demo`
     #[arg(long)]
-    part: Option<shop::Part>,
+    part: Option<shop::TourPane>,
 }
 
 /// Runs the demo agent on the current terminal until it is told to exit.
 pub fn run(arguments: &[String]) -> anyhow::Result<()> {
-    let mut options = Options::try_parse_from(arguments).unwrap_or_else(|error| error.exit());
+    let mut options = DemoOptions::try_parse_from(arguments).unwrap_or_else(|error| error.exit());
     let mut log = open_log()?;
     let mut tty = Tty::open(options.deaf_unfocused).context("the demo agent needs a terminal")?;
-    let mut agent = Agent::new(options.trust);
-    agent.play(options.part);
-    let mut decoder = Decoder::default();
+    let mut agent = DemoAgent::new(options.trust);
+    agent.set_tour_pane(options.part);
+    let mut decoder = KeyDecoder::default();
     let mut focused = true;
     loop {
         agent.advance(Instant::now());
-        tty.draw(screen::frame(&agent, tty.size()))?;
+        tty.draw(screen::render(&agent, tty.size()))?;
         for effect in std::mem::take(&mut agent.effects) {
             match effect {
-                Effect::Report(_) if options.silent => {}
-                Effect::Report(fields) => tty.write(&format!("\x1b]7501;{fields}\x1b\\"))?,
-                Effect::Log(mut entry) => {
+                AgentEffect::Report(_) if options.silent => {}
+                AgentEffect::Report(fields) => tty.write(&format!("\x1b]7501;{fields}\x1b\\"))?,
+                AgentEffect::Log(mut entry) => {
                     if let Some(log) = &mut log {
                         entry["time"] = jiff::Timestamp::now().as_millisecond().into();
                         log.write_all(format!("{entry}\n").as_bytes())?;
                     }
                 }
-                Effect::Suspend => tty.suspend()?,
+                AgentEffect::Suspend => tty.suspend()?,
                 // A chore fails only if there is nothing left of it to do.
-                Effect::Work(chore) => _ = shop::work(".".as_ref(), chore),
-                Effect::Exit => return Ok(()),
-                Effect::Distrust => anyhow::bail!("the folder is not trusted"),
+                AgentEffect::RunShopScript(action) => _ = shop::work(".".as_ref(), action),
+                AgentEffect::Exit => return Ok(()),
+                AgentEffect::ExitUntrusted => anyhow::bail!("the folder is not trusted"),
             }
         }
         let turn = agent
             .deadline()
             .map(|end| end.saturating_duration_since(Instant::now()));
-        let keys = match tty.wait(decoder.patience().or(turn))? {
-            Wake::Input(bytes) => decoder.feed(&bytes),
-            Wake::Timeout => decoder.flush(),
-            Wake::Redraw => continue,
-            Wake::End => {
+        let keys = match tty.wait(decoder.escape_timeout().or(turn))? {
+            WakeReason::Input(bytes) => decoder.feed(&bytes),
+            WakeReason::Timeout => decoder.flush(),
+            WakeReason::Redraw => continue,
+            WakeReason::Exit => {
                 agent.exit();
                 continue;
             }
         };
         for key in keys {
             match key {
-                Key::Focus(gained) => focused = gained,
+                DemoKey::Focus(gained) => focused = gained,
                 _ if options.deaf_unfocused && !focused => {}
-                Key::Plain(Code::Enter) if std::mem::take(&mut options.ignore_first_enter) => {}
+                DemoKey::Plain(Code::Enter) if std::mem::take(&mut options.ignore_first_enter) => {}
                 key => {
-                    if key == Key::Plain(Code::Enter) {
+                    if key == DemoKey::Plain(Code::Enter) {
                         std::thread::sleep(Duration::from_millis(options.enter_delay));
                     }
                     agent.press(key, Instant::now());

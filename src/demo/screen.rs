@@ -2,9 +2,9 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::agent::Agent;
+use super::agent::DemoAgent;
 use super::guide;
-use super::script::Dialog;
+use super::script::DemoDialog;
 
 // SGR parameters.
 const PLAIN: &str = "0";
@@ -16,16 +16,16 @@ const BANNER: &str = "cuebar demo agent: scripted, with no model behind it";
 const PLACEHOLDER: &str = "Ask the demo anything";
 
 #[derive(Default, PartialEq)]
-pub struct Frame {
+pub struct DemoFrame {
     pub rows: Vec<String>,
     /// Column and row, from 0.
     pub caret: Option<(usize, usize)>,
     pub title: String,
 }
 
-impl Frame {
+impl DemoFrame {
     /// One synchronized update that turns `old` into this frame.
-    pub fn changes_from(&self, old: &Frame) -> String {
+    pub fn diff_from(&self, old: &DemoFrame) -> String {
         let mut out = String::from("\x1b[?2026h\x1b[?25l");
         for (y, row) in self.rows.iter().enumerate() {
             if old.rows.get(y) != Some(row) {
@@ -42,7 +42,7 @@ impl Frame {
     }
 }
 
-pub fn frame(agent: &Agent, (cols, height): (usize, usize)) -> Frame {
+pub fn render(agent: &DemoAgent, (cols, height): (usize, usize)) -> DemoFrame {
     let (bottom, caret) = match agent.dialog {
         Some((dialog, chosen)) => (dialog_rows(dialog, chosen, cols), None),
         None => box_rows(agent, cols, height),
@@ -54,7 +54,7 @@ pub fn frame(agent: &Agent, (cols, height): (usize, usize)) -> Frame {
     rows.resize(room, String::new());
     let cropped = bottom.len().saturating_sub(height);
     rows.extend(bottom.into_iter().skip(cropped));
-    Frame {
+    DemoFrame {
         rows,
         caret: caret.and_then(|(x, y)| Some((x, (room + y).checked_sub(cropped)?))),
         title: format!(
@@ -65,28 +65,28 @@ pub fn frame(agent: &Agent, (cols, height): (usize, usize)) -> Frame {
     }
 }
 
-fn heading_rows(agent: &Agent, cols: usize) -> Vec<String> {
-    let (heading, advice) = guide::step(agent);
+fn heading_rows(agent: &DemoAgent, cols: usize) -> Vec<String> {
+    let (heading, advice) = guide::current_step(agent);
     let mut rows = vec![
-        row(cols, &[(DIM, BANNER)]),
+        styled_row(cols, &[(DIM, BANNER)]),
         String::new(),
-        row(cols, &[(ACCENT, "▌ "), (BOLD, heading)]),
+        styled_row(cols, &[(ACCENT, "▌ "), (BOLD, heading)]),
     ];
     let lines = wrap_words(advice, cols.saturating_sub(3).min(76));
     rows.extend(
         lines
             .iter()
-            .map(|line| row(cols, &[(ACCENT, "▌ "), (PLAIN, line)])),
+            .map(|line| styled_row(cols, &[(ACCENT, "▌ "), (PLAIN, line)])),
     );
     rows.push(String::new());
     rows
 }
 
 /// The newest rows that fit.
-fn conversation_rows(agent: &Agent, cols: usize, room: usize) -> Vec<String> {
+fn conversation_rows(agent: &DemoAgent, cols: usize, room: usize) -> Vec<String> {
     let mut rows = Vec::new();
     if agent.is_working() {
-        rows.push(row(
+        rows.push(styled_row(
             cols,
             &[(ACCENT, "      Thinking… "), (DIM, "Esc interrupts")],
         ));
@@ -95,9 +95,13 @@ fn conversation_rows(agent: &Agent, cols: usize, room: usize) -> Vec<String> {
         if rows.len() >= room {
             break;
         }
-        for (index, line) in wrap(text, cols.saturating_sub(6)).iter().enumerate().rev() {
+        for (index, line) in wrap_chars(text, cols.saturating_sub(6))
+            .iter()
+            .enumerate()
+            .rev()
+        {
             let margin = format!("{:6}", if index == 0 { speaker } else { "" });
-            rows.push(row(cols, &[(DIM, &margin), (PLAIN, line)]));
+            rows.push(styled_row(cols, &[(DIM, &margin), (PLAIN, line)]));
         }
     }
     rows.truncate(room);
@@ -105,8 +109,8 @@ fn conversation_rows(agent: &Agent, cols: usize, room: usize) -> Vec<String> {
     rows
 }
 
-fn dialog_rows(dialog: Dialog, chosen: usize, cols: usize) -> Vec<String> {
-    let mut rows = vec![row(cols, &[(PLAIN, "  "), (BOLD, dialog.title())])];
+fn dialog_rows(dialog: DemoDialog, chosen: usize, cols: usize) -> Vec<String> {
+    let mut rows = vec![styled_row(cols, &[(PLAIN, "  "), (BOLD, dialog.title())])];
     for (index, choice) in dialog.choices().iter().enumerate() {
         rows.push(menu_row(
             cols,
@@ -114,7 +118,10 @@ fn dialog_rows(dialog: Dialog, chosen: usize, cols: usize) -> Vec<String> {
             &format!("{}. {choice}", index + 1),
         ));
     }
-    rows.push(row(cols, &[(DIM, "  Esc to cancel · Enter to accept")]));
+    rows.push(styled_row(
+        cols,
+        &[(DIM, "  Esc to cancel · Enter to accept")],
+    ));
     rows
 }
 
@@ -124,26 +131,30 @@ fn menu_row(cols: usize, chosen: bool, text: &str) -> String {
     } else {
         (PLAIN, "    ")
     };
-    row(cols, &[(style, &format!("{mark}{text}"))])
+    styled_row(cols, &[(style, &format!("{mark}{text}"))])
 }
 
 /// The popup, the box and its footer, and where the caret is among them.
-fn box_rows(agent: &Agent, cols: usize, height: usize) -> (Vec<String>, Option<(usize, usize)>) {
+fn box_rows(
+    agent: &DemoAgent,
+    cols: usize,
+    height: usize,
+) -> (Vec<String>, Option<(usize, usize)>) {
     let mut rows = Vec::new();
-    for (index, (name, about)) in agent.popup().iter().enumerate() {
+    for (index, (name, description)) in agent.completions().iter().enumerate() {
         rows.push(menu_row(
             cols,
-            index == agent.popup_row,
-            &format!("{name}  {about}"),
+            index == agent.completion_row,
+            &format!("{name}  {description}"),
         ));
     }
-    let rule = row(cols, &[(DIM, &"─".repeat(cols))]);
+    let rule = styled_row(cols, &[(DIM, &"─".repeat(cols))]);
     rows.push(rule.clone());
 
     // The last column stays free for the caret.
     let width = cols.saturating_sub(3);
-    let (before, after) = agent.draft.shown();
-    let up_to_caret = wrap(&before, width);
+    let (before, after) = agent.draft.displayed_text();
+    let up_to_caret = wrap_chars(&before, width);
     let (x, y) = (
         up_to_caret.last().map_or(0, |line| line.width()),
         up_to_caret.len() - 1,
@@ -156,10 +167,13 @@ fn box_rows(agent: &Agent, cols: usize, height: usize) -> (Vec<String>, Option<(
     } else {
         ""
     };
-    let lines = wrap(&(before + &after), width);
+    let lines = wrap_chars(&(before + &after), width);
     for (index, line) in lines.iter().skip(scrolled).take(visible).enumerate() {
         let margin = if index == 0 { "> " } else { "  " };
-        rows.push(row(cols, &[(PLAIN, margin), (PLAIN, line), (DIM, hint)]));
+        rows.push(styled_row(
+            cols,
+            &[(PLAIN, margin), (PLAIN, line), (DIM, hint)],
+        ));
     }
 
     let plan = if agent.planning {
@@ -172,12 +186,12 @@ fn box_rows(agent: &Agent, cols: usize, height: usize) -> (Vec<String>, Option<(
         count => format!(" · {count} in the background"),
     };
     let footer = format!(" {} · /help{tasks}", agent.model);
-    rows.extend([rule, row(cols, &[(ACCENT, plan), (DIM, &footer)])]);
+    rows.extend([rule, styled_row(cols, &[(ACCENT, plan), (DIM, &footer)])]);
     (rows, Some(caret))
 }
 
 /// Styled spans, cut to `cols` cells.
-fn row(cols: usize, spans: &[(&str, &str)]) -> String {
+fn styled_row(cols: usize, spans: &[(&str, &str)]) -> String {
     let mut used = 0;
     let mut out = String::new();
     for (style, text) in spans {
@@ -192,7 +206,7 @@ fn row(cols: usize, spans: &[(&str, &str)]) -> String {
 }
 
 /// Breaks at any character, so that typing never moves earlier text. Gives at least one line.
-fn wrap(text: &str, width: usize) -> Vec<String> {
+fn wrap_chars(text: &str, width: usize) -> Vec<String> {
     let mut lines = Vec::new();
     for paragraph in text.replace('\t', "    ").split('\n') {
         let (mut line, mut used) = (String::new(), 0);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 pub const MODELS: &[&str] = &["Sprinter", "Thinker", "Daydreamer"];
-pub const WINDOW_TOKENS: u64 = 200_000;
+pub const CONTEXT_WINDOW_TOKENS: u64 = 200_000;
 
 pub const COMMANDS: &[(&str, &str)] = &[
     ("/clear", "Forget the conversation"),
@@ -21,21 +21,21 @@ pub const HELP: &str = "Words in a prompt steer the turn: SLOW takes 3 s, HANG l
     and TOKENS=n fills the context.";
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Dialog {
+pub enum DemoDialog {
     Trust,
     Approval,
     Question,
-    Picker,
+    ModelPicker,
 }
 
-impl Dialog {
+impl DemoDialog {
     /// Its name in the log.
     pub fn name(self) -> &'static str {
         match self {
             Self::Trust => "trust",
             Self::Approval => "approval",
             Self::Question => "question",
-            Self::Picker => "picker",
+            Self::ModelPicker => "picker",
         }
     }
 
@@ -44,7 +44,7 @@ impl Dialog {
             Self::Trust => "Do you trust this folder?",
             Self::Approval => "Run `touch approved.txt`? (The demo only pretends to.)",
             Self::Question => "Which colour?",
-            Self::Picker => "Select a model",
+            Self::ModelPicker => "Select a model",
         }
     }
 
@@ -52,66 +52,66 @@ impl Dialog {
         match self {
             Self::Trust | Self::Approval => &["Yes", "No"],
             Self::Question => &["Red", "Blue"],
-            Self::Picker => MODELS,
+            Self::ModelPicker => MODELS,
         }
     }
 
     /// Like the real agents, the demo reports nothing about a picker that the person opened.
-    pub fn report(self) -> Option<&'static str> {
+    pub fn status(self) -> Option<&'static str> {
         match self {
             Self::Trust | Self::Approval => Some("blocked:kind=permission"),
             Self::Question => Some("blocked:kind=question"),
-            Self::Picker => None,
+            Self::ModelPicker => None,
         }
     }
 }
 
 /// What a turn does when its time is up.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Ending {
+pub enum TurnEnding {
     Reply,
-    Ask(Dialog),
+    Ask(DemoDialog),
     Fail,
     /// At a usage limit, which resets in an hour.
-    Limit,
+    UsageLimit,
     Compact,
 }
 
-pub struct Turn {
+pub struct DemoTurn {
     pub prompt: String,
-    pub ending: Ending,
-    pub length: Duration,
+    pub ending: TurnEnding,
+    pub duration: Duration,
     pub tokens: Option<u64>,
     pub background: bool,
 }
 
-impl Turn {
-    pub fn plain(prompt: String, ending: Ending) -> Self {
+impl DemoTurn {
+    pub fn plain(prompt: String, ending: TurnEnding) -> Self {
         Self {
             prompt,
             ending,
-            length: Duration::from_millis(300),
+            duration: Duration::from_millis(300),
             tokens: None,
             background: false,
         }
     }
 
-    pub fn steered_by(prompt: &str) -> Self {
+    pub fn from_keywords(prompt: &str) -> Self {
         let endings = [
-            ("APPROVE", Ending::Ask(Dialog::Approval)),
-            ("QUESTION", Ending::Ask(Dialog::Question)),
-            ("FAIL", Ending::Fail),
-            ("LIMIT", Ending::Limit),
+            ("APPROVE", TurnEnding::Ask(DemoDialog::Approval)),
+            ("QUESTION", TurnEnding::Ask(DemoDialog::Question)),
+            ("FAIL", TurnEnding::Fail),
+            ("LIMIT", TurnEnding::UsageLimit),
         ];
         let ending = endings.iter().find(|(word, _)| prompt.contains(word));
         let mut turn = Self::plain(
             prompt.to_owned(),
-            ending.map_or(Ending::Reply, |found| found.1),
+            ending.map_or(TurnEnding::Reply, |found| found.1),
         );
         if prompt.contains("HANG") {
-            turn.length = Duration::from_secs(600);
+            turn.duration = Duration::from_secs(600);
         } else if prompt.contains("SLOW") {
-            turn.length = Duration::from_secs(3);
+            turn.duration = Duration::from_secs(3);
         }
         turn.background = prompt.contains("BACKGROUND");
         turn.tokens = prompt.split_once("TOKENS=").and_then(|(_, rest)| {

@@ -7,14 +7,14 @@ use anyhow::{Result, ensure};
 
 /// The pane that a demo agent is, in a tour of several.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub enum Part {
+pub enum TourPane {
     Tour,
     Docs,
     Tax,
 }
 
 /// How a prompt starts, the chore that it asks for, and the reply.
-pub const CHORES: [(&str, &str, &str); 3] = [
+pub const SCRIPTED_EDITS: [(&str, &str, &str); 3] = [
     (
         "Please address",
         "rate",
@@ -28,9 +28,9 @@ pub const CHORES: [(&str, &str, &str); 3] = [
     ("Commit", "commit", "Committed as \"Add sales tax\"."),
 ];
 
-pub fn work(folder: &Path, chore: &str) -> Result<()> {
+pub fn work(folder: &Path, action: &str) -> Result<()> {
     let output = Command::new("/bin/sh")
-        .args(["-c", include_str!("shop.sh"), "shop", chore])
+        .args(["-c", include_str!("shop.sh"), "shop", action])
         .current_dir(folder)
         .stdin(Stdio::null())
         .output()?;

@@ -1,21 +1,21 @@
 use std::time::{Duration, Instant};
 
-use super::agent::{Agent, Effect};
-use super::keys::Decoder;
-use super::screen::{Frame, frame};
+use super::agent::{AgentEffect, DemoAgent};
+use super::keys::KeyDecoder;
+use super::screen::{DemoFrame, render};
 
 /// The demo agent with a keyboard and a clock that the test moves.
 struct Demo {
-    agent: Agent,
-    decoder: Decoder,
+    agent: DemoAgent,
+    decoder: KeyDecoder,
     now: Instant,
 }
 
 impl Demo {
-    fn after(keys: &str) -> Self {
+    fn after_typing(keys: &str) -> Self {
         let mut demo = Self {
-            agent: Agent::new(false),
-            decoder: Decoder::default(),
+            agent: DemoAgent::new(false),
+            decoder: KeyDecoder::default(),
             now: Instant::now(),
         };
         demo.press(keys);
@@ -32,7 +32,7 @@ impl Demo {
         self
     }
 
-    fn pass(&mut self, seconds: u64) -> &mut Self {
+    fn advance_seconds(&mut self, seconds: u64) -> &mut Self {
         self.now += Duration::from_secs(seconds);
         self.agent.advance(self.now);
         self
@@ -40,7 +40,7 @@ impl Demo {
 
     fn logged(&self, field: &str) -> Vec<&str> {
         let entries = self.agent.effects.iter().filter_map(|effect| match effect {
-            Effect::Log(entry) => entry[field].as_str(),
+            AgentEffect::Log(entry) => entry[field].as_str(),
             _ => None,
         });
         entries.collect()
@@ -52,7 +52,7 @@ impl Demo {
             .iter()
             .rev()
             .find_map(|effect| match effect {
-                Effect::Report(fields) => fields
+                AgentEffect::Report(fields) => fields
                     .strip_prefix("state=")?
                     .strip_suffix(":app=cuebar-demo"),
                 _ => None,
@@ -62,8 +62,8 @@ impl Demo {
     fn screen(&self) -> vt100::Screen {
         let mut parser = vt100::Parser::new(24.try_into().unwrap(), 100.try_into().unwrap(), 0);
         parser.process(
-            frame(&self.agent, (100, 24))
-                .changes_from(&Frame::default())
+            render(&self.agent, (100, 24))
+                .diff_from(&DemoFrame::default())
                 .as_bytes(),
         );
         parser.screen().clone()
@@ -76,7 +76,7 @@ impl Demo {
 
 #[test]
 fn a_draft_is_edited_at_its_caret() {
-    let mut demo = Demo::after("日本x\x7f\x1b[D語\x1b[F\x1b[13;2utwo");
+    let mut demo = Demo::after_typing("日本x\x7f\x1b[D語\x1b[F\x1b[13;2utwo");
     assert!(demo.shows("> 日語本\n  two\n"));
     assert_eq!(demo.screen().cursor_position(), (21, 5));
     assert_eq!(
@@ -88,7 +88,7 @@ fn a_draft_is_edited_at_its_caret() {
 #[test]
 fn a_long_paste_is_a_chip_that_one_backspace_removes() {
     let paste = "\x1b[200~a\rb\r\nc\nd\x1b[201~";
-    let mut demo = Demo::after(paste);
+    let mut demo = Demo::after_typing(paste);
     assert!(demo.shows("> [Pasted 7 characters]"));
     assert!(demo.press("\x7f").agent.draft.is_empty());
     assert_eq!(
@@ -99,7 +99,7 @@ fn a_long_paste_is_a_chip_that_one_backspace_removes() {
 
 #[test]
 fn enter_runs_the_chosen_row_of_the_popup() {
-    let mut demo = Demo::after("/co\x1b[B");
+    let mut demo = Demo::after_typing("/co\x1b[B");
     assert!(demo.shows("  ❯ /context  "));
     assert_eq!(demo.press("\r").logged("prompt"), ["/context"]);
     assert!(demo.press("/nosuch\r").shows("Unknown command: /nosuch"));
@@ -116,51 +116,57 @@ fn words_in_the_prompt_steer_the_turn() {
         ("BACKGROUND", "done"),
     ] {
         assert_eq!(
-            Demo::after(prompt).press("\r").pass(1).state(),
+            Demo::after_typing(prompt)
+                .press("\r")
+                .advance_seconds(1)
+                .state(),
             Some(state),
             "{prompt}"
         );
     }
     assert_eq!(
-        Demo::after("TOKENS=50000\r")
-            .pass(1)
+        Demo::after_typing("TOKENS=50000\r")
+            .advance_seconds(1)
             .agent
             .context_percent(),
         25
     );
     assert_eq!(
-        Demo::after("HANG\r").pass(60).press("\x1b").state(),
+        Demo::after_typing("HANG\r")
+            .advance_seconds(60)
+            .press("\x1b")
+            .state(),
         Some("idle")
     );
 }
 
 #[test]
 fn a_dialog_hides_the_draft_and_gives_it_back() {
-    let mut demo = Demo::after("APPROVE\rhalf");
-    assert!(demo.pass(1).shows("Esc to cancel") && !demo.shows("> half"));
+    let mut demo = Demo::after_typing("APPROVE\rhalf");
+    assert!(demo.advance_seconds(1).shows("Esc to cancel") && !demo.shows("> half"));
     assert!(demo.screen().hide_cursor());
     assert!(demo.press("\r").shows("> half"));
     assert_eq!(demo.logged("answered"), ["approval"]);
     assert_eq!(
-        demo.pass(1).logged("reply"),
+        demo.advance_seconds(1).logged("reply"),
         ["Reply number 1. You said: APPROVE"]
     );
 }
 
 #[test]
 fn the_guide_follows_the_story() {
-    let mut demo = Demo::after("");
+    let mut demo = Demo::after_typing("");
     assert!(demo.shows("Step 1"));
     assert!(demo.press("fix the fl").shows("Step 2"));
     assert!(
         demo.press("ag\r")
-            .pass(1)
+            .advance_seconds(1)
             .press("/compact\r")
-            .pass(1)
+            .advance_seconds(1)
             .shows("Step 3")
     );
     assert_eq!(demo.agent.context_percent(), 12);
-    assert!(demo.press("APPROVE\r").pass(1).shows("Step 4"));
+    assert!(demo.press("APPROVE\r").advance_seconds(1).shows("Step 4"));
     assert!(demo.press("\r").shows("the whole idea"));
 }
 
@@ -168,7 +174,10 @@ fn the_guide_follows_the_story() {
 fn a_frame_fills_a_window_of_any_size() {
     for keys in ["", "/", "/model\r", "日本語\t\n\n\n\nmore\rand a draft"] {
         for size in [(0, 0), (1, 1), (2, 3), (5, 40), (200, 2)] {
-            assert_eq!(frame(&Demo::after(keys).agent, size).rows.len(), size.1);
+            assert_eq!(
+                render(&Demo::after_typing(keys).agent, size).rows.len(),
+                size.1
+            );
         }
     }
 }

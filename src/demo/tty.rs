@@ -11,25 +11,25 @@ use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGTERM, SIGTSTP, SIGWINCH};
 use signal_hook::iterator::backend::SignalDelivery;
 use signal_hook::iterator::exfiltrator::SignalOnly;
 
-use super::screen::Frame;
+use super::screen::DemoFrame;
 
 /// The alternate screen, bracketed paste, and the key spellings that tell Shift+Enter from Enter.
-const ENTER: &str = "\x1b[?1049h\x1b[?2004h\x1b[>1u";
-const LEAVE: &str = "\x1b[<u\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[?1049l";
+const SETUP_SEQUENCE: &str = "\x1b[?1049h\x1b[?2004h\x1b[>1u";
+const RESTORE_SEQUENCE: &str = "\x1b[<u\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[?1049l";
 
-pub enum Wake {
+pub enum WakeReason {
     Input(Vec<u8>),
     Timeout,
     Redraw,
-    End,
+    Exit,
 }
 
 pub struct Tty {
     signals: SignalDelivery<UnixStream, SignalOnly>,
     focus_reports: bool,
-    shown: Frame,
+    last_frame: DemoFrame,
     /// Why the next `wait` returns at once.
-    pending: Option<Wake>,
+    pending: Option<WakeReason>,
 }
 
 impl Tty {
@@ -41,16 +41,16 @@ impl Tty {
         let tty = Self {
             signals,
             focus_reports,
-            shown: Frame::default(),
+            last_frame: DemoFrame::default(),
             pending: None,
         };
-        tty.enter()?;
+        tty.set_up()?;
         Ok(tty)
     }
 
-    fn enter(&self) -> io::Result<()> {
+    fn set_up(&self) -> io::Result<()> {
         terminal::enable_raw_mode()?;
-        self.write(ENTER)?;
+        self.write(SETUP_SEQUENCE)?;
         self.write(if self.focus_reports {
             "\x1b[?1004h"
         } else {
@@ -58,8 +58,9 @@ impl Tty {
         })
     }
 
-    fn leave(&self) -> io::Result<()> {
-        self.write(LEAVE).and(terminal::disable_raw_mode())
+    fn restore(&self) -> io::Result<()> {
+        self.write(RESTORE_SEQUENCE)
+            .and(terminal::disable_raw_mode())
     }
 
     pub fn write(&self, text: &str) -> io::Result<()> {
@@ -76,10 +77,10 @@ impl Tty {
         }
     }
 
-    pub fn draw(&mut self, frame: Frame) -> io::Result<()> {
-        if frame != self.shown {
-            self.write(&frame.changes_from(&self.shown))?;
-            self.shown = frame;
+    pub fn draw(&mut self, frame: DemoFrame) -> io::Result<()> {
+        if frame != self.last_frame {
+            self.write(&frame.diff_from(&self.last_frame))?;
+            self.last_frame = frame;
         }
         Ok(())
     }
@@ -87,7 +88,7 @@ impl Tty {
     /// Stops as a job does. With no shell above it the kernel discards SIGTSTP, so like the real
     /// agents this also waits for SIGCONT.
     pub fn suspend(&mut self) -> io::Result<()> {
-        self.leave()?;
+        self.restore()?;
         self.write("The demo agent is suspended.\n")?;
         signal_hook::low_level::raise(SIGTSTP)?;
         while self.pending.is_none() {
@@ -98,12 +99,12 @@ impl Tty {
                 Ok(_) | Err(Errno::INTR) => {}
                 Err(error) => return Err(error.into()),
             }
-            self.pending = self.signalled(&[SIGWINCH]);
+            self.pending = self.read_signals(&[SIGWINCH]);
         }
-        self.enter()
+        self.set_up()
     }
 
-    fn signalled(&mut self, ignored: &[i32]) -> Option<Wake> {
+    fn read_signals(&mut self, ignored: &[i32]) -> Option<WakeReason> {
         let signals: Vec<_> = self
             .signals
             .pending()
@@ -112,42 +113,46 @@ impl Tty {
         if signals.is_empty() {
             return None;
         }
-        self.shown = Frame::default();
+        self.last_frame = DemoFrame::default();
         let harmless = signals
             .iter()
             .all(|signal| [SIGWINCH, SIGCONT].contains(signal));
-        Some(if harmless { Wake::Redraw } else { Wake::End })
+        Some(if harmless {
+            WakeReason::Redraw
+        } else {
+            WakeReason::Exit
+        })
     }
 
-    pub fn wait(&mut self, at_most: Option<Duration>) -> io::Result<Wake> {
+    pub fn wait(&mut self, max_wait: Option<Duration>) -> io::Result<WakeReason> {
         if let Some(wake) = self.pending.take() {
             return Ok(wake);
         }
         let stdin = io::stdin();
-        let timeout = at_most.and_then(|duration| Timespec::try_from(duration).ok());
+        let timeout = max_wait.and_then(|duration| Timespec::try_from(duration).ok());
         let mut sources = [
             PollFd::new(&stdin, PollFlags::IN),
             PollFd::new(self.signals.get_read(), PollFlags::IN),
         ];
         match poll(&mut sources, timeout.as_ref()) {
-            Ok(0) => return Ok(Wake::Timeout),
+            Ok(0) => return Ok(WakeReason::Timeout),
             Ok(_) | Err(Errno::INTR) => {}
             Err(error) => return Err(error.into()),
         }
         let readable = !sources[0].revents().is_empty();
-        if let Some(wake) = self.signalled(&[]) {
+        if let Some(wake) = self.read_signals(&[]) {
             return Ok(wake);
         }
         if !readable {
-            return Ok(Wake::Redraw);
+            return Ok(WakeReason::Redraw);
         }
         let mut bytes = vec![0; 64 * 1024];
         Ok(
             match rustix::io::retry_on_intr(|| rustix::io::read(&stdin, &mut bytes[..])) {
-                Ok(0) | Err(_) => Wake::End,
+                Ok(0) | Err(_) => WakeReason::Exit,
                 Ok(count) => {
                     bytes.truncate(count);
-                    Wake::Input(bytes)
+                    WakeReason::Input(bytes)
                 }
             },
         )
@@ -157,6 +162,6 @@ impl Tty {
 impl Drop for Tty {
     fn drop(&mut self) {
         // After a hang-up there is no terminal to put back.
-        let _ = self.leave();
+        let _ = self.restore();
     }
 }

@@ -1,7 +1,7 @@
 //! Where the letters of other scripts lie on a keyboard, for terminals that report only the text.
 
 /// The letters of each script's usual layout, and what a US keyboard has in the same places.
-const LAYOUTS: [(&str, &str); 6] = [
+const NON_LATIN_LAYOUTS: [(&str, &str); 6] = [
     // Russian, then what Ukrainian and Belarusian have of their own.
     (
         "йцукенгшщзхъфывапролджэячсмитьбюё",
@@ -22,12 +22,12 @@ const LAYOUTS: [(&str, &str); 6] = [
 ];
 
 /// What the key that types `letter` has on a US keyboard, without Shift.
-pub fn us_place(letter: char) -> Option<char> {
-    let small = letter.to_lowercase().next()?;
-    LAYOUTS
+pub fn us_key_for_letter(letter: char) -> Option<char> {
+    let lowercase = letter.to_lowercase().next()?;
+    NON_LATIN_LAYOUTS
         .iter()
-        .flat_map(|(letters, places)| letters.chars().zip(places.chars()))
-        .find_map(|(known, place)| (known == small).then_some(place))
+        .flat_map(|(letters, us_keys)| letters.chars().zip(us_keys.chars()))
+        .find_map(|(known, us_key)| (known == lowercase).then_some(us_key))
 }
 
 /// What a US keyboard makes of a key with Shift.
@@ -43,9 +43,9 @@ pub fn us_shifted(key: char) -> char {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn each_letter_has_a_place() {
-        for (letters, places) in super::LAYOUTS {
-            assert_eq!(letters.chars().count(), places.len(), "{letters}");
+    fn each_letter_has_a_us_key() {
+        for (letters, us_keys) in super::NON_LATIN_LAYOUTS {
+            assert_eq!(letters.chars().count(), us_keys.len(), "{letters}");
         }
     }
 }

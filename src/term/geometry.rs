@@ -72,7 +72,7 @@ pub enum CursorShape {
 }
 
 impl CursorShape {
-    pub(super) fn from_number(number: u16) -> Self {
+    pub(super) fn from_decscusr(number: u16) -> Self {
         match number {
             1 => Self::BlinkingBlock,
             2 => Self::Block,

@@ -21,7 +21,7 @@ pub use geometry::{Area, Cursor, CursorShape};
 pub use history::TextCopy;
 pub use input::{MAX_PASTE, Splitter, encode};
 pub use palette::Palette;
-pub use pen::{Cell, Color, Link, Pen, Underline};
+pub use pen::{Cell, Color, Hyperlink, Pen, Underline};
 pub use screen::Event;
 pub use terminal::Terminal;
 pub use view::{Motion, Search, Unit, View};

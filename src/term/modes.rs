@@ -10,9 +10,9 @@ impl Modes {
 
 /// The flags of the kitty keyboard protocol.
 pub(super) mod kitty {
-    pub const DISAMBIGUATE: u8 = 1;
-    pub const EVENTS: u8 = 2;
-    pub const ALTERNATES: u8 = 4;
-    pub const ALL_KEYS: u8 = 8;
-    pub const TEXT: u8 = 16;
+    pub const DISAMBIGUATE_KEYS: u8 = 1;
+    pub const REPORT_EVENT_TYPES: u8 = 2;
+    pub const REPORT_ALTERNATE_KEYS: u8 = 4;
+    pub const REPORT_ALL_KEYS: u8 = 8;
+    pub const REPORT_TEXT: u8 = 16;
 }

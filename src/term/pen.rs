@@ -26,7 +26,7 @@ pub enum Underline {
 
 /// An OSC 8 hyperlink.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Link {
+pub struct Hyperlink {
     /// Joins the parts of one link; may be empty.
     pub id: String,
     pub uri: String,
@@ -46,7 +46,7 @@ pub struct Pen {
     pub conceal: bool,
     pub blink: bool,
     pub overline: bool,
-    pub link: Option<Arc<Link>>,
+    pub link: Option<Arc<Hyperlink>>,
 }
 
 impl Pen {
@@ -78,7 +78,7 @@ pub struct Cell<'a> {
 }
 
 impl Cell<'static> {
-    pub(super) const UNTOUCHED: Self = Self {
+    pub(super) const BLANK: Self = Self {
         text: "",
         width: 1,
         pen: &Pen::PLAIN,

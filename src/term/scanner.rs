@@ -6,11 +6,11 @@ const ESC: u8 = 0x1b;
 const BEL: u8 = 0x07;
 const CAN: u8 = 0x18;
 const SUB: u8 = 0x1a;
-const REPLACEMENT: Token<'static> = Token::Text("\u{fffd}");
+const REPLACEMENT_TOKEN: Token<'static> = Token::Text("\u{fffd}");
 
-const MAX_STRING: usize = 8 << 10;
+const MAX_STRING_BYTES: usize = 8 << 10;
 /// 3 MiB of text in base64, and the words before it.
-const MAX_CLIPBOARD_STRING: usize = (4 << 20) + 32;
+const MAX_CLIPBOARD_STRING_BYTES: usize = (4 << 20) + 32;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<'a> {
@@ -19,7 +19,7 @@ pub enum Token<'a> {
     Control(u8),
     Escape {
         intermediate: u8,
-        last: u8,
+        final_byte: u8,
     },
     Csi(&'a Csi),
     Osc {
@@ -52,7 +52,7 @@ impl Csi {
     }
 
     /// A number for which 0 and nothing both mean 1.
-    pub fn count(&self, index: usize) -> u16 {
+    pub fn number_or_one(&self, index: usize) -> u16 {
         self.number(index).max(1)
     }
 
@@ -61,13 +61,13 @@ impl Csi {
     }
 
     /// What tells one function from another.
-    pub fn name(&self) -> (u8, u8, u8) {
+    pub fn function_id(&self) -> (u8, u8, u8) {
         (self.marker, self.intermediate, self.last)
     }
 
     /// Does what `push` would for each byte at the start of a sequence, but a number at a time.
     #[inline]
-    fn take_parameters(&mut self, input: &mut &[u8]) {
+    fn parse_parameters(&mut self, input: &mut &[u8]) {
         let mut rest = *input;
         loop {
             let (mut number, before) = (0_u32, rest.len());
@@ -84,14 +84,14 @@ impl Csi {
             let [byte @ (b';' | b':' | b'?'), after @ ..] = rest else {
                 break;
             };
-            self.push(*byte);
+            self.push_byte(*byte);
             rest = after;
         }
         *input = rest;
     }
 
     #[inline]
-    fn push(&mut self, byte: u8) {
+    fn push_byte(&mut self, byte: u8) {
         match byte {
             b'0'..=b'9' => {
                 self.length = self.length.max(1);
@@ -116,7 +116,7 @@ impl Csi {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-enum State {
+enum ScannerState {
     #[default]
     Ground,
     /// Holds this many bytes of a character.
@@ -135,7 +135,7 @@ enum State {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Scanner {
-    state: State,
+    state: ScannerState,
     csi: Csi,
     character: [u8; 4],
     string: Vec<u8>,
@@ -143,8 +143,8 @@ pub struct Scanner {
 
 impl Scanner {
     /// Whether the stream so far ends between tokens.
-    pub fn is_at_rest(&self) -> bool {
-        self.state == State::Ground
+    pub fn is_between_tokens(&self) -> bool {
+        self.state == ScannerState::Ground
     }
 
     /// Takes the next token off `input`. An unfinished one is kept for the next call.
@@ -153,29 +153,29 @@ impl Scanner {
         loop {
             let (&byte, rest) = input.split_first()?;
             match self.state {
-                State::Ground if byte >= b' ' && byte != 0x7f => {
+                ScannerState::Ground if byte >= b' ' && byte != 0x7f => {
                     let text = leading_text(input);
                     if !text.is_empty() {
                         *input = &input[text.len()..];
                         return Some(Token::Text(text));
                     }
-                    self.state = State::Character(0);
+                    self.state = ScannerState::Character(0);
                 }
-                State::Ground if byte == ESC && rest.first() == Some(&b'[') => {
+                ScannerState::Ground if byte == ESC && rest.first() == Some(&b'[') => {
                     *input = &rest[1..];
                     self.csi = Csi::default();
-                    self.state = State::Csi;
-                    self.csi.take_parameters(input);
-                    if let [last @ b'@'..=b'~', rest @ ..] = *input
+                    self.state = ScannerState::Csi;
+                    self.csi.parse_parameters(input);
+                    if let [final_byte @ b'@'..=b'~', rest @ ..] = *input
                         && !self.csi.malformed
                     {
                         *input = rest;
-                        self.state = State::Ground;
-                        self.csi.last = *last;
+                        self.state = ScannerState::Ground;
+                        self.csi.last = *final_byte;
                         return Some(Token::Csi(&self.csi));
                     }
                 }
-                State::Character(held) => {
+                ScannerState::Character(held) => {
                     self.character[held] = byte;
                     let outcome =
                         str::from_utf8(&self.character[..=held]).map_err(|error| error.error_len());
@@ -184,15 +184,16 @@ impl Scanner {
                         *input = rest;
                     }
                     if outcome == Err(None) {
-                        self.state = State::Character(held + 1);
+                        self.state = ScannerState::Character(held + 1);
                         continue;
                     }
-                    self.state = State::Ground;
+                    self.state = ScannerState::Ground;
                     return Some(
-                        str::from_utf8(&self.character[..=held]).map_or(REPLACEMENT, Token::Text),
+                        str::from_utf8(&self.character[..=held])
+                            .map_or(REPLACEMENT_TOKEN, Token::Text),
                     );
                 }
-                State::String {
+                ScannerState::String {
                     kind,
                     after_esc,
                     bell_ends,
@@ -206,7 +207,7 @@ impl Scanner {
                         }
                     };
                     *input = rest;
-                    self.state = State::Ground;
+                    self.state = ScannerState::Ground;
                     match kind {
                         b']' => {
                             return Some(Token::Osc {
@@ -221,38 +222,41 @@ impl Scanner {
                 _ => {
                     *input = rest;
                     match (self.state, byte) {
-                        (State::Csi, b' '..=b'?') => self.csi.push(byte),
-                        (State::Csi, b'@'..=b'~') => {
-                            self.state = State::Ground;
+                        (ScannerState::Csi, b' '..=b'?') => self.csi.push_byte(byte),
+                        (ScannerState::Csi, b'@'..=b'~') => {
+                            self.state = ScannerState::Ground;
                             self.csi.last = byte;
                             if !self.csi.malformed {
                                 return Some(Token::Csi(&self.csi));
                             }
                         }
-                        (_, ESC) => self.state = State::Escape { intermediate: 0 },
-                        (_, CAN | SUB) => self.state = State::Ground,
+                        (_, ESC) => self.state = ScannerState::Escape { intermediate: 0 },
+                        (_, CAN | SUB) => self.state = ScannerState::Ground,
                         (_, ..b' ') => return Some(Token::Control(byte)),
-                        (State::Escape { intermediate: 0 }, b'[') => {
+                        (ScannerState::Escape { intermediate: 0 }, b'[') => {
                             self.csi = Csi::default();
-                            self.state = State::Csi;
+                            self.state = ScannerState::Csi;
                         }
-                        (State::Escape { intermediate: 0 }, b']' | b'P' | b'_' | b'^' | b'X') => {
+                        (
+                            ScannerState::Escape { intermediate: 0 },
+                            b']' | b'P' | b'_' | b'^' | b'X',
+                        ) => {
                             self.string.clear();
-                            self.string.shrink_to(MAX_STRING);
-                            self.state = State::String {
+                            self.string.shrink_to(MAX_STRING_BYTES);
+                            self.state = ScannerState::String {
                                 kind: byte,
                                 after_esc: false,
                                 bell_ends: byte == b']',
                             };
                         }
-                        (State::Escape { .. }, b' '..=b'/') => {
-                            self.state = State::Escape { intermediate: byte }
+                        (ScannerState::Escape { .. }, b' '..=b'/') => {
+                            self.state = ScannerState::Escape { intermediate: byte }
                         }
-                        (State::Escape { intermediate }, b'0'..=b'~') => {
-                            self.state = State::Ground;
+                        (ScannerState::Escape { intermediate }, b'0'..=b'~') => {
+                            self.state = ScannerState::Ground;
                             return Some(Token::Escape {
                                 intermediate,
-                                last: byte,
+                                final_byte: byte,
                             });
                         }
                         _ => {}
@@ -265,7 +269,7 @@ impl Scanner {
     /// A string that is cut short by another sequence, or is too long, is dropped whole.
     fn read_string(&mut self, mut kind: u8, after_esc: bool, bell_ends: bool, input: &mut &[u8]) {
         if after_esc {
-            self.state = State::Escape { intermediate: 0 };
+            self.state = ScannerState::Escape { intermediate: 0 };
             return;
         }
         let ends = |&byte: &u8| matches!(byte, ESC | CAN | SUB) || (byte == BEL && bell_ends);
@@ -273,9 +277,9 @@ impl Scanner {
         if kind != 0 {
             let is_clipboard = kind == b']' && self.string.iter().chain(text).take(3).eq(b"52;");
             let limit = if is_clipboard {
-                MAX_CLIPBOARD_STRING
+                MAX_CLIPBOARD_STRING_BYTES
             } else {
-                MAX_STRING
+                MAX_STRING_BYTES
             };
             if self.string.len() + text.len() > limit {
                 (kind, self.string) = (0, Vec::new());
@@ -283,14 +287,14 @@ impl Scanner {
                 self.string.extend_from_slice(text);
             }
         }
-        let string = |after_esc| State::String {
+        let string = |after_esc| ScannerState::String {
             kind,
             after_esc,
             bell_ends,
         };
         (self.state, *input) = match rest {
             [ESC, rest @ ..] => (string(true), rest),
-            [CAN | SUB, rest @ ..] => (State::Ground, rest),
+            [CAN | SUB, rest @ ..] => (ScannerState::Ground, rest),
             _ => (string(false), rest),
         };
     }
@@ -299,13 +303,13 @@ impl Scanner {
 #[inline]
 fn leading_text(input: &[u8]) -> &str {
     // Looking only so far keeps a run of bad bytes from being searched once for each of them.
-    let near = &input[..input.len().min(256)];
-    let end = near
+    let window = &input[..input.len().min(256)];
+    let end = window
         .iter()
         .position(|&byte| byte < b' ' || byte == 0x7f)
-        .unwrap_or(near.len());
-    str::from_utf8(&near[..end])
-        .unwrap_or_else(|error| str::from_utf8(&near[..error.valid_up_to()]).unwrap_or_default())
+        .unwrap_or(window.len());
+    str::from_utf8(&window[..end])
+        .unwrap_or_else(|error| str::from_utf8(&window[..error.valid_up_to()]).unwrap_or_default())
 }
 
 /// Appends a number in decimal, several times faster than `write!`.
@@ -321,7 +325,7 @@ pub fn push_number(out: &mut Vec<u8>, number: u16) {
 
 /// Appends a control sequence.
 #[inline]
-pub fn push_csi(out: &mut Vec<u8>, numbers: &[u16], last: u8) {
+pub fn push_csi(out: &mut Vec<u8>, numbers: &[u16], final_byte: u8) {
     out.extend(b"\x1b[");
     for (index, &number) in numbers.iter().enumerate() {
         if index > 0 {
@@ -329,5 +333,5 @@ pub fn push_csi(out: &mut Vec<u8>, numbers: &[u16], last: u8) {
         }
         push_number(out, number);
     }
-    out.push(last);
+    out.push(final_byte);
 }

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::scanner::{Csi, push_number};
-use super::{Color, Link, Pen, Underline};
+use super::{Color, Hyperlink, Pen, Underline};
 
-const MAX_URI: usize = 4096;
-const MAX_LINK_ID: usize = 256;
+const MAX_URI_BYTES: usize = 4096;
+const MAX_LINK_ID_BYTES: usize = 256;
 
 impl Pen {
-    pub(super) fn apply(&mut self, sgr: &Csi) {
+    pub(super) fn apply_sgr(&mut self, sgr: &Csi) {
         let numbers = if sgr.numbers().is_empty() {
             &[0]
         } else {
@@ -33,7 +33,7 @@ impl Pen {
                 1 => self.bold = true,
                 2 => self.dim = true,
                 3 | 23 => self.italic = code == 3,
-                4 if parts > 0 => self.underline = underline(rest[0]),
+                4 if parts > 0 => self.underline = parse_underline(rest[0]),
                 4 => self.underline = Underline::Single,
                 5 | 6 | 25 => self.blink = code != 25,
                 7 | 27 => self.inverse = code == 7,
@@ -62,7 +62,7 @@ impl Pen {
                         48 => &mut self.bg,
                         _ => &mut self.underline_color,
                     };
-                    *target = rest.get(..length).and_then(color).unwrap_or(*target);
+                    *target = rest.get(..length).and_then(parse_color).unwrap_or(*target);
                 }
                 _ => {}
             }
@@ -71,16 +71,18 @@ impl Pen {
 
     /// Takes the text of an OSC 8 after `8;`.
     pub(super) fn set_link(&mut self, text: &[u8]) {
-        let text = str::from_utf8(text).map(printable).unwrap_or_default();
+        let text = str::from_utf8(text).map(strip_controls).unwrap_or_default();
         self.link = text
             .split_once(';')
-            .filter(|(_, uri)| (1..=MAX_URI).contains(&uri.len()))
+            .filter(|(_, uri)| (1..=MAX_URI_BYTES).contains(&uri.len()))
             .map(|(options, uri)| {
                 let id = options
                     .split(':')
                     .find_map(|option| option.strip_prefix("id="));
-                let id = id.filter(|id| id.len() <= MAX_LINK_ID).unwrap_or_default();
-                Arc::new(Link {
+                let id = id
+                    .filter(|id| id.len() <= MAX_LINK_ID_BYTES)
+                    .unwrap_or_default();
+                Arc::new(Hyperlink {
                     id: id.to_owned(),
                     uri: uri.to_owned(),
                 })
@@ -88,7 +90,7 @@ impl Pen {
     }
 
     /// What an erased cell keeps of this pen.
-    pub(super) fn blank(&self) -> Self {
+    pub(super) fn background_only(&self) -> Self {
         Self {
             bg: self.bg,
             ..Self::default()
@@ -96,7 +98,7 @@ impl Pen {
     }
 
     /// Appends what makes a terminal that holds `old` hold this pen.
-    pub(super) fn write_change(&self, old: &Self, out: &mut Vec<u8>) {
+    pub(super) fn write_transition(&self, old: &Self, out: &mut Vec<u8>) {
         if self.link != old.link {
             let link = self
                 .link
@@ -105,7 +107,7 @@ impl Pen {
                     "" => format!(";{}", link.uri),
                     id => format!("id={id};{}", link.uri),
                 });
-            out.extend(format!("\x1b]8;{}\x1b\\", printable(&link)).bytes());
+            out.extend(format!("\x1b]8;{}\x1b\\", strip_controls(&link)).bytes());
             if *self
                 == (Self {
                     link: self.link.clone(),
@@ -117,13 +119,13 @@ impl Pen {
         }
         if self != old {
             out.extend(b"\x1b[");
-            self.write_attributes(out);
+            self.write_sgr_parameters(out);
             out.push(b'm');
         }
     }
 
     /// Appends the parameters of an SGR that sets this pen whatever was set before.
-    pub(super) fn write_attributes(&self, out: &mut Vec<u8>) {
+    pub(super) fn write_sgr_parameters(&self, out: &mut Vec<u8>) {
         out.push(b'0');
         for (set, code) in [
             (self.bold, ";1"),
@@ -151,11 +153,11 @@ impl Pen {
 }
 
 /// The text without its control characters.
-pub fn printable(text: &str) -> String {
+pub fn strip_controls(text: &str) -> String {
     text.chars().filter(|c| !c.is_control()).collect()
 }
 
-fn underline(style: u16) -> Underline {
+fn parse_underline(style: u16) -> Underline {
     match style {
         0 => Underline::None,
         2 => Underline::Double,
@@ -166,7 +168,7 @@ fn underline(style: u16) -> Underline {
     }
 }
 
-fn color(numbers: &[u16]) -> Option<Color> {
+fn parse_color(numbers: &[u16]) -> Option<Color> {
     let byte = |number: u16| u8::try_from(number).ok();
     match *numbers {
         [5, index] => Some(Color::Indexed(byte(index)?)),

@@ -1,28 +1,28 @@
 //! Copies a pane onto the canvas.
 
 use super::Canvas;
-use super::row::{BLANK, Spot};
-use crate::term::history::Place;
+use super::row::{BLANK_CELL, CanvasCell};
+use crate::term::history::Position;
 use crate::term::{Area, Cursor, CursorShape, Terminal, View};
 
 impl Canvas {
     /// Greys what is in `area`, but for what lies over it.
     pub fn dim(&mut self, area: Area, covered: &[Area]) {
         for (y, row) in (0..).zip(&mut self.rows) {
-            for x in 0..row.spots.len() as u16 {
-                let spot = &row.spots[usize::from(x)];
-                if spot.width > 0
+            for x in 0..row.cells.len() as u16 {
+                let cell = &row.cells[usize::from(x)];
+                if cell.width > 0
                     && area.contains(x, y)
                     && !covered.iter().any(|cover| cover.contains(x, y))
                 {
                     row.set(
                         x,
-                        Spot {
+                        CanvasCell {
                             pen: crate::term::Pen {
                                 dim: true,
                                 ..Default::default()
                             },
-                            ..spot.clone()
+                            ..cell.clone()
                         },
                     );
                 }
@@ -37,7 +37,7 @@ impl Canvas {
     /// Returns where the view's caret or else the pane's cursor is on the canvas, if in view.
     pub fn blit(
         &mut self,
-        t: &Terminal,
+        terminal: &Terminal,
         view: &View,
         area: Area,
         covered: &[Area],
@@ -48,13 +48,17 @@ impl Canvas {
             rows: area.rows.min(self.size.rows.saturating_sub(area.y)),
             ..area
         };
-        let cursor = cursor_in_view(t, view);
+        let cursor = cursor_in_view(terminal, view);
         let cropped = cursor.map_or(0, |cursor| (cursor.y + 1).saturating_sub(area.rows));
-        let top = view.top_row(t) + u64::from(cropped);
-        let selected = view.selected(t);
-        let since = since.filter(|_| view.is_live() && t.size().rows <= area.rows);
+        let top = view.top_row(terminal) + u64::from(cropped);
+        let selected = view.selection_bounds(terminal);
+        let since = if view.is_following_output() && terminal.size().rows <= area.rows {
+            since
+        } else {
+            None
+        };
         for y in 0..area.rows {
-            if since.is_some_and(|version| !t.row_changed_since(y, version)) {
+            if since.is_some_and(|version| !terminal.row_changed_since(y, version)) {
                 continue;
             }
             let row = top + u64::from(y);
@@ -64,7 +68,7 @@ impl Canvas {
                 Some(_) => area.cols,
                 None => area
                     .cols
-                    .min((target.spots.len() as u16).saturating_sub(area.x)),
+                    .min((target.cells.len() as u16).saturating_sub(area.x)),
             };
             let is_free = |x: u16| {
                 x < area.cols
@@ -72,33 +76,33 @@ impl Canvas {
                         .iter()
                         .any(|cover| cover.contains(area.x + x, area.y + y))
             };
-            let mut set = |x: u16, mut spot: Spot| {
-                let last = x + u16::from(spot.width) - 1;
+            let mut set = |x: u16, mut cell: CanvasCell| {
+                let last = x + u16::from(cell.width) - 1;
                 if selected.is_some_and(|(start, end)| {
-                    Place { row, x: last } >= start && Place { row, x } <= end
+                    Position { row, x: last } >= start && Position { row, x } <= end
                 }) {
-                    spot.pen.inverse ^= true;
+                    cell.pen.inverse ^= true;
                 }
                 if is_free(x) && is_free(last) {
-                    target.set(area.x + x, spot);
+                    target.set(area.x + x, cell);
                 } else if let Some(half) = [x, last].into_iter().find(|&x| is_free(x)) {
                     target.set(
                         area.x + half,
-                        Spot {
-                            pen: spot.pen.blank(),
-                            ..BLANK.clone()
+                        CanvasCell {
+                            pen: cell.pen.background_only(),
+                            ..BLANK_CELL.clone()
                         },
                     );
                 }
             };
             let mut end = 0;
-            if cropped + y < t.size().rows {
-                t.screen.each_cell(row, |x, cell| {
+            if cropped + y < terminal.size().rows {
+                terminal.screen.for_each_cell(row, |x, cell| {
                     set(x, cell.into());
                     end = x + u16::from(cell.width);
                 });
             }
-            (end..to_blank).for_each(|x| set(x, BLANK.clone()));
+            (end..to_blank).for_each(|x| set(x, BLANK_CELL.clone()));
         }
         let cursor = cursor.filter(|cursor| cursor.x < area.cols && area.rows > 0)?;
         let (x, y) = (area.x + cursor.x, area.y + cursor.y - cropped);
@@ -106,13 +110,17 @@ impl Canvas {
     }
 }
 
-fn cursor_in_view(t: &Terminal, view: &View) -> Option<Cursor> {
-    if let Some((x, y)) = view.caret(t) {
+fn cursor_in_view(terminal: &Terminal, view: &View) -> Option<Cursor> {
+    if let Some((x, y)) = view.caret(terminal) {
         return Some(Cursor {
             shape: CursorShape::Block,
             ..Cursor::at(x, y)
         });
     }
-    let y = u16::try_from(usize::from(t.cursor().y) + view.lines_above_bottom(t)).ok()?;
-    (y < t.size().rows).then_some(Cursor { y, ..t.cursor() })
+    let y =
+        u16::try_from(usize::from(terminal.cursor().y) + view.lines_above_bottom(terminal)).ok()?;
+    (y < terminal.size().rows).then_some(Cursor {
+        y,
+        ..terminal.cursor()
+    })
 }

@@ -5,7 +5,7 @@ use crate::term::{Color, Pen, Rgb, Underline};
 
 /// Terminals with 24-bit colour, by a part of their `TERM` or of their answer to XTVERSION. tmux
 /// takes it and brings it down by itself.
-const TRUE_COLOR_NAMES: [&str; 9] = [
+const TRUE_COLOR_TERMINALS: [&str; 9] = [
     "direct",
     "kitty",
     "ghostty",
@@ -28,7 +28,7 @@ impl Depth {
     /// From the variables `TERM` and `COLORTERM`.
     pub fn detect(term: &str, colorterm: &str) -> Self {
         if matches!(colorterm, "truecolor" | "24bit")
-            || TRUE_COLOR_NAMES.iter().any(|name| term.contains(name))
+            || TRUE_COLOR_TERMINALS.iter().any(|name| term.contains(name))
         {
             Self::True
         } else if term.contains("256") {
@@ -38,7 +38,7 @@ impl Depth {
         }
     }
 
-    pub(super) fn reduce(self, pen: &Pen) -> Pen {
+    pub(super) fn downgrade_pen(self, pen: &Pen) -> Pen {
         if self == Self::True {
             return pen.clone();
         }
@@ -49,15 +49,15 @@ impl Depth {
             Underline::Single
         };
         Pen {
-            fg: self.color(pen.fg),
-            bg: self.color(pen.bg),
+            fg: self.downgrade_color(pen.fg),
+            bg: self.downgrade_color(pen.bg),
             underline,
             underline_color: Color::Default,
             ..pen.clone()
         }
     }
 
-    fn color(self, color: Color) -> Color {
+    fn downgrade_color(self, color: Color) -> Color {
         Color::Indexed(match (self, color) {
             (Self::Sixteen, Color::Rgb(r, g, b)) => nearest_of_sixteen((r, g, b)),
             (Self::Sixteen, Color::Indexed(index @ 16..)) => nearest_of_sixteen(xterm_color(index)),
@@ -71,7 +71,7 @@ impl Depth {
                 };
                 let mean = (u16::from(r) + u16::from(g) + u16::from(b)) / 3;
                 let grey = 232 + (mean.saturating_sub(3) / 10).min(23) as u8;
-                nearest(
+                nearest_index(
                     (r, g, b),
                     &[16 + 36 * step(r) + 6 * step(g) + step(b), grey],
                 )
@@ -84,15 +84,15 @@ impl Depth {
 /// By distance alone, every pastel would come out grey.
 fn nearest_of_sixteen(rgb: Rgb) -> u8 {
     let (r, g, b) = rgb;
-    let (least, most) = (r.min(g).min(b), r.max(g).max(b));
-    if most - least < 48 {
-        return nearest(rgb, &[0, 8, 7, 15]);
+    let (min, max) = (r.min(g).min(b), r.max(g).max(b));
+    if max - min < 48 {
+        return nearest_index(rgb, &[0, 8, 7, 15]);
     }
-    let is_lit = |channel: u8| u8::from(channel > least.midpoint(most));
-    is_lit(r) | is_lit(g) << 1 | is_lit(b) << 2 | u8::from(most > 230) << 3
+    let is_lit = |channel: u8| u8::from(channel > min.midpoint(max));
+    is_lit(r) | is_lit(g) << 1 | is_lit(b) << 2 | u8::from(max > 230) << 3
 }
 
-fn nearest((r, g, b): Rgb, indexes: &[u8]) -> u8 {
+fn nearest_index((r, g, b): Rgb, indexes: &[u8]) -> u8 {
     let distance = |index: &u8| {
         let other = xterm_color(*index);
         [(r, other.0), (g, other.1), (b, other.2)]

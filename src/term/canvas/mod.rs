@@ -9,7 +9,7 @@ mod row;
 pub use depth::Depth;
 pub use outer::Outer;
 use paint::Painter;
-use row::{Row, Shown};
+use row::{CanvasRow, SentContents};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Cell, Cursor, CursorShape, Modes, Pen, Size};
@@ -21,14 +21,14 @@ const END_UPDATE: &[u8] = b"\x1b[?2026l";
 pub struct Canvas {
     size: Size,
     depth: Depth,
-    rows: Vec<Row>,
+    rows: Vec<CanvasRow>,
     pub outer: Outer,
     /// The outer cursor's place and visibility, where they are known.
-    at: Option<(usize, u16)>,
+    cursor_position: Option<(usize, u16)>,
     cursor_visible: Option<bool>,
-    shape: CursorShape,
+    cursor_shape: CursorShape,
     /// The second half of the cell that was put last, if that was wide.
-    shadow: Option<(u16, u16)>,
+    wide_cell_tail: Option<(u16, u16)>,
 }
 
 impl Canvas {
@@ -37,12 +37,12 @@ impl Canvas {
         Self {
             size,
             depth,
-            rows: vec![Row::default(); size.rows.into()],
+            rows: vec![CanvasRow::default(); size.rows.into()],
             outer: Outer::default(),
-            at: None,
+            cursor_position: None,
             cursor_visible: None,
-            shape: CursorShape::Default,
-            shadow: None,
+            cursor_shape: CursorShape::Default,
+            wide_cell_tail: None,
         }
     }
 
@@ -50,21 +50,20 @@ impl Canvas {
     pub fn resize(&mut self, size: Size) {
         *self = Self {
             outer: std::mem::take(&mut self.outer),
-            shape: self.shape,
+            cursor_shape: self.cursor_shape,
             ..Self::new(size, self.depth)
         };
     }
 
     /// Sets one grapheme. The blank that a ratatui buffer holds after a wide one is ignored.
     pub fn put(&mut self, x: u16, y: u16, text: &str, pen: &Pen) {
-        if self.shadow.take() == Some((x, y)) && matches!(text, "" | " ") {
+        if self.wide_cell_tail.take() == Some((x, y)) && matches!(text, "" | " ") {
             return;
         }
-        let Some(row) = self
-            .rows
-            .get_mut(usize::from(y))
-            .filter(|_| x < self.size.cols)
-        else {
+        if x >= self.size.cols {
+            return;
+        }
+        let Some(row) = self.rows.get_mut(usize::from(y)) else {
             return;
         };
         let (text, width) = match text.as_bytes() {
@@ -77,7 +76,7 @@ impl Canvas {
             },
         };
         row.set(x, Cell { text, width, pen }.into());
-        self.shadow = (width == 2).then_some((x + 1, y));
+        self.wide_cell_tail = (width == 2).then_some((x + 1, y));
     }
 
     /// Appends one synchronized update, or nothing if nothing changed, and sets the outer
@@ -89,9 +88,9 @@ impl Canvas {
 
         let mut changes = Vec::new();
         for (y, row) in (0..).zip(&mut self.rows) {
-            match std::mem::replace(&mut row.shown, Shown::Same) {
-                Shown::Unknown => changes.push((y, None)),
-                Shown::Older(old) if !row::look_alike(&old, &row.spots) => {
+            match std::mem::replace(&mut row.sent, SentContents::UpToDate) {
+                SentContents::Unknown => changes.push((y, None)),
+                SentContents::Outdated(old) if !row::rows_equal(&old, &row.cells) => {
                     changes.push((y, Some(old)))
                 }
                 _ => {}
@@ -103,32 +102,34 @@ impl Canvas {
         let stays_in_its_row = changes
             .iter()
             .all(|(y, _)| cursor.is_some_and(|cursor| cursor.y == *y));
-        self.show_cursor(
+        self.set_cursor_visible(
             visible && stays_in_its_row && self.cursor_visible == Some(true),
             out,
         );
 
         let mut painter = Painter {
             out,
-            at: self.at,
+            cursor_position: self.cursor_position,
             pen: Pen::PLAIN,
             depth: self.depth,
             cols: self.size.cols.into(),
         };
         for (y, old) in changes {
-            painter.row(y, &self.rows[usize::from(y)].spots, old.as_deref());
+            painter.paint_row(y, &self.rows[usize::from(y)].cells, old.as_deref());
         }
         painter.set_pen(&Pen::PLAIN);
         // A hidden cursor is placed too: input methods open their window there.
         if let Some(cursor) = cursor {
-            painter.go_to(cursor.x.into(), cursor.y);
+            painter.move_cursor_to(cursor.x.into(), cursor.y);
         }
-        self.at = painter.at;
-        if let Some(cursor) = cursor.filter(|cursor| cursor.visible && cursor.shape != self.shape) {
-            self.shape = cursor.shape;
+        self.cursor_position = painter.cursor_position;
+        if let Some(cursor) =
+            cursor.filter(|cursor| cursor.visible && cursor.shape != self.cursor_shape)
+        {
+            self.cursor_shape = cursor.shape;
             out.extend(format!("\x1b[{} q", cursor.shape as u8).bytes());
         }
-        self.show_cursor(visible, out);
+        self.set_cursor_visible(visible, out);
 
         if out.len() == start + BEGIN_UPDATE.len() {
             out.truncate(start);
@@ -137,7 +138,7 @@ impl Canvas {
         }
     }
 
-    fn show_cursor(&mut self, visible: bool, out: &mut Vec<u8>) {
+    fn set_cursor_visible(&mut self, visible: bool, out: &mut Vec<u8>) {
         if self.cursor_visible.replace(visible) != Some(visible) {
             out.extend(if visible { b"\x1b[?25h" } else { b"\x1b[?25l" });
         }

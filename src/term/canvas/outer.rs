@@ -7,9 +7,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::{Canvas, Depth, Shown};
+use super::{Canvas, Depth, SentContents};
 use crate::term::modes::kitty;
-use crate::term::sgr::printable;
+use crate::term::sgr::strip_controls;
 use crate::term::{Modes, TerminalReply};
 
 fn color_queries() -> String {
@@ -39,10 +39,13 @@ impl Outer {
     pub fn update(&mut self, pane: &Modes, out: &mut Vec<u8>) {
         let (flags, level) = match (pane.kitty_flags, pane.modify_other_keys) {
             (0, 0) => (0, 0),
-            (0, level) => (kitty::DISAMBIGUATE | kitty::ALTERNATES, level),
+            (0, level) => (
+                kitty::DISAMBIGUATE_KEYS | kitty::REPORT_ALTERNATE_KEYS,
+                level,
+            ),
             // Without alternates, cuebar's own keys could not tell `?` from Shift and `/`, nor
             // where a key lies on another layout.
-            (flags, _) => (flags | kitty::ALTERNATES, 2),
+            (flags, _) => (flags | kitty::REPORT_ALTERNATE_KEYS, 2),
         };
         if self.kitty_flags.unwrap_or(0) != flags {
             let sequence = match self.kitty_flags.replace(flags) {
@@ -74,13 +77,13 @@ impl Outer {
 impl Canvas {
     /// Queries to send once, and never to wait for.
     pub fn greeting() -> &'static [u8] {
-        static GREETING: LazyLock<String> = LazyLock::new(|| {
+        static STARTUP_QUERIES: LazyLock<String> = LazyLock::new(|| {
             format!(
                 "\x1b[?2031h{}\x1b[16t\x1b[>0q\x1b[?u\x1b[c",
                 color_queries()
             )
         });
-        GREETING.as_bytes()
+        STARTUP_QUERIES.as_bytes()
     }
 
     /// The next [`finish`](Self::finish) may have something to write because of it.
@@ -96,7 +99,7 @@ impl Canvas {
                     self.depth = Depth::True;
                     self.rows
                         .iter_mut()
-                        .for_each(|row| row.shown = Shown::Unknown);
+                        .for_each(|row| row.sent = SentContents::Unknown);
                 }
             }
             _ => {}
@@ -105,7 +108,7 @@ impl Canvas {
 
     /// Writes nothing if the title is the same.
     pub fn set_title(&mut self, text: &str, out: &mut Vec<u8>) {
-        let title = printable(text);
+        let title = strip_controls(text);
         if self.outer.title.as_ref() != Some(&title) {
             out.extend(format!("\x1b]2;{title}\x1b\\").bytes());
             self.outer.title = Some(title);
@@ -125,7 +128,7 @@ impl Canvas {
     /// The terminal's own notification if it is known to have one, or else one bell.
     pub fn notify(&self, title: &str, body: &str, out: &mut Vec<u8>) {
         let field = |text: &str| {
-            printable(text)
+            strip_controls(text)
                 .replace(';', ",")
                 .chars()
                 .take(400)

@@ -6,30 +6,30 @@ use crate::term::{Cell, Pen};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Glyph {
-    One(char),
+    Char(char),
     Cluster(Arc<String>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Spot {
+pub struct CanvasCell {
     pub glyph: Glyph,
     /// 0 for the second half of a wide cell.
     pub width: u8,
     pub pen: Pen,
 }
 
-pub static BLANK: Spot = Spot {
-    glyph: Glyph::One(' '),
+pub static BLANK_CELL: CanvasCell = CanvasCell {
+    glyph: Glyph::Char(' '),
     width: 1,
     pen: Pen::PLAIN,
 };
 
-impl From<Cell<'_>> for Spot {
+impl From<Cell<'_>> for CanvasCell {
     #[inline]
     fn from(cell: Cell<'_>) -> Self {
         let mut characters = cell.text.chars();
         let glyph = match (characters.next(), characters.next()) {
-            (first, None) => Glyph::One(first.unwrap_or(' ')),
+            (first, None) => Glyph::Char(first.unwrap_or(' ')),
             _ => Glyph::Cluster(Arc::new(cell.text.to_owned())),
         };
         Self {
@@ -42,63 +42,63 @@ impl From<Cell<'_>> for Spot {
 
 /// What the outer terminal shows in a row.
 #[derive(Clone, Debug, Default)]
-pub enum Shown {
+pub enum SentContents {
     #[default]
     Unknown,
-    Same,
-    Older(Vec<Spot>),
+    UpToDate,
+    Outdated(Vec<CanvasCell>),
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Row {
+pub struct CanvasRow {
     /// The rest of the row is blank.
-    pub spots: Vec<Spot>,
-    pub shown: Shown,
+    pub cells: Vec<CanvasCell>,
+    pub sent: SentContents,
 }
 
-pub fn spot_at(spots: &[Spot], x: usize) -> &Spot {
-    spots.get(x).unwrap_or(&BLANK)
+pub fn cell_at(cells: &[CanvasCell], x: usize) -> &CanvasCell {
+    cells.get(x).unwrap_or(&BLANK_CELL)
 }
 
-impl Row {
+impl CanvasRow {
     /// Sets a cell, and blanks what is left of any wide cell under it.
     #[inline]
-    pub fn set(&mut self, x: u16, spot: Spot) {
-        if *spot_at(&self.spots, x.into()) != spot {
-            self.change(x.into(), spot);
+    pub fn set(&mut self, x: u16, cell: CanvasCell) {
+        if *cell_at(&self.cells, x.into()) != cell {
+            self.replace_cell(x.into(), cell);
         }
     }
 
-    fn change(&mut self, x: usize, spot: Spot) {
-        if matches!(self.shown, Shown::Same) {
-            self.shown = Shown::Older(self.spots.clone());
+    fn replace_cell(&mut self, x: usize, cell: CanvasCell) {
+        if matches!(self.sent, SentContents::UpToDate) {
+            self.sent = SentContents::Outdated(self.cells.clone());
         }
-        let end = x + usize::from(spot.width);
-        if self.spots.len() < end {
+        let end = x + usize::from(cell.width);
+        if self.cells.len() < end {
             // Doubling would give a row of 130 cells room for 256.
-            self.spots
-                .reserve_exact(end.next_multiple_of(16) - self.spots.len());
-            self.spots.resize(end, BLANK.clone());
+            self.cells
+                .reserve_exact(end.next_multiple_of(16) - self.cells.len());
+            self.cells.resize(end, BLANK_CELL.clone());
         }
         for (edge, rest) in [(x, x.saturating_sub(1)), (end, end)] {
-            if spot_at(&self.spots, edge).width == 0 {
-                self.spots[rest] = Spot {
-                    pen: self.spots[rest].pen.blank(),
-                    ..BLANK.clone()
+            if cell_at(&self.cells, edge).width == 0 {
+                self.cells[rest] = CanvasCell {
+                    pen: self.cells[rest].pen.background_only(),
+                    ..BLANK_CELL.clone()
                 };
             }
         }
-        if spot.width == 2 {
-            self.spots[x + 1] = Spot {
-                glyph: Glyph::One(' '),
+        if cell.width == 2 {
+            self.cells[x + 1] = CanvasCell {
+                glyph: Glyph::Char(' '),
                 width: 0,
-                pen: spot.pen.clone(),
+                pen: cell.pen.clone(),
             };
         }
-        self.spots[x] = spot;
+        self.cells[x] = cell;
     }
 }
 
-pub fn look_alike(a: &[Spot], b: &[Spot]) -> bool {
-    (0..a.len().max(b.len())).all(|x| spot_at(a, x) == spot_at(b, x))
+pub fn rows_equal(a: &[CanvasCell], b: &[CanvasCell]) -> bool {
+    (0..a.len().max(b.len())).all(|x| cell_at(a, x) == cell_at(b, x))
 }

@@ -2,25 +2,25 @@
 
 use std::ops::RangeInclusive;
 
-use super::{History, LineRef, Place, Rows};
+use super::{History, PackedRowRef, Position, RowStore};
 
 /// History and screen as they were. It shares the rows of history, so it is cheap to make.
 #[derive(Clone)]
 pub struct TextCopy {
-    history: [Rows; 2],
-    screen: Rows,
+    history: [RowStore; 2],
+    screen: RowStore,
     /// The screen's top row may go on with history's last line.
-    joined: bool,
+    screen_continues_history: bool,
     /// The first and last cells, if not all are wanted.
-    span: Option<(Place, Place)>,
+    span: Option<(Position, Position)>,
 }
 
 impl History {
-    pub fn copy_with(&self, screen: Rows, joined: bool) -> TextCopy {
+    pub fn text_copy(&self, screen: RowStore, screen_continues_history: bool) -> TextCopy {
         TextCopy {
             history: [self.stale.clone(), self.rows.clone()],
             screen,
-            joined,
+            screen_continues_history,
             span: None,
         }
     }
@@ -28,7 +28,7 @@ impl History {
 
 impl TextCopy {
     /// Leaves out all but the cells from `start` to `end`, both included.
-    pub(in crate::term) fn between(self, start: Place, end: Place) -> Self {
+    pub(in crate::term) fn between(self, start: Position, end: Position) -> Self {
         Self {
             span: Some((start, end)),
             ..self
@@ -43,7 +43,7 @@ impl TextCopy {
         }
     }
 
-    fn text_between(&self, start: Place, end: Place) -> String {
+    fn text_between(&self, start: Position, end: Position) -> String {
         let [_, history] = &self.history;
         let mut text = String::new();
         for row in start.row..=end.row {
@@ -70,7 +70,7 @@ impl TextCopy {
         for rows in &self.history {
             write_rows(rows, &mut text);
         }
-        if !(self.joined || text.is_empty() || text.ends_with('\n')) {
+        if !(self.screen_continues_history || text.is_empty() || text.ends_with('\n')) {
             end_line(&mut text);
         }
         write_rows(&self.screen, &mut text);
@@ -80,7 +80,7 @@ impl TextCopy {
     }
 }
 
-fn write_rows(rows: &Rows, text: &mut String) {
+fn write_rows(rows: &RowStore, text: &mut String) {
     for line in rows.iter() {
         let written = line.write_text(text);
         text.truncate(written);
@@ -92,15 +92,15 @@ fn write_rows(rows: &Rows, text: &mut String) {
 
 /// Like [`LineRef::write_text`], for the cells that lie at least partly in `span`.
 fn write_cells(
-    line: LineRef<'_>,
+    line: PackedRowRef<'_>,
     row: u64,
-    span: RangeInclusive<Place>,
+    span: RangeInclusive<Position>,
     text: &mut String,
 ) -> usize {
     let mut written = text.len();
-    line.each_cell(|x, cell| {
+    line.for_each_cell(|x, cell| {
         let mut columns = x..x + u16::from(cell.width);
-        if !columns.any(|x| span.contains(&Place { row, x })) {
+        if !columns.any(|x| span.contains(&Position { row, x })) {
             return;
         }
         if cell.text.is_empty() {

@@ -6,14 +6,14 @@ use crate::term::scanner::{Scanner, Token};
 use crate::term::{Cell, Pen, width};
 
 /// Stands for a cell that holds nothing.
-const GAP: u8 = 0;
+const EMPTY_CELL_BYTE: u8 = 0;
 /// A cell that is more than one ordinary character is its width as a byte, its text, and this.
-const CLUSTER_END: u8 = 3;
+const CLUSTER_END_BYTE: u8 = 3;
 /// Links in a row beyond this many bytes are dropped, since each change of link spells it anew.
 const MAX_LINK_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Line<Bytes = Box<[u8]>> {
+pub struct PackedRow<Bytes = Box<[u8]>> {
     /// Begins with the default pen. A tab is a gap up to the next eighth column.
     pub bytes: Bytes,
     pub width: u16,
@@ -21,11 +21,11 @@ pub struct Line<Bytes = Box<[u8]>> {
     pub wrapped: bool,
 }
 
-pub type LineRef<'a> = Line<&'a [u8]>;
+pub type PackedRowRef<'a> = PackedRow<&'a [u8]>;
 
-impl Line {
-    pub fn borrowed(&self) -> LineRef<'_> {
-        Line {
+impl PackedRow {
+    pub fn borrowed(&self) -> PackedRowRef<'_> {
+        PackedRow {
             bytes: &self.bytes,
             width: self.width,
             wrapped: self.wrapped,
@@ -33,9 +33,9 @@ impl Line {
     }
 }
 
-impl LineRef<'_> {
-    pub fn owned(self) -> Line {
-        Line {
+impl PackedRowRef<'_> {
+    pub fn into_owned(self) -> PackedRow {
+        PackedRow {
             bytes: self.bytes.into(),
             width: self.width,
             wrapped: self.wrapped,
@@ -56,14 +56,14 @@ impl LineRef<'_> {
         };
         // Only a tab needs the columns counted.
         if self.bytes.contains(&b'\t') {
-            self.each_cell(|_, cell| write(cell.text));
+            self.for_each_cell(|_, cell| write(cell.text));
             return written;
         }
         let (mut scanner, mut input) = (Scanner::default(), self.bytes);
         while let Some(token) = scanner.next(&mut input) {
             match token {
                 Token::Text(text) => write(text),
-                Token::Control(GAP) => write(""),
+                Token::Control(EMPTY_CELL_BYTE) => write(""),
                 _ => {}
             }
         }
@@ -71,7 +71,7 @@ impl LineRef<'_> {
     }
 
     /// Calls `visit` with each cell's column, leaving out the second halves of wide cells.
-    pub fn each_cell(self, mut visit: impl FnMut(u16, Cell<'_>)) {
+    pub fn for_each_cell(self, mut visit: impl FnMut(u16, Cell<'_>)) {
         let (mut scanner, mut input) = (Scanner::default(), self.bytes);
         let (mut pen, mut x, mut cluster_width) = (Pen::default(), 0_u16, None);
         let mut emit = |text: &str, width: u8, pen: &Pen| {
@@ -84,14 +84,14 @@ impl LineRef<'_> {
                 (Token::Text(text), Some(width)) => _ = emit(text, width, &pen),
                 (Token::Text(text), None) => {
                     for (at, c) in text.char_indices() {
-                        emit(&text[at..at + c.len_utf8()], width::of(c), &pen);
+                        emit(&text[at..at + c.len_utf8()], width::char_width(c), &pen);
                     }
                 }
-                (Token::Control(GAP), _) => _ = emit("", 1, &pen),
+                (Token::Control(EMPTY_CELL_BYTE), _) => _ = emit("", 1, &pen),
                 (Token::Control(b'\t'), _) => while !emit("", 1, &Pen::PLAIN).is_multiple_of(8) {},
                 (Token::Control(width @ (1 | 2)), _) => cluster_width = Some(width),
                 (Token::Control(_), _) => cluster_width = None,
-                (Token::Csi(csi), _) if csi.last == b'm' => pen.apply(csi),
+                (Token::Csi(csi), _) if csi.last == b'm' => pen.apply_sgr(csi),
                 (
                     Token::Osc {
                         text: [b'8', b';', link @ ..],
@@ -107,7 +107,7 @@ impl LineRef<'_> {
 
 /// Makes lines of cells.
 #[derive(Default)]
-pub struct Packer {
+pub struct RowPacker {
     bytes: Vec<u8>,
     pen: Pen,
     width: u16,
@@ -116,7 +116,7 @@ pub struct Packer {
     gaps: u16,
 }
 
-impl Packer {
+impl RowPacker {
     pub fn width(&self) -> u16 {
         self.width + self.gaps
     }
@@ -129,23 +129,23 @@ impl Packer {
         if self.gaps > 0 {
             self.set_pen(&Pen::PLAIN);
             self.bytes
-                .extend(std::iter::repeat_n(GAP, self.gaps.into()));
+                .extend(std::iter::repeat_n(EMPTY_CELL_BYTE, self.gaps.into()));
             self.width += std::mem::take(&mut self.gaps);
         }
         self.set_pen(cell.pen);
         match cell.text.as_bytes() {
-            [] => self.bytes.push(GAP),
+            [] => self.bytes.push(EMPTY_CELL_BYTE),
             &[byte] => self.bytes.push(byte),
             text if cell.text.chars().nth(1).is_none() => self.bytes.extend(text),
             text => self
                 .bytes
-                .extend([cell.width].iter().chain(text).chain(&[CLUSTER_END])),
+                .extend([cell.width].iter().chain(text).chain(&[CLUSTER_END_BYTE])),
         }
         self.width += u16::from(cell.width);
     }
 
-    pub fn line(&self, wrapped: bool) -> LineRef<'_> {
-        Line {
+    pub fn packed_row(&self, wrapped: bool) -> PackedRowRef<'_> {
+        PackedRow {
             bytes: &self.bytes,
             width: self.width,
             wrapped,
@@ -170,9 +170,11 @@ impl Packer {
                 .link
                 .as_ref()
                 .map_or(0, |link| link.uri.len() + link.id.len());
-            pen.link = pen.link.filter(|_| self.link_bytes <= MAX_LINK_BYTES);
+            if self.link_bytes > MAX_LINK_BYTES {
+                pen.link = None;
+            }
         }
-        pen.write_change(&self.pen, &mut self.bytes);
+        pen.write_transition(&self.pen, &mut self.bytes);
         self.pen = pen;
     }
 }

@@ -9,31 +9,31 @@ mod rewrap;
 mod rows;
 
 pub use copy::TextCopy;
-pub use line::{Line, LineRef, Packer};
-pub use rows::Rows;
+pub use line::{PackedRow, PackedRowRef, RowPacker};
+pub use rows::RowStore;
 
 /// Bounds the memory of lines that never end or are dense with styles.
-const BYTES_PER_LINE: usize = 1024;
+const MAX_AVERAGE_LINE_BYTES: usize = 1024;
 /// The most rows that are dropped at a time.
-const DROP_SHARE: usize = 20_000;
+const MAX_ROWS_DROPPED_PER_BATCH: usize = 20_000;
 /// Where the numbering starts, which leaves room for rewrapped rows to be put in front.
-const FIRST_ROW: u64 = 1 << 48;
+const FIRST_ROW_NUMBER: u64 = 1 << 48;
 
 /// A cell of history or screen. A row keeps its number until the width changes, so a place stays
 /// put while output goes on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place {
+pub struct Position {
     pub row: u64,
     pub x: u16,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct History {
-    rows: Rows,
+    rows: RowStore,
     /// Older rows that are still wrapped for another width, and cannot be scrolled to yet.
-    stale: Rows,
+    stale: RowStore,
     /// Rows that were cleared and have yet to be freed.
-    cleared: Rows,
+    cleared: RowStore,
     /// The width that stale rows are to get.
     cols: u16,
     /// Counts lines and not rows, so that narrowing the pane loses nothing.
@@ -43,9 +43,9 @@ pub struct History {
 impl History {
     pub fn new(max_lines: usize) -> Self {
         Self {
-            rows: Rows::starting_at(FIRST_ROW),
-            stale: Rows::default(),
-            cleared: Rows::default(),
+            rows: RowStore::starting_at(FIRST_ROW_NUMBER),
+            stale: RowStore::default(),
+            cleared: RowStore::default(),
             cols: 0,
             max_lines,
         }
@@ -57,31 +57,31 @@ impl History {
     }
 
     /// The number of the oldest row that can be scrolled to.
-    pub fn first(&self) -> u64 {
+    pub fn first_row(&self) -> u64 {
         self.rows.numbers().start
     }
 
     /// The number of the screen's top row.
-    pub fn end(&self) -> u64 {
+    pub fn end_row(&self) -> u64 {
         self.rows.numbers().end
     }
 
-    pub fn get(&self, row: u64) -> Option<LineRef<'_>> {
+    pub fn get(&self, row: u64) -> Option<PackedRowRef<'_>> {
         self.rows.get(row)
     }
 
-    pub fn push(&mut self, line: LineRef<'_>) {
-        self.append(line);
+    pub fn push(&mut self, line: PackedRowRef<'_>) {
+        self.push_untrimmed(line);
         self.trim();
     }
 
     /// Adds a row whatever the limits; [`trim`](Self::trim) applies them.
-    pub fn append(&mut self, line: LineRef<'_>) {
+    pub fn push_untrimmed(&mut self, line: PackedRowRef<'_>) {
         self.rows.push(line);
     }
 
     pub fn trim(&mut self) {
-        for _ in 0..DROP_SHARE {
+        for _ in 0..MAX_ROWS_DROPPED_PER_BATCH {
             if !self.is_over_limit() {
                 return;
             }
@@ -94,13 +94,13 @@ impl History {
     }
 
     /// Takes out the rows from `row` on.
-    pub fn split_off(&mut self, row: u64) -> Rows {
+    pub fn split_off(&mut self, row: u64) -> RowStore {
         self.rows.split_off(row)
     }
 
     pub fn clear(&mut self) {
-        self.cleared = self.take_all(self.end());
-        self.free_share();
+        self.cleared = self.take_all(self.end_row());
+        self.free_batch();
     }
 
     /// Whether there are rows older than [`first`](Self::first) still to come.
@@ -116,27 +116,27 @@ impl History {
         if self.is_over_limit() {
             self.trim();
         } else if self.is_rewrapping() {
-            self.rewrap_share();
+            self.rewrap_batch();
         } else {
-            self.free_share();
+            self.free_batch();
         }
     }
 
     fn is_over_limit(&self) -> bool {
-        let max_weight = self.max_lines.saturating_mul(BYTES_PER_LINE);
-        self.rows.lines() + self.stale.lines() > self.max_lines
-            || self.rows.weight() + self.stale.weight() > max_weight
+        let max_bytes = self.max_lines.saturating_mul(MAX_AVERAGE_LINE_BYTES);
+        self.rows.line_count() + self.stale.line_count() > self.max_lines
+            || self.rows.memory_size() + self.stale.memory_size() > max_bytes
     }
 
-    fn free_share(&mut self) {
+    fn free_batch(&mut self) {
         let end = self.cleared.numbers().end;
         self.cleared
-            .split_off(end.saturating_sub(DROP_SHARE as u64));
+            .split_off(end.saturating_sub(MAX_ROWS_DROPPED_PER_BATCH as u64));
     }
 
     /// Takes out every row, stale or not. The next one gets the number `next`.
-    fn take_all(&mut self, next: u64) -> Rows {
-        let mut all = std::mem::replace(&mut self.rows, Rows::starting_at(next));
+    fn take_all(&mut self, next: u64) -> RowStore {
+        let mut all = std::mem::replace(&mut self.rows, RowStore::starting_at(next));
         all.prepend(std::mem::take(&mut self.stale));
         all
     }

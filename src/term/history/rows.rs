@@ -6,16 +6,16 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::line::{Line, LineRef};
+use super::line::{PackedRow, PackedRowRef};
 
 /// A block takes no more rows once it has this many, or this many bytes.
-const BLOCK_ROWS: usize = 1024;
-const BLOCK_BYTES: usize = 60 << 10;
+const MAX_BLOCK_ROWS: usize = 1024;
+const MAX_BLOCK_BYTES: usize = 60 << 10;
 /// What a row counts for against a limit, besides its bytes.
-const ROW_WEIGHT: usize = 24;
+const ROW_OVERHEAD_BYTES: usize = 24;
 
 #[derive(Clone, Copy)]
-struct Entry {
+struct RowMetadata {
     /// Where the row's bytes end, and the next row's begin.
     end: u32,
     width: u16,
@@ -23,29 +23,29 @@ struct Entry {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Block {
+struct RowBlock {
     #[serde(with = "serde_bytes")]
     bytes: Vec<u8>,
-    #[serde(with = "packed")]
-    entries: Vec<Entry>,
+    #[serde(with = "entries_as_bytes")]
+    entries: Vec<RowMetadata>,
 }
 
 /// Millions of entries cross a reload, so they do it as plain bytes.
-mod packed {
+mod entries_as_bytes {
     use serde::{Deserializer, Serializer};
 
-    use super::Entry;
+    use super::RowMetadata;
 
-    pub fn serialize<S: Serializer>(entries: &[Entry], to: S) -> Result<S::Ok, S::Error> {
-        let pack = |entry: &Entry| {
+    pub fn serialize<S: Serializer>(entries: &[RowMetadata], to: S) -> Result<S::Ok, S::Error> {
+        let pack = |entry: &RowMetadata| {
             let ([a, b, c, d], [e, f]) = (entry.end.to_le_bytes(), entry.width.to_le_bytes());
             [a, b, c, d, e, f, entry.wrapped.into()]
         };
         to.serialize_bytes(entries.iter().map(pack).collect::<Vec<_>>().as_flattened())
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Entry>, D::Error> {
-        let unpack = |&[a, b, c, d, e, f, wrapped]: &[u8; 7]| Entry {
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<RowMetadata>, D::Error> {
+        let unpack = |&[a, b, c, d, e, f, wrapped]: &[u8; 7]| RowMetadata {
             end: u32::from_le_bytes([a, b, c, d]),
             width: u16::from_le_bytes([e, f]),
             wrapped: wrapped != 0,
@@ -55,18 +55,18 @@ mod packed {
     }
 }
 
-impl Block {
-    fn offset(&self, index: usize) -> usize {
+impl RowBlock {
+    fn row_offset(&self, index: usize) -> usize {
         match index {
             0 => 0,
             _ => self.entries[index - 1].end as usize,
         }
     }
 
-    fn get(&self, index: usize) -> LineRef<'_> {
+    fn get(&self, index: usize) -> PackedRowRef<'_> {
         let entry = self.entries[index];
-        Line {
-            bytes: &self.bytes[self.offset(index)..entry.end as usize],
+        PackedRow {
+            bytes: &self.bytes[self.row_offset(index)..entry.end as usize],
             width: entry.width,
             wrapped: entry.wrapped,
         }
@@ -75,19 +75,19 @@ impl Block {
 
 /// The rows of a block that are still held. There is at least one.
 #[derive(Clone, Serialize, Deserialize)]
-struct Part {
-    block: Arc<Block>,
+struct BlockSlice {
+    block: Arc<RowBlock>,
     held: Range<usize>,
     /// The number of the first of them.
     first: u64,
 }
 
-impl Part {
+impl BlockSlice {
     fn is_full(&self) -> bool {
-        self.held.end >= BLOCK_ROWS || self.block.offset(self.held.end) >= BLOCK_BYTES
+        self.held.end >= MAX_BLOCK_ROWS || self.block.row_offset(self.held.end) >= MAX_BLOCK_BYTES
     }
 
-    fn shrink(&mut self) {
+    fn shrink_to_fit(&mut self) {
         if let Some(block) = Arc::get_mut(&mut self.block) {
             block.bytes.shrink_to_fit();
             block.entries.shrink_to_fit();
@@ -96,14 +96,14 @@ impl Part {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Rows {
-    parts: VecDeque<Part>,
+pub struct RowStore {
+    parts: VecDeque<BlockSlice>,
     numbers: Range<u64>,
     lines: usize,
     weight: usize,
 }
 
-impl Rows {
+impl RowStore {
     pub fn starting_at(first: u64) -> Self {
         Self {
             numbers: first..first,
@@ -120,16 +120,16 @@ impl Rows {
     }
 
     /// How many rows end a line.
-    pub fn lines(&self) -> usize {
+    pub fn line_count(&self) -> usize {
         self.lines
     }
 
     /// Roughly the memory that the rows take.
-    pub fn weight(&self) -> usize {
+    pub fn memory_size(&self) -> usize {
         self.weight
     }
 
-    pub fn get(&self, row: u64) -> Option<LineRef<'_>> {
+    pub fn get(&self, row: u64) -> Option<PackedRowRef<'_>> {
         if !self.numbers.contains(&row) {
             return None;
         }
@@ -140,16 +140,16 @@ impl Rows {
         )
     }
 
-    pub fn iter(&self) -> impl DoubleEndedIterator<Item = LineRef<'_>> {
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = PackedRowRef<'_>> {
         self.parts
             .iter()
             .flat_map(|part| part.held.clone().map(|index| part.block.get(index)))
     }
 
-    pub fn push(&mut self, line: LineRef<'_>) {
-        if self.parts.back().is_none_or(Part::is_full) {
-            self.shrink_last();
-            self.parts.push_back(Part {
+    pub fn push(&mut self, line: PackedRowRef<'_>) {
+        if self.parts.back().is_none_or(BlockSlice::is_full) {
+            self.shrink_last_block();
+            self.parts.push_back(BlockSlice {
                 block: Arc::default(),
                 held: 0..0,
                 first: self.numbers.end,
@@ -158,10 +158,10 @@ impl Rows {
         let last = self.parts.len() - 1;
         let part = &mut self.parts[last];
         let block = Arc::make_mut(&mut part.block);
-        block.bytes.truncate(block.offset(part.held.end));
+        block.bytes.truncate(block.row_offset(part.held.end));
         block.entries.truncate(part.held.end);
         block.bytes.extend_from_slice(line.bytes);
-        block.entries.push(Entry {
+        block.entries.push(RowMetadata {
             end: block.bytes.len() as u32,
             width: line.width,
             wrapped: line.wrapped,
@@ -169,7 +169,7 @@ impl Rows {
         part.held.end += 1;
         self.numbers.end += 1;
         self.lines += usize::from(!line.wrapped);
-        self.weight += line.bytes.len() + ROW_WEIGHT;
+        self.weight += line.bytes.len() + ROW_OVERHEAD_BYTES;
     }
 
     pub fn drop_oldest(&mut self) {
@@ -178,7 +178,7 @@ impl Rows {
         };
         let line = part.block.get(part.held.start);
         self.lines -= usize::from(!line.wrapped);
-        self.weight -= line.bytes.len() + ROW_WEIGHT;
+        self.weight -= line.bytes.len() + ROW_OVERHEAD_BYTES;
         self.numbers.start += 1;
         part.first += 1;
         part.held.start += 1;
@@ -198,7 +198,7 @@ impl Rows {
         if let Some(part) = self.parts.back_mut() {
             let cut = part.held.start + (row - part.first) as usize;
             if cut < part.held.end {
-                newer.parts.push_front(Part {
+                newer.parts.push_front(BlockSlice {
                     block: Arc::clone(&part.block),
                     held: cut..part.held.end,
                     first: row,
@@ -207,7 +207,10 @@ impl Rows {
             }
         }
         newer.lines = newer.iter().filter(|line| !line.wrapped).count();
-        newer.weight = newer.iter().map(|line| line.bytes.len() + ROW_WEIGHT).sum();
+        newer.weight = newer
+            .iter()
+            .map(|line| line.bytes.len() + ROW_OVERHEAD_BYTES)
+            .sum();
         self.lines -= newer.lines;
         self.weight -= newer.weight;
         newer
@@ -215,7 +218,7 @@ impl Rows {
 
     /// Puts rows in front, and numbers them to suit.
     pub fn prepend(&mut self, mut older: Self) {
-        older.shrink_last();
+        older.shrink_last_block();
         self.lines += older.lines;
         self.weight += older.weight;
         for mut part in older.parts.into_iter().rev() {
@@ -225,9 +228,9 @@ impl Rows {
         }
     }
 
-    fn shrink_last(&mut self) {
+    fn shrink_last_block(&mut self) {
         if let Some(part) = self.parts.back_mut() {
-            part.shrink();
+            part.shrink_to_fit();
         }
     }
 }

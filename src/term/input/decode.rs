@@ -3,66 +3,68 @@
 use super::{Code, ESC, Input, Key, Mods, Mouse, MouseKind, Spelling, TerminalReply, keys};
 use crate::term::{Rgb, Slot};
 
-const MAX_SEQUENCE: usize = 1024;
+const MAX_SEQUENCE_BYTES: usize = 1024;
 
-pub enum Step {
+pub enum Decoded {
     Input(Input),
     PasteStart,
     LongString,
-    Nothing,
+    Ignored,
 }
 
 /// The first input of `bytes` and its length, unless it is unfinished.
-pub fn next(bytes: &[u8]) -> Option<(Step, usize)> {
-    let key = |key: Key, used| Some((Step::Input(Input::Key(key)), used));
+pub fn decode_next(bytes: &[u8]) -> Option<(Decoded, usize)> {
+    let key = |key: Key, used| Some((Decoded::Input(Input::Key(key)), used));
     match bytes {
         [ESC] | [ESC, ESC | b'O' | b']' | b'P' | b'_'] | [ESC, ESC, b'[' | b'O'] => None,
         [ESC, b'P', b'>' | b'!' | b'0' | b'1'] | [ESC, b'[', b'['] => None,
         // rxvt and some macOS terminals put an Esc before an arrow for Alt.
         [ESC, ESC, b'[' | b'O', last @ b'A'..=b'D', ..] => key(
-            Key::new(keys::by_letter(*last), Mods::ALT).spelled(Spelling::Legacy, &bytes[..4]),
+            Key::new(keys::code_for_letter(*last), Mods::ALT)
+                .with_raw_bytes(Spelling::Legacy, &bytes[..4]),
             4,
         ),
-        [ESC, ESC, ..] => key(keys::plain(&[ESC]), 1),
+        [ESC, ESC, ..] => key(keys::decode_plain(&[ESC]), 1),
         // The Linux console's F1 to F5.
         [ESC, b'[', b'[', last @ b'A'..=b'E', ..] => key(
-            Key::new(Code::F(last - b'@'), Mods::NONE).spelled(Spelling::Legacy, &bytes[..4]),
+            Key::new(Code::F(last - b'@'), Mods::NONE)
+                .with_raw_bytes(Spelling::Legacy, &bytes[..4]),
             4,
         ),
         [ESC, b'[', b'M', rest @ ..] => {
             let [button, x, y] = rest
                 .first_chunk()?
                 .map(|byte| u32::from(byte.saturating_sub(32)));
-            Some((Step::Input(mouse(button, x, y, false)), 6))
+            Some((Decoded::Input(decode_mouse(button, x, y, false)), 6))
         }
-        [ESC, b'[', ..] => csi(bytes),
-        [ESC, b'O', b'A'..=b'Z' | b'a'..=b'y', ..] => key(keys::ss3(&bytes[..3]), 3),
+        [ESC, b'[', ..] => decode_csi(bytes),
+        [ESC, b'O', b'A'..=b'Z' | b'a'..=b'y', ..] => key(keys::decode_ss3(&bytes[..3]), 3),
         [ESC, b']', b'0'..=b'9', ..]
         | [ESC, b'_', b'G', ..]
         | [ESC, b'P', b'>' | b'!', b'|', ..]
-        | [ESC, b'P', b'0' | b'1', b'$' | b'+', ..] => string(bytes),
+        | [ESC, b'P', b'0' | b'1', b'$' | b'+', ..] => decode_string(bytes),
         [ESC, rest @ ..] => {
             let used = 1 + character_length(rest)?;
-            key(keys::with_alt(&bytes[..used]), used)
+            key(keys::decode_with_alt(&bytes[..used]), used)
         }
         _ => {
             let used = character_length(bytes)?;
-            key(keys::plain(&bytes[..used]), used)
+            key(keys::decode_plain(&bytes[..used]), used)
         }
     }
 }
 
 /// The keys in bytes that will never be finished. The stump of a longer sequence is dropped.
-pub fn unfinished(bytes: &[u8]) -> Vec<Key> {
+pub fn decode_unfinished(bytes: &[u8]) -> Vec<Key> {
     match bytes {
-        [ESC] => vec![keys::plain(bytes)],
-        [ESC, ESC, ..] => [keys::plain(&[ESC])]
+        [ESC] => vec![keys::decode_plain(bytes)],
+        [ESC, ESC, ..] => [keys::decode_plain(&[ESC])]
             .into_iter()
-            .chain(unfinished(&bytes[1..]))
+            .chain(decode_unfinished(&bytes[1..]))
             .collect(),
-        [ESC, _] => vec![keys::with_alt(bytes)],
+        [ESC, _] => vec![keys::decode_with_alt(bytes)],
         [] | [ESC, ..] => Vec::new(),
-        _ => vec![keys::plain(bytes)],
+        _ => vec![keys::decode_plain(bytes)],
     }
 }
 
@@ -74,20 +76,21 @@ fn character_length(bytes: &[u8]) -> Option<usize> {
     }
 }
 
-fn csi(bytes: &[u8]) -> Option<(Step, usize)> {
-    let head = &bytes[..bytes.len().min(MAX_SEQUENCE)];
+fn decode_csi(bytes: &[u8]) -> Option<(Decoded, usize)> {
+    let head = &bytes[..bytes.len().min(MAX_SEQUENCE_BYTES)];
     // rxvt ends a shifted key with `$`, which in a mode report is not the end.
     let ends = |at: usize| match head[at] {
         b'$' => head[2..at].iter().all(u8::is_ascii_digit),
         byte => !(0x20..0x40).contains(&byte),
     };
     let Some(end) = (2..head.len()).find(|&at| ends(at)) else {
-        return (head.len() == MAX_SEQUENCE).then_some((Step::Nothing, MAX_SEQUENCE));
+        return (head.len() == MAX_SEQUENCE_BYTES)
+            .then_some((Decoded::Ignored, MAX_SEQUENCE_BYTES));
     };
     if !(0x20..0x7f).contains(&head[end]) {
-        let alt_bracket = unfinished(&head[..end]).pop();
+        let alt_bracket = decode_unfinished(&head[..end]).pop();
         return Some((
-            alt_bracket.map_or(Step::Nothing, |key| Step::Input(Input::Key(key))),
+            alt_bracket.map_or(Decoded::Ignored, |key| Decoded::Input(Input::Key(key))),
             end,
         ));
     }
@@ -99,11 +102,13 @@ fn csi(bytes: &[u8]) -> Option<(Step, usize)> {
         .map(|field| field.parse().unwrap_or(0))
         .collect();
     let input = match (body.bytes().next(), numbers.as_slice(), head[end]) {
-        (_, [200], b'~') => return Some((Step::PasteStart, raw.len())),
-        (_, [201], b'~') => return Some((Step::Nothing, raw.len())),
+        (_, [200], b'~') => return Some((Decoded::PasteStart, raw.len())),
+        (_, [201], b'~') => return Some((Decoded::Ignored, raw.len())),
         (None, _, last @ (b'I' | b'O')) => Input::Focus(last == b'I'),
-        (Some(b'<'), &[button, x, y], last @ (b'M' | b'm')) => mouse(button, x, y, last == b'm'),
-        (_, &[button @ 32..256, x, y], b'M') => mouse(button - 32, x, y, false),
+        (Some(b'<'), &[button, x, y], last @ (b'M' | b'm')) => {
+            decode_mouse(button, x, y, last == b'm')
+        }
+        (_, &[button @ 32..256, x, y], b'M') => decode_mouse(button - 32, x, y, false),
         (Some(b'?'), _, b'u') => Input::Reply(TerminalReply::Keyboard),
         (Some(b'?'), [_, features @ ..], b'c') if features.contains(&52) => {
             Input::Reply(TerminalReply::Clipboard)
@@ -117,16 +122,18 @@ fn csi(bytes: &[u8]) -> Option<(Step, usize)> {
             })
         }
         // A cursor report from the first row looks like F3 with modifiers.
-        (None, _, b'R') | (Some(b'1'), [1, 2..=16], b'R') => Input::Key(keys::csi(body, raw)),
+        (None, _, b'R') | (Some(b'1'), [1, 2..=16], b'R') => {
+            Input::Key(keys::decode_csi(body, raw))
+        }
         (Some(b'<'..=b'?'), ..) | (_, _, b'R' | b'n' | b't' | b'y' | b'M' | b'm') => {
             Input::Reply(TerminalReply::Other)
         }
-        _ => Input::Key(keys::csi(body, raw)),
+        _ => Input::Key(keys::decode_csi(body, raw)),
     };
-    Some((Step::Input(input), raw.len()))
+    Some((Decoded::Input(input), raw.len()))
 }
 
-fn mouse(code: u32, x: u32, y: u32, release: bool) -> Input {
+fn decode_mouse(code: u32, x: u32, y: u32, release: bool) -> Input {
     let button = (code & 3) as u8 | if code & 128 == 0 { 0 } else { 8 };
     let kind = match (code & 64 != 0, code & 32 != 0, button) {
         (true, ..) if release => return Input::Reply(TerminalReply::Other),
@@ -141,18 +148,18 @@ fn mouse(code: u32, x: u32, y: u32, release: bool) -> Input {
         _ if release => MouseKind::Release(button),
         _ => MouseKind::Press(button),
     };
-    let place = |n: u32| u16::try_from(n.saturating_sub(1)).unwrap_or(u16::MAX);
+    let coordinate = |n: u32| u16::try_from(n.saturating_sub(1)).unwrap_or(u16::MAX);
     Input::Mouse(Mouse {
         kind,
-        x: place(x),
-        y: place(y),
+        x: coordinate(x),
+        y: coordinate(y),
         mods: Mods::from_bits(code >> 2 & 7),
     })
 }
 
 /// The length of a string's text without and with its terminator, or else of its text so far.
 /// Any other control character ends the string too, and is left to be a key.
-pub fn string_end(bytes: &[u8]) -> Result<(usize, usize), usize> {
+pub fn find_string_end(bytes: &[u8]) -> Result<(usize, usize), usize> {
     let end = bytes
         .iter()
         .position(|&byte| byte < 0x20)
@@ -165,22 +172,24 @@ pub fn string_end(bytes: &[u8]) -> Result<(usize, usize), usize> {
     }
 }
 
-fn string(bytes: &[u8]) -> Option<(Step, usize)> {
-    match string_end(&bytes[1..]) {
-        Ok((text, used)) if text <= MAX_SEQUENCE => {
+fn decode_string(bytes: &[u8]) -> Option<(Decoded, usize)> {
+    match find_string_end(&bytes[1..]) {
+        Ok((text, used)) if text <= MAX_SEQUENCE_BYTES => {
             let reply = std::str::from_utf8(&bytes[1..=text])
                 .ok()
-                .and_then(string_reply);
+                .and_then(parse_string_reply);
             Some((
-                Step::Input(Input::Reply(reply.unwrap_or(TerminalReply::Other))),
+                Decoded::Input(Input::Reply(reply.unwrap_or(TerminalReply::Other))),
                 1 + used,
             ))
         }
-        Ok((text, _)) | Err(text) => (text > MAX_SEQUENCE).then_some((Step::LongString, 1 + text)),
+        Ok((text, _)) | Err(text) => {
+            (text > MAX_SEQUENCE_BYTES).then_some((Decoded::LongString, 1 + text))
+        }
     }
 }
 
-fn string_reply(text: &str) -> Option<TerminalReply> {
+fn parse_string_reply(text: &str) -> Option<TerminalReply> {
     if let Some(version) = text.strip_prefix("P>|") {
         return Some(TerminalReply::Version(version.to_owned()));
     }
@@ -191,17 +200,18 @@ fn string_reply(text: &str) -> Option<TerminalReply> {
         "]12" => Slot::Cursor,
         _ => Slot::Indexed(name.strip_prefix("]4;")?.parse().ok()?),
     };
-    Some(TerminalReply::Color(slot, x11_color(color)?))
+    Some(TerminalReply::Color(slot, parse_x11_color(color)?))
 }
 
-fn x11_color(text: &str) -> Option<Rgb> {
+fn parse_x11_color(text: &str) -> Option<Rgb> {
     let channels = text
         .strip_prefix("rgb:")
         .or_else(|| text.strip_prefix("rgba:"))?;
     let mut channels = channels.split('/').map(|hex| {
-        let value = u32::from_str_radix(hex, 16)
-            .ok()
-            .filter(|_| hex.len() <= 4)?;
+        if hex.len() > 4 {
+            return None;
+        }
+        let value = u32::from_str_radix(hex, 16).ok()?;
         let scaled = if hex.len() == 1 {
             value * 17
         } else {

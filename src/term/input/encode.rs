@@ -1,15 +1,16 @@
 //! The bytes that a pane's program gets for an input.
 
-use super::{Code, Input, Key, Mods, Mouse, MouseKind, PASTE_END, PASTE_START, spell};
+use super::encode_key::encode_key;
+use super::{Code, Input, Key, Mods, Mouse, MouseKind, PASTE_END, PASTE_START};
 use crate::term::{Modes, MouseEncoding, MouseMode};
 
-const ARROWS_PER_NOTCH: usize = 3;
+const ARROWS_PER_WHEEL_STEP: usize = 3;
 
 /// Empty if the program did not ask for this kind of input.
 pub fn encode(input: &Input, pane: &Modes) -> Vec<u8> {
     match input {
-        Input::Key(key) => spell::key(key, pane),
-        Input::Paste(text) if pane.bracketed_paste => bracketed(text),
+        Input::Key(key) => encode_key(key, pane),
+        Input::Paste(text) if pane.bracketed_paste => bracketed_paste(text),
         Input::Paste(text) => text.clone().into_bytes(),
         Input::Mouse(mouse) if pane.wants_mouse() => mouse_report(mouse, pane).unwrap_or_default(),
         Input::Mouse(mouse) if pane.alternate_screen => wheel_as_arrows(mouse, pane),
@@ -19,7 +20,7 @@ pub fn encode(input: &Input, pane: &Modes) -> Vec<u8> {
     }
 }
 
-fn bracketed(text: &str) -> Vec<u8> {
+fn bracketed_paste(text: &str) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(text.len() + PASTE_START.len() + PASTE_END.len());
     bytes.extend(PASTE_START);
     // Checking what is kept, and not the text, also catches an end made by taking out another.
@@ -42,13 +43,13 @@ fn wheel_as_arrows(mouse: &Mouse, pane: &Modes) -> Vec<u8> {
         MouseKind::WheelDown => Code::Down,
         _ => return Vec::new(),
     };
-    spell::key(&Key::new(code, Mods::NONE), pane).repeat(ARROWS_PER_NOTCH)
+    encode_key(&Key::new(code, Mods::NONE), pane).repeat(ARROWS_PER_WHEEL_STEP)
 }
 
 fn mouse_report(mouse: &Mouse, pane: &Modes) -> Option<Vec<u8>> {
     let sgr = pane.mouse_encoding == MouseEncoding::Sgr;
     let button = |button: u8| u32::from(button & 3) | if button < 8 { 0 } else { 128 };
-    let (least_mode, mut code) = match mouse.kind {
+    let (min_mode, mut code) = match mouse.kind {
         MouseKind::Press(b) => (MouseMode::Press, button(b)),
         MouseKind::Release(b) => (MouseMode::Click, if sgr { button(b) } else { 3 }),
         MouseKind::Drag(b) => (MouseMode::Drag, 32 + button(b)),
@@ -58,7 +59,7 @@ fn mouse_report(mouse: &Mouse, pane: &Modes) -> Option<Vec<u8>> {
         MouseKind::WheelLeft => (MouseMode::Press, 66),
         MouseKind::WheelRight => (MouseMode::Press, 67),
     };
-    if pane.mouse < least_mode {
+    if pane.mouse < min_mode {
         return None;
     }
     if pane.mouse != MouseMode::Press {

@@ -4,7 +4,7 @@ use super::{Code, ESC, Key, Mods, Spelling};
 use crate::term::modes::kitty;
 
 /// Keys spelled `CSI letter` or `SS3 letter`.
-pub const LETTERS: [(u8, Code); 10] = [
+pub const LETTER_KEYS: [(u8, Code); 10] = [
     (b'A', Code::Up),
     (b'B', Code::Down),
     (b'C', Code::Right),
@@ -18,7 +18,7 @@ pub const LETTERS: [(u8, Code); 10] = [
 ];
 
 /// Keys spelled `CSI number ~`, apart from the function keys.
-pub const NUMBERS: [(u32, Code); 8] = [
+pub const TILDE_KEYS: [(u32, Code); 8] = [
     (1, Code::Home),
     (2, Code::Insert),
     (3, Code::Delete),
@@ -30,21 +30,21 @@ pub const NUMBERS: [(u32, Code); 8] = [
 ];
 
 /// The numbers of F1 to F20.
-pub const FUNCTION_NUMBERS: [u32; 20] = [
+pub const FUNCTION_KEY_NUMBERS: [u32; 20] = [
     11, 12, 13, 14, 15, 17, 18, 19, 20, 21, 23, 24, 25, 26, 28, 29, 31, 32, 33, 34,
 ];
 
 /// Keys that have a control character as their number.
-pub const CONTROLS: [(u8, Code); 4] = [
+pub const CONTROL_KEYS: [(u8, Code); 4] = [
     (b'\r', Code::Enter),
     (b'\t', Code::Tab),
     (0x7f, Code::Backspace),
     (ESC, Code::Esc),
 ];
 
-const CAPS_LOCK: u32 = 64;
+const CAPS_LOCK_BIT: u32 = 64;
 
-pub fn capital(c: char) -> char {
+pub fn to_uppercase(c: char) -> char {
     let mut upper = c.to_uppercase();
     if upper.len() == 1 {
         upper.next().unwrap_or(c)
@@ -60,23 +60,23 @@ fn look_up<T: PartialEq + Copy>(table: &[(T, Code)], wanted: T) -> Option<Code> 
         .map(|&(_, code)| code)
 }
 
-pub fn by_letter(letter: u8) -> Code {
-    look_up(&LETTERS, letter).unwrap_or(Code::Other)
+pub fn code_for_letter(letter: u8) -> Code {
+    look_up(&LETTER_KEYS, letter).unwrap_or(Code::Other)
 }
 
-fn by_number(number: u32) -> Code {
-    let function = FUNCTION_NUMBERS.iter().position(|&n| n == number);
+fn code_for_tilde_number(number: u32) -> Code {
+    let function = FUNCTION_KEY_NUMBERS.iter().position(|&n| n == number);
     function
         .map(|at| Code::F(at as u8 + 1))
-        .or(look_up(&NUMBERS, number))
+        .or(look_up(&TILDE_KEYS, number))
         .unwrap_or(Code::Other)
 }
 
-fn by_code_point(point: u32) -> Code {
+fn code_for_code_point(point: u32) -> Code {
     use Code::{Delete, Down, End, Home, Insert, Left, PageDown, PageUp, Right, Up};
     match point {
         8 => Code::Backspace,
-        0..32 | 127 => look_up(&CONTROLS, point as u8).unwrap_or(Code::Other),
+        0..32 | 127 => look_up(&CONTROL_KEYS, point as u8).unwrap_or(Code::Other),
         // kitty numbers F13 and up, the keypad and the rest in the private use area.
         57376..=57398 => Code::F((point - 57376 + 13) as u8),
         57414 => Code::Enter,
@@ -90,12 +90,14 @@ fn by_code_point(point: u32) -> Code {
 }
 
 /// One character, or bytes that are not UTF-8.
-pub fn plain(raw: &[u8]) -> Key {
+pub fn decode_plain(raw: &[u8]) -> Key {
     let character = std::str::from_utf8(raw)
         .ok()
         .and_then(|text| text.chars().next());
     let (code, mods) = match (raw, character) {
-        (&[byte @ (b'\r' | b'\t' | ESC | 0x7f)], _) => (by_code_point(byte.into()), Mods::NONE),
+        (&[byte @ (b'\r' | b'\t' | ESC | 0x7f)], _) => {
+            (code_for_code_point(byte.into()), Mods::NONE)
+        }
         ([0], _) => (Code::Char(' '), Mods::CTRL),
         (&[byte @ 1..32], _) => (
             Code::Char(char::from(byte + 64).to_ascii_lowercase()),
@@ -104,17 +106,17 @@ pub fn plain(raw: &[u8]) -> Key {
         (_, Some(c)) => (Code::Char(c), Mods::NONE),
         (_, None) => (Code::Other, Mods::NONE),
     };
-    Key::new(code, mods).spelled(Spelling::Legacy, raw)
+    Key::new(code, mods).with_raw_bytes(Spelling::Legacy, raw)
 }
 
 /// Esc and one character.
-pub fn with_alt(raw: &[u8]) -> Key {
-    let mut key = plain(&raw[1..]).spelled(Spelling::Legacy, raw);
+pub fn decode_with_alt(raw: &[u8]) -> Key {
+    let mut key = decode_plain(&raw[1..]).with_raw_bytes(Spelling::Legacy, raw);
     key.mods.alt = true;
     key
 }
 
-pub fn ss3(raw: &[u8]) -> Key {
+pub fn decode_ss3(raw: &[u8]) -> Key {
     let (code, mods, spelling) = match raw[2] {
         b'M' => (Code::Enter, Mods::NONE, Spelling::Keypad),
         last @ b'j'..=b'y' => (
@@ -122,14 +124,14 @@ pub fn ss3(raw: &[u8]) -> Key {
             Mods::NONE,
             Spelling::Keypad,
         ),
-        last @ b'a'..=b'd' => (by_letter(last - 32), Mods::CTRL, Spelling::Legacy),
-        last => (by_letter(last), Mods::NONE, Spelling::Legacy),
+        last @ b'a'..=b'd' => (code_for_letter(last - 32), Mods::CTRL, Spelling::Legacy),
+        last => (code_for_letter(last), Mods::NONE, Spelling::Legacy),
     };
-    Key::new(code, mods).spelled(spelling, raw)
+    Key::new(code, mods).with_raw_bytes(spelling, raw)
 }
 
 /// A whole control sequence, of which `body` is the parameters.
-pub fn csi(body: &str, raw: &[u8]) -> Key {
+pub fn decode_csi(body: &str, raw: &[u8]) -> Key {
     let number = |field: usize, part: usize| -> Option<u32> {
         body.split(';')
             .nth(field)?
@@ -143,61 +145,70 @@ pub fn csi(body: &str, raw: &[u8]) -> Key {
     let event = number(1, 1);
     let mut key = Key::new(Code::Other, Mods::from_bits(bits));
     key.release = event == Some(3);
-    let mut needs = if event.is_some() { kitty::EVENTS } else { 0 };
-    let mut spelling = if event.is_some() || bits >= CAPS_LOCK {
-        Spelling::Kitty(needs)
+    let mut required_flags = if event.is_some() {
+        kitty::REPORT_EVENT_TYPES
+    } else {
+        0
+    };
+    let mut spelling = if event.is_some() || bits >= CAPS_LOCK_BIT {
+        Spelling::Kitty(required_flags)
     } else {
         Spelling::Legacy
     };
     match raw[raw.len() - 1] {
         b'~' if first == 27 => {
-            key.code = by_code_point(number(2, 0).unwrap_or(0));
+            key.code = code_for_code_point(number(2, 0).unwrap_or(0));
             // The number is that of the shifted character already.
-            fold_shift(&mut key, |c| (c != ' ').then(|| capital(c)));
+            fold_shift(&mut key, |c| (c != ' ').then(|| to_uppercase(c)));
             spelling = Spelling::ModifyOtherKeys;
         }
         b'u' => {
-            key.code = by_code_point(first);
+            key.code = code_for_code_point(first);
             let (shifted, base, text) = (number(0, 1), number(0, 2), number(2, 0));
             key.place = base.and_then(char::from_u32);
-            let typed = text
-                .or(shifted.filter(|_| key.mods.shift))
-                .and_then(char::from_u32);
+            let typed = if key.mods.shift {
+                text.or(shifted)
+            } else {
+                text
+            };
+            let typed = typed.and_then(char::from_u32);
             match (key.code, typed, base) {
                 // A shortcut keeps its place on a keyboard that is not Latin.
                 (Code::Char('\u{80}'..), _, Some(base)) if key.mods.ctrl => {
-                    key.code = by_code_point(base)
+                    key.code = code_for_code_point(base)
                 }
                 (Code::Char(_) | Code::Other, Some(typed @ '!'..), _) => {
                     (key.code, key.mods.shift) = (Code::Char(typed), false);
                 }
-                (Code::Char(c), ..) if bits & CAPS_LOCK != 0 && key.mods == Mods::NONE => {
-                    key.code = Code::Char(capital(c));
+                (Code::Char(c), ..) if bits & CAPS_LOCK_BIT != 0 && key.mods == Mods::NONE => {
+                    key.code = Code::Char(to_uppercase(c));
                 }
                 _ => {}
             }
-            fold_shift(&mut key, |c| Some(capital(c)).filter(|c| c.is_uppercase()));
+            fold_shift(&mut key, |c| {
+                Some(to_uppercase(c)).filter(|c| c.is_uppercase())
+            });
             let is_modifier = (57441..=57454).contains(&first) || (57358..=57360).contains(&first);
             let is_text = first < 57344 && key.text().is_some() && !key.mods.shift;
             let is_bare = matches!(first, 9 | 13 | 127) && bits == 0;
             for (present, flag) in [
-                (shifted.or(base).is_some(), kitty::ALTERNATES),
-                (is_modifier || is_text || is_bare, kitty::ALL_KEYS),
-                (text.is_some(), kitty::TEXT),
+                (shifted.or(base).is_some(), kitty::REPORT_ALTERNATE_KEYS),
+                (is_modifier || is_text || is_bare, kitty::REPORT_ALL_KEYS),
+                (text.is_some(), kitty::REPORT_TEXT),
             ] {
-                needs |= if present { flag } else { 0 };
+                required_flags |= if present { flag } else { 0 };
             }
-            spelling = Spelling::Kitty(needs);
+            spelling = Spelling::Kitty(required_flags);
         }
         b'Z' => (key.code, key.mods.shift) = (Code::Tab, true),
-        b'~' => key.code = by_number(first),
+        b'~' => key.code = code_for_tilde_number(first),
         // rxvt says which modifiers were held by the last byte.
-        b'$' => (key.code, key.mods) = (by_number(first), Mods::SHIFT),
-        b'^' => (key.code, key.mods) = (by_number(first), Mods::CTRL),
-        last @ b'a'..=b'd' => (key.code, key.mods) = (by_letter(last - 32), Mods::SHIFT),
-        last => key.code = by_letter(last),
+        b'$' => (key.code, key.mods) = (code_for_tilde_number(first), Mods::SHIFT),
+        b'^' => (key.code, key.mods) = (code_for_tilde_number(first), Mods::CTRL),
+        last @ b'a'..=b'd' => (key.code, key.mods) = (code_for_letter(last - 32), Mods::SHIFT),
+        last => key.code = code_for_letter(last),
     }
-    key.spelled(spelling, raw)
+    key.with_raw_bytes(spelling, raw)
 }
 
 fn fold_shift(key: &mut Key, shifted: impl Fn(char) -> Option<char>) {

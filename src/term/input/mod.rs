@@ -3,9 +3,9 @@
 
 mod decode;
 mod encode;
+mod encode_key;
 mod keys;
-mod readings;
-mod spell;
+mod shortcuts;
 mod splitter;
 
 pub use encode::encode;
@@ -32,14 +32,20 @@ impl Key {
     /// What the key types, if anything.
     pub fn text(&self) -> Option<char> {
         match self.code {
-            Code::Char(c) if !(self.release || self.mods.commands() || c.is_control()) => {
-                Some(if self.mods.shift { keys::capital(c) } else { c })
+            Code::Char(c)
+                if !(self.release || self.mods.has_command_modifier() || c.is_control()) =>
+            {
+                Some(if self.mods.shift {
+                    keys::to_uppercase(c)
+                } else {
+                    c
+                })
             }
             _ => None,
         }
     }
 
-    fn spelled(mut self, spelling: Spelling, raw: &[u8]) -> Self {
+    fn with_raw_bytes(mut self, spelling: Spelling, raw: &[u8]) -> Self {
         self.spelling = spelling;
         self.raw = raw.to_vec();
         self
@@ -76,7 +82,7 @@ impl Mods {
     }
 
     /// Whether a character with these modifiers is a command and not text.
-    fn commands(self) -> bool {
+    fn has_command_modifier(self) -> bool {
         self.alt || self.ctrl || self.meta
     }
 }

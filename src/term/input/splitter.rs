@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::decode::{self, Step};
+use super::decode::{self, Decoded};
 use super::{ESC, Input, PASTE_END, TerminalReply};
 
 /// The longest paste, in bytes.
@@ -12,22 +12,22 @@ pub const MAX_PASTE: usize = 16 << 20;
 
 /// Esc, or Alt with a key that also opens a sequence. Too short to feel, yet it bridges a link that
 /// parts a sequence by 20 ms.
-const KEY_PATIENCE: Duration = Duration::from_millis(50);
+const ESC_TIMEOUT: Duration = Duration::from_millis(50);
 /// Far more often the start of a sequence than Alt and `[`.
-const BRACKET_PATIENCE: Duration = Duration::from_millis(250);
+const ESC_BRACKET_TIMEOUT: Duration = Duration::from_millis(250);
 /// No key looks like this, so only a broken link leaves it unfinished.
-const SEQUENCE_PATIENCE: Duration = Duration::from_secs(2);
+const SEQUENCE_TIMEOUT: Duration = Duration::from_secs(2);
 /// Giving up on a paste turns the rest of it into keys, Enter among them.
-const PASTE_PATIENCE: Duration = Duration::from_secs(30);
+const PASTE_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Splitter {
     pending: Vec<u8>,
-    state: State,
+    state: SplitterState,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-enum State {
+enum SplitterState {
     #[default]
     Keys,
     /// An Esc was given up on; it may yet turn out to have begun a mouse report.
@@ -40,8 +40,8 @@ enum State {
 
 impl Splitter {
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<Input> {
-        if self.state == State::AfterEsc && !bytes.is_empty() {
-            self.state = State::Keys;
+        if self.state == SplitterState::AfterEsc && !bytes.is_empty() {
+            self.state = SplitterState::Keys;
             if matches!(bytes, [b'[', b'<', b'0'..=b'9', ..]) {
                 self.pending.push(ESC);
             }
@@ -54,9 +54,13 @@ impl Splitter {
         while done < buffer.len() {
             let rest = &buffer[done..];
             let used = match self.state {
-                State::Keys | State::AfterEsc => self.keys(rest, &mut inputs),
-                State::Paste { too_long } => self.paste(rest, searched, too_long, &mut inputs),
-                State::LongString => self.long_string(rest, &mut inputs),
+                SplitterState::Keys | SplitterState::AfterEsc => {
+                    self.consume_input(rest, &mut inputs)
+                }
+                SplitterState::Paste { too_long } => {
+                    self.consume_paste(rest, searched, too_long, &mut inputs)
+                }
+                SplitterState::LongString => self.skip_long_string(rest, &mut inputs),
             };
             let Some(used) = used else { break };
             done += used;
@@ -73,12 +77,12 @@ impl Splitter {
     /// How long to wait for more bytes before calling [`flush`](Self::flush).
     pub fn patience(&self) -> Option<Duration> {
         match (self.state, self.pending.as_slice()) {
-            (State::Paste { .. }, _) => Some(PASTE_PATIENCE),
-            (State::LongString, _) => Some(SEQUENCE_PATIENCE),
+            (SplitterState::Paste { .. }, _) => Some(PASTE_TIMEOUT),
+            (SplitterState::LongString, _) => Some(SEQUENCE_TIMEOUT),
             (_, []) => None,
-            (_, [ESC, b'[']) => Some(BRACKET_PATIENCE),
-            (_, [ESC] | [ESC, _]) => Some(KEY_PATIENCE),
-            _ => Some(SEQUENCE_PATIENCE),
+            (_, [ESC, b'[']) => Some(ESC_BRACKET_TIMEOUT),
+            (_, [ESC] | [ESC, _]) => Some(ESC_TIMEOUT),
+            _ => Some(SEQUENCE_TIMEOUT),
         }
     }
 
@@ -86,13 +90,13 @@ impl Splitter {
     pub fn flush(&mut self) -> Vec<Input> {
         let pending = std::mem::take(&mut self.pending);
         match std::mem::take(&mut self.state) {
-            State::Paste { too_long } => vec![pasted(&pending, too_long)],
-            State::LongString => Vec::new(),
-            State::Keys | State::AfterEsc => {
+            SplitterState::Paste { too_long } => vec![paste_input(&pending, too_long)],
+            SplitterState::LongString => Vec::new(),
+            SplitterState::Keys | SplitterState::AfterEsc => {
                 if pending.last() == Some(&ESC) {
-                    self.state = State::AfterEsc;
+                    self.state = SplitterState::AfterEsc;
                 }
-                decode::unfinished(&pending)
+                decode::decode_unfinished(&pending)
                     .into_iter()
                     .map(Input::Key)
                     .collect()
@@ -100,18 +104,18 @@ impl Splitter {
         }
     }
 
-    fn keys(&mut self, bytes: &[u8], inputs: &mut Vec<Input>) -> Option<usize> {
-        let (step, used) = decode::next(bytes)?;
+    fn consume_input(&mut self, bytes: &[u8], inputs: &mut Vec<Input>) -> Option<usize> {
+        let (step, used) = decode::decode_next(bytes)?;
         match step {
-            Step::Input(input) => inputs.push(input),
-            Step::PasteStart => self.state = State::Paste { too_long: false },
-            Step::LongString => self.state = State::LongString,
-            Step::Nothing => {}
+            Decoded::Input(input) => inputs.push(input),
+            Decoded::PasteStart => self.state = SplitterState::Paste { too_long: false },
+            Decoded::LongString => self.state = SplitterState::LongString,
+            Decoded::Ignored => {}
         }
         Some(used)
     }
 
-    fn paste(
+    fn consume_paste(
         &mut self,
         bytes: &[u8],
         searched: usize,
@@ -120,22 +124,22 @@ impl Splitter {
     ) -> Option<usize> {
         if let Some(found) = memchr::memmem::find(&bytes[searched..], PASTE_END) {
             let end = searched + found;
-            inputs.push(pasted(&bytes[..end], too_long));
-            self.state = State::Keys;
+            inputs.push(paste_input(&bytes[..end], too_long));
+            self.state = SplitterState::Keys;
             return Some(end + PASTE_END.len());
         }
         let text = bytes.len().saturating_sub(PASTE_END.len());
         (text > if too_long { 0 } else { MAX_PASTE }).then(|| {
-            self.state = State::Paste { too_long: true };
+            self.state = SplitterState::Paste { too_long: true };
             text
         })
     }
 
-    fn long_string(&mut self, bytes: &[u8], inputs: &mut Vec<Input>) -> Option<usize> {
-        match decode::string_end(bytes) {
+    fn skip_long_string(&mut self, bytes: &[u8], inputs: &mut Vec<Input>) -> Option<usize> {
+        match decode::find_string_end(bytes) {
             Ok((_, used)) => {
                 inputs.push(Input::Reply(TerminalReply::Other));
-                self.state = State::Keys;
+                self.state = SplitterState::Keys;
                 Some(used)
             }
             Err(text) => (text > 0).then_some(text),
@@ -143,7 +147,7 @@ impl Splitter {
     }
 }
 
-fn pasted(bytes: &[u8], too_long: bool) -> Input {
+fn paste_input(bytes: &[u8], too_long: bool) -> Input {
     if too_long || bytes.len() > MAX_PASTE {
         return Input::PasteTooLong;
     }

@@ -4,54 +4,54 @@ use std::ops::Range;
 
 use super::Screen;
 use crate::term::Color;
-use crate::term::history::{Line, LineRef, Packer};
+use crate::term::history::{PackedRow, PackedRowRef, RowPacker};
 
 impl Screen {
     /// The cursor's column, which is the last one while a wrap is due.
-    pub(super) fn column(&self) -> u16 {
+    pub(super) fn cursor_column(&self) -> u16 {
         self.head.x.min(self.size.cols - 1)
     }
 
-    pub(super) fn go_to(&mut self, x: u16, y: u16) {
+    pub(super) fn move_cursor_to(&mut self, x: u16, y: u16) {
         let y = y.min(self.size.rows - 1);
         if y != self.head.y {
-            self.unshelve();
+            self.end_flood();
         }
         (self.head.x, self.head.y) = (x.min(self.size.cols - 1), y);
     }
 
     /// Goes to a place as the program counts rows.
-    pub(super) fn address(&mut self, x: u16, y: u16) {
+    pub(super) fn move_cursor_from_origin(&mut self, x: u16, y: u16) {
         let rows = if self.head.origin {
             self.region.clone()
         } else {
             0..self.size.rows
         };
-        self.go_to(x, rows.start.saturating_add(y).min(rows.end - 1));
+        self.move_cursor_to(x, rows.start.saturating_add(y).min(rows.end - 1));
     }
 
-    pub(super) fn go_up(&mut self, x: u16, count: u16) {
+    pub(super) fn move_cursor_up(&mut self, x: u16, count: u16) {
         let top = if self.head.y >= self.region.start {
             self.region.start
         } else {
             0
         };
-        self.go_to(x, self.head.y.saturating_sub(count).max(top));
+        self.move_cursor_to(x, self.head.y.saturating_sub(count).max(top));
     }
 
-    pub(super) fn go_down(&mut self, x: u16, count: u16) {
+    pub(super) fn move_cursor_down(&mut self, x: u16, count: u16) {
         let end = if self.head.y < self.region.end {
             self.region.end
         } else {
             self.size.rows
         };
-        self.go_to(x, self.head.y.saturating_add(count).min(end - 1));
+        self.move_cursor_to(x, self.head.y.saturating_add(count).min(end - 1));
     }
 
     pub(super) fn line_feed(&mut self) {
         if self.head.y + 1 != self.region.end {
             self.head.y = (self.head.y + 1).min(self.size.rows - 1);
-        } else if !self.shelve_row() {
+        } else if !self.try_flood_line_feed() {
             self.scroll_up(1);
         }
     }
@@ -60,7 +60,7 @@ impl Screen {
         if self.head.y == self.region.start {
             self.scroll(self.region.clone(), 1, false);
         } else {
-            self.go_up(self.head.x, 1);
+            self.move_cursor_up(self.head.x, 1);
         }
     }
 
@@ -68,7 +68,7 @@ impl Screen {
     pub(super) fn scroll_up(&mut self, count: u16) {
         if self.region.start == 0 && self.parked.is_none() {
             for y in 0..count.min(self.region.end) {
-                let line = self.pack(y);
+                let line = self.pack_row(y);
                 self.history.push(line.borrowed());
             }
         }
@@ -78,7 +78,7 @@ impl Screen {
     pub(super) fn scroll(&mut self, rows: Range<u16>, count: u16, up: bool) {
         let count = count.min(rows.end - rows.start);
         self.page.grid.scroll(rows.clone(), count, up);
-        self.damage.rows(rows.clone());
+        self.damage.mark_rows(rows.clone());
         self.erase_rows(if up {
             rows.end - count..rows.end
         } else {
@@ -90,16 +90,16 @@ impl Screen {
     pub(super) fn shift_rows(&mut self, count: u16, up: bool) {
         if self.region.contains(&self.head.y) {
             self.scroll(self.head.y..self.region.end, count, up);
-            self.head.x = self.column();
+            self.head.x = self.cursor_column();
         }
     }
 
     /// ICH and DCH.
     pub(super) fn shift_cells(&mut self, count: u16, right: bool) {
-        let (x, y, cols) = (self.column(), self.head.y, self.size.cols);
+        let (x, y, cols) = (self.cursor_column(), self.head.y, self.size.cols);
         let count = count.min(cols - x);
         self.page.grid.shift(x, y, count, right);
-        self.damage.rows(y..y + 1);
+        self.damage.mark_rows(y..y + 1);
         self.erase(
             if right {
                 x..x + count
@@ -115,10 +115,10 @@ impl Screen {
         let style = if self.head.pen.bg == Color::Default {
             0
         } else {
-            self.number(self.head.pen.blank(), None)
+            self.intern_style(self.head.pen.background_only(), None)
         };
         if !columns.is_empty() && self.page.grid.erase(columns, y, style) {
-            self.damage.rows(y..y + 1);
+            self.damage.mark_rows(y..y + 1);
         }
     }
 
@@ -129,7 +129,7 @@ impl Screen {
     pub(super) fn erase_in_row(&mut self, mode: u16) {
         let columns = match mode {
             0 => self.head.x..self.size.cols,
-            1 => 0..self.column() + 1,
+            1 => 0..self.cursor_column() + 1,
             2 => 0..self.size.cols,
             _ => return,
         };
@@ -146,7 +146,7 @@ impl Screen {
             }
             3 => {
                 self.history.clear();
-                self.renumber();
+                self.invalidate_row_numbers();
             }
             _ => {}
         }
@@ -154,27 +154,29 @@ impl Screen {
     }
 
     /// DECALN. The cursor and the scroll region stay, as in Alacritty.
-    pub(super) fn fill_with_e(&mut self) {
-        self.unshelve();
+    pub(super) fn fill_alignment_pattern(&mut self) {
+        self.end_flood();
         let text = "E".repeat(self.size.cols.into());
         for y in 0..self.size.rows {
             self.page.grid.write(0..self.size.cols, y, &text, 0);
             self.page.grid.row_mut(y).wrapped = false;
         }
-        self.damage.rows(0..self.size.rows);
+        self.damage.mark_rows(0..self.size.rows);
     }
 
-    pub(super) fn pack(&self, y: u16) -> Line {
-        let mut packer = Packer::default();
+    pub(super) fn pack_row(&self, y: u16) -> PackedRow {
+        let mut packer = RowPacker::default();
         self.page
             .grid
-            .each_cell(y, &self.styles, |_, cell| packer.push(cell));
-        packer.line(self.page.grid.row(y).wrapped).owned()
+            .for_each_cell(y, &self.styles, |_, cell| packer.push(cell));
+        packer
+            .packed_row(self.page.grid.row(y).wrapped)
+            .into_owned()
     }
 
     /// Writes as much of a line as fits into an untouched row.
-    pub(super) fn unpack(&mut self, y: u16, line: LineRef<'_>) {
-        line.each_cell(|x, cell| {
+    pub(super) fn unpack_row(&mut self, y: u16, line: PackedRowRef<'_>) {
+        line.for_each_cell(|x, cell| {
             if x + u16::from(cell.width) <= self.size.cols {
                 self.put_cell(x, y, cell);
             }

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::Screen;
-use crate::term::history::Line;
+use crate::term::history::PackedRow;
 use crate::term::scanner::{Scanner, Token};
 use crate::term::{Cell, Color, Pen, width};
 
@@ -16,30 +16,30 @@ use crate::term::{Cell, Color, Pen, width};
 const MAX_ROW_BYTES: usize = 4096;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Shelf {
+pub struct FloodBuffer {
     /// Empty, or every row above the last, in which case the cursor is in the last.
-    rows: VecDeque<ShelvedRow>,
+    rows: VecDeque<FloodRow>,
     /// Line feeds at the foot of the screen since anything else happened to its rows.
     streak: u16,
     #[cfg(test)]
     pub disabled: bool,
 }
 
-impl Shelf {
-    pub fn row(&self, y: u16) -> Option<&ShelvedRow> {
+impl FloodBuffer {
+    pub fn row(&self, y: u16) -> Option<&FloodRow> {
         self.rows.get(usize::from(y))
     }
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct ShelvedRow {
-    pub line: Line,
+pub struct FloodRow {
+    pub line: PackedRow,
     #[serde(skip)]
     cells: OnceCell<Vec<(Box<str>, u8, Pen)>>,
 }
 
-impl From<Line> for ShelvedRow {
-    fn from(line: Line) -> Self {
+impl From<PackedRow> for FloodRow {
+    fn from(line: PackedRow) -> Self {
         Self {
             line,
             cells: OnceCell::new(),
@@ -47,11 +47,11 @@ impl From<Line> for ShelvedRow {
     }
 }
 
-impl ShelvedRow {
+impl FloodRow {
     pub fn cell(&self, x: u16) -> Cell<'_> {
         let cells = self.cells.get_or_init(|| {
             let mut cells = Vec::new();
-            self.line.borrowed().each_cell(|_, cell| {
+            self.line.borrowed().for_each_cell(|_, cell| {
                 cells.push((cell.text.into(), cell.width, cell.pen.clone()));
                 if cell.width == 2 {
                     cells.push((Box::default(), 0, cell.pen.clone()));
@@ -61,7 +61,7 @@ impl ShelvedRow {
         });
         cells
             .get(usize::from(x))
-            .map_or(Cell::UNTOUCHED, |(text, width, pen)| Cell {
+            .map_or(Cell::BLANK, |(text, width, pen)| Cell {
                 text,
                 width: *width,
                 pen,
@@ -71,7 +71,7 @@ impl ShelvedRow {
 
 impl Screen {
     /// Does a line feed at the foot of the scroll region, if this is a flood.
-    pub(super) fn shelve_row(&mut self) -> bool {
+    pub(super) fn try_flood_line_feed(&mut self) -> bool {
         let last = self.size.rows - 1;
         #[cfg(test)]
         if self.shelf.disabled {
@@ -86,46 +86,46 @@ impl Screen {
             if self.shelf.streak <= last {
                 return false;
             }
-            self.shelf.rows = (0..last).map(|y| self.pack(y).into()).collect();
+            self.shelf.rows = (0..last).map(|y| self.pack_row(y).into()).collect();
             self.page.grid.scroll(0..last, last, true);
         }
-        self.shelve(self.pack(last));
+        self.push_flood_row(self.pack_row(last));
         self.erase_rows(last..last + 1);
         true
     }
 
-    pub(super) fn unshelve(&mut self) {
+    pub(super) fn end_flood(&mut self) {
         self.shelf.streak = 0;
         for (y, row) in (0..).zip(std::mem::take(&mut self.shelf.rows)) {
-            self.unpack(y, row.line.borrowed());
+            self.unpack_row(y, row.line.borrowed());
         }
     }
 
     /// Takes off `input` as many whole rows of plain text as can go straight to the shelf.
     /// The stream must be between tokens.
     #[inline]
-    pub fn take_rows(&mut self, input: &mut &[u8]) {
+    pub fn consume_flood_rows(&mut self, input: &mut &[u8]) {
         if self.head.x != 0
             || self.shelf.rows.is_empty()
             || self.page.grid.row(self.head.y).used != 0
         {
             return;
         }
-        if self.draws_lines() || self.settings.no_wrap || self.head.pen.link.is_some() {
+        if self.is_line_drawing_active() || self.settings.no_wrap || self.head.pen.link.is_some() {
             return;
         }
         let mut scanner = Scanner::default();
-        while let Some(line) = self.take_row(&mut scanner, input) {
-            self.shelve(line);
+        while let Some(line) = self.parse_flood_row(&mut scanner, input) {
+            self.push_flood_row(line);
             (self.pen_number, self.last_character) = (None, None);
         }
     }
 
-    fn take_row(&mut self, scanner: &mut Scanner, input: &mut &[u8]) -> Option<Line> {
-        let near = &input[..input.len().min(MAX_ROW_BYTES)];
-        let (mut rest, mut pen, mut width) = (near, self.head.pen.clone(), 0);
+    fn parse_flood_row(&mut self, scanner: &mut Scanner, input: &mut &[u8]) -> Option<PackedRow> {
+        let window = &input[..input.len().min(MAX_ROW_BYTES)];
+        let (mut rest, mut pen, mut width) = (window, self.head.pen.clone(), 0);
         let (length, line_end) = loop {
-            let start = near.len() - rest.len();
+            let start = window.len() - rest.len();
             match rest {
                 [b'\r', b'\n', ..] => break (start, 2),
                 [b'\r', b'\r', b'\n', ..] => break (start, 3),
@@ -133,22 +133,22 @@ impl Screen {
             }
             match scanner.next(&mut rest)? {
                 // The scanner also makes text of bad bytes, and skips what it ignores.
-                Token::Text(text) if text.as_ptr() == near[start..].as_ptr() => {
-                    let fitting = fit(text, &mut width, self.size.cols)?;
+                Token::Text(text) if text.as_ptr() == window[start..].as_ptr() => {
+                    let fitting = fitting_prefix_len(text, &mut width, self.size.cols)?;
                     if fitting < text.len() {
                         break (start + fitting, 0);
                     }
                 }
                 // Near the edge a tab stops short, or leaves a gap before a wrap.
                 Token::Control(b'\t')
-                    if near[start] == b'\t'
-                        && self.settings.tabs.are_usual()
+                    if window[start] == b'\t'
+                        && self.settings.tabs.are_default()
                         && width + 10 <= self.size.cols =>
                 {
                     width = (width + 1).next_multiple_of(8);
                 }
-                Token::Csi(csi) => match csi.name() {
-                    (0, 0, b'm') => pen.apply(csi),
+                Token::Csi(csi) => match csi.function_id() {
+                    (0, 0, b'm') => pen.apply_sgr(csi),
                     // grep and gcc erase the rest of the row, which is blank, at each colour.
                     (0, 0, b'K') if csi.number(0) == 0 && pen.bg == Color::Default => {}
                     _ => return None,
@@ -161,41 +161,41 @@ impl Screen {
             return None;
         }
         let bytes = if self.head.pen == Pen::PLAIN {
-            near[..length].into()
+            window[..length].into()
         } else {
             let mut bytes = Vec::new();
-            self.head.pen.write_change(&Pen::PLAIN, &mut bytes);
-            [&bytes, &near[..length]].concat().into()
+            self.head.pen.write_transition(&Pen::PLAIN, &mut bytes);
+            [&bytes, &window[..length]].concat().into()
         };
         self.head.pen = pen;
         *input = &input[length + line_end..];
-        Some(Line {
+        Some(PackedRow {
             bytes,
             width,
             wrapped,
         })
     }
 
-    fn shelve(&mut self, line: Line) {
+    fn push_flood_row(&mut self, line: PackedRow) {
         if let Some(top) = self.shelf.rows.pop_front() {
             self.history.push(top.line.borrowed());
         }
         self.shelf.rows.push_back(line.into());
-        self.damage.all();
+        self.damage.mark_all();
     }
 }
 
 /// How many bytes of `text` fit in a row that holds `width` cells, which are counted on.
 /// `None` if a character needs the slow path.
-fn fit(text: &str, width: &mut u16, cols: u16) -> Option<usize> {
+fn fitting_prefix_len(text: &str, width: &mut u16, cols: u16) -> Option<usize> {
     if text.is_ascii() {
         let fitting = text.len().min(usize::from(cols - *width));
         *width += fitting as u16;
         return Some(fitting);
     }
     for (at, c) in text.char_indices() {
-        let cells = u16::from(width::of(c));
-        if !width::stands_alone(c) || cells > cols {
+        let cells = u16::from(width::char_width(c));
+        if !width::starts_own_cell(c) || cells > cols {
             return None;
         }
         if *width + cells > cols {

@@ -6,12 +6,12 @@ use std::ops::Range;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::styles::Styles;
+use super::styles::StyleTable;
 use crate::term::scanner::push_csi;
 use crate::term::{Cell, Size};
 
 /// What vt100 holds in place of a cluster that is one cell wide, and two.
-pub const STAND_INS: [&str; 2] = ["?", "？"];
+pub const CLUSTER_PLACEHOLDERS: [&str; 2] = ["?", "？"];
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct RowInfo {
@@ -50,10 +50,10 @@ impl Grid {
     }
 
     #[inline]
-    pub fn cell<'a>(&'a self, x: u16, y: u16, styles: &'a Styles) -> Option<Cell<'a>> {
+    pub fn cell<'a>(&'a self, x: u16, y: u16, styles: &'a StyleTable) -> Option<Cell<'a>> {
         // Most of a screen is untouched, and vt100 is slow to find a cell.
         if x >= self.rows.get(usize::from(y))?.used {
-            return (x < self.cols).then_some(Cell::UNTOUCHED);
+            return (x < self.cols).then_some(Cell::BLANK);
         }
         let screen = self.parser.screen();
         let cell = screen.cell(y, x)?;
@@ -75,7 +75,7 @@ impl Grid {
         }
         let contents = cell.contents();
         let text = match &entry.style.cluster {
-            Some(cluster) if STAND_INS.contains(&contents) => cluster,
+            Some(cluster) if CLUSTER_PLACEHOLDERS.contains(&contents) => cluster,
             _ => contents,
         };
         Some(Cell {
@@ -86,7 +86,7 @@ impl Grid {
     }
 
     /// Calls `visit` with each used cell's column, leaving out the second halves of wide cells.
-    pub fn each_cell(&self, y: u16, styles: &Styles, mut visit: impl FnMut(u16, Cell<'_>)) {
+    pub fn for_each_cell(&self, y: u16, styles: &StyleTable, mut visit: impl FnMut(u16, Cell<'_>)) {
         for x in 0..self.row(y).used {
             if let Some(cell) = self.cell(x, y, styles).filter(|cell| cell.width > 0) {
                 visit(x, cell);
@@ -95,18 +95,18 @@ impl Grid {
     }
 
     pub fn styles_in_use(&self) -> impl Iterator<Item = u32> {
-        let places = (0..)
+        let positions = (0..)
             .zip(&self.rows)
             .flat_map(|(y, row)| (0..row.used).map(move |x| (y, x)));
-        places
+        positions
             .filter_map(|(y, x)| self.parser.screen().cell(y, x))
             .map(style_of)
     }
 
     pub fn write(&mut self, columns: Range<u16>, y: u16, text: &str, style: u32) {
-        self.aim(columns.start, y, style);
+        self.queue_position_and_style(columns.start, y, style);
         self.command.extend(text.as_bytes());
-        self.run();
+        self.flush_command();
         let row = self.row_mut(y);
         row.used = row.used.max(columns.end);
     }
@@ -125,22 +125,22 @@ impl Grid {
         if columns.is_empty() {
             return false;
         }
-        self.aim(columns.start, y, style);
+        self.queue_position_and_style(columns.start, y, style);
         // vt100 clears a whole row faster than it erases part of one.
         if columns.start == 0 && (reaches_edge || self.row(y).used == 0) {
             push_csi(&mut self.command, &[2], b'K');
         } else {
             push_csi(&mut self.command, &[columns.end - columns.start], b'X');
         }
-        self.run();
+        self.flush_command();
         true
     }
 
     /// Moves the cells from `x` on to the right, or deletes cells there and moves the rest left.
     pub fn shift(&mut self, x: u16, y: u16, count: u16, right: bool) {
-        self.aim(x, y, self.style);
+        self.queue_position_and_style(x, y, self.style);
         push_csi(&mut self.command, &[count], if right { b'@' } else { b'P' });
-        self.run();
+        self.flush_command();
         let used = self.row(y).used;
         self.row_mut(y).used = if right {
             self.cols.min(used + count)
@@ -151,22 +151,22 @@ impl Grid {
 
     /// Moves `rows` by `count`, which is at most their number, and leaves untouched rows behind.
     pub fn scroll(&mut self, rows: Range<u16>, count: u16, up: bool) {
-        let left_behind = if up {
+        let vacated = if up {
             rows.end - count..rows.end
         } else {
             rows.start..rows.start + count
         };
-        if left_behind != rows {
+        if vacated != rows {
             push_csi(&mut self.command, &[rows.start + 1, rows.end], b'r');
             push_csi(&mut self.command, &[count], if up { b'S' } else { b'T' });
-            self.run();
+            self.flush_command();
             let infos = &mut self.rows[rows.start.into()..rows.end.into()];
             if up {
                 infos.rotate_left(count.into())
             } else {
                 infos.rotate_right(count.into())
             }
-            left_behind.for_each(|y| *self.row_mut(y) = RowInfo::default());
+            vacated.for_each(|y| *self.row_mut(y) = RowInfo::default());
         } else {
             for y in rows {
                 self.erase(0..self.cols, y, 0);
@@ -174,7 +174,7 @@ impl Grid {
         }
     }
 
-    fn aim(&mut self, x: u16, y: u16, style: u32) {
+    fn queue_position_and_style(&mut self, x: u16, y: u16, style: u32) {
         if self.parser.screen().cursor_position() != (y, x) {
             push_csi(&mut self.command, &[y + 1, x + 1], b'H');
         }
@@ -185,7 +185,7 @@ impl Grid {
         }
     }
 
-    fn run(&mut self) {
+    fn flush_command(&mut self) {
         self.parser.process(&self.command);
         self.command.clear();
     }
@@ -193,39 +193,39 @@ impl Grid {
 
 /// A grid as it crosses a reload, since vt100's own form cannot be written down.
 #[derive(Serialize, Deserialize)]
-struct Drawing {
+struct SerializedGrid {
     cols: u16,
-    rows: Vec<(RowInfo, Vec<Stroke>)>,
+    rows: Vec<(RowInfo, Vec<CellRun>)>,
 }
 
 /// Neighbouring cells of one style: how many, the style, and their text unless they are erased.
 #[derive(Serialize, Deserialize)]
-struct Stroke(u16, u32, String);
+struct CellRun(u16, u32, String);
 
 impl Grid {
-    fn strokes(&self, y: u16) -> Vec<Stroke> {
-        let mut strokes: Vec<Stroke> = Vec::new();
+    fn cell_runs(&self, y: u16) -> Vec<CellRun> {
+        let mut cell_runs: Vec<CellRun> = Vec::new();
         let cells = (0..self.row(y).used).filter_map(|x| self.parser.screen().cell(y, x));
         for cell in cells.filter(|cell| !cell.is_wide_continuation()) {
             let (style, text) = (style_of(cell), cell.contents());
             let width = 1 + u16::from(cell.is_wide());
-            match strokes.last_mut() {
+            match cell_runs.last_mut() {
                 Some(last) if last.1 == style && last.2.is_empty() == text.is_empty() => {
                     last.0 += width;
                     last.2.push_str(text);
                 }
-                _ => strokes.push(Stroke(width, style, text.to_owned())),
+                _ => cell_runs.push(CellRun(width, style, text.to_owned())),
             }
         }
-        strokes
+        cell_runs
     }
 }
 
 impl Serialize for Grid {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let rows = self.rows.iter().zip(0..);
-        let rows = rows.map(|(row, y)| (*row, self.strokes(y))).collect();
-        Drawing {
+        let rows = rows.map(|(row, y)| (*row, self.cell_runs(y))).collect();
+        SerializedGrid {
             cols: self.cols,
             rows,
         }
@@ -235,14 +235,14 @@ impl Serialize for Grid {
 
 impl<'de> Deserialize<'de> for Grid {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let Drawing { cols, rows } = Drawing::deserialize(from)?;
+        let SerializedGrid { cols, rows } = SerializedGrid::deserialize(from)?;
         let mut grid = Self::new(Size {
             cols,
             rows: rows.len() as u16,
         });
-        for ((row, strokes), y) in rows.into_iter().zip(0..) {
+        for ((row, cell_runs), y) in rows.into_iter().zip(0..) {
             let mut x = 0;
-            for Stroke(width, style, text) in strokes {
+            for CellRun(width, style, text) in cell_runs {
                 if text.is_empty() {
                     grid.erase(x..x + width, y, style);
                 } else {

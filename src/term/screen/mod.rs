@@ -4,28 +4,28 @@ mod control;
 mod edit;
 mod flood;
 mod grid;
-mod notice;
+mod notification;
+mod osc;
 mod outbox;
 mod print;
 mod queries;
 mod read;
 mod resize;
 mod settings;
-mod strings;
 mod styles;
 
 use std::ops::Range;
 
-use flood::Shelf;
+use flood::FloodBuffer;
 use grid::Grid;
-use notice::Notice;
+use notification::KittyNotification;
 pub use outbox::Event;
 use outbox::Outbox;
 pub use queries::is_query;
 use serde::{Deserialize, Serialize};
-use settings::Settings;
-pub use settings::frame_mark;
-use styles::{Style, Styles};
+use settings::ScreenSettings;
+pub use settings::frame_boundary;
+use styles::{CellStyle, StyleTable};
 
 use super::history::History;
 use super::scanner::Token;
@@ -33,7 +33,7 @@ use super::{Palette, Pen, Size};
 
 /// The cursor and what is saved with it.
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Head {
+struct CursorState {
     /// Equals the width after a character in the last column, until the next one wraps.
     x: u16,
     y: u16,
@@ -47,16 +47,16 @@ struct Head {
 
 /// The main screen or the alternate one.
 #[derive(Serialize, Deserialize)]
-struct Page {
+struct ScreenBuffer {
     grid: Grid,
-    saved: Head,
+    saved: CursorState,
 }
 
-impl Page {
+impl ScreenBuffer {
     fn new(size: Size) -> Self {
         Self {
             grid: Grid::new(size),
-            saved: Head::default(),
+            saved: CursorState::default(),
         }
     }
 }
@@ -67,28 +67,28 @@ pub struct Screen {
     pub history: History,
     pub outbox: Outbox,
     pub palette: Palette,
-    pub shelf: Shelf,
+    pub shelf: FloodBuffer,
     pub damage: Damage,
     /// Grows whenever the numbers of rows come to mean other rows.
     pub epoch: u64,
-    page: Page,
+    page: ScreenBuffer,
     /// The main screen while the alternate one shows.
-    parked: Option<Page>,
+    parked: Option<ScreenBuffer>,
     /// The alternate screen's saved cursor while the main one shows.
-    alternate_saved: Head,
-    head: Head,
+    alternate_saved: CursorState,
+    head: CursorState,
     region: Range<u16>,
     /// The alternate screen's height before a resize, until the program clears it to draw anew.
     old_height: Option<u16>,
-    settings: Settings,
-    styles: Styles,
+    settings: ScreenSettings,
+    styles: StyleTable,
     /// The number of the head's pen, once it has been looked up.
     pen_number: Option<u32>,
     /// What REP repeats.
     last_character: Option<char>,
     /// Until then an ordinary character need not look at the cell before it.
     has_seen_joiner: bool,
-    notice: Notice,
+    notice: KittyNotification,
 }
 
 impl Screen {
@@ -98,61 +98,64 @@ impl Screen {
             history,
             outbox: Outbox::default(),
             palette: Palette::default(),
-            shelf: Shelf::default(),
+            shelf: FloodBuffer::default(),
             damage: Damage::default(),
             epoch: 0,
-            page: Page::new(size),
+            page: ScreenBuffer::new(size),
             parked: None,
-            alternate_saved: Head::default(),
-            head: Head::default(),
+            alternate_saved: CursorState::default(),
+            head: CursorState::default(),
             region: 0..size.rows,
             old_height: None,
-            settings: Settings::default(),
-            styles: Styles::default(),
+            settings: ScreenSettings::default(),
+            styles: StyleTable::default(),
             pen_number: None,
             last_character: None,
             has_seen_joiner: false,
-            notice: Notice::default(),
+            notice: KittyNotification::default(),
         }
     }
 
-    pub fn act(&mut self, token: Token<'_>) {
+    pub fn apply_token(&mut self, token: Token<'_>) {
         match token {
             Token::Text(text) => self.print(text),
-            Token::Control(byte) => self.control(byte),
-            Token::Escape { intermediate, last } => self.escape(intermediate, last),
-            Token::Csi(csi) => self.csi(csi),
-            Token::Osc { text, terminator } => self.osc(text, terminator),
+            Token::Control(byte) => self.apply_control(byte),
+            Token::Escape {
+                intermediate,
+                final_byte,
+            } => self.apply_escape(intermediate, final_byte),
+            Token::Csi(csi) => self.apply_csi(csi),
+            Token::Osc { text, terminator } => self.apply_osc(text, terminator),
             Token::Dcs(text) => self.answer_dcs(text),
         }
     }
 
     /// Starts again after a panic. History and modes stay: the program still counts on them.
     pub fn recover(&mut self) {
-        self.page = Page::new(self.size);
-        self.parked = self.parked.as_ref().map(|_| Page::new(self.size));
+        self.page = ScreenBuffer::new(self.size);
+        self.parked = self.parked.as_ref().map(|_| ScreenBuffer::new(self.size));
         (self.shelf, self.head, self.styles) = Default::default();
         (self.region, self.pen_number) = (0..self.size.rows, None);
-        self.renumber();
-        self.outbox.event(Event::Crashed);
+        self.invalidate_row_numbers();
+        self.outbox.push_event(Event::Crashed);
     }
 
-    fn renumber(&mut self) {
+    fn invalidate_row_numbers(&mut self) {
         self.epoch += 1;
         self.old_height = None;
         self.damage.work += u64::from(self.size.rows);
-        self.damage.all();
+        self.damage.mark_all();
     }
 
     /// The number is good until the next call.
-    fn number(&mut self, pen: Pen, cluster: Option<&str>) -> u32 {
+    fn intern_style(&mut self, pen: Pen, cluster: Option<&str>) -> u32 {
         if self.styles.needs_sweep() {
             let pages = self.parked.iter().chain([&self.page]);
             self.styles
                 .sweep(pages.flat_map(|page| page.grid.styles_in_use()));
             self.pen_number = None;
         }
-        self.styles.number(Style {
+        self.styles.intern(CellStyle {
             pen,
             cluster: cluster.map(Box::from),
         })
@@ -178,14 +181,14 @@ impl Damage {
                 .is_some_and(|&changed| changed > version)
     }
 
-    fn rows(&mut self, rows: Range<u16>) {
+    fn mark_rows(&mut self, rows: Range<u16>) {
         self.work += rows.len() as u64;
         self.version += 1;
         self.rows.resize(self.rows.len().max(rows.end.into()), 0);
         self.rows[rows.start.into()..rows.end.into()].fill(self.version);
     }
 
-    fn all(&mut self) {
+    fn mark_all(&mut self) {
         self.version += 1;
         self.all = self.version;
     }
@@ -194,7 +197,7 @@ impl Damage {
 #[cfg(test)]
 impl Screen {
     /// Makes the next character panic, which no output is known to do.
-    pub fn sabotage(&mut self) {
+    pub fn corrupt_grid(&mut self) {
         self.page.grid.rows.clear();
     }
 }

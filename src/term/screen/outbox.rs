@@ -28,13 +28,13 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub fn reply(&mut self, reply: &str) {
+    pub fn push_reply(&mut self, reply: &str) {
         if self.replies.len() + reply.len() <= MAX_REPLY_BYTES {
             self.replies.extend(reply.as_bytes());
         }
     }
 
-    pub fn event(&mut self, event: Event) {
+    pub fn push_event(&mut self, event: Event) {
         match event {
             Event::Bell if self.events.back() == Some(&Event::Bell) => return,
             Event::Clipboard(_) => self

@@ -5,13 +5,13 @@ use crate::term::scanner::{Csi, Token};
 use crate::term::{Palette, Slot};
 
 /// A cell's width and height in pixels until the outer terminal tells them.
-const CELL_PIXELS: (u16, u16) = (8, 16);
+const DEFAULT_CELL_PIXELS: (u16, u16) = (8, 16);
 
 /// Whether a token may call for a reply.
 pub fn is_query(token: &Token<'_>) -> bool {
     match token {
         Token::Csi(csi) => matches!(
-            csi.name(),
+            csi.function_id(),
             (_, 0, b'c' | b'n' | b't') | (_, b'$', b'p') | (b'>', 0, b'q') | (b'?', 0, b'u' | b'm')
         ),
         Token::Osc { text, .. } => text.ends_with(b";?"),
@@ -24,33 +24,38 @@ impl Screen {
     pub fn set_palette(&mut self, palette: &Palette) {
         let old = std::mem::replace(&mut self.palette, palette.clone());
         if self.settings.scheme_reports && old.background != palette.background {
-            self.outbox.reply(&self.scheme_report());
+            self.outbox.push_reply(&self.color_scheme_report());
         }
     }
 
-    fn scheme_report(&self) -> String {
+    fn color_scheme_report(&self) -> String {
         format!("\x1b[?997;{}n", 1 + u8::from(self.palette.is_light()))
     }
 
-    pub(super) fn answer(&mut self, csi: &Csi) {
+    pub(super) fn answer_csi(&mut self, csi: &Csi) {
         let top = if self.head.origin {
             self.region.start
         } else {
             0
         };
-        let (row, column) = (self.head.y.saturating_sub(top) + 1, self.column() + 1);
+        let (row, column) = (
+            self.head.y.saturating_sub(top) + 1,
+            self.cursor_column() + 1,
+        );
         let (cols, rows) = (u32::from(self.size.cols), u32::from(self.size.rows));
-        let (width, height) = self.palette.cell_pixels.unwrap_or(CELL_PIXELS);
+        let (width, height) = self.palette.cell_pixels.unwrap_or(DEFAULT_CELL_PIXELS);
         let state = |set: Option<bool>| set.map_or(0, |set| if set { 1 } else { 2 });
-        let reply = match (csi.name(), csi.number(0)) {
+        let reply = match (csi.function_id(), csi.number(0)) {
             ((0, 0, b'c'), 0) => "\x1b[?62;22c".to_owned(),
             ((b'>', 0, b'c'), 0) => "\x1b[>1;10;0c".to_owned(),
             ((b'>', 0, b'q'), 0) => format!("\x1bP>|cuebar {}\x1b\\", env!("CARGO_PKG_VERSION")),
             ((0, 0, b'n'), 5) => "\x1b[0n".to_owned(),
             ((0, 0, b'n'), 6) => format!("\x1b[{row};{column}R"),
             ((b'?', 0, b'n'), 6) => format!("\x1b[?{row};{column}R"),
-            ((b'?', 0, b'n'), 996) => self.scheme_report(),
-            ((b'?', b'$', b'p'), mode) => format!("\x1b[?{mode};{}$y", state(self.mode(mode))),
+            ((b'?', 0, b'n'), 996) => self.color_scheme_report(),
+            ((b'?', b'$', b'p'), mode) => {
+                format!("\x1b[?{mode};{}$y", state(self.private_mode(mode)))
+            }
             ((0, b'$', b'p'), mode) => {
                 format!(
                     "\x1b[{mode};{}$y",
@@ -68,7 +73,7 @@ impl Screen {
             ((0, 0, b't'), request @ (18 | 19)) => format!("\x1b[{};{rows};{cols}t", request - 10),
             _ => return,
         };
-        self.outbox.reply(&reply);
+        self.outbox.push_reply(&reply);
     }
 
     /// DECRQSS and XTGETTCAP. A refusal never repeats the request, which would type it.
@@ -76,14 +81,14 @@ impl Screen {
         let reply = match text {
             b"$qm" => {
                 let mut attributes = Vec::new();
-                self.head.pen.write_attributes(&mut attributes);
+                self.head.pen.write_sgr_parameters(&mut attributes);
                 format!("1$r{}m", String::from_utf8_lossy(&attributes))
             }
             b"$q q" => format!("1$r{} q", self.cursor().shape as u8),
             [kind @ (b'$' | b'+'), b'q', ..] => format!("0{}r", char::from(*kind)),
             _ => return,
         };
-        self.outbox.reply(&format!("\x1bP{reply}\x1b\\"));
+        self.outbox.push_reply(&format!("\x1bP{reply}\x1b\\"));
     }
 
     pub(super) fn answer_color(&mut self, slot: Slot, terminator: &str) {
@@ -95,7 +100,7 @@ impl Screen {
         };
         let (r, g, b) = self.palette.color(slot);
         let [r, g, b] = [r, g, b].map(|channel| u16::from(channel) * 257);
-        self.outbox.reply(&format!(
+        self.outbox.push_reply(&format!(
             "\x1b]{name};rgb:{r:04x}/{g:04x}/{b:04x}{terminator}"
         ));
     }

@@ -4,22 +4,22 @@ use std::ops::Range;
 
 use super::Screen;
 use crate::term::Cell;
-use crate::term::history::{LineRef, Rows, TextCopy};
+use crate::term::history::{PackedRowRef, RowStore, TextCopy};
 
 impl Screen {
     /// The numbers of the rows that can be scrolled to. The alternate screen has no history.
-    pub fn rows(&self) -> Range<u64> {
+    pub fn row_numbers(&self) -> Range<u64> {
         let first = if self.parked.is_some() {
-            self.top()
+            self.top_row()
         } else {
-            self.history.first()
+            self.history.first_row()
         };
-        first..self.top() + u64::from(self.size.rows)
+        first..self.top_row() + u64::from(self.size.rows)
     }
 
     /// The number of the screen's top row.
-    pub fn top(&self) -> u64 {
-        self.history.end()
+    pub fn top_row(&self) -> u64 {
+        self.history.end_row()
     }
 
     pub fn cell(&self, x: u16, y: u16) -> Option<Cell<'_>> {
@@ -31,18 +31,22 @@ impl Screen {
 
     /// Calls `visit` with each cell's column, up to the last one in use, leaving out the second
     /// halves of wide cells.
-    pub fn each_cell(&self, row: u64, visit: impl FnMut(u16, Cell<'_>)) {
-        if let Some(line) = self.packed(row) {
-            line.each_cell(visit);
+    pub fn for_each_cell(&self, row: u64, visit: impl FnMut(u16, Cell<'_>)) {
+        if let Some(line) = self.packed_row(row) {
+            line.for_each_cell(visit);
         } else if let Some(y) = self.screen_row(row) {
-            self.page.grid.each_cell(y, &self.styles, visit);
+            self.page.grid.for_each_cell(y, &self.styles, visit);
         }
     }
 
     /// Whether the next row goes on with this one's line.
     pub fn is_wrapped(&self, row: u64) -> bool {
-        match self.packed(row) {
-            _ if !(self.rows().contains(&row) && self.rows().contains(&(row + 1))) => false,
+        match self.packed_row(row) {
+            _ if !(self.row_numbers().contains(&row)
+                && self.row_numbers().contains(&(row + 1))) =>
+            {
+                false
+            }
             Some(line) => line.wrapped,
             None => self
                 .screen_row(row)
@@ -52,37 +56,37 @@ impl Screen {
 
     /// Appends a row's text, with a space for each gap.
     pub fn write_text(&self, row: u64, out: &mut String) {
-        match self.packed(row) {
+        match self.packed_row(row) {
             Some(line) => _ = line.write_text(out),
-            None => self.each_cell(row, |_, cell| {
+            None => self.for_each_cell(row, |_, cell| {
                 out.push_str(if cell.text.is_empty() { " " } else { cell.text });
             }),
         }
     }
 
     pub fn copy_text(&self) -> TextCopy {
-        let mut screen = Rows::starting_at(self.top());
+        let mut screen = RowStore::starting_at(self.top_row());
         for y in 0..self.size.rows {
             match self.shelf.row(y) {
                 Some(row) => screen.push(row.line.borrowed()),
-                None => screen.push(self.pack(y).borrowed()),
+                None => screen.push(self.pack_row(y).borrowed()),
             }
         }
-        self.history.copy_with(screen, self.parked.is_none())
+        self.history.text_copy(screen, self.parked.is_none())
     }
 
     /// Whether [`rows`](Self::rows) is yet to grow at its start, as history is rewrapped.
-    pub fn awaits_older_rows(&self) -> bool {
+    pub fn is_rewrapping_history(&self) -> bool {
         self.parked.is_none() && self.history.is_rewrapping()
     }
 
     fn screen_row(&self, row: u64) -> Option<u16> {
-        u16::try_from(row.checked_sub(self.top())?)
+        u16::try_from(row.checked_sub(self.top_row())?)
             .ok()
             .filter(|&y| y < self.size.rows)
     }
 
-    fn packed(&self, row: u64) -> Option<LineRef<'_>> {
+    fn packed_row(&self, row: u64) -> Option<PackedRowRef<'_>> {
         self.history
             .get(row)
             .or_else(|| Some(self.shelf.row(self.screen_row(row)?)?.line.borrowed()))

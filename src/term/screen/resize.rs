@@ -3,32 +3,32 @@
 
 use super::{Grid, Screen};
 use crate::term::Size;
-use crate::term::history::{Line, LineRef, Place};
+use crate::term::history::{PackedRow, PackedRowRef, Position};
 
 impl Screen {
     pub fn resize(&mut self, size: Size) {
-        self.unshelve();
+        self.end_flood();
         let old = std::mem::replace(&mut self.size, size);
         self.region = 0..size.rows;
         if let Some(main) = self.parked.take() {
             self.old_height = Some(old.rows);
-            let lost = (self.head.y + 1).saturating_sub(size.rows);
-            let lines: Vec<Line> = (lost..old.rows).map(|y| self.pack(y)).collect();
-            self.head.y -= lost;
-            self.head.x = self.column();
+            let cropped = (self.head.y + 1).saturating_sub(size.rows);
+            let lines: Vec<PackedRow> = (cropped..old.rows).map(|y| self.pack_row(y)).collect();
+            self.head.y -= cropped;
+            self.head.x = self.cursor_column();
 
             let alternate = std::mem::replace(&mut self.page, main);
             let saved = &self.page.saved;
             (self.page.saved.x, self.page.saved.y) = self.reflow(old, saved.x, saved.y);
             self.parked = Some(std::mem::replace(&mut self.page, alternate));
-            self.fill(lines.iter().map(Line::borrowed));
+            self.rebuild_grid(lines.iter().map(PackedRow::borrowed));
         } else {
             (self.head.x, self.head.y) = self.reflow(old, self.head.x, self.head.y);
         }
         if size.cols != old.cols {
             self.epoch += 1;
         }
-        self.damage.all();
+        self.damage.mark_all();
     }
 
     /// Lays history and the screen out again, and returns the cursor's new place.
@@ -37,47 +37,47 @@ impl Screen {
         let last = (y..old.rows)
             .rfind(|&y| self.page.grid.row(y).used > 0)
             .unwrap_or(y);
-        let top = self.history.end();
-        let mut places = [
-            Place { row: top, x: 0 },
-            Place {
+        let top = self.history.end_row();
+        let mut positions = [
+            Position { row: top, x: 0 },
+            Position {
                 row: top + u64::from(y),
                 x,
             },
         ];
         let rewraps = old.cols != self.size.cols;
         for y in 0..=last {
-            let mut line = self.pack(y);
+            let mut line = self.pack_row(y);
             line.wrapped &= !(rewraps && y == last);
-            self.history.append(line.borrowed());
+            self.history.push_untrimmed(line.borrowed());
         }
         if rewraps {
-            self.history.rewrap(self.size.cols, &mut places);
+            self.history.rewrap(self.size.cols, &mut positions);
         }
         self.history.rewrap_at_least(self.size.rows);
-        let [top, cursor] = places;
+        let [top, cursor] = positions;
         // A full screen stays full, from history; a cleared one keeps its top.
-        let least_top = if last + 1 == old.rows {
-            self.history.first()
+        let min_top = if last + 1 == old.rows {
+            self.history.first_row()
         } else {
             top.row
         };
         let top = self
             .history
-            .end()
+            .end_row()
             .saturating_sub(self.size.rows.into())
-            .max(least_top)
+            .max(min_top)
             .min(cursor.row);
         let lines = self.history.split_off(top);
         self.history.trim();
-        self.fill(lines.iter());
+        self.rebuild_grid(lines.iter());
         (cursor.x.min(self.size.cols), (cursor.row - top) as u16)
     }
 
-    fn fill<'a>(&mut self, lines: impl Iterator<Item = LineRef<'a>>) {
+    fn rebuild_grid<'a>(&mut self, lines: impl Iterator<Item = PackedRowRef<'a>>) {
         self.page.grid = Grid::new(self.size);
         for (y, line) in (0..self.size.rows).zip(lines) {
-            self.unpack(y, line);
+            self.unpack_row(y, line);
         }
     }
 }

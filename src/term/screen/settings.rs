@@ -2,21 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Head, Page, Screen};
+use super::{CursorState, Event, Screen, ScreenBuffer};
 use crate::term::scanner::{Csi, Token};
 use crate::term::{Cursor, CursorShape, Modes, MouseEncoding, MouseMode, Size};
 
-const FRAME_MODE: u16 = 2026;
-const MAX_KEYBOARD_STACK: usize = 16;
+const SYNCHRONIZED_UPDATE_MODE: u16 = 2026;
+const MAX_KITTY_STACK_DEPTH: usize = 16;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Settings {
+pub struct ScreenSettings {
     /// Its screen and kitty flags are filled in when it is read.
     pub modes: Modes,
     pub insert: bool,
     pub no_wrap: bool,
     pub scheme_reports: bool,
-    pub tabs: Tabs,
+    pub tabs: TabStops,
     in_frame: bool,
     hide_cursor: bool,
     shape: CursorShape,
@@ -26,22 +26,22 @@ pub struct Settings {
 
 /// Tab stops; `None` is one every eight columns.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Tabs(Option<Vec<bool>>);
+pub struct TabStops(Option<Vec<bool>>);
 
-impl Tabs {
-    pub fn has(&self, x: u16) -> bool {
+impl TabStops {
+    pub fn is_stop(&self, x: u16) -> bool {
         self.0
             .as_ref()
             .map_or(x.is_multiple_of(8), |stops| stops[usize::from(x)])
     }
 
-    pub fn are_usual(&self) -> bool {
+    pub fn are_default(&self) -> bool {
         self.0.is_none()
     }
 
     pub fn set(&mut self, x: u16, stop: bool) {
-        let usual = || (0..Size::MAX).map(|x| Self(None).has(x)).collect();
-        self.0.get_or_insert_with(usual)[usize::from(x)] = stop;
+        let default_stops = || (0..Size::MAX).map(|x| Self(None).is_stop(x)).collect();
+        self.0.get_or_insert_with(default_stops)[usize::from(x)] = stop;
     }
 
     pub fn clear(&mut self) {
@@ -51,15 +51,15 @@ impl Tabs {
 
 /// Whether a token begins a frame or ends one.
 #[inline]
-pub fn frame_mark(token: &Token<'_>) -> Option<bool> {
+pub fn frame_boundary(token: &Token<'_>) -> Option<bool> {
     match token {
-        Token::Csi(csi) if matches!(csi.name(), (b'?', 0, b'h' | b'l')) => csi
+        Token::Csi(csi) if matches!(csi.function_id(), (b'?', 0, b'h' | b'l')) => csi
             .numbers()
-            .contains(&FRAME_MODE)
+            .contains(&SYNCHRONIZED_UPDATE_MODE)
             .then_some(csi.last == b'h'),
         Token::Escape {
             intermediate: 0,
-            last: b'c',
+            final_byte: b'c',
         } => Some(false),
         _ => None,
     }
@@ -96,7 +96,7 @@ impl Screen {
 
     pub fn cursor(&self) -> Cursor {
         Cursor {
-            x: self.column(),
+            x: self.cursor_column(),
             y: self.head.y,
             visible: !self.settings.hide_cursor,
             shape: self.settings.shape,
@@ -105,36 +105,36 @@ impl Screen {
 
     pub(super) fn change_setting(&mut self, csi: &Csi) {
         let (first, on) = (csi.number(0), csi.last == b'h');
-        match csi.name() {
+        match csi.function_id() {
             (b'?', 0, b'h' | b'l') => csi
                 .numbers()
                 .iter()
-                .for_each(|&mode| self.set_mode(mode, on)),
+                .for_each(|&mode| self.set_private_mode(mode, on)),
             (0, 0, b'h' | b'l') if csi.numbers().contains(&4) => self.settings.insert = on,
             (b'>', 0, b'm' | b'n') if first == 4 || csi.numbers().is_empty() => {
                 self.settings.modes.modify_other_keys = csi.number(1).min(2) as u8;
             }
-            (b'>' | b'<' | b'=', 0, b'u') => self.change_keyboard(csi),
+            (b'>' | b'<' | b'=', 0, b'u') => self.change_kitty_flags(csi),
             (0, b' ', b'q') => {
-                self.settings.shape = CursorShape::from_number(first);
+                self.settings.shape = CursorShape::from_decscusr(first);
             }
             (0, b'!', b'p') => self.soft_reset(),
             _ => {}
         }
     }
 
-    fn change_keyboard(&mut self, csi: &Csi) {
+    fn change_kitty_flags(&mut self, csi: &Csi) {
         let stack = &mut self.settings.keyboard_stacks[usize::from(self.parked.is_some())];
         let flags = (csi.number(0) & 31) as u8;
         match csi.marker {
-            b'<' => stack.truncate(stack.len().saturating_sub(csi.count(0).into())),
+            b'<' => stack.truncate(stack.len().saturating_sub(csi.number_or_one(0).into())),
             b'>' => {
                 stack.push(flags);
-                stack.drain(..stack.len().saturating_sub(MAX_KEYBOARD_STACK));
+                stack.drain(..stack.len().saturating_sub(MAX_KITTY_STACK_DEPTH));
             }
             _ => {
                 let old = stack.pop().unwrap_or(0);
-                stack.push(match csi.count(1) {
+                stack.push(match csi.number_or_one(1) {
                     2 => old | flags,
                     3 => old & !flags,
                     _ => flags,
@@ -144,8 +144,8 @@ impl Screen {
     }
 
     /// Whether a private mode is set, if it is one that this terminal has.
-    pub(super) fn mode(&self, number: u16) -> Option<bool> {
-        let Settings { modes, .. } = self.settings;
+    pub(super) fn private_mode(&self, number: u16) -> Option<bool> {
+        let ScreenSettings { modes, .. } = self.settings;
         Some(match number {
             1 => modes.application_cursor,
             6 => self.head.origin,
@@ -156,75 +156,78 @@ impl Screen {
             1004 => modes.focus_reports,
             1005 | 1006 => mouse_encoding(number)? == modes.mouse_encoding,
             2004 => modes.bracketed_paste,
-            FRAME_MODE => self.settings.in_frame,
+            SYNCHRONIZED_UPDATE_MODE => self.settings.in_frame,
             2031 => self.settings.scheme_reports,
             _ => mouse_mode(number)? == modes.mouse,
         })
     }
 
-    fn set_mode(&mut self, number: u16, on: bool) {
-        let changes = self.mode(number) != Some(on);
+    fn set_private_mode(&mut self, number: u16, on: bool) {
+        let changes = self.private_mode(number) != Some(on);
         let modes = &mut self.settings.modes;
         match number {
             1 => modes.application_cursor = on,
             6 => {
                 self.head.origin = on;
-                self.address(0, 0);
+                self.move_cursor_from_origin(0, 0);
             }
             7 => self.settings.no_wrap = !on,
             25 => self.settings.hide_cursor = !on,
-            47 | 1047 if changes => self.switch_page(),
+            47 | 1047 if changes => self.toggle_alternate_screen(),
             66 => modes.application_keypad = on,
-            9 | 1000 | 1002 | 1003 => {
-                modes.mouse = mouse_mode(number).filter(|_| on).unwrap_or_default()
-            }
+            9 | 1000 | 1002 | 1003 if on => modes.mouse = mouse_mode(number).unwrap_or_default(),
+            9 | 1000 | 1002 | 1003 => modes.mouse = MouseMode::default(),
             1004 => modes.focus_reports = on,
-            1005 | 1006 if changes => {
-                modes.mouse_encoding = mouse_encoding(number).filter(|_| on).unwrap_or_default();
+            1005 | 1006 if changes && on => {
+                modes.mouse_encoding = mouse_encoding(number).unwrap_or_default();
             }
+            1005 | 1006 if changes => modes.mouse_encoding = MouseEncoding::default(),
             1048 if on => self.save_cursor(),
             1048 => self.restore_cursor(),
             1049 if changes && on => {
                 self.save_cursor();
-                self.switch_page();
+                self.toggle_alternate_screen();
             }
             1049 if changes => {
-                self.switch_page();
+                self.toggle_alternate_screen();
                 self.restore_cursor();
             }
             2004 if changes => {
                 modes.bracketed_paste = on;
-                self.outbox.event(Event::PasteMode(on));
+                self.outbox.push_event(Event::PasteMode(on));
             }
-            FRAME_MODE => self.settings.in_frame = on,
+            SYNCHRONIZED_UPDATE_MODE => self.settings.in_frame = on,
             2031 => self.settings.scheme_reports = on,
             _ => {}
         }
     }
 
     /// The alternate screen's cells exist only while it shows, and so always start blank.
-    fn switch_page(&mut self) {
-        self.unshelve();
+    fn toggle_alternate_screen(&mut self) {
+        self.end_flood();
         match self.parked.take() {
             Some(main) => self.alternate_saved = std::mem::replace(&mut self.page, main).saved,
             None => {
-                self.parked = Some(std::mem::replace(&mut self.page, Page::new(self.size)));
+                self.parked = Some(std::mem::replace(
+                    &mut self.page,
+                    ScreenBuffer::new(self.size),
+                ));
                 self.page.saved = std::mem::take(&mut self.alternate_saved);
             }
         }
         self.settings.keyboard_stacks[1].clear();
-        self.renumber();
+        self.invalidate_row_numbers();
     }
 
     fn soft_reset(&mut self) {
-        self.unshelve();
-        self.head = Head {
+        self.end_flood();
+        self.head = CursorState {
             x: self.head.x,
             y: self.head.y,
-            ..Head::default()
+            ..CursorState::default()
         };
         (self.page.saved, self.pen_number, self.region) =
-            (Head::default(), None, 0..self.size.rows);
+            (CursorState::default(), None, 0..self.size.rows);
         let settings = &mut self.settings;
         (settings.insert, settings.no_wrap, settings.hide_cursor) = (false, false, false);
         (
@@ -234,9 +237,9 @@ impl Screen {
     }
 
     /// RIS. History stays.
-    pub(super) fn reset(&mut self) {
-        self.set_mode(47, false);
-        self.set_mode(2004, false);
+    pub(super) fn full_reset(&mut self) {
+        self.set_private_mode(47, false);
+        self.set_private_mode(2004, false);
         self.soft_reset();
         (self.settings, self.head, self.alternate_saved) = Default::default();
         self.erase_rows(0..self.size.rows);

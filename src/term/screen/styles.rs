@@ -8,19 +8,19 @@ use serde::{Deserialize, Serialize};
 use crate::term::{Color, Pen};
 
 /// A weight of 1 stands for about 200 bytes.
-const MIN_SWEEP_WEIGHT: usize = 2048;
-const MAX_WEIGHT: usize = 1 << 17;
+const MIN_WEIGHT_BETWEEN_SWEEPS: usize = 2048;
+const MAX_TABLE_WEIGHT: usize = 1 << 17;
 
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Style {
+pub struct CellStyle {
     pub pen: Pen,
     /// The cell's real text, where vt100 holds a stand-in.
     pub cluster: Option<Box<str>>,
 }
 
-impl Style {
+impl CellStyle {
     /// A quick hash of what mostly tells styles apart.
-    fn slot(&self) -> usize {
+    fn cache_slot(&self) -> usize {
         let bits = |color| match color {
             Color::Default => 0,
             Color::Indexed(index) => u32::from_be_bytes([1, 0, 0, index]),
@@ -43,19 +43,19 @@ impl Style {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Entry {
-    pub style: Style,
+pub struct StyleEntry {
+    pub style: CellStyle,
     /// The pen of a cell that lost its text.
     pub blank: Pen,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Styles {
+pub struct StyleTable {
     /// Entry 0 is the default style.
-    entries: Vec<Entry>,
-    numbers: HashMap<Style, u32>,
+    entries: Vec<StyleEntry>,
+    numbers: HashMap<CellStyle, u32>,
     /// The number last given out for each of [`Style::slot`]'s values. Most lookups end here.
-    #[serde(skip, default = "no_recent")]
+    #[serde(skip, default = "empty_cache")]
     recent: [u32; 256],
     free: Vec<u32>,
     weight: usize,
@@ -64,58 +64,58 @@ pub struct Styles {
     sweep_after: usize,
 }
 
-fn no_recent() -> [u32; 256] {
+fn empty_cache() -> [u32; 256] {
     [0; 256]
 }
 
-impl Default for Styles {
+impl Default for StyleTable {
     fn default() -> Self {
         Self {
-            entries: vec![Entry::default()],
+            entries: vec![StyleEntry::default()],
             numbers: HashMap::new(),
-            recent: no_recent(),
+            recent: empty_cache(),
             free: Vec::new(),
             weight: 0,
             asked: 0,
-            sweep_after: MIN_SWEEP_WEIGHT,
+            sweep_after: MIN_WEIGHT_BETWEEN_SWEEPS,
         }
     }
 }
 
-impl Styles {
-    pub fn get(&self, number: u32) -> &Entry {
+impl StyleTable {
+    pub fn get(&self, number: u32) -> &StyleEntry {
         self.entries
             .get(number as usize)
             .unwrap_or(&self.entries[0])
     }
 
     /// A full table gives the default style.
-    pub fn number(&mut self, style: Style) -> u32 {
+    pub fn intern(&mut self, style: CellStyle) -> u32 {
         if style.pen == Pen::PLAIN && style.cluster.is_none() {
             return 0;
         }
-        let slot = style.slot();
+        let slot = style.cache_slot();
         if self.get(self.recent[slot]).style != style {
-            self.recent[slot] = self.look_up(style);
+            self.recent[slot] = self.find_or_insert(style);
         }
         self.recent[slot]
     }
 
-    fn look_up(&mut self, style: Style) -> u32 {
+    fn find_or_insert(&mut self, style: CellStyle) -> u32 {
         if let Some(&number) = self.numbers.get(&style) {
             return number;
         }
         self.asked += style.weight();
-        if self.weight >= MAX_WEIGHT {
+        if self.weight >= MAX_TABLE_WEIGHT {
             return 0;
         }
         self.weight += style.weight();
         let number = self.free.pop().unwrap_or_else(|| {
-            self.entries.push(Entry::default());
+            self.entries.push(StyleEntry::default());
             self.entries.len() as u32 - 1
         });
-        self.entries[number as usize] = Entry {
-            blank: style.pen.blank(),
+        self.entries[number as usize] = StyleEntry {
+            blank: style.pen.background_only(),
             style: style.clone(),
         };
         self.numbers.insert(style, number);
@@ -136,13 +136,15 @@ impl Styles {
         }
         self.numbers.retain(|style, &mut number| {
             if !live[number as usize] {
-                self.entries[number as usize] = Entry::default();
+                self.entries[number as usize] = StyleEntry::default();
                 self.free.push(number);
                 self.weight -= style.weight();
             }
             live[number as usize]
         });
         self.asked = 0;
-        self.sweep_after = MIN_SWEEP_WEIGHT.max(self.weight / 2).max(count / 16);
+        self.sweep_after = MIN_WEIGHT_BETWEEN_SWEEPS
+            .max(self.weight / 2)
+            .max(count / 16);
     }
 }

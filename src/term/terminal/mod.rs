@@ -4,20 +4,20 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde::{Deserialize, Serialize};
 
-use super::frame::Frame;
+use super::frame::OpenFrame;
 use super::history::{History, TextCopy};
 use super::scanner::Scanner;
-use super::screen::{Screen, frame_mark};
+use super::screen::{Screen, frame_boundary};
 use super::{Cell, Cursor, Event, Modes, Palette, Size};
 
 /// The cells that one share of output may touch. A few bytes can clear or scroll a whole screen.
-const SHARE_CELLS: u64 = 1_000_000;
+const MAX_CELLS_PER_FEED: u64 = 1_000_000;
 
 #[derive(Serialize, Deserialize)]
 pub struct Terminal {
     pub(super) screen: Screen,
     scanner: Scanner,
-    frame: Option<Frame>,
+    frame: Option<OpenFrame>,
     /// What earlier shares did not get to: the rest of a frame, and the output after it.
     released: Vec<u8>,
     unscanned: Vec<u8>,
@@ -69,14 +69,14 @@ impl Terminal {
             kept.extend(bytes);
             &kept
         };
-        self.guarded(|terminal| {
-            terminal.play();
-            while !bytes.is_empty() && !terminal.is_spent() {
+        self.with_panic_recovery(|terminal| {
+            terminal.apply_released();
+            while !bytes.is_empty() && !terminal.is_over_budget() {
                 match &mut terminal.frame {
-                    None => terminal.run(&mut bytes),
+                    None => terminal.apply_output(&mut bytes),
                     Some(frame) => {
-                        if frame.hold(&mut bytes) {
-                            terminal.release();
+                        if frame.buffer_input(&mut bytes) {
+                            terminal.flush_frame();
                         }
                     }
                 }
@@ -92,7 +92,9 @@ impl Terminal {
 
     /// Whether a frame has begun and not ended, or the stream stopped inside a sequence.
     pub fn frame_open(&self) -> bool {
-        self.frame.is_some() || self.is_behind() || !(self.scanner.is_at_rest() || self.gave_up)
+        self.frame.is_some()
+            || self.is_behind()
+            || !(self.scanner.is_between_tokens() || self.gave_up)
     }
 
     /// Whether the screen shows part of an open frame, and so should not be drawn yet.
@@ -102,7 +104,7 @@ impl Terminal {
 
     /// Stops waiting for the end of a frame or sequence, and shows what there is.
     pub fn end_frame(&mut self) {
-        self.guarded(Self::release);
+        self.with_panic_recovery(Self::flush_frame);
         (self.frame, self.gave_up) = (None, true);
     }
 
@@ -119,9 +121,9 @@ impl Terminal {
     /// be scrolled to as those are done.
     pub fn resize(&mut self, size: Size) {
         if size.clamped() != self.size() {
-            self.guarded(|terminal| {
+            self.with_panic_recovery(|terminal| {
                 // What is held was drawn for the old size.
-                terminal.release();
+                terminal.flush_frame();
                 terminal.screen.resize(size.clamped());
             });
         }
@@ -134,7 +136,7 @@ impl Terminal {
 
     /// Does about a millisecond of them. The screen stays as it is.
     pub fn do_chores(&mut self) {
-        self.guarded(|terminal| terminal.screen.history.do_chores());
+        self.with_panic_recovery(|terminal| terminal.screen.history.do_chores());
     }
 
     /// May leave a reply, for a program that asked to be told of a change.
@@ -159,7 +161,7 @@ impl Terminal {
     }
 
     pub fn mirror_modes(&mut self, modes: Modes) {
-        self.guarded(|terminal| terminal.mirrored_modes = Some(modes));
+        self.with_panic_recovery(|terminal| terminal.mirrored_modes = Some(modes));
     }
 
     pub fn cell(&self, x: u16, y: u16) -> Option<Cell<'_>> {
@@ -170,7 +172,7 @@ impl Terminal {
     pub fn row_text(&self, y: u16) -> String {
         let mut text = String::new();
         self.screen
-            .write_text(self.screen.top() + u64::from(y), &mut text);
+            .write_text(self.screen.top_row() + u64::from(y), &mut text);
         text.truncate(text.trim_end_matches(' ').len());
         text
     }
@@ -203,39 +205,39 @@ impl Terminal {
     }
 
     /// Acts on `bytes` up to their end, the next mark of a frame or the end of the share.
-    fn run(&mut self, bytes: &mut &[u8]) {
-        while !self.is_spent() {
-            if self.scanner.is_at_rest() {
-                self.screen.take_rows(bytes);
+    fn apply_output(&mut self, bytes: &mut &[u8]) {
+        while !self.is_over_budget() {
+            if self.scanner.is_between_tokens() {
+                self.screen.consume_flood_rows(bytes);
             }
             let Some(token) = self.scanner.next(bytes) else {
                 return;
             };
-            self.screen.act(token);
-            if let Some(begins) = frame_mark(&token) {
+            self.screen.apply_token(token);
+            if let Some(begins) = frame_boundary(&token) {
                 self.frame = begins.then(|| self.frame.take().unwrap_or_default());
                 return;
             }
         }
     }
 
-    fn is_spent(&self) -> bool {
-        self.screen.damage.work * u64::from(self.size().cols) > SHARE_CELLS
+    fn is_over_budget(&self) -> bool {
+        self.screen.damage.work * u64::from(self.size().cols) > MAX_CELLS_PER_FEED
     }
 
-    fn release(&mut self) {
+    fn flush_frame(&mut self) {
         if let Some(frame) = &mut self.frame {
             self.released.append(&mut frame.held);
-            self.play();
+            self.apply_released();
         }
     }
 
-    fn play(&mut self) {
+    fn apply_released(&mut self) {
         let mut released = std::mem::take(&mut self.released);
         let before = (self.version(), self.cursor());
         let mut bytes = released.as_slice();
-        while !bytes.is_empty() && !self.is_spent() {
-            self.run(&mut bytes);
+        while !bytes.is_empty() && !self.is_over_budget() {
+            self.apply_output(&mut bytes);
         }
         released.drain(..released.len() - bytes.len());
         self.released = released;
@@ -245,7 +247,7 @@ impl Terminal {
         }
     }
 
-    fn guarded(&mut self, work: impl FnOnce(&mut Self)) {
+    fn with_panic_recovery(&mut self, work: impl FnOnce(&mut Self)) {
         let before = (self.cursor(), self.modes());
         if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
             (self.scanner, self.frame) = Default::default();

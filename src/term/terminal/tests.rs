@@ -5,10 +5,12 @@ use super::*;
 /// Every cell that is not untouched, of history and screen, and where rows wrap.
 fn contents(terminal: &Terminal) -> Vec<String> {
     let mut found = Vec::new();
-    for row in terminal.screen.rows() {
+    for row in terminal.screen.row_numbers() {
         found.push(format!("{row} {}", terminal.screen.is_wrapped(row)));
-        terminal.screen.each_cell(row, |x, cell| {
-            found.extend((cell != Cell::UNTOUCHED).then(|| format!("{x} {cell:?}")));
+        terminal.screen.for_each_cell(row, |x, cell| {
+            if cell != Cell::BLANK {
+                found.push(format!("{x} {cell:?}"));
+            }
         });
     }
     found
@@ -75,7 +77,7 @@ fn a_panic_costs_the_screen_and_nothing_else() {
     let mut terminal = Terminal::new(Size { cols: 9, rows: 1 }, 10);
     terminal.feed(b"\x1b[?2004hkept\r\nlost");
     terminal.take_events();
-    terminal.screen.sabotage();
+    terminal.screen.corrupt_grid();
     terminal.feed(b"x");
     assert_eq!(terminal.take_events(), [Event::Crashed]);
     terminal.feed(b"new");

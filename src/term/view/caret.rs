@@ -1,9 +1,9 @@
 //! Moving about a pane and selecting by keyboard.
 
 use super::text::lines_from;
-use super::{Selection, Unit, View};
+use super::{TextSelection, Unit, View};
 use crate::term::Terminal;
-use crate::term::history::Place;
+use crate::term::history::Position;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Motion {
@@ -23,94 +23,99 @@ pub enum Motion {
 
 impl View {
     /// Shows a caret, at the pane's cursor if that is in view, and holds the view still.
-    pub fn begin_caret(&mut self, t: &Terminal) {
-        self.edit(t, |view| view.place_caret(t, view.caret_place(t)));
+    pub fn begin_caret(&mut self, terminal: &Terminal) {
+        self.edit(terminal, |view| {
+            view.set_caret(terminal, view.caret_position(terminal))
+        });
     }
 
-    pub fn move_caret(&mut self, t: &Terminal, motion: Motion) {
-        self.edit(t, |view| {
-            let page = i32::from(t.size().rows);
-            let caret = view.caret_place(t);
+    pub fn move_caret(&mut self, terminal: &Terminal, motion: Motion) {
+        self.edit(terminal, |view| {
+            let page = i32::from(terminal.size().rows);
+            let caret = view.caret_position(terminal);
             match motion {
-                Motion::PageUp => view.scroll(t, page),
-                Motion::PageDown => view.scroll(t, -page),
+                Motion::PageUp => view.scroll(terminal, page),
+                Motion::PageDown => view.scroll(terminal, -page),
                 _ => {}
             }
-            view.epoch = t.screen.epoch;
-            view.place_caret(t, moved(t, caret, motion));
+            view.epoch = terminal.screen.epoch;
+            view.set_caret(terminal, apply_motion(terminal, caret, motion));
         });
     }
 
     /// Begins a selection at the caret, changes its unit, or ends it if it has this unit.
-    pub fn toggle_mark(&mut self, t: &Terminal, unit: Unit) {
-        self.edit(t, |view| {
-            let caret = view.caret_place(t);
+    pub fn toggle_mark(&mut self, terminal: &Terminal, unit: Unit) {
+        self.edit(terminal, |view| {
+            let caret = view.caret_position(terminal);
             view.selection = match view
                 .selection
                 .filter(|selection| !selection.found && selection.head.is_some())
             {
                 Some(selection) if selection.unit == unit => None,
-                Some(selection) => Some(Selection { unit, ..selection }),
-                None => Some(Selection {
+                Some(selection) => Some(TextSelection { unit, ..selection }),
+                None => Some(TextSelection {
                     anchor: caret,
                     head: Some(caret),
                     unit,
                     found: false,
                 }),
             };
-            view.place_caret(t, caret);
+            view.set_caret(terminal, caret);
         });
     }
 
     /// The caret's column and row in the view.
-    pub fn caret(&self, t: &Terminal) -> Option<(u16, u16)> {
-        let caret = self.caret.filter(|_| self.is_current(t))?;
+    pub fn caret(&self, terminal: &Terminal) -> Option<(u16, u16)> {
+        if !self.matches_epoch(terminal) {
+            return None;
+        }
+        let caret = self.caret?;
         let y = caret
             .row
-            .saturating_sub(self.top_row(t))
-            .min(u64::from(t.size().rows) - 1);
+            .saturating_sub(self.top_row(terminal))
+            .min(u64::from(terminal.size().rows) - 1);
         Some((caret.x, y as u16))
     }
 
     /// Where the caret is, or would begin.
-    pub(super) fn caret_place(&self, t: &Terminal) -> Place {
-        let (x, y) = self
-            .caret(t)
-            .unwrap_or_else(|| match self.lines_above_bottom(t) {
-                0 => (t.cursor().x, t.cursor().y),
-                _ => (0, t.size().rows - 1),
-            });
-        self.place(t, x, y)
+    pub(super) fn caret_position(&self, terminal: &Terminal) -> Position {
+        let (x, y) =
+            self.caret(terminal)
+                .unwrap_or_else(|| match self.lines_above_bottom(terminal) {
+                    0 => (terminal.cursor().x, terminal.cursor().y),
+                    _ => (0, terminal.size().rows - 1),
+                });
+        self.position_at(terminal, x, y)
     }
 
     /// Moves the caret, and the view and the selection's end with it.
-    pub(super) fn place_caret(&mut self, t: &Terminal, place: Place) {
-        let rows = t.screen.rows();
-        let row = place.row.clamp(rows.start, rows.end - 1);
-        let place = Place {
+    pub(super) fn set_caret(&mut self, terminal: &Terminal, position: Position) {
+        let rows = terminal.screen.row_numbers();
+        let row = position.row.clamp(rows.start, rows.end - 1);
+        let position = Position {
             row,
-            x: place.x.min(t.size().cols - 1),
+            x: position.x.min(terminal.size().cols - 1),
         };
         self.top = Some(
-            self.top_row(t)
-                .clamp((row + 1).saturating_sub(t.size().rows.into()), row),
+            self.top_row(terminal)
+                .clamp((row + 1).saturating_sub(terminal.size().rows.into()), row),
         );
-        self.caret = Some(place);
+        self.caret = Some(position);
         self.selection = self
             .selection
             .filter(|selection| !selection.found && selection.head.is_some())
-            .map(|selection| Selection {
-                head: Some(place),
+            .map(|selection| TextSelection {
+                head: Some(position),
                 ..selection
             });
     }
 }
 
-fn moved(t: &Terminal, from: Place, motion: Motion) -> Place {
-    let Place { row, x } = from;
-    let page = u64::from(t.size().rows);
+fn apply_motion(terminal: &Terminal, from: Position, motion: Motion) -> Position {
+    let Position { row, x } = from;
+    let page = u64::from(terminal.size().rows);
     let (mut left, mut right, mut end) = (x.saturating_sub(1), x + 1, 0);
-    t.screen.each_cell(row, |at, cell| {
+    terminal.screen.for_each_cell(row, |at, cell| {
         if cell.width == 2 {
             left -= u16::from(at + 1 == left);
             right += u16::from(at == x);
@@ -118,28 +123,28 @@ fn moved(t: &Terminal, from: Place, motion: Motion) -> Place {
         end = if cell.text.trim().is_empty() { end } else { at };
     });
     match motion {
-        Motion::Left => Place { row, x: left },
-        Motion::Right => Place { row, x: right },
-        Motion::Up => Place {
+        Motion::Left => Position { row, x: left },
+        Motion::Right => Position { row, x: right },
+        Motion::Up => Position {
             row: row.saturating_sub(1),
             x,
         },
-        Motion::Down => Place { row: row + 1, x },
-        Motion::WordLeft => lines_from(t, row, true)
+        Motion::Down => Position { row: row + 1, x },
+        Motion::WordLeft => lines_from(terminal, row, true)
             .find_map(|line| line.word_starts().rfind(|start| *start < from))
             .unwrap_or(from),
-        Motion::WordRight => lines_from(t, row, false)
+        Motion::WordRight => lines_from(terminal, row, false)
             .find_map(|line| line.word_starts().find(|start| *start > from))
             .unwrap_or(from),
-        Motion::LineStart => Place { row, x: 0 },
-        Motion::LineEnd => Place { row, x: end },
-        Motion::PageUp => Place {
+        Motion::LineStart => Position { row, x: 0 },
+        Motion::LineEnd => Position { row, x: end },
+        Motion::PageUp => Position {
             row: row.saturating_sub(page),
             x,
         },
-        Motion::PageDown => Place { row: row + page, x },
-        Motion::Top => Place::default(),
-        Motion::Bottom => Place {
+        Motion::PageDown => Position { row: row + page, x },
+        Motion::Top => Position::default(),
+        Motion::Bottom => Position {
             row: u64::MAX,
             x: 0,
         },

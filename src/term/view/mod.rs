@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use text::LineText;
 
 use super::Terminal;
-use super::history::{Place, TextCopy};
+use super::history::{Position, TextCopy};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Unit {
@@ -25,47 +25,51 @@ pub enum Unit {
 pub struct View {
     /// The number of the top row while the view holds still.
     top: Option<u64>,
-    selection: Option<Selection>,
-    caret: Option<Place>,
+    selection: Option<TextSelection>,
+    caret: Option<Position>,
     epoch: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Selection {
-    anchor: Place,
+struct TextSelection {
+    anchor: Position,
     /// `None` after a press that has not become a drag.
-    head: Option<Place>,
+    head: Option<Position>,
     unit: Unit,
     /// It is a match, which moving the caret lets go of.
     found: bool,
 }
 
 impl View {
-    pub fn scroll(&mut self, t: &Terminal, lines_up: i32) {
-        self.edit(t, |view| {
-            let screen = &t.screen;
-            let top = view.top_row(t).saturating_add_signed(-i64::from(lines_up));
-            let top = top.clamp(screen.rows().start, screen.top());
-            view.top = (top < screen.top() || view.caret.is_some()).then_some(top);
+    pub fn scroll(&mut self, terminal: &Terminal, lines_up: i32) {
+        self.edit(terminal, |view| {
+            let screen = &terminal.screen;
+            let top = view
+                .top_row(terminal)
+                .saturating_add_signed(-i64::from(lines_up));
+            let top = top.clamp(screen.row_numbers().start, screen.top_row());
+            view.top = (top < screen.top_row() || view.caret.is_some()).then_some(top);
             if let Some(caret) = view.caret {
-                let row = caret.row.clamp(top, top + u64::from(t.size().rows) - 1);
+                let row = caret
+                    .row
+                    .clamp(top, top + u64::from(terminal.size().rows) - 1);
                 if row != caret.row {
-                    view.place_caret(t, Place { row, ..caret });
+                    view.set_caret(terminal, Position { row, ..caret });
                 }
             }
         });
     }
 
-    pub fn lines_above_bottom(&self, t: &Terminal) -> usize {
-        (t.screen.top() - self.top_row(t)) as usize
+    pub fn lines_above_bottom(&self, terminal: &Terminal) -> usize {
+        (terminal.screen.top_row() - self.top_row(terminal)) as usize
     }
 
     /// Begins a selection. One by cells holds nothing until it is dragged.
-    pub fn select_from(&mut self, t: &Terminal, x: u16, y: u16, unit: Unit) {
-        self.edit(t, |view| {
-            let anchor = view.place(t, x, y);
+    pub fn select_from(&mut self, terminal: &Terminal, x: u16, y: u16, unit: Unit) {
+        self.edit(terminal, |view| {
+            let anchor = view.position_at(terminal, x, y);
             let head = (unit != Unit::Cell).then_some(anchor);
-            view.selection = Some(Selection {
+            view.selection = Some(TextSelection {
                 anchor,
                 head,
                 unit,
@@ -74,105 +78,118 @@ impl View {
         });
     }
 
-    pub fn select_to(&mut self, t: &Terminal, x: u16, y: u16) {
-        self.edit(t, |view| {
-            let place = view.place(t, x, y);
+    pub fn select_to(&mut self, terminal: &Terminal, x: u16, y: u16) {
+        self.edit(terminal, |view| {
+            let position = view.position_at(terminal, x, y);
             if let Some(selection) = &mut view.selection
-                && (selection.head.is_some() || place != selection.anchor)
+                && (selection.head.is_some() || position != selection.anchor)
             {
-                selection.head = Some(place);
+                selection.head = Some(position);
             }
         });
     }
 
     /// With wrapped rows joined; `None` if it is all blank.
-    pub fn selected_text(&self, t: &Terminal) -> Option<String> {
-        Some(self.copy_selection(t)?.text()).filter(|text| !text.trim().is_empty())
+    pub fn selected_text(&self, terminal: &Terminal) -> Option<String> {
+        Some(self.copy_selection(terminal)?.text()).filter(|text| !text.trim().is_empty())
     }
 
     /// What the selected text is made from, for a selection that may span a long history.
-    pub fn copy_selection(&self, t: &Terminal) -> Option<TextCopy> {
-        let (start, end) = self.selected(t)?;
-        Some(t.copy_text().between(start, end))
+    pub fn copy_selection(&self, terminal: &Terminal) -> Option<TextCopy> {
+        let (start, end) = self.selection_bounds(terminal)?;
+        Some(terminal.copy_text().between(start, end))
     }
 
     pub fn clear_selection(&mut self) {
         self.selection = None;
-        self.settle();
+        self.reset_if_empty();
     }
 
     /// The number of the row at the top of the view.
-    pub(super) fn top_row(&self, t: &Terminal) -> u64 {
-        let top = self.top.filter(|_| self.is_current(t)).unwrap_or(u64::MAX);
-        top.clamp(t.screen.rows().start, t.screen.top())
+    pub(super) fn top_row(&self, terminal: &Terminal) -> u64 {
+        let top = match self.top {
+            Some(top) if self.matches_epoch(terminal) => top,
+            _ => u64::MAX,
+        };
+        top.clamp(
+            terminal.screen.row_numbers().start,
+            terminal.screen.top_row(),
+        )
     }
 
     /// The first and last selected cells.
-    pub(super) fn selected(&self, t: &Terminal) -> Option<(Place, Place)> {
-        let Selection {
+    pub(super) fn selection_bounds(&self, terminal: &Terminal) -> Option<(Position, Position)> {
+        if !self.matches_epoch(terminal) {
+            return None;
+        }
+        let TextSelection {
             anchor, head, unit, ..
-        } = self.selection.filter(|_| self.is_current(t))?;
+        } = self.selection?;
         let (start, end) = (anchor.min(head?), anchor.max(head?));
-        let rows = t.screen.rows();
+        let rows = terminal.screen.row_numbers();
         if end.row < rows.start || start.row >= rows.end {
             return None;
         }
-        let start = start.max(Place {
+        let start = start.max(Position {
             row: rows.start,
             x: 0,
         });
-        let end = end.min(Place {
+        let end = end.min(Position {
             row: rows.end - 1,
             x: u16::MAX,
         });
         Some(match unit {
             Unit::Cell => (start, end),
             Unit::Word => (
-                LineText::at(t, start.row).word(start).0,
-                LineText::at(t, end.row).word(end).1,
+                LineText::containing_row(terminal, start.row)
+                    .word_bounds(start)
+                    .0,
+                LineText::containing_row(terminal, end.row)
+                    .word_bounds(end)
+                    .1,
             ),
             Unit::Line => (
-                Place {
-                    row: text::rows_of_line(t, start.row).start,
+                Position {
+                    row: text::rows_of_line(terminal, start.row).start,
                     x: 0,
                 },
-                Place {
-                    row: text::rows_of_line(t, end.row).end - 1,
+                Position {
+                    row: text::rows_of_line(terminal, end.row).end - 1,
                     x: u16::MAX,
                 },
             ),
         })
     }
 
-    pub(super) fn is_live(&self) -> bool {
+    pub(super) fn is_following_output(&self) -> bool {
         *self == Self::default()
     }
 
-    fn is_current(&self, t: &Terminal) -> bool {
-        self.epoch == t.screen.epoch
+    fn matches_epoch(&self, terminal: &Terminal) -> bool {
+        self.epoch == terminal.screen.epoch
     }
 
-    fn place(&self, t: &Terminal, x: u16, y: u16) -> Place {
-        Place {
-            row: self.top_row(t) + u64::from(y.min(t.size().rows - 1)),
-            x: x.min(t.size().cols - 1),
+    fn position_at(&self, terminal: &Terminal, x: u16, y: u16) -> Position {
+        Position {
+            row: self.top_row(terminal) + u64::from(y.min(terminal.size().rows - 1)),
+            x: x.min(terminal.size().cols - 1),
         }
     }
 
-    fn edit<T>(&mut self, t: &Terminal, change: impl FnOnce(&mut Self) -> T) -> T {
-        if !self.is_current(t) {
+    fn edit<T>(&mut self, terminal: &Terminal, change: impl FnOnce(&mut Self) -> T) -> T {
+        if !self.matches_epoch(terminal) {
             *self = Self {
-                epoch: t.screen.epoch,
+                epoch: terminal.screen.epoch,
                 ..Self::default()
             };
         }
         let result = change(self);
-        self.settle();
+        self.reset_if_empty();
         result
     }
 
     /// Makes a view that holds nothing equal to the default.
-    fn settle(&mut self) {
+    fn reset_if_empty(&mut self) {
         if (self.top, self.selection, self.caret) == (None, None, None) {
             self.epoch = 0;
         }

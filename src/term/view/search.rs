@@ -1,69 +1,69 @@
 //! Finds text in history and on the screen, a share at a time.
 
-use super::text::{LineText, rows_near};
-use super::{Selection, Unit, View};
+use super::text::{LineText, nearby_rows_of_line};
+use super::{TextSelection, Unit, View};
 use crate::term::Terminal;
-use crate::term::history::Place;
+use crate::term::history::Position;
 
 /// About how many bytes of text one step looks through.
-const SHARE: usize = 96 << 10;
+const SEARCH_STEP_BYTES: usize = 96 << 10;
 /// What a row counts for besides its text.
-const ROW_COST: usize = 32;
+const ROW_OVERHEAD_BYTES: usize = 32;
 
 /// A search under way. Output may go on between its steps.
 #[derive(Clone, Debug)]
 pub struct Search {
     needle: String,
     /// The needle as [`fold`] leaves it, unless case matters.
-    folded: Option<String>,
+    lowercase_needle: Option<String>,
     backwards: bool,
     /// Only a match beyond this place counts. `None` if any does.
-    from: Option<Place>,
+    from: Option<Position>,
     next_row: u64,
-    gone_round: bool,
+    wrapped_around: bool,
     epoch: u64,
 }
 
 impl View {
     /// Goes to and selects the next match after the caret, or before it, going round at the end.
     /// Case matters only if `needle` has a capital. Rows that await rewrapping are left out.
-    pub fn search(&mut self, t: &Terminal, needle: &str, backwards: bool) -> bool {
-        let mut search = self.begin_search(t, needle, backwards);
+    pub fn search(&mut self, terminal: &Terminal, needle: &str, backwards: bool) -> bool {
+        let mut search = self.begin_search(terminal, needle, backwards);
         loop {
-            if let Some(found) = search.advance(self, t, false) {
+            if let Some(found) = search.advance(self, terminal, false) {
                 return found;
             }
         }
     }
 
     /// Like [`search`](Self::search), but the work is left to [`Search::step`].
-    pub fn begin_search(&self, t: &Terminal, needle: &str, backwards: bool) -> Search {
-        let top = self.top_row(t);
-        let end_of = |row| Place { row, x: u16::MAX };
+    pub fn begin_search(&self, terminal: &Terminal, needle: &str, backwards: bool) -> Search {
+        let top = self.top_row(terminal);
+        let end_of = |row| Position { row, x: u16::MAX };
         // A first search covers all that is in view, wherever the program left its cursor.
-        let from = match self.caret(t) {
-            Some(_) => self.caret_place(t),
-            None if backwards => end_of(top + u64::from(t.size().rows) - 1),
+        let from = match self.caret(terminal) {
+            Some(_) => self.caret_position(terminal),
+            None if backwards => end_of(top + u64::from(terminal.size().rows) - 1),
             None => end_of(top - 1),
         };
         let ignores_case = !needle.chars().any(char::is_uppercase);
         Search {
             needle: needle.to_owned(),
-            folded: ignores_case.then(|| needle.chars().map(lowercase).collect()),
+            lowercase_needle: ignores_case.then(|| needle.chars().map(lowercase).collect()),
             backwards,
             from: Some(from),
-            next_row: from.row.max(t.screen.rows().start),
-            gone_round: false,
-            epoch: t.screen.epoch,
+            next_row: from.row.max(terminal.screen.row_numbers().start),
+            wrapped_around: false,
+            epoch: terminal.screen.epoch,
         }
     }
 
-    fn show_match(&mut self, t: &Terminal, start: Place, end: Place) {
-        self.edit(t, |view| {
+    fn show_match(&mut self, terminal: &Terminal, start: Position, end: Position) {
+        self.edit(terminal, |view| {
             view.selection = None;
-            view.place_caret(t, end);
-            view.place_caret(t, start);
-            view.selection = Some(Selection {
+            view.set_caret(terminal, end);
+            view.set_caret(terminal, start);
+            view.selection = Some(TextSelection {
                 anchor: end,
                 head: Some(start),
                 unit: Unit::Cell,
@@ -76,31 +76,36 @@ impl View {
 impl Search {
     /// Searches for about a millisecond, and at the end tells whether there was a match. After a
     /// resize it waits for [`Terminal::do_chores`] to bring the older rows back.
-    pub fn step(&mut self, view: &mut View, t: &Terminal) -> Option<bool> {
-        self.advance(view, t, t.screen.awaits_older_rows())
+    pub fn step(&mut self, view: &mut View, terminal: &Terminal) -> Option<bool> {
+        self.advance(view, terminal, terminal.screen.is_rewrapping_history())
     }
 
-    fn advance(&mut self, view: &mut View, t: &Terminal, awaits_older: bool) -> Option<bool> {
+    fn advance(
+        &mut self,
+        view: &mut View,
+        terminal: &Terminal,
+        is_rewrapping: bool,
+    ) -> Option<bool> {
         if self.needle.is_empty() {
             return Some(false);
         }
-        if self.epoch != t.screen.epoch {
-            *self = view.begin_search(t, &self.needle, self.backwards);
+        if self.epoch != terminal.screen.epoch {
+            *self = view.begin_search(terminal, &self.needle, self.backwards);
         }
-        let all = t.screen.rows();
+        let all = terminal.screen.row_numbers();
         let (mut text, mut cost) = (String::new(), 0);
-        while cost < SHARE {
+        while cost < SEARCH_STEP_BYTES {
             if !self.backwards {
                 self.next_row = self.next_row.max(all.start);
             }
             if !all.contains(&self.next_row) {
-                if self.gone_round {
+                if self.wrapped_around {
                     return Some(false);
                 }
-                if awaits_older {
+                if is_rewrapping {
                     return None;
                 }
-                self.gone_round = true;
+                self.wrapped_around = true;
                 self.from = None;
                 self.next_row = if self.backwards {
                     all.end - 1
@@ -108,17 +113,18 @@ impl Search {
                     all.start
                 };
             }
-            let rows = rows_near(t, self.next_row);
+            let rows = nearby_rows_of_line(terminal, self.next_row);
             text.clear();
             for row in rows.clone() {
-                t.screen.write_text(row, &mut text);
-                cost += ROW_COST;
+                terminal.screen.write_text(row, &mut text);
+                cost += ROW_OVERHEAD_BYTES;
             }
             cost += text.len();
             if self.may_match(&mut text)
-                && let Some((start, end)) = self.find(&LineText::at(t, self.next_row))
+                && let Some((start, end)) =
+                    self.find_in_line(&LineText::containing_row(terminal, self.next_row))
             {
-                view.show_match(t, start, end);
+                view.show_match(terminal, start, end);
                 return Some(true);
             }
             self.next_row = if self.backwards {
@@ -132,9 +138,9 @@ impl Search {
 
     /// Spares nearly every line from being taken apart into cells.
     fn may_match(&self, text: &mut String) -> bool {
-        match &self.folded {
+        match &self.lowercase_needle {
             Some(needle) => {
-                fold(text);
+                make_lowercase(text);
                 text.contains(needle)
             }
             None => text.contains(&self.needle),
@@ -142,9 +148,9 @@ impl Search {
     }
 
     /// The first and last cell of the nearest match that counts.
-    fn find(&self, line: &LineText) -> Option<(Place, Place)> {
-        let same = |(&(c, _), wanted): (&(char, Place), char)| {
-            c == wanted || (self.folded.is_some() && lowercase(c) == wanted)
+    fn find_in_line(&self, line: &LineText) -> Option<(Position, Position)> {
+        let same = |(&(c, _), wanted): (&(char, Position), char)| {
+            c == wanted || (self.lowercase_needle.is_some() && lowercase(c) == wanted)
         };
         let mut matches = line
             .characters
@@ -163,7 +169,7 @@ fn lowercase(c: char) -> char {
     c.to_lowercase().next().unwrap_or(c)
 }
 
-fn fold(text: &mut String) {
+fn make_lowercase(text: &mut String) {
     if text.is_ascii() {
         text.make_ascii_lowercase();
     } else {

@@ -1,10 +1,10 @@
 //! What else a key may stand for as a shortcut, on a keyboard that is not a US one.
 
 use super::{Code, Key, Mods};
-use crate::key::layout::{us_place, us_shifted};
+use crate::key::layout::{us_key_for_letter, us_shifted};
 
 /// With Ctrl, the keys of each group are one byte to a terminal without extended keys.
-const SAME_CONTROL: [&str; 5] = [" 2@", "\\4", "]5", "^6", "_7/"];
+const SAME_CONTROL_BYTE_GROUPS: [&str; 5] = [" 2@", "\\4", "]5", "^6", "_7/"];
 
 impl Key {
     /// The key as it was reported, and then each other way to read it, likeliest first.
@@ -23,7 +23,7 @@ impl Key {
             readings.push((c, unshifted));
         }
         let place = match self.place {
-            place if !c.is_ascii() => place.or_else(|| us_place(c)),
+            place if !c.is_ascii() => place.or_else(|| us_key_for_letter(c)),
             // Dvorak and AZERTY move letters, and a shortcut moves with its letter.
             Some(place) if self.mods.ctrl && !c.is_alphabetic() && !place.is_alphabetic() => {
                 Some(place)
@@ -39,7 +39,9 @@ impl Key {
         }
         for (c, mods) in readings.clone() {
             if mods.ctrl && !mods.shift {
-                let group = SAME_CONTROL.iter().filter(|group| group.contains(c));
+                let group = SAME_CONTROL_BYTE_GROUPS
+                    .iter()
+                    .filter(|group| group.contains(c));
                 readings.extend(group.flat_map(|group| group.chars()).map(|c| (c, mods)));
             }
         }

@@ -1,32 +1,32 @@
 //! Spells a key for a pane's keyboard mode.
 
-use super::keys::{CONTROLS, FUNCTION_NUMBERS, LETTERS, NUMBERS, capital};
+use super::keys::{CONTROL_KEYS, FUNCTION_KEY_NUMBERS, LETTER_KEYS, TILDE_KEYS, to_uppercase};
 use super::{Code, ESC, Key, Mods, Spelling};
 use crate::term::Modes;
 use crate::term::modes::kitty;
 
-pub fn key(key: &Key, pane: &Modes) -> Vec<u8> {
-    if can_stay_raw(key, pane) {
+pub fn encode_key(key: &Key, pane: &Modes) -> Vec<u8> {
+    if can_forward_raw(key, pane) {
         return key.raw.clone();
     }
-    if let Some(sequence) = without_alternates(key, pane) {
+    if let Some(sequence) = strip_alternate_keys(key, pane) {
         return sequence.into_bytes();
     }
     if key.release {
         return Vec::new();
     }
     let extended = if pane.kitty_flags != 0 {
-        in_kitty(key, pane.kitty_flags)
+        encode_kitty(key, pane.kitty_flags)
     } else {
-        in_modify_other_keys(key, pane.modify_other_keys)
+        encode_modify_other_keys(key, pane.modify_other_keys)
     };
-    match extended.or_else(|| function_key(key, pane)) {
+    match extended.or_else(|| encode_function_key(key, pane)) {
         Some(sequence) => sequence.into_bytes(),
-        None => in_legacy(key),
+        None => encode_legacy(key),
     }
 }
 
-fn can_stay_raw(key: &Key, pane: &Modes) -> bool {
+fn can_forward_raw(key: &Key, pane: &Modes) -> bool {
     match key.spelling {
         Spelling::None => false,
         // The outer terminal's cursor-key mode is not the pane's, nor is its Home key that of the
@@ -37,16 +37,18 @@ fn can_stay_raw(key: &Key, pane: &Modes) -> bool {
         Spelling::Legacy => true,
         Spelling::Keypad => pane.application_keypad,
         Spelling::ModifyOtherKeys => pane.modify_other_keys != 0,
-        Spelling::Kitty(needs) => pane.kitty_flags != 0 && needs & !pane.kitty_flags == 0,
+        Spelling::Kitty(required_flags) => {
+            pane.kitty_flags != 0 && required_flags & !pane.kitty_flags == 0
+        }
     }
 }
 
 /// The key as the terminal would have sent it, had cuebar not asked for alternates for itself.
-fn without_alternates(key: &Key, pane: &Modes) -> Option<String> {
-    let Spelling::Kitty(needs) = key.spelling else {
+fn strip_alternate_keys(key: &Key, pane: &Modes) -> Option<String> {
+    let Spelling::Kitty(required_flags) = key.spelling else {
         return None;
     };
-    if pane.kitty_flags == 0 || needs & !pane.kitty_flags != kitty::ALTERNATES {
+    if pane.kitty_flags == 0 || required_flags & !pane.kitty_flags != kitty::REPORT_ALTERNATE_KEYS {
         return None;
     }
     let (number, alternates) = std::str::from_utf8(&key.raw).ok()?.split_once(':')?;
@@ -67,7 +69,7 @@ fn is_cursor_key(code: Code) -> bool {
     )
 }
 
-fn name_of<T: Copy>(table: &[(T, Code)], code: Code) -> Option<T> {
+fn table_id_of<T: Copy>(table: &[(T, Code)], code: Code) -> Option<T> {
     table
         .iter()
         .find(|(_, known)| *known == code)
@@ -75,10 +77,10 @@ fn name_of<T: Copy>(table: &[(T, Code)], code: Code) -> Option<T> {
 }
 
 /// The character of a key that has one, with the shift that was folded into a capital.
-fn character(key: &Key) -> Option<(char, Mods)> {
+fn character_and_mods(key: &Key) -> Option<(char, Mods)> {
     let c = match key.code {
         Code::Char(c) => c,
-        code => char::from(name_of(&CONTROLS, code)?),
+        code => char::from(table_id_of(&CONTROL_KEYS, code)?),
     };
     Some((
         c,
@@ -89,17 +91,18 @@ fn character(key: &Key) -> Option<(char, Mods)> {
     ))
 }
 
-fn in_kitty(key: &Key, flags: u8) -> Option<String> {
-    let (c, mods) = character(key)?;
+fn encode_kitty(key: &Key, flags: u8) -> Option<String> {
+    let (c, mods) = character_and_mods(key)?;
     let is_bare = key.text().is_some() || (mods == Mods::NONE && key.code != Code::Esc);
-    if is_bare && flags & kitty::ALL_KEYS == 0 {
+    if is_bare && flags & kitty::REPORT_ALL_KEYS == 0 {
         return None;
     }
     let point = u32::from(c.to_lowercase().next()?);
-    let text = key
-        .text()
-        .filter(|_| flags & kitty::TEXT != 0)
-        .map(u32::from);
+    let text = if flags & kitty::REPORT_TEXT != 0 {
+        key.text().map(u32::from)
+    } else {
+        None
+    };
     Some(match (mods.bits() + 1, text) {
         (mods, Some(text)) => format!("\x1b[{point};{mods};{text}u"),
         (1, None) => format!("\x1b[{point}u"),
@@ -107,12 +110,12 @@ fn in_kitty(key: &Key, flags: u8) -> Option<String> {
     })
 }
 
-fn in_modify_other_keys(key: &Key, level: u8) -> Option<String> {
-    let (c, mods) = character(key)?;
+fn encode_modify_other_keys(key: &Key, level: u8) -> Option<String> {
+    let (c, mods) = character_and_mods(key)?;
     let is_back_tab = key.code == Code::Tab && mods == Mods::SHIFT;
     // Level 1 leaves alone the keys that the legacy spelling can tell apart.
     let is_distinct = match key.code {
-        Code::Char(c) => !mods.meta && (!mods.ctrl || (!mods.shift && control(c).is_some())),
+        Code::Char(c) => !mods.meta && (!mods.ctrl || (!mods.shift && control_byte(c).is_some())),
         _ => mods == Mods::ALT,
     };
     let stays = level == 0 || mods == Mods::NONE || key.text().is_some() || is_back_tab;
@@ -120,11 +123,11 @@ fn in_modify_other_keys(key: &Key, level: u8) -> Option<String> {
         .then(|| format!("\x1b[27;{};{}~", mods.bits() + 1, u32::from(c)))
 }
 
-fn function_key(key: &Key, pane: &Modes) -> Option<String> {
+fn encode_function_key(key: &Key, pane: &Modes) -> Option<String> {
     let mods = key.mods.bits() + 1;
     // kitty has no `CSI R` for F3, which would read as a cursor report.
-    let letter =
-        name_of(&LETTERS, key.code).filter(|&letter| letter != b'R' || pane.kitty_flags == 0);
+    let letter = table_id_of(&LETTER_KEYS, key.code)
+        .filter(|&letter| letter != b'R' || pane.kitty_flags == 0);
     if let Some(letter) = letter.map(char::from) {
         return Some(match mods {
             1 if pane.application_cursor || !is_cursor_key(key.code) => format!("\x1bO{letter}"),
@@ -133,8 +136,8 @@ fn function_key(key: &Key, pane: &Modes) -> Option<String> {
         });
     }
     let number = match key.code {
-        Code::F(n) => *FUNCTION_NUMBERS.get(usize::from(n).checked_sub(1)?)?,
-        code => name_of(&NUMBERS, code)?,
+        Code::F(n) => *FUNCTION_KEY_NUMBERS.get(usize::from(n).checked_sub(1)?)?,
+        code => table_id_of(&TILDE_KEYS, code)?,
     };
     Some(if mods == 1 {
         format!("\x1b[{number}~")
@@ -143,17 +146,17 @@ fn function_key(key: &Key, pane: &Modes) -> Option<String> {
     })
 }
 
-fn in_legacy(key: &Key) -> Vec<u8> {
+fn encode_legacy(key: &Key) -> Vec<u8> {
     // A Command or Super shortcut has no legacy spelling, and must not type its letter.
-    let Some((c, mods)) = character(key).filter(|(_, mods)| !mods.meta) else {
+    let Some((c, mods)) = character_and_mods(key).filter(|(_, mods)| !mods.meta) else {
         return Vec::new();
     };
     let mut bytes = if mods.alt { vec![ESC] } else { Vec::new() };
-    match control(c) {
+    match control_byte(c) {
         _ if key.code == Code::Tab && mods.shift => bytes.extend(b"\x1b[Z"),
         Some(byte) if mods.ctrl => bytes.push(byte),
         _ => bytes.extend(
-            if mods.shift { capital(c) } else { c }
+            if mods.shift { to_uppercase(c) } else { c }
                 .encode_utf8(&mut [0; 4])
                 .bytes(),
         ),
@@ -162,7 +165,7 @@ fn in_legacy(key: &Key) -> Vec<u8> {
 }
 
 /// The byte that Ctrl makes of a character.
-fn control(c: char) -> Option<u8> {
+fn control_byte(c: char) -> Option<u8> {
     match c {
         '@'..='_' | 'a'..='z' => Some(c as u8 & 0x1f),
         ' ' | '2' => Some(0),

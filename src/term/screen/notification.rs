@@ -5,18 +5,18 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use serde::{Deserialize, Serialize};
 
 /// Parts that come once the title or the body has this many bytes are dropped.
-const MAX_FIELD: usize = 1024;
+const MAX_FIELD_BYTES: usize = 1024;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Notice {
+pub struct KittyNotification {
     id: String,
     title: Vec<u8>,
     body: Vec<u8>,
 }
 
-impl Notice {
+impl KittyNotification {
     /// Takes the text after `99;`, and returns the notification if that was its last part.
-    pub fn add(&mut self, part: &str) -> Option<String> {
+    pub fn add_part(&mut self, part: &str) -> Option<String> {
         let (options, payload) = part.split_once(';')?;
         let option = |key| {
             let mut pairs = options.split(':').filter_map(|pair| pair.split_once('='));
@@ -40,8 +40,8 @@ impl Notice {
             _ => payload.into(),
         };
         match kind {
-            "title" if self.title.len() < MAX_FIELD => self.title.extend(payload),
-            "body" if self.body.len() < MAX_FIELD => self.body.extend(payload),
+            "title" if self.title.len() < MAX_FIELD_BYTES => self.title.extend(payload),
+            "body" if self.body.len() < MAX_FIELD_BYTES => self.body.extend(payload),
             _ => {}
         }
         if option("d") == Some("0") {

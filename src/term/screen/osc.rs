@@ -5,18 +5,18 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 use super::{Event, Screen};
 use crate::term::Slot;
-use crate::term::sgr::printable;
+use crate::term::sgr::strip_controls;
 
 /// The Program Status Protocol's limit on a whole sequence.
-const MAX_REPORT: usize = 4096;
-const MAX_LABEL: usize = 1024;
+const MAX_STATUS_REPORT_BYTES: usize = 4096;
+const MAX_LABEL_BYTES: usize = 1024;
 
 impl Screen {
-    pub(super) fn osc(&mut self, bytes: &[u8], terminator: &str) {
+    pub(super) fn apply_osc(&mut self, bytes: &[u8], terminator: &str) {
         let whole = String::from_utf8_lossy(bytes);
         let (command, text) = whole.split_once(';').unwrap_or((&whole, ""));
         match command {
-            "0" | "2" => self.outbox.event(Event::Title(label(text))),
+            "0" | "2" => self.outbox.push_event(Event::Title(sanitize_label(text))),
             "4" => {
                 let mut fields = text.split(';');
                 while let (Some(index), Some(color)) = (fields.next(), fields.next()) {
@@ -35,7 +35,8 @@ impl Screen {
                 .next()
                 .is_some_and(|first| first.parse::<u8>().is_err()) =>
             {
-                self.outbox.event(Event::Notification(label(text)));
+                self.outbox
+                    .push_event(Event::Notification(sanitize_label(text)));
             }
             "10" | "11" | "12" => {
                 let slots = [
@@ -59,31 +60,33 @@ impl Screen {
                 if let Ok(copied) = STANDARD_NO_PAD.decode(data)
                     && !copied.is_empty()
                 {
-                    self.outbox.event(Event::Clipboard(
+                    self.outbox.push_event(Event::Clipboard(
                         String::from_utf8_lossy(&copied).into_owned(),
                     ));
                 }
             }
             "99" => {
-                if let Some(text) = self.notice.add(text) {
-                    self.outbox.event(Event::Notification(label(&text)));
+                if let Some(text) = self.notice.add_part(text) {
+                    self.outbox
+                        .push_event(Event::Notification(sanitize_label(&text)));
                 }
             }
             "777" => {
                 if let Some(text) = text.strip_prefix("notify;") {
-                    self.outbox
-                        .event(Event::Notification(label(&text.replacen(';', ": ", 1))));
+                    self.outbox.push_event(Event::Notification(sanitize_label(
+                        &text.replacen(';', ": ", 1),
+                    )));
                 }
             }
-            "7501" if text == "?" => self.outbox.reply(&format!("\x1b]7501;?{terminator}")),
-            "7501" if "\x1b]".len() + bytes.len() + terminator.len() <= MAX_REPORT => {
-                self.outbox.event(Event::Status(text.to_owned()));
+            "7501" if text == "?" => self.outbox.push_reply(&format!("\x1b]7501;?{terminator}")),
+            "7501" if "\x1b]".len() + bytes.len() + terminator.len() <= MAX_STATUS_REPORT_BYTES => {
+                self.outbox.push_event(Event::Status(text.to_owned()));
             }
             _ => {}
         }
     }
 }
 
-fn label(text: &str) -> String {
-    printable(&text[..text.floor_char_boundary(MAX_LABEL)])
+fn sanitize_label(text: &str) -> String {
+    strip_controls(&text[..text.floor_char_boundary(MAX_LABEL_BYTES)])
 }
