@@ -1,4 +1,5 @@
-//! How the demo agent reacts to keys and to time. It does no I/O: it lists effects.
+//! The demo agent's state machine, driven by keys and time. It does no I/O, and queues effects for
+//! its caller to perform.
 
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -14,42 +15,59 @@ use super::script::{
 use super::shop::{SCRIPTED_EDITS, TourPane};
 use crate::key::Code;
 
+/// The most entries kept in the conversation, and in the prompt history.
 const MAX_HISTORY_ENTRIES: usize = 200;
+/// The length that a message in the conversation is truncated to.
 const MAX_MESSAGE_CHARS: usize = 2000;
+/// How many tokens fill one percent of the context window.
 const TOKENS_PER_PERCENT: u64 = CONTEXT_WINDOW_TOKENS / 100;
 
+/// A side effect that the demo agent asks its main loop to perform.
 #[derive(Debug, PartialEq)]
 pub enum AgentEffect {
-    /// The fields of an OSC 7501 report.
+    /// Send a status report (OSC 7501) with these fields.
     Report(String),
+    /// Append this entry to the log file, if there is one.
     Log(serde_json::Value),
+    /// Run this action of `shop.sh`, which edits or commits in the sample repository.
     RunShopScript(&'static str),
+    /// Suspend the process, as for Ctrl+Z.
     Suspend,
     Exit,
+    /// Exit with an error, because the user declined to trust the folder.
     ExitUntrusted,
 }
 
+/// The state of the scripted agent.
 #[derive(Default)]
 pub struct DemoAgent {
     pub draft: DemoDraft,
-    /// The open dialog and its chosen row.
+    /// The open dialog, and the index of its highlighted choice.
     pub dialog: Option<(DemoDialog, usize)>,
+    /// The index of the highlighted row in the list of slash command completions.
     pub completion_row: usize,
-    /// Who spoke, and what they said.
+    /// The messages shown, oldest first, each as a speaker and a text.
     pub conversation: VecDeque<(&'static str, String)>,
     pub model: &'static str,
+    /// Whether plan mode is on. It changes only the footer.
     pub planning: bool,
+    /// How many pretend background tasks have been started. They never finish.
     pub background_tasks: usize,
     pub progress: TourProgress,
+    /// Which pane of the `cuebar demo` tour this agent plays, if any.
     pub tour_pane: Option<TourPane>,
+    /// The effects that the main loop has yet to perform, in order.
     pub effects: Vec<AgentEffect>,
+    /// How many tokens of the pretend context window are in use.
     context_tokens: u64,
     reply_count: usize,
+    /// The turn in progress, and the time at which it ends.
     turn: Option<(DemoTurn, Instant)>,
-    /// What was submitted during a turn.
+    /// The prompts that were submitted and have not started, oldest first.
     pending_prompts: VecDeque<String>,
+    /// The submitted prompts, oldest first, which the Up key recalls.
     history: Vec<String>,
-    /// How far back Up has gone.
+    /// How many entries back in `history` the recalled prompt is, or 0 if none is recalled.
     history_depth: usize,
 }
 
@@ -68,7 +86,8 @@ impl DemoAgent {
         agent
     }
 
-    /// The others start with room, so that only the tour's meter asks for a click.
+    /// Sets which pane of the tour this agent plays. The docs and tax panes start with a low
+    /// context use, so that only the first pane's meter invites a click.
     pub fn set_tour_pane(&mut self, tour_pane: Option<TourPane>) {
         self.tour_pane = tour_pane;
         if matches!(tour_pane, Some(TourPane::Docs | TourPane::Tax)) {
@@ -76,6 +95,7 @@ impl DemoAgent {
         }
     }
 
+    /// Returns how full the context window is, from 0 to 100.
     pub fn context_percent(&self) -> u64 {
         (self.context_tokens / TOKENS_PER_PERCENT).min(100)
     }
@@ -84,6 +104,7 @@ impl DemoAgent {
         self.deadline().is_some()
     }
 
+    /// Returns when the current turn ends, or `None` if there is no turn or a dialog is open.
     pub fn deadline(&self) -> Option<Instant> {
         if self.dialog.is_some() {
             return None;
@@ -91,7 +112,8 @@ impl DemoAgent {
         self.turn.as_ref().map(|(_, end)| *end)
     }
 
-    /// The commands that a bare `/word` in the box could mean.
+    /// Returns the name and description of each slash command that starts with the draft, if the
+    /// draft starts with `/`.
     pub fn completions(&self) -> Vec<(&'static str, &'static str)> {
         let (before, after) = self.draft.displayed_text();
         let word = before + &after;
@@ -103,6 +125,7 @@ impl DemoAgent {
             .collect()
     }
 
+    /// Handles one key press or paste.
     pub fn press(&mut self, key: DemoKey, now: Instant) {
         match (key, self.dialog) {
             (DemoKey::Ctrl('z'), _) => self.effects.push(AgentEffect::Suspend),
@@ -112,7 +135,7 @@ impl DemoAgent {
         self.advance(now);
     }
 
-    /// Ends the turn if its time is up, and starts on whatever was submitted.
+    /// Ends the current turn if its time is up, and starts any pending prompts.
     pub fn advance(&mut self, now: Instant) {
         if self.deadline().is_some_and(|end| end <= now) {
             self.end_turn();
@@ -128,11 +151,13 @@ impl DemoAgent {
         }
     }
 
+    /// Clears the reported status, and asks the main loop to exit.
     pub fn exit(&mut self) {
         self.report_status("clear");
         self.effects.push(AgentEffect::Exit);
     }
 
+    /// Handles a key while the input box has the focus.
     fn press_in_box(&mut self, key: DemoKey) {
         let popup = self.completions();
         let chosen = popup.get(self.completion_row).map(|(name, _)| *name);
@@ -167,12 +192,14 @@ impl DemoAgent {
         }
     }
 
+    /// Replaces the draft with the prompt from `steps_back` submissions ago. 0 empties the draft.
     fn recall_history(&mut self, steps_back: usize) {
         self.history_depth = steps_back.min(self.history.len());
         let entry = self.history.get(self.history.len() - self.history_depth);
         self.draft = DemoDraft::with_text(entry.map_or("", String::as_str));
     }
 
+    /// Logs a prompt, queues it and empties the draft. A blank prompt is ignored.
     fn submit(&mut self, text: String) {
         if text.trim().is_empty() {
             return;
@@ -186,7 +213,7 @@ impl DemoAgent {
         self.recall_history(0);
     }
 
-    /// Carries out a command at once, or returns the turn that the text needs.
+    /// Runs an instant slash command, or else returns the turn that `text` should start.
     fn run_prompt(&mut self, text: &str) -> Option<DemoTurn> {
         match text.split(char::is_whitespace).next().unwrap_or_default() {
             "/compact" => return Some(DemoTurn::plain(text.to_owned(), TurnEnding::Compact)),
@@ -221,6 +248,8 @@ impl DemoAgent {
         self.report_status("working");
     }
 
+    /// Performs the current turn's ending. A turn that ends in a dialog stays current until the
+    /// dialog is answered.
     fn end_turn(&mut self) {
         let Some((turn, end)) = self.turn.take() else {
             return;
@@ -318,6 +347,7 @@ impl DemoAgent {
         }
     }
 
+    /// Closes a dialog and acts on `choice`, which is `None` if the dialog was cancelled.
     fn answer_dialog(&mut self, dialog: DemoDialog, choice: Option<&'static str>, now: Instant) {
         self.dialog = None;
         self.progress.approval_answered |= dialog == DemoDialog::Approval;
@@ -345,6 +375,7 @@ impl DemoAgent {
         }
     }
 
+    /// Queues a status report (OSC 7501) with the given `state` field.
     fn report_status(&mut self, state: &str) {
         self.effects.push(AgentEffect::Report(format!(
             "state={state}:app=cuebar-demo"

@@ -1,28 +1,34 @@
-//! The half-typed prompt in the demo agent's box.
+//! The draft: the unsent prompt in the demo agent's input box.
 
 use super::keys::DemoKey;
 use crate::key::Code;
 
+/// A paste with more characters than this is folded into a label.
 const MAX_UNFOLDED_PASTE_CHARS: usize = 800;
+/// A paste with more lines than this is folded into a label.
 const MAX_UNFOLDED_PASTE_LINES: usize = 3;
 
+/// One unit of a draft, which the caret moves over and Backspace deletes whole.
 #[derive(Clone, PartialEq)]
 enum DraftPiece {
     Char(char),
-    /// A long paste, which shows as a label and is edited as one character.
+    /// A long paste, which is shown as a label with its number of characters.
     FoldedPaste {
         text: String,
         characters: usize,
     },
 }
 
+/// The editable contents of the input box.
 #[derive(Default)]
 pub struct DemoDraft {
     pieces: Vec<DraftPiece>,
+    /// The number of pieces before the caret.
     caret: usize,
 }
 
 impl DemoDraft {
+    /// Creates a draft as if `text` had been pasted into an empty one.
     pub fn with_text(text: &str) -> Self {
         let mut draft = Self::default();
         draft.paste(text);
@@ -33,17 +39,19 @@ impl DemoDraft {
         self.pieces.is_empty()
     }
 
-    /// What Enter would submit.
+    /// Returns the full text that Enter would submit, with folded pastes expanded.
     pub fn text(&self) -> String {
         join_pieces(&self.pieces, false)
     }
 
-    /// What the box shows before the caret and after it.
+    /// Returns the text that the box shows before and after the caret, with labels for folded
+    /// pastes.
     pub fn displayed_text(&self) -> (String, String) {
         let (before, after) = self.pieces.split_at(self.caret);
         (join_pieces(before, true), join_pieces(after, true))
     }
 
+    /// Applies an editing key or a paste. Other keys are ignored.
     pub fn edit(&mut self, key: DemoKey) {
         match key {
             DemoKey::Plain(Code::Char(character)) => self.insert(DraftPiece::Char(character)),
@@ -82,12 +90,14 @@ impl DemoDraft {
         self.caret += 1;
     }
 
+    /// Deletes the pieces from index `start` up to the caret.
     fn erase_from(&mut self, start: usize) {
         self.pieces.drain(start..self.caret);
         self.caret = start;
     }
 }
 
+/// Concatenates `pieces`. If `folded`, a long paste appears as its label.
 fn join_pieces(pieces: &[DraftPiece], folded: bool) -> String {
     let mut joined = String::new();
     for piece in pieces {

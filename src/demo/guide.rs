@@ -1,18 +1,24 @@
-//! The steps that lead a newcomer through the demo. They follow from what has happened so far.
+//! The tour's on-screen instructions. The current step is derived from what the user has done so
+//! far.
 
 use super::agent::DemoAgent;
 use super::script::DemoDialog;
 use super::shop::TourPane;
 
+/// What the user has done so far in the tour.
 #[derive(Default)]
 pub struct TourProgress {
+    /// Whether a prompt other than a slash command has been sent.
     pub prompted: bool,
+    /// Whether `/compact` has finished.
     pub compacted: bool,
+    /// Whether an approval dialog has been answered or cancelled.
     pub approval_answered: bool,
+    /// The position of the latest edit in the list of scripted edits, from 1, or 0 before any.
     pub edits_done: usize,
 }
 
-/// A heading, and what to do now.
+/// Returns the heading and the instructions of the tour's current step.
 pub fn current_step(agent: &DemoAgent) -> (&'static str, &'static str) {
     let progress = &agent.progress;
     match (agent.tour_pane, progress.edits_done) {

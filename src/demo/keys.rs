@@ -1,4 +1,4 @@
-//! Turns the terminal's bytes into the keys that the demo agent knows.
+//! Decodes terminal input into the keys that the demo agent handles.
 
 use std::time::Duration;
 
@@ -7,25 +7,33 @@ use crate::key::Code;
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
 
+/// A key press or other input event for the demo agent.
 #[derive(Clone, Debug, PartialEq)]
 pub enum DemoKey {
     /// A key with no modifier.
     Plain(Code),
+    /// A character with Ctrl held.
     Ctrl(char),
     Paste(String),
+    /// The terminal gained or lost the focus.
     Focus(bool),
+    /// A key that inserts a line break: Shift+Enter, Alt+Enter or Ctrl+J.
     Newline,
+    /// Shift+Tab.
     BackTab,
 }
 
+/// An incremental parser for terminal input.
 #[derive(Default)]
 pub struct KeyDecoder {
+    /// The bytes of a key that is not yet complete.
     pending_bytes: Vec<u8>,
-    /// The paste that has begun and not ended.
+    /// The bytes so far of a bracketed paste that has not ended.
     paste: Option<Vec<u8>>,
 }
 
 impl KeyDecoder {
+    /// Parses more bytes, and returns the keys that they complete.
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<DemoKey> {
         let mut keys = Vec::new();
         for &byte in bytes {
@@ -52,11 +60,13 @@ impl KeyDecoder {
         keys
     }
 
-    /// How long to wait before a lone escape byte counts as the Esc key.
+    /// Returns how long to wait before a pending lone ESC counts as the Esc key, or `None` if there
+    /// is no such byte.
     pub fn escape_timeout(&self) -> Option<Duration> {
         (self.pending_bytes == b"\x1b").then_some(Duration::from_millis(25))
     }
 
+    /// Returns a pending lone ESC as the Esc key. Any other incomplete input stays pending.
     pub fn flush(&mut self) -> Vec<DemoKey> {
         if self.escape_timeout().is_none() {
             return Vec::new();
@@ -66,6 +76,7 @@ impl KeyDecoder {
     }
 }
 
+/// Converts a paste's line endings to `\n`, and removes its other control characters except tabs.
 fn sanitize_paste(bytes: &[u8]) -> String {
     let mut text = String::from_utf8_lossy(bytes)
         .replace("\r\n", "\n")
@@ -74,7 +85,7 @@ fn sanitize_paste(bytes: &[u8]) -> String {
     text
 }
 
-/// The key that `bytes` spell, or `None` while they are incomplete.
+/// Decodes `bytes` as one key, or returns `None` if they are incomplete.
 fn decode(bytes: &[u8]) -> Option<DemoKey> {
     match bytes {
         b"\x1b\r" => Some(DemoKey::Newline),
@@ -102,6 +113,7 @@ fn decode_char(character: char) -> DemoKey {
     }
 }
 
+/// Decodes an `ESC [` or `ESC O` sequence from its parameters and final byte.
 fn decode_sequence(parameters: &str, last: u8) -> DemoKey {
     let numbers: Vec<u32> = parameters
         .split(';')
@@ -126,6 +138,7 @@ fn decode_sequence(parameters: &str, last: u8) -> DemoKey {
     }
 }
 
+/// Decodes the code point and modifier parameter of a kitty or modifyOtherKeys sequence.
 fn decode_modified_key(code: u32, modifiers: u32) -> DemoKey {
     const SHIFT: u32 = 1;
     const ALT: u32 = 2;

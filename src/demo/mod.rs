@@ -48,7 +48,7 @@ struct DemoOptions {
     part: Option<shop::TourPane>,
 }
 
-/// Runs the demo agent on the current terminal until it is told to exit.
+/// Runs the demo agent on the current terminal until it exits.
 pub fn run(arguments: &[String]) -> anyhow::Result<()> {
     let mut options = DemoOptions::try_parse_from(arguments).unwrap_or_else(|error| error.exit());
     let mut log = open_log()?;
@@ -71,7 +71,7 @@ pub fn run(arguments: &[String]) -> anyhow::Result<()> {
                     }
                 }
                 AgentEffect::Suspend => tty.suspend()?,
-                // A chore fails only if there is nothing left of it to do.
+                // The commit action fails if there is nothing to commit, which is harmless here.
                 AgentEffect::RunShopScript(action) => _ = shop::work(".".as_ref(), action),
                 AgentEffect::Exit => return Ok(()),
                 AgentEffect::ExitUntrusted => anyhow::bail!("the folder is not trusted"),
@@ -105,6 +105,7 @@ pub fn run(arguments: &[String]) -> anyhow::Result<()> {
     }
 }
 
+/// Opens the JSON Lines log that `CUEBAR_DEMO_LOG` names, if that variable is set.
 fn open_log() -> anyhow::Result<Option<File>> {
     let Some(path) = std::env::var_os("CUEBAR_DEMO_LOG").filter(|path| !path.is_empty()) else {
         return Ok(None);

@@ -6,25 +6,30 @@ use super::agent::DemoAgent;
 use super::guide;
 use super::script::DemoDialog;
 
-// SGR parameters.
+// The SGR parameters of the text styles.
 const PLAIN: &str = "0";
 const BOLD: &str = "1";
 const DIM: &str = "2";
 const ACCENT: &str = "36";
 
+/// The text of the screen's first row.
 const BANNER: &str = "cuebar demo agent: scripted, with no model behind it";
+/// The hint that an empty input box shows.
 const PLACEHOLDER: &str = "Ask the demo anything";
 
+/// The complete contents of the demo agent's screen.
 #[derive(Default, PartialEq)]
 pub struct DemoFrame {
+    /// The text of each row, with its SGR sequences.
     pub rows: Vec<String>,
-    /// Column and row, from 0.
+    /// The cursor's column and row, counted from 0, or `None` to hide the cursor.
     pub caret: Option<(usize, usize)>,
+    /// The window title, which shows the model and the context use.
     pub title: String,
 }
 
 impl DemoFrame {
-    /// One synchronized update that turns `old` into this frame.
+    /// Returns the synchronized update that changes the screen from `old` to this frame.
     pub fn diff_from(&self, old: &DemoFrame) -> String {
         let mut out = String::from("\x1b[?2026h\x1b[?25l");
         for (y, row) in self.rows.iter().enumerate() {
@@ -42,6 +47,7 @@ impl DemoFrame {
     }
 }
 
+/// Lays out the agent's screen for a terminal of the given size.
 pub fn render(agent: &DemoAgent, (cols, height): (usize, usize)) -> DemoFrame {
     let (bottom, caret) = match agent.dialog {
         Some((dialog, chosen)) => (dialog_rows(dialog, chosen, cols), None),
@@ -65,6 +71,7 @@ pub fn render(agent: &DemoAgent, (cols, height): (usize, usize)) -> DemoFrame {
     }
 }
 
+/// Renders the banner and the tour's current step.
 fn heading_rows(agent: &DemoAgent, cols: usize) -> Vec<String> {
     let (heading, advice) = guide::current_step(agent);
     let mut rows = vec![
@@ -82,7 +89,7 @@ fn heading_rows(agent: &DemoAgent, cols: usize) -> Vec<String> {
     rows
 }
 
-/// The newest rows that fit.
+/// Renders the end of the conversation in at most `room` rows.
 fn conversation_rows(agent: &DemoAgent, cols: usize, room: usize) -> Vec<String> {
     let mut rows = Vec::new();
     if agent.is_working() {
@@ -125,6 +132,7 @@ fn dialog_rows(dialog: DemoDialog, chosen: usize, cols: usize) -> Vec<String> {
     rows
 }
 
+/// Renders one choice of a dialog or completion list, with a pointer if it is `chosen`.
 fn menu_row(cols: usize, chosen: bool, text: &str) -> String {
     let (style, mark) = if chosen {
         (ACCENT, "  ❯ ")
@@ -134,7 +142,8 @@ fn menu_row(cols: usize, chosen: bool, text: &str) -> String {
     styled_row(cols, &[(style, &format!("{mark}{text}"))])
 }
 
-/// The popup, the box and its footer, and where the caret is among them.
+/// Renders the completion list, the input box and the footer. Also returns the caret's column and
+/// row within them.
 fn box_rows(
     agent: &DemoAgent,
     cols: usize,
@@ -190,7 +199,7 @@ fn box_rows(
     (rows, Some(caret))
 }
 
-/// Styled spans, cut to `cols` cells.
+/// Renders spans of SGR parameters and text as one row, truncated to `cols` columns.
 fn styled_row(cols: usize, spans: &[(&str, &str)]) -> String {
     let mut used = 0;
     let mut out = String::new();
@@ -205,7 +214,8 @@ fn styled_row(cols: usize, spans: &[(&str, &str)]) -> String {
     out
 }
 
-/// Breaks at any character, so that typing never moves earlier text. Gives at least one line.
+/// Wraps `text` at any character, so that typing never moves earlier text. Returns at least one
+/// line.
 fn wrap_chars(text: &str, width: usize) -> Vec<String> {
     let mut lines = Vec::new();
     for paragraph in text.replace('\t', "    ").split('\n') {
@@ -224,6 +234,7 @@ fn wrap_chars(text: &str, width: usize) -> Vec<String> {
     lines
 }
 
+/// Wraps `text` at spaces. A word longer than `width` is not split.
 fn wrap_words(text: &str, width: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split(' ') {

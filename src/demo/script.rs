@@ -1,10 +1,12 @@
-//! All that the demo agent can be asked: its commands, its dialogs and the words that steer a turn.
+//! The demo agent's script: its slash commands, its dialogs, and the keywords that control a turn.
 
 use std::time::Duration;
 
+/// The names of the pretend models. The first is the default.
 pub const MODELS: &[&str] = &["Sprinter", "Thinker", "Daydreamer"];
 pub const CONTEXT_WINDOW_TOKENS: u64 = 200_000;
 
+/// The name and description of each slash command.
 pub const COMMANDS: &[(&str, &str)] = &[
     ("/clear", "Forget the conversation"),
     ("/compact", "Shorten the conversation"),
@@ -16,20 +18,25 @@ pub const COMMANDS: &[(&str, &str)] = &[
     ("/review", "Look over the changes"),
 ];
 
+/// The text that `/help` shows.
 pub const HELP: &str = "Words in a prompt steer the turn: SLOW takes 3 s, HANG lasts until Esc, \
     APPROVE and QUESTION open a dialog, FAIL ends in an error, LIMIT at a usage limit, BACKGROUND leaves a task running, \
     and TOKENS=n fills the context.";
 
+/// A multiple-choice dialog that replaces the input box until it is answered.
 #[derive(Clone, Copy, PartialEq)]
 pub enum DemoDialog {
+    /// Asks at startup whether to trust the folder.
     Trust,
+    /// Asks for permission to run a command.
     Approval,
+    /// Asks the user a question in the middle of a turn.
     Question,
     ModelPicker,
 }
 
 impl DemoDialog {
-    /// Its name in the log.
+    /// Returns the name that identifies this dialog in the log.
     pub fn name(self) -> &'static str {
         match self {
             Self::Trust => "trust",
@@ -56,7 +63,8 @@ impl DemoDialog {
         }
     }
 
-    /// Like the real agents, the demo reports nothing about a picker that the person opened.
+    /// Returns the status to report while this dialog is open. Like the real agents, the demo
+    /// reports none for a picker that the user opened.
     pub fn status(self) -> Option<&'static str> {
         match self {
             Self::Trust | Self::Approval => Some("blocked:kind=permission"),
@@ -69,23 +77,31 @@ impl DemoDialog {
 /// What a turn does when its time is up.
 #[derive(Clone, Copy, PartialEq)]
 pub enum TurnEnding {
+    /// Replies and completes normally.
     Reply,
+    /// Opens a dialog and waits for its answer.
     Ask(DemoDialog),
+    /// Reports an error.
     Fail,
-    /// At a usage limit, which resets in an hour.
+    /// Reports a usage limit that resets in an hour.
     UsageLimit,
+    /// Reduces the context use, as `/compact` asks.
     Compact,
 }
 
+/// The script for one turn: how long it takes and how it ends.
 pub struct DemoTurn {
     pub prompt: String,
     pub ending: TurnEnding,
     pub duration: Duration,
+    /// The context use to set when the turn replies, from `TOKENS=n` in the prompt.
     pub tokens: Option<u64>,
+    /// Whether the turn leaves a background task running.
     pub background: bool,
 }
 
 impl DemoTurn {
+    /// Creates a turn of 300 ms that ignores any keywords in its prompt.
     pub fn plain(prompt: String, ending: TurnEnding) -> Self {
         Self {
             prompt,
@@ -96,6 +112,7 @@ impl DemoTurn {
         }
     }
 
+    /// Creates the turn that the keywords in `prompt` ask for. [`HELP`] lists them.
     pub fn from_keywords(prompt: &str) -> Self {
         let endings = [
             ("APPROVE", TurnEnding::Ask(DemoDialog::Approval)),

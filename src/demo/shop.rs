@@ -1,11 +1,13 @@
-//! The demo's small repository, and the work that its agent does there.
+//! The sample "shop" repository of `cuebar demo`, and the scripted edits that the agent makes in
+//! it.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
 
-/// The pane that a demo agent is, in a tour of several.
+/// Which pane of the `cuebar demo` tour an agent plays: `Tour` introduces the bar, `Docs` waits for
+/// an approval, and `Tax` has changes in a worktree to review.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum TourPane {
     Tour,
@@ -13,7 +15,8 @@ pub enum TourPane {
     Tax,
 }
 
-/// How a prompt starts, the chore that it asks for, and the reply.
+/// The edits that the tax pane's agent can make. Each has the prompt prefix that triggers it, the
+/// action of `shop.sh` that makes it, and the agent's reply.
 pub const SCRIPTED_EDITS: [(&str, &str, &str); 3] = [
     (
         "Please address",
@@ -28,6 +31,8 @@ pub const SCRIPTED_EDITS: [(&str, &str, &str); 3] = [
     ("Commit", "commit", "Committed as \"Add sales tax\"."),
 ];
 
+/// Runs an action of `shop.sh` in `folder`: `make` creates the repository, and the others are
+/// listed in [`SCRIPTED_EDITS`].
 pub fn work(folder: &Path, action: &str) -> Result<()> {
     let output = Command::new("/bin/sh")
         .args(["-c", include_str!("shop.sh"), "shop", action])

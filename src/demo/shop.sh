@@ -1,4 +1,5 @@
-# Makes the demo's repository in this folder, with a task under way in a worktree.
+# Runs the action named by $1. "make" creates the demo's repository in this folder, with a task under way
+# in a worktree. The others are the demo agent's scripted edits.
 set -e
 # shellcheck disable=SC2046 # One name on each line.
 unset $(git rev-parse --local-env-vars)

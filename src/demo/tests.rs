@@ -1,10 +1,12 @@
+//! Tests of the demo agent's behaviour and screen, with no real terminal or clock.
+
 use std::time::{Duration, Instant};
 
 use super::agent::{AgentEffect, DemoAgent};
 use super::keys::KeyDecoder;
 use super::screen::{DemoFrame, render};
 
-/// The demo agent with a keyboard and a clock that the test moves.
+/// The demo agent with a simulated keyboard and clock.
 struct Demo {
     agent: DemoAgent,
     decoder: KeyDecoder,
@@ -22,7 +24,7 @@ impl Demo {
         demo
     }
 
-    /// A byte at a time, as the slowest link would bring them.
+    /// Types `keys` one byte at a time, as a very slow connection would deliver them.
     fn press(&mut self, keys: &str) -> &mut Self {
         let mut decoded: Vec<_> = keys.bytes().flat_map(|b| self.decoder.feed(&[b])).collect();
         decoded.extend(self.decoder.flush());
@@ -38,6 +40,7 @@ impl Demo {
         self
     }
 
+    /// Returns the value of `field` in each log entry that has it.
     fn logged(&self, field: &str) -> Vec<&str> {
         let entries = self.agent.effects.iter().filter_map(|effect| match effect {
             AgentEffect::Log(entry) => entry[field].as_str(),
@@ -46,6 +49,7 @@ impl Demo {
         entries.collect()
     }
 
+    /// Returns the state in the agent's latest status report.
     fn state(&self) -> Option<&str> {
         self.agent
             .effects

@@ -1,4 +1,4 @@
-//! The demo agent's terminal: its modes, its signals, and sleeping until something happens.
+//! The demo agent's terminal I/O: setting modes, drawing, and waiting for input or signals.
 
 use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
@@ -13,26 +13,35 @@ use signal_hook::iterator::exfiltrator::SignalOnly;
 
 use super::screen::DemoFrame;
 
-/// The alternate screen, bracketed paste, and the key spellings that tell Shift+Enter from Enter.
+/// Turns on the alternate screen, bracketed paste, and the kitty keyboard protocol, which
+/// distinguishes Shift+Enter from Enter.
 const SETUP_SEQUENCE: &str = "\x1b[?1049h\x1b[?2004h\x1b[>1u";
+/// Undoes [`SETUP_SEQUENCE`], turns off focus reports and shows the cursor.
 const RESTORE_SEQUENCE: &str = "\x1b[<u\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[?1049l";
 
+/// Why [`Tty::wait`] returned.
 pub enum WakeReason {
     Input(Vec<u8>),
     Timeout,
+    /// The screen may need redrawing, as after a resize or on resuming.
     Redraw,
+    /// The input was closed, or a signal asked the process to exit.
     Exit,
 }
 
+/// The process's terminal, in raw mode. Dropping this restores the terminal.
 pub struct Tty {
     signals: SignalDelivery<UnixStream, SignalOnly>,
+    /// Whether to ask the terminal to report focus changes.
     focus_reports: bool,
+    /// The frame last drawn. It is emptied to force a full redraw.
     last_frame: DemoFrame,
-    /// Why the next `wait` returns at once.
+    /// A wake reason that arrived during a suspension, which the next `wait` returns at once.
     pending: Option<WakeReason>,
 }
 
 impl Tty {
+    /// Sets up the terminal and the signal handlers. Fails if stdin is not a terminal.
     pub fn open(focus_reports: bool) -> io::Result<Self> {
         rustix::termios::tcgetattr(io::stdin())?;
         let (read, write) = UnixStream::pair()?;
@@ -69,7 +78,7 @@ impl Tty {
         out.flush()
     }
 
-    /// Columns and rows.
+    /// Returns the terminal's columns and rows, or 80 by 24 if they are unknown.
     pub fn size(&self) -> (usize, usize) {
         match rustix::termios::tcgetwinsize(io::stdout()) {
             Ok(size) if size.ws_col > 0 => (size.ws_col.into(), size.ws_row.into()),
@@ -77,6 +86,7 @@ impl Tty {
         }
     }
 
+    /// Draws the parts of `frame` that differ from the last one.
     pub fn draw(&mut self, frame: DemoFrame) -> io::Result<()> {
         if frame != self.last_frame {
             self.write(&frame.diff_from(&self.last_frame))?;
@@ -85,8 +95,8 @@ impl Tty {
         Ok(())
     }
 
-    /// Stops as a job does. With no shell above it the kernel discards SIGTSTP, so like the real
-    /// agents this also waits for SIGCONT.
+    /// Restores the terminal and suspends the process, as for Ctrl+Z. Without a parent shell the
+    /// kernel discards SIGTSTP, so like the real agents this also waits for SIGCONT.
     pub fn suspend(&mut self) -> io::Result<()> {
         self.restore()?;
         self.write("The demo agent is suspended.\n")?;
@@ -104,6 +114,8 @@ impl Tty {
         self.set_up()
     }
 
+    /// Consumes the pending signals, and returns the wake reason for those not in `ignored`, if
+    /// any.
     fn read_signals(&mut self, ignored: &[i32]) -> Option<WakeReason> {
         let signals: Vec<_> = self
             .signals
@@ -124,6 +136,7 @@ impl Tty {
         })
     }
 
+    /// Blocks until there is input or a signal, or until `max_wait` has passed.
     pub fn wait(&mut self, max_wait: Option<Duration>) -> io::Result<WakeReason> {
         if let Some(wake) = self.pending.take() {
             return Ok(wake);
@@ -161,7 +174,7 @@ impl Tty {
 
 impl Drop for Tty {
     fn drop(&mut self) {
-        // After a hang-up there is no terminal to put back.
+        // This fails after a hang-up, when there is no terminal left to restore.
         let _ = self.restore();
     }
 }

@@ -1,8 +1,10 @@
-//! Where the letters of other scripts lie on a keyboard, for terminals that report only the text.
+//! Maps non-Latin letters to the US keys in the same physical position, so that shortcuts work in
+//! terminals that report only the typed text.
 
-/// The letters of each script's usual layout, and what a US keyboard has in the same places.
+/// For each script, the letters of its usual keyboard layout, and the characters that a US keyboard
+/// has on the same keys.
 const NON_LATIN_LAYOUTS: [(&str, &str); 6] = [
-    // Russian, then what Ukrainian and Belarusian have of their own.
+    // Russian, then the extra letters of Ukrainian and Belarusian.
     (
         "йцукенгшщзхъфывапролджэячсмитьбюё",
         "qwertyuiop[]asdfghjkl;'zxcvbnm,.`",
@@ -21,7 +23,7 @@ const NON_LATIN_LAYOUTS: [(&str, &str); 6] = [
     ),
 ];
 
-/// What the key that types `letter` has on a US keyboard, without Shift.
+/// Returns the unshifted US character on the key that types a non-Latin `letter`, if it is known.
 pub fn us_key_for_letter(letter: char) -> Option<char> {
     let lowercase = letter.to_lowercase().next()?;
     NON_LATIN_LAYOUTS
@@ -30,7 +32,7 @@ pub fn us_key_for_letter(letter: char) -> Option<char> {
         .find_map(|(known, us_key)| (known == lowercase).then_some(us_key))
 }
 
-/// What a US keyboard makes of a key with Shift.
+/// Returns the character that `key` types with Shift on a US keyboard.
 pub fn us_shifted(key: char) -> char {
     let mut pairs = "`1234567890-=[]\\;',./"
         .chars()

@@ -1,4 +1,4 @@
-//! The names of keys, shared by the config, the terminal and the demo agent.
+//! Key codes and keyboard layouts, shared by the config, the terminal and the demo agent.
 
 pub use crate::protocol::Code;
 

@@ -1,14 +1,14 @@
-//! Sizes and places, in cells.
+//! Sizes, rectangles and the cursor, measured in character cells.
 
 use serde::{Deserialize, Serialize};
 
 use super::Size;
 
 impl Size {
-    /// The most columns or rows that a terminal or canvas has.
+    /// The most columns or rows that a terminal or canvas can have.
     pub const MAX: u16 = 1000;
 
-    /// The nearest size that a terminal can have.
+    /// Returns this size with both dimensions clamped to `1..=Size::MAX`.
     pub fn clamped(self) -> Self {
         Self {
             cols: self.cols.clamp(1, Self::MAX),
@@ -17,6 +17,7 @@ impl Size {
     }
 }
 
+/// A rectangle of cells. `x` and `y` are its top left corner, counted from 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Area {
     pub x: u16,
@@ -38,6 +39,7 @@ impl Area {
     }
 }
 
+/// A text cursor's position, counted from 0, and its appearance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cursor {
     pub x: u16,
@@ -47,7 +49,7 @@ pub struct Cursor {
 }
 
 impl Cursor {
-    /// A visible cursor of the terminal's own shape.
+    /// Creates a visible cursor with the terminal's default shape.
     pub fn at(x: u16, y: u16) -> Self {
         Self {
             x,
@@ -58,9 +60,11 @@ impl Cursor {
     }
 }
 
-/// In the order of DECSCUSR's numbers.
+/// The shape of the text cursor. Each discriminant is the number that selects it in DECSCUSR (`CSI
+/// n SP q`).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum CursorShape {
+    /// The shape that the user configured in the outer terminal.
     #[default]
     Default,
     BlinkingBlock,
@@ -72,6 +76,7 @@ pub enum CursorShape {
 }
 
 impl CursorShape {
+    /// Returns the shape that a DECSCUSR parameter selects, or the default for an unknown one.
     pub(super) fn from_decscusr(number: u16) -> Self {
         match number {
             1 => Self::BlinkingBlock,

@@ -1,5 +1,8 @@
-//! Both ends of a pane: the terminal that its program writes to, and the one that shows it.
-//! No I/O and no clock.
+//! Terminal handling, with no I/O and no clock.
+//!
+//! [`Terminal`] is the emulator that a pane's program writes to, and [`View`] is one client's
+//! scroll position and selection in it. The "outer terminal" is the real one that the user sits at:
+//! [`Splitter`] parses its input, and [`Canvas`] draws on it.
 
 mod canvas;
 mod frame;

@@ -1,4 +1,4 @@
-//! The outer terminal's colours, as far as it has told them.
+//! The outer terminal's colours and cell size, as far as it has reported them.
 
 use serde::{Deserialize, Serialize};
 
@@ -60,7 +60,7 @@ impl Palette {
     }
 }
 
-/// xterm's default for a colour index.
+/// Returns xterm's default RGB value for an index of the 256-colour palette.
 pub(super) fn xterm_color(index: u8) -> Rgb {
     const ANSI: [u32; 16] = [
         0x000000, 0xcd0000, 0x00cd00, 0xcdcd00, 0x0000ee, 0xcd00cd, 0x00cdcd, 0xe5e5e5, 0x7f7f7f,

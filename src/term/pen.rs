@@ -1,18 +1,21 @@
-//! How a cell looks.
+//! A cell, and the attributes that its text is drawn with.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+/// A text, background or underline colour.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Color {
+    /// The terminal's default colour.
     #[default]
     Default,
+    /// An index into the 256-colour palette.
     Indexed(u8),
     Rgb(u8, u8, u8),
 }
 
-/// In the order of the numbers in SGR `4:n`.
+/// An underline style. Each discriminant is the `n` that selects it in SGR `4:n`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Underline {
     #[default]
@@ -27,11 +30,12 @@ pub enum Underline {
 /// An OSC 8 hyperlink.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Hyperlink {
-    /// Joins the parts of one link; may be empty.
+    /// An id shared by the separate pieces of one link. May be empty.
     pub id: String,
     pub uri: String,
 }
 
+/// The attributes that text is drawn with: colours, font styles and a hyperlink.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Pen {
     pub fg: Color,
@@ -39,10 +43,13 @@ pub struct Pen {
     pub bold: bool,
     pub dim: bool,
     pub italic: bool,
+    /// Whether the foreground and background colours are swapped.
     pub inverse: bool,
     pub underline: Underline,
     pub underline_color: Color,
+    /// Whether the text is struck through.
     pub strike: bool,
+    /// Whether the text is invisible (SGR 8).
     pub conceal: bool,
     pub blink: bool,
     pub overline: bool,
@@ -50,7 +57,7 @@ pub struct Pen {
 }
 
 impl Pen {
-    /// The default, as a constant.
+    /// The pen with default colours and no attributes: `Pen::default()` as a constant.
     pub const PLAIN: Self = Self {
         fg: Color::Default,
         bg: Color::Default,
@@ -68,16 +75,19 @@ impl Pen {
     };
 }
 
+/// A borrowed view of one character cell of a terminal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cell<'a> {
-    /// Empty if never written, erased or the second half of a wide cell.
+    /// The cell's grapheme. Empty if the cell is unwritten, erased or the second half of a wide
+    /// cell.
     pub text: &'a str,
-    /// 0 for the second half of a wide cell.
+    /// The width in columns: 1 or 2, or 0 for the second half of a wide cell.
     pub width: u8,
     pub pen: &'a Pen,
 }
 
 impl Cell<'static> {
+    /// A cell with no text and the default pen, as on a new screen.
     pub(super) const BLANK: Self = Self {
         text: "",
         width: 1,

@@ -1,71 +1,92 @@
-//! Cuts a program's output into text, controls and whole sequences, in bounded memory.
+//! Splits a program's output into text, control characters and complete escape sequences, in
+//! bounded memory.
 
 use serde::{Deserialize, Serialize};
 
 const ESC: u8 = 0x1b;
 const BEL: u8 = 0x07;
+/// The ASCII "cancel" character, which aborts an escape sequence.
 const CAN: u8 = 0x18;
+/// The ASCII "substitute" character, which also aborts an escape sequence.
 const SUB: u8 = 0x1a;
+/// The token for bytes that are not valid UTF-8.
 const REPLACEMENT_TOKEN: Token<'static> = Token::Text("\u{fffd}");
 
+/// The longest OSC or DCS string that is kept. Longer ones are dropped.
 const MAX_STRING_BYTES: usize = 8 << 10;
-/// 3 MiB of text in base64, and the words before it.
+/// The longest OSC 52 (clipboard) string that is kept: 3 MiB of text in base64, plus its header.
 const MAX_CLIPBOARD_STRING_BYTES: usize = (4 << 20) + 32;
 
+/// One unit of a program's output.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<'a> {
-    /// Holds no C0 control and no DEL.
+    /// A run of text with no C0 control character and no DEL.
     Text(&'a str),
+    /// A C0 control character, such as a line feed.
     Control(u8),
-    Escape {
-        intermediate: u8,
-        final_byte: u8,
-    },
+    /// A short escape sequence, such as `ESC 7` or `ESC ( B`. `intermediate` is 0 when absent.
+    Escape { intermediate: u8, final_byte: u8 },
+    /// A control sequence, which starts with `ESC [`.
     Csi(&'a Csi),
+    /// An operating system command (`ESC ]`), with the BEL or `ESC \` that terminated it.
     Osc {
         text: &'a [u8],
         terminator: &'static str,
     },
+    /// The contents of a device control string (`ESC P`).
     Dcs(&'a [u8]),
 }
 
-/// A control sequence. `marker` and `intermediate` are 0 when absent.
+/// A parsed control sequence (CSI), such as `ESC [ ? 25 h`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Csi {
+    /// The private marker before the parameters (`<`, `=`, `>` or `?`), or 0 if there is none.
     pub marker: u8,
+    /// The intermediate byte after the parameters, such as `$`, or 0 if there is none.
     pub intermediate: u8,
+    /// The final byte, which ends the sequence.
     pub last: u8,
+    /// The numeric parameters. An omitted parameter is 0.
     numbers: [u16; 32],
+    /// How many parameters were seen, which may be more than `numbers` can store.
     length: usize,
-    /// Bit n is set if number n follows a colon.
+    /// A bit set of the sub-parameters: bit n is set if parameter n follows a colon.
     colons: u32,
+    /// Whether the sequence had a misplaced marker or a second intermediate byte. Such a sequence
+    /// is dropped.
     malformed: bool,
 }
 
 impl Csi {
+    /// Returns the numeric parameters.
     pub fn numbers(&self) -> &[u16] {
         &self.numbers[..self.length.min(self.numbers.len())]
     }
 
+    /// Returns the parameter at `index`, or 0 if it is missing.
     pub fn number(&self, index: usize) -> u16 {
         self.numbers().get(index).copied().unwrap_or(0)
     }
 
-    /// A number for which 0 and nothing both mean 1.
+    /// Returns the parameter at `index`, or 1 if it is 0 or missing, as counts and coordinates
+    /// need.
     pub fn number_or_one(&self, index: usize) -> u16 {
         self.number(index).max(1)
     }
 
+    /// Whether the parameter at `index` follows a colon, like the 3 in `4:3`.
     pub fn follows_colon(&self, index: usize) -> bool {
         index < self.numbers.len() && self.colons >> index & 1 != 0
     }
 
-    /// What tells one function from another.
+    /// Returns the marker, intermediate and final bytes, which together identify the control
+    /// function.
     pub fn function_id(&self) -> (u8, u8, u8) {
         (self.marker, self.intermediate, self.last)
     }
 
-    /// Does what `push` would for each byte at the start of a sequence, but a number at a time.
+    /// Consumes the parameters at the start of a sequence. This is a fast path with the same result
+    /// as calling `push_byte` for each byte.
     #[inline]
     fn parse_parameters(&mut self, input: &mut &[u8]) {
         let mut rest = *input;
@@ -90,6 +111,7 @@ impl Csi {
         *input = rest;
     }
 
+    /// Adds one parameter, marker or intermediate byte to the sequence.
     #[inline]
     fn push_byte(&mut self, byte: u8) {
         match byte {
@@ -115,39 +137,49 @@ impl Csi {
     }
 }
 
+/// The kind of token that the scanner is in the middle of.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 enum ScannerState {
+    /// Between tokens.
     #[default]
     Ground,
-    /// Holds this many bytes of a character.
+    /// Inside a UTF-8 character, of which this many bytes have been read.
     Character(usize),
-    Escape {
-        intermediate: u8,
-    },
+    /// After an ESC. `intermediate` is the latest intermediate byte, or 0.
+    Escape { intermediate: u8 },
+    /// Inside a control sequence.
     Csi,
-    /// `kind` is the byte that opened the string, or 0 once it is too long to keep.
+    /// Inside an OSC, DCS, APC, PM or SOS string.
     String {
+        /// The byte after the ESC that opened the string, or 0 once the string is too long to keep.
         kind: u8,
+        /// Whether the previous byte was an ESC, which may begin the terminator `ESC \`.
         after_esc: bool,
+        /// Whether BEL also terminates the string, as it does an OSC.
         bell_ends: bool,
     },
 }
 
+/// An incremental tokenizer for terminal output. A token may be split across reads.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Scanner {
     state: ScannerState,
+    /// The control sequence being read.
     csi: Csi,
+    /// The bytes of the UTF-8 character being read.
     character: [u8; 4],
+    /// The contents of the OSC or other string being read.
     string: Vec<u8>,
 }
 
 impl Scanner {
-    /// Whether the stream so far ends between tokens.
+    /// Whether the input so far ends on a token boundary, with nothing half read.
     pub fn is_between_tokens(&self) -> bool {
         self.state == ScannerState::Ground
     }
 
-    /// Takes the next token off `input`. An unfinished one is kept for the next call.
+    /// Consumes and returns the next token of `input`. Returns `None` when `input` runs out, and
+    /// keeps any incomplete token for the next call.
     #[inline]
     pub fn next<'a, 'input: 'a>(&'a mut self, input: &mut &'input [u8]) -> Option<Token<'a>> {
         loop {
@@ -179,7 +211,7 @@ impl Scanner {
                     self.character[held] = byte;
                     let outcome =
                         str::from_utf8(&self.character[..=held]).map_err(|error| error.error_len());
-                    // A byte that breaks a character may begin something else.
+                    // Do not consume a byte that is invalid in mid-character: it may start a token.
                     if held == 0 || !matches!(outcome, Err(Some(_))) {
                         *input = rest;
                     }
@@ -266,7 +298,8 @@ impl Scanner {
         }
     }
 
-    /// A string that is cut short by another sequence, or is too long, is dropped whole.
+    /// Consumes the contents of an OSC or other string, up to a possible terminator. A string that
+    /// is too long, or is interrupted by another sequence, is dropped entirely.
     fn read_string(&mut self, mut kind: u8, after_esc: bool, bell_ends: bool, input: &mut &[u8]) {
         if after_esc {
             self.state = ScannerState::Escape { intermediate: 0 };
@@ -300,9 +333,10 @@ impl Scanner {
     }
 }
 
+/// Returns the valid UTF-8 before the first control character of `input`, up to 256 bytes.
 #[inline]
 fn leading_text(input: &[u8]) -> &str {
-    // Looking only so far keeps a run of bad bytes from being searched once for each of them.
+    // Without a limit, a long run of invalid bytes would be rescanned once for each byte.
     let window = &input[..input.len().min(256)];
     let end = window
         .iter()
@@ -323,7 +357,7 @@ pub fn push_number(out: &mut Vec<u8>, number: u16) {
     out.push(b'0' + (number % 10) as u8);
 }
 
-/// Appends a control sequence.
+/// Appends a control sequence with the given parameters and final byte.
 #[inline]
 pub fn push_csi(out: &mut Vec<u8>, numbers: &[u16], final_byte: u8) {
     out.extend(b"\x1b[");

@@ -1,14 +1,18 @@
-//! Reads and writes the sequences that set a pen: SGR and OSC 8.
+//! Parses and writes the sequences that set text attributes: SGR (`CSI ... m`) and OSC 8
+//! hyperlinks.
 
 use std::sync::Arc;
 
 use super::scanner::{Csi, push_number};
 use super::{Color, Hyperlink, Pen, Underline};
 
+/// The longest hyperlink URI that is accepted. With a longer one the text gets no link.
 const MAX_URI_BYTES: usize = 4096;
+/// The longest hyperlink id that is kept. With a longer one the link gets no id.
 const MAX_LINK_ID_BYTES: usize = 256;
 
 impl Pen {
+    /// Updates the pen from an SGR sequence. A reset (SGR 0) keeps the hyperlink.
     pub(super) fn apply_sgr(&mut self, sgr: &Csi) {
         let numbers = if sgr.numbers().is_empty() {
             &[0]
@@ -69,7 +73,7 @@ impl Pen {
         }
     }
 
-    /// Takes the text of an OSC 8 after `8;`.
+    /// Sets or clears the hyperlink from an OSC 8 sequence. `text` is the part after `8;`.
     pub(super) fn set_link(&mut self, text: &[u8]) {
         let text = str::from_utf8(text).map(strip_controls).unwrap_or_default();
         self.link = text
@@ -89,7 +93,7 @@ impl Pen {
             });
     }
 
-    /// What an erased cell keeps of this pen.
+    /// Returns a pen with only this pen's background colour, which is what an erased cell gets.
     pub(super) fn background_only(&self) -> Self {
         Self {
             bg: self.bg,
@@ -97,7 +101,7 @@ impl Pen {
         }
     }
 
-    /// Appends what makes a terminal that holds `old` hold this pen.
+    /// Appends the sequences that switch a terminal from the pen `old` to this pen.
     pub(super) fn write_transition(&self, old: &Self, out: &mut Vec<u8>) {
         if self.link != old.link {
             let link = self
@@ -124,7 +128,7 @@ impl Pen {
         }
     }
 
-    /// Appends the parameters of an SGR that sets this pen whatever was set before.
+    /// Appends the SGR parameters that reset all attributes and then set this pen's.
     pub(super) fn write_sgr_parameters(&self, out: &mut Vec<u8>) {
         out.push(b'0');
         for (set, code) in [
@@ -152,11 +156,12 @@ impl Pen {
     }
 }
 
-/// The text without its control characters.
+/// Returns `text` without its control characters.
 pub fn strip_controls(text: &str) -> String {
     text.chars().filter(|c| !c.is_control()).collect()
 }
 
+/// Returns the underline style that SGR `4:n` selects.
 fn parse_underline(style: u16) -> Underline {
     match style {
         0 => Underline::None,
@@ -168,6 +173,7 @@ fn parse_underline(style: u16) -> Underline {
     }
 }
 
+/// Parses the parameters after SGR 38, 48 or 58: a palette index or an RGB value.
 fn parse_color(numbers: &[u16]) -> Option<Color> {
     let byte = |number: u16| u8::try_from(number).ok();
     match *numbers {
@@ -177,8 +183,10 @@ fn parse_color(numbers: &[u16]) -> Option<Color> {
     }
 }
 
+/// Appends the SGR parameters for a colour. `base` is 30 for the foreground, 40 for the background
+/// and 50 for the underline.
 fn write_color(color: Color, base: u8, out: &mut Vec<u8>) {
-    // With colons, a terminal that knows no underline colour skips its numbers too.
+    // Underline colours use colons, so that a terminal without them skips all their numbers.
     let is_underline = base == 50;
     let numbers: &[u8] = match color {
         Color::Default => &[],

@@ -1,35 +1,40 @@
-//! How many cells a character takes, and which characters share a cell.
+//! How many columns a character takes, and which characters combine into one cell (a cluster).
 
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+/// The most bytes of text that one cell can contain.
 const MAX_CLUSTER_BYTES: usize = 64;
 const ZERO_WIDTH_JOINER: char = '\u{200d}';
-/// In Indic scripts, these tie a consonant to the next.
+/// The marks that join a consonant to the next one in Indic scripts.
 const VIRAMAS: [char; 6] = [
     '\u{94d}', '\u{9cd}', '\u{acd}', '\u{b4d}', '\u{c4d}', '\u{d4d}',
 ];
+/// Variation selector 16, which turns the previous character into a wide emoji.
 const EMOJI_PRESENTATION_SELECTOR: char = '\u{fe0f}';
 
-/// 0, 1 or 2.
+/// Returns the width of `c` in columns: 0, 1 or 2.
 pub fn char_width(c: char) -> u8 {
     c.width().map_or(0, |width| width.min(2) as u8)
 }
 
+/// Whether `c` can pull the next character into its own cell: a zero-width joiner or a virama.
 pub fn is_joiner(c: char) -> bool {
     c == ZERO_WIDTH_JOINER || VIRAMAS.contains(&c)
 }
 
-/// Whether `c` takes a cell of its own after anything but a joiner.
+/// Whether `c` always starts a new cell, unless it follows a joiner.
 pub fn starts_own_cell(c: char) -> bool {
     char_width(c) > 0 && !is_skin_tone_or_flag(c)
 }
 
+/// Whether `c` is an emoji skin tone modifier, or a regional indicator (half of a flag).
 fn is_skin_tone_or_flag(c: char) -> bool {
     matches!(c, '\u{1f3fb}'..='\u{1f3ff}' | '\u{1f1e6}'..='\u{1f1ff}')
 }
 
-/// The width of `c`, if it stands alone and vt100 can be given it as it is.
+/// Returns the width of `c` if it is "ordinary": it starts its own cell, and the `vt100` crate can
+/// store it unchanged. Other characters need the slow path.
 #[inline]
 pub fn ordinary_char_width(c: char) -> Option<u16> {
     match c {
@@ -43,8 +48,9 @@ pub fn ordinary_char_width(c: char) -> Option<u16> {
     }
 }
 
-/// The text and width of a cell with `c` added, if `c` belongs in it. An emoji made of several
-/// characters takes two cells, as the agents reckon when they draw a box around it.
+/// Returns a cell's new text and width with `c` appended, or `None` if `c` does not combine with
+/// `text`. An emoji of several characters takes two columns, which is what agents assume when they
+/// draw a box around it.
 pub fn extend_cluster(text: &str, width: u8, c: char) -> Option<(String, u8)> {
     let may_join = char_width(c) == 0
         || text.ends_with(ZERO_WIDTH_JOINER)

@@ -1,4 +1,4 @@
-//! Copies a pane onto the canvas.
+//! Copies a pane's cells onto the canvas.
 
 use super::Canvas;
 use super::row::{BLANK_CELL, CanvasCell};
@@ -6,7 +6,7 @@ use crate::term::history::Position;
 use crate::term::{Area, Cursor, CursorShape, Terminal, View};
 
 impl Canvas {
-    /// Greys what is in `area`, but for what lies over it.
+    /// Redraws the cells of `area` as dim text with no other attributes, except those in `covered`.
     pub fn dim(&mut self, area: Area, covered: &[Area]) {
         for (y, row) in (0..).zip(&mut self.rows) {
             for x in 0..row.cells.len() as u16 {
@@ -30,11 +30,13 @@ impl Canvas {
         }
     }
 
-    /// Copies the pane into `area`, cropped or padded so as to keep the cursor's row in view, and
-    /// skipping the cells in `covered`. With `since`, copies only the rows that changed after that
-    /// [`Terminal::version`]; the other arguments must then be as they were.
+    /// Copies the pane into `area`, skipping the cells in `covered`. A pane of another size is
+    /// padded, or cropped so that the cursor's row stays in view. With `since`, only the rows that
+    /// changed after that [`Terminal::version`] are copied, and the other arguments must be the
+    /// same as last time.
     ///
-    /// Returns where the view's caret or else the pane's cursor is on the canvas, if in view.
+    /// Returns the canvas position of the view's caret, or else of the pane's cursor, if it is in
+    /// view.
     pub fn blit(
         &mut self,
         terminal: &Terminal,
@@ -63,7 +65,8 @@ impl Canvas {
             }
             let row = top + u64::from(y);
             let target = &mut self.rows[usize::from(area.y + y)];
-            // Past its spots a row is blank already, as it is to stay unless it is selected.
+            // Beyond its stored cells a row is already blank, so only a selection needs those
+            // columns set.
             let to_blank = match selected {
                 Some(_) => area.cols,
                 None => area
@@ -110,6 +113,8 @@ impl Canvas {
     }
 }
 
+/// Returns the view's caret, or else the pane's cursor, relative to the view. Returns `None` if the
+/// cursor is scrolled out of view.
 fn cursor_in_view(terminal: &Terminal, view: &View) -> Option<Cursor> {
     if let Some((x, y)) = view.caret(terminal) {
         return Some(Cursor {

@@ -1,10 +1,10 @@
-//! Brings a pen down to what the outer terminal can show.
+//! Detects the outer terminal's colour depth, and converts colours to what it can show.
 
 use crate::term::palette::xterm_color;
 use crate::term::{Color, Pen, Rgb, Underline};
 
-/// Terminals with 24-bit colour, by a part of their `TERM` or of their answer to XTVERSION. tmux
-/// takes it and brings it down by itself.
+/// Substrings of `TERM` or of the XTVERSION reply that identify a terminal with 24-bit colour. tmux
+/// accepts 24-bit colour and converts it itself.
 const TRUE_COLOR_TERMINALS: [&str; 9] = [
     "direct",
     "kitty",
@@ -17,15 +17,20 @@ const TRUE_COLOR_TERMINALS: [&str; 9] = [
     "tmux ",
 ];
 
+/// The colour depth of a terminal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Depth {
+    /// The 16 ANSI colours.
     Sixteen,
+    /// The 256-colour palette.
     Indexed,
+    /// 24-bit RGB colour.
     True,
 }
 
 impl Depth {
-    /// From the variables `TERM` and `COLORTERM`.
+    /// Guesses the colour depth from the values of the environment variables `TERM` and
+    /// `COLORTERM`.
     pub fn detect(term: &str, colorterm: &str) -> Self {
         if matches!(colorterm, "truecolor" | "24bit")
             || TRUE_COLOR_TERMINALS.iter().any(|name| term.contains(name))
@@ -38,6 +43,7 @@ impl Depth {
         }
     }
 
+    /// Returns the closest pen that a terminal of this depth can show.
     pub(super) fn downgrade_pen(self, pen: &Pen) -> Pen {
         if self == Self::True {
             return pen.clone();
@@ -57,6 +63,7 @@ impl Depth {
         }
     }
 
+    /// Returns the closest palette colour, for a depth below 24 bits.
     fn downgrade_color(self, color: Color) -> Color {
         Color::Indexed(match (self, color) {
             (Self::Sixteen, Color::Rgb(r, g, b)) => nearest_of_sixteen((r, g, b)),
@@ -81,7 +88,7 @@ impl Depth {
     }
 }
 
-/// By distance alone, every pastel would come out grey.
+/// Returns the ANSI colour closest in hue. Choosing by RGB distance would turn every pastel grey.
 fn nearest_of_sixteen(rgb: Rgb) -> u8 {
     let (r, g, b) = rgb;
     let (min, max) = (r.min(g).min(b), r.max(g).max(b));
@@ -92,6 +99,7 @@ fn nearest_of_sixteen(rgb: Rgb) -> u8 {
     is_lit(r) | is_lit(g) << 1 | is_lit(b) << 2 | u8::from(max > 230) << 3
 }
 
+/// Returns whichever of the palette `indexes` is closest to a colour by RGB distance.
 fn nearest_index((r, g, b): Rgb, indexes: &[u8]) -> u8 {
     let distance = |index: &u8| {
         let other = xterm_color(*index);

@@ -1,4 +1,4 @@
-//! What one outer terminal shows. Only changes are written.
+//! Draws on the outer terminal, writing only what has changed since the last update.
 
 mod blit;
 mod depth;
@@ -14,20 +14,27 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Cell, Cursor, CursorShape, Modes, Pen, Size};
 
+/// The sequence that begins a synchronized update, which the terminal shows all at once.
 const BEGIN_UPDATE: &[u8] = b"\x1b[?2026h";
+/// The sequence that ends a synchronized update.
 const END_UPDATE: &[u8] = b"\x1b[?2026l";
 
+/// An off-screen copy of what one outer terminal should show. Draw with [`put`](Self::put) and
+/// [`blit`](Self::blit), then get the bytes to send from [`finish`](Self::finish).
 #[derive(Debug)]
 pub struct Canvas {
     size: Size,
+    /// How many colours the outer terminal can show.
     depth: Depth,
     rows: Vec<CanvasRow>,
+    /// What is known of the outer terminal, and the modes that were set on it.
     pub outer: Outer,
-    /// The outer cursor's place and visibility, where they are known.
+    /// The column and row of the outer terminal's cursor, if known.
     cursor_position: Option<(usize, u16)>,
+    /// Whether the outer terminal's cursor is visible, if known.
     cursor_visible: Option<bool>,
     cursor_shape: CursorShape,
-    /// The second half of the cell that was put last, if that was wide.
+    /// The position of the second half of the last cell that was `put`, if that cell was wide.
     wide_cell_tail: Option<(u16, u16)>,
 }
 
@@ -46,7 +53,7 @@ impl Canvas {
         }
     }
 
-    /// Blanks the canvas, and has the next update write every row.
+    /// Resizes and clears the canvas. The next update rewrites every row.
     pub fn resize(&mut self, size: Size) {
         *self = Self {
             outer: std::mem::take(&mut self.outer),
@@ -55,7 +62,8 @@ impl Canvas {
         };
     }
 
-    /// Sets one grapheme. The blank that a ratatui buffer holds after a wide one is ignored.
+    /// Sets one cell to a grapheme. The blank that follows a wide grapheme in a ratatui buffer is
+    /// ignored.
     pub fn put(&mut self, x: u16, y: u16, text: &str, pen: &Pen) {
         if self.wide_cell_tail.take() == Some((x, y)) && matches!(text, "" | " ") {
             return;
@@ -79,8 +87,9 @@ impl Canvas {
         self.wide_cell_tail = (width == 2).then_some((x + 1, y));
     }
 
-    /// Appends one synchronized update, or nothing if nothing changed, and sets the outer
-    /// terminal's keyboard modes to suit the `focused` pane.
+    /// Appends to `out` one synchronized update that brings the outer terminal up to date, or
+    /// nothing if nothing changed. The update also sets the keyboard modes that the `focused` pane
+    /// needs.
     pub fn finish(&mut self, cursor: Option<Cursor>, focused: &Modes, out: &mut Vec<u8>) {
         let start = out.len();
         out.extend(BEGIN_UPDATE);
@@ -98,7 +107,8 @@ impl Canvas {
         }
         let cursor = cursor.filter(|cursor| cursor.x < self.size.cols && cursor.y < self.size.rows);
         let visible = cursor.is_some_and(|cursor| cursor.visible);
-        // A terminal without synchronized updates would show the cursor darting about.
+        // Hide the cursor while other rows are drawn: without synchronized updates it would visibly
+        // jump.
         let stays_in_its_row = changes
             .iter()
             .all(|(y, _)| cursor.is_some_and(|cursor| cursor.y == *y));
@@ -118,7 +128,7 @@ impl Canvas {
             painter.paint_row(y, &self.rows[usize::from(y)].cells, old.as_deref());
         }
         painter.set_pen(&Pen::PLAIN);
-        // A hidden cursor is placed too: input methods open their window there.
+        // Position even a hidden cursor, since input methods open their window there.
         if let Some(cursor) = cursor {
             painter.move_cursor_to(cursor.x.into(), cursor.y);
         }

@@ -1,5 +1,5 @@
-//! All that is said to the outer terminal apart from cells: queries, keyboard modes, the title,
-//! the clipboard and notifications.
+//! Everything that is sent to the outer terminal apart from cells: queries, keyboard modes, the
+//! title, the clipboard and notifications.
 
 use std::sync::LazyLock;
 
@@ -12,6 +12,7 @@ use crate::term::modes::kitty;
 use crate::term::sgr::strip_controls;
 use crate::term::{Modes, TerminalReply};
 
+/// Returns the queries for the foreground, background, cursor and 16 ANSI colours.
 fn color_queries() -> String {
     let names = (10..=12)
         .map(|slot| slot.to_string())
@@ -19,23 +20,31 @@ fn color_queries() -> String {
     names.map(|name| format!("\x1b]{name};?\x1b\\")).collect()
 }
 
+/// The outer terminal's known capabilities, and the title and modes last set on it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outer {
-    /// Its answer to XTVERSION, in lower case.
+    /// The terminal's name and version (its XTVERSION reply), in lower case.
     name: String,
+    /// Whether the terminal supports the kitty keyboard protocol.
     speaks_kitty: bool,
+    /// Whether the terminal has reported that it can set the clipboard (OSC 52).
     takes_copies: bool,
+    /// Whether the colour scheme changed, so that the colours must be queried again.
     colors_are_stale: bool,
+    /// The window title last set.
     title: Option<String>,
-    /// `None` until flags have been pushed.
+    /// The kitty keyboard flags last set, or `None` if none have been pushed.
     kitty_flags: Option<u8>,
+    /// The modifyOtherKeys level last set.
     modify_other_keys: u8,
+    /// Whether application keypad mode was last turned on.
     application_keypad: bool,
 }
 
 impl Outer {
-    /// Asks for both keyboard protocols when the pane wants either, as the terminal may have only
-    /// the other.
+    /// Appends the sequences that give the outer terminal the keyboard modes that `pane` needs, and
+    /// queries the colours if they are stale. If the pane wants either kitty keys or
+    /// modifyOtherKeys, both are requested, since the terminal may support only the other.
     pub fn update(&mut self, pane: &Modes, out: &mut Vec<u8>) {
         let (flags, level) = match (pane.kitty_flags, pane.modify_other_keys) {
             (0, 0) => (0, 0),
@@ -43,15 +52,16 @@ impl Outer {
                 kitty::DISAMBIGUATE_KEYS | kitty::REPORT_ALTERNATE_KEYS,
                 level,
             ),
-            // Without alternates, cuebar's own keys could not tell `?` from Shift and `/`, nor
-            // where a key lies on another layout.
+            // cuebar's own shortcuts need alternate keys, to see that Shift+`/` is `?` and to find
+            // the physical key on other layouts.
             (flags, _) => (flags | kitty::REPORT_ALTERNATE_KEYS, 2),
         };
         if self.kitty_flags.unwrap_or(0) != flags {
             let sequence = match self.kitty_flags.replace(flags) {
                 None => format!("\x1b[>{flags}u"),
                 Some(_) if self.speaks_kitty => format!("\x1b[={flags}u"),
-                // Some terminals without the protocol print the end of `CSI = u`.
+                // Pop and push, since some terminals without the protocol print part of `CSI = u`
+                // as text.
                 Some(_) => format!("\x1b[<u\x1b[>{flags}u"),
             };
             out.extend(sequence.bytes());
@@ -75,7 +85,8 @@ impl Outer {
 }
 
 impl Canvas {
-    /// Queries to send once, and never to wait for.
+    /// Returns the queries for a terminal's colours and capabilities, to send once on attaching.
+    /// Never wait for the replies: a terminal may ignore any of them.
     pub fn greeting() -> &'static [u8] {
         static STARTUP_QUERIES: LazyLock<String> = LazyLock::new(|| {
             format!(
@@ -86,7 +97,8 @@ impl Canvas {
         STARTUP_QUERIES.as_bytes()
     }
 
-    /// The next [`finish`](Self::finish) may have something to write because of it.
+    /// Records what a reply says about the outer terminal. The next [`finish`](Self::finish) may
+    /// have output as a result.
     pub fn learn(&mut self, reply: &TerminalReply) {
         match reply {
             TerminalReply::Keyboard => self.outer.speaks_kitty = true,
@@ -94,7 +106,8 @@ impl Canvas {
             TerminalReply::SchemeChanged => self.outer.colors_are_stale = true,
             TerminalReply::Version(name) => {
                 self.outer.name = name.to_lowercase();
-                // SSH does not pass COLORTERM on.
+                // SSH does not forward COLORTERM, so the name may be the only sign of 24-bit
+                // colour.
                 if self.depth != Depth::True && Depth::detect(&self.outer.name, "") == Depth::True {
                     self.depth = Depth::True;
                     self.rows
@@ -106,7 +119,7 @@ impl Canvas {
         }
     }
 
-    /// Writes nothing if the title is the same.
+    /// Appends the sequence that sets the window title, unless the title is unchanged.
     pub fn set_title(&mut self, text: &str, out: &mut Vec<u8>) {
         let title = strip_controls(text);
         if self.outer.title.as_ref() != Some(&title) {
@@ -115,17 +128,18 @@ impl Canvas {
         }
     }
 
-    /// The sequence that asks a terminal to set the clipboard. Many ignore it.
+    /// Returns the OSC 52 sequence that sets the clipboard to `text`. Many terminals ignore it.
     pub fn copy(text: &str) -> String {
         format!("\x1b]52;c;{}\x07", STANDARD.encode(text))
     }
 
-    /// Whether the terminal has said that it follows that sequence.
+    /// Whether the outer terminal has reported that it can set the clipboard (OSC 52).
     pub fn takes_copies(&self) -> bool {
         self.outer.takes_copies
     }
 
-    /// The terminal's own notification if it is known to have one, or else one bell.
+    /// Appends a desktop notification if the terminal is known to support one, and otherwise a
+    /// bell.
     pub fn notify(&self, title: &str, body: &str, out: &mut Vec<u8>) {
         let field = |text: &str| {
             strip_controls(text)

@@ -1,24 +1,28 @@
-//! Writes the difference between two states of a row.
+//! Writes the escape sequences that turn a row's old contents into its new ones.
 
 use super::Depth;
 use super::row::{BLANK_CELL, CanvasCell, Glyph, cell_at};
 use crate::term::scanner::push_csi;
 use crate::term::{Pen, width};
 
-/// Up to this many unchanged cells are written again, which is shorter than a jump over them.
+/// The longest run of unchanged cells that is rewritten, which takes fewer bytes than moving the
+/// cursor past it.
 const MAX_REPAINTED_GAP: usize = 4;
 
+/// Writes one update, tracking the outer terminal's cursor and pen to avoid needless sequences.
 pub struct Painter<'a> {
     pub out: &'a mut Vec<u8>,
-    /// The outer cursor's column and row, while they are known.
+    /// The column and row of the outer terminal's cursor, if known.
     pub cursor_position: Option<(usize, u16)>,
+    /// The pen last set on the outer terminal, before any reduction to its colour depth.
     pub pen: Pen,
     pub depth: Depth,
     pub cols: usize,
 }
 
 impl Painter<'_> {
-    /// `old` is `None` if the row may show anything.
+    /// Writes the cells of row `y` that differ between `old` and `new`. If `old` is `None`, the
+    /// row's contents are unknown, and it is erased first.
     pub fn paint_row(&mut self, y: u16, new: &[CanvasCell], old: Option<&[CanvasCell]>) {
         let used = |cells: &[CanvasCell]| {
             cells
@@ -30,7 +34,8 @@ impl Painter<'_> {
             self.erase_from(0, y);
         }
         let (old, end) = (old.unwrap_or_default(), used(new));
-        // A glyph that a terminal draws too wide spoils the cells up to here.
+        // A glyph that the terminal draws too wide may have overwritten the cells before this
+        // column.
         let mut overdrawn_end = 0;
         for (x, cell) in new[..end].iter().enumerate() {
             if cell.width > 0 && (x < overdrawn_end || cell != cell_at(old, x)) {
@@ -58,12 +63,15 @@ impl Painter<'_> {
         }
     }
 
+    /// Erases row `y` from column `x` to its end.
     fn erase_from(&mut self, x: usize, y: u16) {
         self.move_cursor_to(x, y);
         self.set_pen(&Pen::PLAIN);
         self.out.extend(b"\x1b[K");
     }
 
+    /// Advances the cursor to column `x` by rewriting the cells in between, if they are a few ASCII
+    /// characters in the current pen. Otherwise does nothing.
     fn repaint_short_gap(&mut self, x: usize, y: u16, row: &[CanvasCell]) {
         let Some((from, _)) = self
             .cursor_position
@@ -81,7 +89,7 @@ impl Painter<'_> {
         }
     }
 
-    /// Returns the column up to which a terminal may have drawn it.
+    /// Writes one cell. Returns the column after the last one that a terminal may have drawn it in.
     fn paint_cell(&mut self, x: usize, y: u16, cell: &CanvasCell) -> usize {
         self.move_cursor_to(x, y);
         self.set_pen(&cell.pen);
@@ -96,7 +104,8 @@ impl Painter<'_> {
             self.cursor_position = (end < self.cols).then_some((end, y));
             return end;
         }
-        // Drawn too narrow it would leave a stale cell, and too wide it could wrap.
+        // Terminals disagree on this glyph's width. Erase first in case it is drawn narrow, and
+        // turn off auto-wrap in case it is drawn past the edge.
         if cell.width == 2 {
             self.out.extend(b"\x1b[2X");
         }

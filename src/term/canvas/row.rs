@@ -1,23 +1,27 @@
-//! One row of a canvas, and what it held when it was last sent.
+//! One row of a canvas, and the contents that were last sent for it.
 
 use std::sync::Arc;
 
 use crate::term::{Cell, Pen};
 
+/// The text of a canvas cell.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Glyph {
     Char(char),
+    /// A grapheme of several characters.
     Cluster(Arc<String>),
 }
 
+/// One cell of a canvas, which owns its text and pen.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CanvasCell {
     pub glyph: Glyph,
-    /// 0 for the second half of a wide cell.
+    /// The width in columns: 1 or 2, or 0 for the second half of a wide cell.
     pub width: u8,
     pub pen: Pen,
 }
 
+/// A space with the default pen.
 pub static BLANK_CELL: CanvasCell = CanvasCell {
     glyph: Glyph::Char(' '),
     width: 1,
@@ -40,28 +44,34 @@ impl From<Cell<'_>> for CanvasCell {
     }
 }
 
-/// What the outer terminal shows in a row.
+/// What the outer terminal is showing in a row, compared with the canvas.
 #[derive(Clone, Debug, Default)]
 pub enum SentContents {
+    /// The terminal may show anything, so the whole row must be redrawn.
     #[default]
     Unknown,
+    /// The terminal shows the row's current cells.
     UpToDate,
+    /// The row has been edited since the last update, and the terminal still shows these cells.
     Outdated(Vec<CanvasCell>),
 }
 
+/// One row of a canvas.
 #[derive(Clone, Debug, Default)]
 pub struct CanvasRow {
-    /// The rest of the row is blank.
+    /// The row's cells from column 0. Any columns beyond them are blank.
     pub cells: Vec<CanvasCell>,
+    /// What the outer terminal is showing in this row.
     pub sent: SentContents,
 }
 
+/// Returns the cell in column `x`, which is blank beyond the end of `cells`.
 pub fn cell_at(cells: &[CanvasCell], x: usize) -> &CanvasCell {
     cells.get(x).unwrap_or(&BLANK_CELL)
 }
 
 impl CanvasRow {
-    /// Sets a cell, and blanks what is left of any wide cell under it.
+    /// Sets a cell. If that overwrites half of a wide cell, the other half is blanked.
     #[inline]
     pub fn set(&mut self, x: u16, cell: CanvasCell) {
         if *cell_at(&self.cells, x.into()) != cell {
@@ -75,7 +85,7 @@ impl CanvasRow {
         }
         let end = x + usize::from(cell.width);
         if self.cells.len() < end {
-            // Doubling would give a row of 130 cells room for 256.
+            // Grow in steps of 16: doubling would give a row of 130 cells a capacity of 256.
             self.cells
                 .reserve_exact(end.next_multiple_of(16) - self.cells.len());
             self.cells.resize(end, BLANK_CELL.clone());
@@ -99,6 +109,7 @@ impl CanvasRow {
     }
 }
 
+/// Whether two rows have the same cells, ignoring trailing blanks.
 pub fn rows_equal(a: &[CanvasCell], b: &[CanvasCell]) -> bool {
     (0..a.len().max(b.len())).all(|x| cell_at(a, x) == cell_at(b, x))
 }

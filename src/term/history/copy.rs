@@ -1,21 +1,25 @@
-//! History's text, to be put together on another thread.
+//! Snapshots of a terminal's text, which can be turned into a string on another thread.
 
 use std::ops::RangeInclusive;
 
 use super::{History, PackedRowRef, Position, RowStore};
 
-/// History and screen as they were. It shares the rows of history, so it is cheap to make.
+/// A snapshot of a terminal's history and screen. It shares the history's storage, so it is cheap
+/// to make.
 #[derive(Clone)]
 pub struct TextCopy {
+    /// The history's rows: first those that await rewrapping, then the others.
     history: [RowStore; 2],
     screen: RowStore,
-    /// The screen's top row may go on with history's last line.
+    /// Whether the screen's top row can continue the history's last line. False on the alternate
+    /// screen.
     screen_continues_history: bool,
-    /// The first and last cells, if not all are wanted.
+    /// The first and last cells to include, or `None` for everything.
     span: Option<(Position, Position)>,
 }
 
 impl History {
+    /// Makes a snapshot of this history followed by the rows of `screen`.
     pub fn text_copy(&self, screen: RowStore, screen_continues_history: bool) -> TextCopy {
         TextCopy {
             history: [self.stale.clone(), self.rows.clone()],
@@ -27,7 +31,7 @@ impl History {
 }
 
 impl TextCopy {
-    /// Leaves out all but the cells from `start` to `end`, both included.
+    /// Restricts the snapshot to the cells from `start` to `end`, inclusive.
     pub(in crate::term) fn between(self, start: Position, end: Position) -> Self {
         Self {
             span: Some((start, end)),
@@ -35,7 +39,7 @@ impl TextCopy {
         }
     }
 
-    /// With wrapped rows joined and no blanks at the ends of lines.
+    /// Builds the text, with wrapped rows joined and trailing spaces removed from each line.
     pub fn text(self) -> String {
         match self.span {
             Some((start, end)) => self.text_between(start, end),
@@ -64,7 +68,7 @@ impl TextCopy {
         text
     }
 
-    /// Without blank lines or a newline at the end.
+    /// Builds the text of all rows, without trailing blank lines or a final newline.
     fn whole_text(&self) -> String {
         let mut text = String::new();
         for rows in &self.history {
@@ -80,6 +84,7 @@ impl TextCopy {
     }
 }
 
+/// Appends the text of `rows`, with a newline after each row that does not wrap.
 fn write_rows(rows: &RowStore, text: &mut String) {
     for line in rows.iter() {
         let written = line.write_text(text);
@@ -90,7 +95,7 @@ fn write_rows(rows: &RowStore, text: &mut String) {
     }
 }
 
-/// Like [`LineRef::write_text`], for the cells that lie at least partly in `span`.
+/// Like [`PackedRowRef::write_text`], but only for the cells that lie at least partly in `span`.
 fn write_cells(
     line: PackedRowRef<'_>,
     row: u64,
@@ -113,6 +118,7 @@ fn write_cells(
     written
 }
 
+/// Removes trailing spaces from `text` and appends a newline.
 fn end_line(text: &mut String) {
     text.truncate(text.trim_end_matches(' ').len());
     text.push('\n');

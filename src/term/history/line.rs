@@ -1,26 +1,32 @@
-//! A row packed as text with SGR and OSC 8 sequences, at about a byte a cell.
+//! The compact form of a row: text with SGR and OSC 8 sequences, at about one byte per cell.
 
 use serde::{Deserialize, Serialize};
 
 use crate::term::scanner::{Scanner, Token};
 use crate::term::{Cell, Pen, width};
 
-/// Stands for a cell that holds nothing.
+/// The byte that encodes a cell with no text.
 const EMPTY_CELL_BYTE: u8 = 0;
-/// A cell that is more than one ordinary character is its width as a byte, its text, and this.
+/// The byte that ends a cell of several characters. Such a cell is encoded as its width (byte 1 or
+/// 2), its text, and this byte.
 const CLUSTER_END_BYTE: u8 = 3;
-/// Links in a row beyond this many bytes are dropped, since each change of link spells it anew.
+/// The most bytes of hyperlinks in one row. Further links are dropped, since every change of link
+/// repeats its whole URI.
 const MAX_LINK_BYTES: usize = 16 << 10;
 
+/// One row of cells, encoded as text with escape sequences.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct PackedRow<Bytes = Box<[u8]>> {
-    /// Begins with the default pen. A tab is a gap up to the next eighth column.
+    /// The encoded cells, starting from the default pen. A tab stands for blank cells up to the
+    /// next multiple of 8 columns.
     pub bytes: Bytes,
+    /// How many columns the encoded cells take.
     pub width: u16,
-    /// The next row goes on with the same line.
+    /// Whether the line continues on the next row.
     pub wrapped: bool,
 }
 
+/// A [`PackedRow`] that borrows its bytes.
 pub type PackedRowRef<'a> = PackedRow<&'a [u8]>;
 
 impl PackedRow {
@@ -42,8 +48,8 @@ impl PackedRowRef<'_> {
         }
     }
 
-    /// Appends the text, with a space for each gap. Returns the length of `out` without the gaps
-    /// at the end.
+    /// Appends the row's text, with a space for each empty cell. Returns the length that `out`
+    /// would have without the row's trailing empty cells.
     pub fn write_text(self, out: &mut String) -> usize {
         let mut written = out.len();
         let mut write = |text: &str| {
@@ -54,7 +60,7 @@ impl PackedRowRef<'_> {
                 written = out.len();
             }
         };
-        // Only a tab needs the columns counted.
+        // Only a row with tabs needs the slower walk that counts columns.
         if self.bytes.contains(&b'\t') {
             self.for_each_cell(|_, cell| write(cell.text));
             return written;
@@ -70,7 +76,8 @@ impl PackedRowRef<'_> {
         written
     }
 
-    /// Calls `visit` with each cell's column, leaving out the second halves of wide cells.
+    /// Calls `visit` with the column and contents of each cell, skipping the second halves of wide
+    /// cells.
     pub fn for_each_cell(self, mut visit: impl FnMut(u16, Cell<'_>)) {
         let (mut scanner, mut input) = (Scanner::default(), self.bytes);
         let (mut pen, mut x, mut cluster_width) = (Pen::default(), 0_u16, None);
@@ -105,18 +112,22 @@ impl PackedRowRef<'_> {
     }
 }
 
-/// Makes lines of cells.
+/// Builds a [`PackedRow`] from cells, left to right.
 #[derive(Default)]
 pub struct RowPacker {
     bytes: Vec<u8>,
+    /// The pen in effect at the end of `bytes`.
     pen: Pen,
+    /// How many columns `bytes` encodes.
     width: u16,
+    /// How much of [`MAX_LINK_BYTES`] this row has used.
     link_bytes: usize,
-    /// Untouched cells so far, which are left out at the end of a row.
+    /// How many blank cells are pending. They are encoded only if another cell follows.
     gaps: u16,
 }
 
 impl RowPacker {
+    /// Returns how many columns have been pushed, trailing blank cells included.
     pub fn width(&self) -> u16 {
         self.width + self.gaps
     }
@@ -144,6 +155,7 @@ impl RowPacker {
         self.width += u16::from(cell.width);
     }
 
+    /// Returns the row built so far.
     pub fn packed_row(&self, wrapped: bool) -> PackedRowRef<'_> {
         PackedRow {
             bytes: &self.bytes,
@@ -152,6 +164,7 @@ impl RowPacker {
         }
     }
 
+    /// Starts a new row, reusing the buffer.
     pub fn clear(&mut self) {
         self.bytes.clear();
         *self = Self {

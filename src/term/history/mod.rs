@@ -1,5 +1,7 @@
-//! The rows that have scrolled off the screen. Work that grows with their number is done in
-//! shares, as chores.
+//! Scrollback: the rows that have scrolled off the screen.
+//!
+//! A row is one screen width of cells, and a line is one or more rows joined by wrapping. Work that
+//! grows with the number of rows is deferred, and done in small batches by [`History::do_chores`].
 
 use serde::{Deserialize, Serialize};
 
@@ -12,31 +14,37 @@ pub use copy::TextCopy;
 pub use line::{PackedRow, PackedRowRef, RowPacker};
 pub use rows::RowStore;
 
-/// Bounds the memory of lines that never end or are dense with styles.
+/// The memory allowed for each line of the history's limit. This bounds lines that never end or are
+/// dense with styles.
 const MAX_AVERAGE_LINE_BYTES: usize = 1024;
-/// The most rows that are dropped at a time.
+/// The most rows that one call trims or frees, so that no call takes long.
 const MAX_ROWS_DROPPED_PER_BATCH: usize = 20_000;
-/// Where the numbering starts, which leaves room for rewrapped rows to be put in front.
+/// The number of the first row. It is large so that rewrapped rows can be numbered before it.
 const FIRST_ROW_NUMBER: u64 = 1 << 48;
 
-/// A cell of history or screen. A row keeps its number until the width changes, so a place stays
-/// put while output goes on.
+/// The position of a cell in the history or on the screen. A row keeps its number until the width
+/// changes, so a position stays valid while output scrolls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Position {
+    /// The absolute row number, which counts through the history and on into the screen.
     pub row: u64,
+    /// The column, from 0.
     pub x: u16,
 }
 
+/// A terminal's scrollback, limited in lines and in memory.
 #[derive(Serialize, Deserialize)]
 pub struct History {
+    /// The rows that are wrapped for the current width, and so can be scrolled to.
     rows: RowStore,
-    /// Older rows that are still wrapped for another width, and cannot be scrolled to yet.
+    /// Older rows that are still wrapped for a previous width, and cannot be scrolled to yet.
     stale: RowStore,
     /// Rows that were cleared and have yet to be freed.
     cleared: RowStore,
-    /// The width that stale rows are to get.
+    /// The width that the stale rows will be rewrapped to.
     cols: u16,
-    /// Counts lines and not rows, so that narrowing the pane loses nothing.
+    /// The most lines to keep. The limit is on lines, not rows, so that narrowing the pane loses
+    /// nothing.
     max_lines: usize,
 }
 
@@ -56,12 +64,12 @@ impl History {
         self.trim();
     }
 
-    /// The number of the oldest row that can be scrolled to.
+    /// Returns the number of the oldest row that can be scrolled to.
     pub fn first_row(&self) -> u64 {
         self.rows.numbers().start
     }
 
-    /// The number of the screen's top row.
+    /// Returns the number after the newest row, which is the number of the screen's top row.
     pub fn end_row(&self) -> u64 {
         self.rows.numbers().end
     }
@@ -70,16 +78,18 @@ impl History {
         self.rows.get(row)
     }
 
+    /// Appends a row, and drops the oldest rows if the history is then over its limits.
     pub fn push(&mut self, line: PackedRowRef<'_>) {
         self.push_untrimmed(line);
         self.trim();
     }
 
-    /// Adds a row whatever the limits; [`trim`](Self::trim) applies them.
+    /// Appends a row without enforcing the limits. Call [`trim`](Self::trim) afterwards.
     pub fn push_untrimmed(&mut self, line: PackedRowRef<'_>) {
         self.rows.push(line);
     }
 
+    /// Drops the oldest rows while the history is over its limits, up to one batch of them.
     pub fn trim(&mut self) {
         for _ in 0..MAX_ROWS_DROPPED_PER_BATCH {
             if !self.is_over_limit() {
@@ -93,25 +103,28 @@ impl History {
         }
     }
 
-    /// Takes out the rows from `row` on.
+    /// Removes and returns the rows numbered `row` and later.
     pub fn split_off(&mut self, row: u64) -> RowStore {
         self.rows.split_off(row)
     }
 
+    /// Empties the history. Beyond the first batch, its memory is freed by `do_chores`.
     pub fn clear(&mut self) {
         self.cleared = self.take_all(self.end_row());
         self.free_batch();
     }
 
-    /// Whether there are rows older than [`first`](Self::first) still to come.
+    /// Whether rows older than [`first_row`](Self::first_row) are still waiting to be rewrapped.
     pub fn is_rewrapping(&self) -> bool {
         !self.stale.is_empty()
     }
 
+    /// Whether rows are left to trim, rewrap or free.
     pub fn has_chores(&self) -> bool {
         self.is_over_limit() || self.is_rewrapping() || !self.cleared.is_empty()
     }
 
+    /// Trims, rewraps or frees one batch of rows, in that order of priority.
     pub fn do_chores(&mut self) {
         if self.is_over_limit() {
             self.trim();
@@ -128,13 +141,14 @@ impl History {
             || self.rows.memory_size() + self.stale.memory_size() > max_bytes
     }
 
+    /// Frees one batch of the cleared rows.
     fn free_batch(&mut self) {
         let end = self.cleared.numbers().end;
         self.cleared
             .split_off(end.saturating_sub(MAX_ROWS_DROPPED_PER_BATCH as u64));
     }
 
-    /// Takes out every row, stale or not. The next one gets the number `next`.
+    /// Removes and returns every row, stale ones included. The next row pushed is numbered `next`.
     fn take_all(&mut self, next: u64) -> RowStore {
         let mut all = std::mem::replace(&mut self.rows, RowStore::starting_at(next));
         all.prepend(std::mem::take(&mut self.stale));

@@ -1,13 +1,14 @@
-//! Breaks history's lines anew for another width, from the newest to the oldest.
+//! Rewraps the history for a new width, in batches from the newest rows to the oldest.
 
 use super::{FIRST_ROW_NUMBER, History, PackedRowRef, Position, RowPacker, RowStore};
 
-/// About how many bytes are taken apart into cells in one share.
+/// Roughly how many bytes of packed rows are decoded into cells in one batch.
 const REWRAP_BATCH_BYTES: usize = 12 << 10;
 
 impl History {
-    /// Rewraps the rows from the earliest of `places` on and a share of the older ones, and moves
-    /// `places` along with the cells that they name. The other rows become stale.
+    /// Starts rewrapping to `cols`. The rows from the earliest of `positions` on, and one batch of
+    /// older rows, are rewrapped at once, and the rest become stale. Each position is updated to
+    /// follow its cell.
     pub fn rewrap(&mut self, cols: u16, positions: &mut [Position]) {
         self.cols = cols;
         self.stale = self.take_all(FIRST_ROW_NUMBER);
@@ -16,21 +17,23 @@ impl History {
         self.rows = rewrapped(&self.stale.split_off(start), cols, positions);
     }
 
-    /// Rewraps stale rows until `count` rows can be scrolled to, if there are as many.
+    /// Rewraps stale rows until `count` rows can be scrolled to or none are stale.
     pub fn rewrap_at_least(&mut self, count: u16) {
         while self.is_rewrapping() && self.end_row() - self.first_row() < count.into() {
             self.rewrap_batch();
         }
     }
 
+    /// Rewraps the newest batch of stale rows.
     pub(super) fn rewrap_batch(&mut self) {
         let start = self.batch_start(self.stale.numbers().end);
         let batch = self.stale.split_off(start);
         self.rows.prepend(rewrapped(&batch, self.cols, &mut []));
     }
 
-    /// The first row of the share that ends at `end`. It begins a line, unless that line is longer
-    /// than a share by itself: such a line gets a short row where its shares meet.
+    /// Returns the first row of the batch that ends before row `end`. A batch starts at the start
+    /// of a line, unless that line is itself longer than a batch. Such a line gets a short row
+    /// where two batches meet.
     fn batch_start(&self, end: u64) -> u64 {
         let (mut start, mut cost) = (end, 0);
         while let Some(line) = self.stale.get(start - 1) {
@@ -45,6 +48,7 @@ impl History {
     }
 }
 
+/// Returns the rows of `old` wrapped to `cols`, and updates each position to follow its cell.
 fn rewrapped(old: &RowStore, cols: u16, positions: &mut [Position]) -> RowStore {
     let old_positions = positions.to_vec();
     let mut new = RowStore::starting_at(FIRST_ROW_NUMBER);
@@ -65,7 +69,7 @@ fn rewrapped(old: &RowStore, cols: u16, positions: &mut [Position]) -> RowStore 
             new.push(line);
             continue;
         }
-        // Padding at the end of a line gets no rows of its own.
+        // Trailing spaces that do not fit are dropped, so that they add no rows.
         let padding = if line.wrapped {
             line.width
         } else {
@@ -90,6 +94,7 @@ fn rewrapped(old: &RowStore, cols: u16, positions: &mut [Position]) -> RowStore 
     new
 }
 
+/// Returns the width of a row without its trailing spaces and empty cells.
 fn text_width(line: PackedRowRef<'_>) -> u16 {
     let mut width = 0;
     line.for_each_cell(|x, cell| {

@@ -1,4 +1,5 @@
-//! Numbered rows in shared blocks, so that a copy costs a pointer for each several hundred of them.
+//! Stores numbered rows in shared blocks, so that a clone copies one pointer per several hundred
+//! rows.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -8,29 +9,35 @@ use serde::{Deserialize, Serialize};
 
 use super::line::{PackedRow, PackedRowRef};
 
-/// A block takes no more rows once it has this many, or this many bytes.
+/// A block is full once it has this many rows.
 const MAX_BLOCK_ROWS: usize = 1024;
+/// A block is also full once its rows take this many bytes.
 const MAX_BLOCK_BYTES: usize = 60 << 10;
-/// What a row counts for against a limit, besides its bytes.
+/// The bytes that each row adds to the memory estimate, on top of its contents.
 const ROW_OVERHEAD_BYTES: usize = 24;
 
+/// The location, width and wrap flag of one row in a [`RowBlock`].
 #[derive(Clone, Copy)]
 struct RowMetadata {
-    /// Where the row's bytes end, and the next row's begin.
+    /// The offset in the block at which this row's bytes end and the next row's begin.
     end: u32,
     width: u16,
     wrapped: bool,
 }
 
+/// Consecutive packed rows in one buffer.
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct RowBlock {
+    /// The bytes of all the rows, concatenated.
     #[serde(with = "serde_bytes")]
     bytes: Vec<u8>,
+    /// The metadata of each row, in order.
     #[serde(with = "entries_as_bytes")]
     entries: Vec<RowMetadata>,
 }
 
-/// Millions of entries cross a reload, so they do it as plain bytes.
+/// Serializes row metadata as one byte string, 7 bytes per row, since a reload may have to pass
+/// millions of rows to the new server.
 mod entries_as_bytes {
     use serde::{Deserializer, Serializer};
 
@@ -56,6 +63,7 @@ mod entries_as_bytes {
 }
 
 impl RowBlock {
+    /// Returns the offset in `bytes` at which the row at `index` starts.
     fn row_offset(&self, index: usize) -> usize {
         match index {
             0 => 0,
@@ -73,12 +81,13 @@ impl RowBlock {
     }
 }
 
-/// The rows of a block that are still held. There is at least one.
+/// A non-empty range of rows in a shared block.
 #[derive(Clone, Serialize, Deserialize)]
 struct BlockSlice {
     block: Arc<RowBlock>,
+    /// The indexes of the block's rows that belong to this slice.
     held: Range<usize>,
-    /// The number of the first of them.
+    /// The row number of the slice's first row.
     first: u64,
 }
 
@@ -87,6 +96,7 @@ impl BlockSlice {
         self.held.end >= MAX_BLOCK_ROWS || self.block.row_offset(self.held.end) >= MAX_BLOCK_BYTES
     }
 
+    /// Frees the block's spare capacity, unless the block is shared.
     fn shrink_to_fit(&mut self) {
         if let Some(block) = Arc::get_mut(&mut self.block) {
             block.bytes.shrink_to_fit();
@@ -95,15 +105,21 @@ impl BlockSlice {
     }
 }
 
+/// A sequence of consecutively numbered packed rows that is cheap to clone.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct RowStore {
+    /// The slices that contain the rows, oldest first.
     parts: VecDeque<BlockSlice>,
+    /// The numbers of the stored rows.
     numbers: Range<u64>,
+    /// How many of the rows end a line, that is, do not wrap.
     lines: usize,
+    /// The estimated memory use in bytes.
     weight: usize,
 }
 
 impl RowStore {
+    /// Creates an empty store whose first row will be numbered `first`.
     pub fn starting_at(first: u64) -> Self {
         Self {
             numbers: first..first,
@@ -111,6 +127,7 @@ impl RowStore {
         }
     }
 
+    /// Returns the range of row numbers in the store.
     pub fn numbers(&self) -> Range<u64> {
         self.numbers.clone()
     }
@@ -119,12 +136,12 @@ impl RowStore {
         self.parts.is_empty()
     }
 
-    /// How many rows end a line.
+    /// Returns how many of the rows end a line, that is, do not wrap.
     pub fn line_count(&self) -> usize {
         self.lines
     }
 
-    /// Roughly the memory that the rows take.
+    /// Returns an estimate of the rows' memory use in bytes.
     pub fn memory_size(&self) -> usize {
         self.weight
     }
@@ -187,7 +204,7 @@ impl RowStore {
         }
     }
 
-    /// Takes out the rows from `row` on, which keep their numbers.
+    /// Removes and returns the rows numbered `row` and later. They keep their numbers.
     pub fn split_off(&mut self, row: u64) -> Self {
         let row = row.clamp(self.numbers.start, self.numbers.end);
         let mut newer = Self::starting_at(row);
@@ -216,7 +233,8 @@ impl RowStore {
         newer
     }
 
-    /// Puts rows in front, and numbers them to suit.
+    /// Inserts `older` at the front, renumbering its rows to end just before this store's first
+    /// row.
     pub fn prepend(&mut self, mut older: Self) {
         older.shrink_last_block();
         self.lines += older.lines;

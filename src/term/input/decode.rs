@@ -1,31 +1,37 @@
-//! Finds where one input ends, and reads mouse reports and replies.
+//! Finds where each input ends in the byte stream, and decodes mouse reports and terminal replies.
 
 use super::{Code, ESC, Input, Key, Mods, Mouse, MouseKind, Spelling, TerminalReply, keys};
 use crate::term::{Rgb, Slot};
 
+/// The longest escape sequence that is decoded. Longer ones are discarded.
 const MAX_SEQUENCE_BYTES: usize = 1024;
 
+/// What was found at the start of the input bytes.
 pub enum Decoded {
     Input(Input),
+    /// The marker that begins a bracketed paste.
     PasteStart,
+    /// The start of a string reply that is too long to keep. The caller must skip the rest.
     LongString,
+    /// Bytes to discard, such as a malformed sequence.
     Ignored,
 }
 
-/// The first input of `bytes` and its length, unless it is unfinished.
+/// Decodes the first input in `bytes`, and returns it with its length. Returns `None` if it is
+/// incomplete.
 pub fn decode_next(bytes: &[u8]) -> Option<(Decoded, usize)> {
     let key = |key: Key, used| Some((Decoded::Input(Input::Key(key)), used));
     match bytes {
         [ESC] | [ESC, ESC | b'O' | b']' | b'P' | b'_'] | [ESC, ESC, b'[' | b'O'] => None,
         [ESC, b'P', b'>' | b'!' | b'0' | b'1'] | [ESC, b'[', b'['] => None,
-        // rxvt and some macOS terminals put an Esc before an arrow for Alt.
+        // rxvt and some macOS terminals send Alt+arrow as ESC followed by the arrow's sequence.
         [ESC, ESC, b'[' | b'O', last @ b'A'..=b'D', ..] => key(
             Key::new(keys::code_for_letter(*last), Mods::ALT)
                 .with_raw_bytes(Spelling::Legacy, &bytes[..4]),
             4,
         ),
         [ESC, ESC, ..] => key(keys::decode_plain(&[ESC]), 1),
-        // The Linux console's F1 to F5.
+        // The Linux console sends F1 to F5 as `ESC [ [ A` to `ESC [ [ E`.
         [ESC, b'[', b'[', last @ b'A'..=b'E', ..] => key(
             Key::new(Code::F(last - b'@'), Mods::NONE)
                 .with_raw_bytes(Spelling::Legacy, &bytes[..4]),
@@ -54,7 +60,8 @@ pub fn decode_next(bytes: &[u8]) -> Option<(Decoded, usize)> {
     }
 }
 
-/// The keys in bytes that will never be finished. The stump of a longer sequence is dropped.
+/// Decodes incomplete input as keys, once no more bytes will come. The start of a longer sequence
+/// is dropped.
 pub fn decode_unfinished(bytes: &[u8]) -> Vec<Key> {
     match bytes {
         [ESC] => vec![keys::decode_plain(bytes)],
@@ -68,6 +75,8 @@ pub fn decode_unfinished(bytes: &[u8]) -> Vec<Key> {
     }
 }
 
+/// Returns the length of the first UTF-8 character or invalid sequence, or `None` if it is
+/// incomplete.
 fn character_length(bytes: &[u8]) -> Option<usize> {
     let head = &bytes[..bytes.len().min(4)];
     match head.utf8_chunks().next()?.valid().chars().next() {
@@ -76,9 +85,11 @@ fn character_length(bytes: &[u8]) -> Option<usize> {
     }
 }
 
+/// Decodes the control sequence at the start of `bytes`: a key, a mouse or focus report, a paste
+/// marker or a reply.
 fn decode_csi(bytes: &[u8]) -> Option<(Decoded, usize)> {
     let head = &bytes[..bytes.len().min(MAX_SEQUENCE_BYTES)];
-    // rxvt ends a shifted key with `$`, which in a mode report is not the end.
+    // rxvt ends a shifted key with `$`, but in a mode report `$` is an intermediate byte.
     let ends = |at: usize| match head[at] {
         b'$' => head[2..at].iter().all(u8::is_ascii_digit),
         byte => !(0x20..0x40).contains(&byte),
@@ -121,7 +132,7 @@ fn decode_csi(bytes: &[u8]) -> Option<(Decoded, usize)> {
                 height: height as u16,
             })
         }
-        // A cursor report from the first row looks like F3 with modifiers.
+        // A cursor position report for the first row looks like F3 with modifiers. Assume the key.
         (None, _, b'R') | (Some(b'1'), [1, 2..=16], b'R') => {
             Input::Key(keys::decode_csi(body, raw))
         }
@@ -133,6 +144,7 @@ fn decode_csi(bytes: &[u8]) -> Option<(Decoded, usize)> {
     Some((Decoded::Input(input), raw.len()))
 }
 
+/// Decodes a mouse report from its button code and its coordinates, which count from 1.
 fn decode_mouse(code: u32, x: u32, y: u32, release: bool) -> Input {
     let button = (code & 3) as u8 | if code & 128 == 0 { 0 } else { 8 };
     let kind = match (code & 64 != 0, code & 32 != 0, button) {
@@ -143,7 +155,7 @@ fn decode_mouse(code: u32, x: u32, y: u32, release: bool) -> Input {
         (true, ..) => MouseKind::WheelRight,
         (_, true, 3) => MouseKind::Move,
         (_, true, _) => MouseKind::Drag(button),
-        // The old encoding does not say which button came up.
+        // The legacy encoding does not say which button was released.
         (_, _, 3) => MouseKind::Release(0),
         _ if release => MouseKind::Release(button),
         _ => MouseKind::Press(button),
@@ -157,8 +169,9 @@ fn decode_mouse(code: u32, x: u32, y: u32, release: bool) -> Input {
     })
 }
 
-/// The length of a string's text without and with its terminator, or else of its text so far.
-/// Any other control character ends the string too, and is left to be a key.
+/// Finds the end of an OSC, DCS or APC string. Returns its length without and with the terminator,
+/// or `Err` with the length so far if it is incomplete. Any other control character also ends the
+/// string, and is left to be decoded as a key.
 pub fn find_string_end(bytes: &[u8]) -> Result<(usize, usize), usize> {
     let end = bytes
         .iter()
@@ -172,6 +185,7 @@ pub fn find_string_end(bytes: &[u8]) -> Result<(usize, usize), usize> {
     }
 }
 
+/// Decodes the OSC, DCS or APC reply at the start of `bytes`.
 fn decode_string(bytes: &[u8]) -> Option<(Decoded, usize)> {
     match find_string_end(&bytes[1..]) {
         Ok((text, used)) if text <= MAX_SEQUENCE_BYTES => {
@@ -189,6 +203,7 @@ fn decode_string(bytes: &[u8]) -> Option<(Decoded, usize)> {
     }
 }
 
+/// Parses a version (XTVERSION) or colour reply. `text` starts just after the ESC.
 fn parse_string_reply(text: &str) -> Option<TerminalReply> {
     if let Some(version) = text.strip_prefix("P>|") {
         return Some(TerminalReply::Version(version.to_owned()));
@@ -203,6 +218,7 @@ fn parse_string_reply(text: &str) -> Option<TerminalReply> {
     Some(TerminalReply::Color(slot, parse_x11_color(color)?))
 }
 
+/// Parses a colour such as `rgb:ffff/8000/0000`, with one to four hex digits per channel.
 fn parse_x11_color(text: &str) -> Option<Rgb> {
     let channels = text
         .strip_prefix("rgb:")

@@ -1,12 +1,14 @@
-//! The bytes that a pane's program gets for an input.
+//! Encodes an input as the bytes that a pane's program expects.
 
 use super::encode_key::encode_key;
 use super::{Code, Input, Key, Mods, Mouse, MouseKind, PASTE_END, PASTE_START};
 use crate::term::{Modes, MouseEncoding, MouseMode};
 
+/// How many arrow key presses stand in for one step of the mouse wheel.
 const ARROWS_PER_WHEEL_STEP: usize = 3;
 
-/// Empty if the program did not ask for this kind of input.
+/// Encodes `input` for a program that has set the modes `pane`. The result is empty if the program
+/// did not ask for this kind of input.
 pub fn encode(input: &Input, pane: &Modes) -> Vec<u8> {
     match input {
         Input::Key(key) => encode_key(key, pane),
@@ -20,10 +22,12 @@ pub fn encode(input: &Input, pane: &Modes) -> Vec<u8> {
     }
 }
 
+/// Wraps `text` in bracketed paste markers, and removes any end marker inside it, which would let
+/// the rest be read as keys.
 fn bracketed_paste(text: &str) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(text.len() + PASTE_START.len() + PASTE_END.len());
     bytes.extend(PASTE_START);
-    // Checking what is kept, and not the text, also catches an end made by taking out another.
+    // Check the output, not the input: removing one end marker can form another.
     for piece in text.split_inclusive('~') {
         bytes.extend(piece.as_bytes());
         if let Some(end) = [PASTE_END, "\u{9b}201~".as_bytes()]
@@ -37,6 +41,7 @@ fn bracketed_paste(text: &str) -> Vec<u8> {
     bytes
 }
 
+/// Encodes the wheel as Up or Down presses, for a full-screen program without mouse reporting.
 fn wheel_as_arrows(mouse: &Mouse, pane: &Modes) -> Vec<u8> {
     let code = match mouse.kind {
         MouseKind::WheelUp => Code::Up,
@@ -46,6 +51,8 @@ fn wheel_as_arrows(mouse: &Mouse, pane: &Modes) -> Vec<u8> {
     encode_key(&Key::new(code, Mods::NONE), pane).repeat(ARROWS_PER_WHEEL_STEP)
 }
 
+/// Encodes a mouse event. Returns `None` if the program's mouse mode excludes the event, or its
+/// encoding cannot express the position.
 fn mouse_report(mouse: &Mouse, pane: &Modes) -> Option<Vec<u8>> {
     let sgr = pane.mouse_encoding == MouseEncoding::Sgr;
     let button = |button: u8| u32::from(button & 3) | if button < 8 { 0 } else { 128 };

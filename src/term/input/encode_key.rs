@@ -1,10 +1,12 @@
-//! Spells a key for a pane's keyboard mode.
+//! Encodes a key in the keyboard protocol that a pane's program has asked for.
 
 use super::keys::{CONTROL_KEYS, FUNCTION_KEY_NUMBERS, LETTER_KEYS, TILDE_KEYS, to_uppercase};
 use super::{Code, ESC, Key, Mods, Spelling};
 use crate::term::Modes;
 use crate::term::modes::kitty;
 
+/// Encodes `key` for a program that has set the modes `pane`, reusing the terminal's own bytes
+/// where possible. The result is empty if those modes cannot express the key.
 pub fn encode_key(key: &Key, pane: &Modes) -> Vec<u8> {
     if can_forward_raw(key, pane) {
         return key.raw.clone();
@@ -26,11 +28,12 @@ pub fn encode_key(key: &Key, pane: &Modes) -> Vec<u8> {
     }
 }
 
+/// Whether the program will understand the bytes that the outer terminal sent for `key`.
 fn can_forward_raw(key: &Key, pane: &Modes) -> bool {
     match key.spelling {
         Spelling::None => false,
-        // The outer terminal's cursor-key mode is not the pane's, nor is its Home key that of the
-        // pane's terminfo. Otherwise every program understands legacy keys.
+        // Every program understands legacy keys, except that the outer terminal's cursor-key mode
+        // and Home sequence may differ from the pane's mode and terminfo.
         Spelling::Legacy if is_cursor_key(key.code) && key.mods == Mods::NONE => {
             !pane.application_cursor && key.raw.starts_with(b"\x1b[")
         }
@@ -43,7 +46,8 @@ fn can_forward_raw(key: &Key, pane: &Modes) -> bool {
     }
 }
 
-/// The key as the terminal would have sent it, had cuebar not asked for alternates for itself.
+/// Returns a kitty key's raw sequence without its alternate keys, if they are the only part that
+/// the program did not ask for. cuebar requests them for its own shortcuts.
 fn strip_alternate_keys(key: &Key, pane: &Modes) -> Option<String> {
     let Spelling::Kitty(required_flags) = key.spelling else {
         return None;
@@ -52,7 +56,7 @@ fn strip_alternate_keys(key: &Key, pane: &Modes) -> Option<String> {
         return None;
     }
     let (number, alternates) = std::str::from_utf8(&key.raw).ok()?.split_once(':')?;
-    // Ctrl with a letter of another script is respelled as the Latin one in its place.
+    // Ctrl with a non-Latin letter must be re-encoded as the Latin letter on the same key.
     if key.mods.ctrl && number.get(2..)?.parse::<u32>().ok()? > 127 {
         return None;
     }
@@ -69,6 +73,7 @@ fn is_cursor_key(code: Code) -> bool {
     )
 }
 
+/// Returns the letter or number under which `code` is listed in a key table.
 fn table_id_of<T: Copy>(table: &[(T, Code)], code: Code) -> Option<T> {
     table
         .iter()
@@ -76,7 +81,8 @@ fn table_id_of<T: Copy>(table: &[(T, Code)], code: Code) -> Option<T> {
         .map(|&(name, _)| name)
 }
 
-/// The character of a key that has one, with the shift that was folded into a capital.
+/// Returns a key's character and modifiers, with Shift set for a capital. Returns `None` for a key
+/// with no character, such as an arrow.
 fn character_and_mods(key: &Key) -> Option<(char, Mods)> {
     let c = match key.code {
         Code::Char(c) => c,
@@ -91,6 +97,7 @@ fn character_and_mods(key: &Key) -> Option<(char, Mods)> {
     ))
 }
 
+/// Encodes a key in the kitty protocol, or returns `None` if it keeps its legacy encoding.
 fn encode_kitty(key: &Key, flags: u8) -> Option<String> {
     let (c, mods) = character_and_mods(key)?;
     let is_bare = key.text().is_some() || (mods == Mods::NONE && key.code != Code::Esc);
@@ -110,10 +117,11 @@ fn encode_kitty(key: &Key, flags: u8) -> Option<String> {
     })
 }
 
+/// Encodes a key for xterm's modifyOtherKeys, or returns `None` if it keeps its legacy encoding.
 fn encode_modify_other_keys(key: &Key, level: u8) -> Option<String> {
     let (c, mods) = character_and_mods(key)?;
     let is_back_tab = key.code == Code::Tab && mods == Mods::SHIFT;
-    // Level 1 leaves alone the keys that the legacy spelling can tell apart.
+    // Level 1 does not change keys that are unambiguous in the legacy encoding.
     let is_distinct = match key.code {
         Code::Char(c) => !mods.meta && (!mods.ctrl || (!mods.shift && control_byte(c).is_some())),
         _ => mods == Mods::ALT,
@@ -123,9 +131,11 @@ fn encode_modify_other_keys(key: &Key, level: u8) -> Option<String> {
         .then(|| format!("\x1b[27;{};{}~", mods.bits() + 1, u32::from(c)))
 }
 
+/// Encodes a cursor, editing or function key. Returns `None` for any other key.
 fn encode_function_key(key: &Key, pane: &Modes) -> Option<String> {
     let mods = key.mods.bits() + 1;
-    // kitty has no `CSI R` for F3, which would read as a cursor report.
+    // The kitty protocol does not use `CSI R` for F3, since that looks like a cursor position
+    // report.
     let letter = table_id_of(&LETTER_KEYS, key.code)
         .filter(|&letter| letter != b'R' || pane.kitty_flags == 0);
     if let Some(letter) = letter.map(char::from) {
@@ -146,8 +156,9 @@ fn encode_function_key(key: &Key, pane: &Modes) -> Option<String> {
     })
 }
 
+/// Encodes a key as a plain or control character, with an ESC prefix for Alt.
 fn encode_legacy(key: &Key) -> Vec<u8> {
-    // A Command or Super shortcut has no legacy spelling, and must not type its letter.
+    // A Command or Super shortcut has no legacy encoding, and must not type its letter.
     let Some((c, mods)) = character_and_mods(key).filter(|(_, mods)| !mods.meta) else {
         return Vec::new();
     };
@@ -164,7 +175,7 @@ fn encode_legacy(key: &Key) -> Vec<u8> {
     bytes
 }
 
-/// The byte that Ctrl makes of a character.
+/// Returns the byte that Ctrl plus `c` sends in the legacy encoding, if there is one.
 fn control_byte(c: char) -> Option<u8> {
     match c {
         '@'..='_' | 'a'..='z' => Some(c as u8 & 0x1f),

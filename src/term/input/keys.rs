@@ -1,9 +1,9 @@
-//! Which key a sequence stands for, in the legacy, modifyOtherKeys and kitty spellings.
+//! Decodes keys from the legacy, xterm modifyOtherKeys and kitty keyboard encodings.
 
 use super::{Code, ESC, Key, Mods, Spelling};
 use crate::term::modes::kitty;
 
-/// Keys spelled `CSI letter` or `SS3 letter`.
+/// The keys that are sent as `ESC [ letter` or `ESC O letter`, by that letter.
 pub const LETTER_KEYS: [(u8, Code); 10] = [
     (b'A', Code::Up),
     (b'B', Code::Down),
@@ -17,7 +17,7 @@ pub const LETTER_KEYS: [(u8, Code); 10] = [
     (b'S', Code::F(4)),
 ];
 
-/// Keys spelled `CSI number ~`, apart from the function keys.
+/// The keys that are sent as `ESC [ number ~`, by that number, apart from the function keys.
 pub const TILDE_KEYS: [(u32, Code); 8] = [
     (1, Code::Home),
     (2, Code::Insert),
@@ -29,12 +29,12 @@ pub const TILDE_KEYS: [(u32, Code); 8] = [
     (8, Code::End),
 ];
 
-/// The numbers of F1 to F20.
+/// The numbers that F1 to F20 have in `ESC [ number ~`.
 pub const FUNCTION_KEY_NUMBERS: [u32; 20] = [
     11, 12, 13, 14, 15, 17, 18, 19, 20, 21, 23, 24, 25, 26, 28, 29, 31, 32, 33, 34,
 ];
 
-/// Keys that have a control character as their number.
+/// The keys whose code is an ASCII control character, by that character.
 pub const CONTROL_KEYS: [(u8, Code); 4] = [
     (b'\r', Code::Enter),
     (b'\t', Code::Tab),
@@ -42,8 +42,10 @@ pub const CONTROL_KEYS: [(u8, Code); 4] = [
     (ESC, Code::Esc),
 ];
 
+/// The modifier bit for Caps Lock in the kitty protocol.
 const CAPS_LOCK_BIT: u32 = 64;
 
+/// Returns `c` in upper case, or unchanged if that would take several characters, as for `ß`.
 pub fn to_uppercase(c: char) -> char {
     let mut upper = c.to_uppercase();
     if upper.len() == 1 {
@@ -72,12 +74,14 @@ fn code_for_tilde_number(number: u32) -> Code {
         .unwrap_or(Code::Other)
 }
 
+/// Returns the key that a code point stands for in a kitty or modifyOtherKeys sequence.
 fn code_for_code_point(point: u32) -> Code {
     use Code::{Delete, Down, End, Home, Insert, Left, PageDown, PageUp, Right, Up};
     match point {
         8 => Code::Backspace,
         0..32 | 127 => look_up(&CONTROL_KEYS, point as u8).unwrap_or(Code::Other),
-        // kitty numbers F13 and up, the keypad and the rest in the private use area.
+        // kitty gives F13 and up, the keypad and other special keys code points in the private use
+        // area.
         57376..=57398 => Code::F((point - 57376 + 13) as u8),
         57414 => Code::Enter,
         57399..=57416 => Code::Char(char::from(b"0123456789./*-+\r=,"[point as usize - 57399])),
@@ -89,7 +93,7 @@ fn code_for_code_point(point: u32) -> Code {
     }
 }
 
-/// One character, or bytes that are not UTF-8.
+/// Decodes a key that is sent as one character. Invalid UTF-8 becomes [`Code::Other`].
 pub fn decode_plain(raw: &[u8]) -> Key {
     let character = std::str::from_utf8(raw)
         .ok()
@@ -109,13 +113,14 @@ pub fn decode_plain(raw: &[u8]) -> Key {
     Key::new(code, mods).with_raw_bytes(Spelling::Legacy, raw)
 }
 
-/// Esc and one character.
+/// Decodes ESC followed by one character as that key with Alt.
 pub fn decode_with_alt(raw: &[u8]) -> Key {
     let mut key = decode_plain(&raw[1..]).with_raw_bytes(Spelling::Legacy, raw);
     key.mods.alt = true;
     key
 }
 
+/// Decodes `ESC O` and one byte (SS3), which cursor, function and keypad keys send.
 pub fn decode_ss3(raw: &[u8]) -> Key {
     let (code, mods, spelling) = match raw[2] {
         b'M' => (Code::Enter, Mods::NONE, Spelling::Keypad),
@@ -130,7 +135,7 @@ pub fn decode_ss3(raw: &[u8]) -> Key {
     Key::new(code, mods).with_raw_bytes(spelling, raw)
 }
 
-/// A whole control sequence, of which `body` is the parameters.
+/// Decodes a key from the complete control sequence `raw`, whose parameters are `body`.
 pub fn decode_csi(body: &str, raw: &[u8]) -> Key {
     let number = |field: usize, part: usize| -> Option<u32> {
         body.split(';')
@@ -158,7 +163,7 @@ pub fn decode_csi(body: &str, raw: &[u8]) -> Key {
     match raw[raw.len() - 1] {
         b'~' if first == 27 => {
             key.code = code_for_code_point(number(2, 0).unwrap_or(0));
-            // The number is that of the shifted character already.
+            // The code point is already that of the shifted character.
             fold_shift(&mut key, |c| (c != ' ').then(|| to_uppercase(c)));
             spelling = Spelling::ModifyOtherKeys;
         }
@@ -173,7 +178,8 @@ pub fn decode_csi(body: &str, raw: &[u8]) -> Key {
             };
             let typed = typed.and_then(char::from_u32);
             match (key.code, typed, base) {
-                // A shortcut keeps its place on a keyboard that is not Latin.
+                // On a non-Latin layout, a Ctrl shortcut uses the US layout's character for that
+                // key.
                 (Code::Char('\u{80}'..), _, Some(base)) if key.mods.ctrl => {
                     key.code = code_for_code_point(base)
                 }
@@ -202,7 +208,7 @@ pub fn decode_csi(body: &str, raw: &[u8]) -> Key {
         }
         b'Z' => (key.code, key.mods.shift) = (Code::Tab, true),
         b'~' => key.code = code_for_tilde_number(first),
-        // rxvt says which modifiers were held by the last byte.
+        // rxvt encodes the modifiers in the final byte.
         b'$' => (key.code, key.mods) = (code_for_tilde_number(first), Mods::SHIFT),
         b'^' => (key.code, key.mods) = (code_for_tilde_number(first), Mods::CTRL),
         last @ b'a'..=b'd' => (key.code, key.mods) = (code_for_letter(last - 32), Mods::SHIFT),
@@ -211,6 +217,7 @@ pub fn decode_csi(body: &str, raw: &[u8]) -> Key {
     key.with_raw_bytes(spelling, raw)
 }
 
+/// Replaces Shift plus a character with the shifted character alone, if `shifted` returns one.
 fn fold_shift(key: &mut Key, shifted: impl Fn(char) -> Option<char>) {
     if let (Code::Char(c), true) = (key.code, key.mods.shift)
         && let Some(c) = shifted(c)

@@ -1,5 +1,5 @@
-//! Input from the outer terminal: split into keys, pastes, mouse reports and replies, and spelled
-//! again for a pane.
+//! Parses the outer terminal's input into keys, pastes, mouse reports and replies, and encodes it
+//! again for a pane's program.
 
 mod decode;
 mod encode;
@@ -18,6 +18,7 @@ const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
 
 impl Key {
+    /// Creates a key press that did not come from a terminal, and so has no raw bytes.
     pub fn new(code: Code, mods: Mods) -> Self {
         Self {
             code,
@@ -29,7 +30,8 @@ impl Key {
         }
     }
 
-    /// What the key types, if anything.
+    /// Returns the character that this key types, or `None` for a shortcut, a special key or a
+    /// release.
     pub fn text(&self) -> Option<char> {
         match self.code {
             Code::Char(c)
@@ -45,6 +47,7 @@ impl Key {
         }
     }
 
+    /// Records the bytes that the terminal sent for this key, and which protocol they are in.
     fn with_raw_bytes(mut self, spelling: Spelling, raw: &[u8]) -> Self {
         self.spelling = spelling;
         self.raw = raw.to_vec();
@@ -64,7 +67,8 @@ impl Mods {
     pub const ALT: Self = Self::from_bits(2);
     pub const CTRL: Self = Self::from_bits(4);
 
-    /// Super, Hyper and Meta all count as `meta`; the lock keys count as nothing.
+    /// Decodes the modifier bits of xterm and kitty. Super, Hyper and Meta all set `meta`, and Caps
+    /// Lock and Num Lock are ignored.
     const fn from_bits(bits: u32) -> Self {
         Self {
             shift: bits & 1 != 0,
@@ -74,6 +78,7 @@ impl Mods {
         }
     }
 
+    /// Encodes the modifiers as bits. A key's escape sequence carries this value plus 1.
     fn bits(self) -> u8 {
         u8::from(self.shift)
             | u8::from(self.alt) << 1
@@ -81,14 +86,14 @@ impl Mods {
             | u8::from(self.meta) << 3
     }
 
-    /// Whether a character with these modifiers is a command and not text.
+    /// Whether Alt, Ctrl or Meta is held, which makes a character a shortcut and not text.
     fn has_command_modifier(self) -> bool {
         self.alt || self.ctrl || self.meta
     }
 }
 
 impl Input {
-    /// What it would add to a line of text.
+    /// Returns the text that this input would insert into a text field, if any.
     pub fn text(&self) -> Option<String> {
         match self {
             Self::Key(key) if !key.release => key.text().map(String::from),

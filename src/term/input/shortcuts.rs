@@ -1,13 +1,15 @@
-//! What else a key may stand for as a shortcut, on a keyboard that is not a US one.
+//! Lists the shortcuts that a key press could mean, so that they also work on non-US keyboard
+//! layouts.
 
 use super::{Code, Key, Mods};
 use crate::key::layout::{us_key_for_letter, us_shifted};
 
-/// With Ctrl, the keys of each group are one byte to a terminal without extended keys.
+/// Groups of keys that send the same byte with Ctrl in the legacy keyboard encoding.
 const SAME_CONTROL_BYTE_GROUPS: [&str; 5] = [" 2@", "\\4", "]5", "^6", "_7/"];
 
 impl Key {
-    /// The key as it was reported, and then each other way to read it, likeliest first.
+    /// Returns the key combinations to match against shortcuts: the key as reported, then its other
+    /// interpretations, most likely first.
     pub fn readings(&self) -> Vec<(Code, Mods)> {
         let Code::Char(reported) = self.code else {
             return vec![(self.code, self.mods)];
@@ -19,12 +21,13 @@ impl Key {
         };
         let mut readings = vec![(c, self.mods)];
         if c.is_ascii_punctuation() {
-            // The layout may need Shift for this sign.
+            // Shift may be held only because this layout needs it to type the symbol.
             readings.push((c, unshifted));
         }
         let place = match self.place {
             place if !c.is_ascii() => place.or_else(|| us_key_for_letter(c)),
-            // Dvorak and AZERTY move letters, and a shortcut moves with its letter.
+            // Use the physical key only for non-letters: on Dvorak and AZERTY a shortcut follows
+            // its letter.
             Some(place) if self.mods.ctrl && !c.is_alphabetic() && !place.is_alphabetic() => {
                 Some(place)
             }

@@ -1,4 +1,4 @@
-//! Cuts the outer terminal's bytes into inputs, however the link cut them into reads.
+//! Splits the outer terminal's byte stream into inputs, wherever the boundaries between reads fall.
 
 use std::time::Duration;
 
@@ -7,38 +7,46 @@ use serde::{Deserialize, Serialize};
 use super::decode::{self, Decoded};
 use super::{ESC, Input, PASTE_END, TerminalReply};
 
-/// The longest paste, in bytes.
+/// The longest paste that is accepted, in bytes.
 pub const MAX_PASTE: usize = 16 << 20;
 
-/// Esc, or Alt with a key that also opens a sequence. Too short to feel, yet it bridges a link that
-/// parts a sequence by 20 ms.
+/// How long to wait before treating a lone ESC as the Esc key, or ESC and one byte as an Alt key.
+/// Too short to notice, but enough for a connection that splits a sequence by 20 ms.
 const ESC_TIMEOUT: Duration = Duration::from_millis(50);
-/// Far more often the start of a sequence than Alt and `[`.
+/// How long to wait before treating `ESC [` as Alt+`[`. It far more often starts a sequence.
 const ESC_BRACKET_TIMEOUT: Duration = Duration::from_millis(250);
-/// No key looks like this, so only a broken link leaves it unfinished.
+/// How long to wait for the rest of a longer sequence. No key looks like the start of one, so only
+/// a broken connection leaves it incomplete.
 const SEQUENCE_TIMEOUT: Duration = Duration::from_secs(2);
-/// Giving up on a paste turns the rest of it into keys, Enter among them.
+/// How long to wait for more of a bracketed paste. It is long because after a timeout the rest of
+/// the paste is read as keys, including Enter.
 const PASTE_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// An incremental parser for the outer terminal's input.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Splitter {
+    /// The bytes of an input that is not yet complete.
     pending: Vec<u8>,
     state: SplitterState,
 }
 
+/// What the splitter expects the next bytes to be.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 enum SplitterState {
+    /// Ordinary input: keys, mouse reports and replies.
     #[default]
     Keys,
-    /// An Esc was given up on; it may yet turn out to have begun a mouse report.
+    /// A lone ESC timed out. The next bytes may still show that it began a mouse report.
     AfterEsc,
-    /// `pending` is the paste so far, or only its last bytes once it is too long.
+    /// Inside a bracketed paste. `pending` has the text so far, or only its last bytes once it is
+    /// `too_long`.
     Paste { too_long: bool },
-    /// Inside a reply that is too long to keep.
+    /// Inside a string reply (OSC, DCS or APC) that is too long to keep.
     LongString,
 }
 
 impl Splitter {
+    /// Parses more bytes, and returns the inputs that they complete.
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<Input> {
         if self.state == SplitterState::AfterEsc && !bytes.is_empty() {
             self.state = SplitterState::Keys;
@@ -74,7 +82,8 @@ impl Splitter {
         inputs
     }
 
-    /// How long to wait for more bytes before calling [`flush`](Self::flush).
+    /// Returns how long to wait for more bytes before calling [`flush`](Self::flush), or `None` if
+    /// no input is incomplete.
     pub fn patience(&self) -> Option<Duration> {
         match (self.state, self.pending.as_slice()) {
             (SplitterState::Paste { .. }, _) => Some(PASTE_TIMEOUT),
@@ -86,7 +95,7 @@ impl Splitter {
         }
     }
 
-    /// Takes the unfinished bytes for all that will come.
+    /// Stops waiting for more bytes, and interprets the incomplete input as it stands.
     pub fn flush(&mut self) -> Vec<Input> {
         let pending = std::mem::take(&mut self.pending);
         match std::mem::take(&mut self.state) {
@@ -104,6 +113,7 @@ impl Splitter {
         }
     }
 
+    /// Decodes one input. Returns how many bytes it used, or `None` if it is incomplete.
     fn consume_input(&mut self, bytes: &[u8], inputs: &mut Vec<Input>) -> Option<usize> {
         let (step, used) = decode::decode_next(bytes)?;
         match step {
@@ -115,6 +125,8 @@ impl Splitter {
         Some(used)
     }
 
+    /// Looks for the end of a paste after the first `searched` bytes. Returns how many bytes were
+    /// used or discarded, or `None` to keep them all and wait for more.
     fn consume_paste(
         &mut self,
         bytes: &[u8],
@@ -135,6 +147,7 @@ impl Splitter {
         })
     }
 
+    /// Discards the contents of an over-long reply. Returns how many bytes were used, if any.
     fn skip_long_string(&mut self, bytes: &[u8], inputs: &mut Vec<Input>) -> Option<usize> {
         match decode::find_string_end(bytes) {
             Ok((_, used)) => {
@@ -147,6 +160,7 @@ impl Splitter {
     }
 }
 
+/// Converts the bytes of a finished paste to an input.
 fn paste_input(bytes: &[u8], too_long: bool) -> Input {
     if too_long || bytes.len() > MAX_PASTE {
         return Input::PasteTooLong;

@@ -1,4 +1,4 @@
-//! What each control character, escape and control sequence does.
+//! Dispatches control characters, escape sequences and control sequences (CSI).
 
 use super::{Event, Screen};
 use crate::term::scanner::Csi;
@@ -83,8 +83,11 @@ impl Screen {
         }
     }
 
+    /// Sets the scroll region to the rows `top..end` and homes the cursor (DECSTBM). An `end` of 0
+    /// means the bottom of the screen.
     fn set_scroll_region(&mut self, top: u16, end: u16) {
-        // A program that has yet to hear of a resize means the whole screen by its old height.
+        // Just after a resize, Copilot CLI resets the region with the old height, meaning the whole
+        // screen.
         let end = if end == 0 || top == 0 && Some(end) == self.old_height {
             self.size.rows
         } else {
@@ -96,6 +99,7 @@ impl Screen {
         }
     }
 
+    /// Moves the cursor by `count` tab stops, stopping at the edge of the screen.
     fn move_by_tab_stops(&mut self, count: u16, forwards: bool) {
         let (x, cols) = (self.cursor_column(), self.size.cols);
         let is_stop = |x: &u16| self.settings.tabs.is_stop(*x);

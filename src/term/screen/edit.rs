@@ -1,4 +1,4 @@
-//! Moves the cursor, erases and scrolls.
+//! Cursor movement, erasing and scrolling.
 
 use std::ops::Range;
 
@@ -7,11 +7,12 @@ use crate::term::Color;
 use crate::term::history::{PackedRow, PackedRowRef, RowPacker};
 
 impl Screen {
-    /// The cursor's column, which is the last one while a wrap is due.
+    /// Returns the cursor's column. While a wrap is pending, that is the last column.
     pub(super) fn cursor_column(&self) -> u16 {
         self.head.x.min(self.size.cols - 1)
     }
 
+    /// Moves the cursor to an absolute position, clamped to the screen.
     pub(super) fn move_cursor_to(&mut self, x: u16, y: u16) {
         let y = y.min(self.size.rows - 1);
         if y != self.head.y {
@@ -20,7 +21,8 @@ impl Screen {
         (self.head.x, self.head.y) = (x.min(self.size.cols - 1), y);
     }
 
-    /// Goes to a place as the program counts rows.
+    /// Moves the cursor to a position as the program addresses it: in origin mode, `y` counts from
+    /// the top of the scroll region.
     pub(super) fn move_cursor_from_origin(&mut self, x: u16, y: u16) {
         let rows = if self.head.origin {
             self.region.clone()
@@ -30,6 +32,8 @@ impl Screen {
         self.move_cursor_to(x, rows.start.saturating_add(y).min(rows.end - 1));
     }
 
+    /// Moves the cursor up `count` rows and to column `x`, stopping at the top of the scroll
+    /// region.
     pub(super) fn move_cursor_up(&mut self, x: u16, count: u16) {
         let top = if self.head.y >= self.region.start {
             self.region.start
@@ -39,6 +43,8 @@ impl Screen {
         self.move_cursor_to(x, self.head.y.saturating_sub(count).max(top));
     }
 
+    /// Moves the cursor down `count` rows and to column `x`, stopping at the bottom of the scroll
+    /// region.
     pub(super) fn move_cursor_down(&mut self, x: u16, count: u16) {
         let end = if self.head.y < self.region.end {
             self.region.end
@@ -64,7 +70,8 @@ impl Screen {
         }
     }
 
-    /// A region that starts at the top feeds history too: that is how Codex prints.
+    /// Scrolls the scroll region up. On the main screen, if the region starts at the top, the rows
+    /// that leave it go into the history. Codex prints its transcript through such a region.
     pub(super) fn scroll_up(&mut self, count: u16) {
         if self.region.start == 0 && self.parked.is_none() {
             for y in 0..count.min(self.region.end) {
@@ -75,6 +82,7 @@ impl Screen {
         self.scroll(self.region.clone(), count, true);
     }
 
+    /// Scrolls `rows` up or down without adding to the history, and erases the vacated rows.
     pub(super) fn scroll(&mut self, rows: Range<u16>, count: u16, up: bool) {
         let count = count.min(rows.end - rows.start);
         self.page.grid.scroll(rows.clone(), count, up);
@@ -86,7 +94,7 @@ impl Screen {
         });
     }
 
-    /// IL and DL.
+    /// Deletes rows at the cursor if `up` (DL), and otherwise inserts blank rows there (IL).
     pub(super) fn shift_rows(&mut self, count: u16, up: bool) {
         if self.region.contains(&self.head.y) {
             self.scroll(self.head.y..self.region.end, count, up);
@@ -94,7 +102,7 @@ impl Screen {
         }
     }
 
-    /// ICH and DCH.
+    /// Inserts blank cells at the cursor if `right` (ICH), and otherwise deletes cells there (DCH).
     pub(super) fn shift_cells(&mut self, count: u16, right: bool) {
         let (x, y, cols) = (self.cursor_column(), self.head.y, self.size.cols);
         let count = count.min(cols - x);
@@ -110,7 +118,8 @@ impl Screen {
         );
     }
 
-    /// Erased cells take the pen's background, as `bce` in the pane's terminfo promises.
+    /// Erases `columns` of row `y`. The cells take the pen's background colour, as the `bce`
+    /// capability in the pane's terminfo promises.
     pub(super) fn erase(&mut self, columns: Range<u16>, y: u16) {
         let style = if self.head.pen.bg == Color::Default {
             0
@@ -126,6 +135,8 @@ impl Screen {
         rows.for_each(|y| self.erase(0..self.size.cols, y));
     }
 
+    /// Erases the cursor's row (EL): from the cursor on for `mode` 0, up to it for 1, and all for
+    /// 2.
     pub(super) fn erase_in_row(&mut self, mode: u16) {
         let columns = match mode {
             0 => self.head.x..self.size.cols,
@@ -136,6 +147,8 @@ impl Screen {
         self.erase(columns, self.head.y);
     }
 
+    /// Erases the screen (ED): from the cursor on for `mode` 0, up to it for 1, and all for 2. Mode
+    /// 3 clears the history.
     pub(super) fn erase_in_screen(&mut self, mode: u16) {
         match mode {
             0 => self.erase_rows(self.head.y + 1..self.size.rows),
@@ -153,7 +166,8 @@ impl Screen {
         self.erase_in_row(mode);
     }
 
-    /// DECALN. The cursor and the scroll region stay, as in Alacritty.
+    /// Fills the screen with the letter E (DECALN). The cursor and the scroll region do not change,
+    /// as in Alacritty.
     pub(super) fn fill_alignment_pattern(&mut self) {
         self.end_flood();
         let text = "E".repeat(self.size.cols.into());
@@ -164,6 +178,7 @@ impl Screen {
         self.damage.mark_rows(0..self.size.rows);
     }
 
+    /// Encodes row `y` of the grid as a packed row.
     pub(super) fn pack_row(&self, y: u16) -> PackedRow {
         let mut packer = RowPacker::default();
         self.page
@@ -174,7 +189,7 @@ impl Screen {
             .into_owned()
     }
 
-    /// Writes as much of a line as fits into an untouched row.
+    /// Writes as much of a packed row as fits into row `y` of the grid, which must be blank.
     pub(super) fn unpack_row(&mut self, y: u16, line: PackedRowRef<'_>) {
         line.for_each_cell(|x, cell| {
             if x + u16::from(cell.width) <= self.size.cols {

@@ -1,6 +1,8 @@
-//! The shortcut for floods. Once output has done nothing but scroll for a screenful, all rows but
-//! the last are kept packed, on a shelf, and whole rows of text go there without becoming cells.
-//! Anything that could touch a shelved row first puts them back.
+//! The fast path for a flood: output that does nothing but print lines and scroll.
+//!
+//! After a screenful of such output, all screen rows but the last are kept packed in a
+//! [`FloodBuffer`], and whole rows of text go there without being decoded into cells. Any operation
+//! that could touch those rows must first call `end_flood`, which moves them back to the grid.
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
@@ -12,28 +14,35 @@ use crate::term::history::PackedRow;
 use crate::term::scanner::{Scanner, Token};
 use crate::term::{Cell, Color, Pen, width};
 
-/// A row that is longer than this in bytes takes the slow path, which packs it tighter.
+/// The most bytes of output that the fast path accepts as one row. A longer row takes the slow
+/// path, which packs it more tightly.
 const MAX_ROW_BYTES: usize = 4096;
 
+/// The screen rows that are kept packed, outside the grid, during a flood.
 #[derive(Default, Serialize, Deserialize)]
 pub struct FloodBuffer {
-    /// Empty, or every row above the last, in which case the cursor is in the last.
+    /// During a flood, every screen row but the last, which has the cursor. Otherwise empty.
     rows: VecDeque<FloodRow>,
-    /// Line feeds at the foot of the screen since anything else happened to its rows.
+    /// How many line feeds have scrolled the screen since `end_flood` was last called. A screenful
+    /// of them starts a flood.
     streak: u16,
+    /// Turns the fast path off, so that a test can compare it with the slow path.
     #[cfg(test)]
     pub disabled: bool,
 }
 
 impl FloodBuffer {
+    /// Returns screen row `y` if it is in this buffer and not in the grid.
     pub fn row(&self, y: u16) -> Option<&FloodRow> {
         self.rows.get(usize::from(y))
     }
 }
 
+/// A screen row that is kept packed during a flood.
 #[derive(Serialize, Deserialize)]
 pub struct FloodRow {
     pub line: PackedRow,
+    /// The text, width and pen of each column, decoded on first use.
     #[serde(skip)]
     cells: OnceCell<Vec<(Box<str>, u8, Pen)>>,
 }
@@ -70,7 +79,8 @@ impl FloodRow {
 }
 
 impl Screen {
-    /// Does a line feed at the foot of the scroll region, if this is a flood.
+    /// Does a line feed at the bottom of the scroll region by the fast path, starting a flood if
+    /// one is due. Returns false if there is no flood, and the caller must scroll.
     pub(super) fn try_flood_line_feed(&mut self) -> bool {
         let last = self.size.rows - 1;
         #[cfg(test)]
@@ -81,7 +91,8 @@ impl Screen {
             if self.region != (0..self.size.rows) || self.parked.is_some() || last == 0 {
                 return false;
             }
-            // The wait pays for shelving and putting back, should output alternate between them.
+            // Wait for a screenful, so that packing and unpacking the screen stays cheap per row
+            // even if floods keep starting and ending.
             self.shelf.streak += 1;
             if self.shelf.streak <= last {
                 return false;
@@ -94,6 +105,7 @@ impl Screen {
         true
     }
 
+    /// Ends any flood, and moves its packed rows back into the grid.
     pub(super) fn end_flood(&mut self) {
         self.shelf.streak = 0;
         for (y, row) in (0..).zip(std::mem::take(&mut self.shelf.rows)) {
@@ -101,8 +113,8 @@ impl Screen {
         }
     }
 
-    /// Takes off `input` as many whole rows of plain text as can go straight to the shelf.
-    /// The stream must be between tokens.
+    /// During a flood, consumes as many whole rows of simple text from `input` as can go straight
+    /// into the flood buffer. The caller's scanner must be between tokens.
     #[inline]
     pub fn consume_flood_rows(&mut self, input: &mut &[u8]) {
         if self.head.x != 0
@@ -121,6 +133,8 @@ impl Screen {
         }
     }
 
+    /// Consumes one complete row from `input`. Returns `None` and consumes nothing if the row is
+    /// incomplete or needs the slow path.
     fn parse_flood_row(&mut self, scanner: &mut Scanner, input: &mut &[u8]) -> Option<PackedRow> {
         let window = &input[..input.len().min(MAX_ROW_BYTES)];
         let (mut rest, mut pen, mut width) = (window, self.head.pen.clone(), 0);
@@ -132,14 +146,16 @@ impl Screen {
                 _ => {}
             }
             match scanner.next(&mut rest)? {
-                // The scanner also makes text of bad bytes, and skips what it ignores.
+                // Accept only text that is verbatim in the input: the scanner also replaces invalid
+                // bytes and skips ignored ones.
                 Token::Text(text) if text.as_ptr() == window[start..].as_ptr() => {
                     let fitting = fitting_prefix_len(text, &mut width, self.size.cols)?;
                     if fitting < text.len() {
                         break (start + fitting, 0);
                     }
                 }
-                // Near the edge a tab stops short, or leaves a gap before a wrap.
+                // Tabs near the right edge take the slow path: they stop short, or leave a gap
+                // before a wrap.
                 Token::Control(b'\t')
                     if window[start] == b'\t'
                         && self.settings.tabs.are_default()
@@ -149,7 +165,8 @@ impl Screen {
                 }
                 Token::Csi(csi) => match csi.function_id() {
                     (0, 0, b'm') => pen.apply_sgr(csi),
-                    // grep and gcc erase the rest of the row, which is blank, at each colour.
+                    // grep and gcc erase to the end of the row at each colour change. That part is
+                    // already blank.
                     (0, 0, b'K') if csi.number(0) == 0 && pen.bg == Color::Default => {}
                     _ => return None,
                 },
@@ -176,6 +193,7 @@ impl Screen {
         })
     }
 
+    /// Appends a row to the flood buffer, and moves the buffer's top row into the history.
     fn push_flood_row(&mut self, line: PackedRow) {
         if let Some(top) = self.shelf.rows.pop_front() {
             self.history.push(top.line.borrowed());
@@ -185,8 +203,8 @@ impl Screen {
     }
 }
 
-/// How many bytes of `text` fit in a row that holds `width` cells, which are counted on.
-/// `None` if a character needs the slow path.
+/// Returns how many bytes of `text` fit in a row of `cols` columns that has `width` in use, and
+/// adds their columns to `width`. Returns `None` if a character needs the slow path.
 fn fitting_prefix_len(text: &str, width: &mut u16, cols: u16) -> Option<usize> {
     if text.is_ascii() {
         let fitting = text.len().min(usize::from(cols - *width));

@@ -1,5 +1,7 @@
-//! One screen's cells, held and edited by vt100. It is given only what it gets right: text that
-//! fits its row, at a stated place, and no character that joins another.
+//! The cells of one screen, stored and edited by the `vt100` crate.
+//!
+//! `vt100` is given only what it handles correctly: text that fits its row, at an explicit
+//! position, with no combining characters.
 
 use std::num::NonZeroU16;
 use std::ops::Range;
@@ -10,22 +12,27 @@ use super::styles::StyleTable;
 use crate::term::scanner::push_csi;
 use crate::term::{Cell, Size};
 
-/// What vt100 holds in place of a cluster that is one cell wide, and two.
+/// The characters that `vt100` stores in place of a cluster one or two columns wide. The real text
+/// is in the cell's style.
 pub const CLUSTER_PLACEHOLDERS: [&str; 2] = ["?", "？"];
 
+/// What the grid tracks about a row outside `vt100`.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct RowInfo {
-    /// The cells from this column on are untouched.
+    /// How many columns are in use. All cells from this column on are blank.
     pub used: u16,
+    /// Whether the line continues on the next row.
     pub wrapped: bool,
 }
 
+/// A rectangle of cells, each with its text and a style number.
 pub struct Grid {
     parser: vt100::Parser,
     pub rows: Vec<RowInfo>,
     cols: u16,
-    /// The style that vt100 writes with.
+    /// The number of the style that `vt100` is currently set to write with.
     style: u32,
+    /// A reused buffer for the bytes to send to `vt100` next.
     command: Vec<u8>,
 }
 
@@ -51,7 +58,7 @@ impl Grid {
 
     #[inline]
     pub fn cell<'a>(&'a self, x: u16, y: u16, styles: &'a StyleTable) -> Option<Cell<'a>> {
-        // Most of a screen is untouched, and vt100 is slow to find a cell.
+        // Most of a screen is blank, and looking up a cell in vt100 is slow.
         if x >= self.rows.get(usize::from(y))?.used {
             return (x < self.cols).then_some(Cell::BLANK);
         }
@@ -85,7 +92,8 @@ impl Grid {
         })
     }
 
-    /// Calls `visit` with each used cell's column, leaving out the second halves of wide cells.
+    /// Calls `visit` with the column and contents of each used cell of row `y`, skipping the second
+    /// halves of wide cells.
     pub fn for_each_cell(&self, y: u16, styles: &StyleTable, mut visit: impl FnMut(u16, Cell<'_>)) {
         for x in 0..self.row(y).used {
             if let Some(cell) = self.cell(x, y, styles).filter(|cell| cell.width > 0) {
@@ -94,6 +102,7 @@ impl Grid {
         }
     }
 
+    /// Returns the style number of every used cell, duplicates included.
     pub fn styles_in_use(&self) -> impl Iterator<Item = u32> {
         let positions = (0..)
             .zip(&self.rows)
@@ -103,6 +112,7 @@ impl Grid {
             .map(style_of)
     }
 
+    /// Writes `text`, which must be exactly as wide as `columns`, to row `y`.
     pub fn write(&mut self, columns: Range<u16>, y: u16, text: &str, style: u32) {
         self.queue_position_and_style(columns.start, y, style);
         self.command.extend(text.as_bytes());
@@ -111,7 +121,7 @@ impl Grid {
         row.used = row.used.max(columns.end);
     }
 
-    /// Tells whether anything may have changed.
+    /// Erases `columns` of row `y` to the given style. Returns whether any cell may have changed.
     pub fn erase(&mut self, mut columns: Range<u16>, y: u16, style: u32) -> bool {
         let reaches_edge = columns.end >= self.cols;
         let row = self.row_mut(y);
@@ -136,7 +146,8 @@ impl Grid {
         true
     }
 
-    /// Moves the cells from `x` on to the right, or deletes cells there and moves the rest left.
+    /// Inserts `count` cells at column `x` if `right`, and otherwise deletes them. The rest of the
+    /// row moves to suit.
     pub fn shift(&mut self, x: u16, y: u16, count: u16, right: bool) {
         self.queue_position_and_style(x, y, self.style);
         push_csi(&mut self.command, &[count], if right { b'@' } else { b'P' });
@@ -149,7 +160,8 @@ impl Grid {
         };
     }
 
-    /// Moves `rows` by `count`, which is at most their number, and leaves untouched rows behind.
+    /// Scrolls `rows` up or down by `count`, which must not exceed their number. The vacated rows
+    /// become blank.
     pub fn scroll(&mut self, rows: Range<u16>, count: u16, up: bool) {
         let vacated = if up {
             rows.end - count..rows.end
@@ -174,6 +186,7 @@ impl Grid {
         }
     }
 
+    /// Queues the sequences that give `vt100` this cursor position and style, where they differ.
     fn queue_position_and_style(&mut self, x: u16, y: u16, style: u32) {
         if self.parser.screen().cursor_position() != (y, x) {
             push_csi(&mut self.command, &[y + 1, x + 1], b'H');
@@ -185,24 +198,27 @@ impl Grid {
         }
     }
 
+    /// Sends the queued bytes to `vt100`.
     fn flush_command(&mut self) {
         self.parser.process(&self.command);
         self.command.clear();
     }
 }
 
-/// A grid as it crosses a reload, since vt100's own form cannot be written down.
+/// The form in which a grid is saved for a reload, since `vt100`'s state cannot be serialized.
 #[derive(Serialize, Deserialize)]
 struct SerializedGrid {
     cols: u16,
     rows: Vec<(RowInfo, Vec<CellRun>)>,
 }
 
-/// Neighbouring cells of one style: how many, the style, and their text unless they are erased.
+/// A run of adjacent cells of one style: its width in columns, its style number, and its text,
+/// which is empty for erased cells.
 #[derive(Serialize, Deserialize)]
 struct CellRun(u16, u32, String);
 
 impl Grid {
+    /// Groups the used cells of row `y` into runs.
     fn cell_runs(&self, y: u16) -> Vec<CellRun> {
         let mut cell_runs: Vec<CellRun> = Vec::new();
         let cells = (0..self.row(y).used).filter_map(|x| self.parser.screen().cell(y, x));
@@ -256,6 +272,7 @@ impl<'de> Deserialize<'de> for Grid {
     }
 }
 
+/// Returns a cell's style number, which is stored as its RGB foreground colour.
 fn style_of(cell: &vt100::Cell) -> u32 {
     match cell.fgcolor() {
         vt100::Color::Rgb(r, g, b) => u32::from_be_bytes([0, r, g, b]),

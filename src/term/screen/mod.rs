@@ -1,4 +1,4 @@
-//! The state of a pane's terminal, and what each token does to it.
+//! The state of the terminal emulator, and how each token of output changes it.
 
 mod control;
 mod edit;
@@ -31,24 +31,27 @@ use super::history::History;
 use super::scanner::Token;
 use super::{Palette, Pen, Size};
 
-/// The cursor and what is saved with it.
+/// The cursor's position, pen and character sets: everything that "save cursor" (DECSC) saves.
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct CursorState {
-    /// Equals the width after a character in the last column, until the next one wraps.
+    /// The column. After a character is written in the last column this equals the screen's width,
+    /// until the next character wraps.
     x: u16,
     y: u16,
     pen: Pen,
-    /// Rows count from the top of the scroll region.
+    /// Whether origin mode (DECOM) is on: rows are addressed from the top of the scroll region.
     origin: bool,
-    /// Whether G0 and G1 are the line-drawing set.
+    /// For the character sets G0 and G1, whether each is the DEC line-drawing set.
     line_drawing: [bool; 2],
+    /// Whether G1 is the active character set, and not G0. The controls SO and SI switch this.
     shifted_out: bool,
 }
 
-/// The main screen or the alternate one.
+/// The cells and saved cursor of either the main screen or the alternate screen.
 #[derive(Serialize, Deserialize)]
 struct ScreenBuffer {
     grid: Grid,
+    /// The cursor as last saved by DECSC.
     saved: CursorState,
 }
 
@@ -61,33 +64,45 @@ impl ScreenBuffer {
     }
 }
 
+/// All the emulator's state apart from the parser: cells, history, cursor and modes.
 #[derive(Serialize, Deserialize)]
 pub struct Screen {
     pub size: Size,
     pub history: History,
+    /// Replies and events that are waiting to be collected.
     pub outbox: Outbox,
+    /// The outer terminal's colours and cell size, used to answer the program's queries.
     pub palette: Palette,
+    /// The screen rows that are kept packed during a flood of output.
     pub shelf: FloodBuffer,
+    /// Which rows have changed, and when.
     pub damage: Damage,
-    /// Grows whenever the numbers of rows come to mean other rows.
+    /// A counter that increases whenever row numbers are invalidated, as by a change of width.
     pub epoch: u64,
+    /// The buffer that is showing.
     page: ScreenBuffer,
-    /// The main screen while the alternate one shows.
+    /// The main screen's buffer while the alternate screen is showing, and otherwise `None`.
     parked: Option<ScreenBuffer>,
-    /// The alternate screen's saved cursor while the main one shows.
+    /// The alternate screen's saved cursor, kept here while the main screen is showing.
     alternate_saved: CursorState,
+    /// The current cursor position, pen and character sets.
     head: CursorState,
+    /// The rows of the scroll region (DECSTBM).
     region: Range<u16>,
-    /// The alternate screen's height before a resize, until the program clears it to draw anew.
+    /// The alternate screen's height before the last resize, kept until the program clears the
+    /// screen to redraw. See `set_scroll_region`.
     old_height: Option<u16>,
     settings: ScreenSettings,
+    /// The styles that the grid's cells refer to by number.
     styles: StyleTable,
-    /// The number of the head's pen, once it has been looked up.
+    /// The cached style number of the current pen. Reset to `None` whenever the pen changes.
     pen_number: Option<u32>,
-    /// What REP repeats.
+    /// The last character printed, which REP (`CSI b`) repeats.
     last_character: Option<char>,
-    /// Until then an ordinary character need not look at the cell before it.
+    /// Whether a zero-width joiner or virama has ever been printed. Until then, an ordinary
+    /// character cannot combine with the previous cell, so printing skips that check.
     has_seen_joiner: bool,
+    /// The parts of a kitty notification (OSC 99) received so far.
     notice: KittyNotification,
 }
 
@@ -130,7 +145,8 @@ impl Screen {
         }
     }
 
-    /// Starts again after a panic. History and modes stay: the program still counts on them.
+    /// Resets the cells and the cursor after a panic. The history and the modes are kept, since the
+    /// program still relies on them.
     pub fn recover(&mut self) {
         self.page = ScreenBuffer::new(self.size);
         self.parked = self.parked.as_ref().map(|_| ScreenBuffer::new(self.size));
@@ -140,6 +156,7 @@ impl Screen {
         self.outbox.push_event(Event::Crashed);
     }
 
+    /// Starts a new epoch, so that views drop their positions, and marks every row as changed.
     fn invalidate_row_numbers(&mut self) {
         self.epoch += 1;
         self.old_height = None;
@@ -147,7 +164,8 @@ impl Screen {
         self.damage.mark_all();
     }
 
-    /// The number is good until the next call.
+    /// Returns the style number for a pen and an optional cluster. Write it to the grid before the
+    /// next call, which may free the numbers that no cell uses.
     fn intern_style(&mut self, pen: Pen, cluster: Option<&str>) -> u32 {
         if self.styles.needs_sweep() {
             let pages = self.parked.iter().chain([&self.page]);
@@ -162,13 +180,16 @@ impl Screen {
     }
 }
 
-/// The version at which each row last changed.
+/// Records when each screen row last changed, so that only changed rows are redrawn.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Damage {
+    /// A counter that increases with every change.
     pub version: u64,
-    /// Rows touched in this share of output.
+    /// How many rows the current feed has touched, to be checked against its work budget.
     pub work: u64,
+    /// The version at which each row last changed.
     rows: Vec<u64>,
+    /// The version at which the whole screen last changed.
     all: u64,
 }
 
@@ -181,6 +202,7 @@ impl Damage {
                 .is_some_and(|&changed| changed > version)
     }
 
+    /// Records that `rows` have changed, and charges them to the work budget.
     fn mark_rows(&mut self, rows: Range<u16>) {
         self.work += rows.len() as u64;
         self.version += 1;
@@ -188,6 +210,7 @@ impl Damage {
         self.rows[rows.start.into()..rows.end.into()].fill(self.version);
     }
 
+    /// Records that the whole screen has changed.
     fn mark_all(&mut self) {
         self.version += 1;
         self.all = self.version;
@@ -196,7 +219,7 @@ impl Damage {
 
 #[cfg(test)]
 impl Screen {
-    /// Makes the next character panic, which no output is known to do.
+    /// Corrupts the grid so that printing panics. No real output is known to cause a panic.
     pub fn corrupt_grid(&mut self) {
         self.page.grid.rows.clear();
     }

@@ -1,21 +1,24 @@
-//! Puts together a notification of kitty's kind (OSC 99), which may come in several parts.
+//! Assembles a kitty desktop notification (OSC 99), which may arrive in several parts.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use serde::{Deserialize, Serialize};
 
-/// Parts that come once the title or the body has this many bytes are dropped.
+/// Once a notification's title or body has this many bytes, further parts of it are dropped.
 const MAX_FIELD_BYTES: usize = 1024;
 
+/// The parts of an OSC 99 notification that have arrived so far.
 #[derive(Default, Serialize, Deserialize)]
 pub struct KittyNotification {
+    /// The id that the parts share. A part with another id starts a new notification.
     id: String,
     title: Vec<u8>,
     body: Vec<u8>,
 }
 
 impl KittyNotification {
-    /// Takes the text after `99;`, and returns the notification if that was its last part.
+    /// Adds one part, given as the text after `99;`. If it is the last part, returns the
+    /// notification as "title: body".
     pub fn add_part(&mut self, part: &str) -> Option<String> {
         let (options, payload) = part.split_once(';')?;
         let option = |key| {

@@ -1,4 +1,5 @@
-//! What each OSC string does. None is passed on as it came.
+//! Handles operating system commands (OSC): titles, colour queries, hyperlinks, notifications, the
+//! clipboard and status reports. None is forwarded verbatim to the outer terminal.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
@@ -7,8 +8,9 @@ use super::{Event, Screen};
 use crate::term::Slot;
 use crate::term::sgr::strip_controls;
 
-/// The Program Status Protocol's limit on a whole sequence.
+/// The longest OSC 7501 sequence that the Program Status Protocol allows, delimiters included.
 const MAX_STATUS_REPORT_BYTES: usize = 4096;
+/// The length that titles and notifications are truncated to.
 const MAX_LABEL_BYTES: usize = 1024;
 
 impl Screen {
@@ -29,7 +31,8 @@ impl Screen {
                 self.head.pen.set_link(text.as_bytes());
                 self.pen_number = None;
             }
-            // A leading number makes it one of ConEmu's commands, such as a progress report.
+            // OSC 9 is a notification, unless a leading number makes it a ConEmu command, such as
+            // progress.
             "9" if text
                 .split(';')
                 .next()
@@ -52,7 +55,7 @@ impl Screen {
                     self.answer_color(slot, terminator);
                 }
             }
-            // A request to read the clipboard is not base64, and so gets no answer.
+            // A request to read the clipboard (`?`) is not valid base64, so it is ignored.
             "52" => {
                 let data = text
                     .split_once(';')
@@ -87,6 +90,7 @@ impl Screen {
     }
 }
 
+/// Truncates a title or notification, and removes its control characters.
 fn sanitize_label(text: &str) -> String {
     strip_controls(&text[..text.floor_char_boundary(MAX_LABEL_BYTES)])
 }

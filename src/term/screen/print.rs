@@ -1,13 +1,14 @@
-//! Puts text on the screen.
+//! Writes text to the screen at the cursor.
 
 use super::Screen;
 use super::grid::CLUSTER_PLACEHOLDERS;
 use crate::term::{Cell, width};
 
-/// The DEC line-drawing set, from `_` to `~`.
+/// What the characters from `_` to `~` show as in the DEC line-drawing set.
 const LINE_DRAWING_CHARS: &str = " ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·";
 
 impl Screen {
+    /// Writes `text` at the cursor and advances the cursor, wrapping as needed.
     pub(super) fn print(&mut self, mut text: &str) {
         while let Some(c) = text.chars().next() {
             let mut length = c.len_utf8();
@@ -28,8 +29,8 @@ impl Screen {
         }
     }
 
-    /// Writes the ordinary characters at the start of `text` as far as they fit in the row, and
-    /// returns their length in bytes.
+    /// Writes as many of the ordinary characters at the start of `text` as fit in the cursor's row,
+    /// and returns their length in bytes.
     fn print_run(&mut self, text: &str) -> usize {
         let room = self.size.cols - self.head.x;
         let (mut length, mut cells) = (0, 0);
@@ -50,7 +51,8 @@ impl Screen {
         length
     }
 
-    /// REP. No program repeats past the end of a row, and a huge count must not be slow.
+    /// Repeats the last printed character (REP). The count is capped at the screen's width: no
+    /// program needs more, and a huge count would be slow.
     pub(super) fn repeat_last_character(&mut self, count: u16) {
         if let Some(c) = self.last_character {
             self.print(&c.to_string().repeat(count.min(self.size.cols).into()));
@@ -61,6 +63,7 @@ impl Screen {
         self.head.line_drawing[usize::from(self.head.shifted_out)]
     }
 
+    /// Prints one character by the slow path, which handles combining characters.
     fn print_character(&mut self, c: char) {
         self.has_seen_joiner |= width::is_joiner(c);
         let width = u16::from(width::char_width(c));
@@ -72,7 +75,7 @@ impl Screen {
         self.last_character = Some(c);
     }
 
-    /// Adds `c` to the cell before the cursor, if it belongs there.
+    /// Appends `c` to the cell before the cursor if the two combine. Returns whether they did.
     fn join_previous_cell(&mut self, c: char) -> bool {
         let y = self.head.y;
         let cell_before = |back| {
@@ -108,7 +111,8 @@ impl Screen {
         }
     }
 
-    /// Wraps if `width` cells do not fit, or with wrapping off steps back from the edge.
+    /// Moves the cursor to the next row if `width` columns do not fit in this one. With auto-wrap
+    /// off, moves it left until they fit.
     fn wrap_if_needed(&mut self, width: u16) {
         let cols = self.size.cols;
         if self.head.x + width <= cols {
@@ -126,6 +130,7 @@ impl Screen {
         self.line_feed();
     }
 
+    /// Writes `text` with the current pen and advances the cursor. Its `width` must fit in the row.
     fn put_at_cursor(&mut self, text: &str, width: u16) {
         let (x, y) = (self.head.x, self.head.y);
         self.head.x += width;
@@ -151,10 +156,10 @@ impl Screen {
         self.damage.mark_rows(y..y + 1);
     }
 
-    /// Writes any one cell, wherever the cursor is.
+    /// Writes one cell of any kind at the given position, without moving the cursor.
     pub(super) fn put_cell(&mut self, x: u16, y: u16, cell: Cell<'_>) {
         let columns = x..x + u16::from(cell.width);
-        // vt100 drops U+FFFD.
+        // vt100 drops U+FFFD, so that character is stored like a cluster.
         let is_cluster = cell.text.chars().nth(1).is_some() || cell.text == "\u{fffd}";
         let style = self.intern_style(cell.pen.clone(), is_cluster.then_some(cell.text));
         if cell.text.is_empty() {

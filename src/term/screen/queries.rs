@@ -1,13 +1,13 @@
-//! Answers what a program asks its terminal.
+//! Answers the queries that a program sends to its terminal.
 
 use super::Screen;
 use crate::term::scanner::{Csi, Token};
 use crate::term::{Palette, Slot};
 
-/// A cell's width and height in pixels until the outer terminal tells them.
+/// The cell width and height in pixels to report until the outer terminal gives the real ones.
 const DEFAULT_CELL_PIXELS: (u16, u16) = (8, 16);
 
-/// Whether a token may call for a reply.
+/// Whether a token may be a query that needs a reply.
 pub fn is_query(token: &Token<'_>) -> bool {
     match token {
         Token::Csi(csi) => matches!(
@@ -21,6 +21,8 @@ pub fn is_query(token: &Token<'_>) -> bool {
 }
 
 impl Screen {
+    /// Stores the outer terminal's colours, and reports a changed background to a program that
+    /// subscribed to that (mode 2031).
     pub fn set_palette(&mut self, palette: &Palette) {
         let old = std::mem::replace(&mut self.palette, palette.clone());
         if self.settings.scheme_reports && old.background != palette.background {
@@ -28,10 +30,12 @@ impl Screen {
         }
     }
 
+    /// Returns the sequence that tells a program whether the colour scheme is dark or light.
     fn color_scheme_report(&self) -> String {
         format!("\x1b[?997;{}n", 1 + u8::from(self.palette.is_light()))
     }
 
+    /// Queues the reply to a CSI query. Does nothing if `csi` is not a known query.
     pub(super) fn answer_csi(&mut self, csi: &Csi) {
         let top = if self.head.origin {
             self.region.start
@@ -76,7 +80,8 @@ impl Screen {
         self.outbox.push_reply(&reply);
     }
 
-    /// DECRQSS and XTGETTCAP. A refusal never repeats the request, which would type it.
+    /// Queues the reply to a query for a setting (DECRQSS) or a terminfo capability (XTGETTCAP). A
+    /// refusal never echoes the request, since that would let output inject text as typed input.
     pub(super) fn answer_dcs(&mut self, text: &[u8]) {
         let reply = match text {
             b"$qm" => {
@@ -91,6 +96,7 @@ impl Screen {
         self.outbox.push_reply(&format!("\x1bP{reply}\x1b\\"));
     }
 
+    /// Queues the reply to an OSC colour query, ending in the same terminator as the query.
     pub(super) fn answer_color(&mut self, slot: Slot, terminator: &str) {
         let name = match slot {
             Slot::Foreground => "10".to_owned(),

@@ -1,4 +1,5 @@
-//! Reads rows by their numbers, whether they are in history, on the shelf or on the grid.
+//! Reads rows, whether they are in the history, the flood buffer or the grid. A `row` is an
+//! absolute row number, and a `y` counts from the top of the screen.
 
 use std::ops::Range;
 
@@ -7,7 +8,8 @@ use crate::term::Cell;
 use crate::term::history::{PackedRowRef, RowStore, TextCopy};
 
 impl Screen {
-    /// The numbers of the rows that can be scrolled to. The alternate screen has no history.
+    /// Returns the numbers of the rows that can be scrolled to. The alternate screen has no
+    /// history.
     pub fn row_numbers(&self) -> Range<u64> {
         let first = if self.parked.is_some() {
             self.top_row()
@@ -17,7 +19,7 @@ impl Screen {
         first..self.top_row() + u64::from(self.size.rows)
     }
 
-    /// The number of the screen's top row.
+    /// Returns the absolute number of the screen's top row.
     pub fn top_row(&self) -> u64 {
         self.history.end_row()
     }
@@ -29,8 +31,8 @@ impl Screen {
         }
     }
 
-    /// Calls `visit` with each cell's column, up to the last one in use, leaving out the second
-    /// halves of wide cells.
+    /// Calls `visit` with the column and contents of each cell of a row, up to the last cell in
+    /// use, skipping the second halves of wide cells.
     pub fn for_each_cell(&self, row: u64, visit: impl FnMut(u16, Cell<'_>)) {
         if let Some(line) = self.packed_row(row) {
             line.for_each_cell(visit);
@@ -39,7 +41,7 @@ impl Screen {
         }
     }
 
-    /// Whether the next row goes on with this one's line.
+    /// Whether the line in `row` continues on the next row.
     pub fn is_wrapped(&self, row: u64) -> bool {
         match self.packed_row(row) {
             _ if !(self.row_numbers().contains(&row)
@@ -54,7 +56,7 @@ impl Screen {
         }
     }
 
-    /// Appends a row's text, with a space for each gap.
+    /// Appends a row's text to `out`, with a space for each empty cell.
     pub fn write_text(&self, row: u64, out: &mut String) {
         match self.packed_row(row) {
             Some(line) => _ = line.write_text(out),
@@ -64,6 +66,7 @@ impl Screen {
         }
     }
 
+    /// Returns a snapshot of the text of the history and the screen.
     pub fn copy_text(&self) -> TextCopy {
         let mut screen = RowStore::starting_at(self.top_row());
         for y in 0..self.size.rows {
@@ -75,17 +78,20 @@ impl Screen {
         self.history.text_copy(screen, self.parked.is_none())
     }
 
-    /// Whether [`rows`](Self::rows) is yet to grow at its start, as history is rewrapped.
+    /// Whether older rows will still be added to [`row_numbers`](Self::row_numbers) as the history
+    /// is rewrapped.
     pub fn is_rewrapping_history(&self) -> bool {
         self.parked.is_none() && self.history.is_rewrapping()
     }
 
+    /// Converts an absolute row number to a `y`, if that row is on the screen.
     fn screen_row(&self, row: u64) -> Option<u16> {
         u16::try_from(row.checked_sub(self.top_row())?)
             .ok()
             .filter(|&y| y < self.size.rows)
     }
 
+    /// Returns a row if it is stored packed, in the history or the flood buffer.
     fn packed_row(&self, row: u64) -> Option<PackedRowRef<'_>> {
         self.history
             .get(row)

@@ -1,5 +1,5 @@
-//! Resizing. The main screen is rewrapped with history; the alternate one is cut or padded, since
-//! its program draws it again.
+//! Resizes the screen. The main screen is rewrapped together with the history. The alternate screen
+//! is cropped or padded, since its program will redraw it.
 
 use super::{Grid, Screen};
 use crate::term::Size;
@@ -31,7 +31,8 @@ impl Screen {
         self.damage.mark_all();
     }
 
-    /// Lays history and the screen out again, and returns the cursor's new place.
+    /// Lays out the history and the main screen for the new size. Takes the cursor's old position,
+    /// and returns its new one.
     fn reflow(&mut self, old: Size, x: u16, y: u16) -> (u16, u16) {
         let y = y.min(old.rows - 1);
         let last = (y..old.rows)
@@ -56,7 +57,8 @@ impl Screen {
         }
         self.history.rewrap_at_least(self.size.rows);
         let [top, cursor] = positions;
-        // A full screen stays full, from history; a cleared one keeps its top.
+        // A full screen is refilled from the history. One with blank rows at the bottom keeps its
+        // top row.
         let min_top = if last + 1 == old.rows {
             self.history.first_row()
         } else {
@@ -74,6 +76,7 @@ impl Screen {
         (cursor.x.min(self.size.cols), (cursor.row - top) as u16)
     }
 
+    /// Replaces the grid with one of the current size, filled from the top with `lines`.
     fn rebuild_grid<'a>(&mut self, lines: impl Iterator<Item = PackedRowRef<'a>>) {
         self.page.grid = Grid::new(self.size);
         for (y, line) in (0..self.size.rows).zip(lines) {

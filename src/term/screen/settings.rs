@@ -1,4 +1,4 @@
-//! The modes that a program sets, and the resets that undo them.
+//! The terminal modes that a program can set, and the resets that undo them.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,25 +6,34 @@ use super::{CursorState, Event, Screen, ScreenBuffer};
 use crate::term::scanner::{Csi, Token};
 use crate::term::{Cursor, CursorShape, Modes, MouseEncoding, MouseMode, Size};
 
+/// The private mode that is set to begin a frame and reset to end it.
 const SYNCHRONIZED_UPDATE_MODE: u16 = 2026;
+/// The most entries on a stack of kitty keyboard flags. A further push drops the oldest.
 const MAX_KITTY_STACK_DEPTH: usize = 16;
 
+/// The modes and other settings that the program has chosen.
 #[derive(Default, Serialize, Deserialize)]
 pub struct ScreenSettings {
-    /// Its screen and kitty flags are filled in when it is read.
+    /// The input modes. `alternate_screen` and `kitty_flags` are not kept up to date here:
+    /// [`Screen::modes`] fills them in.
     pub modes: Modes,
+    /// Whether insert mode (IRM) is on: printed text pushes the rest of the row to the right.
     pub insert: bool,
+    /// Whether auto-wrap (DECAWM) is off.
     pub no_wrap: bool,
+    /// Whether the program wants a report when the colour scheme changes (mode 2031).
     pub scheme_reports: bool,
     pub tabs: TabStops,
+    /// Whether a synchronized update (mode 2026) is in progress.
     in_frame: bool,
     hide_cursor: bool,
+    /// The cursor's shape.
     shape: CursorShape,
-    /// kitty keyboard flags, for the main screen and for the alternate one.
+    /// The stacks of kitty keyboard flags for the main screen and the alternate screen.
     keyboard_stacks: [Vec<u8>; 2],
 }
 
-/// Tab stops; `None` is one every eight columns.
+/// Which columns are tab stops. `None` is the default of one every eight columns.
 #[derive(Default, Serialize, Deserialize)]
 pub struct TabStops(Option<Vec<bool>>);
 
@@ -35,6 +44,7 @@ impl TabStops {
             .map_or(x.is_multiple_of(8), |stops| stops[usize::from(x)])
     }
 
+    /// Whether the program has never changed the tab stops since the last full reset.
     pub fn are_default(&self) -> bool {
         self.0.is_none()
     }
@@ -49,7 +59,8 @@ impl TabStops {
     }
 }
 
-/// Whether a token begins a frame or ends one.
+/// Returns `Some(true)` if a token begins a synchronized update, and `Some(false)` if it ends one,
+/// as a full reset also does.
 #[inline]
 pub fn frame_boundary(token: &Token<'_>) -> Option<bool> {
     match token {
@@ -65,6 +76,7 @@ pub fn frame_boundary(token: &Token<'_>) -> Option<bool> {
     }
 }
 
+/// Returns the kind of mouse reporting that a private mode number selects.
 fn mouse_mode(number: u16) -> Option<MouseMode> {
     match number {
         9 => Some(MouseMode::Press),
@@ -75,6 +87,7 @@ fn mouse_mode(number: u16) -> Option<MouseMode> {
     }
 }
 
+/// Returns the mouse encoding that a private mode number selects.
 fn mouse_encoding(number: u16) -> Option<MouseEncoding> {
     match number {
         1005 => Some(MouseEncoding::Utf8),
@@ -103,6 +116,7 @@ impl Screen {
         }
     }
 
+    /// Applies a control sequence that changes a mode or setting. Ignores any other sequence.
     pub(super) fn change_setting(&mut self, csi: &Csi) {
         let (first, on) = (csi.number(0), csi.last == b'h');
         match csi.function_id() {
@@ -123,6 +137,7 @@ impl Screen {
         }
     }
 
+    /// Pushes (`>`), pops (`<`) or modifies (`=`) the current screen's kitty keyboard flags.
     fn change_kitty_flags(&mut self, csi: &Csi) {
         let stack = &mut self.settings.keyboard_stacks[usize::from(self.parked.is_some())];
         let flags = (csi.number(0) & 31) as u8;
@@ -143,7 +158,7 @@ impl Screen {
         }
     }
 
-    /// Whether a private mode is set, if it is one that this terminal has.
+    /// Returns whether a DEC private mode is set, or `None` if the mode is unknown.
     pub(super) fn private_mode(&self, number: u16) -> Option<bool> {
         let ScreenSettings { modes, .. } = self.settings;
         Some(match number {
@@ -202,7 +217,8 @@ impl Screen {
         }
     }
 
-    /// The alternate screen's cells exist only while it shows, and so always start blank.
+    /// Switches between the main and alternate screens. The alternate screen's cells are discarded
+    /// on leaving it, so it always starts blank.
     fn toggle_alternate_screen(&mut self) {
         self.end_flood();
         match self.parked.take() {
@@ -219,6 +235,8 @@ impl Screen {
         self.invalidate_row_numbers();
     }
 
+    /// Resets the pen, the saved cursor, the scroll region and some modes (DECSTR). The cells and
+    /// the cursor's position do not change.
     fn soft_reset(&mut self) {
         self.end_flood();
         self.head = CursorState {
@@ -236,7 +254,7 @@ impl Screen {
         ) = (false, false);
     }
 
-    /// RIS. History stays.
+    /// Resets all settings and clears the screen (RIS). The history is kept.
     pub(super) fn full_reset(&mut self) {
         self.set_private_mode(47, false);
         self.set_private_mode(2004, false);

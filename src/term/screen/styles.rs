@@ -1,5 +1,5 @@
-//! Pens by number. A vt100 cell has no room for most of a pen, nor for a joined emoji, so its
-//! 24-bit foreground colour is a key into this table.
+//! Interns cell styles as numbers. A `vt100` cell has no room for most text attributes, nor for an
+//! emoji of several characters, so its 24-bit foreground colour is used as a key into this table.
 
 use std::collections::HashMap;
 
@@ -7,19 +7,23 @@ use serde::{Deserialize, Serialize};
 
 use crate::term::{Color, Pen};
 
-/// A weight of 1 stands for about 200 bytes.
+/// The least total weight of new styles that triggers a sweep of unused ones. One unit of weight is
+/// about 200 bytes.
 const MIN_WEIGHT_BETWEEN_SWEEPS: usize = 2048;
+/// The total weight at which the table is full and accepts no new styles.
 const MAX_TABLE_WEIGHT: usize = 1 << 17;
 
+/// The parts of a cell that `vt100` cannot store itself.
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CellStyle {
     pub pen: Pen,
-    /// The cell's real text, where vt100 holds a stand-in.
+    /// The cell's real text, if `vt100` stores only a placeholder for it.
     pub cluster: Option<Box<str>>,
 }
 
 impl CellStyle {
-    /// A quick hash of what mostly tells styles apart.
+    /// Returns this style's index in the lookup cache: a fast hash of the attributes that most
+    /// often differ.
     fn cache_slot(&self) -> usize {
         let bits = |color| match color {
             Color::Default => 0,
@@ -33,6 +37,7 @@ impl CellStyle {
         (parts.into_iter().fold(0, mix) >> 24) as usize
     }
 
+    /// Estimates this style's memory use, in units of about 200 bytes.
     fn weight(&self) -> usize {
         1 + self
             .pen
@@ -42,25 +47,31 @@ impl CellStyle {
     }
 }
 
+/// A style in the table, with the pen that its erased cells use.
 #[derive(Default, Serialize, Deserialize)]
 pub struct StyleEntry {
     pub style: CellStyle,
-    /// The pen of a cell that lost its text.
+    /// The pen for a cell of this style that has no text: only the background colour.
     pub blank: Pen,
 }
 
+/// A two-way map between styles and their numbers, with garbage collection.
 #[derive(Serialize, Deserialize)]
 pub struct StyleTable {
-    /// Entry 0 is the default style.
+    /// The styles, indexed by number. Entry 0 is the default style.
     entries: Vec<StyleEntry>,
+    /// The number of each style.
     numbers: HashMap<CellStyle, u32>,
-    /// The number last given out for each of [`Style::slot`]'s values. Most lookups end here.
+    /// A cache of the number last returned for each [`CellStyle::cache_slot`]. Most lookups hit it.
     #[serde(skip, default = "empty_cache")]
     recent: [u32; 256],
+    /// The numbers that were freed and can be reused.
     free: Vec<u32>,
+    /// The total [weight](CellStyle::weight) of the stored styles.
     weight: usize,
-    /// The weight of the styles that were new since the last sweep, kept or not.
+    /// The total weight of the new styles requested since the last sweep, even those refused.
     asked: usize,
+    /// The value of `asked` at which the next sweep is due.
     sweep_after: usize,
 }
 
@@ -83,13 +94,15 @@ impl Default for StyleTable {
 }
 
 impl StyleTable {
+    /// Returns the entry for a style number, or the default entry if the number is unknown.
     pub fn get(&self, number: u32) -> &StyleEntry {
         self.entries
             .get(number as usize)
             .unwrap_or(&self.entries[0])
     }
 
-    /// A full table gives the default style.
+    /// Returns the number of `style`, adding it if it is new. If the table is full, a new style
+    /// gets 0, the default style's number.
     pub fn intern(&mut self, style: CellStyle) -> u32 {
         if style.pen == Pen::PLAIN && style.cluster.is_none() {
             return 0;
@@ -122,11 +135,12 @@ impl StyleTable {
         number
     }
 
+    /// Whether enough new styles have been requested that unused ones should be freed.
     pub fn needs_sweep(&self) -> bool {
         self.asked >= self.sweep_after
     }
 
-    /// Frees every number that is not among those of the cells.
+    /// Frees every style whose number is not in `cells`, the style numbers of all cells in use.
     pub fn sweep(&mut self, cells: impl Iterator<Item = u32>) {
         let mut live = vec![false; self.entries.len()];
         let mut count = 0;

@@ -1,4 +1,4 @@
-//! The terminal that a pane's program writes to.
+//! The terminal emulator that a pane's program writes to.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -10,20 +10,27 @@ use super::scanner::Scanner;
 use super::screen::{Screen, frame_boundary};
 use super::{Cell, Cursor, Event, Modes, Palette, Size};
 
-/// The cells that one share of output may touch. A few bytes can clear or scroll a whole screen.
+/// The work budget of one [`Terminal::feed_bounded`] call, in cells touched. Input length is no
+/// measure of work, since a few bytes can clear or scroll a whole screen.
 const MAX_CELLS_PER_FEED: u64 = 1_000_000;
 
+/// A terminal emulator: feed it a program's output, then read its cells, replies and events.
+///
+/// A "frame" is a synchronized update (mode 2026). Its output is buffered until it ends.
 #[derive(Serialize, Deserialize)]
 pub struct Terminal {
     pub(super) screen: Screen,
     scanner: Scanner,
+    /// The frame that has begun and not yet ended, if any.
     frame: Option<OpenFrame>,
-    /// What earlier shares did not get to: the rest of a frame, and the output after it.
+    /// Output that has left the frame's buffer, but that the work budget left unapplied.
     released: Vec<u8>,
+    /// Output that the work budget left unscanned. It comes after `released`.
     unscanned: Vec<u8>,
-    /// The server has stopped waiting for the rest of a sequence.
+    /// Whether [`end_frame`](Self::end_frame) was called since the last output, so that an
+    /// incomplete escape sequence no longer counts as an open frame.
     gave_up: bool,
-    /// For a copy of a screen on another machine, which is told its modes.
+    /// The modes to report in place of the screen's, if this terminal mirrors a remote pane.
     mirrored_modes: Option<Modes>,
 }
 
@@ -37,6 +44,7 @@ impl std::fmt::Debug for Terminal {
 }
 
 impl Terminal {
+    /// Creates a blank terminal that keeps up to `history_lines` lines of scrollback.
     pub fn new(size: Size, history_lines: usize) -> Self {
         let screen = Screen::new(size.clamped(), History::new(history_lines));
         Self {
@@ -50,7 +58,8 @@ impl Terminal {
         }
     }
 
-    /// Takes the program's output. The bytes of an open frame are held back; queries never are.
+    /// Processes all of the given output. The bytes of an open frame are buffered, but a query is
+    /// always answered at once.
     pub fn feed(&mut self, bytes: &[u8]) {
         self.feed_bounded(bytes);
         while self.is_behind() {
@@ -58,7 +67,8 @@ impl Terminal {
         }
     }
 
-    /// Like `feed`, but stops after a bounded amount of work and keeps the rest for later calls.
+    /// Like [`feed`](Self::feed), but stops after a bounded amount of work and keeps the remaining
+    /// output for later calls.
     pub fn feed_bounded(&mut self, bytes: &[u8]) {
         self.gave_up &= bytes.is_empty();
         self.screen.damage.work = 0;
@@ -85,12 +95,13 @@ impl Terminal {
         });
     }
 
-    /// Whether output is left from an earlier call.
+    /// Whether [`feed_bounded`](Self::feed_bounded) has left output unprocessed.
     pub fn is_behind(&self) -> bool {
         !(self.unscanned.is_empty() && self.released.is_empty())
     }
 
-    /// Whether a frame has begun and not ended, or the stream stopped inside a sequence.
+    /// Whether the screen is in mid-update: a frame has not ended, output is still unprocessed, or
+    /// the output stopped inside an escape sequence.
     pub fn frame_open(&self) -> bool {
         self.frame.is_some()
             || self.is_behind()
@@ -102,48 +113,52 @@ impl Terminal {
         self.frame.as_ref().is_some_and(|frame| frame.torn)
     }
 
-    /// Stops waiting for the end of a frame or sequence, and shows what there is.
+    /// Stops waiting for the end of a frame or escape sequence, and applies the buffered output.
     pub fn end_frame(&mut self) {
         self.with_panic_recovery(Self::flush_frame);
         (self.frame, self.gave_up) = (None, true);
     }
 
-    /// The answers to the program's queries, in order.
+    /// Takes the replies to the program's queries, in order, to be written to its input.
     pub fn take_replies(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.screen.outbox.replies)
     }
 
+    /// Takes the events that the output has raised since the last call, oldest first.
     pub fn take_events(&mut self) -> Vec<Event> {
         std::mem::take(&mut self.screen.outbox.events).into()
     }
 
-    /// Of a long history only the newest rows are rewrapped at once. The rest are chores, and can
-    /// be scrolled to as those are done.
+    /// Resizes the screen and rewraps its text. In a long history only the newest rows are
+    /// rewrapped at once. Older rows become reachable as [`do_chores`](Self::do_chores) rewraps
+    /// them.
     pub fn resize(&mut self, size: Size) {
         if size.clamped() != self.size() {
             self.with_panic_recovery(|terminal| {
-                // What is held was drawn for the old size.
+                // The buffered output was drawn for the old size, so apply it first.
                 terminal.flush_frame();
                 terminal.screen.resize(size.clamped());
             });
         }
     }
 
-    /// Whether history has rows left to rewrap or to free.
+    /// Whether the history has deferred work: rows left to rewrap, trim or free.
     pub fn has_chores(&self) -> bool {
         self.screen.history.has_chores()
     }
 
-    /// Does about a millisecond of them. The screen stays as it is.
+    /// Does about a millisecond of the history's deferred work. The screen does not change.
     pub fn do_chores(&mut self) {
         self.with_panic_recovery(|terminal| terminal.screen.history.do_chores());
     }
 
-    /// May leave a reply, for a program that asked to be told of a change.
+    /// Sets the colours that queries are answered with. If the background changed and the program
+    /// subscribed to colour scheme reports (mode 2031), this queues a report as a reply.
     pub fn set_palette(&mut self, palette: &Palette) {
         self.screen.set_palette(palette);
     }
 
+    /// Sets how many lines of scrollback are kept.
     pub fn set_history_limit(&mut self, lines: usize) {
         self.screen.history.set_limit(lines);
     }
@@ -156,19 +171,22 @@ impl Terminal {
         self.screen.cursor()
     }
 
+    /// Returns the modes that decide how input for the program is encoded.
     pub fn modes(&self) -> Modes {
         self.mirrored_modes.unwrap_or_else(|| self.screen.modes())
     }
 
+    /// Overrides what [`modes`](Self::modes) returns, for a terminal that mirrors a remote pane.
     pub fn mirror_modes(&mut self, modes: Modes) {
         self.with_panic_recovery(|terminal| terminal.mirrored_modes = Some(modes));
     }
 
+    /// Returns the cell at column `x` of screen row `y`, or `None` if that is off the screen.
     pub fn cell(&self, x: u16, y: u16) -> Option<Cell<'_>> {
         self.screen.cell(x, y)
     }
 
-    /// Without blanks at the end.
+    /// Returns the text of screen row `y`, without trailing spaces.
     pub fn row_text(&self, y: u16) -> String {
         let mut text = String::new();
         self.screen
@@ -177,8 +195,9 @@ impl Terminal {
         text
     }
 
-    /// The screen with a line for each row, or else history and screen with wrapped rows joined
-    /// and no blank lines at the end. Neither has a final newline.
+    /// Returns the screen's text, one line per row. With `with_history`, returns the history and
+    /// the screen with wrapped rows joined and trailing blank lines removed. No newline is added at
+    /// the end.
     pub fn text(&self, with_history: bool) -> String {
         if !with_history {
             return (0..self.size().rows)
@@ -189,22 +208,24 @@ impl Terminal {
         self.copy_text().text()
     }
 
-    /// What `text(true)` is made from, at little cost however long the history is.
+    /// Returns a snapshot from which the result of `text(true)` can be built later. It is cheap to
+    /// make, however long the history is.
     pub fn copy_text(&self) -> TextCopy {
         self.screen.copy_text()
     }
 
-    /// Grows whenever the cells, the cursor or the modes change.
+    /// Returns a counter that increases whenever the cells, the cursor or the modes change.
     pub fn version(&self) -> u64 {
         self.screen.damage.version
     }
 
-    /// Whether a row of the screen may have changed after that [`version`](Self::version).
+    /// Whether screen row `y` may have changed since the given [`version`](Self::version).
     pub fn row_changed_since(&self, y: u16, version: u64) -> bool {
         self.screen.damage.changed_since(y, version)
     }
 
-    /// Acts on `bytes` up to their end, the next mark of a frame or the end of the share.
+    /// Applies `bytes` to the screen until they run out, a frame begins or ends, or the work budget
+    /// is used up.
     fn apply_output(&mut self, bytes: &mut &[u8]) {
         while !self.is_over_budget() {
             if self.scanner.is_between_tokens() {
@@ -221,10 +242,12 @@ impl Terminal {
         }
     }
 
+    /// Whether the current feed has touched more than [`MAX_CELLS_PER_FEED`] cells.
     fn is_over_budget(&self) -> bool {
         self.screen.damage.work * u64::from(self.size().cols) > MAX_CELLS_PER_FEED
     }
 
+    /// Applies the open frame's buffered output, as far as the work budget allows.
     fn flush_frame(&mut self) {
         if let Some(frame) = &mut self.frame {
             self.released.append(&mut frame.held);
@@ -232,6 +255,8 @@ impl Terminal {
         }
     }
 
+    /// Applies `released` as far as the work budget allows. If that changes the screen while a
+    /// frame is open, marks the frame as torn.
     fn apply_released(&mut self) {
         let mut released = std::mem::take(&mut self.released);
         let before = (self.version(), self.cursor());
@@ -247,6 +272,8 @@ impl Terminal {
         }
     }
 
+    /// Runs `work`, and resets the parser and the screen if it panics. Also increases the version
+    /// if the cursor or the modes changed.
     fn with_panic_recovery(&mut self, work: impl FnOnce(&mut Self)) {
         let before = (self.cursor(), self.modes());
         if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {

@@ -1,8 +1,8 @@
-//! What needs a hand inside the terminal. The rest is in `tests/term/`.
+//! Tests that need the terminal's private state. The others are in `tests/term/`.
 
 use super::*;
 
-/// Every cell that is not untouched, of history and screen, and where rows wrap.
+/// Lists every non-blank cell of the history and the screen, and whether each row wraps.
 fn contents(terminal: &Terminal) -> Vec<String> {
     let mut found = Vec::new();
     for row in terminal.screen.row_numbers() {

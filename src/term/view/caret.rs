@@ -1,28 +1,36 @@
-//! Moving about a pane and selecting by keyboard.
+//! Moves the caret through a pane's text, and selects by keyboard.
 
 use super::text::lines_from;
 use super::{TextSelection, Unit, View};
 use crate::term::Terminal;
 use crate::term::history::Position;
 
+/// A movement of the caret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Motion {
     Left,
     Right,
     Up,
     Down,
+    /// To the previous start of a word.
     WordLeft,
+    /// To the next start of a word.
     WordRight,
+    /// To the first column of the row.
     LineStart,
+    /// To the last visible character of the row.
     LineEnd,
     PageUp,
     PageDown,
+    /// To the oldest row of the history.
     Top,
+    /// To the last row of the screen.
     Bottom,
 }
 
 impl View {
-    /// Shows a caret, at the pane's cursor if that is in view, and holds the view still.
+    /// Shows the caret and stops the view from following the output. The caret starts at the pane's
+    /// cursor, or at the bottom left if the view is scrolled up.
     pub fn begin_caret(&mut self, terminal: &Terminal) {
         self.edit(terminal, |view| {
             view.set_caret(terminal, view.caret_position(terminal))
@@ -43,7 +51,8 @@ impl View {
         });
     }
 
-    /// Begins a selection at the caret, changes its unit, or ends it if it has this unit.
+    /// Begins a selection at the caret. If there already is one, changes its unit to `unit`, or
+    /// clears it if it has that unit.
     pub fn toggle_mark(&mut self, terminal: &Terminal, unit: Unit) {
         self.edit(terminal, |view| {
             let caret = view.caret_position(terminal);
@@ -64,7 +73,7 @@ impl View {
         });
     }
 
-    /// The caret's column and row in the view.
+    /// Returns the caret's column and row in the view, if it is shown.
     pub fn caret(&self, terminal: &Terminal) -> Option<(u16, u16)> {
         if !self.matches_epoch(terminal) {
             return None;
@@ -77,7 +86,7 @@ impl View {
         Some((caret.x, y as u16))
     }
 
-    /// Where the caret is, or would begin.
+    /// Returns the caret's absolute position, or where it would start if it is not shown.
     pub(super) fn caret_position(&self, terminal: &Terminal) -> Position {
         let (x, y) =
             self.caret(terminal)
@@ -88,7 +97,7 @@ impl View {
         self.position_at(terminal, x, y)
     }
 
-    /// Moves the caret, and the view and the selection's end with it.
+    /// Moves the caret, scrolls to keep it in view, and extends the selection to it.
     pub(super) fn set_caret(&mut self, terminal: &Terminal, position: Position) {
         let rows = terminal.screen.row_numbers();
         let row = position.row.clamp(rows.start, rows.end - 1);
@@ -111,6 +120,7 @@ impl View {
     }
 }
 
+/// Returns the position that `motion` leads to from `from`. It may be out of range.
 fn apply_motion(terminal: &Terminal, from: Position, motion: Motion) -> Position {
     let Position { row, x } = from;
     let page = u64::from(terminal.size().rows);

@@ -1,4 +1,5 @@
-//! One client's place in one pane: how far it has scrolled, what it has selected, and its caret.
+//! One client's view of one pane: its scroll position, its selection, and its caret, which is the
+//! cursor for selecting by keyboard.
 
 mod caret;
 mod search;
@@ -12,35 +13,44 @@ use text::LineText;
 use super::Terminal;
 use super::history::{Position, TextCopy};
 
+/// The granularity by which a selection grows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Unit {
     Cell,
     Word,
+    /// Whole lines, including all the rows that they wrap onto.
     Line,
 }
 
-/// The default follows the output. So does any view once its rows are gone: after a change of
-/// width, a switch of screens or a clearing of history.
+/// A scroll position, selection and caret in a [`Terminal`].
+///
+/// The default view follows the output. Any view behaves as the default once its row numbers are
+/// invalidated by a change of width, a switch of screens or a clearing of the history.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct View {
-    /// The number of the top row while the view holds still.
+    /// The absolute number of the view's top row, or `None` while the view follows the output.
     top: Option<u64>,
     selection: Option<TextSelection>,
+    /// The position of the keyboard selection cursor, if it is shown.
     caret: Option<Position>,
+    /// The screen's epoch when the positions were set. They are valid only in that epoch.
     epoch: u64,
 }
 
+/// A selected range of cells. Its two ends may be in either order.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct TextSelection {
+    /// The fixed end, where the selection began.
     anchor: Position,
-    /// `None` after a press that has not become a drag.
+    /// The moving end, or `None` after a mouse press that has not become a drag.
     head: Option<Position>,
     unit: Unit,
-    /// It is a match, which moving the caret lets go of.
+    /// Whether this is a search match, which is deselected when the caret moves.
     found: bool,
 }
 
 impl View {
+    /// Scrolls up by `lines_up` rows, or down if it is negative. The caret is kept in view.
     pub fn scroll(&mut self, terminal: &Terminal, lines_up: i32) {
         self.edit(terminal, |view| {
             let screen = &terminal.screen;
@@ -60,11 +70,12 @@ impl View {
         });
     }
 
+    /// Returns how many rows the view is scrolled up from the live screen.
     pub fn lines_above_bottom(&self, terminal: &Terminal) -> usize {
         (terminal.screen.top_row() - self.top_row(terminal)) as usize
     }
 
-    /// Begins a selection. One by cells holds nothing until it is dragged.
+    /// Begins a selection at a cell of the view. A selection by cells is empty until it is dragged.
     pub fn select_from(&mut self, terminal: &Terminal, x: u16, y: u16, unit: Unit) {
         self.edit(terminal, |view| {
             let anchor = view.position_at(terminal, x, y);
@@ -78,6 +89,7 @@ impl View {
         });
     }
 
+    /// Drags the end of the selection to a cell of the view.
     pub fn select_to(&mut self, terminal: &Terminal, x: u16, y: u16) {
         self.edit(terminal, |view| {
             let position = view.position_at(terminal, x, y);
@@ -89,12 +101,14 @@ impl View {
         });
     }
 
-    /// With wrapped rows joined; `None` if it is all blank.
+    /// Returns the selected text with wrapped rows joined, or `None` if it is empty or all
+    /// whitespace.
     pub fn selected_text(&self, terminal: &Terminal) -> Option<String> {
         Some(self.copy_selection(terminal)?.text()).filter(|text| !text.trim().is_empty())
     }
 
-    /// What the selected text is made from, for a selection that may span a long history.
+    /// Returns a cheap snapshot from which the selected text can be built later. Use this when the
+    /// selection may span a long history.
     pub fn copy_selection(&self, terminal: &Terminal) -> Option<TextCopy> {
         let (start, end) = self.selection_bounds(terminal)?;
         Some(terminal.copy_text().between(start, end))
@@ -105,7 +119,7 @@ impl View {
         self.reset_if_empty();
     }
 
-    /// The number of the row at the top of the view.
+    /// Returns the absolute number of the view's top row.
     pub(super) fn top_row(&self, terminal: &Terminal) -> u64 {
         let top = match self.top {
             Some(top) if self.matches_epoch(terminal) => top,
@@ -117,7 +131,8 @@ impl View {
         )
     }
 
-    /// The first and last selected cells.
+    /// Returns the first and last selected cells, expanded to whole words or lines as the unit
+    /// requires.
     pub(super) fn selection_bounds(&self, terminal: &Terminal) -> Option<(Position, Position)> {
         if !self.matches_epoch(terminal) {
             return None;
@@ -161,14 +176,17 @@ impl View {
         })
     }
 
+    /// Whether the view shows the live screen, with no selection and no caret.
     pub(super) fn is_following_output(&self) -> bool {
         *self == Self::default()
     }
 
+    /// Whether the view's row numbers are still valid for this terminal.
     fn matches_epoch(&self, terminal: &Terminal) -> bool {
         self.epoch == terminal.screen.epoch
     }
 
+    /// Converts a column and row of the view to an absolute position, clamped to the view.
     fn position_at(&self, terminal: &Terminal, x: u16, y: u16) -> Position {
         Position {
             row: self.top_row(terminal) + u64::from(y.min(terminal.size().rows - 1)),
@@ -176,6 +194,7 @@ impl View {
         }
     }
 
+    /// Applies `change` to the view, first resetting the view if its row numbers are out of date.
     fn edit<T>(&mut self, terminal: &Terminal, change: impl FnOnce(&mut Self) -> T) -> T {
         if !self.matches_epoch(terminal) {
             *self = Self {
@@ -188,7 +207,7 @@ impl View {
         result
     }
 
-    /// Makes a view that holds nothing equal to the default.
+    /// Makes a view with no scroll position, selection or caret compare equal to the default.
     fn reset_if_empty(&mut self) {
         if (self.top, self.selection, self.caret) == (None, None, None) {
             self.epoch = 0;

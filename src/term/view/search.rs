@@ -1,32 +1,38 @@
-//! Finds text in history and on the screen, a share at a time.
+//! Searches the history and the screen for text, in short steps.
 
 use super::text::{LineText, nearby_rows_of_line};
 use super::{TextSelection, Unit, View};
 use crate::term::Terminal;
 use crate::term::history::Position;
 
-/// About how many bytes of text one step looks through.
+/// Roughly how many bytes of text one step searches.
 const SEARCH_STEP_BYTES: usize = 96 << 10;
-/// What a row counts for besides its text.
+/// The bytes that each row adds to a step's cost, on top of its text.
 const ROW_OVERHEAD_BYTES: usize = 32;
 
-/// A search under way. Output may go on between its steps.
+/// A search in progress. The terminal may receive output between its steps.
 #[derive(Clone, Debug)]
 pub struct Search {
     needle: String,
-    /// The needle as [`fold`] leaves it, unless case matters.
+    /// The needle in lower case, or `None` if the search is case-sensitive.
     lowercase_needle: Option<String>,
     backwards: bool,
-    /// Only a match beyond this place counts. `None` if any does.
+    /// The position that a match must lie beyond, or `None` once the search has wrapped around.
     from: Option<Position>,
+    /// The absolute number of the row to search next.
     next_row: u64,
+    /// Whether the search has reached one end of the text and restarted from the other.
     wrapped_around: bool,
+    /// The screen's epoch when the search began. The search restarts if that changes.
     epoch: u64,
 }
 
 impl View {
-    /// Goes to and selects the next match after the caret, or before it, going round at the end.
-    /// Case matters only if `needle` has a capital. Rows that await rewrapping are left out.
+    /// Selects and scrolls to the next match after the caret, or before it if `backwards`, wrapping
+    /// around at the end. Returns whether there was a match.
+    ///
+    /// The search is case-sensitive only if `needle` has a capital. Rows that await rewrapping are
+    /// skipped.
     pub fn search(&mut self, terminal: &Terminal, needle: &str, backwards: bool) -> bool {
         let mut search = self.begin_search(terminal, needle, backwards);
         loop {
@@ -36,11 +42,11 @@ impl View {
         }
     }
 
-    /// Like [`search`](Self::search), but the work is left to [`Search::step`].
+    /// Starts a search like [`search`](Self::search), to be run by calling [`Search::step`].
     pub fn begin_search(&self, terminal: &Terminal, needle: &str, backwards: bool) -> Search {
         let top = self.top_row(terminal);
         let end_of = |row| Position { row, x: u16::MAX };
-        // A first search covers all that is in view, wherever the program left its cursor.
+        // With no caret, start at the edge of the view so that every visible match is found.
         let from = match self.caret(terminal) {
             Some(_) => self.caret_position(terminal),
             None if backwards => end_of(top + u64::from(terminal.size().rows) - 1),
@@ -58,6 +64,7 @@ impl View {
         }
     }
 
+    /// Selects a match, and puts the caret at its start.
     fn show_match(&mut self, terminal: &Terminal, start: Position, end: Position) {
         self.edit(terminal, |view| {
             view.selection = None;
@@ -74,12 +81,15 @@ impl View {
 }
 
 impl Search {
-    /// Searches for about a millisecond, and at the end tells whether there was a match. After a
-    /// resize it waits for [`Terminal::do_chores`] to bring the older rows back.
+    /// Searches for about a millisecond. Returns `None` if there is more to do, and otherwise
+    /// whether a match was found. After a resize, the search cannot wrap around until
+    /// [`Terminal::do_chores`] has rewrapped the older rows.
     pub fn step(&mut self, view: &mut View, terminal: &Terminal) -> Option<bool> {
         self.advance(view, terminal, terminal.screen.is_rewrapping_history())
     }
 
+    /// Runs one step. While `is_rewrapping`, it pauses at the end of the rows and does not wrap
+    /// around.
     fn advance(
         &mut self,
         view: &mut View,
@@ -136,7 +146,8 @@ impl Search {
         None
     }
 
-    /// Spares nearly every line from being taken apart into cells.
+    /// Whether `text` contains the needle. This cheap test saves decoding most lines into cells. It
+    /// may lowercase `text`.
     fn may_match(&self, text: &mut String) -> bool {
         match &self.lowercase_needle {
             Some(needle) => {
@@ -147,7 +158,7 @@ impl Search {
         }
     }
 
-    /// The first and last cell of the nearest match that counts.
+    /// Returns the first and last cells of the nearest match in `line` that lies beyond `from`.
     fn find_in_line(&self, line: &LineText) -> Option<(Position, Position)> {
         let same = |(&(c, _), wanted): (&(char, Position), char)| {
             c == wanted || (self.lowercase_needle.is_some() && lowercase(c) == wanted)

@@ -1,25 +1,29 @@
-//! A whole line, however it is wrapped, as characters with their places.
+//! Reads a line across its wrapped rows, as characters with their positions, and finds words in it.
 
 use std::ops::Range;
 
 use crate::term::Terminal;
 use crate::term::history::Position;
 
-/// A word or a match is followed for about this many cells each way through a very long line.
+/// Roughly how many cells of a very long line are read in each direction to find a word or a match.
 const MAX_LINE_REACH_CELLS: u16 = 8192;
-/// The most rows that a motion looks through for a word.
+/// The most rows that a word motion searches for the next word.
 const MAX_WORD_SEARCH_ROWS: u64 = 1000;
 
+/// The characters of one line, which may wrap over several rows.
 pub struct LineText {
+    /// The absolute numbers of the rows that were read.
     pub rows: Range<u64>,
+    /// Each character with the position of its cell. An empty cell reads as a space.
     pub characters: Vec<(char, Position)>,
 }
 
+/// Returns all the rows of the line that contains `row`.
 pub fn rows_of_line(terminal: &Terminal, row: u64) -> Range<u64> {
     rows_within(terminal, row, usize::MAX)
 }
 
-/// The rows of the line that holds `row`, as far as they are in reach.
+/// Returns the rows of the line that contains `row`, up to [`MAX_LINE_REACH_CELLS`] each way.
 pub fn nearby_rows_of_line(terminal: &Terminal, row: u64) -> Range<u64> {
     rows_within(
         terminal,
@@ -28,6 +32,7 @@ pub fn nearby_rows_of_line(terminal: &Terminal, row: u64) -> Range<u64> {
     )
 }
 
+/// Returns the rows of the line that contains `row`, up to `reach` rows each way.
 fn rows_within(terminal: &Terminal, row: u64, reach: usize) -> Range<u64> {
     let is_wrapped = |row: &u64| terminal.screen.is_wrapped(*row);
     let before = (0..row).rev().take(reach).take_while(is_wrapped).count();
@@ -48,7 +53,8 @@ impl LineText {
         Self { rows, characters }
     }
 
-    /// The first and last cells of the word at `place`. A path or a URL is one word.
+    /// Returns the first and last cells of the word at `position`, or that cell twice if it is not
+    /// in a word. A path or a URL counts as one word.
     pub fn word_bounds(&self, position: Position) -> (Position, Position) {
         let split = self.characters.partition_point(|(_, at)| *at <= position);
         let (before, after) = self.characters.split_at(split);
@@ -79,11 +85,14 @@ impl LineText {
     }
 }
 
+/// Whether `c` can be part of a word. Whitespace, quotes, brackets, `|`, `,`, `;` and box-drawing
+/// characters cannot.
 fn is_word_char(c: char) -> bool {
     !(c.is_whitespace() || "\"'`()[]{}<>|,;".contains(c) || ('\u{2500}'..='\u{259f}').contains(&c))
 }
 
-/// The lines from the one that holds `row` towards the oldest or the newest.
+/// Iterates over the lines from the one that contains `row`, towards the oldest if `backwards`, for
+/// up to [`MAX_WORD_SEARCH_ROWS`] rows.
 pub fn lines_from(
     terminal: &Terminal,
     row: u64,
