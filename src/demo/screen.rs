@@ -2,30 +2,35 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::agent::Agent;
+use super::agent::DemoAgent;
 use super::guide;
-use super::script::Dialog;
+use super::script::DemoDialog;
 
-// SGR parameters.
+// The SGR parameters of the text styles.
 const PLAIN: &str = "0";
 const BOLD: &str = "1";
 const DIM: &str = "2";
 const ACCENT: &str = "36";
 
+/// The text of the screen's first row.
 const BANNER: &str = "cuebar demo agent: scripted, with no model behind it";
+/// The hint that an empty input box shows.
 const PLACEHOLDER: &str = "Ask the demo anything";
 
+/// The complete contents of the demo agent's screen.
 #[derive(Default, PartialEq)]
-pub struct Frame {
+pub struct DemoFrame {
+    /// The text of each row, with its SGR sequences.
     pub rows: Vec<String>,
-    /// Column and row, from 0.
+    /// The cursor's column and row, counted from 0, or `None` to hide the cursor.
     pub caret: Option<(usize, usize)>,
+    /// The window title, which shows the model and the context use.
     pub title: String,
 }
 
-impl Frame {
-    /// One synchronized update that turns `old` into this frame.
-    pub fn changes_from(&self, old: &Frame) -> String {
+impl DemoFrame {
+    /// Returns the synchronized update that changes the screen from `old` to this frame.
+    pub fn diff_from(&self, old: &DemoFrame) -> String {
         let mut out = String::from("\x1b[?2026h\x1b[?25l");
         for (y, row) in self.rows.iter().enumerate() {
             if old.rows.get(y) != Some(row) {
@@ -42,7 +47,8 @@ impl Frame {
     }
 }
 
-pub fn frame(agent: &Agent, (cols, height): (usize, usize)) -> Frame {
+/// Lays out the agent's screen for a terminal of the given size.
+pub fn render(agent: &DemoAgent, (cols, height): (usize, usize)) -> DemoFrame {
     let (bottom, caret) = match agent.dialog {
         Some((dialog, chosen)) => (dialog_rows(dialog, chosen, cols), None),
         None => box_rows(agent, cols, height),
@@ -54,7 +60,7 @@ pub fn frame(agent: &Agent, (cols, height): (usize, usize)) -> Frame {
     rows.resize(room, String::new());
     let cropped = bottom.len().saturating_sub(height);
     rows.extend(bottom.into_iter().skip(cropped));
-    Frame {
+    DemoFrame {
         rows,
         caret: caret.and_then(|(x, y)| Some((x, (room + y).checked_sub(cropped)?))),
         title: format!(
@@ -65,28 +71,29 @@ pub fn frame(agent: &Agent, (cols, height): (usize, usize)) -> Frame {
     }
 }
 
-fn heading_rows(agent: &Agent, cols: usize) -> Vec<String> {
-    let (heading, advice) = guide::step(agent);
+/// Renders the banner and the tour's current step.
+fn heading_rows(agent: &DemoAgent, cols: usize) -> Vec<String> {
+    let (heading, advice) = guide::current_step(agent);
     let mut rows = vec![
-        row(cols, &[(DIM, BANNER)]),
+        styled_row(cols, &[(DIM, BANNER)]),
         String::new(),
-        row(cols, &[(ACCENT, "▌ "), (BOLD, heading)]),
+        styled_row(cols, &[(ACCENT, "▌ "), (BOLD, heading)]),
     ];
     let lines = wrap_words(advice, cols.saturating_sub(3).min(76));
     rows.extend(
         lines
             .iter()
-            .map(|line| row(cols, &[(ACCENT, "▌ "), (PLAIN, line)])),
+            .map(|line| styled_row(cols, &[(ACCENT, "▌ "), (PLAIN, line)])),
     );
     rows.push(String::new());
     rows
 }
 
-/// The newest rows that fit.
-fn conversation_rows(agent: &Agent, cols: usize, room: usize) -> Vec<String> {
+/// Renders the end of the conversation in at most `room` rows.
+fn conversation_rows(agent: &DemoAgent, cols: usize, room: usize) -> Vec<String> {
     let mut rows = Vec::new();
     if agent.is_working() {
-        rows.push(row(
+        rows.push(styled_row(
             cols,
             &[(ACCENT, "      Thinking… "), (DIM, "Esc interrupts")],
         ));
@@ -95,9 +102,13 @@ fn conversation_rows(agent: &Agent, cols: usize, room: usize) -> Vec<String> {
         if rows.len() >= room {
             break;
         }
-        for (index, line) in wrap(text, cols.saturating_sub(6)).iter().enumerate().rev() {
+        for (index, line) in wrap_chars(text, cols.saturating_sub(6))
+            .iter()
+            .enumerate()
+            .rev()
+        {
             let margin = format!("{:6}", if index == 0 { speaker } else { "" });
-            rows.push(row(cols, &[(DIM, &margin), (PLAIN, line)]));
+            rows.push(styled_row(cols, &[(DIM, &margin), (PLAIN, line)]));
         }
     }
     rows.truncate(room);
@@ -105,8 +116,8 @@ fn conversation_rows(agent: &Agent, cols: usize, room: usize) -> Vec<String> {
     rows
 }
 
-fn dialog_rows(dialog: Dialog, chosen: usize, cols: usize) -> Vec<String> {
-    let mut rows = vec![row(cols, &[(PLAIN, "  "), (BOLD, dialog.title())])];
+fn dialog_rows(dialog: DemoDialog, chosen: usize, cols: usize) -> Vec<String> {
+    let mut rows = vec![styled_row(cols, &[(PLAIN, "  "), (BOLD, dialog.title())])];
     for (index, choice) in dialog.choices().iter().enumerate() {
         rows.push(menu_row(
             cols,
@@ -114,36 +125,45 @@ fn dialog_rows(dialog: Dialog, chosen: usize, cols: usize) -> Vec<String> {
             &format!("{}. {choice}", index + 1),
         ));
     }
-    rows.push(row(cols, &[(DIM, "  Esc to cancel · Enter to accept")]));
+    rows.push(styled_row(
+        cols,
+        &[(DIM, "  Esc to cancel · Enter to accept")],
+    ));
     rows
 }
 
+/// Renders one choice of a dialog or completion list, with a pointer if it is `chosen`.
 fn menu_row(cols: usize, chosen: bool, text: &str) -> String {
     let (style, mark) = if chosen {
         (ACCENT, "  ❯ ")
     } else {
         (PLAIN, "    ")
     };
-    row(cols, &[(style, &format!("{mark}{text}"))])
+    styled_row(cols, &[(style, &format!("{mark}{text}"))])
 }
 
-/// The popup, the box and its footer, and where the caret is among them.
-fn box_rows(agent: &Agent, cols: usize, height: usize) -> (Vec<String>, Option<(usize, usize)>) {
+/// Renders the completion list, the input box and the footer. Also returns the caret's column and
+/// row within them.
+fn box_rows(
+    agent: &DemoAgent,
+    cols: usize,
+    height: usize,
+) -> (Vec<String>, Option<(usize, usize)>) {
     let mut rows = Vec::new();
-    for (index, (name, about)) in agent.popup().iter().enumerate() {
+    for (index, (name, description)) in agent.completions().iter().enumerate() {
         rows.push(menu_row(
             cols,
-            index == agent.popup_row,
-            &format!("{name}  {about}"),
+            index == agent.completion_row,
+            &format!("{name}  {description}"),
         ));
     }
-    let rule = row(cols, &[(DIM, &"─".repeat(cols))]);
+    let rule = styled_row(cols, &[(DIM, &"─".repeat(cols))]);
     rows.push(rule.clone());
 
     // The last column stays free for the caret.
     let width = cols.saturating_sub(3);
-    let (before, after) = agent.draft.shown();
-    let up_to_caret = wrap(&before, width);
+    let (before, after) = agent.draft.displayed_text();
+    let up_to_caret = wrap_chars(&before, width);
     let (x, y) = (
         up_to_caret.last().map_or(0, |line| line.width()),
         up_to_caret.len() - 1,
@@ -156,10 +176,13 @@ fn box_rows(agent: &Agent, cols: usize, height: usize) -> (Vec<String>, Option<(
     } else {
         ""
     };
-    let lines = wrap(&(before + &after), width);
+    let lines = wrap_chars(&(before + &after), width);
     for (index, line) in lines.iter().skip(scrolled).take(visible).enumerate() {
         let margin = if index == 0 { "> " } else { "  " };
-        rows.push(row(cols, &[(PLAIN, margin), (PLAIN, line), (DIM, hint)]));
+        rows.push(styled_row(
+            cols,
+            &[(PLAIN, margin), (PLAIN, line), (DIM, hint)],
+        ));
     }
 
     let plan = if agent.planning {
@@ -172,12 +195,12 @@ fn box_rows(agent: &Agent, cols: usize, height: usize) -> (Vec<String>, Option<(
         count => format!(" · {count} in the background"),
     };
     let footer = format!(" {} · /help{tasks}", agent.model);
-    rows.extend([rule, row(cols, &[(ACCENT, plan), (DIM, &footer)])]);
+    rows.extend([rule, styled_row(cols, &[(ACCENT, plan), (DIM, &footer)])]);
     (rows, Some(caret))
 }
 
-/// Styled spans, cut to `cols` cells.
-fn row(cols: usize, spans: &[(&str, &str)]) -> String {
+/// Renders spans of SGR parameters and text as one row, truncated to `cols` columns.
+fn styled_row(cols: usize, spans: &[(&str, &str)]) -> String {
     let mut used = 0;
     let mut out = String::new();
     for (style, text) in spans {
@@ -191,8 +214,9 @@ fn row(cols: usize, spans: &[(&str, &str)]) -> String {
     out
 }
 
-/// Breaks at any character, so that typing never moves earlier text. Gives at least one line.
-fn wrap(text: &str, width: usize) -> Vec<String> {
+/// Wraps `text` at any character, so that typing never moves earlier text. Returns at least one
+/// line.
+fn wrap_chars(text: &str, width: usize) -> Vec<String> {
     let mut lines = Vec::new();
     for paragraph in text.replace('\t', "    ").split('\n') {
         let (mut line, mut used) = (String::new(), 0);
@@ -210,6 +234,7 @@ fn wrap(text: &str, width: usize) -> Vec<String> {
     lines
 }
 
+/// Wraps `text` at spaces. A word longer than `width` is not split.
 fn wrap_words(text: &str, width: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split(' ') {

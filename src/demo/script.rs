@@ -1,10 +1,12 @@
-//! All that the demo agent can be asked: its commands, its dialogs and the words that steer a turn.
+//! The demo agent's script: its slash commands, its dialogs, and the keywords that control a turn.
 
 use std::time::Duration;
 
+/// The names of the pretend models. The first is the default.
 pub const MODELS: &[&str] = &["Sprinter", "Thinker", "Daydreamer"];
-pub const WINDOW_TOKENS: u64 = 200_000;
+pub const CONTEXT_WINDOW_TOKENS: u64 = 200_000;
 
+/// The name and description of each slash command.
 pub const COMMANDS: &[(&str, &str)] = &[
     ("/clear", "Forget the conversation"),
     ("/compact", "Shorten the conversation"),
@@ -16,26 +18,31 @@ pub const COMMANDS: &[(&str, &str)] = &[
     ("/review", "Look over the changes"),
 ];
 
+/// The text that `/help` shows.
 pub const HELP: &str = "Words in a prompt steer the turn: SLOW takes 3 s, HANG lasts until Esc, \
     APPROVE and QUESTION open a dialog, FAIL ends in an error, LIMIT at a usage limit, BACKGROUND leaves a task running, \
     and TOKENS=n fills the context.";
 
+/// A multiple-choice dialog that replaces the input box until it is answered.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Dialog {
+pub enum DemoDialog {
+    /// Asks at startup whether to trust the folder.
     Trust,
+    /// Asks for permission to run a command.
     Approval,
+    /// Asks the user a question in the middle of a turn.
     Question,
-    Picker,
+    ModelPicker,
 }
 
-impl Dialog {
-    /// Its name in the log.
+impl DemoDialog {
+    /// Returns the name that identifies this dialog in the log.
     pub fn name(self) -> &'static str {
         match self {
             Self::Trust => "trust",
             Self::Approval => "approval",
             Self::Question => "question",
-            Self::Picker => "picker",
+            Self::ModelPicker => "picker",
         }
     }
 
@@ -44,7 +51,7 @@ impl Dialog {
             Self::Trust => "Do you trust this folder?",
             Self::Approval => "Run `touch approved.txt`? (The demo only pretends to.)",
             Self::Question => "Which colour?",
-            Self::Picker => "Select a model",
+            Self::ModelPicker => "Select a model",
         }
     }
 
@@ -52,66 +59,76 @@ impl Dialog {
         match self {
             Self::Trust | Self::Approval => &["Yes", "No"],
             Self::Question => &["Red", "Blue"],
-            Self::Picker => MODELS,
+            Self::ModelPicker => MODELS,
         }
     }
 
-    /// Like the real agents, the demo reports nothing about a picker that the person opened.
-    pub fn report(self) -> Option<&'static str> {
+    /// Returns the status to report while this dialog is open. Like the real agents, the demo
+    /// reports none for a picker that the user opened.
+    pub fn status(self) -> Option<&'static str> {
         match self {
             Self::Trust | Self::Approval => Some("blocked:kind=permission"),
             Self::Question => Some("blocked:kind=question"),
-            Self::Picker => None,
+            Self::ModelPicker => None,
         }
     }
 }
 
 /// What a turn does when its time is up.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Ending {
+pub enum TurnEnding {
+    /// Replies and completes normally.
     Reply,
-    Ask(Dialog),
+    /// Opens a dialog and waits for its answer.
+    Ask(DemoDialog),
+    /// Reports an error.
     Fail,
-    /// At a usage limit, which resets in an hour.
-    Limit,
+    /// Reports a usage limit that resets in an hour.
+    UsageLimit,
+    /// Reduces the context use, as `/compact` asks.
     Compact,
 }
 
-pub struct Turn {
+/// The script for one turn: how long it takes and how it ends.
+pub struct DemoTurn {
     pub prompt: String,
-    pub ending: Ending,
-    pub length: Duration,
+    pub ending: TurnEnding,
+    pub duration: Duration,
+    /// The context use to set when the turn replies, from `TOKENS=n` in the prompt.
     pub tokens: Option<u64>,
+    /// Whether the turn leaves a background task running.
     pub background: bool,
 }
 
-impl Turn {
-    pub fn plain(prompt: String, ending: Ending) -> Self {
+impl DemoTurn {
+    /// Creates a turn of 300 ms that ignores any keywords in its prompt.
+    pub fn plain(prompt: String, ending: TurnEnding) -> Self {
         Self {
             prompt,
             ending,
-            length: Duration::from_millis(300),
+            duration: Duration::from_millis(300),
             tokens: None,
             background: false,
         }
     }
 
-    pub fn steered_by(prompt: &str) -> Self {
+    /// Creates the turn that the keywords in `prompt` ask for. [`HELP`] lists them.
+    pub fn from_keywords(prompt: &str) -> Self {
         let endings = [
-            ("APPROVE", Ending::Ask(Dialog::Approval)),
-            ("QUESTION", Ending::Ask(Dialog::Question)),
-            ("FAIL", Ending::Fail),
-            ("LIMIT", Ending::Limit),
+            ("APPROVE", TurnEnding::Ask(DemoDialog::Approval)),
+            ("QUESTION", TurnEnding::Ask(DemoDialog::Question)),
+            ("FAIL", TurnEnding::Fail),
+            ("LIMIT", TurnEnding::UsageLimit),
         ];
         let ending = endings.iter().find(|(word, _)| prompt.contains(word));
         let mut turn = Self::plain(
             prompt.to_owned(),
-            ending.map_or(Ending::Reply, |found| found.1),
+            ending.map_or(TurnEnding::Reply, |found| found.1),
         );
         if prompt.contains("HANG") {
-            turn.length = Duration::from_secs(600);
+            turn.duration = Duration::from_secs(600);
         } else if prompt.contains("SLOW") {
-            turn.length = Duration::from_secs(3);
+            turn.duration = Duration::from_secs(3);
         }
         turn.background = prompt.contains("BACKGROUND");
         turn.tokens = prompt.split_once("TOKENS=").and_then(|(_, rest)| {

@@ -1,8 +1,10 @@
-//! Where the letters of other scripts lie on a keyboard, for terminals that report only the text.
+//! Maps non-Latin letters to the US keys in the same physical position, so that shortcuts work in
+//! terminals that report only the typed text.
 
-/// The letters of each script's usual layout, and what a US keyboard has in the same places.
-const LAYOUTS: [(&str, &str); 6] = [
-    // Russian, then what Ukrainian and Belarusian have of their own.
+/// For each script, the letters of its usual keyboard layout, and the characters that a US keyboard
+/// has on the same keys.
+const NON_LATIN_LAYOUTS: [(&str, &str); 6] = [
+    // Russian, then the extra letters of Ukrainian and Belarusian.
     (
         "йцукенгшщзхъфывапролджэячсмитьбюё",
         "qwertyuiop[]asdfghjkl;'zxcvbnm,.`",
@@ -21,16 +23,16 @@ const LAYOUTS: [(&str, &str); 6] = [
     ),
 ];
 
-/// What the key that types `letter` has on a US keyboard, without Shift.
-pub fn us_place(letter: char) -> Option<char> {
-    let small = letter.to_lowercase().next()?;
-    LAYOUTS
+/// Returns the unshifted US character on the key that types a non-Latin `letter`, if it is known.
+pub fn us_key_for_letter(letter: char) -> Option<char> {
+    let lowercase = letter.to_lowercase().next()?;
+    NON_LATIN_LAYOUTS
         .iter()
-        .flat_map(|(letters, places)| letters.chars().zip(places.chars()))
-        .find_map(|(known, place)| (known == small).then_some(place))
+        .flat_map(|(letters, us_keys)| letters.chars().zip(us_keys.chars()))
+        .find_map(|(known, us_key)| (known == lowercase).then_some(us_key))
 }
 
-/// What a US keyboard makes of a key with Shift.
+/// Returns the character that `key` types with Shift on a US keyboard.
 pub fn us_shifted(key: char) -> char {
     let mut pairs = "`1234567890-=[]\\;',./"
         .chars()
@@ -43,9 +45,9 @@ pub fn us_shifted(key: char) -> char {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn each_letter_has_a_place() {
-        for (letters, places) in super::LAYOUTS {
-            assert_eq!(letters.chars().count(), places.len(), "{letters}");
+    fn each_letter_has_a_us_key() {
+        for (letters, us_keys) in super::NON_LATIN_LAYOUTS {
+            assert_eq!(letters.chars().count(), us_keys.len(), "{letters}");
         }
     }
 }

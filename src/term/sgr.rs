@@ -1,15 +1,19 @@
-//! Reads and writes the sequences that set a pen: SGR and OSC 8.
+//! Parses and writes the sequences that set text attributes: SGR (`CSI ... m`) and OSC 8
+//! hyperlinks.
 
 use std::sync::Arc;
 
 use super::scanner::{Csi, push_number};
-use super::{Color, Link, Pen, Underline};
+use super::{Color, Hyperlink, Pen, Underline};
 
-const MAX_URI: usize = 4096;
-const MAX_LINK_ID: usize = 256;
+/// The longest hyperlink URI that is accepted. With a longer one the text gets no link.
+const MAX_URI_BYTES: usize = 4096;
+/// The longest hyperlink id that is kept. With a longer one the link gets no id.
+const MAX_LINK_ID_BYTES: usize = 256;
 
 impl Pen {
-    pub(super) fn apply(&mut self, sgr: &Csi) {
+    /// Updates the pen from an SGR sequence. A reset (SGR 0) keeps the hyperlink.
+    pub(super) fn apply_sgr(&mut self, sgr: &Csi) {
         let numbers = if sgr.numbers().is_empty() {
             &[0]
         } else {
@@ -33,7 +37,7 @@ impl Pen {
                 1 => self.bold = true,
                 2 => self.dim = true,
                 3 | 23 => self.italic = code == 3,
-                4 if parts > 0 => self.underline = underline(rest[0]),
+                4 if parts > 0 => self.underline = parse_underline(rest[0]),
                 4 => self.underline = Underline::Single,
                 5 | 6 | 25 => self.blink = code != 25,
                 7 | 27 => self.inverse = code == 7,
@@ -62,41 +66,43 @@ impl Pen {
                         48 => &mut self.bg,
                         _ => &mut self.underline_color,
                     };
-                    *target = rest.get(..length).and_then(color).unwrap_or(*target);
+                    *target = rest.get(..length).and_then(parse_color).unwrap_or(*target);
                 }
                 _ => {}
             }
         }
     }
 
-    /// Takes the text of an OSC 8 after `8;`.
+    /// Sets or clears the hyperlink from an OSC 8 sequence. `text` is the part after `8;`.
     pub(super) fn set_link(&mut self, text: &[u8]) {
-        let text = str::from_utf8(text).map(printable).unwrap_or_default();
+        let text = str::from_utf8(text).map(strip_controls).unwrap_or_default();
         self.link = text
             .split_once(';')
-            .filter(|(_, uri)| (1..=MAX_URI).contains(&uri.len()))
+            .filter(|(_, uri)| (1..=MAX_URI_BYTES).contains(&uri.len()))
             .map(|(options, uri)| {
                 let id = options
                     .split(':')
                     .find_map(|option| option.strip_prefix("id="));
-                let id = id.filter(|id| id.len() <= MAX_LINK_ID).unwrap_or_default();
-                Arc::new(Link {
+                let id = id
+                    .filter(|id| id.len() <= MAX_LINK_ID_BYTES)
+                    .unwrap_or_default();
+                Arc::new(Hyperlink {
                     id: id.to_owned(),
                     uri: uri.to_owned(),
                 })
             });
     }
 
-    /// What an erased cell keeps of this pen.
-    pub(super) fn blank(&self) -> Self {
+    /// Returns a pen with only this pen's background colour, which is what an erased cell gets.
+    pub(super) fn background_only(&self) -> Self {
         Self {
             bg: self.bg,
             ..Self::default()
         }
     }
 
-    /// Appends what makes a terminal that holds `old` hold this pen.
-    pub(super) fn write_change(&self, old: &Self, out: &mut Vec<u8>) {
+    /// Appends the sequences that switch a terminal from the pen `old` to this pen.
+    pub(super) fn write_transition(&self, old: &Self, out: &mut Vec<u8>) {
         if self.link != old.link {
             let link = self
                 .link
@@ -105,7 +111,7 @@ impl Pen {
                     "" => format!(";{}", link.uri),
                     id => format!("id={id};{}", link.uri),
                 });
-            out.extend(format!("\x1b]8;{}\x1b\\", printable(&link)).bytes());
+            out.extend(format!("\x1b]8;{}\x1b\\", strip_controls(&link)).bytes());
             if *self
                 == (Self {
                     link: self.link.clone(),
@@ -117,13 +123,13 @@ impl Pen {
         }
         if self != old {
             out.extend(b"\x1b[");
-            self.write_attributes(out);
+            self.write_sgr_parameters(out);
             out.push(b'm');
         }
     }
 
-    /// Appends the parameters of an SGR that sets this pen whatever was set before.
-    pub(super) fn write_attributes(&self, out: &mut Vec<u8>) {
+    /// Appends the SGR parameters that reset all attributes and then set this pen's.
+    pub(super) fn write_sgr_parameters(&self, out: &mut Vec<u8>) {
         out.push(b'0');
         for (set, code) in [
             (self.bold, ";1"),
@@ -150,12 +156,13 @@ impl Pen {
     }
 }
 
-/// The text without its control characters.
-pub fn printable(text: &str) -> String {
+/// Returns `text` without its control characters.
+pub fn strip_controls(text: &str) -> String {
     text.chars().filter(|c| !c.is_control()).collect()
 }
 
-fn underline(style: u16) -> Underline {
+/// Returns the underline style that SGR `4:n` selects.
+fn parse_underline(style: u16) -> Underline {
     match style {
         0 => Underline::None,
         2 => Underline::Double,
@@ -166,7 +173,8 @@ fn underline(style: u16) -> Underline {
     }
 }
 
-fn color(numbers: &[u16]) -> Option<Color> {
+/// Parses the parameters after SGR 38, 48 or 58: a palette index or an RGB value.
+fn parse_color(numbers: &[u16]) -> Option<Color> {
     let byte = |number: u16| u8::try_from(number).ok();
     match *numbers {
         [5, index] => Some(Color::Indexed(byte(index)?)),
@@ -175,8 +183,10 @@ fn color(numbers: &[u16]) -> Option<Color> {
     }
 }
 
+/// Appends the SGR parameters for a colour. `base` is 30 for the foreground, 40 for the background
+/// and 50 for the underline.
 fn write_color(color: Color, base: u8, out: &mut Vec<u8>) {
-    // With colons, a terminal that knows no underline colour skips its numbers too.
+    // Underline colours use colons, so that a terminal without them skips all their numbers.
     let is_underline = base == 50;
     let numbers: &[u8] = match color {
         Color::Default => &[],

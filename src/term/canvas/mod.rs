@@ -1,4 +1,4 @@
-//! What one outer terminal shows. Only changes are written.
+//! Draws on the outer terminal, writing only what has changed since the last update.
 
 mod blit;
 mod depth;
@@ -9,26 +9,33 @@ mod row;
 pub use depth::Depth;
 pub use outer::Outer;
 use paint::Painter;
-use row::{Row, Shown};
+use row::{CanvasRow, SentContents};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Cell, Cursor, CursorShape, Modes, Pen, Size};
 
+/// The sequence that begins a synchronized update, which the terminal shows all at once.
 const BEGIN_UPDATE: &[u8] = b"\x1b[?2026h";
+/// The sequence that ends a synchronized update.
 const END_UPDATE: &[u8] = b"\x1b[?2026l";
 
+/// An off-screen copy of what one outer terminal should show. Draw with [`put`](Self::put) and
+/// [`blit`](Self::blit), then get the bytes to send from [`finish`](Self::finish).
 #[derive(Debug)]
 pub struct Canvas {
     size: Size,
+    /// How many colours the outer terminal can show.
     depth: Depth,
-    rows: Vec<Row>,
+    rows: Vec<CanvasRow>,
+    /// What is known of the outer terminal, and the modes that were set on it.
     pub outer: Outer,
-    /// The outer cursor's place and visibility, where they are known.
-    at: Option<(usize, u16)>,
+    /// The column and row of the outer terminal's cursor, if known.
+    cursor_position: Option<(usize, u16)>,
+    /// Whether the outer terminal's cursor is visible, if known.
     cursor_visible: Option<bool>,
-    shape: CursorShape,
-    /// The second half of the cell that was put last, if that was wide.
-    shadow: Option<(u16, u16)>,
+    cursor_shape: CursorShape,
+    /// The position of the second half of the last cell that was `put`, if that cell was wide.
+    wide_cell_tail: Option<(u16, u16)>,
 }
 
 impl Canvas {
@@ -37,34 +44,34 @@ impl Canvas {
         Self {
             size,
             depth,
-            rows: vec![Row::default(); size.rows.into()],
+            rows: vec![CanvasRow::default(); size.rows.into()],
             outer: Outer::default(),
-            at: None,
+            cursor_position: None,
             cursor_visible: None,
-            shape: CursorShape::Default,
-            shadow: None,
+            cursor_shape: CursorShape::Default,
+            wide_cell_tail: None,
         }
     }
 
-    /// Blanks the canvas, and has the next update write every row.
+    /// Resizes and clears the canvas. The next update rewrites every row.
     pub fn resize(&mut self, size: Size) {
         *self = Self {
             outer: std::mem::take(&mut self.outer),
-            shape: self.shape,
+            cursor_shape: self.cursor_shape,
             ..Self::new(size, self.depth)
         };
     }
 
-    /// Sets one grapheme. The blank that a ratatui buffer holds after a wide one is ignored.
+    /// Sets one cell to a grapheme. The blank that follows a wide grapheme in a ratatui buffer is
+    /// ignored.
     pub fn put(&mut self, x: u16, y: u16, text: &str, pen: &Pen) {
-        if self.shadow.take() == Some((x, y)) && matches!(text, "" | " ") {
+        if self.wide_cell_tail.take() == Some((x, y)) && matches!(text, "" | " ") {
             return;
         }
-        let Some(row) = self
-            .rows
-            .get_mut(usize::from(y))
-            .filter(|_| x < self.size.cols)
-        else {
+        if x >= self.size.cols {
+            return;
+        }
+        let Some(row) = self.rows.get_mut(usize::from(y)) else {
             return;
         };
         let (text, width) = match text.as_bytes() {
@@ -77,11 +84,12 @@ impl Canvas {
             },
         };
         row.set(x, Cell { text, width, pen }.into());
-        self.shadow = (width == 2).then_some((x + 1, y));
+        self.wide_cell_tail = (width == 2).then_some((x + 1, y));
     }
 
-    /// Appends one synchronized update, or nothing if nothing changed, and sets the outer
-    /// terminal's keyboard modes to suit the `focused` pane.
+    /// Appends to `out` one synchronized update that brings the outer terminal up to date, or
+    /// nothing if nothing changed. The update also sets the keyboard modes that the `focused` pane
+    /// needs.
     pub fn finish(&mut self, cursor: Option<Cursor>, focused: &Modes, out: &mut Vec<u8>) {
         let start = out.len();
         out.extend(BEGIN_UPDATE);
@@ -89,9 +97,9 @@ impl Canvas {
 
         let mut changes = Vec::new();
         for (y, row) in (0..).zip(&mut self.rows) {
-            match std::mem::replace(&mut row.shown, Shown::Same) {
-                Shown::Unknown => changes.push((y, None)),
-                Shown::Older(old) if !row::look_alike(&old, &row.spots) => {
+            match std::mem::replace(&mut row.sent, SentContents::UpToDate) {
+                SentContents::Unknown => changes.push((y, None)),
+                SentContents::Outdated(old) if !row::rows_equal(&old, &row.cells) => {
                     changes.push((y, Some(old)))
                 }
                 _ => {}
@@ -99,36 +107,39 @@ impl Canvas {
         }
         let cursor = cursor.filter(|cursor| cursor.x < self.size.cols && cursor.y < self.size.rows);
         let visible = cursor.is_some_and(|cursor| cursor.visible);
-        // A terminal without synchronized updates would show the cursor darting about.
+        // Hide the cursor while other rows are drawn: without synchronized updates it would visibly
+        // jump.
         let stays_in_its_row = changes
             .iter()
             .all(|(y, _)| cursor.is_some_and(|cursor| cursor.y == *y));
-        self.show_cursor(
+        self.set_cursor_visible(
             visible && stays_in_its_row && self.cursor_visible == Some(true),
             out,
         );
 
         let mut painter = Painter {
             out,
-            at: self.at,
+            cursor_position: self.cursor_position,
             pen: Pen::PLAIN,
             depth: self.depth,
             cols: self.size.cols.into(),
         };
         for (y, old) in changes {
-            painter.row(y, &self.rows[usize::from(y)].spots, old.as_deref());
+            painter.paint_row(y, &self.rows[usize::from(y)].cells, old.as_deref());
         }
         painter.set_pen(&Pen::PLAIN);
-        // A hidden cursor is placed too: input methods open their window there.
+        // Position even a hidden cursor, since input methods open their window there.
         if let Some(cursor) = cursor {
-            painter.go_to(cursor.x.into(), cursor.y);
+            painter.move_cursor_to(cursor.x.into(), cursor.y);
         }
-        self.at = painter.at;
-        if let Some(cursor) = cursor.filter(|cursor| cursor.visible && cursor.shape != self.shape) {
-            self.shape = cursor.shape;
+        self.cursor_position = painter.cursor_position;
+        if let Some(cursor) =
+            cursor.filter(|cursor| cursor.visible && cursor.shape != self.cursor_shape)
+        {
+            self.cursor_shape = cursor.shape;
             out.extend(format!("\x1b[{} q", cursor.shape as u8).bytes());
         }
-        self.show_cursor(visible, out);
+        self.set_cursor_visible(visible, out);
 
         if out.len() == start + BEGIN_UPDATE.len() {
             out.truncate(start);
@@ -137,7 +148,7 @@ impl Canvas {
         }
     }
 
-    fn show_cursor(&mut self, visible: bool, out: &mut Vec<u8>) {
+    fn set_cursor_visible(&mut self, visible: bool, out: &mut Vec<u8>) {
         if self.cursor_visible.replace(visible) != Some(visible) {
             out.extend(if visible { b"\x1b[?25h" } else { b"\x1b[?25l" });
         }

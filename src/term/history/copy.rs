@@ -1,41 +1,45 @@
-//! History's text, to be put together on another thread.
+//! Snapshots of a terminal's text, which can be turned into a string on another thread.
 
 use std::ops::RangeInclusive;
 
-use super::{History, LineRef, Place, Rows};
+use super::{History, PackedRowRef, Position, RowStore};
 
-/// History and screen as they were. It shares the rows of history, so it is cheap to make.
+/// A snapshot of a terminal's history and screen. It shares the history's storage, so it is cheap
+/// to make.
 #[derive(Clone)]
 pub struct TextCopy {
-    history: [Rows; 2],
-    screen: Rows,
-    /// The screen's top row may go on with history's last line.
-    joined: bool,
-    /// The first and last cells, if not all are wanted.
-    span: Option<(Place, Place)>,
+    /// The history's rows: first those that await rewrapping, then the others.
+    history: [RowStore; 2],
+    screen: RowStore,
+    /// Whether the screen's top row can continue the history's last line. False on the alternate
+    /// screen.
+    screen_continues_history: bool,
+    /// The first and last cells to include, or `None` for everything.
+    span: Option<(Position, Position)>,
 }
 
 impl History {
-    pub fn copy_with(&self, screen: Rows, joined: bool) -> TextCopy {
+    /// Makes a snapshot of this history followed by the rows of `screen`.
+    pub fn text_copy(&self, screen: RowStore, screen_continues_history: bool) -> TextCopy {
         TextCopy {
             history: [self.stale.clone(), self.rows.clone()],
             screen,
-            joined,
+            screen_continues_history,
             span: None,
         }
     }
 }
 
 impl TextCopy {
-    /// Leaves out all but the cells from `start` to `end`, both included.
-    pub(in crate::term) fn between(self, start: Place, end: Place) -> Self {
+    /// Restricts the snapshot to the cells from `start` to `end`, inclusive.
+    pub(in crate::term) fn between(self, start: Position, end: Position) -> Self {
         Self {
             span: Some((start, end)),
             ..self
         }
     }
 
-    /// With wrapped rows joined and no blanks at the ends of lines.
+    /// Builds the text, with wrapped rows joined and trailing spaces removed from each line.
     pub fn text(self) -> String {
         match self.span {
             Some((start, end)) => self.text_between(start, end),
@@ -43,7 +47,7 @@ impl TextCopy {
         }
     }
 
-    fn text_between(&self, start: Place, end: Place) -> String {
+    fn text_between(&self, start: Position, end: Position) -> String {
         let [_, history] = &self.history;
         let mut text = String::new();
         for row in start.row..=end.row {
@@ -64,13 +68,13 @@ impl TextCopy {
         text
     }
 
-    /// Without blank lines or a newline at the end.
+    /// Builds the text of all rows, without trailing blank lines or a final newline.
     fn whole_text(&self) -> String {
         let mut text = String::new();
         for rows in &self.history {
             write_rows(rows, &mut text);
         }
-        if !(self.joined || text.is_empty() || text.ends_with('\n')) {
+        if !(self.screen_continues_history || text.is_empty() || text.ends_with('\n')) {
             end_line(&mut text);
         }
         write_rows(&self.screen, &mut text);
@@ -80,7 +84,8 @@ impl TextCopy {
     }
 }
 
-fn write_rows(rows: &Rows, text: &mut String) {
+/// Appends the text of `rows`, with a newline after each row that does not wrap.
+fn write_rows(rows: &RowStore, text: &mut String) {
     for line in rows.iter() {
         let written = line.write_text(text);
         text.truncate(written);
@@ -90,17 +95,17 @@ fn write_rows(rows: &Rows, text: &mut String) {
     }
 }
 
-/// Like [`LineRef::write_text`], for the cells that lie at least partly in `span`.
+/// Like [`PackedRowRef::write_text`], but only for the cells that lie at least partly in `span`.
 fn write_cells(
-    line: LineRef<'_>,
+    line: PackedRowRef<'_>,
     row: u64,
-    span: RangeInclusive<Place>,
+    span: RangeInclusive<Position>,
     text: &mut String,
 ) -> usize {
     let mut written = text.len();
-    line.each_cell(|x, cell| {
+    line.for_each_cell(|x, cell| {
         let mut columns = x..x + u16::from(cell.width);
-        if !columns.any(|x| span.contains(&Place { row, x })) {
+        if !columns.any(|x| span.contains(&Position { row, x })) {
             return;
         }
         if cell.text.is_empty() {
@@ -113,6 +118,7 @@ fn write_cells(
     written
 }
 
+/// Removes trailing spaces from `text` and appends a newline.
 fn end_line(text: &mut String) {
     text.truncate(text.trim_end_matches(' ').len());
     text.push('\n');

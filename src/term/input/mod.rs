@@ -1,11 +1,11 @@
-//! Input from the outer terminal: split into keys, pastes, mouse reports and replies, and spelled
-//! again for a pane.
+//! Parses the outer terminal's input into keys, pastes, mouse reports and replies, and encodes it
+//! again for a pane's program.
 
 mod decode;
 mod encode;
+mod encode_key;
 mod keys;
-mod readings;
-mod spell;
+mod shortcuts;
 mod splitter;
 
 pub use encode::encode;
@@ -18,6 +18,7 @@ const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
 
 impl Key {
+    /// Creates a key press that did not come from a terminal, and so has no raw bytes.
     pub fn new(code: Code, mods: Mods) -> Self {
         Self {
             code,
@@ -29,17 +30,25 @@ impl Key {
         }
     }
 
-    /// What the key types, if anything.
+    /// Returns the character that this key types, or `None` for a shortcut, a special key or a
+    /// release.
     pub fn text(&self) -> Option<char> {
         match self.code {
-            Code::Char(c) if !(self.release || self.mods.commands() || c.is_control()) => {
-                Some(if self.mods.shift { keys::capital(c) } else { c })
+            Code::Char(c)
+                if !(self.release || self.mods.has_command_modifier() || c.is_control()) =>
+            {
+                Some(if self.mods.shift {
+                    keys::to_uppercase(c)
+                } else {
+                    c
+                })
             }
             _ => None,
         }
     }
 
-    fn spelled(mut self, spelling: Spelling, raw: &[u8]) -> Self {
+    /// Records the bytes that the terminal sent for this key, and which protocol they are in.
+    fn with_raw_bytes(mut self, spelling: Spelling, raw: &[u8]) -> Self {
         self.spelling = spelling;
         self.raw = raw.to_vec();
         self
@@ -58,7 +67,8 @@ impl Mods {
     pub const ALT: Self = Self::from_bits(2);
     pub const CTRL: Self = Self::from_bits(4);
 
-    /// Super, Hyper and Meta all count as `meta`; the lock keys count as nothing.
+    /// Decodes the modifier bits of xterm and kitty. Super, Hyper and Meta all set `meta`, and Caps
+    /// Lock and Num Lock are ignored.
     const fn from_bits(bits: u32) -> Self {
         Self {
             shift: bits & 1 != 0,
@@ -68,6 +78,7 @@ impl Mods {
         }
     }
 
+    /// Encodes the modifiers as bits. A key's escape sequence carries this value plus 1.
     fn bits(self) -> u8 {
         u8::from(self.shift)
             | u8::from(self.alt) << 1
@@ -75,14 +86,14 @@ impl Mods {
             | u8::from(self.meta) << 3
     }
 
-    /// Whether a character with these modifiers is a command and not text.
-    fn commands(self) -> bool {
+    /// Whether Alt, Ctrl or Meta is held, which makes a character a shortcut and not text.
+    fn has_command_modifier(self) -> bool {
         self.alt || self.ctrl || self.meta
     }
 }
 
 impl Input {
-    /// What it would add to a line of text.
+    /// Returns the text that this input would insert into a text field, if any.
     pub fn text(&self) -> Option<String> {
         match self {
             Self::Key(key) if !key.release => key.text().map(String::from),

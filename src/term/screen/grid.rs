@@ -1,31 +1,38 @@
-//! One screen's cells, held and edited by vt100. It is given only what it gets right: text that
-//! fits its row, at a stated place, and no character that joins another.
+//! The cells of one screen, stored and edited by the `vt100` crate.
+//!
+//! `vt100` is given only what it handles correctly: text that fits its row, at an explicit
+//! position, with no combining characters.
 
 use std::num::NonZeroU16;
 use std::ops::Range;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::styles::Styles;
+use super::styles::StyleTable;
 use crate::term::scanner::push_csi;
 use crate::term::{Cell, Size};
 
-/// What vt100 holds in place of a cluster that is one cell wide, and two.
-pub const STAND_INS: [&str; 2] = ["?", "？"];
+/// The characters that `vt100` stores in place of a cluster one or two columns wide. The real text
+/// is in the cell's style.
+pub const CLUSTER_PLACEHOLDERS: [&str; 2] = ["?", "？"];
 
+/// What the grid tracks about a row outside `vt100`.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct RowInfo {
-    /// The cells from this column on are untouched.
+    /// How many columns are in use. All cells from this column on are blank.
     pub used: u16,
+    /// Whether the line continues on the next row.
     pub wrapped: bool,
 }
 
+/// A rectangle of cells, each with its text and a style number.
 pub struct Grid {
     parser: vt100::Parser,
     pub rows: Vec<RowInfo>,
     cols: u16,
-    /// The style that vt100 writes with.
+    /// The number of the style that `vt100` is currently set to write with.
     style: u32,
+    /// A reused buffer for the bytes to send to `vt100` next.
     command: Vec<u8>,
 }
 
@@ -50,10 +57,10 @@ impl Grid {
     }
 
     #[inline]
-    pub fn cell<'a>(&'a self, x: u16, y: u16, styles: &'a Styles) -> Option<Cell<'a>> {
-        // Most of a screen is untouched, and vt100 is slow to find a cell.
+    pub fn cell<'a>(&'a self, x: u16, y: u16, styles: &'a StyleTable) -> Option<Cell<'a>> {
+        // Most of a screen is blank, and looking up a cell in vt100 is slow.
         if x >= self.rows.get(usize::from(y))?.used {
-            return (x < self.cols).then_some(Cell::UNTOUCHED);
+            return (x < self.cols).then_some(Cell::BLANK);
         }
         let screen = self.parser.screen();
         let cell = screen.cell(y, x)?;
@@ -75,7 +82,7 @@ impl Grid {
         }
         let contents = cell.contents();
         let text = match &entry.style.cluster {
-            Some(cluster) if STAND_INS.contains(&contents) => cluster,
+            Some(cluster) if CLUSTER_PLACEHOLDERS.contains(&contents) => cluster,
             _ => contents,
         };
         Some(Cell {
@@ -85,8 +92,9 @@ impl Grid {
         })
     }
 
-    /// Calls `visit` with each used cell's column, leaving out the second halves of wide cells.
-    pub fn each_cell(&self, y: u16, styles: &Styles, mut visit: impl FnMut(u16, Cell<'_>)) {
+    /// Calls `visit` with the column and contents of each used cell of row `y`, skipping the second
+    /// halves of wide cells.
+    pub fn for_each_cell(&self, y: u16, styles: &StyleTable, mut visit: impl FnMut(u16, Cell<'_>)) {
         for x in 0..self.row(y).used {
             if let Some(cell) = self.cell(x, y, styles).filter(|cell| cell.width > 0) {
                 visit(x, cell);
@@ -94,24 +102,26 @@ impl Grid {
         }
     }
 
+    /// Returns the style number of every used cell, duplicates included.
     pub fn styles_in_use(&self) -> impl Iterator<Item = u32> {
-        let places = (0..)
+        let positions = (0..)
             .zip(&self.rows)
             .flat_map(|(y, row)| (0..row.used).map(move |x| (y, x)));
-        places
+        positions
             .filter_map(|(y, x)| self.parser.screen().cell(y, x))
             .map(style_of)
     }
 
+    /// Writes `text`, which must be exactly as wide as `columns`, to row `y`.
     pub fn write(&mut self, columns: Range<u16>, y: u16, text: &str, style: u32) {
-        self.aim(columns.start, y, style);
+        self.queue_position_and_style(columns.start, y, style);
         self.command.extend(text.as_bytes());
-        self.run();
+        self.flush_command();
         let row = self.row_mut(y);
         row.used = row.used.max(columns.end);
     }
 
-    /// Tells whether anything may have changed.
+    /// Erases `columns` of row `y` to the given style. Returns whether any cell may have changed.
     pub fn erase(&mut self, mut columns: Range<u16>, y: u16, style: u32) -> bool {
         let reaches_edge = columns.end >= self.cols;
         let row = self.row_mut(y);
@@ -125,22 +135,23 @@ impl Grid {
         if columns.is_empty() {
             return false;
         }
-        self.aim(columns.start, y, style);
+        self.queue_position_and_style(columns.start, y, style);
         // vt100 clears a whole row faster than it erases part of one.
         if columns.start == 0 && (reaches_edge || self.row(y).used == 0) {
             push_csi(&mut self.command, &[2], b'K');
         } else {
             push_csi(&mut self.command, &[columns.end - columns.start], b'X');
         }
-        self.run();
+        self.flush_command();
         true
     }
 
-    /// Moves the cells from `x` on to the right, or deletes cells there and moves the rest left.
+    /// Inserts `count` cells at column `x` if `right`, and otherwise deletes them. The rest of the
+    /// row moves to suit.
     pub fn shift(&mut self, x: u16, y: u16, count: u16, right: bool) {
-        self.aim(x, y, self.style);
+        self.queue_position_and_style(x, y, self.style);
         push_csi(&mut self.command, &[count], if right { b'@' } else { b'P' });
-        self.run();
+        self.flush_command();
         let used = self.row(y).used;
         self.row_mut(y).used = if right {
             self.cols.min(used + count)
@@ -149,24 +160,25 @@ impl Grid {
         };
     }
 
-    /// Moves `rows` by `count`, which is at most their number, and leaves untouched rows behind.
+    /// Scrolls `rows` up or down by `count`, which must not exceed their number. The vacated rows
+    /// become blank.
     pub fn scroll(&mut self, rows: Range<u16>, count: u16, up: bool) {
-        let left_behind = if up {
+        let vacated = if up {
             rows.end - count..rows.end
         } else {
             rows.start..rows.start + count
         };
-        if left_behind != rows {
+        if vacated != rows {
             push_csi(&mut self.command, &[rows.start + 1, rows.end], b'r');
             push_csi(&mut self.command, &[count], if up { b'S' } else { b'T' });
-            self.run();
+            self.flush_command();
             let infos = &mut self.rows[rows.start.into()..rows.end.into()];
             if up {
                 infos.rotate_left(count.into())
             } else {
                 infos.rotate_right(count.into())
             }
-            left_behind.for_each(|y| *self.row_mut(y) = RowInfo::default());
+            vacated.for_each(|y| *self.row_mut(y) = RowInfo::default());
         } else {
             for y in rows {
                 self.erase(0..self.cols, y, 0);
@@ -174,7 +186,8 @@ impl Grid {
         }
     }
 
-    fn aim(&mut self, x: u16, y: u16, style: u32) {
+    /// Queues the sequences that give `vt100` this cursor position and style, where they differ.
+    fn queue_position_and_style(&mut self, x: u16, y: u16, style: u32) {
         if self.parser.screen().cursor_position() != (y, x) {
             push_csi(&mut self.command, &[y + 1, x + 1], b'H');
         }
@@ -185,47 +198,50 @@ impl Grid {
         }
     }
 
-    fn run(&mut self) {
+    /// Sends the queued bytes to `vt100`.
+    fn flush_command(&mut self) {
         self.parser.process(&self.command);
         self.command.clear();
     }
 }
 
-/// A grid as it crosses a reload, since vt100's own form cannot be written down.
+/// The form in which a grid is saved for a reload, since `vt100`'s state cannot be serialized.
 #[derive(Serialize, Deserialize)]
-struct Drawing {
+struct SerializedGrid {
     cols: u16,
-    rows: Vec<(RowInfo, Vec<Stroke>)>,
+    rows: Vec<(RowInfo, Vec<CellRun>)>,
 }
 
-/// Neighbouring cells of one style: how many, the style, and their text unless they are erased.
+/// A run of adjacent cells of one style: its width in columns, its style number, and its text,
+/// which is empty for erased cells.
 #[derive(Serialize, Deserialize)]
-struct Stroke(u16, u32, String);
+struct CellRun(u16, u32, String);
 
 impl Grid {
-    fn strokes(&self, y: u16) -> Vec<Stroke> {
-        let mut strokes: Vec<Stroke> = Vec::new();
+    /// Groups the used cells of row `y` into runs.
+    fn cell_runs(&self, y: u16) -> Vec<CellRun> {
+        let mut cell_runs: Vec<CellRun> = Vec::new();
         let cells = (0..self.row(y).used).filter_map(|x| self.parser.screen().cell(y, x));
         for cell in cells.filter(|cell| !cell.is_wide_continuation()) {
             let (style, text) = (style_of(cell), cell.contents());
             let width = 1 + u16::from(cell.is_wide());
-            match strokes.last_mut() {
+            match cell_runs.last_mut() {
                 Some(last) if last.1 == style && last.2.is_empty() == text.is_empty() => {
                     last.0 += width;
                     last.2.push_str(text);
                 }
-                _ => strokes.push(Stroke(width, style, text.to_owned())),
+                _ => cell_runs.push(CellRun(width, style, text.to_owned())),
             }
         }
-        strokes
+        cell_runs
     }
 }
 
 impl Serialize for Grid {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let rows = self.rows.iter().zip(0..);
-        let rows = rows.map(|(row, y)| (*row, self.strokes(y))).collect();
-        Drawing {
+        let rows = rows.map(|(row, y)| (*row, self.cell_runs(y))).collect();
+        SerializedGrid {
             cols: self.cols,
             rows,
         }
@@ -235,14 +251,14 @@ impl Serialize for Grid {
 
 impl<'de> Deserialize<'de> for Grid {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let Drawing { cols, rows } = Drawing::deserialize(from)?;
+        let SerializedGrid { cols, rows } = SerializedGrid::deserialize(from)?;
         let mut grid = Self::new(Size {
             cols,
             rows: rows.len() as u16,
         });
-        for ((row, strokes), y) in rows.into_iter().zip(0..) {
+        for ((row, cell_runs), y) in rows.into_iter().zip(0..) {
             let mut x = 0;
-            for Stroke(width, style, text) in strokes {
+            for CellRun(width, style, text) in cell_runs {
                 if text.is_empty() {
                     grid.erase(x..x + width, y, style);
                 } else {
@@ -256,6 +272,7 @@ impl<'de> Deserialize<'de> for Grid {
     }
 }
 
+/// Returns a cell's style number, which is stored as its RGB foreground colour.
 fn style_of(cell: &vt100::Cell) -> u32 {
     match cell.fgcolor() {
         vt100::Color::Rgb(r, g, b) => u32::from_be_bytes([0, r, g, b]),

@@ -1,94 +1,109 @@
-//! The state of a pane's terminal, and what each token does to it.
+//! The state of the terminal emulator, and how each token of output changes it.
 
 mod control;
 mod edit;
 mod flood;
 mod grid;
-mod notice;
+mod notification;
+mod osc;
 mod outbox;
 mod print;
 mod queries;
 mod read;
 mod resize;
 mod settings;
-mod strings;
 mod styles;
 
 use std::ops::Range;
 
-use flood::Shelf;
+use flood::FloodBuffer;
 use grid::Grid;
-use notice::Notice;
+use notification::KittyNotification;
 pub use outbox::Event;
 use outbox::Outbox;
 pub use queries::is_query;
 use serde::{Deserialize, Serialize};
-use settings::Settings;
-pub use settings::frame_mark;
-use styles::{Style, Styles};
+use settings::ScreenSettings;
+pub use settings::frame_boundary;
+use styles::{CellStyle, StyleTable};
 
 use super::history::History;
 use super::scanner::Token;
 use super::{Palette, Pen, Size};
 
-/// The cursor and what is saved with it.
+/// The cursor's position, pen and character sets: everything that "save cursor" (DECSC) saves.
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Head {
-    /// Equals the width after a character in the last column, until the next one wraps.
+struct CursorState {
+    /// The column. After a character is written in the last column this equals the screen's width,
+    /// until the next character wraps.
     x: u16,
     y: u16,
     pen: Pen,
-    /// Rows count from the top of the scroll region.
+    /// Whether origin mode (DECOM) is on: rows are addressed from the top of the scroll region.
     origin: bool,
-    /// Whether G0 and G1 are the line-drawing set.
+    /// For the character sets G0 and G1, whether each is the DEC line-drawing set.
     line_drawing: [bool; 2],
+    /// Whether G1 is the active character set, and not G0. The controls SO and SI switch this.
     shifted_out: bool,
 }
 
-/// The main screen or the alternate one.
+/// The cells and saved cursor of either the main screen or the alternate screen.
 #[derive(Serialize, Deserialize)]
-struct Page {
+struct ScreenBuffer {
     grid: Grid,
-    saved: Head,
+    /// The cursor as last saved by DECSC.
+    saved: CursorState,
 }
 
-impl Page {
+impl ScreenBuffer {
     fn new(size: Size) -> Self {
         Self {
             grid: Grid::new(size),
-            saved: Head::default(),
+            saved: CursorState::default(),
         }
     }
 }
 
+/// All the emulator's state apart from the parser: cells, history, cursor and modes.
 #[derive(Serialize, Deserialize)]
 pub struct Screen {
     pub size: Size,
     pub history: History,
+    /// Replies and events that are waiting to be collected.
     pub outbox: Outbox,
+    /// The outer terminal's colours and cell size, used to answer the program's queries.
     pub palette: Palette,
-    pub shelf: Shelf,
+    /// The screen rows that are kept packed during a flood of output.
+    pub shelf: FloodBuffer,
+    /// Which rows have changed, and when.
     pub damage: Damage,
-    /// Grows whenever the numbers of rows come to mean other rows.
+    /// A counter that increases whenever row numbers are invalidated, as by a change of width.
     pub epoch: u64,
-    page: Page,
-    /// The main screen while the alternate one shows.
-    parked: Option<Page>,
-    /// The alternate screen's saved cursor while the main one shows.
-    alternate_saved: Head,
-    head: Head,
+    /// The buffer that is showing.
+    page: ScreenBuffer,
+    /// The main screen's buffer while the alternate screen is showing, and otherwise `None`.
+    parked: Option<ScreenBuffer>,
+    /// The alternate screen's saved cursor, kept here while the main screen is showing.
+    alternate_saved: CursorState,
+    /// The current cursor position, pen and character sets.
+    head: CursorState,
+    /// The rows of the scroll region (DECSTBM).
     region: Range<u16>,
-    /// The alternate screen's height before a resize, until the program clears it to draw anew.
+    /// The alternate screen's height before the last resize, kept until the program clears the
+    /// screen to redraw. See `set_scroll_region`.
     old_height: Option<u16>,
-    settings: Settings,
-    styles: Styles,
-    /// The number of the head's pen, once it has been looked up.
+    settings: ScreenSettings,
+    /// The styles that the grid's cells refer to by number.
+    styles: StyleTable,
+    /// The cached style number of the current pen. Reset to `None` whenever the pen changes.
     pen_number: Option<u32>,
-    /// What REP repeats.
+    /// The last character printed, which REP (`CSI b`) repeats.
     last_character: Option<char>,
-    /// Until then an ordinary character need not look at the cell before it.
+    /// Whether a zero-width joiner or virama has ever been printed. Until then, an ordinary
+    /// character cannot combine with the previous cell, so printing skips that check.
     has_seen_joiner: bool,
-    notice: Notice,
+    /// The parts of a kitty notification (OSC 99) received so far.
+    notice: KittyNotification,
 }
 
 impl Screen {
@@ -98,74 +113,83 @@ impl Screen {
             history,
             outbox: Outbox::default(),
             palette: Palette::default(),
-            shelf: Shelf::default(),
+            shelf: FloodBuffer::default(),
             damage: Damage::default(),
             epoch: 0,
-            page: Page::new(size),
+            page: ScreenBuffer::new(size),
             parked: None,
-            alternate_saved: Head::default(),
-            head: Head::default(),
+            alternate_saved: CursorState::default(),
+            head: CursorState::default(),
             region: 0..size.rows,
             old_height: None,
-            settings: Settings::default(),
-            styles: Styles::default(),
+            settings: ScreenSettings::default(),
+            styles: StyleTable::default(),
             pen_number: None,
             last_character: None,
             has_seen_joiner: false,
-            notice: Notice::default(),
+            notice: KittyNotification::default(),
         }
     }
 
-    pub fn act(&mut self, token: Token<'_>) {
+    pub fn apply_token(&mut self, token: Token<'_>) {
         match token {
             Token::Text(text) => self.print(text),
-            Token::Control(byte) => self.control(byte),
-            Token::Escape { intermediate, last } => self.escape(intermediate, last),
-            Token::Csi(csi) => self.csi(csi),
-            Token::Osc { text, terminator } => self.osc(text, terminator),
+            Token::Control(byte) => self.apply_control(byte),
+            Token::Escape {
+                intermediate,
+                final_byte,
+            } => self.apply_escape(intermediate, final_byte),
+            Token::Csi(csi) => self.apply_csi(csi),
+            Token::Osc { text, terminator } => self.apply_osc(text, terminator),
             Token::Dcs(text) => self.answer_dcs(text),
         }
     }
 
-    /// Starts again after a panic. History and modes stay: the program still counts on them.
+    /// Resets the cells and the cursor after a panic. The history and the modes are kept, since the
+    /// program still relies on them.
     pub fn recover(&mut self) {
-        self.page = Page::new(self.size);
-        self.parked = self.parked.as_ref().map(|_| Page::new(self.size));
+        self.page = ScreenBuffer::new(self.size);
+        self.parked = self.parked.as_ref().map(|_| ScreenBuffer::new(self.size));
         (self.shelf, self.head, self.styles) = Default::default();
         (self.region, self.pen_number) = (0..self.size.rows, None);
-        self.renumber();
-        self.outbox.event(Event::Crashed);
+        self.invalidate_row_numbers();
+        self.outbox.push_event(Event::Crashed);
     }
 
-    fn renumber(&mut self) {
+    /// Starts a new epoch, so that views drop their positions, and marks every row as changed.
+    fn invalidate_row_numbers(&mut self) {
         self.epoch += 1;
         self.old_height = None;
         self.damage.work += u64::from(self.size.rows);
-        self.damage.all();
+        self.damage.mark_all();
     }
 
-    /// The number is good until the next call.
-    fn number(&mut self, pen: Pen, cluster: Option<&str>) -> u32 {
+    /// Returns the style number for a pen and an optional cluster. Write it to the grid before the
+    /// next call, which may free the numbers that no cell uses.
+    fn intern_style(&mut self, pen: Pen, cluster: Option<&str>) -> u32 {
         if self.styles.needs_sweep() {
             let pages = self.parked.iter().chain([&self.page]);
             self.styles
                 .sweep(pages.flat_map(|page| page.grid.styles_in_use()));
             self.pen_number = None;
         }
-        self.styles.number(Style {
+        self.styles.intern(CellStyle {
             pen,
             cluster: cluster.map(Box::from),
         })
     }
 }
 
-/// The version at which each row last changed.
+/// Records when each screen row last changed, so that only changed rows are redrawn.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Damage {
+    /// A counter that increases with every change.
     pub version: u64,
-    /// Rows touched in this share of output.
+    /// How many rows the current feed has touched, to be checked against its work budget.
     pub work: u64,
+    /// The version at which each row last changed.
     rows: Vec<u64>,
+    /// The version at which the whole screen last changed.
     all: u64,
 }
 
@@ -178,14 +202,16 @@ impl Damage {
                 .is_some_and(|&changed| changed > version)
     }
 
-    fn rows(&mut self, rows: Range<u16>) {
+    /// Records that `rows` have changed, and charges them to the work budget.
+    fn mark_rows(&mut self, rows: Range<u16>) {
         self.work += rows.len() as u64;
         self.version += 1;
         self.rows.resize(self.rows.len().max(rows.end.into()), 0);
         self.rows[rows.start.into()..rows.end.into()].fill(self.version);
     }
 
-    fn all(&mut self) {
+    /// Records that the whole screen has changed.
+    fn mark_all(&mut self) {
         self.version += 1;
         self.all = self.version;
     }
@@ -193,8 +219,8 @@ impl Damage {
 
 #[cfg(test)]
 impl Screen {
-    /// Makes the next character panic, which no output is known to do.
-    pub fn sabotage(&mut self) {
+    /// Corrupts the grid so that printing panics. No real output is known to cause a panic.
+    pub fn corrupt_grid(&mut self) {
         self.page.grid.rows.clear();
     }
 }
