@@ -163,7 +163,7 @@ impl Action {
     ];
 
     /// The action that `chord` starts after the leader.
-    pub(super) fn of(chord: Chord, config: &Config) -> Option<Self> {
+    pub(super) fn for_chord(chord: Chord, config: &Config) -> Option<Self> {
         let name = config.keys.name_of(chord)?;
         Self::ALL
             .iter()
@@ -192,7 +192,7 @@ impl Action {
             .map_or(String::new(), |key| format!("{} {key}", config.leader))
     }
 
-    pub(super) fn moves_a_border(self) -> bool {
+    pub(super) fn moves_border(self) -> bool {
         matches!(
             self,
             Self::BorderLeft | Self::BorderRight | Self::BorderUp | Self::BorderDown
@@ -200,7 +200,7 @@ impl Action {
     }
 
     /// Why the action makes no sense at the moment, if it does not.
-    pub(super) fn obstacle(
+    pub(super) fn unavailable_reason(
         self,
         ui: &super::Ui,
         model: &Model,
@@ -264,7 +264,7 @@ impl Action {
             (Land | RemoveWorktree, Some(pane)) => {
                 (pane.worktree.is_some(), "This pane is not in a worktree")
             }
-            (NeedsYou, _) => (model.needing_a_person() > 0, "No agent needs you"),
+            (NeedsYou, _) => (model.count_needing_attention() > 0, "No agent needs you"),
             (NextPane | PreviousPane | MoveUp | MoveDown, _) => {
                 (model.panes.len() > 1, "There is only one pane")
             }
@@ -278,7 +278,7 @@ impl Action {
                 | BorderRight | BorderUp | BorderDown,
                 Some(pane),
             ) => (
-                ui.arrangement.splits(pane.id),
+                ui.arrangement.is_in_split(pane.id),
                 "This pane is not in a split",
             ),
             _ => return None,

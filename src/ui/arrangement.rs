@@ -19,8 +19,8 @@ impl Arrangement {
         self.layout.as_ref().map(Layout::panes).unwrap_or_default()
     }
 
-    pub fn shows_any(&self, such_that: impl Fn(PaneId) -> bool) -> bool {
-        self.panes().into_iter().any(such_that)
+    pub fn shows_any(&self, predicate: impl Fn(PaneId) -> bool) -> bool {
+        self.panes().into_iter().any(predicate)
     }
 
     pub fn shows(&self, pane: PaneId) -> bool {
@@ -28,12 +28,15 @@ impl Arrangement {
     }
 
     /// Whether `pane` shares the window with another.
-    pub fn splits(&self, pane: PaneId) -> bool {
+    pub fn is_in_split(&self, pane: PaneId) -> bool {
         matches!(self.layout, Some(Layout::Split { .. })) && self.shows(pane)
     }
 
-    pub fn keep(&mut self, keep: impl Fn(PaneId) -> bool) {
-        self.layout = self.layout.take().and_then(|layout| layout.keeping(&keep));
+    pub fn retain(&mut self, keep: impl Fn(PaneId) -> bool) {
+        self.layout = self
+            .layout
+            .take()
+            .and_then(|layout| layout.retain_panes(&keep));
         let panes = self.panes();
         let focus = self.focus.filter(|pane| panes.contains(pane));
         self.zoomed &= focus.is_some() && panes.len() > 1;
@@ -45,10 +48,10 @@ impl Arrangement {
         if !self.shows(pane) {
             let place = self.layout.as_mut().zip(self.focus);
             match (
-                place.and_then(|(layout, focus)| Some((layout.leaf(focus)?, focus))),
+                place.and_then(|(layout, focus)| Some((layout.leaf_mut(focus)?, focus))),
                 split,
             ) {
-                (Some((leaf, focus)), Some(axis)) => *leaf = Layout::halved(axis, focus, pane),
+                (Some((leaf, focus)), Some(axis)) => *leaf = Layout::even_split(axis, focus, pane),
                 (Some((leaf, _)), None) => *leaf = Layout::Pane(pane),
                 (None, _) => self.layout = Some(Layout::Pane(pane)),
             }
@@ -61,7 +64,7 @@ impl Arrangement {
         let mut tiles = Tiles::default();
         match self.layout.as_ref().zip(self.focus) {
             Some((_, focus)) if self.zoomed => tiles.panes.push((focus, area)),
-            Some((layout, focus)) => layout.place(area, focus, Vec::new(), &mut tiles),
+            Some((layout, focus)) => layout.compute_tiles(area, focus, Vec::new(), &mut tiles),
             None => {}
         }
         tiles

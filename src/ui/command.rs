@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::Action;
 use super::keys::{HistoryKey, MenuKey};
-use super::layout::{Axis, Border};
+use super::layout::{Axis, SplitBorder};
 use crate::config::CustomCommand;
 use crate::protocol::{Button, Command, CueId, PaneId};
 
@@ -12,16 +12,16 @@ use crate::protocol::{Button, Command, CueId, PaneId};
 pub enum UiCommand {
     Nothing,
     /// On that pane, or else on the focused one.
-    Act(Action, Option<PaneId>),
+    RunAction(Action, Option<PaneId>),
     Send(Command),
-    Run(Vec<PaneId>, Cueable),
-    Show(PaneId),
+    QueueCue(Vec<PaneId>, Cueable),
+    ShowPane(PaneId),
     /// Shows a pane, or else a new one, in a new split.
     Split(Axis, Option<PaneId>),
     /// Opens the composer with the text that it kept.
     Compose(Vec<PaneId>),
     /// Opens a composer on other text, which may be that of a saved prompt.
-    Rewrite {
+    ComposeWithText {
         panes: Vec<PaneId>,
         text: String,
         saved_as: Option<String>,
@@ -38,28 +38,28 @@ pub enum UiCommand {
         then: Box<UiCommand>,
     },
     /// Ends a command that waited for the person's consent.
-    Decline(crate::protocol::RequestId),
+    DeclineConsent(crate::protocol::RequestId),
     /// Opens the changes of a pane.
-    Changes(PaneId, crate::protocol::Scope),
+    OpenChanges(PaneId, crate::protocol::Scope),
     /// Asks which pane is to get a text of this one's.
-    HandOn(PaneId, String),
+    ForwardReply(PaneId, String),
     /// Opens the dialog that removes the worktree in this folder, on that machine.
-    CleanUp(Option<String>, std::path::PathBuf),
+    RemoveWorktree(Option<String>, std::path::PathBuf),
     /// Opens the New agent form for a host, and for a worktree's branch in a folder.
     NewAgentIn(Option<String>, Option<(std::path::PathBuf, String)>),
     DeletePrompt(String),
     TogglePin(String),
     /// Ticks or unticks a pane in the list of earlier panes.
-    Tick(PaneId),
+    ToggleRestore(PaneId),
     MarkAll,
     /// Opens the list of what can be cued in every marked pane.
-    BroadcastTo,
+    OpenBroadcastList,
     ChooseTheme(String),
     /// Does what a key of `[menu_keys]` does.
     MenuKey(MenuKey),
     /// Does what a key of `[history_keys]` does.
     HistoryKey(HistoryKey),
-    ToBottom(PaneId),
+    ScrollToBottom(PaneId),
     Dismiss(super::notices::Notice),
 }
 
@@ -67,46 +67,46 @@ pub enum UiCommand {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cueable {
     Button(Button),
-    Command(crate::protocol::AgentCommand),
-    Own(CustomCommand),
+    AgentCommand(crate::protocol::AgentCommand),
+    UserCommand(CustomCommand),
     /// From the project's file, and so shown before it runs.
-    Project(CustomCommand),
+    ProjectCommand(CustomCommand),
 }
 
 /// What lies under the pointer.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Target {
+pub enum ClickTarget {
     Button(UiCommand),
     Viewport(PaneId),
-    Border(Border),
+    Border(SplitBorder),
     Sidebar,
     SidebarRow(PaneId),
     /// A part of the open component.
-    Component(Part),
+    Component(ComponentPart),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Part {
-    Frame,
+pub enum ComponentPart {
+    Background,
     /// A list's row, by its entry's key.
-    Row(String),
+    ListRow(String),
     /// A button that leaves the menu open.
-    Tool(UiCommand),
+    Button(UiCommand),
     Field(usize, Rect),
     Suggestion(usize, String),
     FormButton(usize),
-    Card(PaneId),
+    PaneCard(PaneId),
     /// A row of a view, by its number.
-    Line(usize),
+    ViewRow(usize),
     /// A file in a view's list, by its number.
-    File(usize),
+    ChangedFile(usize),
     /// Does what a key of `[view_keys]` does, after moving to that row if one is given.
     ViewKey(super::keys::ViewKey, Option<usize>),
-    Scope(crate::protocol::Scope),
+    DiffScope(crate::protocol::Scope),
 }
 
 impl UiCommand {
-    pub fn confirmed(self, title: String, body: String, verb: &'static str) -> Self {
+    pub fn with_confirmation(self, title: String, body: String, verb: &'static str) -> Self {
         Self::Confirm {
             title,
             body,

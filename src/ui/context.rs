@@ -3,7 +3,7 @@
 use ratatui::layout::Position;
 
 use super::components::Component;
-use super::requests::{Request, Sequel};
+use super::requests::{OnAnswer, PendingRequest};
 use super::{Clip, Effect, Model, Prefs, Ui};
 use crate::protocol::{
     Command, HostCommand, Order, PaneCommand, PaneId, PaneRef, RequestId, Source, What, When,
@@ -39,46 +39,46 @@ impl<'a, 'm> Context<'a, 'm> {
 
     /// The answer goes to the component that awaits the id. If none does, a failure is a message.
     pub fn send(&mut self, command: Command) -> RequestId {
-        let sequel = match command {
-            Command::Pane(_, PaneCommand::Stop) => Sequel::Stopped,
-            Command::Pane(_, PaneCommand::Rescan { .. }) => Sequel::Silence,
+        let on_answer = match command {
+            Command::Pane(_, PaneCommand::Stop) => OnAnswer::ShowSparedProcesses,
+            Command::Pane(_, PaneCommand::Rescan { .. }) => OnAnswer::IgnoreError,
             Command::Open(_)
             | Command::Pane(_, PaneCommand::Shell | PaneCommand::Fork { .. })
-            | Command::Host(_, HostCommand::LogIn) => Sequel::Opened {
+            | Command::Host(_, HostCommand::LogIn) => OnAnswer::ShowNewPane {
                 split: None,
                 choices: None,
             },
-            Command::Restore(_) | Command::RestoreAnyway(_) => Sequel::Restored,
-            Command::Pane(_, PaneCommand::ReviewWith(_)) => Sequel::Reviewing,
-            _ => Sequel::None,
+            Command::Restore(_) | Command::RestoreAnyway(_) => OnAnswer::FinishRestore,
+            Command::Pane(_, PaneCommand::ReviewWith(_)) => OnAnswer::AnnounceReview,
+            _ => OnAnswer::ShowError,
         };
-        self.send_then(command, sequel)
+        self.send_then(command, on_answer)
     }
 
     pub fn send_to(&mut self, pane: PaneId, command: PaneCommand) {
-        self.send(super::effect::to_pane(pane, command));
+        self.send(super::effect::pane_command(pane, command));
     }
 
-    pub fn send_then(&mut self, command: Command, sequel: Sequel) -> RequestId {
+    pub fn send_then(&mut self, command: Command, on_answer: OnAnswer) -> RequestId {
         let panes = match &command {
             Command::Pane(pane, _) => std::slice::from_ref(pane),
             Command::Send(order) => &order.panes,
             _ => &[],
         };
-        let about = match panes {
-            [PaneRef::Id(pane)] => self.on_screen(*pane),
+        let pane = match panes {
+            [PaneRef::Id(pane)] => self.if_on_screen(*pane),
             _ => None,
         };
-        let id = self.ui.requests.add(Request { about, sequel });
-        self.ui.requests.note_command(id, &command);
+        let id = self.ui.requests.add(PendingRequest { pane, on_answer });
+        self.ui.requests.remember_command(id, &command);
         self.effects.push(Effect::Command(id, command));
         id
     }
 
     /// Queues `what` in those of `panes` that are still open. With none, nothing is sent, since an
     /// order that names no pane goes to every agent.
-    pub fn cue(&mut self, panes: &[PaneId], what: What, sequel: Sequel) -> Option<RequestId> {
-        self.cue_when(panes, what, When::default(), sequel)
+    pub fn cue(&mut self, panes: &[PaneId], what: What, on_answer: OnAnswer) -> Option<RequestId> {
+        self.cue_when(panes, what, When::default(), on_answer)
     }
 
     pub fn cue_when(
@@ -86,7 +86,7 @@ impl<'a, 'm> Context<'a, 'm> {
         panes: &[PaneId],
         what: What,
         when: When,
-        sequel: Sequel,
+        on_answer: OnAnswer,
     ) -> Option<RequestId> {
         let open = panes.iter().filter_map(|pane| self.model.pane(*pane));
         let panes: Vec<_> = open.map(|pane| PaneRef::Id(pane.id)).collect();
@@ -97,42 +97,42 @@ impl<'a, 'm> Context<'a, 'm> {
             when,
             ..Order::new(panes, what, self.source)
         };
-        Some(self.send_then(Command::Send(order), sequel))
+        Some(self.send_then(Command::Send(order), on_answer))
     }
 
     /// Puts text on the clipboard, and then tells the person what came of it, beside `pane`.
     pub fn copy(&mut self, clip: Clip, pane: Option<PaneId>) -> RequestId {
-        let about = pane.and_then(|pane| self.on_screen(pane));
-        let id = self.ui.requests.add(Request {
-            about,
-            sequel: Sequel::None,
+        let pane = pane.and_then(|pane| self.if_on_screen(pane));
+        let id = self.ui.requests.add(PendingRequest {
+            pane,
+            on_answer: OnAnswer::ShowError,
         });
         self.effects.push(Effect::Copy(id, clip));
         id
     }
 
-    pub fn tell(&mut self, text: impl Into<String>) {
-        self.ui.notices.tell(None, text);
+    pub fn show_message(&mut self, text: impl Into<String>) {
+        self.ui.notices.show_message(None, text);
         self.ui.stale = true;
     }
 
-    pub fn warn(&mut self, text: impl Into<String>) {
-        self.ui.notices.warn(None, text);
+    pub fn show_warning(&mut self, text: impl Into<String>) {
+        self.ui.notices.show_warning(None, text);
         self.ui.stale = true;
     }
 
     /// The message stays with the pane. If the person acted on a hidden one, it shows at once.
-    pub fn tell_about(&mut self, pane: PaneId, text: impl Into<String>) {
-        self.ui.notices.tell(self.on_screen(pane), text);
+    pub fn show_pane_message(&mut self, pane: PaneId, text: impl Into<String>) {
+        self.ui.notices.show_message(self.if_on_screen(pane), text);
         self.ui.stale = true;
     }
 
-    pub fn warn_about(&mut self, pane: PaneId, text: impl Into<String>) {
-        self.ui.notices.warn(self.on_screen(pane), text);
+    pub fn show_pane_warning(&mut self, pane: PaneId, text: impl Into<String>) {
+        self.ui.notices.show_warning(self.if_on_screen(pane), text);
         self.ui.stale = true;
     }
 
-    pub fn on_screen(&self, pane: PaneId) -> Option<PaneId> {
-        self.ui.tiles(self.model).of(pane).map(|_| pane)
+    pub fn if_on_screen(&self, pane: PaneId) -> Option<PaneId> {
+        self.ui.tiles(self.model).area_of(pane).map(|_| pane)
     }
 }

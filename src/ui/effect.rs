@@ -42,6 +42,6 @@ impl std::fmt::Debug for Clip {
     }
 }
 
-pub fn to_pane(pane: PaneId, command: PaneCommand) -> Command {
+pub fn pane_command(pane: PaneId, command: PaneCommand) -> Command {
     Command::Pane(PaneRef::Id(pane), command)
 }

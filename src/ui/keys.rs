@@ -8,7 +8,7 @@ macro_rules! key_table {
         pub enum $table { $($variant,)* }
 
         impl $table {
-            pub fn of(chord: Chord, config: &Config) -> Option<Self> {
+            pub fn for_chord(chord: Chord, config: &Config) -> Option<Self> {
                 match config.$keymap.name_of(chord)? {
                     $($name => Some(Self::$variant),)*
                     _ => None,
@@ -98,10 +98,10 @@ key_table! {
 
 impl ViewKey {
     /// On any keyboard layout.
-    pub fn of_key(key: &crate::term::Key, config: &Config) -> Option<Self> {
+    pub fn for_key(key: &crate::term::Key, config: &Config) -> Option<Self> {
         let mut readings = key.readings().into_iter();
         readings.find_map(|(code, mods)| {
-            Self::of(Chord::new(code, mods.ctrl, mods.alt, mods.shift), config)
+            Self::for_chord(Chord::new(code, mods.ctrl, mods.alt, mods.shift), config)
         })
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::protocol::PaneId;
 
 /// A split's share is counted in parts of this.
-const WHOLE: u32 = 10_000;
+const SHARE_SCALE: u32 = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Axis {
@@ -23,16 +23,16 @@ impl Axis {
         }
     }
 
-    pub fn of(self, position: Position) -> u16 {
+    pub fn coordinate(self, position: Position) -> u16 {
         self.span(Rect::new(position.x, position.y, 0, 0)).0
     }
 
     /// Whether `area` has room for two panes and a border.
     pub fn can_split(self, area: Rect) -> bool {
-        self.span(area).1 > 2 * self.least()
+        self.span(area).1 > 2 * self.min_pane_length()
     }
 
-    fn least(self) -> u16 {
+    fn min_pane_length(self) -> u16 {
         match self {
             Self::SideBySide => 16,
             Self::Stacked => 6,
@@ -67,11 +67,11 @@ pub enum Layout {
 
 /// The line between the halves of a split.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Border {
+pub struct SplitBorder {
     pub axis: Axis,
     pub line: Rect,
     /// Both halves and the line.
-    pub whole: Rect,
+    pub split_area: Rect,
     /// The halves that lead from the root to the split.
     path: Vec<usize>,
 }
@@ -80,11 +80,11 @@ pub struct Border {
 pub struct Tiles {
     pub panes: Vec<(PaneId, Rect)>,
     /// Inner ones last.
-    pub borders: Vec<Border>,
+    pub borders: Vec<SplitBorder>,
 }
 
 impl Tiles {
-    pub fn of(&self, pane: PaneId) -> Option<Rect> {
+    pub fn area_of(&self, pane: PaneId) -> Option<Rect> {
         self.panes
             .iter()
             .find(|tile| tile.0 == pane)
@@ -93,11 +93,11 @@ impl Tiles {
 }
 
 impl Layout {
-    pub fn halved(axis: Axis, first: PaneId, second: PaneId) -> Self {
+    pub fn even_split(axis: Axis, first: PaneId, second: PaneId) -> Self {
         let halves = Box::new([first, second].map(Self::Pane));
         Self::Split {
             axis,
-            share: (WHOLE / 2) as u16,
+            share: (SHARE_SCALE / 2) as u16,
             halves,
         }
     }
@@ -109,21 +109,21 @@ impl Layout {
         }
     }
 
-    pub fn leaf(&mut self, wanted: PaneId) -> Option<&mut Self> {
+    pub fn leaf_mut(&mut self, wanted: PaneId) -> Option<&mut Self> {
         match self {
             Self::Pane(pane) => (*pane == wanted).then_some(self),
-            Self::Split { halves, .. } => halves.iter_mut().find_map(|half| half.leaf(wanted)),
+            Self::Split { halves, .. } => halves.iter_mut().find_map(|half| half.leaf_mut(wanted)),
         }
     }
 
-    pub fn keeping(self, keep: &impl Fn(PaneId) -> bool) -> Option<Self> {
+    pub fn retain_panes(self, keep: &impl Fn(PaneId) -> bool) -> Option<Self> {
         match self {
             Self::Pane(pane) => keep(pane).then_some(self),
             Self::Split {
                 axis,
                 share,
                 halves,
-            } => match halves.map(|half| half.keeping(keep)) {
+            } => match halves.map(|half| half.retain_panes(keep)) {
                 [Some(first), Some(second)] => Some(Self::Split {
                     axis,
                     share,
@@ -135,43 +135,43 @@ impl Layout {
     }
 
     /// Puts a border's line at the column or row `to`.
-    pub fn move_border(&mut self, border: &Border, to: u16) {
+    pub fn move_border(&mut self, border: &SplitBorder, to: u16) {
         let split = border.path.iter().try_fold(self, |node, &half| match node {
             Self::Split { halves, .. } => halves.get_mut(half),
             Self::Pane(_) => None,
         });
         if let Some(Self::Split { share, .. }) = split {
-            let (start, length) = border.axis.span(border.whole);
+            let (start, length) = border.axis.span(border.split_area);
             let room = u32::from(length).max(2) - 1;
             let first = u32::from(to.saturating_sub(start)).min(room);
-            *share = (first * WHOLE).div_ceil(room) as u16;
+            *share = (first * SHARE_SCALE).div_ceil(room) as u16;
         }
     }
 
     /// Where a split has no room, only the half with the focus shows.
-    pub fn place(&self, area: Rect, focus: PaneId, path: Vec<usize>, tiles: &mut Tiles) {
+    pub fn compute_tiles(&self, area: Rect, focus: PaneId, path: Vec<usize>, tiles: &mut Tiles) {
         let (axis, share, halves) = match self {
             Self::Pane(pane) => return tiles.panes.push((*pane, area)),
             Self::Split {
                 axis,
                 share,
                 halves,
-            } => (*axis, u32::from(*share).min(WHOLE), halves),
+            } => (*axis, u32::from(*share).min(SHARE_SCALE), halves),
         };
         let place = |half: usize, area, tiles: &mut Tiles| {
-            halves[half].place(area, focus, [&path[..], &[half]].concat(), tiles);
+            halves[half].compute_tiles(area, focus, [&path[..], &[half]].concat(), tiles);
         };
         if !axis.can_split(area) {
             return place(usize::from(halves[1].panes().contains(&focus)), area, tiles);
         }
         let room = axis.span(area).1 - 1;
-        let first =
-            ((u32::from(room) * share / WHOLE) as u16).clamp(axis.least(), room - axis.least());
+        let first = ((u32::from(room) * share / SHARE_SCALE) as u16)
+            .clamp(axis.min_pane_length(), room - axis.min_pane_length());
         let line = axis.slice(area, first, 1);
-        tiles.borders.push(Border {
+        tiles.borders.push(SplitBorder {
             axis,
             line,
-            whole: area,
+            split_area: area,
             path: path.clone(),
         });
         place(0, axis.slice(area, 0, first), tiles);

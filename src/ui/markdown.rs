@@ -4,78 +4,78 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use super::syntax::{Syntax, Token};
+use super::syntax::{Highlighter, TokenKind};
 use super::text::one_line;
 
-const OPTIONS: Options = Options::ENABLE_TABLES
+const PARSER_OPTIONS: Options = Options::ENABLE_TABLES
     .union(Options::ENABLE_TASKLISTS)
     .union(Options::ENABLE_STRIKETHROUGH);
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Ink {
+pub struct TextStyle {
     pub bold: bool,
     pub italic: bool,
-    pub token: Option<Token>,
+    pub token: Option<TokenKind>,
 }
 
 #[derive(Default)]
-pub struct Row {
+pub struct StyledRow {
     pub text: String,
     /// Each ink holds from its offset in `text` on.
-    pub inks: Vec<(usize, Ink)>,
+    pub styles: Vec<(usize, TextStyle)>,
     /// The number of the code block that it is part of.
     pub block: Option<usize>,
 }
 
 #[derive(Default)]
-pub struct Page {
-    pub rows: Vec<Row>,
-    blocks: usize,
+pub struct StyledText {
+    pub rows: Vec<StyledRow>,
+    block_count: usize,
 }
 
-const fn coloured(token: Token) -> Ink {
-    Ink {
+const fn token_style(token: TokenKind) -> TextStyle {
+    TextStyle {
         bold: false,
         italic: false,
         token: Some(token),
     }
 }
 
-pub fn lay_out(markdown: &str, columns: u16) -> Page {
-    let mut writer = Writer::new(columns);
-    let mut taken = 0;
-    for (event, range) in Parser::new_ext(markdown, OPTIONS).into_offset_iter() {
+pub fn lay_out(markdown: &str, columns: u16) -> StyledText {
+    let mut writer = LayoutWriter::new(columns);
+    let mut consumed = 0;
+    for (event, range) in Parser::new_ext(markdown, PARSER_OPTIONS).into_offset_iter() {
         let (from, to) = match event {
             Event::Start(_) => (range.start, range.start),
             Event::End(TagEnd::Item | TagEnd::BlockQuote(_)) => (range.end, range.end),
-            Event::End(_) => (taken, range.end),
+            Event::End(_) => (consumed, range.end),
             _ => (range.start, range.end),
         };
-        writer.definitions(markdown.get(taken..from).unwrap_or_default());
-        taken = taken.max(to);
-        writer.take(event);
+        writer.write_link_definitions(markdown.get(consumed..from).unwrap_or_default());
+        consumed = consumed.max(to);
+        writer.handle_event(event);
     }
-    writer.definitions(&markdown[taken..]);
+    writer.write_link_definitions(&markdown[consumed..]);
     writer.finish()
 }
 
 /// Text that is no Markdown, such as a program's output.
-pub fn verbatim(text: &str, columns: u16) -> Page {
-    let mut writer = Writer::new(columns);
+pub fn lay_out_plain(text: &str, columns: u16) -> StyledText {
+    let mut writer = LayoutWriter::new(columns);
     for line in text.lines() {
-        writer.put(&line.replace('\t', "    "), Ink::default());
+        writer.write_text(&line.replace('\t', "    "), TextStyle::default());
         writer.end_row();
     }
     writer.finish()
 }
 
 #[derive(Default)]
-struct Writer {
-    page: Page,
+struct LayoutWriter {
+    output: StyledText,
     columns: usize,
-    row: Row,
-    used: usize,
-    ink: Ink,
+    row: StyledRow,
+    row_width: usize,
+    style: TextStyle,
     /// What starts each row, for every list and quote that is open.
     margins: Vec<String>,
     /// The next number of each open list.
@@ -86,7 +86,7 @@ struct Writer {
     table: Option<Vec<Vec<String>>>,
 }
 
-impl Writer {
+impl LayoutWriter {
     fn new(columns: u16) -> Self {
         Self {
             columns: usize::from(columns).max(8),
@@ -94,73 +94,76 @@ impl Writer {
         }
     }
 
-    fn finish(mut self) -> Page {
+    fn finish(mut self) -> StyledText {
         self.end_row();
-        self.page
+        self.output
             .rows
             .pop_if(|row| row.text.is_empty() && row.block.is_none());
-        self.page
+        self.output
     }
 
     /// The parser passes over `[P1]: src/tax.rs:12` as the definition of a link. A reader must see it.
-    fn definitions(&mut self, passed_over: &str) {
-        let Some(start) = passed_over.find('[').filter(|_| passed_over.contains("]:")) else {
+    fn write_link_definitions(&mut self, skipped: &str) {
+        let Some(start) = skipped.find('[').filter(|_| skipped.contains("]:")) else {
             return;
         };
-        for line in passed_over[start..]
+        for line in skipped[start..]
             .lines()
             .map(str::trim)
             .filter(|line| !line.is_empty())
         {
-            self.words(line, self.ink);
+            self.write_words(line, self.style);
             self.end_row();
         }
         if self.margins.is_empty() {
-            self.gap();
+            self.blank_row();
         }
     }
 
-    fn take(&mut self, event: Event) {
+    fn handle_event(&mut self, event: Event) {
         match event {
-            Event::Start(tag) => self.start(tag),
-            Event::End(tag) => self.end(tag),
+            Event::Start(tag) => self.start_tag(tag),
+            Event::End(tag) => self.end_tag(tag),
             Event::Text(text) if let Some((_, code)) = &mut self.code => code.push_str(&text),
-            Event::Text(text) | Event::InlineHtml(text) => self.words(&text, self.ink),
-            Event::Code(text) => self.words(
+            Event::Text(text) | Event::InlineHtml(text) => self.write_words(&text, self.style),
+            Event::Code(text) => self.write_words(
                 &text,
-                Ink {
-                    token: Some(Token::Name),
-                    ..self.ink
+                TextStyle {
+                    token: Some(TokenKind::Name),
+                    ..self.style
                 },
             ),
             Event::Html(text) => {
-                self.words(text.trim_end(), self.ink);
+                self.write_words(text.trim_end(), self.style);
                 self.end_row();
             }
             // Agents mean the line breaks that they write.
             Event::SoftBreak | Event::HardBreak => self.end_row(),
             Event::TaskListMarker(is_done) => {
-                self.words(if is_done { "☑ " } else { "☐ " }, self.ink)
+                self.write_words(if is_done { "☑ " } else { "☐ " }, self.style)
             }
             Event::Rule => {
-                self.words(&"─".repeat(self.columns / 2), coloured(Token::Comment));
-                self.gap();
+                self.write_words(
+                    &"─".repeat(self.columns / 2),
+                    token_style(TokenKind::Comment),
+                );
+                self.blank_row();
             }
             _ => {}
         }
     }
 
-    fn start(&mut self, tag: Tag) {
+    fn start_tag(&mut self, tag: Tag) {
         match tag {
             Tag::Heading { .. } => {
-                self.ink = Ink {
+                self.style = TextStyle {
                     bold: true,
-                    ..coloured(Token::Keyword)
+                    ..token_style(TokenKind::Keyword)
                 }
             }
-            Tag::Strong => self.ink.bold = true,
-            Tag::Strikethrough => self.ink.token = Some(Token::Comment),
-            Tag::Emphasis => self.ink.italic = true,
+            Tag::Strong => self.style.bold = true,
+            Tag::Strikethrough => self.style.token = Some(TokenKind::Comment),
+            Tag::Emphasis => self.style.italic = true,
             Tag::BlockQuote(_) => self.margins.push("│ ".into()),
             Tag::List(first) => {
                 self.end_row();
@@ -172,7 +175,7 @@ impl Writer {
                     .last_mut()
                     .and_then(|next| next.replace((*next)? + 1));
                 let bullet = number.map_or("• ".to_owned(), |number| format!("{number}. "));
-                self.put(&bullet, coloured(Token::Comment));
+                self.write_text(&bullet, token_style(TokenKind::Comment));
                 self.margins.push(" ".repeat(bullet.width()));
             }
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
@@ -193,16 +196,16 @@ impl Writer {
         }
     }
 
-    fn end(&mut self, tag: TagEnd) {
+    fn end_tag(&mut self, tag: TagEnd) {
         match tag {
             TagEnd::Heading(_) => {
-                self.ink = Ink::default();
-                self.gap();
+                self.style = TextStyle::default();
+                self.blank_row();
             }
-            TagEnd::Paragraph | TagEnd::HtmlBlock => self.gap(),
-            TagEnd::Strong => self.ink.bold = false,
-            TagEnd::Strikethrough => self.ink.token = None,
-            TagEnd::Emphasis => self.ink.italic = false,
+            TagEnd::Paragraph | TagEnd::HtmlBlock => self.blank_row(),
+            TagEnd::Strong => self.style.bold = false,
+            TagEnd::Strikethrough => self.style.token = None,
+            TagEnd::Emphasis => self.style.italic = false,
             TagEnd::BlockQuote(_) | TagEnd::Item => {
                 self.end_row();
                 self.margins.pop();
@@ -210,7 +213,7 @@ impl Writer {
             TagEnd::List(_) => {
                 self.lists.pop();
                 if self.lists.is_empty() {
-                    self.gap();
+                    self.blank_row();
                 }
             }
             TagEnd::Link | TagEnd::Image => {
@@ -219,7 +222,7 @@ impl Writer {
                     .pop()
                     .filter(|address| !self.row.text.ends_with(address))
                 {
-                    self.words(&format!(" ({address})"), coloured(Token::Comment));
+                    self.write_words(&format!(" ({address})"), token_style(TokenKind::Comment));
                 }
             }
             TagEnd::CodeBlock => self.end_code(),
@@ -235,32 +238,32 @@ impl Writer {
         };
         self.end_row();
         let (first, language) = (
-            self.page.rows.len(),
+            self.output.rows.len(),
             language.split([' ', ',']).next().unwrap_or_default(),
         );
-        let mut syntax = Syntax::named(language);
-        self.put(
+        let mut syntax = Highlighter::for_language(language);
+        self.write_text(
             &one_line(if language.is_empty() {
                 "code"
             } else {
                 language
             }),
-            coloured(Token::Comment),
+            token_style(TokenKind::Comment),
         );
         self.end_row();
         for line in code.lines() {
             let line = line.replace('\t', "    ");
-            self.put("", Ink::default());
-            for (range, token) in syntax.line(&line) {
-                self.put(&line[range], coloured(token));
+            self.write_text("", TextStyle::default());
+            for (range, token) in syntax.highlight_line(&line) {
+                self.write_text(&line[range], token_style(token));
             }
             self.end_row();
         }
-        for row in &mut self.page.rows[first..] {
-            row.block = Some(self.page.blocks);
+        for row in &mut self.output.rows[first..] {
+            row.block = Some(self.output.block_count);
         }
-        self.page.blocks += 1;
-        self.gap();
+        self.output.block_count += 1;
+        self.blank_row();
     }
 
     fn end_table(&mut self) {
@@ -274,47 +277,47 @@ impl Writer {
         };
         let widths: Vec<usize> = (0..).map_while(widest).collect();
         if widths.iter().map(|width| width + 3).sum::<usize>() > self.columns + 3 {
-            return self.list_table(&table);
+            return self.write_table_as_list(&table);
         }
         for (number, row) in table.iter().enumerate() {
             for (column, cell) in row.iter().enumerate() {
-                self.words(
+                self.write_words(
                     if column > 0 { " │ " } else { "" },
-                    coloured(Token::Comment),
+                    token_style(TokenKind::Comment),
                 );
                 let padding = " ".repeat(widths[column].saturating_sub(cell.width()));
-                self.words(
+                self.write_words(
                     &format!("{cell}{padding}"),
-                    Ink {
+                    TextStyle {
                         bold: number == 0,
-                        ..Ink::default()
+                        ..TextStyle::default()
                     },
                 );
             }
             self.end_row();
         }
-        self.gap();
+        self.blank_row();
     }
 
     /// Each row of a table that is too wide becomes a list of its cells, under their headings.
-    fn list_table(&mut self, table: &[Vec<String>]) {
+    fn write_table_as_list(&mut self, table: &[Vec<String>]) {
         for row in table.iter().skip(1) {
             for (heading, cell) in table[0].iter().zip(row) {
-                self.words(
+                self.write_words(
                     &format!("{heading}: "),
-                    Ink {
+                    TextStyle {
                         bold: true,
-                        ..Ink::default()
+                        ..TextStyle::default()
                     },
                 );
-                self.words(cell, Ink::default());
+                self.write_words(cell, TextStyle::default());
                 self.end_row();
             }
-            self.gap();
+            self.blank_row();
         }
     }
 
-    fn words(&mut self, text: &str, ink: Ink) {
+    fn write_words(&mut self, text: &str, style: TextStyle) {
         if let Some(cell) = self
             .table
             .as_mut()
@@ -324,62 +327,62 @@ impl Writer {
         }
         for word in text.split_inclusive(' ') {
             let needed = word.trim_end().width();
-            if self.used + needed > self.columns && needed <= self.columns / 2 {
+            if self.row_width + needed > self.columns && needed <= self.columns / 2 {
                 self.end_row();
             }
-            self.put(word, ink);
+            self.write_text(word, style);
         }
     }
 
     /// Breaks the row wherever it is full.
-    fn put(&mut self, text: &str, ink: Ink) {
-        self.begin_row(ink);
+    fn write_text(&mut self, text: &str, style: TextStyle) {
+        self.begin_row(style);
         for grapheme in text.graphemes(true) {
             let shown = one_line(grapheme);
-            if self.used + shown.width() > self.columns {
+            if self.row_width + shown.width() > self.columns {
                 if grapheme == " " {
                     continue;
                 }
                 self.end_row();
-                self.begin_row(ink);
+                self.begin_row(style);
             }
             self.row.text.push_str(&shown);
-            self.used += shown.width();
+            self.row_width += shown.width();
         }
     }
 
-    fn begin_row(&mut self, ink: Ink) {
-        if self.row.inks.is_empty() {
+    fn begin_row(&mut self, style: TextStyle) {
+        if self.row.styles.is_empty() {
             self.row.text = self
                 .margins
                 .iter()
                 .flat_map(|margin| margin.chars())
                 .take(self.columns / 2)
                 .collect();
-            self.row.inks.push((0, coloured(Token::Comment)));
-            self.used = self.row.text.width();
+            self.row.styles.push((0, token_style(TokenKind::Comment)));
+            self.row_width = self.row.text.width();
         }
-        if self.row.inks.last().is_none_or(|last| last.1 != ink) {
-            self.row.inks.push((self.row.text.len(), ink));
+        if self.row.styles.last().is_none_or(|last| last.1 != style) {
+            self.row.styles.push((self.row.text.len(), style));
         }
     }
 
     fn end_row(&mut self) {
-        self.used = 0;
-        if !self.row.inks.is_empty() {
-            self.page.rows.push(std::mem::take(&mut self.row));
+        self.row_width = 0;
+        if !self.row.styles.is_empty() {
+            self.output.rows.push(std::mem::take(&mut self.row));
         }
     }
 
-    fn gap(&mut self) {
+    fn blank_row(&mut self) {
         self.end_row();
         if self
-            .page
+            .output
             .rows
             .last()
-            .is_some_and(|row| !row.inks.is_empty())
+            .is_some_and(|row| !row.styles.is_empty())
         {
-            self.page.rows.push(Row::default());
+            self.output.rows.push(StyledRow::default());
         }
     }
 }
@@ -387,7 +390,7 @@ impl Writer {
 /// Each exactly as it was written.
 pub fn code_blocks(markdown: &str) -> Vec<String> {
     let (mut blocks, mut open) = (Vec::new(), None::<String>);
-    for event in Parser::new_ext(markdown, OPTIONS) {
+    for event in Parser::new_ext(markdown, PARSER_OPTIONS) {
         match event {
             Event::Start(Tag::CodeBlock(_)) => open = Some(String::new()),
             Event::Text(text) if let Some(code) = &mut open => code.push_str(&text),

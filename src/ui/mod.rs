@@ -30,25 +30,25 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use action::Action;
 use arrangement::Arrangement;
-use command::Target;
+use command::ClickTarget;
 use components::Component;
 use context::Context;
 pub use effect::{Clip, Effect};
-use handle::{Keyboard, Pointer, Selecting};
+use handle::{KeyboardState, PointerState, SelectionMode};
 pub use model::{Machine, Model};
 use notices::Notices;
-use paint::Drawn;
+use paint::FrameLayout;
 pub use prefs::Prefs;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 pub use regions::pane_size;
-use requests::{Requests, Sequel};
+use requests::{OnAnswer, PendingRequests};
 
 use crate::protocol::{Answer, Command, Fault, PaneId, Program, RequestId, Uptime};
 use crate::term::{Area, Input, Size, View};
 
 /// A host and a folder on it, and the repository there or why there is none.
-type Survey = (
+type RepositorySurvey = (
     (Option<String>, std::path::PathBuf),
     Result<crate::protocol::Repository, String>,
 );
@@ -74,7 +74,7 @@ pub struct Chrome {
     pub redraw_at: Option<Uptime>,
     /// Whether the buffer shows text of panes, and so must be drawn again on their output.
     pub live: bool,
-    drawn: Drawn,
+    layout: FrameLayout,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,21 +88,21 @@ pub enum Caret {
 pub struct Ui {
     window: Rect,
     no_color: bool,
-    light: bool,
+    is_light: bool,
     stale: bool,
     arrangement: Arrangement,
     /// The arrangement as this client last stored it, so that idle clients leave `Prefs` alone.
     stored: Arrangement,
     /// The pane to show once the model is at hand.
-    wanted: Option<PaneId>,
+    pane_to_show: Option<PaneId>,
     /// What a new pane can run: the installed agents, then the demo, then the person's shell.
     programs: Vec<Program>,
     /// The same of other machines, once they have been asked.
-    far_programs: BTreeMap<String, Vec<Program>>,
+    remote_programs: BTreeMap<String, Vec<Program>>,
     /// What was last learnt of a repository.
-    survey: Option<Survey>,
+    repository_survey: Option<RepositorySurvey>,
     /// The hosts that are known to have panes to restore.
-    far_offers: BTreeSet<String>,
+    hosts_with_restorable: BTreeSet<String>,
     /// Whether there were no panes at the last update. `None` before the first.
     showed_welcome: Option<bool>,
     /// The person's choice, where it differs from the config's.
@@ -112,17 +112,17 @@ pub struct Ui {
     marked: BTreeSet<PaneId>,
     /// Panes that are not here are live.
     views: BTreeMap<PaneId, View>,
-    selecting: Option<Selecting>,
+    selecting: Option<SelectionMode>,
     /// Only the last shows. Closing it uncovers the one that it was opened from.
     components: Vec<Box<dyn Component>>,
     /// A component that has made way for this pane, as Changes does for an editor.
-    aside: Option<(PaneId, Box<dyn Component>)>,
-    requests: Requests,
+    suspended: Option<(PaneId, Box<dyn Component>)>,
+    requests: PendingRequests,
     notices: Notices,
-    keyboard: Keyboard,
-    pointer: Pointer,
+    keyboard: KeyboardState,
+    pointer: PointerState,
     /// What was drawn where, topmost last.
-    targets: Vec<(Rect, Target)>,
+    click_targets: Vec<(Rect, ClickTarget)>,
 }
 
 /// What a window shows, which it goes on showing after a reload.
@@ -151,14 +151,14 @@ impl Ui {
     }
 
     pub fn resize(&mut self, size: Size) {
-        self.window = regions::window(size);
-        self.targets.clear();
+        self.window = regions::window_rect(size);
+        self.click_targets.clear();
         self.stale = true;
     }
 
-    pub fn set_light(&mut self, light: bool) {
-        self.stale |= self.light != light;
-        self.light = light;
+    pub fn set_light(&mut self, is_light: bool) {
+        self.stale |= self.is_light != is_light;
+        self.is_light = is_light;
     }
 
     pub fn outlook(&self) -> Outlook {
@@ -196,7 +196,7 @@ impl Ui {
 
     /// Whether the person has written something that only this window has.
     pub fn holds_text(&self) -> bool {
-        self.components.iter().any(|open| open.guards_text())
+        self.components.iter().any(|open| open.has_unsaved_input())
     }
 
     pub fn takes_keys(&self) -> bool {
@@ -205,18 +205,18 @@ impl Ui {
 
     /// Brings a pane on screen and focuses it.
     pub fn show(&mut self, pane: PaneId) {
-        self.wanted = Some(pane);
+        self.pane_to_show = Some(pane);
         self.stale = true;
     }
 
     /// The pane that typing goes to.
     pub fn focused(&self) -> Option<PaneId> {
-        self.wanted.or(self.arrangement.focus)
+        self.pane_to_show.or(self.arrangement.focus)
     }
 
     pub fn input(&mut self, input: Input, model: &Model, prefs: &mut Prefs) -> Vec<Effect> {
         if self.stale || model.pane(self.focused()).is_none() {
-            self.follow(model, prefs);
+            self.sync_with_model(model, prefs);
         }
         let mut cx = Context::new(self, model, prefs);
         handle::input(&mut cx, input);
@@ -251,35 +251,39 @@ impl Ui {
 
     /// Catches up with the model. Call it before every `draw`.
     pub fn update(&mut self, model: &Model, prefs: &mut Prefs) -> Vec<Effect> {
-        self.follow(model, prefs);
-        self.wanted = None;
+        self.sync_with_model(model, prefs);
+        self.pane_to_show = None;
         self.store_arrangement(prefs);
         if let Some(selecting) = &mut self.selecting
             && let Some(terminal) = (model.terminal)(selecting.pane)
         {
-            selecting.go_on_searching(self.views.entry(selecting.pane).or_default(), terminal);
+            selecting.continue_search(self.views.entry(selecting.pane).or_default(), terminal);
         }
         let shows_welcome = model.panes.is_empty();
         let needs_programs = match self.showed_welcome.replace(shows_welcome) {
             Some(showed_welcome) => shows_welcome && !showed_welcome,
             None => true,
         };
-        let offering = model
+        let hosts = model
             .hosts
             .iter()
             .filter(|host| host.earlier_panes > 0)
             .map(|host| host.name.clone());
-        let known = std::mem::replace(&mut self.far_offers, offering.collect());
-        let newly: Vec<_> = self.far_offers.difference(&known).cloned().collect();
+        let previous_hosts = std::mem::replace(&mut self.hosts_with_restorable, hosts.collect());
+        let new_hosts: Vec<_> = self
+            .hosts_with_restorable
+            .difference(&previous_hosts)
+            .cloned()
+            .collect();
         let mut cx = Context::new(self, model, prefs);
-        for host in newly {
-            cx.warn(format!(
+        for host in new_hosts {
+            cx.show_warning(format!(
                 "Panes on {host} have ended. Other machines restores them: {}",
                 Action::Hosts.shortcut(model.config)
             ));
         }
         if needs_programs {
-            cx.send_then(Command::FindPrograms, Sequel::Silence);
+            cx.send_then(Command::FindPrograms, OnAnswer::IgnoreError);
         }
         handle::update_component(&mut cx);
         let effects = cx.effects;
@@ -293,17 +297,17 @@ impl Ui {
 
     /// Notes that `chrome` is on screen, so that clicks and scrolling start from what it shows.
     pub fn present(&mut self, chrome: &Chrome) {
-        let drawn = &chrome.drawn;
+        let layout = &chrome.layout;
         self.stale = false;
-        self.targets.clone_from(&drawn.targets);
-        if let Some(scroll) = drawn.sidebar {
+        self.click_targets.clone_from(&layout.targets);
+        if let Some(scroll) = layout.sidebar {
             self.sidebar_scroll = scroll;
         }
-        if let (Some(selecting), Some(area)) = (&mut self.selecting, drawn.needle) {
-            selecting.needle.present(area);
+        if let (Some(selecting), Some(area)) = (&mut self.selecting, layout.search_field) {
+            selecting.search_field.store_layout(area);
         }
         if let Some(component) = self.components.last_mut() {
-            component.present(drawn);
+            component.store_layout(layout);
         }
     }
 
@@ -312,19 +316,19 @@ impl Ui {
         let tiles = self.tiles(model);
         for &(id, tile) in &tiles.panes {
             let Some(pane) = model.pane(id) else { continue };
-            self.notices.pass_on(pane);
+            self.notices.show_pane_notice(pane);
             for (overflow, text) in views::bar_overflow(tile, pane, self, model) {
-                self.notices.spell_out(id, overflow, text);
+                self.notices.show_overflow(id, overflow, text);
             }
         }
         self.notices
-            .reveal(|pane| tiles.of(pane).is_some(), model.now);
+            .update_timers(|pane| tiles.area_of(pane).is_some(), model.now);
     }
 
     /// Catches up with panes that came and went.
-    fn follow(&mut self, model: &Model, prefs: &mut Prefs) {
+    fn sync_with_model(&mut self, model: &Model, prefs: &mut Prefs) {
         let is_open = |pane: PaneId| model.pane(pane).is_some();
-        if let Some((closed, component)) = self.aside.take_if(|aside| !is_open(aside.0))
+        if let Some((closed, component)) = self.suspended.take_if(|suspended| !is_open(suspended.0))
             && [Some(closed), component.pane()].contains(&self.focused())
             && let Some(pane) = component.pane().filter(|pane| is_open(*pane))
         {
@@ -339,9 +343,9 @@ impl Ui {
         if !self.arrangement.shows_any(is_open) {
             self.arrangement = prefs.arrangement.clone();
         }
-        self.arrangement.keep(is_open);
+        self.arrangement.retain(is_open);
         let first = model.panes.first().map(|pane| pane.id);
-        match self.wanted.take_if(|pane| is_open(*pane)) {
+        match self.pane_to_show.take_if(|pane| is_open(*pane)) {
             Some(pane) => self.arrangement.show(pane, None),
             None if self.arrangement.focus.is_none() => {
                 if let Some(pane) = first {
@@ -353,11 +357,11 @@ impl Ui {
         self.marked.retain(|pane| is_open(*pane));
         self.views.retain(|pane, _| is_open(*pane));
         let focus = self.arrangement.focus;
-        if let Some(left) = self
+        if let Some(ended) = self
             .selecting
             .take_if(|selecting| Some(selecting.pane) != focus)
         {
-            self.views.remove(&left.pane);
+            self.views.remove(&ended.pane);
         }
     }
 
@@ -377,7 +381,7 @@ impl Ui {
     }
 
     /// How far the pane is scrolled back, in lines.
-    fn scrolled(&self, pane: PaneId, model: &Model) -> usize {
+    fn lines_scrolled(&self, pane: PaneId, model: &Model) -> usize {
         let view = self.views.get(&pane).zip((model.terminal)(pane));
         view.map_or(0, |(view, terminal)| view.lines_above_bottom(terminal))
     }

@@ -7,10 +7,10 @@ use ratatui::widgets::{Block, BorderType, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::Caret;
-use super::command::{Target, UiCommand};
-use super::regions::{self, cut_columns};
+use super::command::{ClickTarget, UiCommand};
+use super::regions::{self, split_columns};
 use super::styles::Styles;
-use super::text::{fit, width};
+use super::text::{ellipsize, width};
 use super::views::SidebarScroll;
 use crate::config::Role;
 use crate::protocol::Uptime;
@@ -18,18 +18,18 @@ use crate::term::Area;
 
 /// What layout settled in one frame. Input that follows refers to it.
 #[derive(Default)]
-pub struct Drawn {
+pub struct FrameLayout {
     /// What was drawn where, topmost last.
-    pub targets: Vec<(Rect, Target)>,
+    pub targets: Vec<(Rect, ClickTarget)>,
     pub sidebar: Option<SidebarScroll>,
     /// The field of the history search.
-    pub needle: Option<Rect>,
-    pub component: Scroll,
+    pub search_field: Option<Rect>,
+    pub component: ScrollState,
 }
 
 /// How much of a component's rows is in view.
 #[derive(Clone, Copy, Default)]
-pub struct Scroll {
+pub struct ScrollState {
     pub offset: usize,
     pub rows: usize,
     pub columns: usize,
@@ -38,12 +38,12 @@ pub struct Scroll {
 pub struct Painter {
     pub buffer: Buffer,
     pub styles: Styles,
-    pub drawn: Drawn,
+    pub layout: FrameLayout,
     pub covered: Vec<Area>,
     pub cursor: Caret,
     pub redraw_at: Option<Uptime>,
     /// A line on the button under the pointer.
-    pub tip: Option<String>,
+    pub tooltip: Option<String>,
     hovered: Option<Rect>,
 }
 
@@ -52,11 +52,11 @@ impl Painter {
         Self {
             buffer: Buffer::empty(window),
             styles,
-            drawn: Drawn::default(),
+            layout: FrameLayout::default(),
             covered: Vec::new(),
             cursor: Caret::Hidden,
             redraw_at: None,
-            tip: None,
+            tooltip: None,
             hovered,
         }
     }
@@ -66,9 +66,9 @@ impl Painter {
     }
 
     /// Makes `area` clickable, and says whether the pointer is on it.
-    pub fn target(&mut self, area: Rect, target: Target) -> bool {
+    pub fn add_target(&mut self, area: Rect, target: ClickTarget) -> bool {
         if !area.is_empty() {
-            self.drawn.targets.push((area, target));
+            self.layout.targets.push((area, target));
         }
         self.hovered == Some(area)
     }
@@ -98,9 +98,9 @@ impl Painter {
     }
 
     /// Writes at the start of `line`, and takes that part off it.
-    pub fn write(&mut self, line: &mut Rect, text: &str, style: Style) -> Rect {
-        let text = fit(text, line.width);
-        let (used, rest) = cut_columns(*line, width(&text));
+    pub fn write_styled(&mut self, line: &mut Rect, text: &str, style: Style) -> Rect {
+        let text = ellipsize(text, line.width);
+        let (used, rest) = split_columns(*line, width(&text));
         *line = rest;
         let visible = used.intersection(self.buffer.area);
         if !visible.is_empty() {
@@ -110,16 +110,16 @@ impl Painter {
         used
     }
 
-    pub fn say(&mut self, line: &mut Rect, text: &str, role: Role) -> Rect {
-        self.write(line, text, self.styles.ink(role))
+    pub fn write_text(&mut self, line: &mut Rect, text: &str, role: Role) -> Rect {
+        self.write_styled(line, text, self.styles.foreground(role))
     }
 
-    pub fn bold(&mut self, line: &mut Rect, text: &str, role: Role) -> Rect {
-        self.write(line, text, self.styles.ink(role).bold())
+    pub fn write_bold(&mut self, line: &mut Rect, text: &str, role: Role) -> Rect {
+        self.write_styled(line, text, self.styles.foreground(role).bold())
     }
 
     /// Writes a line of code, less its first `shift` columns. `style_at` takes an offset in `text`.
-    pub fn code(
+    pub fn write_code(
         &mut self,
         line: Rect,
         text: &str,
@@ -141,7 +141,7 @@ impl Painter {
                     line.y,
                     "›",
                     1,
-                    self.styles.ink(Role::Muted),
+                    self.styles.foreground(Role::Muted),
                 );
                 break;
             }
@@ -153,70 +153,84 @@ impl Painter {
     }
 
     /// Writes at the end of `line`, and takes that part and a space off it.
-    pub fn say_last(&mut self, line: &mut Rect, text: &str, role: Role) {
+    pub fn write_right(&mut self, line: &mut Rect, text: &str, role: Role) {
         if !text.is_empty() {
-            self.say(&mut take_last(line, width(text)), text, role);
-            take_last(line, 1);
+            self.write_text(&mut take_right(line, width(text)), text, role);
+            take_right(line, 1);
         }
     }
 
     /// Fills `area` with a centred label that lights up under the pointer.
-    pub fn button_in(&mut self, area: Rect, label: &str, style: Style, target: Target) -> bool {
-        let hovered = self.target(area, target);
-        self.fill(area, " ", if hovered { self.styles.lit() } else { style });
-        let mut line = cut_columns(area, area.width.saturating_sub(width(label)) / 2).1;
-        self.write(&mut line, label, Style::new());
+    pub fn button_in(
+        &mut self,
+        area: Rect,
+        label: &str,
+        style: Style,
+        target: ClickTarget,
+    ) -> bool {
+        let hovered = self.add_target(area, target);
+        self.fill(
+            area,
+            " ",
+            if hovered {
+                self.styles.highlight()
+            } else {
+                style
+            },
+        );
+        let mut line = split_columns(area, area.width.saturating_sub(width(label)) / 2).1;
+        self.write_styled(&mut line, label, Style::new());
         hovered
     }
 
     /// A button at the start of `line`, and a space after it.
     pub fn button(&mut self, line: &mut Rect, label: &str, ui_command: UiCommand) -> bool {
-        let area = take(line, width(label) + 2);
-        take(line, 1);
+        let area = take_left(line, width(label) + 2);
+        take_left(line, 1);
         self.button_in(
             area,
             label,
             self.styles.button(),
-            Target::Button(ui_command),
+            ClickTarget::Button(ui_command),
         )
     }
 
     /// A button with no ground, for the rows next to the bar's buttons, where grounds would merge.
-    pub fn link(&mut self, line: &mut Rect, label: &str, ui_command: UiCommand) {
-        let style = self.styles.ink(Role::Accent).bold();
+    pub fn link_button(&mut self, line: &mut Rect, label: &str, ui_command: UiCommand) {
+        let style = self.styles.foreground(Role::Accent).bold();
         self.button_in(
-            take(line, width(label) + 2),
+            take_left(line, width(label) + 2),
             label,
             style,
-            Target::Button(ui_command),
+            ClickTarget::Button(ui_command),
         );
     }
 
     /// A key and what it does, as one target. It is left out if it does not fit.
-    pub fn hint(&mut self, line: &mut Rect, key: &str, what: &str, target: Target) {
+    pub fn key_hint(&mut self, line: &mut Rect, key: &str, description: &str, target: ClickTarget) {
         let key = if key.is_empty() {
             String::new()
         } else {
             format!("{key} ")
         };
-        let columns = width(&key) + width(what) + 2;
+        let columns = width(&key) + width(description) + 2;
         if columns <= line.width {
-            let mut area = take(line, columns);
-            let hovered = self.target(area, target);
+            let mut area = take_left(line, columns);
+            let hovered = self.add_target(area, target);
             self.fill(
                 area,
                 " ",
                 if hovered {
-                    self.styles.lit()
+                    self.styles.highlight()
                 } else {
                     Style::new()
                 },
             );
-            take(&mut area, 1);
-            self.bold(&mut area, &key, Role::Text);
-            self.say(
+            take_left(&mut area, 1);
+            self.write_bold(&mut area, &key, Role::Text);
+            self.write_text(
                 &mut area,
-                what,
+                description,
                 if hovered { Role::Text } else { Role::Muted },
             );
         }
@@ -237,37 +251,37 @@ impl Painter {
             }
         }
         self.clear(area);
-        self.covered.push(regions::area(area));
+        self.covered.push(regions::to_area(area));
     }
 
     /// Draws a rounded border with a title, and returns what is inside.
-    pub fn frame(&mut self, area: Rect, title: &str, role: Role) -> Rect {
+    pub fn draw_frame(&mut self, area: Rect, title: &str, role: Role) -> Rect {
         let area = area.intersection(self.buffer.area);
         let block = Block::bordered().border_type(BorderType::Rounded);
         block
-            .border_style(self.styles.ink(role))
+            .border_style(self.styles.foreground(role))
             .render(area, &mut self.buffer);
         if !title.is_empty() {
             let mut line = regions::padded(regions::row(area, 0), 1);
-            let title = format!(" {} ", fit(title, line.width.saturating_sub(6)));
-            let mut line = take(&mut line, width(&title));
+            let title = format!(" {} ", ellipsize(title, line.width.saturating_sub(6)));
+            let mut line = take_left(&mut line, width(&title));
             self.clear(line);
-            self.bold(&mut line, &title, Role::Text);
+            self.write_bold(&mut line, &title, Role::Text);
         }
         area.inner(Margin::new(1, 1))
     }
 }
 
 /// Takes `columns` off the start of `line`.
-pub fn take(line: &mut Rect, columns: u16) -> Rect {
-    let (taken, rest) = cut_columns(*line, columns);
+pub fn take_left(line: &mut Rect, columns: u16) -> Rect {
+    let (taken, rest) = split_columns(*line, columns);
     *line = rest;
     taken
 }
 
 /// Takes `columns` off the end of `line`.
-pub fn take_last(line: &mut Rect, columns: u16) -> Rect {
-    let (rest, taken) = cut_columns(*line, line.width.saturating_sub(columns));
+pub fn take_right(line: &mut Rect, columns: u16) -> Rect {
+    let (rest, taken) = split_columns(*line, line.width.saturating_sub(columns));
     *line = rest;
     taken
 }

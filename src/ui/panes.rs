@@ -19,12 +19,12 @@ impl<'a> Model<'a> {
 
     /// The panes by machine and repository, each group where its first pane stands. Those of one
     /// worktree stand together.
-    pub(super) fn groups(&self) -> Vec<Vec<&'a PaneDetails>> {
+    pub(super) fn pane_groups(&self) -> Vec<Vec<&'a PaneDetails>> {
         let mut places = BTreeMap::new();
         let mut groups: Vec<Vec<_>> = Vec::new();
         for pane in self.panes {
             let place = *places
-                .entry((&pane.info.host, pane.home()))
+                .entry((&pane.info.host, pane.group_folder()))
                 .or_insert_with(|| {
                     groups.push(Vec::new());
                     groups.len() - 1
@@ -40,11 +40,11 @@ impl<'a> Model<'a> {
     }
 
     /// The panes in the sidebar's order.
-    pub(super) fn listed(&self) -> Vec<&'a PaneDetails> {
-        self.groups().concat()
+    pub(super) fn panes_in_sidebar_order(&self) -> Vec<&'a PaneDetails> {
+        self.pane_groups().concat()
     }
 
-    pub(super) fn needing_a_person(&self) -> usize {
+    pub(super) fn count_needing_attention(&self) -> usize {
         self.panes
             .iter()
             .filter(|pane| pane.needs_person.is_some())
@@ -62,7 +62,7 @@ impl<'a> Model<'a> {
     }
 
     /// The warnings of the agents' commands that these steps would run.
-    pub(super) fn warnings(
+    pub(super) fn command_warnings(
         &self,
         panes: &[PaneId],
         steps: &[crate::protocol::Step],
@@ -103,7 +103,7 @@ impl<'a> Model<'a> {
 
 impl PaneDetails {
     /// The folder that it is grouped under.
-    pub(super) fn home(&self) -> &Path {
+    pub(super) fn group_folder(&self) -> &Path {
         self.repository.as_deref().unwrap_or(&self.info.cwd)
     }
 
@@ -124,14 +124,14 @@ impl PaneDetails {
 
     /// The first cue that the person can let go on.
     pub(super) fn waiting_cue(&self) -> Option<&CueInfo> {
-        let own = self.info.queue.iter().filter(|cue| has_own_wait(cue));
+        let own = self.info.queue.iter().filter(|cue| has_explicit_wait(cue));
         // One that stands aside for a time is not what holds the queue.
         own.min_by_key(|cue| cue.reason == Some(Reason::Time))
     }
 
     /// Lines added and removed, and commits ahead and behind. What is zero is left out.
-    pub(super) fn figures(&self) -> Vec<(String, Role)> {
-        self.info.changes.map(figures).unwrap_or_default()
+    pub(super) fn diff_stats(&self) -> Vec<(String, Role)> {
+        self.info.changes.map(format_diff_stats).unwrap_or_default()
     }
 
     /// The state as a shape, in a word or two, and as a colour.
@@ -140,7 +140,7 @@ impl PaneDetails {
         if !info.connected {
             return ("⊘", "no link".to_owned(), Role::Muted);
         }
-        let (shape, role) = match info.state {
+        let (icon, role) = match info.state {
             State::NeedsYou => ("▲", Role::Attention),
             State::Working => ("●", Role::Working),
             State::Failed => ("✗", Role::Error),
@@ -163,16 +163,16 @@ impl PaneDetails {
             }
             _ => self.label.clone(),
         };
-        (shape, label, role)
+        (icon, label, role)
     }
 
     /// The reason for its state, where the state's word alone would leave a person guessing.
-    pub(super) fn reason(&self) -> Option<&str> {
-        let is_telling = matches!(
+    pub(super) fn state_reason(&self) -> Option<&str> {
+        let needs_explanation = matches!(
             self.info.state,
             State::Failed | State::Stopped | State::Waiting
         );
-        is_telling.then_some(&self.info.state_detail)
+        needs_explanation.then_some(&self.info.state_detail)
     }
 
     /// What a click on its state does.
@@ -192,7 +192,7 @@ impl PaneDetails {
     }
 
     /// Such as "82% · 2 cued".
-    pub(super) fn load(&self) -> Vec<String> {
+    pub(super) fn context_and_queue_labels(&self) -> Vec<String> {
         let info = &self.info;
         let cued = (!info.queue.is_empty()).then(|| format!("{} cued", info.queue.len()));
         let paused = info.paused.then(|| "paused".to_owned());
@@ -214,16 +214,16 @@ impl PaneDetails {
         let own = config
             .commands
             .iter()
-            .map(|command| (command, Cueable::Own as fn(_) -> _));
+            .map(|command| (command, Cueable::UserCommand as fn(_) -> _));
         let project = self.catalog.project.commands.iter();
-        own.chain(project.map(|command| (command, Cueable::Project as fn(_) -> _)))
+        own.chain(project.map(|command| (command, Cueable::ProjectCommand as fn(_) -> _)))
             .filter(|(command, _)| command.is_for(self.info.profile.as_deref()))
             .map(|(command, cueable)| (command, cueable(command.clone())))
     }
 }
 
 /// A cue's state as a shape and a colour.
-pub fn cue_mark(state: CueState) -> (&'static str, Role) {
+pub fn cue_icon(state: CueState) -> (&'static str, Role) {
     match state {
         CueState::Queued => ("◷", Role::Accent),
         CueState::Sending => ("→", Role::Working),
@@ -234,14 +234,14 @@ pub fn cue_mark(state: CueState) -> (&'static str, Role) {
     }
 }
 
-pub fn has_own_wait(cue: &CueInfo) -> bool {
+pub fn has_explicit_wait(cue: &CueInfo) -> bool {
     matches!(
         cue.reason,
         Some(Reason::Time | Reason::Pane | Reason::Check | Reason::Person | Reason::Limit)
     )
 }
 
-pub fn figures(changes: crate::protocol::Changes) -> Vec<(String, Role)> {
+pub fn format_diff_stats(changes: crate::protocol::Changes) -> Vec<(String, Role)> {
     let all = [
         ('+', changes.added, Role::Success),
         ('−', changes.removed, Role::Error),
@@ -262,7 +262,7 @@ pub fn figures(changes: crate::protocol::Changes) -> Vec<(String, Role)> {
 }
 
 /// Such as "5h 62%", with the time of its reset if there is a clock.
-pub fn limit_words(limit: &Limit, clock: Option<&Clock>) -> String {
+pub fn format_limit(limit: &Limit, clock: Option<&Clock>) -> String {
     let window = match limit.window_minutes {
         minutes if minutes % 1440 == 0 => format!("{}d", minutes / 1440),
         minutes if minutes % 60 == 0 => format!("{}h", minutes / 60),

@@ -9,13 +9,13 @@ use super::Model;
 use super::arrangement::Arrangement;
 use crate::config::Config;
 
-const PINNED_AT_FIRST: [&str; 4] = [
+const DEFAULT_PINS: [&str; 4] = [
     "action:context",
     "action:model",
     "action:plan",
     "action:review",
 ];
-const MOST_RECENT: usize = 8;
+const MAX_RECENT: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -47,7 +47,7 @@ struct ThemeChoice {
 impl Default for Prefs {
     fn default() -> Self {
         Self {
-            pins: PINNED_AT_FIRST.map(String::from).into(),
+            pins: DEFAULT_PINS.map(String::from).into(),
             recent: Vec::new(),
             prompts: BTreeMap::new(),
             composer: String::new(),
@@ -100,8 +100,8 @@ impl Prefs {
 }
 
 /// Puts `item` first in a short list of recent ones.
-pub fn remember<T: PartialEq>(recent: &mut Vec<T>, item: T) {
+pub fn push_recent<T: PartialEq>(recent: &mut Vec<T>, item: T) {
     recent.retain(|other| *other != item);
     recent.insert(0, item);
-    recent.truncate(MOST_RECENT);
+    recent.truncate(MAX_RECENT);
 }

@@ -7,30 +7,30 @@ use super::layout::Axis;
 use crate::protocol::{Answer, Command, CueState, Fault, PaneId, Placement, RequestId, Restored};
 
 /// What is done with an answer, whether or not whatever asked is still open.
-pub enum Sequel {
+pub enum OnAnswer {
     /// Only a failure is told.
-    None,
+    ShowError,
     /// The person did not ask for it, so not even a failure is told.
-    Silence,
+    IgnoreError,
     /// The answer may say which processes were spared.
-    Stopped,
+    ShowSparedProcesses,
     /// The answer may carry a warning about the button's cue.
-    Pressed,
+    ShowButtonWarning,
     /// Text that the person wrote, and that must not be lost if it is refused.
-    Composed(String),
-    Opened {
+    SaveTextIfRefused(String),
+    ShowNewPane {
         split: Option<Axis>,
         choices: Option<NewAgentChoices>,
     },
-    Restored,
-    ProgramsOn(String),
+    FinishRestore,
+    StoreHostPrograms(String),
     /// The answer is about the repository in this folder, on that host.
-    Surveyed((Option<String>, PathBuf)),
+    StoreRepository((Option<String>, PathBuf)),
     /// The answer holds a reply of this pane's, which is to go to another.
-    HandOn(PaneId),
-    Reviewing,
+    ForwardReply(PaneId),
+    AnnounceReview,
     /// A pane's history has come from its machine, and the person wanted this of it.
-    History(PaneId, super::handle::Browse),
+    BrowseHistory(PaneId, super::handle::HistoryRequest),
 }
 
 /// What the New agent form offers again next time.
@@ -40,83 +40,89 @@ pub struct NewAgentChoices {
     pub flags: String,
 }
 
-pub struct Request {
+pub struct PendingRequest {
     /// The pane on screen that the command is about. Its messages stay with that pane.
-    pub about: Option<PaneId>,
-    pub sequel: Sequel,
+    pub pane: Option<PaneId>,
+    pub on_answer: OnAnswer,
 }
 
 #[derive(Default)]
-pub struct Requests {
+pub struct PendingRequests {
     pub last: RequestId,
-    waiting: BTreeMap<RequestId, Request>,
+    waiting: BTreeMap<RequestId, PendingRequest>,
     /// Copies of the commands that may come back for the person's consent.
-    repeatable: BTreeMap<RequestId, Command>,
+    resendable: BTreeMap<RequestId, Command>,
     /// The request whose consent is being asked for. It is not under way meanwhile.
-    held: Option<(RequestId, Request)>,
+    awaiting_consent: Option<(RequestId, PendingRequest)>,
 }
 
-impl Requests {
-    pub fn add(&mut self, request: Request) -> RequestId {
+impl PendingRequests {
+    pub fn add(&mut self, request: PendingRequest) -> RequestId {
         self.last.0 += 1;
         self.waiting.insert(self.last, request);
         self.last
     }
 
-    pub fn take(&mut self, id: RequestId) -> Option<Request> {
-        self.repeatable.remove(&id);
-        self.release(id);
+    pub fn take(&mut self, id: RequestId) -> Option<PendingRequest> {
+        self.resendable.remove(&id);
+        self.resume_after_consent(id);
         self.waiting.remove(&id)
     }
 
-    pub fn note_command(&mut self, id: RequestId, command: &Command) {
+    pub fn remember_command(&mut self, id: RequestId, command: &Command) {
         if matches!(command, Command::Open(_) | Command::Send(_)) {
-            self.repeatable.insert(id, command.clone());
+            self.resendable.insert(id, command.clone());
         }
     }
 
     /// Sets a request aside while the person is asked, and returns its command.
-    pub fn hold(&mut self, id: RequestId) -> Option<Command> {
-        let command = self.repeatable.get(&id)?.clone();
+    pub fn suspend_for_consent(&mut self, id: RequestId) -> Option<Command> {
+        let command = self.resendable.get(&id)?.clone();
         let request = self.waiting.remove(&id)?;
-        if let Some((earlier, _)) = self.held.replace((id, request)) {
-            self.repeatable.remove(&earlier);
+        if let Some((earlier, _)) = self.awaiting_consent.replace((id, request)) {
+            self.resendable.remove(&earlier);
         }
         Some(command)
     }
 
-    pub fn release(&mut self, id: RequestId) {
-        self.waiting.extend(self.held.take_if(|held| held.0 == id));
+    pub fn resume_after_consent(&mut self, id: RequestId) {
+        self.waiting.extend(
+            self.awaiting_consent
+                .take_if(|awaiting_consent| awaiting_consent.0 == id),
+        );
     }
 
     /// Whether a pane is being opened or restored.
     pub fn is_opening(&self) -> bool {
-        self.waiting
-            .values()
-            .any(|request| matches!(request.sequel, Sequel::Opened { .. } | Sequel::Restored))
+        self.waiting.values().any(|request| {
+            matches!(
+                request.on_answer,
+                OnAnswer::ShowNewPane { .. } | OnAnswer::FinishRestore
+            )
+        })
     }
 
     pub fn is_fetching_history(&self) -> bool {
         self.waiting
             .values()
-            .any(|request| matches!(request.sequel, Sequel::History(..)))
+            .any(|request| matches!(request.on_answer, OnAnswer::BrowseHistory(..)))
     }
 
     pub fn is_restoring(&self) -> bool {
         self.waiting
             .values()
-            .any(|request| matches!(request.sequel, Sequel::Restored))
+            .any(|request| matches!(request.on_answer, OnAnswer::FinishRestore))
     }
 
     pub fn is_sending(&self, text: &str) -> bool {
         self.waiting
             .values()
-            .any(|request| matches!(&request.sequel, Sequel::Composed(sent) if sent == text))
+            .any(|request| matches!(&request.on_answer, OnAnswer::SaveTextIfRefused(sent) if sent == text))
     }
 }
 
 /// Why the pane did not take the cues, if it did not.
-pub fn refusal_in(placement: &Placement) -> Option<&str> {
+pub fn placement_error(placement: &Placement) -> Option<&str> {
     let failed = placement
         .cues
         .iter()
@@ -125,14 +131,14 @@ pub fn refusal_in(placement: &Placement) -> Option<&str> {
 }
 
 /// All that went wrong with a command, in a person's words.
-pub fn refusal(result: &Result<Answer, Fault>) -> Option<String> {
+pub fn error_message(result: &Result<Answer, Fault>) -> Option<String> {
     let mut reasons = Vec::new();
     match result {
         Err(fault) => reasons.push(fault.to_string()),
         Ok(Answer::Restored(Restored { faults, .. })) => reasons.clone_from(faults),
         Ok(Answer::Placed(placements)) => {
             for placement in placements {
-                match refusal_in(placement) {
+                match placement_error(placement) {
                     Some(why) if placements.len() > 1 => {
                         reasons.push(format!("{}: {why}", placement.name))
                     }

@@ -2,7 +2,7 @@
 
 use ratatui::style::{Color, Style};
 
-use super::syntax::Token;
+use super::syntax::TokenKind;
 use crate::config::{self, Colors, Role};
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ impl Styles {
     }
 
     /// The ground of an added or a removed line, and a stronger one for what changed within it.
-    pub fn tint(&self, is_added: bool, is_strong: bool) -> Style {
+    pub fn diff_background(&self, is_added: bool, is_strong: bool) -> Style {
         if self.colors.is_empty() {
             return if is_strong {
                 Style::new().underlined()
@@ -52,11 +52,11 @@ impl Styles {
     }
 
     pub fn base(&self) -> Style {
-        self.pair(Role::Text, Role::Background)
+        self.text_on_background(Role::Text, Role::Background)
     }
 
     /// Text in the role's colour, on whatever is under it.
-    pub fn ink(&self, role: Role) -> Style {
+    pub fn foreground(&self, role: Role) -> Style {
         match (role, self.color(role)) {
             (Role::Muted | Role::Border, Color::Reset) => Style::new().dim(),
             // The surface has set the colour of plain text.
@@ -66,43 +66,43 @@ impl Styles {
     }
 
     /// A piece of code, on whatever is under it.
-    pub fn code(&self, token: Token) -> Style {
+    pub fn syntax(&self, token: TokenKind) -> Style {
         match token {
-            Token::Plain => Style::new(),
+            TokenKind::Plain => Style::new(),
             // A palette's accent is also its colour for work, which types have.
-            Token::Keyword if matches!(self.color(Role::Accent), Color::Indexed(_)) => {
+            TokenKind::Keyword if matches!(self.color(Role::Accent), Color::Indexed(_)) => {
                 Style::new().fg(Color::Indexed(5))
             }
-            Token::Keyword => self.ink(Role::Accent),
-            Token::Name => self.ink(Role::Working),
-            Token::String => self.ink(Role::Success),
-            Token::Constant => self.ink(Role::Attention),
-            Token::Comment => self.ink(Role::Muted),
+            TokenKind::Keyword => self.foreground(Role::Accent),
+            TokenKind::Name => self.foreground(Role::Working),
+            TokenKind::String => self.foreground(Role::Success),
+            TokenKind::Constant => self.foreground(Role::Attention),
+            TokenKind::Comment => self.foreground(Role::Muted),
         }
     }
 
     pub fn button(&self) -> Style {
-        self.pair(Role::OnButton, Role::Button)
+        self.text_on_background(Role::OnButton, Role::Button)
     }
 
     /// What is under the pointer or would be pressed by Enter.
-    pub fn lit(&self) -> Style {
-        self.solid(Role::OnAccent, Role::Accent)
+    pub fn highlight(&self) -> Style {
+        self.filled(Role::OnAccent, Role::Accent)
     }
 
     /// The chosen row of a list.
-    pub fn chosen(&self) -> Style {
-        self.solid(Role::OnButton, Role::Button)
+    pub fn selected(&self) -> Style {
+        self.filled(Role::OnButton, Role::Button)
     }
 
-    fn solid(&self, text: Role, ground: Role) -> Style {
-        match self.color(ground) {
+    fn filled(&self, text: Role, background: Role) -> Style {
+        match self.color(background) {
             Color::Reset => self.base().reversed(),
-            _ => self.pair(text, ground),
+            _ => self.text_on_background(text, background),
         }
     }
 
-    fn pair(&self, text: Role, ground: Role) -> Style {
-        Style::new().fg(self.color(text)).bg(self.color(ground))
+    fn text_on_background(&self, text: Role, background: Role) -> Style {
+        Style::new().fg(self.color(text)).bg(self.color(background))
     }
 }

@@ -6,7 +6,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 /// No row is this long, so that a cue of megabytes costs no more to draw than a short one.
-const MOST_CHARS: usize = 2000;
+const MAX_LINE_CHARS: usize = 2000;
 
 /// Control characters, and those that reorder or hide what is around them.
 fn is_unsafe(c: char) -> bool {
@@ -23,12 +23,12 @@ fn printable(c: char) -> char {
 }
 
 pub fn one_line(text: &str) -> String {
-    text.chars().take(MOST_CHARS).map(printable).collect()
+    text.chars().take(MAX_LINE_CHARS).map(printable).collect()
 }
 
 pub fn width(text: &str) -> u16 {
     if text.is_ascii() {
-        return text.len().min(MOST_CHARS) as u16;
+        return text.len().min(MAX_LINE_CHARS) as u16;
     }
     one_line(text)
         .graphemes(true)
@@ -37,7 +37,7 @@ pub fn width(text: &str) -> u16 {
 }
 
 /// One line of at most `columns`, ending in an ellipsis if something is left out.
-pub fn fit(text: &str, columns: u16) -> String {
+pub fn ellipsize(text: &str, columns: u16) -> String {
     let line = one_line(text);
     if width(&line) <= columns {
         return line;
@@ -53,13 +53,16 @@ pub fn fit(text: &str, columns: u16) -> String {
 }
 
 /// As `fit`, but it keeps the end, as a path needs.
-pub fn fit_end(text: &str, columns: u16) -> String {
+pub fn ellipsize_start(text: &str, columns: u16) -> String {
     let line = one_line(text);
     if width(&line) <= columns {
         return line;
     }
     let backwards: String = line.graphemes(true).rev().collect();
-    fit(&backwards, columns).graphemes(true).rev().collect()
+    ellipsize(&backwards, columns)
+        .graphemes(true)
+        .rev()
+        .collect()
 }
 
 /// Breaks text into lines of at most `columns`, at spaces where it can. Nothing is left out.
@@ -87,24 +90,27 @@ pub fn wrap(text: &str, columns: u16) -> Vec<String> {
 }
 
 /// As `wrap`, with an ellipsis if more than `rows` lines would be needed.
-pub fn wrap_within(text: &str, columns: u16, rows: usize) -> Vec<String> {
-    let mut lines = wrap(&text.chars().take(MOST_CHARS).collect::<String>(), columns);
+pub fn wrap_to_rows(text: &str, columns: u16, rows: usize) -> Vec<String> {
+    let mut lines = wrap(
+        &text.chars().take(MAX_LINE_CHARS).collect::<String>(),
+        columns,
+    );
     if lines.len() > rows {
         lines.truncate(rows);
         if let Some(last) = lines.last_mut() {
-            *last = fit(&format!("{last} …"), columns);
+            *last = ellipsize(&format!("{last} …"), columns);
         }
     }
     lines
 }
 
 /// Such as "1 pane" or "2 panes".
-pub fn count(number: usize, noun: &str) -> String {
+pub fn pluralize(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// An age such as "5m", empty under a minute, and how long that stays true.
-pub fn age(elapsed: Duration) -> (String, Duration) {
+pub fn format_age(elapsed: Duration) -> (String, Duration) {
     let seconds = elapsed.as_secs();
     let units = [(86_400, "d"), (3600, "h")];
     let (unit, letter) = units

@@ -7,24 +7,24 @@ use super::form::FormState;
 use super::{Component, Form, Reaction};
 use crate::protocol::{Answer, Command, Fault, RequestId, ShellText};
 use crate::term::Key;
-use crate::ui::command::{Part, UiCommand};
+use crate::ui::command::{ComponentPart, UiCommand};
 use crate::ui::context::Context;
 use crate::ui::keys::MenuKey;
-use crate::ui::paint::{Drawn, Painter, Scroll};
+use crate::ui::paint::{FrameLayout, Painter, ScrollState};
 use crate::ui::{Effect, Model, Ui};
 
-pub struct Consent {
+pub struct ConsentDialog {
     form: Form,
-    held_id: RequestId,
-    held: Command,
+    request_id: RequestId,
+    command: Command,
 }
 
-impl Consent {
+impl ConsentDialog {
     pub fn new(
         texts: &[ShellText],
         host: Option<&String>,
-        held_id: RequestId,
-        held: Command,
+        request_id: RequestId,
+        command: Command,
         model: &Model,
     ) -> Self {
         let project = texts.first().map(|text| match host {
@@ -43,52 +43,52 @@ impl Consent {
         form.focus_on(1);
         Self {
             form,
-            held_id,
-            held,
+            request_id,
+            command,
         }
     }
 
     /// A form that closes without an answer was cancelled.
-    fn settle(&self, reaction: Reaction) -> Reaction {
+    fn decline_on_close(&self, reaction: Reaction) -> Reaction {
         match reaction {
-            Reaction::Close => Reaction::CloseAndDo(UiCommand::Decline(self.held_id)),
+            Reaction::Close => Reaction::CloseAndRun(UiCommand::DeclineConsent(self.request_id)),
             other => other,
         }
     }
 }
 
-impl Component for Consent {
-    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> Scroll {
+impl Component for ConsentDialog {
+    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> ScrollState {
         self.form.draw(p, ui, model)
     }
 
-    fn present(&mut self, drawn: &Drawn) {
-        self.form.present(drawn);
+    fn store_layout(&mut self, layout: &FrameLayout) {
+        self.form.store_layout(layout);
     }
 
     fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction {
         if name == Some(MenuKey::Close) {
-            return self.settle(Reaction::Close);
+            return self.decline_on_close(Reaction::Close);
         }
         let reaction = self.form.key(name, key, cx);
-        self.settle(reaction)
+        self.decline_on_close(reaction)
     }
 
-    fn takes_close(&self) -> bool {
+    fn wants_close_key(&self) -> bool {
         true
     }
 
-    fn click(&mut self, part: Part, at: Position, cx: &mut Context) -> Reaction {
+    fn click(&mut self, part: ComponentPart, at: Position, cx: &mut Context) -> Reaction {
         let reaction = self.form.click(part, at, cx);
-        self.settle(reaction)
+        self.decline_on_close(reaction)
     }
 
     fn wheel(&mut self, lines_down: isize, model: &Model) {
         self.form.wheel(lines_down, model);
     }
 
-    fn awaits(&self, id: RequestId) -> bool {
-        self.form.awaits(id)
+    fn awaits_answer(&self, id: RequestId) -> bool {
+        self.form.awaits_answer(id)
     }
 
     fn answer(
@@ -101,13 +101,13 @@ impl Component for Consent {
             self.form.state = FormState::Refused(fault.to_string());
             return Reaction::Stay;
         }
-        cx.ui.requests.release(self.held_id);
+        cx.ui.requests.resume_after_consent(self.request_id);
         cx.effects
-            .push(Effect::Command(self.held_id, self.held.clone()));
+            .push(Effect::Command(self.request_id, self.command.clone()));
         Reaction::Close
     }
 
-    fn guards_text(&self) -> bool {
+    fn has_unsaved_input(&self) -> bool {
         true
     }
 }

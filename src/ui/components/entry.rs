@@ -10,11 +10,11 @@ use crate::ui::command::UiCommand;
 use crate::ui::keys::MenuKey;
 
 #[derive(Clone)]
-pub struct Entry {
+pub struct ListEntry {
     /// Identifies it from one draw to the next, and among pins and recents.
     pub key: String,
     pub section: &'static str,
-    pub mark: Option<(&'static str, Role)>,
+    pub icon: Option<(&'static str, Role)>,
     pub label: String,
     pub detail: String,
     /// Words that find it and are not shown.
@@ -25,18 +25,18 @@ pub struct Entry {
     pub preview: Option<String>,
     pub ui_command: UiCommand,
     /// Whether choosing it leaves the list open.
-    pub stays: bool,
-    pub tools: Vec<Tool>,
+    pub keeps_list_open: bool,
+    pub buttons: Vec<EntryButton>,
 }
 
 #[derive(Clone)]
-pub struct Tool {
+pub struct EntryButton {
     pub key: MenuKey,
     pub label: &'static str,
     pub ui_command: UiCommand,
 }
 
-impl Entry {
+impl ListEntry {
     pub fn new(
         section: &'static str,
         key: impl Into<String>,
@@ -46,15 +46,15 @@ impl Entry {
         Self {
             key: key.into(),
             section,
-            mark: None,
+            icon: None,
             label: label.into(),
             detail: String::new(),
             synonyms: String::new(),
             tag: String::new(),
             preview: None,
             ui_command,
-            stays: false,
-            tools: Vec::new(),
+            keeps_list_open: false,
+            buttons: Vec::new(),
         }
     }
 
@@ -76,8 +76,8 @@ impl Entry {
         }
     }
 
-    pub fn tool(mut self, key: MenuKey, label: &'static str, ui_command: UiCommand) -> Self {
-        self.tools.push(Tool {
+    pub fn with_button(mut self, key: MenuKey, label: &'static str, ui_command: UiCommand) -> Self {
+        self.buttons.push(EntryButton {
             key,
             label,
             ui_command,
@@ -85,17 +85,17 @@ impl Entry {
         self
     }
 
-    pub fn staying(self) -> Self {
+    pub fn keeping_list_open(self) -> Self {
         Self {
-            stays: true,
+            keeps_list_open: true,
             ..self
         }
     }
 }
 
 /// Moves the entries with these keys to the front, in that order, under one heading.
-pub fn promote(entries: &mut [Entry], keys: &[String], section: &'static str) {
-    let place = |entry: &Entry| keys.iter().position(|key| *key == entry.key);
+pub fn move_to_front(entries: &mut [ListEntry], keys: &[String], section: &'static str) {
+    let place = |entry: &ListEntry| keys.iter().position(|key| *key == entry.key);
     entries.sort_by_cached_key(|entry| place(entry).unwrap_or(usize::MAX));
     for entry in entries
         .iter_mut()
@@ -107,15 +107,15 @@ pub fn promote(entries: &mut [Entry], keys: &[String], section: &'static str) {
 
 /// How well an entry matches, from the worst to the best.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fit {
-    PiecesOfDetail,
-    LettersOfLabel,
-    StartsOfSynonyms,
-    WordsOfDetail,
-    StartsOfLabel,
-    Synonyms,
-    WordsOfLabel,
-    WholeLabel,
+enum MatchQuality {
+    Substring,
+    FuzzyLabel,
+    SynonymPrefixes,
+    DetailWords,
+    LabelPrefixes,
+    SynonymWords,
+    LabelWords,
+    ExactLabel,
 }
 
 fn words(text: &str) -> Vec<String> {
@@ -126,7 +126,7 @@ fn words(text: &str) -> Vec<String> {
 }
 
 /// The fit of an entry that has all the wanted words, or words that start with them.
-fn fit_by_words(entry: &Entry, wanted: &[String]) -> Option<Fit> {
+fn match_by_words(entry: &ListEntry, wanted: &[String]) -> Option<MatchQuality> {
     let has = |texts: &[&str], whole: bool| {
         let words = words(&texts.join(" "));
         let found = |wanted: &String| {
@@ -136,26 +136,26 @@ fn fit_by_words(entry: &Entry, wanted: &[String]) -> Option<Fit> {
         !wanted.is_empty() && wanted.iter().all(found)
     };
     let (label, synonyms) = (entry.label.as_str(), entry.synonyms.as_str());
-    let fits: [(Fit, &[&str], bool); 5] = [
-        (Fit::WordsOfLabel, &[label], true),
-        (Fit::Synonyms, &[label, synonyms], true),
-        (Fit::StartsOfLabel, &[label], false),
-        (Fit::WordsOfDetail, &[label, &entry.detail], true),
-        (Fit::StartsOfSynonyms, &[label, synonyms], false),
+    let fits: [(MatchQuality, &[&str], bool); 5] = [
+        (MatchQuality::LabelWords, &[label], true),
+        (MatchQuality::SynonymWords, &[label, synonyms], true),
+        (MatchQuality::LabelPrefixes, &[label], false),
+        (MatchQuality::DetailWords, &[label, &entry.detail], true),
+        (MatchQuality::SynonymPrefixes, &[label, synonyms], false),
     ];
     let best = fits
         .into_iter()
         .find(|(_, texts, whole)| has(texts, *whole));
-    best.map(|(fit, ..)| fit)
+    best.map(|(quality, ..)| quality)
 }
 
 /// The best matches first: whole words, then their starts, then scattered letters.
-pub fn search(entries: Vec<Entry>, query: &str, recent: &[String]) -> Vec<Entry> {
+pub fn search(entries: Vec<ListEntry>, query: &str, recent: &[String]) -> Vec<ListEntry> {
     const RECENT_BONUS: u32 = 16;
     let mut matcher = Matcher::new(Config::DEFAULT);
     matcher.config.prefer_prefix = true;
     let pattern = |kind| Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, kind);
-    let (fuzzy, pieces) = (pattern(AtomKind::Fuzzy), pattern(AtomKind::Substring));
+    let (fuzzy, substring) = (pattern(AtomKind::Fuzzy), pattern(AtomKind::Substring));
     let mut chars = Vec::new();
     let mut score = |pattern: &Pattern, text: &str| {
         pattern.score(Utf32Str::new(text, &mut chars), &mut matcher)
@@ -163,7 +163,7 @@ pub fn search(entries: Vec<Entry>, query: &str, recent: &[String]) -> Vec<Entry>
     let wanted = words(query);
     // A sign such as `/` asks for the labels that have it.
     let by_words = query.starts_with(char::is_alphanumeric);
-    let mut rank = |entry: &Entry| {
+    let mut rank = |entry: &ListEntry| {
         let is_exact = entry
             .label
             .trim_start_matches(['/', '$'])
@@ -174,25 +174,27 @@ pub fn search(entries: Vec<Entry>, query: &str, recent: &[String]) -> Vec<Entry>
         } else {
             0
         };
-        let letters = score(&fuzzy, &entry.label);
-        let fit = if is_exact {
-            Fit::WholeLabel
-        } else if (by_words || letters.is_some())
-            && let Some(fit) = fit_by_words(entry, &wanted)
+        let fuzzy_score = score(&fuzzy, &entry.label);
+        let quality = if is_exact {
+            MatchQuality::ExactLabel
+        } else if (by_words || fuzzy_score.is_some())
+            && let Some(quality) = match_by_words(entry, &wanted)
         {
-            fit
-        } else if letters.is_some() {
-            Fit::LettersOfLabel
+            quality
+        } else if fuzzy_score.is_some() {
+            MatchQuality::FuzzyLabel
         } else {
-            score(&pieces, &entry.detail).or_else(|| score(&pieces, &entry.synonyms))?;
-            Fit::PiecesOfDetail
+            score(&substring, &entry.detail).or_else(|| score(&substring, &entry.synonyms))?;
+            MatchQuality::Substring
         };
         // Letters that happen to be in a label say nothing about a match that lies elsewhere.
-        let points = match fit {
-            Fit::Synonyms | Fit::StartsOfSynonyms | Fit::WordsOfDetail => 0,
-            _ => letters.unwrap_or(0),
+        let points = match quality {
+            MatchQuality::SynonymWords
+            | MatchQuality::SynonymPrefixes
+            | MatchQuality::DetailWords => 0,
+            _ => fuzzy_score.unwrap_or(0),
         };
-        Some((fit, points + bonus))
+        Some((quality, points + bonus))
     };
     let mut ranked: Vec<_> = entries
         .into_iter()
@@ -201,7 +203,7 @@ pub fn search(entries: Vec<Entry>, query: &str, recent: &[String]) -> Vec<Entry>
     ranked.sort_by_cached_key(|(rank, _)| Reverse(*rank));
     ranked
         .into_iter()
-        .map(|(_, entry)| Entry {
+        .map(|(_, entry)| ListEntry {
             section: "",
             ..entry
         })

@@ -13,15 +13,15 @@ use crate::ui::context::Context;
 use crate::ui::paint::Painter;
 
 /// The text area counts rows and columns in 16 bits.
-const MOST_BYTES: usize = 60_000;
-const TOO_LONG: &str = "That is over 60 kB. Paste it into the agent, or use `cuebar send`";
+const MAX_FIELD_BYTES: usize = 60_000;
+const TOO_LONG_ERROR: &str = "That is over 60 kB. Paste it into the agent, or use `cuebar send`";
 
-pub struct Field {
-    area: Box<TextArea<'static>>,
+pub struct TextField {
+    editor: Box<TextArea<'static>>,
     pub is_multiline: bool,
 }
 
-impl Field {
+impl TextField {
     pub fn new(text: &str, is_multiline: bool) -> Self {
         let mut area = Box::new(TextArea::default());
         // The terminal's own cursor marks the place.
@@ -32,33 +32,36 @@ impl Field {
         if is_multiline {
             area.set_wrap_mode(WrapMode::WordOrGlyph);
         }
-        let mut field = Self { area, is_multiline };
+        let mut field = Self {
+            editor: area,
+            is_multiline,
+        };
         field.insert(text);
         // This clears the history, so that undo stops at the text that was loaded.
-        field.area.set_max_histories(field.area.max_histories());
+        field.editor.set_max_histories(field.editor.max_histories());
         field
     }
 
-    pub fn can_hold(text: &str) -> Result<(), &'static str> {
-        if text.len() <= MOST_BYTES {
+    pub fn check_length(text: &str) -> Result<(), &'static str> {
+        if text.len() <= MAX_FIELD_BYTES {
             Ok(())
         } else {
-            Err(TOO_LONG)
+            Err(TOO_LONG_ERROR)
         }
     }
 
     pub fn text(&self) -> String {
-        self.area.lines().join("\n")
+        self.editor.lines().join("\n")
     }
 
     /// Makes the next key replace the text.
     pub fn select_all(&mut self) {
-        self.area.select_all();
+        self.editor.select_all();
     }
 
     /// Returns whether there was room. Control characters are left out, as no cue may hold them.
     pub fn insert(&mut self, text: &str) -> bool {
-        if self.text().len() + text.len() > MOST_BYTES {
+        if self.text().len() + text.len() > MAX_FIELD_BYTES {
             return false;
         }
         let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
@@ -66,33 +69,33 @@ impl Field {
             text = text.trim_end_matches('\n').replace(['\n', '\t'], " ");
         }
         text.retain(|c| !c.is_control() || c == '\n' || c == '\t');
-        self.area.insert_str(text);
+        self.editor.insert_str(text);
         true
     }
 
     /// Inserts the text, or says why not.
     pub fn paste(&mut self, text: &str, cx: &mut Context) {
         if !self.insert(text) {
-            cx.warn(TOO_LONG);
+            cx.show_warning(TOO_LONG_ERROR);
         }
     }
 
     pub fn key(&mut self, key: &Key) {
         let (ctrl, alt, shift) = (key.mods.ctrl, key.mods.alt, key.mods.shift);
         let code = match (key.text(), key.code) {
-            (Some(c), _) if self.text().len() + c.len_utf8() <= MOST_BYTES => {
-                return self.area.insert_char(c);
+            (Some(c), _) if self.text().len() + c.len_utf8() <= MAX_FIELD_BYTES => {
+                return self.editor.insert_char(c);
             }
             (_, Code::Char('u')) if ctrl => {
-                self.area.delete_line_by_head();
+                self.editor.delete_line_by_head();
                 return;
             }
             (_, Code::Char('z')) if ctrl => {
-                self.area.undo();
+                self.editor.undo();
                 return;
             }
             (_, Code::Char('y')) if ctrl => {
-                self.insert(&self.area.yank_text());
+                self.insert(&self.editor.yank_text());
                 return;
             }
             (_, Code::Char('m')) => return,
@@ -109,7 +112,7 @@ impl Field {
             (_, Code::PageDown) => AreaKey::PageDown,
             _ => return,
         };
-        self.area.input(Input {
+        self.editor.input(Input {
             key: code,
             ctrl,
             alt,
@@ -123,21 +126,21 @@ impl Field {
         } else {
             CursorMove::Down
         };
-        (0..rows_down.abs()).for_each(|_| self.area.move_cursor(direction));
+        (0..rows_down.abs()).for_each(|_| self.editor.move_cursor(direction));
     }
 
     pub fn click(&mut self, drawn_in: Rect, at: Position) {
-        let (top, left) = self.area.scroll_offset();
+        let (top, left) = self.editor.scroll_offset();
         let row = usize::from(top) + usize::from(at.y.saturating_sub(drawn_in.y));
         let column = usize::from(left) + usize::from(at.x.saturating_sub(drawn_in.x));
-        let place = self.area.screen_to_data(row, column);
-        self.area.cancel_selection();
-        self.area
+        let place = self.editor.screen_to_data(row, column);
+        self.editor.cancel_selection();
+        self.editor
             .move_cursor(CursorMove::Jump(place.0 as u16, place.1 as u16));
     }
 
     /// The part of `area` that the text gets, if there is room for any.
-    fn text_area(&self, area: Rect) -> Option<Rect> {
+    fn text_rect(&self, area: Rect) -> Option<Rect> {
         if area.width < 2 || area.height == 0 {
             return None;
         }
@@ -149,22 +152,22 @@ impl Field {
     }
 
     /// Scrolls and wraps as `draw` did in `area`.
-    pub fn present(&mut self, area: Rect) {
-        if let Some(text) = self.text_area(area) {
-            self.area.as_ref().render(text, &mut Buffer::empty(text));
+    pub fn store_layout(&mut self, area: Rect) {
+        if let Some(text) = self.text_rect(area) {
+            self.editor.as_ref().render(text, &mut Buffer::empty(text));
         }
     }
 
     pub fn draw(&self, p: &mut Painter, area: Rect, placeholder: &str, focused: bool) {
         let area = area.intersection(p.buffer.area);
-        let Some(text) = self.text_area(area) else {
+        let Some(text) = self.text_rect(area) else {
             return;
         };
         // A text area scrolls itself as it renders, so a copy is rendered.
-        let copy = self.area.clone();
+        let copy = self.editor.clone();
         copy.as_ref().render(text, &mut p.buffer);
-        if self.area.is_empty() {
-            p.say(&mut { area }, placeholder, Role::Muted);
+        if self.editor.is_empty() {
+            p.write_text(&mut { area }, placeholder, Role::Muted);
         }
         if focused {
             let (cursor, (top, left)) = (copy.screen_cursor(), copy.scroll_offset());

@@ -2,13 +2,13 @@
 
 use ratatui::layout::Position;
 
-use super::{Component, Field, FormKind, Reaction, area_for_box, form_view};
+use super::{Component, FormKind, Reaction, TextField, area_for_box, form_view};
 use crate::protocol::{Answer, Fault, RequestId, Source};
 use crate::term::{Code, Key};
-use crate::ui::command::{Part, Target};
+use crate::ui::command::{ClickTarget, ComponentPart};
 use crate::ui::context::Context;
 use crate::ui::keys::MenuKey;
-use crate::ui::paint::{Drawn, Painter, Scroll};
+use crate::ui::paint::{FrameLayout, Painter, ScrollState};
 use crate::ui::{Model, Ui};
 
 pub struct Form {
@@ -16,7 +16,7 @@ pub struct Form {
     /// How the person opened it.
     pub source: Source,
     pub(super) title: String,
-    pub(super) questions: Vec<Question>,
+    pub(super) fields: Vec<FormField>,
     pub(super) body: String,
     /// Each with the key that does the same.
     pub(super) buttons: Vec<(MenuKey, &'static str)>,
@@ -24,10 +24,10 @@ pub struct Form {
     pub(super) focus: usize,
     pub(super) state: FormState,
     /// What it says while it waits for an answer.
-    pub(super) progress: &'static str,
+    pub(super) progress_text: &'static str,
     pub(super) offset: usize,
     /// Whether the view must come to the focused field. Scrolling turns it off.
-    pub(super) follows: bool,
+    pub(super) scrolls_to_focus: bool,
 }
 
 pub enum FormState {
@@ -38,9 +38,9 @@ pub enum FormState {
     Waiting(RequestId),
 }
 
-pub struct Question {
+pub struct FormField {
     pub label: String,
-    pub field: Field,
+    pub input: TextField,
     pub placeholder: String,
     pub suggestions: Vec<String>,
     /// It makes no sense with the other answers.
@@ -53,22 +53,22 @@ impl Form {
             kind,
             source: Source::Click,
             title,
-            questions: Vec::new(),
+            fields: Vec::new(),
             body: String::new(),
             buttons: vec![(MenuKey::Accept, verb), (MenuKey::Close, "Cancel")],
             focus: 0,
             state: FormState::Editing,
-            progress: "",
+            progress_text: "",
             offset: 0,
-            follows: true,
+            scrolls_to_focus: true,
         }
     }
 
-    pub(super) fn asking(mut self, label: &str, field: Field, placeholder: &str) -> Self {
+    pub(super) fn with_field(mut self, label: &str, field: TextField, placeholder: &str) -> Self {
         let (label, placeholder) = (label.to_owned(), placeholder.to_owned());
-        self.questions.push(Question {
+        self.fields.push(FormField {
             label,
-            field,
+            input: field,
             placeholder,
             suggestions: Vec::new(),
             is_hidden: false,
@@ -77,16 +77,16 @@ impl Form {
     }
 
     pub fn text(&self, index: usize) -> String {
-        self.questions
+        self.fields
             .get(index)
-            .map_or(String::new(), |question| question.field.text())
+            .map_or(String::new(), |form_field| form_field.input.text())
     }
 
     pub fn focus_on(&mut self, index: usize) {
-        (self.focus, self.follows) = (index, true);
+        (self.focus, self.scrolls_to_focus) = (index, true);
     }
 
-    pub fn has_focus_on(&self, index: usize) -> bool {
+    pub fn is_focused(&self, index: usize) -> bool {
         self.focus == index
     }
 
@@ -95,51 +95,64 @@ impl Form {
     }
 
     /// Makes a change, and stores the composer's text if that changed it.
-    fn edit(&mut self, cx: &mut Context, change: impl FnOnce(&mut Field, &mut Context)) {
+    fn edit(&mut self, cx: &mut Context, change: impl FnOnce(&mut TextField, &mut Context)) {
         let before = self.text(0);
-        if let Some(field) = self.field() {
+        if let Some(field) = self.focused_input() {
             change(field, cx);
         }
-        if matches!(self.kind, FormKind::Compose { kept: true, .. }) && self.text(0) != before {
+        if matches!(
+            self.kind,
+            FormKind::Compose {
+                is_persistent: true,
+                ..
+            }
+        ) && self.text(0) != before
+        {
             cx.prefs.composer = self.text(0);
         }
     }
 
-    fn field(&mut self) -> Option<&mut Field> {
-        self.questions
+    fn focused_input(&mut self) -> Option<&mut TextField> {
+        self.fields
             .get_mut(self.focus)
-            .map(|question| &mut question.field)
+            .map(|form_field| &mut form_field.input)
     }
 
     pub fn scroll(&mut self, lines_down: isize) {
         match self
-            .questions
+            .fields
             .first_mut()
-            .filter(|question| question.field.is_multiline)
+            .filter(|form_field| form_field.input.is_multiline)
         {
-            Some(question) => question.field.move_rows(lines_down),
+            Some(form_field) => form_field.input.move_rows(lines_down),
             None => {
-                (self.offset, self.follows) = (self.offset.saturating_add_signed(lines_down), false)
+                (self.offset, self.scrolls_to_focus) =
+                    (self.offset.saturating_add_signed(lines_down), false)
             }
         }
     }
 
-    fn take_key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction {
-        let stops = self.questions.len() + self.buttons.len();
+    fn handle_key(
+        &mut self,
+        name: Option<MenuKey>,
+        key: Option<&Key>,
+        cx: &mut Context,
+    ) -> Reaction {
+        let stops = self.fields.len() + self.buttons.len();
         let is_stop = |stop: &usize| {
-            self.questions
+            self.fields
                 .get(*stop)
-                .is_none_or(|question| !question.is_hidden)
+                .is_none_or(|form_field| !form_field.is_hidden)
         };
         let mut others = (1..=stops)
             .map(|step| (self.focus + step) % stops)
             .filter(is_stop);
         let next = others.clone().next().unwrap_or(0);
         let previous = others.nth_back(1).unwrap_or(next);
-        let question = self.questions.get(self.focus);
-        let is_multiline = question.is_some_and(|question| question.field.is_multiline);
-        let suggests = question.is_some_and(|question| !question.suggestions.is_empty());
-        let on_button = self.focus.checked_sub(self.questions.len());
+        let form_field = self.fields.get(self.focus);
+        let is_multiline = form_field.is_some_and(|form_field| form_field.input.is_multiline);
+        let suggests = form_field.is_some_and(|form_field| !form_field.suggestions.is_empty());
+        let on_button = self.focus.checked_sub(self.fields.len());
         let lines = if matches!(name, Some(MenuKey::Up | MenuKey::PageUp)) {
             -1
         } else {
@@ -150,21 +163,21 @@ impl Form {
             (Some(MenuKey::Save), _)
                 if self.buttons.iter().any(|button| button.0 == MenuKey::Save) =>
             {
-                return self.begin_saving();
+                return self.open_save_form();
             }
             (Some(MenuKey::Next), _) => self.focus_on(next),
             (Some(MenuKey::Previous), _) => self.focus_on(previous),
             (None, Some(Code::Right)) if on_button.is_some() => self.focus_on(next),
             (None, Some(Code::Left)) if on_button.is_some() => self.focus_on(previous),
             (Some(MenuKey::PageUp | MenuKey::PageDown), _) => self.scroll(lines * 8),
-            (Some(MenuKey::Up | MenuKey::Down), _) if suggests => self.suggest_next(lines),
+            (Some(MenuKey::Up | MenuKey::Down), _) if suggests => self.cycle_suggestion(lines),
             (Some(MenuKey::Up | MenuKey::Down), _) if is_multiline || on_button.is_some() => {
                 self.scroll(lines)
             }
             (Some(MenuKey::Up), _) => self.focus_on(previous),
             (Some(MenuKey::Down), _) => self.focus_on(next),
             _ => {
-                self.follows = true;
+                self.scrolls_to_focus = true;
                 self.state = FormState::Editing;
                 if name == Some(MenuKey::NewLine) {
                     self.edit(cx, |field, _| _ = field.insert("\n"));
@@ -180,29 +193,29 @@ impl Form {
         match self.buttons.get(button) {
             Some((MenuKey::Accept | MenuKey::Save, _)) if self.is_waiting() => Reaction::Stay,
             Some((MenuKey::Accept, _)) => self.submit(cx),
-            Some((MenuKey::Save, _)) => self.begin_saving(),
+            Some((MenuKey::Save, _)) => self.open_save_form(),
             _ => Reaction::Close,
         }
     }
 
-    fn suggest_next(&mut self, step: isize) {
-        let Some(question) = self.questions.get(self.focus) else {
+    fn cycle_suggestion(&mut self, step: isize) {
+        let Some(form_field) = self.fields.get(self.focus) else {
             return;
         };
-        let (all, text) = (&question.suggestions, question.field.text());
+        let (all, text) = (&form_field.suggestions, form_field.input.text());
         let index = all
             .iter()
             .position(|other| *other == text)
             .map_or(0, |index| index as isize + step);
         let text = all[index.rem_euclid(all.len() as isize) as usize].clone();
-        self.suggest(self.focus, &text);
+        self.apply_suggestion(self.focus, &text);
     }
 
-    fn suggest(&mut self, index: usize, text: &str) {
+    fn apply_suggestion(&mut self, index: usize, text: &str) {
         self.focus_on(index);
         self.state = FormState::Editing;
-        if let Some(field) = self.field() {
-            *field = Field::new(text, false);
+        if let Some(field) = self.focused_input() {
+            *field = TextField::new(text, false);
             field.select_all();
         }
     }
@@ -216,17 +229,17 @@ impl Component for Form {
         }
     }
 
-    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> Scroll {
+    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> ScrollState {
         form_view::draw(p, area_for_box(None, ui, model), self, model.config)
     }
 
-    fn present(&mut self, drawn: &Drawn) {
-        self.offset = drawn.component.offset;
-        for (_, target) in &drawn.targets {
-            if let Target::Component(Part::Field(index, area)) = target
-                && let Some(question) = self.questions.get_mut(*index)
+    fn store_layout(&mut self, layout: &FrameLayout) {
+        self.offset = layout.component.offset;
+        for (_, target) in &layout.targets {
+            if let ClickTarget::Component(ComponentPart::Field(index, area)) = target
+                && let Some(form_field) = self.fields.get_mut(*index)
             {
-                question.field.present(*area);
+                form_field.input.store_layout(*area);
             }
         }
     }
@@ -235,17 +248,17 @@ impl Component for Form {
         if self.is_waiting() {
             return Reaction::Stay;
         }
-        self.take_key(name, key, cx)
+        self.handle_key(name, key, cx)
     }
 
-    fn click(&mut self, part: Part, at: Position, cx: &mut Context) -> Reaction {
+    fn click(&mut self, part: ComponentPart, at: Position, cx: &mut Context) -> Reaction {
         match part {
-            Part::FormButton(index) => return self.press(index, cx),
+            ComponentPart::FormButton(index) => return self.press(index, cx),
             _ if self.is_waiting() => {}
-            Part::Suggestion(index, text) => self.suggest(index, &text),
-            Part::Field(index, area) => {
+            ComponentPart::Suggestion(index, text) => self.apply_suggestion(index, &text),
+            ComponentPart::Field(index, area) => {
                 self.focus_on(index);
-                if let Some(field) = self.field() {
+                if let Some(field) = self.focused_input() {
                     field.click(area, at);
                 }
             }
@@ -265,7 +278,7 @@ impl Component for Form {
         Reaction::Stay
     }
 
-    fn awaits(&self, id: RequestId) -> bool {
+    fn awaits_answer(&self, id: RequestId) -> bool {
         matches!(self.state, FormState::Waiting(own) if own == id)
     }
 
@@ -275,27 +288,33 @@ impl Component for Form {
         result: &Result<Answer, Fault>,
         cx: &mut Context,
     ) -> Reaction {
-        self.conclude(result, cx.model)
+        self.handle_answer(result, cx.model)
     }
 
-    fn step_back(&mut self, _cx: &mut Context) -> bool {
-        const AGAIN: &str = "Close it again to discard what you wrote";
+    fn intercept_close(&mut self, _cx: &mut Context) -> bool {
+        const CONFIRM_DISCARD: &str = "Close it again to discard what you wrote";
         let has_text = match &self.kind {
             FormKind::Note { note, .. } => self.text(0) != note.text,
-            FormKind::NewAgent { .. } => !self.text(super::new_agent::PROMPT).is_empty(),
+            FormKind::NewAgent { .. } => !self.text(super::new_agent::PROMPT_FIELD).is_empty(),
             _ => false,
         };
         let asks = has_text
             && !self.is_waiting()
-            && !matches!(&self.state, FormState::Refused(said) if said == AGAIN);
+            && !matches!(&self.state, FormState::Refused(message) if message == CONFIRM_DISCARD);
         if asks {
-            self.state = FormState::Refused(AGAIN.into());
+            self.state = FormState::Refused(CONFIRM_DISCARD.into());
         }
         asks
     }
 
-    fn guards_text(&self) -> bool {
-        let is_kept = matches!(self.kind, FormKind::Compose { kept: true, .. });
-        self.is_waiting() || (self.asks_anything() && !is_kept)
+    fn has_unsaved_input(&self) -> bool {
+        let is_persistent = matches!(
+            self.kind,
+            FormKind::Compose {
+                is_persistent: true,
+                ..
+            }
+        );
+        self.is_waiting() || (self.has_fields() && !is_persistent)
     }
 }

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{Field, Form};
+use super::{Form, TextField};
 use crate::config::CustomCommand;
 use crate::protocol::{CueId, Note, NoteId, PaneDetails, PaneId, What};
 use crate::ui::Model;
 use crate::ui::command::UiCommand;
 use crate::ui::keys::MenuKey;
 use crate::ui::layout::Axis;
-use crate::ui::text::count;
+use crate::ui::text::pluralize;
 
 #[derive(Clone)]
 pub enum FormKind {
@@ -21,7 +21,7 @@ pub enum FormKind {
         command: String,
     },
     /// The fields are the placeholders that are not known for every pane.
-    Fill {
+    CustomCommand {
         panes: Vec<PaneId>,
         command: CustomCommand,
         from_project: bool,
@@ -29,7 +29,7 @@ pub enum FormKind {
     /// `kept` means that its text lives in `Prefs`.
     Compose {
         panes: Vec<PaneId>,
-        kept: bool,
+        is_persistent: bool,
         saved_as: Option<String>,
     },
     Save {
@@ -50,36 +50,36 @@ pub enum FormKind {
         /// The host and the folder whose repository was last asked about, and whether the answer is filled in.
         surveyed: Option<(Option<String>, PathBuf, bool)>,
         /// The host whose programs are suggested.
-        programs_of: Option<String>,
+        programs_host: Option<String>,
     },
 }
 
-pub(super) fn line(text: &str) -> Field {
-    let mut field = Field::new(text, false);
+pub(super) fn selected_line_input(text: &str) -> TextField {
+    let mut field = TextField::new(text, false);
     field.select_all();
     field
 }
 
-pub(super) fn addressee(panes: &[PaneId], model: &Model) -> String {
+pub(super) fn recipient_label(panes: &[PaneId], model: &Model) -> String {
     match panes {
         [pane] => model
             .pane(*pane)
             .map_or(String::new(), |pane| pane.info.name.clone()),
-        _ => count(panes.len(), "pane"),
+        _ => pluralize(panes.len(), "pane"),
     }
 }
 
 impl Form {
     /// The field that says what a cue waits for.
-    pub const WHEN: usize = 1;
+    pub const WHEN_FIELD: usize = 1;
 
-    fn asking_when(self, placeholder: &str, own: &[PaneId], model: &Model) -> Self {
-        let mut form = self.asking("When", line(""), placeholder);
+    fn with_when_field(self, placeholder: &str, recipients: &[PaneId], model: &Model) -> Self {
+        let mut form = self.with_field("When", selected_line_input(""), placeholder);
         let host = model
-            .pane(own.first().copied())
+            .pane(recipients.first().copied())
             .and_then(|pane| pane.info.host.as_ref());
         let is_other = |pane: &&PaneDetails| {
-            !own.contains(&pane.id)
+            !recipients.contains(&pane.id)
                 && pane.info.profile.is_some()
                 && pane.info.host.as_ref() == host
         };
@@ -90,26 +90,26 @@ impl Form {
             .take(2)
             .map(|pane| format!("after {}", pane.info.name));
         let kinds = ["now", "in 30m", "at 09:00", "if make test", "me"].map(String::from);
-        form.questions[Self::WHEN].suggestions = kinds.into_iter().chain(others).collect();
+        form.fields[Self::WHEN_FIELD].suggestions = kinds.into_iter().chain(others).collect();
         form
     }
 
     pub fn note(pane: PaneId, id: Option<NoteId>, note: Note) -> Self {
         let (title, field) = (
             format!("Note on {}", note.place()),
-            Field::new(&note.text, true),
+            TextField::new(&note.text, true),
         );
         let quoted = note
             .quote
             .iter()
             .take(4)
-            .map(|line| crate::ui::text::fit(&crate::ui::text::one_line(line), 64));
+            .map(|line| crate::ui::text::ellipsize(&crate::ui::text::one_line(line), 64));
         let body = quoted.collect::<Vec<_>>().join("\n");
         Self {
             body,
             ..Self::new(FormKind::Note { pane, id, note }, title, "Keep")
         }
-        .asking("", field, "It goes to the agent when you send your notes.")
+        .with_field("", field, "It goes to the agent when you send your notes.")
     }
 
     pub fn confirm(title: String, body: String, verb: &'static str, then: UiCommand) -> Self {
@@ -132,16 +132,16 @@ impl Form {
             format!("Rename {}", pane.info.name),
             "Rename",
         )
-        .asking("", line(&pane.info.name), "Name")
+        .with_field("", selected_line_input(&pane.info.name), "Name")
     }
 
     /// Asks for a command's arguments, shows its warning, or both.
-    pub fn command(
+    pub fn agent_command(
         panes: Vec<PaneId>,
         command: &crate::protocol::AgentCommand,
         model: &Model,
     ) -> Self {
-        let title = format!("Run {} in {}", command.text, addressee(&panes, model));
+        let title = format!("Run {} in {}", command.text, recipient_label(&panes, model));
         let warning = command
             .warning
             .as_ref()
@@ -159,13 +159,13 @@ impl Form {
             )
         };
         match &command.arguments {
-            Some(hint) => form.asking("Arguments (optional)", line(""), hint),
+            Some(hint) => form.with_field("Arguments (optional)", selected_line_input(""), hint),
             None => form,
         }
     }
 
     /// Asks for a command's values, and shows what will be sent.
-    pub fn fill(
+    pub fn custom_command(
         panes: Vec<PaneId>,
         command: &CustomCommand,
         from_project: bool,
@@ -180,10 +180,10 @@ impl Form {
         let title = format!(
             "{origin}“{}” for {}",
             command.name,
-            addressee(&panes, model)
+            recipient_label(&panes, model)
         );
         let form = Self::new(
-            FormKind::Fill {
+            FormKind::CustomCommand {
                 panes,
                 command: command.clone(),
                 from_project,
@@ -195,19 +195,21 @@ impl Form {
             .placeholders()
             .into_iter()
             .filter(|name| !known.iter().all(|values| values.contains_key(*name)));
-        asked.fold(form, |form, name| form.asking(name, line(""), ""))
+        asked.fold(form, |form, name| {
+            form.with_field(name, selected_line_input(""), "")
+        })
     }
 
-    pub fn asks_anything(&self) -> bool {
-        !self.questions.is_empty()
+    pub fn has_fields(&self) -> bool {
+        !self.fields.is_empty()
     }
 
     /// The answers by their labels, under the pane's own values.
-    pub fn values(&self, pane: Option<&PaneDetails>) -> BTreeMap<String, String> {
+    pub fn placeholder_values(&self, pane: Option<&PaneDetails>) -> BTreeMap<String, String> {
         let answers = self
-            .questions
+            .fields
             .iter()
-            .map(|question| (question.label.clone(), question.field.text()));
+            .map(|form_field| (form_field.label.clone(), form_field.input.text()));
         let mut values: BTreeMap<_, _> = answers
             .filter(|(_, answer)| !answer.trim().is_empty())
             .collect();
@@ -220,10 +222,10 @@ impl Form {
         What::Template {
             name: command.name.clone(),
             steps: command.steps.clone(),
-            values: self.values(None),
+            values: self.placeholder_values(None),
             is_projects: matches!(
                 self.kind,
-                FormKind::Fill {
+                FormKind::CustomCommand {
                     from_project: true,
                     ..
                 }
@@ -231,67 +233,70 @@ impl Form {
         }
     }
 
-    pub fn first_unanswered(&self) -> Option<usize> {
-        self.questions
+    pub fn first_empty_field(&self) -> Option<usize> {
+        self.fields
             .iter()
-            .position(|question| question.field.text().trim().is_empty())
+            .position(|form_field| form_field.input.text().trim().is_empty())
     }
 
     pub fn compose(
         panes: Vec<PaneId>,
         text: &str,
-        kept: bool,
+        is_persistent: bool,
         saved_as: Option<String>,
         model: &Model,
     ) -> Self {
         let title = format!(
             "{} for {}",
             saved_as.as_deref().unwrap_or("Follow-up"),
-            addressee(&panes, model)
+            recipient_label(&panes, model)
         );
-        let own = panes.clone();
+        let recipients = panes.clone();
         let buttons = vec![
             (MenuKey::Accept, "Queue"),
             (MenuKey::Save, "Save…"),
-            (MenuKey::Close, if kept { "Close" } else { "Cancel" }),
+            (
+                MenuKey::Close,
+                if is_persistent { "Close" } else { "Cancel" },
+            ),
         ];
         let form = Self {
             buttons,
             ..Self::new(
                 FormKind::Compose {
                     panes,
-                    kept,
+                    is_persistent,
                     saved_as,
                 },
                 title,
                 "",
             )
         };
-        form.asking(
+        form.with_field(
             "",
-            Field::new(text, true),
+            TextField::new(text, true),
             "It is sent once the agent waits and its box is empty.",
         )
-        .asking_when("As soon as it can", &own, model)
+        .with_when_field("As soon as it can", &recipients, model)
     }
 
-    pub fn save(text: String, replaces: Option<String>) -> Self {
+    pub fn save_prompt_form(text: String, replaces: Option<String>) -> Self {
         let first_words = text
             .split_whitespace()
             .take(4)
             .collect::<Vec<_>>()
             .join(" ");
-        let name = line(
+        let name = selected_line_input(
             replaces
                 .as_deref()
-                .unwrap_or(&crate::ui::text::fit(&first_words, 40)),
+                .unwrap_or(&crate::ui::text::ellipsize(&first_words, 40)),
         );
         Self::new(
             FormKind::Save { text, replaces },
             "Save the prompt".to_owned(),
             "Save",
         )
-        .asking("Name", name, "")
+        .with_field("Name", name, "")
     }
 
     pub fn edit_cue(pane: PaneId, cue: CueId, text: &str, model: &Model) -> Self {
@@ -304,20 +309,20 @@ impl Form {
             "Edit the cue".to_owned(),
             "Keep changes",
         )
-        .asking("", Field::new(text, true), "")
-        .asking_when(&format!("As it is{present}"), &[pane], model)
+        .with_field("", TextField::new(text, true), "")
+        .with_when_field(&format!("As it is{present}"), &[pane], model)
     }
 
     /// Brings a command's preview up to date.
     pub fn refresh(&mut self, model: &Model) {
-        if let FormKind::Fill { panes, command, .. } = &self.kind {
+        if let FormKind::CustomCommand { panes, command, .. } = &self.kind {
             let pane = panes
                 .first()
                 .filter(|_| panes.len() == 1)
                 .and_then(|pane| model.pane(*pane));
-            let steps = command.preview(&self.values(pane));
+            let steps = command.preview(&self.placeholder_values(pane));
             let warnings = model
-                .warnings(panes, &steps)
+                .command_warnings(panes, &steps)
                 .into_iter()
                 .map(|warning| format!("▲ {warning}"));
             let numbered = |(index, step): (usize, &crate::protocol::Step)| {

@@ -1,17 +1,17 @@
 //! What each form does when it is submitted. One that cannot be done stays open and says why.
 
 use super::form::FormState;
-use super::form_kinds::addressee;
+use super::form_kinds::recipient_label;
 use super::{Form, FormKind, Reaction};
 use crate::protocol::{Answer, ChangesCommand, Command, Fault, Note, PaneCommand, What, When};
 use crate::ui::Model;
 use crate::ui::command::UiCommand;
 use crate::ui::context::Context;
-use crate::ui::effect::to_pane;
-use crate::ui::requests::{Sequel, refusal, refusal_in};
+use crate::ui::effect::pane_command;
+use crate::ui::requests::{OnAnswer, error_message, placement_error};
 
-const NO_TEXT: &str = "Write something first";
-const NO_PANE: &str = "The pane has closed";
+const EMPTY_TEXT_ERROR: &str = "Write something first";
+const PANE_CLOSED_ERROR: &str = "The pane has closed";
 
 impl Form {
     pub(super) fn submit(&mut self, cx: &mut Context) -> Reaction {
@@ -19,32 +19,32 @@ impl Form {
         let text = self.text(0);
         let needs_text = !matches!(
             self.kind,
-            FormKind::Confirm(_) | FormKind::Arguments { .. } | FormKind::Fill { .. }
+            FormKind::Confirm(_) | FormKind::Arguments { .. } | FormKind::CustomCommand { .. }
         );
         if needs_text && text.trim().is_empty() {
             self.focus_on(0);
-            return self.refuse(NO_TEXT);
+            return self.show_error(EMPTY_TEXT_ERROR);
         }
         let has_when = matches!(
             self.kind,
             FormKind::Compose { .. } | FormKind::EditCue { .. }
         );
         let written = if has_when {
-            self.text(Self::WHEN)
+            self.text(Self::WHEN_FIELD)
         } else {
             String::new()
         };
         let when = match When::parse(&written, cx.model.clock) {
             Ok(when) => when,
             Err(why) => {
-                self.focus_on(Self::WHEN);
-                return self.refuse(why);
+                self.focus_on(Self::WHEN_FIELD);
+                return self.show_error(why);
             }
         };
-        self.progress = match &self.kind {
-            FormKind::Compose { .. } | FormKind::Arguments { .. } | FormKind::Fill { .. } => {
-                "Adding it to the queue…"
-            }
+        self.progress_text = match &self.kind {
+            FormKind::Compose { .. }
+            | FormKind::Arguments { .. }
+            | FormKind::CustomCommand { .. } => "Adding it to the queue…",
             FormKind::Rename(_) => "Renaming the pane…",
             FormKind::Confirm(UiCommand::Send(Command::Pane(
                 _,
@@ -55,18 +55,19 @@ impl Form {
         };
         let sent = match self.kind.clone() {
             FormKind::Confirm(UiCommand::Send(command)) => Some(cx.send(command)),
-            FormKind::Confirm(other) => return Reaction::CloseAndDo(other),
+            FormKind::Confirm(other) => return Reaction::CloseAndRun(other),
             FormKind::Save {
                 text: prompt,
                 replaces,
             } => return self.save_prompt(prompt, replaces, cx),
-            FormKind::Rename(pane) => {
-                Some(cx.send(to_pane(pane, PaneCommand::Rename(text.trim().to_owned()))))
-            }
+            FormKind::Rename(pane) => Some(cx.send(pane_command(
+                pane,
+                PaneCommand::Rename(text.trim().to_owned()),
+            ))),
             FormKind::EditCue { pane, cue } => {
                 let when = (!written.trim().is_empty()).then_some(when);
-                let edit = to_pane(pane, PaneCommand::EditCue(cue, text.clone(), when));
-                Some(cx.send_then(edit, Sequel::Composed(text)))
+                let edit = pane_command(pane, PaneCommand::EditCue(cue, text.clone(), when));
+                Some(cx.send_then(edit, OnAnswer::SaveTextIfRefused(text)))
             }
             FormKind::Note { pane, id, note } => {
                 let put = ChangesCommand::PutNote(
@@ -77,36 +78,40 @@ impl Form {
                     },
                 );
                 Some(cx.send_then(
-                    to_pane(pane, PaneCommand::Changes(put)),
-                    Sequel::Composed(text),
+                    pane_command(pane, PaneCommand::Changes(put)),
+                    OnAnswer::SaveTextIfRefused(text),
                 ))
             }
             FormKind::NewAgent { split, .. } => match super::new_agent::submit(self, split, cx) {
                 Ok(id) => Some(id),
-                Err(why) => return self.refuse(why),
+                Err(why) => return self.show_error(why),
             },
             FormKind::Compose { panes, .. } => cx.cue_when(
                 &panes,
                 What::Text(text.clone()),
                 when,
-                Sequel::Composed(text),
+                OnAnswer::SaveTextIfRefused(text),
             ),
             FormKind::Arguments { panes, command } => {
                 let text = format!("{command} {}", text.trim());
-                cx.cue(&panes, What::Text(text.trim_end().to_owned()), Sequel::None)
+                cx.cue(
+                    &panes,
+                    What::Text(text.trim_end().to_owned()),
+                    OnAnswer::ShowError,
+                )
             }
-            FormKind::Fill { panes, command, .. } => match self.first_unanswered() {
-                Some(index) if self.has_focus_on(index) => return self.refuse(NO_TEXT),
+            FormKind::CustomCommand { panes, command, .. } => match self.first_empty_field() {
+                Some(index) if self.is_focused(index) => return self.show_error(EMPTY_TEXT_ERROR),
                 Some(index) => {
                     self.focus_on(index);
                     self.state = FormState::Editing;
                     return Reaction::Stay;
                 }
-                None => cx.cue(&panes, self.template(&command), Sequel::None),
+                None => cx.cue(&panes, self.template(&command), OnAnswer::ShowError),
             },
         };
         let Some(id) = sent else {
-            return self.refuse(NO_PANE);
+            return self.show_error(PANE_CLOSED_ERROR);
         };
         self.state = FormState::Waiting(id);
         Reaction::Stay
@@ -114,40 +119,44 @@ impl Form {
 
     /// Closes on success. After a broadcast that some panes refused, the form is for those alone,
     /// since the others would get the cue twice.
-    pub(super) fn conclude(&mut self, result: &Result<Answer, Fault>, model: &Model) -> Reaction {
-        let Some(why) = refusal(result) else {
+    pub(super) fn handle_answer(
+        &mut self,
+        result: &Result<Answer, Fault>,
+        model: &Model,
+    ) -> Reaction {
+        let Some(why) = error_message(result) else {
             return Reaction::Close;
         };
         if let Ok(Answer::Placed(placements)) = result
             && let FormKind::Compose { panes, .. }
             | FormKind::Arguments { panes, .. }
-            | FormKind::Fill { panes, .. } = &mut self.kind
+            | FormKind::CustomCommand { panes, .. } = &mut self.kind
         {
-            let before = addressee(panes, model);
+            let before = recipient_label(panes, model);
             let refused = placements
                 .iter()
-                .filter(|placement| refusal_in(placement).is_some());
+                .filter(|placement| placement_error(placement).is_some());
             *panes = refused.map(|placement| placement.pane).collect();
             if let Some(start) = self.title.strip_suffix(&before) {
-                self.title = format!("{start}{}", addressee(panes, model));
+                self.title = format!("{start}{}", recipient_label(panes, model));
             }
         }
-        self.refuse(why)
+        self.show_error(why)
     }
 
-    fn refuse(&mut self, why: impl Into<String>) -> Reaction {
+    fn show_error(&mut self, why: impl Into<String>) -> Reaction {
         self.state = FormState::Refused(why.into());
         Reaction::Stay
     }
 
-    pub(super) fn begin_saving(&mut self) -> Reaction {
+    pub(super) fn open_save_form(&mut self) -> Reaction {
         let text = self.text(0);
         match &self.kind {
             FormKind::Compose { saved_as, .. } if !text.trim().is_empty() => {
                 self.state = FormState::Editing;
-                Reaction::Open(Box::new(Form::save(text, saved_as.clone())))
+                Reaction::Open(Box::new(Form::save_prompt_form(text, saved_as.clone())))
             }
-            _ => self.refuse(NO_TEXT),
+            _ => self.show_error(EMPTY_TEXT_ERROR),
         }
     }
 
@@ -159,7 +168,7 @@ impl Form {
     ) -> Reaction {
         let name = self.text(0).trim().to_owned();
         if cx.prefs.prompts.contains_key(&name) && replaces.as_ref() != Some(&name) {
-            return self.refuse(format!("A prompt named “{name}” is already saved"));
+            return self.show_error(format!("A prompt named “{name}” is already saved"));
         }
         if let Some(old) = replaces {
             cx.prefs.prompts.remove(&old);
@@ -167,7 +176,7 @@ impl Form {
         if cx.prefs.composer == text {
             cx.prefs.composer.clear();
         }
-        cx.tell(format!("Saved “{name}” under Prompts"));
+        cx.show_message(format!("Saved “{name}” under Prompts"));
         cx.prefs.prompts.insert(name, text);
         Reaction::CloseWithOpener
     }

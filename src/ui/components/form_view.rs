@@ -3,20 +3,20 @@
 use ratatui::layout::{Margin, Rect};
 
 use super::form::FormState;
-use super::{Form, menu_key, open_box};
+use super::{Form, draw_box, menu_key_target};
 use crate::config::{Config, Role};
-use crate::ui::command::{Part, Target};
+use crate::ui::command::{ClickTarget, ComponentPart};
 use crate::ui::keys::MenuKey;
-use crate::ui::paint::{Painter, Scroll, take};
-use crate::ui::regions::{cut_rows, padded, row, scrolled_to};
-use crate::ui::text::{count, fit, width, wrap, wrap_within};
+use crate::ui::paint::{Painter, ScrollState, take_left};
+use crate::ui::regions::{padded, row, scroll_into_view, split_rows};
+use crate::ui::text::{ellipsize, pluralize, width, wrap, wrap_to_rows};
 
-const COLUMNS: u16 = 72;
-const NARROWEST: u16 = 46;
+const MAX_FORM_WIDTH: u16 = 72;
+const MIN_FORM_WIDTH: u16 = 46;
 const COMPOSER_ROWS: u16 = 8;
 /// The frame, the buttons and two rows of the form itself.
-const ROWS_AROUND_A_REFUSAL: u16 = 8;
-const WIDEST_SUGGESTION: u16 = 30;
+const ROWS_RESERVED_AROUND_ERROR: u16 = 8;
+const MAX_SUGGESTION_WIDTH: u16 = 30;
 
 enum FormLine {
     Gap,
@@ -26,19 +26,21 @@ enum FormLine {
     Suggestions(usize, Vec<usize>),
 }
 
-pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scroll {
+pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> ScrollState {
     let needed = (width(&form.title) + 10).max(form.body.lines().map(width).max().unwrap_or(0) + 4);
     let buttons: u16 = form.buttons.iter().map(|button| width(button.1) + 4).sum();
-    let outer = if form.questions.is_empty() {
-        needed.max(buttons + 2).clamp(NARROWEST, COLUMNS)
+    let outer = if form.fields.is_empty() {
+        needed
+            .max(buttons + 2)
+            .clamp(MIN_FORM_WIDTH, MAX_FORM_WIDTH)
     } else {
-        COLUMNS
+        MAX_FORM_WIDTH
     };
     let columns = outer.min(window.width).saturating_sub(4);
     let widest = form
-        .questions
+        .fields
         .iter()
-        .map(|question| width(&question.label))
+        .map(|form_field| width(&form_field.label))
         .max()
         .unwrap_or(0);
     let labels = if widest == 0 {
@@ -47,28 +49,31 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
         (widest + 2).min(columns / 3)
     };
     let is_composer = form
-        .questions
+        .fields
         .first()
-        .is_some_and(|question| question.field.is_multiline);
-    let mut lines = lines(form, columns, labels);
+        .is_some_and(|form_field| form_field.input.is_multiline);
+    let mut lines = form_lines(form, columns, labels);
     if is_composer {
         lines.remove(0);
-    } else if form.questions.len() > 1
-        && lines.len() + usize::from(ROWS_AROUND_A_REFUSAL) > usize::from(window.height)
+    } else if form.fields.len() > 1
+        && lines.len() + usize::from(ROWS_RESERVED_AROUND_ERROR) > usize::from(window.height)
     {
         lines.retain(|line| !matches!(line, FormLine::Gap));
     }
     let (status, role) = match &form.state {
         FormState::Editing => (Vec::new(), Role::Text),
         FormState::Refused(why) => {
-            let most = window.height.saturating_sub(ROWS_AROUND_A_REFUSAL).max(4);
+            let max_rows = window
+                .height
+                .saturating_sub(ROWS_RESERVED_AROUND_ERROR)
+                .max(4);
             (
-                wrap_within(&format!("✗ {why}"), columns, most.into()),
+                wrap_to_rows(&format!("✗ {why}"), columns, max_rows.into()),
                 Role::Error,
             )
         }
         FormState::Waiting(_) => (
-            wrap(&format!("◷ {}", form.progress), columns),
+            wrap(&format!("◷ {}", form.progress_text), columns),
             Role::Working,
         ),
     };
@@ -77,36 +82,39 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
     } else {
         lines.len().min(usize::from(window.height)) as u16
     };
-    let air = u16::from(window.height >= 14);
-    let area = open_box(
+    let padding = u16::from(window.height >= 14);
+    let area = draw_box(
         p,
         window,
         None,
         outer,
-        wanted + status.len() as u16 + 3 + 3 * air,
+        wanted + status.len() as u16 + 3 + 3 * padding,
         &form.title,
     );
 
-    let inside = area.inner(Margin::new(2, 1 + air));
-    let (rest, buttons) = cut_rows(inside, inside.height.saturating_sub(1));
-    let (body, rest) = cut_rows(rest, rest.height.saturating_sub(status.len() as u16 + air));
+    let inside = area.inner(Margin::new(2, 1 + padding));
+    let (rest, buttons) = split_rows(inside, inside.height.saturating_sub(1));
+    let (body, rest) = split_rows(
+        rest,
+        rest.height.saturating_sub(status.len() as u16 + padding),
+    );
     for (mut line, text) in rest.rows().zip(&status) {
-        p.say(&mut line, text, role);
+        p.write_text(&mut line, text, role);
     }
     draw_buttons(p, buttons, form);
     let mut keys = padded(row(area, area.height.saturating_sub(1).max(1)), 1);
     let mut offset = 0;
     if is_composer {
-        let (text, rest) = cut_rows(body, body.height.saturating_sub(lines.len() as u16).max(2));
+        let (text, rest) = split_rows(body, body.height.saturating_sub(lines.len() as u16).max(2));
         draw_field(p, text, form, 0);
         for (place, line) in rest.rows().zip(&lines) {
             draw_line(p, place, line, form, labels);
         }
     } else {
         let focused = lines.iter().position(
-            |line| matches!(line, FormLine::Field(index) if form.follows && *index == form.focus),
+            |line| matches!(line, FormLine::Field(index) if form.scrolls_to_focus && *index == form.focus),
         );
-        offset = scrolled_to(form.offset, focused, body.height.into(), lines.len());
+        offset = scroll_into_view(form.offset, focused, body.height.into(), lines.len());
         for (place, line) in body.rows().zip(&lines[offset..]) {
             draw_line(p, place, line, form, labels);
         }
@@ -114,17 +122,17 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
             .len()
             .saturating_sub(offset + usize::from(body.height));
         if below > 0 {
-            let more = format!("{} more", count(below, "line"));
-            p.hint(&mut keys, "↓", &more, menu_key(MenuKey::PageDown));
+            let more = format!("{} more", pluralize(below, "line"));
+            p.key_hint(&mut keys, "↓", &more, menu_key_target(MenuKey::PageDown));
         }
     }
     let suggests = form
-        .questions
+        .fields
         .get(form.focus)
-        .is_some_and(|question| !question.suggestions.is_empty());
+        .is_some_and(|form_field| !form_field.suggestions.is_empty());
     let pressed = form
         .buttons
-        .get(form.focus.saturating_sub(form.questions.len()))
+        .get(form.focus.saturating_sub(form.fields.len()))
         .map_or("", |button| button.1);
     let hints = [
         (
@@ -139,32 +147,32 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
             "save".to_owned(),
         ),
         (suggests, MenuKey::Down, "other".to_owned()),
-        (form.questions.len() > 1, MenuKey::Next, "next".to_owned()),
+        (form.fields.len() > 1, MenuKey::Next, "next".to_owned()),
         (form.buttons.len() > 1, MenuKey::Close, "close".to_owned()),
     ];
-    for (_, name, what) in hints.into_iter().filter(|hint| hint.0) {
+    for (_, name, description) in hints.into_iter().filter(|hint| hint.0) {
         if name == MenuKey::Close || !form.is_waiting() {
-            p.hint(&mut keys, &name.label(config), &what, menu_key(name));
+            p.key_hint(
+                &mut keys,
+                &name.label(config),
+                &description,
+                menu_key_target(name),
+            );
         }
     }
-    Scroll {
+    ScrollState {
         offset,
-        ..Scroll::default()
+        ..ScrollState::default()
     }
 }
 
-fn lines(form: &Form, columns: u16, labels: u16) -> Vec<FormLine> {
+fn form_lines(form: &Form, columns: u16, labels: u16) -> Vec<FormLine> {
     let mut lines = Vec::new();
-    for (index, question) in form
-        .questions
-        .iter()
-        .enumerate()
-        .filter(|it| !it.1.is_hidden)
-    {
+    for (index, form_field) in form.fields.iter().enumerate().filter(|it| !it.1.is_hidden) {
         lines.push(FormLine::Field(index));
         let mut room = 0;
-        for (number, text) in question.suggestions.iter().enumerate() {
-            let needed = width(text).min(WIDEST_SUGGESTION) + 2;
+        for (number, text) in form_field.suggestions.iter().enumerate() {
+            let needed = width(text).min(MAX_SUGGESTION_WIDTH) + 2;
             match lines.last_mut() {
                 Some(FormLine::Suggestions(_, numbers)) if needed <= room => numbers.push(number),
                 _ => {
@@ -174,7 +182,7 @@ fn lines(form: &Form, columns: u16, labels: u16) -> Vec<FormLine> {
             }
             room = room.saturating_sub(needed);
         }
-        if index + 1 < form.questions.len() || !form.body.is_empty() {
+        if index + 1 < form.fields.len() || !form.body.is_empty() {
             lines.push(FormLine::Gap);
         }
     }
@@ -186,7 +194,7 @@ fn draw_line(p: &mut Painter, mut place: Rect, line: &FormLine, form: &Form, lab
     match line {
         FormLine::Gap => {}
         FormLine::Text(text) => {
-            p.say(
+            p.write_text(
                 &mut place,
                 text,
                 match text.chars().next() {
@@ -197,60 +205,72 @@ fn draw_line(p: &mut Painter, mut place: Rect, line: &FormLine, form: &Form, lab
             );
         }
         FormLine::Field(index) => {
-            let (label, mut cell) = (&form.questions[*index].label, take(&mut place, labels));
+            let (label, mut cell) = (&form.fields[*index].label, take_left(&mut place, labels));
             if form.focus == *index {
-                p.bold(&mut cell, label, Role::Accent);
+                p.write_bold(&mut cell, label, Role::Accent);
             } else {
-                p.say(&mut cell, label, Role::Text);
+                p.write_text(&mut cell, label, Role::Text);
             }
             p.fill(place, " ", p.styles.button());
             draw_field(p, padded(place, 1), form, *index);
         }
         FormLine::Suggestions(index, numbers) => {
-            take(&mut place, labels);
-            let question = &form.questions[*index];
-            for text in numbers.iter().map(|number| &question.suggestions[*number]) {
-                let label = fit(text, WIDEST_SUGGESTION);
-                let in_use = *text == question.field.text();
+            take_left(&mut place, labels);
+            let form_field = &form.fields[*index];
+            for text in numbers
+                .iter()
+                .map(|number| &form_field.suggestions[*number])
+            {
+                let label = ellipsize(text, MAX_SUGGESTION_WIDTH);
+                let in_use = *text == form_field.input.text();
                 let style = if in_use {
-                    p.styles.ink(Role::Accent).bold()
+                    p.styles.foreground(Role::Accent).bold()
                 } else {
-                    p.styles.ink(Role::Muted)
+                    p.styles.foreground(Role::Muted)
                 };
-                let target = Target::Component(Part::Suggestion(*index, text.clone()));
-                p.button_in(take(&mut place, width(&label) + 2), &label, style, target);
+                let target =
+                    ClickTarget::Component(ComponentPart::Suggestion(*index, text.clone()));
+                p.button_in(
+                    take_left(&mut place, width(&label) + 2),
+                    &label,
+                    style,
+                    target,
+                );
             }
         }
     }
 }
 
 fn draw_field(p: &mut Painter, area: Rect, form: &Form, index: usize) {
-    let question = &form.questions[index];
-    p.target(area, Target::Component(Part::Field(index, area)));
-    question.field.draw(
+    let form_field = &form.fields[index];
+    p.add_target(
+        area,
+        ClickTarget::Component(ComponentPart::Field(index, area)),
+    );
+    form_field.input.draw(
         p,
         area,
-        &question.placeholder,
+        &form_field.placeholder,
         form.focus == index && !form.is_waiting(),
     );
 }
 
 fn draw_buttons(p: &mut Painter, mut line: Rect, form: &Form) {
-    let pressed = form.focus.saturating_sub(form.questions.len());
+    let pressed = form.focus.saturating_sub(form.fields.len());
     for (index, (key, label)) in form.buttons.iter().enumerate() {
         let style = if form.is_waiting() && *key != MenuKey::Close {
-            p.styles.ink(Role::Muted)
+            p.styles.foreground(Role::Muted)
         } else if index == pressed {
-            p.styles.lit().bold()
+            p.styles.highlight().bold()
         } else {
             p.styles.button()
         };
         p.button_in(
-            take(&mut line, width(label) + 2),
+            take_left(&mut line, width(label) + 2),
             label,
             style,
-            Target::Component(Part::FormButton(index)),
+            ClickTarget::Component(ComponentPart::FormButton(index)),
         );
-        take(&mut line, 2);
+        take_left(&mut line, 2);
     }
 }

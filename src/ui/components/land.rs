@@ -11,28 +11,28 @@ use crate::protocol::{
     RepositoryCommand, RequestId, What, some_of,
 };
 use crate::term::Key;
-use crate::ui::command::Part;
+use crate::ui::command::ComponentPart;
 use crate::ui::context::Context;
-use crate::ui::effect::to_pane;
+use crate::ui::effect::pane_command;
 use crate::ui::keys::MenuKey;
-use crate::ui::paint::{Drawn, Painter, Scroll};
-use crate::ui::requests::Sequel;
-use crate::ui::text::count;
+use crate::ui::paint::{FrameLayout, Painter, ScrollState};
+use crate::ui::requests::OnAnswer;
+use crate::ui::text::pluralize;
 use crate::ui::{Model, Ui};
 
-const SHOWN_COMMITS: usize = 5;
-const SHOWN_LOSSES: usize = 200;
+const MAX_SHOWN_COMMITS: usize = 5;
+const MAX_SHOWN_LOSSES: usize = 200;
 
 #[derive(Clone)]
-enum Choice {
+enum LandStep {
     Land(LandCommand),
-    Tell(String),
+    PromptAgent(String),
     PlanRemoval,
     Remove(Box<Removal>),
     Close,
 }
 
-pub struct Land {
+pub struct LandDialog {
     form: Form,
     /// `None` for a worktree that is only to be removed.
     pane: Option<PaneId>,
@@ -40,15 +40,15 @@ pub struct Land {
     root: PathBuf,
     landing: Option<Box<Landing>>,
     /// The pane's state when the last command was sent.
-    state: Option<crate::protocol::State>,
+    pane_state: Option<crate::protocol::State>,
     /// What each of the form's buttons does, and which was chosen last.
-    choices: Vec<Choice>,
-    chosen: Choice,
+    button_steps: Vec<LandStep>,
+    last_step: LandStep,
     /// What has been done so far.
-    done: Option<String>,
+    merge_summary: Option<String>,
 }
 
-impl Land {
+impl LandDialog {
     pub fn open(pane: Option<PaneId>, host: Option<String>, root: PathBuf, cx: &mut Context) {
         let form = Form::report(
             if pane.is_some() { "Land" } else { "Clean up" },
@@ -60,108 +60,113 @@ impl Land {
             host,
             root,
             landing: None,
-            state: None,
-            choices: vec![Choice::Close],
-            chosen: Choice::Close,
-            done: None,
+            pane_state: None,
+            button_steps: vec![LandStep::Close],
+            last_step: LandStep::Close,
+            merge_summary: None,
         };
-        land.choose(
-            pane.map_or(Choice::PlanRemoval, |_| Choice::Land(LandCommand::Plan)),
+        land.run_step(
+            pane.map_or(LandStep::PlanRemoval, |_| LandStep::Land(LandCommand::Plan)),
             cx,
         );
         cx.open(land);
     }
 
-    fn choose(&mut self, choice: Choice, cx: &mut Context) -> Reaction {
-        let about =
+    fn run_step(&mut self, step: LandStep, cx: &mut Context) -> Reaction {
+        let repository_command =
             |command| Command::Repository(self.root.clone(), command).on(self.host.as_ref());
-        let (command, progress) = match (choice.clone(), self.pane) {
-            (Choice::Land(command @ LandCommand::Plan), Some(pane)) => (
-                to_pane(pane, PaneCommand::Land(command)),
+        let (command, progress) = match (step.clone(), self.pane) {
+            (LandStep::Land(command @ LandCommand::Plan), Some(pane)) => (
+                pane_command(pane, PaneCommand::Land(command)),
                 "Comparing with the base…",
             ),
-            (Choice::Land(command @ LandCommand::Push), Some(pane)) => {
-                (to_pane(pane, PaneCommand::Land(command)), "Pushing…")
+            (LandStep::Land(command @ LandCommand::Push), Some(pane)) => {
+                (pane_command(pane, PaneCommand::Land(command)), "Pushing…")
             }
-            (Choice::Land(command), Some(pane)) => {
-                (to_pane(pane, PaneCommand::Land(command)), "Merging…")
+            (LandStep::Land(command), Some(pane)) => {
+                (pane_command(pane, PaneCommand::Land(command)), "Merging…")
             }
-            (Choice::PlanRemoval, _) => (
-                about(RepositoryCommand::PlanRemoval(
+            (LandStep::PlanRemoval, _) => (
+                repository_command(RepositoryCommand::PlanRemoval(
                     self.root.to_string_lossy().into(),
                 )),
                 "Looking through the worktree…",
             ),
-            (Choice::Remove(removal), _) => (
-                about(RepositoryCommand::Remove(removal)),
+            (LandStep::Remove(removal), _) => (
+                repository_command(RepositoryCommand::Remove(removal)),
                 "Stopping its panes and removing it…",
             ),
-            (Choice::Tell(text), Some(pane)) => {
-                cx.cue(&[pane], What::Text(text), Sequel::None);
-                return Reaction::Finish(crate::ui::command::UiCommand::Show(pane));
+            (LandStep::PromptAgent(text), Some(pane)) => {
+                cx.cue(&[pane], What::Text(text), OnAnswer::ShowError);
+                return Reaction::CloseAllAndRun(crate::ui::command::UiCommand::ShowPane(pane));
             }
             _ => return Reaction::Close,
         };
-        self.state = cx.model.pane(self.pane).map(|pane| pane.info.state);
-        self.chosen = choice;
-        self.form.progress = progress;
+        self.pane_state = cx.model.pane(self.pane).map(|pane| pane.info.state);
+        self.last_step = step;
+        self.form.progress_text = progress;
         self.form.state = FormState::Waiting(cx.send(command));
         Reaction::Stay
     }
 
     fn press(&mut self, button: usize, cx: &mut Context) -> Reaction {
-        match self.choices.get(button).cloned().unwrap_or(Choice::Close) {
-            Choice::Close => Reaction::Close,
+        match self
+            .button_steps
+            .get(button)
+            .cloned()
+            .unwrap_or(LandStep::Close)
+        {
+            LandStep::Close => Reaction::Close,
             _ if self.form.is_waiting() => Reaction::Stay,
-            choice => self.choose(choice, cx),
+            step => self.run_step(step, cx),
         }
     }
 
-    fn offer(
+    fn set_buttons(
         &mut self,
         title: String,
-        mut choices: Vec<(&'static str, Choice)>,
+        mut button_steps: Vec<(&'static str, LandStep)>,
         last: &'static str,
     ) {
         self.form.title = title;
-        self.form.buttons = choices
+        self.form.buttons = button_steps
             .iter()
-            .map(|choice| (MenuKey::Accept, choice.0))
+            .map(|step| (MenuKey::Accept, step.0))
             .chain([(MenuKey::Close, last)])
             .collect();
-        choices.push((last, Choice::Close));
-        self.choices = choices.into_iter().map(|choice| choice.1).collect();
+        button_steps.push((last, LandStep::Close));
+        self.button_steps = button_steps.into_iter().map(|step| step.1).collect();
         self.form.focus_on(0);
     }
 
     fn offer_landing(&mut self, landing: &Landing) {
         let Landing { branch, base, .. } = landing;
-        let mut choices = Vec::new();
+        let mut button_steps = Vec::new();
         if !landing.uncommitted.is_empty() {
-            choices.push(("Ask it to commit", Choice::Tell(format!("Commit the work that belongs to this task on {branch}, and delete any scratch files that you made. Do not push."))));
+            button_steps.push(("Ask it to commit", LandStep::PromptAgent(format!("Commit the work that belongs to this task on {branch}, and delete any scratch files that you made. Do not push."))));
         } else if !landing.conflicts.is_empty() {
             let files = some_of(&landing.conflicts);
-            choices.push(("Ask it to resolve", Choice::Tell(format!("Merge {base} into {branch} here, and resolve the conflicts in {files}. Keep what both sides meant, run the tests, and commit."))));
+            button_steps.push(("Ask it to resolve", LandStep::PromptAgent(format!("Merge {base} into {branch} here, and resolve the conflicts in {files}. Keep what both sides meant, run the tests, and commit."))));
         } else if landing.obstacle.is_none() {
-            choices.extend(
+            button_steps.extend(
                 [("Merge", false), ("Squash", true)]
-                    .map(|(label, squash)| (label, Choice::Land(LandCommand::Merge { squash }))),
+                    .map(|(label, squash)| (label, LandStep::Land(LandCommand::Merge { squash }))),
             );
         } else if !landing.is_landed {
-            choices.push(("Look again", Choice::Land(LandCommand::Plan)));
+            button_steps.push(("Look again", LandStep::Land(LandCommand::Plan)));
         }
         if landing.remote.is_some() && landing.uncommitted.is_empty() && !landing.is_landed {
-            choices.push(("Pull request", Choice::Land(LandCommand::Push)));
+            button_steps.push(("Pull request", LandStep::Land(LandCommand::Push)));
         }
-        choices.push(("Clean up…", Choice::PlanRemoval));
-        self.offer(format!("Land {branch} in {base}"), choices, "Close");
+        button_steps.push(("Clean up…", LandStep::PlanRemoval));
+        self.set_buttons(format!("Land {branch} in {base}"), button_steps, "Close");
     }
 
     fn describe_landing(&self, landing: &Landing, pane: Option<&PaneDetails>) -> String {
         let pull = pane.and_then(|pane| pane.info.pull_request.as_ref());
         let mut lines = vec![format!(
             "{} ahead of {}, {} behind",
-            count(landing.ahead as usize, "commit"),
+            pluralize(landing.ahead as usize, "commit"),
             landing.base,
             landing.behind
         )];
@@ -169,10 +174,10 @@ impl Land {
             landing
                 .commits
                 .iter()
-                .take(SHOWN_COMMITS)
+                .take(MAX_SHOWN_COMMITS)
                 .map(|subject| format!("  • {subject}")),
         );
-        lines.extend((landing.commits.len() > SHOWN_COMMITS).then(|| "  …".to_owned()));
+        lines.extend((landing.commits.len() > MAX_SHOWN_COMMITS).then(|| "  …".to_owned()));
         lines.push(String::new());
         lines.push(match &landing.obstacle {
             None => "✓ No conflicts".to_owned(),
@@ -198,15 +203,9 @@ impl Land {
                 (pane.info.queue.len(), "cue"),
             ]
         });
-        lines.extend(
-            unsent
-                .into_iter()
-                .flatten()
-                .filter(|kind| kind.0 > 0)
-                .map(|(number, what)| {
-                    format!("▲ The agent has yet to get {}", count(number, what))
-                }),
-        );
+        lines.extend(unsent.into_iter().flatten().filter(|kind| kind.0 > 0).map(
+            |(number, what)| format!("▲ The agent has yet to get {}", pluralize(number, what)),
+        ));
         lines.extend(pull.map(|pull| format!("Pull request {}\n{}", pull.summary(), pull.url)));
         lines.extend(
             pull.and_then(|pull| pull.unknown.as_ref())
@@ -216,7 +215,7 @@ impl Land {
     }
 
     fn offer_removal(&mut self, removal: &Removal, model: &Model) {
-        let mut lines = Vec::from_iter(self.done.iter().map(|done| format!("✓ {done}\n")));
+        let mut lines = Vec::from_iter(self.merge_summary.iter().map(|done| format!("✓ {done}\n")));
         lines.extend(
             (!removal.panes.is_empty()).then(|| format!("Stops {}", removal.panes.join(", "))),
         );
@@ -231,7 +230,7 @@ impl Land {
                 }),
         );
         if self
-            .done
+            .merge_summary
             .as_ref()
             .is_some_and(|done| done.starts_with("Squashed"))
         {
@@ -243,13 +242,13 @@ impl Land {
             lines.extend(
                 names
                     .iter()
-                    .take(SHOWN_LOSSES)
+                    .take(MAX_SHOWN_LOSSES)
                     .map(|name| format!("  {name}")),
             );
             lines.extend(
                 names
                     .len()
-                    .checked_sub(SHOWN_LOSSES + 1)
+                    .checked_sub(MAX_SHOWN_LOSSES + 1)
                     .map(|more| format!("  and {} more", more + 1)),
             );
         }
@@ -259,9 +258,9 @@ impl Land {
         } else {
             "Remove and lose these"
         };
-        self.offer(
+        self.set_buttons(
             "Clean up the worktree?".into(),
-            vec![(verb, Choice::Remove(Box::new(removal.clone())))],
+            vec![(verb, LandStep::Remove(Box::new(removal.clone())))],
             "Keep",
         );
         // An Enter that was meant for the step before must lose nothing.
@@ -269,27 +268,27 @@ impl Land {
     }
 }
 
-impl Component for Land {
+impl Component for LandDialog {
     fn update(&mut self, cx: &mut Context) {
         // What stands in the way of landing changes with the pane's state.
         let state = cx.model.pane(self.pane).map(|pane| pane.info.state);
         if self.landing.is_some()
             && matches!(self.form.state, FormState::Editing)
-            && self.state != state
+            && self.pane_state != state
         {
-            self.choose(Choice::Land(LandCommand::Plan), cx);
+            self.run_step(LandStep::Land(LandCommand::Plan), cx);
         }
         if let Some(landing) = &self.landing {
             self.form.body = self.describe_landing(landing, cx.model.pane(self.pane));
         }
     }
 
-    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> Scroll {
+    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> ScrollState {
         self.form.draw(p, ui, model)
     }
 
-    fn present(&mut self, drawn: &Drawn) {
-        self.form.present(drawn);
+    fn store_layout(&mut self, layout: &FrameLayout) {
+        self.form.store_layout(layout);
     }
 
     fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction {
@@ -300,9 +299,9 @@ impl Component for Land {
         }
     }
 
-    fn click(&mut self, part: Part, _at: Position, cx: &mut Context) -> Reaction {
+    fn click(&mut self, part: ComponentPart, _at: Position, cx: &mut Context) -> Reaction {
         match part {
-            Part::FormButton(button) => self.press(button, cx),
+            ComponentPart::FormButton(button) => self.press(button, cx),
             _ => Reaction::Stay,
         }
     }
@@ -311,8 +310,8 @@ impl Component for Land {
         self.form.wheel(lines_down, model);
     }
 
-    fn awaits(&self, id: RequestId) -> bool {
-        self.form.awaits(id)
+    fn awaits_answer(&self, id: RequestId) -> bool {
+        self.form.awaits_answer(id)
     }
 
     fn answer(
@@ -322,17 +321,17 @@ impl Component for Land {
         cx: &mut Context,
     ) -> Reaction {
         self.form.state = FormState::Editing;
-        match (result, &self.chosen) {
-            (Err(fault), chosen) => {
-                match chosen {
-                    Choice::Remove(_) => self.offer(
+        match (result, &self.last_step) {
+            (Err(fault), last_step) => {
+                match last_step {
+                    LandStep::Remove(_) => self.set_buttons(
                         "The worktree is kept".into(),
-                        vec![("Look again", Choice::PlanRemoval)],
+                        vec![("Look again", LandStep::PlanRemoval)],
                         "Close",
                     ),
-                    Choice::Land(LandCommand::Plan) => self.offer(
+                    LandStep::Land(LandCommand::Plan) => self.set_buttons(
                         "Land".into(),
-                        vec![("Clean up…", Choice::PlanRemoval)],
+                        vec![("Clean up…", LandStep::PlanRemoval)],
                         "Close",
                     ),
                     _ => {}
@@ -347,16 +346,16 @@ impl Component for Land {
                 self.landing = None;
                 self.offer_removal(removal, cx.model);
             }
-            (Ok(Answer::Text(done)), Choice::Land(LandCommand::Merge { .. })) => {
-                self.done = Some(done.clone());
+            (Ok(Answer::Text(done)), LandStep::Land(LandCommand::Merge { .. })) => {
+                self.merge_summary = Some(done.clone());
                 self.landing = None;
                 self.form.body = format!("✓ {done}");
-                self.offer("Landed".into(), Vec::new(), "Close");
-                return self.choose(Choice::PlanRemoval, cx);
+                self.set_buttons("Landed".into(), Vec::new(), "Close");
+                return self.run_step(LandStep::PlanRemoval, cx);
             }
-            (Ok(Answer::Text(done)), Choice::Remove(_)) => {
-                cx.tell(done);
-                return Reaction::Finish(crate::ui::command::UiCommand::Nothing);
+            (Ok(Answer::Text(done)), LandStep::Remove(_)) => {
+                cx.show_message(done);
+                return Reaction::CloseAllAndRun(crate::ui::command::UiCommand::Nothing);
             }
             _ => {}
         }

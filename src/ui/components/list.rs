@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use ratatui::layout::Position;
 
 use super::entries::{ListContents, ListKind};
-use super::entry::{Entry, search};
-use super::{Component, Field, Reaction, area_for_box, list_view};
+use super::entry::{ListEntry, search};
+use super::{Component, Reaction, TextField, area_for_box, list_view};
 use crate::protocol::{PaneId, Source};
 use crate::term::Key;
-use crate::ui::command::{Part, Target, UiCommand};
+use crate::ui::command::{ClickTarget, ComponentPart, UiCommand};
 use crate::ui::context::Context;
 use crate::ui::keys::MenuKey;
-use crate::ui::paint::{Drawn, Painter, Scroll};
-use crate::ui::prefs::remember;
+use crate::ui::paint::{FrameLayout, Painter, ScrollState};
+use crate::ui::prefs::push_recent;
 use crate::ui::{Model, Prefs, Ui};
 
 pub struct List {
@@ -21,19 +21,19 @@ pub struct List {
     pub anchor: Option<Position>,
     pane: Option<PaneId>,
     pub(super) title: String,
-    pub(super) query: Field,
-    pub(super) entries: Vec<Entry>,
-    pub(super) index: usize,
+    pub(super) query: TextField,
+    pub(super) entries: Vec<ListEntry>,
+    pub(super) selected_index: usize,
     /// The chosen entry's key, so that the choice stays with it when rows move.
-    chosen: Option<String>,
+    selected_key: Option<String>,
     pub(super) offset: usize,
     /// Whether the view must come to the chosen row. The wheel turns it off.
-    pub(super) follows: bool,
-    page: usize,
+    pub(super) scrolls_to_selection: bool,
+    page_rows: usize,
     /// The earlier panes whose tick the person has changed.
-    toggled: BTreeSet<PaneId>,
+    toggled_restorable: BTreeSet<PaneId>,
     /// The text that is being handed on.
-    text: String,
+    forwarded_text: String,
 }
 
 impl List {
@@ -41,9 +41,9 @@ impl List {
         kind: ListKind,
         pane: Option<PaneId>,
         anchor: Option<Position>,
-        chosen: Option<String>,
+        selected_key: Option<String>,
     ) -> Self {
-        let query = Field::new("", false);
+        let query = TextField::new("", false);
         Self {
             kind,
             anchor,
@@ -51,18 +51,21 @@ impl List {
             title: String::new(),
             query,
             entries: Vec::new(),
-            index: 0,
-            chosen,
+            selected_index: 0,
+            selected_key,
             offset: 0,
-            follows: true,
-            page: 1,
-            toggled: BTreeSet::new(),
-            text: String::new(),
+            scrolls_to_selection: true,
+            page_rows: 1,
+            toggled_restorable: BTreeSet::new(),
+            forwarded_text: String::new(),
         }
     }
 
-    pub fn passing(self, text: String) -> Self {
-        Self { text, ..self }
+    pub fn with_forwarded_text(self, forwarded_text: String) -> Self {
+        Self {
+            forwarded_text,
+            ..self
+        }
     }
 
     pub fn refresh(&mut self, ui: &Ui, model: &Model, prefs: &Prefs) {
@@ -71,8 +74,8 @@ impl List {
             model,
             prefs,
             pane: model.pane(self.pane),
-            toggled: &self.toggled,
-            text: &self.text,
+            toggled_restorable: &self.toggled_restorable,
+            forwarded_text: &self.forwarded_text,
         };
         self.title = contents.title(self.kind);
         self.entries = contents.entries(self.kind);
@@ -83,17 +86,17 @@ impl List {
                 query.trim(),
                 &prefs.recent,
             );
-            let panes = contents.targets(self.kind);
+            let panes = contents.target_panes(self.kind);
             if self.entries.is_empty()
                 && !panes.is_empty()
-                && (self.kind.is_remembered() || self.kind == ListKind::Broadcast)
+                && (self.kind.tracks_recent() || self.kind == ListKind::Broadcast)
             {
-                let write = UiCommand::Rewrite {
+                let write = UiCommand::ComposeWithText {
                     panes,
                     text: query,
                     saved_as: None,
                 };
-                self.entries.push(Entry::new(
+                self.entries.push(ListEntry::new(
                     "Nothing matches",
                     "write",
                     "Write it as a cue…",
@@ -101,54 +104,58 @@ impl List {
                 ));
             }
         }
-        if !self.chosen.clone().is_some_and(|key| self.select(&key)) {
-            self.choose(self.index);
+        if !self
+            .selected_key
+            .clone()
+            .is_some_and(|key| self.select_key(&key))
+        {
+            self.select_index(self.selected_index);
         }
     }
 
-    pub fn chosen(&self) -> Option<&Entry> {
-        self.entries.get(self.index)
+    pub fn selected_entry(&self) -> Option<&ListEntry> {
+        self.entries.get(self.selected_index)
     }
 
     /// Returns whether there is such an entry.
-    pub fn select(&mut self, key: &str) -> bool {
+    pub fn select_key(&mut self, key: &str) -> bool {
         let found = self.entries.iter().position(|entry| entry.key == key);
-        found.inspect(|&index| self.choose(index)).is_some()
+        found.inspect(|&index| self.select_index(index)).is_some()
     }
 
-    fn choose(&mut self, index: usize) {
-        self.index = index.min(self.entries.len().saturating_sub(1));
-        self.chosen = self.chosen().map(|entry| entry.key.clone());
+    fn select_index(&mut self, index: usize) {
+        self.selected_index = index.min(self.entries.len().saturating_sub(1));
+        self.selected_key = self.selected_entry().map(|entry| entry.key.clone());
     }
 
     /// The search field, if there is one. The choice goes back to the best match.
-    pub fn query_to_change(&mut self) -> Option<&mut Field> {
+    pub fn edit_query(&mut self) -> Option<&mut TextField> {
         self.kind.has_search().then(|| {
-            (self.index, self.chosen, self.offset) = (0, None, 0);
+            (self.selected_index, self.selected_key, self.offset) = (0, None, 0);
             &mut self.query
         })
     }
 
     fn accept(&mut self, cx: &mut Context) -> Reaction {
-        let Some(entry) = self.chosen().cloned() else {
+        let Some(entry) = self.selected_entry().cloned() else {
             return Reaction::Stay;
         };
         if self.kind == ListKind::Palette {
             cx.source = Source::Palette;
         }
-        if let UiCommand::Tick(pane) = entry.ui_command {
-            if !self.toggled.remove(&pane) {
-                self.toggled.insert(pane);
+        if let UiCommand::ToggleRestore(pane) = entry.ui_command {
+            if !self.toggled_restorable.remove(&pane) {
+                self.toggled_restorable.insert(pane);
             }
             return Reaction::Stay;
         }
-        if entry.stays {
-            return Reaction::Do(entry.ui_command);
+        if entry.keeps_list_open {
+            return Reaction::Run(entry.ui_command);
         }
-        if self.kind.is_remembered() {
-            remember(&mut cx.prefs.recent, entry.key);
+        if self.kind.tracks_recent() {
+            push_recent(&mut cx.prefs.recent, entry.key);
         }
-        Reaction::Finish(entry.ui_command)
+        Reaction::CloseAllAndRun(entry.ui_command)
     }
 }
 
@@ -157,41 +164,43 @@ impl Component for List {
         self.refresh(cx.ui, cx.model, cx.prefs);
     }
 
-    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> Scroll {
+    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> ScrollState {
         list_view::draw(p, area_for_box(self.anchor, ui, model), self, model.config)
     }
 
-    fn present(&mut self, drawn: &Drawn) {
-        self.offset = drawn.component.offset;
-        self.page = drawn.component.rows.max(2) - 1;
-        for (_, target) in &drawn.targets {
-            if let Target::Component(Part::Field(_, area)) = target {
-                self.query.present(*area);
+    fn store_layout(&mut self, layout: &FrameLayout) {
+        self.offset = layout.component.offset;
+        self.page_rows = layout.component.rows.max(2) - 1;
+        for (_, target) in &layout.targets {
+            if let ClickTarget::Component(ComponentPart::Field(_, area)) = target {
+                self.query.store_layout(*area);
             }
         }
     }
 
-    fn click(&mut self, part: Part, _at: Position, cx: &mut Context) -> Reaction {
+    fn click(&mut self, part: ComponentPart, _at: Position, cx: &mut Context) -> Reaction {
         match part {
-            Part::Tool(ui_command) => Reaction::Do(ui_command),
-            Part::Row(key) if self.select(&key) => self.key(Some(MenuKey::Accept), None, cx),
+            ComponentPart::Button(ui_command) => Reaction::Run(ui_command),
+            ComponentPart::ListRow(key) if self.select_key(&key) => {
+                self.key(Some(MenuKey::Accept), None, cx)
+            }
             _ => Reaction::Stay,
         }
     }
 
-    fn hover(&mut self, part: &Part) {
-        if let Part::Row(key) = part {
-            self.select(key);
+    fn hover(&mut self, part: &ComponentPart) {
+        if let ComponentPart::ListRow(key) = part {
+            self.select_key(key);
         }
     }
 
     fn wheel(&mut self, lines_down: isize, _model: &Model) {
         self.offset = self.offset.saturating_add_signed(lines_down);
-        self.follows = false;
+        self.scrolls_to_selection = false;
     }
 
     fn paste(&mut self, text: &str, cx: &mut Context) -> Reaction {
-        if let Some(query) = self.query_to_change() {
+        if let Some(query) = self.edit_query() {
             query.paste(text, cx);
         }
         Reaction::Stay
@@ -203,27 +212,35 @@ impl Component for List {
 
     fn previewed_theme(&self) -> Option<&str> {
         match self.kind {
-            ListKind::Themes => self.chosen().map(|entry| entry.key.as_str()),
+            ListKind::Themes => self.selected_entry().map(|entry| entry.key.as_str()),
             _ => None,
         }
     }
 
     fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction {
-        self.follows = true;
+        self.scrolls_to_selection = true;
         let total = self.entries.len().max(1);
-        let tools = self.chosen().map_or(&[][..], |entry| &entry.tools);
-        if let Some(tool) = tools.iter().find(|tool| Some(tool.key) == name) {
-            return Reaction::Do(tool.ui_command.clone());
+        let buttons = self
+            .selected_entry()
+            .map_or(&[][..], |entry| &entry.buttons);
+        if let Some(tool) = buttons.iter().find(|tool| Some(tool.key) == name) {
+            return Reaction::Run(tool.ui_command.clone());
         }
         match name {
             Some(MenuKey::Accept) => return self.accept(cx),
-            Some(MenuKey::Up | MenuKey::Previous) => self.choose((self.index + total - 1) % total),
-            Some(MenuKey::Down | MenuKey::Next) => self.choose((self.index + 1) % total),
-            Some(MenuKey::PageUp) => self.choose(self.index.saturating_sub(self.page)),
-            Some(MenuKey::PageDown) => self.choose(self.index + self.page),
+            Some(MenuKey::Up | MenuKey::Previous) => {
+                self.select_index((self.selected_index + total - 1) % total)
+            }
+            Some(MenuKey::Down | MenuKey::Next) => {
+                self.select_index((self.selected_index + 1) % total)
+            }
+            Some(MenuKey::PageUp) => {
+                self.select_index(self.selected_index.saturating_sub(self.page_rows))
+            }
+            Some(MenuKey::PageDown) => self.select_index(self.selected_index + self.page_rows),
             Some(_) => {}
             None => {
-                if let Some((key, query)) = key.zip(self.query_to_change()) {
+                if let Some((key, query)) = key.zip(self.edit_query()) {
                     query.key(key);
                 }
             }

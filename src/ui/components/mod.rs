@@ -21,63 +21,63 @@ mod reader;
 mod report;
 mod turns;
 
-pub use changes::Changes;
-pub use consent::Consent;
+pub use changes::ChangesView;
+pub use consent::ConsentDialog;
 pub use entries::ListKind;
-pub use field::Field;
+pub use field::TextField;
 pub use form::Form;
 pub use form_kinds::FormKind;
-pub use land::Land;
+pub use land::LandDialog;
 pub use list::List;
 pub use overview::Overview;
 use ratatui::layout::{Position, Rect};
-pub use report::Report;
-pub use turns::Turns;
+pub use report::ReportView;
+pub use turns::TurnsView;
 
-use super::command::{Part, Target, UiCommand};
+use super::command::{ClickTarget, ComponentPart, UiCommand};
 use super::context::Context;
 use super::keys::MenuKey;
-use super::paint::{Drawn, Painter, Scroll, take_last};
-use super::regions::{bar_and_viewport, cut_rows, padded, row};
+use super::paint::{FrameLayout, Painter, ScrollState, take_right};
+use super::regions::{padded, row, split_bar_and_viewport, split_rows};
 use super::{Action, Model, Ui};
 use crate::config::Role;
 use crate::protocol::{Answer, Fault, PaneId, RequestId};
 use crate::term::Key;
 
 /// The fewest columns beside the sidebar in which a box leaves the sidebar in view.
-const ROOM_FOR_A_BOX: u16 = 60;
+const MIN_OVERLAY_COLUMNS: u16 = 60;
 /// The fewest rows of a split in which a view can be read.
-const ROWS_FOR_A_VIEW: u16 = 12;
+const MIN_VIEW_ROWS: u16 = 12;
 
 pub trait Component {
     /// Catches up with the model before each draw. It may send commands.
     fn update(&mut self, _cx: &mut Context) {}
 
     /// Draws it and its click targets, and returns how layout scrolled it.
-    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> Scroll;
+    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> ScrollState;
 
     /// Keeps what layout settled in the frame that is now on screen.
-    fn present(&mut self, _drawn: &Drawn) {}
+    fn store_layout(&mut self, _drawn: &FrameLayout) {}
 
     /// A click on a key's hint has a `name` and no `key`. `MenuKey::Close` goes to `step_back`.
     fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction;
 
-    fn click(&mut self, part: Part, at: Position, cx: &mut Context) -> Reaction;
+    fn click(&mut self, part: ComponentPart, at: Position, cx: &mut Context) -> Reaction;
 
     /// The pointer has moved onto `part` with the button still held from a click.
-    fn drag(&mut self, _part: &Part) {}
+    fn drag(&mut self, _part: &ComponentPart) {}
 
     /// Takes `MenuKey::Close` to leave a search, a selection or the like. Returns whether it did.
-    fn step_back(&mut self, _cx: &mut Context) -> bool {
+    fn intercept_close(&mut self, _cx: &mut Context) -> bool {
         false
     }
 
     /// Whether `MenuKey::Close` goes to `key`, for one that has something to do as it closes.
-    fn takes_close(&self) -> bool {
+    fn wants_close_key(&self) -> bool {
         false
     }
 
-    fn hover(&mut self, _part: &Part) {}
+    fn hover(&mut self, _part: &ComponentPart) {}
 
     fn wheel(&mut self, lines_down: isize, model: &Model);
 
@@ -86,7 +86,7 @@ pub trait Component {
     }
 
     /// Whether the command with this id, from `Context::send`, is its own.
-    fn awaits(&self, _id: RequestId) -> bool {
+    fn awaits_answer(&self, _id: RequestId) -> bool {
         false
     }
 
@@ -116,7 +116,7 @@ pub trait Component {
     }
 
     /// Whether it stays open at a click beside it, which would throw away something typed.
-    fn guards_text(&self) -> bool {
+    fn has_unsaved_input(&self) -> bool {
         false
     }
 
@@ -139,38 +139,42 @@ pub enum Reaction {
     /// Opens another over it.
     Open(Box<dyn Component>),
     /// Makes way for this pane, and comes back as it was when that closes.
-    StepAside(PaneId),
+    SuspendFor(PaneId),
     /// Does it with the component still open.
-    Do(UiCommand),
-    CloseAndDo(UiCommand),
+    Run(UiCommand),
+    CloseAndRun(UiCommand),
     /// Closes every component, then does it.
-    Finish(UiCommand),
+    CloseAllAndRun(UiCommand),
 }
 
 /// All of the window above the hint line.
 fn whole_area(ui: &Ui, model: &Model) -> Rect {
-    cut_rows(ui.window, ui.regions(model).main.height).0
+    split_rows(ui.window, ui.regions(model).main.height).0
 }
 
 /// Where a view of `pane` lies: under its bar, or over all panes if its split is small or hidden.
 fn pane_area(pane: PaneId, ui: &Ui, model: &Model) -> Rect {
-    let own = ui.tiles(model).of(pane).map(|it| bar_and_viewport(it).1);
-    own.filter(|area| area.width >= ROOM_FOR_A_BOX && area.height >= ROWS_FOR_A_VIEW)
-        .unwrap_or(bar_and_viewport(ui.regions(model).main).1)
+    let viewport = ui
+        .tiles(model)
+        .area_of(pane)
+        .map(|it| split_bar_and_viewport(it).1);
+    viewport
+        .filter(|area| area.width >= MIN_OVERLAY_COLUMNS && area.height >= MIN_VIEW_ROWS)
+        .unwrap_or(split_bar_and_viewport(ui.regions(model).main).1)
 }
 
 /// Clears the [`pane_area`] for a view, and returns it. The pane keeps its size underneath.
 fn fill_pane(p: &mut Painter, pane: PaneId, ui: &Ui, model: &Model) -> Rect {
     let area = pane_area(pane, ui, model);
     p.cover(area);
-    p.target(area, Target::Component(Part::Frame));
+    p.add_target(area, ClickTarget::Component(ComponentPart::Background));
     area
 }
 
 /// Where a box may lie: beside the sidebar if it has room and does not hang from it.
 fn area_for_box(anchor: Option<Position>, ui: &Ui, model: &Model) -> Rect {
     let main = ui.regions(model).main;
-    if main.width >= ROOM_FOR_A_BOX && anchor.is_none_or(|anchor| anchor.x >= main.x) {
+    if main.width >= MIN_OVERLAY_COLUMNS && anchor.is_none_or(|anchor| anchor.x >= main.x) {
         main
     } else {
         whole_area(ui, model)
@@ -178,7 +182,7 @@ fn area_for_box(anchor: Option<Position>, ui: &Ui, model: &Model) -> Rect {
 }
 
 /// Opens a framed box as near to `anchor` as fits, or else at the top centre. Returns its area.
-fn open_box(
+fn draw_box(
     p: &mut Painter,
     window: Rect,
     anchor: Option<Position>,
@@ -191,18 +195,18 @@ fn open_box(
     let Position { x, y } = anchor.unwrap_or(centre);
     let area = Rect::new(x, y, width, height).clamp(window);
     p.cover(area);
-    p.target(area, Target::Component(Part::Frame));
-    p.frame(area, title, Role::Accent);
-    let corner = take_last(&mut padded(row(area, 0), 1), 3);
+    p.add_target(area, ClickTarget::Component(ComponentPart::Background));
+    p.draw_frame(area, title, Role::Accent);
+    let corner = take_right(&mut padded(row(area, 0), 1), 3);
     p.button_in(
         corner,
         "✕",
-        p.styles.ink(Role::Muted),
-        menu_key(MenuKey::Close),
+        p.styles.foreground(Role::Muted),
+        menu_key_target(MenuKey::Close),
     );
     area
 }
 
-fn menu_key(name: MenuKey) -> Target {
-    Target::Component(Part::Tool(UiCommand::MenuKey(name)))
+fn menu_key_target(name: MenuKey) -> ClickTarget {
+    ClickTarget::Component(ComponentPart::Button(UiCommand::MenuKey(name)))
 }

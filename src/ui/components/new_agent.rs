@@ -2,26 +2,26 @@
 
 use std::path::{Path, PathBuf};
 
-use super::field::Field;
+use super::field::TextField;
 use super::form::Form;
-use super::form_kinds::{FormKind, line};
+use super::form_kinds::{FormKind, selected_line_input};
 use crate::protocol::{
     Command, HostState, Open, PaneDetails, Program, Repository, RepositoryCommand, RequestId,
 };
 use crate::ui::Model;
 use crate::ui::context::Context;
 use crate::ui::layout::Axis;
-use crate::ui::requests::{NewAgentChoices, Sequel};
+use crate::ui::requests::{NewAgentChoices, OnAnswer};
 
-const PROGRAM: usize = 0;
-const FOLDER: usize = 1;
-const FLAGS: usize = 2;
-const BRANCH: usize = 3;
-const BASE: usize = 4;
-const COPY: usize = 5;
-const NAME: usize = 6;
-pub const PROMPT: usize = 7;
-const HOST: usize = 8;
+const PROGRAM_FIELD: usize = 0;
+const FOLDER_FIELD: usize = 1;
+const FLAGS_FIELD: usize = 2;
+const BRANCH_FIELD: usize = 3;
+const BASE_FIELD: usize = 4;
+const COPY_FIELD: usize = 5;
+const NAME_FIELD: usize = 6;
+pub const PROMPT_FIELD: usize = 7;
+const HOST_FIELD: usize = 8;
 
 /// `place` is a host, a folder on it and a worktree's branch.
 pub fn form(
@@ -38,39 +38,51 @@ pub fn form(
         FormKind::NewAgent {
             split,
             surveyed: None,
-            programs_of: host.cloned(),
+            programs_host: host.cloned(),
         },
         "New agent".to_owned(),
         "Start",
     )
-    .asking("Program", line(""), "An agent, or any command")
-    .asking("Folder", Field::new(&folder, false), "")
-    .asking("Flags", line(""), "None")
-    .asking(
+    .with_field(
+        "Program",
+        selected_line_input(""),
+        "An agent, or any command",
+    )
+    .with_field("Folder", TextField::new(&folder, false), "")
+    .with_field("Flags", selected_line_input(""), "None")
+    .with_field(
         "Worktree",
-        line(branch),
+        selected_line_input(branch),
         "None, or a branch for a new git worktree",
     )
-    .asking("Base", line(""), "The main checkout's branch")
-    .asking("Copy", line(""), "No ignored files")
-    .asking("Name", line(""), "The program's")
-    .asking("Prompt", line(""), "None, or the first thing to do")
-    .asking(
+    .with_field(
+        "Base",
+        selected_line_input(""),
+        "The main checkout's branch",
+    )
+    .with_field("Copy", selected_line_input(""), "No ignored files")
+    .with_field("Name", selected_line_input(""), "The program's")
+    .with_field(
+        "Prompt",
+        selected_line_input(""),
+        "None, or the first thing to do",
+    )
+    .with_field(
         "Host",
-        line(host.map_or("", String::as_str)),
+        selected_line_input(host.map_or("", String::as_str)),
         "This machine, or a name that ssh knows",
     )
 }
 
-fn answer(form: &Form, field: usize) -> Option<String> {
+fn field_value(form: &Form, field: usize) -> Option<String> {
     Some(form.text(field).trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 /// On another machine, a folder that is not absolute is under the home folder there.
 fn folder(form: &Form, model: &Model) -> PathBuf {
-    let written = PathBuf::from(answer(form, FOLDER).unwrap_or_default());
+    let written = PathBuf::from(field_value(form, FOLDER_FIELD).unwrap_or_default());
     let whole = match written.strip_prefix("~") {
-        _ if answer(form, HOST).is_some() => return written,
+        _ if field_value(form, HOST_FIELD).is_some() => return written,
         Ok(rest) => model.machine.home.join(rest),
         Err(_) => model.machine.cwd.join(&written),
     };
@@ -79,25 +91,26 @@ fn folder(form: &Form, model: &Model) -> PathBuf {
 
 /// A host that has not named its own is taken to have this machine's, in other places.
 fn programs(cx: &Context, host: Option<&String>) -> Vec<Program> {
-    let told = host
-        .and_then(|host| cx.ui.far_programs.get(host))
+    let reported = host
+        .and_then(|host| cx.ui.remote_programs.get(host))
         .filter(|programs| !programs.is_empty());
     let guess = |own: &Program| Program {
         title: own.title.clone(),
         command: own.command_on(host),
     };
-    told.cloned()
+    reported
+        .cloned()
         .unwrap_or_else(|| cx.ui.programs.iter().map(guess).collect())
 }
 
 pub fn refresh(form: &mut Form, cx: &mut Context) {
-    let (model, host) = (cx.model, answer(form, HOST));
+    let (model, host) = (cx.model, field_value(form, HOST_FIELD));
     let mut folders = Vec::new();
     let open = model
         .panes
         .iter()
         .filter(|pane| pane.info.host == host)
-        .map(PaneDetails::home);
+        .map(PaneDetails::group_folder);
     let own = cx
         .prefs
         .folders
@@ -122,12 +135,12 @@ pub fn refresh(form: &mut Form, cx: &mut Context) {
     };
     if let Some(host) = host
         .clone()
-        .filter(|host| is_connected(host) && !cx.ui.far_programs.contains_key(host))
+        .filter(|host| is_connected(host) && !cx.ui.remote_programs.contains_key(host))
     {
-        cx.ui.far_programs.insert(host.clone(), Vec::new());
+        cx.ui.remote_programs.insert(host.clone(), Vec::new());
         cx.send_then(
             Command::FindPrograms.on(Some(&host)),
-            Sequel::ProgramsOn(host),
+            OnAnswer::StoreHostPrograms(host),
         );
     }
     let programs: Vec<_> = programs(cx, host.as_ref())
@@ -135,59 +148,59 @@ pub fn refresh(form: &mut Form, cx: &mut Context) {
         .map(|program| program.title)
         .collect();
     // The programs may be found only after the form has opened.
-    let question = &mut form.questions[PROGRAM];
+    let form_field = &mut form.fields[PROGRAM_FIELD];
     // What one machine called a program must not become a command line on another.
-    if let FormKind::NewAgent { programs_of, .. } = &mut form.kind
-        && std::mem::replace(programs_of, host.clone()) != host
-        && question.suggestions.contains(&question.field.text())
-        && !programs.contains(&question.field.text())
+    if let FormKind::NewAgent { programs_host, .. } = &mut form.kind
+        && std::mem::replace(programs_host, host.clone()) != host
+        && form_field.suggestions.contains(&form_field.input.text())
+        && !programs.contains(&form_field.input.text())
     {
-        question.suggestions.clear();
-        question.field = line("");
+        form_field.suggestions.clear();
+        form_field.input = selected_line_input("");
     }
-    if question.suggestions.is_empty() && question.field.text().is_empty() {
+    if form_field.suggestions.is_empty() && form_field.input.text().is_empty() {
         let last = cx
             .prefs
             .program
             .as_ref()
             .filter(|last| programs.contains(last));
         if let Some(title) = last.or(programs.first()) {
-            question.field = line(title);
+            form_field.input = selected_line_input(title);
         }
     }
     let flags = cx
         .prefs
         .flags
-        .get(form.text(PROGRAM).trim())
+        .get(form.text(PROGRAM_FIELD).trim())
         .cloned()
         .unwrap_or_default();
     let hosts = model.hosts.iter().map(|host| host.name.clone()).collect();
     for (field, suggestions) in [
-        (PROGRAM, programs),
-        (FOLDER, folders),
-        (FLAGS, flags),
-        (HOST, hosts),
+        (PROGRAM_FIELD, programs),
+        (FOLDER_FIELD, folders),
+        (FLAGS_FIELD, flags),
+        (HOST_FIELD, hosts),
     ] {
-        form.questions[field].suggestions = suggestions;
+        form.fields[field].suggestions = suggestions;
     }
-    follow_repository(form, cx);
+    update_worktree_fields(form, cx);
 }
 
 fn repository<'a>(form: &Form, cx: &'a Context) -> Option<&'a Repository> {
-    let (place, repository) = cx.ui.survey.as_ref()?;
+    let (place, repository) = cx.ui.repository_survey.as_ref()?;
     repository
         .as_ref()
         .ok()
-        .filter(|_| *place == (answer(form, HOST), folder(form, cx.model)))
+        .filter(|_| *place == (field_value(form, HOST_FIELD), folder(form, cx.model)))
 }
 
 /// Shows the base and the files to copy once there is a branch, as its repository has them.
-fn follow_repository(form: &mut Form, cx: &mut Context) {
-    let has_branch = answer(form, BRANCH).is_some();
-    let (host, folder) = (answer(form, HOST), folder(form, cx.model));
+fn update_worktree_fields(form: &mut Form, cx: &mut Context) {
+    let has_branch = field_value(form, BRANCH_FIELD).is_some();
+    let (host, folder) = (field_value(form, HOST_FIELD), folder(form, cx.model));
     let known = repository(form, cx).cloned();
-    form.questions[BASE].is_hidden = !has_branch;
-    form.questions[COPY].is_hidden =
+    form.fields[BASE_FIELD].is_hidden = !has_branch;
+    form.fields[COPY_FIELD].is_hidden =
         !has_branch || known.as_ref().is_none_or(|it| it.needed.is_empty());
     let FormKind::NewAgent { surveyed, .. } = &mut form.kind else {
         return;
@@ -207,16 +220,19 @@ fn follow_repository(form: &mut Form, cx: &mut Context) {
     ) {
         (None, _) if has_branch && is_reachable => {
             *surveyed = Some((host.clone(), folder.clone(), false));
-            cx.ui.survey = None;
+            cx.ui.repository_survey = None;
             let survey =
                 Command::Repository(folder.clone(), RepositoryCommand::Survey { counts: false });
-            cx.send_then(survey.on(host.as_ref()), Sequel::Surveyed((host, folder)));
+            cx.send_then(
+                survey.on(host.as_ref()),
+                OnAnswer::StoreRepository((host, folder)),
+            );
         }
         (Some((.., is_filled @ false)), Some(repository)) => {
             *is_filled = true;
             let needed = shlex::try_join(repository.needed.iter().map(String::as_str));
-            form.questions[COPY].field = Field::new(&needed.unwrap_or_default(), false);
-            let base = &mut form.questions[BASE];
+            form.fields[COPY_FIELD].input = TextField::new(&needed.unwrap_or_default(), false);
+            let base = &mut form.fields[BASE_FIELD];
             base.placeholder = repository
                 .base
                 .unwrap_or("The main checkout's commit".into());
@@ -227,10 +243,11 @@ fn follow_repository(form: &mut Form, cx: &mut Context) {
 }
 
 pub fn submit(form: &mut Form, split: Option<Axis>, cx: &mut Context) -> Result<RequestId, String> {
-    let [program, flags] = [PROGRAM, FLAGS].map(|field| answer(form, field).unwrap_or_default());
+    let [program, flags] =
+        [PROGRAM_FIELD, FLAGS_FIELD].map(|field| field_value(form, field).unwrap_or_default());
     let (host, worktree, folder) = (
-        answer(form, HOST),
-        answer(form, BRANCH),
+        field_value(form, HOST_FIELD),
+        field_value(form, BRANCH_FIELD),
         folder(form, cx.model),
     );
     let words =
@@ -243,7 +260,7 @@ pub fn submit(form: &mut Form, split: Option<Axis>, cx: &mut Context) -> Result<
         None => words(&program)?,
     };
     command.extend(words(&flags)?);
-    form.progress = match (&host, &worktree) {
+    form.progress_text = match (&host, &worktree) {
         (_, Some(_)) => "Making the worktree and starting the program…",
         (Some(_), None) => "Connecting and starting the program…",
         (None, None) => "Starting the program…",
@@ -251,14 +268,14 @@ pub fn submit(form: &mut Form, split: Option<Axis>, cx: &mut Context) -> Result<
     let open = Open {
         command,
         cwd: folder.clone(),
-        base: answer(form, BASE).filter(|_| worktree.is_some()),
-        copy: if form.questions[COPY].is_hidden {
+        base: field_value(form, BASE_FIELD).filter(|_| worktree.is_some()),
+        copy: if form.fields[COPY_FIELD].is_hidden {
             Vec::new()
         } else {
-            words(&form.text(COPY))?
+            words(&form.text(COPY_FIELD))?
         },
-        name: answer(form, NAME),
-        prompt: answer(form, PROMPT),
+        name: field_value(form, NAME_FIELD),
+        prompt: field_value(form, PROMPT_FIELD),
         host: host.clone(),
         worktree,
         ..Open::default()
@@ -268,5 +285,8 @@ pub fn submit(form: &mut Form, split: Option<Axis>, cx: &mut Context) -> Result<
         folder: host.is_none().then_some(folder),
         flags,
     });
-    Ok(cx.send_then(Command::Open(open), Sequel::Opened { split, choices }))
+    Ok(cx.send_then(
+        Command::Open(open),
+        OnAnswer::ShowNewPane { split, choices },
+    ))
 }

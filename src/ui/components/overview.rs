@@ -2,62 +2,65 @@
 
 use ratatui::layout::{Position, Rect};
 
-use super::{Component, Reaction, menu_key, whole_area};
+use super::{Component, Reaction, menu_key_target, whole_area};
 use crate::config::Role;
 use crate::protocol::{PaneDetails, PaneId};
 use crate::term::{Code, Key, Terminal};
-use crate::ui::command::{Part, Target, UiCommand};
+use crate::ui::command::{ClickTarget, ComponentPart, UiCommand};
 use crate::ui::context::Context;
 use crate::ui::keys::MenuKey;
-use crate::ui::paint::{Drawn, Painter, Scroll, take, take_last};
-use crate::ui::regions::{cut_rows, padded, row, scrolled_to};
-use crate::ui::text::{age, count};
+use crate::ui::paint::{FrameLayout, Painter, ScrollState, take_left, take_right};
+use crate::ui::regions::{padded, row, scroll_into_view, split_rows};
+use crate::ui::text::{format_age, pluralize};
 use crate::ui::{Action, Model, Ui};
 
-const LEAST_COLUMNS: u16 = 38;
-const LEAST_ROWS: u16 = 7;
+const MIN_CARD_WIDTH: u16 = 38;
+const MIN_CARD_HEIGHT: u16 = 7;
 
 pub struct Overview {
-    pub chosen: Option<PaneId>,
+    pub selected: Option<PaneId>,
     columns: usize,
     top_row: usize,
 }
 
 impl Overview {
-    pub fn new(chosen: Option<PaneId>) -> Self {
+    pub fn new(selected: Option<PaneId>) -> Self {
         Self {
-            chosen,
+            selected,
             columns: 1,
             top_row: 0,
         }
     }
 
-    fn index(&self, panes: &[&PaneDetails]) -> usize {
+    fn selected_index(&self, panes: &[&PaneDetails]) -> usize {
         panes
             .iter()
-            .position(|pane| Some(pane.id) == self.chosen)
+            .position(|pane| Some(pane.id) == self.selected)
             .unwrap_or(0)
     }
 
-    fn step(&mut self, cards: isize, model: &Model) {
-        let panes = model.listed();
-        let index = self.index(&panes).saturating_add_signed(cards);
-        self.chosen = panes.get(index).or(panes.last()).map(|pane| pane.id);
+    fn move_selection(&mut self, cards: isize, model: &Model) {
+        let panes = model.panes_in_sidebar_order();
+        let index = self.selected_index(&panes).saturating_add_signed(cards);
+        self.selected = panes.get(index).or(panes.last()).map(|pane| pane.id);
     }
 
-    pub fn step_rows(&mut self, rows: isize, model: &Model) {
-        self.step(rows * self.columns as isize, model);
+    pub fn move_selection_by_rows(&mut self, rows: isize, model: &Model) {
+        self.move_selection(rows * self.columns as isize, model);
     }
 
     fn draw_card(&self, p: &mut Painter, area: Rect, pane: &PaneDetails, ui: &Ui, model: &Model) {
-        let hovered = p.target(area, Target::Component(Part::Card(pane.id)));
-        let chosen = self.chosen == Some(pane.id);
-        let title = format!("{}{}", if chosen { "❯ " } else { "" }, pane.info.name);
+        let hovered = p.add_target(
+            area,
+            ClickTarget::Component(ComponentPart::PaneCard(pane.id)),
+        );
+        let selected = self.selected == Some(pane.id);
+        let title = format!("{}{}", if selected { "❯ " } else { "" }, pane.info.name);
         let inside = padded(
-            p.frame(
+            p.draw_frame(
                 area,
                 &title,
-                if chosen || hovered {
+                if selected || hovered {
                     Role::Accent
                 } else {
                     Role::Border
@@ -70,31 +73,34 @@ impl Overview {
         } else {
             ("☐", Role::Muted)
         };
-        let toggle = Target::Component(Part::Tool(UiCommand::Act(Action::Mark, Some(pane.id))));
+        let toggle = ClickTarget::Component(ComponentPart::Button(UiCommand::RunAction(
+            Action::Mark,
+            Some(pane.id),
+        )));
         p.button_in(
-            take_last(&mut padded(row(area, 0), 1), 3),
+            take_right(&mut padded(row(area, 0), 1), 3),
             mark,
-            p.styles.ink(role),
+            p.styles.foreground(role),
             toggle,
         );
 
-        let (mut line, mut body) = cut_rows(inside, 1);
+        let (mut line, mut body) = split_rows(inside, 1);
         if let Some(reply) = &pane.last_reply {
-            let (mut first, rest) = cut_rows(body, 1);
-            p.bold(&mut first, &format!("“{reply}”"), Role::Text);
+            let (mut first, rest) = split_rows(body, 1);
+            p.write_bold(&mut first, &format!("“{reply}”"), Role::Text);
             body = rest;
         }
         let (shape, word, role) = pane.badge();
-        p.bold(&mut line, &format!("{shape} {word}"), role);
-        take(&mut line, 2);
-        let age = age(model.now.since(pane.status_since)).0;
+        p.write_bold(&mut line, &format!("{shape} {word}"), role);
+        take_left(&mut line, 2);
+        let age = format_age(model.now.since(pane.status_since)).0;
         let facts = [age]
             .into_iter()
-            .chain(pane.load())
+            .chain(pane.context_and_queue_labels())
             .chain(pane.info.branch.clone())
-            .chain(pane.figures().into_iter().map(|figure| figure.0))
+            .chain(pane.diff_stats().into_iter().map(|figure| figure.0))
             .filter(|fact| !fact.is_empty());
-        p.say(
+        p.write_text(
             &mut line,
             &facts.collect::<Vec<_>>().join(" · "),
             Role::Muted,
@@ -103,35 +109,35 @@ impl Overview {
             last_lines(terminal, body.height.into())
         });
         for (mut place, text) in body.rows().zip(lines.iter().rev()) {
-            p.say(&mut place, text, Role::Text);
+            p.write_text(&mut place, text, Role::Text);
         }
     }
 }
 
 impl Component for Overview {
     fn update(&mut self, cx: &mut Context) {
-        self.step(0, cx.model);
+        self.move_selection(0, cx.model);
     }
 
-    fn present(&mut self, drawn: &Drawn) {
-        self.top_row = drawn.component.offset;
-        self.columns = drawn.component.columns.max(1);
+    fn store_layout(&mut self, layout: &FrameLayout) {
+        self.top_row = layout.component.offset;
+        self.columns = layout.component.columns.max(1);
     }
 
-    fn click(&mut self, part: Part, _at: Position, _cx: &mut Context) -> Reaction {
+    fn click(&mut self, part: ComponentPart, _at: Position, _cx: &mut Context) -> Reaction {
         match part {
-            Part::Tool(ui_command) => Reaction::Do(ui_command),
-            Part::Card(pane) => Reaction::Finish(UiCommand::Show(pane)),
+            ComponentPart::Button(ui_command) => Reaction::Run(ui_command),
+            ComponentPart::PaneCard(pane) => Reaction::CloseAllAndRun(UiCommand::ShowPane(pane)),
             _ => Reaction::Stay,
         }
     }
 
     fn wheel(&mut self, lines_down: isize, model: &Model) {
-        self.step_rows(lines_down.signum(), model);
+        self.move_selection_by_rows(lines_down.signum(), model);
     }
 
     fn pane(&self) -> Option<PaneId> {
-        self.chosen
+        self.selected
     }
 
     fn toggled_by(&self) -> Option<Action> {
@@ -146,39 +152,39 @@ impl Component for Overview {
         let model = cx.model;
         match (name, key.map(|key| key.code)) {
             (Some(MenuKey::Accept), _) => {
-                return self.chosen.map_or(Reaction::Close, |pane| {
-                    Reaction::Finish(UiCommand::Show(pane))
+                return self.selected.map_or(Reaction::Close, |pane| {
+                    Reaction::CloseAllAndRun(UiCommand::ShowPane(pane))
                 });
             }
             (None, Some(Code::Char(' '))) => {
-                return Reaction::Do(UiCommand::Act(Action::Mark, self.chosen));
+                return Reaction::Run(UiCommand::RunAction(Action::Mark, self.selected));
             }
-            (Some(MenuKey::Up | MenuKey::PageUp), _) => self.step_rows(-1, model),
-            (Some(MenuKey::Down | MenuKey::PageDown), _) => self.step_rows(1, model),
-            (Some(MenuKey::Previous), _) | (None, Some(Code::Left)) => self.step(-1, model),
-            (Some(MenuKey::Next), _) | (None, Some(Code::Right)) => self.step(1, model),
+            (Some(MenuKey::Up | MenuKey::PageUp), _) => self.move_selection_by_rows(-1, model),
+            (Some(MenuKey::Down | MenuKey::PageDown), _) => self.move_selection_by_rows(1, model),
+            (Some(MenuKey::Previous), _) | (None, Some(Code::Left)) => {
+                self.move_selection(-1, model)
+            }
+            (Some(MenuKey::Next), _) | (None, Some(Code::Right)) => self.move_selection(1, model),
             _ => {}
         }
         Reaction::Stay
     }
 
-    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> Scroll {
+    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> ScrollState {
         let window = whole_area(ui, model);
         p.cover(window);
-        p.target(window, Target::Component(Part::Frame));
-        let panes = model.listed();
-        let (mut head, grid) = cut_rows(window, 1);
+        p.add_target(window, ClickTarget::Component(ComponentPart::Background));
+        let panes = model.panes_in_sidebar_order();
+        let (mut head, grid) = split_rows(window, 1);
         let square = (1..).find(|side| side * side >= panes.len()).unwrap_or(1);
-        let most_rows = usize::from(grid.height / LEAST_ROWS).max(1);
-        let most_columns = usize::from(grid.width / LEAST_COLUMNS).max(1);
-        let columns = square
-            .max(panes.len().div_ceil(most_rows))
-            .min(most_columns);
+        let max_rows = usize::from(grid.height / MIN_CARD_HEIGHT).max(1);
+        let max_columns = usize::from(grid.width / MIN_CARD_WIDTH).max(1);
+        let columns = square.max(panes.len().div_ceil(max_rows)).min(max_columns);
         let rows = panes.len().div_ceil(columns);
-        let shown = rows.clamp(1, most_rows);
-        let top_row = scrolled_to(
+        let shown = rows.clamp(1, max_rows);
+        let top_row = scroll_into_view(
             self.top_row,
-            Some(self.index(&panes) / columns),
+            Some(self.selected_index(&panes) / columns),
             shown,
             rows,
         );
@@ -200,46 +206,53 @@ impl Component for Overview {
         }
 
         p.button_in(
-            take_last(&mut head, 3),
+            take_right(&mut head, 3),
             "✕",
-            p.styles.ink(Role::Muted),
-            menu_key(MenuKey::Close),
+            p.styles.foreground(Role::Muted),
+            menu_key_target(MenuKey::Close),
         );
-        p.bold(&mut head, " Overview ", Role::Text);
+        p.write_bold(&mut head, " Overview ", Role::Text);
         let range = if last - first < panes.len() {
             format!("{}–{last} of ", first + 1)
         } else {
             String::new()
         };
-        p.say(
+        p.write_text(
             &mut head,
-            &format!(" {range}{}  ", count(panes.len(), "pane")),
+            &format!(" {range}{}  ", pluralize(panes.len(), "pane")),
             Role::Muted,
         );
-        let tool = |action, pane| Target::Component(Part::Tool(UiCommand::Act(action, pane)));
+        let tool = |action, pane| {
+            ClickTarget::Component(ComponentPart::Button(UiCommand::RunAction(action, pane)))
+        };
         if !ui.marked.is_empty() {
             let label = format!("to {}", ui.marked.len());
-            p.hint(
+            p.key_hint(
                 &mut head,
                 "Broadcast",
                 &label,
                 tool(Action::Broadcast, None),
             );
         }
-        p.hint(
+        p.key_hint(
             &mut head,
             &MenuKey::Accept.label(model.config),
             "open",
-            menu_key(MenuKey::Accept),
+            menu_key_target(MenuKey::Accept),
         );
-        p.hint(&mut head, "Space", "mark", tool(Action::Mark, self.chosen));
-        p.hint(
+        p.key_hint(
+            &mut head,
+            "Space",
+            "mark",
+            tool(Action::Mark, self.selected),
+        );
+        p.key_hint(
             &mut head,
             &MenuKey::Close.label(model.config),
             "close",
-            menu_key(MenuKey::Close),
+            menu_key_target(MenuKey::Close),
         );
-        Scroll {
+        ScrollState {
             offset: top_row,
             rows: shown,
             columns,
@@ -248,12 +261,12 @@ impl Component for Overview {
 }
 
 /// From the bottom up, without the blank lines and rules that would fill a small card.
-fn last_lines(terminal: &Terminal, most: usize) -> Vec<String> {
+fn last_lines(terminal: &Terminal, max_lines: usize) -> Vec<String> {
     let lines = (0..terminal.size().rows)
         .rev()
         .map(|y| terminal.row_text(y));
     lines
         .filter(|line| line.contains(char::is_alphanumeric))
-        .take(most)
+        .take(max_lines)
         .collect()
 }

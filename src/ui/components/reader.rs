@@ -3,29 +3,29 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::field::Field;
+use super::field::TextField;
 use crate::config::{Config, Role};
 use crate::protocol::Phrase;
 use crate::term::Key;
-use crate::ui::command::{Part, Target};
+use crate::ui::command::{ClickTarget, ComponentPart};
 use crate::ui::keys::{MenuKey, ViewKey};
-use crate::ui::markdown::{self, Ink};
-use crate::ui::paint::{Drawn, Painter, take_last};
-use crate::ui::regions::{padded, scrolled_to};
+use crate::ui::markdown::{self, TextStyle};
+use crate::ui::paint::{FrameLayout, Painter, take_right};
+use crate::ui::regions::{padded, scroll_into_view};
 
 #[derive(Default)]
-pub struct Cursor {
+pub struct RowCursor {
     pub row: usize,
     /// The first row in view, and how many there are.
     pub top: usize,
-    pub page: usize,
+    pub page_rows: usize,
 }
 
-impl Cursor {
+impl RowCursor {
     /// The rows that a key moves it by, if it is such a key.
-    pub fn motion(&self, name: Option<MenuKey>, own: Option<ViewKey>) -> Option<isize> {
-        let page = self.page.max(2) as isize - 1;
-        Some(match (name, own) {
+    pub fn motion(&self, name: Option<MenuKey>, view_key: Option<ViewKey>) -> Option<isize> {
+        let page = self.page_rows.max(2) as isize - 1;
+        Some(match (name, view_key) {
             (Some(MenuKey::Up), _) | (_, Some(ViewKey::Up)) => -1,
             (Some(MenuKey::Down), _) | (_, Some(ViewKey::Down)) => 1,
             (Some(MenuKey::PageUp), _) => -page,
@@ -44,7 +44,7 @@ impl Cursor {
         if by.unsigned_abs() > 1 {
             self.top = self.top.saturating_add_signed(by);
         }
-        self.top = self.top_for(self.page, rows);
+        self.top = self.top_for_height(self.page_rows, rows);
     }
 
     /// Scrolls, and takes the cursor along only as far as it must.
@@ -52,39 +52,39 @@ impl Cursor {
         self.top = self
             .top
             .saturating_add_signed(by)
-            .min(rows.saturating_sub(self.page));
+            .min(rows.saturating_sub(self.page_rows));
         self.row = self
             .row
-            .clamp(self.top, self.top + self.page.max(1) - 1)
+            .clamp(self.top, self.top + self.page_rows.max(1) - 1)
             .min(rows.saturating_sub(1));
     }
 
     /// With a few rows above it in view.
     pub fn jump(&mut self, row: usize) {
         self.row = row;
-        self.top = row.saturating_sub(self.page / 4);
+        self.top = row.saturating_sub(self.page_rows / 4);
     }
 
-    pub fn top_for(&self, height: usize, rows: usize) -> usize {
-        scrolled_to(self.top, Some(self.row), height.max(1), rows)
+    pub fn top_for_height(&self, height: usize, rows: usize) -> usize {
+        scroll_into_view(self.top, Some(self.row), height.max(1), rows)
     }
 
-    pub fn present(&mut self, drawn: &Drawn) {
-        self.top = drawn.component.offset;
-        self.page = drawn.component.rows;
+    pub fn store_layout(&mut self, layout: &FrameLayout) {
+        self.top = layout.component.offset;
+        self.page_rows = layout.component.rows;
     }
 }
 
 #[derive(Default)]
-pub struct Finder {
+pub struct SearchBox {
     /// While the person types in it.
-    pub field: Option<Field>,
+    pub field: Option<TextField>,
     pub phrase: Option<Phrase>,
 }
 
-impl Finder {
+impl SearchBox {
     pub fn open(&mut self) {
-        self.field = Some(Field::new("", false));
+        self.field = Some(TextField::new("", false));
     }
 
     /// Takes a key while the field is open. Returns whether a search was entered.
@@ -101,7 +101,7 @@ impl Finder {
     }
 
     /// Where the phrase first is in a line.
-    pub fn range_in(&self, text: &str) -> std::ops::Range<usize> {
+    pub fn match_range(&self, text: &str) -> std::ops::Range<usize> {
         let found = self
             .phrase
             .as_ref()
@@ -119,43 +119,43 @@ impl Finder {
     ) {
         let mut line = padded(line, 1);
         if let Some(field) = &self.field {
-            p.bold(&mut line, "Find ", Role::Accent);
+            p.write_bold(&mut line, "Find ", Role::Accent);
             return field.draw(p, line, "", true);
         }
         if let Some(phrase) = &self.phrase {
-            p.say_last(
+            p.write_right(
                 &mut line,
-                &crate::ui::text::fit(&format!("“{}”", phrase.0), 20),
+                &crate::ui::text::ellipsize(&format!("“{}”", phrase.0), 20),
                 Role::Accent,
             );
         }
         for (key, what) in keys {
-            p.hint(&mut line, &key.label(config), what, view_key(*key));
+            p.key_hint(&mut line, &key.label(config), what, view_key_target(*key));
         }
     }
 }
 
-pub fn view_key(key: ViewKey) -> Target {
-    Target::Component(Part::ViewKey(key, None))
+pub fn view_key_target(key: ViewKey) -> ClickTarget {
+    ClickTarget::Component(ComponentPart::ViewKey(key, None))
 }
 
 /// A button at the end of `line`.
-pub fn tool(p: &mut Painter, line: &mut Rect, label: &str, target: Target) {
-    let style = p.styles.ink(Role::Accent).bold();
+pub fn draw_header_button(p: &mut Painter, line: &mut Rect, label: &str, target: ClickTarget) {
+    let style = p.styles.foreground(Role::Accent).bold();
     p.button_in(
-        take_last(line, crate::ui::text::width(label) + 2),
+        take_right(line, crate::ui::text::width(label) + 2),
         label,
         style,
         target,
     );
 }
 
-pub fn close_button(p: &mut Painter, line: &mut Rect) {
+pub fn draw_close_button(p: &mut Painter, line: &mut Rect) {
     p.button_in(
-        take_last(line, 3),
+        take_right(line, 3),
         "✕",
-        p.styles.ink(Role::Muted),
-        view_key(ViewKey::Leave),
+        p.styles.foreground(Role::Muted),
+        view_key_target(ViewKey::Leave),
     );
 }
 
@@ -163,30 +163,36 @@ pub fn close_button(p: &mut Painter, line: &mut Rect) {
 pub fn draw_markdown(
     p: &mut Painter,
     line: Rect,
-    row: &markdown::Row,
+    row: &markdown::StyledRow,
     found: std::ops::Range<usize>,
 ) {
-    let style = |ink: Ink| {
-        let style = ink.token.map_or(Style::new(), |token| p.styles.code(token));
-        let style = if ink.bold { style.bold() } else { style };
-        if ink.italic { style.italic() } else { style }
+    let style = |text_style: TextStyle| {
+        let style = text_style
+            .token
+            .map_or(Style::new(), |token| p.styles.syntax(token));
+        let style = if text_style.bold { style.bold() } else { style };
+        if text_style.italic {
+            style.italic()
+        } else {
+            style
+        }
     };
-    let inks: Vec<_> = row
-        .inks
+    let styles: Vec<_> = row
+        .styles
         .iter()
-        .map(|(from, ink)| (*from, style(*ink)))
+        .map(|(from, text_style)| (*from, style(*text_style)))
         .collect();
-    let lit = p.styles.lit();
-    p.code(line, &row.text, 0, |at| {
-        match inks.iter().rfind(|ink| ink.0 <= at) {
+    let lit = p.styles.highlight();
+    p.write_code(line, &row.text, 0, |at| {
+        match styles.iter().rfind(|text_style| text_style.0 <= at) {
             _ if found.contains(&at) => lit,
-            ink => ink.map_or(Style::new(), |ink| ink.1),
+            text_style => text_style.map_or(Style::new(), |text_style| text_style.1),
         }
     });
 }
 
 /// Marks how far down `area` is scrolled, in its last column.
-pub fn thumb(p: &mut Painter, area: Rect, top: usize, rows: usize) {
+pub fn draw_scrollbar(p: &mut Painter, area: Rect, top: usize, rows: usize) {
     let height = usize::from(area.height);
     if rows > height && !area.is_empty() {
         let y = area.y + (top * height / rows) as u16;
@@ -196,6 +202,10 @@ pub fn thumb(p: &mut Painter, area: Rect, top: usize, rows: usize) {
             1,
             (height * height).div_ceil(rows) as u16,
         );
-        p.fill(place.intersection(area), "┃", p.styles.ink(Role::Border));
+        p.fill(
+            place.intersection(area),
+            "┃",
+            p.styles.foreground(Role::Border),
+        );
     }
 }

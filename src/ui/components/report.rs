@@ -2,39 +2,42 @@
 
 use ratatui::layout::Position;
 
-use super::reader::{Cursor, Finder, close_button, draw_markdown, thumb, tool, view_key};
+use super::reader::{
+    RowCursor, SearchBox, draw_close_button, draw_header_button, draw_markdown, draw_scrollbar,
+    view_key_target,
+};
 use super::{Component, Reaction, fill_pane, pane_area};
 use crate::config::Role;
 use crate::protocol::{FailedCheck, Findings, PaneCommand, PaneId};
 use crate::term::Key;
-use crate::ui::command::{Part, UiCommand};
+use crate::ui::command::{ComponentPart, UiCommand};
 use crate::ui::context::Context;
-use crate::ui::effect::{Clip, to_pane};
+use crate::ui::effect::{Clip, pane_command};
 use crate::ui::keys::{MenuKey, ViewKey};
-use crate::ui::markdown::{self, Page};
-use crate::ui::paint::{Drawn, Painter, Scroll};
-use crate::ui::regions::{cut_rows, padded};
+use crate::ui::markdown::{self, StyledText};
+use crate::ui::paint::{FrameLayout, Painter, ScrollState};
+use crate::ui::regions::{padded, split_rows};
 use crate::ui::{Model, Ui};
 
-const MARGIN: u16 = 2;
+const SIDE_MARGIN: u16 = 2;
 /// More than this can only come from another machine, and laying it out would hold up the panes.
-const MOST_BYTES: usize = 64 << 10;
+const MAX_REPORT_BYTES: usize = 64 << 10;
 
-pub struct Report {
+pub struct ReportView {
     pane: PaneId,
     title: String,
     text: String,
-    lay_out: fn(&str, u16) -> Page,
+    lay_out: fn(&str, u16) -> StyledText,
     /// What Send does, if the text is meant for the agent.
     send: Option<PaneCommand>,
-    page: Page,
+    styled_text: StyledText,
     /// The width that `page` was made for.
     columns: u16,
     /// It shows no row of its own, and only scrolls.
-    cursor: Cursor,
+    cursor: RowCursor,
 }
 
-impl Report {
+impl ReportView {
     pub fn findings(pane: PaneId, findings: &Findings) -> Self {
         let title = format!("Findings of {}", findings.from);
         Self {
@@ -55,20 +58,23 @@ impl Report {
         Self {
             pane,
             title,
-            text: text[..text.floor_char_boundary(MOST_BYTES)].to_owned(),
-            lay_out: markdown::verbatim,
+            text: text[..text.floor_char_boundary(MAX_REPORT_BYTES)].to_owned(),
+            lay_out: markdown::lay_out_plain,
             send: None,
-            page: Page::default(),
+            styled_text: StyledText::default(),
             columns: 0,
-            cursor: Cursor::default(),
+            cursor: RowCursor::default(),
         }
     }
 
-    fn act(&self, key: ViewKey, cx: &mut Context) -> Reaction {
+    fn run_view_key(&self, key: ViewKey, cx: &mut Context) -> Reaction {
         match (key, &self.send) {
             (ViewKey::Leave, _) => return Reaction::Close,
             (ViewKey::Send, Some(send)) => {
-                return Reaction::CloseAndDo(UiCommand::Send(to_pane(self.pane, send.clone())));
+                return Reaction::CloseAndRun(UiCommand::Send(pane_command(
+                    self.pane,
+                    send.clone(),
+                )));
             }
             (ViewKey::Copy, _) => _ = cx.copy(Clip::Text(self.text.clone()), None),
             _ => {}
@@ -77,65 +83,65 @@ impl Report {
     }
 }
 
-impl Component for Report {
+impl Component for ReportView {
     fn update(&mut self, cx: &mut Context) {
-        let columns = padded(pane_area(self.pane, cx.ui, cx.model), MARGIN).width;
+        let columns = padded(pane_area(self.pane, cx.ui, cx.model), SIDE_MARGIN).width;
         if std::mem::replace(&mut self.columns, columns) != columns {
-            self.page = (self.lay_out)(&self.text, columns);
+            self.styled_text = (self.lay_out)(&self.text, columns);
         }
     }
 
-    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> Scroll {
-        let (mut head, rest) = cut_rows(fill_pane(p, self.pane, ui, model), 1);
-        let (body, footer) = cut_rows(rest, rest.height.saturating_sub(1));
+    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> ScrollState {
+        let (mut head, rest) = split_rows(fill_pane(p, self.pane, ui, model), 1);
+        let (body, footer) = split_rows(rest, rest.height.saturating_sub(1));
         let mut keys = vec![(ViewKey::Copy, "copy"), (ViewKey::Leave, "close")];
         p.fill(head, " ", p.styles.button());
-        close_button(p, &mut head);
+        draw_close_button(p, &mut head);
         if self.send.is_some() {
-            tool(p, &mut head, "Send", view_key(ViewKey::Send));
+            draw_header_button(p, &mut head, "Send", view_key_target(ViewKey::Send));
             keys.insert(0, (ViewKey::Send, "send to this agent"));
         }
-        p.bold(&mut padded(head, MARGIN), &self.title, Role::Text);
-        Finder::default().draw_footer(p, footer, &keys, model.config);
-        let (rows, height) = (&self.page.rows, usize::from(body.height));
+        p.write_bold(&mut padded(head, SIDE_MARGIN), &self.title, Role::Text);
+        SearchBox::default().draw_footer(p, footer, &keys, model.config);
+        let (rows, height) = (&self.styled_text.rows, usize::from(body.height));
         let top = self.cursor.top.min(rows.len().saturating_sub(height));
-        for (place, row) in padded(body, MARGIN).rows().zip(&rows[top..]) {
+        for (place, row) in padded(body, SIDE_MARGIN).rows().zip(&rows[top..]) {
             draw_markdown(p, place, row, 0..0);
         }
         if rows.is_empty() {
-            p.say(&mut padded(body, MARGIN), "It is empty", Role::Muted);
+            p.write_text(&mut padded(body, SIDE_MARGIN), "It is empty", Role::Muted);
         }
-        thumb(p, body, top, rows.len());
-        Scroll {
+        draw_scrollbar(p, body, top, rows.len());
+        ScrollState {
             offset: top,
             rows: height,
             columns: 1,
         }
     }
 
-    fn present(&mut self, drawn: &Drawn) {
-        self.cursor.present(drawn);
+    fn store_layout(&mut self, layout: &FrameLayout) {
+        self.cursor.store_layout(layout);
     }
 
     fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction {
-        let own = key.and_then(|key| ViewKey::of_key(key, cx.model.config));
-        match (self.cursor.motion(name, own), own) {
+        let view_key = key.and_then(|key| ViewKey::for_key(key, cx.model.config));
+        match (self.cursor.motion(name, view_key), view_key) {
             (Some(by), _) => self.wheel(by, cx.model),
-            (None, Some(own)) => return self.act(own, cx),
+            (None, Some(view_key)) => return self.run_view_key(view_key, cx),
             (None, None) => {}
         }
         Reaction::Stay
     }
 
-    fn click(&mut self, part: Part, _at: Position, cx: &mut Context) -> Reaction {
+    fn click(&mut self, part: ComponentPart, _at: Position, cx: &mut Context) -> Reaction {
         match part {
-            Part::ViewKey(key, _) => self.act(key, cx),
+            ComponentPart::ViewKey(key, _) => self.run_view_key(key, cx),
             _ => Reaction::Stay,
         }
     }
 
     fn wheel(&mut self, lines_down: isize, _model: &Model) {
-        self.cursor.wheel(lines_down, self.page.rows.len());
+        self.cursor.wheel(lines_down, self.styled_text.rows.len());
     }
 
     fn pane(&self) -> Option<PaneId> {

@@ -1,27 +1,27 @@
 //! What each action of the table does.
 
-use super::history::Browse;
-use super::{carry_out, components, cues, history, read_problems, splits};
+use super::history::HistoryRequest;
+use super::{components, cues, dismiss_problems, execute, history, splits};
 use crate::protocol::{
     Button, Command, InputState, PaneCommand, PaneDetails, PaneId, PaneRef, RepositoryCommand,
     Scope, Status, TurnQuery, What,
 };
 use crate::ui::command::{Cueable, UiCommand};
-use crate::ui::components::{Form, ListKind, Overview, Report};
+use crate::ui::components::{Form, ListKind, Overview, ReportView};
 use crate::ui::context::Context;
-use crate::ui::effect::to_pane;
+use crate::ui::effect::pane_command;
 use crate::ui::layout::Axis;
 use crate::ui::regions::Regions;
-use crate::ui::requests::Sequel;
-use crate::ui::text::count;
+use crate::ui::requests::OnAnswer;
+use crate::ui::text::pluralize;
 use crate::ui::{Action, Effect};
 
-pub(super) fn act(cx: &mut Context, action: Action, id: Option<PaneId>) {
+pub(super) fn run_action(cx: &mut Context, action: Action, id: Option<PaneId>) {
     let pane = cx.model.pane(id);
-    if let Some(obstacle) = action.obstacle(cx.ui, cx.model, pane) {
+    if let Some(reason) = action.unavailable_reason(cx.ui, cx.model, pane) {
         return match id {
-            Some(pane) => cx.tell_about(pane, obstacle),
-            None => cx.tell(obstacle),
+            Some(pane) => cx.show_pane_message(pane, reason),
+            None => cx.show_message(reason),
         };
     }
     match (action, pane) {
@@ -35,22 +35,25 @@ pub(super) fn act(cx: &mut Context, action: Action, id: Option<PaneId>) {
             cx.cue(
                 &agents.map(|pane| pane.id).collect::<Vec<_>>(),
                 What::Restart,
-                Sequel::None,
+                OnAnswer::ShowError,
             );
         }
         (Action::Worktrees, _) => {
             let place = pane.map_or((None, cx.model.machine.cwd.clone()), |pane| {
-                (pane.info.host.clone(), pane.home().to_owned())
+                (pane.info.host.clone(), pane.group_folder().to_owned())
             });
             let survey =
                 Command::Repository(place.1.clone(), RepositoryCommand::Survey { counts: true });
-            cx.ui.survey = None;
-            cx.send_then(survey.on(place.0.as_ref()), Sequel::Surveyed(place));
+            cx.ui.repository_survey = None;
+            cx.send_then(
+                survey.on(place.0.as_ref()),
+                OnAnswer::StoreRepository(place),
+            );
             components::open_list(cx, ListKind::Worktrees, id);
         }
         (Action::Detach, _) => cx.effects.push(Effect::Detach),
         (Action::Restore, _) => match cx.model.restorable {
-            [only] if !only.stopped => carry_out(
+            [only] if !only.stopped => execute(
                 cx,
                 UiCommand::Send(Command::Restore(vec![PaneRef::Id(only.id)])),
             ),
@@ -59,12 +62,12 @@ pub(super) fn act(cx: &mut Context, action: Action, id: Option<PaneId>) {
         (Action::ForgetRestorable, _) => {
             let title = format!(
                 "Forget {}?",
-                count(cx.model.restorable.len(), "earlier pane")
+                pluralize(cx.model.restorable.len(), "earlier pane")
             );
             let body = "They will not be offered again, and their queued cues are dropped. No file is deleted.";
-            carry_out(
+            execute(
                 cx,
-                UiCommand::Send(Command::Forget(Vec::new())).confirmed(
+                UiCommand::Send(Command::Forget(Vec::new())).with_confirmation(
                     title,
                     body.to_owned(),
                     "Forget",
@@ -72,29 +75,29 @@ pub(super) fn act(cx: &mut Context, action: Action, id: Option<PaneId>) {
             );
         }
         (Action::Problems, _) => {
-            let body = read_problems(cx).join("\n\n");
+            let body = dismiss_problems(cx).join("\n\n");
             components::open_form(cx, Form::report("Problems in the config", body));
         }
-        (_, Some(pane)) => act_on(cx, action, pane),
+        (_, Some(pane)) => run_pane_action(cx, action, pane),
         (_, None) => {}
     }
 }
 
-fn act_on(cx: &mut Context, action: Action, pane: &PaneDetails) {
+fn run_pane_action(cx: &mut Context, action: Action, pane: &PaneDetails) {
     use Action::*;
     let id = pane.id;
     match action {
         Commands => components::open_list(cx, ListKind::Commands, Some(id)),
         Prompts => components::open_list(cx, ListKind::Prompts, Some(id)),
         Queue => components::open_list(cx, ListKind::Queue, Some(id)),
-        PaneMenu => components::open_list(cx, ListKind::Pane, Some(id)),
-        GoToPane => components::open_list(cx, ListKind::Panes, Some(id)),
+        PaneMenu => components::open_list(cx, ListKind::PaneMenu, Some(id)),
+        GoToPane => components::open_list(cx, ListKind::GoToPane, Some(id)),
         Compose => cues::compose(cx, vec![id]),
-        Action::Context => cues::run(cx, vec![id], Cueable::Button(Button::Context)),
-        Compact => cues::run(cx, vec![id], Cueable::Button(Button::Compact)),
-        Model => cues::run(cx, vec![id], Cueable::Button(Button::Model)),
-        Plan => cues::run(cx, vec![id], Cueable::Button(Button::Plan)),
-        Review => cues::run(cx, vec![id], Cueable::Button(Button::Review)),
+        Action::Context => cues::queue_cue(cx, vec![id], Cueable::Button(Button::Context)),
+        Compact => cues::queue_cue(cx, vec![id], Cueable::Button(Button::Compact)),
+        Model => cues::queue_cue(cx, vec![id], Cueable::Button(Button::Model)),
+        Plan => cues::queue_cue(cx, vec![id], Cueable::Button(Button::Plan)),
+        Review => cues::queue_cue(cx, vec![id], Cueable::Button(Button::Review)),
         Cancel => {
             if let Some(first) = pane.info.queue.first() {
                 cx.send_to(id, PaneCommand::Cancel(Some(first.id)));
@@ -108,17 +111,17 @@ fn act_on(cx: &mut Context, action: Action, pane: &PaneDetails) {
         InsertHeld => cx.send_to(id, PaneCommand::InsertHeld),
         DiscardHeld => cx.send_to(id, PaneCommand::DiscardHeld),
         Continue => cx.send_to(id, PaneCommand::Continue),
-        NeedsYou => splits::go_where_needed(cx, id),
+        NeedsYou => splits::focus_next_needing_attention(cx, id),
         NextPane => splits::cycle(cx, id, 1),
         PreviousPane => splits::cycle(cx, id, -1),
         Rename => components::open_form(cx, Form::rename(pane)),
         MoveUp => splits::reorder(cx, id, -1),
         MoveDown => splits::reorder(cx, id, 1),
-        Restart => end(cx, pane, "Restart", PaneCommand::Restart),
-        Stop => end(cx, pane, "Stop", PaneCommand::Stop),
+        Restart => stop_or_restart(cx, pane, "Restart", PaneCommand::Restart),
+        Stop => stop_or_restart(cx, pane, "Stop", PaneCommand::Stop),
         Land | RemoveWorktree => {
             if let Some(root) = pane.worktree.clone() {
-                crate::ui::components::Land::open(
+                crate::ui::components::LandDialog::open(
                     (action == Land).then_some(id),
                     pane.info.host.clone(),
                     root,
@@ -126,27 +129,30 @@ fn act_on(cx: &mut Context, action: Action, pane: &PaneDetails) {
                 );
             }
         }
-        Changes => carry_out(cx, UiCommand::Changes(id, Scope::Branch)),
-        Turns => cx.open(crate::ui::components::Turns::new(id)),
+        Changes => execute(cx, UiCommand::OpenChanges(id, Scope::Branch)),
+        Turns => cx.open(crate::ui::components::TurnsView::new(id)),
         HandOn => {
             let latest = TurnQuery {
                 most: 1,
                 ..TurnQuery::default()
             };
-            cx.send_then(to_pane(id, PaneCommand::Turns(latest)), Sequel::HandOn(id));
+            cx.send_then(
+                pane_command(id, PaneCommand::Turns(latest)),
+                OnAnswer::ForwardReply(id),
+            );
         }
         ReviewWith => {
-            cx.send_then(Command::FindPrograms, Sequel::Silence);
+            cx.send_then(Command::FindPrograms, OnAnswer::IgnoreError);
             components::open_list(cx, ListKind::Reviewers, Some(id))
         }
         Findings => {
             if let Some(findings) = &pane.review.findings {
-                cx.open(Report::findings(id, findings));
+                cx.open(ReportView::findings(id, findings));
             }
         }
         CheckOutput => {
             if let Some(failed) = &pane.failed_check {
-                cx.open(Report::check(id, failed));
+                cx.open(ReportView::check(id, failed));
             }
         }
         GoOn => {
@@ -155,7 +161,7 @@ fn act_on(cx: &mut Context, action: Action, pane: &PaneDetails) {
             }
         }
         ContinueAtReset => cx.send_to(id, PaneCommand::ContinueAtReset),
-        RestartWhenIdle => _ = cx.cue(&[id], What::Restart, Sequel::None),
+        RestartWhenIdle => _ = cx.cue(&[id], What::Restart, OnAnswer::ShowError),
         Fork => cx.send_to(id, PaneCommand::Fork { name: None }),
         Shell => cx.send_to(id, PaneCommand::Shell),
         Mark => {
@@ -167,12 +173,12 @@ fn act_on(cx: &mut Context, action: Action, pane: &PaneDetails) {
         Broadcast if cx.ui.marked.is_empty() => {
             components::open_list(cx, ListKind::Marks, Some(id))
         }
-        Broadcast => carry_out(cx, UiCommand::BroadcastTo),
+        Broadcast => execute(cx, UiCommand::OpenBroadcastList),
         Sidebar => toggle_sidebar(cx, id),
         Overview => open_overview(cx, id),
         SplitRight => splits::split(cx, id, Axis::SideBySide),
         SplitDown => splits::split(cx, id, Axis::Stacked),
-        CloseSplit => cx.ui.arrangement.keep(|other| other != id),
+        CloseSplit => cx.ui.arrangement.retain(|other| other != id),
         Zoom => {
             splits::show(cx, id, None);
             cx.ui.arrangement.zoomed ^= true;
@@ -185,17 +191,17 @@ fn act_on(cx: &mut Context, action: Action, pane: &PaneDetails) {
         BorderRight => splits::move_border(cx, id, Axis::SideBySide, 4),
         BorderUp => splits::move_border(cx, id, Axis::Stacked, -2),
         BorderDown => splits::move_border(cx, id, Axis::Stacked, 2),
-        ScrollUp => history::browse(cx, id, Browse::PagesUp(1)),
-        ScrollDown => history::browse(cx, id, Browse::PagesUp(-1)),
-        History => history::browse(cx, id, Browse::Select),
-        Search => history::browse(cx, id, Browse::Search),
+        ScrollUp => history::browse(cx, id, HistoryRequest::PagesUp(1)),
+        ScrollDown => history::browse(cx, id, HistoryRequest::PagesUp(-1)),
+        History => history::browse(cx, id, HistoryRequest::Select),
+        Search => history::browse(cx, id, HistoryRequest::Search),
         Worktrees | Hosts | RestartAll | Palette | Help | Theme | NewAgent | Detach | Restore
-        | ForgetRestorable | Problems => act(cx, action, Some(id)),
+        | ForgetRestorable | Problems => run_action(cx, action, Some(id)),
     }
 }
 
 pub(super) fn new_agent(cx: &mut Context, split: Option<Axis>) {
-    cx.send_then(Command::FindPrograms, Sequel::Silence);
+    cx.send_then(Command::FindPrograms, OnAnswer::IgnoreError);
     let beside = cx.model.pane(cx.ui.focused());
     let place = beside.map_or((None, &*cx.model.machine.cwd, ""), |pane| {
         (pane.info.host.as_ref(), &pane.info.cwd, "")
@@ -207,22 +213,22 @@ pub(super) fn new_agent(cx: &mut Context, split: Option<Axis>) {
 }
 
 /// Asks first if ending the pane's program may cost something.
-fn end(cx: &mut Context, pane: &PaneDetails, verb: &'static str, command: PaneCommand) {
+fn stop_or_restart(cx: &mut Context, pane: &PaneDetails, verb: &'static str, command: PaneCommand) {
     let info = &pane.info;
-    let runs = info.status != Status::Exited;
-    let costs = [
+    let is_running = info.status != Status::Exited;
+    let risks = [
         (info.status == Status::Working, "It is working."),
         (info.status.asks(), "It waits for your answer."),
         (
-            runs && (info.guessed || info.status == Status::Unknown),
+            is_running && (info.guessed || info.status == Status::Unknown),
             "cuebar cannot tell what it is doing.",
         ),
         (
-            runs && info.input == InputState::Draft,
+            is_running && info.input == InputState::Draft,
             "Its box holds a draft, which will be lost.",
         ),
         (
-            runs && info.background > 0,
+            is_running && info.background > 0,
             "It has tasks running in the background.",
         ),
         (
@@ -234,25 +240,25 @@ fn end(cx: &mut Context, pane: &PaneDetails, verb: &'static str, command: PaneCo
             "Its queued cues will be cancelled.",
         ),
     ];
-    let costs: Vec<_> = costs
+    let risks: Vec<_> = risks
         .into_iter()
-        .filter(|cost| cost.0)
-        .map(|cost| cost.1)
+        .filter(|risk| risk.0)
+        .map(|risk| risk.1)
         .collect();
-    let ui_command = UiCommand::Send(to_pane(pane.id, command));
+    let ui_command = UiCommand::Send(pane_command(pane.id, command));
     let title = format!("{verb} {}?", info.name);
-    carry_out(
+    execute(
         cx,
-        if costs.is_empty() {
+        if risks.is_empty() {
             ui_command
         } else {
-            ui_command.confirmed(title, costs.join("\n"), verb)
+            ui_command.with_confirmation(title, risks.join("\n"), verb)
         },
     );
 }
 
-fn open_overview(cx: &mut Context, chosen: PaneId) {
-    cx.open(Overview::new(Some(chosen)));
+fn open_overview(cx: &mut Context, selected: PaneId) {
+    cx.open(Overview::new(Some(selected)));
 }
 
 /// Where the sidebar has no room, the overview stands in for it.

@@ -6,17 +6,25 @@ use crate::protocol::{
     Restored,
 };
 use crate::ui::command::UiCommand;
-use crate::ui::components::Consent;
+use crate::ui::components::ConsentDialog;
 use crate::ui::context::Context;
-use crate::ui::prefs::remember;
-use crate::ui::requests::{NewAgentChoices, Request, Sequel, refusal, refusal_in};
-use crate::ui::text::{count, fit, one_line};
+use crate::ui::prefs::push_recent;
+use crate::ui::requests::{
+    NewAgentChoices, OnAnswer, PendingRequest, error_message, placement_error,
+};
+use crate::ui::text::{ellipsize, one_line, pluralize};
 
 pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
     if let Err(Fault::NeedsConsent(texts, host)) = &result
-        && let Some(command) = cx.ui.requests.hold(id)
+        && let Some(command) = cx.ui.requests.suspend_for_consent(id)
     {
-        return cx.open(Consent::new(texts, host.as_ref(), id, command, cx.model));
+        return cx.open(ConsentDialog::new(
+            texts,
+            host.as_ref(),
+            id,
+            command,
+            cx.model,
+        ));
     }
     let Some(request) = cx.ui.requests.take(id) else {
         return;
@@ -36,65 +44,74 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
         );
         let title = "Resume with another endpoint or account?".to_owned();
         let restore = UiCommand::Send(Command::RestoreAnyway(panes));
-        return super::carry_out(cx, restore.confirmed(title, body, "Resume anyway"));
+        return super::execute(cx, restore.with_confirmation(title, body, "Resume anyway"));
     }
-    let asker = cx.ui.components.iter().position(|open| open.awaits(id));
-    match refusal(&result) {
+    let requester = cx
+        .ui
+        .components
+        .iter()
+        .position(|open| open.awaits_answer(id));
+    match error_message(&result) {
         None => {
-            if matches!(&request.sequel, Sequel::Composed(text) if *text == cx.prefs.composer) {
+            if matches!(&request.on_answer, OnAnswer::SaveTextIfRefused(text) if *text == cx.prefs.composer)
+            {
                 cx.prefs.composer.clear();
             }
         }
-        Some(why) if asker.is_none() => report_refusal(cx, &request, why),
+        Some(why) if requester.is_none() => report_error(cx, &request, why),
         Some(_) => {}
     }
-    if let Some(index) = asker {
-        components::deliver_at(cx, index, |component, cx| component.answer(id, &result, cx));
+    if let Some(index) = requester {
+        components::dispatch_at(cx, index, |component, cx| component.answer(id, &result, cx));
     }
-    match (result, request.sequel) {
+    match (result, request.on_answer) {
         (Ok(Answer::Copied(Copied { characters, doubt })), _) => {
-            let about = cx.model.pane(request.about).map(|pane| pane.id);
-            cx.ui.notices.tell(about, copy_report(characters, doubt));
+            let pane_id = cx.model.pane(request.pane).map(|pane| pane.id);
+            cx.ui
+                .notices
+                .show_message(pane_id, copy_message(characters, doubt));
         }
-        (Ok(Answer::Programs(programs)), Sequel::ProgramsOn(host)) => {
-            _ = cx.ui.far_programs.insert(host, programs)
+        (Ok(Answer::Programs(programs)), OnAnswer::StoreHostPrograms(host)) => {
+            _ = cx.ui.remote_programs.insert(host, programs)
         }
         (Ok(Answer::Programs(programs)), _) => cx.ui.programs = programs,
-        (Ok(Answer::Text(text)), Sequel::Stopped) => cx.warn(text),
-        (Ok(Answer::Repository(repository)), Sequel::Surveyed(place)) => {
-            cx.ui.survey = Some((place, Ok(repository)))
+        (Ok(Answer::Text(text)), OnAnswer::ShowSparedProcesses) => cx.show_warning(text),
+        (Ok(Answer::Repository(repository)), OnAnswer::StoreRepository(place)) => {
+            cx.ui.repository_survey = Some((place, Ok(repository)))
         }
-        (Err(fault), Sequel::Surveyed(place)) => {
-            cx.ui.survey = Some((place, Err(fault.to_string())))
+        (Err(fault), OnAnswer::StoreRepository(place)) => {
+            cx.ui.repository_survey = Some((place, Err(fault.to_string())))
         }
-        (Ok(Answer::Turns(page)), Sequel::HandOn(pane)) => {
+        (Ok(Answer::Turns(page)), OnAnswer::ForwardReply(pane)) => {
             match page.turns.into_iter().find_map(|turn| turn.reply) {
-                Some(reply) => super::carry_out(cx, UiCommand::HandOn(pane, reply)),
-                None => cx.tell_about(pane, "There is no reply yet"),
+                Some(reply) => super::execute(cx, UiCommand::ForwardReply(pane, reply)),
+                None => cx.show_pane_message(pane, "There is no reply yet"),
             }
         }
-        (Ok(Answer::Placed(placements)), Sequel::Reviewing) => {
-            if let Some(placement) = placements.iter().find(|it| refusal_in(it).is_none()) {
-                cx.tell(format!(
+        (Ok(Answer::Placed(placements)), OnAnswer::AnnounceReview) => {
+            if let Some(placement) = placements.iter().find(|it| placement_error(it).is_none()) {
+                cx.show_message(format!(
                     "{} is asked to review. Its findings will be offered in the bar",
                     placement.name
                 ))
             }
         }
-        (Ok(_), Sequel::History(pane, wish)) => {
+        (Ok(_), OnAnswer::BrowseHistory(pane, request)) => {
             cx.ui.views.remove(&pane);
-            super::history::browse_here(cx, pane, wish)
+            super::history::browse_local(cx, pane, request)
         }
         (Err(Fault::NeedsLogin(host)), _) => {
             let log_in = UiCommand::Send(Command::Host(host.clone(), HostCommand::LogIn));
             let body = "ssh has something to ask, such as a passphrase or whether you trust the host. It gets a pane of its own.".to_owned();
-            super::carry_out(
+            super::execute(
                 cx,
-                log_in.confirmed(format!("Log in to {host}?"), body, "Log in"),
+                log_in.with_confirmation(format!("Log in to {host}?"), body, "Log in"),
             )
         }
-        (Ok(Answer::Placed(placements)), sequel) => report_placements(cx, placements, &sequel),
-        (Ok(Answer::Opened(Opened { pane, .. })), Sequel::Opened { split, choices }) => {
+        (Ok(Answer::Placed(placements)), on_answer) => {
+            report_placements(cx, placements, &on_answer)
+        }
+        (Ok(Answer::Opened(Opened { pane, .. })), OnAnswer::ShowNewPane { split, choices }) => {
             splits::show(cx, pane, split);
             if let Some(choices) = choices {
                 remember_choices(cx, choices);
@@ -104,8 +121,8 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
     }
 }
 
-fn copy_report(characters: usize, doubt: Option<Desktop>) -> String {
-    let amount = count(characters, "character");
+fn copy_message(characters: usize, doubt: Option<Desktop>) -> String {
+    let amount = pluralize(characters, "character");
     let remedy = match doubt {
         None | Some(Desktop::Took) => return format!("Copied {amount}"),
         Some(Desktop::Absent) => "allow OSC 52 in its settings".to_owned(),
@@ -116,11 +133,13 @@ fn copy_report(characters: usize, doubt: Option<Desktop>) -> String {
 }
 
 /// Tells of a refusal that no open form shows, and finds a place for the text that was refused.
-fn report_refusal(cx: &mut Context, request: &Request, why: String) {
-    let message = match &request.sequel {
-        Sequel::Silence | Sequel::Surveyed(_) | Sequel::ProgramsOn(_) => return,
-        Sequel::Composed(text) if *text != cx.prefs.composer => {
-            let first_choice = format!("Not sent: {}", fit(&one_line(text), 30));
+fn report_error(cx: &mut Context, request: &PendingRequest, why: String) {
+    let message = match &request.on_answer {
+        OnAnswer::IgnoreError | OnAnswer::StoreRepository(_) | OnAnswer::StoreHostPrograms(_) => {
+            return;
+        }
+        OnAnswer::SaveTextIfRefused(text) if *text != cx.prefs.composer => {
+            let first_choice = format!("Not sent: {}", ellipsize(&one_line(text), 30));
             let mut name = first_choice.clone();
             let mut number = 1;
             while cx
@@ -137,29 +156,32 @@ fn report_refusal(cx: &mut Context, request: &Request, why: String) {
         }
         _ => why,
     };
-    let about = cx.model.pane(request.about).map(|pane| pane.id);
-    cx.ui.notices.warn(about, message);
+    let pane_id = cx.model.pane(request.pane).map(|pane| pane.id);
+    cx.ui.notices.show_warning(pane_id, message);
 }
 
-fn report_placements(cx: &mut Context, mut placements: Vec<Placement>, sequel: &Sequel) {
-    placements.retain(|placement| refusal_in(placement).is_none());
+fn report_placements(cx: &mut Context, mut placements: Vec<Placement>, on_answer: &OnAnswer) {
+    placements.retain(|placement| placement_error(placement).is_none());
     if placements.len() > 1 {
-        cx.tell(format!("Broadcast to {}", count(placements.len(), "pane")));
+        cx.show_message(format!(
+            "Broadcast to {}",
+            pluralize(placements.len(), "pane")
+        ));
     }
     for placement in placements {
         if let Some(text) = placement.text {
-            cx.tell_about(placement.pane, text);
+            cx.show_pane_message(placement.pane, text);
         }
         // A form shows a command's warning before it is sent. A button has no form.
-        if let (Sequel::Pressed, Some(warning), Some(cue)) =
-            (sequel, placement.warning, placement.cues.last())
+        if let (OnAnswer::ShowButtonWarning, Some(warning), Some(cue)) =
+            (on_answer, placement.warning, placement.cues.last())
         {
-            match cx.on_screen(placement.pane) {
+            match cx.if_on_screen(placement.pane) {
                 Some(pane) => cx
                     .ui
                     .notices
-                    .warn_of_cue(pane, cue.id, warning, cx.model.now),
-                None => cx.warn(format!("{}: {warning}", placement.name)),
+                    .set_cue_warning(pane, cue.id, warning, cx.model.now),
+                None => cx.show_warning(format!("{}: {warning}", placement.name)),
             }
         }
     }
@@ -167,11 +189,11 @@ fn report_placements(cx: &mut Context, mut placements: Vec<Placement>, sequel: &
 
 fn remember_choices(cx: &mut Context, choices: NewAgentChoices) {
     if let Some(folder) = choices.folder {
-        remember(&mut cx.prefs.folders, folder);
+        push_recent(&mut cx.prefs.folders, folder);
     }
     if !choices.flags.is_empty() {
         let known = cx.prefs.flags.entry(choices.program.clone()).or_default();
-        remember(known, choices.flags);
+        push_recent(known, choices.flags);
     }
     cx.prefs.program = Some(choices.program);
 }

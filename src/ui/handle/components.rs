@@ -2,11 +2,11 @@
 
 use ratatui::layout::Position;
 
-use super::carry_out;
+use super::execute;
 use crate::protocol::{PaneCommand, PaneId};
 use crate::term::Key;
 use crate::ui::Action;
-use crate::ui::command::{Target, UiCommand};
+use crate::ui::command::{ClickTarget, UiCommand};
 use crate::ui::components::{Component, Form, List, ListKind, Reaction};
 use crate::ui::context::Context;
 use crate::ui::keys::MenuKey;
@@ -15,16 +15,20 @@ pub(super) fn open_list(cx: &mut Context, kind: ListKind, pane: Option<PaneId>) 
     let button = match kind {
         ListKind::Commands => Some(Action::Commands),
         ListKind::Prompts => Some(Action::Prompts),
-        ListKind::Pane => Some(Action::PaneMenu),
+        ListKind::PaneMenu => Some(Action::PaneMenu),
         _ => None,
     };
     let anchor = button.and_then(|action| {
-        let button = Target::Button(UiCommand::Act(action, pane));
-        let drawn = cx.ui.targets.iter().find(|(_, target)| *target == button);
+        let button = ClickTarget::Button(UiCommand::RunAction(action, pane));
+        let layout = cx
+            .ui
+            .click_targets
+            .iter()
+            .find(|(_, target)| *target == button);
         cx.anchor
-            .or(drawn.map(|(area, _)| Position::new(area.x, area.bottom())))
+            .or(layout.map(|(area, _)| Position::new(area.x, area.bottom())))
     });
-    if kind.is_remembered()
+    if kind.tracks_recent()
         && let Some(pane) = pane
     {
         cx.send_to(pane, PaneCommand::Rescan { commands: true });
@@ -47,15 +51,15 @@ pub fn update(cx: &mut Context) {
 }
 
 pub(super) fn menu_key(cx: &mut Context, name: Option<MenuKey>, key: Option<&Key>) {
-    deliver(cx, |component, cx| match name {
-        Some(MenuKey::Close) if component.step_back(cx) => Reaction::Stay,
-        Some(MenuKey::Close) if !component.takes_close() => Reaction::Close,
+    dispatch(cx, |component, cx| match name {
+        Some(MenuKey::Close) if component.intercept_close(cx) => Reaction::Stay,
+        Some(MenuKey::Close) if !component.wants_close_key() => Reaction::Close,
         _ => component.key(name, key, cx),
     });
 }
 
 /// Hands an input to the component that shows.
-pub(super) fn deliver(
+pub(super) fn dispatch(
     cx: &mut Context,
     input: impl FnOnce(&mut dyn Component, &mut Context) -> Reaction,
 ) {
@@ -64,12 +68,12 @@ pub(super) fn deliver(
         update(cx);
     }
     if let Some(top) = cx.ui.components.len().checked_sub(1) {
-        deliver_at(cx, top, input);
+        dispatch_at(cx, top, input);
     }
 }
 
 /// Takes a component off the stack for one call, and does what comes of it.
-pub(super) fn deliver_at(
+pub(super) fn dispatch_at(
     cx: &mut Context,
     index: usize,
     call: impl FnOnce(&mut dyn Component, &mut Context) -> Reaction,
@@ -84,21 +88,21 @@ pub(super) fn deliver_at(
             cx.ui.components.insert(index, component);
             cx.ui.components.push(next);
         }
-        Reaction::StepAside(pane) => {
+        Reaction::SuspendFor(pane) => {
             // The other pane is to take this one's place in a split.
             if let Some(own) = component.pane() {
                 super::splits::show(cx, own, None);
             }
-            cx.ui.aside = Some((pane, component));
+            cx.ui.suspended = Some((pane, component));
         }
-        Reaction::Do(ui_command) => {
+        Reaction::Run(ui_command) => {
             cx.ui.components.insert(index, component);
-            carry_out(cx, ui_command);
+            execute(cx, ui_command);
         }
-        Reaction::CloseAndDo(ui_command) => carry_out(cx, ui_command),
-        Reaction::Finish(ui_command) => {
+        Reaction::CloseAndRun(ui_command) => execute(cx, ui_command),
+        Reaction::CloseAllAndRun(ui_command) => {
             cx.ui.components.clear();
-            carry_out(cx, ui_command);
+            execute(cx, ui_command);
         }
     }
 }

@@ -5,42 +5,48 @@ use crate::config::CustomCommand;
 use crate::protocol::{Button, CueId, Offer, PaneDetails, PaneId, What};
 use crate::ui::Model;
 use crate::ui::command::Cueable;
-use crate::ui::components::{Field, Form};
+use crate::ui::components::{Form, TextField};
 use crate::ui::context::Context;
-use crate::ui::requests::Sequel;
+use crate::ui::requests::OnAnswer;
 
-pub(super) fn run(cx: &mut Context, panes: Vec<PaneId>, cueable: Cueable) {
+pub(super) fn queue_cue(cx: &mut Context, panes: Vec<PaneId>, cueable: Cueable) {
     match cueable {
         Cueable::Button(button) => {
             for pane in panes.iter().filter_map(|pane| cx.model.pane(*pane)) {
                 press_button(cx, pane, button, panes.len() > 1);
             }
         }
-        Cueable::Command(command) if command.arguments.is_none() && command.warning.is_none() => {
-            cx.cue(&panes, What::Text(command.text), Sequel::None);
+        Cueable::AgentCommand(command)
+            if command.arguments.is_none() && command.warning.is_none() =>
+        {
+            cx.cue(&panes, What::Text(command.text), OnAnswer::ShowError);
         }
-        Cueable::Command(command) => {
-            components::open_form(cx, Form::command(panes, &command, cx.model))
+        Cueable::AgentCommand(command) => {
+            components::open_form(cx, Form::agent_command(panes, &command, cx.model))
         }
-        Cueable::Own(command) => run_custom(cx, panes, &command, false),
-        Cueable::Project(command) => run_custom(cx, panes, &command, true),
+        Cueable::UserCommand(command) => run_custom(cx, panes, &command, false),
+        Cueable::ProjectCommand(command) => run_custom(cx, panes, &command, true),
     }
 }
 
 /// Never opens a dialog: the person may be typing to the agent.
-fn press_button(cx: &mut Context, pane: &PaneDetails, button: Button, named: bool) {
-    let name = if named {
+fn press_button(cx: &mut Context, pane: &PaneDetails, button: Button, prefix_pane_name: bool) {
+    let name = if prefix_pane_name {
         format!("{}: ", pane.info.name)
     } else {
         String::new()
     };
     match pane.offers.get(&button) {
         Some(Offer::Cue { .. }) => {
-            cx.cue(&[pane.id], What::Button(button), Sequel::Pressed);
+            cx.cue(
+                &[pane.id],
+                What::Button(button),
+                OnAnswer::ShowButtonWarning,
+            );
         }
-        Some(Offer::Popover) => cx.ui.notices.context = Some(pane.id),
-        Some(Offer::Unavailable(why)) => cx.warn_about(pane.id, format!("{name}{why}")),
-        None => cx.warn_about(
+        Some(Offer::Popover) => cx.ui.notices.context_popover = Some(pane.id),
+        Some(Offer::Unavailable(why)) => cx.show_pane_warning(pane.id, format!("{name}{why}")),
+        None => cx.show_pane_warning(
             pane.id,
             format!("{name}cuebar does not know how this program does `{button}`"),
         ),
@@ -48,12 +54,14 @@ fn press_button(cx: &mut Context, pane: &PaneDetails, button: Button, named: boo
 }
 
 fn run_custom(cx: &mut Context, panes: Vec<PaneId>, command: &CustomCommand, from_project: bool) {
-    let form = Form::fill(panes.clone(), command, from_project, cx.model);
-    if from_project || form.asks_anything() || !cx.model.warnings(&panes, &command.steps).is_empty()
+    let form = Form::custom_command(panes.clone(), command, from_project, cx.model);
+    if from_project
+        || form.has_fields()
+        || !cx.model.command_warnings(&panes, &command.steps).is_empty()
     {
         components::open_form(cx, form);
     } else {
-        cx.cue(&panes, form.template(command), Sequel::None);
+        cx.cue(&panes, form.template(command), OnAnswer::ShowError);
     }
 }
 
@@ -74,17 +82,21 @@ pub(super) fn edit_cue(cx: &mut Context, pane: PaneId, cue: CueId) {
         .pane(pane)
         .and_then(|pane| pane.info.queue.iter().find(|other| other.id == cue));
     match queued {
-        Some(queued) => edit(cx, &queued.text, |model| {
+        Some(queued) => open_form_if_text_fits(cx, &queued.text, |model| {
             Form::edit_cue(pane, cue, &queued.text, model)
         }),
-        None => cx.tell_about(pane, "That cue has left the queue"),
+        None => cx.show_pane_message(pane, "That cue has left the queue"),
     }
 }
 
 /// Opens a form on `text`, unless a field cannot hold all of it.
-pub(super) fn edit(cx: &mut Context, text: &str, form: impl FnOnce(&Model) -> Form) {
-    match Field::can_hold(text) {
+pub(super) fn open_form_if_text_fits(
+    cx: &mut Context,
+    text: &str,
+    form: impl FnOnce(&Model) -> Form,
+) {
+    match TextField::check_length(text) {
         Ok(()) => components::open_form(cx, form(cx.model)),
-        Err(why) => cx.warn(why),
+        Err(why) => cx.show_warning(why),
     }
 }

@@ -5,23 +5,23 @@ use crate::config::Chord;
 use crate::protocol::{PaneCommand, PaneId};
 use crate::term::{Key, Motion, Search, Terminal, Unit, View};
 use crate::ui::Clip;
-use crate::ui::components::Field;
+use crate::ui::components::TextField;
 use crate::ui::context::Context;
-use crate::ui::effect::to_pane;
+use crate::ui::effect::pane_command;
 use crate::ui::keys::{HistoryKey, MenuKey};
-use crate::ui::requests::Sequel;
+use crate::ui::requests::OnAnswer;
 
 /// The keyboard is on a pane's text, and not with its program.
-pub struct Selecting {
+pub struct SelectionMode {
     pub pane: PaneId,
-    pub needle: Field,
+    pub search_field: TextField,
     /// Keys go to the needle.
     pub is_typing: bool,
-    pub missed: bool,
+    pub has_no_match: bool,
     /// A long history is searched a share at a time, between frames.
     pub search: Option<Search>,
     /// Where the search began, since each change of the needle searches from there.
-    origin: View,
+    search_origin: View,
 }
 
 fn motion(name: HistoryKey) -> Option<Motion> {
@@ -54,7 +54,7 @@ pub(super) fn with_view<T>(
 
 /// What a person can want of a pane's history.
 #[derive(Clone, Copy)]
-pub enum Browse {
+pub enum HistoryRequest {
     LinesUp(i32),
     PagesUp(i32),
     Select,
@@ -62,30 +62,36 @@ pub enum Browse {
 }
 
 /// A pane on another machine keeps its history there until it is wanted.
-pub(super) fn browse(cx: &mut Context, pane: PaneId, wish: Browse) {
+pub(super) fn browse(cx: &mut Context, pane: PaneId, request: HistoryRequest) {
     let is_remote = cx
         .model
         .pane(pane)
         .is_some_and(|pane| pane.info.host.is_some() && pane.info.connected);
-    let is_live = cx.ui.scrolled(pane, cx.model) == 0 && cx.ui.selecting.is_none();
-    if !is_remote || !is_live || matches!(wish, Browse::LinesUp(..=0) | Browse::PagesUp(..=0)) {
-        browse_here(cx, pane, wish);
+    let is_live = cx.ui.lines_scrolled(pane, cx.model) == 0 && cx.ui.selecting.is_none();
+    if !is_remote
+        || !is_live
+        || matches!(
+            request,
+            HistoryRequest::LinesUp(..=0) | HistoryRequest::PagesUp(..=0)
+        )
+    {
+        browse_local(cx, pane, request);
     } else if !cx.ui.requests.is_fetching_history() {
         cx.send_then(
-            to_pane(pane, PaneCommand::FetchHistory),
-            Sequel::History(pane, wish),
+            pane_command(pane, PaneCommand::FetchHistory),
+            OnAnswer::BrowseHistory(pane, request),
         );
     }
 }
 
-pub(super) fn browse_here(cx: &mut Context, pane: PaneId, wish: Browse) {
-    match wish {
-        Browse::LinesUp(lines) => {
+pub(super) fn browse_local(cx: &mut Context, pane: PaneId, request: HistoryRequest) {
+    match request {
+        HistoryRequest::LinesUp(lines) => {
             _ = with_view(cx, pane, |view, terminal| view.scroll(terminal, lines))
         }
-        Browse::PagesUp(pages) => scroll_pages(cx, pane, pages),
-        Browse::Select => begin_selecting(cx, pane, false),
-        Browse::Search => begin_selecting(cx, pane, true),
+        HistoryRequest::PagesUp(pages) => scroll_pages(cx, pane, pages),
+        HistoryRequest::Select => enter_selection_mode(cx, pane, false),
+        HistoryRequest::Search => enter_selection_mode(cx, pane, true),
     }
 }
 
@@ -98,41 +104,41 @@ fn scroll_pages(cx: &mut Context, pane: PaneId, pages_up: i32) {
         !terminal.modes().alternate_screen
     });
     if has_history == Some(false) {
-        cx.tell_about(
+        cx.show_pane_message(
             pane,
             "This program keeps its own history. Scroll with the wheel or its own keys",
         );
     }
 }
 
-fn begin_selecting(cx: &mut Context, pane: PaneId, searching: bool) {
+fn enter_selection_mode(cx: &mut Context, pane: PaneId, searching: bool) {
     let full_screen = with_view(cx, pane, |_, terminal| terminal.modes().alternate_screen);
     if searching && full_screen == Some(true) {
-        cx.tell_about(
+        cx.show_pane_message(
             pane,
             "This program keeps its own history, so only its screen is searched",
         );
     }
     splits::show(cx, pane, None);
     let is_new = cx.ui.selecting.is_none();
-    let origin = with_view(cx, pane, |view, terminal| {
+    let search_origin = with_view(cx, pane, |view, terminal| {
         if is_new {
             view.begin_caret(terminal);
         }
         view.clone()
     });
-    let needle = Field::new("", false);
-    cx.ui.selecting = origin.map(|origin| Selecting {
+    let search_field = TextField::new("", false);
+    cx.ui.selecting = search_origin.map(|search_origin| SelectionMode {
         pane,
-        needle,
+        search_field,
         is_typing: searching,
-        missed: false,
+        has_no_match: false,
         search: None,
-        origin,
+        search_origin,
     });
 }
 
-pub(super) fn selecting_key(cx: &mut Context, chord: Chord, key: &Key) {
+pub(super) fn selection_mode_key(cx: &mut Context, chord: Chord, key: &Key) {
     let config = cx.model.config;
     let Some(selecting) = cx
         .ui
@@ -140,36 +146,38 @@ pub(super) fn selecting_key(cx: &mut Context, chord: Chord, key: &Key) {
         .as_mut()
         .filter(|selecting| selecting.is_typing)
     else {
-        if let Some(name) = HistoryKey::of(chord, config) {
+        if let Some(name) = HistoryKey::for_chord(chord, config) {
             history_key(cx, name);
         }
         return;
     };
-    match MenuKey::of(chord, config) {
+    match MenuKey::for_chord(chord, config) {
         Some(MenuKey::Accept) => selecting.is_typing = false,
         Some(MenuKey::Close) => history_key(cx, HistoryKey::Leave),
         Some(MenuKey::Up) => history_key(cx, HistoryKey::OlderMatch),
         Some(MenuKey::Down) => history_key(cx, HistoryKey::NewerMatch),
-        _ => change_needle(cx, |needle| needle.key(key)),
+        _ => edit_search_field(cx, |search_field| search_field.key(key)),
     }
 }
 
-pub(super) fn change_needle(cx: &mut Context, change: impl FnOnce(&mut Field)) {
+pub(super) fn edit_search_field(cx: &mut Context, change: impl FnOnce(&mut TextField)) {
     if let Some(selecting) = &mut cx.ui.selecting {
-        change(&mut selecting.needle);
-        cx.ui.views.insert(selecting.pane, selecting.origin.clone());
+        change(&mut selecting.search_field);
+        cx.ui
+            .views
+            .insert(selecting.pane, selecting.search_origin.clone());
         history_key(cx, HistoryKey::OlderMatch);
     }
 }
 
-impl Selecting {
-    pub fn go_on_searching(&mut self, view: &mut View, terminal: &Terminal) {
-        const SHARES: usize = 3;
+impl SelectionMode {
+    pub fn continue_search(&mut self, view: &mut View, terminal: &Terminal) {
+        const STEPS_PER_FRAME: usize = 3;
         let Some(search) = &mut self.search else {
             return;
         };
-        if let Some(found) = (0..SHARES).find_map(|_| search.step(view, terminal)) {
-            self.missed = !found;
+        if let Some(found) = (0..STEPS_PER_FRAME).find_map(|_| search.step(view, terminal)) {
+            self.has_no_match = !found;
             self.search = None;
         }
     }
@@ -180,7 +188,7 @@ pub(super) fn history_key(cx: &mut Context, name: HistoryKey) {
     let Some(selecting) = &mut cx.ui.selecting else {
         return;
     };
-    let (pane, needle) = (selecting.pane, selecting.needle.text());
+    let (pane, search_field) = (selecting.pane, selecting.search_field.text());
     let Some(terminal) = (cx.model.terminal)(pane) else {
         return;
     };
@@ -188,15 +196,15 @@ pub(super) fn history_key(cx: &mut Context, name: HistoryKey) {
     match name {
         HistoryKey::Select => view.toggle_mark(terminal, Unit::Cell),
         HistoryKey::SelectLines => view.toggle_mark(terminal, Unit::Line),
-        HistoryKey::Search => begin_selecting(cx, pane, true),
+        HistoryKey::Search => enter_selection_mode(cx, pane, true),
         HistoryKey::OlderMatch | HistoryKey::NewerMatch => {
             let backwards = name == HistoryKey::OlderMatch;
-            selecting.missed = false;
-            selecting.search =
-                (!needle.is_empty()).then(|| view.begin_search(terminal, &needle, backwards));
-            selecting.go_on_searching(view, terminal);
+            selecting.has_no_match = false;
+            selecting.search = (!search_field.is_empty())
+                .then(|| view.begin_search(terminal, &search_field, backwards));
+            selecting.continue_search(view, terminal);
         }
-        HistoryKey::Copy if !copy(cx, pane) => cx.tell_about(pane, "Nothing is selected"),
+        HistoryKey::Copy if !copy(cx, pane) => cx.show_pane_message(pane, "Nothing is selected"),
         HistoryKey::Copy | HistoryKey::Leave => {
             cx.ui.selecting = None;
             cx.ui.views.remove(&pane);

@@ -11,17 +11,17 @@ mod splits;
 
 pub use answers::answer;
 pub use components::update as update_component;
-pub use history::{Browse, Selecting};
-pub use keyboard::Keyboard;
-pub use pointer::Pointer;
+pub use history::{HistoryRequest, SelectionMode};
+pub use keyboard::KeyboardState;
+pub use pointer::PointerState;
 
 use super::command::UiCommand;
-use super::components::{Changes, Form, Land, List, ListKind, new_agent};
+use super::components::{ChangesView, Form, LandDialog, List, ListKind, new_agent};
 use super::context::Context;
 use super::notices::Notice;
 use crate::protocol::{Command, PaneCommand};
 use crate::term::Input;
-use crate::ui::requests::Sequel;
+use crate::ui::requests::OnAnswer;
 
 pub fn input(cx: &mut Context, input: Input) {
     match input {
@@ -30,7 +30,7 @@ pub fn input(cx: &mut Context, input: Input) {
         Input::Paste(text) => keyboard::paste(cx, text),
         Input::Mouse(mouse) => pointer::mouse(cx, mouse),
         Input::PasteTooLong => {
-            cx.warn(format!(
+            cx.show_warning(format!(
                 "The paste was dropped: it is over {} MiB",
                 crate::term::MAX_PASTE >> 20
             ));
@@ -39,26 +39,28 @@ pub fn input(cx: &mut Context, input: Input) {
     }
 }
 
-fn carry_out(cx: &mut Context, ui_command: UiCommand) {
+fn execute(cx: &mut Context, ui_command: UiCommand) {
     cx.ui.stale = true;
     match ui_command {
         // The list of earlier panes keeps its own ticks.
-        UiCommand::Nothing | UiCommand::Tick(_) => {}
-        UiCommand::Act(action, pane) => actions::act(cx, action, pane.or(cx.ui.focused())),
+        UiCommand::Nothing | UiCommand::ToggleRestore(_) => {}
+        UiCommand::RunAction(action, pane) => {
+            actions::run_action(cx, action, pane.or(cx.ui.focused()))
+        }
         UiCommand::Send(Command::Open(_)) if cx.ui.requests.is_opening() => {}
         UiCommand::Send(Command::Restore(_)) if cx.ui.requests.is_restoring() => {}
         UiCommand::Send(command) => _ = cx.send(command),
-        UiCommand::Run(panes, cueable) => cues::run(cx, panes, cueable),
-        UiCommand::Show(pane) => splits::show(cx, pane, None),
+        UiCommand::QueueCue(panes, cueable) => cues::queue_cue(cx, panes, cueable),
+        UiCommand::ShowPane(pane) => splits::show(cx, pane, None),
         UiCommand::Split(axis, Some(pane)) => splits::show(cx, pane, Some(axis)),
         UiCommand::Split(axis, None) => actions::new_agent(cx, Some(axis)),
         UiCommand::Compose(panes) => cues::compose(cx, panes),
-        UiCommand::Rewrite {
+        UiCommand::ComposeWithText {
             panes,
             text,
             saved_as,
         } => {
-            cues::edit(cx, &text, |model| {
+            cues::open_form_if_text_fits(cx, &text, |model| {
                 Form::compose(panes, &text, false, saved_as, model)
             });
         }
@@ -69,18 +71,18 @@ fn carry_out(cx: &mut Context, ui_command: UiCommand) {
             verb,
             then,
         } => components::open_form(cx, Form::confirm(title, body, verb, *then)),
-        UiCommand::Decline(id) => {
+        UiCommand::DeclineConsent(id) => {
             let why = "Nothing was run, since you did not allow the project's command";
             answer(cx, id, Err(crate::protocol::Fault::refused(why)));
         }
-        UiCommand::Changes(pane, scope) => cx.open(Changes::new(pane, scope)),
-        UiCommand::HandOn(pane, text) => {
-            cx.open(List::new(ListKind::HandOn, Some(pane), None, None).passing(text))
-        }
-        UiCommand::CleanUp(host, root) => Land::open(None, host, root, cx),
+        UiCommand::OpenChanges(pane, scope) => cx.open(ChangesView::new(pane, scope)),
+        UiCommand::ForwardReply(pane, text) => cx.open(
+            List::new(ListKind::ForwardReply, Some(pane), None, None).with_forwarded_text(text),
+        ),
+        UiCommand::RemoveWorktree(host, root) => LandDialog::open(None, host, root, cx),
         UiCommand::NewAgentIn(host, worktree) => {
             let (folder, branch) = worktree.unwrap_or(("~".into(), String::new()));
-            cx.send_then(Command::FindPrograms, Sequel::Silence);
+            cx.send_then(Command::FindPrograms, OnAnswer::IgnoreError);
             components::open_form(
                 cx,
                 new_agent::form(None, (host.as_ref(), &folder, &branch), cx.model),
@@ -92,7 +94,7 @@ fn carry_out(cx: &mut Context, ui_command: UiCommand) {
             .ui
             .marked
             .extend(cx.model.panes.iter().map(|pane| pane.id)),
-        UiCommand::BroadcastTo => {
+        UiCommand::OpenBroadcastList => {
             for pane in cx.ui.marked.clone() {
                 cx.send_to(pane, PaneCommand::Rescan { commands: true });
             }
@@ -101,22 +103,22 @@ fn carry_out(cx: &mut Context, ui_command: UiCommand) {
         UiCommand::ChooseTheme(name) => cx.prefs.choose_theme(name, cx.model.config),
         UiCommand::MenuKey(name) => components::menu_key(cx, Some(name), None),
         UiCommand::HistoryKey(name) => history::history_key(cx, name),
-        UiCommand::ToBottom(pane) => _ = cx.ui.views.remove(&pane),
+        UiCommand::ScrollToBottom(pane) => _ = cx.ui.views.remove(&pane),
         UiCommand::Dismiss(Notice::Message(text)) => cx
             .ui
             .notices
             .messages
             .retain(|message| message.text != text),
-        UiCommand::Dismiss(Notice::Context) => cx.ui.notices.context = None,
-        UiCommand::Dismiss(Notice::Problems) => _ = read_problems(cx),
+        UiCommand::Dismiss(Notice::ContextPopover) => cx.ui.notices.context_popover = None,
+        UiCommand::Dismiss(Notice::Problems) => _ = dismiss_problems(cx),
     }
 }
 
 /// The problems, which from now on show only as a count.
-fn read_problems(cx: &mut Context) -> Vec<String> {
+fn dismiss_problems(cx: &mut Context) -> Vec<String> {
     let problems = cx.model.problems_for(cx.model.pane(cx.ui.focused()));
     let problems: Vec<_> = problems.cloned().collect();
-    let read = &mut cx.ui.notices.read_problems;
+    let read = &mut cx.ui.notices.dismissed_problems;
     read.retain(|problem| !problems.contains(problem));
     read.extend(problems.iter().cloned());
     problems

@@ -4,53 +4,54 @@ use std::time::Duration;
 
 use ratatui::layout::{Position, Rect};
 
-use super::{actions, carry_out, components, history, splits};
+use super::{actions, components, execute, history, splits};
 use crate::protocol::{PaneId, Source, Uptime};
 use crate::term::{Input, Mouse, MouseKind, MouseMode, Unit};
-use crate::ui::command::{Part, Target, UiCommand};
+use crate::ui::command::{ClickTarget, ComponentPart, UiCommand};
 use crate::ui::context::Context;
-use crate::ui::layout::Border;
+use crate::ui::layout::SplitBorder;
 use crate::ui::notices::Notice;
 use crate::ui::{Action, Effect};
 
-const DOUBLE_CLICK: Duration = Duration::from_millis(400);
-const LEFT: u8 = 0;
-const RIGHT: u8 = 2;
+const DOUBLE_CLICK_INTERVAL: Duration = Duration::from_millis(400);
+const LEFT_BUTTON: u8 = 0;
+const RIGHT_BUTTON: u8 = 2;
 
 #[derive(Default)]
-pub struct Pointer {
+pub struct PointerState {
     pub hovered: Option<Rect>,
-    drag: Option<Drag>,
+    drag: Option<DragTarget>,
     /// When, where, and how many in a row.
     last_click: Option<(Uptime, Position, usize)>,
 }
 
 /// What a held button belongs to, wherever the pointer goes.
-enum Drag {
+enum DragTarget {
     Program(PaneId, Rect),
     Selection {
         pane: PaneId,
         area: Rect,
         is_empty: bool,
     },
-    Border(Border),
+    Border(SplitBorder),
     SidebarRow(PaneId),
     Component,
 }
 
-impl Pointer {
+impl PointerState {
     /// The hand has gone to the keyboard. Returns whether something was lit.
-    pub fn rest(&mut self) -> bool {
+    pub fn clear_hover(&mut self) -> bool {
         self.last_click = None;
         self.hovered.take().is_some()
     }
 
-    pub fn holds(&self, border: &Border) -> bool {
-        matches!(&self.drag, Some(Drag::Border(held)) if held.whole == border.whole)
+    pub fn is_dragging(&self, border: &SplitBorder) -> bool {
+        matches!(&self.drag, Some(DragTarget::Border(held)) if held.split_area == border.split_area)
     }
 
     fn count_click(&mut self, at: Position, now: Uptime) -> usize {
-        let follows = |&(time, place, _): &_| place == at && now.since(time) < DOUBLE_CLICK;
+        let follows =
+            |&(time, place, _): &_| place == at && now.since(time) < DOUBLE_CLICK_INTERVAL;
         let clicks = self.last_click.filter(follows).map_or(1, |last| last.2 + 1);
         self.last_click = Some((now, at, clicks));
         clicks
@@ -58,7 +59,7 @@ impl Pointer {
 }
 
 /// The nearest cell of `area`, counted from its corner.
-fn inside(area: Rect, mouse: Mouse) -> Mouse {
+fn relative_to(area: Rect, mouse: Mouse) -> Mouse {
     let x = mouse
         .x
         .saturating_sub(area.x)
@@ -75,22 +76,25 @@ pub(super) fn mouse(cx: &mut Context, mouse: Mouse) {
     let at = Position::new(mouse.x, mouse.y);
     let under = cx
         .ui
-        .targets
+        .click_targets
         .iter()
         .rfind(|(area, _)| area.contains(at))
         .cloned();
-    let (area, target) = under.unwrap_or((Rect::ZERO, Target::Button(UiCommand::Nothing)));
+    let (area, target) = under.unwrap_or((Rect::ZERO, ClickTarget::Button(UiCommand::Nothing)));
     match mouse.kind {
         MouseKind::Move => hover(cx, mouse, area, target),
         MouseKind::Press(button) => {
             // A terminal may report no motion, and a row shows its tools only once pointed at.
-            if matches!(target, Target::Component(_) | Target::SidebarRow(_)) {
+            if matches!(
+                target,
+                ClickTarget::Component(_) | ClickTarget::SidebarRow(_)
+            ) {
                 hover(cx, mouse, area, target.clone());
             }
             press(cx, button, mouse, area, target);
         }
         MouseKind::Drag(_) => drag(cx, mouse, target),
-        MouseKind::Release(_) => let_go(cx, mouse, target),
+        MouseKind::Release(_) => release(cx, mouse, target),
         _ => wheel(cx, mouse, area, target),
     }
 }
@@ -102,103 +106,112 @@ fn is_for_program(
     mouse: Mouse,
     wants: impl Fn(crate::term::Modes) -> bool,
 ) -> bool {
-    let is_ours = mouse.mods.shift
+    let is_for_cuebar = mouse.mods.shift
         || mouse.mods.alt
         || cx.ui.selecting.is_some()
         || !cx.ui.components.is_empty();
-    let runs = cx
+    let is_running = cx
         .model
         .pane(pane)
         .is_some_and(|pane| pane.info.status != crate::protocol::Status::Exited);
-    let asked = (cx.model.terminal)(pane).is_some_and(|terminal| wants(terminal.modes()));
-    runs && asked && !is_ours && cx.ui.scrolled(pane, cx.model) == 0
+    let wants_mouse_report =
+        (cx.model.terminal)(pane).is_some_and(|terminal| wants(terminal.modes()));
+    is_running && wants_mouse_report && !is_for_cuebar && cx.ui.lines_scrolled(pane, cx.model) == 0
 }
 
 fn forward(cx: &mut Context, pane: PaneId, area: Rect, mouse: Mouse) {
     cx.effects
-        .push(Effect::Input(pane, Input::Mouse(inside(area, mouse))));
+        .push(Effect::Input(pane, Input::Mouse(relative_to(area, mouse))));
 }
 
-fn hover(cx: &mut Context, mouse: Mouse, area: Rect, target: Target) {
+fn hover(cx: &mut Context, mouse: Mouse, area: Rect, target: ClickTarget) {
     let is_inert = matches!(
         target,
-        Target::Viewport(_) | Target::Sidebar | Target::Component(Part::Frame | Part::Field(..))
+        ClickTarget::Viewport(_)
+            | ClickTarget::Sidebar
+            | ClickTarget::Component(ComponentPart::Background | ComponentPart::Field(..))
     );
     let hovered = Some(area).filter(|area| !is_inert && !area.is_empty());
     let changed = std::mem::replace(&mut cx.ui.pointer.hovered, hovered) != hovered;
     cx.ui.stale |= changed;
-    if let Target::Viewport(pane) = target
+    if let ClickTarget::Viewport(pane) = target
         && mouse.kind == MouseKind::Move
         && cx.ui.focused() == Some(pane)
         && is_for_program(cx, pane, mouse, |modes| modes.mouse == MouseMode::Motion)
     {
         forward(cx, pane, area, mouse);
     } else if changed
-        && let Target::Component(part) = target
+        && let ClickTarget::Component(part) = target
         && let Some(component) = cx.ui.components.last_mut()
     {
         component.hover(&part);
     }
 }
 
-fn press(cx: &mut Context, button: u8, mouse: Mouse, area: Rect, target: Target) {
+fn press(cx: &mut Context, button: u8, mouse: Mouse, area: Rect, target: ClickTarget) {
     let at = Position::new(mouse.x, mouse.y);
     let clicks = cx.ui.pointer.count_click(at, cx.model.now);
     cx.ui.stale = true;
     cx.ui.keyboard.after_leader = false;
     cx.ui.pointer.drag = None;
-    cx.anchor = Some(if button == LEFT {
+    cx.anchor = Some(if button == LEFT_BUTTON {
         Position::new(area.x, area.bottom())
     } else {
         at
     });
-    let popover = cx.ui.notices.context.take();
+    let popover = cx.ui.notices.context_popover.take();
     match target {
-        Target::Component(part) if button == LEFT => {
+        ClickTarget::Component(part) if button == LEFT_BUTTON => {
             cx.anchor = None;
-            cx.ui.pointer.drag = Some(Drag::Component);
+            cx.ui.pointer.drag = Some(DragTarget::Component);
             match part {
-                Part::Tool(UiCommand::MenuKey(name)) => components::menu_key(cx, Some(name), None),
-                part => components::deliver(cx, |component, cx| component.click(part, at, cx)),
+                ComponentPart::Button(UiCommand::MenuKey(name)) => {
+                    components::menu_key(cx, Some(name), None)
+                }
+                part => components::dispatch(cx, |component, cx| component.click(part, at, cx)),
             }
             // The same cell may now hold a button of the bar.
             cx.ui.pointer.last_click = None;
         }
-        Target::Component(_) => {}
-        Target::Button(ui_command @ UiCommand::Dismiss(Notice::Message(_))) => {
-            carry_out(cx, ui_command)
+        ClickTarget::Component(_) => {}
+        ClickTarget::Button(ui_command @ UiCommand::Dismiss(Notice::Message(_))) => {
+            execute(cx, ui_command)
         }
-        _ if !cx.ui.components.is_empty() && !click_beside_menu(cx, &target) => {}
-        Target::Viewport(pane) => press_in_pane(cx, button, mouse, pane, area, clicks),
-        Target::SidebarRow(pane) if button == RIGHT => {
-            actions::act(cx, Action::PaneMenu, Some(pane))
+        _ if !cx.ui.components.is_empty() && !click_outside_component(cx, &target) => {}
+        ClickTarget::Viewport(pane) => press_in_pane(cx, button, mouse, pane, area, clicks),
+        ClickTarget::SidebarRow(pane) if button == RIGHT_BUTTON => {
+            actions::run_action(cx, Action::PaneMenu, Some(pane))
         }
-        _ if button != LEFT => {}
-        Target::Button(UiCommand::Act(Action::Context, pane)) if pane == popover => {}
-        Target::Button(ui_command) if clicks > 1 && counts_once(&ui_command) => {}
-        Target::Button(ui_command) => carry_out(cx, ui_command),
-        Target::Border(border) => cx.ui.pointer.drag = Some(Drag::Border(border)),
-        Target::SidebarRow(pane) if clicks == 2 => actions::act(cx, Action::Rename, Some(pane)),
-        Target::SidebarRow(pane) => {
-            cx.ui.pointer.drag = Some(Drag::SidebarRow(pane));
+        _ if button != LEFT_BUTTON => {}
+        ClickTarget::Button(UiCommand::RunAction(Action::Context, pane)) if pane == popover => {}
+        ClickTarget::Button(ui_command) if clicks > 1 && ignores_double_click(&ui_command) => {}
+        ClickTarget::Button(ui_command) => execute(cx, ui_command),
+        ClickTarget::Border(border) => cx.ui.pointer.drag = Some(DragTarget::Border(border)),
+        ClickTarget::SidebarRow(pane) if clicks == 2 => {
+            actions::run_action(cx, Action::Rename, Some(pane))
+        }
+        ClickTarget::SidebarRow(pane) => {
+            cx.ui.pointer.drag = Some(DragTarget::SidebarRow(pane));
             splits::show(cx, pane, None);
         }
-        Target::Sidebar => {}
+        ClickTarget::Sidebar => {}
     }
 }
 
 /// Closes the menu, and returns whether the click also does its usual job.
-fn click_beside_menu(cx: &mut Context, target: &Target) -> bool {
+fn click_outside_component(cx: &mut Context, target: &ClickTarget) -> bool {
     let reopens = match cx.ui.components.last() {
-        Some(open) if open.guards_text() => return false,
+        Some(open) if open.has_unsaved_input() => return false,
         Some(open) => {
-            let own = open.toggled_by().map(|it| UiCommand::Act(it, open.pane()));
-            open.anchor() == cx.anchor || own.map(Target::Button).as_ref() == Some(target)
+            let toggle = open
+                .toggled_by()
+                .map(|it| UiCommand::RunAction(it, open.pane()));
+            open.anchor() == cx.anchor || toggle.map(ClickTarget::Button).as_ref() == Some(target)
         }
         None => false,
     };
     cx.ui.components.clear();
-    !reopens && matches!(target, Target::Button(_) | Target::SidebarRow(_))
+    !reopens && matches!(target, ClickTarget::Button(_) | ClickTarget::SidebarRow(_))
 }
 
 fn press_in_pane(
@@ -215,18 +228,18 @@ fn press_in_pane(
     if is_for_program(cx, pane, mouse, |modes| modes.wants_mouse()) {
         if had_focus {
             cx.ui.views.remove(&pane);
-            cx.ui.pointer.drag = Some(Drag::Program(pane, area));
+            cx.ui.pointer.drag = Some(DragTarget::Program(pane, area));
             forward(cx, pane, area, mouse);
         }
-    } else if button == RIGHT {
-        actions::act(cx, Action::PaneMenu, Some(pane));
-    } else if button == LEFT {
+    } else if button == RIGHT_BUTTON {
+        actions::run_action(cx, Action::PaneMenu, Some(pane));
+    } else if button == LEFT_BUTTON {
         let unit = [Unit::Cell, Unit::Word, Unit::Line][(clicks - 1) % 3];
-        let Mouse { x, y, .. } = inside(area, mouse);
+        let Mouse { x, y, .. } = relative_to(area, mouse);
         history::with_view(cx, pane, |view, terminal| {
             view.select_from(terminal, x, y, unit)
         });
-        cx.ui.pointer.drag = Some(Drag::Selection {
+        cx.ui.pointer.drag = Some(DragTarget::Selection {
             pane,
             area,
             is_empty: matches!(unit, Unit::Cell),
@@ -234,62 +247,67 @@ fn press_in_pane(
     }
 }
 
-fn drag(cx: &mut Context, mouse: Mouse, target: Target) {
+fn drag(cx: &mut Context, mouse: Mouse, target: ClickTarget) {
     match &mut cx.ui.pointer.drag {
-        &mut Some(Drag::Program(pane, area)) => forward(cx, pane, area, mouse),
-        Some(Drag::Selection {
+        &mut Some(DragTarget::Program(pane, area)) => forward(cx, pane, area, mouse),
+        Some(DragTarget::Selection {
             pane,
             area,
             is_empty,
         }) => {
             *is_empty = false;
-            let (pane, Mouse { x, y, .. }) = (*pane, inside(*area, mouse));
+            let (pane, Mouse { x, y, .. }) = (*pane, relative_to(*area, mouse));
             let beyond = i32::from(area.y + y) - i32::from(mouse.y);
             history::with_view(cx, pane, |view, terminal| {
                 view.scroll(terminal, beyond);
                 view.select_to(terminal, x, y);
             });
         }
-        Some(Drag::Border(border)) => {
+        Some(DragTarget::Border(border)) => {
             if let Some(layout) = &mut cx.ui.arrangement.layout {
-                layout.move_border(border, border.axis.of(Position::new(mouse.x, mouse.y)));
+                layout.move_border(
+                    border,
+                    border.axis.coordinate(Position::new(mouse.x, mouse.y)),
+                );
                 cx.ui.stale = true;
             }
         }
-        Some(Drag::Component) => {
-            if let (Target::Component(part), Some(open)) = (target, cx.ui.components.last_mut()) {
+        Some(DragTarget::Component) => {
+            if let (ClickTarget::Component(part), Some(open)) =
+                (target, cx.ui.components.last_mut())
+            {
                 open.drag(&part);
                 cx.ui.stale = true;
             }
         }
-        Some(Drag::SidebarRow(_)) | None => {}
+        Some(DragTarget::SidebarRow(_)) | None => {}
     }
 }
 
-fn let_go(cx: &mut Context, mouse: Mouse, target: Target) {
+fn release(cx: &mut Context, mouse: Mouse, target: ClickTarget) {
     let Some(drag) = cx.ui.pointer.drag.take() else {
         return;
     };
     cx.ui.stale = true;
     match (drag, target) {
-        (Drag::Program(pane, area), _) => forward(cx, pane, area, mouse),
+        (DragTarget::Program(pane, area), _) => forward(cx, pane, area, mouse),
         (
-            Drag::Selection {
+            DragTarget::Selection {
                 pane,
                 is_empty: true,
                 ..
             },
             _,
         ) => _ = history::with_view(cx, pane, |view, _| view.clear_selection()),
-        (Drag::Selection { pane, .. }, _) => _ = history::copy(cx, pane),
-        (Drag::SidebarRow(pane), Target::SidebarRow(onto)) if pane != onto => {
+        (DragTarget::Selection { pane, .. }, _) => _ = history::copy(cx, pane),
+        (DragTarget::SidebarRow(pane), ClickTarget::SidebarRow(onto)) if pane != onto => {
             splits::move_pane(cx, pane, onto)
         }
         _ => {}
     }
 }
 
-fn wheel(cx: &mut Context, mouse: Mouse, area: Rect, target: Target) {
+fn wheel(cx: &mut Context, mouse: Mouse, area: Rect, target: ClickTarget) {
     let lines = isize::from(cx.model.config.wheel_lines);
     let down = match mouse.kind {
         MouseKind::WheelUp => -lines,
@@ -299,13 +317,13 @@ fn wheel(cx: &mut Context, mouse: Mouse, area: Rect, target: Target) {
     if let Some(component) = cx.ui.components.last_mut() {
         component.wheel(down, cx.model);
         cx.ui.stale = true;
-    } else if let Target::Viewport(pane) = target {
+    } else if let ClickTarget::Viewport(pane) = target {
         if is_for_program(cx, pane, mouse, |modes| {
             modes.wants_mouse() || modes.alternate_screen
         }) {
             forward(cx, pane, area, mouse);
         } else {
-            history::browse(cx, pane, history::Browse::LinesUp(-down as i32));
+            history::browse(cx, pane, history::HistoryRequest::LinesUp(-down as i32));
         }
     } else if cx
         .ui
@@ -320,9 +338,9 @@ fn wheel(cx: &mut Context, mouse: Mouse, area: Rect, target: Target) {
 }
 
 /// A double click must not queue two cues, cancel two, or open two panes.
-fn counts_once(ui_command: &UiCommand) -> bool {
+fn ignores_double_click(ui_command: &UiCommand) -> bool {
     match ui_command {
-        UiCommand::Act(action, _) => action.button().is_some() || *action == Action::SendNow,
-        other => matches!(other, UiCommand::Run(..) | UiCommand::Send(_)),
+        UiCommand::RunAction(action, _) => action.button().is_some() || *action == Action::SendNow,
+        other => matches!(other, UiCommand::QueueCue(..) | UiCommand::Send(_)),
     }
 }

@@ -18,7 +18,7 @@ pub(super) fn show(cx: &mut Context, pane: PaneId, split: Option<Axis>) {
 }
 
 pub(super) fn cycle(cx: &mut Context, from: PaneId, step: isize) {
-    let panes = cx.model.listed();
+    let panes = cx.model.panes_in_sidebar_order();
     if let Some(index) = panes.iter().position(|pane| pane.id == from) {
         show(
             cx,
@@ -30,7 +30,7 @@ pub(super) fn cycle(cx: &mut Context, from: PaneId, step: isize) {
 
 /// To the pane that has waited longest. From one that waits, on to the next, so that a pane
 /// left unanswered does not trap the key.
-pub(super) fn go_where_needed(cx: &mut Context, from: PaneId) {
+pub(super) fn focus_next_needing_attention(cx: &mut Context, from: PaneId) {
     let waiting = cx
         .model
         .panes
@@ -44,13 +44,13 @@ pub(super) fn go_where_needed(cx: &mut Context, from: PaneId) {
         .or(waiting.min())
     {
         Some((_, pane)) if pane != from => show(cx, pane, None),
-        _ => cx.tell("No other agent needs you"),
+        _ => cx.show_message("No other agent needs you"),
     }
 }
 
 /// Swaps a pane with its neighbour in the list, or at a group's edge the two groups.
 pub(super) fn reorder(cx: &mut Context, pane: PaneId, step: isize) {
-    let panes = cx.model.listed();
+    let panes = cx.model.panes_in_sidebar_order();
     let index = panes.iter().position(|other| other.id == pane).unwrap_or(0);
     let pair = index
         .checked_add_signed(step.min(0))
@@ -58,9 +58,10 @@ pub(super) fn reorder(cx: &mut Context, pane: PaneId, step: isize) {
     let Some(&[earlier, later]) = pair else {
         return;
     };
-    let first_of_group = panes
-        .iter()
-        .find(|other| other.home() == earlier.home() && other.home() != later.home());
+    let first_of_group = panes.iter().find(|other| {
+        other.group_folder() == earlier.group_folder()
+            && other.group_folder() != later.group_folder()
+    });
     // A group stands where its first pane does, so only a move upwards keeps the others in place.
     move_pane(cx, later.id, first_of_group.unwrap_or(&earlier).id);
 }
@@ -77,10 +78,10 @@ pub(super) fn split(cx: &mut Context, pane: PaneId, axis: Axis) {
     if !cx
         .ui
         .tiles(cx.model)
-        .of(pane)
+        .area_of(pane)
         .is_some_and(|tile| axis.can_split(tile))
     {
-        cx.tell_about(pane, "This pane is too small to split");
+        cx.show_pane_message(pane, "This pane is too small to split");
     } else if cx
         .model
         .panes
@@ -96,7 +97,9 @@ pub(super) fn split(cx: &mut Context, pane: PaneId, axis: Axis) {
 pub(super) fn move_focus(cx: &mut Context, from: PaneId, axis: Axis, direction: i32) {
     cx.ui.arrangement.zoomed = false;
     let tiles = cx.ui.tiles(cx.model);
-    let Some(here) = tiles.of(from) else { return };
+    let Some(here) = tiles.area_of(from) else {
+        return;
+    };
     let across = if axis == Axis::Stacked {
         Axis::SideBySide
     } else {
@@ -121,11 +124,13 @@ pub(super) fn move_focus(cx: &mut Context, from: PaneId, axis: Axis, direction: 
 /// Moves the border of the innermost split along `axis` that holds the pane.
 pub(super) fn move_border(cx: &mut Context, pane: PaneId, axis: Axis, cells: i16) {
     let tiles = cx.ui.tiles(cx.model);
-    let Some(tile) = tiles.of(pane) else { return };
+    let Some(tile) = tiles.area_of(pane) else {
+        return;
+    };
     let border = tiles
         .borders
         .iter()
-        .rfind(|border| border.axis == axis && border.whole.intersects(tile));
+        .rfind(|border| border.axis == axis && border.split_area.intersects(tile));
     if let Some((border, layout)) = border.zip(cx.ui.arrangement.layout.as_mut()) {
         layout.move_border(
             border,

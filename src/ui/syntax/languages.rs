@@ -1,9 +1,9 @@
 //! What tells the pieces of each language apart.
 
-use super::Token;
+use super::TokenKind;
 
 /// What opens it, what closes it, and what it is. It may span lines.
-type Block = (&'static str, &'static str, Token);
+type BlockDelimiters = (&'static str, &'static str, TokenKind);
 
 pub struct Language {
     /// Its names, its files' endings, and the names of files that have no ending.
@@ -12,27 +12,28 @@ pub struct Language {
     pub keywords: &'static str,
     pub ignores_case: bool,
     /// What makes the rest of a line a comment.
-    pub comments: &'static [&'static str],
-    pub blocks: &'static [Block],
+    pub line_comments: &'static [&'static str],
+    pub blocks: &'static [BlockDelimiters],
     /// The ASCII characters that enclose a string within a line.
     pub quotes: &'static str,
 }
 
-const STARS: Block = ("/*", "*/", Token::Comment);
-const BACKTICKS: &[Block] = &[STARS, ("`", "`", Token::String)];
+const C_BLOCK_COMMENT: BlockDelimiters = ("/*", "*/", TokenKind::Comment);
+const C_COMMENT_AND_BACKTICK_STRING: &[BlockDelimiters] =
+    &[C_BLOCK_COMMENT, ("`", "`", TokenKind::String)];
 
-const C: Language = Language {
+const C_LIKE_DEFAULTS: Language = Language {
     names: "",
     keywords: "",
     ignores_case: false,
-    comments: &["//"],
-    blocks: &[STARS],
+    line_comments: &["//"],
+    blocks: &[C_BLOCK_COMMENT],
     quotes: "\"'",
 };
-const HASH: Language = Language {
-    comments: &["#"],
+const HASH_COMMENT_DEFAULTS: Language = Language {
+    line_comments: &["#"],
     blocks: &[],
-    ..C
+    ..C_LIKE_DEFAULTS
 };
 
 pub static LANGUAGES: &[Language] = &[
@@ -42,7 +43,7 @@ pub static LANGUAGES: &[Language] = &[
             impl in let loop match mod move mut pub ref return self static struct super \
             trait type unsafe use where while",
         quotes: "\"",
-        ..C
+        ..C_LIKE_DEFAULTS
     },
     Language {
         names: "python py pyi",
@@ -50,10 +51,10 @@ pub static LANGUAGES: &[Language] = &[
             finally for from global if import in is lambda match nonlocal not or pass \
             raise return self try while with yield",
         blocks: &[
-            ("\"\"\"", "\"\"\"", Token::String),
-            ("'''", "'''", Token::String),
+            ("\"\"\"", "\"\"\"", TokenKind::String),
+            ("'''", "'''", TokenKind::String),
         ],
-        ..HASH
+        ..HASH_COMMENT_DEFAULTS
     },
     Language {
         names: "javascript typescript js jsx mjs cjs ts tsx mts vue svelte",
@@ -61,16 +62,16 @@ pub static LANGUAGES: &[Language] = &[
             enum export extends finally for from function if implements import in \
             instanceof interface let new of private protected public readonly return \
             static super switch this throw try type typeof var void while yield",
-        blocks: BACKTICKS,
-        ..C
+        blocks: C_COMMENT_AND_BACKTICK_STRING,
+        ..C_LIKE_DEFAULTS
     },
     Language {
         names: "go golang",
         keywords: "break case chan const continue default defer else fallthrough for func go \
             goto if import interface map package range return select struct switch type \
             var",
-        blocks: BACKTICKS,
-        ..C
+        blocks: C_COMMENT_AND_BACKTICK_STRING,
+        ..C_LIKE_DEFAULTS
     },
     Language {
         names: "c h cc cpp cxx hpp c++ m mm",
@@ -79,7 +80,7 @@ pub static LANGUAGES: &[Language] = &[
             ifndef include inline int long namespace new nullptr private protected \
             public return short signed sizeof static struct switch template this throw \
             try typedef typename union unsigned using virtual void volatile while",
-        ..C
+        ..C_LIKE_DEFAULTS
     },
     Language {
         names: "java kotlin kt kts scala groovy gradle csharp cs dart",
@@ -88,7 +89,7 @@ pub static LANGUAGES: &[Language] = &[
             implements import in int interface internal is long namespace new object \
             override package private protected public record return sealed static string \
             super switch this throw throws try using val var void when while",
-        ..C
+        ..C_LIKE_DEFAULTS
     },
     Language {
         names: "swift",
@@ -96,14 +97,14 @@ pub static LANGUAGES: &[Language] = &[
             extension for func guard if import in init let private protocol public \
             return self static struct switch throw throws try var where while",
         quotes: "\"",
-        ..C
+        ..C_LIKE_DEFAULTS
     },
     Language {
         names: "zig",
         keywords: "break catch comptime const continue defer else enum errdefer error fn for if \
             inline orelse pub return struct switch test try union var while",
         quotes: "\"",
-        ..C
+        ..C_LIKE_DEFAULTS
     },
     Language {
         names: "php",
@@ -111,49 +112,49 @@ pub static LANGUAGES: &[Language] = &[
             extends final finally fn for foreach function if implements interface match \
             namespace new private protected public return static switch throw trait try \
             use while",
-        comments: &["//", "#"],
-        ..C
+        line_comments: &["//", "#"],
+        ..C_LIKE_DEFAULTS
     },
     Language {
         names: "ruby rb rake gemfile rakefile",
         keywords: "and begin break case class def do else elsif end ensure for if in module \
             next not or raise require rescue return self super then unless until when \
             while yield",
-        ..HASH
+        ..HASH_COMMENT_DEFAULTS
     },
     Language {
         names: "elixir ex exs",
         keywords: "alias case cond def defmacro defmodule defp defstruct do else end fn for if \
             import in raise require rescue try unless use when with",
-        ..HASH
+        ..HASH_COMMENT_DEFAULTS
     },
     Language {
         names: "shell sh bash zsh fish console makefile mk",
         keywords: "case do done elif else end esac exit export fi for function if in local \
             return set then until while",
-        ..HASH
+        ..HASH_COMMENT_DEFAULTS
     },
     Language {
         names: "dockerfile containerfile",
         keywords: "ADD ARG AS CMD COPY ENTRYPOINT ENV EXPOSE FROM LABEL RUN USER VOLUME WORKDIR",
-        ..HASH
+        ..HASH_COMMENT_DEFAULTS
     },
     Language {
         names: "lua",
         keywords: "and break do else elseif end for function if in local not or repeat return \
             then until while",
-        comments: &["--"],
-        blocks: &[("--[[", "]]", Token::Comment)],
-        ..HASH
+        line_comments: &["--"],
+        blocks: &[("--[[", "]]", TokenKind::Comment)],
+        ..HASH_COMMENT_DEFAULTS
     },
     Language {
         names: "haskell hs elm",
         keywords: "case class data deriving do else if import in instance let module newtype of \
             then type where",
-        comments: &["--"],
-        blocks: &[("{-", "-}", Token::Comment)],
+        line_comments: &["--"],
+        blocks: &[("{-", "-}", TokenKind::Comment)],
         quotes: "\"",
-        ..HASH
+        ..HASH_COMMENT_DEFAULTS
     },
     Language {
         names: "sql",
@@ -161,28 +162,28 @@ pub static LANGUAGES: &[Language] = &[
             end exists foreign from group having in index inner insert into is join key \
             left limit not null on or order primary references select set table then \
             union unique update values when where with",
-        comments: &["--"],
+        line_comments: &["--"],
         ignores_case: true,
-        ..C
+        ..C_LIKE_DEFAULTS
     },
     Language {
         names: "toml yaml yml ini cfg conf env tf hcl nix",
-        ..HASH
+        ..HASH_COMMENT_DEFAULTS
     },
     Language {
         names: "json jsonc jsonl",
-        ..C
+        ..C_LIKE_DEFAULTS
     },
     Language {
         names: "css scss less",
-        comments: &[],
-        ..C
+        line_comments: &[],
+        ..C_LIKE_DEFAULTS
     },
     Language {
         names: "html htm xml svg",
-        comments: &[],
-        blocks: &[("<!--", "-->", Token::Comment)],
+        line_comments: &[],
+        blocks: &[("<!--", "-->", TokenKind::Comment)],
         quotes: "\"",
-        ..HASH
+        ..HASH_COMMENT_DEFAULTS
     },
 ];

@@ -9,7 +9,7 @@ use languages::{LANGUAGES, Language};
 
 /// `Styles::code` gives each its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Token {
+pub enum TokenKind {
     Plain,
     Keyword,
     /// Of a type, a function or a key.
@@ -19,7 +19,7 @@ pub enum Token {
     Comment,
 }
 
-const CONSTANTS: [&str; 9] = [
+const LITERAL_WORDS: [&str; 9] = [
     "true",
     "false",
     "null",
@@ -33,59 +33,59 @@ const CONSTANTS: [&str; 9] = [
 
 /// Takes the lines of one piece of code in order. The default one colours nothing.
 #[derive(Clone, Copy, Default)]
-pub struct Syntax {
+pub struct Highlighter {
     language: Option<&'static Language>,
     /// The comment or string that an earlier line left open, and what ends it.
-    open: Option<(Token, &'static str)>,
+    unclosed: Option<(TokenKind, &'static str)>,
 }
 
-impl Syntax {
+impl Highlighter {
     /// By a language's name or its files' ending, as a Markdown fence gives it.
-    pub fn named(name: &str) -> Self {
-        let is_it = |language: &&Language| {
+    pub fn for_language(name: &str) -> Self {
+        let has_name = |language: &&Language| {
             let mut names = language.names.split(' ');
             names.any(|known| known.eq_ignore_ascii_case(name))
         };
         Self {
-            language: LANGUAGES.iter().find(is_it),
-            open: None,
+            language: LANGUAGES.iter().find(has_name),
+            unclosed: None,
         }
     }
 
     pub fn for_path(path: &str) -> Self {
-        Self::named(path.rsplit(['/', '.']).next().unwrap_or(path))
+        Self::for_language(path.rsplit(['/', '.']).next().unwrap_or(path))
     }
 
     /// The pieces of the next line, as ranges of bytes that cover it in order.
-    pub fn line(&mut self, text: &str) -> Vec<(Range<usize>, Token)> {
+    pub fn highlight_line(&mut self, text: &str) -> Vec<(Range<usize>, TokenKind)> {
         let Some(language) = self.language else {
-            return vec![(0..text.len(), Token::Plain)];
+            return vec![(0..text.len(), TokenKind::Plain)];
         };
-        let mut pieces: Vec<(Range<usize>, Token)> = Vec::new();
+        let mut tokens: Vec<(Range<usize>, TokenKind)> = Vec::new();
         let mut at = 0;
         while at < text.len() {
-            let (length, token) = self.piece(language, &text[..at], &text[at..]);
-            match pieces.last_mut() {
+            let (length, token) = self.next_token(language, &text[..at], &text[at..]);
+            match tokens.last_mut() {
                 Some((range, last)) if *last == token => range.end += length,
-                _ => pieces.push((at..at + length, token)),
+                _ => tokens.push((at..at + length, token)),
             }
             at += length;
         }
-        pieces
+        tokens
     }
 
     /// The length and kind of what `rest` begins with.
-    fn piece(&mut self, language: &Language, before: &str, rest: &str) -> (usize, Token) {
-        if let Some((token, close)) = self.open {
-            let end = end_of(rest, close, token == Token::String);
+    fn next_token(&mut self, language: &Language, before: &str, rest: &str) -> (usize, TokenKind) {
+        if let Some((token, close)) = self.unclosed {
+            let end = find_end(rest, close, token == TokenKind::String);
             if end.is_some() {
-                self.open = None;
+                self.unclosed = None;
             }
             return (end.unwrap_or(rest.len()), token);
         }
         let mut blocks = language.blocks.iter();
         if let Some(&(open, close, token)) = blocks.find(|block| rest.starts_with(block.0)) {
-            self.open = Some((token, close));
+            self.unclosed = Some((token, close));
             return (open.len(), token);
         }
         let follows_space = before.chars().next_back().is_none_or(char::is_whitespace);
@@ -95,36 +95,36 @@ impl Syntax {
             && language.blocks.iter().any(|block| block.0 == "/*")
             && before.len() % 2 == 1
             && before.trim_start().is_empty();
-        if is_margin || language.comments.iter().any(opens) {
-            return (rest.len(), Token::Comment);
+        if is_margin || language.line_comments.iter().any(opens) {
+            return (rest.len(), TokenKind::Comment);
         }
         let first = rest.chars().next().unwrap_or(' ');
         if language.quotes.contains(first) {
-            if let Some(end) = end_of(&rest[1..], &rest[..1], true) {
-                return (end + 1, Token::String);
+            if let Some(end) = find_end(&rest[1..], &rest[..1], true) {
+                return (end + 1, TokenKind::String);
             }
         } else if first == '\'' {
             // Where this quote makes no string, it holds one character, or begins a lifetime.
-            let is_one = |end: &usize| rest[1..].starts_with('\\') || *end <= 2;
+            let is_char_literal = |end: &usize| rest[1..].starts_with('\\') || *end <= 2;
             let near = &rest[1..rest.floor_char_boundary(12)];
-            if let Some(end) = end_of(near, "'", true).filter(is_one) {
-                return (end + 1, Token::String);
+            if let Some(end) = find_end(near, "'", true).filter(is_char_literal) {
+                return (end + 1, TokenKind::String);
             }
         }
-        if !is_in_word(first) {
-            return (first.len_utf8(), Token::Plain);
+        if !is_word_char(first) {
+            return (first.len_utf8(), TokenKind::Plain);
         }
-        let (word, after) = rest.split_at(rest.find(|c| !is_in_word(c)).unwrap_or(rest.len()));
-        (word.len(), kind_of(language, word, before, after))
+        let (word, after) = rest.split_at(rest.find(|c| !is_word_char(c)).unwrap_or(rest.len()));
+        (word.len(), classify_word(language, word, before, after))
     }
 }
 
-fn is_in_word(c: char) -> bool {
+fn is_word_char(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
 /// Where `close` first ends in `text`.
-fn end_of(text: &str, close: &str, has_escapes: bool) -> Option<usize> {
+fn find_end(text: &str, close: &str, has_escapes: bool) -> Option<usize> {
     let mut characters = text.char_indices();
     while let Some((at, c)) = characters.next() {
         if text[at..].starts_with(close) {
@@ -137,7 +137,7 @@ fn end_of(text: &str, close: &str, has_escapes: bool) -> Option<usize> {
     None
 }
 
-fn kind_of(language: &Language, word: &str, before: &str, after: &str) -> Token {
+fn classify_word(language: &Language, word: &str, before: &str, after: &str) -> TokenKind {
     let is_keyword = |known: &str| match language.ignores_case {
         true => known.eq_ignore_ascii_case(word),
         false => known == word,
@@ -148,33 +148,33 @@ fn kind_of(language: &Language, word: &str, before: &str, after: &str) -> Token 
     } else {
         after.starts_with('(') || word.starts_with(char::is_uppercase)
     };
-    if word.starts_with(|c: char| c.is_ascii_digit()) || CONSTANTS.contains(&word) {
-        Token::Constant
+    if word.starts_with(|c: char| c.is_ascii_digit()) || LITERAL_WORDS.contains(&word) {
+        TokenKind::Constant
     } else if !before.ends_with('.') && language.keywords.split(' ').any(is_keyword) {
-        Token::Keyword
+        TokenKind::Keyword
     } else if is_name {
-        Token::Name
+        TokenKind::Name
     } else {
-        Token::Plain
+        TokenKind::Plain
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Token::*;
-    use super::{Syntax, Token};
+    use super::TokenKind::*;
+    use super::{Highlighter, TokenKind};
 
-    fn coloured<'a>(syntax: &mut Syntax, line: &'a str) -> Vec<(&'a str, Token)> {
-        let pieces = syntax.line(line).into_iter();
-        let pieces = pieces.map(|(range, token)| (&line[range], token));
-        pieces.filter(|piece| piece.1 != Plain).collect()
+    fn coloured<'a>(syntax: &mut Highlighter, line: &'a str) -> Vec<(&'a str, TokenKind)> {
+        let tokens = syntax.highlight_line(line).into_iter();
+        let tokens = tokens.map(|(range, token)| (&line[range], token));
+        tokens.filter(|piece| piece.1 != Plain).collect()
     }
 
     #[test]
     fn a_lifetime_is_no_string_and_a_string_holds_no_comment() {
         let line = r#"fn f<'a>(s: &'a str) { g("// \"", 'x', 42) } // end"#;
         assert_eq!(
-            coloured(&mut Syntax::for_path("src/a.RS"), line),
+            coloured(&mut Highlighter::for_path("src/a.RS"), line),
             [
                 ("fn", Keyword),
                 ("g", Name),
@@ -188,8 +188,8 @@ mod tests {
 
     #[test]
     fn a_long_string_goes_on_in_the_next_line() {
-        let syntax = &mut Syntax::named("python");
-        syntax.line("x = \"\"\"one");
+        let syntax = &mut Highlighter::for_language("python");
+        syntax.highlight_line("x = \"\"\"one");
         assert_eq!(
             coloured(syntax, "if\"\"\" if"),
             [("if\"\"\"", String), ("if", Keyword)]
@@ -203,12 +203,12 @@ mod tests {
             "'", "\"", "\\", "/*", "*/", "é", "界", " ", "#", "a", "`", "<!--", "1",
         ];
         for language in super::LANGUAGES {
-            let mut syntax = Syntax::named(language.names.split(' ').next().unwrap());
+            let mut syntax = Highlighter::for_language(language.names.split(' ').next().unwrap());
             for _ in 0..100 {
                 let line: std::string::String =
                     (0..12).map(|_| random.choice(parts).unwrap()).collect();
-                let pieces = syntax.line(&line).into_iter();
-                let again: std::string::String = pieces.map(|piece| &line[piece.0]).collect();
+                let tokens = syntax.highlight_line(&line).into_iter();
+                let again: std::string::String = tokens.map(|piece| &line[piece.0]).collect();
                 assert_eq!(again, line);
             }
         }

@@ -6,18 +6,18 @@ use super::cue_line::CueLine;
 use super::{buttons, view_buttons};
 use crate::config::Role;
 use crate::protocol::{PaneDetails, Status};
-use crate::ui::command::{Target, UiCommand};
+use crate::ui::command::{ClickTarget, UiCommand};
 use crate::ui::keys::HistoryKey;
-use crate::ui::notices::Overflow;
-use crate::ui::paint::{Painter, take, take_last};
-use crate::ui::panes::limit_words;
-use crate::ui::regions::{bar_and_viewport, padded, row};
+use crate::ui::notices::BarOverflow;
+use crate::ui::paint::{Painter, take_left, take_right};
+use crate::ui::panes::format_limit;
+use crate::ui::regions::{padded, row, split_bar_and_viewport};
 use crate::ui::styles::Styles;
-use crate::ui::text::{count, fit, width};
+use crate::ui::text::{ellipsize, pluralize, width};
 use crate::ui::{Action, Model, Ui};
 
 /// The fewest columns in which a line about a cue says anything.
-const LEGIBLE: u16 = 14;
+const MIN_CUE_LINE_WIDTH: u16 = 14;
 
 pub fn draw(
     p: &mut Painter,
@@ -28,35 +28,40 @@ pub fn draw(
     model: &Model,
 ) {
     p.clear(area);
-    let leads = is_split && ui.focused() == Some(pane.id);
-    let (symbol, role) = if leads {
+    let is_highlighted = is_split && ui.focused() == Some(pane.id);
+    let (symbol, role) = if is_highlighted {
         ("━", Role::Accent)
     } else {
         ("─", Role::Border)
     };
-    p.fill(row(area, 2), symbol, p.styles.ink(role));
+    p.fill(row(area, 2), symbol, p.styles.foreground(role));
     let mut line = row(area, 1);
-    if has_views_in_row(area, model) {
-        let place = &mut take_last(&mut line, view_buttons::ROOM);
+    if view_buttons_fit_in_row(area, model) {
+        let place = &mut take_right(&mut line, view_buttons::RESERVED_WIDTH);
         view_buttons::draw(p, place, 0, false, pane, ui, model);
     }
     buttons::draw(p, line, pane, model);
-    for (line, place) in draw_around_cues(p, area, pane, leads, ui, model) {
+    for (line, place) in draw_and_place_cue_lines(p, area, pane, is_highlighted, ui, model) {
         if !place.is_empty() {
             line.draw(p, place);
         }
     }
 }
 
-fn has_views_in_row(area: Rect, model: &Model) -> bool {
-    buttons::spare(area.width, model) >= view_buttons::ROOM
+fn view_buttons_fit_in_row(area: Rect, model: &Model) -> bool {
+    buttons::spare_columns(area.width, model) >= view_buttons::RESERVED_WIDTH
 }
 
 /// The lines that must be read and that the bar of this tile cuts short.
-pub fn overflow(tile: Rect, pane: &PaneDetails, ui: &Ui, model: &Model) -> Vec<(Overflow, String)> {
+pub fn overflow(
+    tile: Rect,
+    pane: &PaneDetails,
+    ui: &Ui,
+    model: &Model,
+) -> Vec<(BarOverflow, String)> {
     // A painter with no cells only measures.
     let p = &mut Painter::new(Rect::ZERO, Styles::default(), None);
-    let lines = draw_around_cues(p, bar_and_viewport(tile).0, pane, false, ui, model);
+    let lines = draw_and_place_cue_lines(p, split_bar_and_viewport(tile).0, pane, false, ui, model);
     let cut_short = lines
         .into_iter()
         .filter(|(line, place)| line.width() > place.width);
@@ -66,36 +71,36 @@ pub fn overflow(tile: Rect, pane: &PaneDetails, ui: &Ui, model: &Model) -> Vec<(
 }
 
 /// Draws what shares its rows with the lines about cues, and returns those, each with its place.
-fn draw_around_cues(
+fn draw_and_place_cue_lines(
     p: &mut Painter,
     area: Rect,
     pane: &PaneDetails,
-    leads: bool,
+    is_highlighted: bool,
     ui: &Ui,
     model: &Model,
 ) -> Vec<(CueLine, Rect)> {
-    let beside = draw_identity(p, row(area, 0), pane, leads, ui);
-    let mut rule = draw_history(p, padded(row(area, 2), 1), pane, ui, model);
-    let lines = CueLine::all(p, pane, ui.notices.warnings.get(&pane.id), model);
+    let beside = draw_name_and_state(p, row(area, 0), pane, is_highlighted, ui);
+    let mut rule = draw_history_controls(p, padded(row(area, 2), 1), pane, ui, model);
+    let lines = CueLine::for_pane(p, pane, ui.notices.cue_warnings.get(&pane.id), model);
     let fits_beside = lines
         .first()
         .is_some_and(|first| first.width() <= beside.width);
-    if !has_views_in_row(area, model) {
+    if !view_buttons_fit_in_row(area, model) {
         // What is said of a cue comes first.
         let on_rule = lines.get(usize::from(fits_beside));
-        let spared = on_rule.map_or(0, |line| {
-            if line.is_lasting {
+        let reserved = on_rule.map_or(0, |line| {
+            if line.is_long_lived {
                 line.width().min(30)
             } else {
                 line.width()
             }
         });
-        view_buttons::draw(p, &mut rule, spared, true, pane, ui, model);
+        view_buttons::draw(p, &mut rule, reserved, true, pane, ui, model);
     }
     let on_top = lines.get(usize::from(!fits_beside && rule.width >= beside.width));
-    draw_account(
+    draw_usage(
         p,
-        take(
+        take_left(
             &mut { beside },
             beside
                 .width
@@ -109,7 +114,7 @@ fn draw_around_cues(
     } else {
         (rule, beside)
     };
-    if second.width < LEGIBLE {
+    if second.width < MIN_CUE_LINE_WIDTH {
         second = Rect::ZERO;
     }
     let places = [first, second]
@@ -119,15 +124,15 @@ fn draw_around_cues(
 }
 
 /// Returns the part of the line that is left.
-fn draw_identity(
+fn draw_name_and_state(
     p: &mut Painter,
     mut line: Rect,
     pane: &PaneDetails,
-    leads: bool,
+    is_highlighted: bool,
     ui: &Ui,
 ) -> Rect {
     let info = &pane.info;
-    let act = |action| UiCommand::Act(action, Some(pane.id));
+    let act = |action| UiCommand::RunAction(action, Some(pane.id));
     let (shape, word, role) = pane.badge();
     let status = format!("{shape} {word}");
     let buttons = [
@@ -150,28 +155,32 @@ fn draw_identity(
             .map(|button| width(button.1) + 2)
             .sum::<u16>();
 
-    take(&mut line, 1);
+    take_left(&mut line, 1);
     let mark = if ui.marked.contains(&pane.id) {
         "☑ "
     } else {
         ""
     };
-    let name = fit(
+    let name = ellipsize(
         &format!("{mark}{}", info.name),
         line.width.saturating_sub(reserved + 4).clamp(4, 32),
     );
     let style = p
         .styles
-        .ink(if leads { Role::Accent } else { Role::Text })
+        .foreground(if is_highlighted {
+            Role::Accent
+        } else {
+            Role::Text
+        })
         .bold();
-    let place = take(&mut line, width(&name) + 4);
+    let place = take_left(&mut line, width(&name) + 4);
     if p.button_in(
         place,
         &format!("{name} ▾"),
         style,
-        Target::Button(act(Action::PaneMenu)),
+        ClickTarget::Button(act(Action::PaneMenu)),
     ) {
-        p.tip = Some("Rename, split, restart or stop this pane".to_owned());
+        p.tooltip = Some("Rename, split, restart or stop this pane".to_owned());
     }
 
     let agent = info
@@ -179,19 +188,19 @@ fn draw_identity(
         .as_ref()
         .filter(|profile| **profile != info.name);
     let commits = pane
-        .figures()
+        .diff_stats()
         .into_iter()
         .filter(|figure| figure.1 == Role::Muted);
     let commits: String = commits.map(|figure| format!(" {}", figure.0)).collect();
     let branch = info
         .branch
         .as_ref()
-        .map(|branch| fit(branch, 28) + &commits);
+        .map(|branch| ellipsize(branch, 28) + &commits);
     let [agent, model] = [
         agent.or(pane.runs.as_ref().filter(|runs| **runs != info.name)),
         info.model.as_ref(),
     ]
-    .map(|fact| fact.map(|text| fit(text, 28)));
+    .map(|fact| fact.map(|text| ellipsize(text, 28)));
     let mut facts = [agent, model, branch];
     let joined = |facts: &[Option<String>]| {
         facts
@@ -210,37 +219,43 @@ fn draw_identity(
             facts[least_needed] = None;
         }
     }
-    if !p.say(&mut line, &joined(&facts), Role::Muted).is_empty() {
-        take(&mut line, 2);
+    if !p
+        .write_text(&mut line, &joined(&facts), Role::Muted)
+        .is_empty()
+    {
+        take_left(&mut line, 2);
     }
     let urgent = matches!(role, Role::Attention | Role::Error);
-    let place = take(&mut { line }, width(&status));
+    let place = take_left(&mut { line }, width(&status));
     let next = pane.next_action();
-    if p.target(place, Target::Button(next.map_or(UiCommand::Nothing, act))) {
+    if p.add_target(
+        place,
+        ClickTarget::Button(next.map_or(UiCommand::Nothing, act)),
+    ) {
         let click = next.map_or(String::new(), |action| {
             format!(". Click: {}", action.title())
         });
-        p.tip = Some(format!("{}{click}", info.state_detail));
+        p.tooltip = Some(format!("{}{click}", info.state_detail));
     }
-    p.write(
+    p.write_styled(
         &mut line,
         &status,
         if urgent {
-            p.styles.ink(role).bold()
+            p.styles.foreground(role).bold()
         } else {
-            p.styles.ink(role)
+            p.styles.foreground(role)
         },
     );
-    p.say(&mut line, &background, Role::Muted);
-    take(&mut line, 1);
+    p.write_text(&mut line, &background, Role::Muted);
+    take_left(&mut line, 1);
     for (_, label, action) in buttons {
-        p.link(&mut line, label, act(action));
+        p.link_button(&mut line, label, act(action));
     }
     padded(line, 1)
 }
 
 /// As much as fits of the usage limits, the cost and the pull request, the most pressing first.
-fn draw_account(p: &mut Painter, mut line: Rect, pane: &PaneDetails, model: &Model) {
+fn draw_usage(p: &mut Painter, mut line: Rect, pane: &PaneDetails, model: &Model) {
     let info = &pane.info;
     let mut limits = info.limits.clone();
     limits.sort_by(|one, other| other.used_percent.total_cmp(&one.used_percent));
@@ -251,12 +266,12 @@ fn draw_account(p: &mut Painter, mut line: Rect, pane: &PaneDetails, model: &Mod
             80.0.. => Role::Attention,
             _ => Role::Muted,
         };
-        let whole = limit_words(limit, Some(model.clock));
+        let whole = format_limit(limit, Some(model.clock));
         parts.push((
             if width(&whole) <= line.width && parts.is_empty() {
                 whole
             } else {
-                limit_words(limit, None)
+                format_limit(limit, None)
             },
             role,
         ));
@@ -281,37 +296,37 @@ fn draw_account(p: &mut Painter, mut line: Rect, pane: &PaneDetails, model: &Mod
     }
     for (words, role) in parts {
         if width(&words) <= line.width {
-            p.say(&mut line, &words, role);
-            take(&mut line, 2);
+            p.write_text(&mut line, &words, role);
+            take_left(&mut line, 2);
         }
     }
 }
 
 /// Returns the part of the rule that is left.
-fn draw_history(
+fn draw_history_controls(
     p: &mut Painter,
     mut line: Rect,
     pane: &PaneDetails,
     ui: &Ui,
     model: &Model,
 ) -> Rect {
-    let above = ui.scrolled(pane.id, model);
-    let place = format!(" ↑ {} ", count(above, "line"));
+    let above = ui.lines_scrolled(pane.id, model);
+    let place = format!(" ↑ {} ", pluralize(above, "line"));
     let Some(selecting) = ui
         .selecting
         .as_ref()
         .filter(|selecting| selecting.pane == pane.id)
     else {
         if above > 0 {
-            let mut line = take_last(&mut line, width(&place) + 10);
+            let mut line = take_right(&mut line, width(&place) + 10);
             p.clear(line);
-            p.say(&mut line, &place, Role::Attention);
-            p.link(&mut line, "↓ Bottom", UiCommand::ToBottom(pane.id));
+            p.write_text(&mut line, &place, Role::Attention);
+            p.link_button(&mut line, "↓ Bottom", UiCommand::ScrollToBottom(pane.id));
         }
         return line;
     };
     p.clear(line);
-    let searched = selecting.is_typing || !selecting.needle.text().is_empty();
+    let searched = selecting.is_typing || !selecting.search_field.text().is_empty();
     let buttons = [
         (searched, "↑", HistoryKey::OlderMatch),
         (searched, "↓", HistoryKey::NewerMatch),
@@ -319,18 +334,18 @@ fn draw_history(
         (true, "Done", HistoryKey::Leave),
     ];
     for (_, label, name) in buttons.into_iter().rev().filter(|button| button.0) {
-        p.link(
-            &mut take_last(&mut line, width(label) + 2),
+        p.link_button(
+            &mut take_right(&mut line, width(label) + 2),
             label,
             UiCommand::HistoryKey(name),
         );
     }
-    if selecting.missed {
-        p.say_last(&mut line, "no match ", Role::Error);
+    if selecting.has_no_match {
+        p.write_right(&mut line, "no match ", Role::Error);
     } else if above > 0 && line.width > 40 {
-        p.say_last(&mut line, &place, Role::Muted);
+        p.write_right(&mut line, &place, Role::Muted);
     }
-    p.bold(
+    p.write_bold(
         &mut line,
         if searched {
             " Find "
@@ -340,8 +355,10 @@ fn draw_history(
         Role::Accent,
     );
     if searched {
-        p.drawn.needle = Some(line);
-        selecting.needle.draw(p, line, "", selecting.is_typing);
+        p.layout.search_field = Some(line);
+        selecting
+            .search_field
+            .draw(p, line, "", selecting.is_typing);
     }
     Rect::ZERO
 }

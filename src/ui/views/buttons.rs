@@ -5,24 +5,24 @@ use ratatui::style::Style;
 
 use crate::config::Role;
 use crate::protocol::{Button, Offer, PaneDetails};
-use crate::ui::command::{Cueable, Target, UiCommand};
-use crate::ui::paint::{Painter, take, take_last};
+use crate::ui::command::{ClickTarget, Cueable, UiCommand};
+use crate::ui::paint::{Painter, take_left, take_right};
 use crate::ui::regions::padded;
-use crate::ui::text::{fit, width};
+use crate::ui::text::{ellipsize, width};
 use crate::ui::{Action, Model};
 
-const COMPACT: &str = "Compact";
+const COMPACT_LABEL: &str = "Compact";
 /// The least room for the meter and its figure.
-const NARROWEST_METER: u16 = 8;
-const WIDEST_CONTEXT: u16 = 33;
-const WIDEST_CUSTOM: u16 = 18;
+const MIN_METER_WIDTH: u16 = 8;
+const MAX_CONTEXT_WIDTH: u16 = 33;
+const MAX_CUSTOM_LABEL_WIDTH: u16 = 18;
 
 /// The labels for one range of widths. A button with no label is left to Commands.
-struct Labels {
+struct ButtonLabels {
     padding: u16,
     prompts: &'static str,
     /// The least room for the meter and Compact together.
-    context: u16,
+    context_width: u16,
 
     model: &'static str,
     plan: &'static str,
@@ -31,10 +31,10 @@ struct Labels {
     commands: &'static str,
 }
 
-const FULL: Labels = Labels {
+const FULL_LABELS: ButtonLabels = ButtonLabels {
     padding: 2,
     prompts: "Prompts",
-    context: 19,
+    context_width: 19,
 
     model: "Model",
     plan: "Plan",
@@ -42,37 +42,37 @@ const FULL: Labels = Labels {
     review: "Review",
     commands: "/ Commands",
 };
-const SHORT: Labels = Labels {
-    context: 16,
+const SHORT_LABELS: ButtonLabels = ButtonLabels {
+    context_width: 16,
     plan_on: "Plan✓",
     commands: "/",
-    ..FULL
+    ..FULL_LABELS
 };
-const TIGHT: Labels = Labels {
+const UNPADDED_LABELS: ButtonLabels = ButtonLabels {
     padding: 0,
-    context: 12,
-    ..SHORT
+    context_width: 12,
+    ..SHORT_LABELS
 };
-const TIGHTER: Labels = Labels {
+const ABBREVIATED_LABELS: ButtonLabels = ButtonLabels {
     review: "Rev",
-    ..TIGHT
+    ..UNPADDED_LABELS
 };
-const LEAST: Labels = Labels {
+const MINIMAL_LABELS: ButtonLabels = ButtonLabels {
     prompts: "",
-    ..TIGHTER
+    ..ABBREVIATED_LABELS
 };
-const ONLY_COMMANDS: Labels = Labels {
-    context: 0,
+const COMMANDS_ONLY_LABELS: ButtonLabels = ButtonLabels {
+    context_width: 0,
     model: "",
     plan: "",
     plan_on: "",
     review: "",
     commands: "/ Commands",
-    ..LEAST
+    ..MINIMAL_LABELS
 };
 
-impl Labels {
-    fn cell(&self, label: &str) -> u16 {
+impl ButtonLabels {
+    fn button_width(&self, label: &str) -> u16 {
         if label.is_empty() {
             0
         } else {
@@ -89,10 +89,10 @@ impl Labels {
             self.review,
             self.commands,
         ]
-        .map(|label| self.cell(label));
+        .map(|label| self.button_width(label));
         cells
             .into_iter()
-            .chain([self.context])
+            .chain([self.context_width])
             .filter(|&cell| cell > 0)
             .map(|cell| cell + 1)
             .sum()
@@ -100,88 +100,95 @@ impl Labels {
 }
 
 /// The room that the person's own buttons would like.
-fn wished(model: &Model) -> u16 {
+fn custom_buttons_width(model: &Model) -> u16 {
     let own = model.config.commands.iter().filter(|command| command.bar);
     own.take(8)
-        .map(|command| width(&command.name).min(WIDEST_CUSTOM) + 3)
+        .map(|command| width(&command.name).min(MAX_CUSTOM_LABEL_WIDTH) + 3)
         .sum()
 }
 
 /// The columns of a row of this width that no button needs.
-pub fn spare(columns: u16, model: &Model) -> u16 {
-    columns.saturating_sub(FULL.width() + wished(model) + 1)
+pub fn spare_columns(columns: u16, model: &Model) -> u16 {
+    columns.saturating_sub(FULL_LABELS.width() + custom_buttons_width(model) + 1)
 }
 
 pub fn draw(p: &mut Painter, mut line: Rect, pane: &PaneDetails, model: &Model) {
-    let wished = wished(model);
-    let fits = |labels: &&Labels, extra| labels.width() + extra <= line.width;
-    let labels = [&FULL, &SHORT]
+    let custom_width = custom_buttons_width(model);
+    let fits = |labels: &&ButtonLabels, extra| labels.width() + extra <= line.width;
+    let labels = [&FULL_LABELS, &SHORT_LABELS]
         .into_iter()
-        .find(|labels| fits(labels, wished));
-    let labels = labels.or([&FULL, &SHORT, &TIGHT, &TIGHTER, &LEAST]
-        .into_iter()
-        .find(|labels| fits(labels, 0)));
-    let labels = labels.unwrap_or(&ONLY_COMMANDS);
-    let spare = line.width.saturating_sub(labels.width() + wished + 1);
-    let context = if labels.context == 0 {
+        .find(|labels| fits(labels, custom_width));
+    let labels = labels.or([
+        &FULL_LABELS,
+        &SHORT_LABELS,
+        &UNPADDED_LABELS,
+        &ABBREVIATED_LABELS,
+        &MINIMAL_LABELS,
+    ]
+    .into_iter()
+    .find(|labels| fits(labels, 0)));
+    let labels = labels.unwrap_or(&COMMANDS_ONLY_LABELS);
+    let spare = line.width.saturating_sub(labels.width() + custom_width + 1);
+    let context = if labels.context_width == 0 {
         0
     } else {
-        (labels.context + spare).min(WIDEST_CONTEXT)
+        (labels.context_width + spare).min(MAX_CONTEXT_WIDTH)
     };
 
     let mut next = |columns: u16| {
-        take(&mut line, columns.min(1));
-        take(&mut line, columns)
+        take_left(&mut line, columns.min(1));
+        take_left(&mut line, columns)
     };
-    let prompts = next(labels.cell(labels.prompts));
+    let prompts = next(labels.button_width(labels.prompts));
     let context = next(context);
     let [model_area, plan, review, commands] =
         [labels.model, labels.plan_on, labels.review, labels.commands]
-            .map(|label| next(labels.cell(label)));
+            .map(|label| next(labels.button_width(label)));
 
-    let mut bar = Row {
+    let mut bar = ButtonRow {
         p,
         pane,
         model,
         labels,
     };
     let plain = bar.p.styles.button();
-    bar.button(prompts, labels.prompts, Action::Prompts, plain);
-    bar.context(context);
-    bar.button(model_area, labels.model, Action::Model, plain);
+    bar.draw_button(prompts, labels.prompts, Action::Prompts, plain);
+    bar.draw_context_meter(context);
+    bar.draw_button(model_area, labels.model, Action::Model, plain);
     match pane.info.plan {
-        Some(true) => bar.button(
+        Some(true) => bar.draw_button(
             plan,
             labels.plan_on,
             Action::Plan,
-            bar.p.styles.lit().bold(),
+            bar.p.styles.highlight().bold(),
         ),
-        _ => bar.button(plan, labels.plan, Action::Plan, plain),
+        _ => bar.draw_button(plan, labels.plan, Action::Plan, plain),
     };
-    bar.button(review, labels.review, Action::Review, plain);
-    bar.button(commands, labels.commands, Action::Commands, plain);
+    bar.draw_button(review, labels.review, Action::Review, plain);
+    bar.draw_button(commands, labels.commands, Action::Commands, plain);
     if pane.offers.is_empty() {
         let mut gap = padded(context.union(review), 1);
         let notes = ["No profile: cues go only with Send now", "No profile"];
         let note = notes.into_iter().find(|note| width(note) <= gap.width);
-        bar.p.say(&mut gap, note.unwrap_or_default(), Role::Muted);
+        bar.p
+            .write_text(&mut gap, note.unwrap_or_default(), Role::Muted);
     }
-    take(&mut line, 1);
-    bar.custom(line);
+    take_left(&mut line, 1);
+    bar.draw_custom_buttons(line);
 }
 
-struct Row<'a, 'w> {
+struct ButtonRow<'a, 'w> {
     p: &'a mut Painter,
     pane: &'a PaneDetails,
     model: &'a Model<'w>,
-    labels: &'a Labels,
+    labels: &'a ButtonLabels,
 }
 
-impl Row<'_, '_> {
+impl ButtonRow<'_, '_> {
     /// Returns whether it was drawn plainly, so that more can be written on it.
-    fn button(&mut self, area: Rect, label: &str, action: Action, style: Style) -> bool {
+    fn draw_button(&mut self, area: Rect, label: &str, action: Action, style: Style) -> bool {
         let title = action.title().trim_end_matches('…');
-        let (style, tip) = match action.button().map(|button| self.pane.offers.get(&button)) {
+        let (style, tooltip) = match action.button().map(|button| self.pane.offers.get(&button)) {
             Some(None) => return false,
             // Plan stays lit while it is on, also where the bar cannot turn it off.
             Some(Some(Offer::Unavailable(why)))
@@ -189,7 +196,9 @@ impl Row<'_, '_> {
             {
                 (style, why.clone())
             }
-            Some(Some(Offer::Unavailable(why))) => (self.p.styles.ink(Role::Muted), why.clone()),
+            Some(Some(Offer::Unavailable(why))) => {
+                (self.p.styles.foreground(Role::Muted), why.clone())
+            }
             Some(Some(Offer::Cue {
                 warning: Some(warning),
                 ..
@@ -203,16 +212,16 @@ impl Row<'_, '_> {
             area,
             label,
             style,
-            Target::Button(UiCommand::Act(action, Some(self.pane.id))),
+            ClickTarget::Button(UiCommand::RunAction(action, Some(self.pane.id))),
         );
         if hovered {
-            self.p.tip = Some(tip);
+            self.p.tooltip = Some(tooltip);
         }
         !hovered
     }
 
     /// The meter, which gives up its end to Compact.
-    fn context(&mut self, mut area: Rect) {
+    fn draw_context_meter(&mut self, mut area: Rect) {
         let percent = self.pane.info.context_percent;
         let from = self.model.config.compact_from;
         let role = match percent {
@@ -220,25 +229,30 @@ impl Row<'_, '_> {
             Some(percent) if percent >= from => Role::Attention,
             _ => Role::Success,
         };
-        let compact = self.labels.cell(COMPACT);
+        let compact = self.labels.button_width(COMPACT_LABEL);
         if percent.is_some()
             && role != Role::Success
             && self.pane.offers.contains_key(&Button::Compact)
         {
-            let style = self.p.styles.button().patch(self.p.styles.ink(role)).bold();
-            self.button(
-                take_last(&mut area, compact),
-                COMPACT,
+            let style = self
+                .p
+                .styles
+                .button()
+                .patch(self.p.styles.foreground(role))
+                .bold();
+            self.draw_button(
+                take_right(&mut area, compact),
+                COMPACT_LABEL,
                 Action::Compact,
                 style,
             );
-            take_last(&mut area, 1);
+            take_right(&mut area, 1);
         }
         if !self.pane.offers.contains_key(&Button::Context) && percent.is_none() {
             return;
         }
-        let plain = self.button(area, "", Action::Context, self.p.styles.button());
-        let ink = |role| if plain { role } else { Role::Text };
+        let plain = self.draw_button(area, "", Action::Context, self.p.styles.button());
+        let text_role = |role| if plain { role } else { Role::Text };
         let mut line = padded(area, self.labels.padding / 2);
         let figure = match percent {
             Some(percent) => format!("{percent}%"),
@@ -252,37 +266,38 @@ impl Row<'_, '_> {
                 .find(|name| width(name) + room <= line.width)
         };
         let name = percent
-            .and(beside(NARROWEST_METER))
+            .and(beside(MIN_METER_WIDTH))
             .or(beside(width(&figure)));
-        self.p.say(&mut line, name.unwrap_or_default(), Role::Text);
-        if let Some(percent) = percent.filter(|_| line.width >= NARROWEST_METER) {
+        self.p
+            .write_text(&mut line, name.unwrap_or_default(), Role::Text);
+        if let Some(percent) = percent.filter(|_| line.width >= MIN_METER_WIDTH) {
             self.p
-                .say_last(&mut line, &format!("{figure:>3}"), ink(role));
-            meter(self.p, line, percent, ink(role));
+                .write_right(&mut line, &format!("{figure:>3}"), text_role(role));
+            draw_meter(self.p, line, percent, text_role(role));
         } else {
-            self.p.say(
+            self.p.write_text(
                 &mut line,
                 &figure,
-                ink(if percent.is_some() { role } else { Role::Muted }),
+                text_role(if percent.is_some() { role } else { Role::Muted }),
             );
         }
     }
 
-    fn custom(&mut self, mut line: Rect) {
+    fn draw_custom_buttons(&mut self, mut line: Rect) {
         let commands = self.pane.custom_commands(self.model.config);
         let commands: Vec<_> = commands.filter(|(command, _)| command.bar).collect();
         let total = commands.len();
         for (index, (command, cueable)) in commands.into_iter().enumerate() {
-            let (mark, origin) = if matches!(cueable, Cueable::Project(_)) {
+            let (mark, origin) = if matches!(cueable, Cueable::ProjectCommand(_)) {
                 ("◈ ", "From the project: ")
             } else {
                 ("", "")
             };
-            let label = fit(&format!("{mark}{}", command.name), WIDEST_CUSTOM);
+            let label = ellipsize(&format!("{mark}{}", command.name), MAX_CUSTOM_LABEL_WIDTH);
             let for_the_rest = if index + 1 < total { 5 } else { 0 };
             if width(&label) + 2 + for_the_rest > line.width {
                 if line.width >= 4 {
-                    let more = UiCommand::Act(Action::Commands, Some(self.pane.id));
+                    let more = UiCommand::RunAction(Action::Commands, Some(self.pane.id));
                     self.p
                         .button(&mut line, &format!("+{}", total - index), more);
                 }
@@ -291,17 +306,17 @@ impl Row<'_, '_> {
             if self.p.button(
                 &mut line,
                 &label,
-                UiCommand::Run(vec![self.pane.id], cueable),
+                UiCommand::QueueCue(vec![self.pane.id], cueable),
             ) {
-                self.p.tip = Some(format!("{origin}{}", command.summary()));
+                self.p.tooltip = Some(format!("{origin}{}", command.summary()));
             }
         }
     }
 }
 
-pub fn meter(p: &mut Painter, mut line: Rect, percent: u8, role: Role) {
+pub fn draw_meter(p: &mut Painter, mut line: Rect, percent: u8, role: Role) {
     let full = (usize::from(line.width) * usize::from(percent.min(100)) + 50) / 100;
-    p.say(&mut line, &"━".repeat(full), role);
+    p.write_text(&mut line, &"━".repeat(full), role);
     let empty = "╌".repeat(line.width.into());
-    p.say(&mut line, &empty, Role::Muted);
+    p.write_text(&mut line, &empty, Role::Muted);
 }

@@ -8,56 +8,56 @@ use crate::config::Role;
 use crate::protocol::{
     CueInfo, CueState, NextStep, PaneCommand, PaneDetails, PauseReason, Reason, State, Status,
 };
-use crate::ui::command::{Target, UiCommand};
-use crate::ui::effect::to_pane;
-use crate::ui::notices::{Overflow, Warning};
-use crate::ui::paint::{Painter, take, take_last};
-use crate::ui::panes::cue_mark;
+use crate::ui::command::{ClickTarget, UiCommand};
+use crate::ui::effect::pane_command;
+use crate::ui::notices::{BarOverflow, CueWarning};
+use crate::ui::paint::{Painter, take_left, take_right};
+use crate::ui::panes::cue_icon;
 use crate::ui::regions::padded;
-use crate::ui::text::{fit, width};
+use crate::ui::text::{ellipsize, width};
 use crate::ui::{Action, Model};
 
-const RECEIPT_STAYS: Duration = Duration::from_secs(5);
-const CANCEL_ALL: &str = "Cancel all";
-const WIDEST_SUBJECT: u16 = 28;
-const NARROWEST_SUBJECT: u16 = 6;
+const RECEIPT_DISPLAY_DURATION: Duration = Duration::from_secs(5);
+const CANCEL_ALL_LABEL: &str = "Cancel all";
+const MAX_SUBJECT_WIDTH: u16 = 28;
+const MIN_SUBJECT_WIDTH: u16 = 6;
 
 pub struct CueLine {
-    mark: (&'static str, Role),
+    icon: (&'static str, Role),
     subject: String,
     detail: String,
-    click: UiCommand,
+    on_click: UiCommand,
     buttons: Vec<(String, UiCommand)>,
     /// Set if it must be read, even where it does not fit.
-    pub overflow: Option<Overflow>,
+    pub overflow: Option<BarOverflow>,
     /// It may stand for hours, so it leaves room for the buttons of the views.
-    pub is_lasting: bool,
+    pub is_long_lived: bool,
 }
 
 impl CueLine {
     /// The most pressing first.
-    pub fn all(
+    pub fn for_pane(
         p: &mut Painter,
         pane: &PaneDetails,
-        warning: Option<&Warning>,
+        warning: Option<&CueWarning>,
         model: &Model,
     ) -> Vec<Self> {
-        let act = |action| UiCommand::Act(action, Some(pane.id));
-        let line = |mark, subject: &str, detail: &str| Self {
-            mark,
-            subject: fit(subject, WIDEST_SUBJECT),
+        let act = |action| UiCommand::RunAction(action, Some(pane.id));
+        let line = |icon, subject: &str, detail: &str| Self {
+            icon,
+            subject: ellipsize(subject, MAX_SUBJECT_WIDTH),
             detail: detail.to_owned(),
-            click: act(Action::Queue),
+            on_click: act(Action::Queue),
             buttons: Vec::new(),
             overflow: None,
-            is_lasting: false,
+            is_long_lived: false,
         };
         let mut lines = Vec::new();
         let queue = &pane.info.queue;
         if !pane.info.connected {
             let host = pane.info.host.as_deref().unwrap_or_default();
             return vec![Self {
-                click: act(Action::Hosts),
+                on_click: act(Action::Hosts),
                 ..line(
                     ("⊘", Role::Muted),
                     host,
@@ -65,7 +65,7 @@ impl CueLine {
                 )
             }];
         }
-        let go_on = pane
+        let continue_label = pane
             .continue_at
             .map(|at| format!("Continue at {}", model.clock.show(at)));
         if let Some(why) = &pane.info.pause_detail {
@@ -79,8 +79,8 @@ impl CueLine {
             let buttons = [
                 (pane.failed_check.is_some(), "Output", Action::CheckOutput),
                 (
-                    go_on.is_some(),
-                    go_on.as_deref().unwrap_or_default(),
+                    continue_label.is_some(),
+                    continue_label.as_deref().unwrap_or_default(),
                     Action::ContinueAtReset,
                 ),
                 (
@@ -93,7 +93,7 @@ impl CueLine {
                     Action::Resume,
                 ),
                 (pane.retry, "Retry", Action::Retry),
-                (!queue.is_empty(), CANCEL_ALL, Action::CancelAll),
+                (!queue.is_empty(), CANCEL_ALL_LABEL, Action::CancelAll),
             ];
             let offered = buttons.into_iter().filter(|button| button.0);
             paused
@@ -111,12 +111,12 @@ impl CueLine {
             let why = check.map_or(pane.info.state_detail.clone(), |failed| failed.summary());
             let buttons = [
                 check.map(|_| ("Output".to_owned(), Action::CheckOutput)),
-                go_on.map(|label| (label, Action::ContinueAtReset)),
+                continue_label.map(|label| (label, Action::ContinueAtReset)),
                 pane.retry.then(|| ("Retry".to_owned(), Action::Retry)),
                 Some(("Dismiss".to_owned(), Action::Resume)),
             ];
             lines.push(Self {
-                click: pane
+                on_click: pane
                     .next_action()
                     .filter(|_| check.is_some())
                     .map_or(act(Action::Queue), act),
@@ -125,10 +125,10 @@ impl CueLine {
                     .flatten()
                     .map(|(label, action)| (label, act(action)))
                     .collect(),
-                is_lasting: true,
+                is_long_lived: true,
                 ..line((shape, role), "", &why)
             });
-        } else if let Some(label) = go_on {
+        } else if let Some(label) = continue_label {
             let mut limited = line(("◷", Role::Attention), "", "a usage limit was reached");
             limited.buttons.push((label, act(Action::ContinueAtReset)));
             lines.push(limited);
@@ -144,13 +144,13 @@ impl CueLine {
             } else {
                 &cue.detail
             };
-            let mut waiting = line(cue_mark(cue.state), &cue.text, detail);
-            waiting.is_lasting = matches!(
+            let mut waiting = line(cue_icon(cue.state), &cue.text, detail);
+            waiting.is_long_lived = matches!(
                 cue.reason,
                 Some(Reason::Time | Reason::Pane | Reason::Check | Reason::Person | Reason::Limit)
             );
             let more = pane.info.queue.len() - 1;
-            let cancel = UiCommand::Send(to_pane(pane.id, PaneCommand::Cancel(Some(cue.id))));
+            let cancel = UiCommand::Send(pane_command(pane.id, PaneCommand::Cancel(Some(cue.id))));
             let buttons = [
                 (more > 0, format!("+{more}"), act(Action::Queue)),
                 (pane.send_now, "Send now".to_owned(), act(Action::SendNow)),
@@ -163,7 +163,7 @@ impl CueLine {
                         "Go on"
                     }
                     .to_owned(),
-                    UiCommand::Send(to_pane(pane.id, PaneCommand::GoOn(cue.id, cue.reason))),
+                    UiCommand::Send(pane_command(pane.id, PaneCommand::GoOn(cue.id, cue.reason))),
                 ),
                 (true, "✕".to_owned(), cancel),
             ];
@@ -177,8 +177,8 @@ impl CueLine {
         }
         if let Some(findings) = &pane.review.findings {
             let mut offer = Self {
-                click: act(Action::Findings),
-                is_lasting: true,
+                on_click: act(Action::Findings),
+                is_long_lived: true,
                 ..line(("✎", Role::Attention), &findings.from, "has reviewed this")
             };
             offer
@@ -186,22 +186,22 @@ impl CueLine {
                 .push(("Read".to_owned(), act(Action::Findings)));
             offer.buttons.push((
                 "✕".to_owned(),
-                UiCommand::Send(to_pane(pane.id, PaneCommand::Findings(None))),
+                UiCommand::Send(pane_command(pane.id, PaneCommand::Findings(None))),
             ));
             lines.push(offer);
         }
         if let Some(warning) = warning {
-            if warning.at_least_until > model.now {
-                p.redraw_by(warning.at_least_until);
+            if warning.min_visible_until > model.now {
+                p.redraw_by(warning.min_visible_until);
             }
             lines.push(Self {
-                overflow: Some(Overflow::Warning),
+                overflow: Some(BarOverflow::Warning),
                 ..line(("▲", Role::Attention), "", &warning.text)
             });
         }
         if let Some((time, receipt)) = pane.receipts.last() {
             let failed = matches!(receipt.state, CueState::Failed | CueState::Unconfirmed);
-            let until = *time + RECEIPT_STAYS;
+            let until = *time + RECEIPT_DISPLAY_DURATION;
             if until > model.now {
                 p.redraw_by(until);
             }
@@ -218,16 +218,16 @@ impl CueLine {
             };
             if shows {
                 let detail = if failed {
-                    outcome(receipt)
+                    format_receipt(receipt)
                 } else {
                     receipt.state.to_string()
-                        + &pane
-                            .reply_to(receipt)
-                            .map_or(String::new(), |reply| format!(": “{}”", fit(reply, 30)))
+                        + &pane.reply_to(receipt).map_or(String::new(), |reply| {
+                            format!(": “{}”", ellipsize(reply, 30))
+                        })
                 };
                 lines.push(Self {
-                    overflow: failed.then_some(Overflow::Failure(*time)),
-                    ..line(cue_mark(receipt.state), &receipt.text, &detail)
+                    overflow: failed.then_some(BarOverflow::Failure(*time)),
+                    ..line(cue_icon(receipt.state), &receipt.text, &detail)
                 });
             }
         }
@@ -255,21 +255,21 @@ impl CueLine {
             && let Some((label, _)) = self
                 .buttons
                 .iter_mut()
-                .find(|button| button.0 == CANCEL_ALL)
+                .find(|button| button.0 == CANCEL_ALL_LABEL)
         {
             *label = "Cancel".to_owned();
         }
         let text = self.text();
-        let mut line = take_last(&mut place, self.width());
+        let mut line = take_right(&mut place, self.width());
         p.clear(line);
-        let mut buttons = take_last(&mut line, self.buttons_width());
-        let hovered = p.target(line, Target::Button(self.click));
+        let mut buttons = take_right(&mut line, self.buttons_width());
+        let hovered = p.add_target(line, ClickTarget::Button(self.on_click));
         if hovered {
-            p.fill(line, " ", p.styles.chosen());
-            p.tip = Some(text);
+            p.fill(line, " ", p.styles.selected());
+            p.tooltip = Some(text);
         }
-        p.say(&mut line, &format!(" {}", self.mark.0), self.mark.1);
-        line = if line.width > NARROWEST_SUBJECT {
+        p.write_text(&mut line, &format!(" {}", self.icon.0), self.icon.1);
+        line = if line.width > MIN_SUBJECT_WIDTH {
             padded(line, 1)
         } else {
             Rect::ZERO
@@ -277,30 +277,30 @@ impl CueLine {
         let room = line
             .width
             .saturating_sub(width(&self.detail) + 1)
-            .max(NARROWEST_SUBJECT.max(line.width / 4));
+            .max(MIN_SUBJECT_WIDTH.max(line.width / 4));
         if !p
-            .bold(&mut line, &fit(&self.subject, room), Role::Text)
+            .write_bold(&mut line, &ellipsize(&self.subject, room), Role::Text)
             .is_empty()
         {
-            take(&mut line, 1);
+            take_left(&mut line, 1);
         }
-        p.say(
+        p.write_text(
             &mut line,
             &self.detail,
-            if self.mark.1 == Role::Accent {
+            if self.icon.1 == Role::Accent {
                 Role::Text
             } else {
-                self.mark.1
+                self.icon.1
             },
         );
         for (label, ui_command) in self.buttons {
-            p.link(&mut buttons, &label, ui_command);
+            p.link_button(&mut buttons, &label, ui_command);
         }
     }
 }
 
 /// Such as "failed: the box did not show it".
-pub fn outcome(receipt: &CueInfo) -> String {
+pub fn format_receipt(receipt: &CueInfo) -> String {
     match receipt.detail.as_str() {
         "" => receipt.state.to_string(),
         detail => format!("{}: {detail}", receipt.state),

@@ -3,15 +3,15 @@
 use ratatui::layout::Rect;
 
 use crate::config::Role;
-use crate::ui::command::{Target, UiCommand};
+use crate::ui::command::{ClickTarget, UiCommand};
 use crate::ui::keys::HistoryKey;
-use crate::ui::paint::{Painter, take, take_last};
+use crate::ui::paint::{Painter, take_left, take_right};
 use crate::ui::regions::{Regions, row};
-use crate::ui::text::{count, width};
+use crate::ui::text::{pluralize, width};
 use crate::ui::{Action, Model, Ui};
 
 /// Each with its rank: the higher, the sooner it gives way.
-const HINTS: [(Action, &str, u8); 9] = [
+const LEADER_HINTS: [(Action, &str, u8); 9] = [
     (Action::Palette, "palette", 0),
     (Action::NewAgent, "new", 3),
     (Action::NeedsYou, "next that needs you", 4),
@@ -34,33 +34,33 @@ const HISTORY_HINTS: [(HistoryKey, &str); 6] = [
 
 pub fn draw(p: &mut Painter, regions: &Regions, ui: &Ui, model: &Model, has_menu: bool) {
     let mut line = regions.hints;
-    let armed = ui.keyboard.after_leader;
+    let after_leader = ui.keyboard.after_leader;
     if line.is_empty() {
-        if !armed {
+        if !after_leader {
             return;
         }
         line = row(ui.window, ui.window.height - 1);
         p.cover(line);
     }
     p.clear(line);
-    take(&mut line, 1);
-    if let Some(tip) = p.tip.take().filter(|_| !armed && !has_menu) {
-        p.say(&mut line, &tip, Role::Text);
-    } else if let Some(selecting) = ui.selecting.as_ref().filter(|_| !armed && !has_menu) {
+    take_left(&mut line, 1);
+    if let Some(tooltip) = p.tooltip.take().filter(|_| !after_leader && !has_menu) {
+        p.write_text(&mut line, &tooltip, Role::Text);
+    } else if let Some(selecting) = ui.selecting.as_ref().filter(|_| !after_leader && !has_menu) {
         if selecting.is_typing {
-            p.say(
+            p.write_text(
                 &mut line,
                 "Type to search back through the history",
                 Role::Muted,
             );
             return;
         }
-        for (name, what) in HISTORY_HINTS {
-            p.hint(
+        for (name, description) in HISTORY_HINTS {
+            p.key_hint(
                 &mut line,
                 &name.label(model.config),
-                what,
-                Target::Button(UiCommand::HistoryKey(name)),
+                description,
+                ClickTarget::Button(UiCommand::HistoryKey(name)),
             );
         }
     } else {
@@ -70,34 +70,34 @@ pub fn draw(p: &mut Painter, regions: &Regions, ui: &Ui, model: &Model, has_menu
 }
 
 fn draw_keys(p: &mut Painter, mut line: Rect, ui: &Ui, model: &Model) {
-    let armed = ui.keyboard.after_leader;
+    let after_leader = ui.keyboard.after_leader;
     let leader = format!(
         "{}{}",
         model.config.leader,
         if line.width >= 50 { " then" } else { "" }
     );
     if line.width >= 21 {
-        p.write(
+        p.write_styled(
             &mut line,
             &leader,
-            if armed {
-                p.styles.lit()
+            if after_leader {
+                p.styles.highlight()
             } else {
-                p.styles.ink(Role::Muted)
+                p.styles.foreground(Role::Muted)
             },
         );
     }
     let pane = model.pane(ui.focused());
     let applies = |action: Action| match action {
         Action::NeedsYou | Action::Overview => model.panes.len() > 1,
-        _ => action.obstacle(ui, model, pane).is_none(),
+        _ => action.unavailable_reason(ui, model, pane).is_none(),
     };
     let key = |action: Action| action.key(model.config).unwrap_or_default();
-    let mut hints: Vec<_> = HINTS
+    let mut hints: Vec<_> = LEADER_HINTS
         .into_iter()
-        .filter(|hint| applies(hint.0) && (armed || hint.2 <= 5))
+        .filter(|hint| applies(hint.0) && (after_leader || hint.2 <= 5))
         .collect();
-    for rank in (1..HINTS.len() as u8).rev() {
+    for rank in (1..LEADER_HINTS.len() as u8).rev() {
         if hints
             .iter()
             .map(|hint| width(&key(hint.0)) + width(hint.1) + 3)
@@ -107,12 +107,12 @@ fn draw_keys(p: &mut Painter, mut line: Rect, ui: &Ui, model: &Model) {
             hints.retain(|hint| hint.2 != rank);
         }
     }
-    for (action, what, _) in hints {
-        p.hint(
+    for (action, description, _) in hints {
+        p.key_hint(
             &mut line,
             &key(action),
-            what,
-            Target::Button(UiCommand::Act(action, None)),
+            description,
+            ClickTarget::Button(UiCommand::RunAction(action, None)),
         );
     }
 }
@@ -120,7 +120,7 @@ fn draw_keys(p: &mut Painter, mut line: Rect, ui: &Ui, model: &Model) {
 /// Problems, and what a folded sidebar would have shown.
 fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, model: &Model) {
     let problems = model.problems_for(model.pane(ui.focused())).count();
-    let folded = regions.sidebar.is_empty() && model.panes.len() > 1;
+    let is_sidebar_hidden = regions.sidebar.is_empty() && model.panes.len() > 1;
     let needy = model
         .panes
         .iter()
@@ -129,15 +129,15 @@ fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, mo
     let verb = if needy == 1 { "needs" } else { "need" };
     let parts = [
         (
-            folded,
+            is_sidebar_hidden,
             "≡",
             model.panes.len(),
-            count(model.panes.len(), "pane"),
+            pluralize(model.panes.len(), "pane"),
             Role::Muted,
             Action::Sidebar,
         ),
         (
-            folded && needy > 0,
+            is_sidebar_hidden && needy > 0,
             "▲",
             needy,
             format!("{needy} {verb} you"),
@@ -148,24 +148,24 @@ fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, mo
             problems > 0,
             "✗",
             problems,
-            count(problems, "problem"),
+            pluralize(problems, "problem"),
             Role::Error,
             Action::Problems,
         ),
     ];
-    let roomy = line.width >= 70;
+    let is_wide = line.width >= 70;
     for (_, shape, number, words, role, action) in parts.into_iter().filter(|part| part.0) {
-        let label = if roomy {
+        let label = if is_wide {
             format!("{shape} {words}")
         } else {
             format!("{shape} {number}")
         };
-        let area = take_last(line, width(&label) + 2);
+        let area = take_right(line, width(&label) + 2);
         p.button_in(
             area,
             &label,
-            p.styles.ink(role),
-            Target::Button(UiCommand::Act(action, None)),
+            p.styles.foreground(role),
+            ClickTarget::Button(UiCommand::RunAction(action, None)),
         );
     }
 }

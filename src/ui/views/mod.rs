@@ -10,15 +10,15 @@ mod view_buttons;
 mod welcome;
 
 pub use bar::overflow as bar_overflow;
-pub use cue_line::outcome;
+pub use cue_line::format_receipt;
 use ratatui::layout::Rect;
 pub use sidebar::SidebarScroll;
 pub use welcome::choices as welcome_choices;
 
-use super::command::Target;
+use super::command::ClickTarget;
 use super::layout::Axis;
 use super::paint::Painter;
-use super::regions::{area, bar_and_viewport};
+use super::regions::{split_bar_and_viewport, to_area};
 use super::styles::Styles;
 use super::{Caret, Chrome, Model, Prefs, Ui, Viewport};
 use crate::config::Role;
@@ -34,7 +34,7 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
         .iter()
         .find(|other| other.name == theme && !ui.no_color);
     let styles = theme.map_or_else(Styles::default, |theme| {
-        Styles::new(theme.colors(ui.light).clone(), ui.light)
+        Styles::new(theme.colors(ui.is_light).clone(), ui.is_light)
     });
     let p = &mut Painter::new(ui.window, styles, ui.pointer.hovered);
     let regions = ui.regions(model);
@@ -53,12 +53,12 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
             && view.toggled_by().is_some()
             && !view.replaces_panes()
         {
-            let targets = p.drawn.targets.len();
+            let targets = p.layout.targets.len();
             view.draw(p, ui, model);
-            p.drawn.targets.truncate(targets);
+            p.layout.targets.truncate(targets);
         }
         p.cursor = Caret::Hidden;
-        p.drawn.component = component.draw(p, ui, model);
+        p.layout.component = component.draw(p, ui, model);
     }
     overlays::draw_messages(p, regions.main, ui, model, component.is_some());
 
@@ -69,7 +69,7 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
         cursor: p.cursor,
         redraw_at: p.redraw_at,
         live,
-        drawn: std::mem::take(&mut p.drawn),
+        layout: std::mem::take(&mut p.layout),
     }
 }
 
@@ -85,29 +85,29 @@ fn draw_panes(p: &mut Painter, ui: &Ui, model: &Model) -> Vec<Viewport> {
                 "│"
             },
         );
-        let held = ui.pointer.holds(&border);
-        let role = if p.target(line, Target::Border(border)) || held {
+        let held = ui.pointer.is_dragging(&border);
+        let role = if p.add_target(line, ClickTarget::Border(border)) || held {
             Role::Accent
         } else {
             Role::Border
         };
-        p.fill(line, symbol, p.styles.ink(role));
+        p.fill(line, symbol, p.styles.foreground(role));
     }
     let mut viewports = Vec::new();
     let mut places = Vec::new();
     for (id, tile) in tiles.panes {
         let Some(pane) = model.pane(id) else { continue };
-        let (bar, viewport) = bar_and_viewport(tile);
+        let (bar, viewport) = split_bar_and_viewport(tile);
         if ui.focused() == Some(id) {
             p.cursor = caret(ui, model, id, viewport);
         }
-        p.target(viewport, Target::Viewport(id));
+        p.add_target(viewport, ClickTarget::Viewport(id));
         bar::draw(p, bar, pane, is_split, ui, model);
 
         let view = ui.views.get(&id).cloned().unwrap_or_default();
         viewports.push(Viewport {
             pane: id,
-            area: area(viewport),
+            area: to_area(viewport),
             view,
             is_dim: !pane.info.connected,
         });

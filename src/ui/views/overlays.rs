@@ -2,21 +2,21 @@
 
 use ratatui::layout::Rect;
 
-use super::buttons::meter;
+use super::buttons::draw_meter;
 use crate::config::Role;
 use crate::protocol::{Button, Offer, PaneDetails};
-use crate::ui::command::{Target, UiCommand};
+use crate::ui::command::{ClickTarget, UiCommand};
 use crate::ui::notices::Notice;
-use crate::ui::paint::{Painter, take, take_last};
-use crate::ui::panes::limit_words;
-use crate::ui::regions::{bar_and_viewport, cut_rows, padded, row};
-use crate::ui::text::{count, width, wrap_within};
+use crate::ui::paint::{Painter, take_left, take_right};
+use crate::ui::panes::format_limit;
+use crate::ui::regions::{padded, row, split_bar_and_viewport, split_rows};
+use crate::ui::text::{pluralize, width, wrap_to_rows};
 use crate::ui::{Action, Model, Ui};
 
-const WIDEST: u16 = 72;
+const MAX_MESSAGE_WIDTH: u16 = 72;
 
 /// Takes a framed box off the top of `free`, and returns its inside.
-fn card(
+fn draw_card(
     p: &mut Painter,
     free: &mut Rect,
     title: &str,
@@ -24,36 +24,36 @@ fn card(
     rows: usize,
     click: UiCommand,
 ) -> Rect {
-    let (area, rest) = cut_rows(*free, rows as u16 + 2);
+    let (area, rest) = split_rows(*free, rows as u16 + 2);
     *free = rest;
     p.cover(area);
-    p.target(area, Target::Button(click));
-    padded(p.frame(area, title, role), 1)
+    p.add_target(area, ClickTarget::Button(click));
+    padded(p.draw_frame(area, title, role), 1)
 }
 
 fn write_lines(p: &mut Painter, area: Rect, lines: &[String]) {
     for (mut line, text) in area.rows().zip(lines) {
-        p.say(&mut line, text, Role::Text);
+        p.write_text(&mut line, text, Role::Text);
     }
 }
 
 pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneDetails, ui: &Ui, model: &Model) {
-    let act = |action| UiCommand::Act(action, Some(pane.id));
-    let mut free = take(&mut padded(viewport, 1), 46);
-    if ui.notices.context == Some(pane.id) {
-        let inside = card(
+    let act = |action| UiCommand::RunAction(action, Some(pane.id));
+    let mut free = take_left(&mut padded(viewport, 1), 46);
+    if ui.notices.context_popover == Some(pane.id) {
+        let inside = draw_card(
             p,
             &mut free,
             "Context",
             Role::Accent,
             4 + pane.info.limits.len(),
-            UiCommand::Dismiss(Notice::Context),
+            UiCommand::Dismiss(Notice::ContextPopover),
         );
         draw_context(p, inside, pane, model);
     }
     if let Some(held) = &pane.info.held {
-        let lines = wrap_within(held, free.width.saturating_sub(4), 3);
-        let inside = card(
+        let lines = wrap_to_rows(held, free.width.saturating_sub(4), 3);
+        let inside = draw_card(
             p,
             &mut free,
             "Typed, and not in the box",
@@ -61,11 +61,11 @@ pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneDetails, ui: &U
             lines.len() + 1,
             UiCommand::Nothing,
         );
-        let (text, mut line) = cut_rows(inside, inside.height.saturating_sub(1));
+        let (text, mut line) = split_rows(inside, inside.height.saturating_sub(1));
         write_lines(p, text, &lines);
         p.button(&mut line, "Insert", act(Action::InsertHeld));
         p.button(&mut line, "Discard", act(Action::DiscardHeld));
-        p.say_last(
+        p.write_right(
             &mut line,
             &Action::InsertHeld.shortcut(model.config),
             Role::Muted,
@@ -78,15 +78,15 @@ fn draw_context(p: &mut Painter, area: Rect, pane: &PaneDetails, model: &Model) 
     let mut line = row(area, 0);
     match info.context_percent {
         Some(percent) => {
-            p.say_last(&mut line, &format!("{percent}% used"), Role::Text);
+            p.write_right(&mut line, &format!("{percent}% used"), Role::Text);
             let role = if percent >= model.config.compact_from {
                 Role::Attention
             } else {
                 Role::Success
             };
-            meter(p, line, percent, role);
+            draw_meter(p, line, percent, role);
         }
-        None => _ = p.say(&mut line, "The share in use is unknown", Role::Text),
+        None => _ = p.write_text(&mut line, "The share in use is unknown", Role::Text),
     }
     let tokens = info.context_tokens.map(|tokens| match tokens {
         0..1000 => tokens.to_string(),
@@ -97,14 +97,14 @@ fn draw_context(p: &mut Painter, area: Rect, pane: &PaneDetails, model: &Model) 
         (2, "Model   ", info.model.as_deref()),
     ] {
         let mut line = row(area, index);
-        p.say(&mut line, name, Role::Muted);
-        p.say(&mut line, value.unwrap_or("unknown"), Role::Text);
+        p.write_text(&mut line, name, Role::Muted);
+        p.write_text(&mut line, value.unwrap_or("unknown"), Role::Text);
     }
     for (limit, mut line) in info.limits.iter().zip(area.rows().skip(3)) {
-        p.say(&mut line, "Limit   ", Role::Muted);
-        p.say(
+        p.write_text(&mut line, "Limit   ", Role::Muted);
+        p.write_text(
             &mut line,
-            &limit_words(limit, Some(model.clock)),
+            &format_limit(limit, Some(model.clock)),
             Role::Text,
         );
     }
@@ -113,10 +113,14 @@ fn draw_context(p: &mut Painter, area: Rect, pane: &PaneDetails, model: &Model) 
         p.button(
             &mut line,
             "Compact",
-            UiCommand::Act(Action::Compact, Some(pane.id)),
+            UiCommand::RunAction(Action::Compact, Some(pane.id)),
         );
     }
-    p.button(&mut line, "Close", UiCommand::Dismiss(Notice::Context));
+    p.button(
+        &mut line,
+        "Close",
+        UiCommand::Dismiss(Notice::ContextPopover),
+    );
 }
 
 /// At the top right, where agents keep neither their input box nor their dialogs.
@@ -124,7 +128,7 @@ pub fn draw_messages(p: &mut Painter, main: Rect, ui: &Ui, model: &Model, has_me
     let mut free = if model.panes.is_empty() {
         main
     } else {
-        bar_and_viewport(main).1
+        split_bar_and_viewport(main).1
     };
     // Held text has buttons that a message must not hide.
     let taken = p
@@ -133,18 +137,18 @@ pub fn draw_messages(p: &mut Painter, main: Rect, ui: &Ui, model: &Model, has_me
         .filter(|area| area.y == free.y && !has_menu)
         .map(|area| area.rows)
         .max();
-    free = padded(cut_rows(free, taken.unwrap_or(0)).1, 1);
+    free = padded(split_rows(free, taken.unwrap_or(0)).1, 1);
     let problems: Vec<_> = model.problems_for(model.pane(ui.focused())).collect();
     if let Some(unread) = problems
         .iter()
-        .find(|problem| !ui.notices.read_problems.contains(problem))
+        .find(|problem| !ui.notices.dismissed_problems.contains(problem))
         && !has_menu
     {
-        let title = format!("{} in the config", count(problems.len(), "problem"));
-        let mut place = take_last(&mut { free }, WIDEST);
-        let lines = wrap_within(unread, place.width.saturating_sub(4), 5);
-        let open = UiCommand::Act(Action::Problems, None);
-        let inside = card(
+        let title = format!("{} in the config", pluralize(problems.len(), "problem"));
+        let mut place = take_right(&mut { free }, MAX_MESSAGE_WIDTH);
+        let lines = wrap_to_rows(unread, place.width.saturating_sub(4), 5);
+        let open = UiCommand::RunAction(Action::Problems, None);
+        let inside = draw_card(
             p,
             &mut place,
             &title,
@@ -156,28 +160,30 @@ pub fn draw_messages(p: &mut Painter, main: Rect, ui: &Ui, model: &Model, has_me
         let mut line = row(inside, lines.len() as u16);
         p.button(&mut line, "Details", open);
         p.button(&mut line, "Hide", UiCommand::Dismiss(Notice::Problems));
-        free = cut_rows(free, free.height - place.height).1;
+        free = split_rows(free, free.height - place.height).1;
     }
     let is_split = ui.tiles(model).panes.len() > 1;
     for message in &ui.notices.messages {
-        let Some(until) = message.until else { continue };
+        let Some(until) = message.expires_at else {
+            continue;
+        };
         p.redraw_by(until);
         let text = match model.pane(message.pane) {
             Some(pane) if is_split => format!("{}: {}", pane.info.name, message.text),
             _ => message.text.clone(),
         };
-        let mut place = take_last(&mut { free }, (width(&text) + 4).min(WIDEST));
-        let lines = wrap_within(&text, place.width.saturating_sub(4), 6);
+        let mut place = take_right(&mut { free }, (width(&text) + 4).min(MAX_MESSAGE_WIDTH));
+        let lines = wrap_to_rows(&text, place.width.saturating_sub(4), 6);
         if has_menu {
             // Menus open at the top.
-            place = cut_rows(place, place.height.saturating_sub(lines.len() as u16 + 2)).1;
+            place = split_rows(place, place.height.saturating_sub(lines.len() as u16 + 2)).1;
             free.height -= place.height;
         }
         let dismiss = UiCommand::Dismiss(Notice::Message(message.text.clone()));
-        let inside = card(p, &mut place, "", message.role, lines.len(), dismiss);
+        let inside = draw_card(p, &mut place, "", message.role, lines.len(), dismiss);
         write_lines(p, inside, &lines);
         if !has_menu {
-            free = cut_rows(free, free.height - place.height).1;
+            free = split_rows(free, free.height - place.height).1;
         }
     }
 }

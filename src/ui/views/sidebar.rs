@@ -6,22 +6,22 @@ use ratatui::layout::Rect;
 
 use crate::config::Role;
 use crate::protocol::{Command, HostInfo, HostState, PaneDetails, PaneId};
-use crate::ui::command::{Target, UiCommand};
-use crate::ui::paint::{Painter, take, take_last};
-use crate::ui::regions::{cut_columns, cut_rows, padded, row, scrolled_to};
-use crate::ui::text::{age, count, fit, width};
+use crate::ui::command::{ClickTarget, UiCommand};
+use crate::ui::paint::{Painter, take_left, take_right};
+use crate::ui::regions::{padded, row, scroll_into_view, split_columns, split_rows};
+use crate::ui::text::{ellipsize, format_age, pluralize, width};
 use crate::ui::{Action, Model, Ui};
 
 /// Many panes would otherwise each wake the server once a minute.
-const AGES_MAY_LAG: Duration = Duration::from_secs(20);
+const MIN_AGE_REDRAW_INTERVAL: Duration = Duration::from_secs(20);
 
-const LEAST_BRANCH: u16 = 10;
+const MIN_BRANCH_WIDTH: u16 = 10;
 
 #[derive(Clone, Copy, Default)]
 pub struct SidebarScroll {
     pub offset: usize,
     /// The pane that was last brought into view. Until the focus moves, the wheel has its way.
-    followed: Option<PaneId>,
+    last_focus: Option<PaneId>,
 }
 
 enum SidebarLine<'a> {
@@ -31,7 +31,7 @@ enum SidebarLine<'a> {
     /// With its number.
     Name(&'a PaneDetails, usize),
     /// The rows of a pane after its first.
-    Facts,
+    Details,
 }
 
 pub fn draw(p: &mut Painter, mut area: Rect, ui: &Ui, model: &Model) {
@@ -39,35 +39,35 @@ pub fn draw(p: &mut Painter, mut area: Rect, ui: &Ui, model: &Model) {
         return;
     }
     p.clear(area);
-    p.target(area, Target::Sidebar);
-    let border = take_last(&mut area, 1);
-    p.fill(border, "│", p.styles.ink(Role::Border));
-    let (mut head, rest) = cut_rows(area, 1);
+    p.add_target(area, ClickTarget::Sidebar);
+    let border = take_right(&mut area, 1);
+    p.fill(border, "│", p.styles.foreground(Role::Border));
+    let (mut head, rest) = split_rows(area, 1);
     for (label, action) in [("«", Action::Sidebar), ("⊞", Action::Overview)] {
-        let target = Target::Button(UiCommand::Act(action, None));
+        let target = ClickTarget::Button(UiCommand::RunAction(action, None));
         if p.button_in(
-            take_last(&mut head, 3),
+            take_right(&mut head, 3),
             label,
-            p.styles.ink(Role::Muted),
+            p.styles.foreground(Role::Muted),
             target,
         ) {
-            p.tip = Some(format!(
+            p.tooltip = Some(format!(
                 "{}   {}",
                 action.title(),
                 action.shortcut(model.config)
             ));
         }
     }
-    p.bold(&mut head, " AGENTS", Role::Muted);
+    p.write_bold(&mut head, " AGENTS", Role::Muted);
     let list = draw_footer(p, rest, ui, model);
 
-    let is_roomy = lines(model, 3).len() <= usize::from(list.height);
+    let is_roomy = sidebar_lines(model, 3).len() <= usize::from(list.height);
     let rows = if is_roomy { 3 } else { 2 };
-    let lines = lines(model, rows);
+    let lines = sidebar_lines(model, rows);
     let focus = ui.focused();
     let height = usize::from(list.height);
     let mut scroll = ui.sidebar_scroll;
-    let moved = std::mem::replace(&mut scroll.followed, focus) != focus;
+    let moved = std::mem::replace(&mut scroll.last_focus, focus) != focus;
     let name = lines.iter().position(
         |line| matches!(line, SidebarLine::Name(pane, _) if moved && Some(pane.id) == focus),
     );
@@ -75,18 +75,21 @@ pub fn draw(p: &mut Painter, mut area: Rect, ui: &Ui, model: &Model) {
         name.map(|line| line.saturating_sub(1)),
         name.map(|line| line + 1),
     ] {
-        scroll.offset = scrolled_to(scroll.offset, line, height, lines.len());
+        scroll.offset = scroll_into_view(scroll.offset, line, height, lines.len());
     }
-    p.drawn.sidebar = Some(scroll);
+    p.layout.sidebar = Some(scroll);
     let offset = scroll.offset;
     for (index, (place, line)) in list.rows().zip(&lines[offset..]).enumerate() {
         match *line {
-            SidebarLine::Gap | SidebarLine::Facts => {}
+            SidebarLine::Gap | SidebarLine::Details => {}
             SidebarLine::Host(host) => {
-                p.target(place, Target::Button(UiCommand::Act(Action::Hosts, None)));
+                p.add_target(
+                    place,
+                    ClickTarget::Button(UiCommand::RunAction(Action::Hosts, None)),
+                );
                 let mut line = padded(place, 1);
                 if host.state != HostState::Connected {
-                    p.say_last(
+                    p.write_right(
                         &mut line,
                         host.state.words(),
                         if host.state == HostState::NeedsLogin {
@@ -96,21 +99,21 @@ pub fn draw(p: &mut Painter, mut area: Rect, ui: &Ui, model: &Model) {
                         },
                     );
                 }
-                p.bold(&mut line, &host.name, Role::Muted);
+                p.write_bold(&mut line, &host.name, Role::Muted);
             }
             SidebarLine::Group(pane) => {
                 let name = pane
-                    .home()
+                    .group_folder()
                     .file_name()
                     .map(|name| name.to_string_lossy().into_owned());
-                p.say(
+                p.write_text(
                     &mut padded(place, 1),
-                    &name.unwrap_or(model.short_path(pane.home())),
+                    &name.unwrap_or(model.short_path(pane.group_folder())),
                     Role::Muted,
                 );
             }
             SidebarLine::Name(pane, number) => {
-                let both = cut_rows(cut_rows(list, index as u16).1, rows).0;
+                let both = split_rows(split_rows(list, index as u16).1, rows).0;
                 draw_pane(p, both, pane, number, ui, model);
             }
         }
@@ -120,13 +123,13 @@ pub fn draw(p: &mut Painter, mut area: Rect, ui: &Ui, model: &Model) {
             y: list.y + (offset * height / lines.len()) as u16,
             ..border
         };
-        let thumb = cut_rows(thumb, (height * height).div_ceil(lines.len()) as u16).0;
-        p.fill(thumb, "┃", p.styles.ink(Role::Text));
+        let thumb = split_rows(thumb, (height * height).div_ceil(lines.len()) as u16).0;
+        p.fill(thumb, "┃", p.styles.foreground(Role::Text));
     }
 }
 
-fn lines<'a>(model: &Model<'a>, rows: u16) -> Vec<SidebarLine<'a>> {
-    let (mut lines, mut number, groups) = (Vec::new(), 0, model.groups());
+fn sidebar_lines<'a>(model: &Model<'a>, rows: u16) -> Vec<SidebarLine<'a>> {
+    let (mut lines, mut number, groups) = (Vec::new(), 0, model.pane_groups());
     for host in [None].into_iter().chain(model.hosts.iter().map(Some)) {
         lines.extend(
             host.into_iter()
@@ -142,7 +145,7 @@ fn lines<'a>(model: &Model<'a>, rows: u16) -> Vec<SidebarLine<'a>> {
             lines.push(SidebarLine::Group(group[0]));
             for pane in group {
                 lines.push(SidebarLine::Name(pane, number));
-                lines.extend((1..rows).map(|_| SidebarLine::Facts));
+                lines.extend((1..rows).map(|_| SidebarLine::Details));
                 number += 1;
             }
         }
@@ -152,7 +155,7 @@ fn lines<'a>(model: &Model<'a>, rows: u16) -> Vec<SidebarLine<'a>> {
 
 /// Returns the rows above it.
 fn draw_footer(p: &mut Painter, area: Rect, ui: &Ui, model: &Model) -> Rect {
-    let act = |action| UiCommand::Act(action, None);
+    let act = |action| UiCommand::RunAction(action, None);
     let mut buttons = Vec::new();
     if !ui.marked.is_empty() {
         buttons.push((
@@ -163,21 +166,21 @@ fn draw_footer(p: &mut Painter, area: Rect, ui: &Ui, model: &Model) -> Rect {
     let latest = model.latest_restorable().len();
     if latest > 0 {
         buttons.push((
-            format!("↺ Restore {}", count(latest, "pane")),
+            format!("↺ Restore {}", pluralize(latest, "pane")),
             UiCommand::Send(Command::Restore(Vec::new())),
         ));
     } else if !model.restorable.is_empty() {
         buttons.push(("↺ Earlier panes".to_owned(), act(Action::Restore)));
     }
     buttons.push(("+ New agent".to_owned(), act(Action::NewAgent)));
-    let (list, footer) = cut_rows(area, area.height.saturating_sub(buttons.len() as u16));
+    let (list, footer) = split_rows(area, area.height.saturating_sub(buttons.len() as u16));
     for (mut line, (label, click)) in footer.rows().zip(buttons) {
         let label = format!(" {label} ");
-        let target = Target::Button(click);
+        let target = ClickTarget::Button(click);
         p.button_in(
-            take(&mut line, width(&label)),
+            take_left(&mut line, width(&label)),
             &label,
-            p.styles.ink(Role::Accent),
+            p.styles.foreground(Role::Accent),
             target,
         );
     }
@@ -192,9 +195,9 @@ fn draw_pane(
     ui: &Ui,
     model: &Model,
 ) {
-    let act = |action| Target::Button(UiCommand::Act(action, Some(pane.id)));
+    let act = |action| ClickTarget::Button(UiCommand::RunAction(action, Some(pane.id)));
     let focused = ui.focused() == Some(pane.id);
-    p.target(area, Target::SidebarRow(pane.id));
+    p.add_target(area, ClickTarget::SidebarRow(pane.id));
     let hovered = p.hovers_within(area);
     if focused || hovered {
         p.fill(area, " ", p.styles.button());
@@ -203,35 +206,35 @@ fn draw_pane(
         p.fill(
             Rect { width: 1, ..area },
             "▌",
-            p.styles.button().patch(p.styles.ink(Role::Accent)),
+            p.styles.button().patch(p.styles.foreground(Role::Accent)),
         );
     }
     let (shape, word, role) = pane.badge();
     let mut line = padded(row(area, 0), 1);
-    p.say(&mut line, &format!("{shape} "), role);
-    p.say_last(&mut line, word.trim_start_matches("needs "), role);
+    p.write_text(&mut line, &format!("{shape} "), role);
+    p.write_right(&mut line, word.trim_start_matches("needs "), role);
     let name = pane
         .info
         .host
         .as_ref()
         .and_then(|host| pane.info.name.get(host.len() + 1..))
         .unwrap_or(&pane.info.name);
-    let ink = if pane.info.connected {
+    let name_role = if pane.info.connected {
         Role::Text
     } else {
         Role::Muted
     };
     if focused || pane.needs_person.is_some() {
-        p.bold(&mut line, name, ink);
+        p.write_bold(&mut line, name, name_role);
     } else {
-        p.say(&mut line, name, ink);
+        p.write_text(&mut line, name, name_role);
     }
 
     let mut below = row(area, 1);
-    let mut corner = take(&mut padded(below, 1), 1);
+    let mut corner = take_left(&mut padded(below, 1), 1);
     if hovered {
         p.button_in(
-            take_last(&mut below, 3),
+            take_right(&mut below, 3),
             "⋯",
             p.styles.button(),
             act(Action::PaneMenu),
@@ -243,41 +246,47 @@ fn draw_pane(
         } else {
             ("☐", Role::Muted)
         };
-        if p.target(Rect { width: 2, ..corner }, act(Action::Mark)) {
-            p.tip = Some(Action::Mark.title().to_owned());
+        if p.add_target(Rect { width: 2, ..corner }, act(Action::Mark)) {
+            p.tooltip = Some(Action::Mark.title().to_owned());
         }
-        p.say(&mut corner, mark, role);
+        p.write_text(&mut corner, mark, role);
     } else if let Some(key) = model.config.keys.keys(Action::GoToPane.name()).get(number)
         && ui.keyboard.after_leader
     {
-        p.bold(&mut corner, &key.to_string(), Role::Accent);
+        p.write_bold(&mut corner, &key.to_string(), Role::Accent);
     }
-    draw_facts(p, below, row(area, 2), pane, model);
+    draw_pane_details(p, below, row(area, 2), pane, model);
 }
 
 /// The branch is the last to give way. With no `third` row, the load takes the place of the figures.
-fn draw_facts(p: &mut Painter, second: Rect, third: Rect, pane: &PaneDetails, model: &Model) {
-    let [mut line, mut third] = [second, third].map(|line| cut_columns(padded(line, 1), 2).1);
-    let (age, holds) = age(model.now.since(pane.status_since));
-    p.redraw_by(model.now + holds.max(AGES_MAY_LAG));
+fn draw_pane_details(
+    p: &mut Painter,
+    second: Rect,
+    third: Rect,
+    pane: &PaneDetails,
+    model: &Model,
+) {
+    let [mut line, mut third] = [second, third].map(|line| split_columns(padded(line, 1), 2).1);
+    let (age, valid_for) = format_age(model.now.since(pane.status_since));
+    p.redraw_by(model.now + valid_for.max(MIN_AGE_REDRAW_INTERVAL));
     let role = if pane.info.paused {
         Role::Attention
     } else {
         Role::Muted
     };
     let mut facts: Vec<_> = pane
-        .load()
+        .context_and_queue_labels()
         .into_iter()
         .chain(pane.runs.clone())
         .map(|fact| (fact, role))
         .collect();
     if third.is_empty() {
-        p.say_last(&mut line, &age, Role::Muted);
+        p.write_right(&mut line, &age, Role::Muted);
         facts.reverse();
-        facts.extend(pane.figures());
+        facts.extend(pane.diff_stats());
     } else {
-        p.say_last(&mut third, &age, Role::Muted);
-        let load: Vec<_> = std::mem::replace(&mut facts, pane.figures())
+        p.write_right(&mut third, &age, Role::Muted);
+        let load: Vec<_> = std::mem::replace(&mut facts, pane.diff_stats())
             .into_iter()
             .map(|fact| fact.0)
             .collect();
@@ -286,25 +295,31 @@ fn draw_facts(p: &mut Painter, second: Rect, third: Rect, pane: &PaneDetails, mo
             .as_ref()
             .filter(|_| pane.info.queue.is_empty() && !pane.info.paused)
         {
-            _ if let Some(reason) = pane.reason() => p.say(&mut third, reason, Role::Muted),
-            Some(reply) => {
-                let reply = fit(reply, third.width.saturating_sub(2));
-                p.say(&mut third, &format!("“{reply}”"), Role::Muted)
+            _ if let Some(reason) = pane.state_reason() => {
+                p.write_text(&mut third, reason, Role::Muted)
             }
-            None => p.say(&mut third, &load.join(" · "), role),
+            Some(reply) => {
+                let reply = ellipsize(reply, third.width.saturating_sub(2));
+                p.write_text(&mut third, &format!("“{reply}”"), Role::Muted)
+            }
+            None => p.write_text(&mut third, &load.join(" · "), role),
         };
     }
     if let Some(branch) = &pane.info.branch {
         let room = line
             .width
             .saturating_sub(facts.iter().map(|fact| width(&fact.0) + 1).sum());
-        p.say(&mut line, &fit(branch, room.max(LEAST_BRANCH)), Role::Muted);
-        take(&mut line, 1);
+        p.write_text(
+            &mut line,
+            &ellipsize(branch, room.max(MIN_BRANCH_WIDTH)),
+            Role::Muted,
+        );
+        take_left(&mut line, 1);
     }
     for (fact, role) in facts {
         if width(&fact) <= line.width {
-            p.say(&mut line, &fact, role);
-            take(&mut line, 1);
+            p.write_text(&mut line, &fact, role);
+            take_left(&mut line, 1);
         }
     }
 }

@@ -4,34 +4,34 @@ use ratatui::layout::Rect;
 
 use crate::config::Role;
 use crate::protocol::{Command, Open};
-use crate::ui::command::{Target, UiCommand};
-use crate::ui::paint::{Painter, take};
-use crate::ui::regions::{padded, scrolled_to};
-use crate::ui::text::{count, width, wrap};
+use crate::ui::command::{ClickTarget, UiCommand};
+use crate::ui::paint::{Painter, take_left};
+use crate::ui::regions::{padded, scroll_into_view};
+use crate::ui::text::{pluralize, width, wrap};
 use crate::ui::{Action, Model, Ui};
 
-const WIDTH: u16 = 62;
-const ABOUT: &str = "Run coding agents under an action bar that never touches your draft.";
-const KEYS: [(Action, &str); 3] = [
+const CONTENT_WIDTH: u16 = 62;
+const TAGLINE: &str = "Run coding agents under an action bar that never touches your draft.";
+const KEY_HINTS: [(Action, &str); 3] = [
     (Action::Palette, "search everything"),
     (Action::Help, "all the keys"),
     (Action::Detach, "leave; agents keep running"),
 ];
 
-pub struct Choice {
+pub struct WelcomeChoice {
     label: String,
     detail: String,
     pub ui_command: UiCommand,
 }
 
-pub fn choices(ui: &Ui, model: &Model) -> Vec<Choice> {
+pub fn choices(ui: &Ui, model: &Model) -> Vec<WelcomeChoice> {
     let machine = model.machine;
-    let choice = |label: &str, detail: &str, ui_command| Choice {
+    let choice = |label: &str, detail: &str, ui_command| WelcomeChoice {
         label: label.to_owned(),
         detail: detail.to_owned(),
         ui_command,
     };
-    let act = |action| UiCommand::Act(action, None);
+    let act = |action| UiCommand::RunAction(action, None);
     let mut choices = Vec::new();
     let latest = model.latest_restorable();
     if !latest.is_empty() {
@@ -39,7 +39,7 @@ pub fn choices(ui: &Ui, model: &Model) -> Vec<Choice> {
             0 => pane.name.clone(),
             queued => format!("{} ({queued} cued)", pane.name),
         });
-        let label = format!("Restore {}", count(latest.len(), "pane"));
+        let label = format!("Restore {}", pluralize(latest.len(), "pane"));
         choices.push(choice(
             &label,
             &names.collect::<Vec<_>>().join(", "),
@@ -96,7 +96,7 @@ pub fn choices(ui: &Ui, model: &Model) -> Vec<Choice> {
 enum WelcomeLine {
     Text(String, Role),
     Title,
-    Choice(usize, Box<Choice>),
+    Choice(usize, Box<WelcomeChoice>),
     Key(Action, &'static str),
 }
 
@@ -104,11 +104,11 @@ pub fn draw(p: &mut Painter, main: Rect, ui: &Ui, model: &Model) {
     p.clear(main);
     let column = padded(
         main,
-        (main.width.saturating_sub(WIDTH) / 2).max(main.width.min(20) / 20),
+        (main.width.saturating_sub(CONTENT_WIDTH) / 2).max(main.width.min(20) / 20),
     );
     let gap = || WelcomeLine::Text(String::new(), Role::Text);
     let choices = choices(ui, model);
-    let chosen_row = ui.welcome_row.min(choices.len() - 1);
+    let selected_row = ui.welcome_row.min(choices.len() - 1);
     let verb = if ui.requests.is_opening() {
         "Starting"
     } else {
@@ -122,7 +122,7 @@ pub fn draw(p: &mut Painter, main: Rect, ui: &Ui, model: &Model) {
 
     let mut lines = vec![WelcomeLine::Title];
     lines.extend(
-        wrap(ABOUT, column.width.min(44))
+        wrap(TAGLINE, column.width.min(44))
             .into_iter()
             .map(|text| WelcomeLine::Text(text, Role::Muted)),
     );
@@ -134,7 +134,7 @@ pub fn draw(p: &mut Painter, main: Rect, ui: &Ui, model: &Model) {
         ),
         gap(),
     ]);
-    let chosen = lines.len() + chosen_row;
+    let selected = lines.len() + selected_row;
     lines.extend(
         choices
             .into_iter()
@@ -142,36 +142,47 @@ pub fn draw(p: &mut Painter, main: Rect, ui: &Ui, model: &Model) {
             .map(|(index, choice)| WelcomeLine::Choice(index, Box::new(choice))),
     );
     lines.push(gap());
-    lines.extend(KEYS.map(|(action, what)| WelcomeLine::Key(action, what)));
+    lines.extend(KEY_HINTS.map(|(action, description)| WelcomeLine::Key(action, description)));
 
     let height = usize::from(column.height);
-    let offset = scrolled_to(0, Some(chosen), height, lines.len());
+    let offset = scroll_into_view(0, Some(selected), height, lines.len());
     let places = column.rows().skip(height.saturating_sub(lines.len()) / 2);
     for (mut place, line) in places.zip(lines.into_iter().skip(offset)) {
         match line {
-            WelcomeLine::Text(text, role) => _ = p.say(&mut place, &text, role),
-            WelcomeLine::Title => _ = p.bold(&mut place, "cuebar", Role::Accent),
+            WelcomeLine::Text(text, role) => _ = p.write_text(&mut place, &text, role),
+            WelcomeLine::Title => _ = p.write_bold(&mut place, "cuebar", Role::Accent),
             WelcomeLine::Choice(index, choice) => {
-                let chosen = index == chosen_row;
-                if p.target(place, Target::Button(choice.ui_command)) || chosen {
-                    p.fill(place, " ", p.styles.chosen());
+                let selected = index == selected_row;
+                if p.add_target(place, ClickTarget::Button(choice.ui_command)) || selected {
+                    p.fill(place, " ", p.styles.selected());
                 }
-                p.bold(&mut place, if chosen { " ❯ " } else { "   " }, Role::Accent);
-                p.say(&mut take(&mut place, labels + 3), &choice.label, Role::Text);
-                p.say(&mut place, &choice.detail, Role::Muted);
+                p.write_bold(
+                    &mut place,
+                    if selected { " ❯ " } else { "   " },
+                    Role::Accent,
+                );
+                p.write_text(
+                    &mut take_left(&mut place, labels + 3),
+                    &choice.label,
+                    Role::Text,
+                );
+                p.write_text(&mut place, &choice.detail, Role::Muted);
             }
-            WelcomeLine::Key(action, what) => {
-                p.target(place, Target::Button(UiCommand::Act(action, None)));
-                let keys = KEYS
+            WelcomeLine::Key(action, description) => {
+                p.add_target(
+                    place,
+                    ClickTarget::Button(UiCommand::RunAction(action, None)),
+                );
+                let keys = KEY_HINTS
                     .iter()
                     .map(|key| width(&key.0.shortcut(model.config)))
                     .max();
-                p.bold(
-                    &mut take(&mut place, keys.unwrap_or(0) + 2),
+                p.write_bold(
+                    &mut take_left(&mut place, keys.unwrap_or(0) + 2),
                     &action.shortcut(model.config),
                     Role::Text,
                 );
-                p.say(&mut place, what, Role::Muted);
+                p.write_text(&mut place, description, Role::Muted);
             }
         }
     }

@@ -3,29 +3,31 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::sheet::{Kind, Row, changed_words};
-use super::{Changes, SCOPES, WHILE_BUSY, is_seen};
+use super::diff_layout::{DiffLineKind, DiffRow, changed_words};
+use super::{ChangesView, DIFF_REFRESH_INTERVAL, SCOPES, is_seen};
 use crate::config::Role;
 use crate::protocol::{FileDiff, FileKind, PaneDetails, Scope, Status};
-use crate::ui::command::{Part, Target};
+use crate::ui::command::{ClickTarget, ComponentPart};
 use crate::ui::components::fill_pane;
-use crate::ui::components::reader::{close_button, thumb, tool, view_key};
+use crate::ui::components::reader::{
+    draw_close_button, draw_header_button, draw_scrollbar, view_key_target,
+};
 use crate::ui::keys::ViewKey;
-use crate::ui::paint::{Painter, Scroll, take, take_last};
-use crate::ui::regions::{cut_columns, cut_rows, padded, row};
-use crate::ui::syntax::Syntax;
-use crate::ui::text::{count, fit_end, width, wrap};
+use crate::ui::paint::{Painter, ScrollState, take_left, take_right};
+use crate::ui::regions::{padded, row, split_columns, split_rows};
+use crate::ui::syntax::Highlighter;
+use crate::ui::text::{ellipsize_start, pluralize, width, wrap};
 use crate::ui::{Model, Ui};
 
-const LIST_FROM: u16 = 96;
-const SIDE_BY_SIDE_FROM: u16 = 116;
+const MIN_WIDTH_FOR_FILE_LIST: u16 = 96;
+const MIN_WIDTH_FOR_SIDE_BY_SIDE: u16 = 116;
 /// How far above a line its colouring begins, so that an open comment or string is known.
-const RUN_UP: usize = 40;
+const HIGHLIGHT_LOOKBACK_ROWS: usize = 40;
 /// Of a longer line, the rest is not coloured.
-const COLOURED_BYTES: usize = 1000;
+const MAX_HIGHLIGHTED_BYTES: usize = 1000;
 
 fn list_columns(columns: u16) -> u16 {
-    if columns >= LIST_FROM {
+    if columns >= MIN_WIDTH_FOR_FILE_LIST {
         (columns / 5).clamp(28, 44)
     } else {
         0
@@ -37,50 +39,58 @@ pub fn diff_columns(columns: u16) -> u16 {
 }
 
 pub fn is_side_by_side(file: &FileDiff, columns: u16) -> bool {
-    columns >= SIDE_BY_SIDE_FROM && !matches!(file.kind, FileKind::Added | FileKind::Deleted)
+    columns >= MIN_WIDTH_FOR_SIDE_BY_SIDE
+        && !matches!(file.kind, FileKind::Added | FileKind::Deleted)
 }
 
-pub fn draw(view: &Changes, p: &mut Painter, ui: &Ui, model: &Model) -> Scroll {
+pub fn draw(view: &ChangesView, p: &mut Painter, ui: &Ui, model: &Model) -> ScrollState {
     let Some(pane) = model.pane(view.pane) else {
-        return Scroll::default();
+        return ScrollState::default();
     };
     if pane.info.status == Status::Working {
-        p.redraw_by(model.now + WHILE_BUSY);
+        p.redraw_by(model.now + DIFF_REFRESH_INTERVAL);
     }
-    let (head, rest) = cut_rows(fill_pane(p, view.pane, ui, model), 1);
-    let (body, footer) = cut_rows(rest, rest.height.saturating_sub(1));
-    draw_head(view, p, head, pane);
-    view.finder
-        .draw_footer(p, footer, &keys(view), model.config);
-    let mut scroll = Scroll {
+    let (head, rest) = split_rows(fill_pane(p, view.pane, ui, model), 1);
+    let (body, footer) = split_rows(rest, rest.height.saturating_sub(1));
+    draw_header(view, p, head, pane);
+    view.search
+        .draw_footer(p, footer, &key_hints(view), model.config);
+    let mut scroll = ScrollState {
         offset: view.cursor.top,
         rows: usize::from(body.height).saturating_sub(1),
         columns: 1,
     };
-    let Some(file) = view.files().get(view.file) else {
-        let (words, role) = match &view.diff {
+    let Some(file) = view.files().get(view.file_index) else {
+        let (message, role) = match &view.diff {
             None => ("Comparing…", Role::Muted),
             Some(Ok(_)) => ("Nothing has changed", Role::Muted),
             Some(Err(why)) => (why.as_str(), Role::Error),
         };
-        write_centred(p, body, words, role);
+        write_centred(p, body, message, role);
         return scroll;
     };
-    let (mut list, sheet) = cut_columns(body, list_columns(body.width));
-    if list.is_empty() && view.in_list {
-        draw_list(view, p, body, pane);
+    let (mut list, diff_layout) = split_columns(body, list_columns(body.width));
+    if list.is_empty() && view.is_list_focused {
+        draw_file_list(view, p, body, pane);
         return scroll;
     }
-    p.fill(take_last(&mut list, 1), "│", p.styles.ink(Role::Border));
-    draw_list(view, p, list, pane);
-    let (title, rows) = cut_rows(sheet, 1);
-    draw_title(view, p, title, file, pane);
+    p.fill(
+        take_right(&mut list, 1),
+        "│",
+        p.styles.foreground(Role::Border),
+    );
+    draw_file_list(view, p, list, pane);
+    let (title, rows) = split_rows(diff_layout, 1);
+    draw_file_title(view, p, title, file, pane);
     scroll.offset = draw_rows(view, p, rows, file);
     scroll
 }
 
-fn keys(view: &Changes) -> Vec<(ViewKey, &'static str)> {
-    let is_on_note = matches!(view.sheet.rows.get(view.cursor.row), Some(Row::Note(..)));
+fn key_hints(view: &ChangesView) -> Vec<(ViewKey, &'static str)> {
+    let is_on_note = matches!(
+        view.diff_layout.rows.get(view.cursor.row),
+        Some(DiffRow::Note(..))
+    );
     let keys = [
         (
             true,
@@ -89,7 +99,7 @@ fn keys(view: &Changes) -> Vec<(ViewKey, &'static str)> {
         ),
         (is_on_note, ViewKey::Remove, "delete"),
         (!is_on_note, ViewKey::Select, "select"),
-        (view.finder.phrase.is_some(), ViewKey::NextMatch, "next"),
+        (view.search.phrase.is_some(), ViewKey::NextMatch, "next"),
         (true, ViewKey::Send, "send"),
         (true, ViewKey::Seen, "seen"),
         (true, ViewKey::Files, "files"),
@@ -98,7 +108,7 @@ fn keys(view: &Changes) -> Vec<(ViewKey, &'static str)> {
         (true, ViewKey::Scope, "scope"),
         (true, ViewKey::Copy, "copy"),
         (true, ViewKey::Right, "right"),
-        (view.shift > 0, ViewKey::Left, "left"),
+        (view.horizontal_scroll > 0, ViewKey::Left, "left"),
     ];
     keys.into_iter()
         .filter(|key| key.0)
@@ -109,7 +119,7 @@ fn keys(view: &Changes) -> Vec<(ViewKey, &'static str)> {
 fn write_centred(p: &mut Painter, area: Rect, text: &str, role: Role) {
     let lines = wrap(text, area.width.saturating_sub(4));
     for (place, line) in area.rows().skip(usize::from(area.height / 3)).zip(lines) {
-        p.say(
+        p.write_text(
             &mut padded(place, place.width.saturating_sub(width(&line)) / 2),
             &line,
             role,
@@ -117,10 +127,10 @@ fn write_centred(p: &mut Painter, area: Rect, text: &str, role: Role) {
     }
 }
 
-fn draw_head(view: &Changes, p: &mut Painter, mut line: Rect, pane: &PaneDetails) {
-    close_button(p, &mut line);
+fn draw_header(view: &ChangesView, p: &mut Painter, mut line: Rect, pane: &PaneDetails) {
+    draw_close_button(p, &mut line);
     if pane.worktree.is_some() {
-        tool(p, &mut line, "Land…", view_key(ViewKey::Land));
+        draw_header_button(p, &mut line, "Land…", view_key_target(ViewKey::Land));
     }
     let unsent = pane
         .review
@@ -129,14 +139,14 @@ fn draw_head(view: &Changes, p: &mut Painter, mut line: Rect, pane: &PaneDetails
         .filter(|kept| !kept.is_queued())
         .count();
     if unsent > 0 {
-        tool(
+        draw_header_button(
             p,
             &mut line,
-            &format!("Send {}", count(unsent, "note")),
-            view_key(ViewKey::Send),
+            &format!("Send {}", pluralize(unsent, "note")),
+            view_key_target(ViewKey::Send),
         );
     }
-    take(&mut line, 1);
+    take_left(&mut line, 1);
     let own = matches!(view.scope, Scope::Turn(_)).then_some((view.scope, "That turn"));
     let mut scopes: Vec<_> = SCOPES.into_iter().chain(own).collect();
     if scopes.iter().map(|scope| width(scope.1) + 2).sum::<u16>() > line.width {
@@ -145,53 +155,56 @@ fn draw_head(view: &Changes, p: &mut Painter, mut line: Rect, pane: &PaneDetails
     let is_alone = scopes.len() == 1;
     for (scope, label) in scopes {
         let style = if scope == view.scope {
-            p.styles.chosen().bold()
+            p.styles.selected().bold()
         } else {
-            p.styles.ink(Role::Muted)
+            p.styles.foreground(Role::Muted)
         };
         p.button_in(
-            take(&mut line, width(label) + 2),
+            take_left(&mut line, width(label) + 2),
             label,
             style,
             if is_alone {
-                view_key(ViewKey::Scope)
+                view_key_target(ViewKey::Scope)
             } else {
-                Target::Component(Part::Scope(scope))
+                ClickTarget::Component(ComponentPart::DiffScope(scope))
             },
         );
     }
     if let Some(Ok(diff)) = &view.diff {
         let base = diff.base.as_ref().map(|base| format!(" against {base}"));
-        p.say(&mut line, &format!("  +{}", diff.added), Role::Success);
-        p.say(&mut line, &format!(" −{}", diff.removed), Role::Error);
-        p.say(&mut line, &base.unwrap_or_default(), Role::Muted);
+        p.write_text(&mut line, &format!("  +{}", diff.added), Role::Success);
+        p.write_text(&mut line, &format!(" −{}", diff.removed), Role::Error);
+        p.write_text(&mut line, &base.unwrap_or_default(), Role::Muted);
     }
 }
 
-fn figures(p: &mut Painter, line: &mut Rect, file: &FileDiff) {
+fn draw_line_counts(p: &mut Painter, line: &mut Rect, file: &FileDiff) {
     for (number, sign, role) in [
         (file.removed, '−', Role::Error),
         (file.added, '+', Role::Success),
     ] {
         if number > 0 {
-            p.say_last(line, &format!("{sign}{number}"), role);
+            p.write_right(line, &format!("{sign}{number}"), role);
         }
     }
 }
 
-fn draw_list(view: &Changes, p: &mut Painter, area: Rect, pane: &PaneDetails) {
+fn draw_file_list(view: &ChangesView, p: &mut Painter, area: Rect, pane: &PaneDetails) {
     let (files, height) = (view.files(), usize::from(area.height).max(1));
     // It turns whole pages, so that a click does not move the row under the pointer.
-    let top = view.file / height * height;
+    let top = view.file_index / height * height;
     for (place, (index, file)) in area.rows().zip(files.iter().enumerate().skip(top)) {
-        p.target(place, Target::Component(Part::File(index)));
-        if index == view.file {
-            p.fill(place, " ", p.styles.chosen());
+        p.add_target(
+            place,
+            ClickTarget::Component(ComponentPart::ChangedFile(index)),
+        );
+        if index == view.file_index {
+            p.fill(place, " ", p.styles.selected());
         }
         let mut line = place;
-        p.bold(
+        p.write_bold(
             &mut line,
-            if index == view.file && view.in_list {
+            if index == view.file_index && view.is_list_focused {
                 "❯"
             } else {
                 " "
@@ -206,19 +219,19 @@ fn draw_list(view: &Changes, p: &mut Painter, area: Rect, pane: &PaneDetails) {
             FileKind::Renamed(_) => ("R", Role::Working),
             FileKind::Unchanged => ("·", Role::Muted),
         };
-        p.say(&mut line, &format!("{mark} "), role);
-        take_last(&mut line, 1);
-        figures(p, &mut line, file);
+        p.write_text(&mut line, &format!("{mark} "), role);
+        take_right(&mut line, 1);
+        draw_line_counts(p, &mut line, file);
         if pane
             .review
             .notes
             .iter()
             .any(|kept| kept.note.path == file.path)
         {
-            p.say_last(&mut line, "✎", Role::Accent);
+            p.write_right(&mut line, "✎", Role::Accent);
         }
-        let name = fit_end(&file.path, line.width);
-        p.say(
+        let name = ellipsize_start(&file.path, line.width);
+        p.write_text(
             &mut line,
             &name,
             if is_seen(file, pane) {
@@ -228,18 +241,18 @@ fn draw_list(view: &Changes, p: &mut Painter, area: Rect, pane: &PaneDetails) {
             },
         );
     }
-    thumb(p, area, top, files.len());
+    draw_scrollbar(p, area, top, files.len());
 }
 
-fn draw_title(
-    view: &Changes,
+fn draw_file_title(
+    view: &ChangesView,
     p: &mut Painter,
     mut line: Rect,
     file: &FileDiff,
     pane: &PaneDetails,
 ) {
     p.fill(line, " ", p.styles.button());
-    tool(
+    draw_header_button(
         p,
         &mut line,
         if is_seen(file, pane) {
@@ -247,51 +260,56 @@ fn draw_title(
         } else {
             "☐ Seen"
         },
-        view_key(ViewKey::Seen),
+        view_key_target(ViewKey::Seen),
     );
     let total = view.files().len();
     for (label, target) in [
-        ("›", Target::Component(Part::File((view.file + 1) % total))),
         (
-            &format!("{}/{total}", view.file + 1),
-            view_key(ViewKey::Files),
+            "›",
+            ClickTarget::Component(ComponentPart::ChangedFile((view.file_index + 1) % total)),
+        ),
+        (
+            &format!("{}/{total}", view.file_index + 1),
+            view_key_target(ViewKey::Files),
         ),
         (
             "‹",
-            Target::Component(Part::File((view.file + total - 1) % total)),
+            ClickTarget::Component(ComponentPart::ChangedFile(
+                (view.file_index + total - 1) % total,
+            )),
         ),
     ] {
         p.button_in(
-            take_last(&mut line, width(label) + 2),
+            take_right(&mut line, width(label) + 2),
             label,
             p.styles.button(),
             target,
         );
     }
-    take(&mut line, 1);
-    figures(p, &mut line, file);
-    let name = fit_end(&file.path, line.width);
-    p.bold(&mut line, &name, Role::Text);
+    take_left(&mut line, 1);
+    draw_line_counts(p, &mut line, file);
+    let name = ellipsize_start(&file.path, line.width);
+    p.write_bold(&mut line, &name, Role::Text);
     let kind = match &file.kind {
         FileKind::Renamed(old) => format!("  was {old}"),
         FileKind::Added => "  new".to_owned(),
         FileKind::Deleted => "  deleted".to_owned(),
         FileKind::Modified | FileKind::Unchanged => String::new(),
     };
-    p.say(&mut line, &kind, Role::Muted);
+    p.write_text(&mut line, &kind, Role::Muted);
     if let Some(remark) = file
         .remark
         .as_ref()
-        .filter(|_| !view.sheet.lines.is_empty())
+        .filter(|_| !view.diff_layout.lines.is_empty())
     {
-        p.say(&mut line, &format!("  {remark}"), Role::Attention);
+        p.write_text(&mut line, &format!("  {remark}"), Role::Attention);
     }
 }
 
 /// Returns the first row in view.
-fn draw_rows(view: &Changes, p: &mut Painter, area: Rect, file: &FileDiff) -> usize {
-    let rows = &view.sheet.rows;
-    if view.sheet.lines.is_empty() {
+fn draw_rows(view: &ChangesView, p: &mut Painter, area: Rect, file: &FileDiff) -> usize {
+    let rows = &view.diff_layout.rows;
+    if view.diff_layout.lines.is_empty() {
         write_centred(
             p,
             area,
@@ -299,106 +317,117 @@ fn draw_rows(view: &Changes, p: &mut Painter, area: Rect, file: &FileDiff) -> us
             Role::Muted,
         );
     }
-    let top = view.cursor.top_for(area.height.into(), rows.len());
-    let digits = view.sheet.lines.last().map_or(1, |last| {
-        last.old.max(last.new).max(100).ilog10() as usize + 1
+    let top = view.cursor.top_for_height(area.height.into(), rows.len());
+    let digits = view.diff_layout.lines.last().map_or(1, |last| {
+        last.old_number.max(last.new_number).max(100).ilog10() as usize + 1
     });
-    let mut code = Code {
+    let mut code = DiffLinePainter {
         view,
         file,
         digits,
-        sides: [Syntax::for_path(&file.path); 2],
+        highlighters: [Highlighter::for_path(&file.path); 2],
     };
-    for index in rows[top.saturating_sub(RUN_UP)..top]
+    for index in rows[top.saturating_sub(HIGHLIGHT_LOOKBACK_ROWS)..top]
         .iter()
-        .flat_map(Row::lines)
+        .flat_map(DiffRow::lines)
     {
-        code.colours(index);
+        code.highlight_line(index);
     }
     for (number, index) in (0..area.height).zip(top..rows.len()) {
         let mut place = row(area, number);
-        p.target(place, Target::Component(Part::Line(index)));
-        let mut edge = take(&mut place, 1);
+        p.add_target(place, ClickTarget::Component(ComponentPart::ViewRow(index)));
+        let mut edge = take_left(&mut place, 1);
         if view.selection().contains(&index) {
-            p.bold(
+            p.write_bold(
                 &mut edge,
-                if view.mark.is_some() { "█" } else { "▌" },
+                if view.selection_anchor.is_some() {
+                    "█"
+                } else {
+                    "▌"
+                },
                 Role::Accent,
             );
         }
-        take_last(&mut place, 1);
+        take_right(&mut place, 1);
         match &rows[index] {
-            Row::Whole(line) => code.draw(p, place, *line, &[true, false]),
-            Row::Halves(old, new) => {
-                let (left, mut right) = cut_columns(place, place.width / 2);
-                p.fill(take(&mut right, 1), "│", p.styles.ink(Role::Border));
-                let before = code.sides;
+            DiffRow::FullWidth(line) => code.draw(p, place, *line, &[true, false]),
+            DiffRow::SideBySide(old, new) => {
+                let (left, mut right) = split_columns(place, place.width / 2);
+                p.fill(
+                    take_left(&mut right, 1),
+                    "│",
+                    p.styles.foreground(Role::Border),
+                );
+                let before = code.highlighters;
                 old.inspect(|line| code.draw(p, left, *line, &[true]));
                 if old == new {
-                    code.sides = before;
+                    code.highlighters = before;
                 }
                 new.inspect(|line| code.draw(p, right, *line, &[false]));
             }
-            Row::Note(id, text) => {
-                let goes_on =
-                    index > 0 && matches!(&rows[index - 1], Row::Note(above, _) if above == id);
-                take(&mut place, digits as u16);
+            DiffRow::Note(id, text) => {
+                let is_continuation =
+                    index > 0 && matches!(&rows[index - 1], DiffRow::Note(above, _) if above == id);
+                take_left(&mut place, digits as u16);
                 p.fill(place, " ", p.styles.button());
-                p.bold(
+                p.write_bold(
                     &mut place,
-                    if goes_on { "   " } else { " ✎ " },
+                    if is_continuation { "   " } else { " ✎ " },
                     Role::Accent,
                 );
-                p.say(&mut place, text, Role::Text);
+                p.write_text(&mut place, text, Role::Text);
             }
         }
         if index == view.cursor.row {
-            let label = if matches!(rows[index], Row::Note(..)) {
+            let label = if matches!(rows[index], DiffRow::Note(..)) {
                 "Edit"
             } else {
                 "+ Note"
             };
-            let place = take_last(&mut padded(row(area, number), 1), width(label) + 2);
+            let place = take_right(&mut padded(row(area, number), 1), width(label) + 2);
             // It must not hide code that reaches the edge.
             if place
                 .positions()
                 .all(|at| p.buffer.cell(at).is_some_and(|cell| cell.symbol() == " "))
             {
-                tool(p, &mut { place }, label, view_key(ViewKey::Note));
+                draw_header_button(p, &mut { place }, label, view_key_target(ViewKey::Note));
             }
         }
     }
-    thumb(p, area, top, rows.len());
+    draw_scrollbar(p, area, top, rows.len());
     top
 }
 
 /// Draws lines in order, since colouring carries over from one to the next.
-struct Code<'a> {
-    view: &'a Changes,
+struct DiffLinePainter<'a> {
+    view: &'a ChangesView,
     file: &'a FileDiff,
     digits: usize,
     /// For the old file and the new.
-    sides: [Syntax; 2],
+    highlighters: [Highlighter; 2],
 }
 
-impl<'a> Code<'a> {
+impl<'a> DiffLinePainter<'a> {
     fn text(&self, index: usize) -> &'a str {
-        &self.file.hunks[self.view.sheet.lines[index].text.clone()]
+        &self.file.hunks[self.view.diff_layout.lines[index].text.clone()]
     }
 
-    fn colours(&mut self, index: usize) -> Vec<(std::ops::Range<usize>, crate::ui::syntax::Token)> {
+    fn highlight_line(
+        &mut self,
+        index: usize,
+    ) -> Vec<(std::ops::Range<usize>, crate::ui::syntax::TokenKind)> {
         let text = self.text(index);
-        let text = &text[..text.floor_char_boundary(COLOURED_BYTES)];
-        match self.view.sheet.lines[index].kind {
-            Kind::Heading => {
-                self.sides = [Syntax::for_path(&self.file.path); 2];
+        let text = &text[..text.floor_char_boundary(MAX_HIGHLIGHTED_BYTES)];
+        match self.view.diff_layout.lines[index].kind {
+            DiffLineKind::HunkHeader => {
+                self.highlighters = [Highlighter::for_path(&self.file.path); 2];
                 Vec::new()
             }
-            Kind::Removed => self.sides[0].line(text),
-            Kind::Added => self.sides[1].line(text),
-            Kind::Same => {
-                let colours = self.sides[1].line(text);
-                self.sides[0] = self.sides[1];
+            DiffLineKind::Removed => self.highlighters[0].highlight_line(text),
+            DiffLineKind::Added => self.highlighters[1].highlight_line(text),
+            DiffLineKind::Context => {
+                let colours = self.highlighters[1].highlight_line(text);
+                self.highlighters[0] = self.highlighters[1];
                 colours
             }
         }
@@ -407,76 +436,93 @@ impl<'a> Code<'a> {
     /// Each of `numbers` is a column of line numbers: the old file's if true.
     fn draw(&mut self, p: &mut Painter, mut place: Rect, index: usize, numbers: &[bool]) {
         let (line, text, colours) = (
-            &self.view.sheet.lines[index],
+            &self.view.diff_layout.lines[index],
             self.text(index),
-            self.colours(index),
+            self.highlight_line(index),
         );
         let (sign, role) = match line.kind {
-            Kind::Heading => {
+            DiffLineKind::HunkHeader => {
                 let within = text.split_once(" @@").map_or("", |split| split.1);
-                p.fill(place, "╌", p.styles.ink(Role::Border));
-                take(&mut place, 2);
-                p.say(
+                p.fill(place, "╌", p.styles.foreground(Role::Border));
+                take_left(&mut place, 2);
+                p.write_text(
                     &mut place,
                     &format!("{within}{}", if within.is_empty() { "" } else { " " }),
                     Role::Muted,
                 );
                 return;
             }
-            Kind::Same => (" ", Role::Text),
-            Kind::Added => ("+", Role::Success),
-            Kind::Removed => ("−", Role::Error),
+            DiffLineKind::Context => (" ", Role::Text),
+            DiffLineKind::Added => ("+", Role::Success),
+            DiffLineKind::Removed => ("−", Role::Error),
         };
-        let is_added = line.kind == Kind::Added;
-        if line.kind != Kind::Same {
-            p.fill(place, " ", p.styles.tint(is_added, false));
+        let is_added = line.kind == DiffLineKind::Added;
+        if line.kind != DiffLineKind::Context {
+            p.fill(place, " ", p.styles.diff_background(is_added, false));
         }
         for &is_old in numbers {
-            let lacks = if is_old { Kind::Added } else { Kind::Removed };
+            let lacks = if is_old {
+                DiffLineKind::Added
+            } else {
+                DiffLineKind::Removed
+            };
             let number = if line.kind == lacks {
                 String::new()
             } else {
-                (if is_old { line.old } else { line.new }).to_string()
+                (if is_old {
+                    line.old_number
+                } else {
+                    line.new_number
+                })
+                .to_string()
             };
-            p.say(
+            p.write_text(
                 &mut place,
                 &format!("{number:>0$} ", self.digits),
                 Role::Muted,
             );
         }
-        p.bold(&mut place, &format!("{sign} "), role);
+        p.write_bold(&mut place, &format!("{sign} "), role);
         let changed = line
             .partner
             .map_or(Vec::new(), |other| changed_words(text, self.text(other)));
-        let found = self.view.finder.range_in(text);
-        let inks: Vec<_> = colours
+        let found = self.view.search.match_range(text);
+        let styles: Vec<_> = colours
             .into_iter()
-            .map(|(range, token)| (range, p.styles.code(token)))
+            .map(|(range, token)| (range, p.styles.syntax(token)))
             .collect();
-        let (strong, lit) = (p.styles.tint(is_added, true), p.styles.lit());
-        let rest = |index: usize| &self.file.hunks[self.view.sheet.lines[index].text.end..];
+        let (strong, highlight) = (
+            p.styles.diff_background(is_added, true),
+            p.styles.highlight(),
+        );
+        let rest = |index: usize| &self.file.hunks[self.view.diff_layout.lines[index].text.end..];
         let has_return = |index: usize| rest(index).starts_with('\r');
-        let ending = match line.partner {
+        let suffix = match line.partner {
             Some(other) if has_return(index) && !has_return(other) => "  (CRLF)",
             Some(_) if rest(index).trim_start_matches('\r').starts_with("\n\\") => {
                 "  (no line break)"
             }
             _ => "",
         };
-        let muted = p.styles.ink(Role::Muted);
-        p.code(place, &[text, ending].concat(), self.view.shift, |at| {
-            if at >= text.len() {
-                return muted;
-            }
-            let ink = inks
-                .iter()
-                .find(|ink| ink.0.contains(&at))
-                .map_or(Style::new(), |ink| ink.1);
-            match changed.iter().any(|range| range.contains(&at)) {
-                _ if found.contains(&at) => lit,
-                true => ink.patch(strong),
-                false => ink,
-            }
-        });
+        let muted = p.styles.foreground(Role::Muted);
+        p.write_code(
+            place,
+            &[text, suffix].concat(),
+            self.view.horizontal_scroll,
+            |at| {
+                if at >= text.len() {
+                    return muted;
+                }
+                let style = styles
+                    .iter()
+                    .find(|style| style.0.contains(&at))
+                    .map_or(Style::new(), |style| style.1);
+                match changed.iter().any(|range| range.contains(&at)) {
+                    _ if found.contains(&at) => highlight,
+                    true => style.patch(strong),
+                    false => style,
+                }
+            },
+        );
     }
 }

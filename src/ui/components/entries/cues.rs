@@ -5,16 +5,16 @@ use crate::config::{CustomCommand, Role};
 use crate::protocol::{CueInfo, CueState, DefinedIn, Offer, PaneCommand, PaneDetails, PaneId};
 use crate::ui::Action;
 use crate::ui::command::{Cueable, UiCommand};
-use crate::ui::components::entry::{Entry, promote};
-use crate::ui::effect::to_pane;
+use crate::ui::components::entry::{ListEntry, move_to_front};
+use crate::ui::effect::pane_command;
 use crate::ui::keys::MenuKey;
-use crate::ui::panes::{cue_mark, has_own_wait};
-use crate::ui::text::{fit, one_line};
-use crate::ui::views::outcome;
+use crate::ui::panes::{cue_icon, has_explicit_wait};
+use crate::ui::text::{ellipsize, one_line};
+use crate::ui::views::format_receipt;
 
 impl ListContents<'_, '_> {
     /// The commands that every one of `targets` has.
-    pub(super) fn commands(&self, targets: &[PaneId]) -> Vec<Entry> {
+    pub(super) fn commands(&self, targets: &[PaneId]) -> Vec<ListEntry> {
         let mut panes: Vec<_> = targets
             .iter()
             .filter_map(|pane| self.model.pane(*pane))
@@ -24,7 +24,7 @@ impl ListContents<'_, '_> {
         let Some((first, others)) = panes.split_first() else {
             return Vec::new();
         };
-        let run = |cueable| UiCommand::Run(targets.to_vec(), cueable);
+        let run = |cueable| UiCommand::QueueCue(targets.to_vec(), cueable);
         let mut entries = Vec::new();
         for (action, button, label) in Action::BUTTONS {
             let detail = match first.offers.get(&button) {
@@ -34,10 +34,10 @@ impl ListContents<'_, '_> {
             };
             let ui_command = run(Cueable::Button(button));
             entries.push(
-                Entry {
+                ListEntry {
                     label: label.to_owned(),
                     ui_command,
-                    ..self.action("The bar", action)
+                    ..self.action_entry("The bar", action)
                 }
                 .detail(detail)
                 .synonyms(format!("{} {}", action.title(), action.synonyms())),
@@ -49,7 +49,13 @@ impl ListContents<'_, '_> {
                     .any(|other| other.1 == cueable)
             };
             if others.iter().all(shared) {
-                entries.push(self.custom("Custom commands", "custom", command, cueable, targets));
+                entries.push(self.custom_entry(
+                    "Custom commands",
+                    "custom",
+                    command,
+                    cueable,
+                    targets,
+                ));
             }
         }
         let mut commands: Vec<_> = first.catalog.commands.iter().collect();
@@ -66,11 +72,11 @@ impl ListContents<'_, '_> {
                 DefinedIn::Project => ("The project's commands and skills", "project"),
             };
             let key = format!("command:{}", command.text);
-            Entry::new(
+            ListEntry::new(
                 section,
                 key,
                 &command.text,
-                run(Cueable::Command(command.clone())),
+                run(Cueable::AgentCommand(command.clone())),
             )
             .detail(&command.description)
             .tag(tag)
@@ -78,26 +84,26 @@ impl ListContents<'_, '_> {
         entries
     }
 
-    fn custom(
+    fn custom_entry(
         &self,
         section: &'static str,
         kind: &str,
         command: &CustomCommand,
         cueable: Cueable,
         targets: &[PaneId],
-    ) -> Entry {
-        let project = matches!(cueable, Cueable::Project(_)).then(|| "project".to_owned());
+    ) -> ListEntry {
+        let project = matches!(cueable, Cueable::ProjectCommand(_)).then(|| "project".to_owned());
         let key = command
             .key
             .map(|key| format!("{} {key}", self.model.config.leader));
         let tag: Vec<_> = project.into_iter().chain(key).collect();
-        let entry = Entry::new(
+        let entry = ListEntry::new(
             section,
             format!("{kind}:{}", command.name),
             &command.name,
-            UiCommand::Run(targets.to_vec(), cueable),
+            UiCommand::QueueCue(targets.to_vec(), cueable),
         );
-        Entry {
+        ListEntry {
             preview: Some(command.text()),
             ..entry
         }
@@ -105,51 +111,51 @@ impl ListContents<'_, '_> {
         .tag(tag.join("  "))
     }
 
-    pub(super) fn pinnable_commands(&self, targets: &[PaneId]) -> Vec<Entry> {
+    pub(super) fn pinnable_commands(&self, targets: &[PaneId]) -> Vec<ListEntry> {
         let pins = &self.prefs.pins;
-        let pinnable = |entry: Entry| {
+        let pinnable = |entry: ListEntry| {
             let label = if pins.contains(&entry.key) {
                 "Unpin"
             } else {
                 "Pin"
             };
             let toggle = UiCommand::TogglePin(entry.key.clone());
-            entry.tool(MenuKey::Pin, label, toggle)
+            entry.with_button(MenuKey::Pin, label, toggle)
         };
         let mut entries: Vec<_> = self.commands(targets).into_iter().map(pinnable).collect();
-        promote(&mut entries, pins, "Pinned");
-        entries.extend(self.actions("More", &[Action::Prompts, Action::Palette]));
+        move_to_front(&mut entries, pins, "Pinned");
+        entries.extend(self.action_entries("More", &[Action::Prompts, Action::Palette]));
         entries
     }
 
-    pub(super) fn prompts(&self, targets: &[PaneId]) -> Vec<Entry> {
+    pub(super) fn prompts(&self, targets: &[PaneId]) -> Vec<ListEntry> {
         let mut entries = Vec::new();
         if targets.is_empty() {
             return entries;
         }
-        let rewrite = |prompt: &CustomCommand, saved_as| UiCommand::Rewrite {
+        let rewrite = |prompt: &CustomCommand, saved_as| UiCommand::ComposeWithText {
             panes: targets.to_vec(),
             text: prompt.text(),
             saved_as,
         };
         for (name, text) in &self.prefs.prompts {
             let prompt = CustomCommand::prompt(name, text);
-            let delete = UiCommand::DeletePrompt(name.clone()).confirmed(
+            let delete = UiCommand::DeletePrompt(name.clone()).with_confirmation(
                 format!("Delete “{name}”?"),
                 text.clone(),
                 "Delete",
             );
-            let entry = self.custom(
+            let entry = self.custom_entry(
                 "Saved prompts",
                 "saved",
                 &prompt,
-                Cueable::Own(prompt.clone()),
+                Cueable::UserCommand(prompt.clone()),
                 targets,
             );
             entries.push(
                 entry
-                    .tool(MenuKey::Edit, "Edit", rewrite(&prompt, Some(name.clone())))
-                    .tool(MenuKey::Remove, "Delete", delete),
+                    .with_button(MenuKey::Edit, "Edit", rewrite(&prompt, Some(name.clone())))
+                    .with_button(MenuKey::Remove, "Delete", delete),
             );
         }
         let own = self
@@ -157,7 +163,7 @@ impl ListContents<'_, '_> {
             .config
             .prompts
             .iter()
-            .map(|prompt| ("Prompts", prompt, Cueable::Own(prompt.clone())));
+            .map(|prompt| ("Prompts", prompt, Cueable::UserCommand(prompt.clone())));
         let pane = self.pane.filter(|pane| targets == [pane.id]);
         let project = pane
             .into_iter()
@@ -166,60 +172,60 @@ impl ListContents<'_, '_> {
             (
                 "The project's prompts",
                 prompt,
-                Cueable::Project(prompt.clone()),
+                Cueable::ProjectCommand(prompt.clone()),
             )
         })) {
             entries.push(
-                self.custom(section, "prompt", prompt, cueable, targets)
-                    .tool(MenuKey::Edit, "Edit", rewrite(prompt, None)),
+                self.custom_entry(section, "prompt", prompt, cueable, targets)
+                    .with_button(MenuKey::Edit, "Edit", rewrite(prompt, None)),
             );
         }
         entries
     }
 
-    fn compose(&self, targets: &[PaneId]) -> Entry {
+    fn compose_entry(&self, targets: &[PaneId]) -> ListEntry {
         let detail = match self.prefs.composer.as_str() {
             "" => "Write while the agent works, then queue or save it",
             kept => kept,
         };
-        Entry {
+        ListEntry {
             ui_command: UiCommand::Compose(targets.to_vec()),
-            ..self.action("", Action::Compose)
+            ..self.action_entry("", Action::Compose)
         }
         .detail(one_line(detail))
     }
 
-    pub(super) fn library(&self, targets: &[PaneId]) -> Vec<Entry> {
+    pub(super) fn prompt_library(&self, targets: &[PaneId]) -> Vec<ListEntry> {
         let queue = self
-            .action("", Action::Queue)
+            .action_entry("", Action::Queue)
             .detail("Edit, reorder or cancel what waits");
-        [self.compose(targets), queue]
+        [self.compose_entry(targets), queue]
             .into_iter()
             .chain(self.prompts(targets))
             .collect()
     }
 
-    pub(super) fn broadcast(&self, targets: &[PaneId]) -> Vec<Entry> {
-        let mut entries = vec![self.compose(targets)];
+    pub(super) fn broadcast(&self, targets: &[PaneId]) -> Vec<ListEntry> {
+        let mut entries = vec![self.compose_entry(targets)];
         entries.extend(self.commands(targets));
         entries.extend(self.prompts(targets));
-        entries.extend(self.actions("More", &[Action::ClearMarks]));
+        entries.extend(self.action_entries("More", &[Action::ClearMarks]));
         entries.into_iter().map(|entry| entry.tag("")).collect()
     }
 
-    pub(super) fn queue(&self, pane: &PaneDetails) -> Vec<Entry> {
-        let row = |section, cue: &CueInfo, detail: String, ui_command| Entry {
-            mark: Some(cue_mark(cue.state)),
+    pub(super) fn queue(&self, pane: &PaneDetails) -> Vec<ListEntry> {
+        let row = |section, cue: &CueInfo, detail: String, ui_command| ListEntry {
+            icon: Some(cue_icon(cue.state)),
             preview: Some(format!("{}\n{}", one_line(&detail), one_line(&cue.text))),
-            ..Entry::new(
+            ..ListEntry::new(
                 section,
                 format!("cue:{}", cue.id),
-                fit(&cue.text, 80),
+                ellipsize(&cue.text, 80),
                 ui_command,
             )
             .detail(detail)
             .tag((cue.from.as_ref()).map_or(String::new(), |pane| format!("from {pane}")))
-            .staying()
+            .keeping_list_open()
         };
         let mut entries = Vec::new();
         let queue = &pane.info.queue;
@@ -248,31 +254,31 @@ impl ListContents<'_, '_> {
                 (MenuKey::MoveDown, "↓", index + 1),
             ] {
                 if waits(index) && waits(to) {
-                    entry = entry.tool(
+                    entry = entry.with_button(
                         key,
                         label,
-                        UiCommand::Send(to_pane(pane.id, PaneCommand::MoveCue(cue.id, to))),
+                        UiCommand::Send(pane_command(pane.id, PaneCommand::MoveCue(cue.id, to))),
                     );
                 }
             }
-            if has_own_wait(cue) {
-                entry = entry.tool(
+            if has_explicit_wait(cue) {
+                entry = entry.with_button(
                     MenuKey::Save,
                     "Go on",
-                    UiCommand::Send(to_pane(pane.id, PaneCommand::GoOn(cue.id, cue.reason))),
+                    UiCommand::Send(pane_command(pane.id, PaneCommand::GoOn(cue.id, cue.reason))),
                 );
             }
             if waits(index) {
-                entry = entry.tool(MenuKey::Edit, "Edit", edit);
+                entry = entry.with_button(MenuKey::Edit, "Edit", edit);
             }
-            let cancel = to_pane(pane.id, PaneCommand::Cancel(Some(cue.id)));
-            entries.push(entry.tool(MenuKey::Remove, "Cancel", UiCommand::Send(cancel)));
+            let cancel = pane_command(pane.id, PaneCommand::Cancel(Some(cue.id)));
+            entries.push(entry.with_button(MenuKey::Remove, "Cancel", UiCommand::Send(cancel)));
         }
-        let add = Entry {
+        let add = ListEntry {
             label: "Add a cue…".to_owned(),
-            ..self.action("", Action::Compose)
+            ..self.action_entry("", Action::Compose)
         };
-        let mut actions = self.actions(
+        let mut actions = self.action_entries(
             "",
             &[
                 Action::ContinueAtReset,
@@ -285,18 +291,18 @@ impl ListContents<'_, '_> {
                 Action::CancelAll,
             ],
         );
-        let resume = UiCommand::Act(Action::Resume, Some(pane.id));
+        let resume = UiCommand::RunAction(Action::Resume, Some(pane.id));
         if let Some(why) = &pane.info.pause_detail
             && let Some(entry) = actions.iter_mut().find(|entry| entry.ui_command == resume)
         {
             entry.detail = format!("Paused: {why}");
         }
-        entries.extend([add].into_iter().chain(actions).map(|entry| Entry {
-            mark: Some((" ", Role::Text)),
-            ..entry.staying()
+        entries.extend([add].into_iter().chain(actions).map(|entry| ListEntry {
+            icon: Some((" ", Role::Text)),
+            ..entry.keeping_list_open()
         }));
         for (_, receipt) in pane.receipts.iter().rev() {
-            let again = UiCommand::Rewrite {
+            let again = UiCommand::ComposeWithText {
                 panes: vec![pane.id],
                 text: receipt.text.to_string(),
                 saved_as: None,
@@ -306,12 +312,12 @@ impl ListContents<'_, '_> {
                     "Receipts",
                     receipt,
                     pane.reply_to(receipt).map_or_else(
-                        || outcome(receipt),
+                        || format_receipt(receipt),
                         |reply| format!("{}: “{reply}”", receipt.state),
                     ),
                     again.clone(),
                 )
-                .tool(MenuKey::Edit, "Use again", again),
+                .with_button(MenuKey::Edit, "Use again", again),
             );
         }
         entries

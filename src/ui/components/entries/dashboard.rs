@@ -5,11 +5,11 @@ use crate::config::Role;
 use crate::protocol::{Command, PaneCommand, PaneDetails, PaneId, PaneRef, Reviewer};
 use crate::ui::Action;
 use crate::ui::command::UiCommand;
-use crate::ui::components::entry::Entry;
-use crate::ui::effect::to_pane;
+use crate::ui::components::entry::ListEntry;
+use crate::ui::effect::pane_command;
 use crate::ui::keys::MenuKey;
 use crate::ui::layout::Axis;
-use crate::ui::text::count;
+use crate::ui::text::pluralize;
 
 const PANE_MENU: &[Action] = &[
     Action::Rename,
@@ -44,18 +44,18 @@ impl ListContents<'_, '_> {
         section: &'static str,
         ui_command: impl Fn(PaneId) -> UiCommand,
         wanted: impl Fn(&PaneDetails) -> bool,
-    ) -> Vec<Entry> {
+    ) -> Vec<ListEntry> {
         let config = self.model.config;
         let keys = config.keys.keys(Action::GoToPane.name());
         let panes = self
             .model
-            .listed()
+            .panes_in_sidebar_order()
             .into_iter()
             .enumerate()
             .filter(|(_, pane)| wanted(pane));
         let entries = panes.map(|(number, pane)| {
             let (shape, word, role) = pane.badge();
-            let entry = Entry::new(
+            let entry = ListEntry::new(
                 section,
                 format!("pane:{}", pane.id.0),
                 &pane.info.name,
@@ -63,9 +63,9 @@ impl ListContents<'_, '_> {
             );
             let key = keys
                 .get(number)
-                .filter(|_| matches!(entry.ui_command, UiCommand::Show(_)));
-            Entry {
-                mark: Some((shape, role)),
+                .filter(|_| matches!(entry.ui_command, UiCommand::ShowPane(_)));
+            ListEntry {
+                icon: Some((shape, role)),
                 ..entry
             }
             .detail(format!(
@@ -77,21 +77,21 @@ impl ListContents<'_, '_> {
         entries.collect()
     }
 
-    pub(super) fn pane_menu(&self) -> Vec<Entry> {
-        self.actions("", PANE_MENU)
+    pub(super) fn pane_menu(&self) -> Vec<ListEntry> {
+        self.action_entries("", PANE_MENU)
     }
 
-    pub(super) fn split(&self, axis: Axis) -> Vec<Entry> {
+    pub(super) fn split(&self, axis: Axis) -> Vec<ListEntry> {
         let hidden = |pane: &PaneDetails| !self.ui.arrangement.shows(pane.id);
         let mut entries = self.panes("", |pane| UiCommand::Split(axis, Some(pane)), hidden);
-        let new = Entry::new(
+        let new = ListEntry::new(
             "",
             "new",
             Action::NewAgent.title(),
             UiCommand::Split(axis, None),
         );
-        entries.push(Entry {
-            mark: Some(("+", Role::Accent)),
+        entries.push(ListEntry {
+            icon: Some(("+", Role::Accent)),
             ..new
         });
         entries
@@ -102,24 +102,25 @@ impl ListContents<'_, '_> {
     }
 
     /// The text opens in the composer, so that the person can say what it is for.
-    pub(super) fn hand_on(&self) -> Vec<Entry> {
-        let write = |pane| UiCommand::Rewrite {
+    pub(super) fn forward_targets(&self) -> Vec<ListEntry> {
+        let write = |pane| UiCommand::ComposeWithText {
             panes: vec![pane],
-            text: self.text.to_owned(),
+            text: self.forwarded_text.to_owned(),
             saved_as: None,
         };
         let entries = self.panes("", write, |pane| self.is_another_agent(pane));
         if entries.is_empty() {
-            return self.actions("No other agent runs", &[Action::NewAgent]);
+            return self.action_entries("No other agent runs", &[Action::NewAgent]);
         }
         entries
     }
 
-    pub(super) fn reviewers(&self) -> Vec<Entry> {
+    pub(super) fn reviewers(&self) -> Vec<ListEntry> {
         let Some(own) = self.pane else {
             return Vec::new();
         };
-        let review = |reviewer| UiCommand::Send(to_pane(own.id, PaneCommand::ReviewWith(reviewer)));
+        let review =
+            |reviewer| UiCommand::Send(pane_command(own.id, PaneCommand::ReviewWith(reviewer)));
         let can_review = |pane: &PaneDetails| {
             self.is_another_agent(pane) && pane.has_turns && pane.info.host == own.info.host
         };
@@ -131,7 +132,7 @@ impl ListContents<'_, '_> {
         // The last of the programs is the person's shell.
         let agents = self.ui.programs.iter().rev().skip(1).rev();
         entries.extend(agents.map(|program| {
-            Entry::new(
+            ListEntry::new(
                 "A new one",
                 &program.title,
                 &program.title,
@@ -141,12 +142,12 @@ impl ListContents<'_, '_> {
         entries
     }
 
-    pub(super) fn restorable(&self) -> Vec<Entry> {
+    pub(super) fn restorable(&self) -> Vec<ListEntry> {
         let mut entries = Vec::new();
         let mut ticked = Vec::new();
         for pane in self.model.restorable {
             // A superseded pane starts unticked, and any other ticked.
-            let mark = if pane.superseded == self.toggled.contains(&pane.id) {
+            let icon = if pane.superseded == self.toggled_restorable.contains(&pane.id) {
                 ticked.push(PaneRef::Id(pane.id));
                 ("☑", Role::Accent)
             } else {
@@ -156,15 +157,15 @@ impl ListContents<'_, '_> {
             if pane.queued > 0 {
                 facts.insert(0, format!("{} cued", pane.queued));
             }
-            let forget = UiCommand::Send(Command::Forget(vec![PaneRef::Id(pane.id)])).confirmed(
+            let forget = UiCommand::Send(Command::Forget(vec![PaneRef::Id(pane.id)])).with_confirmation(
 format!("Forget {}?", pane.name),
 "It will not be offered again, and its queued cues are dropped. No file is deleted.".to_owned(),
 "Forget");
-            let entry = Entry::new(
+            let entry = ListEntry::new(
                 "",
                 format!("earlier:{}", pane.id.0),
                 &pane.name,
-                UiCommand::Tick(pane.id),
+                UiCommand::ToggleRestore(pane.id),
             )
             .detail(facts.join(" · "))
             .tag(if pane.stopped {
@@ -174,51 +175,58 @@ format!("Forget {}?", pane.name),
             } else {
                 ""
             })
-            .tool(MenuKey::Remove, "Forget", forget);
-            entries.push(Entry {
-                mark: Some(mark),
+            .with_button(MenuKey::Remove, "Forget", forget);
+            entries.push(ListEntry {
+                icon: Some(icon),
                 ..entry
             });
         }
         if !ticked.is_empty() {
-            let label = format!("Restore {}", count(ticked.len(), "ticked pane"));
-            entries.push(Entry::new(
+            let label = format!("Restore {}", pluralize(ticked.len(), "ticked pane"));
+            entries.push(ListEntry::new(
                 "Then",
                 "restore",
                 label,
                 UiCommand::Send(Command::Restore(ticked)),
             ));
         }
-        entries.extend(self.actions("Then", &[Action::ForgetRestorable]));
+        entries.extend(self.action_entries("Then", &[Action::ForgetRestorable]));
         entries
     }
 
-    pub(super) fn marks(&self) -> Vec<Entry> {
+    pub(super) fn marks(&self) -> Vec<ListEntry> {
         let marked = &self.ui.marked;
         let panes = self.panes(
             "",
-            |pane| UiCommand::Act(Action::Mark, Some(pane)),
+            |pane| UiCommand::RunAction(Action::Mark, Some(pane)),
             |_| true,
         );
         let ticked = panes
             .into_iter()
-            .zip(self.model.listed())
+            .zip(self.model.panes_in_sidebar_order())
             .map(|(entry, pane)| {
-                let mark = if marked.contains(&pane.id) {
+                let icon = if marked.contains(&pane.id) {
                     ("☑", Role::Accent)
                 } else {
                     ("☐", Role::Muted)
                 };
-                Entry {
-                    mark: Some(mark),
-                    ..entry.staying()
+                ListEntry {
+                    icon: Some(icon),
+                    ..entry.keeping_list_open()
                 }
             });
         let mut entries: Vec<_> = ticked.collect();
-        entries.push(Entry::new("Then", "all", "Mark all", UiCommand::MarkAll).staying());
+        entries.push(
+            ListEntry::new("Then", "all", "Mark all", UiCommand::MarkAll).keeping_list_open(),
+        );
         if !marked.is_empty() {
-            let label = format!("Broadcast to {}…", count(marked.len(), "pane"));
-            entries.push(Entry::new("Then", "next", label, UiCommand::BroadcastTo));
+            let label = format!("Broadcast to {}…", pluralize(marked.len(), "pane"));
+            entries.push(ListEntry::new(
+                "Then",
+                "next",
+                label,
+                UiCommand::OpenBroadcastList,
+            ));
         }
         entries
     }

@@ -6,11 +6,11 @@ mod places;
 
 use std::collections::BTreeSet;
 
-use super::entry::{Entry, promote};
+use super::entry::{ListEntry, move_to_front};
 use crate::protocol::{PaneDetails, PaneId};
 use crate::ui::command::UiCommand;
 use crate::ui::layout::Axis;
-use crate::ui::text::count;
+use crate::ui::text::pluralize;
 use crate::ui::{Action, Model, Prefs, Ui};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,8 +19,8 @@ pub enum ListKind {
     Commands,
     Prompts,
     Queue,
-    Pane,
-    Panes,
+    PaneMenu,
+    GoToPane,
     Split(Axis),
     Marks,
     Restore,
@@ -29,7 +29,7 @@ pub enum ListKind {
     Help,
     Worktrees,
     Hosts,
-    HandOn,
+    ForwardReply,
     Reviewers,
 }
 
@@ -38,7 +38,7 @@ impl ListKind {
         !matches!(
             self,
             Self::Queue
-                | Self::Pane
+                | Self::PaneMenu
                 | Self::Marks
                 | Self::Restore
                 | Self::Themes
@@ -48,19 +48,19 @@ impl ListKind {
     }
 
     /// Whether what is chosen from it counts as recent.
-    pub fn is_remembered(self) -> bool {
+    pub fn tracks_recent(self) -> bool {
         matches!(self, Self::Palette | Self::Commands | Self::Prompts)
     }
 
-    pub fn columns(self) -> u16 {
+    pub fn box_width(self) -> u16 {
         match self {
-            Self::Pane => 48,
+            Self::PaneMenu => 48,
             Self::Help => 56,
-            Self::Panes
+            Self::GoToPane
             | Self::Split(_)
             | Self::Marks
             | Self::Themes
-            | Self::HandOn
+            | Self::ForwardReply
             | Self::Reviewers => 62,
             _ => 78,
         }
@@ -81,9 +81,9 @@ pub struct ListContents<'a, 'w> {
     pub prefs: &'a Prefs,
     pub pane: Option<&'w PaneDetails>,
     /// The earlier panes whose tick the person has changed.
-    pub toggled: &'a BTreeSet<PaneId>,
+    pub toggled_restorable: &'a BTreeSet<PaneId>,
     /// The text that is being handed on.
-    pub text: &'a str,
+    pub forwarded_text: &'a str,
 }
 
 impl ListContents<'_, '_> {
@@ -94,17 +94,19 @@ impl ListContents<'_, '_> {
             ListKind::Commands => format!("Commands for {name}"),
             ListKind::Prompts => format!("Prompts for {name}"),
             ListKind::Queue => format!("Queue of {name}"),
-            ListKind::Pane => name.to_owned(),
-            ListKind::Panes => "Go to".to_owned(),
+            ListKind::PaneMenu => name.to_owned(),
+            ListKind::GoToPane => "Go to".to_owned(),
             ListKind::Split(Axis::SideBySide) => format!("Show beside {name}"),
             ListKind::Split(Axis::Stacked) => format!("Show under {name}"),
             ListKind::Marks => "Mark panes for a broadcast".to_owned(),
-            ListKind::Broadcast => format!("Broadcast to {}", count(self.ui.marked.len(), "pane")),
+            ListKind::Broadcast => {
+                format!("Broadcast to {}", pluralize(self.ui.marked.len(), "pane"))
+            }
             ListKind::Restore => "Earlier panes".to_owned(),
             ListKind::Themes => "Theme".to_owned(),
             ListKind::Worktrees => "Worktrees".to_owned(),
             ListKind::Hosts => "Other machines".to_owned(),
-            ListKind::HandOn => format!("Send the reply of {name} to"),
+            ListKind::ForwardReply => format!("Send the reply of {name} to"),
             ListKind::Reviewers => format!("Review the changes of {name} with"),
             ListKind::Help => format!(
                 "Keys: {} first, or twice to pass it on",
@@ -114,22 +116,22 @@ impl ListContents<'_, '_> {
     }
 
     /// The panes that a cue from this kind of list goes to.
-    pub fn targets(&self, kind: ListKind) -> Vec<PaneId> {
+    pub fn target_panes(&self, kind: ListKind) -> Vec<PaneId> {
         match kind {
             ListKind::Broadcast => self.ui.marked.iter().copied().collect(),
             _ => self.pane.iter().map(|pane| pane.id).collect(),
         }
     }
 
-    pub fn entries(&self, kind: ListKind) -> Vec<Entry> {
-        let targets = self.targets(kind);
+    pub fn entries(&self, kind: ListKind) -> Vec<ListEntry> {
+        let targets = self.target_panes(kind);
         match kind {
             ListKind::Palette => self.palette(&targets),
             ListKind::Commands => self.pinnable_commands(&targets),
-            ListKind::Prompts => self.library(&targets),
+            ListKind::Prompts => self.prompt_library(&targets),
             ListKind::Queue => self.pane.map_or(Vec::new(), |pane| self.queue(pane)),
-            ListKind::Pane => self.pane_menu(),
-            ListKind::Panes => self.panes("", UiCommand::Show, |_| true),
+            ListKind::PaneMenu => self.pane_menu(),
+            ListKind::GoToPane => self.panes("", UiCommand::ShowPane, |_| true),
             ListKind::Split(axis) => self.split(axis),
             ListKind::Marks => self.marks(),
             ListKind::Restore => self.restorable(),
@@ -137,15 +139,15 @@ impl ListContents<'_, '_> {
             ListKind::Themes => self.themes(),
             ListKind::Worktrees => places::worktrees(self),
             ListKind::Hosts => places::hosts(self),
-            ListKind::HandOn => self.hand_on(),
+            ListKind::ForwardReply => self.forward_targets(),
             ListKind::Reviewers => self.reviewers(),
             ListKind::Help => self.help(),
         }
     }
 
-    fn action(&self, section: &'static str, action: Action) -> Entry {
-        let ui_command = UiCommand::Act(action, self.pane.map(|pane| pane.id));
-        Entry::new(
+    fn action_entry(&self, section: &'static str, action: Action) -> ListEntry {
+        let ui_command = UiCommand::RunAction(action, self.pane.map(|pane| pane.id));
+        ListEntry::new(
             section,
             format!("action:{}", action.name()),
             action.title(),
@@ -156,22 +158,24 @@ impl ListContents<'_, '_> {
     }
 
     /// Those of `actions` that make sense at the moment.
-    fn actions(&self, section: &'static str, actions: &[Action]) -> Vec<Entry> {
-        let possible = actions
-            .iter()
-            .filter(|action| action.obstacle(self.ui, self.model, self.pane).is_none());
+    fn action_entries(&self, section: &'static str, actions: &[Action]) -> Vec<ListEntry> {
+        let possible = actions.iter().filter(|action| {
+            action
+                .unavailable_reason(self.ui, self.model, self.pane)
+                .is_none()
+        });
         possible
-            .map(|&action| self.action(section, action))
+            .map(|&action| self.action_entry(section, action))
             .collect()
     }
 
-    fn palette(&self, targets: &[PaneId]) -> Vec<Entry> {
+    fn palette(&self, targets: &[PaneId]) -> Vec<ListEntry> {
         let mut entries = self.commands(targets);
         entries.extend(self.prompts(targets));
-        entries.extend(self.panes("Panes", UiCommand::Show, |_| self.model.panes.len() > 1));
+        entries.extend(self.panes("Panes", UiCommand::ShowPane, |_| self.model.panes.len() > 1));
         let listed = |action: &&Action| action.button().is_none() && **action != Action::Palette;
         entries.extend(
-            self.actions(
+            self.action_entries(
                 "cuebar",
                 &Action::ALL
                     .iter()
@@ -181,17 +185,17 @@ impl ListContents<'_, '_> {
             ),
         );
         for entry in &mut entries {
-            entry.tools.clear();
+            entry.buttons.clear();
         }
-        promote(&mut entries, &self.prefs.recent, "Recent");
+        move_to_front(&mut entries, &self.prefs.recent, "Recent");
         entries
     }
 
-    fn themes(&self) -> Vec<Entry> {
+    fn themes(&self) -> Vec<ListEntry> {
         let config = self.model.config;
         let entries = config.themes.iter().map(|theme| {
             let in_use = theme.name == self.prefs.theme(config);
-            Entry::new(
+            ListEntry::new(
                 "",
                 &theme.name,
                 &theme.name,
@@ -203,10 +207,10 @@ impl ListContents<'_, '_> {
         entries.collect()
     }
 
-    fn help(&self) -> Vec<Entry> {
+    fn help(&self) -> Vec<ListEntry> {
         let config = self.model.config;
         let keyed = |action: &Action| {
-            self.action(action.group(), *action)
+            self.action_entry(action.group(), *action)
                 .tag(action.key(config).unwrap_or_default())
         };
         let mut entries: Vec<_> = Action::ALL.iter().map(keyed).collect();
@@ -215,8 +219,8 @@ impl ListContents<'_, '_> {
             .into_iter()
             .flat_map(|pane| pane.custom_commands(config));
         entries.extend(custom.filter_map(|(command, cueable)| {
-            let ui_command = UiCommand::Run(self.targets(ListKind::Help), cueable);
-            let entry = Entry::new(
+            let ui_command = UiCommand::QueueCue(self.target_panes(ListKind::Help), cueable);
+            let entry = ListEntry::new(
                 "Custom commands",
                 format!("custom:{}", command.name),
                 &command.name,
@@ -232,13 +236,13 @@ impl ListContents<'_, '_> {
         for (section, table) in tables {
             entries.extend(table.names().map(|name| {
                 let keys: Vec<_> = table.keys(name).iter().map(ToString::to_string).collect();
-                let entry = Entry::new(
+                let entry = ListEntry::new(
                     section,
                     format!("{section}:{name}"),
                     name.replace('_', " "),
                     UiCommand::Nothing,
                 );
-                entry.tag(keys.join("  ")).staying()
+                entry.tag(keys.join("  ")).keeping_list_open()
             }));
         }
         entries

@@ -4,20 +4,20 @@ use super::ListContents;
 use crate::config::Role;
 use crate::protocol::{Command, HostCommand, HostInfo, HostState, PaneRef, Worktree};
 use crate::ui::command::UiCommand;
-use crate::ui::components::entry::Entry;
+use crate::ui::components::entry::ListEntry;
 use crate::ui::keys::MenuKey;
-use crate::ui::panes::figures;
+use crate::ui::panes::format_diff_stats;
 
-pub fn worktrees(contents: &ListContents) -> Vec<Entry> {
+pub fn worktrees(contents: &ListContents) -> Vec<ListEntry> {
     let model = contents.model;
-    let ((host, folder), repository) = match &contents.ui.survey {
+    let ((host, folder), repository) = match &contents.ui.repository_survey {
         Some((place, Ok(repository))) => (place, repository),
         other => {
-            let words = other.as_ref().and_then(|survey| survey.1.clone().err());
-            return vec![Entry::new(
+            let error = other.as_ref().and_then(|survey| survey.1.clone().err());
+            return vec![ListEntry::new(
                 "",
                 "none",
-                words.unwrap_or("Looking…".into()),
+                error.unwrap_or("Looking…".into()),
                 UiCommand::Nothing,
             )];
         }
@@ -36,7 +36,7 @@ pub fn worktrees(contents: &ListContents) -> Vec<Entry> {
             .iter()
             .rfind(|pane| host.is_none() && pane.cwd.starts_with(path));
         let (ui_command, state) = match (open, earlier, &worktree.branch) {
-            (Some(pane), ..) => (UiCommand::Show(pane.id), worktree.panes.join(", ")),
+            (Some(pane), ..) => (UiCommand::ShowPane(pane.id), worktree.panes.join(", ")),
             (_, Some(pane), _) => (
                 UiCommand::Send(Command::Restore(vec![PaneRef::Id(pane.id)])),
                 format!("bring {} back", pane.name),
@@ -47,9 +47,9 @@ pub fn worktrees(contents: &ListContents) -> Vec<Entry> {
                 "no pane".to_owned(),
             ),
         };
-        let counted = worktree
+        let stats = worktree
             .changes
-            .map(figures)
+            .map(format_diff_stats)
             .unwrap_or_default()
             .into_iter()
             .map(|figure| figure.0);
@@ -57,16 +57,16 @@ pub fn worktrees(contents: &ListContents) -> Vec<Entry> {
             .branch
             .clone()
             .unwrap_or_else(|| model.short_path(path));
-        Entry::new("", path.to_string_lossy(), label, ui_command)
+        ListEntry::new("", path.to_string_lossy(), label, ui_command)
             .detail(state)
-            .tag(counted.collect::<Vec<_>>().join(" "))
-            .tool(
+            .tag(stats.collect::<Vec<_>>().join(" "))
+            .with_button(
                 MenuKey::Remove,
                 "Clean up",
-                UiCommand::CleanUp(host.clone(), path.clone()),
+                UiCommand::RemoveWorktree(host.clone(), path.clone()),
             )
     };
-    let new = Entry::new("", "new", "New worktree…", start("task"));
+    let new = ListEntry::new("", "new", "New worktree…", start("task"));
     repository
         .worktrees
         .iter()
@@ -75,10 +75,10 @@ pub fn worktrees(contents: &ListContents) -> Vec<Entry> {
         .collect()
 }
 
-pub fn hosts(contents: &ListContents) -> Vec<Entry> {
+pub fn hosts(contents: &ListContents) -> Vec<ListEntry> {
     let entry = |host: &HostInfo| {
         let send = |command| UiCommand::Send(Command::Host(host.name.clone(), command));
-        let (mark, ui_command) = match host.state {
+        let (icon, ui_command) = match host.state {
             HostState::Connected => (
                 ("●", Role::Success),
                 UiCommand::NewAgentIn(Some(host.name.clone()), None),
@@ -89,19 +89,22 @@ pub fn hosts(contents: &ListContents) -> Vec<Entry> {
             }
         };
         let body = "Its panes keep running over there, and leave this window.".to_owned();
-        let forget =
-            send(HostCommand::Forget).confirmed(format!("Forget {}?", host.name), body, "Forget");
+        let forget = send(HostCommand::Forget).with_confirmation(
+            format!("Forget {}?", host.name),
+            body,
+            "Forget",
+        );
         let restore = Command::Restore(Vec::new()).on(Some(&host.name));
-        Entry {
-            mark: Some(mark),
+        ListEntry {
+            icon: Some(icon),
             preview: host.detail.clone(),
-            ..Entry::new("", &host.name, &host.name, ui_command)
+            ..ListEntry::new("", &host.name, &host.name, ui_command)
         }
         .detail(host.state.words())
-        .tool(MenuKey::Edit, "Restore panes", UiCommand::Send(restore))
-        .tool(MenuKey::Remove, "Forget", forget)
+        .with_button(MenuKey::Edit, "Restore panes", UiCommand::Send(restore))
+        .with_button(MenuKey::Remove, "Forget", forget)
     };
-    let new = Entry::new(
+    let new = ListEntry::new(
         "",
         "+",
         "New agent on another machine…",
@@ -113,7 +116,7 @@ pub fn hosts(contents: &ListContents) -> Vec<Entry> {
         .hosts
         .iter()
         .map(entry)
-        .chain([Entry {
+        .chain([ListEntry {
             preview: Some(hint.into()),
             ..new
         }])

@@ -1,23 +1,23 @@
 //! One turn as rows: its heading, its prompt, its reply and its files.
 
 use crate::protocol::{PaneId, Turn, TurnChanges};
-use crate::ui::markdown::{self, Page};
-use crate::ui::text::{count, wrap};
+use crate::ui::markdown::{self, StyledText};
+use crate::ui::text::{pluralize, wrap};
 
 /// Of a longer prompt or reply the rest is only copied, so that laying it out holds up no pane.
-const SHOWN_BYTES: usize = 48 << 10;
-const FOLDED_PROMPT: usize = 5;
-const FOLDED_FILES: usize = 4;
-const FOLDED_OUTPUT: usize = 3;
+const MAX_SHOWN_BYTES: usize = 48 << 10;
+const FOLDED_PROMPT_LINES: usize = 5;
+const FOLDED_FILE_LINES: usize = 4;
+const FOLDED_OUTPUT_LINES: usize = 3;
 
-pub enum Row {
+pub enum TurnRow {
     /// Above the newest turn that the person had seen.
-    LastLook,
+    SeenDivider,
     Heading,
     Prompt(String),
     /// By its number in the page.
     Reply(usize),
-    Cause(String),
+    ErrorCause(String),
     /// By its number in the turn's changes.
     File(usize),
     /// By its number among the turn's checks.
@@ -25,115 +25,127 @@ pub enum Row {
     /// A line that a failed check printed.
     Output(String),
     /// What is left out.
-    More(String),
+    Omitted(String),
     Gap,
 }
 
-pub struct Card {
+pub struct TurnCard {
     pub pane: PaneId,
     pub turn: Turn,
     pub changes: Option<TurnChanges>,
     pub is_unfolded: bool,
-    pub follows_last_look: bool,
-    pub page: Page,
+    pub has_seen_divider: bool,
+    pub reply_text: StyledText,
     /// Empty until it is laid out.
-    pub rows: Vec<Row>,
+    pub rows: Vec<TurnRow>,
 }
 
-fn start_of(text: &str) -> &str {
-    &text[..text.floor_char_boundary(SHOWN_BYTES)]
+fn truncate_for_display(text: &str) -> &str {
+    &text[..text.floor_char_boundary(MAX_SHOWN_BYTES)]
 }
 
-impl Card {
+impl TurnCard {
     pub fn new(pane: PaneId, turn: Turn) -> Self {
         Self {
             pane,
             turn,
             changes: None,
             is_unfolded: false,
-            follows_last_look: false,
-            page: Page::default(),
+            has_seen_divider: false,
+            reply_text: StyledText::default(),
             rows: Vec::new(),
         }
     }
 
     /// In milliseconds since 1970.
-    pub fn last_time(&self) -> u64 {
+    pub fn last_time_ms(&self) -> u64 {
         (self.turn.last_time.or(self.turn.time).unwrap_or(0.0) * 1000.0) as u64
     }
 
     pub fn lay_out(&mut self, columns: u16) {
-        let (reply, most) = (self.turn.reply.as_deref().unwrap_or_default(), |rows| {
+        let (reply, max_rows) = (self.turn.reply.as_deref().unwrap_or_default(), |rows| {
             if self.is_unfolded { usize::MAX } else { rows }
         });
-        self.page = markdown::lay_out(start_of(reply), columns);
-        let mut rows = Vec::from_iter(self.follows_last_look.then_some(Row::LastLook));
-        rows.push(Row::Heading);
-        let prompt = wrap(start_of(self.turn.prompt.trim()), columns.saturating_sub(2));
-        let hidden = prompt.len().saturating_sub(most(FOLDED_PROMPT));
+        self.reply_text = markdown::lay_out(truncate_for_display(reply), columns);
+        let mut rows = Vec::from_iter(self.has_seen_divider.then_some(TurnRow::SeenDivider));
+        rows.push(TurnRow::Heading);
+        let prompt = wrap(
+            truncate_for_display(self.turn.prompt.trim()),
+            columns.saturating_sub(2),
+        );
+        let hidden = prompt.len().saturating_sub(max_rows(FOLDED_PROMPT_LINES));
         rows.extend(
             prompt
                 .into_iter()
-                .take(most(FOLDED_PROMPT))
-                .map(Row::Prompt),
+                .take(max_rows(FOLDED_PROMPT_LINES))
+                .map(TurnRow::Prompt),
         );
         rows.extend(
-            (hidden > 0).then(|| Row::More(format!("  … and {}", count(hidden, "more line")))),
+            (hidden > 0)
+                .then(|| TurnRow::Omitted(format!("  … and {}", pluralize(hidden, "more line")))),
         );
-        rows.extend((!self.page.rows.is_empty()).then_some(Row::Gap));
-        rows.extend((0..self.page.rows.len()).map(Row::Reply));
-        if reply.len() > SHOWN_BYTES {
-            rows.push(Row::More("… the reply goes on; Copy has all of it".into()));
+        rows.extend((!self.reply_text.rows.is_empty()).then_some(TurnRow::Gap));
+        rows.extend((0..self.reply_text.rows.len()).map(TurnRow::Reply));
+        if reply.len() > MAX_SHOWN_BYTES {
+            rows.push(TurnRow::Omitted(
+                "… the reply goes on; Copy has all of it".into(),
+            ));
         }
         rows.extend(
             self.turn
                 .cause
                 .iter()
-                .flat_map(|cause| wrap(start_of(cause), columns))
-                .map(Row::Cause),
+                .flat_map(|cause| wrap(truncate_for_display(cause), columns))
+                .map(TurnRow::ErrorCause),
         );
         let files = self
             .changes
             .as_ref()
             .map_or(0, |changes| changes.files.len());
-        rows.extend((files > 0).then_some(Row::Gap));
-        rows.extend((0..files.min(most(FOLDED_FILES))).map(Row::File));
-        let hidden = files.saturating_sub(most(FOLDED_FILES));
+        rows.extend((files > 0).then_some(TurnRow::Gap));
+        rows.extend((0..files.min(max_rows(FOLDED_FILE_LINES))).map(TurnRow::File));
+        let hidden = files.saturating_sub(max_rows(FOLDED_FILE_LINES));
         rows.extend(
-            (hidden > 0).then(|| Row::More(format!("… and {}", count(hidden, "more file")))),
+            (hidden > 0)
+                .then(|| TurnRow::Omitted(format!("… and {}", pluralize(hidden, "more file")))),
         );
         if let Some(why) = self.changes.as_ref().and_then(|it| it.unknown.as_ref()) {
             rows.extend([
-                Row::Gap,
-                Row::More(format!("Its changes were not recorded: {why}")),
+                TurnRow::Gap,
+                TurnRow::Omitted(format!("Its changes were not recorded: {why}")),
             ]);
         }
-        rows.extend((!self.turn.checks.is_empty()).then_some(Row::Gap));
+        rows.extend((!self.turn.checks.is_empty()).then_some(TurnRow::Gap));
         for (number, check) in self.turn.checks.iter().enumerate() {
-            rows.push(Row::Check(number));
-            let lines = wrap(start_of(&check.output), columns.saturating_sub(2));
-            let hidden = lines.len().saturating_sub(most(FOLDED_OUTPUT));
-            rows.extend(
-                (hidden > 0).then(|| Row::More(format!("  … {}", count(hidden, "earlier line")))),
+            rows.push(TurnRow::Check(number));
+            let lines = wrap(
+                truncate_for_display(&check.output),
+                columns.saturating_sub(2),
             );
-            rows.extend(lines.into_iter().skip(hidden).map(Row::Output));
+            let hidden = lines.len().saturating_sub(max_rows(FOLDED_OUTPUT_LINES));
+            rows.extend(
+                (hidden > 0).then(|| {
+                    TurnRow::Omitted(format!("  … {}", pluralize(hidden, "earlier line")))
+                }),
+            );
+            rows.extend(lines.into_iter().skip(hidden).map(TurnRow::Output));
         }
-        rows.push(Row::Gap);
+        rows.push(TurnRow::Gap);
         self.rows = rows;
     }
 
     /// The number of the code block that a row is part of.
     pub fn block_at(&self, row: usize) -> Option<usize> {
         match self.rows.get(row)? {
-            Row::Reply(line) => self.page.rows[*line].block,
+            TurnRow::Reply(line) => self.reply_text.rows[*line].block,
             _ => None,
         }
     }
 
     pub fn text_at(&self, row: usize) -> &str {
         match &self.rows[row] {
-            Row::Prompt(text) | Row::Cause(text) | Row::Output(text) => text,
-            Row::Reply(line) => &self.page.rows[*line].text,
+            TurnRow::Prompt(text) | TurnRow::ErrorCause(text) | TurnRow::Output(text) => text,
+            TurnRow::Reply(line) => &self.reply_text.rows[*line].text,
             _ => "",
         }
     }

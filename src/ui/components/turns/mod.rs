@@ -3,10 +3,10 @@
 mod card;
 mod draw;
 
-use card::{Card, Row};
+use card::{TurnCard, TurnRow};
 use ratatui::layout::Position;
 
-use super::reader::{Cursor, Finder};
+use super::reader::{RowCursor, SearchBox};
 use super::{Component, Reaction, pane_area};
 use crate::protocol::{
     Answer, Bookmark, ChangesCommand, Fault, PaneCommand, PaneId, RequestId, Scope, TurnChanges,
@@ -14,159 +14,165 @@ use crate::protocol::{
 };
 use crate::term::Key;
 use crate::ui::action::Action;
-use crate::ui::command::{Part, UiCommand};
+use crate::ui::command::{ComponentPart, UiCommand};
 use crate::ui::context::Context;
-use crate::ui::effect::{Clip, to_pane};
+use crate::ui::effect::{Clip, pane_command};
 use crate::ui::keys::{MenuKey, ViewKey};
 use crate::ui::markdown::code_blocks;
-use crate::ui::paint::{Drawn, Painter, Scroll};
-use crate::ui::requests::Sequel;
+use crate::ui::paint::{FrameLayout, Painter, ScrollState};
+use crate::ui::requests::OnAnswer;
 use crate::ui::{Model, Ui};
 
-const PAGE: usize = 20;
+const TURNS_PER_PAGE: usize = 20;
 /// Rows are laid out, and older turns read, until this many lie below the view.
-const AHEAD: usize = 100;
+const PREFETCH_ROWS: usize = 100;
 
 /// One pane's conversation, as far as it has been read.
-struct Source {
+struct TranscriptPager {
     pane: PaneId,
     older: Option<Bookmark>,
     has_more: bool,
     request: Option<RequestId>,
 }
 
-pub struct Turns {
+pub struct TurnsView {
     pane: PaneId,
-    in_all_panes: bool,
+    shows_all_panes: bool,
     /// Empty until the next update asks for the newest turns.
-    sources: Vec<Source>,
-    cards: Vec<Card>,
+    pagers: Vec<TranscriptPager>,
+    cards: Vec<TurnCard>,
     /// Each a card's number and one of its rows.
     rows: Vec<(usize, usize)>,
     columns: u16,
     changes: Vec<TurnChanges>,
     /// For those, and for the newest turns once more.
     changes_request: Option<RequestId>,
-    news_request: Option<RequestId>,
+    refresh_request: Option<RequestId>,
     /// How the pane stood when its newest turns were asked for.
-    known: Option<(Uptime, String, Option<crate::protocol::Changes>)>,
+    last_pane_state: Option<(Uptime, String, Option<crate::protocol::Changes>)>,
     /// The last turn that the person had seen when the view opened.
-    last_look: Option<u64>,
+    last_seen_time: Option<u64>,
     is_busy: bool,
-    fault: Option<String>,
-    cursor: Cursor,
-    finder: Finder,
+    error: Option<String>,
+    cursor: RowCursor,
+    search: SearchBox,
 }
 
-impl Turns {
+impl TurnsView {
     pub fn new(pane: PaneId) -> Self {
         Self {
             pane,
-            in_all_panes: false,
-            sources: Vec::new(),
+            shows_all_panes: false,
+            pagers: Vec::new(),
             cards: Vec::new(),
             rows: Vec::new(),
             columns: 0,
             changes: Vec::new(),
             changes_request: None,
-            news_request: None,
-            known: None,
-            last_look: None,
+            refresh_request: None,
+            last_pane_state: None,
+            last_seen_time: None,
             is_busy: false,
-            fault: None,
-            cursor: Cursor::default(),
-            finder: Finder::default(),
+            error: None,
+            cursor: RowCursor::default(),
+            search: SearchBox::default(),
         }
     }
 
-    fn start_again(&mut self) {
-        let finder = std::mem::take(&mut self.finder);
+    fn reset(&mut self) {
+        let search = std::mem::take(&mut self.search);
         *self = Self {
-            in_all_panes: self.in_all_panes,
-            last_look: self.last_look,
-            finder,
+            shows_all_panes: self.shows_all_panes,
+            last_seen_time: self.last_seen_time,
+            search,
             ..Self::new(self.pane)
         };
     }
 
-    fn ask(&self, pane: PaneId, before: Option<Bookmark>, cx: &mut Context) -> RequestId {
+    fn request_page(&self, pane: PaneId, before: Option<Bookmark>, cx: &mut Context) -> RequestId {
         let query = TurnQuery {
             before,
-            most: PAGE,
-            find: self.finder.phrase.clone(),
+            most: TURNS_PER_PAGE,
+            find: self.search.phrase.clone(),
         };
-        cx.send_then(to_pane(pane, PaneCommand::Turns(query)), Sequel::Silence)
+        cx.send_then(
+            pane_command(pane, PaneCommand::Turns(query)),
+            OnAnswer::IgnoreError,
+        )
     }
 
-    fn wants_rows(&self) -> bool {
-        self.rows.len() < self.cursor.row + self.cursor.page + AHEAD
+    fn needs_more_rows(&self) -> bool {
+        self.rows.len() < self.cursor.row + self.cursor.page_rows + PREFETCH_ROWS
     }
 
-    fn is_reading(&self) -> bool {
-        self.sources.iter().any(|source| source.has_more)
+    fn has_more_turns(&self) -> bool {
+        self.pagers.iter().any(|pager| pager.has_more)
     }
 
-    fn read_on(&mut self, cx: &mut Context) {
-        if self.sources.is_empty() {
+    fn request_older_turns(&mut self, cx: &mut Context) {
+        if self.pagers.is_empty() {
             let panes = cx
                 .model
                 .panes
                 .iter()
-                .filter(|pane| pane.id == self.pane || self.in_all_panes && pane.has_turns);
-            self.sources.extend(panes.map(|pane| Source {
+                .filter(|pane| pane.id == self.pane || self.shows_all_panes && pane.has_turns);
+            self.pagers.extend(panes.map(|pane| TranscriptPager {
                 pane: pane.id,
                 older: None,
                 has_more: true,
                 request: None,
             }));
         }
-        for index in 0..self.sources.len() {
-            let source = &self.sources[index];
-            if source.has_more
-                && source.request.is_none()
-                && (source.older.is_none() || self.wants_rows())
+        for index in 0..self.pagers.len() {
+            let pager = &self.pagers[index];
+            if pager.has_more
+                && pager.request.is_none()
+                && (pager.older.is_none() || self.needs_more_rows())
             {
-                self.sources[index].request = Some(self.ask(source.pane, source.older, cx));
+                self.pagers[index].request = Some(self.request_page(pager.pane, pager.older, cx));
             }
         }
     }
 
-    fn follow_pane(&mut self, cx: &mut Context) {
+    fn refresh_if_pane_changed(&mut self, cx: &mut Context) {
         let Some(pane) = cx.model.pane(self.pane) else {
             return;
         };
-        self.last_look.get_or_insert(pane.review.saw_turns);
+        self.last_seen_time.get_or_insert(pane.review.saw_turns);
         let now = Some((
             pane.status_since,
             pane.info.state_detail.clone() + pane.last_reply.as_deref().unwrap_or_default(),
             pane.info.changes,
         ));
-        if self.known == now || self.news_request.is_some() {
+        if self.last_pane_state == now || self.refresh_request.is_some() {
             return;
         }
-        if std::mem::replace(&mut self.known, now).is_some()
-            && self.finder.phrase.is_none()
-            && !self.in_all_panes
+        if std::mem::replace(&mut self.last_pane_state, now).is_some()
+            && self.search.phrase.is_none()
+            && !self.shows_all_panes
         {
-            self.news_request = Some(self.ask(self.pane, None, cx));
+            self.refresh_request = Some(self.request_page(self.pane, None, cx));
         }
         self.changes_request = Some(cx.send_then(
-            to_pane(self.pane, PaneCommand::Changes(ChangesCommand::Turns)),
-            Sequel::Silence,
+            pane_command(self.pane, PaneCommand::Changes(ChangesCommand::Turns)),
+            OnAnswer::IgnoreError,
         ));
     }
 
-    fn take_page(&mut self, pane: PaneId, page: &TurnPage, is_news: bool, cx: &mut Context) {
-        let fresh = page.turns.iter().map(|turn| Card::new(pane, turn.clone()));
-        if is_news {
-            let is_same = |card: &Card| {
+    fn add_page(&mut self, pane: PaneId, page: &TurnPage, is_refresh: bool, cx: &mut Context) {
+        let fresh = page
+            .turns
+            .iter()
+            .map(|turn| TurnCard::new(pane, turn.clone()));
+        if is_refresh {
+            let is_same = |card: &TurnCard| {
                 page.turns.last().is_some_and(|last| {
                     (last.offset, &last.prompt) == (card.turn.offset, &card.turn.prompt)
                 })
             };
             // With no turn in common, the agent has moved on to another conversation.
             let Some(known) = self.cards.iter().position(is_same) else {
-                return self.start_again();
+                return self.reset();
             };
             let below = self.rows.len() - self.cursor.row;
             self.cards.splice(..=known, fresh);
@@ -177,38 +183,38 @@ impl Turns {
         } else {
             self.cards.extend(fresh);
         }
-        if self.in_all_panes {
+        if self.shows_all_panes {
             self.cards
-                .sort_by_key(|card| std::cmp::Reverse(card.last_time()));
+                .sort_by_key(|card| std::cmp::Reverse(card.last_time_ms()));
         }
         if pane == self.pane {
             self.is_busy = page.busy;
         }
-        let newest = self.cards.first().map_or(0, Card::last_time);
+        let newest = self.cards.first().map_or(0, TurnCard::last_time_ms);
         let has_seen = cx
             .model
             .pane(self.pane)
             .is_none_or(|pane| pane.review.saw_turns >= newest);
-        if !has_seen && !self.in_all_panes && self.finder.phrase.is_none() {
+        if !has_seen && !self.shows_all_panes && self.search.phrase.is_none() {
             cx.send_then(
-                to_pane(self.pane, PaneCommand::SawTurns(newest)),
-                Sequel::Silence,
+                pane_command(self.pane, PaneCommand::SawTurns(newest)),
+                OnAnswer::IgnoreError,
             );
         }
     }
 
     fn lay_out(&mut self) {
-        let last_look = self
-            .last_look
-            .filter(|at| *at > 0 && !self.in_all_panes && self.finder.phrase.is_none());
+        let last_seen_time = self
+            .last_seen_time
+            .filter(|at| *at > 0 && !self.shows_all_panes && self.search.phrase.is_none());
         let first_seen = self
             .cards
             .iter()
-            .position(|card| Some(card.last_time()) <= last_look)
+            .position(|card| Some(card.last_time_ms()) <= last_seen_time)
             .filter(|place| *place > 0);
         self.rows.clear();
         for index in 0..self.cards.len() {
-            let wants_rows = self.wants_rows();
+            let needs_more_rows = self.needs_more_rows();
             let card = &mut self.cards[index];
             let changes = card
                 .turn
@@ -216,13 +222,13 @@ impl Turns {
                 .filter(|_| card.pane == self.pane)
                 .and_then(|time| TurnChanges::of_prompt(&self.changes, time));
             if changes != card.changes.as_ref()
-                || card.follows_last_look != (first_seen == Some(index))
+                || card.has_seen_divider != (first_seen == Some(index))
             {
                 card.changes = changes.cloned();
-                card.follows_last_look = first_seen == Some(index);
+                card.has_seen_divider = first_seen == Some(index);
                 card.rows.clear();
             }
-            if card.rows.is_empty() && !wants_rows {
+            if card.rows.is_empty() && !needs_more_rows {
                 break;
             } else if card.rows.is_empty() {
                 card.lay_out(self.columns);
@@ -234,40 +240,40 @@ impl Turns {
     }
 
     /// Moves to the next row, up or down, that is such.
-    fn go_to(&mut self, is_down: bool, such: impl Fn(&Card, usize) -> bool) {
-        let is_such = |at: &usize| such(&self.cards[self.rows[*at].0], self.rows[*at].1);
+    fn jump_to_next(&mut self, is_down: bool, predicate: impl Fn(&TurnCard, usize) -> bool) {
+        let is_match = |at: &usize| predicate(&self.cards[self.rows[*at].0], self.rows[*at].1);
         let found = if is_down {
-            (self.cursor.row + 1..self.rows.len()).find(is_such)
+            (self.cursor.row + 1..self.rows.len()).find(is_match)
         } else {
-            (0..self.cursor.row).rfind(is_such)
+            (0..self.cursor.row).rfind(is_match)
         };
         if let Some(row) = found {
             self.cursor.jump(row);
         }
     }
 
-    fn act(&mut self, key: ViewKey, cx: &mut Context) -> Reaction {
+    fn run_view_key(&mut self, key: ViewKey, cx: &mut Context) -> Reaction {
         match key {
             ViewKey::Leave => return Reaction::Close,
-            ViewKey::Search => self.finder.open(),
+            ViewKey::Search => self.search.open(),
             ViewKey::Scope | ViewKey::Refresh => {
-                self.in_all_panes ^= key == ViewKey::Scope;
-                self.start_again();
+                self.shows_all_panes ^= key == ViewKey::Scope;
+                self.reset();
             }
             ViewKey::NextMatch | ViewKey::PreviousMatch => {
-                let phrase = self.finder.phrase.clone();
-                self.go_to(key == ViewKey::NextMatch, |card, row| {
+                let phrase = self.search.phrase.clone();
+                self.jump_to_next(key == ViewKey::NextMatch, |card, row| {
                     phrase
                         .as_ref()
                         .is_some_and(|it| it.find(card.text_at(row)).is_some())
                 });
             }
-            _ => return self.act_on_turn(key, cx),
+            _ => return self.run_turn_key(key, cx),
         }
         Reaction::Stay
     }
 
-    fn act_on_turn(&mut self, key: ViewKey, cx: &mut Context) -> Reaction {
+    fn run_turn_key(&mut self, key: ViewKey, cx: &mut Context) -> Reaction {
         let Some(&(index, row)) = self.rows.get(self.cursor.row) else {
             return Reaction::Stay;
         };
@@ -279,11 +285,14 @@ impl Turns {
             }
             (ViewKey::Diff, _) => match &card.changes {
                 Some(changes) => {
-                    return Reaction::Do(UiCommand::Changes(card.pane, Scope::Turn(changes.began)));
+                    return Reaction::Run(UiCommand::OpenChanges(
+                        card.pane,
+                        Scope::Turn(changes.began),
+                    ));
                 }
-                None => cx.tell("cuebar has no changes of that turn"),
+                None => cx.show_message("cuebar has no changes of that turn"),
             },
-            (ViewKey::Copy | ViewKey::Send, None) => cx.tell("That turn has no reply"),
+            (ViewKey::Copy | ViewKey::Send, None) => cx.show_message("That turn has no reply"),
             (ViewKey::Copy, Some(reply)) => {
                 let block = card
                     .block_at(row)
@@ -291,7 +300,7 @@ impl Turns {
                 cx.copy(Clip::Text(block.unwrap_or_else(|| reply.clone())), None);
             }
             (ViewKey::Send, Some(reply)) => {
-                return Reaction::Do(UiCommand::HandOn(card.pane, reply.clone()));
+                return Reaction::Run(UiCommand::ForwardReply(card.pane, reply.clone()));
             }
             _ => {}
         }
@@ -299,7 +308,7 @@ impl Turns {
     }
 }
 
-impl Component for Turns {
+impl Component for TurnsView {
     fn update(&mut self, cx: &mut Context) {
         let columns = pane_area(self.pane, cx.ui, cx.model)
             .width
@@ -308,50 +317,50 @@ impl Component for Turns {
         if std::mem::replace(&mut self.columns, columns) != columns {
             self.cards.iter_mut().for_each(|card| card.rows.clear());
         }
-        self.follow_pane(cx);
+        self.refresh_if_pane_changed(cx);
         self.lay_out();
-        self.read_on(cx);
+        self.request_older_turns(cx);
     }
 
-    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> Scroll {
+    fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> ScrollState {
         draw::draw(self, p, ui, model)
     }
 
-    fn present(&mut self, drawn: &Drawn) {
-        self.cursor.present(drawn);
+    fn store_layout(&mut self, layout: &FrameLayout) {
+        self.cursor.store_layout(layout);
     }
 
     fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction {
-        if self.finder.field.is_some() {
-            if self.finder.key(name, key) {
-                self.start_again();
+        if self.search.field.is_some() {
+            if self.search.key(name, key) {
+                self.reset();
             }
             return Reaction::Stay;
         }
-        let own = key.and_then(|key| ViewKey::of_key(key, cx.model.config));
-        match (name, self.cursor.motion(name, own), own) {
+        let view_key = key.and_then(|key| ViewKey::for_key(key, cx.model.config));
+        match (name, self.cursor.motion(name, view_key), view_key) {
             (_, Some(by), _) => self.cursor.step(by, self.rows.len()),
             (Some(MenuKey::Next | MenuKey::Previous), ..) => {
-                let starts = |card: &Card, row: usize| {
-                    matches!(card.rows[row], Row::Heading)
+                let starts = |card: &TurnCard, row: usize| {
+                    matches!(card.rows[row], TurnRow::Heading)
                         || card.block_at(row).is_some()
                             && card.block_at(row) != card.block_at(row - 1)
                 };
-                self.go_to(name == Some(MenuKey::Next), starts);
+                self.jump_to_next(name == Some(MenuKey::Next), starts);
             }
-            (Some(MenuKey::Accept), ..) => return self.act(ViewKey::Select, cx),
-            (.., Some(own)) => return self.act(own, cx),
+            (Some(MenuKey::Accept), ..) => return self.run_view_key(ViewKey::Select, cx),
+            (.., Some(view_key)) => return self.run_view_key(view_key, cx),
             _ => {}
         }
         Reaction::Stay
     }
 
-    fn click(&mut self, part: Part, _at: Position, cx: &mut Context) -> Reaction {
+    fn click(&mut self, part: ComponentPart, _at: Position, cx: &mut Context) -> Reaction {
         match part {
-            Part::Line(row) => self.cursor.row = row,
-            Part::ViewKey(key, row) => {
+            ComponentPart::ViewRow(row) => self.cursor.row = row,
+            ComponentPart::ViewKey(key, row) => {
                 self.cursor.row = row.unwrap_or(self.cursor.row);
-                return self.act(key, cx);
+                return self.run_view_key(key, cx);
             }
             _ => {}
         }
@@ -363,27 +372,27 @@ impl Component for Turns {
     }
 
     fn paste(&mut self, text: &str, cx: &mut Context) -> Reaction {
-        if let Some(field) = &mut self.finder.field {
+        if let Some(field) = &mut self.search.field {
             field.paste(text, cx);
         }
         Reaction::Stay
     }
 
-    fn step_back(&mut self, _cx: &mut Context) -> bool {
-        if self.finder.field.take().is_some() {
+    fn intercept_close(&mut self, _cx: &mut Context) -> bool {
+        if self.search.field.take().is_some() {
             return true;
         }
-        let had_search = self.finder.phrase.take().is_some();
+        let had_search = self.search.phrase.take().is_some();
         if had_search {
-            self.start_again();
+            self.reset();
         }
         had_search
     }
 
-    fn awaits(&self, id: RequestId) -> bool {
-        let pages = self.sources.iter().map(|source| source.request);
+    fn awaits_answer(&self, id: RequestId) -> bool {
+        let pages = self.pagers.iter().map(|pager| pager.request);
         pages
-            .chain([self.changes_request, self.news_request])
+            .chain([self.changes_request, self.refresh_request])
             .any(|request| request == Some(id))
     }
 
@@ -393,35 +402,35 @@ impl Component for Turns {
         result: &Result<Answer, Fault>,
         cx: &mut Context,
     ) -> Reaction {
-        let is_news = self
-            .news_request
+        let is_refresh = self
+            .refresh_request
             .take_if(|request| *request == id)
             .is_some();
         let mut pane = self.pane;
-        if let Some(source) = self
-            .sources
+        if let Some(pager) = self
+            .pagers
             .iter_mut()
-            .find(|source| source.request == Some(id))
+            .find(|pager| pager.request == Some(id))
         {
-            source.older = if let Ok(Answer::Turns(page)) = result {
+            pager.older = if let Ok(Answer::Turns(page)) = result {
                 page.older
             } else {
                 None
             };
-            source.has_more = source.older.is_some();
-            source.request = None;
-            pane = source.pane;
+            pager.has_more = pager.older.is_some();
+            pager.request = None;
+            pane = pager.pane;
         }
         let was_empty = self.cards.is_empty();
         match result {
-            Ok(Answer::Turns(page)) => self.take_page(pane, page, is_news, cx),
+            Ok(Answer::Turns(page)) => self.add_page(pane, page, is_refresh, cx),
             Ok(Answer::TurnChanges(changes)) => self.changes.clone_from(changes),
-            Err(fault) if self.changes_request != Some(id) => self.fault = Some(fault.to_string()),
+            Err(fault) if self.changes_request != Some(id) => self.error = Some(fault.to_string()),
             _ => {}
         }
         self.lay_out();
-        if was_empty && self.finder.phrase.is_some() {
-            return self.act(ViewKey::NextMatch, cx);
+        if was_empty && self.search.phrase.is_some() {
+            return self.run_view_key(ViewKey::NextMatch, cx);
         }
         Reaction::Stay
     }

@@ -6,47 +6,47 @@ use std::ops::Range;
 use crate::protocol::{FileDiff, KeptNote, Note, NoteId, NoteState};
 use crate::ui::text::wrap;
 
-const LINES_AROUND: usize = 3;
-const LONGEST_AROUND: usize = 400;
+const NOTE_CONTEXT_LINES: usize = 3;
+const MAX_CONTEXT_LINE_BYTES: usize = 400;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Heading,
-    Same,
+pub enum DiffLineKind {
+    HunkHeader,
+    Context,
     Added,
     Removed,
 }
 
-pub struct Line {
-    pub kind: Kind,
-    pub old: u32,
-    pub new: u32,
+pub struct DiffLine {
+    pub kind: DiffLineKind,
+    pub old_number: u32,
+    pub new_number: u32,
     /// In the file's hunks, without the sign.
     pub text: Range<usize>,
     /// The line that it replaces, or that replaces it.
     pub partner: Option<usize>,
 }
 
-impl Line {
+impl DiffLine {
     /// A note is on removed lines, or on those that the file has.
     fn is_on_side(&self, of_removed: bool) -> bool {
-        self.kind != Kind::Heading && (self.kind == Kind::Removed) == of_removed
+        self.kind != DiffLineKind::HunkHeader && (self.kind == DiffLineKind::Removed) == of_removed
     }
 }
 
 #[derive(Clone, PartialEq)]
-pub enum Row {
-    Whole(usize),
+pub enum DiffRow {
+    FullWidth(usize),
     /// The old side and the new.
-    Halves(Option<usize>, Option<usize>),
+    SideBySide(Option<usize>, Option<usize>),
     Note(NoteId, String),
 }
 
-impl Row {
+impl DiffRow {
     pub fn lines(&self) -> impl Iterator<Item = usize> {
         let pair = match *self {
-            Self::Whole(line) => [Some(line), None],
-            Self::Halves(old, new) => [old, new.filter(|_| new != old)],
+            Self::FullWidth(line) => [Some(line), None],
+            Self::SideBySide(old, new) => [old, new.filter(|_| new != old)],
             Self::Note(..) => [None, None],
         };
         pair.into_iter().flatten()
@@ -54,24 +54,24 @@ impl Row {
 }
 
 #[derive(Default)]
-pub struct Sheet {
-    pub lines: Vec<Line>,
-    pub rows: Vec<Row>,
+pub struct DiffLayout {
+    pub lines: Vec<DiffLine>,
+    pub rows: Vec<DiffRow>,
 }
 
-impl Sheet {
+impl DiffLayout {
     pub fn new(file: &FileDiff, notes: &[KeptNote], columns: u16, side_by_side: bool) -> Self {
-        let lines = parse(&file.hunks);
+        let lines = parse_hunks(&file.hunks);
         let mut under = notes_by_line(file, &lines, notes, columns);
         let mut rows = under.remove(&None).unwrap_or_default();
         for (index, line) in lines.iter().enumerate() {
             let row = match (line.kind, line.partner) {
-                _ if !side_by_side => Row::Whole(index),
-                (Kind::Heading, _) => Row::Whole(index),
-                (Kind::Same, _) => Row::Halves(Some(index), Some(index)),
-                (Kind::Removed, partner) => Row::Halves(Some(index), partner),
-                (Kind::Added, None) => Row::Halves(None, Some(index)),
-                (Kind::Added, Some(_)) => continue,
+                _ if !side_by_side => DiffRow::FullWidth(index),
+                (DiffLineKind::HunkHeader, _) => DiffRow::FullWidth(index),
+                (DiffLineKind::Context, _) => DiffRow::SideBySide(Some(index), Some(index)),
+                (DiffLineKind::Removed, partner) => DiffRow::SideBySide(Some(index), partner),
+                (DiffLineKind::Added, None) => DiffRow::SideBySide(None, Some(index)),
+                (DiffLineKind::Added, Some(_)) => continue,
             };
             rows.push(row.clone());
             rows.extend(
@@ -84,35 +84,35 @@ impl Sheet {
     }
 
     /// A note, with no text yet, on the lines of these rows.
-    pub fn note_on(&self, file: &FileDiff, rows: Range<usize>) -> Note {
+    pub fn new_note(&self, file: &FileDiff, rows: Range<usize>) -> Note {
         let mut chosen: Vec<usize> = self
             .rows
             .get(rows)
             .unwrap_or_default()
             .iter()
-            .flat_map(Row::lines)
+            .flat_map(DiffRow::lines)
             .collect();
         chosen.sort_unstable();
-        let is_heading = |index: &usize| self.lines[*index].kind == Kind::Heading;
+        let is_heading = |index: &usize| self.lines[*index].kind == DiffLineKind::HunkHeader;
         // A quote is of neighbouring lines, so it ends with its hunk.
         let chosen = chosen.into_iter().skip_while(is_heading);
         let chosen: Vec<usize> = chosen.take_while(|index| !is_heading(index)).collect();
         let lines = || chosen.iter().map(|index| &self.lines[*index]);
-        let first_kept = lines().find(|line| line.kind != Kind::Removed);
-        let around = |lines: &mut dyn Iterator<Item = &Line>| {
-            let in_hunk = lines.take_while(|line| line.kind != Kind::Heading);
+        let first_kept = lines().find(|line| line.kind != DiffLineKind::Removed);
+        let around = |lines: &mut dyn Iterator<Item = &DiffLine>| {
+            let in_hunk = lines.take_while(|line| line.kind != DiffLineKind::HunkHeader);
             let on_its_side = in_hunk.filter(|line| line.is_on_side(first_kept.is_none()));
             let texts = on_its_side.map(|line| &file.hunks[line.text.clone()]);
-            let short = texts.filter(|text| text.len() <= LONGEST_AROUND);
-            short.take(LINES_AROUND).map(str::to_owned).collect()
+            let short = texts.filter(|text| text.len() <= MAX_CONTEXT_LINE_BYTES);
+            short.take(NOTE_CONTEXT_LINES).map(str::to_owned).collect()
         };
         let is_on_its_side = |index: &&usize| self.lines[**index].is_on_side(first_kept.is_none());
         let ends = (chosen.iter().find(is_on_its_side)).zip(chosen.iter().rfind(is_on_its_side));
         Note {
             path: file.path.clone(),
             line: first_kept
-                .map(|line| line.new)
-                .or(lines().next().map(|line| line.old))
+                .map(|line| line.new_number)
+                .or(lines().next().map(|line| line.old_number))
                 .unwrap_or(0),
             quote: lines()
                 .map(|line| file.hunks[line.text.start - 1..line.text.end].to_owned())
@@ -129,7 +129,11 @@ impl Sheet {
 
     /// The row of the last of a note's lines, or else the first from its number on.
     pub fn row_of(&self, file: &FileDiff, note: &Note) -> Option<usize> {
-        let by_number = || self.lines.iter().position(|line| line.new >= note.line);
+        let by_number = || {
+            self.lines
+                .iter()
+                .position(|line| line.new_number >= note.line)
+        };
         let line = last_line_of(note, file, &self.lines).or_else(by_number)?;
         self.rows
             .iter()
@@ -137,19 +141,20 @@ impl Sheet {
     }
 
     /// The number in the new file that is nearest to a row.
-    pub fn number_at(&self, row: usize) -> u32 {
+    pub fn line_number_at(&self, row: usize) -> u32 {
         let above = self
             .rows
             .iter()
             .take(row + 1)
             .rev()
             .find_map(|row| row.lines().last());
-        above.map_or(1, |index| self.lines[index].new.max(1))
+        above.map_or(1, |index| self.lines[index].new_number.max(1))
     }
 }
 
-fn parse(hunks: &str) -> Vec<Line> {
-    let (mut lines, mut old, mut new, mut start): (Vec<Line>, u32, u32, _) = (Vec::new(), 0, 0, 0);
+fn parse_hunks(hunks: &str) -> Vec<DiffLine> {
+    let (mut lines, mut old, mut new, mut start): (Vec<DiffLine>, u32, u32, _) =
+        (Vec::new(), 0, 0, 0);
     // The removed lines just above that no added line has been paired with.
     let mut unpaired = 0..0;
     for whole in hunks.split_inclusive('\n') {
@@ -157,15 +162,15 @@ fn parse(hunks: &str) -> Vec<Line> {
         let range = start + 1..start + text.len().max(1);
         start += whole.len();
         let kind = match text.as_bytes().first() {
-            Some(b'@') => Kind::Heading,
-            Some(b' ') => Kind::Same,
-            Some(b'+') => Kind::Added,
-            Some(b'-') => Kind::Removed,
+            Some(b'@') => DiffLineKind::HunkHeader,
+            Some(b' ') => DiffLineKind::Context,
+            Some(b'+') => DiffLineKind::Added,
+            Some(b'-') => DiffLineKind::Removed,
             _ => continue,
         };
         let (index, mut partner) = (lines.len(), None);
         match kind {
-            Kind::Heading => {
+            DiffLineKind::HunkHeader => {
                 let mut starts = text
                     .split(' ')
                     .skip(1)
@@ -174,35 +179,43 @@ fn parse(hunks: &str) -> Vec<Line> {
                 new = starts.next().flatten().unwrap_or(0);
                 unpaired = 0..0;
             }
-            Kind::Removed if unpaired.end == index && !unpaired.is_empty() => unpaired.end += 1,
-            Kind::Removed => unpaired = index..index + 1,
-            Kind::Added => partner = unpaired.next(),
-            Kind::Same => unpaired = 0..0,
+            DiffLineKind::Removed if unpaired.end == index && !unpaired.is_empty() => {
+                unpaired.end += 1
+            }
+            DiffLineKind::Removed => unpaired = index..index + 1,
+            DiffLineKind::Added => partner = unpaired.next(),
+            DiffLineKind::Context => unpaired = 0..0,
         }
         if let Some(removed) = partner {
             lines[removed].partner = Some(index);
         }
-        lines.push(Line {
+        lines.push(DiffLine {
             kind,
-            old,
-            new,
+            old_number: old,
+            new_number: new,
             text: range,
             partner,
         });
-        old = old.saturating_add(matches!(kind, Kind::Same | Kind::Removed).into());
-        new = new.saturating_add(matches!(kind, Kind::Same | Kind::Added).into());
+        old = old
+            .saturating_add(matches!(kind, DiffLineKind::Context | DiffLineKind::Removed).into());
+        new =
+            new.saturating_add(matches!(kind, DiffLineKind::Context | DiffLineKind::Added).into());
     }
     lines
 }
 
-fn last_line_of(note: &Note, file: &FileDiff, lines: &[Line]) -> Option<usize> {
+fn last_line_of(note: &Note, file: &FileDiff, lines: &[DiffLine]) -> Option<usize> {
     let is_on_removed = note.is_on_removed();
     let side: Vec<usize> = (0..lines.len())
         .filter(|index| lines[*index].is_on_side(is_on_removed))
         .collect();
     let numbered = side.iter().map(|index| {
         let line = &lines[*index];
-        let number = if is_on_removed { line.old } else { line.new };
+        let number = if is_on_removed {
+            line.old_number
+        } else {
+            line.new_number
+        };
         (number, &file.hunks[line.text.clone()])
     });
     let found = note.find(&numbered.collect::<Vec<_>>())?;
@@ -212,11 +225,11 @@ fn last_line_of(note: &Note, file: &FileDiff, lines: &[Line]) -> Option<usize> {
 /// A note whose lines are not in this diff stands at the top, under `None`.
 fn notes_by_line(
     file: &FileDiff,
-    lines: &[Line],
+    lines: &[DiffLine],
     notes: &[KeptNote],
     columns: u16,
-) -> BTreeMap<Option<usize>, Vec<Row>> {
-    let mut under: BTreeMap<_, Vec<Row>> = BTreeMap::new();
+) -> BTreeMap<Option<usize>, Vec<DiffRow>> {
+    let mut under: BTreeMap<_, Vec<DiffRow>> = BTreeMap::new();
     for KeptNote { id, note, state } in notes.iter().filter(|kept| kept.note.path == file.path) {
         let last = last_line_of(note, file, lines);
         let aside = match state {
@@ -231,7 +244,7 @@ fn notes_by_line(
         under
             .entry(last)
             .or_default()
-            .extend(text.into_iter().map(|text| Row::Note(*id, text)));
+            .extend(text.into_iter().map(|text| DiffRow::Note(*id, text)));
     }
     under
 }
@@ -239,8 +252,8 @@ fn notes_by_line(
 /// What of `own` is not in `other`, unless the two have too little in common for that to help.
 pub fn changed_words(own: &str, other: &str) -> Vec<Range<usize>> {
     use unicode_segmentation::UnicodeSegmentation;
-    const LONGEST: usize = 400;
-    if own.len().max(other.len()) > LONGEST {
+    const MAX_WORD_DIFF_BYTES: usize = 400;
+    if own.len().max(other.len()) > MAX_WORD_DIFF_BYTES {
         return Vec::new();
     }
     let words = |text| -> Vec<&str> {
