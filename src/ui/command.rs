@@ -60,7 +60,7 @@ pub enum UiCommand {
     /// Does what a key of `[history_keys]` does.
     HistoryKey(HistoryKey),
     ScrollToBottom(PaneId),
-    Dismiss(super::notices::Notice),
+    Dismiss(super::notices::DismissibleNotice),
 }
 
 /// Something that ends in a cue.

@@ -104,7 +104,10 @@ impl LayoutWriter {
 
     /// The parser passes over `[P1]: src/tax.rs:12` as the definition of a link. A reader must see it.
     fn write_link_definitions(&mut self, skipped: &str) {
-        let Some(start) = skipped.find('[').filter(|_| skipped.contains("]:")) else {
+        if !skipped.contains("]:") {
+            return;
+        }
+        let Some(start) = skipped.find('[') else {
             return;
         };
         for line in skipped[start..]

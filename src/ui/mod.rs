@@ -74,7 +74,7 @@ pub struct Chrome {
     pub redraw_at: Option<Uptime>,
     /// Whether the buffer shows text of panes, and so must be drawn again on their output.
     pub live: bool,
-    layout: FrameLayout,
+    frame_layout: FrameLayout,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -297,17 +297,17 @@ impl Ui {
 
     /// Notes that `chrome` is on screen, so that clicks and scrolling start from what it shows.
     pub fn present(&mut self, chrome: &Chrome) {
-        let layout = &chrome.layout;
+        let frame_layout = &chrome.frame_layout;
         self.stale = false;
-        self.click_targets.clone_from(&layout.targets);
-        if let Some(scroll) = layout.sidebar {
+        self.click_targets.clone_from(&frame_layout.targets);
+        if let Some(scroll) = frame_layout.sidebar {
             self.sidebar_scroll = scroll;
         }
-        if let (Some(selecting), Some(area)) = (&mut self.selecting, layout.search_field) {
+        if let (Some(selecting), Some(area)) = (&mut self.selecting, frame_layout.search_field) {
             selecting.search_field.store_layout(area);
         }
         if let Some(component) = self.components.last_mut() {
-            component.store_layout(layout);
+            component.store_layout(frame_layout);
         }
     }
 

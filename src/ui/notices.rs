@@ -13,7 +13,7 @@ const WARNING_EXTRA_DURATION: Duration = Duration::from_secs(3);
 
 /// A notice that a click can dismiss.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Notice {
+pub enum DismissibleNotice {
     Message(String),
     Problems,
     ContextPopover,

@@ -9,7 +9,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::Caret;
 use super::command::{ClickTarget, UiCommand};
 use super::regions::{self, split_columns};
-use super::styles::Styles;
+use super::styles::ThemeStyles;
 use super::text::{ellipsize, width};
 use super::views::SidebarScroll;
 use crate::config::Role;
@@ -37,8 +37,8 @@ pub struct ScrollState {
 
 pub struct Painter {
     pub buffer: Buffer,
-    pub styles: Styles,
-    pub layout: FrameLayout,
+    pub styles: ThemeStyles,
+    pub frame_layout: FrameLayout,
     pub covered: Vec<Area>,
     pub cursor: Caret,
     pub redraw_at: Option<Uptime>,
@@ -48,11 +48,11 @@ pub struct Painter {
 }
 
 impl Painter {
-    pub fn new(window: Rect, styles: Styles, hovered: Option<Rect>) -> Self {
+    pub fn new(window: Rect, styles: ThemeStyles, hovered: Option<Rect>) -> Self {
         Self {
             buffer: Buffer::empty(window),
             styles,
-            layout: FrameLayout::default(),
+            frame_layout: FrameLayout::default(),
             covered: Vec::new(),
             cursor: Caret::Hidden,
             redraw_at: None,
@@ -68,7 +68,7 @@ impl Painter {
     /// Makes `area` clickable, and says whether the pointer is on it.
     pub fn add_target(&mut self, area: Rect, target: ClickTarget) -> bool {
         if !area.is_empty() {
-            self.layout.targets.push((area, target));
+            self.frame_layout.targets.push((area, target));
         }
         self.hovered == Some(area)
     }
@@ -127,8 +127,11 @@ impl Painter {
         style_at: impl Fn(usize) -> Style,
     ) {
         let line = line.intersection(self.buffer.area);
+        if line.is_empty() {
+            return;
+        }
         let mut column = 0;
-        for (at, grapheme) in text.grapheme_indices(true).filter(|_| !line.is_empty()) {
+        for (at, grapheme) in text.grapheme_indices(true) {
             let shown = match grapheme {
                 "\t" => "    "[column % 4..].to_owned(),
                 other => super::text::one_line(other),
@@ -145,7 +148,9 @@ impl Painter {
                 );
                 break;
             }
-            if let Some(x) = start.checked_sub(shift).filter(|_| columns > 0) {
+            if columns > 0
+                && let Some(x) = start.checked_sub(shift)
+            {
                 self.buffer
                     .set_stringn(line.x + x as u16, line.y, shown, columns, style_at(at));
             }

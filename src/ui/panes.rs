@@ -117,9 +117,11 @@ impl PaneDetails {
 
     /// The first line of the last reply, if that was to this cue.
     pub(super) fn reply_to(&self, receipt: &CueInfo) -> Option<&String> {
-        self.last_reply
-            .as_ref()
-            .filter(|_| self.last_cue == Some(receipt.id))
+        if self.last_cue == Some(receipt.id) {
+            self.last_reply.as_ref()
+        } else {
+            None
+        }
     }
 
     /// The first cue that the person can let go on.

@@ -6,13 +6,13 @@ use super::syntax::TokenKind;
 use crate::config::{self, Colors, Role};
 
 #[derive(Default)]
-pub struct Styles {
+pub struct ThemeStyles {
     /// Empty with `NO_COLOR`.
     colors: Colors,
     is_light: bool,
 }
 
-impl Styles {
+impl ThemeStyles {
     pub fn new(colors: Colors, is_terminal_light: bool) -> Self {
         let is_light = match colors.get(&Role::Background) {
             Some(&config::Color::Rgb(_, green, _)) => green > 128,

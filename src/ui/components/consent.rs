@@ -62,8 +62,8 @@ impl Component for ConsentDialog {
         self.form.draw(p, ui, model)
     }
 
-    fn store_layout(&mut self, layout: &FrameLayout) {
-        self.form.store_layout(layout);
+    fn store_layout(&mut self, frame_layout: &FrameLayout) {
+        self.form.store_layout(frame_layout);
     }
 
     fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction {

@@ -233,9 +233,9 @@ impl Component for Form {
         form_view::draw(p, area_for_box(None, ui, model), self, model.config)
     }
 
-    fn store_layout(&mut self, layout: &FrameLayout) {
-        self.offset = layout.component.offset;
-        for (_, target) in &layout.targets {
+    fn store_layout(&mut self, frame_layout: &FrameLayout) {
+        self.offset = frame_layout.component.offset;
+        for (_, target) in &frame_layout.targets {
             if let ClickTarget::Component(ComponentPart::Field(index, area)) = target
                 && let Some(form_field) = self.fields.get_mut(*index)
             {

@@ -316,10 +316,10 @@ impl Form {
     /// Brings a command's preview up to date.
     pub fn refresh(&mut self, model: &Model) {
         if let FormKind::CustomCommand { panes, command, .. } = &self.kind {
-            let pane = panes
-                .first()
-                .filter(|_| panes.len() == 1)
-                .and_then(|pane| model.pane(*pane));
+            let pane = match panes[..] {
+                [only] => model.pane(only),
+                _ => None,
+            };
             let steps = command.preview(&self.placeholder_values(pane));
             let warnings = model
                 .command_warnings(panes, &steps)

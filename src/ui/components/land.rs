@@ -177,7 +177,9 @@ impl LandDialog {
                 .take(MAX_SHOWN_COMMITS)
                 .map(|subject| format!("  • {subject}")),
         );
-        lines.extend((landing.commits.len() > MAX_SHOWN_COMMITS).then(|| "  …".to_owned()));
+        if landing.commits.len() > MAX_SHOWN_COMMITS {
+            lines.push("  …".to_owned());
+        }
         lines.push(String::new());
         lines.push(match &landing.obstacle {
             None => "✓ No conflicts".to_owned(),
@@ -216,9 +218,9 @@ impl LandDialog {
 
     fn offer_removal(&mut self, removal: &Removal, model: &Model) {
         let mut lines = Vec::from_iter(self.merge_summary.iter().map(|done| format!("✓ {done}\n")));
-        lines.extend(
-            (!removal.panes.is_empty()).then(|| format!("Stops {}", removal.panes.join(", "))),
-        );
+        if !removal.panes.is_empty() {
+            lines.push(format!("Stops {}", removal.panes.join(", ")));
+        }
         lines.push(format!("Deletes {}", model.short_path(&removal.path)));
         lines.extend(
             removal
@@ -287,8 +289,8 @@ impl Component for LandDialog {
         self.form.draw(p, ui, model)
     }
 
-    fn store_layout(&mut self, layout: &FrameLayout) {
-        self.form.store_layout(layout);
+    fn store_layout(&mut self, frame_layout: &FrameLayout) {
+        self.form.store_layout(frame_layout);
     }
 
     fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction {

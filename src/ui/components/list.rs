@@ -168,10 +168,10 @@ impl Component for List {
         list_view::draw(p, area_for_box(self.anchor, ui, model), self, model.config)
     }
 
-    fn store_layout(&mut self, layout: &FrameLayout) {
-        self.offset = layout.component.offset;
-        self.page_rows = layout.component.rows.max(2) - 1;
-        for (_, target) in &layout.targets {
+    fn store_layout(&mut self, frame_layout: &FrameLayout) {
+        self.offset = frame_layout.component.offset;
+        self.page_rows = frame_layout.component.rows.max(2) - 1;
+        for (_, target) in &frame_layout.targets {
             if let ClickTarget::Component(ComponentPart::Field(_, area)) = target {
                 self.query.store_layout(*area);
             }

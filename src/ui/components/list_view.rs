@@ -16,7 +16,7 @@ const PREVIEW_ROWS: u16 = 2;
 
 enum ListLine {
     Heading(&'static str),
-    ListEntry(usize),
+    Entry(usize),
 }
 
 pub fn draw(p: &mut Painter, window: Rect, list: &List, config: &Config) -> ScrollState {
@@ -26,7 +26,7 @@ pub fn draw(p: &mut Painter, window: Rect, list: &List, config: &Config) -> Scro
         if std::mem::replace(&mut section, entry.section) != entry.section {
             lines.push(ListLine::Heading(section));
         }
-        lines.push(ListLine::ListEntry(index));
+        lines.push(ListLine::Entry(index));
     }
     let search = if list.kind.has_search() { 2 } else { 0 };
     let preview = if list.kind.has_preview() && window.height >= 20 {
@@ -113,10 +113,14 @@ pub fn draw(p: &mut Painter, window: Rect, list: &List, config: &Config) -> Scro
 
 fn draw_rows(p: &mut Painter, area: Rect, list: &List, lines: &[ListLine]) -> ScrollState {
     let height = usize::from(area.height);
-    let selected = lines.iter().position(
-        |line| matches!(line, ListLine::ListEntry(index) if *index == list.selected_index),
-    );
-    let selected = selected.filter(|_| list.scrolls_to_selection);
+    let selected = lines
+        .iter()
+        .position(|line| matches!(line, ListLine::Entry(index) if *index == list.selected_index));
+    let selected = if list.scrolls_to_selection {
+        selected
+    } else {
+        None
+    };
     let heading = selected
         .filter(|&line| line > 0 && matches!(lines[line - 1], ListLine::Heading(_)))
         .map(|line| line - 1);
@@ -138,7 +142,7 @@ fn draw_rows(p: &mut Painter, area: Rect, list: &List, lines: &[ListLine]) -> Sc
     for (place, line) in area.rows().zip(&lines[offset..]) {
         match *line {
             ListLine::Heading(text) => _ = p.write_text(&mut padded(place, 1), text, Role::Accent),
-            ListLine::ListEntry(index) => draw_entry(
+            ListLine::Entry(index) => draw_entry(
                 p,
                 place,
                 &list.entries[index],
@@ -193,8 +197,8 @@ fn draw_entry(p: &mut Painter, mut line: Rect, entry: &ListEntry, selected: bool
         }
     }
     take_right(&mut line, 1);
-    if let Some((shape, role)) = entry.icon {
-        p.write_text(&mut line, &format!("{shape} "), role);
+    if let Some((icon, role)) = entry.icon {
+        p.write_text(&mut line, &format!("{icon} "), role);
     }
     if width(&entry.tag) + width(&entry.label).min(20) < line.width {
         p.write_right(&mut line, &entry.tag, Role::Muted);

@@ -17,9 +17,9 @@ mod list;
 mod list_view;
 pub mod new_agent;
 mod overview;
-mod reader;
 mod report;
 mod turns;
+mod view_parts;
 
 pub use changes::ChangesView;
 pub use consent::ConsentDialog;
@@ -57,7 +57,7 @@ pub trait Component {
     fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> ScrollState;
 
     /// Keeps what layout settled in the frame that is now on screen.
-    fn store_layout(&mut self, _drawn: &FrameLayout) {}
+    fn store_layout(&mut self, _frame_layout: &FrameLayout) {}
 
     /// A click on a key's hint has a `name` and no `key`. `MenuKey::Close` goes to `step_back`.
     fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction;

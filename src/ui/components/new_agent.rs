@@ -111,13 +111,11 @@ pub fn refresh(form: &mut Form, cx: &mut Context) {
         .iter()
         .filter(|pane| pane.info.host == host)
         .map(PaneDetails::group_folder);
-    let own = cx
-        .prefs
-        .folders
-        .iter()
-        .chain([&model.machine.cwd])
-        .filter(|_| host.is_none());
-    for folder in own.map(AsRef::as_ref).chain(open) {
+    let mut local = Vec::new();
+    if host.is_none() {
+        local.extend(cx.prefs.folders.iter().chain([&model.machine.cwd]));
+    }
+    for folder in local.into_iter().map(AsRef::as_ref).chain(open) {
         let folder = if host.is_some() {
             folder.display().to_string()
         } else {
@@ -188,10 +186,10 @@ pub fn refresh(form: &mut Form, cx: &mut Context) {
 
 fn repository<'a>(form: &Form, cx: &'a Context) -> Option<&'a Repository> {
     let (place, repository) = cx.ui.repository_survey.as_ref()?;
-    repository
-        .as_ref()
-        .ok()
-        .filter(|_| *place == (field_value(form, HOST_FIELD), folder(form, cx.model)))
+    if *place != (field_value(form, HOST_FIELD), folder(form, cx.model)) {
+        return None;
+    }
+    repository.as_ref().ok()
 }
 
 /// Shows the base and the files to copy once there is a branch, as its repository has them.
@@ -268,7 +266,11 @@ pub fn submit(form: &mut Form, split: Option<Axis>, cx: &mut Context) -> Result<
     let open = Open {
         command,
         cwd: folder.clone(),
-        base: field_value(form, BASE_FIELD).filter(|_| worktree.is_some()),
+        base: if worktree.is_some() {
+            field_value(form, BASE_FIELD)
+        } else {
+            None
+        },
         copy: if form.fields[COPY_FIELD].is_hidden {
             Vec::new()
         } else {

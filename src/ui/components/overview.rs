@@ -90,8 +90,8 @@ impl Overview {
             p.write_bold(&mut first, &format!("“{reply}”"), Role::Text);
             body = rest;
         }
-        let (shape, word, role) = pane.badge();
-        p.write_bold(&mut line, &format!("{shape} {word}"), role);
+        let (icon, word, role) = pane.badge();
+        p.write_bold(&mut line, &format!("{icon} {word}"), role);
         take_left(&mut line, 2);
         let age = format_age(model.now.since(pane.status_since)).0;
         let facts = [age]
@@ -119,9 +119,9 @@ impl Component for Overview {
         self.move_selection(0, cx.model);
     }
 
-    fn store_layout(&mut self, layout: &FrameLayout) {
-        self.top_row = layout.component.offset;
-        self.columns = layout.component.columns.max(1);
+    fn store_layout(&mut self, frame_layout: &FrameLayout) {
+        self.top_row = frame_layout.component.offset;
+        self.columns = frame_layout.component.columns.max(1);
     }
 
     fn click(&mut self, part: ComponentPart, _at: Position, _cx: &mut Context) -> Reaction {

@@ -2,7 +2,7 @@
 
 use ratatui::layout::Position;
 
-use super::reader::{
+use super::view_parts::{
     RowCursor, SearchBox, draw_close_button, draw_header_button, draw_markdown, draw_scrollbar,
     view_key_target,
 };
@@ -119,8 +119,8 @@ impl Component for ReportView {
         }
     }
 
-    fn store_layout(&mut self, layout: &FrameLayout) {
-        self.cursor.store_layout(layout);
+    fn store_layout(&mut self, frame_layout: &FrameLayout) {
+        self.cursor.store_layout(frame_layout);
     }
 
     fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction {

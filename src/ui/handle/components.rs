@@ -20,21 +20,21 @@ pub(super) fn open_list(cx: &mut Context, kind: ListKind, pane: Option<PaneId>) 
     };
     let anchor = button.and_then(|action| {
         let button = ClickTarget::Button(UiCommand::RunAction(action, pane));
-        let layout = cx
+        let drawn_button = cx
             .ui
             .click_targets
             .iter()
             .find(|(_, target)| *target == button);
         cx.anchor
-            .or(layout.map(|(area, _)| Position::new(area.x, area.bottom())))
+            .or(drawn_button.map(|(area, _)| Position::new(area.x, area.bottom())))
     });
     if kind.tracks_recent()
         && let Some(pane) = pane
     {
         cx.send_to(pane, PaneCommand::Rescan { commands: true });
     }
-    let chosen = (kind == ListKind::Themes).then(|| cx.prefs.theme(cx.model.config).to_owned());
-    cx.open(List::new(kind, pane, anchor, chosen));
+    let selected = (kind == ListKind::Themes).then(|| cx.prefs.theme(cx.model.config).to_owned());
+    cx.open(List::new(kind, pane, anchor, selected));
 }
 
 pub(super) fn open_form(cx: &mut Context, mut form: Form) {

@@ -81,7 +81,7 @@ pub(super) fn key(cx: &mut Context, key: Key) {
         Some(chord) => handle_chord(cx, chord, &key),
         None => cx.ui.keyboard.after_leader || is_modal_open(cx),
     };
-    let pane = cx.ui.focused().filter(|_| !is_for_cuebar);
+    let pane = if is_for_cuebar { None } else { cx.ui.focused() };
     let pressed_keys = &mut cx.ui.keyboard.pressed_keys;
     pressed_keys.retain(|other| other.0 != code);
     pressed_keys.truncate(MAX_PRESSED_KEYS);
@@ -101,9 +101,11 @@ pub(super) fn release(cx: &mut Context, key: Key) {
         .pressed_keys
         .iter()
         .find(|entry| entry.0 == unshifted(key.code));
-    let pane = pressed.map_or(cx.ui.focused().filter(|_| !is_modal_open(cx)), |entry| {
-        entry.1
-    });
+    let pane = match pressed {
+        Some(&(_, pane)) => pane,
+        None if is_modal_open(cx) => None,
+        None => cx.ui.focused(),
+    };
     cx.effects.extend(
         cx.model
             .pane(pane)

@@ -18,7 +18,7 @@ pub use pointer::PointerState;
 use super::command::UiCommand;
 use super::components::{ChangesView, Form, LandDialog, List, ListKind, new_agent};
 use super::context::Context;
-use super::notices::Notice;
+use super::notices::DismissibleNotice;
 use crate::protocol::{Command, PaneCommand};
 use crate::term::Input;
 use crate::ui::requests::OnAnswer;
@@ -104,13 +104,15 @@ fn execute(cx: &mut Context, ui_command: UiCommand) {
         UiCommand::MenuKey(name) => components::menu_key(cx, Some(name), None),
         UiCommand::HistoryKey(name) => history::history_key(cx, name),
         UiCommand::ScrollToBottom(pane) => _ = cx.ui.views.remove(&pane),
-        UiCommand::Dismiss(Notice::Message(text)) => cx
+        UiCommand::Dismiss(DismissibleNotice::Message(text)) => cx
             .ui
             .notices
             .messages
             .retain(|message| message.text != text),
-        UiCommand::Dismiss(Notice::ContextPopover) => cx.ui.notices.context_popover = None,
-        UiCommand::Dismiss(Notice::Problems) => _ = dismiss_problems(cx),
+        UiCommand::Dismiss(DismissibleNotice::ContextPopover) => {
+            cx.ui.notices.context_popover = None
+        }
+        UiCommand::Dismiss(DismissibleNotice::Problems) => _ = dismiss_problems(cx),
     }
 }
 

@@ -10,7 +10,7 @@ use crate::term::{Input, Mouse, MouseKind, MouseMode, Unit};
 use crate::ui::command::{ClickTarget, ComponentPart, UiCommand};
 use crate::ui::context::Context;
 use crate::ui::layout::SplitBorder;
-use crate::ui::notices::Notice;
+use crate::ui::notices::DismissibleNotice;
 use crate::ui::{Action, Effect};
 
 const DOUBLE_CLICK_INTERVAL: Duration = Duration::from_millis(400);
@@ -174,7 +174,7 @@ fn press(cx: &mut Context, button: u8, mouse: Mouse, area: Rect, target: ClickTa
             cx.ui.pointer.last_click = None;
         }
         ClickTarget::Component(_) => {}
-        ClickTarget::Button(ui_command @ UiCommand::Dismiss(Notice::Message(_))) => {
+        ClickTarget::Button(ui_command @ UiCommand::Dismiss(DismissibleNotice::Message(_))) => {
             execute(cx, ui_command)
         }
         _ if !cx.ui.components.is_empty() && !click_outside_component(cx, &target) => {}

@@ -12,7 +12,7 @@ use crate::ui::notices::BarOverflow;
 use crate::ui::paint::{Painter, take_left, take_right};
 use crate::ui::panes::format_limit;
 use crate::ui::regions::{padded, row, split_bar_and_viewport};
-use crate::ui::styles::Styles;
+use crate::ui::styles::ThemeStyles;
 use crate::ui::text::{ellipsize, pluralize, width};
 use crate::ui::{Action, Model, Ui};
 
@@ -60,7 +60,7 @@ pub fn overflow(
     model: &Model,
 ) -> Vec<(BarOverflow, String)> {
     // A painter with no cells only measures.
-    let p = &mut Painter::new(Rect::ZERO, Styles::default(), None);
+    let p = &mut Painter::new(Rect::ZERO, ThemeStyles::default(), None);
     let lines = draw_and_place_cue_lines(p, split_bar_and_viewport(tile).0, pane, false, ui, model);
     let cut_short = lines
         .into_iter()
@@ -133,8 +133,8 @@ fn draw_name_and_state(
 ) -> Rect {
     let info = &pane.info;
     let act = |action| UiCommand::RunAction(action, Some(pane.id));
-    let (shape, word, role) = pane.badge();
-    let status = format!("{shape} {word}");
+    let (icon, word, role) = pane.badge();
+    let status = format!("{icon} {word}");
     let buttons = [
         (pane.suspended, "Continue", Action::Continue),
         (info.status == Status::Exited, "Restart", Action::Restart),
@@ -355,7 +355,7 @@ fn draw_history_controls(
         Role::Accent,
     );
     if searched {
-        p.layout.search_field = Some(line);
+        p.frame_layout.search_field = Some(line);
         selecting
             .search_field
             .draw(p, line, "", selecting.is_typing);

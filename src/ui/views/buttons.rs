@@ -270,7 +270,9 @@ impl ButtonRow<'_, '_> {
             .or(beside(width(&figure)));
         self.p
             .write_text(&mut line, name.unwrap_or_default(), Role::Text);
-        if let Some(percent) = percent.filter(|_| line.width >= MIN_METER_WIDTH) {
+        if let Some(percent) = percent
+            && line.width >= MIN_METER_WIDTH
+        {
             self.p
                 .write_right(&mut line, &format!("{figure:>3}"), text_role(role));
             draw_meter(self.p, line, percent, text_role(role));

@@ -103,11 +103,12 @@ impl CueLine {
         } else if matches!(pane.info.state, State::Failed | State::Stopped)
             && pane.info.status != Status::Exited
         {
-            let (shape, _, role) = pane.badge();
-            let check = pane
-                .failed_check
-                .as_ref()
-                .filter(|_| pane.next == Some(NextStep::ReadOutput));
+            let (icon, _, role) = pane.badge();
+            let check = if pane.next == Some(NextStep::ReadOutput) {
+                pane.failed_check.as_ref()
+            } else {
+                None
+            };
             let why = check.map_or(pane.info.state_detail.clone(), |failed| failed.summary());
             let buttons = [
                 check.map(|_| ("Output".to_owned(), Action::CheckOutput)),
@@ -116,17 +117,17 @@ impl CueLine {
                 Some(("Dismiss".to_owned(), Action::Resume)),
             ];
             lines.push(Self {
-                on_click: pane
-                    .next_action()
-                    .filter(|_| check.is_some())
-                    .map_or(act(Action::Queue), act),
+                on_click: match pane.next_action() {
+                    Some(action) if check.is_some() => act(action),
+                    _ => act(Action::Queue),
+                },
                 buttons: buttons
                     .into_iter()
                     .flatten()
                     .map(|(label, action)| (label, act(action)))
                     .collect(),
                 is_long_lived: true,
-                ..line((shape, role), "", &why)
+                ..line((icon, role), "", &why)
             });
         } else if let Some(label) = continue_label {
             let mut limited = line(("◷", Role::Attention), "", "a usage limit was reached");

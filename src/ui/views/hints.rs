@@ -44,9 +44,14 @@ pub fn draw(p: &mut Painter, regions: &Regions, ui: &Ui, model: &Model, has_menu
     }
     p.clear(line);
     take_left(&mut line, 1);
-    if let Some(tooltip) = p.tooltip.take().filter(|_| !after_leader && !has_menu) {
+    let shows_leader_keys = after_leader || has_menu;
+    if let Some(tooltip) = p.tooltip.take()
+        && !shows_leader_keys
+    {
         p.write_text(&mut line, &tooltip, Role::Text);
-    } else if let Some(selecting) = ui.selecting.as_ref().filter(|_| !after_leader && !has_menu) {
+    } else if let Some(selecting) = &ui.selecting
+        && !shows_leader_keys
+    {
         if selecting.is_typing {
             p.write_text(
                 &mut line,
@@ -154,11 +159,11 @@ fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, mo
         ),
     ];
     let is_wide = line.width >= 70;
-    for (_, shape, number, words, role, action) in parts.into_iter().filter(|part| part.0) {
+    for (_, icon, number, words, role, action) in parts.into_iter().filter(|part| part.0) {
         let label = if is_wide {
-            format!("{shape} {words}")
+            format!("{icon} {words}")
         } else {
-            format!("{shape} {number}")
+            format!("{icon} {number}")
         };
         let area = take_right(line, width(&label) + 2);
         p.button_in(

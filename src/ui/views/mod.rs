@@ -19,7 +19,7 @@ use super::command::ClickTarget;
 use super::layout::Axis;
 use super::paint::Painter;
 use super::regions::{split_bar_and_viewport, to_area};
-use super::styles::Styles;
+use super::styles::ThemeStyles;
 use super::{Caret, Chrome, Model, Prefs, Ui, Viewport};
 use crate::config::Role;
 
@@ -33,8 +33,8 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
         .themes
         .iter()
         .find(|other| other.name == theme && !ui.no_color);
-    let styles = theme.map_or_else(Styles::default, |theme| {
-        Styles::new(theme.colors(ui.is_light).clone(), ui.is_light)
+    let styles = theme.map_or_else(ThemeStyles::default, |theme| {
+        ThemeStyles::new(theme.colors(ui.is_light).clone(), ui.is_light)
     });
     let p = &mut Painter::new(ui.window, styles, ui.pointer.hovered);
     let regions = ui.regions(model);
@@ -53,12 +53,12 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
             && view.toggled_by().is_some()
             && !view.replaces_panes()
         {
-            let targets = p.layout.targets.len();
+            let targets = p.frame_layout.targets.len();
             view.draw(p, ui, model);
-            p.layout.targets.truncate(targets);
+            p.frame_layout.targets.truncate(targets);
         }
         p.cursor = Caret::Hidden;
-        p.layout.component = component.draw(p, ui, model);
+        p.frame_layout.component = component.draw(p, ui, model);
     }
     overlays::draw_messages(p, regions.main, ui, model, component.is_some());
 
@@ -69,7 +69,7 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
         cursor: p.cursor,
         redraw_at: p.redraw_at,
         live,
-        layout: std::mem::take(&mut p.layout),
+        frame_layout: std::mem::take(&mut p.frame_layout),
     }
 }
 

@@ -6,7 +6,7 @@ use super::buttons::draw_meter;
 use crate::config::Role;
 use crate::protocol::{Button, Offer, PaneDetails};
 use crate::ui::command::{ClickTarget, UiCommand};
-use crate::ui::notices::Notice;
+use crate::ui::notices::DismissibleNotice;
 use crate::ui::paint::{Painter, take_left, take_right};
 use crate::ui::panes::format_limit;
 use crate::ui::regions::{padded, row, split_bar_and_viewport, split_rows};
@@ -47,7 +47,7 @@ pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneDetails, ui: &U
             "Context",
             Role::Accent,
             4 + pane.info.limits.len(),
-            UiCommand::Dismiss(Notice::ContextPopover),
+            UiCommand::Dismiss(DismissibleNotice::ContextPopover),
         );
         draw_context(p, inside, pane, model);
     }
@@ -119,7 +119,7 @@ fn draw_context(p: &mut Painter, area: Rect, pane: &PaneDetails, model: &Model) 
     p.button(
         &mut line,
         "Close",
-        UiCommand::Dismiss(Notice::ContextPopover),
+        UiCommand::Dismiss(DismissibleNotice::ContextPopover),
     );
 }
 
@@ -159,7 +159,11 @@ pub fn draw_messages(p: &mut Painter, main: Rect, ui: &Ui, model: &Model, has_me
         write_lines(p, inside, &lines);
         let mut line = row(inside, lines.len() as u16);
         p.button(&mut line, "Details", open);
-        p.button(&mut line, "Hide", UiCommand::Dismiss(Notice::Problems));
+        p.button(
+            &mut line,
+            "Hide",
+            UiCommand::Dismiss(DismissibleNotice::Problems),
+        );
         free = split_rows(free, free.height - place.height).1;
     }
     let is_split = ui.tiles(model).panes.len() > 1;
@@ -179,7 +183,7 @@ pub fn draw_messages(p: &mut Painter, main: Rect, ui: &Ui, model: &Model, has_me
             place = split_rows(place, place.height.saturating_sub(lines.len() as u16 + 2)).1;
             free.height -= place.height;
         }
-        let dismiss = UiCommand::Dismiss(Notice::Message(message.text.clone()));
+        let dismiss = UiCommand::Dismiss(DismissibleNotice::Message(message.text.clone()));
         let inside = draw_card(p, &mut place, "", message.role, lines.len(), dismiss);
         write_lines(p, inside, &lines);
         if !has_menu {

@@ -77,7 +77,7 @@ pub fn draw(p: &mut Painter, mut area: Rect, ui: &Ui, model: &Model) {
     ] {
         scroll.offset = scroll_into_view(scroll.offset, line, height, lines.len());
     }
-    p.layout.sidebar = Some(scroll);
+    p.frame_layout.sidebar = Some(scroll);
     let offset = scroll.offset;
     for (index, (place, line)) in list.rows().zip(&lines[offset..]).enumerate() {
         match *line {
@@ -139,9 +139,9 @@ fn sidebar_lines<'a>(model: &Model<'a>, rows: u16) -> Vec<SidebarLine<'a>> {
             .iter()
             .filter(|group| group[0].info.host.as_ref() == host.map(|host| &host.name))
         {
-            lines.extend(
-                (!matches!(lines.last(), Some(SidebarLine::Host(_)))).then_some(SidebarLine::Gap),
-            );
+            if !matches!(lines.last(), Some(SidebarLine::Host(_))) {
+                lines.push(SidebarLine::Gap);
+            }
             lines.push(SidebarLine::Group(group[0]));
             for pane in group {
                 lines.push(SidebarLine::Name(pane, number));
@@ -209,9 +209,9 @@ fn draw_pane(
             p.styles.button().patch(p.styles.foreground(Role::Accent)),
         );
     }
-    let (shape, word, role) = pane.badge();
+    let (icon, word, role) = pane.badge();
     let mut line = padded(row(area, 0), 1);
-    p.write_text(&mut line, &format!("{shape} "), role);
+    p.write_text(&mut line, &format!("{icon} "), role);
     p.write_right(&mut line, word.trim_start_matches("needs "), role);
     let name = pane
         .info
@@ -290,19 +290,15 @@ fn draw_pane_details(
             .into_iter()
             .map(|fact| fact.0)
             .collect();
-        match pane
-            .last_reply
-            .as_ref()
-            .filter(|_| pane.info.queue.is_empty() && !pane.info.paused)
-        {
+        match &pane.last_reply {
             _ if let Some(reason) = pane.state_reason() => {
                 p.write_text(&mut third, reason, Role::Muted)
             }
-            Some(reply) => {
+            Some(reply) if pane.info.queue.is_empty() && !pane.info.paused => {
                 let reply = ellipsize(reply, third.width.saturating_sub(2));
                 p.write_text(&mut third, &format!("“{reply}”"), Role::Muted)
             }
-            None => p.write_text(&mut third, &load.join(" · "), role),
+            _ => p.write_text(&mut third, &load.join(" · "), role),
         };
     }
     if let Some(branch) = &pane.info.branch {

@@ -46,7 +46,8 @@ impl DiffRow {
     pub fn lines(&self) -> impl Iterator<Item = usize> {
         let pair = match *self {
             Self::FullWidth(line) => [Some(line), None],
-            Self::SideBySide(old, new) => [old, new.filter(|_| new != old)],
+            Self::SideBySide(old, new) if old == new => [old, None],
+            Self::SideBySide(old, new) => [old, new],
             Self::Note(..) => [None, None],
         };
         pair.into_iter().flatten()

@@ -9,7 +9,7 @@ use crate::config::Role;
 use crate::protocol::{FileDiff, FileKind, PaneDetails, Scope, Status};
 use crate::ui::command::{ClickTarget, ComponentPart};
 use crate::ui::components::fill_pane;
-use crate::ui::components::reader::{
+use crate::ui::components::view_parts::{
     draw_close_button, draw_header_button, draw_scrollbar, view_key_target,
 };
 use crate::ui::keys::ViewKey;
@@ -147,8 +147,10 @@ fn draw_header(view: &ChangesView, p: &mut Painter, mut line: Rect, pane: &PaneD
         );
     }
     take_left(&mut line, 1);
-    let own = matches!(view.scope, Scope::Turn(_)).then_some((view.scope, "That turn"));
-    let mut scopes: Vec<_> = SCOPES.into_iter().chain(own).collect();
+    let mut scopes = SCOPES.to_vec();
+    if matches!(view.scope, Scope::Turn(_)) {
+        scopes.push((view.scope, "That turn"));
+    }
     if scopes.iter().map(|scope| width(scope.1) + 2).sum::<u16>() > line.width {
         scopes.retain(|scope| scope.0 == view.scope);
     }
@@ -297,10 +299,8 @@ fn draw_file_title(
         FileKind::Modified | FileKind::Unchanged => String::new(),
     };
     p.write_text(&mut line, &kind, Role::Muted);
-    if let Some(remark) = file
-        .remark
-        .as_ref()
-        .filter(|_| !view.diff_layout.lines.is_empty())
+    if let Some(remark) = &file.remark
+        && !view.diff_layout.lines.is_empty()
     {
         p.write_text(&mut line, &format!("  {remark}"), Role::Attention);
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use diff_layout::{DiffLayout, DiffRow};
 use ratatui::layout::Position;
 
-use super::reader::{RowCursor, SearchBox};
+use super::view_parts::{RowCursor, SearchBox};
 use super::{Component, Form, Reaction, pane_area};
 use crate::protocol::{
     self, Answer, ChangesCommand, Diff, Fault, FileDiff, Note, Opened, PaneCommand, PaneDetails,
@@ -208,7 +208,9 @@ impl ChangesView {
             return;
         };
         let (start, from, count) = (self.file_index, self.cursor.row, diff.files.len());
-        for step in (0..=count).filter(|_| count > 0) {
+        // The first file is visited twice: once after the cursor, and at the end before it.
+        let visits = if count == 0 { 0 } else { count + 1 };
+        for step in 0..visits {
             let index = (start + if is_forward { step } else { count - step }) % count;
             let file = &diff.files[index];
             let is_named = step > 0 && phrase.find(&file.path).is_some();
@@ -386,8 +388,8 @@ impl Component for ChangesView {
         draw::draw(self, p, ui, model)
     }
 
-    fn store_layout(&mut self, layout: &FrameLayout) {
-        self.cursor.store_layout(layout);
+    fn store_layout(&mut self, frame_layout: &FrameLayout) {
+        self.cursor.store_layout(frame_layout);
     }
 
     fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction {

@@ -1,8 +1,8 @@
 //! What each kind of list holds.
 
 mod cues;
-mod dashboard;
-mod places;
+mod locations;
+mod pane_lists;
 
 use std::collections::BTreeSet;
 
@@ -137,8 +137,8 @@ impl ListContents<'_, '_> {
             ListKind::Restore => self.restorable(),
             ListKind::Broadcast => self.broadcast(&targets),
             ListKind::Themes => self.themes(),
-            ListKind::Worktrees => places::worktrees(self),
-            ListKind::Hosts => places::hosts(self),
+            ListKind::Worktrees => locations::worktrees(self),
+            ListKind::Hosts => locations::hosts(self),
             ListKind::ForwardReply => self.forward_targets(),
             ListKind::Reviewers => self.reviewers(),
             ListKind::Help => self.help(),

@@ -67,7 +67,10 @@ impl TurnCard {
             if self.is_unfolded { usize::MAX } else { rows }
         });
         self.reply_text = markdown::lay_out(truncate_for_display(reply), columns);
-        let mut rows = Vec::from_iter(self.has_seen_divider.then_some(TurnRow::SeenDivider));
+        let mut rows = Vec::new();
+        if self.has_seen_divider {
+            rows.push(TurnRow::SeenDivider);
+        }
         rows.push(TurnRow::Heading);
         let prompt = wrap(
             truncate_for_display(self.turn.prompt.trim()),
@@ -80,11 +83,15 @@ impl TurnCard {
                 .take(max_rows(FOLDED_PROMPT_LINES))
                 .map(TurnRow::Prompt),
         );
-        rows.extend(
-            (hidden > 0)
-                .then(|| TurnRow::Omitted(format!("  … and {}", pluralize(hidden, "more line")))),
-        );
-        rows.extend((!self.reply_text.rows.is_empty()).then_some(TurnRow::Gap));
+        if hidden > 0 {
+            rows.push(TurnRow::Omitted(format!(
+                "  … and {}",
+                pluralize(hidden, "more line")
+            )));
+        }
+        if !self.reply_text.rows.is_empty() {
+            rows.push(TurnRow::Gap);
+        }
         rows.extend((0..self.reply_text.rows.len()).map(TurnRow::Reply));
         if reply.len() > MAX_SHOWN_BYTES {
             rows.push(TurnRow::Omitted(
@@ -102,20 +109,26 @@ impl TurnCard {
             .changes
             .as_ref()
             .map_or(0, |changes| changes.files.len());
-        rows.extend((files > 0).then_some(TurnRow::Gap));
+        if files > 0 {
+            rows.push(TurnRow::Gap);
+        }
         rows.extend((0..files.min(max_rows(FOLDED_FILE_LINES))).map(TurnRow::File));
         let hidden = files.saturating_sub(max_rows(FOLDED_FILE_LINES));
-        rows.extend(
-            (hidden > 0)
-                .then(|| TurnRow::Omitted(format!("… and {}", pluralize(hidden, "more file")))),
-        );
+        if hidden > 0 {
+            rows.push(TurnRow::Omitted(format!(
+                "… and {}",
+                pluralize(hidden, "more file")
+            )));
+        }
         if let Some(why) = self.changes.as_ref().and_then(|it| it.unknown.as_ref()) {
             rows.extend([
                 TurnRow::Gap,
                 TurnRow::Omitted(format!("Its changes were not recorded: {why}")),
             ]);
         }
-        rows.extend((!self.turn.checks.is_empty()).then_some(TurnRow::Gap));
+        if !self.turn.checks.is_empty() {
+            rows.push(TurnRow::Gap);
+        }
         for (number, check) in self.turn.checks.iter().enumerate() {
             rows.push(TurnRow::Check(number));
             let lines = wrap(
@@ -123,11 +136,12 @@ impl TurnCard {
                 columns.saturating_sub(2),
             );
             let hidden = lines.len().saturating_sub(max_rows(FOLDED_OUTPUT_LINES));
-            rows.extend(
-                (hidden > 0).then(|| {
-                    TurnRow::Omitted(format!("  … {}", pluralize(hidden, "earlier line")))
-                }),
-            );
+            if hidden > 0 {
+                rows.push(TurnRow::Omitted(format!(
+                    "  … {}",
+                    pluralize(hidden, "earlier line")
+                )));
+            }
             rows.extend(lines.into_iter().skip(hidden).map(TurnRow::Output));
         }
         rows.push(TurnRow::Gap);

@@ -9,7 +9,7 @@ use crate::config::Role;
 use crate::protocol::{CheckResult, Outcome};
 use crate::ui::command::{ClickTarget, ComponentPart};
 use crate::ui::components::fill_pane;
-use crate::ui::components::reader::{
+use crate::ui::components::view_parts::{
     draw_close_button, draw_header_button, draw_markdown, draw_scrollbar, view_key_target,
 };
 use crate::ui::keys::ViewKey;
@@ -208,7 +208,9 @@ fn draw_heading(
         }
         None => ("○ ended".to_owned(), Role::Muted),
     };
-    if let Some(pane) = model.pane(card.pane).filter(|_| view.shows_all_panes) {
+    if view.shows_all_panes
+        && let Some(pane) = model.pane(card.pane)
+    {
         p.write_bold(&mut line, &format!(" {} ", pane.info.name), Role::Text);
     }
     p.write_bold(&mut line, &format!(" {outcome}"), role);

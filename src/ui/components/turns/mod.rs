@@ -6,7 +6,7 @@ mod draw;
 use card::{TurnCard, TurnRow};
 use ratatui::layout::Position;
 
-use super::reader::{RowCursor, SearchBox};
+use super::view_parts::{RowCursor, SearchBox};
 use super::{Component, Reaction, pane_area};
 use crate::protocol::{
     Answer, Bookmark, ChangesCommand, Fault, PaneCommand, PaneId, RequestId, Scope, TurnChanges,
@@ -216,11 +216,10 @@ impl TurnsView {
         for index in 0..self.cards.len() {
             let needs_more_rows = self.needs_more_rows();
             let card = &mut self.cards[index];
-            let changes = card
-                .turn
-                .time
-                .filter(|_| card.pane == self.pane)
-                .and_then(|time| TurnChanges::of_prompt(&self.changes, time));
+            let changes = match card.turn.time {
+                Some(time) if card.pane == self.pane => TurnChanges::of_prompt(&self.changes, time),
+                _ => None,
+            };
             if changes != card.changes.as_ref()
                 || card.has_seen_divider != (first_seen == Some(index))
             {
@@ -326,8 +325,8 @@ impl Component for TurnsView {
         draw::draw(self, p, ui, model)
     }
 
-    fn store_layout(&mut self, layout: &FrameLayout) {
-        self.cursor.store_layout(layout);
+    fn store_layout(&mut self, frame_layout: &FrameLayout) {
+        self.cursor.store_layout(frame_layout);
     }
 
     fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction {

@@ -54,18 +54,19 @@ impl ListContents<'_, '_> {
             .enumerate()
             .filter(|(_, pane)| wanted(pane));
         let entries = panes.map(|(number, pane)| {
-            let (shape, word, role) = pane.badge();
+            let (icon, word, role) = pane.badge();
             let entry = ListEntry::new(
                 section,
                 format!("pane:{}", pane.id.0),
                 &pane.info.name,
                 ui_command(pane.id),
             );
-            let key = keys
-                .get(number)
-                .filter(|_| matches!(entry.ui_command, UiCommand::ShowPane(_)));
+            let key = match entry.ui_command {
+                UiCommand::ShowPane(_) => keys.get(number),
+                _ => None,
+            };
             ListEntry {
-                icon: Some((shape, role)),
+                icon: Some((icon, role)),
                 ..entry
             }
             .detail(format!(

@@ -69,9 +69,9 @@ impl RowCursor {
         scroll_into_view(self.top, Some(self.row), height.max(1), rows)
     }
 
-    pub fn store_layout(&mut self, layout: &FrameLayout) {
-        self.top = layout.component.offset;
-        self.page_rows = layout.component.rows;
+    pub fn store_layout(&mut self, frame_layout: &FrameLayout) {
+        self.top = frame_layout.component.offset;
+        self.page_rows = frame_layout.component.rows;
     }
 }
 
