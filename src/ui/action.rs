@@ -1,28 +1,32 @@
-//! The one table of actions. Keys, the palette, help, menus and the hint line are made from it.
+//! The table of all actions. Key bindings, the palette, help, menus and the hint line are built
+//! from it.
 
 use super::Model;
 use crate::config::{Chord, Config};
 use crate::protocol::{Button, PaneDetails, PauseReason, State};
 
+/// Declares [`Action`] from groups of rows, each with a variant, its config name and its title.
 macro_rules! actions {
     ($($group:literal { $($variant:ident $name:literal $title:literal)* })*) => {
-        /// Something that a person can ask of cuebar.
+        /// Something that the user can ask cuebar to do, with a key, a click or the palette.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Action { $($($variant,)*)* }
 
         impl Action {
             pub const ALL: &[Self] = &[$($(Self::$variant,)*)*];
 
-            /// Its name in the config's `[keys]`.
+            /// The action's name in the config's `[keys]` table.
             pub fn name(self) -> &'static str {
                 match self { $($(Self::$variant => $name,)*)* }
             }
 
-            /// Ends in an ellipsis if it asks for more.
+            /// The action's label in menus. It ends in an ellipsis if the action asks for more
+            /// input.
             pub fn title(self) -> &'static str {
                 match self { $($(Self::$variant => $title,)*)* }
             }
 
+            /// The heading under which the help lists the action.
             pub fn group(self) -> &'static str {
                 match self { $($(Self::$variant => $group,)*)* }
             }
@@ -118,7 +122,7 @@ actions! {
     }
 }
 
-/// Other words by which people look for an action.
+/// Extra search terms that find an action in the palette.
 const SYNONYMS: &[(Action, &str)] = &[
     (Action::Detach, "quit exit disconnect"),
     (Action::Stop, "kill end terminate delete"),
@@ -154,6 +158,7 @@ impl Action {
         found.map_or("", |entry| entry.1)
     }
 
+    /// The actions that press one of the bar's agent buttons, each with that button and its label.
     pub(super) const BUTTONS: [(Self, Button, &str); 5] = [
         (Self::Context, Button::Context, "Context"),
         (Self::Model, Button::Model, "Model"),
@@ -162,7 +167,7 @@ impl Action {
         (Self::Compact, Button::Compact, "Compact"),
     ];
 
-    /// The action that `chord` starts after the leader.
+    /// Returns the action that is bound to `chord` after the leader key.
     pub(super) fn for_chord(chord: Chord, config: &Config) -> Option<Self> {
         let name = config.keys.name_of(chord)?;
         Self::ALL
@@ -171,6 +176,7 @@ impl Action {
             .find(|action| action.name() == name)
     }
 
+    /// Returns the bar button that this action presses, if any.
     pub(super) fn button(self) -> Option<Button> {
         Self::BUTTONS
             .iter()
@@ -178,7 +184,7 @@ impl Action {
             .map(|entry| entry.1)
     }
 
-    /// The key that follows the leader.
+    /// Returns the label of the key that runs this action after the leader key.
     pub(super) fn key(self, config: &Config) -> Option<String> {
         match config.keys.keys(self.name()) {
             [first, .., last] if self == Self::GoToPane => Some(format!("{first}…{last}")),
@@ -186,7 +192,7 @@ impl Action {
         }
     }
 
-    /// The leader and the key, or nothing.
+    /// Returns the full shortcut, the leader and then the key. Empty if the action is unbound.
     pub(super) fn shortcut(self, config: &Config) -> String {
         self.key(config)
             .map_or(String::new(), |key| format!("{} {key}", config.leader))
@@ -199,7 +205,7 @@ impl Action {
         )
     }
 
-    /// Why the action makes no sense at the moment, if it does not.
+    /// Returns a message that says why the action cannot run now, or `None` if it can.
     pub(super) fn unavailable_reason(
         self,
         ui: &super::Ui,

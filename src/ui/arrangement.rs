@@ -19,19 +19,22 @@ impl Arrangement {
         self.layout.as_ref().map(Layout::panes).unwrap_or_default()
     }
 
+    /// Whether the layout contains a pane that satisfies `predicate`.
     pub fn shows_any(&self, predicate: impl Fn(PaneId) -> bool) -> bool {
         self.panes().into_iter().any(predicate)
     }
 
+    /// Whether the layout contains `pane`, even if zooming hides it.
     pub fn shows(&self, pane: PaneId) -> bool {
         self.panes().contains(&pane)
     }
 
-    /// Whether `pane` shares the window with another.
+    /// Whether `pane` shares the window with another pane.
     pub fn is_in_split(&self, pane: PaneId) -> bool {
         matches!(self.layout, Some(Layout::Split { .. })) && self.shows(pane)
     }
 
+    /// Removes the panes for which `keep` is false, and moves the focus if its pane was removed.
     pub fn retain(&mut self, keep: impl Fn(PaneId) -> bool) {
         self.layout = self
             .layout
@@ -43,7 +46,8 @@ impl Arrangement {
         self.focus = focus.or(panes.first().copied());
     }
 
-    /// Focuses `pane`. One that is not on screen takes the focused pane's place, or half of it.
+    /// Focuses `pane`. If it is not in the layout, it replaces the focused pane, or with `split`
+    /// takes half of that pane's area.
     pub fn show(&mut self, pane: PaneId, split: Option<Axis>) {
         if !self.shows(pane) {
             let place = self.layout.as_mut().zip(self.focus);
@@ -60,6 +64,7 @@ impl Arrangement {
         self.focus = Some(pane);
     }
 
+    /// Computes the rectangles of the visible panes and borders within `area`.
     pub fn tiles(&self, area: Rect) -> Tiles {
         let mut tiles = Tiles::default();
         match self.layout.as_ref().zip(self.focus) {

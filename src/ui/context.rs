@@ -1,4 +1,4 @@
-//! What a handler or a component works with while it takes one input, answer or update.
+//! The context that handlers and components receive with each input, answer or update.
 
 use ratatui::layout::Position;
 
@@ -9,14 +9,15 @@ use crate::protocol::{
     Command, HostCommand, Order, PaneCommand, PaneId, PaneRef, RequestId, Source, What, When,
 };
 
+/// Gives a handler the interface's state and the model, and collects the effects that it produces.
 pub struct Context<'a, 'm> {
     pub ui: &'a mut Ui,
     pub model: &'a Model<'m>,
     pub prefs: &'a mut Prefs,
     pub effects: Vec<Effect>,
-    /// What a cue that is made now is put down to.
+    /// How the user triggered the current input, such as by key or click. New cues record it.
     pub source: Source,
-    /// Where a list that opens now belongs.
+    /// Where a list opened by the current click should appear. `None` for keyboard input.
     pub anchor: Option<Position>,
 }
 
@@ -32,12 +33,15 @@ impl<'a, 'm> Context<'a, 'm> {
         }
     }
 
+    /// Opens a component on top of those that are already open.
     pub fn open(&mut self, component: impl Component + 'static) {
         self.ui.components.push(Box::new(component));
         self.ui.stale = true;
     }
 
-    /// The answer goes to the component that awaits the id. If none does, a failure is a message.
+    /// Sends a command, with the usual [`OnAnswer`] for its kind. The answer also goes to the
+    /// component that awaits the returned id. If no component does, a failure is shown as a
+    /// message.
     pub fn send(&mut self, command: Command) -> RequestId {
         let on_answer = match command {
             Command::Pane(_, PaneCommand::Stop) => OnAnswer::ShowSparedProcesses,
@@ -59,6 +63,7 @@ impl<'a, 'm> Context<'a, 'm> {
         self.send(super::effect::pane_command(pane, command));
     }
 
+    /// Sends a command, and says what to do with its answer.
     pub fn send_then(&mut self, command: Command, on_answer: OnAnswer) -> RequestId {
         let panes = match &command {
             Command::Pane(pane, _) => std::slice::from_ref(pane),
@@ -75,12 +80,13 @@ impl<'a, 'm> Context<'a, 'm> {
         id
     }
 
-    /// Queues `what` in those of `panes` that are still open. With none, nothing is sent, since an
-    /// order that names no pane goes to every agent.
+    /// Queues `what` in those of `panes` that are still open. If none is, this sends nothing and
+    /// returns `None`, because an order that names no pane would go to every agent.
     pub fn cue(&mut self, panes: &[PaneId], what: What, on_answer: OnAnswer) -> Option<RequestId> {
         self.cue_when(panes, what, When::default(), on_answer)
     }
 
+    /// Like `cue`, but the cue also waits for the conditions in `when`.
     pub fn cue_when(
         &mut self,
         panes: &[PaneId],
@@ -100,7 +106,8 @@ impl<'a, 'm> Context<'a, 'm> {
         Some(self.send_then(Command::Send(order), on_answer))
     }
 
-    /// Puts text on the clipboard, and then tells the person what came of it, beside `pane`.
+    /// Puts text on the clipboard. The result is shown as a message, with `pane` if that is
+    /// visible.
     pub fn copy(&mut self, clip: Clip, pane: Option<PaneId>) -> RequestId {
         let pane = pane.and_then(|pane| self.if_on_screen(pane));
         let id = self.ui.requests.add(PendingRequest {
@@ -121,17 +128,20 @@ impl<'a, 'm> Context<'a, 'm> {
         self.ui.stale = true;
     }
 
-    /// The message stays with the pane. If the person acted on a hidden one, it shows at once.
+    /// Shows a message that is tied to `pane`. If the pane is hidden, the message is not tied to it
+    /// and shows at once.
     pub fn show_pane_message(&mut self, pane: PaneId, text: impl Into<String>) {
         self.ui.notices.show_message(self.if_on_screen(pane), text);
         self.ui.stale = true;
     }
 
+    /// Like `show_pane_message`, but as a warning.
     pub fn show_pane_warning(&mut self, pane: PaneId, text: impl Into<String>) {
         self.ui.notices.show_warning(self.if_on_screen(pane), text);
         self.ui.stale = true;
     }
 
+    /// Returns `pane` if it is visible in the window.
     pub fn if_on_screen(&self, pane: PaneId) -> Option<PaneId> {
         self.ui.tiles(self.model).area_of(pane).map(|_| pane)
     }

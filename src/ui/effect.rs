@@ -3,18 +3,22 @@
 use crate::protocol::{Command, PaneCommand, PaneId, PaneRef, RequestId};
 use crate::term::{Input, TextCopy};
 
+/// Something that the server must do on behalf of the interface.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
-    /// Its result comes back through `Ui::answer`, with the same id.
+    /// Run a command. The result is passed to `Ui::answer` with the same id.
     Command(RequestId, Command),
-    /// The person's own key, paste or mouse report, the last in the pane's coordinates.
+    /// Send the user's key, paste or mouse event to a pane. Mouse positions are relative to the
+    /// pane.
     Input(PaneId, Input),
-    /// Puts text on the person's clipboard. It is answered as a command is.
+    /// Put text on the user's clipboard. The result is passed to `Ui::answer`, as for a command.
     Copy(RequestId, Clip),
+    /// Disconnect this client and leave the panes running.
     Detach,
 }
 
-/// What is to be copied. A selection may be long, so it becomes text only off the loop.
+/// Content for the clipboard. A selection can be long, so it is converted to text off the event
+/// loop.
 #[derive(Clone)]
 pub enum Clip {
     Text(String),
@@ -42,6 +46,7 @@ impl std::fmt::Debug for Clip {
     }
 }
 
+/// Builds the command that applies `command` to one pane.
 pub fn pane_command(pane: PaneId, command: PaneCommand) -> Command {
     Command::Pane(PaneRef::Id(pane), command)
 }

@@ -1,13 +1,16 @@
-//! The keys of `[menu_keys]`, `[history_keys]` and `[view_keys]`, by what they do.
+//! Enums for the key bindings in the config's `[menu_keys]`, `[history_keys]` and `[view_keys]`.
 
 use crate::config::{Chord, Config};
 
+/// Declares an enum with one variant for each binding in one of the config's key tables.
 macro_rules! key_table {
-    ($table:ident in $keymap:ident { $($variant:ident $name:literal)* }) => {
+    ($(#[$doc:meta])* $table:ident in $keymap:ident { $($variant:ident $name:literal)* }) => {
+        $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum $table { $($variant,)* }
 
         impl $table {
+            /// Looks up what `chord` is bound to in this table.
             pub fn for_chord(chord: Chord, config: &Config) -> Option<Self> {
                 match config.$keymap.name_of(chord)? {
                     $($name => Some(Self::$variant),)*
@@ -15,7 +18,7 @@ macro_rules! key_table {
                 }
             }
 
-            /// The first key that the config gives it, as a hint shows it.
+            /// Returns the first key that the config binds to this, formatted for a hint.
             pub fn label(self, config: &Config) -> String {
                 let name = match self { $(Self::$variant => $name,)* };
                 let first = config.$keymap.keys(name).first();
@@ -26,6 +29,7 @@ macro_rules! key_table {
 }
 
 key_table! {
+    /// What a key does in a list or a form.
     MenuKey in menu_keys {
         Accept      "accept"
         Close       "close"
@@ -46,6 +50,7 @@ key_table! {
 }
 
 key_table! {
+    /// What a key does in selection mode, over a pane's history.
     HistoryKey in history_keys {
         Left        "left"
         Right       "right"
@@ -70,6 +75,7 @@ key_table! {
 }
 
 key_table! {
+    /// What a key does in the Changes, Turns and report views.
     ViewKey in view_keys {
         Up            "up"
         Down          "down"
@@ -97,7 +103,8 @@ key_table! {
 }
 
 impl ViewKey {
-    /// On any keyboard layout.
+    /// Looks up what `key` is bound to. It tries every reading of the key, so that bindings work on
+    /// any keyboard layout.
     pub fn for_key(key: &crate::term::Key, config: &Config) -> Option<Self> {
         let mut readings = key.readings().into_iter();
         readings.find_map(|(code, mods)| {

@@ -1,11 +1,11 @@
-//! The tree of splits, and the rectangles that it comes to.
+//! The tree of splits, and the rectangles that are computed from it.
 
 use ratatui::layout::{Position, Rect};
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::PaneId;
 
-/// A split's share is counted in parts of this.
+/// The denominator of a split's `share`, which is the fraction that its first half gets.
 const SHARE_SCALE: u32 = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,7 +15,7 @@ pub enum Axis {
 }
 
 impl Axis {
-    /// The start and length of `area` along this axis.
+    /// Returns the start and the length of `area` along this axis.
     pub fn span(self, area: Rect) -> (u16, u16) {
         match self {
             Self::SideBySide => (area.x, area.width),
@@ -23,6 +23,7 @@ impl Axis {
         }
     }
 
+    /// Returns the column of `position` for a side-by-side split, and its row for a stacked one.
     pub fn coordinate(self, position: Position) -> u16 {
         self.span(Rect::new(position.x, position.y, 0, 0)).0
     }
@@ -32,6 +33,7 @@ impl Axis {
         self.span(area).1 > 2 * self.min_pane_length()
     }
 
+    /// The fewest columns or rows that a pane may have along this axis.
     fn min_pane_length(self) -> u16 {
         match self {
             Self::SideBySide => 16,
@@ -39,6 +41,7 @@ impl Axis {
         }
     }
 
+    /// Returns the part of `area` that begins `from` cells along this axis and is `length` long.
     fn slice(self, area: Rect, from: u16, length: u16) -> Rect {
         match self {
             Self::SideBySide => Rect {
@@ -65,25 +68,27 @@ pub enum Layout {
     },
 }
 
-/// The line between the halves of a split.
+/// The line between the two halves of a split.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SplitBorder {
     pub axis: Axis,
     pub line: Rect,
-    /// Both halves and the line.
+    /// The area of the whole split: both halves and the line.
     pub split_area: Rect,
-    /// The halves that lead from the root to the split.
+    /// The path from the layout's root to the split, as the index of the half taken at each level.
     path: Vec<usize>,
 }
 
+/// A computed layout: the rectangle of each visible pane, including its bar, and the borders.
 #[derive(Default)]
 pub struct Tiles {
     pub panes: Vec<(PaneId, Rect)>,
-    /// Inner ones last.
+    /// The borders, each listed before those of the splits nested inside it.
     pub borders: Vec<SplitBorder>,
 }
 
 impl Tiles {
+    /// Returns the pane's rectangle, or `None` if the pane is not visible.
     pub fn area_of(&self, pane: PaneId) -> Option<Rect> {
         self.panes
             .iter()
@@ -109,6 +114,7 @@ impl Layout {
         }
     }
 
+    /// Finds the node of the tree that holds this pane.
     pub fn leaf_mut(&mut self, wanted: PaneId) -> Option<&mut Self> {
         match self {
             Self::Pane(pane) => (*pane == wanted).then_some(self),
@@ -116,6 +122,7 @@ impl Layout {
         }
     }
 
+    /// Removes the panes for which `keep` is false, and collapses splits that have one half left.
     pub fn retain_panes(self, keep: &impl Fn(PaneId) -> bool) -> Option<Self> {
         match self {
             Self::Pane(pane) => keep(pane).then_some(self),
@@ -134,7 +141,7 @@ impl Layout {
         }
     }
 
-    /// Puts a border's line at the column or row `to`.
+    /// Resizes a split so that its border is at the column or row `to`.
     pub fn move_border(&mut self, border: &SplitBorder, to: u16) {
         let split = border.path.iter().try_fold(self, |node, &half| match node {
             Self::Split { halves, .. } => halves.get_mut(half),
@@ -148,7 +155,8 @@ impl Layout {
         }
     }
 
-    /// Where a split has no room, only the half with the focus shows.
+    /// Lays this subtree out in `area` and appends the result to `tiles`. A split that is too small
+    /// shows only the half with the focus.
     pub fn compute_tiles(&self, area: Rect, focus: PaneId, path: Vec<usize>, tiles: &mut Tiles) {
         let (axis, share, halves) = match self {
             Self::Pane(pane) => return tiles.panes.push((*pane, area)),

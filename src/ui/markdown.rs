@@ -11,22 +11,26 @@ const PARSER_OPTIONS: Options = Options::ENABLE_TABLES
     .union(Options::ENABLE_TASKLISTS)
     .union(Options::ENABLE_STRIKETHROUGH);
 
+/// The style of a span of text, independent of the theme.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct TextStyle {
     pub bold: bool,
     pub italic: bool,
+    /// The syntax colour to use. `None` is the default text colour.
     pub token: Option<TokenKind>,
 }
 
+/// One screen row of text, with its styles.
 #[derive(Default)]
 pub struct StyledRow {
     pub text: String,
-    /// Each ink holds from its offset in `text` on.
+    /// The style runs: each applies from its byte offset in `text` until the next one.
     pub styles: Vec<(usize, TextStyle)>,
-    /// The number of the code block that it is part of.
+    /// The index of the code block that the row belongs to, if any.
     pub block: Option<usize>,
 }
 
+/// Text that has been styled and wrapped to a fixed width.
 #[derive(Default)]
 pub struct StyledText {
     pub rows: Vec<StyledRow>,
@@ -41,6 +45,7 @@ const fn token_style(token: TokenKind) -> TextStyle {
     }
 }
 
+/// Parses Markdown and wraps it to `columns`.
 pub fn lay_out(markdown: &str, columns: u16) -> StyledText {
     let mut writer = LayoutWriter::new(columns);
     let mut consumed = 0;
@@ -59,7 +64,7 @@ pub fn lay_out(markdown: &str, columns: u16) -> StyledText {
     writer.finish()
 }
 
-/// Text that is no Markdown, such as a program's output.
+/// Wraps text without interpreting it as Markdown, for example a program's output.
 pub fn lay_out_plain(text: &str, columns: u16) -> StyledText {
     let mut writer = LayoutWriter::new(columns);
     for line in text.lines() {
@@ -69,20 +74,24 @@ pub fn lay_out_plain(text: &str, columns: u16) -> StyledText {
     writer.finish()
 }
 
+/// Builds a [`StyledText`] from the Markdown parser's events.
 #[derive(Default)]
 struct LayoutWriter {
     output: StyledText,
     columns: usize,
+    /// The row being built.
     row: StyledRow,
     row_width: usize,
     style: TextStyle,
-    /// What starts each row, for every list and quote that is open.
+    /// The prefix that each open list item and block quote adds to every row.
     margins: Vec<String>,
-    /// The next number of each open list.
+    /// The next item number of each open list, or `None` for a bulleted list.
     lists: Vec<Option<u64>>,
+    /// The URLs of the open links.
     links: Vec<String>,
-    /// The language and the text of the code block that is open.
+    /// The language and the text so far of the open code block.
     code: Option<(String, String)>,
+    /// The cells so far of the open table, row by row.
     table: Option<Vec<Vec<String>>>,
 }
 
@@ -102,7 +111,8 @@ impl LayoutWriter {
         self.output
     }
 
-    /// The parser passes over `[P1]: src/tax.rs:12` as the definition of a link. A reader must see it.
+    /// Writes source text that the parser skipped as a link definition. Agents write findings such
+    /// as `[P1]: src/tax.rs:12`, which must stay visible.
     fn write_link_definitions(&mut self, skipped: &str) {
         if !skipped.contains("]:") {
             return;
@@ -140,7 +150,7 @@ impl LayoutWriter {
                 self.write_words(text.trim_end(), self.style);
                 self.end_row();
             }
-            // Agents mean the line breaks that they write.
+            // Markdown would join these lines, but agents expect their line breaks to show.
             Event::SoftBreak | Event::HardBreak => self.end_row(),
             Event::TaskListMarker(is_done) => {
                 self.write_words(if is_done { "☑ " } else { "☐ " }, self.style)
@@ -234,7 +244,7 @@ impl LayoutWriter {
         }
     }
 
-    /// Its first row is its heading, which names the language.
+    /// Writes the finished code block with syntax colours, under a row that names its language.
     fn end_code(&mut self) {
         let Some((language, code)) = self.code.take() else {
             return;
@@ -302,7 +312,7 @@ impl LayoutWriter {
         self.blank_row();
     }
 
-    /// Each row of a table that is too wide becomes a list of its cells, under their headings.
+    /// Writes a table that is too wide as one "heading: value" line for each cell.
     fn write_table_as_list(&mut self, table: &[Vec<String>]) {
         for row in table.iter().skip(1) {
             for (heading, cell) in table[0].iter().zip(row) {
@@ -320,6 +330,7 @@ impl LayoutWriter {
         }
     }
 
+    /// Writes text and wraps it at spaces. Inside a table, it appends to the current cell instead.
     fn write_words(&mut self, text: &str, style: TextStyle) {
         if let Some(cell) = self
             .table
@@ -337,7 +348,7 @@ impl LayoutWriter {
         }
     }
 
-    /// Breaks the row wherever it is full.
+    /// Writes text and wraps it at any character where the row is full.
     fn write_text(&mut self, text: &str, style: TextStyle) {
         self.begin_row(style);
         for grapheme in text.graphemes(true) {
@@ -354,6 +365,7 @@ impl LayoutWriter {
         }
     }
 
+    /// Writes the margins if the row is new, and switches to `style`.
     fn begin_row(&mut self, style: TextStyle) {
         if self.row.styles.is_empty() {
             self.row.text = self
@@ -377,6 +389,7 @@ impl LayoutWriter {
         }
     }
 
+    /// Ends the row and adds a blank one, except at the start or after another blank row.
     fn blank_row(&mut self) {
         self.end_row();
         if self
@@ -390,7 +403,7 @@ impl LayoutWriter {
     }
 }
 
-/// Each exactly as it was written.
+/// Returns the source text of each code block, without wrapping or styling.
 pub fn code_blocks(markdown: &str) -> Vec<String> {
     let (mut blocks, mut open) = (Vec::new(), None::<String>);
     for event in Parser::new_ext(markdown, PARSER_OPTIONS) {

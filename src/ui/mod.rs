@@ -1,8 +1,9 @@
-//! One client's interface: draws the [`Model`] and turns keys and clicks into [`Effect`]s.
-//! No I/O and no clock.
+//! The user interface of one client. It draws the [`Model`] and turns keys and clicks into
+//! [`Effect`]s. It does no I/O and reads no clock.
 //!
-//! `views` draws the window and `components` are what opens over it. Both record what a click on
-//! each place means. `handle` reads input and answers.
+//! `views` draws the main window, and `components` are the lists, forms and views that open over
+//! it. While drawing, both record what a click on each area does. `handle` processes input and the
+//! answers to commands.
 
 mod action;
 mod arrangement;
@@ -47,81 +48,99 @@ use requests::{OnAnswer, PendingRequests};
 use crate::protocol::{Answer, Command, Fault, PaneId, Program, RequestId, Uptime};
 use crate::term::{Area, Input, Size, View};
 
-/// A host and a folder on it, and the repository there or why there is none.
+/// The result of asking about a git repository: the host and folder that were asked about, and
+/// either the repository's branches and worktrees or an error message.
 type RepositorySurvey = (
     (Option<String>, std::path::PathBuf),
     Result<crate::protocol::Repository, String>,
 );
 
-/// Where a pane's own screen shows. The pane is sized to `area`.
+/// The part of the window in which the server draws a pane's terminal. The pane is resized to
+/// `area`.
 #[derive(Clone, PartialEq)]
 pub struct Viewport {
     pub pane: PaneId,
     pub area: Area,
+    /// The pane's scroll position and text selection.
     pub view: View,
-    /// Its machine is out of reach, so what it shows may be old.
+    /// Whether to dim the pane, because its host is disconnected and the screen may be out of date.
     pub is_dim: bool,
 }
 
-/// All of the window but the panes' own screens.
+/// One drawn frame of the interface: everything in the window except the panes' own terminals.
 pub struct Chrome {
     pub buffer: Buffer,
     pub viewports: Vec<Viewport>,
-    /// Where the buffer lies over viewports.
+    /// The areas where `buffer` is drawn on top of the viewports, such as menus and messages.
     pub covered: Vec<Area>,
     pub cursor: Caret,
-    /// When something fades or an age changes.
+    /// When the frame must be drawn again even without input: a message expires or an age changes.
     pub redraw_at: Option<Uptime>,
-    /// Whether the buffer shows text of panes, and so must be drawn again on their output.
+    /// Whether `buffer` contains text from the panes' screens, as the overview does. If so, pane
+    /// output requires a redraw.
     pub live: bool,
     frame_layout: FrameLayout,
 }
 
+/// Where the terminal's cursor is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Caret {
+    /// Wherever this pane's program has put its cursor.
     Pane(PaneId),
+    /// At this column and row of the window.
     At(u16, u16),
     Hidden,
 }
 
+/// The state of one client's interface, such as its splits, open menus and unanswered commands.
 #[derive(Default)]
 pub struct Ui {
     window: Rect,
     no_color: bool,
+    /// Whether the user's terminal has a light background.
     is_light: bool,
+    /// Whether this state has changed since the last frame, so that a redraw is needed.
     stale: bool,
     arrangement: Arrangement,
-    /// The arrangement as this client last stored it, so that idle clients leave `Prefs` alone.
+    /// The arrangement that this client last wrote to `Prefs`. It writes again only after a change,
+    /// so an idle client does not overwrite another client's arrangement.
     stored: Arrangement,
-    /// The pane to show once the model is at hand.
+    /// A pane requested by `Ui::show`. It is focused at the next update, when the model is
+    /// available.
     pane_to_show: Option<PaneId>,
-    /// What a new pane can run: the installed agents, then the demo, then the person's shell.
+    /// The programs that a new local pane can run: installed agents, then the demo, then the user's
+    /// shell.
     programs: Vec<Program>,
-    /// The same of other machines, once they have been asked.
+    /// The programs that each remote host can run, by host name. Empty until the host has answered.
     remote_programs: BTreeMap<String, Vec<Program>>,
-    /// What was last learnt of a repository.
+    /// The latest repository survey, which the New agent form and the worktree list read.
     repository_survey: Option<RepositorySurvey>,
-    /// The hosts that are known to have panes to restore.
+    /// The hosts that had panes to restore at the last update, so that each is announced only once.
     hosts_with_restorable: BTreeSet<String>,
-    /// Whether there were no panes at the last update. `None` before the first.
+    /// Whether the last update showed the welcome screen. `None` before the first update.
     showed_welcome: Option<bool>,
-    /// The person's choice, where it differs from the config's.
+    /// Whether the user has shown or hidden the sidebar. `None` follows the config.
     sidebar: Option<bool>,
     sidebar_scroll: views::SidebarScroll,
+    /// The index of the selected choice on the welcome screen.
     welcome_row: usize,
+    /// The panes that the user has marked to receive a broadcast.
     marked: BTreeSet<PaneId>,
-    /// Panes that are not here are live.
+    /// The scroll position and selection of each pane. A pane without an entry shows its live
+    /// screen.
     views: BTreeMap<PaneId, View>,
+    /// Set while the user selects or searches a pane's text with the keyboard.
     selecting: Option<SelectionMode>,
-    /// Only the last shows. Closing it uncovers the one that it was opened from.
+    /// The stack of open components. The last one receives input, and closing it returns to the one
+    /// below.
     components: Vec<Box<dyn Component>>,
-    /// A component that has made way for this pane, as Changes does for an editor.
+    /// A component that is hidden until this pane closes, as Changes is while its editor runs.
     suspended: Option<(PaneId, Box<dyn Component>)>,
     requests: PendingRequests,
     notices: Notices,
     keyboard: KeyboardState,
     pointer: PointerState,
-    /// What was drawn where, topmost last.
+    /// The clickable areas of the frame on screen. Later entries lie on top of earlier ones.
     click_targets: Vec<(Rect, ClickTarget)>,
 }
 
@@ -156,6 +175,7 @@ impl Ui {
         self.stale = true;
     }
 
+    /// Records whether the terminal has a light background, which selects the theme's variant.
     pub fn set_light(&mut self, is_light: bool) {
         self.stale |= self.is_light != is_light;
         self.is_light = is_light;
@@ -194,11 +214,12 @@ impl Ui {
         self.views = outlook.views;
     }
 
-    /// Whether the person has written something that only this window has.
+    /// Whether an open component has unsaved input or a pending command that closing it would lose.
     pub fn holds_text(&self) -> bool {
         self.components.iter().any(|open| open.has_unsaved_input())
     }
 
+    /// Whether the next key goes to cuebar instead of the focused pane.
     pub fn takes_keys(&self) -> bool {
         !self.components.is_empty() || self.selecting.is_some() || self.keyboard.after_leader
     }
@@ -209,11 +230,12 @@ impl Ui {
         self.stale = true;
     }
 
-    /// The pane that typing goes to.
+    /// Returns the pane that receives typed input.
     pub fn focused(&self) -> Option<PaneId> {
         self.pane_to_show.or(self.arrangement.focus)
     }
 
+    /// Handles a key, paste or mouse event, and returns what the server should do.
     pub fn input(&mut self, input: Input, model: &Model, prefs: &mut Prefs) -> Vec<Effect> {
         if self.stale || model.pane(self.focused()).is_none() {
             self.sync_with_model(model, prefs);
@@ -227,7 +249,7 @@ impl Ui {
         effects
     }
 
-    /// Whether `draw` must run again though the model is unchanged.
+    /// Whether `draw` must run again even though the model has not changed.
     pub fn is_stale(&self) -> bool {
         self.stale
             || self
@@ -236,7 +258,7 @@ impl Ui {
                 .is_some_and(|selecting| selecting.search.is_some())
     }
 
-    /// Takes the result of a command, which the model shows already.
+    /// Handles the result of an earlier command. `model` must already reflect that result.
     pub fn answer(
         &mut self,
         id: RequestId,
@@ -249,7 +271,7 @@ impl Ui {
         cx.effects
     }
 
-    /// Catches up with the model. Call it before every `draw`.
+    /// Brings the interface's state up to date with the model. Call this before every `draw`.
     pub fn update(&mut self, model: &Model, prefs: &mut Prefs) -> Vec<Effect> {
         self.sync_with_model(model, prefs);
         self.pane_to_show = None;
@@ -295,7 +317,7 @@ impl Ui {
         views::draw(self, model, prefs)
     }
 
-    /// Notes that `chrome` is on screen, so that clicks and scrolling start from what it shows.
+    /// Records that `chrome` is now on screen, so that clicks and scrolling refer to what it shows.
     pub fn present(&mut self, chrome: &Chrome) {
         let frame_layout = &chrome.frame_layout;
         self.stale = false;
@@ -311,6 +333,7 @@ impl Ui {
         }
     }
 
+    /// Removes expired messages, adds new ones for the visible panes, and starts their timers.
     fn update_notices(&mut self, model: &Model) {
         self.notices.expire(model);
         let tiles = self.tiles(model);
@@ -325,7 +348,7 @@ impl Ui {
             .update_timers(|pane| tiles.area_of(pane).is_some(), model.now);
     }
 
-    /// Catches up with panes that came and went.
+    /// Updates the splits, the focus and all per-pane state after panes have opened or closed.
     fn sync_with_model(&mut self, model: &Model, prefs: &mut Prefs) {
         let is_open = |pane: PaneId| model.pane(pane).is_some();
         if let Some((closed, component)) = self.suspended.take_if(|suspended| !is_open(suspended.0))
@@ -365,6 +388,7 @@ impl Ui {
         }
     }
 
+    /// Copies the arrangement to `prefs` if this client has changed it.
     fn store_arrangement(&mut self, prefs: &mut Prefs) {
         if self.arrangement != self.stored && self.arrangement.focus.is_some() {
             self.stored = self.arrangement.clone();
@@ -380,7 +404,7 @@ impl Ui {
         self.arrangement.tiles(self.regions(model).main)
     }
 
-    /// How far the pane is scrolled back, in lines.
+    /// Returns how many lines the pane is scrolled back into its history.
     fn lines_scrolled(&self, pane: PaneId, model: &Model) -> usize {
         let view = self.views.get(&pane).zip((model.terminal)(pane));
         view.map_or(0, |(view, terminal)| view.lines_above_bottom(terminal))

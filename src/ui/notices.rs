@@ -1,4 +1,4 @@
-//! What the person is being told, and for how long. None of it takes the keyboard.
+//! Temporary messages and warnings, and when they expire. None of them takes keyboard focus.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,55 +8,65 @@ use crate::config::Role;
 use crate::protocol::{CueId, PaneDetails, PaneId, Uptime};
 
 const MAX_MESSAGES_PER_PANE: usize = 3;
-/// How much longer a warning stays than other messages.
+/// How much longer a warning stays on screen than an ordinary message.
 const WARNING_EXTRA_DURATION: Duration = Duration::from_secs(3);
 
-/// A notice that a click can dismiss.
+/// Identifies a notice that a click can dismiss.
 #[derive(Clone, Debug, PartialEq)]
 pub enum DismissibleNotice {
+    /// The message with this text.
     Message(String),
+    /// The box that reports problems in the config.
     Problems,
     ContextPopover,
 }
 
+/// A temporary message, shown in a box at the top right.
 pub struct NoticeMessage {
     pub text: String,
+    /// The colour of the box's border.
     pub role: Role,
-    /// The pane that it is about. It shows only while that pane does.
+    /// The pane that the message is about. The message shows only while that pane is visible.
     pub pane: Option<PaneId>,
-    /// When it fades. `None` while its pane is hidden, so that it does not fade unseen.
+    /// When the message disappears. `None` while its pane is hidden, so that it cannot expire
+    /// unseen.
     pub expires_at: Option<Uptime>,
 }
 
-/// A button's warning, which stays in the bar while its cue waits, and long enough to be read.
+/// A warning about a cue that a button queued. It stays in the bar while the cue is queued, and at
+/// least long enough to be read.
 pub struct CueWarning {
     pub text: String,
     pub min_visible_until: Uptime,
     cue: CueId,
 }
 
-/// A line of the bar that is spelled out in a message when the bar has no room for it.
+/// A kind of bar line that is repeated as a message if the bar is too narrow to show all of it.
 #[derive(Clone, Copy)]
 pub enum BarOverflow {
-    /// With the time of the receipt.
+    /// A failed or unconfirmed cue, identified by the time of its receipt.
     Failure(Uptime),
+    /// The pane's [`CueWarning`].
     Warning,
 }
 
+/// All the messages, warnings and popovers that one client is showing.
 #[derive(Default)]
 pub struct Notices {
     pub messages: Vec<NoticeMessage>,
-    /// The pane whose context popover shows.
+    /// The pane whose popover about context use is open.
     pub context_popover: Option<PaneId>,
-    /// The problems that the person has put away.
+    /// The config problems that the user has hidden or read. They show only as a count.
     pub dismissed_problems: Vec<String>,
     pub cue_warnings: BTreeMap<PaneId, CueWarning>,
-    /// When the last notice that was shown for each pane arose.
+    /// For each pane, the time of the last `PaneDetails::notice` that was shown, to show each only
+    /// once.
     last_pane_notice: BTreeMap<PaneId, Uptime>,
-    /// The same for failed cues.
+    /// For each pane, the time of the last cue failure that was shown as a message.
     last_cue_failure: BTreeMap<PaneId, Uptime>,
 }
 
+/// Returns how long a message stays on screen. Longer text stays longer.
 fn display_duration(text: &str, role: Role) -> Duration {
     let duration = Duration::from_millis(1500 + 50 * text.len().min(200) as u64);
     if role == Role::Attention {
@@ -75,6 +85,7 @@ impl Notices {
         self.add(pane, text.into(), Role::Attention);
     }
 
+    /// Adds a message. It replaces an identical one, or the pane's oldest if the pane has too many.
     fn add(&mut self, pane: Option<PaneId>, text: String, role: Role) {
         self.messages
             .retain(|message| message.pane != pane || message.text != text);
@@ -109,7 +120,7 @@ impl Notices {
         );
     }
 
-    /// Makes a message of the pane's own notice, once.
+    /// Shows the notice that the server attached to `pane`, unless it has been shown before.
     pub fn show_pane_notice(&mut self, pane: &PaneDetails) {
         if let Some((time, text)) = &pane.notice
             && self.last_pane_notice.insert(pane.id, *time) != Some(*time)
@@ -118,7 +129,7 @@ impl Notices {
         }
     }
 
-    /// Makes a message of a line that the bar has no room for, once.
+    /// Shows a line that does not fit in the bar as a message, unless it has been shown before.
     pub fn show_overflow(&mut self, pane: PaneId, overflow: BarOverflow, text: String) {
         let is_new = match overflow {
             BarOverflow::Failure(time) => self.last_cue_failure.insert(pane, time) != Some(time),
@@ -129,7 +140,8 @@ impl Notices {
         }
     }
 
-    /// Starts the time of each message that has come into view, and stops that of the hidden.
+    /// Starts the expiry timer of each message that has become visible, and resets those of hidden
+    /// messages.
     pub fn update_timers(&mut self, is_on_screen: impl Fn(PaneId) -> bool, now: Uptime) {
         for message in &mut self.messages {
             if !message.pane.is_none_or(&is_on_screen) {
@@ -140,7 +152,7 @@ impl Notices {
         }
     }
 
-    /// Drops what has faded, and what is about something that is gone.
+    /// Removes notices that have timed out, or whose pane, cue or problem no longer exists.
     pub fn expire(&mut self, model: &Model) {
         let is_open = |pane: PaneId| model.pane(pane).is_some();
         self.messages.retain(|message| {

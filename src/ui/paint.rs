@@ -1,4 +1,4 @@
-//! Draws into the buffer, never outside it, and records what each place means to a click.
+//! Drawing primitives. They clip to the buffer and record which areas are clickable.
 
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Margin, Rect};
@@ -16,34 +16,41 @@ use crate::config::Role;
 use crate::protocol::Uptime;
 use crate::term::Area;
 
-/// What layout settled in one frame. Input that follows refers to it.
+/// Positions that were computed while drawing a frame, and that are needed to handle later input.
 #[derive(Default)]
 pub struct FrameLayout {
-    /// What was drawn where, topmost last.
+    /// The clickable areas. Later entries lie on top of earlier ones.
     pub targets: Vec<(Rect, ClickTarget)>,
     pub sidebar: Option<SidebarScroll>,
-    /// The field of the history search.
+    /// Where the history search field was drawn.
     pub search_field: Option<Rect>,
+    /// The scroll state of the topmost component.
     pub component: ScrollState,
 }
 
-/// How much of a component's rows is in view.
+/// Which part of a component's content was visible when it was drawn.
 #[derive(Clone, Copy, Default)]
 pub struct ScrollState {
+    /// The index of the first visible row.
     pub offset: usize,
+    /// The number of rows that fit.
     pub rows: usize,
+    /// The number of items in each row. Only the overview's grid has more than one.
     pub columns: usize,
 }
 
+/// Draws one frame into a buffer, and collects its click targets, cursor and redraw time.
 pub struct Painter {
     pub buffer: Buffer,
     pub styles: ThemeStyles,
     pub frame_layout: FrameLayout,
+    /// The areas that were drawn on top of the panes' viewports.
     pub covered: Vec<Area>,
     pub cursor: Caret,
     pub redraw_at: Option<Uptime>,
-    /// A line on the button under the pointer.
+    /// A description of the button under the pointer, shown in the hint line.
     pub tooltip: Option<String>,
+    /// The area of the click target under the pointer.
     hovered: Option<Rect>,
 }
 
@@ -61,11 +68,12 @@ impl Painter {
         }
     }
 
+    /// Requests another frame no later than `time`.
     pub fn redraw_by(&mut self, time: Uptime) {
         self.redraw_at = Some(self.redraw_at.map_or(time, |other| other.min(time)));
     }
 
-    /// Makes `area` clickable, and says whether the pointer is on it.
+    /// Makes `area` clickable, and returns whether the pointer is over it.
     pub fn add_target(&mut self, area: Rect, target: ClickTarget) -> bool {
         if !area.is_empty() {
             self.frame_layout.targets.push((area, target));
@@ -97,7 +105,8 @@ impl Painter {
         self.fill(area, " ", Style::new());
     }
 
-    /// Writes at the start of `line`, and takes that part off it.
+    /// Writes text at the left of `line`, ellipsized to fit. Shrinks `line` to the remainder, and
+    /// returns the area that was written.
     pub fn write_styled(&mut self, line: &mut Rect, text: &str, style: Style) -> Rect {
         let text = ellipsize(text, line.width);
         let (used, rest) = split_columns(*line, width(&text));
@@ -110,15 +119,18 @@ impl Painter {
         used
     }
 
+    /// Like `write_styled`, in the theme's colour for `role`.
     pub fn write_text(&mut self, line: &mut Rect, text: &str, role: Role) -> Rect {
         self.write_styled(line, text, self.styles.foreground(role))
     }
 
+    /// Like `write_text`, in bold.
     pub fn write_bold(&mut self, line: &mut Rect, text: &str, role: Role) -> Rect {
         self.write_styled(line, text, self.styles.foreground(role).bold())
     }
 
-    /// Writes a line of code, less its first `shift` columns. `style_at` takes an offset in `text`.
+    /// Writes a line of code with tabs expanded, scrolled left by `shift` columns. `style_at` gives
+    /// the style for each byte offset in `text`.
     pub fn write_code(
         &mut self,
         line: Rect,
@@ -157,7 +169,7 @@ impl Painter {
         }
     }
 
-    /// Writes at the end of `line`, and takes that part and a space off it.
+    /// Writes text at the right of `line`, and shrinks `line` by the text and one space.
     pub fn write_right(&mut self, line: &mut Rect, text: &str, role: Role) {
         if !text.is_empty() {
             self.write_text(&mut take_right(line, width(text)), text, role);
@@ -165,7 +177,8 @@ impl Painter {
         }
     }
 
-    /// Fills `area` with a centred label that lights up under the pointer.
+    /// Draws a button that fills `area`, with a centred label. Returns whether the pointer is over
+    /// it.
     pub fn button_in(
         &mut self,
         area: Rect,
@@ -188,7 +201,8 @@ impl Painter {
         hovered
     }
 
-    /// A button at the start of `line`, and a space after it.
+    /// Draws a button at the left of `line`, and shrinks `line` by the button and one space.
+    /// Returns whether the pointer is over it.
     pub fn button(&mut self, line: &mut Rect, label: &str, ui_command: UiCommand) -> bool {
         let area = take_left(line, width(label) + 2);
         take_left(line, 1);
@@ -200,7 +214,8 @@ impl Painter {
         )
     }
 
-    /// A button with no ground, for the rows next to the bar's buttons, where grounds would merge.
+    /// Draws a button with no background. The rows next to the bar's buttons use it, because
+    /// adjacent backgrounds would merge.
     pub fn link_button(&mut self, line: &mut Rect, label: &str, ui_command: UiCommand) {
         let style = self.styles.foreground(Role::Accent).bold();
         self.button_in(
@@ -211,7 +226,7 @@ impl Painter {
         );
     }
 
-    /// A key and what it does, as one target. It is left out if it does not fit.
+    /// Draws a key and its description as one click target. Draws nothing if they do not fit.
     pub fn key_hint(&mut self, line: &mut Rect, key: &str, description: &str, target: ClickTarget) {
         let key = if key.is_empty() {
             String::new()
@@ -241,11 +256,11 @@ impl Painter {
         }
     }
 
-    /// Clears `area` to lie over the panes.
+    /// Clears `area` and marks it as lying on top of the panes' viewports.
     pub fn cover(&mut self, area: Rect) {
         let area = area.intersection(self.buffer.area);
         for y in area.top()..area.bottom() {
-            // The left half of a wide character must not reach into the area.
+            // A wide character just left of the area would spill into it.
             if let Some(cell) = area
                 .x
                 .checked_sub(1)
@@ -259,7 +274,7 @@ impl Painter {
         self.covered.push(regions::to_area(area));
     }
 
-    /// Draws a rounded border with a title, and returns what is inside.
+    /// Draws a rounded border with a title, and returns the area inside it.
     pub fn draw_frame(&mut self, area: Rect, title: &str, role: Role) -> Rect {
         let area = area.intersection(self.buffer.area);
         let block = Block::bordered().border_type(BorderType::Rounded);
@@ -277,14 +292,14 @@ impl Painter {
     }
 }
 
-/// Takes `columns` off the start of `line`.
+/// Removes `columns` from the left of `line`, and returns the removed part.
 pub fn take_left(line: &mut Rect, columns: u16) -> Rect {
     let (taken, rest) = split_columns(*line, columns);
     *line = rest;
     taken
 }
 
-/// Takes `columns` off the end of `line`.
+/// Removes `columns` from the right of `line`, and returns the removed part.
 pub fn take_right(line: &mut Rect, columns: u16) -> Rect {
     let (rest, taken) = split_columns(*line, line.width.saturating_sub(columns));
     *line = rest;

@@ -1,4 +1,4 @@
-//! What several views ask about the model's panes.
+//! Queries and labels for panes, shared by several views.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -17,8 +17,8 @@ impl<'a> Model<'a> {
         self.panes.iter().find(|pane| pane.id == id)
     }
 
-    /// The panes by machine and repository, each group where its first pane stands. Those of one
-    /// worktree stand together.
+    /// Groups the panes by host and repository. Within a host, groups are in the order of their
+    /// first panes. Within a group, the panes of one worktree are adjacent.
     pub(super) fn pane_groups(&self) -> Vec<Vec<&'a PaneDetails>> {
         let mut places = BTreeMap::new();
         let mut groups: Vec<Vec<_>> = Vec::new();
@@ -39,7 +39,6 @@ impl<'a> Model<'a> {
         groups
     }
 
-    /// The panes in the sidebar's order.
     pub(super) fn panes_in_sidebar_order(&self) -> Vec<&'a PaneDetails> {
         self.pane_groups().concat()
     }
@@ -51,6 +50,7 @@ impl<'a> Model<'a> {
             .count()
     }
 
+    /// Returns the global config problems, followed by those in the project file of `pane`.
     pub(super) fn problems_for<'b>(
         &'b self,
         pane: Option<&'b PaneDetails>,
@@ -61,7 +61,7 @@ impl<'a> Model<'a> {
         )
     }
 
-    /// The warnings of the agents' commands that these steps would run.
+    /// Returns the warnings of all agent commands that `steps` would run in these panes.
     pub(super) fn command_warnings(
         &self,
         panes: &[PaneId],
@@ -82,7 +82,7 @@ impl<'a> Model<'a> {
             .collect()
     }
 
-    /// The earlier panes that are restored when none is chosen.
+    /// Returns the panes that are restored by default: all except the stopped and superseded ones.
     pub(super) fn latest_restorable(&self) -> Vec<&'a Restorable> {
         self.restorable
             .iter()
@@ -90,7 +90,7 @@ impl<'a> Model<'a> {
             .collect()
     }
 
-    /// A path as a person writes it, with `~` for their home.
+    /// Formats a path for display, with `~` for the home directory.
     pub(super) fn short_path(&self, path: &Path) -> String {
         match path.strip_prefix(&self.machine.home) {
             Ok(_) if self.machine.home.parent().is_none() => path.display().to_string(),
@@ -102,7 +102,8 @@ impl<'a> Model<'a> {
 }
 
 impl PaneDetails {
-    /// The folder that it is grouped under.
+    /// Returns the folder that the sidebar lists the pane under: its repository, or else its
+    /// working directory.
     pub(super) fn group_folder(&self) -> &Path {
         self.repository.as_deref().unwrap_or(&self.info.cwd)
     }
@@ -115,7 +116,7 @@ impl PaneDetails {
         self.has_setup && self.info.status == Status::Exited
     }
 
-    /// The first line of the last reply, if that was to this cue.
+    /// Returns the first line of the agent's last reply, if this receipt's cue began that turn.
     pub(super) fn reply_to(&self, receipt: &CueInfo) -> Option<&String> {
         if self.last_cue == Some(receipt.id) {
             self.last_reply.as_ref()
@@ -124,19 +125,19 @@ impl PaneDetails {
         }
     }
 
-    /// The first cue that the person can let go on.
+    /// Returns the cue that the Go on action would release from its wait.
     pub(super) fn waiting_cue(&self) -> Option<&CueInfo> {
         let own = self.info.queue.iter().filter(|cue| has_explicit_wait(cue));
-        // One that stands aside for a time is not what holds the queue.
+        // A cue that waits for a time does not block the queue, so prefer any other.
         own.min_by_key(|cue| cue.reason == Some(Reason::Time))
     }
 
-    /// Lines added and removed, and commits ahead and behind. What is zero is left out.
+    /// Returns the pane's line and commit counts, formatted by [`format_diff_stats`].
     pub(super) fn diff_stats(&self) -> Vec<(String, Role)> {
         self.info.changes.map(format_diff_stats).unwrap_or_default()
     }
 
-    /// The state as a shape, in a word or two, and as a colour.
+    /// Returns the icon, the short label and the colour that show the pane's state.
     pub(super) fn badge(&self) -> (&'static str, String, Role) {
         let info = &self.info;
         if !info.connected {
@@ -168,7 +169,8 @@ impl PaneDetails {
         (icon, label, role)
     }
 
-    /// The reason for its state, where the state's word alone would leave a person guessing.
+    /// Returns the explanation of a failed, stopped or waiting state, whose label alone says too
+    /// little.
     pub(super) fn state_reason(&self) -> Option<&str> {
         let needs_explanation = matches!(
             self.info.state,
@@ -177,7 +179,7 @@ impl PaneDetails {
         needs_explanation.then_some(&self.info.state_detail)
     }
 
-    /// What a click on its state does.
+    /// Returns the action that a click on the pane's state runs.
     pub(super) fn next_action(&self) -> Option<Action> {
         Some(match self.next? {
             NextStep::Answer => return None,
@@ -193,7 +195,8 @@ impl PaneDetails {
         })
     }
 
-    /// Such as "82% · 2 cued".
+    /// Returns short labels for the context use and the queue, such as "82%", "2 cued" and
+    /// "paused".
     pub(super) fn context_and_queue_labels(&self) -> Vec<String> {
         let info = &self.info;
         let cued = (!info.queue.is_empty()).then(|| format!("{} cued", info.queue.len()));
@@ -208,7 +211,7 @@ impl PaneDetails {
         .collect()
     }
 
-    /// The person's and the project's commands for this pane's agent.
+    /// Returns the user's and the project's custom commands that apply to this pane's agent.
     pub(super) fn custom_commands<'a>(
         &'a self,
         config: &'a Config,
@@ -224,7 +227,7 @@ impl PaneDetails {
     }
 }
 
-/// A cue's state as a shape and a colour.
+/// Returns the icon and the colour for a cue's state.
 pub fn cue_icon(state: CueState) -> (&'static str, Role) {
     match state {
         CueState::Queued => ("◷", Role::Accent),
@@ -236,6 +239,8 @@ pub fn cue_icon(state: CueState) -> (&'static str, Role) {
     }
 }
 
+/// Whether the cue waits for a condition of its own: a time, a pane, a check, the user or a limit's
+/// reset.
 pub fn has_explicit_wait(cue: &CueInfo) -> bool {
     matches!(
         cue.reason,
@@ -243,6 +248,8 @@ pub fn has_explicit_wait(cue: &CueInfo) -> bool {
     )
 }
 
+/// Formats lines added and removed, and commits ahead and behind, each with its colour. Zeros are
+/// omitted.
 pub fn format_diff_stats(changes: crate::protocol::Changes) -> Vec<(String, Role)> {
     let all = [
         ('+', changes.added, Role::Success),
@@ -263,7 +270,7 @@ pub fn format_diff_stats(changes: crate::protocol::Changes) -> Vec<(String, Role
         .collect()
 }
 
-/// Such as "5h 62%", with the time of its reset if there is a clock.
+/// Formats a usage limit, such as "5h 62%". With a `clock`, it adds the time of the reset.
 pub fn format_limit(limit: &Limit, clock: Option<&Clock>) -> String {
     let window = match limit.window_minutes {
         minutes if minutes % 1440 == 0 => format!("{}d", minutes / 1440),

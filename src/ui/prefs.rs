@@ -9,12 +9,14 @@ use super::Model;
 use super::arrangement::Arrangement;
 use crate::config::Config;
 
+/// The keys of the Commands entries that are pinned for a new user.
 const DEFAULT_PINS: [&str; 4] = [
     "action:context",
     "action:model",
     "action:plan",
     "action:review",
 ];
+/// The length of each list of recently used items.
 const MAX_RECENT: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,6 +65,8 @@ impl Default for Prefs {
 }
 
 impl Prefs {
+    /// Returns the name of the active theme: the one picked in the menu, unless it no longer exists
+    /// or the config's theme has changed since.
     pub(super) fn theme<'a>(&'a self, config: &'a Config) -> &'a str {
         let exists = |name: &str| config.themes.iter().any(|theme| theme.name == name);
         let choice = self.theme.as_ref();
@@ -85,7 +89,8 @@ impl Prefs {
         }
     }
 
-    /// Sets the arrangement aside while its panes wait to be restored, and returns it once they are.
+    /// Saves the arrangement while its panes wait to be restored, and returns it once they have
+    /// been.
     pub(super) fn restored_arrangement(&mut self, model: &Model) -> Option<Arrangement> {
         let is_open = |pane| model.pane(pane).is_some();
         let waits = |pane| model.restorable.iter().any(|earlier| earlier.id == pane);
@@ -99,7 +104,8 @@ impl Prefs {
     }
 }
 
-/// Puts `item` first in a short list of recent ones.
+/// Moves or adds `item` to the front of a most-recently-used list, and drops the oldest if it is
+/// full.
 pub fn push_recent<T: PartialEq>(recent: &mut Vec<T>, item: T) {
     recent.retain(|other| *other != item);
     recent.insert(0, item);

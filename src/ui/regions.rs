@@ -1,20 +1,26 @@
-//! How the window is divided. It depends only on sizes and settings, because a resize makes agents
-//! repaint.
+//! Divides the window into the sidebar, the panes' area and the hint line, with helpers for
+//! rectangles.
+//!
+//! The division depends only on sizes, settings and the number of panes, because resizing a pane
+//! makes its agent repaint.
 
 use ratatui::layout::Rect;
 
 use crate::config::{Config, Sidebar};
 use crate::term::{Area, Size};
 
-/// The sidebar folds away when it would leave the panes fewer columns than this.
+/// The sidebar is hidden if it would leave fewer columns than this for the panes.
 const MIN_COLUMNS_FOR_AUTO_SIDEBAR: u16 = 64;
-/// The same, once the person has asked for the sidebar.
+/// The columns that must remain for the panes when the user has explicitly shown the sidebar.
 const MIN_COLUMNS_FOR_REQUESTED_SIDEBAR: u16 = 20;
 
+/// The three top-level areas of the window.
 pub struct Regions {
-    /// With its border. Empty when it is folded away, as `hints` may be.
+    /// The sidebar, including its border. Empty when it is hidden.
     pub sidebar: Rect,
+    /// The area for the panes and their bars.
     pub main: Rect,
+    /// The bottom row, with key hints. Empty when it is hidden.
     pub hints: Rect,
 }
 
@@ -48,7 +54,7 @@ impl Regions {
     }
 }
 
-/// A pane's bar and viewport.
+/// Splits a pane's tile into the bar at the top and the viewport below it.
 pub fn split_bar_and_viewport(tile: Rect) -> (Rect, Rect) {
     split_rows(
         tile,
@@ -60,7 +66,7 @@ pub fn split_bar_and_viewport(tile: Rect) -> (Rect, Rect) {
     )
 }
 
-/// The viewport that a new pane gets in an unsplit window with that many panes in all.
+/// Returns the terminal size of a new pane in an unsplit window, given the total number of panes.
 pub fn pane_size(window: Size, config: &Config, panes: usize) -> Size {
     let main = Regions::new(self::window_rect(window), config, panes, None).main;
     to_area(split_bar_and_viewport(main).1).size()
@@ -71,6 +77,7 @@ pub fn window_rect(size: Size) -> Rect {
     Rect::new(0, 0, size.cols, size.rows)
 }
 
+/// Converts ratatui's rectangle type to the emulator's.
 pub fn to_area(rect: Rect) -> Area {
     Area {
         x: rect.x,
@@ -80,7 +87,7 @@ pub fn to_area(rect: Rect) -> Area {
     }
 }
 
-/// The first `rows` of `area`, and the rest.
+/// Splits `area` into its first `rows` rows and the remainder.
 pub fn split_rows(area: Rect, rows: u16) -> (Rect, Rect) {
     let height = rows.min(area.height);
     let first = Rect { height, ..area };
@@ -90,7 +97,7 @@ pub fn split_rows(area: Rect, rows: u16) -> (Rect, Rect) {
     )
 }
 
-/// The first `columns` of `area`, and the rest.
+/// Splits `area` into its first `columns` columns and the remainder.
 pub fn split_columns(area: Rect, columns: u16) -> (Rect, Rect) {
     let width = columns.min(area.width);
     let first = Rect::new(area.x, area.y, width, area.height);
@@ -100,18 +107,19 @@ pub fn split_columns(area: Rect, columns: u16) -> (Rect, Rect) {
     )
 }
 
-/// One row of `area`, empty if there is no such row.
+/// Returns one row of `area`, or an empty rectangle if there is no such row.
 pub fn row(area: Rect, index: u16) -> Rect {
     split_rows(split_rows(area, index).1, 1).0
 }
 
-/// `area` without `columns` at either side.
+/// Returns `area` with `columns` removed from both its left and its right.
 pub fn padded(area: Rect, columns: u16) -> Rect {
     let rest = split_columns(area, columns).1;
     split_columns(rest, rest.width.saturating_sub(columns)).0
 }
 
-/// The least change to `offset` that brings `line` among the `height` lines that show of `lines`.
+/// Returns the scroll offset nearest to `offset` at which `line` is visible, in a view that shows
+/// `height` of `lines` lines.
 pub fn scroll_into_view(offset: usize, line: Option<usize>, height: usize, lines: usize) -> usize {
     let offset = line.map_or(offset, |line| {
         offset.max((line + 1).saturating_sub(height)).min(line)

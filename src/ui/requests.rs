@@ -1,4 +1,4 @@
-//! The commands that wait for their answers, and what is to follow each.
+//! Tracks the commands that have been sent and not yet answered.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,53 +6,65 @@ use std::path::PathBuf;
 use super::layout::Axis;
 use crate::protocol::{Answer, Command, CueState, Fault, PaneId, Placement, RequestId, Restored};
 
-/// What is done with an answer, whether or not whatever asked is still open.
+/// What to do when a command is answered, even if the component that sent it has closed.
 pub enum OnAnswer {
-    /// Only a failure is told.
+    /// Show a message if the command failed. This is the default.
     ShowError,
-    /// The person did not ask for it, so not even a failure is told.
+    /// Show no message on failure. For commands that the interface sends on its own.
     IgnoreError,
-    /// The answer may say which processes were spared.
+    /// After stopping a pane, show which of its processes were left running, if any.
     ShowSparedProcesses,
-    /// The answer may carry a warning about the button's cue.
+    /// After a press of a bar button, show the warning that comes with its cue, if any.
     ShowButtonWarning,
-    /// Text that the person wrote, and that must not be lost if it is refused.
+    /// The command carries text that the user wrote. If it fails after its form has closed, save
+    /// the text as a prompt, unless the composer still has it.
     SaveTextIfRefused(String),
+    /// Focus the pane that the command opened.
     ShowNewPane {
+        /// The direction of a new split for the pane. With `None` it replaces the focused pane.
         split: Option<Axis>,
+        /// The New agent form's values, which are remembered if the pane opens.
         choices: Option<NewAgentChoices>,
     },
+    /// Like `ShowError`, but marks the command as a restore, so that a second one is not sent
+    /// meanwhile.
     FinishRestore,
+    /// Store the answer as the list of programs on this host.
     StoreHostPrograms(String),
-    /// The answer is about the repository in this folder, on that host.
+    /// Store the answer as the repository survey for this host and folder.
     StoreRepository((Option<String>, PathBuf)),
-    /// The answer holds a reply of this pane's, which is to go to another.
+    /// The answer contains this pane's last reply. Ask the user which pane to send it to.
     ForwardReply(PaneId),
+    /// Show which agent was asked to review.
     AnnounceReview,
-    /// A pane's history has come from its machine, and the person wanted this of it.
+    /// The remote pane's history has been fetched. Scroll, select or search as the user asked.
     BrowseHistory(PaneId, super::handle::HistoryRequest),
 }
 
-/// What the New agent form offers again next time.
+/// Values from the New agent form that it suggests the next time it opens.
 pub struct NewAgentChoices {
     pub program: String,
     pub folder: Option<PathBuf>,
     pub flags: String,
 }
 
+/// A command that has been sent and not yet answered.
 pub struct PendingRequest {
-    /// The pane on screen that the command is about. Its messages stay with that pane.
+    /// The visible pane that the command targets, if any. Messages about the result show with that
+    /// pane.
     pub pane: Option<PaneId>,
     pub on_answer: OnAnswer,
 }
 
+/// All of one client's unanswered commands, by request id.
 #[derive(Default)]
 pub struct PendingRequests {
+    /// The most recently assigned id.
     pub last: RequestId,
     waiting: BTreeMap<RequestId, PendingRequest>,
-    /// Copies of the commands that may come back for the person's consent.
+    /// Copies of commands that may need the user's consent, so that they can be sent again.
     resendable: BTreeMap<RequestId, Command>,
-    /// The request whose consent is being asked for. It is not under way meanwhile.
+    /// The request for which the consent dialog is open. It does not count as in progress.
     awaiting_consent: Option<(RequestId, PendingRequest)>,
 }
 
@@ -69,13 +81,14 @@ impl PendingRequests {
         self.waiting.remove(&id)
     }
 
+    /// Keeps a copy of the command if the server may answer that it needs consent.
     pub fn remember_command(&mut self, id: RequestId, command: &Command) {
         if matches!(command, Command::Open(_) | Command::Send(_)) {
             self.resendable.insert(id, command.clone());
         }
     }
 
-    /// Sets a request aside while the person is asked, and returns its command.
+    /// Suspends a request while the user is asked for consent, and returns its command.
     pub fn suspend_for_consent(&mut self, id: RequestId) -> Option<Command> {
         let command = self.resendable.get(&id)?.clone();
         let request = self.waiting.remove(&id)?;
@@ -85,6 +98,7 @@ impl PendingRequests {
         Some(command)
     }
 
+    /// Moves a suspended request back among those in progress.
     pub fn resume_after_consent(&mut self, id: RequestId) {
         self.waiting.extend(
             self.awaiting_consent
@@ -114,6 +128,7 @@ impl PendingRequests {
             .any(|request| matches!(request.on_answer, OnAnswer::FinishRestore))
     }
 
+    /// Whether an unanswered command carries exactly this text from a form.
     pub fn is_sending(&self, text: &str) -> bool {
         self.waiting
             .values()
@@ -121,7 +136,7 @@ impl PendingRequests {
     }
 }
 
-/// Why the pane did not take the cues, if it did not.
+/// Returns the reason why a pane rejected the cues, or `None` if it accepted them.
 pub fn placement_error(placement: &Placement) -> Option<&str> {
     let failed = placement
         .cues
@@ -130,7 +145,8 @@ pub fn placement_error(placement: &Placement) -> Option<&str> {
     Some(&failed.detail)
 }
 
-/// All that went wrong with a command, in a person's words.
+/// Returns a message for the user that lists all of a command's failures, or `None` on full
+/// success.
 pub fn error_message(result: &Result<Answer, Fault>) -> Option<String> {
     let mut reasons = Vec::new();
     match result {

@@ -1,4 +1,5 @@
-//! A theme's colours as styles. Without colour, bold, dim and inverse carry the same meanings.
+//! Converts a theme's colours to ratatui styles. Without colour, bold, dim and inverse are used
+//! instead.
 
 use ratatui::style::{Color, Style};
 
@@ -7,7 +8,7 @@ use crate::config::{self, Colors, Role};
 
 #[derive(Default)]
 pub struct ThemeStyles {
-    /// Empty with `NO_COLOR`.
+    /// The theme's colour for each role. Empty if `NO_COLOR` is set.
     colors: Colors,
     is_light: bool,
 }
@@ -21,7 +22,8 @@ impl ThemeStyles {
         Self { colors, is_light }
     }
 
-    /// The ground of an added or a removed line, and a stronger one for what changed within it.
+    /// Returns the background of an added or removed line. `is_strong` is for the changed words
+    /// within it.
     pub fn diff_background(&self, is_added: bool, is_strong: bool) -> Style {
         if self.colors.is_empty() {
             return if is_strong {
@@ -51,25 +53,27 @@ impl ThemeStyles {
         }
     }
 
+    /// The default text and background colours.
     pub fn base(&self) -> Style {
         self.text_on_background(Role::Text, Role::Background)
     }
 
-    /// Text in the role's colour, on whatever is under it.
+    /// Returns a style that sets the text to the role's colour and keeps the background.
     pub fn foreground(&self, role: Role) -> Style {
         match (role, self.color(role)) {
             (Role::Muted | Role::Border, Color::Reset) => Style::new().dim(),
-            // The surface has set the colour of plain text.
+            // The fill underneath has already set the colour of plain text.
             (Role::Text, _) => Style::new(),
             (_, color) => Style::new().fg(color),
         }
     }
 
-    /// A piece of code, on whatever is under it.
+    /// Returns the text colour for a kind of code token.
     pub fn syntax(&self, token: TokenKind) -> Style {
         match token {
             TokenKind::Plain => Style::new(),
-            // A palette's accent is also its colour for work, which types have.
+            // Themes of indexed colours use one colour for `Accent` and `Working`, which would make
+            // keywords look like names.
             TokenKind::Keyword if matches!(self.color(Role::Accent), Color::Indexed(_)) => {
                 Style::new().fg(Color::Indexed(5))
             }
@@ -85,16 +89,18 @@ impl ThemeStyles {
         self.text_on_background(Role::OnButton, Role::Button)
     }
 
-    /// What is under the pointer or would be pressed by Enter.
+    /// The style of an element that is hovered or active, or that Enter would press.
     pub fn highlight(&self) -> Style {
         self.filled(Role::OnAccent, Role::Accent)
     }
 
-    /// The chosen row of a list.
+    /// The style of a list's selected row.
     pub fn selected(&self) -> Style {
         self.filled(Role::OnButton, Role::Button)
     }
 
+    /// Returns a style with a visible background. It uses inverse video if the theme has no such
+    /// colour.
     fn filled(&self, text: Role, background: Role) -> Style {
         match self.color(background) {
             Color::Reset => self.base().reversed(),

@@ -1,14 +1,14 @@
-//! Fits text of any origin and length into cells.
+//! Sanitizes, measures, truncates and wraps text for display.
 
 use std::time::Duration;
 
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-/// No row is this long, so that a cue of megabytes costs no more to draw than a short one.
+/// Text is cut to this length before it is measured, so that a huge cue is cheap to draw.
 const MAX_LINE_CHARS: usize = 2000;
 
-/// Control characters, and those that reorder or hide what is around them.
+/// Whether `c` is a control character, or one that reorders or hides the text around it.
 fn is_unsafe(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
@@ -22,10 +22,13 @@ fn printable(c: char) -> char {
     }
 }
 
+/// Makes text safe to draw on one row: line breaks become spaces, and unsafe characters become
+/// U+FFFD.
 pub fn one_line(text: &str) -> String {
     text.chars().take(MAX_LINE_CHARS).map(printable).collect()
 }
 
+/// Returns the number of terminal columns that `text` takes on one row.
 pub fn width(text: &str) -> u16 {
     if text.is_ascii() {
         return text.len().min(MAX_LINE_CHARS) as u16;
@@ -36,7 +39,7 @@ pub fn width(text: &str) -> u16 {
         .sum()
 }
 
-/// One line of at most `columns`, ending in an ellipsis if something is left out.
+/// Truncates text to one line of at most `columns`, ending in an ellipsis if it was cut.
 pub fn ellipsize(text: &str, columns: u16) -> String {
     let line = one_line(text);
     if width(&line) <= columns {
@@ -52,7 +55,7 @@ pub fn ellipsize(text: &str, columns: u16) -> String {
     kept.collect::<String>().trim_end().to_owned() + "…"
 }
 
-/// As `fit`, but it keeps the end, as a path needs.
+/// Like `ellipsize`, but cuts the start and keeps the end, which suits paths.
 pub fn ellipsize_start(text: &str, columns: u16) -> String {
     let line = one_line(text);
     if width(&line) <= columns {
@@ -65,7 +68,8 @@ pub fn ellipsize_start(text: &str, columns: u16) -> String {
         .collect()
 }
 
-/// Breaks text into lines of at most `columns`, at spaces where it can. Nothing is left out.
+/// Wraps text into lines of at most `columns`, breaking at spaces where possible. It never
+/// truncates.
 pub fn wrap(text: &str, columns: u16) -> Vec<String> {
     let columns = usize::from(columns.max(2));
     let mut lines = Vec::new();
@@ -89,7 +93,7 @@ pub fn wrap(text: &str, columns: u16) -> Vec<String> {
     lines
 }
 
-/// As `wrap`, with an ellipsis if more than `rows` lines would be needed.
+/// Like `wrap`, but returns at most `rows` lines, ending in an ellipsis if more were needed.
 pub fn wrap_to_rows(text: &str, columns: u16, rows: usize) -> Vec<String> {
     let mut lines = wrap(
         &text.chars().take(MAX_LINE_CHARS).collect::<String>(),
@@ -104,12 +108,13 @@ pub fn wrap_to_rows(text: &str, columns: u16, rows: usize) -> Vec<String> {
     lines
 }
 
-/// Such as "1 pane" or "2 panes".
+/// Formats a number with its noun, such as "1 pane" or "2 panes".
 pub fn pluralize(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// An age such as "5m", empty under a minute, and how long that stays true.
+/// Formats an age such as "5m", or "" under a minute. Also returns the time until that text
+/// changes.
 pub fn format_age(elapsed: Duration) -> (String, Duration) {
     let seconds = elapsed.as_secs();
     let units = [(86_400, "d"), (3600, "h")];

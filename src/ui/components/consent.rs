@@ -1,5 +1,4 @@
-//! Shows what a project wants a shell to run, and asks. After a yes, the command that needed it is
-//! sent again under its own id, so that whatever awaits it hears how it ends.
+//! The dialog that asks before a project's shell commands are run.
 
 use ratatui::layout::Position;
 
@@ -13,9 +12,14 @@ use crate::ui::keys::MenuKey;
 use crate::ui::paint::{FrameLayout, Painter, ScrollState};
 use crate::ui::{Effect, Model, Ui};
 
+/// Shows the shell commands that a project wants to run, and asks the user to allow them. If the
+/// user agrees, the original command is sent again with its original id, so that its sender gets
+/// the result.
 pub struct ConsentDialog {
     form: Form,
+    /// The id of the request that needs consent.
     request_id: RequestId,
+    /// The command to send again once the user agrees.
     command: Command,
 }
 
@@ -39,7 +43,7 @@ impl ConsentDialog {
         );
         let agree = UiCommand::Send(Command::Agree(texts.to_vec()).on(host));
         let mut form = Form::confirm("Run the project's command?".into(), body, "Allow", agree);
-        // An Enter that was meant for the form underneath must not agree.
+        // Focus Cancel, so that an Enter meant for the form underneath does not give consent.
         form.focus_on(1);
         Self {
             form,
@@ -48,7 +52,7 @@ impl ConsentDialog {
         }
     }
 
-    /// A form that closes without an answer was cancelled.
+    /// Turns closing the form into declining, so that the waiting request fails.
     fn decline_on_close(&self, reaction: Reaction) -> Reaction {
         match reaction {
             Reaction::Close => Reaction::CloseAndRun(UiCommand::DeclineConsent(self.request_id)),

@@ -1,4 +1,4 @@
-//! A row of a list, and the fuzzy search over rows.
+//! The entries of a list, and fuzzy search over them.
 
 use std::cmp::Reverse;
 
@@ -9,28 +9,35 @@ use crate::config::Role;
 use crate::ui::command::UiCommand;
 use crate::ui::keys::MenuKey;
 
+/// One selectable row of a list.
 #[derive(Clone)]
 pub struct ListEntry {
-    /// Identifies it from one draw to the next, and among pins and recents.
+    /// A stable id for the entry. The selection, the pins and the recent list refer to entries by
+    /// it.
     pub key: String,
+    /// The heading that the entry is listed under. Empty for none.
     pub section: &'static str,
     pub icon: Option<(&'static str, Role)>,
     pub label: String,
+    /// Muted text after the label.
     pub detail: String,
-    /// Words that find it and are not shown.
+    /// Extra search terms, which are not shown.
     pub synonyms: String,
-    /// At the right: its key, or where it comes from.
+    /// Muted text at the right edge, such as the entry's shortcut or origin.
     pub tag: String,
-    /// Shown under the list while it is chosen, if the detail is not enough.
+    /// Text shown under the list while the entry is selected. Defaults to `detail`.
     pub preview: Option<String>,
+    /// What choosing the entry does.
     pub ui_command: UiCommand,
-    /// Whether choosing it leaves the list open.
+    /// Whether the list stays open after the entry is chosen.
     pub keeps_list_open: bool,
     pub buttons: Vec<EntryButton>,
 }
 
+/// A button that appears on the selected row of a list, such as Edit or Delete.
 #[derive(Clone)]
 pub struct EntryButton {
+    /// The menu key that also presses the button.
     pub key: MenuKey,
     pub label: &'static str,
     pub ui_command: UiCommand,
@@ -93,7 +100,7 @@ impl ListEntry {
     }
 }
 
-/// Moves the entries with these keys to the front, in that order, under one heading.
+/// Moves the entries with these keys to the front, in that order, under the heading `section`.
 pub fn move_to_front(entries: &mut [ListEntry], keys: &[String], section: &'static str) {
     let place = |entry: &ListEntry| keys.iter().position(|key| *key == entry.key);
     entries.sort_by_cached_key(|entry| place(entry).unwrap_or(usize::MAX));
@@ -105,19 +112,27 @@ pub fn move_to_front(entries: &mut [ListEntry], keys: &[String], section: &'stat
     }
 }
 
-/// How well an entry matches, from the worst to the best.
+/// How well an entry matches a search, ordered from worst to best.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum MatchQuality {
+    /// Each word of the query occurs somewhere in the detail, or each somewhere in the synonyms.
     Substring,
+    /// The query's letters occur in the label, in order.
     FuzzyLabel,
+    /// Each word of the query starts a word of the label or the synonyms.
     SynonymPrefixes,
+    /// Each word of the query is a word of the label or the detail.
     DetailWords,
+    /// Each word of the query starts a word of the label.
     LabelPrefixes,
+    /// Each word of the query is a word of the label or the synonyms.
     SynonymWords,
+    /// Each word of the query is a word of the label.
     LabelWords,
     ExactLabel,
 }
 
+/// Splits text into lowercase alphanumeric words.
 fn words(text: &str) -> Vec<String> {
     text.split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty())
@@ -125,7 +140,7 @@ fn words(text: &str) -> Vec<String> {
         .collect()
 }
 
-/// The fit of an entry that has all the wanted words, or words that start with them.
+/// Returns the best quality at which all `wanted` words match whole words or prefixes in the entry.
 fn match_by_words(entry: &ListEntry, wanted: &[String]) -> Option<MatchQuality> {
     let has = |texts: &[&str], whole: bool| {
         let words = words(&texts.join(" "));
@@ -149,7 +164,8 @@ fn match_by_words(entry: &ListEntry, wanted: &[String]) -> Option<MatchQuality> 
     best.map(|(quality, ..)| quality)
 }
 
-/// The best matches first: whole words, then their starts, then scattered letters.
+/// Returns the entries that match `query`, best first: whole words, then prefixes, then scattered
+/// letters. Among matches of one quality, entries in `recent` get a bonus.
 pub fn search(entries: Vec<ListEntry>, query: &str, recent: &[String]) -> Vec<ListEntry> {
     const RECENT_BONUS: u32 = 16;
     let mut matcher = Matcher::new(Config::DEFAULT);
@@ -161,7 +177,7 @@ pub fn search(entries: Vec<ListEntry>, query: &str, recent: &[String]) -> Vec<Li
         pattern.score(Utf32Str::new(text, &mut chars), &mut matcher)
     };
     let wanted = words(query);
-    // A sign such as `/` asks for the labels that have it.
+    // A query that starts with a symbol, such as `/`, should find labels that contain the symbol.
     let by_words = query.starts_with(char::is_alphanumeric);
     let mut rank = |entry: &ListEntry| {
         let is_exact = entry
@@ -187,7 +203,7 @@ pub fn search(entries: Vec<ListEntry>, query: &str, recent: &[String]) -> Vec<Li
             score(&substring, &entry.detail).or_else(|| score(&substring, &entry.synonyms))?;
             MatchQuality::Substring
         };
-        // Letters that happen to be in a label say nothing about a match that lies elsewhere.
+        // If the match is in the synonyms or the detail, the label's fuzzy score is only noise.
         let points = match quality {
             MatchQuality::SynonymWords
             | MatchQuality::SynonymPrefixes

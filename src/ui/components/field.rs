@@ -1,4 +1,4 @@
-//! A text field of one line or many.
+//! A single-line or multi-line text input.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -12,10 +12,11 @@ use crate::ui::Caret;
 use crate::ui::context::Context;
 use crate::ui::paint::Painter;
 
-/// The text area counts rows and columns in 16 bits.
+/// The most text that a field holds. `TextArea` counts rows and columns in 16 bits.
 const MAX_FIELD_BYTES: usize = 60_000;
 const TOO_LONG_ERROR: &str = "That is over 60 kB. Paste it into the agent, or use `cuebar send`";
 
+/// An editable text input, built on `ratatui_textarea`.
 pub struct TextField {
     editor: Box<TextArea<'static>>,
     pub is_multiline: bool,
@@ -24,7 +25,7 @@ pub struct TextField {
 impl TextField {
     pub fn new(text: &str, is_multiline: bool) -> Self {
         let mut area = Box::new(TextArea::default());
-        // The terminal's own cursor marks the place.
+        // Hide the widget's cursor, since the terminal's own cursor is shown there.
         area.set_cursor_style(Style::new());
         area.set_cursor_line_style(Style::new());
         area.set_selection_style(Style::new().reversed());
@@ -42,6 +43,7 @@ impl TextField {
         field
     }
 
+    /// Checks that `text` fits in a field, and returns a message for the user if it does not.
     pub fn check_length(text: &str) -> Result<(), &'static str> {
         if text.len() <= MAX_FIELD_BYTES {
             Ok(())
@@ -54,12 +56,13 @@ impl TextField {
         self.editor.lines().join("\n")
     }
 
-    /// Makes the next key replace the text.
+    /// Selects all the text, so that the next key replaces it.
     pub fn select_all(&mut self) {
         self.editor.select_all();
     }
 
-    /// Returns whether there was room. Control characters are left out, as no cue may hold them.
+    /// Inserts text at the cursor, or returns false if it does not fit. Control characters are
+    /// removed, because a cue may not contain them.
     pub fn insert(&mut self, text: &str) -> bool {
         if self.text().len() + text.len() > MAX_FIELD_BYTES {
             return false;
@@ -73,7 +76,7 @@ impl TextField {
         true
     }
 
-    /// Inserts the text, or says why not.
+    /// Inserts pasted text, or shows a warning if it does not fit.
     pub fn paste(&mut self, text: &str, cx: &mut Context) {
         if !self.insert(text) {
             cx.show_warning(TOO_LONG_ERROR);
@@ -129,6 +132,7 @@ impl TextField {
         (0..rows_down.abs()).for_each(|_| self.editor.move_cursor(direction));
     }
 
+    /// Moves the cursor to the clicked position.
     pub fn click(&mut self, drawn_in: Rect, at: Position) {
         let (top, left) = self.editor.scroll_offset();
         let row = usize::from(top) + usize::from(at.y.saturating_sub(drawn_in.y));
@@ -139,7 +143,7 @@ impl TextField {
             .move_cursor(CursorMove::Jump(place.0 as u16, place.1 as u16));
     }
 
-    /// The part of `area` that the text gets, if there is room for any.
+    /// Returns the part of `area` in which text is drawn, or `None` if `area` is too small.
     fn text_rect(&self, area: Rect) -> Option<Rect> {
         if area.width < 2 || area.height == 0 {
             return None;
@@ -151,7 +155,8 @@ impl TextField {
         })
     }
 
-    /// Scrolls and wraps as `draw` did in `area`.
+    /// Applies the scrolling and wrapping that `draw` computed for `area`, so that later input
+    /// matches.
     pub fn store_layout(&mut self, area: Rect) {
         if let Some(text) = self.text_rect(area) {
             self.editor.as_ref().render(text, &mut Buffer::empty(text));
@@ -163,7 +168,7 @@ impl TextField {
         let Some(text) = self.text_rect(area) else {
             return;
         };
-        // A text area scrolls itself as it renders, so a copy is rendered.
+        // Rendering scrolls a `TextArea`, and drawing must not change state, so render a copy.
         let copy = self.editor.clone();
         copy.as_ref().render(text, &mut p.buffer);
         if self.editor.is_empty() {

@@ -1,4 +1,4 @@
-//! A dialog of text, fields and buttons: its focus and its keys.
+//! The form component: its state, focus and keys.
 
 use ratatui::layout::Position;
 
@@ -11,43 +11,49 @@ use crate::ui::keys::MenuKey;
 use crate::ui::paint::{FrameLayout, Painter, ScrollState};
 use crate::ui::{Model, Ui};
 
+/// A dialog with text fields, body text and buttons. `kind` decides what submitting it does.
 pub struct Form {
     pub kind: FormKind,
-    /// How the person opened it.
+    /// How the user opened the form, such as by key or click. Cues from the form record it.
     pub source: Source,
     pub(super) title: String,
     pub(super) fields: Vec<FormField>,
+    /// Read-only text, shown below the fields.
     pub(super) body: String,
-    /// Each with the key that does the same.
+    /// Each button's equivalent menu key, and its label.
     pub(super) buttons: Vec<(MenuKey, &'static str)>,
-    /// Counts the fields, then the buttons.
+    /// The index of the focused element. The fields are numbered first, and then the buttons.
     pub(super) focus: usize,
     pub(super) state: FormState,
-    /// What it says while it waits for an answer.
+    /// The text shown while the form waits for an answer.
     pub(super) progress_text: &'static str,
+    /// The index of the first visible line.
     pub(super) offset: usize,
-    /// Whether the view must come to the focused field. Scrolling turns it off.
+    /// Whether drawing scrolls to the focused field. Scrolling by hand turns this off.
     pub(super) scrolls_to_focus: bool,
 }
 
 pub enum FormState {
     Editing,
-    /// It can be edited again, and says why it was not done.
+    /// The form is editable and shows this error message.
     Refused(String),
-    /// It was submitted, and takes no input until the answer comes.
+    /// The form was submitted, and ignores edits until this request is answered.
     Waiting(RequestId),
 }
 
+/// A labelled text input in a form.
 pub struct FormField {
     pub label: String,
     pub input: TextField,
     pub placeholder: String,
+    /// Values shown under the input, which a click or the Up and Down keys fill in.
     pub suggestions: Vec<String>,
-    /// It makes no sense with the other answers.
+    /// Whether the field is left out, because it does not apply given the other fields' values.
     pub is_hidden: bool,
 }
 
 impl Form {
+    /// Creates a form with no fields and two buttons: one labelled `verb`, and Cancel.
     pub(super) fn new(kind: FormKind, title: String, verb: &'static str) -> Self {
         Self {
             kind,
@@ -76,6 +82,7 @@ impl Form {
         self
     }
 
+    /// Returns the text of the field at `index`, or "" if there is no such field.
     pub fn text(&self, index: usize) -> String {
         self.fields
             .get(index)
@@ -94,7 +101,7 @@ impl Form {
         matches!(self.state, FormState::Waiting(_))
     }
 
-    /// Makes a change, and stores the composer's text if that changed it.
+    /// Edits the focused field. In the persistent composer, the new text is also stored in `Prefs`.
     fn edit(&mut self, cx: &mut Context, change: impl FnOnce(&mut TextField, &mut Context)) {
         let before = self.text(0);
         if let Some(field) = self.focused_input() {
@@ -118,6 +125,7 @@ impl Form {
             .map(|form_field| &mut form_field.input)
     }
 
+    /// Scrolls the form, or moves the cursor by that many rows if the first field is multi-line.
     pub fn scroll(&mut self, lines_down: isize) {
         match self
             .fields
@@ -189,6 +197,7 @@ impl Form {
         Reaction::Stay
     }
 
+    /// Presses the button with this index.
     fn press(&mut self, button: usize, cx: &mut Context) -> Reaction {
         match self.buttons.get(button) {
             Some((MenuKey::Accept | MenuKey::Save, _)) if self.is_waiting() => Reaction::Stay,
@@ -198,6 +207,7 @@ impl Form {
         }
     }
 
+    /// Fills the focused field with its next or previous suggestion.
     fn cycle_suggestion(&mut self, step: isize) {
         let Some(form_field) = self.fields.get(self.focus) else {
             return;

@@ -1,4 +1,4 @@
-//! The forms that there are, and what each asks.
+//! The kinds of form, and their constructors.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,34 +12,43 @@ use crate::ui::keys::MenuKey;
 use crate::ui::layout::Axis;
 use crate::ui::text::pluralize;
 
+/// What a form is for, with the data needed to submit it.
 #[derive(Clone)]
 pub enum FormKind {
+    /// Asks before running this command.
     Confirm(UiCommand),
     Rename(PaneId),
+    /// Asks for the arguments of an agent's command, or shows its warning.
     Arguments {
         panes: Vec<PaneId>,
         command: String,
     },
-    /// The fields are the placeholders that are not known for every pane.
+    /// Previews a custom command, with a field for each placeholder that not every pane can fill
+    /// in.
     CustomCommand {
         panes: Vec<PaneId>,
         command: CustomCommand,
         from_project: bool,
     },
-    /// `kept` means that its text lives in `Prefs`.
+    /// The composer, in which the user writes a follow-up for these panes.
     Compose {
         panes: Vec<PaneId>,
+        /// Whether the text is stored in `Prefs`, and so survives closing the form.
         is_persistent: bool,
+        /// The name of the saved prompt that is being edited, if any.
         saved_as: Option<String>,
     },
+    /// Asks for a name under which to save `text` as a prompt.
     Save {
         text: String,
+        /// The name of the saved prompt to overwrite or rename, if any.
         replaces: Option<String>,
     },
     EditCue {
         pane: PaneId,
         cue: CueId,
     },
+    /// Edits a review note on lines of a diff. `id` is `None` for a new note.
     Note {
         pane: PaneId,
         id: Option<NoteId>,
@@ -47,19 +56,22 @@ pub enum FormKind {
     },
     NewAgent {
         split: Option<Axis>,
-        /// The host and the folder whose repository was last asked about, and whether the answer is filled in.
+        /// The host and folder of the last repository survey, and whether its result has been
+        /// copied into the fields.
         surveyed: Option<(Option<String>, PathBuf, bool)>,
-        /// The host whose programs are suggested.
+        /// The host whose programs the Program field suggests. `None` is this machine.
         programs_host: Option<String>,
     },
 }
 
+/// Creates a single-line input with its text selected, so that typing replaces it.
 pub(super) fn selected_line_input(text: &str) -> TextField {
     let mut field = TextField::new(text, false);
     field.select_all();
     field
 }
 
+/// Names the recipients for a form's title: one pane's name, or a count such as "3 panes".
 pub(super) fn recipient_label(panes: &[PaneId], model: &Model) -> String {
     match panes {
         [pane] => model
@@ -70,9 +82,10 @@ pub(super) fn recipient_label(panes: &[PaneId], model: &Model) -> String {
 }
 
 impl Form {
-    /// The field that says what a cue waits for.
+    /// The index of the When field, which says what a cue waits for.
     pub const WHEN_FIELD: usize = 1;
 
+    /// Adds the When field, with example conditions as its suggestions.
     fn with_when_field(self, placeholder: &str, recipients: &[PaneId], model: &Model) -> Self {
         let mut form = self.with_field("When", selected_line_input(""), placeholder);
         let host = model
@@ -119,6 +132,7 @@ impl Form {
         }
     }
 
+    /// Creates a read-only dialog with only a Close button.
     pub fn report(title: &str, body: String) -> Self {
         Self {
             buttons: vec![(MenuKey::Close, "Close")],
@@ -135,7 +149,7 @@ impl Form {
         .with_field("", selected_line_input(&pane.info.name), "Name")
     }
 
-    /// Asks for a command's arguments, shows its warning, or both.
+    /// Creates the form that asks for an agent command's arguments, shows its warning, or both.
     pub fn agent_command(
         panes: Vec<PaneId>,
         command: &crate::protocol::AgentCommand,
@@ -164,7 +178,8 @@ impl Form {
         }
     }
 
-    /// Asks for a command's values, and shows what will be sent.
+    /// Creates the form that asks for a custom command's placeholders and previews what will be
+    /// sent.
     pub fn custom_command(
         panes: Vec<PaneId>,
         command: &CustomCommand,
@@ -204,7 +219,8 @@ impl Form {
         !self.fields.is_empty()
     }
 
-    /// The answers by their labels, under the pane's own values.
+    /// Returns the non-empty fields by label, together with the placeholders of `pane`, which take
+    /// priority.
     pub fn placeholder_values(&self, pane: Option<&PaneDetails>) -> BTreeMap<String, String> {
         let answers = self
             .fields
@@ -217,7 +233,8 @@ impl Form {
         values
     }
 
-    /// The command with the form's answers. Each pane fills in its own placeholders.
+    /// Builds the cue content for `command` from the form's values. Each pane fills in its own
+    /// placeholders.
     pub fn template(&self, command: &CustomCommand) -> What {
         What::Template {
             name: command.name.clone(),
@@ -313,7 +330,7 @@ impl Form {
         .with_when_field(&format!("As it is{present}"), &[pane], model)
     }
 
-    /// Brings a command's preview up to date.
+    /// Updates the preview in a custom command's form.
     pub fn refresh(&mut self, model: &Model) {
         if let FormKind::CustomCommand { panes, command, .. } = &self.kind {
             let pane = match panes[..] {

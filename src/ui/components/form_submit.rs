@@ -1,4 +1,4 @@
-//! What each form does when it is submitted. One that cannot be done stays open and says why.
+//! Submits forms and handles the result. A form that fails stays open and shows the error.
 
 use super::form::FormState;
 use super::form_kinds::recipient_label;
@@ -14,6 +14,7 @@ const EMPTY_TEXT_ERROR: &str = "Write something first";
 const PANE_CLOSED_ERROR: &str = "The pane has closed";
 
 impl Form {
+    /// Validates the form and sends its command.
     pub(super) fn submit(&mut self, cx: &mut Context) -> Reaction {
         cx.source = self.source;
         let text = self.text(0);
@@ -117,8 +118,8 @@ impl Form {
         Reaction::Stay
     }
 
-    /// Closes on success. After a broadcast that some panes refused, the form is for those alone,
-    /// since the others would get the cue twice.
+    /// Closes the form on success, or shows the error. If only some panes refused a broadcast, the
+    /// form then targets only those, so that a retry does not send the cue twice to the others.
     pub(super) fn handle_answer(
         &mut self,
         result: &Result<Answer, Fault>,
@@ -149,6 +150,7 @@ impl Form {
         Reaction::Stay
     }
 
+    /// Opens the form that saves the composer's text as a prompt.
     pub(super) fn open_save_form(&mut self) -> Reaction {
         let text = self.text(0);
         match &self.kind {

@@ -1,4 +1,4 @@
-//! Draws a form. Its buttons always show; what is above them scrolls if it must.
+//! Draws a form. The buttons are always visible, and the content above them scrolls if necessary.
 
 use ratatui::layout::{Margin, Rect};
 
@@ -13,16 +13,20 @@ use crate::ui::text::{ellipsize, pluralize, width, wrap, wrap_to_rows};
 
 const MAX_FORM_WIDTH: u16 = 72;
 const MIN_FORM_WIDTH: u16 = 46;
+/// The height of a multi-line field.
 const COMPOSER_ROWS: u16 = 8;
-/// The frame, the buttons and two rows of the form itself.
+/// The rows that a long error message must leave for the frame, the buttons and two rows of
+/// content.
 const ROWS_RESERVED_AROUND_ERROR: u16 = 8;
 const MAX_SUGGESTION_WIDTH: u16 = 30;
 
+/// One line of a form's content.
 enum FormLine {
     Gap,
     Text(String),
+    /// The field with this index.
     Field(usize),
-    /// Of a question: which of its suggestions.
+    /// A row of suggestions: the field's index, and the indices of the suggestions on this row.
     Suggestions(usize, Vec<usize>),
 }
 
@@ -166,6 +170,8 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
     }
 }
 
+/// Lays out the visible fields, their suggestions and the body. `labels` is the label column's
+/// width.
 fn form_lines(form: &Form, columns: u16, labels: u16) -> Vec<FormLine> {
     let mut lines = Vec::new();
     for (index, form_field) in form.fields.iter().enumerate().filter(|it| !it.1.is_hidden) {

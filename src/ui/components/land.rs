@@ -1,4 +1,4 @@
-//! The dialog that lands a branch, and then cleans up after it.
+//! The dialog that lands a worktree's branch in its base, and then removes the worktree.
 
 use std::path::PathBuf;
 
@@ -23,32 +23,43 @@ use crate::ui::{Model, Ui};
 const MAX_SHOWN_COMMITS: usize = 5;
 const MAX_SHOWN_LOSSES: usize = 200;
 
+/// What a button of the Land dialog does.
 #[derive(Clone)]
 enum LandStep {
+    /// Plan the landing, merge, or push for a pull request.
     Land(LandCommand),
+    /// Queue this prompt for the agent, for example to ask it to commit, and close the dialog.
     PromptAgent(String),
+    /// Find out what removing the worktree would delete.
     PlanRemoval,
+    /// Remove the worktree, as planned.
     Remove(Box<Removal>),
     Close,
 }
 
+/// A dialog of several steps: plan the landing, merge, plan the worktree's removal, and remove it.
 pub struct LandDialog {
     form: Form,
-    /// `None` for a worktree that is only to be removed.
+    /// The pane whose branch is landed. `None` if the dialog only removes a worktree.
     pane: Option<PaneId>,
     host: Option<String>,
+    /// The worktree's folder.
     root: PathBuf,
+    /// The landing plan, while the dialog shows it.
     landing: Option<Box<Landing>>,
-    /// The pane's state when the last command was sent.
+    /// The pane's state when the last command was sent. If it changes, the landing is planned
+    /// again.
     pane_state: Option<crate::protocol::State>,
-    /// What each of the form's buttons does, and which was chosen last.
+    /// What each of the form's buttons does.
     button_steps: Vec<LandStep>,
+    /// The step that was run last, which decides how its answer is handled.
     last_step: LandStep,
-    /// What has been done so far.
+    /// The server's description of the merge, once that has succeeded.
     merge_summary: Option<String>,
 }
 
 impl LandDialog {
+    /// Opens the dialog and starts its first step.
     pub fn open(pane: Option<PaneId>, host: Option<String>, root: PathBuf, cx: &mut Context) {
         let form = Form::report(
             if pane.is_some() { "Land" } else { "Clean up" },
@@ -122,6 +133,7 @@ impl LandDialog {
         }
     }
 
+    /// Sets the dialog's title and buttons. `last` labels a final button that closes the dialog.
     fn set_buttons(
         &mut self,
         title: String,
@@ -139,6 +151,7 @@ impl LandDialog {
         self.form.focus_on(0);
     }
 
+    /// Shows the buttons that apply to a landing plan.
     fn offer_landing(&mut self, landing: &Landing) {
         let Landing { branch, base, .. } = landing;
         let mut button_steps = Vec::new();
@@ -162,6 +175,7 @@ impl LandDialog {
         self.set_buttons(format!("Land {branch} in {base}"), button_steps, "Close");
     }
 
+    /// Builds the dialog's text for a landing plan: its commits, obstacles and pull request.
     fn describe_landing(&self, landing: &Landing, pane: Option<&PaneDetails>) -> String {
         let pull = pane.and_then(|pane| pane.info.pull_request.as_ref());
         let mut lines = vec![format!(
@@ -216,6 +230,7 @@ impl LandDialog {
         lines.join("\n")
     }
 
+    /// Shows what removing the worktree would delete, and asks for confirmation.
     fn offer_removal(&mut self, removal: &Removal, model: &Model) {
         let mut lines = Vec::from_iter(self.merge_summary.iter().map(|done| format!("✓ {done}\n")));
         if !removal.panes.is_empty() {
@@ -265,14 +280,15 @@ impl LandDialog {
             vec![(verb, LandStep::Remove(Box::new(removal.clone())))],
             "Keep",
         );
-        // An Enter that was meant for the step before must lose nothing.
+        // If anything would be lost, focus Keep, so that an Enter meant for the previous step does
+        // no harm.
         self.form.focus_on(usize::from(!losses.is_empty()));
     }
 }
 
 impl Component for LandDialog {
     fn update(&mut self, cx: &mut Context) {
-        // What stands in the way of landing changes with the pane's state.
+        // The pane's state can block or unblock a landing, so plan again when it changes.
         let state = cx.model.pane(self.pane).map(|pane| pane.info.state);
         if self.landing.is_some()
             && matches!(self.form.state, FormState::Editing)

@@ -1,4 +1,4 @@
-//! A list to choose from: its search, its chosen row and its keys.
+//! The list component: its search, its selection and its keys.
 
 use std::collections::BTreeSet;
 
@@ -16,23 +16,29 @@ use crate::ui::paint::{FrameLayout, Painter, ScrollState};
 use crate::ui::prefs::push_recent;
 use crate::ui::{Model, Prefs, Ui};
 
+/// A menu of entries to choose from, often with a search field. `kind` decides what it contains.
 pub struct List {
     pub kind: ListKind,
+    /// Where the list's top left corner goes. `None` centres it.
     pub anchor: Option<Position>,
+    /// The pane that the list's entries act on.
     pane: Option<PaneId>,
     pub(super) title: String,
     pub(super) query: TextField,
     pub(super) entries: Vec<ListEntry>,
     pub(super) selected_index: usize,
-    /// The chosen entry's key, so that the choice stays with it when rows move.
+    /// The selected entry's key, so that the selection follows the entry when rows move.
     selected_key: Option<String>,
+    /// The index of the first visible line.
     pub(super) offset: usize,
-    /// Whether the view must come to the chosen row. The wheel turns it off.
+    /// Whether drawing scrolls to the selected entry. The wheel turns this off, and a key turns it
+    /// on.
     pub(super) scrolls_to_selection: bool,
+    /// How many entries Page Up and Page Down move by.
     page_rows: usize,
-    /// The earlier panes whose tick the person has changed.
+    /// In the restore list, the panes whose tick the user has changed from its default.
     toggled_restorable: BTreeSet<PaneId>,
-    /// The text that is being handed on.
+    /// In a `ListKind::ForwardReply` list, the reply to send.
     forwarded_text: String,
 }
 
@@ -68,6 +74,7 @@ impl List {
         }
     }
 
+    /// Rebuilds the entries from the model, filters them by the query, and keeps the selection.
     pub fn refresh(&mut self, ui: &Ui, model: &Model, prefs: &Prefs) {
         let contents = ListContents {
             ui,
@@ -117,7 +124,7 @@ impl List {
         self.entries.get(self.selected_index)
     }
 
-    /// Returns whether there is such an entry.
+    /// Selects the entry with this key. Returns false if there is none.
     pub fn select_key(&mut self, key: &str) -> bool {
         let found = self.entries.iter().position(|entry| entry.key == key);
         found.inspect(|&index| self.select_index(index)).is_some()
@@ -128,7 +135,8 @@ impl List {
         self.selected_key = self.selected_entry().map(|entry| entry.key.clone());
     }
 
-    /// The search field, if there is one. The choice goes back to the best match.
+    /// Returns the search field for editing, if the list has one, and resets the selection to the
+    /// top.
     pub fn edit_query(&mut self) -> Option<&mut TextField> {
         self.kind.has_search().then(|| {
             (self.selected_index, self.selected_key, self.offset) = (0, None, 0);
@@ -136,6 +144,7 @@ impl List {
         })
     }
 
+    /// Runs the selected entry.
     fn accept(&mut self, cx: &mut Context) -> Reaction {
         let Some(entry) = self.selected_entry().cloned() else {
             return Reaction::Stay;

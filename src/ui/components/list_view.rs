@@ -14,6 +14,7 @@ use crate::ui::text::{width, wrap_to_rows};
 const MAX_VISIBLE_LINES: usize = 18;
 const PREVIEW_ROWS: u16 = 2;
 
+/// One line of a list's body: a section heading, or the entry with this index.
 enum ListLine {
     Heading(&'static str),
     Entry(usize),
@@ -35,7 +36,8 @@ pub fn draw(p: &mut Painter, window: Rect, list: &List, config: &Config) -> Scro
         0
     };
     let around = 2 + search + preview;
-    // It scrolls rather than hide the button that opened it.
+    // Limit the height to the space below the anchor, so that the list does not cover its own
+    // button.
     let below = window
         .height
         .saturating_sub(list.anchor.map_or(3, |anchor| anchor.y));
@@ -167,6 +169,7 @@ fn draw_rows(p: &mut Painter, area: Rect, list: &List, lines: &[ListLine]) -> Sc
     }
 }
 
+/// Draws one entry. `labels` is the width of the label column, after which the details line up.
 fn draw_entry(p: &mut Painter, mut line: Rect, entry: &ListEntry, selected: bool, labels: u16) {
     p.add_target(
         line,

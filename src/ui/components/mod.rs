@@ -1,7 +1,7 @@
-//! What opens over the panes and takes the person's keys: lists, forms and views.
+//! Components are the lists, forms and views that open over the panes and take keyboard input.
 //!
-//! A new view is a type that implements [`Component`], and an action that hands it to
-//! `Context::open`. It lies over panes with `open_box` or `fill_pane`, which resize none.
+//! To add one, implement [`Component`] and add an action that passes it to `Context::open`. Draw it
+//! with `draw_box` or `fill_pane`, which cover panes without resizing them.
 
 mod changes;
 mod consent;
@@ -44,35 +44,39 @@ use crate::config::Role;
 use crate::protocol::{Answer, Fault, PaneId, RequestId};
 use crate::term::Key;
 
-/// The fewest columns beside the sidebar in which a box leaves the sidebar in view.
+/// The fewest columns that a component needs. With fewer, a box also covers the sidebar, and a view
+/// covers all splits.
 const MIN_OVERLAY_COLUMNS: u16 = 60;
-/// The fewest rows of a split in which a view can be read.
+/// The fewest rows in which a view is drawn inside its own split. With fewer, it covers all splits.
 const MIN_VIEW_ROWS: u16 = 12;
 
+/// A list, form or view that opens over the panes, with its own state, input handling and drawing.
 pub trait Component {
-    /// Catches up with the model before each draw. It may send commands.
+    /// Updates the component from the model before each draw. It may send commands.
     fn update(&mut self, _cx: &mut Context) {}
 
-    /// Draws it and its click targets, and returns how layout scrolled it.
+    /// Draws the component, registers its click targets, and returns its scroll state.
     fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> ScrollState;
 
-    /// Keeps what layout settled in the frame that is now on screen.
+    /// Stores the positions that were computed for the frame on screen, for handling later input.
     fn store_layout(&mut self, _frame_layout: &FrameLayout) {}
 
-    /// A click on a key's hint has a `name` and no `key`. `MenuKey::Close` goes to `step_back`.
+    /// Handles a key. `name` is its binding in `[menu_keys]`, if any. A click on a key hint has a
+    /// `name` but no `key`. `MenuKey::Close` arrives only if `wants_close_key` is true.
     fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction;
 
     fn click(&mut self, part: ComponentPart, at: Position, cx: &mut Context) -> Reaction;
 
-    /// The pointer has moved onto `part` with the button still held from a click.
+    /// Handles the pointer moving over `part` while the button is still held after a click.
     fn drag(&mut self, _part: &ComponentPart) {}
 
-    /// Takes `MenuKey::Close` to leave a search, a selection or the like. Returns whether it did.
+    /// Lets the component use `MenuKey::Close` for something else, such as ending a search. Returns
+    /// true if it did, and so stays open.
     fn intercept_close(&mut self, _cx: &mut Context) -> bool {
         false
     }
 
-    /// Whether `MenuKey::Close` goes to `key`, for one that has something to do as it closes.
+    /// Whether `MenuKey::Close` is passed to `key` instead of closing the component directly.
     fn wants_close_key(&self) -> bool {
         false
     }
@@ -85,12 +89,12 @@ pub trait Component {
         Reaction::Stay
     }
 
-    /// Whether the command with this id, from `Context::send`, is its own.
+    /// Whether the component sent the command with this id, and wants its answer.
     fn awaits_answer(&self, _id: RequestId) -> bool {
         false
     }
 
-    /// Takes an answer that it awaits. Showing a failure is then up to it.
+    /// Handles an answer that the component awaits. The component must show any failure itself.
     fn answer(
         &mut self,
         _id: RequestId,
@@ -100,59 +104,64 @@ pub trait Component {
         Reaction::Stay
     }
 
-    /// The pane that the leader's keys act on, in place of the focused one.
+    /// The pane that leader keys act on while the component is open, instead of the focused pane.
     fn pane(&self) -> Option<PaneId> {
         None
     }
 
-    /// The action whose key, or whose button in the bar of its `pane`, closes it again.
+    /// The action that opened the component, if its key or its bar button also closes it.
     fn toggled_by(&self) -> Option<Action> {
         None
     }
 
-    /// Where it hangs from a button. A second click on that button closes it.
+    /// The position under the button that opened the component. A second click on that button
+    /// closes it.
     fn anchor(&self) -> Option<Position> {
         None
     }
 
-    /// Whether it stays open at a click beside it, which would throw away something typed.
+    /// Whether closing would lose typed text or a pending decision. If so, a click outside does not
+    /// close the component, and a reload waits.
     fn has_unsaved_input(&self) -> bool {
         false
     }
 
-    /// Whether it takes the place of all panes, and shows their text itself.
+    /// Whether the component hides all panes and draws their text itself, as the overview does.
     fn replaces_panes(&self) -> bool {
         false
     }
 
+    /// The theme to draw the window in while the component is open, instead of the active one.
     fn previewed_theme(&self) -> Option<&str> {
         None
     }
 }
 
-/// What a component makes of an input or an answer.
+/// What should happen after a component has handled an input or an answer.
 pub enum Reaction {
+    /// Keep the component open.
     Stay,
     Close,
-    /// Also closes the component that it was opened from.
+    /// Close the component and the one that opened it.
     CloseWithOpener,
-    /// Opens another over it.
+    /// Open another component on top.
     Open(Box<dyn Component>),
-    /// Makes way for this pane, and comes back as it was when that closes.
+    /// Hide the component while this pane is open, and bring it back when the pane closes.
     SuspendFor(PaneId),
-    /// Does it with the component still open.
+    /// Run a command and keep the component open.
     Run(UiCommand),
     CloseAndRun(UiCommand),
-    /// Closes every component, then does it.
+    /// Close every component, and then run a command.
     CloseAllAndRun(UiCommand),
 }
 
-/// All of the window above the hint line.
+/// Returns the whole window except the hint line.
 fn whole_area(ui: &Ui, model: &Model) -> Rect {
     split_rows(ui.window, ui.regions(model).main.height).0
 }
 
-/// Where a view of `pane` lies: under its bar, or over all panes if its split is small or hidden.
+/// Returns the area for a view of `pane`: its viewport, or that of the whole main area if the pane
+/// is small or hidden.
 fn pane_area(pane: PaneId, ui: &Ui, model: &Model) -> Rect {
     let viewport = ui
         .tiles(model)
@@ -163,7 +172,7 @@ fn pane_area(pane: PaneId, ui: &Ui, model: &Model) -> Rect {
         .unwrap_or(split_bar_and_viewport(ui.regions(model).main).1)
 }
 
-/// Clears the [`pane_area`] for a view, and returns it. The pane keeps its size underneath.
+/// Clears the [`pane_area`] for a view and returns it. The pane underneath keeps its size.
 fn fill_pane(p: &mut Painter, pane: PaneId, ui: &Ui, model: &Model) -> Rect {
     let area = pane_area(pane, ui, model);
     p.cover(area);
@@ -171,7 +180,8 @@ fn fill_pane(p: &mut Painter, pane: PaneId, ui: &Ui, model: &Model) -> Rect {
     area
 }
 
-/// Where a box may lie: beside the sidebar if it has room and does not hang from it.
+/// Returns the area within which a box is placed. It excludes the sidebar, unless the rest is too
+/// narrow or `anchor` is in the sidebar.
 fn area_for_box(anchor: Option<Position>, ui: &Ui, model: &Model) -> Rect {
     let main = ui.regions(model).main;
     if main.width >= MIN_OVERLAY_COLUMNS && anchor.is_none_or(|anchor| anchor.x >= main.x) {
@@ -181,7 +191,8 @@ fn area_for_box(anchor: Option<Position>, ui: &Ui, model: &Model) -> Rect {
     }
 }
 
-/// Opens a framed box as near to `anchor` as fits, or else at the top centre. Returns its area.
+/// Draws an empty framed box with a close button, as near to `anchor` as fits or else at the top
+/// centre. Returns its outer area.
 fn draw_box(
     p: &mut Painter,
     window: Rect,
@@ -207,6 +218,7 @@ fn draw_box(
     area
 }
 
+/// Returns a click target that acts as a press of this menu key.
 fn menu_key_target(name: MenuKey) -> ClickTarget {
     ClickTarget::Component(ComponentPart::Button(UiCommand::MenuKey(name)))
 }

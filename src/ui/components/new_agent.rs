@@ -1,4 +1,4 @@
-//! The New agent form: what it asks, what it suggests, and the pane that it opens.
+//! The New agent form: its fields, its suggestions, and the command that opens the pane.
 
 use std::path::{Path, PathBuf};
 
@@ -23,7 +23,7 @@ const NAME_FIELD: usize = 6;
 pub const PROMPT_FIELD: usize = 7;
 const HOST_FIELD: usize = 8;
 
-/// `place` is a host, a folder on it and a worktree's branch.
+/// Creates the form, prefilled with a host, a folder on that host and a worktree branch.
 pub fn form(
     split: Option<Axis>,
     (host, folder, branch): (Option<&String>, &Path, &str),
@@ -74,11 +74,13 @@ pub fn form(
     )
 }
 
+/// Returns a field's trimmed text, or `None` if it is blank.
 fn field_value(form: &Form, field: usize) -> Option<String> {
     Some(form.text(field).trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-/// On another machine, a folder that is not absolute is under the home folder there.
+/// Returns the Folder field as a path. A local path is made absolute. A remote one is left as
+/// typed, and its host resolves it against the home directory there.
 fn folder(form: &Form, model: &Model) -> PathBuf {
     let written = PathBuf::from(field_value(form, FOLDER_FIELD).unwrap_or_default());
     let whole = match written.strip_prefix("~") {
@@ -89,7 +91,8 @@ fn folder(form: &Form, model: &Model) -> PathBuf {
     whole.components().collect()
 }
 
-/// A host that has not named its own is taken to have this machine's, in other places.
+/// Returns the programs available on `host`. Until a remote host has reported its own, it is
+/// assumed to have the same programs as this machine.
 fn programs(cx: &Context, host: Option<&String>) -> Vec<Program> {
     let reported = host
         .and_then(|host| cx.ui.remote_programs.get(host))
@@ -103,6 +106,7 @@ fn programs(cx: &Context, host: Option<&String>) -> Vec<Program> {
         .unwrap_or_else(|| cx.ui.programs.iter().map(guess).collect())
 }
 
+/// Updates the suggestions and the worktree fields for the host and folder that are now entered.
 pub fn refresh(form: &mut Form, cx: &mut Context) {
     let (model, host) = (cx.model, field_value(form, HOST_FIELD));
     let mut folders = Vec::new();
@@ -147,7 +151,8 @@ pub fn refresh(form: &mut Form, cx: &mut Context) {
         .collect();
     // The programs may be found only after the form has opened.
     let form_field = &mut form.fields[PROGRAM_FIELD];
-    // What one machine called a program must not become a command line on another.
+    // After a change of host, clear a program title that the new host lacks: it would be run as a
+    // command line.
     if let FormKind::NewAgent { programs_host, .. } = &mut form.kind
         && std::mem::replace(programs_host, host.clone()) != host
         && form_field.suggestions.contains(&form_field.input.text())
@@ -184,6 +189,7 @@ pub fn refresh(form: &mut Form, cx: &mut Context) {
     update_worktree_fields(form, cx);
 }
 
+/// Returns the surveyed repository, if the survey is for the form's current host and folder.
 fn repository<'a>(form: &Form, cx: &'a Context) -> Option<&'a Repository> {
     let (place, repository) = cx.ui.repository_survey.as_ref()?;
     if *place != (field_value(form, HOST_FIELD), folder(form, cx.model)) {
@@ -192,7 +198,8 @@ fn repository<'a>(form: &Form, cx: &'a Context) -> Option<&'a Repository> {
     repository.as_ref().ok()
 }
 
-/// Shows the base and the files to copy once there is a branch, as its repository has them.
+/// Shows the Base and Copy fields once a branch is entered, and fills them in from a repository
+/// survey.
 fn update_worktree_fields(form: &mut Form, cx: &mut Context) {
     let has_branch = field_value(form, BRANCH_FIELD).is_some();
     let (host, folder) = (field_value(form, HOST_FIELD), folder(form, cx.model));
@@ -203,7 +210,7 @@ fn update_worktree_fields(form: &mut Form, cx: &mut Context) {
     let FormKind::NewAgent { surveyed, .. } = &mut form.kind else {
         return;
     };
-    // A name that is still being typed must not be connected to.
+    // Survey only known hosts, so that a half-typed name does not start a connection.
     let is_reachable = host.is_none()
         || cx
             .model
@@ -240,6 +247,7 @@ fn update_worktree_fields(form: &mut Form, cx: &mut Context) {
     }
 }
 
+/// Sends the command that opens the pane. Fails with a message if a field has an unclosed quote.
 pub fn submit(form: &mut Form, split: Option<Axis>, cx: &mut Context) -> Result<RequestId, String> {
     let [program, flags] =
         [PROGRAM_FIELD, FLAGS_FIELD].map(|field| field_value(form, field).unwrap_or_default());

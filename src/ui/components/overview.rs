@@ -1,4 +1,4 @@
-//! Every pane's status and last lines at once. It reads the panes and resizes none.
+//! The overview: a grid with every pane's state and last lines of output. It resizes no pane.
 
 use ratatui::layout::{Position, Rect};
 
@@ -17,9 +17,12 @@ use crate::ui::{Action, Model, Ui};
 const MIN_CARD_WIDTH: u16 = 38;
 const MIN_CARD_HEIGHT: u16 = 7;
 
+/// The component that shows a card for each pane.
 pub struct Overview {
     pub selected: Option<PaneId>,
+    /// The number of cards in each row, as last drawn.
     columns: usize,
+    /// The index of the first visible row of cards.
     top_row: usize,
 }
 
@@ -260,7 +263,8 @@ impl Component for Overview {
     }
 }
 
-/// From the bottom up, without the blank lines and rules that would fill a small card.
+/// Returns a screen's last lines, bottom first. Lines without a letter or digit are skipped to save
+/// space.
 fn last_lines(terminal: &Terminal, max_lines: usize) -> Vec<String> {
     let lines = (0..terminal.size().rows)
         .rev()

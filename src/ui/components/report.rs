@@ -1,4 +1,4 @@
-//! A page of text over its pane: a review's findings, or what a failed check printed.
+//! A read-only view of a review's findings, or of a failed check's output.
 
 use ratatui::layout::Position;
 
@@ -20,20 +20,23 @@ use crate::ui::regions::{padded, split_rows};
 use crate::ui::{Model, Ui};
 
 const SIDE_MARGIN: u16 = 2;
-/// More than this can only come from another machine, and laying it out would hold up the panes.
+/// Longer text is truncated, because laying it out would stall the event loop. Only a remote host
+/// can send this much.
 const MAX_REPORT_BYTES: usize = 64 << 10;
 
+/// A scrollable page of text that covers its pane.
 pub struct ReportView {
     pane: PaneId,
     title: String,
     text: String,
+    /// The function that lays `text` out, as Markdown or as plain text.
     lay_out: fn(&str, u16) -> StyledText,
-    /// What Send does, if the text is meant for the agent.
+    /// The command that the Send button runs. `None` if the text is not meant for the agent.
     send: Option<PaneCommand>,
     styled_text: StyledText,
-    /// The width that `page` was made for.
+    /// The width at which `styled_text` was laid out.
     columns: u16,
-    /// It shows no row of its own, and only scrolls.
+    /// The scroll position. This view does not show a current row.
     cursor: RowCursor,
 }
 
@@ -47,7 +50,8 @@ impl ReportView {
         }
     }
 
-    /// It opens at the end, where a test runner sums up.
+    /// Creates the view of a failed check's output. It opens at the end, where test runners print
+    /// their summary.
     pub fn check(pane: PaneId, failed: &FailedCheck) -> Self {
         let mut report = Self::new(pane, failed.verdict.clone(), &failed.output);
         report.cursor.top = usize::MAX;

@@ -1,4 +1,5 @@
-//! What the views over a pane share: a cursor over rows, a search field and the row of keys.
+//! Parts shared by the Changes, Turns and report views: a row cursor, a search box and drawing
+//! helpers.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -13,16 +14,18 @@ use crate::ui::markdown::{self, TextStyle};
 use crate::ui::paint::{FrameLayout, Painter, take_right};
 use crate::ui::regions::{padded, scroll_into_view};
 
+/// The current row and the scroll position of a view.
 #[derive(Default)]
 pub struct RowCursor {
     pub row: usize,
-    /// The first row in view, and how many there are.
+    /// The index of the first visible row.
     pub top: usize,
+    /// The number of rows that fit on screen.
     pub page_rows: usize,
 }
 
 impl RowCursor {
-    /// The rows that a key moves it by, if it is such a key.
+    /// Returns how many rows down a key moves the cursor, or `None` if it is not a movement key.
     pub fn motion(&self, name: Option<MenuKey>, view_key: Option<ViewKey>) -> Option<isize> {
         let page = self.page_rows.max(2) as isize - 1;
         Some(match (name, view_key) {
@@ -36,6 +39,7 @@ impl RowCursor {
         })
     }
 
+    /// Moves the cursor down `by` rows, within `rows` in total, and keeps it visible.
     pub fn step(&mut self, by: isize, rows: usize) {
         self.row = self
             .row
@@ -47,7 +51,7 @@ impl RowCursor {
         self.top = self.top_for_height(self.page_rows, rows);
     }
 
-    /// Scrolls, and takes the cursor along only as far as it must.
+    /// Scrolls down `by` rows, and moves the cursor only if it would leave the screen.
     pub fn wheel(&mut self, by: isize, rows: usize) {
         self.top = self
             .top
@@ -59,12 +63,13 @@ impl RowCursor {
             .min(rows.saturating_sub(1));
     }
 
-    /// With a few rows above it in view.
+    /// Moves the cursor to `row`, and scrolls so that it is a quarter of the way down the screen.
     pub fn jump(&mut self, row: usize) {
         self.row = row;
         self.top = row.saturating_sub(self.page_rows / 4);
     }
 
+    /// Returns the first visible row that keeps the cursor on screen, in a view `height` rows high.
     pub fn top_for_height(&self, height: usize, rows: usize) -> usize {
         scroll_into_view(self.top, Some(self.row), height.max(1), rows)
     }
@@ -75,10 +80,12 @@ impl RowCursor {
     }
 }
 
+/// A view's search: the input while it is being typed, and the phrase that was entered.
 #[derive(Default)]
 pub struct SearchBox {
-    /// While the person types in it.
+    /// The input, present only while the user types in it.
     pub field: Option<TextField>,
+    /// The active search phrase.
     pub phrase: Option<Phrase>,
 }
 
@@ -87,7 +94,7 @@ impl SearchBox {
         self.field = Some(TextField::new("", false));
     }
 
-    /// Takes a key while the field is open. Returns whether a search was entered.
+    /// Handles a key while the input is open. Returns true if the key submitted the search.
     pub fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>) -> bool {
         if name == Some(MenuKey::Accept) {
             let text = self.field.take().map(|field| field.text());
@@ -100,7 +107,7 @@ impl SearchBox {
         false
     }
 
-    /// Where the phrase first is in a line.
+    /// Returns the byte range of the first match in `text`, or an empty range.
     pub fn match_range(&self, text: &str) -> std::ops::Range<usize> {
         let found = self
             .phrase
@@ -109,7 +116,8 @@ impl SearchBox {
         found.map_or(0..0, |(at, length)| at..at + length)
     }
 
-    /// The last row of a view: the field, or else the keys and what is searched for.
+    /// Draws a view's bottom row: the search input if it is open, or else key hints and the active
+    /// phrase.
     pub fn draw_footer(
         &self,
         p: &mut Painter,
@@ -135,11 +143,12 @@ impl SearchBox {
     }
 }
 
+/// Returns a click target that acts as a press of this view key.
 pub fn view_key_target(key: ViewKey) -> ClickTarget {
     ClickTarget::Component(ComponentPart::ViewKey(key, None))
 }
 
-/// A button at the end of `line`.
+/// Draws a text button at the right of `line`, and shrinks `line`.
 pub fn draw_header_button(p: &mut Painter, line: &mut Rect, label: &str, target: ClickTarget) {
     let style = p.styles.foreground(Role::Accent).bold();
     p.button_in(
@@ -159,7 +168,7 @@ pub fn draw_close_button(p: &mut Painter, line: &mut Rect) {
     );
 }
 
-/// `found` is the part of its text that a search has found.
+/// Draws one row of styled text, and highlights the byte range `found` as a search match.
 pub fn draw_markdown(
     p: &mut Painter,
     line: Rect,
@@ -191,7 +200,7 @@ pub fn draw_markdown(
     });
 }
 
-/// Marks how far down `area` is scrolled, in its last column.
+/// Draws a scrollbar in the last column of `area`, if the content's `rows` do not fit.
 pub fn draw_scrollbar(p: &mut Painter, area: Rect, top: usize, rows: usize) {
     let height = usize::from(area.height);
     if rows > height && !area.is_empty() {

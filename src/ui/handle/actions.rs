@@ -1,4 +1,4 @@
-//! What each action of the table does.
+//! Implements each [`Action`].
 
 use super::history::HistoryRequest;
 use super::{components, cues, dismiss_problems, execute, history, splits};
@@ -16,6 +16,7 @@ use crate::ui::requests::OnAnswer;
 use crate::ui::text::pluralize;
 use crate::ui::{Action, Effect};
 
+/// Runs an action, or shows why it is unavailable.
 pub(super) fn run_action(cx: &mut Context, action: Action, id: Option<PaneId>) {
     let pane = cx.model.pane(id);
     if let Some(reason) = action.unavailable_reason(cx.ui, cx.model, pane) {
@@ -83,6 +84,7 @@ pub(super) fn run_action(cx: &mut Context, action: Action, id: Option<PaneId>) {
     }
 }
 
+/// Runs an action that needs a pane.
 fn run_pane_action(cx: &mut Context, action: Action, pane: &PaneDetails) {
     use Action::*;
     let id = pane.id;
@@ -200,6 +202,7 @@ fn run_pane_action(cx: &mut Context, action: Action, pane: &PaneDetails) {
     }
 }
 
+/// Opens the New agent form, prefilled with the focused pane's host and folder.
 pub(super) fn new_agent(cx: &mut Context, split: Option<Axis>) {
     cx.send_then(Command::FindPrograms, OnAnswer::IgnoreError);
     let beside = cx.model.pane(cx.ui.focused());
@@ -212,7 +215,7 @@ pub(super) fn new_agent(cx: &mut Context, split: Option<Axis>) {
     );
 }
 
-/// Asks first if ending the pane's program may cost something.
+/// Stops or restarts a pane. It asks for confirmation first if work, a draft or cues could be lost.
 fn stop_or_restart(cx: &mut Context, pane: &PaneDetails, verb: &'static str, command: PaneCommand) {
     let info = &pane.info;
     let is_running = info.status != Status::Exited;
@@ -261,7 +264,7 @@ fn open_overview(cx: &mut Context, selected: PaneId) {
     cx.open(Overview::new(Some(selected)));
 }
 
-/// Where the sidebar has no room, the overview stands in for it.
+/// Shows or hides the sidebar. If the window is too narrow for it, this opens the overview instead.
 fn toggle_sidebar(cx: &mut Context, pane: PaneId) {
     let shows = |choice| {
         !Regions::new(cx.ui.window, cx.model.config, cx.model.panes.len(), choice)

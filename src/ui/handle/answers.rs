@@ -1,4 +1,4 @@
-//! What follows from the answer to a command.
+//! Handles the server's answers to commands.
 
 use super::{components, splits};
 use crate::protocol::{
@@ -14,6 +14,8 @@ use crate::ui::requests::{
 };
 use crate::ui::text::{ellipsize, one_line, pluralize};
 
+/// Passes an answer to the component that awaits it, if any, and applies the request's
+/// [`OnAnswer`].
 pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
     if let Err(Fault::NeedsConsent(texts, host)) = &result
         && let Some(command) = cx.ui.requests.suspend_for_consent(id)
@@ -121,6 +123,7 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
     }
 }
 
+/// Builds the message shown after a copy. If the copy may have failed, it says how to fix that.
 fn copy_message(characters: usize, doubt: Option<Desktop>) -> String {
     let amount = pluralize(characters, "character");
     let remedy = match doubt {
@@ -132,7 +135,8 @@ fn copy_message(characters: usize, doubt: Option<Desktop>) -> String {
     format!("Sent {amount} to the terminal. If they do not paste, {remedy}")
 }
 
-/// Tells of a refusal that no open form shows, and finds a place for the text that was refused.
+/// Shows an error that no open component will show. Rejected text is saved as a prompt, unless the
+/// composer still has it.
 fn report_error(cx: &mut Context, request: &PendingRequest, why: String) {
     let message = match &request.on_answer {
         OnAnswer::IgnoreError | OnAnswer::StoreRepository(_) | OnAnswer::StoreHostPrograms(_) => {
@@ -160,6 +164,7 @@ fn report_error(cx: &mut Context, request: &PendingRequest, why: String) {
     cx.ui.notices.show_warning(pane_id, message);
 }
 
+/// Shows the messages and warnings of the panes that accepted a cue.
 fn report_placements(cx: &mut Context, mut placements: Vec<Placement>, on_answer: &OnAnswer) {
     placements.retain(|placement| placement_error(placement).is_none());
     if placements.len() > 1 {
@@ -172,7 +177,7 @@ fn report_placements(cx: &mut Context, mut placements: Vec<Placement>, on_answer
         if let Some(text) = placement.text {
             cx.show_pane_message(placement.pane, text);
         }
-        // A form shows a command's warning before it is sent. A button has no form.
+        // A command's warning was already shown in its form. A button has no form, so warn here.
         if let (OnAnswer::ShowButtonWarning, Some(warning), Some(cue)) =
             (on_answer, placement.warning, placement.cues.last())
         {
@@ -187,6 +192,7 @@ fn report_placements(cx: &mut Context, mut placements: Vec<Placement>, on_answer
     }
 }
 
+/// Stores the New agent form's values as suggestions for next time.
 fn remember_choices(cx: &mut Context, choices: NewAgentChoices) {
     if let Some(folder) = choices.folder {
         push_recent(&mut cx.prefs.folders, folder);

@@ -1,4 +1,4 @@
-//! Opens components, hands them input, and does what they come to.
+//! Opens components, passes input to them, and applies their reactions.
 
 use ratatui::layout::Position;
 
@@ -11,6 +11,7 @@ use crate::ui::components::{Component, Form, List, ListKind, Reaction};
 use crate::ui::context::Context;
 use crate::ui::keys::MenuKey;
 
+/// Opens a list. One that has a button in the bar appears under that button, or at the click.
 pub(super) fn open_list(cx: &mut Context, kind: ListKind, pane: Option<PaneId>) {
     let button = match kind {
         ListKind::Commands => Some(Action::Commands),
@@ -42,7 +43,7 @@ pub(super) fn open_form(cx: &mut Context, mut form: Form) {
     cx.open(form);
 }
 
-/// Lets the component that shows catch up with the model.
+/// Updates the topmost component from the model.
 pub fn update(cx: &mut Context) {
     if let Some(mut component) = cx.ui.components.pop() {
         component.update(cx);
@@ -50,6 +51,8 @@ pub fn update(cx: &mut Context) {
     }
 }
 
+/// Passes a key to the topmost component. The Close key closes it, unless the component handles
+/// that key.
 pub(super) fn menu_key(cx: &mut Context, name: Option<MenuKey>, key: Option<&Key>) {
     dispatch(cx, |component, cx| match name {
         Some(MenuKey::Close) if component.intercept_close(cx) => Reaction::Stay,
@@ -58,12 +61,13 @@ pub(super) fn menu_key(cx: &mut Context, name: Option<MenuKey>, key: Option<&Key
     });
 }
 
-/// Hands an input to the component that shows.
+/// Passes an input to the topmost component, and applies its reaction.
 pub(super) fn dispatch(
     cx: &mut Context,
     input: impl FnOnce(&mut dyn Component, &mut Context) -> Reaction,
 ) {
-    // Otherwise the input is for what the person last saw.
+    // Update only if earlier input changed the state. Otherwise this input refers to the frame on
+    // screen.
     if cx.ui.stale {
         update(cx);
     }
@@ -72,7 +76,8 @@ pub(super) fn dispatch(
     }
 }
 
-/// Takes a component off the stack for one call, and does what comes of it.
+/// Calls the component at `index` in the stack, and applies its reaction. The component is off the
+/// stack during the call, so that it can borrow `cx`.
 pub(super) fn dispatch_at(
     cx: &mut Context,
     index: usize,
@@ -89,7 +94,7 @@ pub(super) fn dispatch_at(
             cx.ui.components.push(next);
         }
         Reaction::SuspendFor(pane) => {
-            // The other pane is to take this one's place in a split.
+            // Focus the component's pane, so that the new pane replaces that one in a split.
             if let Some(own) = component.pane() {
                 super::splits::show(cx, own, None);
             }

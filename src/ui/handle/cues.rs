@@ -1,4 +1,4 @@
-//! From a button, a command or a prompt to a cue, asking first where that is due.
+//! Turns a button, a command or a prompt into a cue, and opens a form first where one is needed.
 
 use super::components;
 use crate::config::CustomCommand;
@@ -9,6 +9,8 @@ use crate::ui::components::{Form, TextField};
 use crate::ui::context::Context;
 use crate::ui::requests::OnAnswer;
 
+/// Queues `cueable` in `panes`, or opens a form if it needs values, has a warning or is the
+/// project's.
 pub(super) fn queue_cue(cx: &mut Context, panes: Vec<PaneId>, cueable: Cueable) {
     match cueable {
         Cueable::Button(button) => {
@@ -29,7 +31,8 @@ pub(super) fn queue_cue(cx: &mut Context, panes: Vec<PaneId>, cueable: Cueable) 
     }
 }
 
-/// Never opens a dialog: the person may be typing to the agent.
+/// Presses a bar button for one pane. This never opens a dialog, because the user may be typing to
+/// the agent.
 fn press_button(cx: &mut Context, pane: &PaneDetails, button: Button, prefix_pane_name: bool) {
     let name = if prefix_pane_name {
         format!("{}: ", pane.info.name)
@@ -65,8 +68,9 @@ fn run_custom(cx: &mut Context, panes: Vec<PaneId>, command: &CustomCommand, fro
     }
 }
 
+/// Opens the composer with its stored text.
 pub(super) fn compose(cx: &mut Context, panes: Vec<PaneId>) {
-    // A text that is on its way must not be offered a second time. Its request still holds it.
+    // Do not offer text that is still being sent. If sending fails, the request has its own copy.
     if cx.ui.requests.is_sending(&cx.prefs.composer) {
         cx.prefs.composer.clear();
     }
@@ -89,7 +93,7 @@ pub(super) fn edit_cue(cx: &mut Context, pane: PaneId, cue: CueId) {
     }
 }
 
-/// Opens a form on `text`, unless a field cannot hold all of it.
+/// Opens a form for editing `text`, or shows a warning if the text is too long for a field.
 pub(super) fn open_form_if_text_fits(
     cx: &mut Context,
     text: &str,

@@ -11,19 +11,22 @@ use crate::ui::effect::pane_command;
 use crate::ui::keys::{HistoryKey, MenuKey};
 use crate::ui::requests::OnAnswer;
 
-/// The keyboard is on a pane's text, and not with its program.
+/// The state of the mode in which keys select and search a pane's text instead of going to its
+/// program.
 pub struct SelectionMode {
     pub pane: PaneId,
     pub search_field: TextField,
-    /// Keys go to the needle.
+    /// Whether keys edit the search field, instead of moving the caret.
     pub is_typing: bool,
+    /// Whether the last search found nothing.
     pub has_no_match: bool,
-    /// A long history is searched a share at a time, between frames.
+    /// The search in progress. A long history is searched in steps, between frames.
     pub search: Option<Search>,
-    /// Where the search began, since each change of the needle searches from there.
+    /// The view when the search began. Each edit of the search text searches again from there.
     search_origin: View,
 }
 
+/// Returns the caret movement for a key, if it is a movement key.
 fn motion(name: HistoryKey) -> Option<Motion> {
     Some(match name {
         HistoryKey::Left => Motion::Left,
@@ -42,6 +45,8 @@ fn motion(name: HistoryKey) -> Option<Motion> {
     })
 }
 
+/// Calls `change` with the pane's view and terminal, and requests a redraw. `None` if the pane has
+/// no terminal.
 pub(super) fn with_view<T>(
     cx: &mut Context,
     pane: PaneId,
@@ -52,7 +57,7 @@ pub(super) fn with_view<T>(
     Some(change(cx.ui.views.entry(pane).or_default(), terminal))
 }
 
-/// What a person can want of a pane's history.
+/// What the user asked to do with a pane's scrollback. Negative amounts scroll down.
 #[derive(Clone, Copy)]
 pub enum HistoryRequest {
     LinesUp(i32),
@@ -61,7 +66,8 @@ pub enum HistoryRequest {
     Search,
 }
 
-/// A pane on another machine keeps its history there until it is wanted.
+/// Scrolls, selects or searches a pane's history. A remote pane's history is fetched from its host
+/// first.
 pub(super) fn browse(cx: &mut Context, pane: PaneId, request: HistoryRequest) {
     let is_remote = cx
         .model
@@ -84,6 +90,7 @@ pub(super) fn browse(cx: &mut Context, pane: PaneId, request: HistoryRequest) {
     }
 }
 
+/// Applies `request` to the history that this server already has.
 pub(super) fn browse_local(cx: &mut Context, pane: PaneId, request: HistoryRequest) {
     match request {
         HistoryRequest::LinesUp(lines) => {
@@ -138,6 +145,7 @@ fn enter_selection_mode(cx: &mut Context, pane: PaneId, searching: bool) {
     });
 }
 
+/// Handles a key in selection mode: it edits the search text, or acts as a history key.
 pub(super) fn selection_mode_key(cx: &mut Context, chord: Chord, key: &Key) {
     let config = cx.model.config;
     let Some(selecting) = cx
@@ -160,6 +168,7 @@ pub(super) fn selection_mode_key(cx: &mut Context, chord: Chord, key: &Key) {
     }
 }
 
+/// Edits the search text, and restarts the search from where it began.
 pub(super) fn edit_search_field(cx: &mut Context, change: impl FnOnce(&mut TextField)) {
     if let Some(selecting) = &mut cx.ui.selecting {
         change(&mut selecting.search_field);
@@ -171,6 +180,7 @@ pub(super) fn edit_search_field(cx: &mut Context, change: impl FnOnce(&mut TextF
 }
 
 impl SelectionMode {
+    /// Runs a few more steps of the search in progress, if there is one.
     pub fn continue_search(&mut self, view: &mut View, terminal: &Terminal) {
         const STEPS_PER_FRAME: usize = 3;
         let Some(search) = &mut self.search else {
@@ -183,6 +193,7 @@ impl SelectionMode {
     }
 }
 
+/// Runs a key of `[history_keys]` in selection mode.
 pub(super) fn history_key(cx: &mut Context, name: HistoryKey) {
     cx.ui.stale = true;
     let Some(selecting) = &mut cx.ui.selecting else {
@@ -217,7 +228,7 @@ pub(super) fn history_key(cx: &mut Context, name: HistoryKey) {
     }
 }
 
-/// Returns whether anything was selected.
+/// Copies the pane's selection to the clipboard. Returns false if nothing is selected.
 pub(super) fn copy(cx: &mut Context, pane: PaneId) -> bool {
     let selection = with_view(cx, pane, |view, terminal| view.copy_selection(terminal));
     let Some(selection) = selection.flatten() else {

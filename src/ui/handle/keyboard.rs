@@ -1,4 +1,5 @@
-//! Decides whom a key is for: the leader's table, a menu, the history, or the pane.
+//! Routes each key to the leader's bindings, the open component, selection mode or the focused
+//! pane.
 
 use super::{components, execute, history};
 use crate::config::Chord;
@@ -12,16 +13,21 @@ use crate::ui::{Action, Effect};
 
 const MAX_PRESSED_KEYS: usize = 16;
 
+/// What must be remembered from one key to the next.
 #[derive(Default)]
 pub struct KeyboardState {
+    /// Whether the leader key was just pressed, so that the next key names an action.
     pub after_leader: bool,
-    /// A border has just moved, so its keys work again without the leader.
+    /// Whether the last key moved a split's border. If so, the border keys repeat without the
+    /// leader.
     is_resizing: bool,
-    /// The latest keys and the pane that got each, so that a release follows its press.
+    /// Recently pressed keys and the pane that received each, so that the release goes to the same
+    /// pane.
     pressed_keys: Vec<(Code, Option<PaneId>)>,
 }
 
-/// The first reading of the key that means something now, or else the key as it was reported.
+/// Converts a key to a chord. Of the key's possible readings, it picks the first that is bound in
+/// the current mode, or else the one that the terminal reported.
 fn resolve_chord(cx: &Context, key: &Key) -> Option<Chord> {
     if key.code == Code::Other || key.mods.meta {
         return None;
@@ -34,6 +40,7 @@ fn resolve_chord(cx: &Context, key: &Key) -> Option<Chord> {
     chords.find(|chord| is_bound(cx, *chord, key)).or(reported)
 }
 
+/// Whether `chord` has a binding in the current mode.
 fn is_bound(cx: &Context, chord: Chord, key: &Key) -> bool {
     let config = cx.model.config;
     let is_moving = cx
@@ -48,17 +55,18 @@ fn is_bound(cx: &Context, chord: Chord, key: &Key) -> bool {
     } else if is_moving && cx.ui.components.is_empty() {
         HistoryKey::for_chord(chord, config).is_some()
     } else {
-        // In a field, a letter of any script is text.
+        // A key that types text, in any alphabet, is input for a field and never a binding.
         is_modal_open(cx) && key.text().is_none() && MenuKey::for_chord(chord, config).is_some()
     }
 }
 
-/// The pane that the keys after the leader act on.
+/// Returns the pane that leader keys act on: the open component's pane, or else the focused one.
 fn target_pane(cx: &Context) -> Option<PaneId> {
     let open = cx.ui.components.last();
     open.and_then(|open| open.pane()).or(cx.ui.focused())
 }
 
+/// Returns the command to run if `chord` is bound to a custom command.
 fn custom_command(cx: &Context, chord: Chord) -> Option<UiCommand> {
     let pane = cx.model.pane(target_pane(cx))?;
     let (_, cueable) = pane
@@ -67,7 +75,7 @@ fn custom_command(cx: &Context, chord: Chord) -> Option<UiCommand> {
     Some(UiCommand::QueueCue(vec![pane.id], cueable))
 }
 
-/// Shift may go up before its letter does.
+/// Lowercases a letter, so that a release matches its press even if Shift was released first.
 fn unshifted(code: Code) -> Code {
     match code {
         Code::Char(c) => Code::Char(c.to_ascii_lowercase()),
@@ -87,13 +95,14 @@ pub(super) fn key(cx: &mut Context, key: Key) {
     pressed_keys.truncate(MAX_PRESSED_KEYS);
     pressed_keys.insert(0, (code, pane));
     match pane {
-        // A modifier on its own is no typing, and must not scroll back to the bottom.
+        // A modifier on its own is not typing, so it must not scroll the pane to the bottom.
         Some(pane) if code == Code::Other => cx.effects.push(Effect::Input(pane, Input::Key(key))),
         Some(pane) => send_to_pane(cx, pane, Input::Key(key)),
         None => cx.ui.stale = true,
     }
 }
 
+/// Sends a key release to the pane that received the press.
 pub(super) fn release(cx: &mut Context, key: Key) {
     let pressed = cx
         .ui
@@ -130,18 +139,19 @@ pub(super) fn paste(cx: &mut Context, text: String) {
     }
 }
 
-/// Whether the person has opened something that takes keys.
+/// Whether a component or selection mode has the keyboard.
 fn is_modal_open(cx: &Context) -> bool {
     !cx.ui.components.is_empty() || cx.ui.selecting.is_some()
 }
 
+/// Sends input to a pane, scrolls the pane to the bottom and closes the context popover.
 fn send_to_pane(cx: &mut Context, pane: PaneId, input: Input) {
     cx.ui.stale |=
         cx.ui.views.remove(&pane).is_some() | cx.ui.notices.context_popover.take().is_some();
     cx.effects.push(Effect::Input(pane, input));
 }
 
-/// Returns whether the key was for cuebar.
+/// Handles a key that may be meant for cuebar. Returns false if it should go to the focused pane.
 fn handle_chord(cx: &mut Context, chord: Chord, key: &Key) -> bool {
     let config = cx.model.config;
     cx.ui.stale |= cx.ui.pointer.clear_hover();
@@ -154,7 +164,7 @@ fn handle_chord(cx: &mut Context, chord: Chord, key: &Key) -> bool {
         run_leader_chord(cx, chord);
     } else if chord == config.leader {
         cx.ui.keyboard.after_leader = true;
-        // The next key may belong to a command in the project's file.
+        // Reread the project's file, which may bind the next key to a command.
         if let Some(pane) = cx.ui.focused() {
             cx.send_to(pane, PaneCommand::Rescan { commands: false });
         }
@@ -165,7 +175,7 @@ fn handle_chord(cx: &mut Context, chord: Chord, key: &Key) -> bool {
     } else if cx.model.panes.is_empty() {
         welcome_key(cx, MenuKey::for_chord(chord, config));
     } else if chord.key == Code::Esc && cx.ui.notices.context_popover.is_some() {
-        // Passed on, it would interrupt the agent.
+        // Do not forward this Esc: it would interrupt the agent.
         cx.ui.notices.context_popover = None;
     } else {
         return key.text().is_none() && repeat_without_leader(cx, chord, is_resizing);
@@ -173,6 +183,8 @@ fn handle_chord(cx: &mut Context, chord: Chord, key: &Key) -> bool {
     true
 }
 
+/// Runs a scroll key while scrolled back, or a border key after a resize, without needing the
+/// leader. Returns whether it did.
 fn repeat_without_leader(cx: &mut Context, chord: Chord, is_resizing: bool) -> bool {
     let scrolled = cx
         .ui
@@ -189,6 +201,7 @@ fn repeat_without_leader(cx: &mut Context, chord: Chord, is_resizing: bool) -> b
     action.is_some()
 }
 
+/// Runs the action or custom command that is bound to `chord` after the leader key.
 fn run_leader_chord(cx: &mut Context, chord: Chord) {
     let config = cx.model.config;
     let open = cx.ui.components.last();
@@ -221,6 +234,7 @@ fn run_leader_chord(cx: &mut Context, chord: Chord) {
     execute(cx, ui_command);
 }
 
+/// Handles a key on the welcome screen.
 fn welcome_key(cx: &mut Context, name: Option<MenuKey>) {
     let mut choices = welcome_choices(cx.ui, cx.model);
     let (row, total) = (cx.ui.welcome_row.min(choices.len() - 1), choices.len());

@@ -1,4 +1,5 @@
-//! Reads input and answers, and makes of them changes to the interface and effects for the server.
+//! Handles input and the answers to commands, by updating the interface's state and emitting
+//! effects.
 
 mod actions;
 mod answers;
@@ -23,6 +24,7 @@ use crate::protocol::{Command, PaneCommand};
 use crate::term::Input;
 use crate::ui::requests::OnAnswer;
 
+/// Routes an input event to the keyboard or the mouse handler.
 pub fn input(cx: &mut Context, input: Input) {
     match input {
         Input::Key(key) if key.release => keyboard::release(cx, key),
@@ -39,10 +41,11 @@ pub fn input(cx: &mut Context, input: Input) {
     }
 }
 
+/// Runs a [`UiCommand`].
 fn execute(cx: &mut Context, ui_command: UiCommand) {
     cx.ui.stale = true;
     match ui_command {
-        // The list of earlier panes keeps its own ticks.
+        // The list of panes to restore handles `ToggleRestore` itself.
         UiCommand::Nothing | UiCommand::ToggleRestore(_) => {}
         UiCommand::RunAction(action, pane) => {
             actions::run_action(cx, action, pane.or(cx.ui.focused()))
@@ -116,7 +119,7 @@ fn execute(cx: &mut Context, ui_command: UiCommand) {
     }
 }
 
-/// The problems, which from now on show only as a count.
+/// Marks the current config problems as read, so that they show only as a count, and returns them.
 fn dismiss_problems(cx: &mut Context) -> Vec<String> {
     let problems = cx.model.problems_for(cx.model.pane(cx.ui.focused()));
     let problems: Vec<_> = problems.cloned().collect();

@@ -1,4 +1,4 @@
-//! The mouse: hover, clicks, drags and the wheel.
+//! Handles the mouse: hovering, clicks, drags and the wheel.
 
 use std::time::Duration;
 
@@ -17,20 +17,25 @@ const DOUBLE_CLICK_INTERVAL: Duration = Duration::from_millis(400);
 const LEFT_BUTTON: u8 = 0;
 const RIGHT_BUTTON: u8 = 2;
 
+/// What must be remembered from one mouse event to the next.
 #[derive(Default)]
 pub struct PointerState {
+    /// The area of the click target under the pointer.
     pub hovered: Option<Rect>,
     drag: Option<DragTarget>,
-    /// When, where, and how many in a row.
+    /// The time and position of the last click, and its number in a run of rapid clicks.
     last_click: Option<(Uptime, Position, usize)>,
 }
 
-/// What a held button belongs to, wherever the pointer goes.
+/// What the held mouse button was pressed on. It receives all events until the button is released.
 enum DragTarget {
+    /// A pane's program that handles the mouse itself, with the pane's viewport.
     Program(PaneId, Rect),
+    /// A text selection in the pane whose viewport is `area`.
     Selection {
         pane: PaneId,
         area: Rect,
+        /// True after a single click until the pointer moves. The release then copies nothing.
         is_empty: bool,
     },
     Border(SplitBorder),
@@ -39,7 +44,8 @@ enum DragTarget {
 }
 
 impl PointerState {
-    /// The hand has gone to the keyboard. Returns whether something was lit.
+    /// Forgets the hovered target and the last click, when the user types. Returns whether a target
+    /// was hovered.
     pub fn clear_hover(&mut self) -> bool {
         self.last_click = None;
         self.hovered.take().is_some()
@@ -49,6 +55,7 @@ impl PointerState {
         matches!(&self.drag, Some(DragTarget::Border(held)) if held.split_area == border.split_area)
     }
 
+    /// Records a click, and returns 1 for a single click, 2 for a double click, and so on.
     fn count_click(&mut self, at: Position, now: Uptime) -> usize {
         let follows =
             |&(time, place, _): &_| place == at && now.since(time) < DOUBLE_CLICK_INTERVAL;
@@ -58,7 +65,7 @@ impl PointerState {
     }
 }
 
-/// The nearest cell of `area`, counted from its corner.
+/// Converts a mouse event to coordinates relative to `area`, clamped to lie inside it.
 fn relative_to(area: Rect, mouse: Mouse) -> Mouse {
     let x = mouse
         .x
@@ -84,7 +91,7 @@ pub(super) fn mouse(cx: &mut Context, mouse: Mouse) {
     match mouse.kind {
         MouseKind::Move => hover(cx, mouse, area, target),
         MouseKind::Press(button) => {
-            // A terminal may report no motion, and a row shows its tools only once pointed at.
+            // Some terminals report no motion, and a row shows its buttons only once it is hovered.
             if matches!(
                 target,
                 ClickTarget::Component(_) | ClickTarget::SidebarRow(_)
@@ -99,7 +106,8 @@ pub(super) fn mouse(cx: &mut Context, mouse: Mouse) {
     }
 }
 
-/// Whether a report over a pane is for its program.
+/// Whether a mouse event over a pane goes to its program. `wants` tests the program's terminal
+/// modes.
 fn is_for_program(
     cx: &Context,
     pane: PaneId,
@@ -119,6 +127,7 @@ fn is_for_program(
     is_running && wants_mouse_report && !is_for_cuebar && cx.ui.lines_scrolled(pane, cx.model) == 0
 }
 
+/// Sends a mouse event to the program in the pane whose viewport is `area`.
 fn forward(cx: &mut Context, pane: PaneId, area: Rect, mouse: Mouse) {
     cx.effects
         .push(Effect::Input(pane, Input::Mouse(relative_to(area, mouse))));
@@ -170,7 +179,8 @@ fn press(cx: &mut Context, button: u8, mouse: Mouse, area: Rect, target: ClickTa
                 }
                 part => components::dispatch(cx, |component, cx| component.click(part, at, cx)),
             }
-            // The same cell may now hold a button of the bar.
+            // The click may uncover a bar button, and a click on that must not count as a double
+            // click.
             cx.ui.pointer.last_click = None;
         }
         ClickTarget::Component(_) => {}
@@ -198,7 +208,8 @@ fn press(cx: &mut Context, button: u8, mouse: Mouse, area: Rect, target: ClickTa
     }
 }
 
-/// Closes the menu, and returns whether the click also does its usual job.
+/// Handles a click outside the open component, which closes unless it has unsaved input. Returns
+/// whether the click should also act on its target.
 fn click_outside_component(cx: &mut Context, target: &ClickTarget) -> bool {
     let reopens = match cx.ui.components.last() {
         Some(open) if open.has_unsaved_input() => return false,
@@ -337,7 +348,8 @@ fn wheel(cx: &mut Context, mouse: Mouse, area: Rect, target: ClickTarget) {
     }
 }
 
-/// A double click must not queue two cues, cancel two, or open two panes.
+/// Whether only the first click of a double click runs this command. A double click must not queue
+/// two cues, cancel two, or open two panes.
 fn ignores_double_click(ui_command: &UiCommand) -> bool {
     match ui_command {
         UiCommand::RunAction(action, _) => action.button().is_some() || *action == Action::SendNow,

@@ -8,6 +8,7 @@ use crate::ui::components::ListKind;
 use crate::ui::context::Context;
 use crate::ui::layout::Axis;
 
+/// Focuses a pane and brings it on screen, in a new split if `split` is given.
 pub(super) fn show(cx: &mut Context, pane: PaneId, split: Option<Axis>) {
     if cx.model.pane(pane).is_some() {
         cx.ui.arrangement.show(pane, split);
@@ -17,6 +18,7 @@ pub(super) fn show(cx: &mut Context, pane: PaneId, split: Option<Axis>) {
     }
 }
 
+/// Focuses the pane `step` places after `from` in the sidebar, wrapping around.
 pub(super) fn cycle(cx: &mut Context, from: PaneId, step: isize) {
     let panes = cx.model.panes_in_sidebar_order();
     if let Some(index) = panes.iter().position(|pane| pane.id == from) {
@@ -28,8 +30,8 @@ pub(super) fn cycle(cx: &mut Context, from: PaneId, step: isize) {
     }
 }
 
-/// To the pane that has waited longest. From one that waits, on to the next, so that a pane
-/// left unanswered does not trap the key.
+/// Focuses the pane that has needed the user longest. If `from` itself needs the user, it moves to
+/// the next longest, so that repeating the key visits them all.
 pub(super) fn focus_next_needing_attention(cx: &mut Context, from: PaneId) {
     let waiting = cx
         .model
@@ -48,7 +50,8 @@ pub(super) fn focus_next_needing_attention(cx: &mut Context, from: PaneId) {
     }
 }
 
-/// Swaps a pane with its neighbour in the list, or at a group's edge the two groups.
+/// Moves a pane up or down one place in the sidebar. At the edge of a group, it swaps the two
+/// groups.
 pub(super) fn reorder(cx: &mut Context, pane: PaneId, step: isize) {
     let panes = cx.model.panes_in_sidebar_order();
     let index = panes.iter().position(|other| other.id == pane).unwrap_or(0);
@@ -62,10 +65,12 @@ pub(super) fn reorder(cx: &mut Context, pane: PaneId, step: isize) {
         other.group_folder() == earlier.group_folder()
             && other.group_folder() != later.group_folder()
     });
-    // A group stands where its first pane does, so only a move upwards keeps the others in place.
+    // A group is ordered by its first pane, so always move the later pane up: that leaves other
+    // groups in place.
     move_pane(cx, later.id, first_of_group.unwrap_or(&earlier).id);
 }
 
+/// Moves `pane` to the position that `onto` has in the list of panes.
 pub(super) fn move_pane(cx: &mut Context, pane: PaneId, onto: PaneId) {
     let index = cx.model.panes.iter().position(|other| other.id == onto);
     if let Some(index) = index {
@@ -73,6 +78,8 @@ pub(super) fn move_pane(cx: &mut Context, pane: PaneId, onto: PaneId) {
     }
 }
 
+/// Starts splitting a pane: asks which hidden pane to show, or opens the New agent form if none is
+/// hidden.
 pub(super) fn split(cx: &mut Context, pane: PaneId, axis: Axis) {
     show(cx, pane, None);
     if !cx
@@ -94,6 +101,8 @@ pub(super) fn split(cx: &mut Context, pane: PaneId, axis: Axis) {
     }
 }
 
+/// Focuses the nearest pane along `axis`. `direction` is -1 for left or up, and 1 for right or
+/// down.
 pub(super) fn move_focus(cx: &mut Context, from: PaneId, axis: Axis, direction: i32) {
     cx.ui.arrangement.zoomed = false;
     let tiles = cx.ui.tiles(cx.model);
@@ -121,7 +130,7 @@ pub(super) fn move_focus(cx: &mut Context, from: PaneId, axis: Axis, direction: 
     }
 }
 
-/// Moves the border of the innermost split along `axis` that holds the pane.
+/// Moves the border of the innermost split along `axis` that contains `pane` by `cells`.
 pub(super) fn move_border(cx: &mut Context, pane: PaneId, axis: Axis, cells: i16) {
     let tiles = cx.ui.tiles(cx.model);
     let Some(tile) = tiles.area_of(pane) else {

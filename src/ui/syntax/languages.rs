@@ -1,20 +1,24 @@
-//! What tells the pieces of each language apart.
+//! The highlighting rules of each supported language.
 
 use super::TokenKind;
 
-/// What opens it, what closes it, and what it is. It may span lines.
+/// The opening text, closing text and token kind of a comment or string that may span lines.
 type BlockDelimiters = (&'static str, &'static str, TokenKind);
 
+/// The highlighting rules of one language, or of a family of similar ones.
 pub struct Language {
-    /// Its names, its files' endings, and the names of files that have no ending.
+    /// The language's names, file extensions and extensionless file names, separated by spaces.
     pub names: &'static str,
-    /// With none it is a format for data, whose keys are coloured.
+    /// The keywords, separated by spaces. Empty for a data format, whose keys are highlighted
+    /// instead.
     pub keywords: &'static str,
+    /// Whether keywords match in any case, as in SQL.
     pub ignores_case: bool,
-    /// What makes the rest of a line a comment.
+    /// The markers that start a comment that runs to the end of the line.
     pub line_comments: &'static [&'static str],
+    /// The comments and strings that may span lines.
     pub blocks: &'static [BlockDelimiters],
-    /// The ASCII characters that enclose a string within a line.
+    /// The ASCII characters that delimit a single-line string.
     pub quotes: &'static str,
 }
 

@@ -1,5 +1,5 @@
-//! Colours code line by line. A language is a row of a static table, so nothing is loaded, and a
-//! line can be coloured without the file around it, as a diff or a reply needs.
+//! A small line-based syntax highlighter. Languages come from a static table, so nothing is loaded.
+//! A line can be highlighted without the rest of its file, which diffs and replies need.
 
 mod languages;
 
@@ -7,18 +7,19 @@ use std::ops::Range;
 
 use languages::{LANGUAGES, Language};
 
-/// `Styles::code` gives each its colour.
+/// The category of a piece of code. `ThemeStyles::syntax` maps it to a colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {
     Plain,
     Keyword,
-    /// Of a type, a function or a key.
+    /// The name of a type or a function, or a key in a data file.
     Name,
     String,
     Constant,
     Comment,
 }
 
+/// Words that are highlighted as constants in every language.
 const LITERAL_WORDS: [&str; 9] = [
     "true",
     "false",
@@ -31,16 +32,17 @@ const LITERAL_WORDS: [&str; 9] = [
     "undefined",
 ];
 
-/// Takes the lines of one piece of code in order. The default one colours nothing.
+/// Highlights consecutive lines of one piece of code. The default value highlights nothing.
 #[derive(Clone, Copy, Default)]
 pub struct Highlighter {
     language: Option<&'static Language>,
-    /// The comment or string that an earlier line left open, and what ends it.
+    /// The kind and the closing delimiter of a comment or string that an earlier line left open.
     unclosed: Option<(TokenKind, &'static str)>,
 }
 
 impl Highlighter {
-    /// By a language's name or its files' ending, as a Markdown fence gives it.
+    /// Creates a highlighter from a language name or file extension, as found on a Markdown code
+    /// fence.
     pub fn for_language(name: &str) -> Self {
         let has_name = |language: &&Language| {
             let mut names = language.names.split(' ');
@@ -56,7 +58,7 @@ impl Highlighter {
         Self::for_language(path.rsplit(['/', '.']).next().unwrap_or(path))
     }
 
-    /// The pieces of the next line, as ranges of bytes that cover it in order.
+    /// Splits the next line into tokens. Their byte ranges cover the whole line, in order.
     pub fn highlight_line(&mut self, text: &str) -> Vec<(Range<usize>, TokenKind)> {
         let Some(language) = self.language else {
             return vec![(0..text.len(), TokenKind::Plain)];
@@ -74,7 +76,7 @@ impl Highlighter {
         tokens
     }
 
-    /// The length and kind of what `rest` begins with.
+    /// Returns the length and the kind of the token at the start of `rest`.
     fn next_token(&mut self, language: &Language, before: &str, rest: &str) -> (usize, TokenKind) {
         if let Some((token, close)) = self.unclosed {
             let end = find_end(rest, close, token == TokenKind::String);
@@ -90,7 +92,7 @@ impl Highlighter {
         }
         let follows_space = before.chars().next_back().is_none_or(char::is_whitespace);
         let opens = |mark: &&str| rest.starts_with(mark) && (follows_space || *mark != "#");
-        // A hunk may begin inside a block comment, which its margin of stars gives away.
+        // A diff hunk can start inside a block comment. A leading `*` is the only sign of that.
         let is_margin = (rest.starts_with("* ") || rest.starts_with("*/") || rest == "*")
             && language.blocks.iter().any(|block| block.0 == "/*")
             && before.len() % 2 == 1
@@ -104,7 +106,7 @@ impl Highlighter {
                 return (end + 1, TokenKind::String);
             }
         } else if first == '\'' {
-            // Where this quote makes no string, it holds one character, or begins a lifetime.
+            // In languages where `'` does not delimit strings, it starts a character or a lifetime.
             let is_char_literal = |end: &usize| rest[1..].starts_with('\\') || *end <= 2;
             let near = &rest[1..rest.floor_char_boundary(12)];
             if let Some(end) = find_end(near, "'", true).filter(is_char_literal) {
@@ -123,7 +125,8 @@ fn is_word_char(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-/// Where `close` first ends in `text`.
+/// Returns the byte offset just after the first `close` in `text`, skipping escaped ones if
+/// `has_escapes`.
 fn find_end(text: &str, close: &str, has_escapes: bool) -> Option<usize> {
     let mut characters = text.char_indices();
     while let Some((at, c)) = characters.next() {

@@ -1,4 +1,5 @@
-//! A pane's bar: who it is and what it does, the buttons, and a rule that takes what does not fit.
+//! Draws a pane's three-row bar: its name and state, the buttons, and a horizontal rule that also
+//! holds whatever does not fit above.
 
 use ratatui::layout::Rect;
 
@@ -16,7 +17,7 @@ use crate::ui::styles::ThemeStyles;
 use crate::ui::text::{ellipsize, pluralize, width};
 use crate::ui::{Action, Model, Ui};
 
-/// The fewest columns in which a line about a cue says anything.
+/// A second status line is left out if it would get fewer columns than this.
 const MIN_CUE_LINE_WIDTH: u16 = 14;
 
 pub fn draw(
@@ -52,14 +53,14 @@ fn view_buttons_fit_in_row(area: Rect, model: &Model) -> bool {
     buttons::spare_columns(area.width, model) >= view_buttons::RESERVED_WIDTH
 }
 
-/// The lines that must be read and that the bar of this tile cuts short.
+/// Returns the important status lines that the bar of this tile is too narrow to show in full.
 pub fn overflow(
     tile: Rect,
     pane: &PaneDetails,
     ui: &Ui,
     model: &Model,
 ) -> Vec<(BarOverflow, String)> {
-    // A painter with no cells only measures.
+    // Draw into an empty buffer, only to measure.
     let p = &mut Painter::new(Rect::ZERO, ThemeStyles::default(), None);
     let lines = draw_and_place_cue_lines(p, split_bar_and_viewport(tile).0, pane, false, ui, model);
     let cut_short = lines
@@ -70,7 +71,8 @@ pub fn overflow(
         .collect()
 }
 
-/// Draws what shares its rows with the lines about cues, and returns those, each with its place.
+/// Draws the bar's first and third rows except for the status lines about cues. Returns those
+/// lines, each with the area left for it.
 fn draw_and_place_cue_lines(
     p: &mut Painter,
     area: Rect,
@@ -86,7 +88,7 @@ fn draw_and_place_cue_lines(
         .first()
         .is_some_and(|first| first.width() <= beside.width);
     if !view_buttons_fit_in_row(area, model) {
-        // What is said of a cue comes first.
+        // A status line about a cue has priority over the Turns and Changes buttons.
         let on_rule = lines.get(usize::from(fits_beside));
         let reserved = on_rule.map_or(0, |line| {
             if line.is_long_lived {
@@ -123,7 +125,7 @@ fn draw_and_place_cue_lines(
     lines.into_iter().zip(places).collect()
 }
 
-/// Returns the part of the line that is left.
+/// Draws the pane's name, agent, model, branch and state. Returns the unused part of the line.
 fn draw_name_and_state(
     p: &mut Painter,
     mut line: Rect,
@@ -254,7 +256,8 @@ fn draw_name_and_state(
     padded(line, 1)
 }
 
-/// As much as fits of the usage limits, the cost and the pull request, the most pressing first.
+/// Draws as much as fits of the usage limits, the pull request and the cost. The fullest limit
+/// comes first.
 fn draw_usage(p: &mut Painter, mut line: Rect, pane: &PaneDetails, model: &Model) {
     let info = &pane.info;
     let mut limits = info.limits.clone();
@@ -302,7 +305,8 @@ fn draw_usage(p: &mut Painter, mut line: Rect, pane: &PaneDetails, model: &Model
     }
 }
 
-/// Returns the part of the rule that is left.
+/// Draws the scroll position, or the controls of selection mode, on the rule. Returns the unused
+/// part.
 fn draw_history_controls(
     p: &mut Painter,
     mut line: Rect,

@@ -1,4 +1,5 @@
-//! The bar's row of buttons. Their places depend on the width and the config, never on the agent.
+//! Draws the bar's row of buttons. Their positions depend on the width and the config, never on the
+//! agent.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -12,20 +13,24 @@ use crate::ui::text::{ellipsize, width};
 use crate::ui::{Action, Model};
 
 const COMPACT_LABEL: &str = "Compact";
-/// The least room for the meter and its figure.
+/// The fewest columns in which the context meter is drawn with its percentage.
 const MIN_METER_WIDTH: u16 = 8;
+/// The most columns that the context meter and the Compact button take together.
 const MAX_CONTEXT_WIDTH: u16 = 33;
 const MAX_CUSTOM_LABEL_WIDTH: u16 = 18;
 
-/// The labels for one range of widths. A button with no label is left to Commands.
+/// One set of button labels. Narrower bars use shorter sets, and a button with an empty label is
+/// hidden.
 struct ButtonLabels {
+    /// The columns added around each label, both sides together.
     padding: u16,
     prompts: &'static str,
-    /// The least room for the meter and Compact together.
+    /// The minimum width of the context meter and the Compact button together.
     context_width: u16,
 
     model: &'static str,
     plan: &'static str,
+    /// The Plan button's label while plan mode is on.
     plan_on: &'static str,
     review: &'static str,
     commands: &'static str,
@@ -80,7 +85,7 @@ impl ButtonLabels {
         }
     }
 
-    /// With the margin and the gaps.
+    /// Returns the width of the whole row with these labels, including the margin and the gaps.
     fn width(&self) -> u16 {
         let cells = [
             self.prompts,
@@ -99,7 +104,7 @@ impl ButtonLabels {
     }
 }
 
-/// The room that the person's own buttons would like.
+/// Returns the columns needed for the user's custom buttons, counting at most eight.
 fn custom_buttons_width(model: &Model) -> u16 {
     let own = model.config.commands.iter().filter(|command| command.bar);
     own.take(8)
@@ -107,7 +112,7 @@ fn custom_buttons_width(model: &Model) -> u16 {
         .sum()
 }
 
-/// The columns of a row of this width that no button needs.
+/// Returns how many of a row's `columns` are left after all buttons at full size.
 pub fn spare_columns(columns: u16, model: &Model) -> u16 {
     columns.saturating_sub(FULL_LABELS.width() + custom_buttons_width(model) + 1)
 }
@@ -177,6 +182,7 @@ pub fn draw(p: &mut Painter, mut line: Rect, pane: &PaneDetails, model: &Model) 
     bar.draw_custom_buttons(line);
 }
 
+/// The context for drawing one pane's row of buttons.
 struct ButtonRow<'a, 'w> {
     p: &'a mut Painter,
     pane: &'a PaneDetails,
@@ -185,12 +191,13 @@ struct ButtonRow<'a, 'w> {
 }
 
 impl ButtonRow<'_, '_> {
-    /// Returns whether it was drawn plainly, so that more can be written on it.
+    /// Draws an action's button, unless the agent lacks it. Returns true if it was drawn and is not
+    /// hovered, so that coloured text can go on top.
     fn draw_button(&mut self, area: Rect, label: &str, action: Action, style: Style) -> bool {
         let title = action.title().trim_end_matches('…');
         let (style, tooltip) = match action.button().map(|button| self.pane.offers.get(&button)) {
             Some(None) => return false,
-            // Plan stays lit while it is on, also where the bar cannot turn it off.
+            // Plan stays highlighted while plan mode is on, even if the bar cannot turn it off.
             Some(Some(Offer::Unavailable(why)))
                 if action == Action::Plan && self.pane.info.plan == Some(true) =>
             {
@@ -220,7 +227,8 @@ impl ButtonRow<'_, '_> {
         !hovered
     }
 
-    /// The meter, which gives up its end to Compact.
+    /// Draws the context meter. Once use reaches the config's `compact_from`, Compact takes its
+    /// right end.
     fn draw_context_meter(&mut self, mut area: Rect) {
         let percent = self.pane.info.context_percent;
         let from = self.model.config.compact_from;
@@ -285,6 +293,7 @@ impl ButtonRow<'_, '_> {
         }
     }
 
+    /// Draws the buttons of custom commands, and a "+N" button for those that do not fit.
     fn draw_custom_buttons(&mut self, mut line: Rect) {
         let commands = self.pane.custom_commands(self.model.config);
         let commands: Vec<_> = commands.filter(|(command, _)| command.bar).collect();
@@ -316,6 +325,7 @@ impl ButtonRow<'_, '_> {
     }
 }
 
+/// Draws a horizontal progress bar that fills `line`.
 pub fn draw_meter(p: &mut Painter, mut line: Rect, percent: u8, role: Role) {
     let full = (usize::from(line.width) * usize::from(percent.min(100)) + 50) / 100;
     p.write_text(&mut line, &"━".repeat(full), role);

@@ -1,4 +1,4 @@
-//! The bar's lines about cues: the one that waits, a warning on it, and the latest receipt.
+//! The bar's status lines about cues: a pause, the waiting cue, its warning and the latest receipt.
 
 use std::time::Duration;
 
@@ -17,25 +17,29 @@ use crate::ui::regions::padded;
 use crate::ui::text::{ellipsize, width};
 use crate::ui::{Action, Model};
 
+/// How long the bar shows the receipt of a cue that did not fail.
 const RECEIPT_DISPLAY_DURATION: Duration = Duration::from_secs(5);
 const CANCEL_ALL_LABEL: &str = "Cancel all";
 const MAX_SUBJECT_WIDTH: u16 = 28;
 const MIN_SUBJECT_WIDTH: u16 = 6;
 
+/// One status line in the bar: an icon, a subject, a detail and some buttons.
 pub struct CueLine {
     icon: (&'static str, Role),
+    /// The bold part of the line, usually the cue's text.
     subject: String,
     detail: String,
     on_click: UiCommand,
     buttons: Vec<(String, UiCommand)>,
-    /// Set if it must be read, even where it does not fit.
+    /// Set if the line is important enough to be shown as a message when the bar cuts it short.
     pub overflow: Option<BarOverflow>,
-    /// It may stand for hours, so it leaves room for the buttons of the views.
+    /// Whether the line may stay for hours. Such a line is shortened to leave room for Turns and
+    /// Changes.
     pub is_long_lived: bool,
 }
 
 impl CueLine {
-    /// The most pressing first.
+    /// Builds all the status lines for a pane, the most urgent first.
     pub fn for_pane(
         p: &mut Painter,
         pane: &PaneDetails,
@@ -206,7 +210,8 @@ impl CueLine {
             if until > model.now {
                 p.redraw_by(until);
             }
-            // After Resume, a failure would read as the cause of whatever happens next.
+            // Hide a failure after Resume, when it would look like the cause of whatever happens
+            // next.
             let holds_queue = matches!(
                 pane.info.pause_reason,
                 Some(PauseReason::Failed | PauseReason::Unconfirmed)
@@ -250,7 +255,8 @@ impl CueLine {
         subject + subject.min(1) + width(&self.detail) + 4 + self.buttons_width()
     }
 
-    /// At the end of `place`. The buttons are the last to give way.
+    /// Draws the line at the right of `place`. If space is short, the text is cut before the
+    /// buttons.
     pub fn draw(mut self, p: &mut Painter, mut place: Rect) {
         if self.buttons_width() > place.width
             && let Some((label, _)) = self
@@ -300,7 +306,7 @@ impl CueLine {
     }
 }
 
-/// Such as "failed: the box did not show it".
+/// Formats how a cue ended, such as "failed: the box did not show it".
 pub fn format_receipt(receipt: &CueInfo) -> String {
     match receipt.detail.as_str() {
         "" => receipt.state.to_string(),

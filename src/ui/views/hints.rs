@@ -1,4 +1,4 @@
-//! The last row: the keys that matter now, each of them clickable.
+//! Draws the hint line: the window's bottom row, with clickable hints for the keys that apply now.
 
 use ratatui::layout::Rect;
 
@@ -10,7 +10,8 @@ use crate::ui::regions::{Regions, row};
 use crate::ui::text::{pluralize, width};
 use crate::ui::{Action, Model, Ui};
 
-/// Each with its rank: the higher, the sooner it gives way.
+/// The hints for leader keys: action, label and rank. When space is short, higher ranks are dropped
+/// first.
 const LEADER_HINTS: [(Action, &str, u8); 9] = [
     (Action::Palette, "palette", 0),
     (Action::NewAgent, "new", 3),
@@ -23,6 +24,7 @@ const LEADER_HINTS: [(Action, &str, u8); 9] = [
     (Action::Help, "keys", 1),
 ];
 
+/// The hints shown in selection mode.
 const HISTORY_HINTS: [(HistoryKey, &str); 6] = [
     (HistoryKey::Select, "select"),
     (HistoryKey::Copy, "copy"),
@@ -74,6 +76,7 @@ pub fn draw(p: &mut Painter, regions: &Regions, ui: &Ui, model: &Model, has_menu
     }
 }
 
+/// Draws the leader key and as many of its hints as fit.
 fn draw_keys(p: &mut Painter, mut line: Rect, ui: &Ui, model: &Model) {
     let after_leader = ui.keyboard.after_leader;
     let leader = format!(
@@ -122,7 +125,8 @@ fn draw_keys(p: &mut Painter, mut line: Rect, ui: &Ui, model: &Model) {
     }
 }
 
-/// Problems, and what a folded sidebar would have shown.
+/// Draws counts at the right: config problems and, if the sidebar is hidden, all panes and those
+/// that need the user.
 fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, model: &Model) {
     let problems = model.problems_for(model.pane(ui.focused())).count();
     let is_sidebar_hidden = regions.sidebar.is_empty() && model.panes.len() > 1;

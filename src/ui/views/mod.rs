@@ -23,6 +23,7 @@ use super::styles::ThemeStyles;
 use super::{Caret, Chrome, Model, Prefs, Ui, Viewport};
 use crate::config::Role;
 
+/// Draws one whole frame.
 pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
     let component = ui.components.last();
     let theme = component
@@ -48,7 +49,7 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
     }
     hints::draw(p, &regions, ui, model, component.is_some());
     if let Some(component) = component {
-        // A view stays in sight under the form that it has opened.
+        // Keep Changes or Turns visible, but not clickable, under a form or list that it opened.
         if let [.., view, _] = &ui.components[..]
             && view.toggled_by().is_some()
             && !view.replaces_panes()
@@ -73,6 +74,7 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
     }
 }
 
+/// Draws the split borders and each visible pane's bar and overlays. Returns the panes' viewports.
 fn draw_panes(p: &mut Painter, ui: &Ui, model: &Model) -> Vec<Viewport> {
     let tiles = ui.tiles(model);
     let is_split = tiles.panes.len() > 1;
@@ -119,6 +121,7 @@ fn draw_panes(p: &mut Painter, ui: &Ui, model: &Model) -> Vec<Viewport> {
     viewports
 }
 
+/// Returns where the cursor goes in the focused pane: the program's cursor, or the selection caret.
 fn caret(ui: &Ui, model: &Model, pane: crate::protocol::PaneId, viewport: Rect) -> Caret {
     if ui.selecting.is_none() {
         return Caret::Pane(pane);

@@ -1,4 +1,5 @@
-//! What lies over a pane without taking its keys: messages, held text and the context popover.
+//! Draws the boxes that lie over a pane without taking its keys: messages, held text and the
+//! context popover.
 
 use ratatui::layout::Rect;
 
@@ -15,7 +16,7 @@ use crate::ui::{Action, Model, Ui};
 
 const MAX_MESSAGE_WIDTH: u16 = 72;
 
-/// Takes a framed box off the top of `free`, and returns its inside.
+/// Draws a framed box at the top of `free` and shrinks `free`. Returns the area inside the box.
 fn draw_card(
     p: &mut Painter,
     free: &mut Rect,
@@ -37,6 +38,7 @@ fn write_lines(p: &mut Painter, area: Rect, lines: &[String]) {
     }
 }
 
+/// Draws a pane's context popover and its held text, if it has them.
 pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneDetails, ui: &Ui, model: &Model) {
     let act = |action| UiCommand::RunAction(action, Some(pane.id));
     let mut free = take_left(&mut padded(viewport, 1), 46);
@@ -73,6 +75,7 @@ pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneDetails, ui: &U
     }
 }
 
+/// Draws the contents of the context popover: the meter, tokens, model and usage limits.
 fn draw_context(p: &mut Painter, area: Rect, pane: &PaneDetails, model: &Model) {
     let info = &pane.info;
     let mut line = row(area, 0);
@@ -123,7 +126,8 @@ fn draw_context(p: &mut Painter, area: Rect, pane: &PaneDetails, model: &Model) 
     );
 }
 
-/// At the top right, where agents keep neither their input box nor their dialogs.
+/// Draws config problems and messages. They go at the top right, where agents put neither their
+/// input box nor their dialogs.
 pub fn draw_messages(p: &mut Painter, main: Rect, ui: &Ui, model: &Model, has_menu: bool) {
     let mut free = if model.panes.is_empty() {
         main
@@ -179,7 +183,7 @@ pub fn draw_messages(p: &mut Painter, main: Rect, ui: &Ui, model: &Model, has_me
         let mut place = take_right(&mut { free }, (width(&text) + 4).min(MAX_MESSAGE_WIDTH));
         let lines = wrap_to_rows(&text, place.width.saturating_sub(4), 6);
         if has_menu {
-            // Menus open at the top.
+            // Menus open at the top, so stack the messages from the bottom.
             place = split_rows(place, place.height.saturating_sub(lines.len() as u16 + 2)).1;
             free.height -= place.height;
         }

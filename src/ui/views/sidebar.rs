@@ -1,4 +1,4 @@
-//! The list of panes, grouped by repository.
+//! Draws the sidebar: the list of panes, grouped by host and repository.
 
 use std::time::Duration;
 
@@ -12,25 +12,31 @@ use crate::ui::regions::{padded, row, scroll_into_view, split_columns, split_row
 use crate::ui::text::{ellipsize, format_age, pluralize, width};
 use crate::ui::{Action, Model, Ui};
 
-/// Many panes would otherwise each wake the server once a minute.
+/// The shortest wait before a redraw that only updates ages. Without it, every pane would wake the
+/// server separately once a minute.
 const MIN_AGE_REDRAW_INTERVAL: Duration = Duration::from_secs(20);
 
 const MIN_BRANCH_WIDTH: u16 = 10;
 
+/// The sidebar's scroll position.
 #[derive(Clone, Copy, Default)]
 pub struct SidebarScroll {
     pub offset: usize,
-    /// The pane that was last brought into view. Until the focus moves, the wheel has its way.
+    /// The focused pane at the last draw. The sidebar scrolls to a pane only when the focus
+    /// changes, so that it does not undo scrolling with the wheel.
     last_focus: Option<PaneId>,
 }
 
+/// One row of the sidebar's list.
 enum SidebarLine<'a> {
     Gap,
+    /// The heading of a remote host.
     Host(&'a HostInfo),
+    /// The heading of a repository or folder, given as the group's first pane.
     Group(&'a PaneDetails),
-    /// With its number.
+    /// A pane's first row, with the pane's index in the sidebar.
     Name(&'a PaneDetails, usize),
-    /// The rows of a pane after its first.
+    /// One of the rows below a pane's name.
     Details,
 }
 
@@ -128,6 +134,7 @@ pub fn draw(p: &mut Painter, mut area: Rect, ui: &Ui, model: &Model) {
     }
 }
 
+/// Builds the list's rows, with `rows` rows for each pane.
 fn sidebar_lines<'a>(model: &Model<'a>, rows: u16) -> Vec<SidebarLine<'a>> {
     let (mut lines, mut number, groups) = (Vec::new(), 0, model.pane_groups());
     for host in [None].into_iter().chain(model.hosts.iter().map(Some)) {
@@ -153,7 +160,7 @@ fn sidebar_lines<'a>(model: &Model<'a>, rows: u16) -> Vec<SidebarLine<'a>> {
     lines
 }
 
-/// Returns the rows above it.
+/// Draws the buttons at the bottom of the sidebar, and returns the area above them.
 fn draw_footer(p: &mut Painter, area: Rect, ui: &Ui, model: &Model) -> Rect {
     let act = |action| UiCommand::RunAction(action, None);
     let mut buttons = Vec::new();
@@ -258,7 +265,8 @@ fn draw_pane(
     draw_pane_details(p, below, row(area, 2), pane, model);
 }
 
-/// The branch is the last to give way. With no `third` row, the load takes the place of the figures.
+/// Draws the rows under a pane's name: branch, diff stats, age, and queue or last reply. If `third`
+/// is empty, the context use and the queue go on the second row, ahead of the diff stats.
 fn draw_pane_details(
     p: &mut Painter,
     second: Rect,

@@ -1,5 +1,5 @@
-//! The buttons at the right of the bar, which open a view over the pane. They end the row of
-//! buttons where that is wide enough, and else stand on the rule below it.
+//! Draws the Turns and Changes buttons at the right of the bar. They go at the end of the button
+//! row if it is wide enough, and otherwise on the horizontal rule below it.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -11,13 +11,14 @@ use crate::ui::paint::{Painter, take_left, take_right};
 use crate::ui::text::width;
 use crate::ui::{Action, Model, Ui};
 
-/// What the row of buttons sets aside for them, whichever the pane has.
+/// The columns that the button row reserves for these buttons, whichever of them the pane has.
 pub const RESERVED_WIDTH: u16 = 27;
 
+/// A bar button that opens the Turns or the Changes view.
 struct ViewButton {
     action: Action,
     label: &'static str,
-    /// Follow the label where there is room.
+    /// The counts of added and removed lines, shown after the label if there is room.
     stats: Vec<(String, Role)>,
 }
 
@@ -28,7 +29,7 @@ impl ViewButton {
     }
 }
 
-/// From left to right.
+/// Returns the buttons that apply to `pane`, from left to right.
 fn available_buttons(pane: &PaneDetails) -> Vec<ViewButton> {
     let turns = pane.has_turns.then(|| ViewButton {
         action: Action::Turns,
@@ -45,7 +46,7 @@ fn available_buttons(pane: &PaneDetails) -> Vec<ViewButton> {
     turns.into_iter().chain(changes).collect()
 }
 
-/// Draws them at the end of `line`, and takes that part off it. At least `spared` columns are left.
+/// Draws the buttons at the right of `line` and shrinks it, leaving at least `reserved` columns.
 pub fn draw(
     p: &mut Painter,
     line: &mut Rect,

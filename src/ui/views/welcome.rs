@@ -1,4 +1,5 @@
-//! The screen with no panes: what can be opened, and the three keys that matter.
+//! Draws the welcome screen, shown when no pane is open: what can be started, and three essential
+//! keys.
 
 use ratatui::layout::Rect;
 
@@ -18,12 +19,14 @@ const KEY_HINTS: [(Action, &str); 3] = [
     (Action::Detach, "leave; agents keep running"),
 ];
 
+/// One selectable row of the welcome screen.
 pub struct WelcomeChoice {
     label: String,
     detail: String,
     pub ui_command: UiCommand,
 }
 
+/// Returns the welcome screen's rows. There is always at least one.
 pub fn choices(ui: &Ui, model: &Model) -> Vec<WelcomeChoice> {
     let machine = model.machine;
     let choice = |label: &str, detail: &str, ui_command| WelcomeChoice {
@@ -93,6 +96,7 @@ pub fn choices(ui: &Ui, model: &Model) -> Vec<WelcomeChoice> {
     choices
 }
 
+/// One line of the welcome screen.
 enum WelcomeLine {
     Text(String, Role),
     Title,

@@ -1,4 +1,4 @@
-//! One file's diff as rows, in one column or side by side, with the notes under their lines.
+//! Lays out one file's diff as rows, unified or side by side, with each note under its lines.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -6,43 +6,56 @@ use std::ops::Range;
 use crate::protocol::{FileDiff, KeptNote, Note, NoteId, NoteState};
 use crate::ui::text::wrap;
 
+/// How many lines above and below its quote a note stores, to find its place after the file
+/// changes.
 const NOTE_CONTEXT_LINES: usize = 3;
+/// Longer lines are not stored as a note's context.
 const MAX_CONTEXT_LINE_BYTES: usize = 400;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum DiffLineKind {
+    /// An `@@` line.
     HunkHeader,
+    /// An unchanged line.
     Context,
     Added,
     Removed,
 }
 
+/// One parsed line of a unified diff.
 pub struct DiffLine {
     pub kind: DiffLineKind,
+    /// The line's number in the old file.
     pub old_number: u32,
+    /// The line's number in the new file.
     pub new_number: u32,
-    /// In the file's hunks, without the sign.
+    /// The byte range of the line in `FileDiff::hunks`, without its leading sign.
     pub text: Range<usize>,
-    /// The line that it replaces, or that replaces it.
+    /// The index of the removed line that this added line replaces, or the reverse.
     pub partner: Option<usize>,
 }
 
 impl DiffLine {
-    /// A note is on removed lines, or on those that the file has.
+    /// Whether this is a removed line (if `of_removed`) or a line of the new file (if not). A note
+    /// is attached to lines of only one of these sides.
     fn is_on_side(&self, of_removed: bool) -> bool {
         self.kind != DiffLineKind::HunkHeader && (self.kind == DiffLineKind::Removed) == of_removed
     }
 }
 
+/// One screen row of a diff. Lines are given as indices into `DiffLayout::lines`.
 #[derive(Clone, PartialEq)]
 pub enum DiffRow {
+    /// One line across the whole width.
     FullWidth(usize),
-    /// The old side and the new.
+    /// The old file's line on the left and the new file's on the right.
     SideBySide(Option<usize>, Option<usize>),
+    /// One wrapped row of a note's text.
     Note(NoteId, String),
 }
 
 impl DiffRow {
+    /// Returns the indices of the diff lines on this row.
     pub fn lines(&self) -> impl Iterator<Item = usize> {
         let pair = match *self {
             Self::FullWidth(line) => [Some(line), None],
@@ -54,6 +67,7 @@ impl DiffRow {
     }
 }
 
+/// One file's diff, parsed into lines and arranged into screen rows.
 #[derive(Default)]
 pub struct DiffLayout {
     pub lines: Vec<DiffLine>,
@@ -84,7 +98,7 @@ impl DiffLayout {
         Self { lines, rows }
     }
 
-    /// A note, with no text yet, on the lines of these rows.
+    /// Creates a note with no text that quotes the lines on these rows.
     pub fn new_note(&self, file: &FileDiff, rows: Range<usize>) -> Note {
         let mut chosen: Vec<usize> = self
             .rows
@@ -95,7 +109,7 @@ impl DiffLayout {
             .collect();
         chosen.sort_unstable();
         let is_heading = |index: &usize| self.lines[*index].kind == DiffLineKind::HunkHeader;
-        // A quote is of neighbouring lines, so it ends with its hunk.
+        // A quote must be contiguous, so stop at the end of the hunk.
         let chosen = chosen.into_iter().skip_while(is_heading);
         let chosen: Vec<usize> = chosen.take_while(|index| !is_heading(index)).collect();
         let lines = || chosen.iter().map(|index| &self.lines[*index]);
@@ -128,7 +142,8 @@ impl DiffLayout {
         }
     }
 
-    /// The row of the last of a note's lines, or else the first from its number on.
+    /// Returns the row of a note's last quoted line. If the quote is not found, it goes by the
+    /// note's line number.
     pub fn row_of(&self, file: &FileDiff, note: &Note) -> Option<usize> {
         let by_number = || {
             self.lines
@@ -141,7 +156,7 @@ impl DiffLayout {
             .position(|row| row.lines().any(|own| own == line))
     }
 
-    /// The number in the new file that is nearest to a row.
+    /// Returns the line number in the new file for this row, or for the nearest diff line above it.
     pub fn line_number_at(&self, row: usize) -> u32 {
         let above = self
             .rows
@@ -205,6 +220,7 @@ fn parse_hunks(hunks: &str) -> Vec<DiffLine> {
     lines
 }
 
+/// Finds a note's quote among `lines`, and returns the index of its last line.
 fn last_line_of(note: &Note, file: &FileDiff, lines: &[DiffLine]) -> Option<usize> {
     let is_on_removed = note.is_on_removed();
     let side: Vec<usize> = (0..lines.len())
@@ -223,7 +239,8 @@ fn last_line_of(note: &Note, file: &FileDiff, lines: &[DiffLine]) -> Option<usiz
     Some(side[found.end - 1])
 }
 
-/// A note whose lines are not in this diff stands at the top, under `None`.
+/// Returns the rows of the file's notes, keyed by the line that they go under. Notes whose lines
+/// are not in this diff have the key `None`, and go at the top.
 fn notes_by_line(
     file: &FileDiff,
     lines: &[DiffLine],
@@ -250,7 +267,8 @@ fn notes_by_line(
     under
 }
 
-/// What of `own` is not in `other`, unless the two have too little in common for that to help.
+/// Returns the byte ranges of the words in `own` that differ from `other`. It returns none if the
+/// lines are too long, or too different for highlighting to help.
 pub fn changed_words(own: &str, other: &str) -> Vec<Range<usize>> {
     use unicode_segmentation::UnicodeSegmentation;
     const MAX_WORD_DIFF_BYTES: usize = 400;

@@ -1,4 +1,4 @@
-//! Draws the Changes view. Only the rows in view are coloured.
+//! Draws the Changes view. Syntax highlighting covers only the visible rows and a few above them.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -21,11 +21,12 @@ use crate::ui::{Model, Ui};
 
 const MIN_WIDTH_FOR_FILE_LIST: u16 = 96;
 const MIN_WIDTH_FOR_SIDE_BY_SIDE: u16 = 116;
-/// How far above a line its colouring begins, so that an open comment or string is known.
+/// How many rows above the screen highlighting starts, to detect an open comment or string.
 const HIGHLIGHT_LOOKBACK_ROWS: usize = 40;
-/// Of a longer line, the rest is not coloured.
+/// Only this much of each line gets syntax highlighting.
 const MAX_HIGHLIGHTED_BYTES: usize = 1000;
 
+/// Returns the file list's width in a view `columns` wide, or 0 if the list does not fit.
 fn list_columns(columns: u16) -> u16 {
     if columns >= MIN_WIDTH_FOR_FILE_LIST {
         (columns / 5).clamp(28, 44)
@@ -34,6 +35,7 @@ fn list_columns(columns: u16) -> u16 {
     }
 }
 
+/// Returns the width left for the diff in a view `columns` wide.
 pub fn diff_columns(columns: u16) -> u16 {
     columns - list_columns(columns)
 }
@@ -127,6 +129,7 @@ fn write_centred(p: &mut Painter, area: Rect, text: &str, role: Role) {
     }
 }
 
+/// Draws the top row: the scope tabs, the total line counts, and the Send, Land and close buttons.
 fn draw_header(view: &ChangesView, p: &mut Painter, mut line: Rect, pane: &PaneDetails) {
     draw_close_button(p, &mut line);
     if pane.worktree.is_some() {
@@ -193,7 +196,7 @@ fn draw_line_counts(p: &mut Painter, line: &mut Rect, file: &FileDiff) {
 
 fn draw_file_list(view: &ChangesView, p: &mut Painter, area: Rect, pane: &PaneDetails) {
     let (files, height) = (view.files(), usize::from(area.height).max(1));
-    // It turns whole pages, so that a click does not move the row under the pointer.
+    // Scroll by whole pages, so that a click does not move the row under the pointer.
     let top = view.file_index / height * height;
     for (place, (index, file)) in area.rows().zip(files.iter().enumerate().skip(top)) {
         p.add_target(
@@ -306,7 +309,7 @@ fn draw_file_title(
     }
 }
 
-/// Returns the first row in view.
+/// Draws the visible rows of the diff, and returns the index of the first.
 fn draw_rows(view: &ChangesView, p: &mut Painter, area: Rect, file: &FileDiff) -> usize {
     let rows = &view.diff_layout.rows;
     if view.diff_layout.lines.is_empty() {
@@ -385,7 +388,7 @@ fn draw_rows(view: &ChangesView, p: &mut Painter, area: Rect, file: &FileDiff) -
                 "+ Note"
             };
             let place = take_right(&mut padded(row(area, number), 1), width(label) + 2);
-            // It must not hide code that reaches the edge.
+            // Draw the button only over blank cells, so that it never hides code.
             if place
                 .positions()
                 .all(|at| p.buffer.cell(at).is_some_and(|cell| cell.symbol() == " "))
@@ -398,12 +401,14 @@ fn draw_rows(view: &ChangesView, p: &mut Painter, area: Rect, file: &FileDiff) -
     top
 }
 
-/// Draws lines in order, since colouring carries over from one to the next.
+/// Draws diff lines with syntax highlighting. Lines must be drawn in order, because the
+/// highlighter's state carries over.
 struct DiffLinePainter<'a> {
     view: &'a ChangesView,
     file: &'a FileDiff,
+    /// The width of a column of line numbers.
     digits: usize,
-    /// For the old file and the new.
+    /// One highlighter for the old file and one for the new.
     highlighters: [Highlighter; 2],
 }
 
@@ -433,7 +438,8 @@ impl<'a> DiffLinePainter<'a> {
         }
     }
 
-    /// Each of `numbers` is a column of line numbers: the old file's if true.
+    /// Draws one diff line. `numbers` lists its line-number columns: true for the old file, false
+    /// for the new.
     fn draw(&mut self, p: &mut Painter, mut place: Rect, index: usize, numbers: &[bool]) {
         let (line, text, colours) = (
             &self.view.diff_layout.lines[index],

@@ -25,33 +25,39 @@ use crate::ui::paint::{FrameLayout, Painter, ScrollState};
 use crate::ui::requests::OnAnswer;
 use crate::ui::{Model, Ui};
 
-/// How often the diff is read again while the agent works.
+/// How often the diff is fetched again while the agent is working.
 const DIFF_REFRESH_INTERVAL: Duration = Duration::from_secs(3);
+/// The diffs that the view's tabs switch between, with their labels.
 const SCOPES: [(Scope, &str); 3] = [
     (Scope::Branch, "Branch"),
     (Scope::Uncommitted, "Uncommitted"),
     (Scope::LastTurn, "Last turn"),
 ];
 
+/// The view that shows a pane's diff one file at a time, and lets the user write notes on it.
 pub struct ChangesView {
     pane: PaneId,
+    /// Which diff is shown, such as the whole branch or the last turn.
     scope: Scope,
-    /// `None` until the first answer.
+    /// The diff, or the error from fetching it. `None` until the first answer.
     diff: Option<Result<Arc<Diff>, String>>,
     diff_request: Option<RequestId>,
-    /// The request that opens the editor.
+    /// The pending request that opens a file in the editor.
     editor_request: Option<RequestId>,
-    /// When the diff was last read, and how the pane stood then.
+    /// When the diff was last fetched, with the pane's status and diff stats at that time.
     last_fetch: Option<(Uptime, Status, Option<protocol::Changes>)>,
+    /// The index of the file that is shown.
     file_index: usize,
     diff_layout: DiffLayout,
-    /// The notes and the width that `sheet` was made for.
+    /// The notes and the width from which `diff_layout` was built. `None` forces a rebuild.
     layout_inputs: Option<(Arc<ReviewProgress>, u16)>,
     cursor: RowCursor,
-    /// The other end of the selection.
+    /// The row where the selection began. The cursor is its other end.
     selection_anchor: Option<usize>,
+    /// How many columns the code is scrolled to the right.
     horizontal_scroll: usize,
-    /// The keys move in the list of files, which in a narrow pane takes the diff's place.
+    /// Whether keys move in the file list. In a narrow pane, the list is then shown instead of the
+    /// diff.
     is_list_focused: bool,
     is_list_hovered: bool,
     search: SearchBox,
@@ -86,10 +92,13 @@ impl ChangesView {
             .map_or(&[], |diff| &diff.files)
     }
 
+    /// Builds a changes command for this view's pane.
     fn command(&self, command: ChangesCommand) -> protocol::Command {
         pane_command(self.pane, PaneCommand::Changes(command))
     }
 
+    /// Fetches the diff if it may have changed, unless lines are selected or a fetch is in
+    /// progress.
     fn refresh_if_stale(&mut self, pane: &PaneDetails, cx: &mut Context) {
         let (info, now) = (&pane.info, cx.model.now);
         let is_stale = self.last_fetch.is_none_or(|(at, status, changes)| {
@@ -106,6 +115,7 @@ impl ChangesView {
         }
     }
 
+    /// Rebuilds the current file's rows if the file, the notes or the width have changed.
     fn lay_out(&mut self, cx: &Context) {
         let Some(pane) = cx.model.pane(self.pane) else {
             return;
@@ -141,12 +151,14 @@ impl ChangesView {
         self.restore_cursor(place);
     }
 
-    /// The cursor keeps to its line as a note would.
+    /// Records the cursor's line as an empty note, so that the line can be found again after the
+    /// diff changes.
     fn cursor_bookmark(&self) -> Option<Note> {
         let (file, row) = (self.files().get(self.file_index)?, self.cursor.row);
         Some(self.diff_layout.new_note(file, row..row + 1)).filter(|place| !place.quote.is_empty())
     }
 
+    /// Moves the cursor back to a bookmarked line, at the same height on screen.
     fn restore_cursor(&mut self, place: Option<Note>) {
         if let Some((place, file)) = place.zip(self.files().get(self.file_index))
             && place.path == file.path
@@ -157,11 +169,13 @@ impl ChangesView {
         }
     }
 
+    /// Switches to a file and lays it out at once.
     fn show_file(&mut self, file: usize, cx: &Context) {
         self.select_file(file);
         self.lay_out(cx);
     }
 
+    /// Switches to a file, and leaves its layout for the next update.
     fn select_file(&mut self, file: usize) {
         self.file_index = file.min(self.files().len().saturating_sub(1));
         self.cursor.jump(0);
@@ -177,7 +191,8 @@ impl ChangesView {
         };
     }
 
-    /// From a file's last row it goes on to the next file.
+    /// Moves the cursor down `by` rows, or files if the list is focused. Past either end of a file,
+    /// it goes to the adjacent file.
     fn move_cursor(&mut self, by: isize, cx: &Context) {
         let rows = self.diff_layout.rows.len();
         let is_free = self.selection_anchor.is_none() && by.unsigned_abs() < isize::MAX as usize;
@@ -197,12 +212,13 @@ impl ChangesView {
         }
     }
 
+    /// Returns the selected rows, or only the cursor's row if nothing is selected.
     fn selection(&self) -> std::ops::Range<usize> {
         let other = self.selection_anchor.unwrap_or(self.cursor.row);
         other.min(self.cursor.row)..other.max(self.cursor.row) + 1
     }
 
-    /// Goes round all files, and ends where it began.
+    /// Jumps to the next or previous match in any file's path or diff, wrapping around.
     fn find(&mut self, is_forward: bool, cx: &mut Context) {
         let (Some(phrase), Some(Ok(diff))) = (self.search.phrase.clone(), self.diff.clone()) else {
             return;
@@ -305,6 +321,7 @@ impl ChangesView {
         Reaction::Stay
     }
 
+    /// Runs a view key that acts on the current file or lines.
     fn run_file_key(&mut self, key: ViewKey, pane: &PaneDetails, cx: &mut Context) -> Reaction {
         let Some(file) = self.files().get(self.file_index) else {
             return Reaction::Stay;
@@ -372,6 +389,7 @@ impl ChangesView {
     }
 }
 
+/// Whether the user has marked this version of the file as seen.
 fn is_seen(file: &FileDiff, pane: &PaneDetails) -> bool {
     pane.review.seen.get(&file.path) == Some(&file.version)
 }
@@ -488,7 +506,7 @@ impl Component for ChangesView {
         {
             match result {
                 Ok(Answer::Opened(Opened { pane, .. })) => {
-                    // No answer reaches it meanwhile.
+                    // A suspended component receives no answers, so fetch again when it comes back.
                     (self.last_fetch, self.diff_request) = (None, None);
                     return Reaction::SuspendFor(*pane);
                 }
@@ -500,7 +518,7 @@ impl Component for ChangesView {
         if let Some((at, ..)) = &mut self.last_fetch {
             *at = cx.model.now;
         }
-        // The lines under a selection must stay those that the person chose.
+        // Discard the new diff while lines are selected, so that they do not change under the user.
         if self.selection_anchor.is_some() {
             return Reaction::Stay;
         }

@@ -1,4 +1,4 @@
-//! The entries that make or manage cues: commands, prompts, the queue and broadcasts.
+//! The list entries that create or manage cues: commands, prompts, the queue and broadcasts.
 
 use super::ListContents;
 use crate::config::{CustomCommand, Role};
@@ -13,13 +13,14 @@ use crate::ui::text::{ellipsize, one_line};
 use crate::ui::views::format_receipt;
 
 impl ListContents<'_, '_> {
-    /// The commands that every one of `targets` has.
+    /// Returns entries for the buttons and commands that all of `targets` have in common.
     pub(super) fn commands(&self, targets: &[PaneId]) -> Vec<ListEntry> {
         let mut panes: Vec<_> = targets
             .iter()
             .filter_map(|pane| self.model.pane(*pane))
             .collect();
-        // The first pane describes each command. Another machine must not do that for panes here.
+        // Descriptions come from the first pane. Put local panes first, so that a remote host
+        // cannot describe a command that runs here.
         panes.sort_by_key(|pane| pane.info.host.is_some());
         let Some((first, others)) = panes.split_first() else {
             return Vec::new();
@@ -84,6 +85,7 @@ impl ListContents<'_, '_> {
         entries
     }
 
+    /// Builds the entry for a custom command or prompt. `kind` is the prefix of its key.
     fn custom_entry(
         &self,
         section: &'static str,
@@ -111,6 +113,7 @@ impl ListContents<'_, '_> {
         .tag(tag.join("  "))
     }
 
+    /// Returns the entries of the Commands list, each with a Pin button, and the pinned ones first.
     pub(super) fn pinnable_commands(&self, targets: &[PaneId]) -> Vec<ListEntry> {
         let pins = &self.prefs.pins;
         let pinnable = |entry: ListEntry| {
@@ -128,6 +131,7 @@ impl ListContents<'_, '_> {
         entries
     }
 
+    /// Returns entries for the saved prompts, the config's prompts and the project's prompts.
     pub(super) fn prompts(&self, targets: &[PaneId]) -> Vec<ListEntry> {
         let mut entries = Vec::new();
         if targets.is_empty() {
@@ -195,6 +199,7 @@ impl ListContents<'_, '_> {
         .detail(one_line(detail))
     }
 
+    /// Returns the entries of the Prompts list: the composer, the queue, and then all prompts.
     pub(super) fn prompt_library(&self, targets: &[PaneId]) -> Vec<ListEntry> {
         let queue = self
             .action_entry("", Action::Queue)
@@ -213,6 +218,8 @@ impl ListContents<'_, '_> {
         entries.into_iter().map(|entry| entry.tag("")).collect()
     }
 
+    /// Returns the entries of the Queue list: the queued cues, the queue's actions, and then the
+    /// receipts.
     pub(super) fn queue(&self, pane: &PaneDetails) -> Vec<ListEntry> {
         let row = |section, cue: &CueInfo, detail: String, ui_command| ListEntry {
             icon: Some(cue_icon(cue.state)),

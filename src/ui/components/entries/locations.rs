@@ -1,4 +1,4 @@
-//! The entries about where panes can run: worktrees and other machines.
+//! The entries of the Worktrees and Other machines lists.
 
 use super::ListContents;
 use crate::config::Role;
@@ -8,6 +8,7 @@ use crate::ui::components::entry::ListEntry;
 use crate::ui::keys::MenuKey;
 use crate::ui::panes::format_diff_stats;
 
+/// Returns an entry for each worktree of the surveyed repository, and one that creates a worktree.
 pub fn worktrees(contents: &ListContents) -> Vec<ListEntry> {
     let model = contents.model;
     let ((host, folder), repository) = match &contents.ui.repository_survey {
@@ -75,6 +76,7 @@ pub fn worktrees(contents: &ListContents) -> Vec<ListEntry> {
         .collect()
 }
 
+/// Returns an entry for each known host, and one that starts an agent on a new host.
 pub fn hosts(contents: &ListContents) -> Vec<ListEntry> {
     let entry = |host: &HostInfo| {
         let send = |command| UiCommand::Send(Command::Host(host.name.clone(), command));

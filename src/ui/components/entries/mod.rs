@@ -1,4 +1,4 @@
-//! What each kind of list holds.
+//! Builds the entries of each kind of list.
 
 mod cues;
 mod locations;
@@ -13,23 +13,35 @@ use crate::ui::layout::Axis;
 use crate::ui::text::pluralize;
 use crate::ui::{Action, Model, Prefs, Ui};
 
+/// What a list is for, which decides its title and its entries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ListKind {
+    /// Searches all commands, prompts, panes and actions.
     Palette,
+    /// The bar's buttons, custom commands, and the agent's commands and skills.
     Commands,
+    /// Saved and configured prompts.
     Prompts,
+    /// A pane's queued cues and receipts.
     Queue,
+    /// The actions for one pane.
     PaneMenu,
     GoToPane,
+    /// Picks the pane to show in a new split.
     Split(Axis),
+    /// Picks the panes for a broadcast.
     Marks,
+    /// Picks the ended panes to restore.
     Restore,
+    /// The commands and prompts that can be sent to all marked panes.
     Broadcast,
     Themes,
     Help,
     Worktrees,
     Hosts,
+    /// Picks the agent that receives another agent's reply.
     ForwardReply,
+    /// Picks the agent that reviews a pane's changes.
     Reviewers,
 }
 
@@ -47,7 +59,7 @@ impl ListKind {
         )
     }
 
-    /// Whether what is chosen from it counts as recent.
+    /// Whether an entry chosen from this list is added to the recently used entries.
     pub fn tracks_recent(self) -> bool {
         matches!(self, Self::Palette | Self::Commands | Self::Prompts)
     }
@@ -66,6 +78,7 @@ impl ListKind {
         }
     }
 
+    /// Whether the list shows the selected entry's full text below its rows.
     pub fn has_preview(self) -> bool {
         matches!(
             self,
@@ -74,15 +87,16 @@ impl ListKind {
     }
 }
 
-/// Everything that entries are made from.
+/// The data from which a list's entries are built.
 pub struct ListContents<'a, 'w> {
     pub ui: &'a Ui,
     pub model: &'a Model<'w>,
     pub prefs: &'a Prefs,
+    /// The pane that the list was opened for.
     pub pane: Option<&'w PaneDetails>,
-    /// The earlier panes whose tick the person has changed.
+    /// In the restore list, the panes whose tick the user has changed from its default.
     pub toggled_restorable: &'a BTreeSet<PaneId>,
-    /// The text that is being handed on.
+    /// In a `ListKind::ForwardReply` list, the reply to send.
     pub forwarded_text: &'a str,
 }
 
@@ -115,7 +129,7 @@ impl ListContents<'_, '_> {
         }
     }
 
-    /// The panes that a cue from this kind of list goes to.
+    /// Returns the panes that receive a cue chosen from this kind of list.
     pub fn target_panes(&self, kind: ListKind) -> Vec<PaneId> {
         match kind {
             ListKind::Broadcast => self.ui.marked.iter().copied().collect(),
@@ -157,7 +171,7 @@ impl ListContents<'_, '_> {
         .tag(action.shortcut(self.model.config))
     }
 
-    /// Those of `actions` that make sense at the moment.
+    /// Returns an entry for each of `actions` that is available now.
     fn action_entries(&self, section: &'static str, actions: &[Action]) -> Vec<ListEntry> {
         let possible = actions.iter().filter(|action| {
             action

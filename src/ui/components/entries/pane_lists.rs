@@ -1,4 +1,4 @@
-//! The entries about panes.
+//! The entries of the lists that pick a pane, and of a pane's menu.
 
 use super::ListContents;
 use crate::config::Role;
@@ -39,6 +39,7 @@ const PANE_MENU: &[Action] = &[
 ];
 
 impl ListContents<'_, '_> {
+    /// Returns an entry for each pane that satisfies `wanted`, in sidebar order.
     pub(super) fn panes(
         &self,
         section: &'static str,
@@ -82,6 +83,7 @@ impl ListContents<'_, '_> {
         self.action_entries("", PANE_MENU)
     }
 
+    /// Returns the choices for a new split: each pane that is not in the layout, and New agent.
     pub(super) fn split(&self, axis: Axis) -> Vec<ListEntry> {
         let hidden = |pane: &PaneDetails| !self.ui.arrangement.shows(pane.id);
         let mut entries = self.panes("", |pane| UiCommand::Split(axis, Some(pane)), hidden);
@@ -98,11 +100,13 @@ impl ListContents<'_, '_> {
         entries
     }
 
+    /// Whether `pane` runs an agent and is not the pane that the list was opened for.
     fn is_another_agent(&self, pane: &PaneDetails) -> bool {
         pane.is_running_agent() && self.pane.is_some_and(|own| own.id != pane.id)
     }
 
-    /// The text opens in the composer, so that the person can say what it is for.
+    /// Returns the agents that a reply can be sent to. Choosing one opens the reply in the
+    /// composer, so that the user can add instructions.
     pub(super) fn forward_targets(&self) -> Vec<ListEntry> {
         let write = |pane| UiCommand::ComposeWithText {
             panes: vec![pane],
@@ -116,6 +120,8 @@ impl ListContents<'_, '_> {
         entries
     }
 
+    /// Returns the possible reviewers: other agents on the same host, and then a new pane of each
+    /// agent.
     pub(super) fn reviewers(&self) -> Vec<ListEntry> {
         let Some(own) = self.pane else {
             return Vec::new();
@@ -143,6 +149,8 @@ impl ListContents<'_, '_> {
         entries
     }
 
+    /// Returns the ended panes with tick boxes, followed by the entries that restore or forget
+    /// them.
     pub(super) fn restorable(&self) -> Vec<ListEntry> {
         let mut entries = Vec::new();
         let mut ticked = Vec::new();
@@ -195,6 +203,7 @@ format!("Forget {}?", pane.name),
         entries
     }
 
+    /// Returns all panes with tick boxes for a broadcast, followed by Mark all and Broadcast.
     pub(super) fn marks(&self) -> Vec<ListEntry> {
         let marked = &self.ui.marked;
         let panes = self.panes(

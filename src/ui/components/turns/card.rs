@@ -1,42 +1,52 @@
-//! One turn as rows: its heading, its prompt, its reply and its files.
+//! Lays out one turn as rows: its heading, prompt, reply, changed files and checks.
 
 use crate::protocol::{PaneId, Turn, TurnChanges};
 use crate::ui::markdown::{self, StyledText};
 use crate::ui::text::{pluralize, wrap};
 
-/// Of a longer prompt or reply the rest is only copied, so that laying it out holds up no pane.
+/// Longer text is truncated for display, so that layout does not stall the event loop. Copy still
+/// gets the whole reply.
 const MAX_SHOWN_BYTES: usize = 48 << 10;
+/// How many lines of the prompt a folded card shows.
 const FOLDED_PROMPT_LINES: usize = 5;
+/// How many changed files a folded card lists.
 const FOLDED_FILE_LINES: usize = 4;
+/// How many of the last lines of a check's output a folded card shows.
 const FOLDED_OUTPUT_LINES: usize = 3;
 
+/// One screen row of a turn's card.
 pub enum TurnRow {
-    /// Above the newest turn that the person had seen.
+    /// The rule above the newest turn that the user had already seen.
     SeenDivider,
     Heading,
     Prompt(String),
-    /// By its number in the page.
+    /// The row with this index in `TurnCard::reply_text`.
     Reply(usize),
+    /// A line of the reason why the turn did not complete.
     ErrorCause(String),
-    /// By its number in the turn's changes.
+    /// The changed file with this index.
     File(usize),
-    /// By its number among the turn's checks.
+    /// The result of the check with this index.
     Check(usize),
-    /// A line that a failed check printed.
+    /// A line of a check's output.
     Output(String),
-    /// What is left out.
+    /// A remark that stands in for content that is not shown, such as "… and 3 more lines".
     Omitted(String),
     Gap,
 }
 
+/// One turn in the Turns view, with its laid-out rows.
 pub struct TurnCard {
     pub pane: PaneId,
     pub turn: Turn,
+    /// The files that the turn changed, if cuebar recorded them.
     pub changes: Option<TurnChanges>,
+    /// Whether the prompt, the files and the checks' output are shown in full.
     pub is_unfolded: bool,
+    /// Whether the card starts with a [`TurnRow::SeenDivider`].
     pub has_seen_divider: bool,
     pub reply_text: StyledText,
-    /// Empty until it is laid out.
+    /// The card's rows. Empty until `lay_out` runs, and cleared to request a new layout.
     pub rows: Vec<TurnRow>,
 }
 
@@ -57,7 +67,7 @@ impl TurnCard {
         }
     }
 
-    /// In milliseconds since 1970.
+    /// Returns the time of the turn's last activity, in milliseconds since 1970.
     pub fn last_time_ms(&self) -> u64 {
         (self.turn.last_time.or(self.turn.time).unwrap_or(0.0) * 1000.0) as u64
     }
@@ -148,7 +158,7 @@ impl TurnCard {
         self.rows = rows;
     }
 
-    /// The number of the code block that a row is part of.
+    /// Returns the index of the reply's code block that a row belongs to, if any.
     pub fn block_at(&self, row: usize) -> Option<usize> {
         match self.rows.get(row)? {
             TurnRow::Reply(line) => self.reply_text.rows[*line].block,
@@ -156,6 +166,7 @@ impl TurnCard {
         }
     }
 
+    /// Returns a row's searchable text, or "" for a row that has none.
     pub fn text_at(&self, row: usize) -> &str {
         match &self.rows[row] {
             TurnRow::Prompt(text) | TurnRow::ErrorCause(text) | TurnRow::Output(text) => text,

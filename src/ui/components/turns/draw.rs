@@ -72,6 +72,7 @@ pub fn draw(view: &TurnsView, p: &mut Painter, ui: &Ui, model: &Model) -> Scroll
     }
 }
 
+/// Draws the view's top row: the scope tabs, any error and the close button.
 fn draw_header(view: &TurnsView, p: &mut Painter, mut line: Rect) {
     draw_close_button(p, &mut line);
     take_left(&mut line, 1);
@@ -187,6 +188,7 @@ fn draw_row(view: &TurnsView, p: &mut Painter, whole: Rect, number: usize, model
     }
 }
 
+/// Draws the first row of a turn: its outcome, start time, duration and cue.
 fn draw_heading(
     p: &mut Painter,
     mut line: Rect,

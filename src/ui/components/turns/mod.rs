@@ -1,4 +1,5 @@
-//! The Turns view: a conversation from the agent's own transcript, newest first, a page at a time.
+//! The Turns view: a conversation read from the agent's transcript, newest first, one page at a
+//! time.
 
 mod card;
 mod draw;
@@ -24,34 +25,42 @@ use crate::ui::requests::OnAnswer;
 use crate::ui::{Model, Ui};
 
 const TURNS_PER_PAGE: usize = 20;
-/// Rows are laid out, and older turns read, until this many lie below the view.
+/// Older turns are fetched and laid out until about this many rows lie below the screen.
 const PREFETCH_ROWS: usize = 100;
 
-/// One pane's conversation, as far as it has been read.
+/// Tracks how far back one pane's conversation has been fetched.
 struct TranscriptPager {
     pane: PaneId,
+    /// Where the next page starts. `None` before the first page and after the last.
     older: Option<Bookmark>,
     has_more: bool,
     request: Option<RequestId>,
 }
 
+/// The view that lists the turns of one pane's conversation, or of all panes.
 pub struct TurnsView {
     pane: PaneId,
     shows_all_panes: bool,
-    /// Empty until the next update asks for the newest turns.
+    /// One pager for each pane that is shown. Empty until the first update after opening or a
+    /// reset.
     pagers: Vec<TranscriptPager>,
     cards: Vec<TurnCard>,
-    /// Each a card's number and one of its rows.
+    /// The view's rows, each as a card's index and the index of a row in that card.
     rows: Vec<(usize, usize)>,
+    /// The width at which the cards are laid out.
     columns: u16,
+    /// The files that each of this pane's turns changed.
     changes: Vec<TurnChanges>,
-    /// For those, and for the newest turns once more.
+    /// The latest request for `changes`.
     changes_request: Option<RequestId>,
+    /// The pending request that fetches the newest turns again, after the pane has changed.
     refresh_request: Option<RequestId>,
-    /// How the pane stood when its newest turns were asked for.
+    /// A fingerprint of the pane's state at the last refresh. A new value triggers another refresh.
     last_pane_state: Option<(Uptime, String, Option<crate::protocol::Changes>)>,
-    /// The last turn that the person had seen when the view opened.
+    /// The time of the newest turn that the user had seen before this view opened, in milliseconds
+    /// since 1970.
     last_seen_time: Option<u64>,
+    /// Whether the pane's newest turn is still in progress.
     is_busy: bool,
     error: Option<String>,
     cursor: RowCursor,
@@ -79,6 +88,7 @@ impl TurnsView {
         }
     }
 
+    /// Discards all fetched turns, so that the next update starts again from the newest.
     fn reset(&mut self) {
         let search = std::mem::take(&mut self.search);
         *self = Self {
@@ -109,6 +119,7 @@ impl TurnsView {
         self.pagers.iter().any(|pager| pager.has_more)
     }
 
+    /// Requests each pane's first page, or its next page if more rows are needed.
     fn request_older_turns(&mut self, cx: &mut Context) {
         if self.pagers.is_empty() {
             let panes = cx
@@ -134,6 +145,7 @@ impl TurnsView {
         }
     }
 
+    /// Fetches the newest turns and their changed files again if the pane's state has changed.
     fn refresh_if_pane_changed(&mut self, cx: &mut Context) {
         let Some(pane) = cx.model.pane(self.pane) else {
             return;
@@ -159,6 +171,8 @@ impl TurnsView {
         ));
     }
 
+    /// Adds fetched turns, and tells the server that they were seen. A refresh replaces the newest
+    /// cards, and any other page is appended.
     fn add_page(&mut self, pane: PaneId, page: &TurnPage, is_refresh: bool, cx: &mut Context) {
         let fresh = page
             .turns
@@ -203,6 +217,7 @@ impl TurnsView {
         }
     }
 
+    /// Rebuilds `rows`. Cards far below the screen are not laid out yet.
     fn lay_out(&mut self) {
         let last_seen_time = self
             .last_seen_time
@@ -238,7 +253,7 @@ impl TurnsView {
         self.cursor.step(0, self.rows.len());
     }
 
-    /// Moves to the next row, up or down, that is such.
+    /// Moves the cursor to the nearest row, below or above, that satisfies `predicate`.
     fn jump_to_next(&mut self, is_down: bool, predicate: impl Fn(&TurnCard, usize) -> bool) {
         let is_match = |at: &usize| predicate(&self.cards[self.rows[*at].0], self.rows[*at].1);
         let found = if is_down {
@@ -272,6 +287,7 @@ impl TurnsView {
         Reaction::Stay
     }
 
+    /// Runs a view key that acts on the turn under the cursor.
     fn run_turn_key(&mut self, key: ViewKey, cx: &mut Context) -> Reaction {
         let Some(&(index, row)) = self.rows.get(self.cursor.row) else {
             return Reaction::Stay;
