@@ -1,28 +1,32 @@
-//! The one table of actions. Keys, the palette, help, menus and the hint line are made from it.
+//! The table of all actions. Key bindings, the palette, help, menus and the hint line are built
+//! from it.
 
 use super::Model;
 use crate::config::{Chord, Config};
 use crate::protocol::{Button, PaneDetails, PauseReason, State};
 
+/// Declares [`Action`] from groups of rows, each with a variant, its config name and its title.
 macro_rules! actions {
     ($($group:literal { $($variant:ident $name:literal $title:literal)* })*) => {
-        /// Something that a person can ask of cuebar.
+        /// Something that the user can ask cuebar to do, with a key, a click or the palette.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Action { $($($variant,)*)* }
 
         impl Action {
             pub const ALL: &[Self] = &[$($(Self::$variant,)*)*];
 
-            /// Its name in the config's `[keys]`.
+            /// The action's name in the config's `[keys]` table.
             pub fn name(self) -> &'static str {
                 match self { $($(Self::$variant => $name,)*)* }
             }
 
-            /// Ends in an ellipsis if it asks for more.
+            /// The action's label in menus. It ends in an ellipsis if the action asks for more
+            /// input.
             pub fn title(self) -> &'static str {
                 match self { $($(Self::$variant => $title,)*)* }
             }
 
+            /// The heading under which the help lists the action.
             pub fn group(self) -> &'static str {
                 match self { $($(Self::$variant => $group,)*)* }
             }
@@ -118,7 +122,7 @@ actions! {
     }
 }
 
-/// Other words by which people look for an action.
+/// Extra search terms that find an action in the palette.
 const SYNONYMS: &[(Action, &str)] = &[
     (Action::Detach, "quit exit disconnect"),
     (Action::Stop, "kill end terminate delete"),
@@ -154,6 +158,7 @@ impl Action {
         found.map_or("", |entry| entry.1)
     }
 
+    /// The actions that press one of the bar's agent buttons, each with that button and its label.
     pub(super) const BUTTONS: [(Self, Button, &str); 5] = [
         (Self::Context, Button::Context, "Context"),
         (Self::Model, Button::Model, "Model"),
@@ -162,8 +167,8 @@ impl Action {
         (Self::Compact, Button::Compact, "Compact"),
     ];
 
-    /// The action that `chord` starts after the leader.
-    pub(super) fn of(chord: Chord, config: &Config) -> Option<Self> {
+    /// Returns the action that is bound to `chord` after the leader key.
+    pub(super) fn for_chord(chord: Chord, config: &Config) -> Option<Self> {
         let name = config.keys.name_of(chord)?;
         Self::ALL
             .iter()
@@ -171,6 +176,7 @@ impl Action {
             .find(|action| action.name() == name)
     }
 
+    /// Returns the bar button that this action presses, if any.
     pub(super) fn button(self) -> Option<Button> {
         Self::BUTTONS
             .iter()
@@ -178,7 +184,7 @@ impl Action {
             .map(|entry| entry.1)
     }
 
-    /// The key that follows the leader.
+    /// Returns the label of the key that runs this action after the leader key.
     pub(super) fn key(self, config: &Config) -> Option<String> {
         match config.keys.keys(self.name()) {
             [first, .., last] if self == Self::GoToPane => Some(format!("{first}…{last}")),
@@ -186,21 +192,21 @@ impl Action {
         }
     }
 
-    /// The leader and the key, or nothing.
+    /// Returns the full shortcut, the leader and then the key. Empty if the action is unbound.
     pub(super) fn shortcut(self, config: &Config) -> String {
         self.key(config)
             .map_or(String::new(), |key| format!("{} {key}", config.leader))
     }
 
-    pub(super) fn moves_a_border(self) -> bool {
+    pub(super) fn moves_border(self) -> bool {
         matches!(
             self,
             Self::BorderLeft | Self::BorderRight | Self::BorderUp | Self::BorderDown
         )
     }
 
-    /// Why the action makes no sense at the moment, if it does not.
-    pub(super) fn obstacle(
+    /// Returns a message that says why the action cannot run now, or `None` if it can.
+    pub(super) fn unavailable_reason(
         self,
         ui: &super::Ui,
         model: &Model,
@@ -264,7 +270,7 @@ impl Action {
             (Land | RemoveWorktree, Some(pane)) => {
                 (pane.worktree.is_some(), "This pane is not in a worktree")
             }
-            (NeedsYou, _) => (model.needing_a_person() > 0, "No agent needs you"),
+            (NeedsYou, _) => (model.count_needing_attention() > 0, "No agent needs you"),
             (NextPane | PreviousPane | MoveUp | MoveDown, _) => {
                 (model.panes.len() > 1, "There is only one pane")
             }
@@ -278,7 +284,7 @@ impl Action {
                 | BorderRight | BorderUp | BorderDown,
                 Some(pane),
             ) => (
-                ui.arrangement.splits(pane.id),
+                ui.arrangement.is_in_split(pane.id),
                 "This pane is not in a split",
             ),
             _ => return None,

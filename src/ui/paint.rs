@@ -1,4 +1,4 @@
-//! Draws into the buffer, never outside it, and records what each place means to a click.
+//! Drawing primitives. They clip to the buffer and record which areas are clickable.
 
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Margin, Rect};
@@ -7,68 +7,76 @@ use ratatui::widgets::{Block, BorderType, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::Caret;
-use super::command::{Target, UiCommand};
-use super::regions::{self, cut_columns};
-use super::styles::Styles;
-use super::text::{fit, width};
+use super::command::{ClickTarget, UiCommand};
+use super::regions::{self, split_columns};
+use super::styles::ThemeStyles;
+use super::text::{ellipsize, width};
 use super::views::SidebarScroll;
 use crate::config::Role;
 use crate::protocol::Uptime;
 use crate::term::Area;
 
-/// What layout settled in one frame. Input that follows refers to it.
+/// Positions that were computed while drawing a frame, and that are needed to handle later input.
 #[derive(Default)]
-pub struct Drawn {
-    /// What was drawn where, topmost last.
-    pub targets: Vec<(Rect, Target)>,
+pub struct FrameLayout {
+    /// The clickable areas. Later entries lie on top of earlier ones.
+    pub targets: Vec<(Rect, ClickTarget)>,
     pub sidebar: Option<SidebarScroll>,
-    /// The field of the history search.
-    pub needle: Option<Rect>,
-    pub component: Scroll,
+    /// Where the history search field was drawn.
+    pub search_field: Option<Rect>,
+    /// The scroll state of the topmost component.
+    pub component: ScrollState,
 }
 
-/// How much of a component's rows is in view.
+/// Which part of a component's content was visible when it was drawn.
 #[derive(Clone, Copy, Default)]
-pub struct Scroll {
+pub struct ScrollState {
+    /// The index of the first visible row.
     pub offset: usize,
+    /// The number of rows that fit.
     pub rows: usize,
+    /// The number of items in each row. Only the overview's grid has more than one.
     pub columns: usize,
 }
 
+/// Draws one frame into a buffer, and collects its click targets, cursor and redraw time.
 pub struct Painter {
     pub buffer: Buffer,
-    pub styles: Styles,
-    pub drawn: Drawn,
+    pub styles: ThemeStyles,
+    pub frame_layout: FrameLayout,
+    /// The areas that were drawn on top of the panes' viewports.
     pub covered: Vec<Area>,
     pub cursor: Caret,
     pub redraw_at: Option<Uptime>,
-    /// A line on the button under the pointer.
-    pub tip: Option<String>,
+    /// A description of the button under the pointer, shown in the hint line.
+    pub tooltip: Option<String>,
+    /// The area of the click target under the pointer.
     hovered: Option<Rect>,
 }
 
 impl Painter {
-    pub fn new(window: Rect, styles: Styles, hovered: Option<Rect>) -> Self {
+    pub fn new(window: Rect, styles: ThemeStyles, hovered: Option<Rect>) -> Self {
         Self {
             buffer: Buffer::empty(window),
             styles,
-            drawn: Drawn::default(),
+            frame_layout: FrameLayout::default(),
             covered: Vec::new(),
             cursor: Caret::Hidden,
             redraw_at: None,
-            tip: None,
+            tooltip: None,
             hovered,
         }
     }
 
+    /// Requests another frame no later than `time`.
     pub fn redraw_by(&mut self, time: Uptime) {
         self.redraw_at = Some(self.redraw_at.map_or(time, |other| other.min(time)));
     }
 
-    /// Makes `area` clickable, and says whether the pointer is on it.
-    pub fn target(&mut self, area: Rect, target: Target) -> bool {
+    /// Makes `area` clickable, and returns whether the pointer is over it.
+    pub fn add_target(&mut self, area: Rect, target: ClickTarget) -> bool {
         if !area.is_empty() {
-            self.drawn.targets.push((area, target));
+            self.frame_layout.targets.push((area, target));
         }
         self.hovered == Some(area)
     }
@@ -97,10 +105,11 @@ impl Painter {
         self.fill(area, " ", Style::new());
     }
 
-    /// Writes at the start of `line`, and takes that part off it.
-    pub fn write(&mut self, line: &mut Rect, text: &str, style: Style) -> Rect {
-        let text = fit(text, line.width);
-        let (used, rest) = cut_columns(*line, width(&text));
+    /// Writes text at the left of `line`, ellipsized to fit. Shrinks `line` to the remainder, and
+    /// returns the area that was written.
+    pub fn write_styled(&mut self, line: &mut Rect, text: &str, style: Style) -> Rect {
+        let text = ellipsize(text, line.width);
+        let (used, rest) = split_columns(*line, width(&text));
         *line = rest;
         let visible = used.intersection(self.buffer.area);
         if !visible.is_empty() {
@@ -110,16 +119,19 @@ impl Painter {
         used
     }
 
-    pub fn say(&mut self, line: &mut Rect, text: &str, role: Role) -> Rect {
-        self.write(line, text, self.styles.ink(role))
+    /// Like `write_styled`, in the theme's colour for `role`.
+    pub fn write_text(&mut self, line: &mut Rect, text: &str, role: Role) -> Rect {
+        self.write_styled(line, text, self.styles.foreground(role))
     }
 
-    pub fn bold(&mut self, line: &mut Rect, text: &str, role: Role) -> Rect {
-        self.write(line, text, self.styles.ink(role).bold())
+    /// Like `write_text`, in bold.
+    pub fn write_bold(&mut self, line: &mut Rect, text: &str, role: Role) -> Rect {
+        self.write_styled(line, text, self.styles.foreground(role).bold())
     }
 
-    /// Writes a line of code, less its first `shift` columns. `style_at` takes an offset in `text`.
-    pub fn code(
+    /// Writes a line of code with tabs expanded, scrolled left by `shift` columns. `style_at` gives
+    /// the style for each byte offset in `text`.
+    pub fn write_code(
         &mut self,
         line: Rect,
         text: &str,
@@ -127,8 +139,11 @@ impl Painter {
         style_at: impl Fn(usize) -> Style,
     ) {
         let line = line.intersection(self.buffer.area);
+        if line.is_empty() {
+            return;
+        }
         let mut column = 0;
-        for (at, grapheme) in text.grapheme_indices(true).filter(|_| !line.is_empty()) {
+        for (at, grapheme) in text.grapheme_indices(true) {
             let shown = match grapheme {
                 "\t" => "    "[column % 4..].to_owned(),
                 other => super::text::one_line(other),
@@ -141,92 +156,111 @@ impl Painter {
                     line.y,
                     "›",
                     1,
-                    self.styles.ink(Role::Muted),
+                    self.styles.foreground(Role::Muted),
                 );
                 break;
             }
-            if let Some(x) = start.checked_sub(shift).filter(|_| columns > 0) {
+            if columns > 0
+                && let Some(x) = start.checked_sub(shift)
+            {
                 self.buffer
                     .set_stringn(line.x + x as u16, line.y, shown, columns, style_at(at));
             }
         }
     }
 
-    /// Writes at the end of `line`, and takes that part and a space off it.
-    pub fn say_last(&mut self, line: &mut Rect, text: &str, role: Role) {
+    /// Writes text at the right of `line`, and shrinks `line` by the text and one space.
+    pub fn write_right(&mut self, line: &mut Rect, text: &str, role: Role) {
         if !text.is_empty() {
-            self.say(&mut take_last(line, width(text)), text, role);
-            take_last(line, 1);
+            self.write_text(&mut take_right(line, width(text)), text, role);
+            take_right(line, 1);
         }
     }
 
-    /// Fills `area` with a centred label that lights up under the pointer.
-    pub fn button_in(&mut self, area: Rect, label: &str, style: Style, target: Target) -> bool {
-        let hovered = self.target(area, target);
-        self.fill(area, " ", if hovered { self.styles.lit() } else { style });
-        let mut line = cut_columns(area, area.width.saturating_sub(width(label)) / 2).1;
-        self.write(&mut line, label, Style::new());
+    /// Draws a button that fills `area`, with a centred label. Returns whether the pointer is over
+    /// it.
+    pub fn button_in(
+        &mut self,
+        area: Rect,
+        label: &str,
+        style: Style,
+        target: ClickTarget,
+    ) -> bool {
+        let hovered = self.add_target(area, target);
+        self.fill(
+            area,
+            " ",
+            if hovered {
+                self.styles.highlight()
+            } else {
+                style
+            },
+        );
+        let mut line = split_columns(area, area.width.saturating_sub(width(label)) / 2).1;
+        self.write_styled(&mut line, label, Style::new());
         hovered
     }
 
-    /// A button at the start of `line`, and a space after it.
+    /// Draws a button at the left of `line`, and shrinks `line` by the button and one space.
+    /// Returns whether the pointer is over it.
     pub fn button(&mut self, line: &mut Rect, label: &str, ui_command: UiCommand) -> bool {
-        let area = take(line, width(label) + 2);
-        take(line, 1);
+        let area = take_left(line, width(label) + 2);
+        take_left(line, 1);
         self.button_in(
             area,
             label,
             self.styles.button(),
-            Target::Button(ui_command),
+            ClickTarget::Button(ui_command),
         )
     }
 
-    /// A button with no ground, for the rows next to the bar's buttons, where grounds would merge.
-    pub fn link(&mut self, line: &mut Rect, label: &str, ui_command: UiCommand) {
-        let style = self.styles.ink(Role::Accent).bold();
+    /// Draws a button with no background. The rows next to the bar's buttons use it, because
+    /// adjacent backgrounds would merge.
+    pub fn link_button(&mut self, line: &mut Rect, label: &str, ui_command: UiCommand) {
+        let style = self.styles.foreground(Role::Accent).bold();
         self.button_in(
-            take(line, width(label) + 2),
+            take_left(line, width(label) + 2),
             label,
             style,
-            Target::Button(ui_command),
+            ClickTarget::Button(ui_command),
         );
     }
 
-    /// A key and what it does, as one target. It is left out if it does not fit.
-    pub fn hint(&mut self, line: &mut Rect, key: &str, what: &str, target: Target) {
+    /// Draws a key and its description as one click target. Draws nothing if they do not fit.
+    pub fn key_hint(&mut self, line: &mut Rect, key: &str, description: &str, target: ClickTarget) {
         let key = if key.is_empty() {
             String::new()
         } else {
             format!("{key} ")
         };
-        let columns = width(&key) + width(what) + 2;
+        let columns = width(&key) + width(description) + 2;
         if columns <= line.width {
-            let mut area = take(line, columns);
-            let hovered = self.target(area, target);
+            let mut area = take_left(line, columns);
+            let hovered = self.add_target(area, target);
             self.fill(
                 area,
                 " ",
                 if hovered {
-                    self.styles.lit()
+                    self.styles.highlight()
                 } else {
                     Style::new()
                 },
             );
-            take(&mut area, 1);
-            self.bold(&mut area, &key, Role::Text);
-            self.say(
+            take_left(&mut area, 1);
+            self.write_bold(&mut area, &key, Role::Text);
+            self.write_text(
                 &mut area,
-                what,
+                description,
                 if hovered { Role::Text } else { Role::Muted },
             );
         }
     }
 
-    /// Clears `area` to lie over the panes.
+    /// Clears `area` and marks it as lying on top of the panes' viewports.
     pub fn cover(&mut self, area: Rect) {
         let area = area.intersection(self.buffer.area);
         for y in area.top()..area.bottom() {
-            // The left half of a wide character must not reach into the area.
+            // A wide character just left of the area would spill into it.
             if let Some(cell) = area
                 .x
                 .checked_sub(1)
@@ -237,37 +271,37 @@ impl Painter {
             }
         }
         self.clear(area);
-        self.covered.push(regions::area(area));
+        self.covered.push(regions::to_area(area));
     }
 
-    /// Draws a rounded border with a title, and returns what is inside.
-    pub fn frame(&mut self, area: Rect, title: &str, role: Role) -> Rect {
+    /// Draws a rounded border with a title, and returns the area inside it.
+    pub fn draw_frame(&mut self, area: Rect, title: &str, role: Role) -> Rect {
         let area = area.intersection(self.buffer.area);
         let block = Block::bordered().border_type(BorderType::Rounded);
         block
-            .border_style(self.styles.ink(role))
+            .border_style(self.styles.foreground(role))
             .render(area, &mut self.buffer);
         if !title.is_empty() {
             let mut line = regions::padded(regions::row(area, 0), 1);
-            let title = format!(" {} ", fit(title, line.width.saturating_sub(6)));
-            let mut line = take(&mut line, width(&title));
+            let title = format!(" {} ", ellipsize(title, line.width.saturating_sub(6)));
+            let mut line = take_left(&mut line, width(&title));
             self.clear(line);
-            self.bold(&mut line, &title, Role::Text);
+            self.write_bold(&mut line, &title, Role::Text);
         }
         area.inner(Margin::new(1, 1))
     }
 }
 
-/// Takes `columns` off the start of `line`.
-pub fn take(line: &mut Rect, columns: u16) -> Rect {
-    let (taken, rest) = cut_columns(*line, columns);
+/// Removes `columns` from the left of `line`, and returns the removed part.
+pub fn take_left(line: &mut Rect, columns: u16) -> Rect {
+    let (taken, rest) = split_columns(*line, columns);
     *line = rest;
     taken
 }
 
-/// Takes `columns` off the end of `line`.
-pub fn take_last(line: &mut Rect, columns: u16) -> Rect {
-    let (rest, taken) = cut_columns(*line, line.width.saturating_sub(columns));
+/// Removes `columns` from the right of `line`, and returns the removed part.
+pub fn take_right(line: &mut Rect, columns: u16) -> Rect {
+    let (rest, taken) = split_columns(*line, line.width.saturating_sub(columns));
     *line = rest;
     taken
 }

@@ -6,18 +6,20 @@ use super::Model;
 use crate::config::Config;
 use crate::persist::{Arrangement, Prefs, ThemeChoice};
 
-const PINNED_AT_FIRST: [&str; 4] = [
+/// The keys of the Commands entries that are pinned for a new user.
+const DEFAULT_PINS: [&str; 4] = [
     "action:context",
     "action:model",
     "action:plan",
     "action:review",
 ];
-const MOST_RECENT: usize = 8;
+/// The length of each list of recently used items.
+const MAX_RECENT: usize = 8;
 
 impl Default for Prefs {
     fn default() -> Self {
         Self {
-            pins: PINNED_AT_FIRST.map(String::from).into(),
+            pins: DEFAULT_PINS.map(String::from).into(),
             recent: Vec::new(),
             prompts: BTreeMap::new(),
             composer: String::new(),
@@ -33,6 +35,8 @@ impl Default for Prefs {
 }
 
 impl Prefs {
+    /// Returns the name of the active theme: the one picked in the menu, unless it no longer exists
+    /// or the config's theme has changed since.
     pub(super) fn theme<'a>(&'a self, config: &'a Config) -> &'a str {
         let exists = |name: &str| config.themes.iter().any(|theme| theme.name == name);
         let choice = self.theme.as_ref();
@@ -55,7 +59,8 @@ impl Prefs {
         }
     }
 
-    /// Sets the arrangement aside while its panes wait to be restored, and returns it once they are.
+    /// Saves the arrangement while its panes wait to be restored, and returns it once they have
+    /// been.
     pub(super) fn restored_arrangement(&mut self, model: &Model) -> Option<Arrangement> {
         let is_open = |pane| model.pane(pane).is_some();
         let waits = |pane| model.restorable.iter().any(|earlier| earlier.id == pane);
@@ -69,9 +74,10 @@ impl Prefs {
     }
 }
 
-/// Puts `item` first in a short list of recent ones.
-pub fn remember<T: PartialEq>(recent: &mut Vec<T>, item: T) {
+/// Moves or adds `item` to the front of a most-recently-used list, and drops the oldest if it is
+/// full.
+pub fn push_recent<T: PartialEq>(recent: &mut Vec<T>, item: T) {
     recent.retain(|other| *other != item);
     recent.insert(0, item);
-    recent.truncate(MOST_RECENT);
+    recent.truncate(MAX_RECENT);
 }

@@ -1,37 +1,44 @@
-//! How the window is divided. It depends only on sizes and settings, because a resize makes agents
-//! repaint.
+//! Divides the window into the sidebar, the panes' area and the hint line, with helpers for
+//! rectangles.
+//!
+//! The division depends only on sizes, settings and the number of panes, because resizing a pane
+//! makes its agent repaint.
 
 use ratatui::layout::Rect;
 
 use crate::config::{Config, Sidebar};
 use crate::term::{Area, Size};
 
-/// The sidebar folds away when it would leave the panes fewer columns than this.
-const ROOMY: u16 = 64;
-/// The same, once the person has asked for the sidebar.
-const BEARABLE: u16 = 20;
+/// The sidebar is hidden if it would leave fewer columns than this for the panes.
+const MIN_COLUMNS_FOR_AUTO_SIDEBAR: u16 = 64;
+/// The columns that must remain for the panes when the user has explicitly shown the sidebar.
+const MIN_COLUMNS_FOR_REQUESTED_SIDEBAR: u16 = 20;
 
+/// The three top-level areas of the window.
 pub struct Regions {
-    /// With its border. Empty when it is folded away, as `hints` may be.
+    /// The sidebar, including its border. Empty when it is hidden.
     pub sidebar: Rect,
+    /// The area for the panes and their bars.
     pub main: Rect,
+    /// The bottom row, with key hints. Empty when it is hidden.
     pub hints: Rect,
 }
 
 impl Regions {
     pub fn new(window: Rect, config: &Config, panes: usize, sidebar: Option<bool>) -> Self {
         let hint_rows = u16::from(config.hint_line && window.height >= 10);
-        let (body, hints) = cut_rows(window, window.height - hint_rows);
+        let (body, hints) = split_rows(window, window.height - hint_rows);
         let by_default = match config.sidebar {
             Sidebar::Auto => panes > 1,
             Sidebar::Always => true,
             Sidebar::Never => false,
         };
         let left = window.width.saturating_sub(config.sidebar_width);
-        let shows = sidebar.map_or(by_default && left >= ROOMY, |shows| {
-            shows && left >= BEARABLE
-        });
-        let (sidebar, main) = cut_columns(
+        let shows = sidebar.map_or(
+            by_default && left >= MIN_COLUMNS_FOR_AUTO_SIDEBAR,
+            |shows| shows && left >= MIN_COLUMNS_FOR_REQUESTED_SIDEBAR,
+        );
+        let (sidebar, main) = split_columns(
             body,
             if shows && panes > 0 {
                 config.sidebar_width
@@ -47,9 +54,9 @@ impl Regions {
     }
 }
 
-/// A pane's bar and viewport.
-pub fn bar_and_viewport(tile: Rect) -> (Rect, Rect) {
-    cut_rows(
+/// Splits a pane's tile into the bar at the top and the viewport below it.
+pub fn split_bar_and_viewport(tile: Rect) -> (Rect, Rect) {
+    split_rows(
         tile,
         if tile.height >= 6 {
             3
@@ -59,18 +66,19 @@ pub fn bar_and_viewport(tile: Rect) -> (Rect, Rect) {
     )
 }
 
-/// The viewport that a new pane gets in an unsplit window with that many panes in all.
+/// Returns the terminal size of a new pane in an unsplit window, given the total number of panes.
 pub fn pane_size(window: Size, config: &Config, panes: usize) -> Size {
-    let main = Regions::new(self::window(window), config, panes, None).main;
-    area(bar_and_viewport(main).1).size()
+    let main = Regions::new(self::window_rect(window), config, panes, None).main;
+    to_area(split_bar_and_viewport(main).1).size()
 }
 
-pub fn window(size: Size) -> Rect {
+pub fn window_rect(size: Size) -> Rect {
     let size = size.clamped();
     Rect::new(0, 0, size.cols, size.rows)
 }
 
-pub fn area(rect: Rect) -> Area {
+/// Converts ratatui's rectangle type to the emulator's.
+pub fn to_area(rect: Rect) -> Area {
     Area {
         x: rect.x,
         y: rect.y,
@@ -79,8 +87,8 @@ pub fn area(rect: Rect) -> Area {
     }
 }
 
-/// The first `rows` of `area`, and the rest.
-pub fn cut_rows(area: Rect, rows: u16) -> (Rect, Rect) {
+/// Splits `area` into its first `rows` rows and the remainder.
+pub fn split_rows(area: Rect, rows: u16) -> (Rect, Rect) {
     let height = rows.min(area.height);
     let first = Rect { height, ..area };
     (
@@ -89,8 +97,8 @@ pub fn cut_rows(area: Rect, rows: u16) -> (Rect, Rect) {
     )
 }
 
-/// The first `columns` of `area`, and the rest.
-pub fn cut_columns(area: Rect, columns: u16) -> (Rect, Rect) {
+/// Splits `area` into its first `columns` columns and the remainder.
+pub fn split_columns(area: Rect, columns: u16) -> (Rect, Rect) {
     let width = columns.min(area.width);
     let first = Rect::new(area.x, area.y, width, area.height);
     (
@@ -99,19 +107,20 @@ pub fn cut_columns(area: Rect, columns: u16) -> (Rect, Rect) {
     )
 }
 
-/// One row of `area`, empty if there is no such row.
+/// Returns one row of `area`, or an empty rectangle if there is no such row.
 pub fn row(area: Rect, index: u16) -> Rect {
-    cut_rows(cut_rows(area, index).1, 1).0
+    split_rows(split_rows(area, index).1, 1).0
 }
 
-/// `area` without `columns` at either side.
+/// Returns `area` with `columns` removed from both its left and its right.
 pub fn padded(area: Rect, columns: u16) -> Rect {
-    let rest = cut_columns(area, columns).1;
-    cut_columns(rest, rest.width.saturating_sub(columns)).0
+    let rest = split_columns(area, columns).1;
+    split_columns(rest, rest.width.saturating_sub(columns)).0
 }
 
-/// The least change to `offset` that brings `line` among the `height` lines that show of `lines`.
-pub fn scrolled_to(offset: usize, line: Option<usize>, height: usize, lines: usize) -> usize {
+/// Returns the scroll offset nearest to `offset` at which `line` is visible, in a view that shows
+/// `height` of `lines` lines.
+pub fn scroll_into_view(offset: usize, line: Option<usize>, height: usize, lines: usize) -> usize {
     let offset = line.map_or(offset, |line| {
         offset.max((line + 1).saturating_sub(height)).min(line)
     });

@@ -1,4 +1,4 @@
-//! The commands that wait for their answers, and what is to follow each.
+//! Tracks the commands that have been sent and not yet answered.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,117 +6,138 @@ use std::path::PathBuf;
 use crate::persist::Axis;
 use crate::protocol::{Answer, Command, CueState, Fault, PaneId, Placement, RequestId, Restored};
 
-/// What is done with an answer, whether or not whatever asked is still open.
-pub enum Sequel {
-    /// Only a failure is told.
-    None,
-    /// The person did not ask for it, so not even a failure is told.
-    Silence,
-    /// The answer may say which processes were spared.
-    Stopped,
-    /// The answer may carry a warning about the button's cue.
-    Pressed,
-    /// Text that the person wrote, and that must not be lost if it is refused.
-    Composed(String),
-    Opened {
+/// What to do when a command is answered, even if the component that sent it has closed.
+pub enum OnAnswer {
+    /// Show a message if the command failed. This is the default.
+    ShowError,
+    /// Show no message on failure. For commands that the interface sends on its own.
+    IgnoreError,
+    /// After stopping a pane, show which of its processes were left running, if any.
+    ShowSparedProcesses,
+    /// After a press of a bar button, show the warning that comes with its cue, if any.
+    ShowButtonWarning,
+    /// The command carries text that the user wrote. If it fails after its form has closed, save
+    /// the text as a prompt, unless the composer still has it.
+    SaveTextIfRefused(String),
+    /// Focus the pane that the command opened.
+    ShowNewPane {
+        /// The direction of a new split for the pane. With `None` it replaces the focused pane.
         split: Option<Axis>,
+        /// The New agent form's values, which are remembered if the pane opens.
         choices: Option<NewAgentChoices>,
     },
-    Restored,
-    ProgramsOn(String),
-    /// The answer is about the repository in this folder, on that host.
-    Surveyed((Option<String>, PathBuf)),
-    /// The answer holds a reply of this pane's, which is to go to another.
-    HandOn(PaneId),
-    Reviewing,
-    /// A pane's history has come from its machine, and the person wanted this of it.
-    History(PaneId, super::handle::Browse),
+    /// Like `ShowError`, but marks the command as a restore, so that a second one is not sent
+    /// meanwhile.
+    FinishRestore,
+    /// Store the answer as the list of programs on this host.
+    StoreHostPrograms(String),
+    /// Store the answer as the repository survey for this host and folder.
+    StoreRepository((Option<String>, PathBuf)),
+    /// The answer contains this pane's last reply. Ask the user which pane to send it to.
+    ForwardReply(PaneId),
+    /// Show which agent was asked to review.
+    AnnounceReview,
+    /// The remote pane's history has been fetched. Scroll, select or search as the user asked.
+    BrowseHistory(PaneId, super::handle::HistoryRequest),
 }
 
-/// What the New agent form offers again next time.
+/// Values from the New agent form that it suggests the next time it opens.
 pub struct NewAgentChoices {
     pub program: String,
     pub folder: Option<PathBuf>,
     pub flags: String,
 }
 
-pub struct Request {
-    /// The pane on screen that the command is about. Its messages stay with that pane.
-    pub about: Option<PaneId>,
-    pub sequel: Sequel,
+/// A command that has been sent and not yet answered.
+pub struct PendingRequest {
+    /// The visible pane that the command targets, if any. Messages about the result show with that
+    /// pane.
+    pub pane: Option<PaneId>,
+    pub on_answer: OnAnswer,
 }
 
+/// All of one client's unanswered commands, by request id.
 #[derive(Default)]
-pub struct Requests {
+pub struct PendingRequests {
+    /// The most recently assigned id.
     pub last: RequestId,
-    waiting: BTreeMap<RequestId, Request>,
-    /// Copies of the commands that may come back for the person's consent.
-    repeatable: BTreeMap<RequestId, Command>,
-    /// The request whose consent is being asked for. It is not under way meanwhile.
-    held: Option<(RequestId, Request)>,
+    waiting: BTreeMap<RequestId, PendingRequest>,
+    /// Copies of commands that may need the user's consent, so that they can be sent again.
+    resendable: BTreeMap<RequestId, Command>,
+    /// The request for which the consent dialog is open. It does not count as in progress.
+    awaiting_consent: Option<(RequestId, PendingRequest)>,
 }
 
-impl Requests {
-    pub fn add(&mut self, request: Request) -> RequestId {
+impl PendingRequests {
+    pub fn add(&mut self, request: PendingRequest) -> RequestId {
         self.last.0 += 1;
         self.waiting.insert(self.last, request);
         self.last
     }
 
-    pub fn take(&mut self, id: RequestId) -> Option<Request> {
-        self.repeatable.remove(&id);
-        self.release(id);
+    pub fn take(&mut self, id: RequestId) -> Option<PendingRequest> {
+        self.resendable.remove(&id);
+        self.resume_after_consent(id);
         self.waiting.remove(&id)
     }
 
-    pub fn note_command(&mut self, id: RequestId, command: &Command) {
+    /// Keeps a copy of the command if the server may answer that it needs consent.
+    pub fn remember_command(&mut self, id: RequestId, command: &Command) {
         if matches!(command, Command::Open(_) | Command::Send(_)) {
-            self.repeatable.insert(id, command.clone());
+            self.resendable.insert(id, command.clone());
         }
     }
 
-    /// Sets a request aside while the person is asked, and returns its command.
-    pub fn hold(&mut self, id: RequestId) -> Option<Command> {
-        let command = self.repeatable.get(&id)?.clone();
+    /// Suspends a request while the user is asked for consent, and returns its command.
+    pub fn suspend_for_consent(&mut self, id: RequestId) -> Option<Command> {
+        let command = self.resendable.get(&id)?.clone();
         let request = self.waiting.remove(&id)?;
-        if let Some((earlier, _)) = self.held.replace((id, request)) {
-            self.repeatable.remove(&earlier);
+        if let Some((earlier, _)) = self.awaiting_consent.replace((id, request)) {
+            self.resendable.remove(&earlier);
         }
         Some(command)
     }
 
-    pub fn release(&mut self, id: RequestId) {
-        self.waiting.extend(self.held.take_if(|held| held.0 == id));
+    /// Moves a suspended request back among those in progress.
+    pub fn resume_after_consent(&mut self, id: RequestId) {
+        self.waiting.extend(
+            self.awaiting_consent
+                .take_if(|awaiting_consent| awaiting_consent.0 == id),
+        );
     }
 
     /// Whether a pane is being opened or restored.
     pub fn is_opening(&self) -> bool {
-        self.waiting
-            .values()
-            .any(|request| matches!(request.sequel, Sequel::Opened { .. } | Sequel::Restored))
+        self.waiting.values().any(|request| {
+            matches!(
+                request.on_answer,
+                OnAnswer::ShowNewPane { .. } | OnAnswer::FinishRestore
+            )
+        })
     }
 
     pub fn is_fetching_history(&self) -> bool {
         self.waiting
             .values()
-            .any(|request| matches!(request.sequel, Sequel::History(..)))
+            .any(|request| matches!(request.on_answer, OnAnswer::BrowseHistory(..)))
     }
 
     pub fn is_restoring(&self) -> bool {
         self.waiting
             .values()
-            .any(|request| matches!(request.sequel, Sequel::Restored))
+            .any(|request| matches!(request.on_answer, OnAnswer::FinishRestore))
     }
 
+    /// Whether an unanswered command carries exactly this text from a form.
     pub fn is_sending(&self, text: &str) -> bool {
         self.waiting
             .values()
-            .any(|request| matches!(&request.sequel, Sequel::Composed(sent) if sent == text))
+            .any(|request| matches!(&request.on_answer, OnAnswer::SaveTextIfRefused(sent) if sent == text))
     }
 }
 
-/// Why the pane did not take the cues, if it did not.
-pub fn refusal_in(placement: &Placement) -> Option<&str> {
+/// Returns the reason why a pane rejected the cues, or `None` if it accepted them.
+pub fn placement_error(placement: &Placement) -> Option<&str> {
     let failed = placement
         .cues
         .iter()
@@ -124,15 +145,16 @@ pub fn refusal_in(placement: &Placement) -> Option<&str> {
     Some(&failed.detail)
 }
 
-/// All that went wrong with a command, in a person's words.
-pub fn refusal(result: &Result<Answer, Fault>) -> Option<String> {
+/// Returns a message for the user that lists all of a command's failures, or `None` on full
+/// success.
+pub fn error_message(result: &Result<Answer, Fault>) -> Option<String> {
     let mut reasons = Vec::new();
     match result {
         Err(fault) => reasons.push(fault.to_string()),
         Ok(Answer::Restored(Restored { faults, .. })) => reasons.clone_from(faults),
         Ok(Answer::Placed(placements)) => {
             for placement in placements {
-                match refusal_in(placement) {
+                match placement_error(placement) {
                     Some(why) if placements.len() > 1 => {
                         reasons.push(format!("{}: {why}", placement.name))
                     }

@@ -1,18 +1,19 @@
-//! A theme's colours as styles. Without colour, bold, dim and inverse carry the same meanings.
+//! Converts a theme's colours to ratatui styles. Without colour, bold, dim and inverse are used
+//! instead.
 
 use ratatui::style::{Color, Style};
 
-use super::syntax::Token;
+use super::syntax::TokenKind;
 use crate::config::{self, Colors, Role};
 
 #[derive(Default)]
-pub struct Styles {
-    /// Empty with `NO_COLOR`.
+pub struct ThemeStyles {
+    /// The theme's colour for each role. Empty if `NO_COLOR` is set.
     colors: Colors,
     is_light: bool,
 }
 
-impl Styles {
+impl ThemeStyles {
     pub fn new(colors: Colors, is_terminal_light: bool) -> Self {
         let is_light = match colors.get(&Role::Background) {
             Some(&config::Color::Rgb(_, green, _)) => green > 128,
@@ -21,8 +22,9 @@ impl Styles {
         Self { colors, is_light }
     }
 
-    /// The ground of an added or a removed line, and a stronger one for what changed within it.
-    pub fn tint(&self, is_added: bool, is_strong: bool) -> Style {
+    /// Returns the background of an added or removed line. `is_strong` is for the changed words
+    /// within it.
+    pub fn diff_background(&self, is_added: bool, is_strong: bool) -> Style {
         if self.colors.is_empty() {
             return if is_strong {
                 Style::new().underlined()
@@ -51,58 +53,62 @@ impl Styles {
         }
     }
 
+    /// The default text and background colours.
     pub fn base(&self) -> Style {
-        self.pair(Role::Text, Role::Background)
+        self.text_on_background(Role::Text, Role::Background)
     }
 
-    /// Text in the role's colour, on whatever is under it.
-    pub fn ink(&self, role: Role) -> Style {
+    /// Returns a style that sets the text to the role's colour and keeps the background.
+    pub fn foreground(&self, role: Role) -> Style {
         match (role, self.color(role)) {
             (Role::Muted | Role::Border, Color::Reset) => Style::new().dim(),
-            // The surface has set the colour of plain text.
+            // The fill underneath has already set the colour of plain text.
             (Role::Text, _) => Style::new(),
             (_, color) => Style::new().fg(color),
         }
     }
 
-    /// A piece of code, on whatever is under it.
-    pub fn code(&self, token: Token) -> Style {
+    /// Returns the text colour for a kind of code token.
+    pub fn syntax(&self, token: TokenKind) -> Style {
         match token {
-            Token::Plain => Style::new(),
-            // A palette's accent is also its colour for work, which types have.
-            Token::Keyword if matches!(self.color(Role::Accent), Color::Indexed(_)) => {
+            TokenKind::Plain => Style::new(),
+            // Themes of indexed colours use one colour for `Accent` and `Working`, which would make
+            // keywords look like names.
+            TokenKind::Keyword if matches!(self.color(Role::Accent), Color::Indexed(_)) => {
                 Style::new().fg(Color::Indexed(5))
             }
-            Token::Keyword => self.ink(Role::Accent),
-            Token::Name => self.ink(Role::Working),
-            Token::String => self.ink(Role::Success),
-            Token::Constant => self.ink(Role::Attention),
-            Token::Comment => self.ink(Role::Muted),
+            TokenKind::Keyword => self.foreground(Role::Accent),
+            TokenKind::Name => self.foreground(Role::Working),
+            TokenKind::String => self.foreground(Role::Success),
+            TokenKind::Constant => self.foreground(Role::Attention),
+            TokenKind::Comment => self.foreground(Role::Muted),
         }
     }
 
     pub fn button(&self) -> Style {
-        self.pair(Role::OnButton, Role::Button)
+        self.text_on_background(Role::OnButton, Role::Button)
     }
 
-    /// What is under the pointer or would be pressed by Enter.
-    pub fn lit(&self) -> Style {
-        self.solid(Role::OnAccent, Role::Accent)
+    /// The style of an element that is hovered or active, or that Enter would press.
+    pub fn highlight(&self) -> Style {
+        self.filled(Role::OnAccent, Role::Accent)
     }
 
-    /// The chosen row of a list.
-    pub fn chosen(&self) -> Style {
-        self.solid(Role::OnButton, Role::Button)
+    /// The style of a list's selected row.
+    pub fn selected(&self) -> Style {
+        self.filled(Role::OnButton, Role::Button)
     }
 
-    fn solid(&self, text: Role, ground: Role) -> Style {
-        match self.color(ground) {
+    /// Returns a style with a visible background. It uses inverse video if the theme has no such
+    /// colour.
+    fn filled(&self, text: Role, background: Role) -> Style {
+        match self.color(background) {
             Color::Reset => self.base().reversed(),
-            _ => self.pair(text, ground),
+            _ => self.text_on_background(text, background),
         }
     }
 
-    fn pair(&self, text: Role, ground: Role) -> Style {
-        Style::new().fg(self.color(text)).bg(self.color(ground))
+    fn text_on_background(&self, text: Role, background: Role) -> Style {
+        Style::new().fg(self.color(text)).bg(self.color(background))
     }
 }

@@ -1,4 +1,4 @@
-//! A row of a list, and the fuzzy search over rows.
+//! The entries of a list, and fuzzy search over them.
 
 use std::cmp::Reverse;
 
@@ -9,34 +9,41 @@ use crate::config::Role;
 use crate::ui::command::UiCommand;
 use crate::ui::keys::MenuKey;
 
+/// One selectable row of a list.
 #[derive(Clone)]
-pub struct Entry {
-    /// Identifies it from one draw to the next, and among pins and recents.
+pub struct ListEntry {
+    /// A stable id for the entry. The selection, the pins and the recent list refer to entries by
+    /// it.
     pub key: String,
+    /// The heading that the entry is listed under. Empty for none.
     pub section: &'static str,
-    pub mark: Option<(&'static str, Role)>,
+    pub icon: Option<(&'static str, Role)>,
     pub label: String,
+    /// Muted text after the label.
     pub detail: String,
-    /// Words that find it and are not shown.
+    /// Extra search terms, which are not shown.
     pub synonyms: String,
-    /// At the right: its key, or where it comes from.
+    /// Muted text at the right edge, such as the entry's shortcut or origin.
     pub tag: String,
-    /// Shown under the list while it is chosen, if the detail is not enough.
+    /// Text shown under the list while the entry is selected. Defaults to `detail`.
     pub preview: Option<String>,
+    /// What choosing the entry does.
     pub ui_command: UiCommand,
-    /// Whether choosing it leaves the list open.
-    pub stays: bool,
-    pub tools: Vec<Tool>,
+    /// Whether the list stays open after the entry is chosen.
+    pub keeps_list_open: bool,
+    pub buttons: Vec<EntryButton>,
 }
 
+/// A button that appears on the selected row of a list, such as Edit or Delete.
 #[derive(Clone)]
-pub struct Tool {
+pub struct EntryButton {
+    /// The menu key that also presses the button.
     pub key: MenuKey,
     pub label: &'static str,
     pub ui_command: UiCommand,
 }
 
-impl Entry {
+impl ListEntry {
     pub fn new(
         section: &'static str,
         key: impl Into<String>,
@@ -46,15 +53,15 @@ impl Entry {
         Self {
             key: key.into(),
             section,
-            mark: None,
+            icon: None,
             label: label.into(),
             detail: String::new(),
             synonyms: String::new(),
             tag: String::new(),
             preview: None,
             ui_command,
-            stays: false,
-            tools: Vec::new(),
+            keeps_list_open: false,
+            buttons: Vec::new(),
         }
     }
 
@@ -76,8 +83,8 @@ impl Entry {
         }
     }
 
-    pub fn tool(mut self, key: MenuKey, label: &'static str, ui_command: UiCommand) -> Self {
-        self.tools.push(Tool {
+    pub fn with_button(mut self, key: MenuKey, label: &'static str, ui_command: UiCommand) -> Self {
+        self.buttons.push(EntryButton {
             key,
             label,
             ui_command,
@@ -85,17 +92,17 @@ impl Entry {
         self
     }
 
-    pub fn staying(self) -> Self {
+    pub fn keeping_list_open(self) -> Self {
         Self {
-            stays: true,
+            keeps_list_open: true,
             ..self
         }
     }
 }
 
-/// Moves the entries with these keys to the front, in that order, under one heading.
-pub fn promote(entries: &mut [Entry], keys: &[String], section: &'static str) {
-    let place = |entry: &Entry| keys.iter().position(|key| *key == entry.key);
+/// Moves the entries with these keys to the front, in that order, under the heading `section`.
+pub fn move_to_front(entries: &mut [ListEntry], keys: &[String], section: &'static str) {
+    let place = |entry: &ListEntry| keys.iter().position(|key| *key == entry.key);
     entries.sort_by_cached_key(|entry| place(entry).unwrap_or(usize::MAX));
     for entry in entries
         .iter_mut()
@@ -105,19 +112,27 @@ pub fn promote(entries: &mut [Entry], keys: &[String], section: &'static str) {
     }
 }
 
-/// How well an entry matches, from the worst to the best.
+/// How well an entry matches a search, ordered from worst to best.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fit {
-    PiecesOfDetail,
-    LettersOfLabel,
-    StartsOfSynonyms,
-    WordsOfDetail,
-    StartsOfLabel,
-    Synonyms,
-    WordsOfLabel,
-    WholeLabel,
+enum MatchQuality {
+    /// Each word of the query occurs somewhere in the detail, or each somewhere in the synonyms.
+    Substring,
+    /// The query's letters occur in the label, in order.
+    FuzzyLabel,
+    /// Each word of the query starts a word of the label or the synonyms.
+    SynonymPrefixes,
+    /// Each word of the query is a word of the label or the detail.
+    DetailWords,
+    /// Each word of the query starts a word of the label.
+    LabelPrefixes,
+    /// Each word of the query is a word of the label or the synonyms.
+    SynonymWords,
+    /// Each word of the query is a word of the label.
+    LabelWords,
+    ExactLabel,
 }
 
+/// Splits text into lowercase alphanumeric words.
 fn words(text: &str) -> Vec<String> {
     text.split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty())
@@ -125,8 +140,8 @@ fn words(text: &str) -> Vec<String> {
         .collect()
 }
 
-/// The fit of an entry that has all the wanted words, or words that start with them.
-fn fit_by_words(entry: &Entry, wanted: &[String]) -> Option<Fit> {
+/// Returns the best quality at which all `wanted` words match whole words or prefixes in the entry.
+fn match_by_words(entry: &ListEntry, wanted: &[String]) -> Option<MatchQuality> {
     let has = |texts: &[&str], whole: bool| {
         let words = words(&texts.join(" "));
         let found = |wanted: &String| {
@@ -136,34 +151,35 @@ fn fit_by_words(entry: &Entry, wanted: &[String]) -> Option<Fit> {
         !wanted.is_empty() && wanted.iter().all(found)
     };
     let (label, synonyms) = (entry.label.as_str(), entry.synonyms.as_str());
-    let fits: [(Fit, &[&str], bool); 5] = [
-        (Fit::WordsOfLabel, &[label], true),
-        (Fit::Synonyms, &[label, synonyms], true),
-        (Fit::StartsOfLabel, &[label], false),
-        (Fit::WordsOfDetail, &[label, &entry.detail], true),
-        (Fit::StartsOfSynonyms, &[label, synonyms], false),
+    let fits: [(MatchQuality, &[&str], bool); 5] = [
+        (MatchQuality::LabelWords, &[label], true),
+        (MatchQuality::SynonymWords, &[label, synonyms], true),
+        (MatchQuality::LabelPrefixes, &[label], false),
+        (MatchQuality::DetailWords, &[label, &entry.detail], true),
+        (MatchQuality::SynonymPrefixes, &[label, synonyms], false),
     ];
     let best = fits
         .into_iter()
         .find(|(_, texts, whole)| has(texts, *whole));
-    best.map(|(fit, ..)| fit)
+    best.map(|(quality, ..)| quality)
 }
 
-/// The best matches first: whole words, then their starts, then scattered letters.
-pub fn search(entries: Vec<Entry>, query: &str, recent: &[String]) -> Vec<Entry> {
+/// Returns the entries that match `query`, best first: whole words, then prefixes, then scattered
+/// letters. Among matches of one quality, entries in `recent` get a bonus.
+pub fn search(entries: Vec<ListEntry>, query: &str, recent: &[String]) -> Vec<ListEntry> {
     const RECENT_BONUS: u32 = 16;
     let mut matcher = Matcher::new(Config::DEFAULT);
     matcher.config.prefer_prefix = true;
     let pattern = |kind| Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, kind);
-    let (fuzzy, pieces) = (pattern(AtomKind::Fuzzy), pattern(AtomKind::Substring));
+    let (fuzzy, substring) = (pattern(AtomKind::Fuzzy), pattern(AtomKind::Substring));
     let mut chars = Vec::new();
     let mut score = |pattern: &Pattern, text: &str| {
         pattern.score(Utf32Str::new(text, &mut chars), &mut matcher)
     };
     let wanted = words(query);
-    // A sign such as `/` asks for the labels that have it.
+    // A query that starts with a symbol, such as `/`, should find labels that contain the symbol.
     let by_words = query.starts_with(char::is_alphanumeric);
-    let mut rank = |entry: &Entry| {
+    let mut rank = |entry: &ListEntry| {
         let is_exact = entry
             .label
             .trim_start_matches(['/', '$'])
@@ -174,25 +190,27 @@ pub fn search(entries: Vec<Entry>, query: &str, recent: &[String]) -> Vec<Entry>
         } else {
             0
         };
-        let letters = score(&fuzzy, &entry.label);
-        let fit = if is_exact {
-            Fit::WholeLabel
-        } else if (by_words || letters.is_some())
-            && let Some(fit) = fit_by_words(entry, &wanted)
+        let fuzzy_score = score(&fuzzy, &entry.label);
+        let quality = if is_exact {
+            MatchQuality::ExactLabel
+        } else if (by_words || fuzzy_score.is_some())
+            && let Some(quality) = match_by_words(entry, &wanted)
         {
-            fit
-        } else if letters.is_some() {
-            Fit::LettersOfLabel
+            quality
+        } else if fuzzy_score.is_some() {
+            MatchQuality::FuzzyLabel
         } else {
-            score(&pieces, &entry.detail).or_else(|| score(&pieces, &entry.synonyms))?;
-            Fit::PiecesOfDetail
+            score(&substring, &entry.detail).or_else(|| score(&substring, &entry.synonyms))?;
+            MatchQuality::Substring
         };
-        // Letters that happen to be in a label say nothing about a match that lies elsewhere.
-        let points = match fit {
-            Fit::Synonyms | Fit::StartsOfSynonyms | Fit::WordsOfDetail => 0,
-            _ => letters.unwrap_or(0),
+        // If the match is in the synonyms or the detail, the label's fuzzy score is only noise.
+        let points = match quality {
+            MatchQuality::SynonymWords
+            | MatchQuality::SynonymPrefixes
+            | MatchQuality::DetailWords => 0,
+            _ => fuzzy_score.unwrap_or(0),
         };
-        Some((fit, points + bonus))
+        Some((quality, points + bonus))
     };
     let mut ranked: Vec<_> = entries
         .into_iter()
@@ -201,7 +219,7 @@ pub fn search(entries: Vec<Entry>, query: &str, recent: &[String]) -> Vec<Entry>
     ranked.sort_by_cached_key(|(rank, _)| Reverse(*rank));
     ranked
         .into_iter()
-        .map(|(_, entry)| Entry {
+        .map(|(_, entry)| ListEntry {
             section: "",
             ..entry
         })

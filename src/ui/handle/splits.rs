@@ -8,6 +8,7 @@ use crate::protocol::{PaneCommand, PaneId};
 use crate::ui::components::ListKind;
 use crate::ui::context::Context;
 
+/// Focuses a pane and brings it on screen, in a new split if `split` is given.
 pub(super) fn show(cx: &mut Context, pane: PaneId, split: Option<Axis>) {
     if cx.model.pane(pane).is_some() {
         cx.ui.arrangement.show(pane, split);
@@ -17,8 +18,9 @@ pub(super) fn show(cx: &mut Context, pane: PaneId, split: Option<Axis>) {
     }
 }
 
+/// Focuses the pane `step` places after `from` in the sidebar, wrapping around.
 pub(super) fn cycle(cx: &mut Context, from: PaneId, step: isize) {
-    let panes = cx.model.listed();
+    let panes = cx.model.panes_in_sidebar_order();
     if let Some(index) = panes.iter().position(|pane| pane.id == from) {
         show(
             cx,
@@ -28,9 +30,9 @@ pub(super) fn cycle(cx: &mut Context, from: PaneId, step: isize) {
     }
 }
 
-/// To the pane that has waited longest. From one that waits, on to the next, so that a pane
-/// left unanswered does not trap the key.
-pub(super) fn go_where_needed(cx: &mut Context, from: PaneId) {
+/// Focuses the pane that has needed the user longest. If `from` itself needs the user, it moves to
+/// the next longest, so that repeating the key visits them all.
+pub(super) fn focus_next_needing_attention(cx: &mut Context, from: PaneId) {
     let waiting = cx
         .model
         .panes
@@ -44,13 +46,14 @@ pub(super) fn go_where_needed(cx: &mut Context, from: PaneId) {
         .or(waiting.min())
     {
         Some((_, pane)) if pane != from => show(cx, pane, None),
-        _ => cx.tell("No other agent needs you"),
+        _ => cx.show_message("No other agent needs you"),
     }
 }
 
-/// Swaps a pane with its neighbour in the list, or at a group's edge the two groups.
+/// Moves a pane up or down one place in the sidebar. At the edge of a group, it swaps the two
+/// groups.
 pub(super) fn reorder(cx: &mut Context, pane: PaneId, step: isize) {
-    let panes = cx.model.listed();
+    let panes = cx.model.panes_in_sidebar_order();
     let index = panes.iter().position(|other| other.id == pane).unwrap_or(0);
     let pair = index
         .checked_add_signed(step.min(0))
@@ -58,13 +61,16 @@ pub(super) fn reorder(cx: &mut Context, pane: PaneId, step: isize) {
     let Some(&[earlier, later]) = pair else {
         return;
     };
-    let first_of_group = panes
-        .iter()
-        .find(|other| other.home() == earlier.home() && other.home() != later.home());
-    // A group stands where its first pane does, so only a move upwards keeps the others in place.
+    let first_of_group = panes.iter().find(|other| {
+        other.group_folder() == earlier.group_folder()
+            && other.group_folder() != later.group_folder()
+    });
+    // A group is ordered by its first pane, so always move the later pane up: that leaves other
+    // groups in place.
     move_pane(cx, later.id, first_of_group.unwrap_or(&earlier).id);
 }
 
+/// Moves `pane` to the position that `onto` has in the list of panes.
 pub(super) fn move_pane(cx: &mut Context, pane: PaneId, onto: PaneId) {
     let index = cx.model.panes.iter().position(|other| other.id == onto);
     if let Some(index) = index {
@@ -72,15 +78,17 @@ pub(super) fn move_pane(cx: &mut Context, pane: PaneId, onto: PaneId) {
     }
 }
 
+/// Starts splitting a pane: asks which hidden pane to show, or opens the New agent form if none is
+/// hidden.
 pub(super) fn split(cx: &mut Context, pane: PaneId, axis: Axis) {
     show(cx, pane, None);
     if !cx
         .ui
         .tiles(cx.model)
-        .of(pane)
+        .area_of(pane)
         .is_some_and(|tile| axis.can_split(tile))
     {
-        cx.tell_about(pane, "This pane is too small to split");
+        cx.show_pane_message(pane, "This pane is too small to split");
     } else if cx
         .model
         .panes
@@ -93,10 +101,14 @@ pub(super) fn split(cx: &mut Context, pane: PaneId, axis: Axis) {
     }
 }
 
+/// Focuses the nearest pane along `axis`. `direction` is -1 for left or up, and 1 for right or
+/// down.
 pub(super) fn move_focus(cx: &mut Context, from: PaneId, axis: Axis, direction: i32) {
     cx.ui.arrangement.zoomed = false;
     let tiles = cx.ui.tiles(cx.model);
-    let Some(here) = tiles.of(from) else { return };
+    let Some(here) = tiles.area_of(from) else {
+        return;
+    };
     let across = if axis == Axis::Stacked {
         Axis::SideBySide
     } else {
@@ -118,14 +130,16 @@ pub(super) fn move_focus(cx: &mut Context, from: PaneId, axis: Axis, direction: 
     }
 }
 
-/// Moves the border of the innermost split along `axis` that holds the pane.
+/// Moves the border of the innermost split along `axis` that contains `pane` by `cells`.
 pub(super) fn move_border(cx: &mut Context, pane: PaneId, axis: Axis, cells: i16) {
     let tiles = cx.ui.tiles(cx.model);
-    let Some(tile) = tiles.of(pane) else { return };
+    let Some(tile) = tiles.area_of(pane) else {
+        return;
+    };
     let border = tiles
         .borders
         .iter()
-        .rfind(|border| border.axis == axis && border.whole.intersects(tile));
+        .rfind(|border| border.axis == axis && border.split_area.intersects(tile));
     if let Some((border, layout)) = border.zip(cx.ui.arrangement.layout.as_mut()) {
         layout.move_border(
             border,

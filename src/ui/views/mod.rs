@@ -10,19 +10,20 @@ mod view_buttons;
 mod welcome;
 
 pub use bar::overflow as bar_overflow;
-pub use cue_line::outcome;
+pub use cue_line::format_receipt;
 use ratatui::layout::Rect;
 pub use sidebar::SidebarScroll;
 pub use welcome::choices as welcome_choices;
 
-use super::command::Target;
+use super::command::ClickTarget;
+use crate::persist::{Axis};
 use super::paint::Painter;
-use super::regions::{area, bar_and_viewport};
-use super::styles::Styles;
+use super::regions::{split_bar_and_viewport, to_area};
+use super::styles::ThemeStyles;
 use super::{Caret, Chrome, Model, Prefs, Ui, Viewport};
 use crate::config::Role;
-use crate::persist::Axis;
 
+/// Draws one whole frame.
 pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
     let component = ui.components.last();
     let theme = component
@@ -33,8 +34,8 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
         .themes
         .iter()
         .find(|other| other.name == theme && !ui.no_color);
-    let styles = theme.map_or_else(Styles::default, |theme| {
-        Styles::new(theme.colors(ui.light).clone(), ui.light)
+    let styles = theme.map_or_else(ThemeStyles::default, |theme| {
+        ThemeStyles::new(theme.colors(ui.is_light).clone(), ui.is_light)
     });
     let p = &mut Painter::new(ui.window, styles, ui.pointer.hovered);
     let regions = ui.regions(model);
@@ -48,17 +49,17 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
     }
     hints::draw(p, &regions, ui, model, component.is_some());
     if let Some(component) = component {
-        // A view stays in sight under the form that it has opened.
+        // Keep Changes or Turns visible, but not clickable, under a form or list that it opened.
         if let [.., view, _] = &ui.components[..]
             && view.toggled_by().is_some()
             && !view.replaces_panes()
         {
-            let targets = p.drawn.targets.len();
+            let targets = p.frame_layout.targets.len();
             view.draw(p, ui, model);
-            p.drawn.targets.truncate(targets);
+            p.frame_layout.targets.truncate(targets);
         }
         p.cursor = Caret::Hidden;
-        p.drawn.component = component.draw(p, ui, model);
+        p.frame_layout.component = component.draw(p, ui, model);
     }
     overlays::draw_messages(p, regions.main, ui, model, component.is_some());
 
@@ -69,10 +70,11 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
         cursor: p.cursor,
         redraw_at: p.redraw_at,
         live,
-        drawn: std::mem::take(&mut p.drawn),
+        frame_layout: std::mem::take(&mut p.frame_layout),
     }
 }
 
+/// Draws the split borders and each visible pane's bar and overlays. Returns the panes' viewports.
 fn draw_panes(p: &mut Painter, ui: &Ui, model: &Model) -> Vec<Viewport> {
     let tiles = ui.tiles(model);
     let is_split = tiles.panes.len() > 1;
@@ -85,29 +87,29 @@ fn draw_panes(p: &mut Painter, ui: &Ui, model: &Model) -> Vec<Viewport> {
                 "│"
             },
         );
-        let held = ui.pointer.holds(&border);
-        let role = if p.target(line, Target::Border(border)) || held {
+        let held = ui.pointer.is_dragging(&border);
+        let role = if p.add_target(line, ClickTarget::Border(border)) || held {
             Role::Accent
         } else {
             Role::Border
         };
-        p.fill(line, symbol, p.styles.ink(role));
+        p.fill(line, symbol, p.styles.foreground(role));
     }
     let mut viewports = Vec::new();
     let mut places = Vec::new();
     for (id, tile) in tiles.panes {
         let Some(pane) = model.pane(id) else { continue };
-        let (bar, viewport) = bar_and_viewport(tile);
+        let (bar, viewport) = split_bar_and_viewport(tile);
         if ui.focused() == Some(id) {
             p.cursor = caret(ui, model, id, viewport);
         }
-        p.target(viewport, Target::Viewport(id));
+        p.add_target(viewport, ClickTarget::Viewport(id));
         bar::draw(p, bar, pane, is_split, ui, model);
 
         let view = ui.views.get(&id).cloned().unwrap_or_default();
         viewports.push(Viewport {
             pane: id,
-            area: area(viewport),
+            area: to_area(viewport),
             view,
             is_dim: !pane.info.connected,
         });
@@ -119,6 +121,7 @@ fn draw_panes(p: &mut Painter, ui: &Ui, model: &Model) -> Vec<Viewport> {
     viewports
 }
 
+/// Returns where the cursor goes in the focused pane: the program's cursor, or the selection caret.
 fn caret(ui: &Ui, model: &Model, pane: crate::protocol::PaneId, viewport: Rect) -> Caret {
     if ui.selecting.is_none() {
         return Caret::Pane(pane);

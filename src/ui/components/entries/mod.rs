@@ -1,35 +1,47 @@
-//! What each kind of list holds.
+//! Builds the entries of each kind of list.
 
 mod cues;
-mod dashboard;
-mod places;
+mod locations;
+mod pane_lists;
 
 use std::collections::BTreeSet;
 
-use super::entry::{Entry, promote};
-use crate::persist::{Axis, Prefs};
+use super::entry::{ListEntry, move_to_front};
 use crate::protocol::{PaneDetails, PaneId};
 use crate::ui::command::UiCommand;
-use crate::ui::text::count;
+use crate::persist::{Axis, Prefs};
+use crate::ui::text::pluralize;
 use crate::ui::{Action, Model, Ui};
 
+/// What a list is for, which decides its title and its entries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ListKind {
+    /// Searches all commands, prompts, panes and actions.
     Palette,
+    /// The bar's buttons, custom commands, and the agent's commands and skills.
     Commands,
+    /// Saved and configured prompts.
     Prompts,
+    /// A pane's queued cues and receipts.
     Queue,
-    Pane,
-    Panes,
+    /// The actions for one pane.
+    PaneMenu,
+    GoToPane,
+    /// Picks the pane to show in a new split.
     Split(Axis),
+    /// Picks the panes for a broadcast.
     Marks,
+    /// Picks the ended panes to restore.
     Restore,
+    /// The commands and prompts that can be sent to all marked panes.
     Broadcast,
     Themes,
     Help,
     Worktrees,
     Hosts,
-    HandOn,
+    /// Picks the agent that receives another agent's reply.
+    ForwardReply,
+    /// Picks the agent that reviews a pane's changes.
     Reviewers,
 }
 
@@ -38,7 +50,7 @@ impl ListKind {
         !matches!(
             self,
             Self::Queue
-                | Self::Pane
+                | Self::PaneMenu
                 | Self::Marks
                 | Self::Restore
                 | Self::Themes
@@ -47,25 +59,26 @@ impl ListKind {
         )
     }
 
-    /// Whether what is chosen from it counts as recent.
-    pub fn is_remembered(self) -> bool {
+    /// Whether an entry chosen from this list is added to the recently used entries.
+    pub fn tracks_recent(self) -> bool {
         matches!(self, Self::Palette | Self::Commands | Self::Prompts)
     }
 
-    pub fn columns(self) -> u16 {
+    pub fn box_width(self) -> u16 {
         match self {
-            Self::Pane => 48,
+            Self::PaneMenu => 48,
             Self::Help => 56,
-            Self::Panes
+            Self::GoToPane
             | Self::Split(_)
             | Self::Marks
             | Self::Themes
-            | Self::HandOn
+            | Self::ForwardReply
             | Self::Reviewers => 62,
             _ => 78,
         }
     }
 
+    /// Whether the list shows the selected entry's full text below its rows.
     pub fn has_preview(self) -> bool {
         matches!(
             self,
@@ -74,16 +87,17 @@ impl ListKind {
     }
 }
 
-/// Everything that entries are made from.
+/// The data from which a list's entries are built.
 pub struct ListContents<'a, 'w> {
     pub ui: &'a Ui,
     pub model: &'a Model<'w>,
     pub prefs: &'a Prefs,
+    /// The pane that the list was opened for.
     pub pane: Option<&'w PaneDetails>,
-    /// The earlier panes whose tick the person has changed.
-    pub toggled: &'a BTreeSet<PaneId>,
-    /// The text that is being handed on.
-    pub text: &'a str,
+    /// In the restore list, the panes whose tick the user has changed from its default.
+    pub toggled_restorable: &'a BTreeSet<PaneId>,
+    /// In a `ListKind::ForwardReply` list, the reply to send.
+    pub forwarded_text: &'a str,
 }
 
 impl ListContents<'_, '_> {
@@ -94,17 +108,19 @@ impl ListContents<'_, '_> {
             ListKind::Commands => format!("Commands for {name}"),
             ListKind::Prompts => format!("Prompts for {name}"),
             ListKind::Queue => format!("Queue of {name}"),
-            ListKind::Pane => name.to_owned(),
-            ListKind::Panes => "Go to".to_owned(),
+            ListKind::PaneMenu => name.to_owned(),
+            ListKind::GoToPane => "Go to".to_owned(),
             ListKind::Split(Axis::SideBySide) => format!("Show beside {name}"),
             ListKind::Split(Axis::Stacked) => format!("Show under {name}"),
             ListKind::Marks => "Mark panes for a broadcast".to_owned(),
-            ListKind::Broadcast => format!("Broadcast to {}", count(self.ui.marked.len(), "pane")),
+            ListKind::Broadcast => {
+                format!("Broadcast to {}", pluralize(self.ui.marked.len(), "pane"))
+            }
             ListKind::Restore => "Earlier panes".to_owned(),
             ListKind::Themes => "Theme".to_owned(),
             ListKind::Worktrees => "Worktrees".to_owned(),
             ListKind::Hosts => "Other machines".to_owned(),
-            ListKind::HandOn => format!("Send the reply of {name} to"),
+            ListKind::ForwardReply => format!("Send the reply of {name} to"),
             ListKind::Reviewers => format!("Review the changes of {name} with"),
             ListKind::Help => format!(
                 "Keys: {} first, or twice to pass it on",
@@ -113,39 +129,39 @@ impl ListContents<'_, '_> {
         }
     }
 
-    /// The panes that a cue from this kind of list goes to.
-    pub fn targets(&self, kind: ListKind) -> Vec<PaneId> {
+    /// Returns the panes that receive a cue chosen from this kind of list.
+    pub fn target_panes(&self, kind: ListKind) -> Vec<PaneId> {
         match kind {
             ListKind::Broadcast => self.ui.marked.iter().copied().collect(),
             _ => self.pane.iter().map(|pane| pane.id).collect(),
         }
     }
 
-    pub fn entries(&self, kind: ListKind) -> Vec<Entry> {
-        let targets = self.targets(kind);
+    pub fn entries(&self, kind: ListKind) -> Vec<ListEntry> {
+        let targets = self.target_panes(kind);
         match kind {
             ListKind::Palette => self.palette(&targets),
             ListKind::Commands => self.pinnable_commands(&targets),
-            ListKind::Prompts => self.library(&targets),
+            ListKind::Prompts => self.prompt_library(&targets),
             ListKind::Queue => self.pane.map_or(Vec::new(), |pane| self.queue(pane)),
-            ListKind::Pane => self.pane_menu(),
-            ListKind::Panes => self.panes("", UiCommand::Show, |_| true),
+            ListKind::PaneMenu => self.pane_menu(),
+            ListKind::GoToPane => self.panes("", UiCommand::ShowPane, |_| true),
             ListKind::Split(axis) => self.split(axis),
             ListKind::Marks => self.marks(),
             ListKind::Restore => self.restorable(),
             ListKind::Broadcast => self.broadcast(&targets),
             ListKind::Themes => self.themes(),
-            ListKind::Worktrees => places::worktrees(self),
-            ListKind::Hosts => places::hosts(self),
-            ListKind::HandOn => self.hand_on(),
+            ListKind::Worktrees => locations::worktrees(self),
+            ListKind::Hosts => locations::hosts(self),
+            ListKind::ForwardReply => self.forward_targets(),
             ListKind::Reviewers => self.reviewers(),
             ListKind::Help => self.help(),
         }
     }
 
-    fn action(&self, section: &'static str, action: Action) -> Entry {
-        let ui_command = UiCommand::Act(action, self.pane.map(|pane| pane.id));
-        Entry::new(
+    fn action_entry(&self, section: &'static str, action: Action) -> ListEntry {
+        let ui_command = UiCommand::RunAction(action, self.pane.map(|pane| pane.id));
+        ListEntry::new(
             section,
             format!("action:{}", action.name()),
             action.title(),
@@ -155,23 +171,25 @@ impl ListContents<'_, '_> {
         .tag(action.shortcut(self.model.config))
     }
 
-    /// Those of `actions` that make sense at the moment.
-    fn actions(&self, section: &'static str, actions: &[Action]) -> Vec<Entry> {
-        let possible = actions
-            .iter()
-            .filter(|action| action.obstacle(self.ui, self.model, self.pane).is_none());
+    /// Returns an entry for each of `actions` that is available now.
+    fn action_entries(&self, section: &'static str, actions: &[Action]) -> Vec<ListEntry> {
+        let possible = actions.iter().filter(|action| {
+            action
+                .unavailable_reason(self.ui, self.model, self.pane)
+                .is_none()
+        });
         possible
-            .map(|&action| self.action(section, action))
+            .map(|&action| self.action_entry(section, action))
             .collect()
     }
 
-    fn palette(&self, targets: &[PaneId]) -> Vec<Entry> {
+    fn palette(&self, targets: &[PaneId]) -> Vec<ListEntry> {
         let mut entries = self.commands(targets);
         entries.extend(self.prompts(targets));
-        entries.extend(self.panes("Panes", UiCommand::Show, |_| self.model.panes.len() > 1));
+        entries.extend(self.panes("Panes", UiCommand::ShowPane, |_| self.model.panes.len() > 1));
         let listed = |action: &&Action| action.button().is_none() && **action != Action::Palette;
         entries.extend(
-            self.actions(
+            self.action_entries(
                 "cuebar",
                 &Action::ALL
                     .iter()
@@ -181,17 +199,17 @@ impl ListContents<'_, '_> {
             ),
         );
         for entry in &mut entries {
-            entry.tools.clear();
+            entry.buttons.clear();
         }
-        promote(&mut entries, &self.prefs.recent, "Recent");
+        move_to_front(&mut entries, &self.prefs.recent, "Recent");
         entries
     }
 
-    fn themes(&self) -> Vec<Entry> {
+    fn themes(&self) -> Vec<ListEntry> {
         let config = self.model.config;
         let entries = config.themes.iter().map(|theme| {
             let in_use = theme.name == self.prefs.theme(config);
-            Entry::new(
+            ListEntry::new(
                 "",
                 &theme.name,
                 &theme.name,
@@ -203,10 +221,10 @@ impl ListContents<'_, '_> {
         entries.collect()
     }
 
-    fn help(&self) -> Vec<Entry> {
+    fn help(&self) -> Vec<ListEntry> {
         let config = self.model.config;
         let keyed = |action: &Action| {
-            self.action(action.group(), *action)
+            self.action_entry(action.group(), *action)
                 .tag(action.key(config).unwrap_or_default())
         };
         let mut entries: Vec<_> = Action::ALL.iter().map(keyed).collect();
@@ -215,8 +233,8 @@ impl ListContents<'_, '_> {
             .into_iter()
             .flat_map(|pane| pane.custom_commands(config));
         entries.extend(custom.filter_map(|(command, cueable)| {
-            let ui_command = UiCommand::Run(self.targets(ListKind::Help), cueable);
-            let entry = Entry::new(
+            let ui_command = UiCommand::QueueCue(self.target_panes(ListKind::Help), cueable);
+            let entry = ListEntry::new(
                 "Custom commands",
                 format!("custom:{}", command.name),
                 &command.name,
@@ -232,13 +250,13 @@ impl ListContents<'_, '_> {
         for (section, table) in tables {
             entries.extend(table.names().map(|name| {
                 let keys: Vec<_> = table.keys(name).iter().map(ToString::to_string).collect();
-                let entry = Entry::new(
+                let entry = ListEntry::new(
                     section,
                     format!("{section}:{name}"),
                     name.replace('_', " "),
                     UiCommand::Nothing,
                 );
-                entry.tag(keys.join("  ")).staying()
+                entry.tag(keys.join("  ")).keeping_list_open()
             }));
         }
         entries
