@@ -98,7 +98,7 @@ pub enum Command {
     #[command(
         after_help = "Exit codes: 0 printed, 1 there is none, 5 the turn did not complete, 7 it has not ended yet."
     )]
-    ServerMessage { pane: String },
+    Reply { pane: String },
     /// Print a conversation's turns, oldest first
     Turns {
         pane: String,

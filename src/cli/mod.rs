@@ -144,7 +144,7 @@ fn run(command: Option<Command>) -> Result<Exit> {
         Some(Command::Host(asked)) => hosts::carry_out(&paths, asked)?,
         Some(Command::Link { environment: true }) => hosts::print_environment()?,
         Some(Command::Link { .. }) => hosts::relay(&paths)?,
-        Some(Command::ServerMessage { pane }) => return turns::reply(&paths, &pane),
+        Some(Command::Reply { pane }) => return turns::reply(&paths, &pane),
         Some(Command::Turns { pane, last, json }) => turns::list(&paths, &pane, last, json)?,
         Some(Command::Search { text, pane, json }) => {
             return turns::search(&paths, text, pane, json);
