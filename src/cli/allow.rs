@@ -4,25 +4,14 @@ use std::io::{IsTerminal, Write};
 
 use anyhow::{Context, Result, ensure};
 
-use super::print;
+use super::{Recipient, print};
 use crate::client::Link;
 use crate::config::Paths;
-use crate::protocol::{Answer, Command};
+use crate::protocol::request;
 
 pub fn allow(paths: &Paths) -> Result<()> {
     let folder = std::env::current_dir().context("the current folder no longer exists")?;
-    let mut texts = Vec::new();
-    super::command(
-        Link::open(paths)?,
-        Command::ListUnagreed(folder),
-        None,
-        |answer| {
-            if let Answer::ShellTexts(listed) = answer {
-                texts.extend(listed);
-            }
-            Ok(())
-        },
-    )?;
+    let texts = Recipient::server(Link::open(paths)?).call(request::ListUnagreed { folder })?;
     let Some(first) = texts.first() else {
         say!("No shell command of this project waits to be allowed.");
         return Ok(());
@@ -48,5 +37,5 @@ pub fn allow(paths: &Paths) -> Result<()> {
         said.trim().eq_ignore_ascii_case("yes"),
         "nothing was allowed"
     );
-    super::command(Link::open(paths)?, Command::Agree(texts), None, |_| Ok(()))
+    Recipient::server(Link::open(paths)?).call(request::Agree { texts })
 }

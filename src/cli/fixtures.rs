@@ -5,25 +5,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{Exit, command, print, reach, warn};
+use super::{Exit, Recipient, print, warn};
 use crate::config::{Paths, private_folder};
-use crate::protocol::{Answer, Capture, Command, InputState, PaneCommand, PaneRef};
+use crate::protocol::{Capture, InputState, pane_request};
 use crate::server::inspect;
 
 const COLUMNS: &str = "name\trecording\toffset\tcols\trows\tstatus\tinput\twrite\tnote\n";
 
 pub fn capture(paths: &Paths, pane: String, folder: &Path) -> Result<()> {
-    let link = reach(paths, &pane)?;
-    command(
-        link,
-        Command::Pane(PaneRef::Name(pane), PaneCommand::Capture),
-        None,
-        |answer| match answer {
-            Answer::Captured(capture) => save(&capture, folder)
-                .with_context(|| format!("cannot save the screen in {}", folder.display())),
-            _ => Ok(()),
-        },
-    )
+    let capture = Recipient::pane(paths, &pane)?.call(pane_request::Capture {})?;
+    save(&capture, folder)
+        .with_context(|| format!("cannot save the screen in {}", folder.display()))
 }
 
 fn save(capture: &Capture, folder: &Path) -> Result<()> {

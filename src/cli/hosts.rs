@@ -1,32 +1,27 @@
 //! The commands about other machines, and the far end of a link.
 
 use std::io::{IsTerminal, Write};
-use std::process::Command as Process;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::arguments::HostCommand as Asked;
-use super::{command, print, session};
+use super::arguments::HostCommand;
+use super::{Recipient, print, session};
 use crate::client::Link;
 use crate::config::{Paths, private_folder};
-use crate::protocol::{Answer, ClientMessage, Command, Fault, HostCommand, HostInfo};
+use crate::protocol::{ClientMessage, Fault, HostInfo, host_request, request};
 use crate::server::{self, inspect};
 
-pub fn carry_out(paths: &Paths, asked: Asked) -> Result<()> {
-    match asked {
-        Asked::Add { host } => connect(paths, &host),
-        Asked::Login { host } => log_in(paths, &host),
-        Asked::Forget { host } => tell(paths, &host, HostCommand::Forget),
-        Asked::List { json } => {
-            command(
-                Link::open(paths)?,
-                Command::Hosts,
-                None,
-                |answer| match answer {
-                    Answer::Hosts(hosts) => list(&hosts, json),
-                    _ => Ok(()),
-                },
-            )
+pub fn carry_out(paths: &Paths, command: HostCommand) -> Result<()> {
+    match command {
+        HostCommand::Add { host } => connect(paths, &host),
+        HostCommand::Login { host } => log_in(paths, &host),
+        HostCommand::Forget { host } => {
+            Recipient::host(paths, &host)?.call(host_request::Forget {})
+        }
+        HostCommand::List { json } => {
+            let hosts = Recipient::server(Link::open(paths)?).call(request::Hosts {})?;
+            list(&hosts, json)
         }
     }
 }
@@ -50,18 +45,9 @@ fn list(hosts: &[HostInfo], json: bool) -> Result<()> {
     print::table(hosts.iter().map(row))
 }
 
-fn tell(paths: &Paths, host: &str, what: HostCommand) -> Result<()> {
-    command(
-        Link::open(paths)?,
-        Command::Host(host.into(), what),
-        Some(session::caller()),
-        |_| Ok(()),
-    )
-}
-
 /// At a terminal, `ssh` may ask the person what it must.
 pub fn connect(paths: &Paths, host: &str) -> Result<()> {
-    match tell(paths, host, HostCommand::Connect) {
+    match Recipient::host(paths, host)?.call(host_request::Connect {}) {
         Err(error)
             if matches!(error.downcast_ref(), Some(Fault::NeedsLogin(_)))
                 && std::io::stdin().is_terminal() =>
@@ -75,13 +61,13 @@ pub fn connect(paths: &Paths, host: &str) -> Result<()> {
 fn log_in(paths: &Paths, host: &str) -> Result<()> {
     private_folder(&paths.run)?;
     let words = server::login_command(host);
-    let status = Process::new(&words[0])
+    let status = Command::new(&words[0])
         .args(&words[1..])
         .current_dir(&paths.run)
         .status()
         .context("cannot run ssh")?;
     ensure!(status.success(), "ssh did not log in to {host}");
-    tell(paths, host, HostCommand::Connect)
+    Recipient::host(paths, host)?.call(host_request::Connect {})
 }
 
 /// Joins standard input and output to this machine's server.

@@ -16,6 +16,7 @@ mod fixtures;
 mod hook;
 mod hosts;
 mod print;
+mod recipient;
 mod send;
 mod session;
 mod tour;
@@ -29,12 +30,12 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use arguments::{Arguments, Command, ConfigCommand, ProfileCommand, WorktreeCommand};
 use clap::{CommandFactory, Parser};
+use recipient::Recipient;
 
 use crate::client::{Heard, Link};
 use crate::config::Paths;
 use crate::protocol::{
-    self, Answer, Caller, ClientMessage, CueId, PaneCommand, PaneRef, RequestId, ServerMessage,
-    What,
+    self, ClientMessage, CueId, ServerMessage, What, land_request, pane_request, request,
 };
 use crate::{demo, server};
 
@@ -131,12 +132,10 @@ fn run(command: Option<Command>) -> Result<Exit> {
         Some(Command::Restart { panes, how, .. }) => {
             return send::order(&paths, &panes, What::Restart, &how);
         }
-        Some(Command::Land { pane, squash }) => on_pane(
-            &paths,
-            pane,
-            PaneCommand::Land(protocol::LandCommand::Merge { squash }),
-            false,
-        )?,
+        Some(Command::Land { pane, squash }) => {
+            let branch = Recipient::pane(&paths, &pane)?.branch();
+            print::text(&branch.call(land_request::Merge { squash })?)?
+        }
         Some(Command::Worktree(WorktreeCommand::List { json })) => worktree::list(&paths, json)?,
         Some(Command::Worktree(WorktreeCommand::Remove { branch, force })) => {
             worktree::remove(&paths, branch, force)?
@@ -150,13 +149,16 @@ fn run(command: Option<Command>) -> Result<Exit> {
             return turns::search(&paths, text, pane, json);
         }
         Some(Command::Fork { pane, name }) => {
-            on_pane(&paths, pane, PaneCommand::Fork { name }, false)?
+            let opened = Recipient::pane(&paths, &pane)?.call(pane_request::Fork { name })?;
+            print::text(&opened.name)?
         }
         Some(Command::List { json }) => print::panes(&list(&paths)?, json)?,
-        Some(Command::Read { pane, history }) => {
-            on_pane(&paths, pane, PaneCommand::Read { history }, false)?
+        Some(Command::Read { pane, history }) => Recipient::pane(&paths, &pane)?
+            .call_in_parts(pane_request::Read { history }, |part| print::text(&part))?,
+        Some(Command::Explain { pane, json }) => {
+            let conditions = Recipient::pane(&paths, &pane)?.call(pane_request::Explain {})?;
+            print::explanation(&conditions, json)?
         }
-        Some(Command::Explain { pane, json }) => on_pane(&paths, pane, PaneCommand::Explain, json)?,
         Some(Command::Events { pane }) => exchange(
             Link::open(&paths)?.ending_with_reader(),
             &ClientMessage::Events { pane },
@@ -167,12 +169,24 @@ fn run(command: Option<Command>) -> Result<Exit> {
                 .map(CueId::try_from)
                 .transpose()
                 .map_err(anyhow::Error::msg)?;
-            on_pane(&paths, pane, PaneCommand::Cancel(cue), false)?
+            Recipient::pane(&paths, &pane)?.call(pane_request::Cancel { cue })?
         }
-        Some(Command::Pause { pane }) => on_pane(&paths, pane, PaneCommand::Pause, false)?,
-        Some(Command::Resume { pane }) => on_pane(&paths, pane, PaneCommand::Resume, false)?,
-        Some(Command::Retry { pane }) => on_pane(&paths, pane, PaneCommand::Retry, false)?,
-        Some(Command::Stop { pane }) => on_pane(&paths, pane, PaneCommand::Stop, false)?,
+        Some(Command::Pause { pane }) => {
+            Recipient::pane(&paths, &pane)?.call(pane_request::Pause {})?
+        }
+        Some(Command::Resume { pane }) => {
+            Recipient::pane(&paths, &pane)?.call(pane_request::Resume {})?
+        }
+        Some(Command::Retry { pane }) => {
+            Recipient::pane(&paths, &pane)?.call(pane_request::Retry {})?
+        }
+        Some(Command::Stop { pane }) => {
+            if let Some(left_running) =
+                Recipient::pane(&paths, &pane)?.call(pane_request::Stop {})?
+            {
+                print::text(&left_running)?;
+            }
+        }
         Some(Command::Log { pane, json }) => print::log(&paths, pane.as_deref(), json)?,
         Some(Command::Allow) => allow::allow(&paths)?,
         Some(Command::Doctor) => return doctor::doctor(&paths),
@@ -250,41 +264,11 @@ fn exchange(
     }
 }
 
-/// Has the core carry out a command, and hands on each part of its answer.
-fn command(
-    link: Link,
-    command: protocol::Command,
-    caller: Option<Caller>,
-    mut each: impl FnMut(Answer) -> Result<()>,
-) -> Result<()> {
-    let request = ClientMessage::Command {
-        id: RequestId::default(),
-        command,
-        caller,
-    };
-    exchange(link, &request, |reply| match reply {
-        ServerMessage::Answer(_, answer) => each(answer),
-        other => print::reply(other),
-    })
-}
-
-fn on_pane(paths: &Paths, pane: String, what: PaneCommand, json: bool) -> Result<()> {
-    let link = reach(paths, &pane)?;
-    command(
-        link,
-        protocol::Command::Pane(PaneRef::Name(pane), what),
-        None,
-        |answer| print::answer(answer, json),
-    )
-}
-
 fn list(paths: &Paths) -> Result<Vec<protocol::PaneInfo>> {
     let mut panes = Vec::new();
     if let Some(link) = link_to_panes(paths)? {
-        command(link, protocol::Command::List, None, |answer| {
-            if let Answer::Panes(listed) = answer {
-                panes.extend(listed);
-            }
+        Recipient::server(link).call_in_parts(request::List {}, |part| {
+            panes.extend(part);
             Ok(())
         })?;
     }

@@ -6,11 +6,10 @@ use anyhow::Result;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
-use super::warn;
+use super::{Recipient, warn};
 use crate::config::Paths;
 use crate::protocol::{
-    Answer, Changes, Command, Condition, Logged, Opened, PaneCommand, PaneInfo, PaneRef,
-    Restorable, ServerMessage,
+    Changes, Condition, Logged, PaneInfo, Restorable, ServerMessage, pane_request,
 };
 use crate::server::journal;
 
@@ -45,18 +44,7 @@ pub fn reply(reply: ServerMessage) -> Result<()> {
     Ok(())
 }
 
-pub fn answer(answer: Answer, json: bool) -> Result<()> {
-    match answer {
-        Answer::Text(words) | Answer::Opened(Opened { name: words, .. }) => text(&words)?,
-        Answer::Explained(conditions) if json => say!("{}", as_json(&conditions)),
-        Answer::Explained(conditions) => explanation(&conditions)?,
-        Answer::Restorable(panes) => restorable(&panes)?,
-        _ => {}
-    }
-    Ok(())
-}
-
-fn text(text: &str) -> Result<()> {
+pub fn text(text: &str) -> Result<()> {
     let text = text.trim_end_matches('\n');
     if std::io::stdout().is_terminal() {
         say!("{}", plain(text));
@@ -66,7 +54,7 @@ fn text(text: &str) -> Result<()> {
     Ok(())
 }
 
-fn restorable(panes: &[Restorable]) -> Result<()> {
+pub fn restorable(panes: &[Restorable]) -> Result<()> {
     let head = ["NUMBER", "NAME", "QUEUE", "FOLDER", "COMMAND"]
         .map(String::from)
         .to_vec();
@@ -93,7 +81,11 @@ fn restorable(panes: &[Restorable]) -> Result<()> {
     table((!panes.is_empty()).then_some(head).into_iter().chain(rows))
 }
 
-fn explanation(conditions: &[Condition]) -> Result<()> {
+pub fn explanation(conditions: &[Condition], json: bool) -> Result<()> {
+    if json {
+        say!("{}", as_json(&conditions));
+        return Ok(());
+    }
     for condition in conditions {
         let age = condition
             .age_seconds
@@ -210,13 +202,7 @@ pub fn log(paths: &Paths, pane: Option<&str>, json: bool) -> Result<()> {
             "there is no pane named {pane:?}, and the log has none"
         );
         // A pane on another machine is in the log there.
-        let asked = Command::Pane(PaneRef::Name(pane.into()), PaneCommand::Log);
-        super::command(super::reach(paths, pane)?, asked, None, |answer| {
-            if let Answer::Log(logged) = answer {
-                entries = logged;
-            }
-            Ok(())
-        })?;
+        entries = Recipient::pane(paths, pane)?.call(pane_request::Log {})?;
     }
     if json {
         for entry in entries {

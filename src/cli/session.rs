@@ -8,10 +8,10 @@ use rustix::fs::Mode;
 use rustix::process::Resource;
 
 use super::arguments::{Restore, Run};
-use super::{Exit, print, warn};
+use super::{Exit, Recipient, print, warn};
 use crate::client::{self, Link};
 use crate::config::Paths;
-use crate::protocol::{Answer, Caller, Command, Open, PaneRef, Restored};
+use crate::protocol::{Caller, Open, PaneRef, Restored, request};
 
 pub(super) fn here() -> Result<PathBuf> {
     let folder = std::env::current_dir().context("the current folder no longer exists")?;
@@ -91,12 +91,8 @@ pub fn run(
         host: on,
     };
     if detach {
-        super::command(
-            Link::open(paths)?,
-            Command::Open(open),
-            Some(caller),
-            |answer| print::answer(answer, false),
-        )
+        let server = Recipient::server(Link::open(paths)?).with_caller(caller);
+        print::text(&server.call(request::Open { open })?.name)
     } else {
         attach(paths, Some(open))
     }
@@ -126,46 +122,37 @@ pub fn restore(
         .iter()
         .map(|pane| PaneRef::Name(pane.strip_prefix(&prefix).unwrap_or(pane).to_owned()))
         .collect();
-    let command = match (list, forget) {
-        (true, _) => Command::ListRestorable,
-        (false, true) => Command::Forget(panes),
-        (false, false) if allow_other_account => Command::RestoreAnyway(panes),
-        (false, false) => Command::Restore(panes),
-    };
-    let mut exit = Exit::Done;
-    super::command(
-        Link::open(paths)?,
-        command.on(on.as_ref()),
-        Some(caller()),
-        |answer| {
-            let Answer::Restored(Restored {
-                opened,
-                faults,
-                need_consent,
-                notes,
-            }) = answer
-            else {
-                return print::answer(answer, false);
-            };
-            for (_, name) in &opened {
-                say!("{}", print::plain(name));
-            }
-            for note in &notes {
-                warn(note);
-            }
-            if !faults.is_empty() {
-                warn(&faults.join("\n"));
-                if !need_consent.is_empty() {
-                    warn(
-                        "set them as they were and restore again, or agree with --allow-other-account",
-                    );
-                }
-                exit = Exit::Error;
-            } else if opened.is_empty() {
-                warn("there is nothing to restore");
-            }
-            Ok(())
-        },
-    )?;
-    Ok(exit)
+    let server = Recipient::server_on(Link::open(paths)?, on).with_caller(caller());
+    if list {
+        print::restorable(&server.call(request::ListRestorable {})?)?;
+        Ok(Exit::Done)
+    } else if forget {
+        server.call(request::Forget { panes })?;
+        Ok(Exit::Done)
+    } else if allow_other_account {
+        report_restored(&server.call(request::RestoreAnyway { panes })?)
+    } else {
+        report_restored(&server.call(request::Restore { panes })?)
+    }
+}
+
+/// Prints the names of the panes that were restored, and warns of what was not.
+fn report_restored(restored: &Restored) -> Result<Exit> {
+    for (_, name) in &restored.opened {
+        say!("{}", print::plain(name));
+    }
+    for note in &restored.notes {
+        warn(note);
+    }
+    if !restored.faults.is_empty() {
+        warn(&restored.faults.join("\n"));
+        if !restored.need_consent.is_empty() {
+            warn("set them as they were and restore again, or agree with --allow-other-account");
+        }
+        return Ok(Exit::Error);
+    }
+    if restored.opened.is_empty() {
+        warn("there is nothing to restore");
+    }
+    Ok(Exit::Done)
 }

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::Recipient;
 use super::session::{attach, caller};
 use crate::client::{self, Link};
 use crate::config::{Paths, private_folder};
 use crate::demo::shop;
-use crate::protocol::{Command, Open, PaneInfo};
+use crate::protocol::{Open, PaneInfo, request};
 
 pub fn demo(paths: &Paths) -> Result<()> {
     client::window()?;
@@ -47,12 +48,9 @@ pub fn demo(paths: &Paths) -> Result<()> {
             prompt: prompt.map(String::from),
             ..agent(&["--part", part], &folder.join(place))
         };
-        super::command(
-            Link::open(paths)?,
-            Command::Open(open),
-            Some(caller()),
-            |_| Ok(()),
-        )?;
+        Recipient::server(Link::open(paths)?)
+            .with_caller(caller())
+            .call(request::Open { open })?;
     }
     attach(
         paths,

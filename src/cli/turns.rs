@@ -2,14 +2,12 @@
 
 use std::num::NonZeroUsize;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::{Exit, command, print, reach, warn};
+use super::{Exit, Recipient, print, warn};
 use crate::config::Paths;
-use crate::protocol::{
-    Answer, Command, CueId, Fault, Outcome, PaneCommand, PaneRef, Phrase, Turn, TurnPage, TurnQuery,
-};
+use crate::protocol::{CueId, Fault, Outcome, Phrase, Turn, TurnPage, TurnQuery, pane_request};
 
 const PAGE: usize = 500;
 
@@ -50,16 +48,8 @@ impl<'a> From<&'a Turn> for TurnLine<'a> {
 }
 
 fn page(paths: &Paths, pane: &str, query: &TurnQuery) -> Result<TurnPage> {
-    let asked = PaneCommand::Turns(query.clone());
-    let asked = Command::Pane(PaneRef::Name(pane.to_owned()), asked);
-    let mut page = None;
-    command(reach(paths, pane)?, asked, None, |answer| {
-        if let Answer::Turns(turns) = answer {
-            page = Some(turns);
-        }
-        Ok(())
-    })?;
-    page.context("the server gave no turns")
+    let query = query.clone();
+    Recipient::pane(paths, pane)?.call(pane_request::Turns { query })
 }
 
 /// Hands on up to `most` turns, newest first.
@@ -112,7 +102,7 @@ pub fn reply(paths: &Paths, pane: &str) -> Result<Exit> {
     let Some(reply) = turn.reply else {
         bail!("{pane} recorded no reply in its last turn; `cuebar read` shows its screen");
     };
-    print::answer(Answer::Text(reply), false)?;
+    print::text(&reply)?;
     Ok(Exit::Done)
 }
 

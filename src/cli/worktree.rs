@@ -1,31 +1,14 @@
 //! `land`, and the commands about a repository's worktrees.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
-use super::{command, print, session};
-use crate::client::Link;
+use super::{Recipient, print};
 use crate::config::Paths;
-use crate::protocol::{Answer, Command, RepositoryCommand, Worktree};
-
-fn ask(paths: &Paths, what: RepositoryCommand) -> Result<Answer> {
-    let mut answer = None;
-    command(
-        Link::open(paths)?,
-        Command::Repository(session::here()?, what),
-        None,
-        |given| {
-            answer = Some(given);
-            Ok(())
-        },
-    )?;
-    answer.context("the server gave no answer")
-}
+use crate::protocol::Worktree;
+use crate::protocol::repository_request::{PlanRemoval, Remove, Survey};
 
 pub fn list(paths: &Paths, json: bool) -> Result<()> {
-    let Answer::Repository(repository) = ask(paths, RepositoryCommand::Survey { counts: true })?
-    else {
-        bail!("the server listed no worktrees");
-    };
+    let repository = Recipient::repository(paths)?.call(Survey { counts: true })?;
     if json {
         say!("{}", print::as_json(&repository.worktrees));
         return Ok(());
@@ -50,9 +33,7 @@ pub fn list(paths: &Paths, json: bool) -> Result<()> {
 }
 
 pub fn remove(paths: &Paths, branch: String, force: bool) -> Result<()> {
-    let Answer::Removal(removal) = ask(paths, RepositoryCommand::PlanRemoval(branch))? else {
-        bail!("the server did not look at the worktree");
-    };
+    let removal = Recipient::repository(paths)?.call(PlanRemoval { which: branch })?;
     let losses = removal.losses().into_iter();
     let losses: String = losses
         .map(|(what, names)| format!("\n{what}:\n  {}", names.join("\n  ")))
@@ -60,7 +41,7 @@ pub fn remove(paths: &Paths, branch: String, force: bool) -> Result<()> {
     if !losses.is_empty() && !force {
         bail!("the worktree is kept, since this would be lost:{losses}\nto lose it, add --force");
     }
-    print::answer(ask(paths, RepositoryCommand::Remove(removal))?, false)?;
+    print::text(&Recipient::repository(paths)?.call(Remove { agreed: removal })?)?;
     if !losses.is_empty() {
         super::warn(&format!("this went with it:{losses}"));
     }
