@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::pane::PaneSubcommand;
 use crate::protocol::{Clock, Dimensions, Moment, Status};
 
 const EXAMPLES: &str = "\
@@ -18,7 +19,7 @@ Examples:
 
 Inside, press Ctrl+\\ and then Space for the palette, ? for the keys or d to detach.";
 
-const RECEIPTS: &str = "\
+pub const RECEIPTS: &str = "\
 Exit codes: 0 delivered (with --no-wait, queued), 3 nothing was submitted and the cue is gone,
 4 unconfirmed, 2 wrong usage, 1 any other error. A timeout or Ctrl+C withdraws a queued cue.";
 
@@ -164,27 +165,8 @@ pub enum Command {
     /// Work with other machines, whose panes are named HOST:PANE
     #[command(subcommand)]
     Host(HostCommand),
-    /// Withdraw one cue, or all of a pane's
-    Cancel { pane: String, id: Option<String> },
-    /// Hold a pane's queue until `resume`
-    Pause { pane: String },
-    /// Queue again the cue whose turn did not complete, and carry on
-    Retry { pane: String },
-    /// Carry on after a pause, a stop or a failure, or with the cue that waits for you
-    Resume { pane: String },
-    /// Restart agents with their conversations, each once it is idle with no draft, dialog or task
-    #[command(after_help = RECEIPTS)]
-    Restart {
-        #[arg(required_unless_present = "all", value_name = "PANE")]
-        panes: Vec<String>,
-        /// Every running agent
-        #[arg(long, conflicts_with = "panes")]
-        all: bool,
-        #[command(flatten)]
-        how: Waiting,
-    },
-    /// End a pane and all its processes
-    Stop { pane: String },
+    #[command(flatten)]
+    Pane(PaneSubcommand),
     /// Start the server anew from this binary. No pane ends
     Reload,
     /// End all panes and the server

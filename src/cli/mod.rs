@@ -15,6 +15,7 @@ mod doctor;
 mod fixtures;
 mod hook;
 mod hosts;
+mod pane;
 mod print;
 mod recipient;
 mod send;
@@ -35,7 +36,7 @@ use recipient::Recipient;
 use crate::client::{Heard, Link};
 use crate::config::Paths;
 use crate::protocol::{
-    self, ClientMessage, CueId, ServerMessage, What, land_request, pane_request, request,
+    self, ClientMessage, ServerMessage, What, land_request, pane_request, request,
 };
 use crate::{demo, server};
 
@@ -52,7 +53,8 @@ enum Exit {
 
 pub fn main() -> ExitCode {
     completions::answer_shell();
-    let exit = run(Arguments::parse().command).unwrap_or_else(|error| {
+    let command = Arguments::parse().command.unwrap_or(Command::Attach);
+    let exit = run(command).unwrap_or_else(|error| {
         if error
             .downcast_ref::<std::io::Error>()
             .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
@@ -73,19 +75,19 @@ fn warn(message: &str) {
     }
 }
 
-fn run(command: Option<Command>) -> Result<Exit> {
+fn run(command: Command) -> Result<Exit> {
     let command = match command {
-        Some(Command::DemoAgent { arguments }) => {
+        Command::DemoAgent { arguments } => {
             return demo::run(&arguments).map(|()| Exit::Done);
         }
-        Some(Command::Hook {
+        Command::Hook {
             folder,
             run,
             then,
             wraps,
             name,
-        }) => return hook::relay(&folder, run, then, wraps, name),
-        Some(Command::EndCheck { session, token }) => {
+        } => return hook::relay(&folder, run, then, wraps, name),
+        Command::EndCheck { session, token } => {
             server::inspect::end_check(session, &token);
             return Ok(Exit::Done);
         }
@@ -93,20 +95,18 @@ fn run(command: Option<Command>) -> Result<Exit> {
     };
     let paths = Paths::find()?;
     match command {
-        None | Some(Command::Attach) => session::attach(&paths, None)?,
-        Some(Command::Demo) => tour::demo(&paths)?,
-        Some(Command::Run(run)) => session::run(&paths, run)?,
-        Some(Command::Restore(restore)) => return session::restore(&paths, restore),
-        Some(Command::Shutdown) => {
-            Link::find(&paths)?.map_or(Ok(()), |link| link.shut_down(&paths))?
-        }
-        Some(Command::Send { all, words, how }) => return send::text(&paths, all, words, &how),
-        Some(Command::Do {
+        Command::Attach => session::attach(&paths, None)?,
+        Command::Demo => tour::demo(&paths)?,
+        Command::Run(run) => session::run(&paths, run)?,
+        Command::Restore(restore) => return session::restore(&paths, restore),
+        Command::Shutdown => Link::find(&paths)?.map_or(Ok(()), |link| link.shut_down(&paths))?,
+        Command::Send { all, words, how } => return send::text(&paths, all, words, &how),
+        Command::Do {
             pane,
             action,
             set,
             how,
-        }) => {
+        } => {
             return send::order(
                 &paths,
                 &[pane],
@@ -117,92 +117,67 @@ fn run(command: Option<Command>) -> Result<Exit> {
                 &how,
             );
         }
-        Some(Command::Ask {
+        Command::Ask {
             pane,
             text,
             timeout,
             patient,
-        }) => return send::ask(&paths, pane, text, timeout, patient),
-        Some(Command::Wait {
+        } => return send::ask(&paths, pane, text, timeout, patient),
+        Command::Wait {
             panes,
             wanted,
             timeout,
             patient,
-        }) => return wait::wait(&paths, panes, &wanted, timeout, patient),
-        Some(Command::Restart { panes, how, .. }) => {
-            return send::order(&paths, &panes, What::Restart, &how);
-        }
-        Some(Command::Land { pane, squash }) => {
+        } => return wait::wait(&paths, panes, &wanted, timeout, patient),
+        Command::Land { pane, squash } => {
             let branch = Recipient::pane(&paths, &pane)?.branch();
             print::text(&branch.call(land_request::Merge { squash })?)?
         }
-        Some(Command::Worktree(WorktreeCommand::List { json })) => worktree::list(&paths, json)?,
-        Some(Command::Worktree(WorktreeCommand::Remove { branch, force })) => {
+        Command::Worktree(WorktreeCommand::List { json }) => worktree::list(&paths, json)?,
+        Command::Worktree(WorktreeCommand::Remove { branch, force }) => {
             worktree::remove(&paths, branch, force)?
         }
-        Some(Command::Host(asked)) => hosts::carry_out(&paths, asked)?,
-        Some(Command::Link { environment: true }) => hosts::print_environment()?,
-        Some(Command::Link { .. }) => hosts::relay(&paths)?,
-        Some(Command::Reply { pane }) => return turns::reply(&paths, &pane),
-        Some(Command::Turns { pane, last, json }) => turns::list(&paths, &pane, last, json)?,
-        Some(Command::Search { text, pane, json }) => {
+        Command::Host(asked) => hosts::carry_out(&paths, asked)?,
+        Command::Link { environment: true } => hosts::print_environment()?,
+        Command::Link { .. } => hosts::relay(&paths)?,
+        Command::Reply { pane } => return turns::reply(&paths, &pane),
+        Command::Turns { pane, last, json } => turns::list(&paths, &pane, last, json)?,
+        Command::Search { text, pane, json } => {
             return turns::search(&paths, text, pane, json);
         }
-        Some(Command::Fork { pane, name }) => {
+        Command::Fork { pane, name } => {
             let opened = Recipient::pane(&paths, &pane)?.call(pane_request::Fork { name })?;
             print::text(&opened.name)?
         }
-        Some(Command::List { json }) => print::panes(&list(&paths)?, json)?,
-        Some(Command::Read { pane, history }) => Recipient::pane(&paths, &pane)?
+        Command::List { json } => print::panes(&list(&paths)?, json)?,
+        Command::Read { pane, history } => Recipient::pane(&paths, &pane)?
             .call_in_parts(pane_request::Read { history }, |part| print::text(&part))?,
-        Some(Command::Explain { pane, json }) => {
+        Command::Explain { pane, json } => {
             let conditions = Recipient::pane(&paths, &pane)?.call(pane_request::Explain {})?;
             print::explanation(&conditions, json)?
         }
-        Some(Command::Events { pane }) => exchange(
+        Command::Events { pane } => exchange(
             Link::open(&paths)?.ending_with_reader(),
             &ClientMessage::Events { pane },
             print::reply,
         )?,
-        Some(Command::Cancel { pane, id }) => {
-            let cue = id
-                .map(CueId::try_from)
-                .transpose()
-                .map_err(anyhow::Error::msg)?;
-            Recipient::pane(&paths, &pane)?.call(pane_request::Cancel { cue })?
-        }
-        Some(Command::Pause { pane }) => {
-            Recipient::pane(&paths, &pane)?.call(pane_request::Pause {})?
-        }
-        Some(Command::Resume { pane }) => {
-            Recipient::pane(&paths, &pane)?.call(pane_request::Resume {})?
-        }
-        Some(Command::Retry { pane }) => {
-            Recipient::pane(&paths, &pane)?.call(pane_request::Retry {})?
-        }
-        Some(Command::Stop { pane }) => {
-            if let Some(left_running) =
-                Recipient::pane(&paths, &pane)?.call(pane_request::Stop {})?
-            {
-                print::text(&left_running)?;
-            }
-        }
-        Some(Command::Log { pane, json }) => print::log(&paths, pane.as_deref(), json)?,
-        Some(Command::Allow) => allow::allow(&paths)?,
-        Some(Command::Doctor) => return doctor::doctor(&paths),
-        Some(Command::Config(ConfigCommand::Check { show })) => {
+        Command::Pane(command) => return pane::run(&paths, command),
+        Command::Log { pane, json } => print::log(&paths, pane.as_deref(), json)?,
+        Command::Allow => allow::allow(&paths)?,
+        Command::Doctor => return doctor::doctor(&paths),
+        Command::Config(ConfigCommand::Check { show }) => {
             return doctor::check_config(&paths, show);
         }
-        Some(Command::Profile(ProfileCommand::Check { profile, folder })) => {
+        Command::Profile(ProfileCommand::Check { profile, folder }) => {
             return fixtures::check(&paths, &profile, &folder);
         }
-        Some(Command::Capture { pane, out }) => fixtures::capture(&paths, pane, &out)?,
-        Some(Command::Completions { shell }) => completions::script(shell)?,
-        Some(Command::Man) => completions::manual(Arguments::command())?,
-        Some(Command::Skill) => say!("{}", include_str!("../../config/skill.md").trim_end()),
-        Some(Command::Server { trial: true, .. }) => server::trial(&paths)?,
-        Some(Command::Server { inherit, .. }) => server::run(paths, inherit)?,
-        Some(Command::Reload) => match Link::find(&paths)? {
+        Command::Capture { pane, out } => fixtures::capture(&paths, pane, &out)?,
+        Command::Completions { shell } => completions::script(shell)?,
+        Command::Man => completions::manual(Arguments::command())?,
+        Command::Skill => say!("{}", include_str!("../../config/skill.md").trim_end()),
+        Command::Server { trial: true, .. } => server::trial(&paths)?,
+        Command::Server { inherit, .. } => server::run(paths, inherit)?,
+        Command::Reload => match Link::find(&paths)? {
             Some(mut link) => {
                 let before = link.server.version.clone();
                 link.reload(false)?;
@@ -213,7 +188,7 @@ fn run(command: Option<Command>) -> Result<Exit> {
             }
             None => warn("no server runs, so the next one starts from this binary"),
         },
-        Some(Command::DemoAgent { .. } | Command::Hook { .. } | Command::EndCheck { .. }) => {}
+        Command::DemoAgent { .. } | Command::Hook { .. } | Command::EndCheck { .. } => {}
     }
     Ok(Exit::Done)
 }

@@ -1,0 +1,62 @@
+//! The subcommands that control a pane and its queue, such as `pause` and `stop`.
+//!
+//! To add one, give it a variant of [`PaneSubcommand`] and an arm in [`run`].
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use super::arguments::{RECEIPTS, Waiting};
+use super::{Exit, Recipient, print, send};
+use crate::config::Paths;
+use crate::protocol::{CueId, What, pane_request};
+
+// These are top-level subcommands. Each doc comment is help text, and `--help` lists them in this order.
+#[derive(Subcommand)]
+pub enum PaneSubcommand {
+    /// Withdraw one cue, or all of a pane's
+    Cancel { pane: String, id: Option<String> },
+    /// Hold a pane's queue until `resume`
+    Pause { pane: String },
+    /// Queue again the cue whose turn did not complete, and carry on
+    Retry { pane: String },
+    /// Carry on after a pause, a stop or a failure, or with the cue that waits for you
+    Resume { pane: String },
+    /// Restart agents with their conversations, each once it is idle with no draft, dialog or task
+    #[command(after_help = RECEIPTS)]
+    Restart {
+        #[arg(required_unless_present = "all", value_name = "PANE")]
+        panes: Vec<String>,
+        /// Every running agent
+        #[arg(long, conflicts_with = "panes")]
+        all: bool,
+        #[command(flatten)]
+        how: Waiting,
+    },
+    /// End a pane and all its processes
+    Stop { pane: String },
+}
+
+pub fn run(paths: &Paths, command: PaneSubcommand) -> Result<Exit> {
+    let to = |pane: String| Recipient::pane(paths, &pane);
+    match command {
+        PaneSubcommand::Cancel { pane, id } => {
+            let cue = id
+                .map(CueId::try_from)
+                .transpose()
+                .map_err(anyhow::Error::msg)?;
+            to(pane)?.call(pane_request::Cancel { cue })?
+        }
+        PaneSubcommand::Pause { pane } => to(pane)?.call(pane_request::Pause {})?,
+        PaneSubcommand::Retry { pane } => to(pane)?.call(pane_request::Retry {})?,
+        PaneSubcommand::Resume { pane } => to(pane)?.call(pane_request::Resume {})?,
+        PaneSubcommand::Restart { panes, how, .. } => {
+            return send::order(paths, &panes, What::Restart, &how);
+        }
+        PaneSubcommand::Stop { pane } => {
+            if let Some(left_running) = to(pane)?.call(pane_request::Stop {})? {
+                print::text(&left_running)?;
+            }
+        }
+    }
+    Ok(Exit::Done)
+}
