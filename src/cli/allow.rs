@@ -1,27 +1,28 @@
-//! Shows what a project wants a shell to run, and asks the person at the terminal.
+//! `cuebar allow`: shows the shell commands of a project's `.cuebar.toml`, and asks the user to allow them.
 
 use std::io::{IsTerminal, Write};
 
 use anyhow::{Context, Result, ensure};
 
 use super::{Recipient, print};
-use crate::client::Link;
+use crate::client::ServerConnection;
 use crate::config::Paths;
 use crate::protocol::request;
 
-pub fn allow(paths: &Paths) -> Result<()> {
+pub fn run(paths: &Paths) -> Result<()> {
     let folder = std::env::current_dir().context("the current folder no longer exists")?;
-    let texts = Recipient::server(Link::open(paths)?).call(request::ListUnagreed { folder })?;
+    let texts = Recipient::server(ServerConnection::connect_or_start(paths)?)
+        .call(request::ListUnagreed { folder })?;
     let Some(first) = texts.first() else {
-        say!("No shell command of this project waits to be allowed.");
+        print_line!("No shell command of this project waits to be allowed.");
         return Ok(());
     };
-    let project = print::plain(&first.project.to_string_lossy());
-    say!("The .cuebar.toml of {project} asks a shell to run this, with your rights:");
+    let project = print::sanitize(&first.project.to_string_lossy());
+    print_line!("The .cuebar.toml of {project} asks a shell to run this, with your rights:");
     for text in &texts {
-        say!("\n{}", text.shown());
+        print_line!("\n{}", text.shown());
     }
-    // `yes | cuebar allow` is nobody's agreement.
+    // Require a terminal, so that `yes | cuebar allow` cannot give consent for the user.
     ensure!(
         std::io::stdin().is_terminal() && std::io::stdout().is_terminal(),
         "nothing was allowed: run `cuebar allow` yourself, in a terminal"
@@ -31,11 +32,11 @@ pub fn allow(paths: &Paths) -> Result<()> {
         "\nType yes to allow it until it changes: "
     )?;
     std::io::stdout().flush()?;
-    let mut said = String::new();
-    std::io::stdin().read_line(&mut said)?;
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
     ensure!(
-        said.trim().eq_ignore_ascii_case("yes"),
+        answer.trim().eq_ignore_ascii_case("yes"),
         "nothing was allowed"
     );
-    Recipient::server(Link::open(paths)?).call(request::Agree { texts })
+    Recipient::server(ServerConnection::connect_or_start(paths)?).call(request::Agree { texts })
 }

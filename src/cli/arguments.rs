@@ -1,4 +1,5 @@
-//! The command line's grammar and help.
+//! The command line's arguments and help texts. clap shows the doc comments of its types as help, so notes
+//! for programmers on those types are plain comments.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -9,7 +10,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use super::pane::PaneSubcommand;
 use crate::protocol::{Clock, Dimensions, Moment, Status};
 
-const EXAMPLES: &str = "\
+/// The text at the end of `cuebar --help`.
+const EXAMPLES_HELP: &str = "\
 Examples:
   cuebar demo                                  Take the two-minute tour
   cuebar run claude                            Open Claude Code under the bar
@@ -19,11 +21,13 @@ Examples:
 
 Inside, press Ctrl+\\ and then Space for the palette, ? for the keys or d to detach.";
 
-pub const RECEIPTS: &str = "\
+/// The help text that lists the exit codes of the subcommands that wait for a cue's receipt.
+pub const RECEIPT_EXIT_CODES_HELP: &str = "\
 Exit codes: 0 delivered (with --no-wait, queued), 3 nothing was submitted and the cue is gone,
 4 unconfirmed, 2 wrong usage, 1 any other error. A timeout or Ctrl+C withdraws a queued cue.";
 
-const OBSTACLES: &str = "\
+/// The help text that lists the exit codes of `ask` and `wait`.
+const WAIT_EXIT_CODES_HELP: &str = "\
 Exit codes: 0 done, 3 timed out or nothing was submitted, 4 unconfirmed, 5 it failed, was stopped or needs a person,
 6 it has exited, 7 `ask` timed out after its prompt was delivered.";
 
@@ -31,22 +35,22 @@ Exit codes: 0 done, 3 timed out or nothing was submitted, 4 unconfirmed, 5 it fa
 ///
 /// With no command, attaches to your panes.
 #[derive(Parser)]
-#[command(name = "cuebar", version, after_help = EXAMPLES)]
+#[command(name = "cuebar", version, after_help = EXAMPLES_HELP)]
 pub struct Arguments {
     #[command(subcommand)]
-    pub command: Option<Command>,
+    pub command: Option<CliCommand>,
 }
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum CliCommand {
     /// Attach to your panes, as `cuebar` alone does
     Attach,
     /// Take a tour, with no agent and no account
     Demo,
     /// Open a pane and attach to it
-    Run(Run),
+    Run(RunArgs),
     /// Cue a prompt or slash command, and wait for its receipt
-    #[command(after_help = RECEIPTS, override_usage = "cuebar send [OPTIONS] <PANE[,PANE...]> <TEXT>\n       cuebar send [OPTIONS] --all <TEXT>")]
+    #[command(after_help = RECEIPT_EXIT_CODES_HELP, override_usage = "cuebar send [OPTIONS] <PANE[,PANE...]> <TEXT>\n       cuebar send [OPTIONS] --all <TEXT>")]
     Send {
         /// Send to every running agent
         #[arg(long)]
@@ -55,33 +59,33 @@ pub enum Command {
         #[arg(required = true, value_name = "PANE|TEXT")]
         words: Vec<String>,
         #[command(flatten)]
-        how: Waiting,
+        options: CueOptions,
     },
     /// Cue model, plan, review, context, compact, one of the agent's commands or a custom one
-    #[command(after_help = RECEIPTS)]
+    #[command(after_help = RECEIPT_EXIT_CODES_HELP)]
     Do {
         pane: String,
         action: String,
         /// Fill a custom command's {{NAME}}
-        #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+        #[arg(long, value_name = "NAME=VALUE", value_parser = parse_key_value)]
         set: Vec<(String, String)>,
         #[command(flatten)]
-        how: Waiting,
+        options: CueOptions,
     },
     /// Send a prompt, wait for its turn and print the agent's reply
-    #[command(after_help = OBSTACLES)]
+    #[command(after_help = WAIT_EXIT_CODES_HELP)]
     Ask {
         pane: String,
         /// The prompt, or - to read it from standard input
         text: String,
-        #[arg(long, value_name = "SECS", value_parser = seconds)]
+        #[arg(long, value_name = "SECS", value_parser = parse_seconds)]
         timeout: Option<Duration>,
         /// Keep waiting while a person answers a dialog
         #[arg(long)]
         patient: bool,
     },
     /// Wait until a pane's work is over, and exit with 0 only if it went well
-    #[command(after_help = OBSTACLES)]
+    #[command(after_help = WAIT_EXIT_CODES_HELP)]
     Wait {
         /// With several, waits for all of them
         #[arg(required = true, value_name = "PANE", value_delimiter = ',')]
@@ -92,7 +96,7 @@ pub enum Command {
         /// Wait for the agent's status alone, whatever became of its work
         #[arg(long = "for", value_name = "STATUS,...", value_delimiter = ',')]
         wanted: Vec<Status>,
-        #[arg(long, value_name = "SECS", value_parser = seconds)]
+        #[arg(long, value_name = "SECS", value_parser = parse_seconds)]
         timeout: Option<Duration>,
     },
     /// Print the last turn's final reply, whoever sent its prompt
@@ -161,10 +165,10 @@ pub enum Command {
     },
     /// Work with this repository's worktrees
     #[command(subcommand)]
-    Worktree(WorktreeCommand),
+    Worktree(WorktreeSubcommand),
     /// Work with other machines, whose panes are named HOST:PANE
     #[command(subcommand)]
-    Host(HostCommand),
+    Host(HostSubcommand),
     #[command(flatten)]
     Pane(PaneSubcommand),
     /// Start the server anew from this binary. No pane ends
@@ -172,17 +176,17 @@ pub enum Command {
     /// End all panes and the server
     Shutdown,
     /// Open the panes that a crash, reboot or shutdown ended
-    Restore(Restore),
+    Restore(RestoreArgs),
     /// Read the shell commands of this project's .cuebar.toml, and allow them
     Allow,
     /// Check the agents, the config and this terminal
     Doctor,
     /// Work with the config
     #[command(subcommand)]
-    Config(ConfigCommand),
+    Config(ConfigSubcommand),
     /// Work with profiles
     #[command(subcommand)]
-    Profile(ProfileCommand),
+    Profile(ProfileSubcommand),
     /// Save a pane's screen as a fixture for a bug report
     Capture {
         pane: String,
@@ -191,18 +195,23 @@ pub enum Command {
         out: PathBuf,
     },
     /// Print a shell's completion script
-    Completions { shell: Shell },
+    Completions { shell: CompletionShell },
     /// Print the manual page
     Man,
     /// Print a skill that teaches an agent to open, ask and wait for others
     Skill,
+    // Run by ssh on a remote machine: connects standard input and output to that machine's server. With
+    // `--environment`, prints the environment as JSON instead.
     #[command(hide = true)]
     Link {
         #[arg(long)]
         environment: bool,
     },
+    // Kills the processes of a check whose server has died.
     #[command(hide = true)]
     EndCheck { session: i32, token: String },
+    // Runs the server. For a reload, `--trial` only tests that this binary can load the handed-over state,
+    // and `--inherit` names the descriptor that holds the state.
     #[command(hide = true)]
     Server {
         #[arg(long)]
@@ -210,11 +219,14 @@ pub enum Command {
         #[arg(long)]
         inherit: Option<i32>,
     },
+    // Runs the scripted agent that the tour and the tests use.
     #[command(hide = true, disable_help_flag = true)]
     DemoAgent {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    // Run by an agent's hook: forwards the event to the server whose socket is in `folder`. `run` is the
+    // token of the pane's run.
     #[command(hide = true)]
     Hook {
         folder: PathBuf,
@@ -232,7 +244,7 @@ pub enum Command {
 }
 
 #[derive(Subcommand)]
-pub enum WorktreeCommand {
+pub enum WorktreeSubcommand {
     /// List them, with or without a pane
     List {
         #[arg(long)]
@@ -249,7 +261,7 @@ pub enum WorktreeCommand {
 }
 
 #[derive(Subcommand)]
-pub enum HostCommand {
+pub enum HostSubcommand {
     /// List the hosts, and whether each is connected
     List {
         #[arg(long)]
@@ -264,7 +276,7 @@ pub enum HostCommand {
 }
 
 #[derive(Subcommand)]
-pub enum ConfigCommand {
+pub enum ConfigSubcommand {
     /// Report mistakes in the config, themes, profiles and this project's .cuebar.toml
     Check {
         /// Print the settings in force, as TOML
@@ -274,7 +286,7 @@ pub enum ConfigCommand {
 }
 
 #[derive(Subcommand)]
-pub enum ProfileCommand {
+pub enum ProfileSubcommand {
     /// Run a profile against a folder of labelled screens, such as `cuebar capture` makes
     Check {
         profile: String,
@@ -284,14 +296,14 @@ pub enum ProfileCommand {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Shell {
+pub enum CompletionShell {
     Bash,
     Zsh,
     Fish,
 }
 
 #[derive(Args)]
-pub struct Run {
+pub struct RunArgs {
     /// The pane's name [default: the program's]
     #[arg(long)]
     pub name: Option<String>,
@@ -305,7 +317,7 @@ pub struct Run {
     #[arg(long)]
     pub detach: bool,
     /// The agent's size while nobody is attached
-    #[arg(long, value_name = "COLSxROWS", value_parser = size)]
+    #[arg(long, value_name = "COLSxROWS", value_parser = parse_size)]
     pub size: Option<Dimensions>,
     /// Run in a git worktree of this branch, making both if need be
     #[arg(long, value_name = "BRANCH")]
@@ -325,7 +337,7 @@ pub struct Run {
 }
 
 #[derive(Args)]
-pub struct Restore {
+pub struct RestoreArgs {
     /// Only these, by name or number [default: the latest of each name]
     pub panes: Vec<String>,
     /// Name the panes that are on offer, and open none
@@ -342,21 +354,23 @@ pub struct Restore {
     pub on: Option<String>,
 }
 
+// The options that say when a cue may be sent, and how long the command waits for it.
 #[derive(Args, Default)]
-pub struct Waiting {
+pub struct CueOptions {
     /// Withdraw the cue if it is still queued after this long
-    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    #[arg(long, value_name = "SECS", value_parser = parse_seconds)]
     pub timeout: Option<Duration>,
     /// Return once the cue is queued
     #[arg(long, conflicts_with = "timeout")]
     pub no_wait: bool,
+    // Keep waiting while the user answers a dialog. Only `ask` sets this.
     #[arg(skip)]
     pub patient: bool,
     /// Hold the cue until this time, such as 15:00 or '2030-01-31 9:00'
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| clock().at(text))]
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| current_clock().at(text))]
     pub at: Option<Moment>,
     /// Hold it for this long, such as 90m
-    #[arg(long = "in", value_name = "LENGTH", conflicts_with = "at", value_parser = |text: &str| clock().after(text))]
+    #[arg(long = "in", value_name = "LENGTH", conflicts_with = "at", value_parser = |text: &str| current_clock().after(text))]
     pub within: Option<Moment>,
     /// Hold it until that pane has finished well
     #[arg(long, value_name = "PANE")]
@@ -369,14 +383,16 @@ pub struct Waiting {
     pub json: bool,
 }
 
-fn clock() -> Clock {
+/// Returns the current time and time zone, against which `--at` and `--in` are parsed.
+fn current_clock() -> Clock {
     Clock {
         now: jiff::Timestamp::now(),
         zone: jiff::tz::TimeZone::system(),
     }
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
+/// Parses a number of seconds, such as `30` or `0.5`.
+fn parse_seconds(text: &str) -> Result<Duration, String> {
     let number = text
         .parse()
         .ok()
@@ -386,7 +402,8 @@ fn seconds(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "expected a number of seconds, such as 30 or 0.5".into())
 }
 
-fn size(text: &str) -> Result<Dimensions, String> {
+/// Parses a terminal size written as `COLSxROWS`.
+fn parse_size(text: &str) -> Result<Dimensions, String> {
     let side = |side: &str| side.parse().ok().filter(|cells| (1..=1000).contains(cells));
     let sides = text
         .split_once(['x', 'X'])
@@ -394,7 +411,8 @@ fn size(text: &str) -> Result<Dimensions, String> {
     sides.ok_or_else(|| "expected columns and rows from 1 to 1000, such as 120x40".into())
 }
 
-fn pair(text: &str) -> Result<(String, String), String> {
+/// Parses `NAME=VALUE`.
+fn parse_key_value(text: &str) -> Result<(String, String), String> {
     text.split_once('=')
         .map(|(name, value)| (name.into(), value.into()))
         .ok_or_else(|| "expected NAME=VALUE".into())

@@ -1,4 +1,4 @@
-//! Shell completion, with the names of panes, and the manual page.
+//! Shell completion, including pane and action names, and the manual page.
 
 use std::io::stdout;
 
@@ -7,32 +7,41 @@ use clap::{Command, CommandFactory};
 use clap_complete::engine::{ArgValueCandidates, CompletionCandidate};
 use clap_complete::env::{Bash, CompleteEnv, EnvCompleter, Fish, Zsh};
 
-use super::arguments::{Arguments, Shell};
+use super::arguments::{Arguments, CompletionShell};
 use crate::config::{Config, Paths, Project};
 use crate::protocol::Button;
 
-const VARIABLE: &str = "CUEBAR_COMPLETE";
+/// The environment variable that a completion script sets when it runs cuebar to get candidates.
+const COMPLETION_VARIABLE: &str = "CUEBAR_COMPLETE";
 
-pub fn script(shell: Shell) -> Result<()> {
+/// Prints the script that registers cuebar's completion with a shell.
+pub fn print_script(shell: CompletionShell) -> Result<()> {
     let shell: &dyn EnvCompleter = match shell {
-        Shell::Bash => &Bash,
-        Shell::Zsh => &Zsh,
-        Shell::Fish => &Fish,
+        CompletionShell::Bash => &Bash,
+        CompletionShell::Zsh => &Zsh,
+        CompletionShell::Fish => &Fish,
     };
-    Ok(shell.write_registration(VARIABLE, "cuebar", "cuebar", "cuebar", &mut stdout())?)
+    Ok(shell.write_registration(
+        COMPLETION_VARIABLE,
+        "cuebar",
+        "cuebar",
+        "cuebar",
+        &mut stdout(),
+    )?)
 }
 
-/// When a completion script has called, prints the candidates and exits.
-pub fn answer_shell() {
-    CompleteEnv::with_factory(with_candidates)
-        .var(VARIABLE)
+/// If a completion script started this process, prints the candidates and exits. Otherwise does nothing.
+pub fn complete_if_requested() {
+    CompleteEnv::with_factory(command_with_candidates)
+        .var(COMPLETION_VARIABLE)
         .complete();
 }
 
-fn with_candidates() -> Command {
+/// Builds the clap command, with dynamic completion for pane names and action names.
+fn command_with_candidates() -> Command {
     let panes = || {
         let panes = Paths::find()
-            .and_then(|paths| super::list(&paths))
+            .and_then(|paths| super::list_panes(&paths))
             .unwrap_or_default();
         panes
             .into_iter()
@@ -42,14 +51,15 @@ fn with_candidates() -> Command {
     Arguments::command().mut_subcommands(|command| {
         command.mut_args(|argument| match argument.get_id().as_str() {
             "pane" | "words" => argument.add(ArgValueCandidates::new(panes)),
-            "action" => argument.add(ArgValueCandidates::new(actions)),
+            "action" => argument.add(ArgValueCandidates::new(action_candidates)),
             _ => argument,
         })
     })
 }
 
-/// The buttons, and the custom commands of the person and of the project in this folder.
-fn actions() -> Vec<CompletionCandidate> {
+/// Lists the actions that `cuebar do` accepts: the bar's buttons, and the custom commands of the user and
+/// of the current project.
+fn action_candidates() -> Vec<CompletionCandidate> {
     let config = Paths::find()
         .and_then(|paths| Config::load(&paths.config))
         .unwrap_or_default();
@@ -64,26 +74,26 @@ fn actions() -> Vec<CompletionCandidate> {
         .collect()
 }
 
-/// One page, with a section for each command.
-pub fn manual(mut command: Command) -> Result<()> {
+/// Prints the manual page as roff, with a section for each subcommand.
+pub fn print_manual(mut command: Command) -> Result<()> {
     command.build();
     let (page, out) = (clap_mangen::Man::new(command.clone()), &mut stdout());
     page.render_title(out)?;
     page.render_name_section(out)?;
     page.render_synopsis_section(out)?;
     page.render_description_section(out)?;
-    for inner in command
+    for subcommand in command
         .get_subcommands_mut()
-        .filter(|inner| !inner.is_hide_set() && inner.get_name() != "help")
+        .filter(|subcommand| !subcommand.is_hide_set() && subcommand.get_name() != "help")
     {
-        let help = inner
+        let help = subcommand
             .render_long_help()
             .to_string()
             .replace('\\', "\\e")
             .replace("\n.", "\n\\&.");
-        say!(
+        print_line!(
             ".SH \"CUEBAR {}\"\n.nf\n{help}.fi",
-            inner.get_name().to_uppercase()
+            subcommand.get_name().to_uppercase()
         );
     }
     Ok(page.render_extra_section(out)?)

@@ -1,4 +1,5 @@
-//! Checks the agents, the config and the outer terminal, and names a remedy for each fault.
+//! `cuebar doctor` and `cuebar config check`: check the agents, the config and the user's terminal, and
+//! suggest a fix for each problem.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -6,13 +7,16 @@ use std::process::{Command, Stdio};
 use anyhow::Result;
 
 use super::{Exit, print, warn};
-use crate::client::{Link, ask_terminal, copiers, missing_copier};
+use crate::client::{
+    ServerConnection, clipboard_programs, query_terminal, suggested_clipboard_package,
+};
 use crate::config::{Config, Paths, Project};
 use crate::server::inspect;
 
-/// Terminals that take cuebar's notifications, as their version replies name them.
-const NOTIFYING: [&str; 5] = ["kitty", "ghostty", "wezterm", "iterm", "foot"];
+/// The terminals that support cuebar's desktop notifications, as named in their XTVERSION replies.
+const TERMINALS_WITH_NOTIFICATIONS: [&str; 5] = ["kitty", "ghostty", "wezterm", "iterm", "foot"];
 
+/// Collects the errors in the config, the themes, the profiles and the current project's `.cuebar.toml`.
 fn config_problems(paths: &Paths) -> Vec<String> {
     let (profiles, mut problems) = inspect::profiles(paths);
     match Config::load(&paths.config) {
@@ -33,6 +37,7 @@ fn config_problems(paths: &Paths) -> Vec<String> {
     problems
 }
 
+/// Runs `cuebar config check`. With `show`, prints the effective settings as TOML.
 pub fn check_config(paths: &Paths, show: bool) -> Result<Exit> {
     let problems = config_problems(paths);
     if !problems.is_empty() {
@@ -40,11 +45,11 @@ pub fn check_config(paths: &Paths, show: bool) -> Result<Exit> {
         return Ok(Exit::Error);
     }
     if show {
-        say!("{}", Config::load(&paths.config)?.to_toml().trim_end());
+        print_line!("{}", Config::load(&paths.config)?.to_toml().trim_end());
         return Ok(Exit::Done);
     }
     let file = paths.config.join("config.toml");
-    say!(
+    print_line!(
         "{}: {}",
         file.display(),
         if file.exists() {
@@ -56,24 +61,25 @@ pub fn check_config(paths: &Paths, show: bool) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-pub fn doctor(paths: &Paths) -> Result<Exit> {
-    say!("cuebar {}", env!("CARGO_PKG_VERSION"));
-    server(paths)?;
-    say!(
+/// Runs `cuebar doctor`. Only errors in the config make it exit with a failure.
+pub fn run(paths: &Paths) -> Result<Exit> {
+    print_line!("cuebar {}", env!("CARGO_PKG_VERSION"));
+    print_server_status(paths)?;
+    print_line!(
         "config  {}\nlog     {}\n",
         paths.config.join("config.toml").display(),
         paths.log().display()
     );
-    agents(paths)?;
-    say!();
-    terminal()?;
+    print_agents(paths)?;
+    print_line!();
+    print_terminal_support()?;
     let problems = config_problems(paths);
-    say!(
+    print_line!(
         "\n{}",
         if problems.is_empty() {
             "The config has no mistakes.".into()
         } else {
-            print::plain(&problems.join("\n"))
+            print::sanitize(&problems.join("\n"))
         }
     );
     Ok(if problems.is_empty() {
@@ -83,16 +89,17 @@ pub fn doctor(paths: &Paths) -> Result<Exit> {
     })
 }
 
-fn server(paths: &Paths) -> Result<()> {
-    let Some(Link { server, .. }) = Link::find(paths)? else {
-        say!("server  not running");
+/// Prints whether a server is running, with its version and where it was started.
+fn print_server_status(paths: &Paths) -> Result<()> {
+    let Some(ServerConnection { server, .. }) = ServerConnection::connect_if_running(paths)? else {
+        print_line!("server  not running");
         return Ok(());
     };
-    say!("server  cuebar {}, process {}", server.version, server.pid);
-    if let Some(place) = inspect::started_where(server.pid) {
-        say!("        started {}", print::plain(&place));
+    print_line!("server  cuebar {}, process {}", server.version, server.pid);
+    if let Some(origin) = inspect::started_where(server.pid) {
+        print_line!("        started {}", print::sanitize(&origin));
         if cfg!(target_os = "macos") {
-            say!(
+            print_line!(
                 "        Every pane has the Keychain and the folder permissions of that start. If an agent is logged out\n        \
                  or may not read a folder, run `cuebar shutdown`, then `cuebar restore` in a terminal on this Mac"
             );
@@ -101,10 +108,12 @@ fn server(paths: &Paths) -> Result<()> {
     Ok(())
 }
 
-fn clipboard(by_terminal: bool, remedy: &str) -> Vec<String> {
-    let verdict = match (copiers().first(), missing_copier()) {
-        (Some(copier), _) => format!("yes, through {}", copier.name),
-        _ if by_terminal => "yes".into(),
+/// Builds the table row that says whether copying works. `remedy` is shown if it does not, and no package
+/// would help.
+fn clipboard_row(terminal_can_copy: bool, remedy: &str) -> Vec<String> {
+    let verdict = match (clipboard_programs().first(), suggested_clipboard_package()) {
+        (Some(program), _) => format!("yes, through {}", program.name),
+        _ if terminal_can_copy => "yes".into(),
         (None, Some(package)) => {
             format!("not advertised: if copying does nothing, install {package}")
         }
@@ -113,7 +122,8 @@ fn clipboard(by_terminal: bool, remedy: &str) -> Vec<String> {
     vec!["Clipboard".into(), verdict]
 }
 
-fn agents(paths: &Paths) -> Result<()> {
+/// Prints each agent's installed and tested versions, and what cuebar adds when it starts that agent.
+fn print_agents(paths: &Paths) -> Result<()> {
     let agents = inspect::agents(paths);
     let passed: Vec<Vec<String>> = (agents.iter())
         .flat_map(|agent| (agent.passed.iter()).map(|what| vec![agent.title.clone(), what.clone()]))
@@ -142,16 +152,17 @@ fn agents(paths: &Paths) -> Result<()> {
         .chain(rows),
     )?;
     if untested {
-        say!(
+        print_line!(
             "Another version than the tested one usually works. If cuebar cannot read it, cues wait and the bar says so."
         );
     }
-    say!();
+    print_line!();
     let heading = vec!["AGENT".into(), "CUEBAR PASSES".into()];
     print::table([heading].into_iter().chain(passed))
 }
 
-fn output(program: &Path, arguments: &[&str]) -> String {
+/// Runs a program and returns its trimmed standard output, or an empty string if it cannot be started.
+fn command_stdout(program: &Path, arguments: &[&str]) -> String {
     let output = Command::new(program)
         .args(arguments)
         .stdin(Stdio::null())
@@ -161,7 +172,8 @@ fn output(program: &Path, arguments: &[&str]) -> String {
         .unwrap_or_default()
 }
 
-fn terminal() -> Result<()> {
+/// Prints whether the terminal, or tmux, supports the features that cuebar uses.
+fn print_terminal_support() -> Result<()> {
     let verdict = |what: &str, works: bool, otherwise: &str| {
         vec![
             what.to_owned(),
@@ -169,15 +181,16 @@ fn terminal() -> Result<()> {
         ]
     };
     if std::env::var_os("TMUX").is_some() {
-        let option =
-            |scope: &str, name: &str| output(Path::new("tmux"), &["show-options", scope, name]);
+        let option = |scope: &str, name: &str| {
+            command_stdout(Path::new("tmux"), &["show-options", scope, name])
+        };
         return print::table([
             verdict(
                 "Shift+Enter",
                 matches!(&*option("-sv", "extended-keys"), "on" | "always"),
                 "no: add `set -s extended-keys on` and `set -as terminal-features 'xterm*:extkeys'` to tmux.conf",
             ),
-            clipboard(
+            clipboard_row(
                 option("-sv", "set-clipboard") == "on",
                 "no: add `set -s set-clipboard on` to tmux.conf",
             ),
@@ -197,8 +210,8 @@ fn terminal() -> Result<()> {
             ],
         ]);
     }
-    // The kitty keyboard protocol, modifyOtherKeys, and the terminal's name.
-    let replies = match ask_terminal("\x1b[?u\x1b[?4m\x1b[>0q") {
+    // Query the kitty keyboard protocol, modifyOtherKeys and the terminal's name (XTVERSION).
+    let replies = match query_terminal("\x1b[?u\x1b[?4m\x1b[>0q") {
         Ok(replies) => replies.to_lowercase(),
         Err(_) => {
             return print::table([vec![
@@ -208,10 +221,12 @@ fn terminal() -> Result<()> {
         }
     };
     let sequences = || replies.split('\x1b');
-    let keys = sequences()
+    let has_extended_keys = sequences()
         .any(|reply| reply.starts_with("[?") && reply.ends_with('u') || reply.starts_with("[>4;"));
-    let known = NOTIFYING.iter().any(|name| replies.contains(name));
-    let copies = sequences().any(|reply| {
+    let has_notifications = TERMINALS_WITH_NOTIFICATIONS
+        .iter()
+        .any(|name| replies.contains(name));
+    let has_osc52 = sequences().any(|reply| {
         reply
             .strip_suffix('c')
             .is_some_and(|features| features.split(';').any(|feature| feature == "52"))
@@ -219,16 +234,16 @@ fn terminal() -> Result<()> {
     print::table([
         verdict(
             "Shift+Enter",
-            keys,
+            has_extended_keys,
             "no: use Ctrl+J for a new line, or a terminal with the kitty keyboard protocol",
         ),
-        clipboard(
-            copies,
+        clipboard_row(
+            has_osc52,
             "not advertised: if copying does nothing, allow OSC 52 in the terminal's settings, or use one that has it",
         ),
         verdict(
             "Notifications",
-            known,
+            has_notifications,
             "by the bell: turn on the terminal's alert for it",
         ),
     ])

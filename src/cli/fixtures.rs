@@ -1,4 +1,5 @@
-//! Saves screens as fixtures, and checks a profile against them.
+//! `cuebar capture` and `cuebar profile check`: save a pane's screen as a test fixture, and check a profile
+//! against such fixtures.
 
 use std::io::Write;
 use std::path::Path;
@@ -10,15 +11,19 @@ use crate::config::{Paths, private_folder};
 use crate::protocol::{Capture, InputState, pane_request};
 use crate::server::inspect;
 
-const COLUMNS: &str = "name\trecording\toffset\tcols\trows\tstatus\tinput\twrite\tnote\n";
+/// The header line of a fixture folder's `labels.tsv`.
+const LABELS_HEADER: &str = "name\trecording\toffset\tcols\trows\tstatus\tinput\twrite\tnote\n";
 
+/// Saves a pane's screen as a fixture in `folder`.
 pub fn capture(paths: &Paths, pane: String, folder: &Path) -> Result<()> {
     let capture = Recipient::pane(paths, &pane)?.call(pane_request::Capture {})?;
-    save(&capture, folder)
+    save_fixture(&capture, folder)
         .with_context(|| format!("cannot save the screen in {}", folder.display()))
 }
 
-fn save(capture: &Capture, folder: &Path) -> Result<()> {
+/// Writes the screen to the next free `screen-N.raw`, and appends a row to `labels.tsv` with the status and
+/// input state that cuebar detected.
+fn save_fixture(capture: &Capture, folder: &Path) -> Result<()> {
     if !folder.exists() {
         private_folder(folder)?;
     }
@@ -43,9 +48,9 @@ fn save(capture: &Capture, folder: &Path) -> Result<()> {
     } else {
         "never"
     };
-    let head = if labels.exists() { "" } else { COLUMNS };
+    let header = if labels.exists() { "" } else { LABELS_HEADER };
     let row = format!(
-        "{head}{name}\t{name}.raw\t{}\t{cols}\t{rows}\t{status}\t{input}\t{write}\tas cuebar read it\n",
+        "{header}{name}\t{name}.raw\t{}\t{cols}\t{rows}\t{status}\t{input}\t{write}\tas cuebar read it\n",
         recording.len()
     );
     std::fs::File::options()
@@ -53,7 +58,7 @@ fn save(capture: &Capture, folder: &Path) -> Result<()> {
         .create(true)
         .open(&labels)?
         .write_all(row.as_bytes())?;
-    say!("{}", file.display());
+    print_line!("{}", file.display());
     warn(
         "the file holds all that was on the screen, which may be private; look at it with `cat` before you share it",
     );
@@ -66,7 +71,8 @@ fn save(capture: &Capture, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-pub fn check(paths: &Paths, profile: &str, folder: &Path) -> Result<Exit> {
+/// Prints whether the profile reads each screen in `folder` as its label says.
+pub fn check_profile(paths: &Paths, profile: &str, folder: &Path) -> Result<Exit> {
     let verdicts = inspect::check_profile(paths, profile, folder)?;
     let wrong = verdicts
         .iter()
@@ -95,7 +101,7 @@ pub fn check(paths: &Paths, profile: &str, folder: &Path) -> Result<Exit> {
         ];
         cells.map(String::from).to_vec()
     }))?;
-    say!(
+    print_line!(
         "{} of {} screens are read as labelled",
         verdicts.len() - wrong,
         verdicts.len()

@@ -1,51 +1,56 @@
-//! The commands about other machines, and the far end of a link.
+//! `cuebar host`, which manages other machines, and the hidden `cuebar link`, which ssh runs on those
+//! machines.
 
 use std::io::{IsTerminal, Write};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::arguments::HostCommand;
+use super::arguments::HostSubcommand;
 use super::{Recipient, print, session};
-use crate::client::Link;
+use crate::client::ServerConnection;
 use crate::config::{Paths, private_folder};
 use crate::protocol::{ClientMessage, Fault, HostInfo, host_request, request};
 use crate::server::{self, inspect};
 
-pub fn carry_out(paths: &Paths, command: HostCommand) -> Result<()> {
+/// Runs a `cuebar host` subcommand.
+pub fn run(paths: &Paths, command: HostSubcommand) -> Result<()> {
     match command {
-        HostCommand::Add { host } => connect(paths, &host),
-        HostCommand::Login { host } => log_in(paths, &host),
-        HostCommand::Forget { host } => {
+        HostSubcommand::Add { host } => connect(paths, &host),
+        HostSubcommand::Login { host } => log_in(paths, &host),
+        HostSubcommand::Forget { host } => {
             Recipient::host(paths, &host)?.call(host_request::Forget {})
         }
-        HostCommand::List { json } => {
-            let hosts = Recipient::server(Link::open(paths)?).call(request::Hosts {})?;
-            list(&hosts, json)
+        HostSubcommand::List { json } => {
+            let hosts = Recipient::server(ServerConnection::connect_or_start(paths)?)
+                .call(request::Hosts {})?;
+            print_hosts(&hosts, json)
         }
     }
 }
 
-fn list(hosts: &[HostInfo], json: bool) -> Result<()> {
+/// Prints each host with the state of its connection.
+fn print_hosts(hosts: &[HostInfo], json: bool) -> Result<()> {
     if json {
-        say!("{}", print::as_json(&hosts));
+        print_line!("{}", print::to_json_line(&hosts));
         return Ok(());
     }
     let row = |host: &HostInfo| {
-        let more = host.detail.clone().or(host
+        let detail = host.detail.clone().or(host
             .version
             .as_ref()
             .map(|version| format!("cuebar {version}")));
         vec![
             host.name.clone(),
             host.state.words().into(),
-            more.unwrap_or_default(),
+            detail.unwrap_or_default(),
         ]
     };
     print::table(hosts.iter().map(row))
 }
 
-/// At a terminal, `ssh` may ask the person what it must.
+/// Has the server connect to `host`. If ssh needs a passphrase or a code, and standard input is a terminal,
+/// logs in interactively.
 pub fn connect(paths: &Paths, host: &str) -> Result<()> {
     match Recipient::host(paths, host)?.call(host_request::Connect {}) {
         Err(error)
@@ -58,6 +63,7 @@ pub fn connect(paths: &Paths, host: &str) -> Result<()> {
     }
 }
 
+/// Runs ssh in this terminal so that the user can answer its prompts, then has the server connect.
 fn log_in(paths: &Paths, host: &str) -> Result<()> {
     private_folder(&paths.run)?;
     let words = server::login_command(host);
@@ -70,20 +76,21 @@ fn log_in(paths: &Paths, host: &str) -> Result<()> {
     Recipient::host(paths, host)?.call(host_request::Connect {})
 }
 
-/// Joins standard input and output to this machine's server.
-pub fn relay(paths: &Paths) -> Result<()> {
-    let mut caller = session::caller();
+/// Runs the remote end of a link: connects standard input and output to this machine's server.
+pub fn relay_link(paths: &Paths) -> Result<()> {
+    let mut caller = session::current_caller();
     inspect::add_login_environment(&mut caller);
-    let mut link = Link::open(paths)?;
-    link.send(&ClientMessage::Link(caller))?;
+    let mut connection = ServerConnection::connect_or_start(paths)?;
+    connection.send(&ClientMessage::Link(caller))?;
     let mut stdout = std::io::stdout().lock();
     writeln!(stdout, "\n{}", server::LINK_GREETING)?;
     stdout.flush()?;
-    link.relay()
+    connection.relay()
 }
 
-/// For a login shell to run, so that its variables can be learnt.
+/// Prints the environment as a line of JSON. `cuebar link` runs this in a login shell, to learn the
+/// variables that the user's profile sets.
 pub fn print_environment() -> Result<()> {
-    say!("\n{}", print::as_json(&session::caller().env));
+    print_line!("\n{}", print::to_json_line(&session::current_caller().env));
     Ok(())
 }

@@ -1,7 +1,7 @@
-//! Arguments in, requests out, results printed.
+//! The command line: parses the arguments, sends requests to the server and prints the results.
 
-/// Prints a line. A closed pipe is an error that `main` keeps quiet about.
-macro_rules! say {
+/// Like `println!`, but returns a write error instead of panicking. `main` treats a broken pipe as success.
+macro_rules! print_line {
     ($($argument:tt)*) => {{
         use std::io::Write;
         writeln!(std::io::stdout(), $($argument)*)?
@@ -29,31 +29,39 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use arguments::{Arguments, Command, ConfigCommand, ProfileCommand, WorktreeCommand};
+use arguments::{Arguments, CliCommand, ConfigSubcommand, ProfileSubcommand, WorktreeSubcommand};
 use clap::{CommandFactory, Parser};
 use recipient::Recipient;
 
-use crate::client::{Heard, Link};
+use crate::client::{ReceiveResult, ServerConnection};
 use crate::config::Paths;
 use crate::protocol::{
     self, ClientMessage, ServerMessage, What, land_request, pane_request, request,
 };
 use crate::{demo, server};
 
+/// The process's exit code. When several cues end differently, the highest code wins. Code 2 is clap's, for
+/// wrong usage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Done = 0,
     Error = 1,
+    /// Nothing reached the agent, so the command is safe to run again. Also used when `wait` times out.
     NotSubmitted = 3,
+    /// The cue may have reached the agent, but cuebar could not confirm that.
     Unconfirmed = 4,
+    /// The pane's work failed, was stopped, or is waiting for the user.
     NeedsPerson = 5,
+    /// The agent has exited.
     Exited = 6,
+    /// The agent has the prompt, but its turn has not ended yet.
     Unanswered = 7,
 }
 
+/// Runs the subcommand that the arguments name, and returns its exit code.
 pub fn main() -> ExitCode {
-    completions::answer_shell();
-    let command = Arguments::parse().command.unwrap_or(Command::Attach);
+    completions::complete_if_requested();
+    let command = Arguments::parse().command.unwrap_or(CliCommand::Attach);
     let exit = run(command).unwrap_or_else(|error| {
         if error
             .downcast_ref::<std::io::Error>()
@@ -68,26 +76,29 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
+/// Prints a message to standard error, with `cuebar: ` before each line.
 fn warn(message: &str) {
     for line in message.lines() {
-        // With standard error closed there is nobody to tell.
-        let _ = writeln!(std::io::stderr(), "cuebar: {}", print::plain(line));
+        // If standard error is closed, the failure cannot be reported anywhere.
+        let _ = writeln!(std::io::stderr(), "cuebar: {}", print::sanitize(line));
     }
 }
 
-fn run(command: Command) -> Result<Exit> {
+/// Runs one subcommand.
+fn run(command: CliCommand) -> Result<Exit> {
+    // These subcommands must work even if `Paths::find` fails.
     let command = match command {
-        Command::DemoAgent { arguments } => {
+        CliCommand::DemoAgent { arguments } => {
             return demo::run(&arguments).map(|()| Exit::Done);
         }
-        Command::Hook {
+        CliCommand::Hook {
             folder,
             run,
             then,
             wraps,
             name,
-        } => return hook::relay(&folder, run, then, wraps, name),
-        Command::EndCheck { session, token } => {
+        } => return hook::run(&folder, run, then, wraps, name),
+        CliCommand::EndCheck { session, token } => {
             server::inspect::end_check(session, &token);
             return Ok(Exit::Done);
         }
@@ -95,154 +106,165 @@ fn run(command: Command) -> Result<Exit> {
     };
     let paths = Paths::find()?;
     match command {
-        Command::Attach => session::attach(&paths, None)?,
-        Command::Demo => tour::demo(&paths)?,
-        Command::Run(run) => session::run(&paths, run)?,
-        Command::Restore(restore) => return session::restore(&paths, restore),
-        Command::Shutdown => Link::find(&paths)?.map_or(Ok(()), |link| link.shut_down(&paths))?,
-        Command::Send { all, words, how } => return send::text(&paths, all, words, &how),
-        Command::Do {
+        CliCommand::Attach => session::attach(&paths, None)?,
+        CliCommand::Demo => tour::run(&paths)?,
+        CliCommand::Run(run) => session::open_pane(&paths, run)?,
+        CliCommand::Restore(restore) => return session::restore(&paths, restore),
+        CliCommand::Shutdown => ServerConnection::connect_if_running(&paths)?
+            .map_or(Ok(()), |connection| connection.shut_down(&paths))?,
+        CliCommand::Send {
+            all,
+            words,
+            options,
+        } => return send::send_text(&paths, all, words, &options),
+        CliCommand::Do {
             pane,
             action,
             set,
-            how,
+            options,
         } => {
-            return send::order(
+            return send::send_order(
                 &paths,
                 &[pane],
                 What::Action {
                     name: action,
                     values: set.into_iter().collect(),
                 },
-                &how,
+                &options,
             );
         }
-        Command::Ask {
+        CliCommand::Ask {
             pane,
             text,
             timeout,
             patient,
         } => return send::ask(&paths, pane, text, timeout, patient),
-        Command::Wait {
+        CliCommand::Wait {
             panes,
             wanted,
             timeout,
             patient,
-        } => return wait::wait(&paths, panes, &wanted, timeout, patient),
-        Command::Land { pane, squash } => {
+        } => return wait::run(&paths, panes, &wanted, timeout, patient),
+        CliCommand::Land { pane, squash } => {
             let branch = Recipient::pane(&paths, &pane)?.branch();
             print::text(&branch.call(land_request::Merge { squash })?)?
         }
-        Command::Worktree(WorktreeCommand::List { json }) => worktree::list(&paths, json)?,
-        Command::Worktree(WorktreeCommand::Remove { branch, force }) => {
+        CliCommand::Worktree(WorktreeSubcommand::List { json }) => worktree::list(&paths, json)?,
+        CliCommand::Worktree(WorktreeSubcommand::Remove { branch, force }) => {
             worktree::remove(&paths, branch, force)?
         }
-        Command::Host(asked) => hosts::carry_out(&paths, asked)?,
-        Command::Link { environment: true } => hosts::print_environment()?,
-        Command::Link { .. } => hosts::relay(&paths)?,
-        Command::Reply { pane } => return turns::reply(&paths, &pane),
-        Command::Turns { pane, last, json } => turns::list(&paths, &pane, last, json)?,
-        Command::Search { text, pane, json } => {
+        CliCommand::Host(command) => hosts::run(&paths, command)?,
+        CliCommand::Link { environment: true } => hosts::print_environment()?,
+        CliCommand::Link { .. } => hosts::relay_link(&paths)?,
+        CliCommand::Reply { pane } => return turns::print_last_reply(&paths, &pane),
+        CliCommand::Turns { pane, last, json } => turns::list(&paths, &pane, last, json)?,
+        CliCommand::Search { text, pane, json } => {
             return turns::search(&paths, text, pane, json);
         }
-        Command::Fork { pane, name } => {
+        CliCommand::Fork { pane, name } => {
             let opened = Recipient::pane(&paths, &pane)?.call(pane_request::Fork { name })?;
             print::text(&opened.name)?
         }
-        Command::List { json } => print::panes(&list(&paths)?, json)?,
-        Command::Read { pane, history } => Recipient::pane(&paths, &pane)?
+        CliCommand::List { json } => print::panes(&list_panes(&paths)?, json)?,
+        CliCommand::Read { pane, history } => Recipient::pane(&paths, &pane)?
             .call_in_parts(pane_request::Read { history }, |part| print::text(&part))?,
-        Command::Explain { pane, json } => {
+        CliCommand::Explain { pane, json } => {
             let conditions = Recipient::pane(&paths, &pane)?.call(pane_request::Explain {})?;
             print::explanation(&conditions, json)?
         }
-        Command::Events { pane } => exchange(
-            Link::open(&paths)?.ending_with_reader(),
+        CliCommand::Events { pane } => send_and_receive(
+            ServerConnection::connect_or_start(&paths)?.watch_stdout(),
             &ClientMessage::Events { pane },
-            print::reply,
+            print::server_message,
         )?,
-        Command::Pane(command) => return pane::run(&paths, command),
-        Command::Log { pane, json } => print::log(&paths, pane.as_deref(), json)?,
-        Command::Allow => allow::allow(&paths)?,
-        Command::Doctor => return doctor::doctor(&paths),
-        Command::Config(ConfigCommand::Check { show }) => {
+        CliCommand::Pane(command) => return pane::run(&paths, command),
+        CliCommand::Log { pane, json } => print::log(&paths, pane.as_deref(), json)?,
+        CliCommand::Allow => allow::run(&paths)?,
+        CliCommand::Doctor => return doctor::run(&paths),
+        CliCommand::Config(ConfigSubcommand::Check { show }) => {
             return doctor::check_config(&paths, show);
         }
-        Command::Profile(ProfileCommand::Check { profile, folder }) => {
-            return fixtures::check(&paths, &profile, &folder);
+        CliCommand::Profile(ProfileSubcommand::Check { profile, folder }) => {
+            return fixtures::check_profile(&paths, &profile, &folder);
         }
-        Command::Capture { pane, out } => fixtures::capture(&paths, pane, &out)?,
-        Command::Completions { shell } => completions::script(shell)?,
-        Command::Man => completions::manual(Arguments::command())?,
-        Command::Skill => say!("{}", include_str!("../../config/skill.md").trim_end()),
-        Command::Server { trial: true, .. } => server::trial(&paths)?,
-        Command::Server { inherit, .. } => server::run(paths, inherit)?,
-        Command::Reload => match Link::find(&paths)? {
-            Some(mut link) => {
-                let before = link.server.version.clone();
-                link.reload(false)?;
+        CliCommand::Capture { pane, out } => fixtures::capture(&paths, pane, &out)?,
+        CliCommand::Completions { shell } => completions::print_script(shell)?,
+        CliCommand::Man => completions::print_manual(Arguments::command())?,
+        CliCommand::Skill => print_line!("{}", include_str!("../../config/skill.md").trim_end()),
+        CliCommand::Server { trial: true, .. } => server::trial(&paths)?,
+        CliCommand::Server { inherit, .. } => server::run(paths, inherit)?,
+        CliCommand::Reload => match ServerConnection::connect_if_running(&paths)? {
+            Some(mut connection) => {
+                let before = connection.server.version.clone();
+                connection.reload(false)?;
                 warn(&format!(
                     "reloaded, from {before} to {}",
-                    link.server.version
+                    connection.server.version
                 ));
             }
             None => warn("no server runs, so the next one starts from this binary"),
         },
-        Command::DemoAgent { .. } | Command::Hook { .. } | Command::EndCheck { .. } => {}
+        CliCommand::DemoAgent { .. } | CliCommand::Hook { .. } | CliCommand::EndCheck { .. } => {}
     }
     Ok(Exit::Done)
 }
 
-/// The pane that this command runs in, if it is one of this server's.
-fn own_pane(paths: &Paths) -> Option<String> {
+/// Returns the name of the pane that this process runs in, if that pane belongs to this server.
+fn enclosing_pane(paths: &Paths) -> Option<String> {
     let same_server = std::env::var_os("CUEBAR_SERVER").is_some_and(|run| run == paths.run);
-    std::env::var("CUEBAR_PANE").ok().filter(|_| same_server)
+    if !same_server {
+        return None;
+    }
+    std::env::var("CUEBAR_PANE").ok()
 }
 
-/// Whether this command runs as part of a check.
+/// Whether this process was started by a check's shell command.
 fn is_in_check() -> bool {
     std::env::var_os(protocol::CHECK_VARIABLE).is_some()
 }
 
-/// With no server there is no pane, unless another machine has some.
-fn link_to_panes(paths: &Paths) -> Result<Option<Link>> {
-    match Link::find(paths)? {
-        None if server::has_hosts(paths) => Link::open(paths).map(Some),
+/// Connects to the server if any pane could be open. A server is started only if remote hosts are saved,
+/// because their panes keep running without a local server.
+fn connect_if_panes_possible(paths: &Paths) -> Result<Option<ServerConnection>> {
+    match ServerConnection::connect_if_running(paths)? {
+        None if server::has_hosts(paths) => ServerConnection::connect_or_start(paths).map(Some),
         found => Ok(found),
     }
 }
 
-/// Connects for a request about a pane, which there cannot be without a server.
-fn reach(paths: &Paths, pane: &str) -> Result<Link> {
-    match link_to_panes(paths)? {
-        Some(link) => Ok(link),
+/// Connects to the server for a request about `pane`. If no pane can be open, fails with "no pane named".
+fn connect_for_pane(paths: &Paths, pane: &str) -> Result<ServerConnection> {
+    match connect_if_panes_possible(paths)? {
+        Some(connection) => Ok(connection),
         None => bail!(
             "there is no pane named {pane:?}; no pane is open. After a reboot or a shutdown, run `cuebar restore`"
         ),
     }
 }
 
-/// Makes a request and hands on its replies, up to the last.
-fn exchange(
-    mut link: Link,
+/// Sends `request`, and passes each reply to `on_reply` until the server reports that it is done or has
+/// failed.
+fn send_and_receive(
+    mut connection: ServerConnection,
     request: &ClientMessage,
-    mut each: impl FnMut(ServerMessage) -> Result<()>,
+    mut on_reply: impl FnMut(ServerMessage) -> Result<()>,
 ) -> Result<()> {
-    link.send(request)?;
+    connection.send(request)?;
     loop {
-        match link.hear(None, None)? {
-            Heard::Reply(ServerMessage::Done) => return Ok(()),
-            Heard::Reply(ServerMessage::Error(error)) => bail!(error),
-            Heard::Reply(reply) => each(reply)?,
+        match connection.receive(None, None)? {
+            ReceiveResult::Message(ServerMessage::Done) => return Ok(()),
+            ReceiveResult::Message(ServerMessage::Error(error)) => bail!(error),
+            ReceiveResult::Message(reply) => on_reply(reply)?,
             _ => bail!("the server has gone"),
         }
     }
 }
 
-fn list(paths: &Paths) -> Result<Vec<protocol::PaneInfo>> {
+/// Lists the open panes, including those on other machines.
+fn list_panes(paths: &Paths) -> Result<Vec<protocol::PaneInfo>> {
     let mut panes = Vec::new();
-    if let Some(link) = link_to_panes(paths)? {
-        Recipient::server(link).call_in_parts(request::List {}, |part| {
+    if let Some(connection) = connect_if_panes_possible(paths)? {
+        Recipient::server(connection).call_in_parts(request::List {}, |part| {
             panes.extend(part);
             Ok(())
         })?;

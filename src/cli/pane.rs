@@ -5,7 +5,7 @@
 use anyhow::Result;
 use clap::Subcommand;
 
-use super::arguments::{RECEIPTS, Waiting};
+use super::arguments::{CueOptions, RECEIPT_EXIT_CODES_HELP};
 use super::{Exit, Recipient, print, send};
 use crate::config::Paths;
 use crate::protocol::{CueId, What, pane_request};
@@ -22,7 +22,7 @@ pub enum PaneSubcommand {
     /// Carry on after a pause, a stop or a failure, or with the cue that waits for you
     Resume { pane: String },
     /// Restart agents with their conversations, each once it is idle with no draft, dialog or task
-    #[command(after_help = RECEIPTS)]
+    #[command(after_help = RECEIPT_EXIT_CODES_HELP)]
     Restart {
         #[arg(required_unless_present = "all", value_name = "PANE")]
         panes: Vec<String>,
@@ -30,12 +30,13 @@ pub enum PaneSubcommand {
         #[arg(long, conflicts_with = "panes")]
         all: bool,
         #[command(flatten)]
-        how: Waiting,
+        options: CueOptions,
     },
     /// End a pane and all its processes
     Stop { pane: String },
 }
 
+/// Runs one of these subcommands.
 pub fn run(paths: &Paths, command: PaneSubcommand) -> Result<Exit> {
     let to = |pane: String| Recipient::pane(paths, &pane);
     match command {
@@ -49,8 +50,8 @@ pub fn run(paths: &Paths, command: PaneSubcommand) -> Result<Exit> {
         PaneSubcommand::Pause { pane } => to(pane)?.call(pane_request::Pause {})?,
         PaneSubcommand::Retry { pane } => to(pane)?.call(pane_request::Retry {})?,
         PaneSubcommand::Resume { pane } => to(pane)?.call(pane_request::Resume {})?,
-        PaneSubcommand::Restart { panes, how, .. } => {
-            return send::order(paths, &panes, What::Restart, &how);
+        PaneSubcommand::Restart { panes, options, .. } => {
+            return send::send_order(paths, &panes, What::Restart, &options);
         }
         PaneSubcommand::Stop { pane } => {
             if let Some(left_running) = to(pane)?.call(pane_request::Stop {})? {

@@ -1,4 +1,4 @@
-//! Prints replies, panes and the log for people and for scripts.
+//! Prints the server's answers, as text and tables for people or as JSON for scripts.
 
 use std::io::IsTerminal;
 
@@ -13,16 +13,18 @@ use crate::protocol::{
 };
 use crate::server::journal;
 
-/// Text that a terminal shows and does not obey.
-pub fn plain(text: &str) -> String {
+/// Replaces control characters other than newline and tab with U+FFFD, so that printing the text cannot
+/// send escape sequences to the terminal.
+pub fn sanitize(text: &str) -> String {
     text.replace(
         |c: char| c.is_control() && !matches!(c, '\n' | '\t'),
         "\u{fffd}",
     )
 }
 
-/// JSON leaves DEL and the C1 controls as they are, and some terminals obey those.
-pub fn as_json(value: &impl Serialize) -> String {
+/// Serializes a value as one line of JSON with every control character escaped. serde_json leaves DEL and
+/// the C1 controls unescaped, and some terminals interpret those.
+pub fn to_json_line(value: &impl Serialize) -> String {
     let mut line = String::new();
     for c in serde_json::json!(value).to_string().chars() {
         if c.is_control() {
@@ -34,28 +36,35 @@ pub fn as_json(value: &impl Serialize) -> String {
     line
 }
 
-pub fn reply(reply: ServerMessage) -> Result<()> {
+/// Prints a text, a warning or an event from the server, and ignores every other message.
+pub fn server_message(reply: ServerMessage) -> Result<()> {
     match reply {
-        ServerMessage::Text(words) => text(&words)?,
+        ServerMessage::Text(message) => text(&message)?,
         ServerMessage::Warning(warning) => warn(&warning),
-        ServerMessage::Event(event) => say!("{}", as_json(&event)),
+        ServerMessage::Event(event) => print_line!("{}", to_json_line(&event)),
         _ => {}
     }
     Ok(())
 }
 
+/// Prints text with exactly one final newline. Control characters are replaced only if standard output is a
+/// terminal.
 pub fn text(text: &str) -> Result<()> {
     let text = text.trim_end_matches('\n');
     if std::io::stdout().is_terminal() {
-        say!("{}", plain(text));
+        print_line!("{}", sanitize(text));
     } else {
-        say!("{text}");
+        print_line!("{text}");
     }
     Ok(())
 }
 
-pub fn restorable(panes: &[Restorable]) -> Result<()> {
-    let head = ["NUMBER", "NAME", "QUEUE", "FOLDER", "COMMAND"]
+/// Prints the table of `cuebar restore --list`.
+pub fn restorable_panes(panes: &[Restorable]) -> Result<()> {
+    if panes.is_empty() {
+        return Ok(());
+    }
+    let header = ["NUMBER", "NAME", "QUEUE", "FOLDER", "COMMAND"]
         .map(String::from)
         .to_vec();
     let rows = panes.iter().map(|pane| {
@@ -78,12 +87,13 @@ pub fn restorable(panes: &[Restorable]) -> Result<()> {
             pane.command.join(" "),
         ]
     });
-    table((!panes.is_empty()).then_some(head).into_iter().chain(rows))
+    table([header].into_iter().chain(rows))
 }
 
+/// Prints the output of `cuebar explain`: each condition of the gate, then whether a cue would wait.
 pub fn explanation(conditions: &[Condition], json: bool) -> Result<()> {
     if json {
-        say!("{}", as_json(&conditions));
+        print_line!("{}", to_json_line(&conditions));
         return Ok(());
     }
     for condition in conditions {
@@ -91,29 +101,32 @@ pub fn explanation(conditions: &[Condition], json: bool) -> Result<()> {
             .age_seconds
             .map(|age| format!(", {age:.1} s ago"))
             .unwrap_or_default();
-        say!(
+        print_line!(
             "{}  {}\n     {}{age}",
             if condition.holds { "yes" } else { "NO " },
             condition.condition,
-            plain(&condition.evidence)
+            sanitize(&condition.evidence)
         );
     }
     match conditions
         .iter()
         .find_map(|condition| condition.reason.zip(condition.remedy.as_ref()))
     {
-        Some((reason, remedy)) => say!("\nA cue would wait ({reason}). What you can do: {remedy}."),
-        None => say!("\nThe gate is open: a cue would be written now."),
+        Some((reason, remedy)) => {
+            print_line!("\nA cue would wait ({reason}). What you can do: {remedy}.")
+        }
+        None => print_line!("\nThe gate is open: a cue would be written now."),
     }
     Ok(())
 }
 
+/// Prints rows in aligned columns. The first row determines the number of columns.
 pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
     let rows: Vec<Vec<String>> = rows
         .into_iter()
         .map(|row| {
             row.iter()
-                .map(|cell| plain(cell).replace(['\n', '\t'], " "))
+                .map(|cell| sanitize(cell).replace(['\n', '\t'], " "))
                 .collect()
         })
         .collect();
@@ -131,24 +144,29 @@ pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
             .zip(&widths)
             .map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 2 - cell.width())))
             .collect();
-        say!("{}", padded.trim_end());
+        print_line!("{}", padded.trim_end());
     }
     Ok(())
 }
 
-pub fn changes(changes: Changes) -> String {
+/// Formats a branch's added and removed lines, and its commits ahead and behind, as `+3 -1 ↑2 ↓0`.
+pub fn format_changes(changes: Changes) -> String {
     format!(
         "+{} -{} ↑{} ↓{}",
         changes.added, changes.removed, changes.ahead, changes.behind
     )
 }
 
+/// Prints the output of `cuebar list`.
 pub fn panes(panes: &[PaneInfo], json: bool) -> Result<()> {
     if json {
-        say!("{}", as_json(&panes));
+        print_line!("{}", to_json_line(&panes));
         return Ok(());
     }
-    let known = |text: Option<String>| text.unwrap_or_else(|| "-".into());
+    if panes.is_empty() {
+        return Ok(());
+    }
+    let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".into());
     let row = |pane: &PaneInfo| {
         let queue = match pane.queue.first() {
             Some(cue) => format!(
@@ -164,49 +182,49 @@ pub fn panes(panes: &[PaneInfo], json: bool) -> Result<()> {
         } else {
             "no link".into()
         };
-        let context = known(pane.context_percent.map(|percent| format!("{percent}%")));
+        let context = or_dash(pane.context_percent.map(|percent| format!("{percent}%")));
         let folder = pane.cwd.display().to_string();
         vec![
             pane.name.clone(),
-            known(pane.profile.clone()),
+            or_dash(pane.profile.clone()),
             pane.state.to_string(),
             status,
             pane.input.to_string(),
-            known(pane.model.clone()),
+            or_dash(pane.model.clone()),
             context,
             queue,
-            known(pane.changes.map(changes)),
+            or_dash(pane.changes.map(format_changes)),
             folder,
         ]
     };
-    let head = [
+    let header = [
         "NAME", "AGENT", "STATE", "STATUS", "INPUT", "MODEL", "CONTEXT", "QUEUE", "CHANGES",
         "FOLDER",
     ]
     .map(String::from)
     .to_vec();
-    table(
-        (!panes.is_empty())
-            .then_some(head)
-            .into_iter()
-            .chain(panes.iter().map(row)),
-    )
+    table([header].into_iter().chain(panes.iter().map(row)))
 }
 
+/// Prints the cue log, for all panes or for one.
 pub fn log(paths: &Paths, pane: Option<&str>, json: bool) -> Result<()> {
     let mut entries = journal::read(paths);
     entries.retain(|entry| pane.is_none_or(|pane| entry.receipt.pane == pane));
-    if let Some(pane) = pane.filter(|_| entries.is_empty()) {
+    if let Some(pane) = pane
+        && entries.is_empty()
+    {
         anyhow::ensure!(
-            super::list(paths)?.iter().any(|open| open.name == pane),
+            super::list_panes(paths)?
+                .iter()
+                .any(|open| open.name == pane),
             "there is no pane named {pane:?}, and the log has none"
         );
-        // A pane on another machine is in the log there.
+        // A remote pane's entries are in the log of its own machine.
         entries = Recipient::pane(paths, pane)?.call(pane_request::Log {})?;
     }
     if json {
         for entry in entries {
-            say!("{}", as_json(&entry));
+            print_line!("{}", to_json_line(&entry));
         }
         return Ok(());
     }

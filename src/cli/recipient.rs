@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{exchange, print, reach, session};
-use crate::client::Link;
+use super::{connect_for_pane, print, send_and_receive, session};
+use crate::client::ServerConnection;
 use crate::config::Paths;
 use crate::protocol::{
     AnswerType, Caller, ClientMessage, Command, HostCommand, LandCommand, PaneCommand, PaneRef,
@@ -13,7 +13,7 @@ use crate::protocol::{
 /// What one request is addressed to: the server, a pane, a repository or a host. `Table` is the enum
 /// of the commands that it accepts.
 pub struct Recipient<Table> {
-    link: Link,
+    connection: ServerConnection,
     /// This process's environment and folder, for a request that starts a program.
     caller: Option<Caller>,
     /// Wraps a command for this recipient in a command for the server.
@@ -22,27 +22,32 @@ pub struct Recipient<Table> {
 
 impl Recipient<Command> {
     /// Addresses the server at the other end of `link`.
-    pub fn server(link: Link) -> Self {
-        Self::new(link, |command| command)
+    pub fn server(connection: ServerConnection) -> Self {
+        Self::new(connection, |command| command)
     }
 
     /// Addresses the server of the machine `host`, or with `None`, the local server.
-    pub fn server_on(link: Link, host: Option<String>) -> Self {
-        Self::new(link, move |command| command.on(host.as_ref()))
+    pub fn server_on(connection: ServerConnection, host: Option<String>) -> Self {
+        Self::new(connection, move |command| command.on(host.as_ref()))
     }
 }
 
 impl Recipient<PaneCommand> {
     /// Addresses the pane with this name.
     pub fn pane(paths: &Paths, name: &str) -> Result<Self> {
-        let (link, pane) = (reach(paths, name)?, PaneRef::Name(name.to_owned()));
-        Ok(Self::new(link, |command| Command::Pane(pane, command)))
+        let (connection, pane) = (
+            connect_for_pane(paths, name)?,
+            PaneRef::Name(name.to_owned()),
+        );
+        Ok(Self::new(connection, |command| {
+            Command::Pane(pane, command)
+        }))
     }
 
     /// Addresses this pane's branch, for the commands that land it.
     pub fn branch(self) -> Recipient<LandCommand> {
         Recipient {
-            link: self.link,
+            connection: self.connection,
             caller: self.caller,
             wrap: Box::new(|command| (self.wrap)(PaneCommand::Land(command))),
         }
@@ -52,8 +57,11 @@ impl Recipient<PaneCommand> {
 impl Recipient<RepositoryCommand> {
     /// Addresses the repository that the current folder is in.
     pub fn repository(paths: &Paths) -> Result<Self> {
-        let (link, folder) = (Link::open(paths)?, session::here()?);
-        Ok(Self::new(link, |command| {
+        let (connection, folder) = (
+            ServerConnection::connect_or_start(paths)?,
+            session::current_folder()?,
+        );
+        Ok(Self::new(connection, |command| {
             Command::Repository(folder, command)
         }))
     }
@@ -62,15 +70,18 @@ impl Recipient<RepositoryCommand> {
 impl Recipient<HostCommand> {
     /// Addresses the local server's connection to the machine with this name.
     pub fn host(paths: &Paths, name: &str) -> Result<Self> {
-        let (link, name) = (Link::open(paths)?, name.to_owned());
-        Ok(Self::new(link, |command| Command::Host(name, command)).with_caller(session::caller()))
+        let (connection, name) = (ServerConnection::connect_or_start(paths)?, name.to_owned());
+        Ok(
+            Self::new(connection, |command| Command::Host(name, command))
+                .with_caller(session::current_caller()),
+        )
     }
 }
 
 impl<Table> Recipient<Table> {
-    fn new(link: Link, wrap: impl FnOnce(Table) -> Command + 'static) -> Self {
+    fn new(connection: ServerConnection, wrap: impl FnOnce(Table) -> Command + 'static) -> Self {
         Self {
-            link,
+            connection,
             caller: None,
             wrap: Box::new(wrap),
         }
@@ -110,12 +121,12 @@ impl<Table> Recipient<Table> {
             command: (self.wrap)(request.into()),
             caller: self.caller,
         };
-        exchange(self.link, &message, |reply| match reply {
+        send_and_receive(self.connection, &message, |reply| match reply {
             ServerMessage::Answer(_, answer) => match R::Answer::from_answer(answer) {
                 Some(part) => on_part(part),
                 None => bail!("the server gave an answer of the wrong type"),
             },
-            other => print::reply(other),
+            other => print::server_message(other),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! The commands that wait: send, do, ask and wait.
+//! The subcommands that queue cues and wait for their receipts: `send`, `do`, `ask` and `restart`.
 
 use std::collections::BTreeSet;
 use std::io::{IsTerminal, Read};
@@ -7,19 +7,26 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use clap::CommandFactory;
 
-use super::arguments::{Arguments, Waiting};
-use super::{Exit, print, reach, warn};
-use crate::client::{Heard, Signals};
+use super::arguments::{Arguments, CueOptions};
+use super::{Exit, connect_for_pane, print, warn};
+use crate::client::{ReceiveResult, SignalPipe};
 use crate::config::Paths;
 use crate::protocol::{
     CUE_TOO_LONG, ClientMessage, CueState, Fault, MAX_CUE_BYTES, Order, PaneRef, Reason, Receipt,
     ServerMessage, Source, Status, Until, Waited, What, When,
 };
 
-/// After a timeout, how long a cue that is already in flight gets for its receipt.
-const IN_FLIGHT: Duration = Duration::from_secs(15);
+/// How long to keep waiting, after a timeout or a signal, for the receipt of a cue that is already being
+/// delivered.
+const IN_FLIGHT_GRACE: Duration = Duration::from_secs(15);
 
-pub fn text(paths: &Paths, all: bool, mut words: Vec<String>, how: &Waiting) -> Result<Exit> {
+/// Runs `cuebar send`. `words` holds the panes and then the text, or with `all`, only the text.
+pub fn send_text(
+    paths: &Paths,
+    all: bool,
+    mut words: Vec<String>,
+    options: &CueOptions,
+) -> Result<Exit> {
     if words.len() != if all { 1 } else { 2 } {
         let usage =
             "expected PANE TEXT, or --all TEXT; put the text in quotes, and commas between panes";
@@ -32,40 +39,49 @@ pub fn text(paths: &Paths, all: bool, mut words: Vec<String>, how: &Waiting) -> 
             .error(kind, usage)
             .exit();
     }
-    let Some(text) = read_text(words.pop().unwrap_or_default())? else {
+    let Some(text) = read_prompt(words.pop().unwrap_or_default())? else {
         return Ok(Exit::NotSubmitted);
     };
-    order(paths, &words, What::Text(text), how)
+    send_order(paths, &words, What::Text(text), options)
 }
 
-fn read_text(text: String) -> Result<Option<String>> {
+/// Returns the prompt, which is read from standard input if `text` is `-`. If it is too long or not UTF-8,
+/// prints a warning and returns `None`.
+fn read_prompt(text: String) -> Result<Option<String>> {
     let mut bytes = text.into_bytes();
     if bytes == b"-" {
         bytes.clear();
-        // Twice the limit, since each line may end in CRLF.
+        // Read twice the limit, because the limit applies after CRLF line endings are converted.
         std::io::stdin()
             .take(2 * MAX_CUE_BYTES as u64 + 8)
             .read_to_end(&mut bytes)?;
     }
-    let why = match String::from_utf8(bytes) {
+    let message = match String::from_utf8(bytes) {
         Ok(text) if text.len() <= 2 * MAX_CUE_BYTES => return Ok(Some(text)),
         Err(error) if error.as_bytes().len() <= 2 * MAX_CUE_BYTES => "the text is not UTF-8",
         _ => CUE_TOO_LONG,
     };
-    warn(why);
+    warn(message);
     Ok(None)
 }
 
-/// Each of `panes` may name several, with commas.
-pub fn order(paths: &Paths, panes: &[String], what: What, how: &Waiting) -> Result<Exit> {
+/// Queues `what` in the panes and waits for the receipts. Each item of `panes` may be a comma-separated
+/// list. An empty `panes` means every running agent.
+pub fn send_order(
+    paths: &Paths,
+    panes: &[String],
+    what: What,
+    options: &CueOptions,
+) -> Result<Exit> {
     let panes = panes
         .iter()
         .flat_map(|panes| panes.split(','))
         .map(str::to_owned)
         .collect();
-    follow(paths, panes, what, false, how)
+    send_and_wait(paths, panes, what, false, options)
 }
 
+/// Runs `cuebar ask`: sends a prompt, waits for its turn to end and prints the reply.
 pub fn ask(
     paths: &Paths,
     pane: String,
@@ -73,114 +89,121 @@ pub fn ask(
     timeout: Option<Duration>,
     patient: bool,
 ) -> Result<Exit> {
-    let Some(text) = read_text(text)? else {
+    let Some(text) = read_prompt(text)? else {
         return Ok(Exit::NotSubmitted);
     };
-    follow(
+    send_and_wait(
         paths,
         vec![pane],
         What::Text(text),
         true,
-        &Waiting {
+        &CueOptions {
             timeout,
             patient,
-            ..Waiting::default()
+            ..CueOptions::default()
         },
     )
 }
 
-fn follow(
+/// Sends an order and reports each receipt, and with `wants_reply`, the agent's reply. A timeout or a
+/// termination signal withdraws the cues that are still queued.
+fn send_and_wait(
     paths: &Paths,
     panes: Vec<String>,
     what: What,
     wants_reply: bool,
-    how: &Waiting,
+    options: &CueOptions,
 ) -> Result<Exit> {
-    let mut link = match panes.first() {
-        Some(pane) => reach(paths, pane)?,
-        None => super::link_to_panes(paths)?.context("no agent is running")?,
+    let mut connection = match panes.first() {
+        Some(pane) => connect_for_pane(paths, pane)?,
+        None => super::connect_if_panes_possible(paths)?.context("no agent is running")?,
     };
-    let signals = Signals::endings()?;
+    let signals = SignalPipe::catch_termination()?;
     let panes = panes.into_iter().map(PaneRef::Name).collect();
     let order = Order {
         panes,
         what,
         source: Source::CommandLine,
         wants_reply,
-        from: super::own_pane(paths),
+        from: super::enclosing_pane(paths),
         from_check: super::is_in_check(),
         when: When {
-            time: how.at.or(how.within),
-            after: how.after.clone().map(PaneRef::Name),
-            check: how.check.clone(),
+            time: options.at.or(options.within),
+            after: options.after.clone().map(PaneRef::Name),
+            check: options.check.clone(),
             person: false,
         },
     };
-    let until = if how.no_wait {
+    let until = if options.no_wait {
         Until::Queued
-    } else if how.patient {
+    } else if options.patient {
         Until::PatientReply
     } else {
         Until::Receipt
     };
-    link.send(&ClientMessage::Send(order, until))?;
-    let mut deadline = how.timeout.map(|timeout| Instant::now() + timeout);
-    let (mut exit, mut withdrawn, mut delivered) = (Exit::Done, false, false);
-    let (mut in_flight, mut ran, mut missed) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    connection.send(&ClientMessage::Send(order, until))?;
+    let mut deadline = options.timeout.map(|timeout| Instant::now() + timeout);
+    let (mut exit, mut withdrawn, mut awaits_reply) = (Exit::Done, false, false);
+    let (mut in_flight, mut delivered_panes, mut undelivered_panes) =
+        (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     loop {
-        match link.hear(deadline, Some(&signals))? {
-            // 3 promises that the command is safe to run again.
-            Heard::Reply(ServerMessage::Done)
-                if exit == Exit::NotSubmitted && !ran.is_disjoint(&missed) =>
+        match connection.receive(deadline, Some(&signals))? {
+            // Exit code 3 promises that the command is safe to run again, which is false if some of its
+            // steps ran.
+            ReceiveResult::Message(ServerMessage::Done)
+                if exit == Exit::NotSubmitted
+                    && !delivered_panes.is_disjoint(&undelivered_panes) =>
             {
                 bail!("only the first steps of the command have run")
             }
-            Heard::Reply(ServerMessage::Done) => return Ok(exit),
-            Heard::Reply(ServerMessage::Error(
+            ReceiveResult::Message(ServerMessage::Done) => return Ok(exit),
+            ReceiveResult::Message(ServerMessage::Error(
                 fault @ (Fault::Unreachable(..) | Fault::NeedsLogin(_)),
             )) => {
                 warn(&fault.to_string());
                 return Ok(exit.max(Exit::NotSubmitted));
             }
-            Heard::Reply(ServerMessage::Error(error)) => bail!(error),
-            Heard::Reply(ServerMessage::Progress(receipt)) => {
-                explain_wait(&receipt);
+            ReceiveResult::Message(ServerMessage::Error(error)) => bail!(error),
+            ReceiveResult::Message(ServerMessage::Progress(receipt)) => {
+                report_wait_reason(&receipt);
                 if receipt.cue.state == CueState::Sending {
                     in_flight.insert((receipt.pane, receipt.cue.id));
                 }
             }
-            Heard::Reply(ServerMessage::Receipt(receipt)) => {
+            ReceiveResult::Message(ServerMessage::Receipt(receipt)) => {
                 in_flight.remove(&(receipt.pane.clone(), receipt.cue.id));
-                let side = if receipt.cue.state == CueState::Delivered {
-                    &mut ran
+                let group = if receipt.cue.state == CueState::Delivered {
+                    &mut delivered_panes
                 } else {
-                    &mut missed
+                    &mut undelivered_panes
                 };
-                side.insert(receipt.pane.clone());
-                delivered = wants_reply && receipt.cue.state == CueState::Delivered;
-                exit = exit.max(report(&receipt, how.json, delivered));
-                if delivered && withdrawn {
+                group.insert(receipt.pane.clone());
+                awaits_reply = wants_reply && receipt.cue.state == CueState::Delivered;
+                exit = exit.max(report_receipt(&receipt, options.json, awaits_reply));
+                if awaits_reply && withdrawn {
                     deadline = Some(Instant::now());
                 }
             }
-            Heard::Reply(ServerMessage::Waited(waited)) => exit = outcome(waited).1,
-            Heard::Reply(reply) => print::reply(reply)?,
-            Heard::Timeout | Heard::Signal if delivered => {
+            ReceiveResult::Message(ServerMessage::Waited(waited)) => {
+                exit = report_wait_result(waited).1
+            }
+            ReceiveResult::Message(reply) => print::server_message(reply)?,
+            ReceiveResult::Timeout | ReceiveResult::Signal if awaits_reply => {
                 warn("the prompt was delivered, and its turn has not ended yet");
                 return Ok(Exit::Unanswered);
             }
-            Heard::Timeout | Heard::Signal if !withdrawn => {
-                link.send(&ClientMessage::Withdraw)?;
+            ReceiveResult::Timeout | ReceiveResult::Signal if !withdrawn => {
+                connection.send(&ClientMessage::Withdraw)?;
                 if deadline.is_some_and(|at| Instant::now() >= at) {
                     warn("the time that --timeout allows is up");
                 }
-                (withdrawn, deadline) = (true, Some(Instant::now() + IN_FLIGHT));
+                (withdrawn, deadline) = (true, Some(Instant::now() + IN_FLIGHT_GRACE));
             }
-            Heard::Closed if delivered => {
+            ReceiveResult::Closed if awaits_reply => {
                 warn("the prompt was delivered, and then the server and its agent ended");
                 return Ok(Exit::Exited);
             }
-            Heard::Closed if in_flight.is_empty() => bail!(
+            ReceiveResult::Closed if in_flight.is_empty() => bail!(
                 "the server has gone; after `cuebar restore`, a cue that was queued is back, paused"
             ),
             _ => {
@@ -193,8 +216,9 @@ fn follow(
     }
 }
 
-/// A script's log gets only the reasons that will not pass by themselves.
-fn explain_wait(Receipt { pane, cue }: &Receipt) {
+/// Prints why a cue is waiting. If standard error is not a terminal, prints only a reason that will not
+/// clear by itself.
+fn report_wait_reason(Receipt { pane, cue }: &Receipt) {
     match cue.reason {
         Some(reason) if std::io::stderr().is_terminal() || reason == Reason::Guessed => {
             warn(&format!("{pane}: cue {} {} ({reason})", cue.id, cue.detail));
@@ -203,8 +227,9 @@ fn explain_wait(Receipt { pane, cue }: &Receipt) {
     }
 }
 
-/// The exit code tells what became of the cue even when nobody reads the output.
-fn report(receipt: &Receipt, json: bool, quiet: bool) -> Exit {
+/// Prints a receipt and returns its exit code. `quiet` hides the text line for a success. Write errors are
+/// ignored, so that the exit code is right even if standard output is closed.
+fn report_receipt(receipt: &Receipt, json: bool, quiet: bool) -> Exit {
     let Receipt { pane, cue } = receipt;
     let exit = match cue.state {
         CueState::Queued | CueState::Sending | CueState::Delivered => Exit::Done,
@@ -222,13 +247,13 @@ fn report(receipt: &Receipt, json: bool, quiet: bool) -> Exit {
     };
     let line = format!("{pane}: cue {} {}{detail}{reason}", cue.id, cue.state);
     let print = |line: String| -> Result<()> {
-        say!("{line}");
+        print_line!("{line}");
         Ok(())
     };
     if json {
-        let _ = print(print::as_json(receipt));
+        let _ = print(print::to_json_line(receipt));
     } else if exit == Exit::Done && !quiet {
-        let _ = print(print::plain(&line));
+        let _ = print(print::sanitize(&line));
     }
     if exit != Exit::Done {
         warn(&line);
@@ -236,11 +261,13 @@ fn report(receipt: &Receipt, json: bool, quiet: bool) -> Exit {
     exit
 }
 
-pub(super) fn outcome(waited: Waited) -> (Status, Exit) {
+/// Converts the result of a wait to the agent's status and an exit code, and prints the reason for a
+/// failure.
+pub(super) fn report_wait_result(waited: Waited) -> (Status, Exit) {
     match waited {
         Waited::Reached(status) => (status, Exit::Done),
-        Waited::NeedsPerson(status, why) => {
-            warn(&why);
+        Waited::NeedsPerson(status, message) => {
+            warn(&message);
             (status, Exit::NeedsPerson)
         }
         Waited::Exited => {

@@ -1,4 +1,4 @@
-//! Opens panes and attaches to them.
+//! The subcommands that open panes and attach to them: `attach`, `run` and `restore`.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -7,13 +7,14 @@ use anyhow::{Context, Result, ensure};
 use rustix::fs::Mode;
 use rustix::process::Resource;
 
-use super::arguments::{Restore, Run};
+use super::arguments::{RestoreArgs, RunArgs};
 use super::{Exit, Recipient, print, warn};
-use crate::client::{self, Link};
+use crate::client::{self, ServerConnection};
 use crate::config::Paths;
 use crate::protocol::{Caller, Open, PaneRef, Restored, request};
 
-pub(super) fn here() -> Result<PathBuf> {
+/// Returns the current folder. Fails if it was deleted, or if its path is not UTF-8.
+pub(super) fn current_folder() -> Result<PathBuf> {
     let folder = std::env::current_dir().context("the current folder no longer exists")?;
     ensure!(
         folder.to_str().is_some(),
@@ -23,7 +24,9 @@ pub(super) fn here() -> Result<PathBuf> {
     Ok(folder)
 }
 
-pub(super) fn caller() -> Caller {
+/// Captures what a new pane inherits from this process: the environment, the folder, the umask and the
+/// limit on open files.
+pub(super) fn current_caller() -> Caller {
     let umask = rustix::process::umask(Mode::empty());
     rustix::process::umask(umask);
     let (mut env, mut other_env) = (BTreeMap::new(), Vec::new());
@@ -33,8 +36,8 @@ pub(super) fn caller() -> Caller {
             None => other_env.push((name, value)),
         }
     }
-    // Attaching must work from anywhere, such as a worktree that has been removed.
-    let cwd = (here().ok().or_else(std::env::home_dir)).unwrap_or_else(|| "/".into());
+    // Attaching must work even from a deleted folder, such as a removed worktree.
+    let cwd = (current_folder().ok().or_else(std::env::home_dir)).unwrap_or_else(|| "/".into());
     Caller {
         env,
         other_env,
@@ -44,17 +47,23 @@ pub(super) fn caller() -> Caller {
     }
 }
 
+/// Attaches this terminal to the server, and with `open`, opens that pane first.
 pub fn attach(paths: &Paths, open: Option<Open>) -> Result<()> {
-    client::window()?;
-    if let Some(parting) = client::attach(Link::open(paths)?, caller(), open)? {
-        say!("{parting}");
+    client::terminal_size()?;
+    if let Some(exit_message) = client::attach(
+        ServerConnection::connect_or_start(paths)?,
+        current_caller(),
+        open,
+    )? {
+        print_line!("{exit_message}");
     }
     Ok(())
 }
 
-pub fn run(
+/// Runs `cuebar run`: opens a pane, and attaches to it unless `--detach` is given.
+pub fn open_pane(
     paths: &Paths,
-    Run {
+    RunArgs {
         name,
         cwd,
         profile,
@@ -65,9 +74,9 @@ pub fn run(
         prompt,
         on,
         command,
-    }: Run,
+    }: RunArgs,
 ) -> Result<()> {
-    let caller = caller();
+    let caller = current_caller();
     if let Some(host) = &on {
         super::hosts::connect(paths, host)?;
     }
@@ -76,7 +85,7 @@ pub fn run(
         Some(folder) => folder
             .canonicalize()
             .with_context(|| format!("cannot use the folder {}", folder.display()))?,
-        None => here()?,
+        None => current_folder()?,
     };
     let open = Open {
         command,
@@ -91,22 +100,24 @@ pub fn run(
         host: on,
     };
     if detach {
-        let server = Recipient::server(Link::open(paths)?).with_caller(caller);
+        let server =
+            Recipient::server(ServerConnection::connect_or_start(paths)?).with_caller(caller);
         print::text(&server.call(request::Open { open })?.name)
     } else {
         attach(paths, Some(open))
     }
 }
 
+/// Runs `cuebar restore`: reopens, lists or forgets the panes of an earlier server.
 pub fn restore(
     paths: &Paths,
-    Restore {
+    RestoreArgs {
         panes,
         list,
         forget,
         allow_other_account,
         mut on,
-    }: Restore,
+    }: RestoreArgs,
 ) -> Result<Exit> {
     let is_remote = |pane: &String| pane.contains(':') && crate::server::has_hosts(paths);
     if on.is_none()
@@ -122,9 +133,10 @@ pub fn restore(
         .iter()
         .map(|pane| PaneRef::Name(pane.strip_prefix(&prefix).unwrap_or(pane).to_owned()))
         .collect();
-    let server = Recipient::server_on(Link::open(paths)?, on).with_caller(caller());
+    let server = Recipient::server_on(ServerConnection::connect_or_start(paths)?, on)
+        .with_caller(current_caller());
     if list {
-        print::restorable(&server.call(request::ListRestorable {})?)?;
+        print::restorable_panes(&server.call(request::ListRestorable {})?)?;
         Ok(Exit::Done)
     } else if forget {
         server.call(request::Forget { panes })?;
@@ -139,7 +151,7 @@ pub fn restore(
 /// Prints the names of the panes that were restored, and warns of what was not.
 fn report_restored(restored: &Restored) -> Result<Exit> {
     for (_, name) in &restored.opened {
-        say!("{}", print::plain(name));
+        print_line!("{}", print::sanitize(name));
     }
     for note in &restored.notes {
         warn(note);

@@ -1,4 +1,4 @@
-//! The commands that read conversations: reply, turns and search.
+//! The subcommands that read conversations: `reply`, `turns` and `search`.
 
 use std::num::NonZeroUsize;
 
@@ -9,31 +9,38 @@ use super::{Exit, Recipient, print, warn};
 use crate::config::Paths;
 use crate::protocol::{CueId, Fault, Outcome, Phrase, Turn, TurnPage, TurnQuery, pane_request};
 
-const PAGE: usize = 500;
+/// The maximum number of turns to ask the server for in one request.
+const MAX_TURNS_PER_PAGE: usize = 500;
 
-/// One line of `turns --json`.
+/// One line of the output of `cuebar turns --json`.
 #[derive(Serialize)]
-struct TurnLine<'a> {
+struct TurnJson<'a> {
     prompt: &'a str,
     reply: Option<&'a str>,
     outcome: Option<Outcome>,
+    /// The agent's explanation of why the turn did not complete.
     cause: Option<&'a str>,
+    /// The cue that sent the prompt, if cuebar sent it.
     cue: Option<CueId>,
+    /// When the turn started, in seconds since 1970.
     time: Option<f64>,
+    /// The checks that ran after the turn.
     checks: &'a [crate::protocol::CheckRun],
 }
 
-/// One line of `search --json`.
+/// One line of the output of `cuebar search --json`.
 #[derive(Serialize)]
-struct Hit<'a> {
+struct SearchHitJson<'a> {
     pane: &'a str,
+    /// Where the phrase was found: `prompt` or `reply`.
     found_in: &'a str,
+    /// An excerpt around the phrase.
     line: &'a str,
     #[serde(flatten)]
-    turn: TurnLine<'a>,
+    turn: TurnJson<'a>,
 }
 
-impl<'a> From<&'a Turn> for TurnLine<'a> {
+impl<'a> From<&'a Turn> for TurnJson<'a> {
     fn from(turn: &'a Turn) -> Self {
         Self {
             prompt: &turn.prompt,
@@ -47,41 +54,44 @@ impl<'a> From<&'a Turn> for TurnLine<'a> {
     }
 }
 
-fn page(paths: &Paths, pane: &str, query: &TurnQuery) -> Result<TurnPage> {
+/// Asks the server for one page of a pane's turns.
+fn fetch_page(paths: &Paths, pane: &str, query: &TurnQuery) -> Result<TurnPage> {
     let query = query.clone();
     Recipient::pane(paths, pane)?.call(pane_request::Turns { query })
 }
 
-/// Hands on up to `most` turns, newest first.
-fn each_turn(
+/// Passes up to `limit` of a pane's turns to `on_turn`, newest first. With `find`, passes only the turns
+/// that contain that phrase.
+fn for_each_turn(
     paths: &Paths,
     pane: &str,
     find: Option<Phrase>,
-    mut most: usize,
-    mut each: impl FnMut(Turn) -> Result<()>,
+    mut limit: usize,
+    mut on_turn: impl FnMut(Turn) -> Result<()>,
 ) -> Result<()> {
     let mut query = TurnQuery {
         find,
         ..TurnQuery::default()
     };
     loop {
-        query.most = most.min(PAGE);
-        let page = page(paths, pane, &query)?;
-        most = most.saturating_sub(page.turns.len());
-        page.turns.into_iter().try_for_each(&mut each)?;
+        query.most = limit.min(MAX_TURNS_PER_PAGE);
+        let page = fetch_page(paths, pane, &query)?;
+        limit = limit.saturating_sub(page.turns.len());
+        page.turns.into_iter().try_for_each(&mut on_turn)?;
         query.before = page.older;
-        if most == 0 || query.before.is_none() {
+        if limit == 0 || query.before.is_none() {
             return Ok(());
         }
     }
 }
 
-pub fn reply(paths: &Paths, pane: &str) -> Result<Exit> {
+/// Runs `cuebar reply`: prints the final reply of the pane's last turn.
+pub fn print_last_reply(paths: &Paths, pane: &str) -> Result<Exit> {
     let query = TurnQuery {
         most: 1,
         ..TurnQuery::default()
     };
-    let page = page(paths, pane, &query)?;
+    let page = fetch_page(paths, pane, &query)?;
     if page.busy {
         warn(&format!(
             "the turn of {pane} has not ended yet; run `cuebar wait {pane}` first"
@@ -106,60 +116,72 @@ pub fn reply(paths: &Paths, pane: &str) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+/// Runs `cuebar turns`: prints the pane's turns, oldest first.
 pub fn list(paths: &Paths, pane: &str, last: Option<NonZeroUsize>, json: bool) -> Result<()> {
     let mut turns = Vec::new();
-    let most = last.map_or(usize::MAX, NonZeroUsize::get);
-    each_turn(paths, pane, None, most, |turn| {
+    let limit = last.map_or(usize::MAX, NonZeroUsize::get);
+    for_each_turn(paths, pane, None, limit, |turn| {
         turns.push(turn);
         Ok(())
     })?;
     for turn in turns.iter().rev() {
         if json {
-            say!("{}", print::as_json(&TurnLine::from(turn)));
+            print_line!("{}", print::to_json_line(&TurnJson::from(turn)));
             continue;
         }
         let outcome = turn.outcome.map(|outcome| format!("  {outcome}"));
         let cue = turn.cue.map(|cue| format!("  cue {cue}"));
-        let head = [Some(clock(turn.time)), outcome, cue];
-        say!("── {}", head.into_iter().flatten().collect::<String>());
+        let header = [Some(format_time(turn.time)), outcome, cue];
+        print_line!("── {}", header.into_iter().flatten().collect::<String>());
         for line in turn.prompt.lines() {
-            say!("> {}", print::plain(line));
+            print_line!("> {}", print::sanitize(line));
         }
         for text in turn.reply.iter().chain(&turn.cause) {
-            say!("\n{}", print::plain(&text.trim_end().replace("\r\n", "\n")));
+            print_line!(
+                "\n{}",
+                print::sanitize(&text.trim_end().replace("\r\n", "\n"))
+            );
         }
         for check in &turn.checks {
-            say!("\ncheck {}: {}", check.result, print::plain(&check.detail));
+            print_line!(
+                "\ncheck {}: {}",
+                check.result,
+                print::sanitize(&check.detail)
+            );
             for line in check.output.lines() {
-                say!("  {}", print::plain(line));
+                print_line!("  {}", print::sanitize(line));
             }
         }
-        say!("");
+        print_line!("");
     }
     Ok(())
 }
 
-pub fn search(paths: &Paths, text: String, only: Option<String>, json: bool) -> Result<Exit> {
-    let panes = match &only {
+/// Runs `cuebar search`: prints the turns that contain `text`, in `only_pane` or in every connected pane.
+pub fn search(paths: &Paths, text: String, only_pane: Option<String>, json: bool) -> Result<Exit> {
+    let panes = match &only_pane {
         Some(pane) => vec![pane.clone()],
         None => {
-            let (near, lost): (Vec<_>, Vec<_>) = super::list(paths)?
+            let (connected, disconnected): (Vec<_>, Vec<_>) = super::list_panes(paths)?
                 .into_iter()
                 .partition(|pane| pane.connected);
-            lost.iter().for_each(|pane| {
+            disconnected.iter().for_each(|pane| {
                 warn(&format!("{} was not searched: there is no link", pane.name))
             });
-            near.into_iter().map(|pane| pane.name).collect()
+            connected.into_iter().map(|pane| pane.name).collect()
         }
     };
     let (phrase, mut exit) = (Phrase(text), Exit::Done);
     for pane in &panes {
-        let show = |turn: Turn| show_hit(pane, &phrase, &turn, json);
-        let Err(error) = each_turn(paths, pane, Some(phrase.clone()), usize::MAX, show) else {
+        let show = |turn: Turn| print_search_hit(pane, &phrase, &turn, json);
+        let Err(error) = for_each_turn(paths, pane, Some(phrase.clone()), usize::MAX, show) else {
             continue;
         };
-        match error.downcast_ref().filter(|_| only.is_none()) {
-            // It has no conversation, or has closed since it was listed.
+        if only_pane.is_some() {
+            return Err(error);
+        }
+        match error.downcast_ref() {
+            // The pane has no conversation, or has closed since it was listed.
             Some(Fault::Refused(_) | Fault::NoSuchPane { .. }) => {}
             Some(fault) => {
                 warn(&format!("{pane} was not searched to its end: {fault}"));
@@ -171,28 +193,30 @@ pub fn search(paths: &Paths, text: String, only: Option<String>, json: bool) -> 
     Ok(exit)
 }
 
-fn show_hit(pane: &str, phrase: &Phrase, turn: &Turn, json: bool) -> Result<()> {
+/// Prints one search result.
+fn print_search_hit(pane: &str, phrase: &Phrase, turn: &Turn, json: bool) -> Result<()> {
     let reply = turn.reply.as_deref().unwrap_or_default();
     let (found_in, line) = match phrase.excerpt(&turn.prompt) {
         Some(line) => ("prompt", line),
         None => ("reply", phrase.excerpt(reply).unwrap_or_default()),
     };
     if json {
-        let hit = Hit {
+        let hit = SearchHitJson {
             pane,
             found_in,
             line: &line,
             turn: turn.into(),
         };
-        say!("{}", print::as_json(&hit));
+        print_line!("{}", print::to_json_line(&hit));
     } else {
-        let line = format!("{pane}  {}  {found_in:6}  {line}", clock(turn.time));
-        say!("{}", print::plain(&line));
+        let line = format!("{pane}  {}  {found_in:6}  {line}", format_time(turn.time));
+        print_line!("{}", print::sanitize(&line));
     }
     Ok(())
 }
 
-fn clock(time: Option<f64>) -> String {
+/// Formats seconds since 1970 as a local date and time, or as `-` if the time is unknown.
+fn format_time(time: Option<f64>) -> String {
     let Some(time) = time.and_then(|time| jiff::Timestamp::from_second(time as i64).ok()) else {
         return "-".into();
     };

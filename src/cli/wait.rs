@@ -1,22 +1,22 @@
-//! `wait`, on one pane or several.
+//! `cuebar wait`: waits for the work of one or more panes to end.
 
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
-use super::send::outcome;
-use super::{Exit, print, reach, warn};
-use crate::client::{Heard, Link};
+use super::send::report_wait_result;
+use super::{Exit, connect_for_pane, print, warn};
+use crate::client::{ReceiveResult, ServerConnection};
 use crate::config::Paths;
 use crate::protocol::{ClientMessage, ServerMessage, Status, Waited};
 
-/// Even with a timeout of 0, the present status has time to settle.
-const LEAST_PATIENCE: Duration = Duration::from_millis(200);
+/// The shortest timeout that is used. It gives the current status time to settle, even with `--timeout 0`.
+const MIN_WAIT_TIMEOUT: Duration = Duration::from_millis(200);
 
-/// Ends once every pane's work has ended well, or as soon as one's cannot. With `wanted`, it waits
-/// for one of those statuses instead.
-pub fn wait(
+/// Waits until every pane's work has ended well, or until any pane's work cannot. If `wanted` is not empty,
+/// waits for one of those statuses instead.
+pub fn run(
     paths: &Paths,
     panes: Vec<String>,
     wanted: &[Status],
@@ -24,34 +24,36 @@ pub fn wait(
     patient: bool,
 ) -> Result<Exit> {
     let is_single = panes.len() == 1;
-    let (tell, ends) = mpsc::channel();
+    let (sender, results) = mpsc::channel();
     for pane in panes {
-        let mut link = reach(paths, &pane)?;
-        link.send(&ClientMessage::Wait {
+        let mut connection = connect_for_pane(paths, &pane)?;
+        connection.send(&ClientMessage::Wait {
             pane: pane.clone(),
             wanted: wanted.to_vec(),
             patient,
-            from: super::own_pane(paths),
+            from: super::enclosing_pane(paths),
             from_check: super::is_in_check(),
         })?;
-        let tell = tell.clone();
-        std::thread::spawn(move || drop(tell.send((pane, end_of_wait(link, timeout)))));
+        let sender = sender.clone();
+        std::thread::spawn(move || {
+            drop(sender.send((pane, receive_wait_result(connection, timeout))))
+        });
     }
-    drop(tell);
+    drop(sender);
     let mut exit = Exit::Done;
-    for (pane, end) in ends {
-        let Some(waited) = end? else {
+    for (pane, wait_result) in results {
+        let Some(waited) = wait_result? else {
             warn(&format!(
                 "timed out; `cuebar explain {pane}` says what it is doing"
             ));
             exit = Exit::NotSubmitted;
             continue;
         };
-        let (status, result) = outcome(waited);
+        let (status, result) = report_wait_result(waited);
         if is_single {
-            say!("{status}");
+            print_line!("{status}");
         } else {
-            say!("{} {status}", print::plain(&pane));
+            print_line!("{} {status}", print::sanitize(&pane));
         }
         if result != Exit::Done {
             return Ok(result);
@@ -60,17 +62,20 @@ pub fn wait(
     Ok(exit)
 }
 
-/// `None` after the timeout.
-fn end_of_wait(mut link: Link, timeout: Option<Duration>) -> Result<Option<Waited>> {
-    let mut heard = link.hear(None, None)?;
-    if matches!(heard, Heard::Reply(ServerMessage::Waiting)) {
-        let deadline = timeout.map(|timeout| Instant::now() + timeout.max(LEAST_PATIENCE));
-        heard = link.hear(deadline, None)?;
+/// Blocks until the server reports how the wait ended. Returns `None` on timeout.
+fn receive_wait_result(
+    mut connection: ServerConnection,
+    timeout: Option<Duration>,
+) -> Result<Option<Waited>> {
+    let mut received = connection.receive(None, None)?;
+    if matches!(received, ReceiveResult::Message(ServerMessage::Waiting)) {
+        let deadline = timeout.map(|timeout| Instant::now() + timeout.max(MIN_WAIT_TIMEOUT));
+        received = connection.receive(deadline, None)?;
     }
-    match heard {
-        Heard::Reply(ServerMessage::Waited(waited)) => Ok(Some(waited)),
-        Heard::Reply(ServerMessage::Error(error)) => bail!(error),
-        Heard::Timeout => Ok(None),
+    match received {
+        ReceiveResult::Message(ServerMessage::Waited(waited)) => Ok(Some(waited)),
+        ReceiveResult::Message(ServerMessage::Error(error)) => bail!(error),
+        ReceiveResult::Timeout => Ok(None),
         _ => bail!("the server has gone"),
     }
 }

@@ -1,4 +1,4 @@
-//! `land`, and the commands about a repository's worktrees.
+//! `cuebar worktree`: lists and removes the worktrees of the current repository.
 
 use anyhow::{Result, bail};
 
@@ -7,17 +7,21 @@ use crate::config::Paths;
 use crate::protocol::Worktree;
 use crate::protocol::repository_request::{PlanRemoval, Remove, Survey};
 
+/// Prints the repository's worktrees.
 pub fn list(paths: &Paths, json: bool) -> Result<()> {
     let repository = Recipient::repository(paths)?.call(Survey { counts: true })?;
     if json {
-        say!("{}", print::as_json(&repository.worktrees));
+        print_line!("{}", print::to_json_line(&repository.worktrees));
+        return Ok(());
+    }
+    if repository.worktrees.is_empty() {
         return Ok(());
     }
     let row = |worktree: &Worktree| {
         let cells = [
             worktree.branch.clone(),
             worktree.base.clone(),
-            worktree.changes.map(print::changes),
+            worktree.changes.map(print::format_changes),
             Some(worktree.panes.join(",")).filter(|panes| !panes.is_empty()),
             Some(worktree.path.display().to_string()),
         ];
@@ -25,13 +29,17 @@ pub fn list(paths: &Paths, json: bool) -> Result<()> {
             .map(|cell| cell.unwrap_or_else(|| "-".into()))
             .to_vec()
     };
-    let head = ["BRANCH", "BASE", "CHANGES", "PANES", "FOLDER"]
+    let header = ["BRANCH", "BASE", "CHANGES", "PANES", "FOLDER"]
         .map(String::from)
         .to_vec();
-    let head = (!repository.worktrees.is_empty()).then_some(head);
-    print::table(head.into_iter().chain(repository.worktrees.iter().map(row)))
+    print::table(
+        [header]
+            .into_iter()
+            .chain(repository.worktrees.iter().map(row)),
+    )
 }
 
+/// Removes the worktree with this branch or folder. Without `force`, refuses if any work would be lost.
 pub fn remove(paths: &Paths, branch: String, force: bool) -> Result<()> {
     let removal = Recipient::repository(paths)?.call(PlanRemoval { which: branch })?;
     let losses = removal.losses().into_iter();

@@ -1,4 +1,4 @@
-//! Hands the terminal to the server, and waits to take it back.
+//! Attaches the user's terminal to the server, and restores the terminal on detach.
 
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
@@ -6,61 +6,72 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use rustix::event::{PollFd, PollFlags};
 
-use super::terminal::{self, Taken};
-use super::{Heard, Link, Signals, clipboard};
+use super::terminal::{self, RawModeGuard};
+use super::{ReceiveResult, ServerConnection, SignalPipe, clipboard};
 use crate::protocol::{Caller, ClientMessage, Open, ServerMessage};
 
-const GONE: &str = "the server has gone; run `cuebar` to get your panes back";
-/// How long the server gets to let go of the terminal.
-const PARTING: Duration = Duration::from_secs(1);
+const SERVER_GONE_MESSAGE: &str = "the server has gone; run `cuebar` to get your panes back";
+/// How long to wait for the server to stop using the terminal after a termination signal.
+const DETACH_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Returns the server's parting words, if any.
-pub fn attach(mut link: Link, caller: Caller, open: Option<Open>) -> Result<Option<String>> {
-    let resizes = Signals::catch(&[libc::SIGWINCH])?;
+/// Lends the terminal to the server, and blocks until the user detaches or a termination signal arrives.
+/// With `open`, the server first opens that pane. Returns the server's exit message, if it sent one.
+pub fn attach(
+    mut connection: ServerConnection,
+    caller: Caller,
+    open: Option<Open>,
+) -> Result<Option<String>> {
+    let resizes = SignalPipe::catch(&[libc::SIGWINCH])?;
     let request = ClientMessage::Attach {
         caller,
-        window: terminal::window()?,
+        window: terminal::terminal_size()?,
         open,
     };
-    link.send_with(&request, terminal::descriptor()?.as_fd())?;
-    match link.hear(None, None)? {
-        Heard::Reply(ServerMessage::Attached) => {}
-        Heard::Reply(ServerMessage::Error(fault)) => bail!(fault),
-        _ => bail!(GONE),
+    connection.send_with_fd(&request, terminal::open_terminal_device()?.as_fd())?;
+    match connection.receive(None, None)? {
+        ReceiveResult::Message(ServerMessage::Attached) => {}
+        ReceiveResult::Message(ServerMessage::Error(fault)) => bail!(fault),
+        _ => bail!(SERVER_GONE_MESSAGE),
     }
-    let endings = Signals::endings()?;
-    let _taken = Taken::take()?;
-    link.send(&ClientMessage::Ready)?;
-    let mut parting = None;
+    let terminations = SignalPipe::catch_termination()?;
+    let _raw_mode = RawModeGuard::enter()?;
+    connection.send(&ClientMessage::Ready)?;
+    let mut exit_message = None;
     loop {
-        while let Some(json) = link.frames.take()? {
+        while let Some(json) = connection.frames.take()? {
             match serde_json::from_slice(json)? {
-                ServerMessage::Text(text) => parting = Some(text),
+                ServerMessage::Text(text) => exit_message = Some(text),
                 ServerMessage::Error(fault) => bail!(fault),
                 ServerMessage::Copy(text) => {
-                    // If the server has gone, its last words are still to be read.
-                    let _ = link.send(&ClientMessage::Copied(clipboard::copy(&text)));
+                    // Ignore a failed send: if the server has exited, its last messages still have to be
+                    // read.
+                    let _ = connection.send(&ClientMessage::Copied(clipboard::copy(&text)));
                 }
-                ServerMessage::Done => return Ok(parting),
+                ServerMessage::Done => return Ok(exit_message),
                 _ => {}
             }
         }
-        let sources = [link.stream.as_fd(), resizes.0.as_fd(), endings.0.as_fd()];
-        let mut asked = sources.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
-        rustix::io::retry_on_intr(|| rustix::event::poll(&mut asked, None))?;
-        let [heard, resized, ended] = asked.map(|fd| !fd.revents().is_empty());
-        if ended {
-            // A frame that came after the terminal was put back would spoil it.
-            let _ = link.stream.shutdown(std::net::Shutdown::Write);
-            let _ = link.hear(Some(Instant::now() + PARTING), None);
+        let sources = [
+            connection.stream.as_fd(),
+            resizes.0.as_fd(),
+            terminations.0.as_fd(),
+        ];
+        let mut poll_fds = sources.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
+        rustix::io::retry_on_intr(|| rustix::event::poll(&mut poll_fds, None))?;
+        let [is_readable, was_resized, must_exit] = poll_fds.map(|fd| !fd.revents().is_empty());
+        if must_exit {
+            // Let the server stop drawing first. Output that arrived after the terminal was restored would
+            // corrupt the shell's screen.
+            let _ = connection.stream.shutdown(std::net::Shutdown::Write);
+            let _ = connection.receive(Some(Instant::now() + DETACH_TIMEOUT), None);
             return Ok(None);
         }
-        if resized {
+        if was_resized {
             resizes.clear();
-            link.send(&ClientMessage::Resize(terminal::window()?))?;
+            connection.send(&ClientMessage::Resize(terminal::terminal_size()?))?;
         }
-        if heard && !link.fill() {
-            bail!(GONE);
+        if is_readable && !connection.fill_buffer() {
+            bail!(SERVER_GONE_MESSAGE);
         }
     }
 }

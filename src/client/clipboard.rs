@@ -1,5 +1,5 @@
-//! Copies through the desktop's own program. The client runs it, since the server may belong to
-//! another login, or to none.
+//! Copies text with the desktop's clipboard program. The client runs that program, because the server may
+//! belong to another login session, or to none.
 
 use std::io::Write;
 use std::os::unix::process::CommandExt;
@@ -12,10 +12,12 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::protocol::Desktop;
 
-const TIME_LIMIT: Duration = Duration::from_secs(3);
+/// How long a clipboard program may run before it is killed.
+const COPY_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Each program, its arguments, and the variable that names its display.
-const PROGRAMS: [(&str, &[&str], Option<&str>); 4] = [
+/// The known clipboard programs, best first: the name, the arguments, and the environment variable that
+/// must be set for the program to reach a display.
+const KNOWN_CLIPBOARD_PROGRAMS: [(&str, &[&str], Option<&str>); 4] = [
     ("pbcopy", &[], None),
     (
         "wl-copy",
@@ -30,28 +32,29 @@ const PROGRAMS: [(&str, &[&str], Option<&str>); 4] = [
     ("xsel", &["--clipboard", "--input"], Some("DISPLAY")),
 ];
 
-pub struct Copier {
+/// An installed program that copies its standard input to the clipboard, such as `pbcopy` or `xclip`.
+pub struct ClipboardProgram {
     pub name: &'static str,
     path: PathBuf,
     arguments: &'static [&'static str],
 }
 
-fn is_set(variable: &str) -> bool {
+fn is_env_set(variable: &str) -> bool {
     std::env::var_os(variable).is_some_and(|value| !value.is_empty())
 }
 
-/// The programs that reach the person's clipboard, best first. Over SSH none does.
-pub fn copiers() -> Vec<Copier> {
-    if is_set("SSH_CONNECTION") || is_set("SSH_TTY") {
+/// Finds the installed programs that can reach the user's clipboard, best first. Over SSH there are none.
+pub fn clipboard_programs() -> Vec<ClipboardProgram> {
+    if is_env_set("SSH_CONNECTION") || is_env_set("SSH_TTY") {
         return Vec::new();
     }
-    let usable = PROGRAMS
+    let usable = KNOWN_CLIPBOARD_PROGRAMS
         .iter()
-        .filter(|(.., display)| display.is_none_or(is_set));
+        .filter(|(.., display)| display.is_none_or(is_env_set));
     usable
         .filter_map(|&(name, arguments, _)| {
             let path = which::which(name).ok()?;
-            Some(Copier {
+            Some(ClipboardProgram {
                 name,
                 path,
                 arguments,
@@ -60,40 +63,44 @@ pub fn copiers() -> Vec<Copier> {
         .collect()
 }
 
-/// What to install, on a desktop that has no such program.
-pub fn missing_copier() -> Option<&'static str> {
-    if is_set("SSH_CONNECTION") || is_set("SSH_TTY") {
+/// Names the package that provides a clipboard program for this Wayland or X11 desktop. Returns `None` over
+/// SSH, or if there is no such desktop.
+pub fn suggested_clipboard_package() -> Option<&'static str> {
+    if is_env_set("SSH_CONNECTION") || is_env_set("SSH_TTY") {
         None
-    } else if is_set("WAYLAND_DISPLAY") {
+    } else if is_env_set("WAYLAND_DISPLAY") {
         Some("wl-clipboard")
     } else {
-        is_set("DISPLAY").then_some("xclip")
+        is_env_set("DISPLAY").then_some("xclip")
     }
 }
 
+/// Copies `text` with the first clipboard program that works, and reports the result.
 pub fn copy(text: &str) -> Desktop {
     let mut failure = None;
-    for copier in copiers() {
-        match copier.run(text) {
+    for program in clipboard_programs() {
+        match program.run(text) {
             Ok(()) => return Desktop::Took,
-            Err(error) => failure = failure.or(Some(format!("{} {error}", copier.name))),
+            Err(error) => failure = failure.or(Some(format!("{} {error}", program.name))),
         }
     }
-    match (failure, missing_copier()) {
-        (Some(why), _) => Desktop::Failed(why),
+    match (failure, suggested_clipboard_package()) {
+        (Some(message), _) => Desktop::Failed(message),
         (None, Some(package)) => Desktop::Lacks(package.to_owned()),
         (None, None) => Desktop::Absent,
     }
 }
 
-impl Copier {
+impl ClipboardProgram {
+    /// Runs the program with `text` as its standard input, and waits for it to exit.
     fn run(&self, text: &str) -> Result<()> {
         let mut command = Command::new(&self.path);
         if self.name == "pbcopy" {
-            // In another locale it reads the text as Mac Roman.
+            // Without a UTF-8 locale, pbcopy decodes the text as Mac Roman.
             command.env("LC_ALL", "en_US.UTF-8");
         }
-        // It may leave a child that serves the text, which must outlive this terminal.
+        // The program may fork a child that serves the clipboard. Its own process group lets that child
+        // outlive this terminal.
         let started = command
             .args(self.arguments)
             .process_group(0)
@@ -109,8 +116,8 @@ impl Copier {
         let writer = std::thread::spawn(move || {
             input.is_some_and(|mut input| input.write_all(text.as_bytes()).is_ok())
         });
-        let end = Instant::now() + TIME_LIMIT;
-        while Instant::now() < end {
+        let deadline = Instant::now() + COPY_TIMEOUT;
+        while Instant::now() < deadline {
             if writer.is_finished()
                 && let Some(status) = child.try_wait()?
             {
@@ -119,7 +126,7 @@ impl Copier {
             }
             std::thread::sleep(Duration::from_millis(2));
         }
-        // This fails only if it has just ended.
+        // The kill fails only if the program has just exited.
         let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
         child.wait()?;
         bail!("did not answer")

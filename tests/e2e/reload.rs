@@ -98,7 +98,7 @@ fn a_binary_that_cannot_take_over_changes_nothing() {
         ("kill -SEGV $$", "SIGSEGV"),
     ] {
         home.program("broken", script);
-        let mut link = cuebar::client::Link::connect(&home.own("run"))
+        let mut link = cuebar::client::ServerConnection::connect(&home.own("run"))
             .unwrap()
             .unwrap();
         link.send(&cuebar::protocol::ClientMessage::Reload {
@@ -106,8 +106,8 @@ fn a_binary_that_cannot_take_over_changes_nothing() {
             is_optional: false,
         })
         .unwrap();
-        let cuebar::client::Heard::Reply(cuebar::protocol::ServerMessage::Error(fault)) =
-            link.hear(None, None).unwrap()
+        let cuebar::client::ReceiveResult::Message(cuebar::protocol::ServerMessage::Error(fault)) =
+            link.receive(None, None).unwrap()
         else {
             panic!("{script} took over")
         };

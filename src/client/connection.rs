@@ -1,4 +1,4 @@
-//! A connection to the server, which is started if need be.
+//! The client's connection to the server's Unix socket. Starts the server if none is running.
 
 use std::io::{BufRead, BufReader, ErrorKind, IoSlice, Read, Write};
 use std::mem::MaybeUninit;
@@ -19,30 +19,39 @@ use crate::protocol::{
     ClientMessage, Frames, Greeting, MAX_SOCKET_PATH, RUN_VARIABLE, SOCKET, ServerMessage, frame,
 };
 
-/// Covers a server that is still shutting down.
+/// How long to wait for a server to accept a connection. It is long enough for a previous server to finish
+/// shutting down.
 const START_TIMEOUT: Duration = Duration::from_secs(20);
 
-pub struct Link {
+/// A connection to the local server.
+pub struct ServerConnection {
     pub(super) stream: UnixStream,
+    /// The received bytes that have not been parsed into messages yet.
     pub(super) frames: Frames,
+    /// The server's version, protocol number and process id.
     pub server: Greeting,
-    ends_with_reader: bool,
-    /// Whether the server has been asked to become this release.
-    has_offered: bool,
+    /// Whether `receive` fails once the program that reads standard output has exited.
+    watches_stdout: bool,
+    /// Whether this client has already asked an older server to reload as this binary.
+    has_requested_reload: bool,
 }
 
-pub enum Heard {
-    Reply(ServerMessage),
+/// The result of waiting for the server's next message.
+pub enum ReceiveResult {
+    Message(ServerMessage),
+    /// The deadline passed first.
     Timeout,
+    /// A caught signal arrived first.
     Signal,
-    /// The server has gone.
+    /// The server closed the connection.
     Closed,
 }
 
-/// Becomes readable when one of some signals arrives.
-pub struct Signals(pub(super) UnixStream);
+/// A self-pipe that becomes readable when a caught signal arrives, so that `poll` can wait for signals.
+pub struct SignalPipe(pub(super) UnixStream);
 
-impl Signals {
+impl SignalPipe {
+    /// Installs handlers that write to a new pipe when one of `signals` arrives.
     pub fn catch(signals: &[i32]) -> Result<Self> {
         let (read, write) = UnixStream::pair()?;
         for signal in signals {
@@ -51,47 +60,51 @@ impl Signals {
         Ok(Self(read))
     }
 
-    pub fn endings() -> Result<Self> {
+    /// Catches the signals that ask a process to exit.
+    pub fn catch_termination() -> Result<Self> {
         Self::catch(&[libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT])
     }
 
+    /// Discards the pending signals. Call it only when the pipe is readable, or it blocks.
     pub(super) fn clear(&self) {
         let _ = (&self.0).read(&mut [0; 64]);
     }
 }
 
-impl Link {
-    /// `None` if no server runs. The versions may differ.
-    pub fn find(paths: &Paths) -> Result<Option<Self>> {
-        let end = Instant::now() + START_TIMEOUT;
+impl ServerConnection {
+    /// Connects to the running server, and waits for one that is starting or busy. Returns `None` if no
+    /// server is running. The server's version is not checked until a message is sent.
+    pub fn connect_if_running(paths: &Paths) -> Result<Option<Self>> {
+        let deadline = Instant::now() + START_TIMEOUT;
         loop {
-            if let Some(link) = Self::connect(&paths.run)? {
-                return Ok(Some(link));
+            if let Some(connection) = Self::connect(&paths.run)? {
+                return Ok(Some(connection));
             }
-            // It is starting, ending or very busy, or its socket has been deleted.
+            // If a server holds the lock, it is starting, exiting or very busy, or its socket was deleted.
             let Some(server) = lock_holder(paths) else {
                 return Ok(None);
             };
             ensure!(
-                Instant::now() < end,
+                Instant::now() < deadline,
                 "the server (process {server}) does not answer at {}",
                 paths.run.join(SOCKET).display()
             );
             if !paths.run.join(SOCKET).exists() {
-                // It may have just ended.
+                // SIGUSR1 tells the server to recreate its socket. It fails if the server has just exited.
                 let _ = rustix::process::kill_process(server, Signal::USR1);
             }
             std::thread::sleep(Duration::from_millis(10));
         }
     }
 
-    /// `None` if nothing listens in that folder.
-    pub fn connect(run: &Path) -> Result<Option<Self>> {
-        if !run.exists() {
+    /// Makes one attempt to connect to the socket in `run_folder`, and reads the server's greeting. Returns
+    /// `None` if nothing listens there.
+    pub fn connect(run_folder: &Path) -> Result<Option<Self>> {
+        if !run_folder.exists() {
             return Ok(None);
         }
-        private_folder(run)?;
-        let stream = match connect(run) {
+        private_folder(run_folder)?;
+        let stream = match connect_socket(run_folder) {
             Err(error)
                 if matches!(
                     error.kind(),
@@ -100,88 +113,101 @@ impl Link {
             {
                 return Ok(None);
             }
-            // A file's permissions would give EACCES.
+            // EPERM points to a sandbox, because file permissions would give EACCES.
             Err(error) if error.raw_os_error() == Some(libc::EPERM) => bail!(
                 "a sandbox blocks the socket {}, so nothing was done. If you are an agent, ask the person \
                  to approve this command outside your sandbox",
-                run.join(SOCKET).display()
+                run_folder.join(SOCKET).display()
             ),
             other => other.with_context(|| {
-                format!("cannot reach the server at {}", run.join(SOCKET).display())
+                format!(
+                    "cannot reach the server at {}",
+                    run_folder.join(SOCKET).display()
+                )
             })?,
         };
-        // macOS refuses this once the server has closed its end, which the read then tells.
+        // On macOS this fails if the server has already closed its end. The read below detects that.
         let _ = stream.set_read_timeout(Some(START_TIMEOUT));
         let mut line = String::new();
         match BufReader::new((&stream).take(256)).read_line(&mut line) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => bail!(
                 "the server at {} does not answer",
-                run.join(SOCKET).display()
+                run_folder.join(SOCKET).display()
             ),
-            // It was just ending.
+            // The server was exiting when it accepted the connection.
             Ok(0) | Err(_) => return Ok(None),
             Ok(_) => {}
         }
-        let server = Greeting::parse(&line)
-            .with_context(|| format!("{} is not a cuebar socket", run.join(SOCKET).display()))?;
+        let server = Greeting::parse(&line).with_context(|| {
+            format!(
+                "{} is not a cuebar socket",
+                run_folder.join(SOCKET).display()
+            )
+        })?;
         Ok(Some(Self {
             stream,
             frames: Frames::default(),
             server,
-            ends_with_reader: false,
-            has_offered: false,
+            watches_stdout: false,
+            has_requested_reload: false,
         }))
     }
 
-    pub fn open(paths: &Paths) -> Result<Self> {
-        let end = Instant::now() + START_TIMEOUT;
-        let mut pause = Duration::ZERO;
+    /// Connects to the server, and starts one first if none is running.
+    pub fn connect_or_start(paths: &Paths) -> Result<Self> {
+        let deadline = Instant::now() + START_TIMEOUT;
+        let mut retry_delay = Duration::ZERO;
         loop {
-            if let Some(link) = Self::find(paths)? {
-                return Ok(link);
+            if let Some(connection) = Self::connect_if_running(paths)? {
+                return Ok(connection);
             }
             ensure!(
-                Instant::now() < end,
+                Instant::now() < deadline,
                 "the server did not start; see {}",
                 paths.log().display()
             );
-            std::thread::sleep(std::mem::replace(&mut pause, Duration::from_millis(50)));
+            std::thread::sleep(std::mem::replace(
+                &mut retry_delay,
+                Duration::from_millis(50),
+            ));
             start_server()?;
         }
     }
 
-    /// Makes `hear` fail with a broken pipe once nobody reads standard output. A stream would
-    /// otherwise learn that only at its next line, which may never come.
-    pub fn ending_with_reader(self) -> Self {
-        // On macOS a file or a terminal would seem to hang up, or wake the wait for nothing.
+    /// Makes `receive` fail with a broken pipe once the program that reads standard output has exited.
+    /// Otherwise `cuebar events` would notice only when it printed its next line, which may never come.
+    pub fn watch_stdout(self) -> Self {
+        // On macOS, polling a file or a terminal reports a false hangup or wakes up spuriously.
         let is_pipe = rustix::fs::fstat(rustix::stdio::stdout())
-            .is_ok_and(|about| FileType::from_raw_mode(about.st_mode) == FileType::Fifo);
+            .is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::Fifo);
         Self {
-            ends_with_reader: is_pipe || cfg!(target_os = "linux"),
+            watches_stdout: is_pipe || cfg!(target_os = "linux"),
             ..self
         }
     }
 
-    pub fn send(&mut self, request: &ClientMessage) -> Result<()> {
-        if !matches!(request, ClientMessage::Hook { .. }) {
+    /// Sends a message. The server's version is checked first, except for a hook's message, which every
+    /// version accepts.
+    pub fn send(&mut self, message: &ClientMessage) -> Result<()> {
+        if !matches!(message, ClientMessage::Hook { .. }) {
             self.check_protocol()?;
         }
         self.stream
-            .write_all(&frame(request)?)
+            .write_all(&frame(message)?)
             .context("the server has gone")
     }
 
-    /// Passes a descriptor along with the request.
-    pub fn send_with(&mut self, request: &ClientMessage, descriptor: BorrowedFd) -> Result<()> {
+    /// Sends a message with a file descriptor attached.
+    pub fn send_with_fd(&mut self, message: &ClientMessage, descriptor: BorrowedFd) -> Result<()> {
         self.check_protocol()?;
-        let (bytes, descriptors) = (frame(request)?, [descriptor]);
+        let (bytes, descriptors) = (frame(message)?, [descriptor]);
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        let mut attached = SendAncillaryBuffer::new(&mut space);
-        attached.push(SendAncillaryMessage::ScmRights(&descriptors));
+        let mut ancillary = SendAncillaryBuffer::new(&mut space);
+        ancillary.push(SendAncillaryMessage::ScmRights(&descriptors));
         let sent = rustix::net::sendmsg(
             &self.stream,
             &[IoSlice::new(&bytes)],
-            &mut attached,
+            &mut ancillary,
             SendFlags::empty(),
         );
         self.stream
@@ -189,11 +215,12 @@ impl Link {
             .context("the server has gone")
     }
 
-    /// An older server is first made this release.
+    /// Fails unless the server speaks this client's protocol. An older server is first asked, once, to
+    /// reload as this binary.
     fn check_protocol(&mut self) -> Result<()> {
         let ours = Greeting::ours();
         if self.server.is_older_than(&ours)
-            && !std::mem::replace(&mut self.has_offered, true)
+            && !std::mem::replace(&mut self.has_requested_reload, true)
             && let Err(error) = self.reload(ours.protocol == self.server.protocol)
         {
             if ours.protocol != self.server.protocol {
@@ -217,7 +244,8 @@ impl Link {
         Ok(())
     }
 
-    /// Has the server become this binary. The connection stays.
+    /// Asks the server to replace itself with this binary, and waits until it has. The connection stays
+    /// open. `is_optional` tells the server that this client can also work with the old version.
     pub fn reload(&mut self, is_optional: bool) -> Result<()> {
         ensure!(
             self.server.can_hand_over(),
@@ -233,9 +261,9 @@ impl Link {
                 is_optional,
             })?)
             .context("the server has gone")?;
-        match self.hear(None, None)? {
-            Heard::Reply(ServerMessage::Done) => {}
-            Heard::Reply(ServerMessage::Error(fault)) => bail!(fault),
+        match self.receive(None, None)? {
+            ReceiveResult::Message(ServerMessage::Done) => {}
+            ReceiveResult::Message(ServerMessage::Error(fault)) => bail!(fault),
             _ => bail!("the server has gone; `cuebar restore` brings your panes back"),
         }
         self.server = Greeting {
@@ -245,11 +273,15 @@ impl Link {
         Ok(())
     }
 
-    /// Waits for the next reply.
-    pub fn hear(&mut self, deadline: Option<Instant>, signals: Option<&Signals>) -> Result<Heard> {
+    /// Waits for the server's next message, for `deadline`, or for one of `signals`.
+    pub fn receive(
+        &mut self,
+        deadline: Option<Instant>,
+        signals: Option<&SignalPipe>,
+    ) -> Result<ReceiveResult> {
         loop {
             if let Some(json) = self.frames.take()? {
-                return Ok(Heard::Reply(serde_json::from_slice(json)?));
+                return Ok(ReceiveResult::Message(serde_json::from_slice(json)?));
             }
             let left = deadline
                 .map(|deadline| {
@@ -260,38 +292,41 @@ impl Link {
                 Some(self.stream.as_fd()),
                 signals.map(|signals| signals.0.as_fd()),
             ];
-            let mut asked: Vec<PollFd> = sources
+            let mut poll_fds: Vec<PollFd> = sources
                 .into_iter()
                 .flatten()
                 .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
                 .collect();
-            if self.ends_with_reader {
-                asked.push(PollFd::from_borrowed_fd(
+            if self.watches_stdout {
+                poll_fds.push(PollFd::from_borrowed_fd(
                     rustix::stdio::stdout(),
-                    // macOS watches nothing that is not asked for.
+                    // macOS reports a hangup only if it is requested.
                     PollFlags::HUP,
                 ));
             }
-            match rustix::event::poll(&mut asked, left.as_ref()) {
-                Ok(0) => return Ok(Heard::Timeout),
+            match rustix::event::poll(&mut poll_fds, left.as_ref()) {
+                Ok(0) => return Ok(ReceiveResult::Timeout),
                 Err(rustix::io::Errno::INTR) => continue,
                 other => other?,
             };
-            if let Some(signals) = signals.filter(|_| !asked[1].revents().is_empty()) {
+            if let Some(signals) = signals
+                && !poll_fds[1].revents().is_empty()
+            {
                 signals.clear();
-                return Ok(Heard::Signal);
+                return Ok(ReceiveResult::Signal);
             }
-            if asked[0].revents().is_empty() {
+            if poll_fds[0].revents().is_empty() {
                 return Err(std::io::Error::from(ErrorKind::BrokenPipe).into());
             }
-            if !self.fill() {
-                return Ok(Heard::Closed);
+            if !self.fill_buffer() {
+                return Ok(ReceiveResult::Closed);
             }
         }
     }
 
-    /// Reads once. Returns false at the end of the stream.
-    pub(super) fn fill(&mut self) -> bool {
+    /// Reads from the socket once, into the frame buffer. Returns false at the end of the stream or on an
+    /// error.
+    pub(super) fn fill_buffer(&mut self) -> bool {
         let mut buffer = [MaybeUninit::uninit(); 64 << 10];
         let Ok((bytes, _)) = rustix::io::read(&self.stream, &mut buffer) else {
             return false;
@@ -300,9 +335,9 @@ impl Link {
         !bytes.is_empty()
     }
 
-    /// Passes standard input to the server, and its replies to standard output, until either ends.
+    /// Copies standard input to the server and the server's output to standard output, until either closes.
     pub fn relay(self) -> Result<()> {
-        fn pass(mut from: impl Read, mut to: impl Write) -> std::io::Result<()> {
+        fn copy_stream(mut from: impl Read, mut to: impl Write) -> std::io::Result<()> {
             let mut buffer = vec![0; 64 << 10];
             loop {
                 match from.read(&mut buffer)? {
@@ -313,35 +348,39 @@ impl Link {
         }
         self.stream.set_read_timeout(None)?;
         let unbuffered = |fd| rustix::io::dup(fd).map(std::fs::File::from);
-        let (input, up) = (
+        let (input, to_server) = (
             unbuffered(rustix::stdio::stdin())?,
             self.stream.try_clone()?,
         );
         std::thread::spawn(move || {
-            let _ = pass(input, &up);
-            up.shutdown(std::net::Shutdown::Both)
+            let _ = copy_stream(input, &to_server);
+            to_server.shutdown(std::net::Shutdown::Both)
         });
-        Ok(pass(&self.stream, unbuffered(rustix::stdio::stdout())?)?)
+        Ok(copy_stream(
+            &self.stream,
+            unbuffered(rustix::stdio::stdout())?,
+        )?)
     }
 
-    /// Ends the server and waits until it has gone. A signal works with a server of any version.
+    /// Stops the server and waits until it has exited. It uses SIGTERM, which works with every server
+    /// version.
     pub fn shut_down(mut self, paths: &Paths) -> Result<()> {
         let pid = Pid::from_raw(self.server.pid.max(0)).context("the server named no process")?;
         rustix::process::kill_process(pid, Signal::TERM).context("cannot signal the server")?;
-        let end = Instant::now() + Duration::from_secs(60);
+        let deadline = Instant::now() + Duration::from_secs(60);
         let mut fault = None;
         loop {
-            match self.hear(Some(end), None) {
-                Ok(Heard::Reply(ServerMessage::Error(error))) => fault = Some(error),
-                Ok(Heard::Timeout) => {
+            match self.receive(Some(deadline), None) {
+                Ok(ReceiveResult::Message(ServerMessage::Error(error))) => fault = Some(error),
+                Ok(ReceiveResult::Timeout) => {
                     bail!("the server (process {pid}) has not ended after a minute")
                 }
-                // A server of another release may say what this one cannot read.
-                Ok(Heard::Closed) | Err(_) => break,
+                // A server of another version may send a message that this client cannot parse.
+                Ok(ReceiveResult::Closed) | Err(_) => break,
                 Ok(_) => {}
             }
         }
-        while lock_holder(paths) == Some(pid) && Instant::now() < end {
+        while lock_holder(paths) == Some(pid) && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(2));
         }
         fault.map_or(Ok(()), |fault| {
@@ -350,6 +389,7 @@ impl Link {
     }
 }
 
+/// Returns the id of the process that holds the server's lock file, if any.
 fn lock_holder(paths: &Paths) -> Option<Pid> {
     let lock = std::fs::File::open(&paths.lock).ok()?;
     rustix::process::fcntl_getlk(&lock, &Flock::from(FlockType::WriteLock))
@@ -357,41 +397,45 @@ fn lock_holder(paths: &Paths) -> Option<Pid> {
         .pid
 }
 
-fn connect(run: &Path) -> std::io::Result<UnixStream> {
-    let path = run.join(SOCKET);
+/// Connects to the socket in `run_folder`. If the path is too long for a socket address, connects by a
+/// relative path from inside that folder.
+fn connect_socket(run_folder: &Path) -> std::io::Result<UnixStream> {
+    let path = run_folder.join(SOCKET);
     if path.as_os_str().len() <= MAX_SOCKET_PATH {
         return UnixStream::connect(path);
     }
-    let back = std::fs::File::open(".")?;
-    std::env::set_current_dir(run)?;
+    let original_cwd = std::fs::File::open(".")?;
+    std::env::set_current_dir(run_folder)?;
     let stream = UnixStream::connect(SOCKET);
-    rustix::process::fchdir(back)?;
+    rustix::process::fchdir(original_cwd)?;
     stream
 }
 
-/// Returns once a server listens, or once the new one has lost to another.
+/// Spawns a server. Returns once it is listening, or has exited because another server holds the lock.
 fn start_server() -> Result<()> {
     let mut command = Command::new(std::env::current_exe()?);
-    // The server changes its folder, and looks this up again after a reload.
+    // Make the path absolute: the server changes its working directory, and reads this variable again after
+    // a reload.
     if let Some(home) = std::env::var_os("CUEBAR_HOME").filter(|home| !home.is_empty()) {
         command.env("CUEBAR_HOME", std::path::absolute(home)?);
     }
-    // Started from another server's pane, it must not end with that pane.
+    // If this runs in another server's pane, remove that pane's marker, or the new server would be killed
+    // with the pane.
     command
         .arg("server")
         .env_remove(RUN_VARIABLE)
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(Stdio::piped());
-    let errors = command.spawn().context("cannot start the server")?.stderr;
-    let complaint = errors
+    let stderr = command.spawn().context("cannot start the server")?.stderr;
+    let message = stderr
         .map(std::io::read_to_string)
         .transpose()?
         .unwrap_or_default();
     ensure!(
-        complaint.is_empty(),
+        message.is_empty(),
         "{}",
-        complaint.trim().trim_start_matches("cuebar: ")
+        message.trim().trim_start_matches("cuebar: ")
     );
     Ok(())
 }
