@@ -1,4 +1,4 @@
-//! Custom commands and saved prompts: named text with `{{placeholders}}`.
+//! Custom commands and saved prompts: named lists of steps whose text may contain `{{placeholders}}`.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -9,12 +9,13 @@ use serde::Deserialize;
 use super::{Chord, CustomCommand};
 use crate::protocol::{Otherwise, ShellCheck, Step};
 
-/// A placeholder, or the four braces that stand for two.
+/// Matches a `{{name}}` placeholder, or `{{{{`, which is the escape for a literal `{{`.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"\{\{\{\{|\{\{ *([^\s{}:"'.,()][^\n{}:"'.,()]*?) *\}\}"#).expect("a valid pattern")
 });
 
 impl CustomCommand {
+    /// Creates a saved prompt, which is a command with a single text step.
     pub fn prompt(name: &str, text: &str) -> Self {
         Self {
             name: name.to_owned(),
@@ -23,6 +24,8 @@ impl CustomCommand {
         }
     }
 
+    /// Whether the command applies to the agent with this profile. A command that names no agents applies
+    /// to every pane.
     pub fn is_for(&self, profile: Option<&str>) -> bool {
         let named = |name: &str| {
             self.agents
@@ -32,7 +35,7 @@ impl CustomCommand {
         self.agents.is_empty() || profile.is_some_and(named)
     }
 
-    /// Its steps on one line.
+    /// Joins the steps with arrows, for display.
     pub fn text(&self) -> String {
         self.steps
             .iter()
@@ -41,7 +44,7 @@ impl CustomCommand {
             .join(" → ")
     }
 
-    /// What it has a shell run.
+    /// Returns the shell commands of the check steps.
     pub fn checks(&self) -> impl Iterator<Item = &String> {
         self.steps.iter().filter_map(|step| match step {
             Step::Check(check) => Some(&check.command),
@@ -49,7 +52,7 @@ impl CustomCommand {
         })
     }
 
-    /// The description, or else the text.
+    /// Returns the description, or the joined steps if there is no description.
     pub fn summary(&self) -> String {
         match self.description.as_str() {
             "" => self.text(),
@@ -57,13 +60,13 @@ impl CustomCommand {
         }
     }
 
-    /// The names of its placeholders, each once, in order.
+    /// Returns the names of the placeholders in order of first use, without duplicates.
     pub fn placeholders(&self) -> Vec<&str> {
         let mut names = Vec::new();
         let found = self
             .steps
             .iter()
-            .filter_map(prompt_of)
+            .filter_map(prompt_text)
             .flat_map(|text| PLACEHOLDER.captures_iter(text));
         for name in found.filter_map(|captures| captures.get(1)) {
             if !names.contains(&name.as_str()) {
@@ -73,7 +76,8 @@ impl CustomCommand {
         names
     }
 
-    /// The steps with their placeholders filled in. A value is text: braces in it mean nothing.
+    /// Returns the steps with their placeholders replaced by `values`, and fails if a value is missing.
+    /// Braces inside a value are not expanded.
     pub fn fill(&self, values: &BTreeMap<String, String>) -> Result<Vec<Step>, String> {
         match self
             .placeholders()
@@ -85,7 +89,7 @@ impl CustomCommand {
         }
     }
 
-    /// As `fill`, but a placeholder with no value stays as it is.
+    /// Like [`Self::fill`], but leaves a placeholder that has no value unchanged.
     pub fn preview(&self, values: &BTreeMap<String, String>) -> Vec<Step> {
         let value = |captures: &Captures| match captures.get(1) {
             Some(name) => values
@@ -95,14 +99,18 @@ impl CustomCommand {
             None => "{{".to_owned(),
         };
         let mut steps = self.steps.clone();
-        for text in steps.iter_mut().filter_map(prompt_of_mut) {
+        for text in steps.iter_mut().filter_map(prompt_text_mut) {
             *text = PLACEHOLDER.replace_all(text, value).into_owned();
         }
         steps
     }
 
-    /// Why this command cannot stand beside `others`, if it cannot.
-    pub(super) fn clash<'a>(&self, others: impl IntoIterator<Item = &'a Self>) -> Option<String> {
+    /// Returns an error message if one of `others` has the same name or key, and applies to one of the same
+    /// agents.
+    pub(super) fn conflict_with<'a>(
+        &self,
+        others: impl IntoIterator<Item = &'a Self>,
+    ) -> Option<String> {
         let share_an_agent = |other: &&Self| {
             self.agents.is_empty() || self.agents.iter().any(|agent| other.is_for(Some(agent)))
         };
@@ -110,7 +118,7 @@ impl CustomCommand {
             .into_iter()
             .filter(share_an_agent)
             .find_map(|other| match self.key {
-                _ if same_name(&self.name, &other.name) => {
+                _ if is_same_command_name(&self.name, &other.name) => {
                     Some("the name is already in use".to_owned())
                 }
                 Some(key) if other.key == self.key => {
@@ -121,8 +129,9 @@ impl CustomCommand {
     }
 }
 
-/// What a step may send to the agent. Placeholders are filled only there.
-fn prompt_of(step: &Step) -> Option<&String> {
+/// Returns the text that a step may send to the agent: a prompt, or a check's `fix`. Placeholders are
+/// replaced only in this text, never in a shell command.
+fn prompt_text(step: &Step) -> Option<&String> {
     match step {
         Step::Text(text)
         | Step::Check(ShellCheck {
@@ -133,7 +142,7 @@ fn prompt_of(step: &Step) -> Option<&String> {
     }
 }
 
-fn prompt_of_mut(step: &mut Step) -> Option<&mut String> {
+fn prompt_text_mut(step: &mut Step) -> Option<&mut String> {
     match step {
         Step::Text(text)
         | Step::Check(ShellCheck {
@@ -144,30 +153,37 @@ fn prompt_of_mut(step: &mut Step) -> Option<&mut String> {
     }
 }
 
-/// Whether a person could take one name for the other.
-pub(super) fn same_name(a: &str, b: &str) -> bool {
-    bare_name(a) == bare_name(b)
+/// Whether two command names are equal once they are normalized.
+pub(super) fn is_same_command_name(a: &str, b: &str) -> bool {
+    normalize_command_name(a) == normalize_command_name(b)
 }
 
-pub(super) fn bare_name(name: &str) -> String {
+/// Normalizes a command name for comparison: lower case, without a leading `/`, `$` or space.
+pub(super) fn normalize_command_name(name: &str) -> String {
     name.trim_start_matches(['/', '$', ' ']).to_lowercase()
 }
 
+/// A `[[commands]]` table as written in a config file, before validation.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct CommandTable {
     name: String,
+    /// Shorthand for `steps` with a single prompt.
     text: Option<String>,
-    steps: Option<Vec<super::step::Written>>,
+    steps: Option<Vec<super::step::RawStep>>,
     #[serde(default)]
     description: String,
+    /// The key that runs the command, pressed after the leader.
     key: Option<Chord>,
+    /// The profiles that the command applies to. Empty means all.
     #[serde(default)]
     agents: Vec<String>,
+    /// Whether the command gets a button in the bar.
     #[serde(default)]
     bar: bool,
 }
 
+/// A `[[prompts]]` table as written in a config file, before validation.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PromptTable {
@@ -178,7 +194,8 @@ pub(super) struct PromptTable {
 }
 
 impl CommandTable {
-    pub fn check(&self) -> Result<CustomCommand, String> {
+    /// Validates the table and converts it to a command.
+    pub fn validate(&self) -> Result<CustomCommand, String> {
         let Self {
             name,
             text,
@@ -192,12 +209,12 @@ impl CommandTable {
             (Some(text), None) => vec![Step::Text(text)],
             (None, Some(steps)) => steps
                 .into_iter()
-                .map(super::step::Written::check)
+                .map(super::step::RawStep::validate)
                 .collect::<Result<_, _>>()
-                .map_err(|fault| format!("`{name}`: {fault}"))?,
+                .map_err(|message| format!("`{name}`: {message}"))?,
             _ => return Err(format!("`{name}`: give either `text` or `steps`")),
         };
-        checked(CustomCommand {
+        trim_and_validate(CustomCommand {
             name,
             description,
             steps,
@@ -209,24 +226,26 @@ impl CommandTable {
 }
 
 impl PromptTable {
-    pub fn check(&self) -> Result<CustomCommand, String> {
+    /// Validates the table and converts it to a saved prompt.
+    pub fn validate(&self) -> Result<CustomCommand, String> {
         let description = self.description.clone();
-        checked(CustomCommand {
+        trim_and_validate(CustomCommand {
             description,
             ..CustomCommand::prompt(&self.name, &self.text)
         })
     }
 }
 
-fn checked(mut command: CustomCommand) -> Result<CustomCommand, String> {
+/// Trims the command's name and prompts, and rejects empty text and control characters.
+fn trim_and_validate(mut command: CustomCommand) -> Result<CustomCommand, String> {
     command.name = command.name.trim().to_owned();
-    // TOML's multi-line strings usually end in a line break that nobody means to send.
-    for step in command.steps.iter_mut().filter_map(prompt_of_mut) {
+    // A multi-line TOML string usually ends in a newline that the user does not mean to send.
+    for step in command.steps.iter_mut().filter_map(prompt_text_mut) {
         step.truncate(step.trim_end_matches('\n').len());
     }
     let is_control = |c: char| c.is_control() && c != '\n' && c != '\t';
-    let prompts = || command.steps.iter().filter_map(prompt_of);
-    let fault = if command.name.is_empty() || command.name.contains(char::is_control) {
+    let prompts = || command.steps.iter().filter_map(prompt_text);
+    let message = if command.name.is_empty() || command.name.contains(char::is_control) {
         "`name` must be one line of text"
     } else if command.steps.is_empty() || prompts().any(|step| step.trim().is_empty()) {
         "the text is empty"
@@ -238,5 +257,5 @@ fn checked(mut command: CustomCommand) -> Result<CustomCommand, String> {
     } else {
         return Ok(command);
     };
-    Err(format!("`{}`: {fault}", command.name))
+    Err(format!("`{}`: {message}", command.name))
 }

@@ -1,4 +1,4 @@
-//! Keys as they are written in the config, and the tables that bind them to names.
+//! Parses and formats keys such as `ctrl+g`, and reads the tables that bind keys to actions.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,10 +9,11 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::Chord;
-use super::file::{Source, unknown};
+use super::file::{SourceFile, unknown_name_message};
 use crate::key::Code;
 
-const NAMES: [(&str, &str, Code); 15] = [
+/// The keys that have names: the spelling in the config, the label on screen, and the key code.
+const NAMED_KEYS: [(&str, &str, Code); 15] = [
     ("space", "Space", Code::Char(' ')),
     ("enter", "Enter", Code::Enter),
     ("tab", "Tab", Code::Tab),
@@ -31,6 +32,8 @@ const NAMES: [(&str, &str, Code); 15] = [
 ];
 
 impl Chord {
+    /// Creates a chord in normalized form. With Ctrl, a letter is stored in lower case. Without Ctrl, Shift
+    /// on a character is stored as upper case instead of as a modifier.
     pub fn new(mut key: Code, ctrl: bool, alt: bool, mut shift: bool) -> Self {
         // Most terminals report Shift on a character only through the character itself.
         if let Code::Char(c) = &mut key {
@@ -48,7 +51,7 @@ impl Chord {
         }
     }
 
-    /// Whether writing or editing a prompt needs this key.
+    /// Whether the key is needed to type or edit a prompt, which rules it out as the leader.
     pub(super) fn is_for_typing(self) -> bool {
         !self.ctrl && !self.alt && !matches!(self.key, Code::F(_) | Code::Insert)
     }
@@ -68,7 +71,7 @@ impl FromStr for Chord {
                 "alt" => alt = true,
                 "shift" => shift = true,
                 _ => {
-                    return Err(unknown(
+                    return Err(unknown_name_message(
                         "modifier",
                         modifier,
                         ["ctrl", "alt", "shift"].into_iter(),
@@ -79,13 +82,19 @@ impl FromStr for Chord {
         }
         let lower = rest.to_lowercase();
         let function = lower.strip_prefix('f').and_then(|n| n.parse().ok());
-        let named = NAMES.iter().find(|entry| entry.0 == lower);
+        let named = NAMED_KEYS.iter().find(|entry| entry.0 == lower);
         let key = match (rest.parse::<char>(), function, named) {
             (Ok(c), ..) if !c.is_control() => Code::Char(c),
             (_, Some(number @ 1..=24), _) => Code::F(number),
             (.., Some(entry)) => entry.2,
             _ if rest.is_empty() => return Err(format!("`{text}` names no key")),
-            _ => return Err(unknown("key", rest, NAMES.iter().map(|entry| entry.0))),
+            _ => {
+                return Err(unknown_name_message(
+                    "key",
+                    rest,
+                    NAMED_KEYS.iter().map(|entry| entry.0),
+                ));
+            }
         };
         if shift && !ctrl && matches!(key, Code::Char(c) if !c.is_ascii_alphabetic()) {
             return Err(format!("write the character that `{text}` types instead"));
@@ -102,7 +111,7 @@ impl TryFrom<String> for Chord {
     }
 }
 
-/// As the config spells it.
+/// Formats a chord in a form that the config accepts, with names instead of arrow symbols.
 impl From<Chord> for String {
     fn from(chord: Chord) -> Self {
         let arrows = [("↑", "Up"), ("↓", "Down"), ("←", "Left"), ("→", "Right")];
@@ -127,7 +136,7 @@ impl fmt::Display for Chord {
             Code::Char(c) if c != ' ' && self.ctrl => write!(f, "{}", c.to_ascii_uppercase()),
             Code::Char(c) if c != ' ' => write!(f, "{c}"),
             key => f.write_str(
-                NAMES
+                NAMED_KEYS
                     .iter()
                     .find(|entry| entry.2 == key)
                     .map_or("", |entry| entry.1),
@@ -136,67 +145,77 @@ impl fmt::Display for Chord {
     }
 }
 
+/// The value of one key binding as written: a key, or a list of keys. An empty string or list unbinds the
+/// action.
 #[derive(Deserialize)]
 #[serde(
     untagged,
     expecting = "expected a key, such as \"ctrl+g\", or a list of keys"
 )]
-pub(super) enum Keys {
+pub(super) enum RawKeys {
     One(String),
     Many(Vec<String>),
 }
 
-pub(super) type KeyTable = BTreeMap<Spanned<String>, Keys>;
+/// A table of key bindings as written, such as `[keys]`, by action name.
+pub(super) type KeyTable = BTreeMap<Spanned<String>, RawKeys>;
 
-/// Names and their keys. No key belongs to two names.
+/// Maps action names to the keys that trigger them. No key is bound to two actions.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Keymap(BTreeMap<String, Vec<Chord>>);
 
 impl Keymap {
+    /// Returns the names of all actions, including those with no key.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }
 
+    /// Returns the keys that are bound to an action.
     pub fn keys(&self, name: &str) -> &[Chord] {
         self.0.get(name).map_or(&[], Vec::as_slice)
     }
 
+    /// Returns the name of the action that a key is bound to.
     pub fn name_of(&self, chord: Chord) -> Option<&str> {
         self.names().find(|name| self.keys(name).contains(&chord))
     }
 
-    /// Reads a table. With `defaults`, only their names are allowed.
-    pub(super) fn read(
+    /// Validates a table of key bindings. With `defaults`, only the actions in that map are accepted.
+    pub(super) fn from_table(
         table: &KeyTable,
         defaults: Option<&Self>,
         leader: Chord,
-        source: Source,
+        source: SourceFile,
     ) -> Result<Self> {
         let mut map = Self::default();
         let mut entries: Vec<_> = table.iter().collect();
         entries.sort_by_key(|(name, _)| name.span().start);
-        for (place, keys) in entries {
-            let name = place.get_ref();
+        for (spanned, keys) in entries {
+            let name = spanned.get_ref();
             if let Some(defaults) = defaults.filter(|map| !map.0.contains_key(name)) {
-                return Err(source.error(place, unknown("action", name, defaults.names())));
+                return Err(source.error(
+                    spanned,
+                    unknown_name_message("action", name, defaults.names()),
+                ));
             }
             let texts = match keys {
-                Keys::One(text) if text.is_empty() => &[],
-                Keys::One(text) => std::slice::from_ref(text),
-                Keys::Many(texts) => texts.as_slice(),
+                RawKeys::One(text) if text.is_empty() => &[],
+                RawKeys::One(text) => std::slice::from_ref(text),
+                RawKeys::Many(texts) => texts.as_slice(),
             };
             let chords = texts
                 .iter()
-                .map(|text| map.check_free(text.parse()?, leader));
+                .map(|text| map.ensure_unbound(text.parse()?, leader));
             let chords = chords.collect::<Result<_, _>>();
             let chords =
-                chords.map_err(|fault| source.error(place, format!("`{name}`: {fault}")))?;
+                chords.map_err(|message| source.error(spanned, format!("`{name}`: {message}")))?;
             map.0.insert(name.clone(), chords);
         }
         Ok(map)
     }
 
-    pub(super) fn check_free(&self, chord: Chord, leader: Chord) -> Result<Chord, String> {
+    /// Returns `chord` if it is neither the leader nor bound to an action, and otherwise an error message.
+    pub(super) fn ensure_unbound(&self, chord: Chord, leader: Chord) -> Result<Chord, String> {
         match self.name_of(chord) {
             Some(owner) => Err(format!("the key {chord} already belongs to `{owner}`")),
             None if chord == leader => Err(format!("the key {chord} is the leader")),
@@ -204,8 +223,9 @@ impl Keymap {
         }
     }
 
-    /// Adds the defaults that this map leaves alone, without the keys that are in use.
-    pub(super) fn over(mut self, defaults: &Self, taken: &[Chord]) -> Self {
+    /// Adds the default bindings of the actions that this map does not mention, leaving out keys that are
+    /// already bound or in `taken`.
+    pub(super) fn with_defaults(mut self, defaults: &Self, taken: &[Chord]) -> Self {
         for (name, chords) in &defaults.0 {
             let free = |chord: &&Chord| !taken.contains(chord) && self.name_of(**chord).is_none();
             let chords = chords.iter().filter(free).copied().collect();

@@ -1,4 +1,4 @@
-//! Settings, keys, themes and custom commands, read from the person's and the project's files.
+//! Settings, key bindings, themes and custom commands, read from the user's and the project's files.
 
 mod command;
 mod file;

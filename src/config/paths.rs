@@ -1,4 +1,4 @@
-//! Where settings, stored state and the socket live.
+//! The locations of the config, the stored state and the server's socket.
 
 use std::fs::DirBuilder;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
@@ -6,17 +6,23 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+/// The folders and files that cuebar uses on this machine.
 #[derive(Clone, Debug)]
 pub struct Paths {
+    /// The folder of `config.toml`, `themes/` and `agents/`.
     pub config: PathBuf,
+    /// The folder of the stored panes and the logs.
     pub state: PathBuf,
-    /// Beside the state and not in the system's runtime folder, which a logout can remove.
+    /// The folder of the socket and of each pane's private files. It is not in the system's runtime folder,
+    /// which a logout can remove.
     pub run: PathBuf,
-    /// Elects the server. It is outside the other folders, so that deleting those makes no second one.
+    /// The file that the server locks, so that only one server runs. It is outside `state` and `run`, so
+    /// that deleting those folders does not let a second server start.
     pub lock: PathBuf,
 }
 
 impl Paths {
+    /// Uses `CUEBAR_HOME` if it is set, and otherwise the platform's standard folders.
     pub fn find() -> Result<Self> {
         if let Some(home) = std::env::var_os("CUEBAR_HOME").filter(|home| !home.is_empty()) {
             let home: PathBuf = std::path::absolute(home)?.components().collect();
@@ -40,29 +46,32 @@ impl Paths {
         })
     }
 
+    /// Returns the path of the log that records how each cue and check ended.
     pub fn cue_log(&self) -> PathBuf {
         self.state.join("cues.jsonl")
     }
 
+    /// Returns the path of the server's diagnostic log.
     pub fn log(&self) -> PathBuf {
         self.state.join("server.log")
     }
 }
 
-/// Makes a folder that only the user can enter, and refuses one that is somebody else's.
+/// Creates a folder that only the user can access, or tightens the permissions of an existing one. Fails if
+/// another user owns the folder.
 pub fn private_folder(path: &Path) -> Result<()> {
     DirBuilder::new()
         .recursive(true)
         .mode(0o700)
         .create(path)
         .with_context(|| format!("cannot make the folder {}", path.display()))?;
-    let about = path.metadata()?;
+    let metadata = path.metadata()?;
     ensure!(
-        about.uid() == rustix::process::geteuid().as_raw(),
+        metadata.uid() == rustix::process::geteuid().as_raw(),
         "{} belongs to another user; set CUEBAR_HOME to a folder of your own",
         path.display()
     );
-    if about.mode() & 0o077 != 0 {
+    if metadata.mode() & 0o077 != 0 {
         std::fs::set_permissions(path, PermissionsExt::from_mode(0o700))?;
     }
     Ok(())

@@ -1,5 +1,5 @@
-//! A project's `.cuebar.toml`. It comes with the code, so it may only add commands, prompts and
-//! a worktree's setup.
+//! Reads a project's `.cuebar.toml`. The file comes with the repository and is not trusted, so it may only
+//! add commands, prompts and a worktree setup.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -9,159 +9,186 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::Spanned;
 
-use super::command::{CommandTable, PromptTable, bare_name};
-use super::file::{Source, is_absent, read_text, unknown};
-use super::spelling::{folded, rename};
+use super::command::{CommandTable, PromptTable, normalize_command_name};
+use super::file::{SourceFile, is_absent, read_text, unknown_name_message};
+use super::spelling::{normalize_name, replace_name};
 use super::{Config, CustomCommand, Project};
 
-const FILE_NAME: &str = ".cuebar.toml";
-const TABLES: [&str; 3] = ["commands", "prompts", "worktree"];
-const BUTTONS: [&str; 7] = [
+const PROJECT_FILE_NAME: &str = ".cuebar.toml";
+/// The top-level tables that a project's file may contain.
+const ALLOWED_TABLES: [&str; 3] = ["commands", "prompts", "worktree"];
+/// The names of the bar's buttons, which a project's commands and prompts may not use.
+const BUTTON_NAMES: [&str; 7] = [
     "prompts", "context", "compact", "model", "plan", "review", "commands",
 ];
 
+/// The contents of `.cuebar.toml`, before validation.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct File {
+struct ProjectFile {
     commands: Vec<Spanned<CommandTable>>,
     prompts: Vec<Spanned<PromptTable>>,
     worktree: super::worktree::WorktreeTable,
 }
 
 impl Project {
-    /// Reads the nearest file up to the repository's root. `taken` holds the agent's command names.
-    pub fn load(cwd: &Path, config: &Config, taken: &[String]) -> Self {
+    /// Loads the `.cuebar.toml` nearest to `cwd`, and collects its errors in `problems`. `agent_commands`
+    /// holds the names of the agent's own commands, which the project may not use.
+    pub fn load(cwd: &Path, config: &Config, agent_commands: &[String]) -> Self {
         let mut project = Self::default();
         if let Some(path) = find_project_file(cwd)
-            && let Err(error) = project.read(&path, config, taken)
+            && let Err(error) = project.read(&path, config, agent_commands)
         {
             project.problems.push(error.to_string());
         }
         project
     }
 
-    /// All that it may have a shell run, once the person has agreed.
+    /// Returns every shell command in the project's file: the setup and the checks. None may run without
+    /// the user's consent.
     pub fn shell_texts(&self) -> Vec<String> {
         let checks = self.commands.iter().flat_map(CustomCommand::checks);
         self.setup.iter().chain(checks).cloned().collect()
     }
 
-    fn read(&mut self, path: &Path, config: &Config, taken: &[String]) -> Result<()> {
+    /// Adds the valid entries of the file at `path`. An invalid entry is skipped and recorded in
+    /// `problems`.
+    fn read(&mut self, path: &Path, config: &Config, agent_commands: &[String]) -> Result<()> {
         let mut text = read_text(path)?;
-        spell_tables(&mut text);
-        let source = Source { path, text: &text };
+        correct_table_names(&mut text);
+        let source = SourceFile { path, text: &text };
         let names: BTreeMap<Spanned<String>, IgnoredAny> = source.parse()?;
-        for place in names
+        for spanned in names
             .keys()
-            .filter(|name| !TABLES.contains(&name.get_ref().as_str()))
+            .filter(|name| !ALLOWED_TABLES.contains(&name.get_ref().as_str()))
         {
-            let unknown = unknown("table", place.get_ref(), TABLES.into_iter());
-            let fault = format!("a project may only add commands, prompts and a setup: {unknown}");
-            self.problems.push(source.error(place, fault).to_string());
+            let suggestion =
+                unknown_name_message("table", spanned.get_ref(), ALLOWED_TABLES.into_iter());
+            let message =
+                format!("a project may only add commands, prompts and a setup: {suggestion}");
+            self.problems
+                .push(source.error(spanned, message).to_string());
         }
-        let file: File = source.parse()?;
+        let file: ProjectFile = source.parse()?;
         self.setup = file.worktree.setup(source)?;
-        let own = config
+        let user_names = config
             .commands
             .iter()
             .chain(&config.prompts)
             .map(|other| &other.name);
-        let reserved = own
-            .chain(taken)
+        let reserved = user_names
+            .chain(agent_commands)
             .map(String::as_str)
-            .chain(BUTTONS)
-            .map(bare_name)
+            .chain(BUTTON_NAMES)
+            .map(normalize_command_name)
             .collect();
-        let mut names = Names {
+        let mut names = UsedNames {
             reserved,
-            admitted: BTreeMap::new(),
+            accepted: BTreeMap::new(),
         };
-        for place in &file.commands {
-            match place
+        for spanned in &file.commands {
+            match spanned
                 .get_ref()
-                .check()
-                .and_then(|command| names.admit(command))
+                .validate()
+                .and_then(|command| names.claim(command))
             {
                 Ok(mut command) => {
-                    if let Some(fault) = self.key_fault(&command, config) {
-                        let fault = format!("`{}` gets no key: {fault}", command.name);
-                        self.problems.push(source.error(place, fault).to_string());
+                    if let Some(message) = self.key_conflict(&command, config) {
+                        let message = format!("`{}` gets no key: {message}", command.name);
+                        self.problems
+                            .push(source.error(spanned, message).to_string());
                         command.key = None;
                     }
                     self.commands.push(command);
                 }
-                Err(fault) => self.problems.push(source.error(place, fault).to_string()),
+                Err(message) => self
+                    .problems
+                    .push(source.error(spanned, message).to_string()),
             }
         }
-        for place in &file.prompts {
-            match place
+        for spanned in &file.prompts {
+            match spanned
                 .get_ref()
-                .check()
-                .and_then(|prompt| names.admit(prompt))
+                .validate()
+                .and_then(|prompt| names.claim(prompt))
             {
                 Ok(prompt) => self.prompts.push(prompt),
-                Err(fault) => self.problems.push(source.error(place, fault).to_string()),
+                Err(message) => self
+                    .problems
+                    .push(source.error(spanned, message).to_string()),
             }
         }
         Ok(())
     }
 
-    fn key_fault(&self, command: &CustomCommand, config: &Config) -> Option<String> {
-        let bound = config.keys.check_free(command.key?, config.leader).err();
-        bound.or_else(|| command.clash(config.commands.iter().chain(&self.commands)))
+    /// Returns an error message if the command's key is the leader, or is bound to an action or another
+    /// command.
+    fn key_conflict(&self, command: &CustomCommand, config: &Config) -> Option<String> {
+        let bound = config
+            .keys
+            .ensure_unbound(command.key?, config.leader)
+            .err();
+        bound.or_else(|| command.conflict_with(config.commands.iter().chain(&self.commands)))
     }
 }
 
-/// Corrects the letter case of `[[Commands]]`. The parser gives only a name's first place, so this
-/// takes a pass for each.
-fn spell_tables(text: &mut String) -> Option<()> {
-    const MOST_PASSES: usize = 200;
-    for _ in 0..MOST_PASSES {
+/// Corrects the letter case of table names, such as `[[Commands]]`. The parser reports only the first
+/// occurrence of a name, so each occurrence takes one pass.
+fn correct_table_names(text: &mut String) -> Option<()> {
+    const MAX_PASSES: usize = 200;
+    for _ in 0..MAX_PASSES {
         let names: BTreeMap<Spanned<String>, IgnoredAny> = toml::from_str(text).ok()?;
-        let (span, table) = names.keys().find_map(|place| {
-            let name = place.get_ref();
-            let table = TABLES.into_iter().find(|table| *table == folded(name))?;
-            (table != name).then(|| (place.span(), table))
+        let (span, table) = names.keys().find_map(|spanned| {
+            let name = spanned.get_ref();
+            let table = ALLOWED_TABLES
+                .into_iter()
+                .find(|table| *table == normalize_name(name))?;
+            (table != name).then(|| (spanned.span(), table))
         })?;
-        rename(text, span, table)?;
+        replace_name(text, span, table)?;
     }
     Some(())
 }
 
-/// The names that are in use, by their bare form.
-struct Names {
+/// The command and prompt names that are in use, in normalized form.
+struct UsedNames {
+    /// The names of the buttons, of the agent's commands, and of the user's commands and prompts.
     reserved: BTreeSet<String>,
-    admitted: BTreeMap<String, Vec<CustomCommand>>,
+    /// The project's entries that were accepted so far. Several can share a name if they are for different
+    /// agents.
+    accepted: BTreeMap<String, Vec<CustomCommand>>,
 }
 
-impl Names {
-    fn admit(&mut self, command: CustomCommand) -> Result<CustomCommand, String> {
-        let name = bare_name(&command.name);
+impl UsedNames {
+    /// Records the command's name and returns the command, or fails if the name is in use.
+    fn claim(&mut self, command: CustomCommand) -> Result<CustomCommand, String> {
+        let name = normalize_command_name(&command.name);
         let keyless = CustomCommand {
             name: command.name.clone(),
             agents: command.agents.clone(),
             ..CustomCommand::default()
         };
         let is_reserved = self.reserved.contains(&name);
-        let namesakes = self.admitted.entry(name).or_default();
-        if is_reserved || keyless.clash(namesakes.iter()).is_some() {
+        let same_named = self.accepted.entry(name).or_default();
+        if is_reserved || keyless.conflict_with(same_named.iter()).is_some() {
             return Err(format!(
                 "`{}` is left out: the name is already in use",
                 command.name
             ));
         }
-        namesakes.push(keyless);
+        same_named.push(keyless);
         Ok(command)
     }
 }
 
-/// Outside a repository only `cwd` counts: a parent such as `/tmp` may be anybody's.
+/// Finds the nearest `.cuebar.toml` from `cwd` up to the repository's root. Outside a repository only `cwd`
+/// is searched, because other users may be able to write to a parent such as `/tmp`.
 pub fn find_project_file(cwd: &Path) -> Option<PathBuf> {
     let root = cwd
         .ancestors()
         .position(|folder| folder.join(".git").exists());
     let folders = cwd.ancestors().take(root.unwrap_or(0) + 1);
     folders
-        .map(|folder| folder.join(FILE_NAME))
+        .map(|folder| folder.join(PROJECT_FILE_NAME))
         .find(|path| !is_absent(path))
 }

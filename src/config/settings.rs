@@ -1,4 +1,4 @@
-//! The person's `config.toml`, laid over the built-in one.
+//! Loads the user's `config.toml` on top of the built-in defaults.
 
 use std::ops::RangeInclusive;
 use std::path::Path;
@@ -7,73 +7,91 @@ use anyhow::Result;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::command::{CommandTable, PromptTable, same_name};
-use super::file::{Source, is_absent, read_text, unknown};
+use super::command::{CommandTable, PromptTable, is_same_command_name};
+use super::file::{SourceFile, is_absent, read_text, unknown_name_message};
 use super::keys::KeyTable;
-use super::spelling::folded;
+use super::spelling::normalize_name;
 use super::{Chord, CustomCommand, Keymap, Theme, theme};
 use crate::key::Code;
 
-pub(super) const DEFAULTS: &str = include_str!("../../config/config.toml");
+/// The text of the built-in `config.toml`.
+pub(super) const DEFAULT_CONFIG_TOML: &str = include_str!("../../config/config.toml");
 
-/// When the sidebar shows.
+/// The setting for when the sidebar is shown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Sidebar {
-    /// With two or more panes.
+    /// Show the sidebar when two or more panes are open.
     #[default]
     Auto,
     Always,
     Never,
 }
 
-/// What follows when an agent reaches a usage limit.
+/// The setting for what a pane's queue does when its agent reaches a usage limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum AfterLimit {
+    /// Pause the queue until the user resumes it.
     #[default]
     Pause,
+    /// Tell the agent to continue once the limit has reset.
     Continue,
 }
 
-/// `config/config.toml` explains each setting.
+/// The effective settings. `config/config.toml` documents each setting and its default.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
+    /// The prefix key for cuebar's own key bindings. It is not passed to the agent.
     pub leader: Chord,
+    /// The name of the selected theme.
     pub theme: String,
+    /// The percentage of the context in use from which the bar offers Compact.
     pub compact_from: u8,
+    /// The number of scrollback lines that each pane keeps.
     pub history_lines: usize,
+    /// The number of lines that one step of the mouse wheel scrolls.
     pub wheel_lines: u8,
+    /// Whether a pane that the user is not watching sends notifications through the terminal.
     pub notifications: bool,
-    /// Empty for none.
+    /// The program, with its arguments, that receives each notification as JSON. Empty if there is none.
     pub notify_command: Vec<String>,
+    /// Whether that JSON includes text from the agent, such as the start of its reply.
     pub notify_with_text: bool,
     pub after_limit: AfterLimit,
     pub sidebar: Sidebar,
     pub sidebar_width: u16,
+    /// Whether the last row shows the main keys.
     pub hint_line: bool,
+    /// Whether the built-in prompts are listed beside the user's own.
     pub shipped_prompts: bool,
-    /// What a shell runs in a new worktree of a project that has no setup of its own.
+    /// The shell command that sets up a new worktree, if the project has no setup command of its own.
     pub worktree_setup: Option<String>,
+    /// The bindings of the keys that are pressed after the leader.
     pub keys: Keymap,
+    /// The key bindings in menus and dialogs.
     pub menu_keys: Keymap,
+    /// The key bindings for selecting text in a pane's history.
     pub history_keys: Keymap,
+    /// The key bindings in the Changes and Turns views.
     pub view_keys: Keymap,
     pub commands: Vec<CustomCommand>,
     pub prompts: Vec<CustomCommand>,
+    /// All available themes, built-in and user-defined.
     pub themes: Vec<Theme>,
 }
 
+/// The contents of a `config.toml`, before validation. [`Config`] documents the fields.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct File {
+struct ConfigFile {
     leader: Option<Spanned<Chord>>,
     theme: Option<Spanned<String>>,
     compact_from: Option<Spanned<i64>>,
     history_lines: Option<Spanned<i64>>,
     wheel_lines: Option<Spanned<i64>>,
     notifications: Option<bool>,
-    notify_command: Option<Spanned<super::notify::Written>>,
+    notify_command: Option<Spanned<super::notify::RawNotifyCommand>>,
     notify_with_text: Option<bool>,
     after_limit: Option<AfterLimit>,
     sidebar: Option<Sidebar>,
@@ -96,13 +114,13 @@ impl Default for Config {
 }
 
 impl Config {
-    /// Reads `config.toml` and `themes/` in `folder`. Either may be missing.
+    /// Loads `config.toml` and `themes/` from `folder`. Either may be missing.
     pub fn load(folder: &Path) -> Result<Self> {
         let mut config = Self::default();
-        theme::add_own(&mut config.themes, &folder.join("themes"))?;
+        theme::add_user_themes(&mut config.themes, &folder.join("themes"))?;
         let path = folder.join("config.toml");
         if !is_absent(&path) {
-            config.apply(Source {
+            config.apply(SourceFile {
                 path: &path,
                 text: &read_text(&path)?,
             })?;
@@ -110,6 +128,7 @@ impl Config {
         Ok(config)
     }
 
+    /// Builds the default config by applying the built-in `config.toml` to placeholder values.
     fn built_in() -> Result<Self> {
         let mut config = Self {
             leader: Chord::new(Code::Insert, false, false, false),
@@ -134,42 +153,46 @@ impl Config {
             prompts: Vec::new(),
             themes: theme::built_in()?,
         };
-        config.apply(Source {
+        config.apply(SourceFile {
             path: Path::new("config/config.toml"),
-            text: DEFAULTS,
+            text: DEFAULT_CONFIG_TOML,
         })?;
         Ok(config)
     }
 
-    fn apply(&mut self, source: Source) -> Result<()> {
-        let mut file: File = source.parse()?;
+    /// Parses a config file, and overrides the current settings with those that it contains.
+    fn apply(&mut self, source: SourceFile) -> Result<()> {
+        let mut file: ConfigFile = source.parse()?;
         for table in [
             &mut file.keys,
             &mut file.menu_keys,
             &mut file.history_keys,
             &mut file.view_keys,
         ] {
-            fold_names(table, source)?;
+            normalize_action_names(table, source)?;
         }
         self.apply_settings(&file, source)?;
         self.apply_keys_and_commands(&file, source)?;
         self.apply_prompts(&file, source)
     }
 
-    fn apply_settings(&mut self, file: &File, source: Source) -> Result<()> {
-        if let Some(place) = &file.leader {
-            self.leader = *place.get_ref();
+    /// Applies every setting other than key bindings, commands and prompts.
+    fn apply_settings(&mut self, file: &ConfigFile, source: SourceFile) -> Result<()> {
+        if let Some(spanned) = &file.leader {
+            self.leader = *spanned.get_ref();
             if self.leader.is_for_typing() {
-                let fault = format!("`leader`: typing needs {}; add ctrl or alt", self.leader);
-                return Err(source.error(place, fault));
+                let message = format!("`leader`: typing needs {}; add ctrl or alt", self.leader);
+                return Err(source.error(spanned, message));
             }
         }
-        if let Some(place) = &file.theme {
-            let wanted = place.get_ref();
+        if let Some(spanned) = &file.theme {
+            let wanted = spanned.get_ref();
             let names = self.themes.iter().map(|theme| theme.name.as_str());
-            let found = names.clone().find(|name| folded(name) == folded(wanted));
+            let found = names
+                .clone()
+                .find(|name| normalize_name(name) == normalize_name(wanted));
             self.theme = found
-                .ok_or_else(|| source.error(place, unknown("theme", wanted, names)))?
+                .ok_or_else(|| source.error(spanned, unknown_name_message("theme", wanted, names)))?
                 .to_owned();
         }
         set_number(
@@ -201,10 +224,10 @@ impl Config {
             source,
         )?;
         self.notifications = file.notifications.unwrap_or(self.notifications);
-        if let Some(place) = &file.notify_command {
-            let words = place.get_ref().words();
-            self.notify_command =
-                words.map_err(|fault| source.error(place, format!("`notify_command`: {fault}")))?;
+        if let Some(spanned) = &file.notify_command {
+            let words = spanned.get_ref().to_arguments();
+            self.notify_command = words
+                .map_err(|message| source.error(spanned, format!("`notify_command`: {message}")))?;
         }
         self.notify_with_text = file.notify_with_text.unwrap_or(self.notify_with_text);
         self.worktree_setup = file.worktree.setup(source)?;
@@ -214,11 +237,13 @@ impl Config {
         Ok(())
     }
 
-    fn apply_keys_and_commands(&mut self, file: &File, source: Source) -> Result<()> {
+    /// Applies the key bindings and the custom commands together, because commands can have keys too.
+    fn apply_keys_and_commands(&mut self, file: &ConfigFile, source: SourceFile) -> Result<()> {
         let leader = self.leader;
         let read = |table, defaults: &Keymap| {
-            // The built-in file has no defaults under it: it is what gives the names.
-            Keymap::read(
+            // The defaults are empty while the built-in file is read. That file defines the action names,
+            // so any name is accepted.
+            Keymap::from_table(
                 table,
                 defaults.names().next().map(|_| defaults),
                 leader,
@@ -227,39 +252,42 @@ impl Config {
         };
         let keys = read(&file.keys, &self.keys)?;
         let mut taken = vec![leader];
-        self.menu_keys = read(&file.menu_keys, &self.menu_keys)?.over(&self.menu_keys, &taken);
+        self.menu_keys =
+            read(&file.menu_keys, &self.menu_keys)?.with_defaults(&self.menu_keys, &taken);
         self.history_keys =
-            read(&file.history_keys, &self.history_keys)?.over(&self.history_keys, &taken);
-        self.view_keys = read(&file.view_keys, &self.view_keys)?.over(&self.view_keys, &taken);
-        for place in &file.commands {
-            let command = place
+            read(&file.history_keys, &self.history_keys)?.with_defaults(&self.history_keys, &taken);
+        self.view_keys =
+            read(&file.view_keys, &self.view_keys)?.with_defaults(&self.view_keys, &taken);
+        for spanned in &file.commands {
+            let command = spanned
                 .get_ref()
-                .check()
-                .map_err(|fault| source.error(place, fault))?;
-            let key_fault = command
+                .validate()
+                .map_err(|message| source.error(spanned, message))?;
+            let key_conflict = command
                 .key
-                .and_then(|key| keys.check_free(key, leader).err());
-            if let Some(fault) = key_fault.or_else(|| command.clash(&self.commands)) {
-                return Err(source.error(place, format!("`{}`: {fault}", command.name)));
+                .and_then(|key| keys.ensure_unbound(key, leader).err());
+            if let Some(message) = key_conflict.or_else(|| command.conflict_with(&self.commands)) {
+                return Err(source.error(spanned, format!("`{}`: {message}", command.name)));
             }
             taken.extend(command.key);
             self.commands.push(command);
         }
-        self.keys = keys.over(&self.keys, &taken);
+        self.keys = keys.with_defaults(&self.keys, &taken);
         Ok(())
     }
 
-    fn apply_prompts(&mut self, file: &File, source: Source) -> Result<()> {
+    /// Adds the file's prompts. Each replaces a built-in prompt of the same name.
+    fn apply_prompts(&mut self, file: &ConfigFile, source: SourceFile) -> Result<()> {
         let mut shipped = std::mem::take(&mut self.prompts);
-        for place in &file.prompts {
-            let prompt = place
+        for spanned in &file.prompts {
+            let prompt = spanned
                 .get_ref()
-                .check()
-                .map_err(|fault| source.error(place, fault))?;
-            if let Some(fault) = prompt.clash(&self.prompts) {
-                return Err(source.error(place, format!("`{}`: {fault}", prompt.name)));
+                .validate()
+                .map_err(|message| source.error(spanned, message))?;
+            if let Some(message) = prompt.conflict_with(&self.prompts) {
+                return Err(source.error(spanned, format!("`{}`: {message}", prompt.name)));
             }
-            shipped.retain(|other| !same_name(&other.name, &prompt.name));
+            shipped.retain(|other| !is_same_command_name(&other.name, &prompt.name));
             self.prompts.push(prompt);
         }
         self.shipped_prompts = file.shipped_prompts.unwrap_or(self.shipped_prompts);
@@ -270,30 +298,32 @@ impl Config {
     }
 }
 
-fn fold_names(table: &mut KeyTable, source: Source) -> Result<()> {
-    for (place, keys) in std::mem::take(table) {
-        let name = Spanned::new(place.span(), folded(place.get_ref()));
+/// Normalizes the action names of a key table, and fails if two become equal.
+fn normalize_action_names(table: &mut KeyTable, source: SourceFile) -> Result<()> {
+    for (spanned, keys) in std::mem::take(table) {
+        let name = Spanned::new(spanned.span(), normalize_name(spanned.get_ref()));
         if table.insert(name, keys).is_some() {
-            return Err(source.error(&place, format!("`{}` is given twice", place.get_ref())));
+            return Err(source.error(&spanned, format!("`{}` is given twice", spanned.get_ref())));
         }
     }
     Ok(())
 }
 
+/// Stores `value` in `setting` if it is given, and fails if it is outside `range`.
 fn set_number<T: TryFrom<i64>>(
     setting: &mut T,
     name: &str,
     value: &Option<Spanned<i64>>,
     range: RangeInclusive<i64>,
-    source: Source,
+    source: SourceFile,
 ) -> Result<()> {
-    let Some(place) = value else { return Ok(()) };
-    let number = Some(*place.get_ref()).filter(|number| range.contains(number));
+    let Some(spanned) = value else { return Ok(()) };
+    let number = Some(*spanned.get_ref()).filter(|number| range.contains(number));
     *setting = number
         .and_then(|number| T::try_from(number).ok())
         .ok_or_else(|| {
             source.error(
-                place,
+                spanned,
                 format!("`{name}` must be from {} to {}", range.start(), range.end()),
             )
         })?;

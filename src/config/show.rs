@@ -1,17 +1,18 @@
-//! Writes the settings in force as a `config.toml` that means the same.
+//! Serializes the effective settings, for `cuebar config check --show`.
 
 use toml::{Table, Value};
 
 use super::{Chord, Config, CustomCommand, Keymap};
 
 impl Config {
+    /// Returns the settings as the text of a `config.toml` that would produce the same settings.
     pub fn to_toml(&self) -> String {
         let sidebar = format!("{:?}", self.sidebar).to_lowercase();
         let history_lines = i64::try_from(self.history_lines).unwrap_or(i64::MAX);
-        let commands: Vec<_> = self.commands.iter().map(command).collect();
-        let prompts: Vec<_> = self.prompts.iter().map(prompt).collect();
-        table([
-            ("leader", key(&self.leader)),
+        let commands: Vec<_> = self.commands.iter().map(command_to_toml).collect();
+        let prompts: Vec<_> = self.prompts.iter().map(prompt_to_toml).collect();
+        toml_table([
+            ("leader", chord_to_toml(&self.leader)),
             ("theme", self.theme.as_str().into()),
             ("compact_from", self.compact_from.into()),
             ("history_lines", history_lines.into()),
@@ -29,16 +30,16 @@ impl Config {
             ("shipped_prompts", self.shipped_prompts.into()),
             (
                 "worktree",
-                table([(
+                toml_table([(
                     "setup",
                     self.worktree_setup.clone().unwrap_or_default().into(),
                 )])
                 .into(),
             ),
-            ("keys", keys(&self.keys)),
-            ("menu_keys", keys(&self.menu_keys)),
-            ("history_keys", keys(&self.history_keys)),
-            ("view_keys", keys(&self.view_keys)),
+            ("keys", keymap_to_toml(&self.keys)),
+            ("menu_keys", keymap_to_toml(&self.menu_keys)),
+            ("history_keys", keymap_to_toml(&self.history_keys)),
+            ("view_keys", keymap_to_toml(&self.view_keys)),
             ("commands", commands.into()),
             ("prompts", prompts.into()),
         ])
@@ -46,24 +47,24 @@ impl Config {
     }
 }
 
-fn table<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Table {
+fn toml_table<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Table {
     entries
         .into_iter()
         .map(|(name, value)| (name.to_owned(), value))
         .collect()
 }
 
-fn key(chord: &Chord) -> Value {
+fn chord_to_toml(chord: &Chord) -> Value {
     String::from(*chord).into()
 }
 
-fn keys(map: &Keymap) -> Value {
-    let chords = |name| Value::Array(map.keys(name).iter().map(key).collect());
-    table(map.names().map(|name| (name, chords(name)))).into()
+fn keymap_to_toml(map: &Keymap) -> Value {
+    let chords = |name| Value::Array(map.keys(name).iter().map(chord_to_toml).collect());
+    toml_table(map.names().map(|name| (name, chords(name)))).into()
 }
 
-fn command(command: &CustomCommand) -> Table {
-    let always = [
+fn command_to_toml(command: &CustomCommand) -> Table {
+    let entries = [
         ("name", command.name.as_str().into()),
         ("description", command.description.as_str().into()),
         (
@@ -73,12 +74,12 @@ fn command(command: &CustomCommand) -> Table {
         ("agents", command.agents.clone().into()),
         ("bar", command.bar.into()),
     ];
-    let key = command.key.map(|chord| ("key", key(&chord)));
-    table(always.into_iter().chain(key))
+    let key = command.key.map(|chord| ("key", chord_to_toml(&chord)));
+    toml_table(entries.into_iter().chain(key))
 }
 
-fn prompt(prompt: &CustomCommand) -> Table {
-    table([
+fn prompt_to_toml(prompt: &CustomCommand) -> Table {
+    toml_table([
         ("name", prompt.name.as_str().into()),
         ("description", prompt.description.as_str().into()),
         ("text", prompt.text().into()),

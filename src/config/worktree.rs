@@ -1,26 +1,29 @@
-//! The `[worktree]` table, of the person's config or of a project's.
+//! The `[worktree]` table of the user's config or of a project's `.cuebar.toml`.
 
 use serde::Deserialize;
 use toml::Spanned;
 
-const MOST_BYTES: usize = 16 << 10;
+const MAX_SETUP_BYTES: usize = 16 << 10;
 
+/// The `[worktree]` table as written, before validation.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct WorktreeTable {
+    /// The shell command that runs in a new worktree before its agent starts.
     setup: Option<Spanned<String>>,
 }
 
 impl WorktreeTable {
-    /// `None` for a text with nothing in it.
-    pub(super) fn setup(&self, source: super::file::Source) -> anyhow::Result<Option<String>> {
-        let Some(place) = &self.setup else {
+    /// Validates and returns the setup command. Returns `None` if it is missing or blank.
+    pub(super) fn setup(&self, source: super::file::SourceFile) -> anyhow::Result<Option<String>> {
+        let Some(spanned) = &self.setup else {
             return Ok(None);
         };
-        let text = place.get_ref().replace("\r\n", "\n");
-        if text.len() > MOST_BYTES || text.contains('\0') {
-            let fault = "`setup` must be text of at most 16 KiB; put it in a script and name that";
-            return Err(source.error(place, fault));
+        let text = spanned.get_ref().replace("\r\n", "\n");
+        if text.len() > MAX_SETUP_BYTES || text.contains('\0') {
+            let message =
+                "`setup` must be text of at most 16 KiB; put it in a script and name that";
+            return Err(source.error(spanned, message));
         }
         Ok(Some(text).filter(|text| !text.trim().is_empty()))
     }
