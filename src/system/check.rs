@@ -1,4 +1,4 @@
-//! Runs a step's check, and keeps only the end of what it prints.
+//! Runs the shell command of a check, and captures the end of its output.
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
@@ -11,19 +11,22 @@ use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;
 use rustix::process::Pid;
 
-use super::off_loop::{Pipe, collect};
+use super::off_loop::{OutputPipe, read_until_exit};
 use super::processes::{Family, end_families};
 use super::{Keep, OffLoop};
 use crate::protocol::CHECK_VARIABLE;
 
-const KEPT_BYTES: usize = 8 << 10;
-const KEPT_LINES: usize = 100;
+/// How many bytes at the end of a check's output are kept.
+const MAX_OUTPUT_BYTES: usize = 8 << 10;
+/// How many lines at the end of a check's output are kept.
+const MAX_OUTPUT_LINES: usize = 100;
 
-/// The check ends when this is dropped.
+/// A guard that cancels a running check when it is dropped.
 #[derive(Default)]
 pub struct Leash(Arc<AtomicBool>);
 
 impl Leash {
+    /// Returns a function that reports, on any thread, whether this guard has been dropped.
     pub fn is_dropped(&self) -> impl Fn() -> bool + Send + use<> {
         let flag = Arc::clone(&self.0);
         move || flag.load(Ordering::Relaxed)
@@ -36,19 +39,23 @@ impl Drop for Leash {
     }
 }
 
+/// The result of running a check.
 pub struct Ran {
-    /// Such as "exited with 1". `None` if it passed.
+    /// How the check failed, such as "exited with 1", or `None` if it passed.
     pub failure: Option<String>,
+    /// The last lines of its standard output and standard error, as plain text.
     pub output: String,
 }
 
-/// Whatever it started ends with it. `cuebar` is this binary, which sees to that if the server is killed.
+/// Runs a check until it exits, `timeout` passes or `is_cancelled` returns true, and then terminates every
+/// process that it started. `cuebar` is the path of this binary, which a watcher process runs to do that
+/// cleanup if the server is killed.
 pub fn run(
     off_loop: &OffLoop,
     mut command: Command,
     cuebar: &Path,
-    limit: Duration,
-    is_dropped: impl Fn() -> bool,
+    timeout: Duration,
+    is_cancelled: impl Fn() -> bool,
 ) -> Result<Ran> {
     let (reader, writer) = std::io::pipe()?;
     let token = uuid::Uuid::new_v4().to_string();
@@ -63,7 +70,7 @@ pub fn run(
         .spawn()
         .context("cannot start a shell in the pane's folder")?;
     drop(command);
-    // Its input ends when the server does, however that happens.
+    // The watcher blocks on a pipe from the server, which closes however the server exits.
     let watcher = Command::new("/bin/sh")
         .args(["-c", r#"read _; exec "$0" end-check "$1" "$2""#])
         .arg(cuebar)
@@ -72,18 +79,21 @@ pub fn run(
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .spawn();
-    let (end, mut pipes) = (
-        Instant::now() + limit,
-        [Pipe::new(Some(reader.into()), Keep::Last(KEPT_BYTES))],
+    let (deadline, mut pipes) = (
+        Instant::now() + timeout,
+        [OutputPipe::new(
+            Some(reader.into()),
+            Keep::Last(MAX_OUTPUT_BYTES),
+        )],
     );
-    let status = collect(&mut child, &mut pipes, || {
+    let status = read_until_exit(&mut child, &mut pipes, || {
         ensure!(
-            !is_dropped() && Instant::now() < end,
+            !is_cancelled() && Instant::now() < deadline,
             "it is no longer needed"
         );
         Ok(off_loop.go_on("the check")?)
     });
-    let is_overdue = Instant::now() >= end;
+    let has_timed_out = Instant::now() >= deadline;
     end_processes(off_loop, Some(Pid::from_child(&child)), &token);
     let _ = child.wait();
     let _ = watcher.and_then(|mut watcher| watcher.kill().and_then(|()| watcher.wait()));
@@ -91,16 +101,17 @@ pub fn run(
         Ok((Some(0), _)) => None,
         Ok((Some(code), _)) => Some(format!("exited with {code}")),
         Ok((None, signal)) => Some(format!("was ended by signal {}", signal.unwrap_or(0))),
-        Err(_) if is_overdue => Some(format!("did not end within {} s", limit.as_secs())),
+        Err(_) if has_timed_out => Some(format!("did not end within {} s", timeout.as_secs())),
         Err(error) => return Err(error),
     };
     Ok(Ran {
         failure,
-        output: as_text(&pipes[0].bytes, pipes[0].is_cut),
+        output: to_plain_text(&pipes[0].bytes, pipes[0].is_truncated),
     })
 }
 
-/// Ends the processes of the check's session, and those that have left it and still have its token.
+/// Terminates the processes in a check's session, and those that left the session but still have the
+/// check's token in their environment.
 pub fn end_processes(off_loop: &OffLoop, session: Option<Pid>, token: &str) {
     let family = Family {
         leader: session,
@@ -112,23 +123,31 @@ pub fn end_processes(off_loop: &OffLoop, session: Option<Pid>, token: &str) {
     end_families(off_loop, &[family]);
 }
 
-/// The last lines as a terminal would leave them, with nothing that could act as a key.
-fn as_text(printed: &[u8], is_cut: bool) -> String {
-    static SEQUENCE: LazyLock<Regex> = LazyLock::new(|| {
+/// Converts the end of a check's output to plain text. Escape sequences and control characters are removed,
+/// because they could act as keys when the text is pasted into an agent. Of a line that was redrawn with
+/// carriage returns, only the last version is kept.
+fn to_plain_text(output: &[u8], is_truncated: bool) -> String {
+    static ESCAPE_SEQUENCE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)?|[ -/]*[0-~])")
             .expect("a valid pattern")
     });
-    let text = String::from_utf8_lossy(printed);
-    let text = SEQUENCE.replace_all(text.trim_end(), "");
-    let whole = text
-        .split_once('\n')
-        .filter(|_| is_cut)
-        .map_or(&*text, |split| split.1);
-    let shown = |line: &str| {
+    let text = String::from_utf8_lossy(output);
+    let text = ESCAPE_SEQUENCE.replace_all(text.trim_end(), "");
+    // The first line of truncated output is probably incomplete.
+    let whole = match text.split_once('\n') {
+        Some((_, rest)) if is_truncated => rest,
+        _ => &text,
+    };
+    let visible_text = |line: &str| {
         let last = line.trim_end().rsplit('\r').next().unwrap_or_default();
         last.replace(|c: char| c.is_control() && c != '\t', "")
     };
-    let mut lines: Vec<String> = whole.lines().rev().take(KEPT_LINES).map(shown).collect();
+    let mut lines: Vec<String> = whole
+        .lines()
+        .rev()
+        .take(MAX_OUTPUT_LINES)
+        .map(visible_text)
+        .collect();
     lines.reverse();
     lines.join("\n").trim_end().to_owned()
 }

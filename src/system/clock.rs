@@ -6,21 +6,22 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 use super::OffLoop;
 use crate::protocol::Uptime;
 
-/// One moment, on the system's clock and on ours.
-static ANCHOR: OnceLock<(Instant, Uptime)> = OnceLock::new();
+/// An `Instant` and the [`Uptime`] at that same moment, from which [`now`] is computed.
+static CLOCK_ORIGIN: OnceLock<(Instant, Uptime)> = OnceLock::new();
 
 /// Reads the monotonic clock.
 pub fn now() -> Uptime {
-    let (instant, uptime) = ANCHOR.get_or_init(|| (Instant::now(), Uptime::default()));
+    let (instant, uptime) = CLOCK_ORIGIN.get_or_init(|| (Instant::now(), Uptime::default()));
     *uptime + instant.elapsed()
 }
 
-/// Starts the clock where the server before a reload left it. Call it before the first [`now`].
+/// Makes the monotonic clock continue from the value that it had before a reload. Call it before the first
+/// [`now`].
 pub fn continue_clock_from(uptime: Uptime) {
-    ANCHOR.get_or_init(|| (Instant::now(), uptime));
+    CLOCK_ORIGIN.get_or_init(|| (Instant::now(), uptime));
 }
 
-/// What the wall clock showed at a past moment.
+/// Converts a past moment on the monotonic clock to wall-clock time.
 pub fn system_time_at(moment: Uptime) -> SystemTime {
     SystemTime::now() - now().since(moment)
 }

@@ -1,6 +1,6 @@
-//! The shell texts from projects' files that the person has read and agreed to.
+//! Records which shell commands from a project's `.cuebar.toml` the user has allowed.
 //!
-//! Each agreement is a file of its own that holds the project and the exact text.
+//! Each consent is a file that holds the project's path and the command's exact text.
 
 use std::path::{Path, PathBuf};
 
@@ -11,8 +11,8 @@ use super::{OffLoop, git};
 use crate::config::{Paths, private_folder};
 use crate::protocol::{Fault, ShellText};
 
-/// Fails with [`Fault::NeedsConsent`] unless all `texts` are agreed to for the project that `folder`
-/// is in. A window then shows them, asks, and sends its `Open` or `Send` again.
+/// Fails with [`Fault::NeedsConsent`] unless the user has allowed all of `texts` for the project that
+/// contains `folder`. A window then shows the commands, asks the user, and repeats its request.
 pub fn require(off_loop: &OffLoop, paths: &Paths, folder: &Path, texts: &[String]) -> Result<()> {
     let missing = missing(off_loop, paths, folder, texts)?;
     if missing.is_empty() {
@@ -21,7 +21,8 @@ pub fn require(off_loop: &OffLoop, paths: &Paths, folder: &Path, texts: &[String
     Err(Fault::NeedsConsent(missing, None).into())
 }
 
-/// Those of `texts` that are not agreed to. The worktrees of a repository are one project.
+/// Returns the commands among `texts` that the user has not allowed. All worktrees of a repository count as
+/// one project.
 pub fn missing(
     off_loop: &OffLoop,
     paths: &Paths,
@@ -38,8 +39,8 @@ pub fn missing(
             project: project.clone(),
             text: text.clone(),
         };
-        let (file, record) = record(paths, &shell_text);
-        let is_agreed = std::fs::read(file).is_ok_and(|stored| stored == record);
+        let (file, contents) = consent_file(paths, &shell_text);
+        let is_agreed = std::fs::read(file).is_ok_and(|stored| stored == contents);
         if !is_agreed && !missing.contains(&shell_text) {
             missing.push(shell_text);
         }
@@ -47,24 +48,28 @@ pub fn missing(
     Ok(missing)
 }
 
+/// Records that the user has allowed these commands.
 pub fn agree(_: &OffLoop, paths: &Paths, texts: &[ShellText]) -> Result<()> {
-    private_folder(&folder(paths))?;
+    private_folder(&consent_folder(paths))?;
     for text in texts {
-        let (file, record) = record(paths, text);
-        std::fs::write(&file, record)
+        let (file, contents) = consent_file(paths, text);
+        std::fs::write(&file, contents)
             .with_context(|| format!("cannot write {}", file.display()))?;
     }
     Ok(())
 }
 
-fn folder(paths: &Paths) -> PathBuf {
+/// Returns the folder that holds the consent files.
+fn consent_folder(paths: &Paths) -> PathBuf {
     paths.state.join("allowed")
 }
 
-fn record(paths: &Paths, ShellText { project, text }: &ShellText) -> (PathBuf, Vec<u8>) {
-    let record = [project.as_os_str().as_encoded_bytes(), text.as_bytes()].join(&0);
-    let name = Uuid::new_v5(&Uuid::NAMESPACE_OID, &record);
-    (folder(paths).join(name.to_string()), record)
+/// Returns the path and the contents of the file that records consent to one command. The file's name is a
+/// hash of its contents.
+fn consent_file(paths: &Paths, ShellText { project, text }: &ShellText) -> (PathBuf, Vec<u8>) {
+    let contents = [project.as_os_str().as_encoded_bytes(), text.as_bytes()].join(&0);
+    let name = Uuid::new_v5(&Uuid::NAMESPACE_OID, &contents);
+    (consent_folder(paths).join(name.to_string()), contents)
 }
 
 #[cfg(test)]

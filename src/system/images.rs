@@ -1,4 +1,4 @@
-//! Takes an image that a person pastes on one machine to an agent on another.
+//! Transfers an image that the user pastes on this machine to an agent on another machine.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,15 +11,18 @@ use super::{OffLoop, find_program};
 use crate::config::private_folder;
 use crate::protocol::Caller;
 
-const MOST_BYTES: usize = 16 << 20;
-const TOO_LARGE: &str = "the image is larger than 16 MiB";
-const ENDINGS: [&str; 8] = ["png", "jpg", "jpeg", "gif", "webp", "bmp", "heic", "pdf"];
-const PNG: &[u8] = b"\x89PNG";
+const MAX_IMAGE_BYTES: usize = 16 << 20;
+const TOO_LARGE_MESSAGE: &str = "the image is larger than 16 MiB";
+/// The extensions of the files that are transferred.
+const IMAGE_EXTENSIONS: [&str; 8] = ["png", "jpg", "jpeg", "gif", "webp", "bmp", "heic", "pdf"];
+/// The first bytes of every PNG file.
+const PNG_SIGNATURE: &[u8] = b"\x89PNG";
 
-/// A file's ending, and its bytes in Base64.
+/// An image to upload: its file extension, and its contents in Base64.
 pub type Image = (String, String);
 
-/// The files that a paste names, if it is nothing but paths of images, as a drop is.
+/// Parses a paste that consists only of absolute image paths, as dragging files onto a terminal produces.
+/// Returns `None` for any other text.
 pub fn dropped(text: &str) -> Option<Vec<PathBuf>> {
     let image = |word: &str| {
         let path = match word.strip_prefix("file://") {
@@ -29,51 +32,55 @@ pub fn dropped(text: &str) -> Option<Vec<PathBuf>> {
                 .into(),
             None => PathBuf::from(word),
         };
-        let ending = path.extension()?.to_str()?.to_lowercase();
-        (path.is_absolute() && ENDINGS.contains(&ending.as_str())).then_some(path)
+        let extension = path.extension()?.to_str()?.to_lowercase();
+        (path.is_absolute() && IMAGE_EXTENSIONS.contains(&extension.as_str())).then_some(path)
     };
     let text = Some(text.trim()).filter(|text| (1..8192).contains(&text.len()))?;
     let words = shlex::split(text).and_then(|words| words.iter().map(|word| image(word)).collect());
     words.or_else(|| image(text).map(|path| vec![path]))
 }
 
-/// `None` if any of them is no file here, and so may be one over there.
+/// Reads the image files. Returns `None` if any path is not a local file, because it may then name a file
+/// on the remote machine.
 pub fn read(_: &OffLoop, paths: &[PathBuf]) -> Result<Option<Vec<Image>>> {
     let mut images = Vec::new();
     for path in paths {
-        let Some(about) = path.metadata().ok().filter(|about| about.is_file()) else {
+        let Some(metadata) = path.metadata().ok().filter(|metadata| metadata.is_file()) else {
             return Ok(None);
         };
-        ensure!(about.len() <= MOST_BYTES as u64, TOO_LARGE);
+        ensure!(metadata.len() <= MAX_IMAGE_BYTES as u64, TOO_LARGE_MESSAGE);
         let bytes =
             std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let ending = path
+        let extension = path
             .extension()
             .unwrap_or_default()
             .to_string_lossy()
             .to_lowercase();
-        images.push((ending, STANDARD.encode(bytes)));
+        images.push((extension, STANDARD.encode(bytes)));
     }
     Ok(Some(images))
 }
 
-/// The image on the clipboard of the desktop that `caller` is on, if there is one.
+/// Reads a PNG image from the clipboard of the desktop that `caller` runs on, if it holds one.
 pub fn from_clipboard(off_loop: &OffLoop, caller: &Caller) -> Result<Option<Vec<Image>>> {
-    const SCRIPT: &str = "ObjC.import('AppKit'); $.NSFileHandle.fileHandleWithStandardOutput.writeData($.NSPasteboard.generalPasteboard.dataForType('public.png'))";
+    const MACOS_CLIPBOARD_SCRIPT: &str = "ObjC.import('AppKit'); $.NSFileHandle.fileHandleWithStandardOutput.writeData($.NSPasteboard.generalPasteboard.dataForType('public.png'))";
     let programs: [(&str, &[&str]); 3] = [
         ("wl-paste", &["--type", "image/png"]),
         (
             "xclip",
             &["-selection", "clipboard", "-target", "image/png", "-out"],
         ),
-        ("osascript", &["-l", "JavaScript", "-e", SCRIPT]),
+        (
+            "osascript",
+            &["-l", "JavaScript", "-e", MACOS_CLIPBOARD_SCRIPT],
+        ),
     ];
     for (name, arguments) in programs {
         let Some(program) = find_program(off_loop, name, caller.env.get("PATH"), Path::new("/"))
         else {
             continue;
         };
-        let printed = off_loop
+        let stdout = off_loop
             .run(
                 Command::new(program)
                     .args(arguments)
@@ -81,22 +88,26 @@ pub fn from_clipboard(off_loop: &OffLoop, caller: &Caller) -> Result<Option<Vec<
                     .envs(&caller.env),
             )?
             .stdout;
-        if printed.starts_with(PNG) {
-            ensure!(printed.len() <= MOST_BYTES, TOO_LARGE);
-            return Ok(Some(vec![("png".into(), STANDARD.encode(printed))]));
+        if stdout.starts_with(PNG_SIGNATURE) {
+            ensure!(stdout.len() <= MAX_IMAGE_BYTES, TOO_LARGE_MESSAGE);
+            return Ok(Some(vec![("png".into(), STANDARD.encode(stdout))]));
         }
     }
     Ok(None)
 }
 
-/// Returns its path. It goes with the pane's private folder.
-pub fn store(_: &OffLoop, pane_folder: &Path, ending: &str, data: &str) -> Result<String> {
-    ensure!(ENDINGS.contains(&ending), "a .{ending} file is no image");
+/// Saves an uploaded image and returns its path. The file is in the pane's private folder, and is deleted
+/// with that folder.
+pub fn store(_: &OffLoop, pane_folder: &Path, extension: &str, data: &str) -> Result<String> {
+    ensure!(
+        IMAGE_EXTENSIONS.contains(&extension),
+        "a .{extension} file is no image"
+    );
     let folder = pane_folder.join("images");
     private_folder(&folder)?;
     let file = tempfile::Builder::new()
         .prefix("image-")
-        .suffix(&format!(".{ending}"))
+        .suffix(&format!(".{extension}"))
         .tempfile_in(folder)?;
     std::fs::write(&file, STANDARD.decode(data)?).context("cannot store the image")?;
     Ok(file.keep()?.1.to_string_lossy().into_owned())

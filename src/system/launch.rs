@@ -1,4 +1,4 @@
-//! Starts a pane's program, with the environment that it should have.
+//! Starts a pane's program on a pseudo-terminal, with its environment, hooks and private folder.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -15,10 +15,12 @@ use crate::config::{Paths, private_folder};
 use crate::protocol::{Caller, Dimensions, Fault, MAX_SOCKET_PATH, PaneId, RUN_VARIABLE};
 use crate::term::Size;
 
+/// The environment variable that holds the path of the SSH agent's socket.
 pub const SSH_AGENT: &str = "SSH_AUTH_SOCK";
 
-/// What names the outer terminal or multiplexer. `NAME*` is a prefix.
-const OUTER: &[&str] = &[
+/// The environment variables that describe the user's terminal or multiplexer, which a pane must not
+/// inherit. A trailing `*` matches any suffix.
+const OUTER_TERMINAL_VARIABLES: &[&str] = &[
     "ALACRITTY_*",
     "COLUMNS",
     "GHOSTTY_*",
@@ -50,9 +52,10 @@ const OUTER: &[&str] = &[
     "ZELLIJ*",
 ];
 
-/// Hosts that keep their names in a pane. By its name an agent finds an editor, or learns that it
-/// must ask macOS whether Shift is down. Other names would promise pictures and the like.
-const HOSTS: [(&str, &[&str]); 2] = [
+/// The terminals whose identifying variable a pane does inherit, as the variable and its allowed values.
+/// Agents use these names to find the editor that they run in, or in Apple's Terminal, to ask macOS whether
+/// Shift is down. Other names would advertise features that cuebar lacks, such as images.
+const INHERITED_TERMINAL_NAMES: [(&str, &[&str]); 2] = [
     (
         "TERM_PROGRAM",
         &[
@@ -178,40 +181,50 @@ impl Spec {
     }
 }
 
-/// Runs an agent, and after it the shell in which the person had started it.
-fn then_shell(agent: Vec<String>, shell: &[String]) -> Result<Vec<String>> {
+/// Builds a command line that runs `agent` and then `shell`. It restores an agent that the user had started
+/// from a shell, so that the shell is there when the agent exits.
+fn agent_then_shell(agent: Vec<String>, shell: &[String]) -> Result<Vec<String>> {
     let shell = shlex::try_join(shell.iter().map(String::as_str))?;
     let script = format!("trap : INT QUIT; \"$@\"; exec {shell}");
     let start = ["/bin/sh", "-c", &script, "sh"].map(String::from);
     Ok(start.into_iter().chain(agent).collect())
 }
 
+/// A request to start a pane's program.
 pub struct Launch {
     pub spec: Spec,
+    /// The environment of the client that opened the pane.
     pub caller: Arc<Caller>,
     pub settings: Arc<Settings>,
     pub size: Size,
-    /// For a restart or a restore, which resumes the conversation.
+    /// Whether this is a restart or a restore, which resumes the agent's conversation.
     pub again: bool,
 }
 
+/// A pane's program that has been started.
 pub struct Launched {
+    /// The pane's spec, updated with the account and the agent's folder that this launch used.
     pub spec: Spec,
     pub pty: Box<dyn Pty>,
     pub size: Size,
+    /// The agent's profile, or `None` if the program is not an agent.
     pub profile: Option<Arc<Profile>>,
+    /// The values of the placeholders in the agent's profile, or `None` if no agent was started.
     pub values: Option<Values>,
-    /// Names this run to hooks, and marks its processes.
+    /// A random id of this run. Hooks send it with their events, and it marks the run's processes in their
+    /// environment.
     pub token: String,
 }
 
-/// Starts programs. The core's tests have one that starts none.
+/// Starts panes' programs. It is a trait so that the core's tests can use a fake that starts no process.
 pub trait Launcher: Send + Sync {
     fn launch(&self, off_loop: &OffLoop, launch: Launch) -> Result<Launched>;
 }
 
+/// The [`Launcher`] that starts real processes.
 pub struct SystemLauncher {
     pub paths: Paths,
+    /// The cuebar binary that agents' hooks run.
     pub program: super::own_program::OwnProgram,
 }
 
@@ -237,7 +250,7 @@ impl Launcher for SystemLauncher {
             spec.keep_account(profile, &env)?;
         }
         let folder = pane_folder(&self.paths, spec.id);
-        // An earlier run's files would be read as this one's.
+        // Remove an earlier run's files, which would otherwise be mistaken for this run's.
         let _ = std::fs::remove_dir_all(&folder);
         private_folder(&folder)?;
         if let Some(link) = link_ssh_agent(off_loop, &folder, &caller, None) {
@@ -248,7 +261,7 @@ impl Launcher for SystemLauncher {
             env.extend(
                 super::shell::Place::find(off_loop, spec.name.clone(), cwd.clone()).variables(),
             );
-            command = super::shell::announced(setup);
+            command = super::shell::setup_command_line(setup);
         } else if let Some(profile) = &profile {
             if let Some(variable) = &profile.launch.folder_variable {
                 match (again, &spec.agent_folder) {
@@ -286,7 +299,7 @@ impl Launcher for SystemLauncher {
             command = plan.command;
             values = Some(plan.values);
             if spec.guest.is_some() && agent::is_shell(&spec.command) {
-                command = then_shell(command, &spec.command)?;
+                command = agent_then_shell(command, &spec.command)?;
             }
         }
         let size = size.clamped();
@@ -306,12 +319,14 @@ impl Launcher for SystemLauncher {
 }
 
 impl SystemLauncher {
+    /// Builds a pane's environment from the caller's. Removes the variables of the outer terminal and of
+    /// any enclosing agent, and adds cuebar's own.
     fn environment(&self, launch: &Launch, token: &str) -> BTreeMap<String, String> {
         let profiles = launch.settings.profiles.all();
         let markers = profiles.iter().flat_map(|profile| &profile.launch.markers);
         let unwanted: Vec<&str> = markers
             .map(String::as_str)
-            .chain(OUTER.iter().copied())
+            .chain(OUTER_TERMINAL_VARIABLES.iter().copied())
             .collect();
         let is_unwanted = |name: &str| {
             unwanted.iter().any(|mark| {
@@ -320,23 +335,27 @@ impl SystemLauncher {
             })
         };
         let mut env = launch.caller.env.clone();
-        let names_host = |name: &str| {
-            HOSTS.iter().any(|(variable, hosts)| {
-                let host = launch.caller.env.get(*variable);
-                name.starts_with(variable)
-                    && host.is_some_and(|host| hosts.iter().any(|it| it.eq_ignore_ascii_case(host)))
-            })
+        let is_inherited_terminal_name = |name: &str| {
+            INHERITED_TERMINAL_NAMES
+                .iter()
+                .any(|(variable, terminals)| {
+                    let terminal = launch.caller.env.get(*variable);
+                    name.starts_with(variable)
+                        && terminal.is_some_and(|terminal| {
+                            terminals.iter().any(|it| it.eq_ignore_ascii_case(terminal))
+                        })
+                })
         };
-        env.retain(|name, _| !is_unwanted(name) || names_host(name));
-        let ours = [
+        env.retain(|name, _| !is_unwanted(name) || is_inherited_terminal_name(name));
+        let cuebar_variables = [
             ("TERM", "xterm-256color"),
             ("COLORTERM", "truecolor"),
             ("CUEBAR_PANE", &launch.spec.name),
             ("CUEBAR_SERVER", &self.paths.run.to_string_lossy()),
             (RUN_VARIABLE, token),
         ];
-        env.extend(ours.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        // It may have been a relative path.
+        env.extend(cuebar_variables.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        // The caller's value may be a relative path, so replace it with the absolute one.
         if env
             .remove("CUEBAR_HOME")
             .is_some_and(|home| !home.is_empty())
@@ -350,31 +369,33 @@ impl SystemLauncher {
     }
 }
 
-/// The private folder for hooks, plugins and the link to the SSH agent.
+/// Returns the path of a pane's private folder, which holds its hook files, plugins and SSH agent symlink.
 pub fn pane_folder(paths: &Paths, pane: PaneId) -> PathBuf {
     paths.run.join("panes").join(pane.0.to_string())
 }
 
+/// Deletes a pane's private folder.
 pub fn remove_pane_folder(_: &OffLoop, paths: &Paths, pane: PaneId) {
-    // The next server removes what is left.
+    // If this fails, the next server removes the folder.
     let _ = std::fs::remove_dir_all(pane_folder(paths, pane));
 }
 
-/// Points a pane's link at an attached client's SSH agent, or else at the one it was opened with.
+/// Points the symlink in a pane's folder at the SSH agent of the `attached` client, or else at that of
+/// `caller`. Returns the symlink's path, or `None` if `caller` has no SSH agent or the symlink is unusable.
 pub fn link_ssh_agent(
     _: &OffLoop,
     folder: &Path,
     caller: &Caller,
     attached: Option<&String>,
 ) -> Option<String> {
-    let own = caller.env.get(SSH_AGENT).filter(|path| !path.is_empty())?;
+    let caller_socket = caller.env.get(SSH_AGENT).filter(|path| !path.is_empty())?;
     let link = folder.join("ssh");
     let target = attached
         .and_then(|path| std::fs::canonicalize(path).ok())
-        .or_else(|| std::fs::canonicalize(own).ok());
-    let fresh = link.with_extension("new");
-    std::os::unix::fs::symlink(target.unwrap_or_else(|| own.into()), &fresh)
-        .and_then(|()| std::fs::rename(fresh, &link))
+        .or_else(|| std::fs::canonicalize(caller_socket).ok());
+    let temporary = link.with_extension("new");
+    std::os::unix::fs::symlink(target.unwrap_or_else(|| caller_socket.into()), &temporary)
+        .and_then(|()| std::fs::rename(temporary, &link))
         .ok()?;
     link.into_os_string()
         .into_string()

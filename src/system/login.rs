@@ -1,22 +1,30 @@
 //! Moves the server out of the macOS login session that started it.
 //!
-//! A process finds the system's services, such as DNS and the user database, through its Mach
-//! bootstrap port, which dies at logout. The user's own port lasts. The calls are private, so they
-//! are looked up at run time, and without them the server stays where it is.
+//! A process finds system services, such as DNS and the user database, through its Mach bootstrap port. A
+//! login session's port dies at logout, but the per-user port does not. The functions that switch ports are
+//! private API, so they are looked up at run time. If one is missing, the server stays in the session.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::transmute;
 
-type Port = u32;
-type GetRoot = unsafe extern "C" fn(Port, *mut Port) -> c_int;
-type LookUpPerUser = unsafe extern "C" fn(Port, *const c_char, libc::uid_t, *mut Port) -> c_int;
-type SetSpecialPort = unsafe extern "C" fn(Port, c_int, Port) -> c_int;
+/// A Mach port name, `mach_port_t`.
+type MachPort = u32;
+/// The signature of `bootstrap_get_root`.
+type GetRoot = unsafe extern "C" fn(MachPort, *mut MachPort) -> c_int;
+/// The signature of `bootstrap_look_up_per_user`.
+type LookUpPerUser =
+    unsafe extern "C" fn(MachPort, *const c_char, libc::uid_t, *mut MachPort) -> c_int;
+/// The signature of `task_set_special_port`.
+type SetSpecialPort = unsafe extern "C" fn(MachPort, c_int, MachPort) -> c_int;
 
 const TASK_BOOTSTRAP_PORT: c_int = 4;
 
+/// Switches this process to the per-user bootstrap port, so that it keeps working after a logout. Does
+/// nothing on systems other than macOS.
+///
 /// # Safety
 ///
-/// No other thread may run yet.
+/// No other thread may be running.
 pub unsafe fn outlive_logout() {
     if cfg!(target_os = "macos") {
         // SAFETY: libSystem's symbols have the types above.
@@ -24,29 +32,31 @@ pub unsafe fn outlive_logout() {
     }
 }
 
-/// `None` if nothing was changed.
+/// Replaces the bootstrap port with the per-user port. Returns `None`, with nothing changed, if a symbol is
+/// missing or a call fails.
 ///
 /// # Safety
 ///
-/// `find` gives null, or the address of that symbol. No other thread uses the port.
+/// `find` must return null or the address of the named symbol. No other thread may be using the port.
 unsafe fn switch_port(find: impl Fn(&CStr) -> *mut c_void) -> Option<()> {
     let symbol = |name| Some(find(name)).filter(|address| !address.is_null());
     let succeeded = |code: c_int| (code == 0).then_some(());
     let user = rustix::process::getuid().as_raw();
-    // SAFETY: as the caller promises.
+    // SAFETY: the caller guarantees that each address is that of the named symbol.
     unsafe {
         let get_root = transmute::<*mut c_void, GetRoot>(symbol(c"bootstrap_get_root")?);
         let look_up =
             transmute::<*mut c_void, LookUpPerUser>(symbol(c"bootstrap_look_up_per_user")?);
         let set_port = transmute::<*mut c_void, SetSpecialPort>(symbol(c"task_set_special_port")?);
-        let task = *symbol(c"mach_task_self_")?.cast::<Port>();
-        let current = symbol(c"bootstrap_port")?.cast::<Port>();
-        let (mut root, mut lasting) = (0, 0);
+        let task = *symbol(c"mach_task_self_")?.cast::<MachPort>();
+        let current = symbol(c"bootstrap_port")?.cast::<MachPort>();
+        let (mut root, mut user_port) = (0, 0);
         succeeded(get_root(*current, &mut root))?;
-        succeeded(look_up(root, std::ptr::null(), user, &mut lasting))?;
-        // Children inherit the task's port, and this process's libraries read the variable.
-        succeeded(set_port(task, TASK_BOOTSTRAP_PORT, lasting))?;
-        *current = lasting;
+        succeeded(look_up(root, std::ptr::null(), user, &mut user_port))?;
+        // Set both: children inherit the task's port, and this process's libraries read the global
+        // variable.
+        succeeded(set_port(task, TASK_BOOTSTRAP_PORT, user_port))?;
+        *current = user_port;
     }
     Some(())
 }
@@ -57,30 +67,36 @@ mod tests {
 
     use super::*;
 
-    const SESSION: Port = 10;
-    const ROOT: Port = 20;
-    const LASTING: Port = 30;
-    const TASK: Port = 40;
+    const SESSION_PORT: MachPort = 10;
+    const ROOT_PORT: MachPort = 20;
+    const USER_PORT: MachPort = 30;
+    const TASK_PORT: MachPort = 40;
 
-    unsafe extern "C" fn get_root(from: Port, root: *mut Port) -> c_int {
+    unsafe extern "C" fn get_root(from: MachPort, root: *mut MachPort) -> c_int {
         // SAFETY: `switch_port` passes a local variable.
-        unsafe { *root = ROOT };
-        c_int::from(from != SESSION)
+        unsafe { *root = ROOT_PORT };
+        c_int::from(from != SESSION_PORT)
     }
 
-    unsafe extern "C" fn look_up(from: Port, _: *const c_char, _: u32, port: *mut Port) -> c_int {
+    unsafe extern "C" fn look_up(
+        from: MachPort,
+        _: *const c_char,
+        _: u32,
+        port: *mut MachPort,
+    ) -> c_int {
         // SAFETY: `switch_port` passes a local variable.
-        unsafe { *port = LASTING };
-        c_int::from(from != ROOT)
+        unsafe { *port = USER_PORT };
+        c_int::from(from != ROOT_PORT)
     }
 
-    extern "C" fn set_port(task: Port, which: c_int, port: Port) -> c_int {
-        c_int::from((task, which, port) != (TASK, 4, LASTING))
+    extern "C" fn set_port(task: MachPort, which: c_int, port: MachPort) -> c_int {
+        c_int::from((task, which, port) != (TASK_PORT, 4, USER_PORT))
     }
 
-    /// The bootstrap port afterwards, on an imitated system that lacks one symbol.
-    fn port_after(port: Port, missing: &str) -> Port {
-        let (port, task) = (Cell::new(port), Cell::new(TASK));
+    /// Runs `switch_port` on a fake system that lacks the symbol `missing`, and returns the resulting
+    /// bootstrap port.
+    fn port_after(port: MachPort, missing: &str) -> MachPort {
+        let (port, task) = (Cell::new(port), Cell::new(TASK_PORT));
         let find = |name: &CStr| match name.to_str().unwrap() {
             name if name == missing => std::ptr::null_mut(),
             "bootstrap_get_root" => get_root as *mut c_void,
@@ -96,8 +112,11 @@ mod tests {
 
     #[test]
     fn the_port_changes_only_if_every_call_is_there_and_succeeds() {
-        assert_eq!(port_after(SESSION, ""), LASTING);
-        assert_eq!(port_after(SESSION, "bootstrap_look_up_per_user"), SESSION);
+        assert_eq!(port_after(SESSION_PORT, ""), USER_PORT);
+        assert_eq!(
+            port_after(SESSION_PORT, "bootstrap_look_up_per_user"),
+            SESSION_PORT
+        );
         assert_eq!(port_after(11, ""), 11);
     }
 }

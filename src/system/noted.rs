@@ -1,4 +1,5 @@
-//! The files that notes are on: where their lines are now, and how an editor opens them.
+//! Works with the files that review notes refer to: finds a note's lines after edits, and opens them in an
+//! editor.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
@@ -8,9 +9,12 @@ use anyhow::{Context, Result, ensure};
 use super::OffLoop;
 use crate::protocol::Note;
 
-const MOST_BYTES: u64 = 8 << 20;
+/// The size of the largest file that is searched for a note's lines.
+const MAX_FILE_BYTES: u64 = 8 << 20;
 
-fn file_in(root: &Path, path: &str) -> Result<PathBuf> {
+/// Resolves a relative path in the checkout at `root`. Fails if the path is absolute, contains `..` or is
+/// not a file.
+fn resolve_in_checkout(root: &Path, path: &str) -> Result<PathBuf> {
     let mut parts = Path::new(path).components();
     let is_inside = parts.all(|part| matches!(part, Component::Normal(_)));
     ensure!(is_inside, "{path} is not in this checkout");
@@ -19,13 +23,14 @@ fn file_in(root: &Path, path: &str) -> Result<PathBuf> {
     Ok(file)
 }
 
-/// Gives the note the number that its lines have now. Returns whether they are gone.
+/// Updates a note's line number to where its quoted lines are in the file. Returns true if those lines can
+/// no longer be found.
 pub fn renumber(_: &OffLoop, root: &Path, note: &mut Note) -> bool {
     if note.quote.is_empty() || note.is_on_removed() {
         return false;
     }
-    let file = file_in(root, &note.path).ok();
-    let file = file.filter(|file| file.metadata().is_ok_and(|it| it.len() <= MOST_BYTES));
+    let file = resolve_in_checkout(root, &note.path).ok();
+    let file = file.filter(|file| file.metadata().is_ok_and(|it| it.len() <= MAX_FILE_BYTES));
     let bytes = file
         .and_then(|file| std::fs::read(file).ok())
         .unwrap_or_default();
@@ -38,7 +43,7 @@ pub fn renumber(_: &OffLoop, root: &Path, note: &mut Note) -> bool {
     found.is_none()
 }
 
-/// The command that opens a line in the person's editor.
+/// Builds the command line that opens a file at a line in the user's editor: `$VISUAL`, `$EDITOR` or `vi`.
 pub fn editor_command(
     _: &OffLoop,
     env: &BTreeMap<String, String>,
@@ -46,19 +51,21 @@ pub fn editor_command(
     path: &str,
     line: u32,
 ) -> Result<Vec<String>> {
-    let file = file_in(root, path)?.display().to_string();
-    let mut set = ["VISUAL", "EDITOR"]
+    let file = resolve_in_checkout(root, path)?.display().to_string();
+    let mut configured = ["VISUAL", "EDITOR"]
         .into_iter()
         .filter_map(|name| env.get(name));
-    let editor = set.find(|editor| !editor.trim().is_empty());
+    let editor = configured.find(|editor| !editor.trim().is_empty());
     let editor = editor.map_or("vi", String::as_str);
     let mut command = shlex::split(editor)
         .filter(|words| !words.is_empty())
         .with_context(|| format!("your editor, {editor:?}, is not a command; set EDITOR"))?;
-    let place = format!("{file}:{line}");
+    let file_and_line = format!("{file}:{line}");
     let arguments = match command[0].rsplit('/').next().unwrap_or_default() {
-        "code" | "code-insiders" | "codium" | "cursor" | "windsurf" => vec!["-g".into(), place],
-        "hx" | "helix" | "subl" | "zed" => vec![place],
+        "code" | "code-insiders" | "codium" | "cursor" | "windsurf" => {
+            vec!["-g".into(), file_and_line]
+        }
+        "hx" | "helix" | "subl" | "zed" => vec![file_and_line],
         "idea" | "kate" | "mate" => vec!["--line".into(), line.to_string(), file],
         _ => vec![format!("+{line}"), file],
     };

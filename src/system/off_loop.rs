@@ -1,4 +1,4 @@
-//! The leave to wait, and for how long.
+//! [`OffLoop`], the token that allows blocking calls, and running child processes within its deadline.
 
 use std::io::Read;
 use std::os::fd::OwnedFd;
@@ -14,19 +14,24 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::protocol::Fault;
 
-/// How often a running program's time limit is looked at.
-const GLANCE: Duration = Duration::from_millis(25);
-/// How long a program gets to remove its lock files.
-const CLEAN_UP: Duration = Duration::from_millis(500);
-const MAX_OUTPUT: usize = 256 << 20;
+/// The longest interval between checks of a running child's exit status and deadline.
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
+/// How long a child gets between SIGTERM and SIGKILL, so that it can remove its lock files.
+const TERMINATION_GRACE: Duration = Duration::from_millis(500);
+/// The limit on the bytes collected from one pipe with [`Keep::All`].
+const MAX_OUTPUT_BYTES: usize = 256 << 20;
 
-/// Proof that the caller is not on the server's loop, with its time limit.
+/// A token that allows blocking calls, with their deadline. Functions that may block take one, which keeps
+/// them off the server's event loop.
 pub struct OffLoop {
-    limit: Duration,
-    end: Instant,
+    /// The total time allowed, for the error message.
+    timeout: Duration,
+    deadline: Instant,
+    /// Set when the server shuts down, which cancels the work before its deadline.
     shutting_down: Arc<AtomicBool>,
 }
 
+/// The exit status and captured output of a child process.
 pub struct Output {
     pub status: ExitStatus,
     pub stdout: Vec<u8>,
@@ -34,49 +39,50 @@ pub struct Output {
 }
 
 impl OffLoop {
-    pub fn new(limit: Duration, shutting_down: Arc<AtomicBool>) -> Self {
+    /// Creates a token whose deadline is `timeout` from now.
+    pub fn new(timeout: Duration, shutting_down: Arc<AtomicBool>) -> Self {
         Self {
-            limit,
-            end: Instant::now() + limit,
+            timeout,
+            deadline: Instant::now() + timeout,
             shutting_down,
         }
     }
 
-    /// For a process that has no loop, or none yet.
+    /// Creates a token with a one-hour deadline, for code that runs where there is no event loop to block.
     pub fn without_loop() -> Self {
         Self::new(Duration::from_secs(3600), Arc::default())
     }
 
-    /// For a part of the work that gets less time than the whole.
-    pub fn within(&self, limit: Duration) -> Self {
-        Self::new(limit, Arc::clone(&self.shutting_down))
+    /// Creates a token for one part of the work, with its own deadline `timeout` from now.
+    pub fn within(&self, timeout: Duration) -> Self {
+        Self::new(timeout, Arc::clone(&self.shutting_down))
     }
 
-    /// Fails once the time is up, or the server is shutting down.
+    /// Fails if the deadline has passed or the server is shutting down. `what` names the work in the error.
     pub fn go_on(&self, what: &str) -> Result<(), Fault> {
         if self.shutting_down.load(Ordering::Relaxed) {
             return Err(Fault::ShuttingDown);
         }
-        if Instant::now() >= self.end {
+        if Instant::now() >= self.deadline {
             return Err(Fault::TimedOut {
                 what: what.to_owned(),
-                seconds: self.limit.as_secs(),
+                seconds: self.timeout.as_secs(),
             });
         }
         Ok(())
     }
 
-    /// Runs a program to its end. At the time limit it is ended, with all that it started.
+    /// Runs a program with no input, and captures its output. At the deadline, kills its process group.
     pub fn run(&self, command: &mut Command) -> Result<Output> {
         self.run_on(command, Stdio::null())
     }
 
-    /// As [`Self::run`], with this for its input.
+    /// Like [`Self::run`], with `input` as the program's standard input.
     pub fn run_on(&self, command: &mut Command, input: Stdio) -> Result<Output> {
         self.run_keeping(command, input, Keep::All)
     }
 
-    /// As [`Self::run_on`], with a choice of how much of its output is kept.
+    /// Like [`Self::run_on`], with a choice of how much output to keep.
     pub fn run_keeping(&self, command: &mut Command, input: Stdio, keep: Keep) -> Result<Output> {
         let name = command.get_program().to_string_lossy().into_owned();
         self.go_on(&name)?;
@@ -88,12 +94,12 @@ impl OffLoop {
             .spawn()
             .with_context(|| format!("cannot run {name}"))?;
         let mut pipes = [
-            Pipe::new(child.stdout.take().map(OwnedFd::from), keep),
-            Pipe::new(child.stderr.take().map(OwnedFd::from), keep),
+            OutputPipe::new(child.stdout.take().map(OwnedFd::from), keep),
+            OutputPipe::new(child.stderr.take().map(OwnedFd::from), keep),
         ];
-        let status = collect(&mut child, &mut pipes, || Ok(self.go_on(&name)?));
+        let status = read_until_exit(&mut child, &mut pipes, || Ok(self.go_on(&name)?));
         if status.is_err() {
-            end_group(&mut child);
+            terminate_process_group(&mut child);
         }
         let [stdout, stderr] = pipes.map(|pipe| pipe.bytes);
         Ok(Output {
@@ -104,94 +110,101 @@ impl OffLoop {
     }
 }
 
-/// How much of a program's output is kept.
+/// How much of a child's output to keep.
 #[derive(Clone, Copy)]
 pub enum Keep {
-    /// More than 256 MiB is an error.
+    /// Keep all output, and fail if it reaches 256 MiB.
     All,
-    /// Only this many bytes at its end.
+    /// Keep only the last this many bytes.
     Last(usize),
 }
 
-/// One output of a child process, and what has been read from it.
-pub(super) struct Pipe {
-    /// `None` once it has closed.
+/// An output pipe of a child process, with the bytes read from it so far.
+pub(super) struct OutputPipe {
+    /// The read end of the pipe, or `None` after end of file.
     file: Option<std::fs::File>,
     keep: Keep,
     pub bytes: Vec<u8>,
-    /// Whether bytes were dropped from the start.
-    pub is_cut: bool,
+    /// Whether earlier bytes were discarded because of [`Keep::Last`].
+    pub is_truncated: bool,
 }
 
-impl Pipe {
+impl OutputPipe {
     pub fn new(descriptor: Option<OwnedFd>, keep: Keep) -> Self {
         Self {
             file: descriptor.map(Into::into),
             keep,
             bytes: Vec::new(),
-            is_cut: false,
+            is_truncated: false,
         }
     }
 
-    /// Reads what has come so far, up to a share that a flood cannot make endless.
+    /// Reads the bytes that are available. One call reads a bounded amount, so that a child that never
+    /// stops writing cannot delay the deadline check.
     fn read(&mut self) -> Result<()> {
-        const SHARE: u64 = 4 << 20;
+        const MAX_BYTES_PER_READ: u64 = 4 << 20;
         let bytes = &mut self.bytes;
         self.file.take_if(|file| {
-            file.take(SHARE)
+            file.take(MAX_BYTES_PER_READ)
                 .read_to_end(bytes)
-                .is_ok_and(|count| (count as u64) < SHARE)
+                .is_ok_and(|count| (count as u64) < MAX_BYTES_PER_READ)
         });
         match self.keep {
             Keep::All => anyhow::ensure!(
-                bytes.len() < MAX_OUTPUT,
+                bytes.len() < MAX_OUTPUT_BYTES,
                 "a program printed more than {} MiB",
-                MAX_OUTPUT >> 20
+                MAX_OUTPUT_BYTES >> 20
             ),
             Keep::Last(count) => {
-                self.is_cut |= bytes.drain(..bytes.len().saturating_sub(count)).len() > 0
+                self.is_truncated |= bytes.drain(..bytes.len().saturating_sub(count)).len() > 0
             }
         }
         Ok(())
     }
 }
 
-/// Reads a child's pipes until it exits, or until `go_on` fails. The child may then still run.
-pub(super) fn collect(
+/// Reads a child's pipes until the child exits or `keep_waiting` fails. After a failure, the child may
+/// still be running.
+pub(super) fn read_until_exit(
     child: &mut Child,
-    pipes: &mut [Pipe],
-    go_on: impl Fn() -> Result<()>,
+    pipes: &mut [OutputPipe],
+    keep_waiting: impl Fn() -> Result<()>,
 ) -> Result<ExitStatus> {
     for file in pipes.iter().filter_map(|pipe| pipe.file.as_ref()) {
         rustix::io::ioctl_fionbio(file, true)?;
     }
-    let mut pause = Duration::from_micros(100);
+    let mut backoff = Duration::from_micros(100);
     loop {
-        // Something that the program started may keep the pipes open after its end.
+        // Wait for the exit and not for end of file, because a grandchild may keep the pipes open.
         let status = child.try_wait()?;
-        pipes.iter_mut().try_for_each(Pipe::read)?;
+        pipes.iter_mut().try_for_each(OutputPipe::read)?;
         if let Some(status) = status {
             return Ok(status);
         }
-        go_on()?;
+        keep_waiting()?;
         let files = pipes.iter().filter_map(|pipe| pipe.file.as_ref());
         let mut open: Vec<PollFd> = files.map(|file| PollFd::new(file, PollFlags::IN)).collect();
-        let wait = if open.is_empty() { pause } else { GLANCE };
+        let wait = if open.is_empty() {
+            backoff
+        } else {
+            POLL_INTERVAL
+        };
         if open.is_empty() {
-            pause = (pause * 2).min(GLANCE);
+            backoff = (backoff * 2).min(POLL_INTERVAL);
         }
-        // An interrupted wait is only a short one.
+        // An interrupted poll is harmless, because the loop polls again.
         let _ = rustix::event::poll(&mut open, Some(&Timespec::try_from(wait)?));
     }
 }
 
-fn end_group(child: &mut Child) {
+/// Terminates the child's process group with SIGTERM and then SIGKILL, and reaps the child.
+fn terminate_process_group(child: &mut Child) {
     let group = Pid::from_child(child);
-    // These fail only if the group has gone already.
+    // The signals fail only if the group has already exited.
     let _ = kill_process_group(group, Signal::TERM);
-    let end = Instant::now() + CLEAN_UP;
-    while Instant::now() < end && matches!(child.try_wait(), Ok(None)) {
-        std::thread::sleep(GLANCE);
+    let deadline = Instant::now() + TERMINATION_GRACE;
+    while Instant::now() < deadline && matches!(child.try_wait(), Ok(None)) {
+        std::thread::sleep(POLL_INTERVAL);
     }
     let _ = kill_process_group(group, Signal::KILL);
     let _ = child.wait();

@@ -1,4 +1,4 @@
-//! Looks at other processes, and ends all that belong to a pane.
+//! Inspects other processes, and terminates all the processes of a pane or a check.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -12,20 +12,23 @@ use sysinfo::{
 
 use super::OffLoop;
 
-/// How long a program gets to end by itself at each step.
-const GRACE: Duration = Duration::from_secs(2);
+/// How long processes get to exit after each step: the request to exit, SIGTERM and SIGKILL.
+const EXIT_GRACE: Duration = Duration::from_secs(2);
 
+/// Converts a rustix process id to sysinfo's type.
 pub(super) fn id(pid: Pid) -> sysinfo::Pid {
     sysinfo::Pid::from_u32(pid.as_raw_pid() as u32)
 }
 
-fn details() -> ProcessRefreshKind {
+/// Returns the sysinfo options that refresh each process's command line, and skip its threads.
+fn command_line_refresh() -> ProcessRefreshKind {
     ProcessRefreshKind::nothing()
         .without_tasks()
         .with_cmd(UpdateKind::Always)
 }
 
-/// Whether the main thread of this process or of a child in its group is running or ready to.
+/// Whether the main thread of this process, or of a descendant in `group`, is runnable or waiting for the
+/// disk.
 #[cfg(not(target_os = "macos"))]
 pub fn is_computing(pid: Pid, group: Pid) -> bool {
     let read = |file: &str| {
@@ -47,7 +50,7 @@ pub fn is_computing(pid: Pid, group: Pid) -> bool {
         && (running() || read("children").split_whitespace().any(in_child))
 }
 
-/// Whether any thread in the group is running or ready to. macOS does not single out a main thread.
+/// Whether any thread in the process group is runnable. macOS does not report the main thread separately.
 #[cfg(target_os = "macos")]
 pub fn is_computing(_: Pid, group: Pid) -> bool {
     let mut members: [libc::pid_t; 64] = [0; 64];
@@ -71,13 +74,13 @@ pub fn is_computing(_: Pid, group: Pid) -> bool {
     })
 }
 
-/// Where a process was started, as its environment tells: "over SSH", or "in" a terminal.
+/// Describes where a process was started, from its environment: "over SSH", or "in" and a terminal's name.
 pub fn started_where(_: &OffLoop, pid: Pid) -> Option<String> {
     let mut system = System::new().ok()?;
     system.refresh_processes_specifics(
         ProcessesToUpdate::Some(&[id(pid)]),
         true,
-        details().with_environ(UpdateKind::Always),
+        command_line_refresh().with_environ(UpdateKind::Always),
     );
     let environment = system.process(id(pid))?.environ();
     let variable = |name: &str| {
@@ -91,21 +94,24 @@ pub fn started_where(_: &OffLoop, pid: Pid) -> Option<String> {
     Some(format!("in {terminal}"))
 }
 
-/// The processes of one run of a pane.
+/// Identifies the processes of one run of a pane or a check, and says how to terminate them.
 pub struct Family {
-    /// The leader of its session, while that is known to be ours.
+    /// The session leader, or `None` if its id may no longer be ours.
     pub leader: Option<Pid>,
-    /// `NAME=value` in the environment, which also finds those that have left the session.
+    /// The `NAME=value` entry that the processes have in their environment. It also finds those that have
+    /// left the session.
     pub marker: OsString,
-    /// Arguments of processes that other panes use too.
+    /// Command-line arguments that mark a process as shared with other panes. Such a process and its
+    /// descendants are left running.
     pub spared: Vec<String>,
-    /// The agent was told to exit, and gets time to.
+    /// Whether the agent has been asked to exit, and so gets time to do that before any signal is sent.
     pub asked: bool,
-    /// Shells ignore SIGTERM, so a program that is no agent also gets a hangup.
+    /// Whether to send SIGHUP along with SIGTERM. Interactive shells ignore SIGTERM.
     pub hang_up: bool,
 }
 
-/// Returns once all have ended, with the names of the servers that were left running.
+/// Terminates the processes of `families` with SIGTERM and then SIGKILL, and waits for them to exit.
+/// Returns the names of the shared daemons, such as tmux, that were left running.
 pub fn end_families(_: &OffLoop, families: &[Family]) -> Vec<String> {
     let Ok(system) = System::new() else {
         for leader in families.iter().filter_map(|family| family.leader) {
@@ -113,96 +119,102 @@ pub fn end_families(_: &OffLoop, families: &[Family]) -> Vec<String> {
         }
         return Vec::new();
     };
-    let mut members = Members {
+    let mut tracker = ProcessTracker {
         system,
         families,
         known: BTreeMap::new(),
-        servers: BTreeSet::new(),
+        shared_daemons: BTreeSet::new(),
     };
-    members.gather();
+    tracker.scan();
     let was_asked = |pid| {
         families
             .iter()
             .any(|family| family.asked && family.leader.map(id) == Some(pid))
     };
-    if members.alive().any(|(process, _)| was_asked(process.pid())) {
-        members.wait(was_asked);
-        members.gather();
+    if tracker.alive().any(|(process, _)| was_asked(process.pid())) {
+        tracker.wait_for_exit(was_asked);
+        tracker.scan();
     }
-    for (process, family) in members.alive() {
+    for (process, family) in tracker.alive() {
         process.kill_with(Signal::Term);
         if family.hang_up {
             process.kill_with(Signal::Hangup);
         }
         process.kill_with(Signal::Continue);
     }
-    members.wait(|_| true);
-    // A process can fork between the look and the signal.
+    tracker.wait_for_exit(|_| true);
+    // Repeat, because a process can fork between the scan and the signal.
     for _ in 0..3 {
-        members.gather();
-        if members.alive().next().is_none() {
+        tracker.scan();
+        if tracker.alive().next().is_none() {
             break;
         }
-        for (process, _) in members.alive() {
+        for (process, _) in tracker.alive() {
             process.kill_with(Signal::Kill);
         }
-        members.wait(|_| true);
+        tracker.wait_for_exit(|_| true);
     }
-    members.servers.into_iter().collect()
+    tracker.shared_daemons.into_iter().collect()
 }
 
-struct Members<'a> {
+/// Tracks which processes belong to the families that are being terminated.
+struct ProcessTracker<'a> {
     system: System,
     families: &'a [Family],
-    /// With their start times, since ids come round again.
+    /// The family of each process found so far. The key includes the start time, because process ids are
+    /// reused.
     known: BTreeMap<(sysinfo::Pid, u64), &'a Family>,
-    servers: BTreeSet<String>,
+    /// The names of the daemons that are left running because other programs use them.
+    shared_daemons: BTreeSet<String>,
 }
 
-impl<'a> Members<'a> {
-    fn gather(&mut self) {
-        let wanted = details().with_environ(UpdateKind::Always);
+impl<'a> ProcessTracker<'a> {
+    /// Scans all processes, and records those that belong to a family or descend from a member.
+    fn scan(&mut self) {
+        let wanted = command_line_refresh().with_environ(UpdateKind::Always);
         self.system
             .refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
         let is_not_us = |process: &&Process| process.pid().as_u32() != std::process::id();
         let owners: BTreeMap<sysinfo::Pid, &Family> = (self.system.processes().values())
-            .filter_map(|process| Some((process.pid(), self.owner(process)?)))
+            .filter_map(|process| Some((process.pid(), self.family_of(process)?)))
             .collect();
         let listening = listening_sockets();
         let mut found = Vec::new();
         for process in self.system.processes().values().filter(is_not_us) {
-            let lineage: Vec<&Process> = std::iter::successors(Some(process), |process| {
+            let ancestors: Vec<&Process> = std::iter::successors(Some(process), |process| {
                 self.system.process(process.parent()?)
             })
             .take_while(is_not_us)
             .take(256)
             .collect();
-            // The oldest of the family in its line. Only a daemon's parent is a stranger.
-            let Some(eldest) = lineage
+            // Find the topmost ancestor that belongs to a family. If it has detached from both this server
+            // and the family's session, it is a daemon.
+            let Some(topmost) = ancestors
                 .iter()
                 .rfind(|process| owners.contains_key(&process.pid()))
             else {
                 continue;
             };
-            let family = owners[&eldest.pid()];
-            let is_daemon = eldest
+            let family = owners[&topmost.pid()];
+            let is_daemon = topmost
                 .parent()
                 .is_none_or(|parent| parent.as_u32() != std::process::id())
-                && eldest.session_id() != family.leader.map(id)
+                && topmost.session_id() != family.leader.map(id)
                 && !self
                     .known
-                    .contains_key(&(eldest.pid(), eldest.start_time()));
-            if is_daemon && serves_others(eldest, &listening) {
-                self.servers
-                    .insert(eldest.name().to_string_lossy().into_owned());
-            } else if !lineage.iter().any(|process| is_spared(process, family)) {
+                    .contains_key(&(topmost.pid(), topmost.start_time()));
+            if is_daemon && is_shared_daemon(topmost, &listening) {
+                self.shared_daemons
+                    .insert(topmost.name().to_string_lossy().into_owned());
+            } else if !ancestors.iter().any(|process| is_spared(process, family)) {
                 found.push(((process.pid(), process.start_time()), family));
             }
         }
         self.known.extend(found);
     }
 
-    fn owner(&self, process: &Process) -> Option<&'a Family> {
+    /// Returns the family that a process belongs to, by an earlier scan, its session or its environment.
+    fn family_of(&self, process: &Process) -> Option<&'a Family> {
         let known = self.known.get(&(process.pid(), process.start_time()));
         let session = process.session_id();
         known.copied().or_else(|| {
@@ -215,19 +227,23 @@ impl<'a> Members<'a> {
         })
     }
 
+    /// Returns the recorded processes that were still running at the last refresh.
     fn alive(&self) -> impl Iterator<Item = (&Process, &Family)> {
         self.known.iter().filter_map(|((pid, started), family)| {
             let process = self.system.process(*pid)?;
-            let lives =
+            let is_alive =
                 process.start_time() == *started && process.status() != ProcessStatus::Zombie;
-            lives.then_some((process, *family))
+            is_alive.then_some((process, *family))
         })
     }
 
-    fn wait(&mut self, for_whom: impl Fn(sysinfo::Pid) -> bool) {
+    /// Waits, for at most [`EXIT_GRACE`], until the processes that `is_awaited` selects have exited.
+    fn wait_for_exit(&mut self, is_awaited: impl Fn(sysinfo::Pid) -> bool) {
         let pids: Vec<_> = self.known.keys().map(|(pid, _)| *pid).collect();
-        let end = Instant::now() + GRACE;
-        while Instant::now() < end && self.alive().any(|(process, _)| for_whom(process.pid())) {
+        let deadline = Instant::now() + EXIT_GRACE;
+        while Instant::now() < deadline
+            && self.alive().any(|(process, _)| is_awaited(process.pid()))
+        {
             std::thread::sleep(Duration::from_millis(10));
             let nothing = ProcessRefreshKind::nothing().without_tasks();
             self.system
@@ -236,6 +252,8 @@ impl<'a> Members<'a> {
     }
 }
 
+/// Whether a process must be left running, because it is another cuebar server or is shared with other
+/// panes.
 fn is_spared(process: &Process, family: &Family) -> bool {
     match process.cmd() {
         // Another server, started from this pane, has panes of its own.
@@ -246,9 +264,9 @@ fn is_spared(process: &Process, family: &Family) -> bool {
     }
 }
 
-/// A daemon that listens on a named socket, as tmux, ssh-agent or a build cache does, is there for
-/// programs outside the pane too. Only Linux lists sockets, so elsewhere a name has to do.
-fn serves_others(process: &Process, listening: &BTreeSet<PathBuf>) -> bool {
+/// Whether a daemon also serves programs outside the pane, as tmux, ssh-agent or a build cache does. That
+/// is assumed if it has a well-known name, or on Linux, if it listens on a Unix socket with a path.
+fn is_shared_daemon(process: &Process, listening: &BTreeSet<PathBuf>) -> bool {
     let name = process.name().to_string_lossy().to_lowercase();
     let descriptors = std::fs::read_dir(format!("/proc/{}/fd", process.pid()));
     let mut targets = descriptors
@@ -262,12 +280,13 @@ fn serves_others(process: &Process, listening: &BTreeSet<PathBuf>) -> bool {
         || targets.any(|target| listening.contains(&target))
 }
 
-/// The Unix sockets with a path that take connections, as a descriptor's link names them.
+/// Lists the listening Unix sockets that have a path, as `socket:[INODE]`, the form of the links in
+/// `/proc/PID/fd`.
 fn listening_sockets() -> BTreeSet<PathBuf> {
-    const LISTENS: &str = "00010000";
+    const LISTENING_FLAGS: &str = "00010000";
     let table = std::fs::read("/proc/net/unix").unwrap_or_default();
     let socket = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
-        [_, _, _, LISTENS, _, _, inode, path, ..] if !path.starts_with('@') => {
+        [_, _, _, LISTENING_FLAGS, _, _, inode, path, ..] if !path.starts_with('@') => {
             Some(format!("socket:[{inode}]").into())
         }
         _ => None,
@@ -278,12 +297,12 @@ fn listening_sockets() -> BTreeSet<PathBuf> {
         .collect()
 }
 
-/// The names of what a shell runs besides the job that has its terminal.
+/// Returns the names of a shell's background and stopped jobs: its children outside the `foreground` group.
 pub fn other_jobs(_: &OffLoop, shell: Pid, foreground: Pid) -> Vec<String> {
     let Ok(mut system) = System::new() else {
         return Vec::new();
     };
-    system.refresh_processes_specifics(ProcessesToUpdate::All, true, details());
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, command_line_refresh());
     let is_job = |process: &&Process| {
         let group =
             || rustix::process::getpgid(Some(Pid::from_raw(process.pid().as_u32() as i32)?)).ok();

@@ -1,4 +1,4 @@
-//! Asks an agent's program which release it is.
+//! Finds an agent's version by running its program with `--version`.
 
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
@@ -7,23 +7,26 @@ use std::time::{Duration, UNIX_EPOCH};
 use super::running::RunningAgent;
 use super::{OffLoop, find_program};
 
-/// The system tells a process's start in whole seconds.
-const ROUNDING: Duration = Duration::from_secs(2);
+/// The tolerance when a file's change time is compared with a process's start time, which the system
+/// reports in whole seconds.
+const START_TIME_TOLERANCE: Duration = Duration::from_secs(2);
 
+/// Runs `program --version`, and returns the first word of the output that looks like a version number.
 pub fn of_program(off_loop: &OffLoop, program: &mut Command) -> Option<String> {
-    let said = off_loop.run(program.arg("--version")).ok()?.stdout;
+    let stdout = off_loop.run(program.arg("--version")).ok()?.stdout;
     let is_version = |word: &&str| {
         word.starts_with(|c: char| c.is_ascii_digit())
             && word.contains('.')
             && word.len() <= 40
             && word.chars().all(|c| c.is_ascii_graphic())
     };
-    let said = String::from_utf8_lossy(&said);
-    let version = said.split_whitespace().find(is_version)?;
+    let stdout = String::from_utf8_lossy(&stdout);
+    let version = stdout.split_whitespace().find(is_version)?;
     Some(version.trim_end_matches('.').to_owned())
 }
 
-/// `None` also if the program was updated while it ran, since it would name the wrong release.
+/// Returns the version of a running agent. Returns `None` if its program file has changed since it started,
+/// because `--version` would then report a different version.
 pub fn of_running(off_loop: &OffLoop, agent: &RunningAgent) -> Option<String> {
     let process = &agent.process;
     let (words, cwd) = (
@@ -35,7 +38,7 @@ pub fn of_running(off_loop: &OffLoop, agent: &RunningAgent) -> Option<String> {
     let script = arguments.last().map(|script| cwd.join(script));
     let file = script.filter(|it| it.is_file()).unwrap_or(program.clone());
     let changed = Duration::from_secs(file.metadata().ok()?.ctime().try_into().ok()?);
-    if UNIX_EPOCH + changed > process.started + ROUNDING {
+    if UNIX_EPOCH + changed > process.started + START_TIME_TOLERANCE {
         return None;
     }
     let mut command = Command::new(program);

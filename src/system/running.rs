@@ -1,4 +1,5 @@
-//! Learns from the processes that have a pane's terminal which agent runs there, where and how.
+//! Inspects a pane's foreground process group, to find which agent is running, in which folder and with
+//! which arguments.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,29 +12,35 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use super::{OffLoop, find_program};
 use crate::agent::{self, Profile, Profiles, Values};
 
-const MOST_PROCESSES: usize = 64;
-const LONGEST_SCRIPT: u64 = 64 << 10;
+/// The maximum number of processes in a group whose children are listed.
+const MAX_PROCESSES: usize = 64;
+/// The size of the largest file that is read as a wrapper script.
+const MAX_SCRIPT_BYTES: u64 = 64 << 10;
 
-pub struct Process {
+/// A snapshot of a running process.
+pub struct ProcessInfo {
     pub pid: Pid,
     parent: Option<Pid>,
     pub command: Vec<String>,
     pub cwd: Option<PathBuf>,
-    /// Empty where the system hides it.
+    /// The environment variables. Empty if the operating system does not reveal them.
     pub env: BTreeMap<String, String>,
     pub started: SystemTime,
 }
 
+/// An agent that was found running in a pane.
 pub struct RunningAgent {
     pub profile: Arc<Profile>,
-    pub process: Process,
-    /// How many words of its command are the program.
+    pub process: ProcessInfo,
+    /// How many leading words of the command line name the program, such as 2 for `node cli.js`.
     pub program_words: usize,
+    /// The folder that the agent works in: the one that its arguments name, or else its working directory.
     pub folder: PathBuf,
+    /// The values of the placeholders in the agent's profile, such as `{pid}`.
     pub values: Values,
 }
 
-/// What a process group was seen to be.
+/// The result of inspecting a process group: its leader, and the agent in it, if any.
 pub struct Sighting {
     pub group: Pid,
     pub leader_command: Vec<String>,
@@ -41,15 +48,16 @@ pub struct Sighting {
     pub agent: Option<RunningAgent>,
 }
 
-/// `private` is the pane's private folder, and `pane_env` stands in where the environment is hidden.
+/// Inspects a process group, and returns `None` if it has exited. `pane_folder` is the pane's private
+/// folder. `pane_env` is used if the agent's own environment cannot be read.
 pub fn look(
     off_loop: &OffLoop,
     group: Pid,
     profiles: &Profiles,
-    private: &Path,
+    pane_folder: &Path,
     pane_env: &BTreeMap<String, String>,
 ) -> Option<Sighting> {
-    let processes = describe(&members(group));
+    let processes = snapshot_processes(&group_members(group));
     let leader = processes.first()?;
     let (leader_command, leader_folder) = (leader.command.clone(), leader.cwd.clone());
     let agent = find_agent(processes, profiles).and_then(|(profile, mut process)| {
@@ -63,14 +71,15 @@ pub fn look(
         let folder = moved.unwrap_or_else(|| cwd.to_owned());
         let mut values = Values::new(&profile, &folder, &process.env, off_loop);
         values.set("pid", process.pid.as_raw_pid().to_string());
-        // The private folder's files are this agent's only if it was told of them.
-        let private = private.to_string_lossy();
-        let told = (profile.launch.env.keys()).filter_map(|name| process.env.get(name));
-        if told
+        // The files in the pane's folder belong to this agent only if its arguments or environment mention
+        // that folder.
+        let pane_folder = pane_folder.to_string_lossy();
+        let launch_variables = (profile.launch.env.keys()).filter_map(|name| process.env.get(name));
+        if launch_variables
             .chain(&process.command)
-            .any(|it| it.contains(&*private))
+            .any(|it| it.contains(&*pane_folder))
         {
-            values.set("dir", private);
+            values.set("dir", pane_folder);
         }
         Some(RunningAgent {
             profile,
@@ -88,8 +97,12 @@ pub fn look(
     })
 }
 
-/// The outermost agent, with the id and the folder of the process that its launchers hand over to.
-fn find_agent(processes: Vec<Process>, profiles: &Profiles) -> Option<(Arc<Profile>, Process)> {
+/// Finds the outermost process that matches a profile. If that is a launcher whose child matches the same
+/// profile, the result has the innermost such child's id and working directory.
+fn find_agent(
+    processes: Vec<ProcessInfo>,
+    profiles: &Profiles,
+) -> Option<(Arc<Profile>, ProcessInfo)> {
     let mut agents = processes
         .into_iter()
         .filter_map(|process| Some((profiles.for_process(&process.command)?, process)));
@@ -103,17 +116,19 @@ fn find_agent(processes: Vec<Process>, profiles: &Profiles) -> Option<(Arc<Profi
     Some((profile, agent))
 }
 
-/// A group's leader and its descendants in the group, parents first.
-fn members(group: Pid) -> Vec<Pid> {
-    let everyone = (!Path::new("/proc/thread-self/children").exists()).then(parents);
+/// Lists a group's leader and its descendants in that group, parents first.
+fn group_members(group: Pid) -> Vec<Pid> {
+    let parent_pairs = (!Path::new("/proc/thread-self/children").exists()).then(all_parent_pairs);
     let mut members = vec![group];
     let mut next = 0;
-    while let Some(&parent) = members.get(next).filter(|_| next < MOST_PROCESSES) {
-        let children = match &everyone {
+    while next < MAX_PROCESSES
+        && let Some(&parent) = members.get(next)
+    {
+        let children = match &parent_pairs {
             Some(all) => (all.iter().filter(|(_, of)| *of == parent))
                 .map(|(child, _)| *child)
                 .collect(),
-            None => listed_children(parent),
+            None => children_from_proc(parent),
         };
         let in_group = |child: &Pid| getpgid(Some(*child)) == Ok(group);
         members.extend(children.into_iter().filter(in_group));
@@ -122,7 +137,8 @@ fn members(group: Pid) -> Vec<Pid> {
     members
 }
 
-fn listed_children(parent: Pid) -> Vec<Pid> {
+/// Reads a process's children from Linux's `/proc`.
+fn children_from_proc(parent: Pid) -> Vec<Pid> {
     let threads = std::fs::read_dir(format!("/proc/{parent}/task"));
     let lists: String = (threads.into_iter().flatten().flatten())
         .filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok())
@@ -132,8 +148,8 @@ fn listed_children(parent: Pid) -> Vec<Pid> {
         .collect()
 }
 
-/// Every process with its parent.
-fn parents() -> Vec<(Pid, Pid)> {
+/// Lists every process as a pair of its id and its parent's id.
+fn all_parent_pairs() -> Vec<(Pid, Pid)> {
     let Ok(mut system) = System::new() else {
         return Vec::new();
     };
@@ -141,35 +157,37 @@ fn parents() -> Vec<(Pid, Pid)> {
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, nothing);
     let processes = system.processes().values();
     processes
-        .filter_map(|process| own_id(process.pid()).zip(own_id(process.parent()?)))
+        .filter_map(|process| to_rustix_pid(process.pid()).zip(to_rustix_pid(process.parent()?)))
         .collect()
 }
 
-fn own_id(pid: sysinfo::Pid) -> Option<Pid> {
+/// Converts a sysinfo process id to rustix's type.
+fn to_rustix_pid(pid: sysinfo::Pid) -> Option<Pid> {
     Pid::from_raw(pid.as_u32().try_into().ok()?)
 }
 
-fn describe(pids: &[Pid]) -> Vec<Process> {
+/// Takes a snapshot of each of these processes that still exists.
+fn snapshot_processes(pids: &[Pid]) -> Vec<ProcessInfo> {
     let Ok(mut system) = System::new() else {
         return Vec::new();
     };
     let ids: Vec<_> = pids.iter().copied().map(super::processes::id).collect();
-    let wanted = ProcessRefreshKind::nothing()
+    let refresh = ProcessRefreshKind::nothing()
         .without_tasks()
         .with_cmd(UpdateKind::Always)
         .with_cwd(UpdateKind::Always)
         .with_environ(UpdateKind::Always);
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&ids), true, wanted);
-    let describe = |id: &sysinfo::Pid| {
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&ids), true, refresh);
+    let snapshot = |id: &sysinfo::Pid| {
         let process = system.process(*id)?;
         let variables = process.environ().iter().filter_map(|entry| {
             let (name, value) = entry.to_str()?.split_once('=')?;
             Some((name.to_owned(), value.to_owned()))
         });
         let words = process.cmd().iter();
-        Some(Process {
-            pid: own_id(*id)?,
-            parent: process.parent().and_then(own_id),
+        Some(ProcessInfo {
+            pid: to_rustix_pid(*id)?,
+            parent: process.parent().and_then(to_rustix_pid),
             command: words.map(|word| word.to_string_lossy().into()).collect(),
             cwd: (process
                 .cwd()
@@ -179,14 +197,14 @@ fn describe(pids: &[Pid]) -> Vec<Process> {
             started: SystemTime::UNIX_EPOCH + Duration::from_secs(process.start_time()),
         })
     };
-    ids.iter().filter_map(describe).collect()
+    ids.iter().filter_map(snapshot).collect()
 }
 
-/// The files that a process has open for writing. Only Linux tells this without another program.
+/// Lists the files that a process has open for writing. It reads `/proc`, so the list is empty on macOS.
 pub fn files_being_written(_: &OffLoop, pid: &str) -> Vec<PathBuf> {
     let descriptors = std::fs::read_dir(format!("/proc/{pid}/fd"));
     (descriptors.into_iter().flatten().flatten())
-        // The permissions of the link are the mode in which the file was opened.
+        // The symlink's permissions show the mode in which the file was opened.
         .filter(|descriptor| {
             descriptor
                 .metadata()
@@ -196,7 +214,8 @@ pub fn files_being_written(_: &OffLoop, pid: &str) -> Vec<PathBuf> {
         .collect()
 }
 
-/// The text of the script that a command runs, by itself or as a shell's first argument.
+/// Reads the script that a command runs, either directly or as a shell's first argument. Returns `None` if
+/// the file is large or is not text.
 pub fn script_of(
     off_loop: &OffLoop,
     command: &[String],
@@ -207,8 +226,8 @@ pub fn script_of(
         [_, script, ..] if agent::is_shell(&command[..1]) => cwd.join(script),
         _ => find_program(off_loop, command.first()?, env.get("PATH"), cwd)?,
     };
-    let about = path.metadata().ok()?;
-    if !about.is_file() || about.len() > LONGEST_SCRIPT {
+    let metadata = path.metadata().ok()?;
+    if !metadata.is_file() || metadata.len() > MAX_SCRIPT_BYTES {
         return None;
     }
     std::fs::read_to_string(path).ok()

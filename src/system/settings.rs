@@ -1,4 +1,4 @@
-//! Reads the config and the profiles. After a mistake, the last good config stays in force.
+//! Loads the config and the agent profiles, and reloads them when their files change.
 
 use std::path::{Path, PathBuf};
 
@@ -6,18 +6,23 @@ use super::{OffLoop, Stamp};
 use crate::agent::Profiles;
 use crate::config::Config;
 
-const FOLDERS: [&str; 2] = ["themes", "agents"];
+/// The subfolders of the config folder that hold settings.
+const SETTINGS_SUBFOLDERS: [&str; 2] = ["themes", "agents"];
 
+/// Everything that is loaded from the config folder.
 pub struct Settings {
     pub config: Config,
+    /// The error from loading the config, if any. `config` is then the last valid config, or the default.
     pub config_problem: Option<String>,
     pub profiles: Profiles,
+    /// The modification time and size of each file when it was loaded, to detect changes.
     stamps: Vec<Stamp>,
 }
 
 impl Settings {
+    /// Loads the settings from the config folder. An invalid config is replaced by the default.
     pub fn load(off_loop: &OffLoop, folder: &Path) -> Self {
-        let stamps = stamps(off_loop, folder);
+        let stamps = file_stamps(off_loop, folder);
         let (config, config_problem) = match Config::load(folder) {
             Ok(config) => (config, None),
             Err(error) => (Config::default(), Some(format!("{error:#}"))),
@@ -30,41 +35,46 @@ impl Settings {
         }
     }
 
-    /// `None` if no file has changed.
+    /// Loads the settings again, or returns `None` if no file has changed. If the new config is invalid,
+    /// the current config is kept.
     pub fn reload(&self, off_loop: &OffLoop, folder: &Path) -> Option<Self> {
-        if stamps(off_loop, folder) == self.stamps {
+        if file_stamps(off_loop, folder) == self.stamps {
             return None;
         }
-        let mut fresh = Self::load(off_loop, folder);
-        if fresh.config_problem.is_some() {
-            fresh.config = self.config.clone();
+        let mut reloaded = Self::load(off_loop, folder);
+        if reloaded.config_problem.is_some() {
+            reloaded.config = self.config.clone();
         }
-        Some(fresh)
+        Some(reloaded)
     }
 
+    /// Returns the error messages from loading the config and the profiles.
     pub fn problems(&self) -> impl Iterator<Item = &String> {
         self.config_problem.iter().chain(&self.profiles.problems)
     }
 
-    /// The folders in which a change matters. A file may be a link into a repository of dotfiles.
+    /// Lists the folders to watch for changes. They include the folders of symlink targets, because a file
+    /// may be a link into a dotfiles repository.
     pub fn folders(&self, _: &OffLoop, folder: &Path) -> Vec<PathBuf> {
         let real_folder = |stamp: &Stamp| Some(stamp.0.canonicalize().ok()?.parent()?.to_owned());
-        let own = FOLDERS
+        let config_folders = SETTINGS_SUBFOLDERS
             .iter()
             .map(|name| folder.join(name))
             .chain([folder.to_owned()]);
-        own.chain(self.stamps.iter().filter_map(real_folder))
+        config_folders
+            .chain(self.stamps.iter().filter_map(real_folder))
             .filter(|folder| folder.is_dir())
             .collect()
     }
 }
 
-/// The shipped profiles, and `agents/*.toml` in the config folder.
+/// Loads the built-in profiles, and the user's `agents/*.toml` from the config folder.
 pub fn profiles(off_loop: &OffLoop, folder: &Path) -> Profiles {
-    Profiles::new(listed(&folder.join("agents")).collect(), off_loop)
+    Profiles::new(list_folder(&folder.join("agents")).collect(), off_loop)
 }
 
-fn listed(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+/// Lists a folder's entries, or nothing if the folder cannot be read.
+fn list_folder(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     std::fs::read_dir(folder)
         .into_iter()
         .flatten()
@@ -72,8 +82,11 @@ fn listed(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         .map(|entry| entry.path())
 }
 
-fn stamps(off_loop: &OffLoop, folder: &Path) -> Vec<Stamp> {
-    let files = FOLDERS.iter().flat_map(|name| listed(&folder.join(name)));
+/// Reads the modification time and size of every settings file.
+fn file_stamps(off_loop: &OffLoop, folder: &Path) -> Vec<Stamp> {
+    let files = SETTINGS_SUBFOLDERS
+        .iter()
+        .flat_map(|name| list_folder(&folder.join(name)));
     files
         .chain([folder.join("config.toml")])
         .map(|file| Stamp::of(off_loop, file))

@@ -1,4 +1,4 @@
-//! The one way in which a shell runs a text: a worktree's `setup`, or a step's `check`.
+//! Builds the commands that run a configured shell command: a worktree's `setup`, or a step's `check`.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,7 +7,8 @@ use super::OffLoop;
 use super::git::{self, Checkout};
 use crate::protocol::Caller;
 
-/// Where a text runs. It learns this from variables, so that no name is ever read as shell syntax.
+/// The pane, folder and git checkout that a shell command runs in. The command gets them as environment
+/// variables, so that a name is never interpreted as shell syntax.
 pub struct Place {
     pane: String,
     folder: PathBuf,
@@ -15,6 +16,7 @@ pub struct Place {
 }
 
 impl Place {
+    /// Looks up the git checkout that `folder` is in, if any.
     pub fn find(off_loop: &OffLoop, pane: String, folder: PathBuf) -> Self {
         let checkout = git::checkout_if_any(off_loop, &folder).ok().flatten();
         Self {
@@ -24,7 +26,8 @@ impl Place {
         }
     }
 
-    /// What is not known is empty, and so hides a value that was inherited.
+    /// Returns the `CUEBAR_*` variables that describe this place. An unknown value is set to the empty
+    /// string, so that it overrides an inherited value.
     pub fn variables(&self) -> [(String, String); 4] {
         let checkout = self.checkout.as_ref();
         let repository = checkout.map_or(Path::new(""), |it| &it.repository);
@@ -39,8 +42,8 @@ impl Place {
     }
 }
 
-/// `sh` with `text`, in the environment of whoever opened the pane. A project's text must have
-/// passed [`super::consent::require`].
+/// Builds a command that runs `text` with `sh`, in the environment of the client that opened the pane. If
+/// `text` comes from a project, call [`super::consent::require`] first.
 pub fn command(text: &str, place: &Place, caller: &Caller) -> Command {
     let mut command = Command::new("/bin/sh");
     command
@@ -54,8 +57,8 @@ pub fn command(text: &str, place: &Place, caller: &Caller) -> Command {
     command
 }
 
-/// A command for a pane, which shows the text before it runs it.
-pub fn announced(text: &str) -> Vec<String> {
+/// Returns the command line for a pane that prints a worktree's setup command and then runs it.
+pub fn setup_command_line(text: &str) -> Vec<String> {
     let script =
         r#"printf '\033[1mSetting up the worktree\033[0m\n%s\n\n' "$2"; exec /bin/sh -c -- "$1""#;
     let shown = crate::protocol::ShellText {

@@ -1,4 +1,5 @@
-//! Inside an agent's hook: looks up the person's own command, which the hook then runs.
+//! Finds the user's own command for a setting that cuebar's hook has replaced, so that the hook can run
+//! that command too. Claude Code's status line is such a setting.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -9,12 +10,13 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use super::OffLoop;
 use crate::agent::{Files, Surroundings, Wrapped};
 
-/// The agent runs a hook through a shell or two.
+/// How many ancestor processes are searched for the agent, which runs a hook through one or two shells.
 const MAX_ANCESTORS: usize = 4;
 
-/// `note` is the file that the launch wrote, and `input` is what the agent gave the hook.
-pub fn own_command(off_loop: &OffLoop, note: &Path, input: &[u8]) -> Option<String> {
-    let wrapped: Wrapped = serde_json::from_str(&off_loop.read(note).ok()?).ok()?;
+/// Looks up the user's own command in the agent's settings. `lookup_file` was written at launch and says
+/// where to look. `input` is the JSON that the agent passed to the hook.
+pub fn own_command(off_loop: &OffLoop, lookup_file: &Path, input: &[u8]) -> Option<String> {
+    let wrapped: Wrapped = serde_json::from_str(&off_loop.read(lookup_file).ok()?).ok()?;
     let input: Value = serde_json::from_slice(input).ok()?;
     let cwd = match &wrapped.settings.cwd {
         Some(pointer) => input.pointer(pointer)?.as_str()?.into(),
@@ -27,21 +29,22 @@ pub fn own_command(off_loop: &OffLoop, note: &Path, input: &[u8]) -> Option<Stri
         cwd: &cwd,
         env: &env.collect(),
         arguments: &(wrapped.settings.flag.as_deref())
-            .and_then(arguments_with)
+            .and_then(ancestor_arguments_with)
             .unwrap_or_default(),
         files: off_loop,
-        is_own: &|path| path.metadata().is_ok_and(|about| about.uid() == user),
+        is_own: &|path| path.metadata().is_ok_and(|metadata| metadata.uid() == user),
     })?;
     Some(found["command"].as_str()?.to_owned())
 }
 
-/// The arguments of the nearest ancestor that has this flag. A wrapper may have added some.
-fn arguments_with(flag: &str) -> Option<Vec<String>> {
+/// Returns the command line of the nearest ancestor process that has `flag`. It can differ from the one
+/// that cuebar launched, because a wrapper script may add arguments.
+fn ancestor_arguments_with(flag: &str) -> Option<Vec<String>> {
     let (mut system, mut pid) = (System::new().ok()?, std::os::unix::process::parent_id());
     for _ in 0..MAX_ANCESTORS {
         let id = Pid::from_u32(pid);
-        let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, wanted);
+        let refresh = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, refresh);
         let process = system.process(id)?;
         if process.cmd().iter().any(|word| word == flag) {
             let words = process.cmd().iter();

@@ -1,4 +1,4 @@
-//! Reads entries from an agent's settings.
+//! Reads named entries, such as enabled plugins or disabled skills, from an agent's settings files.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -9,13 +9,15 @@ use crate::agent::{Lookup, Values, places};
 use crate::config::read_text;
 use crate::protocol::DefinedIn;
 
-pub struct Entry {
+/// The value of one named entry in an agent's settings.
+pub struct SettingsEntry {
     pub value: Value,
+    /// Whether the entry comes from the user's settings or the project's.
     pub origin: DefinedIn,
 }
 
-/// Reads TOML, or JSON that may have comments.
-pub fn document(path: &Path) -> Option<Value> {
+/// Parses a TOML file, or a JSON file that may have comments. Returns `None` if it is missing or invalid.
+pub fn read_document(path: &Path) -> Option<Value> {
     let mut text = read_text(path).ok()?;
     if path.extension()? == "toml" {
         return toml::from_str(&text).ok();
@@ -24,14 +26,17 @@ pub fn document(path: &Path) -> Option<Value> {
     serde_json::from_str(&text).ok()
 }
 
-pub fn entries(lookup: Option<&Lookup>, values: &Values) -> BTreeMap<String, Entry> {
+/// Collects the entries that `lookup` selects, by name. An entry in a later file replaces an earlier one of
+/// the same name.
+pub fn entries(lookup: Option<&Lookup>, values: &Values) -> BTreeMap<String, SettingsEntry> {
     let mut all = BTreeMap::new();
     let Some(lookup) = lookup else { return all };
     for (file, origin) in places(&lookup.files, values) {
-        let found = document(&file).and_then(|mut all| Some(all.pointer_mut(&lookup.at)?.take()));
-        for (name, entry) in found.map(named).unwrap_or_default() {
+        let found =
+            read_document(&file).and_then(|mut all| Some(all.pointer_mut(&lookup.at)?.take()));
+        for (name, entry) in found.map(named_entries).unwrap_or_default() {
             let value = entry.pointer(&lookup.value).cloned().unwrap_or_default();
-            all.insert(name, Entry { value, origin });
+            all.insert(name, SettingsEntry { value, origin });
         }
     }
     if let Some(pattern) = &lookup.is {
@@ -44,7 +49,9 @@ pub fn entries(lookup: Option<&Lookup>, values: &Values) -> BTreeMap<String, Ent
     all
 }
 
-pub fn named(collection: Value) -> Vec<(String, Value)> {
+/// Converts a JSON collection to name-value pairs. An object's keys are the names. In a list, a string is
+/// its own name, and an object is named by its `name` or `path`.
+pub fn named_entries(collection: Value) -> Vec<(String, Value)> {
     let with_name = |item: Value| {
         let name = [&item, &item["name"], &item["path"]]
             .into_iter()

@@ -1,4 +1,4 @@
-//! Finds the files of a person's commands and skills.
+//! Discovers the slash commands and skills that an agent offers, from its folders, plugins and settings.
 
 mod lookup;
 mod plugins;
@@ -14,19 +14,21 @@ use crate::agent::{self, CommandFile, Discovery, Profile, Values};
 use crate::config::read_text;
 use crate::protocol::{AgentCommand, DefinedIn};
 
+/// The maximum folder depth for a glob that contains `**`.
 const MAX_DEPTH: usize = 6;
-/// The most that is looked at in one folder and below it.
+/// The maximum number of directory entries that one search of a folder tree visits.
 const MAX_ENTRIES: usize = 20_000;
 
-/// The person's commands and skills, then the agent's built-in ones.
+/// Lists the commands and skills that the user, the project and plugins define, followed by the agent's
+/// built-in commands.
 pub fn commands(off_loop: &OffLoop, profile: &Profile, values: &Values) -> Vec<AgentCommand> {
     let plugins = plugins::enabled(&profile.plugins, values);
     let mut found = Vec::new();
     for rule in &profile.discover {
-        let search = Search {
+        let search = CommandSearch {
             off_loop,
             rule,
-            off: lookup::entries(rule.off.as_ref(), values)
+            disabled: lookup::entries(rule.off.as_ref(), values)
                 .into_keys()
                 .collect(),
         };
@@ -37,22 +39,23 @@ pub fn commands(off_loop: &OffLoop, profile: &Profile, values: &Values) -> Vec<A
             found.extend(search.in_plugin(plugin));
         }
         for (name, entry) in lookup::entries(rule.in_settings.as_ref(), values) {
-            let about = entry.value["description"].as_str().unwrap_or_default();
-            found.extend(rule.command(&name, about, &entry.value.to_string(), entry.origin));
+            let description = entry.value["description"].as_str().unwrap_or_default();
+            found.extend(rule.command(&name, description, &entry.value.to_string(), entry.origin));
         }
     }
     agent::with_built_in(profile, found)
 }
 
-/// The search for one kind of command.
-struct Search<'a> {
+/// A search for the commands that one discovery rule of a profile describes.
+struct CommandSearch<'a> {
     off_loop: &'a OffLoop,
     rule: &'a Discovery,
-    /// The names and paths that the person has turned off.
-    off: Vec<String>,
+    /// The names and paths of the commands that the user has disabled.
+    disabled: Vec<String>,
 }
 
-impl Search<'_> {
+impl CommandSearch<'_> {
+    /// Finds the commands in the files under `folder`.
     fn in_folder(
         &self,
         folder: &Path,
@@ -63,17 +66,18 @@ impl Search<'_> {
             let mut outer = file.ancestors().skip(2);
             outer.any(|outer| folder.join(outer).join("SKILL.md").is_file())
         };
-        files(self.off_loop, folder, &self.rule.files)
+        matching_files(self.off_loop, folder, &self.rule.files)
             .iter()
             .filter(|file| !(self.rule.outermost && is_in_a_skill(file)))
-            .filter_map(|file| self.read(folder, file, plugin, origin))
+            .filter_map(|file| self.read_command(folder, file, plugin, origin))
             .collect()
     }
 
+    /// Finds a plugin's commands, in its standard folders and at the paths that its manifest lists.
     fn in_plugin(&self, plugin: &Plugin) -> Vec<AgentCommand> {
         let pointer = self.rule.in_manifest.as_ref();
         let listed = pointer.and_then(|pointer| plugin.manifest.pointer(pointer));
-        let listed = lookup::named(listed.cloned().unwrap_or_default());
+        let listed = lookup::named_entries(listed.cloned().unwrap_or_default());
         let paths = self.rule.in_plugins.iter();
         let name = Some(plugin.name.as_str());
         let mut found = Vec::new();
@@ -83,7 +87,7 @@ impl Search<'_> {
             let skill = path.join("SKILL.md");
             match [&path, &skill].into_iter().find(|file| file.is_file()) {
                 Some(file) => found.extend(path.parent().and_then(|folder| {
-                    self.read(
+                    self.read_command(
                         folder,
                         file.strip_prefix(folder).ok()?,
                         name,
@@ -96,44 +100,48 @@ impl Search<'_> {
         found
     }
 
-    fn read(
+    /// Reads the command file at `path`, which is relative to `folder`. Returns `None` if the agent would
+    /// reject the file or the user has disabled the command.
+    fn read_command(
         &self,
         folder: &Path,
         path: &Path,
         plugin: Option<&str>,
         origin: DefinedIn,
     ) -> Option<AgentCommand> {
-        let whole_path = folder.join(path);
-        if self.rule.refuses_bom && has_bom(&whole_path) {
+        let full_path = folder.join(path);
+        if self.rule.refuses_bom && has_bom(&full_path) {
             return None;
         }
         let file = CommandFile {
             rule: self.rule,
             path,
-            text: &read_text(&whole_path).unwrap_or_default(),
+            text: &read_text(&full_path).unwrap_or_default(),
             plugin,
             origin,
         };
         let command = file.command()?;
         let name = &command.text[self.rule.prefix.len()..];
-        let real_path = whole_path.canonicalize().ok()?;
-        let means_it = |off: &String| {
-            let path = Path::new(off);
-            off == name
+        let real_path = full_path.canonicalize().ok()?;
+        let refers_to_command = |disabled: &String| {
+            let path = Path::new(disabled);
+            disabled == name
                 || path.is_absolute() && path.canonicalize().is_ok_and(|path| path == real_path)
         };
-        (!self.off.iter().any(means_it)).then_some(command)
+        (!self.disabled.iter().any(refers_to_command)).then_some(command)
     }
 }
 
+/// Whether the file starts with a UTF-8 byte order mark. Codex and Gemini CLI reject some such files.
 fn has_bom(path: &Path) -> bool {
     let mut start = [0; 3];
     let read = std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start));
     read.is_ok() && start == "\u{feff}".as_bytes()
 }
 
-/// The files below `folder` that match, relative to it. Links are followed, to each folder once.
-fn files(off_loop: &OffLoop, folder: &Path, glob: &str) -> Vec<PathBuf> {
+/// Lists the files under `folder` that match `glob`, as relative paths. Follows symlinks, but visits each
+/// folder only once.
+fn matching_files(off_loop: &OffLoop, folder: &Path, glob: &str) -> Vec<PathBuf> {
     let Ok(pattern) = glob::Pattern::new(glob) else {
         return Vec::new();
     };

@@ -1,35 +1,39 @@
-//! Adds to turns what cuebar's own log knows: the cue behind each, and the checks that ran after it.
+//! Annotates turns from the cue log: the cue that started each turn, and the checks that ran after it.
 
 use std::fs::File;
 use std::path::Path;
 
-use super::backward::{Backward, lines};
+use super::backward::{BackwardReader, lines_reversed};
 use crate::protocol::{CueState, Logged, Turn};
 
-/// A receipt can be a little before the record of its prompt, or wait long for the person's hooks.
-const EARLY: f64 = 5.0;
-const LATE: f64 = 100.0;
+/// How many seconds before a prompt's time in the transcript its cue's receipt may be logged.
+const MAX_RECEIPT_LEAD_SECONDS: f64 = 5.0;
+/// How many seconds after a prompt's time its cue's receipt may be logged. The user's hooks can delay a
+/// receipt for long.
+const MAX_RECEIPT_LAG_SECONDS: f64 = 100.0;
 
-/// `recent` holds entries that may not be in the log yet, newest first.
+/// Fills in the `cue` and `checks` of a pane's turns from the cue log at `log`. `recent` holds entries that
+/// may not have been written to the log yet. Both `turns` and `recent` are newest first.
 pub fn add_cues_and_checks(turns: &mut [Turn], pane: &str, recent: Vec<Logged>, log: &Path) {
     let Some(oldest) = turns.iter().rev().find_map(|turn| turn.time) else {
         return;
     };
     for entry in &recent {
-        assign(turns, entry);
+        attach_log_entry(turns, entry);
     }
     for path in [log.to_owned(), log.with_extension("old")] {
         // Without the log the turns are still worth showing.
         let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() else {
             continue;
         };
-        let mut blocks = Backward::new(&file, file.metadata().map_or(0, |about| about.len()));
-        while let Ok(Some((offset, block))) = blocks.block() {
-            for (_, line) in lines(offset, block) {
+        let mut blocks =
+            BackwardReader::new(&file, file.metadata().map_or(0, |metadata| metadata.len()));
+        while let Ok(Some((offset, block))) = blocks.next_block() {
+            for (_, line) in lines_reversed(offset, block) {
                 match serde_json::from_slice::<Logged>(line) {
-                    Ok(entry) if entry.time < oldest - EARLY => return,
+                    Ok(entry) if entry.time < oldest - MAX_RECEIPT_LEAD_SECONDS => return,
                     Ok(entry) if entry.check.is_some() && recent.contains(&entry) => {}
-                    Ok(entry) if entry.receipt.pane == pane => assign(turns, &entry),
+                    Ok(entry) if entry.receipt.pane == pane => attach_log_entry(turns, &entry),
                     _ => {}
                 }
             }
@@ -37,8 +41,9 @@ pub fn add_cues_and_checks(turns: &mut [Turn], pane: &str, recent: Vec<Logged>, 
     }
 }
 
-/// A turn's cue is the one with its words that was delivered at its time.
-fn assign(
+/// Attaches one log entry to its turn. A check belongs to the last turn that started before it. A delivered
+/// cue belongs to the turn with the same text that is nearest in time.
+fn attach_log_entry(
     turns: &mut [Turn],
     Logged {
         time,
@@ -48,11 +53,11 @@ fn assign(
 ) {
     if let Some(check) = check {
         let began = time - check.seconds;
-        let is_before_it = |turn: &&mut Turn| {
-            turn.time.is_some_and(|own| own <= began)
+        let precedes_check = |turn: &&mut Turn| {
+            turn.time.is_some_and(|started| started <= began)
                 && turn.next_time.is_none_or(|next| began < next)
         };
-        if let Some(turn) = turns.iter_mut().find(is_before_it) {
+        if let Some(turn) = turns.iter_mut().find(precedes_check) {
             turn.checks.insert(0, check.clone());
         }
         return;
@@ -64,8 +69,8 @@ fn assign(
     let candidates = turns.iter_mut().filter_map(|turn| {
         let lag = time - turn.time?;
         let fits = turn.cue.is_none()
-            && (-EARLY..LATE).contains(&lag)
-            && has_words(&turn.prompt, &cue.text);
+            && (-MAX_RECEIPT_LEAD_SECONDS..MAX_RECEIPT_LAG_SECONDS).contains(&lag)
+            && prompt_matches_cue(&turn.prompt, &cue.text);
         fits.then_some((lag.abs(), turn))
     });
     if let Some((_, turn)) = candidates.min_by(|a, b| a.0.total_cmp(&b.0)) {
@@ -73,16 +78,19 @@ fn assign(
     }
 }
 
-fn has_words(prompt: &str, cue: &str) -> bool {
-    // An agent may record only what follows a command.
+/// Whether a prompt in the transcript is the text of this cue.
+fn prompt_matches_cue(prompt: &str, cue: &str) -> bool {
+    // For a slash command, an agent may record only the arguments.
     let after_command = cue
         .strip_prefix('/')
         .and_then(|rest| rest.split_once(char::is_whitespace));
-    is_same(prompt, cue) || after_command.is_some_and(|(_, words)| is_same(prompt, words))
+    is_same_text(prompt, cue)
+        || after_command.is_some_and(|(_, arguments)| is_same_text(prompt, arguments))
 }
 
-/// Agents change white space, and the log ends a long text with `…`.
-fn is_same(prompt: &str, cue: &str) -> bool {
+/// Compares a prompt with a cue's text, ignoring whitespace, which agents change. If the log truncated the
+/// cue's text with `…`, compares only the start.
+fn is_same_text(prompt: &str, cue: &str) -> bool {
     let letters = |text| str::chars(text).filter(|c| !c.is_whitespace());
     match cue.strip_suffix('…') {
         Some(start) => letters(start).eq(letters(prompt).take(letters(start).count())),

@@ -1,10 +1,10 @@
-//! Reads a page of turns from an agent's transcript. It starts at the end and keeps nothing, so
-//! the cost does not grow with the file.
+//! Reads a page of turns from an agent's transcript file. It reads backwards from the end and caches
+//! nothing, so the cost of a page does not grow with the file.
 
 mod backward;
 mod cues;
 mod outcomes;
-mod sieve;
+mod prefilter;
 #[cfg(test)]
 mod tests;
 
@@ -15,23 +15,27 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use backward::{Backward, MAX_LINE, lines};
+use backward::{BackwardReader, MAX_LINE_BYTES, lines_reversed};
 pub use cues::add_cues_and_checks;
 pub use outcomes::add_outcomes;
+use prefilter::LinePrefilter;
 use serde_json::json;
-use sieve::Sieve;
 
 use super::OffLoop;
 use crate::agent::Profile;
 use crate::agent::transcript::{self, Gathering, Reader};
 use crate::protocol::{Bookmark, Phrase, Turn, TurnPage, TurnQuery};
 
+/// The description of this work in a timeout error.
 pub const WHAT: &str = "reading the conversation";
-/// A page ends once it holds this much text, or this much of the file has been read or searched.
-const PAGE_TEXT: usize = 1 << 20;
-const PAGE_READ: u64 = 4 << 20;
-const PAGE_SEARCHED: u64 = 64 << 20;
+/// A page ends once its prompts and replies total this many bytes.
+const MAX_PAGE_TEXT_BYTES: usize = 1 << 20;
+/// A page ends once this many bytes of the file have been parsed.
+const MAX_PAGE_READ_BYTES: u64 = 4 << 20;
+/// A page of search results ends once this many bytes of the file have been scanned.
+const MAX_PAGE_SEARCH_BYTES: u64 = 64 << 20;
 
+/// Reads the page of turns that `query` asks for from the transcript at `path`, newest first.
 pub fn page(
     off_loop: &OffLoop,
     profile: &Profile,
@@ -44,29 +48,29 @@ pub fn page(
         "the agent moved to another conversation while this one was read"
     );
     let read = || {
-        let about = path.metadata()?;
-        ensure!(about.is_file(), "it is no file");
-        let source = Source {
+        let metadata = path.metadata()?;
+        ensure!(metadata.is_file(), "it is no file");
+        let source = TranscriptFile {
             off_loop,
             file: File::open(path)?,
-            length: about.len(),
-            list: profile.transcript.list.as_deref(),
+            length: metadata.len(),
+            list_key: profile.transcript.list.as_deref(),
             reader: Reader::new(profile, jiff::tz::TimeZone::system()),
         };
         let end = query.before.map_or(u64::MAX, |it| it.offset);
-        let mut found = Found {
+        let mut page = PageBuilder {
             query,
             turns: Vec::new(),
-            text: 0,
+            text_bytes: 0,
         };
-        let is_json_lines = source.list.is_none() && source.reader.log().is_none();
+        let is_json_lines = source.list_key.is_none() && source.reader.log().is_none();
         let end = end.min(source.length);
         let offset = match &query.find {
-            Some(phrase) if is_json_lines => source.search(end, phrase, &mut found)?,
-            _ => source.read(end, &mut found)?,
+            Some(phrase) if is_json_lines => source.search_page(end, phrase, &mut page)?,
+            _ => source.read_page(end, &mut page)?,
         };
         Ok(TurnPage {
-            turns: found.turns,
+            turns: page.turns,
             older: (offset > 0).then_some(Bookmark { transcript, offset }),
             busy: false,
         })
@@ -74,83 +78,94 @@ pub fn page(
     read().with_context(|| format!("cannot read the conversation in {}", path.display()))
 }
 
-struct Found<'a> {
+/// The turns collected for one page.
+struct PageBuilder<'a> {
     query: &'a TurnQuery,
     turns: Vec<Turn>,
-    text: usize,
+    /// The total length of the collected prompts and replies.
+    text_bytes: usize,
 }
 
-impl Found<'_> {
-    fn offer(&mut self, turn: Turn) {
+impl PageBuilder<'_> {
+    /// Adds the turn, unless the query is a search and the turn does not match.
+    fn add_if_matching(&mut self, turn: Turn) {
         if self.query.find.as_ref().is_none_or(|it| it.is_in(&turn)) {
-            self.text += turn.prompt.len() + turn.reply.as_ref().map_or(0, String::len);
+            self.text_bytes += turn.prompt.len() + turn.reply.as_ref().map_or(0, String::len);
             self.turns.push(turn);
         }
     }
 
     fn is_full(&self) -> bool {
-        self.turns.len() >= self.query.most.max(1) || self.text >= PAGE_TEXT
+        self.turns.len() >= self.query.most.max(1) || self.text_bytes >= MAX_PAGE_TEXT_BYTES
     }
 }
 
-/// Its offsets count bytes, or in a `.json` file, records.
-struct Source<'a> {
+/// An open transcript file. Offsets into it count bytes, or records if `list_key` is set.
+struct TranscriptFile<'a> {
     off_loop: &'a OffLoop,
     file: File,
     length: u64,
-    list: Option<&'a str>,
+    /// For a transcript that is one JSON object, as Cline's is, the key of its list of records.
+    list_key: Option<&'a str>,
     reader: Reader<'a>,
 }
 
-impl Source<'_> {
-    /// This and `search` return the offset before which nothing has been looked at.
-    fn read(&self, end: u64, found: &mut Found) -> Result<u64> {
-        self.walk(end, |turn| {
-            let is_far = self.list.is_none() && end - turn.offset > PAGE_READ;
-            found.offer(turn);
-            if found.is_full() || is_far {
+impl TranscriptFile<'_> {
+    /// Fills `page` with the turns before `end`. Returns the offset at which the next, older page ends.
+    fn read_page(&self, end: u64, page: &mut PageBuilder) -> Result<u64> {
+        self.for_each_turn_before(end, |turn| {
+            let has_read_enough =
+                self.list_key.is_none() && end - turn.offset > MAX_PAGE_READ_BYTES;
+            page.add_if_matching(turn);
+            if page.is_full() || has_read_enough {
                 return ControlFlow::Break(());
             }
             ControlFlow::Continue(())
         })
     }
 
-    fn search(&self, end: u64, phrase: &Phrase, found: &mut Found) -> Result<u64> {
-        let (mut blocks, mut sieve) = (Backward::new(&self.file, end), Sieve::new(phrase));
-        let mut unseen = end;
-        while let Some((offset, block)) = blocks.block()? {
+    /// Like [`Self::read_page`] for a search in JSON Lines, but parses only the turns around lines that may
+    /// contain `phrase`.
+    fn search_page(&self, end: u64, phrase: &Phrase, page: &mut PageBuilder) -> Result<u64> {
+        let (mut blocks, mut prefilter) = (
+            BackwardReader::new(&self.file, end),
+            LinePrefilter::new(phrase),
+        );
+        let mut unread_end = end;
+        while let Some((offset, block)) = blocks.next_block()? {
             self.off_loop.go_on(WHAT)?;
-            for line in sieve.lines_in(block) {
+            for line in prefilter.candidate_lines(block) {
                 let (start, next) = (offset + line.start as u64, offset + line.end as u64);
-                let entry = (start < unseen).then(|| self.reader.line(&block[line]));
+                let entry = (start < unread_end).then(|| self.reader.line(&block[line]));
                 if !entry.flatten().is_some_and(|entry| entry.mentions(phrase)) {
                     continue;
                 }
-                unseen = self.walk(self.next_turn(next)?, |turn| {
-                    found.offer(turn);
+                unread_end = self.for_each_turn_before(self.next_turn_offset(next)?, |turn| {
+                    page.add_if_matching(turn);
                     ControlFlow::Break(())
                 })?;
-                if found.is_full() {
-                    return Ok(unseen);
+                if page.is_full() {
+                    return Ok(unread_end);
                 }
             }
-            unseen = unseen.min(offset);
-            if end - offset > PAGE_SEARCHED {
+            unread_end = unread_end.min(offset);
+            if end - offset > MAX_PAGE_SEARCH_BYTES {
                 break;
             }
         }
-        Ok(unseen)
+        Ok(unread_end)
     }
 
-    /// Where the first turn from this offset on starts.
-    fn next_turn(&self, mut offset: u64) -> Result<u64> {
+    /// Returns the offset of the first turn that starts at or after `offset`, or the file's length if there
+    /// is none.
+    fn next_turn_offset(&self, mut offset: u64) -> Result<u64> {
         (&self.file).seek(SeekFrom::Start(offset))?;
         let mut rest = BufReader::new((&self.file).take(self.length - offset));
         let mut line = Vec::new();
         loop {
             self.off_loop.go_on(WHAT)?;
             line.clear();
-            let mut piece = rest.by_ref().take(MAX_LINE as u64);
+            let mut piece = rest.by_ref().take(MAX_LINE_BYTES as u64);
             if piece.read_until(b'\n', &mut line)? == 0
                 || self.reader.line(&line).is_some_and(|it| it.starts_turn())
             {
@@ -160,30 +175,35 @@ impl Source<'_> {
         }
     }
 
-    /// Hands on the turns before `end`, newest first. Returns where the last of them starts.
-    fn walk(&self, end: u64, mut each: impl FnMut(Turn) -> ControlFlow<()>) -> Result<u64> {
+    /// Passes the turns before `end` to `on_turn`, newest first, until it breaks. Returns the offset of the
+    /// turn at which it broke, or 0 at the start of the file.
+    fn for_each_turn_before(
+        &self,
+        end: u64,
+        mut on_turn: impl FnMut(Turn) -> ControlFlow<()>,
+    ) -> Result<u64> {
         let mut next_time = self.time_at(end)?;
-        let mut each = |turn: Turn| {
+        let mut on_turn = |turn: Turn| {
             let next_time = std::mem::replace(&mut next_time, turn.time);
-            each(Turn { next_time, ..turn })
+            on_turn(Turn { next_time, ..turn })
         };
         let mut gathering = Gathering::default();
         let mut is_enough = |entry: Option<_>, offset| {
             let turn = entry.and_then(|entry| gathering.add(entry, offset));
-            turn.is_some_and(|turn| each(turn).is_break())
+            turn.is_some_and(|turn| on_turn(turn).is_break())
         };
-        if let Some(key) = self.list {
-            let records = self.listed(key)?.into_iter().enumerate();
+        if let Some(key) = self.list_key {
+            let records = self.read_record_list(key)?.into_iter().enumerate();
             for (index, record) in records.take(end as usize).rev() {
                 if is_enough(self.reader.record(&json!({ key: [record] })), index as u64) {
                     return Ok(index as u64);
                 }
             }
         } else {
-            let (mut blocks, mut log) = (Backward::new(&self.file, end), self.reader.log());
-            while let Some((offset, block)) = blocks.block()? {
+            let (mut blocks, mut log) = (BackwardReader::new(&self.file, end), self.reader.log());
+            while let Some((offset, block)) = blocks.next_block()? {
                 self.off_loop.go_on(WHAT)?;
-                for (offset, line) in lines(offset, block) {
+                for (offset, line) in lines_reversed(offset, block) {
                     let entry = match &mut log {
                         Some(log) => log.line(line),
                         None => self.reader.line(line),
@@ -195,39 +215,43 @@ impl Source<'_> {
             }
         }
         // The file may start in the middle of a turn.
-        gathering.finish().map(each);
+        gathering.finish().map(on_turn);
         Ok(0)
     }
 
-    /// The time of the record at this offset, if there is one.
+    /// Returns the timestamp of the record at this offset, if it has one.
     fn time_at(&self, offset: u64) -> Result<Option<f64>> {
         if offset >= self.length {
             return Ok(None);
         }
-        let entry = if let Some(key) = self.list {
-            let record = self.listed(key)?.into_iter().nth(offset as usize);
+        let entry = if let Some(key) = self.list_key {
+            let record = self.read_record_list(key)?.into_iter().nth(offset as usize);
             record.and_then(|record| self.reader.record(&json!({ key: [record] })))
         } else {
             (&self.file).seek(SeekFrom::Start(offset))?;
             let mut line = Vec::new();
-            BufReader::new((&self.file).take(MAX_LINE as u64)).read_until(b'\n', &mut line)?;
+            BufReader::new((&self.file).take(MAX_LINE_BYTES as u64))
+                .read_until(b'\n', &mut line)?;
             self.reader.line(&line)
         };
         Ok(entry.and_then(|entry| entry.time))
     }
 
-    fn listed(&self, key: &str) -> Result<Vec<serde_json::Value>> {
+    /// Parses the whole file as one JSON object, and returns the list of records under `key`.
+    fn read_record_list(&self, key: &str) -> Result<Vec<serde_json::Value>> {
         ensure!(
-            self.length <= MAX_LINE as u64,
+            self.length <= MAX_LINE_BYTES as u64,
             "it is one JSON value of more than {} MiB",
-            MAX_LINE >> 20
+            MAX_LINE_BYTES >> 20
         );
         let mut bytes = Vec::new();
         (&self.file).rewind()?;
-        (&self.file).take(MAX_LINE as u64).read_to_end(&mut bytes)?;
+        (&self.file)
+            .take(MAX_LINE_BYTES as u64)
+            .read_to_end(&mut bytes)?;
         let mut whole =
             transcript::parse(&bytes).context("it is damaged, or the agent is writing it")?;
-        let list = whole.get_mut(key).and_then(|list| list.as_array_mut());
-        Ok(list.map(std::mem::take).unwrap_or_default())
+        let records = whole.get_mut(key).and_then(|it| it.as_array_mut());
+        Ok(records.map(std::mem::take).unwrap_or_default())
     }
 }

@@ -1,17 +1,20 @@
-//! Gives outcomes to the turns of a transcript that records none.
+//! Adds outcomes to the turns of an agent whose transcript does not record them.
 
 use crate::protocol::{Outcome, Turn};
 
-/// `seen` says when each turn was seen to end, oldest first. A transcript's times may be whole seconds.
+/// Gives each turn without an outcome the first outcome that cuebar observed at or after the turn's last
+/// record. `turns` is newest first. `seen` holds the time and outcome of each observed end, oldest first.
 pub fn add_outcomes(turns: &mut [Turn], mut seen: &[(f64, Outcome)]) {
-    let mut has_taken_first = false;
+    let mut is_first_used = false;
     for turn in turns.iter_mut().rev() {
         let Some(time) = turn.last_time else { continue };
-        let passed = seen.iter().enumerate().take_while(|(place, (end, _))| {
-            *end < time || *place == 0 && has_taken_first && *end < time + 1.0 && seen.len() > 1
+        // A transcript's times may be whole seconds, so an end within the same second is skipped too if the
+        // previous turn has used it and another end follows.
+        let skipped = seen.iter().enumerate().take_while(|(index, (end, _))| {
+            *end < time || *index == 0 && is_first_used && *end < time + 1.0 && seen.len() > 1
         });
-        seen = &seen[passed.count()..];
-        has_taken_first = true;
+        seen = &seen[skipped.count()..];
+        is_first_used = true;
         turn.outcome = turn.outcome.or(seen.first().map(|(_, outcome)| *outcome));
     }
 }

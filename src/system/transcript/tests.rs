@@ -8,8 +8,8 @@ fn profile(name: &str) -> Profile {
     toml::from_str(&text).unwrap()
 }
 
-/// Oldest first, through pages of `most`.
-fn read(agent: &str, bytes: &[u8], find: Option<&str>, most: usize) -> Vec<Turn> {
+/// Reads all turns of a transcript in pages of `most` turns, and returns them oldest first.
+fn read_all_turns(agent: &str, bytes: &[u8], find: Option<&str>, most: usize) -> Vec<Turn> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
     let (profile, mut turns) = (profile(agent), Vec::new());
@@ -29,24 +29,29 @@ fn read(agent: &str, bytes: &[u8], find: Option<&str>, most: usize) -> Vec<Turn>
     }
 }
 
-fn story(turns: &[Turn]) -> Vec<(&str, Option<&str>, Option<Outcome>)> {
-    let told = turns.iter();
-    told.map(|turn| (turn.prompt.as_str(), turn.reply.as_deref(), turn.outcome))
+/// Reduces each turn to its prompt, reply and outcome.
+fn summarize(turns: &[Turn]) -> Vec<(&str, Option<&str>, Option<Outcome>)> {
+    let summaries = turns.iter();
+    summaries
+        .map(|turn| (turn.prompt.as_str(), turn.reply.as_deref(), turn.outcome))
         .collect()
 }
 
-fn recorded(agent: &str) -> Vec<Value> {
+/// Returns the transcript records in an agent's recording.
+fn recorded_records(agent: &str) -> Vec<Value> {
     let path = format!("tests/recordings/{agent}/turns/turns.jsonl");
     let text = std::fs::read_to_string(path).unwrap();
     let lines = text.lines().map(|line| line.parse::<Value>().unwrap());
     lines.filter_map(|it| it.get("record").cloned()).collect()
 }
 
+/// Builds the line that Claude Code's transcript has for a prompt.
 fn prompt(text: &str) -> String {
     let record = json!({"type": "user", "isSidechain": false, "message": {"content": text}});
     format!("{record}\n")
 }
 
+/// Builds the lines that Claude Code's transcript has for a reply and the end of its turn.
 fn reply(text: &str) -> String {
     let message = json!({"stop_reason": "end_turn", "content": [{"type": "text", "text": text}]});
     let record = json!({"type": "assistant", "isSidechain": false, "message": message});
@@ -59,7 +64,7 @@ fn the_recorded_agents_tell_each_prompt_with_its_reply_outcome_and_time() {
     for agent in [
         "claude", "codex", "gemini", "copilot", "cline", "pi", "qwen", "vibe",
     ] {
-        let records = recorded(agent);
+        let records = recorded_records(agent);
         let text: String = if agent == "cline" {
             // The recording keeps only the end of each version of the file.
             let ends = records
@@ -73,29 +78,39 @@ fn the_recorded_agents_tell_each_prompt_with_its_reply_outcome_and_time() {
         } else {
             records.iter().map(|it| format!("{it}\n")).collect()
         };
-        let turns = read(agent, text.as_bytes(), None, 100);
-        let told = story(&turns);
+        let turns = read_all_turns(agent, text.as_bytes(), None, 100);
+        let summaries = summarize(&turns);
         let first = ("hello in scene 1", Some("Reply number 1."), Some(Completed));
-        assert_eq!(told[0], first, "{agent}");
-        assert_eq!(told[1].0, "HANG in scene 2", "{agent}");
-        let outcome = |word: &str| told.iter().find(|it| it.0.starts_with(word)).unwrap().2;
+        assert_eq!(summaries[0], first, "{agent}");
+        assert_eq!(summaries[1].0, "HANG in scene 2", "{agent}");
+        let outcome = |word: &str| {
+            summaries
+                .iter()
+                .find(|it| it.0.starts_with(word))
+                .unwrap()
+                .2
+        };
         assert_ne!(outcome("HANG"), Some(Completed), "{agent}");
         assert_eq!(outcome("HTTP=400"), Some(Error), "{agent}");
-        assert!(told.iter().any(|it| it.2 == Some(Refused)), "{agent}");
+        assert!(summaries.iter().any(|it| it.2 == Some(Refused)), "{agent}");
         assert_eq!(
-            told.last().map(|it| (it.1, it.2)),
+            summaries.last().map(|it| (it.1, it.2)),
             Some((None, Some(Limit))),
             "{agent}"
         );
         assert!(
-            told.iter().all(|it| it.0.contains(" in scene ")),
-            "{told:?}"
+            summaries.iter().all(|it| it.0.contains(" in scene ")),
+            "{summaries:?}"
         );
         assert!(turns.is_sorted_by_key(|turn| turn.time.unwrap()), "{agent}");
-        assert_eq!(read(agent, text.as_bytes(), None, 1), turns, "{agent}");
-        let found = read(agent, text.as_bytes(), Some("reply NUMBER"), 1);
+        assert_eq!(
+            read_all_turns(agent, text.as_bytes(), None, 1),
+            turns,
+            "{agent}"
+        );
+        let found = read_all_turns(agent, text.as_bytes(), Some("reply NUMBER"), 1);
         assert_eq!(found, [], "{agent}");
-        let found = read(agent, text.as_bytes(), Some("reply number 1."), 1);
+        let found = read_all_turns(agent, text.as_bytes(), Some("reply number 1."), 1);
         assert_eq!(
             Vec::from_iter(found.iter().map(|it| it.offset)),
             [turns[0].offset],
@@ -124,7 +139,10 @@ fn unknown_records_a_cut_last_line_and_escape_sequences_leave_the_rest_readable(
         ("half \u{fffd}", Some("fine"), Some(Completed)),
         ("three", None, None),
     ];
-    assert_eq!(story(&read("claude", &bytes, None, 2)), expected);
+    assert_eq!(
+        summarize(&read_all_turns("claude", &bytes, None, 2)),
+        expected
+    );
 }
 
 #[test]
@@ -143,8 +161,8 @@ fn a_local_command_is_no_turn_and_a_background_task_starts_its_own() {
         ("/fix it", Some("started"), Some(Completed)),
         ("", Some("finished"), Some(Completed)),
     ];
-    let turns = read("claude", text.concat().as_bytes(), None, 9);
-    assert_eq!(story(&turns), expected);
+    let turns = read_all_turns("claude", text.concat().as_bytes(), None, 9);
+    assert_eq!(summarize(&turns), expected);
 }
 
 #[test]
@@ -154,8 +172,14 @@ fn a_log_that_repeats_its_conversation_gives_each_turn_once() {
         TO LLM 2026-01-02T03:05:00\n-------\nUSER one\n-------\nASSISTANT a\n-------\n\
         USER two\nUSER lines\n-------\nSYSTEM rules\n";
     let expected = [("one", Some("a\n\nb"), None), ("two\nlines", None, None)];
-    assert_eq!(story(&read("aider", log.as_bytes(), None, 1)), expected);
-    assert_eq!(read("aider", log.as_bytes(), Some("one"), 1).len(), 1);
+    assert_eq!(
+        summarize(&read_all_turns("aider", log.as_bytes(), None, 1)),
+        expected
+    );
+    assert_eq!(
+        read_all_turns("aider", log.as_bytes(), Some("one"), 1).len(),
+        1
+    );
 }
 
 #[test]
@@ -175,12 +199,15 @@ fn a_search_finds_just_what_reading_every_turn_finds() {
             .replace('Ä', r"\u00C4")
             .replace('🙂', r"\ud83d\ude42");
     }
-    let all = read("claude", text.as_bytes(), None, 1000);
+    let all = read_all_turns("claude", text.as_bytes(), None, 1000);
     assert_eq!(all.len(), 120);
     for wanted in words.into_iter().chain(["ä", "\"", "οδος"]) {
         let phrase = Phrase(wanted.into());
         let expected: Vec<Turn> = all.iter().filter(|it| phrase.is_in(it)).cloned().collect();
         assert!(!expected.is_empty(), "{wanted}");
-        assert_eq!(read("claude", text.as_bytes(), Some(wanted), 7), expected);
+        assert_eq!(
+            read_all_turns("claude", text.as_bytes(), Some(wanted), 7),
+            expected
+        );
     }
 }
