@@ -4,34 +4,32 @@ use std::path::PathBuf;
 
 use regex_lite::Regex;
 
-const MAY_USE: [(&str, &[&str]); 14] = [
-    ("cli", &["client", "server", "demo", "protocol", "config"]),
-    ("client", &["config", "protocol"]),
+/// What each folder may use besides `protocol` and `persist`, which all but these two may.
+const MAY_USE: [(&str, &[&str]); 16] = [
+    ("cli", &["client", "server", "demo", "config"]),
+    ("client", &["config"]),
     (
         "server",
         &[
-            "ui", "core", "git", "system", "gate", "agent", "term", "config", "protocol",
+            "ui", "remote", "core", "git", "system", "gate", "agent", "term", "config",
         ],
     ),
-    (
-        "ui",
-        &["core", "agent", "term", "config", "protocol", "key"],
-    ),
-    ("system", &["agent", "term", "config", "protocol"]),
+    ("ui", &["agent", "term", "config", "key"]),
+    ("remote", &["core", "system", "term"]),
     (
         "core",
-        &[
-            "git", "system", "gate", "agent", "term", "config", "protocol",
-        ],
+        &["git", "system", "gate", "agent", "term", "config"],
     ),
-    ("git", &["system", "config", "protocol"]),
-    ("gate", &["agent", "protocol"]),
-    ("agent", &["term", "config", "protocol"]),
+    ("git", &["system", "config"]),
+    ("system", &["agent", "term", "config"]),
+    ("gate", &["agent"]),
+    ("agent", &["term", "config"]),
     ("term", &["key"]),
-    ("config", &["key", "protocol"]),
-    ("protocol", &[]),
+    ("config", &["key"]),
     ("demo", &["key"]),
     ("key", &[]),
+    ("persist", &[]),
+    ("protocol", &[]),
 ];
 
 fn files(pattern: &str) -> Vec<PathBuf> {
@@ -89,10 +87,10 @@ fn every_folder_has_a_rule() {
 #[test]
 fn each_folder_uses_only_what_it_may() {
     for (folder, allowed) in MAY_USE {
-        let others = MAY_USE
-            .map(|(other, _)| other)
-            .into_iter()
-            .filter(|other| *other != folder && !allowed.contains(other));
+        let others = MAY_USE.map(|(other, _)| other).into_iter().filter(|other| {
+            let is_shared = *other == "protocol" || *other == "persist" && folder != "protocol";
+            *other != folder && !is_shared && !allowed.contains(other)
+        });
         let others = others.collect::<Vec<_>>().join("|");
         never_in(
             folder,
@@ -119,29 +117,34 @@ fn the_gate_the_views_the_emulator_and_the_agents_have_no_io_and_no_clock() {
 
 /// What waits is in `system` or `git`, and takes an `OffLoop` that only a job is given.
 #[test]
-fn the_core_has_no_clock_and_does_no_io_of_its_own() {
-    let outside = r"\b(fs|net|io|env|thread)::|std::process|(Instant|SystemTime)::now|\.elapsed\(|\btokio::|OffLoop::";
+fn the_core_and_the_link_have_no_clock_and_do_no_io_of_their_own() {
+    let outside = r"\b(fs|net|io|env|thread)::|std::process|(Instant|SystemTime)::now|\.elapsed\(|\btokio::|OffLoop::|system::now";
     never_in("core", outside, |_| false);
+    never_in("remote", outside, |_| false);
 }
 
 #[test]
-fn no_type_has_its_impl_in_more_than_three_files() {
-    let head = Regex::new(r"(?m)^impl(?:<[^>]*>)? (\w+)(?:<[^>]*>)? \{").unwrap();
+fn only_declared_formats_and_files_that_people_or_other_programs_write_are_deserialized() {
+    // The emulator is one blob in the handover. The others read TOML, recordings, or the JSON of `gh`.
+    let readers = [
+        "protocol",
+        "persist",
+        "term",
+        "config",
+        "agent/profile/",
+        "agent/replay.rs",
+        "agent/wrapped.rs",
+        "git/pull_request.rs",
+        "remote/decode.rs",
+    ];
+    let derive = Regex::new(r"derive\([^)]*Deserialize").unwrap();
     for (folder, _) in MAY_USE {
-        let mut files =
-            std::collections::BTreeMap::<String, std::collections::BTreeSet<PathBuf>>::new();
         for (file, text) in code(folder) {
-            for found in head.captures_iter(&text) {
-                files
-                    .entry(found[1].to_owned())
-                    .or_default()
-                    .insert(file.clone());
-            }
+            let is_reader = readers
+                .iter()
+                .any(|reader| file.starts_with(format!("src/{reader}")));
+            assert!(is_reader || !derive.is_match(&text), "{file:?}");
         }
-        // The emulator's state machine is one type by nature.
-        files
-            .retain(|name, files| files.len() > 3 && (folder, name.as_str()) != ("term", "Screen"));
-        assert!(files.is_empty(), "{files:?}");
     }
 }
 

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Values, Files, Surroundings, Wrapped};
 use super::arguments::{lasting, program_words, take_flag};
 use super::profile::{Profile, Settings};
 use super::profiles::program_name;
+use super::{Files, Surroundings, Values, Wrapped};
 
 /// Runs a command, less one switch if its program rejects that. The pane's own process asks, so that the server does not wait.
 const WITHOUT_REJECTED: &str = r#"switch=$1; shift

@@ -1,67 +1,58 @@
-//! The commands about other machines, and the far end of a link.
+//! `cuebar host`, which manages other machines, and the hidden `cuebar link`, which ssh runs on those
+//! machines.
 
 use std::io::{IsTerminal, Write};
-use std::process::Command as Process;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::arguments::HostCommand as Asked;
-use super::{command, print, session};
-use crate::client::Link;
+use super::arguments::HostSubcommand;
+use super::{Recipient, print, session};
+use crate::client::ServerConnection;
 use crate::config::{Paths, private_folder};
-use crate::protocol::{Answer, ClientMessage, Command, Fault, HostCommand, HostInfo};
+use crate::protocol::{ClientMessage, Fault, HostInfo, host_request, request};
 use crate::server::{self, inspect};
 
-pub fn carry_out(paths: &Paths, asked: Asked) -> Result<()> {
-    match asked {
-        Asked::Add { host } => connect(paths, &host),
-        Asked::Login { host } => log_in(paths, &host),
-        Asked::Forget { host } => tell(paths, &host, HostCommand::Forget),
-        Asked::List { json } => {
-            command(
-                Link::open(paths)?,
-                Command::Hosts,
-                None,
-                |answer| match answer {
-                    Answer::Hosts(hosts) => list(&hosts, json),
-                    _ => Ok(()),
-                },
-            )
+/// Runs a `cuebar host` subcommand.
+pub fn run(paths: &Paths, command: HostSubcommand) -> Result<()> {
+    match command {
+        HostSubcommand::Add { host } => connect(paths, &host),
+        HostSubcommand::Login { host } => log_in(paths, &host),
+        HostSubcommand::Forget { host } => {
+            Recipient::host(paths, &host)?.call(host_request::Forget {})
+        }
+        HostSubcommand::List { json } => {
+            let hosts = Recipient::server(ServerConnection::connect_or_start(paths)?)
+                .call(request::Hosts {})?;
+            print_hosts(&hosts, json)
         }
     }
 }
 
-fn list(hosts: &[HostInfo], json: bool) -> Result<()> {
+/// Prints each host with the state of its connection.
+fn print_hosts(hosts: &[HostInfo], json: bool) -> Result<()> {
     if json {
-        say!("{}", print::as_json(&hosts));
+        print_line!("{}", print::to_json_line(&hosts));
         return Ok(());
     }
     let row = |host: &HostInfo| {
-        let more = host.detail.clone().or(host
+        let detail = host.detail.clone().or(host
             .version
             .as_ref()
             .map(|version| format!("cuebar {version}")));
         vec![
             host.name.clone(),
             host.state.words().into(),
-            more.unwrap_or_default(),
+            detail.unwrap_or_default(),
         ]
     };
     print::table(hosts.iter().map(row))
 }
 
-fn tell(paths: &Paths, host: &str, what: HostCommand) -> Result<()> {
-    command(
-        Link::open(paths)?,
-        Command::Host(host.into(), what),
-        Some(session::caller()),
-        |_| Ok(()),
-    )
-}
-
-/// At a terminal, `ssh` may ask the person what it must.
+/// Has the server connect to `host`. If ssh needs a passphrase or a code, and standard input is a terminal,
+/// logs in interactively.
 pub fn connect(paths: &Paths, host: &str) -> Result<()> {
-    match tell(paths, host, HostCommand::Connect) {
+    match Recipient::host(paths, host)?.call(host_request::Connect {}) {
         Err(error)
             if matches!(error.downcast_ref(), Some(Fault::NeedsLogin(_)))
                 && std::io::stdin().is_terminal() =>
@@ -72,32 +63,34 @@ pub fn connect(paths: &Paths, host: &str) -> Result<()> {
     }
 }
 
+/// Runs ssh in this terminal so that the user can answer its prompts, then has the server connect.
 fn log_in(paths: &Paths, host: &str) -> Result<()> {
     private_folder(&paths.run)?;
     let words = server::login_command(host);
-    let status = Process::new(&words[0])
+    let status = Command::new(&words[0])
         .args(&words[1..])
         .current_dir(&paths.run)
         .status()
         .context("cannot run ssh")?;
     ensure!(status.success(), "ssh did not log in to {host}");
-    tell(paths, host, HostCommand::Connect)
+    Recipient::host(paths, host)?.call(host_request::Connect {})
 }
 
-/// Joins standard input and output to this machine's server.
-pub fn relay(paths: &Paths) -> Result<()> {
-    let mut caller = session::caller();
+/// Runs the remote end of a link: connects standard input and output to this machine's server.
+pub fn relay_link(paths: &Paths) -> Result<()> {
+    let mut caller = session::current_caller();
     inspect::add_login_environment(&mut caller);
-    let mut link = Link::open(paths)?;
-    link.send(&ClientMessage::Link(caller))?;
+    let mut connection = ServerConnection::connect_or_start(paths)?;
+    connection.send(&ClientMessage::Link(caller))?;
     let mut stdout = std::io::stdout().lock();
     writeln!(stdout, "\n{}", server::LINK_GREETING)?;
     stdout.flush()?;
-    link.relay()
+    connection.relay()
 }
 
-/// For a login shell to run, so that its variables can be learnt.
+/// Prints the environment as a line of JSON. `cuebar link` runs this in a login shell, to learn the
+/// variables that the user's profile sets.
 pub fn print_environment() -> Result<()> {
-    say!("\n{}", print::as_json(&session::caller().env));
+    print_line!("\n{}", print::to_json_line(&session::current_caller().env));
     Ok(())
 }

@@ -1,40 +1,27 @@
-//! `land`, and the commands about a repository's worktrees.
+//! `cuebar worktree`: lists and removes the worktrees of the current repository.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
-use super::{command, print, session};
-use crate::client::Link;
+use super::{Recipient, print};
 use crate::config::Paths;
-use crate::protocol::{Answer, Command, RepositoryCommand, Worktree};
+use crate::protocol::Worktree;
+use crate::protocol::repository_request::{PlanRemoval, Remove, Survey};
 
-fn ask(paths: &Paths, what: RepositoryCommand) -> Result<Answer> {
-    let mut answer = None;
-    command(
-        Link::open(paths)?,
-        Command::Repository(session::here()?, what),
-        None,
-        |given| {
-            answer = Some(given);
-            Ok(())
-        },
-    )?;
-    answer.context("the server gave no answer")
-}
-
+/// Prints the repository's worktrees.
 pub fn list(paths: &Paths, json: bool) -> Result<()> {
-    let Answer::Repository(repository) = ask(paths, RepositoryCommand::Survey { counts: true })?
-    else {
-        bail!("the server listed no worktrees");
-    };
+    let repository = Recipient::repository(paths)?.call(Survey { counts: true })?;
     if json {
-        say!("{}", print::as_json(&repository.worktrees));
+        print_line!("{}", print::to_json_line(&repository.worktrees));
+        return Ok(());
+    }
+    if repository.worktrees.is_empty() {
         return Ok(());
     }
     let row = |worktree: &Worktree| {
         let cells = [
             worktree.branch.clone(),
             worktree.base.clone(),
-            worktree.changes.map(print::changes),
+            worktree.changes.map(print::format_changes),
             Some(worktree.panes.join(",")).filter(|panes| !panes.is_empty()),
             Some(worktree.path.display().to_string()),
         ];
@@ -42,17 +29,19 @@ pub fn list(paths: &Paths, json: bool) -> Result<()> {
             .map(|cell| cell.unwrap_or_else(|| "-".into()))
             .to_vec()
     };
-    let head = ["BRANCH", "BASE", "CHANGES", "PANES", "FOLDER"]
+    let header = ["BRANCH", "BASE", "CHANGES", "PANES", "FOLDER"]
         .map(String::from)
         .to_vec();
-    let head = (!repository.worktrees.is_empty()).then_some(head);
-    print::table(head.into_iter().chain(repository.worktrees.iter().map(row)))
+    print::table(
+        [header]
+            .into_iter()
+            .chain(repository.worktrees.iter().map(row)),
+    )
 }
 
+/// Removes the worktree with this branch or folder. Without `force`, refuses if any work would be lost.
 pub fn remove(paths: &Paths, branch: String, force: bool) -> Result<()> {
-    let Answer::Removal(removal) = ask(paths, RepositoryCommand::PlanRemoval(branch))? else {
-        bail!("the server did not look at the worktree");
-    };
+    let removal = Recipient::repository(paths)?.call(PlanRemoval { which: branch })?;
     let losses = removal.losses().into_iter();
     let losses: String = losses
         .map(|(what, names)| format!("\n{what}:\n  {}", names.join("\n  ")))
@@ -60,7 +49,7 @@ pub fn remove(paths: &Paths, branch: String, force: bool) -> Result<()> {
     if !losses.is_empty() && !force {
         bail!("the worktree is kept, since this would be lost:{losses}\nto lose it, add --force");
     }
-    print::answer(ask(paths, RepositoryCommand::Remove(removal))?, false)?;
+    print::text(&Recipient::repository(paths)?.call(Remove { agreed: removal })?)?;
     if !losses.is_empty() {
         super::warn(&format!("this went with it:{losses}"));
     }

@@ -7,8 +7,8 @@ use super::pane::PaneTask;
 use super::{CoreState, Event, checks, commands};
 use crate::agent;
 use crate::config::find_project_file;
-use crate::protocol::{Catalog, Fault, PaneId, Project};
 use crate::git::{self, Git};
+use crate::protocol::{Catalog, Fault, PaneId, Project};
 use crate::system::{Stamp, catalog, launch, release, running};
 
 pub async fn run(core: &CoreState, id: PaneId, task: PaneTask) -> Result<(), Fault> {

@@ -80,8 +80,11 @@ async fn execute(
         "the check",
         limit + SHORT_JOB + KILL_TIMEOUT,
         move |off_loop| {
-            let mut command =
-                shell::command(&text, &crate::git::shell_place(off_loop, name, folder), &caller);
+            let mut command = shell::command(
+                &text,
+                &crate::git::shell_place(off_loop, name, folder),
+                &caller,
+            );
             command
                 .env(RUN_VARIABLE, token)
                 .env("CUEBAR_SERVER", server);

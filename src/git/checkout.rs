@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use serde::{Deserialize, Serialize};
 
-use crate::persist::handover::Checkout;
 use super::run::{Git, args};
+use crate::persist::handover::Checkout;
 use crate::system::{OffLoop, shell::Place};
 
 /// The git config key where cuebar records the main checkout's path. Git does not record that path
@@ -14,7 +13,6 @@ use crate::system::{OffLoop, shell::Place};
 pub(super) const MAIN_CHECKOUT_KEY: &str = "cuebar.main-checkout";
 /// The kinds of ref that a short name may mean, in order of preference.
 const REF_PREFIXES: [&str; 3] = ["refs/heads/", "refs/remotes/", "refs/tags/"];
-
 
 /// The branch, tag or commit that a checkout's branch started from and is compared with.
 #[derive(Clone, Debug, PartialEq)]

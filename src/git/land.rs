@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::checkout::{Base, base_of, branch_ref, commit_id, current_checkout, recorded_base, resolve_base};
-use crate::persist::handover::{Checkout};
+use super::checkout::{
+    Base, base_of, branch_ref, commit_id, current_checkout, recorded_base, resolve_base,
+};
 use super::history::{
     ahead_and_behind, is_ancestor, is_merged, merge_is_noop, merge_tree, synthetic_merge, tree_id,
 };
@@ -17,6 +18,7 @@ use super::pull_request::push_remote;
 use super::run::{CallerEnv, Git, args};
 use super::undo::CheckoutUndo;
 use super::worktrees::{self, WorktreeEntry};
+use crate::persist::handover::Checkout;
 use crate::protocol::{Landing, some_of};
 use crate::system::OffLoop;
 

@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::persist::{SnapshotLog, TurnSnapshots};
 use super::checkout::is_in_checkout;
 use super::run::{Git, args, as_path, lossy, split_nul};
 use super::scratch::{MAX_FILE_BYTES, ScratchIndex};
+use crate::persist::{SnapshotLog, TurnSnapshots};
 use crate::protocol::{FileCount, TurnChanges, Uptime};
 use crate::system::OffLoop;
 
@@ -35,8 +35,6 @@ pub enum TurnEdge {
         prompted: bool,
     },
 }
-
-
 
 /// Reads the recorded turns from a pane's store, oldest first.
 pub(super) fn read_log(store: &Path) -> Result<Vec<TurnSnapshots>> {

@@ -4,9 +4,9 @@ use ratatui::layout::Rect;
 
 use super::Action;
 use super::keys::{HistoryKey, MenuKey};
-use super::layout::{SplitBorder};
-use crate::persist::{Axis};
+use super::layout::SplitBorder;
 use crate::config::CustomCommand;
+use crate::persist::Axis;
 use crate::protocol::{Button, Command, CueId, PaneId};
 
 /// What a click, a key or a menu row does. `handle::execute` runs it.

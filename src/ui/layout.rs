@@ -52,7 +52,6 @@ impl Axis {
     }
 }
 
-
 /// The line between the two halves of a split.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SplitBorder {

@@ -62,7 +62,7 @@ fn a_remote_pane_takes_commands_and_keys_like_any_other() {
     );
     assert_eq!(
         near.ok(&["ask", "box:web", "hello"]),
-        "ServerMessage number 1. You said: hello\n"
+        "Reply number 1. You said: hello\n"
     );
     has(&near.ok(&["search", "hello"]), "box:web");
     has(&near.ok(&["log", "box:web"]), "delivered");

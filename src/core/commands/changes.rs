@@ -7,11 +7,11 @@ use std::time::Duration;
 use super::{OnPane, open};
 use crate::core::executor::SHORT_JOB;
 use crate::core::{CoreState, Origin};
+use crate::git::{self, Git, TurnEdge};
 use crate::protocol::changes_request::{Diff, Edit, See, Turns};
 use crate::protocol::{
     self, Answer, Fault, Handle, Open, Opened, PaneId, TurnChanges, Uptime, pane_request,
 };
-use crate::git::{self, Git, TurnEdge};
 use crate::system::noted;
 
 /// The time limit for git to read every changed file.
@@ -129,8 +129,8 @@ pub async fn count_changes(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     let (root, store) = (checkout.root.clone(), shared_store(core));
     let counting = core.job("counting the changes", DIFF_TIMEOUT, move |off_loop| {
         // A file that is written while git reads it makes git fail, so it gets a second try.
-        let changes =
-            git::count_changes(&Git::new(off_loop, &root), &store).or_else(|_| git::count_changes(&Git::new(off_loop, &root), &store))?;
+        let changes = git::count_changes(&Git::new(off_loop, &root), &store)
+            .or_else(|_| git::count_changes(&Git::new(off_loop, &root), &store))?;
         Ok((
             changes,
             git::branch_position(&Git::new(off_loop, &root)).unwrap_or_default(),

@@ -1,8 +1,8 @@
 //! Lists what a project wants a shell to run, and stores the person's consent to it.
 
-use crate::git::{self, Git};
 use super::OnServer;
 use crate::core::executor::SHORT_JOB;
+use crate::git::{self, Git};
 use crate::protocol::request::{Agree, ListUnagreed};
 use crate::protocol::{Fault, Handle, Project, ShellText};
 use crate::system::consent;
@@ -14,7 +14,12 @@ impl Handle<ListUnagreed> for OnServer<'_> {
             .core
             .job("reading the project", SHORT_JOB, move |off_loop| {
                 let texts = Project::load(&folder, &settings.config, &[]).shell_texts();
-                consent::missing(off_loop, &paths, || git::project_root(&Git::new(off_loop, &folder)), &texts)
+                consent::missing(
+                    off_loop,
+                    &paths,
+                    || git::project_root(&Git::new(off_loop, &folder)),
+                    &texts,
+                )
             });
         reading.await
     }

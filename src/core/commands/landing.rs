@@ -3,9 +3,9 @@
 use super::{OnPane, changes};
 use crate::core::executor::{LONG_JOB, SHORT_JOB};
 use crate::core::{CoreState, unfinished};
+use crate::git::{self, Git, LandingPlan};
 use crate::protocol::land_request::{Merge, Plan, Push};
 use crate::protocol::{Answer, Fault, Handle, Landing, PaneId, pane_request};
-use crate::git::{self, Git, LandingPlan};
 
 impl Handle<pane_request::Land> for OnPane<'_> {
     async fn handle(self, request: pane_request::Land) -> Result<Answer, Fault> {
@@ -58,7 +58,11 @@ impl Handle<Push> for OnPane<'_> {
         let pull = self
             .core
             .job("pushing", LONG_JOB, move |off_loop| {
-                git::push_and_open_pull_request(&Git::new(off_loop, &plan.root), &plan.landing, &caller.env)
+                git::push_and_open_pull_request(
+                    &Git::new(off_loop, &plan.root),
+                    &plan.landing,
+                    &caller.env,
+                )
             })
             .await?;
         let message = format!("Pushed. Pull request {}: {}", pull.summary(), pull.url);

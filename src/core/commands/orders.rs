@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::git::{self, Git};
 use super::OnServer;
 use crate::agent::{self, CueText};
 use crate::core::executor::SHORT_JOB;
 use crate::core::pane::Pane;
 use crate::core::{CoreState, Event, background, dependencies};
+use crate::git::{self, Git};
 use crate::persist::{Cue, Payload};
 use crate::protocol::{
     Await, Button, CueState, CustomCommand, Fault, Handle, Moment, Offer, Order, Otherwise, PaneId,
@@ -261,7 +261,12 @@ async fn prepare(core: &CoreState, id: PaneId, meaning: &Meaning) -> Result<(), 
     if *is_projects && !checks.is_empty() {
         let (paths, folder) = (core.paths.clone(), core.pane(id)?.folder().to_owned());
         core.job("reading your answers", SHORT_JOB, move |off_loop| {
-            consent::require(off_loop, &paths, || git::project_root(&Git::new(off_loop, &folder)), &checks)
+            consent::require(
+                off_loop,
+                &paths,
+                || git::project_root(&Git::new(off_loop, &folder)),
+                &checks,
+            )
         })
         .await?;
     }

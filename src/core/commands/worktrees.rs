@@ -7,10 +7,10 @@ use super::{OnRepository, changes, stop};
 use crate::core::executor::{LONG_JOB, SHORT_JOB};
 use crate::core::pane::Pane;
 use crate::core::{CoreState, Origin, unfinished};
+use crate::git::{self, Git};
 use crate::persist::SavedPane;
 use crate::protocol::repository_request::{PlanRemoval, Remove, Survey};
 use crate::protocol::{Fault, Handle, Open, PaneId, Project, Removal, Repository};
-use crate::git::{self, Git};
 use crate::system::{consent, pty};
 
 /// Returns the folder of the branch's worktree, and if that is new, its setup command.
@@ -25,7 +25,11 @@ pub async fn find_or_make(
     let making = core.job("making the worktree", LONG_JOB, move |off_loop| {
         // No worktree is made for a program that cannot start.
         pty::check(off_loop, &open.command, &open.cwd, &caller.env)?;
-        let new = match git::plan_worktree(&Git::new(off_loop, &open.cwd), &branch, open.base.as_deref())? {
+        let new = match git::plan_worktree(
+            &Git::new(off_loop, &open.cwd),
+            &branch,
+            open.base.as_deref(),
+        )? {
             git::WorktreePlan::Existing(root) => return Ok((root, None, false)),
             git::WorktreePlan::New(new) => new,
         };
@@ -34,7 +38,12 @@ pub async fn find_or_make(
             &settings.config,
             &[],
         );
-        consent::require(off_loop, &paths, || git::project_root(&Git::new(off_loop, &open.cwd)), project.setup.as_slice())?;
+        consent::require(
+            off_loop,
+            &paths,
+            || git::project_root(&Git::new(off_loop, &open.cwd)),
+            project.setup.as_slice(),
+        )?;
         let setup = project.setup.or(settings.config.worktree_setup.clone());
         Ok((new.create(off_loop, &open.copy, &caller.env)?, setup, true))
     });

@@ -2,10 +2,10 @@
 
 use super::pull_request::PullRequestPoll;
 use super::{Pane, PaneTask};
+use crate::git::BranchPosition;
 use crate::persist::Cause;
 use crate::persist::handover::Checkout;
 use crate::protocol::{Changes, Uptime};
-use crate::git::BranchPosition;
 
 #[derive(Default)]
 pub struct RepositoryInfo {

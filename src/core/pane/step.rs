@@ -6,8 +6,8 @@ use super::{Pane, Run, Timer};
 use crate::agent::Signal;
 use crate::core::Event;
 use crate::gate::CheckRequest;
-use crate::protocol::{Clock, Limit, Status, Uptime};
 use crate::git::TurnEdge;
+use crate::protocol::{Clock, Limit, Status, Uptime};
 
 const TERMINAL_CHORE_INTERVAL: Duration = Duration::from_millis(2);
 /// The machine may sleep, so the time until a limit's reset is worked out again this often.

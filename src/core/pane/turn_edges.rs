@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use crate::agent::Turns;
-use crate::protocol::Uptime;
 use crate::git::TurnEdge;
+use crate::protocol::Uptime;
 
 #[derive(Default)]
 pub struct TurnEdges {

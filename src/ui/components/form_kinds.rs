@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::{Form, TextField};
 use crate::config::CustomCommand;
-use crate::persist::{Axis};
+use crate::persist::Axis;
 use crate::protocol::{CueId, Note, NoteId, PaneDetails, PaneId, What};
 use crate::ui::Model;
 use crate::ui::command::UiCommand;

@@ -7,6 +7,7 @@ use ratatui::layout::Position;
 use super::entries::{ListContents, ListKind};
 use super::entry::{ListEntry, search};
 use super::{Component, Reaction, TextField, area_for_box, list_view};
+use crate::persist::Prefs;
 use crate::protocol::{PaneId, Source};
 use crate::term::Key;
 use crate::ui::command::{ClickTarget, ComponentPart, UiCommand};
@@ -15,7 +16,6 @@ use crate::ui::keys::MenuKey;
 use crate::ui::paint::{FrameLayout, Painter, ScrollState};
 use crate::ui::prefs::push_recent;
 use crate::ui::{Model, Ui};
-use crate::persist::{Prefs};
 
 /// A menu of entries to choose from, often with a search field. `kind` decides what it contains.
 pub struct List {

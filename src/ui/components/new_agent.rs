@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use super::field::TextField;
 use super::form::Form;
 use super::form_kinds::{FormKind, selected_line_input};
+use crate::persist::Axis;
 use crate::protocol::{
     Command, HostState, Open, PaneDetails, Program, Repository, RepositoryCommand, RequestId,
 };
 use crate::ui::Model;
 use crate::ui::context::Context;
-use crate::persist::{Axis};
 use crate::ui::requests::{NewAgentChoices, OnAnswer};
 
 const PROGRAM_FIELD: usize = 0;

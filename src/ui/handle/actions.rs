@@ -2,6 +2,7 @@
 
 use super::history::HistoryRequest;
 use super::{components, cues, dismiss_problems, execute, history, splits};
+use crate::persist::Axis;
 use crate::protocol::{
     Button, Command, InputState, PaneCommand, PaneDetails, PaneId, PaneRef, RepositoryCommand,
     Scope, Status, TurnQuery, What,
@@ -10,7 +11,6 @@ use crate::ui::command::{Cueable, UiCommand};
 use crate::ui::components::{Form, ListKind, Overview, ReportView};
 use crate::ui::context::Context;
 use crate::ui::effect::pane_command;
-use crate::persist::{Axis};
 use crate::ui::regions::Regions;
 use crate::ui::requests::OnAnswer;
 use crate::ui::text::pluralize;

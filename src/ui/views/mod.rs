@@ -16,12 +16,12 @@ pub use sidebar::SidebarScroll;
 pub use welcome::choices as welcome_choices;
 
 use super::command::ClickTarget;
-use crate::persist::{Axis};
 use super::paint::Painter;
 use super::regions::{split_bar_and_viewport, to_area};
 use super::styles::ThemeStyles;
 use super::{Caret, Chrome, Model, Prefs, Ui, Viewport};
 use crate::config::Role;
+use crate::persist::Axis;
 
 /// Draws one whole frame.
 pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {

@@ -7,9 +7,9 @@ mod pane_lists;
 use std::collections::BTreeSet;
 
 use super::entry::{ListEntry, move_to_front};
+use crate::persist::{Axis, Prefs};
 use crate::protocol::{PaneDetails, PaneId};
 use crate::ui::command::UiCommand;
-use crate::persist::{Axis, Prefs};
 use crate::ui::text::pluralize;
 use crate::ui::{Action, Model, Ui};
 

@@ -2,7 +2,7 @@
 
 use super::ListContents;
 use crate::config::Role;
-use crate::persist::{Axis};
+use crate::persist::Axis;
 use crate::protocol::{Command, PaneCommand, PaneDetails, PaneId, PaneRef, Reviewer};
 use crate::ui::Action;
 use crate::ui::command::UiCommand;
