@@ -49,7 +49,7 @@ pub struct Assessment {
 macro_rules! situations {
     ($($name:ident: $state:ident, $label:literal, $news:expr;)*) => {
         /// The kinds of each state.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Situation { $($name),* }
 
         impl Situation {

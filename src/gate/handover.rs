@@ -6,7 +6,6 @@ use super::sent::Sent;
 use super::typing::Typing;
 use crate::agent::Observation;
 use crate::persist::handover::GateHandover;
-use crate::protocol::Uptime;
 
 impl Gate {
     /// Whether all that matters of it fits in a [`GateHandover`].
@@ -31,12 +30,7 @@ impl Gate {
     }
 
     /// A cue that was reserved is reserved again, and a check that ran starts again.
-    pub fn import(
-        handover: GateHandover,
-        agent: &Observation,
-        is_running: bool,
-        now: Uptime,
-    ) -> Self {
+    pub fn import(handover: GateHandover, agent: &Observation, is_running: bool) -> Self {
         let turns = &agent.turns;
         let mut gate = Self {
             record: handover.record,
@@ -51,7 +45,7 @@ impl Gate {
                 .map(|sent| Sent::import(sent, agent.profile.as_deref())),
             retryable: handover.retryable,
             stop_key: handover.stop_key,
-            typing: Typing::import(handover.draft, now),
+            typing: Typing::import(handover.draft),
             ..Self::default()
         };
         gate.queue.cues = handover.cues.into();

@@ -16,7 +16,7 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn export(&self, fetch_since: Option<Uptime>) -> DraftHandover {
+    pub fn export(&self, fetch_since: Option<Uptime>, last_typed: Option<Uptime>) -> DraftHandover {
         DraftHandover {
             before_caret: self.line.before_caret.clone(),
             after_caret: self.line.after_caret.clone(),
@@ -24,6 +24,7 @@ impl Ledger {
             hint_before: self.hint_before.clone(),
             is_incomplete: self.is_incomplete,
             fetch_since,
+            last_typed,
         }
     }
 

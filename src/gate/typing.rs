@@ -36,14 +36,13 @@ pub struct Typing {
 
 impl Typing {
     pub fn export(&self) -> DraftHandover {
-        self.ledger.export(self.fetch)
+        self.ledger.export(self.fetch, self.last)
     }
 
-    /// The person's last key may not be drawn yet, so typing counts as having just ended.
-    pub fn import(draft: DraftHandover, now: Uptime) -> Self {
+    pub fn import(draft: DraftHandover) -> Self {
         Self {
             pending: None,
-            last: Some(now),
+            last: draft.last_typed,
             fetch: draft.fetch_since,
             ledger: Ledger::import(draft),
         }

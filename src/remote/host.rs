@@ -623,17 +623,20 @@ impl Host {
 
 /// What is received.
 impl Host {
-    pub fn receive(&mut self, Incoming { message, news }: Incoming, now: Uptime) {
+    pub fn receive(&mut self, Incoming { message, mut news }: Incoming, now: Uptime) {
         self.note_traffic(now);
         let Link::Up(live) = &mut self.link else {
             return self.receive_greeting(message, now);
         };
         match message {
-            // A batch that has come before must not count twice.
-            ToNear::News { serial, .. } if serial <= self.heard && live.has_news => {}
             ToNear::News { serial, .. } => {
+                if live.has_news && serial <= self.heard {
+                    // This batch has come before. An answer counts only once anyway.
+                    news.retain(|news| matches!(news, News::Answer(..)));
+                } else {
+                    self.heard = serial;
+                }
                 live.has_news = true;
-                self.heard = serial;
                 if news.iter().any(|news| {
                     matches!(news, News::Answer(..) | News::Cue(..) | News::Replied(..))
                 }) {

@@ -66,11 +66,11 @@ impl Retry {
 
     /// Call it only between attempts.
     pub fn hurry(&mut self, urgency: Urgency, now: Uptime) {
-        if urgency == Urgency::Asked
-            || self
-                .login_failed_at
-                .is_none_or(|at| now >= at + LOGIN_RETRY_INTERVAL)
-        {
+        let is_safe = match self.login_failed_at {
+            Some(at) => self.next_attempt.is_none() && now >= at + LOGIN_RETRY_INTERVAL,
+            None => true,
+        };
+        if urgency == Urgency::Asked || is_safe {
             self.next_attempt = Some(now);
         }
     }

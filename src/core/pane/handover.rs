@@ -69,7 +69,7 @@ impl Pane {
         let repository = old.repository;
         let mut pane = Self {
             phase,
-            gate: Gate::import(old.gate, run.tracker.seen(), run.exit().is_none(), now),
+            gate: Gate::import(old.gate, run.tracker.seen(), run.exit().is_none()),
             closes_when_done: old.closes_when_done,
             is_one_shot: old.is_one_shot,
             review: old.review,

@@ -66,8 +66,10 @@ impl<'a> Old<'a> {
             .with_context(|| format!("it lacks `{path}`"))
     }
 
+    /// Only an `Option` may be missing, as with serde.
     fn get<T: DeserializeOwned>(self, path: &str) -> Result<T> {
-        self.at(path)?
+        self.at(path)
+            .unwrap_or(Self(&Value::Null))
             .read()
             .with_context(|| format!("cannot read `{path}`"))
     }
@@ -245,7 +247,7 @@ fn agent_files(old: Old) -> Result<AgentFilesHandover> {
 
 fn gate(old: Old) -> Result<GateHandover> {
     let last_key = old.at("typing.ledger.last")?;
-    let hint_before_recall: Option<String> = last_key.get("Recall.hint").ok();
+    let hint_before_recall: Option<String> = last_key.get("Recall.hint")?;
     Ok(GateHandover {
         cues: old.get("queue.cues")?,
         pauses: old.get("queue.pauses")?,
@@ -267,6 +269,7 @@ fn gate(old: Old) -> Result<GateHandover> {
             is_incomplete: hint_before_recall.is_some(),
             hint_before: hint_before_recall,
             fetch_since: old.get("typing.fetch")?,
+            last_typed: old.get("typing.last")?,
         },
     })
 }
@@ -373,7 +376,8 @@ fn check_failure(failed: FailedCheck, cues: &[Cue]) -> CheckFailure {
 }
 
 fn scripts(old: Old) -> Result<Vec<ScriptHandover>> {
-    let mut blocked: BTreeMap<ClientId, (PaneId, Vec<PaneId>)> = old.get("blocked")?;
+    let blocked: Option<BTreeMap<ClientId, (PaneId, Vec<PaneId>)>> = old.get("blocked")?;
+    let mut blocked = blocked.unwrap_or_default();
     old.at("waiters")?.map_entries(|client: ClientId, waiter| {
         Ok(ScriptHandover {
             client,
@@ -386,9 +390,9 @@ fn scripts(old: Old) -> Result<Vec<ScriptHandover>> {
 fn script_wait(old: Old) -> Result<ScriptWait> {
     Ok(if let Ok(changes_state) = old.get("Answer.changes") {
         ScriptWait::Answer { changes_state }
-    } else if let Ok(pane) = old.get("Events") {
+    } else if let Ok(pane) = old.at("Events") {
         ScriptWait::Events {
-            pane,
+            pane: pane.read()?,
             with_states: false,
         }
     } else if let Ok(old) = old.at("Status") {
@@ -416,7 +420,7 @@ fn sender(old: Old) -> Result<SenderHandover> {
     Ok(SenderHandover {
         until: old.get("until")?,
         wants_reply: old.get("wants_reply")?,
-        asking: old.get("stage.Asking").ok(),
+        asking: old.get("stage.Asking")?,
         unplaced: old.get("unplaced")?,
         fault: old.get("fault")?,
         first_cues: cues.iter().map(|(pane, cue, _)| (*pane, *cue)).collect(),

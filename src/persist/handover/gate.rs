@@ -109,6 +109,7 @@ pub struct DraftHandover {
     pub is_incomplete: bool,
     /// When a key asked the clipboard or an editor to fill the box.
     pub fetch_since: Option<Uptime>,
+    pub last_typed: Option<Uptime>,
 }
 
 /// The kind of the person's last key, where that changes what an empty-looking box means.

@@ -15,6 +15,7 @@ use std::os::fd::RawFd;
 
 pub use agent::*;
 use anyhow::{Context, Result, bail};
+use ciborium::Value;
 pub use gate::*;
 pub use pane::*;
 use serde::de::DeserializeOwned;
@@ -104,26 +105,41 @@ impl Blob {
         Ok(Self(bytes))
     }
 
-    pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
+    pub fn read<T: Serialize + DeserializeOwned>(&self) -> Result<T> {
         decode_whole(&self.0)
     }
 }
 
 /// Fails on a field that `T` does not have. Serde would skip it, and so lose a renamed field in silence.
-fn decode_whole<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    /// ciborium does not expose its deserializer, so it is wrapped from inside.
-    struct Whole<T>(T, Option<String>);
-
-    impl<'de, T: Deserialize<'de>> Deserialize<'de> for Whole<T> {
-        fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-            let mut dropped = None;
-            let value = serde_ignored::deserialize(from, |path| dropped = Some(path.to_string()))?;
-            Ok(Self(value, dropped))
+fn decode_whole<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let value: T = ciborium::from_reader(bytes).context("it is damaged")?;
+    let kept = Blob::new(&value)?.0;
+    if kept != bytes {
+        let (given, kept): (Value, Value) = (
+            ciborium::from_reader(bytes)?,
+            ciborium::from_reader(&*kept)?,
+        );
+        if let Some(field) = lost_field(&given, &kept) {
+            bail!("this release would lose its field `{field}`");
         }
     }
+    Ok(value)
+}
 
-    match ciborium::from_reader(bytes).context("it is damaged")? {
-        Whole(value, None) => Ok(value),
-        Whole(_, Some(field)) => bail!("this release would lose its field `{field}`"),
+/// The path of a field that `given` has and `kept` lacks.
+fn lost_field(given: &Value, kept: &Value) -> Option<String> {
+    match (given, kept) {
+        (Value::Array(given), Value::Array(kept)) => given
+            .iter()
+            .zip(kept)
+            .find_map(|(given, kept)| lost_field(given, kept)),
+        (Value::Map(given), Value::Map(kept)) => given.iter().find_map(|(key, given)| {
+            let name = key.as_text().unwrap_or("*");
+            match kept.iter().find(|(other, _)| other == key) {
+                Some((_, kept)) => lost_field(given, kept).map(|rest| format!("{name}.{rest}")),
+                None => Some(name.to_owned()),
+            }
+        }),
+        _ => None,
     }
 }
