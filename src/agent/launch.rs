@@ -26,7 +26,7 @@ pub struct Launch<'a> {
     /// A shell command that hands a hook's input to the pane.
     pub hook: &'a str,
     /// Set when the pane has run before: its first prompt is then left out.
-    pub again: bool,
+    pub is_resume: bool,
     pub conversation: Option<&'a str>,
     pub files: &'a dyn Files,
 }
@@ -65,7 +65,7 @@ impl Launch<'_> {
         let words = program_words(self.profile, self.command, self.cwd, self.files);
         let words = words.max(wrapper_words).min(self.command.len());
         let (program, own) = self.command.split_at(words);
-        let mut arguments = if self.again {
+        let mut arguments = if self.is_resume {
             lasting(rules, own)
         } else {
             own.to_vec()
@@ -81,7 +81,9 @@ impl Launch<'_> {
             let mut values = values.clone();
             values.set("conversation", original);
             command.extend(rules.fork.iter().filter_map(|word| values.fill(word)));
-        } else if let Some(resume) = resume.filter(|_| self.again || self.conversation.is_some()) {
+        } else if let Some(resume) =
+            resume.filter(|_| self.is_resume || self.conversation.is_some())
+        {
             command.extend(resume);
         } else if !rules.fresh.is_empty() && !rules.has_any(&arguments, &rules.chooses) {
             values.set_session(&uuid::Uuid::new_v4().to_string());
@@ -159,7 +161,7 @@ impl Launch<'_> {
             );
         }
         // After a restore only flags are left, and one that has lost its value must not take ours.
-        let at = if self.again { 0 } else { end };
+        let at = if self.is_resume { 0 } else { end };
         arguments.splice(at..at, added);
         command.extend(arguments);
         Ok(Plan {

@@ -195,7 +195,8 @@ impl Replay {
                 self.tracker.apply(Signal::Terminal(&event), self.now);
             }
         }
-        let is_new = std::mem::replace(&mut self.fed, end) < end && !self.terminal.torn();
+        let is_new =
+            std::mem::replace(&mut self.fed, end) < end && !self.terminal.shows_partial_frame();
         self.tracker.apply(
             if is_new {
                 Signal::Screen(&self.terminal)

@@ -96,7 +96,7 @@ fn print_server_status(paths: &Paths) -> Result<()> {
         return Ok(());
     };
     print_line!("server  cuebar {}, process {}", server.version, server.pid);
-    if let Some(origin) = inspect::started_where(server.pid) {
+    if let Some(origin) = inspect::describe_origin(server.pid) {
         print_line!("        started {}", print::sanitize(&origin));
         if cfg!(target_os = "macos") {
             print_line!(

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{Exit, Recipient, print, warn};
-use crate::config::{Paths, private_folder};
+use crate::config::{Paths, ensure_private_folder};
 use crate::protocol::{Capture, InputState, pane_request};
 use crate::server::inspect;
 
@@ -25,7 +25,7 @@ pub fn capture(paths: &Paths, pane: String, folder: &Path) -> Result<()> {
 /// input state that cuebar detected.
 fn save_fixture(capture: &Capture, folder: &Path) -> Result<()> {
     if !folder.exists() {
-        private_folder(folder)?;
+        ensure_private_folder(folder)?;
     }
     let Capture {
         recording,

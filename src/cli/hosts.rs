@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::arguments::HostSubcommand;
 use super::{Recipient, print, session};
 use crate::client::ServerConnection;
-use crate::config::{Paths, private_folder};
+use crate::config::{Paths, ensure_private_folder};
 use crate::protocol::{ClientMessage, Fault, HostInfo, host_request, request};
 use crate::server::{self, inspect};
 
@@ -65,7 +65,7 @@ pub fn connect(paths: &Paths, host: &str) -> Result<()> {
 
 /// Runs ssh in this terminal so that the user can answer its prompts, then has the server connect.
 fn log_in(paths: &Paths, host: &str) -> Result<()> {
-    private_folder(&paths.run)?;
+    ensure_private_folder(&paths.run)?;
     let words = server::login_command(host);
     let status = Command::new(&words[0])
         .args(&words[1..])

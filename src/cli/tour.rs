@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Recipient;
 use super::session::{attach, current_caller};
 use crate::client::{self, ServerConnection};
-use crate::config::{Paths, private_folder};
+use crate::config::{Paths, ensure_private_folder};
 use crate::demo::shop;
 use crate::protocol::{Open, PaneInfo, request};
 
@@ -66,6 +66,6 @@ pub fn run(paths: &Paths) -> Result<()> {
 fn create_sample_repository(folder: &Path) -> Result<()> {
     // The folder exists only after an earlier tour.
     let _ = std::fs::remove_dir_all(folder);
-    private_folder(folder)?;
+    ensure_private_folder(folder)?;
     shop::work(folder, "make")
 }

@@ -14,7 +14,7 @@ use rustix::fs::FileType;
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 use rustix::process::{Flock, FlockType, Pid, Signal};
 
-use crate::config::{Paths, private_folder};
+use crate::config::{Paths, ensure_private_folder};
 use crate::protocol::{
     ClientMessage, Frames, Greeting, MAX_SOCKET_PATH, RUN_VARIABLE, SOCKET, ServerMessage, frame,
 };
@@ -103,7 +103,7 @@ impl ServerConnection {
         if !run_folder.exists() {
             return Ok(None);
         }
-        private_folder(run_folder)?;
+        ensure_private_folder(run_folder)?;
         let stream = match connect_socket(run_folder) {
             Err(error)
                 if matches!(

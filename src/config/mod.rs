@@ -16,7 +16,7 @@ mod worktree;
 pub use crate::protocol::{Chord, CustomCommand, Project};
 pub use file::{corrected, parse_toml, read_text};
 pub use keys::Keymap;
-pub use paths::{Paths, private_folder};
+pub use paths::{Paths, ensure_private_folder};
 pub use project::find_project_file;
 pub use settings::{AfterLimit, Config, Sidebar};
 pub use theme::{Color, Colors, Role, Theme};

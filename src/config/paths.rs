@@ -59,7 +59,7 @@ impl Paths {
 
 /// Creates a folder that only the user can access, or tightens the permissions of an existing one. Fails if
 /// another user owns the folder.
-pub fn private_folder(path: &Path) -> Result<()> {
+pub fn ensure_private_folder(path: &Path) -> Result<()> {
     DirBuilder::new()
         .recursive(true)
         .mode(0o700)

@@ -46,7 +46,7 @@ impl Project {
 
     /// Returns every shell command in the project's file: the setup and the checks. None may run without
     /// the user's consent.
-    pub fn shell_texts(&self) -> Vec<String> {
+    pub fn shell_commands(&self) -> Vec<String> {
         let checks = self.commands.iter().flat_map(CustomCommand::checks);
         self.setup.iter().chain(checks).cloned().collect()
     }

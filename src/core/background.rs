@@ -9,7 +9,7 @@ use crate::agent;
 use crate::config::find_project_file;
 use crate::git::{self, Git};
 use crate::protocol::{Catalog, Fault, PaneId, Project};
-use crate::system::{Stamp, catalog, launch, release, running};
+use crate::system::{FileStamp, agent_version, catalog, launch, running};
 
 pub async fn run(core: &CoreState, id: PaneId, task: PaneTask) -> Result<(), Fault> {
     match task {
@@ -68,24 +68,24 @@ async fn identify(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     };
     let (settings, pane_folder) = (core.settings(), launch::pane_folder(&core.paths, id));
     let looking = core.job("looking at the program", SHORT_JOB, move |off_loop| {
-        let sighting = running::look(
+        let foreground = running::inspect_group(
             off_loop,
             group,
             &settings.profiles,
             &pane_folder,
             &caller.env,
         );
-        let is_new_agent = !is_known && sighting.as_ref().is_some_and(|it| it.agent.is_some());
+        let is_new_agent = !is_known && foreground.as_ref().is_some_and(|it| it.agent.is_some());
         let passes_arguments = is_new_agent
-            && running::script_of(off_loop, &spec.command, &spec.cwd, &caller.env)
+            && running::read_script(off_loop, &spec.command, &spec.cwd, &caller.env)
                 .is_some_and(|script| agent::passes_arguments(&script));
-        Ok(sighting.map(|sighting| (sighting, passes_arguments)))
+        Ok(foreground.map(|foreground| (foreground, passes_arguments)))
     });
-    if let Some((sighting, passes_arguments)) = looking.await?
+    if let Some((foreground, passes_arguments)) = looking.await?
         && core.pane(id)?.run().token() == token
     {
         core.with_pane_io(id, |pane, now| {
-            pane.identified(sighting, passes_arguments, now)
+            pane.identified(foreground, passes_arguments, now)
         });
     }
     Ok(())
@@ -98,14 +98,14 @@ async fn ask_version(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     let (settings, caller) = (core.settings(), core.pane(id)?.caller());
     let pane_folder = launch::pane_folder(&core.paths, id);
     let asking = core.job("asking the agent's version", SHORT_JOB, move |off_loop| {
-        let sighting = running::look(
+        let foreground = running::inspect_group(
             off_loop,
             group,
             &settings.profiles,
             &pane_folder,
             &caller.env,
         );
-        Ok(sighting.and_then(|it| release::of_running(off_loop, &it.agent?)))
+        Ok(foreground.and_then(|it| agent_version::of_running(off_loop, &it.agent?)))
     });
     let version = asking.await?;
     let mut pane = core.pane_mut(id)?;
@@ -151,7 +151,7 @@ pub async fn read_catalog(core: &CoreState, id: PaneId, with_commands: bool) -> 
     };
     let settings = core.settings();
     let reading = core.job("reading the commands", SHORT_JOB, move |off_loop| {
-        let file = find_project_file(&folder).map(|file| Stamp::of(off_loop, file));
+        let file = find_project_file(&folder).map(|file| FileStamp::of(off_loop, file));
         let is_same_file = known_file.as_ref() == Some(&file);
         if !with_commands && is_same_file {
             return Ok(None);
@@ -201,7 +201,7 @@ pub async fn link_ssh_agent(core: &CoreState, socket: Option<String>) -> Result<
     let mut links = Vec::new();
     for pane in core.panes().iter() {
         let caller = pane.caller();
-        if caller.env.contains_key(launch::SSH_AGENT) {
+        if caller.env.contains_key(launch::SSH_AGENT_VARIABLE) {
             links.push((launch::pane_folder(&core.paths, pane.id()), caller));
         }
     }

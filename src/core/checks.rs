@@ -8,7 +8,7 @@ use crate::gate::{CheckRequest, Checked};
 use crate::protocol::{
     CheckResult, CheckRun, Fault, Logged, PaneId, RUN_VARIABLE, Receipt, ShellCheck,
 };
-use crate::system::check::{self, Leash};
+use crate::system::check::{self, CancelOnDrop};
 use crate::system::shell;
 
 /// The time that it may take to end a check that has passed its limit.
@@ -26,8 +26,8 @@ pub async fn run(
     let checked = match ran {
         Err(Fault::ShuttingDown) => None,
         _ if !is_wanted => None,
-        Ok(check::Ran { failure: None, .. }) => Some(Checked::Passed),
-        Ok(check::Ran {
+        Ok(check::CheckOutput { failure: None, .. }) => Some(Checked::Passed),
+        Ok(check::CheckOutput {
             failure: Some(how),
             output,
         }) => Some(Checked::Failed { how, output }),
@@ -61,9 +61,9 @@ async fn execute(
     id: PaneId,
     run: u64,
     check: &ShellCheck,
-) -> Result<check::Ran, Fault> {
-    let cancel = Leash::default();
-    let is_cancelled = cancel.is_dropped();
+) -> Result<check::CheckOutput, Fault> {
+    let cancel = CancelOnDrop::default();
+    let is_cancelled = cancel.cancellation_check();
     let (name, folder, caller, token) = {
         let mut pane = core.pane_mut(id)?;
         pane.check_started(run, cancel);

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::run::{Git, args};
 use crate::persist::handover::Checkout;
-use crate::system::{OffLoop, shell::Place};
+use crate::system::{OffLoop, shell::ShellContext};
 
 /// The git config key where cuebar records the main checkout's path. Git does not record that path
 /// for a repository made with `--separate-git-dir`.
@@ -66,7 +66,7 @@ pub fn find_checkout(git: &Git) -> Result<Option<Checkout>> {
         return Ok(None);
     }
     let checkout = current_checkout(git).ok();
-    git.off_loop.go_on("git")?;
+    git.off_loop.check_deadline("git")?;
     Ok(checkout)
 }
 
@@ -89,10 +89,10 @@ pub fn project_root(git: &Git) -> PathBuf {
 }
 
 /// Looks up the branch and repository of `folder`, for the variables of a pane's shell commands.
-pub fn shell_place(off_loop: &OffLoop, pane: String, folder: PathBuf) -> Place {
+pub fn shell_place(off_loop: &OffLoop, pane: String, folder: PathBuf) -> ShellContext {
     let checkout = find_checkout(&Git::new(off_loop, &folder)).ok().flatten();
     let (repository, branch) = checkout.map(|it| (it.repository, it.branch)).unzip();
-    Place::new(pane, folder, repository, branch.flatten())
+    ShellContext::new(pane, folder, repository, branch.flatten())
 }
 
 /// Returns the git folder that all checkouts of the repository share.

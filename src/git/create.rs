@@ -136,7 +136,7 @@ impl NewWorktree {
         remotes.sort_by_key(|remote| remote != "origin");
         let tracking_ref = |remote: &String| format!("refs/remotes/{remote}/{branch}");
         if let Some(first) = remotes.first() {
-            let deadline = git.off_loop.within(LS_REMOTE_TIMEOUT);
+            let deadline = git.off_loop.with_timeout(LS_REMOTE_TIMEOUT);
             let ls_remote = ["ls-remote", "--exit-code", "--", first, &reference];
             let brief = Git::new(&deadline, &git.folder).with_env(env);
             if brief.run(ls_remote).is_ok() {

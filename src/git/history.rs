@@ -87,6 +87,6 @@ pub fn is_merged(git: &Git, base: &str, tip: &str) -> Result<bool> {
         }
     }
     // `contains` hides a timeout, which would have skipped candidates.
-    git.off_loop.go_on("git")?;
+    git.off_loop.check_deadline("git")?;
     Ok(true)
 }

@@ -51,7 +51,7 @@ pub fn copy_files(source: &Git, root: &Path, chosen: &[String]) -> Result<()> {
     // A name that ends in a slash is a nested repository.
     let included = split_nul(&included).filter(|name| !name.ends_with(b"/"));
     for path in included.map(as_path).chain(chosen.iter().map(Path::new)) {
-        source.off_loop.go_on("copying files")?;
+        source.off_loop.check_deadline("copying files")?;
         copy_file(&source.folder, root, path)
             .with_context(|| format!("cannot copy {} into the worktree", path.display()))?;
     }

@@ -22,7 +22,7 @@ impl RepositoryLock {
             match file.try_lock() {
                 Ok(()) => return Ok(Self(file)),
                 Err(TryLockError::WouldBlock) => {
-                    off_loop.go_on("waiting for another change to the repository")?;
+                    off_loop.check_deadline("waiting for another change to the repository")?;
                     std::thread::sleep(RETRY_INTERVAL);
                 }
                 Err(TryLockError::Error(error)) => {

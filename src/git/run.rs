@@ -142,7 +142,9 @@ impl<'a> Git<'a> {
         let mut file = tempfile::tempfile()?;
         file.write_all(input)?;
         file.rewind()?;
-        let output = self.off_loop.run_on(&mut self.command(args), file.into())?;
+        let output = self
+            .off_loop
+            .run_with_input(&mut self.command(args), file.into())?;
         stdout_if(output, codes)
     }
 }

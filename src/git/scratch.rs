@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::checkout::commit_id;
 use super::run::{Git, args, as_path};
-use crate::config::private_folder;
+use crate::config::ensure_private_folder;
 
 /// The size above which a file is neither diffed line by line nor copied into a snapshot.
 pub const MAX_FILE_BYTES: u64 = 8 << 20;
@@ -32,7 +32,7 @@ impl<'a> ScratchIndex<'a> {
         let mut paths = stdout.split(|byte| *byte == b'\n').map(as_path);
         let mut next = || paths.next().context("git did not name the repository");
         let objects = store.join("objects");
-        private_folder(&objects)?;
+        ensure_private_folder(&objects)?;
         let (root, real_index, real_objects) = (next()?, next()?, next()?);
         let (temp_dir, alternate) = (TempDir::new_in(store)?, quote_path(real_objects));
         let git = git

@@ -103,7 +103,7 @@ pub fn record_turn_edge(git: &Git, store: &Path, edge: TurnEdge, time: Uptime) -
             after: None,
         });
     }
-    crate::config::private_folder(store)?;
+    crate::config::ensure_private_folder(store)?;
     turns.drain(..turns.len().saturating_sub(MAX_TURNS));
     let log = SnapshotLog {
         version: LOG_VERSION,

@@ -71,7 +71,7 @@ pub struct Key {
     pub(crate) place: Option<char>,
     /// The bytes that the terminal sent.
     pub(crate) raw: Vec<u8>,
-    pub(crate) spelling: Spelling,
+    pub(crate) spelling: KeyEncoding,
 }
 
 /// Which key it is. Shift is folded into a character where the result is known: a capital is
@@ -100,7 +100,7 @@ pub enum Code {
 
 /// The keyboard protocol that a key's raw bytes are in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Spelling {
+pub(crate) enum KeyEncoding {
     /// The key was made by cuebar, and has no raw bytes.
     None,
     Legacy,
@@ -144,7 +144,7 @@ pub enum MouseKind {
 /// A report from the person's terminal, sent unasked or in answer to a query.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum TerminalReply {
-    Color(Slot, Rgb),
+    Color(ColorSlot, Rgb),
     CellPixels {
         width: u16,
         height: u16,
@@ -166,7 +166,7 @@ pub type Rgb = (u8, u8, u8);
 
 /// One of the colours that a terminal can be asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Slot {
+pub enum ColorSlot {
     Foreground,
     Background,
     Cursor,

@@ -330,12 +330,12 @@ impl Mirror {
         }
         terminal.feed_bounded(drawing.as_bytes());
         for _ in 0..MAX_FEEDS_PER_SCREEN {
-            if terminal.is_behind() {
+            if terminal.has_unprocessed_output() {
                 terminal.feed_bounded(&[]);
             }
         }
-        let is_drawn = !terminal.is_behind();
-        terminal.mirror_modes(Modes {
+        let is_drawn = !terminal.has_unprocessed_output();
+        terminal.set_mirrored_modes(Modes {
             kitty_flags: modes.kitty_flags & 31,
             modify_other_keys: modes.modify_other_keys.min(2),
             ..modes
@@ -372,7 +372,7 @@ impl Mirror {
             .take_while(|y| old.row_text(*y).is_empty())
             .count();
         terminal.feed("\r\n".repeat(blank_rows).as_bytes());
-        terminal.mirror_modes(modes);
+        terminal.set_mirrored_modes(modes);
         self.terminals.insert(pane, terminal);
     }
 }

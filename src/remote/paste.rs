@@ -55,7 +55,7 @@ impl Host {
             {
                 None
             }
-            Input::Paste(text) => images::dropped(text).map(ImageSource::Files),
+            Input::Paste(text) => images::parse_dropped_paths(text).map(ImageSource::Files),
             _ => (pressed == Some((Code::Char('v'), Mods::CTRL))).then_some(ImageSource::Clipboard),
         };
         if source.is_some() {

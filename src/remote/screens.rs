@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::protocol::link::ToNear;
 use crate::protocol::{Modes, PaneId, Size, Uptime};
-use crate::term::{Area, Canvas, Depth, FramePacer, Terminal, View};
+use crate::term::{Area, Canvas, ColorDepth, FramePacer, Terminal, View};
 
 const FRAME_INTERVAL: Duration = Duration::from_millis(40);
 /// With this much on its way, frames are skipped, so that a slow link still shows the present.
@@ -54,7 +54,7 @@ impl Screens {
         now: Uptime,
     ) -> Vec<ToNear> {
         let has_changed = |(pane, terminal): &(PaneId, &Terminal)| {
-            !terminal.torn()
+            !terminal.shows_partial_frame()
                 && self
                     .sent
                     .get(pane)
@@ -82,7 +82,8 @@ impl Screens {
             .as_ref()
             .map(|sent| (sent.version, sent.modes))
             .unzip();
-        let mut canvas = before.map_or_else(|| Canvas::new(size, Depth::True), |sent| sent.canvas);
+        let mut canvas =
+            before.map_or_else(|| Canvas::new(size, ColorDepth::True), |sent| sent.canvas);
         let area = Area {
             x: 0,
             y: 0,

@@ -10,7 +10,7 @@ use crate::agent::{Profile, Replay, labels};
 use crate::config::Paths;
 use crate::gate::{Gate, Presence, Process, Snapshot};
 use crate::protocol::{InputState, Outcome, Status};
-use crate::system::{OffLoop, find_program, release, settings};
+use crate::system::{OffLoop, agent_version, find_program, settings};
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -46,7 +46,7 @@ pub fn agents(paths: &Paths) -> Vec<Agent> {
     let describe = |profile: &Profile| {
         let program = profile.programs.first()?.clone();
         let off_loop = OffLoop::new(VERSION_TIMEOUT, Default::default());
-        let ask = |path| release::of_program(&off_loop, &mut Command::new(path));
+        let ask = |path| agent_version::of_program(&off_loop, &mut Command::new(path));
         let path = find_program(&off_loop, &program, search.as_ref(), Path::new("."));
         Some(Agent {
             title: profile.title.clone(),
@@ -168,9 +168,9 @@ pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Ver
 }
 
 /// Where the server with this process id was started, if that can be told.
-pub fn started_where(server: i32) -> Option<String> {
+pub fn describe_origin(server: i32) -> Option<String> {
     let pid = rustix::process::Pid::from_raw(server.max(0))?;
-    crate::system::processes::started_where(&OffLoop::without_loop(), pid)
+    crate::system::processes::describe_origin(&OffLoop::without_loop(), pid)
 }
 
 /// SSH runs a command in a shell that has read none of the person's profile. Their agents need

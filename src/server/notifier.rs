@@ -14,7 +14,7 @@ use super::pane_cache::PaneCache;
 use crate::config::Config;
 use crate::core::Event;
 use crate::protocol::{Outcome, PaneId, PauseReason, State, Status};
-use crate::system::{Keep, OffLoop, wall_clock};
+use crate::system::{OffLoop, OutputLimit, wall_clock};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 /// With more than this waiting for a slow command, the oldest are dropped.
@@ -140,7 +140,11 @@ impl Announcement {
         writeln!(writer, "{}", self.line)?;
         drop(writer);
         let mut command = Command::new(words.next().unwrap_or_default());
-        let output = off_loop.run_keeping(command.args(words), input.into(), Keep::Last(4096))?;
+        let output = off_loop.run_with_output_limit(
+            command.args(words),
+            input.into(),
+            OutputLimit::Last(4096),
+        )?;
         let said = String::from_utf8_lossy(&output.stderr);
         let last_line = said.lines().next_back().unwrap_or("it gave no reason");
         ensure!(

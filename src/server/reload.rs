@@ -178,7 +178,7 @@ async fn reload(server: &ServerHandle, program: &Path) -> Result<Infallible> {
 /// Has `program` load a handover, and fails with its reason if it cannot.
 fn run_trial(program: &Path, handover: File) -> Result<()> {
     let off_loop = OffLoop::new(TRIAL_TIMEOUT, Default::default());
-    let output = off_loop.run_on(
+    let output = off_loop.run_with_input(
         Command::new(program).args(["server", "--trial"]),
         handover.into(),
     )?;

@@ -11,7 +11,7 @@ use crate::protocol::{
     RequestId, ServerMessage, Size, Status, Ticket, Until,
 };
 use crate::remote::PeerRequest;
-use crate::system::launch::SSH_AGENT;
+use crate::system::launch::SSH_AGENT_VARIABLE;
 
 impl Server {
     /// `terminal` is the descriptor that came with the message, if any did.
@@ -172,7 +172,7 @@ impl Server {
             Some(PeerRequest::Input(pane, input)) => self.core.input(pane, &input),
             Some(PeerRequest::Linked(caller)) => {
                 self.update_viewing();
-                if let Some(agent) = caller.env.get(SSH_AGENT) {
+                if let Some(agent) = caller.env.get(SSH_AGENT_VARIABLE) {
                     self.core.link_ssh_agent(Some(agent.clone()));
                 }
             }

@@ -23,7 +23,7 @@ use super::store::Store;
 use super::tasks::{self, Activity, Controls};
 use super::windows::Windows;
 use super::{Server, ServerHandle, SshConnections, logging};
-use crate::config::{Paths, private_folder};
+use crate::config::{Paths, ensure_private_folder};
 use crate::core::{Core, CoreSetup};
 use crate::persist::handover::Handover;
 use crate::protocol::SOCKET;
@@ -31,7 +31,7 @@ use crate::remote::Hosts;
 use crate::system::OffLoop;
 use crate::system::inherit::InheritedFds;
 use crate::system::launch::SystemLauncher;
-use crate::system::own_program::OwnProgram;
+use crate::system::own_program::OwnExecutable;
 use crate::system::settings::Settings;
 
 /// Each pane and each waiting script holds a descriptor.
@@ -105,7 +105,7 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
             Some((handover, fds)),
         )
     } else {
-        private_folder(&paths.state)?;
+        ensure_private_folder(&paths.state)?;
         let Some(lock) = elect(&paths)? else {
             return Ok(());
         };
@@ -139,7 +139,7 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
     let setup = CoreSetup {
         launcher: Arc::new(SystemLauncher {
             paths: paths.clone(),
-            program: OwnProgram::new(program.clone(), &paths.run),
+            program: OwnExecutable::new(program.clone(), &paths.run),
             find_place: crate::git::shell_place,
         }),
         settings,
@@ -263,7 +263,7 @@ fn elect(paths: &Paths) -> Result<Option<File>> {
 }
 
 fn listen(paths: &Paths) -> Result<UnixListener> {
-    private_folder(&paths.run)?;
+    ensure_private_folder(&paths.run)?;
     // From here the socket's path is short, however long the folder's is.
     std::env::set_current_dir(&paths.run)?;
     let _ = std::fs::remove_file(SOCKET);

@@ -12,8 +12,8 @@ use regex_lite::Regex;
 use rustix::process::Pid;
 
 use super::off_loop::{OutputPipe, read_until_exit};
-use super::processes::{Family, end_families};
-use super::{Keep, OffLoop};
+use super::processes::{ProcessSet, terminate_process_sets};
+use super::{OffLoop, OutputLimit};
 use crate::protocol::CHECK_VARIABLE;
 
 /// How many bytes at the end of a check's output are kept.
@@ -23,24 +23,24 @@ const MAX_OUTPUT_LINES: usize = 100;
 
 /// A guard that cancels a running check when it is dropped.
 #[derive(Default)]
-pub struct Leash(Arc<AtomicBool>);
+pub struct CancelOnDrop(Arc<AtomicBool>);
 
-impl Leash {
+impl CancelOnDrop {
     /// Returns a function that reports, on any thread, whether this guard has been dropped.
-    pub fn is_dropped(&self) -> impl Fn() -> bool + Send + use<> {
+    pub fn cancellation_check(&self) -> impl Fn() -> bool + Send + use<> {
         let flag = Arc::clone(&self.0);
         move || flag.load(Ordering::Relaxed)
     }
 }
 
-impl Drop for Leash {
+impl Drop for CancelOnDrop {
     fn drop(&mut self) {
         self.0.store(true, Ordering::Relaxed);
     }
 }
 
 /// The result of running a check.
-pub struct Ran {
+pub struct CheckOutput {
     /// How the check failed, such as "exited with 1", or `None` if it passed.
     pub failure: Option<String>,
     /// The last lines of its standard output and standard error, as plain text.
@@ -56,7 +56,7 @@ pub fn run(
     cuebar: &Path,
     timeout: Duration,
     is_cancelled: impl Fn() -> bool,
-) -> Result<Ran> {
+) -> Result<CheckOutput> {
     let (reader, writer) = std::io::pipe()?;
     let token = uuid::Uuid::new_v4().to_string();
     command
@@ -83,7 +83,7 @@ pub fn run(
         Instant::now() + timeout,
         [OutputPipe::new(
             Some(reader.into()),
-            Keep::Last(MAX_OUTPUT_BYTES),
+            OutputLimit::Last(MAX_OUTPUT_BYTES),
         )],
     );
     let status = read_until_exit(&mut child, &mut pipes, || {
@@ -91,7 +91,7 @@ pub fn run(
             !is_cancelled() && Instant::now() < deadline,
             "it is no longer needed"
         );
-        Ok(off_loop.go_on("the check")?)
+        Ok(off_loop.check_deadline("the check")?)
     });
     let has_timed_out = Instant::now() >= deadline;
     end_processes(off_loop, Some(Pid::from_child(&child)), &token);
@@ -104,7 +104,7 @@ pub fn run(
         Err(_) if has_timed_out => Some(format!("did not end within {} s", timeout.as_secs())),
         Err(error) => return Err(error),
     };
-    Ok(Ran {
+    Ok(CheckOutput {
         failure,
         output: to_plain_text(&pipes[0].bytes, pipes[0].is_truncated),
     })
@@ -113,14 +113,14 @@ pub fn run(
 /// Terminates the processes in a check's session, and those that left the session but still have the
 /// check's token in their environment.
 pub fn end_processes(off_loop: &OffLoop, session: Option<Pid>, token: &str) {
-    let family = Family {
+    let family = ProcessSet {
         leader: session,
         marker: format!("{CHECK_VARIABLE}={token}").into(),
         spared: Vec::new(),
         asked: false,
         hang_up: true,
     };
-    end_families(off_loop, &[family]);
+    terminate_process_sets(off_loop, &[family]);
 }
 
 /// Converts the end of a check's output to plain text. Escape sequences and control characters are removed,

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use uuid::Uuid;
 
 use super::OffLoop;
-use crate::config::{Paths, private_folder};
+use crate::config::{Paths, ensure_private_folder};
 use crate::protocol::{Fault, ShellText};
 
 /// Fails with [`Fault::NeedsConsent`] unless the user has allowed all of `texts` for the project.
@@ -55,7 +55,7 @@ pub fn missing(
 
 /// Records that the user has allowed these commands.
 pub fn agree(_: &OffLoop, paths: &Paths, texts: &[ShellText]) -> Result<()> {
-    private_folder(&consent_folder(paths))?;
+    ensure_private_folder(&consent_folder(paths))?;
     for text in texts {
         let (file, contents) = consent_file(paths, text);
         std::fs::write(&file, contents)

@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::{OffLoop, find_program};
-use crate::config::private_folder;
+use crate::config::ensure_private_folder;
 use crate::protocol::Caller;
 
 const MAX_IMAGE_BYTES: usize = 16 << 20;
@@ -23,7 +23,7 @@ pub type Image = (String, String);
 
 /// Parses a paste that consists only of absolute image paths, as dragging files onto a terminal produces.
 /// Returns `None` for any other text.
-pub fn dropped(text: &str) -> Option<Vec<PathBuf>> {
+pub fn parse_dropped_paths(text: &str) -> Option<Vec<PathBuf>> {
     let image = |word: &str| {
         let path = match word.strip_prefix("file://") {
             Some(address) => percent_encoding::percent_decode_str(address)
@@ -104,7 +104,7 @@ pub fn store(_: &OffLoop, pane_folder: &Path, extension: &str, data: &str) -> Re
         "a .{extension} file is no image"
     );
     let folder = pane_folder.join("images");
-    private_folder(&folder)?;
+    ensure_private_folder(&folder)?;
     let file = tempfile::Builder::new()
         .prefix("image-")
         .suffix(&format!(".{extension}"))

@@ -10,13 +10,13 @@ use super::OffLoop;
 use super::pty::{self, Pty, SystemPty};
 use super::settings::Settings;
 use crate::agent::{self, Account, Profile, Values};
-use crate::config::{Paths, private_folder};
+use crate::config::{Paths, ensure_private_folder};
 use crate::persist::{Guest, Spec};
 use crate::protocol::{Caller, Fault, MAX_SOCKET_PATH, PaneId, RUN_VARIABLE};
 use crate::term::Size;
 
 /// The environment variable that holds the path of the SSH agent's socket.
-pub const SSH_AGENT: &str = "SSH_AUTH_SOCK";
+pub const SSH_AGENT_VARIABLE: &str = "SSH_AUTH_SOCK";
 
 /// The environment variables that describe the user's terminal or multiplexer, which a pane must not
 /// inherit. A trailing `*` matches any suffix.
@@ -149,7 +149,7 @@ pub struct Launch {
     pub settings: Arc<Settings>,
     pub size: Size,
     /// Whether this is a restart or a restore, which resumes the agent's conversation.
-    pub again: bool,
+    pub is_resume: bool,
 }
 
 /// A pane's program that has been started.
@@ -176,9 +176,9 @@ pub trait Launcher: Send + Sync {
 pub struct SystemLauncher {
     pub paths: Paths,
     /// The cuebar binary that agents' hooks run.
-    pub program: super::own_program::OwnProgram,
+    pub program: super::own_program::OwnExecutable,
     /// Looks up the branch and repository for a pane's `setup` command. `system` may not call `git` itself.
-    pub find_place: fn(&OffLoop, String, PathBuf) -> super::shell::Place,
+    pub find_place: fn(&OffLoop, String, PathBuf) -> super::shell::ShellContext,
 }
 
 impl Launcher for SystemLauncher {
@@ -190,7 +190,7 @@ impl Launcher for SystemLauncher {
             caller,
             settings,
             size,
-            again,
+            is_resume,
         } = launch;
         let profile = spec
             .agent()
@@ -205,9 +205,9 @@ impl Launcher for SystemLauncher {
         let folder = pane_folder(&self.paths, spec.id);
         // Remove an earlier run's files, which would otherwise be mistaken for this run's.
         let _ = std::fs::remove_dir_all(&folder);
-        private_folder(&folder)?;
+        ensure_private_folder(&folder)?;
         if let Some(link) = link_ssh_agent(off_loop, &folder, &caller, None) {
-            env.insert(SSH_AGENT.into(), link);
+            env.insert(SSH_AGENT_VARIABLE.into(), link);
         }
         let mut values = None;
         if let Some(setup) = &spec.setup {
@@ -215,7 +215,7 @@ impl Launcher for SystemLauncher {
             command = super::shell::setup_command_line(setup);
         } else if let Some(profile) = &profile {
             if let Some(variable) = &profile.launch.folder_variable {
-                match (again, &spec.agent_folder) {
+                match (is_resume, &spec.agent_folder) {
                     (false, _) => spec.agent_folder = env.get(variable).cloned(),
                     (true, Some(moved)) => drop(env.insert(variable.clone(), moved.clone())),
                     (true, None) => drop(env.remove(variable)),
@@ -233,7 +233,7 @@ impl Launcher for SystemLauncher {
                 cwd: &cwd,
                 dir: &folder,
                 hook: &hook,
-                again,
+                is_resume,
                 conversation: spec.conversation.as_deref(),
                 files: off_loop,
             }
@@ -243,7 +243,7 @@ impl Launcher for SystemLauncher {
                 &mut env,
             )?;
             for (path, text) in &plan.files {
-                private_folder(path.parent().unwrap_or(&folder))?;
+                ensure_private_folder(path.parent().unwrap_or(&folder))?;
                 std::fs::write(path, text)
                     .with_context(|| format!("cannot write {}", path.display()))?;
             }
@@ -339,7 +339,10 @@ pub fn link_ssh_agent(
     caller: &Caller,
     attached: Option<&String>,
 ) -> Option<String> {
-    let caller_socket = caller.env.get(SSH_AGENT).filter(|path| !path.is_empty())?;
+    let caller_socket = caller
+        .env
+        .get(SSH_AGENT_VARIABLE)
+        .filter(|path| !path.is_empty())?;
     let link = folder.join("ssh");
     let target = attached
         .and_then(|path| std::fs::canonicalize(path).ok())

@@ -1,6 +1,7 @@
 //! Calls to the operating system and to other programs. Each that can wait takes an [`OffLoop`],
 //! which only a job has.
 
+pub mod agent_version;
 pub mod catalog;
 pub mod channel;
 pub mod check;
@@ -13,12 +14,11 @@ pub mod inherit;
 mod key_files;
 pub mod launch;
 pub mod login;
-pub mod noted;
+pub mod note_files;
 mod off_loop;
 pub mod own_program;
 pub mod processes;
 pub mod pty;
-pub mod release;
 pub mod running;
 pub mod settings;
 pub mod shell;
@@ -29,7 +29,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 pub use clock::{continue_clock_from, now, system_time_at, time_zone, wall_clock};
-pub use off_loop::{Keep, OffLoop, Output};
+pub use off_loop::{OffLoop, Output, OutputLimit};
 
 /// Finds a program as a shell would.
 pub fn find_program(
@@ -48,9 +48,9 @@ pub fn find_program(
 
 /// A file with its time and length, which change whenever it is saved.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Stamp(pub PathBuf, Option<(SystemTime, u64)>);
+pub struct FileStamp(pub PathBuf, Option<(SystemTime, u64)>);
 
-impl Stamp {
+impl FileStamp {
     pub fn of(_: &OffLoop, file: PathBuf) -> Self {
         let about = file.metadata().ok();
         let version = about.and_then(|about| Some((about.modified().ok()?, about.len())));

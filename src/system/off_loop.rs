@@ -18,7 +18,7 @@ use crate::protocol::Fault;
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
 /// How long a child gets between SIGTERM and SIGKILL, so that it can remove its lock files.
 const TERMINATION_GRACE: Duration = Duration::from_millis(500);
-/// The limit on the bytes collected from one pipe with [`Keep::All`].
+/// The limit on the bytes collected from one pipe with [`OutputLimit::All`].
 const MAX_OUTPUT_BYTES: usize = 256 << 20;
 
 /// A token that allows blocking calls, with their deadline. Functions that may block take one, which keeps
@@ -54,12 +54,12 @@ impl OffLoop {
     }
 
     /// Creates a token for one part of the work, with its own deadline `timeout` from now.
-    pub fn within(&self, timeout: Duration) -> Self {
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
         Self::new(timeout, Arc::clone(&self.shutting_down))
     }
 
     /// Fails if the deadline has passed or the server is shutting down. `what` names the work in the error.
-    pub fn go_on(&self, what: &str) -> Result<(), Fault> {
+    pub fn check_deadline(&self, what: &str) -> Result<(), Fault> {
         if self.shutting_down.load(Ordering::Relaxed) {
             return Err(Fault::ShuttingDown);
         }
@@ -74,18 +74,23 @@ impl OffLoop {
 
     /// Runs a program with no input, and captures its output. At the deadline, kills its process group.
     pub fn run(&self, command: &mut Command) -> Result<Output> {
-        self.run_on(command, Stdio::null())
+        self.run_with_input(command, Stdio::null())
     }
 
     /// Like [`Self::run`], with `input` as the program's standard input.
-    pub fn run_on(&self, command: &mut Command, input: Stdio) -> Result<Output> {
-        self.run_keeping(command, input, Keep::All)
+    pub fn run_with_input(&self, command: &mut Command, input: Stdio) -> Result<Output> {
+        self.run_with_output_limit(command, input, OutputLimit::All)
     }
 
-    /// Like [`Self::run_on`], with a choice of how much output to keep.
-    pub fn run_keeping(&self, command: &mut Command, input: Stdio, keep: Keep) -> Result<Output> {
+    /// Like [`Self::run_with_input`], with a choice of how much output to keep.
+    pub fn run_with_output_limit(
+        &self,
+        command: &mut Command,
+        input: Stdio,
+        keep: OutputLimit,
+    ) -> Result<Output> {
         let name = command.get_program().to_string_lossy().into_owned();
-        self.go_on(&name)?;
+        self.check_deadline(&name)?;
         let mut child = command
             .process_group(0)
             .stdin(input)
@@ -97,7 +102,7 @@ impl OffLoop {
             OutputPipe::new(child.stdout.take().map(OwnedFd::from), keep),
             OutputPipe::new(child.stderr.take().map(OwnedFd::from), keep),
         ];
-        let status = read_until_exit(&mut child, &mut pipes, || Ok(self.go_on(&name)?));
+        let status = read_until_exit(&mut child, &mut pipes, || Ok(self.check_deadline(&name)?));
         if status.is_err() {
             terminate_process_group(&mut child);
         }
@@ -112,7 +117,7 @@ impl OffLoop {
 
 /// How much of a child's output to keep.
 #[derive(Clone, Copy)]
-pub enum Keep {
+pub enum OutputLimit {
     /// Keep all output, and fail if it reaches 256 MiB.
     All,
     /// Keep only the last this many bytes.
@@ -123,14 +128,14 @@ pub enum Keep {
 pub(super) struct OutputPipe {
     /// The read end of the pipe, or `None` after end of file.
     file: Option<std::fs::File>,
-    keep: Keep,
+    keep: OutputLimit,
     pub bytes: Vec<u8>,
-    /// Whether earlier bytes were discarded because of [`Keep::Last`].
+    /// Whether earlier bytes were discarded because of [`OutputLimit::Last`].
     pub is_truncated: bool,
 }
 
 impl OutputPipe {
-    pub fn new(descriptor: Option<OwnedFd>, keep: Keep) -> Self {
+    pub fn new(descriptor: Option<OwnedFd>, keep: OutputLimit) -> Self {
         Self {
             file: descriptor.map(Into::into),
             keep,
@@ -150,12 +155,12 @@ impl OutputPipe {
                 .is_ok_and(|count| (count as u64) < MAX_BYTES_PER_READ)
         });
         match self.keep {
-            Keep::All => anyhow::ensure!(
+            OutputLimit::All => anyhow::ensure!(
                 bytes.len() < MAX_OUTPUT_BYTES,
                 "a program printed more than {} MiB",
                 MAX_OUTPUT_BYTES >> 20
             ),
-            Keep::Last(count) => {
+            OutputLimit::Last(count) => {
                 self.is_truncated |= bytes.drain(..bytes.len().saturating_sub(count)).len() > 0
             }
         }

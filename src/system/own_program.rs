@@ -11,10 +11,10 @@ use anyhow::Result;
 use rustix::fs::Access;
 
 use super::OffLoop;
-use crate::config::private_folder;
+use crate::config::ensure_private_folder;
 
 /// The running cuebar binary, and its copy in the run folder.
-pub struct OwnProgram {
+pub struct OwnExecutable {
     /// The path that the binary was started from.
     path: PathBuf,
     /// The binary, opened at startup while `path` still named it, and whether the copy has been made.
@@ -23,7 +23,7 @@ pub struct OwnProgram {
     copy_path: PathBuf,
 }
 
-impl OwnProgram {
+impl OwnExecutable {
     pub fn new(path: PathBuf, run_folder: &Path) -> Self {
         Self {
             file: Mutex::new((File::open(&path).ok(), false)),
@@ -51,7 +51,7 @@ impl OwnProgram {
 
     /// Creates the copy: a hard link if `path` is still this binary, and otherwise a copy of the open file.
     fn create_copy(&self, file: &mut File) -> Result<()> {
-        private_folder(self.copy_path.parent().unwrap_or(&self.copy_path))?;
+        ensure_private_folder(self.copy_path.parent().unwrap_or(&self.copy_path))?;
         let temporary = self.copy_path.with_extension("new");
         let _ = std::fs::remove_file(&temporary);
         let opened = file.metadata()?;

@@ -75,7 +75,7 @@ pub fn is_computing(_: Pid, group: Pid) -> bool {
 }
 
 /// Describes where a process was started, from its environment: "over SSH", or "in" and a terminal's name.
-pub fn started_where(_: &OffLoop, pid: Pid) -> Option<String> {
+pub fn describe_origin(_: &OffLoop, pid: Pid) -> Option<String> {
     let mut system = System::new().ok()?;
     system.refresh_processes_specifics(
         ProcessesToUpdate::Some(&[id(pid)]),
@@ -95,7 +95,7 @@ pub fn started_where(_: &OffLoop, pid: Pid) -> Option<String> {
 }
 
 /// Identifies the processes of one run of a pane or a check, and says how to terminate them.
-pub struct Family {
+pub struct ProcessSet {
     /// The session leader, or `None` if its id may no longer be ours.
     pub leader: Option<Pid>,
     /// The `NAME=value` entry that the processes have in their environment. It also finds those that have
@@ -112,7 +112,7 @@ pub struct Family {
 
 /// Terminates the processes of `families` with SIGTERM and then SIGKILL, and waits for them to exit.
 /// Returns the names of the shared daemons, such as tmux, that were left running.
-pub fn end_families(_: &OffLoop, families: &[Family]) -> Vec<String> {
+pub fn terminate_process_sets(_: &OffLoop, families: &[ProcessSet]) -> Vec<String> {
     let Ok(system) = System::new() else {
         for leader in families.iter().filter_map(|family| family.leader) {
             let _ = rustix::process::kill_process_group(leader, rustix::process::Signal::KILL);
@@ -160,10 +160,10 @@ pub fn end_families(_: &OffLoop, families: &[Family]) -> Vec<String> {
 /// Tracks which processes belong to the families that are being terminated.
 struct ProcessTracker<'a> {
     system: System,
-    families: &'a [Family],
+    families: &'a [ProcessSet],
     /// The family of each process found so far. The key includes the start time, because process ids are
     /// reused.
-    known: BTreeMap<(sysinfo::Pid, u64), &'a Family>,
+    known: BTreeMap<(sysinfo::Pid, u64), &'a ProcessSet>,
     /// The names of the daemons that are left running because other programs use them.
     shared_daemons: BTreeSet<String>,
 }
@@ -175,7 +175,7 @@ impl<'a> ProcessTracker<'a> {
         self.system
             .refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
         let is_not_us = |process: &&Process| process.pid().as_u32() != std::process::id();
-        let owners: BTreeMap<sysinfo::Pid, &Family> = (self.system.processes().values())
+        let owners: BTreeMap<sysinfo::Pid, &ProcessSet> = (self.system.processes().values())
             .filter_map(|process| Some((process.pid(), self.family_of(process)?)))
             .collect();
         let listening = listening_sockets();
@@ -214,7 +214,7 @@ impl<'a> ProcessTracker<'a> {
     }
 
     /// Returns the family that a process belongs to, by an earlier scan, its session or its environment.
-    fn family_of(&self, process: &Process) -> Option<&'a Family> {
+    fn family_of(&self, process: &Process) -> Option<&'a ProcessSet> {
         let known = self.known.get(&(process.pid(), process.start_time()));
         let session = process.session_id();
         known.copied().or_else(|| {
@@ -228,7 +228,7 @@ impl<'a> ProcessTracker<'a> {
     }
 
     /// Returns the recorded processes that were still running at the last refresh.
-    fn alive(&self) -> impl Iterator<Item = (&Process, &Family)> {
+    fn alive(&self) -> impl Iterator<Item = (&Process, &ProcessSet)> {
         self.known.iter().filter_map(|((pid, started), family)| {
             let process = self.system.process(*pid)?;
             let is_alive =
@@ -254,7 +254,7 @@ impl<'a> ProcessTracker<'a> {
 
 /// Whether a process must be left running, because it is another cuebar server or is shared with other
 /// panes.
-fn is_spared(process: &Process, family: &Family) -> bool {
+fn is_spared(process: &Process, family: &ProcessSet) -> bool {
     match process.cmd() {
         // Another server, started from this pane, has panes of its own.
         [program, word, ..] if word == "server" && Path::new(program).ends_with("cuebar") => true,
@@ -298,7 +298,7 @@ fn listening_sockets() -> BTreeSet<PathBuf> {
 }
 
 /// Returns the names of a shell's background and stopped jobs: its children outside the `foreground` group.
-pub fn other_jobs(_: &OffLoop, shell: Pid, foreground: Pid) -> Vec<String> {
+pub fn background_jobs(_: &OffLoop, shell: Pid, foreground: Pid) -> Vec<String> {
     let Ok(mut system) = System::new() else {
         return Vec::new();
     };

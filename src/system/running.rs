@@ -41,7 +41,7 @@ pub struct RunningAgent {
 }
 
 /// The result of inspecting a process group: its leader, and the agent in it, if any.
-pub struct Sighting {
+pub struct ForegroundGroup {
     pub group: Pid,
     pub leader_command: Vec<String>,
     pub leader_folder: Option<PathBuf>,
@@ -50,13 +50,13 @@ pub struct Sighting {
 
 /// Inspects a process group, and returns `None` if it has exited. `pane_folder` is the pane's private
 /// folder. `pane_env` is used if the agent's own environment cannot be read.
-pub fn look(
+pub fn inspect_group(
     off_loop: &OffLoop,
     group: Pid,
     profiles: &Profiles,
     pane_folder: &Path,
     pane_env: &BTreeMap<String, String>,
-) -> Option<Sighting> {
+) -> Option<ForegroundGroup> {
     let processes = snapshot_processes(&group_members(group));
     let leader = processes.first()?;
     let (leader_command, leader_folder) = (leader.command.clone(), leader.cwd.clone());
@@ -89,7 +89,7 @@ pub fn look(
             values,
         })
     });
-    Some(Sighting {
+    Some(ForegroundGroup {
         group,
         leader_command,
         leader_folder,
@@ -216,7 +216,7 @@ pub fn files_being_written(_: &OffLoop, pid: &str) -> Vec<PathBuf> {
 
 /// Reads the script that a command runs, either directly or as a shell's first argument. Returns `None` if
 /// the file is large or is not text.
-pub fn script_of(
+pub fn read_script(
     off_loop: &OffLoop,
     command: &[String],
     cwd: &Path,

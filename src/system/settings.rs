@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{OffLoop, Stamp};
+use super::{FileStamp, OffLoop};
 use crate::agent::Profiles;
 use crate::config::Config;
 
@@ -16,7 +16,7 @@ pub struct Settings {
     pub config_problem: Option<String>,
     pub profiles: Profiles,
     /// The modification time and size of each file when it was loaded, to detect changes.
-    stamps: Vec<Stamp>,
+    stamps: Vec<FileStamp>,
 }
 
 impl Settings {
@@ -56,7 +56,8 @@ impl Settings {
     /// Lists the folders to watch for changes. They include the folders of symlink targets, because a file
     /// may be a link into a dotfiles repository.
     pub fn folders(&self, _: &OffLoop, folder: &Path) -> Vec<PathBuf> {
-        let real_folder = |stamp: &Stamp| Some(stamp.0.canonicalize().ok()?.parent()?.to_owned());
+        let real_folder =
+            |stamp: &FileStamp| Some(stamp.0.canonicalize().ok()?.parent()?.to_owned());
         let config_folders = SETTINGS_SUBFOLDERS
             .iter()
             .map(|name| folder.join(name))
@@ -83,12 +84,12 @@ fn list_folder(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 /// Reads the modification time and size of every settings file.
-fn file_stamps(off_loop: &OffLoop, folder: &Path) -> Vec<Stamp> {
+fn file_stamps(off_loop: &OffLoop, folder: &Path) -> Vec<FileStamp> {
     let files = SETTINGS_SUBFOLDERS
         .iter()
         .flat_map(|name| list_folder(&folder.join(name)));
     files
         .chain([folder.join("config.toml")])
-        .map(|file| Stamp::of(off_loop, file))
+        .map(|file| FileStamp::of(off_loop, file))
         .collect()
 }

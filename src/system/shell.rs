@@ -7,14 +7,14 @@ use crate::protocol::Caller;
 
 /// The pane, folder and git checkout that a shell command runs in. The command gets them as environment
 /// variables, so that a name is never interpreted as shell syntax.
-pub struct Place {
+pub struct ShellContext {
     pane: String,
     folder: PathBuf,
     repository: PathBuf,
     branch: String,
 }
 
-impl Place {
+impl ShellContext {
     pub fn new(
         pane: String,
         folder: PathBuf,
@@ -44,7 +44,7 @@ impl Place {
 
 /// Builds a command that runs `text` with `sh`, in the environment of the client that opened the pane. If
 /// `text` comes from a project, call [`super::consent::require`] first.
-pub fn command(text: &str, place: &Place, caller: &Caller) -> Command {
+pub fn command(text: &str, place: &ShellContext, caller: &Caller) -> Command {
     let mut command = Command::new("/bin/sh");
     command
         .args(["-c", "--", text])

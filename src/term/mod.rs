@@ -2,7 +2,7 @@
 //!
 //! [`Terminal`] is the emulator that a pane's program writes to, and [`View`] is one client's
 //! scroll position and selection in it. The "outer terminal" is the real one that the user sits at:
-//! [`Splitter`] parses its input, and [`Canvas`] draws on it.
+//! [`InputParser`] parses its input, and [`Canvas`] draws on it.
 
 mod canvas;
 mod frame;
@@ -20,10 +20,10 @@ mod terminal;
 mod view;
 mod width;
 
-pub use canvas::{Canvas, Depth, Outer};
+pub use canvas::{Canvas, ColorDepth, OuterTerminal};
 pub use geometry::{Area, Cursor, CursorShape};
-pub use history::TextCopy;
-pub use input::{MAX_PASTE, Splitter, encode};
+pub use history::TextSnapshot;
+pub use input::{InputParser, MAX_PASTE_BYTES, encode};
 pub use pacer::FramePacer;
 pub use pen::{Cell, Color, Hyperlink, Pen, Underline};
 pub use screen::Event;
@@ -32,6 +32,6 @@ pub use view::{Motion, Search, Unit, View};
 
 pub use crate::persist::Palette;
 pub use crate::protocol::{
-    Code, Input, Key, Modes, Mods, Mouse, MouseEncoding, MouseKind, MouseMode, Rgb, Size, Slot,
-    TerminalReply,
+    Code, ColorSlot, Input, Key, Modes, Mods, Mouse, MouseEncoding, MouseKind, MouseMode, Rgb,
+    Size, TerminalReply,
 };

@@ -1,6 +1,6 @@
 //! The outer terminal's colours and cell size, as far as it has reported them.
 
-use super::{Rgb, Slot, TerminalReply};
+use super::{ColorSlot, Rgb, TerminalReply};
 use crate::persist::Palette;
 
 impl Palette {
@@ -15,10 +15,10 @@ impl Palette {
         match *reply {
             TerminalReply::Color(slot, rgb) => {
                 let known = match slot {
-                    Slot::Foreground => Some(&mut self.foreground),
-                    Slot::Background => Some(&mut self.background),
-                    Slot::Cursor => Some(&mut self.cursor),
-                    Slot::Indexed(index) => self.ansi.get_mut(usize::from(index)),
+                    ColorSlot::Foreground => Some(&mut self.foreground),
+                    ColorSlot::Background => Some(&mut self.background),
+                    ColorSlot::Cursor => Some(&mut self.cursor),
+                    ColorSlot::Indexed(index) => self.ansi.get_mut(usize::from(index)),
                 };
                 known.is_some_and(|known| known.replace(rgb) != Some(rgb))
             }
@@ -30,15 +30,17 @@ impl Palette {
     }
 
     /// The colour as told, or else a usual one: a program that asks must not be left waiting.
-    pub fn color(&self, slot: Slot) -> Rgb {
+    pub fn color(&self, slot: ColorSlot) -> Rgb {
         match slot {
-            Slot::Foreground => {
+            ColorSlot::Foreground => {
                 self.foreground
                     .unwrap_or(xterm_color(if self.is_light() { 0 } else { 7 }))
             }
-            Slot::Background => self.background.unwrap_or(xterm_color(0)),
-            Slot::Cursor => self.cursor.unwrap_or_else(|| self.color(Slot::Foreground)),
-            Slot::Indexed(index) => self
+            ColorSlot::Background => self.background.unwrap_or(xterm_color(0)),
+            ColorSlot::Cursor => self
+                .cursor
+                .unwrap_or_else(|| self.color(ColorSlot::Foreground)),
+            ColorSlot::Indexed(index) => self
                 .ansi
                 .get(usize::from(index))
                 .copied()

@@ -4,7 +4,7 @@ use ratatui::layout::Position;
 
 use super::components::Component;
 use super::requests::{OnAnswer, PendingRequest};
-use super::{Clip, Effect, Model, Prefs, Ui};
+use super::{ClipboardContent, Model, Prefs, Ui, UiEffect};
 use crate::protocol::{
     Command, HostCommand, Order, PaneCommand, PaneId, PaneRef, RequestId, Source, What, When,
 };
@@ -14,7 +14,7 @@ pub struct Context<'a, 'm> {
     pub ui: &'a mut Ui,
     pub model: &'a Model<'m>,
     pub prefs: &'a mut Prefs,
-    pub effects: Vec<Effect>,
+    pub effects: Vec<UiEffect>,
     /// How the user triggered the current input, such as by key or click. New cues record it.
     pub source: Source,
     /// Where a list opened by the current click should appear. `None` for keyboard input.
@@ -76,7 +76,7 @@ impl<'a, 'm> Context<'a, 'm> {
         };
         let id = self.ui.requests.add(PendingRequest { pane, on_answer });
         self.ui.requests.remember_command(id, &command);
-        self.effects.push(Effect::Command(id, command));
+        self.effects.push(UiEffect::Command(id, command));
         id
     }
 
@@ -108,13 +108,13 @@ impl<'a, 'm> Context<'a, 'm> {
 
     /// Puts text on the clipboard. The result is shown as a message, with `pane` if that is
     /// visible.
-    pub fn copy(&mut self, clip: Clip, pane: Option<PaneId>) -> RequestId {
+    pub fn copy(&mut self, clip: ClipboardContent, pane: Option<PaneId>) -> RequestId {
         let pane = pane.and_then(|pane| self.if_on_screen(pane));
         let id = self.ui.requests.add(PendingRequest {
             pane,
             on_answer: OnAnswer::ShowError,
         });
-        self.effects.push(Effect::Copy(id, clip));
+        self.effects.push(UiEffect::Copy(id, clip));
         id
     }
 

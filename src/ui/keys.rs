@@ -106,7 +106,7 @@ impl ViewKey {
     /// Looks up what `key` is bound to. It tries every reading of the key, so that bindings work on
     /// any keyboard layout.
     pub fn for_key(key: &crate::term::Key, config: &Config) -> Option<Self> {
-        let mut readings = key.readings().into_iter();
+        let mut readings = key.shortcut_candidates().into_iter();
         readings.find_map(|(code, mods)| {
             Self::for_chord(Chord::new(code, mods.ctrl, mods.alt, mods.shift), config)
         })

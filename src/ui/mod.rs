@@ -1,5 +1,5 @@
 //! The user interface of one client. It draws the [`Model`] and turns keys and clicks into
-//! [`Effect`]s. It does no I/O and reads no clock.
+//! [`UiEffect`]s. It does no I/O and reads no clock.
 //!
 //! `views` draws the main window, and `components` are the lists, forms and views that open over
 //! it. While drawing, both record what a click on each area does. `handle` processes input and the
@@ -34,9 +34,9 @@ pub use action::Action;
 use command::ClickTarget;
 use components::Component;
 use context::Context;
-pub use effect::{Clip, Effect};
+pub use effect::{ClipboardContent, UiEffect};
 use handle::{KeyboardState, PointerState, SelectionMode};
-pub use model::{Machine, Model};
+pub use model::{ClientDirs, Model};
 use notices::Notices;
 use paint::FrameLayout;
 use ratatui::buffer::Buffer;
@@ -73,7 +73,7 @@ pub struct Chrome {
     pub viewports: Vec<Viewport>,
     /// The areas where `buffer` is drawn on top of the viewports, such as menus and messages.
     pub covered: Vec<Area>,
-    pub cursor: Caret,
+    pub cursor: CursorPlacement,
     /// When the frame must be drawn again even without input: a message expires or an age changes.
     pub redraw_at: Option<Uptime>,
     /// Whether `buffer` contains text from the panes' screens, as the overview does. If so, pane
@@ -84,7 +84,7 @@ pub struct Chrome {
 
 /// Where the terminal's cursor is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Caret {
+pub enum CursorPlacement {
     /// Wherever this pane's program has put its cursor.
     Pane(PaneId),
     /// At this column and row of the window.
@@ -176,7 +176,7 @@ impl Ui {
         }
         Ok(UiHandover {
             last_request: self.requests.last,
-            had_menu: self.takes_keys(),
+            had_menu: self.captures_keyboard(),
             arrangement: self.arrangement.clone(),
             sidebar: self.sidebar,
             marked: self.marked.clone(),
@@ -204,12 +204,12 @@ impl Ui {
     }
 
     /// Whether an open component has unsaved input or a pending command that closing it would lose.
-    pub fn holds_text(&self) -> bool {
+    pub fn has_unsaved_input(&self) -> bool {
         self.components.iter().any(|open| open.has_unsaved_input())
     }
 
     /// Whether the next key goes to cuebar instead of the focused pane.
-    pub fn takes_keys(&self) -> bool {
+    pub fn captures_keyboard(&self) -> bool {
         !self.components.is_empty() || self.selecting.is_some() || self.keyboard.after_leader
     }
 
@@ -225,7 +225,7 @@ impl Ui {
     }
 
     /// Handles a key, paste or mouse event, and returns what the server should do.
-    pub fn input(&mut self, input: Input, model: &Model, prefs: &mut Prefs) -> Vec<Effect> {
+    pub fn input(&mut self, input: Input, model: &Model, prefs: &mut Prefs) -> Vec<UiEffect> {
         if self.stale || model.pane(self.focused()).is_none() {
             self.sync_with_model(model, prefs);
         }
@@ -239,7 +239,7 @@ impl Ui {
     }
 
     /// Whether `draw` must run again even though the model has not changed.
-    pub fn is_stale(&self) -> bool {
+    pub fn needs_redraw(&self) -> bool {
         self.stale
             || self
                 .selecting
@@ -254,14 +254,14 @@ impl Ui {
         result: Result<Answer, Fault>,
         model: &Model,
         prefs: &mut Prefs,
-    ) -> Vec<Effect> {
+    ) -> Vec<UiEffect> {
         let mut cx = Context::new(self, model, prefs);
         handle::answer(&mut cx, id, result);
         cx.effects
     }
 
     /// Brings the interface's state up to date with the model. Call this before every `draw`.
-    pub fn update(&mut self, model: &Model, prefs: &mut Prefs) -> Vec<Effect> {
+    pub fn update(&mut self, model: &Model, prefs: &mut Prefs) -> Vec<UiEffect> {
         self.sync_with_model(model, prefs);
         self.pane_to_show = None;
         self.store_arrangement(prefs);
@@ -345,7 +345,7 @@ impl Ui {
             && let Some(pane) = component.pane().filter(|pane| is_open(*pane))
         {
             self.arrangement.show(pane, None);
-            if !self.takes_keys() {
+            if !self.captures_keyboard() {
                 self.components.push(component);
             }
         }

@@ -19,7 +19,7 @@ pub struct Model<'a> {
     pub problems: &'a [String],
     /// Panes that have ended, for example in a crash or a reboot, and that can be opened again.
     pub restorable: &'a [Restorable],
-    pub machine: &'a Machine,
+    pub machine: &'a ClientDirs,
     pub hosts: &'a [crate::protocol::HostInfo],
     pub now: Uptime,
     /// The wall clock, for showing and parsing times of day.
@@ -28,7 +28,7 @@ pub struct Model<'a> {
 
 /// The client's working directory and the user's home directory.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Machine {
+pub struct ClientDirs {
     pub cwd: PathBuf,
     pub home: PathBuf,
 }

@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use ratatui::widgets::{Block, BorderType, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::Caret;
+use super::CursorPlacement;
 use super::command::{ClickTarget, UiCommand};
 use super::regions::{self, split_columns};
 use super::styles::ThemeStyles;
@@ -46,7 +46,7 @@ pub struct Painter {
     pub frame_layout: FrameLayout,
     /// The areas that were drawn on top of the panes' viewports.
     pub covered: Vec<Area>,
-    pub cursor: Caret,
+    pub cursor: CursorPlacement,
     pub redraw_at: Option<Uptime>,
     /// A description of the button under the pointer, shown in the hint line.
     pub tooltip: Option<String>,
@@ -61,7 +61,7 @@ impl Painter {
             styles,
             frame_layout: FrameLayout::default(),
             covered: Vec::new(),
-            cursor: Caret::Hidden,
+            cursor: CursorPlacement::Hidden,
             redraw_at: None,
             tooltip: None,
             hovered,

@@ -30,7 +30,7 @@ fn plan(
         cwd: Path::new("/nonexistent"),
         dir: Path::new("/d"),
         hook: "relay 'a \"b'",
-        again: restored.is_some(),
+        is_resume: restored.is_some(),
         conversation: restored.flatten(),
     };
     launch.plan(env)
@@ -277,7 +277,7 @@ fn a_status_line_from_a_source_that_the_person_left_out_does_not_run() {
             cwd: project.path(),
             dir: Path::new("/d"),
             hook: "relay",
-            again: false,
+            is_resume: false,
             conversation: None,
         };
         let files = launch.plan(&mut Env::new()).unwrap().files;

@@ -1,7 +1,7 @@
 //! What reaches the outer terminal.
 
 use cuebar::term::{
-    Area, Canvas, Color, Cursor, Depth, Input, Modes, Pen, Size, TerminalReply, View,
+    Area, Canvas, Color, ColorDepth, Cursor, Input, Modes, Pen, Size, TerminalReply, View,
 };
 
 use crate::oracle::Oracle;
@@ -16,7 +16,7 @@ fn written(write: impl FnOnce(&mut Vec<u8>)) -> String {
 }
 
 /// The update for `output`, in a pane that showed `before`.
-fn update(depth: Depth, before: &str, output: &str) -> String {
+fn update(depth: ColorDepth, before: &str, output: &str) -> String {
     let (mut pane, mut canvas) = (
         terminal(SIZE.cols, SIZE.rows, before),
         Canvas::new(SIZE, depth),
@@ -30,19 +30,22 @@ fn update(depth: Depth, before: &str, output: &str) -> String {
 #[test]
 fn an_echo_is_its_own_bytes_in_one_synchronized_update() {
     assert_eq!(
-        update(Depth::True, "§§§§", "é ─¶漢"),
+        update(ColorDepth::True, "§§§§", "é ─¶漢"),
         "\x1b[?2026hé ─¶漢\x1b[?2026l"
     );
 }
 
 #[test]
 fn a_screen_that_is_cleared_and_drawn_the_same_writes_nothing() {
-    assert_eq!(update(Depth::True, "a\r\nb", "\x1b[2J\x1b[Ha\r\nb"), "");
+    assert_eq!(
+        update(ColorDepth::True, "a\r\nb", "\x1b[2J\x1b[Ha\r\nb"),
+        ""
+    );
 }
 
 #[test]
 fn a_spinner_elsewhere_leaves_the_cursor_where_it_was() {
-    let update = update(Depth::True, "-\r\n> ", "\x1b7\x1b[H/\x1b8");
+    let update = update(ColorDepth::True, "-\r\n> ", "\x1b7\x1b[H/\x1b8");
     assert_eq!(
         update,
         "\x1b[?2026h\x1b[?25l\x1b[1;1H/\x1b[2;3H\x1b[?25h\x1b[?2026l"
@@ -58,7 +61,7 @@ fn colours_are_brought_down_only_for_a_terminal_that_lacks_them() {
         ("linux", "", "[0;4;91m"),
     ] {
         let update = update(
-            Depth::detect(term, colorterm),
+            ColorDepth::detect(term, colorterm),
             "",
             "\x1b[4:3;38;2;255;135;135mx",
         );
@@ -71,14 +74,14 @@ fn links_and_cursor_shapes_are_passed_on_and_other_sequences_are_not() {
     let output = "\x1b]8;id=1;https://example.com\x07a\x1b[5 q\x1b]1337;x\x07\x1bPq\x1b\\\x1b[?5h\x1b[3;1t\u{9b}";
     let expected =
         "\x1b[?2026h\x1b]8;id=1;https://example.com\x1b\\a\x1b]8;;\x1b\\\x1b[5 q\x1b[?2026l";
-    assert_eq!(update(Depth::True, "", output), expected);
+    assert_eq!(update(ColorDepth::True, "", output), expected);
 }
 
 #[test]
 fn borders_stay_straight_in_a_terminal_that_measures_emoji_otherwise() {
     let (mut pane, mut canvas, mut outer) = (
         terminal(12, 4, ""),
-        Canvas::new(SIZE, Depth::True),
+        Canvas::new(SIZE, ColorDepth::True),
         Oracle::new(SIZE),
     );
     for inside in [
@@ -102,7 +105,7 @@ fn borders_stay_straight_in_a_terminal_that_measures_emoji_otherwise() {
 #[test]
 fn a_larger_pane_is_cropped_to_its_cursor_and_keeps_off_overlays_and_chrome() {
     let pane = terminal(20, 6, &format!("{}a漢字漢字", numbered(0..5)));
-    let mut canvas = Canvas::new(SIZE, Depth::True);
+    let mut canvas = Canvas::new(SIZE, ColorDepth::True);
     for (x, y) in (0..12).flat_map(|x| (0..4).map(move |y| (x, y))) {
         canvas.put(x, y, ".", &Pen::PLAIN);
     }
@@ -137,7 +140,7 @@ fn a_larger_pane_is_cropped_to_its_cursor_and_keeps_off_overlays_and_chrome() {
 
 #[test]
 fn chrome_is_text_and_survives_the_blank_after_a_wide_cell() {
-    let mut canvas = Canvas::new(SIZE, Depth::True);
+    let mut canvas = Canvas::new(SIZE, ColorDepth::True);
     let red = Pen {
         fg: Color::Indexed(1),
         ..Pen::PLAIN
@@ -169,7 +172,7 @@ fn chrome_is_text_and_survives_the_blank_after_a_wide_cell() {
 
 #[test]
 fn a_resize_writes_every_row_again() {
-    let (pane, mut canvas) = (terminal(12, 4, "a"), Canvas::new(SIZE, Depth::True));
+    let (pane, mut canvas) = (terminal(12, 4, "a"), Canvas::new(SIZE, ColorDepth::True));
     draw(&mut canvas, &pane, &View::default(), None);
     canvas.resize(SIZE);
     let outer = terminal(
@@ -183,8 +186,10 @@ fn a_resize_writes_every_row_again() {
 #[test]
 fn the_outer_keyboard_follows_the_focused_pane_and_one_pop_undoes_it() {
     for replies in [&[][..], &[TerminalReply::Keyboard]] {
-        let (mut canvas, mut outer) =
-            (Canvas::new(SIZE, Depth::True), terminal(12, 4, "\x1b[>16u"));
+        let (mut canvas, mut outer) = (
+            Canvas::new(SIZE, ColorDepth::True),
+            terminal(12, 4, "\x1b[>16u"),
+        );
         replies.iter().for_each(|reply| canvas.learn(reply));
         for (asked, flags, level) in [
             ("\x1b[>1u", 5, 2),
@@ -207,7 +212,7 @@ fn the_outer_keyboard_follows_the_focused_pane_and_one_pop_undoes_it() {
 
 #[test]
 fn titles_copies_and_notifications_carry_no_control_characters() {
-    let mut canvas = Canvas::new(SIZE, Depth::True);
+    let mut canvas = Canvas::new(SIZE, ColorDepth::True);
     assert_eq!(
         written(|out| canvas.set_title("a\x07\x1b[2J\u{9c}", out)),
         "\x1b]2;a[2J\x1b\\"

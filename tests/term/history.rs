@@ -100,8 +100,8 @@ fn the_main_screen_is_rewrapped_behind_the_alternate_one() {
 }
 
 fn finish_chores(terminal: &mut Terminal) {
-    while terminal.has_chores() {
-        terminal.do_chores();
+    while terminal.has_deferred_work() {
+        terminal.do_deferred_work();
     }
 }
 
@@ -114,7 +114,7 @@ fn with_long_history(output: &str) -> Terminal {
 #[test]
 fn a_copy_of_the_text_stays_as_it_was_and_is_read_on_another_thread() {
     let mut terminal = terminal(20, 5, &numbered(0..900));
-    let copy = terminal.copy_text();
+    let copy = terminal.text_snapshot();
     terminal.feed(numbered(900..3000).as_bytes());
     let text = std::thread::spawn(|| copy.text()).join().unwrap();
     assert_eq!(text, numbered(0..900).replace('\r', "").trim_end());
@@ -130,8 +130,8 @@ fn a_long_history_is_rewrapped_in_shares_and_loses_nothing_meanwhile() {
         let before = terminal.text(true);
         for cols in [4, 33, 6] {
             terminal = resized(terminal, cols, 3);
-            assert!(terminal.has_chores());
-            terminal.do_chores();
+            assert!(terminal.has_deferred_work());
+            terminal.do_deferred_work();
             assert_eq!(terminal.text(true), before);
         }
         finish_chores(&mut terminal);
@@ -151,7 +151,7 @@ fn a_search_goes_in_steps_and_waits_for_rows_that_are_being_rewrapped() {
         let mut search = view.begin_search(&terminal, "needle", backwards);
         assert_eq!(search.step(&mut view, &terminal), None);
         while search.step(&mut view, &terminal).is_none() {
-            terminal.do_chores();
+            terminal.do_deferred_work();
             terminal.feed(b"more\r\n");
         }
         assert_eq!(view.selected_text(&terminal).unwrap(), "Needle");

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use cuebar::term::{Code, Input, Key, MAX_PASTE, Mods, Mouse, MouseKind, Splitter, encode};
+use cuebar::term::{
+    Code, Input, InputParser, Key, MAX_PASTE_BYTES, Mods, Mouse, MouseKind, encode,
+};
 
 use crate::{split, terminal};
 
@@ -201,25 +203,28 @@ fn a_mouse_report_cut_after_any_byte_is_waited_for() {
     });
     for report in [&b"\x1b[<64;12;7M"[..], b"\x1b[M`,'"] {
         for cut in 1..report.len() {
-            let mut splitter = Splitter::default();
-            assert_eq!(splitter.feed(&report[..cut]), []);
-            assert!(splitter.patience() >= Some(Duration::from_millis(40)));
+            let mut input_parser = InputParser::default();
+            assert_eq!(input_parser.feed(&report[..cut]), []);
+            assert!(input_parser.flush_timeout() >= Some(Duration::from_millis(40)));
             assert_eq!(
-                splitter.feed(&report[cut..]),
+                input_parser.feed(&report[cut..]),
                 std::slice::from_ref(&expected)
             );
-            assert_eq!(splitter.patience(), None);
+            assert_eq!(input_parser.flush_timeout(), None);
         }
     }
 }
 
 #[test]
 fn a_lone_esc_is_not_slow_and_a_late_mouse_report_types_nothing() {
-    let mut splitter = Splitter::default();
-    splitter.feed(b"\x1b");
-    assert!(splitter.patience().unwrap() <= Duration::from_millis(50));
-    assert_eq!(splitter.flush(), [key(Code::Esc, Mods::NONE)]);
-    assert!(matches!(splitter.feed(b"[<35;1;1M")[..], [Input::Mouse(_)]));
+    let mut input_parser = InputParser::default();
+    input_parser.feed(b"\x1b");
+    assert!(input_parser.flush_timeout().unwrap() <= Duration::from_millis(50));
+    assert_eq!(input_parser.flush(), [key(Code::Esc, Mods::NONE)]);
+    assert!(matches!(
+        input_parser.feed(b"[<35;1;1M")[..],
+        [Input::Mouse(_)]
+    ));
 }
 
 #[test]
@@ -251,15 +256,19 @@ fn replies_never_become_keys_nor_swallow_them() {
 
 #[test]
 fn a_paste_is_one_input_up_to_the_limit_and_is_dropped_whole_beyond_it() {
-    for length in [MAX_PASTE, MAX_PASTE + 1, MAX_PASTE + 100_000] {
+    for length in [
+        MAX_PASTE_BYTES,
+        MAX_PASTE_BYTES + 1,
+        MAX_PASTE_BYTES + 100_000,
+    ] {
         let text = "\r\x1c".to_owned() + &"x".repeat(length - 2);
-        let mut splitter = Splitter::default();
+        let mut input_parser = InputParser::default();
         let bytes = format!("\x1b[200~{text}\x1b[201~\r").into_bytes();
         let inputs: Vec<Input> = bytes
             .chunks(4096)
-            .flat_map(|chunk| splitter.feed(chunk))
+            .flat_map(|chunk| input_parser.feed(chunk))
             .collect();
-        let paste = if length == MAX_PASTE {
+        let paste = if length == MAX_PASTE_BYTES {
             Input::Paste(text)
         } else {
             Input::PasteTooLong

@@ -9,7 +9,7 @@ mod protocol;
 mod screen;
 mod view;
 
-use cuebar::term::{Area, Canvas, Input, Pen, Size, Splitter, Terminal, View};
+use cuebar::term::{Area, Canvas, Input, InputParser, Pen, Size, Terminal, View};
 
 fn terminal(cols: u16, rows: u16, output: &str) -> Terminal {
     let mut terminal = Terminal::new(Size { cols, rows }, 1000);
@@ -27,8 +27,8 @@ fn numbered(lines: std::ops::Range<u32>) -> String {
 }
 
 fn split(bytes: &[u8]) -> Vec<Input> {
-    let mut splitter = Splitter::default();
-    [splitter.feed(bytes), splitter.flush()].concat()
+    let mut input_parser = InputParser::default();
+    [input_parser.feed(bytes), input_parser.flush()].concat()
 }
 
 fn whole(size: Size) -> Area {

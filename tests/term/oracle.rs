@@ -9,7 +9,7 @@ use alacritty_terminal::term::cell::Flags;
 use alacritty_terminal::term::test::TermSize;
 use alacritty_terminal::term::{Config, Term, TermMode};
 use alacritty_terminal::vte::ansi::{self, Processor};
-use cuebar::term::{Canvas, Color, Depth, Pen, Size, Terminal, Underline, View};
+use cuebar::term::{Canvas, Color, ColorDepth, Pen, Size, Terminal, Underline, View};
 
 use crate::draw;
 
@@ -173,7 +173,7 @@ fn every_recorded_screen_matches_alacritty_directly_and_through_the_canvas() {
     let (mut screens, mut failures) = (0, Vec::new());
     for mut recording in recordings() {
         let mut ours = Terminal::new(recording.size, 100);
-        let mut canvas = Canvas::new(recording.size, Depth::True);
+        let mut canvas = Canvas::new(recording.size, ColorDepth::True);
         let (mut direct, mut outer) = (Oracle::new(recording.size), Oracle::new(recording.size));
         let (mut done, mut since) = (0, None);
         recording.offsets.sort();

@@ -4,7 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
 use cuebar::term::{
-    Canvas, Depth, Event, Input, Motion, Size, Splitter, Terminal, Unit, View, encode,
+    Canvas, ColorDepth, Event, Input, InputParser, Motion, Size, Terminal, Unit, View, encode,
 };
 use fastrand::Rng;
 
@@ -144,7 +144,7 @@ fn wander(rng: &mut Rng, view: &mut View, pane: &Terminal) {
         0 => view.scroll(pane, rng.i32(-9..20)),
         1 => view.select_from(pane, x, y, unit),
         2 => view.select_to(pane, x, y),
-        3 => view.toggle_mark(pane, unit),
+        3 => view.toggle_selection(pane, unit),
         4 => view.move_caret(pane, motions[rng.usize(..motions.len())]),
         _ => _ = view.search(pane, "word", rng.bool()),
     }
@@ -163,7 +163,7 @@ fn may_join(pane: &Terminal) -> bool {
 fn updates_of_changed_rows_always_add_up_to_the_pane() {
     for (seed, mut rng) in rounds() {
         let mut pane = Terminal::new(size(&mut rng), 20);
-        let (mut canvas, mut view) = (Canvas::new(pane.size(), Depth::True), View::default());
+        let (mut canvas, mut view) = (Canvas::new(pane.size(), ColorDepth::True), View::default());
         for _ in 0..3 {
             pane.resize(size(&mut rng));
             canvas.resize(pane.size());
@@ -210,12 +210,12 @@ fn however_input_is_cut_into_reads_the_inputs_are_the_same() {
     .map(|asked| terminal(2, 2, asked).modes());
     for (seed, mut rng) in rounds() {
         let bytes = stream(&mut rng, INPUT);
-        let mut splitter = Splitter::default();
+        let mut input_parser = InputParser::default();
         let mut pieces: Vec<Input> = cut(&mut rng, &bytes)
             .iter()
-            .flat_map(|piece| splitter.feed(piece))
+            .flat_map(|piece| input_parser.feed(piece))
             .collect();
-        pieces.extend(splitter.flush());
+        pieces.extend(input_parser.flush());
         let whole = split(&bytes);
         assert_eq!(pieces, whole, "seed {seed}");
         for pane in &panes {
@@ -261,14 +261,14 @@ fn endless_output_of_any_kind_stops_costing_memory() {
 #[test]
 fn random_bytes_stop_costing_memory() {
     let before = HELD.get();
-    let (mut terminal, mut splitter) = (
+    let (mut terminal, mut input_parser) = (
         Terminal::new(Size { cols: 40, rows: 10 }, 100),
-        Splitter::default(),
+        InputParser::default(),
     );
     for (seed, mut rng) in rounds() {
         let bytes: Vec<u8> = (0..1000).map(|_| rng.u8(..)).collect();
         terminal.feed(&bytes);
-        splitter.feed(&bytes);
+        input_parser.feed(&bytes);
         assert!(HELD.get() - before < 2 << 20, "seed {seed}");
     }
     assert!(!terminal.take_events().contains(&Event::Crashed));

@@ -137,7 +137,7 @@ fn a_read_that_ends_one_frame_and_begins_the_next_shows_the_first() {
     assert_eq!(terminal.text(false), "");
     terminal.feed(b"\x1b[?2026l\x1b[?2026h\r\x1b[Ktw");
     assert_eq!(terminal.text(false), "one");
-    assert!(terminal.frame_open() && !terminal.torn());
+    assert!(terminal.frame_open() && !terminal.shows_partial_frame());
     terminal.feed(b"o\x1b[?25;2026l");
     assert_eq!(terminal.text(false), "two");
     assert!(!terminal.frame_open());
@@ -146,12 +146,12 @@ fn a_read_that_ends_one_frame_and_begins_the_next_shows_the_first() {
 #[test]
 fn a_query_in_a_frame_is_answered_at_once_and_tears_it_only_after_drawing() {
     let mut terminal = terminal(10, 1, "\x1b[?2026h\x1b[c");
-    assert!(!terminal.take_replies().is_empty() && !terminal.torn());
+    assert!(!terminal.take_replies().is_empty() && !terminal.shows_partial_frame());
     terminal.feed(b"ab\x1b[6n");
     assert_eq!(replies(&mut terminal), "\x1b[1;3R");
-    assert!(terminal.torn());
+    assert!(terminal.shows_partial_frame());
     terminal.feed(b"\x1b[?2026l");
-    assert!(!terminal.torn());
+    assert!(!terminal.shows_partial_frame());
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Scrolling, selecting and searching.
 
-use cuebar::term::{Canvas, Depth, Motion, Terminal, Unit, View};
+use cuebar::term::{Canvas, ColorDepth, Motion, Terminal, Unit, View};
 
 use crate::{draw, numbered, pen, terminal};
 
@@ -9,7 +9,7 @@ fn outer(pane: &Terminal, view: &View) -> Terminal {
     terminal(
         size.cols,
         size.rows,
-        &draw(&mut Canvas::new(size, Depth::True), pane, view, None),
+        &draw(&mut Canvas::new(size, ColorDepth::True), pane, view, None),
     )
 }
 
@@ -86,7 +86,7 @@ fn the_caret_selects_by_keyboard_and_takes_the_view_along() {
         terminal(12, 2, &format!("a 漢字 word\r\n{}", numbered(0..9))),
         View::default(),
     );
-    view.begin_caret(&pane);
+    view.show_caret(&pane);
     for (motion, place, above) in [
         (Motion::PageUp, (0, 1), 2),
         (Motion::Top, (0, 0), 9),
@@ -102,11 +102,11 @@ fn the_caret_selects_by_keyboard_and_takes_the_view_along() {
             "{motion:?}"
         );
     }
-    view.toggle_mark(&pane, Unit::Cell);
+    view.toggle_selection(&pane, Unit::Cell);
     view.move_caret(&pane, Motion::Down);
     view.move_caret(&pane, Motion::Down);
     assert_eq!(view.selected_text(&pane).unwrap(), "word\nline 0\nline 1");
-    view.toggle_mark(&pane, Unit::Cell);
+    view.toggle_selection(&pane, Unit::Cell);
     assert_eq!(view.selected_text(&pane), None);
 }
 

@@ -4,7 +4,7 @@ use cuebar::protocol::{
     Button, CueId, CueInfo, CueState, Offer, PaneCommand, Source, Status, What,
 };
 use cuebar::term::{Code, Input, Key, Mods, Size};
-use cuebar::ui::{Caret, Effect, pane_size};
+use cuebar::ui::{CursorPlacement, UiEffect, pane_size};
 
 use crate::desk::{Desk, ESC, LEADER, order, to_pane};
 use crate::samples::{API, MODEL_WARNING, WEB, config, cue};
@@ -24,7 +24,7 @@ fn a_click_on_model_queues_at_once_and_leaves_the_keyboard_with_the_agent() {
         [order(API, What::Button(Button::Model), Source::Click)]
     );
     assert_eq!(desk.keys("aky test").typed(API), "aky test");
-    assert_eq!(desk.draw().cursor, Caret::Pane(API));
+    assert_eq!(desk.draw().cursor, CursorPlacement::Pane(API));
     desk.wait(60);
     desk.shows("/model waits for your draft")
         .shows(MODEL_WARNING);
@@ -208,23 +208,23 @@ fn a_key_for_the_pane_needs_no_redraw() {
     let mut desk = desk();
     desk.input(Input::Key(Key::new(Code::Char('a'), Mods::NONE)));
     desk.input(Input::Paste("text".into()));
-    assert!(!desk.ui.is_stale());
+    assert!(!desk.ui.needs_redraw());
     assert_eq!(desk.done().len(), 2);
 }
 
 #[test]
 fn the_leader_twice_is_passed_on_and_can_be_changed() {
     let mut desk = desk();
-    let ctrl = |c| Effect::Input(API, Input::Key(Key::new(Code::Char(c), Mods::CTRL)));
+    let ctrl = |c| UiEffect::Input(API, Input::Key(Key::new(Code::Char(c), Mods::CTRL)));
     assert_eq!(desk.lead(LEADER).done(), [ctrl('\\')]);
     desk.config = config("leader = 'ctrl+g'\n[keys]\ndetach = 'Q'");
     assert_eq!(
         desk.keys(LEADER).keys("\x07Q\x07d").done(),
-        [ctrl('\\'), Effect::Detach]
+        [ctrl('\\'), UiEffect::Detach]
     );
     desk.shows("Ctrl+G then").shows("Q detach");
     desk.config = config("leader = 'ctrl+space'");
-    assert_eq!(desk.keys("\0d").done(), [Effect::Detach]);
+    assert_eq!(desk.keys("\0d").done(), [UiEffect::Detach]);
 }
 
 #[test]
@@ -233,7 +233,7 @@ fn a_release_goes_where_its_press_went() {
     desk.keys("a").lead("\t").done();
     assert_eq!(desk.ui.focused(), Some(WEB));
     desk.keys("\x1b[92;5:3u\x1b[9;1:3u\x1b[97;1:3u");
-    assert!(matches!(&desk.done()[..], [Effect::Input(API, Input::Key(key))] if key.release));
+    assert!(matches!(&desk.done()[..], [UiEffect::Input(API, Input::Key(key))] if key.release));
 }
 
 #[test]

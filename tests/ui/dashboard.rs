@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use cuebar::protocol::{Command, InputState, Open, PaneCommand, PaneId};
 use cuebar::term::Area;
-use cuebar::ui::Effect;
+use cuebar::ui::UiEffect;
 
 use crate::desk::{DOWN, Desk, ESC, sent, to_pane};
 use crate::samples::{API, DOCS, WEB, restorable};
@@ -144,7 +144,7 @@ fn a_new_agent_gets_its_folder_flags_and_worktree_and_they_are_offered_again() {
     );
     desk.lead("n").shows("~/blog").shows("--model 'o 3'");
     assert!(
-        matches!(&desk.keys("\r").done()[..], [Effect::Command(_, Command::Open(open))] if open.command == ["codex"])
+        matches!(&desk.keys("\r").done()[..], [UiEffect::Command(_, Command::Open(open))] if open.command == ["codex"])
     );
 }
 

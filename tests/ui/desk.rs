@@ -7,8 +7,8 @@ use cuebar::config::{Config, CustomCommand};
 use cuebar::persist::Prefs;
 use cuebar::protocol::*;
 use cuebar::protocol::{Offer, Opened, PaneDetails, Uptime};
-use cuebar::term::{Input, Size, Splitter, Terminal};
-use cuebar::ui::{Chrome, Effect, Machine, Model, Ui};
+use cuebar::term::{Input, InputParser, Size, Terminal};
+use cuebar::ui::{Chrome, ClientDirs, Model, Ui, UiEffect};
 
 use crate::samples;
 
@@ -18,15 +18,15 @@ pub const UP: &str = "\x1b[A";
 pub const DOWN: &str = "\x1b[B";
 
 /// A command as the desk records it: without its id.
-pub fn sent(command: Command) -> Effect {
-    Effect::Command(RequestId::default(), command)
+pub fn sent(command: Command) -> UiEffect {
+    UiEffect::Command(RequestId::default(), command)
 }
 
-pub fn to_pane(pane: PaneId, command: PaneCommand) -> Effect {
+pub fn to_pane(pane: PaneId, command: PaneCommand) -> UiEffect {
     sent(Command::Pane(PaneRef::Id(pane), command))
 }
 
-pub fn order(pane: PaneId, what: What, source: Source) -> Effect {
+pub fn order(pane: PaneId, what: What, source: Source) -> UiEffect {
     sent(Command::Send(Order::new(
         vec![PaneRef::Id(pane)],
         what,
@@ -41,9 +41,9 @@ pub struct Desk {
     pub panes: Vec<PaneDetails>,
     pub terminals: BTreeMap<PaneId, Terminal>,
     pub problems: Vec<String>,
-    pub machine: Machine,
+    pub machine: ClientDirs,
     pub now: Uptime,
-    pub effects: Vec<Effect>,
+    pub effects: Vec<UiEffect>,
     /// Why the server refuses cues and new panes, if it does.
     pub refusal: Option<&'static str>,
     /// A pane that fails every cue.
@@ -182,12 +182,12 @@ impl Desk {
         self.take(effects);
     }
 
-    fn take(&mut self, effects: Vec<Effect>) {
+    fn take(&mut self, effects: Vec<UiEffect>) {
         for mut effect in effects {
-            if let Effect::Copy(id, _) = &mut effect {
+            if let UiEffect::Copy(id, _) = &mut effect {
                 *id = RequestId::default();
             }
-            let Effect::Command(id, command) = effect else {
+            let UiEffect::Command(id, command) = effect else {
                 self.effects.push(effect);
                 continue;
             };
@@ -290,11 +290,11 @@ impl Desk {
     }
 
     pub fn keys(&mut self, bytes: &str) -> &mut Self {
-        let mut splitter = Splitter::default();
-        let mut inputs = splitter.feed(bytes.as_bytes());
-        inputs.extend(splitter.flush());
+        let mut input_parser = InputParser::default();
+        let mut inputs = input_parser.feed(bytes.as_bytes());
+        inputs.extend(input_parser.flush());
         inputs.into_iter().for_each(|input| self.input(input));
-        if self.ui.is_stale() {
+        if self.ui.needs_redraw() {
             self.draw();
         }
         self
@@ -385,11 +385,11 @@ impl Desk {
     }
 
     /// Takes the effects so far, but for those that only refresh the model.
-    pub fn done(&mut self) -> Vec<Effect> {
+    pub fn done(&mut self) -> Vec<UiEffect> {
         let effects = self.effects.drain(..);
         effects
             .filter(
-                |effect| !matches!(effect, Effect::Command(_, command) if only_refreshes(command)),
+                |effect| !matches!(effect, UiEffect::Command(_, command) if only_refreshes(command)),
             )
             .collect()
     }
@@ -397,7 +397,7 @@ impl Desk {
     /// Takes the effects so far, and returns the text that went to `pane` as keys.
     pub fn typed(&mut self, pane: PaneId) -> String {
         let text = |effect| match effect {
-            Effect::Input(to, Input::Key(key)) if to == pane => key.text(),
+            UiEffect::Input(to, Input::Key(key)) if to == pane => key.text(),
             _ => None,
         };
         self.done().into_iter().filter_map(text).collect()

@@ -1,7 +1,7 @@
 //! Scrolling, selecting and the mouse inside a pane.
 
 use cuebar::term::{Input, MouseKind};
-use cuebar::ui::{Clip, Effect};
+use cuebar::ui::{ClipboardContent, UiEffect};
 
 use crate::desk::{Desk, ESC, UP};
 use crate::samples::API;
@@ -12,8 +12,11 @@ fn desk() -> Desk {
     desk
 }
 
-fn copied(text: &str) -> [Effect; 1] {
-    [Effect::Copy(Default::default(), Clip::Text(text.into()))]
+fn copied(text: &str) -> [UiEffect; 1] {
+    [UiEffect::Copy(
+        Default::default(),
+        ClipboardContent::Text(text.into()),
+    )]
 }
 
 #[test]
@@ -85,7 +88,7 @@ fn mouse_reports_go_to_a_program_that_asked_unless_shift_is_held() {
         .release((3, 0))
         .mouse(65, (28, 3));
     let report = |effect| match effect {
-        Effect::Input(API, Input::Mouse(mouse)) => (mouse.kind, mouse.x, mouse.y),
+        UiEffect::Input(API, Input::Mouse(mouse)) => (mouse.kind, mouse.x, mouse.y),
         other => panic!("{other:?}"),
     };
     let reports: Vec<_> = desk.done().into_iter().map(report).collect();

@@ -2,7 +2,7 @@
 
 use cuebar::protocol::Status;
 use cuebar::term::{Input, Size};
-use cuebar::ui::{Caret, Effect};
+use cuebar::ui::{CursorPlacement, UiEffect};
 use fastrand::Rng;
 
 use crate::desk::{Desk, LEADER};
@@ -131,7 +131,7 @@ fn random_input_at_random_sizes_never_panics_or_draws_a_control_character() {
                 "seed {seed}"
             );
             assert!(
-                !matches!(chrome.cursor, Caret::At(x, y) if x >= window.cols || y >= window.rows),
+                !matches!(chrome.cursor, CursorPlacement::At(x, y) if x >= window.cols || y >= window.rows),
                 "seed {seed}"
             );
             assert!(
@@ -144,7 +144,7 @@ fn random_input_at_random_sizes_never_panics_or_draws_a_control_character() {
             );
             for effect in desk.done() {
                 assert!(
-                    !matches!(effect, Effect::Input(pane, _) if desk.panes.iter().all(|open| open.id != pane)),
+                    !matches!(effect, UiEffect::Input(pane, _) if desk.panes.iter().all(|open| open.id != pane)),
                     "seed {seed}"
                 );
             }

@@ -1,7 +1,7 @@
 //! Every action of the table can be had by keyboard alone and by mouse alone, and does the same.
 
 use cuebar::protocol::{Command, Status};
-use cuebar::ui::{Action, Effect};
+use cuebar::ui::{Action, UiEffect};
 
 use crate::desk::Desk;
 use crate::samples::{API, WEB, config, cue, restorable};
@@ -49,7 +49,7 @@ fn ready_for(action: Action) -> Desk {
 /// What came of it, whoever asked.
 fn outcome(desk: &mut Desk) -> (Vec<String>, String) {
     let describe = |effect| match effect {
-        Effect::Command(_, Command::Send(order)) => format!("{:?} {:?}", order.panes, order.what),
+        UiEffect::Command(_, Command::Send(order)) => format!("{:?} {:?}", order.panes, order.what),
         other => format!("{other:?}"),
     };
     (

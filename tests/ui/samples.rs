@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cuebar::config::{Config, CustomCommand, Project};
 use cuebar::protocol::*;
 use cuebar::protocol::{AgentCommand, Catalog, DefinedIn, Offer, PaneDetails, Uptime};
-use cuebar::ui::Machine;
+use cuebar::ui::ClientDirs;
 
 pub const API: PaneId = PaneId(1);
 pub const WEB: PaneId = PaneId(2);
@@ -30,8 +30,8 @@ pub fn programs() -> Vec<Program> {
     ]
 }
 
-pub fn machine() -> Machine {
-    Machine {
+pub fn machine() -> ClientDirs {
+    ClientDirs {
         cwd: "/home/ada/shop".into(),
         home: "/home/ada".into(),
     }

@@ -12,7 +12,7 @@ use crate::protocol::changes_request::{Diff, Edit, See, Turns};
 use crate::protocol::{
     self, Answer, Fault, Handle, Open, Opened, PaneId, TurnChanges, Uptime, pane_request,
 };
-use crate::system::noted;
+use crate::system::note_files;
 
 /// The time limit for git to read every changed file.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(60);
@@ -79,7 +79,7 @@ impl Handle<Edit> for OnPane<'_> {
         let finding = self
             .core
             .job("finding the file", SHORT_JOB, move |off_loop| {
-                let command = noted::editor_command(off_loop, &caller.env, &cwd, &path, line)?;
+                let command = note_files::editor_command(off_loop, &caller.env, &cwd, &path, line)?;
                 Ok(Open {
                     command,
                     cwd,

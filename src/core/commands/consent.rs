@@ -13,7 +13,7 @@ impl Handle<ListUnagreed> for OnServer<'_> {
         let reading = self
             .core
             .job("reading the project", SHORT_JOB, move |off_loop| {
-                let texts = Project::load(&folder, &settings.config, &[]).shell_texts();
+                let texts = Project::load(&folder, &settings.config, &[]).shell_commands();
                 consent::missing(
                     off_loop,
                     &paths,

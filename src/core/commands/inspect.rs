@@ -34,7 +34,7 @@ impl Handle<Read> for OnPane<'_> {
         if !history {
             return Ok(self.pane()?.terminal().text(false));
         }
-        let copy = self.pane()?.terminal().copy_text();
+        let copy = self.pane()?.terminal().text_snapshot();
         self.core
             .job("reading the history", SHORT_JOB, |_| Ok(copy.text()))
             .await
@@ -129,7 +129,7 @@ impl Handle<Turns> for OnPane<'_> {
                 .collect();
             let log = core.paths.cue_log();
 
-            core.job(transcript::WHAT, SHORT_JOB, move |off_loop| {
+            core.job(transcript::JOB_DESCRIPTION, SHORT_JOB, move |off_loop| {
                 let mut page = transcript::page(off_loop, &profile, &path, &query)?;
                 page.busy = busy;
                 if let Some(newest) = page.turns.first_mut() {

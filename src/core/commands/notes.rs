@@ -7,7 +7,7 @@ use crate::protocol::{
     Fault, Handle, KeptNote, Note, NoteId, NoteState, Placement, ReviewProgress, prompt_for,
     quotable,
 };
-use crate::system::noted;
+use crate::system::note_files;
 
 /// The limit for all of a pane's notes with their quoted lines, since they are stored with its state.
 const MAX_NOTES_BYTES: usize = 256 << 10;
@@ -107,7 +107,7 @@ impl OnPane<'_> {
             .core
             .job("reading the noted files", SHORT_JOB, move |off_loop| {
                 for (note, is_outdated) in &mut notes {
-                    *is_outdated = noted::renumber(off_loop, &root, note);
+                    *is_outdated = note_files::renumber(off_loop, &root, note);
                 }
                 notes.sort_by_key(|(note, _)| (note.path.clone(), note.line));
                 Ok(prompt_for(&notes))

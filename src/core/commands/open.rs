@@ -109,7 +109,7 @@ async fn find_profile(
         Arc::clone(&origin.caller),
     );
     let reading = core.job("reading the program", SHORT_JOB, move |off_loop| {
-        let script = running::script_of(off_loop, &command, &cwd, &caller.env);
+        let script = running::read_script(off_loop, &command, &cwd, &caller.env);
         let inner = script.and_then(|script| agent::last_command(&script));
         Ok(inner.and_then(|inner| {
             settings
@@ -195,7 +195,7 @@ pub async fn launch(
         caller,
         settings: core.settings(),
         size,
-        again: resumes,
+        is_resume: resumes,
     };
     let launched = core
         .job("starting the program", SHORT_JOB, move |off_loop| {

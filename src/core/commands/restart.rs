@@ -82,7 +82,7 @@ async fn ensure_nothing_is_lost(core: &CoreState, id: PaneId) -> Result<(), Faul
         if let Some((shell, foreground)) = shell.zip(foreground)
             && shell != foreground
         {
-            let jobs = processes::other_jobs(off_loop, shell, foreground);
+            let jobs = processes::background_jobs(off_loop, shell, foreground);
             anyhow::ensure!(
                 jobs.is_empty(),
                 "a restart would also end what its shell runs: {}",

@@ -11,7 +11,7 @@ use crate::persist::{Cue, Payload};
 use crate::protocol::pane_request::Stop;
 use crate::protocol::{Fault, Handle, PaneId, Source};
 use crate::system::launch;
-use crate::system::processes::end_families;
+use crate::system::processes::terminate_process_sets;
 
 /// Longer than all the grace periods that a program is given before it is killed.
 const STOP_TIMEOUT: Duration = Duration::from_secs(20);
@@ -76,7 +76,7 @@ pub async fn end_processes(core: &CoreState, ids: &[PaneId]) -> Result<Vec<Strin
     }
     let spared = core
         .job("stopping the program", STOP_TIMEOUT, move |off_loop| {
-            Ok(end_families(off_loop, &families))
+            Ok(terminate_process_sets(off_loop, &families))
         })
         .await;
     core.reap();

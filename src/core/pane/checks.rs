@@ -3,13 +3,13 @@
 use super::Pane;
 use crate::gate::Checked;
 use crate::protocol::{CueId, Logged};
-use crate::system::check::Leash;
+use crate::system::check::CancelOnDrop;
 
 const MAX_RECENT_CHECKS: usize = 5;
 
 impl Pane {
     /// Notes that a run has begun. Dropping `cancel` ends it.
-    pub fn check_started(&mut self, run: u64, cancel: Leash) {
+    pub fn check_started(&mut self, run: u64, cancel: CancelOnDrop) {
         self.running_check = Some((run, cancel));
     }
 

@@ -11,7 +11,7 @@ use crate::protocol::{
     Button, Capture, Condition, CueInfo, InputState, Outcome, PaneDetails, PaneInfo, State, Status,
     Uptime,
 };
-use crate::term::{Area, Canvas, Depth, Modes, View};
+use crate::term::{Area, Canvas, ColorDepth, Modes, View};
 
 impl Pane {
     pub fn details(&self) -> PaneDetails {
@@ -200,7 +200,7 @@ impl Pane {
             terminal.cursor(),
             self.info_without_state(),
         );
-        let (mut canvas, mut bytes) = (Canvas::new(size, Depth::True), Vec::new());
+        let (mut canvas, mut bytes) = (Canvas::new(size, ColorDepth::True), Vec::new());
         canvas.blit(
             terminal,
             &View::default(),

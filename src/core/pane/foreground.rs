@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{Pane, PaneTask, Timer};
 use crate::agent::{self, Account, Tracker};
 use crate::protocol::Uptime;
-use crate::system::running::{RunningAgent, Sighting};
+use crate::system::running::{ForegroundGroup, RunningAgent};
 
 /// A command that was typed has usually started by then, and a program that was ending has gone.
 const IDENTIFY_DELAY: Duration = Duration::from_millis(300);
@@ -79,29 +79,29 @@ impl Pane {
 
     /// Takes what a job has found in the terminal's foreground. `passes_arguments` says that the
     /// pane's command is a script that would hand more arguments to its agent.
-    pub fn identified(&mut self, sighting: Sighting, passes_arguments: bool, now: Uptime) {
+    pub fn identified(&mut self, foreground: ForegroundGroup, passes_arguments: bool, now: Uptime) {
         if self.phase.is_stopping()
             || self.spec.setup.is_some()
-            || self.run.foreground() != Some(sighting.group)
+            || self.run.foreground() != Some(foreground.group)
         {
             return;
         }
         let before = self.spec.clone();
-        self.update_foreground_label(&sighting, now);
-        match &sighting.agent {
-            Some(agent) => self.identified_agent(&sighting, agent, passes_arguments, now),
-            None => self.identified_other_program(&sighting, now),
+        self.update_foreground_label(&foreground, now);
+        match &foreground.agent {
+            Some(agent) => self.identified_agent(&foreground, agent, passes_arguments, now),
+            None => self.identified_other_program(&foreground, now),
         }
         if self.spec != before {
             self.observe_by(now);
         }
     }
 
-    fn update_foreground_label(&mut self, sighting: &Sighting, now: Uptime) {
-        let is_plain_command = sighting.agent.is_none()
+    fn update_foreground_label(&mut self, foreground: &ForegroundGroup, now: Uptime) {
+        let is_plain_command = foreground.agent.is_none()
             && self.spec.agent().is_none()
-            && !agent::is_shell(&sighting.leader_command);
-        let label = is_plain_command.then(|| command_label(&sighting.leader_command));
+            && !agent::is_shell(&foreground.leader_command);
+        let label = is_plain_command.then(|| command_label(&foreground.leader_command));
         if label != self.foreground_label {
             // A command that has ended may have committed, or changed files.
             self.repository.is_stale |= label.is_none();
@@ -110,14 +110,14 @@ impl Pane {
         }
     }
 
-    fn identified_other_program(&mut self, sighting: &Sighting, now: Uptime) {
-        let is_shell_back = sighting.leader_command == self.spec.command;
+    fn identified_other_program(&mut self, foreground: &ForegroundGroup, now: Uptime) {
+        let is_shell_back = foreground.leader_command == self.spec.command;
         if self.run.guest_group.is_some() && (self.run.is_identified || is_shell_back) {
             self.guest_has_left(now);
         }
         let is_shell =
-            self.run.pid() == Some(sighting.group) || agent::is_shell(&sighting.leader_command);
-        if let Some(folder) = &sighting.leader_folder
+            self.run.pid() == Some(foreground.group) || agent::is_shell(&foreground.leader_command);
+        if let Some(folder) = &foreground.leader_folder
             && is_shell
             && self.profile().is_none()
         {
@@ -127,7 +127,7 @@ impl Pane {
 
     fn identified_agent(
         &mut self,
-        sighting: &Sighting,
+        foreground: &ForegroundGroup,
         agent: &RunningAgent,
         passes_arguments: bool,
         now: Uptime,
@@ -137,9 +137,9 @@ impl Pane {
             Some(_) if self.run.is_identified => {}
             Some(_) => self.compare_with_launch(agent, now),
             None => {
-                let is_wrapper =
-                    self.run.pid() == Some(sighting.group) && !agent::is_shell(&self.spec.command);
-                self.adopt_guest(sighting.group, agent, is_wrapper && passes_arguments, now);
+                let is_wrapper = self.run.pid() == Some(foreground.group)
+                    && !agent::is_shell(&self.spec.command);
+                self.adopt_guest(foreground.group, agent, is_wrapper && passes_arguments, now);
                 self.reread_project();
             }
         }

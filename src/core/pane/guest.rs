@@ -12,7 +12,7 @@ use crate::agent::{self, Account, Profiles, Signal, Tracker};
 use crate::persist::handover::GuestLaunch;
 use crate::persist::{Guest, Spec};
 use crate::protocol::{Caller, Uptime};
-use crate::system::launch::SSH_AGENT;
+use crate::system::launch::SSH_AGENT_VARIABLE;
 use crate::system::running::RunningAgent;
 use crate::term::Event;
 
@@ -129,7 +129,7 @@ impl Pane {
             // These describe the old run, and the new one gets its own.
             let is_of_old_run = |name: &str| {
                 name.starts_with("CUEBAR_")
-                    || ["PWD", "OLDPWD", "SHLVL", "_", SSH_AGENT].contains(&name)
+                    || ["PWD", "OLDPWD", "SHLVL", "_", SSH_AGENT_VARIABLE].contains(&name)
                     || profile
                         .as_ref()
                         .is_some_and(|profile| profile.launch.env.contains_key(name))

@@ -99,7 +99,7 @@ impl Pane {
         };
         pane.apply_settings(settings);
         pane.timed = super::TimedFacts::after_reload(old.cue_held_since, now);
-        if !pane.run.terminal.torn() {
+        if !pane.run.terminal.shows_partial_frame() {
             pane.run
                 .tracker
                 .apply(Signal::Screen(&pane.run.terminal), now);

@@ -8,7 +8,7 @@ use crate::agent::InputBox;
 use crate::gate::QueuedCues;
 use crate::persist::{Cause, Cue, SavedPane, Setback, Spec};
 use crate::protocol::{Clock, Fault, RUN_VARIABLE, Source, Uptime};
-use crate::system::processes::Family;
+use crate::system::processes::ProcessSet;
 
 /// At a reboot an agent can end just before the server does. For this long it is still stored.
 pub(super) const REBOOT_GRACE: Duration = Duration::from_secs(5);
@@ -259,8 +259,8 @@ impl Pane {
     }
 
     /// Describes the processes that a stop must end. `was_asked` says that the exit command was queued.
-    pub fn processes(&self, spared: Vec<String>, was_asked: bool) -> Family {
-        Family {
+    pub fn processes(&self, spared: Vec<String>, was_asked: bool) -> ProcessSet {
+        ProcessSet {
             leader: self.run.pid(),
             marker: format!("{RUN_VARIABLE}={}", self.run.token).into(),
             spared,

@@ -48,8 +48,8 @@ use crate::persist::{SavedPane, Spec};
 use crate::protocol::{
     Caller, Catalog, CueId, CueInfo, Logged, PaneDetails, PaneId, ReviewProgress, Uptime, Viewing,
 };
-use crate::system::Stamp;
-use crate::system::check::Leash;
+use crate::system::FileStamp;
+use crate::system::check::CancelOnDrop;
 use crate::term::Terminal;
 
 pub struct Pane {
@@ -83,10 +83,10 @@ pub struct Pane {
     catalog: Arc<Catalog>,
     /// The version of the project's file that `catalog` is from: `Some(None)` if there is no such
     /// file, and `None` if it must be read again.
-    project_file: Option<Option<Stamp>>,
+    project_file: Option<Option<FileStamp>>,
 
     /// The number of the run of a check that is under way. Dropping this ends the check.
-    running_check: Option<(u64, Leash)>,
+    running_check: Option<(u64, CancelOnDrop)>,
     /// The latest runs of checks, oldest first. They may not be in the log yet.
     recent_checks: Vec<Logged>,
     replies: AwaitedReplies,

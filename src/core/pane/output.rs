@@ -36,7 +36,7 @@ pub enum Flow {
 impl Pane {
     /// Reads and parses up to one buffer of output.
     pub fn read_output(&mut self, buffer: &mut [u8], now: Uptime) -> Flow {
-        if self.run.terminal.is_behind() {
+        if self.run.terminal.has_unprocessed_output() {
             self.feed(&[], now);
             return Flow::More;
         }
@@ -61,7 +61,7 @@ impl Pane {
         if filled > 0 {
             self.feed(&buffer[..filled], now);
         }
-        if self.run.terminal.is_behind() {
+        if self.run.terminal.has_unprocessed_output() {
             Flow::More
         } else {
             flow
@@ -89,7 +89,10 @@ impl Pane {
 
     /// Whether input has begun to back up, or output to wait unparsed, since the last call.
     pub(super) fn became_congested(&mut self) -> bool {
-        let now = [self.run.backlog() > 0, self.run.terminal.is_behind()];
+        let now = [
+            self.run.backlog() > 0,
+            self.run.terminal.has_unprocessed_output(),
+        ];
         let before = std::mem::replace(&mut self.run.congestion, now);
         now.into_iter()
             .zip(before)
@@ -115,7 +118,7 @@ impl Pane {
 
     /// Parses all pending output. Returns false if there is too much of it.
     pub(super) fn drain_output(&mut self, now: Uptime) -> bool {
-        !self.run.terminal.is_behind() && self.read_up_to(MAX_DRAIN_READS, now)
+        !self.run.terminal.has_unprocessed_output() && self.read_up_to(MAX_DRAIN_READS, now)
     }
 
     fn read_up_to(&mut self, reads: usize, now: Uptime) -> bool {
@@ -133,7 +136,7 @@ impl Pane {
         let run = &mut self.run;
         let version = run.terminal.version();
         run.terminal.feed_bounded(bytes);
-        if run.terminal.version() != version && !run.terminal.torn() {
+        if run.terminal.version() != version && !run.terminal.shows_partial_frame() {
             // A frame has ended, so one that is open now gets a timeout of its own.
             self.timers.set(Timer::FrameEnd, None);
         }

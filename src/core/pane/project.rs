@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Pane;
 use crate::protocol::Catalog;
-use crate::system::Stamp;
+use crate::system::FileStamp;
 use crate::system::settings::Settings;
 
 impl Pane {
@@ -13,11 +13,11 @@ impl Pane {
     }
 
     /// Whether its catalog was read from this version of the project's file, or from no file.
-    pub fn project_file(&self) -> Option<&Option<Stamp>> {
+    pub fn project_file(&self) -> Option<&Option<FileStamp>> {
         self.project_file.as_ref()
     }
 
-    pub fn set_catalog(&mut self, project_file: Option<Stamp>, catalog: Catalog) {
+    pub fn set_catalog(&mut self, project_file: Option<FileStamp>, catalog: Catalog) {
         self.project_file = Some(project_file);
         self.catalog = Arc::new(catalog);
     }

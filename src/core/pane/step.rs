@@ -9,7 +9,7 @@ use crate::gate::CheckRequest;
 use crate::git::TurnEdge;
 use crate::protocol::{Clock, Limit, Status, Uptime};
 
-const TERMINAL_CHORE_INTERVAL: Duration = Duration::from_millis(2);
+const DEFERRED_WORK_INTERVAL: Duration = Duration::from_millis(2);
 /// The machine may sleep, so the time until a limit's reset is worked out again this often.
 const MAX_RESET_WAIT_SECONDS: u64 = 60;
 
@@ -123,13 +123,13 @@ impl Pane {
             self.handle_parsed_output(now);
         }
         self.wake_if_due(now);
-        if self.timers.take_expired(Timer::TerminalChores, now) {
-            self.run.terminal.do_chores();
+        if self.timers.take_expired(Timer::DeferredWork, now) {
+            self.run.terminal.do_deferred_work();
         }
         self.resize_if_due(now);
-        if self.run.terminal.has_chores() {
+        if self.run.terminal.has_deferred_work() {
             self.timers
-                .set_by(Timer::TerminalChores, now + TERMINAL_CHORE_INTERVAL);
+                .set_by(Timer::DeferredWork, now + DEFERRED_WORK_INTERVAL);
         }
     }
 
@@ -174,7 +174,7 @@ impl Pane {
         let run = &mut self.run;
         let had_output = run.pace.has_unread_output();
         let was_requested = self.timers.is_expired(Timer::Observe, now);
-        let signal = if run.terminal.torn() {
+        let signal = if run.terminal.shows_partial_frame() {
             Signal::Time
         } else {
             Signal::Screen(&run.terminal)

@@ -11,7 +11,7 @@ pub enum Timer {
     /// Continue an agent that has suspended itself.
     Wake,
     /// Do a share of the emulator's background work.
-    TerminalChores,
+    DeferredWork,
     /// Read the screen, step the gate, and publish what has changed.
     Observe,
     /// While output goes on, see whether it has paused for long enough to read the screen.

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use super::{Batch, State, marks};
 use crate::agent::Payload;
-use crate::config::{Paths, private_folder};
+use crate::config::{Paths, ensure_private_folder};
 use crate::persist::{
     Cue, LastIds, STATE_FORMAT, SavedPane, StoredCue, StoredEntry, StoredPane, StoredState,
 };
@@ -356,8 +356,8 @@ impl Disk {
         let marks = file.with_extension("marks");
         if !file.exists() || self.written.is_empty() {
             // The folder may have been deleted, with the texts in it.
-            private_folder(&self.paths.state)?;
-            private_folder(&marks)?;
+            ensure_private_folder(&self.paths.state)?;
+            ensure_private_folder(&marks)?;
             self.texts.retain(|id, _| text_file(&file, *id).exists());
             self.written.clear();
         }
@@ -424,7 +424,7 @@ impl Disk {
                     .get(&cue.id)
                     .is_some_and(|written| Arc::ptr_eq(written, text))
                 {
-                    private_folder(&file.with_extension("texts"))?;
+                    ensure_private_folder(&file.with_extension("texts"))?;
                     write_atomically(&text_file(file, cue.id), text.as_bytes())?;
                     self.texts.insert(cue.id, Arc::clone(text));
                 }

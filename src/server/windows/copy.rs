@@ -9,7 +9,7 @@ use tokio::task::{spawn_blocking, spawn_local};
 use crate::protocol::{Answer, ClientId, Copied, Desktop, Fault, RequestId, ServerMessage, Ticket};
 use crate::server::{Server, ServerHandle};
 use crate::term::Canvas;
-use crate::ui::Clip;
+use crate::ui::ClipboardContent;
 
 /// A terminal may drop a longer sequence, whatever it says of itself.
 const SURELY_TAKEN: usize = 100_000;
@@ -19,13 +19,13 @@ const MOST_FOR_A_TERMINAL: usize = 16 << 20;
 #[derive(Default)]
 pub struct Copies {
     /// A pane's own copy has no request to answer.
-    waiting: VecDeque<(Option<RequestId>, Clip)>,
+    waiting: VecDeque<(Option<RequestId>, ClipboardContent)>,
     has_task: bool,
     client_answer: Option<oneshot::Sender<Desktop>>,
 }
 
 impl Copies {
-    pub fn add(&mut self, request: Option<RequestId>, clip: Clip) {
+    pub fn add(&mut self, request: Option<RequestId>, clip: ClipboardContent) {
         // A program that copies without end must not build up a queue.
         self.waiting.retain(|(request, _)| request.is_some());
         self.waiting.push_back((request, clip));
@@ -42,7 +42,7 @@ impl Copies {
         is_needed
     }
 
-    fn next(&mut self) -> Option<(Option<RequestId>, Clip)> {
+    fn next(&mut self) -> Option<(Option<RequestId>, ClipboardContent)> {
         self.has_task = !self.waiting.is_empty();
         self.waiting.pop_front()
     }
@@ -67,7 +67,11 @@ pub fn start(server: ServerHandle, client: ClientId) {
     });
 }
 
-async fn copy(server: &ServerHandle, client: ClientId, clip: Clip) -> Result<Answer, Fault> {
+async fn copy(
+    server: &ServerHandle,
+    client: ClientId,
+    clip: ClipboardContent,
+) -> Result<Answer, Fault> {
     let made = spawn_blocking(move || {
         let text = clip.into_text();
         (!text.trim().is_empty()).then(|| (text.chars().count(), text.clone(), text))
@@ -85,7 +89,7 @@ async fn copy(server: &ServerHandle, client: ClientId, clip: Clip) -> Result<Ans
         let is_multiplexed = ["TMUX", "STY", "ZELLIJ"]
             .iter()
             .any(|name| window.caller.env.contains_key(*name));
-        Some((is_multiplexed, window.canvas.takes_copies()))
+        Some((is_multiplexed, window.canvas.supports_clipboard()))
     });
     let gone = || Fault::refused("the terminal has gone");
     let (is_multiplexed, takes_copies) = asked.flatten().ok_or_else(gone)?;

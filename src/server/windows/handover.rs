@@ -51,9 +51,9 @@ impl Windows {
         self.all.values().find_map(|window| {
             let has_input =
                 window.split_due.is_some() || window.typeahead.deadline(window.active).is_some();
-            if window.ui.holds_text() {
+            if window.ui.has_unsaved_input() {
                 Some("a window has a form open")
-            } else if window.ui.takes_keys() && now < window.active + MENU_IN_USE {
+            } else if window.ui.captures_keyboard() && now < window.active + MENU_IN_USE {
                 // If the menu closed while the person types, the rest of their keys would go to an agent.
                 Some("somebody is using a menu")
             } else if has_input || window.copies.is_busy() {

@@ -23,9 +23,9 @@ use crate::protocol::{
     Answer, Caller, ClientId, Command, Desktop, Fault, PaneId, Ticket, Uptime, Viewing,
 };
 use crate::system::channel::{Channel, Received};
-use crate::system::launch::SSH_AGENT;
+use crate::system::launch::SSH_AGENT_VARIABLE;
 use crate::term::{self, Input, MouseKind, Palette, Size};
-use crate::ui::{self, Clip, Effect, Model};
+use crate::ui::{self, ClipboardContent, Model, UiEffect};
 
 /// What the windows draw from.
 pub struct Scene<'a> {
@@ -153,7 +153,7 @@ impl Windows {
         let offered = self
             .all
             .values()
-            .filter_map(|window| Some((window.active, window.caller.env.get(SSH_AGENT)?)));
+            .filter_map(|window| Some((window.active, window.caller.env.get(SSH_AGENT_VARIABLE)?)));
         offered.max().map(|(_, socket)| socket.clone())
     }
 
@@ -192,8 +192,11 @@ impl Windows {
         };
         window
             .typeahead
-            .push(window.splitter.feed(&buffer[..count]));
-        window.split_due = window.splitter.patience().map(|patience| now + patience);
+            .push(window.input_parser.feed(&buffer[..count]));
+        window.split_due = window
+            .input_parser
+            .flush_timeout()
+            .map(|patience| now + patience);
         // A short read is a key, and the next one brings a new event.
         if count < 512 {
             Flow::Drained(count)
@@ -214,7 +217,7 @@ impl Windows {
     pub fn next_input(&mut self, scene: &Scene) -> Option<Vec<WindowRequest>> {
         let (client, input) = self.all.iter_mut().find_map(|(client, window)| {
             if window.split_due.take_if(|due| *due <= scene.now).is_some() {
-                window.typeahead.push(window.splitter.flush());
+                window.typeahead.push(window.input_parser.flush());
             }
             Some((*client, window.typeahead.pop(scene.now)?))
         })?;
@@ -336,7 +339,9 @@ impl Windows {
                 match event {
                     term::Event::Clipboard(text) => {
                         if let Some(window) = showing.max_by_key(|window| window.attended) {
-                            window.copies.add(None, Clip::Text(text.clone()));
+                            window
+                                .copies
+                                .add(None, ClipboardContent::Text(text.clone()));
                         }
                     }
                     _ => showing.for_each(|window| window.say(|_, out| out.push(0x07))),
@@ -352,7 +357,7 @@ impl Windows {
         client: ClientId,
         scene: &Scene,
         requests: &mut Vec<WindowRequest>,
-        work: impl FnOnce(&mut Window, &Model, &mut Prefs) -> Vec<Effect>,
+        work: impl FnOnce(&mut Window, &Model, &mut Prefs) -> Vec<UiEffect>,
     ) {
         let Some(window) = self.all.get_mut(&client) else {
             return;
@@ -380,12 +385,12 @@ impl Windows {
         };
         for effect in effects {
             match effect {
-                Effect::Command(request, command) => {
+                UiEffect::Command(request, command) => {
                     requests.push(WindowRequest::Command(Ticket { client, request }, command))
                 }
-                Effect::Input(pane, input) => requests.push(WindowRequest::Input(pane, input)),
-                Effect::Copy(request, clip) => window.copies.add(Some(request), clip),
-                Effect::Detach => requests.push(WindowRequest::Close(
+                UiEffect::Input(pane, input) => requests.push(WindowRequest::Input(pane, input)),
+                UiEffect::Copy(request, clip) => window.copies.add(Some(request), clip),
+                UiEffect::Detach => requests.push(WindowRequest::Close(
                     client,
                     Ok(Some("detached; run `cuebar` to come back")),
                 )),

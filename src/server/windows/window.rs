@@ -9,8 +9,8 @@ use super::typeahead::Typeahead;
 use crate::persist::Prefs;
 use crate::protocol::{Caller, PaneId, Uptime};
 use crate::system::channel::Channel;
-use crate::term::{Area, Canvas, Cursor, Depth, Modes, Size, Splitter};
-use crate::ui::{Caret, Chrome, Effect, Machine, Model, Ui};
+use crate::term::{Area, Canvas, ColorDepth, Cursor, InputParser, Modes, Size};
+use crate::ui::{Chrome, ClientDirs, CursorPlacement, Model, Ui, UiEffect};
 
 /// Output that goes on and on is drawn at this pace. After a key or a quiet spell it is drawn at once.
 const FRAME_PAUSE: Duration = Duration::from_millis(12);
@@ -20,12 +20,12 @@ const MAX_ASIDE: usize = 32 << 20;
 pub struct Window {
     pub ui: Ui,
     pub canvas: Canvas,
-    pub splitter: Splitter,
+    pub input_parser: InputParser,
     pub typeahead: Typeahead,
     pub copies: Copies,
     pub terminal: Channel,
     pub caller: Arc<Caller>,
-    pub machine: Arc<Machine>,
+    pub machine: Arc<ClientDirs>,
     pub size: Size,
     /// When the person last typed here, or attached.
     pub active: Uptime,
@@ -57,12 +57,15 @@ impl Window {
         pacer.expect_echo();
         Self {
             ui: Ui::new(size, !variable("NO_COLOR").is_empty(), prefs),
-            canvas: Canvas::new(size, Depth::detect(variable("TERM"), variable("COLORTERM"))),
-            splitter: Splitter::default(),
+            canvas: Canvas::new(
+                size,
+                ColorDepth::detect(variable("TERM"), variable("COLORTERM")),
+            ),
+            input_parser: InputParser::default(),
             typeahead: Typeahead::default(),
             copies: Copies::default(),
             terminal,
-            machine: Arc::new(Machine {
+            machine: Arc::new(ClientDirs {
                 cwd: caller.cwd.clone(),
                 home: variable("HOME").into(),
             }),
@@ -89,7 +92,7 @@ impl Window {
     pub fn deadline(&self) -> Option<Uptime> {
         let unfinished = self
             .ui
-            .is_stale()
+            .needs_redraw()
             .then(|| self.pacer.last_frame().unwrap_or(self.active) + FRAME_PAUSE);
         let redraw = self
             .pacer
@@ -142,7 +145,12 @@ impl Window {
     }
 
     /// Brings the terminal up to date. If the interface was laid out anew, returns what it asks for.
-    pub fn draw(&mut self, model: &Model, revision: u64, prefs: &mut Prefs) -> Option<Vec<Effect>> {
+    pub fn draw(
+        &mut self,
+        model: &Model,
+        revision: u64,
+        prefs: &mut Prefs,
+    ) -> Option<Vec<UiEffect>> {
         if self.is_busy() {
             return None;
         }
@@ -154,7 +162,7 @@ impl Window {
             .and_then(|chrome| chrome.redraw_at)
             .is_some_and(|at| at <= now);
         let stale = expired
-            || self.ui.is_stale()
+            || self.ui.needs_redraw()
             || self
                 .drawn
                 .as_ref()
@@ -185,7 +193,7 @@ impl Window {
         effects
     }
 
-    fn draw_chrome(&mut self, model: &Model, prefs: &mut Prefs) -> Vec<Effect> {
+    fn draw_chrome(&mut self, model: &Model, prefs: &mut Prefs) -> Vec<UiEffect> {
         let effects = self.ui.update(model, prefs);
         let mut chrome = self.ui.draw(model, prefs);
         self.ui.present(&chrome);
@@ -224,7 +232,7 @@ impl Window {
             .chain(others)
             .map(|pane| {
                 (model.terminal)(pane)
-                    .filter(|terminal| !terminal.torn())
+                    .filter(|terminal| !terminal.shows_partial_frame())
                     .map_or(0, |terminal| terminal.version())
             })
             .collect()
@@ -233,14 +241,14 @@ impl Window {
     fn draw_panes(&mut self, model: &Model, whole: bool, bytes: &mut Vec<u8>) {
         let Some(chrome) = &self.chrome else { return };
         let mut cursor = match chrome.cursor {
-            Caret::Pane(_) => self.cursor,
-            Caret::At(x, y) => Some(Cursor {
+            CursorPlacement::Pane(_) => self.cursor,
+            CursorPlacement::At(x, y) => Some(Cursor {
                 x,
                 y,
                 visible: true,
                 ..Cursor::default()
             }),
-            Caret::Hidden => None,
+            CursorPlacement::Hidden => None,
         };
         for (place, viewport) in chrome.viewports.iter().enumerate() {
             // The screen of a pane on another machine takes a moment to come.
@@ -255,7 +263,7 @@ impl Window {
                 );
             }
             let Some(terminal) =
-                (model.terminal)(viewport.pane).filter(|terminal| !terminal.torn())
+                (model.terminal)(viewport.pane).filter(|terminal| !terminal.shows_partial_frame())
             else {
                 continue;
             };
@@ -274,7 +282,7 @@ impl Window {
             if viewport.is_dim {
                 self.canvas.dim(viewport.area, &chrome.covered);
             }
-            if matches!(chrome.cursor, Caret::Pane(pane) if pane == viewport.pane) {
+            if matches!(chrome.cursor, CursorPlacement::Pane(pane) if pane == viewport.pane) {
                 cursor = shown;
             }
         }

@@ -170,7 +170,7 @@ fn matching_files(off_loop: &OffLoop, folder: &Path, glob: &str) -> Vec<PathBuf>
     walk.into_iter()
         .filter_entry(is_new)
         .take(MAX_ENTRIES)
-        .take_while(|_| off_loop.go_on("the search for commands").is_ok())
+        .take_while(|_| off_loop.check_deadline("the search for commands").is_ok())
         .flatten()
         .filter(|entry| entry.file_type().is_file())
         .filter_map(|entry| Some(entry.path().strip_prefix(folder).ok()?.to_owned()))

@@ -27,7 +27,7 @@ use crate::agent::transcript::{self, Gathering, Reader};
 use crate::protocol::{Bookmark, Phrase, Turn, TurnPage, TurnQuery};
 
 /// The description of this work in a timeout error.
-pub const WHAT: &str = "reading the conversation";
+pub const JOB_DESCRIPTION: &str = "reading the conversation";
 /// A page ends once its prompts and replies total this many bytes.
 const MAX_PAGE_TEXT_BYTES: usize = 1 << 20;
 /// A page ends once this many bytes of the file have been parsed.
@@ -133,7 +133,7 @@ impl TranscriptFile<'_> {
         );
         let mut unread_end = end;
         while let Some((offset, block)) = blocks.next_block()? {
-            self.off_loop.go_on(WHAT)?;
+            self.off_loop.check_deadline(JOB_DESCRIPTION)?;
             for line in prefilter.candidate_lines(block) {
                 let (start, next) = (offset + line.start as u64, offset + line.end as u64);
                 let entry = (start < unread_end).then(|| self.reader.line(&block[line]));
@@ -163,7 +163,7 @@ impl TranscriptFile<'_> {
         let mut rest = BufReader::new((&self.file).take(self.length - offset));
         let mut line = Vec::new();
         loop {
-            self.off_loop.go_on(WHAT)?;
+            self.off_loop.check_deadline(JOB_DESCRIPTION)?;
             line.clear();
             let mut piece = rest.by_ref().take(MAX_LINE_BYTES as u64);
             if piece.read_until(b'\n', &mut line)? == 0
@@ -202,7 +202,7 @@ impl TranscriptFile<'_> {
         } else {
             let (mut blocks, mut log) = (BackwardReader::new(&self.file, end), self.reader.log());
             while let Some((offset, block)) = blocks.next_block()? {
-                self.off_loop.go_on(WHAT)?;
+                self.off_loop.check_deadline(JOB_DESCRIPTION)?;
                 for (offset, line) in lines_reversed(offset, block) {
                     let entry = match &mut log {
                         Some(log) => log.line(line),

@@ -19,7 +19,7 @@ const TRUE_COLOR_TERMINALS: [&str; 9] = [
 
 /// The colour depth of a terminal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Depth {
+pub enum ColorDepth {
     /// The 16 ANSI colours.
     Sixteen,
     /// The 256-colour palette.
@@ -28,7 +28,7 @@ pub enum Depth {
     True,
 }
 
-impl Depth {
+impl ColorDepth {
     /// Guesses the colour depth from the values of the environment variables `TERM` and
     /// `COLORTERM`.
     pub fn detect(term: &str, colorterm: &str) -> Self {

@@ -6,8 +6,8 @@ mod outer;
 mod paint;
 mod row;
 
-pub use depth::Depth;
-pub use outer::Outer;
+pub use depth::ColorDepth;
+pub use outer::OuterTerminal;
 use paint::Painter;
 use row::{CanvasRow, SentContents};
 use unicode_width::UnicodeWidthStr;
@@ -25,10 +25,10 @@ const END_UPDATE: &[u8] = b"\x1b[?2026l";
 pub struct Canvas {
     size: Size,
     /// How many colours the outer terminal can show.
-    depth: Depth,
+    depth: ColorDepth,
     rows: Vec<CanvasRow>,
     /// What is known of the outer terminal, and the modes that were set on it.
-    pub outer: Outer,
+    pub outer: OuterTerminal,
     /// The column and row of the outer terminal's cursor, if known.
     cursor_position: Option<(usize, u16)>,
     /// Whether the outer terminal's cursor is visible, if known.
@@ -39,13 +39,13 @@ pub struct Canvas {
 }
 
 impl Canvas {
-    pub fn new(size: Size, depth: Depth) -> Self {
+    pub fn new(size: Size, depth: ColorDepth) -> Self {
         let size = size.clamped();
         Self {
             size,
             depth,
             rows: vec![CanvasRow::default(); size.rows.into()],
-            outer: Outer::default(),
+            outer: OuterTerminal::default(),
             cursor_position: None,
             cursor_visible: None,
             cursor_shape: CursorShape::Default,

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::{Canvas, Depth, SentContents};
+use super::{Canvas, ColorDepth, SentContents};
 use crate::term::modes::kitty;
 use crate::term::sgr::strip_controls;
 use crate::term::{Modes, TerminalReply};
@@ -22,7 +22,7 @@ fn color_queries() -> String {
 
 /// The outer terminal's known capabilities, and the title and modes last set on it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Outer {
+pub struct OuterTerminal {
     /// The terminal's name and version (its XTVERSION reply), in lower case.
     name: String,
     /// Whether the terminal supports the kitty keyboard protocol.
@@ -41,7 +41,7 @@ pub struct Outer {
     application_keypad: bool,
 }
 
-impl Outer {
+impl OuterTerminal {
     /// Appends the sequences that give the outer terminal the keyboard modes that `pane` needs, and
     /// queries the colours if they are stale. If the pane wants either kitty keys or
     /// modifyOtherKeys, both are requested, since the terminal may support only the other.
@@ -108,8 +108,10 @@ impl Canvas {
                 self.outer.name = name.to_lowercase();
                 // SSH does not forward COLORTERM, so the name may be the only sign of 24-bit
                 // colour.
-                if self.depth != Depth::True && Depth::detect(&self.outer.name, "") == Depth::True {
-                    self.depth = Depth::True;
+                if self.depth != ColorDepth::True
+                    && ColorDepth::detect(&self.outer.name, "") == ColorDepth::True
+                {
+                    self.depth = ColorDepth::True;
                     self.rows
                         .iter_mut()
                         .for_each(|row| row.sent = SentContents::Unknown);
@@ -134,7 +136,7 @@ impl Canvas {
     }
 
     /// Whether the outer terminal has reported that it can set the clipboard (OSC 52).
-    pub fn takes_copies(&self) -> bool {
+    pub fn supports_clipboard(&self) -> bool {
         self.outer.takes_copies
     }
 

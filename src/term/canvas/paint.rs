@@ -1,6 +1,6 @@
 //! Writes the escape sequences that turn a row's old contents into its new ones.
 
-use super::Depth;
+use super::ColorDepth;
 use super::row::{BLANK_CELL, CanvasCell, Glyph, cell_at};
 use crate::term::scanner::push_csi;
 use crate::term::{Pen, width};
@@ -16,7 +16,7 @@ pub struct Painter<'a> {
     pub cursor_position: Option<(usize, u16)>,
     /// The pen last set on the outer terminal, before any reduction to its colour depth.
     pub pen: Pen,
-    pub depth: Depth,
+    pub depth: ColorDepth,
     pub cols: usize,
 }
 

@@ -7,7 +7,7 @@ use super::{History, PackedRowRef, Position, RowStore};
 /// A snapshot of a terminal's history and screen. It shares the history's storage, so it is cheap
 /// to make.
 #[derive(Clone)]
-pub struct TextCopy {
+pub struct TextSnapshot {
     /// The history's rows: first those that await rewrapping, then the others.
     history: [RowStore; 2],
     screen: RowStore,
@@ -20,8 +20,8 @@ pub struct TextCopy {
 
 impl History {
     /// Makes a snapshot of this history followed by the rows of `screen`.
-    pub fn text_copy(&self, screen: RowStore, screen_continues_history: bool) -> TextCopy {
-        TextCopy {
+    pub fn text_copy(&self, screen: RowStore, screen_continues_history: bool) -> TextSnapshot {
+        TextSnapshot {
             history: [self.stale.clone(), self.rows.clone()],
             screen,
             screen_continues_history,
@@ -30,7 +30,7 @@ impl History {
     }
 }
 
-impl TextCopy {
+impl TextSnapshot {
     /// Restricts the snapshot to the cells from `start` to `end`, inclusive.
     pub(in crate::term) fn between(self, start: Position, end: Position) -> Self {
         Self {

@@ -1,7 +1,7 @@
 //! Scrollback: the rows that have scrolled off the screen.
 //!
 //! A row is one screen width of cells, and a line is one or more rows joined by wrapping. Work that
-//! grows with the number of rows is deferred, and done in small batches by [`History::do_chores`].
+//! grows with the number of rows is deferred, and done in small batches by [`History::do_deferred_work`].
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ mod line;
 mod rewrap;
 mod rows;
 
-pub use copy::TextCopy;
+pub use copy::TextSnapshot;
 pub use line::{PackedRow, PackedRowRef, RowPacker};
 pub use rows::RowStore;
 
@@ -108,7 +108,7 @@ impl History {
         self.rows.split_off(row)
     }
 
-    /// Empties the history. Beyond the first batch, its memory is freed by `do_chores`.
+    /// Empties the history. Beyond the first batch, its memory is freed by `do_deferred_work`.
     pub fn clear(&mut self) {
         self.cleared = self.take_all(self.end_row());
         self.free_batch();
@@ -120,12 +120,12 @@ impl History {
     }
 
     /// Whether rows are left to trim, rewrap or free.
-    pub fn has_chores(&self) -> bool {
+    pub fn has_deferred_work(&self) -> bool {
         self.is_over_limit() || self.is_rewrapping() || !self.cleared.is_empty()
     }
 
     /// Trims, rewraps or frees one batch of rows, in that order of priority.
-    pub fn do_chores(&mut self) {
+    pub fn do_deferred_work(&mut self) {
         if self.is_over_limit() {
             self.trim();
         } else if self.is_rewrapping() {

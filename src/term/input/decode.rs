@@ -1,7 +1,7 @@
 //! Finds where each input ends in the byte stream, and decodes mouse reports and terminal replies.
 
-use super::{Code, ESC, Input, Key, Mods, Mouse, MouseKind, Spelling, TerminalReply, keys};
-use crate::term::{Rgb, Slot};
+use super::{Code, ESC, Input, Key, KeyEncoding, Mods, Mouse, MouseKind, TerminalReply, keys};
+use crate::term::{ColorSlot, Rgb};
 
 /// The longest escape sequence that is decoded. Longer ones are discarded.
 const MAX_SEQUENCE_BYTES: usize = 1024;
@@ -27,14 +27,14 @@ pub fn decode_next(bytes: &[u8]) -> Option<(Decoded, usize)> {
         // rxvt and some macOS terminals send Alt+arrow as ESC followed by the arrow's sequence.
         [ESC, ESC, b'[' | b'O', last @ b'A'..=b'D', ..] => key(
             Key::new(keys::code_for_letter(*last), Mods::ALT)
-                .with_raw_bytes(Spelling::Legacy, &bytes[..4]),
+                .with_raw_bytes(KeyEncoding::Legacy, &bytes[..4]),
             4,
         ),
         [ESC, ESC, ..] => key(keys::decode_plain(&[ESC]), 1),
         // The Linux console sends F1 to F5 as `ESC [ [ A` to `ESC [ [ E`.
         [ESC, b'[', b'[', last @ b'A'..=b'E', ..] => key(
             Key::new(Code::F(last - b'@'), Mods::NONE)
-                .with_raw_bytes(Spelling::Legacy, &bytes[..4]),
+                .with_raw_bytes(KeyEncoding::Legacy, &bytes[..4]),
             4,
         ),
         [ESC, b'[', b'M', rest @ ..] => {
@@ -210,10 +210,10 @@ fn parse_string_reply(text: &str) -> Option<TerminalReply> {
     }
     let (name, color) = text.rsplit_once(';')?;
     let slot = match name {
-        "]10" => Slot::Foreground,
-        "]11" => Slot::Background,
-        "]12" => Slot::Cursor,
-        _ => Slot::Indexed(name.strip_prefix("]4;")?.parse().ok()?),
+        "]10" => ColorSlot::Foreground,
+        "]11" => ColorSlot::Background,
+        "]12" => ColorSlot::Cursor,
+        _ => ColorSlot::Indexed(name.strip_prefix("]4;")?.parse().ok()?),
     };
     Some(TerminalReply::Color(slot, parse_x11_color(color)?))
 }

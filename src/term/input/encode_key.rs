@@ -1,7 +1,7 @@
 //! Encodes a key in the keyboard protocol that a pane's program has asked for.
 
 use super::keys::{CONTROL_KEYS, FUNCTION_KEY_NUMBERS, LETTER_KEYS, TILDE_KEYS, to_uppercase};
-use super::{Code, ESC, Key, Mods, Spelling};
+use super::{Code, ESC, Key, KeyEncoding, Mods};
 use crate::term::Modes;
 use crate::term::modes::kitty;
 
@@ -31,16 +31,16 @@ pub fn encode_key(key: &Key, pane: &Modes) -> Vec<u8> {
 /// Whether the program will understand the bytes that the outer terminal sent for `key`.
 fn can_forward_raw(key: &Key, pane: &Modes) -> bool {
     match key.spelling {
-        Spelling::None => false,
+        KeyEncoding::None => false,
         // Every program understands legacy keys, except that the outer terminal's cursor-key mode
         // and Home sequence may differ from the pane's mode and terminfo.
-        Spelling::Legacy if is_cursor_key(key.code) && key.mods == Mods::NONE => {
+        KeyEncoding::Legacy if is_cursor_key(key.code) && key.mods == Mods::NONE => {
             !pane.application_cursor && key.raw.starts_with(b"\x1b[")
         }
-        Spelling::Legacy => true,
-        Spelling::Keypad => pane.application_keypad,
-        Spelling::ModifyOtherKeys => pane.modify_other_keys != 0,
-        Spelling::Kitty(required_flags) => {
+        KeyEncoding::Legacy => true,
+        KeyEncoding::Keypad => pane.application_keypad,
+        KeyEncoding::ModifyOtherKeys => pane.modify_other_keys != 0,
+        KeyEncoding::Kitty(required_flags) => {
             pane.kitty_flags != 0 && required_flags & !pane.kitty_flags == 0
         }
     }
@@ -49,7 +49,7 @@ fn can_forward_raw(key: &Key, pane: &Modes) -> bool {
 /// Returns a kitty key's raw sequence without its alternate keys, if they are the only part that
 /// the program did not ask for. cuebar requests them for its own shortcuts.
 fn strip_alternate_keys(key: &Key, pane: &Modes) -> Option<String> {
-    let Spelling::Kitty(required_flags) = key.spelling else {
+    let KeyEncoding::Kitty(required_flags) = key.spelling else {
         return None;
     };
     if pane.kitty_flags == 0 || required_flags & !pane.kitty_flags != kitty::REPORT_ALTERNATE_KEYS {

@@ -1,6 +1,6 @@
 //! Decodes keys from the legacy, xterm modifyOtherKeys and kitty keyboard encodings.
 
-use super::{Code, ESC, Key, Mods, Spelling};
+use super::{Code, ESC, Key, KeyEncoding, Mods};
 use crate::term::modes::kitty;
 
 /// The keys that are sent as `ESC [ letter` or `ESC O letter`, by that letter.
@@ -110,12 +110,12 @@ pub fn decode_plain(raw: &[u8]) -> Key {
         (_, Some(c)) => (Code::Char(c), Mods::NONE),
         (_, None) => (Code::Other, Mods::NONE),
     };
-    Key::new(code, mods).with_raw_bytes(Spelling::Legacy, raw)
+    Key::new(code, mods).with_raw_bytes(KeyEncoding::Legacy, raw)
 }
 
 /// Decodes ESC followed by one character as that key with Alt.
 pub fn decode_with_alt(raw: &[u8]) -> Key {
-    let mut key = decode_plain(&raw[1..]).with_raw_bytes(Spelling::Legacy, raw);
+    let mut key = decode_plain(&raw[1..]).with_raw_bytes(KeyEncoding::Legacy, raw);
     key.mods.alt = true;
     key
 }
@@ -123,14 +123,14 @@ pub fn decode_with_alt(raw: &[u8]) -> Key {
 /// Decodes `ESC O` and one byte (SS3), which cursor, function and keypad keys send.
 pub fn decode_ss3(raw: &[u8]) -> Key {
     let (code, mods, spelling) = match raw[2] {
-        b'M' => (Code::Enter, Mods::NONE, Spelling::Keypad),
+        b'M' => (Code::Enter, Mods::NONE, KeyEncoding::Keypad),
         last @ b'j'..=b'y' => (
             Code::Char(char::from(last - 64)),
             Mods::NONE,
-            Spelling::Keypad,
+            KeyEncoding::Keypad,
         ),
-        last @ b'a'..=b'd' => (code_for_letter(last - 32), Mods::CTRL, Spelling::Legacy),
-        last => (code_for_letter(last), Mods::NONE, Spelling::Legacy),
+        last @ b'a'..=b'd' => (code_for_letter(last - 32), Mods::CTRL, KeyEncoding::Legacy),
+        last => (code_for_letter(last), Mods::NONE, KeyEncoding::Legacy),
     };
     Key::new(code, mods).with_raw_bytes(spelling, raw)
 }
@@ -156,16 +156,16 @@ pub fn decode_csi(body: &str, raw: &[u8]) -> Key {
         0
     };
     let mut spelling = if event.is_some() || bits >= CAPS_LOCK_BIT {
-        Spelling::Kitty(required_flags)
+        KeyEncoding::Kitty(required_flags)
     } else {
-        Spelling::Legacy
+        KeyEncoding::Legacy
     };
     match raw[raw.len() - 1] {
         b'~' if first == 27 => {
             key.code = code_for_code_point(number(2, 0).unwrap_or(0));
             // The code point is already that of the shifted character.
             fold_shift(&mut key, |c| (c != ' ').then(|| to_uppercase(c)));
-            spelling = Spelling::ModifyOtherKeys;
+            spelling = KeyEncoding::ModifyOtherKeys;
         }
         b'u' => {
             key.code = code_for_code_point(first);
@@ -204,7 +204,7 @@ pub fn decode_csi(body: &str, raw: &[u8]) -> Key {
             ] {
                 required_flags |= if present { flag } else { 0 };
             }
-            spelling = Spelling::Kitty(required_flags);
+            spelling = KeyEncoding::Kitty(required_flags);
         }
         b'Z' => (key.code, key.mods.shift) = (Code::Tab, true),
         b'~' => key.code = code_for_tilde_number(first),

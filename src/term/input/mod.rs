@@ -4,14 +4,14 @@
 mod decode;
 mod encode;
 mod encode_key;
+mod input_parser;
 mod keys;
 mod shortcuts;
-mod splitter;
 
 pub use encode::encode;
-pub use splitter::{MAX_PASTE, Splitter};
+pub use input_parser::{InputParser, MAX_PASTE_BYTES};
 
-use crate::protocol::{Code, Input, Key, Mods, Mouse, MouseKind, Spelling, TerminalReply};
+use crate::protocol::{Code, Input, Key, KeyEncoding, Mods, Mouse, MouseKind, TerminalReply};
 
 const ESC: u8 = 0x1b;
 const PASTE_START: &[u8] = b"\x1b[200~";
@@ -26,7 +26,7 @@ impl Key {
             release: false,
             place: None,
             raw: Vec::new(),
-            spelling: Spelling::None,
+            spelling: KeyEncoding::None,
         }
     }
 
@@ -48,7 +48,7 @@ impl Key {
     }
 
     /// Records the bytes that the terminal sent for this key, and which protocol they are in.
-    fn with_raw_bytes(mut self, spelling: Spelling, raw: &[u8]) -> Self {
+    fn with_raw_bytes(mut self, spelling: KeyEncoding, raw: &[u8]) -> Self {
         self.spelling = spelling;
         self.raw = raw.to_vec();
         self

@@ -10,7 +10,7 @@ const SAME_CONTROL_BYTE_GROUPS: [&str; 5] = [" 2@", "\\4", "]5", "^6", "_7/"];
 impl Key {
     /// Returns the key combinations to match against shortcuts: the key as reported, then its other
     /// interpretations, most likely first.
-    pub fn readings(&self) -> Vec<(Code, Mods)> {
+    pub fn shortcut_candidates(&self) -> Vec<(Code, Mods)> {
         let Code::Char(reported) = self.code else {
             return vec![(self.code, self.mods)];
         };

@@ -5,7 +5,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 use super::{Event, Screen};
-use crate::term::Slot;
+use crate::term::ColorSlot;
 use crate::term::sgr::strip_controls;
 
 /// The longest OSC 7501 sequence that the Program Status Protocol allows, delimiters included.
@@ -23,7 +23,7 @@ impl Screen {
                 let mut fields = text.split(';');
                 while let (Some(index), Some(color)) = (fields.next(), fields.next()) {
                     if let (Ok(index), "?") = (index.parse(), color) {
-                        self.answer_color(Slot::Indexed(index), terminator);
+                        self.answer_color(ColorSlot::Indexed(index), terminator);
                     }
                 }
             }
@@ -43,9 +43,9 @@ impl Screen {
             }
             "10" | "11" | "12" => {
                 let slots = [
-                    ("10", Slot::Foreground),
-                    ("11", Slot::Background),
-                    ("12", Slot::Cursor),
+                    ("10", ColorSlot::Foreground),
+                    ("11", ColorSlot::Background),
+                    ("12", ColorSlot::Cursor),
                 ];
                 let slots = slots.into_iter().skip_while(|(name, _)| *name != command);
                 for ((_, slot), _) in slots

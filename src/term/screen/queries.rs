@@ -2,7 +2,7 @@
 
 use super::Screen;
 use crate::term::scanner::{Csi, Token};
-use crate::term::{Palette, Slot};
+use crate::term::{ColorSlot, Palette};
 
 /// The cell width and height in pixels to report until the outer terminal gives the real ones.
 const DEFAULT_CELL_PIXELS: (u16, u16) = (8, 16);
@@ -97,12 +97,12 @@ impl Screen {
     }
 
     /// Queues the reply to an OSC colour query, ending in the same terminator as the query.
-    pub(super) fn answer_color(&mut self, slot: Slot, terminator: &str) {
+    pub(super) fn answer_color(&mut self, slot: ColorSlot, terminator: &str) {
         let name = match slot {
-            Slot::Foreground => "10".to_owned(),
-            Slot::Background => "11".to_owned(),
-            Slot::Cursor => "12".to_owned(),
-            Slot::Indexed(index) => format!("4;{index}"),
+            ColorSlot::Foreground => "10".to_owned(),
+            ColorSlot::Background => "11".to_owned(),
+            ColorSlot::Cursor => "12".to_owned(),
+            ColorSlot::Indexed(index) => format!("4;{index}"),
         };
         let (r, g, b) = self.palette.color(slot);
         let [r, g, b] = [r, g, b].map(|channel| u16::from(channel) * 257);

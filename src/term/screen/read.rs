@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::Screen;
 use crate::term::Cell;
-use crate::term::history::{PackedRowRef, RowStore, TextCopy};
+use crate::term::history::{PackedRowRef, RowStore, TextSnapshot};
 
 impl Screen {
     /// Returns the numbers of the rows that can be scrolled to. The alternate screen has no
@@ -67,7 +67,7 @@ impl Screen {
     }
 
     /// Returns a snapshot of the text of the history and the screen.
-    pub fn copy_text(&self) -> TextCopy {
+    pub fn text_snapshot(&self) -> TextSnapshot {
         let mut screen = RowStore::starting_at(self.top_row());
         for y in 0..self.size.rows {
             match self.shelf.row(y) {

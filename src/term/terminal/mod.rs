@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use serde::{Deserialize, Serialize};
 
 use super::frame::OpenFrame;
-use super::history::{History, TextCopy};
+use super::history::{History, TextSnapshot};
 use super::scanner::Scanner;
 use super::screen::{Screen, frame_boundary};
 use super::{Cell, Cursor, Event, Modes, Palette, Size};
@@ -62,7 +62,7 @@ impl Terminal {
     /// always answered at once.
     pub fn feed(&mut self, bytes: &[u8]) {
         self.feed_bounded(bytes);
-        while self.is_behind() {
+        while self.has_unprocessed_output() {
             self.feed_bounded(&[]);
         }
     }
@@ -96,7 +96,7 @@ impl Terminal {
     }
 
     /// Whether [`feed_bounded`](Self::feed_bounded) has left output unprocessed.
-    pub fn is_behind(&self) -> bool {
+    pub fn has_unprocessed_output(&self) -> bool {
         !(self.unscanned.is_empty() && self.released.is_empty())
     }
 
@@ -104,12 +104,12 @@ impl Terminal {
     /// the output stopped inside an escape sequence.
     pub fn frame_open(&self) -> bool {
         self.frame.is_some()
-            || self.is_behind()
+            || self.has_unprocessed_output()
             || !(self.scanner.is_between_tokens() || self.gave_up)
     }
 
     /// Whether the screen shows part of an open frame, and so should not be drawn yet.
-    pub fn torn(&self) -> bool {
+    pub fn shows_partial_frame(&self) -> bool {
         self.frame.as_ref().is_some_and(|frame| frame.torn)
     }
 
@@ -130,7 +130,7 @@ impl Terminal {
     }
 
     /// Resizes the screen and rewraps its text. In a long history only the newest rows are
-    /// rewrapped at once. Older rows become reachable as [`do_chores`](Self::do_chores) rewraps
+    /// rewrapped at once. Older rows become reachable as [`do_deferred_work`](Self::do_deferred_work) rewraps
     /// them.
     pub fn resize(&mut self, size: Size) {
         if size.clamped() != self.size() {
@@ -143,13 +143,13 @@ impl Terminal {
     }
 
     /// Whether the history has deferred work: rows left to rewrap, trim or free.
-    pub fn has_chores(&self) -> bool {
-        self.screen.history.has_chores()
+    pub fn has_deferred_work(&self) -> bool {
+        self.screen.history.has_deferred_work()
     }
 
     /// Does about a millisecond of the history's deferred work. The screen does not change.
-    pub fn do_chores(&mut self) {
-        self.with_panic_recovery(|terminal| terminal.screen.history.do_chores());
+    pub fn do_deferred_work(&mut self) {
+        self.with_panic_recovery(|terminal| terminal.screen.history.do_deferred_work());
     }
 
     /// Sets the colours that queries are answered with. If the background changed and the program
@@ -177,7 +177,7 @@ impl Terminal {
     }
 
     /// Overrides what [`modes`](Self::modes) returns, for a terminal that mirrors a remote pane.
-    pub fn mirror_modes(&mut self, modes: Modes) {
+    pub fn set_mirrored_modes(&mut self, modes: Modes) {
         self.with_panic_recovery(|terminal| terminal.mirrored_modes = Some(modes));
     }
 
@@ -205,13 +205,13 @@ impl Terminal {
                 .collect::<Vec<_>>()
                 .join("\n");
         }
-        self.copy_text().text()
+        self.text_snapshot().text()
     }
 
     /// Returns a snapshot from which the result of `text(true)` can be built later. It is cheap to
     /// make, however long the history is.
-    pub fn copy_text(&self) -> TextCopy {
-        self.screen.copy_text()
+    pub fn text_snapshot(&self) -> TextSnapshot {
+        self.screen.text_snapshot()
     }
 
     /// Returns a counter that increases whenever the cells, the cursor or the modes change.

@@ -97,8 +97,8 @@ fn costly_output_takes_many_shares_and_ends_on_the_same_screen() {
             0,
         );
         terminal.feed_bounded(format!("{open}{clears}one{close} two").as_bytes());
-        assert!(terminal.is_behind() && terminal.frame_open());
-        assert_eq!(terminal.torn(), !open.is_empty());
+        assert!(terminal.has_unprocessed_output() && terminal.frame_open());
+        assert_eq!(terminal.shows_partial_frame(), !open.is_empty());
         terminal.feed_bounded(b" three");
         terminal.feed(b"");
         assert_eq!(terminal.row_text(0), "one two three");

@@ -31,7 +31,7 @@ pub enum Motion {
 impl View {
     /// Shows the caret and stops the view from following the output. The caret starts at the pane's
     /// cursor, or at the bottom left if the view is scrolled up.
-    pub fn begin_caret(&mut self, terminal: &Terminal) {
+    pub fn show_caret(&mut self, terminal: &Terminal) {
         self.edit(terminal, |view| {
             view.set_caret(terminal, view.caret_position(terminal))
         });
@@ -53,7 +53,7 @@ impl View {
 
     /// Begins a selection at the caret. If there already is one, changes its unit to `unit`, or
     /// clears it if it has that unit.
-    pub fn toggle_mark(&mut self, terminal: &Terminal, unit: Unit) {
+    pub fn toggle_selection(&mut self, terminal: &Terminal, unit: Unit) {
         self.edit(terminal, |view| {
             let caret = view.caret_position(terminal);
             view.selection = match view

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use text::LineText;
 
 use super::Terminal;
-use super::history::{Position, TextCopy};
+use super::history::{Position, TextSnapshot};
 
 /// The granularity by which a selection grows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,9 +109,9 @@ impl View {
 
     /// Returns a cheap snapshot from which the selected text can be built later. Use this when the
     /// selection may span a long history.
-    pub fn copy_selection(&self, terminal: &Terminal) -> Option<TextCopy> {
+    pub fn copy_selection(&self, terminal: &Terminal) -> Option<TextSnapshot> {
         let (start, end) = self.selection_bounds(terminal)?;
-        Some(terminal.copy_text().between(start, end))
+        Some(terminal.text_snapshot().between(start, end))
     }
 
     pub fn clear_selection(&mut self) {

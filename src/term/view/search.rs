@@ -83,7 +83,7 @@ impl View {
 impl Search {
     /// Searches for about a millisecond. Returns `None` if there is more to do, and otherwise
     /// whether a match was found. After a resize, the search cannot wrap around until
-    /// [`Terminal::do_chores`] has rewrapped the older rows.
+    /// [`Terminal::do_deferred_work`] has rewrapped the older rows.
     pub fn step(&mut self, view: &mut View, terminal: &Terminal) -> Option<bool> {
         self.advance(view, terminal, terminal.screen.is_rewrapping_history())
     }

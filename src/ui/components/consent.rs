@@ -10,7 +10,7 @@ use crate::ui::command::{ComponentPart, UiCommand};
 use crate::ui::context::Context;
 use crate::ui::keys::MenuKey;
 use crate::ui::paint::{FrameLayout, Painter, ScrollState};
-use crate::ui::{Effect, Model, Ui};
+use crate::ui::{Model, Ui, UiEffect};
 
 /// Shows the shell commands that a project wants to run, and asks the user to allow them. If the
 /// user agrees, the original command is sent again with its original id, so that its sender gets
@@ -107,7 +107,7 @@ impl Component for ConsentDialog {
         }
         cx.ui.requests.resume_after_consent(self.request_id);
         cx.effects
-            .push(Effect::Command(self.request_id, self.command.clone()));
+            .push(UiEffect::Command(self.request_id, self.command.clone()));
         Reaction::Close
     }
 

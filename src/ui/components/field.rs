@@ -8,7 +8,7 @@ use ratatui_textarea::{CursorMove, Input, Key as AreaKey, TextArea, WrapMode};
 
 use crate::config::Role;
 use crate::term::{Code, Key};
-use crate::ui::Caret;
+use crate::ui::CursorPlacement;
 use crate::ui::context::Context;
 use crate::ui::paint::Painter;
 
@@ -181,7 +181,7 @@ impl TextField {
                     .saturating_sub(start.into())
                     .min(usize::from(size) - 1) as u16
             };
-            p.cursor = Caret::At(
+            p.cursor = CursorPlacement::At(
                 area.x + within(cursor.col, left, area.width),
                 area.y + within(cursor.row, top, area.height),
             );

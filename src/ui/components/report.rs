@@ -12,7 +12,7 @@ use crate::protocol::{FailedCheck, Findings, PaneCommand, PaneId};
 use crate::term::Key;
 use crate::ui::command::{ComponentPart, UiCommand};
 use crate::ui::context::Context;
-use crate::ui::effect::{Clip, pane_command};
+use crate::ui::effect::{ClipboardContent, pane_command};
 use crate::ui::keys::{MenuKey, ViewKey};
 use crate::ui::markdown::{self, StyledText};
 use crate::ui::paint::{FrameLayout, Painter, ScrollState};
@@ -80,7 +80,7 @@ impl ReportView {
                     send.clone(),
                 )));
             }
-            (ViewKey::Copy, _) => _ = cx.copy(Clip::Text(self.text.clone()), None),
+            (ViewKey::Copy, _) => _ = cx.copy(ClipboardContent::Text(self.text.clone()), None),
             _ => {}
         }
         Reaction::Stay

@@ -14,7 +14,7 @@ use crate::ui::effect::pane_command;
 use crate::ui::regions::Regions;
 use crate::ui::requests::OnAnswer;
 use crate::ui::text::pluralize;
-use crate::ui::{Action, Effect};
+use crate::ui::{Action, UiEffect};
 
 /// Runs an action, or shows why it is unavailable.
 pub(super) fn run_action(cx: &mut Context, action: Action, id: Option<PaneId>) {
@@ -52,7 +52,7 @@ pub(super) fn run_action(cx: &mut Context, action: Action, id: Option<PaneId>) {
             );
             components::open_list(cx, ListKind::Worktrees, id);
         }
-        (Action::Detach, _) => cx.effects.push(Effect::Detach),
+        (Action::Detach, _) => cx.effects.push(UiEffect::Detach),
         (Action::Restore, _) => match cx.model.restorable {
             [only] if !only.stopped => execute(
                 cx,

@@ -4,7 +4,7 @@ use super::splits;
 use crate::config::Chord;
 use crate::protocol::{PaneCommand, PaneId};
 use crate::term::{Key, Motion, Search, Terminal, Unit, View};
-use crate::ui::Clip;
+use crate::ui::ClipboardContent;
 use crate::ui::components::TextField;
 use crate::ui::context::Context;
 use crate::ui::effect::pane_command;
@@ -130,7 +130,7 @@ fn enter_selection_mode(cx: &mut Context, pane: PaneId, searching: bool) {
     let is_new = cx.ui.selecting.is_none();
     let search_origin = with_view(cx, pane, |view, terminal| {
         if is_new {
-            view.begin_caret(terminal);
+            view.show_caret(terminal);
         }
         view.clone()
     });
@@ -205,8 +205,8 @@ pub(super) fn history_key(cx: &mut Context, name: HistoryKey) {
     };
     let view = cx.ui.views.entry(pane).or_default();
     match name {
-        HistoryKey::Select => view.toggle_mark(terminal, Unit::Cell),
-        HistoryKey::SelectLines => view.toggle_mark(terminal, Unit::Line),
+        HistoryKey::Select => view.toggle_selection(terminal, Unit::Cell),
+        HistoryKey::SelectLines => view.toggle_selection(terminal, Unit::Line),
         HistoryKey::Search => enter_selection_mode(cx, pane, true),
         HistoryKey::OlderMatch | HistoryKey::NewerMatch => {
             let backwards = name == HistoryKey::OlderMatch;
@@ -234,6 +234,6 @@ pub(super) fn copy(cx: &mut Context, pane: PaneId) -> bool {
     let Some(selection) = selection.flatten() else {
         return false;
     };
-    cx.copy(Clip::Selection(Box::new(selection)), Some(pane));
+    cx.copy(ClipboardContent::Selection(Box::new(selection)), Some(pane));
     true
 }

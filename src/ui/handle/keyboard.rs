@@ -9,7 +9,7 @@ use crate::ui::command::UiCommand;
 use crate::ui::context::Context;
 use crate::ui::keys::{HistoryKey, MenuKey};
 use crate::ui::views::welcome_choices;
-use crate::ui::{Action, Effect};
+use crate::ui::{Action, UiEffect};
 
 const MAX_PRESSED_KEYS: usize = 16;
 
@@ -32,7 +32,7 @@ fn resolve_chord(cx: &Context, key: &Key) -> Option<Chord> {
     if key.code == Code::Other || key.mods.meta {
         return None;
     }
-    let readings = key.readings();
+    let readings = key.shortcut_candidates();
     let mut chords = readings
         .iter()
         .map(|(code, mods)| Chord::new(*code, mods.ctrl, mods.alt, mods.shift));
@@ -96,7 +96,9 @@ pub(super) fn key(cx: &mut Context, key: Key) {
     pressed_keys.insert(0, (code, pane));
     match pane {
         // A modifier on its own is not typing, so it must not scroll the pane to the bottom.
-        Some(pane) if code == Code::Other => cx.effects.push(Effect::Input(pane, Input::Key(key))),
+        Some(pane) if code == Code::Other => {
+            cx.effects.push(UiEffect::Input(pane, Input::Key(key)))
+        }
         Some(pane) => send_to_pane(cx, pane, Input::Key(key)),
         None => cx.ui.stale = true,
     }
@@ -118,7 +120,7 @@ pub(super) fn release(cx: &mut Context, key: Key) {
     cx.effects.extend(
         cx.model
             .pane(pane)
-            .map(|pane| Effect::Input(pane.id, Input::Key(key))),
+            .map(|pane| UiEffect::Input(pane.id, Input::Key(key))),
     );
 }
 
@@ -148,7 +150,7 @@ fn is_modal_open(cx: &Context) -> bool {
 fn send_to_pane(cx: &mut Context, pane: PaneId, input: Input) {
     cx.ui.stale |=
         cx.ui.views.remove(&pane).is_some() | cx.ui.notices.context_popover.take().is_some();
-    cx.effects.push(Effect::Input(pane, input));
+    cx.effects.push(UiEffect::Input(pane, input));
 }
 
 /// Handles a key that may be meant for cuebar. Returns false if it should go to the focused pane.

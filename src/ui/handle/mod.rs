@@ -34,7 +34,7 @@ pub fn input(cx: &mut Context, input: Input) {
         Input::PasteTooLong => {
             cx.show_warning(format!(
                 "The paste was dropped: it is over {} MiB",
-                crate::term::MAX_PASTE >> 20
+                crate::term::MAX_PASTE_BYTES >> 20
             ));
         }
         Input::Focus(_) | Input::Reply(_) => {}

@@ -11,7 +11,7 @@ use crate::ui::command::{ClickTarget, ComponentPart, UiCommand};
 use crate::ui::context::Context;
 use crate::ui::layout::SplitBorder;
 use crate::ui::notices::DismissibleNotice;
-use crate::ui::{Action, Effect};
+use crate::ui::{Action, UiEffect};
 
 const DOUBLE_CLICK_INTERVAL: Duration = Duration::from_millis(400);
 const LEFT_BUTTON: u8 = 0;
@@ -129,8 +129,10 @@ fn is_for_program(
 
 /// Sends a mouse event to the program in the pane whose viewport is `area`.
 fn forward(cx: &mut Context, pane: PaneId, area: Rect, mouse: Mouse) {
-    cx.effects
-        .push(Effect::Input(pane, Input::Mouse(relative_to(area, mouse))));
+    cx.effects.push(UiEffect::Input(
+        pane,
+        Input::Mouse(relative_to(area, mouse)),
+    ));
 }
 
 fn hover(cx: &mut Context, mouse: Mouse, area: Rect, target: ClickTarget) {

@@ -19,7 +19,7 @@ use super::command::ClickTarget;
 use super::paint::Painter;
 use super::regions::{split_bar_and_viewport, to_area};
 use super::styles::ThemeStyles;
-use super::{Caret, Chrome, Model, Prefs, Ui, Viewport};
+use super::{Chrome, CursorPlacement, Model, Prefs, Ui, Viewport};
 use crate::config::Role;
 use crate::persist::Axis;
 
@@ -58,7 +58,7 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
             view.draw(p, ui, model);
             p.frame_layout.targets.truncate(targets);
         }
-        p.cursor = Caret::Hidden;
+        p.cursor = CursorPlacement::Hidden;
         p.frame_layout.component = component.draw(p, ui, model);
     }
     overlays::draw_messages(p, regions.main, ui, model, component.is_some());
@@ -122,15 +122,15 @@ fn draw_panes(p: &mut Painter, ui: &Ui, model: &Model) -> Vec<Viewport> {
 }
 
 /// Returns where the cursor goes in the focused pane: the program's cursor, or the selection caret.
-fn caret(ui: &Ui, model: &Model, pane: crate::protocol::PaneId, viewport: Rect) -> Caret {
+fn caret(ui: &Ui, model: &Model, pane: crate::protocol::PaneId, viewport: Rect) -> CursorPlacement {
     if ui.selecting.is_none() {
-        return Caret::Pane(pane);
+        return CursorPlacement::Pane(pane);
     }
     let view = ui.views.get(&pane).zip((model.terminal)(pane));
     match view.and_then(|(view, terminal)| view.caret(terminal)) {
         Some((x, y)) if x < viewport.width && y < viewport.height => {
-            Caret::At(viewport.x + x, viewport.y + y)
+            CursorPlacement::At(viewport.x + x, viewport.y + y)
         }
-        _ => Caret::Hidden,
+        _ => CursorPlacement::Hidden,
     }
 }

@@ -19,7 +19,7 @@ use crate::term::Key;
 use crate::ui::action::Action;
 use crate::ui::command::{ComponentPart, UiCommand};
 use crate::ui::context::Context;
-use crate::ui::effect::{Clip, pane_command};
+use crate::ui::effect::{ClipboardContent, pane_command};
 use crate::ui::keys::{MenuKey, ViewKey};
 use crate::ui::paint::{FrameLayout, Painter, ScrollState};
 use crate::ui::requests::OnAnswer;
@@ -366,7 +366,7 @@ impl ChangesView {
             }
             (ViewKey::Copy, _) => {
                 let note = self.diff_layout.new_note(file, self.selection());
-                cx.copy(Clip::Text(note.lines().join("\n")), None);
+                cx.copy(ClipboardContent::Text(note.lines().join("\n")), None);
                 self.selection_anchor = None;
             }
             (ViewKey::Seen, _) => {

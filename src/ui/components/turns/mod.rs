@@ -17,7 +17,7 @@ use crate::term::Key;
 use crate::ui::action::Action;
 use crate::ui::command::{ComponentPart, UiCommand};
 use crate::ui::context::Context;
-use crate::ui::effect::{Clip, pane_command};
+use crate::ui::effect::{ClipboardContent, pane_command};
 use crate::ui::keys::{MenuKey, ViewKey};
 use crate::ui::markdown::code_blocks;
 use crate::ui::paint::{FrameLayout, Painter, ScrollState};
@@ -312,7 +312,10 @@ impl TurnsView {
                 let block = card
                     .block_at(row)
                     .and_then(|block| code_blocks(reply).into_iter().nth(block));
-                cx.copy(Clip::Text(block.unwrap_or_else(|| reply.clone())), None);
+                cx.copy(
+                    ClipboardContent::Text(block.unwrap_or_else(|| reply.clone())),
+                    None,
+                );
             }
             (ViewKey::Send, Some(reply)) => {
                 return Reaction::Run(UiCommand::ForwardReply(card.pane, reply.clone()));

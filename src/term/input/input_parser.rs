@@ -8,7 +8,7 @@ use super::decode::{self, Decoded};
 use super::{ESC, Input, PASTE_END, TerminalReply};
 
 /// The longest paste that is accepted, in bytes.
-pub const MAX_PASTE: usize = 16 << 20;
+pub const MAX_PASTE_BYTES: usize = 16 << 20;
 
 /// How long to wait before treating a lone ESC as the Esc key, or ESC and one byte as an Alt key.
 /// Too short to notice, but enough for a connection that splits a sequence by 20 ms.
@@ -24,13 +24,13 @@ const PASTE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// An incremental parser for the outer terminal's input.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Splitter {
+pub struct InputParser {
     /// The bytes of an input that is not yet complete.
     pending: Vec<u8>,
     state: SplitterState,
 }
 
-/// What the splitter expects the next bytes to be.
+/// What the input_parser expects the next bytes to be.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 enum SplitterState {
     /// Ordinary input: keys, mouse reports and replies.
@@ -45,7 +45,7 @@ enum SplitterState {
     LongString,
 }
 
-impl Splitter {
+impl InputParser {
     /// Parses more bytes, and returns the inputs that they complete.
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<Input> {
         if self.state == SplitterState::AfterEsc && !bytes.is_empty() {
@@ -84,7 +84,7 @@ impl Splitter {
 
     /// Returns how long to wait for more bytes before calling [`flush`](Self::flush), or `None` if
     /// no input is incomplete.
-    pub fn patience(&self) -> Option<Duration> {
+    pub fn flush_timeout(&self) -> Option<Duration> {
         match (self.state, self.pending.as_slice()) {
             (SplitterState::Paste { .. }, _) => Some(PASTE_TIMEOUT),
             (SplitterState::LongString, _) => Some(SEQUENCE_TIMEOUT),
@@ -141,7 +141,7 @@ impl Splitter {
             return Some(end + PASTE_END.len());
         }
         let text = bytes.len().saturating_sub(PASTE_END.len());
-        (text > if too_long { 0 } else { MAX_PASTE }).then(|| {
+        (text > if too_long { 0 } else { MAX_PASTE_BYTES }).then(|| {
             self.state = SplitterState::Paste { too_long: true };
             text
         })
@@ -162,7 +162,7 @@ impl Splitter {
 
 /// Converts the bytes of a finished paste to an input.
 fn paste_input(bytes: &[u8], too_long: bool) -> Input {
-    if too_long || bytes.len() > MAX_PASTE {
+    if too_long || bytes.len() > MAX_PASTE_BYTES {
         return Input::PasteTooLong;
     }
     Input::Paste(String::from_utf8_lossy(bytes).into_owned())
