@@ -9,7 +9,6 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
 
 use super::checkout::is_in_checkout;
 use super::run::{Git, args, as_path, lossy, split_nul};
@@ -27,7 +26,7 @@ const MAX_SNAPSHOT_BYTES: u64 = 256 << 20;
 const MAX_SNAPSHOT_FILES: usize = 20_000;
 
 /// The start or the end of a turn.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TurnEdge {
     Begin,
     End {

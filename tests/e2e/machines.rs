@@ -6,14 +6,20 @@ use serde_json::json;
 use crate::harness::*;
 
 /// `near` shows the demo agent `api` of `far`, as `box:api`.
-struct Pair {
-    near: Home,
-    far: Home,
+pub struct Pair {
+    pub near: Home,
+    pub far: Home,
 }
 
 impl Pair {
     fn new() -> Self {
-        let (near, far) = (Home::new(), Home::with_shop());
+        Self::of(CUEBAR, CUEBAR)
+    }
+
+    pub fn of(near_binary: &str, far_binary: &str) -> Self {
+        let (near, far) = (Home::with_shop(), Home::with_shop());
+        near.install(near_binary);
+        far.install(far_binary);
         far.demo("api", &[]);
         let env: String = far
             .env
@@ -30,13 +36,13 @@ impl Pair {
         self.near.lines_in("ssh").parse().unwrap()
     }
 
-    fn cut(&self) {
+    pub fn cut(&self) {
         self.near.write("down", "");
         signal(self.ssh(), Signal::KILL);
         self.near.expect("box:api", "/connected", false);
     }
 
-    fn mend(&self) {
+    pub fn mend(&self) {
         std::fs::remove_file(self.near.path("down")).unwrap();
         self.near.ok(&["host", "add", "box"]);
     }

@@ -20,6 +20,7 @@ mod machines;
 mod macos;
 mod notify;
 mod output;
+mod releases;
 mod reload;
 mod restore;
 mod scripts;

@@ -1,5 +1,9 @@
 //! Starting the server anew, and restarting agents, with nothing lost.
 
+use cuebar::persist::Cause;
+use cuebar::persist::handover::Handover;
+use cuebar::protocol::Await;
+
 use crate::harness::*;
 
 /// A copy of the binary, as another release's would be.
@@ -210,14 +214,68 @@ fn keys_that_were_meant_for_a_menu_do_not_reach_the_agent_after_a_reload() {
     assert_eq!(home.logged("api", "answered").len(), 0);
 }
 
-/// The fixture is what a server of 0.2.0 gave to `cuebar server --trial`.
+/// The fixtures are what servers gave to `cuebar server --trial`. They are never made anew.
+const HANDOVER_0_2: &[u8] = include_bytes!("fixtures/handover-0.2.0-busy.cbor");
+
 #[test]
 fn the_state_of_each_release_can_be_taken_over() {
-    let trial = Home::new().piped(
-        include_bytes!("fixtures/handover-0.2.0.cbor"),
-        &["server", "--trial"],
+    for fixture in [include_bytes!("fixtures/handover-0.2.0.cbor"), HANDOVER_0_2] {
+        let trial = Home::new().piped(fixture, &["server", "--trial"]);
+        assert_eq!(trial.exits(0).stdout, "cuebar can take over\n");
+    }
+}
+
+#[test]
+fn the_migration_from_0_2_keeps_the_host_window_scripts_draft_queues_and_failures() {
+    let handover = Handover::read(&mut &*HANDOVER_0_2).unwrap();
+    let pane = |name: &str| {
+        handover
+            .core
+            .panes
+            .iter()
+            .find(|pane| pane.spec.name == name)
+            .unwrap()
+    };
+    assert_eq!(pane("typed").gate.draft.before_caret, "half a sen");
+    assert!(matches!(
+        pane("checked").gate.cues[0].waits[..],
+        [Await::Check(_)]
+    ));
+    assert!(matches!(
+        pane("errs").gate.record.setbacks()[0].cause,
+        Cause::Turn(_)
+    ));
+    assert_eq!(
+        pane("broken").gate.record.setbacks()[0]
+            .check()
+            .unwrap()
+            .result
+            .output,
+        "2 failing"
     );
-    assert_eq!(trial.exits(0).stdout, "cuebar can take over\n");
+    let history: cuebar::term::Terminal = pane("long").run.terminal.read().unwrap();
+    assert_eq!(history.text(true).lines().count(), 5000);
+    assert_eq!(&*handover.hosts.hosts[0].panes[0].info.queue[0].text, "far");
+    assert_eq!((handover.windows.len(), handover.scripts.len()), (1, 5));
+}
+
+#[test]
+fn a_handover_with_a_field_that_would_be_dropped_fails_its_trial() {
+    let mut bytes = Vec::new();
+    Handover::read(&mut &*HANDOVER_0_2)
+        .unwrap()
+        .write(&mut bytes)
+        .unwrap();
+    Home::new().piped(&bytes, &["server", "--trial"]).exits(0);
+    // An `Option` of the gate's, and a field inside the terminal's blob.
+    for field in ["retryable", "cell_pixels"] {
+        let mut renamed = bytes.clone();
+        let at = memchr::memmem::find(&renamed, field.as_bytes()).unwrap();
+        renamed[at] = b'x';
+        Home::new()
+            .piped(&renamed, &["server", "--trial"])
+            .fails(1, &format!("x{}`", &field[1..]));
+    }
 }
 
 #[test]
@@ -237,4 +295,18 @@ fn a_newer_client_has_an_older_server_reload_before_it_asks_anything() {
     let mut first = [0; 15];
     socket.read_exact(&mut first).unwrap();
     assert_eq!(&first[5..], br#"{"Reload":"#);
+}
+
+#[test]
+fn a_script_that_waits_for_a_pane_waits_on_through_a_reload() {
+    let home = Home::new();
+    home.demo("api", &[]);
+    home.ok(&["send", "api", "APPROVE"]);
+    let waiter = home.start(&["wait", "api", "--patient"]);
+    home.expect("api", "/status", "approval");
+    home.ok(&["reload"]);
+    let terminal = home.attach();
+    terminal.sees("approval");
+    terminal.keys("\x1b");
+    waiter.end().fails(5, "stopped");
 }

@@ -90,7 +90,7 @@ impl Scripts {
                     pane,
                     statuses,
                     is_patient,
-                } => Waiter::Status(StatusWait::new(pane, statuses, is_patient)),
+                } => Waiter::Status(StatusWait::import(pane, statuses, is_patient)),
                 ScriptWait::Events { pane, with_states } => Waiter::Events {
                     only: pane,
                     with_states,

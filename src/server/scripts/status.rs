@@ -26,6 +26,14 @@ impl StatusWait {
         }
     }
 
+    /// A wait from before a reload. Its script has had its one `Waiting` message.
+    pub fn import(pane: PaneId, wanted: Vec<Status>, is_patient: bool) -> Self {
+        Self {
+            is_told_to_wait: true,
+            ..Self::new(pane, wanted, is_patient)
+        }
+    }
+
     pub fn export(&self) -> ScriptWait {
         ScriptWait::Pane {
             pane: self.pane,

@@ -71,6 +71,13 @@ impl Home {
         })
     }
 
+    /// Makes `binary` the `cuebar` on the PATH, as an upgrade would.
+    pub fn install(&self, binary: &str) {
+        let link = self.root.join("bin/cuebar");
+        std::fs::remove_file(&link).unwrap();
+        std::os::unix::fs::symlink(binary, link).unwrap();
+    }
+
     pub fn set(&mut self, variable: &str, value: &str) {
         self.env.insert(variable.into(), value.into());
     }
