@@ -89,7 +89,7 @@ impl RawStep {
             _ => return Err("`tries` must be from 1 to 20"),
         };
         let seconds = match table.timeout {
-            None => ShellCheck::USUAL_SECONDS,
+            None => ShellCheck::DEFAULT_TIMEOUT_SECONDS,
             Some(seconds @ 1..=86_400) => seconds as u64,
             Some(_) => return Err("`timeout` must be from 1 to 86400 seconds"),
         };

@@ -288,13 +288,13 @@ pub fn assess_without_record(pane: &mut crate::protocol::PaneDetails) {
             format!("the program exited with {code}"),
         ));
     }
-    let is_moving = |cue: &crate::protocol::CueInfo| {
+    let has_runnable_cue = |cue: &crate::protocol::CueInfo| {
         !matches!(
             cue.reason,
             Some(Reason::Time | Reason::Pane | Reason::Limit | Reason::Behind)
         )
     };
-    let has_moving_cue = !info.paused && info.queue.iter().any(is_moving);
+    let has_moving_cue = !info.paused && info.queue.iter().any(has_runnable_cue);
     let assessment = assess(&Facts {
         info,
         activity: has_moving_cue.then_some(Activity::Cue),

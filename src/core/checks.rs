@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::executor::SHORT_JOB;
 use super::{CoreState, Event};
-use crate::gate::{CheckRequest, Checked};
+use crate::gate::{CheckOutcome, CheckRequest};
 use crate::protocol::{
     CheckResult, CheckRun, Fault, Logged, PaneId, RUN_VARIABLE, Receipt, ShellCheck,
 };
@@ -26,12 +26,12 @@ pub async fn run(
     let checked = match ran {
         Err(Fault::ShuttingDown) => None,
         _ if !is_wanted => None,
-        Ok(check::CheckOutput { failure: None, .. }) => Some(Checked::Passed),
+        Ok(check::CheckOutput { failure: None, .. }) => Some(CheckOutcome::Passed),
         Ok(check::CheckOutput {
             failure: Some(how),
             output,
-        }) => Some(Checked::Failed { how, output }),
-        Err(fault) => Some(Checked::Failed {
+        }) => Some(CheckOutcome::Failed { how, output }),
+        Err(fault) => Some(CheckOutcome::Failed {
             how: "did not run".into(),
             output: fault.to_string(),
         }),
@@ -95,11 +95,11 @@ async fn execute(
 }
 
 /// `checked` is `None` for a run that was cancelled.
-fn describe(check: ShellCheck, checked: Option<&Checked>, took: Duration) -> CheckRun {
+fn describe(check: ShellCheck, checked: Option<&CheckOutcome>, took: Duration) -> CheckRun {
     let (result, how, output) = match checked {
         None => (CheckResult::Cancelled, "was cancelled", ""),
-        Some(Checked::Passed) => (CheckResult::Passed, "passed", ""),
-        Some(Checked::Failed { how, output }) => {
+        Some(CheckOutcome::Passed) => (CheckResult::Passed, "passed", ""),
+        Some(CheckOutcome::Failed { how, output }) => {
             (CheckResult::Failed, how.as_str(), output.as_str())
         }
     };

@@ -190,7 +190,7 @@ impl Core {
     /// Answers [`Event::Reserved`].
     pub fn stored(&mut self, pane: PaneId, cue: CueId) {
         if let Ok(mut pane) = self.state.pane_mut(pane) {
-            pane.gate_mut().stored(cue);
+            pane.gate_mut().reservation_stored(cue);
         }
     }
 

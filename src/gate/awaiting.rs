@@ -1,9 +1,10 @@
-//! Moves the queue on as what its cues wait for comes about, or does not.
+//! Updates the queue when something that a cue waits for happens or fails: a time, a check, another pane, a
+//! go-ahead or a usage limit's reset.
 
 use std::time::Duration;
 
-use super::waits::{Checked, fix_prompt};
-use super::{CheckRequest, Gate, Out};
+use super::waits::{CheckOutcome, fix_prompt};
+use super::{CheckRequest, Gate, GateOutput};
 use crate::agent::EndedTurn;
 use crate::persist::handover::{Pause, ReachedLimit};
 use crate::persist::{Cause, CheckStage, Cue, Payload, Setback};
@@ -12,27 +13,28 @@ use crate::protocol::{
     Reason, ShellCheck, Source, Uptime,
 };
 
-/// Providers' clocks are not ours, so the agent is told to go on this many seconds after a reset.
-const AFTER_RESET: i64 = 30;
-const GO_ON: &str = "Your usage limit has reset. Go on from where you stopped.";
+/// How many seconds after a limit's reset the agent is told to continue, to allow for clock skew.
+const RESET_MARGIN_SECONDS: i64 = 30;
+/// The prompt that is sent after a usage limit has reset.
+const CONTINUE_PROMPT: &str = "Your usage limit has reset. Go on from where you stopped.";
 
 impl Gate {
-    /// Takes the time, and when the agent says that its limit resets. Returns whether a wait has
-    /// ended, and how soon this must be called again.
-    pub fn follow_clock(
+    /// Updates the wall clock and the limit's reset time, and ends the waits that are due. Returns whether
+    /// a wait has ended, and how soon this must be called again.
+    pub fn update_clock(
         &mut self,
         clock: &Clock,
         resets_at: Option<i64>,
     ) -> (bool, Option<Duration>) {
         let queue = &mut self.queue;
-        let was_limited = queue.waits.limit_ends().is_some();
+        let was_limited = queue.waits.limit_resets_at().is_some();
         queue.waits.clock.clone_from(clock);
         if let Some(limit) = &mut queue.waits.limit {
             limit.resets_at = resets_at
                 .filter(|at| *at > clock.seconds())
                 .or(limit.resets_at);
         }
-        let mut next = queue.waits.limit_ends();
+        let mut next = queue.waits.limit_resets_at();
         let mut has_ended = was_limited != next.is_some();
         let mut ended = Vec::new();
         for cue in &mut queue.cues {
@@ -46,28 +48,30 @@ impl Gate {
                 due => next = next.into_iter().chain(due).min(),
             }
         }
-        ended.into_iter().for_each(|id| queue.line_up(id));
-        (has_ended, next.map(|due| queue.waits.nap(due)))
+        ended
+            .into_iter()
+            .for_each(|id| queue.move_behind_started_command(id));
+        (has_ended, next.map(|due| queue.waits.sleep_duration(due)))
     }
 
-    /// Ends the running check and begins no other, or lets checks run again.
+    /// With true, stops the running check and starts no other. With false, lets checks run again.
     pub fn suspend_checks(&mut self, is_on: bool) {
         self.queue.waits.are_checks_suspended = is_on;
     }
 
-    /// Emits [`Out::Check`] if another check should be running than at the last step.
+    /// Emits [`GateOutput::Check`] if the check that should be running has changed since the last step.
     pub(super) fn request_check(&mut self) {
         let wanted = self.wanted_check();
         let run = wanted.as_ref().map(|request| request.run);
         if std::mem::replace(&mut self.requested_check, run) != run {
-            self.out.items.push(Out::Check(wanted));
+            self.out.items.push(GateOutput::Check(wanted));
         }
     }
 
     fn wanted_check(&self) -> Option<CheckRequest> {
         let (run, id) = self.queue.waits.running()?;
-        let cue = &self.queue.cues[self.queue.place_of(id).ok()?];
-        let (_, Await::Check(check)) = self.queue.waits.first(cue)? else {
+        let cue = &self.queue.cues[self.queue.index_of(id).ok()?];
+        let (_, Await::Check(check)) = self.queue.waits.first_unmet(cue)? else {
             return None;
         };
         Some(CheckRequest {
@@ -77,26 +81,26 @@ impl Gate {
         })
     }
 
-    /// Takes how a run of a check ended. A cue that asks for a fix gets the id `fresh`.
-    pub fn checked(&mut self, run: u64, checked: Checked, fresh: CueId) {
+    /// Handles the result of a check run. If a cue is queued to ask for a fix, it gets the id `fix_id`.
+    pub fn check_finished(&mut self, run: u64, checked: CheckOutcome, fix_id: CueId) {
         let queue = &mut self.queue;
         let Some((_, id)) = queue.waits.running().filter(|running| running.0 == run) else {
             return;
         };
-        let Ok(place) = queue.place_of(id) else {
+        let Ok(index) = queue.index_of(id) else {
             return;
         };
         let index = queue
             .waits
-            .first(&queue.cues[place])
+            .first_unmet(&queue.cues[index])
             .map_or(0, |wait| wait.0);
-        let cue = &mut queue.cues[place];
+        let cue = &mut queue.cues[index];
         let Some(Await::Check(check)) = cue.waits.get_mut(index) else {
             return;
         };
-        let Checked::Failed { how, output } = checked else {
+        let CheckOutcome::Failed { how, output } = checked else {
             self.record.end_check(&check.command);
-            return queue.waits.pass();
+            return queue.waits.pass_check();
         };
         queue.waits.stop_check();
         let check_command = check.command.clone();
@@ -118,13 +122,13 @@ impl Gate {
                 let fix = Cue {
                     command,
                     from: cue.from.clone(),
-                    ..Cue::new(fresh, Payload::Text(prompt.into()), cue.source)
+                    ..Cue::new(fix_id, Payload::Text(prompt.into()), cue.source)
                 };
-                queue.cues.insert(place, fix.clone());
+                queue.cues.insert(index, fix.clone());
                 queue.waits.forget_checks(None);
                 self.record
                     .check_failed(&check_command, failed, CheckStage::Fixing);
-                return self.tell(&fix, CueState::Queued, "queued, since the check failed");
+                return self.report_state(&fix, CueState::Queued, "queued, since the check failed");
             }
             Otherwise::Cancel => {
                 queue.waits.forget_checks(None);
@@ -134,17 +138,17 @@ impl Gate {
             Otherwise::Fix { .. } | Otherwise::Pause => CheckStage::Holding,
         };
         self.record.check_failed(&check_command, failed, stage);
-        self.pause_cues_behind(Pause {
+        self.pause_if_not_empty(Pause {
             cue: Some(id),
             ..Pause::new(PauseReason::Check, why)
         });
     }
 
-    /// An `--if` vouches for the turn before it, so it cannot pass after one that did not complete.
-    /// Returns whether the cue was cancelled for that.
+    /// Cancels a cue that has an `--if` check, if the turn before it did not complete: such a check is
+    /// meant to confirm that turn's work. Returns whether the cue was cancelled.
     pub(super) fn cancel_after_bad_turn(&mut self, cue: &Cue) -> bool {
         let is_condition = matches!(
-            self.queue.waits.first(cue),
+            self.queue.waits.first_unmet(cue),
             Some((
                 _,
                 Await::Check(ShellCheck {
@@ -153,20 +157,20 @@ impl Gate {
                 })
             ))
         );
+        if !is_condition {
+            return false;
+        }
         let mut setbacks = self.record.setbacks().iter();
         let bad_turn = setbacks.rfind(|it| matches!(it.cause, Cause::Turn(_) | Cause::Stop));
-        let Some(why) = bad_turn
-            .filter(|_| is_condition)
-            .map(|it| it.detail.clone())
-        else {
+        let Some(why) = bad_turn.map(|it| it.detail.clone()) else {
             return false;
         };
         self.cancel(Some(cue.id), &why);
-        self.pause_cues_behind(Pause::new(PauseReason::Check, why));
+        self.pause_if_not_empty(Pause::new(PauseReason::Check, why));
         true
     }
 
-    /// Another pane has finished well.
+    /// Ends the waits for another pane, which has finished successfully.
     pub fn pane_finished(&mut self, other: PaneId) {
         for cue in self
             .queue
@@ -178,35 +182,40 @@ impl Gate {
         }
     }
 
-    /// Another pane has not finished well. A person's cues wait for it to do so, if it still can.
+    /// Cancels the cues that wait for another pane, which has failed. Unless that pane is gone, only cues
+    /// from the command line are cancelled, and the rest keep waiting.
     pub fn pane_failed(&mut self, other: PaneId, why: &str, is_gone: bool) {
-        let falls = |cue: &&Cue| {
+        let is_cancelled = |cue: &&Cue| {
             cue.awaited_pane() == Some(other) && (is_gone || cue.source == Source::CommandLine)
         };
-        let fallen: Vec<CueId> = self.queued().filter(falls).map(|cue| cue.id).collect();
-        for id in &fallen {
+        let cancelled: Vec<CueId> = self
+            .queued()
+            .filter(is_cancelled)
+            .map(|cue| cue.id)
+            .collect();
+        for id in &cancelled {
             self.cancel(Some(*id), why);
             let detail = format!("a cue was cancelled: {why}");
             self.record.add(Setback::new(Cause::Cue(*id), detail));
         }
-        if !fallen.is_empty() {
-            self.pause_cues_behind(Pause::new(PauseReason::Check, why));
+        if !cancelled.is_empty() {
+            self.pause_if_not_empty(Pause::new(PauseReason::Check, why));
         }
     }
 
-    /// On the person's word, a cue goes without what it waits for now.
-    /// `seen` is what the person was shown, which may be over by now.
-    pub fn go_on(&mut self, id: CueId, seen: Option<Reason>) -> Result<(), Fault> {
+    /// Skips a cue's current wait at the person's request. `seen` is the wait that the person was shown.
+    /// The request is refused if that wait has ended meanwhile.
+    pub fn skip_wait(&mut self, id: CueId, seen: Option<Reason>) -> Result<(), Fault> {
         let queue = &mut self.queue;
-        let place = queue.place_of(id)?;
-        let cue = &queue.cues[place];
+        let index = queue.index_of(id)?;
+        let cue = &queue.cues[index];
         // After a turn the checks start again from the first, and the failed one may be a later one.
         let failed = self.record.check_holding(id).and_then(|failure| {
             let is_it =
                 |wait: &Await| matches!(wait, Await::Check(it) if it.command == failure.command);
             cue.waits.iter().position(is_it)
         });
-        let first = queue.waits.first(cue).map(|wait| wait.0);
+        let first = queue.waits.first_unmet(cue).map(|wait| wait.0);
         let index = if queue.pauses.latest().is_some() {
             failed.or(first)
         } else {
@@ -222,7 +231,7 @@ impl Gate {
         }
 
         match index {
-            Some(index) => match queue.cues[place].waits.remove(index) {
+            Some(index) => match queue.cues[index].waits.remove(index) {
                 Await::Reset(_) => queue.waits.limit = None,
                 Await::Check(check) => {
                     queue.pauses.lift(PauseReason::Check);
@@ -230,16 +239,16 @@ impl Gate {
                 }
                 _ => {}
             },
-            None if queue.waits.limit_ends().is_some() => queue.waits.limit = None,
+            None if queue.waits.limit_resets_at().is_some() => queue.waits.limit = None,
             None => return Err(Fault::refused("that cue waits only for the agent")),
         }
-        queue.waits.hold(None, 0);
+        queue.waits.set_current(None, 0);
         queue.waits.stop_check();
         Ok(())
     }
 
-    /// Lifts every pause, and dismisses what has nothing to run again. With no pause, it is the
-    /// go-ahead for the cue that waits for one.
+    /// Lifts every pause, and dismisses the failures that cannot be run again. If the queue is not paused,
+    /// gives the go-ahead to the cue that waits for one.
     pub fn resume(&mut self) {
         let queue = &mut self.queue;
         let was_paused = queue.pauses.latest().is_some();
@@ -248,7 +257,7 @@ impl Gate {
         }
         if !was_paused && let Some((cue, Await::Person | Await::Reset(_))) = queue.current_wait() {
             let id = cue.id;
-            let _ = self.go_on(id, None);
+            let _ = self.skip_wait(id, None);
             return;
         }
         if was_paused {
@@ -259,15 +268,18 @@ impl Gate {
         self.record.dismiss();
     }
 
-    /// Queues the one cue that tells the agent to go on, ahead of the others.
+    /// Queues, at the front, a cue that tells the agent to continue once its usage limit has reset.
     pub fn continue_at_reset(&mut self, id: CueId) -> Result<(), Fault> {
         let why = "the agent has reported no usage limit with a time of reset";
-        let resets_at = self.queue.reset_on_offer().ok_or(Fault::refused(why))?;
+        let resets_at = self
+            .queue
+            .continue_offered_at()
+            .ok_or(Fault::refused(why))?;
         let cue = Cue {
-            waits: vec![Await::Reset(resets_at + AFTER_RESET)],
-            ..Cue::new(id, Payload::Text(GO_ON.into()), Source::Limit)
+            waits: vec![Await::Reset(resets_at + RESET_MARGIN_SECONDS)],
+            ..Cue::new(id, Payload::Text(CONTINUE_PROMPT.into()), Source::Limit)
         };
-        self.tell(&cue, CueState::Queued, "queued for the reset");
+        self.report_state(&cue, CueState::Queued, "queued for the reset");
         let queue = &mut self.queue;
         queue.cues.push_front(cue);
         queue.pauses.lift(PauseReason::Limit);
@@ -277,11 +289,11 @@ impl Gate {
         Ok(())
     }
 
-    /// Takes a turn that has ended, before its outcome pauses the queue.
-    pub(super) fn follow_limit(&mut self, turn: &EndedTurn, last_key: Option<Uptime>) {
+    /// Updates the usage limit from a turn that has ended. Call this before the outcome pauses the queue.
+    pub(super) fn update_limit(&mut self, turn: &EndedTurn, last_key: Option<Uptime>) {
         let is_limit = turn.outcome == Outcome::Limit;
-        // Showing its context, for one, is no sign that the agent can work again.
-        if !is_limit && !turn.prompted && self.queue.waits.limit_ends().is_some() {
+        // A turn with no prompt, such as for `/context`, does not show that the limit is over.
+        if !is_limit && !turn.prompted && self.queue.waits.limit_resets_at().is_some() {
             return;
         }
         let waiting = self

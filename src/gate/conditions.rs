@@ -2,32 +2,34 @@
 
 use std::time::Duration;
 
-use super::sent::Sent;
+use super::sent::SentCue;
 use super::{Gate, Presence, Snapshot};
 use crate::agent::{Draft, InputBox, Payload, Unseen};
 use crate::protocol::{Reason, Status, Uptime};
 
-/// Agents report that they wait for up to 50 ms between queued turns.
-pub const SETTLE: Duration = Duration::from_millis(150);
-/// Just after the start, a dialog can still take the place of the box.
-const SETTLE_AT_START: Duration = Duration::from_millis(500);
+/// How long an agent must stay idle before it counts as ready. Between turns that they have queued
+/// themselves, agents report idle for up to 50 ms.
+pub const IDLE_SETTLE_DELAY: Duration = Duration::from_millis(150);
+/// The longer idle time required before the first turn, when a dialog can still replace the input box.
+const STARTUP_SETTLE_DELAY: Duration = Duration::from_millis(500);
 
-const UNRECOGNISED: &str = "go back to the agent's prompt, or click Send now; \
+/// The advice shown when a cue is blocked by an unrecognised screen.
+const UNRECOGNISED_SCREEN_REMEDY: &str = "go back to the agent's prompt, or click Send now; \
 `cuebar capture` saves the screen for a bug report";
 
-/// Under its own name, serde would try to borrow it from its input.
-type Words = &'static str;
-
+/// Why a failed condition blocks a cue, in words for the person.
 #[derive(Clone, Copy, Debug)]
-pub struct Wait {
+pub struct Blocker {
     pub reason: Reason,
-    /// Follows the cue's text in a sentence.
-    pub detail: Words,
-    pub remedy: Words,
+    /// The phrase shown after the cue's text, such as "waits for your draft".
+    pub detail: &'static str,
+    /// What the person can do to unblock the cue.
+    pub remedy: &'static str,
 }
 
+/// What a condition of the gate examines.
 #[derive(Clone, Copy)]
-pub enum Subject {
+pub enum ConditionKind {
     Queue,
     Process,
     Status,
@@ -35,7 +37,8 @@ pub enum Subject {
     Keys,
 }
 
-impl Subject {
+impl ConditionKind {
+    /// The condition as a sentence, for `cuebar explain`.
     pub fn condition(self) -> &'static str {
         match self {
             Self::Queue => "the queue is not paused",
@@ -47,18 +50,21 @@ impl Subject {
     }
 }
 
-pub struct Check {
-    pub subject: Subject,
+/// The result of evaluating one of the gate's conditions.
+pub struct GateCondition {
+    pub kind: ConditionKind,
+    /// What was observed, in words for the person.
     pub evidence: &'static str,
-    pub wait: Option<Wait>,
-    /// When it will hold by itself.
+    /// Why the condition fails, or `None` if it holds.
+    pub wait: Option<Blocker>,
+    /// When the condition will hold, if it only needs time to pass.
     pub ready_at: Option<Uptime>,
 }
 
-impl Check {
-    fn holds(subject: Subject, evidence: &'static str) -> Self {
+impl GateCondition {
+    fn holds(kind: ConditionKind, evidence: &'static str) -> Self {
         Self {
-            subject,
+            kind,
             evidence,
             wait: None,
             ready_at: None,
@@ -67,7 +73,7 @@ impl Check {
 
     fn fails(self, reason: Reason, detail: &'static str, remedy: &'static str) -> Self {
         Self {
-            wait: Some(Wait {
+            wait: Some(Blocker {
                 reason,
                 detail,
                 remedy,
@@ -78,18 +84,19 @@ impl Check {
 }
 
 impl Gate {
-    pub fn checks(&self, snapshot: Snapshot) -> [Check; 5] {
+    /// Evaluates all of the gate's conditions, in the order in which they are reported.
+    pub fn checks(&self, snapshot: Snapshot) -> [GateCondition; 5] {
         [
-            self.queue_check(snapshot),
-            process_check(snapshot),
-            status_check(snapshot),
-            self.box_check(snapshot),
-            self.keys_check(snapshot),
+            self.queue_condition(snapshot),
+            process_condition(snapshot),
+            status_condition(snapshot),
+            self.input_box_condition(snapshot),
+            self.typing_condition(snapshot),
         ]
     }
 
-    fn queue_check(&self, snapshot: Snapshot) -> Check {
-        let check = |evidence| Check::holds(Subject::Queue, evidence);
+    fn queue_condition(&self, snapshot: Snapshot) -> GateCondition {
+        let check = |evidence| GateCondition::holds(ConditionKind::Queue, evidence);
         let next = self.queue.next(snapshot.agent.profile.as_deref());
         if self.paused().is_some() && next.is_none() {
             check("it is paused").fails(
@@ -97,20 +104,22 @@ impl Gate {
                 "waits until the queue is resumed",
                 "look at the pane, then click Resume or run `cuebar resume PANE`",
             )
-        } else if self.sent.as_ref().is_some_and(Sent::picker_is_closing) {
+        } else if self.sent.as_ref().is_some_and(SentCue::picker_is_closing) {
             check("a picker is being closed").fails(
                 Reason::Dialog,
                 "waits for the dialog to close",
                 "answer or close it",
             )
-        } else if let Some(held) = self.own_wait().filter(|_| next.is_none()) {
+        } else if next.is_none()
+            && let Some(held) = self.first_cue_wait()
+        {
             check("its next cue waits for more than the agent").fails(
                 held,
                 "waits",
                 "wait, or let it go on in the queue",
             )
         } else if snapshot.agent.background > 0
-            && next.is_some_and(|place| self.queue.cues[place].payload == Payload::Restart)
+            && next.is_some_and(|index| self.queue.cues[index].payload == Payload::Restart)
         {
             check("a restart would end the agent's tasks").fails(
                 Reason::Working,
@@ -122,22 +131,24 @@ impl Gate {
         }
     }
 
-    fn own_wait(&self) -> Option<Reason> {
+    /// What the first cue waits for besides the agent, such as a check or a usage limit.
+    fn first_cue_wait(&self) -> Option<Reason> {
         let waits = &self.queue.waits;
         let own = self
             .queue
-            .lined_up()
+            .unscheduled()
             .next()
-            .and_then(|(_, cue)| waits.first(cue));
+            .and_then(|(_, cue)| waits.first_unmet(cue));
         own.map(|wait| waits.describe(wait.1).0)
-            .or(waits.limit_ends().map(|_| Reason::Limit))
+            .or(waits.limit_resets_at().map(|_| Reason::Limit))
     }
 
-    /// A survey leaves the box its focus, so only a cue that could pass for an answer has to wait.
+    /// Whether the agent shows a survey that could take the next cue for its answer. The input box keeps
+    /// the focus during a survey, so other cues can be sent.
     fn would_answer_survey(&self, snapshot: Snapshot) -> bool {
         let next = self.queue.next(snapshot.agent.profile.as_deref());
         let payload = next
-            .and_then(|place| self.queue.cues.get(place))
+            .and_then(|index| self.queue.cues.get(index))
             .map(|cue| &cue.payload);
         let Some(Payload::Text(text)) = payload else {
             return false;
@@ -146,13 +157,13 @@ impl Gate {
         snapshot.agent.survey && (text.ends_with(char::is_numeric) || text.chars().count() == 1)
     }
 
-    fn box_check(&self, snapshot: Snapshot) -> Check {
-        let check = |evidence| Check::holds(Subject::Box, evidence);
+    fn input_box_condition(&self, snapshot: Snapshot) -> GateCondition {
+        let check = |evidence| GateCondition::holds(ConditionKind::Box, evidence);
         let unseen = match snapshot.agent.input {
             InputBox::Draft(Draft { unseen, .. }) => unseen,
             _ => self.typing.unseen(snapshot),
         };
-        if let Some((evidence, detail, remedy)) = unseen.map(unseen_draft) {
+        if let Some((evidence, detail, remedy)) = unseen.map(describe_unseen_draft) {
             return check(evidence).fails(Reason::Draft, detail, remedy);
         }
         let (evidence, reason, detail, remedy) = match snapshot.agent.input {
@@ -172,7 +183,7 @@ impl Gate {
                 "no focused input box is recognised",
                 Reason::UnknownScreen,
                 "waits: this screen is not recognised",
-                UNRECOGNISED,
+                UNRECOGNISED_SCREEN_REMEDY,
             ),
             InputBox::Empty if self.would_answer_survey(snapshot) => (
                 "a survey could take the cue for its answer",
@@ -191,8 +202,8 @@ impl Gate {
         check(evidence).fails(reason, detail, remedy)
     }
 
-    fn keys_check(&self, snapshot: Snapshot) -> Check {
-        let check = |evidence| Check::holds(Subject::Keys, evidence);
+    fn typing_condition(&self, snapshot: Snapshot) -> GateCondition {
+        let check = |evidence| GateCondition::holds(ConditionKind::Keys, evidence);
         let typing =
             |evidence, detail| check(evidence).fails(Reason::Typing, detail, "pause for a moment");
         match self.typing.settled_at(snapshot.now) {
@@ -201,7 +212,7 @@ impl Gate {
                 "waits for the agent to read its input",
                 "give the agent time; it is busy or stalled",
             ),
-            _ if self.hold.is_on() => check("a delivery is under way").fails(
+            _ if self.hold.is_holding() => check("a delivery is under way").fails(
                 Reason::Behind,
                 "waits for the cue before it",
                 "wait",
@@ -211,7 +222,7 @@ impl Gate {
                 "waits for the agent to show your last key",
                 "type a character in the agent's box and delete it",
             ),
-            Some(at) if snapshot.now < at => Check {
+            Some(at) if snapshot.now < at => GateCondition {
                 ready_at: Some(at),
                 ..typing("a key was pressed just now", "waits while you type")
             },
@@ -220,16 +231,17 @@ impl Gate {
     }
 }
 
-/// Unlike a delivery, a check or a question to the person may rest on a guess.
-pub(super) fn is_between_turns(snapshot: Snapshot, out: &mut super::ports::Outbox) -> bool {
+/// Whether the agent is idle enough to run a check or ask for a go-ahead. Unlike a delivery, these accept a
+/// guessed status.
+pub(super) fn is_between_turns(snapshot: Snapshot, out: &mut super::Outbox) -> bool {
     let agent = snapshot.agent;
     agent.status.waits()
         && snapshot.process.presence == Presence::Foreground
-        && out.reached(agent.since + SETTLE, snapshot.now)
+        && out.is_due_or_wake(agent.since + IDLE_SETTLE_DELAY, snapshot.now)
 }
 
-fn process_check(snapshot: Snapshot) -> Check {
-    let check = |evidence| Check::holds(Subject::Process, evidence);
+fn process_condition(snapshot: Snapshot) -> GateCondition {
+    let check = |evidence| GateCondition::holds(ConditionKind::Process, evidence);
     let (evidence, detail, remedy) = match snapshot.process.presence {
         Presence::Foreground => return check("it has the terminal"),
         Presence::SettingUp => {
@@ -258,16 +270,16 @@ fn process_check(snapshot: Snapshot) -> Check {
     check(evidence).fails(Reason::UnknownScreen, detail, remedy)
 }
 
-fn status_check(snapshot: Snapshot) -> Check {
+fn status_condition(snapshot: Snapshot) -> GateCondition {
     let agent = snapshot.agent;
-    let check = |evidence| Check::holds(Subject::Status, evidence);
+    let check = |evidence| GateCondition::holds(ConditionKind::Status, evidence);
     let dialog =
         |evidence, detail| check(evidence).fails(Reason::Dialog, detail, "answer it in the pane");
     let settled = agent.since
         + if agent.turns.begun == 0 {
-            SETTLE_AT_START
+            STARTUP_SETTLE_DELAY
         } else {
-            SETTLE
+            IDLE_SETTLE_DELAY
         };
     let starting = check("it has only just started").fails(
         Reason::Starting,
@@ -297,7 +309,7 @@ fn status_check(snapshot: Snapshot) -> Check {
         ),
         Status::Working => working,
         status if !status.waits() => starting,
-        _ if snapshot.now < settled => Check {
+        _ if snapshot.now < settled => GateCondition {
             ready_at: Some(settled),
             ..if agent.turns.begun == 0 {
                 starting
@@ -309,8 +321,9 @@ fn status_check(snapshot: Snapshot) -> Check {
     }
 }
 
-/// The bar shows only the detail, so each names its way out.
-fn unseen_draft(unseen: Unseen) -> (&'static str, &'static str, &'static str) {
+/// The evidence, detail and remedy for a draft that the box does not show. The bar shows only the detail,
+/// so that also says what to do.
+fn describe_unseen_draft(unseen: Unseen) -> (&'static str, &'static str, &'static str) {
     match unseen {
         Unseen::Stashed => (
             "the agent says that a draft is stashed",

@@ -1,119 +1,139 @@
-//! One cue's transaction: paste, see it in the box, one Enter, a receipt. Or take it back.
+//! The delivery of one cue: paste it, see it in the input box, press Enter once, and wait for a receipt. If
+//! that cannot be finished, the pasted text is deleted again where possible.
 
 use std::time::Duration;
 
+use super::draft::without_spaces;
 use super::echo::Echo;
-use super::ledger::without_spaces;
 use super::mode::ModeSwitch;
-use super::receipt::Entered;
-use super::{Out, Outbox, Snapshot};
+use super::receipt::EnteredCue;
+use super::{GateOutput, Outbox, Snapshot};
 use crate::agent::{CueText, Draft, InputBox, Observation, Payload, Unseen};
 use crate::persist::handover::BeforeEnter;
 use crate::protocol::{CueId, CueState, Status};
 
-/// These run only while the agent has read its input and is not suspended.
-const SHOW: Duration = Duration::from_secs(5);
-const ATTACH: Duration = Duration::from_secs(60);
-const PER_KIB: Duration = Duration::from_millis(30);
-/// With Send now on an unknown screen, the pause that stands in for seeing the text.
-const BLIND_PAUSE: Duration = Duration::from_millis(300);
+/// How long the box has to show a paste or a deletion. The timer runs only while the agent is not stalled.
+const BOX_UPDATE_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long the box has to show a paste while the agent is still attaching a file.
+const ATTACHMENT_TIMEOUT: Duration = Duration::from_secs(60);
+/// The time added to a timeout for each KiB of the cue's text.
+const TIMEOUT_PER_KIB: Duration = Duration::from_millis(30);
+/// The delay before Enter with Send now on an unrecognised screen, where the text cannot be seen.
+const BLIND_ENTER_DELAY: Duration = Duration::from_millis(300);
+/// The most backspaces that are sent to delete a cue. Longer text is left in the box.
 const MAX_BACKSPACES: usize = 20_000;
 
-pub fn for_length(text: &CueText) -> Duration {
-    PER_KIB * u32::try_from(text.paste.len() / 1024).unwrap_or(0)
+/// The time to add to a timeout for the length of `text`.
+pub fn extra_timeout(text: &CueText) -> Duration {
+    TIMEOUT_PER_KIB * u32::try_from(text.paste.len() / 1024).unwrap_or(0)
 }
 
-pub struct Ending {
-    /// `Queued` if it was taken back and is to be tried again.
+/// How a delivery ended.
+pub struct DeliveryResult {
+    /// The cue's new state. `Queued` means that its text was deleted and it is to be tried again.
     pub state: CueState,
     pub detail: String,
-    pub entered: Option<Box<Entered>>,
-    /// The text may be in the box, or still on its way there.
-    pub left: bool,
+    /// Set if the Enter was written.
+    pub entered: Option<Box<EnteredCue>>,
+    /// Whether the cue's text may still be in the box, or on its way there.
+    pub left_in_box: bool,
 }
 
-impl Ending {
+impl DeliveryResult {
     pub fn new(state: CueState, detail: impl Into<String>) -> Self {
         Self {
             state,
             detail: detail.into(),
             entered: None,
-            left: false,
+            left_in_box: false,
         }
     }
 
-    fn left_in_box(self) -> Self {
+    /// Turns this result into a failure that warns that the text may still be in the box.
+    fn with_text_left(self) -> Self {
         let detail = format!(
             "{}; it was not submitted, and its text may still be in the box",
             self.detail
         );
         Self {
-            left: true,
+            left_in_box: true,
             ..Self::new(CueState::Failed, detail)
         }
     }
 }
 
+/// The stage of a delivery in progress.
 pub enum Delivery {
-    Pasted(Pasted),
-    Entered(Box<Entered>, Echo),
+    /// The text is written, and the Enter is not.
+    Pasted(PastedCue),
+    /// The Enter is written, and the receipt is awaited.
+    Entered(Box<EnteredCue>, Echo),
+    /// The pasted text is being deleted.
     TakingBack(Clearing),
+    /// The cue switches plan mode with a key, and has no text.
     Mode(ModeSwitch),
 }
 
-pub struct Pasted {
+/// A cue whose text has been written, and that waits for the right moment for its Enter.
+pub struct PastedCue {
     text: CueText,
     echo: Echo,
-    /// Send now waives the report and, on an unknown screen, the sight of the text.
+    /// Whether this is Send now, which does not require the agent to report that it is idle.
     forced: bool,
+    /// Whether the input box was not recognised, so that the text cannot be verified on screen.
     blind: bool,
+    /// The reason of each request to abort, oldest first.
     aborts: Vec<String>,
-    /// Why its text is to be taken back, and the cue queued again.
-    put_off: Option<String>,
+    /// Set, with the reason, if the text is to be deleted and the cue queued again.
+    requeue_reason: Option<String>,
     /// The hint that the box showed before the paste.
     hint_before: String,
 }
 
 impl Delivery {
+    /// Writes the cue's text or key. `Err` is the result of a delivery that ended without writing.
     pub fn begin(
         payload: &Payload,
         forced: bool,
         snapshot: Snapshot,
         out: &mut Outbox,
-    ) -> Result<Self, Ending> {
-        let (agent, echo) = (snapshot.agent, Echo::of_write(snapshot));
+    ) -> Result<Self, DeliveryResult> {
+        let (agent, echo) = (snapshot.agent, Echo::start(snapshot));
         let text = match payload {
             Payload::PlanKey { key, on } => {
                 return ModeSwitch::begin(key, *on, snapshot, out)
                     .map(Self::Mode)
-                    .map_err(|(state, detail)| Ending::new(state, detail));
+                    .map_err(|(state, detail)| DeliveryResult::new(state, detail));
             }
             Payload::Restart | Payload::End(_) => {
-                return Err(Ending::new(CueState::Failed, "it has nothing to write"));
+                return Err(DeliveryResult::new(
+                    CueState::Failed,
+                    "it has nothing to write",
+                ));
             }
             Payload::Text(text) => CueText::new(text, agent.profile.as_deref())
-                .map_err(|why| Ending::new(CueState::Failed, why))?,
+                .map_err(|why| DeliveryResult::new(CueState::Failed, why))?,
         };
         if agent.submit_key().is_none() {
             let why = "the agent's settings bind no key that cuebar can press to submit a prompt";
-            return Err(Ending::new(CueState::Failed, why));
+            return Err(DeliveryResult::new(CueState::Failed, why));
         }
         if agent.bracketed_paste {
             out.paste(&text.paste);
         } else if text.paste.contains(['\n', '\t']) || text.paste.len() > 1000 {
             let why = "this program does not take pastes, so it can be sent only one line of up to 1,000 bytes, without tabs";
-            return Err(Ending::new(CueState::Failed, why));
+            return Err(DeliveryResult::new(CueState::Failed, why));
         } else {
             out.write(text.paste.clone().into_bytes());
         }
         let blind = agent.input != InputBox::Empty;
-        Ok(Self::Pasted(Pasted {
+        Ok(Self::Pasted(PastedCue {
             text,
             echo,
             forced,
             blind,
             aborts: Vec::new(),
-            put_off: None,
+            requeue_reason: None,
             hint_before: agent.hint.clone(),
         }))
     }
@@ -122,14 +142,15 @@ impl Delivery {
     pub fn abort(&mut self, why: &str) -> bool {
         match self {
             Self::Pasted(pasted) => pasted.aborts.push(why.into()),
-            Self::TakingBack(Clearing { ending, .. }) if ending.state == CueState::Queued => {
-                *ending = Ending::new(CueState::Cancelled, why)
+            Self::TakingBack(Clearing { result, .. }) if result.state == CueState::Queued => {
+                *result = DeliveryResult::new(CueState::Cancelled, why)
             }
             _ => return false,
         }
         true
     }
 
+    /// The cue's final state if the agent exits at this stage.
     pub fn state_after_exit(&self, agent: &Observation) -> CueState {
         match self {
             Self::Entered(entered, _) if entered.text.exits || entered.receipt(agent).is_some() => {
@@ -140,12 +161,18 @@ impl Delivery {
         }
     }
 
-    pub fn step(&mut self, id: CueId, snapshot: Snapshot, out: &mut Outbox) -> Option<Ending> {
+    /// Advances the delivery, and returns its result once it is over.
+    pub fn step(
+        &mut self,
+        id: CueId,
+        snapshot: Snapshot,
+        out: &mut Outbox,
+    ) -> Option<DeliveryResult> {
         let (agent, now) = (snapshot.agent, snapshot.now);
         match self {
             Self::Pasted(pasted) => match pasted.step(snapshot, out)? {
-                Next::Enter => {
-                    out.items.push(Out::Enter(id));
+                PasteAction::Enter => {
+                    out.items.push(GateOutput::Enter(id));
                     out.write(agent.submit_key().unwrap_or_default());
                     let (text, forced, blind) = (pasted.text.clone(), pasted.forced, pasted.blind);
                     let before = BeforeEnter {
@@ -154,89 +181,91 @@ impl Delivery {
                         rejections: agent.rejections.clone(),
                     };
                     *self = Self::Entered(
-                        Box::new(Entered::new(text, before, forced, blind)),
-                        Echo::of_write(snapshot),
+                        Box::new(EnteredCue::new(text, before, forced, blind)),
+                        Echo::start(snapshot),
                     );
                 }
-                Next::TakeBack(ending) => {
-                    match Clearing::begin(&pasted.text, ending, snapshot, out) {
+                PasteAction::TakeBack(result) => {
+                    match Clearing::begin(&pasted.text, result, snapshot, out) {
                         Ok(clearing) => *self = Self::TakingBack(clearing),
-                        Err(ending) => return Some(ending),
+                        Err(result) => return Some(result),
                     }
                 }
-                Next::End(ending) => return Some(ending),
+                PasteAction::End(result) => return Some(result),
             },
             Self::Entered(entered, echo) => {
                 echo.observe(snapshot, out);
                 let (state, detail) = entered.step(echo, snapshot, out)?;
-                return Some(Ending {
+                return Some(DeliveryResult {
                     entered: Some(entered.clone()),
-                    ..Ending::new(state, detail)
+                    ..DeliveryResult::new(state, detail)
                 });
             }
             Self::TakingBack(clearing) => return clearing.step(snapshot, out),
             Self::Mode(switch) => {
                 if let Some((state, detail)) = switch.step(snapshot, out) {
-                    return Some(Ending::new(state, detail));
+                    return Some(DeliveryResult::new(state, detail));
                 }
             }
         }
-        out.reached(now + super::RECHECK, now);
+        out.is_due_or_wake(now + super::POLL_INTERVAL, now);
         None
     }
 }
 
-/// Takes a cue's text out of a box that holds nothing else.
+/// The deletion, with backspaces, of a cue's text from a box that holds nothing else.
 pub struct Clearing {
-    ending: Ending,
+    /// The result to report once the box is empty.
+    result: DeliveryResult,
     echo: Echo,
 }
 
 impl Clearing {
     pub fn begin(
         text: &CueText,
-        ending: Ending,
+        result: DeliveryResult,
         snapshot: Snapshot,
         out: &mut Outbox,
-    ) -> Result<Self, Ending> {
+    ) -> Result<Self, DeliveryResult> {
         let count = text.backspaces(&snapshot.agent.input);
         if count > MAX_BACKSPACES {
-            return Err(ending.left_in_box());
+            return Err(result.with_text_left());
         }
         out.write(vec![0x7f; count]);
-        out.reached(snapshot.now + super::RECHECK, snapshot.now);
+        out.is_due_or_wake(snapshot.now + super::POLL_INTERVAL, snapshot.now);
         Ok(Self {
-            ending,
-            echo: Echo::of_write(snapshot),
+            result,
+            echo: Echo::start(snapshot),
         })
     }
 
-    pub fn step(&mut self, snapshot: Snapshot, out: &mut Outbox) -> Option<Ending> {
+    pub fn step(&mut self, snapshot: Snapshot, out: &mut Outbox) -> Option<DeliveryResult> {
         self.echo.observe(snapshot, out);
         let read = self.echo.read?;
-        let ending = Ending::new(self.ending.state, &self.ending.detail);
+        let result = DeliveryResult::new(self.result.state, &self.result.detail);
         if snapshot.agent.input == InputBox::Empty {
-            return Some(ending);
+            return Some(result);
         }
-        out.reached(read + SHOW, snapshot.now)
-            .then(|| ending.left_in_box())
+        out.is_due_or_wake(read + BOX_UPDATE_TIMEOUT, snapshot.now)
+            .then(|| result.with_text_left())
     }
 }
 
-enum Next {
+/// What to do next with a pasted cue.
+enum PasteAction {
     Enter,
-    TakeBack(Ending),
-    End(Ending),
+    TakeBack(DeliveryResult),
+    End(DeliveryResult),
 }
 
-impl Pasted {
-    /// Has its text taken back, so that the cue is queued again.
-    pub fn put_off(&mut self, why: &str) {
-        self.put_off = Some(why.to_owned());
+impl PastedCue {
+    /// Asks for the pasted text to be deleted and the cue to be queued again.
+    pub fn requeue(&mut self, why: &str) {
+        self.requeue_reason = Some(why.to_owned());
     }
 
-    /// The words that passed for a hint, if they still follow the pasted text. A real hint goes away
-    /// once the box has text, so these are a draft.
+    /// The text that looked like a placeholder hint, if it still follows the pasted text. A real hint
+    /// disappears once the box has text, so this is a draft.
     pub fn hidden_draft(&self, agent: &Observation) -> Option<String> {
         let (before, now) = (
             without_spaces(&self.hint_before),
@@ -247,35 +276,40 @@ impl Pasted {
         (have_stayed && self.text.fills(&agent.input)).then(|| self.hint_before.clone())
     }
 
-    fn step(&mut self, snapshot: Snapshot, out: &mut Outbox) -> Option<Next> {
+    fn step(&mut self, snapshot: Snapshot, out: &mut Outbox) -> Option<PasteAction> {
         let (agent, now) = (snapshot.agent, snapshot.now);
         self.echo.observe(snapshot, out);
         let aborted = self
             .aborts
             .first()
-            .map(|why| Ending::new(CueState::Cancelled, why));
+            .map(|why| DeliveryResult::new(CueState::Cancelled, why));
         // The second abort is the way out when the agent never draws.
         if self.aborts.len() > 1 && self.echo.drawn.is_none() {
-            return aborted.map(|ending| Next::End(ending.left_in_box()));
+            return aborted.map(|result| PasteAction::End(result.with_text_left()));
         }
         let dialog = agent.status.asks() || agent.input == InputBox::Dialog;
-        let interrupted = || Ending::new(CueState::Failed, "a dialog opened before its Enter");
+        let interrupted =
+            || DeliveryResult::new(CueState::Failed, "a dialog opened before its Enter");
         if self.blind {
-            let glued = matches!(agent.input, InputBox::Draft(_)) && !self.text.fills(&agent.input);
-            let paused =
-                out.reached(self.echo.read? + BLIND_PAUSE, now) && snapshot.process.in_step();
+            let has_other_text =
+                matches!(agent.input, InputBox::Draft(_)) && !self.text.fills(&agent.input);
+            let paused = out.is_due_or_wake(self.echo.read? + BLIND_ENTER_DELAY, now)
+                && snapshot.process.is_screen_current();
             return paused.then(|| {
                 aborted
                     .or_else(|| dialog.then(interrupted))
                     .or_else(|| {
-                        glued.then(|| Ending::new(CueState::Failed, "the box holds a draft"))
+                        has_other_text
+                            .then(|| DeliveryResult::new(CueState::Failed, "the box holds a draft"))
                     })
-                    .map_or(Next::Enter, |ending| Next::End(ending.left_in_box()))
+                    .map_or(PasteAction::Enter, |result| {
+                        PasteAction::End(result.with_text_left())
+                    })
             });
         }
         let drawn = self.echo.drawn?;
         if dialog {
-            return Some(Next::End(interrupted().left_in_box()));
+            return Some(PasteAction::End(interrupted().with_text_left()));
         }
         let is_attaching = matches!(
             agent.input,
@@ -284,41 +318,48 @@ impl Pasted {
                 ..
             })
         );
-        let patience = if is_attaching { ATTACH } else { SHOW };
-        let overdue = out.reached(drawn + patience + for_length(&self.text), now);
-        if !snapshot.process.in_step() || !self.text.fills(&agent.input) {
-            let unseen = || Ending::new(CueState::Failed, "the box did not show its text");
-            let ending = aborted.unwrap_or_else(unseen);
+        let timeout = if is_attaching {
+            ATTACHMENT_TIMEOUT
+        } else {
+            BOX_UPDATE_TIMEOUT
+        };
+        let overdue = out.is_due_or_wake(drawn + timeout + extra_timeout(&self.text), now);
+        if !snapshot.process.is_screen_current() || !self.text.fills(&agent.input) {
+            let unseen = || DeliveryResult::new(CueState::Failed, "the box did not show its text");
+            let result = aborted.unwrap_or_else(unseen);
             return overdue.then(|| {
-                Next::End(if agent.input == InputBox::Empty {
-                    ending
+                PasteAction::End(if agent.input == InputBox::Empty {
+                    result
                 } else {
-                    ending.left_in_box()
+                    result.with_text_left()
                 })
             });
         }
-        if let Some(ending) = aborted {
-            Some(Next::TakeBack(ending))
-        } else if let Some(why) = &self.put_off {
-            Some(Next::TakeBack(Ending::new(CueState::Queued, why)))
+        if let Some(result) = aborted {
+            Some(PasteAction::TakeBack(result))
+        } else if let Some(why) = &self.requeue_reason {
+            Some(PasteAction::TakeBack(DeliveryResult::new(
+                CueState::Queued,
+                why,
+            )))
         } else if agent.status == Status::Working && !agent.guessed {
-            Some(Next::TakeBack(Ending::new(
+            Some(PasteAction::TakeBack(DeliveryResult::new(
                 CueState::Queued,
                 "a turn began by itself",
             )))
         } else if !self.forced && (agent.guessed || !agent.status.waits()) {
-            Some(Next::TakeBack(Ending::new(
+            Some(PasteAction::TakeBack(DeliveryResult::new(
                 CueState::Failed,
                 "the agent stopped reporting that it waits",
             )))
         } else if !self.text.is_chosen(&agent.chosen) {
             let why =
                 "the agent's popup did not offer this command, so Enter would have run another";
-            overdue.then(|| Next::TakeBack(Ending::new(CueState::Failed, why)))
+            overdue.then(|| PasteAction::TakeBack(DeliveryResult::new(CueState::Failed, why)))
         } else {
             self.echo
-                .has_rested(self.text.least_delay(), snapshot, out)
-                .then_some(Next::Enter)
+                .enter_delay_passed(self.text.least_delay(), snapshot, out)
+                .then_some(PasteAction::Enter)
         }
     }
 }

@@ -1,16 +1,16 @@
-//! The gate across a reload.
+//! Exports and imports the gate's state when the server reloads.
 
 use super::Gate;
 use super::pause::Pauses;
-use super::sent::Sent;
+use super::sent::SentCue;
 use super::typing::Typing;
 use crate::agent::Observation;
 use crate::persist::handover::GateHandover;
 
 impl Gate {
-    /// Whether all that matters of it fits in a [`GateHandover`].
+    /// Whether the gate can be exported: no delivery, input replay or restart is in progress.
     pub fn can_hand_over(&self) -> bool {
-        !self.hold.is_on() && self.flight.is_none() && self.restarting.is_none()
+        !self.hold.is_holding() && self.delivery.is_none() && self.restarting.is_none()
     }
 
     pub fn export(&self) -> GateHandover {
@@ -21,7 +21,7 @@ impl Gate {
             limit: self.queue.waits.limit.clone(),
             record: self.record.clone(),
             retryable: self.retryable.clone(),
-            sent: self.sent.as_ref().map(Sent::export),
+            sent: self.sent.as_ref().map(SentCue::export),
             command_turn: self.command_turn,
             stop_key: self.stop_key,
             held: self.hold.parked.clone(),
@@ -29,7 +29,7 @@ impl Gate {
         }
     }
 
-    /// A cue that was reserved is reserved again, and a check that ran starts again.
+    /// Rebuilds the gate after a reload. A reserved cue is reserved again, and a running check restarts.
     pub fn import(handover: GateHandover, agent: &Observation, is_running: bool) -> Self {
         let turns = &agent.turns;
         let mut gate = Self {
@@ -42,7 +42,7 @@ impl Gate {
             last_turn: turns.last.clone(),
             sent: handover
                 .sent
-                .map(|sent| Sent::import(sent, agent.profile.as_deref())),
+                .map(|sent| SentCue::import(sent, agent.profile.as_deref())),
             retryable: handover.retryable,
             stop_key: handover.stop_key,
             typing: Typing::import(handover.draft),

@@ -3,123 +3,141 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::delivery::Ending;
+use super::delivery::DeliveryResult;
 use super::echo::Echo;
-use super::receipt::Entered;
-use super::{Out, Outbox, Snapshot};
+use super::receipt::EnteredCue;
+use super::{GateOutput, Outbox, Snapshot};
 use crate::agent::{CueText, InputBox, Line, Typed};
 use crate::protocol::{Status, Uptime};
 
-/// A command may still open a picker this long after its receipt.
-const AFTER_COMMAND: Duration = Duration::from_millis(500);
-/// Or this long, if the agent never rests for `RESTED`.
-const AFTER_SLOW_COMMAND: Duration = Duration::from_secs(10);
-const RESTED: Duration = Duration::from_millis(100);
-/// The pause that ends a person's sentence. Before it, the rest would answer the picker.
-const PAUSE: Duration = Duration::from_secs(1);
+/// How long input stays held after a command's receipt, in case the command opens a picker.
+const PICKER_GRACE: Duration = Duration::from_millis(500);
+/// The longest wait for a command's picker while the agent keeps using the CPU.
+const BUSY_PICKER_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long the agent must leave the CPU idle before no picker is expected.
+const CPU_IDLE_DELAY: Duration = Duration::from_millis(100);
+/// A pause in typing this long ends the person's sentence. Releasing input earlier could send the rest of
+/// the sentence to a picker.
+const SENTENCE_END_DELAY: Duration = Duration::from_secs(1);
 /// How long after a delivery the person may not have noticed it.
-const UNNOTICED: Duration = Duration::from_millis(1500);
-/// An agent that reads keys in a burst takes them for a paste, and an Enter this soon after for a newline.
-const BURST: Duration = Duration::from_millis(160);
-/// An editing key draws nothing at either end of the text, so it counts as taken after this long.
-const UNDRAWN: Duration = Duration::from_millis(250);
-/// How long held input waits for a box that can take it.
-const PATIENCE: Duration = Duration::from_millis(1500);
+const AFTER_CUE_GRACE: Duration = Duration::from_millis(1500);
+/// The least delay between typed keys and a replayed Enter. An agent that reads keys in a burst takes them
+/// for a paste, and an earlier Enter for a newline.
+const MIN_ENTER_DELAY: Duration = Duration::from_millis(160);
+/// How long to wait for an editing key to be drawn. At either end of the text it draws nothing.
+const EDIT_ECHO_TIMEOUT: Duration = Duration::from_millis(250);
+/// How long held input waits for an input box that can take it, before it is parked in the bar.
+const REPLAY_TIMEOUT: Duration = Duration::from_millis(1500);
 
 /// How long an agent may keep a prompt in its box after it has said that it took it.
-const LINGERING: Duration = Duration::from_secs(5);
-const ENTER_DROPPED: &str = "your Enter was dropped; check your text, then press it again";
+const BOX_CLEAR_TIMEOUT: Duration = Duration::from_secs(5);
+const ENTER_DROPPED_NOTICE: &str = "your Enter was dropped; check your text, then press it again";
 
+/// What happens to the person's input at present.
 #[derive(Default)]
-enum Stage {
+enum HoldStage {
+    /// Input goes straight to the agent.
     #[default]
     Off,
+    /// A cue is being delivered, and input is held.
     Delivery,
+    /// The delivery is over, and held input is written to the agent piece by piece.
     Replay {
+        /// When a command was delivered, while it may still open a picker.
         command_at: Option<Uptime>,
+        /// Since when the input box has been unable to take the next piece.
         stuck_since: Option<Uptime>,
     },
-    /// Keys go through, but for two that would misfire.
-    Unnoticed {
-        until: Uptime,
-    },
+    /// Just after a cue. Input goes through, except an Up or an Enter that would act on the wrong text.
+    GraceAfterCue { until: Uptime },
 }
 
-/// The last of the person's input that reached the agent.
-struct Given {
-    what: Typed,
+/// The last piece of the person's input that was written to the agent.
+struct WrittenInput {
+    input: Typed,
     echo: Echo,
     /// Whether it went as keys and not as a paste.
     raw: bool,
 }
 
+/// Buffers the person's input during a delivery, so that it cannot mix with the cue.
 #[derive(Default)]
-pub struct Hold {
-    stage: Stage,
+pub struct InputHold {
+    stage: HoldStage,
+    /// Input that has yet to be replayed, oldest first.
     held: VecDeque<Typed>,
-    given: Option<Given>,
+    last_written: Option<WrittenInput>,
     /// Whether the person has typed text since their last Enter.
     mid_sentence: bool,
-    last_text: Option<Uptime>,
-    computed_at: Option<Uptime>,
+    /// When the person last typed text.
+    last_text_at: Option<Uptime>,
+    /// When the agent was last seen using the CPU.
+    cpu_busy_at: Option<Uptime>,
     /// Whether a key of this sentence was dropped, so that it is not what the person meant to send.
-    spoiled: bool,
+    sentence_lost_key: bool,
+    /// Whether the delivery got as far as writing its Enter.
     after_enter: bool,
-    /// The cue may be in the box although the screen does not show it yet.
-    cue_left: bool,
-    /// The cue is delivered and still in the box, where a key could join it.
-    lingers_until: Option<Uptime>,
-    dropped: u32,
+    /// Whether the cue's text may still be in the box, or on its way there. Held input is then parked.
+    cue_left_in_box: bool,
+    /// While a delivered cue's text is still in the box, the deadline for it to leave. Replay waits
+    /// meanwhile, so that no key joins that text.
+    box_clear_deadline: Option<Uptime>,
+    /// How many keys were discarded, for the notice to the person.
+    dropped_keys: u32,
+    /// Whether an Enter was discarded, which gets a notice of its own.
     dropped_enter: bool,
-    /// Text that no box could take. It stays in the bar.
+    /// Typed text that could not be replayed into the input box. The bar shows it.
     pub parked: String,
 }
 
-impl Hold {
-    pub fn is_on(&self) -> bool {
-        matches!(self.stage, Stage::Delivery | Stage::Replay { .. })
+impl InputHold {
+    /// Whether the person's input is being held.
+    pub fn is_holding(&self) -> bool {
+        matches!(self.stage, HoldStage::Delivery | HoldStage::Replay { .. })
     }
 
     /// Whether a command may still open a picker.
     pub fn awaits_picker(&self) -> bool {
         matches!(
             self.stage,
-            Stage::Replay {
+            HoldStage::Replay {
                 command_at: Some(_),
                 ..
             }
         )
     }
 
+    /// Starts holding input for a delivery.
     pub fn begin(&mut self) {
         *self = Self {
-            stage: Stage::Delivery,
+            stage: HoldStage::Delivery,
             parked: std::mem::take(&mut self.parked),
             ..Self::default()
         };
     }
 
-    /// The delivery is over.
-    pub fn release(&mut self, ending: &Ending, snapshot: Snapshot) {
-        let command = ending.entered.as_deref().map(Entered::is_command);
-        (self.after_enter, self.cue_left) = (command.is_some(), ending.left);
-        let lingers = |entered: &Entered| entered.is_still_in(&snapshot.agent.input);
-        self.lingers_until = (!ending.left && ending.entered.as_deref().is_some_and(lingers))
-            .then(|| snapshot.now + LINGERING);
-        self.stage = Stage::Replay {
+    /// Starts replaying the held input, because the delivery is over.
+    pub fn release(&mut self, result: &DeliveryResult, snapshot: Snapshot) {
+        let command = result.entered.as_deref().map(EnteredCue::is_command);
+        (self.after_enter, self.cue_left_in_box) = (command.is_some(), result.left_in_box);
+        let lingers = |entered: &EnteredCue| entered.is_still_in(&snapshot.agent.input);
+        self.box_clear_deadline = (!result.left_in_box
+            && result.entered.as_deref().is_some_and(lingers))
+        .then(|| snapshot.now + BOX_CLEAR_TIMEOUT);
+        self.stage = HoldStage::Replay {
             command_at: (command == Some(true)).then_some(snapshot.now),
             stuck_since: None,
         };
     }
 
-    /// Returns whether the input may be written now.
-    pub fn take(&mut self, typed: &Typed, snapshot: Snapshot, out: &mut Outbox) -> bool {
+    /// Holds, drops or passes a piece of the person's input. Returns whether it may be written at once.
+    pub fn filter_input(&mut self, typed: &Typed, snapshot: Snapshot, out: &mut Outbox) -> bool {
         match self.stage {
-            Stage::Unnoticed { until } if snapshot.now < until => {
-                return self.guard(typed, snapshot, out);
+            HoldStage::GraceAfterCue { until } if snapshot.now < until => {
+                return self.filter_after_cue(typed, snapshot, out);
             }
-            Stage::Off | Stage::Unnoticed { .. } => return true,
-            Stage::Delivery | Stage::Replay { .. } => {}
+            HoldStage::Off | HoldStage::GraceAfterCue { .. } => return true,
+            HoldStage::Delivery | HoldStage::Replay { .. } => {}
         }
         match (typed, self.held.back_mut()) {
             (Typed::Passive, _) => {}
@@ -128,7 +146,7 @@ impl Hold {
                 self.interrupt();
                 return true;
             }
-            (Typed::Enter, _) if self.spoiled => self.dropped_enter = true,
+            (Typed::Enter, _) if self.sentence_lost_key => self.dropped_enter = true,
             (Typed::Text(more), Some(Typed::Text(text))) => text.push_str(more),
             (Typed::Backspace, Some(Typed::Text(text))) if !text.is_empty() => drop(text.pop()),
             (Typed::Text(_), _) => self.held.push_back(typed.clone()),
@@ -136,15 +154,16 @@ impl Hold {
                 self.held.push_back(typed.clone())
             }
             _ => {
-                self.dropped += 1;
-                self.spoiled |= self.mid_sentence;
+                self.dropped_keys += 1;
+                self.sentence_lost_key |= self.mid_sentence;
             }
         }
-        self.note(typed, snapshot);
+        self.track_sentence(typed, snapshot);
         false
     }
 
-    /// What was typed before an Esc or a Ctrl+C stays held, and is no longer submitted.
+    /// Handles Esc or Ctrl+C: the held text is kept, but its Enters are removed so that it is not
+    /// submitted.
     pub fn interrupt(&mut self) {
         self.dropped_enter |= self
             .held
@@ -153,18 +172,20 @@ impl Hold {
         for piece in self.held.iter_mut().filter(|piece| **piece == Typed::Enter) {
             (*piece, self.dropped_enter) = (Typed::Text("\n".into()), true);
         }
-        self.spoiled |= self.mid_sentence;
+        self.sentence_lost_key |= self.mid_sentence;
     }
 
-    fn note(&mut self, typed: &Typed, snapshot: Snapshot) {
+    /// Tracks whether the person is in the middle of a sentence.
+    fn track_sentence(&mut self, typed: &Typed, snapshot: Snapshot) {
         match typed {
-            Typed::Text(_) => (self.mid_sentence, self.last_text) = (true, Some(snapshot.now)),
+            Typed::Text(_) => (self.mid_sentence, self.last_text_at) = (true, Some(snapshot.now)),
             Typed::Enter => self.mid_sentence = false,
             _ => {}
         }
     }
 
-    fn guard(&mut self, typed: &Typed, snapshot: Snapshot, out: &mut Outbox) -> bool {
+    /// Filters input just after a cue, which the person may not have noticed. Returns whether it passes.
+    fn filter_after_cue(&mut self, typed: &Typed, snapshot: Snapshot, out: &mut Outbox) -> bool {
         // An agent that has no box during a turn gets these keys at its next prompt.
         let recalls_later = snapshot.agent.status == Status::Working
             && snapshot.agent.input == InputBox::Unrecognised
@@ -176,45 +197,46 @@ impl Hold {
         let passes = match typed {
             // From a draft's first row too, Up goes on into the history.
             Typed::Recall => {
-                self.dropped += 1;
-                self.spoiled |= self.mid_sentence;
-                out.items.push(Out::Notice(
+                self.dropped_keys += 1;
+                self.sentence_lost_key |= self.mid_sentence;
+                out.items.push(GateOutput::Notice(
                     "Up was dropped: just after a cue, it would have brought that cue back".into(),
                 ));
                 false
             }
-            Typed::Enter if std::mem::take(&mut self.spoiled) => {
-                out.items.push(Out::Notice(ENTER_DROPPED.into()));
-                self.dropped = 0;
+            Typed::Enter if std::mem::take(&mut self.sentence_lost_key) => {
+                out.items
+                    .push(GateOutput::Notice(ENTER_DROPPED_NOTICE.into()));
+                self.dropped_keys = 0;
                 false
             }
-            Typed::Enter if self.mid_sentence && self.given.is_some() => {
+            Typed::Enter if self.mid_sentence && self.last_written.is_some() => {
                 self.held.push_back(Typed::Enter);
-                self.dropped = 0;
-                self.stage = Stage::Replay {
+                self.dropped_keys = 0;
+                self.stage = HoldStage::Replay {
                     command_at: None,
                     stuck_since: None,
                 };
                 false
             }
-            Typed::Enter => self.dropped == 0,
+            Typed::Enter => self.dropped_keys == 0,
             Typed::Text(_) | Typed::Backspace => {
-                self.given = Some(Given {
-                    what: typed.clone(),
-                    echo: Echo::of_write(snapshot),
+                self.last_written = Some(WrittenInput {
+                    input: typed.clone(),
+                    echo: Echo::start(snapshot),
                     raw: true,
                 });
                 true
             }
             _ => true,
         };
-        self.note(typed, snapshot);
+        self.track_sentence(typed, snapshot);
         passes
     }
 
     /// Gives the agent the next piece of held input if it can take it, and returns that piece.
     pub fn step(&mut self, snapshot: Snapshot, out: &mut Outbox) -> Option<Typed> {
-        let Stage::Replay {
+        let HoldStage::Replay {
             command_at,
             stuck_since,
         } = self.stage
@@ -222,58 +244,66 @@ impl Hold {
             return None;
         };
         let (agent, now) = (snapshot.agent, snapshot.now);
-        let typing_ends = self.last_text.map_or(now, |last| last + PAUSE);
-        if let Some(given) = &mut self.given {
-            given.echo.observe(snapshot, out);
+        let typing_ends = self
+            .last_text_at
+            .map_or(now, |last| last + SENTENCE_END_DELAY);
+        if let Some(last_written) = &mut self.last_written {
+            last_written.echo.observe(snapshot, out);
         }
-        self.lingers_until
-            .take_if(|end| !matches!(agent.input, InputBox::Draft(_)) || out.reached(*end, now));
-        if self.lingers_until.is_some() {
+        self.box_clear_deadline.take_if(|end| {
+            !matches!(agent.input, InputBox::Draft(_)) || out.is_due_or_wake(*end, now)
+        });
+        if self.box_clear_deadline.is_some() {
             return None;
         }
         if agent.computing {
-            self.computed_at = Some(now);
+            self.cpu_busy_at = Some(now);
         }
-        if command_at.is_some_and(|at| !out.reached(typing_ends.max(at + AFTER_COMMAND), now)) {
+        if command_at.is_some_and(|at| !out.is_due_or_wake(typing_ends.max(at + PICKER_GRACE), now))
+        {
             return None;
         }
         if command_at.is_some_and(|at| self.may_open_picker(at, snapshot)) {
-            out.reached(now + super::RECHECK, now);
+            out.is_due_or_wake(now + super::POLL_INTERVAL, now);
             return None;
         }
         self.held
             .retain(|piece| *piece != Typed::Text(String::new()));
         let no_box = agent.status.asks() || !agent.input.is_focused();
         if self.held.is_empty()
-            && (!no_box || out.reached(typing_ends, now))
+            && (!no_box || out.is_due_or_wake(typing_ends, now))
             && self.last_piece_is_taken()
         {
             self.finish(now, out);
             return None;
         }
-        if self.cue_left {
-            if out.reached(typing_ends, now) {
+        if self.cue_left_in_box {
+            if out.is_due_or_wake(typing_ends, now) {
                 self.park(out);
                 self.finish(now, out);
             }
             return None;
         }
-        if snapshot.process.stalled() || self.held.is_empty() {
-            self.stage = Stage::Replay {
+        if snapshot.process.is_stalled() || self.held.is_empty() {
+            self.stage = HoldStage::Replay {
                 command_at: None,
                 stuck_since: None,
             };
             return None;
         }
-        if no_box || !snapshot.process.in_step() || !self.box_is_ready(snapshot, out) {
+        if no_box || !snapshot.process.is_screen_current() || !self.box_is_ready(snapshot, out) {
             let since = stuck_since.unwrap_or(now);
-            self.stage = Stage::Replay {
+            self.stage = HoldStage::Replay {
                 command_at: None,
                 stuck_since: Some(since),
             };
             let hopeless = agent.status.asks() || agent.input == InputBox::Dialog;
-            if out.reached(
-                typing_ends.max(if hopeless { since } else { since + PATIENCE }),
+            if out.is_due_or_wake(
+                typing_ends.max(if hopeless {
+                    since
+                } else {
+                    since + REPLAY_TIMEOUT
+                }),
                 now,
             ) {
                 self.park(out);
@@ -287,66 +317,73 @@ impl Hold {
             Typed::Enter => out.write(agent.submit_key().unwrap_or_default()),
             // On an empty box the arrows open other views, or accept a suggestion.
             Typed::Edit(..) if agent.input == InputBox::Empty => {
-                self.dropped += 1;
-                out.reached(now + super::RECHECK, now);
+                self.dropped_keys += 1;
+                out.is_due_or_wake(now + super::POLL_INTERVAL, now);
                 return None;
             }
             Typed::Edit(_, bytes) => out.write(bytes.clone()),
             _ => out.write(vec![0x7f]),
         }
         let edits = matches!(piece, Typed::Backspace | Typed::Edit(..));
-        let raw = edits && self.given.as_ref().is_some_and(|given| given.raw);
-        self.given = Some(Given {
-            what: piece.clone(),
-            echo: Echo::of_write(snapshot),
+        let raw = edits
+            && self
+                .last_written
+                .as_ref()
+                .is_some_and(|last_written| last_written.raw);
+        self.last_written = Some(WrittenInput {
+            input: piece.clone(),
+            echo: Echo::start(snapshot),
             raw,
         });
-        self.stage = Stage::Replay {
+        self.stage = HoldStage::Replay {
             command_at: None,
             stuck_since: None,
         };
-        out.reached(now + super::RECHECK, now);
+        out.is_due_or_wake(now + super::POLL_INTERVAL, now);
         Some(piece)
     }
 
+    /// Whether the agent is still computing after a command, and so may yet open a picker.
     fn may_open_picker(&self, command_at: Uptime, snapshot: Snapshot) -> bool {
         let (agent, now) = (snapshot.agent, snapshot.now);
-        self.computed_at.is_some_and(|at| now < at + RESTED)
-            && now < command_at + AFTER_SLOW_COMMAND
+        self.cpu_busy_at.is_some_and(|at| now < at + CPU_IDLE_DELAY)
+            && now < command_at + BUSY_PICKER_TIMEOUT
             && agent.status.waits()
             && agent.input.is_focused()
     }
 
-    /// A key that is read together with an Enter can join that prompt, and one that is read with a
-    /// paste can overtake it.
+    /// Whether the agent has consumed the last replayed piece. Until then a new key could join a submitted
+    /// prompt, or overtake a paste.
     fn last_piece_is_taken(&self) -> bool {
-        self.given.as_ref().is_none_or(|given| match given.what {
-            Typed::Enter => given.echo.read.is_some(),
-            Typed::Text(_) if !given.raw => given.echo.drawn.is_some(),
-            _ => true,
-        })
+        self.last_written
+            .as_ref()
+            .is_none_or(|last_written| match last_written.input {
+                Typed::Enter => last_written.echo.read.is_some(),
+                Typed::Text(_) if !last_written.raw => last_written.echo.drawn.is_some(),
+                _ => true,
+            })
     }
 
-    /// Whether the box shows all that it was given, and none of the cue.
+    /// Whether the box can take the next piece: it shows all earlier pieces, and none of the cue.
     fn box_is_ready(&mut self, snapshot: Snapshot, out: &mut Outbox) -> bool {
         let (input, profile) = (&snapshot.agent.input, snapshot.agent.profile.as_deref());
-        let Some(given) = self
-            .given
+        let Some(last_written) = self
+            .last_written
             .as_mut()
-            .filter(|given| given.what != Typed::Enter)
+            .filter(|last_written| last_written.input != Typed::Enter)
         else {
             return *input == InputBox::Empty;
         };
-        let edits = matches!(given.what, Typed::Backspace | Typed::Edit(..));
-        let undrawn = given
+        let edits = matches!(last_written.input, Typed::Backspace | Typed::Edit(..));
+        let undrawn = last_written
             .echo
             .read
-            .filter(|read| edits && out.reached(*read + UNDRAWN, snapshot.now));
-        let Some(drawn) = given.echo.drawn.or(undrawn) else {
+            .filter(|read| edits && out.is_due_or_wake(*read + EDIT_ECHO_TIMEOUT, snapshot.now));
+        let Some(drawn) = last_written.echo.drawn.or(undrawn) else {
             return false;
         };
         let text = CueText::typed(
-            if let Typed::Text(text) = &given.what {
+            if let Typed::Text(text) = &last_written.input {
                 text
             } else {
                 ""
@@ -356,18 +393,25 @@ impl Hold {
         if self.held.front() != Some(&Typed::Enter) {
             return true;
         }
-        if given.raw {
-            return out.reached(drawn + text.least_delay().max(BURST), snapshot.now);
+        if last_written.raw {
+            return out.is_due_or_wake(
+                drawn + text.least_delay().max(MIN_ENTER_DELAY),
+                snapshot.now,
+            );
         }
-        text.ends(input) && given.echo.has_rested(text.least_delay(), snapshot, out)
+        text.ends(input)
+            && last_written
+                .echo
+                .enter_delay_passed(text.least_delay(), snapshot, out)
     }
 
-    /// Ends the hold with whatever it still has, as when the agent has gone.
-    pub fn give_up(&mut self, out: &mut Outbox) {
+    /// Ends the hold at once and parks any held text, as when the agent has exited.
+    pub fn abandon(&mut self, out: &mut Outbox) {
         self.park(out);
-        self.stage = Stage::Off;
+        self.stage = HoldStage::Off;
     }
 
+    /// Moves the held input, as plain text, to the bar.
     fn park(&mut self, out: &mut Outbox) {
         let before = self.parked.len();
         let mut line = Line::default();
@@ -375,7 +419,7 @@ impl Hold {
             match piece {
                 Typed::Text(text) => line.insert(&text),
                 Typed::Enter if line.is_empty() => self.dropped_enter = true,
-                _ if line.is_empty() => self.dropped += 1,
+                _ if line.is_empty() => self.dropped_keys += 1,
                 Typed::Enter => self.parked += &(std::mem::take(&mut line).text() + "\n"),
                 Typed::Edit(edit, _) => line.edit(edit),
                 _ => line.backspace(),
@@ -383,32 +427,33 @@ impl Hold {
         }
         self.parked += &line.text();
         if self.parked.len() > before {
-            out.items.push(Out::Notice(
+            out.items.push(GateOutput::Notice(
                 "what you typed meanwhile is kept in the bar".into(),
             ));
         }
     }
 
+    /// Ends the replay, and tells the person about any dropped keys.
     fn finish(&mut self, now: Uptime, out: &mut Outbox) {
-        self.spoiled = false;
-        match std::mem::take(&mut self.dropped) {
-            _ if std::mem::take(&mut self.dropped_enter) => {
-                out.items.push(Out::Notice(ENTER_DROPPED.into()))
-            }
+        self.sentence_lost_key = false;
+        match std::mem::take(&mut self.dropped_keys) {
+            _ if std::mem::take(&mut self.dropped_enter) => out
+                .items
+                .push(GateOutput::Notice(ENTER_DROPPED_NOTICE.into())),
             0 => {}
-            1 => out.items.push(Out::Notice(
+            1 => out.items.push(GateOutput::Notice(
                 "a key that you pressed during the delivery was dropped".into(),
             )),
-            count => out.items.push(Out::Notice(format!(
+            count => out.items.push(GateOutput::Notice(format!(
                 "{count} keys that you pressed during the delivery were dropped"
             ))),
         }
         self.stage = if self.after_enter {
-            Stage::Unnoticed {
-                until: now + UNNOTICED,
+            HoldStage::GraceAfterCue {
+                until: now + AFTER_CUE_GRACE,
             }
         } else {
-            Stage::Off
+            HoldStage::Off
         };
     }
 }

@@ -1,16 +1,16 @@
-//! The one way in for a cue: a queue, the conditions that open it, and the delivery.
-//! Observations and `now` come in; writes and receipts go out. There is no I/O and no clock.
+//! The gate decides when a cue may be typed into an agent, and delivers it. It owns a pane's queue, the
+//! conditions for sending, and the delivery in progress. It is a state machine with no I/O and no clock:
+//! observations and `now` come in, and writes and receipts go out.
 
 mod awaiting;
 mod conditions;
 mod delivery;
+mod draft;
 mod echo;
 mod handover;
 mod hold;
-mod ledger;
 mod mode;
 mod pause;
-mod ports;
 mod queue;
 mod receipt;
 mod record;
@@ -18,23 +18,24 @@ mod reservation;
 mod sent;
 #[cfg(test)]
 mod tests;
+mod types;
 mod typing;
 mod waits;
 
 use std::time::Duration;
 
-use conditions::Wait;
-pub use conditions::{Check, SETTLE, Subject};
-use delivery::{Clearing, Delivery, Ending};
-use hold::Hold;
-use ports::Outbox;
-pub use ports::{CheckRequest, Out, Presence, Process, QueuedCues, Snapshot};
+use conditions::Blocker;
+pub use conditions::{ConditionKind, GateCondition, IDLE_SETTLE_DELAY};
+use delivery::{Clearing, Delivery, DeliveryResult};
+use hold::InputHold;
 pub use queue::MAX_CUES;
 use queue::Queue;
 use reservation::Reservation;
-use sent::{News, Sent};
+use sent::{SentCue, SentCueEvent};
+use types::Outbox;
+pub use types::{CheckRequest, GateOutput, Presence, Process, QueuedCues, Snapshot};
 use typing::Typing;
-pub use waits::Checked;
+pub use waits::CheckOutcome;
 
 use crate::agent::{EndedTurn, InputBox, Observation, Payload, Profile, Typed};
 use crate::persist::handover::Pause;
@@ -44,68 +45,77 @@ use crate::protocol::{
     Status, Uptime,
 };
 
-/// How often unread input is looked at again, since reading it raises no event.
-const RECHECK: Duration = Duration::from_millis(15);
-const RECHECK_STOPPED: Duration = Duration::from_millis(500);
-/// An Esc this near to the end of a turn was meant to stop it, although it came too late.
-const NEAR_THE_END: Duration = Duration::from_secs(1);
+/// How often to poll whether the agent has read its input, since reading raises no event.
+const POLL_INTERVAL: Duration = Duration::from_millis(15);
+/// The same poll's interval while the agent is suspended.
+const SUSPENDED_POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// An Esc or Ctrl+C this close to a turn's end counts as a stop, even though the turn completed.
+const STOP_KEY_WINDOW: Duration = Duration::from_secs(1);
 
+/// One pane's cue queue and delivery state machine. [`Gate::step`] drives it.
 #[derive(Default)]
 pub struct Gate {
     queue: Queue,
+    /// The pane's failures and stops that are still unresolved.
     record: Record,
-    /// How many turns of this run had begun at the last step, and whether the latest still ran.
+    /// How many turns of this run had begun at the last step.
     turns_begun: u64,
+    /// Whether a turn was running at the last step. A turn of one of the agent's own commands does not
+    /// count.
     is_in_turn: bool,
     /// If the last text submitted was one of the agent's own commands, the number of the turn it would begin.
     command_turn: Option<u64>,
-    /// The number of a turn that was cut short. What the dying agent says of it does not count.
-    cut_turn: Option<u64>,
+    /// The number of a turn during which the agent was ended. Its reported outcome is ignored.
+    aborted_turn: Option<u64>,
     reservation: Reservation,
-    /// The run of a check that was last asked for with [`Out::Check`].
+    /// The id of the check run that was last requested with [`GateOutput::Check`].
     requested_check: Option<u64>,
-    flight: Option<(Cue, Delivery)>,
+    /// The cue that is being written to the agent, and the state of its delivery.
+    delivery: Option<(Cue, Delivery)>,
     /// The cue for which the agent is being restarted.
     restarting: Option<Cue>,
     /// The latest cue whose Enter was written.
-    sent: Option<Sent>,
-    /// Takes that cue's text out of the box, after the agent has put it back.
+    sent: Option<SentCue>,
+    /// Deletes the sent cue's text from the input box, after the agent has put it back there.
     clearing: Option<Clearing>,
-    /// The cue whose turn did not complete.
+    /// The cue that Retry would queue again, because its turn did not complete.
     retryable: Option<Cue>,
-    /// The latest turn that the queue has answered to.
+    /// The latest ended turn that the gate has already handled.
     last_turn: Option<EndedTurn>,
-    /// When the person last pressed Esc or Ctrl+C at an empty box.
+    /// When the person last pressed Esc or Ctrl+C at an empty input box during a turn.
     stop_key: Option<Uptime>,
-    hold: Hold,
+    hold: InputHold,
     typing: Typing,
-    /// The place of the cue that goes next, and what it waits for.
-    wait: Option<(usize, Wait)>,
-    may_force: bool,
-    /// Why the sender of the cue in flight has withdrawn it. It is then not queued again.
-    withdrawn: Option<String>,
+    /// The queue index of the next cue, and the condition that blocks it.
+    wait: Option<(usize, Blocker)>,
+    /// Whether Send now was possible at the last step.
+    is_send_now_offered: bool,
+    /// Set, with the reason, if the sender withdrew the cue in flight. That cue is then not queued again.
+    withdraw_reason: Option<String>,
     /// Whether a key of the person's has reached the agent since the last paste.
-    disturbed: bool,
+    has_key_since_paste: bool,
     out: Outbox,
 }
 
 impl Gate {
     /// Whether a step needs a fresh reading of the screen.
     pub fn is_active(&self) -> bool {
-        self.has_work() || self.sent.as_ref().is_some_and(Sent::is_late) || self.hold.is_on()
+        self.has_work()
+            || self.sent.as_ref().is_some_and(SentCue::is_late)
+            || self.hold.is_holding()
     }
 
     pub fn has_cues(&self) -> bool {
         self.in_flight().is_some() || !self.queue.cues.is_empty()
     }
 
-    /// Whether a cue is under way or lined up. One that stands aside for a time is neither.
+    /// Whether a cue is in flight or queued, not counting cues that wait for a scheduled time.
     pub fn has_work(&self) -> bool {
-        self.in_flight().is_some() || self.queue.lined_up().next().is_some()
+        self.in_flight().is_some() || self.queue.unscheduled().next().is_some()
     }
 
-    /// Whether a cue is on its way, or will be once the agent can take it or a check has passed.
-    pub fn is_moving(&self, profile: Option<&Profile>) -> bool {
+    /// Whether a cue is in flight, or will be sent as soon as the agent is ready or a check has passed.
+    pub fn has_runnable_cue(&self, profile: Option<&Profile>) -> bool {
         self.in_flight().is_some()
             || self.restarting.is_some()
             || self.queue.next(profile).is_some()
@@ -114,8 +124,8 @@ impl Gate {
 
     /// The check that runs, or that will once the agent is between turns.
     pub fn next_check(&self) -> Option<&ShellCheck> {
-        let (_, cue) = self.queue.lined_up().next()?;
-        match self.queue.waits.first(cue)? {
+        let (_, cue) = self.queue.unscheduled().next()?;
+        match self.queue.waits.first_unmet(cue)? {
             (_, Await::Check(check)) if self.paused().is_none() => Some(check),
             _ => None,
         }
@@ -125,12 +135,12 @@ impl Gate {
         &self.record
     }
 
-    /// For the setbacks that the gate does not see by itself, such as CI's.
+    /// Lets the caller record failures that the gate does not see by itself, such as CI's.
     pub fn record_mut(&mut self) -> &mut Record {
         &mut self.record
     }
 
-    /// The record as it will stand if the server ends at this moment.
+    /// The record to save to disk. A running turn is saved as a stop, in case the server ends during it.
     pub fn record_to_store(&self) -> Record {
         let mut record = Record::clone(&self.record);
         if self.is_in_turn {
@@ -142,18 +152,19 @@ impl Gate {
         record
     }
 
-    /// The agent is being ended. If it is in a turn, that is recorded as a stop.
+    /// Records a stop if a turn is running. Call this when the agent is being ended.
     pub fn cut_turn_short(&mut self, why: &str) {
         if std::mem::take(&mut self.is_in_turn) {
-            self.cut_turn = Some(self.turns_begun);
+            self.aborted_turn = Some(self.turns_begun);
             let detail = format!("{why} during its turn");
             self.record.add(Setback::new(Cause::Stop, detail));
         }
     }
 
-    /// When a usage limit resets, if the agent can be told to go on then.
-    pub fn offers_continue(&self) -> Option<i64> {
-        self.queue.reset_on_offer()
+    /// The usage limit's reset time, in seconds since 1970, if a cue to continue can still be queued for
+    /// it.
+    pub fn continue_offered_at(&self) -> Option<i64> {
+        self.queue.continue_offered_at()
     }
 
     /// The latest failed check that the agent is not fixing.
@@ -163,18 +174,19 @@ impl Gate {
         Some(&latest.result)
     }
 
-    /// Whether the agent is at a usage limit, and is to be told to go on once the reset is known.
-    /// `by_rule` says that the config asks for that at every limit.
+    /// Whether the agent is at a usage limit and a cue to continue should be queued once the reset time is
+    /// known. `by_rule` is true if the config asks for that at every limit.
     pub fn may_continue(&self, by_rule: bool) -> bool {
         let limit = self.queue.waits.limit.as_ref();
         limit.is_some_and(|limit| !limit.is_answered && (by_rule || limit.continues))
     }
 
-    fn will_continue(&self) -> bool {
+    /// Whether a cue is queued that tells the agent to continue after its usage limit resets.
+    fn has_continue_cue(&self) -> bool {
         self.queued().any(|cue| cue.source == Source::Limit)
     }
 
-    /// Keeps what the person types while there is no agent to take it.
+    /// Saves text that the person typed while no agent could take it. The bar shows it.
     pub fn park(&mut self, text: &str) {
         self.hold.parked.push_str(text);
     }
@@ -182,7 +194,7 @@ impl Gate {
     /// The cue that has left the queue and has no receipt yet.
     pub fn in_flight(&self) -> Option<&Cue> {
         let taken = self.sent.as_ref().filter(|sent| sent.lacks_receipt());
-        let writing = self.flight.as_ref().map(|(cue, _)| cue);
+        let writing = self.delivery.as_ref().map(|(cue, _)| cue);
         writing.or(taken.map(|sent| &sent.cue))
     }
 
@@ -192,14 +204,15 @@ impl Gate {
 
     /// Whether the person's input is held. The pane must not be resized meanwhile.
     pub fn is_delivering(&self) -> bool {
-        self.hold.is_on()
+        self.hold.is_holding()
     }
 
+    /// Whether input is still held because the command just sent may open a picker.
     pub fn awaits_picker(&self) -> bool {
         self.hold.awaits_picker()
     }
 
-    /// Whether a key of the person's is yet to be read or drawn.
+    /// Whether the agent has yet to read or draw the person's last key.
     pub fn is_typing(&self) -> bool {
         self.typing.is_pending()
     }
@@ -209,12 +222,13 @@ impl Gate {
         self.wait.is_some() || self.paused().is_none()
     }
 
+    /// When the person last typed, or the screen was last invalidated.
     pub fn last_key(&self) -> Option<Uptime> {
         self.typing.last()
     }
 
-    /// What the first cue waits for.
-    pub fn reason(&self) -> Option<Reason> {
+    /// Why the next cue is blocked, if a condition of the gate blocks it.
+    pub fn blocked_reason(&self) -> Option<Reason> {
         self.wait.map(|(_, wait)| wait.reason)
     }
 
@@ -227,17 +241,17 @@ impl Gate {
         self.queue.pauses.has(reason)
     }
 
-    /// Whether only a guess or an unrecognised screen holds the first cue.
+    /// Whether Send now is available: only a guessed status or an unrecognised screen blocks the next cue.
     pub fn offers_send_now(&self) -> bool {
-        self.may_force
+        self.is_send_now_offered
     }
 
-    /// Text of the person's that could not be put in the box.
-    pub fn held(&self) -> Option<&str> {
+    /// Text that the person typed and that could not be put in the agent's input box.
+    pub fn parked_text(&self) -> Option<&str> {
         Some(self.hold.parked.as_str()).filter(|text| !text.is_empty())
     }
 
-    pub fn take_held(&mut self) -> String {
+    pub fn take_parked_text(&mut self) -> String {
         std::mem::take(&mut self.hold.parked)
     }
 
@@ -255,28 +269,29 @@ impl Gate {
     }
 
     /// The cue that a restore must not run, since it has been written or is about to be.
-    pub fn maybe_written(&self) -> Option<&Cue> {
+    pub fn possibly_written_cue(&self) -> Option<&Cue> {
         self.in_flight()
             .or(self.restarting.as_ref())
             .or_else(|| self.queued().find(|cue| self.reservation.is_for(cue.id)))
     }
 
-    /// Answers [`Out::Reserve`].
-    pub fn stored(&mut self, cue: CueId) {
-        self.reservation.stored(cue);
+    /// Confirms that the reservation requested by [`GateOutput::Reserve`] is on disk.
+    pub fn reservation_stored(&mut self, cue: CueId) {
+        self.reservation.mark_stored(cue);
     }
 
-    pub fn listing(&self) -> Vec<CueInfo> {
+    /// Describes every cue for clients: those being sent first, then the queued ones with why each waits.
+    pub fn list_cues(&self) -> Vec<CueInfo> {
         let sending = self.in_flight().into_iter().chain(&self.restarting);
         let sending = sending.map(|cue| cue.info(CueState::Sending, None, "sending"));
-        let queued = self.queue.cues.iter().enumerate().map(|(place, cue)| {
+        let queued = self.queue.cues.iter().enumerate().map(|(index, cue)| {
             let own = self
                 .queue
                 .waits
-                .first(cue)
+                .first_unmet(cue)
                 .map(|wait| self.queue.waits.describe(wait.1));
             let (reason, detail) = match (self.wait, self.paused(), own) {
-                (Some((next, wait)), ..) if next == place => (wait.reason, wait.detail.into()),
+                (Some((next, wait)), ..) if next == index => (wait.reason, wait.detail.into()),
                 _ if self.reservation.is_for(cue.id) => {
                     return cue.info(CueState::Queued, None, "waits until it is stored");
                 }
@@ -291,7 +306,7 @@ impl Gate {
                     (Reason::Behind, "waits for its turn, then for you".into())
                 }
                 (.., Some(own)) => own,
-                _ => match self.queue.waits.limit_ends() {
+                _ => match self.queue.waits.limit_resets_at() {
                     Some(at) => self.queue.waits.describe(&Await::Reset(at)),
                     None => (Reason::Behind, "waits for the cue before it".into()),
                 },
@@ -301,18 +316,20 @@ impl Gate {
         sending.chain(queued).collect()
     }
 
-    pub fn take_out(&mut self) -> Vec<Out> {
+    /// Removes and returns the outputs produced since the last call.
+    pub fn take_outputs(&mut self) -> Vec<GateOutput> {
         std::mem::take(&mut self.out.items)
     }
 
+    /// When [`Gate::step`] must be called again if nothing else happens.
     pub fn deadline(&self) -> Option<Uptime> {
         self.out.wake
     }
 
-    /// Takes the person's input, and says whether it may be written to the pane now.
-    pub fn person(&mut self, typed: &Typed, snapshot: Snapshot) -> bool {
+    /// Handles input from the person. Returns whether the caller may write it to the pane at once.
+    pub fn handle_input(&mut self, typed: &Typed, snapshot: Snapshot) -> bool {
         if typed.is_abort() {
-            if let Some((_, delivery)) = &mut self.flight
+            if let Some((_, delivery)) = &mut self.delivery
                 && delivery.abort("you pressed Esc or Ctrl+C before its Enter")
             {
                 self.stop_by_key();
@@ -322,14 +339,15 @@ impl Gate {
             }
             self.note_stop_key(snapshot);
         }
-        let passes = self.hold.take(typed, snapshot, &mut self.out);
+        let passes = self.hold.filter_input(typed, snapshot, &mut self.out);
         if passes && *typed != Typed::Passive {
-            self.disturbed = true;
+            self.has_key_since_paste = true;
             self.note_key(typed, snapshot);
         }
         passes
     }
 
+    /// Tracks a key of the person's that has reached the agent.
     fn note_key(&mut self, typed: &Typed, snapshot: Snapshot) {
         if *typed == Typed::Enter {
             // The screen can lag behind the keys, and a key can fill the box from its history.
@@ -339,10 +357,11 @@ impl Gate {
             };
             self.note_submitted(&text, snapshot.agent);
         }
-        self.typing.key(typed, snapshot);
-        self.sent.take_if(|sent| !sent.key(typed, snapshot));
+        self.typing.track_key(typed, snapshot);
+        self.sent.take_if(|sent| !sent.track_key(typed, snapshot));
     }
 
+    /// Notes whether submitted text is an agent command, so that its turn is not counted as a prompt's.
     fn note_submitted(&mut self, text: &str, agent: &Observation) {
         let word = text.split_whitespace().next().unwrap_or_default();
         // Enter completes a command's name from its first letters.
@@ -358,7 +377,7 @@ impl Gate {
         }
     }
 
-    /// The person means to stop the agent, even if its turn gets to its end first.
+    /// Notes an Esc or Ctrl+C, so that the queue pauses even if the turn completes before the key acts.
     fn note_stop_key(&mut self, snapshot: Snapshot) {
         let agent = snapshot.agent;
         if agent.input != InputBox::Empty {
@@ -367,96 +386,98 @@ impl Gate {
         if agent.status == Status::Working {
             self.stop_key = Some(snapshot.now);
         }
-        let just_ended = |turn: &EndedTurn| snapshot.now < turn.at + NEAR_THE_END;
+        let just_ended = |turn: &EndedTurn| snapshot.now < turn.at + STOP_KEY_WINDOW;
         if agent.status.waits()
             && self.paused().is_none()
             && self.last_turn.as_ref().is_some_and(just_ended)
         {
-            self.pause_cues_behind(Pause::stop_key());
+            self.pause_if_not_empty(Pause::stop_key());
         }
         // Claude Code counts down to a limit's reset by itself, and offers Esc to call that off.
-        if agent.status.waits() && self.will_continue() {
+        if agent.status.waits() && self.has_continue_cue() {
             self.stop_by_key();
         }
     }
 
+    /// Records a stop by Esc or Ctrl+C, and pauses any queued cues.
     fn stop_by_key(&mut self) {
         let pause = Pause::stop_key();
         self.record.add(Setback::new(Cause::Stop, &pause.detail));
-        self.pause_cues_behind(pause);
+        self.pause_if_not_empty(pause);
     }
 
-    /// Decides what is to be done at this moment, and has `write` give the agent its part at once.
+    /// Advances the state machine. Bytes for the agent are passed to `write` before this returns.
     pub fn step(&mut self, snapshot: Snapshot, write: &mut dyn FnMut(&[u8])) {
         self.out.wake = None;
         self.typing
-            .observe(self.hold.is_on(), snapshot, &mut self.out);
-        if let Some((_, Delivery::Pasted(_))) = self.flight {
-            // Late news of the turn before must come before this cue's Enter.
-            self.follow_turns(snapshot);
+            .observe(self.hold.is_holding(), snapshot, &mut self.out);
+        if let Some((_, Delivery::Pasted(_))) = self.delivery {
+            // Learn of a late failure of the previous turn before this cue's Enter is written.
+            self.update_turns(snapshot);
         }
-        if let Some((_, Delivery::Pasted(pasted))) = &mut self.flight
+        if let Some((_, Delivery::Pasted(pasted))) = &mut self.delivery
             && let Some(words) = pasted.hidden_draft(snapshot.agent)
         {
-            pasted.put_off("the box turned out to hold a draft");
+            pasted.requeue("the box turned out to hold a draft");
             self.typing.add_hidden_draft(&words);
         }
-        if let Some((cue, mut delivery)) = self.flight.take() {
+        if let Some((cue, mut delivery)) = self.delivery.take() {
             match delivery.step(cue.id, snapshot, &mut self.out) {
-                Some(ending) => self.land(cue, ending, snapshot),
-                None => self.flight = Some((cue, delivery)),
+                Some(result) => self.end_delivery(cue, result, snapshot),
+                None => self.delivery = Some((cue, delivery)),
             }
         }
-        self.follow_sent(snapshot);
-        self.follow_turns(snapshot);
+        self.update_sent_cue(snapshot);
+        self.update_turns(snapshot);
         self.clear_returned_text(snapshot);
         if let Some(replayed) = self.hold.step(snapshot, &mut self.out) {
             self.note_key(&replayed, snapshot);
         }
-        self.follow_waits(snapshot);
-        self.try_next(snapshot);
+        self.update_waits(snapshot);
+        self.try_send_next(snapshot);
         self.request_check();
         let queue = &self.queue;
-        self.record.follow_queue(|cue| queue.place_of(cue).is_ok());
+        self.record
+            .mark_abandoned_checks(|cue| queue.index_of(cue).is_ok());
         for bytes in self.out.writes.drain(..) {
             write(&bytes);
         }
-        if self.is_active() && snapshot.process.stalled() {
+        if self.is_active() && snapshot.process.is_stalled() {
             let pause = if snapshot.process.presence == Presence::Stopped {
-                RECHECK_STOPPED
+                SUSPENDED_POLL_INTERVAL
             } else {
-                RECHECK
+                POLL_INTERVAL
             };
-            self.out.reached(snapshot.now + pause, snapshot.now);
+            self.out.is_due_or_wake(snapshot.now + pause, snapshot.now);
         }
     }
 
-    /// The screen is about to be drawn anew, as after a resize, so it says nothing for a moment.
-    pub fn disturb(&mut self, now: Uptime) {
+    /// Delays delivery as a key press would, because the screen is about to be redrawn, as after a resize.
+    pub fn expect_redraw(&mut self, now: Uptime) {
         self.typing.postpone(now);
     }
 
-    /// Sends the first cue on the person's own judgement.
+    /// Sends the next cue at the person's request, despite a guessed status or an unrecognised screen.
     pub fn send_now(&mut self, snapshot: Snapshot) -> Result<(), Fault> {
-        if !self.can_force(snapshot) {
+        if !self.can_send_now(snapshot) {
             return Err(Fault::refused(
                 "Send now is only for a guessed status or an unrecognised screen",
             ));
         }
-        if let Some(place) = self.queue.next(snapshot.agent.profile.as_deref()) {
+        if let Some(index) = self.queue.next(snapshot.agent.profile.as_deref()) {
             self.reservation
-                .force(self.queue.cues[place].id, snapshot.now, &mut self.out);
+                .force(self.queue.cues[index].id, snapshot.now, &mut self.out);
         }
         Ok(())
     }
 
-    /// The agent is gone, or another program has taken its place.
+    /// Ends any delivery because the agent has exited or another program has replaced it.
     pub fn agent_left(&mut self, why: &str, agent: &Observation, queued: QueuedCues) {
         self.stop_key = None;
-        if let Some((cue, delivery)) = self.flight.take() {
+        if let Some((cue, delivery)) = self.delivery.take() {
             self.finish(&cue, delivery.state_after_exit(agent), why);
         }
-        if let Some(sent) = self.sent.take().filter(Sent::lacks_receipt) {
+        if let Some(sent) = self.sent.take().filter(SentCue::lacks_receipt) {
             self.finish(&sent.cue, CueState::Unconfirmed, why);
         }
         // The command to exit was meant for that agent alone.
@@ -466,19 +487,19 @@ impl Gate {
         }
         if queued == QueuedCues::Fail {
             for cue in std::mem::take(&mut self.queue.cues) {
-                self.tell(&cue, CueState::Failed, why);
+                self.report_state(&cue, CueState::Failed, why);
             }
             self.queue.pauses.lift_all();
         }
-        self.hold.give_up(&mut self.out);
-        self.agent_came();
-        // Its turns are still on show until another run begins, and must not count again.
+        self.hold.abandon(&mut self.out);
+        self.reset_for_new_agent();
+        // The observation keeps the old turns until another run begins. They must not count again.
         self.turns_begun = agent.turns.begun;
         self.last_turn.clone_from(&agent.turns.last);
     }
 
     /// Forgets what was known about the program that had the pane before.
-    pub fn agent_came(&mut self) {
+    pub fn reset_for_new_agent(&mut self) {
         self.queue.waits.forget_checks(None);
         self.queue.waits.current = None;
         self.sent = None;
@@ -487,16 +508,17 @@ impl Gate {
         self.turns_begun = 0;
         self.is_in_turn = false;
         self.command_turn = None;
-        self.cut_turn = None;
-        self.may_force = false;
+        self.aborted_turn = None;
+        self.is_send_now_offered = false;
         self.typing = Typing::default();
     }
 
-    fn can_force(&self, snapshot: Snapshot) -> bool {
+    /// Whether Send now is allowed in this snapshot.
+    fn can_send_now(&self, snapshot: Snapshot) -> bool {
         let agent = snapshot.agent;
         let ready = self.queue.next(agent.profile.as_deref()).is_some()
             && self.paused().is_none()
-            && !self.hold.is_on()
+            && !self.hold.is_holding()
             && self.in_flight().is_none();
         let unsure = agent.guessed || agent.status.waits() && agent.input == InputBox::Unrecognised;
         ready
@@ -507,77 +529,75 @@ impl Gate {
             && !snapshot.process.unread
     }
 
-    /// A check runs, and the person is asked, only once the turns before its cue are over.
-    fn follow_waits(&mut self, snapshot: Snapshot) {
+    /// Starts the first cue's check or go-ahead request, once the turns before that cue are over.
+    fn update_waits(&mut self, snapshot: Snapshot) {
         let turns_begun = snapshot.agent.turns.begun;
         self.queue.waits.note_turns(turns_begun);
         if self.paused().is_some() {
             self.queue.waits.stop_check();
         }
-        let first = self.queue.lined_up().next().map(|(_, cue)| cue);
-        let waiting = first.filter(|cue| self.queue.waits.first(cue).is_some());
+        let first = self.queue.unscheduled().next().map(|(_, cue)| cue);
+        let waiting = first.filter(|cue| self.queue.waits.first_unmet(cue).is_some());
         let is_due = waiting.is_some()
             && self.paused().is_none()
             && self.in_flight().is_none()
             && conditions::is_between_turns(snapshot, &mut self.out);
-        let due = waiting.filter(|_| is_due).cloned();
+        let due = if is_due { waiting.cloned() } else { None };
         if let Some(cue) = &due
             && self.cancel_after_bad_turn(cue)
         {
             return;
         }
-        self.queue.waits.hold(due.as_ref(), turns_begun);
+        self.queue.waits.set_current(due.as_ref(), turns_begun);
     }
 
-    fn try_next(&mut self, snapshot: Snapshot) {
+    /// Starts delivering the next cue if every condition holds. Otherwise notes what blocks it.
+    fn try_send_next(&mut self, snapshot: Snapshot) {
         self.wait = None;
-        self.may_force = self.can_force(snapshot);
+        self.is_send_now_offered = self.can_send_now(snapshot);
         while self.in_flight().is_none()
             && self.restarting.is_none()
-            && let Some(place) = self.queue.next(snapshot.agent.profile.as_deref())
+            && let Some(index) = self.queue.next(snapshot.agent.profile.as_deref())
         {
-            if matches!(self.queue.cues[place].payload, Payload::End(_)) {
-                if let Some(cue) = self.queue.cues.remove(place) {
+            if matches!(self.queue.cues[index].payload, Payload::End(_)) {
+                if let Some(cue) = self.queue.cues.remove(index) {
                     self.finish(&cue, CueState::Delivered, "its last step is over");
                 }
-                self.follow_waits(snapshot);
+                self.update_waits(snapshot);
                 continue;
             }
-            let checks = self.checks(snapshot);
-            for ready_at in checks.iter().filter_map(|check| check.ready_at) {
-                self.out.reached(ready_at, snapshot.now);
+            let conditions = self.checks(snapshot);
+            for ready_at in conditions.iter().filter_map(|it| it.ready_at) {
+                self.out.is_due_or_wake(ready_at, snapshot.now);
             }
-            let id = self.queue.cues[place].id;
-            let forced = self.may_force && self.reservation.is_forced(id);
-            if let Some(wait) = checks
-                .iter()
-                .find_map(|check| check.wait)
-                .filter(|_| !forced)
-            {
-                self.wait = Some((place, wait));
-                return self.reservation.wait(id, snapshot.now, &mut self.out);
+            let id = self.queue.cues[index].id;
+            let forced = self.is_send_now_offered && self.reservation.is_forced(id);
+            if !forced && let Some(wait) = conditions.iter().find_map(|it| it.wait) {
+                self.wait = Some((index, wait));
+                return self.reservation.expire(id, snapshot.now, &mut self.out);
             }
-            if !self.reservation.take(id, snapshot.now, &mut self.out) {
+            if !self.reservation.try_claim(id, snapshot.now, &mut self.out) {
                 return;
             }
-            self.begin(place, snapshot, forced);
-            self.follow_waits(snapshot);
+            self.begin_delivery(index, snapshot, forced);
+            self.update_waits(snapshot);
         }
         self.reservation = Reservation::default();
     }
 
-    fn begin(&mut self, place: usize, snapshot: Snapshot, forced: bool) {
-        let Some(cue) = self.queue.cues.remove(place) else {
+    /// Removes the cue at `index` from the queue and starts its delivery. `forced` means Send now.
+    fn begin_delivery(&mut self, index: usize, snapshot: Snapshot, forced: bool) {
+        let Some(cue) = self.queue.cues.remove(index) else {
             return;
         };
         self.sent = None;
-        self.may_force = false;
-        self.disturbed = false;
-        self.withdrawn = None;
-        self.tell(&cue, CueState::Sending, "sending");
+        self.is_send_now_offered = false;
+        self.has_key_since_paste = false;
+        self.withdraw_reason = None;
+        self.report_state(&cue, CueState::Sending, "sending");
         if cue.payload == Payload::Restart {
             self.restarting = Some(cue);
-            return self.out.items.push(Out::Restart);
+            return self.out.items.push(GateOutput::Restart);
         }
         self.note_submitted(&cue.payload.label(), snapshot.agent);
         if cue.source == Source::Stop {
@@ -586,40 +606,42 @@ impl Gate {
         self.hold.begin();
         match Delivery::begin(&cue.payload, forced, snapshot, &mut self.out) {
             Ok(delivery) => {
-                self.flight = Some((cue, delivery));
-                self.out.reached(snapshot.now + RECHECK, snapshot.now);
+                self.delivery = Some((cue, delivery));
+                self.out
+                    .is_due_or_wake(snapshot.now + POLL_INTERVAL, snapshot.now);
             }
-            Err(ending) => {
-                self.land(cue, ending, snapshot);
+            Err(result) => {
+                self.end_delivery(cue, result, snapshot);
                 self.hold.step(snapshot, &mut self.out);
             }
         }
     }
 
-    fn land(&mut self, cue: Cue, ending: Ending, snapshot: Snapshot) {
-        self.hold.release(&ending, snapshot);
-        let Ending {
+    /// Applies a delivery's result: queues the cue again, gives it a receipt, or keeps tracking it as sent.
+    fn end_delivery(&mut self, cue: Cue, result: DeliveryResult, snapshot: Snapshot) {
+        self.hold.release(&result, snapshot);
+        let DeliveryResult {
             state,
             detail,
             entered,
             ..
-        } = ending;
+        } = result;
         match (state, entered) {
-            (CueState::Queued, _) => match self.withdrawn.take() {
+            (CueState::Queued, _) => match self.withdraw_reason.take() {
                 Some(why) => self.finish(&cue, CueState::Cancelled, &why),
                 None => {
-                    self.tell(&cue, state, &detail);
+                    self.report_state(&cue, state, &detail);
                     self.queue.cues.push_front(cue);
                 }
             },
             (CueState::Delivered, Some(entered)) => {
-                self.sent = Some(Sent::taken(cue, *entered, detail, snapshot.now));
+                self.sent = Some(SentCue::taken(cue, *entered, detail, snapshot.now));
             }
             (CueState::Failed | CueState::Unconfirmed, entered) => {
                 self.fail(&cue, state, &detail);
-                if state == CueState::Unconfirmed && !self.disturbed {
+                if state == CueState::Unconfirmed && !self.has_key_since_paste {
                     self.sent =
-                        entered.map(|entered| Sent::unconfirmed(cue, *entered, snapshot.now));
+                        entered.map(|entered| SentCue::unconfirmed(cue, *entered, snapshot.now));
                 }
             }
             _ => self.finish(&cue, state, &detail),
@@ -629,8 +651,8 @@ impl Gate {
         }
     }
 
-    /// A delivery that went wrong pauses the queue even if that is empty: a person should look
-    /// before a script sends the same again.
+    /// Gives a cue a failed or unconfirmed receipt, and pauses the queue. Even an empty queue is paused, so
+    /// that a person can look before a script sends the same text again.
     fn fail(&mut self, cue: &Cue, state: CueState, detail: &str) {
         self.finish(cue, state, detail);
         let (reason, detail) = match state {
@@ -643,48 +665,50 @@ impl Gate {
         });
     }
 
-    fn pause_cues_behind(&mut self, pause: Pause) {
+    /// Pauses the queue unless it is empty.
+    fn pause_if_not_empty(&mut self, pause: Pause) {
         if !self.queue.cues.is_empty() {
             self.queue.pause(pause);
         }
     }
 
-    fn follow_sent(&mut self, snapshot: Snapshot) {
+    /// Advances the tracking of the last sent cue, and acts on its receipt.
+    fn update_sent_cue(&mut self, snapshot: Snapshot) {
         let Some(sent) = &mut self.sent else { return };
-        let Some(news) = sent.step(!self.typing.is_pending(), snapshot, &mut self.out) else {
+        let Some(event) = sent.step(!self.typing.is_pending(), snapshot, &mut self.out) else {
             return;
         };
         let cue = sent.cue.clone();
         let last = snapshot.agent.turns.last.as_ref();
         let by_person = last.is_some_and(|turn| turn.outcome == Outcome::Interrupted);
-        match news {
-            News::Receipt(state @ CueState::Unconfirmed, detail) if !by_person => {
+        match event {
+            SentCueEvent::Receipt(state @ CueState::Unconfirmed, detail) if !by_person => {
                 self.fail(&cue, state, &detail)
             }
-            News::Receipt(state, detail) => self.finish(&cue, state, &detail),
-            News::Rejected(detail) => self.fail(&cue, CueState::Failed, detail),
-            News::LateReceipt(how) => {
+            SentCueEvent::Receipt(state, detail) => self.finish(&cue, state, &detail),
+            SentCueEvent::Rejected(detail) => self.fail(&cue, CueState::Failed, detail),
+            SentCueEvent::LateReceipt(how) => {
                 self.finish(&cue, CueState::Delivered, &how);
                 self.queue.pauses.lift_for_cue(cue.id);
                 self.record.end(|cause| *cause == Cause::Cue(cue.id));
             }
-            News::Dismissed => {
+            SentCueEvent::Dismissed => {
                 self.retryable = Some(cue);
                 let why = "you closed the picker, so its command did not run";
-                self.pause_cues_behind(Pause::new(PauseReason::Interrupted, why));
+                self.pause_if_not_empty(Pause::new(PauseReason::Interrupted, why));
             }
         }
     }
 
-    /// Takes the turns that have begun and ended since the last step.
-    pub fn follow_turns(&mut self, snapshot: Snapshot) {
+    /// Handles the turns that have begun or ended since the last step.
+    pub fn update_turns(&mut self, snapshot: Snapshot) {
         let turns = &snapshot.agent.turns;
         let has_new_turn = std::mem::replace(&mut self.turns_begun, turns.begun) < turns.begun;
         let has_ended = turns.ended == turns.begun;
         if has_new_turn && has_ended {
             self.record.turn_began();
         }
-        self.follow_ended_turn(snapshot);
+        self.handle_ended_turn(snapshot);
         if has_new_turn && !has_ended {
             self.record.turn_began();
         }
@@ -693,37 +717,40 @@ impl Gate {
         self.is_in_turn = (self.is_in_turn || has_new_turn) && !has_ended && !is_command;
     }
 
-    /// The queue goes on only after a turn that completed.
-    fn follow_ended_turn(&mut self, snapshot: Snapshot) {
+    /// Records a newly ended turn, and pauses the queue unless that turn completed.
+    fn handle_ended_turn(&mut self, snapshot: Snapshot) {
         let Some(turn) = &snapshot.agent.turns.last else {
             return;
         };
         // A quick turn can be over before its cue's receipt, which must come first.
-        let awaits_receipt = matches!(self.flight, Some((_, Delivery::Entered(..))));
+        let awaits_receipt = matches!(self.delivery, Some((_, Delivery::Entered(..))));
         if self.last_turn.as_ref() == Some(turn) || awaits_receipt {
             return;
         }
         self.last_turn = Some(turn.clone());
-        let own = self.sent.as_ref().filter(|sent| sent.began(turn.number));
+        let own = self
+            .sent
+            .as_ref()
+            .filter(|sent| sent.began_turn(turn.number));
         let cue = own.map(|sent| sent.cue.clone());
-        self.out.items.push(Out::Turn {
+        self.out.items.push(GateOutput::Turn {
             outcome: turn.outcome,
             cue: cue.as_ref().map(|cue| cue.id),
         });
-        if self.cut_turn == Some(turn.number) {
+        if self.aborted_turn == Some(turn.number) {
             return;
         }
         let last_key = self.typing.last();
-        self.follow_limit(turn, last_key);
+        self.update_limit(turn, last_key);
         let is_command = self.command_turn == Some(turn.number);
         self.record.turn_ended(turn, is_command);
         let too_late = self
             .stop_key
             .take()
-            .is_some_and(|at| turn.at < at + NEAR_THE_END);
+            .is_some_and(|at| turn.at < at + STOP_KEY_WINDOW);
         let pause = Pause::after(turn);
         if pause.is_some() || turn.prompted && !is_command {
-            self.retryable = cue.filter(|_| pause.is_some());
+            self.retryable = if pause.is_some() { cue } else { None };
         }
         if too_late && pause.is_none() {
             self.record
@@ -732,41 +759,42 @@ impl Gate {
         let Some(pause) = pause.or(too_late.then(Pause::stop_key)) else {
             return;
         };
-        if let Some((_, Delivery::Pasted(pasted))) = &mut self.flight {
-            pasted.put_off("the turn before it did not complete");
+        if let Some((_, Delivery::Pasted(pasted))) = &mut self.delivery {
+            pasted.requeue("the turn before it did not complete");
             self.queue.pause(pause);
         } else {
-            self.pause_cues_behind(pause);
+            self.pause_if_not_empty(pause);
         }
     }
 
-    /// Cues that were ordered before this turn's end, and queued only after it, are behind it too.
-    pub fn follow_missed_turn(&mut self, turn: &EndedTurn) {
+    /// Pauses the queue if `turn` did not complete. This is for cues that were requested before the turn
+    /// ended but queued only afterwards.
+    pub fn pause_after_missed_turn(&mut self, turn: &EndedTurn) {
         if let Some(pause) = Pause::after(turn) {
-            self.pause_cues_behind(pause);
+            self.pause_if_not_empty(pause);
         }
     }
 
-    /// A blocked prompt is taken out at once. One that the person interrupted is theirs to edit,
-    /// until a cue needs the box.
+    /// Deletes a cue's text that the agent has put back in its input box. A prompt that a hook blocked is
+    /// deleted at once. An interrupted one stays for the person to edit until another cue needs the box.
     fn clear_returned_text(&mut self, snapshot: Snapshot) {
         if let Some(clearing) = &mut self.clearing {
-            if let Some(ending) = clearing.step(snapshot, &mut self.out) {
-                self.hold.release(&ending, snapshot);
+            if let Some(result) = clearing.step(snapshot, &mut self.out) {
+                self.hold.release(&result, snapshot);
                 self.clearing = None;
             }
             return;
         }
         let needed = self.queue.next(snapshot.agent.profile.as_deref()).is_some();
         if let Some(sent) = &mut self.sent
-            && let Some((text, blocked)) = sent.returned(snapshot)
+            && let Some((text, blocked)) = sent.returned_text(snapshot)
             && (blocked || needed)
-            && snapshot.process.in_step()
-            && !self.hold.is_on()
+            && snapshot.process.is_screen_current()
+            && !self.hold.is_holding()
         {
-            let ending = Ending::new(CueState::Cancelled, "");
-            self.clearing = Clearing::begin(text, ending, snapshot, &mut self.out).ok();
-            sent.text_is_gone();
+            let result = DeliveryResult::new(CueState::Cancelled, "");
+            self.clearing = Clearing::begin(text, result, snapshot, &mut self.out).ok();
+            sent.mark_text_cleared();
             if self.clearing.is_some() {
                 self.hold.begin();
             }

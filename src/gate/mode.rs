@@ -7,13 +7,16 @@ use super::{Outbox, Snapshot};
 use crate::agent::{InputBox, Observation};
 use crate::protocol::{Button, CueState};
 
-/// This runs only while the agent has read its input and is not suspended.
-const SHOW: Duration = Duration::from_secs(5);
-/// More than any agent has modes.
-const MOST_PRESSES: u8 = 12;
+/// How long the agent has to show the new mode. The timer runs only while it is not stalled.
+const MODE_CHANGE_TIMEOUT: Duration = Duration::from_secs(5);
+/// The limit on presses of the mode key, which is more than any agent has modes.
+const MAX_PRESSES: u8 = 12;
 
+/// A switch into or out of plan mode that is in progress.
 pub struct ModeSwitch {
+    /// The bytes of the key that changes the mode.
     key: String,
+    /// Whether plan mode is to end up on.
     plan: bool,
     /// The mode to go back to, where the key goes round several.
     target: Option<String>,
@@ -23,8 +26,8 @@ pub struct ModeSwitch {
     echo: Echo,
 }
 
-/// How a switch ended, or why it did not begin.
-pub type Verdict = (CueState, String);
+/// The final state of a mode switch's cue, with its detail.
+pub type SwitchResult = (CueState, String);
 
 impl ModeSwitch {
     pub fn begin(
@@ -32,9 +35,9 @@ impl ModeSwitch {
         plan: bool,
         snapshot: Snapshot,
         out: &mut Outbox,
-    ) -> Result<Self, Verdict> {
+    ) -> Result<Self, SwitchResult> {
         let agent = snapshot.agent;
-        let target = if plan { None } else { way_back(agent) };
+        let target = if plan { None } else { mode_to_restore(agent) };
         let refusal = if agent.plan == Some(plan) {
             return Err((CueState::Delivered, "it was so already".into()));
         } else if agent.input != InputBox::Empty {
@@ -49,36 +52,37 @@ impl ModeSwitch {
                 target,
                 from: agent.mode.clone(),
                 presses: 1,
-                echo: Echo::of_write(snapshot),
+                echo: Echo::start(snapshot),
             });
         };
         Err((CueState::Failed, refusal.into()))
     }
 
-    pub fn step(&mut self, snapshot: Snapshot, out: &mut Outbox) -> Option<Verdict> {
+    pub fn step(&mut self, snapshot: Snapshot, out: &mut Outbox) -> Option<SwitchResult> {
         let agent = snapshot.agent;
         self.echo.observe(snapshot, out);
         let arrived = self.target.is_none() || agent.mode.is_none() || agent.mode == self.target;
         if agent.plan == Some(self.plan) && arrived {
             return Some((CueState::Delivered, "the mode changed on screen".into()));
         }
-        if agent.mode == self.from || !snapshot.process.in_step() {
-            let overdue = out.reached(self.echo.read? + SHOW, snapshot.now);
-            return overdue.then(|| self.ended_elsewhere(agent));
+        if agent.mode == self.from || !snapshot.process.is_screen_current() {
+            let overdue = out.is_due_or_wake(self.echo.read? + MODE_CHANGE_TIMEOUT, snapshot.now);
+            return overdue.then(|| self.unconfirmed_result(agent));
         }
         let is_idle = agent.status.waits() && agent.background == 0;
-        let went_round = !self.plan && agent.plan == Some(true) || self.presses >= MOST_PRESSES;
+        let went_round = !self.plan && agent.plan == Some(true) || self.presses >= MAX_PRESSES;
         if went_round || !is_idle || agent.input != InputBox::Empty {
-            return Some(self.ended_elsewhere(agent));
+            return Some(self.unconfirmed_result(agent));
         }
         out.write(self.key.clone().into_bytes());
         self.from.clone_from(&agent.mode);
         self.presses += 1;
-        self.echo = Echo::of_write(snapshot);
+        self.echo = Echo::start(snapshot);
         None
     }
 
-    fn ended_elsewhere(&self, agent: &Observation) -> Verdict {
+    /// The result for a switch that did not reach the requested mode.
+    fn unconfirmed_result(&self, agent: &Observation) -> SwitchResult {
         let detail = match (&agent.mode, &self.target) {
             (Some(mode), Some(target)) => format!("the mode is now {mode}, and not {target}"),
             _ => "the key was written and the mode did not change as asked".into(),
@@ -87,7 +91,8 @@ impl ModeSwitch {
     }
 }
 
-fn way_back(agent: &Observation) -> Option<String> {
+/// The mode to return to when leaving plan mode, for an agent whose key cycles through several.
+fn mode_to_restore(agent: &Observation) -> Option<String> {
     let rule = agent.profile.as_ref()?.buttons.get(&Button::Plan)?;
     rule.mode.as_ref()?;
     agent.mode_before_plan.clone().or(rule.usual_mode.clone())

@@ -1,4 +1,4 @@
-//! Why a queue is paused. It can be for several causes at once, and each is lifted by itself.
+//! Why a queue is paused. Several causes can apply at once, and each is lifted separately.
 
 use crate::agent::{EndedTurn, PromptFate};
 use crate::persist::handover::Pause;
@@ -13,11 +13,12 @@ impl Pause {
         }
     }
 
+    /// The pause caused by Esc or Ctrl+C.
     pub fn stop_key() -> Self {
         Self::new(PauseReason::Interrupted, "you pressed Esc or Ctrl+C")
     }
 
-    /// `None` for a turn that completed.
+    /// The pause that a turn's outcome causes, or `None` if the turn completed.
     pub fn after(turn: &EndedTurn) -> Option<Self> {
         let (reason, detail) = match turn.outcome {
             Outcome::Completed => return None,
@@ -32,13 +33,14 @@ impl Pause {
         Some(Self::new(reason, detail))
     }
 
-    fn follows_a_turn(&self) -> bool {
+    /// Whether the cause is a turn that did not complete or a failed check.
+    fn is_from_turn_or_check(&self) -> bool {
         use PauseReason::{Check, Error, Interrupted, Limit, Refused};
         matches!(self.reason, Interrupted | Refused | Error | Limit | Check)
     }
 }
 
-/// Oldest first, and one for each reason.
+/// The causes for which a queue is paused, oldest first, with at most one for each reason.
 #[derive(Default)]
 pub struct Pauses(pub(super) Vec<Pause>);
 
@@ -52,9 +54,9 @@ impl Pauses {
         self.0.push(pause);
     }
 
-    /// Whether only the ends of turns hold the queue. A cue that starts no turn may then pass.
-    pub fn all_follow_turns(&self) -> bool {
-        self.0.iter().all(Pause::follows_a_turn)
+    /// Whether every cause is a turn's outcome or a check. A cue that starts no turn may then be sent.
+    pub fn all_from_turns_or_checks(&self) -> bool {
+        self.0.iter().all(Pause::is_from_turn_or_check)
     }
 
     pub fn has(&self, reason: PauseReason) -> bool {
@@ -73,11 +75,12 @@ impl Pauses {
         self.0.retain(|pause| pause.cue != Some(cue));
     }
 
+    /// Lifts the pauses caused by a turn's outcome or a check.
     pub fn lift_for_turns(&mut self) {
-        self.0.retain(|pause| !pause.follows_a_turn());
+        self.0.retain(|pause| !pause.is_from_turn_or_check());
     }
 
-    /// With nothing left to hold back, only the person's own pause still means something.
+    /// Lifts every pause except the person's own, because no cue is left to hold back.
     pub fn lift_for_empty_queue(&mut self) {
         self.0.retain(|pause| pause.reason == PauseReason::Person);
     }

@@ -1,11 +1,11 @@
-//! The cues that wait, and what people and scripts may do to them.
+//! The queue of cues, and the operations that people and scripts perform on it.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::mem::discriminant;
 
 use super::pause::Pauses;
 use super::waits::Waits;
-use super::{Gate, Out};
+use super::{Gate, GateOutput};
 use crate::agent::{Errand, Payload, Profile};
 use crate::persist::handover::Pause;
 use crate::persist::{Cause, Cue, Record, Setback};
@@ -28,6 +28,7 @@ impl Cue {
         }
     }
 
+    /// The other pane that this cue is waiting for, if that is its first wait.
     pub fn awaited_pane(&self) -> Option<PaneId> {
         match self.waits.first()? {
             Await::Pane { id, .. } => Some(*id),
@@ -35,6 +36,7 @@ impl Cue {
         }
     }
 
+    /// Describes the cue for clients.
     pub fn info(&self, state: CueState, reason: Option<Reason>, detail: &str) -> CueInfo {
         CueInfo {
             id: self.id,
@@ -49,6 +51,7 @@ impl Cue {
     }
 }
 
+/// A pane's queued cues, with the pauses and waits that hold them back.
 #[derive(Default)]
 pub struct Queue {
     pub cues: VecDeque<Cue>,
@@ -64,12 +67,13 @@ impl Queue {
         self.pauses.add(pause);
     }
 
-    /// The place of the cue that goes next. After a turn that did not complete, that can only be one
-    /// which starts no turn: the person may have stopped the agent in order to run it.
+    /// The index of the cue to send next. After a turn that did not complete, only a cue that starts no
+    /// turn qualifies: the person may have stopped the agent in order to run it.
     pub fn next(&self, profile: Option<&Profile>) -> Option<usize> {
         if self.pauses.latest().is_none() {
-            let (first, cue) = self.lined_up().next()?;
-            let is_held = self.waits.first(cue).is_some() || self.is_limited(cue, profile);
+            let (first, cue) = self.unscheduled().next()?;
+            let is_held =
+                self.waits.first_unmet(cue).is_some() || self.is_blocked_by_limit(cue, profile);
             let is_aside = |cue: &Cue| {
                 cue.command.is_none()
                     && cue.waits.is_empty()
@@ -81,64 +85,68 @@ impl Queue {
                 Some(first)
             };
         }
-        if !self.pauses.all_follow_turns() {
+        if !self.pauses.all_from_turns_or_checks() {
             return None;
         }
 
-        let passes = |(place, cue): (usize, &Cue)| match cue.payload.errand(profile) {
+        let passes = |(index, cue): (usize, &Cue)| match cue.payload.errand(profile) {
             _ if cue.command.is_some() || !cue.waits.is_empty() => false,
             Errand::Aside => true,
-            // It would change how the cues before it run.
-            Errand::Setting => place == 0 || Some(cue.id) > self.newest_at_pause,
+            // A setting must not overtake older cues, since it would change how they run.
+            Errand::Setting => index == 0 || Some(cue.id) > self.newest_at_pause,
             Errand::Work => false,
         };
         self.cues.iter().enumerate().position(passes)
     }
 
-    /// The cues that do not stand aside for a time, with their places.
-    pub fn lined_up(&self) -> impl Iterator<Item = (usize, &Cue)> {
+    /// The cues with their indices, without those that wait for a scheduled time and their later steps.
+    pub fn unscheduled(&self) -> impl Iterator<Item = (usize, &Cue)> {
         let mut aside = Vec::new();
         self.cues.iter().enumerate().filter(move |(_, cue)| {
             let has_time = matches!(cue.waits.first(), Some(Await::Time(_)));
-            aside.extend(cue.command.filter(|_| has_time));
+            if has_time {
+                aside.extend(cue.command);
+            }
             !has_time && cue.command.is_none_or(|command| !aside.contains(&command))
         })
     }
 
-    /// Whether it would be sent into a usage limit.
-    pub fn is_limited(&self, cue: &Cue, profile: Option<&Profile>) -> bool {
+    /// Whether `cue` is a prompt that must wait because a usage limit is in force.
+    pub fn is_blocked_by_limit(&self, cue: &Cue, profile: Option<&Profile>) -> bool {
         let is_prompt = matches!(cue.payload, Payload::Text(_)) && cue.source != Source::Stop;
-        self.waits.limit_ends().is_some()
+        self.waits.limit_resets_at().is_some()
             && is_prompt
             && cue.payload.errand(profile) == Errand::Work
     }
 
-    /// The wait that is all that keeps the agent from going on.
+    /// The cue and the wait that alone keep the idle agent from continuing.
     pub fn current_wait(&self) -> Option<(&Cue, &Await)> {
-        let cue = &self.cues[self.place_of(self.waits.current?).ok()?];
-        Some((cue, self.waits.first(cue)?.1))
+        let cue = &self.cues[self.index_of(self.waits.current?).ok()?];
+        Some((cue, self.waits.first_unmet(cue)?.1))
     }
 
     /// When the limit resets, if no cue is queued to tell the agent to go on then.
-    pub fn reset_on_offer(&self) -> Option<i64> {
-        self.waits
-            .limit_ends()
-            .filter(|_| self.cues.iter().all(|cue| cue.source != Source::Limit))
+    pub fn continue_offered_at(&self) -> Option<i64> {
+        if self.cues.iter().any(|cue| cue.source == Source::Limit) {
+            return None;
+        }
+        self.waits.limit_resets_at()
     }
 
-    /// A cue whose time has come must not fall between the steps of a command that has begun.
-    pub fn line_up(&mut self, id: CueId) {
-        let Ok(place) = self.place_of(id) else { return };
-        let own = self.cues[place].command;
+    /// Moves a cue whose time has come behind any command that has begun, so that it does not run between
+    /// that command's steps.
+    pub fn move_behind_started_command(&mut self, id: CueId) {
+        let Ok(index) = self.index_of(id) else { return };
+        let own = self.cues[index].command;
         let has_begun = |cue: &Cue| {
             cue.command
-                .is_some_and(|first| Some(first) != own && self.place_of(first).is_err())
+                .is_some_and(|first| Some(first) != own && self.index_of(first).is_err())
         };
         let Some(last) = self
             .cues
             .iter()
             .rposition(has_begun)
-            .filter(|last| *last > place)
+            .filter(|last| *last > index)
         else {
             return;
         };
@@ -152,45 +160,45 @@ impl Queue {
         let group = |cue: &Cue| cue.command.unwrap_or(cue.id);
         let mut timed: Vec<(i64, CueId)> = Vec::new();
         let mut last_places = BTreeMap::new();
-        for (place, cue) in self.cues.iter().enumerate() {
+        for (index, cue) in self.cues.iter().enumerate() {
             if let Some(Await::Time(moment)) = cue.waits.first() {
                 timed.push((self.waits.clock.due(*moment), group(cue)));
             }
-            last_places.insert(group(cue), place);
+            last_places.insert(group(cue), index);
         }
         timed.sort_by_key(|(due, _)| *due);
-        let (mut place, mut keys) = (0, BTreeMap::new());
+        let (mut index, mut keys) = (0, BTreeMap::new());
         for (rank, (_, group)) in timed.into_iter().enumerate() {
-            place = last_places[&group].max(place);
-            keys.insert(group, (place, rank));
+            index = last_places[&group].max(index);
+            keys.insert(group, (index, rank));
         }
         let mut cues: Vec<(usize, Cue)> = self.cues.drain(..).enumerate().collect();
-        cues.sort_by_key(|(place, cue)| keys.get(&group(cue)).copied().unwrap_or((*place, 0)));
+        cues.sort_by_key(|(index, cue)| keys.get(&group(cue)).copied().unwrap_or((*index, 0)));
         self.cues = cues.into_iter().map(|(_, cue)| cue).collect();
     }
 
-    pub fn place_of(&self, id: CueId) -> Result<usize, Fault> {
+    pub fn index_of(&self, id: CueId) -> Result<usize, Fault> {
         self.cues
             .iter()
             .position(|cue| cue.id == id)
             .ok_or(Fault::CueGone(id))
     }
 
-    /// Where new cues go: last, or ahead of a wait that is under way and must not hold them up.
-    fn place_for(&self, cues: &[Cue], is_click: bool) -> usize {
+    /// The index at which to insert new cues: the end, or ahead of a current wait that must not delay them.
+    fn insertion_index(&self, cues: &[Cue], is_click: bool) -> usize {
         let is_plain = matches!(cues, [only] if only.waits.is_empty());
         let passed = self
             .current_wait()
             .filter(|(_, wait)| is_plain && (is_click || **wait == Await::Person));
         passed
-            .and_then(|(cue, _)| self.place_of(cue.id).ok())
+            .and_then(|(cue, _)| self.index_of(cue.id).ok())
             .unwrap_or(self.cues.len())
     }
 }
 
 impl Gate {
-    /// Queues all of the cues or none. Several are the steps of one command.
-    /// A click is one of the bar's buttons or of the agent's own commands.
+    /// Queues all of the cues or none. Several cues are the steps of one command. `is_click` is true for a
+    /// bar button or one of the agent's own commands, which may go ahead of a waiting cue.
     pub fn enqueue(&mut self, mut cues: Vec<Cue>, is_click: bool) -> Result<(), Fault> {
         let all = || self.cues().map(|(cue, _)| cue).chain(&cues);
         if all().count() > MAX_CUES {
@@ -207,13 +215,13 @@ impl Gate {
         let command = (cues.len() > 1).then(|| cues[0].id);
         for cue in &mut cues {
             cue.command = command;
-            self.tell(cue, CueState::Queued, "queued");
+            self.report_state(cue, CueState::Queued, "queued");
         }
 
         let mut behind = self
             .queue
             .cues
-            .split_off(self.queue.place_for(&cues, is_click));
+            .split_off(self.queue.insertion_index(&cues, is_click));
         let has_time = |cue: &Cue| matches!(cue.waits.first(), Some(Await::Time(_)));
         let is_timed = cues.iter().any(has_time);
         self.queue.cues.extend(cues);
@@ -224,7 +232,7 @@ impl Gate {
         Ok(())
     }
 
-    /// Takes over a stored queue. It waits for a person to resume it.
+    /// Loads a stored queue, and pauses it until a person resumes it.
     pub fn restore(
         &mut self,
         cues: Vec<Cue>,
@@ -263,21 +271,21 @@ impl Gate {
         if !self.queue.cues.is_empty() {
             self.queue.pause(Pause::new(PauseReason::Restarted, why));
         }
-        if let Some((_, delivery)) = &mut self.flight {
+        if let Some((_, delivery)) = &mut self.delivery {
             delivery.abort(why);
         }
-        self.hold.give_up(&mut self.out);
+        self.hold.abandon(&mut self.out);
     }
 
-    /// The agent starts for the first time, so a setup that failed before no longer holds its cues.
+    /// Lifts the pause left by a failed setup, when the agent starts for the first time.
     pub fn first_run_started(&mut self) {
         self.queue.pauses.lift(PauseReason::Restarted);
     }
 
-    /// Withdraws one cue or all, and returns how many. One in flight ends at a later step.
+    /// Cancels one cue, or all with `None`, and returns how many. A cue in flight ends at a later step.
     pub fn cancel(&mut self, id: Option<CueId>, why: &str) -> usize {
         let meant = |cue: &Cue| id.is_none_or(|id| cue.id == id);
-        self.record_lost_checks(meant);
+        self.record_cancelled_checks(meant);
         let (gone, kept): (VecDeque<Cue>, _) = self.queue.cues.drain(..).partition(meant);
         self.queue.cues = kept;
         for cue in &gone {
@@ -287,14 +295,14 @@ impl Gate {
             self.queue.pauses.lift_for_empty_queue();
         }
         let flying = self
-            .flight
+            .delivery
             .as_mut()
             .is_some_and(|(cue, delivery)| meant(cue) && delivery.abort(why));
         gone.len() + usize::from(flying)
     }
 
-    /// Cancels those of the cues that are still queued, and all else of their commands. Each receipt
-    /// keeps the reason for its wait.
+    /// Cancels these cues, if still queued, with the other steps of their commands. Each receipt says what
+    /// its cue was waiting for.
     pub fn withdraw(&mut self, ids: &[CueId], why: &str) {
         let all = || self.cues().map(|(cue, _)| cue);
         let named = all().filter(|cue| ids.contains(&cue.id));
@@ -302,42 +310,42 @@ impl Gate {
         let meant = all().filter(|cue| commands.contains(&cue.command.unwrap_or(cue.id)));
         let ids: Vec<CueId> = meant.map(|cue| cue.id).collect();
         if self.in_flight().is_some_and(|cue| ids.contains(&cue.id)) {
-            self.withdrawn = Some(why.to_owned());
+            self.withdraw_reason = Some(why.to_owned());
         }
-        self.record_lost_checks(|cue| ids.contains(&cue.id));
+        self.record_cancelled_checks(|cue| ids.contains(&cue.id));
         let is_at_failed_check = ids
             .iter()
             .any(|id| self.record.check_holding(*id).is_some());
-        let mut listing = self.listing();
+        let mut listing = self.list_cues();
         listing.retain(|cue| cue.state == CueState::Queued && ids.contains(&cue.id));
         self.queue.cues.retain(|cue| !ids.contains(&cue.id));
         for mut cue in listing {
             cue.state = CueState::Cancelled;
             cue.detail = match cue.reason {
                 Some(Reason::Paused | Reason::Check) if is_at_failed_check => why.to_owned(),
-                Some(reason) => format!("{why} while it waited for {}", reason.awaited()),
+                Some(reason) => format!("{why} while it waited for {}", reason.awaited_phrase()),
                 None => why.to_owned(),
             };
             self.record.cue_ended(cue.state);
-            self.out.items.push(Out::Cue(cue));
+            self.out.items.push(GateOutput::Cue(cue));
         }
         if self.queue.cues.is_empty() {
             self.queue.pauses.lift_for_turns();
         }
     }
 
-    /// Records a stop if cues are taken away whose check runs, or is due for work that has begun.
-    /// That work would otherwise pass for checked.
-    fn record_lost_checks(&mut self, is_going: impl Fn(&Cue) -> bool) {
+    /// Records a stop if a cue being removed has a check that is running, or is due for work that has
+    /// begun. That work would otherwise appear to have passed its check.
+    fn record_cancelled_checks(&mut self, is_removed: impl Fn(&Cue) -> bool) {
         let queue = &self.queue;
         let running = queue.waits.running().map(|(_, cue)| cue);
         let has_begun = |cue: &Cue| {
             cue.command
-                .is_some_and(|first| queue.place_of(first).is_err())
+                .is_some_and(|first| queue.index_of(first).is_err())
         };
         let has_failed = |cue: &Cue| self.record.checks().any(|it| it.result.cue == cue.id);
         let is_due = |cue: &&Cue| {
-            is_going(cue) && !has_failed(cue) && (running == Some(cue.id) || has_begun(cue))
+            is_removed(cue) && !has_failed(cue) && (running == Some(cue.id) || has_begun(cue))
         };
         let mut waits = queue.cues.iter().filter(is_due).flat_map(|cue| &cue.waits);
         if let Some(Await::Check(check)) = waits.find(|wait| matches!(wait, Await::Check(_))) {
@@ -346,6 +354,7 @@ impl Gate {
         }
     }
 
+    /// Pauses the queue at the person's request.
     pub fn pause(&mut self) {
         let pause = Pause::new(PauseReason::Person, "you paused it");
         self.record
@@ -353,28 +362,30 @@ impl Gate {
         self.queue.pause(pause);
     }
 
-    pub fn restart_later(&mut self) {
+    /// Puts the cue of the pending restart back at the front of the queue.
+    pub fn requeue_restart(&mut self) {
         if let Some(cue) = self.restarting.take() {
-            self.tell(&cue, CueState::Queued, "queued again");
+            self.report_state(&cue, CueState::Queued, "queued again");
             self.queue.cues.push_front(cue);
         }
     }
 
-    /// The agent runs on as it was.
+    /// Fails the cue of the pending restart. The agent keeps running.
     pub fn refuse_restart(&mut self, why: &str) {
         if let Some(cue) = self.restarting.take() {
             // Its work is untouched, so this is no failure for the record.
             self.out
                 .items
-                .push(Out::Cue(cue.info(CueState::Failed, None, why)));
-            self.out
-                .items
-                .push(Out::Notice(format!("the agent was not restarted: {why}")));
+                .push(GateOutput::Cue(cue.info(CueState::Failed, None, why)));
+            self.out.items.push(GateOutput::Notice(format!(
+                "the agent was not restarted: {why}"
+            )));
         }
     }
 
-    /// Ends a restart. One that had waited at the gate gets its receipt. It lost nothing, so the queue goes on.
-    pub fn restarted(&mut self, started: bool) {
+    /// Ends a restart, and gives its cue, if any, a receipt. A queued restart interrupts nothing, so the
+    /// queue continues.
+    pub fn finish_restart(&mut self, started: bool) {
         if self.queue.cues.is_empty() {
             self.queue.pauses.lift_for_empty_queue();
         }
@@ -397,20 +408,21 @@ impl Gate {
             waits: Vec::new(),
             ..self.retryable.take().ok_or(Fault::refused(why))?
         };
-        self.tell(&cue, CueState::Queued, "queued again");
+        self.report_state(&cue, CueState::Queued, "queued again");
         self.queue.cues.push_front(cue);
         self.queue.pauses.lift_for_turns();
         self.queue.waits.limit = None;
         Ok(())
     }
 
+    /// Replaces a queued cue's payload and, if `waits` is given, what it waits for.
     pub fn edit(
         &mut self,
         id: CueId,
         payload: Payload,
         waits: Option<Vec<Await>>,
     ) -> Result<(), Fault> {
-        let at = self.queue.place_of(id)?;
+        let at = self.queue.index_of(id)?;
         let cue = &mut self.queue.cues[at];
         if cue.payload.label() != payload.label() {
             cue.payload = payload;
@@ -450,8 +462,9 @@ impl Gate {
         Ok(())
     }
 
+    /// Moves a queued cue to position `to`, counted in a list that includes the cue in flight.
     pub fn reorder(&mut self, id: CueId, to: usize) -> Result<(), Fault> {
-        let from = self.queue.place_of(id)?;
+        let from = self.queue.index_of(id)?;
         let to = to.saturating_sub(usize::from(self.in_flight().is_some()));
         if let Some(cue) = self.queue.cues.remove(from) {
             self.queue.cues.insert(to.min(self.queue.cues.len()), cue);
@@ -459,11 +472,11 @@ impl Gate {
         Ok(())
     }
 
-    /// Gives a cue its receipt. Unless it was delivered, the other steps of its command fall with it.
+    /// Gives a cue its receipt. Unless it was delivered, the other steps of its command are cancelled.
     pub(super) fn finish(&mut self, cue: &Cue, state: CueState, detail: &str) {
-        self.tell(cue, state, detail);
+        self.report_state(cue, state, detail);
         if cue.source == Source::Limit && state != CueState::Delivered {
-            self.pause_cues_behind(Pause::new(
+            self.pause_if_not_empty(Pause::new(
                 PauseReason::Limit,
                 "a usage limit cut the turn short",
             ));
@@ -476,11 +489,12 @@ impl Gate {
         self.queue.cues = others;
         for step in &steps {
             let why = "another step of its command was not delivered";
-            self.tell(step, CueState::Cancelled, why);
+            self.report_state(step, CueState::Cancelled, why);
         }
     }
 
-    pub(super) fn tell(&mut self, cue: &Cue, state: CueState, detail: &str) {
+    /// Emits a cue's new state, and records it if it is a failure.
+    pub(super) fn report_state(&mut self, cue: &Cue, state: CueState, detail: &str) {
         let problem = match state {
             CueState::Failed => Some("a cue failed"),
             CueState::Unconfirmed => Some("a cue may not have arrived"),
@@ -494,6 +508,8 @@ impl Gate {
         if state.is_final() && cue.source != Source::Limit {
             self.record.cue_ended(state);
         }
-        self.out.items.push(Out::Cue(cue.info(state, None, detail)));
+        self.out
+            .items
+            .push(GateOutput::Cue(cue.info(state, None, detail)));
     }
 }

@@ -2,38 +2,41 @@
 
 use std::time::Duration;
 
-use super::delivery::for_length;
+use super::delivery::extra_timeout;
 use super::echo::Echo;
 use super::{Outbox, Snapshot};
 use crate::agent::{CueKind, CueText, EndedTurn, InputBox, Observation, PromptFate};
 use crate::persist::handover::BeforeEnter;
 use crate::protocol::{CueState, Uptime};
 
-/// This runs only while the agent has read its input and is not suspended.
-const RECEIPT: Duration = Duration::from_secs(8);
+/// How long to wait for evidence after the Enter. The timer runs only while the agent is not stalled.
+const RECEIPT_TIMEOUT: Duration = Duration::from_secs(8);
 /// How long the box must stay empty for a command to count as run with no turn.
-const QUIET: Duration = Duration::from_millis(300);
-const QUIET_IF_TURN_EXPECTED: Duration = Duration::from_secs(2);
+const EMPTY_BOX_DELAY: Duration = Duration::from_millis(300);
+/// The same wait, for a command that is expected to begin a turn.
+const TURN_COMMAND_EMPTY_BOX_DELAY: Duration = Duration::from_secs(2);
 
+/// A cue whose Enter has been written, with what is needed to recognise its receipt.
 #[derive(Clone)]
-pub struct Entered {
+pub struct EnteredCue {
     pub text: CueText,
     pub before: BeforeEnter,
-    /// It was sent with Send now.
+    /// Whether the cue was sent with Send now.
     pub forced: bool,
-    /// It was sent to a program whose input box cuebar cannot read.
+    /// Whether the cue was sent to a screen whose input box cuebar cannot read.
     pub blind: bool,
-    emptied: Option<Uptime>,
+    /// When the cue's text was first seen to have left the box.
+    emptied_at: Option<Uptime>,
 }
 
-impl Entered {
+impl EnteredCue {
     pub fn new(text: CueText, before: BeforeEnter, forced: bool, blind: bool) -> Self {
         Self {
             text,
             before,
             forced,
             blind,
-            emptied: None,
+            emptied_at: None,
         }
     }
 
@@ -41,6 +44,7 @@ impl Entered {
         self.text.kind != CueKind::Prompt
     }
 
+    /// Whether the cue is a command that the agent's profile lists.
     pub fn is_built_in(&self, agent: &Observation) -> bool {
         let name = self
             .text
@@ -54,8 +58,9 @@ impl Entered {
             .is_some_and(|profile| profile.commands.contains_key(name))
     }
 
-    /// Whether it names a file, for an agent that records no prompt as taken and may yet turn it down.
-    pub fn is_unwitnessed_path(&self, agent: &Observation) -> bool {
+    /// Whether the cue is a prompt that starts with a path, sent to an agent that may reject the file and
+    /// that never reports a prompt as accepted.
+    pub fn may_be_rejected_as_path(&self, agent: &Observation) -> bool {
         let may_refuse = agent.profile.as_ref().is_some_and(|profile| {
             profile.send.rejected.is_some()
                 && profile.status.event.iter().all(|rule| !rule.accepted)
@@ -72,6 +77,7 @@ impl Entered {
         self.text.fills(input)
     }
 
+    /// Why the agent rejected the cue, if a new complaint on its screen names the cue's command or file.
     pub fn rejection(&self, agent: &Observation) -> Option<&'static str> {
         let word = self
             .text
@@ -106,6 +112,7 @@ impl Entered {
         }
     }
 
+    /// Looks for a receipt. Returns the cue's state and the evidence once it is decided or has timed out.
     pub fn step(
         &mut self,
         echo: &Echo,
@@ -128,12 +135,12 @@ impl Entered {
             && !matches!(agent.input, InputBox::Draft(_))
         {
             let quiet = if self.text.kind == CueKind::TurnCommand {
-                QUIET_IF_TURN_EXPECTED
+                TURN_COMMAND_EMPTY_BOX_DELAY
             } else {
-                QUIET
+                EMPTY_BOX_DELAY
             };
             if agent.input == InputBox::Dialog
-                || out.reached(*self.emptied.get_or_insert(now) + quiet, now)
+                || out.is_due_or_wake(*self.emptied_at.get_or_insert(now) + quiet, now)
             {
                 let how = if agent.input == InputBox::Empty {
                     "the box emptied"
@@ -144,8 +151,8 @@ impl Entered {
             }
             return None;
         }
-        self.emptied = None;
-        out.reached(read + RECEIPT + for_length(&self.text), now)
+        self.emptied_at = None;
+        out.is_due_or_wake(read + RECEIPT_TIMEOUT + extra_timeout(&self.text), now)
             .then_some((
                 CueState::Unconfirmed,
                 "Enter was written and no receipt came; it may have run",

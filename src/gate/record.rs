@@ -7,7 +7,7 @@ use crate::persist::handover::Pause;
 use crate::persist::{Cause, CheckFailure, CheckStage, Record, Setback};
 use crate::protocol::{CueId, CueState, FailedCheck, Outcome};
 
-/// More failed checks than this push the oldest out, since each keeps its output.
+/// How many failed checks are kept, each with its output. The oldest is dropped first.
 const MAX_FAILED_CHECKS: usize = 20;
 
 impl Setback {
@@ -26,6 +26,7 @@ impl Setback {
         }
     }
 
+    /// Whether a later turn that completes resolves this setback.
     fn ends_with_a_completed_turn(&self) -> bool {
         match &self.cause {
             Cause::Turn(_) | Cause::Stop | Cause::Cue(_) => true,
@@ -34,7 +35,7 @@ impl Setback {
         }
     }
 
-    /// Whether a newer setback says all that this one does.
+    /// Whether `newer` is of the same kind, and so makes this setback redundant.
     fn is_replaced_by(&self, newer: &Self) -> bool {
         match (&self.cause, &newer.cause) {
             (Cause::Turn(old), Cause::Turn(new)) => old.is_failure() == new.is_failure(),
@@ -45,7 +46,7 @@ impl Setback {
 }
 
 impl CheckFailure {
-    /// Whether its cue is still queued, so that it can run again.
+    /// Whether the check's cue is still queued, so that the check can run again.
     pub fn is_queued(&self) -> bool {
         matches!(self.stage, CheckStage::Fixing | CheckStage::Holding)
     }
@@ -60,6 +61,7 @@ impl Record {
         self.last_outcome
     }
 
+    /// The final state of the latest cue, if it was not delivered and no turn has ended since.
     pub fn missed_cue(&self) -> Option<CueState> {
         self.missed_cue
     }
@@ -68,6 +70,7 @@ impl Record {
         self.missed_cue = Some(state).filter(|state| *state != CueState::Delivered);
     }
 
+    /// A counter that grows when a setback is added or a turn ends.
     pub fn revision(&self) -> u64 {
         self.revision
     }
@@ -88,13 +91,13 @@ impl Record {
         self.setbacks.retain(|setback| !is_over(&setback.cause));
     }
 
-    /// Ends all but the failed checks that can run again.
+    /// Removes every setback except failed checks that can run again.
     pub fn dismiss(&mut self) {
         self.missed_cue = None;
         self.end(|cause| !matches!(cause, Cause::Check(failure) if failure.is_queued()));
     }
 
-    /// Takes over a stored record. What went wrong with the program does not hold for its next run.
+    /// Loads a stored record, without the failure of the previous run's exit.
     pub fn restore(&mut self, stored: Self) {
         self.last_outcome = stored.last_outcome;
         for setback in stored.setbacks {
@@ -114,6 +117,7 @@ impl Record {
             .rfind(|it| it.result.cue == cue && it.stage == CheckStage::Holding)
     }
 
+    /// Records a failed run of a check, and counts how often it has failed for the same cue.
     pub(super) fn check_failed(&mut self, command: &str, result: FailedCheck, stage: CheckStage) {
         let is_same = |old: &&CheckFailure| old.command == command && old.result.cue == result.cue;
         let runs = self.checks().find(is_same).map_or(1, |old| old.runs + 1);
@@ -139,13 +143,13 @@ impl Record {
         self.add(Setback::new(Cause::Check(failure), detail));
     }
 
-    /// The check has passed, or the person has skipped it.
+    /// Removes a check's failure, because the check has passed or the person has skipped it.
     pub(super) fn end_check(&mut self, command: &str) {
         self.end(|cause| matches!(cause, Cause::Check(failure) if failure.command == command));
     }
 
-    /// Notes which failed checks have lost their cues.
-    pub(super) fn follow_queue(&mut self, is_queued: impl Fn(CueId) -> bool) {
+    /// Marks failed checks as abandoned if their cues have left the queue.
+    pub(super) fn mark_abandoned_checks(&mut self, is_queued: impl Fn(CueId) -> bool) {
         for setback in &mut self.setbacks {
             if let Cause::Check(failure) = &mut setback.cause
                 && failure.is_queued()
@@ -162,19 +166,18 @@ impl Record {
         }
     }
 
-    /// A turn that no prompt began, or one of the agent's own commands, makes up for nothing.
+    /// Records a turn's outcome. A completed turn resolves earlier setbacks only if a prompt began it, and
+    /// not one of the agent's own commands.
     pub(super) fn turn_ended(&mut self, turn: &EndedTurn, is_command: bool) {
         self.revision += 1;
         self.missed_cue = None;
         if let Some(pause) = Pause::after(turn) {
             self.last_outcome = Some(turn.outcome);
-            let detail = match turn
-                .cause
-                .as_ref()
-                .filter(|_| turn.outcome == Outcome::Error)
-            {
-                Some(cause) => format!("{}: {cause}", pause.detail),
-                None => pause.detail,
+            let detail = match &turn.cause {
+                Some(cause) if turn.outcome == Outcome::Error => {
+                    format!("{}: {cause}", pause.detail)
+                }
+                _ => pause.detail,
             };
             self.add(Setback::new(Cause::Turn(turn.outcome), detail));
         } else if turn.prompted && is_command {

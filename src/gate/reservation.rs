@@ -2,20 +2,23 @@
 
 use std::time::Duration;
 
-use super::{Out, Outbox};
+use super::{GateOutput, Outbox};
 use crate::protocol::{CueId, Uptime};
 
-/// A gate that closes for less than this, as for one frame, keeps its reservation.
-const KEPT_FOR: Duration = Duration::from_millis(500);
+/// How long a reservation survives while the gate is closed, as it may be for a single frame.
+const CLOSED_GATE_GRACE: Duration = Duration::from_millis(500);
 
+/// The cue, if any, that is being marked on disk as possibly sent.
 #[derive(Default)]
 pub struct Reservation(Option<Reserved>);
 
 struct Reserved {
     cue: CueId,
+    /// Whether the mark has reached the disk.
     is_stored: bool,
     /// The person has clicked Send now.
     is_forced: bool,
+    /// When the gate was last open for this cue.
     last_open: Uptime,
 }
 
@@ -30,33 +33,36 @@ impl Reservation {
             .is_some_and(|reserved| reserved.cue == cue && reserved.is_forced)
     }
 
-    pub fn stored(&mut self, cue: CueId) {
+    /// Notes that this cue's mark has reached the disk.
+    pub fn mark_stored(&mut self, cue: CueId) {
         if let Some(reserved) = self.0.as_mut().filter(|reserved| reserved.cue == cue) {
             reserved.is_stored = true;
         }
     }
 
+    /// Reserves a cue for Send now.
     pub fn force(&mut self, cue: CueId, now: Uptime, out: &mut Outbox) {
         self.reserve(cue, now, out).is_forced = true;
     }
 
-    /// The gate is open for this cue. Returns whether it may be written.
-    pub fn take(&mut self, cue: CueId, now: Uptime, out: &mut Outbox) -> bool {
+    /// Reserves the cue, for which the gate is open. Once the reservation is on disk, consumes it and
+    /// returns true: the cue may then be written.
+    pub fn try_claim(&mut self, cue: CueId, now: Uptime, out: &mut Outbox) -> bool {
         self.reserve(cue, now, out).last_open = now;
         self.0.take_if(|reserved| reserved.is_stored).is_some()
     }
 
-    /// The gate is closed for this cue, which is the next to go.
-    pub fn wait(&mut self, cue: CueId, now: Uptime, out: &mut Outbox) {
+    /// Drops the reservation if it is for another cue, or if the gate has been closed for too long.
+    pub fn expire(&mut self, cue: CueId, now: Uptime, out: &mut Outbox) {
         self.0.take_if(|reserved| {
-            reserved.cue != cue || out.reached(reserved.last_open + KEPT_FOR, now)
+            reserved.cue != cue || out.is_due_or_wake(reserved.last_open + CLOSED_GATE_GRACE, now)
         });
     }
 
     fn reserve(&mut self, cue: CueId, now: Uptime, out: &mut Outbox) -> &mut Reserved {
         self.0.take_if(|reserved| reserved.cue != cue);
         self.0.get_or_insert_with(|| {
-            out.items.push(Out::Reserve(cue));
+            out.items.push(GateOutput::Reserve(cue));
             Reserved {
                 cue,
                 is_stored: false,

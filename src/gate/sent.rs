@@ -1,56 +1,69 @@
-//! The latest cue after its Enter: whether the model got it, and what it left on the screen.
+//! Tracks the latest cue after its Enter: whether the model got it, and what it left on the screen.
 
 use std::time::Duration;
 
-use super::receipt::Entered;
+use super::receipt::EnteredCue;
 use super::{Outbox, Snapshot};
 use crate::agent::{CueKind, CueText, InputBox, Profile, PromptFate, Typed};
 use crate::persist::Cue;
 use crate::persist::handover::{PickerStage, SentHandover, SentStage};
 use crate::protocol::{CueState, Outcome, Uptime};
 
-/// After this long, a turn that begins is no longer taken for an unconfirmed cue's.
-const LATE: Duration = Duration::from_secs(120);
-/// An agent records its own commands only once they are over, which can take minutes.
-const COMMAND_UNBLOCKED: Duration = Duration::from_secs(3);
+/// How long an unconfirmed cue can still get a late receipt from a turn that begins.
+const LATE_RECEIPT_TIMEOUT: Duration = Duration::from_secs(120);
+/// After this long, a built-in command counts as not blocked by a hook. Agents record their own commands
+/// only once they are over, which can take minutes.
+const COMMAND_HOOK_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long an agent has to say that it cannot read the file that a cue names.
-const FILE_READ: Duration = Duration::from_secs(3);
-/// Longer than the hooks on a prompt take, for an agent that keeps no transcript.
-const PROMPT_UNBLOCKED: Duration = Duration::from_secs(90);
-/// How long a picker has been closed before it is certain that no turn follows.
-const NO_TURN: Duration = Duration::from_millis(400);
+const FILE_REJECTION_TIMEOUT: Duration = Duration::from_secs(3);
+/// After this long, a prompt counts as not blocked by a hook, even if no transcript confirms it.
+const PROMPT_HOOK_TIMEOUT: Duration = Duration::from_secs(90);
+/// How long after Esc closes a picker it is certain that no turn follows.
+const PICKER_DISMISS_DELAY: Duration = Duration::from_millis(400);
 
-pub struct Sent {
+/// The latest cue whose Enter was written, tracked until its outcome is known.
+pub struct SentCue {
     pub cue: Cue,
-    entered: Entered,
+    entered: EnteredCue,
     stage: SentStage,
     picker: PickerStage,
     /// Whether the person has pressed no key since the box was last empty.
     untouched: bool,
 }
 
-pub enum News {
+/// Something that has become known about the sent cue.
+pub enum SentCueEvent {
+    /// The cue's final state, with the evidence for it.
     Receipt(CueState, String),
+    /// An unconfirmed cue was delivered after all, with the evidence for it.
     LateReceipt(String),
     /// The agent worked for a moment, only to say that it does not know the command.
     Rejected(&'static str),
-    /// The person closed its picker, and the turn that it was for never began.
+    /// The person closed the command's picker, so the command's turn never began.
     Dismissed,
 }
 
-impl Sent {
-    pub fn taken(cue: Cue, entered: Entered, how: String, now: Uptime) -> Self {
+impl SentCue {
+    /// Tracks a cue that the agent has taken, and that a hook may still block. `how` is the evidence.
+    pub fn taken(cue: Cue, entered: EnteredCue, how: String, now: Uptime) -> Self {
         Self {
             untouched: true,
             ..Self::new(cue, entered, SentStage::Taken { how, since: now })
         }
     }
 
-    pub fn unconfirmed(cue: Cue, entered: Entered, now: Uptime) -> Self {
-        Self::new(cue, entered, SentStage::Late { until: now + LATE })
+    /// Tracks an unconfirmed cue, in case evidence of its delivery comes late.
+    pub fn unconfirmed(cue: Cue, entered: EnteredCue, now: Uptime) -> Self {
+        Self::new(
+            cue,
+            entered,
+            SentStage::Late {
+                until: now + LATE_RECEIPT_TIMEOUT,
+            },
+        )
     }
 
-    fn new(cue: Cue, entered: Entered, stage: SentStage) -> Self {
+    fn new(cue: Cue, entered: EnteredCue, stage: SentStage) -> Self {
         Self {
             cue,
             entered,
@@ -79,7 +92,7 @@ impl Sent {
             CueText::new(&label, profile).unwrap_or_else(|_| CueText::typed(&label, profile));
         Self {
             cue: sent.cue,
-            entered: Entered::new(text, sent.before, sent.forced, sent.blind),
+            entered: EnteredCue::new(text, sent.before, sent.forced, sent.blind),
             stage: sent.stage,
             picker: sent.picker,
             untouched: sent.untouched,
@@ -90,24 +103,25 @@ impl Sent {
         matches!(self.stage, SentStage::Taken { .. })
     }
 
+    /// Whether the cue is unconfirmed and may still get a late receipt.
     pub fn is_late(&self) -> bool {
         matches!(self.stage, SentStage::Late { .. })
     }
 
-    /// Whether it may be about to turn out that its picker was dismissed.
+    /// Whether the person has pressed Esc in the cue's picker, and the result is not known yet.
     pub fn picker_is_closing(&self) -> bool {
         matches!(self.picker, PickerStage::Escaped(_))
     }
 
     /// Whether this cue began the turn with that number.
-    pub fn began(&self, turn: u64) -> bool {
+    pub fn began_turn(&self, turn: u64) -> bool {
         let starts_turns = self.entered.text.kind != CueKind::Command;
         starts_turns && turn == self.entered.turns_before() + 1
     }
 
-    /// Takes input of the person's that reached the agent. Returns false once a turn that begins
-    /// may be their own and not this cue's.
-    pub fn key(&mut self, typed: &Typed, snapshot: Snapshot) -> bool {
+    /// Tracks a key of the person's that reached the agent. Returns false if the cue must be forgotten,
+    /// because the next turn may be the person's own.
+    pub fn track_key(&mut self, typed: &Typed, snapshot: Snapshot) -> bool {
         let input = &snapshot.agent.input;
         self.untouched &= typed.is_abort();
         if matches!(self.picker, PickerStage::Open | PickerStage::Escaped(_)) && !input.is_focused()
@@ -129,17 +143,22 @@ impl Sent {
         }
     }
 
-    /// `keys_drawn` says that the screen shows all that the person has typed.
-    pub fn step(&mut self, keys_drawn: bool, snapshot: Snapshot, out: &mut Outbox) -> Option<News> {
+    /// Advances the tracking. `keys_drawn` is true if the screen shows everything the person has typed.
+    pub fn step(
+        &mut self,
+        keys_drawn: bool,
+        snapshot: Snapshot,
+        out: &mut Outbox,
+    ) -> Option<SentCueEvent> {
         self.untouched |= keys_drawn && snapshot.agent.input == InputBox::Empty;
-        let dismissed = self.follow_picker(snapshot, out);
-        let news = match &self.stage {
+        let dismissed = self.update_picker(snapshot, out);
+        let event = match &self.stage {
             SentStage::Taken { .. } if let Some(why) = self.entered.rejection(snapshot.agent) => {
-                News::Rejected(why)
+                SentCueEvent::Rejected(why)
             }
             SentStage::Taken { how, since } => {
-                let (state, detail) = self.verdict(how, *since, snapshot, out)?;
-                News::Receipt(state, detail)
+                let (state, detail) = self.final_state(how, *since, snapshot, out)?;
+                SentCueEvent::Receipt(state, detail)
             }
             SentStage::Late { until } if *until <= snapshot.now => {
                 self.stage = SentStage::Settled;
@@ -147,18 +166,19 @@ impl Sent {
             }
             SentStage::Late { until } => {
                 let how = self.entered.receipt(snapshot.agent)?;
-                match self.verdict(how, *until, snapshot, out)? {
-                    (CueState::Delivered, how) => News::LateReceipt(format!("{how}, late")),
-                    (state, detail) => News::Receipt(state, detail),
+                match self.final_state(how, *until, snapshot, out)? {
+                    (CueState::Delivered, how) => SentCueEvent::LateReceipt(format!("{how}, late")),
+                    (state, detail) => SentCueEvent::Receipt(state, detail),
                 }
             }
-            SentStage::Settled => return dismissed.then_some(News::Dismissed),
+            SentStage::Settled => return dismissed.then_some(SentCueEvent::Dismissed),
         };
         self.stage = SentStage::Settled;
-        Some(news)
+        Some(event)
     }
 
-    fn verdict(
+    /// The cue's final state and its detail, or `None` while a hook or the agent could still reject it.
+    fn final_state(
         &self,
         how: &str,
         since: Uptime,
@@ -166,7 +186,10 @@ impl Sent {
         out: &mut Outbox,
     ) -> Option<(CueState, String)> {
         let turns = &snapshot.agent.turns;
-        let ended = turns.last.as_ref().filter(|turn| self.began(turn.number));
+        let ended = turns
+            .last
+            .as_ref()
+            .filter(|turn| self.began_turn(turn.number));
         let delivered = (CueState::Delivered, how.to_owned());
         match ended.map(|turn| (turn.prompt, &turn.cause)) {
             Some((PromptFate::Accepted, _)) => Some(delivered),
@@ -179,23 +202,25 @@ impl Sent {
                 CueState::Unconfirmed,
                 "its turn stopped before the agent recorded it; it may have run".into(),
             )),
-            None if turns.unproven && self.began(turns.begun) => {
-                let patience = if self.entered.is_built_in(snapshot.agent) {
-                    COMMAND_UNBLOCKED
+            None if turns.unproven && self.began_turn(turns.begun) => {
+                let timeout = if self.entered.is_built_in(snapshot.agent) {
+                    COMMAND_HOOK_TIMEOUT
                 } else {
-                    PROMPT_UNBLOCKED
+                    PROMPT_HOOK_TIMEOUT
                 };
-                out.reached(since + patience, snapshot.now)
+                out.is_due_or_wake(since + timeout, snapshot.now)
                     .then_some(delivered)
             }
-            None if self.entered.is_unwitnessed_path(snapshot.agent) => out
-                .reached(since + FILE_READ, snapshot.now)
+            None if self.entered.may_be_rejected_as_path(snapshot.agent) => out
+                .is_due_or_wake(since + FILE_REJECTION_TIMEOUT, snapshot.now)
                 .then_some(delivered),
             None => Some(delivered),
         }
     }
 
-    fn follow_picker(&mut self, snapshot: Snapshot, out: &mut Outbox) -> bool {
+    /// Tracks the picker that a command may open. Returns true if the person dismissed it and so prevented
+    /// the command's turn.
+    fn update_picker(&mut self, snapshot: Snapshot, out: &mut Outbox) -> bool {
         let agent = snapshot.agent;
         let has_turn = agent.turns.begun > self.entered.turns_before();
         match self.picker {
@@ -205,7 +230,8 @@ impl Sent {
             }
             PickerStage::Open if agent.input.is_focused() => self.picker = PickerStage::Over,
             PickerStage::Escaped(at)
-                if agent.input.is_focused() && out.reached(at + NO_TURN, snapshot.now) =>
+                if agent.input.is_focused()
+                    && out.is_due_or_wake(at + PICKER_DISMISS_DELAY, snapshot.now) =>
             {
                 self.picker = PickerStage::Over;
                 return self.entered.text.kind == CueKind::TurnCommand;
@@ -217,10 +243,10 @@ impl Sent {
 
     /// The cue's text, if the agent has put it back in the box after a turn that did not complete,
     /// and whether that is because the prompt was blocked. It is then not the person's draft.
-    pub fn returned(&self, snapshot: Snapshot) -> Option<(&CueText, bool)> {
+    pub fn returned_text(&self, snapshot: Snapshot) -> Option<(&CueText, bool)> {
         let (agent, text) = (snapshot.agent, &self.entered.text);
         let turn = agent.turns.last.as_ref()?;
-        let came_back = self.began(turn.number)
+        let came_back = self.began_turn(turn.number)
             && turn.outcome != Outcome::Completed
             && agent.status.waits()
             && self.untouched
@@ -228,8 +254,8 @@ impl Sent {
         came_back.then_some((text, turn.prompt == PromptFate::Blocked))
     }
 
-    /// Its text has been taken out of the box, so the same text there is the person's from now on.
-    pub fn text_is_gone(&mut self) {
+    /// Notes that the cue's text was deleted from the box. The same text there is then the person's draft.
+    pub fn mark_text_cleared(&mut self) {
         self.untouched = false;
     }
 }

@@ -1,141 +1,151 @@
-//! When the person's last key stops counting as typing, and what their keys have left with the agent.
+//! Tracks whether the person is still typing, and what draft their keys have left in the agent.
 
 use std::time::Duration;
 
+use super::draft::DraftTracker;
 use super::echo::Echo;
-use super::ledger::Ledger;
-use super::{Outbox, RECHECK, Snapshot, Typed};
+use super::{Outbox, POLL_INTERVAL, Snapshot, Typed};
 use crate::agent::{InputBox, Unseen};
 use crate::persist::handover::DraftHandover;
 use crate::protocol::Uptime;
 
-const PAUSE: Duration = Duration::from_millis(500);
-/// Up fills an empty box, or draws nothing if there is no history.
-const RECALL: Duration = Duration::from_secs(3);
+/// How long after their last key the person still counts as typing.
+const TYPING_SETTLE_DELAY: Duration = Duration::from_millis(500);
+/// How long to wait for Up to fill an empty box. With no history, it draws nothing.
+const HISTORY_RECALL_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long the clipboard or an editor may take to fill an empty box, if the agent shows no sign.
-const FETCH: Duration = Duration::from_secs(5);
-/// With no cue waiting, an unread key is looked at ever more rarely, and not after this long.
-const FOLLOW_FOR: Duration = Duration::from_secs(2);
+const EXTERNAL_FILL_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long an unread key is polled, at growing intervals, when no cue is waiting.
+const UNREAD_KEY_POLL_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// How likely a key is to make the agent draw something.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Draws {
+enum EchoLikelihood {
     Unlikely,
-    Perhaps,
-    Surely,
+    Possible,
+    Certain,
 }
 
+/// The person's recent keys, and the draft that they imply.
 #[derive(Default)]
 pub struct Typing {
     /// The last key, while it is not yet read or not yet drawn.
-    pending: Option<(Echo, Draws)>,
+    pending: Option<(Echo, EchoLikelihood)>,
+    /// When the last key was pressed or, once that is known, when the agent read or drew it.
     last: Option<Uptime>,
     /// When a key asked another program to fill the box, until the box changes.
-    fetch: Option<Uptime>,
-    ledger: Ledger,
+    external_fill_since: Option<Uptime>,
+    draft: DraftTracker,
 }
 
 impl Typing {
     pub fn export(&self) -> DraftHandover {
-        self.ledger.export(self.fetch, self.last)
+        self.draft.export(self.external_fill_since, self.last)
     }
 
     pub fn import(draft: DraftHandover) -> Self {
         Self {
             pending: None,
             last: draft.last_typed,
-            fetch: draft.fetch_since,
-            ledger: Ledger::import(draft),
+            external_fill_since: draft.fetch_since,
+            draft: DraftTracker::import(draft),
         }
     }
-    pub fn key(&mut self, typed: &Typed, snapshot: Snapshot) {
+    /// Tracks a key that is being written to the agent.
+    pub fn track_key(&mut self, typed: &Typed, snapshot: Snapshot) {
         self.reconcile(snapshot);
-        self.ledger.key(typed, snapshot.agent);
+        self.draft.track_key(typed, snapshot.agent);
         if *typed == Typed::Fetch {
-            self.fetch = Some(snapshot.now);
+            self.external_fill_since = Some(snapshot.now);
         }
         let draws = match typed {
-            Typed::Text(_) => Draws::Surely,
-            Typed::Enter if matches!(snapshot.agent.input, InputBox::Draft(_)) => Draws::Surely,
-            Typed::Recall => Draws::Perhaps,
-            _ => Draws::Unlikely,
+            Typed::Text(_) => EchoLikelihood::Certain,
+            Typed::Enter if matches!(snapshot.agent.input, InputBox::Draft(_)) => {
+                EchoLikelihood::Certain
+            }
+            Typed::Recall => EchoLikelihood::Possible,
+            _ => EchoLikelihood::Unlikely,
         };
         if self.pending.is_none_or(|(_, earlier)| draws >= earlier) {
-            self.pending = Some((Echo::of_write(snapshot), draws));
+            self.pending = Some((Echo::start(snapshot), draws));
         }
         self.last = Some(snapshot.now);
     }
 
-    /// During a delivery, what the box shows is not the person's.
+    /// Updates the state from a snapshot. During a delivery the box is ignored, since it holds the cue.
     pub fn observe(&mut self, is_delivering: bool, snapshot: Snapshot, out: &mut Outbox) {
-        self.follow_key(snapshot, out);
-        self.follow_fetch(snapshot, out);
+        self.update_pending_key(snapshot, out);
+        self.update_external_fill(snapshot, out);
         if !is_delivering {
             self.reconcile(snapshot);
         }
     }
 
-    /// The draft that the person's keys tell of, while the box looks empty.
+    /// The kind of draft that the person's keys imply although the box looks empty.
     pub fn unseen(&self, snapshot: Snapshot) -> Option<Unseen> {
-        match self.fetch {
+        match self.external_fill_since {
             Some(_) => Some(Unseen::Arriving),
-            None => self.ledger.unseen(snapshot.agent),
+            None => self.draft.unseen(snapshot.agent),
         }
     }
 
-    /// Takes words that passed for a hint, and have turned out to be a draft.
+    /// Records text that looked like a placeholder hint but proved to be a draft.
     pub fn add_hidden_draft(&mut self, words: &str) {
-        self.ledger.add_hidden(words);
+        self.draft.add_hidden(words);
     }
 
     fn reconcile(&mut self, snapshot: Snapshot) {
         let settled = self
             .settled_at(snapshot.now)
             .is_some_and(|at| at <= snapshot.now);
-        if settled && snapshot.process.in_step() {
-            self.ledger.reconcile(snapshot.agent);
+        if settled && snapshot.process.is_screen_current() {
+            self.draft.reconcile(snapshot.agent);
         }
     }
 
-    fn follow_fetch(&mut self, snapshot: Snapshot, out: &mut Outbox) {
-        let Some(asked) = &mut self.fetch else {
+    /// Stops waiting for the clipboard or an editor once the box changes or the timeout passes.
+    fn update_external_fill(&mut self, snapshot: Snapshot, out: &mut Outbox) {
+        let Some(asked) = &mut self.external_fill_since else {
             return;
         };
-        if snapshot.process.stalled() {
+        if snapshot.process.is_stalled() {
             *asked = snapshot.now;
         } else if snapshot.agent.input != InputBox::Empty
-            || out.reached(*asked + FETCH, snapshot.now)
+            || out.is_due_or_wake(*asked + EXTERNAL_FILL_TIMEOUT, snapshot.now)
         {
-            self.fetch = None;
+            self.external_fill_since = None;
         }
     }
 
-    fn follow_key(&mut self, snapshot: Snapshot, out: &mut Outbox) {
+    /// Clears the pending key once the agent has read it and, if output is expected, drawn it.
+    fn update_pending_key(&mut self, snapshot: Snapshot, out: &mut Outbox) {
         let Some((echo, draws)) = &mut self.pending else {
             return;
         };
         echo.observe(snapshot, out);
         let over = match draws {
-            Draws::Unlikely => echo.read,
-            Draws::Perhaps => echo.drawn.or(echo
+            EchoLikelihood::Unlikely => echo.read,
+            EchoLikelihood::Possible => echo.drawn.or(echo
                 .read
-                .filter(|read| out.reached(*read + RECALL, snapshot.now))),
-            Draws::Surely => echo.drawn,
+                .filter(|read| out.is_due_or_wake(*read + HISTORY_RECALL_TIMEOUT, snapshot.now))),
+            EchoLikelihood::Certain => echo.drawn,
         };
         let age = self
             .last
-            .map_or(FOLLOW_FOR, |last| snapshot.now.since(last));
+            .map_or(UNREAD_KEY_POLL_TIMEOUT, |last| snapshot.now.since(last));
         if over.is_some() {
             (self.pending, self.last) = (None, over);
-        } else if echo.read.is_none() && age < FOLLOW_FOR {
-            out.reached(snapshot.now + age.max(RECHECK), snapshot.now);
+        } else if echo.read.is_none() && age < UNREAD_KEY_POLL_TIMEOUT {
+            out.is_due_or_wake(snapshot.now + age.max(POLL_INTERVAL), snapshot.now);
         }
     }
 
     /// What the box holds, as far as the person's keys tell.
     pub fn text(&self) -> String {
-        self.ledger.text()
+        self.draft.text()
     }
 
+    /// Restarts the typing pause, as if a key had been pressed at `now`.
     pub fn postpone(&mut self, now: Uptime) {
         self.last = Some(now);
     }
@@ -148,10 +158,10 @@ impl Typing {
         self.last
     }
 
-    /// `None` while that depends on the agent.
+    /// When the person stops counting as typing. `None` while the agent has yet to read or draw a key.
     pub fn settled_at(&self, now: Uptime) -> Option<Uptime> {
         self.pending
             .is_none()
-            .then(|| self.last.map_or(now, |last| last + PAUSE))
+            .then(|| self.last.map_or(now, |last| last + TYPING_SETTLE_DELAY))
     }
 }

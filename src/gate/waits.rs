@@ -1,7 +1,6 @@
-//! What holds a cue besides its agent: a time, another pane, a check, the person or a usage limit.
-//!
-//! A cue that waits for a time stands aside with the rest of its command. Any other keeps its
-//! place, so that what was lined up behind it stays behind it.
+//! What a cue can wait for besides its agent: a time, another pane, a check, the person or a usage limit. A
+//! cue that waits for a time lets other cues pass it and the rest of its command. Any other waiting cue
+//! keeps its position and blocks those behind it.
 
 use std::time::Duration;
 
@@ -9,34 +8,39 @@ use crate::persist::Cue;
 use crate::persist::handover::ReachedLimit;
 use crate::protocol::{Await, Clock, CueId, FailedCheck, Reason};
 
-/// The machine may sleep, or its clock be set, so the wall clock is looked at this often.
-const GLANCE: Duration = Duration::from_secs(5);
+/// The longest sleep between readings of the wall clock, which jumps if it is set or the machine sleeps.
+const CLOCK_POLL_INTERVAL: Duration = Duration::from_secs(5);
 
+/// The state of the queue's waits: the time, the progress of checks, and any usage limit.
 #[derive(Default)]
 pub struct Waits {
+    /// The latest reading of the wall clock.
     pub clock: Clock,
-    checks: Option<Checks>,
+    checks: Option<CheckProgress>,
+    /// How many check runs have started. This is also the latest run's id.
     runs: u64,
-    /// No check runs while a reload waits.
+    /// Set while a reload is pending, so that no check runs.
     pub are_checks_suspended: bool,
-    /// The cue whose wait is all that keeps the agent from going on.
+    /// The cue whose wait alone keeps the idle agent from continuing.
     pub current: Option<CueId>,
+    /// The usage limit that the agent has reached, if any.
     pub limit: Option<ReachedLimit>,
 }
 
-/// How far one cue's checks have got. They count only until another turn begins.
-struct Checks {
+/// The progress of one cue's checks. It is discarded when another turn begins.
+struct CheckProgress {
     cue: CueId,
     turns_begun: u64,
+    /// How many of the cue's checks have passed.
     passed: usize,
     /// The number of the run that is under way.
     running: Option<u64>,
 }
 
 /// How a check ended.
-pub enum Checked {
+pub enum CheckOutcome {
     Passed,
-    /// Such as "exited with 1", and the end of what it printed.
+    /// `how` is a phrase such as "exited with 1", and `output` is the end of what the check printed.
     Failed {
         how: String,
         output: String,
@@ -45,23 +49,24 @@ pub enum Checked {
 
 impl Waits {
     /// The first thing that the cue still waits for, with its place among the cue's waits.
-    pub fn first<'a>(&self, cue: &'a Cue) -> Option<(usize, &'a Await)> {
+    pub fn first_unmet<'a>(&self, cue: &'a Cue) -> Option<(usize, &'a Await)> {
         let checks = self.checks.as_ref().filter(|checks| checks.cue == cue.id);
-        // Whatever else has been met is taken off the cue.
+        // Passed checks stay on the cue, and are skipped here. Other waits are removed when they end.
         cue.waits
             .iter()
             .enumerate()
             .nth(checks.map_or(0, |checks| checks.passed))
     }
 
-    /// When the limit that holds new prompts resets.
-    pub fn limit_ends(&self) -> Option<i64> {
+    /// When the usage limit resets, in seconds since 1970, if that is known and in the future.
+    pub fn limit_resets_at(&self) -> Option<i64> {
         self.limit
             .as_ref()?
             .resets_at
             .filter(|at| *at > self.clock.seconds())
     }
 
+    /// When a timed wait ends, in seconds since 1970.
     pub fn due(&self, wait: &Await) -> Option<i64> {
         match wait {
             Await::Time(moment) => Some(self.clock.due(*moment)),
@@ -71,13 +76,14 @@ impl Waits {
     }
 
     /// How long to sleep before the wall clock may have reached `due`.
-    pub fn nap(&self, due: i64) -> Duration {
+    pub fn sleep_duration(&self, due: i64) -> Duration {
         let left = due
             .saturating_mul(1000)
             .saturating_sub(self.clock.now.as_millisecond());
-        Duration::from_millis(left.max(1) as u64).min(GLANCE)
+        Duration::from_millis(left.max(1) as u64).min(CLOCK_POLL_INTERVAL)
     }
 
+    /// The reason and the phrase that clients show for a wait.
     pub fn describe(&self, wait: &Await) -> (Reason, String) {
         let time = || self.clock.show(self.due(wait).unwrap_or_default());
         match wait {
@@ -92,23 +98,25 @@ impl Waits {
         }
     }
 
+    /// Discards the progress of checks if another turn has begun.
     pub fn note_turns(&mut self, turns_begun: u64) {
         self.checks
             .take_if(|checks| checks.turns_begun != turns_begun);
     }
 
-    /// Takes the cue whose wait is current, and begins its check. A click that passes leaves that running.
-    pub fn hold(&mut self, cue: Option<&Cue>, turns_begun: u64) {
+    /// Sets the cue whose wait is current, and starts its check if one is next. `None` leaves a running
+    /// check alone, so that a clicked command can pass without restarting it.
+    pub fn set_current(&mut self, cue: Option<&Cue>, turns_begun: u64) {
         self.current = cue.map(|cue| cue.id);
         if self.are_checks_suspended {
             return self.stop_check();
         }
-        let checked = cue.filter(|cue| matches!(self.first(cue), Some((_, Await::Check(_)))));
+        let checked = cue.filter(|cue| matches!(self.first_unmet(cue), Some((_, Await::Check(_)))));
         let Some(cue) = checked else {
             return;
         };
         self.checks.take_if(|checks| checks.cue != cue.id);
-        let checks = self.checks.get_or_insert(Checks {
+        let checks = self.checks.get_or_insert(CheckProgress {
             cue: cue.id,
             turns_begun,
             passed: 0,
@@ -120,7 +128,7 @@ impl Waits {
         }
     }
 
-    /// The number of the run of a check that should be under way, and its cue.
+    /// The id of the check run that should be in progress, and its cue.
     pub fn running(&self) -> Option<(u64, CueId)> {
         let checks = self.checks.as_ref()?;
         Some((checks.running?, checks.cue))
@@ -132,20 +140,23 @@ impl Waits {
         }
     }
 
-    pub fn pass(&mut self) {
+    /// Notes that the running check has passed.
+    pub fn pass_check(&mut self) {
         if let Some(checks) = &mut self.checks {
             checks.running = None;
             checks.passed += 1;
         }
     }
 
+    /// Discards the progress of this cue's checks, or with `None`, of any cue's.
     pub fn forget_checks(&mut self, cue: Option<CueId>) {
         self.checks
             .take_if(|checks| cue.is_none_or(|cue| cue == checks.cue));
     }
 }
 
-/// The output stands in a fence that nothing in it can close.
+/// Builds the prompt that asks the agent to fix a failed check. The check's output goes in a code fence
+/// that is longer than any run of backticks in it.
 pub fn fix_prompt(
     fix: &str,
     FailedCheck {

@@ -19,7 +19,7 @@ use super::run::{CallerEnv, Git, args};
 use super::undo::CheckoutUndo;
 use super::worktrees::{self, WorktreeEntry};
 use crate::persist::handover::Checkout;
-use crate::protocol::{Landing, some_of};
+use crate::protocol::{Landing, summarize_names};
 use crate::system::OffLoop;
 
 const MAX_COMMIT_SUBJECTS: usize = 50;
@@ -183,10 +183,10 @@ impl LandingPlan {
         let is_rebasing =
             |it: &&WorktreeEntry| it.branch.is_none() && self.is_rebasing_base(&git.at(&it.path));
         let reason = if !landing.uncommitted.is_empty() {
-            let files = some_of(&landing.uncommitted);
+            let files = summarize_names(&landing.uncommitted);
             format!("{branch} has uncommitted work, which would not land: {files}")
         } else if !landing.conflicts.is_empty() {
-            let files = some_of(&landing.conflicts);
+            let files = summarize_names(&landing.conflicts);
             format!("{branch} conflicts with {base} in {files}")
         } else if landing.is_landed {
             format!("{base} has all that {branch} has")
@@ -199,7 +199,7 @@ impl LandingPlan {
             && let files = self.overwritten_edits(&git.at(root))?
             && !files.is_empty()
         {
-            let (root, files) = (root.display(), some_of(&files));
+            let (root, files) = (root.display(), summarize_names(&files));
             format!("{root} has uncommitted work in files that would change: {files}")
         } else {
             return Ok(None);
@@ -336,7 +336,7 @@ impl LandingPlan {
             ensure!(
                 unrestored.is_empty(),
                 "{error:#}; these differ from {name} and were left as they are: {}",
-                some_of(&unrestored)
+                summarize_names(&unrestored)
             );
         }
         Err(error)

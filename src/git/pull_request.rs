@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use super::run::{CallerEnv, Git, lossy};
-use crate::protocol::{Landing, PullRequest, some_of};
+use crate::protocol::{Landing, PullRequest, summarize_names};
 use crate::system::find_program;
 
 /// Returns the remote to push `branch` to: the configured one, or else `origin`, or else the first.
@@ -93,7 +93,7 @@ pub fn push_and_open_pull_request(
     ensure!(
         landing.uncommitted.is_empty(),
         "{branch} has uncommitted work, which would not be pushed: {}",
-        some_of(&landing.uncommitted)
+        summarize_names(&landing.uncommitted)
     );
     let refspec = format!("refs/heads/{branch}:refs/heads/{branch}");
     git.with_env(env)

@@ -164,7 +164,7 @@ pub fn remove_worktree(repository: &Git, agreed: &Removal) -> Result<String> {
     let _lock = RepositoryLock::acquire(repository)?;
     let path = agreed.path.to_string_lossy();
     let current = plan_removal(repository, &path)?;
-    if let Some(more) = current.beyond(agreed) {
+    if let Some(more) = current.first_unagreed_loss(agreed) {
         bail!("the worktree is kept, since {more} would be lost too");
     }
     if current.path.exists() && !current.path.join(".git").exists() {

@@ -1,4 +1,4 @@
-//! What commands answer with.
+//! The answers to commands.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -69,12 +69,12 @@ pub struct Opened {
 pub struct Restored {
     /// The panes that opened, with their names.
     pub opened: Vec<(PaneId, String)>,
-    /// Why each of the others did not. They can still be restored.
+    /// An error message for each pane that did not open. Those panes can still be restored.
     pub faults: Vec<String>,
-    /// Those of the others that `RestoreAnyway` would open.
+    /// The panes that did not open and that `RestoreAnyway` would open.
     #[serde(default)]
     pub need_consent: Vec<PaneId>,
-    /// What did not come back in the panes that opened.
+    /// Messages about what could not be restored in the panes that opened.
     #[serde(default)]
     pub notes: Vec<String>,
 }
@@ -83,26 +83,26 @@ pub struct Restored {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Copied {
     pub characters: usize,
-    /// Why the desktop did not take it, if it went only to a terminal that may ignore it.
+    /// Why the desktop's clipboard did not get the text, if it went only to a terminal that may ignore it.
     pub doubt: Option<Desktop>,
 }
 
-/// What an order came to in one pane.
+/// The result of an [`super::Order`] in one pane.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Placement {
     pub pane: PaneId,
     pub name: String,
-    /// The cues as they were queued. If the pane refused them, one that has `failed`.
+    /// The cues as they were queued. If the pane refused them, a single cue in the state `failed`.
     pub cues: Vec<CueInfo>,
     /// What a person should know before the cue runs.
     pub warning: Option<String>,
-    /// Nothing was queued, since cuebar itself knows the answer.
+    /// An answer from cuebar itself, given instead of queuing a cue.
     pub text: Option<String>,
-    /// The sender runs in this pane, and so must not wait for its receipt.
+    /// Whether the sender runs in this pane, and so must not wait for the receipt.
     pub own: bool,
 }
 
-/// What a project's `.cuebar.toml` wants a shell to run.
+/// A shell command from a project's `.cuebar.toml`, which needs the person's consent to run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ShellText {
     pub project: PathBuf,
@@ -110,7 +110,7 @@ pub struct ShellText {
 }
 
 impl ShellText {
-    /// The text for a person to judge, line by line. What a terminal would hide is spelled out.
+    /// Formats the command for the person to review, with invisible and control characters escaped.
     pub fn shown(&self) -> String {
         let spelled = |c: char| match c {
             '\n' | '\t' | '\\' | '\'' | '"' => c.to_string(),
@@ -130,16 +130,19 @@ impl ShellText {
 /// Something that a new pane can run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Program {
-    /// As people call it.
+    /// The name to display.
     pub title: String,
     pub command: Vec<String>,
 }
 
 impl Program {
-    /// Another machine has its programs in other places.
+    /// The command to run on `host`. For a remote host the program's folder is dropped, since it may
+    /// differ.
     pub fn command_on(&self, host: Option<&String>) -> Vec<String> {
         let mut command = self.command.clone();
-        if let Some(program) = command.first_mut().filter(|_| host.is_some()) {
+        if host.is_some()
+            && let Some(program) = command.first_mut()
+        {
             *program = program.rsplit('/').next().unwrap_or_default().to_owned();
         }
         command
@@ -153,9 +156,11 @@ pub struct Restorable {
     pub name: String,
     pub command: Vec<String>,
     pub cwd: PathBuf,
+    /// How many cues the pane had queued.
     pub queued: usize,
-    /// It was stopped, or a later pane had its name, so it is opened only if it is chosen.
+    /// Whether the pane is restored only if chosen, because it was stopped or a later pane took its name.
     pub superseded: bool,
+    /// Whether the pane was stopped on purpose.
     pub stopped: bool,
 }
 
@@ -164,15 +169,19 @@ pub struct Restorable {
 pub struct Condition {
     pub condition: String,
     pub holds: bool,
+    /// What was observed, in plain words.
     pub evidence: String,
+    /// How old the evidence is.
     pub age_seconds: Option<f64>,
     pub reason: Option<Reason>,
+    /// What the person can do if the condition does not hold.
     pub remedy: Option<String>,
 }
 
-/// Terminal output that draws a pane's screen again.
+/// A snapshot of a pane's screen and of how cuebar read it, for a bug report or a test.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Capture {
+    /// Terminal output that redraws the screen.
     pub recording: String,
     pub size: Dimensions,
     pub profile: Option<String>,

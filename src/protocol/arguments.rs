@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Button, PaneId, Source};
 
-/// Columns and rows.
+/// A terminal's size, as columns and rows.
 pub type Dimensions = (u16, u16);
 
 /// A client's own number for a command. The answer carries it back.
@@ -19,20 +19,21 @@ pub struct RequestId(pub u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ClientId(pub u64);
 
-/// Says whom a command's answer is for: the client that gave it, and that client's own number for it.
+/// The return address of a command's answer: the client, and that client's id for the request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ticket {
     pub client: ClientId,
     pub request: RequestId,
 }
 
-/// A pane, as a window or a script names it.
+/// A reference to a pane, by id or by name.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum PaneRef {
     Id(PaneId),
     Name(String),
 }
 
+/// The agent that is asked to review a pane's changes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Reviewer {
     Pane(PaneRef),
@@ -40,7 +41,7 @@ pub enum Reviewer {
     New(Vec<String>),
 }
 
-/// What a pane inherits from the client that opens it.
+/// The environment that a pane inherits from the client that opens it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Caller {
     pub env: BTreeMap<String, String>,
@@ -48,32 +49,36 @@ pub struct Caller {
     pub other_env: Vec<(OsString, OsString)>,
     pub cwd: PathBuf,
     pub umask: u32,
-    /// The soft limit of open files.
+    /// The soft limit on open files.
     pub descriptors: Option<u64>,
 }
 
+/// The options for opening a pane.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Open {
+    /// The program and its arguments.
     pub command: Vec<String>,
     pub cwd: PathBuf,
     pub name: Option<String>,
     pub profile: Option<String>,
     pub size: Option<Dimensions>,
+    /// The branch of the git worktree to run in.
     pub worktree: Option<String>,
-    /// What the worktree's branch starts from and lands in.
+    /// The branch that the worktree's branch starts from and lands in.
     pub base: Option<String>,
     /// Ignored files to copy into a new worktree.
     pub copy: Vec<String>,
-    /// The first cue.
+    /// A prompt to queue as the pane's first cue.
     pub prompt: Option<String>,
-    /// Another machine, on which `cwd` may be relative to the home folder.
+    /// The remote machine to open the pane on. `cwd` may then be relative to its home folder.
     pub host: Option<String>,
 }
 
+/// A request to queue cues in one or more panes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Order {
-    /// Empty for every running agent.
+    /// The target panes. Empty means every running agent.
     pub panes: Vec<PaneRef>,
     pub what: What,
     pub source: Source,
@@ -81,9 +86,10 @@ pub struct Order {
     pub wants_reply: bool,
     /// The pane of this server in which the sender runs.
     pub from: Option<String>,
-    /// The sender is part of a check of that pane.
+    /// Whether the sender runs as part of a check of the pane `from`.
     #[serde(default)]
     pub from_check: bool,
+    /// What the cues wait for before they are sent.
     #[serde(default)]
     pub when: super::When,
 }
@@ -102,21 +108,24 @@ impl Order {
     }
 }
 
+/// The content of an [`Order`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum What {
+    /// A prompt or a command, as it would be typed.
     Text(String),
+    /// The action of one of the bar's buttons.
     Button(Button),
     /// A custom command's steps. Each pane fills in its own placeholders, and `values` the rest.
     Template {
         name: String,
         steps: Vec<super::Step>,
         values: BTreeMap<String, String>,
-        /// Its checks then need the person's consent.
+        /// Whether the command comes from the project's `.cuebar.toml`. Its checks then need consent.
         is_projects: bool,
     },
-    /// Restarts the agent once that costs nothing.
+    /// Restarts the agent once it is idle and has no background tasks.
     Restart,
-    /// The name of a custom command, a button, or one of the agent's own commands.
+    /// Runs a custom command, a button or one of the agent's own commands, by name.
     Action {
         name: String,
         values: BTreeMap<String, String>,

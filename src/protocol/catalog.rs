@@ -72,13 +72,13 @@ pub struct Chord {
 /// What a click on one of the bar's buttons would do for an agent at the moment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Offer {
-    /// It queues a cue. A warning is shown first.
+    /// A click queues a cue, after showing the warning if there is one.
     Cue {
         label: String,
         warning: Option<String>,
     },
     /// The agent has no context command, so cuebar shows what it knows.
     Popover,
-    /// It cannot be done, for this reason.
+    /// The button is disabled, for this reason.
     Unavailable(String),
 }

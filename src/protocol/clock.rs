@@ -1,4 +1,4 @@
-//! The wall clock: reading the times that people write, and writing times for them.
+//! The wall clock: parses the times that people write, and formats times for display.
 
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ToSpan, civil};
@@ -11,11 +11,13 @@ pub struct Clock {
     pub zone: TimeZone,
 }
 
+/// A scheduled point in wall-clock time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Moment {
-    /// Since 1970.
+    /// Seconds since 1970.
     pub seconds: i64,
-    /// For a time of day, the zone's offset that it was meant in. It then moves with the zone.
+    /// For a local time, the UTC offset in seconds that it was given in, so that it can follow a change of
+    /// zone.
     pub offset: Option<i32>,
 }
 
@@ -28,7 +30,7 @@ impl Default for Clock {
     }
 }
 
-fn stamp(seconds: i64) -> Timestamp {
+fn timestamp(seconds: i64) -> Timestamp {
     Timestamp::from_second(seconds).unwrap_or_default()
 }
 
@@ -37,8 +39,9 @@ impl Clock {
         self.now.as_second()
     }
 
+    /// The zone's UTC offset, in seconds, at a time given in seconds since 1970.
     pub fn offset_at(&self, seconds: i64) -> i32 {
-        self.zone.to_offset(stamp(seconds)).seconds()
+        self.zone.to_offset(timestamp(seconds)).seconds()
     }
 
     /// When the moment comes in the present zone, in seconds since 1970.
@@ -49,10 +52,10 @@ impl Clock {
         moment.seconds.saturating_add(shift.into())
     }
 
-    /// Such as "15:00", with the day if that is not today.
+    /// Formats a time given in seconds since 1970, such as "15:00", with the day if that is not today.
     pub fn show(&self, seconds: i64) -> String {
         let (then, now) = (
-            self.zone.to_datetime(stamp(seconds)),
+            self.zone.to_datetime(timestamp(seconds)),
             self.zone.to_datetime(self.now),
         );
         let format = if then.date() == now.date() {
@@ -65,7 +68,7 @@ impl Clock {
         then.strftime(format).to_string()
     }
 
-    /// Reads a time of day, which is the next such, or a date with a time.
+    /// Parses a date with a time, or a time of day, which means its next occurrence.
     pub fn at(&self, text: &str) -> Result<Moment, String> {
         let text = text.trim();
         let moment = match text.parse::<Timestamp>() {
@@ -75,7 +78,7 @@ impl Clock {
             },
             Err(_) => {
                 let seconds = self
-                    .local(text)
+                    .parse_local(text)
                     .ok_or("expected a time such as 15:00, 9am or 2030-01-31 15:00")?
                     .as_second();
                 Moment {
@@ -90,7 +93,7 @@ impl Clock {
         Ok(moment)
     }
 
-    fn local(&self, text: &str) -> Option<Timestamp> {
+    fn parse_local(&self, text: &str) -> Option<Timestamp> {
         let of_day = |format| civil::Time::strptime(format, text.replace(' ', "")).ok();
         let Some(time) = ["%H:%M", "%H:%M:%S", "%I:%M%p", "%I%p"]
             .into_iter()
@@ -107,7 +110,7 @@ impl Clock {
             .find(|time| time.as_second() >= self.seconds())
     }
 
-    /// Reads a length of time from now, such as `90m` or `1h30m`.
+    /// Parses a duration such as `90m` or `1h30m`, and returns the moment that far from now.
     pub fn after(&self, text: &str) -> Result<Moment, String> {
         let span = text
             .trim()

@@ -16,11 +16,13 @@ commands! {
         Open(open: super::Open) -> Opened;
         /// Queues cues in one pane or several.
         Send(order: Order) -> Vec<Placement>;
+        /// Runs a command on one pane.
         Pane(pane: PaneRef, command: PaneCommand) -> Answer, as command;
         /// Lists the open panes.
         List -> Vec<PaneInfo>;
         /// Lists the programs that a new pane can run.
         FindPrograms -> Vec<Program>;
+        /// Lists the earlier panes that can be restored.
         ListRestorable -> Vec<Restorable>;
         /// Opens these earlier panes, or with none named, the latest of each name.
         Restore(panes: Vec<PaneRef>) -> Restored;
@@ -34,6 +36,7 @@ commands! {
         Agree(texts: Vec<ShellText>) -> ();
         /// Lists the other machines.
         Hosts -> Vec<HostInfo>;
+        /// Runs a command about the connection to another machine.
         Host(name: String, command: HostCommand) -> Answer, as command;
         /// Sends a command that names no pane to another machine.
         On(host: String, command: Box<Command>) -> Answer, as command;
@@ -47,7 +50,8 @@ commands! {
     enum PaneCommand, mod pane_request {
         /// Cancels one cue, or all.
         Cancel(cue: Option<CueId>) -> ();
-        /// Cancels the cues of a sender that has given up. One in flight runs to its receipt.
+        /// Cancels the cues of a sender that has stopped waiting. A cue in flight still runs to its
+        /// receipt.
         Withdraw(cues: Vec<CueId>, why: String) -> ();
         /// Changes a queued cue's text, and with `when`, what it waits for.
         EditCue(cue: CueId, text: String, when: Option<When>) -> ();
@@ -55,17 +59,21 @@ commands! {
         GoOn(cue: CueId, seen: Option<Reason>) -> ();
         /// Queues a cue that tells the agent to go on once its usage limit has reset.
         ContinueAtReset -> ();
+        /// Moves a queued cue to this position in the queue.
         MoveCue(cue: CueId, place: usize) -> ();
+        /// Pauses the queue.
         Pause -> ();
+        /// Resumes the queue, or gives the go-ahead to a cue that waits for one.
         Resume -> ();
-        /// Queues the cue whose turn did not complete again.
+        /// Queues again the cue whose turn did not complete.
         Retry -> ();
         /// Sends the first cue although cuebar cannot tell that the agent is ready.
         SendNow -> ();
         /// Keeps text in the bar that the person typed and that did not reach the agent.
         Park(text: String) -> ();
-        /// Pastes that text into the agent's box.
+        /// Pastes the text kept in the bar into the agent's input box.
         InsertHeld -> ();
+        /// Discards the text kept in the bar.
         DiscardHeld -> ();
         /// Wakes a suspended agent, or starts one whose setup has failed.
         Continue -> ();
@@ -77,6 +85,7 @@ commands! {
         Rename(name: String) -> ();
         /// Gives the pane this place in the list of panes.
         Move(place: usize) -> ();
+        /// Restarts the pane's program.
         Restart -> ();
         /// Ends the pane's processes and closes it. The answer names any that were left running.
         Stop -> Option<String>;
@@ -85,7 +94,7 @@ commands! {
         Shell -> Opened;
         /// Has another agent review this pane's changes.
         ReviewWith(reviewer: Reviewer) -> Vec<Placement>;
-        /// Queues the findings that the person has read, or with none, discards those on offer.
+        /// Queues the review findings that the person has read. With `None`, discards the pending findings.
         Findings(read: Option<super::Findings>) -> Option<Vec<Placement>>;
         /// Marks the turns up to this time as seen. It is in milliseconds since 1970.
         SawTurns(time: u64) -> ();
@@ -113,6 +122,7 @@ commands! {
 commands! {
     /// A command of the Changes view, for one pane.
     enum ChangesCommand, mod changes_request {
+        /// Computes the diff for this scope.
         Diff(scope: Scope) -> Arc<super::Diff>;
         /// Lists what each turn changed, oldest first.
         Turns -> Vec<TurnChanges>;
@@ -121,7 +131,7 @@ commands! {
         RemoveNote(id: NoteId) -> ();
         /// Queues the notes that are not queued yet, as one cue.
         SendNotes(source: Source) -> Vec<Placement>;
-        /// Marks this version of a file as seen, or with none, takes the mark away.
+        /// Marks this version of a file as seen. With `None`, removes the mark.
         See { path: String, version: Option<String> } -> ();
         /// Opens a pane with the person's editor on this line.
         Edit { path: String, line: u32 } -> Opened;
@@ -133,6 +143,7 @@ commands! {
     enum LandCommand, mod land_request {
         /// Says what landing would do.
         Plan -> Box<Landing>;
+        /// Merges the branch into its base.
         Merge { squash: bool } -> String;
         /// Pushes the branch, and opens a pull request unless it has one.
         Push -> String;
@@ -164,7 +175,7 @@ commands! {
 }
 
 impl Command {
-    /// The command for that machine, or with none, for this one.
+    /// Wraps the command so that it runs on `host`. With `None`, returns it unchanged.
     pub fn on(self, host: Option<&String>) -> Self {
         match host {
             Some(host) => Self::On(host.clone(), Box::new(self)),
@@ -172,7 +183,7 @@ impl Command {
         }
     }
 
-    /// Whether it changes nothing that is stored. Its answer then need not wait for the disk.
+    /// Whether the command changes no stored state, so that its answer need not wait for the disk.
     pub fn only_reads(&self) -> bool {
         use PaneCommand::{Capture, Explain, Log, Observe, Read, Turns};
         matches!(

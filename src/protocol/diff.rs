@@ -1,69 +1,74 @@
-//! What has changed in a pane's checkout, and the commands of the Changes view.
+//! The diffs that the Changes view shows for a pane's checkout.
 
 use serde::{Deserialize, Serialize};
 
+/// Which changes a diff covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Scope {
-    /// The working tree against the commit at which it left its base, or with no base, the last one.
+    /// The working tree against the commit at which it left its base, or with no base, the last commit.
     Branch,
     Uncommitted,
-    /// The turn that runs, or else the last.
+    /// The changes of the running turn, or else of the last one.
     LastTurn,
     /// The turn with this [`TurnChanges::began`].
     Turn(u64),
 }
 
+/// The changed files of one [`Scope`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Diff {
     /// The name of the base, if that is what the files are compared with.
     pub base: Option<String>,
-    /// By path.
+    /// The changed files, sorted by path.
     pub files: Vec<FileDiff>,
-    /// Of all files together.
+    /// How many lines were added in all files together.
     pub added: u64,
     pub removed: u64,
 }
 
+/// The changes to one file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FileDiff {
-    /// From the checkout's root.
+    /// The path from the checkout's root.
     pub path: String,
     pub kind: FileKind,
     pub added: u64,
     pub removed: u64,
-    /// What its lines do not show: a new mode, or why there are none.
+    /// A note on what the hunks do not show: a new file mode, or why there are no hunks.
     pub remark: Option<String>,
-    /// Differs whenever the change does.
+    /// An opaque id that changes whenever the file's diff does.
     pub version: String,
-    /// As in a unified diff, from the first `@@` on.
+    /// The text of the unified diff, from the first `@@` on.
     pub hunks: String,
 }
 
+/// How a file has changed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum FileKind {
     #[default]
     Modified,
     Added,
     Deleted,
-    /// From this path.
+    /// The file was renamed from this path.
     Renamed(String),
-    /// It is listed only because it has notes.
+    /// The file is listed only because it has notes.
     Unchanged,
 }
 
-/// What the working tree gained and lost during one turn, whoever made the edits.
+/// The changes to the working tree during one turn, whoever made them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TurnChanges {
-    /// Milliseconds since 1970, as is `ended`.
+    /// When the turn began, in milliseconds since 1970. `ended` has the same unit.
     pub began: u64,
     pub ended: Option<u64>,
-    /// Empty until it has ended.
+    /// The changed files. Empty until the turn has ended.
     pub files: Vec<FileCount>,
-    /// Why its changes could not be recorded, as past a limit of size.
+    /// Set, with the reason, if the changes could not be recorded, as when they exceed a size limit.
     #[serde(default)]
     pub unknown: Option<String>,
 }
 
+/// How many lines were added to and removed from one file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileCount {
     pub path: String,
@@ -72,8 +77,8 @@ pub struct FileCount {
 }
 
 impl TurnChanges {
-    /// An agent may record a prompt a little before it is seen to work.
-    const EARLY_MS: u64 = 3000;
+    /// How much earlier than a turn's observed start the agent may have recorded its prompt.
+    const PROMPT_LEAD_MS: u64 = 3000;
 
     /// The turn of the prompt that an agent recorded at `time`, in seconds since 1970.
     pub fn of_prompt(turns: &[Self], time: f64) -> Option<&Self> {
@@ -81,6 +86,6 @@ impl TurnChanges {
         let open = turns
             .iter()
             .find(|it| it.ended.is_none_or(|end| time < end));
-        open.filter(|turn| turn.began <= time + Self::EARLY_MS)
+        open.filter(|turn| turn.began <= time + Self::PROMPT_LEAD_MS)
     }
 }

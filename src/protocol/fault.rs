@@ -4,13 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{CueId, ShellText};
 
+/// The error that a command fails with.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 pub enum Fault {
-    #[error("there is no pane named {name:?}; {}", list_of(open))]
+    #[error("there is no pane named {name:?}; {}", describe_open_panes(open))]
     NoSuchPane { name: String, open: Vec<String> },
     #[error("{0} is not open; `cuebar restore` brings it back")]
     NotRestored(String),
-    /// How the variables that choose them have changed.
+    /// Restoring could switch endpoint or account. The text says which environment variables changed.
     #[error("its conversation might go to another endpoint or account: {0}")]
     OtherAccount(String),
     #[error(
@@ -18,10 +19,11 @@ pub enum Fault {
         .0.first().map_or("its folder".into(), |text| text.project.to_string_lossy()),
         .1.as_ref().map_or(String::new(), |host| format!(" on {host}"))
     )]
-    /// With the machine, unless it is this one.
+    /// These shell commands need the person's consent. The second field names the host, if remote.
     NeedsConsent(Vec<ShellText>, Option<String>),
     #[error("ssh needs an answer from you before it can reach {0}; run `cuebar host login {0}`")]
     NeedsLogin(String),
+    /// A host cannot be reached. Holds its name and the reason.
     #[error("cannot reach {0}, so nothing was done: {1}")]
     Unreachable(String, String),
     /// A command went to another machine, and its answer can no longer come.
@@ -37,10 +39,10 @@ pub enum Fault {
     CueGone(CueId),
     #[error("the server is shutting down")]
     ShuttingDown,
-    /// The command, or a text in it, is not acceptable as things stand.
+    /// The command, or text in it, is not acceptable in the current state.
     #[error("{0}")]
     Refused(String),
-    /// A program or a file let the command down.
+    /// An external program or a file operation failed.
     #[error("{0}")]
     Failed(String),
     #[error("{what} took more than {seconds} s, and was given up")]
@@ -48,6 +50,7 @@ pub enum Fault {
     #[error(
         "a fault in cuebar ended this command; your other panes still run. `cuebar doctor` names the log"
     )]
+    /// An internal error ended the command.
     Bug,
 }
 
@@ -65,7 +68,7 @@ impl From<anyhow::Error> for Fault {
     }
 }
 
-fn list_of(open: &[String]) -> String {
+fn describe_open_panes(open: &[String]) -> String {
     match open {
         [] => "no pane is open".into(),
         names => format!("the panes are {}", names.join(", ")),

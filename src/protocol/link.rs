@@ -26,13 +26,13 @@ pub enum Envelope<T> {
 /// A message from the near machine to the far one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ToFar {
-    /// The first message of a link. It names the session, which outlasts its links so that nothing
-    /// is lost or done twice. `heard` is the serial of the last news that has arrived.
+    /// The first message of a link. It names the session, which outlasts reconnections so that nothing is
+    /// lost or done twice. `heard` is the serial of the last batch of news received.
     Hello {
         session: String,
         heard: u64,
     },
-    /// Commands are numbered from 1 in each session, and the far end runs each number once.
+    /// A command to run. Commands are numbered from 1 in each session, and each number runs only once.
     Command {
         number: u64,
         command: Box<RawValue>,
@@ -67,6 +67,7 @@ pub enum ToFar {
 /// A message from the far machine to the near one. `clock` is the session's age in milliseconds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ToNear {
+    /// The reply to [`ToFar::Hello`].
     Hello {
         version: String,
         /// A random id for the far end's memory of this session. If it differs from the last one,
@@ -79,7 +80,7 @@ pub enum ToNear {
         last_command: u64,
         clock: u64,
     },
-    /// A batch of [`News`]. Each item is read by itself, so that an unknown one costs no other.
+    /// A batch of [`News`]. Each item is parsed separately, so that an unknown one does not lose the rest.
     News {
         serial: u64,
         items: Vec<Box<RawValue>>,
@@ -116,12 +117,13 @@ pub enum News {
     Entered(PaneId, CueId),
     /// A turn ended, with the cue that began it.
     Turn(PaneId, Outcome, Option<CueId>),
+    /// The agent's reply to a cue whose sender waits for it.
     Replied(
         PaneId,
         CueId,
         #[serde(deserialize_with = "or_default")] AgentReply,
     ),
-    /// A notification from cuebar. The words follow the pane's name.
+    /// A notification from cuebar about a pane. The text is shown after the pane's name.
     Calls(PaneId, String),
     /// A notification from the pane's program.
     Says(PaneId, String),

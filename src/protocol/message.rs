@@ -1,4 +1,4 @@
-//! What crosses the socket: a script's or a window's requests, and the server's replies.
+//! The messages on the server's socket: requests from scripts and windows, and the server's replies.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,104 +7,116 @@ use super::{
     Status,
 };
 
+/// A message from a client to the server.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ClientMessage {
     Command {
         id: RequestId,
         command: Command,
-        /// For the commands that start a program.
+        /// The client's environment, for commands that start a program.
         caller: Option<Caller>,
     },
-    /// Comes with the descriptor of the client's terminal, which the server then reads and writes.
+    /// Opens a window. The client's terminal descriptor is sent along, for the server to read and write.
     Attach {
         caller: Caller,
         window: Dimensions,
         open: Option<Open>,
     },
-    /// The terminal is in raw mode, and the server's to use.
+    /// The client has put its terminal in raw mode, and the server may use it.
     Ready,
     Resize(Dimensions),
-    /// What came of a `ServerMessage::Copy`.
+    /// The result of a [`ServerMessage::Copy`].
     Copied(Desktop),
-    /// Places the order, and follows its cues.
+    /// Queues the order's cues, and reports on them up to the given point.
     Send(Order, Until),
     /// Withdraws this connection's cues that are still queued.
     Withdraw,
+    /// Waits for a pane to reach a status or a state, for `cuebar wait`.
     Wait {
         pane: String,
-        /// Empty to wait for the pane's state.
+        /// The statuses that end the wait. If empty, the pane's state decides.
         wanted: Vec<Status>,
-        /// A dialog does not end the wait.
+        /// Whether to keep waiting when a dialog opens.
         patient: bool,
         /// The pane of this server in which the script runs.
         from: Option<String>,
-        /// The script is part of a check of that pane.
+        /// Whether the script runs as part of a check of the pane `from`.
         from_check: bool,
     },
+    /// Subscribes to the events of one pane, or of all.
     Events {
         pane: Option<String>,
     },
-    /// The connection is a link from another machine. This is whom its panes inherit from.
+    /// Declares the connection a link from another machine. Panes that it opens inherit this environment.
     Link(Caller),
+    /// A message of the link protocol. See [`super::link`].
     Peer(Box<serde_json::value::RawValue>),
-    /// Has the server become this binary. Like a hook's, this message never changes.
+    /// Asks the server to replace itself with this binary. The message's format must never change.
     Reload {
         program: std::path::PathBuf,
-        /// The client can do without it, so it must cost the person nothing.
+        /// Whether the client can work without the reload, which must then not disturb the person.
         is_optional: bool,
     },
-    /// What an agent gave to a hook, with the token of that run. This message never changes, since
-    /// a hook can be of another release than the server.
+    /// The event that an agent passed to a hook, with the token of the pane's run. The format must never
+    /// change, since the hook and the server can be of different releases.
     Hook {
         run: String,
         event: serde_json::Value,
     },
 }
 
-/// What a client's desktop did with a copy.
+/// The result of copying text to the clipboard of a client's desktop.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Desktop {
+    /// The clipboard has the text.
     Took,
-    /// There is none, as over SSH.
+    /// There is no desktop, as over SSH.
     Absent,
-    /// This package would let it.
+    /// No clipboard program is installed. Holds the name of a package that provides one.
     Lacks(String),
-    /// Which program, and how.
+    /// The clipboard program failed. The message says which program, and how.
     Failed(String),
 }
 
+/// How long the sender of an order waits.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Until {
+    /// Until the cues are queued.
     Queued,
+    /// Until the cues have their receipts.
     Receipt,
-    /// On to the reply, through the dialogs that a person answers meanwhile.
+    /// Until the agent's reply, even if dialogs open for a person to answer meanwhile.
     PatientReply,
 }
 
+/// A message from the server to a client.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ServerMessage {
-    /// The last reply to a request that went well.
+    /// The final reply to a request that succeeded.
     Done,
-    /// The last reply to one that did not.
+    /// The final reply to a request that failed.
     Error(Fault),
     /// A command's answer, or a part of a long one.
     Answer(RequestId, Answer),
     Warning(String),
     Text(String),
+    /// Confirms a [`ClientMessage::Attach`].
     Attached,
     /// Asks an attached client to put this on its desktop's clipboard.
     Copy(String),
-    /// A cue that is still under way.
+    /// An update on a cue that has no final state yet.
     Progress(Receipt),
-    /// The last word on a cue for this sender.
+    /// The last update on a cue that this sender gets.
     Receipt(Receipt),
-    /// The status that is waited for does not hold yet.
+    /// The awaited status has not been reached yet.
     Waiting,
     Waited(Waited),
     Event(EventLine),
+    /// A message of the link protocol. See [`super::link`].
     Peer(Box<serde_json::value::RawValue>),
 }
 
+/// A cue's state, with the name of its pane.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
     pub pane: String,
@@ -112,9 +124,11 @@ pub struct Receipt {
     pub cue: CueInfo,
 }
 
+/// How a wait for a pane ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Waited {
     Reached(Status),
+    /// The pane cannot continue without a person. The text says why.
     NeedsPerson(Status, String),
     Exited,
 }
@@ -126,7 +140,7 @@ pub struct Logged {
     pub time: f64,
     #[serde(flatten)]
     pub receipt: Receipt,
-    /// With this, the line is about a run of a check, and the receipt is of the cue that waited for it.
+    /// Set if the line records a run of a check. `receipt` then describes the cue that waited for it.
     #[serde(default)]
     pub check: Option<super::CheckRun>,
 }
@@ -148,7 +162,7 @@ impl Logged {
 }
 
 impl ServerMessage {
-    /// Roughly its length in bytes.
+    /// The message's approximate size in bytes.
     pub fn weight(&self) -> usize {
         let cues = |cues: &[CueInfo]| cues.iter().map(|cue| cue.text.len() + 150).sum::<usize>();
         let text = match self {
@@ -183,6 +197,7 @@ pub struct EventLine {
     pub change: Change,
 }
 
+/// What an [`EventLine`] reports.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
 pub enum Change {
@@ -200,9 +215,11 @@ pub enum Change {
         percent: Option<u8>,
     },
     Cue(CueInfo),
+    /// A cue's Enter was written.
     Enter {
         id: CueId,
     },
+    /// A turn ended, with the cue that began it.
     Turn {
         outcome: Outcome,
         cue: Option<CueId>,

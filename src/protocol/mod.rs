@@ -1,6 +1,6 @@
-//! All that another process or another machine reads: commands, answers, messages, and the words for
-//! panes and cues. Another release may be at the other end, so do not rename a field or a variant
-//! here without keeping its serialized name.
+//! The types that other processes and machines read: commands, answers, messages, and the descriptions of
+//! panes and cues. The other end may run another release, so do not rename a field or a variant here
+//! without keeping its serialized name.
 
 mod answer;
 mod arguments;
@@ -45,6 +45,7 @@ pub use wire::{Frames, Greeting, SOCKET, frame};
 pub use worktrees::*;
 
 pub const MAX_CUE_BYTES: usize = 1 << 20;
+/// The error message for a cue of more than [`MAX_CUE_BYTES`].
 pub const CUE_TOO_LONG: &str =
     "the text is longer than 1 MiB; save it in a file and name that file in the prompt";
 /// The longest path that a Unix socket's address holds on every system.

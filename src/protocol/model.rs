@@ -1,4 +1,4 @@
-//! What is said about panes and cues. The JSON of these types is part of the command line.
+//! The ids, states and descriptions of panes and cues. Their JSON is part of the command line's output.
 
 use std::path::PathBuf;
 
@@ -43,11 +43,11 @@ impl TryFrom<String> for CueId {
 /// like success.
 macro_rules! words {
     (
-        $(#[$about:meta])*
+        $(#[$attribute:meta])*
         $name:ident $(or else $fallback:ident)? { $($(#[$doc:meta])* $variant:ident = $word:literal),* $(,)? }
     ) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
-        $(#[$about])*
+        $(#[$attribute])*
         pub enum $name {
             $($(#[$doc])* #[serde(rename = $word)] $variant),*
         }
@@ -104,7 +104,8 @@ words! {
 }
 
 impl Status {
-    /// A person's glance turns `done` into `idle`, which must not matter to a script.
+    /// Whether the status is `done` or `idle`. Looking at a pane turns the first into the second, so
+    /// scripts must treat them alike.
     pub fn is_ready(self) -> bool {
         matches!(self, Self::Done | Self::Idle)
     }
@@ -126,6 +127,7 @@ words! {
 }
 
 words! {
+    /// Where a cue is in its life. Every state after `Sending` is final.
     CueState or else Unconfirmed {
         Queued = "queued",
         Sending = "sending",
@@ -138,7 +140,7 @@ words! {
 }
 
 impl CueState {
-    /// Whether it is a receipt.
+    /// Whether the cue has ended, so that this state is its receipt.
     pub fn is_final(self) -> bool {
         !matches!(self, Self::Queued | Self::Sending)
     }
@@ -150,23 +152,29 @@ words! {
         Starting = "starting",
         Working = "working",
         Dialog = "dialog",
+        /// The person has unsent text in the input box.
         Draft = "draft",
         Typing = "typing",
         UnknownScreen = "unknown-screen",
+        /// The agent reports no status, so cuebar cannot be sure that it is idle.
         Guessed = "guessed",
         Paused = "paused",
+        /// An earlier cue must go first.
         Behind = "behind",
         Time = "time",
+        /// Another pane must finish first.
         Pane = "pane",
         Check = "check",
+        /// The person must give the go-ahead.
         Person = "person",
+        /// A usage limit must reset first.
         Limit = "limit",
     }
 }
 
 impl Reason {
-    /// Follows "waited for".
-    pub fn awaited(self) -> &'static str {
+    /// The phrase that completes "waited for ..." in a message.
+    pub fn awaited_phrase(self) -> &'static str {
         match self {
             Self::Starting => "the agent to start",
             Self::Working => "the turn to end",
@@ -187,7 +195,7 @@ impl Reason {
 }
 
 words! {
-    /// How a turn ended. Of two that apply, the later one here stands.
+    /// How a turn ended. If two variants apply, the later one in this list wins.
     Outcome or else Error {
         Completed = "completed",
         Interrupted = "interrupted",
@@ -199,7 +207,7 @@ words! {
 }
 
 impl Outcome {
-    /// Whether the turn went wrong by itself. One that was interrupted or refused was stopped.
+    /// Whether the turn ended in an error or at a limit, as opposed to completing or being stopped.
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Error | Self::Limit)
     }
@@ -276,6 +284,7 @@ pub struct CueInfo {
     pub id: CueId,
     pub text: std::sync::Arc<str>,
     pub state: CueState,
+    /// What a queued cue waits for.
     pub reason: Option<Reason>,
     /// For a queued cue, what it waits for, such as "waits for your draft". For a receipt, how the
     /// outcome is known.
@@ -288,7 +297,7 @@ pub struct CueInfo {
     pub command: Option<CueId>,
 }
 
-/// A working tree, with its untracked files, against the commit at which it left its base.
+/// The size of a working tree's changes, with untracked files, since the commit at which it left its base.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Changes {
     pub files: u64,
@@ -303,9 +312,10 @@ pub struct Changes {
 /// How much of one of an account's usage limits is used, as the agent last reported it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Limit {
+    /// The length of the period that the limit applies to.
     pub window_minutes: u64,
     pub used_percent: f64,
-    /// Seconds since 1970.
+    /// When the limit resets, in seconds since 1970.
     pub resets_at: Option<i64>,
 }
 
@@ -314,13 +324,14 @@ pub struct Limit {
 pub struct PaneInfo {
     pub name: String,
     pub host: Option<String>,
-    /// False while the link to its machine is down. All else is then as it was last heard.
+    /// False while the link to the pane's machine is down. The other fields then hold the last known
+    /// values.
     pub connected: bool,
     pub profile: Option<String>,
     pub pid: Option<u32>,
     pub cwd: PathBuf,
     pub branch: Option<String>,
-    /// `None` outside a repository, and until they have been counted.
+    /// The size of the pane's changes. `None` outside a repository, and until they have been counted.
     pub changes: Option<Changes>,
     pub pull_request: Option<super::PullRequest>,
     #[serde(default)]
@@ -329,8 +340,9 @@ pub struct PaneInfo {
     #[serde(default)]
     pub state_detail: String,
     pub status: Status,
+    /// Whether `status` is a guess, because the agent does not report it.
     pub guessed: bool,
-    /// Tasks that run while the agent waits, such as a dev server.
+    /// How many background tasks the agent has, such as a dev server.
     pub background: u32,
     pub input: InputState,
     pub model: Option<String>,
@@ -347,7 +359,7 @@ pub struct PaneInfo {
     pub last_outcome: Option<Outcome>,
     pub paused: bool,
     pub pause_reason: Option<PauseReason>,
-    /// The reason in a person's words.
+    /// Why the queue is paused, in plain words.
     pub pause_detail: Option<String>,
     /// What the person typed during a delivery, if it could not be put in the agent's box.
     pub held: Option<String>,

@@ -9,18 +9,19 @@ use serde::{Deserialize, Serialize};
 
 use super::{CueId, CueState};
 
-/// How far from a note's lines those that were around it still count.
-const NEAR: usize = 8;
+/// How many lines above and below a note are compared when it is located again.
+const CONTEXT_LINES: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct NoteId(pub u64);
 
-/// How far a person has got with a pane's changes. This is stored.
+/// The stored state of a person's review of a pane's changes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ReviewProgress {
-    /// Those that have not been delivered, oldest first.
+    /// The notes that have not been delivered, oldest first.
     pub notes: Vec<KeptNote>,
+    /// The latest note's id.
     pub last_note: u64,
     /// The version of each file that was marked as seen.
     pub seen: BTreeMap<String, String>,
@@ -29,13 +30,14 @@ pub struct ReviewProgress {
     pub findings: Option<Findings>,
 }
 
-/// What another agent said of a pane's changes.
+/// Another agent's review of a pane's changes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Findings {
     pub from: String,
     pub text: String,
 }
 
+/// A stored note, with its id and how far it has been sent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KeptNote {
     pub id: NoteId,
@@ -43,22 +45,25 @@ pub struct KeptNote {
     pub state: NoteState,
 }
 
+/// Whether a note has been sent to the agent, and in which cue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum NoteState {
     Unsent,
     Queued(CueId),
-    /// Its cue may have arrived, and may not.
+    /// The note's cue may or may not have reached the agent.
     Unconfirmed(CueId),
 }
 
+/// A review comment on a file, or on some lines of its diff.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Note {
     pub path: String,
     /// The number of the first of its [`Note::lines`].
     pub line: u32,
-    /// Lines of a diff, each with its sign, and made [`quotable`]. Empty for a whole file.
+    /// The diff lines that the note is on, each with its sign and made [`quotable`]. Empty for a whole
+    /// file.
     pub quote: Vec<String>,
-    /// The lines above and below, nearest first. They tell its own from others that read the same.
+    /// The lines above and the lines below, nearest first. They tell the quoted lines from identical ones.
     #[serde(default)]
     pub around: [Vec<String>; 2],
     pub text: String,
@@ -69,7 +74,7 @@ impl ReviewProgress {
         self.notes.iter().any(|kept| kept.is_in(cue))
     }
 
-    /// Takes the receipt of a cue that carries notes. Only a delivery removes them.
+    /// Updates the notes that a cue carried from its receipt. They are removed only if it was delivered.
     pub fn apply_receipt(&mut self, cue: CueId, receipt: CueState) {
         let state = match receipt {
             CueState::Delivered => return self.notes.retain(|kept| !kept.is_in(cue)),
@@ -102,29 +107,30 @@ impl KeptNote {
     }
 }
 
-/// Text from a file, without what could act on a terminal.
+/// Replaces control characters in a file's text, so that it is safe to show and to paste.
 pub fn quotable(text: &str) -> String {
     let text = text.trim_start_matches('\u{feff}').trim_end_matches('\r');
     text.replace(|c: char| c.is_control() && c != '\t', "\u{fffd}")
 }
 
-fn is_same(quoted: &str, line: &str) -> bool {
+/// Whether `line` matches a quoted line, allowing for the changes that [`quotable`] makes.
+fn matches_quote(quoted: &str, line: &str) -> bool {
     quoted == line
         || line.contains(|c: char| c.is_control() || c == '\u{feff}') && quoted == quotable(line)
 }
 
-/// A blank line or a bracket could be anywhere.
-fn is_telling(line: &str) -> bool {
+/// Whether a line helps to identify a position. A blank line or a lone bracket could be anywhere.
+fn is_distinctive(line: &str) -> bool {
     line.contains(char::is_alphanumeric)
 }
 
 impl Note {
-    /// Whether all that it quotes was removed. Its numbers are then those of the old file.
+    /// Whether the note quotes only removed lines. Its line numbers are then those of the old file.
     pub fn is_on_removed(&self) -> bool {
         !self.quote.is_empty() && self.quote.iter().all(|line| line.starts_with('-'))
     }
 
-    /// The quoted lines that the file had, or if it had none of them, the removed ones.
+    /// The quoted lines without their signs. Removed lines are left out, unless there are no others.
     pub fn lines(&self) -> Vec<&str> {
         let is_on_removed = self.is_on_removed();
         let quote = self.quote.iter();
@@ -132,52 +138,67 @@ impl Note {
         lines.filter_map(|line| line.get(1..)).collect()
     }
 
-    /// Where among these numbered lines its own now are. Of several places, the one that has most
-    /// of its surroundings, and then the nearest.
+    /// Locates the quoted lines among these numbered lines, and returns their indices. Of several matches,
+    /// the one with the most similar context wins, and then the one nearest to the original line.
     pub fn find(&self, among: &[(u32, &str)]) -> Option<Range<usize>> {
         let own = self.lines();
         let places = (0..).zip(among.windows(own.len().max(1)));
-        let (likeness, _, start) = places
+        let (context_score, _, start) = places
             .filter(|(_, lines)| {
                 !own.is_empty()
                     && own
                         .iter()
                         .zip(*lines)
-                        .all(|(own, line)| is_same(own, line.1))
+                        .all(|(own, line)| matches_quote(own, line.1))
             })
             .map(|(start, lines)| {
-                let likeness = self.likeness(among, start..start + own.len());
-                (likeness, Reverse(lines[0].0.abs_diff(self.line)), start)
+                let context_score = self.context_score(among, start..start + own.len());
+                (
+                    context_score,
+                    Reverse(lines[0].0.abs_diff(self.line)),
+                    start,
+                )
             })
             .max()?;
-        let mut surroundings = self.around.iter().flatten().filter(|line| is_telling(line));
-        // Its surroundings are elsewhere, so these lines only look like its own, which have changed.
-        let is_other =
-            likeness == 0 && surroundings.any(|own| among.iter().any(|line| is_same(own, line.1)));
+        let mut surroundings = self
+            .around
+            .iter()
+            .flatten()
+            .filter(|line| is_distinctive(line));
+        // If the note's context is elsewhere in the file, this match is a lookalike: its own lines changed.
+        let is_other = context_score == 0
+            && surroundings.any(|own| among.iter().any(|line| matches_quote(own, line.1)));
         (!is_other).then_some(start..start + own.len())
     }
 
-    fn likeness(&self, among: &[(u32, &str)], place: Range<usize>) -> usize {
+    /// Scores how well the lines around `place` match the note's saved context.
+    fn context_score(&self, among: &[(u32, &str)], place: Range<usize>) -> usize {
         let sides: [Vec<_>; 2] = [
-            among[..place.start].iter().rev().take(NEAR).collect(),
-            among[place.end..].iter().take(NEAR).collect(),
+            among[..place.start]
+                .iter()
+                .rev()
+                .take(CONTEXT_LINES)
+                .collect(),
+            among[place.end..].iter().take(CONTEXT_LINES).collect(),
         ];
         let of_side = |(before, now): (&Vec<String>, Vec<&(u32, &str)>)| -> usize {
             let telling = before
                 .iter()
                 .enumerate()
-                .filter(|(_, line)| is_telling(line));
+                .filter(|(_, line)| is_distinctive(line));
             telling
                 .filter_map(|(was, own)| {
-                    let places = (0..now.len()).filter(|at| is_same(own, now[*at].1));
-                    places.map(|at| NEAR.saturating_sub(at.abs_diff(was))).max()
+                    let places = (0..now.len()).filter(|at| matches_quote(own, now[*at].1));
+                    places
+                        .map(|at| CONTEXT_LINES.saturating_sub(at.abs_diff(was)))
+                        .max()
                 })
                 .sum()
         };
         self.around.iter().zip(sides).map(of_side).sum()
     }
 
-    /// Such as `src/tax.rs:10-12`.
+    /// The note's file and line range, such as `src/tax.rs:10-12`.
     pub fn place(&self) -> String {
         let path = quotable(&self.path);
         match self.lines().len() as u64 {
@@ -188,8 +209,8 @@ impl Note {
     }
 }
 
-/// One prompt for all notes. Each comes with whether its lines have changed since it was written.
-pub fn prompt_for(notes: &[(Note, bool)]) -> String {
+/// Builds one prompt from all notes. Each note's flag says whether its lines have changed since.
+pub fn prompt_from_notes(notes: &[(Note, bool)]) -> String {
     let mut prompt = match notes.len() {
         1 => "Please address this review note.".to_owned(),
         count => format!("Please address these {count} review notes."),

@@ -12,7 +12,7 @@ use super::{
     ReviewProgress, Size, Uptime,
 };
 
-/// All that a client may know of a pane. It is plain data, built anew whenever the pane changes.
+/// Everything that a client may know about a pane. It is plain data, rebuilt whenever the pane changes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PaneDetails {
     pub id: PaneId,
@@ -24,6 +24,7 @@ pub struct PaneDetails {
     /// What the person is likely to do next.
     #[serde(default)]
     pub next: Option<NextStep>,
+    /// When the agent's status last changed.
     pub status_since: Uptime,
     /// The main checkout of the pane's repository, which its worktrees share.
     pub repository: Option<PathBuf>,
@@ -38,6 +39,7 @@ pub struct PaneDetails {
     pub offers: BTreeMap<Button, Offer>,
     #[serde(deserialize_with = "or_default")]
     pub catalog: Arc<Catalog>,
+    /// The person's notes on the pane's changes, and what they have seen.
     #[serde(rename = "reading", deserialize_with = "or_default")]
     pub review: Arc<ReviewProgress>,
     /// Whether Send now is on offer for the first cue.
@@ -61,12 +63,12 @@ pub struct PaneDetails {
     pub last_reply: Option<String>,
     /// The cue that began the last turn.
     pub last_cue: Option<CueId>,
-    /// Since when the pane has needed a person.
+    /// When the pane began to need a person, if it needs one.
     pub needs_person: Option<Uptime>,
 }
 
 impl PaneDetails {
-    /// The values of the placeholders in a custom command that the person is not asked for.
+    /// The values of the built-in placeholders of custom commands: `pane`, `folder` and `branch`.
     pub fn placeholders(&self) -> BTreeMap<String, String> {
         let values = [
             ("pane", Some(self.info.name.clone())),
@@ -96,16 +98,17 @@ impl PaneDetails {
 /// How the attached terminals, taken together, show a pane.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Viewing {
-    /// Its size on screen. Of several terminals that show it, the one last typed in counts.
+    /// The pane's size on screen. If several terminals show it, the one last typed in decides.
     pub room: Option<Size>,
-    /// It is on show in the terminal that the person last used, and that terminal has the focus.
+    /// Whether the pane is visible in the terminal that the person last used, and that terminal has the
+    /// focus.
     pub watched: bool,
-    /// It gets the keys of a terminal that has the focus.
+    /// Whether the pane receives the keys of a terminal that has the focus.
     pub focused: bool,
     pub anyone_attached: bool,
 }
 
-/// What came of a prompt whose sender waits for the agent's reply.
+/// The result of a prompt whose sender waits for the agent's reply.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum AgentReply {
     Text(String),

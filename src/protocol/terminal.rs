@@ -54,7 +54,7 @@ pub enum Input {
     Mouse(Mouse),
     /// The terminal gained or lost the focus.
     Focus(bool),
-    /// Never sent to a pane or over a link.
+    /// A report from the terminal itself. It is never sent to a pane or over a link.
     #[serde(skip)]
     Reply(TerminalReply),
     /// A paste that was over the size limit, and was dropped whole.
@@ -71,6 +71,7 @@ pub struct Key {
     pub(crate) place: Option<char>,
     /// The bytes that the terminal sent.
     pub(crate) raw: Vec<u8>,
+    /// The keyboard protocol that `raw` is in.
     pub(crate) spelling: KeyEncoding,
 }
 
@@ -149,15 +150,15 @@ pub enum TerminalReply {
         width: u16,
         height: u16,
     },
-    /// Its name and version (XTVERSION).
+    /// The terminal's name and version (XTVERSION).
     Version(String),
-    /// It supports the kitty keyboard protocol.
+    /// The terminal supports the kitty keyboard protocol.
     Keyboard,
-    /// It switched between light and dark.
+    /// The terminal switched between light and dark.
     SchemeChanged,
-    /// Its device attributes (DA1), which every terminal gives.
+    /// The device attributes (DA1), which every terminal reports.
     Attributes,
-    /// Its device attributes, with OSC 52 (clipboard) listed among them.
+    /// Device attributes that list support for OSC 52 (clipboard).
     Clipboard,
     Other,
 }

@@ -6,9 +6,9 @@
 
 use super::{Answer, Fault};
 
-/// A command as a struct.
+/// A command in its struct form, which names the type of its answer.
 pub trait Request: Into<Self::Table> {
-    /// The enum that has it as a variant.
+    /// The command enum that has this request as a variant.
     type Table;
     type Answer: AnswerType;
 }
@@ -22,7 +22,7 @@ pub trait Handle<R: Request> {
 pub trait AnswerType: Sized {
     fn into_answer(self) -> Answer;
 
-    /// `None` if the answer is of another type.
+    /// Extracts the value, or returns `None` if the answer is of another type.
     fn from_answer(answer: Answer) -> Option<Self>;
 }
 
@@ -66,14 +66,14 @@ impl AnswerType for Answer {
 /// arguments. A row that wraps another command ends in `-> Answer, as field;`.
 macro_rules! commands {
     (
-        $(#[$about:meta])*
+        $(#[$attribute:meta])*
         enum $table:ident, mod $module:ident {$(
             $(#[$doc:meta])*
             $name:ident $(($($item:ident: $item_type:ty),*))? $({$($field:ident: $field_type:ty),*})?
                 -> $answer:ty $(, as $inner:ident)?;
         )*}
     ) => {
-        $(#[$about])*
+        $(#[$attribute])*
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         pub enum $table {$(
             $(#[$doc])*
@@ -120,7 +120,8 @@ macro_rules! commands {
                 )*}
             }
 
-            /// Returns the answer if it is of this command's type. Another machine may send any.
+            /// Returns the answer if it has this command's answer type. A remote machine could send any
+            /// type.
             #[allow(unused_variables, reason = "only a wrapped command is looked at")]
             pub fn accept(&self, answer: Answer) -> Option<Answer> {
                 match self {$(

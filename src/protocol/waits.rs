@@ -6,59 +6,63 @@ use serde::{Deserialize, Serialize};
 
 use super::{Clock, Moment, PaneId, PaneRef};
 
+/// Something that a cue waits for before it can be sent, besides the agent being ready.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Await {
     Time(Moment),
     /// The end of a usage limit, in seconds since 1970.
     Reset(i64),
-    /// Another pane's good finish.
+    /// Another pane finishing successfully.
     Pane {
         id: PaneId,
         name: String,
     },
     Check(ShellCheck),
+    /// The person's go-ahead.
     Person,
 }
 
+/// A shell command that must succeed before a cue is sent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ShellCheck {
     pub command: String,
+    /// The command's timeout.
     pub seconds: u64,
     pub otherwise: Otherwise,
 }
 
-/// What follows when a check fails.
+/// What happens when a check fails.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Otherwise {
+    /// The cue is cancelled.
     Cancel,
+    /// The cue stays queued, and the queue is paused.
     Pause,
     /// The agent gets this text and the check's output, until the check has run `tries` times.
-    Fix {
-        text: String,
-        tries: u8,
-    },
+    Fix { text: String, tries: u8 },
 }
 
-/// A check that has stopped its cue.
+/// The result of a failed check, with the cue that waited for it.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct FailedCheck {
     pub cue: super::CueId,
-    /// Such as "`cargo test` exited with 1".
+    /// The command and how it ended, such as "`cargo test` exited with 1".
     pub verdict: String,
-    /// The end of what it printed.
+    /// The end of the command's output.
     pub output: String,
 }
 
 impl FailedCheck {
+    /// A one-line description, with the last line of the output.
     pub fn summary(&self) -> String {
         let last_line = self
             .output
             .lines()
             .next_back()
             .map(|line| line.chars().take(200));
-        let said: String =
+        let output_suffix: String =
             last_line.map_or(String::new(), |line| ": ".chars().chain(line).collect());
-        format!("a check failed{said} ({})", self.verdict)
+        format!("a check failed{output_suffix} ({})", self.verdict)
     }
 }
 
@@ -67,17 +71,18 @@ impl FailedCheck {
 pub struct CheckRun {
     pub command: String,
     pub result: super::CheckResult,
-    /// Such as "`cargo test` exited with 1".
+    /// The command and how it ended, such as "`cargo test` exited with 1".
     pub detail: String,
-    /// The end of what it printed, if it failed.
+    /// The end of the command's output, if it failed.
     pub output: String,
+    /// How long the run took.
     pub seconds: f64,
 }
 
 impl ShellCheck {
-    pub const USUAL_SECONDS: u64 = 1800;
+    pub const DEFAULT_TIMEOUT_SECONDS: u64 = 1800;
 
-    /// The start of the command, for a sentence.
+    /// The start of the command in backticks, for use in a message.
     pub fn label(&self) -> String {
         Self::label_of(&self.command)
     }
@@ -92,10 +97,12 @@ impl ShellCheck {
     }
 }
 
+/// One step of a custom command.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Step {
     Text(String),
     Check(ShellCheck),
+    /// Waits for the person's go-ahead.
     Person,
 }
 
@@ -122,13 +129,16 @@ impl From<&str> for Step {
     }
 }
 
-/// What an order waits for, in this order.
+/// What an order's cues wait for. The fields are waited for in the order in which they are declared.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct When {
     pub time: Option<Moment>,
+    /// Another pane that must finish first.
     pub after: Option<PaneRef>,
+    /// A shell command that must succeed.
     pub check: Option<String>,
+    /// Whether the person must give the go-ahead.
     pub person: bool,
 }
 

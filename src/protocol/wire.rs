@@ -7,12 +7,12 @@ use serde::Serialize;
 
 /// The socket's name in the run folder.
 pub const SOCKET: &str = "socket";
-/// Grows whenever a message changes.
-const PROTOCOL: u32 = 3;
-const MAX_FRAME: usize = 256 << 20;
+/// The protocol's version. Increase it whenever a message changes.
+const PROTOCOL_VERSION: u32 = 3;
+const MAX_FRAME_BYTES: usize = 256 << 20;
 
-/// `cuebar VERSION PROTOCOL PID`. This format never changes, so that any client can name the
-/// server's version and end it.
+/// The server's first line on a connection: `cuebar VERSION PROTOCOL PID`. The format never changes, so
+/// that any client can report the server's version and stop it.
 #[derive(Debug, PartialEq)]
 pub struct Greeting {
     pub version: String,
@@ -21,15 +21,16 @@ pub struct Greeting {
 }
 
 impl Greeting {
+    /// The greeting of this process.
     pub fn ours() -> Self {
         Self {
             version: env!("CARGO_PKG_VERSION").into(),
-            protocol: PROTOCOL,
+            protocol: PROTOCOL_VERSION,
             pid: std::process::id() as i32,
         }
     }
 
-    /// 0.1.0 cannot.
+    /// Whether the server can reload into another binary. Release 0.1.0 cannot.
     pub fn can_hand_over(&self) -> bool {
         self.protocol > 1
     }
@@ -66,7 +67,7 @@ impl fmt::Display for Greeting {
     }
 }
 
-/// `J`, a length of four bytes, and the message as JSON.
+/// Encodes a message as a frame: `J`, the length as four big-endian bytes, and the JSON.
 pub fn frame(message: &impl Serialize) -> Result<Vec<u8>> {
     let mut frame = vec![b'J', 0, 0, 0, 0];
     serde_json::to_writer(&mut frame, message)?;
@@ -75,42 +76,46 @@ pub fn frame(message: &impl Serialize) -> Result<Vec<u8>> {
     Ok(frame)
 }
 
-/// Cuts a stream into frames.
+/// Splits a byte stream into frames.
 #[derive(Default)]
 pub struct Frames {
     bytes: Vec<u8>,
-    taken: usize,
+    /// How many bytes at the start of the buffer belong to frames already returned.
+    consumed: usize,
 }
 
 impl Frames {
     pub fn feed(&mut self, bytes: &[u8]) {
-        self.bytes.drain(..std::mem::take(&mut self.taken));
+        self.bytes.drain(..std::mem::take(&mut self.consumed));
         self.bytes.extend_from_slice(bytes);
     }
 
+    /// How many buffered bytes have not been returned in a frame.
     pub fn unread(&self) -> usize {
-        self.bytes.len() - self.taken
+        self.bytes.len() - self.consumed
     }
 
     pub fn is_empty(&self) -> bool {
-        self.taken == self.bytes.len()
+        self.consumed == self.bytes.len()
     }
 
+    /// Returns the body of the next frame, or `None` if it has not arrived completely.
     pub fn take(&mut self) -> Result<Option<&[u8]>> {
-        let Some(([kind, length @ ..], rest)) = self.bytes[self.taken..].split_first_chunk::<5>()
+        let Some(([kind, length @ ..], rest)) =
+            self.bytes[self.consumed..].split_first_chunk::<5>()
         else {
             return Ok(None);
         };
         let length = u32::from_be_bytes(*length) as usize;
         ensure!(
-            length <= MAX_FRAME,
+            length <= MAX_FRAME_BYTES,
             "a message is larger than {} MiB",
-            MAX_FRAME >> 20
+            MAX_FRAME_BYTES >> 20
         );
         let Some(body) = rest.get(..length) else {
             return Ok(None);
         };
-        self.taken += 5 + length;
+        self.consumed += 5 + length;
         ensure!(*kind == b'J', "a message is of an unknown kind");
         Ok(Some(body))
     }

@@ -1,4 +1,4 @@
-//! A repository's worktrees: what there is, what landing one would do, and what removing one would cost.
+//! A repository's worktrees: which exist, what landing one would do, and what removing one would lose.
 
 use std::path::PathBuf;
 
@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Changes;
 
+/// A repository's branches and worktrees.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Repository {
     /// What a new branch starts from, unless the person chooses otherwise.
     pub base: Option<String>,
-    /// The latest first.
+    /// The names of its branches, the most recent first.
     pub branches: Vec<String>,
     /// Ignored files that a new worktree is likely to need. Empty with a `.worktreeinclude`.
     pub needed: Vec<String>,
@@ -22,48 +23,59 @@ pub struct Repository {
 pub struct Worktree {
     pub branch: Option<String>,
     pub path: PathBuf,
+    /// The branch that this worktree's branch lands in.
     pub base: Option<String>,
     pub changes: Option<Changes>,
+    /// The names of the panes that are open in the worktree.
     pub panes: Vec<String>,
 }
 
+/// A preview of landing a branch, that is, merging it into its base.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Landing {
     pub branch: String,
     pub base: String,
+    /// How many commits the branch has that the base lacks.
     pub ahead: u64,
+    /// How many commits the base has that the branch lacks.
     pub behind: u64,
     /// The subjects of the latest commits that would land.
     pub commits: Vec<String>,
+    /// The files that would conflict in the merge.
     pub conflicts: Vec<String>,
+    /// The files with uncommitted changes.
     pub uncommitted: Vec<String>,
-    /// The base has all that the branch has.
+    /// Whether the base already has all of the branch's work.
     pub is_landed: bool,
-    /// Why it cannot be merged now.
+    /// Why the branch cannot be merged at present.
     pub obstacle: Option<String>,
-    /// The remote that it would be pushed to.
+    /// The git remote that the branch would be pushed to.
     pub remote: Option<String>,
 }
 
+/// A preview of removing a worktree: what would be deleted, stopped or lost.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Removal {
     pub path: PathBuf,
     pub branch: Option<String>,
-    /// The branch is merged, and goes too.
+    /// Whether the branch is deleted too, because it is merged.
     pub deletes_branch: bool,
+    /// The files with uncommitted changes.
     pub uncommitted: Vec<String>,
+    /// The git-ignored files that would be deleted.
     pub ignored: Vec<String>,
-    /// Those that only this worktree has: on no branch, or in a submodule and not pushed.
+    /// The commits that only this worktree has: on no branch, or in a submodule and not pushed.
     pub commits: Vec<String>,
-    /// Cues, notes and text of the person's that its panes still hold.
+    /// The cues, notes and typed text that the worktree's panes have not sent yet.
     pub unsent: Vec<String>,
+    /// The names of the panes that would be stopped.
     pub panes: Vec<String>,
-    /// Those of the panes that are at work.
+    /// The names of the panes that are still working.
     pub busy: Vec<String>,
 }
 
 impl Removal {
-    /// What would be lost, each kind with its names.
+    /// What would be lost, as pairs of a category's label and its items. Empty categories are left out.
     pub fn losses(&self) -> Vec<(&'static str, &[String])> {
         let kinds = [
             ("uncommitted edits", &self.uncommitted),
@@ -78,8 +90,9 @@ impl Removal {
             .collect()
     }
 
-    /// Something that this would lose, and that the person did not agree to lose.
-    pub fn beyond(&self, agreed: &Self) -> Option<&String> {
+    /// The first item or pane that this removal would lose and that is not in the plan the person agreed
+    /// to.
+    pub fn first_unagreed_loss(&self, agreed: &Self) -> Option<&String> {
         let named: std::collections::BTreeSet<_> = (agreed.losses().into_iter())
             .flat_map(|(what, names)| names.iter().map(move |name| (what, name)))
             .collect();
@@ -90,6 +103,7 @@ impl Removal {
     }
 }
 
+/// A branch's pull request, with the status of its CI jobs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PullRequest {
     pub number: u64,
@@ -99,10 +113,10 @@ pub struct PullRequest {
     /// The commit that CI ran on.
     #[serde(default)]
     pub commit: String,
-    /// Why it is not known how CI stands. The counts are then 0.
+    /// Set, with the reason, if the CI status is not known. The counts are then 0.
     #[serde(default)]
     pub unknown: Option<String>,
-    /// How many of its CI jobs.
+    /// How many CI jobs have passed. `failed` and `pending` count the rest.
     pub passed: usize,
     pub failed: usize,
     pub pending: usize,
@@ -113,6 +127,7 @@ impl PullRequest {
         matches!(self.state.as_str(), "open" | "draft")
     }
 
+    /// The same pull request with its CI status marked as unknown, for the reason `why`.
     pub fn without_ci(self, why: &str) -> Self {
         Self {
             unknown: Some(why.to_owned()),
@@ -123,7 +138,7 @@ impl PullRequest {
         }
     }
 
-    /// Such as "#12 open, CI failed 1 of 3".
+    /// A one-line description, such as "#12 open, CI failed 1 of 3".
     pub fn summary(&self) -> String {
         let all = self.passed + self.failed + self.pending;
         let ci = match (self.failed, self.pending) {
@@ -137,11 +152,11 @@ impl PullRequest {
     }
 }
 
-/// The first few names, for a sentence.
-pub fn some_of(names: &[String]) -> String {
-    const SHOWN: usize = 5;
-    match names.len().saturating_sub(SHOWN) {
+/// Joins the first five names with commas, and adds "and N more" for the rest.
+pub fn summarize_names(names: &[String]) -> String {
+    const MAX_SHOWN: usize = 5;
+    match names.len().saturating_sub(MAX_SHOWN) {
         0 => names.join(", "),
-        more => format!("{} and {more} more", names[..SHOWN].join(", ")),
+        more => format!("{} and {more} more", names[..MAX_SHOWN].join(", ")),
     }
 }

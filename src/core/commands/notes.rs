@@ -4,7 +4,7 @@ use super::{OnPane, changes, orders};
 use crate::core::executor::SHORT_JOB;
 use crate::protocol::changes_request::{PutNote, RemoveNote, SendNotes};
 use crate::protocol::{
-    Fault, Handle, KeptNote, Note, NoteId, NoteState, Placement, ReviewProgress, prompt_for,
+    Fault, Handle, KeptNote, Note, NoteId, NoteState, Placement, ReviewProgress, prompt_from_notes,
     quotable,
 };
 use crate::system::note_files;
@@ -110,7 +110,7 @@ impl OnPane<'_> {
                     *is_outdated = note_files::renumber(off_loop, &root, note);
                 }
                 notes.sort_by_key(|(note, _)| (note.path.clone(), note.line));
-                Ok(prompt_for(&notes))
+                Ok(prompt_from_notes(&notes))
             });
         reading.await
     }

@@ -98,7 +98,7 @@ pub async fn send(core: &CoreState, order: Order) -> Result<Vec<Placement>, Faul
             .clone()
             .filter(|turn| turn.number > ended_before)
         {
-            pane.gate_mut().follow_missed_turn(&turn);
+            pane.gate_mut().pause_after_missed_turn(&turn);
         }
     }
     Ok(placements)
@@ -471,7 +471,7 @@ pub fn waits_of(
         };
         waits.push(Await::Check(ShellCheck {
             command: command.clone(),
-            seconds: ShellCheck::USUAL_SECONDS,
+            seconds: ShellCheck::DEFAULT_TIMEOUT_SECONDS,
             otherwise,
         }));
     }

@@ -42,7 +42,7 @@ impl Handle<MoveCue> for OnPane<'_> {
 
 impl Handle<GoOn> for OnPane<'_> {
     async fn handle(self, GoOn { cue, seen }: GoOn) -> Result<(), Fault> {
-        self.pane_mut()?.gate_mut().go_on(cue, seen)
+        self.pane_mut()?.gate_mut().skip_wait(cue, seen)
     }
 }
 
@@ -102,7 +102,7 @@ impl Handle<InsertHeld> for OnPane<'_> {
 
 impl Handle<DiscardHeld> for OnPane<'_> {
     async fn handle(self, _: DiscardHeld) -> Result<(), Fault> {
-        self.pane_mut()?.gate_mut().take_held();
+        self.pane_mut()?.gate_mut().take_parked_text();
         Ok(())
     }
 }

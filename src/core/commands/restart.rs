@@ -61,7 +61,7 @@ pub async fn restart_if_harmless(core: &CoreState, id: PaneId) -> Result<(), Fau
         // The person may have begun something meanwhile.
         let agent = pane.agent();
         if !agent.status.waits() || agent.input != InputBox::Empty || pane.gate().is_typing() {
-            pane.gate_mut().restart_later();
+            pane.gate_mut().requeue_restart();
             return Ok(());
         }
     }

@@ -89,7 +89,7 @@ impl Handle<Remove> for OnRepository<'_> {
         let (repository, present) = self
             .plan_removal(root.to_string_lossy().into_owned())
             .await?;
-        if let Some(more) = present.beyond(&agreed) {
+        if let Some(more) = present.first_unagreed_loss(&agreed) {
             return Err(Fault::Refused(format!(
                 "the worktree is kept, since {more} would be lost too"
             )));

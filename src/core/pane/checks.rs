@@ -1,7 +1,7 @@
 //! The runs of a pane's checks.
 
 use super::Pane;
-use crate::gate::Checked;
+use crate::gate::CheckOutcome;
 use crate::protocol::{CueId, Logged};
 use crate::system::check::CancelOnDrop;
 
@@ -21,12 +21,12 @@ impl Pane {
     }
 
     /// Takes a run's result. If the gate asks the agent for a fix, that cue gets the id `fix_cue`.
-    pub fn check_ended(&mut self, run: u64, result: Checked, logged: Logged, fix_cue: CueId) {
+    pub fn check_ended(&mut self, run: u64, result: CheckOutcome, logged: Logged, fix_cue: CueId) {
         self.running_check = None;
         self.recent_checks.push(logged);
         self.recent_checks
             .drain(..self.recent_checks.len().saturating_sub(MAX_RECENT_CHECKS));
-        self.gate.checked(run, result, fix_cue);
+        self.gate.check_finished(run, result, fix_cue);
     }
 
     /// Oldest first. They may not be in the log yet.

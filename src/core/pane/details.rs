@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Pane;
 use crate::agent;
 use crate::core::assessment::Situation;
-use crate::gate::{Check, Subject};
+use crate::gate::{ConditionKind, GateCondition};
 use crate::protocol::{
     Button, Capture, Condition, CueInfo, InputState, Outcome, PaneDetails, PaneInfo, State, Status,
     Uptime,
@@ -40,7 +40,7 @@ impl Pane {
             review: Arc::clone(&self.review),
             send_now: self.gate.offers_send_now(),
             retry: self.gate.offers_retry(),
-            continue_at: self.gate.offers_continue(),
+            continue_at: self.gate.continue_offered_at(),
             failed_check: self.gate.failed_check().cloned(),
             suspended: self.run.is_suspended(),
             has_setup: self.spec.setup.is_some(),
@@ -106,7 +106,7 @@ impl Pane {
             paused: pause.is_some(),
             pause_reason: pause.map(|pause| pause.reason),
             pause_detail: pause.map(|pause| pause.detail.clone()),
-            held: self.gate.held().map(str::to_owned),
+            held: self.gate.parked_text().map(str::to_owned),
             notice: self.notice.as_ref().map(|(_, notice)| notice.clone()),
             queue: self.queue_listing(),
         }
@@ -124,7 +124,7 @@ impl Pane {
     }
 
     fn queue_listing(&self) -> Vec<CueInfo> {
-        let mut queue = self.gate.listing();
+        let mut queue = self.gate.list_cues();
         if self.gate.offers_send_now()
             && let Some(profile) = self.profile()
         {
@@ -156,27 +156,27 @@ impl Pane {
             .profile
             .as_ref()
             .map_or("OSC 7501", |profile| &profile.status.source);
-        let describe = |check: Check| {
-            let (more, since) = match check.subject {
-                Subject::Queue => (
+        let describe = |check: GateCondition| {
+            let (more, since) = match check.kind {
+                ConditionKind::Queue => (
                     self.gate
                         .paused()
                         .map(|pause| format!(": {}", pause.detail)),
                     None,
                 ),
-                Subject::Process => (None, None),
-                Subject::Status if agent.guessed => {
+                ConditionKind::Process => (None, None),
+                ConditionKind::Status if agent.guessed => {
                     (Some(format!(" ({}?)", agent.status)), Some(agent.since))
                 }
-                Subject::Status => (
+                ConditionKind::Status => (
                     Some(format!(" ({}; source: {source})", agent.status)),
                     Some(agent.since),
                 ),
-                Subject::Box => (None, Some(self.run.last_output)),
-                Subject::Keys => (None, self.gate.last_key()),
+                ConditionKind::Box => (None, Some(self.run.last_output)),
+                ConditionKind::Keys => (None, self.gate.last_key()),
             };
             Condition {
-                condition: check.subject.condition().into(),
+                condition: check.kind.condition().into(),
                 holds: check.wait.is_none(),
                 evidence: format!("{}{}", check.evidence, more.unwrap_or_default()),
                 age_seconds: since.map(|since| now.since(since).as_millis() as f64 / 1000.0),

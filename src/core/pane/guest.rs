@@ -42,7 +42,7 @@ impl Pane {
         for event in reports.iter().flatten() {
             self.track(Signal::Terminal(event), now);
         }
-        self.gate.agent_came();
+        self.gate.reset_for_new_agent();
         self.put_guest_in_spec(agent, is_wrapped);
         self.observe_by(now);
     }
@@ -89,7 +89,7 @@ impl Pane {
 
     pub(super) fn guest_has_left(&mut self, now: Uptime) {
         const WHY: &str = "the agent left the pane's shell";
-        self.gate.follow_turns(self.run.snapshot(false, now));
+        self.gate.update_turns(self.run.snapshot(false, now));
         self.gate.cut_turn_short(WHY);
         self.agent_left(WHY);
         self.replies.abandon();

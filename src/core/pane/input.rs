@@ -38,7 +38,10 @@ impl Pane {
             // What this key means depends on the screen of this moment.
             self.observe(now);
         }
-        if !self.gate.person(&typed, self.run.snapshot(false, now)) {
+        if !self
+            .gate
+            .handle_input(&typed, self.run.snapshot(false, now))
+        {
             return self.observe_by(now);
         }
         // Keys can come in one read with the switch to this pane, before it has been drawn.
@@ -108,7 +111,7 @@ impl Pane {
             if let Some(pty) = self.run.pty_mut() {
                 pty.resize(size);
             }
-            self.gate.disturb(now);
+            self.gate.expect_redraw(now);
         }
     }
 
@@ -163,7 +166,7 @@ impl Pane {
                 "the agent is not reading input yet; your text is kept",
             ));
         }
-        let held = self.gate.take_held();
+        let held = self.gate.take_parked_text();
         // Without bracketed paste, a line's end would be an Enter.
         let text = if agent.bracketed_paste {
             held.trim_end_matches('\n').to_owned()

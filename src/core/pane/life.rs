@@ -120,7 +120,7 @@ impl Pane {
 
     fn program_exited(&mut self, code: i32, now: Uptime) {
         // The end of its last turn may have come with its last output.
-        self.gate.follow_turns(self.run.snapshot(false, now));
+        self.gate.update_turns(self.run.snapshot(false, now));
         if code != 0 || !self.is_one_shot && self.spec.agent().is_some() {
             self.gate.cut_turn_short("the agent exited");
         }
@@ -208,7 +208,7 @@ impl Pane {
         self.gate
             .record_mut()
             .end(|cause| matches!(cause, Cause::Exit | Cause::Setup));
-        self.gate.agent_came();
+        self.gate.reset_for_new_agent();
         self.mark_seen();
         self.version_hint = VersionHint::default();
         self.replies.abandon();
@@ -232,13 +232,13 @@ impl Pane {
 
     pub fn restarted(&mut self, run: Run, now: Uptime) {
         self.replace_run(run);
-        self.gate.restarted(true);
+        self.gate.finish_restart(true);
         self.show_what_was_not_resumed(now);
     }
 
     pub fn restart_failed(&mut self) {
         self.phase = Phase::Exited;
-        self.gate.restarted(false);
+        self.gate.finish_restart(false);
         self.agent_left("the agent did not start again");
         self.record_setback(Cause::Exit, "the program did not start again");
     }
@@ -300,7 +300,7 @@ impl Pane {
             return None;
         }
         let is_persons = |cue: &&Cue| cue.source != Source::Stop;
-        let in_flight = self.gate.maybe_written().filter(is_persons);
+        let in_flight = self.gate.possibly_written_cue().filter(is_persons);
         let queued = self.gate.queued().filter(is_persons);
         Some(SavedPane {
             spec: self.spec.clone(),
@@ -309,7 +309,7 @@ impl Pane {
                 .filter(|cue| Some(cue.id) != in_flight.map(|cue| cue.id))
                 .cloned()
                 .collect(),
-            held: self.gate.held().unwrap_or_default().to_owned(),
+            held: self.gate.parked_text().unwrap_or_default().to_owned(),
             review: Arc::clone(&self.review),
             record: self.gate.record_to_store(),
             awaits_review: !self.reviewers.is_empty(),
@@ -326,7 +326,7 @@ impl Pane {
             },
             in_flight: None,
             queue: Vec::new(),
-            held: self.gate.held().unwrap_or_default().to_owned(),
+            held: self.gate.parked_text().unwrap_or_default().to_owned(),
             review: Arc::clone(&self.review),
             record: self.gate.record_to_store(),
             awaits_review: false,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{AfterStop, Pane, Phase, Timer};
 use crate::agent::InputBox;
 use crate::core::assessment::{Activity, Assessment, Facts, assess};
-use crate::gate::SETTLE;
+use crate::gate::IDLE_SETTLE_DELAY;
 use crate::persist::{Cause, Setback};
 use crate::protocol::{Outcome, PaneInfo, Reason, Status, Uptime};
 
@@ -61,13 +61,13 @@ impl Pane {
                 + if may_continue {
                     RESET_REPORT_GRACE
                 } else {
-                    SETTLE
+                    IDLE_SETTLE_DELAY
                 }
         });
         let finished_at = waits_since.map(|since| since + NEXT_TURN_GRACE);
 
         let is_held = matches!(
-            self.gate.reason(),
+            self.gate.blocked_reason(),
             Some(Draft | Dialog | UnknownScreen | Guessed | Typing)
         );
         let cue_held_since = is_held.then(|| self.timed.cue_held_since.unwrap_or(now));
@@ -85,7 +85,7 @@ impl Pane {
 
         self.timed = TimedFacts {
             is_settling: settled_at.is_some_and(|at| now < at)
-                || may_continue && self.gate.offers_continue().is_some(),
+                || may_continue && self.gate.continue_offered_at().is_some(),
             has_just_finished: finished_at.is_some_and(|at| now < at),
             cue_held_since,
             holds_cue_long: held_long_at.is_some_and(|at| at <= now),
@@ -129,7 +129,7 @@ impl Pane {
             Some(Activity::Check(check.label()))
         } else {
             self.gate
-                .is_moving(self.agent().profile.as_deref())
+                .has_runnable_cue(self.agent().profile.as_deref())
                 .then_some(Activity::Cue)
         }
     }
@@ -151,7 +151,7 @@ impl Pane {
             holds_cue_long: self.timed.holds_cue_long,
             is_landed: self.repository.is_landed && !self.repository.lags_behind_turn,
             can_retry: self.gate.offers_retry(),
-            can_continue: self.gate.offers_continue().is_some(),
+            can_continue: self.gate.continue_offered_at().is_some(),
         })
     }
 
@@ -160,7 +160,8 @@ impl Pane {
         let agent = self.agent();
         let is_agent = agent.profile.is_some() || !agent.guessed;
         let is_in_turn = agent.status == Status::Working || agent.status.asks();
-        let has_work = is_agent && (is_in_turn || self.gate.is_moving(agent.profile.as_deref()));
+        let has_work =
+            is_agent && (is_in_turn || self.gate.has_runnable_cue(agent.profile.as_deref()));
         self.phase.is_preparing()
             || self.run.exit().is_none() && (has_work || self.running_check.is_some())
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Pane, PaneTask};
 use crate::core::Event;
 use crate::core::assessment::Situation;
-use crate::gate::Out;
+use crate::gate::GateOutput;
 use crate::protocol::{Receipt, State, Status, Uptime};
 use crate::term;
 
@@ -52,27 +52,32 @@ impl Pane {
             .map_or(State::Working, |pane| pane.info.state)
     }
 
-    pub(super) fn handle_gate_output(&mut self, out: Out, events: &mut Vec<Event>, now: Uptime) {
+    pub(super) fn handle_gate_output(
+        &mut self,
+        out: GateOutput,
+        events: &mut Vec<Event>,
+        now: Uptime,
+    ) {
         let pane = self.id();
         match out {
-            Out::Notice(notice) => self.notice = Some((now, notice)),
-            Out::Restart => self.tasks.push(PaneTask::Restart),
-            Out::Check(request) => {
+            GateOutput::Notice(notice) => self.notice = Some((now, notice)),
+            GateOutput::Restart => self.tasks.push(PaneTask::Restart),
+            GateOutput::Check(request) => {
                 self.running_check = None;
                 self.tasks.extend(request.map(PaneTask::RunCheck));
             }
-            Out::Reserve(cue) => events.push(Event::Reserved(pane, cue)),
-            Out::Turn { outcome, cue } => {
+            GateOutput::Reserve(cue) => events.push(Event::Reserved(pane, cue)),
+            GateOutput::Turn { outcome, cue } => {
                 self.last_cue = cue;
                 self.repository.lags_behind_turn = true;
                 self.repository.is_stale = true;
                 events.push(Event::Turn { pane, outcome, cue });
             }
-            Out::Enter(cue) => {
+            GateOutput::Enter(cue) => {
                 self.replies.entered(cue, &self.run.tracker);
                 events.push(Event::Entered(pane, cue));
             }
-            Out::Cue(cue) => {
+            GateOutput::Cue(cue) => {
                 if cue.state.is_final() {
                     self.identify_soon(now);
                     self.replies.receipt(cue.id, cue.state);

@@ -78,7 +78,7 @@ impl Pane {
             self.update_wall_clock(&outside.clock, now);
         }
 
-        let outs = self.gate.take_out();
+        let outs = self.gate.take_outputs();
         if observes || !outs.is_empty() || self.timers.is_expired(Timer::Forget, now) {
             for out in outs {
                 self.handle_gate_output(out, events, now);
@@ -148,7 +148,7 @@ impl Pane {
         {
             self.tasks.push(PaneTask::Snapshot(edge, time));
         }
-        let can_continue = !self.phase.is_stopping() && self.gate.offers_continue().is_some();
+        let can_continue = !self.phase.is_stopping() && self.gate.continue_offered_at().is_some();
         if can_continue && self.gate.may_continue(outside.continues_after_limit) {
             self.tasks.push(PaneTask::ContinueAtReset);
         }
@@ -219,7 +219,7 @@ impl Pane {
         self.wall_seconds = clock.seconds();
         let (has_wait_ended, gate_wait) = self
             .gate
-            .follow_clock(clock, self.run.tracker.facts().resets_at());
+            .update_clock(clock, self.run.tracker.facts().resets_at());
         if has_wait_ended || limits_before != self.current_limits().count() {
             self.observe_by(now);
         }

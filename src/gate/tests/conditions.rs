@@ -58,7 +58,7 @@ fn each_obstacle_holds_a_cue_with_its_reason_and_nothing_is_written() {
         rig.cue("one");
         rig.cue("two");
         rig.run(60_000);
-        let reasons: Vec<_> = rig.gate.listing().iter().map(|cue| cue.reason).collect();
+        let reasons: Vec<_> = rig.gate.list_cues().iter().map(|cue| cue.reason).collect();
         assert_eq!(
             reasons,
             [Some(reason), Some(Reason::Behind)],

@@ -180,7 +180,7 @@ fn an_ignored_enter_is_not_repeated_and_pauses_the_queue() {
     assert_eq!((rig.states(), rig.enters()), (vec![Unconfirmed], 1));
     assert!(
         rig.gate
-            .listing()
+            .list_cues()
             .iter()
             .all(|cue| cue.reason == Some(Reason::Paused))
     );
@@ -333,7 +333,7 @@ fn cues_that_are_set_aside_outlast_the_agent_and_wait_paused() {
     rig.gate.pause_until_next_run("a restart");
     rig.gate
         .agent_left("it exited", &rig.seen, crate::gate::QueuedCues::Keep);
-    rig.gate.restarted(true);
+    rig.gate.finish_restart(true);
     rig.step();
     assert_eq!((rig.states(), rig.reason()), (vec![], Some(Reason::Paused)));
 }

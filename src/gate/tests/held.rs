@@ -62,7 +62,7 @@ fn the_rest_of_a_sentence_does_not_answer_the_picker_that_a_cue_opened() {
     }
     rig.run(2000);
     assert_eq!(
-        (rig.agent.answered, rig.gate.held()),
+        (rig.agent.answered, rig.gate.parked_text()),
         (0, Some("a slow sentence\n"))
     );
     rig.key(Typed::Enter);
@@ -81,7 +81,10 @@ fn held_text_waits_for_a_picker_that_takes_seconds_to_open() {
     rig.run(50);
     rig.show(|agent| agent.dialog = true);
     rig.run(2000);
-    assert_eq!((rig.agent.answered, rig.gate.held()), (0, Some("mine\n")));
+    assert_eq!(
+        (rig.agent.answered, rig.gate.parked_text()),
+        (0, Some("mine\n"))
+    );
 }
 
 #[test]
@@ -109,7 +112,7 @@ fn held_text_is_never_put_behind_a_cue_that_is_still_in_the_box() {
     rig.types("mine\r");
     rig.run(20_000);
     assert_eq!(
-        (&*rig.agent.draft, rig.gate.held(), rig.enters()),
+        (&*rig.agent.draft, rig.gate.parked_text(), rig.enters()),
         ("the cue", Some("mine\n"), 1)
     );
 }
@@ -121,7 +124,7 @@ fn held_text_is_kept_when_the_agent_exits() {
     rig.types("mine");
     rig.gate
         .agent_left("it exited", &rig.seen, crate::gate::QueuedCues::Fail);
-    assert_eq!(rig.gate.held(), Some("mine"));
+    assert_eq!(rig.gate.parked_text(), Some("mine"));
 }
 
 #[test]
@@ -151,7 +154,7 @@ fn held_text_never_follows_a_paste_that_was_given_up_on() {
     rig.run(3000);
     rig.agent.draws = true;
     rig.run(3000);
-    assert_eq!((rig.written.len(), rig.gate.held()), (1, Some("hi")));
+    assert_eq!((rig.written.len(), rig.gate.parked_text()), (1, Some("hi")));
 }
 
 #[test]
@@ -222,7 +225,10 @@ fn text_that_stays_in_the_bar_has_its_edits() {
     rig.key(edit(Edit::Left));
     rig.types("i\r");
     rig.run(5000);
-    assert_eq!((rig.agent.answered, rig.gate.held()), (0, Some("mine\n")));
+    assert_eq!(
+        (rig.agent.answered, rig.gate.parked_text()),
+        (0, Some("mine\n"))
+    );
 }
 
 #[test]

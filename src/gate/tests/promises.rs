@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::rig::{Rig, edit};
 use crate::agent::{Edit, Line, Payload, StopKey, Typed};
-use crate::gate::Checked;
+use crate::gate::CheckOutcome;
 use crate::protocol::{Await, CueId, CueState, Moment, Otherwise, PaneId, ShellCheck, Status};
 
 const SEEDS: u64 = 1000;
@@ -132,13 +132,17 @@ impl Play {
             .take()
             .map(|request| (request.run, request.check.command))
         {
-            let failure = Checked::Failed {
+            let failure = CheckOutcome::Failed {
                 how: "failed".into(),
                 output: String::new(),
             };
-            gate.checked(
+            gate.check_finished(
                 run,
-                if passes { Checked::Passed } else { failure },
+                if passes {
+                    CheckOutcome::Passed
+                } else {
+                    failure
+                },
                 CueId(0),
             );
             self.waits.retain(|(own, _)| !passes || *own != text);
@@ -208,7 +212,7 @@ impl Play {
     /// Returns whether all of the person's Enters and text reached the box, so that the result
     /// could be compared letter by letter.
     fn check_typing(&self, seed: u64) -> bool {
-        let (agent, held) = (&self.rig.agent, self.rig.gate.held());
+        let (agent, held) = (&self.rig.agent, self.rig.gate.parked_text());
         let prompts: Vec<String> = agent
             .submitted
             .iter()

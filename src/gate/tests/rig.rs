@@ -8,7 +8,7 @@ use crate::agent::{
     Draft, Edit, EndedTurn, InputBox, Line, Observation, Payload, Profile, Profiles, PromptFate,
     Typed,
 };
-use crate::gate::{Gate, Out, Presence, Process, Snapshot};
+use crate::gate::{Gate, GateOutput, Presence, Process, Snapshot};
 use crate::persist::Cue;
 use crate::protocol::{
     Await, Clock, CueId, CueInfo, CueState, Outcome, Reason, Source, Status, Uptime,
@@ -158,7 +158,7 @@ impl Rig {
             Typed::Recall => "\x1b[A",
             Typed::Rewrite | Typed::Fetch | Typed::Other | Typed::Passive => "\x1b[19~",
         };
-        if self.gate.person(
+        if self.gate.handle_input(
             &typed,
             Snapshot {
                 agent: &self.seen,
@@ -199,7 +199,7 @@ impl Rig {
             let outputs = self.process.outputs;
             self.act();
             let clock = self.clock();
-            let (has_ended, _) = self.gate.follow_clock(&clock, None);
+            let (has_ended, _) = self.gate.update_clock(&clock, None);
             if has_ended
                 || self.process.outputs != outputs
                 || self.gate.deadline().is_some_and(|at| at <= self.now)
@@ -220,16 +220,19 @@ impl Rig {
             self.written.push(String::from_utf8(bytes.into()).unwrap());
             self.agent.inbox.push_back(bytes.into());
         });
-        for out in self.gate.take_out() {
+        for out in self.gate.take_outputs() {
             match out {
-                Out::Reserve(cue) => {
-                    self.gate.stored(cue);
+                GateOutput::Reserve(cue) => {
+                    self.gate.reservation_stored(cue);
                     self.step();
                 }
-                Out::Cue(cue) if cue.state.is_final() => self.receipts.push(cue),
-                Out::Notice(notice) => self.notices.push(notice),
-                Out::Check(check) => self.check = check,
-                Out::Restart | Out::Cue(_) | Out::Enter(_) | Out::Turn { .. } => {}
+                GateOutput::Cue(cue) if cue.state.is_final() => self.receipts.push(cue),
+                GateOutput::Notice(notice) => self.notices.push(notice),
+                GateOutput::Check(check) => self.check = check,
+                GateOutput::Restart
+                | GateOutput::Cue(_)
+                | GateOutput::Enter(_)
+                | GateOutput::Turn { .. } => {}
             }
         }
     }
@@ -278,7 +281,7 @@ impl Rig {
     }
 
     pub fn reason(&self) -> Option<Reason> {
-        self.gate.listing().first().and_then(|cue| cue.reason)
+        self.gate.list_cues().first().and_then(|cue| cue.reason)
     }
 
     pub fn states(&self) -> Vec<CueState> {

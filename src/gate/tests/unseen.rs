@@ -64,7 +64,7 @@ fn a_draft_that_leaves_on_an_unknown_key_holds_a_cue_and_send_now_too() {
 fn end_or_ctrl_c_frees_a_cue_if_the_box_is_empty_after_all() {
     for way_out in [edit(Edit::End), Typed::Abort(StopKey::CtrlC)] {
         for mut rig in [hide("  ", edit(Edit::Home)), hide("gone", Typed::Other)] {
-            assert!(rig.gate.listing()[0].detail.contains("press End"));
+            assert!(rig.gate.list_cues()[0].detail.contains("press End"));
             rig.key(way_out.clone());
             rig.run(5000);
             assert_eq!(rig.agent.submitted, ["the cue"]);

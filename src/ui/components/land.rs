@@ -8,7 +8,7 @@ use super::form::FormState;
 use super::{Component, Form, Reaction};
 use crate::protocol::{
     Answer, Command, Fault, LandCommand, Landing, PaneCommand, PaneDetails, PaneId, Removal,
-    RepositoryCommand, RequestId, What, some_of,
+    RepositoryCommand, RequestId, What, summarize_names,
 };
 use crate::term::Key;
 use crate::ui::command::ComponentPart;
@@ -158,7 +158,7 @@ impl LandDialog {
         if !landing.uncommitted.is_empty() {
             button_steps.push(("Ask it to commit", LandStep::PromptAgent(format!("Commit the work that belongs to this task on {branch}, and delete any scratch files that you made. Do not push."))));
         } else if !landing.conflicts.is_empty() {
-            let files = some_of(&landing.conflicts);
+            let files = summarize_names(&landing.conflicts);
             button_steps.push(("Ask it to resolve", LandStep::PromptAgent(format!("Merge {base} into {branch} here, and resolve the conflicts in {files}. Keep what both sides meant, run the tests, and commit."))));
         } else if landing.obstacle.is_none() {
             button_steps.extend(
@@ -209,7 +209,7 @@ impl LandDialog {
             lines.push(format!(
                 "▲ It also conflicts with {} in {}",
                 landing.base,
-                some_of(&landing.conflicts)
+                summarize_names(&landing.conflicts)
             ));
         }
         let unsent = pane.map(|pane| {

@@ -1,16 +1,18 @@
-//! What goes into the gate, and what comes out.
+//! The gate's input and output types.
 
 use crate::agent::Observation;
 use crate::protocol::{CueId, CueInfo, Outcome, ShellCheck, Uptime};
 
+/// Whether the agent's process is running and has the terminal.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Presence {
     Foreground,
     /// Another program has the terminal.
     Background,
+    /// The process is suspended.
     Stopped,
     Exited,
-    /// The worktree's setup has yet to make way for the agent.
+    /// The worktree's setup command runs, and the agent has not started.
     SettingUp,
 }
 
@@ -18,26 +20,27 @@ pub enum Presence {
 #[derive(Clone, Copy, Debug)]
 pub struct Process {
     pub presence: Presence,
-    /// Whether input waits that it has not read.
+    /// Whether the terminal holds input that the agent has not read.
     pub unread: bool,
-    /// Grows with each piece of output.
+    /// A counter that grows with each chunk of the agent's output.
     pub outputs: u64,
+    /// Whether the agent is in the middle of drawing a frame.
     pub frame_open: bool,
 }
 
 impl Process {
-    /// A stalled agent's screen says nothing about what it is yet to read.
-    pub(super) fn stalled(&self) -> bool {
+    /// Whether the agent has unread input or is suspended, so that its screen may be out of date.
+    pub(super) fn is_stalled(&self) -> bool {
         self.unread || self.presence == Presence::Stopped
     }
 
-    /// Whether the screen shows what the next write will meet.
-    pub(super) fn in_step(&self) -> bool {
+    /// Whether the agent is in the foreground, has read all its input and has finished drawing.
+    pub(super) fn is_screen_current(&self) -> bool {
         self.presence == Presence::Foreground && !self.unread && !self.frame_open
     }
 }
 
-/// One moment, as the gate sees it.
+/// Everything that the gate knows about the agent at one moment.
 #[derive(Clone, Copy)]
 pub struct Snapshot<'a> {
     pub agent: &'a Observation,
@@ -45,9 +48,11 @@ pub struct Snapshot<'a> {
     pub now: Uptime,
 }
 
+/// An event or a request from the gate, for the pane to act on.
 #[derive(Debug, PartialEq)]
-pub enum Out {
-    /// This cue would be written now, once it is on disk as one that may have run.
+pub enum GateOutput {
+    /// Asks for this cue to be stored as possibly sent. It is written after
+    /// [`super::Gate::reservation_stored`].
     Reserve(CueId),
     /// A cue changed its state.
     Cue(CueInfo),
@@ -58,14 +63,15 @@ pub enum Out {
         outcome: Outcome,
         cue: Option<CueId>,
     },
+    /// A message for the person, to show in the bar.
     Notice(String),
-    /// It is the turn of a cue that restarts the agent.
+    /// A restart cue has reached the front of the queue: restart the agent.
     Restart,
     /// Run this check, in place of any that is running. With `None`, only end that one.
     Check(Option<CheckRequest>),
 }
 
-/// A check that the gate wants run. Its result goes to [`super::Gate::checked`].
+/// A check that the gate wants run. Its result goes to [`super::Gate::check_finished`].
 #[derive(Debug, PartialEq)]
 pub struct CheckRequest {
     /// Numbers the runs, so that the result of one that was cancelled can be ignored.
@@ -86,8 +92,11 @@ pub enum QueuedCues {
 /// What a step produces: things to do, and when to step again if nothing else happens.
 #[derive(Default)]
 pub struct Outbox {
-    pub items: Vec<Out>,
+    /// Outputs that the pane has yet to collect.
+    pub items: Vec<GateOutput>,
+    /// Bytes to write to the agent at the end of the step.
     pub writes: Vec<Vec<u8>>,
+    /// The earliest time at which another step is needed.
     pub wake: Option<Uptime>,
 }
 
@@ -96,12 +105,13 @@ impl Outbox {
         self.writes.push(bytes);
     }
 
+    /// Writes `text` as a bracketed paste.
     pub(super) fn paste(&mut self, text: &str) {
         self.write(format!("\x1b[200~{text}\x1b[201~").into_bytes());
     }
 
-    /// Whether `moment` has come. If not, the gate is woken then.
-    pub(super) fn reached(&mut self, moment: Uptime, now: Uptime) -> bool {
+    /// Returns whether `moment` has come. If it has not, schedules a step for that moment.
+    pub(super) fn is_due_or_wake(&mut self, moment: Uptime, now: Uptime) -> bool {
         if now < moment {
             self.wake = Some(self.wake.map_or(moment, |wake| wake.min(moment)));
         }

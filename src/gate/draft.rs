@@ -1,13 +1,16 @@
-//! Accounts for the person's text from their keys alone. What went into the box, and was neither
-//! submitted nor deleted, is still a draft when the box looks empty.
+//! Reconstructs the person's draft from their keys. Text that was typed, and neither submitted nor deleted,
+//! is still a draft even when the input box looks empty.
 
 use crate::agent::{Edit, InputBox, Line, Observation, StopKey, Typed, Unseen};
 use crate::persist::handover::{DraftHandover, LastKey};
 use crate::protocol::Uptime;
 
+/// A model of the input box's contents, built from the person's keys and corrected from the screen.
 #[derive(Default)]
-pub struct Ledger {
+pub struct DraftTracker {
+    /// The text that the box is believed to hold.
     line: Line,
+    /// The kind of the last key, which affects what an empty-looking box means.
     last: LastKey,
     /// The hint that the empty box showed before the first of these keys.
     hint_before: Option<String>,
@@ -15,7 +18,7 @@ pub struct Ledger {
     is_incomplete: bool,
 }
 
-impl Ledger {
+impl DraftTracker {
     pub fn export(&self, fetch_since: Option<Uptime>, last_typed: Option<Uptime>) -> DraftHandover {
         DraftHandover {
             before_caret: self.line.before_caret.clone(),
@@ -39,8 +42,8 @@ impl Ledger {
             is_incomplete: draft.is_incomplete,
         }
     }
-    /// Takes a key that reaches the agent.
-    pub fn key(&mut self, typed: &Typed, agent: &Observation) {
+    /// Applies a key that reaches the agent to the modelled draft.
+    pub fn track_key(&mut self, typed: &Typed, agent: &Observation) {
         let last = std::mem::take(&mut self.last);
         if !agent.input.is_focused() || agent.status.asks() {
             return;
@@ -80,7 +83,7 @@ impl Ledger {
         }
     }
 
-    /// Takes the screen's word wherever it can tell. Every key must have been drawn by now.
+    /// Corrects the model from the screen, where that is conclusive. Every key must have been drawn.
     pub fn reconcile(&mut self, agent: &Observation) {
         match &agent.input {
             InputBox::Empty if self.unseen(agent).is_none() => *self = Self::default(),
@@ -125,14 +128,14 @@ impl Ledger {
         }
     }
 
-    /// Takes words that passed for a hint, and have turned out to be in the box.
+    /// Replaces the model with text that looked like a placeholder hint but proved to be a draft.
     pub fn add_hidden(&mut self, words: &str) {
         *self = Self::default();
         self.line.after_caret = words.to_owned();
     }
 
-    /// Whether the words that pass for a hint are what the person's keys put in the box. Agents draw
-    /// some text, such as a mention or a paste's chip, in a hint's style.
+    /// Whether the apparent placeholder hint is really the person's text. Agents draw some text, such as a
+    /// mention or a paste's chip, in the hint's style.
     fn shows_own_text(&self, agent: &Observation) -> bool {
         let hint = without_spaces(&agent.hint);
         if hint.is_empty() || matches!(self.last, LastKey::End) {
@@ -159,6 +162,7 @@ pub fn without_spaces(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
+/// Whether `text` starts like the profile's placeholder, so that the screen could be misread as empty.
 fn starts_like_placeholder(text: &str, agent: &Observation) -> bool {
     let profile = agent.profile.as_ref();
     profile
