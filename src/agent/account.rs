@@ -1,4 +1,4 @@
-//! Tells whether an agent would reach the same endpoint and account as before, and keeps no secret.
+//! Detects whether an agent would use the same endpoint and account as before, without storing secrets.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,6 +8,7 @@ use super::profile::Launching;
 use crate::persist::Account;
 
 impl Account {
+    /// Stores salted hashes of the values that select the account, by name.
     pub fn new(choices: &BTreeMap<String, String>) -> Self {
         Self::salted(Uuid::new_v4().simple().to_string(), choices)
     }
@@ -22,7 +23,8 @@ impl Account {
         Self { salt, digests }
     }
 
-    /// How these choices differ, in words that name no value.
+    /// Describes how `choices` differ from the stored ones, without revealing a value. `None` if they are
+    /// the same.
     pub fn changes(&self, choices: &BTreeMap<String, String>) -> Option<String> {
         let now = Self::salted(self.salt.clone(), choices).digests;
         let names: BTreeSet<&String> = self.digests.keys().chain(now.keys()).collect();
@@ -38,12 +40,13 @@ impl Account {
 }
 
 impl Launching {
+    /// Whether this environment variable selects the endpoint or the account.
     pub fn chooses_account(&self, variable: &str) -> bool {
         let matches = |pattern| glob::Pattern::new(pattern).is_ok_and(|it| it.matches(variable));
         self.account.iter().map(String::as_str).any(matches)
     }
 
-    /// The variables among these that choose the endpoint or the account.
+    /// Returns the non-empty variables of `env` that select the endpoint or the account.
     pub fn account_in(&self, env: &BTreeMap<String, String>) -> BTreeMap<String, String> {
         let mut choices = env.clone();
         choices.retain(|name, value| !value.is_empty() && self.chooses_account(name));

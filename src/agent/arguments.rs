@@ -1,4 +1,4 @@
-//! Reads the person's own command line: which words are the program, its flags and a first prompt.
+//! Parses the user's command line for an agent into the program, its flags and a first prompt.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,13 +7,14 @@ use super::Files;
 use super::profile::{Launching, Profile};
 use super::profiles::program_name;
 
-/// A flag with its values, or a word that stands alone.
+/// A flag with its values, or one positional argument.
 struct Group<'a> {
     name: &'a str,
     words: &'a [String],
 }
 
 impl Launching {
+    /// Splits arguments into flags with their values, and positional arguments.
     fn groups<'a>(&self, mut words: &'a [String]) -> Vec<Group<'a>> {
         let mut groups = Vec::new();
         while let Some(word) = words.first() {
@@ -42,7 +43,8 @@ impl Launching {
         groups
     }
 
-    /// A flag of a later release is taken to have a value, unless a sentence follows it.
+    /// Whether a word is a long flag that the profile does not list as a switch. Such a flag, probably from
+    /// a later release, is assumed to take a value unless text with spaces follows it.
     fn is_new_flag(&self, word: &String) -> bool {
         let known = [&self.switches, &self.once, &self.chooses, &self.plain];
         word.starts_with("--")
@@ -51,6 +53,7 @@ impl Launching {
             && !known.iter().any(|flags| flags.contains(word))
     }
 
+    /// Whether the arguments contain any of these flags or subcommands. Values of flags do not count.
     pub(super) fn has_any(&self, arguments: &[String], names: &[String]) -> bool {
         self.groups(arguments)
             .iter()
@@ -63,14 +66,15 @@ impl Launching {
         flags.find_map(|flag| take_flag(&mut arguments.to_vec(), flag))
     }
 
-    /// The arguments that may be stored, and apart from them the flags that may hold a secret.
+    /// Splits arguments into those that may be stored for a restart, and the flags whose values may be
+    /// secret.
     pub fn without_secrets(&self, arguments: &[String]) -> (Vec<String>, BTreeMap<String, String>) {
         let mut public = arguments.to_vec();
         let mut secret = BTreeMap::new();
         for flag in &self.secret_flags {
             secret.extend(take_flag(&mut public, flag).map(|value| (flag.clone(), value)));
         }
-        // Settings that are spelt out can hold keys too.
+        // Inline JSON settings can contain API keys too.
         if let Some(flag) = self.settings.as_ref().and_then(|it| it.flag.as_ref()) {
             let mut rest = public.clone();
             if let Some(text) = take_flag(&mut rest, flag).filter(|text| text.contains('{')) {
@@ -86,7 +90,8 @@ impl Launching {
     }
 }
 
-/// How many words start the program: one, or more for `npx package` and `sh wrapper.sh`.
+/// Counts the leading words of a command that name the program: one, or more for `npx package` and `sh
+/// wrapper.sh`.
 pub fn program_words(
     profile: &Profile,
     command: &[String],
@@ -126,7 +131,8 @@ pub fn program_words(
     (last.unwrap_or(0) + 1).min(command.len())
 }
 
-/// How many words of a command its wrapper kept for itself, given those that the agent got.
+/// Counts the leading words of a command that its wrapper did not pass on, given the arguments that the
+/// agent `received`.
 pub fn words_kept_back(profile: &Profile, command: &[String], received: &[String]) -> usize {
     if let Some(at) = profile.place_in(command) {
         return at + 1;
@@ -140,7 +146,8 @@ pub fn words_kept_back(profile: &Profile, command: &[String], received: &[String
     1 + own.take_while(|word| !is_passed_on(word)).count()
 }
 
-/// The person's flags without a first prompt, which would run again, and without a choice of conversation.
+/// Returns the arguments to repeat on a restart. Drops a first prompt, which would run again, and flags
+/// that choose a conversation or a folder.
 pub fn lasting(rules: &Launching, arguments: &[String]) -> Vec<String> {
     let lasts = |group: &Group| {
         let is_flag =

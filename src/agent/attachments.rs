@@ -1,34 +1,38 @@
-//! The paths in a cue that an agent may rewrite as it takes the paste, and the box that results.
+//! Recognises a pasted cue in the input box after the agent has turned its file paths into chips or
+//! mentions.
 
 use std::collections::BTreeSet;
 
 use super::cue_text::letters;
 use super::{Draft, Sending};
 
-/// The endings of the files that some agent attaches.
+/// The extensions of the files that at least one agent turns into attachments.
 const ATTACHED: [&str; 13] = [
     "png", "jpg", "jpeg", "gif", "webp", "bmp", "svg", "avif", "heic", "heif", "tif", "tiff", "pdf",
 ];
 const PATH_STARTS: [&str; 5] = ["/", "./", "../", "~/", "file://"];
 const QUOTES: [char; 2] = ['"', '\''];
 
-/// A cue's text, cut wherever an agent may take out a path.
+/// A cue's text, split at each place where an agent may replace a path.
 #[derive(Clone, Debug)]
 pub struct Attachments {
     pieces: Vec<Piece>,
-    /// How many chips the text spells out in its own words.
+    /// How many strings in the cue's own text already look like image chips.
     spelled: usize,
 }
 
+/// A segment of a cue's text, which the agent either keeps or replaces whole.
 #[derive(Clone, Debug)]
 struct Piece {
+    /// The segment's text, normalised for comparison with the screen.
     letters: String,
     is_path: bool,
+    /// Whether the segment is a path that the agent may replace with an image chip.
     attachable: bool,
 }
 
 impl Attachments {
-    /// `None` if this agent would rewrite nothing in the text.
+    /// Splits a cue's text at its paths. `None` if this agent would rewrite none of them.
     pub fn of(text: &str, manner: &Sending) -> Option<Self> {
         let is_attachable =
             |words: &str| manner.image.is_some() && has_attached_ending(words) && is_path(words);
@@ -92,7 +96,7 @@ impl Attachments {
     }
 }
 
-/// The text on one line and without its image chips, and how many there were.
+/// Joins the text into one line and removes its image chips. Also returns how many were removed.
 pub fn without_chips(text: &str, manner: &Sending) -> (String, usize) {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     match &manner.image {
@@ -104,6 +108,7 @@ pub fn without_chips(text: &str, manner: &Sending) -> (String, usize) {
     }
 }
 
+/// Whether the line is exactly the chip that replaces a long paste.
 pub fn is_paste_chip(line: &str, manner: &Sending) -> bool {
     let chip = manner.chip.as_ref();
     chip.is_some_and(|chip| chip.matches_whole(line))
@@ -134,7 +139,8 @@ fn starts_like_path(words: &str) -> bool {
     PATH_STARTS.iter().any(|start| words.starts_with(start))
 }
 
-/// A relative path with bare spaces is left out, since any sentence could pass for one.
+/// Whether text looks like a file path. A relative path with unescaped spaces does not count, since any
+/// sentence could pass for one.
 fn is_path(words: &str) -> bool {
     let words = words.trim();
     let quoted = words.starts_with(QUOTES) && words.ends_with(QUOTES);
@@ -142,7 +148,7 @@ fn is_path(words: &str) -> bool {
     starts_like_path(words) || (quoted || one_word) && words.contains(['.', '/'])
 }
 
-/// Agents drop a path's quotes and escapes, or put in their own.
+/// Normalises text and removes quotes and backslashes, which agents add to paths or drop from them.
 fn unquoted(text: &str) -> String {
     letters(text).replace(['"', '\'', '\\'], "")
 }

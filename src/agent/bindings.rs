@@ -1,13 +1,14 @@
-//! The keys with which the person has told an agent to submit and to start a new line.
+//! Reads the keys that the user has bound, in an agent's settings, to submit and to insert a newline.
 
 use serde_json::Value;
 
 use super::profile::{BoundAction, KeyFiles, KeyLayout, Rebound};
 use crate::term::{self, Code, Input, Key, Modes, Mods};
 
-/// Keys that are pressed one after the other. Most often there is one.
+/// A sequence of keys that are pressed one after the other. Usually it is a single key.
 type Strokes = Vec<Key>;
 
+/// The key sequences that submit an agent's input box, and those that insert a newline.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bindings {
     pub(super) submit: Vec<Strokes>,
@@ -24,7 +25,7 @@ impl Default for Bindings {
 }
 
 impl Bindings {
-    /// `documents` are the agent's settings, weakest first.
+    /// Reads the bindings from the agent's parsed settings, given lowest priority first.
     pub fn read(rules: &KeyFiles, documents: &[Value]) -> Self {
         let keys_of = |action: &BoundAction| {
             let usual = action.usual.iter().filter_map(|name| strokes(name));
@@ -42,6 +43,7 @@ impl Bindings {
         }
     }
 
+    /// The bindings that apply while the agent is in this special input mode.
     pub fn in_mode(mode: &Rebound) -> Self {
         Self {
             submit: strokes(&mode.submit).into_iter().collect(),
@@ -61,7 +63,7 @@ impl Bindings {
             .any(|keys| keys == std::slice::from_ref(key))
     }
 
-    /// What to write to submit the box, if any key does that.
+    /// The bytes that submit the input box, or `None` if no key is bound to that.
     pub fn submit_bytes(&self, modes: &Modes) -> Option<Vec<u8>> {
         let doubt = |keys: &&Strokes| (self.newline.contains(keys), keys.len(), keys[0] != enter());
         let keys = self.submit.iter().min_by_key(doubt)?;
@@ -73,7 +75,8 @@ fn enter() -> Key {
     Key::new(Code::Enter, Mods::NONE)
 }
 
-/// The oldest spelling has no Ctrl+Enter, so an agent that binds such a key reads a newer one.
+/// Encodes a key for the agent. If the legacy encoding would lose the modifiers, as for Ctrl+Enter, the
+/// kitty encoding is used: an agent that binds such a key must understand it.
 fn spell(key: &Key, modes: &Modes) -> Vec<u8> {
     let bytes = |key: &Key, modes: &Modes| term::encode(&Input::Key(key.clone()), modes);
     let spelled = bytes(key, modes);
@@ -87,6 +90,7 @@ fn spell(key: &Key, modes: &Modes) -> Vec<u8> {
     bytes(key, &extended)
 }
 
+/// Applies the user's bindings in the `KeyLayout::Actions` format.
 fn by_action(keys: &mut Vec<Strokes>, action: &BoundAction, documents: &[Value]) {
     let set = action.names.iter().find_map(|pointer| {
         let mut strongest_first = documents.iter().rev();
@@ -97,6 +101,7 @@ fn by_action(keys: &mut Vec<Strokes>, action: &BoundAction, documents: &[Value])
     }
 }
 
+/// Parses the keys of one action, given as a comma-separated string, a list or an object.
 fn listed(value: &Value) -> Vec<Strokes> {
     match value {
         Value::String(names) => names.split(',').filter_map(strokes).collect(),
@@ -114,6 +119,7 @@ fn listed(value: &Value) -> Vec<Strokes> {
     }
 }
 
+/// Applies the user's bindings in the `KeyLayout::Contexts` format.
 fn by_context(keys: &mut Vec<Strokes>, action: &BoundAction, context: &str, documents: &[Value]) {
     let blocks = (documents.iter())
         .filter_map(|document| document["bindings"].as_array())
@@ -128,6 +134,7 @@ fn by_context(keys: &mut Vec<Strokes>, action: &BoundAction, context: &str, docu
     }
 }
 
+/// Applies the user's bindings in the `KeyLayout::Rules` format.
 fn by_rule(keys: &mut Vec<Strokes>, action: &BoundAction, documents: &[Value]) {
     for rule in documents.iter().filter_map(Value::as_array).flatten() {
         if let (Some(command), Some(key)) = (rule["command"].as_str(), rule["key"].as_str())
@@ -138,6 +145,7 @@ fn by_rule(keys: &mut Vec<Strokes>, action: &BoundAction, documents: &[Value]) {
     }
 }
 
+/// Adds the named key sequence to `keys`, or removes it.
 fn bind(keys: &mut Vec<Strokes>, name: &str, is_bound: bool) {
     if let Some(named) = strokes(name) {
         keys.retain(|other| *other != named);

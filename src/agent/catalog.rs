@@ -1,4 +1,4 @@
-//! Describes an agent's built-in commands, and the person's own commands and skills.
+//! Describes an agent's built-in commands, and the user's own commands and skills.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,8 @@ use super::Values;
 use super::profile::{BuiltIn, Discovery, Pattern, Profile};
 use crate::protocol::{AgentCommand, DefinedIn};
 
-/// Fills path templates. `{parents}` is each folder from the repository's root to the agent's.
+/// Expands path templates, and says whether each path is the project's or the user's. `{parents}` expands
+/// to each folder from the repository's root down to the working folder.
 pub fn places(templates: &[String], values: &Values) -> Vec<(PathBuf, DefinedIn)> {
     let folder = |name| PathBuf::from(values.fill(name).unwrap_or_default());
     let (cwd, project) = (folder("{cwd}"), folder("{project}"));
@@ -36,15 +37,16 @@ pub fn places(templates: &[String], values: &Values) -> Vec<(PathBuf, DefinedIn)
 /// A file that may hold a command or a skill.
 pub struct CommandFile<'a> {
     pub rule: &'a Discovery,
-    /// From the folder in which it was found.
+    /// The file's path, relative to the folder that was searched.
     pub path: &'a Path,
     pub text: &'a str,
+    /// The name of the plugin that contains the file, if any.
     pub plugin: Option<&'a str>,
     pub origin: DefinedIn,
 }
 
 impl CommandFile<'_> {
-    /// Its command, unless the agent does not offer it.
+    /// The command that this file defines, or `None` if the agent would not offer it.
     pub fn command(&self) -> Option<AgentCommand> {
         let rule = self.rule;
         let hides = |(key, values): (&String, &Pattern)| {
@@ -95,6 +97,7 @@ impl CommandFile<'_> {
         )
     }
 
+    /// Reads a field of a TOML file, or of any other file's front matter.
     fn field(&self, key: &str) -> Option<String> {
         if self.path.extension()? == "toml" {
             toml_field(self.text, key)
@@ -105,7 +108,7 @@ impl CommandFile<'_> {
 }
 
 impl Discovery {
-    /// A command of this kind, if its name can be typed.
+    /// Builds a command of this kind. `None` if its name could not be typed as a command.
     pub fn command(
         &self,
         name: &str,
@@ -126,6 +129,7 @@ impl Discovery {
     }
 }
 
+/// Sorts and deduplicates the discovered commands, and adds the built-in ones, which win if names clash.
 pub fn with_built_in(profile: &Profile, mut found: Vec<AgentCommand>) -> Vec<AgentCommand> {
     found.sort_by(|a, b| (&a.text, a.origin).cmp(&(&b.text, b.origin)));
     found.dedup_by(|a, b| a.text == b.text);
@@ -163,8 +167,8 @@ fn toml_field(text: &str, key: &str) -> Option<String> {
     one_line(text.parse::<toml::Table>().ok()?.get(key)?.as_str()?)
 }
 
-/// Agents accept front matter that is not valid YAML, such as `argument-hint: [a] [b]`, so this
-/// reads a key's line and the indented lines after it.
+/// Reads a front matter field: the key's line and the indented lines after it. No YAML parser is used,
+/// because agents accept invalid YAML such as `argument-hint: [a] [b]`.
 fn front_matter_field(text: &str, key: &str) -> Option<String> {
     let (head, _) = text.strip_prefix("---")?.split_once("\n---")?;
     let (_, rest) = head.split_once(&format!("\n{key}:"))?;

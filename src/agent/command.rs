@@ -1,4 +1,4 @@
-//! What an agent can be asked to do: its commands and skills, and the bar's buttons.
+//! Classifies cues by their effect on the conversation, and works out what the bar's buttons send.
 
 use std::sync::Arc;
 
@@ -9,15 +9,16 @@ use crate::protocol::{Button, Offer};
 /// What a cue does to the conversation.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Errand {
-    /// It shows something, or lets the person choose.
+    /// The cue only shows information or opens a picker.
     Aside,
-    /// It changes how later turns run.
+    /// The cue changes how later turns run.
     Setting,
-    /// It starts a turn, or ends or drops the conversation.
+    /// The cue starts a turn, or ends or discards the conversation.
     Work,
 }
 
 impl Payload {
+    /// Classifies this cue by its effect on the conversation.
     pub fn errand(&self, profile: Option<&Profile>) -> Errand {
         let (Self::Text(text), Some(profile)) = (self, profile) else {
             return if matches!(self, Self::PlanKey { .. }) {
@@ -41,6 +42,7 @@ impl Payload {
         }
     }
 
+    /// The text that represents this cue to the user.
     pub fn label(&self) -> Arc<str> {
         match self {
             Self::Text(text) => Arc::clone(text),
@@ -52,11 +54,12 @@ impl Payload {
     }
 }
 
-/// For an agent with no review command.
+/// The prompt that the Review button sends to an agent with no review command.
 const REVIEW_PROMPT: &str = "Review the uncommitted changes in this repository, or the last commit if there are none. \
     List bugs and risks, the worst first, each with its file and line. Change nothing.";
 
-/// What a button offers, given whether plan mode is on, and the cue that it queues.
+/// Works out what a button offers, and the cue that pressing it would queue. `plan` says whether plan mode
+/// is on.
 pub fn press(profile: &Profile, button: Button, plan: Option<bool>) -> (Offer, Option<Payload>) {
     let leaving = button == Button::Plan && plan == Some(true);
     let rule = profile.buttons.get(&button).and_then(|rule| {

@@ -1,4 +1,4 @@
-//! A cue's text as one agent must be given it, and how to know it again in that agent's box.
+//! Prepares a cue's text for pasting into one agent, and recognises that text in the agent's input box.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,10 +9,11 @@ use super::attachments::{Attachments, has_attached_ending, is_paste_chip, withou
 use super::{Draft, InputBox, Profile, Sending};
 use crate::protocol::{CUE_TOO_LONG, MAX_CUE_BYTES};
 
-/// How much of a text's end is searched for what would catch its Enter.
+/// How many bytes at the end of a text are matched against the profile's `space_after` pattern.
 const ENDING: usize = 1024;
 
-/// Takes away what a file or a pipe adds to text, and refuses what no agent may be sent.
+/// Removes a byte order mark, CRLF line ends and trailing whitespace. Rejects text that is empty, is too
+/// long or contains control characters.
 pub fn clean_text(text: &str) -> Result<String, String> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let text = text.trim_end();
@@ -34,6 +35,7 @@ pub fn clean_text(text: &str) -> Result<String, String> {
     }
 }
 
+/// Whether a cue is a prompt or a slash command, and whether a turn should follow.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CueKind {
     Prompt,
@@ -47,25 +49,30 @@ pub enum CueKind {
 #[derive(Clone, Debug)]
 enum Popup {
     Anything,
+    /// The selected row must be this command.
     Row(String),
-    /// A path starts like a command, and the popup can offer these for a moment.
+    /// The selected row must be none of these commands. For a path, which starts with `/`, the popup can
+    /// briefly offer them.
     NoneOf(Vec<String>),
 }
 
+/// A cue's text, prepared for pasting into one agent.
 #[derive(Clone, Debug)]
 pub struct CueText {
+    /// The exact text to paste, with any space that the agent needs.
     pub paste: String,
     pub kind: CueKind,
-    /// Whether the agent's exit is its receipt.
+    /// Whether the cue is `/exit` or `/quit`, whose receipt is the agent's exit.
     pub exits: bool,
     popup: Popup,
+    /// The text, normalised for comparison with the screen.
     letters: String,
     attachments: Option<Attachments>,
     manner: Arc<Sending>,
 }
 
 impl CueText {
-    /// Prepares clean text, or says why this agent must not be sent it.
+    /// Prepares text that has passed [`clean_text`], or says why this agent must not be sent it.
     pub fn new(text: &str, profile: Option<&Profile>) -> Result<Self, String> {
         let mut cue = Self::typed(text, profile);
         let Some(profile) = profile else {
@@ -110,7 +117,7 @@ impl CueText {
         Ok(cue)
     }
 
-    /// Says why this agent must not be sent the text, if it must not.
+    /// Fails, with the reason, if the profile forbids sending this text.
     pub fn check(text: &str, profile: &Profile) -> Result<(), String> {
         match profile
             .send
@@ -123,7 +130,7 @@ impl CueText {
         }
     }
 
-    /// The person's own text, which is pasted as it is.
+    /// Wraps text that the user typed, which is pasted unchanged.
     pub fn typed(text: &str, profile: Option<&Profile>) -> Self {
         let manner = profile
             .map(|profile| Arc::clone(&profile.send))
@@ -140,6 +147,7 @@ impl CueText {
         }
     }
 
+    /// The minimum delay between the paste and Enter.
     pub fn least_delay(&self) -> Duration {
         Duration::from_millis(self.manner.least_delay_ms)
     }
@@ -191,7 +199,7 @@ impl CueText {
         // Some agents turn a tab into four spaces. One Backspace too many does nothing.
         let pasted = self.paste.chars().count() + 3 * self.paste.matches('\t').count();
         match input {
-            // Some put a space after the chip.
+            // Some agents put a space after the chip.
             InputBox::Draft(draft) if self.is_chip(draft) => {
                 1 + usize::from(draft.before_caret.ends_with(' '))
             }
@@ -209,16 +217,19 @@ impl CueText {
         }
     }
 
+    /// Whether the draft is only the chip that replaces a long paste.
     fn is_chip(&self, draft: &Draft) -> bool {
         let (rest, images) = without_chips(&draft.before_caret, &self.manner);
         images == 0 && is_paste_chip(&rest, &self.manner)
     }
 
+    /// Whether the draft is this text with its paths turned into chips or mentions.
     fn is_attached(&self, draft: &Draft) -> bool {
         let attachments = self.attachments.as_ref();
         attachments.is_some_and(|paths| paths.fill(draft, &self.manner))
     }
 
+    /// Whether the draft is the end of this text, allowing for one hidden character at the end of each row.
     fn is_clipped(&self, draft: &Draft) -> bool {
         // With repeated letters, a row can fit both with and without a hidden one.
         let mut rests = vec![self.letters.as_str()];
@@ -234,7 +245,8 @@ impl CueText {
         !rests.is_empty()
     }
 
-    /// An agent may draw right-to-left text in the order in which it is read.
+    /// Whether the draft contains right-to-left text and has this text's characters in any order. An agent
+    /// may reorder such text for display.
     fn is_reordered(&self, draft: &Draft) -> bool {
         let sorted = |text: &str| {
             let mut all: Vec<char> = text.chars().collect();
@@ -248,7 +260,8 @@ impl CueText {
     }
 }
 
-/// What survives being drawn. Agents wrap lines, compose accents and disagree on the width of symbols.
+/// Reduces text to the letters, digits and ASCII symbols that can be compared with the screen. Agents wrap
+/// lines, compose accents and disagree on the width of other symbols.
 pub(super) fn letters(text: &str) -> String {
     let drawn = |c: &char| {
         c.is_ascii_graphic()

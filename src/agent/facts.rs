@@ -9,6 +9,7 @@ use super::profile::{EventRule, Fact, Reporting};
 use crate::persist::handover::FactsHandover;
 use crate::protocol::Limit;
 
+/// The regex group names that title and screen rules may use, with the fact that each captures.
 const GROUPS: [(&str, Fact); 9] = [
     ("model", Fact::Model),
     ("percent", Fact::Percent),
@@ -21,36 +22,48 @@ const GROUPS: [(&str, Fact); 9] = [
     ("cause", Fact::Cause),
 ];
 
+/// How many of the latest prompts have their reply kept.
 const KEPT_ANSWERS: usize = 8;
 
+/// What an agent has reported about its model, context usage, limits and conversation.
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
     pub model: Option<String>,
+    /// The reported percentage of the context window that is used.
     percent: Option<f64>,
+    /// The number of tokens in the context.
     pub tokens: Option<u64>,
+    /// The size of the context window, in tokens.
     pub(super) window: Option<f64>,
+    /// The number of running background tasks.
     pub background: Option<u32>,
+    /// The session's cost, in US dollars.
     pub cost: Option<f64>,
+    /// The account's usage limits.
     pub limits: Vec<Limit>,
     /// When the limit that last refused a prompt resets, if the refusal said so.
     resets: Option<i64>,
+    /// The session id, as used in the names of the agent's files.
     pub session: Option<String>,
+    /// A conversation id that the agent can resume.
     pub conversation: Option<String>,
+    /// The working folder that the agent has reported.
     pub folder: Option<std::path::PathBuf>,
     /// What the open approval or question asks for.
     pub asking: Option<String>,
-    /// The agent's words on why a turn did not complete, until the turn has taken them.
+    /// The agent's explanation of why a turn did not complete. Held until it is passed to the turn tracker.
     pub(super) cause: Option<String>,
-    /// The agent's latest reply, and how many there have been.
+    /// The text of the agent's latest reply.
     pub reply: String,
+    /// How many replies have been seen.
     pub replies: u64,
-    /// The first line of that reply, without its Markdown marks.
+    /// The first line of the latest reply, without Markdown marks.
     pub headline: Option<String>,
-    /// A rule that is no fallback has named the model.
+    /// Whether a rule that is not a fallback has named the model. Fallback rules are then ignored.
     has_own_report: bool,
     /// How many prompts the transcript has shown.
     pub prompts: u64,
-    /// The last reply to each of the latest prompts, by that count.
+    /// The last reply to each recent prompt, keyed by the prompt's number.
     answers: BTreeMap<u64, String>,
 }
 
@@ -102,8 +115,9 @@ impl Facts {
             answers: facts.answers,
         }
     }
-    /// The reply to the first prompt after these counts. The one before it can be written late, and
-    /// the one after it can follow with no gap.
+
+    /// The reply to the first prompt that came after the given counts of prompts and replies. The latest
+    /// reply may be the wrong one: the previous can be written late, and the next can follow at once.
     pub fn reply_after(&self, prompts: u64, replies: u64) -> Option<&String> {
         if self.prompts == 0 {
             return (self.replies > replies).then_some(&self.reply);
@@ -114,7 +128,7 @@ impl Facts {
             .map(|(_, reply)| reply)
     }
 
-    /// When the last of the limits that are used up resets.
+    /// The time at which all exhausted usage limits will have reset, in seconds since 1970.
     pub fn resets_at(&self) -> Option<i64> {
         let spent = self
             .limits
@@ -126,6 +140,7 @@ impl Facts {
             .max()
     }
 
+    /// The percentage of the context window that is used, as reported or else computed from the tokens.
     pub fn percent(&self) -> Option<u8> {
         let worked_out =
             || Some(self.tokens? as f64 / self.window.filter(|window| *window > 0.0)? * 100.0);
@@ -134,6 +149,7 @@ impl Facts {
             .map(|percent| percent.round().clamp(0.0, 100.0) as u8)
     }
 
+    /// Stores the facts that the named groups of a match captured.
     pub(super) fn read_groups(&mut self, groups: &Captures) {
         for (name, fact) in GROUPS {
             if let Some(found) = groups.name(name) {
@@ -142,6 +158,7 @@ impl Facts {
         }
     }
 
+    /// Stores the facts that a matching rule extracts from an event.
     pub(super) fn read_event(&mut self, rule: &EventRule, event: &Value) {
         if rule.fallback && self.has_own_report {
             return;
@@ -171,6 +188,7 @@ impl Facts {
         }
     }
 
+    /// Adds a line from a plain text log to the current reply, or starts a new reply with it.
     pub(super) fn log_reply(&mut self, line: &str, continues: bool) {
         if continues {
             self.reply.push('\n');
@@ -185,7 +203,7 @@ impl Facts {
 
     fn set(&mut self, fact: Fact, text: Option<String>) {
         let number = text.as_deref().and_then(number);
-        // An id goes into a path and a command line.
+        // Ids are used in paths and command lines, so only safe characters are accepted.
         let id = || {
             text.clone().filter(|id| {
                 !id.starts_with('-')
@@ -250,7 +268,7 @@ impl super::profile::LimitRule {
 }
 
 impl EventRule {
-    /// A missing value is matched as empty text.
+    /// Whether the event meets all of the rule's conditions. A missing value is matched as empty text.
     pub(super) fn applies_to(&self, event: &Value) -> bool {
         self.when.iter().all(|(pointer, wanted)| {
             wanted.matches_whole(&pick(event, pointer).as_ref().map(plain).unwrap_or_default())
@@ -276,7 +294,7 @@ fn headline(reply: &str) -> Option<String> {
     Some(one_line(line, 200).replace("**", "").replace('`', ""))
 }
 
-/// Reads `64,000`, `2.5k` or `1.2M`.
+/// Parses a number such as `64,000`, `2.5k` or `1.2M`.
 fn number(text: &str) -> Option<f64> {
     let text = text
         .replace(',', "")
@@ -285,8 +303,8 @@ fn number(text: &str) -> Option<f64> {
     text.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
-/// Follows a JSON pointer, in which `-1` is a list's last item, `-2` the one before, and `*` joins what follows from each.
-/// Pointers with ` + ` between them are added up, and a number stands for itself.
+/// Evaluates an extended JSON pointer. `-1` is a list's last item, `-2` the one before, and `*` joins the
+/// results from all items with newlines. Pointers separated by ` + ` are summed, and a number is a literal.
 pub(super) fn pick(event: &Value, pointer: &str) -> Option<Value> {
     if let Ok(number) = pointer.parse::<u64>() {
         return Some(number.into());

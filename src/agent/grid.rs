@@ -1,8 +1,9 @@
-//! Rows of the screen as text that remembers its cells, so that a match leads to a style.
+//! Screen rows as text with a map back to their cells, so that the style of a regex match can be checked.
 
 use super::profile::{Pattern, Style};
 use crate::term::{Color, Pen, Terminal};
 
+/// One row of the screen as text, with the column and style of each cell.
 pub struct Row<'a> {
     pub text: String,
     /// For each cell: where it starts in `text`, its column and its pen.
@@ -10,6 +11,7 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
+    /// Reads these columns of row `y`. Non-ASCII characters that match `decoration` become spaces.
     pub fn read(
         terminal: &'a Terminal,
         y: u16,
@@ -33,7 +35,7 @@ impl<'a> Row<'a> {
         row
     }
 
-    /// Where the cell in column `x` starts in the text.
+    /// The byte offset in `text` of the cell in column `x`.
     pub fn offset(&self, x: u16) -> usize {
         self.cells
             .iter()
@@ -41,6 +43,7 @@ impl<'a> Row<'a> {
             .map_or(self.text.len(), |cell| cell.0)
     }
 
+    /// The screen column of the cell at this byte offset.
     pub fn column(&self, offset: usize) -> Option<u16> {
         self.cells
             .iter()
@@ -48,6 +51,7 @@ impl<'a> Row<'a> {
             .map(|cell| cell.1)
     }
 
+    /// The style of the cell at this byte offset.
     pub fn pen(&self, offset: usize) -> Option<&'a Pen> {
         self.cells
             .iter()
@@ -55,7 +59,8 @@ impl<'a> Row<'a> {
             .map(|cell| cell.2)
     }
 
-    /// Whether the text in this range has the style.
+    /// Whether the first non-blank cell in this byte range has the style. `Style::Uniform` checks all of
+    /// them.
     pub fn has_style(&self, range: std::ops::Range<usize>, style: Style) -> bool {
         let count = self.inked(range.start).count() - self.inked(range.end).count();
         let mut pens = self.inked(range.start).take(count);
@@ -90,6 +95,7 @@ impl Style {
     }
 }
 
+/// Whether a colour is of medium brightness, whatever its hue.
 fn is_muted(color: Color) -> bool {
     match color {
         Color::Default => false,
@@ -101,7 +107,8 @@ fn is_muted(color: Color) -> bool {
     }
 }
 
-/// A middling grey: neither the near white nor the near black that themes use for typed text.
+/// Whether a colour is a medium grey: neither the near white nor the near black that themes use for typed
+/// text.
 fn is_grey(color: Color) -> bool {
     match color {
         Color::Default => false,

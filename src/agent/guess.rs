@@ -1,14 +1,15 @@
-//! The guess at a program that reports nothing: output that goes on without typing is work.
+//! Guesses the status of a program that reports none: sustained output without typing counts as work.
 
 use std::time::Duration;
 
 use crate::protocol::Uptime;
 
-/// Output counts as work once it has gone on for `BUSY`, and until a pause of `QUIET`.
+/// How long a burst of output must last before it counts as work.
 const BUSY: Duration = Duration::from_millis(700);
+/// How long a pause in the output must last to end a burst.
 const QUIET: Duration = Duration::from_millis(1500);
 
-/// The start and the end of the latest run of output.
+/// The times of the first and the last output in the latest burst.
 #[derive(Clone, Default)]
 pub struct Activity(pub(super) Option<(Uptime, Uptime)>);
 
@@ -21,11 +22,13 @@ impl Activity {
         self.0 = Some((began, now));
     }
 
-    /// The echo of typing is no sign of work.
+    /// Forgets the current burst when the user types, because echoed input is not work.
     pub fn typed(&mut self) {
         self.0 = None;
     }
 
+    /// When the program stops counting as busy if no more output comes. `None` if the burst is too short to
+    /// count.
     pub fn busy_until(&self) -> Option<Uptime> {
         let (began, last) = self.0?;
         (last >= began + BUSY).then_some(last + QUIET)

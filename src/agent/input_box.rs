@@ -8,39 +8,41 @@ use super::profile::{BoxShape, Caret, Pattern, Style};
 use crate::protocol::InputState;
 use crate::term::{Color, Cursor, Pen, Terminal};
 
+/// The state of the agent's input box, as read from the screen.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum InputBox {
     Empty,
     Draft(Draft),
     /// A dialog or picker that the profile knows has the focus.
     Dialog,
+    /// Neither a focused input box nor a known dialog was found.
     #[default]
     Unrecognised,
 }
 
-/// What shows of a draft. The agent's own hints are left out.
+/// The visible part of the unsent text in an input box, without the agent's own hints.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Draft {
     pub before_caret: String,
     pub after_caret: String,
-    /// Whether it is tall enough that its start may have scrolled away.
+    /// Whether the draft has several rows or has scrolled, so that its start may be out of view.
     pub tall: bool,
-    /// Why it is a draft, if the box itself looks empty.
+    /// Why there is a draft although the box looks empty, if that is the case.
     pub unseen: Option<Unseen>,
 }
 
 /// The ways in which an agent has a draft that its box does not show.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unseen {
-    /// The agent puts it back in the box after the next prompt.
+    /// The agent has set the draft aside, and restores it after the next prompt.
     Stashed,
-    /// It is on its way into the box.
+    /// A paste is still on its way into the box.
     Arriving,
-    /// It shows outside the box, and goes with the next prompt.
+    /// An attachment is shown outside the box, and will be sent with the next prompt.
     Attached,
-    /// It is in the box, and is blank or passes for the placeholder.
+    /// The draft is in the box, but is only whitespace or looks like the placeholder.
     LooksEmpty,
-    /// It left the box on a key that is not known to submit or delete.
+    /// The draft left the box after a key that is not known to submit or delete it.
     Vanished,
 }
 
@@ -58,14 +60,16 @@ impl InputBox {
     }
 }
 
+/// An input box that was found on the screen.
 pub struct Found {
-    /// With the borders.
+    /// The screen rows that the box covers, including its borders.
     pub rows: Range<u16>,
     pub input: InputBox,
-    /// The words after the caret that have a hint's style.
+    /// The agent's own hint text after the caret, recognised by its style.
     pub hint: String,
 }
 
+/// Finds and reads a focused input box of this shape around the cursor.
 pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<Found> {
     let (prompt, mut cursor) = (shape.prompt.as_ref()?, terminal.cursor());
     if shape.inline && terminal.modes().alternate_screen {
@@ -117,18 +121,21 @@ pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<Found> {
     })
 }
 
+/// One attempt to match a box shape, with its left edge in a given column.
 struct Finder<'a> {
     terminal: &'a Terminal,
     shape: &'a BoxShape,
     prompt: &'a Pattern,
     cursor: Cursor,
     columns: Range<u16>,
+    /// The colour of the row under the box, if the agent draws hints in that colour.
     footer_colour: Option<Color>,
 }
 
-/// A row of the box's text, which starts at `start`.
+/// One row of text in the input box.
 struct Line<'a> {
     row: Row<'a>,
+    /// The byte offset at which the text starts, after the prompt or indent.
     start: usize,
 }
 
@@ -142,10 +149,12 @@ impl<'a> Finder<'a> {
         )
     }
 
+    /// The length in bytes of the pattern's match at the start of row `y`.
     fn starts(&self, pattern: &Option<Pattern>, y: u16) -> Option<usize> {
         pattern.as_ref()?.prefix_of(&self.row(y).text)
     }
 
+    /// The length in bytes of the prompt prefix, if row `y` starts with one in the right style.
     fn prompt_at(&self, y: u16) -> Option<usize> {
         let row = self.row(y);
         let styled = |style: &Style| row.inked(0).next().is_some_and(|pen| style.fits(pen));
@@ -157,7 +166,8 @@ impl<'a> Finder<'a> {
         self.margin(self.shape.indent.as_ref()?, &self.row(y))
     }
 
-    /// Where the row's text starts. A margin of no width fits every row but a border.
+    /// The length in bytes of the row's prefix that matches `margin`. An empty match does not count on a
+    /// border.
     fn margin(&self, margin: &Pattern, row: &Row) -> Option<usize> {
         let width = margin.prefix_of(&row.text)?;
         let mut borders = self.shape.top.iter().chain(&self.shape.bottom);
@@ -168,6 +178,8 @@ impl<'a> Finder<'a> {
         self.indent_at(y).or_else(|| self.prompt_at(y)).is_some()
     }
 
+    /// Finds the row of the top border above the row `first`. For a shape with no top border, this is
+    /// `first`.
     fn top_above(&self, first: u16) -> Option<u16> {
         if self.shape.top.is_none() {
             return Some(first);
@@ -250,6 +262,7 @@ impl<'a> Finder<'a> {
         })
     }
 
+    /// Reads row `y` as a line of the box, cut off at the box's right edge.
     fn line(&self, y: u16, is_first: bool) -> Line<'a> {
         let mut row = self.row(y);
         let start = self
@@ -310,7 +323,7 @@ impl<'a> Finder<'a> {
         if pens.len() > 1 && (pens[0].inverse || is_filled_caret(pens[0])) {
             pens.remove(0);
         }
-        // It keeps the colour of typed text, which in some themes is as muted as a hint.
+        // A filled caret keeps the colour of typed text, which in some themes is as muted as a hint.
         let on_typed =
             (line.row.pen(caret)).is_some_and(|pen| is_filled_caret(pen) && self.is_hint(pen));
         let hint = !blank && pens.iter().all(|pen| self.is_hint(pen));
@@ -349,7 +362,8 @@ impl<'a> Finder<'a> {
         Some((InputBox::Draft(draft), hint))
     }
 
-    /// A box that shows its placeholder while the cursor is elsewhere does not have the focus.
+    /// Whether this line is the placeholder. If the caret is elsewhere, the box then does not have the
+    /// focus.
     fn shows_placeholder(&self, line: &Line) -> bool {
         self.shape
             .placeholder

@@ -11,12 +11,14 @@ use super::profile::{Profile, Settings};
 use super::profiles::program_name;
 use super::{Files, Surroundings, Values, Wrapped};
 
-/// Runs a command, less one switch if its program rejects that. The pane's own process asks, so that the server does not wait.
+/// A shell script that runs a command, dropping one switch if the program rejects it. The test runs in the
+/// pane's process, so that the server does not wait for it.
 const WITHOUT_REJECTED: &str = r#"switch=$1; shift
 "$1" "$switch" --version </dev/null >/dev/null 2>&1 ||
   for word do shift; [ "$word" = "$switch" ] || set -- "$@" "$word"; done
 exec "$@""#;
 
+/// The inputs for planning one launch of an agent.
 pub struct Launch<'a> {
     pub profile: &'a Profile,
     pub command: &'a [String],
@@ -25,24 +27,29 @@ pub struct Launch<'a> {
     pub dir: &'a Path,
     /// A shell command that hands a hook's input to the pane.
     pub hook: &'a str,
-    /// Set when the pane has run before: its first prompt is then left out.
+    /// Whether the pane has run before. Its first prompt is then left out.
     pub is_resume: bool,
+    /// The id of the conversation to resume.
     pub conversation: Option<&'a str>,
     pub files: &'a dyn Files,
 }
 
+/// The result of planning a launch: the command to run, and the files to write first.
 pub struct Plan {
     pub command: Vec<String>,
     pub files: Vec<(PathBuf, String)>,
+    /// The placeholder values that the launch used.
     pub values: Values,
 }
 
 impl Launch<'_> {
+    /// Plans the launch, and adds the agent's variables to `env`.
     pub fn plan(&self, env: &mut BTreeMap<String, String>) -> Result<Plan> {
         self.plan_wrapped(0, env)
     }
 
-    /// The first `wrapper_words` of the command are known to be no arguments of the agent's.
+    /// Like [`Self::plan`], where the command's first `wrapper_words` words are known to belong to a
+    /// wrapper.
     pub fn plan_wrapped(
         &self,
         wrapper_words: usize,
@@ -51,7 +58,8 @@ impl Launch<'_> {
         self.plan_forked(wrapper_words, None, env)
     }
 
-    /// With no conversation of its own, the agent starts with a copy of `original`.
+    /// Like [`Self::plan_wrapped`], but starts with a copy of the conversation `original` if there is none
+    /// to resume.
     pub fn plan_forked(
         &self,
         wrapper_words: usize,
@@ -101,7 +109,7 @@ impl Launch<'_> {
         while let Some(at) = added.iter().position(|word| yielded.contains(&word)) {
             added.drain(at.saturating_sub(1)..=at);
         }
-        // Of two such flags only the last counts, and a wrapper's own may choose the account.
+        // Only the last settings flag counts, and a wrapper script's own may select the account.
         let is_free = |settings: &&Settings| {
             (settings.flag.as_ref()).is_none_or(|flag| !self.scripts_name(flag, program, env))
         };
@@ -148,7 +156,7 @@ impl Launch<'_> {
                 || rules.valued.contains(word)
                 || !arguments[..end].contains(word)
         });
-        // A wrapper is not asked, since it might do its work twice.
+        // A wrapper is not probed for the optional switch, since it might do its work twice.
         let direct = matches!(program, [word] if self.profile.programs.iter().any(|name| name == program_name(word)));
         if let Some(switch) = rules
             .optional
@@ -171,7 +179,7 @@ impl Launch<'_> {
         })
     }
 
-    /// What is not passed, since the person has chosen otherwise.
+    /// The profile's variables and flag values to leave out, because the user has made their own choice.
     fn yielded(&self, values: &Values, arguments: &[String]) -> Vec<&String> {
         let read = |file: &String| self.files.read(Path::new(&values.fill(file)?)).ok();
         let rules = self.profile.launch.yields.iter();
@@ -185,7 +193,7 @@ impl Launch<'_> {
             .collect()
     }
 
-    /// Whether one of the words that start the agent is a script which has this flag in it.
+    /// Whether one of the words that start the agent is a script that contains this flag.
     fn scripts_name(&self, flag: &str, program: &[String], env: &BTreeMap<String, String>) -> bool {
         let search = env.get("PATH").map_or("", String::as_str);
         program.iter().any(|word| {
@@ -198,6 +206,8 @@ impl Launch<'_> {
         })
     }
 
+    /// Merges cuebar's settings into those that the user has `given`, as JSON text or a path. May add to
+    /// `files`.
     fn join(
         &self,
         settings: &Settings,
@@ -227,7 +237,8 @@ impl Launch<'_> {
                 Some(command) => format!("--then {}", shlex::try_quote(command)?),
                 None => {
                     let wrapped = Wrapped::new(self.profile, settings, arguments);
-                    // Only its layout is taken now. The hook looks for the command each time.
+                    // Only the object's other fields are copied now. The hook looks up the command on each
+                    // run.
                     let theirs = wrapped.find(&Surroundings {
                         cwd: self.cwd,
                         env,
@@ -249,7 +260,7 @@ impl Launch<'_> {
     }
 }
 
-/// All that a new pane's agent gets besides the person's own command, for them to read.
+/// Describes, for display, the arguments, variables and settings that cuebar adds to a new agent's command.
 pub fn passed(profile: &Profile) -> Vec<String> {
     let rules = &profile.launch;
     let words = [&rules.fresh, &rules.arguments].map(|words| words.join(" "));

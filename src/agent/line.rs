@@ -1,6 +1,6 @@
-//! Text with a caret, edited as the agents' boxes edit it.
+//! A model of an input box's text and caret, which applies editing keys as the agents do.
 
-/// A key that every agent's box takes in the same way.
+/// A caret movement or deletion whose key works the same in every agent's input box.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Edit {
     Left,
@@ -16,6 +16,7 @@ pub enum Edit {
     DeleteToEnd,
 }
 
+/// The text of an input box, split at the caret. It may contain newlines.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Line {
     pub before_caret: String,
@@ -31,7 +32,7 @@ impl Line {
         self.before_caret.is_empty() && self.after_caret.is_empty()
     }
 
-    /// The characters that show.
+    /// The characters of the text that are not whitespace.
     pub fn ink(&self) -> impl Iterator<Item = char> {
         let all = self.before_caret.chars().chain(self.after_caret.chars());
         all.filter(|c| !c.is_whitespace())

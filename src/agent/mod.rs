@@ -1,4 +1,5 @@
-//! Profiles, and what they make of an agent's screen and reports.
+//! Agent profiles, and the logic that uses a profile to launch an agent and interpret its screen and
+//! reports.
 
 mod account;
 mod arguments;
@@ -52,7 +53,7 @@ pub use wrapped::{Surroundings, Wrapped};
 pub use crate::persist::handover::{EndedTurn, PromptFate, Submission, Values};
 pub use crate::persist::{Account, Payload};
 
-/// The files that profiles, launches and recordings are read from. This folder does no I/O itself.
+/// Read-only file access for profiles, launches and recordings. This module does no I/O itself.
 pub trait Files {
     fn read(&self, path: &std::path::Path) -> anyhow::Result<String>;
     fn exists(&self, path: &std::path::Path) -> bool;

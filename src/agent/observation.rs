@@ -1,4 +1,4 @@
-//! What is known about an agent at one moment, in words that name no agent.
+//! A snapshot of an agent's state, in a form that is the same for every agent.
 
 use std::sync::Arc;
 
@@ -6,43 +6,50 @@ use super::{Bindings, InputBox, Profile, Turns};
 use crate::protocol::{Status, Uptime};
 use crate::term::Modes;
 
+/// What is known about an agent at one moment: its status, input box, keys and turns.
 #[derive(Clone, Debug)]
 pub struct Observation {
     pub profile: Option<Arc<Profile>>,
     pub status: Status,
+    /// Whether the status is a guess rather than a report from the agent.
     pub guessed: bool,
-    /// Since when the status has held. The statuses that mean waiting count as one.
+    /// When the current status began. Changes among idle, done and error do not reset it.
     pub since: Uptime,
     pub input: InputBox,
-    /// The words after the caret that have a hint's style.
+    /// The agent's own hint text after the caret, recognised by its style.
     pub hint: String,
     /// Whether a survey shows that takes its answer from the box.
     pub survey: bool,
-    /// The names on the chosen row of the command popup.
+    /// The command names on the selected row of the command popup.
     pub chosen: Vec<String>,
+    /// Whether plan mode is on, if known.
     pub plan: Option<bool>,
-    /// The agent's name for its mode, and the one that the person was in before plan mode.
+    /// The agent's name for its current mode.
     pub mode: Option<String>,
+    /// The mode that the user was in before plan mode.
     pub mode_before_plan: Option<String>,
-    /// Tasks that run while the agent waits.
+    /// The number of running background tasks.
     pub background: u32,
     pub bracketed_paste: bool,
-    /// Those of the person's settings, and those of a mode that the box is in.
+    /// The key bindings from the user's settings for the agent.
     pub keys: Arc<Bindings>,
+    /// The key bindings of a special input mode, which override `keys` while it is on.
     pub mode_keys: Option<Bindings>,
-    /// How it wants keys spelled.
+    /// The terminal modes, which decide how keys are encoded for the agent.
     pub modes: Modes,
-    /// Whether it has work for the CPU. This is asked only after a command, and of an agent with a least delay.
+    /// Whether the agent's process is using the CPU. Measured only after a command, and only if the profile
+    /// sets `least_delay_ms`.
     pub computing: bool,
-    /// Complaints about an unknown command that are on the screen.
+    /// The rows on the screen that show an "unknown command" error.
     pub rejections: Vec<String>,
-    /// Only grows, so that evidence can be told to be newer than an Enter.
+    /// How many prompts the agent has reported receiving. An increase after an Enter proves that the prompt
+    /// arrived.
     pub prompts_taken: u64,
     pub turns: Turns,
 }
 
 impl Observation {
-    /// What to write to submit the box, if any key does that.
+    /// The bytes that would submit the input box now, or `None` if no key is bound to that.
     pub fn submit_key(&self) -> Option<Vec<u8>> {
         let rules = (self.profile.as_ref()).and_then(|profile| profile.send.keys.as_ref());
         if rules.is_some_and(|rules| rules.popup_takes_enter) && !self.chosen.is_empty() {

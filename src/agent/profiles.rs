@@ -1,4 +1,4 @@
-//! The shipped profiles, with the person's own files laid over them.
+//! Loads the shipped profiles, and merges the user's own profile files over them.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,20 +17,23 @@ macro_rules! shipped {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../config/agents/", $name, ".toml")))),*] };
 }
 
+/// The name and TOML text of each profile that is compiled into the binary.
 const SHIPPED: &[(&str, &str)] = &shipped!(
     "claude", "codex", "gemini", "opencode", "cline", "copilot", "aider", "pi", "qwen", "kilo",
     "vibe", "demo"
 );
 
+/// All loaded profiles: the shipped ones and the user's.
 #[derive(Default)]
 pub struct Profiles {
     all: Vec<Arc<Profile>>,
-    /// What is wrong with the person's files. A shipped profile stays in force without its override.
+    /// Errors in the user's profile files. If an override is invalid, the shipped profile is used
+    /// unchanged.
     pub problems: Vec<String>,
 }
 
 impl Profiles {
-    /// The shipped profiles, with those of the person's own files that are TOML.
+    /// Loads the shipped profiles, and the `.toml` files among the user's files, `own`.
     pub fn new(own: Vec<PathBuf>, files: &dyn Files) -> Self {
         let named = |path: PathBuf| {
             let file = path.file_name()?.to_str()?.to_lowercase();
@@ -55,6 +58,7 @@ impl Profiles {
         profiles
     }
 
+    /// Adds a parsed profile, or records its error. Returns whether it was added.
     fn add(&mut self, name: &str, read: Result<Profile>) -> bool {
         match read {
             Ok(mut profile) => {
@@ -76,6 +80,7 @@ impl Profiles {
         &self.all
     }
 
+    /// Finds a profile by name, ignoring case. The error lists the known names.
     pub fn named(&self, name: &str) -> Result<Arc<Profile>> {
         self.all
             .iter()
@@ -100,13 +105,14 @@ impl Profiles {
         interactive.then(|| Arc::clone(profile))
     }
 
-    /// Whether a command runs an agent without its interface, as for a single prompt.
+    /// Whether a command runs an agent non-interactively, as for a single prompt.
     pub fn is_one_shot(&self, command: &[String]) -> bool {
         self.recognise(command)
             .is_some_and(|(_, interactive)| !interactive)
     }
 
-    /// The profile of the agent that a process is. A runner that is about to start one is none.
+    /// The profile of a process that is itself an agent. `None` for a runner, such as `npx`, that only
+    /// starts one.
     pub fn for_process(&self, command: &[String]) -> Option<Arc<Profile>> {
         let profile = self.for_command(command)?;
         let at = profile.place_in(command)?;
@@ -117,6 +123,7 @@ impl Profiles {
         (at == 0 || interprets || command[at] == "demo-agent").then_some(profile)
     }
 
+    /// Finds the profile of the agent that a command starts, and whether it runs interactively.
     fn recognise(&self, command: &[String]) -> Option<(&Arc<Profile>, bool)> {
         self.all.iter().rev().find_map(|profile| {
             let at = profile.place_in(command)?;
@@ -134,6 +141,7 @@ fn from_table(table: DeTable) -> Result<Profile> {
     Ok(Profile::deserialize(toml::Deserializer::from(table))?)
 }
 
+/// Parses the user's file at `path`, merged over the `shipped` TOML text.
 fn overridden(shipped: &str, path: &Path, files: &dyn Files) -> Result<Profile> {
     let text = files.read(path)?;
     // Read alone first, since the merged table has no line numbers.
@@ -143,7 +151,8 @@ fn overridden(shipped: &str, path: &Path, files: &dyn Files) -> Result<Profile> 
     from_table(table).with_context(|| path.display().to_string())
 }
 
-/// Lays a profile over the shipped one that it `extends`, less what says which agent that is.
+/// Merges a profile over the shipped one that it `extends`. The keys that identify the agent are not
+/// inherited.
 fn extended(table: DeTable) -> Result<DeTable> {
     let Some(name) = table
         .get("extends")

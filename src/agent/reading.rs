@@ -1,4 +1,4 @@
-//! One reading of the screen through a profile.
+//! Reads one frame of an agent's screen with the rules of its profile.
 
 use std::ops::Range;
 
@@ -10,28 +10,37 @@ use super::profile::{BoxShape, Place, Profile, Sign};
 use crate::protocol::{Button, Outcome, Status};
 use crate::term::Terminal;
 
+/// How many rows beyond the input box are searched for a sign that does not set `rows`.
 const DEFAULT_REACH: u16 = 6;
 
+/// Everything that a profile's rules found on one frame of the screen.
 #[derive(Default)]
 pub struct Reading {
     pub input: InputBox,
-    /// The words after the caret that have a hint's style.
+    /// The agent's own hint text after the caret, recognised by its style.
     pub hint: String,
+    /// Whether a survey is showing that takes its answer from the input box.
     pub survey: bool,
+    /// Whether the profile's sign of a finished startup is showing.
     pub has_started: bool,
+    /// The key bindings of the special input mode that the box is in, if any.
     pub mode_keys: Option<Bindings>,
-    /// The names on the popup's chosen row.
+    /// The command names on the popup's selected row.
     pub chosen: Vec<String>,
+    /// Whether plan mode is on, or `None` if the screen does not tell.
     pub plan: Option<bool>,
+    /// The agent's name for its current mode.
     pub mode: Option<String>,
     pub outcomes: Vec<Outcome>,
-    /// The rows that complain of an unknown command.
+    /// The rows that show an "unknown command" error.
     pub rejections: Vec<String>,
-    /// A status that the screen shows, and the reported ones that it replaces.
+    /// Each status that the screen shows, with the reported statuses that it may replace.
     pub statuses: Vec<(Status, Vec<Status>)>,
+    /// The number of background tasks that the screen shows.
     pub background: Option<u32>,
 }
 
+/// Reads the screen, and stores any facts that the profile's screen rules capture in `facts`.
 pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Reading {
     let usual = &profile.input_box;
     let size = terminal.size();
@@ -103,7 +112,7 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Readin
             .map(|name| name.as_str().to_owned())
             .collect();
     }
-    // The signs of a mode are those of the usual shape.
+    // The signs for plan mode and other modes apply only to the box's primary shape.
     let plan = (profile.buttons.get(&Button::Plan)).filter(|_| std::ptr::eq(shape, usual));
     let plan_sign = plan.and_then(|rule| rule.on.as_ref());
     // A popup or a draft can take the place of the footer that shows the mode.
@@ -114,7 +123,7 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Readin
         let name = screen
             .find(rule.mode.as_ref()?)
             .and_then(|groups| groups.get(1));
-        // An agent may name every mode but its usual one.
+        // An agent may show no name for its default mode.
         let unnamed = rule
             .usual_mode
             .clone()
@@ -132,20 +141,23 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Readin
     Reading { input, ..reading }
 }
 
-/// Most of a screen is blank, and slow to search. Two blanks stay, for words that end in a gap.
+/// A row's text without its trailing blanks, which are slow to search. Two are kept, for patterns that end
+/// in spaces.
 fn unpadded<'a>(row: &'a Row) -> &'a str {
     let end = row.text.trim_end_matches(' ').len() + 2;
     &row.text[..end.min(row.text.len())]
 }
 
+/// The screen's rows as text, with the positions that signs are relative to.
 struct Screen<'a> {
     rows: Vec<Row<'a>>,
     cursor: u16,
-    /// The rows of the focused box.
+    /// The rows of the focused input box.
     frame: Option<Range<u16>>,
 }
 
 impl Screen<'_> {
+    /// Looks for signs of a draft that the input box does not show.
     fn unseen_draft(&self, shape: &BoxShape) -> Option<Unseen> {
         let kinds = [
             (Unseen::Arriving, &shape.arriving),
@@ -163,7 +175,7 @@ impl Screen<'_> {
         self.find(sign).is_some()
     }
 
-    /// The match that is nearest to the box, or else the lowest.
+    /// Finds the match of a sign that is nearest to the input box, or the lowest match if there is no box.
     fn find(&self, sign: &Sign) -> Option<regex_lite::Captures<'_>> {
         let reach = sign.rows.unwrap_or(DEFAULT_REACH);
         let near =

@@ -37,7 +37,7 @@ const RUNNERS: &[&str] = &[
     "volta",
     "yarn",
 ];
-/// After these, a runner's word is a folder or a name, whatever it looks like.
+/// Flags of runners whose value is a folder or a name, and so never the program to run.
 const BEFORE_OPERAND: &[&str] = &[
     "-C",
     "--chdir",
@@ -47,7 +47,7 @@ const BEFORE_OPERAND: &[&str] = &[
     "--from",
     "--package",
 ];
-/// With these, a runner manages a package and does not run it.
+/// Subcommands with which a runner manages a package instead of running it.
 const MANAGES: &[&str] = &[
     "add",
     "i",
@@ -65,7 +65,7 @@ pub(super) fn program_name(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word)
 }
 
-/// In any letter case and with any version, as in `Python` and `python3.12`.
+/// Whether a word names one of `RUNNERS`, ignoring case and version, as in `Python` and `python3.12`.
 fn is_runner(word: &str) -> bool {
     let name = program_name(word).to_lowercase();
     RUNNERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
@@ -84,7 +84,7 @@ impl Profile {
             })
     }
 
-    /// Which word of a command starts this agent, directly or through runners.
+    /// The index of the word in `command` that starts this agent, directly or through runners.
     pub(super) fn place_in(&self, command: &[String]) -> Option<usize> {
         let first = command.first()?;
         if self.is_named_by(first) {
@@ -121,14 +121,14 @@ impl Profile {
     }
 }
 
-/// Whether a script hands its arguments on.
+/// Whether a script appears to forward its arguments to another program.
 pub fn passes_arguments(script: &str) -> bool {
     ["$@", "${@", "$*", "argv", "ARGV"]
         .iter()
         .any(|sign| script.contains(sign))
 }
 
-/// The command with which a shell script ends, if that gets the script's arguments.
+/// The last command of a shell script, without its final `"$@"`. `None` if it does not end with that.
 pub fn last_command(script: &str) -> Option<Vec<String>> {
     let joined = script.replace("\\\n", " ");
     let is_code = |line: &&str| !line.trim().is_empty() && !line.trim().starts_with('#');
@@ -140,7 +140,7 @@ pub fn last_command(script: &str) -> Option<Vec<String>> {
     Some(words.into_iter().skip_while(is_preamble).collect())
 }
 
-/// Whether a command starts a shell that a person types into.
+/// Whether a command starts an interactive shell.
 pub fn is_shell(command: &[String]) -> bool {
     let is_switch = |word: &String| word.starts_with("--") || word == "-l" || word == "-i";
     command.split_first().is_some_and(|(program, rest)| {

@@ -1,4 +1,5 @@
-//! Replays labelled recordings through a profile.
+//! Replays recorded agent output through a profile, so that the result can be compared with expected
+//! labels.
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -12,7 +13,7 @@ use super::{Files, Observation, Profile, Signal, StopKey, Tracker, Typed};
 use crate::protocol::{InputState, Outcome, Status, Uptime};
 use crate::term::{Size, Terminal};
 
-/// One row of `labels.tsv`: the screen after the first `offset` bytes of a recording.
+/// One row of `labels.tsv`: the expected state after the first `offset` bytes of a recording.
 #[derive(Debug)]
 pub struct Label {
     pub name: String,
@@ -23,10 +24,11 @@ pub struct Label {
     /// How the latest turn ended, where the labels have that column. `Some(None)` is for no turn yet.
     pub outcome: Option<Option<Outcome>>,
     pub input: InputState,
-    /// Whether a cue may be written, unless both answers are defensible.
+    /// Whether the gate should let a cue be written. `None` if either answer is acceptable.
     pub write: Option<bool>,
 }
 
+/// Reads the `labels.tsv` of a folder of recordings.
 pub fn labels(folder: &Path, files: &dyn Files) -> Result<Vec<Label>> {
     let path = folder.join("labels.tsv");
     let text = files.read(&path)?;
@@ -85,12 +87,13 @@ pub fn labels(folder: &Path, files: &dyn Files) -> Result<Vec<Label>> {
         .collect()
 }
 
-/// One line of a recording's `.jsonl`: what else happened once `offset` bytes had been written.
+/// One line of a recording's `.jsonl` file: an event that happened after `offset` bytes of output.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Moment {
     offset: usize,
-    /// Since the start. A line with nothing more only has the screen read.
+    /// Milliseconds since the recording began. A line with no record or key only causes the screen to be
+    /// read.
     ms: u64,
     /// A hook's input, or a value from a followed file.
     record: Option<serde_json::Value>,
@@ -106,21 +109,23 @@ enum RecordedKey {
     Other,
 }
 
+/// The tracker's state at one label of a recording.
 pub struct Replayed {
     pub agent: Observation,
-    /// Whether the recording holds the agent's hooks and files too.
+    /// Whether the recording includes events from the agent's hooks and files.
     pub has_records: bool,
     pub speaks_osc: bool,
     pub now: Uptime,
 }
 
-/// One recording, played once from label to label.
+/// Plays one recording forwards through a terminal and a tracker, stopping at each label.
 pub struct Replay {
     bytes: Vec<u8>,
     moments: VecDeque<Moment>,
     has_records: bool,
     terminal: Terminal,
     tracker: Tracker,
+    /// How many bytes have been fed to the terminal.
     fed: usize,
     start: Uptime,
     now: Uptime,
@@ -147,12 +152,12 @@ impl Replay {
         })
     }
 
-    /// Whether it can go on to this label of the same recording.
+    /// Whether this replay can continue to a label of the same recording, rather than start again.
     pub fn is_before(&self, label: &Label) -> bool {
         self.has_records && self.fed <= label.offset && self.terminal.size() == label.size
     }
 
-    /// What the profile makes of the labelled screen, some seconds after it was drawn.
+    /// Plays up to the label, and returns the state that the tracker would have five seconds later.
     pub fn play_to(&mut self, label: &Label) -> Result<Replayed> {
         ensure!(
             label.offset <= self.bytes.len(),

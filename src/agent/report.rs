@@ -12,16 +12,19 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
+/// One parsed OSC 7501 status report.
 #[derive(Debug, PartialEq)]
 pub struct Report {
-    /// `None` removes the record.
+    /// The reported status. `None` clears the previous one.
     pub status: Option<Status>,
-    /// The task that it is about, or `None` for the program itself.
+    /// The id of the task that the report is about, or `None` for the program itself.
     pub id: Option<String>,
     pub message: String,
 }
 
 impl Report {
+    /// Parses the payload of the escape sequence. `None` if it is malformed or exceeds the protocol's
+    /// limits.
     pub fn parse(payload: &str) -> Option<Self> {
         let pairs: BTreeMap<&str, &str> = payload
             .split(':')

@@ -1,4 +1,5 @@
-//! Weighs an agent's reports against each other. OSC 7501 outranks the other sources once it is heard.
+//! Combines an agent's status reports into one status. After the first OSC 7501 report, statuses from
+//! hooks, files, titles and terminal modes are ignored.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,23 +9,28 @@ use super::report::Report;
 use crate::persist::handover::ReportsHandover;
 use crate::protocol::{Status, Uptime};
 
-/// How long a prompt that was taken counts as work, if no report follows it.
+/// How long the agent counts as working after it receives a prompt, if no report follows.
 const UNREPORTED_TURN: Duration = Duration::from_secs(10);
-/// How long the end of a task counts as work, in an agent that takes up its result by itself.
+/// How long the agent counts as working after a background task ends, if it then starts a turn by itself.
 const TASK_RESULT: Duration = Duration::from_secs(3);
 const MAX_TASKS: usize = 256;
 
+/// The statuses that an agent has reported for itself and its tasks.
 #[derive(Clone, Default)]
 pub struct Reports {
+    /// The status of the program itself, as opposed to its tasks.
     program: Option<Status>,
-    /// The words of the program's last OSC 7501 report.
+    /// The message of the program's last OSC 7501 report.
     message: String,
+    /// The status of each task, by its OSC 7501 id.
     tasks: BTreeMap<String, Status>,
+    /// Whether the agent has sent an OSC 7501 report.
     pub speaks_osc: bool,
-    /// Whether the status rests on nothing but the box of a fresh start.
+    /// Whether the idle status is only inferred from the input box of a newly started agent.
     presumed: bool,
-    /// Until when a turn is expected that no report has covered yet.
+    /// Until when the agent counts as working because a turn is expected but not yet reported.
     expected: Option<Uptime>,
+    /// When the first report arrived.
     pub first_heard: Option<Uptime>,
 }
 
@@ -52,7 +58,8 @@ impl Reports {
             first_heard: reports.first_heard,
         }
     }
-    /// Returns whether the report ended a turn whose start was never reported.
+
+    /// Applies an OSC 7501 report. Returns whether it ended a turn whose start was never reported.
     pub fn hear_osc(&mut self, report: Report, rules: Option<&Reporting>, now: Uptime) -> bool {
         (self.speaks_osc, self.presumed) = (true, false);
         let (resumes, running) = (
@@ -106,7 +113,8 @@ impl Reports {
         false
     }
 
-    /// A status from a hook, a file, the title or a terminal mode.
+    /// Applies a status from a hook, a file, the title or a terminal mode. Ignored if the agent uses OSC
+    /// 7501.
     pub fn hear(&mut self, status: Status, now: Uptime) {
         if self.speaks_osc {
             return;
@@ -121,7 +129,7 @@ impl Reports {
         });
     }
 
-    /// The box of a fresh start stands for the first report.
+    /// Assumes that the agent is idle, if it has reported nothing yet.
     pub fn presume_idle(&mut self, now: Uptime) {
         if self.first_heard.is_none() {
             self.hear(Status::Idle, now);
@@ -129,19 +137,22 @@ impl Reports {
         }
     }
 
-    /// Once the screen has shown work, only a real report can say that it is over.
+    /// Drops an assumed idle status. Once the screen has shown work, only a real report can say that it is
+    /// over.
     pub fn stop_presuming(&mut self, now: Uptime) {
         if std::mem::take(&mut self.presumed) {
             (self.program, self.expected) = (None, Some(now + UNREPORTED_TURN));
         }
     }
 
+    /// Counts the agent as working for a while, because it has received a prompt.
     pub fn prompt_taken(&mut self, now: Uptime) {
         if self.program.is_none_or(Status::waits) {
             self.expected = Some(now + UNREPORTED_TURN);
         }
     }
 
+    /// Stops expecting a turn that has not been reported.
     pub fn turn_over(&mut self) {
         self.expected = None;
     }
@@ -154,6 +165,8 @@ impl Reports {
         self.expected
     }
 
+    /// The combined status. A task's question or approval comes first, then an expected turn, then the
+    /// program's own status.
     pub fn status(&self) -> Option<Status> {
         let asking = self.tasks.values().copied().find(|status| status.asks());
         asking
@@ -161,6 +174,7 @@ impl Reports {
             .or(self.program)
     }
 
+    /// The number of tasks that are working.
     pub fn background(&self) -> u32 {
         self.tasks
             .values()

@@ -1,10 +1,11 @@
-//! Fills the `{values}` of a profile's paths, arguments and files.
+//! Expands placeholders such as `{cwd}` in a profile's paths, arguments and files.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{Files, Profile, Values};
 
+/// The placeholders that are expanded. Any other text in braces is left as it is.
 const NAMES: [&str; 10] = [
     "agent",
     "conversation",
@@ -19,7 +20,8 @@ const NAMES: [&str; 10] = [
 ];
 
 impl Values {
-    /// The folders of an agent that runs in `cwd` with this environment.
+    /// Sets `{home}`, `{cwd}`, `{project}` and `{agent}` for an agent that runs in `cwd` with this
+    /// environment.
     pub fn new(
         profile: &Profile,
         cwd: &Path,
@@ -53,7 +55,7 @@ impl Values {
         self.0.insert(name.to_owned(), value.into());
     }
 
-    /// Takes over the values that `newer` has.
+    /// Copies in the values of `newer`, replacing those of the same name.
     pub fn update(&mut self, newer: &Self) {
         self.0.extend(newer.0.clone());
     }
@@ -64,17 +66,17 @@ impl Values {
         self.set("short", id.chars().take(8).collect::<String>());
     }
 
-    /// `None` while a value is not known.
+    /// Expands the placeholders in a template. `None` if one of them has no value yet.
     pub fn fill(&self, template: &str) -> Option<String> {
         self.fill_with(template, str::to_owned)
     }
 
-    /// Fills a glob, in which the values stay plain text.
+    /// Expands the placeholders in a glob, escaping any glob characters in their values.
     pub fn fill_glob(&self, template: &str) -> Option<String> {
         self.fill_with(template, glob::Pattern::escape)
     }
 
-    /// Fills JSON or JavaScript, in which the values stand inside double quotes.
+    /// Expands the placeholders in JSON or JavaScript, escaping their values for double-quoted strings.
     pub fn fill_quoted(&self, template: &str) -> Option<String> {
         self.fill_with(template, |value| {
             let quoted = serde_json::Value::from(value).to_string();

@@ -1,4 +1,4 @@
-//! The one reducer: an agent's signals go in, and its status, turns and facts come out.
+//! Tracks one agent: a state machine that turns its signals into a status, turns and facts.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -19,47 +19,51 @@ use crate::term::{Event, Terminal};
 
 /// How long an agent may report nothing before its status is guessed.
 const SILENT_START: Duration = Duration::from_secs(15);
-/// How long an early first report waits for the conversation's id, which a wrapper can hide.
+/// How long a first idle report is held back while the session id is unknown. A wrapper can hide the id.
 const EARLY_REPORT: Duration = Duration::from_secs(3);
-/// And how long for the sign of a finished start, which a setting can hide.
+/// How long a first idle report is held back until the `ready_with` sign shows. A setting can hide the
+/// sign.
 const EARLY_SCREEN: Duration = Duration::from_secs(10);
+/// How many ended turns are remembered.
 const KEPT_TURNS: usize = 500;
-/// A file can change with no output to tell of it, so one that holds the status is read this often
-/// during a turn, and during a start that is no longer than `SLOW_START`.
+/// How often followed files are polled during a turn or startup, since they can change without any output.
 const REREAD: Duration = Duration::from_millis(400);
+/// The shortest polling interval, used just after a turn starts to wait for a record.
 const REREAD_SOON: Duration = Duration::from_millis(20);
+/// How long after startup the files are still polled for a first status.
 const SLOW_START: Duration = Duration::from_secs(120);
-/// A mode that a key leaves sooner was only passed on the way to another.
+/// How long a mode must last to count as the user's choice, rather than a step in cycling through modes.
 const MODE_CHOSEN: Duration = Duration::from_millis(1500);
 
-/// Something that an agent, or the person at it, has said or done.
+/// An input to the [`Tracker`]: something that the agent or its user did, or the passing of time.
 pub enum Signal<'a> {
-    /// A report, a title or a mode, from the agent's output.
+    /// A status report, a title or a mode change in the agent's output.
     Terminal(&'a Event),
+    /// The agent wrote some output.
     Output,
-    /// A finished frame.
+    /// The agent finished drawing a frame.
     Screen(&'a Terminal),
     /// A hook's input, or a value from a followed file.
     Record(&'a Value),
-    /// A value that is older than this run. Its facts count, and its status does not.
+    /// A record that was written before this run. Its facts are used, and its status is ignored.
     OldRecord(&'a Value),
     /// The conversation's id, from the name of its file.
     Conversation(&'a str),
-    /// A reply from a text log, and whether it is more of the one before.
+    /// A line of a reply from a plain text log. `continues` is false for a reply's first line.
     LoggedReply {
         line: &'a str,
         continues: bool,
     },
-    /// Input of the person's that has reached the agent.
+    /// Input from the user that has reached the agent.
     Key(&'a Typed),
-    /// The keys that the person has bound in the agent's settings.
+    /// The keys that the user has bound in the agent's settings.
     Bindings(&'a super::Bindings),
     /// Only time has passed.
     Time,
 }
 
 impl Signal<'_> {
-    /// For the log. It never holds what the agent or the person said.
+    /// Names the kind of signal for the log, without any of its content.
     pub fn source(&self) -> &'static str {
         match self {
             Self::Terminal(Event::Status(_)) => "status report",
@@ -78,15 +82,17 @@ impl Signal<'_> {
 }
 
 impl Submission {
-    /// Whether it ran this command, from the popup or written out.
+    /// Whether this submission ran the slash command, either selected in the popup or typed in full.
     pub fn ran(&self, command: &str) -> bool {
         self.chosen.iter().any(|name| name == command)
             || self.text.trim().strip_prefix('/') == Some(command)
     }
 }
 
+/// Derives one agent's status, turns and facts from [`Signal`]s. It does no I/O and reads no clock.
 #[derive(Clone)]
 pub struct Tracker {
+    /// The current conclusions, as other modules see them.
     seen: Observation,
     facts: Facts,
     reports: Reports,
@@ -94,17 +100,21 @@ pub struct Tracker {
     activity: Activity,
     /// Statuses that the screen shows, each with the reported ones that it replaces.
     on_screen: Vec<(Status, Vec<Status>)>,
-    /// The outcomes that the screen names. Only one that newly shows is about this turn.
+    /// The outcomes that the last frame showed. Only one that newly appears applies to the current turn.
     outcomes_on_screen: Vec<Outcome>,
     background_on_screen: Option<u32>,
     started: Uptime,
+    /// When the screen was last read.
     screen_read: Uptime,
+    /// When the agent entered its current mode.
     mode_since: Uptime,
-    /// Whether the person has pressed a key in this mode that could have switched it.
+    /// Whether the user has pressed a key in this mode that could have switched it.
     key_in_mode: bool,
+    /// The latest draft that left the input box.
     submission: Option<Submission>,
+    /// Whether the `ready_with` sign or a matching event has shown that startup is finished.
     has_shown_start: bool,
-    /// Oldest first.
+    /// The latest ended turns, oldest first.
     ended: VecDeque<EndedTurn>,
 }
 
@@ -156,7 +166,8 @@ impl Tracker {
         }
     }
 
-    /// What the screen shows, such as the input box, is unknown until the next [`Signal::Screen`].
+    /// Restores a tracker from a handover. What the screen shows, such as the input box, is unknown until
+    /// the next [`Signal::Screen`].
     pub fn import(agent: AgentHandover, profile: Option<Arc<Profile>>, now: Uptime) -> Self {
         let turns = TurnTracker::import(agent.turns);
         Self {
@@ -213,11 +224,12 @@ impl Tracker {
         self.seen.profile.as_ref()
     }
 
+    /// Whether the agent has sent an OSC 7501 status report.
     pub fn speaks_osc(&self) -> bool {
         self.reports.speaks_osc
     }
 
-    /// Takes an edited version of the same profile.
+    /// Replaces the profile with an edited version of it.
     pub fn reload(&mut self, profile: Arc<Profile>) {
         self.seen.profile = Some(profile);
     }
@@ -226,6 +238,7 @@ impl Tracker {
         self.seen.computing = computing;
     }
 
+    /// Updates the state with one signal.
     pub fn apply(&mut self, signal: Signal, now: Uptime) {
         let profile = self.seen.profile.clone();
         match (signal, profile.as_deref()) {
@@ -264,6 +277,7 @@ impl Tracker {
         }
     }
 
+    /// Handles a status report, a title or a change of paste mode.
     fn hear(&mut self, event: &Event, rules: Option<&Reporting>, now: Uptime) {
         match (event, rules) {
             (Event::Status(payload), _) => {
@@ -304,6 +318,7 @@ impl Tracker {
         }
     }
 
+    /// Applies the matching event rules to a record from a hook or a followed file.
     fn read(&mut self, record: &Value, rules: &Reporting, now: Uptime) {
         let matching: Vec<_> = rules.rules_for(record).collect();
         for rule in &matching {
@@ -374,7 +389,8 @@ impl Tracker {
         }
     }
 
-    /// Keeps the mode that the person was in before plan mode, and none that they only passed.
+    /// Records the current mode, and the mode to return to after plan mode. Modes that the user only cycled
+    /// through are skipped.
     fn note_mode(&mut self, plan: Option<bool>, mode: Option<String>, now: Uptime) {
         let seen = &mut self.seen;
         if let Some(mode) = mode.filter(|mode| Some(mode) != seen.mode.as_ref()) {
@@ -390,11 +406,12 @@ impl Tracker {
         seen.plan = plan.or(seen.plan);
     }
 
+    /// Derives status reports from the screen, for profiles that set `paste_mode` or `fresh_box`.
     fn weigh_screen(&mut self, rules: &Reporting, now: Uptime) {
         let shows =
             |wanted: fn(Status) -> bool| self.on_screen.iter().any(|(status, _)| wanted(*status));
         let focused = self.seen.input.is_focused();
-        // The mode is set before the prompt or question is drawn, and an editor sets it too.
+        // Paste mode alone is not enough: it is set before the prompt is drawn, and editors set it too.
         if rules.paste_mode && self.seen.bracketed_paste && (focused || shows(Status::asks)) {
             self.reports.hear(Status::Done, now);
         }
@@ -406,7 +423,7 @@ impl Tracker {
         }
     }
 
-    /// When the status may change although nothing is heard, or a file should be read again.
+    /// The next time at which the status may change without a signal, or a file should be polled.
     pub fn deadline(&self, now: Uptime) -> Option<Uptime> {
         let starting = self.seen.status == Status::Starting;
         let guess_ends = self.activity.busy_until().filter(|_| self.seen.guessed);
@@ -431,6 +448,7 @@ impl Tracker {
         .min()
     }
 
+    /// When to poll the followed files next, if a record is expected in them.
     fn reread_at(&self, now: Uptime) -> Option<Uptime> {
         if self.profile()?.status.follow.is_empty() {
             return None;
@@ -446,6 +464,7 @@ impl Tracker {
         (awaited && !self.reports.speaks_osc).then_some(now + REREAD)
     }
 
+    /// Recomputes the observation's status and turns from all sources.
     fn conclude(&mut self, now: Uptime) {
         self.reports.expire(now);
         let reported = self.reported(now);
@@ -497,7 +516,8 @@ impl Tracker {
         seen.guessed = guessed;
     }
 
-    /// Until when a first report does not count, for lack of what the profile waits for.
+    /// Until when a first idle report is held back, if the profile's sign or the session id is still
+    /// missing.
     fn early_until(&self) -> Option<Uptime> {
         let (rules, first) = (&self.profile()?.status, self.reports.first_heard?);
         if rules.ready_with.is_some() && !self.has_shown_start {
@@ -506,6 +526,7 @@ impl Tracker {
         (rules.ready_with_session && self.facts.session.is_none()).then(|| first + EARLY_REPORT)
     }
 
+    /// The reported status, corrected for unfinished startup and by the profile's screen rules.
     fn reported(&self, now: Uptime) -> Option<Status> {
         let status = self.reports.status()?;
         if status == Status::Idle && self.early_until().is_some_and(|end| now < end) {

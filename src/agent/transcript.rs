@@ -1,4 +1,4 @@
-//! Makes turns of a transcript's records, which are given newest first.
+//! Assembles turns from a transcript's records, which are read from newest to oldest.
 
 use std::sync::LazyLock;
 
@@ -11,19 +11,20 @@ use super::facts::pick;
 use super::profile::{EventRule, Fact, LoggedReply, Profile};
 use crate::protocol::{Outcome, Phrase, Turn};
 
-/// A count since 1970 that is above this is of milliseconds.
+/// The largest Unix timestamp that is read as seconds. Larger ones are read as milliseconds.
 const MOST_SECONDS: f64 = 1e11;
 
-/// What one record says of its turn.
+/// The information about a turn that one transcript record holds.
 #[derive(Default)]
 pub struct Entry {
-    /// The turn starts here. The text is empty if nobody prompted it.
+    /// The prompt, if this record starts a turn. Empty for a turn that had no prompt.
     prompt: Option<String>,
     reply: Option<String>,
     outcome: Option<Outcome>,
-    /// The outcome stands only if no later record of the turn has one.
+    /// Whether the agent may have retried, so that the record counts only if no later one has an outcome.
     retried: bool,
     cause: Option<String>,
+    /// The record's time, in seconds since 1970.
     pub time: Option<f64>,
 }
 
@@ -32,19 +33,20 @@ impl Entry {
         self.prompt.is_some()
     }
 
+    /// Whether the prompt or the reply contains the phrase.
     pub fn mentions(&self, phrase: &Phrase) -> bool {
         let mut texts = self.prompt.iter().chain(&self.reply);
         texts.any(|text| phrase.find(text).is_some())
     }
 }
 
-/// Reads records by one profile's rules.
+/// Parses transcript records with one profile's rules.
 pub struct Reader<'a> {
     profile: &'a Profile,
     rules: Vec<&'a EventRule>,
     skip: Vec<Finder<'a>>,
     keep: Vec<Finder<'a>>,
-    /// For times that name none.
+    /// The time zone for timestamps that do not specify one.
     zone: TimeZone,
 }
 
@@ -68,7 +70,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// `None` for a line that is unknown, cut short or no JSON.
+    /// Parses one line of JSON. `None` if it is skipped, invalid, or says nothing about a turn.
     pub fn line(&self, line: &[u8]) -> Option<Entry> {
         let has_any = |marks: &[Finder]| marks.iter().any(|mark| mark.find(line).is_some());
         if has_any(&self.skip) && !has_any(&self.keep) {
@@ -77,6 +79,7 @@ impl<'a> Reader<'a> {
         self.record(&parse(line)?)
     }
 
+    /// Applies the rules to one record. `None` if it says nothing about a turn.
     pub fn record(&self, record: &Value) -> Option<Entry> {
         let mut found: Option<Entry> = None;
         for rule in self.rules.iter().filter(|rule| rule.applies_to(record)) {
@@ -114,6 +117,7 @@ impl<'a> Reader<'a> {
         Some(entry)
     }
 
+    /// Strips the agent's own markup from a prompt.
     fn unwrapped(&self, mut prompt: String) -> String {
         for rule in &self.profile.transcript.rewrite {
             prompt = rule.text.replace_all(&prompt, &rule.to).into_owned();
@@ -130,7 +134,7 @@ impl<'a> Reader<'a> {
         Some(time.as_millisecond() as f64 / 1000.0)
     }
 
-    /// `None` unless the transcript is plain text.
+    /// Returns a parser for a plain text transcript, or `None` if the profile's transcript is JSON.
     pub fn log(&'a self) -> Option<Log<'a>> {
         Some(Log {
             reader: self,
@@ -143,8 +147,8 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Mends what a strict parser refuses: a byte order mark, bytes that are no UTF-8, and half of a
-/// surrogate pair, which JavaScript leaves when it cuts a string.
+/// Parses JSON leniently. It tolerates a byte order mark, invalid UTF-8, and the lone surrogates that
+/// JavaScript leaves when it cuts a string.
 pub fn parse(bytes: &[u8]) -> Option<Value> {
     static ESCAPE: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"(?i)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)").ok()
@@ -163,7 +167,7 @@ pub fn parse(bytes: &[u8]) -> Option<Value> {
     serde_json::from_str(&ESCAPE.as_ref()?.replace_all(&text, mend)).ok()
 }
 
-/// The text at the first of the pointers, with ` | ` between them, that leads to one.
+/// The first string found at any of the JSON pointers, which are separated by ` | `.
 fn text_at(record: &Value, pointers: &str) -> Option<String> {
     pointers
         .split(" | ")
@@ -173,19 +177,23 @@ fn text_at(record: &Value, pointers: &str) -> Option<String> {
         })
 }
 
-/// A log of plain text, in which each request repeats the conversation and ends with its prompt.
+/// Parses a plain text log backwards. Each request in the log repeats the conversation and ends with its
+/// prompt.
 pub struct Log<'a> {
     reader: &'a Reader<'a>,
     prompt_marks: &'a LoggedReply,
     reply_marks: &'a LoggedReply,
-    /// Both hold their last line first.
+    /// The prompt's lines so far, last line first.
     prompt: Vec<String>,
+    /// Whether the prompt is complete, so that the request's earlier lines are skipped.
     has_prompt: bool,
+    /// The reply's lines so far, last line first.
     reply: Vec<String>,
 }
 
 impl Log<'_> {
-    /// Takes the line before the last that it was given.
+    /// Takes the next line, going backwards. Returns an entry on reaching the header of a prompt or a
+    /// reply.
     pub fn line(&mut self, line: &[u8]) -> Option<Entry> {
         let line = String::from_utf8_lossy(line);
         let line = line.trim_end_matches(['\r', '\n']);
@@ -222,12 +230,13 @@ impl Log<'_> {
     }
 }
 
-/// Gathers a turn from its last record back to its first.
+/// Builds a turn from its records, from the last back to the first.
 #[derive(Default)]
 pub struct Gathering(Turn);
 
 impl Gathering {
-    /// Returns the turn once it is whole.
+    /// Adds the next older record, found at `offset` in the file. Returns the turn once its prompt is
+    /// reached.
     pub fn add(&mut self, entry: Entry, offset: u64) -> Option<Turn> {
         let turn = &mut self.0;
         if entry.retried && turn.outcome.is_some() {
@@ -243,7 +252,8 @@ impl Gathering {
         self.finish()
     }
 
-    /// A command that the agent carried out by itself, such as to show its context, is no turn.
+    /// Returns the turn built so far, and resets the builder. `None` if it is empty, or only a slash
+    /// command that had no reply and did not fail.
     pub fn finish(&mut self) -> Option<Turn> {
         let turn = std::mem::take(&mut self.0);
         let first_word = turn.prompt.split_whitespace().next();

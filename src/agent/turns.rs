@@ -9,70 +9,77 @@ use super::profile::{EventRule, Reporting};
 use crate::persist::handover::{EndedTurn, PromptFate, RunningTurnHandover, TurnsHandover};
 use crate::protocol::{Outcome, Status, Uptime};
 
-/// How long a closing turn waits for an error that its agent does not promise to name in time.
+/// How long a closing turn waits for a late error, if the agent has no reliable record of a turn's end.
 const SHORT_GRACE: Duration = Duration::from_millis(100);
-/// How long it waits for the record of its end, and for the record of its prompt.
+/// How long a closing turn waits for the record of its end.
 const END_GRACE: Duration = Duration::from_secs(1);
+/// How long a closing turn waits for the record that shows whether its prompt was accepted.
 const PROMPT_GRACE: Duration = Duration::from_secs(4);
-/// A transcript that is silent for this long into the first turn is not being written or found.
+/// How long the first turn waits for any record, before the transcript is assumed to be missing.
 const FIRST_RECORD: Duration = Duration::from_secs(3);
-/// A turn that stops this soon after an approval was stopped by the answer.
+/// A turn that stops within this time of an approval dialog counts as refused, not interrupted.
 const AFTER_APPROVAL: Duration = Duration::from_millis(500);
-/// For this long, bad news is about the turn that has just ended.
+/// How long after a turn's end a reported failure is still attributed to that turn.
 const LATE_NEWS: Duration = Duration::from_secs(3);
 
-/// What is known of the turns so far. The counts only grow.
+/// A summary of an agent's turns so far. The counts only grow.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Turns {
+    /// How many turns have begun.
     pub begun: u64,
+    /// How many turns have ended.
     pub ended: u64,
     /// Whether a hook could still keep the running turn's prompt from the model.
     pub unproven: bool,
+    /// The turn that ended most recently.
     pub last: Option<EndedTurn>,
 }
 
+/// The evidence collected about the turn in progress.
 #[derive(Clone)]
 struct RunningTurn {
     began: Uptime,
-    /// A prompt started it, and not a command that the agent runs by itself.
+    /// Whether a prompt started the turn, rather than a command that the agent handles by itself.
     prompted: bool,
     prompt: PromptFate,
-    /// The worst that an event has said of it.
+    /// The worst outcome that an event or the screen has reported for the turn.
     reported: Option<Outcome>,
-    /// A failure after which the agent may try again, and its words on it.
+    /// A failure that the agent may still retry, with the agent's explanation.
     setback: Option<(Outcome, Option<String>)>,
-    /// An event has marked its end, so the transcript has no more to say.
+    /// Whether an event has marked the turn's end, so that no more records are expected.
     end_recorded: bool,
-    /// What the person's Esc or Ctrl+C meant.
+    /// The outcome that the user's Esc or Ctrl+C implies, if either was pressed.
     by_key: Option<Outcome>,
     /// When an approval was last seen open.
     approval: Option<Uptime>,
-    /// It began while the agent still reported the error of an earlier turn.
+    /// Whether the turn began while the agent still reported an earlier turn's error.
     after_error: bool,
+    /// The agent's explanation of why the turn did not complete.
     cause: Option<String>,
-    /// The status with which the agent said that it waits, and when.
+    /// The status with which the agent stopped working, and when. Set while the turn waits for its outcome.
     closing: Option<(Status, Uptime)>,
 }
 
+/// Detects the start and the end of each turn, and decides its outcome.
 #[derive(Clone, Default)]
 pub struct TurnTracker {
     turns: Turns,
     running: Option<RunningTurn>,
-    /// The status as it was last weighed.
+    /// The status from the latest update.
     status: Option<Status>,
-    /// Whether the agent's hooks or its transcript have spoken of any prompt.
+    /// Whether the agent's hooks or transcript have reported any prompt, which shows that they work.
     has_witness: bool,
-    /// The last turn was blocked before the hook that tells of its prompt had come.
+    /// Whether the last turn was blocked before the hook that reports its prompt had arrived.
     awaits_hook: bool,
-    /// Whether the last turn ended with a setback, which no status of the agent's tells of.
+    /// Whether the last turn ended on a retryable failure, which the agent's own status does not show.
     gave_up: bool,
 }
 
-/// What a turn's end can be told by.
+/// The sources of evidence that this agent offers about how a turn ended.
 #[derive(Clone, Copy)]
 pub struct Sources<'a> {
     pub rules: Option<&'a Reporting>,
-    /// OSC 7501 tells a turn that is `done` from one that was stopped.
+    /// Whether the agent uses OSC 7501, which distinguishes a completed turn from an interrupted one.
     pub speaks_osc: bool,
 }
 
@@ -82,10 +89,12 @@ impl Sources<'_> {
             .is_some_and(|rules| rules.event.iter().any(such_that))
     }
 
+    /// Whether the profile has an event that marks a completed turn.
     fn records_ends(self) -> bool {
         self.any_rule(|rule| rule.outcome == Some(Outcome::Completed))
     }
 
+    /// Whether the profile has an event that proves a prompt was accepted.
     fn records_prompts(self) -> bool {
         self.any_rule(|rule| rule.accepted)
     }
@@ -151,7 +160,7 @@ impl TurnTracker {
         &self.turns
     }
 
-    /// Since when the agent has said that it waits, if its turn has yet to end.
+    /// When the agent stopped working, if its turn is still waiting for an outcome.
     pub fn closing_since(&self) -> Option<Uptime> {
         Some(self.running.as_ref()?.closing?.1)
     }
@@ -169,14 +178,15 @@ impl TurnTracker {
         self.running.is_none() && self.turns.last.as_ref().is_some_and(just_stopped)
     }
 
-    /// Since when a record is expected that no output will tell of.
+    /// Since when the running turn has been waiting for a record, which may arrive without any output.
     pub fn awaits_record_since(&self) -> Option<Uptime> {
         let turn = self.running.as_ref()?;
         self.closing_since()
             .or(self.turns.unproven.then_some(turn.began))
     }
 
-    /// Takes the reported status, or `None` while there is only a guess.
+    /// Starts, closes or ends a turn according to the reported status. `None` means that there is only a
+    /// guess.
     pub fn weigh(&mut self, status: Option<Status>, sources: Sources, now: Uptime) {
         let before = std::mem::replace(&mut self.status, status);
         if let Some(turn) = &mut self.running
@@ -224,7 +234,7 @@ impl TurnTracker {
         self.advance(sources, now);
     }
 
-    /// A turn was over before its start was reported.
+    /// Closes a turn that was over before its start was reported, starting it first if necessary.
     pub fn pass_unseen(&mut self, status: Status, sources: Sources, now: Uptime) {
         if self.running.is_none() {
             self.begin(None, now);
@@ -235,7 +245,7 @@ impl TurnTracker {
         self.advance(sources, now);
     }
 
-    /// Takes what a rule says of an event, after any status in it has been weighed.
+    /// Applies a matching event rule to the turn. Call it after applying any status in the event.
     pub fn read(&mut self, rule: &EventRule, cause: Option<String>, now: Uptime) {
         let of_prompt = rule.submitted || rule.prompt;
         self.has_witness |= of_prompt || rule.accepted || rule.blocked;
@@ -268,7 +278,8 @@ impl TurnTracker {
         }
     }
 
-    /// An event or the screen names an outcome. The worst one stands.
+    /// Records an outcome from an event or the screen, for the running turn or one that has just ended. The
+    /// worst outcome wins.
     pub fn report(&mut self, outcome: Outcome, cause: Option<String>, now: Uptime) {
         if let Some(turn) = &mut self.running {
             turn.reported = turn.reported.max(Some(outcome));
@@ -282,14 +293,15 @@ impl TurnTracker {
         }
     }
 
-    /// Takes the news of a prompt, and says whether it is about the turn that has just been blocked.
+    /// Whether a prompt hook that arrives now belongs to the turn that was just blocked. True at most once
+    /// for that turn.
     pub fn is_late_hook(&mut self, now: Uptime) -> bool {
         std::mem::take(&mut self.awaits_hook)
             && self.running.is_none()
             && self.recent(now).is_some()
     }
 
-    /// The person pressed Esc or Ctrl+C.
+    /// Records that the user pressed Esc or Ctrl+C.
     pub fn stop_key(&mut self) {
         let meaning = match self.status {
             Some(Status::Approval) => Outcome::Refused,
@@ -300,7 +312,7 @@ impl TurnTracker {
         }
     }
 
-    /// When a turn may end, or its prompt count as accepted, although nothing is heard.
+    /// The next time at which a turn may end, or its prompt count as accepted, without any signal.
     pub fn deadline(&self, sources: Sources) -> Option<Uptime> {
         let turn = self.running.as_ref()?;
         let Some((_, since)) = turn.closing else {
@@ -320,6 +332,7 @@ impl TurnTracker {
         Some(since + grace)
     }
 
+    /// Updates whether the prompt is confirmed, and ends a closing turn whose grace period is over.
     fn advance(&mut self, sources: Sources, now: Uptime) {
         self.turns.unproven = self.running.as_ref().is_some_and(|turn| {
             let hopeful =
@@ -333,6 +346,7 @@ impl TurnTracker {
         }
     }
 
+    /// The last turn, if it ended recently enough for late reports to apply to it.
     fn recent(&mut self, now: Uptime) -> Option<&mut EndedTurn> {
         let last = self.turns.last.as_mut()?;
         (now < last.at + LATE_NEWS).then_some(last)
@@ -368,7 +382,7 @@ impl TurnTracker {
         let can_tell = sources.records_prompts() && self.has_witness && turn.prompted;
         let prompt = match turn.prompt {
             PromptFate::Unknown if !can_tell => PromptFate::Accepted,
-            // The record of its end has come, and none of its prompt before that.
+            // The turn's end was recorded with no record of its prompt, so a hook blocked the prompt.
             PromptFate::Unknown if turn.reported == Some(Outcome::Completed) => PromptFate::Blocked,
             fate => fate,
         };
@@ -391,13 +405,15 @@ impl TurnTracker {
 }
 
 impl RunningTurn {
-    /// A record that said it had completed was the late one of the turn before.
+    /// Discards a recorded completion. The turn is still running, so that record was a late one of the
+    /// previous turn.
     fn goes_on(&mut self) {
         if self.reported == Some(Outcome::Completed) {
             (self.reported, self.end_recorded) = (None, false);
         }
     }
 
+    /// Decides how the turn ended, from its closing status, its events and the user's keys.
     fn outcome(&self, sources: Sources) -> Outcome {
         let (status, closed) = self.closing.unwrap_or((Status::Done, self.began));
         let at_approval = self.approval.is_some_and(|at| closed < at + AFTER_APPROVAL);

@@ -1,14 +1,14 @@
-//! What a key, a paste or a click of the person's means to an agent's box.
+//! Classifies the user's keys, pastes and clicks by their effect on an agent's input box.
 
 use super::{Bindings, Edit};
 use crate::term::{self, Code, Input, Key, Modes, Mods, MouseKind};
 
-/// The person's input, by what it means to the gate.
+/// One input from the user, classified by what it means to the gate.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Typed {
     /// A key that prints, or a paste.
     Text(String),
-    /// The key that submits, whichever the person has made that.
+    /// The key that is bound to submit, which need not be Enter.
     Enter,
     Backspace,
     /// A key that moves the caret or deletes, and the bytes that the agent gets for it.
@@ -18,12 +18,13 @@ pub enum Typed {
     Rewrite,
     /// A key that has another program fill the box, from the clipboard or an editor.
     Fetch,
+    /// A key that interrupts the agent.
     Abort(StopKey),
-    /// A key that brings back the last prompt, which is now the cue.
+    /// A key that recalls the previous prompt from the history. After a delivery, that prompt is the cue.
     Recall,
     /// Any other key, or a click.
     Other,
-    /// Mouse motion or a key's release.
+    /// Input that cannot change the box, such as mouse motion or a key release.
     Passive,
 }
 
@@ -33,12 +34,14 @@ impl Typed {
     }
 }
 
+/// The keys that interrupt an agent's turn.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum StopKey {
     Esc,
     CtrlC,
 }
 
+/// Classifies an input, assuming the default key bindings.
 pub fn classify(input: &Input, modes: &Modes) -> Typed {
     match input {
         Input::Key(key) if !key.release => match edit_of(key) {
@@ -50,7 +53,7 @@ pub fn classify(input: &Input, modes: &Modes) -> Typed {
             Typed::Text(lines.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), ""))
         }
         Input::Mouse(mouse) if matches!(mouse.kind, MouseKind::Press(_)) => Typed::Other,
-        // The wheel then becomes the arrow keys.
+        // Without mouse reporting, the wheel is sent as arrow keys.
         Input::Mouse(_) if !modes.wants_mouse() && !term::encode(input, modes).is_empty() => {
             Typed::Recall
         }
@@ -58,7 +61,7 @@ pub fn classify(input: &Input, modes: &Modes) -> Typed {
     }
 }
 
-/// As `classify`, for a focused box whose keys the person may have rebound.
+/// Classifies an input to a focused input box, with the user's own key bindings.
 pub fn classify_in_box(input: &Input, modes: &Modes, keys: &Bindings, has_popup: bool) -> Typed {
     match (input, classify(input, modes)) {
         (Input::Key(key), _) if keys.submits(key) => Typed::Enter,
@@ -91,7 +94,8 @@ fn classify_key(key: &Key) -> Typed {
     }
 }
 
-/// Ctrl+B and Ctrl+D are left out, since agents also use them to background a task and to exit.
+/// The editing action of a key, if it has one. Ctrl+B and Ctrl+D are left out, since agents also use them
+/// to background a task and to exit.
 fn edit_of(key: &Key) -> Option<Edit> {
     Some(match (key.code, key.mods) {
         (Code::Left, Mods::NONE) => Edit::Left,

@@ -1,4 +1,5 @@
-//! Finds the person's own command that one of cuebar's stands in for, as the agent would find it.
+//! Finds the user's own command, such as Claude Code's status line, that cuebar's hook replaces and then
+//! runs.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,22 +11,26 @@ use super::arguments::take_flag;
 use super::profile::{Profile, Settings};
 use super::{Files, Values};
 
-/// Written at launch, and read each time that the agent runs the command, as settings can change.
+/// What is needed to find the user's replaced command in the agent's settings. It is saved at launch and
+/// used each time the hook runs, because settings can change.
 #[derive(Deserialize, Serialize)]
 pub struct Wrapped {
+    /// The template of the agent's configuration folder.
     folder: String,
+    /// The environment variable that overrides `folder`.
     folder_variable: Option<String>,
     pub settings: Settings,
-    /// The flags of the launch that choose among the files.
+    /// The launch flags that select which settings files the agent reads.
     flags: Vec<String>,
 }
 
-/// The agent at one moment.
+/// The agent's current folder, environment and arguments, which decide the settings files that it reads.
 pub struct Surroundings<'a> {
     pub cwd: &'a Path,
     pub env: &'a BTreeMap<String, String>,
     pub arguments: &'a [String],
     pub files: &'a dyn Files,
+    /// Tests whether a path is owned by the current user.
     pub is_own: &'a dyn Fn(&Path) -> bool,
 }
 
@@ -48,7 +53,7 @@ impl Wrapped {
         }
     }
 
-    /// The object that holds the person's command.
+    /// Finds the settings object that holds the user's command, searching the files in the agent's order.
     pub fn find(&self, now: &Surroundings) -> Option<Value> {
         let settings = &self.settings;
         let mut arguments = [&self.flags, now.arguments].concat();
@@ -96,7 +101,8 @@ impl Wrapped {
     }
 }
 
-/// A worktree counts as one only if the repository that it names knows of it.
+/// Finds the main checkout of the repository that contains `cwd`. A worktree's link is followed only if the
+/// repository links back to it.
 fn main_checkout(cwd: &Path, files: &dyn Files) -> Option<PathBuf> {
     let root = (cwd.ancestors()).find(|folder| files.exists(&folder.join(".git")))?;
     let linked = || {
@@ -111,6 +117,7 @@ fn main_checkout(cwd: &Path, files: &dyn Files) -> Option<PathBuf> {
     Some(linked().unwrap_or_else(|| root.to_owned()))
 }
 
+/// Joins `path` to `base` and removes `..` components, without touching the file system.
 fn resolve(base: &Path, path: &str) -> PathBuf {
     let mut resolved = PathBuf::new();
     for part in base.join(path.trim()).components() {

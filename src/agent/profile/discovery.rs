@@ -1,4 +1,4 @@
-//! The part of a profile that says where an agent finds the person's commands and skills.
+//! The part of a profile that says where an agent finds the user's custom commands and skills.
 
 use std::collections::BTreeMap;
 
@@ -6,85 +6,94 @@ use serde::Deserialize;
 
 use super::Pattern;
 
-/// One kind of command or skill.
+/// A rule for finding and naming one kind of custom command or skill: a `[[discover]]` table.
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Discovery {
-    /// Those that start with `{project}`, `{cwd}` or `{parents}` are the project's.
+    /// Templates of the folders to search. Those that start with `{project}`, `{cwd}` or `{parents}` belong
+    /// to the project.
     #[serde(default)]
     pub folders: Vec<String>,
-    /// A glob below each folder. A `SKILL.md` is named after its folder.
+    /// A glob for the command files below each folder. A `SKILL.md` is named after its folder.
     #[serde(default)]
     pub files: String,
-    /// A skill in the folder of another does not count.
+    /// Whether to ignore a skill that is nested in another skill's folder.
     #[serde(default)]
     pub outermost: bool,
+    /// What is typed before the command's name, such as `/` or `$`.
     pub prefix: String,
-    /// Folders inside each plugin.
+    /// Folders to search inside each plugin.
     #[serde(default)]
     pub in_plugins: Vec<String>,
-    /// Points at further paths in a plugin's manifest.
+    /// A JSON pointer to further paths to search, in a plugin's manifest.
     pub in_manifest: Option<String>,
-    /// What stands between a plugin's name and its command's. Without it, the plugin goes unnamed.
+    /// The separator between a plugin's name and its command's name. If unset, the plugin's name is left
+    /// out.
     pub after_plugin: Option<String>,
-    /// Commands that are written in the agent's settings.
+    /// Where to find commands that are defined in the agent's settings.
     pub in_settings: Option<Lookup>,
-    /// It goes by the `name` in its front matter, if it has one.
+    /// Whether a `name` in the file's front matter overrides the name derived from its path.
     #[serde(default)]
     pub named_inside: bool,
-    /// What joins the folders in a nested command's name, if not a colon.
+    /// The separator between the folders in a nested command's name. The default is a colon.
     pub separator: Option<String>,
-    /// What the agent puts for a space in a name.
+    /// The text that replaces each space in a command's name.
     pub space: Option<String>,
+    /// Whether the agent converts command names to lower case.
     #[serde(default)]
     pub lowercase: bool,
-    /// Fields without which the agent refuses the file.
+    /// Required front matter fields. The agent ignores a file that lacks any of them.
     #[serde(default)]
     pub needs: Vec<String>,
     #[serde(default)]
     pub needs_front_matter: bool,
-    /// Fields and values with which the agent does not offer it.
+    /// Front matter fields, each with a pattern for the values that hide the command.
     #[serde(default)]
     pub unless: BTreeMap<String, Pattern>,
+    /// Whether the agent ignores a file that starts with a byte order mark.
     #[serde(default)]
     pub refuses_bom: bool,
-    /// The names or paths that the person has turned off.
+    /// Where to find the names or paths of the commands that the user has disabled.
     pub off: Option<Lookup>,
 }
 
-/// Where an agent's plugins or extensions are, and which of them are on.
+/// Where an agent's plugins or extensions are installed, and which are enabled.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Plugins {
-    /// The ids of those that are on, as `NAME@MARKET`. Without it, all that `folder` matches are.
+    /// Where to find the ids (`NAME@MARKET`) of enabled plugins. If unset, every plugin that `folder`
+    /// matches is enabled.
     pub enabled: Option<Lookup>,
-    /// The folder of each id.
+    /// Where to find the installation folder of each plugin id.
     pub installed: Option<Lookup>,
-    /// A glob with `{name}` and `{market}`. Of one plugin's folders, the newest counts.
+    /// A glob for plugin folders, with `{name}` and `{market}`. If a plugin has several, the newest is
+    /// used.
     pub folder: Option<String>,
-    /// The folder of each marketplace whose plugins are used in place.
+    /// Where to find the folder of each marketplace whose plugins are used in place.
     pub markets: Option<Lookup>,
-    /// Files in such a marketplace that list its plugins.
+    /// The files in a marketplace's folder that list its plugins.
     pub listings: Vec<String>,
-    /// Files in a plugin that give its `name`.
+    /// The manifest files inside a plugin, which give its `name`.
     pub manifests: Vec<String>,
-    /// A file that stands in for a plugin, whose `source` is the real folder.
+    /// A file that marks a plugin as a link. Its `source` field is the plugin's real folder.
     pub link: Option<String>,
-    /// For each name, globs of the folders where it is on, or after `!` off. The last match counts.
+    /// Where to find, for each plugin, globs of the folders in which it is enabled (or, after `!`,
+    /// disabled). The last match wins.
     pub scopes: Option<Lookup>,
 }
 
-/// Named entries in an agent's JSON or TOML settings.
+/// A query for named entries in an agent's JSON or TOML settings.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Lookup {
-    /// An entry in a later file replaces its namesake.
+    /// The settings files. An entry in a later file replaces an earlier entry of the same name.
     pub files: Vec<String>,
-    /// Points at a table, a list of names, or a list of tables with a `name` or a `path`.
+    /// A JSON pointer to the entries: a table, a list of names, or a list of tables with a `name` or a
+    /// `path`.
     pub at: String,
-    /// Points at what matters in each entry.
+    /// A JSON pointer to the value to read within each entry.
     #[serde(default)]
     pub value: String,
-    /// Only entries with such a value count. A missing value is empty text.
+    /// Keeps only the entries whose value matches. A missing value is matched as empty text.
     pub is: Option<Pattern>,
 }

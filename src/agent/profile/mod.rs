@@ -22,36 +22,42 @@ pub use transcript::*;
 
 use crate::protocol::Button;
 
-/// All that is particular to one agent.
+/// Everything that is specific to one agent: how to launch it, read its status and screen, and send it
+/// text.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Profile {
-    /// The file's name, without `.toml`.
+    /// The profile's name: its file name without `.toml`.
     #[serde(skip)]
     pub name: String,
-    /// The shipped profile whose keys this one starts from.
+    /// The shipped profile from which this one inherits its keys.
     pub extends: Option<String>,
+    /// The agent's display name, such as "Claude Code".
     pub title: String,
     /// The names of the commands that start this agent.
     pub programs: Vec<String>,
-    /// Its names for a runner such as `npx`.
+    /// The agent's package names, as given to a runner such as `npx`.
     pub packages: Vec<String>,
-    /// The version that the profile was tried on.
+    /// The agent version that the profile was tested with.
     pub tested: String,
     pub launch: Launching,
     pub status: Reporting,
     pub transcript: Transcript,
     #[serde(rename = "box")]
     pub input_box: BoxShape,
+    /// How to paste text into the agent and submit it.
     pub send: Arc<Sending>,
+    /// What each button of the bar sends to this agent.
     pub buttons: BTreeMap<Button, ButtonRule>,
     /// Built-in commands, by the name that the agent accepts.
     pub commands: BTreeMap<String, BuiltIn>,
+    /// Rules for finding the user's custom commands and skills.
     pub discover: Vec<Discovery>,
     pub plugins: Plugins,
 }
 
 impl Profile {
+    /// Whether the profile has a rule that extracts the agent's replies.
     pub fn reads_replies(&self) -> bool {
         self.status
             .event
@@ -60,12 +66,14 @@ impl Profile {
             || self.status.follow.iter().any(|file| file.reply.is_some())
     }
 
+    /// Whether the profile can extract prompts, and so split a transcript into turns.
     pub fn reads_turns(&self) -> bool {
         let takes_prompt = |rule: &EventRule| rule.take.contains_key(&Fact::Prompt);
         let mut rules = self.transcript.event.iter().chain(&self.status.event);
         self.transcript.prompt.is_some() || rules.any(takes_prompt)
     }
 
+    /// Whether any event rule of the profile gives a turn's outcome.
     pub fn records_outcomes(&self) -> bool {
         self.transcript
             .event
@@ -87,11 +95,12 @@ impl Profile {
         });
         match self.commands.get(name) {
             Some(BuiltIn::Full(command)) if command.turn || command.prompts && has_more => true,
-            // With words after it, the plan command also submits them.
+            // With arguments, the plan command also submits them as a prompt.
             _ => is_plan && has_more,
         }
     }
 
+    /// Whether the profile describes the agent's input box.
     pub fn has_box(&self) -> bool {
         self.input_box.prompt.is_some()
     }

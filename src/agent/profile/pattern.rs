@@ -7,18 +7,20 @@ use std::sync::OnceLock;
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
+/// A regular expression that is validated when a profile is parsed, and compiled for use on first use.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Pattern {
     source: String,
     plain: OnceLock<Box<Regex>>,
+    /// The same expression anchored at both ends, for `matches_whole`.
     anchored: OnceLock<Option<Box<Regex>>>,
 }
 
 thread_local! { static IS_TRUSTED: Cell<bool> = const { Cell::new(false) }; }
 
-/// Reads profiles whose patterns a test has checked. Most are of agents that never run, and
-/// compiling them all would slow every start.
+/// Runs `read` with pattern validation turned off. This is for the shipped profiles, which a test
+/// validates: compiling all their patterns would slow every start.
 pub fn unchecked<T>(read: impl FnOnce() -> T) -> T {
     IS_TRUSTED.set(true);
     let read = read();

@@ -7,61 +7,75 @@ use serde::{Deserialize, Serialize};
 use super::{Pattern, Sign};
 use crate::protocol::{Outcome, Status};
 
+/// The rules for reading an agent's status, turns and facts: the `[status]` table.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Reporting {
-    /// Where the status comes from, for people to read.
+    /// A description of where the status comes from, shown to users.
     pub source: String,
-    /// The message of an OSC 7501 `working` report that means waiting.
+    /// Matches the message of an OSC 7501 `working` report that really means the agent waits for a prompt.
     pub waiting: Option<Pattern>,
-    /// The end of a background task starts a turn, after a moment in which the agent says that it waits.
+    /// Whether the agent starts a turn when a background task ends, after briefly reporting that it waits
+    /// (Claude Code).
     pub tasks_resume: bool,
-    /// The first report is early, and counts once the conversation's id is known.
+    /// Whether the agent reports idle before it is ready, so that the report counts only once the session
+    /// id is known.
     pub ready_with_session: bool,
-    /// Or once this has shown.
+    /// A sign that startup has finished. An idle report is held back until the sign has appeared, or a
+    /// timeout.
     pub ready_with: Option<Sign>,
-    /// A focused box with bracketed paste on stands for the first report.
+    /// Whether a focused input box counts as idle until the first report arrives (Cline, Copilot).
     pub fresh_box: bool,
-    /// Bracketed paste is on exactly while the agent reads input.
+    /// Whether the agent turns bracketed paste on exactly while it reads input, so that the mode gives its
+    /// status (Aider).
     pub paste_mode: bool,
-    /// The size of the context, for an agent that reports only its tokens.
+    /// The size of the context window in tokens, for an agent that reports only the tokens used.
     pub window: Option<f64>,
+    /// Rules for the terminal's title.
     pub title: Vec<TitleRule>,
+    /// Rules for text on the screen.
     pub screen: Vec<ScreenRule>,
+    /// Rules for JSON values from hooks and followed files.
     pub event: Vec<EventRule>,
+    /// The agent's files that are read as they change.
     pub follow: Vec<Followed>,
 }
 
-/// What a named group of a pattern, or a value of an event, says.
+/// A kind of information that a rule can extract, from a named regex group or from an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fact {
     Model,
-    /// The share of the context that is used, or left.
+    /// The percentage of the context window that is used.
     Percent,
+    /// The percentage of the context window that is still free.
     Left,
+    /// The number of tokens in the context.
     Tokens,
+    /// The size of the context window, in tokens.
     Window,
-    /// In US dollars.
+    /// The session's cost, in US dollars.
     Cost,
     /// When the usage limit that refused a prompt resets, in seconds since 1970.
     Resets,
+    /// The number of running background tasks.
     Background,
-    /// The conversation's id, or its start, as used in the names of files.
+    /// The conversation's id, or a prefix of it, as used in file names.
     Session,
-    /// An id that the agent can resume.
+    /// A conversation id that the agent can resume.
     Conversation,
-    /// What a turn was asked, when a transcript is read back.
+    /// The text of a turn's prompt. Used only when a transcript is read.
     Prompt,
     Reply,
     /// What an approval or a question asks for.
     Asking,
     /// Why a turn did not complete.
     Cause,
-    /// Where it works, if that is not where its process is.
+    /// The agent's working folder, if it differs from that of its process.
     Folder,
 }
 
+/// Derives a status, and facts from named groups, from a terminal title that matches `text`.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TitleRule {
@@ -69,91 +83,107 @@ pub struct TitleRule {
     pub status: Option<Status>,
 }
 
+/// Derives a status, an outcome or facts from a sign on the screen.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ScreenRule {
     pub sign: Sign,
-    /// Replaces the reported status while the sign shows. It can close the gate and never open it.
+    /// The status that replaces the reported one while the sign shows. It can close the gate, but never
+    /// open it.
     pub status: Option<Status>,
-    /// The reported statuses that it replaces. By default, those that mean waiting.
+    /// The reported statuses that `status` may replace. By default: idle, done and error.
     #[serde(default)]
     pub during: Vec<Status>,
     /// The outcome of the turn during which the sign appears.
     pub outcome: Option<Outcome>,
 }
 
-/// Reads one JSON value from a hook or a followed file. Keys are JSON pointers.
+/// A rule that interprets one JSON value (an event) from a hook or a followed file.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct EventRule {
+    /// The conditions: each JSON pointer's value must match its pattern in full.
     pub when: BTreeMap<String, Pattern>,
     pub status: Option<Status>,
-    /// The event says that the agent took a prompt.
+    /// Whether the event means that the agent received a prompt.
     pub submitted: bool,
-    /// The prompt has passed the person's hooks, or one of them has blocked it.
+    /// Whether the event proves that the prompt passed the user's hooks.
     pub accepted: bool,
+    /// Whether the event means that one of the user's hooks blocked the prompt.
     pub blocked: bool,
     pub outcome: Option<Outcome>,
-    /// The agent may try again, so the outcome stands only if the turn does not complete after it.
+    /// Whether the agent may retry, so that `outcome` applies only if the turn does not complete afterwards
+    /// (Pi, Qwen).
     pub retried: bool,
-    /// The event says that the turn is over, even if it was too quick to be reported.
+    /// Whether the event means that the turn is over, even if it was too short for a status report.
     pub ends_turn: bool,
-    /// The event is a prompt in a transcript that is written late. Replies before it are older.
+    /// Whether the event is a prompt's record in the transcript. Replies recorded before it belong to
+    /// earlier prompts.
     pub prompt: bool,
+    /// Whether the event resets the known context usage.
     pub forget_context: bool,
-    /// Its facts count only until another rule has named the model.
+    /// Whether this rule's facts are ignored once a rule that is not a fallback has named the model.
     pub fallback: bool,
-    /// The event says that the session now has something to resume.
+    /// Whether the event means that the session can now be resumed by its id.
     pub resumable: bool,
+    /// The facts to extract, each with a JSON pointer to its value.
     pub take: BTreeMap<Fact, String>,
-    /// The event lists the account's usage limits.
+    /// Rules that extract the account's usage limits from the event.
     pub limits: Vec<LimitRule>,
 }
 
-/// Pointers to what an event says of one usage limit. `minutes` may be a number instead.
+/// JSON pointers to the parts of one usage limit in an event.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LimitRule {
+    /// Points to the length of the limit's window in minutes. May be a literal number instead.
     pub minutes: String,
+    /// Points to the percentage that is used.
     pub percent: String,
+    /// Points to the time of the reset, in seconds since 1970.
     pub resets: String,
 }
 
-/// A file of the agent's: lines that are followed, or a `.json` file that is read anew.
+/// A file of the agent's that is watched. Lines are read as they are appended; a `.json` file is reread
+/// whole.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Followed {
-    /// May hold `*` and `{values}`.
+    /// The file's path, which may contain `*` and placeholders such as `{session}`.
     pub path: String,
-    /// Its first group, in the file's name, is an id that the agent can resume.
+    /// A pattern for the file's name, whose first group is a conversation id that the agent can resume.
     pub conversation: Option<Pattern>,
-    /// A pointer to a process id. The file is then the newest that a process of this pane wrote.
+    /// A JSON pointer to a process id in the file. If set, the newest file written by a process of this
+    /// pane is chosen.
     pub owner: Option<String>,
-    /// A command after which the agent carries on in a new file beside this one.
+    /// A command after which the agent continues in a new file in the same folder.
     pub renewed_by: Option<String>,
-    /// With no `{session}` known, the file is one that the agent has open for writing, whose start matches this.
+    /// Identifies the file while `{session}` is unknown: the agent has it open for writing, and its start
+    /// matches this pattern.
     pub held_open: Option<Pattern>,
-    /// With `{session}` as a wildcard, the file is the one in which the person's prompt appears.
-    /// This points at a prompt's text in a record.
+    /// A JSON pointer to a prompt's text in a record. If set, `{session}` is a wildcard, and the file that
+    /// contains the user's prompt is chosen.
     pub found_by_prompt: Option<String>,
-    /// The files are the parts of one log, and the agent deletes the old ones.
+    /// Set if the matching files are parts of one rotated log, whose old parts the agent deletes.
     pub parts: Option<Parts>,
-    /// For a log of plain text.
+    /// How to find replies, if the file is a plain text log.
     pub reply: Option<LoggedReply>,
 }
 
-/// Parts are read in the order of their names.
+/// How to read a log that is rotated over several files. The files are read in the order of their names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Parts {
-    /// The lines that are copied to the pane's private folder, where they make up the transcript.
+    /// Matches the lines to copy to the pane's private folder, where they make up the transcript.
     pub keep: Pattern,
 }
 
-/// A reply is the run of lines that start with `lines`, after one that starts with `after`.
+/// The line prefixes that mark a reply, or a prompt, in a plain text log.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LoggedReply {
+    /// The prefix of the header line that comes before the message.
     pub after: String,
+    /// The prefix of each line of the message.
     pub lines: String,
 }

@@ -1,4 +1,4 @@
-//! The parts of a profile that say how to read an agent's screen: its box, and signs around it.
+//! The parts of a profile that say how to read an agent's screen: its input box, and the signs around it.
 
 use serde::Deserialize;
 
@@ -8,41 +8,46 @@ use super::Pattern;
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct BoxShape {
-    /// What stands before the text on the first row.
+    /// Matches the prefix before the text on the box's first row.
     pub prompt: Option<Pattern>,
-    /// What stands before the text on further rows.
+    /// Matches the prefix before the text on the box's later rows.
     pub indent: Option<Pattern>,
-    /// The prompt has all of these styles.
+    /// The styles that the `prompt` prefix must all have.
     pub prompt_style: Vec<Style>,
+    /// Matches the top border.
     pub top: Option<Pattern>,
+    /// Matches the bottom border.
     pub bottom: Option<Pattern>,
-    /// With no border and no indent, the box starts at the highest such row that is `under` the last of those.
+    /// Matches the first row of a box with no border or indent. The highest match from the `under` row down
+    /// is used.
     pub first_row: Option<Pattern>,
+    /// Limits the search for `first_row`: it starts at the last matching row at or above the cursor.
     pub under: Option<Pattern>,
-    /// How many rows of other words may stand between the top border and the text.
+    /// How many rows of other text may lie between the top border and the box's text (Aider).
     pub top_gap: u16,
-    /// Rows inside the borders, above and below the text, that are not part of it.
+    /// The number of padding rows inside the borders, above and below the text.
     pub padding: [u16; 2],
-    /// The box has room for this many rows of text, even when it is empty.
+    /// The number of text rows that the box has even when it is empty.
     pub least_rows: usize,
-    /// A top border that says the first row has scrolled away.
+    /// Matches a top border which shows that the first row has scrolled out of view.
     pub scrolled: Option<Pattern>,
     /// Whether the box may start in any column.
     pub floating: bool,
-    /// It is never on the alternate screen, where an editor may show its like.
+    /// Whether to ignore the alternate screen, where an editor may draw something that resembles the box.
     pub inline: bool,
-    /// What ends a row of a box that has no border.
+    /// Matches the text that marks the right end of a row, in a box with no border.
     pub right_edge: Option<Pattern>,
-    /// Characters that count as blank.
+    /// Matches decorative non-ASCII characters, which are read as blanks.
     pub decoration: Option<Pattern>,
     pub caret: Caret,
-    /// The words of an empty box. If it matches empty text, or is not set, a blank box is empty too.
+    /// Matches the placeholder text of an empty box. If it matches empty text, or is unset, a blank box
+    /// also counts as empty.
     pub placeholder: Option<Pattern>,
-    /// Text that the agent shows by itself has one of these styles.
+    /// The styles that mark text as the agent's own hint, rather than typed text. Any one suffices.
     pub hint_style: Vec<Style>,
-    /// So has text in the colour with which the row under the box starts.
+    /// Whether text is also a hint if it has the colour with which the row under the box starts (Gemini).
     pub hint_like_footer: bool,
-    /// Typed spaces have another colour than unused cells.
+    /// Whether typed spaces have a different colour from unused cells (OpenCode).
     pub coloured_spaces: bool,
     /// Signs that something else has the focus, although the box is drawn.
     pub unless: Vec<Sign>,
@@ -56,26 +61,32 @@ pub struct BoxShape {
     pub attached: Vec<Sign>,
     /// Signs of a survey beside the box, which takes its answer from what is typed there.
     pub survey: Vec<Sign>,
-    /// Signs of a dialog or picker, looked for when there is no focused box.
+    /// Patterns that identify a dialog or picker. They are tried only when no focused box is found.
     pub dialogs: Vec<Pattern>,
-    /// The chosen row of the command popup, in each of its designs. One of the groups is the command's name.
+    /// Signs of the command popup's selected row, one for each design. One of the groups is the command's
+    /// name.
     pub popups: Vec<Sign>,
-    /// Its shape in another mode of the agent, looked for when this one is not found.
+    /// The box's shape in another mode of the agent, tried when this shape is not found.
     pub other: Option<Box<BoxShape>>,
 }
 
-/// How a focused box marks its caret. The terminal's cursor is always there too.
+/// How a focused input box shows its caret. The terminal's cursor is always on the caret's row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Caret {
+    /// The terminal's cursor, which must be visible.
     #[default]
     Visible,
+    /// A cell in inverse video (Gemini).
     Inverse,
-    /// The row's one filled cell, an inverse one, or else the visible cursor.
+    /// The row's only cell with a background colour, else an inverse cell, else the visible cursor (Pi,
+    /// Qwen).
     Any,
+    /// The position of the terminal's cursor, even if the cursor is hidden.
     Placed,
 }
 
+/// A text style that a profile can test screen cells for.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Style {
@@ -84,28 +95,31 @@ pub enum Style {
     NotDim,
     Grey,
     NotGrey,
-    /// Of any hue, but neither as light nor as dark as typed text.
+    /// Dim, or of any hue that is neither as light nor as dark as typed text.
     Muted,
-    /// On any background but the default one.
+    /// Drawn on any background colour but the default.
     Filled,
     Inverse,
-    /// All in one colour, whichever the theme makes that.
+    /// Drawn in a single foreground colour, whichever that is.
     Uniform,
 }
 
-/// Text at some place on the screen.
+/// A pattern to look for in some region of the screen, which reveals the agent's state.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Sign {
     pub text: Pattern,
+    /// The region to search.
     #[serde(default)]
     pub at: Place,
-    /// How far `above`, `below` and `around` reach, or how many of its last rows `box` means.
+    /// The height of the region: rows beyond the box for `above`, `below` and `around`, or the box's last
+    /// rows for `box`.
     pub rows: Option<u16>,
-    /// The style of the first group, or of the match.
+    /// The style that the first group must have, or the whole match if there is no group.
     pub style: Option<Style>,
 }
 
+/// The region of the screen in which a sign is looked for, mostly relative to the input box.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Place {
@@ -115,8 +129,9 @@ pub enum Place {
     /// Above, in and below the box.
     Around,
     Box,
+    /// The cursor's row.
     Cursor,
-    /// Anywhere, while there is no focused box.
+    /// The whole screen, but only while there is no focused input box.
     Dialog,
     Screen,
 }

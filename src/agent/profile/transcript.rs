@@ -4,30 +4,34 @@ use serde::Deserialize;
 
 use super::{EventRule, Pattern};
 
-/// The transcript is the last file of `status.follow`, and the rules of `status.event` give each
-/// turn's reply and outcome.
+/// The rules for reading past turns. The transcript is the last file of `status.follow`, and the rules of
+/// `status.event` give each turn's reply and outcome.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Transcript {
-    /// More rules, for this reading only. One that takes `prompt` starts a turn.
+    /// Extra rules that apply only when the transcript is read. A rule that extracts `prompt` starts a
+    /// turn.
     pub event: Vec<EventRule>,
     /// A pointer to a record's time: RFC 3339, or seconds or milliseconds since 1970.
     pub time: Option<String>,
-    /// In a `.json` file, the key of its list of records. The rules see a list of one.
+    /// The key of the list of records, in a `.json` transcript. The rules see one record at a time, as a
+    /// list of one.
     pub list: Option<String>,
-    /// A line with one of `skip` and none of `keep` in it is not parsed.
+    /// Substrings that mark a line as not worth parsing, unless it also contains one of `keep`.
     pub skip: Vec<String>,
+    /// Substrings that exempt a line from `skip`.
     pub keep: Vec<String>,
-    /// These take the agent's own wrapping off a prompt.
+    /// Replacements that strip the agent's own markup from a prompt.
     pub rewrite: Vec<Rewrite>,
-    /// For a log of plain text.
+    /// How to find prompts, if the transcript is a plain text log.
     pub prompt: Option<super::LoggedReply>,
 }
 
+/// A regex replacement that is applied to each prompt in a transcript.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rewrite {
     pub text: Pattern,
-    /// May name groups, as `$1`.
+    /// The replacement text, which may refer to groups as `$1`.
     pub to: String,
 }
