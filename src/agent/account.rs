@@ -41,7 +41,7 @@ impl Account {
 
 impl Launching {
     /// Whether this environment variable selects the endpoint or the account.
-    pub fn chooses_account(&self, variable: &str) -> bool {
+    pub fn is_account_variable(&self, variable: &str) -> bool {
         let matches = |pattern| glob::Pattern::new(pattern).is_ok_and(|it| it.matches(variable));
         self.account.iter().map(String::as_str).any(matches)
     }
@@ -49,7 +49,7 @@ impl Launching {
     /// Returns the non-empty variables of `env` that select the endpoint or the account.
     pub fn account_in(&self, env: &BTreeMap<String, String>) -> BTreeMap<String, String> {
         let mut choices = env.clone();
-        choices.retain(|name, value| !value.is_empty() && self.chooses_account(name));
+        choices.retain(|name, value| !value.is_empty() && self.is_account_variable(name));
         choices
     }
 }

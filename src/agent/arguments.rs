@@ -8,14 +8,14 @@ use super::profile::{Launching, Profile};
 use super::profiles::program_name;
 
 /// A flag with its values, or one positional argument.
-struct Group<'a> {
+struct ArgumentGroup<'a> {
     name: &'a str,
     words: &'a [String],
 }
 
 impl Launching {
     /// Splits arguments into flags with their values, and positional arguments.
-    fn groups<'a>(&self, mut words: &'a [String]) -> Vec<Group<'a>> {
+    fn group_arguments<'a>(&self, mut words: &'a [String]) -> Vec<ArgumentGroup<'a>> {
         let mut groups = Vec::new();
         while let Some(word) = words.first() {
             let values = words[1..]
@@ -26,7 +26,7 @@ impl Launching {
                 _ if word == "--" => words.len(),
                 _ if self.variadic.contains(word) => 1 + values,
                 _ if self.valued.contains(word) => 1 + values.min(1),
-                _ if self.is_new_flag(word) && values > 0 && !words[1].contains(' ') => 2,
+                _ if self.is_unknown_long_flag(word) && values > 0 && !words[1].contains(' ') => 2,
                 _ => 1,
             };
             let name = if word.starts_with('-') {
@@ -34,7 +34,7 @@ impl Launching {
             } else {
                 word
             };
-            groups.push(Group {
+            groups.push(ArgumentGroup {
                 name,
                 words: &words[..length],
             });
@@ -45,7 +45,7 @@ impl Launching {
 
     /// Whether a word is a long flag that the profile does not list as a switch. Such a flag, probably from
     /// a later release, is assumed to take a value unless text with spaces follows it.
-    fn is_new_flag(&self, word: &String) -> bool {
+    fn is_unknown_long_flag(&self, word: &String) -> bool {
         let known = [&self.switches, &self.once, &self.chooses, &self.plain];
         word.starts_with("--")
             && !word.contains('=')
@@ -54,8 +54,8 @@ impl Launching {
     }
 
     /// Whether the arguments contain any of these flags or subcommands. Values of flags do not count.
-    pub(super) fn has_any(&self, arguments: &[String], names: &[String]) -> bool {
-        self.groups(arguments)
+    pub(super) fn contains_any_flag(&self, arguments: &[String], names: &[String]) -> bool {
+        self.group_arguments(arguments)
             .iter()
             .any(|group| names.iter().any(|name| name == group.name))
     }
@@ -63,7 +63,7 @@ impl Launching {
     /// The folder that a flag tells the agent to work in.
     pub fn folder_in(&self, arguments: &[String]) -> Option<String> {
         let mut flags = self.folder_flags.iter();
-        flags.find_map(|flag| take_flag(&mut arguments.to_vec(), flag))
+        flags.find_map(|flag| remove_flag(&mut arguments.to_vec(), flag))
     }
 
     /// Splits arguments into those that may be stored for a restart, and the flags whose values may be
@@ -72,21 +72,21 @@ impl Launching {
         let mut public = arguments.to_vec();
         let mut secret = BTreeMap::new();
         for flag in &self.secret_flags {
-            secret.extend(take_flag(&mut public, flag).map(|value| (flag.clone(), value)));
+            secret.extend(remove_flag(&mut public, flag).map(|value| (flag.clone(), value)));
         }
         // Inline JSON settings can contain API keys too.
         if let Some(flag) = self.settings.as_ref().and_then(|it| it.flag.as_ref()) {
             let mut rest = public.clone();
-            if let Some(text) = take_flag(&mut rest, flag).filter(|text| text.contains('{')) {
+            if let Some(text) = remove_flag(&mut rest, flag).filter(|text| text.contains('{')) {
                 secret.insert(flag.clone(), text);
                 public = rest;
             }
         }
-        (lasting(self, &public), secret)
+        (arguments_for_restart(self, &public), secret)
     }
 
     pub(super) fn is_interactive(&self, arguments: &[String]) -> bool {
-        !self.has_any(arguments, &self.plain)
+        !self.contains_any_flag(arguments, &self.plain)
     }
 }
 
@@ -98,7 +98,7 @@ pub fn program_words(
     cwd: &Path,
     files: &dyn Files,
 ) -> usize {
-    if let Some(at) = profile.place_in(command) {
+    if let Some(at) = profile.program_index(command) {
         return at + 1;
     }
     let is_agent = |word: &String| {
@@ -133,11 +133,11 @@ pub fn program_words(
 
 /// Counts the leading words of a command that its wrapper did not pass on, given the arguments that the
 /// agent `received`.
-pub fn words_kept_back(profile: &Profile, command: &[String], received: &[String]) -> usize {
-    if let Some(at) = profile.place_in(command) {
+pub fn wrapper_word_count(profile: &Profile, command: &[String], received: &[String]) -> usize {
+    if let Some(at) = profile.program_index(command) {
         return at + 1;
     }
-    let received = profile.launch.groups(received);
+    let received = profile.launch.group_arguments(received);
     let is_passed_on = |word: &String| {
         let mut groups = received.iter();
         groups.any(|group| group.words.first() == Some(word) || group.name == word)
@@ -148,15 +148,15 @@ pub fn words_kept_back(profile: &Profile, command: &[String], received: &[String
 
 /// Returns the arguments to repeat on a restart. Drops a first prompt, which would run again, and flags
 /// that choose a conversation or a folder.
-pub fn lasting(rules: &Launching, arguments: &[String]) -> Vec<String> {
-    let lasts = |group: &Group| {
+pub fn arguments_for_restart(rules: &Launching, arguments: &[String]) -> Vec<String> {
+    let lasts = |group: &ArgumentGroup| {
         let is_flag =
             group.name.starts_with('-') && group.name != "--" && !group.name.contains(' ');
         let mut passing = (rules.once.iter().chain(&rules.chooses)).chain(&rules.folder_flags);
         (is_flag || rules.takes_paths) && !passing.any(|name| name == group.name)
     };
     rules
-        .groups(arguments)
+        .group_arguments(arguments)
         .into_iter()
         .filter(lasts)
         .flat_map(|group| group.words.to_vec())
@@ -164,7 +164,7 @@ pub fn lasting(rules: &Launching, arguments: &[String]) -> Vec<String> {
 }
 
 /// Removes each `FLAG VALUE` and `FLAG=VALUE`, and returns the last value.
-pub fn take_flag(arguments: &mut Vec<String>, flag: &str) -> Option<String> {
+pub fn remove_flag(arguments: &mut Vec<String>, flag: &str) -> Option<String> {
     let mut value = None;
     let joined = format!("{flag}=");
     loop {

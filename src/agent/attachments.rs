@@ -3,86 +3,97 @@
 
 use std::collections::BTreeSet;
 
-use super::cue_text::letters;
+use super::cue_text::comparable_text;
 use super::{Draft, Sending};
 
 /// The extensions of the files that at least one agent turns into attachments.
-const ATTACHED: [&str; 13] = [
+const ATTACHABLE_EXTENSIONS: [&str; 13] = [
     "png", "jpg", "jpeg", "gif", "webp", "bmp", "svg", "avif", "heic", "heif", "tif", "tiff", "pdf",
 ];
-const PATH_STARTS: [&str; 5] = ["/", "./", "../", "~/", "file://"];
+const PATH_PREFIXES: [&str; 5] = ["/", "./", "../", "~/", "file://"];
 const QUOTES: [char; 2] = ['"', '\''];
 
 /// A cue's text, split at each place where an agent may replace a path.
 #[derive(Clone, Debug)]
-pub struct Attachments {
-    pieces: Vec<Piece>,
+pub struct PathSegments {
+    segments: Vec<Segment>,
     /// How many strings in the cue's own text already look like image chips.
-    spelled: usize,
+    literal_chips: usize,
 }
 
 /// A segment of a cue's text, which the agent either keeps or replaces whole.
 #[derive(Clone, Debug)]
-struct Piece {
+struct Segment {
     /// The segment's text, normalised for comparison with the screen.
-    letters: String,
+    comparable_text: String,
     is_path: bool,
     /// Whether the segment is a path that the agent may replace with an image chip.
     attachable: bool,
 }
 
-impl Attachments {
+impl PathSegments {
     /// Splits a cue's text at its paths. `None` if this agent would rewrite none of them.
-    pub fn of(text: &str, manner: &Sending) -> Option<Self> {
-        let is_attachable =
-            |words: &str| manner.image.is_some() && has_attached_ending(words) && is_path(words);
+    pub fn split(text: &str, send_rules: &Sending) -> Option<Self> {
+        let is_attachable = |words: &str| {
+            send_rules.image.is_some() && has_attachable_extension(words) && is_path(words)
+        };
         let is_rewritten =
-            |words: &str| is_attachable(words) || manner.mention.is_some() && is_path(words);
-        if !text.lines().flat_map(cut).any(is_rewritten) {
+            |words: &str| is_attachable(words) || send_rules.mention.is_some() && is_path(words);
+        if !text.lines().flat_map(split_before_paths).any(is_rewritten) {
             return None;
         }
-        let (mut pieces, mut spelled) = (Vec::new(), 0);
-        for words in text.lines().flat_map(cut) {
-            let (rest, chips) = without_chips(words, manner);
-            spelled += chips;
-            pieces.push(Piece {
-                letters: unquoted(&rest),
+        let (mut segments, mut literal_chips) = (Vec::new(), 0);
+        for words in text.lines().flat_map(split_before_paths) {
+            let (rest, chips) = without_chips(words, send_rules);
+            literal_chips += chips;
+            segments.push(Segment {
+                comparable_text: unquoted(&rest),
                 is_path: is_path(words),
                 attachable: is_attachable(words),
             });
         }
-        Some(Self { pieces, spelled })
+        Some(Self {
+            segments,
+            literal_chips,
+        })
     }
 
     /// Whether the draft is the whole text, with one chip for each path that is missing from it.
-    pub fn fill(&self, draft: &Draft, manner: &Sending) -> bool {
-        let (rest, chips) = without_chips(&draft.before_caret, manner);
-        let Some(chips) = chips.checked_sub(self.spelled) else {
+    pub fn matches_draft(&self, draft: &Draft, send_rules: &Sending) -> bool {
+        let (rest, chips) = without_chips(&draft.before_caret, send_rules);
+        let Some(chips) = chips.checked_sub(self.literal_chips) else {
             return false;
         };
-        if is_paste_chip(&rest, manner) {
-            return chips <= self.pieces.iter().filter(|piece| piece.attachable).count();
+        if is_paste_chip(&rest, send_rules) {
+            return chips
+                <= self
+                    .segments
+                    .iter()
+                    .filter(|segment| segment.attachable)
+                    .count();
         }
         let shown = unquoted(&rest);
         // Chips stand first, so they are the first thing that scrolls out of a tall box.
         let may_be_tail = draft.tall && chips == 0 && !shown.is_empty();
         // From the end: how much of the draft is still to explain, and how many paths were taken out.
         let mut ways = BTreeSet::from([(shown.len(), 0)]);
-        for piece in self.pieces.iter().rev() {
+        for segment in self.segments.iter().rev() {
             let mut next = BTreeSet::new();
             for (length, taken) in ways {
                 let left = &shown[..length];
-                if may_be_tail && taken > 0 && piece.letters.ends_with(left) {
+                if may_be_tail && taken > 0 && segment.comparable_text.ends_with(left) {
                     return true;
                 }
-                if piece.attachable {
+                if segment.attachable {
                     next.insert((length, taken + 1));
                 }
-                let Some(before) = left.strip_suffix(&piece.letters) else {
+                let Some(before) = left.strip_suffix(&segment.comparable_text) else {
                     continue;
                 };
                 next.insert((before.len(), taken));
-                if let Some(mark) = manner.mention.as_ref().filter(|_| piece.is_path) {
+                if let Some(mark) = &send_rules.mention
+                    && segment.is_path
+                {
                     next.extend(
                         before
                             .strip_suffix(mark)
@@ -97,9 +108,9 @@ impl Attachments {
 }
 
 /// Joins the text into one line and removes its image chips. Also returns how many were removed.
-pub fn without_chips(text: &str, manner: &Sending) -> (String, usize) {
+pub fn without_chips(text: &str, send_rules: &Sending) -> (String, usize) {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    match &manner.image {
+    match &send_rules.image {
         Some(image) => (
             image.replace_all(&line, "").trim().to_owned(),
             image.find_iter(&line).count(),
@@ -109,34 +120,35 @@ pub fn without_chips(text: &str, manner: &Sending) -> (String, usize) {
 }
 
 /// Whether the line is exactly the chip that replaces a long paste.
-pub fn is_paste_chip(line: &str, manner: &Sending) -> bool {
-    let chip = manner.chip.as_ref();
+pub fn is_paste_chip(line: &str, send_rules: &Sending) -> bool {
+    let chip = send_rules.chip.as_ref();
     chip.is_some_and(|chip| chip.matches_whole(line))
 }
 
-pub fn has_attached_ending(words: &str) -> bool {
+pub fn has_attachable_extension(words: &str) -> bool {
     let name = words.trim().trim_end_matches(QUOTES);
-    name.rsplit_once('.')
-        .is_some_and(|(_, ending)| ATTACHED.contains(&ending.to_lowercase().as_str()))
+    name.rsplit_once('.').is_some_and(|(_, extension)| {
+        ATTACHABLE_EXTENSIONS.contains(&extension.to_lowercase().as_str())
+    })
 }
 
 /// Cuts a line before each word that starts like a path.
-fn cut(line: &str) -> Vec<&str> {
-    let mut pieces = Vec::new();
+fn split_before_paths(line: &str) -> Vec<&str> {
+    let mut segments = Vec::new();
     let mut start = 0;
     for (at, _) in line.match_indices(' ') {
         if starts_like_path(&line[at + 1..]) {
-            pieces.push(&line[start..at]);
+            segments.push(&line[start..at]);
             start = at + 1;
         }
     }
-    pieces.push(&line[start..]);
-    pieces
+    segments.push(&line[start..]);
+    segments
 }
 
 fn starts_like_path(words: &str) -> bool {
     let words = words.trim_start_matches(QUOTES);
-    PATH_STARTS.iter().any(|start| words.starts_with(start))
+    PATH_PREFIXES.iter().any(|start| words.starts_with(start))
 }
 
 /// Whether text looks like a file path. A relative path with unescaped spaces does not count, since any
@@ -150,5 +162,5 @@ fn is_path(words: &str) -> bool {
 
 /// Normalises text and removes quotes and backslashes, which agents add to paths or drop from them.
 fn unquoted(text: &str) -> String {
-    letters(text).replace(['"', '\'', '\\'], "")
+    comparable_text(text).replace(['"', '\'', '\\'], "")
 }

@@ -6,19 +6,19 @@ use super::profile::{BoundAction, KeyFiles, KeyLayout, Rebound};
 use crate::term::{self, Code, Input, Key, Modes, Mods};
 
 /// A sequence of keys that are pressed one after the other. Usually it is a single key.
-type Strokes = Vec<Key>;
+type KeySequence = Vec<Key>;
 
 /// The key sequences that submit an agent's input box, and those that insert a newline.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bindings {
-    pub(super) submit: Vec<Strokes>,
-    pub(super) newline: Vec<Strokes>,
+    pub(super) submit: Vec<KeySequence>,
+    pub(super) newline: Vec<KeySequence>,
 }
 
 impl Default for Bindings {
     fn default() -> Self {
         Self {
-            submit: vec![vec![enter()]],
+            submit: vec![vec![enter_key()]],
             newline: Vec::new(),
         }
     }
@@ -28,12 +28,17 @@ impl Bindings {
     /// Reads the bindings from the agent's parsed settings, given lowest priority first.
     pub fn read(rules: &KeyFiles, documents: &[Value]) -> Self {
         let keys_of = |action: &BoundAction| {
-            let usual = action.usual.iter().filter_map(|name| strokes(name));
+            let usual = action
+                .usual
+                .iter()
+                .filter_map(|name| parse_key_sequence(name));
             let mut keys = usual.collect();
             match rules.layout {
-                KeyLayout::Actions => by_action(&mut keys, action, documents),
-                KeyLayout::Contexts => by_context(&mut keys, action, &rules.context, documents),
-                KeyLayout::Rules => by_rule(&mut keys, action, documents),
+                KeyLayout::Actions => apply_actions_layout(&mut keys, action, documents),
+                KeyLayout::Contexts => {
+                    apply_contexts_layout(&mut keys, action, &rules.context, documents)
+                }
+                KeyLayout::Rules => apply_rules_layout(&mut keys, action, documents),
             }
             keys
         };
@@ -44,10 +49,10 @@ impl Bindings {
     }
 
     /// The bindings that apply while the agent is in this special input mode.
-    pub fn in_mode(mode: &Rebound) -> Self {
+    pub fn for_input_mode(mode: &Rebound) -> Self {
         Self {
-            submit: strokes(&mode.submit).into_iter().collect(),
-            newline: strokes(&mode.newline).into_iter().collect(),
+            submit: parse_key_sequence(&mode.submit).into_iter().collect(),
+            newline: parse_key_sequence(&mode.newline).into_iter().collect(),
         }
     }
 
@@ -57,7 +62,7 @@ impl Bindings {
             .any(|keys| keys == std::slice::from_ref(key))
     }
 
-    pub fn breaks_line(&self, key: &Key) -> bool {
+    pub fn inserts_newline(&self, key: &Key) -> bool {
         self.newline
             .iter()
             .any(|keys| keys == std::slice::from_ref(key))
@@ -65,19 +70,25 @@ impl Bindings {
 
     /// The bytes that submit the input box, or `None` if no key is bound to that.
     pub fn submit_bytes(&self, modes: &Modes) -> Option<Vec<u8>> {
-        let doubt = |keys: &&Strokes| (self.newline.contains(keys), keys.len(), keys[0] != enter());
-        let keys = self.submit.iter().min_by_key(doubt)?;
-        Some(keys.iter().flat_map(|key| spell(key, modes)).collect())
+        let preference = |keys: &&KeySequence| {
+            (
+                self.newline.contains(keys),
+                keys.len(),
+                keys[0] != enter_key(),
+            )
+        };
+        let keys = self.submit.iter().min_by_key(preference)?;
+        Some(keys.iter().flat_map(|key| encode_key(key, modes)).collect())
     }
 }
 
-fn enter() -> Key {
+fn enter_key() -> Key {
     Key::new(Code::Enter, Mods::NONE)
 }
 
 /// Encodes a key for the agent. If the legacy encoding would lose the modifiers, as for Ctrl+Enter, the
 /// kitty encoding is used: an agent that binds such a key must understand it.
-fn spell(key: &Key, modes: &Modes) -> Vec<u8> {
+fn encode_key(key: &Key, modes: &Modes) -> Vec<u8> {
     let bytes = |key: &Key, modes: &Modes| term::encode(&Input::Key(key.clone()), modes);
     let spelled = bytes(key, modes);
     if key.mods == Mods::NONE || spelled != bytes(&Key::new(key.code, Mods::NONE), modes) {
@@ -91,27 +102,27 @@ fn spell(key: &Key, modes: &Modes) -> Vec<u8> {
 }
 
 /// Applies the user's bindings in the `KeyLayout::Actions` format.
-fn by_action(keys: &mut Vec<Strokes>, action: &BoundAction, documents: &[Value]) {
+fn apply_actions_layout(keys: &mut Vec<KeySequence>, action: &BoundAction, documents: &[Value]) {
     let set = action.names.iter().find_map(|pointer| {
         let mut strongest_first = documents.iter().rev();
         strongest_first.find_map(|document| document.pointer(pointer))
     });
     if let Some(value) = set {
-        *keys = listed(value);
+        *keys = parse_key_list(value);
     }
 }
 
 /// Parses the keys of one action, given as a comma-separated string, a list or an object.
-fn listed(value: &Value) -> Vec<Strokes> {
+fn parse_key_list(value: &Value) -> Vec<KeySequence> {
     match value {
-        Value::String(names) => names.split(',').filter_map(strokes).collect(),
-        Value::Array(values) => values.iter().flat_map(listed).collect(),
+        Value::String(names) => names.split(',').filter_map(parse_key_sequence).collect(),
+        Value::Array(values) => values.iter().flat_map(parse_key_list).collect(),
         Value::Object(fields) => match (fields.get("key"), value["name"].as_str()) {
-            (Some(key), _) => listed(key),
+            (Some(key), _) => parse_key_list(key),
             (None, Some(name)) => {
                 let held = fields.iter().filter(|(_, on)| **on == true);
                 let words: Vec<&str> = held.map(|(word, _)| &**word).chain([name]).collect();
-                strokes(&words.join("+")).into_iter().collect()
+                parse_key_sequence(&words.join("+")).into_iter().collect()
             }
             (None, None) => Vec::new(),
         },
@@ -120,7 +131,12 @@ fn listed(value: &Value) -> Vec<Strokes> {
 }
 
 /// Applies the user's bindings in the `KeyLayout::Contexts` format.
-fn by_context(keys: &mut Vec<Strokes>, action: &BoundAction, context: &str, documents: &[Value]) {
+fn apply_contexts_layout(
+    keys: &mut Vec<KeySequence>,
+    action: &BoundAction,
+    context: &str,
+    documents: &[Value],
+) {
     let blocks = (documents.iter())
         .filter_map(|document| document["bindings"].as_array())
         .flatten()
@@ -130,35 +146,37 @@ fn by_context(keys: &mut Vec<Strokes>, action: &BoundAction, context: &str, docu
         .flatten()
     {
         let is_bound = action.names.iter().any(|name| bound == name);
-        bind(keys, name, is_bound);
+        set_binding(keys, name, is_bound);
     }
 }
 
 /// Applies the user's bindings in the `KeyLayout::Rules` format.
-fn by_rule(keys: &mut Vec<Strokes>, action: &BoundAction, documents: &[Value]) {
+fn apply_rules_layout(keys: &mut Vec<KeySequence>, action: &BoundAction, documents: &[Value]) {
     for rule in documents.iter().filter_map(Value::as_array).flatten() {
         if let (Some(command), Some(key)) = (rule["command"].as_str(), rule["key"].as_str())
             && (action.names.iter()).any(|name| name == command.trim_start_matches('-'))
         {
-            bind(keys, key, !command.starts_with('-'));
+            set_binding(keys, key, !command.starts_with('-'));
         }
     }
 }
 
 /// Adds the named key sequence to `keys`, or removes it.
-fn bind(keys: &mut Vec<Strokes>, name: &str, is_bound: bool) {
-    if let Some(named) = strokes(name) {
+fn set_binding(keys: &mut Vec<KeySequence>, name: &str, is_bound: bool) {
+    if let Some(named) = parse_key_sequence(name) {
         keys.retain(|other| *other != named);
-        keys.extend(is_bound.then_some(named));
+        if is_bound {
+            keys.push(named);
+        }
     }
 }
 
-fn strokes(name: &str) -> Option<Strokes> {
-    let keys: Option<Strokes> = name.split_whitespace().map(key).collect();
+fn parse_key_sequence(name: &str) -> Option<KeySequence> {
+    let keys: Option<KeySequence> = name.split_whitespace().map(parse_key).collect();
     keys.filter(|keys| !keys.is_empty())
 }
 
-fn key(name: &str) -> Option<Key> {
+fn parse_key(name: &str) -> Option<Key> {
     let name = name.to_lowercase();
     let (mut rest, mut mods) = (name.as_str(), Mods::NONE);
     while let Some((word, tail)) = rest.split_once(['+', '-'])

@@ -72,7 +72,11 @@ impl CommandFile<'_> {
 
     fn name(&self) -> Option<String> {
         let rule = self.rule;
-        let inside = self.field("name").filter(|_| rule.named_inside);
+        let inside = if rule.named_inside {
+            self.field("name")
+        } else {
+            None
+        };
         let mut name = inside.or_else(|| self.name_by_path())?;
         if let Some(space) = &rule.space {
             name = name.replace(' ', space);
@@ -119,7 +123,7 @@ impl Discovery {
         let takes_arguments = ["$ARGUMENTS", "$1", "{{args}}"]
             .iter()
             .any(|mark| body.contains(mark));
-        is_name(name).then(|| AgentCommand {
+        is_valid_command_name(name).then(|| AgentCommand {
             text: format!("{}{name}", self.prefix),
             description: one_line(about).unwrap_or_default(),
             arguments: takes_arguments.then(|| "arguments".into()),
@@ -135,11 +139,11 @@ pub fn with_built_in(profile: &Profile, mut found: Vec<AgentCommand>) -> Vec<Age
     found.dedup_by(|a, b| a.text == b.text);
     found.retain(|command| !profile.commands.contains_key(&command.text));
     let own = profile.commands.iter();
-    found.extend(own.map(|(text, command)| built_in(text, command)));
+    found.extend(own.map(|(text, command)| describe_built_in(text, command)));
     found
 }
 
-fn built_in(text: &str, command: &BuiltIn) -> AgentCommand {
+fn describe_built_in(text: &str, command: &BuiltIn) -> AgentCommand {
     let (description, arguments, warning) = match command {
         BuiltIn::About(about) => (about.clone(), None, None),
         BuiltIn::Full(full) => (
@@ -157,7 +161,7 @@ fn built_in(text: &str, command: &BuiltIn) -> AgentCommand {
     }
 }
 
-fn is_name(name: &str) -> bool {
+fn is_valid_command_name(name: &str) -> bool {
     !name.is_empty()
         && !name.starts_with('.')
         && !name.contains(|c: char| c.is_whitespace() || c.is_control())

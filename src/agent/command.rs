@@ -60,7 +60,11 @@ const REVIEW_PROMPT: &str = "Review the uncommitted changes in this repository, 
 
 /// Works out what a button offers, and the cue that pressing it would queue. `plan` says whether plan mode
 /// is on.
-pub fn press(profile: &Profile, button: Button, plan: Option<bool>) -> (Offer, Option<Payload>) {
+pub fn resolve_button(
+    profile: &Profile,
+    button: Button,
+    plan: Option<bool>,
+) -> (Offer, Option<Payload>) {
     let leaving = button == Button::Plan && plan == Some(true);
     let rule = profile.buttons.get(&button).and_then(|rule| {
         if leaving {

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::attachments::{Attachments, has_attached_ending, is_paste_chip, without_chips};
+use super::attachments::{PathSegments, has_attachable_extension, is_paste_chip, without_chips};
 use super::{Draft, InputBox, Profile, Sending};
 use crate::protocol::{CUE_TOO_LONG, MAX_CUE_BYTES};
 
 /// How many bytes at the end of a text are matched against the profile's `space_after` pattern.
-const ENDING: usize = 1024;
+const MAX_SUFFIX_BYTES: usize = 1024;
 
 /// Removes a byte order mark, CRLF line ends and trailing whitespace. Rejects text that is empty, is too
 /// long or contains control characters.
@@ -47,7 +47,7 @@ pub enum CueKind {
 
 /// What the agent's command popup must show before Enter, which runs its chosen row.
 #[derive(Clone, Debug)]
-enum Popup {
+enum PopupRequirement {
     Anything,
     /// The selected row must be this command.
     Row(String),
@@ -64,11 +64,11 @@ pub struct CueText {
     pub kind: CueKind,
     /// Whether the cue is `/exit` or `/quit`, whose receipt is the agent's exit.
     pub exits: bool,
-    popup: Popup,
+    popup: PopupRequirement,
     /// The text, normalised for comparison with the screen.
-    letters: String,
-    attachments: Option<Attachments>,
-    manner: Arc<Sending>,
+    comparable_text: String,
+    attachments: Option<PathSegments>,
+    send_rules: Arc<Sending>,
 }
 
 impl CueText {
@@ -96,20 +96,24 @@ impl CueText {
             None => CueKind::TurnCommand,
         };
         cue.exits = matches!(name, Some("exit" | "quit"));
-        let bare = name.filter(|_| word == text);
+        let bare = if word == text { name } else { None };
         if profile.send.space_after.as_ref().is_some_and(|ending| {
-            ending.is_match(&text[text.floor_char_boundary(text.len().saturating_sub(ENDING))..])
+            ending.is_match(
+                &text[text.floor_char_boundary(text.len().saturating_sub(MAX_SUFFIX_BYTES))..],
+            )
         }) || profile.send.space_after_custom && bare.is_some() && built_in.is_none()
         {
             cue.paste.push(' ');
         } else if !profile.input_box.popups.is_empty() {
-            cue.popup = bare.map_or(Popup::Anything, |name| Popup::Row(name.to_owned()));
+            cue.popup = bare.map_or(PopupRequirement::Anything, |name| {
+                PopupRequirement::Row(name.to_owned())
+            });
         }
         // `/shot.png` is an image if it exists, and otherwise most agents call it an unknown command.
-        if text.starts_with('/') && (name.is_none() || has_attached_ending(word)) {
+        if text.starts_with('/') && (name.is_none() || has_attachable_extension(word)) {
             let names = profile.commands.keys();
             let names = names.map(|name| name.trim_start_matches('/').to_owned());
-            cue.popup = Popup::NoneOf(names.collect());
+            cue.popup = PopupRequirement::NoneOf(names.collect());
             if profile.send.space_before_path {
                 cue.paste.insert(0, ' ');
             }
@@ -132,24 +136,24 @@ impl CueText {
 
     /// Wraps text that the user typed, which is pasted unchanged.
     pub fn typed(text: &str, profile: Option<&Profile>) -> Self {
-        let manner = profile
+        let send_rules = profile
             .map(|profile| Arc::clone(&profile.send))
             .unwrap_or_default();
-        let drawn = text.replace('\t', manner.tab.as_deref().unwrap_or(" "));
+        let drawn = text.replace('\t', send_rules.tab.as_deref().unwrap_or(" "));
         Self {
             paste: text.to_owned(),
             kind: CueKind::Prompt,
             exits: false,
-            popup: Popup::Anything,
-            letters: letters(&drawn),
-            attachments: Attachments::of(&drawn, &manner),
-            manner,
+            popup: PopupRequirement::Anything,
+            comparable_text: comparable_text(&drawn),
+            attachments: PathSegments::split(&drawn, &send_rules),
+            send_rules,
         }
     }
 
     /// The minimum delay between the paste and Enter.
     pub fn least_delay(&self) -> Duration {
-        Duration::from_millis(self.manner.least_delay_ms)
+        Duration::from_millis(self.send_rules.least_delay_ms)
     }
 
     /// Whether the box holds this text and nothing else.
@@ -157,19 +161,20 @@ impl CueText {
         let InputBox::Draft(draft) = input else {
             return false;
         };
-        let shown = letters(&draft.before_caret);
-        let whole = shown == self.letters && !draft.before_caret.trim().is_empty();
+        let shown = comparable_text(&draft.before_caret);
+        let whole = shown == self.comparable_text && !draft.before_caret.trim().is_empty();
         let tail = draft.tall
             && !shown.is_empty()
-            && (self.letters.ends_with(&shown) || self.manner.clips_rows && self.is_clipped(draft));
+            && (self.comparable_text.ends_with(&shown)
+                || self.send_rules.clips_rows && self.matches_clipped(draft));
         // In vim's normal mode, the caret rests on the last character.
         let on_last = draft.after_caret.chars().count() == 1
             && !shown.is_empty()
-            && self.letters.strip_prefix(&shown) == Some(&draft.after_caret);
-        let rewritten = self.is_chip(draft) || self.is_attached(draft);
+            && self.comparable_text.strip_prefix(&shown) == Some(&draft.after_caret);
+        let rewritten = self.matches_paste_chip(draft) || self.matches_with_attachments(draft);
         on_last
             || (whole || tail || rewritten) && draft.after_caret.trim().is_empty()
-            || self.is_reordered(draft)
+            || self.matches_reordered(draft)
     }
 
     /// Whether the box ends with this text, after whatever it held before.
@@ -178,19 +183,20 @@ impl CueText {
             return false;
         };
         let chip = self
-            .manner
+            .send_rules
             .chip
             .as_ref()
             .is_some_and(|chip| chip.is_match(&draft.before_caret));
-        chip || letters(&draft.before_caret).ends_with(&self.letters) || self.fills(input)
+        chip || comparable_text(&draft.before_caret).ends_with(&self.comparable_text)
+            || self.fills(input)
     }
 
     /// Whether Enter would run this command, and not another row of the popup.
     pub fn is_chosen(&self, chosen: &[String]) -> bool {
         match &self.popup {
-            Popup::Anything => true,
-            Popup::Row(name) => chosen.contains(name),
-            Popup::NoneOf(names) => !chosen.iter().any(|name| names.contains(name)),
+            PopupRequirement::Anything => true,
+            PopupRequirement::Row(name) => chosen.contains(name),
+            PopupRequirement::NoneOf(names) => !chosen.iter().any(|name| names.contains(name)),
         }
     }
 
@@ -200,14 +206,14 @@ impl CueText {
         let pasted = self.paste.chars().count() + 3 * self.paste.matches('\t').count();
         match input {
             // Some agents put a space after the chip.
-            InputBox::Draft(draft) if self.is_chip(draft) => {
+            InputBox::Draft(draft) if self.matches_paste_chip(draft) => {
                 1 + usize::from(draft.before_caret.ends_with(' '))
             }
             // What an agent makes of a path can be longer than the path.
-            InputBox::Draft(draft) if self.is_attached(draft) => {
+            InputBox::Draft(draft) if self.matches_with_attachments(draft) => {
                 let shown = draft.before_caret.chars().count();
-                let (rest, _) = without_chips(&draft.before_caret, &self.manner);
-                if is_paste_chip(&rest, &self.manner) {
+                let (rest, _) = without_chips(&draft.before_caret, &self.send_rules);
+                if is_paste_chip(&rest, &self.send_rules) {
                     shown
                 } else {
                     shown + pasted
@@ -218,22 +224,22 @@ impl CueText {
     }
 
     /// Whether the draft is only the chip that replaces a long paste.
-    fn is_chip(&self, draft: &Draft) -> bool {
-        let (rest, images) = without_chips(&draft.before_caret, &self.manner);
-        images == 0 && is_paste_chip(&rest, &self.manner)
+    fn matches_paste_chip(&self, draft: &Draft) -> bool {
+        let (rest, images) = without_chips(&draft.before_caret, &self.send_rules);
+        images == 0 && is_paste_chip(&rest, &self.send_rules)
     }
 
     /// Whether the draft is this text with its paths turned into chips or mentions.
-    fn is_attached(&self, draft: &Draft) -> bool {
+    fn matches_with_attachments(&self, draft: &Draft) -> bool {
         let attachments = self.attachments.as_ref();
-        attachments.is_some_and(|paths| paths.fill(draft, &self.manner))
+        attachments.is_some_and(|paths| paths.matches_draft(draft, &self.send_rules))
     }
 
     /// Whether the draft is the end of this text, allowing for one hidden character at the end of each row.
-    fn is_clipped(&self, draft: &Draft) -> bool {
+    fn matches_clipped(&self, draft: &Draft) -> bool {
         // With repeated letters, a row can fit both with and without a hidden one.
-        let mut rests = vec![self.letters.as_str()];
-        for row in draft.before_caret.lines().rev().map(letters) {
+        let mut rests = vec![self.comparable_text.as_str()];
+        for row in draft.before_caret.lines().rev().map(comparable_text) {
             let endings = rests
                 .iter()
                 .flat_map(|rest| [Some(*rest), rest.strip_suffix(|_| true)]);
@@ -247,22 +253,22 @@ impl CueText {
 
     /// Whether the draft contains right-to-left text and has this text's characters in any order. An agent
     /// may reorder such text for display.
-    fn is_reordered(&self, draft: &Draft) -> bool {
+    fn matches_reordered(&self, draft: &Draft) -> bool {
         let sorted = |text: &str| {
             let mut all: Vec<char> = text.chars().collect();
             all.sort_unstable();
             all
         };
-        let shown = letters(&draft.before_caret) + &letters(&draft.after_caret);
-        shown.len() == self.letters.len()
+        let shown = comparable_text(&draft.before_caret) + &comparable_text(&draft.after_caret);
+        shown.len() == self.comparable_text.len()
             && shown.contains(|c| matches!(c, '\u{590}'..='\u{8ff}'))
-            && sorted(&shown) == sorted(&self.letters)
+            && sorted(&shown) == sorted(&self.comparable_text)
     }
 }
 
 /// Reduces text to the letters, digits and ASCII symbols that can be compared with the screen. Agents wrap
 /// lines, compose accents and disagree on the width of other symbols.
-pub(super) fn letters(text: &str) -> String {
+pub(super) fn comparable_text(text: &str) -> String {
     let drawn = |c: &char| {
         c.is_ascii_graphic()
             || c.is_alphanumeric() && !unicode_normalization::char::is_combining_mark(*c)

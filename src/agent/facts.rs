@@ -10,7 +10,7 @@ use crate::persist::handover::FactsHandover;
 use crate::protocol::Limit;
 
 /// The regex group names that title and screen rules may use, with the fact that each captures.
-const GROUPS: [(&str, Fact); 9] = [
+const CAPTURE_GROUPS: [(&str, Fact); 9] = [
     ("model", Fact::Model),
     ("percent", Fact::Percent),
     ("left", Fact::Left),
@@ -23,7 +23,7 @@ const GROUPS: [(&str, Fact); 9] = [
 ];
 
 /// How many of the latest prompts have their reply kept.
-const KEPT_ANSWERS: usize = 8;
+const MAX_KEPT_REPLIES: usize = 8;
 
 /// What an agent has reported about its model, context usage, limits and conversation.
 #[derive(Clone, Debug, Default)]
@@ -42,7 +42,7 @@ pub struct Facts {
     /// The account's usage limits.
     pub limits: Vec<Limit>,
     /// When the limit that last refused a prompt resets, if the refusal said so.
-    resets: Option<i64>,
+    limit_resets_at: Option<i64>,
     /// The session id, as used in the names of the agent's files.
     pub session: Option<String>,
     /// A conversation id that the agent can resume.
@@ -60,11 +60,11 @@ pub struct Facts {
     /// The first line of the latest reply, without Markdown marks.
     pub headline: Option<String>,
     /// Whether a rule that is not a fallback has named the model. Fallback rules are then ignored.
-    has_own_report: bool,
+    has_primary_source: bool,
     /// How many prompts the transcript has shown.
     pub prompts: u64,
     /// The last reply to each recent prompt, keyed by the prompt's number.
-    answers: BTreeMap<u64, String>,
+    replies_by_prompt: BTreeMap<u64, String>,
 }
 
 impl Facts {
@@ -78,7 +78,7 @@ impl Facts {
             background: facts.background,
             cost: facts.cost,
             limits: facts.limits,
-            resets: facts.resets,
+            resets: facts.limit_resets_at,
             session: facts.session,
             conversation: facts.conversation,
             folder: facts.folder,
@@ -86,9 +86,9 @@ impl Facts {
             reply: facts.reply,
             replies: facts.replies,
             headline: facts.headline,
-            has_own_report: facts.has_own_report,
+            has_own_report: facts.has_primary_source,
             prompts: facts.prompts,
-            answers: facts.answers,
+            answers: facts.replies_by_prompt,
         }
     }
 
@@ -101,7 +101,7 @@ impl Facts {
             background: facts.background,
             cost: facts.cost,
             limits: facts.limits,
-            resets: facts.resets,
+            limit_resets_at: facts.resets,
             session: facts.session,
             conversation: facts.conversation,
             folder: facts.folder,
@@ -110,9 +110,9 @@ impl Facts {
             reply: facts.reply,
             replies: facts.replies,
             headline: facts.headline,
-            has_own_report: facts.has_own_report,
+            has_primary_source: facts.has_own_report,
             prompts: facts.prompts,
-            answers: facts.answers,
+            replies_by_prompt: facts.answers,
         }
     }
 
@@ -122,7 +122,7 @@ impl Facts {
         if self.prompts == 0 {
             return (self.replies > replies).then_some(&self.reply);
         }
-        self.answers
+        self.replies_by_prompt
             .range(prompts + 1..)
             .next()
             .map(|(_, reply)| reply)
@@ -136,7 +136,7 @@ impl Facts {
             .filter(|limit| limit.used_percent >= 100.0);
         spent
             .filter_map(|limit| limit.resets_at)
-            .chain(self.resets)
+            .chain(self.limit_resets_at)
             .max()
     }
 
@@ -150,8 +150,8 @@ impl Facts {
     }
 
     /// Stores the facts that the named groups of a match captured.
-    pub(super) fn read_groups(&mut self, groups: &Captures) {
-        for (name, fact) in GROUPS {
+    pub(super) fn update_from_captures(&mut self, groups: &Captures) {
+        for (name, fact) in CAPTURE_GROUPS {
             if let Some(found) = groups.name(name) {
                 self.set(fact, Some(found.as_str().trim().to_owned()));
             }
@@ -159,16 +159,17 @@ impl Facts {
     }
 
     /// Stores the facts that a matching rule extracts from an event.
-    pub(super) fn read_event(&mut self, rule: &EventRule, event: &Value) {
-        if rule.fallback && self.has_own_report {
+    pub(super) fn update_from_event(&mut self, rule: &EventRule, event: &Value) {
+        if rule.fallback && self.has_primary_source {
             return;
         }
-        self.has_own_report |= !rule.fallback && rule.take.keys().any(|fact| *fact == Fact::Model);
+        self.has_primary_source |=
+            !rule.fallback && rule.take.keys().any(|fact| *fact == Fact::Model);
         // The session comes first, since a new one forgets the other facts.
         for (fact, pointer) in rule.take.iter().rev() {
-            match pick(event, pointer) {
+            match json_lookup(event, pointer) {
                 Some(Value::Null) => self.set(*fact, None),
-                Some(value) => self.set(*fact, Some(plain(&value))),
+                Some(value) => self.set(*fact, Some(value_to_text(&value))),
                 None => {}
             }
         }
@@ -189,7 +190,7 @@ impl Facts {
     }
 
     /// Adds a line from a plain text log to the current reply, or starts a new reply with it.
-    pub(super) fn log_reply(&mut self, line: &str, continues: bool) {
+    pub(super) fn add_logged_reply_line(&mut self, line: &str, continues: bool) {
         if continues {
             self.reply.push('\n');
         } else {
@@ -202,7 +203,7 @@ impl Facts {
     }
 
     fn set(&mut self, fact: Fact, text: Option<String>) {
-        let number = text.as_deref().and_then(number);
+        let number = text.as_deref().and_then(parse_number);
         // Ids are used in paths and command lines, so only safe characters are accepted.
         let id = || {
             text.clone().filter(|id| {
@@ -223,7 +224,7 @@ impl Facts {
             Fact::Tokens => self.tokens = number.map(|tokens| tokens as u64),
             Fact::Window => self.window = number,
             Fact::Cost => self.cost = number,
-            Fact::Resets => self.resets = number.map(|seconds| seconds as i64),
+            Fact::Resets => self.limit_resets_at = number.map(|seconds| seconds as i64),
             Fact::Background => self.background = number.map(|count| count as u32),
             Fact::Session => {
                 let session = id().or_else(|| self.session.clone());
@@ -238,9 +239,9 @@ impl Facts {
             Fact::Reply => {
                 if let Some(reply) = text {
                     self.headline = headline(&reply);
-                    self.answers.insert(self.prompts, reply.clone());
-                    if self.answers.len() > KEPT_ANSWERS {
-                        self.answers.pop_first();
+                    self.replies_by_prompt.insert(self.prompts, reply.clone());
+                    if self.replies_by_prompt.len() > MAX_KEPT_REPLIES {
+                        self.replies_by_prompt.pop_first();
                     }
                     self.reply = reply;
                     self.replies += 1;
@@ -258,7 +259,7 @@ impl Reporting {
 
 impl super::profile::LimitRule {
     fn read(&self, event: &Value) -> Option<Limit> {
-        let at = |pointer: &str| pick(event, pointer)?.as_f64();
+        let at = |pointer: &str| json_lookup(event, pointer)?.as_f64();
         Some(Limit {
             window_minutes: self.minutes.parse().ok().or_else(|| at(&self.minutes))? as u64,
             used_percent: at(&self.percent)?.clamp(0.0, 100.0),
@@ -271,17 +272,22 @@ impl EventRule {
     /// Whether the event meets all of the rule's conditions. A missing value is matched as empty text.
     pub(super) fn applies_to(&self, event: &Value) -> bool {
         self.when.iter().all(|(pointer, wanted)| {
-            wanted.matches_whole(&pick(event, pointer).as_ref().map(plain).unwrap_or_default())
+            wanted.matches_whole(
+                &json_lookup(event, pointer)
+                    .as_ref()
+                    .map(value_to_text)
+                    .unwrap_or_default(),
+            )
         })
     }
 }
 
-fn one_line(text: &str, most: usize) -> String {
+fn one_line(text: &str, max_chars: usize) -> String {
     let spaced = text
         .trim()
         .chars()
         .map(|c| if c.is_whitespace() { ' ' } else { c });
-    spaced.filter(|c| !c.is_control()).take(most).collect()
+    spaced.filter(|c| !c.is_control()).take(max_chars).collect()
 }
 
 fn headline(reply: &str) -> Option<String> {
@@ -295,7 +301,7 @@ fn headline(reply: &str) -> Option<String> {
 }
 
 /// Parses a number such as `64,000`, `2.5k` or `1.2M`.
-fn number(text: &str) -> Option<f64> {
+fn parse_number(text: &str) -> Option<f64> {
     let text = text
         .replace(',', "")
         .replace(['k', 'K'], "e3")
@@ -305,13 +311,13 @@ fn number(text: &str) -> Option<f64> {
 
 /// Evaluates an extended JSON pointer. `-1` is a list's last item, `-2` the one before, and `*` joins the
 /// results from all items with newlines. Pointers separated by ` + ` are summed, and a number is a literal.
-pub(super) fn pick(event: &Value, pointer: &str) -> Option<Value> {
+pub(super) fn json_lookup(event: &Value, pointer: &str) -> Option<Value> {
     if let Ok(number) = pointer.parse::<u64>() {
         return Some(number.into());
     }
     if pointer.contains(" + ") {
         let terms = pointer.split(" + ");
-        let numbers = terms.filter_map(|term| pick(event, term)?.as_u64());
+        let numbers = terms.filter_map(|term| json_lookup(event, term)?.as_u64());
         return numbers.reduce(u64::saturating_add).map(Value::from);
     }
     if let Some((list, tail)) = pointer
@@ -321,7 +327,7 @@ pub(super) fn pick(event: &Value, pointer: &str) -> Option<Value> {
         let (count, rest) = tail.split_at(tail.find('/').unwrap_or(tail.len()));
         if let Ok(count) = count.parse::<usize>() {
             let items = event.pointer(list)?.as_array()?;
-            return pick(items.get(items.len().checked_sub(count)?)?, rest);
+            return json_lookup(items.get(items.len().checked_sub(count)?)?, rest);
         }
     }
     let Some((list, rest)) = pointer.split_once("/*") else {
@@ -331,13 +337,13 @@ pub(super) fn pick(event: &Value, pointer: &str) -> Option<Value> {
         .pointer(list)?
         .as_array()?
         .iter()
-        .filter_map(|item| pick(item, rest))
-        .map(|part| plain(&part))
+        .filter_map(|item| json_lookup(item, rest))
+        .map(|part| value_to_text(&part))
         .collect();
     (!parts.is_empty()).then(|| parts.join("\n").into())
 }
 
-fn plain(value: &Value) -> String {
+fn value_to_text(value: &Value) -> String {
     value
         .as_str()
         .map_or_else(|| value.to_string(), str::to_owned)

@@ -4,13 +4,13 @@ use super::profile::{Pattern, Style};
 use crate::term::{Color, Pen, Terminal};
 
 /// One row of the screen as text, with the column and style of each cell.
-pub struct Row<'a> {
+pub struct ScreenRow<'a> {
     pub text: String,
     /// For each cell: where it starts in `text`, its column and its pen.
     cells: Vec<(usize, u16, &'a Pen)>,
 }
 
-impl<'a> Row<'a> {
+impl<'a> ScreenRow<'a> {
     /// Reads these columns of row `y`. Non-ASCII characters that match `decoration` become spaces.
     pub fn read(
         terminal: &'a Terminal,
@@ -36,7 +36,7 @@ impl<'a> Row<'a> {
     }
 
     /// The byte offset in `text` of the cell in column `x`.
-    pub fn offset(&self, x: u16) -> usize {
+    pub fn offset_of_column(&self, x: u16) -> usize {
         self.cells
             .iter()
             .find(|cell| cell.1 >= x)
@@ -44,7 +44,7 @@ impl<'a> Row<'a> {
     }
 
     /// The screen column of the cell at this byte offset.
-    pub fn column(&self, offset: usize) -> Option<u16> {
+    pub fn column_at_offset(&self, offset: usize) -> Option<u16> {
         self.cells
             .iter()
             .find(|cell| cell.0 >= offset)
@@ -52,7 +52,7 @@ impl<'a> Row<'a> {
     }
 
     /// The style of the cell at this byte offset.
-    pub fn pen(&self, offset: usize) -> Option<&'a Pen> {
+    pub fn pen_at_offset(&self, offset: usize) -> Option<&'a Pen> {
         self.cells
             .iter()
             .find(|cell| cell.0 >= offset)
@@ -62,25 +62,26 @@ impl<'a> Row<'a> {
     /// Whether the first non-blank cell in this byte range has the style. `Style::Uniform` checks all of
     /// them.
     pub fn has_style(&self, range: std::ops::Range<usize>, style: Style) -> bool {
-        let count = self.inked(range.start).count() - self.inked(range.end).count();
-        let mut pens = self.inked(range.start).take(count);
+        let count =
+            self.non_blank_pens(range.start).count() - self.non_blank_pens(range.end).count();
+        let mut pens = self.non_blank_pens(range.start).take(count);
         pens.next().is_some_and(|first| match style {
             Style::Uniform => pens.all(|pen| pen.fg == first.fg),
-            _ => style.fits(first),
+            _ => style.matches(first),
         })
     }
 
     /// The pens of the cells that are not blank, from `offset` on.
-    pub fn inked(&self, offset: usize) -> impl Iterator<Item = &'a Pen> {
-        let inked = move |cell: &&(usize, u16, &Pen)| {
+    pub fn non_blank_pens(&self, offset: usize) -> impl Iterator<Item = &'a Pen> {
+        let non_blank_pens = move |cell: &&(usize, u16, &Pen)| {
             cell.0 >= offset && !self.text[cell.0..].starts_with(char::is_whitespace)
         };
-        self.cells.iter().filter(inked).map(|cell| cell.2)
+        self.cells.iter().filter(non_blank_pens).map(|cell| cell.2)
     }
 }
 
 impl Style {
-    pub(super) fn fits(self, pen: &Pen) -> bool {
+    pub(super) fn matches(self, pen: &Pen) -> bool {
         match self {
             Self::Bold => pen.bold,
             Self::Dim => pen.dim,

@@ -5,25 +5,25 @@ use std::time::Duration;
 use crate::protocol::Uptime;
 
 /// How long a burst of output must last before it counts as work.
-const BUSY: Duration = Duration::from_millis(700);
+const MIN_BUSY_DURATION: Duration = Duration::from_millis(700);
 /// How long a pause in the output must last to end a burst.
-const QUIET: Duration = Duration::from_millis(1500);
+const QUIET_TIMEOUT: Duration = Duration::from_millis(1500);
 
 /// The times of the first and the last output in the latest burst.
 #[derive(Clone, Default)]
-pub struct Activity(pub(super) Option<(Uptime, Uptime)>);
+pub struct OutputActivity(pub(super) Option<(Uptime, Uptime)>);
 
-impl Activity {
-    pub fn output(&mut self, now: Uptime) {
+impl OutputActivity {
+    pub fn record_output(&mut self, now: Uptime) {
         let began = match self.0 {
-            Some((began, last)) if now < last + QUIET => began,
+            Some((began, last)) if now < last + QUIET_TIMEOUT => began,
             _ => now,
         };
         self.0 = Some((began, now));
     }
 
     /// Forgets the current burst when the user types, because echoed input is not work.
-    pub fn typed(&mut self) {
+    pub fn reset(&mut self) {
         self.0 = None;
     }
 
@@ -31,6 +31,6 @@ impl Activity {
     /// count.
     pub fn busy_until(&self) -> Option<Uptime> {
         let (began, last) = self.0?;
-        (last >= began + BUSY).then_some(last + QUIET)
+        (last >= began + MIN_BUSY_DURATION).then_some(last + QUIET_TIMEOUT)
     }
 }

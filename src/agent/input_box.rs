@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::grid::Row;
+use super::grid::ScreenRow;
 use super::profile::{BoxShape, Caret, Pattern, Style};
 use crate::protocol::InputState;
 use crate::term::{Color, Cursor, Pen, Terminal};
@@ -61,7 +61,7 @@ impl InputBox {
 }
 
 /// An input box that was found on the screen.
-pub struct Found {
+pub struct FoundBox {
     /// The screen rows that the box covers, including its borders.
     pub rows: Range<u16>,
     pub input: InputBox,
@@ -70,7 +70,7 @@ pub struct Found {
 }
 
 /// Finds and reads a focused input box of this shape around the cursor.
-pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<Found> {
+pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<FoundBox> {
     let (prompt, mut cursor) = (shape.prompt.as_ref()?, terminal.cursor());
     if shape.inline && terminal.modes().alternate_screen {
         return None;
@@ -78,7 +78,7 @@ pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<Found> {
     let cells_with = |style: Style| {
         let fits = move |x: &u16| {
             let cell = terminal.cell(*x, cursor.y);
-            cell.is_some_and(|cell| cell.width > 0 && style.fits(cell.pen))
+            cell.is_some_and(|cell| cell.width > 0 && style.matches(cell.pen))
         };
         (0..terminal.size().cols).filter(fits)
     };
@@ -98,7 +98,7 @@ pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<Found> {
     }
     let from = |left| {
         let columns = left..terminal.size().cols;
-        Finder {
+        BoxFinder {
             terminal,
             shape,
             prompt,
@@ -113,16 +113,16 @@ pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<Found> {
     }
     let mut tried = BTreeSet::new();
     (0..=cursor.y).rev().find_map(|y| {
-        let row = Row::read(terminal, y, 0..cursor.x, None);
+        let row = ScreenRow::read(terminal, y, 0..cursor.x, None);
         let lefts = prompt
             .find_iter(&row.text)
-            .filter_map(|found| row.column(found.start()));
+            .filter_map(|found| row.column_at_offset(found.start()));
         lefts.filter(|left| tried.insert(*left)).find_map(from)
     })
 }
 
 /// One attempt to match a box shape, with its left edge in a given column.
-struct Finder<'a> {
+struct BoxFinder<'a> {
     terminal: &'a Terminal,
     shape: &'a BoxShape,
     prompt: &'a Pattern,
@@ -133,15 +133,15 @@ struct Finder<'a> {
 }
 
 /// One row of text in the input box.
-struct Line<'a> {
-    row: Row<'a>,
+struct BoxLine<'a> {
+    row: ScreenRow<'a>,
     /// The byte offset at which the text starts, after the prompt or indent.
     start: usize,
 }
 
-impl<'a> Finder<'a> {
-    fn row(&self, y: u16) -> Row<'a> {
-        Row::read(
+impl<'a> BoxFinder<'a> {
+    fn row(&self, y: u16) -> ScreenRow<'a> {
+        ScreenRow::read(
             self.terminal,
             y,
             self.columns.clone(),
@@ -150,42 +150,48 @@ impl<'a> Finder<'a> {
     }
 
     /// The length in bytes of the pattern's match at the start of row `y`.
-    fn starts(&self, pattern: &Option<Pattern>, y: u16) -> Option<usize> {
+    fn prefix_len_at(&self, pattern: &Option<Pattern>, y: u16) -> Option<usize> {
         pattern.as_ref()?.prefix_of(&self.row(y).text)
     }
 
     /// The length in bytes of the prompt prefix, if row `y` starts with one in the right style.
-    fn prompt_at(&self, y: u16) -> Option<usize> {
+    fn prompt_len_at(&self, y: u16) -> Option<usize> {
         let row = self.row(y);
-        let styled = |style: &Style| row.inked(0).next().is_some_and(|pen| style.fits(pen));
-        self.margin(self.prompt, &row)
-            .filter(|_| self.shape.prompt_style.iter().all(styled))
+        let styled = |style: &Style| {
+            row.non_blank_pens(0)
+                .next()
+                .is_some_and(|pen| style.matches(pen))
+        };
+        let width = self.margin_len(self.prompt, &row)?;
+        self.shape.prompt_style.iter().all(styled).then_some(width)
     }
 
-    fn indent_at(&self, y: u16) -> Option<usize> {
-        self.margin(self.shape.indent.as_ref()?, &self.row(y))
+    fn indent_len_at(&self, y: u16) -> Option<usize> {
+        self.margin_len(self.shape.indent.as_ref()?, &self.row(y))
     }
 
     /// The length in bytes of the row's prefix that matches `margin`. An empty match does not count on a
     /// border.
-    fn margin(&self, margin: &Pattern, row: &Row) -> Option<usize> {
+    fn margin_len(&self, margin: &Pattern, row: &ScreenRow) -> Option<usize> {
         let width = margin.prefix_of(&row.text)?;
         let mut borders = self.shape.top.iter().chain(&self.shape.bottom);
         (width > 0 || borders.all(|border| border.prefix_of(&row.text).is_none())).then_some(width)
     }
 
     fn is_inside(&self, y: u16) -> bool {
-        self.indent_at(y).or_else(|| self.prompt_at(y)).is_some()
+        self.indent_len_at(y)
+            .or_else(|| self.prompt_len_at(y))
+            .is_some()
     }
 
     /// Finds the row of the top border above the row `first`. For a shape with no top border, this is
     /// `first`.
-    fn top_above(&self, first: u16) -> Option<u16> {
+    fn find_top_border(&self, first: u16) -> Option<u16> {
         if self.shape.top.is_none() {
             return Some(first);
         }
         for y in (0..first).rev() {
-            if self.starts(&self.shape.top, y).is_some() {
+            if self.prefix_len_at(&self.shape.top, y).is_some() {
                 return Some(y);
             }
             if first - y > self.shape.top_gap
@@ -201,61 +207,63 @@ impl<'a> Finder<'a> {
 
     fn first_row(&self) -> Option<u16> {
         if self.shape.first_row.is_some() {
-            let under = (0..=self.cursor.y).rfind(|y| self.starts(&self.shape.under, *y).is_some());
+            let under =
+                (0..=self.cursor.y).rfind(|y| self.prefix_len_at(&self.shape.under, *y).is_some());
             return (under.unwrap_or(0)..=self.cursor.y)
-                .find(|y| self.starts(&self.shape.first_row, *y).is_some());
+                .find(|y| self.prefix_len_at(&self.shape.first_row, *y).is_some());
         }
         let mut first = self.cursor.y;
-        while first > 0 && self.indent_at(first).is_some() && self.is_inside(first - 1) {
+        while first > 0 && self.indent_len_at(first).is_some() && self.is_inside(first - 1) {
             first -= 1;
         }
         Some(first)
     }
 
-    fn find(mut self) -> Option<Found> {
+    fn find(mut self) -> Option<FoundBox> {
         let (shape, cursor) = (self.shape, self.cursor);
         if !self.is_inside(cursor.y) {
             return None;
         }
         let first = self.first_row()?;
-        let top = self.top_above(first)?;
+        let top = self.find_top_border(first)?;
         let scrolled = shape
             .scrolled
             .as_ref()
             .is_some_and(|pattern| pattern.is_match(&self.row(top).text));
         if !scrolled {
-            self.prompt_at(first)?;
+            self.prompt_len_at(first)?;
         }
         let mut end = cursor.y + 1;
         // Without a border, a footer can look like more rows. A placeholder then tells that there are none.
         if shape.bottom.is_some() || shape.placeholder.is_none() {
-            while end < self.terminal.size().rows && self.indent_at(end).is_some() {
+            while end < self.terminal.size().rows && self.indent_len_at(end).is_some() {
                 end += 1;
             }
         }
         if shape.bottom.is_some() {
-            let border = self.starts(&shape.bottom, end)?;
+            let border = self.prefix_len_at(&shape.bottom, end)?;
             if shape.hint_like_footer {
-                self.footer_colour = self.row(end + 1).inked(0).next().map(|pen| pen.fg);
+                self.footer_colour = self.row(end + 1).non_blank_pens(0).next().map(|pen| pen.fg);
             }
             if shape.floating {
-                self.columns.end = self.row(end).column(border).unwrap_or(self.columns.end);
+                self.columns.end = self
+                    .row(end)
+                    .column_at_offset(border)
+                    .unwrap_or(self.columns.end);
             }
         }
         let text = first + shape.padding[0]..end.saturating_sub(shape.padding[1]);
-        let caret_line = usize::from(
-            cursor
-                .y
-                .checked_sub(text.start)
-                .filter(|_| cursor.y < text.end)?,
-        );
-        let mut lines: Vec<Line> = text.map(|y| self.line(y, y == first)).collect();
+        if !text.contains(&cursor.y) {
+            return None;
+        }
+        let caret_line = usize::from(cursor.y - text.start);
+        let mut lines: Vec<BoxLine> = text.map(|y| self.line(y, y == first)).collect();
         if lines.len() <= shape.least_rows {
             let last_written = lines.iter().rposition(|line| !line.text().is_empty());
             lines.truncate(last_written.unwrap_or(0).max(caret_line) + 1);
         }
         let (input, hint) = self.read(&lines, caret_line, scrolled)?;
-        Some(Found {
+        Some(FoundBox {
             hint,
             rows: top..end + u16::from(shape.bottom.is_some()),
             input,
@@ -263,15 +271,16 @@ impl<'a> Finder<'a> {
     }
 
     /// Reads row `y` as a line of the box, cut off at the box's right edge.
-    fn line(&self, y: u16, is_first: bool) -> Line<'a> {
+    fn line(&self, y: u16, is_first: bool) -> BoxLine<'a> {
         let mut row = self.row(y);
-        let start = self
-            .prompt_at(y)
-            .filter(|_| is_first || self.shape.first_row.is_none())
-            .or_else(|| self.indent_at(y))
-            .unwrap_or(0);
+        let prompt = if is_first || self.shape.first_row.is_none() {
+            self.prompt_len_at(y)
+        } else {
+            None
+        };
+        let start = prompt.or_else(|| self.indent_len_at(y)).unwrap_or(0);
         let from = if y == self.cursor.y {
-            row.offset(self.cursor.x).max(start)
+            row.offset_of_column(self.cursor.x).max(start)
         } else {
             start
         };
@@ -280,52 +289,57 @@ impl<'a> Finder<'a> {
             .right_edge
             .as_ref()
             .and_then(|edge| edge.find_at(&row.text, from));
-        if let Some(column) = edge.and_then(|found| row.column(found.start())) {
-            row = Row::read(
+        if let Some(column) = edge.and_then(|found| row.column_at_offset(found.start())) {
+            row = ScreenRow::read(
                 self.terminal,
                 y,
                 self.columns.start..column,
                 self.shape.decoration.as_ref(),
             );
         }
-        Line { row, start }
+        BoxLine { row, start }
     }
 
     fn is_hint(&self, pen: &Pen) -> bool {
         self.footer_colour == Some(pen.fg)
-            || self.shape.hint_style.iter().any(|style| style.fits(pen))
+            || self.shape.hint_style.iter().any(|style| style.matches(pen))
     }
 
     /// Returns what the box holds, and the words after the caret that have a hint's style.
     fn read(
         &self,
-        lines: &[Line],
+        lines: &[BoxLine],
         caret_line: usize,
         scrolled: bool,
     ) -> Option<(InputBox, String)> {
         let (line, later) = (&lines[caret_line], &lines[caret_line + 1..]);
-        let caret = line.row.offset(self.cursor.x);
+        let caret = line.row.offset_of_column(self.cursor.x);
         let typed = line.row.text.get(line.start..caret)?;
-        let mut before: Vec<&str> = lines[..caret_line].iter().map(Line::text).collect();
+        let mut before: Vec<&str> = lines[..caret_line].iter().map(BoxLine::text).collect();
         before.push(typed);
         let mut after = vec![line.row.text[caret..].trim_end()];
-        after.extend(later.iter().map(Line::text));
+        after.extend(later.iter().map(BoxLine::text));
         let after_caret = after.join(" ");
 
         let mut pens: Vec<&Pen> = line
             .row
-            .inked(caret)
-            .chain(later.iter().flat_map(|line| line.row.inked(line.start)))
+            .non_blank_pens(caret)
+            .chain(
+                later
+                    .iter()
+                    .flat_map(|line| line.row.non_blank_pens(line.start)),
+            )
             .collect();
         let blank = pens.is_empty();
         // A drawn caret hides the style of a hint's first character. Alone, that character is a draft.
-        let is_filled_caret = |pen: &Pen| self.shape.caret == Caret::Any && Style::Filled.fits(pen);
+        let is_filled_caret =
+            |pen: &Pen| self.shape.caret == Caret::Any && Style::Filled.matches(pen);
         if pens.len() > 1 && (pens[0].inverse || is_filled_caret(pens[0])) {
             pens.remove(0);
         }
         // A filled caret keeps the colour of typed text, which in some themes is as muted as a hint.
-        let on_typed =
-            (line.row.pen(caret)).is_some_and(|pen| is_filled_caret(pen) && self.is_hint(pen));
+        let on_typed = (line.row.pen_at_offset(caret))
+            .is_some_and(|pen| is_filled_caret(pen) && self.is_hint(pen));
         let hint = !blank && pens.iter().all(|pen| self.is_hint(pen));
 
         if caret_line == 0 && typed.is_empty() && !scrolled {
@@ -335,9 +349,11 @@ impl<'a> Finder<'a> {
                     .is_none_or(|words| words.prefix_of(after_caret.trim_start()).is_some());
                 return known.then_some((InputBox::Empty, after_caret));
             }
-            let last_pen = line.row.pen(line.row.text.len().saturating_sub(1));
+            let last_pen = line
+                .row
+                .pen_at_offset(line.row.text.len().saturating_sub(1));
             let spaces = self.shape.coloured_spaces
-                && line.row.pen(caret).map(|pen| pen.fg) != last_pen.map(|pen| pen.fg);
+                && line.row.pen_at_offset(caret).map(|pen| pen.fg) != last_pen.map(|pen| pen.fg);
             if blank
                 && later.is_empty()
                 && placeholder.is_none_or(|words| words.is_match(""))
@@ -364,16 +380,19 @@ impl<'a> Finder<'a> {
 
     /// Whether this line is the placeholder. If the caret is elsewhere, the box then does not have the
     /// focus.
-    fn shows_placeholder(&self, line: &Line) -> bool {
+    fn shows_placeholder(&self, line: &BoxLine) -> bool {
         self.shape
             .placeholder
             .as_ref()
             .is_some_and(|words| words.prefix_of(line.text().trim_start()) > Some(0))
-            && line.row.inked(line.start).all(|pen| self.is_hint(pen))
+            && line
+                .row
+                .non_blank_pens(line.start)
+                .all(|pen| self.is_hint(pen))
     }
 }
 
-impl Line<'_> {
+impl BoxLine<'_> {
     fn text(&self) -> &str {
         self.row
             .text

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::arguments::{lasting, program_words, take_flag};
+use super::arguments::{arguments_for_restart, program_words, remove_flag};
 use super::profile::{Profile, Settings};
 use super::profiles::program_name;
 use super::{Files, Surroundings, Values, Wrapped};
 
 /// A shell script that runs a command, dropping one switch if the program rejects it. The test runs in the
 /// pane's process, so that the server does not wait for it.
-const WITHOUT_REJECTED: &str = r#"switch=$1; shift
+const DROP_REJECTED_SWITCH_SCRIPT: &str = r#"switch=$1; shift
 "$1" "$switch" --version </dev/null >/dev/null 2>&1 ||
   for word do shift; [ "$word" = "$switch" ] || set -- "$@" "$word"; done
 exec "$@""#;
@@ -74,7 +74,7 @@ impl Launch<'_> {
         let words = words.max(wrapper_words).min(self.command.len());
         let (program, own) = self.command.split_at(words);
         let mut arguments = if self.is_resume {
-            lasting(rules, own)
+            arguments_for_restart(rules, own)
         } else {
             own.to_vec()
         };
@@ -85,15 +85,17 @@ impl Launch<'_> {
         }
         let resume: Option<Vec<String>> =
             rules.resume.iter().map(|word| values.fill(word)).collect();
-        if let Some(original) = original.filter(|_| self.conversation.is_none()) {
+        if let Some(original) = original
+            && self.conversation.is_none()
+        {
             let mut values = values.clone();
             values.set("conversation", original);
             command.extend(rules.fork.iter().filter_map(|word| values.fill(word)));
-        } else if let Some(resume) =
-            resume.filter(|_| self.is_resume || self.conversation.is_some())
+        } else if let Some(resume) = resume
+            && (self.is_resume || self.conversation.is_some())
         {
             command.extend(resume);
-        } else if !rules.fresh.is_empty() && !rules.has_any(&arguments, &rules.chooses) {
+        } else if !rules.fresh.is_empty() && !rules.contains_any_flag(&arguments, &rules.chooses) {
             values.set_session(&uuid::Uuid::new_v4().to_string());
             command.extend(rules.fresh.iter().filter_map(|word| values.fill(word)));
         }
@@ -105,22 +107,26 @@ impl Launch<'_> {
             .iter()
             .filter_map(|word| values.fill(word))
             .collect();
-        let yielded = self.yielded(&values, &arguments);
-        while let Some(at) = added.iter().position(|word| yielded.contains(&word)) {
+        let overridden_by_user = self.overridden_by_user(&values, &arguments);
+        while let Some(at) = added
+            .iter()
+            .position(|word| overridden_by_user.contains(&word))
+        {
             added.drain(at.saturating_sub(1)..=at);
         }
         // Only the last settings flag counts, and a wrapper script's own may select the account.
         let is_free = |settings: &&Settings| {
-            (settings.flag.as_ref()).is_none_or(|flag| !self.scripts_name(flag, program, env))
+            (settings.flag.as_ref())
+                .is_none_or(|flag| !self.wrapper_script_contains(flag, program, env))
         };
         if let Some(settings) = rules.settings.as_ref().filter(is_free) {
             let flagged = settings
                 .flag
                 .as_ref()
-                .and_then(|flag| take_flag(&mut arguments, flag));
+                .and_then(|flag| remove_flag(&mut arguments, flag));
             let given = flagged.or_else(|| env.get(settings.variable.as_ref()?).cloned());
             let joined = self
-                .join(
+                .merge_settings(
                     settings,
                     given.filter(|text| !text.is_empty()),
                     &values,
@@ -141,7 +147,7 @@ impl Launch<'_> {
         for (name, value) in rules
             .env
             .iter()
-            .filter(|(name, _)| !yielded.contains(name))
+            .filter(|(name, _)| !overridden_by_user.contains(name))
             .filter_map(|(name, value)| Some((name, values.fill(value)?)))
         {
             env.entry(name.clone()).or_insert(value);
@@ -165,7 +171,7 @@ impl Launch<'_> {
         {
             command.splice(
                 ..0,
-                ["/bin/sh", "-c", WITHOUT_REJECTED, "sh", switch].map(String::from),
+                ["/bin/sh", "-c", DROP_REJECTED_SWITCH_SCRIPT, "sh", switch].map(String::from),
             );
         }
         // After a restore only flags are left, and one that has lost its value must not take ours.
@@ -180,7 +186,7 @@ impl Launch<'_> {
     }
 
     /// The profile's variables and flag values to leave out, because the user has made their own choice.
-    fn yielded(&self, values: &Values, arguments: &[String]) -> Vec<&String> {
+    fn overridden_by_user(&self, values: &Values, arguments: &[String]) -> Vec<&String> {
         let read = |file: &String| self.files.read(Path::new(&values.fill(file)?)).ok();
         let rules = self.profile.launch.yields.iter();
         rules
@@ -194,7 +200,12 @@ impl Launch<'_> {
     }
 
     /// Whether one of the words that start the agent is a script that contains this flag.
-    fn scripts_name(&self, flag: &str, program: &[String], env: &BTreeMap<String, String>) -> bool {
+    fn wrapper_script_contains(
+        &self,
+        flag: &str,
+        program: &[String],
+        env: &BTreeMap<String, String>,
+    ) -> bool {
         let search = env.get("PATH").map_or("", String::as_str);
         program.iter().any(|word| {
             let folders = if word.contains('/') { "" } else { search };
@@ -208,7 +219,7 @@ impl Launch<'_> {
 
     /// Merges cuebar's settings into those that the user has `given`, as JSON text or a path. May add to
     /// `files`.
-    fn join(
+    fn merge_settings(
         &self,
         settings: &Settings,
         given: Option<String>,

@@ -58,9 +58,9 @@ impl Line {
             Edit::Left => self.move_back_to(char_start),
             Edit::WordLeft => self.move_back_to(word_start),
             Edit::Home => self.move_back_to(row_start),
-            Edit::Right => self.move_on_by(char_end),
-            Edit::WordRight => self.move_on_by(word_end),
-            Edit::End => self.move_on_by(row_end),
+            Edit::Right => self.move_forward_by(char_end),
+            Edit::WordRight => self.move_forward_by(word_end),
+            Edit::End => self.move_forward_by(row_end),
             Edit::DeleteWordLeft => self.before_caret.truncate(word_start),
             Edit::DeleteToHome => self.before_caret.truncate(row_start),
             Edit::Delete => self.after_caret.replace_range(..char_end, ""),
@@ -74,7 +74,7 @@ impl Line {
         self.after_caret.insert_str(0, &passed);
     }
 
-    fn move_on_by(&mut self, length: usize) {
+    fn move_forward_by(&mut self, length: usize) {
         self.before_caret.extend(self.after_caret.drain(..length));
     }
 }

@@ -29,10 +29,10 @@ mod turns;
 mod typed;
 mod wrapped;
 
-pub use arguments::{program_words, words_kept_back};
+pub use arguments::{program_words, wrapper_word_count};
 pub use bindings::Bindings;
 pub use catalog::{CommandFile, places, with_built_in};
-pub use command::{Errand, press};
+pub use command::{Errand, resolve_button};
 pub use cue_text::{CueKind, CueText, clean_text};
 pub use facts::Facts;
 pub use input_box::{Draft, InputBox, Unseen};
@@ -43,7 +43,7 @@ pub use profile::{
     Discovery, Followed, KeyFiles, LoggedReply, Lookup, Pattern, Plugins, Profile, Sending,
 };
 pub use profiles::Profiles;
-pub use recognise::{is_shell, last_command, passes_arguments};
+pub use recognise::{forwards_arguments, is_shell, last_command};
 pub use replay::{Label, Replay, labels};
 pub use tracker::{Signal, Tracker};
 pub use turns::Turns;

@@ -37,8 +37,8 @@ pub struct Observation {
     pub mode_keys: Option<Bindings>,
     /// The terminal modes, which decide how keys are encoded for the agent.
     pub modes: Modes,
-    /// Whether the agent's process is using the CPU. Measured only after a command, and only if the profile
-    /// sets `least_delay_ms`.
+    /// Whether the agent's process is using the CPU. Measured only while the gate waits for a picker, or
+    /// delivers a cue to an agent whose profile sets `least_delay_ms`.
     pub computing: bool,
     /// The rows on the screen that show an "unknown command" error.
     pub rejections: Vec<String>,
@@ -55,10 +55,10 @@ impl Observation {
         if rules.is_some_and(|rules| rules.popup_takes_enter) && !self.chosen.is_empty() {
             return Some(b"\r".to_vec());
         }
-        self.keys_in_force().submit_bytes(&self.modes)
+        self.active_bindings().submit_bytes(&self.modes)
     }
 
-    pub fn keys_in_force(&self) -> &Bindings {
+    pub fn active_bindings(&self) -> &Bindings {
         self.mode_keys.as_ref().unwrap_or(&self.keys)
     }
 

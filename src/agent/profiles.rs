@@ -18,7 +18,7 @@ macro_rules! shipped {
 }
 
 /// The name and TOML text of each profile that is compiled into the binary.
-const SHIPPED: &[(&str, &str)] = &shipped!(
+const SHIPPED_PROFILES: &[(&str, &str)] = &shipped!(
     "claude", "codex", "gemini", "opencode", "cline", "copilot", "aider", "pi", "qwen", "kilo",
     "vibe", "demo"
 );
@@ -44,16 +44,19 @@ impl Profiles {
         };
         let mut own: BTreeMap<String, PathBuf> = own.into_iter().filter_map(named).collect();
         let mut profiles = Self::default();
-        for (name, text) in SHIPPED {
+        for (name, text) in SHIPPED_PROFILES {
             if !own
                 .remove(*name)
-                .is_some_and(|path| profiles.add(name, overridden(text, &path, files)))
+                .is_some_and(|path| profiles.add(name, parse_with_override(text, &path, files)))
             {
-                profiles.add(name, super::profile::unchecked(|| as_shipped(text)));
+                profiles.add(
+                    name,
+                    super::profile::without_validation(|| parse_shipped(text)),
+                );
             }
         }
         for (name, path) in own {
-            profiles.add(&name, overridden("", &path, files));
+            profiles.add(&name, parse_with_override("", &path, files));
         }
         profiles
     }
@@ -115,7 +118,7 @@ impl Profiles {
     /// starts one.
     pub fn for_process(&self, command: &[String]) -> Option<Arc<Profile>> {
         let profile = self.for_command(command)?;
-        let at = profile.place_in(command)?;
+        let at = profile.program_index(command)?;
         let program = program_name(&command[0]).to_lowercase();
         let interprets = ["node", "bun", "deno", "python"]
             .iter()
@@ -126,23 +129,23 @@ impl Profiles {
     /// Finds the profile of the agent that a command starts, and whether it runs interactively.
     fn recognise(&self, command: &[String]) -> Option<(&Arc<Profile>, bool)> {
         self.all.iter().rev().find_map(|profile| {
-            let at = profile.place_in(command)?;
+            let at = profile.program_index(command)?;
             Some((profile, profile.launch.is_interactive(&command[at + 1..])))
         })
     }
 }
 
-fn as_shipped(text: &str) -> Result<Profile> {
+fn parse_shipped(text: &str) -> Result<Profile> {
     from_table(DeTable::parse(text)?.into_inner())
 }
 
 fn from_table(table: DeTable) -> Result<Profile> {
-    let table = Spanned::new(0..0, extended(table)?);
+    let table = Spanned::new(0..0, resolve_extends(table)?);
     Ok(Profile::deserialize(toml::Deserializer::from(table))?)
 }
 
 /// Parses the user's file at `path`, merged over the `shipped` TOML text.
-fn overridden(shipped: &str, path: &Path, files: &dyn Files) -> Result<Profile> {
+fn parse_with_override(shipped: &str, path: &Path, files: &dyn Files) -> Result<Profile> {
     let text = files.read(path)?;
     // Read alone first, since the merged table has no line numbers.
     let own = corrected::<Profile>(path, &text)?;
@@ -153,18 +156,18 @@ fn overridden(shipped: &str, path: &Path, files: &dyn Files) -> Result<Profile> 
 
 /// Merges a profile over the shipped one that it `extends`. The keys that identify the agent are not
 /// inherited.
-fn extended(table: DeTable) -> Result<DeTable> {
+fn resolve_extends(table: DeTable) -> Result<DeTable> {
     let Some(name) = table
         .get("extends")
         .and_then(|name| name.get_ref().as_str())
     else {
         return Ok(table);
     };
-    let (_, text) = SHIPPED
+    let (_, text) = SHIPPED_PROFILES
         .iter()
         .find(|(shipped, _)| shipped.eq_ignore_ascii_case(name))
         .with_context(|| format!("it extends {name:?}, and no shipped profile has that name"))?;
-    let mut base = extended(DeTable::parse(text)?.into_inner())?;
+    let mut base = resolve_extends(DeTable::parse(text)?.into_inner())?;
     for key in ["title", "programs", "packages", "tested"] {
         base.remove(key);
     }

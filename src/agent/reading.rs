@@ -4,25 +4,25 @@ use std::ops::Range;
 
 use super::Bindings;
 use super::facts::Facts;
-use super::grid::Row;
+use super::grid::ScreenRow;
 use super::input_box::{self, Draft, InputBox, Unseen};
 use super::profile::{BoxShape, Place, Profile, Sign};
 use crate::protocol::{Button, Outcome, Status};
 use crate::term::Terminal;
 
 /// How many rows beyond the input box are searched for a sign that does not set `rows`.
-const DEFAULT_REACH: u16 = 6;
+const DEFAULT_SIGN_ROWS: u16 = 6;
 
 /// Everything that a profile's rules found on one frame of the screen.
 #[derive(Default)]
-pub struct Reading {
+pub struct ScreenReading {
     pub input: InputBox,
     /// The agent's own hint text after the caret, recognised by its style.
     pub hint: String,
     /// Whether a survey is showing that takes its answer from the input box.
     pub survey: bool,
     /// Whether the profile's sign of a finished startup is showing.
-    pub has_started: bool,
+    pub shows_ready_sign: bool,
     /// The key bindings of the special input mode that the box is in, if any.
     pub mode_keys: Option<Bindings>,
     /// The command names on the popup's selected row.
@@ -41,27 +41,32 @@ pub struct Reading {
 }
 
 /// Reads the screen, and stores any facts that the profile's screen rules capture in `facts`.
-pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Reading {
+pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> ScreenReading {
     let usual = &profile.input_box;
     let size = terminal.size();
     let rows = (0..size.rows)
-        .map(|y| Row::read(terminal, y, 0..size.cols, usual.decoration.as_ref()))
+        .map(|y| ScreenRow::read(terminal, y, 0..size.cols, usual.decoration.as_ref()))
         .collect();
     let mut shapes = std::iter::successors(Some(usual), |shape| shape.other.as_deref());
     let (shape, found) = shapes
         .find_map(|shape| Some(shape).zip(input_box::find(terminal, shape)))
         .unzip();
     let shape = shape.unwrap_or(usual);
-    let mut screen = Screen {
+    let mut screen = ScreenText {
         rows,
-        cursor: terminal.cursor().y,
-        frame: found.as_ref().map(|found| found.rows.clone()),
+        cursor_row: terminal.cursor().y,
+        box_rows: found.as_ref().map(|found| found.rows.clone()),
     };
     if found.is_some() && shape.unless.iter().any(|sign| screen.shows(sign)) {
-        screen.frame = None;
+        screen.box_rows = None;
     }
-    let mut reading = Reading::default();
-    let input = match found.filter(|_| screen.frame.is_some()) {
+    let mut reading = ScreenReading::default();
+    let focused = if screen.box_rows.is_some() {
+        found
+    } else {
+        None
+    };
+    let input = match focused {
         Some(found) if found.input == InputBox::Empty => {
             reading.hint = found.hint;
             match screen.unseen_draft(shape) {
@@ -76,21 +81,23 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Readin
             reading.hint = found.hint;
             found.input
         }
-        None if usual
-            .dialogs
-            .iter()
-            .any(|words| screen.rows.iter().any(|row| words.is_match(unpadded(row)))) =>
+        None if usual.dialogs.iter().any(|words| {
+            screen
+                .rows
+                .iter()
+                .any(|row| words.is_match(trim_padding(row)))
+        }) =>
         {
             InputBox::Dialog
         }
         None => InputBox::Unrecognised,
     };
     reading.survey = shape.survey.iter().any(|sign| screen.shows(sign));
-    reading.has_started = (profile.status.ready_with.iter()).any(|sign| screen.shows(sign));
-    let at_cursor = &screen.rows[usize::from(screen.cursor)].text;
+    reading.shows_ready_sign = (profile.status.ready_with.iter()).any(|sign| screen.shows(sign));
+    let at_cursor = &screen.rows[usize::from(screen.cursor_row)].text;
     reading.mode_keys = (profile.send.rebound.as_ref())
         .filter(|mode| mode.prompt.prefix_of(at_cursor).is_some())
-        .map(Bindings::in_mode);
+        .map(Bindings::for_input_mode);
     for rule in &profile.status.screen {
         let Some(groups) = screen.find(&rule.sign) else {
             continue;
@@ -98,7 +105,7 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Readin
         reading.background = reading.background.or(groups
             .name("background")
             .and_then(|count| count.as_str().parse().ok()));
-        facts.read_groups(&groups);
+        facts.update_from_captures(&groups);
         reading.outcomes.extend(rule.outcome);
         reading
             .statuses
@@ -113,7 +120,11 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Readin
             .collect();
     }
     // The signs for plan mode and other modes apply only to the box's primary shape.
-    let plan = (profile.buttons.get(&Button::Plan)).filter(|_| std::ptr::eq(shape, usual));
+    let plan = if std::ptr::eq(shape, usual) {
+        profile.buttons.get(&Button::Plan)
+    } else {
+        None
+    };
     let plan_sign = plan.and_then(|rule| rule.on.as_ref());
     // A popup or a draft can take the place of the footer that shows the mode.
     reading.plan = plan_sign
@@ -124,39 +135,40 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Readin
             .find(rule.mode.as_ref()?)
             .and_then(|groups| groups.get(1));
         // An agent may show no name for its default mode.
-        let unnamed = rule
-            .usual_mode
-            .clone()
-            .filter(|_| reading.plan == Some(false));
+        let unnamed = if reading.plan == Some(false) {
+            rule.usual_mode.clone()
+        } else {
+            None
+        };
         name.map(|name| name.as_str().to_owned()).or(unnamed)
     });
     if let Some(rejected) = &profile.send.rejected {
         reading.rejections = screen
             .rows
             .iter()
-            .filter(|row| rejected.is_match(unpadded(row)))
+            .filter(|row| rejected.is_match(trim_padding(row)))
             .map(|row| row.text.clone())
             .collect();
     }
-    Reading { input, ..reading }
+    ScreenReading { input, ..reading }
 }
 
 /// A row's text without its trailing blanks, which are slow to search. Two are kept, for patterns that end
 /// in spaces.
-fn unpadded<'a>(row: &'a Row) -> &'a str {
+fn trim_padding<'a>(row: &'a ScreenRow) -> &'a str {
     let end = row.text.trim_end_matches(' ').len() + 2;
     &row.text[..end.min(row.text.len())]
 }
 
 /// The screen's rows as text, with the positions that signs are relative to.
-struct Screen<'a> {
-    rows: Vec<Row<'a>>,
-    cursor: u16,
+struct ScreenText<'a> {
+    rows: Vec<ScreenRow<'a>>,
+    cursor_row: u16,
     /// The rows of the focused input box.
-    frame: Option<Range<u16>>,
+    box_rows: Option<Range<u16>>,
 }
 
-impl Screen<'_> {
+impl ScreenText<'_> {
     /// Looks for signs of a draft that the input box does not show.
     fn unseen_draft(&self, shape: &BoxShape) -> Option<Unseen> {
         let kinds = [
@@ -177,26 +189,27 @@ impl Screen<'_> {
 
     /// Finds the match of a sign that is nearest to the input box, or the lowest match if there is no box.
     fn find(&self, sign: &Sign) -> Option<regex_lite::Captures<'_>> {
-        let reach = sign.rows.unwrap_or(DEFAULT_REACH);
-        let near =
-            |frame: &Range<u16>| frame.start.saturating_sub(reach)..frame.end.saturating_add(reach);
-        let range = match (sign.at, &self.frame) {
+        let reach = sign.rows.unwrap_or(DEFAULT_SIGN_ROWS);
+        let near = |box_rows: &Range<u16>| {
+            box_rows.start.saturating_sub(reach)..box_rows.end.saturating_add(reach)
+        };
+        let range = match (sign.at, &self.box_rows) {
             (Place::Screen, _) | (Place::Dialog, None) => 0..u16::try_from(self.rows.len()).ok()?,
-            (Place::Cursor, _) => self.cursor..self.cursor + 1,
+            (Place::Cursor, _) => self.cursor_row..self.cursor_row + 1,
             (Place::Dialog, Some(_)) | (_, None) => return None,
-            (Place::Above, Some(frame)) => near(frame).start..frame.start,
-            (Place::Below, Some(frame)) => frame.end..near(frame).end,
-            (Place::Around, Some(frame)) => near(frame),
-            (Place::Box, Some(frame)) => {
-                sign.rows.map_or(frame.start, |rows| {
-                    frame.end.saturating_sub(rows).max(frame.start)
-                })..frame.end
+            (Place::Above, Some(box_rows)) => near(box_rows).start..box_rows.start,
+            (Place::Below, Some(box_rows)) => box_rows.end..near(box_rows).end,
+            (Place::Around, Some(box_rows)) => near(box_rows),
+            (Place::Box, Some(box_rows)) => {
+                sign.rows.map_or(box_rows.start, |rows| {
+                    box_rows.end.saturating_sub(rows).max(box_rows.start)
+                })..box_rows.end
             }
         };
         let distance = |y: &u16| {
-            self.frame
+            self.box_rows
                 .as_ref()
-                .map_or(u16::MAX - y, |frame| y.abs_diff(frame.start))
+                .map_or(u16::MAX - y, |box_rows| y.abs_diff(box_rows.start))
         };
         let mut order: Vec<u16> = range.collect();
         order.sort_by_key(distance);

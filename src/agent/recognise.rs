@@ -38,7 +38,7 @@ const RUNNERS: &[&str] = &[
     "yarn",
 ];
 /// Flags of runners whose value is a folder or a name, and so never the program to run.
-const BEFORE_OPERAND: &[&str] = &[
+const RUNNER_VALUE_FLAGS: &[&str] = &[
     "-C",
     "--chdir",
     "--cd",
@@ -48,7 +48,7 @@ const BEFORE_OPERAND: &[&str] = &[
     "--package",
 ];
 /// Subcommands with which a runner manages a package instead of running it.
-const MANAGES: &[&str] = &[
+const PACKAGE_SUBCOMMANDS: &[&str] = &[
     "add",
     "i",
     "info",
@@ -85,7 +85,7 @@ impl Profile {
     }
 
     /// The index of the word in `command` that starts this agent, directly or through runners.
-    pub(super) fn place_in(&self, command: &[String]) -> Option<usize> {
+    pub(super) fn program_index(&self, command: &[String]) -> Option<usize> {
         let first = command.first()?;
         if self.is_named_by(first) {
             return Some(0);
@@ -99,7 +99,7 @@ impl Profile {
         }
         for (at, pair) in command.windows(2).enumerate() {
             let (before, word) = (pair[0].as_str(), pair[1].as_str());
-            let is_operand = BEFORE_OPERAND.contains(&before)
+            let is_operand = RUNNER_VALUE_FLAGS.contains(&before)
                 || before == "exec" && ["direnv", "aws-vault"].contains(&runner);
             if is_operand || word.starts_with('-') || word.contains('=') {
                 continue;
@@ -113,7 +113,7 @@ impl Profile {
             }
             let leads_on = ["exec", "x", "run", "dlx", "tool", "develop"].contains(&word)
                 || command[at + 1..].iter().any(|later| later == "--") && runner != "env";
-            if !leads_on || MANAGES.contains(&word) {
+            if !leads_on || PACKAGE_SUBCOMMANDS.contains(&word) {
                 return None;
             }
         }
@@ -122,7 +122,7 @@ impl Profile {
 }
 
 /// Whether a script appears to forward its arguments to another program.
-pub fn passes_arguments(script: &str) -> bool {
+pub fn forwards_arguments(script: &str) -> bool {
     ["$@", "${@", "$*", "argv", "ARGV"]
         .iter()
         .any(|sign| script.contains(sign))

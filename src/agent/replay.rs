@@ -110,7 +110,7 @@ enum RecordedKey {
 }
 
 /// The tracker's state at one label of a recording.
-pub struct Replayed {
+pub struct ReplaySnapshot {
     pub agent: Observation,
     /// Whether the recording includes events from the agent's hooks and files.
     pub has_records: bool,
@@ -126,7 +126,7 @@ pub struct Replay {
     terminal: Terminal,
     tracker: Tracker,
     /// How many bytes have been fed to the terminal.
-    fed: usize,
+    bytes_fed: usize,
     start: Uptime,
     now: Uptime,
 }
@@ -139,14 +139,14 @@ impl Replay {
         files: &dyn Files,
         start: Uptime,
     ) -> Result<Self> {
-        let moments = moments(&label.recording.with_extension("jsonl"), files)?;
+        let moments = read_moments(&label.recording.with_extension("jsonl"), files)?;
         Ok(Self {
             bytes,
             has_records: !moments.is_empty(),
             moments: moments.into(),
             terminal: Terminal::new(label.size, 0),
             tracker: Tracker::new(Some(Arc::clone(profile)), start),
-            fed: 0,
+            bytes_fed: 0,
             start,
             now: start,
         })
@@ -154,11 +154,11 @@ impl Replay {
 
     /// Whether this replay can continue to a label of the same recording, rather than start again.
     pub fn is_before(&self, label: &Label) -> bool {
-        self.has_records && self.fed <= label.offset && self.terminal.size() == label.size
+        self.has_records && self.bytes_fed <= label.offset && self.terminal.size() == label.size
     }
 
     /// Plays up to the label, and returns the state that the tracker would have five seconds later.
-    pub fn play_to(&mut self, label: &Label) -> Result<Replayed> {
+    pub fn play_to(&mut self, label: &Label) -> Result<ReplaySnapshot> {
         ensure!(
             label.offset <= self.bytes.len(),
             "{} is shorter than the offset of {}",
@@ -184,7 +184,7 @@ impl Replay {
         let (mut tracker, later) = (self.tracker.clone(), self.now + Duration::from_secs(5));
         tracker.apply(Signal::Screen(&self.terminal), self.now);
         tracker.apply(Signal::Screen(&self.terminal), later);
-        Ok(Replayed {
+        Ok(ReplaySnapshot {
             agent: tracker.seen().clone(),
             has_records: self.has_records,
             speaks_osc: tracker.speaks_osc(),
@@ -193,15 +193,15 @@ impl Replay {
     }
 
     fn feed_to(&mut self, offset: usize) {
-        let end = offset.max(self.fed);
-        for piece in self.bytes[self.fed..end].chunks(4096) {
+        let end = offset.max(self.bytes_fed);
+        for piece in self.bytes[self.bytes_fed..end].chunks(4096) {
             self.terminal.feed(piece);
             for event in self.terminal.take_events() {
                 self.tracker.apply(Signal::Terminal(&event), self.now);
             }
         }
-        let is_new =
-            std::mem::replace(&mut self.fed, end) < end && !self.terminal.shows_partial_frame();
+        let is_new = std::mem::replace(&mut self.bytes_fed, end) < end
+            && !self.terminal.shows_partial_frame();
         self.tracker.apply(
             if is_new {
                 Signal::Screen(&self.terminal)
@@ -223,7 +223,7 @@ impl RecordedKey {
     }
 }
 
-fn moments(path: &Path, files: &dyn Files) -> Result<Vec<Moment>> {
+fn read_moments(path: &Path, files: &dyn Files) -> Result<Vec<Moment>> {
     if !files.exists(path) {
         return Ok(Vec::new());
     }

@@ -14,7 +14,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 
 /// One parsed OSC 7501 status report.
 #[derive(Debug, PartialEq)]
-pub struct Report {
+pub struct OscReport {
     /// The reported status. `None` clears the previous one.
     pub status: Option<Status>,
     /// The id of the task that the report is about, or `None` for the program itself.
@@ -22,7 +22,7 @@ pub struct Report {
     pub message: String,
 }
 
-impl Report {
+impl OscReport {
     /// Parses the payload of the escape sequence. `None` if it is malformed or exceeds the protocol's
     /// limits.
     pub fn parse(payload: &str) -> Option<Self> {
@@ -71,10 +71,10 @@ mod tests {
     #[test]
     fn unknown_and_malformed_pairs_are_skipped_and_the_last_key_wins() {
         let report =
-            Report::parse("state=idle:oops:x=1:state=blocked:kind=permission:msg=aGk=").unwrap();
+            OscReport::parse("state=idle:oops:x=1:state=blocked:kind=permission:msg=aGk=").unwrap();
         assert_eq!(
             report,
-            Report {
+            OscReport {
                 status: Some(Status::Approval),
                 id: None,
                 message: "hi".into()
@@ -94,7 +94,7 @@ mod tests {
             "state=idle:id=a//b",
             &long_id,
         ] {
-            assert_eq!(Report::parse(payload), None, "{payload}");
+            assert_eq!(OscReport::parse(payload), None, "{payload}");
         }
     }
 }

@@ -5,21 +5,21 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::profile::Reporting;
-use super::report::Report;
+use super::report::OscReport;
 use crate::persist::handover::ReportsHandover;
 use crate::protocol::{Status, Uptime};
 
 /// How long the agent counts as working after it receives a prompt, if no report follows.
-const UNREPORTED_TURN: Duration = Duration::from_secs(10);
+const TURN_REPORT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long the agent counts as working after a background task ends, if it then starts a turn by itself.
-const TASK_RESULT: Duration = Duration::from_secs(3);
+const TASK_RESULT_GRACE: Duration = Duration::from_secs(3);
 const MAX_TASKS: usize = 256;
 
 /// The statuses that an agent has reported for itself and its tasks.
 #[derive(Clone, Default)]
-pub struct Reports {
+pub struct StatusReports {
     /// The status of the program itself, as opposed to its tasks.
-    program: Option<Status>,
+    program_status: Option<Status>,
     /// The message of the program's last OSC 7501 report.
     message: String,
     /// The status of each task, by its OSC 7501 id.
@@ -27,52 +27,57 @@ pub struct Reports {
     /// Whether the agent has sent an OSC 7501 report.
     pub speaks_osc: bool,
     /// Whether the idle status is only inferred from the input box of a newly started agent.
-    presumed: bool,
+    is_presumed_idle: bool,
     /// Until when the agent counts as working because a turn is expected but not yet reported.
-    expected: Option<Uptime>,
+    turn_expected_until: Option<Uptime>,
     /// When the first report arrived.
-    pub first_heard: Option<Uptime>,
+    pub first_report_at: Option<Uptime>,
 }
 
-impl Reports {
+impl StatusReports {
     pub fn export(&self) -> ReportsHandover {
         ReportsHandover {
-            program: self.program,
+            program: self.program_status,
             message: self.message.clone(),
             tasks: self.tasks.clone(),
             speaks_osc: self.speaks_osc,
-            presumed: self.presumed,
-            expected: self.expected,
-            first_heard: self.first_heard,
+            presumed: self.is_presumed_idle,
+            expected: self.turn_expected_until,
+            first_heard: self.first_report_at,
         }
     }
 
     pub fn import(reports: ReportsHandover) -> Self {
         Self {
-            program: reports.program,
+            program_status: reports.program,
             message: reports.message,
             tasks: reports.tasks,
             speaks_osc: reports.speaks_osc,
-            presumed: reports.presumed,
-            expected: reports.expected,
-            first_heard: reports.first_heard,
+            is_presumed_idle: reports.presumed,
+            turn_expected_until: reports.expected,
+            first_report_at: reports.first_heard,
         }
     }
 
     /// Applies an OSC 7501 report. Returns whether it ended a turn whose start was never reported.
-    pub fn hear_osc(&mut self, report: Report, rules: Option<&Reporting>, now: Uptime) -> bool {
-        (self.speaks_osc, self.presumed) = (true, false);
+    pub fn apply_osc_report(
+        &mut self,
+        report: OscReport,
+        rules: Option<&Reporting>,
+        now: Uptime,
+    ) -> bool {
+        (self.speaks_osc, self.is_presumed_idle) = (true, false);
         let (resumes, running) = (
             rules.is_some_and(|rules| rules.tasks_resume),
-            self.background(),
+            self.background_task_count(),
         );
         let Some(id) = report.id else {
             let waits = rules
                 .and_then(|rules| rules.waiting.as_ref())
                 .is_some_and(|words| words.is_match(&report.message));
             let before = self.status();
-            self.expected = None;
-            self.program = match report.status {
+            self.turn_expected_until = None;
+            self.program_status = match report.status {
                 Some(Status::Working) if waits => before
                     .filter(|status| status.waits())
                     .or(Some(Status::Done)),
@@ -87,9 +92,9 @@ impl Reports {
                 && report.status.is_some_and(Status::waits)
                 && before == Some(Status::Working)
             {
-                self.expected = Some(now + TASK_RESULT);
+                self.turn_expected_until = Some(now + TASK_RESULT_GRACE);
             }
-            self.first_heard.get_or_insert(now);
+            self.first_report_at.get_or_insert(now);
             // An agent that has found a title for the conversation says `done` again, in new words.
             let is_reworded = before == Some(Status::Done) && self.message != report.message;
             self.message = report.message;
@@ -107,21 +112,24 @@ impl Reports {
                     .is_none_or(|rest| !rest.is_empty() && !rest.starts_with('/'))
             }),
         }
-        if resumes && self.background() < running && self.program.is_some_and(Status::waits) {
-            self.expected = Some(now + TASK_RESULT);
+        if resumes
+            && self.background_task_count() < running
+            && self.program_status.is_some_and(Status::waits)
+        {
+            self.turn_expected_until = Some(now + TASK_RESULT_GRACE);
         }
         false
     }
 
     /// Applies a status from a hook, a file, the title or a terminal mode. Ignored if the agent uses OSC
     /// 7501.
-    pub fn hear(&mut self, status: Status, now: Uptime) {
+    pub fn apply_status(&mut self, status: Status, now: Uptime) {
         if self.speaks_osc {
             return;
         }
-        self.first_heard.get_or_insert(now);
-        (self.expected, self.presumed) = (None, false);
-        self.program = Some(match (self.program, status) {
+        self.first_report_at.get_or_insert(now);
+        (self.turn_expected_until, self.is_presumed_idle) = (None, false);
+        self.program_status = Some(match (self.program_status, status) {
             // These sources say the same at the start, after a turn and after a failure.
             (None, Status::Done) => Status::Idle,
             (Some(before), Status::Done) if before.waits() => before,
@@ -131,38 +139,39 @@ impl Reports {
 
     /// Assumes that the agent is idle, if it has reported nothing yet.
     pub fn presume_idle(&mut self, now: Uptime) {
-        if self.first_heard.is_none() {
-            self.hear(Status::Idle, now);
-            self.presumed = true;
+        if self.first_report_at.is_none() {
+            self.apply_status(Status::Idle, now);
+            self.is_presumed_idle = true;
         }
     }
 
     /// Drops an assumed idle status. Once the screen has shown work, only a real report can say that it is
     /// over.
     pub fn stop_presuming(&mut self, now: Uptime) {
-        if std::mem::take(&mut self.presumed) {
-            (self.program, self.expected) = (None, Some(now + UNREPORTED_TURN));
+        if std::mem::take(&mut self.is_presumed_idle) {
+            (self.program_status, self.turn_expected_until) =
+                (None, Some(now + TURN_REPORT_TIMEOUT));
         }
     }
 
     /// Counts the agent as working for a while, because it has received a prompt.
-    pub fn prompt_taken(&mut self, now: Uptime) {
-        if self.program.is_none_or(Status::waits) {
-            self.expected = Some(now + UNREPORTED_TURN);
+    pub fn expect_turn(&mut self, now: Uptime) {
+        if self.program_status.is_none_or(Status::waits) {
+            self.turn_expected_until = Some(now + TURN_REPORT_TIMEOUT);
         }
     }
 
     /// Stops expecting a turn that has not been reported.
-    pub fn turn_over(&mut self) {
-        self.expected = None;
+    pub fn cancel_expected_turn(&mut self) {
+        self.turn_expected_until = None;
     }
 
     pub fn expire(&mut self, now: Uptime) {
-        self.expected.take_if(|until| now >= *until);
+        self.turn_expected_until.take_if(|until| now >= *until);
     }
 
     pub fn deadline(&self) -> Option<Uptime> {
-        self.expected
+        self.turn_expected_until
     }
 
     /// The combined status. A task's question or approval comes first, then an expected turn, then the
@@ -170,12 +179,12 @@ impl Reports {
     pub fn status(&self) -> Option<Status> {
         let asking = self.tasks.values().copied().find(|status| status.asks());
         asking
-            .or(self.expected.map(|_| Status::Working))
-            .or(self.program)
+            .or(self.turn_expected_until.map(|_| Status::Working))
+            .or(self.program_status)
     }
 
     /// The number of tasks that are working.
-    pub fn background(&self) -> u32 {
+    pub fn background_task_count(&self) -> u32 {
         self.tasks
             .values()
             .filter(|status| **status == Status::Working)
@@ -183,7 +192,7 @@ impl Reports {
     }
 
     /// Whether the program has withdrawn its status, as it does when it leaves its conversation.
-    pub fn cleared(&self) -> bool {
-        self.first_heard.is_some() && self.program.is_none()
+    pub fn is_cleared(&self) -> bool {
+        self.first_report_at.is_some() && self.program_status.is_none()
     }
 }

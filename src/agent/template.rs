@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{Files, Profile, Values};
 
 /// The placeholders that are expanded. Any other text in braces is left as it is.
-const NAMES: [&str; 10] = [
+const PLACEHOLDERS: [&str; 10] = [
     "agent",
     "conversation",
     "cwd",
@@ -90,7 +90,7 @@ impl Values {
         for part in parts {
             match part
                 .split_once('}')
-                .filter(|(name, _)| NAMES.contains(name))
+                .filter(|(name, _)| PLACEHOLDERS.contains(name))
             {
                 Some((name, rest)) => filled.extend([&escape(self.0.get(name)?), rest]),
                 None => filled.extend(["{", part]),

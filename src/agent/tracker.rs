@@ -7,33 +7,33 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::facts::Facts;
-use super::guess::Activity;
+use super::guess::OutputActivity;
 use super::profile::Reporting;
-use super::report::Report;
-use super::status::Reports;
-use super::turns::{Sources, TurnTracker};
+use super::report::OscReport;
+use super::status::StatusReports;
+use super::turns::{OutcomeSources, TurnTracker};
 use super::{InputBox, Observation, Profile, Typed, reading};
 use crate::persist::handover::{AgentHandover, EndedTurn, Submission};
 use crate::protocol::{Outcome, Status, Uptime};
 use crate::term::{Event, Terminal};
 
 /// How long an agent may report nothing before its status is guessed.
-const SILENT_START: Duration = Duration::from_secs(15);
+const FIRST_REPORT_TIMEOUT: Duration = Duration::from_secs(15);
 /// How long a first idle report is held back while the session id is unknown. A wrapper can hide the id.
-const EARLY_REPORT: Duration = Duration::from_secs(3);
+const SESSION_ID_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long a first idle report is held back until the `ready_with` sign shows. A setting can hide the
 /// sign.
-const EARLY_SCREEN: Duration = Duration::from_secs(10);
+const READY_SIGN_TIMEOUT: Duration = Duration::from_secs(10);
 /// How many ended turns are remembered.
-const KEPT_TURNS: usize = 500;
+const MAX_ENDED_TURNS: usize = 500;
 /// How often followed files are polled during a turn or startup, since they can change without any output.
-const REREAD: Duration = Duration::from_millis(400);
-/// The shortest polling interval, used just after a turn starts to wait for a record.
-const REREAD_SOON: Duration = Duration::from_millis(20);
+const FILE_POLL_INTERVAL: Duration = Duration::from_millis(400);
+/// The shortest interval for polling followed files, used when a turn has just begun to wait for a record.
+const MIN_FILE_POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// How long after startup the files are still polled for a first status.
-const SLOW_START: Duration = Duration::from_secs(120);
+const STARTUP_POLL_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long a mode must last to count as the user's choice, rather than a step in cycling through modes.
-const MODE_CHOSEN: Duration = Duration::from_millis(1500);
+const MIN_CHOSEN_MODE_DURATION: Duration = Duration::from_millis(1500);
 
 /// An input to the [`Tracker`]: something that the agent or its user did, or the passing of time.
 pub enum Signal<'a> {
@@ -50,10 +50,7 @@ pub enum Signal<'a> {
     /// The conversation's id, from the name of its file.
     Conversation(&'a str),
     /// A line of a reply from a plain text log. `continues` is false for a reply's first line.
-    LoggedReply {
-        line: &'a str,
-        continues: bool,
-    },
+    LoggedReply { line: &'a str, continues: bool },
     /// Input from the user that has reached the agent.
     Key(&'a Typed),
     /// The keys that the user has bound in the agent's settings.
@@ -93,23 +90,23 @@ impl Submission {
 #[derive(Clone)]
 pub struct Tracker {
     /// The current conclusions, as other modules see them.
-    seen: Observation,
+    observation: Observation,
     facts: Facts,
-    reports: Reports,
+    reports: StatusReports,
     turns: TurnTracker,
-    activity: Activity,
+    activity: OutputActivity,
     /// Statuses that the screen shows, each with the reported ones that it replaces.
-    on_screen: Vec<(Status, Vec<Status>)>,
+    statuses_on_screen: Vec<(Status, Vec<Status>)>,
     /// The outcomes that the last frame showed. Only one that newly appears applies to the current turn.
     outcomes_on_screen: Vec<Outcome>,
     background_on_screen: Option<u32>,
     started: Uptime,
     /// When the screen was last read.
-    screen_read: Uptime,
+    screen_read_at: Uptime,
     /// When the agent entered its current mode.
     mode_since: Uptime,
     /// Whether the user has pressed a key in this mode that could have switched it.
-    key_in_mode: bool,
+    mode_key_pressed: bool,
     /// The latest draft that left the input box.
     submission: Option<Submission>,
     /// Whether the `ready_with` sign or a matching event has shown that startup is finished.
@@ -121,18 +118,18 @@ pub struct Tracker {
 impl Tracker {
     pub fn new(profile: Option<Arc<Profile>>, now: Uptime) -> Self {
         Self {
-            seen: Observation::new(profile, now),
+            observation: Observation::new(profile, now),
             facts: Facts::default(),
-            reports: Reports::default(),
+            reports: StatusReports::default(),
             turns: TurnTracker::default(),
-            activity: Activity::default(),
-            on_screen: Vec::new(),
+            activity: OutputActivity::default(),
+            statuses_on_screen: Vec::new(),
             outcomes_on_screen: Vec::new(),
             background_on_screen: None,
             started: now,
-            screen_read: now,
+            screen_read_at: now,
             mode_since: now,
-            key_in_mode: false,
+            mode_key_pressed: false,
             submission: None,
             has_shown_start: false,
             ended: VecDeque::new(),
@@ -140,23 +137,23 @@ impl Tracker {
     }
 
     pub fn export(&self) -> AgentHandover {
-        let seen = self.seen.clone();
+        let observation = self.observation.clone();
         AgentHandover {
-            profile: seen.profile.map(|profile| profile.name.clone()),
-            status: seen.status,
-            guessed: seen.guessed,
-            status_since: seen.since,
+            profile: observation.profile.map(|profile| profile.name.clone()),
+            status: observation.status,
+            guessed: observation.guessed,
+            status_since: observation.since,
             started: self.started,
             has_shown_start: self.has_shown_start,
-            plan: seen.plan,
-            mode: seen.mode,
-            mode_before_plan: seen.mode_before_plan,
+            plan: observation.plan,
+            mode: observation.mode,
+            mode_before_plan: observation.mode_before_plan,
             mode_since: self.mode_since,
-            prompts_taken: seen.prompts_taken,
-            submit_keys: seen.keys.submit.clone(),
-            newline_keys: seen.keys.newline.clone(),
+            prompts_taken: observation.prompts_taken,
+            submit_keys: observation.keys.submit.clone(),
+            newline_keys: observation.keys.newline.clone(),
             output_burst: self.activity.0,
-            statuses_on_screen: self.on_screen.clone(),
+            statuses_on_screen: self.statuses_on_screen.clone(),
             outcomes_on_screen: self.outcomes_on_screen.clone(),
             submission: self.submission.clone(),
             reports: self.reports.export(),
@@ -171,7 +168,7 @@ impl Tracker {
     pub fn import(agent: AgentHandover, profile: Option<Arc<Profile>>, now: Uptime) -> Self {
         let turns = TurnTracker::import(agent.turns);
         Self {
-            seen: Observation {
+            observation: Observation {
                 status: agent.status,
                 guessed: agent.guessed,
                 since: agent.status_since,
@@ -187,16 +184,16 @@ impl Tracker {
                 ..Observation::new(profile, now)
             },
             facts: Facts::import(agent.facts),
-            reports: Reports::import(agent.reports),
+            reports: StatusReports::import(agent.reports),
             turns,
-            activity: Activity(agent.output_burst),
-            on_screen: agent.statuses_on_screen,
+            activity: OutputActivity(agent.output_burst),
+            statuses_on_screen: agent.statuses_on_screen,
             outcomes_on_screen: agent.outcomes_on_screen,
             background_on_screen: None,
             started: agent.started,
-            screen_read: now,
+            screen_read_at: now,
             mode_since: agent.mode_since,
-            key_in_mode: false,
+            mode_key_pressed: false,
             submission: agent.submission,
             has_shown_start: agent.has_shown_start,
             ended: agent.ended_turns.into(),
@@ -204,7 +201,7 @@ impl Tracker {
     }
 
     pub fn seen(&self) -> &Observation {
-        &self.seen
+        &self.observation
     }
 
     pub fn facts(&self) -> &Facts {
@@ -221,7 +218,7 @@ impl Tracker {
     }
 
     pub fn profile(&self) -> Option<&Arc<Profile>> {
-        self.seen.profile.as_ref()
+        self.observation.profile.as_ref()
     }
 
     /// Whether the agent has sent an OSC 7501 status report.
@@ -231,71 +228,75 @@ impl Tracker {
 
     /// Replaces the profile with an edited version of it.
     pub fn reload(&mut self, profile: Arc<Profile>) {
-        self.seen.profile = Some(profile);
+        self.observation.profile = Some(profile);
     }
 
     pub fn set_computing(&mut self, computing: bool) {
-        self.seen.computing = computing;
+        self.observation.computing = computing;
     }
 
     /// Updates the state with one signal.
     pub fn apply(&mut self, signal: Signal, now: Uptime) {
-        let profile = self.seen.profile.clone();
+        let profile = self.observation.profile.clone();
         match (signal, profile.as_deref()) {
-            (Signal::Output, _) => return self.activity.output(now),
+            (Signal::Output, _) => return self.activity.record_output(now),
             (Signal::Key(Typed::Passive), _) => return,
-            (Signal::Key(typed), _) => return self.key(typed),
+            (Signal::Key(typed), _) => return self.handle_key(typed),
             (Signal::Terminal(event), profile) => {
-                self.hear(event, profile.map(|profile| &profile.status), now)
+                self.handle_terminal_event(event, profile.map(|profile| &profile.status), now)
             }
             (Signal::Screen(terminal), profile) => {
-                self.seen.modes = terminal.modes();
+                self.observation.modes = terminal.modes();
                 self.read_screen(terminal, profile, now)
             }
-            (Signal::Bindings(keys), _) => self.seen.keys = Arc::new(keys.clone()),
-            (Signal::Record(record), Some(profile)) => self.read(record, &profile.status, now),
+            (Signal::Bindings(keys), _) => self.observation.keys = Arc::new(keys.clone()),
+            (Signal::Record(record), Some(profile)) => {
+                self.handle_record(record, &profile.status, now)
+            }
             (Signal::OldRecord(record), Some(profile)) => {
                 for rule in profile.status.rules_for(record) {
-                    self.facts.read_event(rule, record);
+                    self.facts.update_from_event(rule, record);
                 }
             }
             (Signal::Conversation(id), _) => self.facts.conversation = Some(id.to_owned()),
-            (Signal::LoggedReply { line, continues }, _) => self.facts.log_reply(line, continues),
+            (Signal::LoggedReply { line, continues }, _) => {
+                self.facts.add_logged_reply_line(line, continues)
+            }
             (Signal::Record(_) | Signal::OldRecord(_), None) | (Signal::Time, _) => {}
         }
-        self.conclude(now);
+        self.update_observation(now);
     }
 
-    fn key(&mut self, typed: &Typed) {
-        self.activity.typed();
-        self.key_in_mode |= !matches!(typed, Typed::Text(_) | Typed::Enter | Typed::Backspace);
+    fn handle_key(&mut self, typed: &Typed) {
+        self.activity.reset();
+        self.mode_key_pressed |= !matches!(typed, Typed::Text(_) | Typed::Enter | Typed::Backspace);
         // With a picker or a popup open, the key closes that.
-        let closes_something = !self.seen.status.asks()
-            && (self.seen.input == InputBox::Dialog || !self.seen.chosen.is_empty());
+        let closes_something = !self.observation.status.asks()
+            && (self.observation.input == InputBox::Dialog || !self.observation.chosen.is_empty());
         if typed.is_abort() && !closes_something {
-            self.turns.stop_key();
+            self.turns.record_stop_key();
         }
     }
 
     /// Handles a status report, a title or a change of paste mode.
-    fn hear(&mut self, event: &Event, rules: Option<&Reporting>, now: Uptime) {
+    fn handle_terminal_event(&mut self, event: &Event, rules: Option<&Reporting>, now: Uptime) {
         match (event, rules) {
             (Event::Status(payload), _) => {
-                let Some(report) = Report::parse(payload) else {
+                let Some(report) = OscReport::parse(payload) else {
                     return;
                 };
                 let words = Some(report.message.clone()).filter(|words| !words.is_empty());
                 let status = report.status;
-                let unseen_turn = self.reports.hear_osc(report, rules, now);
+                let unseen_turn = self.reports.apply_osc_report(report, rules, now);
                 if status.is_some_and(Status::asks) && words.is_some() {
                     self.facts.asking = words;
                 }
                 if unseen_turn {
-                    let sources = Sources {
+                    let sources = OutcomeSources {
                         rules,
                         speaks_osc: true,
                     };
-                    self.turns.pass_unseen(Status::Done, sources, now);
+                    self.turns.close_unreported_turn(Status::Done, sources, now);
                 }
             }
             (Event::Title(title), Some(rules)) => {
@@ -303,117 +304,123 @@ impl Tracker {
                     let Some(groups) = rule.text.captures(title) else {
                         continue;
                     };
-                    self.facts.read_groups(&groups);
+                    self.facts.update_from_captures(&groups);
                     if let Some(status) = rule.status {
-                        self.reports.hear(status, now);
+                        self.reports.apply_status(status, now);
                     }
                 }
             }
             (Event::PasteMode(false), Some(rules))
                 if rules.paste_mode && self.reports.status().is_some() =>
             {
-                self.reports.hear(Status::Working, now)
+                self.reports.apply_status(Status::Working, now)
             }
             _ => {}
         }
     }
 
     /// Applies the matching event rules to a record from a hook or a followed file.
-    fn read(&mut self, record: &Value, rules: &Reporting, now: Uptime) {
+    fn handle_record(&mut self, record: &Value, rules: &Reporting, now: Uptime) {
         let matching: Vec<_> = rules.rules_for(record).collect();
         for rule in &matching {
-            self.facts.read_event(rule, record);
+            self.facts.update_from_event(rule, record);
             if let Some(status) = rule.status {
-                self.reports.hear(status, now);
+                self.reports.apply_status(status, now);
             }
             if rule.submitted && !self.turns.is_late_hook(now) {
-                self.seen.prompts_taken += 1;
-                self.reports.prompt_taken(now);
+                self.observation.prompts_taken += 1;
+                self.reports.expect_turn(now);
             }
             if rule.ends_turn || rule.blocked {
-                self.reports.turn_over();
+                self.reports.cancel_expected_turn();
             }
         }
         if !matching.is_empty() {
             self.has_shown_start = true;
-            self.conclude(now);
+            self.update_observation(now);
         }
         let cause = self.facts.cause.take();
         for rule in matching {
-            self.turns.read(rule, cause.clone(), now);
+            self.turns.apply_event(rule, cause.clone(), now);
         }
     }
 
     fn read_screen(&mut self, terminal: &Terminal, profile: Option<&Profile>, now: Uptime) {
-        self.seen.bracketed_paste = terminal.modes().bracketed_paste;
+        self.observation.bracketed_paste = terminal.modes().bracketed_paste;
         let Some(profile) = profile.filter(|profile| profile.has_box()) else {
             return;
         };
         let reading = reading::read(terminal, profile, &mut self.facts);
         let is_draft = |input: &InputBox| matches!(input, InputBox::Draft(_));
-        let last_read = std::mem::replace(&mut self.screen_read, now);
-        if let InputBox::Draft(draft) = &self.seen.input
+        let last_read = std::mem::replace(&mut self.screen_read_at, now);
+        if let InputBox::Draft(draft) = &self.observation.input
             && !is_draft(&reading.input)
         {
             self.submission = Some(Submission {
                 between: (last_read, now),
                 text: format!("{}{}", draft.before_caret, draft.after_caret),
-                chosen: std::mem::take(&mut self.seen.chosen),
+                chosen: std::mem::take(&mut self.observation.chosen),
             });
         }
-        self.seen.input = match reading.input {
+        self.observation.input = match reading.input {
             // Without bracketed paste, whatever drew this box no longer reads from it.
-            input if input.is_focused() && !self.seen.bracketed_paste => InputBox::Unrecognised,
+            input if input.is_focused() && !self.observation.bracketed_paste => {
+                InputBox::Unrecognised
+            }
             input => input,
         };
-        self.seen.hint = reading.hint;
-        self.seen.survey = reading.survey;
-        self.has_shown_start |= reading.has_started;
-        if self.seen.input.is_focused() {
-            self.seen.mode_keys = reading.mode_keys;
+        self.observation.hint = reading.hint;
+        self.observation.survey = reading.survey;
+        self.has_shown_start |= reading.shows_ready_sign;
+        if self.observation.input.is_focused() {
+            self.observation.mode_keys = reading.mode_keys;
         }
-        self.seen.chosen = reading.chosen;
-        self.note_mode(reading.plan, reading.mode, now);
-        self.seen.rejections = reading.rejections;
-        self.on_screen = reading.statuses;
+        self.observation.chosen = reading.chosen;
+        self.update_mode(reading.plan, reading.mode, now);
+        self.observation.rejections = reading.rejections;
+        self.statuses_on_screen = reading.statuses;
         self.background_on_screen = reading.background;
         self.facts.window = self.facts.window.or(profile.status.window);
-        self.weigh_screen(&profile.status, now);
+        self.infer_status_from_screen(&profile.status, now);
 
         let cause = self.facts.cause.take();
         let before = std::mem::replace(&mut self.outcomes_on_screen, reading.outcomes);
         for outcome in &self.outcomes_on_screen {
             if !before.contains(outcome) {
-                self.turns.report(*outcome, cause.clone(), now);
+                self.turns.record_outcome(*outcome, cause.clone(), now);
             }
         }
     }
 
     /// Records the current mode, and the mode to return to after plan mode. Modes that the user only cycled
     /// through are skipped.
-    fn note_mode(&mut self, plan: Option<bool>, mode: Option<String>, now: Uptime) {
-        let seen = &mut self.seen;
-        if let Some(mode) = mode.filter(|mode| Some(mode) != seen.mode.as_ref()) {
-            let was_chosen = !std::mem::take(&mut self.key_in_mode)
-                || now >= self.mode_since + MODE_CHOSEN
-                || seen.mode_before_plan.is_none();
-            if seen.plan == Some(false) && was_chosen {
-                seen.mode_before_plan = seen.mode.take();
+    fn update_mode(&mut self, plan: Option<bool>, mode: Option<String>, now: Uptime) {
+        let observation = &mut self.observation;
+        if let Some(mode) = mode.filter(|mode| Some(mode) != observation.mode.as_ref()) {
+            let was_chosen = !std::mem::take(&mut self.mode_key_pressed)
+                || now >= self.mode_since + MIN_CHOSEN_MODE_DURATION
+                || observation.mode_before_plan.is_none();
+            if observation.plan == Some(false) && was_chosen {
+                observation.mode_before_plan = observation.mode.take();
             }
-            seen.mode = Some(mode);
+            observation.mode = Some(mode);
             self.mode_since = now;
         }
-        seen.plan = plan.or(seen.plan);
+        observation.plan = plan.or(observation.plan);
     }
 
     /// Derives status reports from the screen, for profiles that set `paste_mode` or `fresh_box`.
-    fn weigh_screen(&mut self, rules: &Reporting, now: Uptime) {
-        let shows =
-            |wanted: fn(Status) -> bool| self.on_screen.iter().any(|(status, _)| wanted(*status));
-        let focused = self.seen.input.is_focused();
+    fn infer_status_from_screen(&mut self, rules: &Reporting, now: Uptime) {
+        let shows = |wanted: fn(Status) -> bool| {
+            self.statuses_on_screen
+                .iter()
+                .any(|(status, _)| wanted(*status))
+        };
+        let focused = self.observation.input.is_focused();
         // Paste mode alone is not enough: it is set before the prompt is drawn, and editors set it too.
-        if rules.paste_mode && self.seen.bracketed_paste && (focused || shows(Status::asks)) {
-            self.reports.hear(Status::Done, now);
+        if rules.paste_mode && self.observation.bracketed_paste && (focused || shows(Status::asks))
+        {
+            self.reports.apply_status(Status::Done, now);
         }
         if rules.fresh_box && focused {
             self.reports.presume_idle(now);
@@ -425,11 +432,19 @@ impl Tracker {
 
     /// The next time at which the status may change without a signal, or a file should be polled.
     pub fn deadline(&self, now: Uptime) -> Option<Uptime> {
-        let starting = self.seen.status == Status::Starting;
-        let guess_ends = self.activity.busy_until().filter(|_| self.seen.guessed);
-        let early = self.early_until().filter(|_| starting);
-        let silent = starting.then_some(self.started + SILENT_START);
-        let sources = Sources {
+        let starting = self.observation.status == Status::Starting;
+        let guess_ends = if self.observation.guessed {
+            self.activity.busy_until()
+        } else {
+            None
+        };
+        let early = if starting {
+            self.startup_hold_until()
+        } else {
+            None
+        };
+        let silent = starting.then_some(self.started + FIRST_REPORT_TIMEOUT);
+        let sources = OutcomeSources {
             rules: self.profile().map(|profile| &profile.status),
             speaks_osc: self.reports.speaks_osc,
         };
@@ -440,7 +455,7 @@ impl Tracker {
             early,
             silent,
             turn,
-            self.reread_at(now),
+            self.next_file_poll(now),
         ]
         .into_iter()
         .flatten()
@@ -449,35 +464,39 @@ impl Tracker {
     }
 
     /// When to poll the followed files next, if a record is expected in them.
-    fn reread_at(&self, now: Uptime) -> Option<Uptime> {
+    fn next_file_poll(&self, now: Uptime) -> Option<Uptime> {
         if self.profile()?.status.follow.is_empty() {
             return None;
         }
         if let Some(since) = self.turns.awaits_record_since() {
             let waited = now.since(since);
-            return Some(now + (waited / 8).clamp(REREAD_SOON, REREAD));
+            return Some(now + (waited / 8).clamp(MIN_FILE_POLL_INTERVAL, FILE_POLL_INTERVAL));
         }
         let awaited = match self.reports.status() {
             Some(status) => status == Status::Working,
-            None => now < self.started + SLOW_START,
+            None => now < self.started + STARTUP_POLL_TIMEOUT,
         };
-        (awaited && !self.reports.speaks_osc).then_some(now + REREAD)
+        (awaited && !self.reports.speaks_osc).then_some(now + FILE_POLL_INTERVAL)
     }
 
     /// Recomputes the observation's status and turns from all sources.
-    fn conclude(&mut self, now: Uptime) {
+    fn update_observation(&mut self, now: Uptime) {
         self.reports.expire(now);
-        let reported = self.reported(now);
-        let sources = Sources {
-            rules: self.seen.profile.as_ref().map(|profile| &profile.status),
+        let reported = self.reported_status(now);
+        let sources = OutcomeSources {
+            rules: self
+                .observation
+                .profile
+                .as_ref()
+                .map(|profile| &profile.status),
             speaks_osc: self.reports.speaks_osc,
         };
         let waits_since = self.turns.closing_since();
-        if reported == Some(Status::Working) && self.turns.is_winding_down(now) {
+        if reported == Some(Status::Working) && self.turns.was_just_stopped(now) {
             // Only the agent's own report starts a turn now, and not what the screen still shows.
-            self.turns.weigh(self.reports.status(), sources, now);
+            self.turns.update(self.reports.status(), sources, now);
         } else {
-            self.turns.weigh(reported, sources, now);
+            self.turns.update(reported, sources, now);
         }
         let (status, guessed) = match reported {
             Some(status) if status.waits() && self.turns.closing_since().is_some() => {
@@ -485,8 +504,8 @@ impl Tracker {
             }
             Some(status) if status.waits() && self.turns.gave_up() => (Status::Error, false),
             Some(status) => (status, false),
-            None if self.reports.cleared() => (Status::Unknown, true),
-            None if self.profile().is_some() && now < self.started + SILENT_START => {
+            None if self.reports.is_cleared() => (Status::Unknown, true),
+            None if self.profile().is_some() && now < self.started + FIRST_REPORT_TIMEOUT => {
                 (Status::Starting, false)
             }
             None if self.activity.busy_until().is_some_and(|end| now < end) => {
@@ -494,42 +513,50 @@ impl Tracker {
             }
             None => (Status::Idle, true),
         };
-        if self.turns.turns().ended != self.seen.turns.ended {
+        if self.turns.turns().ended != self.observation.turns.ended {
             self.ended.extend(self.turns.turns().last.clone());
             self.ended
-                .drain(..self.ended.len().saturating_sub(KEPT_TURNS));
+                .drain(..self.ended.len().saturating_sub(MAX_ENDED_TURNS));
         }
-        let seen = &mut self.seen;
-        seen.turns.clone_from(self.turns.turns());
+        let observation = &mut self.observation;
+        observation.turns.clone_from(self.turns.turns());
         let counted = self.background_on_screen.or(self.facts.background);
-        seen.background = self.reports.background().max(counted.unwrap_or(0));
-        if (status, guessed) == (seen.status, seen.guessed) {
+        observation.background = self
+            .reports
+            .background_task_count()
+            .max(counted.unwrap_or(0));
+        if (status, guessed) == (observation.status, observation.guessed) {
             return;
         }
-        if seen.status.asks() && !status.asks() {
+        if observation.status.asks() && !status.asks() {
             self.facts.asking = None;
         }
-        if !(status.waits() && seen.status.waits() && guessed == seen.guessed) {
-            seen.since = waits_since.filter(|_| status.waits()).unwrap_or(now);
+        if !(status.waits() && observation.status.waits() && guessed == observation.guessed) {
+            observation.since = if status.waits() {
+                waits_since.unwrap_or(now)
+            } else {
+                now
+            };
         }
-        seen.status = status;
-        seen.guessed = guessed;
+        observation.status = status;
+        observation.guessed = guessed;
     }
 
     /// Until when a first idle report is held back, if the profile's sign or the session id is still
     /// missing.
-    fn early_until(&self) -> Option<Uptime> {
-        let (rules, first) = (&self.profile()?.status, self.reports.first_heard?);
+    fn startup_hold_until(&self) -> Option<Uptime> {
+        let (rules, first) = (&self.profile()?.status, self.reports.first_report_at?);
         if rules.ready_with.is_some() && !self.has_shown_start {
-            return Some(first + EARLY_SCREEN);
+            return Some(first + READY_SIGN_TIMEOUT);
         }
-        (rules.ready_with_session && self.facts.session.is_none()).then(|| first + EARLY_REPORT)
+        (rules.ready_with_session && self.facts.session.is_none())
+            .then(|| first + SESSION_ID_TIMEOUT)
     }
 
     /// The reported status, corrected for unfinished startup and by the profile's screen rules.
-    fn reported(&self, now: Uptime) -> Option<Status> {
+    fn reported_status(&self, now: Uptime) -> Option<Status> {
         let status = self.reports.status()?;
-        if status == Status::Idle && self.early_until().is_some_and(|end| now < end) {
+        if status == Status::Idle && self.startup_hold_until().is_some_and(|end| now < end) {
             return Some(Status::Starting);
         }
         let replaces = |(shown, during): &&(Status, Vec<Status>)| {
@@ -540,7 +567,7 @@ impl Tracker {
             };
             applies && (status.waits() || !shown.waits())
         };
-        let shown = self.on_screen.iter().find(replaces);
+        let shown = self.statuses_on_screen.iter().find(replaces);
         Some(shown.map_or(status, |(shown, _)| *shown))
     }
 }

@@ -7,16 +7,16 @@ use memchr::memmem::Finder;
 use regex_lite::{Captures, Regex};
 use serde_json::Value;
 
-use super::facts::pick;
+use super::facts::json_lookup;
 use super::profile::{EventRule, Fact, LoggedReply, Profile};
 use crate::protocol::{Outcome, Phrase, Turn};
 
 /// The largest Unix timestamp that is read as seconds. Larger ones are read as milliseconds.
-const MOST_SECONDS: f64 = 1e11;
+const MAX_TIMESTAMP_SECONDS: f64 = 1e11;
 
 /// The information about a turn that one transcript record holds.
 #[derive(Default)]
-pub struct Entry {
+pub struct TranscriptEntry {
     /// The prompt, if this record starts a turn. Empty for a turn that had no prompt.
     prompt: Option<String>,
     reply: Option<String>,
@@ -28,7 +28,7 @@ pub struct Entry {
     pub time: Option<f64>,
 }
 
-impl Entry {
+impl TranscriptEntry {
     pub fn starts_turn(&self) -> bool {
         self.prompt.is_some()
     }
@@ -71,7 +71,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Parses one line of JSON. `None` if it is skipped, invalid, or says nothing about a turn.
-    pub fn line(&self, line: &[u8]) -> Option<Entry> {
+    pub fn line(&self, line: &[u8]) -> Option<TranscriptEntry> {
         let has_any = |marks: &[Finder]| marks.iter().any(|mark| mark.find(line).is_some());
         if has_any(&self.skip) && !has_any(&self.keep) {
             return None;
@@ -80,11 +80,11 @@ impl<'a> Reader<'a> {
     }
 
     /// Applies the rules to one record. `None` if it says nothing about a turn.
-    pub fn record(&self, record: &Value) -> Option<Entry> {
-        let mut found: Option<Entry> = None;
+    pub fn record(&self, record: &Value) -> Option<TranscriptEntry> {
+        let mut found: Option<TranscriptEntry> = None;
         for rule in self.rules.iter().filter(|rule| rule.applies_to(record)) {
             let take = |fact| text_at(record, rule.take.get(&fact)?);
-            let prompt = take(Fact::Prompt).map(|prompt| self.unwrapped(prompt));
+            let prompt = take(Fact::Prompt).map(|prompt| self.strip_markup(prompt));
             let reply = take(Fact::Reply).filter(|reply| !reply.trim().is_empty());
             let outcome = rule.outcome.or(rule.blocked.then_some(Outcome::Refused));
             if prompt.is_none() && reply.is_none() && outcome.is_none() && !rule.prompt {
@@ -106,10 +106,14 @@ impl<'a> Reader<'a> {
             entry.reply = None;
         }
         let pointer = self.profile.transcript.time.as_ref();
-        entry.time = match pointer.and_then(|pointer| pick(record, pointer)) {
-            Some(Value::String(text)) => self.time(&text),
+        entry.time = match pointer.and_then(|pointer| json_lookup(record, pointer)) {
+            Some(Value::String(text)) => self.parse_time(&text),
             Some(Value::Number(count)) => count.as_f64().map(|count| {
-                let unit = if count > MOST_SECONDS { 1000.0 } else { 1.0 };
+                let unit = if count > MAX_TIMESTAMP_SECONDS {
+                    1000.0
+                } else {
+                    1.0
+                };
                 count / unit
             }),
             _ => None,
@@ -118,14 +122,14 @@ impl<'a> Reader<'a> {
     }
 
     /// Strips the agent's own markup from a prompt.
-    fn unwrapped(&self, mut prompt: String) -> String {
+    fn strip_markup(&self, mut prompt: String) -> String {
         for rule in &self.profile.transcript.rewrite {
             prompt = rule.text.replace_all(&prompt, &rule.to).into_owned();
         }
         prompt
     }
 
-    fn time(&self, text: &str) -> Option<f64> {
+    fn parse_time(&self, text: &str) -> Option<f64> {
         let local = || {
             let time: jiff::civil::DateTime = text.parse().ok()?;
             self.zone.to_timestamp(time).ok()
@@ -135,8 +139,8 @@ impl<'a> Reader<'a> {
     }
 
     /// Returns a parser for a plain text transcript, or `None` if the profile's transcript is JSON.
-    pub fn log(&'a self) -> Option<Log<'a>> {
-        Some(Log {
+    pub fn log(&'a self) -> Option<TextLogParser<'a>> {
+        Some(TextLogParser {
             reader: self,
             prompt_marks: self.profile.transcript.prompt.as_ref()?,
             reply_marks: self.profile.status.follow.last()?.reply.as_ref()?,
@@ -171,7 +175,7 @@ pub fn parse(bytes: &[u8]) -> Option<Value> {
 fn text_at(record: &Value, pointers: &str) -> Option<String> {
     pointers
         .split(" | ")
-        .find_map(|pointer| match pick(record, pointer)? {
+        .find_map(|pointer| match json_lookup(record, pointer)? {
             Value::String(text) => Some(text),
             _ => None,
         })
@@ -179,7 +183,7 @@ fn text_at(record: &Value, pointers: &str) -> Option<String> {
 
 /// Parses a plain text log backwards. Each request in the log repeats the conversation and ends with its
 /// prompt.
-pub struct Log<'a> {
+pub struct TextLogParser<'a> {
     reader: &'a Reader<'a>,
     prompt_marks: &'a LoggedReply,
     reply_marks: &'a LoggedReply,
@@ -191,10 +195,10 @@ pub struct Log<'a> {
     reply: Vec<String>,
 }
 
-impl Log<'_> {
+impl TextLogParser<'_> {
     /// Takes the next line, going backwards. Returns an entry on reaching the header of a prompt or a
     /// reply.
-    pub fn line(&mut self, line: &[u8]) -> Option<Entry> {
+    pub fn line(&mut self, line: &[u8]) -> Option<TranscriptEntry> {
         let line = String::from_utf8_lossy(line);
         let line = line.trim_end_matches(['\r', '\n']);
         let join = |lines: &mut Vec<String>| {
@@ -204,17 +208,17 @@ impl Log<'_> {
         if let Some(time) = line.strip_prefix(&self.prompt_marks.after) {
             self.has_prompt = false;
             self.reply.clear();
-            return Some(Entry {
-                prompt: Some(self.reader.unwrapped(join(&mut self.prompt))),
-                time: self.reader.time(time),
-                ..Entry::default()
+            return Some(TranscriptEntry {
+                prompt: Some(self.reader.strip_markup(join(&mut self.prompt))),
+                time: self.reader.parse_time(time),
+                ..TranscriptEntry::default()
             });
         }
         if let Some(time) = line.strip_prefix(&self.reply_marks.after) {
-            return Some(Entry {
+            return Some(TranscriptEntry {
                 reply: Some(join(&mut self.reply)).filter(|reply| !reply.is_empty()),
-                time: self.reader.time(time),
-                ..Entry::default()
+                time: self.reader.parse_time(time),
+                ..TranscriptEntry::default()
             });
         }
         match line.strip_prefix(&self.prompt_marks.lines) {
@@ -237,7 +241,7 @@ pub struct Gathering(Turn);
 impl Gathering {
     /// Adds the next older record, found at `offset` in the file. Returns the turn once its prompt is
     /// reached.
-    pub fn add(&mut self, entry: Entry, offset: u64) -> Option<Turn> {
+    pub fn add(&mut self, entry: TranscriptEntry, offset: u64) -> Option<Turn> {
         let turn = &mut self.0;
         if entry.retried && turn.outcome.is_some() {
             return None;

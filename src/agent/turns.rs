@@ -10,17 +10,17 @@ use crate::persist::handover::{EndedTurn, PromptFate, RunningTurnHandover, Turns
 use crate::protocol::{Outcome, Status, Uptime};
 
 /// How long a closing turn waits for a late error, if the agent has no reliable record of a turn's end.
-const SHORT_GRACE: Duration = Duration::from_millis(100);
+const LATE_ERROR_GRACE: Duration = Duration::from_millis(100);
 /// How long a closing turn waits for the record of its end.
-const END_GRACE: Duration = Duration::from_secs(1);
+const END_RECORD_GRACE: Duration = Duration::from_secs(1);
 /// How long a closing turn waits for the record that shows whether its prompt was accepted.
-const PROMPT_GRACE: Duration = Duration::from_secs(4);
+const PROMPT_RECORD_GRACE: Duration = Duration::from_secs(4);
 /// How long the first turn waits for any record, before the transcript is assumed to be missing.
-const FIRST_RECORD: Duration = Duration::from_secs(3);
+const FIRST_RECORD_TIMEOUT: Duration = Duration::from_secs(3);
 /// A turn that stops within this time of an approval dialog counts as refused, not interrupted.
-const AFTER_APPROVAL: Duration = Duration::from_millis(500);
+const APPROVAL_REFUSAL_WINDOW: Duration = Duration::from_millis(500);
 /// How long after a turn's end a reported failure is still attributed to that turn.
-const LATE_NEWS: Duration = Duration::from_secs(3);
+const LATE_OUTCOME_GRACE: Duration = Duration::from_secs(3);
 
 /// A summary of an agent's turns so far. The counts only grow.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -43,15 +43,15 @@ struct RunningTurn {
     prompted: bool,
     prompt: PromptFate,
     /// The worst outcome that an event or the screen has reported for the turn.
-    reported: Option<Outcome>,
+    reported_outcome: Option<Outcome>,
     /// A failure that the agent may still retry, with the agent's explanation.
-    setback: Option<(Outcome, Option<String>)>,
+    retryable_failure: Option<(Outcome, Option<String>)>,
     /// Whether an event has marked the turn's end, so that no more records are expected.
     end_recorded: bool,
     /// The outcome that the user's Esc or Ctrl+C implies, if either was pressed.
-    by_key: Option<Outcome>,
+    stop_key_outcome: Option<Outcome>,
     /// When an approval was last seen open.
-    approval: Option<Uptime>,
+    approval_seen_at: Option<Uptime>,
     /// Whether the turn began while the agent still reported an earlier turn's error.
     after_error: bool,
     /// The agent's explanation of why the turn did not complete.
@@ -68,22 +68,22 @@ pub struct TurnTracker {
     /// The status from the latest update.
     status: Option<Status>,
     /// Whether the agent's hooks or transcript have reported any prompt, which shows that they work.
-    has_witness: bool,
+    has_prompt_records: bool,
     /// Whether the last turn was blocked before the hook that reports its prompt had arrived.
-    awaits_hook: bool,
+    awaits_prompt_hook: bool,
     /// Whether the last turn ended on a retryable failure, which the agent's own status does not show.
     gave_up: bool,
 }
 
 /// The sources of evidence that this agent offers about how a turn ended.
 #[derive(Clone, Copy)]
-pub struct Sources<'a> {
+pub struct OutcomeSources<'a> {
     pub rules: Option<&'a Reporting>,
     /// Whether the agent uses OSC 7501, which distinguishes a completed turn from an interrupted one.
     pub speaks_osc: bool,
 }
 
-impl Sources<'_> {
+impl OutcomeSources<'_> {
     fn any_rule(self, such_that: impl Fn(&EventRule) -> bool) -> bool {
         self.rules
             .is_some_and(|rules| rules.event.iter().any(such_that))
@@ -106,11 +106,11 @@ impl TurnTracker {
             began: turn.began,
             prompted: turn.prompted,
             prompt: turn.prompt,
-            reported: turn.reported,
-            setback: turn.setback,
+            reported: turn.reported_outcome,
+            setback: turn.retryable_failure,
             end_recorded: turn.end_recorded,
-            by_key: turn.by_key,
-            approval: turn.approval,
+            by_key: turn.stop_key_outcome,
+            approval: turn.approval_seen_at,
             after_error: turn.after_error,
             cause: turn.cause,
             closing: turn.closing,
@@ -122,8 +122,8 @@ impl TurnTracker {
             last: self.turns.last.clone(),
             running,
             status: self.status,
-            has_witness: self.has_witness,
-            awaits_hook: self.awaits_hook,
+            has_witness: self.has_prompt_records,
+            awaits_hook: self.awaits_prompt_hook,
             gave_up: self.gave_up,
         }
     }
@@ -133,11 +133,11 @@ impl TurnTracker {
             began: turn.began,
             prompted: turn.prompted,
             prompt: turn.prompt,
-            reported: turn.reported,
-            setback: turn.setback,
+            reported_outcome: turn.reported,
+            retryable_failure: turn.setback,
             end_recorded: turn.end_recorded,
-            by_key: turn.by_key,
-            approval: turn.approval,
+            stop_key_outcome: turn.by_key,
+            approval_seen_at: turn.approval,
             after_error: turn.after_error,
             cause: turn.cause,
             closing: turn.closing,
@@ -151,8 +151,8 @@ impl TurnTracker {
             },
             running,
             status: turns.status,
-            has_witness: turns.has_witness,
-            awaits_hook: turns.awaits_hook,
+            has_prompt_records: turns.has_witness,
+            awaits_prompt_hook: turns.awaits_hook,
             gave_up: turns.gave_up,
         }
     }
@@ -170,10 +170,10 @@ impl TurnTracker {
     }
 
     /// Whether a turn has just been stopped. The screen can show its work for a while longer.
-    pub fn is_winding_down(&self, now: Uptime) -> bool {
+    pub fn was_just_stopped(&self, now: Uptime) -> bool {
         let just_stopped = |last: &EndedTurn| {
             matches!(last.outcome, Outcome::Interrupted | Outcome::Refused)
-                && now < last.at + LATE_NEWS
+                && now < last.at + LATE_OUTCOME_GRACE
         };
         self.running.is_none() && self.turns.last.as_ref().is_some_and(just_stopped)
     }
@@ -187,19 +187,17 @@ impl TurnTracker {
 
     /// Starts, closes or ends a turn according to the reported status. `None` means that there is only a
     /// guess.
-    pub fn weigh(&mut self, status: Option<Status>, sources: Sources, now: Uptime) {
+    pub fn update(&mut self, status: Option<Status>, sources: OutcomeSources, now: Uptime) {
         let before = std::mem::replace(&mut self.status, status);
         if let Some(turn) = &mut self.running
             && before == Some(Status::Approval)
         {
-            turn.approval = Some(now);
+            turn.approval_seen_at = Some(now);
         }
-        if let Some(turn) = self
-            .running
-            .as_mut()
-            .filter(|_| status.is_some_and(Status::asks))
+        if let Some(turn) = &mut self.running
+            && status.is_some_and(Status::asks)
         {
-            turn.goes_on();
+            turn.discard_stale_completion();
         }
         match (status, &mut self.running) {
             // The hook that tells of a prompt can come after another hook has ended its turn.
@@ -220,9 +218,9 @@ impl TurnTracker {
                 None => turn.closing = Some((status, now)),
             },
             (Some(Status::Error), None) if before != status => {
-                self.report(Outcome::Error, None, now);
-                if self.recent(now).is_none() {
-                    self.pass_unseen(Status::Error, sources, now);
+                self.record_outcome(Outcome::Error, None, now);
+                if self.recently_ended(now).is_none() {
+                    self.close_unreported_turn(Status::Error, sources, now);
                 }
             }
             // The agent has left its conversation.
@@ -235,7 +233,7 @@ impl TurnTracker {
     }
 
     /// Closes a turn that was over before its start was reported, starting it first if necessary.
-    pub fn pass_unseen(&mut self, status: Status, sources: Sources, now: Uptime) {
+    pub fn close_unreported_turn(&mut self, status: Status, sources: OutcomeSources, now: Uptime) {
         if self.running.is_none() {
             self.begin(None, now);
         }
@@ -246,18 +244,20 @@ impl TurnTracker {
     }
 
     /// Applies a matching event rule to the turn. Call it after applying any status in the event.
-    pub fn read(&mut self, rule: &EventRule, cause: Option<String>, now: Uptime) {
+    pub fn apply_event(&mut self, rule: &EventRule, cause: Option<String>, now: Uptime) {
         let of_prompt = rule.submitted || rule.prompt;
-        self.has_witness |= of_prompt || rule.accepted || rule.blocked;
+        self.has_prompt_records |= of_prompt || rule.accepted || rule.blocked;
         if let Some(turn) = &mut self.running {
             match rule.outcome {
-                Some(outcome) if rule.retried => return turn.setback = Some((outcome, cause)),
-                Some(Outcome::Completed) => turn.setback = None,
+                Some(outcome) if rule.retried => {
+                    return turn.retryable_failure = Some((outcome, cause));
+                }
+                Some(Outcome::Completed) => turn.retryable_failure = None,
                 _ => {}
             }
             turn.prompted |= of_prompt;
             if rule.prompt && turn.closing.is_none() {
-                turn.goes_on();
+                turn.discard_stale_completion();
             }
             // A prompt that the agent had queued follows with no gap, and has an end of its own.
             turn.end_recorded &= !rule.prompt || turn.closing.is_some();
@@ -274,17 +274,17 @@ impl TurnTracker {
                     .is_some_and(|outcome| outcome != Outcome::Refused || rule.ends_turn);
         }
         if let Some(outcome) = rule.outcome.or(rule.blocked.then_some(Outcome::Refused)) {
-            self.report(outcome, cause, now);
+            self.record_outcome(outcome, cause, now);
         }
     }
 
     /// Records an outcome from an event or the screen, for the running turn or one that has just ended. The
     /// worst outcome wins.
-    pub fn report(&mut self, outcome: Outcome, cause: Option<String>, now: Uptime) {
+    pub fn record_outcome(&mut self, outcome: Outcome, cause: Option<String>, now: Uptime) {
         if let Some(turn) = &mut self.running {
-            turn.reported = turn.reported.max(Some(outcome));
+            turn.reported_outcome = turn.reported_outcome.max(Some(outcome));
             turn.cause = turn.cause.take().or(cause);
-        } else if let Some(last) = self.recent(now)
+        } else if let Some(last) = self.recently_ended(now)
             && last.outcome < outcome
             && matches!(last.outcome, Outcome::Completed | Outcome::Error)
         {
@@ -296,47 +296,48 @@ impl TurnTracker {
     /// Whether a prompt hook that arrives now belongs to the turn that was just blocked. True at most once
     /// for that turn.
     pub fn is_late_hook(&mut self, now: Uptime) -> bool {
-        std::mem::take(&mut self.awaits_hook)
+        std::mem::take(&mut self.awaits_prompt_hook)
             && self.running.is_none()
-            && self.recent(now).is_some()
+            && self.recently_ended(now).is_some()
     }
 
     /// Records that the user pressed Esc or Ctrl+C.
-    pub fn stop_key(&mut self) {
+    pub fn record_stop_key(&mut self) {
         let meaning = match self.status {
             Some(Status::Approval) => Outcome::Refused,
             _ => Outcome::Interrupted,
         };
         if let Some(turn) = self.running.as_mut().filter(|turn| turn.closing.is_none()) {
-            turn.by_key = turn.by_key.max(Some(meaning));
+            turn.stop_key_outcome = turn.stop_key_outcome.max(Some(meaning));
         }
     }
 
     /// The next time at which a turn may end, or its prompt count as accepted, without any signal.
-    pub fn deadline(&self, sources: Sources) -> Option<Uptime> {
+    pub fn deadline(&self, sources: OutcomeSources) -> Option<Uptime> {
         let turn = self.running.as_ref()?;
         let Some((_, since)) = turn.closing else {
-            return (self.turns.unproven && !self.has_witness).then_some(turn.began + FIRST_RECORD);
+            return (self.turns.unproven && !self.has_prompt_records)
+                .then_some(turn.began + FIRST_RECORD_TIMEOUT);
         };
         let grace = if turn.end_recorded {
             Duration::ZERO
-        } else if self.turns.unproven && turn.prompted && turn.by_key.is_none() {
-            PROMPT_GRACE
-        } else if sources.records_ends() && (self.has_witness || self.turns.ended == 0) {
-            END_GRACE
+        } else if self.turns.unproven && turn.prompted && turn.stop_key_outcome.is_none() {
+            PROMPT_RECORD_GRACE
+        } else if sources.records_ends() && (self.has_prompt_records || self.turns.ended == 0) {
+            END_RECORD_GRACE
         } else if sources.speaks_osc {
             Duration::ZERO
         } else {
-            SHORT_GRACE
+            LATE_ERROR_GRACE
         };
         Some(since + grace)
     }
 
     /// Updates whether the prompt is confirmed, and ends a closing turn whose grace period is over.
-    fn advance(&mut self, sources: Sources, now: Uptime) {
+    fn advance(&mut self, sources: OutcomeSources, now: Uptime) {
         self.turns.unproven = self.running.as_ref().is_some_and(|turn| {
-            let hopeful =
-                self.has_witness || self.turns.ended == 0 && now < turn.began + FIRST_RECORD;
+            let hopeful = self.has_prompt_records
+                || self.turns.ended == 0 && now < turn.began + FIRST_RECORD_TIMEOUT;
             // A prompt's record can come together with that of its refusal.
             let settled = turn.prompt == PromptFate::Accepted && turn.closing.is_none();
             sources.records_prompts() && hopeful && !settled
@@ -347,9 +348,9 @@ impl TurnTracker {
     }
 
     /// The last turn, if it ended recently enough for late reports to apply to it.
-    fn recent(&mut self, now: Uptime) -> Option<&mut EndedTurn> {
+    fn recently_ended(&mut self, now: Uptime) -> Option<&mut EndedTurn> {
         let last = self.turns.last.as_mut()?;
-        (now < last.at + LATE_NEWS).then_some(last)
+        (now < last.at + LATE_OUTCOME_GRACE).then_some(last)
     }
 
     fn begin(&mut self, before: Option<Status>, now: Uptime) {
@@ -359,38 +360,40 @@ impl TurnTracker {
             began: now,
             prompted: false,
             prompt: PromptFate::Unknown,
-            reported: None,
-            setback: None,
+            reported_outcome: None,
+            retryable_failure: None,
             end_recorded: false,
-            by_key: None,
-            approval: None,
+            stop_key_outcome: None,
+            approval_seen_at: None,
             after_error: before == Some(Status::Error),
             cause: None,
             closing: None,
         });
     }
 
-    fn end(&mut self, sources: Sources, now: Uptime) {
+    fn end(&mut self, sources: OutcomeSources, now: Uptime) {
         let Some(mut turn) = self.running.take() else {
             return;
         };
-        if let Some((outcome, cause)) = turn.setback.take() {
-            turn.reported = turn.reported.max(Some(outcome));
+        if let Some((outcome, cause)) = turn.retryable_failure.take() {
+            turn.reported_outcome = turn.reported_outcome.max(Some(outcome));
             turn.cause = turn.cause.or(cause);
             self.gave_up = true;
         }
-        let can_tell = sources.records_prompts() && self.has_witness && turn.prompted;
+        let can_tell = sources.records_prompts() && self.has_prompt_records && turn.prompted;
         let prompt = match turn.prompt {
             PromptFate::Unknown if !can_tell => PromptFate::Accepted,
             // The turn's end was recorded with no record of its prompt, so a hook blocked the prompt.
-            PromptFate::Unknown if turn.reported == Some(Outcome::Completed) => PromptFate::Blocked,
+            PromptFate::Unknown if turn.reported_outcome == Some(Outcome::Completed) => {
+                PromptFate::Blocked
+            }
             fate => fate,
         };
         let outcome = match turn.outcome(sources) {
             Outcome::Completed if prompt != PromptFate::Accepted => Outcome::Refused,
             outcome => outcome,
         };
-        self.awaits_hook = prompt == PromptFate::Blocked && !turn.prompted;
+        self.awaits_prompt_hook = prompt == PromptFate::Blocked && !turn.prompted;
         self.turns.ended += 1;
         self.turns.unproven = false;
         self.turns.last = Some(EndedTurn {
@@ -407,23 +410,25 @@ impl TurnTracker {
 impl RunningTurn {
     /// Discards a recorded completion. The turn is still running, so that record was a late one of the
     /// previous turn.
-    fn goes_on(&mut self) {
-        if self.reported == Some(Outcome::Completed) {
-            (self.reported, self.end_recorded) = (None, false);
+    fn discard_stale_completion(&mut self) {
+        if self.reported_outcome == Some(Outcome::Completed) {
+            (self.reported_outcome, self.end_recorded) = (None, false);
         }
     }
 
     /// Decides how the turn ended, from its closing status, its events and the user's keys.
-    fn outcome(&self, sources: Sources) -> Outcome {
+    fn outcome(&self, sources: OutcomeSources) -> Outcome {
         let (status, closed) = self.closing.unwrap_or((Status::Done, self.began));
-        let at_approval = self.approval.is_some_and(|at| closed < at + AFTER_APPROVAL);
+        let at_approval = self
+            .approval_seen_at
+            .is_some_and(|at| closed < at + APPROVAL_REFUSAL_WINDOW);
         // An agent can go back to reporting its last error after work that never asked the model.
         let repeated_error =
             self.after_error && !self.prompted && sources.speaks_osc && sources.records_ends();
         // A file can still tell of the last error when the screen shows that this turn is over.
         let stale_error = self.after_error
             && !sources.speaks_osc
-            && self.reported == Some(Outcome::Completed)
+            && self.reported_outcome == Some(Outcome::Completed)
             && sources.any_rule(|rule| rule.outcome == Some(Outcome::Error));
         let by_status = match status {
             Status::Error if !repeated_error && !stale_error => Some(Outcome::Error),
@@ -432,7 +437,8 @@ impl RunningTurn {
             }
             // A key that comes just as a turn ends has the agent report `idle` in place of `done`.
             Status::Idle | Status::Unknown
-                if self.reported == Some(Outcome::Completed) && self.by_key.is_none() =>
+                if self.reported_outcome == Some(Outcome::Completed)
+                    && self.stop_key_outcome.is_none() =>
             {
                 None
             }
@@ -443,10 +449,10 @@ impl RunningTurn {
                 Some(Outcome::Interrupted)
             }
             Status::Done if sources.speaks_osc => None,
-            _ if self.reported == Some(Outcome::Completed) => None,
-            _ => self.by_key,
+            _ if self.reported_outcome == Some(Outcome::Completed) => None,
+            _ => self.stop_key_outcome,
         };
-        match by_status.max(self.reported) {
+        match by_status.max(self.reported_outcome) {
             Some(Outcome::Interrupted) if at_approval => Outcome::Refused,
             outcome => outcome.unwrap_or(Outcome::Completed),
         }

@@ -66,8 +66,10 @@ pub fn classify_in_box(input: &Input, modes: &Modes, keys: &Bindings, has_popup:
     match (input, classify(input, modes)) {
         (Input::Key(key), _) if keys.submits(key) => Typed::Enter,
         // A popup may take Enter for its chosen row.
-        (Input::Key(key), Typed::Enter) if has_popup || !keys.breaks_line(key) => Typed::Rewrite,
-        (Input::Key(key), _) if keys.breaks_line(key) => Typed::Text("\n".into()),
+        (Input::Key(key), Typed::Enter) if has_popup || !keys.inserts_newline(key) => {
+            Typed::Rewrite
+        }
+        (Input::Key(key), _) if keys.inserts_newline(key) => Typed::Text("\n".into()),
         (_, usual) => usual,
     }
 }

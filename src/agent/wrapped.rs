@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::arguments::take_flag;
+use super::arguments::remove_flag;
 use super::profile::{Profile, Settings};
 use super::{Files, Values};
 
@@ -42,7 +42,7 @@ impl Wrapped {
             .cloned()
             .collect();
         if let Some(flag) = settings.sources.first() {
-            let list = take_flag(&mut arguments.to_vec(), flag);
+            let list = remove_flag(&mut arguments.to_vec(), flag);
             flags.extend(list.map(|list| format!("{flag}={list}")));
         }
         Self {
@@ -65,7 +65,7 @@ impl Wrapped {
         if (settings.ignored_with.iter()).any(|name| arguments.contains(name) || is_set(name)) {
             return None;
         }
-        let chosen = (settings.sources.first()).and_then(|flag| take_flag(&mut arguments, flag));
+        let chosen = (settings.sources.first()).and_then(|flag| remove_flag(&mut arguments, flag));
         let is_chosen = |at: usize| {
             (chosen.as_ref().zip(settings.sources.get(at + 1)))
                 .is_none_or(|(list, word)| list.split(',').any(|item| item.trim() == word))
@@ -107,8 +107,8 @@ fn main_checkout(cwd: &Path, files: &dyn Files) -> Option<PathBuf> {
     let root = (cwd.ancestors()).find(|folder| files.exists(&folder.join(".git")))?;
     let linked = || {
         let link = files.read(&root.join(".git")).ok()?;
-        let private = resolve(root, link.strip_prefix("gitdir:")?);
-        let back = resolve(&private, &files.read(&private.join("gitdir")).ok()?);
+        let private = join_normalized(root, link.strip_prefix("gitdir:")?);
+        let back = join_normalized(&private, &files.read(&private.join("gitdir")).ok()?);
         let store = private
             .parent()
             .filter(|list| list.ends_with(".git/worktrees"))?;
@@ -118,7 +118,7 @@ fn main_checkout(cwd: &Path, files: &dyn Files) -> Option<PathBuf> {
 }
 
 /// Joins `path` to `base` and removes `..` components, without touching the file system.
-fn resolve(base: &Path, path: &str) -> PathBuf {
+fn join_normalized(base: &Path, path: &str) -> PathBuf {
     let mut resolved = PathBuf::new();
     for part in base.join(path.trim()).components() {
         match part {

@@ -76,16 +76,16 @@ async fn identify(core: &CoreState, id: PaneId) -> Result<(), Fault> {
             &caller.env,
         );
         let is_new_agent = !is_known && foreground.as_ref().is_some_and(|it| it.agent.is_some());
-        let passes_arguments = is_new_agent
+        let forwards_arguments = is_new_agent
             && running::read_script(off_loop, &spec.command, &spec.cwd, &caller.env)
-                .is_some_and(|script| agent::passes_arguments(&script));
-        Ok(foreground.map(|foreground| (foreground, passes_arguments)))
+                .is_some_and(|script| agent::forwards_arguments(&script));
+        Ok(foreground.map(|foreground| (foreground, forwards_arguments)))
     });
-    if let Some((foreground, passes_arguments)) = looking.await?
+    if let Some((foreground, forwards_arguments)) = looking.await?
         && core.pane(id)?.run().token() == token
     {
         core.with_pane_io(id, |pane, now| {
-            pane.identified(foreground, passes_arguments, now)
+            pane.identified(foreground, forwards_arguments, now)
         });
     }
     Ok(())

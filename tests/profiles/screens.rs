@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cuebar::agent::{Payload, labels, press};
+use cuebar::agent::{Payload, labels, resolve_button};
 use cuebar::config::Paths;
 use cuebar::protocol::{Button, Offer};
 use cuebar::server::inspect::{Verdict, check_profile};
@@ -111,7 +111,7 @@ fn the_manuals_new_agent_takes_cues_only_at_its_empty_box() {
         .for_command(&["/bin/pilot".into()])
         .unwrap();
     assert_eq!(
-        press(&pilot, Button::Compact, None).0,
+        resolve_button(&pilot, Button::Compact, None).0,
         Offer::Unavailable("Pilot cannot compact".into())
     );
 }
@@ -128,7 +128,7 @@ fn the_manuals_override_changes_one_key_and_keeps_the_rest() {
         (Button::Compact, "/compress"),
     ] {
         assert_eq!(
-            press(&gemini, button, None).1,
+            resolve_button(&gemini, button, None).1,
             Some(Payload::Text(text.into()))
         );
     }

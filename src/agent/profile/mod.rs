@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use discovery::*;
-pub use pattern::{Pattern, unchecked};
+pub use pattern::{Pattern, without_validation};
 pub use reporting::*;
 pub use running::*;
 pub use sending::*;

@@ -12,19 +12,19 @@ use serde::{Deserialize, Serialize};
 #[serde(try_from = "String", into = "String")]
 pub struct Pattern {
     source: String,
-    plain: OnceLock<Box<Regex>>,
+    unanchored: OnceLock<Box<Regex>>,
     /// The same expression anchored at both ends, for `matches_whole`.
     anchored: OnceLock<Option<Box<Regex>>>,
 }
 
-thread_local! { static IS_TRUSTED: Cell<bool> = const { Cell::new(false) }; }
+thread_local! { static SKIP_VALIDATION: Cell<bool> = const { Cell::new(false) }; }
 
 /// Runs `read` with pattern validation turned off. This is for the shipped profiles, which a test
 /// validates: compiling all their patterns would slow every start.
-pub fn unchecked<T>(read: impl FnOnce() -> T) -> T {
-    IS_TRUSTED.set(true);
+pub fn without_validation<T>(read: impl FnOnce() -> T) -> T {
+    SKIP_VALIDATION.set(true);
     let read = read();
-    IS_TRUSTED.set(false);
+    SKIP_VALIDATION.set(false);
     read
 }
 
@@ -32,13 +32,13 @@ impl TryFrom<String> for Pattern {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
-        if !IS_TRUSTED.get() {
+        if !SKIP_VALIDATION.get() {
             Regex::new(&source)
                 .map_err(|error| format!("`{source}` is not a valid pattern: {error}"))?;
         }
         Ok(Self {
             source,
-            plain: OnceLock::new(),
+            unanchored: OnceLock::new(),
             anchored: OnceLock::new(),
         })
     }
@@ -54,7 +54,7 @@ impl Deref for Pattern {
     type Target = Regex;
 
     fn deref(&self) -> &Regex {
-        self.plain
+        self.unanchored
             .get_or_init(|| Box::new(Regex::new(&self.source).expect("a checked pattern")))
     }
 }

@@ -419,7 +419,7 @@ fn plan_button(pane: &Pane, button: Button) -> Result<Planned, Fault> {
             pane.name()
         )));
     };
-    match agent::press(profile, button, pane.agent().plan) {
+    match agent::resolve_button(profile, button, pane.agent().plan) {
         (Offer::Cue { warning, .. }, payload) => Ok(Planned {
             warning,
             ..Planned::of(payload)

@@ -21,9 +21,12 @@ impl Pane {
     pub(super) fn details_and_situation(&self) -> (PaneDetails, Situation) {
         let (agent, checkout) = (self.agent(), self.checkout());
         let offers = agent.profile.iter().flat_map(|profile| {
-            Button::ALL
-                .iter()
-                .map(|button| (*button, agent::press(profile, *button, agent.plan).0))
+            Button::ALL.iter().map(|button| {
+                (
+                    *button,
+                    agent::resolve_button(profile, *button, agent.plan).0,
+                )
+            })
         });
         let mut details = PaneDetails {
             id: self.spec.id,

@@ -79,7 +79,12 @@ impl Pane {
 
     /// Takes what a job has found in the terminal's foreground. `passes_arguments` says that the
     /// pane's command is a script that would hand more arguments to its agent.
-    pub fn identified(&mut self, foreground: ForegroundGroup, passes_arguments: bool, now: Uptime) {
+    pub fn identified(
+        &mut self,
+        foreground: ForegroundGroup,
+        forwards_arguments: bool,
+        now: Uptime,
+    ) {
         if self.phase.is_stopping()
             || self.spec.setup.is_some()
             || self.run.foreground() != Some(foreground.group)
@@ -89,7 +94,7 @@ impl Pane {
         let before = self.spec.clone();
         self.update_foreground_label(&foreground, now);
         match &foreground.agent {
-            Some(agent) => self.identified_agent(&foreground, agent, passes_arguments, now),
+            Some(agent) => self.identified_agent(&foreground, agent, forwards_arguments, now),
             None => self.identified_other_program(&foreground, now),
         }
         if self.spec != before {
@@ -129,7 +134,7 @@ impl Pane {
         &mut self,
         foreground: &ForegroundGroup,
         agent: &RunningAgent,
-        passes_arguments: bool,
+        forwards_arguments: bool,
         now: Uptime,
     ) {
         match self.profile() {
@@ -139,7 +144,12 @@ impl Pane {
             None => {
                 let is_wrapper = self.run.pid() == Some(foreground.group)
                     && !agent::is_shell(&self.spec.command);
-                self.adopt_guest(foreground.group, agent, is_wrapper && passes_arguments, now);
+                self.adopt_guest(
+                    foreground.group,
+                    agent,
+                    is_wrapper && forwards_arguments,
+                    now,
+                );
                 self.reread_project();
             }
         }
@@ -159,7 +169,7 @@ impl Pane {
         let before = self.spec.account_seen.replace(Account::new(&choices));
         let Some(id) = self.run.resumed.clone() else {
             if !arguments.is_empty() && self.spec.guest.is_none() {
-                let kept = agent::words_kept_back(&agent.profile, &self.spec.command, arguments);
+                let kept = agent::wrapper_word_count(&agent.profile, &self.spec.command, arguments);
                 self.spec.wrapper_words.get_or_insert(kept);
             }
             return;

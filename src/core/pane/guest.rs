@@ -59,7 +59,7 @@ impl Pane {
             // The wrapper makes its own choices again, from the environment that it is given.
             env = &self.caller.env;
             choices = rules.account_in(env);
-            self.spec.wrapper_words = Some(agent::words_kept_back(
+            self.spec.wrapper_words = Some(agent::wrapper_word_count(
                 &agent.profile,
                 &self.spec.command,
                 arguments,

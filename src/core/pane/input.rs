@@ -61,7 +61,7 @@ impl Pane {
         let is_delivering = self.gate.is_delivering();
         if is_delivering || agent.input.is_focused() && !agent.status.asks() {
             let has_popup = !is_delivering && !agent.chosen.is_empty();
-            classify_in_box(input, &modes, agent.keys_in_force(), has_popup)
+            classify_in_box(input, &modes, agent.active_bindings(), has_popup)
         } else {
             classify(input, &modes)
         }
