@@ -1,4 +1,4 @@
-//! Reads the person's own command line: which words are the program, its flags and a first prompt.
+//! Parses the user's command line for an agent into the program, its flags and a first prompt.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,14 +7,15 @@ use super::Files;
 use super::profile::{Launching, Profile};
 use super::profiles::program_name;
 
-/// A flag with its values, or a word that stands alone.
-struct Group<'a> {
+/// A flag with its values, or one positional argument.
+struct ArgumentGroup<'a> {
     name: &'a str,
     words: &'a [String],
 }
 
 impl Launching {
-    fn groups<'a>(&self, mut words: &'a [String]) -> Vec<Group<'a>> {
+    /// Splits arguments into flags with their values, and positional arguments.
+    fn group_arguments<'a>(&self, mut words: &'a [String]) -> Vec<ArgumentGroup<'a>> {
         let mut groups = Vec::new();
         while let Some(word) = words.first() {
             let values = words[1..]
@@ -25,7 +26,7 @@ impl Launching {
                 _ if word == "--" => words.len(),
                 _ if self.variadic.contains(word) => 1 + values,
                 _ if self.valued.contains(word) => 1 + values.min(1),
-                _ if self.is_new_flag(word) && values > 0 && !words[1].contains(' ') => 2,
+                _ if self.is_unknown_long_flag(word) && values > 0 && !words[1].contains(' ') => 2,
                 _ => 1,
             };
             let name = if word.starts_with('-') {
@@ -33,7 +34,7 @@ impl Launching {
             } else {
                 word
             };
-            groups.push(Group {
+            groups.push(ArgumentGroup {
                 name,
                 words: &words[..length],
             });
@@ -42,8 +43,9 @@ impl Launching {
         groups
     }
 
-    /// A flag of a later release is taken to have a value, unless a sentence follows it.
-    fn is_new_flag(&self, word: &String) -> bool {
+    /// Whether a word is a long flag that the profile does not list as a switch. Such a flag, probably from
+    /// a later release, is assumed to take a value unless text with spaces follows it.
+    fn is_unknown_long_flag(&self, word: &String) -> bool {
         let known = [&self.switches, &self.once, &self.chooses, &self.plain];
         word.starts_with("--")
             && !word.contains('=')
@@ -51,8 +53,9 @@ impl Launching {
             && !known.iter().any(|flags| flags.contains(word))
     }
 
-    pub(super) fn has_any(&self, arguments: &[String], names: &[String]) -> bool {
-        self.groups(arguments)
+    /// Whether the arguments contain any of these flags or subcommands. Values of flags do not count.
+    pub(super) fn contains_any_flag(&self, arguments: &[String], names: &[String]) -> bool {
+        self.group_arguments(arguments)
             .iter()
             .any(|group| names.iter().any(|name| name == group.name))
     }
@@ -60,40 +63,42 @@ impl Launching {
     /// The folder that a flag tells the agent to work in.
     pub fn folder_in(&self, arguments: &[String]) -> Option<String> {
         let mut flags = self.folder_flags.iter();
-        flags.find_map(|flag| take_flag(&mut arguments.to_vec(), flag))
+        flags.find_map(|flag| remove_flag(&mut arguments.to_vec(), flag))
     }
 
-    /// The arguments that may be stored, and apart from them the flags that may hold a secret.
+    /// Splits arguments into those that may be stored for a restart, and the flags whose values may be
+    /// secret.
     pub fn without_secrets(&self, arguments: &[String]) -> (Vec<String>, BTreeMap<String, String>) {
         let mut public = arguments.to_vec();
         let mut secret = BTreeMap::new();
         for flag in &self.secret_flags {
-            secret.extend(take_flag(&mut public, flag).map(|value| (flag.clone(), value)));
+            secret.extend(remove_flag(&mut public, flag).map(|value| (flag.clone(), value)));
         }
-        // Settings that are spelt out can hold keys too.
+        // Inline JSON settings can contain API keys too.
         if let Some(flag) = self.settings.as_ref().and_then(|it| it.flag.as_ref()) {
             let mut rest = public.clone();
-            if let Some(text) = take_flag(&mut rest, flag).filter(|text| text.contains('{')) {
+            if let Some(text) = remove_flag(&mut rest, flag).filter(|text| text.contains('{')) {
                 secret.insert(flag.clone(), text);
                 public = rest;
             }
         }
-        (lasting(self, &public), secret)
+        (arguments_for_restart(self, &public), secret)
     }
 
     pub(super) fn is_interactive(&self, arguments: &[String]) -> bool {
-        !self.has_any(arguments, &self.plain)
+        !self.contains_any_flag(arguments, &self.plain)
     }
 }
 
-/// How many words start the program: one, or more for `npx package` and `sh wrapper.sh`.
+/// Counts the leading words of a command that name the program: one, or more for `npx package` and `sh
+/// wrapper.sh`.
 pub fn program_words(
     profile: &Profile,
     command: &[String],
     cwd: &Path,
     files: &dyn Files,
 ) -> usize {
-    if let Some(at) = profile.place_in(command) {
+    if let Some(at) = profile.program_index(command) {
         return at + 1;
     }
     let is_agent = |word: &String| {
@@ -126,12 +131,13 @@ pub fn program_words(
     (last.unwrap_or(0) + 1).min(command.len())
 }
 
-/// How many words of a command its wrapper kept for itself, given those that the agent got.
-pub fn words_kept_back(profile: &Profile, command: &[String], received: &[String]) -> usize {
-    if let Some(at) = profile.place_in(command) {
+/// Counts the leading words of a command that its wrapper did not pass on, given the arguments that the
+/// agent `received`.
+pub fn wrapper_word_count(profile: &Profile, command: &[String], received: &[String]) -> usize {
+    if let Some(at) = profile.program_index(command) {
         return at + 1;
     }
-    let received = profile.launch.groups(received);
+    let received = profile.launch.group_arguments(received);
     let is_passed_on = |word: &String| {
         let mut groups = received.iter();
         groups.any(|group| group.words.first() == Some(word) || group.name == word)
@@ -140,16 +146,17 @@ pub fn words_kept_back(profile: &Profile, command: &[String], received: &[String
     1 + own.take_while(|word| !is_passed_on(word)).count()
 }
 
-/// The person's flags without a first prompt, which would run again, and without a choice of conversation.
-pub fn lasting(rules: &Launching, arguments: &[String]) -> Vec<String> {
-    let lasts = |group: &Group| {
+/// Returns the arguments to repeat on a restart. Drops a first prompt, which would run again, and flags
+/// that choose a conversation or a folder.
+pub fn arguments_for_restart(rules: &Launching, arguments: &[String]) -> Vec<String> {
+    let lasts = |group: &ArgumentGroup| {
         let is_flag =
             group.name.starts_with('-') && group.name != "--" && !group.name.contains(' ');
         let mut passing = (rules.once.iter().chain(&rules.chooses)).chain(&rules.folder_flags);
         (is_flag || rules.takes_paths) && !passing.any(|name| name == group.name)
     };
     rules
-        .groups(arguments)
+        .group_arguments(arguments)
         .into_iter()
         .filter(lasts)
         .flat_map(|group| group.words.to_vec())
@@ -157,7 +164,7 @@ pub fn lasting(rules: &Launching, arguments: &[String]) -> Vec<String> {
 }
 
 /// Removes each `FLAG VALUE` and `FLAG=VALUE`, and returns the last value.
-pub fn take_flag(arguments: &mut Vec<String>, flag: &str) -> Option<String> {
+pub fn remove_flag(arguments: &mut Vec<String>, flag: &str) -> Option<String> {
     let mut value = None;
     let joined = format!("{flag}=");
     loop {

@@ -9,7 +9,8 @@ use super::profile::{EventRule, Fact, Reporting};
 use crate::persist::handover::FactsHandover;
 use crate::protocol::Limit;
 
-const GROUPS: [(&str, Fact); 9] = [
+/// The regex group names that title and screen rules may use, with the fact that each captures.
+const CAPTURE_GROUPS: [(&str, Fact); 9] = [
     ("model", Fact::Model),
     ("percent", Fact::Percent),
     ("left", Fact::Left),
@@ -21,37 +22,49 @@ const GROUPS: [(&str, Fact); 9] = [
     ("cause", Fact::Cause),
 ];
 
-const KEPT_ANSWERS: usize = 8;
+/// How many of the latest prompts have their reply kept.
+const MAX_KEPT_REPLIES: usize = 8;
 
+/// What an agent has reported about its model, context usage, limits and conversation.
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
     pub model: Option<String>,
+    /// The reported percentage of the context window that is used.
     percent: Option<f64>,
+    /// The number of tokens in the context.
     pub tokens: Option<u64>,
+    /// The size of the context window, in tokens.
     pub(super) window: Option<f64>,
+    /// The number of running background tasks.
     pub background: Option<u32>,
+    /// The session's cost, in US dollars.
     pub cost: Option<f64>,
+    /// The account's usage limits.
     pub limits: Vec<Limit>,
     /// When the limit that last refused a prompt resets, if the refusal said so.
-    resets: Option<i64>,
+    limit_resets_at: Option<i64>,
+    /// The session id, as used in the names of the agent's files.
     pub session: Option<String>,
+    /// A conversation id that the agent can resume.
     pub conversation: Option<String>,
+    /// The working folder that the agent has reported.
     pub folder: Option<std::path::PathBuf>,
     /// What the open approval or question asks for.
     pub asking: Option<String>,
-    /// The agent's words on why a turn did not complete, until the turn has taken them.
+    /// The agent's explanation of why a turn did not complete. Held until it is passed to the turn tracker.
     pub(super) cause: Option<String>,
-    /// The agent's latest reply, and how many there have been.
+    /// The text of the agent's latest reply.
     pub reply: String,
+    /// How many replies have been seen.
     pub replies: u64,
-    /// The first line of that reply, without its Markdown marks.
+    /// The first line of the latest reply, without Markdown marks.
     pub headline: Option<String>,
-    /// A rule that is no fallback has named the model.
-    has_own_report: bool,
+    /// Whether a rule that is not a fallback has named the model. Fallback rules are then ignored.
+    has_primary_source: bool,
     /// How many prompts the transcript has shown.
     pub prompts: u64,
-    /// The last reply to each of the latest prompts, by that count.
-    answers: BTreeMap<u64, String>,
+    /// The last reply to each recent prompt, keyed by the prompt's number.
+    replies_by_prompt: BTreeMap<u64, String>,
 }
 
 impl Facts {
@@ -65,7 +78,7 @@ impl Facts {
             background: facts.background,
             cost: facts.cost,
             limits: facts.limits,
-            resets: facts.resets,
+            resets: facts.limit_resets_at,
             session: facts.session,
             conversation: facts.conversation,
             folder: facts.folder,
@@ -73,9 +86,9 @@ impl Facts {
             reply: facts.reply,
             replies: facts.replies,
             headline: facts.headline,
-            has_own_report: facts.has_own_report,
+            has_own_report: facts.has_primary_source,
             prompts: facts.prompts,
-            answers: facts.answers,
+            answers: facts.replies_by_prompt,
         }
     }
 
@@ -88,7 +101,7 @@ impl Facts {
             background: facts.background,
             cost: facts.cost,
             limits: facts.limits,
-            resets: facts.resets,
+            limit_resets_at: facts.resets,
             session: facts.session,
             conversation: facts.conversation,
             folder: facts.folder,
@@ -97,24 +110,25 @@ impl Facts {
             reply: facts.reply,
             replies: facts.replies,
             headline: facts.headline,
-            has_own_report: facts.has_own_report,
+            has_primary_source: facts.has_own_report,
             prompts: facts.prompts,
-            answers: facts.answers,
+            replies_by_prompt: facts.answers,
         }
     }
-    /// The reply to the first prompt after these counts. The one before it can be written late, and
-    /// the one after it can follow with no gap.
+
+    /// The reply to the first prompt that came after the given counts of prompts and replies. The latest
+    /// reply may be the wrong one: the previous can be written late, and the next can follow at once.
     pub fn reply_after(&self, prompts: u64, replies: u64) -> Option<&String> {
         if self.prompts == 0 {
             return (self.replies > replies).then_some(&self.reply);
         }
-        self.answers
+        self.replies_by_prompt
             .range(prompts + 1..)
             .next()
             .map(|(_, reply)| reply)
     }
 
-    /// When the last of the limits that are used up resets.
+    /// The time at which all exhausted usage limits will have reset, in seconds since 1970.
     pub fn resets_at(&self) -> Option<i64> {
         let spent = self
             .limits
@@ -122,10 +136,11 @@ impl Facts {
             .filter(|limit| limit.used_percent >= 100.0);
         spent
             .filter_map(|limit| limit.resets_at)
-            .chain(self.resets)
+            .chain(self.limit_resets_at)
             .max()
     }
 
+    /// The percentage of the context window that is used, as reported or else computed from the tokens.
     pub fn percent(&self) -> Option<u8> {
         let worked_out =
             || Some(self.tokens? as f64 / self.window.filter(|window| *window > 0.0)? * 100.0);
@@ -134,24 +149,27 @@ impl Facts {
             .map(|percent| percent.round().clamp(0.0, 100.0) as u8)
     }
 
-    pub(super) fn read_groups(&mut self, groups: &Captures) {
-        for (name, fact) in GROUPS {
+    /// Stores the facts that the named groups of a match captured.
+    pub(super) fn update_from_captures(&mut self, groups: &Captures) {
+        for (name, fact) in CAPTURE_GROUPS {
             if let Some(found) = groups.name(name) {
                 self.set(fact, Some(found.as_str().trim().to_owned()));
             }
         }
     }
 
-    pub(super) fn read_event(&mut self, rule: &EventRule, event: &Value) {
-        if rule.fallback && self.has_own_report {
+    /// Stores the facts that a matching rule extracts from an event.
+    pub(super) fn update_from_event(&mut self, rule: &EventRule, event: &Value) {
+        if rule.fallback && self.has_primary_source {
             return;
         }
-        self.has_own_report |= !rule.fallback && rule.take.keys().any(|fact| *fact == Fact::Model);
+        self.has_primary_source |=
+            !rule.fallback && rule.take.keys().any(|fact| *fact == Fact::Model);
         // The session comes first, since a new one forgets the other facts.
         for (fact, pointer) in rule.take.iter().rev() {
-            match pick(event, pointer) {
+            match json_lookup(event, pointer) {
                 Some(Value::Null) => self.set(*fact, None),
-                Some(value) => self.set(*fact, Some(plain(&value))),
+                Some(value) => self.set(*fact, Some(value_to_text(&value))),
                 None => {}
             }
         }
@@ -171,7 +189,8 @@ impl Facts {
         }
     }
 
-    pub(super) fn log_reply(&mut self, line: &str, continues: bool) {
+    /// Adds a line from a plain text log to the current reply, or starts a new reply with it.
+    pub(super) fn add_logged_reply_line(&mut self, line: &str, continues: bool) {
         if continues {
             self.reply.push('\n');
         } else {
@@ -184,8 +203,8 @@ impl Facts {
     }
 
     fn set(&mut self, fact: Fact, text: Option<String>) {
-        let number = text.as_deref().and_then(number);
-        // An id goes into a path and a command line.
+        let number = text.as_deref().and_then(parse_number);
+        // Ids are used in paths and command lines, so only safe characters are accepted.
         let id = || {
             text.clone().filter(|id| {
                 !id.starts_with('-')
@@ -205,7 +224,7 @@ impl Facts {
             Fact::Tokens => self.tokens = number.map(|tokens| tokens as u64),
             Fact::Window => self.window = number,
             Fact::Cost => self.cost = number,
-            Fact::Resets => self.resets = number.map(|seconds| seconds as i64),
+            Fact::Resets => self.limit_resets_at = number.map(|seconds| seconds as i64),
             Fact::Background => self.background = number.map(|count| count as u32),
             Fact::Session => {
                 let session = id().or_else(|| self.session.clone());
@@ -220,9 +239,9 @@ impl Facts {
             Fact::Reply => {
                 if let Some(reply) = text {
                     self.headline = headline(&reply);
-                    self.answers.insert(self.prompts, reply.clone());
-                    if self.answers.len() > KEPT_ANSWERS {
-                        self.answers.pop_first();
+                    self.replies_by_prompt.insert(self.prompts, reply.clone());
+                    if self.replies_by_prompt.len() > MAX_KEPT_REPLIES {
+                        self.replies_by_prompt.pop_first();
                     }
                     self.reply = reply;
                     self.replies += 1;
@@ -240,7 +259,7 @@ impl Reporting {
 
 impl super::profile::LimitRule {
     fn read(&self, event: &Value) -> Option<Limit> {
-        let at = |pointer: &str| pick(event, pointer)?.as_f64();
+        let at = |pointer: &str| json_lookup(event, pointer)?.as_f64();
         Some(Limit {
             window_minutes: self.minutes.parse().ok().or_else(|| at(&self.minutes))? as u64,
             used_percent: at(&self.percent)?.clamp(0.0, 100.0),
@@ -250,20 +269,25 @@ impl super::profile::LimitRule {
 }
 
 impl EventRule {
-    /// A missing value is matched as empty text.
+    /// Whether the event meets all of the rule's conditions. A missing value is matched as empty text.
     pub(super) fn applies_to(&self, event: &Value) -> bool {
         self.when.iter().all(|(pointer, wanted)| {
-            wanted.matches_whole(&pick(event, pointer).as_ref().map(plain).unwrap_or_default())
+            wanted.matches_whole(
+                &json_lookup(event, pointer)
+                    .as_ref()
+                    .map(value_to_text)
+                    .unwrap_or_default(),
+            )
         })
     }
 }
 
-fn one_line(text: &str, most: usize) -> String {
+fn one_line(text: &str, max_chars: usize) -> String {
     let spaced = text
         .trim()
         .chars()
         .map(|c| if c.is_whitespace() { ' ' } else { c });
-    spaced.filter(|c| !c.is_control()).take(most).collect()
+    spaced.filter(|c| !c.is_control()).take(max_chars).collect()
 }
 
 fn headline(reply: &str) -> Option<String> {
@@ -276,8 +300,8 @@ fn headline(reply: &str) -> Option<String> {
     Some(one_line(line, 200).replace("**", "").replace('`', ""))
 }
 
-/// Reads `64,000`, `2.5k` or `1.2M`.
-fn number(text: &str) -> Option<f64> {
+/// Parses a number such as `64,000`, `2.5k` or `1.2M`.
+fn parse_number(text: &str) -> Option<f64> {
     let text = text
         .replace(',', "")
         .replace(['k', 'K'], "e3")
@@ -285,15 +309,15 @@ fn number(text: &str) -> Option<f64> {
     text.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
-/// Follows a JSON pointer, in which `-1` is a list's last item, `-2` the one before, and `*` joins what follows from each.
-/// Pointers with ` + ` between them are added up, and a number stands for itself.
-pub(super) fn pick(event: &Value, pointer: &str) -> Option<Value> {
+/// Evaluates an extended JSON pointer. `-1` is a list's last item, `-2` the one before, and `*` joins the
+/// results from all items with newlines. Pointers separated by ` + ` are summed, and a number is a literal.
+pub(super) fn json_lookup(event: &Value, pointer: &str) -> Option<Value> {
     if let Ok(number) = pointer.parse::<u64>() {
         return Some(number.into());
     }
     if pointer.contains(" + ") {
         let terms = pointer.split(" + ");
-        let numbers = terms.filter_map(|term| pick(event, term)?.as_u64());
+        let numbers = terms.filter_map(|term| json_lookup(event, term)?.as_u64());
         return numbers.reduce(u64::saturating_add).map(Value::from);
     }
     if let Some((list, tail)) = pointer
@@ -303,7 +327,7 @@ pub(super) fn pick(event: &Value, pointer: &str) -> Option<Value> {
         let (count, rest) = tail.split_at(tail.find('/').unwrap_or(tail.len()));
         if let Ok(count) = count.parse::<usize>() {
             let items = event.pointer(list)?.as_array()?;
-            return pick(items.get(items.len().checked_sub(count)?)?, rest);
+            return json_lookup(items.get(items.len().checked_sub(count)?)?, rest);
         }
     }
     let Some((list, rest)) = pointer.split_once("/*") else {
@@ -313,13 +337,13 @@ pub(super) fn pick(event: &Value, pointer: &str) -> Option<Value> {
         .pointer(list)?
         .as_array()?
         .iter()
-        .filter_map(|item| pick(item, rest))
-        .map(|part| plain(&part))
+        .filter_map(|item| json_lookup(item, rest))
+        .map(|part| value_to_text(&part))
         .collect();
     (!parts.is_empty()).then(|| parts.join("\n").into())
 }
 
-fn plain(value: &Value) -> String {
+fn value_to_text(value: &Value) -> String {
     value
         .as_str()
         .map_or_else(|| value.to_string(), str::to_owned)

@@ -6,17 +6,19 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::arguments::{lasting, program_words, take_flag};
+use super::arguments::{arguments_for_restart, program_words, remove_flag};
 use super::profile::{Profile, Settings};
 use super::profiles::program_name;
 use super::{Files, Surroundings, Values, Wrapped};
 
-/// Runs a command, less one switch if its program rejects that. The pane's own process asks, so that the server does not wait.
-const WITHOUT_REJECTED: &str = r#"switch=$1; shift
+/// A shell script that runs a command, dropping one switch if the program rejects it. The test runs in the
+/// pane's process, so that the server does not wait for it.
+const DROP_REJECTED_SWITCH_SCRIPT: &str = r#"switch=$1; shift
 "$1" "$switch" --version </dev/null >/dev/null 2>&1 ||
   for word do shift; [ "$word" = "$switch" ] || set -- "$@" "$word"; done
 exec "$@""#;
 
+/// The inputs for planning one launch of an agent.
 pub struct Launch<'a> {
     pub profile: &'a Profile,
     pub command: &'a [String],
@@ -25,24 +27,29 @@ pub struct Launch<'a> {
     pub dir: &'a Path,
     /// A shell command that hands a hook's input to the pane.
     pub hook: &'a str,
-    /// Set when the pane has run before: its first prompt is then left out.
+    /// Whether the pane has run before. Its first prompt is then left out.
     pub is_resume: bool,
+    /// The id of the conversation to resume.
     pub conversation: Option<&'a str>,
     pub files: &'a dyn Files,
 }
 
+/// The result of planning a launch: the command to run, and the files to write first.
 pub struct Plan {
     pub command: Vec<String>,
     pub files: Vec<(PathBuf, String)>,
+    /// The placeholder values that the launch used.
     pub values: Values,
 }
 
 impl Launch<'_> {
+    /// Plans the launch, and adds the agent's variables to `env`.
     pub fn plan(&self, env: &mut BTreeMap<String, String>) -> Result<Plan> {
         self.plan_wrapped(0, env)
     }
 
-    /// The first `wrapper_words` of the command are known to be no arguments of the agent's.
+    /// Like [`Self::plan`], where the command's first `wrapper_words` words are known to belong to a
+    /// wrapper.
     pub fn plan_wrapped(
         &self,
         wrapper_words: usize,
@@ -51,7 +58,8 @@ impl Launch<'_> {
         self.plan_forked(wrapper_words, None, env)
     }
 
-    /// With no conversation of its own, the agent starts with a copy of `original`.
+    /// Like [`Self::plan_wrapped`], but starts with a copy of the conversation `original` if there is none
+    /// to resume.
     pub fn plan_forked(
         &self,
         wrapper_words: usize,
@@ -66,7 +74,7 @@ impl Launch<'_> {
         let words = words.max(wrapper_words).min(self.command.len());
         let (program, own) = self.command.split_at(words);
         let mut arguments = if self.is_resume {
-            lasting(rules, own)
+            arguments_for_restart(rules, own)
         } else {
             own.to_vec()
         };
@@ -77,15 +85,17 @@ impl Launch<'_> {
         }
         let resume: Option<Vec<String>> =
             rules.resume.iter().map(|word| values.fill(word)).collect();
-        if let Some(original) = original.filter(|_| self.conversation.is_none()) {
+        if let Some(original) = original
+            && self.conversation.is_none()
+        {
             let mut values = values.clone();
             values.set("conversation", original);
             command.extend(rules.fork.iter().filter_map(|word| values.fill(word)));
-        } else if let Some(resume) =
-            resume.filter(|_| self.is_resume || self.conversation.is_some())
+        } else if let Some(resume) = resume
+            && (self.is_resume || self.conversation.is_some())
         {
             command.extend(resume);
-        } else if !rules.fresh.is_empty() && !rules.has_any(&arguments, &rules.chooses) {
+        } else if !rules.fresh.is_empty() && !rules.contains_any_flag(&arguments, &rules.chooses) {
             values.set_session(&uuid::Uuid::new_v4().to_string());
             command.extend(rules.fresh.iter().filter_map(|word| values.fill(word)));
         }
@@ -97,22 +107,26 @@ impl Launch<'_> {
             .iter()
             .filter_map(|word| values.fill(word))
             .collect();
-        let yielded = self.yielded(&values, &arguments);
-        while let Some(at) = added.iter().position(|word| yielded.contains(&word)) {
+        let overridden_by_user = self.overridden_by_user(&values, &arguments);
+        while let Some(at) = added
+            .iter()
+            .position(|word| overridden_by_user.contains(&word))
+        {
             added.drain(at.saturating_sub(1)..=at);
         }
-        // Of two such flags only the last counts, and a wrapper's own may choose the account.
+        // Only the last settings flag counts, and a wrapper script's own may select the account.
         let is_free = |settings: &&Settings| {
-            (settings.flag.as_ref()).is_none_or(|flag| !self.scripts_name(flag, program, env))
+            (settings.flag.as_ref())
+                .is_none_or(|flag| !self.wrapper_script_contains(flag, program, env))
         };
         if let Some(settings) = rules.settings.as_ref().filter(is_free) {
             let flagged = settings
                 .flag
                 .as_ref()
-                .and_then(|flag| take_flag(&mut arguments, flag));
+                .and_then(|flag| remove_flag(&mut arguments, flag));
             let given = flagged.or_else(|| env.get(settings.variable.as_ref()?).cloned());
             let joined = self
-                .join(
+                .merge_settings(
                     settings,
                     given.filter(|text| !text.is_empty()),
                     &values,
@@ -133,7 +147,7 @@ impl Launch<'_> {
         for (name, value) in rules
             .env
             .iter()
-            .filter(|(name, _)| !yielded.contains(name))
+            .filter(|(name, _)| !overridden_by_user.contains(name))
             .filter_map(|(name, value)| Some((name, values.fill(value)?)))
         {
             env.entry(name.clone()).or_insert(value);
@@ -148,7 +162,7 @@ impl Launch<'_> {
                 || rules.valued.contains(word)
                 || !arguments[..end].contains(word)
         });
-        // A wrapper is not asked, since it might do its work twice.
+        // A wrapper is not probed for the optional switch, since it might do its work twice.
         let direct = matches!(program, [word] if self.profile.programs.iter().any(|name| name == program_name(word)));
         if let Some(switch) = rules
             .optional
@@ -157,7 +171,7 @@ impl Launch<'_> {
         {
             command.splice(
                 ..0,
-                ["/bin/sh", "-c", WITHOUT_REJECTED, "sh", switch].map(String::from),
+                ["/bin/sh", "-c", DROP_REJECTED_SWITCH_SCRIPT, "sh", switch].map(String::from),
             );
         }
         // After a restore only flags are left, and one that has lost its value must not take ours.
@@ -171,8 +185,8 @@ impl Launch<'_> {
         })
     }
 
-    /// What is not passed, since the person has chosen otherwise.
-    fn yielded(&self, values: &Values, arguments: &[String]) -> Vec<&String> {
+    /// The profile's variables and flag values to leave out, because the user has made their own choice.
+    fn overridden_by_user(&self, values: &Values, arguments: &[String]) -> Vec<&String> {
         let read = |file: &String| self.files.read(Path::new(&values.fill(file)?)).ok();
         let rules = self.profile.launch.yields.iter();
         rules
@@ -185,8 +199,13 @@ impl Launch<'_> {
             .collect()
     }
 
-    /// Whether one of the words that start the agent is a script which has this flag in it.
-    fn scripts_name(&self, flag: &str, program: &[String], env: &BTreeMap<String, String>) -> bool {
+    /// Whether one of the words that start the agent is a script that contains this flag.
+    fn wrapper_script_contains(
+        &self,
+        flag: &str,
+        program: &[String],
+        env: &BTreeMap<String, String>,
+    ) -> bool {
         let search = env.get("PATH").map_or("", String::as_str);
         program.iter().any(|word| {
             let folders = if word.contains('/') { "" } else { search };
@@ -198,7 +217,9 @@ impl Launch<'_> {
         })
     }
 
-    fn join(
+    /// Merges cuebar's settings into those that the user has `given`, as JSON text or a path. May add to
+    /// `files`.
+    fn merge_settings(
         &self,
         settings: &Settings,
         given: Option<String>,
@@ -227,7 +248,8 @@ impl Launch<'_> {
                 Some(command) => format!("--then {}", shlex::try_quote(command)?),
                 None => {
                     let wrapped = Wrapped::new(self.profile, settings, arguments);
-                    // Only its layout is taken now. The hook looks for the command each time.
+                    // Only the object's other fields are copied now. The hook looks up the command on each
+                    // run.
                     let theirs = wrapped.find(&Surroundings {
                         cwd: self.cwd,
                         env,
@@ -249,7 +271,7 @@ impl Launch<'_> {
     }
 }
 
-/// All that a new pane's agent gets besides the person's own command, for them to read.
+/// Describes, for display, the arguments, variables and settings that cuebar adds to a new agent's command.
 pub fn passed(profile: &Profile) -> Vec<String> {
     let rules = &profile.launch;
     let words = [&rules.fresh, &rules.arguments].map(|words| words.join(" "));

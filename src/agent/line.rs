@@ -1,6 +1,6 @@
-//! Text with a caret, edited as the agents' boxes edit it.
+//! A model of an input box's text and caret, which applies editing keys as the agents do.
 
-/// A key that every agent's box takes in the same way.
+/// A caret movement or deletion whose key works the same in every agent's input box.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Edit {
     Left,
@@ -16,6 +16,7 @@ pub enum Edit {
     DeleteToEnd,
 }
 
+/// The text of an input box, split at the caret. It may contain newlines.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Line {
     pub before_caret: String,
@@ -31,7 +32,7 @@ impl Line {
         self.before_caret.is_empty() && self.after_caret.is_empty()
     }
 
-    /// The characters that show.
+    /// The characters of the text that are not whitespace.
     pub fn ink(&self) -> impl Iterator<Item = char> {
         let all = self.before_caret.chars().chain(self.after_caret.chars());
         all.filter(|c| !c.is_whitespace())
@@ -57,9 +58,9 @@ impl Line {
             Edit::Left => self.move_back_to(char_start),
             Edit::WordLeft => self.move_back_to(word_start),
             Edit::Home => self.move_back_to(row_start),
-            Edit::Right => self.move_on_by(char_end),
-            Edit::WordRight => self.move_on_by(word_end),
-            Edit::End => self.move_on_by(row_end),
+            Edit::Right => self.move_forward_by(char_end),
+            Edit::WordRight => self.move_forward_by(word_end),
+            Edit::End => self.move_forward_by(row_end),
             Edit::DeleteWordLeft => self.before_caret.truncate(word_start),
             Edit::DeleteToHome => self.before_caret.truncate(row_start),
             Edit::Delete => self.after_caret.replace_range(..char_end, ""),
@@ -73,7 +74,7 @@ impl Line {
         self.after_caret.insert_str(0, &passed);
     }
 
-    fn move_on_by(&mut self, length: usize) {
+    fn move_forward_by(&mut self, length: usize) {
         self.before_caret.extend(self.after_caret.drain(..length));
     }
 }

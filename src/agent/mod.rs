@@ -1,4 +1,5 @@
-//! Profiles, and what they make of an agent's screen and reports.
+//! Agent profiles, and the logic that uses a profile to launch an agent and interpret its screen and
+//! reports.
 
 mod account;
 mod arguments;
@@ -28,10 +29,10 @@ mod turns;
 mod typed;
 mod wrapped;
 
-pub use arguments::{program_words, words_kept_back};
+pub use arguments::{program_words, wrapper_word_count};
 pub use bindings::Bindings;
 pub use catalog::{CommandFile, places, with_built_in};
-pub use command::{Errand, press};
+pub use command::{Errand, resolve_button};
 pub use cue_text::{CueKind, CueText, clean_text};
 pub use facts::Facts;
 pub use input_box::{Draft, InputBox, Unseen};
@@ -42,7 +43,7 @@ pub use profile::{
     Discovery, Followed, KeyFiles, LoggedReply, Lookup, Pattern, Plugins, Profile, Sending,
 };
 pub use profiles::Profiles;
-pub use recognise::{is_shell, last_command, passes_arguments};
+pub use recognise::{forwards_arguments, is_shell, last_command};
 pub use replay::{Label, Replay, labels};
 pub use tracker::{Signal, Tracker};
 pub use turns::Turns;
@@ -52,7 +53,7 @@ pub use wrapped::{Surroundings, Wrapped};
 pub use crate::persist::handover::{EndedTurn, PromptFate, Submission, Values};
 pub use crate::persist::{Account, Payload};
 
-/// The files that profiles, launches and recordings are read from. This folder does no I/O itself.
+/// Read-only file access for profiles, launches and recordings. This module does no I/O itself.
 pub trait Files {
     fn read(&self, path: &std::path::Path) -> anyhow::Result<String>;
     fn exists(&self, path: &std::path::Path) -> bool;

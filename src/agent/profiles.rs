@@ -1,4 +1,4 @@
-//! The shipped profiles, with the person's own files laid over them.
+//! Loads the shipped profiles, and merges the user's own profile files over them.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,20 +17,23 @@ macro_rules! shipped {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../config/agents/", $name, ".toml")))),*] };
 }
 
-const SHIPPED: &[(&str, &str)] = &shipped!(
+/// The name and TOML text of each profile that is compiled into the binary.
+const SHIPPED_PROFILES: &[(&str, &str)] = &shipped!(
     "claude", "codex", "gemini", "opencode", "cline", "copilot", "aider", "pi", "qwen", "kilo",
     "vibe", "demo"
 );
 
+/// All loaded profiles: the shipped ones and the user's.
 #[derive(Default)]
 pub struct Profiles {
     all: Vec<Arc<Profile>>,
-    /// What is wrong with the person's files. A shipped profile stays in force without its override.
+    /// Errors in the user's profile files. If an override is invalid, the shipped profile is used
+    /// unchanged.
     pub problems: Vec<String>,
 }
 
 impl Profiles {
-    /// The shipped profiles, with those of the person's own files that are TOML.
+    /// Loads the shipped profiles, and the `.toml` files among the user's files, `own`.
     pub fn new(own: Vec<PathBuf>, files: &dyn Files) -> Self {
         let named = |path: PathBuf| {
             let file = path.file_name()?.to_str()?.to_lowercase();
@@ -41,20 +44,24 @@ impl Profiles {
         };
         let mut own: BTreeMap<String, PathBuf> = own.into_iter().filter_map(named).collect();
         let mut profiles = Self::default();
-        for (name, text) in SHIPPED {
+        for (name, text) in SHIPPED_PROFILES {
             if !own
                 .remove(*name)
-                .is_some_and(|path| profiles.add(name, overridden(text, &path, files)))
+                .is_some_and(|path| profiles.add(name, parse_with_override(text, &path, files)))
             {
-                profiles.add(name, super::profile::unchecked(|| as_shipped(text)));
+                profiles.add(
+                    name,
+                    super::profile::without_validation(|| parse_shipped(text)),
+                );
             }
         }
         for (name, path) in own {
-            profiles.add(&name, overridden("", &path, files));
+            profiles.add(&name, parse_with_override("", &path, files));
         }
         profiles
     }
 
+    /// Adds a parsed profile, or records its error. Returns whether it was added.
     fn add(&mut self, name: &str, read: Result<Profile>) -> bool {
         match read {
             Ok(mut profile) => {
@@ -76,6 +83,7 @@ impl Profiles {
         &self.all
     }
 
+    /// Finds a profile by name, ignoring case. The error lists the known names.
     pub fn named(&self, name: &str) -> Result<Arc<Profile>> {
         self.all
             .iter()
@@ -100,16 +108,17 @@ impl Profiles {
         interactive.then(|| Arc::clone(profile))
     }
 
-    /// Whether a command runs an agent without its interface, as for a single prompt.
+    /// Whether a command runs an agent non-interactively, as for a single prompt.
     pub fn is_one_shot(&self, command: &[String]) -> bool {
         self.recognise(command)
             .is_some_and(|(_, interactive)| !interactive)
     }
 
-    /// The profile of the agent that a process is. A runner that is about to start one is none.
+    /// The profile of a process that is itself an agent. `None` for a runner, such as `npx`, that only
+    /// starts one.
     pub fn for_process(&self, command: &[String]) -> Option<Arc<Profile>> {
         let profile = self.for_command(command)?;
-        let at = profile.place_in(command)?;
+        let at = profile.program_index(command)?;
         let program = program_name(&command[0]).to_lowercase();
         let interprets = ["node", "bun", "deno", "python"]
             .iter()
@@ -117,24 +126,26 @@ impl Profiles {
         (at == 0 || interprets || command[at] == "demo-agent").then_some(profile)
     }
 
+    /// Finds the profile of the agent that a command starts, and whether it runs interactively.
     fn recognise(&self, command: &[String]) -> Option<(&Arc<Profile>, bool)> {
         self.all.iter().rev().find_map(|profile| {
-            let at = profile.place_in(command)?;
+            let at = profile.program_index(command)?;
             Some((profile, profile.launch.is_interactive(&command[at + 1..])))
         })
     }
 }
 
-fn as_shipped(text: &str) -> Result<Profile> {
+fn parse_shipped(text: &str) -> Result<Profile> {
     from_table(DeTable::parse(text)?.into_inner())
 }
 
 fn from_table(table: DeTable) -> Result<Profile> {
-    let table = Spanned::new(0..0, extended(table)?);
+    let table = Spanned::new(0..0, resolve_extends(table)?);
     Ok(Profile::deserialize(toml::Deserializer::from(table))?)
 }
 
-fn overridden(shipped: &str, path: &Path, files: &dyn Files) -> Result<Profile> {
+/// Parses the user's file at `path`, merged over the `shipped` TOML text.
+fn parse_with_override(shipped: &str, path: &Path, files: &dyn Files) -> Result<Profile> {
     let text = files.read(path)?;
     // Read alone first, since the merged table has no line numbers.
     let own = corrected::<Profile>(path, &text)?;
@@ -143,19 +154,20 @@ fn overridden(shipped: &str, path: &Path, files: &dyn Files) -> Result<Profile> 
     from_table(table).with_context(|| path.display().to_string())
 }
 
-/// Lays a profile over the shipped one that it `extends`, less what says which agent that is.
-fn extended(table: DeTable) -> Result<DeTable> {
+/// Merges a profile over the shipped one that it `extends`. The keys that identify the agent are not
+/// inherited.
+fn resolve_extends(table: DeTable) -> Result<DeTable> {
     let Some(name) = table
         .get("extends")
         .and_then(|name| name.get_ref().as_str())
     else {
         return Ok(table);
     };
-    let (_, text) = SHIPPED
+    let (_, text) = SHIPPED_PROFILES
         .iter()
         .find(|(shipped, _)| shipped.eq_ignore_ascii_case(name))
         .with_context(|| format!("it extends {name:?}, and no shipped profile has that name"))?;
-    let mut base = extended(DeTable::parse(text)?.into_inner())?;
+    let mut base = resolve_extends(DeTable::parse(text)?.into_inner())?;
     for key in ["title", "programs", "packages", "tested"] {
         base.remove(key);
     }

@@ -1,4 +1,5 @@
-//! Finds the person's own command that one of cuebar's stands in for, as the agent would find it.
+//! Finds the user's own command, such as Claude Code's status line, that cuebar's hook replaces and then
+//! runs.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,26 +7,30 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::arguments::take_flag;
+use super::arguments::remove_flag;
 use super::profile::{Profile, Settings};
 use super::{Files, Values};
 
-/// Written at launch, and read each time that the agent runs the command, as settings can change.
+/// What is needed to find the user's replaced command in the agent's settings. It is saved at launch and
+/// used each time the hook runs, because settings can change.
 #[derive(Deserialize, Serialize)]
 pub struct Wrapped {
+    /// The template of the agent's configuration folder.
     folder: String,
+    /// The environment variable that overrides `folder`.
     folder_variable: Option<String>,
     pub settings: Settings,
-    /// The flags of the launch that choose among the files.
+    /// The launch flags that select which settings files the agent reads.
     flags: Vec<String>,
 }
 
-/// The agent at one moment.
+/// The agent's current folder, environment and arguments, which decide the settings files that it reads.
 pub struct Surroundings<'a> {
     pub cwd: &'a Path,
     pub env: &'a BTreeMap<String, String>,
     pub arguments: &'a [String],
     pub files: &'a dyn Files,
+    /// Tests whether a path is owned by the current user.
     pub is_own: &'a dyn Fn(&Path) -> bool,
 }
 
@@ -37,7 +42,7 @@ impl Wrapped {
             .cloned()
             .collect();
         if let Some(flag) = settings.sources.first() {
-            let list = take_flag(&mut arguments.to_vec(), flag);
+            let list = remove_flag(&mut arguments.to_vec(), flag);
             flags.extend(list.map(|list| format!("{flag}={list}")));
         }
         Self {
@@ -48,7 +53,7 @@ impl Wrapped {
         }
     }
 
-    /// The object that holds the person's command.
+    /// Finds the settings object that holds the user's command, searching the files in the agent's order.
     pub fn find(&self, now: &Surroundings) -> Option<Value> {
         let settings = &self.settings;
         let mut arguments = [&self.flags, now.arguments].concat();
@@ -60,7 +65,7 @@ impl Wrapped {
         if (settings.ignored_with.iter()).any(|name| arguments.contains(name) || is_set(name)) {
             return None;
         }
-        let chosen = (settings.sources.first()).and_then(|flag| take_flag(&mut arguments, flag));
+        let chosen = (settings.sources.first()).and_then(|flag| remove_flag(&mut arguments, flag));
         let is_chosen = |at: usize| {
             (chosen.as_ref().zip(settings.sources.get(at + 1)))
                 .is_none_or(|(list, word)| list.split(',').any(|item| item.trim() == word))
@@ -96,13 +101,14 @@ impl Wrapped {
     }
 }
 
-/// A worktree counts as one only if the repository that it names knows of it.
+/// Finds the main checkout of the repository that contains `cwd`. A worktree's link is followed only if the
+/// repository links back to it.
 fn main_checkout(cwd: &Path, files: &dyn Files) -> Option<PathBuf> {
     let root = (cwd.ancestors()).find(|folder| files.exists(&folder.join(".git")))?;
     let linked = || {
         let link = files.read(&root.join(".git")).ok()?;
-        let private = resolve(root, link.strip_prefix("gitdir:")?);
-        let back = resolve(&private, &files.read(&private.join("gitdir")).ok()?);
+        let private = join_normalized(root, link.strip_prefix("gitdir:")?);
+        let back = join_normalized(&private, &files.read(&private.join("gitdir")).ok()?);
         let store = private
             .parent()
             .filter(|list| list.ends_with(".git/worktrees"))?;
@@ -111,7 +117,8 @@ fn main_checkout(cwd: &Path, files: &dyn Files) -> Option<PathBuf> {
     Some(linked().unwrap_or_else(|| root.to_owned()))
 }
 
-fn resolve(base: &Path, path: &str) -> PathBuf {
+/// Joins `path` to `base` and removes `..` components, without touching the file system.
+fn join_normalized(base: &Path, path: &str) -> PathBuf {
     let mut resolved = PathBuf::new();
     for part in base.join(path.trim()).components() {
         match part {
