@@ -6,7 +6,7 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::Arc;
 
 use super::clients::Clients;
-use super::pump::Source;
+use super::pump::TerminalId;
 use super::{Server, WindowRequest};
 use crate::core::Origin;
 use crate::persist::handover::AttachingHandover;
@@ -153,7 +153,7 @@ impl Server {
             .windows
             .add(client, caller, size, terminal, show, self.now)?;
         self.pumps
-            .start(self.handle(), Source::Window(client), descriptor);
+            .start(self.handle(), TerminalId::Window(client), descriptor);
         self.apply_window_requests(vec![WindowRequest::LinkSshAgent]);
         Ok(())
     }

@@ -11,40 +11,47 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use crate::persist::handover::ClientsHandover;
 use crate::protocol::{ClientId, ServerMessage};
 
-/// A reader of events, or a link, that is this far behind is let go. An answer arrives whatever its size.
+/// The most unsent bytes that an event subscriber or a peer may have before it is disconnected. Other clients
+/// have no limit, so that an answer of any size arrives.
 const MAX_EVENT_BACKLOG: usize = 16 << 20;
 
+/// The server's side of one connected client.
 struct Client {
     replies: UnboundedSender<ServerMessage>,
-    socket: Rc<Socket>,
+    socket: Rc<ClientSocket>,
+    /// Whether the client receives a stream of messages: it is `cuebar events` or a peer.
     reads_events: bool,
-    /// Replies that wait for the disk, each with the number of the write that it follows.
-    held: VecDeque<(u64, ServerMessage)>,
+    /// Replies held back until a state write finishes, each with the serial number of that write.
+    awaiting_store: VecDeque<(u64, ServerMessage)>,
 }
 
-/// What a client and its connection's task share.
-pub struct Socket {
+/// A client's socket and its I/O state, shared between the server and the connection's task.
+pub struct ClientSocket {
     pub stream: UnixStream,
+    /// Whether the server's greeting has been written to the socket.
     pub is_greeted: Cell<bool>,
     /// Roughly how many bytes are yet to be written.
     pub backlog: Cell<usize>,
-    /// Whether bytes have been read that are not dealt with yet.
-    pub is_reading: Cell<bool>,
+    /// Whether bytes have been read from the socket that are not yet handled as a request.
+    pub has_partial_request: Cell<bool>,
 }
 
-/// The connection's end of a client.
-pub struct Line {
+/// What a connection's task needs to serve one client: the socket and the replies to write.
+pub struct ClientConnection {
     pub replies: UnboundedReceiver<ServerMessage>,
-    pub socket: Rc<Socket>,
+    pub socket: Rc<ClientSocket>,
 }
 
+/// All connected clients. It also numbers the state writes, since replies can wait for them.
 #[derive(Default)]
 pub struct Clients {
     all: BTreeMap<ClientId, Client>,
-    last: u64,
-    /// The number of the store's next write, and whether a reply waits for it.
+    /// The most recently assigned client id.
+    last_id: u64,
+    /// The serial number that the next state write will get.
     next_write: u64,
-    barrier: bool,
+    /// Whether something waits for the next state write, so that the write should start at once.
+    is_write_requested: bool,
 }
 
 impl Clients {
@@ -56,40 +63,47 @@ impl Clients {
         self.all.keys().copied().collect()
     }
 
-    pub fn add(&mut self, stream: UnixStream) -> (ClientId, Line) {
-        self.last += 1;
-        let id = ClientId(self.last);
+    pub fn add(&mut self, stream: UnixStream) -> (ClientId, ClientConnection) {
+        self.last_id += 1;
+        let id = ClientId(self.last_id);
         (id, self.insert(id, stream, false))
     }
 
-    fn insert(&mut self, id: ClientId, stream: UnixStream, is_greeted: bool) -> Line {
+    fn insert(&mut self, id: ClientId, stream: UnixStream, is_greeted: bool) -> ClientConnection {
         let (sender, replies) = unbounded_channel();
-        let socket = Rc::new(Socket {
+        let socket = Rc::new(ClientSocket {
             stream,
             is_greeted: Cell::new(is_greeted),
             backlog: Cell::new(0),
-            is_reading: Cell::new(false),
+            has_partial_request: Cell::new(false),
         });
         let client = Client {
             replies: sender,
             socket: Rc::clone(&socket),
             reads_events: false,
-            held: VecDeque::new(),
+            awaiting_store: VecDeque::new(),
         };
         self.all.insert(id, client);
-        Line { replies, socket }
+        ClientConnection { replies, socket }
     }
 
-    /// Whether each is between two messages, both ways.
-    pub fn are_at_rest(&self) -> bool {
-        self.all.values().all(|Client { socket, held, .. }| {
-            socket.is_greeted.get()
-                && socket.backlog.get() == 0
-                && !socket.is_reading.get()
-                && held.is_empty()
-        })
+    /// Whether no client has a partly read request or an unsent reply. A reload waits for this.
+    pub fn are_between_messages(&self) -> bool {
+        self.all.values().all(
+            |Client {
+                 socket,
+                 awaiting_store,
+                 ..
+             }| {
+                socket.is_greeted.get()
+                    && socket.backlog.get() == 0
+                    && !socket.has_partial_request.get()
+                    && awaiting_store.is_empty()
+            },
+        )
     }
 
+    /// Disconnects the event subscribers and peers that have unsent messages.
     pub fn drop_stalled_readers(&mut self) {
         self.all
             .retain(|_, client| !client.reads_events || client.socket.backlog.get() == 0);
@@ -102,17 +116,17 @@ impl Clients {
             .map(|(id, client)| (*id, client.socket.stream.as_raw_fd()));
         ClientsHandover {
             sockets: sockets.collect(),
-            last: self.last,
+            last: self.last_id,
         }
     }
 
-    /// Takes over the sockets of the server before a reload. `last` is the last id that it gave out.
+    /// Adopts the client sockets inherited across a reload. `last` is the last client id that was assigned.
     pub fn import(
         &mut self,
         sockets: Vec<(ClientId, OwnedFd)>,
         last: u64,
-    ) -> Vec<(ClientId, Line)> {
-        self.last = last;
+    ) -> Vec<(ClientId, ClientConnection)> {
+        self.last_id = last;
         let import = |(id, fd): (ClientId, OwnedFd)| {
             Some((
                 id,
@@ -122,11 +136,12 @@ impl Clients {
         sockets.into_iter().filter_map(import).collect()
     }
 
-    /// Its connection ends once it has written what was sent.
+    /// Removes a client. Its connection closes after writing the replies that are already queued.
     pub fn remove(&mut self, id: ClientId) {
         self.all.remove(&id);
     }
 
+    /// Queues a reply for a client, behind any replies that wait for a state write.
     pub fn send(&mut self, id: ClientId, reply: ServerMessage) {
         let Some(client) = self.all.get_mut(&id) else {
             return;
@@ -135,58 +150,65 @@ impl Clients {
         if client.reads_events && client.socket.backlog.get() > MAX_EVENT_BACKLOG {
             return self.remove(id);
         }
-        match client.held.back() {
-            Some(&(write, _)) => client.held.push_back((write, reply)),
-            None => client.pass(reply),
+        match client.awaiting_store.back() {
+            Some(&(write, _)) => client.awaiting_store.push_back((write, reply)),
+            None => client.enqueue(reply),
         }
     }
 
-    /// Sends it past the replies that wait for the disk.
-    pub fn send_ahead(&mut self, id: ClientId, reply: ServerMessage) {
+    /// Queues a reply ahead of any replies that wait for a state write.
+    pub fn send_immediately(&mut self, id: ClientId, reply: ServerMessage) {
         if let Some(client) = self.all.get(&id) {
-            client.pass(reply);
+            client.enqueue(reply);
         }
     }
 
-    /// Sends it once all that has happened so far is on disk, or has failed to get there.
+    /// Holds a reply back until the current state has been written to disk, or that write has failed.
     pub fn send_when_stored(&mut self, id: ClientId, reply: ServerMessage) {
-        let write = self.await_write();
+        let write = self.request_write();
         if let Some(client) = self.all.get_mut(&id) {
-            client.held.push_back((write, reply));
+            client.awaiting_store.push_back((write, reply));
         }
     }
 
-    /// Asks for a write, and returns its number.
-    pub fn await_write(&mut self) -> u64 {
-        self.barrier = true;
+    /// Requests a state write, and returns the serial number that it will have.
+    pub fn request_write(&mut self) -> u64 {
+        self.is_write_requested = true;
         self.next_write
     }
 
-    pub fn take_barrier(&mut self) -> bool {
-        std::mem::take(&mut self.barrier)
+    /// Returns whether a state write has been requested, and clears the request.
+    pub fn take_write_request(&mut self) -> bool {
+        std::mem::take(&mut self.is_write_requested)
     }
 
-    /// A write begins, and takes the returned number.
+    /// Assigns a serial number to a state write that is starting.
     pub fn begin_write(&mut self) -> u64 {
         self.next_write += 1;
         self.next_write - 1
     }
 
-    pub fn last_write(&self) -> Option<u64> {
+    /// The serial number of the state write that started most recently.
+    pub fn last_started_write(&self) -> Option<u64> {
         self.next_write.checked_sub(1)
     }
 
-    pub fn release(&mut self, written: u64) {
+    /// Sends the replies that waited for the state write numbered `written`, or for an earlier one.
+    pub fn release_stored_replies(&mut self, written: u64) {
         for client in self.all.values_mut() {
-            while let Some((_, reply)) = client.held.pop_front_if(|(write, _)| *write <= written) {
-                client.pass(reply);
+            while let Some((_, reply)) = client
+                .awaiting_store
+                .pop_front_if(|(write, _)| *write <= written)
+            {
+                client.enqueue(reply);
             }
         }
     }
 }
 
 impl Client {
-    fn pass(&self, reply: ServerMessage) {
+    /// Hands a reply to the connection's task, and adds its size to the backlog.
+    fn enqueue(&self, reply: ServerMessage) {
         self.socket
             .backlog
             .update(|backlog| backlog + reply.weight());

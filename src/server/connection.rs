@@ -12,21 +12,27 @@ use tokio::net::UnixStream;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::ServerHandle;
-use super::clients::{Line, Socket};
+use super::clients::{ClientConnection, ClientSocket};
 use crate::protocol::{
     Answer, ClientId, ClientMessage, Command, Fault, Frames, Greeting, PaneRef, ServerMessage,
     frame,
 };
 
-/// JSON of more than this is made and read off the loop.
-pub const HEAVY: usize = 64 << 10;
-/// How long after the start a request waits for hosts.
-const FOR_ALL_HOSTS: Duration = Duration::from_secs(3);
-const FOR_ITS_HOST: Duration = Duration::from_secs(30);
-/// A long text crosses the socket in parts of about this size.
-const PART: usize = 16 << 20;
+/// JSON of at least this size is serialized and parsed on a blocking thread, not on the event loop.
+pub const LARGE_JSON_BYTES: usize = 64 << 10;
+/// How long after startup a request about all panes waits for the hosts to list theirs.
+const ALL_HOSTS_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long after startup a request for a named pane waits for that pane's host to list its panes.
+const NAMED_HOST_TIMEOUT: Duration = Duration::from_secs(30);
+/// The approximate size of the parts into which a long text answer is split.
+const TEXT_PART_BYTES: usize = 16 << 20;
 
-pub async fn serve(server: ServerHandle, client: ClientId, Line { replies, socket }: Line) {
+/// Serves one client until either side closes the connection.
+pub async fn serve(
+    server: ServerHandle,
+    client: ClientId,
+    ClientConnection { replies, socket }: ClientConnection,
+) {
     let mut writing = std::pin::pin!(write_replies(&socket, replies));
     let fault = tokio::select! {
         biased;
@@ -36,12 +42,16 @@ pub async fn serve(server: ServerHandle, client: ClientId, Line { replies, socke
     let still_writes = fault.is_some();
     server.with(|server| server.disconnect(client, fault.flatten().map(Fault::from)));
     if still_writes {
-        // A client that has gone cannot be told.
+        // Send the remaining replies. Errors are ignored, since the client may have gone.
         let _ = tokio::time::timeout(std::time::Duration::from_secs(1), writing).await;
     }
 }
 
-async fn read_requests(server: &ServerHandle, client: ClientId, socket: &Socket) -> Result<()> {
+async fn read_requests(
+    server: &ServerHandle,
+    client: ClientId,
+    socket: &ClientSocket,
+) -> Result<()> {
     let stream = &socket.stream;
     let (mut frames, mut terminal) = (Frames::default(), None);
     loop {
@@ -53,55 +63,57 @@ async fn read_requests(server: &ServerHandle, client: ClientId, socket: &Socket)
         if !received.unwrap_or(false) {
             return Ok(());
         }
-        socket.is_reading.set(true);
+        socket.has_partial_request.set(true);
         while let Some(json) = frames.take()? {
             let request: ClientMessage =
-                read_fairly(json, |json| serde_json::from_slice(json)).await??;
-            await_hosts(server, &request).await;
+                parse_without_blocking(json, |json| serde_json::from_slice(json)).await??;
+            wait_for_host_panes(server, &request).await;
             let done = server.with(|server| server.handle_message(client, request, &mut terminal));
             done.ok_or(Fault::Bug)?;
         }
-        socket.is_reading.set(!frames.is_empty());
+        socket.has_partial_request.set(!frames.is_empty());
     }
 }
 
-/// Reads a long message off the loop.
-pub async fn read_fairly<T: Send + 'static>(
+/// Parses `json` with `read`, on a blocking thread if it is large.
+pub async fn parse_without_blocking<T: Send + 'static>(
     json: &[u8],
     read: impl FnOnce(&[u8]) -> T + Send + 'static,
 ) -> Result<T> {
-    if json.len() < HEAVY {
+    if json.len() < LARGE_JSON_BYTES {
         return Ok(read(json));
     }
     let json = json.to_vec();
     Ok(tokio::task::spawn_blocking(move || read(&json)).await?)
 }
 
-/// A server that has just started has yet to hear which panes its hosts have.
-async fn await_hosts(server: &ServerHandle, request: &ClientMessage) {
+/// Delays a request, just after startup, until the hosts that it concerns have listed their panes.
+async fn wait_for_host_panes(server: &ServerHandle, request: &ClientMessage) {
     fn named(pane: &PaneRef) -> Option<&str> {
         match pane {
             PaneRef::Name(name) => Some(name),
             PaneRef::Id(_) => None,
         }
     }
-    let (panes, patience) = match request {
+    let (panes, timeout) = match request {
         ClientMessage::Command {
             command: Command::List | Command::Hosts,
             ..
-        } => (vec![None], FOR_ALL_HOSTS),
-        ClientMessage::Send(order, _) if order.panes.is_empty() => (vec![None], FOR_ALL_HOSTS),
-        ClientMessage::Send(order, _) => (order.panes.iter().map(named).collect(), FOR_ITS_HOST),
+        } => (vec![None], ALL_HOSTS_TIMEOUT),
+        ClientMessage::Send(order, _) if order.panes.is_empty() => (vec![None], ALL_HOSTS_TIMEOUT),
+        ClientMessage::Send(order, _) => {
+            (order.panes.iter().map(named).collect(), NAMED_HOST_TIMEOUT)
+        }
         ClientMessage::Command {
             command: Command::Pane(pane, _),
             ..
-        } => (vec![named(pane)], FOR_ITS_HOST),
+        } => (vec![named(pane)], NAMED_HOST_TIMEOUT),
         ClientMessage::Wait { pane, .. } | ClientMessage::Events { pane: Some(pane) } => {
-            (vec![Some(pane.as_str())], FOR_ITS_HOST)
+            (vec![Some(pane.as_str())], NAMED_HOST_TIMEOUT)
         }
         _ => return,
     };
-    let end = server.peek(|server| server.started) + patience;
+    let end = server.peek(|server| server.started_at) + timeout;
     while crate::system::now() < end
         && server.peek(|server| {
             panes
@@ -113,7 +125,8 @@ async fn await_hosts(server: &ServerHandle, request: &ClientMessage) {
     }
 }
 
-/// Returns false at the end of the stream.
+/// Reads available bytes into `frames`, and a passed file descriptor into `terminal`. Returns false at the
+/// end of the stream.
 fn receive(
     stream: &UnixStream,
     frames: &mut Frames,
@@ -141,7 +154,7 @@ fn receive(
 }
 
 async fn write_replies(
-    socket: &Socket,
+    socket: &ClientSocket,
     mut replies: UnboundedReceiver<ServerMessage>,
 ) -> Result<()> {
     let stream = &socket.stream;
@@ -151,11 +164,11 @@ async fn write_replies(
     }
     while let Some(reply) = replies.recv().await {
         let weight = reply.weight();
-        let frames = if weight < HEAVY {
+        let frames = if weight < LARGE_JSON_BYTES {
             vec![frame(&reply)?]
         } else {
             tokio::task::spawn_blocking(move || {
-                parts(reply).iter().map(frame).collect::<Result<_>>()
+                split_reply(reply).iter().map(frame).collect::<Result<_>>()
             })
             .await??
         };
@@ -167,8 +180,8 @@ async fn write_replies(
     Ok(())
 }
 
-/// Cuts an answer that may be too long for one frame, between panes or between lines.
-fn parts(reply: ServerMessage) -> Vec<ServerMessage> {
+/// Splits an answer that may be too long for one frame: a list by pane, and a text at line breaks.
+fn split_reply(reply: ServerMessage) -> Vec<ServerMessage> {
     match reply {
         ServerMessage::Answer(id, Answer::Panes(panes)) => panes
             .into_iter()
@@ -178,11 +191,11 @@ fn parts(reply: ServerMessage) -> Vec<ServerMessage> {
             let (mut parts, mut rest) = (Vec::new(), text.as_str());
             while let Some(cut) = rest
                 .as_bytes()
-                .get(PART..)
+                .get(TEXT_PART_BYTES..)
                 .and_then(|tail| memchr::memchr(b'\n', tail))
             {
-                parts.push(&rest[..PART + cut]);
-                rest = &rest[PART + cut + 1..];
+                parts.push(&rest[..TEXT_PART_BYTES + cut]);
+                rest = &rest[TEXT_PART_BYTES + cut + 1..];
             }
             parts.push(rest);
             parts

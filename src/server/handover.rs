@@ -5,7 +5,7 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use anyhow::{Context, Result};
 use tokio::task::spawn_local;
 
-use super::pump::Source;
+use super::pump::TerminalId;
 use super::{Attaching, PendingBroadcasts, Scripts, Server, connection, windows};
 use crate::config::Paths;
 use crate::core::ImportedCore;
@@ -111,12 +111,12 @@ impl Server {
         self.peers = old.peers;
         self.scripts = old.scripts;
         self.attaching = old.attaching;
-        for (client, line) in self.clients.import(old.sockets, old.last_client) {
-            spawn_local(connection::serve(self.handle(), client, line));
+        for (client, connection) in self.clients.import(old.sockets, old.last_client) {
+            spawn_local(connection::serve(self.handle(), client, connection));
         }
         for (client, descriptor) in self.windows.take_over(old.windows) {
             self.pumps
-                .start(self.handle(), Source::Window(client), descriptor);
+                .start(self.handle(), TerminalId::Window(client), descriptor);
         }
         // The windows are laid out first, so that their panes stay watched and keep their sizes.
         self.draw();

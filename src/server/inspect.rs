@@ -1,4 +1,4 @@
-//! Questions about profiles and installed agents that need no running server.
+//! Helpers for commands that need no running server, such as inspecting profiles and installed agents.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,29 +14,34 @@ use crate::system::{OffLoop, agent_version, find_program, settings};
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
 
-pub struct Agent {
+/// What `cuebar doctor` reports about one agent.
+pub struct AgentInfo {
     pub title: String,
     pub program: String,
-    /// `None` if it is not installed.
+    /// The installed version, or `None` if the agent is not installed.
     pub release: Option<String>,
+    /// The version that the agent's profile was tested with.
     pub tested: String,
+    /// A description of where the agent's status is read from.
     pub source: String,
+    /// The arguments, variables and settings that cuebar adds when it launches the agent.
     pub passed: Vec<String>,
 }
 
-/// The names of the profiles, and what is wrong with the person's own.
+/// Returns the names of all profiles, and the errors in the user's own profiles.
 pub fn profiles(paths: &Paths) -> (Vec<String>, Vec<String>) {
     let profiles = settings::profiles(&OffLoop::without_loop(), &paths.config);
     let names = profiles.all().iter().map(|profile| profile.name.clone());
     (names.collect(), profiles.problems)
 }
 
-/// The person's own command, for a hook that stands in for it.
+/// Looks up the user's own command that a cuebar hook replaced in the agent's settings.
 pub fn own_command(note: &Path, input: &[u8]) -> Option<String> {
     crate::system::wrapped::own_command(&OffLoop::without_loop(), note, input)
 }
 
-pub fn agents(paths: &Paths) -> Vec<Agent> {
+/// Describes each agent that has a profile, except the demo. Their versions are queried in parallel.
+pub fn agents(paths: &Paths) -> Vec<AgentInfo> {
     let search = std::env::var("PATH").ok();
     let profiles = settings::profiles(&OffLoop::without_loop(), &paths.config);
     let real = profiles
@@ -48,7 +53,7 @@ pub fn agents(paths: &Paths) -> Vec<Agent> {
         let off_loop = OffLoop::new(VERSION_TIMEOUT, Default::default());
         let ask = |path| agent_version::of_program(&off_loop, &mut Command::new(path));
         let path = find_program(&off_loop, &program, search.as_ref(), Path::new("."));
-        Some(Agent {
+        Some(AgentInfo {
             title: profile.title.clone(),
             program,
             release: path.map(|path| ask(path).unwrap_or_else(|| "unknown".into())),
@@ -63,19 +68,23 @@ pub fn agents(paths: &Paths) -> Vec<Agent> {
     })
 }
 
-/// What a profile made of one labelled screen.
+/// How a profile interpreted one labelled screen of a recording, and whether that matches the label.
 #[derive(Debug)]
-pub struct Verdict {
+pub struct ScreenVerdict {
     pub name: String,
     pub status: Status,
     pub input: InputState,
+    /// Whether the gate would let a cue in at this screen.
     pub opens: bool,
-    /// False where the status comes from hooks or files that the recording does not hold.
+    /// Whether the status was compared with the label. False if the status comes from hooks or files that the
+    /// recording lacks.
     pub status_judged: bool,
+    /// How the interpretation differs from the label, or `None` if they match.
     pub fault: Option<String>,
 }
 
-pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Verdict>> {
+/// Replays the recordings in `folder` with the profile `name`, and returns a verdict per labelled screen.
+pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<ScreenVerdict>> {
     let profiles = settings::profiles(&OffLoop::without_loop(), &paths.config);
     ensure!(
         profiles.problems.is_empty(),
@@ -108,7 +117,7 @@ pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Ver
         let needs_records =
             rules.paste_mode || rules.event.iter().any(|rule| rule.status.is_some());
         let is_silent = rules.fresh_box || agent.status == Status::Starting;
-        // An exit is the process's news, and in no recording.
+        // An exit is learned from the process, so no recording shows it.
         let status_judged = label.status != Status::Exited
             && (replayed.has_records || replayed.speaks_osc || !needs_records && !is_silent);
         if !status_judged && is_silent && agent.status != Status::Working {
@@ -152,7 +161,7 @@ pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Ver
                     )
                 }),
         };
-        Ok(Verdict {
+        Ok(ScreenVerdict {
             name: label.name.clone(),
             status: agent.status,
             input,
@@ -167,14 +176,14 @@ pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Ver
         .collect()
 }
 
-/// Where the server with this process id was started, if that can be told.
+/// Describes where the server with this process id was started, if that can be determined.
 pub fn describe_origin(server: i32) -> Option<String> {
     let pid = rustix::process::Pid::from_raw(server.max(0))?;
     crate::system::processes::describe_origin(&OffLoop::without_loop(), pid)
 }
 
-/// SSH runs a command in a shell that has read none of the person's profile. Their agents need
-/// what it sets, PATH above all. A profile that fails or takes long is done without.
+/// Adds the variables of the user's login shell to `caller`. SSH runs a command without reading the shell
+/// profile, and agents need what that sets, above all `PATH`. A profile that fails or is slow is skipped.
 pub fn add_login_environment(caller: &mut crate::protocol::Caller) {
     let off_loop = OffLoop::new(Duration::from_secs(5), Default::default());
     let own = std::env::current_exe().unwrap_or_default();
@@ -208,7 +217,7 @@ pub fn add_login_environment(caller: &mut crate::protocol::Caller) {
     );
 }
 
-/// Ends the processes of a check whose server has gone.
+/// Kills the processes of a check whose server has exited.
 pub fn end_check(session: i32, token: &str) {
     let session = rustix::process::Pid::from_raw(session.max(0));
     crate::system::check::end_processes(&OffLoop::without_loop(), session, token);

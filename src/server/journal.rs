@@ -1,4 +1,5 @@
-//! Two bounded, private logs: how each cue ended, and the server's own.
+//! Two size-limited log files that only the user can read: the cue log (how each cue ended) and the server
+//! log.
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
@@ -9,16 +10,19 @@ use crate::config::Paths;
 use crate::protocol::{Logged, Receipt};
 use crate::system::{OffLoop, wall_clock};
 
-/// Each log is at most twice its limit, with its older half.
-const CUE_LOG_LIMIT: u64 = 2 << 20;
-const SERVER_LOG_LIMIT: u64 = 256 << 10;
-pub(super) fn entry(receipt: &Receipt) -> Logged {
+/// The size at which the cue log is rotated. One older file is kept.
+const MAX_CUE_LOG_BYTES: u64 = 2 << 20;
+/// The size at which the server log is rotated. One older file is kept.
+const MAX_SERVER_LOG_BYTES: u64 = 256 << 10;
+
+/// Makes a cue log entry from a receipt, stamped with the current time.
+pub(super) fn cue_log_entry(receipt: &Receipt) -> Logged {
     Logged::new(wall_clock(), receipt.clone())
 }
 
-/// Adds all of the entries or none.
-pub(super) fn record(paths: &Paths, entries: &[Logged]) -> io::Result<()> {
-    let mut file = open_bounded(&paths.cue_log(), CUE_LOG_LIMIT)?;
+/// Appends entries to the cue log and syncs it. On failure, none of the entries is kept.
+pub(super) fn append_cue_log(paths: &Paths, entries: &[Logged]) -> io::Result<()> {
+    let mut file = open_with_rotation(&paths.cue_log(), MAX_CUE_LOG_BYTES)?;
     let length = file.metadata()?.len();
     let mut lines = Vec::new();
     // A crash may have cut the last line short.
@@ -40,19 +44,20 @@ pub(super) fn record(paths: &Paths, entries: &[Logged]) -> io::Result<()> {
     written
 }
 
-/// Oldest first.
+/// Reads all entries of the cue log, oldest first.
 pub fn read(paths: &Paths) -> Vec<Logged> {
     crate::system::cue_log::read(&OffLoop::without_loop(), paths)
 }
 
-pub(super) fn diagnose(paths: &Paths, lines: &[u8]) {
+pub(super) fn append_server_log(paths: &Paths, lines: &[u8]) {
     // A full disk is reported by the store.
-    let _ = open_bounded(&paths.log(), SERVER_LOG_LIMIT).and_then(|mut file| file.write_all(lines));
+    let _ = open_with_rotation(&paths.log(), MAX_SERVER_LOG_BYTES)
+        .and_then(|mut file| file.write_all(lines));
 }
 
-/// A file that has passed `limit` becomes `NAME.old` first.
-fn open_bounded(path: &Path, limit: u64) -> io::Result<File> {
-    if path.metadata().is_ok_and(|about| about.len() > limit) {
+/// Opens a log for appending. A file larger than `limit` bytes is first renamed to `NAME.old`.
+fn open_with_rotation(path: &Path, limit: u64) -> io::Result<File> {
+    if path.metadata().is_ok_and(|metadata| metadata.len() > limit) {
         std::fs::rename(path, path.with_extension("old"))?;
     }
     OpenOptions::new()

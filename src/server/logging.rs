@@ -1,4 +1,4 @@
-//! The server's own log: why statuses changed, and its faults. It never holds what a person typed.
+//! The server log, which records why statuses changed, and errors. It never contains what the user typed.
 
 use std::io::Write;
 use std::sync::Mutex;
@@ -9,22 +9,23 @@ use tracing_subscriber::fmt::format::Writer;
 use super::journal;
 use crate::config::Paths;
 
-/// Lines beyond this are dropped while the disk takes none.
-const MOST_PENDING: usize = 256 << 10;
+/// The size limit of the log buffer. While the buffer is full, new lines are dropped.
+const MAX_PENDING_BYTES: usize = 256 << 10;
 
-/// Lines wait here for the store's next write, so that logging never waits for the disk.
-static PENDING: Mutex<Vec<u8>> = Mutex::new(Vec::new());
-static ANY_PENDING: AtomicBool = AtomicBool::new(false);
+/// Log lines buffered until the store's next write, so that logging never blocks on the disk.
+static PENDING_LINES: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+static HAS_PENDING_LINES: AtomicBool = AtomicBool::new(false);
 
-struct Pending;
+/// The writer through which `tracing` appends to `PENDING_LINES`.
+struct PendingLinesWriter;
 
-impl Write for Pending {
+impl Write for PendingLinesWriter {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        if let Ok(mut pending) = PENDING.lock()
-            && pending.len() < MOST_PENDING
+        if let Ok(mut pending) = PENDING_LINES.lock()
+            && pending.len() < MAX_PENDING_BYTES
         {
             pending.extend(bytes);
-            ANY_PENDING.store(true, Ordering::Relaxed);
+            HAS_PENDING_LINES.store(true, Ordering::Relaxed);
         }
         Ok(bytes.len())
     }
@@ -34,31 +35,32 @@ impl Write for Pending {
     }
 }
 
-pub fn begin(paths: &Paths) {
+/// Installs the `tracing` subscriber, and a panic hook that writes to the server log.
+pub fn init(paths: &Paths) {
     let time: fn(&mut Writer) -> std::fmt::Result =
         |writer| write!(writer, "{:.3}", jiff::Timestamp::now());
     let subscriber = tracing_subscriber::fmt()
-        .with_writer(|| Pending)
+        .with_writer(|| PendingLinesWriter)
         .with_timer(time)
         .with_target(false);
     let _ = tracing::subscriber::set_global_default(subscriber.finish());
     let paths = paths.clone();
-    // The server may not live until the next write.
+    // A panic bypasses the buffer, since the server may exit before the store's next write.
     std::panic::set_hook(Box::new(move |panic| {
-        journal::diagnose(
+        journal::append_server_log(
             &paths,
             format!("{:.3} {panic}\n", jiff::Timestamp::now()).as_bytes(),
         );
     }));
 }
 
-pub fn any_pending() -> bool {
-    ANY_PENDING.load(Ordering::Relaxed)
+pub fn has_pending() -> bool {
+    HAS_PENDING_LINES.load(Ordering::Relaxed)
 }
 
 pub fn take_pending() -> Vec<u8> {
-    ANY_PENDING.store(false, Ordering::Relaxed);
-    PENDING
+    HAS_PENDING_LINES.store(false, Ordering::Relaxed);
+    PENDING_LINES
         .lock()
         .map(|mut pending| std::mem::take(&mut *pending))
         .unwrap_or_default()

@@ -31,16 +31,16 @@ use clients::Clients;
 pub use handover::trial;
 use notifier::Notifier;
 use pane_cache::PaneCache;
-use pump::{Pumps, Source};
+use pump::{Pumps, TerminalId};
 use reload::Reloads;
 use scripts::Scripts;
 use ssh::SshConnections;
 pub use ssh::login_command;
 pub use start::run;
 pub use store::has_hosts;
-use store::{Store, Written};
-use tasks::Controls;
-use windows::{Scene, WindowRequest, Windows};
+use store::{Store, WriteOutcome};
+use tasks::TaskControls;
+use windows::{DrawContext, WindowRequest, Windows};
 
 use crate::core::{Core, Event, Flow, Origin};
 pub use crate::protocol::link::GREETING as LINK_GREETING;
@@ -49,11 +49,14 @@ use crate::protocol::{
 };
 use crate::remote::{Hosts, MachineId, PeerOutput, Peers, SendOrder, Urgency};
 
-/// Events can cause further events. After this many rounds, the rest waits for the next pass of the loop.
-const MAX_ROUNDS: usize = 8;
+/// How many rounds of events one call of `process_pending` handles. Events can cause further events, and any
+/// that remain wait for the next pass of the event loop.
+const MAX_EVENT_ROUNDS: usize = 8;
 
+/// All state of the running server. Tasks reach it through a [`ServerHandle`].
 struct Server {
     core: Core,
+    /// The latest details of every pane, local and remote.
     cache: PaneCache,
     store: Store,
     clients: Clients,
@@ -62,38 +65,42 @@ struct Server {
     windows: Windows,
     notifier: Notifier,
     pumps: Pumps,
-    /// The machines whose panes this one shows, and the `ssh` that runs for each.
+    /// The remote machines whose panes this server shows.
     hosts: Hosts,
+    /// The `ssh` process that runs for each host.
     ssh: SshConnections,
     broadcasts: PendingBroadcasts,
-    /// The answers to commands that went to no core.
+    /// Answers that the router produced itself, without a core. They are dispatched with the next events.
     router_answers: Vec<Event>,
-    /// The machines that show this one's panes.
+    /// The remote machines that show this server's panes.
     peers: Peers,
     reloads: Reloads,
-    controls: Rc<Controls>,
-    /// For the tasks that it spawns.
-    this: Weak<RefCell<Server>>,
-    started: Uptime,
+    controls: Rc<TaskControls>,
+    /// A reference to this server, from which handles for spawned tasks are made.
+    weak_self: Weak<RefCell<Server>>,
+    started_at: Uptime,
+    /// The time at which the current [`ServerHandle::with`] call began.
     now: Uptime,
 }
 
-/// How a tokio task reaches the server. All tasks run on one thread, and none borrows it across an `await`.
+/// A tokio task's shared reference to the server. All tasks run on one thread, and none borrows the server
+/// across an `await`.
 #[derive(Clone)]
 struct ServerHandle(Rc<RefCell<Server>>);
 
 impl ServerHandle {
-    /// Does `work` and all that follows from it. `None` after a panic, which the log then holds.
+    /// Runs `work` on the server, then processes the events that result. Returns `None` if `work` panicked.
+    /// The panic is written to the server log.
     fn with<T>(&self, work: impl FnOnce(&mut Server) -> T) -> Option<T> {
         let server = &mut *self.0.borrow_mut();
         server.now = crate::system::now();
         server.core.set_time(server.now, jiff::Timestamp::now());
         let result = catch_unwind(AssertUnwindSafe(|| work(server))).ok();
-        let _ = catch_unwind(AssertUnwindSafe(|| server.settle()));
+        let _ = catch_unwind(AssertUnwindSafe(|| server.process_pending()));
         result
     }
 
-    /// Only reads.
+    /// Reads from the server without updating its clock or processing events.
     fn peek<T>(&self, read: impl FnOnce(&Server) -> T) -> T {
         read(&self.0.borrow())
     }
@@ -102,17 +109,17 @@ impl ServerHandle {
 impl Server {
     fn handle(&self) -> ServerHandle {
         ServerHandle(
-            self.this
+            self.weak_self
                 .upgrade()
                 .expect("the server is only reached through a handle"),
         )
     }
 
-    /// Calls the windows with all that they draw from.
-    fn with_windows<T>(&mut self, work: impl FnOnce(&mut Windows, &Scene) -> T) -> T {
+    /// Runs `work` on the windows, with the context that they need for drawing.
+    fn with_windows<T>(&mut self, work: impl FnOnce(&mut Windows, &DrawContext) -> T) -> T {
         work(
             &mut self.windows,
-            &Scene {
+            &DrawContext {
                 core: self.core.view(),
                 cache: &self.cache,
                 hosts: &self.hosts,
@@ -121,10 +128,11 @@ impl Server {
         )
     }
 
-    /// Follows up on whatever has just changed, until nothing more happens, and then sets the timers.
-    fn settle(&mut self) {
-        for _ in 0..MAX_ROUNDS {
-            while let Some(requests) = self.with_windows(Windows::next_input) {
+    /// Processes pending input and events and redraws, for up to `MAX_EVENT_ROUNDS` rounds. Then starts
+    /// background work and sets the timers.
+    fn process_pending(&mut self) {
+        for _ in 0..MAX_EVENT_ROUNDS {
+            while let Some(requests) = self.with_windows(Windows::handle_next_input) {
                 self.apply_window_requests(requests);
             }
             self.core.step();
@@ -132,7 +140,8 @@ impl Server {
             let had_events = !events.is_empty();
             self.dispatch(events, true);
             self.step_hosts();
-            self.scripts.tick(&self.cache, &mut self.clients);
+            self.scripts
+                .finish_completed_waits(&self.cache, &mut self.clients);
             for command in self.scripts.take_commands() {
                 self.route(None, command, Origin::default());
             }
@@ -148,23 +157,24 @@ impl Server {
         self.set_timers();
     }
 
+    /// Schedules state writes, and starts the core's jobs, `notify_command` and SSH connections.
     fn start_background_work(&mut self) {
-        self.store.note_hosts(self.hosts.remembered(), self.now);
-        self.store.note(
+        self.store.update_hosts(self.hosts.remembered(), self.now);
+        self.store.update_shared_state(
             self.core.last_ids(),
             &self.windows.prefs,
             &self.windows.palette,
             self.now,
         );
-        if self.clients.take_barrier() {
-            self.store.write_by(self.now);
+        if self.clients.take_write_request() {
+            self.store.schedule_write(self.now);
         }
         for job in self.core.take_jobs() {
             tasks::spawn_job(self.handle(), &self.controls, job);
         }
         if let Some(run) = self
             .notifier
-            .next(&self.cache, &self.core.settings().config)
+            .next_run(&self.cache, &self.core.settings().config)
         {
             run.spawn(self.handle());
         }
@@ -172,6 +182,7 @@ impl Server {
         self.ssh.sync(&mut self.hosts, &handle, self.now);
     }
 
+    /// Gives the background tasks the next deadlines, and tells them whether the server is idle.
     fn set_timers(&mut self) {
         let answers = (!self.router_answers.is_empty()).then_some(self.now);
         let deadlines = [
@@ -181,12 +192,15 @@ impl Server {
             self.hosts.deadline(self.now),
             self.peers.deadline(),
         ];
-        self.controls.wake_by(deadlines.into_iter().flatten().min());
-        self.controls.store_by(self.store.due());
+        self.controls
+            .schedule_wakeup(deadlines.into_iter().flatten().min());
+        self.controls.schedule_store(self.store.write_deadline());
         let is_idle = self.core.is_empty() && self.clients.is_empty() && !self.hosts.has_panes();
-        self.controls.set_idle(self.core.has_shut_down(), is_idle);
+        self.controls
+            .set_activity(self.core.has_shut_down(), is_idle);
     }
 
+    /// Advances the remote hosts, and dispatches their events along with the router's own answers.
     fn step_hosts(&mut self) {
         let mut events = std::mem::take(&mut self.router_answers);
         if !self.hosts.is_empty() || !self.cache.hosts.is_empty() {
@@ -199,7 +213,8 @@ impl Server {
         }
     }
 
-    /// Gives each event to all that follow the panes. Only local events are stored, and told to linked machines.
+    /// Passes each event to every component that tracks panes. Only local events are stored and forwarded to
+    /// peers.
     fn dispatch(&mut self, events: Vec<Event>, are_local: bool) {
         let mut answers = Vec::new();
         for mut event in events {
@@ -226,28 +241,29 @@ impl Server {
                 other => self.cache.handle_event(other),
             }
         }
-        // By now the cache shows what each command did.
+        // Answers go last, so that the cache already shows the effect of each command.
         for (ticket, answer) in answers {
-            self.answer_window(ticket, answer);
+            self.deliver_window_answer(ticket, answer);
         }
     }
 
+    /// Reacts to the events that concern the server's own tasks, such as starting a new pane's pump.
     fn handle_event(&mut self, event: &Event, is_local: bool) {
         match event {
             Event::Started(pane, descriptor) => {
                 self.pumps
-                    .start(self.handle(), Source::Pane(*pane), descriptor.clone())
+                    .start(self.handle(), TerminalId::Pane(*pane), descriptor.clone())
             }
-            Event::Congested(pane) => self.pumps.wake(Source::Pane(*pane)),
+            Event::Congested(pane) => self.pumps.wake(TerminalId::Pane(*pane)),
             Event::Changed(pane) if pane.info.status == Status::Exited => {
-                self.pumps.stop(Source::Pane(pane.id))
+                self.pumps.stop(TerminalId::Pane(pane.id))
             }
             Event::Changed(pane) if tasks::has_timed_cue(pane) => {
-                self.controls.has_timed_cue.notify_one()
+                self.controls.timed_cue_queued.notify_one()
             }
             Event::Closed(pane) => {
-                self.pumps.stop(Source::Pane(*pane));
-                // Only the pane of a login runs in that folder.
+                self.pumps.stop(TerminalId::Pane(*pane));
+                // Only an SSH login pane runs in that folder. The login has ended, so reconnect.
                 if is_local
                     && self
                         .cache
@@ -266,14 +282,14 @@ impl Server {
         }
     }
 
-    /// Gives an answer to the window that waits for it, or to a client that is about to have one.
-    fn answer_window(&mut self, ticket: Ticket, answer: Result<Answer, Fault>) {
+    /// Passes a command's answer to the window that sent it, or to a client that is still attaching.
+    fn deliver_window_answer(&mut self, ticket: Ticket, answer: Result<Answer, Fault>) {
         let Some((ticket, answer)) = self.broadcasts.merge(ticket, answer) else {
             return;
         };
         if self.windows.has(ticket.client) {
-            let requests =
-                self.with_windows(|windows, scene| windows.answer(ticket, answer, scene));
+            let requests = self
+                .with_windows(|windows, context| windows.handle_answer(ticket, answer, context));
             self.apply_window_requests(requests);
         } else {
             self.attaching
@@ -281,7 +297,7 @@ impl Server {
         }
     }
 
-    /// Brings the windows and the linked machines up to date.
+    /// Sends pending updates to the peers, and redraws the windows.
     fn draw(&mut self) {
         if self.peers.step(self.now) {
             self.update_viewing();
@@ -292,9 +308,9 @@ impl Server {
             .take_outputs(&|pane| core.terminal(pane), self.now)
         {
             match output {
-                PeerOutput::Send(link, message, SendOrder::Immediate) => {
-                    self.clients.send_ahead(link, ServerMessage::Peer(message))
-                }
+                PeerOutput::Send(link, message, SendOrder::Immediate) => self
+                    .clients
+                    .send_immediately(link, ServerMessage::Peer(message)),
                 PeerOutput::Send(link, message, SendOrder::InOrder) => {
                     self.clients.send(link, ServerMessage::Peer(message))
                 }
@@ -323,7 +339,7 @@ impl Server {
                     self.route(Some(ticket), command, origin);
                 }
                 WindowRequest::Input(pane, input) => self.send_input(pane, input),
-                WindowRequest::Flush(client) => self.pumps.wake(Source::Window(client)),
+                WindowRequest::Flush(client) => self.pumps.wake(TerminalId::Window(client)),
                 WindowRequest::Copy(client) => windows::copy::start(self.handle(), client),
                 WindowRequest::UpdateViewing => self.update_viewing(),
                 WindowRequest::LinkSshAgent => self.core.link_ssh_agent(self.windows.ssh_agent()),
@@ -333,6 +349,7 @@ impl Server {
         }
     }
 
+    /// Sends a key, paste or mouse event to a pane, on whichever machine the pane runs.
     fn send_input(&mut self, pane: PaneId, input: Input) {
         let machine = MachineId::of_pane(pane);
         if machine == MachineId::LOCAL {
@@ -352,7 +369,7 @@ impl Server {
         }
     }
 
-    /// Tells each pane how the windows and the linked machines show it.
+    /// Tells each pane how the windows and peers display it: its size, and whether it is watched or focused.
     fn update_viewing(&mut self) {
         for pane in &self.cache.panes {
             let viewing = self.windows.viewing(pane.id);
@@ -360,7 +377,7 @@ impl Server {
                 Some(host) => host.set_viewing(
                     pane.id,
                     viewing,
-                    viewing.room.is_some() || self.windows.shows_all(),
+                    viewing.room.is_some() || self.windows.shows_all_panes(),
                 ),
                 None => self
                     .core
@@ -369,14 +386,16 @@ impl Server {
         }
     }
 
-    /// `reason` holds any last words. The client resets its terminal once it hears that the server has let go of it.
+    /// Detaches a client's window. `reason` is an optional message to print, or an error. The client resets
+    /// its terminal when it receives the final reply.
     fn close_window(&mut self, client: ClientId, reason: Result<Option<&str>, Fault>) {
-        self.pumps.stop(Source::Window(client));
+        self.pumps.stop(TerminalId::Window(client));
         if !self.windows.remove(client) {
             return;
         }
-        if let Ok(Some(words)) = reason {
-            self.clients.send(client, ServerMessage::Text(words.into()));
+        if let Ok(Some(message)) = reason {
+            self.clients
+                .send(client, ServerMessage::Text(message.into()));
         }
         self.clients.send(
             client,
@@ -389,15 +408,15 @@ impl Server {
     }
 
     /// Reads up to one buffer from a pane's or a window's terminal.
-    fn read(&mut self, source: Source, buffer: &mut [u8]) -> Flow {
+    fn read(&mut self, source: TerminalId, buffer: &mut [u8]) -> Flow {
         match source {
-            Source::Pane(pane) => {
+            TerminalId::Pane(pane) => {
                 let flow = self.core.read(pane, buffer);
-                // An echo is drawn before anything is concluded from it.
+                // Draw before the core analyzes the output, so that a key's echo is not delayed.
                 self.draw();
                 flow
             }
-            Source::Window(client) => {
+            TerminalId::Window(client) => {
                 let flow = self.windows.read(client, buffer, self.now);
                 if flow == Flow::Over {
                     self.close_window(client, Ok(None));
@@ -407,30 +426,31 @@ impl Server {
         }
     }
 
-    /// Writes what a pane's or a window's terminal has not taken yet. Returns whether more is left.
-    fn flush(&mut self, source: Source) -> bool {
+    /// Writes buffered bytes to a pane's or a window's terminal. Returns whether some are still unwritten.
+    fn flush(&mut self, source: TerminalId) -> bool {
         match source {
-            Source::Pane(pane) => self.core.flush(pane),
-            Source::Window(client) => self.windows.flush(client),
+            TerminalId::Pane(pane) => self.core.flush(pane),
+            TerminalId::Window(client) => self.windows.flush(client),
         }
     }
 
-    /// A write of the stored state has ended, so what waited for it goes on.
-    fn state_written(&mut self, written: Written) {
-        for (pane, cue) in self.store.written(&written, self.now) {
+    /// Handles the end of a state write: resumes the deliveries, scripts and replies that waited for it.
+    fn finish_state_write(&mut self, written: WriteOutcome) {
+        for (pane, cue) in self.store.finish_write(&written, self.now) {
             self.core.stored(pane, cue);
         }
         self.collect_problems();
-        self.settle();
-        self.scripts.written(
+        self.process_pending();
+        self.scripts.handle_write_finished(
             written.serial,
             written.fault.as_deref(),
             &self.cache,
             &mut self.clients,
         );
-        self.clients.release(written.serial);
+        self.clients.release_stored_replies(written.serial);
     }
 
+    /// Gathers the errors of the settings, the store and the notifier into the cache, for display.
     fn collect_problems(&mut self) {
         let settings = self.core.settings();
         let problems = settings

@@ -1,4 +1,4 @@
-//! Tells the person's `notify_command` of each need, one at a time and in order.
+//! Runs the user's `notify_command` for each notification, one at a time and in order.
 
 use std::collections::VecDeque;
 use std::io::Write;
@@ -16,107 +16,138 @@ use crate::core::Event;
 use crate::protocol::{Outcome, PaneId, PauseReason, State, Status};
 use crate::system::{OffLoop, OutputLimit, wall_clock};
 
-const TIME_LIMIT: Duration = Duration::from_secs(30);
-/// With more than this waiting for a slow command, the oldest are dropped.
-const MOST_WAITING: usize = 200;
-/// Characters of each text. The whole then fits in a pipe, however little the command reads.
-const LONGEST_TEXT: usize = 500;
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
+/// How many notifications may wait for a slow command. Beyond this, the oldest are dropped.
+const MAX_QUEUED_NOTIFICATIONS: usize = 200;
+/// The length to which each text field is truncated. The JSON then fits in a pipe's buffer, so writing it
+/// cannot block even if the command reads nothing.
+const MAX_TEXT_CHARS: usize = 500;
 
+/// The JSON object that `notify_command` receives on standard input.
 #[derive(Serialize)]
-struct Need<'a> {
+struct NotificationJson<'a> {
+    /// Seconds since the Unix epoch.
     time: f64,
     pane: &'a str,
     message: String,
     state: State,
     state_detail: String,
     status: Status,
+    /// The question that the agent is asking the user, if any.
     asks: Option<String>,
     last_outcome: Option<Outcome>,
     pause_reason: Option<PauseReason>,
+    /// The program's notification text or the agent's last reply. Set only with `notify_with_text`.
     text: Option<String>,
 }
 
-struct Call {
+/// A notification event that has not been turned into JSON yet.
+struct PendingNotification {
     pane: PaneId,
-    what: String,
-    /// The program's own words.
+    /// What happened, as a phrase that follows the pane's name.
+    summary: String,
+    /// The text of a notification that the pane's program sent itself.
     text: Option<String>,
 }
 
+/// The queue of notifications for `notify_command`.
 #[derive(Default)]
 pub struct Notifier {
-    /// Heard in this round of events, after which the cache describes their panes.
-    heard: Vec<Call>,
-    waiting: VecDeque<String>,
+    /// Notifications from the current round of events. They become JSON after the round, when the cache has
+    /// their panes' new state.
+    received: Vec<PendingNotification>,
+    /// JSON lines that wait for their run of the command.
+    queued_lines: VecDeque<String>,
     is_running: bool,
+    /// The error of the last run of the command, if that run failed.
     pub problem: Option<String>,
 }
 
 impl Notifier {
     pub fn handle_event(&mut self, event: &Event) {
-        let (pane, what, text) = match event {
-            Event::Notification(pane, what) => (*pane, what.clone(), None),
+        let (pane, summary, text) = match event {
+            Event::Notification(pane, summary) => (*pane, summary.clone(), None),
             Event::ProgramNotification(pane, text) => {
                 (*pane, "sent a notification".into(), Some(text.clone()))
             }
             _ => return,
         };
-        self.heard.push(Call { pane, what, text });
+        self.received.push(PendingNotification {
+            pane,
+            summary,
+            text,
+        });
     }
 
-    pub fn is_at_rest(&self) -> bool {
-        !self.is_running && self.waiting.is_empty()
+    pub fn is_idle(&self) -> bool {
+        !self.is_running && self.queued_lines.is_empty()
     }
 
-    /// The next run of the command, unless one is under way.
-    pub fn next(&mut self, cache: &PaneCache, config: &Config) -> Option<Announcement> {
-        let heard = std::mem::take(&mut self.heard);
+    /// Queues the received notifications, and returns the next run of the command unless one is in progress.
+    pub fn next_run(&mut self, cache: &PaneCache, config: &Config) -> Option<NotifyCommandRun> {
+        let received = std::mem::take(&mut self.received);
         if config.notify_command.is_empty() {
             return None;
         }
-        self.waiting.extend(
-            heard
+        self.queued_lines.extend(
+            received
                 .into_iter()
-                .filter_map(|call| describe(call, cache, config)),
+                .filter_map(|notification| to_json_line(notification, cache, config)),
         );
-        self.waiting
-            .drain(..self.waiting.len().saturating_sub(MOST_WAITING));
-        let line = self.waiting.pop_front_if(|_| !self.is_running)?;
+        self.queued_lines.drain(
+            ..self
+                .queued_lines
+                .len()
+                .saturating_sub(MAX_QUEUED_NOTIFICATIONS),
+        );
+        if self.is_running {
+            return None;
+        }
+        let line = self.queued_lines.pop_front()?;
         self.is_running = true;
-        let words = config.notify_command.clone();
-        Some(Announcement { words, line })
+        let argv = config.notify_command.clone();
+        Some(NotifyCommandRun { argv, line })
     }
 }
 
-fn describe(call: Call, cache: &PaneCache, config: &Config) -> Option<String> {
-    let pane = cache.pane(call.pane)?;
+fn to_json_line(
+    notification: PendingNotification,
+    cache: &PaneCache,
+    config: &Config,
+) -> Option<String> {
+    let pane = cache.pane(notification.pane)?;
     let info = &pane.info;
-    let cut = |text: &String| text.chars().take(LONGEST_TEXT).collect();
-    let text = call.text.or_else(|| pane.last_reply.clone());
-    let text = text.filter(|_| config.notify_with_text);
-    let need = Need {
+    let truncate = |text: &String| text.chars().take(MAX_TEXT_CHARS).collect();
+    let text = if config.notify_with_text {
+        notification.text.or_else(|| pane.last_reply.clone())
+    } else {
+        None
+    };
+    let json = NotificationJson {
         time: wall_clock(),
         pane: &info.name,
-        message: format!("{} {}", info.name, call.what),
+        message: format!("{} {}", info.name, notification.summary),
         state: info.state,
-        state_detail: cut(&info.state_detail),
+        state_detail: truncate(&info.state_detail),
         status: info.status,
-        asks: info.asks.as_ref().map(cut),
+        asks: info.asks.as_ref().map(truncate),
         last_outcome: info.last_outcome,
         pause_reason: info.pause_reason,
-        text: text.as_ref().map(cut),
+        text: text.as_ref().map(truncate),
     };
-    serde_json::to_string(&need).ok()
+    serde_json::to_string(&json).ok()
 }
 
-pub struct Announcement {
-    words: Vec<String>,
+/// One run of `notify_command`, with the JSON line for its standard input.
+pub struct NotifyCommandRun {
+    argv: Vec<String>,
     line: String,
 }
 
-impl Announcement {
+impl NotifyCommandRun {
+    /// Runs the command on a blocking thread, and records any failure in the notifier.
     pub fn spawn(self, server: ServerHandle) {
-        let off_loop = OffLoop::new(TIME_LIMIT, Default::default());
+        let off_loop = OffLoop::new(COMMAND_TIMEOUT, Default::default());
         let running = spawn_blocking(move || self.run(&off_loop));
         spawn_local(async move {
             let fault = running.await.ok().and_then(Result::err);
@@ -132,21 +163,21 @@ impl Announcement {
 
     fn run(&self, off_loop: &OffLoop) -> Result<()> {
         let home = std::env::home_dir().unwrap_or_default();
-        let mut words = self.words.iter().map(|word| match word.strip_prefix("~/") {
+        let mut argv = self.argv.iter().map(|word| match word.strip_prefix("~/") {
             Some(rest) => home.join(rest),
             None => word.into(),
         });
         let (input, mut writer) = std::io::pipe()?;
         writeln!(writer, "{}", self.line)?;
         drop(writer);
-        let mut command = Command::new(words.next().unwrap_or_default());
+        let mut command = Command::new(argv.next().unwrap_or_default());
         let output = off_loop.run_with_output_limit(
-            command.args(words),
+            command.args(argv),
             input.into(),
             OutputLimit::Last(4096),
         )?;
-        let said = String::from_utf8_lossy(&output.stderr);
-        let last_line = said.lines().next_back().unwrap_or("it gave no reason");
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        let last_line = stderr.lines().next_back().unwrap_or("it gave no reason");
         ensure!(
             output.status.success(),
             "{} ({})",

@@ -1,4 +1,4 @@
-//! A task for each terminal, a pane's or a window's, that moves its bytes.
+//! Pumps: one task per terminal, a pane's or a window's, that reads its bytes and flushes pending writes.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -15,36 +15,44 @@ use super::ServerHandle;
 use crate::core::Flow;
 use crate::protocol::{ClientId, PaneId};
 
-/// The most that is read at once: at first, from a flood, and from a flood while a person types.
-const FIRST_SHARE: usize = 4 << 10;
-const SHARE: usize = 64 << 10;
-const POLITE_SHARE: usize = 8 << 10;
-/// The pause after a polite share, which leaves the processors free for the person's echo.
-const REST: Duration = Duration::from_millis(1);
-/// A pane that gives this much in one go counts as flooding.
-const FLOOD: usize = 2 << 10;
-const REOPEN_PAUSE: Duration = Duration::from_millis(50);
+/// The size of one read from a terminal that is not flooding.
+const INITIAL_READ_BYTES: usize = 4 << 10;
+/// The size of one read from a flooding terminal.
+const FLOOD_READ_BYTES: usize = 64 << 10;
+/// The size of one read from a flooding background pane while the user is typing.
+const TYPING_READ_BYTES: usize = 8 << 10;
+/// The pause after reading from a flooding background pane while the user is typing. It leaves the CPU free
+/// to echo the keys.
+const TYPING_READ_DELAY: Duration = Duration::from_millis(1);
+/// A terminal that yields at least this many bytes in one read counts as flooding.
+const FLOOD_THRESHOLD_BYTES: usize = 2 << 10;
+/// How long to wait before polling a terminal again after its other end was closed.
+const REOPEN_DELAY: Duration = Duration::from_millis(50);
 
+/// Identifies the terminal that a pump serves: a pane's pty, or an attached client's terminal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Source {
+pub enum TerminalId {
     Pane(PaneId),
     Window(ClientId),
 }
 
+/// The running pump tasks, by terminal.
 #[derive(Default)]
 pub struct Pumps {
-    running: BTreeMap<Source, (JoinHandle<()>, Rc<Wakers>)>,
-    shared: Rc<Shared>,
+    running: BTreeMap<TerminalId, (JoinHandle<()>, Rc<Wakers>)>,
+    shared: Rc<SharedReadState>,
 }
 
+/// The read buffer and the lock that all pumps share.
 #[derive(Default)]
-struct Shared {
-    /// Floods take turns, first come first served. So however many there are, at most one share is
-    /// read between two looks at everything else.
-    floor: Mutex<()>,
+struct SharedReadState {
+    /// A fair lock that makes flooding background panes take turns. However many there are, only one of them
+    /// is read between two polls of the other tasks.
+    flood_lock: Mutex<()>,
     buffer: RefCell<Vec<u8>>,
 }
 
+/// Wakes a pump's reader and writer without waiting for its descriptor.
 #[derive(Default)]
 struct Wakers {
     read: Notify,
@@ -52,7 +60,7 @@ struct Wakers {
 }
 
 impl Pumps {
-    pub fn start(&mut self, server: ServerHandle, source: Source, descriptor: Arc<OwnedFd>) {
+    pub fn start(&mut self, server: ServerHandle, source: TerminalId, descriptor: Arc<OwnedFd>) {
         self.stop(source);
         let wakers = Rc::new(Wakers::default());
         let pump = Pump {
@@ -67,13 +75,14 @@ impl Pumps {
         );
     }
 
-    pub fn stop(&mut self, source: Source) {
+    pub fn stop(&mut self, source: TerminalId) {
         if let Some((task, _)) = self.running.remove(&source) {
             task.abort();
         }
     }
 
-    pub fn wake(&self, source: Source) {
+    /// Makes a terminal's pump try to read and to flush now.
+    pub fn wake(&self, source: TerminalId) {
         if let Some((_, wakers)) = self.running.get(&source) {
             wakers.read.notify_one();
             wakers.write.notify_one();
@@ -81,11 +90,12 @@ impl Pumps {
     }
 }
 
+/// The task that reads from and writes to one terminal.
 struct Pump {
     server: ServerHandle,
-    source: Source,
+    source: TerminalId,
     wakers: Rc<Wakers>,
-    shared: Rc<Shared>,
+    shared: Rc<SharedReadState>,
 }
 
 impl Pump {
@@ -106,13 +116,14 @@ impl Pump {
             }
             // The runtime takes a hangup as final, so a terminal that may be opened again is registered anew.
             drop(fd);
-            tokio::time::sleep(REOPEN_PAUSE).await;
+            tokio::time::sleep(REOPEN_DELAY).await;
             self.wakers.write.notify_one();
         }
     }
 
+    /// Reads from the terminal until it is closed, and returns `Flow::Closed` or `Flow::Over`.
     async fn read(&self, fd: &AsyncFd<Arc<OwnedFd>>) -> Flow {
-        let mut floods = false;
+        let mut is_flooding = false;
         loop {
             let ready = tokio::select! {
                 biased;
@@ -120,13 +131,13 @@ impl Pump {
                 () = self.wakers.read.notified() => None,
             };
             let flow = loop {
-                let flow = if floods {
+                let flow = if is_flooding {
                     self.read_flood().await
                 } else {
-                    self.read_share(FIRST_SHARE)
+                    self.read_up_to(INITIAL_READ_BYTES)
                 };
-                floods = match flow {
-                    Flow::Drained(bytes) => bytes >= FLOOD,
+                is_flooding = match flow {
+                    Flow::Drained(bytes) => bytes >= FLOOD_THRESHOLD_BYTES,
                     Flow::More => true,
                     Flow::Closed | Flow::Over => return flow,
                 };
@@ -135,7 +146,7 @@ impl Pump {
                 }
             };
             match ready {
-                // A hangup is never cleared, and is only reached by reading on.
+                // Hangup readiness never clears, so the terminal is closed only once it is drained.
                 Some(ready) if ready.ready().is_read_closed() && flow == Flow::Drained(0) => {
                     return Flow::Closed;
                 }
@@ -145,39 +156,46 @@ impl Pump {
         }
     }
 
+    /// Reads once from a flooding terminal, then lets other tasks run. Background panes take turns, and are
+    /// slowed down while the user types.
     async fn read_flood(&self) -> Flow {
         let (typed_at, is_in_use) = self
             .server
-            .peek(|server| server.windows.activity(self.source));
+            .peek(|server| server.windows.typing_activity(self.source));
         if is_in_use {
-            let flow = self.read_share(SHARE);
+            let flow = self.read_up_to(FLOOD_READ_BYTES);
             if flow == Flow::More {
                 tokio::task::yield_now().await;
             }
             return flow;
         }
-        let _floor = self.shared.floor.lock().await;
+        let _flood_guard = self.shared.flood_lock.lock().await;
         let is_typing =
             typed_at.is_some_and(|at| crate::system::now().since(at) < Duration::from_secs(1));
-        let flow = self.read_share(if is_typing { POLITE_SHARE } else { SHARE });
-        if is_typing && !matches!(flow, Flow::Drained(..FLOOD)) {
-            tokio::time::sleep(REST).await;
+        let flow = self.read_up_to(if is_typing {
+            TYPING_READ_BYTES
+        } else {
+            FLOOD_READ_BYTES
+        });
+        if is_typing && !matches!(flow, Flow::Drained(..FLOOD_THRESHOLD_BYTES)) {
+            tokio::time::sleep(TYPING_READ_DELAY).await;
         } else {
             tokio::task::yield_now().await;
         }
         flow
     }
 
-    fn read_share(&self, share: usize) -> Flow {
+    fn read_up_to(&self, max_bytes: usize) -> Flow {
         let mut buffer = self.shared.buffer.borrow_mut();
-        if buffer.len() < share {
-            buffer.resize(share, 0);
+        if buffer.len() < max_bytes {
+            buffer.resize(max_bytes, 0);
         }
         self.server
-            .with(|server| server.read(self.source, &mut buffer[..share]))
+            .with(|server| server.read(self.source, &mut buffer[..max_bytes]))
             .unwrap_or(Flow::Over)
     }
 
+    /// Flushes the terminal's unwritten bytes each time the pump is woken. Never returns.
     async fn write(&self, fd: &AsyncFd<Arc<OwnedFd>>) {
         loop {
             self.wakers.write.notified().await;
@@ -186,7 +204,7 @@ impl Pump {
                     break;
                 }
                 if ready.ready().is_write_closed() {
-                    tokio::time::sleep(REOPEN_PAUSE).await;
+                    tokio::time::sleep(REOPEN_DELAY).await;
                 }
                 ready.clear_ready();
             }

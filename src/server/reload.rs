@@ -94,13 +94,13 @@ impl Server {
     /// Why the server cannot be handed over at this moment.
     fn reload_blocker(&self) -> Option<&'static str> {
         let store = &self.store;
-        let is_stored = store.due().is_none()
+        let is_stored = store.write_deadline().is_none()
             && store.write_fault().is_none()
-            && store.last_written() == self.clients.last_write();
+            && store.last_finished_write() == self.clients.last_started_write();
         let conditions = [
             (is_stored, "the state is not on disk"),
             (
-                self.clients.are_at_rest(),
+                self.clients.are_between_messages(),
                 "a client is in the middle of a message",
             ),
             (
@@ -111,7 +111,7 @@ impl Server {
                 self.hosts.can_hand_over(),
                 "an image is on its way to another machine",
             ),
-            (self.notifier.is_at_rest(), "`notify_command` is running"),
+            (self.notifier.is_idle(), "`notify_command` is running"),
         ];
         self.main_reload_blocker().or(conditions
             .into_iter()
@@ -160,7 +160,7 @@ async fn reload(server: &ServerHandle, program: &Path) -> Result<Infallible> {
             if waited > STALLED_READER_TIMEOUT && server.main_reload_blocker().is_none() {
                 server.clients.drop_stalled_readers();
             }
-            server.store.hurry(server.now);
+            server.store.expedite_write(server.now);
             match server.reload_blocker() {
                 Some(blocker) => Ok(blocker),
                 None => server.exec(program).map(|never| match never {}),

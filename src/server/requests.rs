@@ -4,7 +4,7 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use super::Server;
-use super::scripts::Sender;
+use super::scripts::ReceiptWait;
 use crate::core::Origin;
 use crate::protocol::{
     Caller, ClientId, ClientMessage, Command, Fault, Open, Order, PaneCommand, PaneId, PaneRef,
@@ -14,7 +14,8 @@ use crate::remote::PeerRequest;
 use crate::system::launch::SSH_AGENT_VARIABLE;
 
 impl Server {
-    /// `terminal` is the descriptor that came with the message, if any did.
+    /// Handles one message from a client, and replies with the error if that fails. `terminal` is the file
+    /// descriptor that was passed with the message, if any.
     pub(super) fn handle_message(
         &mut self,
         client: ClientId,
@@ -41,7 +42,7 @@ impl Server {
                 id,
                 command,
                 caller,
-            } => self.script_command(
+            } => self.handle_script_command(
                 Ticket {
                     client,
                     request: id,
@@ -49,7 +50,7 @@ impl Server {
                 command,
                 caller,
             ),
-            ClientMessage::Send(order, until) => self.script_order(ticket, order, until)?,
+            ClientMessage::Send(order, until) => self.handle_script_order(ticket, order, until)?,
             ClientMessage::Withdraw => {
                 self.hosts.withdraw(client);
                 self.scripts.withdraw(client, "withdrawn by its sender");
@@ -63,10 +64,12 @@ impl Server {
             } => {
                 let pane = self.find_and_observe(pane)?;
                 let waits_for_the_end = wanted.iter().copied().all(Status::is_ready);
-                if waits_for_the_end && !self.may_wait(client, from, from_check, vec![pane]) {
-                    return Err(deadlock(from_check));
+                if waits_for_the_end
+                    && !self.try_register_wait(client, from, from_check, vec![pane])
+                {
+                    return Err(deadlock_fault(from_check));
                 }
-                self.scripts.wait(client, pane, wanted, patient);
+                self.scripts.wait_for_status(client, pane, wanted, patient);
             }
             ClientMessage::Events { pane } => {
                 let only = pane.map(|pane| self.find_and_observe(pane)).transpose()?;
@@ -84,9 +87,9 @@ impl Server {
             } => self.begin_attach(ticket, caller, Size { cols, rows }, open, terminal.take())?,
             ClientMessage::Ready => self.finish_attach(client)?,
             ClientMessage::Resize((cols, rows)) => self.windows.resize(client, Size { cols, rows }),
-            ClientMessage::Copied(desktop) => self.windows.copied(client, desktop),
+            ClientMessage::Copied(desktop) => self.windows.handle_copy_result(client, desktop),
             ClientMessage::Link(caller) => self.peers.connected(client, caller),
-            ClientMessage::Peer(message) => self.peer_message(client, &message),
+            ClientMessage::Peer(message) => self.handle_peer_message(client, &message),
             ClientMessage::Reload {
                 program,
                 is_optional,
@@ -95,7 +98,8 @@ impl Server {
         Ok(())
     }
 
-    fn script_command(&mut self, ticket: Ticket, command: Command, caller: Option<Caller>) {
+    /// Routes a command from the command line, and registers its client as waiting for the answer.
+    fn handle_script_command(&mut self, ticket: Ticket, command: Command, caller: Option<Caller>) {
         self.scripts.expect_answer(ticket.client, &command);
         let caller = caller.map(Arc::new);
         if caller.is_some()
@@ -110,13 +114,14 @@ impl Server {
             caller: caller.unwrap_or_default(),
             room_elsewhere: self
                 .windows
-                .latest_room(&self.cache, &self.core.settings().config),
+                .new_pane_size(&self.cache, &self.core.settings().config),
             ..Origin::default()
         };
         self.route(Some(ticket), command, origin);
     }
 
-    fn script_order(
+    /// Routes the cues that a script sends, and registers the script as waiting for their receipts.
+    fn handle_script_order(
         &mut self,
         ticket: Ticket,
         order: Order,
@@ -126,23 +131,25 @@ impl Server {
         if until != Until::Queued
             && order.from.is_some()
             && let Ok(panes) = self.targets_of(&order)
-            && !self.may_wait(ticket.client, order.from.clone(), order.from_check, panes)
+            && !self.try_register_wait(ticket.client, order.from.clone(), order.from_check, panes)
         {
             if order.wants_reply || order.from_check {
-                return Err(deadlock(order.from_check));
+                return Err(deadlock_fault(order.from_check));
             }
             until = Until::Queued;
         }
         let wants_reply = order.wants_reply;
         let machines = self.route(Some(ticket), Command::Send(order), Origin::default());
-        self.scripts
-            .expect_receipts(ticket.client, Sender::new(until, wants_reply, machines));
+        self.scripts.expect_receipts(
+            ticket.client,
+            ReceiptWait::new(until, wants_reply, machines),
+        );
         Ok(())
     }
 
-    /// Whether a script that runs in the pane `from` can wait for these panes without a deadlock. A check
-    /// holds its pane's queue, so it cannot wait for its own pane as another script can.
-    fn may_wait(
+    /// Records that a script running in the pane `from` waits for `panes`. Returns false if that would
+    /// deadlock. A check blocks its pane's queue, so unlike other scripts it cannot wait for its own pane.
+    fn try_register_wait(
         &mut self,
         client: ClientId,
         from: Option<String>,
@@ -154,10 +161,11 @@ impl Server {
         };
         panes.retain(|other| from_check || *other != own);
         self.scripts
-            .may_wait(client, own, panes, |pane| self.core.awaited_by(pane))
+            .try_register_wait(client, own, panes, |pane| self.core.awaited_by(pane))
     }
 
-    fn peer_message(&mut self, link: ClientId, message: &serde_json::value::RawValue) {
+    /// Handles a message from a remote machine that shows this server's panes.
+    fn handle_peer_message(&mut self, link: ClientId, message: &serde_json::value::RawValue) {
         match self.peers.receive(
             link,
             message,
@@ -165,7 +173,7 @@ impl Server {
             &self.cache.restorable,
             self.now,
         ) {
-            // It goes straight to the core, so that a linked machine cannot reach this one's hosts.
+            // The command bypasses the router, so that a peer cannot reach this server's hosts.
             Some(PeerRequest::Command(ticket, command, origin)) => {
                 self.core.command(ticket, *command, origin)
             }
@@ -189,11 +197,11 @@ impl Server {
             Command::Pane(PaneRef::Id(pane), PaneCommand::Observe),
             Origin::default(),
         );
-        self.settle();
+        self.process_pending();
         Ok(pane)
     }
 
-    /// Forgets a client whose connection has ended, or has to end for this fault.
+    /// Removes all state of a client whose connection is ending. Sends it `fault` first, if there is one.
     pub(super) fn disconnect(&mut self, client: ClientId, fault: Option<Fault>) {
         self.close_window(client, fault.clone().map_or(Ok(None), Err));
         if let Some(fault) = fault {
@@ -208,18 +216,20 @@ impl Server {
         self.clients.remove(client);
     }
 
+    /// Begins the shutdown: cancels jobs, withdraws the cues that scripts wait for, and shuts the core down.
     pub(super) fn shut_down(&mut self) {
         self.controls.cancel_jobs();
         for client in self.clients.ids() {
             self.scripts.withdraw(client, "the server shut down");
         }
-        self.settle();
+        self.process_pending();
         self.core.shut_down();
     }
 
-    /// Sends each client its last message. `cuebar shutdown` hears if the state could not be stored.
+    /// Sends each client its final message and disconnects it. A client such as `cuebar shutdown` gets an
+    /// error if the state could not be stored.
     pub(super) fn disconnect_all(&mut self) {
-        self.clients.release(u64::MAX);
+        self.clients.release_stored_replies(u64::MAX);
         for client in self.clients.ids() {
             if self.windows.has(client) {
                 self.close_window(client, Ok(Some("cuebar has shut down")));
@@ -236,7 +246,8 @@ impl Server {
     }
 }
 
-fn deadlock(from_check: bool) -> Fault {
+/// The error for a script whose wait would deadlock.
+fn deadlock_fault(from_check: bool) -> Fault {
     Fault::refused(if from_check {
         "that pane waits for this check, so the two would wait in a circle; `send --no-wait` does not wait"
     } else {

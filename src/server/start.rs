@@ -1,4 +1,4 @@
-//! Elects the server, opens its socket and runs it until it has nothing left to do.
+//! Server startup and shutdown: takes the lock, opens the socket, and runs until idle or signalled.
 
 use std::cell::RefCell;
 use std::fs::File;
@@ -20,7 +20,7 @@ use super::handover::ImportedServer;
 use super::pane_cache::PaneCache;
 use super::reload::Reloads;
 use super::store::Store;
-use super::tasks::{self, Activity, Controls};
+use super::tasks::{self, Activity, TaskControls};
 use super::windows::Windows;
 use super::{Server, ServerHandle, SshConnections, logging};
 use crate::config::{Paths, ensure_private_folder};
@@ -34,18 +34,20 @@ use crate::system::launch::SystemLauncher;
 use crate::system::own_program::OwnExecutable;
 use crate::system::settings::Settings;
 
-/// Each pane and each waiting script holds a descriptor.
-const DESCRIPTORS: u64 = 10_000;
-/// How long the server lives on with no pane and no client.
-const LINGER: Duration = Duration::from_secs(3);
-/// The most that a shutdown waits for the panes, then for the disk, then for clients and jobs.
-const LAST_PANES: Duration = Duration::from_secs(25);
-const LAST_WRITE: Duration = Duration::from_secs(10);
-const LAST_WORDS: Duration = Duration::from_secs(1);
+/// The value to which the soft limit on open files is raised. Each pane and each waiting script needs a
+/// descriptor.
+const MAX_OPEN_FILES: u64 = 10_000;
+/// How long the server keeps running with no pane and no client.
+const IDLE_EXIT_DELAY: Duration = Duration::from_secs(3);
+/// How long a shutdown waits for the panes to exit.
+const SHUTDOWN_PANES_TIMEOUT: Duration = Duration::from_secs(25);
+/// How long a shutdown waits for the final state write.
+const SHUTDOWN_WRITE_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a shutdown waits for jobs that still run on blocking threads.
+const SHUTDOWN_JOBS_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Closes its standard error once it listens, or has found that another server does.
-///
-/// `inherited` is the descriptor of the state that the server before this one left at a reload.
+/// Runs the server until it exits. Standard error is closed once the server listens, or has found that
+/// another server is running. After a reload, `inherited` is the descriptor of the handover file.
 pub fn run(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
     if inherited.is_none() {
         // Whatever the first client had open would stay open for as long as the server lives.
@@ -55,7 +57,7 @@ pub fn run(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
         unsafe { crate::system::login::outlive_logout() };
     }
     raise_descriptor_limit();
-    // Jobs are brief, and an arena for each of their threads would never be given back.
+    // Job threads are short-lived, and glibc would never free a malloc arena made for each.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: no other thread runs yet.
     unsafe {
@@ -66,30 +68,34 @@ pub fn run(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
         .thread_keep_alive(Duration::from_millis(700))
         .build()?;
     let served = LocalSet::new().block_on(&runtime, serve(paths, inherited));
-    runtime.shutdown_timeout(LAST_WORDS);
+    runtime.shutdown_timeout(SHUTDOWN_JOBS_TIMEOUT);
     served
 }
 
 pub(super) fn raise_descriptor_limit() {
     let limit = rustix::process::getrlimit(Resource::Nofile);
-    if limit.current.is_some_and(|current| current < DESCRIPTORS) {
-        let current = Some(limit.maximum.unwrap_or(DESCRIPTORS).min(DESCRIPTORS));
+    if limit
+        .current
+        .is_some_and(|current| current < MAX_OPEN_FILES)
+    {
+        let current = Some(limit.maximum.unwrap_or(MAX_OPEN_FILES).min(MAX_OPEN_FILES));
         let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current, ..limit });
     }
 }
 
+/// Builds the server from the stored state or a handover, spawns its tasks, and runs it to the end.
 async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
-    // A client may signal whoever holds the lock.
-    let missed = signal(SignalKind::user_defined1())?;
+    // Install the handlers before taking the lock: a client may signal the lock's holder at once.
+    let rebind_signal = signal(SignalKind::user_defined1())?;
     let children = signal(SignalKind::child())?;
-    let endings = [
+    let exit_signals = [
         signal(SignalKind::terminate())?,
         signal(SignalKind::interrupt())?,
         signal(SignalKind::hangup())?,
     ];
     // A write past a limit on the size of files then fails, and does not end the server.
     let _too_large = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
-    // These are the two slowest steps of a start.
+    // Settings and time zone are the slowest steps of startup, so they load in parallel.
     let config = paths.config.clone();
     let loading = spawn_blocking(move || Settings::load(&OffLoop::without_loop(), &config));
     let zone = crate::system::time_zone(&OffLoop::without_loop());
@@ -106,7 +112,7 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
         )
     } else {
         ensure_private_folder(&paths.state)?;
-        let Some(lock) = elect(&paths)? else {
+        let Some(lock) = try_lock_server(&paths)? else {
             return Ok(());
         };
         let _ = std::fs::remove_dir_all(paths.run.join("panes"));
@@ -120,7 +126,7 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
     };
     let program = std::env::current_exe()?;
     rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?;
-    logging::begin(&paths);
+    logging::init(&paths);
 
     let now = crate::system::now();
     let (store, disk, stored) = Store::open(&paths, now);
@@ -150,7 +156,7 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
         paths: paths.clone(),
         program,
     };
-    let controls = Rc::new(Controls::default());
+    let controls = Rc::new(TaskControls::default());
     let server = ServerHandle(Rc::new_cyclic(|own| {
         RefCell::new(Server {
             core: Core::new(setup, now),
@@ -164,8 +170,8 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
             pumps: Default::default(),
             reloads,
             controls: Rc::clone(&controls),
-            this: own.clone(),
-            started: now,
+            weak_self: own.clone(),
+            started_at: now,
             hosts,
             ssh: SshConnections::new(paths.run.clone()),
             broadcasts: Default::default(),
@@ -185,12 +191,12 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
         server.clone(),
         paths.clone(),
         listener,
-        missed,
+        rebind_signal,
     ));
-    spawn_local(tasks::keep_time(server.clone(), Rc::clone(&controls)));
-    spawn_local(tasks::follow_zone(server.clone(), Rc::clone(&controls)));
+    spawn_local(tasks::run_timer(server.clone(), Rc::clone(&controls)));
+    spawn_local(tasks::watch_time_zone(server.clone(), Rc::clone(&controls)));
     spawn_local(tasks::reap_children(server.clone(), children));
-    spawn_local(tasks::keep_state(
+    spawn_local(tasks::run_store_writer(
         server.clone(),
         Rc::clone(&controls),
         disk,
@@ -201,16 +207,17 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
         paths.config.clone(),
     ));
 
-    until_the_end(&server, &controls, endings).await;
+    run_until_exit(&server, &controls, exit_signals).await;
     accepting.abort();
     let _ = std::fs::remove_file(paths.run.join(SOCKET));
-    leave(&server).await;
+    store_and_disconnect(&server).await;
     Ok(())
 }
 
-async fn until_the_end(
+/// Returns when the server has been idle for `IDLE_EXIT_DELAY`, or has shut its panes down on a signal.
+async fn run_until_exit(
     server: &ServerHandle,
-    controls: &Controls,
+    controls: &TaskControls,
     [mut terminate, mut interrupt, mut hangup]: [Signal; 3],
 ) {
     let mut activity = controls.activity.subscribe();
@@ -221,12 +228,12 @@ async fn until_the_end(
             _ = interrupt.recv() => break,
             _ = hangup.recv() => break,
             _ = activity.changed() => {}
-            () = sleep(LINGER), if is_idle => return,
+            () = sleep(IDLE_EXIT_DELAY), if is_idle => return,
         }
     }
     server.with(Server::shut_down);
     if timeout(
-        LAST_PANES,
+        SHUTDOWN_PANES_TIMEOUT,
         activity.wait_for(|activity| *activity == Activity::ShutDown),
     )
     .await
@@ -236,23 +243,25 @@ async fn until_the_end(
     }
 }
 
-async fn leave(server: &ServerHandle) {
-    let last = server.with(|server| server.clients.await_write());
+/// Waits for the final state write, then disconnects all clients.
+async fn store_and_disconnect(server: &ServerHandle) {
+    let last = server.with(|server| server.clients.request_write());
     let stored = async {
-        while server.peek(|server| server.store.last_written() < last) {
+        while server.peek(|server| server.store.last_finished_write() < last) {
             sleep(Duration::from_millis(1)).await;
         }
     };
-    if timeout(LAST_WRITE, stored).await.is_err() {
-        server.with(|server| server.state_written(super::Written::stuck(u64::MAX)));
+    if timeout(SHUTDOWN_WRITE_TIMEOUT, stored).await.is_err() {
+        server.with(|server| server.finish_state_write(super::WriteOutcome::stuck(u64::MAX)));
     }
     server.with(Server::disconnect_all);
     // Each connection writes its last replies as soon as it runs.
     sleep(Duration::from_millis(5)).await;
 }
 
-/// `None` if another server holds the lock. A client can ask which process that is.
-fn elect(paths: &Paths) -> Result<Option<File>> {
+/// Takes the lock that allows only one server. Returns `None` if another server holds it. It is an `fcntl`
+/// lock, so that a client can look up the holder's process id.
+fn try_lock_server(paths: &Paths) -> Result<Option<File>> {
     let lock = File::create(&paths.lock)
         .with_context(|| format!("cannot write {}", paths.lock.display()))?;
     match rustix::fs::fcntl_lock(&lock, FlockOperation::NonBlockingLockExclusive) {
@@ -264,7 +273,7 @@ fn elect(paths: &Paths) -> Result<Option<File>> {
 
 fn listen(paths: &Paths) -> Result<UnixListener> {
     ensure_private_folder(&paths.run)?;
-    // From here the socket's path is short, however long the folder's is.
+    // Socket paths have a length limit, so bind a relative path from inside the folder.
     std::env::set_current_dir(&paths.run)?;
     let _ = std::fs::remove_file(SOCKET);
     let listener = UnixListener::bind(SOCKET)
@@ -273,8 +282,8 @@ fn listen(paths: &Paths) -> Result<UnixListener> {
     Ok(listener)
 }
 
-/// Makes the socket again, if it has been deleted.
-pub(super) fn listen_again(paths: &Paths) -> Result<Option<UnixListener>> {
+/// Creates the socket again if its file has been deleted, and returns the new listener.
+pub(super) fn rebind_if_deleted(paths: &Paths) -> Result<Option<UnixListener>> {
     if paths.run.join(SOCKET).exists() {
         return Ok(None);
     }

@@ -1,4 +1,4 @@
-//! The server's standing tasks: its timer, its signals, its jobs, its socket and its disk.
+//! The server's long-running tokio tasks (timers, signals, the listener, state writes), and job spawning.
 
 use std::cell::Cell;
 use std::os::unix::net::UnixListener;
@@ -15,82 +15,94 @@ use tokio::sync::{Notify, watch};
 use tokio::task::{spawn_blocking, spawn_local};
 use tokio::time::{sleep, timeout};
 
-use super::store::{Disk, Written};
+use super::store::{Disk, WriteOutcome};
 use super::{ServerHandle, connection, start};
 use crate::config::Paths;
 use crate::core::Job;
 use crate::protocol::{Fault, Uptime};
 use crate::system::OffLoop;
 
-/// A job that has not ended its program this long after its limit is stuck on the disk.
-const STUCK: Duration = Duration::from_secs(2);
-const SLOW_DISK: Duration = Duration::from_secs(10);
-const ZONE_PAUSE: Duration = Duration::from_secs(20);
-const ACCEPT_AGAIN: Duration = Duration::from_millis(100);
-/// An editor saves in several steps. At the start, the first frame comes before the watcher.
-const SETTLE: Duration = Duration::from_millis(60);
+/// How long past its time limit a job may run before it is reported as timed out. By then its child process
+/// has been killed, so the job is blocked on the disk.
+const JOB_TIMEOUT_GRACE: Duration = Duration::from_secs(2);
+/// How long a state write may take before it is reported as stuck.
+const DISK_WRITE_TIMEOUT: Duration = Duration::from_secs(10);
+/// How often the time zone is read while a cue waits for a time of day.
+const TIME_ZONE_POLL_INTERVAL: Duration = Duration::from_secs(20);
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
+/// The delay before the settings are read again, since editors save in several steps. At startup it also lets
+/// the first frame be drawn before the file watcher is set up.
+const SETTINGS_RELOAD_DELAY: Duration = Duration::from_millis(60);
 
-/// A moment that a task sleeps until. Only an earlier one disturbs its sleep.
+/// A deadline that one task sleeps until. It can only be moved earlier, and is cleared when it fires.
 #[derive(Default)]
 struct Alarm {
     at: Cell<Option<Uptime>>,
-    moved: Notify,
+    rescheduled: Notify,
 }
 
 impl Alarm {
-    fn set_by(&self, moment: Option<Uptime>) {
+    fn set_if_earlier(&self, moment: Option<Uptime>) {
         if moment.is_some_and(|moment| self.at.get().is_none_or(|at| moment < at)) {
             self.at.set(moment);
-            self.moved.notify_one();
+            self.rescheduled.notify_one();
         }
     }
 
-    async fn ring(&self) {
+    /// Sleeps until the deadline, then clears it.
+    async fn wait(&self) {
         loop {
             match self.at.get() {
                 // The timer rounds up to a millisecond, which is too long for what is due now.
                 Some(at) if at <= crate::system::now() => break,
                 Some(at) => tokio::select! {
                     () = sleep(at.since(crate::system::now())) => {}
-                    () = self.moved.notified() => {}
+                    () = self.rescheduled.notified() => {}
                 },
-                None => self.moved.notified().await,
+                None => self.rescheduled.notified().await,
             }
         }
         self.at.set(None);
     }
 }
 
+/// Whether the server has work, which decides when it exits.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Activity {
     Busy,
     /// There is no pane and no client.
     #[default]
     Idle,
+    /// The core has finished shutting down.
     ShutDown,
 }
 
-/// How the server tells its tasks what it needs.
+/// The signals and deadlines through which the server wakes its background tasks.
 #[derive(Default)]
-pub struct Controls {
+pub struct TaskControls {
     pub activity: watch::Sender<Activity>,
     pub settings_changed: Notify,
-    pub has_timed_cue: Notify,
+    /// Notified when a pane has a cue that waits for a time of day.
+    pub timed_cue_queued: Notify,
+    /// When the server next has to process its deadlines.
     timer: Alarm,
+    /// When the next state write starts.
     store: Alarm,
     shutting_down: Arc<AtomicBool>,
 }
 
-impl Controls {
-    pub fn wake_by(&self, moment: Option<Uptime>) {
-        self.timer.set_by(moment);
+impl TaskControls {
+    /// Makes the server process its deadlines no later than `moment`.
+    pub fn schedule_wakeup(&self, moment: Option<Uptime>) {
+        self.timer.set_if_earlier(moment);
     }
 
-    pub fn store_by(&self, moment: Option<Uptime>) {
-        self.store.set_by(moment);
+    /// Makes the next state write start no later than `moment`.
+    pub fn schedule_store(&self, moment: Option<Uptime>) {
+        self.store.set_if_earlier(moment);
     }
 
-    pub fn set_idle(&self, has_shut_down: bool, is_idle: bool) {
+    pub fn set_activity(&self, has_shut_down: bool, is_idle: bool) {
         let activity = match (has_shut_down, is_idle) {
             (true, _) => Activity::ShutDown,
             (false, true) => Activity::Idle,
@@ -100,15 +112,16 @@ impl Controls {
             .send_if_modified(|before| std::mem::replace(before, activity) != activity);
     }
 
-    /// Ends the programs that jobs run, now and from now on.
+    /// Kills the child processes of all running and future jobs.
     pub fn cancel_jobs(&self) {
         self.shutting_down.store(true, Ordering::Relaxed);
     }
 }
 
+/// Runs a job on a blocking thread, and passes its result, panic or timeout to the core.
 pub fn spawn_job(
     server: ServerHandle,
-    controls: &Controls,
+    controls: &TaskControls,
     Job {
         task,
         what,
@@ -119,7 +132,7 @@ pub fn spawn_job(
     let off_loop = OffLoop::new(limit, Arc::clone(&controls.shutting_down));
     let running = spawn_blocking(move || catch_unwind(AssertUnwindSafe(|| work(&off_loop))));
     spawn_local(async move {
-        let result = match timeout(limit + STUCK, running).await {
+        let result = match timeout(limit + JOB_TIMEOUT_GRACE, running).await {
             Ok(Ok(Ok(result))) => result,
             Ok(_) => Err(Fault::Bug),
             Err(_) => Err(Fault::TimedOut {
@@ -131,59 +144,63 @@ pub fn spawn_job(
     });
 }
 
-pub async fn keep_time(server: ServerHandle, controls: Rc<Controls>) {
+/// Wakes the server whenever one of its deadlines is due.
+pub async fn run_timer(server: ServerHandle, controls: Rc<TaskControls>) {
     loop {
-        controls.timer.ring().await;
+        controls.timer.wait().await;
         server.with(|_| {});
         tokio::task::yield_now().await;
     }
 }
 
-/// A laptop changes its zone as it travels. That matters only once a cue waits for a time.
-pub async fn follow_zone(server: ServerHandle, controls: Rc<Controls>) -> Option<()> {
+/// Keeps the core's time zone current, since a laptop's zone changes when it travels. The zone is polled only
+/// while a cue waits for a time of day.
+pub async fn watch_time_zone(server: ServerHandle, controls: Rc<TaskControls>) -> Option<()> {
     loop {
         let zone = spawn_blocking(|| crate::system::time_zone(&OffLoop::without_loop()))
             .await
             .ok()?;
         server.with(|server| server.core.set_zone(zone));
         if server.peek(|server| server.cache.panes.iter().any(has_timed_cue)) {
-            sleep(ZONE_PAUSE).await;
+            sleep(TIME_ZONE_POLL_INTERVAL).await;
         } else {
-            controls.has_timed_cue.notified().await;
+            controls.timed_cue_queued.notified().await;
         }
     }
 }
 
+/// Has the core collect exited child processes on each `SIGCHLD`.
 pub async fn reap_children(server: ServerHandle, mut children: Signal) {
     while children.recv().await.is_some() {
         server.with(|server| server.core.reap());
     }
 }
 
-/// A client that finds the lock held and the socket gone sends `missed`.
+/// Accepts connections and spawns a task for each. On `rebind_signal` it creates the socket again: a client
+/// sends that signal when it finds the lock held and the socket gone.
 pub async fn accept_clients(
     server: ServerHandle,
     paths: Paths,
     listener: UnixListener,
-    mut missed: Signal,
+    mut rebind_signal: Signal,
 ) -> std::io::Result<()> {
     let mut listener = tokio::net::UnixListener::from_std(listener)?;
     loop {
         tokio::select! {
             accepted = listener.accept() => match accepted {
                 Ok((stream, _)) => {
-                    if let Some((client, line)) = server.with(|server| server.clients.add(stream)) {
-                        spawn_local(connection::serve(server.clone(), client, line));
+                    if let Some((client, connection)) = server.with(|server| server.clients.add(stream)) {
+                        spawn_local(connection::serve(server.clone(), client, connection));
                     }
                 }
                 Err(error) => {
                     tracing::warn!("cannot accept a client: {error}");
-                    sleep(ACCEPT_AGAIN).await;
+                    sleep(ACCEPT_RETRY_DELAY).await;
                 }
             },
-            _ = missed.recv() => {
+            _ = rebind_signal.recv() => {
                 let paths = paths.clone();
-                match spawn_blocking(move || start::listen_again(&paths)).await? {
+                match spawn_blocking(move || start::rebind_if_deleted(&paths)).await? {
                     Ok(Some(fresh)) => {
                         let kept = fresh.try_clone()?.into();
                         server.with(|server| server.reloads.listener = kept);
@@ -192,48 +209,48 @@ pub async fn accept_clients(
                     Ok(None) => {}
                     Err(error) => tracing::error!("{error:#}"),
                 }
-                server.with(|server| server.store.write_by(server.now));
+                server.with(|server| server.store.schedule_write(server.now));
             }
         }
     }
 }
 
-/// Writes one batch at a time, so that the disk sees them in order.
-pub async fn keep_state(
+/// Writes the state to disk whenever a write is due. One batch is written at a time, to keep their order.
+pub async fn run_store_writer(
     server: ServerHandle,
-    controls: Rc<Controls>,
+    controls: Rc<TaskControls>,
     mut disk: Disk,
 ) -> Option<()> {
     loop {
-        controls.store.ring().await;
+        controls.store.wait().await;
         let (serial, batch) =
             server.with(|server| (server.clients.begin_write(), server.store.take_batch()))?;
         let mut writing = spawn_blocking(move || (disk.write(serial, batch), disk));
         let written;
         (written, disk) = loop {
-            match timeout(SLOW_DISK, &mut writing).await {
+            match timeout(DISK_WRITE_TIMEOUT, &mut writing).await {
                 Ok(done) => break done.ok()?,
-                // Nothing more is reserved, but no script waits for ever.
+                // Report a failed write, so that scripts stop waiting. Deliveries stay blocked.
                 Err(_) => server.with(|server| {
                     let serial = server.clients.begin_write();
-                    server.state_written(Written::stuck(serial));
+                    server.finish_state_write(WriteOutcome::stuck(serial));
                 })?,
             }
         };
-        server.with(|server| server.state_written(written));
+        server.with(|server| server.finish_state_write(written));
     }
 }
 
-/// Has the settings read again whenever a file of theirs changes.
+/// Reloads the settings whenever one of their files changes.
 pub async fn watch_settings(
     server: ServerHandle,
-    controls: Rc<Controls>,
+    controls: Rc<TaskControls>,
     folder: PathBuf,
 ) -> Option<()> {
     let changed = Arc::new(Notify::new());
     let mut watcher = None;
     loop {
-        sleep(SETTLE).await;
+        sleep(SETTINGS_RELOAD_DELAY).await;
         let settings = server.peek(|server| server.core.settings());
         let (folder, notify) = (folder.clone(), Arc::clone(&changed));
         let watching = spawn_blocking(move || {
@@ -253,6 +270,7 @@ pub async fn watch_settings(
     }
 }
 
+/// Adds `folders` to the file watcher, creating the watcher on first use.
 fn watch(
     watcher: &mut Option<RecommendedWatcher>,
     folders: &[PathBuf],
@@ -273,6 +291,7 @@ fn watch(
         .try_for_each(|folder| watcher.watch(folder, RecursiveMode::NonRecursive))
 }
 
+/// Whether one of the pane's cues is waiting for a time of day.
 pub fn has_timed_cue(pane: &crate::protocol::PaneDetails) -> bool {
     pane.info
         .queue

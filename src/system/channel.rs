@@ -1,4 +1,4 @@
-//! A descriptor that never blocks, with one ordered queue of what is yet to be written.
+//! Non-blocking reads and buffered writes on a file descriptor.
 
 use std::collections::VecDeque;
 use std::io;
@@ -7,14 +7,18 @@ use std::sync::Arc;
 
 use rustix::io::Errno;
 
+/// A non-blocking descriptor, with a queue of the bytes that could not be written yet.
 pub struct Channel {
     fd: Arc<OwnedFd>,
     unwritten: VecDeque<u8>,
 }
 
+/// The result of a non-blocking read.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Received {
+    /// This many bytes were read.
     Bytes(usize),
+    /// No data is available right now.
     Nothing,
     /// The other end is closed.
     Closed,
@@ -33,12 +37,13 @@ impl Channel {
         &self.fd
     }
 
-    /// The bytes that wait to be written.
+    /// Returns a copy of the bytes that are queued for writing.
     pub fn unwritten(&self) -> Vec<u8> {
         self.unwritten.iter().copied().collect()
     }
 
-    /// Takes over a descriptor that is non-blocking already, with the bytes that wait for it.
+    /// Rebuilds a channel after a reload, from a descriptor that is already non-blocking and its queued
+    /// bytes.
     pub fn resume(fd: OwnedFd, unwritten: Vec<u8>) -> Self {
         Self {
             fd: Arc::new(fd),
@@ -46,6 +51,7 @@ impl Channel {
         }
     }
 
+    /// How many bytes are queued for writing.
     pub fn backlog(&self) -> usize {
         self.unwritten.len()
     }
@@ -58,9 +64,10 @@ impl Channel {
         }
     }
 
+    /// Writes as much of `bytes` as possible without blocking, and queues the rest.
     pub fn write(&mut self, bytes: &[u8]) {
         let written = if self.unwritten.is_empty() {
-            attempt(&self.fd, bytes)
+            try_write(&self.fd, bytes)
         } else {
             0
         };
@@ -70,7 +77,7 @@ impl Channel {
     /// Writes as much of the backlog as the other end takes.
     pub fn flush(&mut self) {
         while !self.unwritten.is_empty() {
-            match attempt(&self.fd, self.unwritten.as_slices().0) {
+            match try_write(&self.fd, self.unwritten.as_slices().0) {
                 0 => return,
                 count => drop(self.unwritten.drain(..count)),
             }
@@ -79,8 +86,9 @@ impl Channel {
     }
 }
 
-/// Bytes for a peer that has gone count as written.
-fn attempt(fd: &OwnedFd, bytes: &[u8]) -> usize {
+/// Writes without blocking, and returns how many bytes were written. After an error, such as a closed other
+/// end, all bytes count as written so that they are discarded.
+fn try_write(fd: &OwnedFd, bytes: &[u8]) -> usize {
     match rustix::io::retry_on_intr(|| rustix::io::write(fd, bytes)) {
         Ok(count) => count,
         Err(Errno::AGAIN) => 0,

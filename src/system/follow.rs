@@ -1,4 +1,4 @@
-//! Follows the files in which an agent records its state and its conversation.
+//! Finds and tails the files in which an agent records its state and its conversation.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
@@ -9,7 +9,7 @@ use rustix::process::{Pid, getpgid};
 use serde_json::Value;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::key_files::KeyFollower;
+use super::key_files::KeyFileFollower;
 use super::{OffLoop, processes, running};
 use crate::agent::{
     Bindings, Followed, LoggedReply, Pattern, Profile, Signal, Submission, Tracker, Values,
@@ -17,30 +17,39 @@ use crate::agent::{
 use crate::persist::handover::{AgentFilesHandover, FollowedFileHandover};
 use crate::protocol::Uptime;
 
-/// The most that is read in one go, and the longest line or JSON file that is kept.
-const SHARE: u64 = 1 << 20;
-const MAX_LINE: usize = 16 << 20;
-/// How much of its past is read from a file that is older than the launch.
-const PAST: u64 = 256 << 10;
-/// A file that is not there yet is looked for this often, and this long after each change of status
-/// or submitted draft.
-const SEARCH_PAUSE: Duration = Duration::from_millis(100);
-const SEARCH_FOR: Duration = Duration::from_secs(5);
-/// A file's time lags behind the clock.
-const CLOCK_SLACK: Duration = Duration::from_millis(20);
-const OWN_FILE_FIRST: Duration = Duration::from_millis(400);
+/// The most that is read from a log file in one call.
+const MAX_READ_BYTES: u64 = 1 << 20;
+/// The size limit for one line of a log, or for a whole JSON file.
+const MAX_RECORD_BYTES: usize = 16 << 20;
+/// How much existing content is read from a file, such as the tail of a log older than the agent's launch.
+const MAX_HISTORY_BYTES: u64 = 256 << 10;
+/// The minimum time between repeated searches for an agent's file.
+const SEARCH_INTERVAL: Duration = Duration::from_millis(100);
+/// How long searches are repeated after each status change or submitted draft.
+const SEARCH_TIMEOUT: Duration = Duration::from_secs(5);
+/// How far a file's modification time may lag behind the system clock.
+const MTIME_TOLERANCE: Duration = Duration::from_millis(20);
+/// How long after a submission this agent gets to write to its own file, before other files are considered.
+/// Another agent may be writing those.
+const OWN_FILE_GRACE: Duration = Duration::from_millis(400);
 
-/// Something new in an agent's files.
+/// A piece of new information read from an agent's files.
 #[derive(Debug)]
-pub enum Found {
+pub enum FileUpdate {
+    /// A JSON record that the agent wrote during this run.
     Record(Value),
+    /// A JSON record from a file's existing history.
     OldRecord(Value),
+    /// The id of the agent's conversation, taken from the file's path.
     Conversation(String),
+    /// The agent's current key bindings.
     Bindings(Bindings),
+    /// One line of a reply in a plain-text log. `continues` is false for the reply's first line.
     LoggedReply { line: String, continues: bool },
 }
 
-impl Found {
+impl FileUpdate {
+    /// Converts this update to the signal that the agent's tracker accepts.
     pub fn signal(&self) -> Signal<'_> {
         match self {
             Self::Record(record) => Signal::Record(record),
@@ -55,16 +64,18 @@ impl Found {
     }
 }
 
-/// What is known of the agent that says which files are its own, and when to look for them.
-pub struct Hints {
+/// Facts about an agent that determine which files belong to it, and when to search for them.
+pub struct SearchHints {
     session: Option<String>,
+    /// When the agent's status last changed.
     status_since: Uptime,
+    /// The draft that was most recently submitted to the agent.
     submission: Option<Submission>,
     now: Uptime,
     values: Values,
 }
 
-impl Hints {
+impl SearchHints {
     pub fn new(tracker: &Tracker, now: Uptime) -> Self {
         Self {
             session: tracker.facts().session.clone(),
@@ -75,53 +86,58 @@ impl Hints {
         }
     }
 
-    /// Adds what has been learnt of the agent's process since its launch.
+    /// Adds the placeholder values that have been learned about the agent's process since its launch.
     pub fn with(mut self, values: &Values) -> Self {
         self.values.update(values);
         self
     }
 }
 
-pub struct Followers {
+/// Follows all files of one agent: those that its profile lists, and its key binding files.
+pub struct AgentFileFollower {
+    /// The values of placeholders in the profile's paths, such as `{session}`.
     values: Values,
     launched: SystemTime,
-    files: Vec<(Followed, Follower)>,
-    keys: KeyFollower,
+    files: Vec<(Followed, FollowedFile)>,
+    keys: KeyFileFollower,
 }
 
+/// The search and read position for one `follow` rule of a profile.
 #[derive(Default)]
-struct Follower {
+struct FollowedFile {
+    /// The rule's path pattern, with its placeholders filled in.
     glob: String,
     path: Option<PathBuf>,
-    searched: Option<Uptime>,
-    /// The submission that has been seen to arrive in this file.
+    last_search: Option<Uptime>,
+    /// The time of the last submission whose prompt was found in this file.
     traced: Option<Uptime>,
     offset: u64,
-    /// An unfinished line.
+    /// The bytes of an incomplete last line.
     rest: Vec<u8>,
-    /// The time and length of a JSON file when it was last read.
+    /// The modification time and length of a JSON file when it was last read.
     version: Option<(SystemTime, u64)>,
     /// How many lines of a logged reply have been read, while more may follow.
     reply_lines: Option<usize>,
-    /// Where the lines of a log in parts are kept. Without it, the transcript is the newest part.
+    /// For a log that is split into parts, the file that collects the transcript's lines. If `None`, the
+    /// newest part serves as the transcript.
     copy: Option<PathBuf>,
 }
 
-impl Followers {
+impl AgentFileFollower {
     pub fn new(profile: &Profile, values: Values) -> Self {
         Self {
             values,
             launched: SystemTime::now(),
-            keys: KeyFollower::new(profile.send.clone()),
+            keys: KeyFileFollower::new(profile.send.clone()),
             files: (profile.status.follow)
                 .iter()
-                .map(|rule| (rule.clone(), Follower::default()))
+                .map(|rule| (rule.clone(), FollowedFile::default()))
                 .collect(),
         }
     }
 
     pub fn export(&self) -> AgentFilesHandover {
-        let export = |(_, file): &(Followed, Follower)| FollowedFileHandover {
+        let export = |(_, file): &(Followed, FollowedFile)| FollowedFileHandover {
             glob: file.glob.clone(),
             path: file.path.clone(),
             traced: file.traced,
@@ -144,10 +160,10 @@ impl Followers {
         followers.launched = handover.launched;
         followers.keys.import(handover.keys);
         for ((_, follower), file) in followers.files.iter_mut().zip(handover.files) {
-            *follower = Follower {
+            *follower = FollowedFile {
                 glob: file.glob,
                 path: file.path,
-                searched: None,
+                last_search: None,
                 traced: file.traced,
                 offset: file.offset,
                 rest: file.rest,
@@ -159,7 +175,7 @@ impl Followers {
         followers
     }
 
-    /// For an agent that had started before it was noticed.
+    /// Moves the launch time back to `started`, for an agent that was detected after it had started.
     pub fn since(mut self, started: Option<SystemTime>) -> Self {
         self.launched = started.unwrap_or(self.launched).min(self.launched);
         self
@@ -168,12 +184,12 @@ impl Followers {
     /// The file that holds the conversation, once it has been found.
     pub fn transcript(&self) -> Option<&PathBuf> {
         let (_, file) = self.files.last()?;
-        let newest = file.path.as_ref()?;
-        Some(file.copy.as_ref().unwrap_or(newest))
+        let newest_file = file.path.as_ref()?;
+        Some(file.copy.as_ref().unwrap_or(newest_file))
     }
 
-    /// Returns what is new, and whether more is left to read.
-    pub fn catch_up(&mut self, off_loop: &OffLoop, hints: &Hints) -> (Vec<Found>, bool) {
+    /// Reads what is new in the agent's files. Returns the updates, and whether more is left to read.
+    pub fn catch_up(&mut self, off_loop: &OffLoop, hints: &SearchHints) -> (Vec<FileUpdate>, bool) {
         self.values.update(&hints.values);
         if let Some(session) = &hints.session {
             self.values.set_session(session);
@@ -181,11 +197,11 @@ impl Followers {
         let (mut found, mut more) = (Vec::new(), false);
         let submission = hints.submission.as_ref();
         let keys = self.keys.catch_up(off_loop, &self.values, submission);
-        found.extend(keys.map(Found::Bindings));
+        found.extend(keys.map(FileUpdate::Bindings));
         for (rule, file) in &mut self.files {
             if let Some(start) = &rule.held_open
                 && hints.session.is_none()
-                && let Some(path) = held_open(off_loop, rule, start, &self.values)
+                && let Some(path) = find_open_file(off_loop, rule, start, &self.values)
             {
                 found.extend(file.switch_to(path, rule));
                 more |= file.read(rule, self.launched, &mut found).unwrap_or(false);
@@ -193,7 +209,7 @@ impl Followers {
             }
             if let Some(path) = file.find_by_prompt(rule, hints, &self.values) {
                 // Its first record names the session, and may lie before the part that is read.
-                found.extend(first_record(&path).map(Found::OldRecord));
+                found.extend(first_record(&path).map(FileUpdate::OldRecord));
                 found.extend(file.switch_to(path, rule));
                 more |= file.read(rule, self.launched, &mut found).unwrap_or(false);
                 continue;
@@ -206,9 +222,9 @@ impl Followers {
             if glob != file.glob && file.path.as_ref().is_some_and(fits) {
                 file.glob = glob;
             } else if glob != file.glob {
-                *file = Follower {
+                *file = FollowedFile {
                     glob,
-                    ..Follower::default()
+                    ..FollowedFile::default()
                 };
             }
             if rule.parts.is_some() {
@@ -225,27 +241,31 @@ impl Followers {
     }
 }
 
-impl Follower {
+impl FollowedFile {
+    /// Searches for the rule's file if a search is due, and switches to it. Returns the conversation id if
+    /// the new file's path contains one.
     fn locate(
         &mut self,
         rule: &Followed,
-        hints: &Hints,
+        hints: &SearchHints,
         values: &Values,
         launched: SystemTime,
-    ) -> Option<Found> {
+    ) -> Option<FileUpdate> {
         let (submission, now) = (hints.submission.as_ref(), hints.now);
         let changed = submission.map_or(hints.status_since, |last| {
             last.between.1.max(hints.status_since)
         });
-        let news = self.searched.is_none_or(|at| at < changed);
-        let again =
-            now < changed + SEARCH_FOR && self.searched.is_some_and(|at| now >= at + SEARCH_PAUSE);
-        if !(news || again) {
+        let has_changed = self.last_search.is_none_or(|at| at < changed);
+        let is_retry_due = now < changed + SEARCH_TIMEOUT
+            && self
+                .last_search
+                .is_some_and(|at| now >= at + SEARCH_INTERVAL);
+        if !(has_changed || is_retry_due) {
             return None;
         }
-        self.searched = Some(now);
+        self.last_search = Some(now);
         let renewal = submission.filter(|last| {
-            now < last.between.1 + SEARCH_FOR
+            now < last.between.1 + SEARCH_TIMEOUT
                 && rule.renewed_by.as_ref().is_some_and(|name| last.ran(name))
         });
         let found = match (&rule.owner, &self.path, renewal) {
@@ -259,28 +279,28 @@ impl Follower {
                         .as_ref()
                         .is_some_and(|id| path.to_string_lossy().contains(id))
                         || (owner_of(path, pointer).zip(agent))
-                            .is_some_and(|(owner, agent)| works_for(owner, agent))
+                            .is_some_and(|(owner, agent)| belongs_to_agent(owner, agent))
                 };
-                newest(&self.glob, |path| {
+                newest_file(&self.glob, |path| {
                     modified(path) >= Some(launched) && is_ours(path)
                 })
             }
-            (_, None, _) => newest(&self.glob, |_| true),
+            (_, None, _) => newest_file(&self.glob, |_| true),
             // By then this agent has made its own file, so a single new one is not another's.
-            (_, Some(old), Some(renewal)) if now >= renewal.between.1 + OWN_FILE_FIRST => {
-                successor(old, super::system_time_at(renewal.between.0))
+            (_, Some(old), Some(renewal)) if now >= renewal.between.1 + OWN_FILE_GRACE => {
+                successor_file(old, super::system_time_at(renewal.between.0))
             }
             _ => None,
         };
         self.switch_to(found?, rule)
     }
 
-    /// Reads each part to its end, and goes on to the next.
+    /// Reads a log that is split into parts, in name order. Returns whether more is left to read.
     fn read_parts(
         &mut self,
         rule: &Followed,
         launched: SystemTime,
-        found: &mut Vec<Found>,
+        found: &mut Vec<FileUpdate>,
     ) -> bool {
         // They are listed first, since a part is complete once the next one exists.
         let parts = glob::glob(&self.glob).into_iter().flatten().flatten();
@@ -296,108 +316,116 @@ impl Follower {
         true
     }
 
-    /// The one other file in which the prompt that has just left the box has appeared.
+    /// Finds the file that contains the prompt just submitted, if that is not the current file and exactly
+    /// one file matches. The profiles of Gemini CLI and pi use this.
     fn find_by_prompt(
         &mut self,
         rule: &Followed,
-        hints: &Hints,
+        hints: &SearchHints,
         values: &Values,
     ) -> Option<PathBuf> {
         let pointer = rule.found_by_prompt.as_ref()?;
         let submission = hints.submission.as_ref()?;
         let (seen, gone) = submission.between;
         let typed = without_spaces(&submission.text);
-        if typed.is_empty() || hints.now > gone + SEARCH_FOR || self.traced == Some(gone) {
+        if typed.is_empty() || hints.now > gone + SEARCH_TIMEOUT || self.traced == Some(gone) {
             return None;
         }
-        let since = super::system_time_at(seen) - CLOCK_SLACK;
-        let has_it = |path: &PathBuf| {
+        let since = super::system_time_at(seen) - MTIME_TOLERANCE;
+        let has_prompt = |path: &PathBuf| {
             modified(path) >= Some(since)
                 && last_text(path, pointer)
                     .is_some_and(|text| without_spaces(&text).starts_with(&typed))
         };
-        if self.path.as_ref().is_some_and(has_it) {
+        if self.path.as_ref().is_some_and(has_prompt) {
             self.traced = Some(gone);
             return None;
         }
-        // Another agent may have got the same words, so this one's own file gets time to show them.
-        if self.path.is_some() && hints.now < gone + OWN_FILE_FIRST {
+        // Another agent may have received the same prompt, so give the current file time to show it.
+        if self.path.is_some() && hints.now < gone + OWN_FILE_GRACE {
             return None;
         }
-        let files = glob::glob(&any_session(rule, values)?).ok()?.flatten();
-        let mut files = files.filter(has_it);
-        files.next().filter(|_| files.next().is_none())
+        let files = glob::glob(&glob_for_any_session(rule, values)?)
+            .ok()?
+            .flatten();
+        only_item(files.filter(has_prompt))
     }
 
-    fn switch_to(&mut self, path: PathBuf, rule: &Followed) -> Option<Found> {
+    /// Starts following `path`, unless it is already followed. Returns the conversation id in the path, if
+    /// any.
+    fn switch_to(&mut self, path: PathBuf, rule: &Followed) -> Option<FileUpdate> {
         if Some(&path) == self.path.as_ref() {
             return None;
         }
         let conversation = (rule.conversation.as_ref().zip(path.to_str()))
             .and_then(|(pattern, name)| pattern.captures(name)?.get(1))
-            .map(|id| Found::Conversation(id.as_str().to_owned()));
+            .map(|id| FileUpdate::Conversation(id.as_str().to_owned()));
         *self = Self {
             glob: std::mem::take(&mut self.glob),
             path: Some(path),
-            searched: self.searched,
+            last_search: self.last_search,
             ..Self::default()
         };
         conversation
     }
 
+    /// Reads new records from the file into `found`. Returns whether more is left to read.
     fn read(
         &mut self,
         rule: &Followed,
         launched: SystemTime,
-        found: &mut Vec<Found>,
+        found: &mut Vec<FileUpdate>,
     ) -> std::io::Result<bool> {
         let Some(path) = &self.path else {
             return Ok(false);
         };
         let mut file = File::open(path)?;
-        let about = file.metadata()?;
-        if path.extension().is_some_and(|ending| ending == "json") {
-            let version = (about.modified()?, about.len());
+        let metadata = file.metadata()?;
+        if path
+            .extension()
+            .is_some_and(|extension| extension == "json")
+        {
+            let version = (metadata.modified()?, metadata.len());
             // A killed agent leaves its file behind, and its process id can come round again.
             if version.0 >= launched && self.version.replace(version) != Some(version) {
-                found.push(Found::Record(read_value(file)?));
+                found.push(FileUpdate::Record(read_json(file)?));
             }
             return Ok(false);
         }
-        let past = self.offset == 0
-            && about
+        let is_history = self.offset == 0
+            && metadata
                 .created()
                 .is_ok_and(|created| created + Duration::from_secs(1) < launched);
-        if past || about.len() < self.offset {
-            self.offset = about.len().saturating_sub(PAST);
+        if is_history || metadata.len() < self.offset {
+            self.offset = metadata.len().saturating_sub(MAX_HISTORY_BYTES);
         }
         file.seek(SeekFrom::Start(self.offset))?;
-        self.offset += file.take(SHARE).read_to_end(&mut self.rest)? as u64;
+        self.offset += file.take(MAX_READ_BYTES).read_to_end(&mut self.rest)? as u64;
         let whole = memchr::memrchr(b'\n', &self.rest).map_or(0, |at| at + 1);
         for line in self.rest[..whole].split_inclusive(|byte| *byte == b'\n') {
             if let Some(marks) = &rule.reply {
-                self.reply_lines = read_reply(marks, line, self.reply_lines, found);
+                self.reply_lines = read_reply_line(marks, line, self.reply_lines, found);
                 continue;
             }
             match serde_json::from_slice(line) {
-                Ok(event) if past => found.push(Found::OldRecord(event)),
-                Ok(event) => found.push(Found::Record(event)),
+                Ok(event) if is_history => found.push(FileUpdate::OldRecord(event)),
+                Ok(event) => found.push(FileUpdate::Record(event)),
                 Err(_) => {}
             }
         }
         if let Some((parts, copy)) = rule.parts.as_ref().zip(self.copy.as_ref())
-            && keep_lines(&self.rest[..whole], &parts.keep, copy).is_err()
+            && append_matching_lines(&self.rest[..whole], &parts.keep, copy).is_err()
         {
             self.copy = None;
         }
         self.rest.drain(
-            ..if self.rest.len() > MAX_LINE {
+            ..if self.rest.len() > MAX_RECORD_BYTES {
                 self.rest.len()
             } else {
                 whole
             },
         );
-        Ok(self.offset < about.len())
+        Ok(self.offset < metadata.len())
     }
 }
 
@@ -405,22 +433,22 @@ fn modified(path: &Path) -> Option<SystemTime> {
     path.metadata().ok()?.modified().ok()
 }
 
-fn newest(glob: &str, wanted: impl Fn(&Path) -> bool) -> Option<PathBuf> {
+fn newest_file(glob: &str, wanted: impl Fn(&Path) -> bool) -> Option<PathBuf> {
     let files = glob::glob(glob).ok()?.flatten();
     files
         .filter(|path| path.is_file() && wanted(path))
         .max_by_key(|path| modified(path))
 }
 
-/// The rule's glob for the files of all sessions.
-fn any_session(rule: &Followed, values: &Values) -> Option<String> {
+/// Returns the rule's glob with the session replaced by a wildcard.
+fn glob_for_any_session(rule: &Followed, values: &Values) -> Option<String> {
     let path = rule.path.replace("{session}", "*").replace("{short}", "*");
     values.fill_glob(&path.replace("**", "*"))
 }
 
-/// Of the rule's files that the agent has open for writing, the one that it wrote last. Codex also
-/// reads old transcripts as it starts, and those are not its conversation.
-fn held_open(
+/// Finds the most recently modified of the rule's files that the agent has open for writing. Files open only
+/// for reading do not count, since Codex reads old transcripts at startup.
+fn find_open_file(
     off_loop: &OffLoop,
     rule: &Followed,
     start: &Pattern,
@@ -430,7 +458,7 @@ fn held_open(
     let mut values = values.clone();
     let folder = Path::new(&values.fill("{agent}")?).canonicalize().ok()?;
     values.set("agent", folder.to_string_lossy());
-    let glob = glob::Pattern::new(&any_session(rule, &values)?).ok()?;
+    let glob = glob::Pattern::new(&glob_for_any_session(rule, &values)?).ok()?;
     let starts_right = |path: &PathBuf| {
         let mut head = Vec::new();
         let read = File::open(path).and_then(|file| file.take(4096).read_to_end(&mut head));
@@ -447,7 +475,7 @@ fn without_spaces(text: &str) -> String {
 }
 
 fn first_record(path: &Path) -> Option<Value> {
-    let start = std::io::BufReader::new(File::open(path).ok()?.take(PAST));
+    let start = std::io::BufReader::new(File::open(path).ok()?.take(MAX_HISTORY_BYTES));
     serde_json::Deserializer::from_reader(start)
         .into_iter()
         .next()?
@@ -456,15 +484,15 @@ fn first_record(path: &Path) -> Option<Value> {
 
 fn tail_of(path: &Path) -> std::io::Result<Vec<u8>> {
     let mut file = File::open(path)?;
-    let start = file.metadata()?.len().saturating_sub(PAST);
+    let start = file.metadata()?.len().saturating_sub(MAX_HISTORY_BYTES);
     file.seek(SeekFrom::Start(start))?;
     let mut tail = Vec::new();
-    file.take(PAST).read_to_end(&mut tail)?;
+    file.take(MAX_HISTORY_BYTES).read_to_end(&mut tail)?;
     Ok(tail)
 }
 
-/// Adds the lines that match to the copy. A part that is read a second time adds nothing.
-fn keep_lines(lines: &[u8], wanted: &Pattern, copy: &Path) -> std::io::Result<()> {
+/// Appends the lines that match `wanted` to the file `copy`, except those that its tail already contains.
+fn append_matching_lines(lines: &[u8], wanted: &Pattern, copy: &Path) -> std::io::Result<()> {
     let mut file = File::options().create(true).append(true).open(copy)?;
     if lines.is_empty() {
         return Ok(());
@@ -477,7 +505,7 @@ fn keep_lines(lines: &[u8], wanted: &Pattern, copy: &Path) -> std::io::Result<()
         .try_for_each(|line| file.write_all(line))
 }
 
-/// The text at `pointer` in the last record that has one.
+/// Returns the string at the JSON pointer `pointer` in the file's last record that has one.
 fn last_text(path: &Path, pointer: &str) -> Option<String> {
     let tail = tail_of(path).ok()?;
     tail.rsplit(|byte| *byte == b'\n').find_map(|line| {
@@ -486,35 +514,43 @@ fn last_text(path: &Path, pointer: &str) -> Option<String> {
     })
 }
 
-/// The one file beside `old` that was made since then. With two, another agent made one of them.
-fn successor(old: &Path, since: SystemTime) -> Option<PathBuf> {
+/// Finds the only file of the same type in the folder of `old` that was created at or after `since`. Returns
+/// `None` if there are several, since another agent made one of them.
+fn successor_file(old: &Path, since: SystemTime) -> Option<PathBuf> {
     let is_new = |path: &PathBuf| {
         path.extension() == old.extension()
             && path
                 .metadata()
-                .and_then(|about| about.created())
+                .and_then(|metadata| metadata.created())
                 .is_ok_and(|made| made >= since)
     };
-    let mut made = old
+    let made = old
         .parent()?
         .read_dir()
         .ok()?
         .flatten()
         .map(|entry| entry.path())
         .filter(is_new);
-    made.next().filter(|_| made.next().is_none())
+    only_item(made)
 }
 
+/// Returns the iterator's item if there is exactly one.
+fn only_item<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    let first = items.next()?;
+    items.next().is_none().then_some(first)
+}
+
+/// Reads the process id at the JSON pointer `pointer` in a file.
 fn owner_of(path: &Path, pointer: &str) -> Option<Pid> {
-    let pid = read_value(File::open(path).ok()?)
+    let pid = read_json(File::open(path).ok()?)
         .ok()?
         .pointer(pointer)?
         .as_u64()?;
     Pid::from_raw(pid.try_into().ok()?)
 }
 
-/// Whether the process is in the agent's group, or is a server that the agent started in another.
-fn works_for(process: Pid, agent: Pid) -> bool {
+/// Whether the process is in the agent's process group, or is its child, such as a server that it started.
+fn belongs_to_agent(process: Pid, agent: Pid) -> bool {
     let same_group = getpgid(Some(process)).is_ok_and(|group| getpgid(Some(agent)) == Ok(group));
     same_group || parent_of(process) == Some(processes::id(agent))
 }
@@ -526,24 +562,25 @@ fn parent_of(process: Pid) -> Option<sysinfo::Pid> {
     system.process(id)?.parent()
 }
 
-fn read_value(file: File) -> std::io::Result<Value> {
+fn read_json(file: File) -> std::io::Result<Value> {
     let mut bytes = Vec::new();
-    file.take(MAX_LINE as u64).read_to_end(&mut bytes)?;
+    file.take(MAX_RECORD_BYTES as u64).read_to_end(&mut bytes)?;
     Ok(serde_json::from_slice(&bytes)?)
 }
 
-/// Takes one line of a text log. Returns how many lines the reply has, if it may go on.
-fn read_reply(
+/// Parses one line of a plain-text log, and adds it to `found` if it belongs to a reply. Returns the reply's
+/// line count so far, or `None` outside a reply.
+fn read_reply_line(
     marks: &LoggedReply,
     line: &[u8],
     so_far: Option<usize>,
-    found: &mut Vec<Found>,
+    found: &mut Vec<FileUpdate>,
 ) -> Option<usize> {
     if line.starts_with(marks.after.as_bytes()) {
         return Some(0);
     }
     let (count, text) = so_far.zip(line.strip_prefix(marks.lines.as_bytes()))?;
-    found.push(Found::LoggedReply {
+    found.push(FileUpdate::LoggedReply {
         line: String::from_utf8_lossy(text)
             .trim_end_matches(['\r', '\n'])
             .to_owned(),

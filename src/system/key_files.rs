@@ -1,4 +1,4 @@
-//! Follows the files in which the person has rebound an agent's keys.
+//! Follows the configuration files in which the user has rebound an agent's keys.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,51 +11,55 @@ use super::OffLoop;
 use crate::agent::{Bindings, Files, KeyFiles, Sending, Submission, Values};
 use crate::persist::handover::KeyFilesHandover;
 
-/// Each file that is there, with its time and length.
-type Versions = Vec<(PathBuf, Option<SystemTime>, u64)>;
+/// The path, modification time and length of each key binding file that exists.
+type FileVersions = Vec<(PathBuf, Option<SystemTime>, u64)>;
 
-pub struct KeyFollower {
+/// Reads an agent's key bindings, and reads them again when the agent would apply a change.
+pub struct KeyFileFollower {
     rules: Arc<Sending>,
-    /// The agent's process and folders. A wrapper's own give way to these soon after the start.
-    whereabouts: Option<String>,
-    start: Start,
-    read: Option<Versions>,
-    /// The person has opened the agent's own editor of keys, whose changes apply at once.
+    /// The agent's process id and folders, as one string. It changes when the real agent replaces a wrapper
+    /// soon after launch, and the files are then read again.
+    process_identity: Option<String>,
+    args: ProcessArgs,
+    /// The versions of the files when they were last read.
+    last_read: Option<FileVersions>,
+    /// Whether the user has run the agent's command that applies key changes at once, such as Codex's
+    /// `/keymap`.
     edited_inside: bool,
 }
 
-impl KeyFollower {
+impl KeyFileFollower {
     pub fn new(rules: Arc<Sending>) -> Self {
         Self {
             rules,
-            whereabouts: None,
-            start: Start::default(),
-            read: None,
+            process_identity: None,
+            args: ProcessArgs::default(),
+            last_read: None,
             edited_inside: false,
         }
     }
 
     pub fn export(&self) -> KeyFilesHandover {
         KeyFilesHandover {
-            process: self.whereabouts.clone(),
-            arguments: self.start.arguments.clone(),
-            variables: self.start.variables.clone(),
-            versions: self.read.clone(),
+            process: self.process_identity.clone(),
+            arguments: self.args.arguments.clone(),
+            variables: self.args.variables.clone(),
+            versions: self.last_read.clone(),
             edited_inside: self.edited_inside,
         }
     }
 
     pub fn import(&mut self, handover: KeyFilesHandover) {
-        self.whereabouts = handover.process;
-        self.start = Start {
+        self.process_identity = handover.process;
+        self.args = ProcessArgs {
             arguments: handover.arguments,
             variables: handover.variables,
         };
-        self.read = handover.versions;
+        self.last_read = handover.versions;
         self.edited_inside = handover.edited_inside;
     }
 
-    /// The keys in force, if they may have changed.
+    /// Returns the agent's current key bindings if they may have changed since the last call.
     pub fn catch_up(
         &mut self,
         off_loop: &OffLoop,
@@ -65,42 +69,43 @@ impl KeyFollower {
         let rules = self.rules.keys.as_ref()?;
         self.edited_inside |= (rules.edited_by.as_ref().zip(submission))
             .is_some_and(|(command, last)| last.ran(command));
-        let whereabouts = values.fill("{pid} {agent} {cwd}");
-        if whereabouts != self.whereabouts {
-            self.start = Start::of(values, rules).unwrap_or_default();
-            (self.whereabouts, self.read) = (whereabouts, None);
+        let process_identity = values.fill("{pid} {agent} {cwd}");
+        if process_identity != self.process_identity {
+            self.args = ProcessArgs::of(values, rules).unwrap_or_default();
+            (self.process_identity, self.last_read) = (process_identity, None);
         }
-        if self.read.is_some() && !rules.live && !self.edited_inside {
+        if self.last_read.is_some() && !rules.live && !self.edited_inside {
             return None;
         }
-        let versions: Versions = (rules.files.iter())
+        let versions: FileVersions = (rules.files.iter())
             .filter_map(|file| {
-                let path = self.start.fill(file, values)?;
-                let about = path.metadata().ok().filter(|about| about.is_file())?;
-                Some((path, about.modified().ok(), about.len()))
+                let path = self.args.fill(file, values)?;
+                let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
+                Some((path, metadata.modified().ok(), metadata.len()))
             })
             .collect();
-        if self.read.as_ref() == Some(&versions) {
+        if self.last_read.as_ref() == Some(&versions) {
             return None;
         }
-        // The agent too does without a file that it cannot parse.
+        // A file that cannot be parsed is skipped, as the agent skips it too.
         let documents: Vec<Value> = (versions.iter())
-            .filter_map(|(path, ..)| document(off_loop, path))
-            .chain(self.start.overrides(&rules.overrides))
+            .filter_map(|(path, ..)| read_document(off_loop, path))
+            .chain(self.args.overrides(&rules.overrides))
             .collect();
-        self.read = Some(versions);
+        self.last_read = Some(versions);
         Some(Bindings::read(rules, &documents))
     }
 }
 
-/// The agent's arguments, and those of its variables that name a file of keys.
+/// The agent's command-line arguments, and its environment variables that locate a key binding file.
 #[derive(Default)]
-struct Start {
+struct ProcessArgs {
     arguments: Vec<String>,
     variables: Vec<String>,
 }
 
-impl Start {
+impl ProcessArgs {
+    /// Reads the arguments and variables from the agent's running process.
     fn of(values: &Values, rules: &KeyFiles) -> Option<Self> {
         let pid = Pid::from_u32(values.fill("{pid}")?.parse().ok()?);
         let wanted = ProcessRefreshKind::nothing()
@@ -145,7 +150,8 @@ impl Start {
         found
     }
 
-    /// `<-p|--profile>` is a flag's value, and `<NAME>` a variable's.
+    /// Expands a path template from the profile. `<-p|--profile>` stands for a flag's value, and `<NAME>` for
+    /// an environment variable's.
     fn fill(&self, file: &str, values: &Values) -> Option<PathBuf> {
         let path = match file.split_once('<') {
             Some((head, rest)) => {
@@ -160,7 +166,8 @@ impl Start {
         Some(Path::new(&values.fill("{cwd}")?).join(path))
     }
 
-    /// A value that is not TOML is text.
+    /// Parses the `key=value` arguments of `flags`, such as Codex's `-c`, as TOML. A value that is not valid
+    /// TOML is treated as a string.
     fn overrides(&self, flags: &[String]) -> Vec<Value> {
         let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
         let read = |line: &str| {
@@ -177,9 +184,13 @@ impl Start {
     }
 }
 
-fn document(off_loop: &OffLoop, path: &Path) -> Option<Value> {
+/// Parses a file as TOML if it has that extension, and otherwise as JSON with comments.
+fn read_document(off_loop: &OffLoop, path: &Path) -> Option<Value> {
     let mut text = off_loop.read(path).ok()?;
-    if path.extension().is_some_and(|ending| ending == "toml") {
+    if path
+        .extension()
+        .is_some_and(|extension| extension == "toml")
+    {
         return toml::from_str(&text).ok();
     }
     json_strip_comments::strip(&mut text).ok()?;

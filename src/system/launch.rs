@@ -198,7 +198,7 @@ impl Launcher for SystemLauncher {
             .transpose()?;
         let (mut command, cwd) = spec.start();
         env.insert("PWD".into(), cwd.to_string_lossy().into_owned());
-        pty::check(off_loop, &command, &cwd, &env)?;
+        pty::resolve_program(off_loop, &command, &cwd, &env)?;
         if let Some(profile) = &profile {
             spec.keep_account(profile, &env)?;
         }

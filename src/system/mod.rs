@@ -1,5 +1,5 @@
-//! Calls to the operating system and to other programs. Each that can wait takes an [`OffLoop`],
-//! which only a job has.
+//! Calls to the operating system and to other programs. A function that can block takes an [`OffLoop`] token,
+//! which keeps it from being called on the event loop.
 
 pub mod agent_version;
 pub mod catalog;
@@ -46,14 +46,15 @@ pub fn find_program(
     .ok()
 }
 
-/// A file with its time and length, which change whenever it is saved.
+/// A file's path with its modification time and length, for detecting that the file has changed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileStamp(pub PathBuf, Option<(SystemTime, u64)>);
 
 impl FileStamp {
     pub fn of(_: &OffLoop, file: PathBuf) -> Self {
-        let about = file.metadata().ok();
-        let version = about.and_then(|about| Some((about.modified().ok()?, about.len())));
+        let metadata = file.metadata().ok();
+        let version =
+            metadata.and_then(|metadata| Some((metadata.modified().ok()?, metadata.len())));
         Self(file, version)
     }
 }

@@ -1,4 +1,4 @@
-//! A program in a pseudo-terminal.
+//! Starts and controls a program in a pseudo-terminal.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -22,42 +22,49 @@ use crate::persist::handover::PtyHandover;
 use crate::protocol::Caller;
 use crate::term::Size;
 
-/// A running program's terminal. No method waits.
+/// The pseudo-terminal of a running program. No method blocks.
 pub trait Pty: Send {
     fn pid(&self) -> Pid;
-    /// What the loop waits on.
+    /// The master descriptor, for the event loop to poll.
     fn descriptor(&self) -> Option<Arc<OwnedFd>>;
     fn read(&mut self, buffer: &mut [u8]) -> Received;
     fn write(&mut self, bytes: &[u8]);
     fn flush(&mut self);
     /// How many bytes are yet to be written.
     fn backlog(&self) -> usize;
-    /// Whether input waits that the program has not read. When that cannot be told, it does.
+    /// Whether there is input that the program has not read yet. Returns true if that cannot be determined.
     fn has_unread(&self) -> bool;
-    /// Whether a program waits to read from it. `has_prompt` says that the cursor follows some text.
+    /// Whether a program is waiting for input from the terminal. `has_prompt` says that the cursor follows
+    /// some text.
     fn is_being_read(&self, has_prompt: bool) -> bool;
     fn resize(&mut self, size: Size);
-    /// The process group that has the terminal.
+    /// The terminal's foreground process group.
     fn foreground(&self) -> Option<Pid>;
+    /// Whether a process in `group` is running or waiting for the disk, as opposed to sleeping.
     fn is_computing(&self, group: Pid) -> bool;
+    /// Whether the program is suspended by a signal, such as that of Ctrl+Z.
     fn is_stopped(&self) -> bool;
-    /// Continues a stopped program.
+    /// Resumes a suspended program with `SIGCONT`.
     fn wake(&mut self);
-    /// Notes a stop or a continue, and returns the exit code once there is one.
+    /// Polls the process's status, recording whether it is suspended. Returns the exit code once it has
+    /// exited.
     fn reap(&mut self) -> Option<i32>;
-    /// `None` for a test's fake terminal, which cannot cross a reload.
+    /// Exports the terminal for a reload. Returns `None` for a test's fake terminal.
     fn export(&self) -> Option<PtyHandover> {
         None
     }
 }
 
+/// A [`Pty`] backed by a real pseudo-terminal and child process.
 pub struct SystemPty {
     channel: Channel,
     pid: Pid,
     stopped: bool,
     is_reaped: bool,
+    /// The path of the terminal's slave device.
     device: PathBuf,
-    /// Keeps the terminal alive for a program that has closed it and may open it again.
+    /// An open slave descriptor that keeps the terminal alive after the program has closed it, since the
+    /// program may open it again.
     placeholder: Option<OwnedFd>,
 }
 
@@ -70,7 +77,7 @@ impl SystemPty {
         caller: &Caller,
         size: Size,
     ) -> Result<Self> {
-        let program = check(off_loop, command, cwd, env)?;
+        let program = resolve_program(off_loop, command, cwd, env)?;
         let size = PtySize {
             rows: size.rows,
             cols: size.cols,
@@ -79,7 +86,7 @@ impl SystemPty {
         let pair = portable_pty::native_pty_system()
             .openpty(size)
             .context("cannot open a terminal")?;
-        // The crate's own writer would type a newline and Ctrl+D when it is dropped.
+        // `portable_pty`'s writer would type a newline and Ctrl+D when it is dropped.
         let master = pair
             .master
             .as_raw_fd()
@@ -88,14 +95,14 @@ impl SystemPty {
         let channel =
             Channel::new(unsafe { BorrowedFd::borrow_raw(master) }.try_clone_to_owned()?)?;
         let device = pair.master.tty_name().context("the terminal has no name")?;
-        let inner = rustix::fs::open(
+        let slave = rustix::fs::open(
             &device,
             OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC,
             Mode::empty(),
         )?;
         drop(pair);
 
-        // The crate's own spawn cannot set a limit, and hides a failed `exec`.
+        // `portable_pty`'s spawn cannot set a limit, and hides a failed `exec`.
         let mut child = std::process::Command::new(program);
         child
             .arg0(&command[0])
@@ -104,12 +111,12 @@ impl SystemPty {
             .env_clear()
             .envs(env)
             .envs(caller.other_env.iter().cloned())
-            .stdin(inner.try_clone()?)
-            .stdout(inner.try_clone()?)
-            .stderr(inner);
+            .stdin(slave.try_clone()?)
+            .stdout(slave.try_clone()?)
+            .stderr(slave);
         let (umask, descriptors) = (caller.umask, caller.descriptors);
         // SAFETY: between fork and exec, this makes only system calls.
-        unsafe { child.pre_exec(move || become_pane(umask, descriptors)) };
+        unsafe { child.pre_exec(move || set_up_child(umask, descriptors)) };
         let child = child
             .spawn()
             .with_context(|| format!("cannot start {}", command[0]))?;
@@ -140,7 +147,9 @@ impl SystemPty {
     }
 }
 
-fn become_pane(umask: u32, descriptors: Option<u64>) -> std::io::Result<()> {
+/// Prepares the child between fork and exec: resets signals, starts a session on the terminal, and applies
+/// the caller's umask and limit on open files.
+fn set_up_child(umask: u32, descriptors: Option<u64>) -> std::io::Result<()> {
     use libc::{
         SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1,
         SIGUSR2, SIGWINCH,
@@ -205,7 +214,7 @@ impl Pty for SystemPty {
         self.channel.backlog()
     }
 
-    // Only `poll` tells the truth just after a write.
+    // This uses `poll`, the only check that is accurate right after a write.
     fn has_unread(&self) -> bool {
         if self.channel.backlog() > 0 {
             return true;
@@ -279,7 +288,8 @@ impl Pty for SystemPty {
 }
 
 impl Drop for SystemPty {
-    /// A program with many threads looks dead a moment before it can be reaped.
+    /// Reaps the process on a background thread if needed. A program with many threads appears dead shortly
+    /// before it can be reaped.
     fn drop(&mut self) {
         if !self.is_reaped {
             let pid = self.pid;
@@ -289,8 +299,8 @@ impl Drop for SystemPty {
     }
 }
 
-/// Finds the command's program, or says why it cannot start.
-pub fn check(
+/// Returns the path of the command's program, or an error that says why it cannot start.
+pub fn resolve_program(
     off_loop: &OffLoop,
     command: &[String],
     cwd: &Path,

@@ -5,14 +5,14 @@ use std::path::Path;
 use cuebar::agent::{Payload, labels, press};
 use cuebar::config::Paths;
 use cuebar::protocol::{Button, Offer};
-use cuebar::server::inspect::{Verdict, check_profile};
+use cuebar::server::inspect::{ScreenVerdict, check_profile};
 use cuebar::system::settings;
 
 use crate::{AGENTS, off_loop, shipped, write};
 
 const MANUAL: &str = include_str!("../../docs/agents.md");
 
-fn check(config: &Path, name: &str, recordings: &Path) -> Vec<Verdict> {
+fn check(config: &Path, name: &str, recordings: &Path) -> Vec<ScreenVerdict> {
     let paths = Paths {
         lock: Default::default(),
         config: config.into(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use cuebar::agent::{Signal, Tracker, Values};
 use cuebar::protocol::{Status, Uptime};
-use cuebar::system::follow::{Followers, Hints};
+use cuebar::system::follow::{AgentFileFollower, SearchHints};
 use cuebar::term::{Size, Terminal};
 use serde_json::json;
 use tempfile::TempDir;
@@ -16,7 +16,7 @@ use crate::{off_loop, shipped, write};
 struct Run {
     home: TempDir,
     watch: Tracker,
-    followers: Followers,
+    followers: AgentFileFollower,
     terminal: Terminal,
     now: Uptime,
 }
@@ -41,7 +41,7 @@ impl Run {
         let terminal = Terminal::new(Size { cols: 60, rows: 12 }, 0);
         Self {
             home,
-            followers: Followers::new(&profile, values),
+            followers: AgentFileFollower::new(&profile, values),
             watch: Tracker::new(Some(profile), now),
             terminal,
             now,
@@ -57,7 +57,7 @@ impl Run {
         for _ in 0..2 {
             let (found, _) = self
                 .followers
-                .catch_up(&off_loop(), &Hints::new(&self.watch, self.now));
+                .catch_up(&off_loop(), &SearchHints::new(&self.watch, self.now));
             for found in found {
                 self.watch.apply(found.signal(), self.now);
             }

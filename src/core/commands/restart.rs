@@ -93,7 +93,7 @@ async fn ensure_nothing_is_lost(core: &CoreState, id: PaneId) -> Result<(), Faul
             !(can_resume && spec.untraced),
             "the agent has not shown which conversation it has, so a restart would lose it"
         );
-        pty::check(off_loop, &spec.command, &spec.cwd, &caller.env).map(drop)
+        pty::resolve_program(off_loop, &spec.command, &spec.cwd, &caller.env).map(drop)
     })
     .await
 }

@@ -24,7 +24,7 @@ pub async fn find_or_make(
     let (paths, settings) = (core.paths.clone(), core.settings());
     let making = core.job("making the worktree", LONG_JOB, move |off_loop| {
         // No worktree is made for a program that cannot start.
-        pty::check(off_loop, &open.command, &open.cwd, &caller.env)?;
+        pty::resolve_program(off_loop, &open.command, &open.cwd, &caller.env)?;
         let new = match git::plan_worktree(
             &Git::new(off_loop, &open.cwd),
             &branch,

@@ -8,7 +8,7 @@ use super::{Pane, PaneTask, Timer};
 use crate::agent::{Profile, Values};
 use crate::persist::handover::{AgentFilesHandover, KeyFilesHandover};
 use crate::protocol::Uptime;
-use crate::system::follow::{Followers, Found, Hints};
+use crate::system::follow::{AgentFileFollower, FileUpdate, SearchHints};
 
 /// Agents can write their files this long after they draw.
 const LATE_WRITE_DELAY: Duration = Duration::from_millis(500);
@@ -21,7 +21,7 @@ pub struct AgentFiles {
     values: Values,
     /// How far each file has been read. A job holds the lock while it reads. `None` if the profile
     /// names no file.
-    followers: Option<Arc<Mutex<Followers>>>,
+    followers: Option<Arc<Mutex<AgentFileFollower>>>,
     transcript: Option<PathBuf>,
     is_being_read: bool,
     /// Another reading came due during the one that is under way.
@@ -35,11 +35,11 @@ impl AgentFiles {
         Self::with_followers(
             profile,
             values.clone(),
-            Followers::new(profile, values).since(started),
+            AgentFileFollower::new(profile, values).since(started),
         )
     }
 
-    fn with_followers(profile: &Profile, values: Values, followers: Followers) -> Self {
+    fn with_followers(profile: &Profile, values: Values, followers: AgentFileFollower) -> Self {
         let has_files = !profile.status.follow.is_empty() || profile.send.keys.is_some();
         Self {
             values,
@@ -74,7 +74,7 @@ impl AgentFiles {
         Self::with_followers(
             profile,
             handover.values.clone(),
-            Followers::import(handover, profile),
+            AgentFileFollower::import(handover, profile),
         )
     }
 }
@@ -90,19 +90,22 @@ impl Pane {
     }
 
     /// What a job needs to read the files.
-    pub fn files_to_read(&self, now: Uptime) -> Option<(Arc<Mutex<Followers>>, Hints)> {
+    pub fn files_to_read(
+        &self,
+        now: Uptime,
+    ) -> Option<(Arc<Mutex<AgentFileFollower>>, SearchHints)> {
         let files = self.run.files.as_ref()?;
         Some((
             files.followers.clone()?,
-            Hints::new(&self.run.tracker, now).with(&files.values),
+            SearchHints::new(&self.run.tracker, now).with(&files.values),
         ))
     }
 
     /// Takes what a job has found. It is ignored if `followers` belong to an earlier agent.
     pub fn files_were_read(
         &mut self,
-        followers: &Arc<Mutex<Followers>>,
-        found: &[Found],
+        followers: &Arc<Mutex<AgentFileFollower>>,
+        found: &[FileUpdate],
         has_more: bool,
         now: Uptime,
     ) {

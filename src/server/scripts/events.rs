@@ -1,15 +1,16 @@
-//! The lines of `cuebar events`.
+//! Turns the core's events into the lines that `cuebar events` prints.
 
 use crate::core::Event;
 use crate::protocol::{Change, EventLine, PaneDetails, PaneId};
 use crate::server::pane_cache::PaneCache;
 use crate::system::wall_clock;
 
+/// Returns the lines for one event. With `only`, events of other panes give no lines.
 pub fn lines(event: &Event, only: Option<PaneId>, cache: &PaneCache) -> Vec<EventLine> {
     let is_wanted = |pane: PaneId| only.is_none_or(|only| only == pane);
     let (pane, change) = match event {
         Event::Changed(pane) if is_wanted(pane.id) => {
-            return differences(pane, cache.pane(pane.id));
+            return change_lines(pane, cache.pane(pane.id));
         }
         Event::Cue(pane, receipt) if is_wanted(*pane) => {
             return vec![line(&receipt.pane, Change::Cue(receipt.cue.clone()))];
@@ -30,8 +31,9 @@ pub fn lines(event: &Event, only: Option<PaneId>, cache: &PaneCache) -> Vec<Even
         .collect()
 }
 
-/// How a pane differs from before.
-pub fn differences(pane: &PaneDetails, before: Option<&PaneDetails>) -> Vec<EventLine> {
+/// Returns a line for each of a pane's status, state and context use that differs from `before`. Without
+/// `before`, it returns all three.
+pub fn change_lines(pane: &PaneDetails, before: Option<&PaneDetails>) -> Vec<EventLine> {
     let describe = |pane: &PaneDetails| {
         let info = &pane.info;
         [

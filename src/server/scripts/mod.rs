@@ -1,4 +1,4 @@
-//! Scripts that wait: for an answer, for receipts, for a status, for a reply, or for events.
+//! Tracks command-line clients (scripts) that wait for an answer, receipts, a status, a reply or events.
 
 mod events;
 mod receipts;
@@ -6,7 +6,7 @@ mod status;
 
 use std::collections::BTreeMap;
 
-pub use receipts::Sender;
+pub use receipts::ReceiptWait;
 use status::StatusWait;
 
 use super::clients::Clients;
@@ -17,53 +17,59 @@ use crate::protocol::{
     Answer, ClientId, Command, Fault, PaneId, RequestId, Restored, ServerMessage, Status,
 };
 
-enum Waiter {
-    /// For a command's answer. One that changes something is answered once that is stored.
-    Answer {
-        changes: bool,
-    },
-    Sender(Sender),
+/// What one script is waiting for.
+enum WaitingScript {
+    /// The answer to a command. With `changes_state`, the answer is sent only after the change is stored.
+    Answer { changes_state: bool },
+    /// The receipts of the cues that the script sent, and for `cuebar ask` the agent's reply.
+    Receipts(ReceiptWait),
+    /// A pane's status, for `cuebar wait`.
     Status(StatusWait),
-    /// `cuebar events`, of one pane or of all. Without `with_states`, it gets no `pane-state` lines.
+    /// The stream of `cuebar events`, for one pane or all. Without `with_states`, `pane-state` lines are left
+    /// out.
     Events {
         only: Option<PaneId>,
         with_states: bool,
     },
 }
 
+/// All scripts that are waiting, by client.
 #[derive(Default)]
 pub struct Scripts {
-    waiters: BTreeMap<ClientId, Waiter>,
-    /// What the scripts ask of the core in turn.
+    waiters: BTreeMap<ClientId, WaitingScript>,
+    /// Commands issued on behalf of scripts, such as withdrawals, that the server has yet to route.
     commands: Vec<Command>,
-    /// For a script that runs in a pane: that pane, and the others that it waits for.
+    /// For each script that runs in a pane: that pane, and the panes that the script waits for. Used to
+    /// detect deadlocks.
     blocked: BTreeMap<ClientId, (PaneId, Vec<PaneId>)>,
 }
 
 impl Scripts {
+    /// Registers a client as waiting for the answer to `command`.
     pub fn expect_answer(&mut self, client: ClientId, command: &Command) {
         self.waiters.insert(
             client,
-            Waiter::Answer {
-                changes: !command.only_reads(),
+            WaitingScript::Answer {
+                changes_state: !command.only_reads(),
             },
         );
     }
 
+    /// Whether a reload can happen now, which requires that no command waits to be routed.
     pub fn can_hand_over(&self) -> bool {
         self.commands.is_empty()
     }
 
     pub fn export(&self) -> Vec<ScriptHandover> {
-        let export = |(client, waiter): (&ClientId, &Waiter)| ScriptHandover {
+        let export = |(client, waiter): (&ClientId, &WaitingScript)| ScriptHandover {
             client: *client,
             waits_for: match waiter {
-                Waiter::Answer { changes } => ScriptWait::Answer {
-                    changes_state: *changes,
+                WaitingScript::Answer { changes_state } => ScriptWait::Answer {
+                    changes_state: *changes_state,
                 },
-                Waiter::Sender(sender) => ScriptWait::Receipts(sender.export()),
-                Waiter::Status(wait) => wait.export(),
-                &Waiter::Events { only, with_states } => ScriptWait::Events {
+                WaitingScript::Receipts(sender) => ScriptWait::Receipts(sender.export()),
+                WaitingScript::Status(wait) => wait.export(),
+                &WaitingScript::Events { only, with_states } => ScriptWait::Events {
                     pane: only,
                     with_states,
                 },
@@ -82,16 +88,16 @@ impl Scripts {
         } in handover
         {
             let waiter = match waits_for {
-                ScriptWait::Answer { changes_state } => Waiter::Answer {
-                    changes: changes_state,
-                },
-                ScriptWait::Receipts(sender) => Waiter::Sender(Sender::import(sender)),
+                ScriptWait::Answer { changes_state } => WaitingScript::Answer { changes_state },
+                ScriptWait::Receipts(sender) => {
+                    WaitingScript::Receipts(ReceiptWait::import(sender))
+                }
                 ScriptWait::Pane {
                     pane,
                     statuses,
                     is_patient,
-                } => Waiter::Status(StatusWait::new(pane, statuses, is_patient)),
-                ScriptWait::Events { pane, with_states } => Waiter::Events {
+                } => WaitingScript::Status(StatusWait::new(pane, statuses, is_patient)),
+                ScriptWait::Events { pane, with_states } => WaitingScript::Events {
                     only: pane,
                     with_states,
                 },
@@ -104,13 +110,14 @@ impl Scripts {
         scripts
     }
 
-    pub fn expect_receipts(&mut self, client: ClientId, sender: Sender) {
-        self.waiters.insert(client, Waiter::Sender(sender));
+    pub fn expect_receipts(&mut self, client: ClientId, sender: ReceiptWait) {
+        self.waiters.insert(client, WaitingScript::Receipts(sender));
     }
 
-    /// Notes that a script in the pane `own` waits for others, unless one of them waits for `own`,
-    /// through a script or through the cues that `awaited_by` tells of. Returns whether it may.
-    pub fn may_wait(
+    /// Records that a script in the pane `own` waits for the panes `others`. Returns false and records
+    /// nothing if one of those already waits for `own`, through a script or through cues. `awaited_by` lists
+    /// the panes that a pane's cues wait for.
+    pub fn try_register_wait(
         &mut self,
         client: ClientId,
         own: PaneId,
@@ -127,7 +134,7 @@ impl Scripts {
                 .filter(|(_, (blocked, _))| *blocked == pane)
             {
                 awaited.extend(panes.iter().filter(|pane| match &self.waiters[client] {
-                    Waiter::Sender(sender) => sender.awaits(**pane),
+                    WaitingScript::Receipts(sender) => sender.awaits(**pane),
                     _ => true,
                 }));
             }
@@ -140,13 +147,20 @@ impl Scripts {
         may
     }
 
-    pub fn wait(&mut self, client: ClientId, pane: PaneId, wanted: Vec<Status>, patient: bool) {
+    pub fn wait_for_status(
+        &mut self,
+        client: ClientId,
+        pane: PaneId,
+        wanted: Vec<Status>,
+        patient: bool,
+    ) {
         self.waiters.insert(
             client,
-            Waiter::Status(StatusWait::new(pane, wanted, patient)),
+            WaitingScript::Status(StatusWait::new(pane, wanted, patient)),
         );
     }
 
+    /// Subscribes a client to events, and sends it the current state of the panes.
     pub fn subscribe(
         &mut self,
         client: ClientId,
@@ -156,7 +170,7 @@ impl Scripts {
     ) {
         self.waiters.insert(
             client,
-            Waiter::Events {
+            WaitingScript::Events {
                 only,
                 with_states: true,
             },
@@ -166,26 +180,31 @@ impl Scripts {
             .iter()
             .filter(|pane| only.is_none_or(|only| only == pane.id))
         {
-            for line in events::differences(pane, None) {
+            for line in events::change_lines(pane, None) {
                 clients.send(client, ServerMessage::Event(line));
             }
         }
     }
 
     pub fn reads_events(&self, client: ClientId) -> bool {
-        matches!(self.waiters.get(&client), Some(Waiter::Events { .. }))
+        matches!(
+            self.waiters.get(&client),
+            Some(WaitingScript::Events { .. })
+        )
     }
 
+    /// Withdraws the cues that a client is still waiting for, with `why` as the reason.
     pub fn withdraw(&mut self, client: ClientId, why: &str) {
-        if let Some(Waiter::Sender(sender)) = self.waiters.get_mut(&client) {
+        if let Some(WaitingScript::Receipts(sender)) = self.waiters.get_mut(&client) {
             sender.withdraw(why, &mut self.commands);
         }
     }
 
+    /// Withdraws the cues that a disconnected client waited for, and ends its wait.
     pub fn disconnect(&mut self, client: ClientId) {
         self.withdraw(client, "its sender went away");
         // An order that is still being placed must be withdrawn once it is.
-        if !matches!(self.waiters.get(&client), Some(Waiter::Sender(sender)) if sender.is_placing())
+        if !matches!(self.waiters.get(&client), Some(WaitingScript::Receipts(sender)) if sender.is_placing())
         {
             self.waiters.remove(&client);
         }
@@ -195,16 +214,16 @@ impl Scripts {
         std::mem::take(&mut self.commands)
     }
 
-    /// `cache` does not show the event yet.
+    /// Passes an event to every waiting script. `cache` holds the state from before the event.
     pub fn handle_event(&mut self, event: &Event, cache: &PaneCache, clients: &mut Clients) {
         let commands = &mut self.commands;
         self.waiters
             .retain(|&client, waiter| match (waiter, event) {
-                (Waiter::Answer { changes }, Event::Answered(ticket, answer))
+                (WaitingScript::Answer { changes_state }, Event::Answered(ticket, answer))
                     if ticket.client == client =>
                 {
                     for reply in replies_to(ticket.request, answer, cache) {
-                        if *changes {
+                        if *changes_state {
                             clients.send_when_stored(client, reply);
                         } else {
                             clients.send(client, reply);
@@ -212,11 +231,11 @@ impl Scripts {
                     }
                     false
                 }
-                (Waiter::Sender(sender), event) => {
+                (WaitingScript::Receipts(sender), event) => {
                     sender.handle_event(client, event, cache, clients, commands)
                 }
                 (
-                    Waiter::Events {
+                    WaitingScript::Events {
                         only: Some(only), ..
                     },
                     Event::Closed(pane),
@@ -224,7 +243,7 @@ impl Scripts {
                     clients.send(client, ServerMessage::Done);
                     false
                 }
-                (Waiter::Events { only, with_states }, event) => {
+                (WaitingScript::Events { only, with_states }, event) => {
                     for line in events::lines(event, *only, cache) {
                         if *with_states
                             || !matches!(line.change, crate::protocol::Change::State { .. })
@@ -234,30 +253,32 @@ impl Scripts {
                     }
                     true
                 }
-                (Waiter::Status(wait), Event::Closed(pane))
+                (WaitingScript::Status(wait), Event::Closed(pane))
                     if wait.pane == *pane
-                        && let Some(reply) = status::forgotten(*pane, cache) =>
+                        && let Some(reply) = status::forgotten_host_error(*pane, cache) =>
                 {
                     clients.send(client, reply);
                     false
                 }
                 // A status that lasts only for one pass of the loop still counts.
-                (Waiter::Status(wait), Event::Changed(pane)) => wait.glimpse(client, pane, clients),
+                (WaitingScript::Status(wait), Event::Changed(pane)) => {
+                    wait.handle_pane_change(client, pane, clients)
+                }
                 _ => true,
             });
     }
 
-    /// Ends each wait that is over, now that the cache shows all events.
-    pub fn tick(&mut self, cache: &PaneCache, clients: &mut Clients) {
+    /// Answers and removes each script whose wait is over. Call it after the cache has applied all events.
+    pub fn finish_completed_waits(&mut self, cache: &PaneCache, clients: &mut Clients) {
         self.waiters.retain(|&client, waiter| match waiter {
-            Waiter::Status(wait) => wait.goes_on(client, cache, clients),
-            Waiter::Sender(sender) => sender.goes_on(client, cache, clients),
+            WaitingScript::Status(wait) => wait.keeps_waiting(client, cache, clients),
+            WaitingScript::Receipts(sender) => sender.keeps_waiting(client, cache, clients),
             _ => true,
         });
     }
 
-    /// The store has finished a write.
-    pub fn written(
+    /// Tells the scripts that sent cues that the state write numbered `serial` has finished or failed.
+    pub fn handle_write_finished(
         &mut self,
         serial: u64,
         fault: Option<&str>,
@@ -266,14 +287,15 @@ impl Scripts {
     ) {
         let commands = &mut self.commands;
         self.waiters.retain(|&client, waiter| match waiter {
-            Waiter::Sender(sender) => {
-                sender.written(client, (serial, fault), cache, clients, commands)
+            WaitingScript::Receipts(sender) => {
+                sender.handle_write_finished(client, (serial, fault), cache, clients, commands)
             }
             _ => true,
         });
     }
 }
 
+/// Builds the messages that carry a command's answer to a script, including any warnings.
 fn replies_to(
     request: RequestId,
     answer: &Result<Answer, Fault>,
@@ -303,15 +325,15 @@ fn replies_to(
             ]
         }
         Ok(answer) => {
-            // A script that opens a pane has no window in which to see these.
-            let opens = matches!(answer, Answer::Opened(_));
-            let problems = cache
-                .problems
-                .iter()
-                .filter(|_| opens)
-                .cloned()
-                .map(ServerMessage::Warning);
+            // A script that opens a pane has no window to show problems in, so it gets warnings.
+            let problems: &[String] = match answer {
+                Answer::Opened(_) => &cache.problems,
+                _ => &[],
+            };
             problems
+                .iter()
+                .cloned()
+                .map(ServerMessage::Warning)
                 .chain([
                     ServerMessage::Answer(request, answer.clone()),
                     ServerMessage::Done,

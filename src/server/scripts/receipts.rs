@@ -1,8 +1,8 @@
-//! Follows a sender's cues to their receipts, and for `ask` on to the reply.
+//! Tracks the cues that a script sent until each has a receipt, and for `cuebar ask` until the agent replies.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::status::{forgotten, needs_person, obstacle};
+use super::status::{blocked_outcome, forgotten_host_error, needs_person};
 use crate::core::Event;
 use crate::persist::handover::SenderHandover;
 use crate::protocol::{
@@ -12,76 +12,85 @@ use crate::protocol::{
 use crate::server::clients::Clients;
 use crate::server::pane_cache::PaneCache;
 
-pub struct Sender {
+/// One script's wait for the receipts of the cues that it sent.
+pub struct ReceiptWait {
+    /// How far the cues must get before the wait ends.
     until: Until,
+    /// Whether the script also waits for the agent's reply, as `cuebar ask` does.
     wants_reply: bool,
-    stage: Stage,
-    /// How many machines are yet to answer, and why one would not take the order.
-    unplaced: usize,
+    stage: ReceiptStage,
+    /// How many machines have yet to say whether they queued the cues.
+    pending_answers: usize,
+    /// The error from a machine that refused the cues.
     fault: Option<Fault>,
-    cues: BTreeMap<(PaneId, CueId), Awaited>,
-    /// The first cue of its order in each pane. A fix that one of its checks asks for names that cue.
-    commands: BTreeSet<(PaneId, CueId)>,
-    /// Why its cues are withdrawn, if they are.
-    withdrawn: Option<String>,
-    /// The panes in which a cue did not end well.
-    troubled: BTreeSet<PaneId>,
+    /// The cues that the script is still waiting for.
+    cues: BTreeMap<(PaneId, CueId), AwaitedCue>,
+    /// The first cue that the script queued in each pane. A cue that asks the agent to fix a failed check
+    /// refers to this cue, and is then awaited too.
+    first_cues: BTreeSet<(PaneId, CueId)>,
+    /// Why the script's cues are being withdrawn, if they are.
+    withdrawal_reason: Option<String>,
+    /// The panes in which a cue ended as failed or unconfirmed.
+    panes_with_failures: BTreeSet<PaneId>,
 }
 
 #[derive(PartialEq)]
-enum Stage {
-    Following,
-    /// Its prompt was delivered.
-    Asking(PaneId, CueId),
+enum ReceiptStage {
+    AwaitingReceipts,
+    /// The prompt with this cue id was delivered, and the script waits for the agent's reply.
+    AwaitingReply(PaneId, CueId),
 }
 
-struct Awaited {
-    /// The reason for its wait that the sender has been told.
-    told: Option<Reason>,
-    /// For a sender that waits only until the cue is queued: the write that stores it.
+/// What is tracked for one cue that a script waits for.
+struct AwaitedCue {
+    /// The reason for the cue's delay that was last reported to the script.
+    reported_reason: Option<Reason>,
+    /// The serial number of the state write that stores the cue. Set only if the script waits just until the
+    /// cue is queued.
     stored_by: Option<u64>,
 }
 
-fn paused(pane: &str) -> ServerMessage {
+fn paused_warning(pane: &str) -> ServerMessage {
     ServerMessage::Warning(format!(
         "the queue of {pane} is paused; look at the pane, then run `cuebar resume {pane}`"
     ))
 }
 
-impl Sender {
+impl ReceiptWait {
+    /// Starts a wait for cues that were sent to `machines` machines.
     pub fn new(until: Until, wants_reply: bool, machines: usize) -> Self {
         Self {
             until,
             wants_reply,
-            stage: Stage::Following,
-            unplaced: machines,
+            stage: ReceiptStage::AwaitingReceipts,
+            pending_answers: machines,
             fault: None,
             cues: BTreeMap::new(),
-            commands: BTreeSet::new(),
-            withdrawn: None,
-            troubled: BTreeSet::new(),
+            first_cues: BTreeSet::new(),
+            withdrawal_reason: None,
+            panes_with_failures: BTreeSet::new(),
         }
     }
 
-    /// A reload waits for the disk, so no cue still waits to be stored.
+    /// Exports the wait for a reload. `stored_by` is left out, since a reload waits for all state writes.
     pub fn export(&self) -> SenderHandover {
         SenderHandover {
             until: self.until,
             wants_reply: self.wants_reply,
             asking: match self.stage {
-                Stage::Following => None,
-                Stage::Asking(pane, cue) => Some((pane, cue)),
+                ReceiptStage::AwaitingReceipts => None,
+                ReceiptStage::AwaitingReply(pane, cue) => Some((pane, cue)),
             },
-            unplaced: self.unplaced,
+            unplaced: self.pending_answers,
             fault: self.fault.clone(),
             cues: self
                 .cues
                 .iter()
-                .map(|(&(pane, cue), awaited)| (pane, cue, awaited.told))
+                .map(|(&(pane, cue), awaited)| (pane, cue, awaited.reported_reason))
                 .collect(),
-            first_cues: self.commands.clone(),
-            withdrawn: self.withdrawn.clone(),
-            troubled: self.troubled.clone(),
+            first_cues: self.first_cues.clone(),
+            withdrawn: self.withdrawal_reason.clone(),
+            troubled: self.panes_with_failures.clone(),
         }
     }
 
@@ -91,45 +100,48 @@ impl Sender {
             wants_reply: old.wants_reply,
             stage: old
                 .asking
-                .map_or(Stage::Following, |(pane, cue)| Stage::Asking(pane, cue)),
-            unplaced: old.unplaced,
+                .map_or(ReceiptStage::AwaitingReceipts, |(pane, cue)| {
+                    ReceiptStage::AwaitingReply(pane, cue)
+                }),
+            pending_answers: old.unplaced,
             fault: old.fault,
             cues: old
                 .cues
                 .into_iter()
-                .map(|(pane, cue, told)| {
+                .map(|(pane, cue, reported_reason)| {
                     (
                         (pane, cue),
-                        Awaited {
-                            told,
+                        AwaitedCue {
+                            reported_reason,
                             stored_by: None,
                         },
                     )
                 })
                 .collect(),
-            commands: old.first_cues,
-            withdrawn: old.withdrawn,
-            troubled: old.troubled,
+            first_cues: old.first_cues,
+            withdrawal_reason: old.withdrawn,
+            panes_with_failures: old.troubled,
         }
     }
 
+    /// Whether some machine has yet to say whether it queued the cues.
     pub fn is_placing(&self) -> bool {
-        self.unplaced > 0
+        self.pending_answers > 0
     }
 
-    /// Whether one of the panes of its order still holds it up.
+    /// Whether the script may still be waiting for `pane`.
     pub fn awaits(&self, pane: PaneId) -> bool {
         self.is_placing()
             || self.cues.keys().any(|cue| cue.0 == pane)
-            || matches!(self.stage, Stage::Asking(asked, _) if asked == pane)
+            || matches!(self.stage, ReceiptStage::AwaitingReply(asked, _) if asked == pane)
     }
 
     pub fn withdraw(&mut self, why: &str, commands: &mut Vec<Command>) {
-        self.withdrawn = Some(why.to_owned());
-        withdraw(self.cues.iter(), why, commands);
+        self.withdrawal_reason = Some(why.to_owned());
+        withdraw_cues(self.cues.iter(), why, commands);
     }
 
-    /// Returns whether the sender goes on waiting.
+    /// Updates the wait with an event, and reports progress. Returns whether the script keeps waiting.
     pub fn handle_event(
         &mut self,
         client: ClientId,
@@ -142,47 +154,47 @@ impl Sender {
             (Event::Answered(ticket, answer), _)
                 if ticket.client == client && self.is_placing() =>
             {
-                self.unplaced -= 1;
+                self.pending_answers -= 1;
                 match answer {
                     Ok(Answer::Placed(placements)) => {
                         for placement in placements {
-                            self.placed(client, placement, clients);
+                            self.handle_placement(client, placement, clients);
                         }
-                        if let Some(why) = &self.withdrawn {
-                            withdraw(self.cues.iter(), why, commands);
+                        if let Some(why) = &self.withdrawal_reason {
+                            withdraw_cues(self.cues.iter(), why, commands);
                         }
                     }
                     other => self.fault = Some(other.clone().err().unwrap_or(Fault::Bug)),
                 }
             }
-            (Event::Cue(pane, receipt), Stage::Following)
+            (Event::Cue(pane, receipt), ReceiptStage::AwaitingReceipts)
                 if self.cues.contains_key(&(*pane, receipt.cue.id)) =>
             {
-                self.cue_changed(client, *pane, receipt, clients)
+                self.handle_cue_change(client, *pane, receipt, clients)
             }
-            (Event::Cue(pane, Receipt { cue, .. }), Stage::Following)
+            (Event::Cue(pane, Receipt { cue, .. }), ReceiptStage::AwaitingReceipts)
                 if self.until != Until::Queued
                     && cue.state == CueState::Queued
                     && cue
                         .command
-                        .is_some_and(|first| self.commands.contains(&(*pane, first))) =>
+                        .is_some_and(|first| self.first_cues.contains(&(*pane, first))) =>
             {
                 self.cues.insert(
                     (*pane, cue.id),
-                    Awaited {
-                        told: None,
+                    AwaitedCue {
+                        reported_reason: None,
                         stored_by: None,
                     },
                 );
             }
-            (Event::Changed(pane), Stage::Following)
+            (Event::Changed(pane), ReceiptStage::AwaitingReceipts)
                 if !self.give_up_at_failed_check(pane, commands) =>
             {
-                self.tell_reasons(client, pane, clients);
+                self.report_wait_reasons(client, pane, clients);
             }
-            (event, &Stage::Asking(pane, cue)) => {
+            (event, &ReceiptStage::AwaitingReply(pane, cue)) => {
                 let is_patient = self.until == Until::PatientReply;
-                let Some(reply) = end_of_question(event, pane, cue, is_patient, cache) else {
+                let Some(reply) = ask_outcome(event, pane, cue, is_patient, cache) else {
                     return true;
                 };
                 clients.send(client, reply);
@@ -194,12 +206,23 @@ impl Sender {
         true
     }
 
-    pub fn goes_on(&self, client: ClientId, cache: &PaneCache, clients: &mut Clients) -> bool {
-        let is_over = self.stage == Stage::Following && self.cues.is_empty() && !self.is_placing();
+    /// Returns whether the script keeps waiting. If not, sends it the final messages.
+    pub fn keeps_waiting(
+        &self,
+        client: ClientId,
+        cache: &PaneCache,
+        clients: &mut Clients,
+    ) -> bool {
+        let is_over = self.stage == ReceiptStage::AwaitingReceipts
+            && self.cues.is_empty()
+            && !self.is_placing();
         if is_over {
-            let troubled = self.troubled.iter().filter_map(|pane| cache.pane(*pane));
+            let troubled = self
+                .panes_with_failures
+                .iter()
+                .filter_map(|pane| cache.pane(*pane));
             for pane in troubled.filter(|pane| pane.info.paused) {
-                clients.send(client, paused(&pane.info.name));
+                clients.send(client, paused_warning(&pane.info.name));
             }
             clients.send(
                 client,
@@ -211,7 +234,8 @@ impl Sender {
         !is_over
     }
 
-    fn placed(&mut self, client: ClientId, placement: &Placement, clients: &mut Clients) {
+    /// Starts tracking the cues that were queued in one pane, and forwards any warning or text to the script.
+    fn handle_placement(&mut self, client: ClientId, placement: &Placement, clients: &mut Clients) {
         let words = [
             placement.warning.clone().map(ServerMessage::Warning),
             placement.text.clone().map(ServerMessage::Text),
@@ -219,7 +243,7 @@ impl Sender {
         for reply in words.into_iter().flatten() {
             clients.send(client, reply);
         }
-        self.commands
+        self.first_cues
             .extend(placement.cues.first().map(|cue| (placement.pane, cue.id)));
         for cue in &placement.cues {
             if cue.state.is_final() {
@@ -233,18 +257,19 @@ impl Sender {
                 continue;
             }
             let returns_early = self.until == Until::Queued || placement.own;
-            let stored_by = returns_early.then(|| clients.await_write());
+            let stored_by = returns_early.then(|| clients.request_write());
             self.cues.insert(
                 (placement.pane, cue.id),
-                Awaited {
-                    told: None,
+                AwaitedCue {
+                    reported_reason: None,
                     stored_by,
                 },
             );
         }
     }
 
-    fn cue_changed(
+    /// Reports a cue's new state to the script, and stops tracking the cue if that state is final.
+    fn handle_cue_change(
         &mut self,
         client: ClientId,
         pane: PaneId,
@@ -257,15 +282,15 @@ impl Sender {
         }
         self.cues.remove(&(pane, cue.id));
         if matches!(cue.state, CueState::Failed | CueState::Unconfirmed) {
-            self.troubled.insert(pane);
+            self.panes_with_failures.insert(pane);
         }
         clients.send_when_stored(client, ServerMessage::Receipt(receipt.clone()));
         if self.wants_reply && cue.state == CueState::Delivered {
-            self.stage = Stage::Asking(pane, cue.id);
+            self.stage = ReceiptStage::AwaitingReply(pane, cue.id);
         }
     }
 
-    /// Withdraws its cues in this pane, if one of them stands at a failed check. Returns whether it did.
+    /// Withdraws the script's cues in this pane if the check of one has failed. Returns whether it did.
     fn give_up_at_failed_check(&self, pane: &PaneDetails, commands: &mut Vec<Command>) -> bool {
         let is_awaited = |cue: CueId| {
             self.cues
@@ -280,21 +305,22 @@ impl Sender {
             return false;
         };
         let own = self.cues.iter().filter(|((other, _), _)| *other == pane.id);
-        withdraw(own, &failed.summary(), commands);
+        withdraw_cues(own, &failed.summary(), commands);
         true
     }
 
-    fn tell_reasons(&mut self, client: ClientId, pane: &PaneDetails, clients: &mut Clients) {
+    /// Tells the script why each of its cues in this pane is delayed, when that reason has changed.
+    fn report_wait_reasons(&mut self, client: ClientId, pane: &PaneDetails, clients: &mut Clients) {
         let mut is_newly_paused = false;
         for cue in &pane.info.queue {
             let Some(awaited) = self
                 .cues
                 .get_mut(&(pane.id, cue.id))
-                .filter(|awaited| awaited.told != cue.reason)
+                .filter(|awaited| awaited.reported_reason != cue.reason)
             else {
                 continue;
             };
-            awaited.told = cue.reason;
+            awaited.reported_reason = cue.reason;
             is_newly_paused |= cue.reason == Some(Reason::Paused);
             if awaited.stored_by.is_none() {
                 clients.send(
@@ -307,12 +333,13 @@ impl Sender {
             }
         }
         if is_newly_paused {
-            clients.send(client, paused(&pane.info.name));
+            clients.send(client, paused_warning(&pane.info.name));
         }
     }
 
-    /// A cue counts as queued once it is on disk. One that cannot get there is withdrawn.
-    pub fn written(
+    /// Reports as queued the cues that a finished state write stored, or withdraws them if the write failed.
+    /// Returns whether the script keeps waiting.
+    pub fn handle_write_finished(
         &mut self,
         client: ClientId,
         (serial, fault): (u64, Option<&str>),
@@ -320,9 +347,9 @@ impl Sender {
         clients: &mut Clients,
         commands: &mut Vec<Command>,
     ) -> bool {
-        let is_due = |awaited: &Awaited| awaited.stored_by.is_some_and(|write| write <= serial);
+        let is_due = |awaited: &AwaitedCue| awaited.stored_by.is_some_and(|write| write <= serial);
         if let Some(fault) = fault {
-            withdraw(
+            withdraw_cues(
                 self.cues.iter().filter(|(_, awaited)| is_due(awaited)),
                 &format!("{fault}. It was withdrawn"),
                 commands,
@@ -348,12 +375,13 @@ impl Sender {
                 ),
             );
         }
-        self.goes_on(client, cache, clients)
+        self.keeps_waiting(client, cache, clients)
     }
 }
 
-fn withdraw<'a>(
-    cues: impl Iterator<Item = (&'a (PaneId, CueId), &'a Awaited)>,
+/// Adds one withdraw command to `commands` for each pane that has some of `cues`.
+fn withdraw_cues<'a>(
+    cues: impl Iterator<Item = (&'a (PaneId, CueId), &'a AwaitedCue)>,
     why: &str,
     commands: &mut Vec<Command>,
 ) {
@@ -369,7 +397,8 @@ fn withdraw<'a>(
     }
 }
 
-fn end_of_question(
+/// Returns the message that ends `cuebar ask`, if this event ends it: the reply, or why there is none.
+fn ask_outcome(
     event: &Event,
     asked: PaneId,
     cue: CueId,
@@ -395,10 +424,10 @@ fn end_of_question(
             Some(ServerMessage::Waited(needs_person(pane, &why)))
         }
         Event::Changed(pane) if pane.id == asked => {
-            obstacle(pane, is_patient).map(ServerMessage::Waited)
+            blocked_outcome(pane, is_patient).map(ServerMessage::Waited)
         }
         Event::Closed(pane) if *pane == asked => {
-            forgotten(asked, cache).or(Some(ServerMessage::Waited(Waited::Exited)))
+            forgotten_host_error(asked, cache).or(Some(ServerMessage::Waited(Waited::Exited)))
         }
         _ => None,
     }

@@ -1,4 +1,4 @@
-//! When `wait` is over.
+//! Decides when `cuebar wait` ends, and with what result.
 
 use crate::persist::handover::ScriptWait;
 use crate::protocol::{
@@ -10,10 +10,12 @@ use crate::server::pane_cache::PaneCache;
 /// A script's wait for one pane.
 pub struct StatusWait {
     pub pane: PaneId,
-    /// The statuses of `--for`. With none, it waits for the pane's work to end.
+    /// The statuses given with `--for`. If empty, the script waits for the pane's work to end.
     wanted: Vec<Status>,
+    /// Whether the wait continues while the pane needs the user.
     is_patient: bool,
-    is_told_to_wait: bool,
+    /// Whether the client has been sent `ServerMessage::Waiting`.
+    has_sent_waiting: bool,
 }
 
 impl StatusWait {
@@ -22,7 +24,7 @@ impl StatusWait {
             pane,
             wanted,
             is_patient,
-            is_told_to_wait: false,
+            has_sent_waiting: false,
         }
     }
 
@@ -34,6 +36,7 @@ impl StatusWait {
         }
     }
 
+    /// Whether the pane has reached what the script waits for.
     fn is_met(&self, pane: &PaneDetails) -> bool {
         let info = &pane.info;
         let is_wanted = if self.wanted.is_empty() {
@@ -50,9 +53,14 @@ impl StatusWait {
             && info.connected
     }
 
-    /// Takes a change of a pane, so that a status counts even if it lasts only a moment. Returns
-    /// whether the wait goes on.
-    pub fn glimpse(&self, client: ClientId, pane: &PaneDetails, clients: &mut Clients) -> bool {
+    /// Checks a single change of a pane, so that a status counts even if it lasts only a moment. Returns
+    /// whether the wait continues.
+    pub fn handle_pane_change(
+        &self,
+        client: ClientId,
+        pane: &PaneDetails,
+        clients: &mut Clients,
+    ) -> bool {
         let status = pane.info.status;
         let is_over = pane.id == self.pane
             && !status.is_ready()
@@ -64,34 +72,42 @@ impl StatusWait {
         !is_over
     }
 
-    pub fn goes_on(&mut self, client: ClientId, cache: &PaneCache, clients: &mut Clients) -> bool {
+    /// Returns whether the wait continues. If not, sends the result to the script.
+    pub fn keeps_waiting(
+        &mut self,
+        client: ClientId,
+        cache: &PaneCache,
+        clients: &mut Clients,
+    ) -> bool {
         let end = match cache.pane(self.pane) {
             None => Some(Waited::Exited),
             Some(pane) if self.is_met(pane) => Some(Waited::Reached(pane.info.status)),
-            Some(pane) => obstacle(pane, self.is_patient).or_else(|| self.setback(pane)),
+            Some(pane) => {
+                blocked_outcome(pane, self.is_patient).or_else(|| self.failure_outcome(pane))
+            }
         };
-        let goes_on = end.is_none();
+        let keeps_waiting = end.is_none();
         match end {
-            // The script may go on to read the log.
+            // Store first, since the script may read the cue log next.
             Some(end) => clients.send_when_stored(client, ServerMessage::Waited(end)),
-            None if !std::mem::replace(&mut self.is_told_to_wait, true) => {
+            None if !std::mem::replace(&mut self.has_sent_waiting, true) => {
                 clients.send(client, ServerMessage::Waiting)
             }
             None => {}
         }
-        goes_on
+        keeps_waiting
     }
 
-    /// The end of the wait, if the work has failed or was stopped. A wait for a status ends only if
-    /// that keeps the agent from going on.
-    fn setback(&self, pane: &PaneDetails) -> Option<Waited> {
+    /// Returns the wait's result if the pane's work has failed or was stopped. A wait for specific statuses
+    /// ends only if the agent cannot continue.
+    fn failure_outcome(&self, pane: &PaneDetails) -> Option<Waited> {
         let info = &pane.info;
         let is_stuck = info.paused && !info.queue.is_empty() || !info.status.is_ready();
         let verb = match info.state {
             _ if !info.connected || !self.wanted.is_empty() && !is_stuck => return None,
             State::Failed => "has failed",
             State::Stopped => "is stopped",
-            // Its failure was dismissed, and it keeps that status until its next turn.
+            // The failure was dismissed, but the agent keeps the error status until its next turn.
             State::Done | State::Idle | State::Landed if info.status == Status::Error => {
                 return Some(needs_person(pane, "ended its turn in an error"));
             }
@@ -113,12 +129,13 @@ fn resume_hint(pane: &PaneDetails) -> String {
     format!("; look at it, then run `cuebar resume {}`", pane.info.name)
 }
 
+/// Builds the result which says that a pane needs the user. `why` follows the pane's name.
 pub fn needs_person(pane: &PaneDetails, why: &str) -> Waited {
     Waited::NeedsPerson(pane.info.status, format!("{} {why}", pane.info.name))
 }
 
-/// The end of a wait for a pane that is closing only because its host was forgotten.
-pub fn forgotten(pane: PaneId, cache: &PaneCache) -> Option<ServerMessage> {
+/// Returns an error for the script if the pane is closing only because the user removed its host.
+pub fn forgotten_host_error(pane: PaneId, cache: &PaneCache) -> Option<ServerMessage> {
     let host = cache.pane(pane)?.info.host.as_ref()?;
     let why = format!(
         "{host} was forgotten; its panes keep running, and `cuebar host add {host}` shows them again"
@@ -127,8 +144,9 @@ pub fn forgotten(pane: PaneId, cache: &PaneCache) -> Option<ServerMessage> {
         .then_some(ServerMessage::Error(Fault::Failed(why)))
 }
 
-/// Why the agent cannot go on by itself. A patient script waits while a person answers.
-pub fn obstacle(pane: &PaneDetails, is_patient: bool) -> Option<Waited> {
+/// Returns the wait's result if the agent cannot continue by itself, because it has exited or needs the user.
+/// With `is_patient`, needing the user does not end the wait.
+pub fn blocked_outcome(pane: &PaneDetails, is_patient: bool) -> Option<Waited> {
     let info = &pane.info;
     match info.state {
         _ if !info.connected => None,

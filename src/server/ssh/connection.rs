@@ -22,7 +22,7 @@ use crate::protocol::link::{Envelope, GREETING, ToFar};
 use crate::protocol::{Caller, Frames, Uptime, frame};
 use crate::remote::{Failure, Host, MachineId, decode};
 use crate::server::ServerHandle;
-use crate::server::connection::{HEAVY, read_fairly};
+use crate::server::connection::{LARGE_JSON_BYTES, parse_without_blocking};
 
 const GREETING_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long `ssh` gets to say why a connection has ended.
@@ -173,7 +173,7 @@ impl ConnectionTask {
         let mut frames = Frames::default();
         loop {
             while let Some(json) = frames.take()? {
-                if let Some(incoming) = read_fairly(json, decode).await? {
+                if let Some(incoming) = parse_without_blocking(json, decode).await? {
                     self.with_host(|host, now| host.receive(incoming, now))?;
                 }
                 tokio::task::coop::consume_budget().await;
@@ -201,18 +201,17 @@ impl ConnectionTask {
         mut outgoing: UnboundedReceiver<ToFar>,
     ) -> Result<Infallible> {
         while let Some(message) = outgoing.recv().await {
-            let is_long =
-                matches!(&message, ToFar::Command { command, .. } if command.get().len() > HEAVY);
+            let is_long = matches!(&message, ToFar::Command { command, .. } if command.get().len() > LARGE_JSON_BYTES);
             let encode = move || frame(&Envelope::Peer(message));
             let bytes = if is_long {
                 spawn_blocking(encode).await??
             } else {
                 encode()?
             };
-            for piece in bytes.chunks(HEAVY) {
+            for piece in bytes.chunks(LARGE_JSON_BYTES) {
                 writer.write_all(piece).await?;
                 // A ping waits behind a long message, so progress must count as a sign of life.
-                if bytes.len() > HEAVY {
+                if bytes.len() > LARGE_JSON_BYTES {
                     self.with_host(Host::note_traffic)?;
                 }
             }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::{Batch, State, marks};
+use super::{StateSnapshot, WriteBatch, marks};
 use crate::agent::Payload;
 use crate::config::{Paths, ensure_private_folder};
 use crate::persist::{
@@ -17,53 +17,65 @@ use crate::persist::{
 use crate::protocol::{CueId, CueState, Logged, PaneId, Receipt, Source};
 use crate::server::{journal, logging};
 
-/// A longer text gets a file of its own, so that it is written once and not at every save.
-const INLINE_BYTES: usize = 512;
-const LOST_TEXT: &str = "(its text could not be stored)";
+/// The longest cue text that is kept in the state file. A longer text gets its own file, so that it is
+/// written once and not at every save.
+const MAX_INLINE_TEXT_BYTES: usize = 512;
+/// The text that the cue log shows for a cue whose real text was lost.
+const LOST_TEXT_PLACEHOLDER: &str = "(its text could not be stored)";
 
-/// How a batch fared.
-pub struct Written {
+/// The result of writing one batch.
+pub struct WriteOutcome {
+    /// The write's serial number.
     pub serial: u64,
     pub fault: Option<String>,
-    /// Whether a restore would know that the reserved cues may have run.
-    pub is_marked: bool,
+    /// Whether the state file or the marks record the reserved cues, so that a restore would know that they
+    /// may have run.
+    pub reservations_are_durable: bool,
+    /// The cues whose delivery waited for this write.
     pub reserved: Vec<(PaneId, CueId)>,
 }
 
-impl Written {
+impl WriteOutcome {
+    /// The outcome to report for a write that has not finished in time.
     pub fn stuck(serial: u64) -> Self {
         let fault = "the disk does not answer, so cues wait until their state can be stored";
         Self {
             serial,
             fault: Some(fault.into()),
-            is_marked: false,
+            reservations_are_durable: false,
             reserved: Vec::new(),
         }
     }
 }
 
+/// Reads and writes the state file, the files of long cue texts, the marks and the logs. All calls block.
 pub struct Disk {
     paths: Paths,
-    /// `None` if there is no file that may be written.
+    /// The state file in use. `None` if neither the main nor the spare file is usable.
     file: Option<PathBuf>,
-    /// The long texts that are on disk.
+    /// The long cue texts that have been written to their own files.
     texts: BTreeMap<CueId, Arc<str>>,
-    damaged: Vec<serde_json::Value>,
-    unlogged: Vec<Logged>,
-    written: Vec<u8>,
+    /// Pane entries that could not be parsed. They are written back unchanged.
+    damaged_panes: Vec<serde_json::Value>,
+    /// Receipts that are not yet in the cue log.
+    unlogged_receipts: Vec<Logged>,
+    /// The last contents written to the state file, kept to skip identical writes.
+    last_json: Vec<u8>,
+    /// Whether mark files may exist. They are deleted after the next successful state write.
     has_marks: bool,
 }
 
 impl Disk {
-    /// A file that is damaged or newer is left as it is, and a spare one is used beside it.
-    pub fn open(paths: &Paths) -> (Self, State, Vec<String>) {
+    /// Reads the stored state, and returns it with any read errors. A state file that is damaged or from a
+    /// newer version is left untouched, and a spare file beside it is used.
+    pub fn open(paths: &Paths) -> (Self, StateSnapshot, Vec<String>) {
         let mut disk = Self {
             paths: paths.clone(),
             file: None,
             texts: BTreeMap::new(),
-            damaged: Vec::new(),
-            unlogged: Vec::new(),
-            written: Vec::new(),
+            damaged_panes: Vec::new(),
+            unlogged_receipts: Vec::new(),
+            last_json: Vec::new(),
             has_marks: false,
         };
         let mut files = ["state.json", "state.spare.json"].map(|name| paths.state.join(name));
@@ -91,20 +103,22 @@ impl Disk {
                 )),
             }
         }
-        (disk, State::default(), faults)
+        (disk, StateSnapshot::default(), faults)
     }
 
-    pub fn has_unlogged(&self) -> bool {
-        !self.unlogged.is_empty() || self.has_marks
+    /// Whether receipts or marks are left over that a write has to move to the cue log.
+    pub fn needs_write(&self) -> bool {
+        !self.unlogged_receipts.is_empty() || self.has_marks
     }
 
+    /// Builds the state from a parsed file, and applies the marks that were written after that file.
     fn load(
         &mut self,
         file: &Path,
         stored: Option<StoredState>,
         faults: &mut Vec<String>,
-    ) -> State {
-        let mut state = State::default();
+    ) -> StateSnapshot {
+        let mut state = StateSnapshot::default();
         let mut marks = marks::read(&file.with_extension("marks"));
         self.has_marks = !marks.is_empty();
         if let Some(stored) = stored {
@@ -116,7 +130,7 @@ impl Disk {
             state.palette = stored.palette;
             state.hosts = stored.hosts;
             state.unfinished = stored.unfinished;
-            self.unlogged = stored.receipts;
+            self.unlogged_receipts = stored.receipts;
             for entry in stored.panes {
                 match entry {
                     StoredEntry::Pane(pane) => state
@@ -128,7 +142,7 @@ impl Disk {
                             "the pane {name} in {} is damaged, and is not offered",
                             file.display()
                         ));
-                        self.damaged.push(value);
+                        self.damaged_panes.push(value);
                     }
                 }
             }
@@ -137,16 +151,21 @@ impl Disk {
         for (id, mark) in marks {
             state.last_ids.cue = state.last_ids.cue.max(id.0);
             let pane = state.panes.iter().find(|pane| pane.spec.id == mark.pane);
-            let cue = Cue::new(id, Payload::Text(LOST_TEXT.into()), Source::CommandLine);
-            self.log_marked(pane.map_or("", |pane| &pane.spec.name), &cue, mark.state);
+            let cue = Cue::new(
+                id,
+                Payload::Text(LOST_TEXT_PLACEHOLDER.into()),
+                Source::CommandLine,
+            );
+            self.queue_receipt_from_mark(pane.map_or("", |pane| &pane.spec.name), &cue, mark.state);
         }
-        if !self.unlogged.is_empty() {
-            self.drop_logged();
+        if !self.unlogged_receipts.is_empty() {
+            self.drop_already_logged();
         }
         state
     }
 
-    /// Leaves out each cue that has ended, or whose text is gone, with the other steps of its command.
+    /// Restores one pane. A cue that has ended or lost its text is left out. Unless that cue was delivered,
+    /// the other steps of its command are cancelled.
     fn load_pane(
         &mut self,
         file: &Path,
@@ -163,8 +182,8 @@ impl Disk {
             awaits_review: pane.awaits_review,
         };
         let name = saved.spec.name.clone();
-        let flying = pane.in_flight.as_ref().map(|cue| cue.id);
-        let mut fallen = BTreeSet::new();
+        let in_flight_id = pane.in_flight.as_ref().map(|cue| cue.id);
+        let mut failed_commands = BTreeSet::new();
         for stored in pane.in_flight.into_iter().chain(pane.queue) {
             let StoredCue {
                 id,
@@ -179,37 +198,40 @@ impl Disk {
                 self.texts.insert(id, Arc::clone(&text));
                 Some(Payload::Text(text))
             });
-            let is_whole = payload.is_some();
+            let has_payload = payload.is_some();
             let cue = Cue {
                 id,
                 source,
                 from,
                 command,
                 waits,
-                payload: payload.unwrap_or(Payload::Text(LOST_TEXT.into())),
+                payload: payload.unwrap_or(Payload::Text(LOST_TEXT_PLACEHOLDER.into())),
             };
             match marks.remove(&id).map(|mark| mark.state) {
                 Some(state) => {
-                    self.log_marked(&name, &cue, state);
-                    fallen.extend(command.filter(|_| state != CueState::Delivered));
+                    self.queue_receipt_from_mark(&name, &cue, state);
+                    if state != CueState::Delivered {
+                        failed_commands.extend(command);
+                    }
                 }
-                None if flying == Some(id) => saved.in_flight = Some(cue),
-                None if is_whole => saved.queue.push(cue),
+                None if in_flight_id == Some(id) => saved.in_flight = Some(cue),
+                None if has_payload => saved.queue.push(cue),
                 None => {
-                    self.log(
+                    self.queue_receipt(
                         &name,
                         &cue,
                         CueState::Failed,
                         "the file that held its text is gone",
                     );
-                    fallen.extend(command);
+                    failed_commands.extend(command);
                 }
             }
         }
         for cue in saved.queue.extract_if(.., |cue| {
-            cue.command.is_some_and(|command| fallen.contains(&command))
+            cue.command
+                .is_some_and(|command| failed_commands.contains(&command))
         }) {
-            self.log(
+            self.queue_receipt(
                 &name,
                 &cue,
                 CueState::Cancelled,
@@ -219,21 +241,23 @@ impl Disk {
         saved
     }
 
-    fn log_marked(&mut self, pane: &str, cue: &Cue, state: CueState) {
+    /// Queues a receipt for a cue whose state is known only from a mark.
+    fn queue_receipt_from_mark(&mut self, pane: &str, cue: &Cue, state: CueState) {
         match state {
-            CueState::Sending => self.log(
+            CueState::Sending => self.queue_receipt(
                 pane,
                 cue,
                 CueState::Unconfirmed,
                 "the server ended during its delivery; it may have run",
             ),
-            state => self.log(pane, cue, state, "it ended while the disk took no writes"),
+            state => self.queue_receipt(pane, cue, state, "it ended while the disk took no writes"),
         }
     }
 
-    fn log(&mut self, pane: &str, cue: &Cue, state: CueState, detail: &str) {
+    /// Queues a receipt for the cue log, unless this cue already has one queued.
+    fn queue_receipt(&mut self, pane: &str, cue: &Cue, state: CueState, detail: &str) {
         if !self
-            .unlogged
+            .unlogged_receipts
             .iter()
             .any(|entry| entry.receipt.cue.id == cue.id && entry.check.is_none())
         {
@@ -241,12 +265,14 @@ impl Disk {
                 pane: pane.to_owned(),
                 cue: cue.info(state, None, detail),
             };
-            self.unlogged.push(journal::entry(&receipt));
+            self.unlogged_receipts
+                .push(journal::cue_log_entry(&receipt));
         }
     }
 
-    /// The server may have ended after it wrote the log and before it wrote the state again.
-    fn drop_logged(&mut self) {
+    /// Drops the queued receipts that the cue log already has. That happens if the server exited after
+    /// writing the log and before writing the state again.
+    fn drop_already_logged(&mut self) {
         let key = |entry: &Logged| {
             (
                 entry.receipt.cue.id,
@@ -257,12 +283,13 @@ impl Disk {
             )
         };
         let logged: BTreeSet<_> = journal::read(&self.paths).iter().map(key).collect();
-        self.unlogged.retain(|entry| !logged.contains(&key(entry)));
+        self.unlogged_receipts
+            .retain(|entry| !logged.contains(&key(entry)));
     }
 
-    /// A crash can leave a text that no stored cue names, or one that is half written.
+    /// Deletes the text files that no stored cue refers to, which a crash can leave behind.
     fn remove_stray_texts(&self, file: &Path) {
-        if !self.damaged.is_empty() {
+        if !self.damaged_panes.is_empty() {
             return;
         }
         for entry in std::fs::read_dir(file.with_extension("texts"))
@@ -281,44 +308,46 @@ impl Disk {
         }
     }
 
+    /// Writes one batch: the state file (or marks, if that fails), then the cue log and the server log.
     pub fn write(
         &mut self,
         serial: u64,
-        Batch {
+        WriteBatch {
             state,
             receipts,
             reserved,
-        }: Batch,
-    ) -> Written {
-        self.unlogged.extend(receipts);
+        }: WriteBatch,
+    ) -> WriteOutcome {
+        self.unlogged_receipts.extend(receipts);
         let saved = self.write_state(&state);
-        let is_marked = saved.is_ok() || self.mark(&state);
+        let reservations_are_durable = saved.is_ok() || self.write_marks(&state);
         let mut logged = Ok(());
-        if !self.unlogged.is_empty() {
+        if !self.unlogged_receipts.is_empty() {
             let log = self.paths.cue_log();
-            logged = journal::record(&self.paths, &self.unlogged)
+            logged = journal::append_cue_log(&self.paths, &self.unlogged_receipts)
                 .with_context(|| format!("cannot write {}", log.display()));
         }
         if logged.is_ok() {
-            self.unlogged.clear();
+            self.unlogged_receipts.clear();
         }
         let lines = logging::take_pending();
         if !lines.is_empty() {
-            journal::diagnose(&self.paths, &lines);
+            journal::append_server_log(&self.paths, &lines);
         }
         let lost = saved
             .err()
             .map(|error| format!("{error:#}; panes and queues would not come back after a crash"));
-        Written {
+        WriteOutcome {
             serial,
             fault: lost.or(logged.err().map(|error| format!("{error:#}"))),
-            is_marked,
+            reservations_are_durable,
             reserved,
         }
     }
 
-    /// Returns whether every mark was set.
-    fn mark(&mut self, state: &State) -> bool {
+    /// Writes a mark for each cue that is in flight or has an unlogged receipt. Returns whether all were
+    /// written.
+    fn write_marks(&mut self, state: &StateSnapshot) -> bool {
         let Some(file) = &self.file else { return true };
         let folder = file.with_extension("marks");
         let pane_named = |name: &str| {
@@ -329,24 +358,25 @@ impl Disk {
                 .map_or(PaneId(0), |pane| pane.spec.id)
         };
         let ended = self
-            .unlogged
+            .unlogged_receipts
             .iter()
             .filter(|entry| entry.check.is_none())
             .map(|entry| &entry.receipt);
         let ended =
             ended.map(|receipt| (receipt.cue.id, pane_named(&receipt.pane), receipt.cue.state));
-        let flying = state.panes.iter().filter_map(|pane| {
+        let in_flight = state.panes.iter().filter_map(|pane| {
             Some((pane.in_flight.as_ref()?.id, pane.spec.id, CueState::Sending))
         });
         let failures = ended
-            .chain(flying)
+            .chain(in_flight)
             .filter(|(cue, pane, state)| marks::set(&folder, *cue, *pane, *state).is_err());
         let all_set = failures.count() == 0;
         self.has_marks = true;
         all_set
     }
 
-    fn write_state(&mut self, state: &State) -> Result<()> {
+    /// Writes the state file and any new long texts, then deletes obsolete marks and texts.
+    fn write_state(&mut self, state: &StateSnapshot) -> Result<()> {
         let file = self.file.clone().with_context(|| {
             format!(
                 "neither state file in {} can be used",
@@ -354,12 +384,12 @@ impl Disk {
             )
         })?;
         let marks = file.with_extension("marks");
-        if !file.exists() || self.written.is_empty() {
+        if !file.exists() || self.last_json.is_empty() {
             // The folder may have been deleted, with the texts in it.
             ensure_private_folder(&self.paths.state)?;
             ensure_private_folder(&marks)?;
             self.texts.retain(|id, _| text_file(&file, *id).exists());
-            self.written.clear();
+            self.last_json.clear();
         }
         let mut panes = Vec::new();
         for pane in &state.panes {
@@ -383,21 +413,21 @@ impl Disk {
                 awaits_review: pane.awaits_review,
             })));
         }
-        panes.extend(self.damaged.iter().cloned().map(StoredEntry::Damaged));
+        panes.extend(self.damaged_panes.iter().cloned().map(StoredEntry::Damaged));
         let bytes = serde_json::to_vec(&StoredState {
             version: STATE_FORMAT,
             last_pane: state.last_ids.pane,
             last_cue: state.last_ids.cue,
             panes,
-            receipts: self.unlogged.clone(),
+            receipts: self.unlogged_receipts.clone(),
             prefs: state.prefs.clone(),
             palette: state.palette.clone(),
             hosts: state.hosts.clone(),
             unfinished: state.unfinished.clone(),
         })?;
-        if bytes != self.written {
+        if bytes != self.last_json {
             write_atomically(&file, &bytes)?;
-            self.written = bytes;
+            self.last_json = bytes;
         }
         if std::mem::take(&mut self.has_marks) {
             marks::clear(&marks);
@@ -407,7 +437,7 @@ impl Disk {
             .iter()
             .flat_map(|pane| pane.in_flight.iter().chain(&pane.queue));
         let in_use: BTreeSet<CueId> = cues
-            .filter(|cue| cue.payload.label().len() > INLINE_BYTES)
+            .filter(|cue| cue.payload.label().len() > MAX_INLINE_TEXT_BYTES)
             .map(|cue| cue.id)
             .collect();
         for (id, _) in self.texts.extract_if(.., |id, _| !in_use.contains(id)) {
@@ -416,9 +446,10 @@ impl Disk {
         Ok(())
     }
 
+    /// Converts a cue to its stored form, writing a long text to its own file.
     fn store_cue(&mut self, file: &Path, cue: &Cue) -> Result<StoredCue> {
         let payload = match &cue.payload {
-            Payload::Text(text) if text.len() > INLINE_BYTES => {
+            Payload::Text(text) if text.len() > MAX_INLINE_TEXT_BYTES => {
                 if !self
                     .texts
                     .get(&cue.id)
@@ -447,19 +478,20 @@ fn text_file(state: &Path, id: CueId) -> PathBuf {
     state.with_extension("texts").join(id.to_string())
 }
 
-/// A plain `fsync`: on macOS the standard library's flushes the whole drive, and fails on a share.
+/// Replaces a file by writing, syncing and renaming a temporary file. It calls `fsync` directly: on macOS,
+/// `File::sync_all` flushes the whole drive and fails on network shares.
 fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let fresh = path.with_extension("new");
+    let temporary = path.with_extension("new");
     let write = || -> std::io::Result<()> {
         let mut file = std::fs::File::options()
             .write(true)
             .create(true)
             .truncate(true)
             .mode(0o600)
-            .open(&fresh)?;
+            .open(&temporary)?;
         file.write_all(bytes)?;
         rustix::fs::fsync(&file)?;
-        std::fs::rename(&fresh, path)?;
+        std::fs::rename(&temporary, path)?;
         Ok(rustix::fs::fsync(std::fs::File::open(
             path.parent().unwrap_or(path),
         )?)?)

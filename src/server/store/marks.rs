@@ -1,11 +1,12 @@
-//! What became of cues while the state could not be written. A mark is an empty file named
-//! `CUE.PANE.STATE`, which a full disk still takes.
+//! Marks record the states of cues while the state file cannot be written. A mark is an empty file named
+//! `CUE.PANE.STATE`, which can still be created on a full disk.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::protocol::{CueId, CueState, PaneId};
 
+/// The pane and the state that a mark file records for a cue.
 pub struct Mark {
     pub pane: PaneId,
     pub state: CueState,
@@ -15,7 +16,7 @@ pub fn set(folder: &Path, cue: CueId, pane: PaneId, state: CueState) -> std::io:
     std::fs::File::create(folder.join(format!("{cue}.{}.{state}", pane.0))).map(drop)
 }
 
-/// A cue's receipt stands over the mark that it was being sent.
+/// Reads all marks in `folder`. If a cue has several, a final state takes precedence over `Sending`.
 pub fn read(folder: &Path) -> BTreeMap<CueId, Mark> {
     let parse = |name: &str| {
         let [cue, pane, state] = name.split('.').collect::<Vec<_>>()[..] else {
@@ -39,7 +40,7 @@ pub fn read(folder: &Path) -> BTreeMap<CueId, Mark> {
 
 pub fn clear(folder: &Path) {
     for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-        // One that stays is about a cue that the log has.
+        // A leftover mark is harmless, since its cue is recorded elsewhere by now.
         let _ = std::fs::remove_file(entry.path());
     }
 }

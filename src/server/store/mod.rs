@@ -1,4 +1,4 @@
-//! Keeps what a restore needs, from the core's events, and hands it to the disk in batches.
+//! Collects the state that a restore needs from the core's events, and batches it for writing to disk.
 
 mod disk;
 mod marks;
@@ -6,7 +6,7 @@ mod marks;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use disk::{Disk, Written};
+pub use disk::{Disk, WriteOutcome};
 
 use super::{journal, logging};
 use crate::config::Paths;
@@ -15,45 +15,58 @@ use crate::persist::{LastIds, Prefs, SavedPane, StoredState};
 use crate::protocol::{CueId, Logged, PaneId, Uptime};
 use crate::term::Palette;
 
-/// For what a crash may lose without harm, and for another try after a failure.
-const SOON: Duration = Duration::from_millis(200);
-const AGAIN: Duration = Duration::from_secs(1);
+/// The delay before writing changes that a crash may harmlessly lose, such as preferences and log lines.
+const LAZY_WRITE_DELAY: Duration = Duration::from_millis(200);
+/// The delay before a failed write is tried again.
+const WRITE_RETRY_DELAY: Duration = Duration::from_secs(1);
 
+/// The in-memory form of the state that is stored on disk.
 #[derive(Clone, Default)]
-pub struct State {
+pub struct StateSnapshot {
     pub last_ids: LastIds,
     pub panes: Vec<Arc<SavedPane>>,
     pub unfinished: crate::persist::UnfinishedWork,
     pub prefs: Prefs,
     pub palette: Palette,
+    /// The names of the remote hosts to reconnect to at startup.
     pub hosts: Vec<String>,
 }
 
-pub struct Batch {
-    state: State,
+/// Everything that one state write puts on disk.
+pub struct WriteBatch {
+    state: StateSnapshot,
+    /// New entries for the cue log.
     receipts: Vec<Logged>,
+    /// The cues whose delivery may begin once this batch is on disk.
     reserved: Vec<(PaneId, CueId)>,
 }
 
+/// Tracks the state to store and when to write it. [`Disk`] does the writing, off the event loop.
 #[derive(Default)]
 pub struct Store {
-    state: State,
-    order: Vec<PaneId>,
+    state: StateSnapshot,
+    pane_order: Vec<PaneId>,
+    /// Cue log entries for the next batch.
     receipts: Vec<Logged>,
+    /// Cues that must be stored as in flight before their delivery may begin.
     reserved: Vec<(PaneId, CueId)>,
-    /// While a reload waits, no reservation is confirmed, so that no delivery begins.
-    withholds: bool,
+    /// Whether reserved cues are left out of batches, so that no delivery begins while a reload is pending.
+    withholds_reservations: bool,
+    /// When the next write should start, or `None` if there is nothing to write.
     due: Option<Uptime>,
-    last_written: Option<u64>,
-    /// What could not be read at the start, and why the last write failed.
+    /// The serial number of the last write that finished or failed.
+    last_finished_write: Option<u64>,
+    /// Errors from reading the stored state at startup.
     read_faults: Vec<String>,
+    /// The error of the last write, if it failed.
     write_fault: Option<String>,
 }
 
 impl Store {
-    pub fn open(paths: &Paths, now: Uptime) -> (Self, Disk, State) {
+    /// Reads the stored state. Returns the store, its disk writer, and the state that was read.
+    pub fn open(paths: &Paths, now: Uptime) -> (Self, Disk, StateSnapshot) {
         let (disk, state, read_faults) = Disk::open(paths);
-        let due = disk.has_unlogged().then_some(now);
+        let due = disk.needs_write().then_some(now);
         (
             Self {
                 state: state.clone(),
@@ -74,28 +87,29 @@ impl Store {
         self.write_fault.as_deref()
     }
 
-    pub fn last_written(&self) -> Option<u64> {
-        self.last_written
+    pub fn last_finished_write(&self) -> Option<u64> {
+        self.last_finished_write
     }
 
-    pub fn due(&self) -> Option<Uptime> {
+    pub fn write_deadline(&self) -> Option<Uptime> {
         self.due
     }
 
-    pub fn write_by(&mut self, moment: Uptime) {
+    /// Makes the next write start no later than `moment`.
+    pub fn schedule_write(&mut self, moment: Uptime) {
         self.due = Some(self.due.map_or(moment, |due| due.min(moment)));
     }
 
-    /// Has what is to be written soon written now.
-    pub fn hurry(&mut self, now: Uptime) {
+    /// Moves a scheduled write forward to now, unless the last write failed.
+    pub fn expedite_write(&mut self, now: Uptime) {
         if self.write_fault.is_none() {
             self.due = self.due.map(|_| now);
         }
     }
 
-    pub fn withhold_reservations(&mut self, withholds: bool, now: Uptime) {
-        self.withholds = withholds;
-        self.write_by(now);
+    pub fn withhold_reservations(&mut self, withholds_reservations: bool, now: Uptime) {
+        self.withholds_reservations = withholds_reservations;
+        self.schedule_write(now);
     }
 
     pub fn handle_event(&mut self, event: &Event, now: Uptime) {
@@ -108,44 +122,56 @@ impl Store {
                     (None, saved) => panes.extend(saved.clone()),
                 }
             }
-            Event::Reordered(order) => self.order.clone_from(order),
+            Event::Reordered(pane_order) => self.pane_order.clone_from(pane_order),
             Event::Unfinished(work) => self.state.unfinished.clone_from(work),
             Event::Checked(logged) => self.receipts.push(logged.clone()),
             Event::Reserved(pane, cue) => self.reserved.push((*pane, *cue)),
             Event::Cue(_, receipt) if receipt.cue.state.is_final() => {
-                self.receipts.push(journal::entry(receipt))
+                self.receipts.push(journal::cue_log_entry(receipt))
             }
             _ => return,
         }
-        self.write_by(now);
+        self.schedule_write(now);
     }
 
-    /// Takes what is stored besides the panes.
-    pub fn note(&mut self, last_ids: LastIds, prefs: &Prefs, palette: &Palette, now: Uptime) {
+    /// Updates the stored state that belongs to no pane, and schedules a write if preferences or the palette
+    /// changed or log lines are waiting.
+    pub fn update_shared_state(
+        &mut self,
+        last_ids: LastIds,
+        prefs: &Prefs,
+        palette: &Palette,
+        now: Uptime,
+    ) {
         self.state.last_ids = last_ids;
         if (prefs, palette) != (&self.state.prefs, &self.state.palette) {
             self.state.prefs = prefs.clone();
             self.state.palette = palette.clone();
-            self.write_by(now + SOON);
+            self.schedule_write(now + LAZY_WRITE_DELAY);
         }
-        if logging::any_pending() {
-            self.write_by(now + SOON);
+        if logging::has_pending() {
+            self.schedule_write(now + LAZY_WRITE_DELAY);
         }
     }
 
-    pub fn note_hosts<'a>(&mut self, hosts: impl Iterator<Item = &'a String> + Clone, now: Uptime) {
+    pub fn update_hosts<'a>(
+        &mut self,
+        hosts: impl Iterator<Item = &'a String> + Clone,
+        now: Uptime,
+    ) {
         if !hosts.clone().eq(&self.state.hosts) {
             self.state.hosts = hosts.cloned().collect();
-            self.write_by(now);
+            self.schedule_write(now);
         }
     }
 
-    pub fn take_batch(&mut self) -> Batch {
+    /// Takes everything for the next write, and clears the write deadline.
+    pub fn take_batch(&mut self) -> WriteBatch {
         self.due = None;
-        let order = &self.order;
+        let pane_order = &self.pane_order;
         self.state
             .panes
-            .sort_by_cached_key(|pane| order.iter().position(|id| *id == pane.spec.id));
+            .sort_by_cached_key(|pane| pane_order.iter().position(|id| *id == pane.spec.id));
         // A reservation that was given up meanwhile is stored as queued, and must not be confirmed.
         let panes = &self.state.panes;
         let is_queued = |id: CueId| {
@@ -155,21 +181,24 @@ impl Store {
                 .any(|cue| cue.id == id)
         };
         self.reserved.retain(|(_, cue)| !is_queued(*cue));
-        Batch {
+        WriteBatch {
             state: self.state.clone(),
             receipts: std::mem::take(&mut self.receipts),
-            reserved: self.reserved.extract_if(.., |_| !self.withholds).collect(),
+            reserved: self
+                .reserved
+                .extract_if(.., |_| !self.withholds_reservations)
+                .collect(),
         }
     }
 
-    /// Returns the cues that may now be written to their panes.
-    pub fn written(&mut self, written: &Written, now: Uptime) -> Vec<(PaneId, CueId)> {
-        self.last_written = self.last_written.max(Some(written.serial));
+    /// Records the outcome of a write. Returns the reserved cues that may now be delivered.
+    pub fn finish_write(&mut self, written: &WriteOutcome, now: Uptime) -> Vec<(PaneId, CueId)> {
+        self.last_finished_write = self.last_finished_write.max(Some(written.serial));
         self.write_fault.clone_from(&written.fault);
         if written.fault.is_some() {
-            self.write_by(now + AGAIN);
+            self.schedule_write(now + WRITE_RETRY_DELAY);
         }
-        if written.is_marked {
+        if written.reservations_are_durable {
             return written.reserved.clone();
         }
         self.reserved.extend(&written.reserved);
@@ -177,7 +206,7 @@ impl Store {
     }
 }
 
-/// Whether a server would have hosts to connect to. It changes nothing.
+/// Whether the stored state lists any remote hosts. It only reads the state file.
 pub fn has_hosts(paths: &Paths) -> bool {
     let bytes = std::fs::read(paths.state.join("state.json")).unwrap_or_default();
     StoredState::parse(&bytes).is_ok_and(|state| !state.hosts.is_empty())

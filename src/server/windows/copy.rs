@@ -1,5 +1,5 @@
-//! Takes each copy of a window to the clipboard, one after the other: through the attached client
-//! if its desktop has a program for that, and else through the terminal.
+//! Copies a window's text to the clipboard, one copy at a time: through the attached client if its desktop
+//! has a clipboard program, and otherwise with an escape sequence to the terminal.
 
 use std::collections::VecDeque;
 
@@ -11,20 +11,23 @@ use crate::server::{Server, ServerHandle};
 use crate::term::Canvas;
 use crate::ui::ClipboardContent;
 
-/// A terminal may drop a longer sequence, whatever it says of itself.
-const SURELY_TAKEN: usize = 100_000;
-/// The frames wait behind the sequence, so a longer text is not sent at all.
-const MOST_FOR_A_TERMINAL: usize = 16 << 20;
+/// The longest text that a terminal with clipboard support is trusted to copy. It may drop a longer one.
+const MAX_RELIABLE_COPY_BYTES: usize = 100_000;
+/// The longest text that is sent to the terminal's clipboard, since frames have to wait behind it.
+const MAX_TERMINAL_COPY_BYTES: usize = 16 << 20;
 
+/// A window's pending clipboard copies.
 #[derive(Default)]
-pub struct Copies {
-    /// A pane's own copy has no request to answer.
+pub struct CopyQueue {
+    /// The queued copies, each with the request to answer. A copy made by a pane's program has no request.
     waiting: VecDeque<(Option<RequestId>, ClipboardContent)>,
+    /// Whether a task is working through the queue.
     has_task: bool,
+    /// Passes the client's result for the current copy to the task.
     client_answer: Option<oneshot::Sender<Desktop>>,
 }
 
-impl Copies {
+impl CopyQueue {
     pub fn add(&mut self, request: Option<RequestId>, clip: ClipboardContent) {
         // A program that copies without end must not build up a queue.
         self.waiting.retain(|(request, _)| request.is_some());
@@ -35,8 +38,8 @@ impl Copies {
         self.has_task || !self.waiting.is_empty()
     }
 
-    /// Returns whether the caller is to start the task.
-    pub fn claim(&mut self) -> bool {
+    /// Returns true if copies are queued and no task handles them. The caller must then call [`start`].
+    pub fn claim_task(&mut self) -> bool {
         let is_needed = !self.has_task && !self.waiting.is_empty();
         self.has_task |= is_needed;
         is_needed
@@ -47,7 +50,8 @@ impl Copies {
         self.waiting.pop_front()
     }
 
-    pub fn hear(&mut self, desktop: Desktop) {
+    /// Tells the copy task whether the client's desktop clipboard accepted the text.
+    pub fn handle_client_answer(&mut self, desktop: Desktop) {
         if let Some(task) = self.client_answer.take() {
             // The task ends early only with the server.
             let _ = task.send(desktop);
@@ -55,18 +59,22 @@ impl Copies {
     }
 }
 
+/// Spawns the task that works through a window's copy queue.
 pub fn start(server: ServerHandle, client: ClientId) {
     spawn_local(async move {
         let next = |server: &mut Server| server.windows.all.get_mut(&client)?.copies.next();
         while let Some((request, clip)) = server.with(next).flatten() {
             let answer = copy(&server, client, clip).await;
             if let Some(request) = request {
-                server.with(|server| server.answer_window(Ticket { client, request }, answer));
+                server.with(|server| {
+                    server.deliver_window_answer(Ticket { client, request }, answer)
+                });
             }
         }
     });
 }
 
+/// Copies one text: first through the client, then through the terminal if needed.
 async fn copy(
     server: &ServerHandle,
     client: ClientId,
@@ -96,13 +104,13 @@ async fn copy(
     let desktop = client_answer.await.map_err(|_| gone())?;
 
     let is_taken = desktop == Desktop::Took;
-    let fits = text.len() <= MOST_FOR_A_TERMINAL;
+    let fits = text.len() <= MAX_TERMINAL_COPY_BYTES;
     if !is_taken && !fits {
         return Err(Fault::refused(
             "Nothing was copied: it is too long for the terminal. Save it with `cuebar read`",
         ));
     }
-    let is_advertised = takes_copies && !is_multiplexed && text.len() <= SURELY_TAKEN;
+    let is_advertised = takes_copies && !is_multiplexed && text.len() <= MAX_RELIABLE_COPY_BYTES;
     // A multiplexer may be attached from another machine than its variables say.
     if fits && (!is_taken || is_multiplexed) {
         let sequence = spawn_blocking(move || Canvas::copy(&text))
@@ -110,7 +118,7 @@ async fn copy(
             .map_err(|_| Fault::Bug)?;
         server.with(|server| {
             if let Some(window) = server.windows.all.get_mut(&client) {
-                window.say(|_, out| out.extend(sequence.as_bytes()));
+                window.queue_sequence(|_, out| out.extend(sequence.as_bytes()));
             }
         });
     }

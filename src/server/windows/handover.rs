@@ -1,4 +1,4 @@
-//! The attached terminals across a reload. Each is drawn anew afterwards.
+//! Exports and imports the windows across a reload. Each window is fully redrawn afterwards.
 
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::Arc;
@@ -14,10 +14,10 @@ use crate::protocol::{ClientId, Uptime};
 use crate::system::channel::Channel;
 use crate::system::inherit::InheritedFds;
 
-/// For this long after a key, a menu counts as being in use.
-const MENU_IN_USE: Duration = Duration::from_secs(10);
+/// How long after the last key an open menu counts as in use, and so blocks a reload.
+const MENU_IDLE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// A handover's windows, loaded and not yet written to.
+/// Windows loaded from a handover. Nothing has been written to their terminals yet.
 pub struct ImportedWindows(Vec<(ClientId, Window)>);
 
 impl ImportedWindows {
@@ -32,8 +32,8 @@ impl ImportedWindows {
             let mut window = Window::new(old.caller, old.size, terminal, prefs, now);
             window.canvas.outer = old.outer.read()?;
             window.ui.import(old.ui)?;
-            window.active = old.last_typed;
-            window.attended = old.last_attended;
+            window.last_typed = old.last_typed;
+            window.last_attended = old.last_attended;
             window.has_focus = old.has_focus;
             Ok((old.client, window))
         };
@@ -46,14 +46,14 @@ impl ImportedWindows {
 }
 
 impl Windows {
-    /// Why they cannot be handed over at this moment.
+    /// Returns the reason why the windows cannot be handed over right now, if there is one.
     pub fn reload_blocker(&self, now: Uptime) -> Option<&'static str> {
         self.all.values().find_map(|window| {
-            let has_input =
-                window.split_due.is_some() || window.typeahead.deadline(window.active).is_some();
+            let has_input = window.escape_deadline.is_some()
+                || window.typeahead.deadline(window.last_typed).is_some();
             if window.ui.has_unsaved_input() {
                 Some("a window has a form open")
-            } else if window.ui.captures_keyboard() && now < window.active + MENU_IN_USE {
+            } else if window.ui.captures_keyboard() && now < window.last_typed + MENU_IDLE_TIMEOUT {
                 // If the menu closed while the person types, the rest of their keys would go to an agent.
                 Some("somebody is using a menu")
             } else if has_input || window.copies.is_busy() {
@@ -73,15 +73,15 @@ impl Windows {
                 terminal: window.terminal.fd().as_raw_fd(),
                 outer: Blob::new(&window.canvas.outer)?,
                 ui: window.ui.export()?,
-                last_typed: window.active,
-                last_attended: window.attended,
+                last_typed: window.last_typed,
+                last_attended: window.last_attended,
                 has_focus: window.has_focus,
             })
         };
         self.all.iter().map(export).collect()
     }
 
-    /// Returns the descriptors to wait on.
+    /// Activates the imported windows. Returns their descriptors, for the pumps to poll.
     pub fn take_over(&mut self, imported: ImportedWindows) -> Vec<(ClientId, Arc<OwnedFd>)> {
         let mut descriptors = Vec::new();
         for (client, mut window) in imported.0 {

@@ -1,4 +1,4 @@
-//! The attached terminals together: their input, their frames, and what they mean for each pane.
+//! The windows, one per attached client terminal: their input, their drawing, and which panes they show.
 
 pub(super) mod copy;
 mod handover;
@@ -15,7 +15,7 @@ pub use handover::ImportedWindows;
 use window::Window;
 
 use super::pane_cache::PaneCache;
-use super::pump::Source;
+use super::pump::TerminalId;
 use crate::config::Config;
 use crate::core::{CoreView, Event, Flow, Origin};
 use crate::persist::Prefs;
@@ -27,33 +27,38 @@ use crate::system::launch::SSH_AGENT_VARIABLE;
 use crate::term::{self, Input, MouseKind, Palette, Size};
 use crate::ui::{self, ClipboardContent, Model, UiEffect};
 
-/// What the windows draw from.
-pub struct Scene<'a> {
+/// The server state that windows read to draw and to handle input.
+pub struct DrawContext<'a> {
     pub core: CoreView<'a>,
     pub cache: &'a PaneCache,
     pub hosts: &'a crate::remote::Hosts,
     pub now: Uptime,
 }
 
-/// What a window asks of the server.
+/// An action that a window asks the server to perform.
 pub enum WindowRequest {
     Command(Ticket, Command),
     Input(PaneId, Input),
-    /// Its terminal has not taken all of a frame.
+    /// Wake the window's pump, because part of a frame is still unwritten.
     Flush(ClientId),
-    /// It has text for the clipboard.
+    /// Start the task that copies the window's queued text to the clipboard.
     Copy(ClientId),
-    /// Which panes are on show, how large or with the focus, may have changed.
+    /// Recompute which panes are visible, at what size, and which has the focus.
     UpdateViewing,
+    /// Point the panes' SSH agent socket at the agent of the most recently used window.
     LinkSshAgent,
+    /// Pass the colours that a terminal has reported on to the panes.
     UpdatePalette,
+    /// Detach the window, with an optional message to print or with an error.
     Close(ClientId, Result<Option<&'static str>, Fault>),
 }
 
+/// All attached windows, and the state that they share.
 pub struct Windows {
     all: BTreeMap<ClientId, Window>,
-    /// All windows share these, and they are stored.
+    /// Interface preferences, which all windows share and which are stored on disk.
     pub prefs: Prefs,
+    /// The colours that attached terminals have reported. They are stored on disk too.
     pub palette: Palette,
 }
 
@@ -74,7 +79,8 @@ impl Windows {
         self.all.contains_key(&client)
     }
 
-    /// Returns what to wait on.
+    /// Adds a window for a client's terminal, showing the pane `show` if given. Returns the descriptor to
+    /// poll.
     pub fn add(
         &mut self,
         client: ClientId,
@@ -104,38 +110,48 @@ impl Windows {
         }
     }
 
-    pub fn copied(&mut self, client: ClientId, desktop: Desktop) {
+    /// Passes on the client's report of whether its desktop clipboard accepted a copy.
+    pub fn handle_copy_result(&mut self, client: ClientId, desktop: Desktop) {
         if let Some(window) = self.all.get_mut(&client) {
-            window.copies.hear(desktop);
+            window.copies.handle_client_answer(desktop);
         }
     }
 
+    /// The earliest time at which a window has to redraw or handle delayed input.
     pub fn deadline(&self) -> Option<Uptime> {
         self.all.values().filter_map(Window::deadline).min()
     }
 
-    fn latest(&self) -> Option<(&ClientId, &Window)> {
-        self.all.iter().max_by_key(|(_, window)| window.active)
+    fn most_recently_used(&self) -> Option<(&ClientId, &Window)> {
+        self.all.iter().max_by_key(|(_, window)| window.last_typed)
     }
 
-    /// When a person last typed, and whether that is at this source.
-    pub fn activity(&self, source: Source) -> (Option<Uptime>, bool) {
-        let latest = self.latest().map(|(_, window)| window);
+    /// Returns when the user last typed in any window, and whether `source` is in the foreground: a window,
+    /// or the focused pane of the most recently used window.
+    pub fn typing_activity(&self, source: TerminalId) -> (Option<Uptime>, bool) {
+        let most_recently_used = self.most_recently_used().map(|(_, window)| window);
         let is_in_use = match source {
-            Source::Pane(pane) => latest.is_some_and(|window| window.ui.focused() == Some(pane)),
-            Source::Window(_) => true,
+            TerminalId::Pane(pane) => {
+                most_recently_used.is_some_and(|window| window.ui.focused() == Some(pane))
+            }
+            TerminalId::Window(_) => true,
         };
-        (latest.map(|window| window.active), is_in_use)
+        (
+            most_recently_used.map(|window| window.last_typed),
+            is_in_use,
+        )
     }
 
-    pub fn latest_room(&self, cache: &PaneCache, config: &Config) -> Option<Size> {
+    /// The size that a new pane would have in the most recently used window.
+    pub fn new_pane_size(&self, cache: &PaneCache, config: &Config) -> Option<Size> {
         Some(ui::pane_size(
-            self.latest()?.1.size,
+            self.most_recently_used()?.1.size,
             config,
             cache.panes.len() + 1,
         ))
     }
 
+    /// Describes a window as the origin of a command.
     pub fn origin(&self, client: ClientId, cache: &PaneCache, config: &Config) -> Origin {
         let window = self.all.get(&client);
         Origin {
@@ -149,21 +165,26 @@ impl Windows {
         }
     }
 
+    /// The SSH agent socket of the most recently used window that has one.
     pub fn ssh_agent(&self) -> Option<String> {
-        let offered = self
-            .all
-            .values()
-            .filter_map(|window| Some((window.active, window.caller.env.get(SSH_AGENT_VARIABLE)?)));
+        let offered = self.all.values().filter_map(|window| {
+            Some((
+                window.last_typed,
+                window.caller.env.get(SSH_AGENT_VARIABLE)?,
+            ))
+        });
         offered.max().map(|(_, socket)| socket.clone())
     }
 
-    pub fn shows_all(&self) -> bool {
-        self.all.values().any(Window::shows_all)
+    /// Whether some window displays text from every pane.
+    pub fn shows_all_panes(&self) -> bool {
+        self.all.values().any(Window::shows_all_panes)
     }
 
+    /// How the windows display a pane: its size, and whether it is watched or focused.
     pub fn viewing(&self, pane: PaneId) -> Viewing {
-        // A terminal left on a desk, or behind a dead link, still believes that it has the focus.
-        let attended = self.all.values().map(|window| window.attended).max();
+        // An abandoned terminal may still claim the focus, so only the last attended one is watching.
+        let last_attended = self.all.values().map(|window| window.last_attended).max();
         let showing = || {
             self.all
                 .values()
@@ -171,16 +192,17 @@ impl Windows {
         };
         Viewing {
             room: showing()
-                .max_by_key(|(window, _)| window.active)
+                .max_by_key(|(window, _)| window.last_typed)
                 .map(|(_, area)| area.size()),
             watched: showing()
-                .any(|(window, _)| window.has_focus && Some(window.attended) == attended),
+                .any(|(window, _)| window.has_focus && Some(window.last_attended) == last_attended),
             focused: showing()
                 .any(|(window, _)| window.has_focus && window.ui.focused() == Some(pane)),
             anyone_attached: !self.all.is_empty(),
         }
     }
 
+    /// Reads from a window's terminal, and queues the parsed input.
     pub fn read(&mut self, client: ClientId, buffer: &mut [u8], now: Uptime) -> Flow {
         let Some(window) = self.all.get_mut(&client) else {
             return Flow::Over;
@@ -193,11 +215,11 @@ impl Windows {
         window
             .typeahead
             .push(window.input_parser.feed(&buffer[..count]));
-        window.split_due = window
+        window.escape_deadline = window
             .input_parser
             .flush_timeout()
-            .map(|patience| now + patience);
-        // A short read is a key, and the next one brings a new event.
+            .map(|timeout| now + timeout);
+        // A short read is a key press. Skip another read: the next key makes the terminal readable.
         if count < 512 {
             Flow::Drained(count)
         } else {
@@ -205,7 +227,7 @@ impl Windows {
         }
     }
 
-    /// Returns whether more is left to write.
+    /// Writes buffered bytes to a window's terminal. Returns whether some are still unwritten.
     pub fn flush(&mut self, client: ClientId) -> bool {
         self.all.get_mut(&client).is_some_and(|window| {
             window.terminal.flush();
@@ -214,26 +236,37 @@ impl Windows {
     }
 
     /// Handles the next input of any window. `None` if there is none that may be handled now.
-    pub fn next_input(&mut self, scene: &Scene) -> Option<Vec<WindowRequest>> {
+    pub fn handle_next_input(&mut self, context: &DrawContext) -> Option<Vec<WindowRequest>> {
         let (client, input) = self.all.iter_mut().find_map(|(client, window)| {
-            if window.split_due.take_if(|due| *due <= scene.now).is_some() {
+            if window
+                .escape_deadline
+                .take_if(|due| *due <= context.now)
+                .is_some()
+            {
                 window.typeahead.push(window.input_parser.flush());
             }
-            Some((*client, window.typeahead.pop(scene.now)?))
+            Some((*client, window.typeahead.pop(context.now)?))
         })?;
-        let requests = self.input(client, input, scene);
+        let requests = self.input(client, input, context);
         for request in &requests {
             if let (WindowRequest::Command(ticket, _), Some(window)) =
                 (request, self.all.get_mut(&client))
             {
-                window.typeahead.wait_for(ticket.request, scene.now);
+                window.typeahead.wait_for(ticket.request, context.now);
             }
         }
         Some(requests)
     }
 
-    fn input(&mut self, client: ClientId, input: Input, scene: &Scene) -> Vec<WindowRequest> {
-        let was_latest = self.latest().is_some_and(|(latest, _)| *latest == client);
+    fn input(
+        &mut self,
+        client: ClientId,
+        input: Input,
+        context: &DrawContext,
+    ) -> Vec<WindowRequest> {
+        let was_latest = self
+            .most_recently_used()
+            .is_some_and(|(most_recently_used, _)| *most_recently_used == client);
         let Some(window) = self.all.get_mut(&client) else {
             return Vec::new();
         };
@@ -242,47 +275,46 @@ impl Windows {
             Input::Reply(reply) => {
                 window.canvas.learn(reply);
                 window.invalidate();
-                requests.extend(
-                    self.palette
-                        .learn(reply)
-                        .then_some(WindowRequest::UpdatePalette),
-                );
+                if self.palette.learn(reply) {
+                    requests.push(WindowRequest::UpdatePalette);
+                }
                 window.ui.set_light(self.palette.is_light());
                 return requests;
             }
             Input::Focus(focused) => {
                 window.has_focus = *focused;
                 if *focused {
-                    window.attended = scene.now;
+                    window.last_attended = context.now;
                 }
                 return vec![WindowRequest::UpdateViewing];
             }
             Input::Mouse(mouse) if mouse.kind == MouseKind::Move => {}
             _ => {
-                window.active = scene.now;
-                window.attended = scene.now;
+                window.last_typed = context.now;
+                window.last_attended = context.now;
                 window.expect_echo();
                 if !std::mem::replace(&mut window.has_focus, true) || !was_latest {
                     requests.extend([WindowRequest::UpdateViewing, WindowRequest::LinkSshAgent]);
                 }
             }
         }
-        self.with_window(client, scene, &mut requests, |window, model, prefs| {
+        self.with_window(client, context, &mut requests, |window, model, prefs| {
             window.ui.input(input, model, prefs)
         });
         requests
     }
 
-    pub fn answer(
+    /// Passes a command's answer to the window that sent the command.
+    pub fn handle_answer(
         &mut self,
         ticket: Ticket,
         answer: Result<Answer, Fault>,
-        scene: &Scene,
+        context: &DrawContext,
     ) -> Vec<WindowRequest> {
         let mut requests = Vec::new();
         self.with_window(
             ticket.client,
-            scene,
+            context,
             &mut requests,
             |window, model, prefs| {
                 window.expect_echo();
@@ -293,23 +325,27 @@ impl Windows {
         requests
     }
 
-    pub fn draw(&mut self, scene: &Scene) -> Vec<WindowRequest> {
+    pub fn draw(&mut self, context: &DrawContext) -> Vec<WindowRequest> {
         let mut requests = Vec::new();
         for client in self.all.keys().copied().collect::<Vec<_>>() {
-            let (mut is_anew, mut is_congested) = (false, false);
-            self.with_window(client, scene, &mut requests, |window, model, prefs| {
+            let (mut was_laid_out, mut is_congested) = (false, false);
+            self.with_window(client, context, &mut requests, |window, model, prefs| {
                 let before = window.terminal.backlog();
-                let effects = window.draw(model, scene.cache.revision, prefs);
-                is_anew = effects.is_some();
+                let effects = window.draw(model, context.cache.revision, prefs);
+                was_laid_out = effects.is_some();
                 is_congested = before == 0 && window.terminal.backlog() > 0;
                 effects.unwrap_or_default()
             });
-            requests.extend(is_anew.then_some(WindowRequest::UpdateViewing));
-            requests.extend(is_congested.then_some(WindowRequest::Flush(client)));
+            if was_laid_out {
+                requests.push(WindowRequest::UpdateViewing);
+            }
+            if is_congested {
+                requests.push(WindowRequest::Flush(client));
+            }
             if self
                 .all
                 .get_mut(&client)
-                .is_some_and(|window| window.copies.claim())
+                .is_some_and(|window| window.copies.claim_task())
             {
                 requests.push(WindowRequest::Copy(client));
             }
@@ -317,6 +353,7 @@ impl Windows {
         requests
     }
 
+    /// Forwards notifications, bells and clipboard text from the panes to the attached terminals.
     pub fn handle_event(&mut self, event: &Event, cache: &PaneCache, config: &Config) {
         match event {
             Event::ProgramNotification(pane, text) => self.handle_event(
@@ -327,8 +364,9 @@ impl Windows {
             Event::Notification(pane, what) if config.notifications => {
                 let name = cache.pane(*pane).map_or("a pane", |pane| &pane.info.name);
                 for window in self.all.values_mut() {
-                    window
-                        .say(|canvas, out| canvas.notify("cuebar", &format!("{name} {what}"), out));
+                    window.queue_sequence(|canvas, out| {
+                        canvas.notify("cuebar", &format!("{name} {what}"), out)
+                    });
                 }
             }
             Event::ForTerminal(pane, event) => {
@@ -338,46 +376,47 @@ impl Windows {
                     .filter(|window| window.viewport(*pane).is_some());
                 match event {
                     term::Event::Clipboard(text) => {
-                        if let Some(window) = showing.max_by_key(|window| window.attended) {
+                        if let Some(window) = showing.max_by_key(|window| window.last_attended) {
                             window
                                 .copies
                                 .add(None, ClipboardContent::Text(text.clone()));
                         }
                     }
-                    _ => showing.for_each(|window| window.say(|_, out| out.push(0x07))),
+                    _ => showing.for_each(|window| window.queue_sequence(|_, out| out.push(0x07))),
                 }
             }
             _ => {}
         }
     }
 
-    /// A panic in `work` ends that window, and no pane.
+    /// Runs `work` on one window, and turns the resulting effects into `requests`. A panic in `work` closes
+    /// only that window.
     fn with_window(
         &mut self,
         client: ClientId,
-        scene: &Scene,
+        context: &DrawContext,
         requests: &mut Vec<WindowRequest>,
         work: impl FnOnce(&mut Window, &Model, &mut Prefs) -> Vec<UiEffect>,
     ) {
         let Some(window) = self.all.get_mut(&client) else {
             return;
         };
-        let machine = Arc::clone(&window.machine);
+        let machine = Arc::clone(&window.client_dirs);
         let model = Model {
-            panes: &scene.cache.panes,
+            panes: &context.cache.panes,
             terminal: &|pane| {
-                scene
+                context
                     .core
                     .terminal(pane)
-                    .or_else(|| scene.hosts.terminal(pane))
+                    .or_else(|| context.hosts.terminal(pane))
             },
-            config: &scene.core.settings.config,
-            problems: &scene.cache.problems,
-            restorable: &scene.cache.restorable,
+            config: &context.core.settings.config,
+            problems: &context.cache.problems,
+            restorable: &context.cache.restorable,
             machine: &machine,
-            hosts: &scene.cache.hosts,
-            clock: &scene.core.clock,
-            now: scene.now,
+            hosts: &context.cache.hosts,
+            clock: &context.core.clock,
+            now: context.now,
         };
         let Ok(effects) = catch_unwind(AssertUnwindSafe(|| work(window, &model, &mut self.prefs)))
         else {

@@ -6,7 +6,7 @@ use ratatui::style::{self, Modifier};
 use crate::term::{Area, Canvas, Color, Pen, Underline};
 use crate::ui::Chrome;
 
-/// Leaves alone the cells in which a pane's own screen shows.
+/// Copies the interface's cells to the canvas, except where a pane's own screen is visible.
 pub fn chrome(canvas: &mut Canvas, chrome: &Chrome) {
     let within = |area: &Area, x: u16, y: u16| {
         (area.x..area.x + area.cols).contains(&x) && (area.y..area.y + area.rows).contains(&y)
@@ -31,6 +31,7 @@ pub fn chrome(canvas: &mut Canvas, chrome: &Chrome) {
     }
 }
 
+/// Converts a ratatui cell's colours and attributes to a [`Pen`].
 fn pen(cell: &Cell) -> Pen {
     let has = |modifier| cell.modifier.contains(modifier);
     Pen {

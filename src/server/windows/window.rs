@@ -1,9 +1,9 @@
-//! One attached terminal: its interface, and what it shows.
+//! A window: the interface state and the drawing of one attached terminal.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::copy::Copies;
+use super::copy::CopyQueue;
 use super::paint;
 use super::typeahead::Typeahead;
 use crate::persist::Prefs;
@@ -12,33 +12,38 @@ use crate::system::channel::Channel;
 use crate::term::{Area, Canvas, ColorDepth, Cursor, InputParser, Modes, Size};
 use crate::ui::{Chrome, ClientDirs, CursorPlacement, Model, Ui, UiEffect};
 
-/// Output that goes on and on is drawn at this pace. After a key or a quiet spell it is drawn at once.
-const FRAME_PAUSE: Duration = Duration::from_millis(12);
-const LIVE_PAUSE: Duration = Duration::from_millis(100);
-const MAX_ASIDE: usize = 32 << 20;
+/// The time between frames during continuous output. Output after a key or a pause is drawn at once.
+const FRAME_INTERVAL: Duration = Duration::from_millis(12);
+/// The time between frames while the window displays text from every pane.
+const LIVE_FRAME_INTERVAL: Duration = Duration::from_millis(100);
+/// The size of `Window::pending_sequences` at which further escape sequences are dropped.
+const MAX_PENDING_SEQUENCE_BYTES: usize = 32 << 20;
 
+/// One attached client terminal.
 pub struct Window {
     pub ui: Ui,
     pub canvas: Canvas,
     pub input_parser: InputParser,
     pub typeahead: Typeahead,
-    pub copies: Copies,
+    pub copies: CopyQueue,
     pub terminal: Channel,
+    /// The attached client's environment and working directory.
     pub caller: Arc<Caller>,
-    pub machine: Arc<ClientDirs>,
+    pub client_dirs: Arc<ClientDirs>,
     pub size: Size,
-    /// When the person last typed here, or attached.
-    pub active: Uptime,
-    /// When the person was last known to be here: that, or a gain of the focus.
-    pub attended: Uptime,
+    /// When the user last typed or clicked in this window, or attached it.
+    pub last_typed: Uptime,
+    /// When the user was last known to be at this window: `last_typed`, or when it last gained the focus.
+    pub last_attended: Uptime,
     pub has_focus: bool,
-    /// When an unfinished sequence is taken for the keys that it starts with.
-    pub split_due: Option<Uptime>,
+    /// When an incomplete escape sequence times out and is treated as separate keys.
+    pub escape_deadline: Option<Uptime>,
+    /// The last layout of everything around the panes' own screens.
     chrome: Option<Chrome>,
-    /// Queries, titles, notifications and clipboard text, which go with the next frame.
-    aside: Vec<u8>,
+    /// Escape sequences to send with the next frame: queries, titles, notifications and clipboard text.
+    pending_sequences: Vec<u8>,
     title: String,
-    /// The cache's revision and the versions of the panes on show, as last drawn.
+    /// The cache revision and the visible panes' screen versions at the last frame. `None` forces a redraw.
     drawn: Option<(u64, Vec<u64>)>,
     pacer: crate::term::FramePacer,
     cursor: Option<Cursor>,
@@ -63,20 +68,20 @@ impl Window {
             ),
             input_parser: InputParser::default(),
             typeahead: Typeahead::default(),
-            copies: Copies::default(),
+            copies: CopyQueue::default(),
             terminal,
-            machine: Arc::new(ClientDirs {
+            client_dirs: Arc::new(ClientDirs {
                 cwd: caller.cwd.clone(),
                 home: variable("HOME").into(),
             }),
             caller,
             size,
-            active: now,
-            attended: now,
+            last_typed: now,
+            last_attended: now,
             has_focus: true,
-            split_due: None,
+            escape_deadline: None,
             chrome: None,
-            aside: Canvas::greeting().to_vec(),
+            pending_sequences: Canvas::greeting().to_vec(),
             title: String::new(),
             drawn: None,
             pacer,
@@ -84,25 +89,27 @@ impl Window {
         }
     }
 
-    /// A slow terminal skips frames: the next is drawn only once it has taken the last.
+    /// Whether part of the last frame is still unwritten. No frame is drawn meanwhile, so a slow terminal
+    /// skips frames.
     fn is_busy(&self) -> bool {
         self.terminal.backlog() > 0
     }
 
+    /// The earliest time at which this window has to redraw or handle delayed input.
     pub fn deadline(&self) -> Option<Uptime> {
         let unfinished = self
             .ui
             .needs_redraw()
-            .then(|| self.pacer.last_frame().unwrap_or(self.active) + FRAME_PAUSE);
+            .then(|| self.pacer.last_frame().unwrap_or(self.last_typed) + FRAME_INTERVAL);
         let redraw = self
             .pacer
             .postponed_until()
             .or(unfinished)
             .or_else(|| self.chrome.as_ref()?.redraw_at);
         [
-            redraw.filter(|_| !self.is_busy()),
-            self.split_due,
-            self.typeahead.deadline(self.active),
+            if self.is_busy() { None } else { redraw },
+            self.escape_deadline,
+            self.typeahead.deadline(self.last_typed),
         ]
         .into_iter()
         .flatten()
@@ -120,22 +127,24 @@ impl Window {
         self.invalidate();
     }
 
+    /// Makes the next change be drawn at once, without waiting for the frame interval.
     pub fn expect_echo(&mut self) {
         self.pacer.expect_echo();
     }
 
-    /// Adds a sequence for the terminal, unless that is far behind.
-    pub fn say(&mut self, write: impl FnOnce(&Canvas, &mut Vec<u8>)) {
-        if self.aside.len() < MAX_ASIDE {
-            write(&self.canvas, &mut self.aside);
+    /// Queues an escape sequence for the terminal, unless too many bytes are queued already.
+    pub fn queue_sequence(&mut self, write: impl FnOnce(&Canvas, &mut Vec<u8>)) {
+        if self.pending_sequences.len() < MAX_PENDING_SEQUENCE_BYTES {
+            write(&self.canvas, &mut self.pending_sequences);
         }
     }
 
-    /// Whether it shows text of every pane.
-    pub fn shows_all(&self) -> bool {
+    /// Whether this window displays text from every pane.
+    pub fn shows_all_panes(&self) -> bool {
         self.chrome.as_ref().is_some_and(|chrome| chrome.live)
     }
 
+    /// The area in which this window shows a pane, if the pane is visible.
     pub fn viewport(&self, pane: PaneId) -> Option<Area> {
         let viewports = &self.chrome.as_ref()?.viewports;
         viewports
@@ -144,7 +153,7 @@ impl Window {
             .map(|viewport| viewport.area)
     }
 
-    /// Brings the terminal up to date. If the interface was laid out anew, returns what it asks for.
+    /// Draws a frame if one is due. Returns the interface's effects if the layout was recomputed.
     pub fn draw(
         &mut self,
         model: &Model,
@@ -174,18 +183,23 @@ impl Window {
                 .is_none_or(|(_, versions)| *versions != self.versions(model));
         if !self.pacer.should_draw(
             has_changes,
-            if live { LIVE_PAUSE } else { FRAME_PAUSE },
+            if live {
+                LIVE_FRAME_INTERVAL
+            } else {
+                FRAME_INTERVAL
+            },
             now,
         ) {
-            if !has_changes && !self.aside.is_empty() {
-                self.terminal.write(&std::mem::take(&mut self.aside));
+            if !has_changes && !self.pending_sequences.is_empty() {
+                self.terminal
+                    .write(&std::mem::take(&mut self.pending_sequences));
             }
             return None;
         }
         let effects = (stale || live).then(|| self.draw_chrome(model, prefs));
         let mut bytes = Vec::new();
         self.draw_panes(model, effects.is_some(), &mut bytes);
-        bytes.append(&mut self.aside);
+        bytes.append(&mut self.pending_sequences);
         if !bytes.is_empty() {
             self.terminal.write(&bytes);
         }
@@ -193,6 +207,7 @@ impl Window {
         effects
     }
 
+    /// Lays out and draws everything around the panes' screens, and updates the terminal's title.
     fn draw_chrome(&mut self, model: &Model, prefs: &mut Prefs) -> Vec<UiEffect> {
         let effects = self.ui.update(model, prefs);
         let mut chrome = self.ui.draw(model, prefs);
@@ -211,25 +226,22 @@ impl Window {
             count => format!("({count}) cuebar"),
         };
         if title != self.title {
-            self.canvas.set_title(&title, &mut self.aside);
+            self.canvas.set_title(&title, &mut self.pending_sequences);
             self.title = title;
         }
         effects
     }
 
-    /// A pane that is in the middle of a frame counts as never drawn.
+    /// The screen version of each displayed pane. A pane that is in the middle of a frame gets 0, which means
+    /// never drawn.
     fn versions(&self, model: &Model) -> Vec<u64> {
         let Some(chrome) = &self.chrome else {
             return Vec::new();
         };
         let shown = chrome.viewports.iter().map(|viewport| viewport.pane);
-        let others = model
-            .panes
-            .iter()
-            .map(|pane| pane.id)
-            .filter(|_| chrome.live);
+        let others = if chrome.live { model.panes } else { &[] };
         shown
-            .chain(others)
+            .chain(others.iter().map(|pane| pane.id))
             .map(|pane| {
                 (model.terminal)(pane)
                     .filter(|terminal| !terminal.shows_partial_frame())
@@ -238,6 +250,8 @@ impl Window {
             .collect()
     }
 
+    /// Copies the visible panes' screens to the canvas, and appends the frame to `bytes`. Unless `whole` is
+    /// set, only what changed is copied.
     fn draw_panes(&mut self, model: &Model, whole: bool, bytes: &mut Vec<u8>) {
         let Some(chrome) = &self.chrome else { return };
         let mut cursor = match chrome.cursor {
