@@ -47,7 +47,7 @@ impl Launching {
     }
 
     /// Returns the non-empty variables of `env` that select the endpoint or the account.
-    pub fn account_in(&self, env: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+    pub fn account_variables(&self, env: &BTreeMap<String, String>) -> BTreeMap<String, String> {
         let mut choices = env.clone();
         choices.retain(|name, value| !value.is_empty() && self.is_account_variable(name));
         choices

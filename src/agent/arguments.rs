@@ -61,7 +61,7 @@ impl Launching {
     }
 
     /// The folder that a flag tells the agent to work in.
-    pub fn folder_in(&self, arguments: &[String]) -> Option<String> {
+    pub fn folder_from_flags(&self, arguments: &[String]) -> Option<String> {
         let mut flags = self.folder_flags.iter();
         flags.find_map(|flag| remove_flag(&mut arguments.to_vec(), flag))
     }

@@ -134,7 +134,7 @@ impl Discovery {
 }
 
 /// Sorts and deduplicates the discovered commands, and adds the built-in ones, which win if names clash.
-pub fn with_built_in(profile: &Profile, mut found: Vec<AgentCommand>) -> Vec<AgentCommand> {
+pub fn add_built_in_commands(profile: &Profile, mut found: Vec<AgentCommand>) -> Vec<AgentCommand> {
     found.sort_by(|a, b| (&a.text, a.origin).cmp(&(&b.text, b.origin)));
     found.dedup_by(|a, b| a.text == b.text);
     found.retain(|command| !profile.commands.contains_key(&command.text));

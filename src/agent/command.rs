@@ -8,7 +8,7 @@ use crate::protocol::{Button, Offer};
 
 /// What a cue does to the conversation.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Errand {
+pub enum CueEffect {
     /// The cue only shows information or opens a picker.
     Aside,
     /// The cue changes how later turns run.
@@ -19,12 +19,12 @@ pub enum Errand {
 
 impl Payload {
     /// Classifies this cue by its effect on the conversation.
-    pub fn errand(&self, profile: Option<&Profile>) -> Errand {
+    pub fn effect(&self, profile: Option<&Profile>) -> CueEffect {
         let (Self::Text(text), Some(profile)) = (self, profile) else {
             return if matches!(self, Self::PlanKey { .. }) {
-                Errand::Setting
+                CueEffect::Setting
             } else {
-                Errand::Work
+                CueEffect::Work
             };
         };
         let is_button = |button| {
@@ -33,12 +33,12 @@ impl Payload {
         };
         let name = text.split_whitespace().next().unwrap_or_default();
         match profile.commands.get(name) {
-            _ if is_button(Button::Model) || is_button(Button::Context) => Errand::Aside,
-            _ if is_button(Button::Plan) => Errand::Setting,
-            _ if profile.starts_turn(text) => Errand::Work,
-            None => Errand::Work,
-            Some(BuiltIn::Full(command)) if command.warning.is_some() => Errand::Work,
-            Some(_) => Errand::Setting,
+            _ if is_button(Button::Model) || is_button(Button::Context) => CueEffect::Aside,
+            _ if is_button(Button::Plan) => CueEffect::Setting,
+            _ if profile.starts_turn(text) => CueEffect::Work,
+            None => CueEffect::Work,
+            Some(BuiltIn::Full(command)) if command.warning.is_some() => CueEffect::Work,
+            Some(_) => CueEffect::Setting,
         }
     }
 

@@ -72,7 +72,7 @@ impl Facts {
         let facts = self.clone();
         FactsHandover {
             model: facts.model,
-            percent: facts.percent,
+            context_percent: facts.percent,
             tokens: facts.tokens,
             window: facts.window,
             background: facts.background,
@@ -95,7 +95,7 @@ impl Facts {
     pub(super) fn import(facts: FactsHandover) -> Self {
         Self {
             model: facts.model,
-            percent: facts.percent,
+            percent: facts.context_percent,
             tokens: facts.tokens,
             window: facts.window,
             background: facts.background,

@@ -28,12 +28,12 @@ pub struct Draft {
     /// Whether the draft has several rows or has scrolled, so that its start may be out of view.
     pub tall: bool,
     /// Why there is a draft although the box looks empty, if that is the case.
-    pub unseen: Option<Unseen>,
+    pub unseen: Option<HiddenDraft>,
 }
 
 /// The ways in which an agent has a draft that its box does not show.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Unseen {
+pub enum HiddenDraft {
     /// The agent has set the draft aside, and restores it after the next prompt.
     Stashed,
     /// A paste is still on its way into the box.
@@ -151,7 +151,7 @@ impl<'a> BoxFinder<'a> {
 
     /// The length in bytes of the pattern's match at the start of row `y`.
     fn prefix_len_at(&self, pattern: &Option<Pattern>, y: u16) -> Option<usize> {
-        pattern.as_ref()?.prefix_of(&self.row(y).text)
+        pattern.as_ref()?.prefix_len(&self.row(y).text)
     }
 
     /// The length in bytes of the prompt prefix, if row `y` starts with one in the right style.
@@ -173,9 +173,9 @@ impl<'a> BoxFinder<'a> {
     /// The length in bytes of the row's prefix that matches `margin`. An empty match does not count on a
     /// border.
     fn margin_len(&self, margin: &Pattern, row: &ScreenRow) -> Option<usize> {
-        let width = margin.prefix_of(&row.text)?;
+        let width = margin.prefix_len(&row.text)?;
         let mut borders = self.shape.top.iter().chain(&self.shape.bottom);
-        (width > 0 || borders.all(|border| border.prefix_of(&row.text).is_none())).then_some(width)
+        (width > 0 || borders.all(|border| border.prefix_len(&row.text).is_none())).then_some(width)
     }
 
     fn is_inside(&self, y: u16) -> bool {
@@ -346,7 +346,7 @@ impl<'a> BoxFinder<'a> {
             let placeholder = self.shape.placeholder.as_ref();
             if hint && !on_typed && lines.iter().all(|line| !line.text().is_empty()) {
                 let known = placeholder
-                    .is_none_or(|words| words.prefix_of(after_caret.trim_start()).is_some());
+                    .is_none_or(|words| words.prefix_len(after_caret.trim_start()).is_some());
                 return known.then_some((InputBox::Empty, after_caret));
             }
             let last_pen = line
@@ -384,7 +384,7 @@ impl<'a> BoxFinder<'a> {
         self.shape
             .placeholder
             .as_ref()
-            .is_some_and(|words| words.prefix_of(line.text().trim_start()) > Some(0))
+            .is_some_and(|words| words.prefix_len(line.text().trim_start()) > Some(0))
             && line
                 .row
                 .non_blank_pens(line.start)

@@ -31,11 +31,11 @@ mod wrapped;
 
 pub use arguments::{program_words, wrapper_word_count};
 pub use bindings::Bindings;
-pub use catalog::{CommandFile, places, with_built_in};
-pub use command::{Errand, resolve_button};
+pub use catalog::{CommandFile, add_built_in_commands, places};
+pub use command::{CueEffect, resolve_button};
 pub use cue_text::{CueKind, CueText, clean_text};
 pub use facts::Facts;
-pub use input_box::{Draft, InputBox, Unseen};
+pub use input_box::{Draft, HiddenDraft, InputBox};
 pub use launch::{Launch, Plan, passed};
 pub use line::{Edit, Line};
 pub use observation::Observation;

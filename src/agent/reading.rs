@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Bindings;
 use super::facts::Facts;
 use super::grid::ScreenRow;
-use super::input_box::{self, Draft, InputBox, Unseen};
+use super::input_box::{self, Draft, HiddenDraft, InputBox};
 use super::profile::{BoxShape, Place, Profile, Sign};
 use crate::protocol::{Button, Outcome, Status};
 use crate::term::Terminal;
@@ -96,7 +96,7 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Screen
     reading.shows_ready_sign = (profile.status.ready_with.iter()).any(|sign| screen.shows(sign));
     let at_cursor = &screen.rows[usize::from(screen.cursor_row)].text;
     reading.mode_keys = (profile.send.rebound.as_ref())
-        .filter(|mode| mode.prompt.prefix_of(at_cursor).is_some())
+        .filter(|mode| mode.prompt.prefix_len(at_cursor).is_some())
         .map(Bindings::for_input_mode);
     for rule in &profile.status.screen {
         let Some(groups) = screen.find(&rule.sign) else {
@@ -170,12 +170,12 @@ struct ScreenText<'a> {
 
 impl ScreenText<'_> {
     /// Looks for signs of a draft that the input box does not show.
-    fn unseen_draft(&self, shape: &BoxShape) -> Option<Unseen> {
+    fn unseen_draft(&self, shape: &BoxShape) -> Option<HiddenDraft> {
         let kinds = [
-            (Unseen::Arriving, &shape.arriving),
-            (Unseen::Stashed, &shape.stashed),
-            (Unseen::Attached, &shape.attached),
-            (Unseen::LooksEmpty, &shape.blank_draft),
+            (HiddenDraft::Arriving, &shape.arriving),
+            (HiddenDraft::Stashed, &shape.stashed),
+            (HiddenDraft::Attached, &shape.attached),
+            (HiddenDraft::LooksEmpty, &shape.blank_draft),
         ];
         kinds
             .into_iter()

@@ -236,9 +236,9 @@ impl TextLogParser<'_> {
 
 /// Builds a turn from its records, from the last back to the first.
 #[derive(Default)]
-pub struct Gathering(Turn);
+pub struct TurnBuilder(Turn);
 
-impl Gathering {
+impl TurnBuilder {
     /// Adds the next older record, found at `offset` in the file. Returns the turn once its prompt is
     /// reached.
     pub fn add(&mut self, entry: TranscriptEntry, offset: u64) -> Option<Turn> {

@@ -30,7 +30,7 @@ pub struct Turns {
     /// How many turns have ended.
     pub ended: u64,
     /// Whether a hook could still keep the running turn's prompt from the model.
-    pub unproven: bool,
+    pub prompt_may_be_blocked: bool,
     /// The turn that ended most recently.
     pub last: Option<EndedTurn>,
 }
@@ -118,7 +118,7 @@ impl TurnTracker {
         TurnsHandover {
             begun: self.turns.begun,
             ended: self.turns.ended,
-            unproven: self.turns.unproven,
+            prompt_may_be_blocked: self.turns.prompt_may_be_blocked,
             last: self.turns.last.clone(),
             running,
             status: self.status,
@@ -146,7 +146,7 @@ impl TurnTracker {
             turns: Turns {
                 begun: turns.begun,
                 ended: turns.ended,
-                unproven: turns.unproven,
+                prompt_may_be_blocked: turns.prompt_may_be_blocked,
                 last: turns.last,
             },
             running,
@@ -182,7 +182,7 @@ impl TurnTracker {
     pub fn awaits_record_since(&self) -> Option<Uptime> {
         let turn = self.running.as_ref()?;
         self.closing_since()
-            .or(self.turns.unproven.then_some(turn.began))
+            .or(self.turns.prompt_may_be_blocked.then_some(turn.began))
     }
 
     /// Starts, closes or ends a turn according to the reported status. `None` means that there is only a
@@ -316,12 +316,15 @@ impl TurnTracker {
     pub fn deadline(&self, sources: OutcomeSources) -> Option<Uptime> {
         let turn = self.running.as_ref()?;
         let Some((_, since)) = turn.closing else {
-            return (self.turns.unproven && !self.has_prompt_records)
+            return (self.turns.prompt_may_be_blocked && !self.has_prompt_records)
                 .then_some(turn.began + FIRST_RECORD_TIMEOUT);
         };
         let grace = if turn.end_recorded {
             Duration::ZERO
-        } else if self.turns.unproven && turn.prompted && turn.stop_key_outcome.is_none() {
+        } else if self.turns.prompt_may_be_blocked
+            && turn.prompted
+            && turn.stop_key_outcome.is_none()
+        {
             PROMPT_RECORD_GRACE
         } else if sources.records_ends() && (self.has_prompt_records || self.turns.ended == 0) {
             END_RECORD_GRACE
@@ -335,7 +338,7 @@ impl TurnTracker {
 
     /// Updates whether the prompt is confirmed, and ends a closing turn whose grace period is over.
     fn advance(&mut self, sources: OutcomeSources, now: Uptime) {
-        self.turns.unproven = self.running.as_ref().is_some_and(|turn| {
+        self.turns.prompt_may_be_blocked = self.running.as_ref().is_some_and(|turn| {
             let hopeful = self.has_prompt_records
                 || self.turns.ended == 0 && now < turn.began + FIRST_RECORD_TIMEOUT;
             // A prompt's record can come together with that of its refusal.
@@ -395,7 +398,7 @@ impl TurnTracker {
         };
         self.awaits_prompt_hook = prompt == PromptFate::Blocked && !turn.prompted;
         self.turns.ended += 1;
-        self.turns.unproven = false;
+        self.turns.prompt_may_be_blocked = false;
         self.turns.last = Some(EndedTurn {
             number: self.turns.begun,
             outcome,

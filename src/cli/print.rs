@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{Recipient, warn};
 use crate::config::Paths;
 use crate::protocol::{
-    Changes, Condition, Logged, PaneInfo, Restorable, ServerMessage, pane_request,
+    Changes, Condition, LogEntry, PaneInfo, Restorable, ServerMessage, pane_request,
 };
 use crate::server::journal;
 
@@ -229,7 +229,7 @@ pub fn log(paths: &Paths, pane: Option<&str>, json: bool) -> Result<()> {
         return Ok(());
     }
     table(entries.into_iter().map(
-        |Logged {
+        |LogEntry {
              time,
              receipt,
              check,

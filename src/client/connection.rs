@@ -337,7 +337,7 @@ impl ServerConnection {
 
     /// Copies standard input to the server and the server's output to standard output, until either closes.
     pub fn relay(self) -> Result<()> {
-        fn copy_stream(mut from: impl Read, mut to: impl Write) -> std::io::Result<()> {
+        fn pump_bytes(mut from: impl Read, mut to: impl Write) -> std::io::Result<()> {
             let mut buffer = vec![0; 64 << 10];
             loop {
                 match from.read(&mut buffer)? {
@@ -353,10 +353,10 @@ impl ServerConnection {
             self.stream.try_clone()?,
         );
         std::thread::spawn(move || {
-            let _ = copy_stream(input, &to_server);
+            let _ = pump_bytes(input, &to_server);
             to_server.shutdown(std::net::Shutdown::Both)
         });
-        Ok(copy_stream(
+        Ok(pump_bytes(
             &self.stream,
             unbuffered(rustix::stdio::stdout())?,
         )?)

@@ -84,7 +84,7 @@ impl Project {
             .collect();
         let mut names = UsedNames {
             reserved,
-            accepted: BTreeMap::new(),
+            project_commands_by_name: BTreeMap::new(),
         };
         for spanned in &file.commands {
             match spanned
@@ -154,9 +154,9 @@ fn correct_table_names(text: &mut String) -> Option<()> {
 struct UsedNames {
     /// The names of the buttons, of the agent's commands, and of the user's commands and prompts.
     reserved: BTreeSet<String>,
-    /// The project's entries that were accepted so far. Several can share a name if they are for different
+    /// The project's entries that were project_commands_by_name so far. Several can share a name if they are for different
     /// agents.
-    accepted: BTreeMap<String, Vec<CustomCommand>>,
+    project_commands_by_name: BTreeMap<String, Vec<CustomCommand>>,
 }
 
 impl UsedNames {
@@ -169,7 +169,7 @@ impl UsedNames {
             ..CustomCommand::default()
         };
         let is_reserved = self.reserved.contains(&name);
-        let same_named = self.accepted.entry(name).or_default();
+        let same_named = self.project_commands_by_name.entry(name).or_default();
         if is_reserved || keyless.conflict_with(same_named.iter()).is_some() {
             return Err(format!(
                 "`{}` is left out: the name is already in use",

@@ -98,6 +98,7 @@ situations! {
     Landed:      Landed,   "landed",       Some("is done");
     Done:        Done,     "done",         Some("is done");
     Idle:        Idle,     "idle",         None;
+    GuessedIdle: Idle,     "idle?",        None;
 }
 
 impl Situation {
@@ -249,7 +250,7 @@ fn at_rest(facts: &Facts) -> Assessment {
     } else if !is_agent(info) {
         Situation::Idle.because("the program is no agent", None)
     } else if info.guessed {
-        Situation::Idle.because("the agent does not say how it is doing", None)
+        Situation::GuessedIdle.because("the agent does not say how it is doing", None)
     } else {
         match facts.last_outcome {
             Some(Outcome::Completed) => Situation::Done.because(

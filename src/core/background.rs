@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::executor::SHORT_JOB;
-use super::pane::PaneTask;
+use super::pane::PaneWork;
 use super::{CoreState, Event, checks, commands};
 use crate::agent;
 use crate::config::find_project_file;
@@ -11,21 +11,21 @@ use crate::git::{self, Git};
 use crate::protocol::{Catalog, Fault, PaneId, Project};
 use crate::system::{FileStamp, agent_version, catalog, launch, running};
 
-pub async fn run(core: &CoreState, id: PaneId, task: PaneTask) -> Result<(), Fault> {
+pub async fn run(core: &CoreState, id: PaneId, task: PaneWork) -> Result<(), Fault> {
     match task {
-        PaneTask::ReadFiles => read_agent_files(core, id).await,
-        PaneTask::Identify => identify(core, id).await,
-        PaneTask::AskVersion => ask_version(core, id).await,
+        PaneWork::ReadFiles => read_agent_files(core, id).await,
+        PaneWork::Identify => identify(core, id).await,
+        PaneWork::AskVersion => ask_version(core, id).await,
         // The larger futures are boxed, so that the frequent tasks above stay small.
-        PaneTask::RefreshRepository => Box::pin(refresh_repository(core, id)).await,
-        PaneTask::ReadProject => read_catalog(core, id, false).await,
-        PaneTask::Snapshot(edge, time) => commands::record_snapshot(core, id, edge, time).await,
-        PaneTask::PollPullRequest => commands::poll_pull_request(core, id).await,
-        PaneTask::RunCheck(request) => Box::pin(checks::run(core, id, request)).await,
-        PaneTask::ContinueAtReset => commands::continue_at_reset(core, id),
-        PaneTask::Start => Box::pin(commands::start_after_setup(core, id)).await,
-        PaneTask::Restart => Box::pin(commands::restart_if_harmless(core, id)).await,
-        PaneTask::Close => {
+        PaneWork::RefreshRepository => Box::pin(refresh_repository(core, id)).await,
+        PaneWork::ReadProject => read_catalog(core, id, false).await,
+        PaneWork::Snapshot(edge, time) => commands::record_snapshot(core, id, edge, time).await,
+        PaneWork::PollPullRequest => commands::poll_pull_request(core, id).await,
+        PaneWork::RunCheck(request) => Box::pin(checks::run(core, id, request)).await,
+        PaneWork::ContinueAtReset => commands::continue_at_reset(core, id),
+        PaneWork::Start => Box::pin(commands::start_after_setup(core, id)).await,
+        PaneWork::Restart => Box::pin(commands::restart_if_harmless(core, id)).await,
+        PaneWork::Close => {
             commands::close(core, id);
             Ok(())
         }

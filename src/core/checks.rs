@@ -6,7 +6,7 @@ use super::executor::SHORT_JOB;
 use super::{CoreState, Event};
 use crate::gate::{CheckOutcome, CheckRequest};
 use crate::protocol::{
-    CheckResult, CheckRun, Fault, Logged, PaneId, RUN_VARIABLE, Receipt, ShellCheck,
+    CheckResult, CheckRun, Fault, LogEntry, PaneId, RUN_VARIABLE, Receipt, ShellCheck,
 };
 use crate::system::check::{self, CancelOnDrop};
 use crate::system::shell;
@@ -44,9 +44,9 @@ pub async fn run(
     };
     receipt.cue.detail.clone_from(&check_run.detail);
     let time = core.clock.borrow().now.as_millisecond() as f64 / 1000.0;
-    let logged = Logged {
+    let logged = LogEntry {
         check: Some(check_run),
-        ..Logged::new(time, receipt)
+        ..LogEntry::new(time, receipt)
     };
     core.emit(Event::Checked(logged.clone()));
     if let Some(checked) = checked {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::persist::{SavedPane, UnfinishedWork};
 use crate::protocol::{
-    AgentReply, Answer, CueId, Fault, Logged, Outcome, PaneDetails, PaneId, Receipt, Restorable,
+    AgentReply, Answer, CueId, Fault, LogEntry, Outcome, PaneDetails, PaneId, Receipt, Restorable,
     Ticket,
 };
 use crate::term;
@@ -36,7 +36,7 @@ pub enum Event {
     /// The agent has answered a cue whose sender waits for the reply.
     Replied(PaneId, CueId, AgentReply),
     /// A run of a check has ended, and this is its line for the log.
-    Checked(Logged),
+    Checked(LogEntry),
     /// A pane needs a person who is not watching it. The words are cuebar's, and follow the pane's name.
     Notification(PaneId, String),
     /// A program that nobody watches has sent a notification with this text.

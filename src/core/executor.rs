@@ -23,16 +23,16 @@ pub const SHORT_JOB: Duration = Duration::from_secs(15);
 pub const LONG_JOB: Duration = Duration::from_secs(600);
 
 pub type JobResult = Result<Box<dyn Any + Send>, Fault>;
-type TaskFuture = Pin<Box<dyn Future<Output = Result<Answer, Fault>>>>;
-type NewTask = Box<dyn FnOnce(Rc<CoreState>) -> TaskFuture>;
+type CommandFuture = Pin<Box<dyn Future<Output = Result<Answer, Fault>>>>;
+type NewTask = Box<dyn FnOnce(Rc<CoreState>) -> CommandFuture>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct TaskId(u64);
+pub struct FutureId(u64);
 
 /// Blocking work, to be run off the loop. Its result goes to [`super::Core::finish_job`].
 pub struct Job {
     /// The task that waits for it.
-    pub task: TaskId,
+    pub task: FutureId,
     /// Names it in the message that it took too long, as in "starting the program".
     pub what: &'static str,
     pub limit: Duration,
@@ -46,7 +46,7 @@ pub struct Scheduler {
     new_tasks: RefCell<VecDeque<(Option<Ticket>, NewTask)>>,
     jobs: RefCell<Vec<Job>>,
     /// The task that is being polled, and the result of the job that it waited for.
-    current_task: Cell<TaskId>,
+    current_task: Cell<FutureId>,
     job_result: Cell<Option<JobResult>>,
 }
 
@@ -107,7 +107,7 @@ impl CoreState {
 #[derive(Default)]
 pub struct Executor {
     /// The tasks that wait for a job, each with the ticket for its answer.
-    waiting: BTreeMap<TaskId, (Option<Ticket>, TaskFuture)>,
+    waiting: BTreeMap<FutureId, (Option<Ticket>, CommandFuture)>,
     last_task: u64,
 }
 
@@ -123,11 +123,16 @@ impl Executor {
                 return;
             };
             self.last_task += 1;
-            self.poll(core, TaskId(self.last_task), ticket, start(Rc::clone(core)));
+            self.poll(
+                core,
+                FutureId(self.last_task),
+                ticket,
+                start(Rc::clone(core)),
+            );
         }
     }
 
-    pub fn resume(&mut self, core: &CoreState, task: TaskId, result: JobResult) {
+    pub fn resume(&mut self, core: &CoreState, task: FutureId, result: JobResult) {
         if let Some((ticket, future)) = self.waiting.remove(&task) {
             core.scheduler.job_result.set(Some(result));
             self.poll(core, task, ticket, future);
@@ -138,9 +143,9 @@ impl Executor {
     fn poll(
         &mut self,
         core: &CoreState,
-        task: TaskId,
+        task: FutureId,
         ticket: Option<Ticket>,
-        mut future: TaskFuture,
+        mut future: CommandFuture,
     ) {
         core.scheduler.current_task.set(task);
         let poll = AssertUnwindSafe(|| {

@@ -26,7 +26,7 @@ pub use assessment::assess_without_record;
 pub use dependencies::leads_to;
 pub use event::Event;
 use executor::Executor;
-pub use executor::{Job, JobResult, TaskId};
+pub use executor::{FutureId, Job, JobResult};
 pub use handover::ImportedCore;
 pub use pane::Flow;
 use panes::Panes;
@@ -229,7 +229,7 @@ impl Core {
     }
 
     /// Gives a job's result to the task that waits for it.
-    pub fn finish_job(&mut self, task: TaskId, result: JobResult) {
+    pub fn finish_job(&mut self, task: FutureId, result: JobResult) {
         self.executor.resume(&self.state, task, result);
         self.run_new_tasks();
     }

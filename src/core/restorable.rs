@@ -63,7 +63,7 @@ impl RestorablePanes {
         surplus.map(|(_, pane)| pane.spec.id).collect()
     }
 
-    /// The later panes of the same name.
+    /// Returns the later panes of the same name, except those that the person stopped.
     fn successors<'a>(&'a self, pane: &'a SavedPane) -> impl Iterator<Item = &'a SavedPane> {
         self.0.iter().filter(|other| {
             other.spec.name == pane.spec.name && other.spec.id > pane.spec.id && !other.spec.stopped

@@ -90,12 +90,12 @@ impl Gate {
         let Ok(index) = queue.index_of(id) else {
             return;
         };
-        let index = queue
+        let wait_index = queue
             .waits
             .first_unmet(&queue.cues[index])
             .map_or(0, |wait| wait.0);
         let cue = &mut queue.cues[index];
-        let Some(Await::Check(check)) = cue.waits.get_mut(index) else {
+        let Some(Await::Check(check)) = cue.waits.get_mut(wait_index) else {
             return;
         };
         let CheckOutcome::Failed { how, output } = checked else {
@@ -216,12 +216,12 @@ impl Gate {
             cue.waits.iter().position(is_it)
         });
         let first = queue.waits.first_unmet(cue).map(|wait| wait.0);
-        let index = if queue.pauses.latest().is_some() {
+        let wait_index = if queue.pauses.latest().is_some() {
             failed.or(first)
         } else {
             first
         };
-        let present = index.map(|index| queue.waits.describe(&cue.waits[index]).0);
+        let present = wait_index.map(|wait| queue.waits.describe(&cue.waits[wait]).0);
         if matches!(
             seen,
             Some(Reason::Time | Reason::Pane | Reason::Check | Reason::Person)
@@ -230,8 +230,8 @@ impl Gate {
             return Err(Fault::refused("that wait has just ended"));
         }
 
-        match index {
-            Some(index) => match queue.cues[index].waits.remove(index) {
+        match wait_index {
+            Some(wait) => match queue.cues[index].waits.remove(wait) {
                 Await::Reset(_) => queue.waits.limit = None,
                 Await::Check(check) => {
                     queue.pauses.lift(PauseReason::Check);
@@ -309,7 +309,7 @@ impl Gate {
             queue.waits.limit = Some(ReachedLimit {
                 at: turn.at,
                 resets_at: None,
-                continues: waiting.is_some(),
+                continue_requested: waiting.is_some(),
                 is_answered: false,
             });
         } else if turn.outcome == Outcome::Completed

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::sent::SentCue;
 use super::{Gate, Presence, Snapshot};
-use crate::agent::{Draft, InputBox, Payload, Unseen};
+use crate::agent::{Draft, HiddenDraft, InputBox, Payload};
 use crate::protocol::{Reason, Status, Uptime};
 
 /// How long an agent must stay idle before it counts as ready. Between turns that they have queued
@@ -323,29 +323,29 @@ fn status_condition(snapshot: Snapshot) -> GateCondition {
 
 /// The evidence, detail and remedy for a draft that the box does not show. The bar shows only the detail,
 /// so that also says what to do.
-fn describe_unseen_draft(unseen: Unseen) -> (&'static str, &'static str, &'static str) {
+fn describe_unseen_draft(unseen: HiddenDraft) -> (&'static str, &'static str, &'static str) {
     match unseen {
-        Unseen::Stashed => (
+        HiddenDraft::Stashed => (
             "the agent says that a draft is stashed",
             "waits until your stashed draft is sent or cleared",
             "bring the draft back, then send or clear it",
         ),
-        Unseen::Arriving => (
+        HiddenDraft::Arriving => (
             "a paste or an editor's text is on its way",
             "waits for your paste",
             "wait for it, then send or clear it",
         ),
-        Unseen::Attached => (
+        HiddenDraft::Attached => (
             "an attachment shows outside the box",
             "waits until your attachment is sent or removed",
             "send or remove the attachment",
         ),
-        Unseen::LooksEmpty => (
+        HiddenDraft::LooksEmpty => (
             "the box holds spaces, or words that pass for its placeholder",
             "waits for a draft that looks empty: press End, and delete it",
             "press End in the agent, then send or clear the draft",
         ),
-        Unseen::Vanished => (
+        HiddenDraft::Vanished => (
             "a draft left the box on a key that is not known to send or delete it",
             "waits: is your draft put aside? If not, press End",
             "bring the draft back, or press End in the agent if it is gone",

@@ -8,7 +8,7 @@ use super::echo::Echo;
 use super::mode::ModeSwitch;
 use super::receipt::EnteredCue;
 use super::{GateOutput, Outbox, Snapshot};
-use crate::agent::{CueText, Draft, InputBox, Observation, Payload, Unseen};
+use crate::agent::{CueText, Draft, HiddenDraft, InputBox, Observation, Payload};
 use crate::persist::handover::BeforeEnter;
 use crate::protocol::{CueId, CueState, Status};
 
@@ -314,7 +314,7 @@ impl PastedCue {
         let is_attaching = matches!(
             agent.input,
             InputBox::Draft(Draft {
-                unseen: Some(Unseen::Arriving),
+                unseen: Some(HiddenDraft::Arriving),
                 ..
             })
         );

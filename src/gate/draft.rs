@@ -1,7 +1,7 @@
 //! Reconstructs the person's draft from their keys. Text that was typed, and neither submitted nor deleted,
 //! is still a draft even when the input box looks empty.
 
-use crate::agent::{Edit, InputBox, Line, Observation, StopKey, Typed, Unseen};
+use crate::agent::{Edit, HiddenDraft, InputBox, Line, Observation, StopKey, Typed};
 use crate::persist::handover::{DraftHandover, LastKey};
 use crate::protocol::Uptime;
 
@@ -107,23 +107,23 @@ impl DraftTracker {
     }
 
     /// The draft that an agent has although its box looks empty.
-    pub fn unseen(&self, agent: &Observation) -> Option<Unseen> {
+    pub fn unseen(&self, agent: &Observation) -> Option<HiddenDraft> {
         if agent.input != InputBox::Empty {
             return None;
         }
         if self.shows_own_text(agent) {
-            return Some(Unseen::LooksEmpty);
+            return Some(HiddenDraft::LooksEmpty);
         }
         if self.line.is_empty() {
             return None;
         }
         let can_hide = self.is_blank() || starts_like_placeholder(&self.line.text(), agent);
         match self.last {
-            LastKey::Unknown { .. } if can_hide => Some(Unseen::LooksEmpty),
+            LastKey::Unknown { .. } if can_hide => Some(HiddenDraft::LooksEmpty),
             LastKey::Unknown { turns_begun } if turns_begun == agent.turns.begun => {
-                Some(Unseen::Vanished)
+                Some(HiddenDraft::Vanished)
             }
-            _ if can_hide && self.line.before_caret.is_empty() => Some(Unseen::LooksEmpty),
+            _ if can_hide && self.line.before_caret.is_empty() => Some(HiddenDraft::LooksEmpty),
             _ => None,
         }
     }
@@ -167,5 +167,5 @@ fn starts_like_placeholder(text: &str, agent: &Observation) -> bool {
     let profile = agent.profile.as_ref();
     profile
         .and_then(|profile| profile.input_box.placeholder.as_ref())
-        .is_some_and(|words| words.prefix_of(text.trim_start()) > Some(0))
+        .is_some_and(|words| words.prefix_len(text.trim_start()) > Some(0))
 }

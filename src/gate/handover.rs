@@ -19,6 +19,8 @@ impl Gate {
             pauses: self.queue.pauses.0.clone(),
             newest_at_pause: self.queue.newest_at_pause,
             limit: self.queue.waits.limit.clone(),
+            current_wait: self.queue.waits.current,
+            checks: self.queue.waits.export_checks(),
             record: self.record.clone(),
             retryable: self.retryable.clone(),
             sent: self.sent.as_ref().map(SentCue::export),
@@ -52,6 +54,8 @@ impl Gate {
         gate.queue.pauses = Pauses(handover.pauses);
         gate.queue.newest_at_pause = handover.newest_at_pause;
         gate.queue.waits.limit = handover.limit;
+        gate.queue.waits.current = handover.current_wait;
+        gate.queue.waits.import_checks(handover.checks);
         gate.hold.parked = handover.held;
         gate
     }

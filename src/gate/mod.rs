@@ -178,7 +178,7 @@ impl Gate {
     /// known. `by_rule` is true if the config asks for that at every limit.
     pub fn may_continue(&self, by_rule: bool) -> bool {
         let limit = self.queue.waits.limit.as_ref();
-        limit.is_some_and(|limit| !limit.is_answered && (by_rule || limit.continues))
+        limit.is_some_and(|limit| !limit.is_answered && (by_rule || limit.continue_requested))
     }
 
     /// Whether a cue is queued that tells the agent to continue after its usage limit resets.

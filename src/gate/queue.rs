@@ -6,7 +6,7 @@ use std::mem::discriminant;
 use super::pause::Pauses;
 use super::waits::Waits;
 use super::{Gate, GateOutput};
-use crate::agent::{Errand, Payload, Profile};
+use crate::agent::{CueEffect, Payload, Profile};
 use crate::persist::handover::Pause;
 use crate::persist::{Cause, Cue, Record, Setback};
 use crate::protocol::{
@@ -77,7 +77,7 @@ impl Queue {
             let is_aside = |cue: &Cue| {
                 cue.command.is_none()
                     && cue.waits.is_empty()
-                    && cue.payload.errand(profile) == Errand::Aside
+                    && cue.payload.effect(profile) == CueEffect::Aside
             };
             return if is_held {
                 self.cues.iter().position(is_aside)
@@ -89,12 +89,12 @@ impl Queue {
             return None;
         }
 
-        let passes = |(index, cue): (usize, &Cue)| match cue.payload.errand(profile) {
+        let passes = |(index, cue): (usize, &Cue)| match cue.payload.effect(profile) {
             _ if cue.command.is_some() || !cue.waits.is_empty() => false,
-            Errand::Aside => true,
+            CueEffect::Aside => true,
             // A setting must not overtake older cues, since it would change how they run.
-            Errand::Setting => index == 0 || Some(cue.id) > self.newest_at_pause,
-            Errand::Work => false,
+            CueEffect::Setting => index == 0 || Some(cue.id) > self.newest_at_pause,
+            CueEffect::Work => false,
         };
         self.cues.iter().enumerate().position(passes)
     }
@@ -116,7 +116,7 @@ impl Queue {
         let is_prompt = matches!(cue.payload, Payload::Text(_)) && cue.source != Source::Stop;
         self.waits.limit_resets_at().is_some()
             && is_prompt
-            && cue.payload.errand(profile) == Errand::Work
+            && cue.payload.effect(profile) == CueEffect::Work
     }
 
     /// The cue and the wait that alone keep the idle agent from continuing.

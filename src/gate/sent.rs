@@ -202,7 +202,7 @@ impl SentCue {
                 CueState::Unconfirmed,
                 "its turn stopped before the agent recorded it; it may have run".into(),
             )),
-            None if turns.unproven && self.began_turn(turns.begun) => {
+            None if turns.prompt_may_be_blocked && self.began_turn(turns.begun) => {
                 let timeout = if self.entered.is_built_in(snapshot.agent) {
                     COMMAND_HOOK_TIMEOUT
                 } else {

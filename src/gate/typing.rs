@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::draft::DraftTracker;
 use super::echo::Echo;
 use super::{Outbox, POLL_INTERVAL, Snapshot, Typed};
-use crate::agent::{InputBox, Unseen};
+use crate::agent::{HiddenDraft, InputBox};
 use crate::persist::handover::DraftHandover;
 use crate::protocol::Uptime;
 
@@ -82,9 +82,9 @@ impl Typing {
     }
 
     /// The kind of draft that the person's keys imply although the box looks empty.
-    pub fn unseen(&self, snapshot: Snapshot) -> Option<Unseen> {
+    pub fn unseen(&self, snapshot: Snapshot) -> Option<HiddenDraft> {
         match self.external_fill_since {
-            Some(_) => Some(Unseen::Arriving),
+            Some(_) => Some(HiddenDraft::Arriving),
             None => self.draft.unseen(snapshot.agent),
         }
     }

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use crate::persist::Cue;
-use crate::persist::handover::ReachedLimit;
+use crate::persist::handover::{PassedChecks, ReachedLimit};
 use crate::protocol::{Await, Clock, CueId, FailedCheck, Reason};
 
 /// The longest sleep between readings of the wall clock, which jumps if it is set or the machine sleeps.
@@ -48,6 +48,34 @@ pub enum CheckOutcome {
 }
 
 impl Waits {
+    pub fn export_checks(&self) -> Option<PassedChecks> {
+        let CheckProgress {
+            cue,
+            turns_begun,
+            passed,
+            ..
+        } = *self.checks.as_ref()?;
+        Some(PassedChecks {
+            cue,
+            turns_begun,
+            passed,
+        })
+    }
+
+    pub fn import_checks(&mut self, checks: Option<PassedChecks>) {
+        self.checks = checks.map(
+            |PassedChecks {
+                 cue,
+                 turns_begun,
+                 passed,
+             }| CheckProgress {
+                cue,
+                turns_begun,
+                passed,
+                running: None,
+            },
+        );
+    }
     /// The first thing that the cue still waits for, with its place among the cue's waits.
     pub fn first_unmet<'a>(&self, cue: &'a Cue) -> Option<(usize, &'a Await)> {
         let checks = self.checks.as_ref().filter(|checks| checks.cue == cue.id);

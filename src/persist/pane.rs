@@ -47,7 +47,7 @@ pub struct Spec {
     #[serde(default)]
     pub moved_to: Option<PathBuf>,
     #[serde(default)]
-    pub guest: Option<Guest>,
+    pub guest: Option<DetectedAgent>,
     /// If a wrapper starts the agent, how many words of the command are the wrapper's own.
     #[serde(default)]
     pub wrapper_words: Option<usize>,
@@ -73,7 +73,7 @@ pub struct Spec {
 
 /// An agent that was found running in a pane which was not opened as one, such as a shell.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Guest {
+pub struct DetectedAgent {
     pub profile: String,
     /// `None` if the pane's own command starts it and passes arguments on.
     pub command: Option<Vec<String>>,

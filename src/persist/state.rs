@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Palette, Payload, Prefs, Record, Spec, UnfinishedWork};
-use crate::protocol::{Await, CueId, Logged, ReviewProgress, Source};
+use crate::protocol::{Await, CueId, LogEntry, ReviewProgress, Source};
 
 pub const STATE_FORMAT: u32 = 3;
 
@@ -21,7 +21,7 @@ pub struct StoredState {
     /// The cues that have left their queues and may not be in the log yet. One write takes a cue out
     /// of its queue and puts it here, so a crash cannot lose it.
     #[serde(default)]
-    pub receipts: Vec<Logged>,
+    pub receipts: Vec<LogEntry>,
     pub prefs: Prefs,
     pub palette: Palette,
     #[serde(default)]

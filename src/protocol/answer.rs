@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AnswerType, CueInfo, Desktop, Diff, Dimensions, HostInfo, InputState, Landing, Logged, PaneId,
-    PaneInfo, Reason, Removal, Repository, Status, TurnChanges, TurnPage,
+    AnswerType, CueInfo, Desktop, Diff, Dimensions, HostInfo, InputState, Landing, LogEntry,
+    PaneId, PaneInfo, Reason, Removal, Repository, Status, TurnChanges, TurnPage,
 };
 
 /// Declares [`Answer`], and makes an [`AnswerType`] of each variant's content.
@@ -49,7 +49,7 @@ answers! {
     Diff(Arc<Diff>),
     TurnChanges(Vec<TurnChanges>),
     Hosts(Vec<HostInfo>),
-    Log(Vec<Logged>),
+    Log(Vec<LogEntry>),
     Repository(Repository),
     Landing(Box<Landing>),
     Removal(Box<Removal>),

@@ -104,7 +104,7 @@ commands! {
         /// extension, and `data` is Base64.
         Upload { ending: String, data: String } -> String;
         /// Reads the pane's lines of the cue log.
-        Log -> Vec<Logged>;
+        Log -> Vec<LogEntry>;
         /// Reads the screen as text, with or without the history above it.
         Read { history: bool } -> String;
         /// Reads a page of the conversation.
@@ -184,7 +184,7 @@ impl Command {
     }
 
     /// Whether the command changes no stored state, so that its answer need not wait for the disk.
-    pub fn only_reads(&self) -> bool {
+    pub fn is_read_only(&self) -> bool {
         use PaneCommand::{Capture, Explain, Log, Observe, Read, Turns};
         matches!(
             self,

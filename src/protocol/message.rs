@@ -135,7 +135,7 @@ pub enum Waited {
 
 /// One line of `cuebar log`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Logged {
+pub struct LogEntry {
     /// Seconds since 1970.
     pub time: f64,
     #[serde(flatten)]
@@ -145,7 +145,7 @@ pub struct Logged {
     pub check: Option<super::CheckRun>,
 }
 
-impl Logged {
+impl LogEntry {
     /// The log keeps this many characters of a cue's text.
     const MAX_CHARACTERS: usize = 1000;
 
@@ -163,12 +163,12 @@ impl Logged {
 
 impl ServerMessage {
     /// The message's approximate size in bytes.
-    pub fn weight(&self) -> usize {
+    pub fn approximate_bytes(&self) -> usize {
         let cues = |cues: &[CueInfo]| cues.iter().map(|cue| cue.text.len() + 150).sum::<usize>();
         let text = match self {
             Self::Text(text) | Self::Copy(text) | Self::Answer(_, Answer::Text(text)) => text.len(),
             Self::Progress(receipt) | Self::Receipt(receipt) => receipt.cue.text.len(),
-            Self::Event(event) => event.weight(),
+            Self::Event(event) => event.approximate_bytes(),
             Self::Peer(message) => message.get().len(),
             Self::Answer(_, Answer::Turns(page)) => page
                 .turns
@@ -227,7 +227,7 @@ pub enum Change {
 }
 
 impl EventLine {
-    fn weight(&self) -> usize {
+    fn approximate_bytes(&self) -> usize {
         match &self.change {
             Change::Cue(cue) => cue.text.len(),
             _ => 0,

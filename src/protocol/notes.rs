@@ -126,15 +126,15 @@ fn is_distinctive(line: &str) -> bool {
 
 impl Note {
     /// Whether the note quotes only removed lines. Its line numbers are then those of the old file.
-    pub fn is_on_removed(&self) -> bool {
+    pub fn quotes_only_removed_lines(&self) -> bool {
         !self.quote.is_empty() && self.quote.iter().all(|line| line.starts_with('-'))
     }
 
     /// The quoted lines without their signs. Removed lines are left out, unless there are no others.
     pub fn lines(&self) -> Vec<&str> {
-        let is_on_removed = self.is_on_removed();
+        let quotes_only_removed_lines = self.quotes_only_removed_lines();
         let quote = self.quote.iter();
-        let lines = quote.filter(|line| is_on_removed || !line.starts_with('-'));
+        let lines = quote.filter(|line| quotes_only_removed_lines || !line.starts_with('-'));
         lines.filter_map(|line| line.get(1..)).collect()
     }
 
@@ -216,7 +216,7 @@ pub fn prompt_from_notes(notes: &[(Note, bool)]) -> String {
         count => format!("Please address these {count} review notes."),
     };
     for (note, is_outdated) in notes {
-        let aside = match (note.is_on_removed(), is_outdated) {
+        let aside = match (note.quotes_only_removed_lines(), is_outdated) {
             (true, _) => " (removed lines, numbered as they were)",
             (false, true) => " (these lines have changed since)",
             (false, false) => "",

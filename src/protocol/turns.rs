@@ -32,7 +32,7 @@ pub struct Turn {
 
 /// A pagination cursor: the position in a transcript at which the next page starts.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Bookmark {
+pub struct TurnCursor {
     /// Identifies the transcript file, since the agent may switch to another between two pages.
     pub transcript: u32,
     pub offset: u64,
@@ -42,7 +42,7 @@ pub struct Bookmark {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TurnQuery {
     /// Where the page starts. `None` starts at the newest turn.
-    pub before: Option<Bookmark>,
+    pub before: Option<TurnCursor>,
     /// The maximum number of turns to return.
     pub most: usize,
     /// If set, only turns with this text in their prompt or reply are returned.
@@ -55,7 +55,7 @@ pub struct TurnPage {
     /// The turns, newest first.
     pub turns: Vec<Turn>,
     /// The cursor for the next page, if there is one.
-    pub older: Option<Bookmark>,
+    pub older: Option<TurnCursor>,
     /// Whether the agent is in a turn.
     pub busy: bool,
 }

@@ -412,7 +412,7 @@ impl Host {
     }
 }
 
-/// What is sent.
+/// Sending commands and input to the host.
 impl Host {
     /// Sends a command whose pane ids are the far machine's. With no link, it waits a while for one.
     pub fn command(
@@ -517,7 +517,7 @@ impl Host {
             if !matches!(input, Input::Mouse(_)) {
                 self.mirror
                     .show_notice(pane, "There was no link, so your keys were not sent", now);
-                self.withhold(pane, &input, now);
+                self.drop_input_and_park_text(pane, &input, now);
             }
             return;
         }
@@ -534,7 +534,7 @@ impl Host {
     }
 
     /// Drops input. Text for an agent is offered in the pane's bar once there is a link.
-    pub(super) fn withhold(&mut self, pane: PaneId, input: &Input, now: Uptime) {
+    pub(super) fn drop_input_and_park_text(&mut self, pane: PaneId, input: &Input, now: Uptime) {
         self.withheld_at = Some(now);
         if self.mirror.is_agent(pane)
             && let Some(text) = input.text()

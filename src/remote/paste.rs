@@ -145,6 +145,6 @@ impl Host {
         self.mirror
             .show_notice(pane, &format!("The image was not pasted: {why}"), now);
         held.iter()
-            .for_each(|input| self.withhold(pane, input, now));
+            .for_each(|input| self.drop_input_and_park_text(pane, input, now));
     }
 }

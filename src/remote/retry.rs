@@ -64,6 +64,7 @@ impl Retry {
             matches!(kind, FailureKind::NeedsLogin | FailureKind::Dropped).then_some(now);
     }
 
+    /// Makes the next attempt due now, unless that risks a lock-out and the person did not ask for it.
     /// Call it only between attempts.
     pub fn hurry(&mut self, urgency: Urgency, now: Uptime) {
         let is_safe = match self.login_failed_at {

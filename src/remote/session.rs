@@ -38,7 +38,7 @@ pub struct Session {
     began: Uptime,
     last_heard: Uptime,
     last_command: u64,
-    /// The serial of the last batch of news.
+    /// The sequence number of the last batch of [`News`] that was sent to the near end.
     serial: u64,
     /// Answers and receipts that are not known to have arrived, each after its batch's serial.
     unacknowledged: VecDeque<(u64, Box<RawValue>)>,

@@ -379,7 +379,7 @@ fn a_far_end_that_sends_any_answer_to_any_command_changes_nothing_here() {
             "Turns": TurnPage::default(),
             "TurnChanges": [],
             "Hosts": [],
-            "Log": [Logged::new(0.0, receipt.clone())],
+            "Log": [LogEntry::new(0.0, receipt.clone())],
             "Repository": Repository::default(),
             "Landing": Landing::default(),
             "FromTheFuture": 1,

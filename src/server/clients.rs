@@ -211,7 +211,7 @@ impl Client {
     fn enqueue(&self, reply: ServerMessage) {
         self.socket
             .backlog
-            .update(|backlog| backlog + reply.weight());
+            .update(|backlog| backlog + reply.approximate_bytes());
         // A connection that has ended is about to be removed.
         let _ = self.replies.send(reply);
     }

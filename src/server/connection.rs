@@ -163,7 +163,7 @@ async fn write_replies(
         socket.is_greeted.set(true);
     }
     while let Some(reply) = replies.recv().await {
-        let weight = reply.weight();
+        let weight = reply.approximate_bytes();
         let frames = if weight < LARGE_JSON_BYTES {
             vec![frame(&reply)?]
         } else {

@@ -7,7 +7,7 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 
 use crate::config::Paths;
-use crate::protocol::{Logged, Receipt};
+use crate::protocol::{LogEntry, Receipt};
 use crate::system::{OffLoop, wall_clock};
 
 /// The size at which the cue log is rotated. One older file is kept.
@@ -16,12 +16,12 @@ const MAX_CUE_LOG_BYTES: u64 = 2 << 20;
 const MAX_SERVER_LOG_BYTES: u64 = 256 << 10;
 
 /// Makes a cue log entry from a receipt, stamped with the current time.
-pub(super) fn cue_log_entry(receipt: &Receipt) -> Logged {
-    Logged::new(wall_clock(), receipt.clone())
+pub(super) fn cue_log_entry(receipt: &Receipt) -> LogEntry {
+    LogEntry::new(wall_clock(), receipt.clone())
 }
 
 /// Appends entries to the cue log and syncs it. On failure, none of the entries is kept.
-pub(super) fn append_cue_log(paths: &Paths, entries: &[Logged]) -> io::Result<()> {
+pub(super) fn append_cue_log(paths: &Paths, entries: &[LogEntry]) -> io::Result<()> {
     let mut file = open_with_rotation(&paths.cue_log(), MAX_CUE_LOG_BYTES)?;
     let length = file.metadata()?.len();
     let mut lines = Vec::new();
@@ -45,7 +45,7 @@ pub(super) fn append_cue_log(paths: &Paths, entries: &[Logged]) -> io::Result<()
 }
 
 /// Reads all entries of the cue log, oldest first.
-pub fn read(paths: &Paths) -> Vec<Logged> {
+pub fn read(paths: &Paths) -> Vec<LogEntry> {
     crate::system::cue_log::read(&OffLoop::without_loop(), paths)
 }
 

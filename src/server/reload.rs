@@ -148,7 +148,7 @@ impl Server {
 }
 
 async fn reload(server: &ServerHandle, program: &Path) -> Result<Infallible> {
-    let copy = server.with(|server| server.export()).ok_or(Fault::Bug)??;
+    let copy = export_for_trial(server).await?;
     let candidate = program.to_owned();
     spawn_blocking(move || run_trial(&candidate, write_to_file(&copy)?)).await??;
 
@@ -172,6 +172,19 @@ async fn reload(server: &ServerHandle, program: &Path) -> Result<Infallible> {
             "{blocker}; try again when that is over"
         );
         tokio::time::sleep(Duration::from_millis(1)).await;
+    }
+}
+
+/// An export fails while a job reads an agent's files, so this tries until there is a moment between two.
+async fn export_for_trial(server: &ServerHandle) -> Result<Handover> {
+    let deadline = system::now() + QUIET_MOMENT_TIMEOUT;
+    loop {
+        match server.with(|server| server.export()).ok_or(Fault::Bug)? {
+            Err(_) if system::now() < deadline => {
+                tokio::time::sleep(Duration::from_millis(5)).await
+            }
+            exported => return exported,
+        }
     }
 }
 

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use super::OffLoop;
 use crate::config::Paths;
-use crate::protocol::Logged;
+use crate::protocol::LogEntry;
 
 /// Reads all entries of the rotated and the current log, oldest first. Skips lines that do not parse.
-pub fn read(_: &OffLoop, paths: &Paths) -> Vec<Logged> {
+pub fn read(_: &OffLoop, paths: &Paths) -> Vec<LogEntry> {
     let log = paths.cue_log();
     let read_if_regular = |path: PathBuf| path.is_file().then(|| std::fs::read(path).ok())?;
     let logs =

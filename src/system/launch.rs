@@ -11,7 +11,7 @@ use super::pty::{self, Pty, SystemPty};
 use super::settings::Settings;
 use crate::agent::{self, Account, Profile, Values};
 use crate::config::{Paths, ensure_private_folder};
-use crate::persist::{Guest, Spec};
+use crate::persist::{DetectedAgent, Spec};
 use crate::protocol::{Caller, Fault, MAX_SOCKET_PATH, PaneId, RUN_VARIABLE};
 use crate::term::Size;
 
@@ -97,7 +97,7 @@ impl Spec {
     /// The command to start and its folder. Paths in it keep their meaning if that has moved.
     fn start(&self) -> (Vec<String>, PathBuf) {
         let (command, from) = match &self.guest {
-            Some(Guest {
+            Some(DetectedAgent {
                 command: Some(command),
                 cwd,
                 ..
@@ -119,7 +119,7 @@ impl Spec {
     /// Refuses to resume a conversation under other variables, and notes the present ones.
     fn keep_account(&mut self, profile: &Profile, env: &BTreeMap<String, String>) -> Result<()> {
         let rules = &profile.launch;
-        let choices = rules.account_in(env);
+        let choices = rules.account_variables(env);
         let needs_id = rules.resume.iter().any(|it| it.contains("{conversation}"));
         let has_conversation = self.conversation.is_some() || self.forked_from.is_some();
         let resumes = has_conversation || !needs_id && !rules.resume.is_empty();

@@ -26,7 +26,7 @@ fn resolve_in_checkout(root: &Path, path: &str) -> Result<PathBuf> {
 /// Updates a note's line number to where its quoted lines are in the file. Returns true if those lines can
 /// no longer be found.
 pub fn renumber(_: &OffLoop, root: &Path, note: &mut Note) -> bool {
-    if note.quote.is_empty() || note.is_on_removed() {
+    if note.quote.is_empty() || note.quotes_only_removed_lines() {
         return false;
     }
     let file = resolve_in_checkout(root, &note.path).ok();

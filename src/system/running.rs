@@ -66,7 +66,9 @@ pub fn inspect_group(
         }
         let cwd = process.cwd.as_deref()?;
         let program_words = agent::program_words(&profile, &process.command, cwd, off_loop);
-        let named = profile.launch.folder_in(&process.command[program_words..]);
+        let named = profile
+            .launch
+            .folder_from_flags(&process.command[program_words..]);
         let moved = named.and_then(|folder| cwd.join(folder).canonicalize().ok());
         let folder = moved.unwrap_or_else(|| cwd.to_owned());
         let mut values = Values::new(&profile, &folder, &process.env, off_loop);

@@ -310,3 +310,17 @@ fn a_script_that_waits_for_a_pane_waits_on_through_a_reload() {
     terminal.keys("\x1b");
     waiter.end().fails(5, "stopped");
 }
+
+#[test]
+fn checks_that_have_passed_and_a_go_ahead_stay_as_they_are_through_a_reload() {
+    let home = Home::new();
+    home.configure("[[commands]]\nname = 'ship'\nsteps = [{ check = 'echo ran >>~/runs' }, { wait = 'me' }, 'Commit']");
+    home.demo("api", &[]);
+    home.ok(&["do", "api", "ship", "--no-wait"]);
+    home.expect("api", "/queue/0/reason", "person");
+    home.ok(&["reload"]);
+    assert_eq!(home.pane("api")["state"], "needs-you");
+    home.ok(&["resume", "api"]);
+    home.got("api", &["Commit"]);
+    assert_eq!(home.read("runs"), "ran\n");
+}

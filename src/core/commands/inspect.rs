@@ -4,7 +4,7 @@ use super::{OnPane, OnServer};
 use crate::core::executor::SHORT_JOB;
 use crate::protocol::pane_request::*;
 use crate::protocol::{
-    self, Condition, Fault, Handle, Logged, PaneInfo, Receipt, Status, TurnPage, request,
+    self, Condition, Fault, Handle, LogEntry, PaneInfo, Receipt, Status, TurnPage, request,
 };
 use crate::system::{cue_log, transcript};
 
@@ -61,7 +61,7 @@ impl Handle<Capture> for OnPane<'_> {
 }
 
 impl Handle<Log> for OnPane<'_> {
-    async fn handle(self, _: Log) -> Result<Vec<Logged>, Fault> {
+    async fn handle(self, _: Log) -> Result<Vec<LogEntry>, Fault> {
         let (paths, name) = (self.core.paths.clone(), self.pane()?.name().to_owned());
         let reading = self
             .core
@@ -116,7 +116,7 @@ impl Handle<Turns> for OnPane<'_> {
                 .receipts
                 .into_iter()
                 .rev()
-                .map(|(at, cue)| Logged {
+                .map(|(at, cue)| LogEntry {
                     time: time_of(at),
                     receipt: Receipt {
                         pane: name.clone(),

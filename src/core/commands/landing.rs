@@ -50,7 +50,7 @@ impl Handle<Merge> for OnPane<'_> {
 impl Handle<Push> for OnPane<'_> {
     async fn handle(self, _: Push) -> Result<String, Fault> {
         let plan = self.plan().await?;
-        // Red CI is a reason to push again, so no commit is named.
+        // A push may fix failed CI, so that is no obstacle here.
         if let Some(why) = self.obstacle(&plan.root, None, None)? {
             return Err(Fault::Refused(format!("nothing was pushed: {why}")));
         }

@@ -276,7 +276,8 @@ async fn prepare(core: &CoreState, id: PaneId, meaning: &Meaning) -> Result<(), 
     Ok(())
 }
 
-/// Queues the cues in each pane. A pane that refuses them gets a `failed` receipt.
+/// Queues the cues in each pane. A pane that refuses them gets a `failed` receipt, but if one cannot do
+/// a named action, the whole order fails and nothing is queued.
 fn place(
     core: &CoreState,
     order: &Order,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use super::{Pane, PaneTask, Timer};
+use super::{Pane, PaneWork, Timer};
 use crate::agent::{Profile, Values};
 use crate::persist::handover::{AgentFilesHandover, KeyFilesHandover};
 use crate::protocol::Uptime;
@@ -199,6 +199,6 @@ impl Pane {
         files.is_being_read = true;
         files.last_read = Some(now);
         self.timers.set(Timer::ReadFiles, None);
-        self.tasks.push(PaneTask::ReadFiles);
+        self.tasks.push(PaneWork::ReadFiles);
     }
 }

@@ -92,8 +92,9 @@ impl Attention {
         need
     }
 
-    pub fn export(&self) -> AttentionHandover {
+    pub fn export(&self, revision: Revision) -> AttentionHandover {
         AttentionHandover {
+            has_unseen_news: revision != self.seen_revision,
             needs_person_since: self.needs_person_since(),
             notify_at: self.notify_at,
             seen_turns: self.seen_turns,
@@ -107,7 +108,7 @@ impl Attention {
             need,
             notify_at: handover.notify_at,
             seen_turns: handover.seen_turns,
-            seen_revision: if need.is_some() {
+            seen_revision: if handover.has_unseen_news {
                 (u64::MAX, false)
             } else {
                 revision

@@ -2,7 +2,7 @@
 
 use super::Pane;
 use crate::gate::CheckOutcome;
-use crate::protocol::{CueId, Logged};
+use crate::protocol::{CueId, LogEntry};
 use crate::system::check::CancelOnDrop;
 
 const MAX_RECENT_CHECKS: usize = 5;
@@ -21,7 +21,13 @@ impl Pane {
     }
 
     /// Takes a run's result. If the gate asks the agent for a fix, that cue gets the id `fix_cue`.
-    pub fn check_ended(&mut self, run: u64, result: CheckOutcome, logged: Logged, fix_cue: CueId) {
+    pub fn check_ended(
+        &mut self,
+        run: u64,
+        result: CheckOutcome,
+        logged: LogEntry,
+        fix_cue: CueId,
+    ) {
         self.running_check = None;
         self.recent_checks.push(logged);
         self.recent_checks
@@ -30,7 +36,7 @@ impl Pane {
     }
 
     /// Oldest first. They may not be in the log yet.
-    pub fn recent_checks(&self) -> &[Logged] {
+    pub fn recent_checks(&self) -> &[LogEntry] {
         &self.recent_checks
     }
 }

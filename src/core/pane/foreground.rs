@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Pane, PaneTask, Timer};
+use super::{Pane, PaneWork, Timer};
 use crate::agent::{self, Account, Tracker};
 use crate::protocol::Uptime;
 use crate::system::running::{ForegroundGroup, RunningAgent};
@@ -31,7 +31,7 @@ impl Pane {
             | self.timers.take_expired(Timer::IdentifyAgain, now)
         {
             self.run.last_identify = Some(now);
-            self.tasks.push(PaneTask::Identify);
+            self.tasks.push(PaneWork::Identify);
         }
     }
 
@@ -165,7 +165,7 @@ impl Pane {
     /// Compares an agent that cuebar started with what was meant, since a wrapper can change anything.
     fn compare_with_launch(&mut self, agent: &RunningAgent, now: Uptime) {
         let arguments = &agent.process.command[agent.program_words..];
-        let choices = agent.profile.launch.account_in(&agent.process.env);
+        let choices = agent.profile.launch.account_variables(&agent.process.env);
         let before = self.spec.account_seen.replace(Account::new(&choices));
         let Some(id) = self.run.resumed.clone() else {
             if !arguments.is_empty() && self.spec.guest.is_none() {

@@ -10,7 +10,7 @@ use super::agent_files::AgentFiles;
 use super::life::REBOOT_GRACE;
 use crate::agent::{self, Account, Profiles, Signal, Tracker};
 use crate::persist::handover::GuestLaunch;
-use crate::persist::{Guest, Spec};
+use crate::persist::{DetectedAgent, Spec};
 use crate::protocol::{Caller, Uptime};
 use crate::system::launch::SSH_AGENT_VARIABLE;
 use crate::system::running::RunningAgent;
@@ -50,7 +50,7 @@ impl Pane {
     fn put_guest_in_spec(&mut self, agent: &RunningAgent, is_wrapped: bool) {
         let (rules, process) = (&agent.profile.launch, &agent.process);
         let (program, arguments) = process.command.split_at(agent.program_words);
-        let mut choices = rules.account_in(&process.env);
+        let mut choices = rules.account_variables(&process.env);
         self.spec.conversation = None;
         self.spec.account_seen = Some(Account::new(&choices));
         let mut env = &process.env;
@@ -58,7 +58,7 @@ impl Pane {
         if is_wrapped {
             // The wrapper makes its own choices again, from the environment that it is given.
             env = &self.caller.env;
-            choices = rules.account_in(env);
+            choices = rules.account_variables(env);
             self.spec.wrapper_words = Some(agent::wrapper_word_count(
                 &agent.profile,
                 &self.spec.command,
@@ -80,7 +80,7 @@ impl Pane {
             .and_then(|name| env.get(name))
             .cloned();
         self.spec.account = Some(Account::new(&choices));
-        self.spec.guest = Some(Guest {
+        self.spec.guest = Some(DetectedAgent {
             profile: agent.profile.name.clone(),
             command,
             cwd: process.cwd.clone().unwrap_or_else(|| agent.folder.clone()),

@@ -46,7 +46,7 @@ impl Pane {
                 next_poll: poll.next_poll,
             },
             foreground_label: self.foreground_label.clone(),
-            attention: self.attention.export(),
+            attention: self.attention.export(self.revision()),
             cue_held_since: self.timed.cue_held_since,
             last_cue: self.last_cue,
             receipts: self.receipts.iter().cloned().collect(),
@@ -98,7 +98,7 @@ impl Pane {
             ..Self::new(old.spec, old.caller, run)
         };
         pane.apply_settings(settings);
-        pane.timed = super::TimedFacts::after_reload(old.cue_held_since, now);
+        pane.restore_timed_facts(old.cue_held_since, now);
         if !pane.run.terminal.shows_partial_frame() {
             pane.run
                 .tracker

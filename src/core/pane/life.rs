@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Pane, PaneTask, Run, VersionHint};
+use super::{Pane, PaneWork, Run, VersionHint};
 use crate::agent::InputBox;
 use crate::gate::QueuedCues;
 use crate::persist::{Cause, Cue, SavedPane, Setback, Spec};
@@ -132,7 +132,7 @@ impl Pane {
         if code != 0 {
             self.record_setback(Cause::Exit, format!("the program exited with {code}"));
         } else if self.closes_when_done {
-            self.tasks.push(PaneTask::Close);
+            self.tasks.push(PaneWork::Close);
         }
     }
 
@@ -175,7 +175,7 @@ impl Pane {
 
     fn start_program(&mut self) {
         self.phase = Phase::Starting;
-        self.tasks.push(PaneTask::Start);
+        self.tasks.push(PaneWork::Start);
     }
 
     /// The person wants the program started although its setup has failed.

@@ -36,7 +36,7 @@ use progress::TimedFacts;
 use replies::AwaitedReplies;
 use repository::RepositoryInfo;
 pub use run::Run;
-pub use step::{PaneTask, Surroundings};
+pub use step::{PaneWork, Surroundings};
 use timers::{Timer, Timers};
 use turn_edges::TurnEdges;
 use version_hint::VersionHint;
@@ -46,7 +46,7 @@ use crate::gate::Gate;
 use crate::persist::handover::GuestLaunch;
 use crate::persist::{SavedPane, Spec};
 use crate::protocol::{
-    Caller, Catalog, CueId, CueInfo, Logged, PaneDetails, PaneId, ReviewProgress, Uptime, Viewing,
+    Caller, Catalog, CueId, CueInfo, LogEntry, PaneDetails, PaneId, ReviewProgress, Uptime, Viewing,
 };
 use crate::system::FileStamp;
 use crate::system::check::CancelOnDrop;
@@ -61,7 +61,7 @@ pub struct Pane {
     gate: Gate,
     timers: Timers,
     /// The background work that it needs, until the core collects it.
-    tasks: Vec<PaneTask>,
+    tasks: Vec<PaneWork>,
     viewing: Viewing,
 
     /// It was opened for one job, such as an editor, and closes when its program ends well.
@@ -88,7 +88,7 @@ pub struct Pane {
     /// The number of the run of a check that is under way. Dropping this ends the check.
     running_check: Option<(u64, CancelOnDrop)>,
     /// The latest runs of checks, oldest first. They may not be in the log yet.
-    recent_checks: Vec<Logged>,
+    recent_checks: Vec<LogEntry>,
     replies: AwaitedReplies,
     review: Arc<ReviewProgress>,
     /// The panes that review this one's changes, each with the cue that asked it to.

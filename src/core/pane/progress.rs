@@ -12,7 +12,7 @@ use crate::protocol::{Outcome, PaneInfo, Reason, Status, Uptime};
 /// An agent can report when its limit resets this long after the turn that reached the limit.
 const RESET_REPORT_GRACE: Duration = Duration::from_secs(2);
 /// A turn that another follows within this time, as from a script, is not worth a notification.
-const NEXT_TURN_GRACE: Duration = Duration::from_millis(300);
+const FINISH_NOTIFICATION_DELAY: Duration = Duration::from_millis(300);
 /// A suspended agent needs a person after this long. One that suspends itself is woken sooner.
 const SUSPENDED_TIMEOUT: Duration = Duration::from_secs(2);
 /// A cue that a draft or an unknown screen holds needs a person after this long.
@@ -25,7 +25,7 @@ const SETUP_SILENCE: Duration = Duration::from_secs(1);
 pub struct TimedFacts {
     /// A turn has just ended, and what follows from it is not known yet.
     is_settling: bool,
-    /// The last turn ended less than `NEXT_TURN_GRACE` ago.
+    /// The last turn ended less than `FINISH_NOTIFICATION_DELAY` ago.
     pub has_just_finished: bool,
     pub cue_held_since: Option<Uptime>,
     holds_cue_long: bool,
@@ -34,18 +34,19 @@ pub struct TimedFacts {
     setup_waits_for_input: bool,
 }
 
-impl TimedFacts {
-    /// The facts after a reload, until the gate's first step.
-    pub fn after_reload(cue_held_since: Option<Uptime>, now: Uptime) -> Self {
-        Self {
+impl Pane {
+    /// Sets the facts that hold after a reload, until the gate's first step.
+    pub(super) fn restore_timed_facts(&mut self, cue_held_since: Option<Uptime>, now: Uptime) {
+        let is_suspended = self.run.is_suspended();
+        self.timed = TimedFacts {
             cue_held_since,
             holds_cue_long: cue_held_since.is_some_and(|since| since + HELD_TIMEOUT <= now),
-            ..Self::default()
-        }
+            suspended_since: is_suspended.then(Uptime::default),
+            is_suspended_long: is_suspended,
+            setup_waits_for_input: self.phase == Phase::SettingUp && self.run.waits_for_input(),
+            ..TimedFacts::default()
+        };
     }
-}
-
-impl Pane {
     pub(super) fn update_timed_facts(&mut self, continues_after_limit: bool, now: Uptime) {
         use Reason::{Dialog, Draft, Guessed, Typing, UnknownScreen};
         let agent = self.run.tracker.seen();
@@ -64,7 +65,7 @@ impl Pane {
                     IDLE_SETTLE_DELAY
                 }
         });
-        let finished_at = waits_since.map(|since| since + NEXT_TURN_GRACE);
+        let finished_at = waits_since.map(|since| since + FINISH_NOTIFICATION_DELAY);
 
         let is_held = matches!(
             self.gate.blocked_reason(),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Pane, PaneTask};
+use super::{Pane, PaneWork};
 use crate::core::Event;
 use crate::core::assessment::Situation;
 use crate::gate::GateOutput;
@@ -31,8 +31,10 @@ impl Pane {
 
     /// Lifts the queue's pauses and dismisses what has nothing to run again. That is no news to the person.
     pub fn resume(&mut self) {
+        if self.gate.paused().is_some() || !self.gate.record().setbacks().is_empty() {
+            self.mark_seen();
+        }
         self.gate.resume();
-        self.mark_seen();
     }
 
     pub(super) fn mark_seen(&mut self) {
@@ -61,10 +63,10 @@ impl Pane {
         let pane = self.id();
         match out {
             GateOutput::Notice(notice) => self.notice = Some((now, notice)),
-            GateOutput::Restart => self.tasks.push(PaneTask::Restart),
+            GateOutput::Restart => self.tasks.push(PaneWork::Restart),
             GateOutput::Check(request) => {
                 self.running_check = None;
-                self.tasks.extend(request.map(PaneTask::RunCheck));
+                self.tasks.extend(request.map(PaneWork::RunCheck));
             }
             GateOutput::Reserve(cue) => events.push(Event::Reserved(pane, cue)),
             GateOutput::Turn { outcome, cue } => {

@@ -1,7 +1,7 @@
 //! What is known of the git repository that a pane is in.
 
 use super::pull_request::PullRequestPoll;
-use super::{Pane, PaneTask};
+use super::{Pane, PaneWork};
 use crate::git::BranchPosition;
 use crate::persist::Cause;
 use crate::persist::handover::Checkout;
@@ -51,11 +51,11 @@ impl Pane {
             self.repository.is_stale = false;
             self.repository.is_refreshing = true;
             self.tasks
-                .extend([PaneTask::RefreshRepository, PaneTask::ReadProject]);
+                .extend([PaneWork::RefreshRepository, PaneWork::ReadProject]);
         }
     }
 
-    /// Ends [`PaneTask::RefreshRepository`].
+    /// Ends [`PaneWork::RefreshRepository`].
     pub fn repository_refreshed(&mut self) {
         self.repository.is_refreshing = false;
         self.repository.lags_behind_turn &= self.repository.is_stale;
@@ -101,7 +101,7 @@ impl Pane {
         self.landings -= 1;
     }
 
-    /// Ends [`PaneTask::Snapshot`].
+    /// Ends [`PaneWork::Snapshot`].
     pub fn snapshot_recorded(&mut self) {
         self.turn_edges.recorded();
     }

@@ -14,7 +14,7 @@ const DEFERRED_WORK_INTERVAL: Duration = Duration::from_millis(2);
 const MAX_RESET_WAIT_SECONDS: u64 = 60;
 
 /// Background work that a pane needs. The core starts a task for each.
-pub enum PaneTask {
+pub enum PaneWork {
     /// Read the agent's transcript and its other files.
     ReadFiles,
     /// Find out which program has the terminal, and in which folder.
@@ -54,7 +54,7 @@ impl Pane {
         events: &mut Vec<Event>,
         outside: &Surroundings,
         now: Uptime,
-    ) -> Vec<PaneTask> {
+    ) -> Vec<PaneWork> {
         self.update_wall_clock(&outside.clock, now);
         self.do_terminal_work(now);
 
@@ -146,11 +146,11 @@ impl Pane {
             .turn_edges
             .next_to_record(&self.run.tracker.seen().turns, now)
         {
-            self.tasks.push(PaneTask::Snapshot(edge, time));
+            self.tasks.push(PaneWork::Snapshot(edge, time));
         }
         let can_continue = !self.phase.is_stopping() && self.gate.continue_offered_at().is_some();
         if can_continue && self.gate.may_continue(outside.continues_after_limit) {
-            self.tasks.push(PaneTask::ContinueAtReset);
+            self.tasks.push(PaneWork::ContinueAtReset);
         }
     }
 

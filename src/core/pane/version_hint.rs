@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use super::{Pane, PaneTask};
+use super::{Pane, PaneWork};
 use crate::agent::Profile;
 use crate::protocol::{CueInfo, Reason, Uptime};
 
@@ -49,7 +49,7 @@ impl Pane {
             let due = *hint.stuck_since.get_or_insert(now) + STUCK_AFTER;
             if due <= now {
                 hint.was_asked = true;
-                self.tasks.push(PaneTask::AskVersion);
+                self.tasks.push(PaneWork::AskVersion);
             } else {
                 self.observe_by(due);
             }

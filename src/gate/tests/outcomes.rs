@@ -119,7 +119,7 @@ fn an_esc_that_comes_just_too_late_still_stops_the_queue() {
 #[test]
 fn a_blocked_prompt_fails_and_its_text_is_taken_out_of_the_box() {
     let mut rig = Rig::new();
-    rig.seen.turns.unproven = true;
+    rig.seen.turns.prompt_may_be_blocked = true;
     rig.cue("first");
     rig.run(100);
     assert_eq!(rig.states(), []);

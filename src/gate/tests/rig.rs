@@ -258,7 +258,7 @@ impl Rig {
     fn record_end(&mut self, outcome: Outcome, prompt: PromptFate) {
         let turns = &mut self.seen.turns;
         turns.ended = turns.begun;
-        turns.unproven = false;
+        turns.prompt_may_be_blocked = false;
         turns.last = Some(EndedTurn {
             number: turns.begun,
             outcome,

@@ -79,7 +79,7 @@ pub struct ReportsHandover {
 pub struct FactsHandover {
     pub model: Option<String>,
     /// The percentage of the context window that is used.
-    pub percent: Option<f64>,
+    pub context_percent: Option<f64>,
     pub tokens: Option<u64>,
     /// The size of the context window, in tokens.
     pub window: Option<f64>,
@@ -113,7 +113,7 @@ pub struct TurnsHandover {
     pub begun: u64,
     pub ended: u64,
     /// Whether a hook could still block the running turn's prompt.
-    pub unproven: bool,
+    pub prompt_may_be_blocked: bool,
     pub last: Option<EndedTurn>,
     pub running: Option<RunningTurnHandover>,
     pub status: Option<Status>,

@@ -78,7 +78,7 @@ impl<'a> Old<'a> {
         Ok(self.0.deserialized()?)
     }
 
-    /// `None` for the `None` of an `Option`.
+    /// Returns `None` if the value is null.
     fn optional(self) -> Option<Self> {
         (!self.0.is_null()).then_some(self)
     }
@@ -117,6 +117,9 @@ fn pane(old: Old) -> Result<PaneHandover> {
     let mut gate = gate(old.at("gate")?)?;
     gate.record = record(old.at("gate")?, &spec, &run, &gate)?;
     let need: Option<(String, Uptime)> = old.get("attention.need")?;
+    let seen: (u64, bool) = old.get("attention.seen")?;
+    let has_exited = matches!(run.process, ProcessHandover::Exited { .. });
+    let has_unseen_news = need.is_some() || seen != (run.agent.turns.ended, has_exited);
     Ok(PaneHandover {
         spec,
         caller: old.get("caller")?,
@@ -145,7 +148,8 @@ fn pane(old: Old) -> Result<PaneHandover> {
         attention: AttentionHandover {
             needs_person_since: need.map(|(_, since)| since),
             notify_at: old.get("attention.call_at")?,
-            seen_turns: old.get("attention.seen.0")?,
+            seen_turns: seen.0,
+            has_unseen_news,
         },
         cue_held_since: old.get("attention.held_since")?,
         last_cue: old.get("last_cue")?,
@@ -209,7 +213,7 @@ fn agent(old: Old) -> Result<AgentHandover> {
         turns: TurnsHandover {
             begun: old.get("turns.turns.begun")?,
             ended: old.get("turns.turns.ended")?,
-            unproven: old.get("turns.turns.unproven")?,
+            prompt_may_be_blocked: old.get("turns.turns.unproven")?,
             last: old.get("turns.turns.last")?,
             running: old.get("turns.running")?,
             status: old.get("turns.status")?,
@@ -253,6 +257,8 @@ fn gate(old: Old) -> Result<GateHandover> {
         pauses: old.get("queue.pauses")?,
         newest_at_pause: old.get("queue.newest_at_pause")?,
         limit: old.get("queue.waits.limit")?,
+        current_wait: old.get("queue.waits.current")?,
+        checks: old.get("queue.waits.checks")?,
         record: Record::default(),
         retryable: old.get("retryable")?,
         sent: old.at("sent")?.optional().map(sent).transpose()?,

@@ -13,6 +13,9 @@ pub struct GateHandover {
     /// The newest cue that was queued when the queue was paused.
     pub newest_at_pause: Option<CueId>,
     pub limit: Option<ReachedLimit>,
+    /// The cue whose wait alone keeps the idle agent from going on.
+    pub current_wait: Option<CueId>,
+    pub checks: Option<PassedChecks>,
     pub record: Record,
     /// The cue that Retry would queue again.
     pub retryable: Option<Cue>,
@@ -24,6 +27,14 @@ pub struct GateHandover {
     /// Text that the person typed and that did not reach the agent.
     pub held: String,
     pub draft: DraftHandover,
+}
+
+/// How many of one cue's checks have passed since the turn with this number began.
+#[derive(Serialize, Deserialize)]
+pub struct PassedChecks {
+    pub cue: CueId,
+    pub turns_begun: u64,
+    pub passed: usize,
 }
 
 /// One reason for which a queue is paused.
@@ -43,7 +54,8 @@ pub struct ReachedLimit {
     /// In seconds since 1970, as the agent reported it.
     pub resets_at: Option<i64>,
     /// Whether the agent is to be told to go on after the reset, whatever the config says.
-    pub continues: bool,
+    #[serde(rename = "continues")]
+    pub continue_requested: bool,
     /// Whether the cue that tells it so has been queued.
     pub is_answered: bool,
 }

@@ -149,4 +149,6 @@ pub struct AttentionHandover {
     pub notify_at: Option<Uptime>,
     /// How many turns had ended when a person last looked.
     pub seen_turns: u64,
+    /// Whether a turn, a failure or the program has ended since then.
+    pub has_unseen_news: bool,
 }

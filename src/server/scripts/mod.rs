@@ -50,7 +50,7 @@ impl Scripts {
         self.waiters.insert(
             client,
             WaitingScript::Answer {
-                changes_state: !command.only_reads(),
+                changes_state: !command.is_read_only(),
             },
         );
     }

@@ -31,7 +31,7 @@ impl StatusWait {
     /// A wait from before a reload. Its script has had its one `Waiting` message.
     pub fn import(pane: PaneId, wanted: Vec<Status>, is_patient: bool) -> Self {
         Self {
-            is_told_to_wait: true,
+            has_sent_waiting: true,
             ..Self::new(pane, wanted, is_patient)
         }
     }

@@ -14,7 +14,7 @@ use crate::config::{Paths, ensure_private_folder};
 use crate::persist::{
     Cue, LastIds, STATE_FORMAT, SavedPane, StoredCue, StoredEntry, StoredPane, StoredState,
 };
-use crate::protocol::{CueId, CueState, Logged, PaneId, Receipt, Source};
+use crate::protocol::{CueId, CueState, LogEntry, PaneId, Receipt, Source};
 use crate::server::{journal, logging};
 
 /// The longest cue text that is kept in the state file. A longer text gets its own file, so that it is
@@ -58,7 +58,7 @@ pub struct Disk {
     /// Pane entries that could not be parsed. They are written back unchanged.
     damaged_panes: Vec<serde_json::Value>,
     /// Receipts that are not yet in the cue log.
-    unlogged_receipts: Vec<Logged>,
+    unlogged_receipts: Vec<LogEntry>,
     /// The last contents written to the state file, kept to skip identical writes.
     last_json: Vec<u8>,
     /// Whether mark files may exist. They are deleted after the next successful state write.
@@ -273,7 +273,7 @@ impl Disk {
     /// Drops the queued receipts that the cue log already has. That happens if the server exited after
     /// writing the log and before writing the state again.
     fn drop_already_logged(&mut self) {
-        let key = |entry: &Logged| {
+        let key = |entry: &LogEntry| {
             (
                 entry.receipt.cue.id,
                 entry.receipt.pane.clone(),

@@ -12,7 +12,7 @@ use super::{journal, logging};
 use crate::config::Paths;
 use crate::core::Event;
 use crate::persist::{LastIds, Prefs, SavedPane, StoredState};
-use crate::protocol::{CueId, Logged, PaneId, Uptime};
+use crate::protocol::{CueId, LogEntry, PaneId, Uptime};
 use crate::term::Palette;
 
 /// The delay before writing changes that a crash may harmlessly lose, such as preferences and log lines.
@@ -36,7 +36,7 @@ pub struct StateSnapshot {
 pub struct WriteBatch {
     state: StateSnapshot,
     /// New entries for the cue log.
-    receipts: Vec<Logged>,
+    receipts: Vec<LogEntry>,
     /// The cues whose delivery may begin once this batch is on disk.
     reserved: Vec<(PaneId, CueId)>,
 }
@@ -47,7 +47,7 @@ pub struct Store {
     state: StateSnapshot,
     pane_order: Vec<PaneId>,
     /// Cue log entries for the next batch.
-    receipts: Vec<Logged>,
+    receipts: Vec<LogEntry>,
     /// Cues that must be stored as in flight before their delivery may begin.
     reserved: Vec<(PaneId, CueId)>,
     /// Whether reserved cues are left out of batches, so that no delivery begins while a reload is pending.

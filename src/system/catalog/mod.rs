@@ -43,7 +43,7 @@ pub fn commands(off_loop: &OffLoop, profile: &Profile, values: &Values) -> Vec<A
             found.extend(rule.command(&name, description, &entry.value.to_string(), entry.origin));
         }
     }
-    agent::with_built_in(profile, found)
+    agent::add_built_in_commands(profile, found)
 }
 
 /// A search for the commands that one discovery rule of a profile describes.

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 
 use super::backward::{BackwardReader, lines_reversed};
-use crate::protocol::{CueState, Logged, Turn};
+use crate::protocol::{CueState, LogEntry, Turn};
 
 /// How many seconds before a prompt's time in the transcript its cue's receipt may be logged.
 const MAX_RECEIPT_LEAD_SECONDS: f64 = 5.0;
@@ -14,7 +14,7 @@ const MAX_RECEIPT_LAG_SECONDS: f64 = 100.0;
 
 /// Fills in the `cue` and `checks` of a pane's turns from the cue log at `log`. `recent` holds entries that
 /// may not have been written to the log yet. Both `turns` and `recent` are newest first.
-pub fn add_cues_and_checks(turns: &mut [Turn], pane: &str, recent: Vec<Logged>, log: &Path) {
+pub fn add_cues_and_checks(turns: &mut [Turn], pane: &str, recent: Vec<LogEntry>, log: &Path) {
     let Some(oldest) = turns.iter().rev().find_map(|turn| turn.time) else {
         return;
     };
@@ -30,7 +30,7 @@ pub fn add_cues_and_checks(turns: &mut [Turn], pane: &str, recent: Vec<Logged>, 
             BackwardReader::new(&file, file.metadata().map_or(0, |metadata| metadata.len()));
         while let Ok(Some((offset, block))) = blocks.next_block() {
             for (_, line) in lines_reversed(offset, block) {
-                match serde_json::from_slice::<Logged>(line) {
+                match serde_json::from_slice::<LogEntry>(line) {
                     Ok(entry) if entry.time < oldest - MAX_RECEIPT_LEAD_SECONDS => return,
                     Ok(entry) if entry.check.is_some() && recent.contains(&entry) => {}
                     Ok(entry) if entry.receipt.pane == pane => attach_log_entry(turns, &entry),
@@ -45,11 +45,11 @@ pub fn add_cues_and_checks(turns: &mut [Turn], pane: &str, recent: Vec<Logged>, 
 /// cue belongs to the turn with the same text that is nearest in time.
 fn attach_log_entry(
     turns: &mut [Turn],
-    Logged {
+    LogEntry {
         time,
         receipt,
         check,
-    }: &Logged,
+    }: &LogEntry,
 ) {
     if let Some(check) = check {
         let began = time - check.seconds;

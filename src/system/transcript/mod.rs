@@ -23,8 +23,8 @@ use serde_json::json;
 
 use super::OffLoop;
 use crate::agent::Profile;
-use crate::agent::transcript::{self, Gathering, Reader};
-use crate::protocol::{Bookmark, Phrase, Turn, TurnPage, TurnQuery};
+use crate::agent::transcript::{self, Reader, TurnBuilder};
+use crate::protocol::{Phrase, Turn, TurnCursor, TurnPage, TurnQuery};
 
 /// The description of this work in a timeout error.
 pub const JOB_DESCRIPTION: &str = "reading the conversation";
@@ -71,7 +71,7 @@ pub fn page(
         };
         Ok(TurnPage {
             turns: page.turns,
-            older: (offset > 0).then_some(Bookmark { transcript, offset }),
+            older: (offset > 0).then_some(TurnCursor { transcript, offset }),
             busy: false,
         })
     };
@@ -187,7 +187,7 @@ impl TranscriptFile<'_> {
             let next_time = std::mem::replace(&mut next_time, turn.time);
             on_turn(Turn { next_time, ..turn })
         };
-        let mut gathering = Gathering::default();
+        let mut gathering = TurnBuilder::default();
         let mut is_enough = |entry: Option<_>, offset| {
             let turn = entry.and_then(|entry| gathering.add(entry, offset));
             turn.is_some_and(|turn| on_turn(turn).is_break())

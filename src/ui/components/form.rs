@@ -2,7 +2,7 @@
 
 use ratatui::layout::Position;
 
-use super::{Component, FormKind, Reaction, TextField, area_for_box, form_view};
+use super::{Component, FormKind, Reaction, TextField, form_view, overlay_bounds};
 use crate::protocol::{Answer, Fault, RequestId, Source};
 use crate::term::{Code, Key};
 use crate::ui::command::{ClickTarget, ComponentPart};
@@ -240,7 +240,7 @@ impl Component for Form {
     }
 
     fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> ScrollState {
-        form_view::draw(p, area_for_box(None, ui, model), self, model.config)
+        form_view::draw(p, overlay_bounds(None, ui, model), self, model.config)
     }
 
     fn store_layout(&mut self, frame_layout: &FrameLayout) {

@@ -6,7 +6,7 @@ use ratatui::layout::Position;
 
 use super::entries::{ListContents, ListKind};
 use super::entry::{ListEntry, search};
-use super::{Component, Reaction, TextField, area_for_box, list_view};
+use super::{Component, Reaction, TextField, list_view, overlay_bounds};
 use crate::persist::Prefs;
 use crate::protocol::{PaneId, Source};
 use crate::term::Key;
@@ -175,7 +175,12 @@ impl Component for List {
     }
 
     fn draw(&self, p: &mut Painter, ui: &Ui, model: &Model) -> ScrollState {
-        list_view::draw(p, area_for_box(self.anchor, ui, model), self, model.config)
+        list_view::draw(
+            p,
+            overlay_bounds(self.anchor, ui, model),
+            self,
+            model.config,
+        )
     }
 
     fn store_layout(&mut self, frame_layout: &FrameLayout) {

@@ -182,7 +182,7 @@ fn fill_pane(p: &mut Painter, pane: PaneId, ui: &Ui, model: &Model) -> Rect {
 
 /// Returns the area within which a box is placed. It excludes the sidebar, unless the rest is too
 /// narrow or `anchor` is in the sidebar.
-fn area_for_box(anchor: Option<Position>, ui: &Ui, model: &Model) -> Rect {
+fn overlay_bounds(anchor: Option<Position>, ui: &Ui, model: &Model) -> Rect {
     let main = ui.regions(model).main;
     if main.width >= MIN_OVERLAY_COLUMNS && anchor.is_none_or(|anchor| anchor.x >= main.x) {
         main

@@ -20,7 +20,7 @@ use crate::ui::{Action, Model};
 /// How long the bar shows the receipt of a cue that did not fail.
 const RECEIPT_DISPLAY_DURATION: Duration = Duration::from_secs(5);
 const CANCEL_ALL_LABEL: &str = "Cancel all";
-const MAX_SUBJECT_WIDTH: u16 = 28;
+const MAX_TITLE_WIDTH: u16 = 28;
 const MIN_SUBJECT_WIDTH: u16 = 6;
 
 /// One status line in the bar: an icon, a subject, a detail and some buttons.
@@ -49,7 +49,7 @@ impl CueLine {
         let act = |action| UiCommand::RunAction(action, Some(pane.id));
         let line = |icon, subject: &str, detail: &str| Self {
             icon,
-            subject: ellipsize(subject, MAX_SUBJECT_WIDTH),
+            subject: ellipsize(subject, MAX_TITLE_WIDTH),
             detail: detail.to_owned(),
             on_click: act(Action::Queue),
             buttons: Vec::new(),

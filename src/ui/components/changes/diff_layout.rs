@@ -222,13 +222,13 @@ fn parse_hunks(hunks: &str) -> Vec<DiffLine> {
 
 /// Finds a note's quote among `lines`, and returns the index of its last line.
 fn last_line_of(note: &Note, file: &FileDiff, lines: &[DiffLine]) -> Option<usize> {
-    let is_on_removed = note.is_on_removed();
+    let quotes_only_removed_lines = note.quotes_only_removed_lines();
     let side: Vec<usize> = (0..lines.len())
-        .filter(|index| lines[*index].is_on_side(is_on_removed))
+        .filter(|index| lines[*index].is_on_side(quotes_only_removed_lines))
         .collect();
     let numbered = side.iter().map(|index| {
         let line = &lines[*index];
-        let number = if is_on_removed {
+        let number = if quotes_only_removed_lines {
             line.old_number
         } else {
             line.new_number

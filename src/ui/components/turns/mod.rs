@@ -10,7 +10,7 @@ use ratatui::layout::Position;
 use super::view_parts::{RowCursor, SearchBox};
 use super::{Component, Reaction, pane_area};
 use crate::protocol::{
-    Answer, Bookmark, ChangesCommand, Fault, PaneCommand, PaneId, RequestId, Scope, TurnChanges,
+    Answer, ChangesCommand, Fault, PaneCommand, PaneId, RequestId, Scope, TurnChanges, TurnCursor,
     TurnPage, TurnQuery, Uptime,
 };
 use crate::term::Key;
@@ -32,7 +32,7 @@ const PREFETCH_ROWS: usize = 100;
 struct TranscriptPager {
     pane: PaneId,
     /// Where the next page starts. `None` before the first page and after the last.
-    older: Option<Bookmark>,
+    older: Option<TurnCursor>,
     has_more: bool,
     request: Option<RequestId>,
 }
@@ -99,7 +99,12 @@ impl TurnsView {
         };
     }
 
-    fn request_page(&self, pane: PaneId, before: Option<Bookmark>, cx: &mut Context) -> RequestId {
+    fn request_page(
+        &self,
+        pane: PaneId,
+        before: Option<TurnCursor>,
+        cx: &mut Context,
+    ) -> RequestId {
         let query = TurnQuery {
             before,
             most: TURNS_PER_PAGE,
