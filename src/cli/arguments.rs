@@ -157,12 +157,7 @@ pub enum CliCommand {
         json: bool,
     },
     /// Merge a pane's branch into its base, whole or not at all
-    Land {
-        pane: String,
-        /// As one commit
-        #[arg(long)]
-        squash: bool,
-    },
+    Land(LandArgs),
     /// Work with this repository's worktrees
     #[command(subcommand)]
     Worktree(WorktreeSubcommand),
@@ -241,6 +236,25 @@ pub enum CliCommand {
         #[arg(long)]
         name: Option<String>,
     },
+}
+
+#[derive(clap::Args)]
+pub struct LandArgs {
+    /// A pane, or the branch of a worktree of this repository
+    #[arg(value_name = "PANE|BRANCH", required_unless_present = "undo")]
+    pub pane: Option<String>,
+    /// As one commit
+    #[arg(long)]
+    pub squash: bool,
+    /// Even if its work failed or was stopped, and without the hooks and the check
+    #[arg(long)]
+    pub no_verify: bool,
+    /// Push the branch and open its pull request instead
+    #[arg(long, conflicts_with_all = ["squash", "no_verify"])]
+    pub pr: bool,
+    /// Take back this repository's latest landing
+    #[arg(long, conflicts_with_all = ["pane", "squash", "no_verify", "pr"])]
+    pub undo: bool,
 }
 
 #[derive(Subcommand)]

@@ -15,6 +15,7 @@ mod doctor;
 mod fixtures;
 mod hook;
 mod hosts;
+mod land;
 mod pane;
 mod print;
 mod recipient;
@@ -35,9 +36,7 @@ use recipient::Recipient;
 
 use crate::client::{ReceiveResult, ServerConnection};
 use crate::config::Paths;
-use crate::protocol::{
-    self, ClientMessage, ServerMessage, What, land_request, pane_request, request,
-};
+use crate::protocol::{self, ClientMessage, ServerMessage, What, pane_request, request};
 use crate::{demo, server};
 
 /// The process's exit code. When several cues end differently, the highest code wins. Code 2 is clap's, for
@@ -145,10 +144,7 @@ fn run(command: CliCommand) -> Result<Exit> {
             timeout,
             patient,
         } => return wait::run(&paths, panes, &wanted, timeout, patient),
-        CliCommand::Land { pane, squash } => {
-            let branch = Recipient::pane(&paths, &pane)?.branch();
-            print::text(&branch.call(land_request::Merge { squash })?)?
-        }
+        CliCommand::Land(arguments) => land::run(&paths, arguments)?,
         CliCommand::Worktree(WorktreeSubcommand::List { json }) => worktree::list(&paths, json)?,
         CliCommand::Worktree(WorktreeSubcommand::Remove { branch, force }) => {
             worktree::remove(&paths, branch, force)?

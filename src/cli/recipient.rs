@@ -61,9 +61,19 @@ impl Recipient<RepositoryCommand> {
             ServerConnection::connect_or_start(paths)?,
             session::current_folder()?,
         );
-        Ok(Self::new(connection, |command| {
-            Command::Repository(folder, command)
-        }))
+        Ok(
+            Self::new(connection, |command| Command::Repository(folder, command))
+                .with_caller(session::current_caller()),
+        )
+    }
+
+    /// Addresses the worktree that has this branch, for the commands that land it.
+    pub fn branch(self, name: String) -> Recipient<LandCommand> {
+        Recipient {
+            connection: self.connection,
+            caller: self.caller,
+            wrap: Box::new(|command| (self.wrap)(RepositoryCommand::Land(name, command))),
+        }
     }
 }
 

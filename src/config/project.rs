@@ -1,5 +1,5 @@
 //! Reads a project's `.cuebar.toml`. The file comes with the repository and is not trusted, so it may only
-//! add commands, prompts and a worktree setup.
+//! add commands, prompts and the commands of `[worktree]`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -44,11 +44,25 @@ impl Project {
         project
     }
 
-    /// Returns every shell command in the project's file: the setup and the checks. None may run without
+    /// Loads only the `[worktree]` table. A mistake in the file is an error, since a check that is left out
+    /// would let untested work land.
+    pub fn load_worktree_commands(cwd: &Path) -> Result<crate::protocol::WorktreeCommands> {
+        let mut project = Self::default();
+        if let Some(path) = find_project_file(cwd) {
+            project.read(&path, &Config::default(), &[])?;
+        }
+        Ok(project.worktree)
+    }
+
+    /// Returns every shell command in the project's file: those of `[worktree]`, and the checks. None may run without
     /// the user's consent.
     pub fn shell_commands(&self) -> Vec<String> {
         let checks = self.commands.iter().flat_map(CustomCommand::checks);
-        self.setup.iter().chain(checks).cloned().collect()
+        self.worktree
+            .all()
+            .into_iter()
+            .chain(checks.cloned())
+            .collect()
     }
 
     /// Adds the valid entries of the file at `path`. An invalid entry is skipped and recorded in
@@ -65,12 +79,12 @@ impl Project {
             let suggestion =
                 unknown_name_message("table", spanned.get_ref(), ALLOWED_TABLES.into_iter());
             let message =
-                format!("a project may only add commands, prompts and a setup: {suggestion}");
+                format!("a project may only add commands, prompts and `[worktree]`: {suggestion}");
             self.problems
                 .push(source.error(spanned, message).to_string());
         }
         let file: ProjectFile = source.parse()?;
-        self.setup = file.worktree.setup(source)?;
+        self.worktree = file.worktree.validate(source)?;
         let user_names = config
             .commands
             .iter()

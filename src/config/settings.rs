@@ -65,8 +65,10 @@ pub struct Config {
     pub hint_line: bool,
     /// Whether the built-in prompts are listed beside the user's own.
     pub shipped_prompts: bool,
-    /// The shell command that sets up a new worktree, if the project has no setup command of its own.
-    pub worktree_setup: Option<String>,
+    /// The shell commands for the worktrees of a project that does not set its own.
+    pub worktree: crate::protocol::WorktreeCommands,
+    /// Whether a base's upstream is fetched when a task starts and when it is landed.
+    pub fetch: bool,
     /// The bindings of the keys that are pressed after the leader.
     pub keys: Keymap,
     /// The key bindings in menus and dialogs.
@@ -99,6 +101,7 @@ struct ConfigFile {
     hint_line: Option<bool>,
     shipped_prompts: Option<bool>,
     worktree: super::worktree::WorktreeTable,
+    fetch: Option<bool>,
     keys: KeyTable,
     menu_keys: KeyTable,
     history_keys: KeyTable,
@@ -144,7 +147,8 @@ impl Config {
             sidebar_width: 0,
             hint_line: false,
             shipped_prompts: true,
-            worktree_setup: None,
+            worktree: Default::default(),
+            fetch: true,
             keys: Keymap::default(),
             menu_keys: Keymap::default(),
             history_keys: Keymap::default(),
@@ -230,7 +234,8 @@ impl Config {
                 .map_err(|message| source.error(spanned, format!("`notify_command`: {message}")))?;
         }
         self.notify_with_text = file.notify_with_text.unwrap_or(self.notify_with_text);
-        self.worktree_setup = file.worktree.setup(source)?;
+        self.worktree = file.worktree.validate(source)?;
+        self.fetch = file.fetch.unwrap_or(self.fetch);
         self.after_limit = file.after_limit.unwrap_or(self.after_limit);
         self.sidebar = file.sidebar.unwrap_or(self.sidebar);
         self.hint_line = file.hint_line.unwrap_or(self.hint_line);

@@ -28,12 +28,17 @@ impl Config {
             ("sidebar_width", i64::from(self.sidebar_width).into()),
             ("hint_line", self.hint_line.into()),
             ("shipped_prompts", self.shipped_prompts.into()),
+            ("fetch", self.fetch.into()),
             (
                 "worktree",
-                toml_table([(
-                    "setup",
-                    self.worktree_setup.clone().unwrap_or_default().into(),
-                )])
+                toml_table(
+                    [
+                        ("setup", &self.worktree.setup),
+                        ("check", &self.worktree.check),
+                        ("teardown", &self.worktree.teardown),
+                    ]
+                    .map(|(name, text)| (name, text.clone().unwrap_or_default().into())),
+                )
                 .into(),
             ),
             ("keys", keymap_to_toml(&self.keys)),

@@ -28,6 +28,10 @@ pub enum Activity {
     Setup {
         waits_for_input: bool,
     },
+    /// The pane is the terminal of a hook, a check or a push.
+    Script {
+        waits_for_input: bool,
+    },
     Restart,
     Landing,
     /// With the check's label.
@@ -76,6 +80,7 @@ situations! {
     Picker:      NeedsYou, "choose",       Some("waits for you to choose");
     GoAhead:     NeedsYou, "go-ahead",     Some("waits for your go-ahead");
     SetupInput:  NeedsYou, "setup asks",   Some("has a setup that waits for input");
+    ScriptInput: NeedsYou, "asks you",     Some("waits for input");
     Suspended:   NeedsYou, "suspended",    Some("is suspended");
     HeldCue:     NeedsYou, "cue held",     Some("has held a cue for a minute");
     Setup:       Working,  "setting up",   None;
@@ -88,6 +93,7 @@ situations! {
     CheckFailed: Failed,   "check failed", Some("has stopped at a check");
     CueFailed:   Failed,   "cue failed",   Some("has a cue that failed");
     SetupFailed: Failed,   "setup failed", Some("has a setup that failed");
+    NotLanded:   Failed,   "not landed",   Some("was not landed");
     CiFailed:    Failed,   "CI failed",    Some("has a pull request whose CI failed");
     Crashed:     Failed,   "failed",       Some("has exited with an error");
     Stopped:     Stopped,  "stopped",      Some("was stopped");
@@ -136,6 +142,12 @@ fn needs_you(facts: &Facts) -> Option<Assessment> {
                 waits_for_input: true,
             }),
         ) => Situation::SetupInput,
+        (
+            _,
+            Some(Activity::Script {
+                waits_for_input: true,
+            }),
+        ) => Situation::ScriptInput,
         (Status::Exited, _) | (_, Some(Activity::Settling | Activity::Restart)) => return None,
         _ if facts.shows_picker => Situation::Picker,
         _ if facts.holds_cue_long => Situation::HeldCue,
@@ -159,6 +171,7 @@ fn needs_you(facts: &Facts) -> Option<Assessment> {
 fn working(facts: &Facts) -> Option<Assessment> {
     let (situation, detail) = match (&facts.activity, facts.info.status) {
         (Some(Activity::Setup { .. }), _) => (Situation::Setup, "the worktree's setup runs"),
+        (Some(Activity::Script { .. }), _) => (Situation::Working, "a hook or a check runs"),
         (Some(Activity::Restart), _) => (Situation::Starting, "it is being restarted"),
         (Some(Activity::Landing), _) => (Situation::Landing, "its branch is being landed"),
         (_, Status::Exited) => return None,
@@ -196,6 +209,7 @@ fn failed(facts: &Facts) -> Option<Assessment> {
             Cause::Check(_) => (Situation::CheckFailed, NextStep::ReadOutput),
             Cause::Cue(_) => (Situation::CueFailed, NextStep::Resume),
             Cause::Ci(_) => (Situation::CiFailed, NextStep::Review),
+            Cause::Landing(_) => (Situation::NotLanded, NextStep::Land),
             Cause::Exit => (Situation::Crashed, NextStep::Restart),
             Cause::Setup => (Situation::SetupFailed, NextStep::Restart),
             Cause::Turn(_) | Cause::Stop | Cause::Pause => return None,

@@ -70,22 +70,28 @@ async fn execute(
         (
             pane.name().to_owned(),
             pane.folder().to_owned(),
-            pane.caller(),
+            core.environment_of(&pane),
             pane.run().token().to_owned(),
         )
     };
     let (text, limit) = (check.command.clone(), Duration::from_secs(check.seconds));
-    let (server, program) = (core.paths.run.clone(), core.program.clone());
+    let (server, program, port_claims) = (
+        core.paths.run.clone(),
+        core.program.clone(),
+        core.port_claims(),
+    );
     core.job(
         "the check",
         limit + SHORT_JOB + KILL_TIMEOUT,
         move |off_loop| {
+            let port = crate::git::port_of(off_loop, &folder, &port_claims);
             let mut command = shell::command(
                 &text,
                 &crate::git::shell_place(off_loop, name, folder),
                 &caller,
             );
             command
+                .envs(port.map(|port| (shell::PORT_VARIABLE, port.to_string())))
                 .env(RUN_VARIABLE, token)
                 .env("CUEBAR_SERVER", server);
             check::run(off_loop, command, &program, limit, is_cancelled)

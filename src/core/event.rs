@@ -53,4 +53,6 @@ pub enum Event {
     /// All the panes that can be restored.
     Restorable(Vec<Restorable>),
     SettingsChanged,
+    /// Something has gone wrong that belongs to no pane and no command.
+    Problem(String),
 }

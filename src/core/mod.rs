@@ -221,6 +221,13 @@ impl Core {
         self.run_new_tasks();
     }
 
+    /// Puts right what landings of an earlier server have left half done.
+    pub fn recover_landings(&mut self) {
+        self.state
+            .spawn(async |core| commands::recover_landings(core).await);
+        self.run_new_tasks();
+    }
+
     /// Ends all panes, and keeps them for a restore.
     pub fn shut_down(&mut self) {
         self.state

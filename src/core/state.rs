@@ -14,8 +14,9 @@ use super::restorable::RestorablePanes;
 use super::{CoreSetup, Event, Panes, background, unfinished};
 use crate::config::{AfterLimit, Paths};
 use crate::persist::{LastIds, UnfinishedWork};
+use crate::protocol::Caller;
 use crate::protocol::{Clock, CueId, Fault, PaneId, PaneRef, Uptime};
-use crate::system::launch::Launcher;
+use crate::system::launch::{self, Launcher};
 use crate::system::settings::Settings;
 use crate::term::Palette;
 
@@ -70,6 +71,27 @@ impl CoreState {
 
     pub fn settings(&self) -> Arc<Settings> {
         Arc::clone(&self.settings.borrow())
+    }
+
+    /// The folder in which tasks record their ports.
+    pub fn port_claims(&self) -> PathBuf {
+        self.paths.state.join("ports")
+    }
+
+    /// The environment for what runs on a pane's behalf: that of whoever opened it, with the SSH agent that
+    /// is in use now.
+    pub fn environment_of(&self, pane: &Pane) -> Arc<Caller> {
+        let mut caller = pane.caller();
+        let link = launch::ssh_agent_link(&launch::pane_folder(&self.paths, pane.id()));
+        if let Some(socket) = Arc::make_mut(&mut caller)
+            .env
+            .get_mut(launch::SSH_AGENT_VARIABLE)
+            && !socket.is_empty()
+            && link.as_os_str().len() <= crate::protocol::MAX_SOCKET_PATH
+        {
+            *socket = link.to_string_lossy().into();
+        }
+        caller
     }
 
     pub fn emit(&self, event: Event) {

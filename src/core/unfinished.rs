@@ -58,7 +58,7 @@ pub fn obstacle(
     core: &CoreState,
     root: &Path,
     commit: Option<&str>,
-    lander: &str,
+    lander: Option<&str>,
 ) -> Option<String> {
     let counts = |setback: &&Setback| match &setback.cause {
         Cause::Ci(failed) => Some(failed.as_str()) == commit,
@@ -81,8 +81,12 @@ pub fn obstacle(
         .filter(|(id, entry)| entry.root == root && panes.get(**id).is_err());
     closed.find_map(|(_, entry)| {
         let setback = entry.setbacks.iter().rfind(counts)?;
+        let remedy = match lander {
+            Some(name) => format!("dismiss that with `cuebar resume {name}`"),
+            None => "to land all the same, add --no-verify".to_owned(),
+        };
         Some(format!(
-            "in {}, which has closed, {}; dismiss that with `cuebar resume {lander}`",
+            "in {}, which has closed, {}; {remedy}",
             entry.name, setback.detail
         ))
     })

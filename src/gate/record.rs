@@ -29,7 +29,7 @@ impl Setback {
     /// Whether a later turn that completes resolves this setback.
     fn ends_with_a_completed_turn(&self) -> bool {
         match &self.cause {
-            Cause::Turn(_) | Cause::Stop | Cause::Cue(_) => true,
+            Cause::Turn(_) | Cause::Stop | Cause::Cue(_) | Cause::Landing(_) => true,
             Cause::Check(failure) => failure.stage == CheckStage::Condition,
             Cause::Pause | Cause::Ci(_) | Cause::Exit | Cause::Setup => false,
         }

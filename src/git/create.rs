@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::base::{base_of_branch, resolve_name, set_base};
 use super::checkout::{
-    Base, MAIN_CHECKOUT_KEY, base_key, branch_ref, commit_id, current_branch, is_in_checkout,
-    repository_of, resolve_base,
+    MAIN_CHECKOUT_KEY, branch_ref, commit_id, current_branch, is_in_checkout, repository_of,
 };
 use super::include;
 use super::lock::RepositoryLock;
 use super::run::{CallerEnv, Git, args};
+use super::task::Task;
 use super::worktrees::{self, WorktreeEntry};
 use crate::system::OffLoop;
 
@@ -32,7 +33,8 @@ pub struct NewWorktree {
     /// The checkout that ignored files and submodules are copied from.
     pub source: Option<PathBuf>,
     branch: String,
-    base: Base,
+    /// The base's full ref, or its commit id.
+    base: String,
     /// Whether the user named the base, which then replaces any base recorded for the branch.
     is_base_explicit: bool,
 }
@@ -50,9 +52,9 @@ pub fn plan_worktree(git: &Git, branch: &str, base: Option<&str>) -> Result<Work
     let (main, main_path) = (&git.at(&repository), repository.display());
     let default_base = current_branch(main)?.map_or("HEAD".to_owned(), |name| branch_ref(&name));
     let resolved = match base {
-        Some(name) => resolve_base(git, name)?
+        Some(name) => resolve_name(git, name)?
             .with_context(|| format!("there is no branch, tag or commit {name:?} to start from"))?,
-        None => resolve_base(main, &default_base)?
+        None => resolve_name(main, &default_base)?
             .with_context(|| format!("{main_path} has no commit to start from yet"))?,
     };
     let entries = worktrees::list(main)?;
@@ -60,7 +62,12 @@ pub fn plan_worktree(git: &Git, branch: &str, base: Option<&str>) -> Result<Work
         Some(0) => bail!("{branch} is checked out in {main_path} already"),
         Some(index) if entries[index].path.is_dir() => {
             if base.is_some() {
-                main.run(["config", &base_key(branch), &resolved.reference])?;
+                set_base(
+                    main,
+                    &Task::require(git.off_loop, &entries[index].path)?,
+                    branch,
+                    &resolved,
+                )?;
             }
             Ok(WorktreePlan::Existing(entries[index].path.clone()))
         }
@@ -97,7 +104,7 @@ impl NewWorktree {
             if is_new {
                 let start = match &remote {
                     Some(remote) => &format!("refs/remotes/{remote}/{branch}"),
-                    None => &self.base.reference,
+                    None => &self.base,
                 };
                 git.run(["branch", "--quiet", "--no-track", branch, start])?;
                 created_branch = true;
@@ -115,11 +122,17 @@ impl NewWorktree {
                 include::copy_files(&git.at(source), &root, copy)?;
             }
             record_main_checkout(git)?;
-            let key = base_key(branch);
-            if is_new || self.is_base_explicit || git.query(["config", &key])?.is_none() {
-                git.run(["config", &key, &self.base.reference])?;
-            }
-            anyhow::Ok(())
+            let earlier_base = if is_new || self.is_base_explicit {
+                None
+            } else {
+                base_of_branch(git, branch)?
+            };
+            set_base(
+                git,
+                &Task::require(off_loop, &root)?,
+                branch,
+                earlier_base.as_ref().unwrap_or(&self.base),
+            )
         };
         if let Err(error) = populate() {
             self.roll_back(&root, created_branch);
@@ -158,13 +171,8 @@ impl NewWorktree {
     /// Creates the worktree's empty folder. A name that is taken gets a number: the branches `a/b` and
     /// `a-b` would otherwise share a folder.
     fn create_folder(&self, entries: &[WorktreeEntry]) -> Result<PathBuf> {
-        let parent = PathBuf::from(format!("{}.worktrees", self.repository.display()));
+        let parent = worktrees_folder(&self.repository)?;
         let context = || format!("cannot make a folder in {}", parent.display());
-        std::fs::create_dir_all(&parent).with_context(context)?;
-        // A submodule's worktrees would otherwise be untracked files of the repository around it.
-        if is_in_checkout(&parent) {
-            std::fs::write(parent.join(".gitignore"), "*\n").with_context(context)?;
-        }
         let name = self.branch.replace('/', "-");
         let (mut root, mut number) = (parent.join(&name), 1);
         loop {
@@ -193,6 +201,29 @@ impl NewWorktree {
         if created_branch {
             let _ = git.run(["branch", "--quiet", "-D", &self.branch]);
         }
+    }
+}
+
+/// Makes the folder that holds a repository's worktrees, and returns it.
+pub(super) fn worktrees_folder(repository: &Path) -> Result<PathBuf> {
+    let folder = PathBuf::from(format!("{}.worktrees", repository.display()));
+    let context = || format!("cannot make a folder in {}", folder.display());
+    std::fs::create_dir_all(&folder).with_context(context)?;
+    // A submodule's worktrees would otherwise be untracked files of the repository around it.
+    if is_in_checkout(&folder) {
+        std::fs::write(folder.join(".gitignore"), "*\n").with_context(context)?;
+    }
+    Ok(folder)
+}
+
+/// Removes a folder that [`worktrees_folder`] made, once it holds no worktree.
+pub(super) fn remove_worktrees_folder_if_empty(folder: &Path) {
+    let is_own = |entry: std::fs::DirEntry| entry.file_name() == ".gitignore";
+    if folder.extension().is_some_and(|it| it == "worktrees")
+        && folder.read_dir().is_ok_and(|it| it.flatten().all(is_own))
+    {
+        let _ = std::fs::remove_file(folder.join(".gitignore"));
+        let _ = std::fs::remove_dir(folder);
     }
 }
 

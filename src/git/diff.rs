@@ -4,8 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::checkout::{Base, current_base};
-use super::history::ahead_and_behind;
+use super::base::{Base, base_of};
+use super::checkout::current_checkout;
+use super::history::{ahead_and_behind, fork_point};
 use super::run::{Git, args, as_path, lossy, split_nul, stdout_if};
 use super::scratch::{MAX_FILE_BYTES, ScratchIndex};
 use super::{patch, snapshots};
@@ -33,7 +34,7 @@ pub fn diff(git: &Git, store: &Path, scope: Scope, always_listed: &[String]) -> 
     files.sort_by(|one, other| one.path.cmp(&other.path));
     files.dedup_by(|later, first| later.kind == FileKind::Unchanged && later.path == first.path);
     Ok(Diff {
-        base: base.map(|base| base.name),
+        base: base.map(|base| base.name()),
         added: files.iter().map(|file| file.added).sum(),
         removed: files.iter().map(|file| file.removed).sum(),
         files,
@@ -47,9 +48,9 @@ pub fn count_changes(git: &Git, store: &Path) -> Result<Changes> {
         files: add_untracked(&scratch)?.len() as u64,
         ..Changes::default()
     };
-    let from = match fork_point(git)? {
+    let from = match start_of_changes(&scratch, current_base(git)?)? {
         Some((commit, base)) => {
-            (changes.ahead, changes.behind) = ahead_and_behind(git, &base.reference)?;
+            (changes.ahead, changes.behind) = ahead_and_behind(git, &base)?;
             commit
         }
         None => scratch.head_or_empty_tree()?,
@@ -91,13 +92,18 @@ fn diff_turn(git: &Git, store: &Path, began: Option<u64>) -> Result<FilesAndBase
 
 /// Diffs the working tree against its fork point if `from_base` is set and it has one, or else against HEAD.
 fn diff_working_tree(git: &Git, store: &Path, from_base: bool) -> Result<FilesAndBase> {
-    let (fork, prepared) = std::thread::scope(|threads| {
-        let fork = from_base.then(|| threads.spawn(|| fork_point(git)));
-        let prepared = ScratchIndex::new(git, store).and_then(|it| Ok((add_untracked(&it)?, it)));
-        (fork.and_then(|thread| thread.join().ok()), prepared)
-    });
+    let (base, prepared) = git.in_parallel(
+        || {
+            if from_base {
+                current_base(git)
+            } else {
+                Ok(None)
+            }
+        },
+        || ScratchIndex::new(git, store).and_then(|it| Ok((add_untracked(&it)?, it))),
+    );
     let (mut files, scratch) = prepared?;
-    let (from, base) = match fork.transpose()?.flatten() {
+    let (from, base) = match start_of_changes(&scratch, base?)? {
         Some((commit, base)) => (commit, Some(base)),
         None => (scratch.head_or_empty_tree()?, None),
     };
@@ -106,13 +112,16 @@ fn diff_working_tree(git: &Git, store: &Path, from_base: bool) -> Result<FilesAn
     Ok((files, base))
 }
 
-/// Returns the merge base of HEAD and the checkout's base, together with that base.
-fn fork_point(git: &Git) -> Result<Option<(String, Base)>> {
-    let Some(base) = current_base(git)? else {
+fn current_base(git: &Git) -> Result<Option<Base>> {
+    base_of(git, &current_checkout(git)?)
+}
+
+/// Returns the commit or tree that the checkout's own changes start from, together with its base.
+fn start_of_changes(scratch: &ScratchIndex, base: Option<Base>) -> Result<Option<(String, Base)>> {
+    let Some(base) = base else {
         return Ok(None);
     };
-    let commit = git.query(["merge-base", &base.reference, "HEAD"])?;
-    Ok(commit.map(|commit| (commit, base)))
+    Ok(fork_point(&scratch.git, &base)?.map(|start| (start, base)))
 }
 
 /// Fills the scratch index from the real one and adds the untracked files, so that git diffs those too and

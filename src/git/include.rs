@@ -58,6 +58,22 @@ pub fn copy_files(source: &Git, root: &Path, chosen: &[String]) -> Result<()> {
     Ok(())
 }
 
+/// Gives the new worktree `task` the submodules and the ignored files that `model` was given. They are
+/// copied from the checkout `source`.
+pub fn populate_like(
+    git: &Git,
+    task: &super::Task,
+    _model: &super::Task,
+    source: Option<&Path>,
+    env: &CallerEnv,
+) -> Result<()> {
+    check_out_submodules(&git.at(&task.root), source, env)?;
+    match source.map(|source| git.at(source)) {
+        Some(source) => copy_files(&source, &task.root, &suggest_files(&source)),
+        None => Ok(()),
+    }
+}
+
 fn copy_file(source: &Path, root: &Path, path: &Path) -> Result<()> {
     let mut parts = path.components();
     let is_inside = parts.all(|part| matches!(part, Component::Normal(_) | Component::CurDir));

@@ -4,9 +4,13 @@
 //! is what it started from and is merged into. To *land* a branch is to merge or squash it into its base.
 //! A *store* is a folder of cuebar's that holds snapshots and temporary git objects.
 
+mod base;
 mod checkout;
+mod config;
 mod create;
 mod diff;
+mod fetch;
+mod files;
 mod history;
 mod include;
 mod land;
@@ -17,15 +21,19 @@ mod remove;
 mod run;
 mod scratch;
 mod snapshots;
-mod undo;
+mod task;
 mod worktrees;
 
-pub use checkout::{find_checkout, project_root, repository_of, shell_place};
+pub use checkout::{common_dir, find_checkout, project_root, repository_of, shell_place};
 pub use create::{NewWorktree, WorktreePlan, plan_worktree};
 pub use diff::{count_changes, diff};
-pub use land::{BranchPosition, LandingPlan, branch_position, plan_landing};
+pub use land::{
+    BranchPosition, Candidate, LandingOptions, LandingPlan, LandingTurn, branch_position,
+    commit_script, fetch_base, plan_landing, plan_undo, recover_landings,
+};
 pub use pull_request::{push_and_open_pull_request, view_pull_request};
 pub use remove::{plan_removal, remove_worktree};
-pub use run::Git;
+pub use run::{CallerEnv, Git};
 pub use snapshots::{TurnEdge, record_turn_edge, remove_stores, turn_changes};
-pub use worktrees::describe_repository;
+pub use task::{Task, port_of, record_check};
+pub use worktrees::{describe_repository, find_task};

@@ -10,19 +10,19 @@ use crate::protocol::{Landing, PullRequest, summarize_names};
 use crate::system::find_program;
 
 /// Returns the remote to push `branch` to: the configured one, or else `origin`, or else the first.
-pub(super) fn push_remote(git: &Git, branch: &str) -> Result<Option<String>> {
-    let remotes = git.lines(["remote"])?;
-    for key in [
-        &format!("branch.{branch}.pushRemote"),
-        "remote.pushDefault",
+pub(super) fn push_remote(config: &super::config::GitConfig, branch: &str) -> Option<String> {
+    let keys = [
+        &format!("branch.{branch}.pushremote"),
+        "remote.pushdefault",
         &format!("branch.{branch}.remote"),
-    ] {
-        let configured = git.query(["config", key])?;
-        if let Some(remote) = configured.filter(|name| remotes.contains(name)) {
-            return Ok(Some(remote));
-        }
-    }
-    Ok(remotes.into_iter().min_by_key(|name| name != "origin"))
+    ];
+    let remotes = config
+        .entries()
+        .filter_map(|it| it.0.strip_prefix("remote.")?.strip_suffix(".url"));
+    keys.iter()
+        .find_map(|key| config.get(key))
+        .or(remotes.min_by_key(|name| *name != "origin"))
+        .map(Into::into)
 }
 
 /// Runs `gh` in `git`'s folder, without prompts or colour, and returns its stdout.

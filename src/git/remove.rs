@@ -5,13 +5,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::checkout::{
-    Base, branch_ref, commit_id, current_base, current_branch, reparent_child_branches,
-    repository_of,
-};
-use super::history::is_merged;
+use super::base::{Base, base_of, base_of_branch, replace_base};
+use super::checkout::{branch_ref, commit_id, current_branch, current_checkout, repository_of};
+use super::land::{inherit_squashes, merged_into};
 use super::lock::RepositoryLock;
 use super::run::Git;
+use super::task::Task;
 use super::worktrees::{self, WorktreeEntry};
 use crate::protocol::Removal;
 
@@ -69,17 +68,14 @@ pub fn plan_removal(git: &Git, branch_or_path: &str) -> Result<Removal> {
     {
         let mut bases = Vec::new();
         if is_intact {
-            bases.extend(current_base(&git.at(root))?);
+            bases.extend(base_of(git, &current_checkout(&git.at(root))?)?);
         }
-        bases.extend(current_branch(repository)?.map(|name| Base::new(branch_ref(&name))));
-        for base in bases {
-            // The upstream counts too, because a pull request is merged on the remote.
-            for name in [base.reference, format!("{}@{{upstream}}", base.name)] {
-                if let Ok(Some(commit)) = commit_id(repository, &name) {
-                    removal.deletes_branch =
-                        removal.deletes_branch || is_merged(repository, &commit, tip)?;
-                }
-            }
+        if let Some(name) = current_branch(repository)? {
+            bases.extend(Base::find(repository, &branch_ref(&name), None)?);
+        }
+        let task = Task::find(git.off_loop, root);
+        for base in bases.iter().filter(|it| it.reference.starts_with("refs/")) {
+            removal.deletes_branch |= merged_into(repository, task.as_ref(), base, tip)?.is_some();
         }
     }
     Ok(removal)
@@ -180,7 +176,13 @@ pub fn remove_worktree(repository: &Git, agreed: &Removal) -> Result<String> {
     }
     Ok(match &current.branch {
         Some(branch) if current.deletes_branch && agreed.deletes_branch => {
-            reparent_child_branches(repository, branch)?;
+            if let Some(base) = base_of_branch(repository, branch)? {
+                inherit_squashes(
+                    repository,
+                    branch,
+                    &replace_base(repository, branch, &base)?,
+                )?;
+            }
             let deleted = repository.query(["branch", "--quiet", "-D", branch])?;
             deleted.with_context(|| format!("removed {path}, but cannot delete {branch}"))?;
             format!("Removed {path} and the merged branch {branch}")

@@ -9,6 +9,7 @@ use std::process::Command;
 
 use anyhow::{Result, anyhow};
 
+use crate::system::script::Script;
 use crate::system::{OffLoop, Output};
 
 /// Variables that would point git at another repository. They are set if a git hook started the server.
@@ -22,6 +23,15 @@ const REPOSITORY_VARIABLES: [&str; 7] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
 ];
 const MAX_ERROR_LINES: usize = 6;
+/// The setting with which git runs no hook.
+pub const NO_HOOKS: &str = "core.hooksPath=/dev/null";
+
+/// Returns an empty script whose git commands work on the checkout in `folder`.
+pub fn git_script(folder: &Path) -> Script {
+    let mut script = Script::new(folder);
+    script.unset(&REPOSITORY_VARIABLES);
+    script
+}
 
 /// The environment variables of whoever opened a pane, which may name a commit author, a key or a proxy.
 pub type CallerEnv = BTreeMap<String, String>;
@@ -38,7 +48,7 @@ pub fn args<'a>(fixed: &'static str, values: &[&'a str]) -> Vec<&'a str> {
 /// Runs git commands in one folder, within a job's deadline. Git never prompts and takes no optional lock.
 #[derive(Clone)]
 pub struct Git<'a> {
-    pub(super) off_loop: &'a OffLoop,
+    pub off_loop: &'a OffLoop,
     pub(super) folder: PathBuf,
     caller_env: Option<&'a CallerEnv>,
     /// Environment variables that override all others.
@@ -80,17 +90,70 @@ impl<'a> Git<'a> {
         self
     }
 
-    fn command(&self, args: impl Args) -> Command {
-        let mut command = Command::new("git");
+    /// Runs two pieces of work at once.
+    pub(super) fn in_parallel<A: Send, B>(
+        &self,
+        one: impl FnOnce() -> A + Send,
+        other: impl FnOnce() -> B,
+    ) -> (A, B) {
+        std::thread::scope(|threads| {
+            let (one, other) = (threads.spawn(one), other());
+            (
+                one.join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                other,
+            )
+        })
+    }
+
+    /// Returns a command for git, or for a program that runs git, with git's environment.
+    fn program(&self, name: &str) -> Command {
+        let mut command = Command::new(name);
         command.envs(self.caller_env.into_iter().flatten());
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
         command
+            // It names the terminal that cuebar reads.
+            .env_remove("GPG_TTY")
             .env("GIT_OPTIONAL_LOCKS", "0")
             .env("GIT_TERMINAL_PROMPT", "0")
             .env("GIT_EDITOR", ":")
-            .envs(self.variables.iter().cloned())
+            .envs(self.variables.iter().cloned());
+        command
+    }
+
+    /// Runs a shell script that goes on to its end if the server is killed. It holds `lock` meanwhile, and
+    /// its output goes to a file, since writing to a pipe would then kill it.
+    pub(super) fn run_detached_script(
+        &self,
+        script: &str,
+        arguments: impl Args,
+        lock: std::fs::File,
+    ) -> Result<()> {
+        let log = tempfile::NamedTempFile::new()?;
+        // The git commands do not inherit the lock, which a daemon that they start would keep for ever.
+        let script = format!("{{ {script} }} </dev/null >\"$0\" 2>&1 9<&- ");
+        let mut command = self.program("/bin/sh");
+        command
+            .args(["-c", &format!("exec 9<&0; ( {script} ); exit")])
+            .arg(log.path())
+            .args(arguments)
+            .current_dir(&self.folder);
+        let output = self.off_loop.run_with_input(&mut command, lock.into())?;
+        stdout_if(
+            Output {
+                stderr: std::fs::read(&log)?,
+                ..output
+            },
+            &[0],
+        )
+        .map(drop)
+    }
+
+    fn command(&self, args: impl Args) -> Command {
+        let mut command = self.program("git");
+        command
             // `git diff` would rewrite the index, whatever GIT_OPTIONAL_LOCKS says.
             .args(["-c", "diff.autoRefreshIndex=false", "-C"])
             .arg(&self.folder)

@@ -56,14 +56,7 @@ impl<'a> ScratchIndex<'a> {
 
     /// Overwrites the temporary index with the checkout's real one, if that exists.
     pub fn copy_real_index(&self) -> Result<()> {
-        let mut real = match File::open(&self.real_index) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
-            real => real.with_context(|| format!("cannot read {}", self.real_index.display()))?,
-        };
-        let mut copy = File::create(self.temp_dir.path().join("index"))?;
-        std::io::copy(&mut real, &mut copy)?;
-        // Keep the index's mtime: git uses it to find "racily clean" files, whose own mtime proves nothing.
-        Ok(copy.set_modified(real.metadata()?.modified()?)?)
+        copy_index(&self.real_index, &self.temp_dir.path().join("index"))
     }
 
     /// Returns the id of the commit at HEAD, or of the empty tree if there is no commit yet.
@@ -74,6 +67,18 @@ impl<'a> ScratchIndex<'a> {
             None => plain.line(["hash-object", "-t", "tree", "--stdin"]),
         }
     }
+}
+
+/// Copies an index file, if it exists.
+pub fn copy_index(index: &Path, to: &Path) -> Result<()> {
+    let mut real = match File::open(index) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+        real => real.with_context(|| format!("cannot read {}", index.display()))?,
+    };
+    let mut copy = File::create(to)?;
+    std::io::copy(&mut real, &mut copy)?;
+    // Keep the index's mtime: git uses it to find "racily clean" files, whose own mtime proves nothing.
+    Ok(copy.set_modified(real.metadata()?.modified()?)?)
 }
 
 /// Quotes a path for `GIT_ALTERNATE_OBJECT_DIRECTORIES`, where an unquoted colon separates paths.

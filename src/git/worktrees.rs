@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::checkout::{current_base, current_branch, repository_of};
+use super::base::base_of;
+use super::checkout::{current_branch, current_checkout, repository_of};
 use super::run::{Git, args};
+use super::task::Task;
 use super::{diff, include};
 use crate::protocol::{Repository, Worktree};
 
@@ -41,7 +43,21 @@ pub fn list(git: &Git) -> Result<Vec<WorktreeEntry>> {
             _ => {}
         }
     }
+    entries.retain(|it| !it.path.ends_with(super::land::LANDING_FOLDER));
     Ok(entries)
+}
+
+/// Returns the task whose worktree has this branch, or is in this folder.
+pub fn find_task(git: &Git, branch_or_path: &str) -> Result<Task> {
+    let entries = list(&git.at(repository_of(git)?))?;
+    let path = git.folder.join(branch_or_path).canonicalize().ok();
+    let by_branch = position_of(&entries, branch_or_path).map(|index| &entries[index]);
+    match by_branch.or_else(|| entries.iter().find(|it| Some(&it.path) == path.as_ref())) {
+        Some(entry) => Task::require(git.off_loop, &entry.path),
+        None => anyhow::bail!(
+            "there is no pane or worktree {branch_or_path:?}; `cuebar worktree list` names them"
+        ),
+    }
 }
 
 /// Returns the index of the entry that has `branch` checked out.
@@ -61,7 +77,8 @@ pub fn describe_repository(git: &Git, store: Option<&Path>) -> Result<Repository
         Worktree {
             branch: entry.branch.clone(),
             path: entry.path.clone(),
-            base: store.and_then(|_| Some(current_base(git).ok()??.name)),
+            base: store
+                .and_then(|_| Some(base_of(git, &current_checkout(git).ok()?).ok()??.name())),
             changes: store.and_then(|store| diff::count_changes(git, store).ok()),
             panes: Vec::new(),
         }

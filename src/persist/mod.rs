@@ -12,6 +12,7 @@ mod prefs;
 mod record;
 mod snapshots;
 mod state;
+mod task;
 
 pub use cue::*;
 pub use pane::*;
@@ -19,3 +20,4 @@ pub use prefs::*;
 pub use record::*;
 pub use snapshots::*;
 pub use state::*;
+pub use task::*;

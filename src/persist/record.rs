@@ -48,6 +48,8 @@ pub enum Cause {
     Ci(String),
     /// The program exited with an error, or did not start.
     Exit,
+    /// A hook or the check refused the merged result. It does not keep the next landing from being tried.
+    Landing(Arc<crate::protocol::FailedLanding>),
     /// The worktree's setup failed.
     Setup,
 }

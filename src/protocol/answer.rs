@@ -110,18 +110,17 @@ pub struct ShellText {
 }
 
 impl ShellText {
-    /// Formats the command for the person to review, with invisible and control characters escaped.
-    pub fn shown(&self) -> String {
+    /// Replaces each character that a terminal would hide or obey with its escape sequence.
+    pub fn spell_out(text: &str) -> String {
         let spelled = |c: char| match c {
             '\n' | '\t' | '\\' | '\'' | '"' => c.to_string(),
             c => c.escape_debug().to_string(),
         };
-        let text: String = self
-            .text
-            .trim_end_matches('\n')
-            .chars()
-            .map(spelled)
-            .collect();
+        text.chars().map(spelled).collect()
+    }
+    /// Formats the command for the person to review, with invisible and control characters escaped.
+    pub fn shown(&self) -> String {
+        let text = Self::spell_out(self.text.trim_end_matches('\n'));
         let lines: Vec<_> = text.lines().map(|line| format!("│ {line}")).collect();
         lines.join("\n")
     }

@@ -39,8 +39,8 @@ pub enum DefinedIn {
 pub struct Project {
     pub commands: Vec<CustomCommand>,
     pub prompts: Vec<CustomCommand>,
-    /// The shell command that prepares a new worktree.
-    pub setup: Option<String>,
+    #[serde(default)]
+    pub worktree: super::WorktreeCommands,
     /// A message for each entry of the file that was left out.
     pub problems: Vec<String>,
 }

@@ -144,7 +144,15 @@ commands! {
         /// Says what landing would do.
         Plan -> Box<Landing>;
         /// Merges the branch into its base.
-        Merge { squash: bool } -> String;
+        /// Fetches the base's upstream. The answer says why, if that failed.
+        Fetch -> Option<String>;
+        /// Dismisses the failures and stops of every pane in the worktree, open or closed.
+        Dismiss -> ();
+        /// Commits all uncommitted work, unless there is more than the paths that the person has `seen`.
+        Commit { message: String, seen: Vec<String> } -> ();
+        /// Lands the branch. `tip` is the commit that the person was shown. With `no_verify`, failed work,
+        /// conflict markers, the hooks and the check do not stop it.
+        Merge { squash: bool, tip: Option<String>, #[serde(default)] no_verify: bool } -> String;
         /// Pushes the branch, and opens a pull request unless it has one.
         Push -> String;
     }
@@ -159,6 +167,10 @@ commands! {
         PlanRemoval(which: String) -> Box<Removal>;
         /// Stops the worktree's panes and removes it, unless more would be lost than was agreed.
         Remove(agreed: Box<Removal>) -> String;
+        /// A command about landing the worktree with this branch or folder, which need have no pane.
+        Land(which: String, command: LandCommand) -> Answer, as command;
+        /// Takes back the latest landing. With `branch`, only if it was that branch's.
+        Undo { branch: Option<String> } -> String;
     }
 }
 

@@ -49,6 +49,11 @@ pub struct PaneDetails {
     /// When a usage limit resets, in seconds since 1970, if the agent can be told to go on then.
     pub continue_at: Option<i64>,
     pub failed_check: Option<Arc<FailedCheck>>,
+    #[serde(default)]
+    pub failed_landing: Option<Arc<super::FailedLanding>>,
+    /// Whether it is the terminal of a hook, a check or a push, which closes when that has ended.
+    #[serde(default)]
+    pub runs_script: bool,
     pub suspended: bool,
     /// Whether a picker is open. Agents report that they are idle meanwhile.
     pub shows_picker: bool,

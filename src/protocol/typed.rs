@@ -69,7 +69,7 @@ macro_rules! commands {
         $(#[$attribute:meta])*
         enum $table:ident, mod $module:ident {$(
             $(#[$doc:meta])*
-            $name:ident $(($($item:ident: $item_type:ty),*))? $({$($field:ident: $field_type:ty),*})?
+            $name:ident $(($($item:ident: $item_type:ty),*))? $({$($(#[$field_attribute:meta])* $field:ident: $field_type:ty),*})?
                 -> $answer:ty $(, as $inner:ident)?;
         )*}
     ) => {
@@ -77,7 +77,7 @@ macro_rules! commands {
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         pub enum $table {$(
             $(#[$doc])*
-            $name $(($($item_type),*))? $({$($field: $field_type),*})?
+            $name $(($($item_type),*))? $({$($(#[$field_attribute])* $field: $field_type),*})?
         ),*}
 
         #[doc = concat!("Each [`", stringify!($table), "`] as a struct.")]

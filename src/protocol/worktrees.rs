@@ -32,6 +32,7 @@ pub struct Worktree {
 
 /// A preview of landing a branch, that is, merging it into its base.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Landing {
     pub branch: String,
     pub base: String,
@@ -51,10 +52,78 @@ pub struct Landing {
     pub obstacle: Option<String>,
     /// The git remote that the branch would be pushed to.
     pub remote: Option<String>,
+    /// The branch's commit that all this is about.
+    pub tip: String,
+    /// Where its work has been merged, such as `origin/main`.
+    pub landed_in: Option<String>,
+    /// The git operation that has stopped midway in the worktree, such as "rebase".
+    pub unfinished: Option<String>,
+    /// The files to which the branch adds conflict markers.
+    pub markers: Vec<String>,
+    /// What the base lacks of its upstream, as a sentence.
+    pub upstream_note: Option<String>,
+    /// The command that will test the merged result.
+    pub check: Option<String>,
+    /// Whether the obstacle is a failure or a stop that `resume` would dismiss.
+    pub can_dismiss: bool,
+}
+
+/// The shell commands of a `[worktree]` table.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WorktreeCommands {
+    /// Prepares a new worktree.
+    pub setup: Option<String>,
+    /// Tests a task's work, and the merged result before the base moves.
+    pub check: Option<String>,
+    /// Runs before a worktree is removed.
+    pub teardown: Option<String>,
+}
+
+impl WorktreeCommands {
+    pub fn all(&self) -> Vec<String> {
+        [&self.setup, &self.check, &self.teardown]
+            .into_iter()
+            .flatten()
+            .cloned()
+            .collect()
+    }
+
+    /// Takes each command that is not set from `fallback`.
+    pub fn or(self, fallback: &Self) -> Self {
+        Self {
+            setup: self.setup.or(fallback.setup.clone()),
+            check: self.check.or(fallback.check.clone()),
+            teardown: self.teardown.or(fallback.teardown.clone()),
+        }
+    }
+}
+
+/// The latest run of a task's `check`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TaskCheck {
+    pub command: String,
+    pub passed: bool,
+    /// When it ended, in seconds since 1970.
+    pub time: i64,
+    /// The id of the git tree of the task's own files at that time.
+    pub tree: String,
+}
+
+/// A landing that its setup, a hook or the check has refused.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailedLanding {
+    /// Such as "the pre-commit hook failed".
+    pub verdict: String,
+    /// The end of what that step printed.
+    pub output: String,
+    /// The prompt that tells the agent of it.
+    pub prompt: String,
 }
 
 /// A preview of removing a worktree: what would be deleted, stopped or lost.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Removal {
     pub path: PathBuf,
     pub branch: Option<String>,

@@ -56,6 +56,8 @@ const MAX_EVENT_ROUNDS: usize = 8;
 /// All state of the running server. Tasks reach it through a [`ServerHandle`].
 struct Server {
     core: Core,
+    /// What the core has reported as [`Event::Problem`].
+    core_problems: Vec<String>,
     /// The latest details of every pane, local and remote.
     cache: PaneCache,
     store: Store,
@@ -273,6 +275,10 @@ impl Server {
                     self.hosts.try_again(Urgency::Asked, self.now);
                 }
             }
+            Event::Problem(problem) => {
+                self.core_problems.push(problem.clone());
+                self.collect_problems();
+            }
             Event::SettingsChanged => {
                 self.collect_problems();
                 self.cache.revision += 1;
@@ -456,6 +462,7 @@ impl Server {
         let problems = settings
             .problems()
             .chain(self.store.problems())
+            .chain(&self.core_problems)
             .chain(&self.notifier.problem);
         self.cache.set_problems(problems.cloned().collect());
     }

@@ -160,6 +160,7 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
     let server = ServerHandle(Rc::new_cyclic(|own| {
         RefCell::new(Server {
             core: Core::new(setup, now),
+            core_problems: Vec::new(),
             cache: PaneCache::new(store.problems().cloned().collect()),
             store,
             scripts: Default::default(),
@@ -182,6 +183,7 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
     }));
     server.with(|new| {
         new.core.set_zone(zone);
+        new.core.recover_landings();
         if let Some(imported) = imported {
             new.take_over(imported);
         }

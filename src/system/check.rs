@@ -123,6 +123,13 @@ pub fn end_processes(off_loop: &OffLoop, session: Option<Pid>, token: &str) {
     terminate_process_sets(off_loop, &[family]);
 }
 
+/// Returns as much of the end of a terminal's text as is kept of a check's output.
+pub(super) fn last_lines(text: &str) -> String {
+    let text = text.trim_end().as_bytes();
+    let start = text.len().saturating_sub(MAX_OUTPUT_BYTES);
+    to_plain_text(&text[start..], start > 0)
+}
+
 /// Converts the end of a check's output to plain text. Escape sequences and control characters are removed,
 /// because they could act as keys when the text is pasted into an agent. Of a line that was redrawn with
 /// carriage returns, only the last version is kept.

@@ -150,6 +150,8 @@ pub struct Launch {
     pub size: Size,
     /// Whether this is a restart or a restore, which resumes the agent's conversation.
     pub is_resume: bool,
+    /// The first port of the task that its folder is in.
+    pub port: Option<u16>,
 }
 
 /// A pane's program that has been started.
@@ -191,6 +193,7 @@ impl Launcher for SystemLauncher {
             settings,
             size,
             is_resume,
+            ..
         } = launch;
         let profile = spec
             .agent()
@@ -306,6 +309,12 @@ impl SystemLauncher {
             (RUN_VARIABLE, token),
         ];
         env.extend(cuebar_variables.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        env.remove(super::shell::PORT_VARIABLE);
+        env.extend(
+            launch
+                .port
+                .map(|port| (super::shell::PORT_VARIABLE.into(), port.to_string())),
+        );
         // The caller's value may be a relative path, so replace it with the absolute one.
         if env
             .remove("CUEBAR_HOME")
@@ -331,6 +340,11 @@ pub fn remove_pane_folder(_: &OffLoop, paths: &Paths, pane: PaneId) {
     let _ = std::fs::remove_dir_all(pane_folder(paths, pane));
 }
 
+/// Returns the path of the symlink, in a pane's private folder, to the SSH agent that is in use now.
+pub fn ssh_agent_link(folder: &Path) -> PathBuf {
+    folder.join("ssh")
+}
+
 /// Points the symlink in a pane's folder at the SSH agent of the `attached` client, or else at that of
 /// `caller`. Returns the symlink's path, or `None` if `caller` has no SSH agent or the symlink is unusable.
 pub fn link_ssh_agent(
@@ -343,7 +357,7 @@ pub fn link_ssh_agent(
         .env
         .get(SSH_AGENT_VARIABLE)
         .filter(|path| !path.is_empty())?;
-    let link = folder.join("ssh");
+    let link = ssh_agent_link(folder);
     let target = attached
         .and_then(|path| std::fs::canonicalize(path).ok())
         .or_else(|| std::fs::canonicalize(caller_socket).ok());

@@ -2,6 +2,7 @@
 //! which keeps it from being called on the event loop.
 
 pub mod agent_version;
+pub mod askpass;
 pub mod catalog;
 pub mod channel;
 pub mod check;
@@ -17,9 +18,11 @@ pub mod login;
 pub mod note_files;
 mod off_loop;
 pub mod own_program;
+pub mod ports;
 pub mod processes;
 pub mod pty;
 pub mod running;
+pub mod script;
 pub mod settings;
 pub mod shell;
 pub mod transcript;

@@ -114,6 +114,10 @@ impl SystemPty {
             .stdin(slave.try_clone()?)
             .stdout(slave.try_clone()?)
             .stderr(slave);
+        // Otherwise gpg would ask for a passphrase on the terminal that cuebar reads.
+        if env.contains_key("GPG_TTY") {
+            child.env("GPG_TTY", &device);
+        }
         let (umask, descriptors) = (caller.umask, caller.descriptors);
         // SAFETY: between fork and exec, this makes only system calls.
         unsafe { child.pre_exec(move || set_up_child(umask, descriptors)) };

@@ -5,6 +5,9 @@ use std::process::Command;
 
 use crate::protocol::Caller;
 
+/// Holds the first of a task's ports.
+pub const PORT_VARIABLE: &str = "CUEBAR_PORT";
+
 /// The pane, folder and git checkout that a shell command runs in. The command gets them as environment
 /// variables, so that a name is never interpreted as shell syntax.
 pub struct ShellContext {
@@ -52,6 +55,9 @@ pub fn command(text: &str, place: &ShellContext, caller: &Caller) -> Command {
         .env_clear()
         .envs(&caller.env)
         .envs(caller.other_env.iter().cloned())
+        // It names the terminal that cuebar reads.
+        .env_remove("GPG_TTY")
+        .env_remove(PORT_VARIABLE)
         .env("PWD", &place.folder)
         .envs(place.variables());
     command

@@ -83,6 +83,7 @@ actions! {
         Shell            "shell"             "Open a shell in this folder"
         Stop             "stop"              "Stop and close"
         Land             "land"              "Land the branch…"
+        UndoLanding      "undo_landing"      "Undo the latest landing…"
         Worktrees        "worktrees"         "Worktrees…"
         RemoveWorktree   "remove_worktree"   "Remove the worktree…"
         Mark             "mark"              "Mark or unmark for broadcast"
@@ -221,6 +222,10 @@ impl Action {
             (Problems, _) => (
                 model.problems_for(pane).next().is_some(),
                 "The config has no problems",
+            ),
+            (UndoLanding, _) => (
+                ui.last_landed_in.is_some() || pane.is_some_and(|it| it.repository.is_some()),
+                "This pane is not in a git repository",
             ),
             (_, None) => (false, "No agent is open"),
             (Cancel | CancelAll, Some(pane)) => (!pane.info.queue.is_empty(), "Nothing is queued"),

@@ -17,6 +17,8 @@ pub enum UiCommand {
     RunAction(Action, Option<PaneId>),
     /// Sends a command to the server.
     Send(Command),
+    /// Sends a command, and shows the text that it answers with.
+    SendAndReport(Command),
     /// Queues a cue in these panes. A form opens first if the cue needs values or has a warning.
     QueueCue(Vec<PaneId>, Cueable),
     ShowPane(PaneId),

@@ -44,7 +44,7 @@ impl<'a, 'm> Context<'a, 'm> {
     /// message.
     pub fn send(&mut self, command: Command) -> RequestId {
         let on_answer = match command {
-            Command::Pane(_, PaneCommand::Stop) => OnAnswer::ShowSparedProcesses,
+            Command::Pane(_, PaneCommand::Stop) => OnAnswer::ShowText,
             Command::Pane(_, PaneCommand::Rescan { .. }) => OnAnswer::IgnoreError,
             Command::Open(_)
             | Command::Pane(_, PaneCommand::Shell | PaneCommand::Fork { .. })

@@ -115,6 +115,8 @@ pub struct Ui {
     remote_programs: BTreeMap<String, Vec<Program>>,
     /// The latest repository survey, which the New agent form and the worktree list read.
     repository_survey: Option<RepositorySurvey>,
+    /// The host and the repository of the last landing from this window.
+    last_landed_in: Option<(Option<String>, std::path::PathBuf)>,
     /// The hosts that had panes to restore at the last update, so that each is announced only once.
     hosts_with_restorable: BTreeSet<String>,
     /// Whether the last update showed the welcome screen. `None` before the first update.

@@ -12,8 +12,8 @@ pub enum OnAnswer {
     ShowError,
     /// Show no message on failure. For commands that the interface sends on its own.
     IgnoreError,
-    /// After stopping a pane, show which of its processes were left running, if any.
-    ShowSparedProcesses,
+    /// Also show the text that the command answers with, if any.
+    ShowText,
     /// After a press of a bar button, show the warning that comes with its cue, if any.
     ShowButtonWarning,
     /// The command carries text that the user wrote. If it fails after its form has closed, save

@@ -1,138 +1,483 @@
-//! Lands a pane's branch, or opens and follows its pull request.
+//! Lands a task's branch, and takes a landing back. `git/land/` does the work on the repository.
 
-use super::{OnPane, changes};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::OnRepository;
+use super::task::{OnTask, TaskSettings};
+use super::terminal::{SCRIPT_TIMEOUT, run_script, script_fault};
 use crate::core::executor::{LONG_JOB, SHORT_JOB};
-use crate::core::{CoreState, unfinished};
-use crate::git::{self, Git, LandingPlan};
-use crate::protocol::land_request::{Merge, Plan, Push};
-use crate::protocol::{Answer, Fault, Handle, Landing, PaneId, pane_request};
+use crate::core::{CoreState, Event, background, unfinished};
+use crate::git::{self, Candidate, Git, LandingOptions, LandingPlan, LandingTurn};
+use crate::protocol::land_request::{Commit, Dismiss, Fetch, Merge, Plan};
+use crate::protocol::repository_request::Undo;
+use crate::protocol::{FailedLanding, Fault, Handle, Landing, TaskCheck};
+use crate::system::script::ScriptFailure;
 
-impl Handle<pane_request::Land> for OnPane<'_> {
-    async fn handle(self, request: pane_request::Land) -> Result<Answer, Fault> {
-        request.command.dispatch(self).await
-    }
-}
+/// How often a landing starts again because somebody else has moved the base during its check.
+const MAX_ATTEMPTS: usize = 3;
+const NOT_LANDED: &str = "nothing was landed";
 
-impl Handle<Plan> for OnPane<'_> {
+impl Handle<Plan> for OnTask<'_> {
     async fn handle(self, _: Plan) -> Result<Box<Landing>, Fault> {
-        let plan = self.plan_merge().await?;
-        if plan.landing.remote.is_some() {
-            self.pane_mut()?.poll_pull_request_soon(self.core.now());
+        let _ = background::reload_settings(self.core).await;
+        let mut plan = self.plan(true).await?;
+        refresh_repository(self.core, &plan.repository);
+        let (settings, repository, source) = (
+            TaskSettings::of(self.core),
+            plan.repository.clone(),
+            plan.settings_folder().to_owned(),
+        );
+        let commands = self
+            .core
+            .job("reading the project", SHORT_JOB, move |off_loop| {
+                settings.commands(off_loop, &repository, &source, |_| false)
+            })
+            .await;
+
+        let at_work = self.pane_at_work(plan.base_root.as_deref());
+        let failed = self.failed_work(Some(&plan.landing.tip));
+        let landing = &mut plan.landing;
+        // A resume would also send what is queued.
+        let has_cues = self
+            .panes()
+            .iter()
+            .any(|id| self.core.pane(*id).is_ok_and(|pane| pane.gate().has_cues()));
+        landing.can_dismiss = at_work.is_none() && failed.is_some() && !has_cues;
+        landing.obstacle = at_work.or(failed).or(landing.obstacle.take());
+        match commands {
+            Ok(commands) => landing.check = commands.check,
+            Err(fault) => drop(landing.obstacle.get_or_insert(fault.to_string())),
+        }
+        if landing.remote.is_some()
+            && let Some(id) = self.pane
+        {
+            self.core
+                .pane_mut(id)?
+                .poll_pull_request_soon(self.core.now());
         }
         Ok(Box::new(plan.landing))
     }
 }
 
-impl Handle<Merge> for OnPane<'_> {
-    async fn handle(self, Merge { squash }: Merge) -> Result<String, Fault> {
-        let plan = self.plan_merge().await?;
-        if let Some(why) = &plan.landing.obstacle {
-            return Err(Fault::Refused(format!("nothing was landed: {why}")));
-        }
-        let caller = self.pane()?.caller();
-        self.pane_mut()?.landing_started();
-        let landed = self
-            .core
-            .job("landing", LONG_JOB, move |off_loop| {
-                plan.land(off_loop, squash, &caller.env)
-            })
-            .await;
-        self.refresh_whole_repository();
-        // The pane's state must be right by the time that a script hears of the landing.
-        let _ = changes::count_changes(self.core, self.id).await;
-        if let Ok(mut pane) = self.pane_mut() {
-            pane.landing_ended();
-        }
-        landed
+impl Handle<Fetch> for OnTask<'_> {
+    async fn handle(self, _: Fetch) -> Result<Option<String>, Fault> {
+        let settings = TaskSettings::of(self.core);
+        let fetching = self.git("fetching", LONG_JOB, move |git, caller| {
+            match settings.fetch_env(caller)? {
+                Some(env) => git::fetch_base(git, &env),
+                None => Ok(()),
+            }
+        });
+        Ok(fetching.await.err().map(|fault| fault.to_string()))
     }
 }
 
-impl Handle<Push> for OnPane<'_> {
-    async fn handle(self, _: Push) -> Result<String, Fault> {
-        let plan = self.plan().await?;
-        // A push may fix failed CI, so that is no obstacle here.
-        if let Some(why) = self.obstacle(&plan.root, None, None)? {
-            return Err(Fault::Refused(format!("nothing was pushed: {why}")));
+impl Handle<Dismiss> for OnTask<'_> {
+    async fn handle(self, _: Dismiss) -> Result<(), Fault> {
+        for id in self.panes() {
+            let mut pane = self.core.pane_mut(id)?;
+            if !pane.obstacles_to_landing(false).is_empty() {
+                pane.resume();
+            }
         }
-        let caller = self.pane()?.caller();
-        let pull = self
-            .core
-            .job("pushing", LONG_JOB, move |off_loop| {
-                git::push_and_open_pull_request(
-                    &Git::new(off_loop, &plan.root),
-                    &plan.landing,
-                    &caller.env,
-                )
-            })
-            .await?;
-        let message = format!("Pushed. Pull request {}: {}", pull.summary(), pull.url);
-        self.pane_mut()?
-            .update_pull_request(Ok(pull), self.core.now());
-        Ok(message)
+        unfinished::take(self.core, &self.task.root, true);
+        Ok(())
     }
 }
 
-impl OnPane<'_> {
-    async fn plan(&self) -> Result<LandingPlan, Fault> {
-        let folder = self.pane()?.folder().to_owned();
-        let plan = self
-            .core
-            .job("checking the branch", LONG_JOB, move |off_loop| {
-                git::plan_landing(&Git::new(off_loop, &folder))
-            })
-            .await?;
-        self.refresh_whole_repository();
-        Ok(plan)
-    }
-
-    async fn plan_merge(&self) -> Result<LandingPlan, Fault> {
-        let mut plan = self.plan().await?;
-        let obstacle = self.obstacle(&plan.root, plan.base_root.as_deref(), Some(&plan.tip))?;
-        plan.landing.obstacle = obstacle.or(plan.landing.obstacle);
-        Ok(plan)
-    }
-
-    /// Why the panes keep the worktree `root` from landing: one is at work, or its work has failed.
-    fn obstacle(
-        &self,
-        root: &std::path::Path,
-        base_root: Option<&std::path::Path>,
-        commit: Option<&str>,
-    ) -> Result<Option<String>, Fault> {
-        let at_work = [root]
-            .into_iter()
-            .chain(base_root)
-            .flat_map(|root| self.core.panes().at_work_in(root))
-            .next();
-        Ok(match at_work {
-            Some(name) => Some(format!("{name} is at work, or waits for you to answer it")),
-            None => unfinished::obstacle(self.core, root, commit, self.pane()?.name()),
+impl Handle<Commit> for OnTask<'_> {
+    async fn handle(self, Commit { message, seen }: Commit) -> Result<(), Fault> {
+        let plan = self.plan(true).await?;
+        if let Some(why) = self.pane_at_work(None) {
+            return Err(Fault::Refused(format!("nothing was committed: {why}")));
+        }
+        let script = git::commit_script(&plan, &message, &seen)?;
+        let failure = run_script(
+            self.core,
+            &format!("commit-{}", self.name()),
+            &script,
+            &self.caller,
+        )
+        .await?;
+        refresh_repository(self.core, &plan.repository);
+        failure.map_or(Ok(()), |failure| {
+            Err(script_fault("nothing was committed", &failure))
         })
     }
+}
 
-    /// Has the changes of every pane in this one's repository counted again.
-    fn refresh_whole_repository(&self) {
-        let repository_of = |id| Some(self.core.pane(id).ok()?.checkout()?.repository.clone());
-        let Some(own) = repository_of(self.id) else {
-            return;
+impl Handle<Merge> for OnTask<'_> {
+    async fn handle(self, mut request: Merge) -> Result<String, Fault> {
+        let _ = background::reload_settings(self.core).await;
+        let mut mark = LandingMark {
+            on: &self,
+            panes: None,
         };
-        for id in self.core.pane_ids() {
-            if repository_of(id).as_ref() == Some(&own)
-                && let Ok(mut pane) = self.core.pane_mut(id)
+        let common_dir = &self.task.common_dir;
+        let turn = match take_turn(self.core, common_dir, false).await? {
+            Some(turn) => turn,
+            None => {
+                mark.show();
+                take_turn(self.core, common_dir, true)
+                    .await?
+                    .ok_or(Fault::Bug)?
+            }
+        };
+        let mut landed = Ok(None);
+        for _ in 0..MAX_ATTEMPTS {
+            landed = self.try_to_land(&mut request, &turn, &mut mark).await;
+            if !matches!(landed, Ok(None)) {
+                break;
+            }
+        }
+        end_turn(self.core, turn).await;
+        landed?.ok_or_else(|| Fault::Failed(format!("{NOT_LANDED}: the base keeps moving")))
+    }
+}
+
+/// Gives a task's panes the state "landing", from [`Self::show`] until it is dropped.
+struct LandingMark<'a> {
+    on: &'a OnTask<'a>,
+    panes: Option<Vec<crate::protocol::PaneId>>,
+}
+
+impl LandingMark<'_> {
+    fn show(&mut self) {
+        if self.panes.is_none() {
+            let panes = self.panes.insert(self.on.panes());
+            for mut pane in panes
+                .iter()
+                .filter_map(|id| self.on.core.pane_mut(*id).ok())
             {
-                pane.refresh_repository();
+                pane.landing_started();
             }
         }
     }
 }
 
-pub async fn poll_pull_request(core: &CoreState, id: PaneId) -> Result<(), Fault> {
-    let (folder, caller) = (core.pane(id)?.folder().to_owned(), core.pane(id)?.caller());
-    let pull = core
-        .job("gh", SHORT_JOB, move |off_loop| {
-            git::view_pull_request(&Git::new(off_loop, &folder), &caller.env)
+impl Drop for LandingMark<'_> {
+    fn drop(&mut self) {
+        for mut pane in self
+            .panes
+            .iter()
+            .flatten()
+            .filter_map(|id| self.on.core.pane_mut(*id).ok())
+        {
+            pane.landing_ended();
+        }
+    }
+}
+
+impl OnTask<'_> {
+    pub(super) async fn plan(&self, refuses_markers: bool) -> Result<LandingPlan, Fault> {
+        self.git("checking the branch", LONG_JOB, move |git, _| {
+            git::plan_landing(git, refuses_markers)
         })
-        .await;
-    core.pane_mut(id)?.update_pull_request(pull, core.now());
+        .await
+    }
+
+    /// Says which agent is at work in the worktree, or in the base's checkout.
+    pub(super) fn pane_at_work(&self, base_root: Option<&Path>) -> Option<String> {
+        [self.task.root.as_path()]
+            .into_iter()
+            .chain(base_root)
+            .find_map(|root| pane_at_work_in(self.core, root))
+    }
+
+    /// Says which of the task's work has failed or was stopped. CI counts only if it failed on `commit`.
+    pub(super) fn failed_work(&self, commit: Option<&str>) -> Option<String> {
+        let name = self.pane.map(|_| self.name());
+        unfinished::obstacle(self.core, &self.task.root, commit, name.as_deref())
+    }
+
+    /// Plans, tests and lands. Returns `None` if the base has moved meanwhile.
+    async fn try_to_land(
+        &self,
+        request: &mut Merge,
+        turn: &Arc<LandingTurn>,
+        mark: &mut LandingMark<'_>,
+    ) -> Result<Option<String>, Fault> {
+        let refuse = |why: &str| Fault::Refused(format!("{NOT_LANDED}: {why}"));
+        let verify = !request.no_verify;
+        let plan = self.plan(verify).await?;
+        let Landing {
+            branch,
+            tip,
+            obstacle,
+            ..
+        } = &plan.landing;
+        let failed = if verify {
+            self.failed_work(Some(tip))
+        } else {
+            None
+        };
+        if let Some(why) = self
+            .pane_at_work(plan.base_root.as_deref())
+            .or(failed)
+            .or(obstacle.clone())
+        {
+            return Err(refuse(&why));
+        }
+        if request.tip.get_or_insert(tip.clone()) != tip {
+            return Err(refuse(&format!(
+                "{branch} has changed since you looked at it"
+            )));
+        }
+
+        let (settings, squash, pane, own_turn) = (
+            TaskSettings::of(self.core),
+            request.squash,
+            self.name(),
+            Arc::clone(turn),
+        );
+        let preparing = self.git("making the commit", LONG_JOB, move |git, caller| {
+            let off_loop = git.off_loop;
+            let commands = |will_run| {
+                settings.commands(off_loop, &plan.repository, plan.settings_folder(), |_| {
+                    will_run
+                })
+            };
+            let commands = if verify {
+                commands(plan.runs_anything(git, squash, &commands(false)?)?)?
+            } else {
+                Default::default()
+            };
+            Candidate::prepare(
+                off_loop,
+                plan,
+                LandingOptions {
+                    squash,
+                    verify,
+                    commands,
+                    pane,
+                },
+                &own_turn,
+                &caller.env,
+            )
+        });
+        let candidate = Arc::new(preparing.await.map_err(not_landed)?);
+        mark.show();
+        self.verify(&candidate).await?;
+        if let Some(why) = candidate
+            .plan
+            .base_root
+            .as_deref()
+            .and_then(|root| pane_at_work_in(self.core, root))
+        {
+            return Err(refuse(&why));
+        }
+
+        let (own, own_turn) = (Arc::clone(&candidate), Arc::clone(turn));
+        let landed = self
+            .git("moving the base", SCRIPT_TIMEOUT, move |git, caller| {
+                own.land(git.off_loop, &own_turn, &caller.env)
+            })
+            .await;
+        refresh_repository(self.core, &candidate.plan.repository);
+        let Some(mut message) = landed.map_err(not_landed)? else {
+            return Ok(None);
+        };
+        for mut pane in self
+            .panes()
+            .into_iter()
+            .filter_map(|id| self.core.pane_mut(id).ok())
+        {
+            pane.set_landed();
+            pane.show_notice(&message, self.core.now());
+        }
+        if let Some(script) = candidate.after_landing() {
+            match run_script(self.core, &self.terminal_name(), &script, &self.caller).await {
+                Ok(None) => {}
+                Ok(Some(failure)) => {
+                    message += &format!(". Afterwards {}:\n{}", failure.verdict(), failure.output)
+                }
+                Err(fault) => {
+                    message += &format!(". The hooks that follow a merge did not run: {fault}")
+                }
+            }
+        }
+        Ok(Some(message))
+    }
+
+    fn terminal_name(&self) -> String {
+        format!("land-{}", self.name())
+    }
+
+    /// Runs the setup, the hooks and the check on the merged result, and records how that ended.
+    async fn verify(&self, candidate: &Arc<Candidate>) -> Result<(), Fault> {
+        let (core, name) = (self.core, self.terminal_name());
+        let ran = run_script(core, &name, &candidate.script, &self.caller).await;
+        if let Ok(Some(failure)) = run_script(core, &name, &candidate.teardown, &self.caller).await
+        {
+            tracing::warn!("after a landing's check, {}", failure.verdict());
+        }
+        let failure = ran.map_err(not_landed)?;
+        let failed_step = failure.as_ref().and_then(|it| it.step.as_deref());
+        if let Some(command) = candidate.check().cloned()
+            && (failure.is_none() || failed_step.is_some_and(|step| candidate.is_check(step)))
+        {
+            let (passed, time, tip) = (
+                failure.is_none(),
+                core.clock.borrow().seconds(),
+                candidate.plan.landing.tip.clone(),
+            );
+            // The landing does not depend on this record.
+            let _ = self
+                .git("recording the check", SHORT_JOB, move |git, _| {
+                    git::record_check(git, &tip, |tree| TaskCheck {
+                        command,
+                        passed,
+                        time,
+                        tree,
+                    })
+                })
+                .await;
+        }
+        let Some(failure) = failure else {
+            return Ok(());
+        };
+        if failure.step.is_some() {
+            self.record_failure(candidate, &failure);
+        }
+        Err(script_fault(NOT_LANDED, &failure))
+    }
+
+    fn record_failure(&self, candidate: &Candidate, failure: &ScriptFailure) {
+        let (verdict, output) = (failure.verdict(), failure.output.clone());
+        let prompt = candidate.prompt_for(&verdict, &output);
+        if let Some(mut pane) = self.pane.and_then(|id| self.core.pane_mut(id).ok()) {
+            pane.landing_failed(Arc::new(FailedLanding {
+                verdict,
+                output,
+                prompt,
+            }));
+        }
+    }
+}
+
+impl Handle<Undo> for OnRepository<'_> {
+    async fn handle(self, Undo { branch }: Undo) -> Result<String, Fault> {
+        let (core, folder) = (self.core, self.folder.clone());
+        let common_dir = core
+            .job("git", SHORT_JOB, move |off_loop| {
+                git::common_dir(&Git::new(off_loop, folder))
+            })
+            .await?;
+        let turn = take_turn(core, &common_dir, false).await?;
+        let turn =
+            turn.ok_or_else(|| Fault::refused("nothing was taken back: a landing is under way"))?;
+        let undone = self.undo(branch, &turn).await;
+        end_turn(core, turn).await;
+        undone.map_err(|fault| Fault::Refused(format!("nothing was taken back: {fault}")))
+    }
+}
+
+impl OnRepository<'_> {
+    async fn undo(&self, branch: Option<String>, turn: &Arc<LandingTurn>) -> Result<String, Fault> {
+        let (core, folder, own_turn) = (self.core, self.folder.clone(), Arc::clone(turn));
+        let plan = core
+            .job("git", SHORT_JOB, move |off_loop| {
+                git::plan_undo(&Git::new(off_loop, folder), &own_turn, branch.as_deref())
+            })
+            .await?;
+        if let Some(why) = plan
+            .base_root()
+            .and_then(|root| pane_at_work_in(core, root))
+        {
+            return Err(Fault::Refused(why));
+        }
+        let (repository, turn, caller) = (
+            plan.repository.clone(),
+            Arc::clone(turn),
+            Arc::clone(&self.origin.caller),
+        );
+        let undone = core
+            .job("moving the base", SCRIPT_TIMEOUT, move |off_loop| {
+                plan.undo(off_loop, &turn, &caller.env)
+            })
+            .await;
+        // The panes' states must be right by the time that a script hears of it.
+        for id in panes_of(core, &repository) {
+            let _ = super::count_changes(core, id).await;
+        }
+        undone
+    }
+}
+
+fn not_landed(fault: Fault) -> Fault {
+    match fault {
+        Fault::NeedsConsent(..) => fault,
+        _ => Fault::Failed(format!("{NOT_LANDED}: {fault}")),
+    }
+}
+
+fn pane_at_work_in(core: &CoreState, root: &Path) -> Option<String> {
+    let name = core.panes().at_work_in(root).into_iter().next()?;
+    Some(format!("{name} is at work, or waits for you to answer it"))
+}
+
+fn panes_of(core: &CoreState, repository: &Path) -> Vec<crate::protocol::PaneId> {
+    let panes = core.panes();
+    panes
+        .iter()
+        .filter(|pane| {
+            pane.checkout()
+                .is_some_and(|it| it.repository == repository)
+        })
+        .map(|pane| pane.id())
+        .collect()
+}
+
+/// Has the changes of every pane in a repository counted again.
+pub(super) fn refresh_repository(core: &CoreState, repository: &Path) {
+    for mut pane in panes_of(core, repository)
+        .into_iter()
+        .filter_map(|id| core.pane_mut(id).ok())
+    {
+        pane.refresh_repository();
+    }
+}
+
+/// The folder that names each repository with a landing under way.
+fn reminders(core: &CoreState) -> PathBuf {
+    core.paths.state.join("landings")
+}
+
+async fn take_turn(
+    core: &CoreState,
+    common_dir: &Path,
+    waits: bool,
+) -> Result<Option<Arc<LandingTurn>>, Fault> {
+    let (common_dir, reminders) = (common_dir.to_owned(), reminders(core));
+    let taking = core.job(
+        "waiting for another landing",
+        SCRIPT_TIMEOUT,
+        move |off_loop| LandingTurn::take(off_loop, &common_dir, &reminders, waits),
+    );
+    Ok(taking.await?.map(Arc::new))
+}
+
+async fn end_turn(core: &CoreState, turn: Arc<LandingTurn>) {
+    if let Err(fault) = core
+        .job("tidying up after a landing", LONG_JOB, move |off_loop| {
+            turn.end(off_loop)
+        })
+        .await
+    {
+        tracing::warn!("{fault}");
+    }
+}
+
+pub async fn recover_landings(core: &CoreState) -> Result<(), Fault> {
+    let reminders = reminders(core);
+    let errors = core
+        .job("tidying up after a landing", LONG_JOB, move |off_loop| {
+            Ok(git::recover_landings(off_loop, &reminders))
+        })
+        .await?;
+    for error in errors {
+        core.emit(Event::Problem(format!("A landing was cut short: {error}")));
+    }
     Ok(())
 }

@@ -9,19 +9,23 @@ mod notes;
 mod open;
 mod orders;
 mod pane;
+mod pull_request;
 mod queue;
 mod restart;
 mod restore;
 mod review;
 mod stop;
+mod task;
+mod terminal;
 mod worktrees;
 
 use std::cell::{Ref, RefMut};
 use std::path::PathBuf;
 
 pub use changes::{count_changes, record_snapshot};
-pub use landing::poll_pull_request;
+pub use landing::recover_landings;
 pub use open::start_after_setup;
+pub use pull_request::poll_pull_request;
 pub use queue::continue_at_reset;
 pub use restart::restart_if_harmless;
 pub use review::report_ended_reviews;
@@ -51,6 +55,7 @@ struct OnPane<'a> {
 /// The handler of a command for the repository that a folder is in.
 struct OnRepository<'a> {
     core: &'a CoreState,
+    origin: Origin,
     folder: PathBuf,
 }
 
@@ -84,6 +89,7 @@ impl Handle<request::Repository> for OnServer<'_> {
             .command
             .dispatch(OnRepository {
                 core: self.core,
+                origin: self.origin,
                 folder: request.folder,
             })
             .await

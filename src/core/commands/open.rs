@@ -190,16 +190,21 @@ pub async fn launch(
     ensure_server_goes_on()?;
     let (id, launcher) = (spec.id, Arc::clone(&core.launcher));
     core.panes_mut().begin_launch(id, &spec.name);
-    let launch = Launch {
-        spec,
-        caller,
-        settings: core.settings(),
-        size,
-        is_resume: resumes,
-    };
+    let (settings, port_claims) = (core.settings(), core.port_claims());
     let launched = core
         .job("starting the program", SHORT_JOB, move |off_loop| {
-            launcher.launch(off_loop, launch)
+            let port = crate::git::port_of(off_loop, spec.folder(), &port_claims);
+            launcher.launch(
+                off_loop,
+                Launch {
+                    spec,
+                    caller,
+                    settings,
+                    size,
+                    is_resume: resumes,
+                    port,
+                },
+            )
         })
         .await;
     core.panes_mut().end_launch(id);

@@ -42,9 +42,9 @@ pub async fn find_or_make(
             off_loop,
             &paths,
             || git::project_root(&Git::new(off_loop, &open.cwd)),
-            project.setup.as_slice(),
+            &project.worktree.all(),
         )?;
-        let setup = project.setup.or(settings.config.worktree_setup.clone());
+        let setup = project.worktree.or(&settings.config.worktree).setup;
         Ok((new.create(off_loop, &open.copy, &caller.env)?, setup, true))
     });
     let (root, setup, is_new) = making.await?;
@@ -57,7 +57,7 @@ pub async fn find_or_make(
 
 impl Handle<Survey> for OnRepository<'_> {
     async fn handle(self, Survey { counts }: Survey) -> Result<Repository, Fault> {
-        let Self { core, folder } = self;
+        let Self { core, folder, .. } = self;
         let store = counts.then(|| changes::shared_store(core));
         let limit = if counts { LONG_JOB } else { SHORT_JOB };
         let mut repository = core

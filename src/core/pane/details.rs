@@ -45,6 +45,8 @@ impl Pane {
             retry: self.gate.offers_retry(),
             continue_at: self.gate.continue_offered_at(),
             failed_check: self.gate.failed_check().cloned(),
+            failed_landing: self.failed_landing(),
+            runs_script: self.runs_script(),
             suspended: self.run.is_suspended(),
             has_setup: self.spec.setup.is_some(),
             runs: self.foreground_label.clone(),

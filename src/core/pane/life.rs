@@ -88,6 +88,16 @@ impl Pane {
         self.closes_when_done = true;
     }
 
+    /// The pane is the terminal of a script. Whoever gets its exit code reports it, and closes the pane.
+    pub fn set_runs_script(&mut self, exit: std::sync::mpsc::Sender<i32>) {
+        self.is_one_shot = true;
+        self.script_exit = Some(exit);
+    }
+
+    pub fn runs_script(&self) -> bool {
+        self.script_exit.is_some()
+    }
+
     pub fn ensure_not_stopping(&self) -> Result<(), Fault> {
         if self.phase.is_stopping() {
             return Err(Fault::Stopping(self.spec.name.clone()));
@@ -129,7 +139,10 @@ impl Pane {
             return;
         }
         self.phase = Phase::Exited;
-        if code != 0 {
+        if let Some(exit) = &self.script_exit {
+            // This fails only if the wait has timed out.
+            let _ = exit.send(code);
+        } else if code != 0 {
             self.record_setback(Cause::Exit, format!("the program exited with {code}"));
         } else if self.closes_when_done {
             self.tasks.push(PaneWork::Close);

@@ -68,6 +68,8 @@ pub struct Pane {
     closes_when_done: bool,
     /// A restore would do its one job again, so it is not stored.
     is_one_shot: bool,
+    /// If it is the terminal of a script, this passes the exit code to the command that waits for it.
+    script_exit: Option<std::sync::mpsc::Sender<i32>>,
 
     /// In a pane with no agent, the command that is running, unless that is a shell.
     foreground_label: Option<String>,
@@ -124,6 +126,7 @@ impl Pane {
             viewing: Viewing::default(),
             closes_when_done: false,
             is_one_shot: false,
+            script_exit: None,
             foreground_label: None,
             guest_launch: None,
             guest_left: None,

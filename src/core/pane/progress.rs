@@ -80,7 +80,7 @@ impl Pane {
             .then(|| self.timed.suspended_since.unwrap_or(now));
         let suspended_long_at = suspended_since.map(|since| since + SUSPENDED_TIMEOUT);
 
-        let is_setting_up = self.phase == Phase::SettingUp;
+        let is_setting_up = self.phase == Phase::SettingUp || self.runs_script();
         let is_silent = now >= self.run.last_output + SETUP_SILENCE;
         let next_setup_check = is_setting_up.then(|| now + SETUP_SILENCE);
 
@@ -118,6 +118,10 @@ impl Pane {
         };
         if self.phase.is_preparing() {
             Some(Activity::Setup {
+                waits_for_input: self.timed.setup_waits_for_input,
+            })
+        } else if self.runs_script() {
+            Some(Activity::Script {
                 waits_for_input: self.timed.setup_waits_for_input,
             })
         } else if self.phase == Phase::Stopping(AfterStop::Restart) {
@@ -175,6 +179,7 @@ impl Pane {
             self.gate.record().clone()
         };
         let mut setbacks = record.setbacks().to_vec();
+        setbacks.retain(|setback| !matches!(setback.cause, Cause::Landing(_)));
         // A shell exits with the code of its last command, which says nothing about the work.
         if crate::agent::is_shell(&self.spec.command) {
             setbacks.retain(|setback| setback.cause != Cause::Exit);

@@ -78,7 +78,9 @@ impl Pane {
     /// Takes the count of its changes, which is `None` if git failed.
     pub fn set_changes(&mut self, counted: Option<(Changes, BranchPosition)>, now: Uptime) {
         let (changes, position) = counted.unzip();
-        let BranchPosition { head, is_landed } = position.unwrap_or_default();
+        let BranchPosition {
+            head, is_landed, ..
+        } = position.unwrap_or_default();
         if let Some(head) = &head {
             self.gate
                 .record_mut()
@@ -99,6 +101,30 @@ impl Pane {
 
     pub fn landing_ended(&mut self) {
         self.landings -= 1;
+    }
+
+    /// Its branch has just been landed. The changes are counted afterwards.
+    pub fn set_landed(&mut self) {
+        self.repository.is_landed = true;
+        self.gate
+            .record_mut()
+            .end(|cause| matches!(cause, Cause::Landing(_)));
+    }
+
+    pub fn landing_failed(&mut self, failure: std::sync::Arc<crate::protocol::FailedLanding>) {
+        let detail = format!("it was not landed: {}", failure.verdict);
+        self.record_setback(Cause::Landing(failure), detail);
+    }
+
+    pub(super) fn failed_landing(&self) -> Option<std::sync::Arc<crate::protocol::FailedLanding>> {
+        self.gate
+            .record()
+            .setbacks()
+            .iter()
+            .find_map(|setback| match &setback.cause {
+                Cause::Landing(failure) => Some(failure.clone()),
+                _ => None,
+            })
     }
 
     /// Ends [`PaneWork::Snapshot`].

@@ -1,7 +1,6 @@
 //! The `ssh` command lines.
 
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command};
@@ -33,19 +32,6 @@ const LINK_OPTIONS: [&str; 4] = [
     // With `QUIET`, a failed login could not be told from a network that is down.
     "LogLevel=ERROR",
 ];
-
-/// What [`ASKPASS`] prints.
-pub const ASKPASS_MESSAGE: &str = "ssh needs an answer from you";
-
-/// Options do not reach the `ssh` of a jump host, which would send an empty password for each prompt that
-/// nobody answers. The environment does reach it, so it runs this script, which ends the whole attempt.
-/// A key's passphrase is merely declined, and a request to touch a security key needs no answer.
-const ASKPASS: &str = r#"#!/bin/sh
-[ "$SSH_ASKPASS_PROMPT" = none ] && exit 0
-case $1 in *"passphrase for key"*) exit 1 ;; esac
-echo "ssh needs an answer from you" >&2
-kill -KILL 0
-"#;
 
 /// A running `ssh`. Dropping it ends it, with its proxy if it has one.
 pub struct SshProcess(Child);
@@ -97,8 +83,7 @@ pub fn start_link(
     if let Some(caller) = caller {
         ssh.env_clear().envs(&caller.env);
     }
-    ssh.env("SSH_ASKPASS", write_askpass(run_folder)?)
-        .env("SSH_ASKPASS_REQUIRE", "force");
+    ssh.envs(crate::system::askpass::refuse_prompts(run_folder)?);
     ssh.arg("-T")
         .args(as_arguments(COMMON_OPTIONS.into_iter().chain(LINK_OPTIONS)));
     if run_folder.join(control_socket(host)).exists() {
@@ -109,21 +94,4 @@ pub fn start_link(
         .process_group(0);
     ssh.stdin(stream.try_clone()?).stdout(stream).stderr(stderr);
     Ok(SshProcess(ssh.spawn().context("cannot run ssh")?))
-}
-
-fn write_askpass(run_folder: &Path) -> Result<std::path::PathBuf> {
-    let path = run_folder.join("askpass");
-    if !std::fs::read(&path).is_ok_and(|script| script == ASKPASS.as_bytes()) {
-        // Another host's `ssh` may be about to run it, so it is replaced in one step.
-        let write = || -> Result<()> {
-            let file = tempfile::NamedTempFile::new_in(run_folder)?;
-            std::fs::write(&file, ASKPASS)?;
-            file.as_file()
-                .set_permissions(PermissionsExt::from_mode(0o700))?;
-            file.persist(&path)?;
-            Ok(())
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))?;
-    }
-    Ok(path)
 }

@@ -1,7 +1,7 @@
 //! Works out from what `ssh` printed why a connection failed.
 
-use super::command::ASKPASS_MESSAGE;
 use crate::remote::{Failure, FailureKind};
+use crate::system::askpass::ASKPASS_MESSAGE;
 
 const LOGIN_FAILURES: [&str; 4] = [
     "Permission denied (",

@@ -52,6 +52,18 @@ pub struct FormField {
     pub is_hidden: bool,
 }
 
+impl FormField {
+    pub fn new(label: &str, input: TextField, placeholder: &str) -> Self {
+        Self {
+            label: label.to_owned(),
+            input,
+            placeholder: placeholder.to_owned(),
+            suggestions: Vec::new(),
+            is_hidden: false,
+        }
+    }
+}
+
 impl Form {
     /// Creates a form with no fields and two buttons: one labelled `verb`, and Cancel.
     pub(super) fn new(kind: FormKind, title: String, verb: &'static str) -> Self {
@@ -71,14 +83,7 @@ impl Form {
     }
 
     pub(super) fn with_field(mut self, label: &str, field: TextField, placeholder: &str) -> Self {
-        let (label, placeholder) = (label.to_owned(), placeholder.to_owned());
-        self.fields.push(FormField {
-            label,
-            input: field,
-            placeholder,
-            suggestions: Vec::new(),
-            is_hidden: false,
-        });
+        self.fields.push(FormField::new(label, field, placeholder));
         self
     }
 

@@ -52,6 +52,27 @@ pub(super) fn run_action(cx: &mut Context, action: Action, id: Option<PaneId>) {
             );
             components::open_list(cx, ListKind::Worktrees, id);
         }
+        (Action::UndoLanding, _) => {
+            let of_pane =
+                pane.and_then(|pane| Some((pane.info.host.clone(), pane.repository.clone()?)));
+            if let Some((host, folder)) = cx.ui.last_landed_in.clone().or(of_pane) {
+                let title = format!(
+                    "Undo the latest landing in {}?",
+                    cx.model.short_path(&folder)
+                );
+                let body = "The base goes back to where it was, and the work stays on its branch.";
+                let undo = Command::Repository(folder, RepositoryCommand::Undo { branch: None })
+                    .on(host.as_ref());
+                execute(
+                    cx,
+                    UiCommand::SendAndReport(undo).with_confirmation(
+                        title,
+                        body.to_owned(),
+                        "Undo",
+                    ),
+                );
+            }
+        }
         (Action::Detach, _) => cx.effects.push(UiEffect::Detach),
         (Action::Restore, _) => match cx.model.restorable {
             [only] if !only.stopped => execute(
@@ -198,7 +219,7 @@ fn run_pane_action(cx: &mut Context, action: Action, pane: &PaneDetails) {
         History => history::browse(cx, id, HistoryRequest::Select),
         Search => history::browse(cx, id, HistoryRequest::Search),
         Worktrees | Hosts | RestartAll | Palette | Help | Theme | NewAgent | Detach | Restore
-        | ForgetRestorable | Problems => run_action(cx, action, Some(id)),
+        | ForgetRestorable | Problems | UndoLanding => run_action(cx, action, Some(id)),
     }
 }
 

@@ -63,6 +63,10 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
         Some(why) if requester.is_none() => report_error(cx, &request, why),
         Some(_) => {}
     }
+    if let Some((pane, mut hidden)) = cx.ui.suspended.take_if(|it| it.1.awaits_answer(id)) {
+        hidden.answer(id, &result, cx);
+        cx.ui.suspended = Some((pane, hidden));
+    }
     if let Some(index) = requester {
         components::dispatch_at(cx, index, |component, cx| component.answer(id, &result, cx));
     }
@@ -77,7 +81,7 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
             _ = cx.ui.remote_programs.insert(host, programs)
         }
         (Ok(Answer::Programs(programs)), _) => cx.ui.programs = programs,
-        (Ok(Answer::Text(text)), OnAnswer::ShowSparedProcesses) => cx.show_warning(text),
+        (Ok(Answer::Text(text)), OnAnswer::ShowText) => cx.show_message(text),
         (Ok(Answer::Repository(repository)), OnAnswer::StoreRepository(place)) => {
             cx.ui.repository_survey = Some((place, Ok(repository)))
         }

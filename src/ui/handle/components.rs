@@ -98,6 +98,9 @@ pub(super) fn dispatch_at(
             if let Some(own) = component.pane() {
                 super::splits::show(cx, own, None);
             }
+            if cx.model.pane(pane).is_some() {
+                super::splits::show(cx, pane, None);
+            }
             cx.ui.suspended = Some((pane, component));
         }
         Reaction::Run(ui_command) => {

@@ -78,6 +78,7 @@ fn execute(cx: &mut Context, ui_command: UiCommand) {
             let why = "Nothing was run, since you did not allow the project's command";
             answer(cx, id, Err(crate::protocol::Fault::refused(why)));
         }
+        UiCommand::SendAndReport(command) => _ = cx.send_then(command, OnAnswer::ShowText),
         UiCommand::OpenChanges(pane, scope) => cx.open(ChangesView::new(pane, scope)),
         UiCommand::ForwardReply(pane, text) => cx.open(
             List::new(ListKind::ForwardReply, Some(pane), None, None).with_forwarded_text(text),
