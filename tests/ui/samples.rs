@@ -158,6 +158,8 @@ pub fn pane(id: u64, name: &str, now: Uptime) -> PaneDetails {
         runs: None,
         continue_at: None,
         failed_check: None,
+        failed_landing: None,
+        runs_script: false,
         last_cue: None,
         offers: Button::ALL
             .iter()
