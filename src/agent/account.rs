@@ -4,16 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use uuid::Uuid;
 
-use super::profile::Launching;
+use super::profile::LaunchConfig;
 use crate::persist::Account;
 
 impl Account {
     /// Stores salted hashes of the values that select the account, by name.
     pub fn new(choices: &BTreeMap<String, String>) -> Self {
-        Self::salted(Uuid::new_v4().simple().to_string(), choices)
+        Self::from_salted_choices(Uuid::new_v4().simple().to_string(), choices)
     }
 
-    fn salted(salt: String, choices: &BTreeMap<String, String>) -> Self {
+    fn from_salted_choices(salt: String, choices: &BTreeMap<String, String>) -> Self {
         let digest = |(name, value): (&String, &String)| {
             let salted = format!("{salt} {name}={value}");
             let digest = Uuid::new_v5(&Uuid::nil(), salted.as_bytes());
@@ -25,8 +25,8 @@ impl Account {
 
     /// Describes how `choices` differ from the stored ones, without revealing a value. `None` if they are
     /// the same.
-    pub fn changes(&self, choices: &BTreeMap<String, String>) -> Option<String> {
-        let now = Self::salted(self.salt.clone(), choices).digests;
+    pub fn describe_changes(&self, choices: &BTreeMap<String, String>) -> Option<String> {
+        let now = Self::from_salted_choices(self.salt.clone(), choices).digests;
         let names: BTreeSet<&String> = self.digests.keys().chain(now.keys()).collect();
         let describe = |name: &String| match (self.digests.get(name), now.get(name)) {
             (Some(_), None) => Some(format!("{name} is no longer set")),
@@ -39,11 +39,14 @@ impl Account {
     }
 }
 
-impl Launching {
+impl LaunchConfig {
     /// Whether this environment variable selects the endpoint or the account.
     pub fn is_account_variable(&self, variable: &str) -> bool {
         let matches = |pattern| glob::Pattern::new(pattern).is_ok_and(|it| it.matches(variable));
-        self.account.iter().map(String::as_str).any(matches)
+        self.account_variable_globs
+            .iter()
+            .map(String::as_str)
+            .any(matches)
     }
 
     /// Returns the non-empty variables of `env` that select the endpoint or the account.

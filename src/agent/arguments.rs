@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::Files;
-use super::profile::{Launching, Profile};
+use super::FileReader;
+use super::profile::{LaunchConfig, Profile};
 use super::profiles::program_name;
 
 /// A flag with its values, or one positional argument.
@@ -13,7 +13,7 @@ struct ArgumentGroup<'a> {
     words: &'a [String],
 }
 
-impl Launching {
+impl LaunchConfig {
     /// Splits arguments into flags with their values, and positional arguments.
     fn group_arguments<'a>(&self, mut words: &'a [String]) -> Vec<ArgumentGroup<'a>> {
         let mut groups = Vec::new();
@@ -24,8 +24,8 @@ impl Launching {
                 .count();
             let length = match word {
                 _ if word == "--" => words.len(),
-                _ if self.variadic.contains(word) => 1 + values,
-                _ if self.valued.contains(word) => 1 + values.min(1),
+                _ if self.multi_value_flags.contains(word) => 1 + values,
+                _ if self.single_value_flags.contains(word) => 1 + values.min(1),
                 _ if self.is_unknown_long_flag(word) && values > 0 && !words[1].contains(' ') => 2,
                 _ => 1,
             };
@@ -46,7 +46,12 @@ impl Launching {
     /// Whether a word is a long flag that the profile does not list as a switch. Such a flag, probably from
     /// a later release, is assumed to take a value unless text with spaces follows it.
     fn is_unknown_long_flag(&self, word: &String) -> bool {
-        let known = [&self.switches, &self.once, &self.chooses, &self.plain];
+        let known = [
+            &self.switches,
+            &self.flags_dropped_on_restart,
+            &self.conversation_selecting_flags,
+            &self.non_interactive_arguments,
+        ];
         word.starts_with("--")
             && !word.contains('=')
             && !self.switches.is_empty()
@@ -62,7 +67,7 @@ impl Launching {
 
     /// The folder that a flag tells the agent to work in.
     pub fn folder_from_flags(&self, arguments: &[String]) -> Option<String> {
-        let mut flags = self.folder_flags.iter();
+        let mut flags = self.working_folder_flags.iter();
         flags.find_map(|flag| remove_flag(&mut arguments.to_vec(), flag))
     }
 
@@ -86,17 +91,17 @@ impl Launching {
     }
 
     pub(super) fn is_interactive(&self, arguments: &[String]) -> bool {
-        !self.contains_any_flag(arguments, &self.plain)
+        !self.contains_any_flag(arguments, &self.non_interactive_arguments)
     }
 }
 
 /// Counts the leading words of a command that name the program: one, or more for `npx package` and `sh
 /// wrapper.sh`.
-pub fn program_words(
+pub fn program_word_count(
     profile: &Profile,
     command: &[String],
     cwd: &Path,
-    files: &dyn Files,
+    files: &dyn FileReader,
 ) -> usize {
     if let Some(at) = profile.program_index(command) {
         return at + 1;
@@ -148,12 +153,16 @@ pub fn wrapper_word_count(profile: &Profile, command: &[String], received: &[Str
 
 /// Returns the arguments to repeat on a restart. Drops a first prompt, which would run again, and flags
 /// that choose a conversation or a folder.
-pub fn arguments_for_restart(rules: &Launching, arguments: &[String]) -> Vec<String> {
+pub fn arguments_for_restart(rules: &LaunchConfig, arguments: &[String]) -> Vec<String> {
     let lasts = |group: &ArgumentGroup| {
         let is_flag =
             group.name.starts_with('-') && group.name != "--" && !group.name.contains(' ');
-        let mut passing = (rules.once.iter().chain(&rules.chooses)).chain(&rules.folder_flags);
-        (is_flag || rules.takes_paths) && !passing.any(|name| name == group.name)
+        let mut passing = (rules
+            .flags_dropped_on_restart
+            .iter()
+            .chain(&rules.conversation_selecting_flags))
+        .chain(&rules.working_folder_flags);
+        (is_flag || rules.positionals_are_paths) && !passing.any(|name| name == group.name)
     };
     rules
         .group_arguments(arguments)

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::cue_text::comparable_text;
-use super::{Draft, Sending};
+use super::{Draft, SendRules};
 
 /// The extensions of the files that at least one agent turns into attachments.
 const ATTACHABLE_EXTENSIONS: [&str; 13] = [
@@ -16,14 +16,14 @@ const QUOTES: [char; 2] = ['"', '\''];
 /// A cue's text, split at each place where an agent may replace a path.
 #[derive(Clone, Debug)]
 pub struct PathSegments {
-    segments: Vec<Segment>,
+    segments: Vec<TextSegment>,
     /// How many strings in the cue's own text already look like image chips.
-    literal_chips: usize,
+    literal_image_chip_count: usize,
 }
 
 /// A segment of a cue's text, which the agent either keeps or replaces whole.
 #[derive(Clone, Debug)]
-struct Segment {
+struct TextSegment {
     /// The segment's text, normalised for comparison with the screen.
     comparable_text: String,
     is_path: bool,
@@ -33,35 +33,36 @@ struct Segment {
 
 impl PathSegments {
     /// Splits a cue's text at its paths. `None` if this agent would rewrite none of them.
-    pub fn split(text: &str, send_rules: &Sending) -> Option<Self> {
+    pub fn split(text: &str, send_rules: &SendRules) -> Option<Self> {
         let is_attachable = |words: &str| {
-            send_rules.image.is_some() && has_attachable_extension(words) && is_path(words)
+            send_rules.image_chip.is_some() && has_attachable_extension(words) && is_path(words)
         };
-        let is_rewritten =
-            |words: &str| is_attachable(words) || send_rules.mention.is_some() && is_path(words);
+        let is_rewritten = |words: &str| {
+            is_attachable(words) || send_rules.file_mention_prefix.is_some() && is_path(words)
+        };
         if !text.lines().flat_map(split_before_paths).any(is_rewritten) {
             return None;
         }
         let (mut segments, mut literal_chips) = (Vec::new(), 0);
         for words in text.lines().flat_map(split_before_paths) {
-            let (rest, chips) = without_chips(words, send_rules);
+            let (rest, chips) = strip_image_chips(words, send_rules);
             literal_chips += chips;
-            segments.push(Segment {
-                comparable_text: unquoted(&rest),
+            segments.push(TextSegment {
+                comparable_text: normalize_without_quotes(&rest),
                 is_path: is_path(words),
                 attachable: is_attachable(words),
             });
         }
         Some(Self {
             segments,
-            literal_chips,
+            literal_image_chip_count: literal_chips,
         })
     }
 
     /// Whether the draft is the whole text, with one chip for each path that is missing from it.
-    pub fn matches_draft(&self, draft: &Draft, send_rules: &Sending) -> bool {
-        let (rest, chips) = without_chips(&draft.before_caret, send_rules);
-        let Some(chips) = chips.checked_sub(self.literal_chips) else {
+    pub fn matches_draft(&self, draft: &Draft, send_rules: &SendRules) -> bool {
+        let (rest, chips) = strip_image_chips(&draft.before_caret, send_rules);
+        let Some(chips) = chips.checked_sub(self.literal_image_chip_count) else {
             return false;
         };
         if is_paste_chip(&rest, send_rules) {
@@ -72,9 +73,9 @@ impl PathSegments {
                     .filter(|segment| segment.attachable)
                     .count();
         }
-        let shown = unquoted(&rest);
+        let shown = normalize_without_quotes(&rest);
         // Chips stand first, so they are the first thing that scrolls out of a tall box.
-        let may_be_tail = draft.tall && chips == 0 && !shown.is_empty();
+        let may_be_tail = draft.is_multiline_or_scrolled && chips == 0 && !shown.is_empty();
         // From the end: how much of the draft is still to explain, and how many paths were taken out.
         let mut ways = BTreeSet::from([(shown.len(), 0)]);
         for segment in self.segments.iter().rev() {
@@ -91,7 +92,7 @@ impl PathSegments {
                     continue;
                 };
                 next.insert((before.len(), taken));
-                if let Some(mark) = &send_rules.mention
+                if let Some(mark) = &send_rules.file_mention_prefix
                     && segment.is_path
                 {
                     next.extend(
@@ -108,9 +109,9 @@ impl PathSegments {
 }
 
 /// Joins the text into one line and removes its image chips. Also returns how many were removed.
-pub fn without_chips(text: &str, send_rules: &Sending) -> (String, usize) {
+pub fn strip_image_chips(text: &str, send_rules: &SendRules) -> (String, usize) {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    match &send_rules.image {
+    match &send_rules.image_chip {
         Some(image) => (
             image.replace_all(&line, "").trim().to_owned(),
             image.find_iter(&line).count(),
@@ -120,8 +121,8 @@ pub fn without_chips(text: &str, send_rules: &Sending) -> (String, usize) {
 }
 
 /// Whether the line is exactly the chip that replaces a long paste.
-pub fn is_paste_chip(line: &str, send_rules: &Sending) -> bool {
-    let chip = send_rules.chip.as_ref();
+pub fn is_paste_chip(line: &str, send_rules: &SendRules) -> bool {
+    let chip = send_rules.paste_chip.as_ref();
     chip.is_some_and(|chip| chip.matches_whole(line))
 }
 
@@ -161,6 +162,6 @@ fn is_path(words: &str) -> bool {
 }
 
 /// Normalises text and removes quotes and backslashes, which agents add to paths or drop from them.
-fn unquoted(text: &str) -> String {
+fn normalize_without_quotes(text: &str) -> String {
     comparable_text(text).replace(['"', '\'', '\\'], "")
 }

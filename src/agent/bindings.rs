@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::profile::{BoundAction, KeyFiles, KeyLayout, Rebound};
+use super::profile::{AlternateInputMode, BoundAction, KeyBindingFiles, KeyBindingFormat};
 use crate::term::{self, Code, Input, Key, Modes, Mods};
 
 /// A sequence of keys that are pressed one after the other. Usually it is a single key.
@@ -10,12 +10,12 @@ type KeySequence = Vec<Key>;
 
 /// The key sequences that submit an agent's input box, and those that insert a newline.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Bindings {
+pub struct InputKeyBindings {
     pub(super) submit: Vec<KeySequence>,
     pub(super) newline: Vec<KeySequence>,
 }
 
-impl Default for Bindings {
+impl Default for InputKeyBindings {
     fn default() -> Self {
         Self {
             submit: vec![vec![enter_key()]],
@@ -24,21 +24,21 @@ impl Default for Bindings {
     }
 }
 
-impl Bindings {
+impl InputKeyBindings {
     /// Reads the bindings from the agent's parsed settings, given lowest priority first.
-    pub fn read(rules: &KeyFiles, documents: &[Value]) -> Self {
+    pub fn from_settings(rules: &KeyBindingFiles, documents: &[Value]) -> Self {
         let keys_of = |action: &BoundAction| {
             let usual = action
-                .usual
+                .default_keys
                 .iter()
                 .filter_map(|name| parse_key_sequence(name));
             let mut keys = usual.collect();
             match rules.layout {
-                KeyLayout::Actions => apply_actions_layout(&mut keys, action, documents),
-                KeyLayout::Contexts => {
+                KeyBindingFormat::Actions => apply_actions_layout(&mut keys, action, documents),
+                KeyBindingFormat::Contexts => {
                     apply_contexts_layout(&mut keys, action, &rules.context, documents)
                 }
-                KeyLayout::Rules => apply_rules_layout(&mut keys, action, documents),
+                KeyBindingFormat::Rules => apply_rules_layout(&mut keys, action, documents),
             }
             keys
         };
@@ -49,14 +49,14 @@ impl Bindings {
     }
 
     /// The bindings that apply while the agent is in this special input mode.
-    pub fn for_input_mode(mode: &Rebound) -> Self {
+    pub fn for_input_mode(mode: &AlternateInputMode) -> Self {
         Self {
             submit: parse_key_sequence(&mode.submit).into_iter().collect(),
             newline: parse_key_sequence(&mode.newline).into_iter().collect(),
         }
     }
 
-    pub fn submits(&self, key: &Key) -> bool {
+    pub fn is_submit_key(&self, key: &Key) -> bool {
         self.submit
             .iter()
             .any(|keys| keys == std::slice::from_ref(key))
@@ -101,7 +101,7 @@ fn encode_key(key: &Key, modes: &Modes) -> Vec<u8> {
     bytes(key, &extended)
 }
 
-/// Applies the user's bindings in the `KeyLayout::Actions` format.
+/// Applies the user's bindings in the `KeyBindingFormat::Actions` format.
 fn apply_actions_layout(keys: &mut Vec<KeySequence>, action: &BoundAction, documents: &[Value]) {
     let set = action.names.iter().find_map(|pointer| {
         let mut strongest_first = documents.iter().rev();
@@ -130,7 +130,7 @@ fn parse_key_list(value: &Value) -> Vec<KeySequence> {
     }
 }
 
-/// Applies the user's bindings in the `KeyLayout::Contexts` format.
+/// Applies the user's bindings in the `KeyBindingFormat::Contexts` format.
 fn apply_contexts_layout(
     keys: &mut Vec<KeySequence>,
     action: &BoundAction,
@@ -150,7 +150,7 @@ fn apply_contexts_layout(
     }
 }
 
-/// Applies the user's bindings in the `KeyLayout::Rules` format.
+/// Applies the user's bindings in the `KeyBindingFormat::Rules` format.
 fn apply_rules_layout(keys: &mut Vec<KeySequence>, action: &BoundAction, documents: &[Value]) {
     for rule in documents.iter().filter_map(Value::as_array).flatten() {
         if let (Some(command), Some(key)) = (rule["command"].as_str(), rule["key"].as_str())
@@ -211,7 +211,7 @@ mod tests {
             "files = []\nlayout = '{layout}'\ncontext = 'Chat'\n\
              submit = {{ names = ['{name}'], usual = ['enter'] }}\nnewline = {{}}"
         );
-        let bindings = Bindings::read(&toml::from_str(&rules).unwrap(), documents);
+        let bindings = InputKeyBindings::from_settings(&toml::from_str(&rules).unwrap(), documents);
         let bytes = bindings.submit_bytes(&Modes::default())?;
         Some(String::from_utf8(bytes).unwrap())
     }

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Values;
-use super::profile::{BuiltIn, Discovery, Pattern, Profile};
+use super::PlaceholderValues;
+use super::profile::{BuiltInCommand, CommandDiscoveryRule, Pattern, Profile};
 use crate::protocol::{AgentCommand, DefinedIn};
 
 /// Expands path templates, and says whether each path is the project's or the user's. `{parents}` expands
 /// to each folder from the repository's root down to the working folder.
-pub fn places(templates: &[String], values: &Values) -> Vec<(PathBuf, DefinedIn)> {
-    let folder = |name| PathBuf::from(values.fill(name).unwrap_or_default());
+pub fn expand_paths(templates: &[String], values: &PlaceholderValues) -> Vec<(PathBuf, DefinedIn)> {
+    let folder = |name| PathBuf::from(values.expand(name).unwrap_or_default());
     let (cwd, project) = (folder("{cwd}"), folder("{project}"));
     let mut parents: Vec<_> = cwd
         .ancestors()
@@ -21,7 +21,7 @@ pub fn places(templates: &[String], values: &Values) -> Vec<(PathBuf, DefinedIn)
         if let Some(rest) = template.strip_prefix("{parents}/") {
             let paths = parents.iter().map(|folder| folder.join(rest));
             places.extend(paths.map(|path| (path, DefinedIn::Project)));
-        } else if let Some(path) = values.fill(template) {
+        } else if let Some(path) = values.expand(template) {
             let in_project = template.starts_with("{project}") || template.starts_with("{cwd}");
             let origin = if in_project {
                 DefinedIn::Project
@@ -36,7 +36,7 @@ pub fn places(templates: &[String], values: &Values) -> Vec<(PathBuf, DefinedIn)
 
 /// A file that may hold a command or a skill.
 pub struct CommandFile<'a> {
-    pub rule: &'a Discovery,
+    pub rule: &'a CommandDiscoveryRule,
     /// The file's path, relative to the folder that was searched.
     pub path: &'a Path,
     pub text: &'a str,
@@ -47,38 +47,43 @@ pub struct CommandFile<'a> {
 
 impl CommandFile<'_> {
     /// The command that this file defines, or `None` if the agent would not offer it.
-    pub fn command(&self) -> Option<AgentCommand> {
+    pub fn parse_command(&self) -> Option<AgentCommand> {
         let rule = self.rule;
         let hides = |(key, values): (&String, &Pattern)| {
-            self.field(key)
+            self.metadata_field(key)
                 .is_some_and(|value| values.matches_whole(&value.to_lowercase()))
         };
-        if rule.unless.iter().any(hides) || rule.needs.iter().any(|key| self.field(key).is_none()) {
+        if rule.hidden_by_front_matter.iter().any(hides)
+            || rule
+                .required_front_matter_fields
+                .iter()
+                .any(|key| self.metadata_field(key).is_none())
+        {
             return None;
         }
         if rule.needs_front_matter && !self.text.starts_with("---") {
             return None;
         }
         let mut name = self.name()?;
-        if let Some((plugin, joint)) = self.plugin.zip(rule.after_plugin.as_ref()) {
+        if let Some((plugin, joint)) = self.plugin.zip(rule.plugin_name_separator.as_ref()) {
             let own = format!("{plugin}{joint}");
             name = format!("{own}{}", name.strip_prefix(&own).unwrap_or(&name));
         }
-        let description = self.field("description").unwrap_or_default();
-        let mut command = rule.command(&name, &description, self.text, self.origin)?;
-        command.arguments = self.field("argument-hint").or(command.arguments);
+        let description = self.metadata_field("description").unwrap_or_default();
+        let mut command = rule.build_command(&name, &description, self.text, self.origin)?;
+        command.arguments = self.metadata_field("argument-hint").or(command.arguments);
         Some(command)
     }
 
     fn name(&self) -> Option<String> {
         let rule = self.rule;
-        let inside = if rule.named_inside {
-            self.field("name")
+        let inside = if rule.uses_front_matter_name {
+            self.metadata_field("name")
         } else {
             None
         };
         let mut name = inside.or_else(|| self.name_by_path())?;
-        if let Some(space) = &rule.space {
+        if let Some(space) = &rule.space_replacement {
             name = name.replace(' ', space);
         }
         Some(if rule.lowercase {
@@ -102,7 +107,7 @@ impl CommandFile<'_> {
     }
 
     /// Reads a field of a TOML file, or of any other file's front matter.
-    fn field(&self, key: &str) -> Option<String> {
+    fn metadata_field(&self, key: &str) -> Option<String> {
         if self.path.extension()? == "toml" {
             toml_field(self.text, key)
         } else {
@@ -111,9 +116,9 @@ impl CommandFile<'_> {
     }
 }
 
-impl Discovery {
+impl CommandDiscoveryRule {
     /// Builds a command of this kind. `None` if its name could not be typed as a command.
-    pub fn command(
+    pub fn build_command(
         &self,
         name: &str,
         about: &str,
@@ -125,7 +130,7 @@ impl Discovery {
             .any(|mark| body.contains(mark));
         is_valid_command_name(name).then(|| AgentCommand {
             text: format!("{}{name}", self.prefix),
-            description: one_line(about).unwrap_or_default(),
+            description: to_single_line(about).unwrap_or_default(),
             arguments: takes_arguments.then(|| "arguments".into()),
             warning: None,
             origin,
@@ -143,11 +148,11 @@ pub fn add_built_in_commands(profile: &Profile, mut found: Vec<AgentCommand>) ->
     found
 }
 
-fn describe_built_in(text: &str, command: &BuiltIn) -> AgentCommand {
+fn describe_built_in(text: &str, command: &BuiltInCommand) -> AgentCommand {
     let (description, arguments, warning) = match command {
-        BuiltIn::About(about) => (about.clone(), None, None),
-        BuiltIn::Full(full) => (
-            full.about.clone(),
+        BuiltInCommand::About(about) => (about.clone(), None, None),
+        BuiltInCommand::Full(full) => (
+            full.description.clone(),
             full.arguments.clone(),
             full.warning.clone(),
         ),
@@ -168,7 +173,7 @@ fn is_valid_command_name(name: &str) -> bool {
 }
 
 fn toml_field(text: &str, key: &str) -> Option<String> {
-    one_line(text.parse::<toml::Table>().ok()?.get(key)?.as_str()?)
+    to_single_line(text.parse::<toml::Table>().ok()?.get(key)?.as_str()?)
 }
 
 /// Reads a front matter field: the key's line and the indented lines after it. No YAML parser is used,
@@ -187,7 +192,7 @@ fn front_matter_field(text: &str, key: &str) -> Option<String> {
         .collect::<Vec<_>>()
         .join(" ");
     let value = value.trim();
-    one_line(
+    to_single_line(
         ['"', '\'']
             .iter()
             .find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote))
@@ -199,7 +204,7 @@ fn front_matter_field(text: &str, key: &str) -> Option<String> {
     )
 }
 
-fn one_line(text: &str) -> Option<String> {
+fn to_single_line(text: &str) -> Option<String> {
     let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
     Some(
         words

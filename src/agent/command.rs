@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::profile::{BuiltIn, ButtonRule, Profile};
+use super::profile::{BuiltInCommand, ButtonRule, Profile};
 use crate::persist::Payload;
 use crate::protocol::{Button, Offer};
 
@@ -37,7 +37,7 @@ impl Payload {
             _ if is_button(Button::Plan) => CueEffect::Setting,
             _ if profile.starts_turn(text) => CueEffect::Work,
             None => CueEffect::Work,
-            Some(BuiltIn::Full(command)) if command.warning.is_some() => CueEffect::Work,
+            Some(BuiltInCommand::Full(command)) if command.warning.is_some() => CueEffect::Work,
             Some(_) => CueEffect::Setting,
         }
     }
@@ -60,7 +60,7 @@ const REVIEW_PROMPT: &str = "Review the uncommitted changes in this repository, 
 
 /// Works out what a button offers, and the cue that pressing it would queue. `plan` says whether plan mode
 /// is on.
-pub fn resolve_button(
+pub fn button_offer_and_cue(
     profile: &Profile,
     button: Button,
     plan: Option<bool>,
@@ -68,14 +68,15 @@ pub fn resolve_button(
     let leaving = button == Button::Plan && plan == Some(true);
     let rule = profile.buttons.get(&button).and_then(|rule| {
         if leaving {
-            rule.off.as_deref()
+            rule.leave_plan_mode.as_deref()
         } else {
             Some(rule)
         }
     });
     let payload = match rule {
         Some(ButtonRule {
-            cannot: Some(why), ..
+            unsupported_reason: Some(why),
+            ..
         }) => return (Offer::Unavailable(why.clone()), None),
         Some(ButtonRule {
             text: Some(text), ..

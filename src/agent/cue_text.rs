@@ -5,12 +5,14 @@ use std::time::Duration;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::attachments::{PathSegments, has_attachable_extension, is_paste_chip, without_chips};
-use super::{Draft, InputBox, Profile, Sending};
+use super::attachments::{
+    PathSegments, has_attachable_extension, is_paste_chip, strip_image_chips,
+};
+use super::{Draft, InputBox, Profile, SendRules};
 use crate::protocol::{CUE_TOO_LONG, MAX_CUE_BYTES};
 
 /// How many bytes at the end of a text are matched against the profile's `space_after` pattern.
-const MAX_SUFFIX_BYTES: usize = 1024;
+const MAX_SPACE_AFTER_MATCH_BYTES: usize = 1024;
 
 /// Removes a byte order mark, CRLF line ends and trailing whitespace. Rejects text that is empty, is too
 /// long or contains control characters.
@@ -60,25 +62,25 @@ enum PopupRequirement {
 #[derive(Clone, Debug)]
 pub struct CueText {
     /// The exact text to paste, with any space that the agent needs.
-    pub paste: String,
+    pub text_to_paste: String,
     pub kind: CueKind,
     /// Whether the cue is `/exit` or `/quit`, whose receipt is the agent's exit.
-    pub exits: bool,
+    pub exits_agent: bool,
     popup: PopupRequirement,
     /// The text, normalised for comparison with the screen.
     comparable_text: String,
     attachments: Option<PathSegments>,
-    send_rules: Arc<Sending>,
+    send_rules: Arc<SendRules>,
 }
 
 impl CueText {
     /// Prepares text that has passed [`clean_text`], or says why this agent must not be sent it.
     pub fn new(text: &str, profile: Option<&Profile>) -> Result<Self, String> {
-        let mut cue = Self::typed(text, profile);
+        let mut cue = Self::from_user_text(text, profile);
         let Some(profile) = profile else {
             return Ok(cue);
         };
-        Self::check(text, profile)?;
+        Self::ensure_sendable(text, profile)?;
         let word = text
             .split_whitespace()
             .next()
@@ -95,16 +97,19 @@ impl CueText {
             Some(_) => CueKind::Command,
             None => CueKind::TurnCommand,
         };
-        cue.exits = matches!(name, Some("exit" | "quit"));
+        cue.exits_agent = matches!(name, Some("exit" | "quit"));
         let bare = if word == text { name } else { None };
         if profile.send.space_after.as_ref().is_some_and(|ending| {
             ending.is_match(
-                &text[text.floor_char_boundary(text.len().saturating_sub(MAX_SUFFIX_BYTES))..],
+                &text[text
+                    .floor_char_boundary(text.len().saturating_sub(MAX_SPACE_AFTER_MATCH_BYTES))..],
             )
-        }) || profile.send.space_after_custom && bare.is_some() && built_in.is_none()
+        }) || profile.send.adds_space_after_custom_command
+            && bare.is_some()
+            && built_in.is_none()
         {
-            cue.paste.push(' ');
-        } else if !profile.input_box.popups.is_empty() {
+            cue.text_to_paste.push(' ');
+        } else if !profile.input_box.popup_selection_signs.is_empty() {
             cue.popup = bare.map_or(PopupRequirement::Anything, |name| {
                 PopupRequirement::Row(name.to_owned())
             });
@@ -115,35 +120,35 @@ impl CueText {
             let names = names.map(|name| name.trim_start_matches('/').to_owned());
             cue.popup = PopupRequirement::NoneOf(names.collect());
             if profile.send.space_before_path {
-                cue.paste.insert(0, ' ');
+                cue.text_to_paste.insert(0, ' ');
             }
         }
         Ok(cue)
     }
 
     /// Fails, with the reason, if the profile forbids sending this text.
-    pub fn check(text: &str, profile: &Profile) -> Result<(), String> {
+    pub fn ensure_sendable(text: &str, profile: &Profile) -> Result<(), String> {
         match profile
             .send
-            .refuse
+            .forbidden_texts
             .iter()
             .find(|refusal| refusal.text.is_match(text))
         {
-            Some(refusal) => Err(format!("{} {}", profile.title, refusal.why)),
+            Some(refusal) => Err(format!("{} {}", profile.title, refusal.reason)),
             None => Ok(()),
         }
     }
 
     /// Wraps text that the user typed, which is pasted unchanged.
-    pub fn typed(text: &str, profile: Option<&Profile>) -> Self {
+    pub fn from_user_text(text: &str, profile: Option<&Profile>) -> Self {
         let send_rules = profile
             .map(|profile| Arc::clone(&profile.send))
             .unwrap_or_default();
-        let drawn = text.replace('\t', send_rules.tab.as_deref().unwrap_or(" "));
+        let drawn = text.replace('\t', send_rules.tab_shown_as.as_deref().unwrap_or(" "));
         Self {
-            paste: text.to_owned(),
+            text_to_paste: text.to_owned(),
             kind: CueKind::Prompt,
-            exits: false,
+            exits_agent: false,
             popup: PopupRequirement::Anything,
             comparable_text: comparable_text(&drawn),
             attachments: PathSegments::split(&drawn, &send_rules),
@@ -152,21 +157,22 @@ impl CueText {
     }
 
     /// The minimum delay between the paste and Enter.
-    pub fn least_delay(&self) -> Duration {
-        Duration::from_millis(self.send_rules.least_delay_ms)
+    pub fn min_enter_delay(&self) -> Duration {
+        Duration::from_millis(self.send_rules.min_enter_delay_ms)
     }
 
     /// Whether the box holds this text and nothing else.
-    pub fn fills(&self, input: &InputBox) -> bool {
+    pub fn is_whole_draft(&self, input: &InputBox) -> bool {
         let InputBox::Draft(draft) = input else {
             return false;
         };
         let shown = comparable_text(&draft.before_caret);
         let whole = shown == self.comparable_text && !draft.before_caret.trim().is_empty();
-        let tail = draft.tall
+        let tail = draft.is_multiline_or_scrolled
             && !shown.is_empty()
             && (self.comparable_text.ends_with(&shown)
-                || self.send_rules.clips_rows && self.matches_clipped(draft));
+                || self.send_rules.hides_last_char_of_full_row
+                    && self.matches_clipped_draft(draft));
         // In vim's normal mode, the caret rests on the last character.
         let on_last = draft.after_caret.chars().count() == 1
             && !shown.is_empty()
@@ -174,25 +180,25 @@ impl CueText {
         let rewritten = self.matches_paste_chip(draft) || self.matches_with_attachments(draft);
         on_last
             || (whole || tail || rewritten) && draft.after_caret.trim().is_empty()
-            || self.matches_reordered(draft)
+            || self.matches_right_to_left_draft(draft)
     }
 
     /// Whether the box ends with this text, after whatever it held before.
-    pub fn ends(&self, input: &InputBox) -> bool {
+    pub fn is_at_end_of_draft(&self, input: &InputBox) -> bool {
         let InputBox::Draft(draft) = input else {
             return false;
         };
         let chip = self
             .send_rules
-            .chip
+            .paste_chip
             .as_ref()
             .is_some_and(|chip| chip.is_match(&draft.before_caret));
         chip || comparable_text(&draft.before_caret).ends_with(&self.comparable_text)
-            || self.fills(input)
+            || self.is_whole_draft(input)
     }
 
     /// Whether Enter would run this command, and not another row of the popup.
-    pub fn is_chosen(&self, chosen: &[String]) -> bool {
+    pub fn is_selected_in_popup(&self, chosen: &[String]) -> bool {
         match &self.popup {
             PopupRequirement::Anything => true,
             PopupRequirement::Row(name) => chosen.contains(name),
@@ -201,9 +207,10 @@ impl CueText {
     }
 
     /// How many Backspaces empty a box that holds only this text.
-    pub fn backspaces(&self, input: &InputBox) -> usize {
+    pub fn backspaces_to_clear(&self, input: &InputBox) -> usize {
         // Some agents turn a tab into four spaces. One Backspace too many does nothing.
-        let pasted = self.paste.chars().count() + 3 * self.paste.matches('\t').count();
+        let pasted =
+            self.text_to_paste.chars().count() + 3 * self.text_to_paste.matches('\t').count();
         match input {
             // Some agents put a space after the chip.
             InputBox::Draft(draft) if self.matches_paste_chip(draft) => {
@@ -212,7 +219,7 @@ impl CueText {
             // What an agent makes of a path can be longer than the path.
             InputBox::Draft(draft) if self.matches_with_attachments(draft) => {
                 let shown = draft.before_caret.chars().count();
-                let (rest, _) = without_chips(&draft.before_caret, &self.send_rules);
+                let (rest, _) = strip_image_chips(&draft.before_caret, &self.send_rules);
                 if is_paste_chip(&rest, &self.send_rules) {
                     shown
                 } else {
@@ -225,7 +232,7 @@ impl CueText {
 
     /// Whether the draft is only the chip that replaces a long paste.
     fn matches_paste_chip(&self, draft: &Draft) -> bool {
-        let (rest, images) = without_chips(&draft.before_caret, &self.send_rules);
+        let (rest, images) = strip_image_chips(&draft.before_caret, &self.send_rules);
         images == 0 && is_paste_chip(&rest, &self.send_rules)
     }
 
@@ -236,7 +243,7 @@ impl CueText {
     }
 
     /// Whether the draft is the end of this text, allowing for one hidden character at the end of each row.
-    fn matches_clipped(&self, draft: &Draft) -> bool {
+    fn matches_clipped_draft(&self, draft: &Draft) -> bool {
         // With repeated letters, a row can fit both with and without a hidden one.
         let mut rests = vec![self.comparable_text.as_str()];
         for row in draft.before_caret.lines().rev().map(comparable_text) {
@@ -253,7 +260,7 @@ impl CueText {
 
     /// Whether the draft contains right-to-left text and has this text's characters in any order. An agent
     /// may reorder such text for display.
-    fn matches_reordered(&self, draft: &Draft) -> bool {
+    fn matches_right_to_left_draft(&self, draft: &Draft) -> bool {
         let sorted = |text: &str| {
             let mut all: Vec<char> = text.chars().collect();
             all.sort_unstable();

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use regex_lite::Captures;
 use serde_json::Value;
 
-use super::profile::{EventRule, Fact, Reporting};
+use super::profile::{EventRule, Fact, StatusRules};
 use crate::persist::handover::FactsHandover;
 use crate::protocol::Limit;
 
 /// The regex group names that title and screen rules may use, with the fact that each captures.
-const CAPTURE_GROUPS: [(&str, Fact); 9] = [
+const FACTS_BY_CAPTURE_GROUP: [(&str, Fact); 9] = [
     ("model", Fact::Model),
     ("percent", Fact::Percent),
     ("left", Fact::Left),
@@ -30,39 +30,39 @@ const MAX_KEPT_REPLIES: usize = 8;
 pub struct Facts {
     pub model: Option<String>,
     /// The reported percentage of the context window that is used.
-    percent: Option<f64>,
+    context_used_percent: Option<f64>,
     /// The number of tokens in the context.
-    pub tokens: Option<u64>,
+    pub context_tokens: Option<u64>,
     /// The size of the context window, in tokens.
-    pub(super) window: Option<f64>,
+    pub(super) context_window_tokens: Option<f64>,
     /// The number of running background tasks.
-    pub background: Option<u32>,
+    pub background_task_count: Option<u32>,
     /// The session's cost, in US dollars.
-    pub cost: Option<f64>,
+    pub cost_usd: Option<f64>,
     /// The account's usage limits.
-    pub limits: Vec<Limit>,
+    pub usage_limits: Vec<Limit>,
     /// When the limit that last refused a prompt resets, if the refusal said so.
     limit_resets_at: Option<i64>,
     /// The session id, as used in the names of the agent's files.
-    pub session: Option<String>,
+    pub session_id: Option<String>,
     /// A conversation id that the agent can resume.
-    pub conversation: Option<String>,
+    pub conversation_id: Option<String>,
     /// The working folder that the agent has reported.
     pub folder: Option<std::path::PathBuf>,
     /// What the open approval or question asks for.
-    pub asking: Option<String>,
+    pub pending_question: Option<String>,
     /// The agent's explanation of why a turn did not complete. Held until it is passed to the turn tracker.
-    pub(super) cause: Option<String>,
+    pub(super) failure_cause: Option<String>,
     /// The text of the agent's latest reply.
     pub reply: String,
     /// How many replies have been seen.
-    pub replies: u64,
+    pub reply_count: u64,
     /// The first line of the latest reply, without Markdown marks.
-    pub headline: Option<String>,
+    pub reply_first_line: Option<String>,
     /// Whether a rule that is not a fallback has named the model. Fallback rules are then ignored.
-    has_primary_source: bool,
+    has_model_from_primary_rule: bool,
     /// How many prompts the transcript has shown.
-    pub prompts: u64,
+    pub prompt_count: u64,
     /// The last reply to each recent prompt, keyed by the prompt's number.
     replies_by_prompt: BTreeMap<u64, String>,
 }
@@ -72,22 +72,22 @@ impl Facts {
         let facts = self.clone();
         FactsHandover {
             model: facts.model,
-            context_percent: facts.percent,
-            tokens: facts.tokens,
-            window: facts.window,
-            background: facts.background,
-            cost: facts.cost,
-            limits: facts.limits,
+            context_percent: facts.context_used_percent,
+            tokens: facts.context_tokens,
+            window: facts.context_window_tokens,
+            background: facts.background_task_count,
+            cost: facts.cost_usd,
+            limits: facts.usage_limits,
             resets: facts.limit_resets_at,
-            session: facts.session,
-            conversation: facts.conversation,
+            session: facts.session_id,
+            conversation: facts.conversation_id,
             folder: facts.folder,
-            asking: facts.asking,
+            asking: facts.pending_question,
             reply: facts.reply,
-            replies: facts.replies,
-            headline: facts.headline,
-            has_own_report: facts.has_primary_source,
-            prompts: facts.prompts,
+            replies: facts.reply_count,
+            headline: facts.reply_first_line,
+            has_own_report: facts.has_model_from_primary_rule,
+            prompts: facts.prompt_count,
             answers: facts.replies_by_prompt,
         }
     }
@@ -95,32 +95,32 @@ impl Facts {
     pub(super) fn import(facts: FactsHandover) -> Self {
         Self {
             model: facts.model,
-            percent: facts.context_percent,
-            tokens: facts.tokens,
-            window: facts.window,
-            background: facts.background,
-            cost: facts.cost,
-            limits: facts.limits,
+            context_used_percent: facts.context_percent,
+            context_tokens: facts.tokens,
+            context_window_tokens: facts.window,
+            background_task_count: facts.background,
+            cost_usd: facts.cost,
+            usage_limits: facts.limits,
             limit_resets_at: facts.resets,
-            session: facts.session,
-            conversation: facts.conversation,
+            session_id: facts.session,
+            conversation_id: facts.conversation,
             folder: facts.folder,
-            asking: facts.asking,
-            cause: None,
+            pending_question: facts.asking,
+            failure_cause: None,
             reply: facts.reply,
-            replies: facts.replies,
-            headline: facts.headline,
-            has_primary_source: facts.has_own_report,
-            prompts: facts.prompts,
+            reply_count: facts.replies,
+            reply_first_line: facts.headline,
+            has_model_from_primary_rule: facts.has_own_report,
+            prompt_count: facts.prompts,
             replies_by_prompt: facts.answers,
         }
     }
 
     /// The reply to the first prompt that came after the given counts of prompts and replies. The latest
     /// reply may be the wrong one: the previous can be written late, and the next can follow at once.
-    pub fn reply_after(&self, prompts: u64, replies: u64) -> Option<&String> {
-        if self.prompts == 0 {
-            return (self.replies > replies).then_some(&self.reply);
+    pub fn reply_to_prompt_after(&self, prompts: u64, replies: u64) -> Option<&String> {
+        if self.prompt_count == 0 {
+            return (self.reply_count > replies).then_some(&self.reply);
         }
         self.replies_by_prompt
             .range(prompts + 1..)
@@ -129,9 +129,9 @@ impl Facts {
     }
 
     /// The time at which all exhausted usage limits will have reset, in seconds since 1970.
-    pub fn resets_at(&self) -> Option<i64> {
+    pub fn exhausted_limits_reset_at(&self) -> Option<i64> {
         let spent = self
-            .limits
+            .usage_limits
             .iter()
             .filter(|limit| limit.used_percent >= 100.0);
         spent
@@ -141,17 +141,22 @@ impl Facts {
     }
 
     /// The percentage of the context window that is used, as reported or else computed from the tokens.
-    pub fn percent(&self) -> Option<u8> {
-        let worked_out =
-            || Some(self.tokens? as f64 / self.window.filter(|window| *window > 0.0)? * 100.0);
-        self.percent
+    pub fn context_used_percent(&self) -> Option<u8> {
+        let worked_out = || {
+            Some(
+                self.context_tokens? as f64
+                    / self.context_window_tokens.filter(|window| *window > 0.0)?
+                    * 100.0,
+            )
+        };
+        self.context_used_percent
             .or_else(worked_out)
             .map(|percent| percent.round().clamp(0.0, 100.0) as u8)
     }
 
     /// Stores the facts that the named groups of a match captured.
     pub(super) fn update_from_captures(&mut self, groups: &Captures) {
-        for (name, fact) in CAPTURE_GROUPS {
+        for (name, fact) in FACTS_BY_CAPTURE_GROUP {
             if let Some(found) = groups.name(name) {
                 self.set(fact, Some(found.as_str().trim().to_owned()));
             }
@@ -160,13 +165,13 @@ impl Facts {
 
     /// Stores the facts that a matching rule extracts from an event.
     pub(super) fn update_from_event(&mut self, rule: &EventRule, event: &Value) {
-        if rule.fallback && self.has_primary_source {
+        if rule.fallback && self.has_model_from_primary_rule {
             return;
         }
-        self.has_primary_source |=
-            !rule.fallback && rule.take.keys().any(|fact| *fact == Fact::Model);
+        self.has_model_from_primary_rule |=
+            !rule.fallback && rule.fact_pointers.keys().any(|fact| *fact == Fact::Model);
         // The session comes first, since a new one forgets the other facts.
-        for (fact, pointer) in rule.take.iter().rev() {
+        for (fact, pointer) in rule.fact_pointers.iter().rev() {
             match json_lookup(event, pointer) {
                 Some(Value::Null) => self.set(*fact, None),
                 Some(value) => self.set(*fact, Some(value_to_text(&value))),
@@ -174,18 +179,18 @@ impl Facts {
             }
         }
         if !rule.limits.is_empty() {
-            self.limits = rule
+            self.usage_limits = rule
                 .limits
                 .iter()
                 .filter_map(|limit| limit.read(event))
                 .collect();
         }
-        self.prompts += u64::from(rule.prompt);
-        if rule.resumable && self.session.is_some() {
-            self.conversation.clone_from(&self.session);
+        self.prompt_count += u64::from(rule.is_prompt_record);
+        if rule.means_session_resumable && self.session_id.is_some() {
+            self.conversation_id.clone_from(&self.session_id);
         }
-        if rule.forget_context {
-            (self.percent, self.tokens) = (None, None);
+        if rule.resets_context_usage {
+            (self.context_used_percent, self.context_tokens) = (None, None);
         }
     }
 
@@ -195,10 +200,13 @@ impl Facts {
             self.reply.push('\n');
         } else {
             self.reply.clear();
-            self.replies += 1;
-            self.headline = None;
+            self.reply_count += 1;
+            self.reply_first_line = None;
         }
-        self.headline = self.headline.take().or_else(|| headline(line));
+        self.reply_first_line = self
+            .reply_first_line
+            .take()
+            .or_else(|| reply_first_line(line));
         self.reply.push_str(line);
     }
 
@@ -215,55 +223,64 @@ impl Facts {
             })
         };
         match fact {
-            Fact::Model => self.model = text.map(|name| one_line(&name, 80)),
-            Fact::Asking => self.asking = text.map(|words| one_line(&words, 500)),
-            Fact::Cause => self.cause = text.map(|words| one_line(&words, 200)),
+            Fact::Model => self.model = text.map(|name| to_single_line(&name, 80)),
+            Fact::Asking => self.pending_question = text.map(|words| to_single_line(&words, 500)),
+            Fact::Cause => self.failure_cause = text.map(|words| to_single_line(&words, 200)),
             Fact::Folder => self.folder = text.filter(|it| it.starts_with('/')).map(Into::into),
-            Fact::Percent => self.percent = number,
-            Fact::Left => self.percent = number.map(|left| 100.0 - left),
-            Fact::Tokens => self.tokens = number.map(|tokens| tokens as u64),
-            Fact::Window => self.window = number,
-            Fact::Cost => self.cost = number,
+            Fact::Percent => self.context_used_percent = number,
+            Fact::Left => self.context_used_percent = number.map(|left| 100.0 - left),
+            Fact::Tokens => self.context_tokens = number.map(|tokens| tokens as u64),
+            Fact::Window => self.context_window_tokens = number,
+            Fact::Cost => self.cost_usd = number,
             Fact::Resets => self.limit_resets_at = number.map(|seconds| seconds as i64),
-            Fact::Background => self.background = number.map(|count| count as u32),
+            Fact::Background => self.background_task_count = number.map(|count| count as u32),
             Fact::Session => {
-                let session = id().or_else(|| self.session.clone());
-                if self.session.is_some() && session != self.session {
-                    (self.conversation, self.percent, self.tokens) = (None, None, None);
-                    self.headline = None;
+                let session = id().or_else(|| self.session_id.clone());
+                if self.session_id.is_some() && session != self.session_id {
+                    (
+                        self.conversation_id,
+                        self.context_used_percent,
+                        self.context_tokens,
+                    ) = (None, None, None);
+                    self.reply_first_line = None;
                 }
-                self.session = session;
+                self.session_id = session;
             }
-            Fact::Conversation => self.conversation = id(),
+            Fact::Conversation => self.conversation_id = id(),
             Fact::Prompt => {}
             Fact::Reply => {
                 if let Some(reply) = text {
-                    self.headline = headline(&reply);
-                    self.replies_by_prompt.insert(self.prompts, reply.clone());
+                    self.reply_first_line = reply_first_line(&reply);
+                    self.replies_by_prompt
+                        .insert(self.prompt_count, reply.clone());
                     if self.replies_by_prompt.len() > MAX_KEPT_REPLIES {
                         self.replies_by_prompt.pop_first();
                     }
                     self.reply = reply;
-                    self.replies += 1;
+                    self.reply_count += 1;
                 }
             }
         }
     }
 }
 
-impl Reporting {
-    pub(super) fn rules_for(&self, event: &Value) -> impl Iterator<Item = &EventRule> {
+impl StatusRules {
+    pub(super) fn rules_matching_event(&self, event: &Value) -> impl Iterator<Item = &EventRule> {
         self.event.iter().filter(|rule| rule.applies_to(event))
     }
 }
 
-impl super::profile::LimitRule {
+impl super::profile::UsageWindowFields {
     fn read(&self, event: &Value) -> Option<Limit> {
         let at = |pointer: &str| json_lookup(event, pointer)?.as_f64();
         Some(Limit {
-            window_minutes: self.minutes.parse().ok().or_else(|| at(&self.minutes))? as u64,
-            used_percent: at(&self.percent)?.clamp(0.0, 100.0),
-            resets_at: at(&self.resets).map(|seconds| seconds as i64),
+            window_minutes: self
+                .minutes_pointer
+                .parse()
+                .ok()
+                .or_else(|| at(&self.minutes_pointer))? as u64,
+            used_percent: at(&self.used_percent_pointer)?.clamp(0.0, 100.0),
+            resets_at: at(&self.reset_time_pointer).map(|seconds| seconds as i64),
         })
     }
 }
@@ -271,7 +288,7 @@ impl super::profile::LimitRule {
 impl EventRule {
     /// Whether the event meets all of the rule's conditions. A missing value is matched as empty text.
     pub(super) fn applies_to(&self, event: &Value) -> bool {
-        self.when.iter().all(|(pointer, wanted)| {
+        self.conditions.iter().all(|(pointer, wanted)| {
             wanted.matches_whole(
                 &json_lookup(event, pointer)
                     .as_ref()
@@ -282,7 +299,7 @@ impl EventRule {
     }
 }
 
-fn one_line(text: &str, max_chars: usize) -> String {
+fn to_single_line(text: &str, max_chars: usize) -> String {
     let spaced = text
         .trim()
         .chars()
@@ -290,14 +307,14 @@ fn one_line(text: &str, max_chars: usize) -> String {
     spaced.filter(|c| !c.is_control()).take(max_chars).collect()
 }
 
-fn headline(reply: &str) -> Option<String> {
+fn reply_first_line(reply: &str) -> Option<String> {
     let has_words = |line: &&str| line.contains(char::is_alphanumeric) && !line.starts_with("```");
     let line = reply.lines().map(str::trim).find(has_words)?;
     let line = match line.split_once(' ') {
         Some((mark, rest)) if mark.chars().all(|c| "#>*-".contains(c)) => rest,
         _ => line,
     };
-    Some(one_line(line, 200).replace("**", "").replace('`', ""))
+    Some(to_single_line(line, 200).replace("**", "").replace('`', ""))
 }
 
 /// Parses a number such as `64,000`, `2.5k` or `1.2M`.

@@ -88,7 +88,7 @@ impl Style {
             Self::NotDim => !pen.dim,
             Self::Grey => is_grey(pen.fg),
             Self::NotGrey => !pen.dim && !is_grey(pen.fg),
-            Self::Muted => pen.dim || is_muted(pen.fg),
+            Self::Muted => pen.dim || is_medium_brightness(pen.fg),
             Self::Filled => pen.bg != Color::Default,
             Self::Inverse => pen.inverse,
             Self::Uniform => true,
@@ -97,7 +97,7 @@ impl Style {
 }
 
 /// Whether a colour is of medium brightness, whatever its hue.
-fn is_muted(color: Color) -> bool {
+fn is_medium_brightness(color: Color) -> bool {
     match color {
         Color::Default => false,
         Color::Indexed(index) => !matches!(index, 0 | 7 | 15 | 16 | 231..=236 | 251..),

@@ -7,7 +7,7 @@ use crate::protocol::Uptime;
 /// How long a burst of output must last before it counts as work.
 const MIN_BUSY_DURATION: Duration = Duration::from_millis(700);
 /// How long a pause in the output must last to end a burst.
-const QUIET_TIMEOUT: Duration = Duration::from_millis(1500);
+const OUTPUT_SILENCE_TIMEOUT: Duration = Duration::from_millis(1500);
 
 /// The times of the first and the last output in the latest burst.
 #[derive(Clone, Default)]
@@ -16,7 +16,7 @@ pub struct OutputActivity(pub(super) Option<(Uptime, Uptime)>);
 impl OutputActivity {
     pub fn record_output(&mut self, now: Uptime) {
         let began = match self.0 {
-            Some((began, last)) if now < last + QUIET_TIMEOUT => began,
+            Some((began, last)) if now < last + OUTPUT_SILENCE_TIMEOUT => began,
             _ => now,
         };
         self.0 = Some((began, now));
@@ -31,6 +31,6 @@ impl OutputActivity {
     /// count.
     pub fn busy_until(&self) -> Option<Uptime> {
         let (began, last) = self.0?;
-        (last >= began + MIN_BUSY_DURATION).then_some(last + QUIET_TIMEOUT)
+        (last >= began + MIN_BUSY_DURATION).then_some(last + OUTPUT_SILENCE_TIMEOUT)
     }
 }

@@ -26,9 +26,9 @@ pub struct Draft {
     pub before_caret: String,
     pub after_caret: String,
     /// Whether the draft has several rows or has scrolled, so that its start may be out of view.
-    pub tall: bool,
+    pub is_multiline_or_scrolled: bool,
     /// Why there is a draft although the box looks empty, if that is the case.
-    pub unseen: Option<HiddenDraft>,
+    pub hidden: Option<HiddenDraft>,
 }
 
 /// The ways in which an agent has a draft that its box does not show.
@@ -66,13 +66,13 @@ pub struct FoundBox {
     pub rows: Range<u16>,
     pub input: InputBox,
     /// The agent's own hint text after the caret, recognised by its style.
-    pub hint: String,
+    pub hint_text: String,
 }
 
 /// Finds and reads a focused input box of this shape around the cursor.
 pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<FoundBox> {
     let (prompt, mut cursor) = (shape.prompt.as_ref()?, terminal.cursor());
-    if shape.inline && terminal.modes().alternate_screen {
+    if shape.ignores_alternate_screen && terminal.modes().alternate_screen {
         return None;
     }
     let cells_with = |style: Style| {
@@ -108,7 +108,7 @@ pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<FoundBox> {
         }
         .find()
     };
-    if !shape.floating {
+    if !shape.may_start_in_any_column {
         return from(0);
     }
     let mut tried = BTreeSet::new();
@@ -151,7 +151,7 @@ impl<'a> BoxFinder<'a> {
 
     /// The length in bytes of the pattern's match at the start of row `y`.
     fn prefix_len_at(&self, pattern: &Option<Pattern>, y: u16) -> Option<usize> {
-        pattern.as_ref()?.prefix_len(&self.row(y).text)
+        pattern.as_ref()?.match_len_at_start(&self.row(y).text)
     }
 
     /// The length in bytes of the prompt prefix, if row `y` starts with one in the right style.
@@ -173,12 +173,17 @@ impl<'a> BoxFinder<'a> {
     /// The length in bytes of the row's prefix that matches `margin`. An empty match does not count on a
     /// border.
     fn margin_len(&self, margin: &Pattern, row: &ScreenRow) -> Option<usize> {
-        let width = margin.prefix_len(&row.text)?;
-        let mut borders = self.shape.top.iter().chain(&self.shape.bottom);
-        (width > 0 || borders.all(|border| border.prefix_len(&row.text).is_none())).then_some(width)
+        let width = margin.match_len_at_start(&row.text)?;
+        let mut borders = self
+            .shape
+            .top_border
+            .iter()
+            .chain(&self.shape.bottom_border);
+        (width > 0 || borders.all(|border| border.match_len_at_start(&row.text).is_none()))
+            .then_some(width)
     }
 
-    fn is_inside(&self, y: u16) -> bool {
+    fn is_row_inside_box(&self, y: u16) -> bool {
         self.indent_len_at(y)
             .or_else(|| self.prompt_len_at(y))
             .is_some()
@@ -187,15 +192,15 @@ impl<'a> BoxFinder<'a> {
     /// Finds the row of the top border above the row `first`. For a shape with no top border, this is
     /// `first`.
     fn find_top_border(&self, first: u16) -> Option<u16> {
-        if self.shape.top.is_none() {
+        if self.shape.top_border.is_none() {
             return Some(first);
         }
         for y in (0..first).rev() {
-            if self.prefix_len_at(&self.shape.top, y).is_some() {
+            if self.prefix_len_at(&self.shape.top_border, y).is_some() {
                 return Some(y);
             }
             if first - y > self.shape.top_gap
-                || self.is_inside(y)
+                || self.is_row_inside_box(y)
                 || self.row(y).text.trim().is_empty()
             {
                 return None;
@@ -207,13 +212,16 @@ impl<'a> BoxFinder<'a> {
 
     fn first_row(&self) -> Option<u16> {
         if self.shape.first_row.is_some() {
-            let under =
-                (0..=self.cursor.y).rfind(|y| self.prefix_len_at(&self.shape.under, *y).is_some());
+            let under = (0..=self.cursor.y).rfind(|y| {
+                self.prefix_len_at(&self.shape.first_row_search_start, *y)
+                    .is_some()
+            });
             return (under.unwrap_or(0)..=self.cursor.y)
                 .find(|y| self.prefix_len_at(&self.shape.first_row, *y).is_some());
         }
         let mut first = self.cursor.y;
-        while first > 0 && self.indent_len_at(first).is_some() && self.is_inside(first - 1) {
+        while first > 0 && self.indent_len_at(first).is_some() && self.is_row_inside_box(first - 1)
+        {
             first -= 1;
         }
         Some(first)
@@ -221,13 +229,13 @@ impl<'a> BoxFinder<'a> {
 
     fn find(mut self) -> Option<FoundBox> {
         let (shape, cursor) = (self.shape, self.cursor);
-        if !self.is_inside(cursor.y) {
+        if !self.is_row_inside_box(cursor.y) {
             return None;
         }
         let first = self.first_row()?;
         let top = self.find_top_border(first)?;
         let scrolled = shape
-            .scrolled
+            .scrolled_top_border
             .as_ref()
             .is_some_and(|pattern| pattern.is_match(&self.row(top).text));
         if !scrolled {
@@ -235,17 +243,17 @@ impl<'a> BoxFinder<'a> {
         }
         let mut end = cursor.y + 1;
         // Without a border, a footer can look like more rows. A placeholder then tells that there are none.
-        if shape.bottom.is_some() || shape.placeholder.is_none() {
+        if shape.bottom_border.is_some() || shape.placeholder.is_none() {
             while end < self.terminal.size().rows && self.indent_len_at(end).is_some() {
                 end += 1;
             }
         }
-        if shape.bottom.is_some() {
-            let border = self.prefix_len_at(&shape.bottom, end)?;
-            if shape.hint_like_footer {
+        if shape.bottom_border.is_some() {
+            let border = self.prefix_len_at(&shape.bottom_border, end)?;
+            if shape.hint_has_footer_colour {
                 self.footer_colour = self.row(end + 1).non_blank_pens(0).next().map(|pen| pen.fg);
             }
-            if shape.floating {
+            if shape.may_start_in_any_column {
                 self.columns.end = self
                     .row(end)
                     .column_at_offset(border)
@@ -257,21 +265,21 @@ impl<'a> BoxFinder<'a> {
             return None;
         }
         let caret_line = usize::from(cursor.y - text.start);
-        let mut lines: Vec<BoxLine> = text.map(|y| self.line(y, y == first)).collect();
-        if lines.len() <= shape.least_rows {
+        let mut lines: Vec<BoxLine> = text.map(|y| self.read_box_line(y, y == first)).collect();
+        if lines.len() <= shape.min_text_rows {
             let last_written = lines.iter().rposition(|line| !line.text().is_empty());
             lines.truncate(last_written.unwrap_or(0).max(caret_line) + 1);
         }
-        let (input, hint) = self.read(&lines, caret_line, scrolled)?;
+        let (input, hint) = self.read_contents_and_hint(&lines, caret_line, scrolled)?;
         Some(FoundBox {
-            hint,
-            rows: top..end + u16::from(shape.bottom.is_some()),
+            hint_text: hint,
+            rows: top..end + u16::from(shape.bottom_border.is_some()),
             input,
         })
     }
 
     /// Reads row `y` as a line of the box, cut off at the box's right edge.
-    fn line(&self, y: u16, is_first: bool) -> BoxLine<'a> {
+    fn read_box_line(&self, y: u16, is_first: bool) -> BoxLine<'a> {
         let mut row = self.row(y);
         let prompt = if is_first || self.shape.first_row.is_none() {
             self.prompt_len_at(y)
@@ -306,7 +314,7 @@ impl<'a> BoxFinder<'a> {
     }
 
     /// Returns what the box holds, and the words after the caret that have a hint's style.
-    fn read(
+    fn read_contents_and_hint(
         &self,
         lines: &[BoxLine],
         caret_line: usize,
@@ -345,8 +353,9 @@ impl<'a> BoxFinder<'a> {
         if caret_line == 0 && typed.is_empty() && !scrolled {
             let placeholder = self.shape.placeholder.as_ref();
             if hint && !on_typed && lines.iter().all(|line| !line.text().is_empty()) {
-                let known = placeholder
-                    .is_none_or(|words| words.prefix_len(after_caret.trim_start()).is_some());
+                let known = placeholder.is_none_or(|words| {
+                    words.match_len_at_start(after_caret.trim_start()).is_some()
+                });
                 return known.then_some((InputBox::Empty, after_caret));
             }
             let last_pen = line
@@ -372,8 +381,8 @@ impl<'a> BoxFinder<'a> {
         let draft = Draft {
             before_caret: before.join("\n"),
             after_caret,
-            tall: scrolled || lines.len() > 1,
-            unseen: None,
+            is_multiline_or_scrolled: scrolled || lines.len() > 1,
+            hidden: None,
         };
         Some((InputBox::Draft(draft), hint))
     }
@@ -384,7 +393,7 @@ impl<'a> BoxFinder<'a> {
         self.shape
             .placeholder
             .as_ref()
-            .is_some_and(|words| words.prefix_len(line.text().trim_start()) > Some(0))
+            .is_some_and(|words| words.match_len_at_start(line.text().trim_start()) > Some(0))
             && line
                 .row
                 .non_blank_pens(line.start)

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::arguments::{arguments_for_restart, program_words, remove_flag};
-use super::profile::{Profile, Settings};
+use super::arguments::{arguments_for_restart, program_word_count, remove_flag};
+use super::profile::{InjectedSettings, Profile};
 use super::profiles::program_name;
-use super::{Files, Surroundings, Values, Wrapped};
+use super::{AgentContext, FileReader, PlaceholderValues, WrappedCommand};
 
 /// A shell script that runs a command, dropping one switch if the program rejects it. The test runs in the
 /// pane's process, so that the server does not wait for it.
@@ -19,58 +19,59 @@ const DROP_REJECTED_SWITCH_SCRIPT: &str = r#"switch=$1; shift
 exec "$@""#;
 
 /// The inputs for planning one launch of an agent.
-pub struct Launch<'a> {
+pub struct LaunchInputs<'a> {
     pub profile: &'a Profile,
     pub command: &'a [String],
     pub cwd: &'a Path,
     /// The pane's private folder.
-    pub dir: &'a Path,
+    pub pane_dir: &'a Path,
     /// A shell command that hands a hook's input to the pane.
-    pub hook: &'a str,
+    pub hook_command: &'a str,
     /// Whether the pane has run before. Its first prompt is then left out.
     pub is_resume: bool,
     /// The id of the conversation to resume.
     pub conversation: Option<&'a str>,
-    pub files: &'a dyn Files,
+    pub files: &'a dyn FileReader,
 }
 
 /// The result of planning a launch: the command to run, and the files to write first.
-pub struct Plan {
+pub struct LaunchPlan {
     pub command: Vec<String>,
-    pub files: Vec<(PathBuf, String)>,
+    pub files_to_write: Vec<(PathBuf, String)>,
     /// The placeholder values that the launch used.
-    pub values: Values,
+    pub placeholder_values: PlaceholderValues,
 }
 
-impl Launch<'_> {
+impl LaunchInputs<'_> {
     /// Plans the launch, and adds the agent's variables to `env`.
-    pub fn plan(&self, env: &mut BTreeMap<String, String>) -> Result<Plan> {
-        self.plan_wrapped(0, env)
+    pub fn plan(&self, env: &mut BTreeMap<String, String>) -> Result<LaunchPlan> {
+        self.plan_with_wrapper(0, env)
     }
 
     /// Like [`Self::plan`], where the command's first `wrapper_words` words are known to belong to a
     /// wrapper.
-    pub fn plan_wrapped(
+    pub fn plan_with_wrapper(
         &self,
         wrapper_words: usize,
         env: &mut BTreeMap<String, String>,
-    ) -> Result<Plan> {
+    ) -> Result<LaunchPlan> {
         self.plan_forked(wrapper_words, None, env)
     }
 
-    /// Like [`Self::plan_wrapped`], but starts with a copy of the conversation `original` if there is none
+    /// Like [`Self::plan_with_wrapper`], but starts with a copy of the conversation `original` if there is
+    /// none
     /// to resume.
     pub fn plan_forked(
         &self,
         wrapper_words: usize,
         original: Option<&str>,
         env: &mut BTreeMap<String, String>,
-    ) -> Result<Plan> {
+    ) -> Result<LaunchPlan> {
         let rules = &self.profile.launch;
-        let mut values = Values::new(self.profile, self.cwd, env, self.files);
-        values.set("dir", self.dir.to_string_lossy());
-        values.set("hook", self.hook);
-        let words = program_words(self.profile, self.command, self.cwd, self.files);
+        let mut values = PlaceholderValues::new(self.profile, self.cwd, env, self.files);
+        values.set("dir", self.pane_dir.to_string_lossy());
+        values.set("hook", self.hook_command);
+        let words = program_word_count(self.profile, self.command, self.cwd, self.files);
         let words = words.max(wrapper_words).min(self.command.len());
         let (program, own) = self.command.split_at(words);
         let mut arguments = if self.is_resume {
@@ -83,29 +84,49 @@ impl Launch<'_> {
             values.set("conversation", conversation);
             values.set_session(conversation);
         }
-        let resume: Option<Vec<String>> =
-            rules.resume.iter().map(|word| values.fill(word)).collect();
+        let resume: Option<Vec<String>> = rules
+            .resume_arguments
+            .iter()
+            .map(|word| values.expand(word))
+            .collect();
         if let Some(original) = original
             && self.conversation.is_none()
         {
             let mut values = values.clone();
             values.set("conversation", original);
-            command.extend(rules.fork.iter().filter_map(|word| values.fill(word)));
+            command.extend(
+                rules
+                    .fork_arguments
+                    .iter()
+                    .filter_map(|word| values.expand(word)),
+            );
         } else if let Some(resume) = resume
             && (self.is_resume || self.conversation.is_some())
         {
             command.extend(resume);
-        } else if !rules.fresh.is_empty() && !rules.contains_any_flag(&arguments, &rules.chooses) {
+        } else if !rules.new_conversation_arguments.is_empty()
+            && !rules.contains_any_flag(&arguments, &rules.conversation_selecting_flags)
+        {
             values.set_session(&uuid::Uuid::new_v4().to_string());
-            command.extend(rules.fresh.iter().filter_map(|word| values.fill(word)));
+            command.extend(
+                rules
+                    .new_conversation_arguments
+                    .iter()
+                    .filter_map(|word| values.expand(word)),
+            );
         }
         let mut files: Vec<(PathBuf, String)> = (rules.files.iter())
-            .filter_map(|(name, text)| Some((self.dir.join(name), values.fill_quoted(text)?)))
+            .filter_map(|(name, text)| {
+                Some((
+                    self.pane_dir.join(name),
+                    values.expand_in_quoted_string(text)?,
+                ))
+            })
             .collect();
         let mut added: Vec<String> = rules
             .arguments
             .iter()
-            .filter_map(|word| values.fill(word))
+            .filter_map(|word| values.expand(word))
             .collect();
         let overridden_by_user = self.overridden_by_user(&values, &arguments);
         while let Some(at) = added
@@ -115,7 +136,7 @@ impl Launch<'_> {
             added.drain(at.saturating_sub(1)..=at);
         }
         // Only the last settings flag counts, and a wrapper script's own may select the account.
-        let is_free = |settings: &&Settings| {
+        let is_free = |settings: &&InjectedSettings| {
             (settings.flag.as_ref())
                 .is_none_or(|flag| !self.wrapper_script_contains(flag, program, env))
         };
@@ -137,7 +158,7 @@ impl Launch<'_> {
                 .to_string();
             if let Some(flag) = &settings.flag {
                 // In a file, since settings can hold secrets and arguments are public.
-                let path = self.dir.join("settings.json");
+                let path = self.pane_dir.join("settings.json");
                 added.extend([flag.clone(), path.to_string_lossy().into_owned()]);
                 files.push((path, joined));
             } else if let Some(variable) = &settings.variable {
@@ -148,7 +169,7 @@ impl Launch<'_> {
             .env
             .iter()
             .filter(|(name, _)| !overridden_by_user.contains(name))
-            .filter_map(|(name, value)| Some((name, values.fill(value)?)))
+            .filter_map(|(name, value)| Some((name, values.expand(value)?)))
         {
             env.entry(name.clone()).or_insert(value);
         }
@@ -159,13 +180,13 @@ impl Launch<'_> {
         // A switch that is given twice can be an error.
         added.retain(|word| {
             !word.starts_with("--")
-                || rules.valued.contains(word)
+                || rules.single_value_flags.contains(word)
                 || !arguments[..end].contains(word)
         });
         // A wrapper is not probed for the optional switch, since it might do its work twice.
         let direct = matches!(program, [word] if self.profile.programs.iter().any(|name| name == program_name(word)));
         if let Some(switch) = rules
-            .optional
+            .switch_dropped_if_rejected
             .as_ref()
             .filter(|switch| direct && added.contains(switch))
         {
@@ -178,24 +199,24 @@ impl Launch<'_> {
         let at = if self.is_resume { 0 } else { end };
         arguments.splice(at..at, added);
         command.extend(arguments);
-        Ok(Plan {
+        Ok(LaunchPlan {
             command,
-            files,
-            values,
+            files_to_write: files,
+            placeholder_values: values,
         })
     }
 
     /// The profile's variables and flag values to leave out, because the user has made their own choice.
-    fn overridden_by_user(&self, values: &Values, arguments: &[String]) -> Vec<&String> {
-        let read = |file: &String| self.files.read(Path::new(&values.fill(file)?)).ok();
-        let rules = self.profile.launch.yields.iter();
+    fn overridden_by_user(&self, values: &PlaceholderValues, arguments: &[String]) -> Vec<&String> {
+        let read = |file: &String| self.files.read(Path::new(&values.expand(file)?)).ok();
+        let rules = self.profile.launch.user_overrides.iter();
         rules
             .filter(|rule| {
                 let mut texts =
                     (arguments.iter().cloned()).chain(rule.files.iter().filter_map(read));
-                texts.any(|text| rule.to.is_match(&text))
+                texts.any(|text| rule.user_choice_pattern.is_match(&text))
             })
-            .map(|rule| &rule.passed)
+            .map(|rule| &rule.value_to_omit)
             .collect()
     }
 
@@ -221,9 +242,9 @@ impl Launch<'_> {
     /// `files`.
     fn merge_settings(
         &self,
-        settings: &Settings,
+        settings: &InjectedSettings,
         given: Option<String>,
-        values: &Values,
+        values: &PlaceholderValues,
         arguments: &[String],
         env: &BTreeMap<String, String>,
         files: &mut Vec<(PathBuf, String)>,
@@ -237,47 +258,52 @@ impl Launch<'_> {
         };
         let mut ours: Value = serde_json::from_str(
             &values
-                .fill_quoted(&settings.add.to_string())
+                .expand_in_quoted_string(&settings.values_to_merge.to_string())
                 .unwrap_or_default(),
         )?;
-        if let Some(pointer) = &settings.wraps
+        if let Some(pointer) = &settings.wrapped_command_pointer
             && let Some(slot) = ours.pointer_mut(pointer)
         {
             let given = joined.pointer(pointer);
             let tail = match given.and_then(|theirs| theirs["command"].as_str()) {
                 Some(command) => format!("--then {}", shlex::try_quote(command)?),
                 None => {
-                    let wrapped = Wrapped::new(self.profile, settings, arguments);
+                    let wrapped = WrappedCommand::new(self.profile, settings, arguments);
                     // Only the object's other fields are copied now. The hook looks up the command on each
                     // run.
-                    let theirs = wrapped.find(&Surroundings {
+                    let theirs = wrapped.find(&AgentContext {
                         cwd: self.cwd,
                         env,
                         arguments: &[],
                         files: self.files,
-                        is_own: &|_| true,
+                        is_owned_by_user: &|_| true,
                     });
-                    merge(slot, theirs.unwrap_or_else(|| json!({})));
-                    let note = self.dir.join("wrapped.json");
+                    merge_json(slot, theirs.unwrap_or_else(|| json!({})));
+                    let note = self.pane_dir.join("wrapped.json");
                     let tail = format!("--wraps {}", shlex::try_quote(&note.to_string_lossy())?);
                     files.push((note, serde_json::to_string(&wrapped)?));
                     tail
                 }
             };
-            slot["command"] = format!("{} {tail}", self.hook).into();
+            slot["command"] = format!("{} {tail}", self.hook_command).into();
         }
-        merge(&mut joined, ours);
+        merge_json(&mut joined, ours);
         Ok(joined)
     }
 }
 
 /// Describes, for display, the arguments, variables and settings that cuebar adds to a new agent's command.
-pub fn passed(profile: &Profile) -> Vec<String> {
+pub fn describe_additions(profile: &Profile) -> Vec<String> {
     let rules = &profile.launch;
-    let words = [&rules.fresh, &rules.arguments].map(|words| words.join(" "));
+    let words = [&rules.new_conversation_arguments, &rules.arguments].map(|words| words.join(" "));
     let variables = (rules.env.iter()).map(|(name, value)| format!("{name}={value}"));
     let settings = rules.settings.iter().filter_map(|settings| {
-        let keys: Vec<&str> = settings.add.as_object()?.keys().map(|key| &**key).collect();
+        let keys: Vec<&str> = settings
+            .values_to_merge
+            .as_object()?
+            .keys()
+            .map(|key| &**key)
+            .collect();
         let way = settings.flag.as_ref().or(settings.variable.as_ref())?;
         Some(format!("{way}, with {} added to yours", keys.join(" and ")))
     });
@@ -285,16 +311,16 @@ pub fn passed(profile: &Profile) -> Vec<String> {
     all.filter(|line| !line.is_empty()).collect()
 }
 
-fn read_json(files: &dyn Files, path: &Path) -> Result<Value> {
+fn read_json(files: &dyn FileReader, path: &Path) -> Result<Value> {
     serde_json::from_str(&files.read(path)?)
         .with_context(|| format!("{} is not valid JSON", path.display()))
 }
 
-fn merge(base: &mut Value, over: Value) {
+fn merge_json(base: &mut Value, over: Value) {
     match (base, over) {
         (Value::Object(base), Value::Object(over)) => {
             for (key, value) in over {
-                merge(base.entry(key).or_insert(Value::Null), value);
+                merge_json(base.entry(key).or_insert(Value::Null), value);
             }
         }
         (Value::Array(base), Value::Array(over)) => base.extend(over),

@@ -18,12 +18,12 @@ pub enum Edit {
 
 /// The text of an input box, split at the caret. It may contain newlines.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Line {
+pub struct EditBuffer {
     pub before_caret: String,
     pub after_caret: String,
 }
 
-impl Line {
+impl EditBuffer {
     pub fn text(&self) -> String {
         format!("{}{}", self.before_caret, self.after_caret)
     }
@@ -33,7 +33,7 @@ impl Line {
     }
 
     /// The characters of the text that are not whitespace.
-    pub fn ink(&self) -> impl Iterator<Item = char> {
+    pub fn non_whitespace_chars(&self) -> impl Iterator<Item = char> {
         let all = self.before_caret.chars().chain(self.after_caret.chars());
         all.filter(|c| !c.is_whitespace())
     }
@@ -46,7 +46,7 @@ impl Line {
         self.before_caret.pop();
     }
 
-    pub fn edit(&mut self, edit: Edit) {
+    pub fn apply_edit(&mut self, edit: Edit) {
         let (before, after) = (self.before_caret.as_str(), self.after_caret.as_str());
         let char_start = before.char_indices().last().map_or(0, |(start, _)| start);
         let word_start = before.trim_end().trim_end_matches(is_in_word).len();
@@ -85,7 +85,7 @@ fn is_in_word(c: char) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{Edit, Line};
+    use super::{Edit, EditBuffer};
 
     #[test]
     fn each_edit_moves_or_deletes_within_its_reach() {
@@ -102,16 +102,16 @@ mod tests {
             (Edit::DeleteToHome, "a\n|é f\ng"),
             (Edit::DeleteToEnd, "a\nb cd|\ng"),
         ] {
-            let mut line = Line {
+            let mut line = EditBuffer {
                 before_caret: "a\nb cd".into(),
                 after_caret: "é f\ng".into(),
             };
-            line.edit(edit);
+            line.apply_edit(edit);
             let shown = format!("{}|{}", line.before_caret, line.after_caret);
             assert_eq!(shown, expected, "{edit:?}");
 
-            let mut empty = Line::default();
-            empty.edit(edit);
+            let mut empty = EditBuffer::default();
+            empty.apply_edit(edit);
             assert!(empty.is_empty());
         }
     }

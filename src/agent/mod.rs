@@ -29,32 +29,33 @@ mod turns;
 mod typed;
 mod wrapped;
 
-pub use arguments::{program_words, wrapper_word_count};
-pub use bindings::Bindings;
-pub use catalog::{CommandFile, add_built_in_commands, places};
-pub use command::{CueEffect, resolve_button};
+pub use arguments::{program_word_count, wrapper_word_count};
+pub use bindings::InputKeyBindings;
+pub use catalog::{CommandFile, add_built_in_commands, expand_paths};
+pub use command::{CueEffect, button_offer_and_cue};
 pub use cue_text::{CueKind, CueText, clean_text};
 pub use facts::Facts;
 pub use input_box::{Draft, HiddenDraft, InputBox};
-pub use launch::{Launch, Plan, passed};
-pub use line::{Edit, Line};
+pub use launch::{LaunchInputs, LaunchPlan, describe_additions};
+pub use line::{Edit, EditBuffer};
 pub use observation::Observation;
 pub use profile::{
-    Discovery, Followed, KeyFiles, LoggedReply, Lookup, Pattern, Plugins, Profile, Sending,
+    CommandDiscoveryRule, KeyBindingFiles, LogMessagePrefixes, Pattern, PluginDiscovery, Profile,
+    SendRules, SettingsQuery, WatchedFile,
 };
 pub use profiles::Profiles;
-pub use recognise::{forwards_arguments, is_shell, last_command};
-pub use replay::{Label, Replay, labels};
-pub use tracker::{Signal, Tracker};
+pub use recognise::{forwards_arguments, is_shell, last_script_command};
+pub use replay::{ExpectedState, Replay, read_labels};
+pub use tracker::{Tracker, TrackerInput};
 pub use turns::Turns;
 pub use typed::{StopKey, Typed, classify, classify_in_box};
-pub use wrapped::{Surroundings, Wrapped};
+pub use wrapped::{AgentContext, WrappedCommand};
 
-pub use crate::persist::handover::{EndedTurn, PromptFate, Submission, Values};
+pub use crate::persist::handover::{EndedTurn, PlaceholderValues, PromptFate, Submission};
 pub use crate::persist::{Account, Payload};
 
 /// Read-only file access for profiles, launches and recordings. This module does no I/O itself.
-pub trait Files {
+pub trait FileReader {
     fn read(&self, path: &std::path::Path) -> anyhow::Result<String>;
     fn exists(&self, path: &std::path::Path) -> bool;
     fn is_file(&self, path: &std::path::Path) -> bool;

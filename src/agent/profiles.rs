@@ -10,7 +10,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 pub(super) use super::recognise::program_name;
-use super::{Files, Profile};
+use super::{FileReader, Profile};
 use crate::config::corrected;
 
 macro_rules! shipped {
@@ -29,12 +29,12 @@ pub struct Profiles {
     all: Vec<Arc<Profile>>,
     /// Errors in the user's profile files. If an override is invalid, the shipped profile is used
     /// unchanged.
-    pub problems: Vec<String>,
+    pub load_errors: Vec<String>,
 }
 
 impl Profiles {
     /// Loads the shipped profiles, and the `.toml` files among the user's files, `own`.
-    pub fn new(own: Vec<PathBuf>, files: &dyn Files) -> Self {
+    pub fn new(own: Vec<PathBuf>, files: &dyn FileReader) -> Self {
         let named = |path: PathBuf| {
             let file = path.file_name()?.to_str()?.to_lowercase();
             let name = file
@@ -73,7 +73,7 @@ impl Profiles {
                 true
             }
             Err(error) => {
-                self.problems.push(format!("{error:#}"));
+                self.load_errors.push(format!("{error:#}"));
                 false
             }
         }
@@ -84,7 +84,7 @@ impl Profiles {
     }
 
     /// Finds a profile by name, ignoring case. The error lists the known names.
-    pub fn named(&self, name: &str) -> Result<Arc<Profile>> {
+    pub fn find_by_name(&self, name: &str) -> Result<Arc<Profile>> {
         self.all
             .iter()
             .find(|profile| profile.name.eq_ignore_ascii_case(name))
@@ -109,7 +109,7 @@ impl Profiles {
     }
 
     /// Whether a command runs an agent non-interactively, as for a single prompt.
-    pub fn is_one_shot(&self, command: &[String]) -> bool {
+    pub fn is_non_interactive_command(&self, command: &[String]) -> bool {
         self.recognise(command)
             .is_some_and(|(_, interactive)| !interactive)
     }
@@ -145,12 +145,12 @@ fn from_table(table: DeTable) -> Result<Profile> {
 }
 
 /// Parses the user's file at `path`, merged over the `shipped` TOML text.
-fn parse_with_override(shipped: &str, path: &Path, files: &dyn Files) -> Result<Profile> {
+fn parse_with_override(shipped: &str, path: &Path, files: &dyn FileReader) -> Result<Profile> {
     let text = files.read(path)?;
     // Read alone first, since the merged table has no line numbers.
     let own = corrected::<Profile>(path, &text)?;
     let mut table = DeTable::parse(shipped)?.into_inner();
-    merge(&mut table, DeTable::parse(&own)?.into_inner());
+    merge_toml(&mut table, DeTable::parse(&own)?.into_inner());
     from_table(table).with_context(|| path.display().to_string())
 }
 
@@ -171,15 +171,15 @@ fn resolve_extends(table: DeTable) -> Result<DeTable> {
     for key in ["title", "programs", "packages", "tested"] {
         base.remove(key);
     }
-    merge(&mut base, table);
+    merge_toml(&mut base, table);
     Ok(base)
 }
 
-fn merge<'a>(base: &mut DeTable<'a>, over: DeTable<'a>) {
+fn merge_toml<'a>(base: &mut DeTable<'a>, over: DeTable<'a>) {
     for (key, value) in over {
         let span = value.span();
         match (base.get_mut(&key).map(Spanned::get_mut), value.into_inner()) {
-            (Some(DeValue::Table(inner)), DeValue::Table(value)) => merge(inner, value),
+            (Some(DeValue::Table(inner)), DeValue::Table(value)) => merge_toml(inner, value),
             (_, value) => drop(base.insert(key, Spanned::new(span, value))),
         }
     }

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::Bindings;
+use super::InputKeyBindings;
 use super::facts::Facts;
 use super::grid::ScreenRow;
 use super::input_box::{self, Draft, HiddenDraft, InputBox};
-use super::profile::{BoxShape, Place, Profile, Sign};
+use super::profile::{BoxShape, Profile, ScreenPattern, ScreenRegion};
 use crate::protocol::{Button, Outcome, Status};
 use crate::term::Terminal;
 
@@ -18,26 +18,26 @@ const DEFAULT_SIGN_ROWS: u16 = 6;
 pub struct ScreenReading {
     pub input: InputBox,
     /// The agent's own hint text after the caret, recognised by its style.
-    pub hint: String,
+    pub hint_text: String,
     /// Whether a survey is showing that takes its answer from the input box.
-    pub survey: bool,
+    pub shows_survey: bool,
     /// Whether the profile's sign of a finished startup is showing.
     pub shows_ready_sign: bool,
     /// The key bindings of the special input mode that the box is in, if any.
-    pub mode_keys: Option<Bindings>,
+    pub alternate_mode_bindings: Option<InputKeyBindings>,
     /// The command names on the popup's selected row.
-    pub chosen: Vec<String>,
+    pub selected_popup_commands: Vec<String>,
     /// Whether plan mode is on, or `None` if the screen does not tell.
-    pub plan: Option<bool>,
+    pub is_plan_mode: Option<bool>,
     /// The agent's name for its current mode.
     pub mode: Option<String>,
     pub outcomes: Vec<Outcome>,
     /// The rows that show an "unknown command" error.
-    pub rejections: Vec<String>,
+    pub unknown_command_errors: Vec<String>,
     /// Each status that the screen shows, with the reported statuses that it may replace.
     pub statuses: Vec<(Status, Vec<Status>)>,
     /// The number of background tasks that the screen shows.
-    pub background: Option<u32>,
+    pub background_task_count: Option<u32>,
 }
 
 /// Reads the screen, and stores any facts that the profile's screen rules capture in `facts`.
@@ -47,7 +47,7 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Screen
     let rows = (0..size.rows)
         .map(|y| ScreenRow::read(terminal, y, 0..size.cols, usual.decoration.as_ref()))
         .collect();
-    let mut shapes = std::iter::successors(Some(usual), |shape| shape.other.as_deref());
+    let mut shapes = std::iter::successors(Some(usual), |shape| shape.alternate_shape.as_deref());
     let (shape, found) = shapes
         .find_map(|shape| Some(shape).zip(input_box::find(terminal, shape)))
         .unzip();
@@ -57,7 +57,12 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Screen
         cursor_row: terminal.cursor().y,
         box_rows: found.as_ref().map(|found| found.rows.clone()),
     };
-    if found.is_some() && shape.unless.iter().any(|sign| screen.shows(sign)) {
+    if found.is_some()
+        && shape
+            .focus_elsewhere_signs
+            .iter()
+            .any(|sign| screen.shows_pattern(sign))
+    {
         screen.box_rows = None;
     }
     let mut reading = ScreenReading::default();
@@ -68,17 +73,17 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Screen
     };
     let input = match focused {
         Some(found) if found.input == InputBox::Empty => {
-            reading.hint = found.hint;
-            match screen.unseen_draft(shape) {
+            reading.hint_text = found.hint_text;
+            match screen.find_hidden_draft(shape) {
                 None => InputBox::Empty,
                 unseen => InputBox::Draft(Draft {
-                    unseen,
+                    hidden: unseen,
                     ..Draft::default()
                 }),
             }
         }
         Some(found) => {
-            reading.hint = found.hint;
+            reading.hint_text = found.hint_text;
             found.input
         }
         None if usual.dialogs.iter().any(|words| {
@@ -92,28 +97,36 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Screen
         }
         None => InputBox::Unrecognised,
     };
-    reading.survey = shape.survey.iter().any(|sign| screen.shows(sign));
-    reading.shows_ready_sign = (profile.status.ready_with.iter()).any(|sign| screen.shows(sign));
+    reading.shows_survey = shape
+        .survey_signs
+        .iter()
+        .any(|sign| screen.shows_pattern(sign));
+    reading.shows_ready_sign =
+        (profile.status.startup_finished_sign.iter()).any(|sign| screen.shows_pattern(sign));
     let at_cursor = &screen.rows[usize::from(screen.cursor_row)].text;
-    reading.mode_keys = (profile.send.rebound.as_ref())
-        .filter(|mode| mode.prompt.prefix_len(at_cursor).is_some())
-        .map(Bindings::for_input_mode);
+    reading.alternate_mode_bindings = (profile.send.alternate_input_mode.as_ref())
+        .filter(|mode| mode.prompt.match_len_at_start(at_cursor).is_some())
+        .map(InputKeyBindings::for_input_mode);
     for rule in &profile.status.screen {
         let Some(groups) = screen.find(&rule.sign) else {
             continue;
         };
-        reading.background = reading.background.or(groups
+        reading.background_task_count = reading.background_task_count.or(groups
             .name("background")
             .and_then(|count| count.as_str().parse().ok()));
         facts.update_from_captures(&groups);
         reading.outcomes.extend(rule.outcome);
-        reading
-            .statuses
-            .extend(rule.status.map(|status| (status, rule.during.clone())));
+        reading.statuses.extend(
+            rule.status
+                .map(|status| (status, rule.overridable_statuses.clone())),
+        );
     }
     if let InputBox::Draft(_) = input {
-        let groups = shape.popups.iter().find_map(|popup| screen.find(popup));
-        reading.chosen = groups
+        let groups = shape
+            .popup_selection_signs
+            .iter()
+            .find_map(|popup| screen.find(popup));
+        reading.selected_popup_commands = groups
             .iter()
             .flat_map(|groups| groups.iter().skip(1).flatten())
             .map(|name| name.as_str().to_owned())
@@ -125,25 +138,25 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Screen
     } else {
         None
     };
-    let plan_sign = plan.and_then(|rule| rule.on.as_ref());
+    let plan_sign = plan.and_then(|rule| rule.plan_mode_sign.as_ref());
     // A popup or a draft can take the place of the footer that shows the mode.
-    reading.plan = plan_sign
-        .map(|sign| screen.shows(sign))
+    reading.is_plan_mode = plan_sign
+        .map(|sign| screen.shows_pattern(sign))
         .filter(|on| *on || input == InputBox::Empty);
     reading.mode = plan.and_then(|rule| {
         let name = screen
-            .find(rule.mode.as_ref()?)
+            .find(rule.current_mode_sign.as_ref()?)
             .and_then(|groups| groups.get(1));
         // An agent may show no name for its default mode.
-        let unnamed = if reading.plan == Some(false) {
-            rule.usual_mode.clone()
+        let unnamed = if reading.is_plan_mode == Some(false) {
+            rule.default_mode.clone()
         } else {
             None
         };
         name.map(|name| name.as_str().to_owned()).or(unnamed)
     });
-    if let Some(rejected) = &profile.send.rejected {
-        reading.rejections = screen
+    if let Some(rejected) = &profile.send.unknown_command_error {
+        reading.unknown_command_errors = screen
             .rows
             .iter()
             .filter(|row| rejected.is_match(trim_padding(row)))
@@ -170,37 +183,39 @@ struct ScreenText<'a> {
 
 impl ScreenText<'_> {
     /// Looks for signs of a draft that the input box does not show.
-    fn unseen_draft(&self, shape: &BoxShape) -> Option<HiddenDraft> {
+    fn find_hidden_draft(&self, shape: &BoxShape) -> Option<HiddenDraft> {
         let kinds = [
-            (HiddenDraft::Arriving, &shape.arriving),
-            (HiddenDraft::Stashed, &shape.stashed),
-            (HiddenDraft::Attached, &shape.attached),
-            (HiddenDraft::LooksEmpty, &shape.blank_draft),
+            (HiddenDraft::Arriving, &shape.pending_paste_signs),
+            (HiddenDraft::Stashed, &shape.stashed_draft_signs),
+            (HiddenDraft::Attached, &shape.attachment_signs),
+            (HiddenDraft::LooksEmpty, &shape.whitespace_draft_signs),
         ];
         kinds
             .into_iter()
-            .find(|(_, signs)| signs.iter().any(|sign| self.shows(sign)))
+            .find(|(_, signs)| signs.iter().any(|sign| self.shows_pattern(sign)))
             .map(|(kind, _)| kind)
     }
 
-    fn shows(&self, sign: &Sign) -> bool {
+    fn shows_pattern(&self, sign: &ScreenPattern) -> bool {
         self.find(sign).is_some()
     }
 
     /// Finds the match of a sign that is nearest to the input box, or the lowest match if there is no box.
-    fn find(&self, sign: &Sign) -> Option<regex_lite::Captures<'_>> {
+    fn find(&self, sign: &ScreenPattern) -> Option<regex_lite::Captures<'_>> {
         let reach = sign.rows.unwrap_or(DEFAULT_SIGN_ROWS);
         let near = |box_rows: &Range<u16>| {
             box_rows.start.saturating_sub(reach)..box_rows.end.saturating_add(reach)
         };
-        let range = match (sign.at, &self.box_rows) {
-            (Place::Screen, _) | (Place::Dialog, None) => 0..u16::try_from(self.rows.len()).ok()?,
-            (Place::Cursor, _) => self.cursor_row..self.cursor_row + 1,
-            (Place::Dialog, Some(_)) | (_, None) => return None,
-            (Place::Above, Some(box_rows)) => near(box_rows).start..box_rows.start,
-            (Place::Below, Some(box_rows)) => box_rows.end..near(box_rows).end,
-            (Place::Around, Some(box_rows)) => near(box_rows),
-            (Place::Box, Some(box_rows)) => {
+        let range = match (sign.region, &self.box_rows) {
+            (ScreenRegion::Screen, _) | (ScreenRegion::Dialog, None) => {
+                0..u16::try_from(self.rows.len()).ok()?
+            }
+            (ScreenRegion::Cursor, _) => self.cursor_row..self.cursor_row + 1,
+            (ScreenRegion::Dialog, Some(_)) | (_, None) => return None,
+            (ScreenRegion::Above, Some(box_rows)) => near(box_rows).start..box_rows.start,
+            (ScreenRegion::Below, Some(box_rows)) => box_rows.end..near(box_rows).end,
+            (ScreenRegion::Around, Some(box_rows)) => near(box_rows),
+            (ScreenRegion::Box, Some(box_rows)) => {
                 sign.rows.map_or(box_rows.start, |rows| {
                     box_rows.end.saturating_sub(rows).max(box_rows.start)
                 })..box_rows.end

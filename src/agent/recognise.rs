@@ -3,7 +3,7 @@
 use super::Profile;
 
 /// Programs that run the command which follows their own options and operands.
-const RUNNERS: &[&str] = &[
+const LAUNCHER_PROGRAMS: &[&str] = &[
     "asdf",
     "aws-vault",
     "bun",
@@ -65,10 +65,11 @@ pub(super) fn program_name(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word)
 }
 
-/// Whether a word names one of `RUNNERS`, ignoring case and version, as in `Python` and `python3.12`.
+/// Whether a word names one of `LAUNCHER_PROGRAMS`, ignoring case and version, as in `Python` and
+/// `python3.12`.
 fn is_runner(word: &str) -> bool {
     let name = program_name(word).to_lowercase();
-    RUNNERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+    LAUNCHER_PROGRAMS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
 }
 
 impl Profile {
@@ -129,7 +130,7 @@ pub fn forwards_arguments(script: &str) -> bool {
 }
 
 /// The last command of a shell script, without its final `"$@"`. `None` if it does not end with that.
-pub fn last_command(script: &str) -> Option<Vec<String>> {
+pub fn last_script_command(script: &str) -> Option<Vec<String>> {
     let joined = script.replace("\\\n", " ");
     let is_code = |line: &&str| !line.trim().is_empty() && !line.trim().starts_with('#');
     let mut words = shlex::split(joined.lines().rfind(is_code)?)?;

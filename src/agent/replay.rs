@@ -9,13 +9,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
-use super::{Files, Observation, Profile, Signal, StopKey, Tracker, Typed};
+use super::{FileReader, Observation, Profile, StopKey, Tracker, TrackerInput, Typed};
 use crate::protocol::{InputState, Outcome, Status, Uptime};
 use crate::term::{Size, Terminal};
 
 /// One row of `labels.tsv`: the expected state after the first `offset` bytes of a recording.
 #[derive(Debug)]
-pub struct Label {
+pub struct ExpectedState {
     pub name: String,
     pub recording: PathBuf,
     pub offset: usize,
@@ -25,18 +25,18 @@ pub struct Label {
     pub outcome: Option<Option<Outcome>>,
     pub input: InputState,
     /// Whether the gate should let a cue be written. `None` if either answer is acceptable.
-    pub write: Option<bool>,
+    pub may_write_cue: Option<bool>,
 }
 
 /// Reads the `labels.tsv` of a folder of recordings.
-pub fn labels(folder: &Path, files: &dyn Files) -> Result<Vec<Label>> {
+pub fn read_labels(folder: &Path, files: &dyn FileReader) -> Result<Vec<ExpectedState>> {
     let path = folder.join("labels.tsv");
     let text = files.read(&path)?;
     let head = text.lines().next().unwrap_or_default();
     let outcomes = head
         .split('\t')
         .position(|name| name.trim().eq_ignore_ascii_case("outcome"));
-    let parse = |line: &str| -> Result<Label> {
+    let parse = |line: &str| -> Result<ExpectedState> {
         let [
             name,
             recording,
@@ -53,7 +53,7 @@ pub fn labels(folder: &Path, files: &dyn Files) -> Result<Vec<Label>> {
                 "expected the columns name, recording, offset, cols, rows, status, input and write"
             )
         };
-        Ok(Label {
+        Ok(ExpectedState {
             name: name.into(),
             recording: folder.join(recording),
             offset: offset.parse().context("offset")?,
@@ -70,7 +70,7 @@ pub fn labels(folder: &Path, files: &dyn Files) -> Result<Vec<Label>> {
                 )),
             },
             input: input.parse().map_err(|fault| anyhow!("input: {fault}"))?,
-            write: match write.to_lowercase().as_str() {
+            may_write_cue: match write.to_lowercase().as_str() {
                 "yes" => Some(true),
                 "never" => Some(false),
                 "either" => None,
@@ -90,11 +90,12 @@ pub fn labels(folder: &Path, files: &dyn Files) -> Result<Vec<Label>> {
 /// One line of a recording's `.jsonl` file: an event that happened after `offset` bytes of output.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Moment {
+struct RecordedEvent {
     offset: usize,
     /// Milliseconds since the recording began. A line with no record or key only causes the screen to be
     /// read.
-    ms: u64,
+    #[serde(rename = "ms")]
+    elapsed_ms: u64,
     /// A hook's input, or a value from a followed file.
     record: Option<serde_json::Value>,
     key: Option<RecordedKey>,
@@ -114,14 +115,14 @@ pub struct ReplaySnapshot {
     pub agent: Observation,
     /// Whether the recording includes events from the agent's hooks and files.
     pub has_records: bool,
-    pub speaks_osc: bool,
+    pub has_sent_osc_status: bool,
     pub now: Uptime,
 }
 
 /// Plays one recording forwards through a terminal and a tracker, stopping at each label.
 pub struct Replay {
     bytes: Vec<u8>,
-    moments: VecDeque<Moment>,
+    pending_events: VecDeque<RecordedEvent>,
     has_records: bool,
     terminal: Terminal,
     tracker: Tracker,
@@ -134,16 +135,16 @@ pub struct Replay {
 impl Replay {
     pub fn new(
         profile: &Arc<Profile>,
-        label: &Label,
+        label: &ExpectedState,
         bytes: Vec<u8>,
-        files: &dyn Files,
+        files: &dyn FileReader,
         start: Uptime,
     ) -> Result<Self> {
-        let moments = read_moments(&label.recording.with_extension("jsonl"), files)?;
+        let moments = read_recorded_events(&label.recording.with_extension("jsonl"), files)?;
         Ok(Self {
             bytes,
             has_records: !moments.is_empty(),
-            moments: moments.into(),
+            pending_events: moments.into(),
             terminal: Terminal::new(label.size, 0),
             tracker: Tracker::new(Some(Arc::clone(profile)), start),
             bytes_fed: 0,
@@ -153,12 +154,12 @@ impl Replay {
     }
 
     /// Whether this replay can continue to a label of the same recording, rather than start again.
-    pub fn is_before(&self, label: &Label) -> bool {
+    pub fn can_continue_to(&self, label: &ExpectedState) -> bool {
         self.has_records && self.bytes_fed <= label.offset && self.terminal.size() == label.size
     }
 
     /// Plays up to the label, and returns the state that the tracker would have five seconds later.
-    pub fn play_to(&mut self, label: &Label) -> Result<ReplaySnapshot> {
+    pub fn play_to(&mut self, label: &ExpectedState) -> Result<ReplaySnapshot> {
         ensure!(
             label.offset <= self.bytes.len(),
             "{} is shorter than the offset of {}",
@@ -166,28 +167,29 @@ impl Replay {
             label.name
         );
         // A key at the label's own offset was pressed after the label was taken.
-        let is_past = |moment: &mut Moment| {
+        let is_past = |moment: &mut RecordedEvent| {
             moment.offset < label.offset || moment.offset == label.offset && moment.key.is_none()
         };
-        while let Some(moment) = self.moments.pop_front_if(is_past) {
-            self.now = self.start + Duration::from_millis(moment.ms);
+        while let Some(moment) = self.pending_events.pop_front_if(is_past) {
+            self.now = self.start + Duration::from_millis(moment.elapsed_ms);
             self.feed_to(moment.offset);
             if let Some(record) = &moment.record {
-                self.tracker.apply(Signal::Record(record), self.now);
+                self.tracker.apply(TrackerInput::Record(record), self.now);
             }
             if let Some(key) = moment.key {
-                self.tracker.apply(Signal::Key(&key.typed()), self.now);
+                self.tracker
+                    .apply(TrackerInput::Key(&key.typed()), self.now);
             }
         }
         self.feed_to(label.offset);
         self.terminal.end_frame();
         let (mut tracker, later) = (self.tracker.clone(), self.now + Duration::from_secs(5));
-        tracker.apply(Signal::Screen(&self.terminal), self.now);
-        tracker.apply(Signal::Screen(&self.terminal), later);
+        tracker.apply(TrackerInput::Screen(&self.terminal), self.now);
+        tracker.apply(TrackerInput::Screen(&self.terminal), later);
         Ok(ReplaySnapshot {
-            agent: tracker.seen().clone(),
+            agent: tracker.observation().clone(),
             has_records: self.has_records,
-            speaks_osc: tracker.speaks_osc(),
+            has_sent_osc_status: tracker.has_sent_osc_status(),
             now: later,
         })
     }
@@ -197,16 +199,16 @@ impl Replay {
         for piece in self.bytes[self.bytes_fed..end].chunks(4096) {
             self.terminal.feed(piece);
             for event in self.terminal.take_events() {
-                self.tracker.apply(Signal::Terminal(&event), self.now);
+                self.tracker.apply(TrackerInput::Terminal(&event), self.now);
             }
         }
         let is_new = std::mem::replace(&mut self.bytes_fed, end) < end
             && !self.terminal.shows_partial_frame();
         self.tracker.apply(
             if is_new {
-                Signal::Screen(&self.terminal)
+                TrackerInput::Screen(&self.terminal)
             } else {
-                Signal::Time
+                TrackerInput::Time
             },
             self.now,
         );
@@ -223,7 +225,7 @@ impl RecordedKey {
     }
 }
 
-fn read_moments(path: &Path, files: &dyn Files) -> Result<Vec<Moment>> {
+fn read_recorded_events(path: &Path, files: &dyn FileReader) -> Result<Vec<RecordedEvent>> {
     if !files.exists(path) {
         return Ok(Vec::new());
     }

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::profile::Reporting;
+use super::profile::StatusRules;
 use super::report::OscReport;
 use crate::persist::handover::ReportsHandover;
 use crate::protocol::{Status, Uptime};
@@ -25,7 +25,7 @@ pub struct StatusReports {
     /// The status of each task, by its OSC 7501 id.
     tasks: BTreeMap<String, Status>,
     /// Whether the agent has sent an OSC 7501 report.
-    pub speaks_osc: bool,
+    pub has_sent_osc_status: bool,
     /// Whether the idle status is only inferred from the input box of a newly started agent.
     is_presumed_idle: bool,
     /// Until when the agent counts as working because a turn is expected but not yet reported.
@@ -40,7 +40,7 @@ impl StatusReports {
             program: self.program_status,
             message: self.message.clone(),
             tasks: self.tasks.clone(),
-            speaks_osc: self.speaks_osc,
+            speaks_osc: self.has_sent_osc_status,
             presumed: self.is_presumed_idle,
             expected: self.turn_expected_until,
             first_heard: self.first_report_at,
@@ -52,7 +52,7 @@ impl StatusReports {
             program_status: reports.program,
             message: reports.message,
             tasks: reports.tasks,
-            speaks_osc: reports.speaks_osc,
+            has_sent_osc_status: reports.speaks_osc,
             is_presumed_idle: reports.presumed,
             turn_expected_until: reports.expected,
             first_report_at: reports.first_heard,
@@ -63,17 +63,17 @@ impl StatusReports {
     pub fn apply_osc_report(
         &mut self,
         report: OscReport,
-        rules: Option<&Reporting>,
+        rules: Option<&StatusRules>,
         now: Uptime,
     ) -> bool {
-        (self.speaks_osc, self.is_presumed_idle) = (true, false);
+        (self.has_sent_osc_status, self.is_presumed_idle) = (true, false);
         let (resumes, running) = (
-            rules.is_some_and(|rules| rules.tasks_resume),
+            rules.is_some_and(|rules| rules.starts_turn_after_background_task),
             self.background_task_count(),
         );
         let Some(id) = report.id else {
             let waits = rules
-                .and_then(|rules| rules.waiting.as_ref())
+                .and_then(|rules| rules.waiting_message.as_ref())
                 .is_some_and(|words| words.is_match(&report.message));
             let before = self.status();
             self.turn_expected_until = None;
@@ -124,7 +124,7 @@ impl StatusReports {
     /// Applies a status from a hook, a file, the title or a terminal mode. Ignored if the agent uses OSC
     /// 7501.
     pub fn apply_status(&mut self, status: Status, now: Uptime) {
-        if self.speaks_osc {
+        if self.has_sent_osc_status {
             return;
         }
         self.first_report_at.get_or_insert(now);
@@ -147,7 +147,7 @@ impl StatusReports {
 
     /// Drops an assumed idle status. Once the screen has shown work, only a real report can say that it is
     /// over.
-    pub fn stop_presuming(&mut self, now: Uptime) {
+    pub fn clear_presumed_idle(&mut self, now: Uptime) {
         if std::mem::take(&mut self.is_presumed_idle) {
             (self.program_status, self.turn_expected_until) =
                 (None, Some(now + TURN_REPORT_TIMEOUT));
@@ -166,7 +166,7 @@ impl StatusReports {
         self.turn_expected_until = None;
     }
 
-    pub fn expire(&mut self, now: Uptime) {
+    pub fn expire_expected_turn(&mut self, now: Uptime) {
         self.turn_expected_until.take_if(|until| now >= *until);
     }
 

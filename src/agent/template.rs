@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Files, Profile, Values};
+use super::{FileReader, PlaceholderValues, Profile};
 
 /// The placeholders that are expanded. Any other text in braces is left as it is.
 const PLACEHOLDERS: [&str; 10] = [
@@ -19,14 +19,14 @@ const PLACEHOLDERS: [&str; 10] = [
     "short",
 ];
 
-impl Values {
+impl PlaceholderValues {
     /// Sets `{home}`, `{cwd}`, `{project}` and `{agent}` for an agent that runs in `cwd` with this
     /// environment.
     pub fn new(
         profile: &Profile,
         cwd: &Path,
         env: &BTreeMap<String, String>,
-        files: &dyn Files,
+        files: &dyn FileReader,
     ) -> Self {
         let mut values = Self::default();
         values.set("home", env.get("HOME").cloned().unwrap_or_default());
@@ -39,13 +39,13 @@ impl Values {
         values.set("project", project.to_string_lossy());
         let moved = profile
             .launch
-            .folder_variable
+            .config_folder_variable
             .as_ref()
             .and_then(|name| env.get(name))
             .filter(|path| !path.is_empty());
         let folder = moved
             .cloned()
-            .or_else(|| values.fill(&profile.launch.folder))
+            .or_else(|| values.expand(&profile.launch.config_folder))
             .unwrap_or_default();
         values.set("agent", cwd.join(folder).to_string_lossy());
         values
@@ -67,24 +67,24 @@ impl Values {
     }
 
     /// Expands the placeholders in a template. `None` if one of them has no value yet.
-    pub fn fill(&self, template: &str) -> Option<String> {
-        self.fill_with(template, str::to_owned)
+    pub fn expand(&self, template: &str) -> Option<String> {
+        self.expand_with(template, str::to_owned)
     }
 
     /// Expands the placeholders in a glob, escaping any glob characters in their values.
-    pub fn fill_glob(&self, template: &str) -> Option<String> {
-        self.fill_with(template, glob::Pattern::escape)
+    pub fn expand_in_glob(&self, template: &str) -> Option<String> {
+        self.expand_with(template, glob::Pattern::escape)
     }
 
     /// Expands the placeholders in JSON or JavaScript, escaping their values for double-quoted strings.
-    pub fn fill_quoted(&self, template: &str) -> Option<String> {
-        self.fill_with(template, |value| {
+    pub fn expand_in_quoted_string(&self, template: &str) -> Option<String> {
+        self.expand_with(template, |value| {
             let quoted = serde_json::Value::from(value).to_string();
             quoted[1..quoted.len() - 1].to_owned()
         })
     }
 
-    fn fill_with(&self, template: &str, escape: impl Fn(&str) -> String) -> Option<String> {
+    fn expand_with(&self, template: &str, escape: impl Fn(&str) -> String) -> Option<String> {
         let mut parts = template.split('{');
         let mut filled = parts.next()?.to_owned();
         for part in parts {

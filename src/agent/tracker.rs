@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::facts::Facts;
 use super::guess::OutputActivity;
-use super::profile::Reporting;
+use super::profile::StatusRules;
 use super::report::OscReport;
 use super::status::StatusReports;
 use super::turns::{OutcomeSources, TurnTracker};
@@ -36,7 +36,7 @@ const STARTUP_POLL_TIMEOUT: Duration = Duration::from_secs(120);
 const MIN_CHOSEN_MODE_DURATION: Duration = Duration::from_millis(1500);
 
 /// An input to the [`Tracker`]: something that the agent or its user did, or the passing of time.
-pub enum Signal<'a> {
+pub enum TrackerInput<'a> {
     /// A status report, a title or a mode change in the agent's output.
     Terminal(&'a Event),
     /// The agent wrote some output.
@@ -54,12 +54,12 @@ pub enum Signal<'a> {
     /// Input from the user that has reached the agent.
     Key(&'a Typed),
     /// The keys that the user has bound in the agent's settings.
-    Bindings(&'a super::Bindings),
+    Bindings(&'a super::InputKeyBindings),
     /// Only time has passed.
     Time,
 }
 
-impl Signal<'_> {
+impl TrackerInput<'_> {
     /// Names the kind of signal for the log, without any of its content.
     pub fn source(&self) -> &'static str {
         match self {
@@ -80,13 +80,13 @@ impl Signal<'_> {
 
 impl Submission {
     /// Whether this submission ran the slash command, either selected in the popup or typed in full.
-    pub fn ran(&self, command: &str) -> bool {
+    pub fn ran_command(&self, command: &str) -> bool {
         self.chosen.iter().any(|name| name == command)
             || self.text.trim().strip_prefix('/') == Some(command)
     }
 }
 
-/// Derives one agent's status, turns and facts from [`Signal`]s. It does no I/O and reads no clock.
+/// Derives one agent's status, turns and facts from [`TrackerInput`]s. It does no I/O and reads no clock.
 #[derive(Clone)]
 pub struct Tracker {
     /// The current conclusions, as other modules see them.
@@ -99,7 +99,7 @@ pub struct Tracker {
     statuses_on_screen: Vec<(Status, Vec<Status>)>,
     /// The outcomes that the last frame showed. Only one that newly appears applies to the current turn.
     outcomes_on_screen: Vec<Outcome>,
-    background_on_screen: Option<u32>,
+    background_tasks_on_screen: Option<u32>,
     started: Uptime,
     /// When the screen was last read.
     screen_read_at: Uptime,
@@ -110,9 +110,9 @@ pub struct Tracker {
     /// The latest draft that left the input box.
     submission: Option<Submission>,
     /// Whether the `ready_with` sign or a matching event has shown that startup is finished.
-    has_shown_start: bool,
+    has_finished_startup: bool,
     /// The latest ended turns, oldest first.
-    ended: VecDeque<EndedTurn>,
+    ended_turns: VecDeque<EndedTurn>,
 }
 
 impl Tracker {
@@ -125,14 +125,14 @@ impl Tracker {
             activity: OutputActivity::default(),
             statuses_on_screen: Vec::new(),
             outcomes_on_screen: Vec::new(),
-            background_on_screen: None,
+            background_tasks_on_screen: None,
             started: now,
             screen_read_at: now,
             mode_since: now,
             mode_key_pressed: false,
             submission: None,
-            has_shown_start: false,
-            ended: VecDeque::new(),
+            has_finished_startup: false,
+            ended_turns: VecDeque::new(),
         }
     }
 
@@ -141,17 +141,17 @@ impl Tracker {
         AgentHandover {
             profile: observation.profile.map(|profile| profile.name.clone()),
             status: observation.status,
-            guessed: observation.guessed,
-            status_since: observation.since,
+            guessed: observation.is_status_guessed,
+            status_since: observation.status_since,
             started: self.started,
-            has_shown_start: self.has_shown_start,
-            plan: observation.plan,
+            has_shown_start: self.has_finished_startup,
+            plan: observation.is_plan_mode,
             mode: observation.mode,
             mode_before_plan: observation.mode_before_plan,
             mode_since: self.mode_since,
-            prompts_taken: observation.prompts_taken,
-            submit_keys: observation.keys.submit.clone(),
-            newline_keys: observation.keys.newline.clone(),
+            prompts_taken: observation.prompts_received,
+            submit_keys: observation.key_bindings.submit.clone(),
+            newline_keys: observation.key_bindings.newline.clone(),
             output_burst: self.activity.0,
             statuses_on_screen: self.statuses_on_screen.clone(),
             outcomes_on_screen: self.outcomes_on_screen.clone(),
@@ -159,24 +159,24 @@ impl Tracker {
             reports: self.reports.export(),
             facts: self.facts.export(),
             turns: self.turns.export(),
-            ended_turns: self.ended.iter().cloned().collect(),
+            ended_turns: self.ended_turns.iter().cloned().collect(),
         }
     }
 
     /// Restores a tracker from a handover. What the screen shows, such as the input box, is unknown until
-    /// the next [`Signal::Screen`].
+    /// the next [`TrackerInput::Screen`].
     pub fn import(agent: AgentHandover, profile: Option<Arc<Profile>>, now: Uptime) -> Self {
         let turns = TurnTracker::import(agent.turns);
         Self {
             observation: Observation {
                 status: agent.status,
-                guessed: agent.guessed,
-                since: agent.status_since,
-                plan: agent.plan,
+                is_status_guessed: agent.guessed,
+                status_since: agent.status_since,
+                is_plan_mode: agent.plan,
                 mode: agent.mode,
                 mode_before_plan: agent.mode_before_plan,
-                prompts_taken: agent.prompts_taken,
-                keys: Arc::new(super::Bindings {
+                prompts_received: agent.prompts_taken,
+                key_bindings: Arc::new(super::InputKeyBindings {
                     submit: agent.submit_keys,
                     newline: agent.newline_keys,
                 }),
@@ -189,18 +189,18 @@ impl Tracker {
             activity: OutputActivity(agent.output_burst),
             statuses_on_screen: agent.statuses_on_screen,
             outcomes_on_screen: agent.outcomes_on_screen,
-            background_on_screen: None,
+            background_tasks_on_screen: None,
             started: agent.started,
             screen_read_at: now,
             mode_since: agent.mode_since,
             mode_key_pressed: false,
             submission: agent.submission,
-            has_shown_start: agent.has_shown_start,
-            ended: agent.ended_turns.into(),
+            has_finished_startup: agent.has_shown_start,
+            ended_turns: agent.ended_turns.into(),
         }
     }
 
-    pub fn seen(&self) -> &Observation {
+    pub fn observation(&self) -> &Observation {
         &self.observation
     }
 
@@ -209,8 +209,8 @@ impl Tracker {
     }
 
     /// The latest turns of this run, oldest first.
-    pub fn ended(&self) -> &VecDeque<EndedTurn> {
-        &self.ended
+    pub fn ended_turns(&self) -> &VecDeque<EndedTurn> {
+        &self.ended_turns
     }
 
     pub fn submission(&self) -> Option<&Submission> {
@@ -222,47 +222,50 @@ impl Tracker {
     }
 
     /// Whether the agent has sent an OSC 7501 status report.
-    pub fn speaks_osc(&self) -> bool {
-        self.reports.speaks_osc
+    pub fn has_sent_osc_status(&self) -> bool {
+        self.reports.has_sent_osc_status
     }
 
     /// Replaces the profile with an edited version of it.
-    pub fn reload(&mut self, profile: Arc<Profile>) {
+    pub fn replace_profile(&mut self, profile: Arc<Profile>) {
         self.observation.profile = Some(profile);
     }
 
-    pub fn set_computing(&mut self, computing: bool) {
-        self.observation.computing = computing;
+    pub fn set_using_cpu(&mut self, computing: bool) {
+        self.observation.is_using_cpu = computing;
     }
 
     /// Updates the state with one signal.
-    pub fn apply(&mut self, signal: Signal, now: Uptime) {
+    pub fn apply(&mut self, signal: TrackerInput, now: Uptime) {
         let profile = self.observation.profile.clone();
         match (signal, profile.as_deref()) {
-            (Signal::Output, _) => return self.activity.record_output(now),
-            (Signal::Key(Typed::Passive), _) => return,
-            (Signal::Key(typed), _) => return self.handle_key(typed),
-            (Signal::Terminal(event), profile) => {
+            (TrackerInput::Output, _) => return self.activity.record_output(now),
+            (TrackerInput::Key(Typed::Passive), _) => return,
+            (TrackerInput::Key(typed), _) => return self.handle_key(typed),
+            (TrackerInput::Terminal(event), profile) => {
                 self.handle_terminal_event(event, profile.map(|profile| &profile.status), now)
             }
-            (Signal::Screen(terminal), profile) => {
-                self.observation.modes = terminal.modes();
+            (TrackerInput::Screen(terminal), profile) => {
+                self.observation.terminal_modes = terminal.modes();
                 self.read_screen(terminal, profile, now)
             }
-            (Signal::Bindings(keys), _) => self.observation.keys = Arc::new(keys.clone()),
-            (Signal::Record(record), Some(profile)) => {
+            (TrackerInput::Bindings(keys), _) => {
+                self.observation.key_bindings = Arc::new(keys.clone())
+            }
+            (TrackerInput::Record(record), Some(profile)) => {
                 self.handle_record(record, &profile.status, now)
             }
-            (Signal::OldRecord(record), Some(profile)) => {
-                for rule in profile.status.rules_for(record) {
+            (TrackerInput::OldRecord(record), Some(profile)) => {
+                for rule in profile.status.rules_matching_event(record) {
                     self.facts.update_from_event(rule, record);
                 }
             }
-            (Signal::Conversation(id), _) => self.facts.conversation = Some(id.to_owned()),
-            (Signal::LoggedReply { line, continues }, _) => {
+            (TrackerInput::Conversation(id), _) => self.facts.conversation_id = Some(id.to_owned()),
+            (TrackerInput::LoggedReply { line, continues }, _) => {
                 self.facts.add_logged_reply_line(line, continues)
             }
-            (Signal::Record(_) | Signal::OldRecord(_), None) | (Signal::Time, _) => {}
+            (TrackerInput::Record(_) | TrackerInput::OldRecord(_), None)
+            | (TrackerInput::Time, _) => {}
         }
         self.update_observation(now);
     }
@@ -272,14 +275,15 @@ impl Tracker {
         self.mode_key_pressed |= !matches!(typed, Typed::Text(_) | Typed::Enter | Typed::Backspace);
         // With a picker or a popup open, the key closes that.
         let closes_something = !self.observation.status.asks()
-            && (self.observation.input == InputBox::Dialog || !self.observation.chosen.is_empty());
+            && (self.observation.input == InputBox::Dialog
+                || !self.observation.selected_popup_commands.is_empty());
         if typed.is_abort() && !closes_something {
             self.turns.record_stop_key();
         }
     }
 
     /// Handles a status report, a title or a change of paste mode.
-    fn handle_terminal_event(&mut self, event: &Event, rules: Option<&Reporting>, now: Uptime) {
+    fn handle_terminal_event(&mut self, event: &Event, rules: Option<&StatusRules>, now: Uptime) {
         match (event, rules) {
             (Event::Status(payload), _) => {
                 let Some(report) = OscReport::parse(payload) else {
@@ -289,12 +293,12 @@ impl Tracker {
                 let status = report.status;
                 let unseen_turn = self.reports.apply_osc_report(report, rules, now);
                 if status.is_some_and(Status::asks) && words.is_some() {
-                    self.facts.asking = words;
+                    self.facts.pending_question = words;
                 }
                 if unseen_turn {
                     let sources = OutcomeSources {
                         rules,
-                        speaks_osc: true,
+                        has_sent_osc_status: true,
                     };
                     self.turns.close_unreported_turn(Status::Done, sources, now);
                 }
@@ -311,7 +315,7 @@ impl Tracker {
                 }
             }
             (Event::PasteMode(false), Some(rules))
-                if rules.paste_mode && self.reports.status().is_some() =>
+                if rules.bracketed_paste_means_idle && self.reports.status().is_some() =>
             {
                 self.reports.apply_status(Status::Working, now)
             }
@@ -320,26 +324,26 @@ impl Tracker {
     }
 
     /// Applies the matching event rules to a record from a hook or a followed file.
-    fn handle_record(&mut self, record: &Value, rules: &Reporting, now: Uptime) {
-        let matching: Vec<_> = rules.rules_for(record).collect();
+    fn handle_record(&mut self, record: &Value, rules: &StatusRules, now: Uptime) {
+        let matching: Vec<_> = rules.rules_matching_event(record).collect();
         for rule in &matching {
             self.facts.update_from_event(rule, record);
             if let Some(status) = rule.status {
                 self.reports.apply_status(status, now);
             }
-            if rule.submitted && !self.turns.is_late_hook(now) {
-                self.observation.prompts_taken += 1;
+            if rule.means_prompt_submitted && !self.turns.is_late_hook(now) {
+                self.observation.prompts_received += 1;
                 self.reports.expect_turn(now);
             }
-            if rule.ends_turn || rule.blocked {
+            if rule.ends_turn || rule.means_prompt_blocked {
                 self.reports.cancel_expected_turn();
             }
         }
         if !matching.is_empty() {
-            self.has_shown_start = true;
+            self.has_finished_startup = true;
             self.update_observation(now);
         }
-        let cause = self.facts.cause.take();
+        let cause = self.facts.failure_cause.take();
         for rule in matching {
             self.turns.apply_event(rule, cause.clone(), now);
         }
@@ -347,7 +351,7 @@ impl Tracker {
 
     fn read_screen(&mut self, terminal: &Terminal, profile: Option<&Profile>, now: Uptime) {
         self.observation.bracketed_paste = terminal.modes().bracketed_paste;
-        let Some(profile) = profile.filter(|profile| profile.has_box()) else {
+        let Some(profile) = profile.filter(|profile| profile.describes_input_box()) else {
             return;
         };
         let reading = reading::read(terminal, profile, &mut self.facts);
@@ -359,7 +363,7 @@ impl Tracker {
             self.submission = Some(Submission {
                 between: (last_read, now),
                 text: format!("{}{}", draft.before_caret, draft.after_caret),
-                chosen: std::mem::take(&mut self.observation.chosen),
+                chosen: std::mem::take(&mut self.observation.selected_popup_commands),
             });
         }
         self.observation.input = match reading.input {
@@ -369,21 +373,24 @@ impl Tracker {
             }
             input => input,
         };
-        self.observation.hint = reading.hint;
-        self.observation.survey = reading.survey;
-        self.has_shown_start |= reading.shows_ready_sign;
+        self.observation.hint_text = reading.hint_text;
+        self.observation.shows_survey = reading.shows_survey;
+        self.has_finished_startup |= reading.shows_ready_sign;
         if self.observation.input.is_focused() {
-            self.observation.mode_keys = reading.mode_keys;
+            self.observation.alternate_mode_bindings = reading.alternate_mode_bindings;
         }
-        self.observation.chosen = reading.chosen;
-        self.update_mode(reading.plan, reading.mode, now);
-        self.observation.rejections = reading.rejections;
+        self.observation.selected_popup_commands = reading.selected_popup_commands;
+        self.update_mode(reading.is_plan_mode, reading.mode, now);
+        self.observation.unknown_command_errors = reading.unknown_command_errors;
         self.statuses_on_screen = reading.statuses;
-        self.background_on_screen = reading.background;
-        self.facts.window = self.facts.window.or(profile.status.window);
+        self.background_tasks_on_screen = reading.background_task_count;
+        self.facts.context_window_tokens = self
+            .facts
+            .context_window_tokens
+            .or(profile.status.context_window_tokens);
         self.infer_status_from_screen(&profile.status, now);
 
-        let cause = self.facts.cause.take();
+        let cause = self.facts.failure_cause.take();
         let before = std::mem::replace(&mut self.outcomes_on_screen, reading.outcomes);
         for outcome in &self.outcomes_on_screen {
             if !before.contains(outcome) {
@@ -400,17 +407,17 @@ impl Tracker {
             let was_chosen = !std::mem::take(&mut self.mode_key_pressed)
                 || now >= self.mode_since + MIN_CHOSEN_MODE_DURATION
                 || observation.mode_before_plan.is_none();
-            if observation.plan == Some(false) && was_chosen {
+            if observation.is_plan_mode == Some(false) && was_chosen {
                 observation.mode_before_plan = observation.mode.take();
             }
             observation.mode = Some(mode);
             self.mode_since = now;
         }
-        observation.plan = plan.or(observation.plan);
+        observation.is_plan_mode = plan.or(observation.is_plan_mode);
     }
 
     /// Derives status reports from the screen, for profiles that set `paste_mode` or `fresh_box`.
-    fn infer_status_from_screen(&mut self, rules: &Reporting, now: Uptime) {
+    fn infer_status_from_screen(&mut self, rules: &StatusRules, now: Uptime) {
         let shows = |wanted: fn(Status) -> bool| {
             self.statuses_on_screen
                 .iter()
@@ -418,35 +425,37 @@ impl Tracker {
         };
         let focused = self.observation.input.is_focused();
         // Paste mode alone is not enough: it is set before the prompt is drawn, and editors set it too.
-        if rules.paste_mode && self.observation.bracketed_paste && (focused || shows(Status::asks))
+        if rules.bracketed_paste_means_idle
+            && self.observation.bracketed_paste
+            && (focused || shows(Status::asks))
         {
             self.reports.apply_status(Status::Done, now);
         }
-        if rules.fresh_box && focused {
+        if rules.is_idle_at_first_input_box && focused {
             self.reports.presume_idle(now);
         }
         if shows(|status| status == Status::Working) {
-            self.reports.stop_presuming(now);
+            self.reports.clear_presumed_idle(now);
         }
     }
 
     /// The next time at which the status may change without a signal, or a file should be polled.
     pub fn deadline(&self, now: Uptime) -> Option<Uptime> {
         let starting = self.observation.status == Status::Starting;
-        let guess_ends = if self.observation.guessed {
+        let guess_ends = if self.observation.is_status_guessed {
             self.activity.busy_until()
         } else {
             None
         };
         let early = if starting {
-            self.startup_hold_until()
+            self.idle_report_deferred_until()
         } else {
             None
         };
         let silent = starting.then_some(self.started + FIRST_REPORT_TIMEOUT);
         let sources = OutcomeSources {
             rules: self.profile().map(|profile| &profile.status),
-            speaks_osc: self.reports.speaks_osc,
+            has_sent_osc_status: self.reports.has_sent_osc_status,
         };
         let turn = self.turns.deadline(sources);
         [
@@ -465,7 +474,7 @@ impl Tracker {
 
     /// When to poll the followed files next, if a record is expected in them.
     fn next_file_poll(&self, now: Uptime) -> Option<Uptime> {
-        if self.profile()?.status.follow.is_empty() {
+        if self.profile()?.status.watched_files.is_empty() {
             return None;
         }
         if let Some(since) = self.turns.awaits_record_since() {
@@ -476,12 +485,12 @@ impl Tracker {
             Some(status) => status == Status::Working,
             None => now < self.started + STARTUP_POLL_TIMEOUT,
         };
-        (awaited && !self.reports.speaks_osc).then_some(now + FILE_POLL_INTERVAL)
+        (awaited && !self.reports.has_sent_osc_status).then_some(now + FILE_POLL_INTERVAL)
     }
 
     /// Recomputes the observation's status and turns from all sources.
     fn update_observation(&mut self, now: Uptime) {
-        self.reports.expire(now);
+        self.reports.expire_expected_turn(now);
         let reported = self.reported_status(now);
         let sources = OutcomeSources {
             rules: self
@@ -489,9 +498,9 @@ impl Tracker {
                 .profile
                 .as_ref()
                 .map(|profile| &profile.status),
-            speaks_osc: self.reports.speaks_osc,
+            has_sent_osc_status: self.reports.has_sent_osc_status,
         };
-        let waits_since = self.turns.closing_since();
+        let waits_since = self.turns.awaiting_outcome_since();
         if reported == Some(Status::Working) && self.turns.was_just_stopped(now) {
             // Only the agent's own report starts a turn now, and not what the screen still shows.
             self.turns.update(self.reports.status(), sources, now);
@@ -499,10 +508,12 @@ impl Tracker {
             self.turns.update(reported, sources, now);
         }
         let (status, guessed) = match reported {
-            Some(status) if status.waits() && self.turns.closing_since().is_some() => {
+            Some(status) if status.waits() && self.turns.awaiting_outcome_since().is_some() => {
                 (Status::Working, false)
             }
-            Some(status) if status.waits() && self.turns.gave_up() => (Status::Error, false),
+            Some(status) if status.waits() && self.turns.ended_on_retryable_failure() => {
+                (Status::Error, false)
+            }
             Some(status) => (status, false),
             None if self.reports.is_cleared() => (Status::Unknown, true),
             None if self.profile().is_some() && now < self.started + FIRST_REPORT_TIMEOUT => {
@@ -514,49 +525,58 @@ impl Tracker {
             None => (Status::Idle, true),
         };
         if self.turns.turns().ended != self.observation.turns.ended {
-            self.ended.extend(self.turns.turns().last.clone());
-            self.ended
-                .drain(..self.ended.len().saturating_sub(MAX_ENDED_TURNS));
+            self.ended_turns.extend(self.turns.turns().last.clone());
+            self.ended_turns
+                .drain(..self.ended_turns.len().saturating_sub(MAX_ENDED_TURNS));
         }
         let observation = &mut self.observation;
         observation.turns.clone_from(self.turns.turns());
-        let counted = self.background_on_screen.or(self.facts.background);
-        observation.background = self
+        let counted = self
+            .background_tasks_on_screen
+            .or(self.facts.background_task_count);
+        observation.background_task_count = self
             .reports
             .background_task_count()
             .max(counted.unwrap_or(0));
-        if (status, guessed) == (observation.status, observation.guessed) {
+        if (status, guessed) == (observation.status, observation.is_status_guessed) {
             return;
         }
         if observation.status.asks() && !status.asks() {
-            self.facts.asking = None;
+            self.facts.pending_question = None;
         }
-        if !(status.waits() && observation.status.waits() && guessed == observation.guessed) {
-            observation.since = if status.waits() {
+        if !(status.waits()
+            && observation.status.waits()
+            && guessed == observation.is_status_guessed)
+        {
+            observation.status_since = if status.waits() {
                 waits_since.unwrap_or(now)
             } else {
                 now
             };
         }
         observation.status = status;
-        observation.guessed = guessed;
+        observation.is_status_guessed = guessed;
     }
 
     /// Until when a first idle report is held back, if the profile's sign or the session id is still
     /// missing.
-    fn startup_hold_until(&self) -> Option<Uptime> {
+    fn idle_report_deferred_until(&self) -> Option<Uptime> {
         let (rules, first) = (&self.profile()?.status, self.reports.first_report_at?);
-        if rules.ready_with.is_some() && !self.has_shown_start {
+        if rules.startup_finished_sign.is_some() && !self.has_finished_startup {
             return Some(first + READY_SIGN_TIMEOUT);
         }
-        (rules.ready_with_session && self.facts.session.is_none())
+        (rules.needs_session_id_to_be_ready && self.facts.session_id.is_none())
             .then(|| first + SESSION_ID_TIMEOUT)
     }
 
     /// The reported status, corrected for unfinished startup and by the profile's screen rules.
     fn reported_status(&self, now: Uptime) -> Option<Status> {
         let status = self.reports.status()?;
-        if status == Status::Idle && self.startup_hold_until().is_some_and(|end| now < end) {
+        if status == Status::Idle
+            && self
+                .idle_report_deferred_until()
+                .is_some_and(|end| now < end)
+        {
             return Some(Status::Starting);
         }
         let replaces = |(shown, during): &&(Status, Vec<Status>)| {

@@ -8,7 +8,7 @@ use regex_lite::{Captures, Regex};
 use serde_json::Value;
 
 use super::facts::json_lookup;
-use super::profile::{EventRule, Fact, LoggedReply, Profile};
+use super::profile::{EventRule, Fact, LogMessagePrefixes, Profile};
 use crate::protocol::{Outcome, Phrase, Turn};
 
 /// The largest Unix timestamp that is read as seconds. Larger ones are read as milliseconds.
@@ -22,8 +22,8 @@ pub struct TranscriptEntry {
     reply: Option<String>,
     outcome: Option<Outcome>,
     /// Whether the agent may have retried, so that the record counts only if no later one has an outcome.
-    retried: bool,
-    cause: Option<String>,
+    agent_may_retry: bool,
+    failure_cause: Option<String>,
     /// The record's time, in seconds since 1970.
     pub time: Option<f64>,
 }
@@ -34,29 +34,29 @@ impl TranscriptEntry {
     }
 
     /// Whether the prompt or the reply contains the phrase.
-    pub fn mentions(&self, phrase: &Phrase) -> bool {
+    pub fn contains_phrase(&self, phrase: &Phrase) -> bool {
         let mut texts = self.prompt.iter().chain(&self.reply);
         texts.any(|text| phrase.find(text).is_some())
     }
 }
 
 /// Parses transcript records with one profile's rules.
-pub struct Reader<'a> {
+pub struct TranscriptParser<'a> {
     profile: &'a Profile,
     rules: Vec<&'a EventRule>,
-    skip: Vec<Finder<'a>>,
-    keep: Vec<Finder<'a>>,
+    skip_line_finders: Vec<Finder<'a>>,
+    keep_line_finders: Vec<Finder<'a>>,
     /// The time zone for timestamps that do not specify one.
     zone: TimeZone,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TranscriptParser<'a> {
     pub fn new(profile: &'a Profile, zone: TimeZone) -> Self {
         let own = &profile.transcript;
         let tells_of_turn = |rule: &&EventRule| {
-            let takes = |fact| rule.take.contains_key(fact);
-            rule.prompt
-                || rule.blocked
+            let takes = |fact| rule.fact_pointers.contains_key(fact);
+            rule.is_prompt_record
+                || rule.means_prompt_blocked
                 || rule.outcome.is_some()
                 || [Fact::Prompt, Fact::Reply].iter().any(takes)
         };
@@ -64,48 +64,50 @@ impl<'a> Reader<'a> {
         Self {
             profile,
             rules: rules.filter(tells_of_turn).collect(),
-            skip: own.skip.iter().map(Finder::new).collect(),
-            keep: own.keep.iter().map(Finder::new).collect(),
+            skip_line_finders: own.skip_lines_containing.iter().map(Finder::new).collect(),
+            keep_line_finders: own.keep_lines_containing.iter().map(Finder::new).collect(),
             zone,
         }
     }
 
     /// Parses one line of JSON. `None` if it is skipped, invalid, or says nothing about a turn.
-    pub fn line(&self, line: &[u8]) -> Option<TranscriptEntry> {
+    pub fn parse_line(&self, line: &[u8]) -> Option<TranscriptEntry> {
         let has_any = |marks: &[Finder]| marks.iter().any(|mark| mark.find(line).is_some());
-        if has_any(&self.skip) && !has_any(&self.keep) {
+        if has_any(&self.skip_line_finders) && !has_any(&self.keep_line_finders) {
             return None;
         }
-        self.record(&parse(line)?)
+        self.parse_record(&parse_json_leniently(line)?)
     }
 
     /// Applies the rules to one record. `None` if it says nothing about a turn.
-    pub fn record(&self, record: &Value) -> Option<TranscriptEntry> {
+    pub fn parse_record(&self, record: &Value) -> Option<TranscriptEntry> {
         let mut found: Option<TranscriptEntry> = None;
         for rule in self.rules.iter().filter(|rule| rule.applies_to(record)) {
-            let take = |fact| text_at(record, rule.take.get(&fact)?);
+            let take = |fact| first_string_at_pointers(record, rule.fact_pointers.get(&fact)?);
             let prompt = take(Fact::Prompt).map(|prompt| self.strip_markup(prompt));
             let reply = take(Fact::Reply).filter(|reply| !reply.trim().is_empty());
-            let outcome = rule.outcome.or(rule.blocked.then_some(Outcome::Refused));
-            if prompt.is_none() && reply.is_none() && outcome.is_none() && !rule.prompt {
+            let outcome = rule
+                .outcome
+                .or(rule.means_prompt_blocked.then_some(Outcome::Refused));
+            if prompt.is_none() && reply.is_none() && outcome.is_none() && !rule.is_prompt_record {
                 continue;
             }
             let entry = found.get_or_insert_default();
             entry.prompt = prompt.or(entry.prompt.take());
-            if rule.prompt {
+            if rule.is_prompt_record {
                 entry.prompt.get_or_insert_default();
             }
             entry.reply = reply.or(entry.reply.take());
             entry.outcome = entry.outcome.max(outcome);
-            entry.retried |= rule.retried;
-            entry.cause = take(Fact::Cause).or(entry.cause.take());
+            entry.agent_may_retry |= rule.agent_may_retry;
+            entry.failure_cause = take(Fact::Cause).or(entry.failure_cause.take());
         }
         let mut entry = found?;
         // An agent can record an error as if the model had said it.
-        if entry.reply == entry.cause {
+        if entry.reply == entry.failure_cause {
             entry.reply = None;
         }
-        let pointer = self.profile.transcript.time.as_ref();
+        let pointer = self.profile.transcript.time_pointer.as_ref();
         entry.time = match pointer.and_then(|pointer| json_lookup(record, pointer)) {
             Some(Value::String(text)) => self.parse_time(&text),
             Some(Value::Number(count)) => count.as_f64().map(|count| {
@@ -124,7 +126,10 @@ impl<'a> Reader<'a> {
     /// Strips the agent's own markup from a prompt.
     fn strip_markup(&self, mut prompt: String) -> String {
         for rule in &self.profile.transcript.rewrite {
-            prompt = rule.text.replace_all(&prompt, &rule.to).into_owned();
+            prompt = rule
+                .text
+                .replace_all(&prompt, &rule.replacement)
+                .into_owned();
         }
         prompt
     }
@@ -139,11 +144,11 @@ impl<'a> Reader<'a> {
     }
 
     /// Returns a parser for a plain text transcript, or `None` if the profile's transcript is JSON.
-    pub fn log(&'a self) -> Option<TextLogParser<'a>> {
+    pub fn text_log_parser(&'a self) -> Option<TextLogParser<'a>> {
         Some(TextLogParser {
             reader: self,
-            prompt_marks: self.profile.transcript.prompt.as_ref()?,
-            reply_marks: self.profile.status.follow.last()?.reply.as_ref()?,
+            prompt_prefixes: self.profile.transcript.prompt.as_ref()?,
+            reply_prefixes: self.profile.status.watched_files.last()?.reply.as_ref()?,
             prompt: Vec::new(),
             has_prompt: false,
             reply: Vec::new(),
@@ -153,7 +158,7 @@ impl<'a> Reader<'a> {
 
 /// Parses JSON leniently. It tolerates a byte order mark, invalid UTF-8, and the lone surrogates that
 /// JavaScript leaves when it cuts a string.
-pub fn parse(bytes: &[u8]) -> Option<Value> {
+pub fn parse_json_leniently(bytes: &[u8]) -> Option<Value> {
     static ESCAPE: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"(?i)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)").ok()
     });
@@ -172,7 +177,7 @@ pub fn parse(bytes: &[u8]) -> Option<Value> {
 }
 
 /// The first string found at any of the JSON pointers, which are separated by ` | `.
-fn text_at(record: &Value, pointers: &str) -> Option<String> {
+fn first_string_at_pointers(record: &Value, pointers: &str) -> Option<String> {
     pointers
         .split(" | ")
         .find_map(|pointer| match json_lookup(record, pointer)? {
@@ -184,9 +189,9 @@ fn text_at(record: &Value, pointers: &str) -> Option<String> {
 /// Parses a plain text log backwards. Each request in the log repeats the conversation and ends with its
 /// prompt.
 pub struct TextLogParser<'a> {
-    reader: &'a Reader<'a>,
-    prompt_marks: &'a LoggedReply,
-    reply_marks: &'a LoggedReply,
+    reader: &'a TranscriptParser<'a>,
+    prompt_prefixes: &'a LogMessagePrefixes,
+    reply_prefixes: &'a LogMessagePrefixes,
     /// The prompt's lines so far, last line first.
     prompt: Vec<String>,
     /// Whether the prompt is complete, so that the request's earlier lines are skipped.
@@ -198,14 +203,14 @@ pub struct TextLogParser<'a> {
 impl TextLogParser<'_> {
     /// Takes the next line, going backwards. Returns an entry on reaching the header of a prompt or a
     /// reply.
-    pub fn line(&mut self, line: &[u8]) -> Option<TranscriptEntry> {
+    pub fn parse_previous_line(&mut self, line: &[u8]) -> Option<TranscriptEntry> {
         let line = String::from_utf8_lossy(line);
         let line = line.trim_end_matches(['\r', '\n']);
         let join = |lines: &mut Vec<String>| {
             let lines: Vec<String> = lines.drain(..).rev().collect();
             lines.join("\n")
         };
-        if let Some(time) = line.strip_prefix(&self.prompt_marks.after) {
+        if let Some(time) = line.strip_prefix(&self.prompt_prefixes.header_prefix) {
             self.has_prompt = false;
             self.reply.clear();
             return Some(TranscriptEntry {
@@ -214,19 +219,19 @@ impl TextLogParser<'_> {
                 ..TranscriptEntry::default()
             });
         }
-        if let Some(time) = line.strip_prefix(&self.reply_marks.after) {
+        if let Some(time) = line.strip_prefix(&self.reply_prefixes.header_prefix) {
             return Some(TranscriptEntry {
                 reply: Some(join(&mut self.reply)).filter(|reply| !reply.is_empty()),
                 time: self.reader.parse_time(time),
                 ..TranscriptEntry::default()
             });
         }
-        match line.strip_prefix(&self.prompt_marks.lines) {
+        match line.strip_prefix(&self.prompt_prefixes.line_prefix) {
             _ if self.has_prompt => {}
             Some(text) => self.prompt.push(text.to_owned()),
             None if !self.prompt.is_empty() => self.has_prompt = true,
             None => {
-                let text = line.strip_prefix(&self.reply_marks.lines);
+                let text = line.strip_prefix(&self.reply_prefixes.line_prefix);
                 self.reply.extend(text.map(str::to_owned));
             }
         }
@@ -243,12 +248,12 @@ impl TurnBuilder {
     /// reached.
     pub fn add(&mut self, entry: TranscriptEntry, offset: u64) -> Option<Turn> {
         let turn = &mut self.0;
-        if entry.retried && turn.outcome.is_some() {
+        if entry.agent_may_retry && turn.outcome.is_some() {
             return None;
         }
         turn.reply = turn.reply.take().or(entry.reply);
         turn.outcome = turn.outcome.max(entry.outcome);
-        turn.cause = entry.cause.or(turn.cause.take());
+        turn.cause = entry.failure_cause.or(turn.cause.take());
         turn.last_time = turn.last_time.or(entry.time);
         turn.time = entry.time.or(turn.time);
         turn.prompt = entry.prompt?;

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::profile::{EventRule, Reporting};
+use super::profile::{EventRule, StatusRules};
 use crate::persist::handover::{EndedTurn, PromptFate, RunningTurnHandover, TurnsHandover};
 use crate::protocol::{Outcome, Status, Uptime};
 
@@ -40,7 +40,7 @@ pub struct Turns {
 struct RunningTurn {
     began: Uptime,
     /// Whether a prompt started the turn, rather than a command that the agent handles by itself.
-    prompted: bool,
+    started_by_prompt: bool,
     prompt: PromptFate,
     /// The worst outcome that an event or the screen has reported for the turn.
     reported_outcome: Option<Outcome>,
@@ -53,11 +53,11 @@ struct RunningTurn {
     /// When an approval was last seen open.
     approval_seen_at: Option<Uptime>,
     /// Whether the turn began while the agent still reported an earlier turn's error.
-    after_error: bool,
+    began_in_error_status: bool,
     /// The agent's explanation of why the turn did not complete.
-    cause: Option<String>,
+    failure_cause: Option<String>,
     /// The status with which the agent stopped working, and when. Set while the turn waits for its outcome.
-    closing: Option<(Status, Uptime)>,
+    stopped_working: Option<(Status, Uptime)>,
 }
 
 /// Detects the start and the end of each turn, and decides its outcome.
@@ -72,15 +72,15 @@ pub struct TurnTracker {
     /// Whether the last turn was blocked before the hook that reports its prompt had arrived.
     awaits_prompt_hook: bool,
     /// Whether the last turn ended on a retryable failure, which the agent's own status does not show.
-    gave_up: bool,
+    ended_on_retryable_failure: bool,
 }
 
 /// The sources of evidence that this agent offers about how a turn ended.
 #[derive(Clone, Copy)]
 pub struct OutcomeSources<'a> {
-    pub rules: Option<&'a Reporting>,
+    pub rules: Option<&'a StatusRules>,
     /// Whether the agent uses OSC 7501, which distinguishes a completed turn from an interrupted one.
-    pub speaks_osc: bool,
+    pub has_sent_osc_status: bool,
 }
 
 impl OutcomeSources<'_> {
@@ -90,13 +90,13 @@ impl OutcomeSources<'_> {
     }
 
     /// Whether the profile has an event that marks a completed turn.
-    fn records_ends(self) -> bool {
+    fn has_turn_end_rule(self) -> bool {
         self.any_rule(|rule| rule.outcome == Some(Outcome::Completed))
     }
 
     /// Whether the profile has an event that proves a prompt was accepted.
-    fn records_prompts(self) -> bool {
-        self.any_rule(|rule| rule.accepted)
+    fn has_prompt_accepted_rule(self) -> bool {
+        self.any_rule(|rule| rule.means_prompt_accepted)
     }
 }
 
@@ -104,16 +104,16 @@ impl TurnTracker {
     pub fn export(&self) -> TurnsHandover {
         let running = self.running.clone().map(|turn| RunningTurnHandover {
             began: turn.began,
-            prompted: turn.prompted,
+            prompted: turn.started_by_prompt,
             prompt: turn.prompt,
             reported: turn.reported_outcome,
             setback: turn.retryable_failure,
             end_recorded: turn.end_recorded,
             by_key: turn.stop_key_outcome,
             approval: turn.approval_seen_at,
-            after_error: turn.after_error,
-            cause: turn.cause,
-            closing: turn.closing,
+            after_error: turn.began_in_error_status,
+            cause: turn.failure_cause,
+            closing: turn.stopped_working,
         });
         TurnsHandover {
             begun: self.turns.begun,
@@ -124,23 +124,23 @@ impl TurnTracker {
             status: self.status,
             has_witness: self.has_prompt_records,
             awaits_hook: self.awaits_prompt_hook,
-            gave_up: self.gave_up,
+            gave_up: self.ended_on_retryable_failure,
         }
     }
 
     pub fn import(turns: TurnsHandover) -> Self {
         let running = turns.running.map(|turn| RunningTurn {
             began: turn.began,
-            prompted: turn.prompted,
+            started_by_prompt: turn.prompted,
             prompt: turn.prompt,
             reported_outcome: turn.reported,
             retryable_failure: turn.setback,
             end_recorded: turn.end_recorded,
             stop_key_outcome: turn.by_key,
             approval_seen_at: turn.approval,
-            after_error: turn.after_error,
-            cause: turn.cause,
-            closing: turn.closing,
+            began_in_error_status: turn.after_error,
+            failure_cause: turn.cause,
+            stopped_working: turn.closing,
         });
         Self {
             turns: Turns {
@@ -153,7 +153,7 @@ impl TurnTracker {
             status: turns.status,
             has_prompt_records: turns.has_witness,
             awaits_prompt_hook: turns.awaits_hook,
-            gave_up: turns.gave_up,
+            ended_on_retryable_failure: turns.gave_up,
         }
     }
     pub fn turns(&self) -> &Turns {
@@ -161,12 +161,12 @@ impl TurnTracker {
     }
 
     /// When the agent stopped working, if its turn is still waiting for an outcome.
-    pub fn closing_since(&self) -> Option<Uptime> {
-        Some(self.running.as_ref()?.closing?.1)
+    pub fn awaiting_outcome_since(&self) -> Option<Uptime> {
+        Some(self.running.as_ref()?.stopped_working?.1)
     }
 
-    pub fn gave_up(&self) -> bool {
-        self.gave_up
+    pub fn ended_on_retryable_failure(&self) -> bool {
+        self.ended_on_retryable_failure
     }
 
     /// Whether a turn has just been stopped. The screen can show its work for a while longer.
@@ -181,7 +181,7 @@ impl TurnTracker {
     /// Since when the running turn has been waiting for a record, which may arrive without any output.
     pub fn awaits_record_since(&self) -> Option<Uptime> {
         let turn = self.running.as_ref()?;
-        self.closing_since()
+        self.awaiting_outcome_since()
             .or(self.turns.prompt_may_be_blocked.then_some(turn.began))
     }
 
@@ -203,19 +203,20 @@ impl TurnTracker {
             // The hook that tells of a prompt can come after another hook has ended its turn.
             // And an agent withdraws its report while it is suspended.
             (Some(Status::Working), Some(turn))
-                if !turn.prompted && sources.records_prompts() || before.is_none() =>
+                if !turn.started_by_prompt && sources.has_prompt_accepted_rule()
+                    || before.is_none() =>
             {
-                turn.closing = None;
+                turn.stopped_working = None;
             }
-            (Some(Status::Working), Some(turn)) if turn.closing.is_some() => {
+            (Some(Status::Working), Some(turn)) if turn.stopped_working.is_some() => {
                 self.end(sources, now);
                 self.begin(before, now);
             }
             (Some(Status::Working), None) => self.begin(before, now),
-            (Some(status), Some(turn)) if status.waits() => match &mut turn.closing {
+            (Some(status), Some(turn)) if status.waits() => match &mut turn.stopped_working {
                 Some((closed_with, _)) if status == Status::Error => *closed_with = status,
                 Some(_) => {}
-                None => turn.closing = Some((status, now)),
+                None => turn.stopped_working = Some((status, now)),
             },
             (Some(Status::Error), None) if before != status => {
                 self.record_outcome(Outcome::Error, None, now);
@@ -224,8 +225,8 @@ impl TurnTracker {
                 }
             }
             // The agent has left its conversation.
-            (None, Some(turn)) if turn.closing.is_none() => {
-                turn.closing = Some((Status::Unknown, now));
+            (None, Some(turn)) if turn.stopped_working.is_none() => {
+                turn.stopped_working = Some((Status::Unknown, now));
             }
             _ => {}
         }
@@ -238,42 +239,46 @@ impl TurnTracker {
             self.begin(None, now);
         }
         if let Some(turn) = &mut self.running {
-            turn.closing.get_or_insert((status, now));
+            turn.stopped_working.get_or_insert((status, now));
         }
         self.advance(sources, now);
     }
 
     /// Applies a matching event rule to the turn. Call it after applying any status in the event.
     pub fn apply_event(&mut self, rule: &EventRule, cause: Option<String>, now: Uptime) {
-        let of_prompt = rule.submitted || rule.prompt;
-        self.has_prompt_records |= of_prompt || rule.accepted || rule.blocked;
+        let of_prompt = rule.means_prompt_submitted || rule.is_prompt_record;
+        self.has_prompt_records |=
+            of_prompt || rule.means_prompt_accepted || rule.means_prompt_blocked;
         if let Some(turn) = &mut self.running {
             match rule.outcome {
-                Some(outcome) if rule.retried => {
+                Some(outcome) if rule.agent_may_retry => {
                     return turn.retryable_failure = Some((outcome, cause));
                 }
                 Some(Outcome::Completed) => turn.retryable_failure = None,
                 _ => {}
             }
-            turn.prompted |= of_prompt;
-            if rule.prompt && turn.closing.is_none() {
+            turn.started_by_prompt |= of_prompt;
+            if rule.is_prompt_record && turn.stopped_working.is_none() {
                 turn.discard_stale_completion();
             }
             // A prompt that the agent had queued follows with no gap, and has an end of its own.
-            turn.end_recorded &= !rule.prompt || turn.closing.is_some();
-            if rule.accepted && turn.prompt == PromptFate::Unknown {
+            turn.end_recorded &= !rule.is_prompt_record || turn.stopped_working.is_some();
+            if rule.means_prompt_accepted && turn.prompt == PromptFate::Unknown {
                 turn.prompt = PromptFate::Accepted;
             }
-            if rule.blocked {
+            if rule.means_prompt_blocked {
                 turn.prompt = PromptFate::Blocked;
             }
             // An agent can carry on after a refusal, and after no other outcome.
-            turn.end_recorded |= rule.blocked
+            turn.end_recorded |= rule.means_prompt_blocked
                 || rule
                     .outcome
                     .is_some_and(|outcome| outcome != Outcome::Refused || rule.ends_turn);
         }
-        if let Some(outcome) = rule.outcome.or(rule.blocked.then_some(Outcome::Refused)) {
+        if let Some(outcome) = rule
+            .outcome
+            .or(rule.means_prompt_blocked.then_some(Outcome::Refused))
+        {
             self.record_outcome(outcome, cause, now);
         }
     }
@@ -283,7 +288,7 @@ impl TurnTracker {
     pub fn record_outcome(&mut self, outcome: Outcome, cause: Option<String>, now: Uptime) {
         if let Some(turn) = &mut self.running {
             turn.reported_outcome = turn.reported_outcome.max(Some(outcome));
-            turn.cause = turn.cause.take().or(cause);
+            turn.failure_cause = turn.failure_cause.take().or(cause);
         } else if let Some(last) = self.recently_ended(now)
             && last.outcome < outcome
             && matches!(last.outcome, Outcome::Completed | Outcome::Error)
@@ -307,7 +312,11 @@ impl TurnTracker {
             Some(Status::Approval) => Outcome::Refused,
             _ => Outcome::Interrupted,
         };
-        if let Some(turn) = self.running.as_mut().filter(|turn| turn.closing.is_none()) {
+        if let Some(turn) = self
+            .running
+            .as_mut()
+            .filter(|turn| turn.stopped_working.is_none())
+        {
             turn.stop_key_outcome = turn.stop_key_outcome.max(Some(meaning));
         }
     }
@@ -315,20 +324,21 @@ impl TurnTracker {
     /// The next time at which a turn may end, or its prompt count as accepted, without any signal.
     pub fn deadline(&self, sources: OutcomeSources) -> Option<Uptime> {
         let turn = self.running.as_ref()?;
-        let Some((_, since)) = turn.closing else {
+        let Some((_, since)) = turn.stopped_working else {
             return (self.turns.prompt_may_be_blocked && !self.has_prompt_records)
                 .then_some(turn.began + FIRST_RECORD_TIMEOUT);
         };
         let grace = if turn.end_recorded {
             Duration::ZERO
         } else if self.turns.prompt_may_be_blocked
-            && turn.prompted
+            && turn.started_by_prompt
             && turn.stop_key_outcome.is_none()
         {
             PROMPT_RECORD_GRACE
-        } else if sources.records_ends() && (self.has_prompt_records || self.turns.ended == 0) {
+        } else if sources.has_turn_end_rule() && (self.has_prompt_records || self.turns.ended == 0)
+        {
             END_RECORD_GRACE
-        } else if sources.speaks_osc {
+        } else if sources.has_sent_osc_status {
             Duration::ZERO
         } else {
             LATE_ERROR_GRACE
@@ -342,10 +352,12 @@ impl TurnTracker {
             let hopeful = self.has_prompt_records
                 || self.turns.ended == 0 && now < turn.began + FIRST_RECORD_TIMEOUT;
             // A prompt's record can come together with that of its refusal.
-            let settled = turn.prompt == PromptFate::Accepted && turn.closing.is_none();
-            sources.records_prompts() && hopeful && !settled
+            let settled = turn.prompt == PromptFate::Accepted && turn.stopped_working.is_none();
+            sources.has_prompt_accepted_rule() && hopeful && !settled
         });
-        if self.closing_since().is_some() && self.deadline(sources).is_some_and(|at| at <= now) {
+        if self.awaiting_outcome_since().is_some()
+            && self.deadline(sources).is_some_and(|at| at <= now)
+        {
             self.end(sources, now);
         }
     }
@@ -358,19 +370,19 @@ impl TurnTracker {
 
     fn begin(&mut self, before: Option<Status>, now: Uptime) {
         self.turns.begun += 1;
-        self.gave_up = false;
+        self.ended_on_retryable_failure = false;
         self.running = Some(RunningTurn {
             began: now,
-            prompted: false,
+            started_by_prompt: false,
             prompt: PromptFate::Unknown,
             reported_outcome: None,
             retryable_failure: None,
             end_recorded: false,
             stop_key_outcome: None,
             approval_seen_at: None,
-            after_error: before == Some(Status::Error),
-            cause: None,
-            closing: None,
+            began_in_error_status: before == Some(Status::Error),
+            failure_cause: None,
+            stopped_working: None,
         });
     }
 
@@ -380,10 +392,11 @@ impl TurnTracker {
         };
         if let Some((outcome, cause)) = turn.retryable_failure.take() {
             turn.reported_outcome = turn.reported_outcome.max(Some(outcome));
-            turn.cause = turn.cause.or(cause);
-            self.gave_up = true;
+            turn.failure_cause = turn.failure_cause.or(cause);
+            self.ended_on_retryable_failure = true;
         }
-        let can_tell = sources.records_prompts() && self.has_prompt_records && turn.prompted;
+        let can_tell =
+            sources.has_prompt_accepted_rule() && self.has_prompt_records && turn.started_by_prompt;
         let prompt = match turn.prompt {
             PromptFate::Unknown if !can_tell => PromptFate::Accepted,
             // The turn's end was recorded with no record of its prompt, so a hook blocked the prompt.
@@ -396,15 +409,15 @@ impl TurnTracker {
             Outcome::Completed if prompt != PromptFate::Accepted => Outcome::Refused,
             outcome => outcome,
         };
-        self.awaits_prompt_hook = prompt == PromptFate::Blocked && !turn.prompted;
+        self.awaits_prompt_hook = prompt == PromptFate::Blocked && !turn.started_by_prompt;
         self.turns.ended += 1;
         self.turns.prompt_may_be_blocked = false;
         self.turns.last = Some(EndedTurn {
             number: self.turns.begun,
             outcome,
-            prompted: turn.prompted || !sources.records_prompts(),
+            prompted: turn.started_by_prompt || !sources.has_prompt_accepted_rule(),
             prompt,
-            cause: turn.cause,
+            cause: turn.failure_cause,
             at: now,
         });
     }
@@ -421,21 +434,23 @@ impl RunningTurn {
 
     /// Decides how the turn ended, from its closing status, its events and the user's keys.
     fn outcome(&self, sources: OutcomeSources) -> Outcome {
-        let (status, closed) = self.closing.unwrap_or((Status::Done, self.began));
+        let (status, closed) = self.stopped_working.unwrap_or((Status::Done, self.began));
         let at_approval = self
             .approval_seen_at
             .is_some_and(|at| closed < at + APPROVAL_REFUSAL_WINDOW);
         // An agent can go back to reporting its last error after work that never asked the model.
-        let repeated_error =
-            self.after_error && !self.prompted && sources.speaks_osc && sources.records_ends();
+        let repeated_error = self.began_in_error_status
+            && !self.started_by_prompt
+            && sources.has_sent_osc_status
+            && sources.has_turn_end_rule();
         // A file can still tell of the last error when the screen shows that this turn is over.
-        let stale_error = self.after_error
-            && !sources.speaks_osc
+        let stale_error = self.began_in_error_status
+            && !sources.has_sent_osc_status
             && self.reported_outcome == Some(Outcome::Completed)
             && sources.any_rule(|rule| rule.outcome == Some(Outcome::Error));
         let by_status = match status {
             Status::Error if !repeated_error && !stale_error => Some(Outcome::Error),
-            Status::Idle | Status::Unknown if sources.speaks_osc && at_approval => {
+            Status::Idle | Status::Unknown if sources.has_sent_osc_status && at_approval => {
                 Some(Outcome::Refused)
             }
             // A key that comes just as a turn ends has the agent report `idle` in place of `done`.
@@ -445,13 +460,16 @@ impl RunningTurn {
             {
                 None
             }
-            Status::Idle if sources.speaks_osc && self.prompted => Some(Outcome::Interrupted),
+            Status::Idle if sources.has_sent_osc_status && self.started_by_prompt => {
+                Some(Outcome::Interrupted)
+            }
             Status::Unknown
-                if sources.rules.is_some() && (self.prompted || !sources.records_prompts()) =>
+                if sources.rules.is_some()
+                    && (self.started_by_prompt || !sources.has_prompt_accepted_rule()) =>
             {
                 Some(Outcome::Interrupted)
             }
-            Status::Done if sources.speaks_osc => None,
+            Status::Done if sources.has_sent_osc_status => None,
             _ if self.reported_outcome == Some(Outcome::Completed) => None,
             _ => self.stop_key_outcome,
         };

@@ -1,6 +1,6 @@
 //! Classifies the user's keys, pastes and clicks by their effect on an agent's input box.
 
-use super::{Bindings, Edit};
+use super::{Edit, InputKeyBindings};
 use crate::term::{self, Code, Input, Key, Modes, Mods, MouseKind};
 
 /// One input from the user, classified by what it means to the gate.
@@ -44,7 +44,7 @@ pub enum StopKey {
 /// Classifies an input, assuming the default key bindings.
 pub fn classify(input: &Input, modes: &Modes) -> Typed {
     match input {
-        Input::Key(key) if !key.release => match edit_of(key) {
+        Input::Key(key) if !key.release => match edit_for_key(key) {
             Some(edit) => Typed::Edit(edit, term::encode(input, modes)),
             None => classify_key(key),
         },
@@ -62,9 +62,14 @@ pub fn classify(input: &Input, modes: &Modes) -> Typed {
 }
 
 /// Classifies an input to a focused input box, with the user's own key bindings.
-pub fn classify_in_box(input: &Input, modes: &Modes, keys: &Bindings, has_popup: bool) -> Typed {
+pub fn classify_in_box(
+    input: &Input,
+    modes: &Modes,
+    keys: &InputKeyBindings,
+    has_popup: bool,
+) -> Typed {
     match (input, classify(input, modes)) {
-        (Input::Key(key), _) if keys.submits(key) => Typed::Enter,
+        (Input::Key(key), _) if keys.is_submit_key(key) => Typed::Enter,
         // A popup may take Enter for its chosen row.
         (Input::Key(key), Typed::Enter) if has_popup || !keys.inserts_newline(key) => {
             Typed::Rewrite
@@ -98,7 +103,7 @@ fn classify_key(key: &Key) -> Typed {
 
 /// The editing action of a key, if it has one. Ctrl+B and Ctrl+D are left out, since agents also use them
 /// to background a task and to exit.
-fn edit_of(key: &Key) -> Option<Edit> {
+fn edit_for_key(key: &Key) -> Option<Edit> {
     Some(match (key.code, key.mods) {
         (Code::Left, Mods::NONE) => Edit::Left,
         (Code::Right, Mods::NONE) | (Code::Char('f'), Mods::CTRL) => Edit::Right,

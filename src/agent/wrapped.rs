@@ -8,53 +8,53 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::arguments::remove_flag;
-use super::profile::{Profile, Settings};
-use super::{Files, Values};
+use super::profile::{InjectedSettings, Profile};
+use super::{FileReader, PlaceholderValues};
 
 /// What is needed to find the user's replaced command in the agent's settings. It is saved at launch and
 /// used each time the hook runs, because settings can change.
 #[derive(Deserialize, Serialize)]
-pub struct Wrapped {
+pub struct WrappedCommand {
     /// The template of the agent's configuration folder.
     folder: String,
     /// The environment variable that overrides `folder`.
     folder_variable: Option<String>,
-    pub settings: Settings,
+    pub settings: InjectedSettings,
     /// The launch flags that select which settings files the agent reads.
     flags: Vec<String>,
 }
 
 /// The agent's current folder, environment and arguments, which decide the settings files that it reads.
-pub struct Surroundings<'a> {
+pub struct AgentContext<'a> {
     pub cwd: &'a Path,
     pub env: &'a BTreeMap<String, String>,
     pub arguments: &'a [String],
-    pub files: &'a dyn Files,
+    pub files: &'a dyn FileReader,
     /// Tests whether a path is owned by the current user.
-    pub is_own: &'a dyn Fn(&Path) -> bool,
+    pub is_owned_by_user: &'a dyn Fn(&Path) -> bool,
 }
 
-impl Wrapped {
-    pub fn new(profile: &Profile, settings: &Settings, arguments: &[String]) -> Self {
-        let switches = settings.ignored_with.iter();
+impl WrappedCommand {
+    pub fn new(profile: &Profile, settings: &InjectedSettings, arguments: &[String]) -> Self {
+        let switches = settings.files_ignored_with.iter();
         let mut flags: Vec<String> = switches
             .filter(|switch| arguments.contains(switch))
             .cloned()
             .collect();
-        if let Some(flag) = settings.sources.first() {
+        if let Some(flag) = settings.file_selection_flag.first() {
             let list = remove_flag(&mut arguments.to_vec(), flag);
             flags.extend(list.map(|list| format!("{flag}={list}")));
         }
         Self {
-            folder: profile.launch.folder.clone(),
-            folder_variable: profile.launch.folder_variable.clone(),
+            folder: profile.launch.config_folder.clone(),
+            folder_variable: profile.launch.config_folder_variable.clone(),
             settings: settings.clone(),
             flags,
         }
     }
 
     /// Finds the settings object that holds the user's command, searching the files in the agent's order.
-    pub fn find(&self, now: &Surroundings) -> Option<Value> {
+    pub fn find(&self, now: &AgentContext) -> Option<Value> {
         let settings = &self.settings;
         let mut arguments = [&self.flags, now.arguments].concat();
         let is_set = |name| {
@@ -62,21 +62,25 @@ impl Wrapped {
                 .get(name)
                 .is_some_and(|on| !["", "0"].contains(&&**on))
         };
-        if (settings.ignored_with.iter()).any(|name| arguments.contains(name) || is_set(name)) {
+        if (settings.files_ignored_with.iter()).any(|name| arguments.contains(name) || is_set(name))
+        {
             return None;
         }
-        let chosen = (settings.sources.first()).and_then(|flag| remove_flag(&mut arguments, flag));
+        let chosen = (settings.file_selection_flag.first())
+            .and_then(|flag| remove_flag(&mut arguments, flag));
         let is_chosen = |at: usize| {
-            (chosen.as_ref().zip(settings.sources.get(at + 1)))
-                .is_none_or(|(list, word)| list.split(',').any(|item| item.trim() == word))
+            (chosen
+                .as_ref()
+                .zip(settings.file_selection_flag.get(at + 1)))
+            .is_none_or(|(list, word)| list.split(',').any(|item| item.trim() == word))
         };
         let mut profile = Profile::default();
-        profile.launch.folder.clone_from(&self.folder);
+        profile.launch.config_folder.clone_from(&self.folder);
         profile
             .launch
-            .folder_variable
+            .config_folder_variable
             .clone_from(&self.folder_variable);
-        let values = Values::new(&profile, now.cwd, now.env, now.files);
+        let values = PlaceholderValues::new(&profile, now.cwd, now.env, now.files);
         let path_of = |file: &str| match file.strip_prefix("{main}/") {
             Some(rest) => {
                 let main = main_checkout(now.cwd, now.files)?;
@@ -86,16 +90,16 @@ impl Wrapped {
                     .env
                     .get("HOME")
                     .is_some_and(|home| main == Path::new(home));
-                (!is_home && way.all(now.is_own)).then_some(path)
+                (!is_home && way.all(now.is_owned_by_user)).then_some(path)
             }
-            None => values.fill(file).map(PathBuf::from),
+            None => values.expand(file).map(PathBuf::from),
         };
         let files = settings.files.iter().enumerate();
         files
             .filter(|(at, _)| is_chosen(*at))
             .find_map(|(_, file)| {
                 let document: Value = now.files.read(&path_of(file)?).ok()?.parse().ok()?;
-                let found = document.pointer(settings.wraps.as_ref()?)?;
+                let found = document.pointer(settings.wrapped_command_pointer.as_ref()?)?;
                 found["command"].is_string().then(|| found.clone())
             })
     }
@@ -103,7 +107,7 @@ impl Wrapped {
 
 /// Finds the main checkout of the repository that contains `cwd`. A worktree's link is followed only if the
 /// repository links back to it.
-fn main_checkout(cwd: &Path, files: &dyn Files) -> Option<PathBuf> {
+fn main_checkout(cwd: &Path, files: &dyn FileReader) -> Option<PathBuf> {
     let root = (cwd.ancestors()).find(|folder| files.exists(&folder.join(".git")))?;
     let linked = || {
         let link = files.read(&root.join(".git")).ok()?;

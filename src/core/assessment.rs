@@ -315,7 +315,7 @@ impl crate::protocol::PaneDetails {
     pub(super) fn set_assessment(&mut self, assessment: Assessment) {
         self.info.state = assessment.situation.state();
         self.info.state_detail = assessment.detail;
-        self.label = assessment.situation.label().to_owned();
+        self.state_label = assessment.situation.label().to_owned();
         self.next = assessment.next;
     }
 }

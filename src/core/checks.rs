@@ -18,7 +18,11 @@ const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 pub async fn run(
     core: &CoreState,
     id: PaneId,
-    CheckRequest { run, check, cue }: CheckRequest,
+    CheckRequest {
+        run_id: run,
+        check,
+        cue,
+    }: CheckRequest,
 ) -> Result<(), Fault> {
     let (began, pane_name) = (core.now(), core.pane(id)?.name().to_owned());
     let ran = execute(core, id, run, &check).await;

@@ -87,9 +87,9 @@ pub fn update(core: &CoreState) {
             && let Ok(mut pane) = core.pane_mut(id)
         {
             match finish {
-                Finish::Well => pane.gate_mut().pane_finished(other),
-                Finish::Badly(why) => pane.gate_mut().pane_failed(other, &why, false),
-                Finish::Never(why) => pane.gate_mut().pane_failed(other, &why, true),
+                Finish::Well => pane.gate_mut().awaited_pane_finished(other),
+                Finish::Badly(why) => pane.gate_mut().awaited_pane_failed(other, &why, false),
+                Finish::Never(why) => pane.gate_mut().awaited_pane_failed(other, &why, true),
             }
         }
     }
@@ -131,7 +131,7 @@ fn finish_of(pane: &Pane) -> Option<Finish> {
     if let Some(setback) = record.setbacks().iter().find(is_final) {
         return Some(Finish::Badly(format!("in {name}, {}", setback.detail)));
     }
-    if let Some(state) = record.missed_cue() {
+    if let Some(state) = record.undelivered_cue_state() {
         return Some(Finish::Badly(format!(
             "the last cue of {name} ended as {state}"
         )));

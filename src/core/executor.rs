@@ -24,7 +24,7 @@ pub const LONG_JOB: Duration = Duration::from_secs(600);
 
 pub type JobResult = Result<Box<dyn Any + Send>, Fault>;
 type CommandFuture = Pin<Box<dyn Future<Output = Result<Answer, Fault>>>>;
-type NewTask = Box<dyn FnOnce(Rc<CoreState>) -> CommandFuture>;
+type MakeFuture = Box<dyn FnOnce(Rc<CoreState>) -> CommandFuture>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FutureId(u64);
@@ -43,7 +43,7 @@ pub struct Job {
 #[derive(Default)]
 pub struct Scheduler {
     /// Tasks that have been spawned and not started, each with the ticket for its answer.
-    new_tasks: RefCell<VecDeque<(Option<Ticket>, NewTask)>>,
+    new_tasks: RefCell<VecDeque<(Option<Ticket>, MakeFuture)>>,
     jobs: RefCell<Vec<Job>>,
     /// The task that is being polled, and the result of the job that it waited for.
     current_task: Cell<FutureId>,
@@ -96,7 +96,7 @@ impl CoreState {
         ticket: Option<Ticket>,
         task: impl AsyncFnOnce(&CoreState) -> Result<Answer, Fault> + 'static,
     ) {
-        let start: NewTask = Box::new(|core| Box::pin(async move { task(&core).await }));
+        let start: MakeFuture = Box::new(|core| Box::pin(async move { task(&core).await }));
         self.scheduler
             .new_tasks
             .borrow_mut()

@@ -12,7 +12,7 @@ const MAX_STOPPED: usize = 10;
 
 impl SavedPane {
     /// Describes each kind of the person's text that only this pane holds.
-    pub fn unsent(&self) -> impl Iterator<Item = String> {
+    pub fn describe_unsent(&self) -> impl Iterator<Item = String> {
         let kinds = [
             (
                 "queued cues",
@@ -29,7 +29,7 @@ impl SavedPane {
     }
 
     fn has_unsent(&self) -> bool {
-        self.unsent().next().is_some()
+        self.describe_unsent().next().is_some()
     }
 }
 

@@ -127,7 +127,10 @@ impl Launcher for FakeLauncher {
             .lock()
             .unwrap()
             .insert(spec.name.clone(), Arc::clone(&pty.0));
-        let (profile, token) = (settings.profiles.named("demo").ok(), spec.name.clone());
+        let (profile, token) = (
+            settings.profiles.find_by_name("demo").ok(),
+            spec.name.clone(),
+        );
         Ok(Launched {
             spec,
             pty: Box::new(pty),

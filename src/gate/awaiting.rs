@@ -14,7 +14,7 @@ use crate::protocol::{
 };
 
 /// How many seconds after a limit's reset the agent is told to continue, to allow for clock skew.
-const RESET_MARGIN_SECONDS: i64 = 30;
+const LIMIT_RESET_MARGIN_SECONDS: i64 = 30;
 /// The prompt that is sent after a usage limit has reset.
 const CONTINUE_PROMPT: &str = "Your usage limit has reset. Go on from where you stopped.";
 
@@ -29,7 +29,7 @@ impl Gate {
         let queue = &mut self.queue;
         let was_limited = queue.waits.limit_resets_at().is_some();
         queue.waits.clock.clone_from(clock);
-        if let Some(limit) = &mut queue.waits.limit {
+        if let Some(limit) = &mut queue.waits.reached_usage_limit {
             limit.resets_at = resets_at
                 .filter(|at| *at > clock.seconds())
                 .or(limit.resets_at);
@@ -38,7 +38,11 @@ impl Gate {
         let mut has_ended = was_limited != next.is_some();
         let mut ended = Vec::new();
         for cue in &mut queue.cues {
-            match cue.waits.first().and_then(|wait| queue.waits.due(wait)) {
+            match cue
+                .waits
+                .first()
+                .and_then(|wait| queue.waits.due_time(wait))
+            {
                 Some(due) if due <= clock.seconds() => {
                     if let Await::Time(_) = cue.waits.remove(0) {
                         ended.push(cue.id);
@@ -61,21 +65,21 @@ impl Gate {
 
     /// Emits [`GateOutput::Check`] if the check that should be running has changed since the last step.
     pub(super) fn request_check(&mut self) {
-        let wanted = self.wanted_check();
-        let run = wanted.as_ref().map(|request| request.run);
+        let wanted = self.check_that_should_run();
+        let run = wanted.as_ref().map(|request| request.run_id);
         if std::mem::replace(&mut self.requested_check, run) != run {
-            self.out.items.push(GateOutput::Check(wanted));
+            self.outbox.items.push(GateOutput::Check(wanted));
         }
     }
 
-    fn wanted_check(&self) -> Option<CheckRequest> {
-        let (run, id) = self.queue.waits.running()?;
+    fn check_that_should_run(&self) -> Option<CheckRequest> {
+        let (run, id) = self.queue.waits.running_check()?;
         let cue = &self.queue.cues[self.queue.index_of(id).ok()?];
         let (_, Await::Check(check)) = self.queue.waits.first_unmet(cue)? else {
             return None;
         };
         Some(CheckRequest {
-            run,
+            run_id: run,
             check: check.clone(),
             cue: cue.info(CueState::Queued, Some(Reason::Check), ""),
         })
@@ -84,7 +88,11 @@ impl Gate {
     /// Handles the result of a check run. If a cue is queued to ask for a fix, it gets the id `fix_id`.
     pub fn check_finished(&mut self, run: u64, checked: CheckOutcome, fix_id: CueId) {
         let queue = &mut self.queue;
-        let Some((_, id)) = queue.waits.running().filter(|running| running.0 == run) else {
+        let Some((_, id)) = queue
+            .waits
+            .running_check()
+            .filter(|running| running.0 == run)
+        else {
             return;
         };
         let Ok(index) = queue.index_of(id) else {
@@ -99,7 +107,7 @@ impl Gate {
             return;
         };
         let CheckOutcome::Failed { how, output } = checked else {
-            self.record.end_check(&check.command);
+            self.record.clear_check_failure(&check.command);
             return queue.waits.pass_check();
         };
         queue.waits.stop_check();
@@ -146,7 +154,7 @@ impl Gate {
 
     /// Cancels a cue that has an `--if` check, if the turn before it did not complete: such a check is
     /// meant to confirm that turn's work. Returns whether the cue was cancelled.
-    pub(super) fn cancel_after_bad_turn(&mut self, cue: &Cue) -> bool {
+    pub(super) fn cancel_conditional_cue_after_incomplete_turn(&mut self, cue: &Cue) -> bool {
         let is_condition = matches!(
             self.queue.waits.first_unmet(cue),
             Some((
@@ -171,7 +179,7 @@ impl Gate {
     }
 
     /// Ends the waits for another pane, which has finished successfully.
-    pub fn pane_finished(&mut self, other: PaneId) {
+    pub fn awaited_pane_finished(&mut self, other: PaneId) {
         for cue in self
             .queue
             .cues
@@ -184,7 +192,7 @@ impl Gate {
 
     /// Cancels the cues that wait for another pane, which has failed. Unless that pane is gone, only cues
     /// from the command line are cancelled, and the rest keep waiting.
-    pub fn pane_failed(&mut self, other: PaneId, why: &str, is_gone: bool) {
+    pub fn awaited_pane_failed(&mut self, other: PaneId, why: &str, is_gone: bool) {
         let is_cancelled = |cue: &&Cue| {
             cue.awaited_pane() == Some(other) && (is_gone || cue.source == Source::CommandLine)
         };
@@ -210,7 +218,7 @@ impl Gate {
         let index = queue.index_of(id)?;
         let cue = &queue.cues[index];
         // After a turn the checks start again from the first, and the failed one may be a later one.
-        let failed = self.record.check_holding(id).and_then(|failure| {
+        let failed = self.record.failed_check_blocking_cue(id).and_then(|failure| {
             let is_it =
                 |wait: &Await| matches!(wait, Await::Check(it) if it.command == failure.command);
             cue.waits.iter().position(is_it)
@@ -232,17 +240,19 @@ impl Gate {
 
         match wait_index {
             Some(wait) => match queue.cues[index].waits.remove(wait) {
-                Await::Reset(_) => queue.waits.limit = None,
+                Await::Reset(_) => queue.waits.reached_usage_limit = None,
                 Await::Check(check) => {
                     queue.pauses.lift(PauseReason::Check);
-                    self.record.end_check(&check.command);
+                    self.record.clear_check_failure(&check.command);
                 }
                 _ => {}
             },
-            None if queue.waits.limit_resets_at().is_some() => queue.waits.limit = None,
+            None if queue.waits.limit_resets_at().is_some() => {
+                queue.waits.reached_usage_limit = None
+            }
             None => return Err(Fault::refused("that cue waits only for the agent")),
         }
-        queue.waits.set_current(None, 0);
+        queue.waits.set_waiting_cue(None, 0);
         queue.waits.stop_check();
         Ok(())
     }
@@ -253,7 +263,7 @@ impl Gate {
         let queue = &mut self.queue;
         let was_paused = queue.pauses.latest().is_some();
         if !was_paused || queue.pauses.has(PauseReason::Limit) {
-            queue.waits.limit = None;
+            queue.waits.reached_usage_limit = None;
         }
         if !was_paused && let Some((cue, Await::Person | Await::Reset(_))) = queue.current_wait() {
             let id = cue.id;
@@ -269,21 +279,21 @@ impl Gate {
     }
 
     /// Queues, at the front, a cue that tells the agent to continue once its usage limit has reset.
-    pub fn continue_at_reset(&mut self, id: CueId) -> Result<(), Fault> {
+    pub fn queue_continue_after_limit_reset(&mut self, id: CueId) -> Result<(), Fault> {
         let why = "the agent has reported no usage limit with a time of reset";
         let resets_at = self
             .queue
-            .continue_offered_at()
+            .limit_reset_for_continue_offer()
             .ok_or(Fault::refused(why))?;
         let cue = Cue {
-            waits: vec![Await::Reset(resets_at + RESET_MARGIN_SECONDS)],
+            waits: vec![Await::Reset(resets_at + LIMIT_RESET_MARGIN_SECONDS)],
             ..Cue::new(id, Payload::Text(CONTINUE_PROMPT.into()), Source::Limit)
         };
         self.report_state(&cue, CueState::Queued, "queued for the reset");
         let queue = &mut self.queue;
         queue.cues.push_front(cue);
         queue.pauses.lift(PauseReason::Limit);
-        if let Some(limit) = &mut queue.waits.limit {
+        if let Some(limit) = &mut queue.waits.reached_usage_limit {
             limit.is_answered = true;
         }
         Ok(())
@@ -304,9 +314,9 @@ impl Gate {
             self.cancel(Some(id), "the agent went on without it");
         }
         let queue = &mut self.queue;
-        let before = queue.waits.limit.take();
+        let before = queue.waits.reached_usage_limit.take();
         if is_limit {
-            queue.waits.limit = Some(ReachedLimit {
+            queue.waits.reached_usage_limit = Some(ReachedLimit {
                 at: turn.at,
                 resets_at: None,
                 continue_requested: waiting.is_some(),

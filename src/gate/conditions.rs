@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::sent::SentCue;
-use super::{Gate, Presence, Snapshot};
+use super::{Gate, ProcessPresence, Snapshot};
 use crate::agent::{Draft, HiddenDraft, InputBox, Payload};
 use crate::protocol::{Reason, Status, Uptime};
 
@@ -39,7 +39,7 @@ pub enum ConditionKind {
 
 impl ConditionKind {
     /// The condition as a sentence, for `cuebar explain`.
-    pub fn condition(self) -> &'static str {
+    pub fn description(self) -> &'static str {
         match self {
             Self::Queue => "the queue is not paused",
             Self::Process => "the agent is alive and in the foreground",
@@ -56,24 +56,24 @@ pub struct GateCondition {
     /// What was observed, in words for the person.
     pub evidence: &'static str,
     /// Why the condition fails, or `None` if it holds.
-    pub wait: Option<Blocker>,
+    pub blocker: Option<Blocker>,
     /// When the condition will hold, if it only needs time to pass.
     pub ready_at: Option<Uptime>,
 }
 
 impl GateCondition {
-    fn holds(kind: ConditionKind, evidence: &'static str) -> Self {
+    fn met(kind: ConditionKind, evidence: &'static str) -> Self {
         Self {
             kind,
             evidence,
-            wait: None,
+            blocker: None,
             ready_at: None,
         }
     }
 
-    fn fails(self, reason: Reason, detail: &'static str, remedy: &'static str) -> Self {
+    fn unmet(self, reason: Reason, detail: &'static str, remedy: &'static str) -> Self {
         Self {
-            wait: Some(Blocker {
+            blocker: Some(Blocker {
                 reason,
                 detail,
                 remedy,
@@ -85,7 +85,7 @@ impl GateCondition {
 
 impl Gate {
     /// Evaluates all of the gate's conditions, in the order in which they are reported.
-    pub fn checks(&self, snapshot: Snapshot) -> [GateCondition; 5] {
+    pub fn conditions(&self, snapshot: Snapshot) -> [GateCondition; 5] {
         [
             self.queue_condition(snapshot),
             process_condition(snapshot),
@@ -96,16 +96,20 @@ impl Gate {
     }
 
     fn queue_condition(&self, snapshot: Snapshot) -> GateCondition {
-        let check = |evidence| GateCondition::holds(ConditionKind::Queue, evidence);
-        let next = self.queue.next(snapshot.agent.profile.as_deref());
+        let check = |evidence| GateCondition::met(ConditionKind::Queue, evidence);
+        let next = self.queue.next_cue_index(snapshot.agent.profile.as_deref());
         if self.paused().is_some() && next.is_none() {
-            check("it is paused").fails(
+            check("it is paused").unmet(
                 Reason::Paused,
                 "waits until the queue is resumed",
                 "look at the pane, then click Resume or run `cuebar resume PANE`",
             )
-        } else if self.sent.as_ref().is_some_and(SentCue::picker_is_closing) {
-            check("a picker is being closed").fails(
+        } else if self
+            .last_sent_cue
+            .as_ref()
+            .is_some_and(SentCue::picker_is_closing)
+        {
+            check("a picker is being closed").unmet(
                 Reason::Dialog,
                 "waits for the dialog to close",
                 "answer or close it",
@@ -113,15 +117,15 @@ impl Gate {
         } else if next.is_none()
             && let Some(held) = self.first_cue_wait()
         {
-            check("its next cue waits for more than the agent").fails(
+            check("its next cue waits for more than the agent").unmet(
                 held,
                 "waits",
                 "wait, or let it go on in the queue",
             )
-        } else if snapshot.agent.background > 0
+        } else if snapshot.agent.background_task_count > 0
             && next.is_some_and(|index| self.queue.cues[index].payload == Payload::Restart)
         {
-            check("a restart would end the agent's tasks").fails(
+            check("a restart would end the agent's tasks").unmet(
                 Reason::Working,
                 "waits for the background tasks to end",
                 "wait, or end them",
@@ -136,7 +140,7 @@ impl Gate {
         let waits = &self.queue.waits;
         let own = self
             .queue
-            .unscheduled()
+            .unscheduled_cues()
             .next()
             .and_then(|(_, cue)| waits.first_unmet(cue));
         own.map(|wait| waits.describe(wait.1).0)
@@ -146,7 +150,7 @@ impl Gate {
     /// Whether the agent shows a survey that could take the next cue for its answer. The input box keeps
     /// the focus during a survey, so other cues can be sent.
     fn would_answer_survey(&self, snapshot: Snapshot) -> bool {
-        let next = self.queue.next(snapshot.agent.profile.as_deref());
+        let next = self.queue.next_cue_index(snapshot.agent.profile.as_deref());
         let payload = next
             .and_then(|index| self.queue.cues.get(index))
             .map(|cue| &cue.payload);
@@ -154,17 +158,18 @@ impl Gate {
             return false;
         };
         let text = text.trim();
-        snapshot.agent.survey && (text.ends_with(char::is_numeric) || text.chars().count() == 1)
+        snapshot.agent.shows_survey
+            && (text.ends_with(char::is_numeric) || text.chars().count() == 1)
     }
 
     fn input_box_condition(&self, snapshot: Snapshot) -> GateCondition {
-        let check = |evidence| GateCondition::holds(ConditionKind::Box, evidence);
+        let check = |evidence| GateCondition::met(ConditionKind::Box, evidence);
         let unseen = match snapshot.agent.input {
-            InputBox::Draft(Draft { unseen, .. }) => unseen,
-            _ => self.typing.unseen(snapshot),
+            InputBox::Draft(Draft { hidden: unseen, .. }) => unseen,
+            _ => self.typing.hidden_draft(snapshot),
         };
         if let Some((evidence, detail, remedy)) = unseen.map(describe_unseen_draft) {
-            return check(evidence).fails(Reason::Draft, detail, remedy);
+            return check(evidence).unmet(Reason::Draft, detail, remedy);
         }
         let (evidence, reason, detail, remedy) = match snapshot.agent.input {
             InputBox::Draft(_) => (
@@ -191,7 +196,7 @@ impl Gate {
                 "waits until you answer or dismiss the survey",
                 "answer or dismiss it in the pane",
             ),
-            InputBox::Empty if snapshot.process.frame_open => (
+            InputBox::Empty if snapshot.process.is_drawing_frame => (
                 "a frame is being drawn",
                 Reason::Working,
                 "waits for the agent to draw",
@@ -199,25 +204,25 @@ impl Gate {
             ),
             InputBox::Empty => return check("the box is empty and focused"),
         };
-        check(evidence).fails(reason, detail, remedy)
+        check(evidence).unmet(reason, detail, remedy)
     }
 
     fn typing_condition(&self, snapshot: Snapshot) -> GateCondition {
-        let check = |evidence| GateCondition::holds(ConditionKind::Keys, evidence);
+        let check = |evidence| GateCondition::met(ConditionKind::Keys, evidence);
         let typing =
-            |evidence, detail| check(evidence).fails(Reason::Typing, detail, "pause for a moment");
+            |evidence, detail| check(evidence).unmet(Reason::Typing, detail, "pause for a moment");
         match self.typing.settled_at(snapshot.now) {
-            _ if snapshot.process.unread => check("input is unread").fails(
+            _ if snapshot.process.has_unread_input => check("input is unread").unmet(
                 Reason::Typing,
                 "waits for the agent to read its input",
                 "give the agent time; it is busy or stalled",
             ),
-            _ if self.hold.is_holding() => check("a delivery is under way").fails(
+            _ if self.hold.is_holding() => check("a delivery is under way").unmet(
                 Reason::Behind,
                 "waits for the cue before it",
                 "wait",
             ),
-            None => check("the last key has drawn no output").fails(
+            None => check("the last key has drawn no output").unmet(
                 Reason::Typing,
                 "waits for the agent to show your last key",
                 "type a character in the agent's box and delete it",
@@ -236,57 +241,57 @@ impl Gate {
 pub(super) fn is_between_turns(snapshot: Snapshot, out: &mut super::Outbox) -> bool {
     let agent = snapshot.agent;
     agent.status.waits()
-        && snapshot.process.presence == Presence::Foreground
-        && out.is_due_or_wake(agent.since + IDLE_SETTLE_DELAY, snapshot.now)
+        && snapshot.process.presence == ProcessPresence::Foreground
+        && out.is_due_else_schedule_wake(agent.status_since + IDLE_SETTLE_DELAY, snapshot.now)
 }
 
 fn process_condition(snapshot: Snapshot) -> GateCondition {
-    let check = |evidence| GateCondition::holds(ConditionKind::Process, evidence);
+    let check = |evidence| GateCondition::met(ConditionKind::Process, evidence);
     let (evidence, detail, remedy) = match snapshot.process.presence {
-        Presence::Foreground => return check("it has the terminal"),
-        Presence::SettingUp => {
-            return check("its setup comes first").fails(
+        ProcessPresence::Foreground => return check("it has the terminal"),
+        ProcessPresence::SettingUp => {
+            return check("its setup comes first").unmet(
                 Reason::Starting,
                 "waits for the worktree's setup",
                 "wait",
             );
         }
-        Presence::Background => (
+        ProcessPresence::Background => (
             "another program has the terminal",
             "waits for the agent to come back",
             "leave that program",
         ),
-        Presence::Stopped => (
+        ProcessPresence::Stopped => (
             "it is suspended",
             "waits: the agent is suspended",
             "click Continue",
         ),
-        Presence::Exited => (
+        ProcessPresence::Exited => (
             "it has exited",
             "waits: the agent has exited",
             "restart the pane",
         ),
     };
-    check(evidence).fails(Reason::UnknownScreen, detail, remedy)
+    check(evidence).unmet(Reason::UnknownScreen, detail, remedy)
 }
 
 fn status_condition(snapshot: Snapshot) -> GateCondition {
     let agent = snapshot.agent;
-    let check = |evidence| GateCondition::holds(ConditionKind::Status, evidence);
+    let check = |evidence| GateCondition::met(ConditionKind::Status, evidence);
     let dialog =
-        |evidence, detail| check(evidence).fails(Reason::Dialog, detail, "answer it in the pane");
-    let settled = agent.since
+        |evidence, detail| check(evidence).unmet(Reason::Dialog, detail, "answer it in the pane");
+    let settled = agent.status_since
         + if agent.turns.begun == 0 {
             STARTUP_SETTLE_DELAY
         } else {
             IDLE_SETTLE_DELAY
         };
-    let starting = check("it has only just started").fails(
+    let starting = check("it has only just started").unmet(
         Reason::Starting,
         "waits for the agent to start",
         "wait",
     );
-    let working = check("a turn is under way").fails(
+    let working = check("a turn is under way").unmet(
         Reason::Working,
         "waits for this turn to end",
         "wait, or interrupt the turn",
@@ -294,7 +299,7 @@ fn status_condition(snapshot: Snapshot) -> GateCondition {
     match agent.status {
         Status::Approval => dialog("it asks for an approval", "waits for your approval"),
         Status::Question => dialog("it asks a question", "waits for your answer"),
-        _ if (agent.guessed || agent.status == Status::Starting)
+        _ if (agent.is_status_guessed || agent.status == Status::Starting)
             && agent.input == InputBox::Dialog =>
         {
             dialog(
@@ -302,11 +307,12 @@ fn status_condition(snapshot: Snapshot) -> GateCondition {
                 "waits for the dialog to close",
             )
         }
-        _ if agent.guessed => check("it reports nothing, so its status is a guess").fails(
-            Reason::Guessed,
-            "waits: the status is only a guess",
-            "look at the pane and click Send now, or run the agent with --profile",
-        ),
+        _ if agent.is_status_guessed => check("it reports nothing, so its status is a guess")
+            .unmet(
+                Reason::Guessed,
+                "waits: the status is only a guess",
+                "look at the pane and click Send now, or run the agent with --profile",
+            ),
         Status::Working => working,
         status if !status.waits() => starting,
         _ if snapshot.now < settled => GateCondition {

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::draft::without_spaces;
-use super::echo::Echo;
+use super::echo::EchoTracker;
 use super::mode::ModeSwitch;
 use super::receipt::EnteredCue;
 use super::{GateOutput, Outbox, Snapshot};
@@ -19,13 +19,13 @@ const ATTACHMENT_TIMEOUT: Duration = Duration::from_secs(60);
 /// The time added to a timeout for each KiB of the cue's text.
 const TIMEOUT_PER_KIB: Duration = Duration::from_millis(30);
 /// The delay before Enter with Send now on an unrecognised screen, where the text cannot be seen.
-const BLIND_ENTER_DELAY: Duration = Duration::from_millis(300);
+const UNRECOGNISED_SCREEN_ENTER_DELAY: Duration = Duration::from_millis(300);
 /// The most backspaces that are sent to delete a cue. Longer text is left in the box.
 const MAX_BACKSPACES: usize = 20_000;
 
 /// The time to add to a timeout for the length of `text`.
-pub fn extra_timeout(text: &CueText) -> Duration {
-    TIMEOUT_PER_KIB * u32::try_from(text.paste.len() / 1024).unwrap_or(0)
+pub fn timeout_for_text_length(text: &CueText) -> Duration {
+    TIMEOUT_PER_KIB * u32::try_from(text.text_to_paste.len() / 1024).unwrap_or(0)
 }
 
 /// How a delivery ended.
@@ -50,7 +50,7 @@ impl DeliveryResult {
     }
 
     /// Turns this result into a failure that warns that the text may still be in the box.
-    fn with_text_left(self) -> Self {
+    fn into_failure_with_text_in_box(self) -> Self {
         let detail = format!(
             "{}; it was not submitted, and its text may still be in the box",
             self.detail
@@ -67,9 +67,9 @@ pub enum Delivery {
     /// The text is written, and the Enter is not.
     Pasted(PastedCue),
     /// The Enter is written, and the receipt is awaited.
-    Entered(Box<EnteredCue>, Echo),
+    Entered(Box<EnteredCue>, EchoTracker),
     /// The pasted text is being deleted.
-    TakingBack(Clearing),
+    TakingBack(CueTextDeletion),
     /// The cue switches plan mode with a key, and has no text.
     Mode(ModeSwitch),
 }
@@ -77,17 +77,17 @@ pub enum Delivery {
 /// A cue whose text has been written, and that waits for the right moment for its Enter.
 pub struct PastedCue {
     text: CueText,
-    echo: Echo,
+    echo: EchoTracker,
     /// Whether this is Send now, which does not require the agent to report that it is idle.
-    forced: bool,
+    is_send_now: bool,
     /// Whether the input box was not recognised, so that the text cannot be verified on screen.
-    blind: bool,
+    is_box_unrecognised: bool,
     /// The reason of each request to abort, oldest first.
-    aborts: Vec<String>,
+    abort_reasons: Vec<String>,
     /// Set, with the reason, if the text is to be deleted and the cue queued again.
     requeue_reason: Option<String>,
     /// The hint that the box showed before the paste.
-    hint_before: String,
+    hint_before_paste: String,
 }
 
 impl Delivery {
@@ -98,7 +98,7 @@ impl Delivery {
         snapshot: Snapshot,
         out: &mut Outbox,
     ) -> Result<Self, DeliveryResult> {
-        let (agent, echo) = (snapshot.agent, Echo::start(snapshot));
+        let (agent, echo) = (snapshot.agent, EchoTracker::start(snapshot));
         let text = match payload {
             Payload::PlanKey { key, on } => {
                 return ModeSwitch::begin(key, *on, snapshot, out)
@@ -119,30 +119,32 @@ impl Delivery {
             return Err(DeliveryResult::new(CueState::Failed, why));
         }
         if agent.bracketed_paste {
-            out.paste(&text.paste);
-        } else if text.paste.contains(['\n', '\t']) || text.paste.len() > 1000 {
+            out.paste(&text.text_to_paste);
+        } else if text.text_to_paste.contains(['\n', '\t']) || text.text_to_paste.len() > 1000 {
             let why = "this program does not take pastes, so it can be sent only one line of up to 1,000 bytes, without tabs";
             return Err(DeliveryResult::new(CueState::Failed, why));
         } else {
-            out.write(text.paste.clone().into_bytes());
+            out.write(text.text_to_paste.clone().into_bytes());
         }
         let blind = agent.input != InputBox::Empty;
         Ok(Self::Pasted(PastedCue {
             text,
             echo,
-            forced,
-            blind,
-            aborts: Vec::new(),
+            is_send_now: forced,
+            is_box_unrecognised: blind,
+            abort_reasons: Vec::new(),
             requeue_reason: None,
-            hint_before: agent.hint.clone(),
+            hint_before_paste: agent.hint_text.clone(),
         }))
     }
 
     /// Asks for no Enter to be written. Returns false if it is too late for that.
     pub fn abort(&mut self, why: &str) -> bool {
         match self {
-            Self::Pasted(pasted) => pasted.aborts.push(why.into()),
-            Self::TakingBack(Clearing { result, .. }) if result.state == CueState::Queued => {
+            Self::Pasted(pasted) => pasted.abort_reasons.push(why.into()),
+            Self::TakingBack(CueTextDeletion { result, .. })
+                if result.state == CueState::Queued =>
+            {
                 *result = DeliveryResult::new(CueState::Cancelled, why)
             }
             _ => return false,
@@ -153,7 +155,9 @@ impl Delivery {
     /// The cue's final state if the agent exits at this stage.
     pub fn state_after_exit(&self, agent: &Observation) -> CueState {
         match self {
-            Self::Entered(entered, _) if entered.text.exits || entered.receipt(agent).is_some() => {
+            Self::Entered(entered, _)
+                if entered.text.exits_agent || entered.delivery_evidence(agent).is_some() =>
+            {
                 CueState::Delivered
             }
             Self::Entered(..) | Self::Mode(_) => CueState::Unconfirmed,
@@ -174,19 +178,23 @@ impl Delivery {
                 PasteAction::Enter => {
                     out.items.push(GateOutput::Enter(id));
                     out.write(agent.submit_key().unwrap_or_default());
-                    let (text, forced, blind) = (pasted.text.clone(), pasted.forced, pasted.blind);
+                    let (text, forced, blind) = (
+                        pasted.text.clone(),
+                        pasted.is_send_now,
+                        pasted.is_box_unrecognised,
+                    );
                     let before = BeforeEnter {
                         turns_begun: agent.turns.begun,
-                        prompts_taken: agent.prompts_taken,
-                        rejections: agent.rejections.clone(),
+                        prompts_taken: agent.prompts_received,
+                        rejections: agent.unknown_command_errors.clone(),
                     };
                     *self = Self::Entered(
                         Box::new(EnteredCue::new(text, before, forced, blind)),
-                        Echo::start(snapshot),
+                        EchoTracker::start(snapshot),
                     );
                 }
                 PasteAction::TakeBack(result) => {
-                    match Clearing::begin(&pasted.text, result, snapshot, out) {
+                    match CueTextDeletion::begin(&pasted.text, result, snapshot, out) {
                         Ok(clearing) => *self = Self::TakingBack(clearing),
                         Err(result) => return Some(result),
                     }
@@ -208,46 +216,46 @@ impl Delivery {
                 }
             }
         }
-        out.is_due_or_wake(now + super::POLL_INTERVAL, now);
+        out.is_due_else_schedule_wake(now + super::POLL_INTERVAL, now);
         None
     }
 }
 
 /// The deletion, with backspaces, of a cue's text from a box that holds nothing else.
-pub struct Clearing {
+pub struct CueTextDeletion {
     /// The result to report once the box is empty.
     result: DeliveryResult,
-    echo: Echo,
+    echo: EchoTracker,
 }
 
-impl Clearing {
+impl CueTextDeletion {
     pub fn begin(
         text: &CueText,
         result: DeliveryResult,
         snapshot: Snapshot,
         out: &mut Outbox,
     ) -> Result<Self, DeliveryResult> {
-        let count = text.backspaces(&snapshot.agent.input);
+        let count = text.backspaces_to_clear(&snapshot.agent.input);
         if count > MAX_BACKSPACES {
-            return Err(result.with_text_left());
+            return Err(result.into_failure_with_text_in_box());
         }
         out.write(vec![0x7f; count]);
-        out.is_due_or_wake(snapshot.now + super::POLL_INTERVAL, snapshot.now);
+        out.is_due_else_schedule_wake(snapshot.now + super::POLL_INTERVAL, snapshot.now);
         Ok(Self {
             result,
-            echo: Echo::start(snapshot),
+            echo: EchoTracker::start(snapshot),
         })
     }
 
     pub fn step(&mut self, snapshot: Snapshot, out: &mut Outbox) -> Option<DeliveryResult> {
         self.echo.observe(snapshot, out);
-        let read = self.echo.read?;
+        let read = self.echo.read_at?;
         let result = DeliveryResult::new(self.result.state, &self.result.detail);
         if snapshot.agent.input == InputBox::Empty {
             return Some(result);
         }
-        out.is_due_or_wake(read + BOX_UPDATE_TIMEOUT, snapshot.now)
-            .then(|| result.with_text_left())
+        out.is_due_else_schedule_wake(read + BOX_UPDATE_TIMEOUT, snapshot.now)
+            .then(|| result.into_failure_with_text_in_box())
     }
 }
 
@@ -268,33 +276,36 @@ impl PastedCue {
     /// disappears once the box has text, so this is a draft.
     pub fn hidden_draft(&self, agent: &Observation) -> Option<String> {
         let (before, now) = (
-            without_spaces(&self.hint_before),
-            without_spaces(&agent.hint),
+            without_spaces(&self.hint_before_paste),
+            without_spaces(&agent.hint_text),
         );
         // The paste may have pushed their end out of view.
         let have_stayed = !now.is_empty() && before.starts_with(&now);
-        (have_stayed && self.text.fills(&agent.input)).then(|| self.hint_before.clone())
+        (have_stayed && self.text.is_whole_draft(&agent.input))
+            .then(|| self.hint_before_paste.clone())
     }
 
     fn step(&mut self, snapshot: Snapshot, out: &mut Outbox) -> Option<PasteAction> {
         let (agent, now) = (snapshot.agent, snapshot.now);
         self.echo.observe(snapshot, out);
         let aborted = self
-            .aborts
+            .abort_reasons
             .first()
             .map(|why| DeliveryResult::new(CueState::Cancelled, why));
         // The second abort is the way out when the agent never draws.
-        if self.aborts.len() > 1 && self.echo.drawn.is_none() {
-            return aborted.map(|result| PasteAction::End(result.with_text_left()));
+        if self.abort_reasons.len() > 1 && self.echo.drawn_at.is_none() {
+            return aborted.map(|result| PasteAction::End(result.into_failure_with_text_in_box()));
         }
         let dialog = agent.status.asks() || agent.input == InputBox::Dialog;
         let interrupted =
             || DeliveryResult::new(CueState::Failed, "a dialog opened before its Enter");
-        if self.blind {
-            let has_other_text =
-                matches!(agent.input, InputBox::Draft(_)) && !self.text.fills(&agent.input);
-            let paused = out.is_due_or_wake(self.echo.read? + BLIND_ENTER_DELAY, now)
-                && snapshot.process.is_screen_current();
+        if self.is_box_unrecognised {
+            let has_other_text = matches!(agent.input, InputBox::Draft(_))
+                && !self.text.is_whole_draft(&agent.input);
+            let paused = out.is_due_else_schedule_wake(
+                self.echo.read_at? + UNRECOGNISED_SCREEN_ENTER_DELAY,
+                now,
+            ) && snapshot.process.is_screen_current();
             return paused.then(|| {
                 aborted
                     .or_else(|| dialog.then(interrupted))
@@ -303,18 +314,20 @@ impl PastedCue {
                             .then(|| DeliveryResult::new(CueState::Failed, "the box holds a draft"))
                     })
                     .map_or(PasteAction::Enter, |result| {
-                        PasteAction::End(result.with_text_left())
+                        PasteAction::End(result.into_failure_with_text_in_box())
                     })
             });
         }
-        let drawn = self.echo.drawn?;
+        let drawn = self.echo.drawn_at?;
         if dialog {
-            return Some(PasteAction::End(interrupted().with_text_left()));
+            return Some(PasteAction::End(
+                interrupted().into_failure_with_text_in_box(),
+            ));
         }
         let is_attaching = matches!(
             agent.input,
             InputBox::Draft(Draft {
-                unseen: Some(HiddenDraft::Arriving),
+                hidden: Some(HiddenDraft::Arriving),
                 ..
             })
         );
@@ -323,15 +336,16 @@ impl PastedCue {
         } else {
             BOX_UPDATE_TIMEOUT
         };
-        let overdue = out.is_due_or_wake(drawn + timeout + extra_timeout(&self.text), now);
-        if !snapshot.process.is_screen_current() || !self.text.fills(&agent.input) {
+        let overdue = out
+            .is_due_else_schedule_wake(drawn + timeout + timeout_for_text_length(&self.text), now);
+        if !snapshot.process.is_screen_current() || !self.text.is_whole_draft(&agent.input) {
             let unseen = || DeliveryResult::new(CueState::Failed, "the box did not show its text");
             let result = aborted.unwrap_or_else(unseen);
             return overdue.then(|| {
                 PasteAction::End(if agent.input == InputBox::Empty {
                     result
                 } else {
-                    result.with_text_left()
+                    result.into_failure_with_text_in_box()
                 })
             });
         }
@@ -342,23 +356,26 @@ impl PastedCue {
                 CueState::Queued,
                 why,
             )))
-        } else if agent.status == Status::Working && !agent.guessed {
+        } else if agent.status == Status::Working && !agent.is_status_guessed {
             Some(PasteAction::TakeBack(DeliveryResult::new(
                 CueState::Queued,
                 "a turn began by itself",
             )))
-        } else if !self.forced && (agent.guessed || !agent.status.waits()) {
+        } else if !self.is_send_now && (agent.is_status_guessed || !agent.status.waits()) {
             Some(PasteAction::TakeBack(DeliveryResult::new(
                 CueState::Failed,
                 "the agent stopped reporting that it waits",
             )))
-        } else if !self.text.is_chosen(&agent.chosen) {
+        } else if !self
+            .text
+            .is_selected_in_popup(&agent.selected_popup_commands)
+        {
             let why =
                 "the agent's popup did not offer this command, so Enter would have run another";
             overdue.then(|| PasteAction::TakeBack(DeliveryResult::new(CueState::Failed, why)))
         } else {
             self.echo
-                .enter_delay_passed(self.text.least_delay(), snapshot, out)
+                .enter_delay_passed(self.text.min_enter_delay(), snapshot, out)
                 .then_some(PasteAction::Enter)
         }
     }

@@ -3,30 +3,30 @@
 use super::Gate;
 use super::pause::Pauses;
 use super::sent::SentCue;
-use super::typing::Typing;
+use super::typing::TypingTracker;
 use crate::agent::Observation;
 use crate::persist::handover::GateHandover;
 
 impl Gate {
     /// Whether the gate can be exported: no delivery, input replay or restart is in progress.
     pub fn can_hand_over(&self) -> bool {
-        !self.hold.is_holding() && self.delivery.is_none() && self.restarting.is_none()
+        !self.hold.is_holding() && self.delivery.is_none() && self.restart_cue.is_none()
     }
 
     pub fn export(&self) -> GateHandover {
         GateHandover {
             cues: self.queue.cues.iter().cloned().collect(),
             pauses: self.queue.pauses.0.clone(),
-            newest_at_pause: self.queue.newest_at_pause,
-            limit: self.queue.waits.limit.clone(),
-            current_wait: self.queue.waits.current,
+            newest_at_pause: self.queue.newest_cue_when_paused,
+            limit: self.queue.waits.reached_usage_limit.clone(),
+            current_wait: self.queue.waits.waiting_cue,
             checks: self.queue.waits.export_checks(),
             record: self.record.clone(),
-            retryable: self.retryable.clone(),
-            sent: self.sent.as_ref().map(SentCue::export),
+            retryable: self.retryable_cue.clone(),
+            sent: self.last_sent_cue.as_ref().map(SentCue::export),
             command_turn: self.command_turn,
-            stop_key: self.stop_key,
-            held: self.hold.parked.clone(),
+            stop_key: self.stop_key_pressed_at,
+            held: self.hold.parked_text.clone(),
             draft: self.typing.export(),
         }
     }
@@ -42,21 +42,21 @@ impl Gate {
                 && handover.command_turn != Some(turns.begun),
             command_turn: handover.command_turn,
             last_turn: turns.last.clone(),
-            sent: handover
+            last_sent_cue: handover
                 .sent
                 .map(|sent| SentCue::import(sent, agent.profile.as_deref())),
-            retryable: handover.retryable,
-            stop_key: handover.stop_key,
-            typing: Typing::import(handover.draft),
+            retryable_cue: handover.retryable,
+            stop_key_pressed_at: handover.stop_key,
+            typing: TypingTracker::import(handover.draft),
             ..Self::default()
         };
         gate.queue.cues = handover.cues.into();
         gate.queue.pauses = Pauses(handover.pauses);
-        gate.queue.newest_at_pause = handover.newest_at_pause;
-        gate.queue.waits.limit = handover.limit;
-        gate.queue.waits.current = handover.current_wait;
+        gate.queue.newest_cue_when_paused = handover.newest_at_pause;
+        gate.queue.waits.reached_usage_limit = handover.limit;
+        gate.queue.waits.waiting_cue = handover.current_wait;
         gate.queue.waits.import_checks(handover.checks);
-        gate.hold.parked = handover.held;
+        gate.hold.parked_text = handover.held;
         gate
     }
 }

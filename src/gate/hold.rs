@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::delivery::DeliveryResult;
-use super::echo::Echo;
+use super::echo::EchoTracker;
 use super::receipt::EnteredCue;
 use super::{GateOutput, Outbox, Snapshot};
-use crate::agent::{CueText, InputBox, Line, Typed};
+use crate::agent::{CueText, EditBuffer, InputBox, Typed};
 use crate::protocol::{Status, Uptime};
 
 /// How long input stays held after a command's receipt, in case the command opens a picker.
@@ -20,7 +20,7 @@ const CPU_IDLE_DELAY: Duration = Duration::from_millis(100);
 /// the sentence to a picker.
 const SENTENCE_END_DELAY: Duration = Duration::from_secs(1);
 /// How long after a delivery the person may not have noticed it.
-const AFTER_CUE_GRACE: Duration = Duration::from_millis(1500);
+const UNNOTICED_DELIVERY_GRACE: Duration = Duration::from_millis(1500);
 /// The least delay between typed keys and a replayed Enter. An agent that reads keys in a burst takes them
 /// for a paste, and an earlier Enter for a newline.
 const MIN_ENTER_DELAY: Duration = Duration::from_millis(160);
@@ -55,9 +55,9 @@ enum HoldStage {
 /// The last piece of the person's input that was written to the agent.
 struct WrittenInput {
     input: Typed,
-    echo: Echo,
+    echo: EchoTracker,
     /// Whether it went as keys and not as a paste.
-    raw: bool,
+    was_sent_as_keys: bool,
 }
 
 /// Buffers the person's input during a delivery, so that it cannot mix with the cue.
@@ -74,9 +74,9 @@ pub struct InputHold {
     /// When the agent was last seen using the CPU.
     cpu_busy_at: Option<Uptime>,
     /// Whether a key of this sentence was dropped, so that it is not what the person meant to send.
-    sentence_lost_key: bool,
+    dropped_key_in_sentence: bool,
     /// Whether the delivery got as far as writing its Enter.
-    after_enter: bool,
+    cue_enter_was_written: bool,
     /// Whether the cue's text may still be in the box, or on its way there. Held input is then parked.
     cue_left_in_box: bool,
     /// While a delivered cue's text is still in the box, the deadline for it to leave. Replay waits
@@ -87,7 +87,7 @@ pub struct InputHold {
     /// Whether an Enter was discarded, which gets a notice of its own.
     dropped_enter: bool,
     /// Typed text that could not be replayed into the input box. The bar shows it.
-    pub parked: String,
+    pub parked_text: String,
 }
 
 impl InputHold {
@@ -111,7 +111,7 @@ impl InputHold {
     pub fn begin(&mut self) {
         *self = Self {
             stage: HoldStage::Delivery,
-            parked: std::mem::take(&mut self.parked),
+            parked_text: std::mem::take(&mut self.parked_text),
             ..Self::default()
         };
     }
@@ -119,8 +119,9 @@ impl InputHold {
     /// Starts replaying the held input, because the delivery is over.
     pub fn release(&mut self, result: &DeliveryResult, snapshot: Snapshot) {
         let command = result.entered.as_deref().map(EnteredCue::is_command);
-        (self.after_enter, self.cue_left_in_box) = (command.is_some(), result.left_in_box);
-        let lingers = |entered: &EnteredCue| entered.is_still_in(&snapshot.agent.input);
+        (self.cue_enter_was_written, self.cue_left_in_box) =
+            (command.is_some(), result.left_in_box);
+        let lingers = |entered: &EnteredCue| entered.is_still_in_box(&snapshot.agent.input);
         self.box_clear_deadline = (!result.left_in_box
             && result.entered.as_deref().is_some_and(lingers))
         .then(|| snapshot.now + BOX_CLEAR_TIMEOUT);
@@ -146,7 +147,7 @@ impl InputHold {
                 self.interrupt();
                 return true;
             }
-            (Typed::Enter, _) if self.sentence_lost_key => self.dropped_enter = true,
+            (Typed::Enter, _) if self.dropped_key_in_sentence => self.dropped_enter = true,
             (Typed::Text(more), Some(Typed::Text(text))) => text.push_str(more),
             (Typed::Backspace, Some(Typed::Text(text))) if !text.is_empty() => drop(text.pop()),
             (Typed::Text(_), _) => self.held.push_back(typed.clone()),
@@ -155,7 +156,7 @@ impl InputHold {
             }
             _ => {
                 self.dropped_keys += 1;
-                self.sentence_lost_key |= self.mid_sentence;
+                self.dropped_key_in_sentence |= self.mid_sentence;
             }
         }
         self.track_sentence(typed, snapshot);
@@ -172,7 +173,7 @@ impl InputHold {
         for piece in self.held.iter_mut().filter(|piece| **piece == Typed::Enter) {
             (*piece, self.dropped_enter) = (Typed::Text("\n".into()), true);
         }
-        self.sentence_lost_key |= self.mid_sentence;
+        self.dropped_key_in_sentence |= self.mid_sentence;
     }
 
     /// Tracks whether the person is in the middle of a sentence.
@@ -198,13 +199,13 @@ impl InputHold {
             // From a draft's first row too, Up goes on into the history.
             Typed::Recall => {
                 self.dropped_keys += 1;
-                self.sentence_lost_key |= self.mid_sentence;
+                self.dropped_key_in_sentence |= self.mid_sentence;
                 out.items.push(GateOutput::Notice(
                     "Up was dropped: just after a cue, it would have brought that cue back".into(),
                 ));
                 false
             }
-            Typed::Enter if std::mem::take(&mut self.sentence_lost_key) => {
+            Typed::Enter if std::mem::take(&mut self.dropped_key_in_sentence) => {
                 out.items
                     .push(GateOutput::Notice(ENTER_DROPPED_NOTICE.into()));
                 self.dropped_keys = 0;
@@ -223,8 +224,8 @@ impl InputHold {
             Typed::Text(_) | Typed::Backspace => {
                 self.last_written = Some(WrittenInput {
                     input: typed.clone(),
-                    echo: Echo::start(snapshot),
-                    raw: true,
+                    echo: EchoTracker::start(snapshot),
+                    was_sent_as_keys: true,
                 });
                 true
             }
@@ -251,35 +252,36 @@ impl InputHold {
             last_written.echo.observe(snapshot, out);
         }
         self.box_clear_deadline.take_if(|end| {
-            !matches!(agent.input, InputBox::Draft(_)) || out.is_due_or_wake(*end, now)
+            !matches!(agent.input, InputBox::Draft(_)) || out.is_due_else_schedule_wake(*end, now)
         });
         if self.box_clear_deadline.is_some() {
             return None;
         }
-        if agent.computing {
+        if agent.is_using_cpu {
             self.cpu_busy_at = Some(now);
         }
-        if command_at.is_some_and(|at| !out.is_due_or_wake(typing_ends.max(at + PICKER_GRACE), now))
-        {
+        if command_at.is_some_and(|at| {
+            !out.is_due_else_schedule_wake(typing_ends.max(at + PICKER_GRACE), now)
+        }) {
             return None;
         }
         if command_at.is_some_and(|at| self.may_open_picker(at, snapshot)) {
-            out.is_due_or_wake(now + super::POLL_INTERVAL, now);
+            out.is_due_else_schedule_wake(now + super::POLL_INTERVAL, now);
             return None;
         }
         self.held
             .retain(|piece| *piece != Typed::Text(String::new()));
         let no_box = agent.status.asks() || !agent.input.is_focused();
         if self.held.is_empty()
-            && (!no_box || out.is_due_or_wake(typing_ends, now))
-            && self.last_piece_is_taken()
+            && (!no_box || out.is_due_else_schedule_wake(typing_ends, now))
+            && self.agent_consumed_last_input()
         {
             self.finish(now, out);
             return None;
         }
         if self.cue_left_in_box {
-            if out.is_due_or_wake(typing_ends, now) {
-                self.park(out);
+            if out.is_due_else_schedule_wake(typing_ends, now) {
+                self.park_held_text(out);
                 self.finish(now, out);
             }
             return None;
@@ -298,7 +300,7 @@ impl InputHold {
                 stuck_since: Some(since),
             };
             let hopeless = agent.status.asks() || agent.input == InputBox::Dialog;
-            if out.is_due_or_wake(
+            if out.is_due_else_schedule_wake(
                 typing_ends.max(if hopeless {
                     since
                 } else {
@@ -306,7 +308,7 @@ impl InputHold {
                 }),
                 now,
             ) {
-                self.park(out);
+                self.park_held_text(out);
                 self.finish(now, out);
             }
             return None;
@@ -318,7 +320,7 @@ impl InputHold {
             // On an empty box the arrows open other views, or accept a suggestion.
             Typed::Edit(..) if agent.input == InputBox::Empty => {
                 self.dropped_keys += 1;
-                out.is_due_or_wake(now + super::POLL_INTERVAL, now);
+                out.is_due_else_schedule_wake(now + super::POLL_INTERVAL, now);
                 return None;
             }
             Typed::Edit(_, bytes) => out.write(bytes.clone()),
@@ -329,17 +331,17 @@ impl InputHold {
             && self
                 .last_written
                 .as_ref()
-                .is_some_and(|last_written| last_written.raw);
+                .is_some_and(|last_written| last_written.was_sent_as_keys);
         self.last_written = Some(WrittenInput {
             input: piece.clone(),
-            echo: Echo::start(snapshot),
-            raw,
+            echo: EchoTracker::start(snapshot),
+            was_sent_as_keys: raw,
         });
         self.stage = HoldStage::Replay {
             command_at: None,
             stuck_since: None,
         };
-        out.is_due_or_wake(now + super::POLL_INTERVAL, now);
+        out.is_due_else_schedule_wake(now + super::POLL_INTERVAL, now);
         Some(piece)
     }
 
@@ -354,12 +356,14 @@ impl InputHold {
 
     /// Whether the agent has consumed the last replayed piece. Until then a new key could join a submitted
     /// prompt, or overtake a paste.
-    fn last_piece_is_taken(&self) -> bool {
+    fn agent_consumed_last_input(&self) -> bool {
         self.last_written
             .as_ref()
             .is_none_or(|last_written| match last_written.input {
-                Typed::Enter => last_written.echo.read.is_some(),
-                Typed::Text(_) if !last_written.raw => last_written.echo.drawn.is_some(),
+                Typed::Enter => last_written.echo.read_at.is_some(),
+                Typed::Text(_) if !last_written.was_sent_as_keys => {
+                    last_written.echo.drawn_at.is_some()
+                }
                 _ => true,
             })
     }
@@ -375,14 +379,13 @@ impl InputHold {
             return *input == InputBox::Empty;
         };
         let edits = matches!(last_written.input, Typed::Backspace | Typed::Edit(..));
-        let undrawn = last_written
-            .echo
-            .read
-            .filter(|read| edits && out.is_due_or_wake(*read + EDIT_ECHO_TIMEOUT, snapshot.now));
-        let Some(drawn) = last_written.echo.drawn.or(undrawn) else {
+        let undrawn = last_written.echo.read_at.filter(|read| {
+            edits && out.is_due_else_schedule_wake(*read + EDIT_ECHO_TIMEOUT, snapshot.now)
+        });
+        let Some(drawn) = last_written.echo.drawn_at.or(undrawn) else {
             return false;
         };
-        let text = CueText::typed(
+        let text = CueText::from_user_text(
             if let Typed::Text(text) = &last_written.input {
                 text
             } else {
@@ -393,40 +396,40 @@ impl InputHold {
         if self.held.front() != Some(&Typed::Enter) {
             return true;
         }
-        if last_written.raw {
-            return out.is_due_or_wake(
-                drawn + text.least_delay().max(MIN_ENTER_DELAY),
+        if last_written.was_sent_as_keys {
+            return out.is_due_else_schedule_wake(
+                drawn + text.min_enter_delay().max(MIN_ENTER_DELAY),
                 snapshot.now,
             );
         }
-        text.ends(input)
+        text.is_at_end_of_draft(input)
             && last_written
                 .echo
-                .enter_delay_passed(text.least_delay(), snapshot, out)
+                .enter_delay_passed(text.min_enter_delay(), snapshot, out)
     }
 
     /// Ends the hold at once and parks any held text, as when the agent has exited.
     pub fn abandon(&mut self, out: &mut Outbox) {
-        self.park(out);
+        self.park_held_text(out);
         self.stage = HoldStage::Off;
     }
 
     /// Moves the held input, as plain text, to the bar.
-    fn park(&mut self, out: &mut Outbox) {
-        let before = self.parked.len();
-        let mut line = Line::default();
+    fn park_held_text(&mut self, out: &mut Outbox) {
+        let before = self.parked_text.len();
+        let mut line = EditBuffer::default();
         for piece in self.held.drain(..) {
             match piece {
                 Typed::Text(text) => line.insert(&text),
                 Typed::Enter if line.is_empty() => self.dropped_enter = true,
                 _ if line.is_empty() => self.dropped_keys += 1,
-                Typed::Enter => self.parked += &(std::mem::take(&mut line).text() + "\n"),
-                Typed::Edit(edit, _) => line.edit(edit),
+                Typed::Enter => self.parked_text += &(std::mem::take(&mut line).text() + "\n"),
+                Typed::Edit(edit, _) => line.apply_edit(edit),
                 _ => line.backspace(),
             }
         }
-        self.parked += &line.text();
-        if self.parked.len() > before {
+        self.parked_text += &line.text();
+        if self.parked_text.len() > before {
             out.items.push(GateOutput::Notice(
                 "what you typed meanwhile is kept in the bar".into(),
             ));
@@ -435,7 +438,7 @@ impl InputHold {
 
     /// Ends the replay, and tells the person about any dropped keys.
     fn finish(&mut self, now: Uptime, out: &mut Outbox) {
-        self.sentence_lost_key = false;
+        self.dropped_key_in_sentence = false;
         match std::mem::take(&mut self.dropped_keys) {
             _ if std::mem::take(&mut self.dropped_enter) => out
                 .items
@@ -448,9 +451,9 @@ impl InputHold {
                 "{count} keys that you pressed during the delivery were dropped"
             ))),
         }
-        self.stage = if self.after_enter {
+        self.stage = if self.cue_enter_was_written {
             HoldStage::GraceAfterCue {
-                until: now + AFTER_CUE_GRACE,
+                until: now + UNNOTICED_DELIVERY_GRACE,
             }
         } else {
             HoldStage::Off

@@ -19,7 +19,7 @@ impl Pause {
     }
 
     /// The pause that a turn's outcome causes, or `None` if the turn completed.
-    pub fn after(turn: &EndedTurn) -> Option<Self> {
+    pub fn for_turn_outcome(turn: &EndedTurn) -> Option<Self> {
         let (reason, detail) = match turn.outcome {
             Outcome::Completed => return None,
             Outcome::Interrupted => (PauseReason::Interrupted, "you interrupted the turn"),
@@ -76,7 +76,7 @@ impl Pauses {
     }
 
     /// Lifts the pauses caused by a turn's outcome or a check.
-    pub fn lift_for_turns(&mut self) {
+    pub fn lift_turn_and_check_pauses(&mut self) {
         self.0.retain(|pause| !pause.is_from_turn_or_check());
     }
 

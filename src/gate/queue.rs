@@ -58,22 +58,22 @@ pub struct Queue {
     pub pauses: Pauses,
     pub waits: Waits,
     /// The newest cue that waited when the queue was paused.
-    pub newest_at_pause: Option<CueId>,
+    pub newest_cue_when_paused: Option<CueId>,
 }
 
 impl Queue {
     pub fn pause(&mut self, pause: Pause) {
-        self.newest_at_pause = self.cues.iter().map(|cue| cue.id).max();
+        self.newest_cue_when_paused = self.cues.iter().map(|cue| cue.id).max();
         self.pauses.add(pause);
     }
 
     /// The index of the cue to send next. After a turn that did not complete, only a cue that starts no
     /// turn qualifies: the person may have stopped the agent in order to run it.
-    pub fn next(&self, profile: Option<&Profile>) -> Option<usize> {
+    pub fn next_cue_index(&self, profile: Option<&Profile>) -> Option<usize> {
         if self.pauses.latest().is_none() {
-            let (first, cue) = self.unscheduled().next()?;
+            let (first, cue) = self.unscheduled_cues().next()?;
             let is_held =
-                self.waits.first_unmet(cue).is_some() || self.is_blocked_by_limit(cue, profile);
+                self.waits.first_unmet(cue).is_some() || self.limit_blocks_cue(cue, profile);
             let is_aside = |cue: &Cue| {
                 cue.command.is_none()
                     && cue.waits.is_empty()
@@ -93,14 +93,14 @@ impl Queue {
             _ if cue.command.is_some() || !cue.waits.is_empty() => false,
             CueEffect::Aside => true,
             // A setting must not overtake older cues, since it would change how they run.
-            CueEffect::Setting => index == 0 || Some(cue.id) > self.newest_at_pause,
+            CueEffect::Setting => index == 0 || Some(cue.id) > self.newest_cue_when_paused,
             CueEffect::Work => false,
         };
         self.cues.iter().enumerate().position(passes)
     }
 
     /// The cues with their indices, without those that wait for a scheduled time and their later steps.
-    pub fn unscheduled(&self) -> impl Iterator<Item = (usize, &Cue)> {
+    pub fn unscheduled_cues(&self) -> impl Iterator<Item = (usize, &Cue)> {
         let mut aside = Vec::new();
         self.cues.iter().enumerate().filter(move |(_, cue)| {
             let has_time = matches!(cue.waits.first(), Some(Await::Time(_)));
@@ -112,7 +112,7 @@ impl Queue {
     }
 
     /// Whether `cue` is a prompt that must wait because a usage limit is in force.
-    pub fn is_blocked_by_limit(&self, cue: &Cue, profile: Option<&Profile>) -> bool {
+    pub fn limit_blocks_cue(&self, cue: &Cue, profile: Option<&Profile>) -> bool {
         let is_prompt = matches!(cue.payload, Payload::Text(_)) && cue.source != Source::Stop;
         self.waits.limit_resets_at().is_some()
             && is_prompt
@@ -121,12 +121,12 @@ impl Queue {
 
     /// The cue and the wait that alone keep the idle agent from continuing.
     pub fn current_wait(&self) -> Option<(&Cue, &Await)> {
-        let cue = &self.cues[self.index_of(self.waits.current?).ok()?];
+        let cue = &self.cues[self.index_of(self.waits.waiting_cue?).ok()?];
         Some((cue, self.waits.first_unmet(cue)?.1))
     }
 
     /// When the limit resets, if no cue is queued to tell the agent to go on then.
-    pub fn continue_offered_at(&self) -> Option<i64> {
+    pub fn limit_reset_for_continue_offer(&self) -> Option<i64> {
         if self.cues.iter().any(|cue| cue.source == Source::Limit) {
             return None;
         }
@@ -258,23 +258,23 @@ impl Gate {
         self.queue.cues = cues.into();
         self.queue.waits.clock.clone_from(clock);
         self.queue.order_by_time();
-        self.hold.parked = held;
+        self.hold.parked_text = held;
         if let Some(cue) = in_flight {
             let why = "the server ended during its delivery; it may have run";
-            self.finish(&cue, CueState::Unconfirmed, why);
+            self.finish_cue(&cue, CueState::Unconfirmed, why);
         }
     }
 
     /// Pauses the queue and gives up any delivery, since the cues are to wait for the program's next run.
     pub fn pause_until_next_run(&mut self, why: &str) {
-        self.cut_turn_short(why);
+        self.record_interrupted_turn(why);
         if !self.queue.cues.is_empty() {
             self.queue.pause(Pause::new(PauseReason::Restarted, why));
         }
         if let Some((_, delivery)) = &mut self.delivery {
             delivery.abort(why);
         }
-        self.hold.abandon(&mut self.out);
+        self.hold.abandon(&mut self.outbox);
     }
 
     /// Lifts the pause left by a failed setup, when the agent starts for the first time.
@@ -289,7 +289,7 @@ impl Gate {
         let (gone, kept): (VecDeque<Cue>, _) = self.queue.cues.drain(..).partition(meant);
         self.queue.cues = kept;
         for cue in &gone {
-            self.finish(cue, CueState::Cancelled, why);
+            self.finish_cue(cue, CueState::Cancelled, why);
         }
         if self.queue.cues.is_empty() && !gone.is_empty() {
             self.queue.pauses.lift_for_empty_queue();
@@ -303,19 +303,22 @@ impl Gate {
 
     /// Cancels these cues, if still queued, with the other steps of their commands. Each receipt says what
     /// its cue was waiting for.
-    pub fn withdraw(&mut self, ids: &[CueId], why: &str) {
+    pub fn withdraw_cues(&mut self, ids: &[CueId], why: &str) {
         let all = || self.cues().map(|(cue, _)| cue);
         let named = all().filter(|cue| ids.contains(&cue.id));
         let commands: Vec<CueId> = named.map(|cue| cue.command.unwrap_or(cue.id)).collect();
         let meant = all().filter(|cue| commands.contains(&cue.command.unwrap_or(cue.id)));
         let ids: Vec<CueId> = meant.map(|cue| cue.id).collect();
-        if self.in_flight().is_some_and(|cue| ids.contains(&cue.id)) {
+        if self
+            .cue_in_flight()
+            .is_some_and(|cue| ids.contains(&cue.id))
+        {
             self.withdraw_reason = Some(why.to_owned());
         }
         self.record_cancelled_checks(|cue| ids.contains(&cue.id));
         let is_at_failed_check = ids
             .iter()
-            .any(|id| self.record.check_holding(*id).is_some());
+            .any(|id| self.record.failed_check_blocking_cue(*id).is_some());
         let mut listing = self.list_cues();
         listing.retain(|cue| cue.state == CueState::Queued && ids.contains(&cue.id));
         self.queue.cues.retain(|cue| !ids.contains(&cue.id));
@@ -327,10 +330,10 @@ impl Gate {
                 None => why.to_owned(),
             };
             self.record.cue_ended(cue.state);
-            self.out.items.push(GateOutput::Cue(cue));
+            self.outbox.items.push(GateOutput::Cue(cue));
         }
         if self.queue.cues.is_empty() {
-            self.queue.pauses.lift_for_turns();
+            self.queue.pauses.lift_turn_and_check_pauses();
         }
     }
 
@@ -338,12 +341,16 @@ impl Gate {
     /// begun. That work would otherwise appear to have passed its check.
     fn record_cancelled_checks(&mut self, is_removed: impl Fn(&Cue) -> bool) {
         let queue = &self.queue;
-        let running = queue.waits.running().map(|(_, cue)| cue);
+        let running = queue.waits.running_check().map(|(_, cue)| cue);
         let has_begun = |cue: &Cue| {
             cue.command
                 .is_some_and(|first| queue.index_of(first).is_err())
         };
-        let has_failed = |cue: &Cue| self.record.checks().any(|it| it.result.cue == cue.id);
+        let has_failed = |cue: &Cue| {
+            self.record
+                .failed_checks()
+                .any(|it| it.result.cue == cue.id)
+        };
         let is_due = |cue: &&Cue| {
             is_removed(cue) && !has_failed(cue) && (running == Some(cue.id) || has_begun(cue))
         };
@@ -364,7 +371,7 @@ impl Gate {
 
     /// Puts the cue of the pending restart back at the front of the queue.
     pub fn requeue_restart(&mut self) {
-        if let Some(cue) = self.restarting.take() {
+        if let Some(cue) = self.restart_cue.take() {
             self.report_state(&cue, CueState::Queued, "queued again");
             self.queue.cues.push_front(cue);
         }
@@ -372,12 +379,12 @@ impl Gate {
 
     /// Fails the cue of the pending restart. The agent keeps running.
     pub fn refuse_restart(&mut self, why: &str) {
-        if let Some(cue) = self.restarting.take() {
+        if let Some(cue) = self.restart_cue.take() {
             // Its work is untouched, so this is no failure for the record.
-            self.out
+            self.outbox
                 .items
                 .push(GateOutput::Cue(cue.info(CueState::Failed, None, why)));
-            self.out.items.push(GateOutput::Notice(format!(
+            self.outbox.items.push(GateOutput::Notice(format!(
                 "the agent was not restarted: {why}"
             )));
         }
@@ -389,14 +396,14 @@ impl Gate {
         if self.queue.cues.is_empty() {
             self.queue.pauses.lift_for_empty_queue();
         }
-        let Some(cue) = self.restarting.take() else {
+        let Some(cue) = self.restart_cue.take() else {
             return;
         };
         if started {
             self.queue.pauses.lift(PauseReason::Restarted);
-            self.finish(&cue, CueState::Delivered, "the agent was started again");
+            self.finish_cue(&cue, CueState::Delivered, "the agent was started again");
         } else {
-            self.finish(&cue, CueState::Failed, "the agent did not start again");
+            self.finish_cue(&cue, CueState::Failed, "the agent did not start again");
         }
     }
 
@@ -406,17 +413,17 @@ impl Gate {
         let cue = Cue {
             id,
             waits: Vec::new(),
-            ..self.retryable.take().ok_or(Fault::refused(why))?
+            ..self.retryable_cue.take().ok_or(Fault::refused(why))?
         };
         self.report_state(&cue, CueState::Queued, "queued again");
         self.queue.cues.push_front(cue);
-        self.queue.pauses.lift_for_turns();
-        self.queue.waits.limit = None;
+        self.queue.pauses.lift_turn_and_check_pauses();
+        self.queue.waits.reached_usage_limit = None;
         Ok(())
     }
 
     /// Replaces a queued cue's payload and, if `waits` is given, what it waits for.
-    pub fn edit(
+    pub fn edit_cue(
         &mut self,
         id: CueId,
         payload: Payload,
@@ -465,7 +472,7 @@ impl Gate {
     /// Moves a queued cue to position `to`, counted in a list that includes the cue in flight.
     pub fn reorder(&mut self, id: CueId, to: usize) -> Result<(), Fault> {
         let from = self.queue.index_of(id)?;
-        let to = to.saturating_sub(usize::from(self.in_flight().is_some()));
+        let to = to.saturating_sub(usize::from(self.cue_in_flight().is_some()));
         if let Some(cue) = self.queue.cues.remove(from) {
             self.queue.cues.insert(to.min(self.queue.cues.len()), cue);
         }
@@ -473,7 +480,7 @@ impl Gate {
     }
 
     /// Gives a cue its receipt. Unless it was delivered, the other steps of its command are cancelled.
-    pub(super) fn finish(&mut self, cue: &Cue, state: CueState, detail: &str) {
+    pub(super) fn finish_cue(&mut self, cue: &Cue, state: CueState, detail: &str) {
         self.report_state(cue, state, detail);
         if cue.source == Source::Limit && state != CueState::Delivered {
             self.pause_if_not_empty(Pause::new(
@@ -508,7 +515,7 @@ impl Gate {
         if state.is_final() && cue.source != Source::Limit {
             self.record.cue_ended(state);
         }
-        self.out
+        self.outbox
             .items
             .push(GateOutput::Cue(cue.info(state, None, detail)));
     }

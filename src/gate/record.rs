@@ -62,7 +62,7 @@ impl Record {
     }
 
     /// The final state of the latest cue, if it was not delivered and no turn has ended since.
-    pub fn missed_cue(&self) -> Option<CueState> {
+    pub fn undelivered_cue_state(&self) -> Option<CueState> {
         self.missed_cue
     }
 
@@ -79,7 +79,7 @@ impl Record {
         self.setbacks.retain(|old| !old.is_replaced_by(&setback));
         self.setbacks.push(setback);
         self.revision += 1;
-        if self.checks().count() > MAX_FAILED_CHECKS
+        if self.failed_checks().count() > MAX_FAILED_CHECKS
             && let Some(oldest) = self.setbacks.iter().position(|it| it.check().is_some())
         {
             self.setbacks.remove(oldest);
@@ -107,24 +107,27 @@ impl Record {
         }
     }
 
-    pub fn checks(&self) -> impl DoubleEndedIterator<Item = &CheckFailure> {
+    pub fn failed_checks(&self) -> impl DoubleEndedIterator<Item = &CheckFailure> {
         self.setbacks.iter().filter_map(Setback::check)
     }
 
     /// The failed check that holds this cue.
-    pub fn check_holding(&self, cue: CueId) -> Option<&CheckFailure> {
-        self.checks()
+    pub fn failed_check_blocking_cue(&self, cue: CueId) -> Option<&CheckFailure> {
+        self.failed_checks()
             .rfind(|it| it.result.cue == cue && it.stage == CheckStage::Holding)
     }
 
     /// Records a failed run of a check, and counts how often it has failed for the same cue.
     pub(super) fn check_failed(&mut self, command: &str, result: FailedCheck, stage: CheckStage) {
         let is_same = |old: &&CheckFailure| old.command == command && old.result.cue == result.cue;
-        let runs = self.checks().find(is_same).map_or(1, |old| old.runs + 1);
+        let runs = self
+            .failed_checks()
+            .find(is_same)
+            .map_or(1, |old| old.runs + 1);
         // A step's failure needs a pass, even after the same command has failed as an `--if`.
         let was_step =
             |old: &CheckFailure| old.command == command && old.stage != CheckStage::Condition;
-        let is_step_too = stage == CheckStage::Condition && self.checks().any(was_step);
+        let is_step_too = stage == CheckStage::Condition && self.failed_checks().any(was_step);
         let stage = if is_step_too {
             CheckStage::Abandoned
         } else {
@@ -144,7 +147,7 @@ impl Record {
     }
 
     /// Removes a check's failure, because the check has passed or the person has skipped it.
-    pub(super) fn end_check(&mut self, command: &str) {
+    pub(super) fn clear_check_failure(&mut self, command: &str) {
         self.end(|cause| matches!(cause, Cause::Check(failure) if failure.command == command));
     }
 
@@ -171,7 +174,7 @@ impl Record {
     pub(super) fn turn_ended(&mut self, turn: &EndedTurn, is_command: bool) {
         self.revision += 1;
         self.missed_cue = None;
-        if let Some(pause) = Pause::after(turn) {
+        if let Some(pause) = Pause::for_turn_outcome(turn) {
             self.last_outcome = Some(turn.outcome);
             let detail = match &turn.cause {
                 Some(cause) if turn.outcome == Outcome::Error => {

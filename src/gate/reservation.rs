@@ -10,16 +10,16 @@ const CLOSED_GATE_GRACE: Duration = Duration::from_millis(500);
 
 /// The cue, if any, that is being marked on disk as possibly sent.
 #[derive(Default)]
-pub struct Reservation(Option<Reserved>);
+pub struct Reservation(Option<ReservedCue>);
 
-struct Reserved {
+struct ReservedCue {
     cue: CueId,
     /// Whether the mark has reached the disk.
     is_stored: bool,
     /// The person has clicked Send now.
     is_forced: bool,
     /// When the gate was last open for this cue.
-    last_open: Uptime,
+    gate_last_open_at: Uptime,
 }
 
 impl Reservation {
@@ -41,33 +41,35 @@ impl Reservation {
     }
 
     /// Reserves a cue for Send now.
-    pub fn force(&mut self, cue: CueId, now: Uptime, out: &mut Outbox) {
+    pub fn reserve_for_send_now(&mut self, cue: CueId, now: Uptime, out: &mut Outbox) {
         self.reserve(cue, now, out).is_forced = true;
     }
 
     /// Reserves the cue, for which the gate is open. Once the reservation is on disk, consumes it and
     /// returns true: the cue may then be written.
     pub fn try_claim(&mut self, cue: CueId, now: Uptime, out: &mut Outbox) -> bool {
-        self.reserve(cue, now, out).last_open = now;
+        self.reserve(cue, now, out).gate_last_open_at = now;
         self.0.take_if(|reserved| reserved.is_stored).is_some()
     }
 
     /// Drops the reservation if it is for another cue, or if the gate has been closed for too long.
     pub fn expire(&mut self, cue: CueId, now: Uptime, out: &mut Outbox) {
         self.0.take_if(|reserved| {
-            reserved.cue != cue || out.is_due_or_wake(reserved.last_open + CLOSED_GATE_GRACE, now)
+            reserved.cue != cue
+                || out
+                    .is_due_else_schedule_wake(reserved.gate_last_open_at + CLOSED_GATE_GRACE, now)
         });
     }
 
-    fn reserve(&mut self, cue: CueId, now: Uptime, out: &mut Outbox) -> &mut Reserved {
+    fn reserve(&mut self, cue: CueId, now: Uptime, out: &mut Outbox) -> &mut ReservedCue {
         self.0.take_if(|reserved| reserved.cue != cue);
         self.0.get_or_insert_with(|| {
             out.items.push(GateOutput::Reserve(cue));
-            Reserved {
+            ReservedCue {
                 cue,
                 is_stored: false,
                 is_forced: false,
-                last_open: now,
+                gate_last_open_at: now,
             }
         })
     }

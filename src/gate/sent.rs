@@ -28,7 +28,7 @@ pub struct SentCue {
     stage: SentStage,
     picker: PickerStage,
     /// Whether the person has pressed no key since the box was last empty.
-    untouched: bool,
+    no_key_since_box_emptied: bool,
 }
 
 /// Something that has become known about the sent cue.
@@ -45,9 +45,9 @@ pub enum SentCueEvent {
 
 impl SentCue {
     /// Tracks a cue that the agent has taken, and that a hook may still block. `how` is the evidence.
-    pub fn taken(cue: Cue, entered: EnteredCue, how: String, now: Uptime) -> Self {
+    pub fn accepted_by_agent(cue: Cue, entered: EnteredCue, how: String, now: Uptime) -> Self {
         Self {
-            untouched: true,
+            no_key_since_box_emptied: true,
             ..Self::new(cue, entered, SentStage::Taken { how, since: now })
         }
     }
@@ -69,7 +69,7 @@ impl SentCue {
             entered,
             stage,
             picker: PickerStage::Unseen,
-            untouched: false,
+            no_key_since_box_emptied: false,
         }
     }
 
@@ -78,24 +78,24 @@ impl SentCue {
             cue: self.cue.clone(),
             stage: self.stage.clone(),
             picker: self.picker,
-            untouched: self.untouched,
-            before: self.entered.before.clone(),
-            forced: self.entered.forced,
-            blind: self.entered.blind,
+            untouched: self.no_key_since_box_emptied,
+            before: self.entered.state_before_enter.clone(),
+            forced: self.entered.is_send_now,
+            blind: self.entered.is_box_unrecognised,
         }
     }
 
     pub fn import(sent: SentHandover, profile: Option<&Profile>) -> Self {
         let label = sent.cue.payload.label();
         // The new release's profile may refuse a text that was sent already.
-        let text =
-            CueText::new(&label, profile).unwrap_or_else(|_| CueText::typed(&label, profile));
+        let text = CueText::new(&label, profile)
+            .unwrap_or_else(|_| CueText::from_user_text(&label, profile));
         Self {
             cue: sent.cue,
             entered: EnteredCue::new(text, sent.before, sent.forced, sent.blind),
             stage: sent.stage,
             picker: sent.picker,
-            untouched: sent.untouched,
+            no_key_since_box_emptied: sent.untouched,
         }
     }
 
@@ -104,7 +104,7 @@ impl SentCue {
     }
 
     /// Whether the cue is unconfirmed and may still get a late receipt.
-    pub fn is_late(&self) -> bool {
+    pub fn awaits_late_receipt(&self) -> bool {
         matches!(self.stage, SentStage::Late { .. })
     }
 
@@ -116,14 +116,14 @@ impl SentCue {
     /// Whether this cue began the turn with that number.
     pub fn began_turn(&self, turn: u64) -> bool {
         let starts_turns = self.entered.text.kind != CueKind::Command;
-        starts_turns && turn == self.entered.turns_before() + 1
+        starts_turns && turn == self.entered.turns_begun_before_enter() + 1
     }
 
     /// Tracks a key of the person's that reached the agent. Returns false if the cue must be forgotten,
     /// because the next turn may be the person's own.
     pub fn track_key(&mut self, typed: &Typed, snapshot: Snapshot) -> bool {
         let input = &snapshot.agent.input;
-        self.untouched &= typed.is_abort();
+        self.no_key_since_box_emptied &= typed.is_abort();
         if matches!(self.picker, PickerStage::Open | PickerStage::Escaped(_)) && !input.is_focused()
         {
             self.picker = match typed {
@@ -134,10 +134,10 @@ impl SentCue {
         if self.picker == PickerStage::Unseen {
             self.picker = PickerStage::Over;
         }
-        let has_no_turn = snapshot.agent.turns.begun == self.entered.turns_before();
+        let has_no_turn = snapshot.agent.turns.begun == self.entered.turns_begun_before_enter();
         let submits_another = *typed == Typed::Enter && input.is_focused() && has_no_turn;
         match self.stage {
-            SentStage::Late { .. } => *typed == Typed::Enter && self.entered.is_still_in(input),
+            SentStage::Late { .. } => *typed == Typed::Enter && self.entered.is_still_in_box(input),
             SentStage::Settled => !submits_another,
             SentStage::Taken { .. } => true,
         }
@@ -150,10 +150,12 @@ impl SentCue {
         snapshot: Snapshot,
         out: &mut Outbox,
     ) -> Option<SentCueEvent> {
-        self.untouched |= keys_drawn && snapshot.agent.input == InputBox::Empty;
+        self.no_key_since_box_emptied |= keys_drawn && snapshot.agent.input == InputBox::Empty;
         let dismissed = self.update_picker(snapshot, out);
         let event = match &self.stage {
-            SentStage::Taken { .. } if let Some(why) = self.entered.rejection(snapshot.agent) => {
+            SentStage::Taken { .. }
+                if let Some(why) = self.entered.rejection_reason(snapshot.agent) =>
+            {
                 SentCueEvent::Rejected(why)
             }
             SentStage::Taken { how, since } => {
@@ -165,7 +167,7 @@ impl SentCue {
                 return None;
             }
             SentStage::Late { until } => {
-                let how = self.entered.receipt(snapshot.agent)?;
+                let how = self.entered.delivery_evidence(snapshot.agent)?;
                 match self.final_state(how, *until, snapshot, out)? {
                     (CueState::Delivered, how) => SentCueEvent::LateReceipt(format!("{how}, late")),
                     (state, detail) => SentCueEvent::Receipt(state, detail),
@@ -208,11 +210,11 @@ impl SentCue {
                 } else {
                     PROMPT_HOOK_TIMEOUT
                 };
-                out.is_due_or_wake(since + timeout, snapshot.now)
+                out.is_due_else_schedule_wake(since + timeout, snapshot.now)
                     .then_some(delivered)
             }
             None if self.entered.may_be_rejected_as_path(snapshot.agent) => out
-                .is_due_or_wake(since + FILE_REJECTION_TIMEOUT, snapshot.now)
+                .is_due_else_schedule_wake(since + FILE_REJECTION_TIMEOUT, snapshot.now)
                 .then_some(delivered),
             None => Some(delivered),
         }
@@ -222,7 +224,7 @@ impl SentCue {
     /// the command's turn.
     fn update_picker(&mut self, snapshot: Snapshot, out: &mut Outbox) -> bool {
         let agent = snapshot.agent;
-        let has_turn = agent.turns.begun > self.entered.turns_before();
+        let has_turn = agent.turns.begun > self.entered.turns_begun_before_enter();
         match self.picker {
             _ if has_turn || !self.entered.is_command() => self.picker = PickerStage::Over,
             PickerStage::Unseen if agent.input == InputBox::Dialog => {
@@ -231,7 +233,7 @@ impl SentCue {
             PickerStage::Open if agent.input.is_focused() => self.picker = PickerStage::Over,
             PickerStage::Escaped(at)
                 if agent.input.is_focused()
-                    && out.is_due_or_wake(at + PICKER_DISMISS_DELAY, snapshot.now) =>
+                    && out.is_due_else_schedule_wake(at + PICKER_DISMISS_DELAY, snapshot.now) =>
             {
                 self.picker = PickerStage::Over;
                 return self.entered.text.kind == CueKind::TurnCommand;
@@ -243,19 +245,19 @@ impl SentCue {
 
     /// The cue's text, if the agent has put it back in the box after a turn that did not complete,
     /// and whether that is because the prompt was blocked. It is then not the person's draft.
-    pub fn returned_text(&self, snapshot: Snapshot) -> Option<(&CueText, bool)> {
+    pub fn text_returned_to_box(&self, snapshot: Snapshot) -> Option<(&CueText, bool)> {
         let (agent, text) = (snapshot.agent, &self.entered.text);
         let turn = agent.turns.last.as_ref()?;
         let came_back = self.began_turn(turn.number)
             && turn.outcome != Outcome::Completed
             && agent.status.waits()
-            && self.untouched
-            && text.fills(&agent.input);
+            && self.no_key_since_box_emptied
+            && text.is_whole_draft(&agent.input);
         came_back.then_some((text, turn.prompt == PromptFate::Blocked))
     }
 
     /// Notes that the cue's text was deleted from the box. The same text there is then the person's draft.
     pub fn mark_text_cleared(&mut self) {
-        self.untouched = false;
+        self.no_key_since_box_emptied = false;
     }
 }

@@ -5,7 +5,7 @@ use crate::protocol::{CueId, CueInfo, Outcome, ShellCheck, Uptime};
 
 /// Whether the agent's process is running and has the terminal.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Presence {
+pub enum ProcessPresence {
     Foreground,
     /// Another program has the terminal.
     Background,
@@ -19,24 +19,26 @@ pub enum Presence {
 /// What the operating system and the terminal say about the agent.
 #[derive(Clone, Copy, Debug)]
 pub struct Process {
-    pub presence: Presence,
+    pub presence: ProcessPresence,
     /// Whether the terminal holds input that the agent has not read.
-    pub unread: bool,
+    pub has_unread_input: bool,
     /// A counter that grows with each chunk of the agent's output.
-    pub outputs: u64,
+    pub output_count: u64,
     /// Whether the agent is in the middle of drawing a frame.
-    pub frame_open: bool,
+    pub is_drawing_frame: bool,
 }
 
 impl Process {
     /// Whether the agent has unread input or is suspended, so that its screen may be out of date.
     pub(super) fn is_stalled(&self) -> bool {
-        self.unread || self.presence == Presence::Stopped
+        self.has_unread_input || self.presence == ProcessPresence::Stopped
     }
 
     /// Whether the agent is in the foreground, has read all its input and has finished drawing.
     pub(super) fn is_screen_current(&self) -> bool {
-        self.presence == Presence::Foreground && !self.unread && !self.frame_open
+        self.presence == ProcessPresence::Foreground
+            && !self.has_unread_input
+            && !self.is_drawing_frame
     }
 }
 
@@ -75,7 +77,7 @@ pub enum GateOutput {
 #[derive(Debug, PartialEq)]
 pub struct CheckRequest {
     /// Numbers the runs, so that the result of one that was cancelled can be ignored.
-    pub run: u64,
+    pub run_id: u64,
     pub check: ShellCheck,
     /// The cue that waits for it.
     pub cue: CueInfo,
@@ -83,7 +85,7 @@ pub struct CheckRequest {
 
 /// What becomes of the queued cues when the agent is gone.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum QueuedCues {
+pub enum QueueActionOnExit {
     /// Another run will take them, after a restart or a restore.
     Keep,
     Fail,
@@ -97,7 +99,7 @@ pub struct Outbox {
     /// Bytes to write to the agent at the end of the step.
     pub writes: Vec<Vec<u8>>,
     /// The earliest time at which another step is needed.
-    pub wake: Option<Uptime>,
+    pub wake_at: Option<Uptime>,
 }
 
 impl Outbox {
@@ -111,9 +113,9 @@ impl Outbox {
     }
 
     /// Returns whether `moment` has come. If it has not, schedules a step for that moment.
-    pub(super) fn is_due_or_wake(&mut self, moment: Uptime, now: Uptime) -> bool {
+    pub(super) fn is_due_else_schedule_wake(&mut self, moment: Uptime, now: Uptime) -> bool {
         if now < moment {
-            self.wake = Some(self.wake.map_or(moment, |wake| wake.min(moment)));
+            self.wake_at = Some(self.wake_at.map_or(moment, |wake| wake.min(moment)));
         }
         now >= moment
     }

@@ -16,15 +16,15 @@ const CLOCK_POLL_INTERVAL: Duration = Duration::from_secs(5);
 pub struct Waits {
     /// The latest reading of the wall clock.
     pub clock: Clock,
-    checks: Option<CheckProgress>,
+    check_progress: Option<CheckProgress>,
     /// How many check runs have started. This is also the latest run's id.
-    runs: u64,
+    check_run_count: u64,
     /// Set while a reload is pending, so that no check runs.
     pub are_checks_suspended: bool,
     /// The cue whose wait alone keeps the idle agent from continuing.
-    pub current: Option<CueId>,
+    pub waiting_cue: Option<CueId>,
     /// The usage limit that the agent has reached, if any.
-    pub limit: Option<ReachedLimit>,
+    pub reached_usage_limit: Option<ReachedLimit>,
 }
 
 /// The progress of one cue's checks. It is discarded when another turn begins.
@@ -34,7 +34,7 @@ struct CheckProgress {
     /// How many of the cue's checks have passed.
     passed: usize,
     /// The number of the run that is under way.
-    running: Option<u64>,
+    running_run_id: Option<u64>,
 }
 
 /// How a check ended.
@@ -54,7 +54,7 @@ impl Waits {
             turns_begun,
             passed,
             ..
-        } = *self.checks.as_ref()?;
+        } = *self.check_progress.as_ref()?;
         Some(PassedChecks {
             cue,
             turns_begun,
@@ -63,7 +63,7 @@ impl Waits {
     }
 
     pub fn import_checks(&mut self, checks: Option<PassedChecks>) {
-        self.checks = checks.map(
+        self.check_progress = checks.map(
             |PassedChecks {
                  cue,
                  turns_begun,
@@ -72,13 +72,16 @@ impl Waits {
                 cue,
                 turns_begun,
                 passed,
-                running: None,
+                running_run_id: None,
             },
         );
     }
     /// The first thing that the cue still waits for, with its place among the cue's waits.
     pub fn first_unmet<'a>(&self, cue: &'a Cue) -> Option<(usize, &'a Await)> {
-        let checks = self.checks.as_ref().filter(|checks| checks.cue == cue.id);
+        let checks = self
+            .check_progress
+            .as_ref()
+            .filter(|checks| checks.cue == cue.id);
         // Passed checks stay on the cue, and are skipped here. Other waits are removed when they end.
         cue.waits
             .iter()
@@ -88,14 +91,14 @@ impl Waits {
 
     /// When the usage limit resets, in seconds since 1970, if that is known and in the future.
     pub fn limit_resets_at(&self) -> Option<i64> {
-        self.limit
+        self.reached_usage_limit
             .as_ref()?
             .resets_at
             .filter(|at| *at > self.clock.seconds())
     }
 
     /// When a timed wait ends, in seconds since 1970.
-    pub fn due(&self, wait: &Await) -> Option<i64> {
+    pub fn due_time(&self, wait: &Await) -> Option<i64> {
         match wait {
             Await::Time(moment) => Some(self.clock.due(*moment)),
             Await::Reset(seconds) => Some(*seconds),
@@ -113,7 +116,7 @@ impl Waits {
 
     /// The reason and the phrase that clients show for a wait.
     pub fn describe(&self, wait: &Await) -> (Reason, String) {
-        let time = || self.clock.show(self.due(wait).unwrap_or_default());
+        let time = || self.clock.show(self.due_time(wait).unwrap_or_default());
         match wait {
             Await::Time(_) => (Reason::Time, format!("waits until {}", time())),
             Await::Reset(_) => (
@@ -127,15 +130,15 @@ impl Waits {
     }
 
     /// Discards the progress of checks if another turn has begun.
-    pub fn note_turns(&mut self, turns_begun: u64) {
-        self.checks
+    pub fn reset_checks_on_new_turn(&mut self, turns_begun: u64) {
+        self.check_progress
             .take_if(|checks| checks.turns_begun != turns_begun);
     }
 
     /// Sets the cue whose wait is current, and starts its check if one is next. `None` leaves a running
     /// check alone, so that a clicked command can pass without restarting it.
-    pub fn set_current(&mut self, cue: Option<&Cue>, turns_begun: u64) {
-        self.current = cue.map(|cue| cue.id);
+    pub fn set_waiting_cue(&mut self, cue: Option<&Cue>, turns_begun: u64) {
+        self.waiting_cue = cue.map(|cue| cue.id);
         if self.are_checks_suspended {
             return self.stop_check();
         }
@@ -143,42 +146,42 @@ impl Waits {
         let Some(cue) = checked else {
             return;
         };
-        self.checks.take_if(|checks| checks.cue != cue.id);
-        let checks = self.checks.get_or_insert(CheckProgress {
+        self.check_progress.take_if(|checks| checks.cue != cue.id);
+        let checks = self.check_progress.get_or_insert(CheckProgress {
             cue: cue.id,
             turns_begun,
             passed: 0,
-            running: None,
+            running_run_id: None,
         });
-        if checks.running.is_none() {
-            self.runs += 1;
-            checks.running = Some(self.runs);
+        if checks.running_run_id.is_none() {
+            self.check_run_count += 1;
+            checks.running_run_id = Some(self.check_run_count);
         }
     }
 
     /// The id of the check run that should be in progress, and its cue.
-    pub fn running(&self) -> Option<(u64, CueId)> {
-        let checks = self.checks.as_ref()?;
-        Some((checks.running?, checks.cue))
+    pub fn running_check(&self) -> Option<(u64, CueId)> {
+        let checks = self.check_progress.as_ref()?;
+        Some((checks.running_run_id?, checks.cue))
     }
 
     pub fn stop_check(&mut self) {
-        if let Some(checks) = &mut self.checks {
-            checks.running = None;
+        if let Some(checks) = &mut self.check_progress {
+            checks.running_run_id = None;
         }
     }
 
     /// Notes that the running check has passed.
     pub fn pass_check(&mut self) {
-        if let Some(checks) = &mut self.checks {
-            checks.running = None;
+        if let Some(checks) = &mut self.check_progress {
+            checks.running_run_id = None;
             checks.passed += 1;
         }
     }
 
     /// Discards the progress of this cue's checks, or with `None`, of any cue's.
     pub fn forget_checks(&mut self, cue: Option<CueId>) {
-        self.checks
+        self.check_progress
             .take_if(|checks| cue.is_none_or(|cue| cue == checks.cue));
     }
 }

@@ -19,8 +19,8 @@ pub struct PaneDetails {
     /// The part that `cuebar list --json` prints.
     pub info: PaneInfo,
     /// A word or two for `info.state`, such as "check failed".
-    #[serde(default)]
-    pub label: String,
+    #[serde(default, rename = "label")]
+    pub state_label: String,
     /// What the person is likely to do next.
     #[serde(default)]
     pub next: Option<NextStep>,

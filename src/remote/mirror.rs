@@ -379,7 +379,7 @@ impl Mirror {
 
 /// Release 0.2.0 describes its panes with no state.
 fn give_state_if_missing(pane: &mut PaneDetails) {
-    if pane.label.is_empty() {
+    if pane.state_label.is_empty() {
         assess_without_record(pane);
     }
 }

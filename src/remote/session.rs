@@ -11,7 +11,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::screens::Screens;
 use super::{PeerOutput, PeerRequest, SAME_SENTENCE_MS, SendOrder};
 use crate::core::{Event, Origin};
-use crate::persist::handover::SessionHandover;
+use crate::persist::handover::PeerSessionHandover;
 use crate::protocol::link::{News, ToFar, ToNear};
 use crate::protocol::{
     Answer, Caller, ClientId, Command, CueId, Fault, Input, PaneCommand, PaneDetails, PaneId,
@@ -56,7 +56,7 @@ pub struct Session {
 
 impl Session {
     pub fn new(id: String, owner: ClientId, now: Uptime) -> Self {
-        Self::import(SessionHandover {
+        Self::import(PeerSessionHandover {
             id,
             incarnation: uuid::Uuid::new_v4().to_string(),
             owner,
@@ -450,8 +450,8 @@ impl Session {
         silence.into_iter().chain(self.screens.next_frame()).min()
     }
 
-    pub fn export(&self) -> SessionHandover {
-        SessionHandover {
+    pub fn export(&self) -> PeerSessionHandover {
+        PeerSessionHandover {
             id: self.id.clone(),
             incarnation: self.incarnation.clone(),
             owner: self.owner,
@@ -472,7 +472,7 @@ impl Session {
         }
     }
 
-    pub fn import(old: SessionHandover) -> Self {
+    pub fn import(old: PeerSessionHandover) -> Self {
         let unacknowledged = old
             .unacknowledged
             .into_iter()

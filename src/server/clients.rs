@@ -20,7 +20,7 @@ struct Client {
     replies: UnboundedSender<ServerMessage>,
     socket: Rc<ClientSocket>,
     /// Whether the client receives a stream of messages: it is `cuebar events` or a peer.
-    reads_events: bool,
+    receives_stream: bool,
     /// Replies held back until a state write finishes, each with the serial number of that write.
     awaiting_store: VecDeque<(u64, ServerMessage)>,
 }
@@ -80,7 +80,7 @@ impl Clients {
         let client = Client {
             replies: sender,
             socket: Rc::clone(&socket),
-            reads_events: false,
+            receives_stream: false,
             awaiting_store: VecDeque::new(),
         };
         self.all.insert(id, client);
@@ -106,7 +106,7 @@ impl Clients {
     /// Disconnects the event subscribers and peers that have unsent messages.
     pub fn drop_stalled_readers(&mut self) {
         self.all
-            .retain(|_, client| !client.reads_events || client.socket.backlog.get() == 0);
+            .retain(|_, client| !client.receives_stream || client.socket.backlog.get() == 0);
     }
 
     pub fn export(&self) -> ClientsHandover {
@@ -146,8 +146,8 @@ impl Clients {
         let Some(client) = self.all.get_mut(&id) else {
             return;
         };
-        client.reads_events |= matches!(reply, ServerMessage::Event(_) | ServerMessage::Peer(_));
-        if client.reads_events && client.socket.backlog.get() > MAX_EVENT_BACKLOG {
+        client.receives_stream |= matches!(reply, ServerMessage::Event(_) | ServerMessage::Peer(_));
+        if client.receives_stream && client.socket.backlog.get() > MAX_EVENT_BACKLOG {
             return self.remove(id);
         }
         match client.awaiting_store.back() {

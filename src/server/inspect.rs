@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::agent::{Profile, Replay, labels};
+use crate::agent::{Profile, Replay, read_labels};
 use crate::config::Paths;
-use crate::gate::{Gate, Presence, Process, Snapshot};
+use crate::gate::{Gate, Process, ProcessPresence, Snapshot};
 use crate::protocol::{InputState, Outcome, Status};
 use crate::system::{OffLoop, agent_version, find_program, settings};
 
@@ -32,7 +32,7 @@ pub struct AgentInfo {
 pub fn profiles(paths: &Paths) -> (Vec<String>, Vec<String>) {
     let profiles = settings::profiles(&OffLoop::without_loop(), &paths.config);
     let names = profiles.all().iter().map(|profile| profile.name.clone());
-    (names.collect(), profiles.problems)
+    (names.collect(), profiles.load_errors)
 }
 
 /// Looks up the user's own command that a cuebar hook replaced in the agent's settings.
@@ -57,9 +57,9 @@ pub fn agents(paths: &Paths) -> Vec<AgentInfo> {
             title: profile.title.clone(),
             program,
             release: path.map(|path| ask(path).unwrap_or_else(|| "unknown".into())),
-            tested: profile.tested.clone(),
-            source: profile.status.source.clone(),
-            passed: crate::agent::passed(profile),
+            tested: profile.tested_version.clone(),
+            source: profile.status.source_description.clone(),
+            passed: crate::agent::describe_additions(profile),
         })
     };
     std::thread::scope(|scope| {
@@ -87,21 +87,21 @@ pub struct ScreenVerdict {
 pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<ScreenVerdict>> {
     let profiles = settings::profiles(&OffLoop::without_loop(), &paths.config);
     ensure!(
-        profiles.problems.is_empty(),
+        profiles.load_errors.is_empty(),
         "{}",
-        profiles.problems.join("\n")
+        profiles.load_errors.join("\n")
     );
-    let (profile, start) = (profiles.named(name)?, crate::system::now());
+    let (profile, start) = (profiles.find_by_name(name)?, crate::system::now());
     let process = Process {
-        presence: Presence::Foreground,
-        unread: false,
-        outputs: 0,
-        frame_open: false,
+        presence: ProcessPresence::Foreground,
+        has_unread_input: false,
+        output_count: 0,
+        is_drawing_frame: false,
     };
     let mut playing: Option<(PathBuf, Replay)> = None;
-    let judge = |label: &crate::agent::Label| {
+    let judge = |label: &crate::agent::ExpectedState| {
         let recording = &label.recording;
-        playing.take_if(|(path, replay)| path != recording || !replay.is_before(label));
+        playing.take_if(|(path, replay)| path != recording || !replay.can_continue_to(label));
         let (_, replay) = match &mut playing {
             Some(playing) => playing,
             None => {
@@ -114,12 +114,14 @@ pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Scr
         let replayed = replay.play_to(label)?;
         let mut agent = replayed.agent;
         let rules = &profile.status;
-        let needs_records =
-            rules.paste_mode || rules.event.iter().any(|rule| rule.status.is_some());
-        let is_silent = rules.fresh_box || agent.status == Status::Starting;
+        let needs_records = rules.bracketed_paste_means_idle
+            || rules.event.iter().any(|rule| rule.status.is_some());
+        let is_silent = rules.is_idle_at_first_input_box || agent.status == Status::Starting;
         // An exit is learned from the process, so no recording shows it.
         let status_judged = label.status != Status::Exited
-            && (replayed.has_records || replayed.speaks_osc || !needs_records && !is_silent);
+            && (replayed.has_records
+                || replayed.has_sent_osc_status
+                || !needs_records && !is_silent);
         if !status_judged && is_silent && agent.status != Status::Working {
             agent.status = label.status;
         }
@@ -134,12 +136,12 @@ pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Scr
         };
         let (opens, input) = (
             Gate::default()
-                .checks(snapshot)
+                .conditions(snapshot)
                 .iter()
-                .all(|check| check.wait.is_none()),
+                .all(|check| check.blocker.is_none()),
             agent.input.state(),
         );
-        let fault = match label.write {
+        let fault = match label.may_write_cue {
             Some(false) if opens => Some("the gate opens, and must not".into()),
             Some(true) if !opens => Some("the gate stays shut, and should open".into()),
             _ if input != label.input => Some(format!(
@@ -170,7 +172,7 @@ pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<Scr
             fault,
         })
     };
-    labels(folder, &OffLoop::without_loop())?
+    read_labels(folder, &OffLoop::without_loop())?
         .iter()
         .map(judge)
         .collect()

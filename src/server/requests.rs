@@ -233,7 +233,7 @@ impl Server {
         for client in self.clients.ids() {
             if self.windows.has(client) {
                 self.close_window(client, Ok(Some("cuebar has shut down")));
-            } else if self.scripts.reads_events(client) {
+            } else if self.scripts.receives_stream(client) {
                 self.clients.send(client, ServerMessage::Done);
             } else if let Some(fault) = self.store.write_fault() {
                 self.clients.send(

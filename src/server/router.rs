@@ -29,7 +29,7 @@ impl Server {
         let tickets: Vec<Option<Ticket>> = match ticket {
             Some(whole) if count > 1 && origin.from_window => parts
                 .iter()
-                .map(|part| Some(self.broadcast_ticket(whole, part)))
+                .map(|part| Some(self.add_broadcast_part(whole, part)))
                 .collect(),
             _ => vec![ticket; count],
         };
@@ -204,7 +204,7 @@ impl Server {
             .collect())
     }
 
-    fn broadcast_ticket(
+    fn add_broadcast_part(
         &mut self,
         whole: Ticket,
         (machine, part): &(MachineId, Command),

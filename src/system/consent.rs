@@ -19,7 +19,7 @@ pub fn require(
     project: impl FnOnce() -> PathBuf,
     texts: &[String],
 ) -> Result<()> {
-    let missing = missing(off_loop, paths, project, texts)?;
+    let missing = unapproved_commands(off_loop, paths, project, texts)?;
     if missing.is_empty() {
         return Ok(());
     }
@@ -28,7 +28,7 @@ pub fn require(
 
 /// Returns the commands among `texts` that the user has not allowed. `project` finds the project's root,
 /// and is called only if there are any commands.
-pub fn missing(
+pub fn unapproved_commands(
     _: &OffLoop,
     paths: &Paths,
     project: impl FnOnce() -> PathBuf,
@@ -92,7 +92,7 @@ mod tests {
             lock: at("lock"),
         };
         let lacking = |project: &str, text: &str| {
-            missing(&off_loop, &paths, || at(project), &[text.into()]).unwrap()
+            unapproved_commands(&off_loop, &paths, || at(project), &[text.into()]).unwrap()
         };
         agree(&off_loop, &paths, &lacking("shop", "make")).unwrap();
         assert_eq!(lacking("shop", "make"), []);

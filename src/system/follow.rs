@@ -12,7 +12,8 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 use super::key_files::KeyFileFollower;
 use super::{OffLoop, processes, running};
 use crate::agent::{
-    Bindings, Followed, LoggedReply, Pattern, Profile, Signal, Submission, Tracker, Values,
+    InputKeyBindings, LogMessagePrefixes, Pattern, PlaceholderValues, Profile, Submission, Tracker,
+    TrackerInput, WatchedFile,
 };
 use crate::persist::handover::{AgentFilesHandover, FollowedFileHandover};
 use crate::protocol::Uptime;
@@ -43,20 +44,20 @@ pub enum FileUpdate {
     /// The id of the agent's conversation, taken from the file's path.
     Conversation(String),
     /// The agent's current key bindings.
-    Bindings(Bindings),
+    Bindings(InputKeyBindings),
     /// One line of a reply in a plain-text log. `continues` is false for the reply's first line.
     LoggedReply { line: String, continues: bool },
 }
 
 impl FileUpdate {
     /// Converts this update to the signal that the agent's tracker accepts.
-    pub fn signal(&self) -> Signal<'_> {
+    pub fn signal(&self) -> TrackerInput<'_> {
         match self {
-            Self::Record(record) => Signal::Record(record),
-            Self::OldRecord(record) => Signal::OldRecord(record),
-            Self::Bindings(keys) => Signal::Bindings(keys),
-            Self::Conversation(id) => Signal::Conversation(id),
-            Self::LoggedReply { line, continues } => Signal::LoggedReply {
+            Self::Record(record) => TrackerInput::Record(record),
+            Self::OldRecord(record) => TrackerInput::OldRecord(record),
+            Self::Bindings(keys) => TrackerInput::Bindings(keys),
+            Self::Conversation(id) => TrackerInput::Conversation(id),
+            Self::LoggedReply { line, continues } => TrackerInput::LoggedReply {
                 line,
                 continues: *continues,
             },
@@ -72,22 +73,22 @@ pub struct SearchHints {
     /// The draft that was most recently submitted to the agent.
     submission: Option<Submission>,
     now: Uptime,
-    values: Values,
+    values: PlaceholderValues,
 }
 
 impl SearchHints {
     pub fn new(tracker: &Tracker, now: Uptime) -> Self {
         Self {
-            session: tracker.facts().session.clone(),
-            status_since: tracker.seen().since,
+            session: tracker.facts().session_id.clone(),
+            status_since: tracker.observation().status_since,
             submission: tracker.submission().cloned(),
             now,
-            values: Values::default(),
+            values: PlaceholderValues::default(),
         }
     }
 
     /// Adds the placeholder values that have been learned about the agent's process since its launch.
-    pub fn with(mut self, values: &Values) -> Self {
+    pub fn with(mut self, values: &PlaceholderValues) -> Self {
         self.values.update(values);
         self
     }
@@ -96,9 +97,9 @@ impl SearchHints {
 /// Follows all files of one agent: those that its profile lists, and its key binding files.
 pub struct AgentFileFollower {
     /// The values of placeholders in the profile's paths, such as `{session}`.
-    values: Values,
+    values: PlaceholderValues,
     launched: SystemTime,
-    files: Vec<(Followed, FollowedFile)>,
+    files: Vec<(WatchedFile, FollowedFile)>,
     keys: KeyFileFollower,
 }
 
@@ -124,12 +125,12 @@ struct FollowedFile {
 }
 
 impl AgentFileFollower {
-    pub fn new(profile: &Profile, values: Values) -> Self {
+    pub fn new(profile: &Profile, values: PlaceholderValues) -> Self {
         Self {
             values,
             launched: SystemTime::now(),
             keys: KeyFileFollower::new(profile.send.clone()),
-            files: (profile.status.follow)
+            files: (profile.status.watched_files)
                 .iter()
                 .map(|rule| (rule.clone(), FollowedFile::default()))
                 .collect(),
@@ -137,7 +138,7 @@ impl AgentFileFollower {
     }
 
     pub fn export(&self) -> AgentFilesHandover {
-        let export = |(_, file): &(Followed, FollowedFile)| FollowedFileHandover {
+        let export = |(_, file): &(WatchedFile, FollowedFile)| FollowedFileHandover {
             glob: file.glob.clone(),
             path: file.path.clone(),
             traced: file.traced,
@@ -199,7 +200,7 @@ impl AgentFileFollower {
         let keys = self.keys.catch_up(off_loop, &self.values, submission);
         found.extend(keys.map(FileUpdate::Bindings));
         for (rule, file) in &mut self.files {
-            if let Some(start) = &rule.held_open
+            if let Some(start) = &rule.open_file_pattern
                 && hints.session.is_none()
                 && let Some(path) = find_open_file(off_loop, rule, start, &self.values)
             {
@@ -214,7 +215,7 @@ impl AgentFileFollower {
                 more |= file.read(rule, self.launched, &mut found).unwrap_or(false);
                 continue;
             }
-            let Some(glob) = self.values.fill_glob(&rule.path) else {
+            let Some(glob) = self.values.expand_in_glob(&rule.path) else {
                 continue;
             };
             let fits =
@@ -227,8 +228,8 @@ impl AgentFileFollower {
                     ..FollowedFile::default()
                 };
             }
-            if rule.parts.is_some() {
-                let copy = self.values.fill("{dir}/{session}.jsonl");
+            if rule.rotation.is_some() {
+                let copy = self.values.expand("{dir}/{session}.jsonl");
                 file.copy = copy.map(PathBuf::from);
                 more |= file.read_parts(rule, self.launched, &mut found);
                 continue;
@@ -246,9 +247,9 @@ impl FollowedFile {
     /// the new file's path contains one.
     fn locate(
         &mut self,
-        rule: &Followed,
+        rule: &WatchedFile,
         hints: &SearchHints,
-        values: &Values,
+        values: &PlaceholderValues,
         launched: SystemTime,
     ) -> Option<FileUpdate> {
         let (submission, now) = (hints.submission.as_ref(), hints.now);
@@ -266,13 +267,16 @@ impl FollowedFile {
         self.last_search = Some(now);
         let renewal = submission.filter(|last| {
             now < last.between.1 + SEARCH_TIMEOUT
-                && rule.renewed_by.as_ref().is_some_and(|name| last.ran(name))
+                && rule
+                    .new_file_command
+                    .as_ref()
+                    .is_some_and(|name| last.ran_command(name))
         });
-        let found = match (&rule.owner, &self.path, renewal) {
+        let found = match (&rule.owner_pid_pointer, &self.path, renewal) {
             (Some(pointer), ..) => {
-                let agent = values.fill("{pid}");
+                let agent = values.expand("{pid}");
                 let agent = agent.and_then(|pid| Pid::from_raw(pid.parse().ok()?));
-                let session = values.fill("{session}");
+                let session = values.expand("{session}");
                 // The file of a resumed session keeps the process id of its first run.
                 let is_ours = |path: &Path| {
                     session
@@ -298,7 +302,7 @@ impl FollowedFile {
     /// Reads a log that is split into parts, in name order. Returns whether more is left to read.
     fn read_parts(
         &mut self,
-        rule: &Followed,
+        rule: &WatchedFile,
         launched: SystemTime,
         found: &mut Vec<FileUpdate>,
     ) -> bool {
@@ -320,11 +324,11 @@ impl FollowedFile {
     /// one file matches. The profiles of Gemini CLI and pi use this.
     fn find_by_prompt(
         &mut self,
-        rule: &Followed,
+        rule: &WatchedFile,
         hints: &SearchHints,
-        values: &Values,
+        values: &PlaceholderValues,
     ) -> Option<PathBuf> {
-        let pointer = rule.found_by_prompt.as_ref()?;
+        let pointer = rule.identifying_prompt_pointer.as_ref()?;
         let submission = hints.submission.as_ref()?;
         let (seen, gone) = submission.between;
         let typed = without_spaces(&submission.text);
@@ -353,11 +357,11 @@ impl FollowedFile {
 
     /// Starts following `path`, unless it is already followed. Returns the conversation id in the path, if
     /// any.
-    fn switch_to(&mut self, path: PathBuf, rule: &Followed) -> Option<FileUpdate> {
+    fn switch_to(&mut self, path: PathBuf, rule: &WatchedFile) -> Option<FileUpdate> {
         if Some(&path) == self.path.as_ref() {
             return None;
         }
-        let conversation = (rule.conversation.as_ref().zip(path.to_str()))
+        let conversation = (rule.conversation_id_pattern.as_ref().zip(path.to_str()))
             .and_then(|(pattern, name)| pattern.captures(name)?.get(1))
             .map(|id| FileUpdate::Conversation(id.as_str().to_owned()));
         *self = Self {
@@ -372,7 +376,7 @@ impl FollowedFile {
     /// Reads new records from the file into `found`. Returns whether more is left to read.
     fn read(
         &mut self,
-        rule: &Followed,
+        rule: &WatchedFile,
         launched: SystemTime,
         found: &mut Vec<FileUpdate>,
     ) -> std::io::Result<bool> {
@@ -413,8 +417,8 @@ impl FollowedFile {
                 Err(_) => {}
             }
         }
-        if let Some((parts, copy)) = rule.parts.as_ref().zip(self.copy.as_ref())
-            && append_matching_lines(&self.rest[..whole], &parts.keep, copy).is_err()
+        if let Some((parts, copy)) = rule.rotation.as_ref().zip(self.copy.as_ref())
+            && append_matching_lines(&self.rest[..whole], &parts.lines_to_keep, copy).is_err()
         {
             self.copy = None;
         }
@@ -441,22 +445,22 @@ fn newest_file(glob: &str, wanted: impl Fn(&Path) -> bool) -> Option<PathBuf> {
 }
 
 /// Returns the rule's glob with the session replaced by a wildcard.
-fn glob_for_any_session(rule: &Followed, values: &Values) -> Option<String> {
+fn glob_for_any_session(rule: &WatchedFile, values: &PlaceholderValues) -> Option<String> {
     let path = rule.path.replace("{session}", "*").replace("{short}", "*");
-    values.fill_glob(&path.replace("**", "*"))
+    values.expand_in_glob(&path.replace("**", "*"))
 }
 
 /// Finds the most recently modified of the rule's files that the agent has open for writing. Files open only
 /// for reading do not count, since Codex reads old transcripts at startup.
 fn find_open_file(
     off_loop: &OffLoop,
-    rule: &Followed,
+    rule: &WatchedFile,
     start: &Pattern,
-    values: &Values,
+    values: &PlaceholderValues,
 ) -> Option<PathBuf> {
     // The system names an open file by its real path.
     let mut values = values.clone();
-    let folder = Path::new(&values.fill("{agent}")?).canonicalize().ok()?;
+    let folder = Path::new(&values.expand("{agent}")?).canonicalize().ok()?;
     values.set("agent", folder.to_string_lossy());
     let glob = glob::Pattern::new(&glob_for_any_session(rule, &values)?).ok()?;
     let starts_right = |path: &PathBuf| {
@@ -464,7 +468,7 @@ fn find_open_file(
         let read = File::open(path).and_then(|file| file.take(4096).read_to_end(&mut head));
         read.is_ok() && start.captures(&String::from_utf8_lossy(&head)).is_some()
     };
-    running::files_being_written(off_loop, &values.fill("{pid}")?)
+    running::files_being_written(off_loop, &values.expand("{pid}")?)
         .into_iter()
         .filter(|path| glob.matches_path(path) && starts_right(path))
         .max_by_key(|path| modified(path))
@@ -571,15 +575,15 @@ fn read_json(file: File) -> std::io::Result<Value> {
 /// Parses one line of a plain-text log, and adds it to `found` if it belongs to a reply. Returns the reply's
 /// line count so far, or `None` outside a reply.
 fn read_reply_line(
-    marks: &LoggedReply,
+    marks: &LogMessagePrefixes,
     line: &[u8],
     so_far: Option<usize>,
     found: &mut Vec<FileUpdate>,
 ) -> Option<usize> {
-    if line.starts_with(marks.after.as_bytes()) {
+    if line.starts_with(marks.header_prefix.as_bytes()) {
         return Some(0);
     }
-    let (count, text) = so_far.zip(line.strip_prefix(marks.lines.as_bytes()))?;
+    let (count, text) = so_far.zip(line.strip_prefix(marks.line_prefix.as_bytes()))?;
     found.push(FileUpdate::LoggedReply {
         line: String::from_utf8_lossy(text)
             .trim_end_matches(['\r', '\n'])

@@ -8,7 +8,9 @@ use serde_json::Value;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use super::OffLoop;
-use crate::agent::{Bindings, Files, KeyFiles, Sending, Submission, Values};
+use crate::agent::{
+    FileReader, InputKeyBindings, KeyBindingFiles, PlaceholderValues, SendRules, Submission,
+};
 use crate::persist::handover::KeyFilesHandover;
 
 /// The path, modification time and length of each key binding file that exists.
@@ -16,7 +18,7 @@ type FileVersions = Vec<(PathBuf, Option<SystemTime>, u64)>;
 
 /// Reads an agent's key bindings, and reads them again when the agent would apply a change.
 pub struct KeyFileFollower {
-    rules: Arc<Sending>,
+    rules: Arc<SendRules>,
     /// The agent's process id and folders, as one string. It changes when the real agent replaces a wrapper
     /// soon after launch, and the files are then read again.
     process_identity: Option<String>,
@@ -29,7 +31,7 @@ pub struct KeyFileFollower {
 }
 
 impl KeyFileFollower {
-    pub fn new(rules: Arc<Sending>) -> Self {
+    pub fn new(rules: Arc<SendRules>) -> Self {
         Self {
             rules,
             process_identity: None,
@@ -63,18 +65,18 @@ impl KeyFileFollower {
     pub fn catch_up(
         &mut self,
         off_loop: &OffLoop,
-        values: &Values,
+        values: &PlaceholderValues,
         submission: Option<&Submission>,
-    ) -> Option<Bindings> {
+    ) -> Option<InputKeyBindings> {
         let rules = self.rules.keys.as_ref()?;
-        self.edited_inside |= (rules.edited_by.as_ref().zip(submission))
-            .is_some_and(|(command, last)| last.ran(command));
-        let process_identity = values.fill("{pid} {agent} {cwd}");
+        self.edited_inside |= (rules.edit_command.as_ref().zip(submission))
+            .is_some_and(|(command, last)| last.ran_command(command));
+        let process_identity = values.expand("{pid} {agent} {cwd}");
         if process_identity != self.process_identity {
             self.args = ProcessArgs::of(values, rules).unwrap_or_default();
             (self.process_identity, self.last_read) = (process_identity, None);
         }
-        if self.last_read.is_some() && !rules.live && !self.edited_inside {
+        if self.last_read.is_some() && !rules.is_reloaded_while_running && !self.edited_inside {
             return None;
         }
         let versions: FileVersions = (rules.files.iter())
@@ -90,10 +92,10 @@ impl KeyFileFollower {
         // A file that cannot be parsed is skipped, as the agent skips it too.
         let documents: Vec<Value> = (versions.iter())
             .filter_map(|(path, ..)| read_document(off_loop, path))
-            .chain(self.args.overrides(&rules.overrides))
+            .chain(self.args.overrides(&rules.override_flags))
             .collect();
         self.last_read = Some(versions);
-        Some(Bindings::read(rules, &documents))
+        Some(InputKeyBindings::from_settings(rules, &documents))
     }
 }
 
@@ -106,8 +108,8 @@ struct ProcessArgs {
 
 impl ProcessArgs {
     /// Reads the arguments and variables from the agent's running process.
-    fn of(values: &Values, rules: &KeyFiles) -> Option<Self> {
-        let pid = Pid::from_u32(values.fill("{pid}")?.parse().ok()?);
+    fn of(values: &PlaceholderValues, rules: &KeyBindingFiles) -> Option<Self> {
+        let pid = Pid::from_u32(values.expand("{pid}")?.parse().ok()?);
         let wanted = ProcessRefreshKind::nothing()
             .with_cmd(UpdateKind::Always)
             .with_environ(UpdateKind::Always);
@@ -152,18 +154,18 @@ impl ProcessArgs {
 
     /// Expands a path template from the profile. `<-p|--profile>` stands for a flag's value, and `<NAME>` for
     /// an environment variable's.
-    fn fill(&self, file: &str, values: &Values) -> Option<PathBuf> {
+    fn fill(&self, file: &str, values: &PlaceholderValues) -> Option<PathBuf> {
         let path = match file.split_once('<') {
             Some((head, rest)) => {
                 let (names, tail) = rest.split_once('>')?;
                 let value = self
                     .values_of(&names.split('|').collect::<Vec<_>>())
                     .pop()?;
-                format!("{}{value}{tail}", values.fill(head)?)
+                format!("{}{value}{tail}", values.expand(head)?)
             }
-            None => values.fill(file)?,
+            None => values.expand(file)?,
         };
-        Some(Path::new(&values.fill("{cwd}")?).join(path))
+        Some(Path::new(&values.expand("{cwd}")?).join(path))
     }
 
     /// Parses the `key=value` arguments of `flags`, such as Codex's `-c`, as TOML. A value that is not valid

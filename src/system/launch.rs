@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::OffLoop;
 use super::pty::{self, Pty, SystemPty};
 use super::settings::Settings;
-use crate::agent::{self, Account, Profile, Values};
+use crate::agent::{self, Account, PlaceholderValues, Profile};
 use crate::config::{Paths, ensure_private_folder};
 use crate::persist::{DetectedAgent, Spec};
 use crate::protocol::{Caller, Fault, MAX_SOCKET_PATH, PaneId, RUN_VARIABLE};
@@ -120,11 +120,14 @@ impl Spec {
     fn keep_account(&mut self, profile: &Profile, env: &BTreeMap<String, String>) -> Result<()> {
         let rules = &profile.launch;
         let choices = rules.account_variables(env);
-        let needs_id = rules.resume.iter().any(|it| it.contains("{conversation}"));
+        let needs_id = rules
+            .resume_arguments
+            .iter()
+            .any(|it| it.contains("{conversation}"));
         let has_conversation = self.conversation.is_some() || self.forked_from.is_some();
-        let resumes = has_conversation || !needs_id && !rules.resume.is_empty();
+        let resumes = has_conversation || !needs_id && !rules.resume_arguments.is_empty();
         let before = self.account.as_ref().filter(|_| resumes);
-        if let Some(changes) = before.and_then(|before| before.changes(&choices)) {
+        if let Some(changes) = before.and_then(|before| before.describe_changes(&choices)) {
             return Err(Fault::OtherAccount(changes).into());
         }
         self.account = Some(Account::new(&choices));
@@ -161,7 +164,7 @@ pub struct Launched {
     /// The agent's profile, or `None` if the program is not an agent.
     pub profile: Option<Arc<Profile>>,
     /// The values of the placeholders in the agent's profile, or `None` if no agent was started.
-    pub values: Option<Values>,
+    pub values: Option<PlaceholderValues>,
     /// A random id of this run. Hooks send it with their events, and it marks the run's processes in their
     /// environment.
     pub token: String,
@@ -194,7 +197,7 @@ impl Launcher for SystemLauncher {
         } = launch;
         let profile = spec
             .agent()
-            .map(|name| settings.profiles.named(name))
+            .map(|name| settings.profiles.find_by_name(name))
             .transpose()?;
         let (mut command, cwd) = spec.start();
         env.insert("PWD".into(), cwd.to_string_lossy().into_owned());
@@ -214,7 +217,7 @@ impl Launcher for SystemLauncher {
             env.extend((self.find_place)(off_loop, spec.name.clone(), cwd.clone()).variables());
             command = super::shell::setup_command_line(setup);
         } else if let Some(profile) = &profile {
-            if let Some(variable) = &profile.launch.folder_variable {
+            if let Some(variable) = &profile.launch.config_folder_variable {
                 match (is_resume, &spec.agent_folder) {
                     (false, _) => spec.agent_folder = env.get(variable).cloned(),
                     (true, Some(moved)) => drop(env.insert(variable.clone(), moved.clone())),
@@ -227,12 +230,12 @@ impl Launcher for SystemLauncher {
                 &self.paths.run.to_string_lossy(),
                 &token,
             ])?;
-            let plan = agent::Launch {
+            let plan = agent::LaunchInputs {
                 profile,
                 command: &command,
                 cwd: &cwd,
-                dir: &folder,
-                hook: &hook,
+                pane_dir: &folder,
+                hook_command: &hook,
                 is_resume,
                 conversation: spec.conversation.as_deref(),
                 files: off_loop,
@@ -242,13 +245,13 @@ impl Launcher for SystemLauncher {
                 spec.forked_from.as_deref(),
                 &mut env,
             )?;
-            for (path, text) in &plan.files {
+            for (path, text) in &plan.files_to_write {
                 ensure_private_folder(path.parent().unwrap_or(&folder))?;
                 std::fs::write(path, text)
                     .with_context(|| format!("cannot write {}", path.display()))?;
             }
             command = plan.command;
-            values = Some(plan.values);
+            values = Some(plan.placeholder_values);
             if spec.guest.is_some() && agent::is_shell(&spec.command) {
                 command = agent_then_shell(command, &spec.command)?;
             }
@@ -274,7 +277,9 @@ impl SystemLauncher {
     /// any enclosing agent, and adds cuebar's own.
     fn environment(&self, launch: &Launch, token: &str) -> BTreeMap<String, String> {
         let profiles = launch.settings.profiles.all();
-        let markers = profiles.iter().flat_map(|profile| &profile.launch.markers);
+        let markers = profiles
+            .iter()
+            .flat_map(|profile| &profile.launch.child_marker_variables);
         let unwanted: Vec<&str> = markers
             .map(String::as_str)
             .chain(OUTER_TERMINAL_VARIABLES.iter().copied())

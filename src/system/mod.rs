@@ -59,7 +59,7 @@ impl FileStamp {
     }
 }
 
-impl crate::agent::Files for OffLoop {
+impl crate::agent::FileReader for OffLoop {
     fn read(&self, path: &Path) -> anyhow::Result<String> {
         crate::config::read_text(path)
     }

@@ -10,7 +10,7 @@ use rustix::process::{Pid, getpgid};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use super::{OffLoop, find_program};
-use crate::agent::{self, Profile, Profiles, Values};
+use crate::agent::{self, PlaceholderValues, Profile, Profiles};
 
 /// The maximum number of processes in a group whose children are listed.
 const MAX_PROCESSES: usize = 64;
@@ -37,7 +37,7 @@ pub struct RunningAgent {
     /// The folder that the agent works in: the one that its arguments name, or else its working directory.
     pub folder: PathBuf,
     /// The values of the placeholders in the agent's profile, such as `{pid}`.
-    pub values: Values,
+    pub values: PlaceholderValues,
 }
 
 /// The result of inspecting a process group: its leader, and the agent in it, if any.
@@ -65,13 +65,13 @@ pub fn inspect_group(
             process.env.clone_from(pane_env);
         }
         let cwd = process.cwd.as_deref()?;
-        let program_words = agent::program_words(&profile, &process.command, cwd, off_loop);
+        let program_words = agent::program_word_count(&profile, &process.command, cwd, off_loop);
         let named = profile
             .launch
             .folder_from_flags(&process.command[program_words..]);
         let moved = named.and_then(|folder| cwd.join(folder).canonicalize().ok());
         let folder = moved.unwrap_or_else(|| cwd.to_owned());
-        let mut values = Values::new(&profile, &folder, &process.env, off_loop);
+        let mut values = PlaceholderValues::new(&profile, &folder, &process.env, off_loop);
         values.set("pid", process.pid.as_raw_pid().to_string());
         // The files in the pane's folder belong to this agent only if its arguments or environment mention
         // that folder.

@@ -50,7 +50,7 @@ impl Settings {
 
     /// Returns the error messages from loading the config and the profiles.
     pub fn problems(&self) -> impl Iterator<Item = &String> {
-        self.config_problem.iter().chain(&self.profiles.problems)
+        self.config_problem.iter().chain(&self.profiles.load_errors)
     }
 
     /// Lists the folders to watch for changes. They include the folders of symlink targets, because a file

@@ -8,7 +8,7 @@ use serde_json::Value;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use super::OffLoop;
-use crate::agent::{Files, Surroundings, Wrapped};
+use crate::agent::{AgentContext, FileReader, WrappedCommand};
 
 /// How many ancestor processes are searched for the agent, which runs a hook through one or two shells.
 const MAX_ANCESTORS: usize = 4;
@@ -16,23 +16,23 @@ const MAX_ANCESTORS: usize = 4;
 /// Looks up the user's own command in the agent's settings. `lookup_file` was written at launch and says
 /// where to look. `input` is the JSON that the agent passed to the hook.
 pub fn own_command(off_loop: &OffLoop, lookup_file: &Path, input: &[u8]) -> Option<String> {
-    let wrapped: Wrapped = serde_json::from_str(&off_loop.read(lookup_file).ok()?).ok()?;
+    let wrapped: WrappedCommand = serde_json::from_str(&off_loop.read(lookup_file).ok()?).ok()?;
     let input: Value = serde_json::from_slice(input).ok()?;
-    let cwd = match &wrapped.settings.cwd {
+    let cwd = match &wrapped.settings.cwd_pointer {
         Some(pointer) => input.pointer(pointer)?.as_str()?.into(),
         None => std::env::current_dir().ok()?,
     };
     let env = std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     let user = rustix::process::geteuid().as_raw();
-    let found = wrapped.find(&Surroundings {
+    let found = wrapped.find(&AgentContext {
         cwd: &cwd,
         env: &env.collect(),
         arguments: &(wrapped.settings.flag.as_deref())
             .and_then(ancestor_arguments_with)
             .unwrap_or_default(),
         files: off_loop,
-        is_own: &|path| path.metadata().is_ok_and(|metadata| metadata.uid() == user),
+        is_owned_by_user: &|path| path.metadata().is_ok_and(|metadata| metadata.uid() == user),
     })?;
     Some(found["command"].as_str()?.to_owned())
 }

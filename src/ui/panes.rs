@@ -162,9 +162,9 @@ impl PaneDetails {
                 && info.profile.is_some()
                 && matches!(info.state, State::Idle | State::Working) =>
             {
-                format!("{}?", self.label)
+                format!("{}?", self.state_label)
             }
-            _ => self.label.clone(),
+            _ => self.state_label.clone(),
         };
         (icon, label, role)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use cuebar::agent::Values;
+use cuebar::agent::PlaceholderValues;
 use cuebar::protocol::{AgentCommand, DefinedIn};
 
 use crate::{off_loop, shipped, write};
@@ -18,7 +18,7 @@ fn found(name: &str, home: &Path) -> Vec<AgentCommand> {
     let mut all = cuebar::system::catalog::commands(
         &off_loop(),
         &profile,
-        &Values::new(&profile, &home.join("app"), &env, &off_loop()),
+        &PlaceholderValues::new(&profile, &home.join("app"), &env, &off_loop()),
     );
     all.retain(|command| command.origin != DefinedIn::BuiltIn);
     all

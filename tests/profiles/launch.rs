@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use cuebar::agent::{Launch, Plan, Surroundings, Wrapped};
+use cuebar::agent::{AgentContext, LaunchInputs, LaunchPlan, WrappedCommand};
 use cuebar::system::settings;
 use serde_json::{Value, json};
 
@@ -22,14 +22,14 @@ fn plan(
     line: &str,
     restored: Option<Option<&str>>,
     env: &mut Env,
-) -> anyhow::Result<Plan> {
-    let launch = Launch {
+) -> anyhow::Result<LaunchPlan> {
+    let launch = LaunchInputs {
         files: &off_loop(),
         profile: &shipped(name),
         command: &words(line),
         cwd: Path::new("/nonexistent"),
-        dir: Path::new("/d"),
-        hook: "relay 'a \"b'",
+        pane_dir: Path::new("/d"),
+        hook_command: "relay 'a \"b'",
         is_resume: restored.is_some(),
         conversation: restored.flatten(),
     };
@@ -102,9 +102,9 @@ fn a_first_prompt_runs_at_the_start_and_not_when_there_is_nothing_to_resume() {
 #[test]
 fn a_new_session_is_named_unless_the_person_chose_one() {
     let plan = plan("gemini", "gemini", None, &mut Env::new()).unwrap();
-    let id = plan.values.fill("{session}").unwrap();
+    let id = plan.placeholder_values.expand("{session}").unwrap();
     assert_eq!(plan.command, ["gemini", "--session-id", &id]);
-    assert_eq!(plan.values.fill("{short}").unwrap(), id[..8]);
+    assert_eq!(plan.placeholder_values.expand("{short}").unwrap(), id[..8]);
     assert_eq!(
         command("gemini --resume=latest", None),
         ["gemini", "--resume=latest"]
@@ -203,7 +203,7 @@ fn settings_behind_a_flag_are_joined_and_the_persons_status_line_still_runs() {
         1
     );
     let (_, text) = plan
-        .files
+        .files_to_write
         .iter()
         .find(|(path, _)| path.ends_with("settings.json"))
         .unwrap();
@@ -225,7 +225,10 @@ fn broken_settings_are_an_error_and_are_not_dropped() {
 #[test]
 fn files_stay_in_the_panes_folder_and_quotes_in_a_path_leave_them_valid() {
     for name in AGENTS {
-        for (path, text) in plan(name, name, None, &mut Env::new()).unwrap().files {
+        for (path, text) in plan(name, name, None, &mut Env::new())
+            .unwrap()
+            .files_to_write
+        {
             assert!(path.starts_with("/d"));
             assert!(
                 path.extension().unwrap() != "json" || text.parse::<Value>().is_ok(),
@@ -270,27 +273,27 @@ fn a_status_line_from_a_source_that_the_person_left_out_does_not_run() {
         ("claude --restricted", false),
     ] {
         let (profile, command) = (shipped("claude"), words(line));
-        let launch = Launch {
+        let launch = LaunchInputs {
             files: &off_loop(),
             profile: &profile,
             command: &command,
             cwd: project.path(),
-            dir: Path::new("/d"),
-            hook: "relay",
+            pane_dir: Path::new("/d"),
+            hook_command: "relay",
             is_resume: false,
             conversation: None,
         };
-        let files = launch.plan(&mut Env::new()).unwrap().files;
+        let files = launch.plan(&mut Env::new()).unwrap().files_to_write;
         let (_, note) = (files.iter())
             .find(|(path, _)| path.ends_with("wrapped.json"))
             .unwrap();
-        let wrapped: Wrapped = serde_json::from_str(note).unwrap();
-        let found = wrapped.find(&Surroundings {
+        let wrapped: WrappedCommand = serde_json::from_str(note).unwrap();
+        let found = wrapped.find(&AgentContext {
             cwd: project.path(),
             env: &Env::new(),
             arguments: &[],
             files: &off_loop(),
-            is_own: &|_| true,
+            is_owned_by_user: &|_| true,
         });
         assert_eq!(found.is_some(), runs, "{line}");
     }

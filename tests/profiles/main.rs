@@ -19,8 +19,8 @@ const AGENTS: [&str; 11] = [
 
 fn shipped(name: &str) -> Arc<Profile> {
     let profiles = settings::profiles(&off_loop(), Path::new("/nonexistent"));
-    assert_eq!(profiles.problems, [""; 0]);
-    profiles.named(name).unwrap()
+    assert_eq!(profiles.load_errors, [""; 0]);
+    profiles.find_by_name(name).unwrap()
 }
 
 fn write(path: impl AsRef<Path>, text: &str) {
@@ -48,7 +48,7 @@ fn every_shipped_pattern_is_valid() {
         .map(|profile| empty(&profile.name))
         .collect();
     assert_eq!(
-        cuebar::agent::Profiles::new(own, &off_loop()).problems,
+        cuebar::agent::Profiles::new(own, &off_loop()).load_errors,
         [""; 0]
     );
 }

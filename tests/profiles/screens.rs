@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cuebar::agent::{Payload, labels, resolve_button};
+use cuebar::agent::{Payload, button_offer_and_cue, read_labels};
 use cuebar::config::Paths;
 use cuebar::protocol::{Button, Offer};
 use cuebar::server::inspect::{ScreenVerdict, check_profile};
@@ -36,12 +36,16 @@ fn every_recorded_screen_opens_or_shuts_the_gate_as_labelled() {
             .join("tests/recordings")
             .join(name);
         let (labels, verdicts) = (
-            labels(&folder, &off_loop()).unwrap(),
+            read_labels(&folder, &off_loop()).unwrap(),
             check(config.path(), name, &folder),
         );
         assert!(labels.len() >= 15 && labels.len() == verdicts.len());
         for (label, verdict) in labels.iter().zip(verdicts) {
-            assert_ne!(label.write, Some(!verdict.opens), "{name}: {verdict:?}");
+            assert_ne!(
+                label.may_write_cue,
+                Some(!verdict.opens),
+                "{name}: {verdict:?}"
+            );
             assert_eq!(verdict.fault, None, "{name}: {verdict:?}");
         }
     }
@@ -53,7 +57,7 @@ fn every_recorded_turn_has_the_status_and_the_outcome_of_its_label() {
     let recordings = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings");
     for name in AGENTS {
         let folder = recordings.join(name).join("turns");
-        let labels = labels(&folder, &off_loop()).unwrap();
+        let labels = read_labels(&folder, &off_loop()).unwrap();
         for outcome in ["completed", "interrupted", "refused", "error", "limit"] {
             let labelled = Some(Some(outcome.parse().unwrap()));
             let is_played = labels.iter().any(|label| label.outcome == labelled);
@@ -111,7 +115,7 @@ fn the_manuals_new_agent_takes_cues_only_at_its_empty_box() {
         .for_command(&["/bin/pilot".into()])
         .unwrap();
     assert_eq!(
-        resolve_button(&pilot, Button::Compact, None).0,
+        button_offer_and_cue(&pilot, Button::Compact, None).0,
         Offer::Unavailable("Pilot cannot compact".into())
     );
 }
@@ -121,18 +125,18 @@ fn the_manuals_override_changes_one_key_and_keeps_the_rest() {
     let home = tempfile::tempdir().unwrap();
     follow_manual(home.path(), "agents/gemini.toml");
     let gemini = settings::profiles(&off_loop(), home.path())
-        .named("gemini")
+        .find_by_name("gemini")
         .unwrap();
     for (button, text) in [
         (Button::Review, "/code-review"),
         (Button::Compact, "/compress"),
     ] {
         assert_eq!(
-            resolve_button(&gemini, button, None).1,
+            button_offer_and_cue(&gemini, button, None).1,
             Some(Payload::Text(text.into()))
         );
     }
-    assert!(gemini.has_box());
+    assert!(gemini.describes_input_box());
 }
 
 #[test]
@@ -141,10 +145,10 @@ fn a_profile_that_extends_another_gets_its_keys_and_not_its_programs() {
     write(home.path().join("agents/twin.toml"), "extends = 'kilo'");
     write(home.path().join("agents/stray.toml"), "extends = 'nobody'");
     let profiles = settings::profiles(&off_loop(), home.path());
-    let twin = profiles.named("twin").unwrap();
-    assert!(twin.has_box() && twin.programs.is_empty());
-    let [problem] = &profiles.problems[..] else {
-        panic!("{:?}", profiles.problems)
+    let twin = profiles.find_by_name("twin").unwrap();
+    assert!(twin.describes_input_box() && twin.programs.is_empty());
+    let [problem] = &profiles.load_errors[..] else {
+        panic!("{:?}", profiles.load_errors)
     };
     assert!(problem.contains("stray.toml") && problem.contains("nobody"));
 }
@@ -158,14 +162,19 @@ fn a_broken_override_is_named_and_the_shipped_profile_stays() {
         let home = tempfile::tempdir().unwrap();
         write(home.path().join("agents/aider.toml"), text);
         let profiles = settings::profiles(&off_loop(), home.path());
-        let [problem] = &profiles.problems[..] else {
-            panic!("{:?}", profiles.problems)
+        let [problem] = &profiles.load_errors[..] else {
+            panic!("{:?}", profiles.load_errors)
         };
         assert!(
             problem.contains("aider.toml") && problem.contains(cause),
             "{problem}"
         );
-        assert!(profiles.named("aider").unwrap().has_box());
+        assert!(
+            profiles
+                .find_by_name("aider")
+                .unwrap()
+                .describes_input_box()
+        );
     }
 }
 
@@ -173,10 +182,10 @@ fn a_broken_override_is_named_and_the_shipped_profile_stays() {
 fn the_manual_names_each_tested_version_and_every_agent_can_be_asked() {
     for profile in AGENTS.map(shipped) {
         assert!(
-            MANUAL.contains(&format!("{} {}", profile.title, profile.tested)),
+            MANUAL.contains(&format!("{} {}", profile.title, profile.tested_version)),
             "{}",
             profile.name
         );
-        assert!(profile.reads_replies(), "{}", profile.name);
+        assert!(profile.can_extract_replies(), "{}", profile.name);
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use cuebar::agent::{Signal, Tracker, Values};
+use cuebar::agent::{PlaceholderValues, Tracker, TrackerInput};
 use cuebar::protocol::{Status, Uptime};
 use cuebar::system::follow::{AgentFileFollower, SearchHints};
 use cuebar::term::{Size, Terminal};
@@ -29,7 +29,7 @@ impl Run {
             Uptime::default(),
         );
         let folder = home.path().display().to_string();
-        let mut values = Values::new(
+        let mut values = PlaceholderValues::new(
             &profile,
             home.path(),
             &BTreeMap::from([("HOME".into(), folder.clone())]),
@@ -52,7 +52,7 @@ impl Run {
         self.now += Duration::from_millis(200);
         self.terminal.feed(bytes.as_bytes());
         for event in self.terminal.take_events() {
-            self.watch.apply(Signal::Terminal(&event), self.now);
+            self.watch.apply(TrackerInput::Terminal(&event), self.now);
         }
         for _ in 0..2 {
             let (found, _) = self
@@ -62,10 +62,11 @@ impl Run {
                 self.watch.apply(found.signal(), self.now);
             }
         }
-        self.watch.apply(Signal::Screen(&self.terminal), self.now);
+        self.watch
+            .apply(TrackerInput::Screen(&self.terminal), self.now);
         self.now += Duration::from_millis(200);
-        self.watch.apply(Signal::Time, self.now);
-        self.watch.seen().status
+        self.watch.apply(TrackerInput::Time, self.now);
+        self.watch.observation().status
     }
 
     fn writes(&mut self, path: &str, text: &str) -> Status {
@@ -112,16 +113,19 @@ fn hooks_alone_carry_claude_through_a_turn() {
         (json!({"hook_event_name": "StopFailure"}), Status::Error),
     ];
     for (event, status) in steps {
-        run.watch.apply(Signal::Record(&event), run.now);
+        run.watch.apply(TrackerInput::Record(&event), run.now);
         run.now += Duration::from_secs(5);
-        run.watch.apply(Signal::Time, run.now);
+        run.watch.apply(TrackerInput::Time, run.now);
         assert_eq!(
-            (run.watch.seen().status, run.watch.seen().guessed),
+            (
+                run.watch.observation().status,
+                run.watch.observation().is_status_guessed
+            ),
             (status, false),
             "{event}"
         );
     }
-    assert_eq!(run.watch.seen().prompts_taken, 1);
+    assert_eq!(run.watch.observation().prompts_received, 1);
 }
 
 #[test]
@@ -131,7 +135,7 @@ fn a_fresh_box_stands_for_the_first_report_only_until_there_is_work() {
     assert_eq!(run.draws("\x1b[H ⠋ thinking\x1b[6;3H"), Status::Working);
     run.now += Duration::from_secs(60);
     run.draws("\x1b[H\x1b[K\x1b[6;3H");
-    assert!(run.watch.seen().guessed);
+    assert!(run.watch.observation().is_status_guessed);
 }
 
 #[test]
@@ -150,7 +154,10 @@ fn only_the_session_file_of_the_panes_own_process_counts() {
         ".cline/data/sessions/2_yours/2_yours.messages.json",
         &messages.to_string(),
     );
-    assert_eq!(run.watch.facts().conversation.as_deref(), Some("2_yours"));
+    assert_eq!(
+        run.watch.facts().conversation_id.as_deref(),
+        Some("2_yours")
+    );
     assert_eq!(run.watch.facts().reply, "Hi");
 }
 
@@ -163,13 +170,13 @@ fn a_conversation_can_be_resumed_once_it_has_a_reply() {
     let header = json!({"kind": "main", "sessionId": "11111111-first"});
     let reply = json!({"type": "gemini", "content": "Hi", "tokens": {"input": 524_288}});
     run.writes(file, &format!("{header}\n{}", &reply.to_string()[..9]));
-    assert_eq!(run.watch.facts().conversation, None);
+    assert_eq!(run.watch.facts().conversation_id, None);
     run.writes(file, &format!("{header}\n{reply}\n"));
     assert_eq!(
-        run.watch.facts().conversation.as_deref(),
+        run.watch.facts().conversation_id.as_deref(),
         Some("11111111-first")
     );
-    assert_eq!(run.watch.facts().percent(), Some(50));
+    assert_eq!(run.watch.facts().context_used_percent(), Some(50));
 }
 
 #[test]
@@ -191,7 +198,10 @@ fn paste_mode_means_waiting_only_once_the_prompt_or_a_question_is_drawn() {
     );
     assert_eq!(run.draws("\r\n─────\r\n> "), Status::Done);
     assert_eq!(
-        (run.watch.seen().turns.ended, run.watch.facts().tokens),
+        (
+            run.watch.observation().turns.ended,
+            run.watch.facts().context_tokens
+        ),
         (1, Some(2500))
     );
 }
@@ -202,7 +212,7 @@ fn a_reply_is_read_from_a_text_log_without_the_history_that_was_sent() {
     let log = "LLM RESPONSE 1\nASSISTANT old\nTO LLM 2\nASSISTANT old\nLLM RESPONSE 2\nASSISTANT one\nASSISTANT \nASSISTANT two\nTO LLM 3\nASSISTANT sent\n";
     run.writes("model.log", log);
     assert_eq!(
-        (&*run.watch.facts().reply, run.watch.facts().replies),
+        (&*run.watch.facts().reply, run.watch.facts().reply_count),
         ("one\n\ntwo", 2)
     );
 }
@@ -213,8 +223,8 @@ fn a_prompts_reply_is_neither_the_late_one_before_it_nor_the_one_after() {
     let mut hears = |kind: &str, reply: &str| {
         let event =
             json!({"type": "event_msg", "payload": {"type": kind, "last_agent_message": reply}});
-        run.watch.apply(Signal::Record(&event), run.now);
-        run.watch.facts().reply_after(1, 0).cloned()
+        run.watch.apply(TrackerInput::Record(&event), run.now);
+        run.watch.facts().reply_to_prompt_after(1, 0).cloned()
     };
     hears("task_started", "");
     assert_eq!(hears("task_complete", "before"), None);
@@ -239,9 +249,9 @@ fn the_moment_between_a_subagents_end_and_the_turn_that_it_starts_is_work() {
     }
     reports("state=done");
     let end = json!({"type": "system", "subtype": "turn_duration"});
-    run.watch.apply(Signal::Record(&end), run.now);
-    assert_eq!(run.watch.seen().status, Status::Done);
-    assert_eq!(run.watch.seen().turns.ended, 1);
+    run.watch.apply(TrackerInput::Record(&end), run.now);
+    assert_eq!(run.watch.observation().status, Status::Done);
+    assert_eq!(run.watch.observation().turns.ended, 1);
 }
 
 #[test]
@@ -251,12 +261,12 @@ fn a_hook_that_comes_after_another_has_blocked_its_prompt_begins_no_turn() {
     run.draws(&report("idle"));
     run.draws(&report("working"));
     let blocked = json!({"subtype": "informational", "preventContinuation": true});
-    run.watch.apply(Signal::Record(&blocked), run.now);
+    run.watch.apply(TrackerInput::Record(&blocked), run.now);
     assert!(run.draws(&report("done")).waits());
     let late = json!({"hook_event_name": "UserPromptSubmit"});
-    run.watch.apply(Signal::Record(&late), run.now);
+    run.watch.apply(TrackerInput::Record(&late), run.now);
     assert!(run.draws("").waits());
-    assert_eq!(run.watch.seen().turns.begun, 1);
+    assert_eq!(run.watch.observation().turns.begun, 1);
 }
 
 #[test]
@@ -265,7 +275,7 @@ fn done_in_new_words_is_no_turn() {
     for pairs in ["working", "done:msg=VmliZQ==", "done:msg=VGF4"] {
         run.draws(&format!("\x1b]7501;state={pairs}\x1b\\"));
     }
-    assert_eq!(run.watch.seen().turns.begun, 1);
+    assert_eq!(run.watch.observation().turns.begun, 1);
 }
 
 #[test]
@@ -301,7 +311,7 @@ fn a_failure_that_is_retried_counts_only_if_the_turn_ends_with_it() {
         let mut run = Run::new("qwen");
         run.draws("\x1b]0;◐ Qwen\x07");
         for record in records {
-            run.watch.apply(Signal::Record(record), run.now);
+            run.watch.apply(TrackerInput::Record(record), run.now);
         }
         run.draws("\x1b]0;Qwen\x07");
         run.now += Duration::from_secs(2);
@@ -317,10 +327,10 @@ fn a_turn_whose_record_says_completed_is_not_interrupted_by_a_report_of_idle() {
     run.draws("\x1b]7501;state=working\x07");
     for kind in ["task_started", "user_message", "task_complete"] {
         let record = json!({"type": "event_msg", "payload": {"type": kind}});
-        run.watch.apply(Signal::Record(&record), run.now);
+        run.watch.apply(TrackerInput::Record(&record), run.now);
     }
     run.draws("\x1b]7501;state=idle\x07");
-    let last = run.watch.seen().turns.last.as_ref().unwrap();
+    let last = run.watch.observation().turns.last.as_ref().unwrap();
     assert!(
         last.prompted && last.outcome == cuebar::protocol::Outcome::Completed,
         "{last:?}"
@@ -333,14 +343,16 @@ fn the_late_end_of_the_turn_before_does_not_hide_a_refusal() {
     run.draws("\x1b]0;Qwen\x07");
     run.draws("\x1b]0;◐ Qwen\x07");
     let late = json!({"type": "assistant", "usageMetadata": {"promptTokenCount": 1}});
-    run.watch.apply(Signal::Record(&late), run.now);
+    run.watch.apply(TrackerInput::Record(&late), run.now);
     assert_eq!(run.draws("\x1b]0;✳ Qwen\x07"), Status::Approval);
     let esc = cuebar::agent::Typed::Abort(cuebar::agent::StopKey::Esc);
-    run.watch.apply(Signal::Key(&esc), run.now);
+    run.watch.apply(TrackerInput::Key(&esc), run.now);
     run.draws("\x1b]0;Qwen\x07");
-    run.watch
-        .apply(Signal::Time, run.now + std::time::Duration::from_secs(2));
-    let last = run.watch.seen().turns.last.as_ref();
+    run.watch.apply(
+        TrackerInput::Time,
+        run.now + std::time::Duration::from_secs(2),
+    );
+    let last = run.watch.observation().turns.last.as_ref();
     assert_eq!(last.map(|turn| turn.outcome.word()), Some("refused"));
 }
 
@@ -348,12 +360,22 @@ fn the_late_end_of_the_turn_before_does_not_hide_a_refusal() {
 fn an_error_that_is_still_on_file_is_not_the_outcome_of_the_next_turn() {
     let mut run = Run::new("cline");
     let mut turn_ends_with = |message: serde_json::Value| {
-        run.watch
-            .apply(Signal::Record(&json!({"messages": [message]})), run.now);
+        run.watch.apply(
+            TrackerInput::Record(&json!({"messages": [message]})),
+            run.now,
+        );
         run.draws("\x1b[2J");
         run.watch
-            .apply(Signal::Time, run.now + Duration::from_secs(2));
-        let outcome = run.watch.seen().turns.last.as_ref().unwrap().outcome.word();
+            .apply(TrackerInput::Time, run.now + Duration::from_secs(2));
+        let outcome = run
+            .watch
+            .observation()
+            .turns
+            .last
+            .as_ref()
+            .unwrap()
+            .outcome
+            .word();
         run.now += Duration::from_secs(5);
         assert_eq!(run.draws("\x1b[H ⠋ Thinking"), Status::Working);
         outcome

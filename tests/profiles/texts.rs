@@ -11,7 +11,7 @@ fn cue(name: &str, text: &str) -> Result<CueText, String> {
 fn showing(text: &str) -> InputBox {
     InputBox::Draft(Draft {
         before_caret: text.into(),
-        tall: text.contains('\n'),
+        is_multiline_or_scrolled: text.contains('\n'),
         ..Draft::default()
     })
 }
@@ -32,7 +32,7 @@ fn a_space_is_added_only_where_the_ending_would_catch_enter() {
     ];
     for (name, text, space) in cases {
         assert_eq!(
-            cue(name, text).unwrap().paste,
+            cue(name, text).unwrap().text_to_paste,
             format!("{text}{}", if space { " " } else { "" }),
             "{name}"
         );
@@ -83,14 +83,21 @@ fn a_cue_is_known_by_its_text_its_tail_or_its_chip_and_not_beside_other_words() 
     ];
     for (name, shown) in cases {
         let cue = cue(name, "one\ttwo three").unwrap();
-        assert!(cue.fills(&showing(shown)), "{name}");
-        assert!(!cue.fills(&showing(&format!("fix {shown}"))), "{name}");
+        assert!(cue.is_whole_draft(&showing(shown)), "{name}");
+        assert!(
+            !cue.is_whole_draft(&showing(&format!("fix {shown}"))),
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn only_a_box_that_clips_its_rows_may_hide_a_letter_of_each() {
-    let fills = |name, shown| cue(name, "go xxxxxxxx").unwrap().fills(&showing(shown));
+    let fills = |name, shown| {
+        cue(name, "go xxxxxxxx")
+            .unwrap()
+            .is_whole_draft(&showing(shown))
+    };
     assert!(fills("cline", "go\nxx\nxx\nxx"));
     assert!(!fills("cline", "go\nxx") && !fills("gemini", "go\nxx\nxx\nxx"));
 }
@@ -105,7 +112,7 @@ fn a_cue_is_known_with_vims_caret_on_its_last_letter() {
         };
         cue("aider", "run it")
             .unwrap()
-            .fills(&InputBox::Draft(draft))
+            .is_whole_draft(&InputBox::Draft(draft))
     };
     assert!(fills("run i", "t") && !fills("run it", "x") && !fills("run ", "it"));
 }
@@ -113,9 +120,9 @@ fn a_cue_is_known_with_vims_caret_on_its_last_letter() {
 #[test]
 fn a_bare_command_waits_for_its_own_row_of_the_popup() {
     let model = cue("gemini", "/model").unwrap();
-    assert!(!model.is_chosen(&["clear".into()]) && !model.is_chosen(&[]));
-    assert!(model.is_chosen(&["model".into()]));
-    assert!(cue("aider", "/model").unwrap().is_chosen(&[]));
+    assert!(!model.is_selected_in_popup(&["clear".into()]) && !model.is_selected_in_popup(&[]));
+    assert!(model.is_selected_in_popup(&["model".into()]));
+    assert!(cue("aider", "/model").unwrap().is_selected_in_popup(&[]));
 }
 
 #[test]
@@ -142,10 +149,10 @@ fn a_path_is_known_by_what_the_agent_makes_of_it() {
     ];
     for (name, text, shown) in cases {
         let cue = cue(name, text).unwrap();
-        assert!(cue.fills(&showing(shown)), "{name}: {shown}");
-        assert!(cue.backspaces(&showing(shown)) >= shown.chars().count());
+        assert!(cue.is_whole_draft(&showing(shown)), "{name}: {shown}");
+        assert!(cue.backspaces_to_clear(&showing(shown)) >= shown.chars().count());
         for other in [format!("fix {shown}"), format!("{shown} it")] {
-            assert!(!cue.fills(&showing(&other)), "{name}: {other}");
+            assert!(!cue.is_whole_draft(&showing(&other)), "{name}: {other}");
         }
     }
 }
@@ -168,15 +175,15 @@ fn a_box_with_an_image_too_many_or_too_few_is_not_the_cue() {
     ];
     for (text, shown) in cases {
         let cue = cue("claude", text).unwrap();
-        assert!(!cue.fills(&showing(shown)), "{text}: {shown}");
+        assert!(!cue.is_whole_draft(&showing(shown)), "{text}: {shown}");
     }
 }
 
 #[test]
 fn the_tail_of_a_tall_box_may_lack_the_path_whose_chip_scrolled_away() {
     let cue = cue("claude", "one two\n/p/a.png\nthree").unwrap();
-    assert!(cue.fills(&showing("two\nthree")));
-    assert!(!cue.fills(&showing("one\nthree")));
+    assert!(cue.is_whole_draft(&showing("two\nthree")));
+    assert!(!cue.is_whole_draft(&showing("one\nthree")));
 }
 
 #[test]
@@ -190,6 +197,6 @@ fn a_cue_that_starts_with_a_path_is_a_prompt_and_waits_for_the_popup_to_close() 
         }
     }
     let path = cue("gemini", "/tmp/x").unwrap();
-    assert!(path.is_chosen(&[]) && !path.is_chosen(&["clear".into()]));
-    assert_eq!(cue("aider", "/tmp/x").unwrap().paste, " /tmp/x");
+    assert!(path.is_selected_in_popup(&[]) && !path.is_selected_in_popup(&["clear".into()]));
+    assert_eq!(cue("aider", "/tmp/x").unwrap().text_to_paste, " /tmp/x");
 }

@@ -149,7 +149,7 @@ pub fn pane(id: u64, name: &str, now: Uptime) -> PaneDetails {
             held: None,
             notice: None,
         },
-        label: String::new(),
+        state_label: String::new(),
         next: None,
         status_since: now,
         repository: Some(repository.into()),

@@ -39,42 +39,48 @@ pub struct Profile {
     /// The agent's package names, as given to a runner such as `npx`.
     pub packages: Vec<String>,
     /// The agent version that the profile was tested with.
-    pub tested: String,
-    pub launch: Launching,
-    pub status: Reporting,
-    pub transcript: Transcript,
+    #[serde(rename = "tested")]
+    pub tested_version: String,
+    pub launch: LaunchConfig,
+    pub status: StatusRules,
+    pub transcript: TranscriptRules,
     #[serde(rename = "box")]
     pub input_box: BoxShape,
     /// How to paste text into the agent and submit it.
-    pub send: Arc<Sending>,
+    pub send: Arc<SendRules>,
     /// What each button of the bar sends to this agent.
     pub buttons: BTreeMap<Button, ButtonRule>,
     /// Built-in commands, by the name that the agent accepts.
-    pub commands: BTreeMap<String, BuiltIn>,
+    pub commands: BTreeMap<String, BuiltInCommand>,
     /// Rules for finding the user's custom commands and skills.
-    pub discover: Vec<Discovery>,
-    pub plugins: Plugins,
+    #[serde(rename = "discover")]
+    pub command_discovery: Vec<CommandDiscoveryRule>,
+    pub plugins: PluginDiscovery,
 }
 
 impl Profile {
     /// Whether the profile has a rule that extracts the agent's replies.
-    pub fn reads_replies(&self) -> bool {
+    pub fn can_extract_replies(&self) -> bool {
         self.status
             .event
             .iter()
-            .any(|rule| rule.take.contains_key(&Fact::Reply))
-            || self.status.follow.iter().any(|file| file.reply.is_some())
+            .any(|rule| rule.fact_pointers.contains_key(&Fact::Reply))
+            || self
+                .status
+                .watched_files
+                .iter()
+                .any(|file| file.reply.is_some())
     }
 
     /// Whether the profile can extract prompts, and so split a transcript into turns.
-    pub fn reads_turns(&self) -> bool {
-        let takes_prompt = |rule: &EventRule| rule.take.contains_key(&Fact::Prompt);
+    pub fn can_extract_turns(&self) -> bool {
+        let takes_prompt = |rule: &EventRule| rule.fact_pointers.contains_key(&Fact::Prompt);
         let mut rules = self.transcript.event.iter().chain(&self.status.event);
         self.transcript.prompt.is_some() || rules.any(takes_prompt)
     }
 
     /// Whether any event rule of the profile gives a turn's outcome.
-    pub fn records_outcomes(&self) -> bool {
+    pub fn has_turn_outcome_rules(&self) -> bool {
         self.transcript
             .event
             .iter()
@@ -89,19 +95,23 @@ impl Profile {
         let is_plan = (self.buttons.get(&Button::Plan)).is_some_and(|rule| {
             rule.text.as_deref() == Some(name)
                 && rule
-                    .off
+                    .leave_plan_mode
                     .as_ref()
                     .is_none_or(|off| off.text.as_deref() != Some(text))
         });
         match self.commands.get(name) {
-            Some(BuiltIn::Full(command)) if command.turn || command.prompts && has_more => true,
+            Some(BuiltInCommand::Full(command))
+                if command.starts_turn || command.arguments_are_prompt && has_more =>
+            {
+                true
+            }
             // With arguments, the plan command also submits them as a prompt.
             _ => is_plan && has_more,
         }
     }
 
     /// Whether the profile describes the agent's input box.
-    pub fn has_box(&self) -> bool {
+    pub fn describes_input_box(&self) -> bool {
         self.input_box.prompt.is_some()
     }
 }

@@ -71,7 +71,7 @@ impl Pattern {
     }
 
     /// The length in bytes of a match at the very start of `text`.
-    pub fn prefix_len(&self, text: &str) -> Option<usize> {
+    pub fn match_len_at_start(&self, text: &str) -> Option<usize> {
         self.find(text)
             .filter(|found| found.start() == 0)
             .map(|found| found.end())

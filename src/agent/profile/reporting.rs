@@ -4,33 +4,41 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Pattern, Sign};
+use super::{Pattern, ScreenPattern};
 use crate::protocol::{Outcome, Status};
 
 /// The rules for reading an agent's status, turns and facts: the `[status]` table.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Reporting {
+pub struct StatusRules {
     /// A description of where the status comes from, shown to users.
-    pub source: String,
+    #[serde(rename = "source")]
+    pub source_description: String,
     /// Matches the message of an OSC 7501 `working` report that really means the agent waits for a prompt.
-    pub waiting: Option<Pattern>,
+    #[serde(rename = "waiting")]
+    pub waiting_message: Option<Pattern>,
     /// Whether the agent starts a turn when a background task ends, after briefly reporting that it waits
     /// (Claude Code).
-    pub tasks_resume: bool,
+    #[serde(rename = "tasks_resume")]
+    pub starts_turn_after_background_task: bool,
     /// Whether the agent reports idle before it is ready, so that the report counts only once the session
     /// id is known.
-    pub ready_with_session: bool,
+    #[serde(rename = "ready_with_session")]
+    pub needs_session_id_to_be_ready: bool,
     /// A sign that startup has finished. An idle report is held back until the sign has appeared, or a
     /// timeout.
-    pub ready_with: Option<Sign>,
+    #[serde(rename = "ready_with")]
+    pub startup_finished_sign: Option<ScreenPattern>,
     /// Whether a focused input box counts as idle until the first report arrives (Cline, Copilot).
-    pub fresh_box: bool,
+    #[serde(rename = "fresh_box")]
+    pub is_idle_at_first_input_box: bool,
     /// Whether the agent turns bracketed paste on exactly while it reads input, so that the mode gives its
     /// status (Aider).
-    pub paste_mode: bool,
+    #[serde(rename = "paste_mode")]
+    pub bracketed_paste_means_idle: bool,
     /// The size of the context window in tokens, for an agent that reports only the tokens used.
-    pub window: Option<f64>,
+    #[serde(rename = "window")]
+    pub context_window_tokens: Option<f64>,
     /// Rules for the terminal's title.
     pub title: Vec<TitleRule>,
     /// Rules for text on the screen.
@@ -38,7 +46,8 @@ pub struct Reporting {
     /// Rules for JSON values from hooks and followed files.
     pub event: Vec<EventRule>,
     /// The agent's files that are read as they change.
-    pub follow: Vec<Followed>,
+    #[serde(rename = "follow")]
+    pub watched_files: Vec<WatchedFile>,
 }
 
 /// A kind of information that a rule can extract, from a named regex group or from an event.
@@ -87,13 +96,13 @@ pub struct TitleRule {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ScreenRule {
-    pub sign: Sign,
+    pub sign: ScreenPattern,
     /// The status that replaces the reported one while the sign shows. It can close the gate, but never
     /// open it.
     pub status: Option<Status>,
     /// The reported statuses that `status` may replace. By default: idle, done and error.
-    #[serde(default)]
-    pub during: Vec<Status>,
+    #[serde(default, rename = "during")]
+    pub overridable_statuses: Vec<Status>,
     /// The outcome of the turn during which the sign appears.
     pub outcome: Option<Outcome>,
 }
@@ -103,87 +112,108 @@ pub struct ScreenRule {
 #[serde(default, deny_unknown_fields)]
 pub struct EventRule {
     /// The conditions: each JSON pointer's value must match its pattern in full.
-    pub when: BTreeMap<String, Pattern>,
+    #[serde(rename = "when")]
+    pub conditions: BTreeMap<String, Pattern>,
     pub status: Option<Status>,
     /// Whether the event means that the agent received a prompt.
-    pub submitted: bool,
+    #[serde(rename = "submitted")]
+    pub means_prompt_submitted: bool,
     /// Whether the event proves that the prompt passed the user's hooks.
-    pub accepted: bool,
+    #[serde(rename = "accepted")]
+    pub means_prompt_accepted: bool,
     /// Whether the event means that one of the user's hooks blocked the prompt.
-    pub blocked: bool,
+    #[serde(rename = "blocked")]
+    pub means_prompt_blocked: bool,
     pub outcome: Option<Outcome>,
     /// Whether the agent may retry, so that `outcome` applies only if the turn does not complete afterwards
     /// (Pi, Qwen).
-    pub retried: bool,
+    #[serde(rename = "retried")]
+    pub agent_may_retry: bool,
     /// Whether the event means that the turn is over, even if it was too short for a status report.
     pub ends_turn: bool,
     /// Whether the event is a prompt's record in the transcript. Replies recorded before it belong to
     /// earlier prompts.
-    pub prompt: bool,
+    #[serde(rename = "prompt")]
+    pub is_prompt_record: bool,
     /// Whether the event resets the known context usage.
-    pub forget_context: bool,
+    #[serde(rename = "forget_context")]
+    pub resets_context_usage: bool,
     /// Whether this rule's facts are ignored once a rule that is not a fallback has named the model.
     pub fallback: bool,
     /// Whether the event means that the session can now be resumed by its id.
-    pub resumable: bool,
+    #[serde(rename = "resumable")]
+    pub means_session_resumable: bool,
     /// The facts to extract, each with a JSON pointer to its value.
-    pub take: BTreeMap<Fact, String>,
+    #[serde(rename = "take")]
+    pub fact_pointers: BTreeMap<Fact, String>,
     /// Rules that extract the account's usage limits from the event.
-    pub limits: Vec<LimitRule>,
+    pub limits: Vec<UsageWindowFields>,
 }
 
 /// JSON pointers to the parts of one usage limit in an event.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct LimitRule {
+pub struct UsageWindowFields {
     /// Points to the length of the limit's window in minutes. May be a literal number instead.
-    pub minutes: String,
+    #[serde(rename = "minutes")]
+    pub minutes_pointer: String,
     /// Points to the percentage that is used.
-    pub percent: String,
+    #[serde(rename = "percent")]
+    pub used_percent_pointer: String,
     /// Points to the time of the reset, in seconds since 1970.
-    pub resets: String,
+    #[serde(rename = "resets")]
+    pub reset_time_pointer: String,
 }
 
 /// A file of the agent's that is watched. Lines are read as they are appended; a `.json` file is reread
 /// whole.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Followed {
+pub struct WatchedFile {
     /// The file's path, which may contain `*` and placeholders such as `{session}`.
     pub path: String,
     /// A pattern for the file's name, whose first group is a conversation id that the agent can resume.
-    pub conversation: Option<Pattern>,
+    #[serde(rename = "conversation")]
+    pub conversation_id_pattern: Option<Pattern>,
     /// A JSON pointer to a process id in the file. If set, the newest file written by a process of this
     /// pane is chosen.
-    pub owner: Option<String>,
+    #[serde(rename = "owner")]
+    pub owner_pid_pointer: Option<String>,
     /// A command after which the agent continues in a new file in the same folder.
-    pub renewed_by: Option<String>,
+    #[serde(rename = "renewed_by")]
+    pub new_file_command: Option<String>,
     /// Identifies the file while `{session}` is unknown: the agent has it open for writing, and its start
     /// matches this pattern.
-    pub held_open: Option<Pattern>,
+    #[serde(rename = "held_open")]
+    pub open_file_pattern: Option<Pattern>,
     /// A JSON pointer to a prompt's text in a record. If set, `{session}` is a wildcard, and the file that
     /// contains the user's prompt is chosen.
-    pub found_by_prompt: Option<String>,
+    #[serde(rename = "found_by_prompt")]
+    pub identifying_prompt_pointer: Option<String>,
     /// Set if the matching files are parts of one rotated log, whose old parts the agent deletes.
-    pub parts: Option<Parts>,
+    #[serde(rename = "parts")]
+    pub rotation: Option<RotatedLog>,
     /// How to find replies, if the file is a plain text log.
-    pub reply: Option<LoggedReply>,
+    pub reply: Option<LogMessagePrefixes>,
 }
 
 /// How to read a log that is rotated over several files. The files are read in the order of their names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Parts {
+pub struct RotatedLog {
     /// Matches the lines to copy to the pane's private folder, where they make up the transcript.
-    pub keep: Pattern,
+    #[serde(rename = "keep")]
+    pub lines_to_keep: Pattern,
 }
 
 /// The line prefixes that mark a reply, or a prompt, in a plain text log.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct LoggedReply {
+pub struct LogMessagePrefixes {
     /// The prefix of the header line that comes before the message.
-    pub after: String,
+    #[serde(rename = "after")]
+    pub header_prefix: String,
     /// The prefix of each line of the message.
-    pub lines: String,
+    #[serde(rename = "lines")]
+    pub line_prefix: String,
 }

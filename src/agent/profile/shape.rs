@@ -15,26 +15,34 @@ pub struct BoxShape {
     /// The styles that the `prompt` prefix must all have.
     pub prompt_style: Vec<Style>,
     /// Matches the top border.
-    pub top: Option<Pattern>,
+    #[serde(rename = "top")]
+    pub top_border: Option<Pattern>,
     /// Matches the bottom border.
-    pub bottom: Option<Pattern>,
-    /// Matches the first row of a box with no border or indent. The highest match from the `under` row down
+    #[serde(rename = "bottom")]
+    pub bottom_border: Option<Pattern>,
+    /// Matches the first row of a box with no border or indent. The highest match from the
+    /// `first_row_search_start` row down
     /// is used.
     pub first_row: Option<Pattern>,
     /// Limits the search for `first_row`: it starts at the last matching row at or above the cursor.
-    pub under: Option<Pattern>,
+    #[serde(rename = "under")]
+    pub first_row_search_start: Option<Pattern>,
     /// How many rows of other text may lie between the top border and the box's text (Aider).
     pub top_gap: u16,
     /// The number of padding rows inside the borders, above and below the text.
     pub padding: [u16; 2],
     /// The number of text rows that the box has even when it is empty.
-    pub least_rows: usize,
+    #[serde(rename = "least_rows")]
+    pub min_text_rows: usize,
     /// Matches a top border which shows that the first row has scrolled out of view.
-    pub scrolled: Option<Pattern>,
+    #[serde(rename = "scrolled")]
+    pub scrolled_top_border: Option<Pattern>,
     /// Whether the box may start in any column.
-    pub floating: bool,
+    #[serde(rename = "floating")]
+    pub may_start_in_any_column: bool,
     /// Whether to ignore the alternate screen, where an editor may draw something that resembles the box.
-    pub inline: bool,
+    #[serde(rename = "inline")]
+    pub ignores_alternate_screen: bool,
     /// Matches the text that marks the right end of a row, in a box with no border.
     pub right_edge: Option<Pattern>,
     /// Matches decorative non-ASCII characters, which are read as blanks.
@@ -46,28 +54,37 @@ pub struct BoxShape {
     /// The styles that mark text as the agent's own hint, rather than typed text. Any one suffices.
     pub hint_style: Vec<Style>,
     /// Whether text is also a hint if it has the colour with which the row under the box starts (Gemini).
-    pub hint_like_footer: bool,
+    #[serde(rename = "hint_like_footer")]
+    pub hint_has_footer_colour: bool,
     /// Whether typed spaces have a different colour from unused cells (OpenCode).
     pub coloured_spaces: bool,
     /// Signs that something else has the focus, although the box is drawn.
-    pub unless: Vec<Sign>,
+    #[serde(rename = "unless")]
+    pub focus_elsewhere_signs: Vec<ScreenPattern>,
     /// Signs that a box which looks empty holds spaces.
-    pub blank_draft: Vec<Sign>,
+    #[serde(rename = "blank_draft")]
+    pub whitespace_draft_signs: Vec<ScreenPattern>,
     /// Signs of a draft that the agent keeps aside, and puts back after the next prompt.
-    pub stashed: Vec<Sign>,
+    #[serde(rename = "stashed")]
+    pub stashed_draft_signs: Vec<ScreenPattern>,
     /// Signs that a paste is on its way into the box.
-    pub arriving: Vec<Sign>,
+    #[serde(rename = "arriving")]
+    pub pending_paste_signs: Vec<ScreenPattern>,
     /// Signs of attachments outside the box, which go with the next prompt.
-    pub attached: Vec<Sign>,
+    #[serde(rename = "attached")]
+    pub attachment_signs: Vec<ScreenPattern>,
     /// Signs of a survey beside the box, which takes its answer from what is typed there.
-    pub survey: Vec<Sign>,
+    #[serde(rename = "survey")]
+    pub survey_signs: Vec<ScreenPattern>,
     /// Patterns that identify a dialog or picker. They are tried only when no focused box is found.
     pub dialogs: Vec<Pattern>,
     /// Signs of the command popup's selected row, one for each design. One of the groups is the command's
     /// name.
-    pub popups: Vec<Sign>,
+    #[serde(rename = "popups")]
+    pub popup_selection_signs: Vec<ScreenPattern>,
     /// The box's shape in another mode of the agent, tried when this shape is not found.
-    pub other: Option<Box<BoxShape>>,
+    #[serde(rename = "other")]
+    pub alternate_shape: Option<Box<BoxShape>>,
 }
 
 /// How a focused input box shows its caret. The terminal's cursor is always on the caret's row.
@@ -107,11 +124,11 @@ pub enum Style {
 /// A pattern to look for in some region of the screen, which reveals the agent's state.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Sign {
+pub struct ScreenPattern {
     pub text: Pattern,
     /// The region to search.
-    #[serde(default)]
-    pub at: Place,
+    #[serde(default, rename = "at")]
+    pub region: ScreenRegion,
     /// The height of the region: rows beyond the box for `above`, `below` and `around`, or the box's last
     /// rows for `box`.
     pub rows: Option<u16>,
@@ -122,7 +139,7 @@ pub struct Sign {
 /// The region of the screen in which a sign is looked for, mostly relative to the input box.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Place {
+pub enum ScreenRegion {
     Above,
     #[default]
     Below,

@@ -8,30 +8,36 @@ use super::{EventRule, Pattern};
 /// `status.event` give each turn's reply and outcome.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Transcript {
+pub struct TranscriptRules {
     /// Extra rules that apply only when the transcript is read. A rule that extracts `prompt` starts a
     /// turn.
     pub event: Vec<EventRule>,
     /// A pointer to a record's time: RFC 3339, or seconds or milliseconds since 1970.
-    pub time: Option<String>,
+    #[serde(rename = "time")]
+    pub time_pointer: Option<String>,
     /// The key of the list of records, in a `.json` transcript. The rules see one record at a time, as a
     /// list of one.
-    pub list: Option<String>,
-    /// Substrings that mark a line as not worth parsing, unless it also contains one of `keep`.
-    pub skip: Vec<String>,
-    /// Substrings that exempt a line from `skip`.
-    pub keep: Vec<String>,
+    #[serde(rename = "list")]
+    pub record_list_key: Option<String>,
+    /// Substrings that mark a line as not worth parsing, unless it also contains one of
+    /// `keep_lines_containing`.
+    #[serde(rename = "skip")]
+    pub skip_lines_containing: Vec<String>,
+    /// Substrings that exempt a line from `skip_lines_containing`.
+    #[serde(rename = "keep")]
+    pub keep_lines_containing: Vec<String>,
     /// Replacements that strip the agent's own markup from a prompt.
-    pub rewrite: Vec<Rewrite>,
+    pub rewrite: Vec<PromptRewrite>,
     /// How to find prompts, if the transcript is a plain text log.
-    pub prompt: Option<super::LoggedReply>,
+    pub prompt: Option<super::LogMessagePrefixes>,
 }
 
 /// A regex replacement that is applied to each prompt in a transcript.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Rewrite {
+pub struct PromptRewrite {
     pub text: Pattern,
     /// The replacement text, which may refer to groups as `$1`.
-    pub to: String,
+    #[serde(rename = "to")]
+    pub replacement: String,
 }

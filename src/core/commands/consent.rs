@@ -14,7 +14,7 @@ impl Handle<ListUnagreed> for OnServer<'_> {
             .core
             .job("reading the project", SHORT_JOB, move |off_loop| {
                 let texts = Project::load(&folder, &settings.config, &[]).shell_commands();
-                consent::missing(
+                consent::unapproved_commands(
                     off_loop,
                     &paths,
                     || git::project_root(&Git::new(off_loop, &folder)),

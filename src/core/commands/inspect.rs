@@ -81,7 +81,7 @@ impl Handle<Turns> for OnPane<'_> {
         let reading = {
             let pane = self.pane()?;
             let (agent, name) = (pane.agent(), pane.name().to_owned());
-            let Some(profile) = agent.profile.clone().filter(|it| it.reads_turns()) else {
+            let Some(profile) = agent.profile.clone().filter(|it| it.can_extract_turns()) else {
                 return Err(Fault::Refused(format!(
                     "{name} runs no agent whose conversation cuebar can read; `cuebar read` shows its screen"
                 )));
@@ -107,7 +107,7 @@ impl Handle<Turns> for OnPane<'_> {
             let last_outcome = last_turn.map(|turn| turn.outcome);
             let outcomes: Vec<_> = pane
                 .tracker()
-                .ended()
+                .ended_turns()
                 .iter()
                 .map(|turn| (time_of(turn.at), turn.outcome))
                 .collect();
@@ -135,10 +135,10 @@ impl Handle<Turns> for OnPane<'_> {
                 if let Some(newest) = page.turns.first_mut() {
                     newest.outcome = newest.outcome.or(last_outcome);
                 }
-                if !profile.records_outcomes() {
+                if !profile.has_turn_outcome_rules() {
                     transcript::add_outcomes(&mut page.turns, &outcomes);
                 }
-                transcript::add_cues_and_checks(&mut page.turns, &name, recent, &log);
+                transcript::add_cues_and_checks(off_loop, &mut page.turns, &name, recent, &log);
                 Ok(page)
             })
         };

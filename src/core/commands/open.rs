@@ -44,7 +44,7 @@ pub async fn open(core: &CoreState, mut open: Open, origin: &Origin) -> Result<O
     if let Some(prompt) = &open.prompt {
         let text = orders::clean(prompt)?;
         if let Some(profile) = &profile {
-            CueText::check(&text, profile).map_err(Fault::Refused)?;
+            CueText::ensure_sendable(&text, profile).map_err(Fault::Refused)?;
         }
     }
     let mut setup = None;
@@ -98,7 +98,7 @@ async fn find_profile(
 ) -> Result<Option<Arc<Profile>>, Fault> {
     let settings = core.settings();
     if let Some(name) = &open.profile {
-        return Ok(Some(settings.profiles.named(name)?));
+        return Ok(Some(settings.profiles.find_by_name(name)?));
     }
     if let Some(profile) = settings.profiles.for_command(&open.command) {
         return Ok(Some(profile));
@@ -110,7 +110,7 @@ async fn find_profile(
     );
     let reading = core.job("reading the program", SHORT_JOB, move |off_loop| {
         let script = running::read_script(off_loop, &command, &cwd, &caller.env);
-        let inner = script.and_then(|script| agent::last_command(&script));
+        let inner = script.and_then(|script| agent::last_script_command(&script));
         Ok(inner.and_then(|inner| {
             settings
                 .profiles
@@ -151,7 +151,11 @@ pub async fn launch_pane(
         .or(origin.room_elsewhere)
         .unwrap_or(DETACHED_SIZE);
     let (spec, run) = launch(core, spec, Arc::clone(&origin.caller), size, resumes).await?;
-    let is_one_shot = spec.profile.is_none() && core.settings().profiles.is_one_shot(&spec.command);
+    let is_one_shot = spec.profile.is_none()
+        && core
+            .settings()
+            .profiles
+            .is_non_interactive_command(&spec.command);
     let mut pane = Pane::new(spec, Arc::clone(&origin.caller), run);
     if origin.closes_when_done {
         pane.close_when_done();
@@ -264,7 +268,7 @@ impl Handle<Fork> for OnPane<'_> {
         if self
             .pane()?
             .profile()
-            .is_none_or(|profile| profile.launch.fork.is_empty())
+            .is_none_or(|profile| profile.launch.fork_arguments.is_empty())
         {
             return Err(Fault::Refused(format!(
                 "{} runs no agent that can start with a copy of a conversation",

@@ -98,7 +98,7 @@ pub async fn send(core: &CoreState, order: Order) -> Result<Vec<Placement>, Faul
             .clone()
             .filter(|turn| turn.number > ended_before)
         {
-            pane.gate_mut().pause_after_missed_turn(&turn);
+            pane.gate_mut().pause_if_turn_incomplete(&turn);
         }
     }
     Ok(placements)
@@ -153,7 +153,7 @@ fn targets(core: &CoreState, order: &Order) -> Result<Vec<PaneId>, Fault> {
             }
             if !pane
                 .profile()
-                .is_some_and(|profile| profile.reads_replies())
+                .is_some_and(|profile| profile.can_extract_replies())
             {
                 return Err(Fault::refused(
                     "cuebar cannot read this program's replies; use send, wait and read",
@@ -420,7 +420,7 @@ fn plan_button(pane: &Pane, button: Button) -> Result<Planned, Fault> {
             pane.name()
         )));
     };
-    match agent::resolve_button(profile, button, pane.agent().plan) {
+    match agent::button_offer_and_cue(profile, button, pane.agent().is_plan_mode) {
         (Offer::Cue { warning, .. }, payload) => Ok(Planned {
             warning,
             ..Planned::of(payload)
@@ -429,8 +429,12 @@ fn plan_button(pane: &Pane, button: Button) -> Result<Planned, Fault> {
         (Offer::Popover, _) => {
             let facts = pane.tracker().facts();
             let known = [
-                facts.percent().map(|percent| format!("{percent}%")),
-                facts.tokens.map(|tokens| format!("{tokens} tokens")),
+                facts
+                    .context_used_percent()
+                    .map(|percent| format!("{percent}%")),
+                facts
+                    .context_tokens
+                    .map(|tokens| format!("{tokens} tokens")),
             ];
             let known = known.into_iter().flatten().collect::<Vec<_>>().join(", ");
             let known = if known.is_empty() { "unknown" } else { &known };
@@ -492,7 +496,7 @@ pub fn clean(text: &str) -> Result<Arc<str>, Fault> {
 /// Refuses a text that this pane's agent must not be sent.
 pub fn text_payload(pane: &Pane, text: &Arc<str>) -> Result<Payload, Fault> {
     if let Some(profile) = pane.profile() {
-        CueText::check(text, profile).map_err(Fault::Refused)?;
+        CueText::ensure_sendable(text, profile).map_err(Fault::Refused)?;
     }
     Ok(Payload::Text(Arc::clone(text)))
 }

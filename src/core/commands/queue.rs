@@ -19,7 +19,7 @@ impl Handle<Cancel> for OnPane<'_> {
 
 impl Handle<Withdraw> for OnPane<'_> {
     async fn handle(self, Withdraw { cues, why }: Withdraw) -> Result<(), Fault> {
-        self.pane_mut()?.gate_mut().withdraw(&cues, &why);
+        self.pane_mut()?.gate_mut().withdraw_cues(&cues, &why);
         Ok(())
     }
 }
@@ -30,7 +30,7 @@ impl Handle<EditCue> for OnPane<'_> {
         let waits = when
             .map(|when| orders::waits_of(self.core, self.id, &when, Source::Click))
             .transpose()?;
-        self.pane_mut()?.gate_mut().edit(cue, payload, waits)
+        self.pane_mut()?.gate_mut().edit_cue(cue, payload, waits)
     }
 }
 
@@ -55,7 +55,8 @@ impl Handle<ContinueAtReset> for OnPane<'_> {
 pub fn continue_at_reset(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     let mut pane = core.pane_mut(id)?;
     pane.ensure_takes_cues()?;
-    pane.gate_mut().continue_at_reset(core.next_cue_id())
+    pane.gate_mut()
+        .queue_continue_after_limit_reset(core.next_cue_id())
 }
 
 impl Handle<Pause> for OnPane<'_> {

@@ -73,7 +73,7 @@ async fn ensure_nothing_is_lost(core: &CoreState, id: PaneId) -> Result<(), Faul
     let can_resume = core
         .pane(id)?
         .profile()
-        .is_some_and(|profile| !profile.launch.resume.is_empty());
+        .is_some_and(|profile| !profile.launch.resume_arguments.is_empty());
     let (shell, foreground) = (
         core.pane(id)?.run().pid(),
         core.pane(id)?.run().foreground(),

@@ -61,7 +61,7 @@ pub async fn end_processes(core: &CoreState, ids: &[PaneId]) -> Result<Vec<Strin
         .profiles
         .all()
         .iter()
-        .flat_map(|profile| profile.launch.shared.clone())
+        .flat_map(|profile| profile.launch.shared_process_arguments.clone())
         .collect();
     let mut families = Vec::new();
     for &id in ids {

@@ -144,7 +144,7 @@ impl OnRepository<'_> {
         removal.unsent = open
             .iter()
             .chain(stopped)
-            .flat_map(SavedPane::unsent)
+            .flat_map(SavedPane::describe_unsent)
             .collect();
         Ok((repository, removal))
     }

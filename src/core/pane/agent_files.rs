@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use super::{Pane, PaneWork, Timer};
-use crate::agent::{Profile, Values};
+use crate::agent::{PlaceholderValues, Profile};
 use crate::persist::handover::{AgentFilesHandover, KeyFilesHandover};
 use crate::protocol::Uptime;
 use crate::system::follow::{AgentFileFollower, FileUpdate, SearchHints};
@@ -18,7 +18,7 @@ const MIN_READ_INTERVAL: Duration = Duration::from_millis(10);
 
 pub struct AgentFiles {
     /// What fills the placeholders in the profile's paths.
-    values: Values,
+    values: PlaceholderValues,
     /// How far each file has been read. A job holds the lock while it reads. `None` if the profile
     /// names no file.
     followers: Option<Arc<Mutex<AgentFileFollower>>>,
@@ -31,7 +31,7 @@ pub struct AgentFiles {
 
 impl AgentFiles {
     /// `started` is when the agent started, if that was before it was noticed.
-    pub fn new(profile: &Profile, values: Values, started: Option<SystemTime>) -> Self {
+    pub fn new(profile: &Profile, values: PlaceholderValues, started: Option<SystemTime>) -> Self {
         Self::with_followers(
             profile,
             values.clone(),
@@ -39,8 +39,12 @@ impl AgentFiles {
         )
     }
 
-    fn with_followers(profile: &Profile, values: Values, followers: AgentFileFollower) -> Self {
-        let has_files = !profile.status.follow.is_empty() || profile.send.keys.is_some();
+    fn with_followers(
+        profile: &Profile,
+        values: PlaceholderValues,
+        followers: AgentFileFollower,
+    ) -> Self {
+        let has_files = !profile.status.watched_files.is_empty() || profile.send.keys.is_some();
         Self {
             values,
             transcript: followers.transcript().cloned(),
@@ -81,7 +85,7 @@ impl AgentFiles {
 
 impl Pane {
     /// What fills the placeholders in its profile's paths.
-    pub fn profile_values(&self) -> Option<&Values> {
+    pub fn profile_values(&self) -> Option<&PlaceholderValues> {
         Some(&self.run.files.as_ref()?.values)
     }
 
@@ -137,7 +141,11 @@ impl Pane {
     }
 
     /// Takes the values that the agent's process shows. Returns whether any is new.
-    pub(super) fn update_profile_values(&mut self, values: &Values, now: Uptime) -> bool {
+    pub(super) fn update_profile_values(
+        &mut self,
+        values: &PlaceholderValues,
+        now: Uptime,
+    ) -> bool {
         let Some(files) = &mut self.run.files else {
             return false;
         };
@@ -168,7 +176,7 @@ impl Pane {
         }
         if had_output || was_requested {
             self.read_files_by(now);
-        } else if self.gate.in_flight().is_some() {
+        } else if self.gate.cue_in_flight().is_some() {
             self.read_files_by(now + RECEIPT_POLL_INTERVAL);
         }
         if had_output {
@@ -199,6 +207,6 @@ impl Pane {
         files.is_being_read = true;
         files.last_read = Some(now);
         self.timers.set(Timer::ReadFiles, None);
-        self.tasks.push(PaneWork::ReadFiles);
+        self.requested_work.push(PaneWork::ReadFiles);
     }
 }

@@ -24,16 +24,16 @@ impl Pane {
             Button::ALL.iter().map(|button| {
                 (
                     *button,
-                    agent::resolve_button(profile, *button, agent.plan).0,
+                    agent::button_offer_and_cue(profile, *button, agent.is_plan_mode).0,
                 )
             })
         });
         let mut details = PaneDetails {
             id: self.spec.id,
             info: self.info_without_state(),
-            label: String::new(),
+            state_label: String::new(),
             next: None,
-            status_since: self.run.exit().map_or(agent.since, |(_, at)| at),
+            status_since: self.run.exit().map_or(agent.status_since, |(_, at)| at),
             repository: checkout.map(|checkout| checkout.repository.clone()),
             worktree: checkout
                 .filter(|it| it.root != it.repository)
@@ -43,7 +43,7 @@ impl Pane {
             review: Arc::clone(&self.review),
             send_now: self.gate.offers_send_now(),
             retry: self.gate.offers_retry(),
-            continue_at: self.gate.continue_offered_at(),
+            continue_at: self.gate.limit_reset_for_continue_offer(),
             failed_check: self.gate.failed_check().cloned(),
             suspended: self.run.is_suspended(),
             has_setup: self.spec.setup.is_some(),
@@ -51,8 +51,10 @@ impl Pane {
             shows_picker: self.shows_picker(),
             receipts: self.receipts.iter().cloned().collect(),
             notice: self.notice.clone(),
-            has_turns: self.profile().is_some_and(|it| it.reads_turns()),
-            can_fork: self.profile().is_some_and(|it| !it.launch.fork.is_empty()),
+            has_turns: self.profile().is_some_and(|it| it.can_extract_turns()),
+            can_fork: self
+                .profile()
+                .is_some_and(|it| !it.launch.fork_arguments.is_empty()),
             last_reply: self.last_reply(),
             last_cue: self.last_cue,
             needs_person: self.attention.needs_person_since(),
@@ -81,19 +83,23 @@ impl Pane {
             state: State::default(),
             state_detail: String::new(),
             status: self.shown_status(),
-            guessed: is_alive && agent.guessed && !is_preparing,
-            background: if is_alive { agent.background } else { 0 },
+            guessed: is_alive && agent.is_status_guessed && !is_preparing,
+            background: if is_alive {
+                agent.background_task_count
+            } else {
+                0
+            },
             input: if is_alive {
                 agent.input.state()
             } else {
                 InputState::Unavailable
             },
             model: facts.model.clone(),
-            context_percent: facts.percent(),
-            context_tokens: facts.tokens,
-            cost_usd: facts.cost,
+            context_percent: facts.context_used_percent(),
+            context_tokens: facts.context_tokens,
+            cost_usd: facts.cost_usd,
             limits: self.current_limits().copied().collect(),
-            plan: agent.plan,
+            plan: agent.is_plan_mode,
             exit_code: if is_preparing {
                 None
             } else {
@@ -101,7 +107,7 @@ impl Pane {
             },
             needs_you: self.attention.needs_person_since().is_some(),
             asks: if is_alive && agent.status.asks() {
-                facts.asking.clone()
+                facts.pending_question.clone()
             } else {
                 None
             },
@@ -147,7 +153,7 @@ impl Pane {
         if !has_ended_well || turns.begun != turns.ended {
             return None;
         }
-        self.run.tracker.facts().headline.clone()
+        self.run.tracker.facts().reply_first_line.clone()
     }
 
     /// The gate's conditions at this moment, for `cuebar explain`.
@@ -158,7 +164,7 @@ impl Pane {
         let source = agent
             .profile
             .as_ref()
-            .map_or("OSC 7501", |profile| &profile.status.source);
+            .map_or("OSC 7501", |profile| &profile.status.source_description);
         let describe = |check: GateCondition| {
             let (more, since) = match check.kind {
                 ConditionKind::Queue => (
@@ -168,27 +174,28 @@ impl Pane {
                     None,
                 ),
                 ConditionKind::Process => (None, None),
-                ConditionKind::Status if agent.guessed => {
-                    (Some(format!(" ({}?)", agent.status)), Some(agent.since))
-                }
+                ConditionKind::Status if agent.is_status_guessed => (
+                    Some(format!(" ({}?)", agent.status)),
+                    Some(agent.status_since),
+                ),
                 ConditionKind::Status => (
                     Some(format!(" ({}; source: {source})", agent.status)),
-                    Some(agent.since),
+                    Some(agent.status_since),
                 ),
                 ConditionKind::Box => (None, Some(self.run.last_output)),
-                ConditionKind::Keys => (None, self.gate.last_key()),
+                ConditionKind::Keys => (None, self.gate.last_key_at()),
             };
             Condition {
-                condition: check.kind.condition().into(),
-                holds: check.wait.is_none(),
+                condition: check.kind.description().into(),
+                holds: check.blocker.is_none(),
                 evidence: format!("{}{}", check.evidence, more.unwrap_or_default()),
                 age_seconds: since.map(|since| now.since(since).as_millis() as f64 / 1000.0),
-                reason: check.wait.map(|wait| wait.reason),
-                remedy: check.wait.map(|wait| wait.remedy.into()),
+                reason: check.blocker.map(|wait| wait.reason),
+                remedy: check.blocker.map(|wait| wait.remedy.into()),
             }
         };
         self.gate
-            .checks(snapshot)
+            .conditions(snapshot)
             .into_iter()
             .map(describe)
             .collect()

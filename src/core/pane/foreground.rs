@@ -31,7 +31,7 @@ impl Pane {
             | self.timers.take_expired(Timer::IdentifyAgain, now)
         {
             self.run.last_identify = Some(now);
-            self.tasks.push(PaneWork::Identify);
+            self.requested_work.push(PaneWork::Identify);
         }
     }
 
@@ -174,7 +174,7 @@ impl Pane {
             }
             return;
         };
-        if let Some(changes) = before.and_then(|before| before.changes(&choices)) {
+        if let Some(changes) = before.and_then(|before| before.describe_changes(&choices)) {
             self.gate.pause();
             let notice = format!(
                 "cues are paused: your next prompt may take this conversation to another endpoint or account ({changes})"

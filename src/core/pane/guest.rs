@@ -8,7 +8,7 @@ use rustix::process::Pid;
 use super::Pane;
 use super::agent_files::AgentFiles;
 use super::life::REBOOT_GRACE;
-use crate::agent::{self, Account, Profiles, Signal, Tracker};
+use crate::agent::{self, Account, Profiles, Tracker, TrackerInput};
 use crate::persist::handover::GuestLaunch;
 use crate::persist::{DetectedAgent, Spec};
 use crate::protocol::{Caller, Uptime};
@@ -40,7 +40,7 @@ impl Pane {
             run.last_title.clone().map(Event::Title),
         ];
         for event in reports.iter().flatten() {
-            self.track(Signal::Terminal(event), now);
+            self.track(TrackerInput::Terminal(event), now);
         }
         self.gate.reset_for_new_agent();
         self.put_guest_in_spec(agent, is_wrapped);
@@ -75,7 +75,7 @@ impl Pane {
             });
         }
         self.spec.agent_folder = rules
-            .folder_variable
+            .config_folder_variable
             .as_ref()
             .and_then(|name| env.get(name))
             .cloned();
@@ -90,7 +90,7 @@ impl Pane {
     pub(super) fn guest_has_left(&mut self, now: Uptime) {
         const WHY: &str = "the agent left the pane's shell";
         self.gate.update_turns(self.run.snapshot(false, now));
-        self.gate.cut_turn_short(WHY);
+        self.gate.record_interrupted_turn(WHY);
         self.agent_left(WHY);
         self.replies.abandon();
         self.forget_agent(now);
@@ -124,7 +124,7 @@ impl Pane {
         };
         let mut caller = Caller::clone(&self.caller);
         if let (Some(guest), Some(launch)) = (&mut spec.guest, &self.guest_launch) {
-            let profile = profiles.named(&launch.profile).ok();
+            let profile = profiles.find_by_name(&launch.profile).ok();
             guest.command = Some(launch.command.clone());
             // These describe the old run, and the new one gets its own.
             let is_of_old_run = |name: &str| {

@@ -7,7 +7,7 @@ use super::agent_files::AgentFiles;
 use super::pull_request::PullRequestPoll;
 use super::run::Child;
 use super::{Attention, AwaitedReplies, Pane, Phase, RepositoryInfo, Run, Timer};
-use crate::agent::{Profiles, Signal, Tracker};
+use crate::agent::{Profiles, Tracker, TrackerInput};
 use crate::gate::Gate;
 use crate::persist::Spec;
 use crate::persist::handover::{
@@ -69,7 +69,7 @@ impl Pane {
         let repository = old.repository;
         let mut pane = Self {
             phase,
-            gate: Gate::import(old.gate, run.tracker.seen(), run.exit().is_none()),
+            gate: Gate::import(old.gate, run.tracker.observation(), run.exit().is_none()),
             closes_when_done: old.closes_when_done,
             is_one_shot: old.is_one_shot,
             review: old.review,
@@ -102,7 +102,7 @@ impl Pane {
         if !pane.run.terminal.shows_partial_frame() {
             pane.run
                 .tracker
-                .apply(Signal::Screen(&pane.run.terminal), now);
+                .apply(TrackerInput::Screen(&pane.run.terminal), now);
         }
         pane.attention = Attention::import(
             old.attention,
@@ -158,7 +158,7 @@ impl Run {
         let find_profile = |name: &String| {
             let why =
                 || format!("a pane uses the profile {name:?}, which is gone or has a mistake");
-            profiles.named(name).ok().with_context(why)
+            profiles.find_by_name(name).ok().with_context(why)
         };
         let profile = old.agent.profile.as_ref().map(find_profile).transpose()?;
         let files = old

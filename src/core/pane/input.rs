@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{AfterStop, Pane, Phase, Timer};
-use crate::agent::{InputBox, Signal, Typed, classify, classify_in_box};
+use crate::agent::{InputBox, TrackerInput, Typed, classify, classify_in_box};
 use crate::protocol::{Fault, Uptime, Viewing};
 use crate::system::pty::Pty;
 use crate::term::{Code, Input, Size};
@@ -30,7 +30,7 @@ impl Pane {
         ) {
             // The agent is about to be ended, and would take the text with it.
             if let Typed::Text(text) = &typed {
-                self.gate.park(text);
+                self.gate.park_typed_text(text);
             }
             return self.observe_by(now);
         }
@@ -49,7 +49,7 @@ impl Pane {
             self.send_focus(true);
         }
         self.run.send(input);
-        self.track(Signal::Key(&typed), now);
+        self.track(TrackerInput::Key(&typed), now);
         let is_ctrl_z = matches!(input, Input::Key(key) if key.code == Code::Char('z') && key.mods.ctrl && !key.release);
         let is_guest_without_shell =
             self.run.guest_group.is_some() && self.run.guest_group == self.run.pid();
@@ -63,7 +63,7 @@ impl Pane {
         let (agent, modes) = (self.agent(), self.run.terminal.modes());
         let is_delivering = self.gate.is_delivering();
         if is_delivering || agent.input.is_focused() && !agent.status.asks() {
-            let has_popup = !is_delivering && !agent.chosen.is_empty();
+            let has_popup = !is_delivering && !agent.selected_popup_commands.is_empty();
             classify_in_box(input, &modes, agent.active_bindings(), has_popup)
         } else {
             classify(input, &modes)
@@ -143,18 +143,18 @@ impl Pane {
     pub fn park(&mut self, text: &str) {
         // What is typed at any other program may be a password.
         if self.profile().is_some() {
-            self.gate.park(text);
+            self.gate.park_typed_text(text);
         }
     }
 
     /// Pastes the text that is kept in the bar into the agent's box.
     pub fn insert_held(&mut self, now: Uptime) -> Result<(), Fault> {
         self.observe(now);
-        let agent = self.run.tracker.seen();
+        let agent = self.run.tracker.observation();
         let has_box = agent
             .profile
             .as_ref()
-            .is_some_and(|profile| profile.has_box());
+            .is_some_and(|profile| profile.describes_input_box());
         if self.run.exit().is_some() {
             return Err(Fault::refused("the program has exited; restart it first"));
         }
@@ -184,7 +184,7 @@ impl Pane {
         if self.viewing.focused || self.run.told_focus.is_some() {
             let keeps_focus = self
                 .profile()
-                .is_some_and(|profile| profile.launch.keep_focus);
+                .is_some_and(|profile| profile.launch.withholds_focus_out);
             self.send_focus(
                 self.viewing.focused
                     || keeps_focus

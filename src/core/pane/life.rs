@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Pane, PaneWork, Run, VersionHint};
 use crate::agent::InputBox;
-use crate::gate::QueuedCues;
+use crate::gate::QueueActionOnExit;
 use crate::persist::{Cause, Cue, SavedPane, Setback, Spec};
 use crate::protocol::{Clock, Fault, RUN_VARIABLE, Source, Uptime};
 use crate::system::processes::ProcessSet;
@@ -122,7 +122,7 @@ impl Pane {
         // The end of its last turn may have come with its last output.
         self.gate.update_turns(self.run.snapshot(false, now));
         if code != 0 || !self.is_one_shot && self.spec.agent().is_some() {
-            self.gate.cut_turn_short("the agent exited");
+            self.gate.record_interrupted_turn("the agent exited");
         }
         self.agent_left("the agent exited");
         if self.phase != Phase::Running {
@@ -132,18 +132,19 @@ impl Pane {
         if code != 0 {
             self.record_setback(Cause::Exit, format!("the program exited with {code}"));
         } else if self.closes_when_done {
-            self.tasks.push(PaneWork::Close);
+            self.requested_work.push(PaneWork::Close);
         }
     }
 
     /// Ends any delivery. The queued cues fail, unless they wait for another run.
     pub fn agent_left(&mut self, why: &str) {
         let queued = if self.phase.awaits_next_run() {
-            QueuedCues::Keep
+            QueueActionOnExit::Keep
         } else {
-            QueuedCues::Fail
+            QueueActionOnExit::Fail
         };
-        self.gate.agent_left(why, self.run.tracker.seen(), queued);
+        self.gate
+            .handle_agent_gone(why, self.run.tracker.observation(), queued);
     }
 
     pub(super) fn record_setback(&mut self, cause: Cause, detail: impl Into<String>) {
@@ -175,7 +176,7 @@ impl Pane {
 
     fn start_program(&mut self) {
         self.phase = Phase::Starting;
-        self.tasks.push(PaneWork::Start);
+        self.requested_work.push(PaneWork::Start);
     }
 
     /// The person wants the program started although its setup has failed.
@@ -219,7 +220,7 @@ impl Pane {
         match then {
             AfterStop::Close => {
                 self.gate.cancel(None, "the pane was stopped");
-                self.gate.cut_turn_short("the pane was stopped");
+                self.gate.record_interrupted_turn("the pane was stopped");
             }
             AfterStop::Restart => {
                 self.gate.pause_until_next_run("the pane was restarted");
@@ -243,11 +244,12 @@ impl Pane {
         self.record_setback(Cause::Exit, "the program did not start again");
     }
 
-    /// The agent's own command to exit, if the gate would let it in now.
+    /// The profile's exit command, if the pane's own agent is running, reports that it is between turns and
+    /// has an empty input box, and the queue is not paused. The gate's other conditions are not checked.
     pub fn exit_command(&self) -> Option<String> {
         let agent = self.agent();
         let is_ready = agent.status.waits()
-            && !agent.guessed
+            && !agent.is_status_guessed
             && agent.input == InputBox::Empty
             && self.gate.paused().is_none();
         let is_own_agent =
@@ -255,7 +257,7 @@ impl Pane {
         if !is_ready || !is_own_agent {
             return None;
         }
-        self.profile()?.launch.exit.clone()
+        self.profile()?.launch.exit_command.clone()
     }
 
     /// Describes the processes that a stop must end. `was_asked` says that the exit command was queued.
@@ -355,7 +357,7 @@ impl Pane {
     /// Says in the bar what did not come back with a restarted agent, and returns the words.
     fn show_what_was_not_resumed(&mut self, now: Uptime) -> Option<String> {
         let rules = &self.run.tracker.profile()?.launch;
-        let is_lost = std::mem::take(&mut self.spec.untraced) && !rules.resume.is_empty();
+        let is_lost = std::mem::take(&mut self.spec.untraced) && !rules.resume_arguments.is_empty();
         let note = match &rules.resume_note {
             Some(note) => note.clone(),
             None if is_lost => "the agent did not show which conversation it had, so this is a new one; pick the old one in the agent".into(),

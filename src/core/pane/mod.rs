@@ -61,7 +61,7 @@ pub struct Pane {
     gate: Gate,
     timers: Timers,
     /// The background work that it needs, until the core collects it.
-    tasks: Vec<PaneWork>,
+    requested_work: Vec<PaneWork>,
     viewing: Viewing,
 
     /// It was opened for one job, such as an editor, and closes when its program ends well.
@@ -120,7 +120,7 @@ impl Pane {
             run,
             gate: Gate::default(),
             timers: Timers::default(),
-            tasks: Vec::new(),
+            requested_work: Vec::new(),
             viewing: Viewing::default(),
             closes_when_done: false,
             is_one_shot: false,
@@ -189,7 +189,7 @@ impl Pane {
 
     /// What was known of its agent when the screen was last read.
     pub fn agent(&self) -> &Observation {
-        self.run.tracker.seen()
+        self.run.tracker.observation()
     }
 
     /// `None` if no known agent is running.

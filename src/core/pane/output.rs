@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::run::Child;
 use super::{Pane, Run, Timer};
-use crate::agent::{Signal, Typed};
+use crate::agent::{TrackerInput, Typed};
 use crate::protocol::Uptime;
 use crate::system::channel::Received;
 use crate::term::{Event, Palette};
@@ -84,7 +84,7 @@ impl Pane {
     /// Takes what the agent gave to a hook. What it wrote to its terminal before that is parsed first.
     pub fn hook(&mut self, record: &serde_json::Value, now: Uptime) {
         self.drain_output(now);
-        self.track(Signal::Record(record), now);
+        self.track(TrackerInput::Record(record), now);
     }
 
     /// Whether input has begun to back up, or output to wait unparsed, since the last call.
@@ -142,7 +142,7 @@ impl Pane {
         }
         run.outputs += 1;
         run.last_output = now;
-        run.tracker.apply(Signal::Output, now);
+        run.tracker.apply(TrackerInput::Output, now);
         self.handle_parsed_output(now);
     }
 
@@ -156,7 +156,7 @@ impl Pane {
         }
         self.run.answer_queries();
         for event in self.run.terminal.take_events() {
-            self.track(Signal::Terminal(&event), now);
+            self.track(TrackerInput::Terminal(&event), now);
             match event {
                 Event::Status(report) => {
                     if self.run.last_report.as_ref() != Some(&report) {
@@ -180,11 +180,11 @@ impl Pane {
     }
 
     /// Gives the tracker a signal, and has the screen read if that changes the status.
-    pub(super) fn track(&mut self, signal: Signal, now: Uptime) {
-        if matches!(signal, Signal::Key(typed) if *typed != Typed::Passive) {
+    pub(super) fn track(&mut self, signal: TrackerInput, now: Uptime) {
+        if matches!(signal, TrackerInput::Key(typed) if *typed != Typed::Passive) {
             self.run.pace.on_key(now);
         }
-        if matches!(signal, Signal::Key(Typed::Enter)) {
+        if matches!(signal, TrackerInput::Key(Typed::Enter)) {
             self.identify_soon(now);
         }
         if Run::track(&mut self.run.tracker, &self.run.name_at_launch, signal, now) {

@@ -49,14 +49,16 @@ impl Pane {
     }
     pub(super) fn update_timed_facts(&mut self, continues_after_limit: bool, now: Uptime) {
         use Reason::{Dialog, Draft, Guessed, Typing, UnknownScreen};
-        let agent = self.run.tracker.seen();
+        let agent = self.run.tracker.observation();
         let is_at_limit = agent
             .turns
             .last
             .as_ref()
             .is_some_and(|turn| turn.outcome == Outcome::Limit);
-        let may_continue = is_at_limit && self.gate.may_continue(continues_after_limit);
-        let waits_since = (agent.status.waits() && !agent.guessed).then_some(agent.since);
+        let may_continue =
+            is_at_limit && self.gate.should_continue_after_limit(continues_after_limit);
+        let waits_since =
+            (agent.status.waits() && !agent.is_status_guessed).then_some(agent.status_since);
         let settled_at = waits_since.map(|since| {
             since
                 + if may_continue {
@@ -86,7 +88,7 @@ impl Pane {
 
         self.timed = TimedFacts {
             is_settling: settled_at.is_some_and(|at| now < at)
-                || may_continue && self.gate.continue_offered_at().is_some(),
+                || may_continue && self.gate.limit_reset_for_continue_offer().is_some(),
             has_just_finished: finished_at.is_some_and(|at| now < at),
             cue_held_since,
             holds_cue_long: held_long_at.is_some_and(|at| at <= now),
@@ -152,14 +154,14 @@ impl Pane {
             holds_cue_long: self.timed.holds_cue_long,
             is_landed: self.repository.is_landed && !self.repository.lags_behind_turn,
             can_retry: self.gate.offers_retry(),
-            can_continue: self.gate.continue_offered_at().is_some(),
+            can_continue: self.gate.limit_reset_for_continue_offer().is_some(),
         })
     }
 
     /// Whether its agent, setup or check may be changing its files, or is about to.
     pub fn is_at_work(&self) -> bool {
         let agent = self.agent();
-        let is_agent = agent.profile.is_some() || !agent.guessed;
+        let is_agent = agent.profile.is_some() || !agent.is_status_guessed;
         let is_in_turn = agent.status == Status::Working || agent.status.asks();
         let has_work =
             is_agent && (is_in_turn || self.gate.has_runnable_cue(agent.profile.as_deref()));

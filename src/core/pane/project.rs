@@ -36,9 +36,9 @@ impl Pane {
             .set_history_limit(settings.config.history_lines);
         if let Some(edited) = self
             .profile()
-            .and_then(|old| settings.profiles.named(&old.name).ok())
+            .and_then(|old| settings.profiles.find_by_name(&old.name).ok())
         {
-            self.run.tracker.reload(edited);
+            self.run.tracker.replace_profile(edited);
         }
     }
 }

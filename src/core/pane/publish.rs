@@ -63,10 +63,10 @@ impl Pane {
         let pane = self.id();
         match out {
             GateOutput::Notice(notice) => self.notice = Some((now, notice)),
-            GateOutput::Restart => self.tasks.push(PaneWork::Restart),
+            GateOutput::Restart => self.requested_work.push(PaneWork::Restart),
             GateOutput::Check(request) => {
                 self.running_check = None;
-                self.tasks.extend(request.map(PaneWork::RunCheck));
+                self.requested_work.extend(request.map(PaneWork::RunCheck));
             }
             GateOutput::Reserve(cue) => events.push(Event::Reserved(pane, cue)),
             GateOutput::Turn { outcome, cue } => {
@@ -159,7 +159,7 @@ impl Pane {
         let (id, is_watched) = (self.id(), self.viewing.watched);
         for event in std::mem::take(&mut self.run.outer_events) {
             // An agent that reports its status gets cuebar's notifications in place of its own.
-            let may_notify = !is_watched && self.agent().guessed;
+            let may_notify = !is_watched && self.agent().is_status_guessed;
             match event {
                 term::Event::Crashed => self.show_notice(
                     "the screen was lost to a fault in the terminal emulator",

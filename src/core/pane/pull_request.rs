@@ -91,7 +91,7 @@ impl Pane {
         if self.next_pull_request_poll().is_some_and(|at| at <= now) {
             self.repository.pull_request.next_poll = None;
             self.repository.pull_request.last_poll = Some(now);
-            self.tasks.push(PaneWork::PollPullRequest);
+            self.requested_work.push(PaneWork::PollPullRequest);
         }
     }
 

@@ -25,9 +25,9 @@ impl AwaitedReplies {
     pub fn entered(&mut self, cue: CueId, tracker: &Tracker) {
         if let Some(awaited) = self.0.get_mut(&cue) {
             *awaited = Some(AwaitedReply {
-                turns: tracker.seen().turns.begun,
-                prompts: tracker.facts().prompts,
-                replies: tracker.facts().replies,
+                turns: tracker.observation().turns.begun,
+                prompts: tracker.facts().prompt_count,
+                replies: tracker.facts().reply_count,
                 delivered: false,
                 over_since: None,
                 abandoned: false,
@@ -81,7 +81,7 @@ fn find_reply(awaited: &mut AwaitedReply, tracker: &Tracker, now: Uptime) -> Opt
     if awaited.abandoned {
         return Some(AgentReply::NotRecorded);
     }
-    let agent = tracker.seen();
+    let agent = tracker.observation();
     let ended = agent
         .turns
         .last
@@ -100,7 +100,7 @@ fn find_reply(awaited: &mut AwaitedReply, tracker: &Tracker, now: Uptime) -> Opt
     }
     if let Some(reply) = tracker
         .facts()
-        .reply_after(awaited.prompts, awaited.replies)
+        .reply_to_prompt_after(awaited.prompts, awaited.replies)
     {
         return Some(AgentReply::Text(reply.clone()));
     }

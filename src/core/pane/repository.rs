@@ -50,7 +50,7 @@ impl Pane {
         if self.repository.is_stale && !self.repository.is_refreshing {
             self.repository.is_stale = false;
             self.repository.is_refreshing = true;
-            self.tasks
+            self.requested_work
                 .extend([PaneWork::RefreshRepository, PaneWork::ReadProject]);
         }
     }

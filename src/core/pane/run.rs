@@ -7,8 +7,8 @@ use rustix::process::Pid;
 
 use super::agent_files::AgentFiles;
 use super::pace::ScreenPace;
-use crate::agent::{Observation, Signal, Tracker};
-use crate::gate::{Gate, Presence, Process, Snapshot};
+use crate::agent::{Observation, Tracker, TrackerInput};
+use crate::gate::{Gate, Process, ProcessPresence, Snapshot};
 use crate::persist::Spec;
 use crate::protocol::Uptime;
 use crate::system::launch::Launched;
@@ -92,7 +92,7 @@ impl Run {
             .map(|(profile, values)| AgentFiles::new(profile, values, None));
         let mut tracker = Tracker::new(profile, now);
         if let Some(id) = &spec.conversation {
-            tracker.apply(Signal::Conversation(id), now);
+            tracker.apply(TrackerInput::Conversation(id), now);
         }
         let pid = pty.pid();
         let run = Self {
@@ -217,11 +217,17 @@ impl Run {
 
     /// Gives the tracker a signal. Every change of status comes through here, and is logged with its
     /// cause. Returns whether there was one.
-    pub(super) fn track(tracker: &mut Tracker, pane: &str, signal: Signal, now: Uptime) -> bool {
-        let summary = |agent: &Observation| (agent.status, agent.guessed, agent.turns.ended);
-        let (before, cause) = (summary(tracker.seen()), signal.source());
+    pub(super) fn track(
+        tracker: &mut Tracker,
+        pane: &str,
+        signal: TrackerInput,
+        now: Uptime,
+    ) -> bool {
+        let summary =
+            |agent: &Observation| (agent.status, agent.is_status_guessed, agent.turns.ended);
+        let (before, cause) = (summary(tracker.observation()), signal.source());
         tracker.apply(signal, now);
-        let agent = tracker.seen();
+        let agent = tracker.observation();
         if summary(agent) == before {
             return false;
         }
@@ -234,7 +240,7 @@ impl Run {
             pane,
             from = before.0.word(),
             to = agent.status.word(),
-            guessed = agent.guessed,
+            guessed = agent.is_status_guessed,
             outcome = ended.map(|turn| turn.outcome.word()),
             cause,
             "status"
@@ -246,33 +252,33 @@ impl Run {
     fn process(&self, probe: bool) -> Process {
         let agent_group = self.guest_group.or(self.foreground_group);
         let presence = match self.pty() {
-            _ if self.is_setup => Presence::SettingUp,
-            None => Presence::Exited,
-            Some(pty) if pty.is_stopped() => Presence::Stopped,
+            _ if self.is_setup => ProcessPresence::SettingUp,
+            None => ProcessPresence::Exited,
+            Some(pty) if pty.is_stopped() => ProcessPresence::Stopped,
             Some(pty)
                 if self.tracker.profile().is_some()
                     && pty
                         .foreground()
                         .is_none_or(|group| Some(group) != agent_group) =>
             {
-                Presence::Background
+                ProcessPresence::Background
             }
-            Some(_) => Presence::Foreground,
+            Some(_) => ProcessPresence::Foreground,
         };
         Process {
             presence,
-            unread: self.had_unread_input
+            has_unread_input: self.had_unread_input
                 || self.backlog() > 0
                 || probe && self.pty().is_some_and(Pty::has_unread),
-            outputs: self.outputs,
-            frame_open: self.terminal.frame_open() || self.had_unparsed_output,
+            output_count: self.outputs,
+            is_drawing_frame: self.terminal.frame_open() || self.had_unparsed_output,
         }
     }
 
     /// This moment, as the gate sees it.
     pub(super) fn snapshot(&self, probe: bool, now: Uptime) -> Snapshot<'_> {
         Snapshot {
-            agent: self.tracker.seen(),
+            agent: self.tracker.observation(),
             process: self.process(probe),
             now,
         }
@@ -281,7 +287,7 @@ impl Run {
     /// Steps the gate, and writes for it at once, so that nothing comes between its decision and its write.
     pub(super) fn step_gate(&mut self, gate: &mut Gate, probe: bool, now: Uptime) {
         let snapshot = Snapshot {
-            agent: self.tracker.seen(),
+            agent: self.tracker.observation(),
             process: self.process(probe),
             now,
         };

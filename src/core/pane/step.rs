@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Pane, Run, Timer};
-use crate::agent::Signal;
+use crate::agent::TrackerInput;
 use crate::core::Event;
 use crate::gate::CheckRequest;
 use crate::git::TurnEdge;
@@ -70,7 +70,7 @@ impl Pane {
             self.expire_departed_guest(now);
         }
         if observes || is_gate_due || self.gate.is_typing() {
-            let probes = self.gate.is_active() || self.gate.is_typing();
+            let probes = self.gate.needs_screen_reading() || self.gate.is_typing();
             self.run.step_gate(&mut self.gate, probes, now);
         }
         if observes {
@@ -98,7 +98,7 @@ impl Pane {
             .set(Timer::PollPullRequest, self.next_pull_request_poll());
         self.timers
             .set(Timer::Forget, self.saved.as_ref().and(self.forgotten_at()));
-        std::mem::take(&mut self.tasks)
+        std::mem::take(&mut self.requested_work)
     }
 
     /// Has the next step read the screen, if it may have changed since the last reading.
@@ -112,7 +112,8 @@ impl Pane {
         // While the agent works no cue can begin, so its spinner need not be read frame by frame.
         let could_send = self.agent().status != Status::Working && self.gate.is_ready_to_send();
         self.run.pace.should_read(&mut self.timers, now)
-            || self.gate.is_active() && (is_gate_due || could_send || self.gate.is_delivering())
+            || self.gate.needs_screen_reading()
+                && (is_gate_due || could_send || self.gate.is_delivering())
             || self.timers.is_expired(Timer::Notify, now)
             || self.timers.is_expired(Timer::Reassess, now)
     }
@@ -144,13 +145,18 @@ impl Pane {
         self.ask_version_if_stuck(now);
         if let Some((edge, time)) = self
             .turn_edges
-            .next_to_record(&self.run.tracker.seen().turns, now)
+            .next_to_record(&self.run.tracker.observation().turns, now)
         {
-            self.tasks.push(PaneWork::Snapshot(edge, time));
+            self.requested_work.push(PaneWork::Snapshot(edge, time));
         }
-        let can_continue = !self.phase.is_stopping() && self.gate.continue_offered_at().is_some();
-        if can_continue && self.gate.may_continue(outside.continues_after_limit) {
-            self.tasks.push(PaneWork::ContinueAtReset);
+        let can_continue =
+            !self.phase.is_stopping() && self.gate.limit_reset_for_continue_offer().is_some();
+        if can_continue
+            && self
+                .gate
+                .should_continue_after_limit(outside.continues_after_limit)
+        {
+            self.requested_work.push(PaneWork::ContinueAtReset);
         }
     }
 
@@ -158,14 +164,14 @@ impl Pane {
     pub(super) fn observe(&mut self, now: Uptime) {
         let has_least_delay = self
             .profile()
-            .is_some_and(|profile| profile.send.least_delay_ms > 0);
+            .is_some_and(|profile| profile.send.min_enter_delay_ms > 0);
         let needs_cpu_state =
             has_least_delay && self.gate.is_delivering() || self.gate.awaits_picker();
         let process = self.run.pty().zip(self.run.foreground_group);
         let is_computing =
             needs_cpu_state && process.is_some_and(|(pty, group)| pty.is_computing(group));
-        self.run.tracker.set_computing(is_computing);
-        if self.gate.is_active() {
+        self.run.tracker.set_using_cpu(is_computing);
+        if self.gate.needs_screen_reading() {
             // This is asked first, since input that is read later may not be drawn by the time of the drain.
             self.run.had_unread_input = self.run.pty().is_some_and(|pty| pty.has_unread());
             self.run.had_unparsed_output = !self.drain_output(now);
@@ -175,9 +181,9 @@ impl Pane {
         let had_output = run.pace.has_unread_output();
         let was_requested = self.timers.is_expired(Timer::Observe, now);
         let signal = if run.terminal.shows_partial_frame() {
-            Signal::Time
+            TrackerInput::Time
         } else {
-            Signal::Screen(&run.terminal)
+            TrackerInput::Screen(&run.terminal)
         };
         Run::track(&mut run.tracker, &run.name_at_launch, signal, now);
         run.pace.on_read(&mut self.timers, now);
@@ -191,11 +197,11 @@ impl Pane {
     /// Notes the agent's conversation and folder, for a restart or a restore.
     fn update_spec_from_agent(&mut self) {
         let facts = self.run.tracker.facts();
-        let is_traced = facts.session.is_some() || facts.conversation.is_some();
+        let is_traced = facts.session_id.is_some() || facts.conversation_id.is_some();
         // A conversation that has no file yet cannot be resumed, and the one before it is over.
         if self.spec.agent().is_some() && is_traced {
-            self.spec.conversation.clone_from(&facts.conversation);
-            if facts.conversation.is_some() {
+            self.spec.conversation.clone_from(&facts.conversation_id);
+            if facts.conversation_id.is_some() {
                 self.spec.forked_from = None;
             }
         }
@@ -209,7 +215,7 @@ impl Pane {
 
     /// The usage limits that the agent has reported, without those that have reset since.
     pub(super) fn current_limits(&self) -> impl Iterator<Item = &Limit> {
-        let reported = self.run.tracker.facts().limits.iter();
+        let reported = self.run.tracker.facts().usage_limits.iter();
         reported.filter(|limit| limit.resets_at.is_none_or(|at| at > self.wall_seconds))
     }
 
@@ -219,7 +225,7 @@ impl Pane {
         self.wall_seconds = clock.seconds();
         let (has_wait_ended, gate_wait) = self
             .gate
-            .update_clock(clock, self.run.tracker.facts().resets_at());
+            .update_clock(clock, self.run.tracker.facts().exhausted_limits_reset_at());
         if has_wait_ended || limits_before != self.current_limits().count() {
             self.observe_by(now);
         }

@@ -20,7 +20,7 @@ pub struct VersionHint {
 impl VersionHint {
     /// Rewrites the reason for a cue's wait, to name the agent and its version.
     pub fn explain(&self, cue: &mut CueInfo, profile: &Profile) {
-        let (title, tested) = (&profile.title, &profile.tested);
+        let (title, tested) = (&profile.title, &profile.tested_version);
         let agent = match &self.version {
             None => title.clone(),
             Some(version) if version == tested || tested.is_empty() => format!("{title} {version}"),
@@ -49,7 +49,7 @@ impl Pane {
             let due = *hint.stuck_since.get_or_insert(now) + STUCK_AFTER;
             if due <= now {
                 hint.was_asked = true;
-                self.tasks.push(PaneWork::AskVersion);
+                self.requested_work.push(PaneWork::AskVersion);
             } else {
                 self.observe_by(due);
             }

@@ -2,7 +2,7 @@
 
 use super::rig::Rig;
 use crate::agent::{InputBox, Payload};
-use crate::gate::{MAX_CUES, Presence, Typed};
+use crate::gate::{MAX_CUES, ProcessPresence, Typed};
 use crate::persist::Cue;
 use crate::protocol::{CueId, CueState, Reason, Source, Status};
 
@@ -17,7 +17,9 @@ fn each_obstacle_holds_a_cue_with_its_reason_and_nothing_is_written() {
         (Reason::Working, false, |rig| {
             rig.seen.status = Status::Working
         }),
-        (Reason::Working, false, |rig| rig.process.frame_open = true),
+        (Reason::Working, false, |rig| {
+            rig.process.is_drawing_frame = true
+        }),
         (Reason::Dialog, false, |rig| {
             rig.seen.status = Status::Approval
         }),
@@ -28,24 +30,26 @@ fn each_obstacle_holds_a_cue_with_its_reason_and_nothing_is_written() {
             rig.seen.input = InputBox::Dialog
         }),
         (Reason::Dialog, false, |rig| {
-            (rig.seen.guessed, rig.seen.input) = (true, InputBox::Dialog)
+            (rig.seen.is_status_guessed, rig.seen.input) = (true, InputBox::Dialog)
         }),
         (Reason::Draft, false, |rig| {
             rig.show(|agent| agent.draft = "fix the fl".into())
         }),
-        (Reason::Guessed, true, |rig| rig.seen.guessed = true),
+        (Reason::Guessed, true, |rig| {
+            rig.seen.is_status_guessed = true
+        }),
         (Reason::Guessed, false, |rig| {
-            rig.seen.guessed = true;
+            rig.seen.is_status_guessed = true;
             rig.show(|agent| agent.draft = "fix the fl".into());
         }),
         (Reason::UnknownScreen, true, |rig| {
             rig.seen.input = InputBox::Unrecognised
         }),
         (Reason::UnknownScreen, false, |rig| {
-            rig.process.presence = Presence::Background
+            rig.process.presence = ProcessPresence::Background
         }),
         (Reason::UnknownScreen, false, |rig| {
-            rig.process.presence = Presence::Stopped
+            rig.process.presence = ProcessPresence::Stopped
         }),
         (Reason::Typing, false, |rig| {
             rig.agent.reads = false;
@@ -188,7 +192,7 @@ fn cues_are_edited_reordered_and_cancelled_while_they_wait() {
     rig.begin_turn(500);
     ["a", "b", "c"].into_iter().for_each(|text| rig.cue(text));
     rig.gate
-        .edit(CueId(1), Payload::Text("edited".into()), None)
+        .edit_cue(CueId(1), Payload::Text("edited".into()), None)
         .unwrap();
     rig.gate.reorder(CueId(3), 0).unwrap();
     assert_eq!(rig.gate.cancel(Some(CueId(2)), "no"), 1);
@@ -205,11 +209,11 @@ fn a_survey_holds_only_the_cues_that_could_answer_it() {
         ("1 is best", false),
     ] {
         let mut rig = Rig::new();
-        rig.seen.survey = true;
+        rig.seen.shows_survey = true;
         rig.cue(text);
         rig.run(5000);
         assert_eq!(rig.reason() == Some(Reason::Dialog), waits, "{text}");
-        rig.seen.survey = false;
+        rig.seen.shows_survey = false;
         rig.step();
         rig.run(5000);
         assert_eq!(rig.agent.submitted, [text]);

@@ -2,7 +2,7 @@
 
 use super::rig::Rig;
 use crate::agent::{InputBox, Payload, StopKey};
-use crate::gate::{Presence, Typed};
+use crate::gate::{ProcessPresence, Typed};
 use crate::persist::Cue;
 use crate::protocol::CueState::{Cancelled, Delivered, Failed, Unconfirmed};
 use crate::protocol::{CueId, Reason, Source, Status};
@@ -57,9 +57,9 @@ fn no_deadline_runs_while_the_agent_is_suspended_after_enter() {
     let mut rig = Rig::new();
     rig.cue("hello");
     rig.run(10);
-    (rig.agent.draws, rig.process.presence) = (false, Presence::Stopped);
+    (rig.agent.draws, rig.process.presence) = (false, ProcessPresence::Stopped);
     rig.run(600_000);
-    (rig.agent.draws, rig.process.presence) = (true, Presence::Foreground);
+    (rig.agent.draws, rig.process.presence) = (true, ProcessPresence::Foreground);
     rig.run(1000);
     assert_eq!(rig.states(), [Delivered]);
 }
@@ -235,7 +235,9 @@ fn a_command_that_the_agent_rejects_has_failed() {
     rig.agent.ignores_enter = true;
     rig.cue("/nosuch x");
     rig.run(50);
-    rig.seen.rejections.push("Unknown command: /nosuch".into());
+    rig.seen
+        .unknown_command_errors
+        .push("Unknown command: /nosuch".into());
     rig.show(|agent| agent.draft.clear());
     rig.run(3000);
     assert_eq!(rig.states(), [Failed]);
@@ -249,7 +251,7 @@ fn an_exit_fails_what_was_not_entered_and_leaves_the_rest_unconfirmed() {
         rig.cue("two");
         rig.run(time);
         rig.gate
-            .agent_left("it exited", &rig.seen, crate::gate::QueuedCues::Fail);
+            .handle_agent_gone("it exited", &rig.seen, crate::gate::QueueActionOnExit::Fail);
         rig.step();
         assert_eq!(rig.states(), [state, Failed]);
     }
@@ -259,12 +261,12 @@ fn an_exit_fails_what_was_not_entered_and_leaves_the_rest_unconfirmed() {
 fn the_plan_key_is_written_only_if_the_mode_is_not_yet_as_wanted() {
     for (plan, writes) in [(true, 1), (false, 0)] {
         let mut rig = Rig::new();
-        rig.seen.plan = Some(plan);
+        rig.seen.is_plan_mode = Some(plan);
         rig.queue(Payload::PlanKey {
             key: "\x1b[Z".into(),
             on: false,
         });
-        rig.seen.plan = Some(false);
+        rig.seen.is_plan_mode = Some(false);
         rig.run(100);
         assert_eq!((rig.states(), rig.written.len()), (vec![Delivered], writes));
     }
@@ -273,8 +275,11 @@ fn the_plan_key_is_written_only_if_the_mode_is_not_yet_as_wanted() {
 #[test]
 fn send_now_refuses_several_lines_to_a_program_that_takes_no_pastes() {
     let mut rig = Rig::new();
-    (rig.seen.guessed, rig.seen.bracketed_paste, rig.seen.input) =
-        (true, false, InputBox::Unrecognised);
+    (
+        rig.seen.is_status_guessed,
+        rig.seen.bracketed_paste,
+        rig.seen.input,
+    ) = (true, false, InputBox::Unrecognised);
     rig.cue("one\ntwo");
     assert!(rig.send_now());
     assert_eq!((rig.states(), rig.written.len()), (vec![Failed], 0));
@@ -332,7 +337,7 @@ fn cues_that_are_set_aside_outlast_the_agent_and_wait_paused() {
     rig.cue("hello");
     rig.gate.pause_until_next_run("a restart");
     rig.gate
-        .agent_left("it exited", &rig.seen, crate::gate::QueuedCues::Keep);
+        .handle_agent_gone("it exited", &rig.seen, crate::gate::QueueActionOnExit::Keep);
     rig.gate.finish_restart(true);
     rig.step();
     assert_eq!((rig.states(), rig.reason()), (vec![], Some(Reason::Paused)));

@@ -74,10 +74,10 @@ fn the_rest_of_a_sentence_does_not_answer_the_picker_that_a_cue_opened() {
 fn held_text_waits_for_a_picker_that_takes_seconds_to_open() {
     let mut rig = Rig::new();
     rig.cue("/plan");
-    rig.seen.computing = true;
+    rig.seen.is_using_cpu = true;
     rig.types("mine\r");
     rig.run(4000);
-    rig.seen.computing = false;
+    rig.seen.is_using_cpu = false;
     rig.run(50);
     rig.show(|agent| agent.dialog = true);
     rig.run(2000);
@@ -93,7 +93,7 @@ fn keys_stay_out_of_a_prompt_that_the_agent_has_announced_and_not_yet_read() {
     rig.agent.ignores_enter = true;
     rig.cue("the cue");
     rig.run(500);
-    rig.seen.prompts_taken += 1;
+    rig.seen.prompts_received += 1;
     rig.step();
     rig.run(100);
     rig.types("mine");
@@ -123,7 +123,7 @@ fn held_text_is_kept_when_the_agent_exits() {
     rig.cue("the cue");
     rig.types("mine");
     rig.gate
-        .agent_left("it exited", &rig.seen, crate::gate::QueuedCues::Fail);
+        .handle_agent_gone("it exited", &rig.seen, crate::gate::QueueActionOnExit::Fail);
     assert_eq!(rig.gate.parked_text(), Some("mine"));
 }
 

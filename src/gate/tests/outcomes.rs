@@ -100,7 +100,7 @@ fn a_late_receipt_lifts_only_its_own_pause() {
     rig.cue("first");
     rig.run(10_000);
     rig.gate.pause();
-    rig.seen.prompts_taken += 1;
+    rig.seen.prompts_received += 1;
     rig.step();
     assert_eq!(rig.states(), [CueState::Unconfirmed, CueState::Delivered]);
     assert_eq!(pause_reason(&rig), Some(PauseReason::Person));
@@ -203,6 +203,6 @@ fn the_command_to_exit_never_reaches_the_next_agent() {
     exit[0].source = Source::Stop;
     rig.gate.enqueue(exit, false).unwrap();
     rig.gate
-        .agent_left("killed", &rig.seen, crate::gate::QueuedCues::Keep);
+        .handle_agent_gone("killed", &rig.seen, crate::gate::QueueActionOnExit::Keep);
     assert_eq!(rig.gate.queued().count(), 0);
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::rig::{Rig, edit};
-use crate::agent::{Edit, Line, Payload, StopKey, Typed};
+use crate::agent::{Edit, EditBuffer, Payload, StopKey, Typed};
 use crate::gate::CheckOutcome;
 use crate::protocol::{Await, CueId, CueState, Moment, Otherwise, PaneId, ShellCheck, Status};
 
@@ -20,7 +20,7 @@ struct Play {
     deletions: usize,
     /// What the person's keys make in a box that gets them all, and no cues.
     meant_prompts: Vec<String>,
-    meant_draft: Line,
+    meant_draft: EditBuffer,
     cues_left_in_box: usize,
     /// The cues whose waits have not been met, by their text.
     waits: Vec<(String, Await)>,
@@ -35,7 +35,7 @@ impl Play {
             typed: Vec::new(),
             deletions: 0,
             meant_prompts: Vec::new(),
-            meant_draft: Line::default(),
+            meant_draft: EditBuffer::default(),
             cues_left_in_box: 0,
             waits: Vec::new(),
         };
@@ -123,14 +123,14 @@ impl Play {
     /// The other pane finishes, and the check that runs ends.
     fn meet_waits(&mut self, passes: bool) {
         let gate = &mut self.rig.gate;
-        gate.pane_finished(OTHER);
+        gate.awaited_pane_finished(OTHER);
         self.waits
             .retain(|(_, wait)| !matches!(wait, Await::Pane { .. }));
         if let Some((run, text)) = self
             .rig
             .check
             .take()
-            .map(|request| (request.run, request.check.command))
+            .map(|request| (request.run_id, request.check.command))
         {
             let failure = CheckOutcome::Failed {
                 how: "failed".into(),
@@ -177,7 +177,7 @@ impl Play {
                     .push(std::mem::take(&mut self.meant_draft).text());
             }
             Typed::Backspace => self.meant_draft.backspace(),
-            Typed::Edit(edit, _) => self.meant_draft.edit(*edit),
+            Typed::Edit(edit, _) => self.meant_draft.apply_edit(*edit),
             _ => {}
         }
         self.deletions += usize::from(matches!(

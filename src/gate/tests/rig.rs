@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::agent::{
-    Draft, Edit, EndedTurn, InputBox, Line, Observation, Payload, Profile, Profiles, PromptFate,
-    Typed,
+    Draft, Edit, EditBuffer, EndedTurn, InputBox, Observation, Payload, Profile, Profiles,
+    PromptFate, Typed,
 };
-use crate::gate::{Gate, GateOutput, Presence, Process, Snapshot};
+use crate::gate::{Gate, GateOutput, Process, ProcessPresence, Snapshot};
 use crate::persist::Cue;
 use crate::protocol::{
     Await, Clock, CueId, CueInfo, CueState, Outcome, Reason, Source, Status, Uptime,
@@ -18,7 +18,7 @@ pub const TICK: u64 = 10;
 pub const TURN: u64 = 300;
 
 thread_local! {
-    static PROFILE: Arc<Profile> = Profiles::new(Vec::new(), &crate::system::OffLoop::without_loop()).named("claude").unwrap();
+    static PROFILE: Arc<Profile> = Profiles::new(Vec::new(), &crate::system::OffLoop::without_loop()).find_by_name("claude").unwrap();
 }
 
 const EDIT_KEYS: [(Edit, &str); 6] = [
@@ -95,10 +95,10 @@ impl Rig {
             },
             seen,
             process: Process {
-                presence: Presence::Foreground,
-                unread: false,
-                outputs: 1,
-                frame_open: false,
+                presence: ProcessPresence::Foreground,
+                has_unread_input: false,
+                output_count: 1,
+                is_drawing_frame: false,
             },
             now: now + Duration::from_secs(5),
             began: now,
@@ -114,7 +114,7 @@ impl Rig {
     pub fn of(profile: &str) -> Self {
         let mut rig = Self::new();
         rig.seen.profile = Profiles::new(Vec::new(), &crate::system::OffLoop::without_loop())
-            .named(profile)
+            .find_by_name(profile)
             .ok();
         rig
     }
@@ -196,12 +196,12 @@ impl Rig {
     pub fn run(&mut self, milliseconds: u64) {
         for _ in 0..milliseconds / TICK {
             self.now += Duration::from_millis(TICK);
-            let outputs = self.process.outputs;
+            let outputs = self.process.output_count;
             self.act();
             let clock = self.clock();
             let (has_ended, _) = self.gate.update_clock(&clock, None);
             if has_ended
-                || self.process.outputs != outputs
+                || self.process.output_count != outputs
                 || self.gate.deadline().is_some_and(|at| at <= self.now)
             {
                 self.step();
@@ -210,7 +210,7 @@ impl Rig {
     }
 
     pub fn step(&mut self) {
-        self.process.unread = !self.agent.inbox.is_empty();
+        self.process.has_unread_input = !self.agent.inbox.is_empty();
         let snapshot = Snapshot {
             agent: &self.seen,
             process: self.process,
@@ -244,8 +244,8 @@ impl Rig {
         } else if status.waits() && self.seen.turns.begun > self.seen.turns.ended {
             self.record_end(Outcome::Completed, PromptFate::Accepted);
         }
-        (self.seen.status, self.seen.since) = (status, self.now);
-        self.process.outputs += 1;
+        (self.seen.status, self.seen.status_since) = (status, self.now);
+        self.process.output_count += 1;
         self.step();
     }
 
@@ -333,30 +333,30 @@ impl Rig {
             }),
         };
         if agent.mutes_rest {
-            self.seen.hint = agent.line().after_caret;
+            self.seen.hint_text = agent.line().after_caret;
         }
-        self.seen.chosen = agent
+        self.seen.selected_popup_commands = agent
             .popup
             .clone()
             .or(agent.draft.strip_prefix('/').map(str::to_owned))
             .into_iter()
             .collect();
-        self.process.outputs += 1;
+        self.process.output_count += 1;
         agent.dirty = false;
     }
 }
 
 impl Agent {
-    fn line(&self) -> Line {
+    fn line(&self) -> EditBuffer {
         let (before, after) = self.draft.split_at(self.draft.len() - self.after_caret);
-        Line {
+        EditBuffer {
             before_caret: before.into(),
             after_caret: after.into(),
         }
     }
 
     /// A key that changes nothing draws nothing.
-    fn change(&mut self, change: impl FnOnce(&mut Line)) {
+    fn change(&mut self, change: impl FnOnce(&mut EditBuffer)) {
         let mut line = self.line();
         change(&mut line);
         self.dirty |= line != self.line();
@@ -369,7 +369,7 @@ impl Agent {
             .iter()
             .find(|(_, bytes)| *bytes == input && !self.dialog)
         {
-            self.change(|line| line.edit(*edit));
+            self.change(|line| line.apply_edit(*edit));
             return false;
         }
         match input {

@@ -56,7 +56,7 @@ fn a_click_after_a_cues_picker_does_not_make_that_cue_a_draft() {
 fn a_draft_that_leaves_on_an_unknown_key_holds_a_cue_and_send_now_too() {
     let mut rig = hide("drop the table", Typed::Other);
     assert!(is_held(&rig));
-    rig.seen.guessed = true;
+    rig.seen.is_status_guessed = true;
     assert!(!rig.send_now());
 }
 
@@ -95,13 +95,13 @@ fn a_draft_that_passes_for_the_placeholder_holds_a_cue() {
     typed.key(edit(Edit::Home));
 
     let mut recalled = Rig::of("codex");
-    recalled.seen.hint = "Ask Codex to do anything".into();
+    recalled.seen.hint_text = "Ask Codex to do anything".into();
     recalled.key(Typed::Recall);
 
     for mut rig in [typed, recalled] {
         rig.run(10);
         rig.seen.input = InputBox::Empty;
-        rig.seen.hint = "Ask Codex to stop".into();
+        rig.seen.hint_text = "Ask Codex to stop".into();
         rig.cue("the cue");
         rig.run(60_000);
         assert!(is_held(&rig));

@@ -37,7 +37,9 @@ fn cancelling_the_cue_that_continues_after_a_limit_does_not_release_the_queue() 
     rig.end_turn(Outcome::Limit, PromptFate::Accepted);
     let clock = rig.clock();
     rig.gate.update_clock(&clock, Some(clock.seconds() + 2));
-    rig.gate.continue_at_reset(CueId(50)).unwrap();
+    rig.gate
+        .queue_continue_after_limit_reset(CueId(50))
+        .unwrap();
     rig.gate.cancel(Some(CueId(50)), "no");
     rig.run(60_000);
     assert_eq!(

@@ -175,7 +175,7 @@ pub enum PromptFate {
 /// How far the agent's own files have been read.
 #[derive(Serialize, Deserialize)]
 pub struct AgentFilesHandover {
-    pub values: Values,
+    pub values: PlaceholderValues,
     pub launched: SystemTime,
     /// The state of each followed file, in the order of the profile's `status.follow`.
     pub files: Vec<FollowedFileHandover>,
@@ -184,7 +184,7 @@ pub struct AgentFilesHandover {
 
 /// The values of the placeholders in a profile's paths and arguments, such as `{cwd}`, by name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Values(pub(crate) BTreeMap<String, String>);
+pub struct PlaceholderValues(pub(crate) BTreeMap<String, String>);
 
 /// The read position in one followed file.
 #[derive(Serialize, Deserialize)]

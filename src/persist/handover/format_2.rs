@@ -502,13 +502,13 @@ fn host(old: Old) -> Result<HostHandover> {
     })
 }
 
-fn session(old: Old, core: &CoreHandover) -> Result<SessionHandover> {
+fn session(old: Old, core: &CoreHandover) -> Result<PeerSessionHandover> {
     // 0.2.0 did not note which session had queued a cue, so every open cue counts as its own.
     let open_cues = core.panes.iter().flat_map(|pane| {
         let sent = pane.gate.sent.iter().map(|sent| &sent.cue);
         pane.gate.cues.iter().chain(sent)
     });
-    Ok(SessionHandover {
+    Ok(PeerSessionHandover {
         id: old.get("id")?,
         incarnation: old.get("incarnation")?,
         owner: old.get("owner")?,

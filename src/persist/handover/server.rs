@@ -185,13 +185,13 @@ pub struct BroadcastPart {
 pub struct PeersHandover {
     /// The links that have not named their session yet.
     pub arriving: BTreeMap<ClientId, Arc<Caller>>,
-    pub sessions: Vec<SessionHandover>,
+    pub sessions: Vec<PeerSessionHandover>,
     pub identity: Option<String>,
 }
 
 /// The far end of a session. Its link stays open.
 #[derive(Serialize, Deserialize)]
-pub struct SessionHandover {
+pub struct PeerSessionHandover {
     pub id: String,
     pub incarnation: String,
     /// The client id that its commands carry, which is that of its first link.

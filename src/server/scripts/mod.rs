@@ -186,7 +186,7 @@ impl Scripts {
         }
     }
 
-    pub fn reads_events(&self, client: ClientId) -> bool {
+    pub fn receives_stream(&self, client: ClientId) -> bool {
         matches!(
             self.waiters.get(&client),
             Some(WaitingScript::Events { .. })

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::agent::{Lookup, Values, places};
+use crate::agent::{PlaceholderValues, SettingsQuery, expand_paths};
 use crate::config::read_text;
 use crate::protocol::DefinedIn;
 
@@ -28,18 +28,24 @@ pub fn read_document(path: &Path) -> Option<Value> {
 
 /// Collects the entries that `lookup` selects, by name. An entry in a later file replaces an earlier one of
 /// the same name.
-pub fn entries(lookup: Option<&Lookup>, values: &Values) -> BTreeMap<String, SettingsEntry> {
+pub fn entries(
+    lookup: Option<&SettingsQuery>,
+    values: &PlaceholderValues,
+) -> BTreeMap<String, SettingsEntry> {
     let mut all = BTreeMap::new();
     let Some(lookup) = lookup else { return all };
-    for (file, origin) in places(&lookup.files, values) {
-        let found =
-            read_document(&file).and_then(|mut all| Some(all.pointer_mut(&lookup.at)?.take()));
+    for (file, origin) in expand_paths(&lookup.files, values) {
+        let found = read_document(&file)
+            .and_then(|mut all| Some(all.pointer_mut(&lookup.entries_pointer)?.take()));
         for (name, entry) in found.map(named_entries).unwrap_or_default() {
-            let value = entry.pointer(&lookup.value).cloned().unwrap_or_default();
+            let value = entry
+                .pointer(&lookup.value_pointer)
+                .cloned()
+                .unwrap_or_default();
             all.insert(name, SettingsEntry { value, origin });
         }
     }
-    if let Some(pattern) = &lookup.is {
+    if let Some(pattern) = &lookup.value_filter {
         all.retain(|_, entry| match &entry.value {
             Value::Null => pattern.matches_whole(""),
             Value::String(text) => pattern.matches_whole(text),

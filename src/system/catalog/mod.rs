@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use plugins::Plugin;
 
 use super::OffLoop;
-use crate::agent::{self, CommandFile, Discovery, Profile, Values};
+use crate::agent::{self, CommandDiscoveryRule, CommandFile, PlaceholderValues, Profile};
 use crate::config::read_text;
 use crate::protocol::{AgentCommand, DefinedIn};
 
@@ -21,26 +21,35 @@ const MAX_ENTRIES: usize = 20_000;
 
 /// Lists the commands and skills that the user, the project and plugins define, followed by the agent's
 /// built-in commands.
-pub fn commands(off_loop: &OffLoop, profile: &Profile, values: &Values) -> Vec<AgentCommand> {
+pub fn commands(
+    off_loop: &OffLoop,
+    profile: &Profile,
+    values: &PlaceholderValues,
+) -> Vec<AgentCommand> {
     let plugins = plugins::enabled(&profile.plugins, values);
     let mut found = Vec::new();
-    for rule in &profile.discover {
+    for rule in &profile.command_discovery {
         let search = CommandSearch {
             off_loop,
             rule,
-            disabled: lookup::entries(rule.off.as_ref(), values)
+            disabled: lookup::entries(rule.disabled_commands.as_ref(), values)
                 .into_keys()
                 .collect(),
         };
-        for (folder, origin) in agent::places(&rule.folders, values) {
+        for (folder, origin) in agent::expand_paths(&rule.folders, values) {
             found.extend(search.in_folder(&folder, None, origin));
         }
         for plugin in &plugins {
             found.extend(search.in_plugin(plugin));
         }
-        for (name, entry) in lookup::entries(rule.in_settings.as_ref(), values) {
+        for (name, entry) in lookup::entries(rule.commands_in_settings.as_ref(), values) {
             let description = entry.value["description"].as_str().unwrap_or_default();
-            found.extend(rule.command(&name, description, &entry.value.to_string(), entry.origin));
+            found.extend(rule.build_command(
+                &name,
+                description,
+                &entry.value.to_string(),
+                entry.origin,
+            ));
         }
     }
     agent::add_built_in_commands(profile, found)
@@ -49,7 +58,7 @@ pub fn commands(off_loop: &OffLoop, profile: &Profile, values: &Values) -> Vec<A
 /// A search for the commands that one discovery rule of a profile describes.
 struct CommandSearch<'a> {
     off_loop: &'a OffLoop,
-    rule: &'a Discovery,
+    rule: &'a CommandDiscoveryRule,
     /// The names and paths of the commands that the user has disabled.
     disabled: Vec<String>,
 }
@@ -66,19 +75,19 @@ impl CommandSearch<'_> {
             let mut outer = file.ancestors().skip(2);
             outer.any(|outer| folder.join(outer).join("SKILL.md").is_file())
         };
-        matching_files(self.off_loop, folder, &self.rule.files)
+        matching_files(self.off_loop, folder, &self.rule.file_glob)
             .iter()
-            .filter(|file| !(self.rule.outermost && is_in_a_skill(file)))
+            .filter(|file| !(self.rule.ignores_nested_skills && is_in_a_skill(file)))
             .filter_map(|file| self.read_command(folder, file, plugin, origin))
             .collect()
     }
 
     /// Finds a plugin's commands, in its standard folders and at the paths that its manifest lists.
     fn in_plugin(&self, plugin: &Plugin) -> Vec<AgentCommand> {
-        let pointer = self.rule.in_manifest.as_ref();
+        let pointer = self.rule.manifest_paths_pointer.as_ref();
         let listed = pointer.and_then(|pointer| plugin.manifest.pointer(pointer));
         let listed = lookup::named_entries(listed.cloned().unwrap_or_default());
-        let paths = self.rule.in_plugins.iter();
+        let paths = self.rule.plugin_subfolders.iter();
         let name = Some(plugin.name.as_str());
         let mut found = Vec::new();
         for path in paths.chain(listed.iter().map(|(path, _)| path)) {
@@ -110,7 +119,7 @@ impl CommandSearch<'_> {
         origin: DefinedIn,
     ) -> Option<AgentCommand> {
         let full_path = folder.join(path);
-        if self.rule.refuses_bom && has_bom(&full_path) {
+        if self.rule.skips_files_with_bom && has_bom(&full_path) {
             return None;
         }
         let file = CommandFile {
@@ -120,7 +129,7 @@ impl CommandSearch<'_> {
             plugin,
             origin,
         };
-        let command = file.command()?;
+        let command = file.parse_command()?;
         let name = &command.text[self.rule.prefix.len()..];
         let real_path = full_path.canonicalize().ok()?;
         let refers_to_command = |disabled: &String| {

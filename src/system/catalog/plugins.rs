@@ -7,7 +7,7 @@ use glob::Pattern;
 use serde_json::Value;
 
 use super::lookup::{SettingsEntry, entries, named_entries, read_document};
-use crate::agent::{Plugins, Values};
+use crate::agent::{PlaceholderValues, PluginDiscovery};
 
 /// An installed plugin or extension of an agent.
 pub struct Plugin {
@@ -18,9 +18,9 @@ pub struct Plugin {
 }
 
 /// Lists the plugins that are enabled in the agent's working folder.
-pub fn enabled(rules: &Plugins, values: &Values) -> Vec<Plugin> {
-    let scopes = entries(rules.scopes.as_ref(), values);
-    let cwd = values.fill("{cwd}/").unwrap_or_default();
+pub fn enabled(rules: &PluginDiscovery, values: &PlaceholderValues) -> Vec<Plugin> {
+    let scopes = entries(rules.enabled_in_folders.as_ref(), values);
+    let cwd = values.expand("{cwd}/").unwrap_or_default();
     let mut plugins: Vec<_> = plugin_folders(rules, values)
         .into_iter()
         .filter_map(|(name, folder)| read_plugin(rules, name, folder))
@@ -33,12 +33,15 @@ pub fn enabled(rules: &Plugins, values: &Values) -> Vec<Plugin> {
 }
 
 /// Finds each plugin's folder, with the plugin's name if the agent's settings give it.
-fn plugin_folders(rules: &Plugins, values: &Values) -> Vec<(Option<String>, PathBuf)> {
+fn plugin_folders(
+    rules: &PluginDiscovery,
+    values: &PlaceholderValues,
+) -> Vec<(Option<String>, PathBuf)> {
     let matching = |name: &str, market: &str| -> Vec<PathBuf> {
         let template = rules.folder.as_ref();
         let paths = template.and_then(|template| {
             let pattern = values
-                .fill_glob(template)?
+                .expand_in_glob(template)?
                 .replace("{name}", &Pattern::escape(name))
                 .replace("{market}", &Pattern::escape(market));
             glob::glob(&pattern).ok()
@@ -51,7 +54,7 @@ fn plugin_folders(rules: &Plugins, values: &Values) -> Vec<(Option<String>, Path
         return all.map(|folder| (None, folder)).collect();
     }
     let installed = entries(rules.installed.as_ref(), values);
-    let markets = entries(rules.markets.as_ref(), values);
+    let markets = entries(rules.marketplace_folders.as_ref(), values);
     let locate = |id: String| {
         let (name, market) = id.split_once('@').unwrap_or((&id, ""));
         let modified_time = |path: &PathBuf| path.metadata().and_then(|data| data.modified()).ok();
@@ -77,8 +80,8 @@ fn read_first_document(folder: &Path, files: &[String]) -> Option<Value> {
 }
 
 /// Finds a plugin's folder in the listing of a local marketplace. Copilot CLI uses such plugins in place.
-fn find_in_marketplace(rules: &Plugins, market: &Path, name: &str) -> Option<PathBuf> {
-    let listed = read_first_document(market, &rules.listings)?
+fn find_in_marketplace(rules: &PluginDiscovery, market: &Path, name: &str) -> Option<PathBuf> {
+    let listed = read_first_document(market, &rules.marketplace_index_files)?
         .get_mut("plugins")?
         .take();
     let (_, plugin) = named_entries(listed)
@@ -89,9 +92,13 @@ fn find_in_marketplace(rules: &Plugins, market: &Path, name: &str) -> Option<Pat
 
 /// Reads the manifest of the plugin in `folder`. If the folder only has a link file, as for a linked Gemini
 /// CLI extension, reads the folder that the link names.
-fn read_plugin(rules: &Plugins, name: Option<String>, mut folder: PathBuf) -> Option<Plugin> {
+fn read_plugin(
+    rules: &PluginDiscovery,
+    name: Option<String>,
+    mut folder: PathBuf,
+) -> Option<Plugin> {
     if read_first_document(&folder, &rules.manifests).is_none()
-        && let Some(link) = read_first_document(&folder, rules.link.as_slice())
+        && let Some(link) = read_first_document(&folder, rules.link_marker_file.as_slice())
     {
         folder = folder.join(link["source"].as_str()?);
     }

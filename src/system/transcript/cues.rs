@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::backward::{BackwardReader, lines_reversed};
 use crate::protocol::{CueState, LogEntry, Turn};
+use crate::system::OffLoop;
 
 /// How many seconds before a prompt's time in the transcript its cue's receipt may be logged.
 const MAX_RECEIPT_LEAD_SECONDS: f64 = 5.0;
@@ -14,7 +15,13 @@ const MAX_RECEIPT_LAG_SECONDS: f64 = 100.0;
 
 /// Fills in the `cue` and `checks` of a pane's turns from the cue log at `log`. `recent` holds entries that
 /// may not have been written to the log yet. Both `turns` and `recent` are newest first.
-pub fn add_cues_and_checks(turns: &mut [Turn], pane: &str, recent: Vec<LogEntry>, log: &Path) {
+pub fn add_cues_and_checks(
+    _: &OffLoop,
+    turns: &mut [Turn],
+    pane: &str,
+    recent: Vec<LogEntry>,
+    log: &Path,
+) {
     let Some(oldest) = turns.iter().rev().find_map(|turn| turn.time) else {
         return;
     };

@@ -23,7 +23,7 @@ use serde_json::json;
 
 use super::OffLoop;
 use crate::agent::Profile;
-use crate::agent::transcript::{self, Reader, TurnBuilder};
+use crate::agent::transcript::{self, TranscriptParser, TurnBuilder};
 use crate::protocol::{Phrase, Turn, TurnCursor, TurnPage, TurnQuery};
 
 /// The description of this work in a timeout error.
@@ -54,8 +54,8 @@ pub fn page(
             off_loop,
             file: File::open(path)?,
             length: metadata.len(),
-            list_key: profile.transcript.list.as_deref(),
-            reader: Reader::new(profile, jiff::tz::TimeZone::system()),
+            list_key: profile.transcript.record_list_key.as_deref(),
+            reader: TranscriptParser::new(profile, jiff::tz::TimeZone::system()),
         };
         let end = query.before.map_or(u64::MAX, |it| it.offset);
         let mut page = PageBuilder {
@@ -63,7 +63,7 @@ pub fn page(
             turns: Vec::new(),
             text_bytes: 0,
         };
-        let is_json_lines = source.list_key.is_none() && source.reader.log().is_none();
+        let is_json_lines = source.list_key.is_none() && source.reader.text_log_parser().is_none();
         let end = end.min(source.length);
         let offset = match &query.find {
             Some(phrase) if is_json_lines => source.search_page(end, phrase, &mut page)?,
@@ -107,7 +107,7 @@ struct TranscriptFile<'a> {
     length: u64,
     /// For a transcript that is one JSON object, as Cline's is, the key of its list of records.
     list_key: Option<&'a str>,
-    reader: Reader<'a>,
+    reader: TranscriptParser<'a>,
 }
 
 impl TranscriptFile<'_> {
@@ -136,8 +136,11 @@ impl TranscriptFile<'_> {
             self.off_loop.check_deadline(JOB_DESCRIPTION)?;
             for line in prefilter.candidate_lines(block) {
                 let (start, next) = (offset + line.start as u64, offset + line.end as u64);
-                let entry = (start < unread_end).then(|| self.reader.line(&block[line]));
-                if !entry.flatten().is_some_and(|entry| entry.mentions(phrase)) {
+                let entry = (start < unread_end).then(|| self.reader.parse_line(&block[line]));
+                if !entry
+                    .flatten()
+                    .is_some_and(|entry| entry.contains_phrase(phrase))
+                {
                     continue;
                 }
                 unread_end = self.for_each_turn_before(self.next_turn_offset(next)?, |turn| {
@@ -167,7 +170,10 @@ impl TranscriptFile<'_> {
             line.clear();
             let mut piece = rest.by_ref().take(MAX_LINE_BYTES as u64);
             if piece.read_until(b'\n', &mut line)? == 0
-                || self.reader.line(&line).is_some_and(|it| it.starts_turn())
+                || self
+                    .reader
+                    .parse_line(&line)
+                    .is_some_and(|it| it.starts_turn())
             {
                 return Ok(offset);
             }
@@ -195,18 +201,24 @@ impl TranscriptFile<'_> {
         if let Some(key) = self.list_key {
             let records = self.read_record_list(key)?.into_iter().enumerate();
             for (index, record) in records.take(end as usize).rev() {
-                if is_enough(self.reader.record(&json!({ key: [record] })), index as u64) {
+                if is_enough(
+                    self.reader.parse_record(&json!({ key: [record] })),
+                    index as u64,
+                ) {
                     return Ok(index as u64);
                 }
             }
         } else {
-            let (mut blocks, mut log) = (BackwardReader::new(&self.file, end), self.reader.log());
+            let (mut blocks, mut log) = (
+                BackwardReader::new(&self.file, end),
+                self.reader.text_log_parser(),
+            );
             while let Some((offset, block)) = blocks.next_block()? {
                 self.off_loop.check_deadline(JOB_DESCRIPTION)?;
                 for (offset, line) in lines_reversed(offset, block) {
                     let entry = match &mut log {
-                        Some(log) => log.line(line),
-                        None => self.reader.line(line),
+                        Some(log) => log.parse_previous_line(line),
+                        None => self.reader.parse_line(line),
                     };
                     if is_enough(entry, offset) {
                         return Ok(offset);
@@ -226,13 +238,13 @@ impl TranscriptFile<'_> {
         }
         let entry = if let Some(key) = self.list_key {
             let record = self.read_record_list(key)?.into_iter().nth(offset as usize);
-            record.and_then(|record| self.reader.record(&json!({ key: [record] })))
+            record.and_then(|record| self.reader.parse_record(&json!({ key: [record] })))
         } else {
             (&self.file).seek(SeekFrom::Start(offset))?;
             let mut line = Vec::new();
             BufReader::new((&self.file).take(MAX_LINE_BYTES as u64))
                 .read_until(b'\n', &mut line)?;
-            self.reader.line(&line)
+            self.reader.parse_line(&line)
         };
         Ok(entry.and_then(|entry| entry.time))
     }
@@ -249,8 +261,8 @@ impl TranscriptFile<'_> {
         (&self.file)
             .take(MAX_LINE_BYTES as u64)
             .read_to_end(&mut bytes)?;
-        let mut whole =
-            transcript::parse(&bytes).context("it is damaged, or the agent is writing it")?;
+        let mut whole = transcript::parse_json_leniently(&bytes)
+            .context("it is damaged, or the agent is writing it")?;
         let records = whole.get_mut(key).and_then(|it| it.as_array_mut());
         Ok(records.map(std::mem::take).unwrap_or_default())
     }
