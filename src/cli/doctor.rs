@@ -65,6 +65,7 @@ pub fn check_config(paths: &Paths, show: bool) -> Result<Exit> {
 pub fn run(paths: &Paths) -> Result<Exit> {
     print_line!("cuebar {}", env!("CARGO_PKG_VERSION"));
     print_server_status(paths)?;
+    print_line!("git     {}", print::sanitize(&inspect::git_version()));
     print_line!(
         "config  {}\nlog     {}\n",
         paths.config.join("config.toml").display(),

@@ -102,7 +102,9 @@ pub fn open_pane(
     if detach {
         let server =
             Recipient::server(ServerConnection::connect_or_start(paths)?).with_caller(caller);
-        print::text(&server.call(request::Open { open })?.name)
+        let opened = server.call(request::Open { open })?;
+        opened.notices.iter().for_each(|notice| super::warn(notice));
+        print::text(&opened.name)
     } else {
         attach(paths, Some(open))
     }

@@ -41,7 +41,10 @@ pub fn list(paths: &Paths, json: bool) -> Result<()> {
 
 /// Removes the worktree with this branch or folder. Without `force`, refuses if any work would be lost.
 pub fn remove(paths: &Paths, branch: String, force: bool) -> Result<()> {
-    let removal = Recipient::repository(paths)?.call(PlanRemoval { which: branch })?;
+    let mut removal = Recipient::repository(paths)?.call(PlanRemoval { which: branch })?;
+    if !force {
+        removal.failed_teardown = None;
+    }
     let losses = removal.losses().into_iter();
     let losses: String = losses
         .map(|(what, names)| format!("\n{what}:\n  {}", names.join("\n  ")))
@@ -49,6 +52,7 @@ pub fn remove(paths: &Paths, branch: String, force: bool) -> Result<()> {
     if !losses.is_empty() && !force {
         bail!("the worktree is kept, since this would be lost:{losses}\nto lose it, add --force");
     }
+    super::land::report_prompts(paths);
     print::text(&Recipient::repository(paths)?.call(Remove { agreed: removal })?)?;
     if !losses.is_empty() {
         super::warn(&format!("this went with it:{losses}"));

@@ -202,7 +202,21 @@ pub fn find_project_file(cwd: &Path) -> Option<PathBuf> {
         .ancestors()
         .position(|folder| folder.join(".git").exists());
     let folders = cwd.ancestors().take(root.unwrap_or(0) + 1);
+    // A worktree lacks a file that is not committed yet.
+    let main = root.and_then(|depth| main_checkout_of(cwd.ancestors().nth(depth)?));
     folders
+        .chain(main.as_deref())
         .map(|folder| folder.join(PROJECT_FILE_NAME))
         .find(|path| !is_absent(path))
+}
+
+/// Returns the main checkout, if `root` is a linked worktree of an ordinary repository.
+fn main_checkout_of(root: &Path) -> Option<PathBuf> {
+    let link = Some(root.join(".git")).filter(|it| it.is_file())?;
+    let link = std::fs::read_to_string(link).ok()?;
+    let git_dir = root.join(link.trim_end().strip_prefix("gitdir: ")?);
+    let worktrees = git_dir
+        .parent()
+        .filter(|it| it.ends_with(".git/worktrees"))?;
+    worktrees.parent()?.parent()?.canonicalize().ok()
 }

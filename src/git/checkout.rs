@@ -87,6 +87,17 @@ fn main_checkout(git: &Git) -> Result<PathBuf> {
     {
         return Ok(parent.into());
     }
+    // Such as `shop/.bare`, with a file `shop/.git` that names it.
+    if let Some(parent) = common_dir.parent()
+        && let Ok(link) = std::fs::read_to_string(parent.join(".git"))
+        && let Some(target) = link.trim_end().strip_prefix("gitdir: ")
+        && parent
+            .join(target)
+            .canonicalize()
+            .is_ok_and(|it| it == *common_dir)
+    {
+        return Ok(parent.into());
+    }
     for key in ["core.worktree", MAIN_CHECKOUT_KEY] {
         if let Some(path) = git.query(["config", "--local", "--get", key])? {
             let candidate = git.at(common_dir.join(path));

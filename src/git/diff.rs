@@ -43,20 +43,39 @@ pub fn diff(git: &Git, store: &Path, scope: Scope, always_listed: &[String]) -> 
 
 /// Counts the files and lines in the diff of [`Scope::Branch`], and the commits ahead of and behind the base.
 pub fn count_changes(git: &Git, store: &Path) -> Result<Changes> {
+    count_changes_since(git, store, current_base(git)?.as_ref())
+}
+
+/// As [`count_changes`], for a base that is known. In the usual case it runs git three times.
+pub(super) fn count_changes_since(git: &Git, store: &Path, base: Option<&Base>) -> Result<Changes> {
     let scratch = ScratchIndex::new(git, store)?;
+    let (with_untracked, skipped) = add_untracked(&scratch)?;
     let mut changes = Changes {
-        files: add_untracked(&scratch)?.len() as u64,
+        files: skipped.len() as u64,
         ..Changes::default()
     };
-    let from = match start_of_changes(&scratch, current_base(git)?)? {
-        Some((commit, base)) => {
-            (changes.ahead, changes.behind) = ahead_and_behind(git, &base)?;
-            commit
-        }
-        None => scratch.head_or_empty_tree()?,
-    };
     let command = "diff-index -M -z --numstat --ignore-submodules=dirty";
-    for file in snapshots::parse_numstat(&scratch.git.bytes(args(command, &[&from, "--"]))?) {
+    let numstat = |from: &[&str]| with_untracked.bytes(args(command, &[from, &["--"]].concat()));
+    let mut listing = None;
+    if let Some(base) = base {
+        // This fails unless there is exactly one merge base.
+        if base.differing_upstream().is_none() {
+            listing = numstat(&["--merge-base", &base.commit]).ok();
+        }
+        if listing.is_none()
+            && let Some(start) = fork_point(&scratch.git, base)?
+        {
+            listing = Some(numstat(&[&start])?);
+        }
+        if listing.is_some() {
+            (changes.ahead, changes.behind) = ahead_and_behind(git, base)?;
+        }
+    }
+    let listing = match listing {
+        Some(listing) => listing,
+        None => numstat(&[&scratch.head_or_empty_tree()?])?,
+    };
+    for file in snapshots::parse_numstat(&listing) {
         changes.files += 1;
         changes.added += file.added;
         changes.removed += file.removed;
@@ -87,7 +106,15 @@ fn diff_turn(git: &Git, store: &Path, began: Option<u64>) -> Result<FilesAndBase
         None => snapshots::write_snapshot(&scratch, None)?,
     };
     let command = [&["diff-tree"], &PATCH_OPTIONS[..], &[&turn.before, &after]].concat();
-    Ok((patch::parse(&scratch.git.bytes(command)?), None))
+    let output = scratch.git.output(command)?;
+    // A snapshot shares objects with the repository, which may prune them.
+    let all_objects = ["rev-list", "--objects", "--quiet", &turn.before, &after];
+    if !output.status.success() && !scratch.git.output(all_objects)?.status.success() {
+        anyhow::bail!(
+            "The changes of that turn are no longer kept: git has pruned a commit that they build on"
+        );
+    }
+    Ok((patch::parse(&stdout_if(output, &[0])?), None))
 }
 
 /// Diffs the working tree against its fork point if `from_base` is set and it has one, or else against HEAD.
@@ -102,13 +129,13 @@ fn diff_working_tree(git: &Git, store: &Path, from_base: bool) -> Result<FilesAn
         },
         || ScratchIndex::new(git, store).and_then(|it| Ok((add_untracked(&it)?, it))),
     );
-    let (mut files, scratch) = prepared?;
+    let ((with_untracked, mut files), scratch) = prepared?;
     let (from, base) = match start_of_changes(&scratch, base?)? {
         Some((commit, base)) => (commit, Some(base)),
         None => (scratch.head_or_empty_tree()?, None),
     };
     let command = [&["diff-index"], &PATCH_OPTIONS[..], &[&from, "--"]].concat();
-    files.extend(patch::parse(&scratch.git.bytes(command)?));
+    files.extend(patch::parse(&with_untracked.bytes(command)?));
     Ok((files, base))
 }
 
@@ -124,11 +151,10 @@ fn start_of_changes(scratch: &ScratchIndex, base: Option<Base>) -> Result<Option
     Ok(fork_point(&scratch.git, &base)?.map(|start| (start, base)))
 }
 
-/// Fills the scratch index from the real one and adds the untracked files, so that git diffs those too and
-/// detects renames. Returns the files that it skipped: nested repositories, and large or unreadable files.
-fn add_untracked(scratch: &ScratchIndex) -> Result<Vec<FileDiff>> {
-    scratch.copy_real_index()?;
-    let git = &scratch.git;
+/// Returns a runner whose index also has the untracked files, so that git diffs those too and detects
+/// renames. Also returns the files that it skipped: nested repositories, and large or unreadable files.
+fn add_untracked<'a>(scratch: &ScratchIndex<'a>) -> Result<(Git<'a>, Vec<FileDiff>)> {
+    let mut git = scratch.with_real_index();
     let untracked = git.bytes(["ls-files", "-z", "--others", "--exclude-standard"])?;
     let add = args("add --intent-to-add --sparse --ignore-errors -- .", &[]);
     let mut add: Vec<Vec<u8>> = add.into_iter().map(Into::into).collect();
@@ -159,8 +185,10 @@ fn add_untracked(scratch: &ScratchIndex) -> Result<Vec<FileDiff>> {
         });
     }
     if split_nul(&untracked).count() > skipped.len() {
+        scratch.copy_real_index()?;
+        git = scratch.git.clone();
         // Exit code 1 means only that git could not add some of the files.
         stdout_if(git.output(add.iter().map(|arg| as_path(arg)))?, &[0, 1])?;
     }
-    Ok(skipped)
+    Ok((git, skipped))
 }

@@ -1,13 +1,20 @@
 //! Gives a new worktree what `git worktree add` does not: ignored files such as `.env`, and submodules.
 
 use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::checkout::current_checkout;
+use super::checkout::{current_branch, current_checkout};
+use super::files::{read_json, write_json};
 use super::run::{CallerEnv, Git, args, as_path, split_nul};
-use super::worktrees::WorktreeEntry;
+use super::task::Task;
+use super::worktrees::{self, WorktreeEntry};
+use crate::persist::CopiedFile;
+
+/// The file, in a task's git folder, that lists the copies that were made for the task.
+const COPIES_FILE: &str = "cuebar-copies.json";
 
 /// The file in which a repository lists, as gitignore patterns, the ignored files to copy into new worktrees.
 const INCLUDE_FILE: &str = ".worktreeinclude";
@@ -15,12 +22,17 @@ const INCLUDE_FILE: &str = ".worktreeinclude";
 const LOCAL_SETTINGS_PATTERNS: &str = ".env .env.* *.env .envrc .npmrc .dev.vars *.local.* local.*";
 const MAX_SUGGESTED_FILES: usize = 12;
 
-/// Returns the checkout to copy ignored files from: the main one, or `git`'s own if the repository is bare.
+/// Returns the checkout to copy ignored files from: the main one. In a bare repository it is that of the
+/// default branch, or else `git`'s own.
 pub fn source_checkout(git: &Git, entries: &[WorktreeEntry]) -> Option<PathBuf> {
-    match entries.first()? {
-        main if main.is_bare => current_checkout(git).ok().map(|checkout| checkout.root),
-        main => Some(main.path.clone()),
+    let main = entries.first()?;
+    if !main.is_bare {
+        return Some(main.path.clone());
     }
+    let default_branch = current_branch(&git.at(&main.path)).ok().flatten();
+    let index = default_branch.and_then(|branch| worktrees::position_of(entries, &branch));
+    let of_default = index.map(|index| entries[index].path.clone());
+    (of_default.filter(|it| it.is_dir())).or_else(|| Some(current_checkout(git).ok()?.root))
 }
 
 /// Lists the ignored files that a new worktree probably needs. Empty if there is a `.worktreeinclude`.
@@ -39,42 +51,82 @@ pub fn suggest_files(source: &Git) -> Vec<String> {
     suggested.take(MAX_SUGGESTED_FILES).collect()
 }
 
-/// Copies into the worktree `root` the `chosen` files, and the ignored files that `.worktreeinclude` matches.
-pub fn copy_files(source: &Git, root: &Path, chosen: &[String]) -> Result<()> {
+/// Copies into a task's worktree the `chosen` files, and the ignored files that `.worktreeinclude` matches,
+/// and records the copies. Returns a notice if `.worktreeinclude` matches nothing.
+pub fn copy_files(source: &Git, task: &Task, chosen: &[String]) -> Result<Option<String>> {
     let mut included = Vec::new();
-    if source.folder.join(INCLUDE_FILE).is_file() {
+    let has_list = source.folder.join(INCLUDE_FILE).is_file();
+    if has_list {
         let command = "ls-files -z --others --ignored --exclude-from";
         let matching = source.bytes(args(command, &[INCLUDE_FILE]))?;
         // Exit code 1 means that none of the files is ignored.
         included = source.pipe(["check-ignore", "-z", "--stdin"], &matching, &[0, 1])?;
     }
+    let notice = (has_list && included.is_empty())
+        .then(|| format!("{INCLUDE_FILE} matches no file that git ignores"));
     // A name that ends in a slash is a nested repository.
     let included = split_nul(&included).filter(|name| !name.ends_with(b"/"));
+    let mut copies = recorded_copies(task).unwrap_or_default();
     for path in included.map(as_path).chain(chosen.iter().map(Path::new)) {
         source.off_loop.check_deadline("copying files")?;
-        copy_file(&source.folder, root, path)
+        let is_copied = copy_file(&source.folder, &task.root, path)
             .with_context(|| format!("cannot copy {} into the worktree", path.display()))?;
+        if is_copied {
+            copies.extend(describe_copy(&task.root, path));
+        }
     }
-    Ok(())
+    write_json(&task.git_dir.join(COPIES_FILE), &copies)?;
+    Ok(notice)
 }
 
-/// Gives the new worktree `task` the submodules and the ignored files that `model` was given. They are
+/// Returns the copies that were made for a task, or `None` if they were not recorded.
+pub fn recorded_copies(task: &Task) -> Option<Vec<CopiedFile>> {
+    read_json(&task.git_dir.join(COPIES_FILE)).ok().flatten()
+}
+
+/// Describes a file of the worktree `root` as it is now. Any edit changes the result.
+pub fn describe_copy(root: &Path, path: &Path) -> Option<CopiedFile> {
+    let metadata = root.join(path).symlink_metadata().ok()?;
+    let parts = path.components().filter(|it| *it != Component::CurDir);
+    Some(CopiedFile {
+        path: parts.collect::<PathBuf>().to_str()?.to_owned(),
+        inode: metadata.ino(),
+        size: metadata.len(),
+        ctime: (metadata.ctime(), metadata.ctime_nsec()),
+    })
+}
+
+/// Gives the new worktree `task` the submodules and the ignored files that `model` was given. The files are
 /// copied from the checkout `source`.
 pub fn populate_like(
     git: &Git,
-    task: &super::Task,
-    _model: &super::Task,
+    task: &Task,
+    model: &Task,
     source: Option<&Path>,
     env: &CallerEnv,
 ) -> Result<()> {
-    check_out_submodules(&git.at(&task.root), source, env)?;
-    match source.map(|source| git.at(source)) {
-        Some(source) => copy_files(&source, &task.root, &suggest_files(&source)),
-        None => Ok(()),
+    // Only the model may have the commits that it made in a submodule.
+    let sources = [model.root.as_path()].into_iter().chain(source);
+    let sources: Vec<_> = sources.map(PathBuf::from).collect();
+    if let Some(failure) = check_out_submodules(&git.at(&task.root), &sources, env)?.first() {
+        bail!("{failure}");
     }
+    let Some(source) = source.map(|source| git.at(source)) else {
+        return Ok(());
+    };
+    let has = |root: &Path, path: &String| root.join(path).symlink_metadata().is_ok();
+    let mut chosen: Vec<String> = match recorded_copies(model) {
+        Some(copies) => copies.into_iter().map(|it| it.path).collect(),
+        None => (suggest_files(&source).into_iter())
+            .filter(|path| has(&model.root, path) && source.folder.join(path).is_file())
+            .collect(),
+    };
+    chosen.retain(|path| has(&source.folder, path));
+    copy_files(&source, task, &chosen).map(drop)
 }
 
-fn copy_file(source: &Path, root: &Path, path: &Path) -> Result<()> {
+/// Returns whether a copy was made.
+fn copy_file(source: &Path, root: &Path, path: &Path) -> Result<bool> {
     let mut parts = path.components();
     let is_inside = parts.all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
     ensure!(is_inside, "it is not inside the repository");
@@ -82,7 +134,7 @@ fn copy_file(source: &Path, root: &Path, path: &Path) -> Result<()> {
     // Do not overwrite a file of the branch, or write through one of its symlinks.
     let mut folders = to.ancestors().take_while(|folder| *folder != root);
     if to.exists() || folders.any(Path::is_symlink) {
-        return Ok(());
+        return Ok(false);
     }
     std::fs::create_dir_all(to.parent().unwrap_or(root))?;
     match from.read_link() {
@@ -92,9 +144,15 @@ fn copy_file(source: &Path, root: &Path, path: &Path) -> Result<()> {
             let outside = real.filter(|real| !real.starts_with(source));
             std::os::unix::fs::symlink(outside.unwrap_or(target), to)?
         }
-        Err(_) => _ = std::fs::copy(from, to)?,
+        Err(_) => {
+            // After a kill, half a file must not pass for the copy.
+            let partial = to.with_file_name(".cuebar-partial-copy");
+            let _ = std::fs::remove_file(&partial);
+            std::fs::copy(from, &partial)?;
+            std::fs::rename(partial, to)?
+        }
     }
-    Ok(())
+    Ok(true)
 }
 
 /// Returns the name and the path of each submodule of the checkout whose root `git` runs in.
@@ -120,35 +178,61 @@ fn list_submodules(git: &Git) -> Result<Vec<(String, String)>> {
     Ok(entries)
 }
 
-/// Checks out a new worktree's submodules, recursively. Those that the checkout `source` already has are
-/// cloned from there, which needs no network.
-pub fn check_out_submodules(git: &Git, source: Option<&Path>, env: &CallerEnv) -> Result<()> {
-    let submodules = list_submodules(git)?;
+/// Checks out a new worktree's submodules, recursively, except those that the checkouts `sources` leave
+/// out. Returns a notice for each one that failed.
+pub fn check_out_submodules(
+    git: &Git,
+    sources: &[PathBuf],
+    env: &CallerEnv,
+) -> Result<Vec<String>> {
+    let (submodules, mut notices) = (list_submodules(git)?, Vec::new());
     if submodules.is_empty() {
-        return Ok(());
+        return Ok(notices);
     }
-    git.run(["submodule", "--quiet", "init"])?;
     for (name, path) in &submodules {
-        let local_copy = source.map(|source| source.join(path));
-        let Some(local_copy) = local_copy.filter(|it| it.join(".git").exists()) else {
+        let mut local_copies: Vec<_> = sources.iter().map(|source| source.join(path)).collect();
+        let is_known = local_copies.iter().any(|it| it.is_dir());
+        local_copies.retain(|it| it.join(".git").exists());
+        if is_known && local_copies.is_empty() {
             continue;
-        };
-        let key = format!("submodule.{name}.url");
-        let url = git.query(["config", "--get", &key])?.unwrap_or_default();
-        // Unlike `-c`, `--config-env` allows an equals sign in the submodule's name.
-        let local_url = format!("--config-env={key}=CUEBAR_NEAR");
-        // This fails if the local copy lacks the commit. The final `submodule update` then fetches it.
-        let _ = git
-            .with_env(env)
-            .with_variable("CUEBAR_NEAR", &local_copy)
-            .with_setting("protocol.file.allow=always")
-            .run([&local_url, "submodule", "--quiet", "update", "--", path]);
-        let submodule = git.at(git.folder.join(path));
-        if submodule.folder.join(".git").exists() {
-            submodule.run(["remote", "set-url", "--", "origin", &url])?;
-            let _ = check_out_submodules(&submodule, Some(&local_copy), env);
         }
+        let submodule = git.at(git.folder.join(path));
+        match check_out_submodule(&git.with_env(env), name, path, &local_copies) {
+            Ok(()) if !submodule.folder.join(".git").exists() => {}
+            Ok(()) => notices.extend(check_out_submodules(&submodule, &local_copies, env)?),
+            Err(error) => notices.push(format!(
+                "the submodule {path} is not checked out: {error:#}"
+            )),
+        }
+        git.off_loop.check_deadline("checking out submodules")?;
     }
-    git.with_env(env)
-        .run(["submodule", "--quiet", "update", "--init", "--recursive"])
+    Ok(notices)
+}
+
+/// Checks out one submodule from the first local copy that has its commit, which needs no network, or else
+/// from its own URL.
+fn check_out_submodule(git: &Git, name: &str, path: &str, local_copies: &[PathBuf]) -> Result<()> {
+    git.run(["submodule", "--quiet", "init", "--", path])?;
+    let key = format!("submodule.{name}.url");
+    let url = git.query(["config", "--get", &key])?.unwrap_or_default();
+    let submodule = git.at(git.folder.join(path));
+    let set_origin = |url: &Path| match submodule.folder.join(".git").exists() {
+        true => submodule.run(
+            args("remote set-url -- origin", &[])
+                .into_iter()
+                .map(Path::new)
+                .chain([url]),
+        ),
+        false => Ok(()),
+    };
+    let update = ["submodule", "--quiet", "update", "--", path];
+    // Unlike `-c`, `--config-env` allows an equals sign in the submodule's name.
+    let local_url = format!("--config-env={key}=CUEBAR_NEAR");
+    let is_done = local_copies.iter().any(|local_copy| {
+        let near = (git.clone().with_variable("CUEBAR_NEAR", local_copy))
+            .with_setting("protocol.file.allow=always");
+        set_origin(local_copy).is_ok() && near.run([&[&*local_url], &update[..]].concat()).is_ok()
+    });
+    set_origin(Path::new(&url))?;
+    if is_done { Ok(()) } else { git.run(update) }
 }

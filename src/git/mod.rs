@@ -15,6 +15,7 @@ mod history;
 mod include;
 mod land;
 mod lock;
+mod losses;
 mod patch;
 mod pull_request;
 mod remove;
@@ -22,18 +23,20 @@ mod run;
 mod scratch;
 mod snapshots;
 mod task;
+mod version;
 mod worktrees;
 
 pub use checkout::{common_dir, find_checkout, project_root, repository_of, shell_place};
-pub use create::{NewWorktree, WorktreePlan, plan_worktree};
+pub use create::{WorktreeOptions, plan_worktree};
 pub use diff::{count_changes, diff};
 pub use land::{
     BranchPosition, Candidate, LandingOptions, LandingPlan, LandingTurn, branch_position,
     commit_script, fetch_base, plan_landing, plan_undo, recover_landings,
 };
 pub use pull_request::{push_and_open_pull_request, view_pull_request};
-pub use remove::{plan_removal, remove_worktree};
-pub use run::{CallerEnv, Git};
+pub use remove::{RemovalPlan, plan_removal, remove_worktree};
+pub use run::{CallerEnv, Git, git_script};
 pub use snapshots::{TurnEdge, record_turn_edge, remove_stores, turn_changes};
 pub use task::{Task, port_of, record_check};
+pub use version::describe_version;
 pub use worktrees::{describe_repository, find_task};

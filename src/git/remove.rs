@@ -1,24 +1,46 @@
-//! Works out what removing a worktree would lose, and removes the worktree.
+//! Removes a worktree, and its branch if that is merged.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::base::{Base, base_of, base_of_branch, replace_base};
-use super::checkout::{branch_ref, commit_id, current_branch, current_checkout, repository_of};
+use super::checkout::{
+    branch_ref, commit_id, common_dir, current_branch, current_checkout, repository_of,
+};
+use super::create::remove_worktrees_folder_if_empty;
 use super::land::{inherit_squashes, merged_into};
 use super::lock::RepositoryLock;
 use super::run::Git;
 use super::task::Task;
 use super::worktrees::{self, WorktreeEntry};
+use super::{include, losses};
 use crate::protocol::Removal;
+use crate::system::OffLoop;
+use crate::system::script::quote;
 
 /// Branches that are never deleted with their worktree, even if they are merged.
 const PROTECTED_BRANCHES: [&str; 4] = ["main", "master", "develop", "trunk"];
+/// A deleted branch is kept below this, as `SECONDS/BRANCH`.
+const DELETED_REFS: &str = "refs/cuebar/deleted";
+const DAYS_KEPT: u64 = 30;
+
+/// What removing a worktree would do.
+pub struct RemovalPlan {
+    pub removal: Removal,
+    /// The main checkout, or the bare repository.
+    pub repository: PathBuf,
+    /// The checkout whose `.cuebar.toml` counts.
+    pub source: Option<PathBuf>,
+    /// `None` if the worktree's folder is gone, or has lost its link to the repository.
+    pub task: Option<Task>,
+    /// The branch's commit, and the base that its children get, if the branch is merged.
+    merged: Option<(String, String)>,
+}
 
 /// Lists what would be lost by removing a worktree, and whether its branch is merged and can be deleted.
-pub fn plan_removal(git: &Git, branch_or_path: &str) -> Result<Removal> {
+pub fn plan_removal(git: &Git, branch_or_path: &str) -> Result<RemovalPlan> {
     let repository = &git.at(repository_of(git)?);
     let entries = worktrees::list(repository)?;
     let path = git.folder.join(branch_or_path).canonicalize();
@@ -33,7 +55,7 @@ pub fn plan_removal(git: &Git, branch_or_path: &str) -> Result<Removal> {
         bail!("{} is a main checkout, not a worktree", root.display());
     }
     ensure!(
-        !worktree.is_locked,
+        worktree.lock_reason.is_none() || worktree.is_unfinished(),
         "the worktree is locked; unlock it with `git worktree unlock`"
     );
     let is_nested = |other: &&WorktreeEntry| other.path != *root && other.path.starts_with(root);
@@ -41,153 +63,173 @@ pub fn plan_removal(git: &Git, branch_or_path: &str) -> Result<Removal> {
         let nested = nested.path.display();
         bail!("the worktree holds another, {nested}; remove that first");
     }
+    let task = Task::at(git.off_loop, root);
+    let merged = find_merge(repository, worktree, task.as_ref())?;
+    let record = task.as_ref().and_then(|it| it.read(git.off_loop).ok());
     let mut removal = Removal {
         path: root.clone(),
         branch: worktree.branch.clone(),
+        deletes_branch: merged.is_some(),
+        failed_teardown: record.and_then(|it| it.failed_teardown),
         ..Removal::default()
     };
-    if let (None, Some(head)) = (&worktree.branch, &worktree.head) {
-        let on_no_ref = [head, "--not", "--branches", "--tags", "--remotes"];
-        removal.commits = commit_summaries(repository, &on_no_ref)?;
-    }
-    let is_intact = root.join(".git").exists();
-    if is_intact {
-        collect_losses(&git.at(root), "", &mut removal)?;
-        // An ignored file is not lost if the main checkout has an identical one.
-        let is_copy =
-            |name: &str| has_same_content(&root.join(name), &repository.folder.join(name));
-        removal.ignored.retain(|name| !is_copy(name));
-    } else {
-        // An earlier removal was interrupted. Git cannot classify the files, so all count as uncommitted.
-        let files = root.read_dir().into_iter().flatten().flatten();
-        let names = files.map(|entry| entry.file_name().to_string_lossy().into());
-        removal.uncommitted = names.collect();
-    }
-    if let (Some(branch), Some(tip)) = (&worktree.branch, &worktree.head)
-        && !PROTECTED_BRANCHES.contains(&branch.as_str())
-    {
-        let mut bases = Vec::new();
-        if is_intact {
-            bases.extend(base_of(git, &current_checkout(&git.at(root))?)?);
-        }
-        if let Some(name) = current_branch(repository)? {
-            bases.extend(Base::find(repository, &branch_ref(&name), None)?);
-        }
-        let task = Task::find(git.off_loop, root);
-        for base in bases.iter().filter(|it| it.reference.starts_with("refs/")) {
-            removal.deletes_branch |= merged_into(repository, task.as_ref(), base, tip)?.is_some();
-        }
-    }
-    Ok(removal)
+    let source = include::source_checkout(repository, &entries);
+    let git_dir = worktrees::git_dir_of(&common_dir(repository)?, root);
+    losses::collect(
+        repository,
+        source.as_deref(),
+        git_dir.as_deref(),
+        &mut removal,
+    )?;
+    Ok(RemovalPlan {
+        removal,
+        repository: repository.folder.clone(),
+        source,
+        task,
+        merged,
+    })
 }
 
-/// Whether both paths are regular files, under 1 MiB, with the same bytes.
-fn has_same_content(one: &Path, other: &Path) -> bool {
-    let read = |file: &Path| match file.metadata() {
-        Ok(metadata) if metadata.is_file() && metadata.len() < 1 << 20 => std::fs::read(file).ok(),
-        _ => None,
+/// If another ref has all the work of the worktree's branch, returns the branch's commit and its base.
+fn find_merge(
+    repository: &Git,
+    worktree: &WorktreeEntry,
+    task: Option<&Task>,
+) -> Result<Option<(String, String)>> {
+    let (Some(branch), Some(tip)) = (&worktree.branch, &worktree.head) else {
+        return Ok(None);
     };
-    read(one).is_some_and(|bytes| Some(bytes) == read(other))
-}
-
-/// Returns the short id and subject of each commit that `revisions` selects.
-fn commit_summaries(git: &Git, revisions: &[&str]) -> Result<Vec<String>> {
-    let log = ["log", "-z", "--no-show-signature", "--format=%h %s"];
-    git.records([&log, revisions, &["--"]].concat())
-}
-
-/// Adds to `removal` the uncommitted and ignored files of a checkout and of the repositories nested in it,
-/// and the commits that only those repositories have. `prefix` is the checkout's path in the worktree.
-fn collect_losses(git: &Git, prefix: &str, removal: &mut Removal) -> Result<()> {
-    let prefixed = |name: &String| format!("{prefix}{name}");
-    let status = worktrees::status(git, &["--ignored"])?;
-    let edits = [status.uncommitted, hidden_edits(git)?].concat();
-    removal.uncommitted.extend(edits.iter().map(prefixed));
-    removal.ignored.extend(status.ignored.iter().map(prefixed));
-    for path in nested_repositories(git)? {
-        let nested = git.at(git.folder.join(&path));
-        // A nested repository's history is stored with the worktree, and is deleted with it.
-        let unpushed = commit_summaries(&nested, &["--all", "--not", "--remotes"])?;
-        let in_main = git.at(repository_of(git)?.join(&path));
-        for summary in unpushed {
-            let id = summary.split(' ').next().unwrap_or_default();
-            let main_has_it = in_main.folder != nested.folder
-                && in_main.folder.join(".git").exists()
-                && commit_id(&in_main, id).is_ok_and(|it| it.is_some());
-            if !main_has_it {
-                removal.commits.push(format!("{prefix}{path}: {summary}"));
-            }
-        }
-        collect_losses(&nested, &format!("{prefix}{path}/"), removal)?;
+    if PROTECTED_BRANCHES.contains(&branch.as_str()) {
+        return Ok(None);
     }
-    Ok(())
-}
-
-/// Lists the repositories inside a checkout that `git status` does not show: submodules, repositories
-/// that were added with `git add`, and tracked folders in which somebody ran `git init`.
-fn nested_repositories(git: &Git) -> Result<Vec<String>> {
-    let index = git.records(["ls-files", "-z", "--stage"])?;
-    let mut folders = BTreeSet::new();
-    for (fields, path) in index.iter().filter_map(|entry| entry.split_once('\t')) {
-        let is_gitlink = fields.starts_with("160000 ");
-        folders.extend(Path::new(path).ancestors().skip(usize::from(!is_gitlink)));
-    }
-    folders.remove(Path::new(""));
-    let is_repository = |folder: &Path| !folder.is_symlink() && folder.join(".git").exists();
-    folders.retain(|folder| is_repository(&git.folder.join(folder)));
-    Ok(folders.iter().map(|it| it.display().to_string()).collect())
-}
-
-/// Lists the edited files that `git status` misses because they are `skip-worktree` or `assume-unchanged`.
-fn hidden_edits(git: &Git) -> Result<Vec<String>> {
-    let mut edited = Vec::new();
-    for entry in git.records(["ls-files", "-z", "-v", "--stage"])? {
-        if let Some((fields, path)) = entry.split_once('\t')
-            && fields.starts_with(|tag: char| tag == 'S' || tag.is_ascii_lowercase())
-            && let Ok(metadata) = git.folder.join(path).symlink_metadata()
-            && metadata.is_file()
-            && !fields.contains(&git.line(["hash-object", "--", path])?)
-        {
-            edited.push(path.to_owned());
-        }
-    }
-    Ok(edited)
+    let find = |reference: Option<String>| match reference {
+        Some(reference) => Base::find(repository, &reference, Some(branch)),
+        None => Ok(None),
+    };
+    let own_base = match task {
+        Some(task) => base_of(repository, &current_checkout(&repository.at(&task.root))?)?,
+        None => find(base_of_branch(repository, branch)?)?,
+    };
+    let main_branch = find(current_branch(repository)?.as_deref().map(branch_ref))?;
+    let bases: Vec<Base> = (own_base.into_iter().chain(main_branch))
+        .filter(|it| it.reference.starts_with("refs/") && it.reference != branch_ref(branch))
+        .collect();
+    // A git that is too old to recognise a squash gives an error, and the branch is kept.
+    let has_work = |base| merged_into(repository, task, base, tip).is_ok_and(|it| it.is_some());
+    let is_merged = bases.iter().any(has_work);
+    repository.off_loop.check_deadline("git")?;
+    Ok(is_merged.then(|| (tip.clone(), bases[0].reference.clone())))
 }
 
 /// Removes a worktree, and its branch if that is merged, and returns a message for the user. Fails if more
 /// would be lost than the user `agreed` to. `repository` must run outside the worktree.
+///
+/// The folder leaves its place in one step. After a kill, the worktree is therefore either whole, or one
+/// with no folder, which the same call removes.
 pub fn remove_worktree(repository: &Git, agreed: &Removal) -> Result<String> {
     let _lock = RepositoryLock::acquire(repository)?;
-    let path = agreed.path.to_string_lossy();
-    let current = plan_removal(repository, &path)?;
-    if let Some(more) = current.first_unagreed_loss(agreed) {
+    let (root, path) = (&agreed.path, agreed.path.to_string_lossy());
+    let plan = plan_removal(repository, &path)?;
+    if let Some(more) = plan.removal.first_unagreed_loss(agreed) {
         bail!("the worktree is kept, since {more} would be lost too");
     }
-    if current.path.exists() && !current.path.join(".git").exists() {
-        std::fs::remove_dir_all(&current.path).with_context(|| format!("cannot remove {path}"))?;
+    let trash = trash_of(root);
+    if root.exists() {
+        delete_folder(repository.off_loop, &trash)?;
+        std::fs::rename(root, &trash).with_context(|| format!("cannot remove {path}"))?;
     }
-    // Git needs `--force` for a worktree that has submodules or uncommitted files.
-    repository.run(["worktree", "remove", "--force", &path])?;
-    if let Some(parent) = current.path.parent()
-        && parent.extension().is_some_and(|it| it == "worktrees")
-    {
-        // This fails, as intended, while `REPOSITORY.worktrees` is not empty.
-        let _ = std::fs::remove_dir(parent);
-    }
-    Ok(match &current.branch {
-        Some(branch) if current.deletes_branch && agreed.deletes_branch => {
-            if let Some(base) = base_of_branch(repository, branch)? {
-                inherit_squashes(
-                    repository,
-                    branch,
-                    &replace_base(repository, branch, &base)?,
-                )?;
-            }
-            let deleted = repository.query(["branch", "--quiet", "-D", branch])?;
-            deleted.with_context(|| format!("removed {path}, but cannot delete {branch}"))?;
-            format!("Removed {path} and the merged branch {branch}")
+    delete_folder(repository.off_loop, &trash)?;
+    // The second `--force` is for a worktree that is still locked as unfinished.
+    repository.run(["worktree", "remove", "--force", "--force", &path])?;
+    root.parent().map(remove_worktrees_folder_if_empty);
+    // What is not pruned now is pruned at the next removal.
+    let _ = prune_deleted_branches(repository);
+    Ok(match (&plan.removal.branch, &plan.merged) {
+        (Some(branch), Some((tip, base))) if agreed.deletes_branch => {
+            let kept_as = delete_branch(repository, branch, tip, base)
+                .with_context(|| format!("removed {path}, but cannot delete {branch}"))?;
+            let [name, kept_as] = [branch, &kept_as].map(|it| quote_if_needed(it));
+            format!(
+                "Removed {path} and the merged branch {branch}. For {DAYS_KEPT} days, `git branch {name} {kept_as}` brings the branch back"
+            )
         }
-        Some(branch) => format!("Removed {path}. The branch {branch} is kept"),
-        None => format!("Removed {path}"),
+        (Some(branch), _) => format!("Removed {path}. The branch {branch} is kept"),
+        (None, _) => format!("Removed {path}"),
     })
+}
+
+/// Has git forget a worktree whose folder is gone, unless its git folder still holds work.
+pub(super) fn forget_deleted(repository: &Git, worktree: &WorktreeEntry) -> Result<()> {
+    let path = worktree.path.to_string_lossy();
+    if let Some((_, [lost, ..])) = plan_removal(repository, &path)?.removal.losses().first() {
+        bail!(
+            "{path} is gone, but git still keeps {lost} for it; run `cuebar worktree remove` first"
+        );
+    }
+    delete_folder(repository.off_loop, &trash_of(&worktree.path))?;
+    repository.run(["worktree", "remove", &path])
+}
+
+/// Returns where a worktree's folder is while it is being deleted.
+fn trash_of(root: &Path) -> PathBuf {
+    let name = root.as_os_str().as_encoded_bytes();
+    let id = uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, name);
+    root.with_file_name(format!(".cuebar-removing-{id}"))
+}
+
+fn delete_folder(off_loop: &OffLoop, folder: &Path) -> Result<()> {
+    if !folder.exists() || std::fs::remove_dir_all(folder).is_ok() {
+        return Ok(());
+    }
+    // A module cache, such as Go's, is read-only.
+    let _ = off_loop.run(
+        std::process::Command::new("chmod")
+            .args(["-R", "u+w"])
+            .arg(folder),
+    );
+    std::fs::remove_dir_all(folder).with_context(|| format!("cannot remove {}", folder.display()))
+}
+
+/// Deletes a branch that is at `tip`, and gives `base` to its children. Returns the ref that keeps it.
+fn delete_branch(git: &Git, branch: &str, tip: &str, base: &str) -> Result<String> {
+    ensure!(
+        commit_id(git, &branch_ref(branch))?.as_deref() == Some(tip),
+        "it has moved"
+    );
+    let mut seconds = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs();
+    // The same name may have been deleted within this second.
+    while commit_id(git, &format!("{DELETED_REFS}/{seconds}/{branch}"))?.is_some() {
+        seconds += 1;
+    }
+    let kept_as = format!("{DELETED_REFS}/{seconds}/{branch}");
+    git.run(["update-ref", &kept_as, tip])?;
+    inherit_squashes(git, branch, &replace_base(git, branch, base)?)?;
+    git.run(["branch", "--quiet", "-D", branch])?;
+    Ok(kept_as)
+}
+
+fn prune_deleted_branches(git: &Git) -> Result<()> {
+    let oldest =
+        SystemTime::now().duration_since(UNIX_EPOCH)? - Duration::from_secs(DAYS_KEPT * 86_400);
+    for reference in git.lines(["for-each-ref", "--format=%(refname)", DELETED_REFS])? {
+        let seconds = reference
+            .split('/')
+            .nth(3)
+            .and_then(|it| it.parse::<u64>().ok());
+        if seconds.is_some_and(|it| it < oldest.as_secs()) {
+            git.run(["update-ref", "-d", &reference])?;
+        }
+    }
+    Ok(())
+}
+
+/// Makes a ref's name safe to paste into a shell.
+fn quote_if_needed(name: &str) -> String {
+    match name
+        .chars()
+        .all(|it| it.is_alphanumeric() || "/-_.".contains(it))
+    {
+        true => name.to_owned(),
+        false => quote(name),
+    }
 }

@@ -10,6 +10,7 @@ use tempfile::TempDir;
 
 use super::checkout::commit_id;
 use super::run::{Git, args, as_path};
+use super::task::Task;
 use crate::config::ensure_private_folder;
 
 /// The size above which a file is neither diffed line by line nor copied into a snapshot.
@@ -24,19 +25,24 @@ pub struct ScratchIndex<'a> {
 }
 
 impl<'a> ScratchIndex<'a> {
-    /// Makes an empty index for the checkout that `git`'s folder is in. New objects are kept in `store`.
+    /// Makes an empty index for the checkout that `git`'s folder is in. Git can read the objects in `store`,
+    /// and those that it writes are deleted with the index.
     pub fn new(git: &Git<'a>, store: &Path) -> Result<Self> {
-        let command =
-            "rev-parse --path-format=absolute --show-toplevel --git-path index --git-path objects";
-        let stdout = git.bytes(args(command, &[]))?;
-        let mut paths = stdout.split(|byte| *byte == b'\n').map(as_path);
-        let mut next = || paths.next().context("git did not name the repository");
-        let objects = store.join("objects");
-        ensure_private_folder(&objects)?;
-        let (root, real_index, real_objects) = (next()?, next()?, next()?);
-        let (temp_dir, alternate) = (TempDir::new_in(store)?, quote_path(real_objects));
+        let [root, real_index, real_objects] = locate(git)?;
+        ensure_private_folder(&store.join("objects"))?;
+        let temp_dir = TempDir::new_in(store)?;
+        let alternates = [
+            quote_path(&real_objects),
+            quote_path(&store.join("objects")),
+        ]
+        .join(&b':');
         let git = git
             .at(root)
+            // The filter of Git LFS stores a copy of each file that it reads.
+            .with_setting(&format!(
+                "lfs.storage={}",
+                temp_dir.path().join("lfs").display()
+            ))
             .with_setting("core.splitIndex=false")
             .with_setting("core.hooksPath=/dev/null")
             .with_setting("core.safecrlf=false")
@@ -45,13 +51,27 @@ impl<'a> ScratchIndex<'a> {
             .with_setting("diff.suppressBlankEmpty=false")
             .with_setting(&format!("core.bigFileThreshold={MAX_FILE_BYTES}"))
             .with_variable("GIT_INDEX_FILE", temp_dir.path().join("index"))
-            .with_variable("GIT_OBJECT_DIRECTORY", objects)
-            .with_variable("GIT_ALTERNATE_OBJECT_DIRECTORIES", as_path(&alternate));
+            .with_variable("GIT_OBJECT_DIRECTORY", temp_dir.path())
+            .with_variable("GIT_ALTERNATE_OBJECT_DIRECTORIES", as_path(&alternates));
         Ok(Self {
             git,
-            real_index: real_index.into(),
+            real_index,
             temp_dir,
         })
+    }
+
+    /// As [`Self::new`], but the objects that git writes are kept in `store`.
+    pub fn for_snapshot(git: &Git<'a>, store: &Path) -> Result<Self> {
+        let mut scratch = Self::new(git, store)?;
+        scratch.git = (scratch.git).with_variable("GIT_OBJECT_DIRECTORY", store.join("objects"));
+        Ok(scratch)
+    }
+
+    /// Returns a runner that has the checkout's real index, for commands that only read it.
+    pub fn with_real_index(&self) -> Git<'a> {
+        self.git
+            .clone()
+            .with_variable("GIT_INDEX_FILE", &self.real_index)
     }
 
     /// Overwrites the temporary index with the checkout's real one, if that exists.
@@ -67,6 +87,28 @@ impl<'a> ScratchIndex<'a> {
             None => plain.line(["hash-object", "-t", "tree", "--stdin"]),
         }
     }
+}
+
+/// Returns the root, the index and the object folder of the checkout that `git`'s folder is in.
+fn locate(git: &Git) -> Result<[PathBuf; 3]> {
+    if let Some(task) = Task::find(git.off_loop, &git.folder) {
+        return Ok([
+            task.root,
+            task.git_dir.join("index"),
+            task.common_dir.join("objects"),
+        ]);
+    }
+    let command =
+        "rev-parse --path-format=absolute --show-toplevel --git-path index --git-path objects";
+    let stdout = git.bytes(args(command, &[]))?;
+    let mut paths = stdout.split(|byte| *byte == b'\n').map(as_path);
+    let mut next = || {
+        paths
+            .next()
+            .map(PathBuf::from)
+            .context("git did not name the repository")
+    };
+    Ok([next()?, next()?, next()?])
 }
 
 /// Copies an index file, if it exists.

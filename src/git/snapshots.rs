@@ -11,6 +11,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::checkout::is_in_checkout;
+use super::lock::RepositoryLock;
 use super::run::{Git, args, as_path, lossy, split_nul};
 use super::scratch::{MAX_FILE_BYTES, ScratchIndex};
 use crate::persist::{SnapshotLog, TurnSnapshots};
@@ -42,14 +43,28 @@ pub(super) fn read_log(store: &Path) -> Result<Vec<TurnSnapshots>> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         text => text.with_context(|| format!("cannot read {}", file.display()))?,
     };
-    let log: SnapshotLog =
-        serde_json::from_slice(&text).with_context(|| format!("{} is damaged", file.display()))?;
+    let log = serde_json::from_slice::<SnapshotLog>(&text);
+    if !log.as_ref().is_ok_and(|log| log.version <= LOG_VERSION) {
+        ensure_log_is_not_newer(store)?;
+    }
+    Ok(log
+        .with_context(|| format!("{} is damaged", file.display()))?
+        .turns)
+}
+
+/// Reads only the log's version, since a newer format may differ in everything else.
+fn ensure_log_is_not_newer(store: &Path) -> Result<()> {
+    let file = store.join("turns.json");
+    let log = super::files::read_json::<serde_json::Value>(&file)
+        .ok()
+        .flatten();
+    let version = log.and_then(|log| log["version"].as_u64()).unwrap_or(0);
     ensure!(
-        log.version <= LOG_VERSION,
+        version <= LOG_VERSION.into(),
         "a newer cuebar wrote {}",
         file.display()
     );
-    Ok(log.turns)
+    Ok(())
 }
 
 /// Returns the changed files and line counts of each turn that is recorded in `store`, oldest first.
@@ -64,8 +79,13 @@ pub fn record_turn_edge(git: &Git, store: &Path, edge: TurnEdge, time: Uptime) -
     }
     let time = crate::system::system_time_at(time);
     let millis = time.duration_since(UNIX_EPOCH)?.as_millis() as u64;
-    // A log that cannot be read must not prevent later turns from being recorded.
-    let mut turns = read_log(store).unwrap_or_default();
+    crate::config::ensure_private_folder(store)?;
+    // Pruning must not meet a snapshot that is not in the log yet.
+    let _lock = RepositoryLock::of_folder(git.off_loop, store)?;
+    // A damaged log must not prevent later turns from being recorded.
+    let mut turns =
+        read_log(store).or_else(|_| ensure_log_is_not_newer(store).map(|()| Vec::new()))?;
+    let mut has_dropped_turns = false;
     // A turn whose end was missed ends where the next begins.
     if let Some(open) = turns.last_mut().filter(|last| last.changes.ended.is_none()) {
         open.changes.ended = Some(millis);
@@ -76,16 +96,17 @@ pub fn record_turn_edge(git: &Git, store: &Path, edge: TurnEdge, time: Uptime) -
         let is_worth_keeping = !open.changes.files.is_empty() || open.changes.unknown.is_some();
         if edge == (TurnEdge::End { prompted: false }) && !is_worth_keeping {
             turns.pop();
+            has_dropped_turns = true;
         }
     }
     if edge == TurnEdge::Begin {
         let begin = || {
-            let scratch = ScratchIndex::new(git, store)?;
+            let scratch = ScratchIndex::for_snapshot(git, store)?;
             let last = turns.last().filter(|last| last.root == scratch.git.folder);
             let as_of = (time, last.and_then(|it| it.after.as_deref()));
             anyhow::Ok((write_snapshot(&scratch, Some(as_of))?, scratch.git.folder))
         };
-        // TurnSnapshots the turn even if the snapshot fails, or the previous turn would be shown as the last one.
+        // Record the turn even if the snapshot fails, or the previous turn would be shown as the last one.
         let ((before, root), unknown) = match begin() {
             Ok(found) => (found, None),
             Err(error) => (Default::default(), Some(format!("{error:#}"))),
@@ -102,8 +123,10 @@ pub fn record_turn_edge(git: &Git, store: &Path, edge: TurnEdge, time: Uptime) -
             after: None,
         });
     }
-    crate::config::ensure_private_folder(store)?;
-    turns.drain(..turns.len().saturating_sub(MAX_TURNS));
+    if edge != TurnEdge::Begin || turns.len() > MAX_TURNS + 1 {
+        has_dropped_turns |= turns.len() > MAX_TURNS;
+        turns.drain(..turns.len().saturating_sub(MAX_TURNS));
+    }
     let log = SnapshotLog {
         version: LOG_VERSION,
         turns,
@@ -111,12 +134,53 @@ pub fn record_turn_edge(git: &Git, store: &Path, edge: TurnEdge, time: Uptime) -
     let file = tempfile::NamedTempFile::new_in(store)?;
     std::fs::write(&file, serde_json::to_vec(&log)?)?;
     file.persist(store.join("turns.json"))?;
+    if has_dropped_turns {
+        prune(git, store, &log.turns)?;
+    }
+    Ok(())
+}
+
+/// Deletes the objects in `store` that no snapshot of `turns` needs.
+fn prune(git: &Git, store: &Path, turns: &[TurnSnapshots]) -> Result<()> {
+    let objects = store.join("objects");
+    let trees = turns
+        .iter()
+        .flat_map(|it| [&it.before].into_iter().chain(&it.after));
+    let is_stored = |id: &&String| {
+        id.split_at_checked(2)
+            .is_some_and(|(folder, name)| objects.join(folder).join(name).is_file())
+    };
+    let input: String = trees
+        .filter(is_stored)
+        .map(|tree| format!("{tree}\n"))
+        .collect();
+    // Git is shown none of the repository's objects, which lead to none of the store's.
+    let only_store = git.clone().with_variable("GIT_OBJECT_DIRECTORY", &objects);
+    let command = "rev-list --objects --no-object-names --missing=allow-any --stdin";
+    let listing = lossy(&only_store.pipe(args(command, &[]), input.as_bytes(), &[0])?);
+    let needed: BTreeSet<_> = listing.lines().collect();
+    for folder in objects
+        .read_dir()?
+        .flatten()
+        .filter(|it| it.file_name().len() == 2)
+    {
+        for file in folder.path().read_dir()?.flatten() {
+            let id = format!(
+                "{}{}",
+                folder.file_name().display(),
+                file.file_name().display()
+            );
+            if !needed.contains(id.as_str()) {
+                std::fs::remove_file(file.path())?;
+            }
+        }
+    }
     Ok(())
 }
 
 /// Takes a turn's closing snapshot, and lists the files that the turn changed.
 fn finish_turn(git: &Git, store: &Path, turn: &mut TurnSnapshots) -> Result<()> {
-    let scratch = ScratchIndex::new(&git.at(&turn.root), store)?;
+    let scratch = ScratchIndex::for_snapshot(&git.at(&turn.root), store)?;
     let after = write_snapshot(&scratch, None)?;
     if after != turn.before {
         let command = args("diff-tree -r -M -z --numstat", &[&turn.before, &after]);
@@ -222,5 +286,53 @@ pub fn remove_stores(_: &OffLoop, stores: &Path, is_gone: impl Fn(u64) -> bool) 
             // If this fails, it is tried again when the next pane closes.
             let _ = std::fs::remove_dir_all(store.path());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pruning_keeps_only_what_the_remaining_turns_need_and_a_newer_log_is_left_alone() {
+        let (folder, store) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let off_loop = OffLoop::new(std::time::Duration::from_secs(60), Default::default());
+        let (git, store) = (&Git::new(&off_loop, folder.path()), store.path());
+        git.run(["init", "--quiet"]).unwrap();
+        let scratch = ScratchIndex::for_snapshot(git, store).unwrap();
+        let [old, new] = ["old", "new"].map(|text| {
+            std::fs::write(folder.path().join("data"), text).unwrap();
+            let tree = write_snapshot(&scratch, None).unwrap();
+            (
+                scratch
+                    .git
+                    .line(["rev-parse", &format!("{tree}:data")])
+                    .unwrap(),
+                tree,
+            )
+        });
+        let turn = TurnSnapshots {
+            changes: TurnChanges {
+                began: 0,
+                ended: None,
+                files: Vec::new(),
+                unknown: None,
+            },
+            root: folder.path().into(),
+            before: new.1,
+            after: None,
+        };
+        prune(git, store, &[turn]).unwrap();
+        assert!(scratch.git.run(["cat-file", "-e", &old.0]).is_err());
+        assert_eq!(
+            scratch.git.line(["cat-file", "blob", &new.0]).unwrap(),
+            "new"
+        );
+
+        let (log, newer) = (store.join("turns.json"), r#"{"version":99,"turns":{}}"#);
+        std::fs::write(&log, newer).unwrap();
+        let error = record_turn_edge(git, store, TurnEdge::Begin, Uptime::default()).unwrap_err();
+        assert!(error.to_string().contains("a newer cuebar"));
+        assert_eq!(std::fs::read_to_string(log).unwrap(), newer);
     }
 }

@@ -1,7 +1,7 @@
 //! A *task* is a linked worktree with its base, ports, setup, last check and pull request. Its record is
 //! a file in the worktree's own git folder, so it follows a move and goes when git removes the worktree.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -38,6 +38,30 @@ impl Task {
             common_dir: git_dir.join(common_dir.trim_end()).canonicalize().ok()?,
             git_dir: git_dir.canonicalize().ok()?,
         })
+    }
+
+    /// As [`Self::find`], but only if `root` is the worktree's own folder.
+    pub fn at(off_loop: &OffLoop, root: &Path) -> Option<Self> {
+        Self::find(off_loop, root).filter(|_| root.join(".git").exists())
+    }
+
+    /// Keeps the task from being removed, until the result is dropped.
+    pub fn hold_for_landing(&self, _: &OffLoop) -> Result<File> {
+        let file = File::open(self.git_dir.join("commondir"))?;
+        let is_held = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        ensure!(!is_held, "the worktree is being removed");
+        Ok(file)
+    }
+
+    /// Keeps the task from landing and from another removal, until the result is dropped.
+    pub fn hold_for_removal(&self, _: &OffLoop) -> Result<File> {
+        let file = File::open(self.git_dir.join("commondir"))?;
+        let is_held = matches!(file.try_lock(), Err(TryLockError::WouldBlock));
+        ensure!(
+            !is_held,
+            "the worktree is kept, since a landing or a removal of it is under way"
+        );
+        Ok(file)
     }
 
     /// As [`Self::find`], with an error that says why there is none.

@@ -1,17 +1,27 @@
 //! Lists a repository's checkouts and branches, and the uncommitted files of a checkout.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
 
 use anyhow::Result;
 
-use super::base::base_of;
+use super::base::{Base, base_of};
 use super::checkout::{current_branch, current_checkout, repository_of};
-use super::run::{Git, args};
+use super::create::UNFINISHED_REASON;
+use super::run::{Git, args, lossy, split_nul, stdout_if};
 use super::task::Task;
 use super::{diff, include};
 use crate::protocol::{Repository, Worktree};
 
 const MAX_RECENT_BRANCHES: usize = 8;
+/// How many worktrees have their changes counted at once.
+const COUNTING_THREADS: usize = 4;
+/// Git fails to list worktrees during a moment in which it adds one, so it is asked again after this long.
+const LIST_RETRY_DELAY: Duration = Duration::from_millis(50);
+/// Git's exit code for an option that it does not know.
+const USAGE_ERROR: i32 = 129;
 
 /// One entry of `git worktree list`.
 #[derive(Default)]
@@ -20,7 +30,38 @@ pub struct WorktreeEntry {
     pub branch: Option<String>,
     pub head: Option<String>,
     pub is_bare: bool,
-    pub is_locked: bool,
+    /// Set, if only to an empty text, while the worktree is locked.
+    pub lock_reason: Option<String>,
+}
+
+impl WorktreeEntry {
+    /// Whether cuebar is making it, or was interrupted while it did.
+    pub fn is_unfinished(&self) -> bool {
+        self.lock_reason.as_deref() == Some(UNFINISHED_REASON)
+    }
+}
+
+fn porcelain_records(git: &Git) -> Result<Vec<String>> {
+    let output = git.output(["worktree", "list", "--porcelain", "-z"])?;
+    // `-z` came with git 2.36.
+    if output.status.code() == Some(USAGE_ERROR) {
+        return git.lines(["worktree", "list", "--porcelain"]);
+    }
+    Ok(split_nul(&stdout_if(output, &[0])?).map(lossy).collect())
+}
+
+/// Returns the git folder of the worktree that is, or was, in `root`.
+pub fn git_dir_of(common_dir: &Path, root: &Path) -> Option<PathBuf> {
+    // The link may be relative, and its last two parts may be gone.
+    let resolve = |root: &Path| Some(root.parent()?.canonicalize().ok()?.join(root.file_name()?));
+    let links_to_root = |git_dir: &PathBuf| {
+        let link = std::fs::read_to_string(git_dir.join("gitdir")).unwrap_or_default();
+        let link = git_dir.join(link.trim_end_matches(['\r', '\n']));
+        link.parent()
+            .is_some_and(|it| it == root || resolve(it).is_some_and(|it| Some(it) == resolve(root)))
+    };
+    let entries = common_dir.join("worktrees").read_dir().ok()?;
+    entries.flatten().map(|it| it.path()).find(links_to_root)
 }
 
 /// Lists a repository's checkouts. The first is the main checkout or bare repository, where `git` must run.
@@ -30,7 +71,11 @@ pub fn list(git: &Git) -> Result<Vec<WorktreeEntry>> {
         path: path.into(),
         ..WorktreeEntry::default()
     };
-    for line in git.records(["worktree", "list", "--porcelain", "-z"])? {
+    let records = porcelain_records(git).or_else(|_| {
+        std::thread::sleep(LIST_RETRY_DELAY);
+        porcelain_records(git)
+    });
+    for line in records? {
         let (key, value) = line.split_once(' ').unwrap_or((&line, ""));
         match (key, entries.last_mut()) {
             // With `--separate-git-dir`, git would give the git folder as the main checkout's path.
@@ -39,7 +84,7 @@ pub fn list(git: &Git) -> Result<Vec<WorktreeEntry>> {
             ("branch", Some(it)) => it.branch = value.strip_prefix("refs/heads/").map(Into::into),
             ("HEAD", Some(it)) => it.head = Some(value.into()),
             ("bare", Some(it)) => it.is_bare = true,
-            ("locked", Some(it)) => it.is_locked = true,
+            ("locked", Some(it)) => it.lock_reason = Some(value.into()),
             _ => {}
         }
     }
@@ -71,18 +116,17 @@ pub fn position_of(entries: &[WorktreeEntry], branch: &str) -> Option<usize> {
 pub fn describe_repository(git: &Git, store: Option<&Path>) -> Result<Repository> {
     let repository = &git.at(repository_of(git)?);
     let entries = list(repository)?;
-    let describe = |entry: &WorktreeEntry| {
-        let git = &git.at(&entry.path);
-        let store = if entry.path.is_dir() { store } else { None };
-        Worktree {
-            branch: entry.branch.clone(),
-            path: entry.path.clone(),
-            base: store
-                .and_then(|_| Some(base_of(git, &current_checkout(git).ok()?).ok()??.name())),
-            changes: store.and_then(|store| diff::count_changes(git, store).ok()),
-            panes: Vec::new(),
-        }
+    let describe = |entry: &WorktreeEntry| Worktree {
+        branch: entry.branch.clone(),
+        path: entry.path.clone(),
+        base: None,
+        changes: None,
+        panes: Vec::new(),
     };
+    let mut worktrees: Vec<_> = entries.iter().skip(1).map(describe).collect();
+    if let Some(store) = store {
+        count_all(repository, store, &mut worktrees);
+    }
     let limit = format!("--count={MAX_RECENT_BRANCHES}");
     let (sort, format) = ("--sort=-committerdate", "--format=%(refname:lstrip=2)");
     Ok(Repository {
@@ -90,8 +134,45 @@ pub fn describe_repository(git: &Git, store: Option<&Path>) -> Result<Repository
         branches: repository.lines(["for-each-ref", &limit, sort, format, "refs/heads"])?,
         needed: include::source_checkout(git, &entries)
             .map_or(Vec::new(), |source| include::suggest_files(&git.at(source))),
-        worktrees: entries.iter().skip(1).map(describe).collect(),
+        worktrees,
     })
+}
+
+/// Fills in the base and the changes of each worktree for which git can tell them.
+fn count_all(git: &Git, store: &Path, worktrees: &mut [Worktree]) {
+    // Most tasks share a base, which is looked up once.
+    let mut bases: HashMap<String, Option<Base>> = HashMap::new();
+    let mut queue = Vec::new();
+    for worktree in worktrees {
+        let Some(task) = Task::at(git.off_loop, &worktree.path) else {
+            continue;
+        };
+        let recorded = task.read(git.off_loop).ok().and_then(|it| it.base);
+        // What a base means depends on the task if it has the name of the task's own branch.
+        let own_name = format!("/{}", worktree.branch.as_deref().unwrap_or_default());
+        let shared = recorded
+            .filter(|it| !it.ends_with(&own_name))
+            .and_then(|reference| {
+                let find = |reference: &String| Base::find(git, reference, None).ok().flatten();
+                bases.entry(reference).or_insert_with_key(find).clone()
+            });
+        queue.push((worktree, shared));
+    }
+    let queue = Mutex::new(queue);
+    let next = || queue.lock().ok()?.pop();
+    let work = || {
+        while let Some((worktree, shared)) = next() {
+            let git = &git.at(&worktree.path);
+            let base = shared.or_else(|| base_of(git, &current_checkout(git).ok()?).ok()?);
+            worktree.changes = diff::count_changes_since(git, store, base.as_ref()).ok();
+            worktree.base = base.map(|it| it.name());
+        }
+    };
+    std::thread::scope(|threads| {
+        for _ in 0..COUNTING_THREADS {
+            threads.spawn(work);
+        }
+    });
 }
 
 /// The paths that `git status` reports.

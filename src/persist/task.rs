@@ -40,3 +40,14 @@ pub struct BaseMove {
     pub tip: String,
     pub is_undo: bool,
 }
+
+/// A file that cuebar copied into a worktree, as it was just after the copy.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CopiedFile {
+    /// Its path in the worktree.
+    pub path: String,
+    pub inode: u64,
+    pub size: u64,
+    /// Seconds and nanoseconds. Unlike the mtime, no program can set it back.
+    pub ctime: (i64, i64),
+}

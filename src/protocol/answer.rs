@@ -62,6 +62,9 @@ answers! {
 pub struct Opened {
     pub pane: PaneId,
     pub name: String,
+    /// What went wrong while its worktree was made.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<String>,
 }
 
 /// The result of a restore.

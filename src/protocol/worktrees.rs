@@ -129,7 +129,7 @@ pub struct Removal {
     pub branch: Option<String>,
     /// Whether the branch is deleted too, because it is merged.
     pub deletes_branch: bool,
-    /// The files with uncommitted changes.
+    /// The files with uncommitted changes, and what git keeps for the worktree, such as an unfinished rebase.
     pub uncommitted: Vec<String>,
     /// The git-ignored files that would be deleted.
     pub ignored: Vec<String>,
@@ -141,6 +141,9 @@ pub struct Removal {
     pub panes: Vec<String>,
     /// The names of the panes that are still working.
     pub busy: Vec<String>,
+    /// How the teardown failed at the last attempt. Whoever agrees to this too has the worktree removed even
+    /// if it fails again.
+    pub failed_teardown: Option<String>,
 }
 
 impl Removal {

@@ -224,3 +224,10 @@ pub fn end_check(session: i32, token: &str) {
     let session = rustix::process::Pid::from_raw(session.max(0));
     crate::system::check::end_processes(&OffLoop::without_loop(), session, token);
 }
+
+/// Returns the version of git, and what it is too old for.
+pub fn git_version() -> String {
+    let off_loop =
+        crate::system::OffLoop::new(std::time::Duration::from_secs(5), Default::default());
+    crate::git::describe_version(&crate::git::Git::new(&off_loop, "/"))
+}

@@ -4,6 +4,7 @@ mod attach;
 mod bad_input;
 mod bar;
 mod changes;
+mod cleanup;
 mod clients;
 mod config;
 mod conventions;

@@ -58,7 +58,7 @@ fn every_layout_of_a_repository_gets_a_worktree() {
         ("git clone -q --bare first shop", TREE),
         (
             "mkdir shop; git clone -q --bare first shop/.bare; echo 'gitdir: .bare' >shop/.git",
-            "",
+            TREE,
         ),
         ("git clone -q --separate-git-dir elsewhere first shop", TREE),
         (
@@ -108,12 +108,12 @@ fn a_failure_names_its_cause_and_leaves_nothing_half_made() {
     home.task("main", &[]).fails(1, "is checked out in");
     home.task("fix", &["--base", "nonesuch"])
         .fails(1, "nonesuch");
-    home.write(
-        "shop/.git/hooks/post-checkout",
-        "#!/bin/sh\necho the hook says no >&2; exit 1\n",
+    home.commit("shop", ".gitattributes", "a filter=broken\n");
+    home.sh(
+        "cd shop; git config filter.broken.smudge 'exit 1'; git config filter.broken.required true",
     );
-    home.sh("chmod +x shop/.git/hooks/post-checkout");
-    home.task("fix", &[]).fails(1, "the hook says no");
+    home.task("fix", &[]).fails(1, "filter broken failed");
+    lacks(&home.read("shop/.git/config"), "fix");
     assert_eq!(
         home.sh("git -C shop branch --format='%(refname:short)'"),
         "main\n"
@@ -204,4 +204,165 @@ fn a_worktree_with_no_pane_is_listed_and_its_stopped_pane_comes_back() {
     terminal.leader("W");
     terminal.click("fix  ");
     home.expect("fix", "/branch", "fix");
+}
+
+/// Puts a script before git. `cases` are arms of a `case` on its arguments, in which `$git` is the real one.
+fn wrap_git(home: &Home, cases: &str) {
+    let git = installed("git").unwrap().display().to_string();
+    home.sh("rm ../bin/git");
+    home.program(
+        "git",
+        &format!(r#"git={git}; case "$*" in {cases} esac; exec $git "$@""#),
+    );
+}
+
+#[test]
+fn a_task_starts_from_the_upstream_if_its_base_only_lags_and_a_failed_fetch_blocks_nothing() {
+    let home = Home::with_shop();
+    home.sh("mv shop origin; git clone -q origin shop");
+    home.commit("origin", "b", "theirs\n");
+    home.task("fresh", &[]).exits(0);
+    assert_eq!(head(&home, "shop.worktrees/fresh"), head(&home, "origin"));
+    home.commit("shop", "c", "mine\n");
+    home.sh("mv origin gone");
+    has(
+        &home.task("offline", &[]).exits(0).stderr,
+        "origin/main was not fetched",
+    );
+    assert_eq!(head(&home, "shop.worktrees/offline"), head(&home, "shop"));
+}
+
+#[test]
+fn what_a_new_worktree_lacks_is_said_and_blocks_nothing() {
+    let home = Home::with_shop();
+    home.write("shop/.env", "KEY=1\n");
+    home.write(
+        "shop/.git/hooks/post-checkout",
+        "#!/bin/sh\necho the hook says no >&2; exit 1\n",
+    );
+    home.sh("chmod +x shop/.git/hooks/post-checkout");
+    let said = home.task("fix", &[]).exits(0).stderr;
+    has(&said, "the post-checkout hook failed: the hook says no");
+    has(&said, "has no .env");
+    has(
+        home.pane("fix")["notice"].as_str().unwrap(),
+        "the hook says no",
+    );
+    home.write("shop/.worktreeinclude", ".emv\n");
+    has(&home.task("other", &[]).exits(0).stderr, "matches no file");
+}
+
+#[test]
+fn a_submodule_that_the_main_checkout_leaves_out_is_left_out() {
+    let home = Home::with_shop();
+    home.sh(
+        "git clone -q shop lib; (cd shop; git submodule -q add ../lib lib; git commit -qm lib)",
+    );
+    home.sh("mv shop origin; git clone -q origin shop; rm -rf lib");
+    assert_eq!(home.task("fix", &[]).exits(0).stderr, "");
+    lacks(&home.read("shop/.git/config"), "submodule");
+}
+
+#[test]
+fn a_worktree_whose_making_was_killed_is_completed_at_the_next_open() {
+    for interrupted in [r#"$git "$@""#, r#"$git "$@" --no-checkout"#, ":"] {
+        let home = Home::with_shop();
+        home.write("shop/.env", "KEY=1\n");
+        home.write("shop/.worktreeinclude", ".env\n");
+        home.write("kill", "");
+        wrap_git(
+            &home,
+            &format!(
+                r#"*"worktree add"*) rm ~/kill 2>/dev/null && {{ {interrupted}; kill -9 $PPID $$; }};;"#
+            ),
+        );
+        home.task("fix", &[]);
+        assert!(!home.path("kill").exists());
+        home.task("fix", &[]).exits(0);
+        assert_eq!(home.read(&format!("{TREE}/.env")), "KEY=1\n");
+        assert_eq!(home.sh(&format!("git -C {TREE} status --porcelain")), "");
+        lacks(&home.sh("git -C shop worktree list"), "locked");
+    }
+}
+
+#[test]
+fn the_setup_runs_at_each_open_until_it_has_passed() {
+    let home = Home::with_shop();
+    home.configure("[worktree]\nsetup = 'echo ran >>~/log; test -e ~/online'");
+    home.task("fix", &[]).exits(0);
+    let terminal = home.attach();
+    terminal.sees("setup failed");
+    terminal.click(" Continue ");
+    terminal.sees("Ask the demo anything");
+    home.write("online", "");
+    for name in ["second", "third"] {
+        home.ok(&[
+            "run",
+            "--detach",
+            "--name",
+            name,
+            "--cwd",
+            "shop",
+            "--worktree",
+            "fix",
+            "--",
+            "sh",
+            "-c",
+            "echo started; cat",
+        ]);
+        home.shows(name, "started");
+    }
+    assert_eq!(home.read("log"), "ran\nran\n");
+}
+
+#[test]
+fn twelve_worktrees_are_made_at_once() {
+    let home = Home::with_task();
+    let start = |number| {
+        home.start(&[
+            "run",
+            "--detach",
+            "--cwd",
+            "shop",
+            "--worktree",
+            &format!("t{number}"),
+            "cat",
+        ])
+    };
+    for job in (0..12).map(start).collect::<Vec<_>>() {
+        job.end().exits(0);
+    }
+    assert_eq!(home.sh("git -C shop worktree list").lines().count(), 14);
+}
+
+#[test]
+fn git_2_34_makes_a_worktree_and_doctor_says_what_it_is_too_old_for() {
+    let home = Home::with_shop();
+    wrap_git(
+        &home,
+        r#"*--version) echo git version 2.34.1; exit;; *"worktree list"*" -z") exit 129;;"#,
+    );
+    home.task("fix", &[]).exits(0);
+    has(
+        &home.ok(&["doctor"]),
+        "2.34.1, which is too old: landing needs 2.38 or later",
+    );
+}
+
+#[test]
+fn looking_at_changes_stores_nothing_in_git_lfs() {
+    if installed("git-lfs").is_none() {
+        return skip("git-lfs is not installed");
+    }
+    let home = Home::with_shop();
+    assert!(home.offers("git-lfs"));
+    home.sh("cd shop; git lfs install --skip-repo");
+    home.commit("shop", ".gitattributes", "*.bin filter=lfs\n");
+    home.task("fix", &[]).exits(0);
+    home.write(&format!("{TREE}/data.bin"), "large");
+    home.ok(&["send", "fix", "go"]);
+    home.got("fix", &["go"]);
+    home.expect("fix", "/last_outcome", "completed");
+    home.expect("fix", "/changes/files", 1);
+    assert!(!home.path("shop/.git/lfs/objects").exists());
 }

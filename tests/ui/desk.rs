@@ -222,6 +222,7 @@ impl Desk {
                 Ok(Answer::Opened(Opened {
                     pane: self.open(&name),
                     name,
+                    notices: Vec::new(),
                 }))
             }
             (Command::Send(order), None) => {

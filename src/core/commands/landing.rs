@@ -110,6 +110,12 @@ impl Handle<Commit> for OnTask<'_> {
 impl Handle<Merge> for OnTask<'_> {
     async fn handle(self, mut request: Merge) -> Result<String, Fault> {
         let _ = background::reload_settings(self.core).await;
+        let task = self.task.clone();
+        let _hold = self
+            .git("finding the worktree", SHORT_JOB, move |git, _| {
+                task.hold_for_landing(git.off_loop)
+            })
+            .await?;
         let mut mark = LandingMark {
             on: &self,
             panes: None,

@@ -47,9 +47,10 @@ pub async fn open(core: &CoreState, mut open: Open, origin: &Origin) -> Result<O
             CueText::ensure_sendable(&text, profile).map_err(Fault::Refused)?;
         }
     }
-    let mut setup = None;
+    let (mut setup, mut notices) = (None, Vec::new());
     if let Some(branch) = &open.worktree {
-        (open.cwd, setup) = worktrees::find_or_make(core, &open, branch, origin).await?;
+        let worktree = worktrees::find_or_make(core, &open, branch, origin).await?;
+        (open.cwd, setup, notices) = (worktree.root, worktree.setup, worktree.notices);
     }
 
     let spec = Spec {
@@ -71,7 +72,13 @@ pub async fn open(core: &CoreState, mut open: Open, origin: &Origin) -> Result<O
             }
         }
     }
-    let opened = add_pane(core, pane);
+    if !notices.is_empty() {
+        pane.show_notice(&notices.join("; "), core.now());
+    }
+    let opened = Opened {
+        notices,
+        ..add_pane(core, pane)
+    };
 
     if let Some(prompt) = open.prompt {
         let source = if origin.from_window {
@@ -169,6 +176,7 @@ pub fn add_pane(core: &CoreState, pane: Pane) -> Opened {
     let opened = Opened {
         pane: pane.id(),
         name: pane.name().to_owned(),
+        notices: Vec::new(),
     };
     core.panes_mut().insert(pane);
     core.emit(Event::Reordered(core.pane_ids()));
@@ -224,6 +232,10 @@ pub async fn launch(
 
 /// Launches the program of a pane that is in [`Phase::Starting`].
 pub async fn start_after_setup(core: &CoreState, id: PaneId) -> Result<(), Fault> {
+    if core.pane(id)?.has_passed_setup() {
+        let folder = core.pane(id)?.spec().cwd.clone();
+        worktrees::record_passed_setup(core, folder).await;
+    }
     let (spec, caller, size) = {
         let pane = core.pane(id)?;
         (

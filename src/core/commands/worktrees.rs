@@ -3,56 +3,96 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::task::{TaskSettings, environment, main_pane_in};
+use super::terminal::run_script;
 use super::{OnRepository, changes, stop};
 use crate::core::executor::{LONG_JOB, SHORT_JOB};
 use crate::core::pane::Pane;
-use crate::core::{CoreState, Origin, unfinished};
-use crate::git::{self, Git};
+use crate::core::{CoreState, Origin, background, unfinished};
+use crate::git::{self, Git, RemovalPlan, Task, WorktreeOptions};
 use crate::persist::SavedPane;
 use crate::protocol::repository_request::{PlanRemoval, Remove, Survey};
-use crate::protocol::{Fault, Handle, Open, PaneId, Project, Removal, Repository};
-use crate::system::{consent, pty};
+use crate::protocol::{Fault, Handle, Open, PaneId, Removal, Repository};
+use crate::system::pty;
+use crate::system::script::Script;
+use crate::system::shell::ShellContext;
 
-/// Returns the folder of the branch's worktree, and if that is new, its setup command.
+/// A worktree in which a pane can open.
+pub struct ReadyWorktree {
+    pub root: PathBuf,
+    /// The command that the pane must run before its program.
+    pub setup: Option<String>,
+    /// What went wrong without keeping the worktree from being made.
+    pub notices: Vec<String>,
+}
+
+/// Returns the worktree of `branch`, which is made if there is none.
 pub async fn find_or_make(
     core: &CoreState,
     open: &Open,
     branch: &str,
     origin: &Origin,
-) -> Result<(PathBuf, Option<String>), Fault> {
+) -> Result<ReadyWorktree, Fault> {
     let (open, branch, caller) = (open.clone(), branch.to_owned(), Arc::clone(&origin.caller));
-    let (paths, settings) = (core.paths.clone(), core.settings());
+    let (settings, from_window) = (TaskSettings::of(core), origin.from_window);
     let making = core.job("making the worktree", LONG_JOB, move |off_loop| {
         // No worktree is made for a program that cannot start.
         pty::resolve_program(off_loop, &open.command, &open.cwd, &caller.env)?;
-        let new = match git::plan_worktree(
-            &Git::new(off_loop, &open.cwd),
-            &branch,
-            open.base.as_deref(),
-        )? {
-            git::WorktreePlan::Existing(root) => return Ok((root, None, false)),
-            git::WorktreePlan::New(new) => new,
+        let plan = git::plan_worktree(&Git::new(off_loop, &open.cwd), &branch, open.base.as_deref())?;
+        let source = plan.source.as_ref().unwrap_or(&open.cwd);
+        let read_setup = || anyhow::Ok(settings.commands(off_loop, &plan.repository, source, |_| true)?.setup);
+        if let Some(task) = &plan.existing {
+            let needs_setup = task.read(off_loop)?.needs_setup;
+            let worktree = ReadyWorktree {
+                root: task.root.clone(),
+                setup: if needs_setup { read_setup()? } else { None },
+                notices: Vec::new(),
+            };
+            return Ok((worktree, false));
+        }
+        let (setup, fetch_env) = (read_setup()?, settings.fetch_env(&caller)?);
+        let options = WorktreeOptions {
+            copy: &open.copy,
+            env: &caller.env,
+            fetch_env: fetch_env.as_ref(),
+            has_setup: setup.is_some(),
         };
-        let project = Project::load(
-            new.source.as_ref().unwrap_or(&open.cwd),
-            &settings.config,
-            &[],
-        );
-        consent::require(
-            off_loop,
-            &paths,
-            || git::project_root(&Git::new(off_loop, &open.cwd)),
-            &project.worktree.all(),
-        )?;
-        let setup = project.worktree.or(&settings.config.worktree).setup;
-        Ok((new.create(off_loop, &open.copy, &caller.env)?, setup, true))
+        let made = plan.create(off_loop, &options)?;
+        let (root, mut notices) = (made.task.root, made.notices);
+        // New agent has offered these files.
+        if !from_window {
+            let mut left = plan.suggested_files(off_loop);
+            left.retain(|path| !root.join(path).exists());
+            if !left.is_empty() {
+                let left = left.join(", ");
+                notices.push(format!("the worktree has no {left}; to have ignored files copied, list them in .worktreeinclude"));
+            }
+        }
+        Ok((ReadyWorktree { root, setup, notices }, true))
     });
-    let (root, setup, is_new) = making.await?;
+    let (mut worktree, is_new) = making.await?;
     if is_new {
         // An earlier worktree in this folder may have been removed by hand.
-        unfinished::take(core, &root, true);
+        unfinished::take(core, &worktree.root, true);
     }
-    Ok((root, setup))
+    if core
+        .panes()
+        .below(&worktree.root)
+        .any(|pane| pane.phase().is_preparing())
+    {
+        worktree.setup = None;
+    }
+    Ok(worktree)
+}
+
+/// Records that the setup of the task in `folder` has passed.
+pub async fn record_passed_setup(core: &CoreState, folder: PathBuf) {
+    let recording = core.job("recording the setup", SHORT_JOB, move |off_loop| {
+        Task::require(off_loop, &folder)?.update(off_loop, |task| task.needs_setup = false)
+    });
+    if let Err(fault) = recording.await {
+        tracing::warn!("a setup that has passed will run again: {fault}");
+    }
 }
 
 impl Handle<Survey> for OnRepository<'_> {
@@ -78,24 +118,63 @@ impl Handle<Survey> for OnRepository<'_> {
 
 impl Handle<PlanRemoval> for OnRepository<'_> {
     async fn handle(self, PlanRemoval { which }: PlanRemoval) -> Result<Box<Removal>, Fault> {
-        let (_, removal) = self.plan_removal(which).await?;
-        Ok(Box::new(removal))
+        Ok(Box::new(self.plan_removal(which).await?.removal))
     }
 }
 
 impl Handle<Remove> for OnRepository<'_> {
     async fn handle(self, Remove { agreed }: Remove) -> Result<String, Fault> {
         let (core, root) = (self.core, agreed.path.clone());
-        let (repository, present) = self
+        let _ = background::reload_settings(core).await;
+        let folder = root.clone();
+        let holding = core.job("checking the worktree", SHORT_JOB, move |off_loop| {
+            let task = Task::at(off_loop, &folder);
+            task.map(|it| it.hold_for_removal(off_loop)).transpose()
+        });
+        let _hold = holding.await?;
+        let plan = self
             .plan_removal(root.to_string_lossy().into_owned())
             .await?;
-        if let Some(more) = present.first_unagreed_loss(&agreed) {
+        let teardown = self.teardown_script(&plan).await?;
+        if let Some(more) = plan.removal.first_unagreed_loss(&agreed) {
             return Err(Fault::Refused(format!(
                 "the worktree is kept, since {more} would be lost too"
             )));
         }
+        let caller = environment(core, main_pane_in(core, &root), &self.origin);
         let panes: Vec<PaneId> = core.panes().below(&root).map(Pane::id).collect();
         stop::stop(core, &panes).await?;
+
+        let name = format!(
+            "teardown-{}",
+            root.file_name().unwrap_or_default().display()
+        );
+        let failure = run_script(core, &name, &teardown, &caller).await?;
+        let failure = failure.map(|it| format!("{}:\n{}", it.verdict(), it.output.trim_end()));
+        if let Some(task) = plan.task.clone() {
+            let failure = failure.clone();
+            let recording = core.job("recording the teardown", SHORT_JOB, move |off_loop| {
+                task.update(off_loop, |task| task.failed_teardown = failure)
+            });
+            // A full disk must not keep a worktree from being removed.
+            let _ = recording.await;
+        }
+        if let (Some(failure), None) = (&failure, &agreed.failed_teardown) {
+            return Err(Fault::Failed(format!(
+                "the worktree is kept, since {failure}\nto remove it all the same, clean up again and insist (--force)"
+            )));
+        }
+        if let Some(pane) = core
+            .panes()
+            .below(&root)
+            .find(|it| !it.phase().is_stopping())
+        {
+            return Err(Fault::Refused(format!(
+                "the worktree is kept, since {} has just opened in it",
+                pane.name()
+            )));
+        }
+        let repository = plan.repository;
         let message = core
             .job("removing the worktree", LONG_JOB, move |off_loop| {
                 git::remove_worktree(&Git::new(off_loop, &repository), &agreed)
@@ -113,19 +192,49 @@ impl Handle<Remove> for OnRepository<'_> {
             .map(|pane| pane.spec.id)
             .collect();
         restorable.forget(&gone, &mut core.events.borrow_mut());
-        Ok(message)
+        Ok(match failure {
+            Some(failure) => format!("{message}. Before that, {failure}"),
+            None => message,
+        })
     }
 }
 
 impl OnRepository<'_> {
-    /// Returns the repository's main folder, and what the removal would lose in git and in the panes.
-    async fn plan_removal(&self, which: String) -> Result<(PathBuf, Removal), Fault> {
+    /// Returns the script that runs the project's teardown. It is empty if there is nothing to run.
+    async fn teardown_script(&self, plan: &RemovalPlan) -> Result<Script, Fault> {
+        let root = &plan.removal.path;
+        let mut script = git::git_script(root);
+        if plan.task.is_none() {
+            return Ok(script);
+        }
+        let (settings, repository) = (TaskSettings::of(self.core), plan.repository.clone());
+        let source = plan.source.clone().unwrap_or_else(|| root.clone());
+        let reading = self
+            .core
+            .job("reading the project", SHORT_JOB, move |off_loop| {
+                settings.commands(off_loop, &repository, &source, |it| it.teardown.is_some())
+            });
+        if let Some(teardown) = reading.await?.teardown {
+            let place = ShellContext::new(
+                plan.removal.panes.first().cloned().unwrap_or_default(),
+                root.clone(),
+                Some(plan.repository.clone()),
+                plan.removal.branch.clone(),
+            );
+            script.export(place.variables());
+            script.configured_step("the teardown", &teardown);
+        }
+        Ok(script)
+    }
+
+    /// Returns what the removal would lose in git and in the panes.
+    async fn plan_removal(&self, which: String) -> Result<RemovalPlan, Fault> {
         let (core, folder) = (self.core, self.folder.clone());
         let planning = core.job("checking the worktree", LONG_JOB, move |off_loop| {
-            let removal = git::plan_removal(&Git::new(off_loop, &folder), &which)?;
-            Ok((git::repository_of(&Git::new(off_loop, &folder))?, removal))
+            git::plan_removal(&Git::new(off_loop, &folder), &which)
         });
-        let (repository, mut removal) = planning.await?;
+        let mut plan = planning.await?;
+        let removal = &mut plan.removal;
 
         let (panes, restorable) = (core.panes(), core.restorable.borrow());
         removal.panes = panes
@@ -146,6 +255,9 @@ impl OnRepository<'_> {
             .chain(stopped)
             .flat_map(SavedPane::describe_unsent)
             .collect();
-        Ok((repository, removal))
+        let with_drafts = panes.below(&removal.path).filter(|pane| pane.has_draft());
+        let drafts = with_drafts.map(|pane| format!("the draft in {}", pane.name()));
+        removal.unsent.extend(drafts);
+        Ok(plan)
     }
 }

@@ -250,3 +250,11 @@ impl Pane {
         }
     }
 }
+
+impl Pane {
+    /// Whether the agent's box holds text that has not been sent.
+    pub fn has_draft(&self) -> bool {
+        self.run.exit().is_none()
+            && self.run.tracker.observation().input.state() == InputState::Draft
+    }
+}

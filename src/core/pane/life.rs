@@ -187,6 +187,11 @@ impl Pane {
         self.phase == Phase::NotStarted && self.spec.setup.is_some()
     }
 
+    /// Whether the present run is a setup that has ended well.
+    pub fn has_passed_setup(&self) -> bool {
+        self.run.is_setup && matches!(self.run.exit(), Some((0, _)))
+    }
+
     fn start_program(&mut self) {
         self.phase = Phase::Starting;
         self.requested_work.push(PaneWork::Start);

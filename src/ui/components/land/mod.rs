@@ -235,8 +235,15 @@ impl LandDialog {
             } else {
                 "Remove"
             },
-            LandStep::Remove(Box::new(removal.clone())),
+            LandStep::Remove(Box::new(Removal {
+                failed_teardown: None,
+                ..removal.clone()
+            })),
         )];
+        if removal.failed_teardown.is_some() {
+            let insist = LandStep::Remove(Box::new(removal.clone()));
+            buttons.push(("Remove even if the teardown fails", insist));
+        }
         buttons.extend(
             self.landed
                 .iter()

@@ -118,10 +118,15 @@ pub fn describe_removal(removal: &Removal, landed: Option<&String>, model: &Mode
             .branch
             .iter()
             .map(|branch| match removal.deletes_branch {
-                true => format!("Deletes the branch {branch}, which is merged"),
+                true => format!(
+                    "Deletes the branch {branch}, which is merged. It can be had back for 30 days"
+                ),
                 false => format!("Keeps the branch {branch}"),
             }),
     );
+    if let Some(failure) = &removal.failed_teardown {
+        lines.push(format!("\n▲ At the last attempt, {failure}"));
+    }
     for (what, names) in removal.losses() {
         lines.push(format!("\n▲ You would lose {what}:"));
         lines.extend(
