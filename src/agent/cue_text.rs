@@ -12,7 +12,7 @@ use super::{Draft, InputBox, Profile, SendRules};
 use crate::protocol::{CUE_TOO_LONG, MAX_CUE_BYTES};
 
 /// How many bytes at the end of a text are matched against the profile's `space_after` pattern.
-const MAX_SPACE_AFTER_MATCH_BYTES: usize = 1024;
+const SPACE_AFTER_PATTERN_TAIL_BYTES: usize = 1024;
 
 /// Removes a byte order mark, CRLF line ends and trailing whitespace. Rejects text that is empty, is too
 /// long or contains control characters.
@@ -101,8 +101,9 @@ impl CueText {
         let bare = if word == text { name } else { None };
         if profile.send.space_after.as_ref().is_some_and(|ending| {
             ending.is_match(
-                &text[text
-                    .floor_char_boundary(text.len().saturating_sub(MAX_SPACE_AFTER_MATCH_BYTES))..],
+                &text[text.floor_char_boundary(
+                    text.len().saturating_sub(SPACE_AFTER_PATTERN_TAIL_BYTES),
+                )..],
             )
         }) || profile.send.adds_space_after_custom_command
             && bare.is_some()

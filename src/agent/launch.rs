@@ -216,7 +216,7 @@ impl LaunchInputs<'_> {
                     (arguments.iter().cloned()).chain(rule.files.iter().filter_map(read));
                 texts.any(|text| rule.user_choice_pattern.is_match(&text))
             })
-            .map(|rule| &rule.value_to_omit)
+            .map(|rule| &rule.variable_or_flag_to_omit)
             .collect()
     }
 

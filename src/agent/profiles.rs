@@ -103,6 +103,7 @@ impl Profiles {
     }
 
     /// The profile of the agent that a command starts, directly or through runners such as `env`.
+    /// `None` also if the command runs the agent non-interactively.
     pub fn for_command(&self, command: &[String]) -> Option<Arc<Profile>> {
         let (profile, interactive) = self.recognise(command)?;
         interactive.then(|| Arc::clone(profile))

@@ -73,7 +73,7 @@ impl StatusReports {
         );
         let Some(id) = report.id else {
             let waits = rules
-                .and_then(|rules| rules.waiting_message.as_ref())
+                .and_then(|rules| rules.working_message_that_means_idle.as_ref())
                 .is_some_and(|words| words.is_match(&report.message));
             let before = self.status();
             self.turn_expected_until = None;

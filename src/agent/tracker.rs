@@ -108,7 +108,7 @@ pub struct Tracker {
     /// Whether the user has pressed a key in this mode that could have switched it.
     mode_key_pressed: bool,
     /// The latest draft that left the input box.
-    submission: Option<Submission>,
+    last_submission: Option<Submission>,
     /// Whether the `ready_with` sign or a matching event has shown that startup is finished.
     has_finished_startup: bool,
     /// The latest ended turns, oldest first.
@@ -130,7 +130,7 @@ impl Tracker {
             screen_read_at: now,
             mode_since: now,
             mode_key_pressed: false,
-            submission: None,
+            last_submission: None,
             has_finished_startup: false,
             ended_turns: VecDeque::new(),
         }
@@ -155,7 +155,7 @@ impl Tracker {
             output_burst: self.activity.0,
             statuses_on_screen: self.statuses_on_screen.clone(),
             outcomes_on_screen: self.outcomes_on_screen.clone(),
-            submission: self.submission.clone(),
+            submission: self.last_submission.clone(),
             reports: self.reports.export(),
             facts: self.facts.export(),
             turns: self.turns.export(),
@@ -194,7 +194,7 @@ impl Tracker {
             screen_read_at: now,
             mode_since: agent.mode_since,
             mode_key_pressed: false,
-            submission: agent.submission,
+            last_submission: agent.submission,
             has_finished_startup: agent.has_shown_start,
             ended_turns: agent.ended_turns.into(),
         }
@@ -214,7 +214,7 @@ impl Tracker {
     }
 
     pub fn submission(&self) -> Option<&Submission> {
-        self.submission.as_ref()
+        self.last_submission.as_ref()
     }
 
     pub fn profile(&self) -> Option<&Arc<Profile>> {
@@ -360,7 +360,7 @@ impl Tracker {
         if let InputBox::Draft(draft) = &self.observation.input
             && !is_draft(&reading.input)
         {
-            self.submission = Some(Submission {
+            self.last_submission = Some(Submission {
                 between: (last_read, now),
                 text: format!("{}{}", draft.before_caret, draft.after_caret),
                 chosen: std::mem::take(&mut self.observation.selected_popup_commands),

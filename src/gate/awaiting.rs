@@ -252,7 +252,7 @@ impl Gate {
             }
             None => return Err(Fault::refused("that cue waits only for the agent")),
         }
-        queue.waits.set_waiting_cue(None, 0);
+        queue.waits.set_waiting_cue_and_check(None, 0);
         queue.waits.stop_check();
         Ok(())
     }

@@ -18,7 +18,7 @@ const BUSY_PICKER_TIMEOUT: Duration = Duration::from_secs(10);
 const CPU_IDLE_DELAY: Duration = Duration::from_millis(100);
 /// A pause in typing this long ends the person's sentence. Releasing input earlier could send the rest of
 /// the sentence to a picker.
-const SENTENCE_END_DELAY: Duration = Duration::from_secs(1);
+const TYPING_PAUSE_BEFORE_RELEASE: Duration = Duration::from_secs(1);
 /// How long after a delivery the person may not have noticed it.
 const UNNOTICED_DELIVERY_GRACE: Duration = Duration::from_millis(1500);
 /// The least delay between typed keys and a replayed Enter. An agent that reads keys in a burst takes them
@@ -247,7 +247,7 @@ impl InputHold {
         let (agent, now) = (snapshot.agent, snapshot.now);
         let typing_ends = self
             .last_text_at
-            .map_or(now, |last| last + SENTENCE_END_DELAY);
+            .map_or(now, |last| last + TYPING_PAUSE_BEFORE_RELEASE);
         if let Some(last_written) = &mut self.last_written {
             last_written.echo.observe(snapshot, out);
         }

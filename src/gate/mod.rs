@@ -565,7 +565,9 @@ impl Gate {
         {
             return;
         }
-        self.queue.waits.set_waiting_cue(due.as_ref(), turns_begun);
+        self.queue
+            .waits
+            .set_waiting_cue_and_check(due.as_ref(), turns_begun);
     }
 
     /// Starts delivering the next cue if every condition holds. Otherwise notes what blocks it.

@@ -137,7 +137,7 @@ impl Waits {
 
     /// Sets the cue whose wait is current, and starts its check if one is next. `None` leaves a running
     /// check alone, so that a clicked command can pass without restarting it.
-    pub fn set_waiting_cue(&mut self, cue: Option<&Cue>, turns_begun: u64) {
+    pub fn set_waiting_cue_and_check(&mut self, cue: Option<&Cue>, turns_begun: u64) {
         self.waiting_cue = cue.map(|cue| cue.id);
         if self.are_checks_suspended {
             return self.stop_check();

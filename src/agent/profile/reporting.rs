@@ -16,7 +16,7 @@ pub struct StatusRules {
     pub source_description: String,
     /// Matches the message of an OSC 7501 `working` report that really means the agent waits for a prompt.
     #[serde(rename = "waiting")]
-    pub waiting_message: Option<Pattern>,
+    pub working_message_that_means_idle: Option<Pattern>,
     /// Whether the agent starts a turn when a background task ends, after briefly reporting that it waits
     /// (Claude Code).
     #[serde(rename = "tasks_resume")]

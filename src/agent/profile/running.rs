@@ -120,7 +120,7 @@ pub struct InjectedSettings {
 pub struct UserOverrideRule {
     /// What to leave out: the name of a variable in `env`, or the value of a flag in `arguments`.
     #[serde(rename = "passed")]
-    pub value_to_omit: String,
+    pub variable_or_flag_to_omit: String,
     /// A pattern that detects the user's own choice, in their arguments or in one of `files`.
     #[serde(rename = "to")]
     pub user_choice_pattern: Pattern,

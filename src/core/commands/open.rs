@@ -158,7 +158,7 @@ pub async fn launch_pane(
             .is_non_interactive_command(&spec.command);
     let mut pane = Pane::new(spec, Arc::clone(&origin.caller), run);
     if origin.closes_when_done {
-        pane.close_when_done();
+        pane.close_when_program_succeeds();
     } else if is_one_shot {
         pane.set_one_shot();
     }

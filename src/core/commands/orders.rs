@@ -468,7 +468,8 @@ pub fn waits_of(
         if command.trim().is_empty() || command.contains('\0') {
             return Err(Fault::refused("the check is no command"));
         }
-        // A script hears of the failure. A person would have to write their text again.
+        // A failed check cancels a script's cue, and the script is told. It only pauses a person's, who
+        // would otherwise have to write the text again.
         let otherwise = if source == Source::CommandLine {
             Otherwise::Cancel
         } else {

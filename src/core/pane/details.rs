@@ -55,7 +55,7 @@ impl Pane {
             can_fork: self
                 .profile()
                 .is_some_and(|it| !it.launch.fork_arguments.is_empty()),
-            last_reply: self.last_reply(),
+            last_reply: self.completed_reply_first_line(),
             last_cue: self.last_cue,
             needs_person: self.attention.needs_person_since(),
         };
@@ -144,7 +144,7 @@ impl Pane {
         queue
     }
 
-    fn last_reply(&self) -> Option<String> {
+    fn completed_reply_first_line(&self) -> Option<String> {
         let turns = &self.agent().turns;
         let has_ended_well = turns
             .last

@@ -83,7 +83,7 @@ impl Pane {
     }
 
     /// The pane is for one job, such as an editor, and closes when its program ends well.
-    pub fn close_when_done(&mut self) {
+    pub fn close_when_program_succeeds(&mut self) {
         self.is_one_shot = true;
         self.closes_when_done = true;
     }
