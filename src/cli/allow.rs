@@ -18,7 +18,9 @@ pub fn run(paths: &Paths) -> Result<()> {
         return Ok(());
     };
     let project = print::sanitize(&first.project.to_string_lossy());
-    print_line!("The .cuebar.toml of {project} asks a shell to run this, with your rights:");
+    print_line!(
+        "The .cuebar.toml of {project} asks a shell to run this, with your rights. It can run an agent's code outside that agent's sandbox:"
+    );
     for text in &texts {
         print_line!("\n{}", text.shown());
     }

@@ -45,7 +45,7 @@ impl Script {
         Self {
             folder: folder.into(),
             // A pager would wait for a key.
-            text: "GPG_TTY=$(tty); export GPG_TTY PAGER=cat GIT_PAGER=cat\n".into(),
+            text: "GPG_TTY=$(command -p tty); export GPG_TTY PAGER=cat GIT_PAGER=cat\n".into(),
             labels: Vec::new(),
         }
     }

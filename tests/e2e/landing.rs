@@ -149,7 +149,7 @@ fn no_commit_or_edit_is_lost_whichever_step_of_landing_and_removal_is_killed() {
     let git = installed("git").unwrap().display().to_string();
     for victim in ["$$", "$PPID"] {
         let home = Home::with_shop();
-        let steps = "*commit-tree* *--ff-only* *worktree?remove* *branch?--quiet?-D*";
+        let steps = "*commit-tree* read-tree* update-ref?-m* *worktree?remove* *branch?--quiet?-D*";
         home.sh("rm ../bin/git");
         home.program("git", &format!(r#"case "$*" in $(cat ~/step)) read when <~/when; echo none >~/step; [ $when = before ] || {git} "$@"; kill -9 {victim}; exit 1;; esac; exec {git} "$@""#));
         home.write("step", "none");
@@ -173,6 +173,11 @@ fn no_commit_or_edit_is_lost_whichever_step_of_landing_and_removal_is_killed() {
                 "none\n",
                 "{step} was never run: {ended:?}"
             );
+            // The next start puts right what is left.
+            home.sh("cd shop; cuebar worktree list");
+            until("the checkout is whole", || {
+                !home.path("shop/.git/cuebar/moving.json").exists()
+            });
             let about = format!("{victim} {when} {step}");
             let kept = home.sh(&format!(
                 "cd shop; git show main:{branch} || git show {branch}:{branch}"

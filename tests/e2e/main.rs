@@ -16,6 +16,8 @@ mod harness;
 mod history;
 mod input;
 mod landing;
+mod landing_checks;
+mod landing_safety;
 mod machines;
 mod macos;
 mod notify;

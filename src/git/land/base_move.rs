@@ -41,7 +41,7 @@ const MOVE_SCRIPT: &str = r#"
 git update-index -q --refresh >/dev/null
 git read-tree -m -u --no-recurse-submodules "$1" "$2" &&
 git update-ref -m "$4" "$3" "$2" "$1" &&
-mv "$GIT_INDEX_FILE" "$5" && rm "$5.lock"
+command -p mv "$GIT_INDEX_FILE" "$5" && command -p rm "$5.lock"
 "#;
 
 /// A file that differs between two trees. A blob is `None` in the tree that lacks the file.

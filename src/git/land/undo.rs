@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::base_move::{LAST_MOVE_FILE, move_base};
+use super::base_move::{LAST_MOVE_FILE, changes_between, move_base, obstacle_in_checkout};
 use super::plan::{base_checkout, is_being_rebased};
 use super::turn::LandingTurn;
 use crate::git::base::{Base, set_base_of_branch, short_name};
@@ -64,6 +64,14 @@ pub fn plan_undo(git: &Git, turn: &LandingTurn, branch: Option<&str>) -> Result<
         is_undo: true,
         ..last
     };
+    if let Some(root) = &base_move.checkout
+        && let Some(why) = obstacle_in_checkout(
+            &git.at(root),
+            &changes_between(git, &base_move.from, &base_move.to)?,
+        )?
+    {
+        bail!("{why}");
+    }
     Ok(UndoPlan {
         base_move,
         repository,

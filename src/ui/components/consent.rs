@@ -37,7 +37,7 @@ impl ConsentDialog {
         });
         let shown: Vec<_> = texts.iter().map(ShellText::shown).collect();
         let body = format!(
-            "The .cuebar.toml of {} asks a shell to run this, with your rights. You are asked again if it changes.\n\n{}",
+            "The .cuebar.toml of {} asks a shell to run this, with your rights. It can run an agent's code outside that agent's sandbox. You are asked again if it changes.\n\n{}",
             project.unwrap_or_default(),
             shown.join("\n\n")
         );
