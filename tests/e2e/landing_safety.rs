@@ -47,7 +47,7 @@ fn a_commit_that_comes_after_land_has_opened_does_not_land_unseen() {
     home.expect("fix", "/state", "working");
     home.commit(TREE, "unseen", "x\n");
     other_landing.unlock().unwrap();
-    terminal.sees("has changed since you looked at it");
+    terminal.sees("fix has changed since");
     terminal.sees("2 commits ahead");
     assert!(!home.path("shop/shown").exists());
 }
