@@ -17,6 +17,8 @@ mod harness;
 mod history;
 mod input;
 mod landing;
+mod landing_checks;
+mod landing_safety;
 mod machines;
 mod macos;
 mod notify;
