@@ -18,9 +18,20 @@ fn resolve_in_checkout(root: &Path, path: &str) -> Result<PathBuf> {
     let mut parts = Path::new(path).components();
     let is_inside = parts.all(|part| matches!(part, Component::Normal(_)));
     ensure!(is_inside, "{path} is not in this checkout");
-    let file = root.join(path);
+    let file = Path::new(path).iter().fold(root.to_owned(), entry_named);
     ensure!(file.is_file(), "{path} is not there to open");
     Ok(file)
+}
+
+/// Returns the entry of `folder` that is shown as `name`, in which `�` stands for bytes that are not UTF-8.
+fn entry_named(folder: PathBuf, name: &std::ffi::OsStr) -> PathBuf {
+    let (exact, name) = (folder.join(name), name.to_string_lossy());
+    if !name.contains(char::REPLACEMENT_CHARACTER) || exact.exists() {
+        return exact;
+    }
+    let mut entries = folder.read_dir().into_iter().flatten().flatten();
+    let found = entries.find(|it| it.file_name().to_string_lossy() == name);
+    found.map_or(exact, |it| it.path())
 }
 
 /// Updates a note's line number to where its quoted lines are in the file. Returns true if those lines can
@@ -71,4 +82,23 @@ pub fn editor_command(
     };
     command.extend(arguments);
     Ok(command)
+}
+
+// macOS allows no such name.
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::os::unix::ffi::OsStrExt;
+
+    use super::*;
+
+    #[test]
+    fn a_file_whose_name_is_not_utf_8_is_found_by_the_name_that_is_shown() {
+        let root = tempfile::tempdir().unwrap();
+        let file = root.path().join(std::ffi::OsStr::from_bytes(b"caf\xe9"));
+        std::fs::write(&file, "").unwrap();
+        assert_eq!(
+            resolve_in_checkout(root.path(), "caf\u{fffd}").unwrap(),
+            file
+        );
+    }
 }
