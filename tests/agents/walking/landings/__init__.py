@@ -1,0 +1,1 @@
+"""A walk of landings and removals, with disasters on the way. Plain git is the judge."""
