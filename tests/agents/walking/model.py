@@ -40,7 +40,7 @@ class Task:
     retryable: Cue | None = None
     # Why the queue is paused: turn, check, person or restored.
     pauses: set[str] = field(default_factory=set)
-    # What has gone wrong: error, limit, cue, stop or pause.
+    # What has gone wrong: error, limit, cue, landing, stop or pause.
     setbacks: set[str] = field(default_factory=set)
     # Each failed check's stage: fixing, holding, abandoned or if.
     failed_checks: dict[str, str] = field(default_factory=dict)
@@ -75,7 +75,7 @@ class Task:
             return "needs-you"
         if self.running or self.is_checking:
             return "working"
-        failures = self.setbacks & {"error", "limit", "cue"}
+        failures = self.setbacks & {"error", "limit", "cue", "landing"}
         if self.is_at_limit and not self.pauses and any(not c.is_timed for c in self.queue):
             failures -= {"limit"}
         if failures or set(self.failed_checks.values()) - {"fixing"}:
@@ -89,7 +89,7 @@ class Task:
         return "done" if self.last_turn == "completed" else "idle"
 
     def may_land(self) -> bool:
-        is_troubled = self.setbacks or self.failed_checks or self.pauses
+        is_troubled = self.setbacks - {"landing"} or self.failed_checks or self.pauses
         return not (is_troubled or self.running or self.is_checking) and self.files != self.landed
 
     def add(self, *cues: Cue) -> None:
@@ -285,5 +285,5 @@ class Task:
         self.cancel()
         self.lose_program()
         self.pauses.clear()
-        self.setbacks.discard("pause")
+        self.setbacks -= {"pause", "landing"}
         self.last_turn = None

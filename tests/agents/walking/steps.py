@@ -284,6 +284,17 @@ def land(it: Turn) -> None:
         cuebar("land", it.task.name, exits=0 if may_land else 1)
     if may_land:
         it.task.landed = set(it.task.files)
+        it.task.setbacks.discard("landing")
+
+
+@step(8, Task.may_land)
+def fail_to_land(it: Turn) -> None:
+    it.world.flag(it.task, "landing", True)
+    cuebar("land", it.task.name, exits=1)
+    it.world.flag(it.task, "landing", False)
+    if "landing" not in it.task.setbacks:
+        it.task.news += 1
+    it.task.setbacks.add("landing")
 
 
 @step(2)

@@ -29,6 +29,8 @@ DEMO = Agent(
     compacted=None,
 )
 CONFIG = """notify_command = ["sh", "-c", "cat >>~/calls"]
+[worktree]
+check = "[ ! -e ~/flags/$CUEBAR_PANE-landing ]"
 [[commands]]
 name = "ship"
 steps = ["Build {{n}}", { check = "~/check lint" }, { check = "~/check test" }, "Commit {{n}}"]

@@ -1,4 +1,4 @@
-"""Asks git and the file system what a round of commands did. Each judge raises an AssertionError."""
+"""Asks git and the file system what some commands did. Each judge raises an AssertionError."""
 
 import hashlib
 import os

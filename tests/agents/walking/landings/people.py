@@ -25,8 +25,8 @@ def start_task(repository: Repository, rng: random.Random) -> None:
 
 def commit(repository: Repository, task: Checkout, rng: random.Random) -> None:
     """Two tasks that each add the next migration pass the check alone, and fail it together."""
-    more = rng.sample(SHARED, rng.choice([0, 0, 1, 2]))
-    if rng.random() < 0.25:
+    more = rng.sample(SHARED, rng.choice([0, 1, 1, 2]))
+    if rng.random() < 0.4:
         numbers = [int(file.stem[-3:]) for file in task.folder.glob("migration-*")]
         more.append(f"migration-{max(numbers, default=0) + 1:03}.{task.branch}")
     repository.commit(task, "work", more)

@@ -11,7 +11,7 @@ from harness.sandbox import HOME, write
 
 DISK = HOME / "disk"
 # Tasks and the person both edit these. Each fills several blocks, so that a write can be cut off.
-SHARED = [f"shared-{number}" for number in range(6)]
+SHARED = [f"shared-{number}" for number in range(12)]
 IGNORED = "local.env"
 # While such a file exists, the hooks refuse, or the teardown fails.
 REFUSE, FAIL_TEARDOWN = HOME / "refuse", HOME / "fail-teardown"
@@ -49,6 +49,8 @@ class Checkout:
     edits: dict[str, str] = field(default_factory=dict)
     staged: dict[str, str] = field(default_factory=dict)
     pane: str | None = None
+    # Whether its latest landing was refused, after which it is more likely to be removed.
+    is_stuck: bool = False
 
     def attempt(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         command = ["git", "--no-optional-locks", "-c", "core.hooksPath=/dev/null", *arguments]

@@ -26,7 +26,7 @@ from .repository import (
 
 TASKS = 3
 COMMANDS_PER_REPOSITORY = 50
-DISASTER_RATE = 0.3
+DISASTER_RATE = 0.5
 # How many seconds a new server gets to put things right.
 RECOVERY = 10.0
 
@@ -40,7 +40,7 @@ class Walk:
         self.repository = Repository(name, self.rng)
         self.history: list[str] = []
         self.commands = 0
-        # How long the latest undisturbed command of each kind took, which bounds a disaster's delay.
+        # How long the latest undisturbed command of each kind took. It bounds a disaster's delay.
         self.seconds = {"land": 0.2, "undo": 0.1, "remove": 0.1}
 
     def step(self) -> None:
@@ -65,7 +65,8 @@ class Walk:
 
     def choose_command(self, task: Checkout) -> Command:
         repository, rng = self.repository, self.rng
-        [kind] = rng.choices(["land", "remove", "undo"], [6, 3, repository.is_current])
+        weights = [3 if task.is_stuck else 12, 5 if task.is_stuck else 3, repository.is_current]
+        [kind] = rng.choices(["land", "remove", "undo"], weights)
         if kind == "undo":
             return Command(kind, ["land", "--undo"])
         if kind == "remove":
@@ -120,6 +121,8 @@ class Walk:
             self.recover(round)
         self.judge(round)
 
+        for command in round.of_kind("land"):
+            command.task.is_stuck = command.code != 0 and not round.disaster
         for command in round.of_kind("remove"):
             task = command.task
             if not task.folder.exists():
