@@ -32,7 +32,7 @@ class Machine:
     def __init__(self) -> None:
         for disk in DISK, STATE_DISK:
             disk.mkdir()
-            mount = ["mount", "-t", "tmpfs", "-o", "size=32m,mode=700", "small", disk]
+            mount = ["mount", "-t", "tmpfs", "-o", "size=16m,mode=700", "small", disk]
             subprocess.run(mount, check=True)
         self.server = self.starts = 0
 
@@ -87,6 +87,11 @@ def fill(disk: Path, free_blocks: int) -> None:
 
 def fill_disk(_: Machine, rng: random.Random) -> None:
     fill(DISK, rng.choice([0, 0, 1, 2, 4, 8, 16]))
+
+
+def nearly_fill_disk(_: Machine, rng: random.Random) -> None:
+    """This comes before the commands, so that any one of their writes may be the first to fail."""
+    fill(DISK, rng.randrange(rng.choice([24, 24, 120])))
 
 
 def fill_both_disks(machine: Machine, rng: random.Random) -> None:

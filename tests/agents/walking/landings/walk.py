@@ -11,7 +11,7 @@ from harness.pane import cuebar
 from harness.waiting import PATIENCE, within
 
 from . import people
-from .disasters import DISASTERS, Machine
+from .disasters import DISASTERS, Machine, nearly_fill_disk
 from .judges import JUDGES, Command, Round, judge_whole
 from .repository import (
     FAIL_TEARDOWN,
@@ -135,6 +135,10 @@ class Walk:
                 task.pane = None
 
     def run(self, round: Round, has_disaster: bool) -> None:
+        if has_disaster and self.rng.random() < 0.25:
+            round.disaster = nearly_fill_disk.__name__
+            self.tally[round.disaster] += 1
+            nearly_fill_disk(self.machine, self.rng)
         began, kind = time.monotonic(), round.commands[0].kind
         running = [
             subprocess.Popen(
@@ -147,7 +151,7 @@ class Walk:
             )
             for command in round.commands
         ]
-        if has_disaster:
+        if has_disaster and not round.disaster:
             disaster = self.rng.choice(DISASTERS)
             round.disaster = disaster.__name__
             self.await_moment(kind, running)
@@ -176,7 +180,7 @@ class Walk:
         lock, end = self.repository.git_dir / "index.lock", time.monotonic() + PATIENCE
         while not lock.exists() and running[0].poll() is None and time.monotonic() < end:
             time.sleep(0.0005)
-        time.sleep(fraction * self.seconds[kind] / 8)
+        time.sleep(fraction**2 * self.seconds[kind] / 8)
 
     def is_whole(self, round: Round) -> bool:
         try:
