@@ -10,7 +10,7 @@ from harness.pane import cuebar
 from harness.sandbox import HOME, write
 
 DISK = HOME / "disk"
-# Tasks and the person both edit these. Each fills several blocks, so that a write can be cut off.
+# Tasks and the person both edit these. Most fill several blocks, so that a write can be cut off.
 SHARED = [f"shared-{number}" for number in range(12)]
 IGNORED = "local.env"
 # While such a file exists, the hooks refuse, or the teardown fails.
@@ -36,7 +36,8 @@ def passes_check(files: set[str]) -> bool:
 
 
 def long_text(word: str) -> str:
-    return f"{word}\n" * 2000
+    """Lengths differ widely, so that a checkout often needs more room than its commit does."""
+    return f"{word}\n" * random.Random(word).choice([500, 500, 15_000])
 
 
 @dataclass
