@@ -9,7 +9,7 @@ use super::arguments::LandArgs;
 use super::{Recipient, print, session, warn};
 use crate::client::ServerConnection;
 use crate::config::Paths;
-use crate::protocol::land_request::{Fetch, Merge, Push};
+use crate::protocol::land_request::{CallOff, Fetch, Merge, Push};
 use crate::protocol::repository_request::Undo;
 use crate::protocol::{Fault, LandCommand, State, request};
 
@@ -27,17 +27,7 @@ pub fn run(paths: &Paths, arguments: LandArgs) -> Result<()> {
         return print::text(&Recipient::repository(paths)?.call(Undo { branch: None })?);
     };
     report_prompts(paths);
-    let as_pane = || {
-        anyhow::Ok(
-            Recipient::pane(paths, &name)?
-                .with_caller(session::current_caller())
-                .branch(),
-        )
-    };
-    let as_branch = || anyhow::Ok(Recipient::repository(paths)?.branch(name.clone()));
-    let fetch = |task: Result<Recipient<LandCommand>>| task?.call(Fetch {});
-
-    let mut fetched = fetch(as_pane());
+    let mut fetched = task_named(paths, &name, false).and_then(|task| task.call(Fetch {}));
     let names_no_pane = |error: &anyhow::Error| {
         matches!(
             error.downcast_ref(),
@@ -46,13 +36,16 @@ pub fn run(paths: &Paths, arguments: LandArgs) -> Result<()> {
     };
     let is_branch = fetched.as_ref().is_err_and(names_no_pane);
     if is_branch {
-        fetched = Ok(fetch(as_branch())?);
+        fetched = Ok(task_named(paths, &name, true)?.call(Fetch {})?);
     }
     // Any other error comes again with the next request, unless it was that a machine with 0.2.0 cannot fetch.
     if let Ok(Some(why)) = fetched {
         warn(&why);
     }
-    let task = if is_branch { as_branch()? } else { as_pane()? };
+    let task = task_named(paths, &name, is_branch)?;
+    if !pr {
+        call_off_at_signal(paths.clone(), name, is_branch)?;
+    }
     print::text(&if pr {
         task.call(Push {})?
     } else {
@@ -62,6 +55,32 @@ pub fn run(paths: &Paths, arguments: LandArgs) -> Result<()> {
             no_verify,
         })?
     })
+}
+
+fn task_named(paths: &Paths, name: &str, is_branch: bool) -> Result<Recipient<LandCommand>> {
+    Ok(match is_branch {
+        true => Recipient::repository(paths)?.branch(name.to_owned()),
+        false => Recipient::pane(paths, name)?
+            .with_caller(session::current_caller())
+            .branch(),
+    })
+}
+
+/// Has Ctrl+C call the landing off. The answer then says whether it was in time. A second Ctrl+C exits.
+fn call_off_at_signal(paths: Paths, name: String, is_branch: bool) -> Result<()> {
+    let signals = crate::client::SignalPipe::catch_termination()?;
+    std::thread::spawn(move || {
+        signals.clear();
+        if task_named(&paths, &name, is_branch)
+            .and_then(|task| task.call(CallOff {}))
+            .is_ok()
+        {
+            signals.clear();
+        }
+        warn("it is not known whether the branch has landed");
+        std::process::exit(1);
+    });
+    Ok(())
 }
 
 /// From now on, tells the person of each hook, check or push that waits for input in its own pane.

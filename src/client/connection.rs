@@ -65,8 +65,8 @@ impl SignalPipe {
         Self::catch(&[libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT])
     }
 
-    /// Discards the pending signals. Call it only when the pipe is readable, or it blocks.
-    pub(super) fn clear(&self) {
+    /// Waits for a signal, and discards all that are pending.
+    pub fn clear(&self) {
         let _ = (&self.0).read(&mut [0; 64]);
     }
 }

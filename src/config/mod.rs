@@ -17,6 +17,6 @@ pub use crate::protocol::{Chord, CustomCommand, Project};
 pub use file::{corrected, parse_toml, read_text};
 pub use keys::Keymap;
 pub use paths::{Paths, ensure_private_folder};
-pub use project::find_project_file;
+pub use project::{PROJECT_FILE_NAME, find_project_file};
 pub use settings::{AfterLimit, Config, Sidebar};
 pub use theme::{Color, Colors, Role, Theme};

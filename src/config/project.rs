@@ -14,7 +14,7 @@ use super::file::{SourceFile, is_absent, read_text, unknown_name_message};
 use super::spelling::{normalize_name, replace_name};
 use super::{Config, CustomCommand, Project};
 
-const PROJECT_FILE_NAME: &str = ".cuebar.toml";
+pub const PROJECT_FILE_NAME: &str = ".cuebar.toml";
 /// The top-level tables that a project's file may contain.
 const ALLOWED_TABLES: [&str; 3] = ["commands", "prompts", "worktree"];
 /// The names of the bar's buttons, which a project's commands and prompts may not use.

@@ -33,6 +33,8 @@ pub struct CoreState {
     panes: RefCell<Panes>,
     pub restorable: RefCell<RestorablePanes>,
     pub unfinished: RefCell<UnfinishedWork>,
+    /// The worktrees whose landing, if one is under way, must not move the base.
+    pub called_off_landings: RefCell<std::collections::BTreeSet<PathBuf>>,
     pub last_ids: Cell<LastIds>,
     /// What hooks have said of runs whose launch has not returned yet, each after its run's token.
     early_hooks: RefCell<Vec<(String, serde_json::Value)>>,
@@ -56,6 +58,7 @@ impl CoreState {
             panes: RefCell::default(),
             restorable: RestorablePanes::new(setup.restorable, &mut events).into(),
             unfinished: setup.unfinished.into(),
+            called_off_landings: RefCell::default(),
             last_ids: setup.last_ids.into(),
             early_hooks: RefCell::default(),
             is_shutting_down: false.into(),

@@ -32,6 +32,24 @@ pub(super) fn current_checkout(git: &Git) -> Result<Checkout> {
     })
 }
 
+/// Returns a task's checkout and its commit, with one run of git.
+pub(super) fn task_checkout(git: &Git, task: &super::Task) -> Result<(Checkout, String)> {
+    let Ok([tip, head]) = <[String; 2]>::try_from(git.lines([
+        "rev-parse",
+        "HEAD",
+        "--symbolic-full-name",
+        "HEAD",
+    ])?) else {
+        bail!("the worktree has no commit")
+    };
+    let checkout = Checkout {
+        root: task.root.clone(),
+        repository: main_checkout(&git.at(&task.common_dir))?,
+        branch: head.strip_prefix("refs/heads/").map(Into::into),
+    };
+    Ok((checkout, tip))
+}
+
 /// Returns the checkout that `git`'s folder is in, if any. Fails only on a timeout or a shutdown.
 pub fn find_checkout(git: &Git) -> Result<Option<Checkout>> {
     if !is_in_checkout(&git.folder) {

@@ -174,9 +174,14 @@ fn was_merged_earlier(
     let Some(squash) = is_there.next() else {
         return Ok(false);
     };
-    let reverts = format!("--grep=reverts commit {squash}");
-    let is_reverted = !git
-        .line(["rev-list", "-1", &reverts, &range, "--"])?
-        .is_empty();
-    Ok(!is_reverted && has_later_reverts_too(git, squash, tip)?)
+    let before = format!("{squash}^");
+    for later in is_there {
+        let is_reverted = git
+            .query(["diff-tree", "--quiet", "-r", &before, later, "--", &file])?
+            .is_some();
+        if is_reverted {
+            return Ok(false);
+        }
+    }
+    has_later_reverts_too(git, squash, tip)
 }

@@ -49,10 +49,20 @@ pub fn list(git: &Git) -> Result<Vec<WorktreeEntry>> {
 
 /// Returns the task whose worktree has this branch, or is in this folder.
 pub fn find_task(git: &Git, branch_or_path: &str) -> Result<Task> {
-    let entries = list(&git.at(repository_of(git)?))?;
+    let entries = list(git)?;
     let path = git.folder.join(branch_or_path).canonicalize().ok();
     let by_branch = position_of(&entries, branch_or_path).map(|index| &entries[index]);
-    match by_branch.or_else(|| entries.iter().find(|it| Some(&it.path) == path.as_ref())) {
+    // The first entry has `git`'s folder as its path, which is the main checkout only if git runs there.
+    anyhow::ensure!(
+        position_of(&entries, branch_or_path) != Some(0),
+        "{branch_or_path} is in the main checkout, not in a worktree"
+    );
+    match by_branch.or_else(|| {
+        entries
+            .iter()
+            .skip(1)
+            .find(|it| Some(&it.path) == path.as_ref())
+    }) {
         Some(entry) => Task::require(git.off_loop, &entry.path),
         None => anyhow::bail!(
             "there is no pane or worktree {branch_or_path:?}; `cuebar worktree list` names them"

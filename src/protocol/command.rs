@@ -148,6 +148,8 @@ commands! {
         Fetch -> Option<String>;
         /// Dismisses the failures and stops of every pane in the worktree, open or closed.
         Dismiss -> ();
+        /// Stops the landing that is under way, unless the base has begun to move.
+        CallOff -> ();
         /// Commits all uncommitted work, unless there is more than the paths that the person has `seen`.
         Commit { message: String, seen: Vec<String> } -> ();
         /// Lands the branch. `tip` is the commit that the person was shown. With `no_verify`, failed work,

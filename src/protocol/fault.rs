@@ -15,7 +15,7 @@ pub enum Fault {
     #[error("its conversation might go to another endpoint or account: {0}")]
     OtherAccount(String),
     #[error(
-        "the project's .cuebar.toml has a shell command that you have not allowed; read it with `cuebar allow` in {}{}",
+        "the project's .cuebar.toml has a shell command that you have not allowed; read it with `cuebar allow` in a checkout of {}{}",
         .0.first().map_or("its folder".into(), |text| text.project.to_string_lossy()),
         .1.as_ref().map_or(String::new(), |host| format!(" on {host}"))
     )]

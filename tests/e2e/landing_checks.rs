@@ -166,3 +166,56 @@ fn stopping_the_checks_pane_lands_nothing_and_is_no_failure() {
     assert!(!home.path("shop/b").exists());
     assert_eq!(home.pane("fix")["state"], "idle");
 }
+
+#[test]
+fn a_commit_on_the_base_during_the_check_has_the_landing_tested_again() {
+    let home = Home::with_task();
+    home.configure("[worktree]\ncheck = 'echo * >>~/runs; until [ -e ~/go ]; do sleep 0.05; done'");
+    home.commit(TREE, "b", "b\n");
+    let landing = home.start(&["land", "fix"]);
+    home.lines_in("runs");
+    home.commit("shop", "c", "c\n");
+    home.write("go", "");
+    landing.end().exits(0);
+    assert_eq!(home.read("runs"), "a b\na b c\n");
+}
+
+#[test]
+fn a_hook_that_commits_does_not_move_the_base() {
+    let home = Home::with_task();
+    home.commit(TREE, "b", "b\n");
+    hook(&home, "pre-commit", "git commit -q --no-verify -m Bump");
+    let before = main_commit(&home);
+    home.cuebar(&["land", "fix", "--squash"])
+        .fails(1, "a commit of its own");
+    assert_eq!(main_commit(&home), before);
+}
+
+#[test]
+fn hooks_and_the_whole_tree_count_wherever_the_main_checkout_is() {
+    let home = Home::with_task();
+    home.configure("[worktree]\ncheck = 'cat deep/b'");
+    home.commit(TREE, "deep/b", "b\n");
+    home.sh("cd shop; git switch -qc other; git sparse-checkout set shallow");
+    hook(&home, "commit-msg", "echo ran >~/hook");
+    home.ok(&["land", "fix", "--squash"]);
+    assert_eq!(home.read("hook"), "ran\n");
+
+    home.sh("git -C shop switch -q main");
+    home.commit("shop", ".cuebar.toml", "[worktree]\ncheck = 'false'");
+    home.sh("git -C shop switch -q other");
+    home.commit(TREE, "c", "c\n");
+    home.cuebar(&["land", "fix"]).fails(1, "cuebar allow");
+}
+
+#[test]
+fn interrupting_land_calls_the_landing_off() {
+    let home = Home::with_task();
+    home.configure("[worktree]\ncheck = 'sleep 100'");
+    home.commit(TREE, "b", "b\n");
+    let landing = home.start(&["land", "fix"]);
+    home.expect("land-fix", "/state", "working");
+    signal(landing.pid(), rustix::process::Signal::INT);
+    landing.end().fails(1, "it was stopped");
+    assert!(!home.path("shop/b").exists());
+}

@@ -9,7 +9,7 @@ use super::terminal::{SCRIPT_TIMEOUT, run_script, script_fault};
 use crate::core::executor::{LONG_JOB, SHORT_JOB};
 use crate::core::{CoreState, Event, background, unfinished};
 use crate::git::{self, Candidate, Git, LandingOptions, LandingPlan, LandingTurn};
-use crate::protocol::land_request::{Commit, Dismiss, Fetch, Merge, Plan};
+use crate::protocol::land_request::{CallOff, Commit, Dismiss, Fetch, Merge, Plan};
 use crate::protocol::repository_request::Undo;
 use crate::protocol::{FailedLanding, Fault, Handle, Landing, TaskCheck};
 use crate::system::script::ScriptFailure;
@@ -21,19 +21,16 @@ const NOT_LANDED: &str = "nothing was landed";
 impl Handle<Plan> for OnTask<'_> {
     async fn handle(self, _: Plan) -> Result<Box<Landing>, Fault> {
         let _ = background::reload_settings(self.core).await;
-        let mut plan = self.plan(true).await?;
+        let settings = TaskSettings::of(self.core);
+        let planning = self.git("checking the branch", LONG_JOB, move |git, _| {
+            let plan = git::plan_landing(git, true)?;
+            let commands = plan.project_commands(git).and_then(|project| {
+                settings.with_own_commands(git.off_loop, &plan.repository, project, |_| false)
+            });
+            Ok((plan, commands))
+        });
+        let (mut plan, commands) = planning.await?;
         refresh_repository(self.core, &plan.repository);
-        let (settings, repository, source) = (
-            TaskSettings::of(self.core),
-            plan.repository.clone(),
-            plan.settings_folder().to_owned(),
-        );
-        let commands = self
-            .core
-            .job("reading the project", SHORT_JOB, move |off_loop| {
-                settings.commands(off_loop, &repository, &source, |_| false)
-            })
-            .await;
 
         let at_work = self.pane_at_work(plan.base_root.as_deref());
         let failed = self.failed_work(Some(&plan.landing.tip));
@@ -47,7 +44,7 @@ impl Handle<Plan> for OnTask<'_> {
         landing.obstacle = at_work.or(failed).or(landing.obstacle.take());
         match commands {
             Ok(commands) => landing.check = commands.check,
-            Err(fault) => drop(landing.obstacle.get_or_insert(fault.to_string())),
+            Err(error) => drop(landing.obstacle.get_or_insert(format!("{error:#}"))),
         }
         if landing.remote.is_some()
             && let Some(id) = self.pane
@@ -70,6 +67,20 @@ impl Handle<Fetch> for OnTask<'_> {
             }
         });
         Ok(fetching.await.err().map(|fault| fault.to_string()))
+    }
+}
+
+impl Handle<CallOff> for OnTask<'_> {
+    async fn handle(self, _: CallOff) -> Result<(), Fault> {
+        self.core
+            .called_off_landings
+            .borrow_mut()
+            .insert(self.task.root.clone());
+        let terminal = self.core.panes().named(&self.terminal_name());
+        match terminal.filter(|id| self.core.pane(*id).is_ok_and(|pane| pane.runs_script())) {
+            Some(id) => super::stop::stop(self.core, &[id]).await.map(drop),
+            None => Ok(()),
+        }
     }
 }
 
@@ -114,6 +125,10 @@ impl Handle<Merge> for OnTask<'_> {
             on: &self,
             panes: None,
         };
+        self.core
+            .called_off_landings
+            .borrow_mut()
+            .remove(&self.task.root);
         let common_dir = &self.task.common_dir;
         let turn = match take_turn(self.core, common_dir, false).await? {
             Some(turn) => turn,
@@ -233,16 +248,16 @@ impl OnTask<'_> {
         );
         let preparing = self.git("making the commit", LONG_JOB, move |git, caller| {
             let off_loop = git.off_loop;
-            let commands = |will_run| {
-                settings.commands(off_loop, &plan.repository, plan.settings_folder(), |_| {
-                    will_run
-                })
-            };
-            let commands = if verify {
-                commands(plan.runs_anything(git, squash, &commands(false)?)?)?
-            } else {
-                Default::default()
-            };
+            let mut commands = Default::default();
+            if verify {
+                let runs_hooks = plan.runs_hooks(git, squash)?;
+                commands = settings.with_own_commands(
+                    off_loop,
+                    &plan.repository,
+                    plan.project_commands(git)?,
+                    |it| runs_hooks || it.check.is_some(),
+                )?;
+            }
             Candidate::prepare(
                 off_loop,
                 plan,
@@ -258,7 +273,9 @@ impl OnTask<'_> {
         });
         let candidate = Arc::new(preparing.await.map_err(not_landed)?);
         mark.show();
+        self.ensure_not_called_off()?;
         self.verify(&candidate).await?;
+        self.ensure_not_called_off()?;
         if let Some(why) = candidate
             .plan
             .base_root
@@ -300,6 +317,18 @@ impl OnTask<'_> {
         Ok(Some(message))
     }
 
+    fn ensure_not_called_off(&self) -> Result<(), Fault> {
+        match self
+            .core
+            .called_off_landings
+            .borrow()
+            .contains(&self.task.root)
+        {
+            true => Err(Fault::Refused(format!("{NOT_LANDED}: it was stopped"))),
+            false => Ok(()),
+        }
+    }
+
     fn terminal_name(&self) -> String {
         format!("land-{}", self.name())
     }
@@ -311,6 +340,14 @@ impl OnTask<'_> {
         if let Ok(Some(failure)) = run_script(core, &name, &candidate.teardown, &self.caller).await
         {
             tracing::warn!("after a landing's check, {}", failure.verdict());
+        }
+        if !candidate.script.is_empty() {
+            let own = Arc::clone(candidate);
+            self.git("git", SHORT_JOB, move |git, _| {
+                own.ensure_hooks_left_base_alone(git.off_loop)
+            })
+            .await
+            .map_err(not_landed)?;
         }
         let failure = ran.map_err(not_landed)?;
         let failed_step = failure.as_ref().and_then(|it| it.step.as_deref());

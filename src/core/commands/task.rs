@@ -163,10 +163,25 @@ impl TaskSettings {
         source: &Path,
         will_run: impl Fn(&WorktreeCommands) -> bool,
     ) -> anyhow::Result<WorktreeCommands> {
+        self.with_own_commands(
+            off_loop,
+            repository,
+            Project::load_worktree_commands(source)?,
+            will_run,
+        )
+    }
+
+    /// Adds the commands of the person's config to those of a `project`. See [`Self::commands`].
+    pub fn with_own_commands(
+        &self,
+        off_loop: &OffLoop,
+        repository: &Path,
+        project: WorktreeCommands,
+        will_run: impl Fn(&WorktreeCommands) -> bool,
+    ) -> anyhow::Result<WorktreeCommands> {
         if let Some(problem) = &self.settings.config_problem {
             anyhow::bail!("{problem}");
         }
-        let project = Project::load_worktree_commands(source)?;
         let texts = project.all();
         let commands = project.or(&self.settings.config.worktree);
         if will_run(&commands) {

@@ -332,6 +332,9 @@ fn settle(
                 std::fs::rename(&files.copy, &files.index)?;
             }
             std::fs::remove_file(&files.lock)?;
+        } else if has_moved && has_begun {
+            // The person has removed the lock, as git advises, and may have changed the index since.
+            git.run(["read-tree", "-m", "-i", &base_move.from, &base_move.to])?;
         }
         let _ = std::fs::remove_file(files.copy.with_extension("lock"));
         let is_on_base =

@@ -10,6 +10,7 @@ use super::base_move::move_base;
 use super::hooks::Hooks;
 use super::plan::{LandingPlan, own_commits, squashes_key};
 use super::turn::LandingTurn;
+use crate::config::PROJECT_FILE_NAME;
 use crate::git::checkout::commit_id;
 use crate::git::create::worktrees_folder;
 use crate::git::lock::RepositoryLock;
@@ -17,7 +18,7 @@ use crate::git::run::{CallerEnv, Git, NO_HOOKS, git_script};
 use crate::git::task::Task;
 use crate::git::{include, worktrees};
 use crate::persist::BaseMove;
-use crate::protocol::{Landing, WorktreeCommands};
+use crate::protocol::{Landing, Project, WorktreeCommands};
 use crate::system::OffLoop;
 use crate::system::script::{Script, quote};
 use crate::system::shell::ShellContext;
@@ -56,6 +57,17 @@ impl Candidate {
     ) -> Result<Self> {
         let git = &Git::new(off_loop, &plan.task.root);
         let is_fast_forward = plan.is_fast_forward(git, options.squash)?;
+        if options.verify && plan.config.boolean("merge.verifysignatures") == Some(true) {
+            let why = || {
+                format!(
+                    "your git has merge.verifySignatures, and {} has no good signature",
+                    plan.landing.branch
+                )
+            };
+            git.with_env(env)
+                .run(["verify-commit", &plan.landing.tip])
+                .with_context(why)?;
+        }
         let hooks = plan.hooks(git)?;
         let runs_hooks = options.verify && plan.runs_hooks(git, options.squash)?;
         let first_hook = first_hook(options.squash);
@@ -80,6 +92,7 @@ impl Candidate {
         }
 
         let needs_folder = runs_hooks || options.commands.check.is_some();
+        turn.remove_temporary_worktree(off_loop)?;
         let folder = match needs_folder {
             true => check_out(git, &plan, commit.as_ref().unwrap_or(&plan.parent), env)?,
             false => plan.task.root.clone(),
@@ -135,6 +148,10 @@ impl Candidate {
                 ),
             );
             hooks.add_step(&mut script, "commit-msg", &message);
+            script.step(
+                "leaving the base",
+                &format!("{quiet_git} update-ref --no-deref HEAD {}", plan.parent),
+            );
             tree = "\"$(git write-tree)\"".into();
         }
         if commit.is_none() {
@@ -178,6 +195,34 @@ impl Candidate {
     /// Whether `step` is the label of the check.
     pub fn is_check(&self, step: &str) -> bool {
         self.check().is_some_and(|check| check_label(check) == step)
+    }
+
+    /// Fails if a hook has committed while it had the base as its branch, and takes that commit off the base.
+    pub fn ensure_hooks_left_base_alone(&self, off_loop: &OffLoop) -> Result<()> {
+        let (git, base) = (&Git::new(off_loop, &self.script.folder), &self.plan.base);
+        let Some(current) = commit_id(git, &base.reference)?.filter(|it| *it != base.commit) else {
+            return Ok(());
+        };
+        let made_here = git.lines([
+            "log",
+            "-g",
+            "--format=%H",
+            "--grep-reflog=^commit",
+            "HEAD",
+            "--",
+        ])?;
+        if self.script.folder != self.plan.task.root && made_here.contains(&current) {
+            git.run([
+                "update-ref",
+                "-m",
+                "cuebar: a hook's commit",
+                &base.reference,
+                &base.commit,
+                &current,
+            ])?;
+            bail!("a hook made a commit of its own");
+        }
+        Ok(())
     }
 
     /// Moves the base, once [`Self::script`] has passed. Returns a message for the person, or `None` if the
@@ -317,43 +362,65 @@ fn check_out(git: &Git, plan: &LandingPlan, head: &str, env: &CallerEnv) -> Resu
         )
     };
     let there = git.at(&folder);
-    // A sparse checkout is inherited from the main one, and would leave out files that land.
-    let whole = there
-        .with_env(env)
-        .with_setting(NO_HOOKS)
-        .with_setting("core.sparseCheckout=false");
-    whole.run([
+    let task = Task::require(git.off_loop, &folder)?;
+    // The patterns of a sparse checkout are inherited from the main one, and would leave out files that land.
+    let _ = std::fs::remove_file(task.git_dir.join("info/sparse-checkout"));
+    there.with_env(env).with_setting(NO_HOOKS).run([
         "read-tree",
         "--reset",
         "-u",
         "--no-recurse-submodules",
         &plan.merged_tree,
     ])?;
-    let task = Task::require(git.off_loop, &folder)?;
     include::populate_like(git, &task, &plan.task, source.as_deref(), env)?;
     Ok(task.root)
 }
 
 impl LandingPlan {
-    /// The checkout whose `.cuebar.toml` counts: the main one, or in a bare repository, the base's.
-    pub fn settings_folder(&self) -> &Path {
+    /// The checkout whose hooks and `.cuebar.toml` count: the main one, or in a bare repository, the base's.
+    fn main_checkout(&self) -> Option<&PathBuf> {
         let is_bare = self.repository == self.task.common_dir
             || self.config.boolean("core.bare") == Some(true);
-        self.base_root
-            .as_ref()
-            .filter(|_| is_bare)
-            .unwrap_or(&self.repository)
+        if is_bare {
+            self.base_root.as_ref()
+        } else {
+            Some(&self.repository)
+        }
+    }
+
+    /// Returns the project's `[worktree]` commands. They are the main checkout's, which an agent cannot
+    /// edit. If that is on another branch than the base, the base's commit supplies those that it lacks.
+    pub fn project_commands(&self, git: &Git) -> Result<WorktreeCommands> {
+        let main = self.main_checkout();
+        let commands = main
+            .map(|it| Project::load_worktree_commands(it))
+            .transpose()?
+            .unwrap_or_default();
+        if main.is_some() && main == self.base_root.as_ref() {
+            return Ok(commands);
+        }
+        let file = git.output([
+            "cat-file",
+            "blob",
+            &format!("{}:{PROJECT_FILE_NAME}", self.base.commit),
+        ]);
+        let folder = tempfile::tempdir()?;
+        std::fs::write(folder.path().join(PROJECT_FILE_NAME), file?.stdout)?;
+        let of_base = Project::load_worktree_commands(folder.path())
+            .with_context(|| format!("in {}", self.landing.base))?;
+        Ok(commands.or(&of_base))
     }
 
     fn hooks(&self, git: &Git) -> Result<Hooks> {
         Hooks::of(
-            &git.at(self.base_root.as_ref().unwrap_or(&self.repository)),
+            &git.at(self.main_checkout().unwrap_or(&self.task.root)),
             &self.config,
             &self.task.common_dir,
         )
     }
 
-    fn runs_hooks(&self, git: &Git, squash: bool) -> Result<bool> {
+    /// Whether a hook can refuse this landing.
+    pub fn runs_hooks(&self, git: &Git, squash: bool) -> Result<bool> {
         let hooks = self.hooks(git)?;
         let has_any = [first_hook(squash), "prepare-commit-msg", "commit-msg"]
             .iter()
@@ -361,15 +428,6 @@ impl LandingPlan {
         Ok(has_any && !self.is_fast_forward(git, squash)?)
     }
 
-    /// Whether a landing would set up a temporary worktree, and so run some of `commands`.
-    pub fn runs_anything(
-        &self,
-        git: &Git,
-        squash: bool,
-        commands: &WorktreeCommands,
-    ) -> Result<bool> {
-        Ok(commands.check.is_some() || self.runs_hooks(git, squash)?)
-    }
     /// Whether the base can simply be moved to the branch's commit. Fails if it cannot be landed this way.
     fn is_fast_forward(&self, git: &Git, squash: bool) -> Result<bool> {
         let Landing {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::base_move::{FileChange, changes_between, obstacle_in_checkout};
 use super::position::merged_into;
 use crate::git::base::{Base, landing_base, short_name};
-use crate::git::checkout::{commit_id, current_checkout};
+use crate::git::checkout::task_checkout;
 use crate::git::config::GitConfig;
 use crate::git::history::{count_commits, is_ancestor, merge_is_noop, merge_tree, synthetic_merge};
 use crate::git::run::{CallerEnv, Git, args, lossy};
@@ -45,11 +45,12 @@ pub struct LandingPlan {
 /// Fetches the upstream of the base of `git`'s task.
 pub fn fetch_base(git: &Git, env: &CallerEnv) -> Result<()> {
     let task = Task::require(git.off_loop, &git.folder)?;
-    fetch::fetch_upstream(
-        git,
-        &landing_base(git, &task, &current_checkout(git)?)?,
-        env,
-    )
+    // A task whose base is gone has nothing to fetch, and its plan says why.
+    let base = match task.read(git.off_loop)?.base {
+        Some(reference) => Base::find(git, &reference, None)?,
+        None => landing_base(git, &task, &task_checkout(git, &task)?.0).ok(),
+    };
+    base.map_or(Ok(()), |base| fetch::fetch_upstream(git, &base, env))
 }
 
 /// Plans the landing of `git`'s task. Without `refuses_markers`, conflict markers are no obstacle.
@@ -57,11 +58,11 @@ pub fn plan_landing(git: &Git, refuses_markers: bool) -> Result<LandingPlan> {
     let task = Task::require(git.off_loop, &git.folder)?;
     let git = &git.at(&task.root);
     let (uncommitted, merged) = git.in_parallel(
-        || worktrees::uncommitted(git),
+        || worktrees::status(git, &["--untracked-files=all"]),
         || merge_in_memory(git, task.clone()),
     );
     let mut plan = merged?;
-    plan.landing.uncommitted = uncommitted?;
+    plan.landing.uncommitted = uncommitted?.uncommitted;
     let (markers, in_base) = git.in_parallel(
         || plan.files_with_markers(git),
         || plan.obstacle_in_base(git),
@@ -74,14 +75,13 @@ pub fn plan_landing(git: &Git, refuses_markers: bool) -> Result<LandingPlan> {
 }
 
 fn merge_in_memory(git: &Git, task: Task) -> Result<LandingPlan> {
-    let mut checkout = current_checkout(git)?;
+    let (mut checkout, tip) = task_checkout(git, &task)?;
     checkout.branch = checkout.branch.or_else(|| rebased_branch(&task.git_dir));
     let branch = checkout
         .branch
         .clone()
         .context("the worktree is on no branch; check one out there")?;
     let (base, config) = (landing_base(git, &task, &checkout)?, GitConfig::read(git)?);
-    let tip = commit_id(git, "HEAD")?.with_context(|| format!("{branch} has no commit"))?;
     let (parent, squash_obstacle) = find_parent(git, &base, &branch, &tip)?;
 
     let mut excluded: Vec<String> = base.commits().into_iter().map(Into::into).collect();
@@ -90,9 +90,19 @@ fn merge_in_memory(git: &Git, task: Task) -> Result<LandingPlan> {
         merge_side = synthetic_merge(git, &parent, &squashed)?;
         excluded.push(squashed);
     }
-    let (merged_tree, conflicts) = merge_tree(git, &merge_side, &tip)?;
-    let changes = changes_between(git, &base.commit, &merged_tree)?;
-    let own = own_commits(git, &tip, &excluded, "%P%x09%s")?;
+    let (counted, merged) = git.in_parallel(
+        || {
+            anyhow::Ok((
+                own_commits(git, &tip, &excluded, "%P%x09%s")?,
+                count_commits(git, &base.commit, &[&tip])?,
+            ))
+        },
+        || {
+            let (tree, conflicts) = merge_tree(git, &merge_side, &tip)?;
+            anyhow::Ok((changes_between(git, &base.commit, &tree)?, tree, conflicts))
+        },
+    );
+    let ((own, behind), (changes, merged_tree, conflicts)) = (counted?, merged?);
     // A merge that changes the base's files, with no conflict, cannot have been merged into that base.
     let may_be_merged = changes.is_empty()
         || !conflicts.is_empty()
@@ -112,7 +122,7 @@ fn merge_in_memory(git: &Git, task: Task) -> Result<LandingPlan> {
     let landing = Landing {
         base: base.name(),
         ahead: own.len() as u64,
-        behind: count_commits(git, &base.commit, &[&tip])?,
+        behind,
         commits: subjects
             .take(MAX_COMMIT_SUBJECTS)
             .map(|it| it.1.to_owned())
@@ -295,7 +305,7 @@ impl LandingPlan {
     /// Lists the files to which the branch's commits, or its uncommitted work, add conflict markers.
     fn files_with_markers(&self, git: &Git) -> Result<Vec<String>> {
         let mut files = BTreeSet::new();
-        let options = "--patch -U0 --no-prefix -M -G^(<{7}|>{7})[[:space:]]";
+        let options = "--patch --text -U0 --no-prefix -M -G^(<{7}|>{7})[[:space:]]";
         if self.landing.conflicts.is_empty() {
             let diff = [
                 &["diff-tree"],

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::git::base::{Base, landing_base, short_name};
-use crate::git::checkout::{commit_id, current_checkout};
+use crate::git::checkout::{commit_id, task_checkout};
 use crate::git::history::is_merged;
 use crate::git::run::Git;
 use crate::git::task::Task;
@@ -31,7 +31,7 @@ pub fn branch_position(git: &Git) -> Result<BranchPosition> {
         });
     };
     let git = &git.at(&task.root);
-    let is_landed = is_landed(git, &task, &current_checkout(git)?, commit).unwrap_or(false);
+    let is_landed = is_landed(git, &task, &task_checkout(git, &task)?.0, commit).unwrap_or(false);
     Ok(BranchPosition {
         head,
         is_landed,

@@ -80,10 +80,12 @@ fn is_cut_short(git: &Git, change: &FileChange) -> Result<bool> {
         git.bytes(["cat-file", "--filters", &path, blob])
             .is_ok_and(|whole| whole.starts_with(&content))
     };
+    // A write ends early only at the end of a block, so a file of another length is the person's edit.
     Ok(content.is_empty()
-        || change
-            .new_blob
-            .iter()
-            .chain(&change.old_blob)
-            .any(begins_with_it))
+        || content.len() % 512 == 0
+            && change
+                .new_blob
+                .iter()
+                .chain(&change.old_blob)
+                .any(begins_with_it))
 }

@@ -6,7 +6,7 @@ use crate::ui::text::pluralize;
 
 const MAX_SHOWN_COMMITS: usize = 5;
 const MAX_SHOWN_LOSSES: usize = 200;
-const MAX_SHOWN_OUTPUT_LINES: usize = 12;
+const MAX_SHOWN_OUTPUT_LINES: usize = 8;
 
 /// Describes a landing: its commits, its obstacle, what will be tested, and its pull request.
 /// `fetch_error` says why the base's upstream may be out of date.
@@ -56,7 +56,7 @@ pub fn describe_landing(
     if let Some(pane) = pane {
         lines.extend(describe_unsent(pane));
         lines.extend(describe_pull_request(pane));
-        lines.extend(pane.failed_landing.as_deref().map(describe_failure));
+        lines.splice(..0, pane.failed_landing.as_deref().map(describe_failure));
     }
     lines.join("\n")
 }
@@ -100,7 +100,7 @@ fn describe_failure(failure: &FailedLanding) -> String {
     let lines: Vec<&str> = failure.output.lines().collect();
     let end = &lines[lines.len().saturating_sub(MAX_SHOWN_OUTPUT_LINES)..];
     format!(
-        "\n✗ On the merged result, {}:\n  {}",
+        "✗ On the merged result, {}:\n  {}\n",
         failure.verdict,
         end.join("\n  ")
     )
