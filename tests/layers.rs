@@ -134,7 +134,7 @@ fn only_declared_formats_and_files_that_people_or_other_programs_write_are_deser
         "agent/profile/",
         "agent/replay.rs",
         "agent/wrapped.rs",
-        "git/pull_request.rs",
+        "git/pull_request/",
         "remote/decode.rs",
     ];
     let derive = Regex::new(r"derive\([^)]*Deserialize").unwrap();

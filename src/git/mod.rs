@@ -31,7 +31,9 @@ pub use land::{
     BranchPosition, Candidate, LandingOptions, LandingPlan, LandingTurn, branch_position,
     commit_script, fetch_base, plan_landing, plan_undo, recover_landings,
 };
-pub use pull_request::{push_and_open_pull_request, view_pull_request};
+pub use pull_request::{
+    PullRequestNews, open_pull_request, read_pull_request, recheck_pull_request,
+};
 pub use remove::{plan_removal, remove_worktree};
 pub use run::{CallerEnv, Git};
 pub use snapshots::{TurnEdge, record_turn_edge, remove_stores, turn_changes};

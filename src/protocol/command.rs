@@ -129,8 +129,10 @@ commands! {
         /// Replaces the note with this id, or with no id, adds one.
         PutNote(id: Option<NoteId>, note: Note) -> ();
         RemoveNote(id: NoteId) -> ();
-        /// Queues the notes that are not queued yet, as one cue.
+        /// Queues the person's own notes that are not queued yet, as one cue.
         SendNotes(source: Source) -> Vec<Placement>;
+        /// As `SendNotes`, with those notes by others that the person has `read`.
+        SendReadNotes { source: Source, read: Vec<NoteId> } -> Vec<Placement>;
         /// Marks this version of a file as seen. With `None`, removes the mark.
         See { path: String, version: Option<String> } -> ();
         /// Opens a pane with the person's editor on this line.
@@ -155,6 +157,8 @@ commands! {
         Merge { squash: bool, tip: Option<String>, #[serde(default)] no_verify: bool } -> String;
         /// Pushes the branch, and opens a pull request unless it has one.
         Push -> String;
+        /// As `Push`, unless the commit or the destination is not the one that the person was shown.
+        PushShown { tip: String, destination: String } -> String;
     }
 }
 

@@ -1,7 +1,7 @@
-//! A person's notes on changed lines, and the prompt that they become.
+//! Notes on changed lines, by the person or from a pull request, and the prompt that they become.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -11,6 +11,8 @@ use super::{CueId, CueState};
 
 /// How many lines above and below a note are compared when it is located again.
 const CONTEXT_LINES: usize = 8;
+/// The limit for all of a pane's notes with their quoted lines, since they are stored with its state.
+pub const MAX_NOTES_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct NoteId(pub u64);
@@ -28,6 +30,8 @@ pub struct ReviewProgress {
     /// The time of the last turn that was seen, in milliseconds since 1970.
     pub saw_turns: u64,
     pub findings: Option<Findings>,
+    /// The [`NoteOrigin::key`] of each note that a pull request has brought, so that none comes twice.
+    pub imported: BTreeSet<String>,
 }
 
 /// Another agent's review of a pane's changes.
@@ -43,6 +47,19 @@ pub struct KeptNote {
     pub id: NoteId,
     pub note: Note,
     pub state: NoteState,
+    /// `None` for the person's own note.
+    #[serde(default)]
+    pub origin: Option<NoteOrigin>,
+}
+
+/// The comment or the failed CI job that a note was made from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NoteOrigin {
+    /// Identifies the comment, or the job's run.
+    pub key: String,
+    /// Such as `@ada`, or `CI`.
+    pub author: String,
+    pub is_job: bool,
 }
 
 /// Whether a note has been sent to the agent, and in which cue.
@@ -70,6 +87,41 @@ pub struct Note {
 }
 
 impl ReviewProgress {
+    pub fn add_note(&mut self, note: Note, origin: Option<NoteOrigin>) {
+        self.last_note += 1;
+        self.notes.push(KeptNote {
+            id: NoteId(self.last_note),
+            note,
+            state: NoteState::Unsent,
+            origin,
+        });
+    }
+
+    /// Adds the notes that have not come before, and returns their number. They get half of the room for
+    /// notes, and those that do not fit come once others have been sent or deleted.
+    pub fn import_notes(&mut self, notes: Vec<(NoteOrigin, Note)>) -> usize {
+        let before = self.notes.len();
+        let mut size: usize = self.notes.iter().map(|kept| kept.note.size()).sum();
+        for (origin, note) in notes {
+            if size + note.size() <= MAX_NOTES_BYTES / 2 && self.imported.insert(origin.key.clone())
+            {
+                size += note.size();
+                self.add_note(note, Some(origin));
+            }
+        }
+        self.notes.len() - before
+    }
+
+    /// Drops the unsent notes of the jobs whose keys are no longer among the `failed`.
+    pub fn drop_notes_of_past_jobs(&mut self, failed: &[String]) {
+        self.notes.retain(|kept| match &kept.origin {
+            Some(origin) if origin.is_job && !kept.is_queued() && !failed.contains(&origin.key) => {
+                self.imported.remove(&origin.key);
+                false
+            }
+            _ => true,
+        });
+    }
     pub fn has_notes_in(&self, cue: CueId) -> bool {
         self.notes.iter().any(|kept| kept.is_in(cue))
     }
@@ -99,6 +151,18 @@ impl ReviewProgress {
 }
 
 impl KeptNote {
+    /// Whether Send takes it. A note by somebody else must be among those that the person has `read`.
+    pub fn is_sendable(&self, read: &[NoteId]) -> bool {
+        !self.is_queued() && (self.origin.is_none() || read.contains(&self.id))
+    }
+
+    /// The note's text, after its author's name if that is not the person.
+    pub fn signed_text(&self) -> String {
+        match &self.origin {
+            Some(origin) => format!("{}: {}", origin.author, self.note.text),
+            None => self.note.text.clone(),
+        }
+    }
     fn is_in(&self, cue: CueId) -> bool {
         [NoteState::Queued(cue), NoteState::Unconfirmed(cue)].contains(&self.state)
     }
@@ -125,6 +189,11 @@ fn is_distinctive(line: &str) -> bool {
 }
 
 impl Note {
+    /// The bytes of all its text.
+    pub fn size(&self) -> usize {
+        let lines = self.quote.iter().chain(self.around.iter().flatten());
+        lines.chain([&self.text, &self.path]).map(String::len).sum()
+    }
     /// Whether the note quotes only removed lines. Its line numbers are then those of the old file.
     pub fn quotes_only_removed_lines(&self) -> bool {
         !self.quote.is_empty() && self.quote.iter().all(|line| line.starts_with('-'))

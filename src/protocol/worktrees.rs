@@ -52,6 +52,7 @@ pub struct Landing {
     pub obstacle: Option<String>,
     /// The git remote that the branch would be pushed to.
     pub remote: Option<String>,
+    pub push: Option<PushPreview>,
     /// The branch's commit that all this is about.
     pub tip: String,
     /// Where its work has been merged, such as `origin/main`.
@@ -172,23 +173,56 @@ impl Removal {
     }
 }
 
-/// A branch's pull request, with the status of its CI jobs.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// What pushing a branch would publish, and where.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PushPreview {
+    /// Such as "fix on origin".
+    pub destination: String,
+    /// How many commits the remote lacks.
+    pub count: usize,
+    /// The short id and the subject of each, the latest first.
+    pub commits: Vec<String>,
+}
+
+impl PushPreview {
+    /// Such as "2 commits to fix on origin:", with a line for each commit.
+    pub fn describe(&self) -> String {
+        let mut text = match self.count {
+            0 => format!("no new commit to {}", self.destination),
+            1 => format!("1 commit to {}:", self.destination),
+            count => format!("{count} commits to {}:", self.destination),
+        };
+        text.extend(self.commits.iter().map(|commit| format!("\n  {commit}")));
+        if self.count > self.commits.len() {
+            text += &format!("\n  and {} earlier ones", self.count - self.commits.len());
+        }
+        text
+    }
+}
+
+/// A task's pull request, with the status of its CI jobs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PullRequest {
     pub number: u64,
     pub url: String,
     /// `open`, `draft`, `merged` or `closed`.
     pub state: String,
+    /// The branch on the forge that it would merge.
+    #[serde(default)]
+    pub branch: String,
     /// The commit that CI ran on.
     #[serde(default)]
     pub commit: String,
     /// Set, with the reason, if the CI status is not known. The counts are then 0.
     #[serde(default)]
     pub unknown: Option<String>,
-    /// How many CI jobs have passed. `failed` and `pending` count the rest.
+    /// How many CI jobs have passed. The next three count the rest, except those that were skipped.
     pub passed: usize,
     pub failed: usize,
     pub pending: usize,
+    #[serde(default)]
+    pub cancelled: usize,
 }
 
 impl PullRequest {
@@ -203,16 +237,18 @@ impl PullRequest {
             passed: 0,
             failed: 0,
             pending: 0,
+            cancelled: 0,
             ..self
         }
     }
 
     /// A one-line description, such as "#12 open, CI failed 1 of 3".
     pub fn summary(&self) -> String {
-        let all = self.passed + self.failed + self.pending;
+        let all = self.passed + self.failed + self.pending + self.cancelled;
         let ci = match (self.failed, self.pending) {
             _ if self.is_open() && self.unknown.is_some() => ", CI unknown".to_owned(),
             _ if all == 0 || !self.is_open() => String::new(),
+            (0, 0) if self.cancelled > 0 => format!(", CI cancelled {} of {all}", self.cancelled),
             (0, 0) => ", CI passed".to_owned(),
             (0, pending) => format!(", CI runs {pending} of {all}"),
             (failed, _) => format!(", CI failed {failed} of {all}"),

@@ -1,4 +1,4 @@
-//! Landing a branch, whole or not at all, and pull requests.
+//! Landing a branch, whole or not at all.
 
 use crate::harness::*;
 
@@ -188,22 +188,6 @@ fn no_commit_or_edit_is_lost_whichever_step_of_landing_and_removal_is_killed() {
             );
         }
     }
-}
-
-#[test]
-fn a_pull_request_is_opened_through_gh_and_its_checks_are_shown() {
-    let home = Home::with_task();
-    home.sh("git clone -q --bare shop origin; git -C shop remote add origin $PWD/origin");
-    home.commit(TREE, "b", "b\n");
-    let view = r#"{"number":12,"url":"https://example.com/pull/12","state":"OPEN","isDraft":false,"statusCheckRollup":[{"__typename":"CheckRun","status":"COMPLETED","conclusion":"FAILURE"},{"__typename":"StatusContext","state":"SUCCESS"}]}"#;
-    home.program("gh", &format!("case $2 in create) echo \"$*\" >~/created;; *) [ -e ~/created ] && echo '{view}';; esac"));
-    let terminal = home.attach();
-    terminal.sees("Changes");
-    terminal.leader("L");
-    terminal.click("Pull request");
-    terminal.sees("#12 open, CI failed 1 of 2");
-    assert_eq!(home.read("created"), "pr create --fill --base main\n");
-    assert_eq!(home.sh("git -C origin show fix:b"), "b\n");
 }
 
 #[test]

@@ -20,6 +20,7 @@ mod machines;
 mod macos;
 mod notify;
 mod output;
+mod pull_requests;
 mod releases;
 mod reload;
 mod restore;

@@ -139,7 +139,14 @@ pub async fn count_changes(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     let counted = counting.await.ok();
     for id in core.pane_ids() {
         if core.pane(id)?.checkout() == Some(&checkout) {
-            core.pane_mut(id)?.set_changes(counted.clone(), core.now());
+            let mut counted = counted.clone();
+            // One pane follows the task's pull request.
+            if let Some((_, position)) = &mut counted
+                && super::task::main_pane_in(core, &checkout.root) != Some(id)
+            {
+                position.task.pull_request = None;
+            }
+            core.pane_mut(id)?.set_changes(counted, core.now());
         }
     }
     Ok(())

@@ -21,6 +21,7 @@ const NOT_LANDED: &str = "nothing was landed";
 impl Handle<Plan> for OnTask<'_> {
     async fn handle(self, _: Plan) -> Result<Box<Landing>, Fault> {
         let _ = background::reload_settings(self.core).await;
+        self.recheck_pull_request().await;
         let mut plan = self.plan(true).await?;
         refresh_repository(self.core, &plan.repository);
         let (settings, repository, source) = (
@@ -110,6 +111,7 @@ impl Handle<Commit> for OnTask<'_> {
 impl Handle<Merge> for OnTask<'_> {
     async fn handle(self, mut request: Merge) -> Result<String, Fault> {
         let _ = background::reload_settings(self.core).await;
+        self.recheck_pull_request().await;
         let mut mark = LandingMark {
             on: &self,
             panes: None,

@@ -2,15 +2,12 @@
 
 use super::{OnPane, changes, orders};
 use crate::core::executor::SHORT_JOB;
-use crate::protocol::changes_request::{PutNote, RemoveNote, SendNotes};
+use crate::protocol::changes_request::{PutNote, RemoveNote, SendNotes, SendReadNotes};
 use crate::protocol::{
-    Fault, Handle, KeptNote, Note, NoteId, NoteState, Placement, ReviewProgress, prompt_from_notes,
-    quotable,
+    Fault, Handle, KeptNote, MAX_NOTES_BYTES, Note, NoteId, NoteState, Placement, ReviewProgress,
+    prompt_from_notes, quotable,
 };
 use crate::system::note_files;
-
-/// The limit for all of a pane's notes with their quoted lines, since they are stored with its state.
-const MAX_NOTES_BYTES: usize = 256 << 10;
 
 impl Handle<PutNote> for OnPane<'_> {
     async fn handle(self, PutNote { id, mut note }: PutNote) -> Result<(), Fault> {
@@ -29,7 +26,7 @@ impl Handle<PutNote> for OnPane<'_> {
             .iter()
             .filter(|kept| Some(kept.id) != id)
             .map(|kept| &kept.note);
-        if others.chain([&note]).map(size_of_note).sum::<usize>() > MAX_NOTES_BYTES {
+        if others.chain([&note]).map(Note::size).sum::<usize>() > MAX_NOTES_BYTES {
             return Err(Fault::refused(
                 "the notes and their lines would be over 256 KiB; select fewer lines, or send the others first",
             ));
@@ -37,14 +34,7 @@ impl Handle<PutNote> for OnPane<'_> {
         // If it was delivered while the person rewrote it, their words become a new note.
         match id.map_or(Ok(None), |id| place_to_change(review, id))? {
             Some(place) => review.notes[place].note = note,
-            None => {
-                review.last_note += 1;
-                review.notes.push(KeptNote {
-                    id: NoteId(review.last_note),
-                    note,
-                    state: NoteState::Unsent,
-                });
-            }
+            None => review.add_note(note, None),
         }
         Ok(())
     }
@@ -62,11 +52,27 @@ impl Handle<RemoveNote> for OnPane<'_> {
 
 impl Handle<SendNotes> for OnPane<'_> {
     async fn handle(self, SendNotes { source }: SendNotes) -> Result<Vec<Placement>, Fault> {
+        Handle::<SendReadNotes>::handle(
+            self,
+            SendReadNotes {
+                source,
+                read: Vec::new(),
+            },
+        )
+        .await
+    }
+}
+
+impl Handle<SendReadNotes> for OnPane<'_> {
+    async fn handle(
+        self,
+        SendReadNotes { source, read }: SendReadNotes,
+    ) -> Result<Vec<Placement>, Fault> {
         let (sent, prompt) = loop {
-            let unsent = self.unsent_notes()?;
+            let unsent = self.unsent_notes(&read)?;
             let prompt = self.prompt_for_notes(&unsent).await?;
             // They may have been changed meanwhile, or sent from another window.
-            if self.unsent_notes()? == unsent {
+            if self.unsent_notes(&read)? == unsent {
                 break (unsent, prompt);
             }
         };
@@ -83,13 +89,13 @@ impl Handle<SendNotes> for OnPane<'_> {
 }
 
 impl OnPane<'_> {
-    fn unsent_notes(&self) -> Result<Vec<KeptNote>, Fault> {
+    fn unsent_notes(&self, read: &[NoteId]) -> Result<Vec<KeptNote>, Fault> {
         let unsent: Vec<_> = self
             .pane()?
             .review()
             .notes
             .iter()
-            .filter(|kept| !kept.is_queued())
+            .filter(|kept| kept.is_sendable(read))
             .cloned()
             .collect();
         if unsent.is_empty() {
@@ -101,8 +107,18 @@ impl OnPane<'_> {
     /// The prompt names the lines by the numbers that they have now.
     async fn prompt_for_notes(&self, kept: &[KeptNote]) -> Result<String, Fault> {
         let root = changes::checkout_root(self.core, self.id)?;
-        let mut notes: Vec<(Note, bool)> =
-            kept.iter().map(|kept| (kept.note.clone(), false)).collect();
+        let mut notes: Vec<(Note, bool)> = kept
+            .iter()
+            .map(|kept| {
+                (
+                    Note {
+                        text: kept.signed_text(),
+                        ..kept.note.clone()
+                    },
+                    false,
+                )
+            })
+            .collect();
         let reading = self
             .core
             .job("reading the noted files", SHORT_JOB, move |off_loop| {
@@ -114,11 +130,6 @@ impl OnPane<'_> {
             });
         reading.await
     }
-}
-
-fn size_of_note(note: &Note) -> usize {
-    let lines = note.quote.iter().chain(note.around.iter().flatten());
-    lines.chain([&note.text, &note.path]).map(String::len).sum()
 }
 
 /// Where the note is in the list, if it is still there. A note that is queued cannot be changed.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Pane, PaneWork};
+use crate::git::PullRequestNews;
 use crate::persist::Cause;
 use crate::protocol::{Fault, PullRequest, Uptime};
 
@@ -21,6 +22,15 @@ pub struct PullRequestPoll {
 }
 
 impl PullRequestPoll {
+    /// Starts from the request in the task's record, unless one is known already.
+    pub(super) fn resume(&mut self, stored: Option<PullRequest>, now: Uptime) {
+        if self.known.is_none()
+            && let Some(pull) = stored
+        {
+            self.next_poll = pull.is_open().then_some(now);
+            self.known = Some(pull);
+        }
+    }
     /// Takes what `gh` said. If it failed, the pull request is kept, and its CI is unknown.
     fn update(&mut self, answer: Result<PullRequest, Fault>, now: Uptime) {
         let pull = match answer {
@@ -82,7 +92,7 @@ impl Pane {
         let awaits_ci = |pull: PullRequest| {
             // Jobs take a while to appear after a push.
             let may_get_jobs = pull.passed + pull.failed == 0 && poll.interval < MAX_POLL_INTERVAL;
-            pull.is_open() && (pull.pending > 0 || may_get_jobs)
+            pull.is_open() && (pull.pending > 0 || may_get_jobs || poll.last_poll.is_none())
         };
         (self.viewing.anyone_attached || self.pull_request().is_some_and(awaits_ci)).then_some(at)
     }
@@ -95,6 +105,26 @@ impl Pane {
         }
     }
 
+    /// Takes the result of a poll: the request, and the notes that it brings.
+    pub fn take_pull_request_news(&mut self, news: Result<PullRequestNews, Fault>, now: Uptime) {
+        let news = match news {
+            Ok(news) => news,
+            Err(fault) => return self.update_pull_request(Err(fault), now),
+        };
+        let mut review = self.review().clone();
+        if let Some(failed) = &news.failed_jobs {
+            review.drop_notes_of_past_jobs(failed);
+        }
+        let has_comments = news.notes.iter().any(|it| !it.0.is_job);
+        if review.import_notes(news.notes) > 0 && has_comments {
+            self.announce("has comments on its pull request; Changes shows them", now);
+        }
+        if review != *self.review() {
+            *self.review_mut() = review;
+        }
+        self.update_pull_request(Ok(news.pull), now);
+    }
+
     /// Takes what `gh` said. A failure of CI is recorded, and its other endings are announced.
     pub fn update_pull_request(&mut self, answer: Result<PullRequest, Fault>, now: Uptime) {
         let before = self.pull_request();
@@ -102,6 +132,10 @@ impl Pane {
         let Some(pull) = self.pull_request() else {
             return;
         };
+        // A merged request makes its commits count as landed.
+        if pull.state == "merged" && before.as_ref() != Some(&pull) {
+            self.refresh_repository();
+        }
         let was_running =
             before.is_some_and(|before| before.commit == pull.commit && before.pending > 0);
         if pull.is_open() && pull.failed > 0 {

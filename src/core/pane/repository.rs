@@ -66,8 +66,13 @@ impl Pane {
         if known.checkout == checkout {
             return;
         }
-        // Landing can learn of the pull request before the first checkout is known.
-        if known.checkout.is_some() {
+        // The pull request is the worktree's, whichever branch that has.
+        let root = checkout.as_ref().map(|it| &it.root);
+        if known
+            .checkout
+            .as_ref()
+            .is_some_and(|old| Some(&old.root) != root)
+        {
             known.pull_request = PullRequestPoll::default();
         }
         known.checkout = checkout;
@@ -78,6 +83,10 @@ impl Pane {
     /// Takes the count of its changes, which is `None` if git failed.
     pub fn set_changes(&mut self, counted: Option<(Changes, BranchPosition)>, now: Uptime) {
         let (changes, position) = counted.unzip();
+        let stored = position
+            .as_ref()
+            .and_then(|it| it.task.pull_request.clone());
+        self.repository.pull_request.resume(stored, now);
         let BranchPosition {
             head, is_landed, ..
         } = position.unwrap_or_default();

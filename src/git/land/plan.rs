@@ -28,6 +28,8 @@ pub struct LandingPlan {
     pub repository: PathBuf,
     /// The root folder of the checkout that has the base checked out, if any does.
     pub base_root: Option<PathBuf>,
+    /// Where Pull request would push the branch.
+    pub push: Option<pull_request::Push>,
     pub(in crate::git) base: Base,
     pub(super) config: GitConfig,
     /// The first parent of the new commit. It is the base's commit, or a later one of its upstream that
@@ -109,6 +111,8 @@ fn merge_in_memory(git: &Git, task: Task) -> Result<LandingPlan> {
         .iter()
         .filter_map(|it| it.split_once('\t'))
         .filter(|it| !is_merge(it.0));
+    let pull = task.read(git.off_loop)?.pull_request;
+    let push = pull_request::plan_push(&config, &base, &branch, &tip, pull.as_ref());
     let landing = Landing {
         base: base.name(),
         ahead: own.len() as u64,
@@ -121,7 +125,11 @@ fn merge_in_memory(git: &Git, task: Task) -> Result<LandingPlan> {
         landed_in,
         unfinished: unfinished_operation(&task.git_dir).map(Into::into),
         upstream_note: describe_upstream(git, &base, &parent)?,
-        remote: pull_request::push_remote(&config, &branch),
+        remote: push.as_ref().map(pull_request::Push::remote_name),
+        push: push
+            .as_ref()
+            .map(|it| it.preview(git, &base, pull.as_ref()))
+            .transpose()?,
         branch,
         tip,
         conflicts,
@@ -129,6 +137,7 @@ fn merge_in_memory(git: &Git, task: Task) -> Result<LandingPlan> {
     };
     Ok(LandingPlan {
         landing,
+        push,
         base_root: base_checkout(&base, &task.common_dir, &checkout.repository),
         repository: checkout.repository,
         task,

@@ -248,7 +248,13 @@ fn notes_by_line(
     columns: u16,
 ) -> BTreeMap<Option<usize>, Vec<DiffRow>> {
     let mut under: BTreeMap<_, Vec<DiffRow>> = BTreeMap::new();
-    for KeptNote { id, note, state } in notes.iter().filter(|kept| kept.note.path == file.path) {
+    for kept in notes.iter().filter(|kept| kept.note.path == file.path) {
+        let KeptNote {
+            id,
+            note,
+            state,
+            origin,
+        } = kept;
         let last = last_line_of(note, file, lines);
         let aside = match state {
             NoteState::Queued(_) => "(queued) ".to_owned(),
@@ -258,7 +264,12 @@ fn notes_by_line(
             }
             NoteState::Unsent => String::new(),
         };
-        let text = wrap(&format!("{aside}{}", note.text), columns.saturating_sub(12));
+        let mut text = format!("{aside}{}", kept.signed_text());
+        // The quote is sent too, so the person must see it.
+        if origin.is_some() && last.is_none() {
+            text.extend(note.quote.iter().map(|line| format!("\n> {line}")));
+        }
+        let text = wrap(&text, columns.saturating_sub(12));
         under
             .entry(last)
             .or_default()

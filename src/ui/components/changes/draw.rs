@@ -312,7 +312,9 @@ fn draw_file_title(
 /// Draws the visible rows of the diff, and returns the index of the first.
 fn draw_rows(view: &ChangesView, p: &mut Painter, area: Rect, file: &FileDiff) -> usize {
     let rows = &view.diff_layout.rows;
-    if view.diff_layout.lines.is_empty() {
+    if rows.is_empty()
+        || view.diff_layout.lines.is_empty() && rows.len() < usize::from(area.height / 3)
+    {
         write_centred(
             p,
             area,
@@ -321,6 +323,9 @@ fn draw_rows(view: &ChangesView, p: &mut Painter, area: Rect, file: &FileDiff) -
         );
     }
     let top = view.cursor.top_for_height(area.height.into(), rows.len());
+    view.reading
+        .drawn_rows
+        .set(top..top + usize::from(area.height));
     let digits = view.diff_layout.lines.last().map_or(1, |last| {
         last.old_number.max(last.new_number).max(100).ilog10() as usize + 1
     });

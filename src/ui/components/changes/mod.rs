@@ -2,12 +2,14 @@
 
 mod diff_layout;
 mod draw;
+mod reading;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use diff_layout::{DiffLayout, DiffRow};
 use ratatui::layout::Position;
+use reading::NoteReading;
 
 use super::view_parts::{RowCursor, SearchBox};
 use super::{Component, Form, Reaction, pane_area};
@@ -61,6 +63,7 @@ pub struct ChangesView {
     is_list_focused: bool,
     is_list_hovered: bool,
     search: SearchBox,
+    reading: NoteReading,
 }
 
 impl ChangesView {
@@ -81,6 +84,7 @@ impl ChangesView {
             is_list_focused: false,
             is_list_hovered: false,
             search: SearchBox::default(),
+            reading: NoteReading::default(),
         }
     }
 
@@ -131,6 +135,19 @@ impl ChangesView {
         let before = self
             .layout_inputs
             .replace((Arc::clone(&pane.review), columns));
+        // A new note from a pull request may be on a file that the diff does not list yet.
+        let is_unlisted = |path: &String| self.files().iter().all(|file| file.path != *path);
+        if before
+            .as_ref()
+            .is_some_and(|it| it.0.last_note != pane.review.last_note)
+            && pane
+                .review
+                .notes
+                .iter()
+                .any(|kept| is_unlisted(&kept.note.path))
+        {
+            self.last_fetch = None;
+        }
         let place = before
             .filter(|before| before.1 != columns)
             .and_then(|_| self.cursor_bookmark());
@@ -187,6 +204,7 @@ impl ChangesView {
     fn show_scope(&mut self, scope: Scope) {
         *self = Self {
             search: std::mem::take(&mut self.search),
+            reading: std::mem::take(&mut self.reading),
             ..Self::new(self.pane, scope)
         };
     }
@@ -308,15 +326,44 @@ impl ChangesView {
             ViewKey::Select => {
                 self.selection_anchor = self.selection_anchor.xor(Some(self.cursor.row))
             }
-            ViewKey::Send if pane.review.notes.iter().all(|kept| kept.is_queued()) => {
-                cx.show_message("There is no note to send")
-            }
-            ViewKey::Send => {
-                return Reaction::CloseAndRun(UiCommand::Send(
-                    self.command(ChangesCommand::SendNotes(cx.source)),
-                ));
-            }
+            ViewKey::Send => return self.send_notes(pane, cx),
             _ => return self.run_file_key(key, pane, cx),
+        }
+        Reaction::Stay
+    }
+
+    /// Sends the person's notes and those that they have read. With none, goes to an unread one.
+    fn send_notes(&mut self, pane: &PaneDetails, cx: &mut Context) -> Reaction {
+        let (notes, read, source) = (&pane.review.notes, self.reading.read_notes(), cx.source);
+        if notes.iter().any(|kept| kept.is_sendable(&read)) {
+            // A machine with 0.2.0 has no notes by others, and knows only `SendNotes`.
+            let command = if notes.iter().any(|kept| kept.origin.is_some()) {
+                ChangesCommand::SendReadNotes { source, read }
+            } else {
+                ChangesCommand::SendNotes(source)
+            };
+            return Reaction::CloseAndRun(UiCommand::Send(self.command(command)));
+        }
+        let Some(unread) = notes.iter().find(|kept| !kept.is_queued()) else {
+            cx.show_message("There is no note to send");
+            return Reaction::Stay;
+        };
+        cx.show_message("Notes by others are sent once you have read them to the end");
+        if let Some(file) = self
+            .files()
+            .iter()
+            .position(|file| file.path == unread.note.path)
+        {
+            self.is_list_focused = false;
+            self.show_file(file, cx);
+            let is_unread = |row: &DiffRow| matches!(row, DiffRow::Note(id, _) if *id == unread.id);
+            self.cursor.jump(
+                self.diff_layout
+                    .rows
+                    .iter()
+                    .position(is_unread)
+                    .unwrap_or(0),
+            );
         }
         Reaction::Stay
     }
@@ -397,8 +444,8 @@ fn is_seen(file: &FileDiff, pane: &PaneDetails) -> bool {
 impl Component for ChangesView {
     fn update(&mut self, cx: &mut Context) {
         if let Some(pane) = cx.model.pane(self.pane) {
-            self.refresh_if_stale(pane, cx);
             self.lay_out(cx);
+            self.refresh_if_stale(pane, cx);
         }
     }
 
@@ -408,6 +455,7 @@ impl Component for ChangesView {
 
     fn store_layout(&mut self, frame_layout: &FrameLayout) {
         self.cursor.store_layout(frame_layout);
+        self.reading.record_frame(&self.diff_layout.rows);
     }
 
     fn key(&mut self, name: Option<MenuKey>, key: Option<&Key>, cx: &mut Context) -> Reaction {

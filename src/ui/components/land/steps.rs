@@ -89,7 +89,15 @@ pub fn buttons_for(landing: &Landing, pane: Option<&PaneDetails>) -> Vec<LandBut
         buttons.push(("Dismiss", LandStep::Dismiss));
     }
     if landing.remote.is_some() && is_clean {
-        buttons.push(("Pull request", LandStep::Land(LandCommand::Push)));
+        // A machine with 0.2.0 gives no preview.
+        let push = landing
+            .push
+            .as_ref()
+            .map_or(LandCommand::Push, |push| LandCommand::PushShown {
+                tip: landing.tip.clone(),
+                destination: push.destination.clone(),
+            });
+        buttons.push(("Pull request", LandStep::Land(push)));
     }
     buttons.push(("Clean up…", LandStep::PlanRemoval));
     buttons

@@ -58,6 +58,13 @@ pub fn describe_landing(
         lines.extend(describe_pull_request(pane));
         lines.extend(pane.failed_landing.as_deref().map(describe_failure));
     }
+    if let Some(push) = landing
+        .push
+        .as_ref()
+        .filter(|it| it.count > 0 && !landing.is_landed)
+    {
+        lines.push(format!("\nA push would publish {}", push.describe()));
+    }
     lines.join("\n")
 }
 
