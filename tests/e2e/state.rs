@@ -321,8 +321,8 @@ fn failed_ci_counts_for_its_commit_alone_and_blocks_no_push() {
     terminal.sees("✗ CI failed");
     home.cuebar(&["land", "fix"])
         .fails(1, "CI failed on pull request #12");
-    terminal.sees("Look again");
-    terminal.keys("\t\r");
+    terminal.sees("Dismiss");
+    terminal.keys("\t\t\r");
     until("it is pushed", || {
         home.path("origin/refs/heads/fix").exists()
     });

@@ -106,12 +106,9 @@ impl Forge {
         if self.hides_checks && query.contains("statusCheckRollup") {
             return error("Resource not accessible by personal access token");
         }
-        let data = match query
-            .split_whitespace()
-            .nth(1)
-            .and_then(|it| it.split('(').next())
-            .unwrap_or_default()
-        {
+        let mut words = query.split([' ', '\t', '\n', '(']);
+        words.find(|word| matches!(*word, "query" | "mutation"));
+        let data = match words.next().unwrap_or_default() {
             "RepositoryInfo" => json!({"repository": {
                 "id": "R1", "name": "shop", "owner": {"login": "acme"},
                 "viewerPermission": "WRITE", "defaultBranchRef": {"name": "main"},

@@ -47,7 +47,7 @@ fn commit(home: &Home, github: &GitHub, file: &str) {
 
 /// The branches of an account's repository that have the task's commit.
 fn published(home: &Home, owner: &str) -> String {
-    home.sh(&format!("git -C forge/{owner}/shop for-each-ref --format='%(objectname) %(refname:short)' | grep $(git -C {TREE} rev-parse HEAD) | cut -c42-"))
+    home.sh(&format!("git -C forge/{owner}/shop for-each-ref --format='%(refname:short)' | while read -r it; do [ $(git -C forge/{owner}/shop rev-parse $it) != $(git -C {TREE} rev-parse HEAD) ] || echo $it; done"))
 }
 
 fn job(name: &str, conclusion: &str, minute: u32) -> Value {
@@ -251,8 +251,11 @@ fn comments_and_failed_jobs_become_notes_once_and_only_those_read_are_sent() {
     terminal.click("A b");
     terminal.sees("@bob: Round it");
     terminal.sees("@bob: Begin");
+    home.ok(&["pause", "fix"]);
     terminal.keys("s");
-    home.expect("fix", "/queue/0/reason", "failed");
+    until("they are queued", || {
+        !home.pane("fix")["queue"][0].is_null()
+    });
     home.ok(&["resume", "fix"]);
     until("the notes arrive", || {
         home.read("fix.jsonl").contains("Round it")
