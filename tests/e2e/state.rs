@@ -314,7 +314,8 @@ fn failed_ci_counts_for_its_commit_alone_and_blocks_no_push() {
     home.sh("git init -q --bare origin; git -C shop remote add origin ~/origin");
     home.program(
         "gh",
-        r#"echo '{"number":12,"state":"OPEN","statusCheckRollup":[{"conclusion":"FAILURE"}]}'"#,
+        &r#"echo '{"number":12,"state":"OPEN","headRefOid":"TIP","statusCheckRollup":[{"conclusion":"FAILURE"}]}'"#
+            .replace("TIP", home.sh("git -C shop rev-parse fix").trim()),
     );
     let terminal = home.attach();
     terminal.palette("land the branch");

@@ -336,6 +336,16 @@ impl ChangesView {
     fn send_notes(&mut self, pane: &PaneDetails, cx: &mut Context) -> Reaction {
         let (notes, read, source) = (&pane.review.notes, self.reading.read_notes(), cx.source);
         if notes.iter().any(|kept| kept.is_sendable(&read)) {
+            let unread = notes
+                .iter()
+                .filter(|kept| !kept.is_queued() && !kept.is_sendable(&read))
+                .count();
+            if unread > 0 {
+                cx.show_message(format!(
+                    "Not sent: {}",
+                    crate::ui::text::pluralize(unread, "unread note")
+                ));
+            }
             // A machine with 0.2.0 has no notes by others, and knows only `SendNotes`.
             let command = if notes.iter().any(|kept| kept.origin.is_some()) {
                 ChangesCommand::SendReadNotes { source, read }
