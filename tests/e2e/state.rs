@@ -314,15 +314,16 @@ fn failed_ci_counts_for_its_commit_alone_and_blocks_no_push() {
     home.sh("git init -q --bare origin; git -C shop remote add origin ~/origin");
     home.program(
         "gh",
-        r#"echo '{"number":12,"state":"OPEN","statusCheckRollup":[{"conclusion":"FAILURE"}]}'"#,
+        &r#"echo '{"number":12,"state":"OPEN","headRefOid":"TIP","statusCheckRollup":[{"conclusion":"FAILURE"}]}'"#
+            .replace("TIP", home.sh("git -C shop rev-parse fix").trim()),
     );
     let terminal = home.attach();
     terminal.palette("land the branch");
     terminal.sees("✗ CI failed");
     home.cuebar(&["land", "fix"])
         .fails(1, "CI failed on pull request #12");
-    terminal.sees("Look again");
-    terminal.keys("\t\r");
+    terminal.sees("Dismiss");
+    terminal.keys("\t\t\r");
     until("it is pushed", || {
         home.path("origin/refs/heads/fix").exists()
     });

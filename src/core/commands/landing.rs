@@ -21,6 +21,7 @@ const NOT_LANDED: &str = "nothing was landed";
 impl Handle<Plan> for OnTask<'_> {
     async fn handle(self, _: Plan) -> Result<Box<Landing>, Fault> {
         let _ = background::reload_settings(self.core).await;
+        self.recheck_pull_request().await;
         let settings = TaskSettings::of(self.core);
         let planning = self.git("checking the branch", LONG_JOB, move |git, _| {
             let plan = git::plan_landing(git, true)?;
@@ -121,6 +122,7 @@ impl Handle<Commit> for OnTask<'_> {
 impl Handle<Merge> for OnTask<'_> {
     async fn handle(self, mut request: Merge) -> Result<String, Fault> {
         let _ = background::reload_settings(self.core).await;
+        self.recheck_pull_request().await;
         let mut mark = LandingMark {
             on: &self,
             panes: None,
