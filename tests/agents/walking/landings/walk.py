@@ -55,6 +55,7 @@ class Walk:
         round = self.new_round([self.choose_command(task) for task in tasks])
         round.hooks_refuse = repository.has_hooks and rng.random() < 0.15
         round.teardown_fails = rng.random() < 0.1
+        TORN_DOWN.write_text("")
         self.play(round, has_disaster=rng.random() < DISASTER_RATE)
 
     def new_round(self, commands: list[Command]) -> Round:
@@ -105,7 +106,6 @@ class Walk:
         repository, rng, main = self.repository, self.rng, self.repository.main
         for flag, is_set in (REFUSE, round.hooks_refuse), (FAIL_TEARDOWN, round.teardown_fails):
             flag.touch() if is_set else flag.unlink(missing_ok=True)
-        TORN_DOWN.write_text("")
         edited, text = rng.choice(SHARED), repository.new_name("meanwhile")
         edits_meanwhile = not has_disaster and rng.random() < 0.1
         if edits_meanwhile:
