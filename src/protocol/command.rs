@@ -129,8 +129,10 @@ commands! {
         /// Replaces the note with this id, or with no id, adds one.
         PutNote(id: Option<NoteId>, note: Note) -> ();
         RemoveNote(id: NoteId) -> ();
-        /// Queues the notes that are not queued yet, as one cue.
+        /// Queues the person's own notes that are not queued yet, as one cue.
         SendNotes(source: Source) -> Vec<Placement>;
+        /// As `SendNotes`, with those notes by others that the person has `read`.
+        SendReadNotes { source: Source, read: Vec<NoteId> } -> Vec<Placement>;
         /// Marks this version of a file as seen. With `None`, removes the mark.
         See { path: String, version: Option<String> } -> ();
         /// Opens a pane with the person's editor on this line.
@@ -148,6 +150,8 @@ commands! {
         Fetch -> Option<String>;
         /// Dismisses the failures and stops of every pane in the worktree, open or closed.
         Dismiss -> ();
+        /// Stops the landing that is under way, unless the base has begun to move.
+        CallOff -> ();
         /// Commits all uncommitted work, unless there is more than the paths that the person has `seen`.
         Commit { message: String, seen: Vec<String> } -> ();
         /// Lands the branch. `tip` is the commit that the person was shown. With `no_verify`, failed work,
@@ -155,6 +159,8 @@ commands! {
         Merge { squash: bool, tip: Option<String>, #[serde(default)] no_verify: bool } -> String;
         /// Pushes the branch, and opens a pull request unless it has one.
         Push -> String;
+        /// As `Push`, unless the commit or the destination is not the one that the person was shown.
+        PushShown { tip: String, destination: String } -> String;
     }
 }
 
