@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::OnRepository;
-use super::task::{OnTask, TaskSettings};
+use super::RepositoryHandler;
+use super::task::{TaskHandler, TaskSettings};
 use super::terminal::{SCRIPT_TIMEOUT, run_script, script_fault};
-use crate::core::executor::{LONG_JOB, SHORT_JOB};
+use crate::core::executor::{LONG_JOB_TIMEOUT, SHORT_JOB_TIMEOUT};
 use crate::core::{CoreState, Event, background, unfinished};
 use crate::git::{self, Candidate, Git, LandingOptions, LandingPlan, LandingTurn};
 use crate::protocol::land_request::{CallOff, Commit, Dismiss, Fetch, Merge, Plan};
@@ -18,12 +18,12 @@ use crate::system::script::ScriptFailure;
 const MAX_ATTEMPTS: usize = 3;
 const NOT_LANDED: &str = "nothing was landed";
 
-impl Handle<Plan> for OnTask<'_> {
+impl Handle<Plan> for TaskHandler<'_> {
     async fn handle(self, _: Plan) -> Result<Box<Landing>, Fault> {
         let _ = background::reload_settings(self.core).await;
         self.recheck_pull_request().await;
         let settings = TaskSettings::of(self.core);
-        let planning = self.git("checking the branch", LONG_JOB, move |git, _| {
+        let planning = self.git("checking the branch", LONG_JOB_TIMEOUT, move |git, _| {
             let plan = git::plan_landing(git, true)?;
             let commands = plan.project_commands(git).and_then(|project| {
                 settings.with_own_commands(git.off_loop, &plan.repository, project, |_| false)
@@ -58,20 +58,22 @@ impl Handle<Plan> for OnTask<'_> {
     }
 }
 
-impl Handle<Fetch> for OnTask<'_> {
+impl Handle<Fetch> for TaskHandler<'_> {
     async fn handle(self, _: Fetch) -> Result<Option<String>, Fault> {
         let settings = TaskSettings::of(self.core);
-        let fetching = self.git("fetching", LONG_JOB, move |git, caller| {
-            match settings.fetch_env(caller)? {
+        let fetching = self.git(
+            "fetching",
+            LONG_JOB_TIMEOUT,
+            move |git, caller| match settings.fetch_env(caller)? {
                 Some(env) => git::fetch_base(git, &env),
                 None => Ok(()),
-            }
-        });
+            },
+        );
         Ok(fetching.await.err().map(|fault| fault.to_string()))
     }
 }
 
-impl Handle<CallOff> for OnTask<'_> {
+impl Handle<CallOff> for TaskHandler<'_> {
     async fn handle(self, _: CallOff) -> Result<(), Fault> {
         self.core
             .called_off_landings
@@ -85,7 +87,7 @@ impl Handle<CallOff> for OnTask<'_> {
     }
 }
 
-impl Handle<Dismiss> for OnTask<'_> {
+impl Handle<Dismiss> for TaskHandler<'_> {
     async fn handle(self, _: Dismiss) -> Result<(), Fault> {
         for id in self.panes() {
             let mut pane = self.core.pane_mut(id)?;
@@ -98,7 +100,7 @@ impl Handle<Dismiss> for OnTask<'_> {
     }
 }
 
-impl Handle<Commit> for OnTask<'_> {
+impl Handle<Commit> for TaskHandler<'_> {
     async fn handle(self, Commit { message, seen }: Commit) -> Result<(), Fault> {
         let plan = self.plan(true).await?;
         if let Some(why) = self.pane_at_work(None) {
@@ -119,17 +121,17 @@ impl Handle<Commit> for OnTask<'_> {
     }
 }
 
-impl Handle<Merge> for OnTask<'_> {
+impl Handle<Merge> for TaskHandler<'_> {
     async fn handle(self, mut request: Merge) -> Result<String, Fault> {
         let _ = background::reload_settings(self.core).await;
         let task = self.task.clone();
         let _hold = self
-            .git("finding the worktree", SHORT_JOB, move |git, _| {
+            .git("finding the worktree", SHORT_JOB_TIMEOUT, move |git, _| {
                 task.hold_for_landing(git.off_loop)
             })
             .await?;
         self.recheck_pull_request().await;
-        let mut mark = LandingMark {
+        let mut mark = LandingStateGuard {
             on: &self,
             panes: None,
         };
@@ -160,12 +162,12 @@ impl Handle<Merge> for OnTask<'_> {
 }
 
 /// Gives a task's panes the state "landing", from [`Self::show`] until it is dropped.
-struct LandingMark<'a> {
-    on: &'a OnTask<'a>,
+struct LandingStateGuard<'a> {
+    on: &'a TaskHandler<'a>,
     panes: Option<Vec<crate::protocol::PaneId>>,
 }
 
-impl LandingMark<'_> {
+impl LandingStateGuard<'_> {
     fn show(&mut self) {
         if self.panes.is_none() {
             let panes = self.panes.insert(self.on.panes());
@@ -179,7 +181,7 @@ impl LandingMark<'_> {
     }
 }
 
-impl Drop for LandingMark<'_> {
+impl Drop for LandingStateGuard<'_> {
     fn drop(&mut self) {
         for mut pane in self
             .panes
@@ -192,9 +194,9 @@ impl Drop for LandingMark<'_> {
     }
 }
 
-impl OnTask<'_> {
+impl TaskHandler<'_> {
     pub(super) async fn plan(&self, refuses_markers: bool) -> Result<LandingPlan, Fault> {
-        self.git("checking the branch", LONG_JOB, move |git, _| {
+        self.git("checking the branch", LONG_JOB_TIMEOUT, move |git, _| {
             git::plan_landing(git, refuses_markers)
         })
         .await
@@ -219,7 +221,7 @@ impl OnTask<'_> {
         &self,
         request: &mut Merge,
         turn: &Arc<LandingTurn>,
-        mark: &mut LandingMark<'_>,
+        mark: &mut LandingStateGuard<'_>,
     ) -> Result<Option<String>, Fault> {
         let refuse = |why: &str| Fault::Refused(format!("{NOT_LANDED}: {why}"));
         let verify = !request.no_verify;
@@ -254,7 +256,7 @@ impl OnTask<'_> {
             self.name(),
             Arc::clone(turn),
         );
-        let preparing = self.git("making the commit", LONG_JOB, move |git, caller| {
+        let preparing = self.git("making the commit", LONG_JOB_TIMEOUT, move |git, caller| {
             let off_loop = git.off_loop;
             let mut commands = Default::default();
             if verify {
@@ -351,7 +353,7 @@ impl OnTask<'_> {
         }
         if !candidate.script.is_empty() {
             let own = Arc::clone(candidate);
-            self.git("git", SHORT_JOB, move |git, _| {
+            self.git("git", SHORT_JOB_TIMEOUT, move |git, _| {
                 own.ensure_hooks_left_base_alone(git.off_loop)
             })
             .await
@@ -369,7 +371,7 @@ impl OnTask<'_> {
             );
             // The landing does not depend on this record.
             let _ = self
-                .git("recording the check", SHORT_JOB, move |git, _| {
+                .git("recording the check", SHORT_JOB_TIMEOUT, move |git, _| {
                     git::record_check(git, &tip, |tree| TaskCheck {
                         command,
                         passed,
@@ -401,11 +403,11 @@ impl OnTask<'_> {
     }
 }
 
-impl Handle<Undo> for OnRepository<'_> {
+impl Handle<Undo> for RepositoryHandler<'_> {
     async fn handle(self, Undo { branch }: Undo) -> Result<String, Fault> {
         let (core, folder) = (self.core, self.folder.clone());
         let common_dir = core
-            .job("git", SHORT_JOB, move |off_loop| {
+            .job("git", SHORT_JOB_TIMEOUT, move |off_loop| {
                 git::common_dir(&Git::new(off_loop, folder))
             })
             .await?;
@@ -418,11 +420,11 @@ impl Handle<Undo> for OnRepository<'_> {
     }
 }
 
-impl OnRepository<'_> {
+impl RepositoryHandler<'_> {
     async fn undo(&self, branch: Option<String>, turn: &Arc<LandingTurn>) -> Result<String, Fault> {
         let (core, folder, own_turn) = (self.core, self.folder.clone(), Arc::clone(turn));
         let plan = core
-            .job("git", SHORT_JOB, move |off_loop| {
+            .job("git", SHORT_JOB_TIMEOUT, move |off_loop| {
                 git::plan_undo(&Git::new(off_loop, folder), &own_turn, branch.as_deref())
             })
             .await?;
@@ -505,9 +507,11 @@ async fn take_turn(
 
 async fn end_turn(core: &CoreState, turn: Arc<LandingTurn>) {
     if let Err(fault) = core
-        .job("tidying up after a landing", LONG_JOB, move |off_loop| {
-            turn.end(off_loop)
-        })
+        .job(
+            "tidying up after a landing",
+            LONG_JOB_TIMEOUT,
+            move |off_loop| turn.end(off_loop),
+        )
         .await
     {
         tracing::warn!("{fault}");
@@ -517,9 +521,11 @@ async fn end_turn(core: &CoreState, turn: Arc<LandingTurn>) {
 pub async fn recover_landings(core: &CoreState) -> Result<(), Fault> {
     let reminders = reminders(core);
     let errors = core
-        .job("tidying up after a landing", LONG_JOB, move |off_loop| {
-            Ok(git::recover_landings(off_loop, &reminders))
-        })
+        .job(
+            "tidying up after a landing",
+            LONG_JOB_TIMEOUT,
+            move |off_loop| Ok(git::recover_landings(off_loop, &reminders)),
+        )
         .await?;
     for error in errors {
         core.emit(Event::Problem(format!("A landing was cut short: {error}")));

@@ -1,28 +1,28 @@
 //! Pushes a task's branch, and opens and follows its pull request.
 
-use super::task::OnTask;
+use super::task::TaskHandler;
 use super::terminal::{run_script, script_fault};
 use crate::core::CoreState;
-use crate::core::executor::LONG_JOB;
+use crate::core::executor::LONG_JOB_TIMEOUT;
 use crate::git::{self, Git};
 use crate::protocol::land_request::{Push, PushShown};
 use crate::protocol::{Fault, Handle, Landing, PaneId, summarize_names};
 
 const NOT_PUSHED: &str = "nothing was pushed";
 
-impl Handle<Push> for OnTask<'_> {
+impl Handle<Push> for TaskHandler<'_> {
     async fn handle(self, _: Push) -> Result<String, Fault> {
         self.push(None).await
     }
 }
 
-impl Handle<PushShown> for OnTask<'_> {
+impl Handle<PushShown> for TaskHandler<'_> {
     async fn handle(self, shown: PushShown) -> Result<String, Fault> {
         self.push(Some(shown)).await
     }
 }
 
-impl OnTask<'_> {
+impl TaskHandler<'_> {
     async fn push(&self, shown: Option<PushShown>) -> Result<String, Fault> {
         let refuse = |why: String| Err(Fault::Refused(format!("{NOT_PUSHED}: {why}")));
         let plan = self.plan(true).await?;
@@ -64,7 +64,7 @@ impl OnTask<'_> {
             return Err(script_fault(NOT_PUSHED, &failure));
         }
         let (pushed, task) = (format!("Pushed {}", preview.describe()), self.task.clone());
-        let opening = self.git("gh", LONG_JOB, move |git, caller| {
+        let opening = self.git("gh", LONG_JOB_TIMEOUT, move |git, caller| {
             git::open_pull_request(git, &caller.env, &task, &push)
         });
         let pull = opening.await.map_err(|fault| {
@@ -82,7 +82,7 @@ impl OnTask<'_> {
     /// Learns whether the task's open request has been merged meanwhile. A failure blocks nothing.
     pub(super) async fn recheck_pull_request(&self) {
         let task = self.task.clone();
-        let asking = self.git("gh", LONG_JOB, move |git, caller| {
+        let asking = self.git("gh", LONG_JOB_TIMEOUT, move |git, caller| {
             git::recheck_pull_request(git, &caller.env, &task)
         });
         if let Some(answer) = asking.await.transpose()
@@ -103,7 +103,7 @@ pub async fn poll_pull_request(core: &CoreState, id: PaneId) -> Result<(), Fault
         )
     };
     let news = core
-        .job("gh", LONG_JOB, move |off_loop| {
+        .job("gh", LONG_JOB_TIMEOUT, move |off_loop| {
             git::read_pull_request(&Git::new(off_loop, &folder), &caller.env, &known)
         })
         .await;

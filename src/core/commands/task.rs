@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{OnPane, OnRepository};
+use super::{PaneHandler, RepositoryHandler};
 use crate::config::Paths;
-use crate::core::executor::SHORT_JOB;
+use crate::core::executor::SHORT_JOB_TIMEOUT;
 use crate::core::{CoreState, Origin};
 use crate::git::{self, Git, Task};
 use crate::protocol::{
@@ -17,7 +17,7 @@ use crate::system::settings::Settings;
 use crate::system::{OffLoop, askpass, consent};
 
 /// The handler of a command for a task, which need have no pane.
-pub struct OnTask<'a> {
+pub struct TaskHandler<'a> {
     pub core: &'a CoreState,
     pub task: Task,
     /// The pane that the command named, or else the first in the worktree.
@@ -26,39 +26,44 @@ pub struct OnTask<'a> {
     pub caller: Arc<Caller>,
 }
 
-impl Handle<pane_request::Land> for OnPane<'_> {
+impl Handle<pane_request::Land> for PaneHandler<'_> {
     async fn handle(self, request: pane_request::Land) -> Result<Answer, Fault> {
         let folder = self.pane()?.folder().to_owned();
         let task = self
             .core
-            .job("finding the worktree", SHORT_JOB, move |off_loop| {
+            .job("finding the worktree", SHORT_JOB_TIMEOUT, move |off_loop| {
                 Task::require(off_loop, &folder)
             })
             .await?;
         request
             .command
-            .dispatch(OnTask::new(self.core, task, Some(self.id), &self.origin))
+            .dispatch(TaskHandler::new(
+                self.core,
+                task,
+                Some(self.id),
+                &self.origin,
+            ))
             .await
     }
 }
 
-impl Handle<repository_request::Land> for OnRepository<'_> {
+impl Handle<repository_request::Land> for RepositoryHandler<'_> {
     async fn handle(self, request: repository_request::Land) -> Result<Answer, Fault> {
         let (folder, which) = (self.folder, request.which);
         let finding = self
             .core
-            .job("finding the worktree", SHORT_JOB, move |off_loop| {
+            .job("finding the worktree", SHORT_JOB_TIMEOUT, move |off_loop| {
                 git::find_task(&Git::new(off_loop, folder), &which)
             });
         let task = finding.await?;
         request
             .command
-            .dispatch(OnTask::new(self.core, task, None, &self.origin))
+            .dispatch(TaskHandler::new(self.core, task, None, &self.origin))
             .await
     }
 }
 
-impl<'a> OnTask<'a> {
+impl<'a> TaskHandler<'a> {
     pub fn new(core: &'a CoreState, task: Task, pane: Option<PaneId>, origin: &Origin) -> Self {
         let pane = pane.or_else(|| main_pane_in(core, &task.root));
         Self {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::task::{TaskSettings, environment, main_pane_in};
 use super::terminal::run_script;
-use super::{OnRepository, changes, stop};
-use crate::core::executor::{LONG_JOB, SHORT_JOB};
+use super::{RepositoryHandler, changes, stop};
+use crate::core::executor::{LONG_JOB_TIMEOUT, SHORT_JOB_TIMEOUT};
 use crate::core::pane::Pane;
 use crate::core::{CoreState, Origin, background, unfinished};
 use crate::git::{self, Git, RemovalPlan, Task, WorktreeOptions};
@@ -27,7 +27,7 @@ pub struct ReadyWorktree {
 }
 
 /// Returns the worktree of `branch`, which is made if there is none.
-pub async fn find_or_make(
+pub async fn find_or_make_worktree(
     core: &CoreState,
     open: &Open,
     branch: &str,
@@ -35,7 +35,7 @@ pub async fn find_or_make(
 ) -> Result<ReadyWorktree, Fault> {
     let (open, branch, caller) = (open.clone(), branch.to_owned(), Arc::clone(&origin.caller));
     let (settings, from_window) = (TaskSettings::of(core), origin.from_window);
-    let making = core.job("making the worktree", LONG_JOB, move |off_loop| {
+    let making = core.job("making the worktree", LONG_JOB_TIMEOUT, move |off_loop| {
         // No worktree is made for a program that cannot start.
         pty::resolve_program(off_loop, &open.command, &open.cwd, &caller.env)?;
         let plan = git::plan_worktree(&Git::new(off_loop, &open.cwd), &branch, open.base.as_deref())?;
@@ -87,7 +87,7 @@ pub async fn find_or_make(
 
 /// Records that the setup of the task in `folder` has passed.
 pub async fn record_passed_setup(core: &CoreState, folder: PathBuf) {
-    let recording = core.job("recording the setup", SHORT_JOB, move |off_loop| {
+    let recording = core.job("recording the setup", SHORT_JOB_TIMEOUT, move |off_loop| {
         Task::require(off_loop, &folder)?.update(off_loop, |task| task.needs_setup = false)
     });
     if let Err(fault) = recording.await {
@@ -95,11 +95,15 @@ pub async fn record_passed_setup(core: &CoreState, folder: PathBuf) {
     }
 }
 
-impl Handle<Survey> for OnRepository<'_> {
+impl Handle<Survey> for RepositoryHandler<'_> {
     async fn handle(self, Survey { counts }: Survey) -> Result<Repository, Fault> {
         let Self { core, folder, .. } = self;
         let store = counts.then(|| changes::shared_store(core));
-        let limit = if counts { LONG_JOB } else { SHORT_JOB };
+        let limit = if counts {
+            LONG_JOB_TIMEOUT
+        } else {
+            SHORT_JOB_TIMEOUT
+        };
         let mut repository = core
             .job("git", limit, move |off_loop| {
                 git::describe_repository(&Git::new(off_loop, &folder), store.as_deref())
@@ -116,21 +120,25 @@ impl Handle<Survey> for OnRepository<'_> {
     }
 }
 
-impl Handle<PlanRemoval> for OnRepository<'_> {
+impl Handle<PlanRemoval> for RepositoryHandler<'_> {
     async fn handle(self, PlanRemoval { which }: PlanRemoval) -> Result<Box<Removal>, Fault> {
         Ok(Box::new(self.plan_removal(which).await?.removal))
     }
 }
 
-impl Handle<Remove> for OnRepository<'_> {
+impl Handle<Remove> for RepositoryHandler<'_> {
     async fn handle(self, Remove { agreed }: Remove) -> Result<String, Fault> {
         let (core, root) = (self.core, agreed.path.clone());
         let _ = background::reload_settings(core).await;
         let folder = root.clone();
-        let holding = core.job("checking the worktree", SHORT_JOB, move |off_loop| {
-            let task = Task::at(off_loop, &folder);
-            task.map(|it| it.hold_for_removal(off_loop)).transpose()
-        });
+        let holding = core.job(
+            "checking the worktree",
+            SHORT_JOB_TIMEOUT,
+            move |off_loop| {
+                let task = Task::at(off_loop, &folder);
+                task.map(|it| it.hold_for_removal(off_loop)).transpose()
+            },
+        );
         let _hold = holding.await?;
         let plan = self
             .plan_removal(root.to_string_lossy().into_owned())
@@ -153,9 +161,11 @@ impl Handle<Remove> for OnRepository<'_> {
         let failure = failure.map(|it| format!("{}:\n{}", it.verdict(), it.output.trim_end()));
         if let Some(task) = plan.task.clone() {
             let failure = failure.clone();
-            let recording = core.job("recording the teardown", SHORT_JOB, move |off_loop| {
-                task.update(off_loop, |task| task.failed_teardown = failure)
-            });
+            let recording = core.job(
+                "recording the teardown",
+                SHORT_JOB_TIMEOUT,
+                move |off_loop| task.update(off_loop, |task| task.failed_teardown = failure),
+            );
             // A full disk must not keep a worktree from being removed.
             let _ = recording.await;
         }
@@ -176,7 +186,7 @@ impl Handle<Remove> for OnRepository<'_> {
         }
         let repository = plan.repository;
         let message = core
-            .job("removing the worktree", LONG_JOB, move |off_loop| {
+            .job("removing the worktree", LONG_JOB_TIMEOUT, move |off_loop| {
                 git::remove_worktree(&Git::new(off_loop, &repository), &agreed)
             })
             .await?;
@@ -199,7 +209,7 @@ impl Handle<Remove> for OnRepository<'_> {
     }
 }
 
-impl OnRepository<'_> {
+impl RepositoryHandler<'_> {
     /// Returns the script that runs the project's teardown. It is empty if there is nothing to run.
     async fn teardown_script(&self, plan: &RemovalPlan) -> Result<Script, Fault> {
         let root = &plan.removal.path;
@@ -211,7 +221,7 @@ impl OnRepository<'_> {
         let source = plan.source.clone().unwrap_or_else(|| root.clone());
         let reading = self
             .core
-            .job("reading the project", SHORT_JOB, move |off_loop| {
+            .job("reading the project", SHORT_JOB_TIMEOUT, move |off_loop| {
                 settings.commands(off_loop, &repository, &source, |it| it.teardown.is_some())
             });
         if let Some(teardown) = reading.await?.teardown {
@@ -230,7 +240,7 @@ impl OnRepository<'_> {
     /// Returns what the removal would lose in git and in the panes.
     async fn plan_removal(&self, which: String) -> Result<RemovalPlan, Fault> {
         let (core, folder) = (self.core, self.folder.clone());
-        let planning = core.job("checking the worktree", LONG_JOB, move |off_loop| {
+        let planning = core.job("checking the worktree", LONG_JOB_TIMEOUT, move |off_loop| {
             git::plan_removal(&Git::new(off_loop, &folder), &which)
         });
         let mut plan = planning.await?;
