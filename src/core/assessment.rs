@@ -15,7 +15,7 @@ pub struct Facts<'a> {
     pub shows_picker: bool,
     pub is_suspended: bool,
     /// A draft or an unknown screen has held a cue for a minute.
-    pub holds_cue_long: bool,
+    pub has_held_cue_too_long: bool,
     pub is_landed: bool,
     pub can_retry: bool,
     /// A usage limit has a known reset, and the agent can be told to go on then.
@@ -113,14 +113,14 @@ impl Situation {
 
 /// The first state that applies wins.
 pub fn assess(facts: &Facts) -> Assessment {
-    needs_you(facts)
-        .or_else(|| working(facts))
-        .or_else(|| failed(facts))
-        .or_else(|| stopped(facts))
-        .unwrap_or_else(|| at_rest(facts))
+    assess_needs_you(facts)
+        .or_else(|| assess_working(facts))
+        .or_else(|| assess_failed(facts))
+        .or_else(|| assess_stopped(facts))
+        .unwrap_or_else(|| assess_at_rest(facts))
 }
 
-fn needs_you(facts: &Facts) -> Option<Assessment> {
+fn assess_needs_you(facts: &Facts) -> Option<Assessment> {
     let info = facts.info;
     let first_cue = info
         .queue
@@ -138,7 +138,7 @@ fn needs_you(facts: &Facts) -> Option<Assessment> {
         ) => Situation::SetupInput,
         (Status::Exited, _) | (_, Some(Activity::Settling | Activity::Restart)) => return None,
         _ if facts.shows_picker => Situation::Picker,
-        _ if facts.holds_cue_long => Situation::HeldCue,
+        _ if facts.has_held_cue_too_long => Situation::HeldCue,
         _ if first_cue.is_some_and(|cue| cue.reason == Some(Reason::Person)) => Situation::GoAhead,
         _ => return None,
     };
@@ -156,7 +156,7 @@ fn needs_you(facts: &Facts) -> Option<Assessment> {
     })
 }
 
-fn working(facts: &Facts) -> Option<Assessment> {
+fn assess_working(facts: &Facts) -> Option<Assessment> {
     let (situation, detail) = match (&facts.activity, facts.info.status) {
         (Some(Activity::Setup { .. }), _) => (Situation::Setup, "the worktree's setup runs"),
         (Some(Activity::Restart), _) => (Situation::Starting, "it is being restarted"),
@@ -174,7 +174,7 @@ fn working(facts: &Facts) -> Option<Assessment> {
     Some(situation.because(detail, None))
 }
 
-fn failed(facts: &Facts) -> Option<Assessment> {
+fn assess_failed(facts: &Facts) -> Option<Assessment> {
     let has_exited = facts.info.status == Status::Exited;
     let retry = if facts.can_retry {
         NextStep::Retry
@@ -205,7 +205,7 @@ fn failed(facts: &Facts) -> Option<Assessment> {
     })
 }
 
-fn stopped(facts: &Facts) -> Option<Assessment> {
+fn assess_stopped(facts: &Facts) -> Option<Assessment> {
     let info = facts.info;
     let next = if info.status == Status::Exited {
         NextStep::Restart
@@ -231,7 +231,7 @@ fn stopped(facts: &Facts) -> Option<Assessment> {
     })
 }
 
-fn at_rest(facts: &Facts) -> Assessment {
+fn assess_at_rest(facts: &Facts) -> Assessment {
     let info = facts.info;
     let has_changes = info.changes.is_some_and(|it| it.files > 0);
     if info.status == Status::Exited {
@@ -303,7 +303,7 @@ pub fn assess_without_record(pane: &mut crate::protocol::PaneDetails) {
         last_outcome: info.last_outcome,
         shows_picker: pane.shows_picker,
         is_suspended: pane.suspended,
-        holds_cue_long: false,
+        has_held_cue_too_long: false,
         is_landed: false,
         can_retry: pane.retry,
         can_continue: pane.continue_at.is_some(),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::executor::SHORT_JOB;
+use super::executor::SHORT_JOB_TIMEOUT;
 use super::pane::PaneWork;
 use super::{CoreState, Event, checks, commands};
 use crate::agent;
@@ -18,13 +18,13 @@ pub async fn run(core: &CoreState, id: PaneId, task: PaneWork) -> Result<(), Fau
         PaneWork::AskVersion => ask_version(core, id).await,
         // The larger futures are boxed, so that the frequent tasks above stay small.
         PaneWork::RefreshRepository => Box::pin(refresh_repository(core, id)).await,
-        PaneWork::ReadProject => read_catalog(core, id, false).await,
+        PaneWork::ReadProject => read_commands_and_project(core, id, false).await,
         PaneWork::Snapshot(edge, time) => commands::record_snapshot(core, id, edge, time).await,
         PaneWork::PollPullRequest => commands::poll_pull_request(core, id).await,
         PaneWork::RunCheck(request) => Box::pin(checks::run(core, id, request)).await,
         PaneWork::ContinueAtReset => commands::continue_at_reset(core, id),
         PaneWork::Start => Box::pin(commands::start_after_setup(core, id)).await,
-        PaneWork::Restart => Box::pin(commands::restart_if_harmless(core, id)).await,
+        PaneWork::Restart => Box::pin(commands::restart_if_nothing_is_lost(core, id)).await,
         PaneWork::Close => {
             commands::close(core, id);
             Ok(())
@@ -37,15 +37,19 @@ async fn read_agent_files(core: &CoreState, id: PaneId) -> Result<(), Fault> {
         return Ok(());
     };
     let shared = Arc::clone(&followers);
-    let reading = core.job("reading the agent's files", SHORT_JOB, move |off_loop| {
-        // An earlier job that is stuck on the disk still holds the lock.
-        let mut followers = shared
-            .try_lock()
-            .map_err(|_| anyhow::anyhow!("the files are being read"))?;
-        Ok(followers.catch_up(off_loop, &hints))
-    });
+    let reading = core.job(
+        "reading the agent's files",
+        SHORT_JOB_TIMEOUT,
+        move |off_loop| {
+            // An earlier job that is stuck on the disk still holds the lock.
+            let mut followers = shared
+                .try_lock()
+                .map_err(|_| anyhow::anyhow!("the files are being read"))?;
+            Ok(followers.catch_up(off_loop, &hints))
+        },
+    );
     let (found, has_more) = reading.await.unwrap_or_default();
-    core.with_pane_io(id, |pane, now| {
+    core.with_pane_catching_panic(id, |pane, now| {
         pane.files_were_read(&followers, &found, has_more, now)
     });
     Ok(())
@@ -67,24 +71,29 @@ async fn identify(core: &CoreState, id: PaneId) -> Result<(), Fault> {
         )
     };
     let (settings, pane_folder) = (core.settings(), launch::pane_folder(&core.paths, id));
-    let looking = core.job("looking at the program", SHORT_JOB, move |off_loop| {
-        let foreground = running::inspect_group(
-            off_loop,
-            group,
-            &settings.profiles,
-            &pane_folder,
-            &caller.env,
-        );
-        let is_new_agent = !is_known && foreground.as_ref().is_some_and(|it| it.agent.is_some());
-        let forwards_arguments = is_new_agent
-            && running::read_script(off_loop, &spec.command, &spec.cwd, &caller.env)
-                .is_some_and(|script| agent::forwards_arguments(&script));
-        Ok(foreground.map(|foreground| (foreground, forwards_arguments)))
-    });
+    let looking = core.job(
+        "looking at the program",
+        SHORT_JOB_TIMEOUT,
+        move |off_loop| {
+            let foreground = running::inspect_group(
+                off_loop,
+                group,
+                &settings.profiles,
+                &pane_folder,
+                &caller.env,
+            );
+            let is_new_agent =
+                !is_known && foreground.as_ref().is_some_and(|it| it.agent.is_some());
+            let forwards_arguments = is_new_agent
+                && running::read_script(off_loop, &spec.command, &spec.cwd, &caller.env)
+                    .is_some_and(|script| agent::forwards_arguments(&script));
+            Ok(foreground.map(|foreground| (foreground, forwards_arguments)))
+        },
+    );
     if let Some((foreground, forwards_arguments)) = looking.await?
         && core.pane(id)?.run().token() == token
     {
-        core.with_pane_io(id, |pane, now| {
+        core.with_pane_catching_panic(id, |pane, now| {
             pane.identified(foreground, forwards_arguments, now)
         });
     }
@@ -97,16 +106,20 @@ async fn ask_version(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     };
     let (settings, caller) = (core.settings(), core.pane(id)?.caller());
     let pane_folder = launch::pane_folder(&core.paths, id);
-    let asking = core.job("asking the agent's version", SHORT_JOB, move |off_loop| {
-        let foreground = running::inspect_group(
-            off_loop,
-            group,
-            &settings.profiles,
-            &pane_folder,
-            &caller.env,
-        );
-        Ok(foreground.and_then(|it| agent_version::of_running(off_loop, &it.agent?)))
-    });
+    let asking = core.job(
+        "asking the agent's version",
+        SHORT_JOB_TIMEOUT,
+        move |off_loop| {
+            let foreground = running::inspect_group(
+                off_loop,
+                group,
+                &settings.profiles,
+                &pane_folder,
+                &caller.env,
+            );
+            Ok(foreground.and_then(|it| agent_version::of_running(off_loop, &it.agent?)))
+        },
+    );
     let version = asking.await?;
     let mut pane = core.pane_mut(id)?;
     if pane.run().foreground() == Some(group) {
@@ -129,7 +142,7 @@ pub async fn read_checkout(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     let _ = identify(core, id).await;
     let folder = core.pane(id)?.folder().to_owned();
     let checkout = core
-        .job("git", SHORT_JOB, move |off_loop| {
+        .job("git", SHORT_JOB_TIMEOUT, move |off_loop| {
             git::find_checkout(&Git::new(off_loop, &folder))
         })
         .await?;
@@ -138,7 +151,11 @@ pub async fn read_checkout(core: &CoreState, id: PaneId) -> Result<(), Fault> {
 }
 
 /// Reads the project's file if it has changed, and with `with_commands` the agent's commands and skills.
-pub async fn read_catalog(core: &CoreState, id: PaneId, with_commands: bool) -> Result<(), Fault> {
+pub async fn read_commands_and_project(
+    core: &CoreState,
+    id: PaneId,
+    with_commands: bool,
+) -> Result<(), Fault> {
     let (agent, folder, known, known_file) = {
         let pane = core.pane(id)?;
         let agent = pane.profile().cloned().zip(pane.profile_values().cloned());
@@ -150,7 +167,7 @@ pub async fn read_catalog(core: &CoreState, id: PaneId, with_commands: bool) -> 
         )
     };
     let settings = core.settings();
-    let reading = core.job("reading the commands", SHORT_JOB, move |off_loop| {
+    let reading = core.job("reading the commands", SHORT_JOB_TIMEOUT, move |off_loop| {
         let file = find_project_file(&folder).map(|file| FileStamp::of(off_loop, file));
         let is_same_file = known_file.as_ref() == Some(&file);
         if !with_commands && is_same_file {
@@ -183,7 +200,7 @@ pub async fn read_catalog(core: &CoreState, id: PaneId, with_commands: bool) -> 
 /// Reads the config, the themes and the profiles again if their files have changed.
 pub async fn reload_settings(core: &CoreState) -> Result<(), Fault> {
     let (known, folder) = (core.settings(), core.paths.config.clone());
-    let reading = core.job("reading the config", SHORT_JOB, move |off_loop| {
+    let reading = core.job("reading the config", SHORT_JOB_TIMEOUT, move |off_loop| {
         Ok(known.reload(off_loop, &folder))
     });
     if let Some(settings) = reading.await? {
@@ -208,11 +225,15 @@ pub async fn link_ssh_agent(core: &CoreState, socket: Option<String>) -> Result<
     if links.is_empty() {
         return Ok(());
     }
-    core.job("linking the SSH agent", SHORT_JOB, move |off_loop| {
-        for (folder, caller) in links {
-            launch::link_ssh_agent(off_loop, &folder, &caller, socket.as_ref());
-        }
-        Ok(())
-    })
+    core.job(
+        "linking the SSH agent",
+        SHORT_JOB_TIMEOUT,
+        move |off_loop| {
+            for (folder, caller) in links {
+                launch::link_ssh_agent(off_loop, &folder, &caller, socket.as_ref());
+            }
+            Ok(())
+        },
+    )
     .await
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::executor::SHORT_JOB;
+use super::executor::SHORT_JOB_TIMEOUT;
 use super::{CoreState, Event};
 use crate::gate::{CheckOutcome, CheckRequest};
 use crate::protocol::{
@@ -82,7 +82,7 @@ async fn execute(
     let (server, program) = (core.paths.run.clone(), core.program.clone());
     core.job(
         "the check",
-        limit + SHORT_JOB + KILL_TIMEOUT,
+        limit + SHORT_JOB_TIMEOUT + KILL_TIMEOUT,
         move |off_loop| {
             let mut command = shell::command(
                 &text,

@@ -11,7 +11,7 @@ use crate::protocol::{Await, Fault, Outcome, PaneId, PaneRef, PauseReason, State
 pub fn wait_for(core: &CoreState, own: PaneId, other: &PaneRef) -> Result<Await, Fault> {
     let other = core.pane(core.find(other)?)?;
     let (id, name) = (other.id(), other.name().to_owned());
-    if leads_to(vec![id], own, |pane| awaited_by(core, pane)) {
+    if waits_transitively_for(vec![id], own, |pane| awaited_by(core, pane)) {
         return Err(Fault::Refused(format!(
             "waiting for {name} would have this pane wait for itself"
         )));
@@ -25,7 +25,7 @@ pub fn wait_for(core: &CoreState, own: PaneId, other: &PaneRef) -> Result<Await,
 }
 
 /// Whether `target` is one of `panes`, or one of them waits for it, directly or through others.
-pub fn leads_to(
+pub fn waits_transitively_for(
     mut panes: Vec<PaneId>,
     target: PaneId,
     awaited_by: impl Fn(PaneId) -> Vec<PaneId>,
@@ -56,7 +56,7 @@ pub fn awaited_by(core: &CoreState, id: PaneId) -> Vec<PaneId> {
 }
 
 /// How an awaited pane's work has ended.
-enum Finish {
+enum AwaitedPaneOutcome {
     Well,
     /// It has failed, and may still finish well after another turn.
     Badly(String),
@@ -80,30 +80,35 @@ pub fn update(core: &CoreState) {
     }
     for (id, other) in waits {
         let finish = match core.pane(other) {
-            Ok(pane) => finish_of(&pane),
-            Err(_) => finish_of_closed(core, other),
+            Ok(pane) => outcome_of_pane(&pane),
+            Err(_) => outcome_of_closed_pane(core, other),
         };
         if let Some(finish) = finish
             && let Ok(mut pane) = core.pane_mut(id)
         {
             match finish {
-                Finish::Well => pane.gate_mut().awaited_pane_finished(other),
-                Finish::Badly(why) => pane.gate_mut().awaited_pane_failed(other, &why, false),
-                Finish::Never(why) => pane.gate_mut().awaited_pane_failed(other, &why, true),
+                AwaitedPaneOutcome::Well => pane.gate_mut().awaited_pane_finished(other),
+                AwaitedPaneOutcome::Badly(why) => {
+                    pane.gate_mut().awaited_pane_failed(other, &why, false)
+                }
+                AwaitedPaneOutcome::Never(why) => {
+                    pane.gate_mut().awaited_pane_failed(other, &why, true)
+                }
             }
         }
     }
 }
 
-fn finish_of_closed(core: &CoreState, id: PaneId) -> Option<Finish> {
+fn outcome_of_closed_pane(core: &CoreState, id: PaneId) -> Option<AwaitedPaneOutcome> {
     let may_return = core.is_shutting_down.get()
         || core.panes().is_any_launching()
         || core.restorable.borrow().awaits_restore(id);
-    (!may_return).then(|| Finish::Never("the pane that it waited for has closed".into()))
+    (!may_return)
+        .then(|| AwaitedPaneOutcome::Never("the pane that it waited for has closed".into()))
 }
 
 /// `None` while that is still open.
-fn finish_of(pane: &Pane) -> Option<Finish> {
+fn outcome_of_pane(pane: &Pane) -> Option<AwaitedPaneOutcome> {
     let (record, name) = (pane.gate().record(), pane.name());
     let is_going_on = matches!(
         pane.published_state(),
@@ -115,8 +120,12 @@ fn finish_of(pane: &Pane) -> Option<Finish> {
     }
     match pane.run().exit() {
         // A program that is no agent has finished well when it exits with 0.
-        Some((0, _)) if pane.profile().is_none() => return Some(Finish::Well),
-        Some((code, _)) => return Some(Finish::Never(format!("{name} exited with {code}"))),
+        Some((0, _)) if pane.profile().is_none() => return Some(AwaitedPaneOutcome::Well),
+        Some((code, _)) => {
+            return Some(AwaitedPaneOutcome::Never(format!(
+                "{name} exited with {code}"
+            )));
+        }
         None => {}
     }
     // It was on its way to going on when the server ended, as after a usage limit.
@@ -129,14 +138,17 @@ fn finish_of(pane: &Pane) -> Option<Finish> {
         _ => false,
     };
     if let Some(setback) = record.setbacks().iter().find(is_final) {
-        return Some(Finish::Badly(format!("in {name}, {}", setback.detail)));
+        return Some(AwaitedPaneOutcome::Badly(format!(
+            "in {name}, {}",
+            setback.detail
+        )));
     }
     if let Some(state) = record.undelivered_cue_state() {
-        return Some(Finish::Badly(format!(
+        return Some(AwaitedPaneOutcome::Badly(format!(
             "the last cue of {name} ended as {state}"
         )));
     }
     // With cues left, as at a failed check, it can still finish well.
     let is_done = record.last_outcome() == Some(Outcome::Completed) && !pane.gate().has_cues();
-    is_done.then_some(Finish::Well)
+    is_done.then_some(AwaitedPaneOutcome::Well)
 }

@@ -18,9 +18,9 @@ use crate::protocol::{Answer, Fault, Ticket};
 use crate::system::OffLoop;
 
 /// The time limit for reading files, and for a program that only answers a question.
-pub const SHORT_JOB: Duration = Duration::from_secs(15);
+pub const SHORT_JOB_TIMEOUT: Duration = Duration::from_secs(15);
 /// The time limit for a program that copies or deletes a whole checkout.
-pub const LONG_JOB: Duration = Duration::from_secs(600);
+pub const LONG_JOB_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub type JobResult = Result<Box<dyn Any + Send>, Fault>;
 type CommandFuture = Pin<Box<dyn Future<Output = Result<Answer, Fault>>>>;

@@ -57,8 +57,8 @@ impl Core {
 
     /// While a reload is pending, checks are ended and no background work begins. Afterwards the
     /// checks run again from their start.
-    pub fn set_reload_pending(&mut self, is_pending: bool) {
-        self.state.is_reload_pending.set(is_pending);
+    pub fn set_handover_pending(&mut self, is_pending: bool) {
+        self.state.is_handover_pending.set(is_pending);
         for id in self.state.pane_ids() {
             if let Ok(mut pane) = self.state.pane_mut(id) {
                 pane.gate_mut().suspend_checks(is_pending);

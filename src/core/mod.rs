@@ -23,7 +23,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub use assessment::assess_without_record;
-pub use dependencies::leads_to;
+pub use dependencies::waits_transitively_for;
 pub use event::Event;
 use executor::Executor;
 pub use executor::{FutureId, Job, JobResult};
@@ -130,7 +130,7 @@ impl Core {
     }
 
     /// Whether the present run of one of the panes has this token.
-    pub fn has_run(&self, token: &str) -> bool {
+    pub fn has_run_with_token(&self, token: &str) -> bool {
         self.state.panes().with_token(token).is_some()
     }
 
@@ -155,20 +155,20 @@ impl Core {
     /// Takes a key, a paste or a mouse event of the person's.
     pub fn input(&mut self, pane: PaneId, input: &Input) {
         self.state
-            .with_pane_io(pane, |pane, now| pane.input(input, now));
+            .with_pane_catching_panic(pane, |pane, now| pane.input(input, now));
     }
 
     /// Reads and parses up to one buffer of a pane's output.
     pub fn read(&mut self, pane: PaneId, buffer: &mut [u8]) -> Flow {
         self.state
-            .with_pane_io(pane, |pane, now| pane.read_output(buffer, now))
+            .with_pane_catching_panic(pane, |pane, now| pane.read_output(buffer, now))
             .unwrap_or(Flow::Over)
     }
 
     /// Writes input that a pane's program has not taken yet. Returns whether more is left.
     pub fn flush(&mut self, pane: PaneId) -> bool {
         self.state
-            .with_pane_io(pane, |pane, _| pane.flush_input())
+            .with_pane_catching_panic(pane, |pane, _| pane.flush_input())
             .unwrap_or(false)
     }
 
@@ -203,7 +203,7 @@ impl Core {
         self.state.palette.replace(palette.clone());
         for pane in self.state.pane_ids() {
             self.state
-                .with_pane_io(pane, |pane, now| pane.set_palette(palette, now));
+                .with_pane_catching_panic(pane, |pane, now| pane.set_palette(palette, now));
         }
     }
 

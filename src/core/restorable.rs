@@ -7,8 +7,8 @@ use crate::protocol::{CueState, Fault, PaneId, PaneRef, Receipt, Restorable};
 
 /// Beyond these counts the oldest are dropped, unless they hold text of the person's. A pane is
 /// *superseded* if a later one has its name.
-const MAX_SUPERSEDED: usize = 50;
-const MAX_STOPPED: usize = 10;
+const MAX_SUPERSEDED_PANES: usize = 50;
+const MAX_STOPPED_PANES: usize = 10;
 
 impl SavedPane {
     /// Describes each kind of the person's text that only this pane holds.
@@ -38,13 +38,13 @@ pub struct RestorablePanes(Vec<SavedPane>);
 impl RestorablePanes {
     pub fn new(panes: Vec<SavedPane>, events: &mut Vec<Event>) -> Self {
         let mut restorable = Self(panes);
-        let surplus = restorable.surplus_superseded();
+        let surplus = restorable.superseded_past_limit();
         restorable.forget(&surplus, events);
         restorable
     }
 
     /// The superseded panes that are too old, or that a later pane merely repeats.
-    fn surplus_superseded(&self) -> Vec<PaneId> {
+    fn superseded_past_limit(&self) -> Vec<PaneId> {
         let is_repeated = |SavedPane { spec, .. }: &SavedPane, later: &SavedPane| {
             (&later.spec.command, &later.spec.cwd) == (&spec.command, &spec.cwd)
                 && (spec.conversation.is_none() || spec.conversation == later.spec.conversation)
@@ -57,7 +57,7 @@ impl RestorablePanes {
         superseded.sort_by_key(|pane| std::cmp::Reverse(pane.spec.id));
         let surplus = superseded.into_iter().enumerate().filter(|(place, pane)| {
             !pane.has_unsent()
-                && (*place >= MAX_SUPERSEDED
+                && (*place >= MAX_SUPERSEDED_PANES
                     || self.successors(pane).any(|later| is_repeated(pane, later)))
         });
         surplus.map(|(_, pane)| pane.spec.id).collect()
@@ -144,7 +144,10 @@ impl RestorablePanes {
             .iter()
             .rev()
             .filter(|pane| pane.spec.stopped && !pane.has_unsent());
-        let oldest: Vec<PaneId> = stopped.skip(MAX_STOPPED).map(|pane| pane.spec.id).collect();
+        let oldest: Vec<PaneId> = stopped
+            .skip(MAX_STOPPED_PANES)
+            .map(|pane| pane.spec.id)
+            .collect();
         self.forget(&oldest, events);
     }
 

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::executor::Scheduler;
-use super::pane::{Pane, Surroundings};
+use super::pane::{Pane, StepContext};
 use super::restorable::RestorablePanes;
 use super::{CoreSetup, Event, Panes, background, unfinished};
 use crate::config::{AfterLimit, Paths};
@@ -34,9 +34,9 @@ pub struct CoreState {
     pub unfinished: RefCell<UnfinishedWork>,
     pub last_ids: Cell<LastIds>,
     /// What hooks have said of runs whose launch has not returned yet, each after its run's token.
-    early_hooks: RefCell<Vec<(String, serde_json::Value)>>,
+    hooks_of_launching_runs: RefCell<Vec<(String, serde_json::Value)>>,
     pub is_shutting_down: Cell<bool>,
-    pub is_reload_pending: Cell<bool>,
+    pub is_handover_pending: Cell<bool>,
     pub events: RefCell<Vec<Event>>,
     pub scheduler: Scheduler,
 }
@@ -56,9 +56,9 @@ impl CoreState {
             restorable: RestorablePanes::new(setup.restorable, &mut events).into(),
             unfinished: setup.unfinished.into(),
             last_ids: setup.last_ids.into(),
-            early_hooks: RefCell::default(),
+            hooks_of_launching_runs: RefCell::default(),
             is_shutting_down: false.into(),
-            is_reload_pending: false.into(),
+            is_handover_pending: false.into(),
             events: events.into(),
             scheduler: Scheduler::default(),
         }
@@ -113,7 +113,7 @@ impl CoreState {
     pub fn pane_mut(&self, id: PaneId) -> Result<RefMut<'_, Pane>, Fault> {
         let mut pane = RefMut::filter_map(self.panes_mut(), |panes| panes.get_mut(id))
             .map_err(|_| Fault::PaneClosed)?;
-        pane.observe_by(self.now());
+        pane.read_screen_by(self.now());
         Ok(pane)
     }
 
@@ -121,7 +121,7 @@ impl CoreState {
     /// after each, so the pane decides when to.
     ///
     /// A panic in `work` costs that pane what is known of its agent, and no other pane anything.
-    pub fn with_pane_io<T>(
+    pub fn with_pane_catching_panic<T>(
         &self,
         id: PaneId,
         work: impl FnOnce(&mut Pane, Uptime) -> T,
@@ -130,7 +130,7 @@ impl CoreState {
         let pane = panes.get_mut(id)?;
         let result = catch_unwind(AssertUnwindSafe(|| work(pane, now))).ok();
         if result.is_none() {
-            let _ = catch_unwind(AssertUnwindSafe(|| pane.survive_panic(now)));
+            let _ = catch_unwind(AssertUnwindSafe(|| pane.recover_from_panic(now)));
         }
         result
     }
@@ -154,14 +154,14 @@ impl CoreState {
 
     /// Has a pane do what is due and emit what has changed, and spawns the tasks that it needs.
     pub fn step_pane(&self, id: PaneId) {
-        let outside = Surroundings {
+        let outside = StepContext {
             clock: self.clock.borrow().clone(),
             continues_after_limit: self.settings.borrow().config.after_limit
                 == AfterLimit::Continue,
-            is_reload_pending: self.is_reload_pending.get(),
+            is_handover_pending: self.is_handover_pending.get(),
         };
         let events_before = self.events.borrow().len();
-        let tasks = self.with_pane_io(id, |pane, now| {
+        let tasks = self.with_pane_catching_panic(id, |pane, now| {
             pane.step(&mut self.events.borrow_mut(), &outside, now)
         });
         if self.events.borrow().len() > events_before {
@@ -175,25 +175,27 @@ impl CoreState {
 
     /// Brings what is published of a pane up to date with all that its program has written.
     pub fn catch_up(&self, id: PaneId) {
-        self.with_pane_io(id, Pane::observe_if_behind);
+        self.with_pane_catching_panic(id, Pane::read_screen_if_behind);
         self.step_pane(id);
     }
 
     pub fn reap(&self) {
         for id in self.pane_ids() {
-            self.with_pane_io(id, Pane::reap);
+            self.with_pane_catching_panic(id, Pane::reap);
         }
     }
 
     pub fn hook(&self, token: String, record: serde_json::Value) {
         let pane = self.panes().with_token(&token);
         if let Some(id) = pane {
-            self.with_pane_io(id, |pane, now| {
+            self.with_pane_catching_panic(id, |pane, now| {
                 pane.hook(&record, now);
-                pane.observe_by(now);
+                pane.read_screen_by(now);
             });
         } else if self.panes().is_any_launching() {
-            self.early_hooks.borrow_mut().push((token, record));
+            self.hooks_of_launching_runs
+                .borrow_mut()
+                .push((token, record));
         }
     }
 
@@ -207,8 +209,8 @@ impl CoreState {
             self.emit(Event::Started(id, descriptor));
         }
         // It may have exited, or run a hook, before it was known.
-        self.with_pane_io(id, Pane::reap);
-        for (token, record) in self.early_hooks.take() {
+        self.with_pane_catching_panic(id, Pane::reap);
+        for (token, record) in self.hooks_of_launching_runs.take() {
             self.hook(token, record);
         }
     }

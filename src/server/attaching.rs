@@ -100,7 +100,7 @@ impl Server {
         if caller
             .env
             .get(RUN_VARIABLE)
-            .is_some_and(|token| self.core.has_run(token))
+            .is_some_and(|token| self.core.has_run_with_token(token))
         {
             return Err(Fault::refused(
                 "this is a pane of the same cuebar, which cannot show itself; use `cuebar run --detach`",

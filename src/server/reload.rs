@@ -70,7 +70,7 @@ impl Server {
     fn reload_failed(&mut self, error: &anyhow::Error) {
         let why = format!("nothing was reloaded, and your panes run as before: {error:#}");
         tracing::warn!("{why}");
-        self.set_reload_pending(false);
+        self.set_handover_pending(false);
         self.reloads.failed_at = Some(self.now);
         for client in std::mem::take(&mut self.reloads.asked_by) {
             self.clients
@@ -79,9 +79,9 @@ impl Server {
     }
 
     /// Keeps new deliveries and background work from beginning, or lets them again.
-    fn set_reload_pending(&mut self, is_pending: bool) {
+    fn set_handover_pending(&mut self, is_pending: bool) {
         self.store.withhold_reservations(is_pending, self.now);
-        self.core.set_reload_pending(is_pending);
+        self.core.set_handover_pending(is_pending);
     }
 
     /// Why the windows or the panes cannot be handed over at this moment.
@@ -152,7 +152,7 @@ async fn reload(server: &ServerHandle, program: &Path) -> Result<Infallible> {
     let candidate = program.to_owned();
     spawn_blocking(move || run_trial(&candidate, write_to_file(&copy)?)).await??;
 
-    server.with(|server| server.set_reload_pending(true));
+    server.with(|server| server.set_handover_pending(true));
     let began = system::now();
     loop {
         let waited = system::now().since(began);

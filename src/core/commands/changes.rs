@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{OnPane, open};
-use crate::core::executor::SHORT_JOB;
+use super::{PaneHandler, open};
+use crate::core::executor::SHORT_JOB_TIMEOUT;
 use crate::core::{CoreState, Origin};
 use crate::git::{self, Git, TurnEdge};
 use crate::protocol::changes_request::{Diff, Edit, See, Turns};
@@ -17,13 +17,13 @@ use crate::system::note_files;
 /// The time limit for git to read every changed file.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(60);
 
-impl Handle<pane_request::Changes> for OnPane<'_> {
+impl Handle<pane_request::Changes> for PaneHandler<'_> {
     async fn handle(self, request: pane_request::Changes) -> Result<Answer, Fault> {
         request.command.dispatch(self).await
     }
 }
 
-impl Handle<Diff> for OnPane<'_> {
+impl Handle<Diff> for PaneHandler<'_> {
     async fn handle(self, Diff { scope }: Diff) -> Result<Arc<protocol::Diff>, Fault> {
         let (folder, store) = (
             self.pane()?.folder().to_owned(),
@@ -48,18 +48,20 @@ impl Handle<Diff> for OnPane<'_> {
     }
 }
 
-impl Handle<Turns> for OnPane<'_> {
+impl Handle<Turns> for PaneHandler<'_> {
     async fn handle(self, _: Turns) -> Result<Vec<TurnChanges>, Fault> {
         let store = pane_store(self.core, self.id);
         self.core
-            .job("reading the turns' changes", SHORT_JOB, move |off_loop| {
-                git::turn_changes(off_loop, &store)
-            })
+            .job(
+                "reading the turns' changes",
+                SHORT_JOB_TIMEOUT,
+                move |off_loop| git::turn_changes(off_loop, &store),
+            )
             .await
     }
 }
 
-impl Handle<See> for OnPane<'_> {
+impl Handle<See> for PaneHandler<'_> {
     async fn handle(self, See { path, version }: See) -> Result<(), Fault> {
         let mut pane = self.pane_mut()?;
         match version {
@@ -70,7 +72,7 @@ impl Handle<See> for OnPane<'_> {
     }
 }
 
-impl Handle<Edit> for OnPane<'_> {
+impl Handle<Edit> for PaneHandler<'_> {
     async fn handle(self, Edit { path, line }: Edit) -> Result<Opened, Fault> {
         let (cwd, caller) = (
             checkout_root(self.core, self.id)?,
@@ -78,7 +80,7 @@ impl Handle<Edit> for OnPane<'_> {
         );
         let finding = self
             .core
-            .job("finding the file", SHORT_JOB, move |off_loop| {
+            .job("finding the file", SHORT_JOB_TIMEOUT, move |off_loop| {
                 let command = note_files::editor_command(off_loop, &caller.env, &cwd, &path, line)?;
                 Ok(Open {
                     command,
@@ -159,7 +161,7 @@ pub async fn record_snapshot(
         })
         .await;
     if core
-        .with_pane_io(id, |pane, _| pane.snapshot_recorded())
+        .with_pane_catching_panic(id, |pane, _| pane.snapshot_recorded())
         .is_none()
     {
         return remove_unused_snapshots(core).await;

@@ -1,14 +1,14 @@
 //! The commands that only read: the list of panes, and a pane's screen, log and conversation.
 
-use super::{OnPane, OnServer};
-use crate::core::executor::SHORT_JOB;
+use super::{PaneHandler, ServerHandler};
+use crate::core::executor::SHORT_JOB_TIMEOUT;
 use crate::protocol::pane_request::*;
 use crate::protocol::{
     self, Condition, Fault, Handle, LogEntry, PaneInfo, Receipt, Status, TurnPage, request,
 };
 use crate::system::{cue_log, transcript};
 
-impl Handle<request::List> for OnServer<'_> {
+impl Handle<request::List> for ServerHandler<'_> {
     async fn handle(self, _: request::List) -> Result<Vec<PaneInfo>, Fault> {
         for id in self.core.pane_ids() {
             self.core.catch_up(id);
@@ -22,50 +22,54 @@ impl Handle<request::List> for OnServer<'_> {
     }
 }
 
-impl Handle<Observe> for OnPane<'_> {
+impl Handle<Observe> for PaneHandler<'_> {
     async fn handle(self, _: Observe) -> Result<(), Fault> {
         self.core.catch_up(self.id);
         Ok(())
     }
 }
 
-impl Handle<Read> for OnPane<'_> {
+impl Handle<Read> for PaneHandler<'_> {
     async fn handle(self, Read { history }: Read) -> Result<String, Fault> {
         if !history {
             return Ok(self.pane()?.terminal().text(false));
         }
         let copy = self.pane()?.terminal().text_snapshot();
         self.core
-            .job("reading the history", SHORT_JOB, |_| Ok(copy.text()))
+            .job(
+                "reading the history",
+                SHORT_JOB_TIMEOUT,
+                |_| Ok(copy.text()),
+            )
             .await
     }
 }
 
 /// A pane on this machine has its history here already.
-impl Handle<FetchHistory> for OnPane<'_> {
+impl Handle<FetchHistory> for PaneHandler<'_> {
     async fn handle(self, _: FetchHistory) -> Result<(), Fault> {
         Ok(())
     }
 }
 
-impl Handle<Explain> for OnPane<'_> {
+impl Handle<Explain> for PaneHandler<'_> {
     async fn handle(self, _: Explain) -> Result<Vec<Condition>, Fault> {
         Ok(self.pane_mut()?.explain(self.core.now()))
     }
 }
 
-impl Handle<Capture> for OnPane<'_> {
+impl Handle<Capture> for PaneHandler<'_> {
     async fn handle(self, _: Capture) -> Result<protocol::Capture, Fault> {
         Ok(self.pane_mut()?.capture(self.core.now()))
     }
 }
 
-impl Handle<Log> for OnPane<'_> {
+impl Handle<Log> for PaneHandler<'_> {
     async fn handle(self, _: Log) -> Result<Vec<LogEntry>, Fault> {
         let (paths, name) = (self.core.paths.clone(), self.pane()?.name().to_owned());
         let reading = self
             .core
-            .job("reading the log", SHORT_JOB, move |off_loop| {
+            .job("reading the log", SHORT_JOB_TIMEOUT, move |off_loop| {
                 let mut entries = cue_log::read(off_loop, &paths);
                 entries.retain(|entry| entry.receipt.pane == name);
                 Ok(entries)
@@ -74,7 +78,7 @@ impl Handle<Log> for OnPane<'_> {
     }
 }
 
-impl Handle<Turns> for OnPane<'_> {
+impl Handle<Turns> for PaneHandler<'_> {
     async fn handle(self, Turns { query }: Turns) -> Result<TurnPage, Fault> {
         let core = self.core;
         core.catch_up(self.id);
@@ -129,18 +133,22 @@ impl Handle<Turns> for OnPane<'_> {
                 .collect();
             let log = core.paths.cue_log();
 
-            core.job(transcript::JOB_DESCRIPTION, SHORT_JOB, move |off_loop| {
-                let mut page = transcript::page(off_loop, &profile, &path, &query)?;
-                page.busy = busy;
-                if let Some(newest) = page.turns.first_mut() {
-                    newest.outcome = newest.outcome.or(last_outcome);
-                }
-                if !profile.has_turn_outcome_rules() {
-                    transcript::add_outcomes(&mut page.turns, &outcomes);
-                }
-                transcript::add_cues_and_checks(off_loop, &mut page.turns, &name, recent, &log);
-                Ok(page)
-            })
+            core.job(
+                transcript::JOB_DESCRIPTION,
+                SHORT_JOB_TIMEOUT,
+                move |off_loop| {
+                    let mut page = transcript::page(off_loop, &profile, &path, &query)?;
+                    page.busy = busy;
+                    if let Some(newest) = page.turns.first_mut() {
+                        newest.outcome = newest.outcome.or(last_outcome);
+                    }
+                    if !profile.has_turn_outcome_rules() {
+                        transcript::add_outcomes(&mut page.turns, &outcomes);
+                    }
+                    transcript::add_cues_and_checks(off_loop, &mut page.turns, &name, recent, &log);
+                    Ok(page)
+                },
+            )
         };
         reading.await
     }

@@ -1,19 +1,19 @@
 //! Lands a pane's branch, or opens and follows its pull request.
 
-use super::{OnPane, changes};
-use crate::core::executor::{LONG_JOB, SHORT_JOB};
+use super::{PaneHandler, changes};
+use crate::core::executor::{LONG_JOB_TIMEOUT, SHORT_JOB_TIMEOUT};
 use crate::core::{CoreState, unfinished};
 use crate::git::{self, Git, LandingPlan};
 use crate::protocol::land_request::{Merge, Plan, Push};
 use crate::protocol::{Answer, Fault, Handle, Landing, PaneId, pane_request};
 
-impl Handle<pane_request::Land> for OnPane<'_> {
+impl Handle<pane_request::Land> for PaneHandler<'_> {
     async fn handle(self, request: pane_request::Land) -> Result<Answer, Fault> {
         request.command.dispatch(self).await
     }
 }
 
-impl Handle<Plan> for OnPane<'_> {
+impl Handle<Plan> for PaneHandler<'_> {
     async fn handle(self, _: Plan) -> Result<Box<Landing>, Fault> {
         let plan = self.plan_merge().await?;
         if plan.landing.remote.is_some() {
@@ -23,7 +23,7 @@ impl Handle<Plan> for OnPane<'_> {
     }
 }
 
-impl Handle<Merge> for OnPane<'_> {
+impl Handle<Merge> for PaneHandler<'_> {
     async fn handle(self, Merge { squash }: Merge) -> Result<String, Fault> {
         let plan = self.plan_merge().await?;
         if let Some(why) = &plan.landing.obstacle {
@@ -33,7 +33,7 @@ impl Handle<Merge> for OnPane<'_> {
         self.pane_mut()?.landing_started();
         let landed = self
             .core
-            .job("landing", LONG_JOB, move |off_loop| {
+            .job("landing", LONG_JOB_TIMEOUT, move |off_loop| {
                 plan.land(off_loop, squash, &caller.env)
             })
             .await;
@@ -47,7 +47,7 @@ impl Handle<Merge> for OnPane<'_> {
     }
 }
 
-impl Handle<Push> for OnPane<'_> {
+impl Handle<Push> for PaneHandler<'_> {
     async fn handle(self, _: Push) -> Result<String, Fault> {
         let plan = self.plan().await?;
         // A push may fix failed CI, so that is no obstacle here.
@@ -57,7 +57,7 @@ impl Handle<Push> for OnPane<'_> {
         let caller = self.pane()?.caller();
         let pull = self
             .core
-            .job("pushing", LONG_JOB, move |off_loop| {
+            .job("pushing", LONG_JOB_TIMEOUT, move |off_loop| {
                 git::push_and_open_pull_request(
                     &Git::new(off_loop, &plan.root),
                     &plan.landing,
@@ -72,12 +72,12 @@ impl Handle<Push> for OnPane<'_> {
     }
 }
 
-impl OnPane<'_> {
+impl PaneHandler<'_> {
     async fn plan(&self) -> Result<LandingPlan, Fault> {
         let folder = self.pane()?.folder().to_owned();
         let plan = self
             .core
-            .job("checking the branch", LONG_JOB, move |off_loop| {
+            .job("checking the branch", LONG_JOB_TIMEOUT, move |off_loop| {
                 git::plan_landing(&Git::new(off_loop, &folder))
             })
             .await?;
@@ -129,7 +129,7 @@ impl OnPane<'_> {
 pub async fn poll_pull_request(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     let (folder, caller) = (core.pane(id)?.folder().to_owned(), core.pane(id)?.caller());
     let pull = core
-        .job("gh", SHORT_JOB, move |off_loop| {
+        .job("gh", SHORT_JOB_TIMEOUT, move |off_loop| {
             git::view_pull_request(&Git::new(off_loop, &folder), &caller.env)
         })
         .await;

@@ -23,7 +23,7 @@ pub use changes::{count_changes, record_snapshot};
 pub use landing::poll_pull_request;
 pub use open::start_after_setup;
 pub use queue::continue_at_reset;
-pub use restart::restart_if_harmless;
+pub use restart::restart_if_nothing_is_lost;
 pub use review::report_ended_reviews;
 pub use stop::{close, shut_down};
 
@@ -32,29 +32,29 @@ use super::{CoreState, Origin};
 use crate::protocol::{Answer, Command, Fault, Handle, HostInfo, PaneId, request};
 
 pub async fn execute(core: &CoreState, command: Command, origin: Origin) -> Result<Answer, Fault> {
-    command.dispatch(OnServer { core, origin }).await
+    command.dispatch(ServerHandler { core, origin }).await
 }
 
 /// The handler of a [`Command`].
-struct OnServer<'a> {
+struct ServerHandler<'a> {
     core: &'a CoreState,
     origin: Origin,
 }
 
 /// The handler of a command for one pane.
-struct OnPane<'a> {
+struct PaneHandler<'a> {
     core: &'a CoreState,
     origin: Origin,
     id: PaneId,
 }
 
 /// The handler of a command for the repository that a folder is in.
-struct OnRepository<'a> {
+struct RepositoryHandler<'a> {
     core: &'a CoreState,
     folder: PathBuf,
 }
 
-impl OnPane<'_> {
+impl PaneHandler<'_> {
     fn pane(&self) -> Result<Ref<'_, Pane>, Fault> {
         self.core.pane(self.id)
     }
@@ -64,12 +64,12 @@ impl OnPane<'_> {
     }
 }
 
-impl Handle<request::Pane> for OnServer<'_> {
+impl Handle<request::Pane> for ServerHandler<'_> {
     async fn handle(self, request: request::Pane) -> Result<Answer, Fault> {
         let id = self.core.find(&request.pane)?;
         request
             .command
-            .dispatch(OnPane {
+            .dispatch(PaneHandler {
                 core: self.core,
                 origin: self.origin,
                 id,
@@ -78,11 +78,11 @@ impl Handle<request::Pane> for OnServer<'_> {
     }
 }
 
-impl Handle<request::Repository> for OnServer<'_> {
+impl Handle<request::Repository> for ServerHandler<'_> {
     async fn handle(self, request: request::Repository) -> Result<Answer, Fault> {
         request
             .command
-            .dispatch(OnRepository {
+            .dispatch(RepositoryHandler {
                 core: self.core,
                 folder: request.folder,
             })
@@ -91,26 +91,26 @@ impl Handle<request::Repository> for OnServer<'_> {
 }
 
 /// The server's router takes the commands about hosts. They get here only from a linked machine.
-fn no_onward_links<T>() -> Result<T, Fault> {
+fn refuse_host_command<T>() -> Result<T, Fault> {
     Err(Fault::refused(
         "a machine does not pass commands on to others",
     ))
 }
 
-impl Handle<request::Hosts> for OnServer<'_> {
+impl Handle<request::Hosts> for ServerHandler<'_> {
     async fn handle(self, _: request::Hosts) -> Result<Vec<HostInfo>, Fault> {
-        no_onward_links()
+        refuse_host_command()
     }
 }
 
-impl Handle<request::Host> for OnServer<'_> {
+impl Handle<request::Host> for ServerHandler<'_> {
     async fn handle(self, _: request::Host) -> Result<Answer, Fault> {
-        no_onward_links()
+        refuse_host_command()
     }
 }
 
-impl Handle<request::On> for OnServer<'_> {
+impl Handle<request::On> for ServerHandler<'_> {
     async fn handle(self, _: request::On) -> Result<Answer, Fault> {
-        no_onward_links()
+        refuse_host_command()
     }
 }

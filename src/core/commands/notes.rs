@@ -1,7 +1,7 @@
 //! The person's notes on a pane's changes. They are kept until the cue that carries them is delivered.
 
-use super::{OnPane, changes, orders};
-use crate::core::executor::SHORT_JOB;
+use super::{PaneHandler, changes, orders};
+use crate::core::executor::SHORT_JOB_TIMEOUT;
 use crate::protocol::changes_request::{PutNote, RemoveNote, SendNotes};
 use crate::protocol::{
     Fault, Handle, KeptNote, Note, NoteId, NoteState, Placement, ReviewProgress, prompt_from_notes,
@@ -12,9 +12,9 @@ use crate::system::note_files;
 /// The limit for all of a pane's notes with their quoted lines, since they are stored with its state.
 const MAX_NOTES_BYTES: usize = 256 << 10;
 
-impl Handle<PutNote> for OnPane<'_> {
+impl Handle<PutNote> for PaneHandler<'_> {
     async fn handle(self, PutNote { id, mut note }: PutNote) -> Result<(), Fault> {
-        note.text = orders::clean(&note.text)?.to_string();
+        note.text = orders::validate_cue_text(&note.text)?.to_string();
         for line in note
             .quote
             .iter_mut()
@@ -35,7 +35,7 @@ impl Handle<PutNote> for OnPane<'_> {
             ));
         }
         // If it was delivered while the person rewrote it, their words become a new note.
-        match id.map_or(Ok(None), |id| place_to_change(review, id))? {
+        match id.map_or(Ok(None), |id| index_of_note(review, id))? {
             Some(place) => review.notes[place].note = note,
             None => {
                 review.last_note += 1;
@@ -50,17 +50,17 @@ impl Handle<PutNote> for OnPane<'_> {
     }
 }
 
-impl Handle<RemoveNote> for OnPane<'_> {
+impl Handle<RemoveNote> for PaneHandler<'_> {
     async fn handle(self, RemoveNote { id }: RemoveNote) -> Result<(), Fault> {
         let mut pane = self.pane_mut()?;
-        if let Some(place) = place_to_change(pane.review(), id)? {
+        if let Some(place) = index_of_note(pane.review(), id)? {
             pane.review_mut().notes.remove(place);
         }
         Ok(())
     }
 }
 
-impl Handle<SendNotes> for OnPane<'_> {
+impl Handle<SendNotes> for PaneHandler<'_> {
     async fn handle(self, SendNotes { source }: SendNotes) -> Result<Vec<Placement>, Fault> {
         let (sent, prompt) = loop {
             let unsent = self.unsent_notes()?;
@@ -82,7 +82,7 @@ impl Handle<SendNotes> for OnPane<'_> {
     }
 }
 
-impl OnPane<'_> {
+impl PaneHandler<'_> {
     fn unsent_notes(&self) -> Result<Vec<KeptNote>, Fault> {
         let unsent: Vec<_> = self
             .pane()?
@@ -103,15 +103,17 @@ impl OnPane<'_> {
         let root = changes::checkout_root(self.core, self.id)?;
         let mut notes: Vec<(Note, bool)> =
             kept.iter().map(|kept| (kept.note.clone(), false)).collect();
-        let reading = self
-            .core
-            .job("reading the noted files", SHORT_JOB, move |off_loop| {
+        let reading = self.core.job(
+            "reading the noted files",
+            SHORT_JOB_TIMEOUT,
+            move |off_loop| {
                 for (note, is_outdated) in &mut notes {
                     *is_outdated = note_files::renumber(off_loop, &root, note);
                 }
                 notes.sort_by_key(|(note, _)| (note.path.clone(), note.line));
                 Ok(prompt_from_notes(&notes))
-            });
+            },
+        );
         reading.await
     }
 }
@@ -122,7 +124,7 @@ fn size_of_note(note: &Note) -> usize {
 }
 
 /// Where the note is in the list, if it is still there. A note that is queued cannot be changed.
-fn place_to_change(review: &ReviewProgress, id: NoteId) -> Result<Option<usize>, Fault> {
+fn index_of_note(review: &ReviewProgress, id: NoteId) -> Result<Option<usize>, Fault> {
     let place = review.notes.iter().position(|kept| kept.id == id);
     if place.is_some_and(|place| review.notes[place].is_queued()) {
         return Err(Fault::refused(

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{OnPane, OnServer, orders, worktrees};
+use super::{PaneHandler, ServerHandler, orders, worktrees};
 use crate::agent::{self, CueText, Profile};
-use crate::core::executor::SHORT_JOB;
+use crate::core::executor::SHORT_JOB_TIMEOUT;
 use crate::core::pane::{Pane, Phase, Run};
 use crate::core::{CoreState, Event, Origin, background, unfinished};
 use crate::persist::{Cause, Spec};
@@ -22,7 +22,7 @@ const DETACHED_SIZE: Size = Size {
     rows: 36,
 };
 
-impl Handle<request::Open> for OnServer<'_> {
+impl Handle<request::Open> for ServerHandler<'_> {
     async fn handle(self, request: request::Open) -> Result<Opened, Fault> {
         open(self.core, request.open, &self.origin).await
     }
@@ -40,20 +40,20 @@ pub async fn open(core: &CoreState, mut open: Open, origin: &Origin) -> Result<O
     let profile = find_profile(core, &open, origin).await?;
 
     // Nothing is made for a pane that will be refused.
-    name_for(core, &open, profile.as_deref())?;
+    choose_pane_name(core, &open, profile.as_deref())?;
     if let Some(prompt) = &open.prompt {
-        let text = orders::clean(prompt)?;
+        let text = orders::validate_cue_text(prompt)?;
         if let Some(profile) = &profile {
             CueText::ensure_sendable(&text, profile).map_err(Fault::Refused)?;
         }
     }
     let mut setup = None;
     if let Some(branch) = &open.worktree {
-        (open.cwd, setup) = worktrees::find_or_make(core, &open, branch, origin).await?;
+        (open.cwd, setup) = worktrees::find_or_make_worktree(core, &open, branch, origin).await?;
     }
 
     let spec = Spec {
-        name: name_for(core, &open, profile.as_deref())?,
+        name: choose_pane_name(core, &open, profile.as_deref())?,
         id: core.next_pane_id(),
         command: open.command,
         cwd: open.cwd,
@@ -108,7 +108,7 @@ async fn find_profile(
         open.cwd.clone(),
         Arc::clone(&origin.caller),
     );
-    let reading = core.job("reading the program", SHORT_JOB, move |off_loop| {
+    let reading = core.job("reading the program", SHORT_JOB_TIMEOUT, move |off_loop| {
         let script = running::read_script(off_loop, &command, &cwd, &caller.env);
         let inner = script.and_then(|script| agent::last_script_command(&script));
         Ok(inner.and_then(|inner| {
@@ -121,7 +121,11 @@ async fn find_profile(
 }
 
 /// Fails if there are too many panes, or the name that was asked for is not free.
-fn name_for(core: &CoreState, open: &Open, profile: Option<&Profile>) -> Result<String, Fault> {
+fn choose_pane_name(
+    core: &CoreState,
+    open: &Open,
+    profile: Option<&Profile>,
+) -> Result<String, Fault> {
     let panes = core.panes();
     panes.ensure_room_for_one_more()?;
     let program = open
@@ -202,7 +206,7 @@ pub async fn launch(
         is_resume: resumes,
     };
     let launched = core
-        .job("starting the program", SHORT_JOB, move |off_loop| {
+        .job("starting the program", SHORT_JOB_TIMEOUT, move |off_loop| {
             launcher.launch(off_loop, launch)
         })
         .await;
@@ -243,7 +247,7 @@ pub async fn start_after_setup(core: &CoreState, id: PaneId) -> Result<(), Fault
     Ok(())
 }
 
-impl Handle<Shell> for OnPane<'_> {
+impl Handle<Shell> for PaneHandler<'_> {
     async fn handle(self, _: Shell) -> Result<Opened, Fault> {
         let shell = self
             .origin
@@ -261,7 +265,7 @@ impl Handle<Shell> for OnPane<'_> {
 }
 
 /// The copy starts as the pane would after a restart, so it has the same flags and account.
-impl Handle<Fork> for OnPane<'_> {
+impl Handle<Fork> for PaneHandler<'_> {
     async fn handle(self, Fork { name }: Fork) -> Result<Opened, Fault> {
         let core = self.core;
         let (mut spec, caller) = self.pane()?.to_relaunch(&core.settings().profiles);
@@ -299,13 +303,13 @@ impl Handle<Fork> for OnPane<'_> {
 }
 
 /// The installed agents, then the demo, then the person's shell.
-impl Handle<request::FindPrograms> for OnServer<'_> {
+impl Handle<request::FindPrograms> for ServerHandler<'_> {
     async fn handle(self, _: request::FindPrograms) -> Result<Vec<Program>, Fault> {
         let (settings, caller) = (self.core.settings(), self.origin.caller);
         let cuebar = self.core.program.to_string_lossy().into_owned();
         let looking = self
             .core
-            .job("looking for agents", SHORT_JOB, move |off_loop| {
+            .job("looking for agents", SHORT_JOB_TIMEOUT, move |off_loop| {
                 let Caller { env, cwd, .. } = &*caller;
                 let is_installed = |program: &&String| {
                     find_program(off_loop, program, env.get("PATH"), cwd).is_some()

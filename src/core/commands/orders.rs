@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::OnServer;
+use super::ServerHandler;
 use crate::agent::{self, CueText};
-use crate::core::executor::SHORT_JOB;
+use crate::core::executor::SHORT_JOB_TIMEOUT;
 use crate::core::pane::Pane;
 use crate::core::{CoreState, Event, background, dependencies};
 use crate::git::{self, Git};
@@ -17,7 +17,7 @@ use crate::protocol::{
 use crate::system::consent;
 
 /// What an order means in one pane, once a name in it has been looked up.
-enum Meaning {
+enum OrderContent {
     /// A text that is cleaned already, or why it cannot be sent.
     Text(Result<Arc<str>, Fault>),
     Button(Button),
@@ -33,7 +33,7 @@ enum Meaning {
 
 /// The cues that an order comes to in one pane.
 #[derive(Default)]
-struct Planned {
+struct PlannedCues {
     /// Each with what it waits for.
     payloads: Vec<(Payload, Vec<Await>)>,
     warning: Option<String>,
@@ -41,7 +41,7 @@ struct Planned {
     text: Option<String>,
 }
 
-impl Planned {
+impl PlannedCues {
     fn of(payloads: impl IntoIterator<Item = Payload>) -> Self {
         Self {
             payloads: payloads
@@ -53,14 +53,14 @@ impl Planned {
     }
 }
 
-impl Handle<request::Send> for OnServer<'_> {
+impl Handle<request::Send> for ServerHandler<'_> {
     async fn handle(self, request: request::Send) -> Result<Vec<Placement>, Fault> {
         send(self.core, request.order).await
     }
 }
 
 pub async fn send(core: &CoreState, order: Order) -> Result<Vec<Placement>, Fault> {
-    let targets = targets(core, &order)?;
+    let targets = target_panes(core, &order)?;
     let turns_before: Vec<u64> = targets
         .iter()
         .map(|id| Ok(core.pane(*id)?.agent().turns.ended))
@@ -71,14 +71,14 @@ pub async fn send(core: &CoreState, order: Order) -> Result<Vec<Placement>, Faul
         // A name means what the files say at this moment.
         background::reload_settings(core).await?;
         for &id in &targets {
-            background::read_catalog(core, id, true).await?;
-            meanings.push(look_up(core, &*core.pane(id)?, name, values)?);
+            background::read_commands_and_project(core, id, true).await?;
+            meanings.push(find_command(core, &*core.pane(id)?, name, values)?);
         }
     } else {
         // A long text is cleaned once, and shared by all panes.
-        meanings.push(Meaning::of(&order.what)?);
+        meanings.push(OrderContent::of(&order.what)?);
     }
-    let per_pane: Vec<(PaneId, &Meaning)> = targets
+    let per_pane: Vec<(PaneId, &OrderContent)> = targets
         .iter()
         .copied()
         .zip(meanings.iter().cycle())
@@ -86,7 +86,7 @@ pub async fn send(core: &CoreState, order: Order) -> Result<Vec<Placement>, Faul
     for &(id, meaning) in &per_pane {
         prepare(core, id, meaning).await?;
     }
-    let placements = place(core, &order, &per_pane)?;
+    let placements = enqueue_in_panes(core, &order, &per_pane)?;
 
     // A turn that was stopped while the order waited for git or the disk holds its cues too.
     for (id, ended_before) in targets.into_iter().zip(turns_before) {
@@ -123,12 +123,12 @@ pub async fn send_text(
 }
 
 /// The pane in which the order's sender runs.
-fn sender_pane(core: &CoreState, order: &Order) -> Option<PaneId> {
+fn pane_of_sender(core: &CoreState, order: &Order) -> Option<PaneId> {
     core.panes().named(order.from.as_ref()?)
 }
 
 /// The panes that the order names, or with none named, all running agents. In the person's order.
-fn targets(core: &CoreState, order: &Order) -> Result<Vec<PaneId>, Fault> {
+fn target_panes(core: &CoreState, order: &Order) -> Result<Vec<PaneId>, Fault> {
     let named = order
         .panes
         .iter()
@@ -146,7 +146,7 @@ fn targets(core: &CoreState, order: &Order) -> Result<Vec<PaneId>, Fault> {
     }
     if order.wants_reply {
         for pane in &targets {
-            if sender_pane(core, order) == Some(pane.id()) {
+            if pane_of_sender(core, order) == Some(pane.id()) {
                 return Err(Fault::refused(
                     "an agent cannot ask its own pane: it would wait for itself",
                 ));
@@ -164,10 +164,10 @@ fn targets(core: &CoreState, order: &Order) -> Result<Vec<PaneId>, Fault> {
     Ok(targets.into_iter().map(Pane::id).collect())
 }
 
-impl Meaning {
+impl OrderContent {
     fn of(what: &What) -> Result<Self, Fault> {
         Ok(match what {
-            What::Text(text) => Self::Text(clean(text)),
+            What::Text(text) => Self::Text(validate_cue_text(text)),
             What::Button(button) => Self::Button(*button),
             What::Restart => Self::Restart,
             What::Template {
@@ -199,12 +199,12 @@ impl Meaning {
 }
 
 /// Finds a name among the custom commands, the buttons and the agent's own commands, in that order.
-fn look_up(
+fn find_command(
     core: &CoreState,
     pane: &Pane,
     name: &str,
     values: &BTreeMap<String, String>,
-) -> Result<Meaning, Fault> {
+) -> Result<OrderContent, Fault> {
     let (settings, catalog) = (core.settings(), pane.catalog());
     let profile = pane.profile().map(|profile| profile.name.as_str());
     let custom = settings
@@ -218,14 +218,14 @@ fn look_up(
         .find(|command| command.name.to_lowercase() == name.to_lowercase())
     {
         let is_projects = catalog.project.commands.contains(command);
-        return Ok(Meaning::Custom {
+        return Ok(OrderContent::Custom {
             command: command.clone(),
             values: values.clone(),
             is_projects,
         });
     }
     if let Ok(button) = name.parse() {
-        return Ok(Meaning::Button(button));
+        return Ok(OrderContent::Button(button));
     }
     let bare = |text: &str| text.trim_start_matches(['/', '$']).to_owned();
     if let Some(command) = catalog
@@ -233,7 +233,7 @@ fn look_up(
         .iter()
         .find(|command| bare(&command.text) == bare(name))
     {
-        return Ok(Meaning::Text(clean(&command.text)));
+        return Ok(OrderContent::Text(validate_cue_text(&command.text)));
     }
     let buttons = Button::ALL.iter().map(|button| button.word());
     let names: Vec<&str> = buttons
@@ -248,8 +248,8 @@ fn look_up(
 }
 
 /// Does what a custom command needs from the disk: the consent to its checks, and the present branch.
-async fn prepare(core: &CoreState, id: PaneId, meaning: &Meaning) -> Result<(), Fault> {
-    let Meaning::Custom {
+async fn prepare(core: &CoreState, id: PaneId, meaning: &OrderContent) -> Result<(), Fault> {
+    let OrderContent::Custom {
         command,
         values,
         is_projects,
@@ -260,7 +260,7 @@ async fn prepare(core: &CoreState, id: PaneId, meaning: &Meaning) -> Result<(), 
     let checks: Vec<String> = command.checks().cloned().collect();
     if *is_projects && !checks.is_empty() {
         let (paths, folder) = (core.paths.clone(), core.pane(id)?.folder().to_owned());
-        core.job("reading your answers", SHORT_JOB, move |off_loop| {
+        core.job("reading your answers", SHORT_JOB_TIMEOUT, move |off_loop| {
             consent::require(
                 off_loop,
                 &paths,
@@ -278,10 +278,10 @@ async fn prepare(core: &CoreState, id: PaneId, meaning: &Meaning) -> Result<(), 
 
 /// Queues the cues in each pane. A pane that refuses them gets a `failed` receipt, but if one cannot do
 /// a named action, the whole order fails and nothing is queued.
-fn place(
+fn enqueue_in_panes(
     core: &CoreState,
     order: &Order,
-    per_pane: &[(PaneId, &Meaning)],
+    per_pane: &[(PaneId, &OrderContent)],
 ) -> Result<Vec<Placement>, Fault> {
     let mut plans = Vec::new();
     for &(id, meaning) in per_pane {
@@ -295,11 +295,11 @@ fn place(
             id,
             planned,
             is_click,
-            waits_of(core, id, &order.when, order.source)?,
+            waits_for_order(core, id, &order.when, order.source)?,
         ));
     }
 
-    let sender = sender_pane(core, order);
+    let sender = pane_of_sender(core, order);
     let from = sender.and_then(|id| Some(core.pane(id).ok()?.name().to_owned()));
     let new_cue = |payload, waits| Cue {
         from: from.clone(),
@@ -369,15 +369,17 @@ fn label(what: &What) -> Arc<str> {
     }
 }
 
-fn plan(pane: &Pane, meaning: &Meaning) -> Result<Planned, Fault> {
+fn plan(pane: &Pane, meaning: &OrderContent) -> Result<PlannedCues, Fault> {
     match meaning {
-        Meaning::Text(text) => Ok(Planned::of([text_payload(pane, &text.clone()?)?])),
-        Meaning::Button(button) => plan_button(pane, *button),
-        Meaning::Custom {
+        OrderContent::Text(text) => Ok(PlannedCues::of([text_payload(pane, &text.clone()?)?])),
+        OrderContent::Button(button) => plan_button(pane, *button),
+        OrderContent::Custom {
             command, values, ..
         } => plan_steps(pane, command, values),
-        Meaning::Restart if pane.profile().is_some() => Ok(Planned::of([Payload::Restart])),
-        Meaning::Restart => Err(Fault::refused(
+        OrderContent::Restart if pane.profile().is_some() => {
+            Ok(PlannedCues::of([Payload::Restart]))
+        }
+        OrderContent::Restart => Err(Fault::refused(
             "cuebar cannot tell when this program is idle; restart it at once instead",
         )),
     }
@@ -388,17 +390,17 @@ fn plan_steps(
     pane: &Pane,
     command: &CustomCommand,
     given: &BTreeMap<String, String>,
-) -> Result<Planned, Fault> {
+) -> Result<PlannedCues, Fault> {
     let mut values = pane.details().placeholders();
     values.extend(given.clone());
     let steps = command
         .fill(&values)
         .map_err(|why| Fault::Refused(format!("{why}; give it with --set NAME=VALUE")))?;
-    let (mut planned, mut waits) = (Planned::default(), Vec::new());
+    let (mut planned, mut waits) = (PlannedCues::default(), Vec::new());
     for step in steps {
         match step {
             Step::Text(text) => planned.payloads.push((
-                text_payload(pane, &clean(&text)?)?,
+                text_payload(pane, &validate_cue_text(&text)?)?,
                 std::mem::take(&mut waits),
             )),
             Step::Check(check) => waits.push(Await::Check(check)),
@@ -413,7 +415,7 @@ fn plan_steps(
     Ok(planned)
 }
 
-fn plan_button(pane: &Pane, button: Button) -> Result<Planned, Fault> {
+fn plan_button(pane: &Pane, button: Button) -> Result<PlannedCues, Fault> {
     let Some(profile) = pane.profile() else {
         return Err(Fault::Refused(format!(
             "{} has no profile, so cuebar does not know its {button} command",
@@ -421,9 +423,9 @@ fn plan_button(pane: &Pane, button: Button) -> Result<Planned, Fault> {
         )));
     };
     match agent::button_offer_and_cue(profile, button, pane.agent().is_plan_mode) {
-        (Offer::Cue { warning, .. }, payload) => Ok(Planned {
+        (Offer::Cue { warning, .. }, payload) => Ok(PlannedCues {
             warning,
-            ..Planned::of(payload)
+            ..PlannedCues::of(payload)
         }),
         (Offer::Unavailable(why), _) => Err(Fault::Refused(why)),
         (Offer::Popover, _) => {
@@ -438,16 +440,16 @@ fn plan_button(pane: &Pane, button: Button) -> Result<Planned, Fault> {
             ];
             let known = known.into_iter().flatten().collect::<Vec<_>>().join(", ");
             let known = if known.is_empty() { "unknown" } else { &known };
-            Ok(Planned {
+            Ok(PlannedCues {
                 text: Some(format!("context: {known}")),
-                ..Planned::default()
+                ..PlannedCues::default()
             })
         }
     }
 }
 
 /// What the first cue of an order for the pane `own` waits for.
-pub fn waits_of(
+pub fn waits_for_order(
     core: &CoreState,
     own: PaneId,
     when: &When,
@@ -488,7 +490,7 @@ pub fn waits_of(
 }
 
 /// Makes a text safe to paste, or refuses it.
-pub fn clean(text: &str) -> Result<Arc<str>, Fault> {
+pub fn validate_cue_text(text: &str) -> Result<Arc<str>, Fault> {
     agent::clean_text(text)
         .map(Arc::from)
         .map_err(Fault::Refused)

@@ -1,13 +1,13 @@
 //! The small commands that change a pane itself.
 
-use super::{OnPane, open};
-use crate::core::executor::SHORT_JOB;
+use super::{PaneHandler, open};
+use crate::core::executor::SHORT_JOB_TIMEOUT;
 use crate::core::{Event, background};
 use crate::protocol::pane_request::*;
 use crate::protocol::{Fault, Handle};
 use crate::system::{images, launch};
 
-impl Handle<Rename> for OnPane<'_> {
+impl Handle<Rename> for PaneHandler<'_> {
     async fn handle(self, Rename { name }: Rename) -> Result<(), Fault> {
         self.core
             .panes()
@@ -17,7 +17,7 @@ impl Handle<Rename> for OnPane<'_> {
     }
 }
 
-impl Handle<Move> for OnPane<'_> {
+impl Handle<Move> for PaneHandler<'_> {
     async fn handle(self, Move { place }: Move) -> Result<(), Fault> {
         self.core.panes_mut().move_to(self.id, place);
         self.core.emit(Event::Reordered(self.core.pane_ids()));
@@ -25,7 +25,7 @@ impl Handle<Move> for OnPane<'_> {
     }
 }
 
-impl Handle<Continue> for OnPane<'_> {
+impl Handle<Continue> for PaneHandler<'_> {
     async fn handle(self, _: Continue) -> Result<(), Fault> {
         if self.pane()?.has_failed_setup() {
             self.pane_mut()?.skip_setup();
@@ -36,27 +36,27 @@ impl Handle<Continue> for OnPane<'_> {
     }
 }
 
-impl Handle<Rescan> for OnPane<'_> {
+impl Handle<Rescan> for PaneHandler<'_> {
     async fn handle(self, Rescan { commands }: Rescan) -> Result<(), Fault> {
         if commands {
             self.pane_mut()?.refresh_repository();
         }
-        background::read_catalog(self.core, self.id, commands).await
+        background::read_commands_and_project(self.core, self.id, commands).await
     }
 }
 
-impl Handle<SawTurns> for OnPane<'_> {
+impl Handle<SawTurns> for PaneHandler<'_> {
     async fn handle(self, SawTurns { time }: SawTurns) -> Result<(), Fault> {
         self.pane_mut()?.review_mut().saw_turns = time;
         Ok(())
     }
 }
 
-impl Handle<Upload> for OnPane<'_> {
+impl Handle<Upload> for PaneHandler<'_> {
     async fn handle(self, Upload { ending, data }: Upload) -> Result<String, Fault> {
         let folder = launch::pane_folder(&self.core.paths, self.id);
         self.core
-            .job("storing the image", SHORT_JOB, move |off_loop| {
+            .job("storing the image", SHORT_JOB_TIMEOUT, move |off_loop| {
                 images::store(off_loop, &folder, &ending, &data)
             })
             .await

@@ -1,11 +1,11 @@
 //! The commands that act on a pane's queue, and on text of the person's that the bar keeps.
 
-use super::{OnPane, orders};
+use super::{PaneHandler, orders};
 use crate::core::{CoreState, unfinished};
 use crate::protocol::pane_request::*;
 use crate::protocol::{Fault, Handle, PaneId, Source};
 
-impl Handle<Cancel> for OnPane<'_> {
+impl Handle<Cancel> for PaneHandler<'_> {
     async fn handle(self, Cancel { cue }: Cancel) -> Result<(), Fault> {
         match (
             self.pane_mut()?.gate_mut().cancel(cue, "you cancelled it"),
@@ -17,36 +17,36 @@ impl Handle<Cancel> for OnPane<'_> {
     }
 }
 
-impl Handle<Withdraw> for OnPane<'_> {
+impl Handle<Withdraw> for PaneHandler<'_> {
     async fn handle(self, Withdraw { cues, why }: Withdraw) -> Result<(), Fault> {
         self.pane_mut()?.gate_mut().withdraw_cues(&cues, &why);
         Ok(())
     }
 }
 
-impl Handle<EditCue> for OnPane<'_> {
+impl Handle<EditCue> for PaneHandler<'_> {
     async fn handle(self, EditCue { cue, text, when }: EditCue) -> Result<(), Fault> {
-        let payload = orders::text_payload(&*self.pane()?, &orders::clean(&text)?)?;
+        let payload = orders::text_payload(&*self.pane()?, &orders::validate_cue_text(&text)?)?;
         let waits = when
-            .map(|when| orders::waits_of(self.core, self.id, &when, Source::Click))
+            .map(|when| orders::waits_for_order(self.core, self.id, &when, Source::Click))
             .transpose()?;
         self.pane_mut()?.gate_mut().edit_cue(cue, payload, waits)
     }
 }
 
-impl Handle<MoveCue> for OnPane<'_> {
+impl Handle<MoveCue> for PaneHandler<'_> {
     async fn handle(self, MoveCue { cue, place }: MoveCue) -> Result<(), Fault> {
         self.pane_mut()?.gate_mut().reorder(cue, place)
     }
 }
 
-impl Handle<GoOn> for OnPane<'_> {
+impl Handle<GoOn> for PaneHandler<'_> {
     async fn handle(self, GoOn { cue, seen }: GoOn) -> Result<(), Fault> {
         self.pane_mut()?.gate_mut().skip_wait(cue, seen)
     }
 }
 
-impl Handle<ContinueAtReset> for OnPane<'_> {
+impl Handle<ContinueAtReset> for PaneHandler<'_> {
     async fn handle(self, _: ContinueAtReset) -> Result<(), Fault> {
         continue_at_reset(self.core, self.id)
     }
@@ -59,14 +59,14 @@ pub fn continue_at_reset(core: &CoreState, id: PaneId) -> Result<(), Fault> {
         .queue_continue_after_limit_reset(core.next_cue_id())
 }
 
-impl Handle<Pause> for OnPane<'_> {
+impl Handle<Pause> for PaneHandler<'_> {
     async fn handle(self, _: Pause) -> Result<(), Fault> {
         self.pane_mut()?.gate_mut().pause();
         Ok(())
     }
 }
 
-impl Handle<Resume> for OnPane<'_> {
+impl Handle<Resume> for PaneHandler<'_> {
     async fn handle(self, _: Resume) -> Result<(), Fault> {
         self.pane_mut()?.resume();
         unfinished::take(self.core, self.pane()?.folder(), true);
@@ -74,7 +74,7 @@ impl Handle<Resume> for OnPane<'_> {
     }
 }
 
-impl Handle<Retry> for OnPane<'_> {
+impl Handle<Retry> for PaneHandler<'_> {
     async fn handle(self, _: Retry) -> Result<(), Fault> {
         let mut pane = self.pane_mut()?;
         pane.ensure_takes_cues()?;
@@ -82,26 +82,26 @@ impl Handle<Retry> for OnPane<'_> {
     }
 }
 
-impl Handle<SendNow> for OnPane<'_> {
+impl Handle<SendNow> for PaneHandler<'_> {
     async fn handle(self, _: SendNow) -> Result<(), Fault> {
         self.pane_mut()?.send_now(self.core.now())
     }
 }
 
-impl Handle<Park> for OnPane<'_> {
+impl Handle<Park> for PaneHandler<'_> {
     async fn handle(self, Park { text }: Park) -> Result<(), Fault> {
         self.pane_mut()?.park(&text);
         Ok(())
     }
 }
 
-impl Handle<InsertHeld> for OnPane<'_> {
+impl Handle<InsertHeld> for PaneHandler<'_> {
     async fn handle(self, _: InsertHeld) -> Result<(), Fault> {
         self.pane_mut()?.insert_held(self.core.now())
     }
 }
 
-impl Handle<DiscardHeld> for OnPane<'_> {
+impl Handle<DiscardHeld> for PaneHandler<'_> {
     async fn handle(self, _: DiscardHeld) -> Result<(), Fault> {
         self.pane_mut()?.gate_mut().take_parked_text();
         Ok(())

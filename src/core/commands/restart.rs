@@ -1,15 +1,15 @@
 //! Restarts a pane's program.
 
-use super::{OnPane, open, stop};
+use super::{PaneHandler, open, stop};
 use crate::agent::InputBox;
 use crate::core::CoreState;
-use crate::core::executor::SHORT_JOB;
+use crate::core::executor::SHORT_JOB_TIMEOUT;
 use crate::core::pane::{AfterStop, Phase, Run};
 use crate::protocol::pane_request::Restart;
 use crate::protocol::{Fault, Handle, PaneId};
 use crate::system::{processes, pty};
 
-impl Handle<Restart> for OnPane<'_> {
+impl Handle<Restart> for PaneHandler<'_> {
     async fn handle(self, _: Restart) -> Result<(), Fault> {
         restart(self.core, self.id).await
     }
@@ -50,7 +50,7 @@ async fn relaunch(core: &CoreState, id: PaneId) -> Result<Run, Fault> {
 }
 
 /// Does a restart that has waited in the queue, unless that would lose something.
-pub async fn restart_if_harmless(core: &CoreState, id: PaneId) -> Result<(), Fault> {
+pub async fn restart_if_nothing_is_lost(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     let obstacle = ensure_nothing_is_lost(core, id).await;
     {
         let mut pane = core.pane_mut(id)?;
@@ -78,22 +78,26 @@ async fn ensure_nothing_is_lost(core: &CoreState, id: PaneId) -> Result<(), Faul
         core.pane(id)?.run().pid(),
         core.pane(id)?.run().foreground(),
     );
-    core.job("looking for the program", SHORT_JOB, move |off_loop| {
-        if let Some((shell, foreground)) = shell.zip(foreground)
-            && shell != foreground
-        {
-            let jobs = processes::background_jobs(off_loop, shell, foreground);
+    core.job(
+        "looking for the program",
+        SHORT_JOB_TIMEOUT,
+        move |off_loop| {
+            if let Some((shell, foreground)) = shell.zip(foreground)
+                && shell != foreground
+            {
+                let jobs = processes::background_jobs(off_loop, shell, foreground);
+                anyhow::ensure!(
+                    jobs.is_empty(),
+                    "a restart would also end what its shell runs: {}",
+                    jobs.join(", ")
+                );
+            }
             anyhow::ensure!(
-                jobs.is_empty(),
-                "a restart would also end what its shell runs: {}",
-                jobs.join(", ")
+                !(can_resume && spec.untraced),
+                "the agent has not shown which conversation it has, so a restart would lose it"
             );
-        }
-        anyhow::ensure!(
-            !(can_resume && spec.untraced),
-            "the agent has not shown which conversation it has, so a restart would lose it"
-        );
-        pty::resolve_program(off_loop, &spec.command, &spec.cwd, &caller.env).map(drop)
-    })
+            pty::resolve_program(off_loop, &spec.command, &spec.cwd, &caller.env).map(drop)
+        },
+    )
     .await
 }

@@ -1,30 +1,30 @@
 //! Lists, restores and forgets the panes of earlier servers.
 
-use super::{OnServer, changes, open};
+use super::{ServerHandler, changes, open};
 use crate::core::{CoreState, Origin};
 use crate::persist::Spec;
 use crate::protocol::request::{Forget, ListRestorable, Restore, RestoreAnyway};
 use crate::protocol::{Fault, Handle, PaneId, PaneRef, Restorable, Restored};
 
-impl Handle<ListRestorable> for OnServer<'_> {
+impl Handle<ListRestorable> for ServerHandler<'_> {
     async fn handle(self, _: ListRestorable) -> Result<Vec<Restorable>, Fault> {
         Ok(self.core.restorable.borrow().listing())
     }
 }
 
-impl Handle<Restore> for OnServer<'_> {
+impl Handle<Restore> for ServerHandler<'_> {
     async fn handle(self, Restore { panes }: Restore) -> Result<Restored, Fault> {
         restore(self.core, &panes, self.origin, false).await
     }
 }
 
-impl Handle<RestoreAnyway> for OnServer<'_> {
+impl Handle<RestoreAnyway> for ServerHandler<'_> {
     async fn handle(self, RestoreAnyway { panes }: RestoreAnyway) -> Result<Restored, Fault> {
         restore(self.core, &panes, self.origin, true).await
     }
 }
 
-impl Handle<Forget> for OnServer<'_> {
+impl Handle<Forget> for ServerHandler<'_> {
     async fn handle(self, Forget { panes }: Forget) -> Result<(), Fault> {
         let ids = choose(self.core, &panes, |_| true)?;
         self.core

@@ -1,7 +1,7 @@
 //! Has one agent, the reviewer, review the changes of another, the author, and offers the findings
 //! in the author's pane.
 
-use super::{OnPane, changes, open, orders};
+use super::{PaneHandler, changes, open, orders};
 use crate::core::pane::{AfterStop, Pane, Phase};
 use crate::core::{CoreState, Event};
 use crate::protocol::pane_request::{self, ReviewWith};
@@ -13,7 +13,7 @@ use crate::protocol::{
 /// Findings are stored with the pane. The rest of a longer reply is in the reviewer's Turns.
 const MAX_FINDINGS_BYTES: usize = 64 << 10;
 
-impl Handle<ReviewWith> for OnPane<'_> {
+impl Handle<ReviewWith> for PaneHandler<'_> {
     async fn handle(self, ReviewWith { reviewer }: ReviewWith) -> Result<Vec<Placement>, Fault> {
         let core = self.core;
         let root = changes::checkout_root(core, self.id)?;
@@ -58,7 +58,7 @@ impl Handle<ReviewWith> for OnPane<'_> {
 }
 
 /// Findings that came while the person read earlier ones stay on offer.
-impl Handle<pane_request::Findings> for OnPane<'_> {
+impl Handle<pane_request::Findings> for PaneHandler<'_> {
     async fn handle(
         self,
         request: pane_request::Findings,

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{OnPane, changes};
-use crate::core::executor::SHORT_JOB;
+use super::{PaneHandler, changes};
+use crate::core::executor::SHORT_JOB_TIMEOUT;
 use crate::core::pane::{AfterStop, Phase};
 use crate::core::{CoreState, Event};
 use crate::persist::{Cue, Payload};
@@ -16,7 +16,7 @@ use crate::system::processes::terminate_process_sets;
 /// Longer than all the grace periods that a program is given before it is killed.
 const STOP_TIMEOUT: Duration = Duration::from_secs(20);
 
-impl Handle<Stop> for OnPane<'_> {
+impl Handle<Stop> for PaneHandler<'_> {
     async fn handle(self, _: Stop) -> Result<Option<String>, Fault> {
         let spared = stop(self.core, &[self.id]).await?;
         Ok((!spared.is_empty()).then(|| {
@@ -101,10 +101,14 @@ pub fn close(core: &CoreState, id: PaneId) {
     core.spawn(async |core| changes::remove_unused_snapshots(core).await);
     let paths = core.paths.clone();
     core.spawn(async move |core| {
-        let removing = core.job("removing the pane's folder", SHORT_JOB, move |off_loop| {
-            launch::remove_pane_folder(off_loop, &paths, id);
-            Ok(())
-        });
+        let removing = core.job(
+            "removing the pane's folder",
+            SHORT_JOB_TIMEOUT,
+            move |off_loop| {
+                launch::remove_pane_folder(off_loop, &paths, id);
+                Ok(())
+            },
+        );
         removing.await
     });
 }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{OnRepository, changes, stop};
-use crate::core::executor::{LONG_JOB, SHORT_JOB};
+use super::{RepositoryHandler, changes, stop};
+use crate::core::executor::{LONG_JOB_TIMEOUT, SHORT_JOB_TIMEOUT};
 use crate::core::pane::Pane;
 use crate::core::{CoreState, Origin, unfinished};
 use crate::git::{self, Git};
@@ -14,7 +14,7 @@ use crate::protocol::{Fault, Handle, Open, PaneId, Project, Removal, Repository}
 use crate::system::{consent, pty};
 
 /// Returns the folder of the branch's worktree, and if that is new, its setup command.
-pub async fn find_or_make(
+pub async fn find_or_make_worktree(
     core: &CoreState,
     open: &Open,
     branch: &str,
@@ -22,7 +22,7 @@ pub async fn find_or_make(
 ) -> Result<(PathBuf, Option<String>), Fault> {
     let (open, branch, caller) = (open.clone(), branch.to_owned(), Arc::clone(&origin.caller));
     let (paths, settings) = (core.paths.clone(), core.settings());
-    let making = core.job("making the worktree", LONG_JOB, move |off_loop| {
+    let making = core.job("making the worktree", LONG_JOB_TIMEOUT, move |off_loop| {
         // No worktree is made for a program that cannot start.
         pty::resolve_program(off_loop, &open.command, &open.cwd, &caller.env)?;
         let new = match git::plan_worktree(
@@ -55,11 +55,15 @@ pub async fn find_or_make(
     Ok((root, setup))
 }
 
-impl Handle<Survey> for OnRepository<'_> {
+impl Handle<Survey> for RepositoryHandler<'_> {
     async fn handle(self, Survey { counts }: Survey) -> Result<Repository, Fault> {
         let Self { core, folder } = self;
         let store = counts.then(|| changes::shared_store(core));
-        let limit = if counts { LONG_JOB } else { SHORT_JOB };
+        let limit = if counts {
+            LONG_JOB_TIMEOUT
+        } else {
+            SHORT_JOB_TIMEOUT
+        };
         let mut repository = core
             .job("git", limit, move |off_loop| {
                 git::describe_repository(&Git::new(off_loop, &folder), store.as_deref())
@@ -76,14 +80,14 @@ impl Handle<Survey> for OnRepository<'_> {
     }
 }
 
-impl Handle<PlanRemoval> for OnRepository<'_> {
+impl Handle<PlanRemoval> for RepositoryHandler<'_> {
     async fn handle(self, PlanRemoval { which }: PlanRemoval) -> Result<Box<Removal>, Fault> {
         let (_, removal) = self.plan_removal(which).await?;
         Ok(Box::new(removal))
     }
 }
 
-impl Handle<Remove> for OnRepository<'_> {
+impl Handle<Remove> for RepositoryHandler<'_> {
     async fn handle(self, Remove { agreed }: Remove) -> Result<String, Fault> {
         let (core, root) = (self.core, agreed.path.clone());
         let (repository, present) = self
@@ -97,7 +101,7 @@ impl Handle<Remove> for OnRepository<'_> {
         let panes: Vec<PaneId> = core.panes().below(&root).map(Pane::id).collect();
         stop::stop(core, &panes).await?;
         let message = core
-            .job("removing the worktree", LONG_JOB, move |off_loop| {
+            .job("removing the worktree", LONG_JOB_TIMEOUT, move |off_loop| {
                 git::remove_worktree(&Git::new(off_loop, &repository), &agreed)
             })
             .await?;
@@ -117,11 +121,11 @@ impl Handle<Remove> for OnRepository<'_> {
     }
 }
 
-impl OnRepository<'_> {
+impl RepositoryHandler<'_> {
     /// Returns the repository's main folder, and what the removal would lose in git and in the panes.
     async fn plan_removal(&self, which: String) -> Result<(PathBuf, Removal), Fault> {
         let (core, folder) = (self.core, self.folder.clone());
-        let planning = core.job("checking the worktree", LONG_JOB, move |off_loop| {
+        let planning = core.job("checking the worktree", LONG_JOB_TIMEOUT, move |off_loop| {
             let removal = git::plan_removal(&Git::new(off_loop, &folder), &which)?;
             Ok((git::repository_of(&Git::new(off_loop, &folder))?, removal))
         });

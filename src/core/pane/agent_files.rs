@@ -11,10 +11,10 @@ use crate::protocol::Uptime;
 use crate::system::follow::{AgentFileFollower, FileUpdate, SearchHints};
 
 /// Agents can write their files this long after they draw.
-const LATE_WRITE_DELAY: Duration = Duration::from_millis(500);
+const LATE_FILE_WRITE_DELAY: Duration = Duration::from_millis(500);
 /// How often the files are read while a cue's receipt may be in them.
 const RECEIPT_POLL_INTERVAL: Duration = Duration::from_millis(25);
-const MIN_READ_INTERVAL: Duration = Duration::from_millis(10);
+const MIN_FILE_READ_INTERVAL: Duration = Duration::from_millis(10);
 
 pub struct AgentFiles {
     /// What fills the placeholders in the profile's paths.
@@ -25,7 +25,7 @@ pub struct AgentFiles {
     transcript: Option<PathBuf>,
     is_being_read: bool,
     /// Another reading came due during the one that is under way.
-    is_wanted_again: bool,
+    needs_another_read: bool,
     last_read: Option<Uptime>,
 }
 
@@ -50,7 +50,7 @@ impl AgentFiles {
             transcript: followers.transcript().cloned(),
             followers: has_files.then(|| Arc::new(Mutex::new(followers))),
             is_being_read: false,
-            is_wanted_again: false,
+            needs_another_read: false,
             last_read: None,
         }
     }
@@ -126,7 +126,7 @@ impl Pane {
         if let Ok(followers) = followers.try_lock() {
             files.transcript = followers.transcript().cloned();
         }
-        if std::mem::take(&mut files.is_wanted_again) {
+        if std::mem::take(&mut files.needs_another_read) {
             self.read_files_by(now);
         }
         if found.is_empty() && !has_more {
@@ -137,7 +137,7 @@ impl Pane {
         for found in found {
             self.track(found.signal(), now);
         }
-        self.observe_by(now);
+        self.read_screen_by(now);
     }
 
     /// Takes the values that the agent's process shows. Returns whether any is new.
@@ -181,13 +181,13 @@ impl Pane {
         }
         if had_output {
             self.timers
-                .set(Timer::ReadFilesAgain, now + LATE_WRITE_DELAY);
+                .set(Timer::ReadFilesAgain, now + LATE_FILE_WRITE_DELAY);
         }
     }
 
     fn read_files_by(&mut self, moment: Uptime) {
         let last_read = self.run.files.as_ref().and_then(|files| files.last_read);
-        let earliest = last_read.map_or(moment, |last| last + MIN_READ_INTERVAL);
+        let earliest = last_read.map_or(moment, |last| last + MIN_FILE_READ_INTERVAL);
         self.timers.set_by(Timer::ReadFiles, moment.max(earliest));
     }
 
@@ -201,7 +201,7 @@ impl Pane {
             return;
         }
         if files.is_being_read {
-            files.is_wanted_again = true;
+            files.needs_another_read = true;
             return;
         }
         files.is_being_read = true;

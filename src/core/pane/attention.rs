@@ -7,7 +7,7 @@ use crate::persist::handover::AttentionHandover;
 use crate::protocol::{State, Uptime};
 
 /// A pane can be on show while nobody sits in front of it, so it still notifies after this long.
-const WATCHED_DELAY: Duration = Duration::from_secs(30);
+const NOTIFY_DELAY_WHILE_WATCHED: Duration = Duration::from_secs(30);
 const MIN_BELL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Changes whenever something happens that a person may not have seen: the revision of the pane's
@@ -47,7 +47,7 @@ impl Attention {
     }
 
     /// Limits the rate of a program's own bells and notifications.
-    pub fn may_ring(&mut self, now: Uptime) -> bool {
+    pub fn try_ring_bell(&mut self, now: Uptime) -> bool {
         let may = self
             .last_bell
             .is_none_or(|last| now >= last + MIN_BELL_INTERVAL);
@@ -80,7 +80,7 @@ impl Attention {
         if need != self.need.map(|(need, _)| need) || has_happened_again {
             self.need = need.map(|need| (need, now));
             let delay = if is_watched {
-                WATCHED_DELAY
+                NOTIFY_DELAY_WHILE_WATCHED
             } else {
                 Duration::ZERO
             };

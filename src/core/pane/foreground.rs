@@ -74,7 +74,7 @@ impl Pane {
         run.last_report = None;
         run.last_title = None;
         self.identify_now(now);
-        self.observe_by(now);
+        self.read_screen_by(now);
     }
 
     /// Takes what a job has found in the terminal's foreground. `passes_arguments` says that the
@@ -98,7 +98,7 @@ impl Pane {
             None => self.identified_other_program(&foreground, now),
         }
         if self.spec != before {
-            self.observe_by(now);
+            self.read_screen_by(now);
         }
     }
 
@@ -111,7 +111,7 @@ impl Pane {
             // A command that has ended may have committed, or changed files.
             self.repository.is_stale |= label.is_none();
             self.foreground_label = label;
-            self.observe_by(now);
+            self.read_screen_by(now);
         }
     }
 

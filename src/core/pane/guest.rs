@@ -44,7 +44,7 @@ impl Pane {
         }
         self.gate.reset_for_new_agent();
         self.put_guest_in_spec(agent, is_wrapped);
-        self.observe_by(now);
+        self.read_screen_by(now);
     }
 
     fn put_guest_in_spec(&mut self, agent: &RunningAgent, is_wrapped: bool) {
@@ -103,7 +103,7 @@ impl Pane {
         if self.run.guest_group.is_some() {
             self.guest_left = None;
         } else if now < left + REBOOT_GRACE {
-            self.observe_by(left + REBOOT_GRACE);
+            self.read_screen_by(left + REBOOT_GRACE);
         } else if !self.phase.is_stopping() {
             self.forget_departed_guest();
         }

@@ -32,7 +32,7 @@ impl Pane {
             if let Typed::Text(text) = &typed {
                 self.gate.park_typed_text(text);
             }
-            return self.observe_by(now);
+            return self.read_screen_by(now);
         }
         if typed.is_abort() || typed == Typed::Enter {
             // What this key means depends on the screen of this moment.
@@ -42,7 +42,7 @@ impl Pane {
             .gate
             .handle_input(&typed, self.run.snapshot(false, now))
         {
-            return self.observe_by(now);
+            return self.read_screen_by(now);
         }
         // Keys can come in one read with the switch to this pane, before it has been drawn.
         if typed != Typed::Passive && self.run.told_focus == Some(false) {
@@ -120,7 +120,7 @@ impl Pane {
         if let Some(pty) = self.run.pty_mut() {
             pty.wake();
         }
-        self.observe_by(now);
+        self.read_screen_by(now);
     }
 
     pub(super) fn wake_if_due(&mut self, now: Uptime) {

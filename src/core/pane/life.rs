@@ -109,7 +109,7 @@ impl Pane {
             return;
         };
         self.observe(now);
-        self.observe_by(now);
+        self.read_screen_by(now);
         match self.phase {
             Phase::SettingUp if code == 0 => self.start_program(),
             Phase::SettingUp => self.setup_failed(now),
@@ -272,7 +272,7 @@ impl Pane {
     }
 
     /// Recovers from a panic in this pane's code, at the cost of what was known about its agent.
-    pub fn survive_panic(&mut self, now: Uptime) {
+    pub fn recover_from_panic(&mut self, now: Uptime) {
         self.agent_left("a fault in cuebar");
         self.forget_agent(now);
         self.replies.abandon();
@@ -283,7 +283,7 @@ impl Pane {
     }
 
     /// When a pane whose program has exited stops being stored.
-    pub(super) fn forgotten_at(&self) -> Option<Uptime> {
+    pub(super) fn stops_being_stored_at(&self) -> Option<Uptime> {
         if self.phase.awaits_next_run()
             || self.spec.setup.is_some()
             || !self.review.notes.is_empty()
@@ -298,7 +298,7 @@ impl Pane {
 
     /// What a restore would bring back if the server ended now.
     pub fn to_saved(&self, now: Uptime) -> Option<SavedPane> {
-        if self.is_one_shot || self.forgotten_at().is_some_and(|at| at <= now) {
+        if self.is_one_shot || self.stops_being_stored_at().is_some_and(|at| at <= now) {
             return None;
         }
         let is_persons = |cue: &&Cue| cue.source != Source::Stop;

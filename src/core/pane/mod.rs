@@ -32,11 +32,11 @@ use std::sync::Arc;
 use attention::Attention;
 pub use life::{AfterStop, Phase};
 pub use output::Flow;
-use progress::TimedFacts;
+use progress::TimeDependentFacts;
 use replies::AwaitedReplies;
 use repository::RepositoryInfo;
 pub use run::Run;
-pub use step::{PaneWork, Surroundings};
+pub use step::{PaneWork, StepContext};
 use timers::{Timer, Timers};
 use turn_edges::TurnEdges;
 use version_hint::VersionHint;
@@ -94,7 +94,7 @@ pub struct Pane {
     /// The panes that review this one's changes, each with the cue that asked it to.
     reviewers: Vec<(PaneId, CueId)>,
 
-    timed: TimedFacts,
+    timed: TimeDependentFacts,
     /// The wall clock at the last step, in seconds since 1970.
     wall_seconds: i64,
     attention: Attention,
@@ -138,7 +138,7 @@ impl Pane {
             replies: AwaitedReplies::default(),
             review: Arc::default(),
             reviewers: Vec::new(),
-            timed: TimedFacts::default(),
+            timed: TimeDependentFacts::default(),
             wall_seconds: 0,
             attention: Attention::default(),
             notifications: Vec::new(),
@@ -231,7 +231,7 @@ impl Pane {
     }
 
     /// Has the screen read and any change published, at the latest at this moment.
-    pub fn observe_by(&mut self, moment: Uptime) {
+    pub fn read_screen_by(&mut self, moment: Uptime) {
         self.timers.set_by(Timer::Observe, moment);
     }
 

@@ -10,7 +10,7 @@ use crate::system::channel::Received;
 use crate::term::{Event, Palette};
 
 /// A shorter read means that the program has no more output for now. macOS queues only 1,024 bytes.
-const FULL_READ: usize = 768;
+const FULL_READ_BYTES: usize = 768;
 /// The most reads of 4 KiB that go into catching up with a program before a decision.
 const MAX_DRAIN_READS: usize = 16;
 /// A synchronized update that stays open for this long is ended.
@@ -52,7 +52,7 @@ impl Pane {
                     filled += count;
                     if filled == buffer.len() {
                         break Flow::More;
-                    } else if count < FULL_READ {
+                    } else if count < FULL_READ_BYTES {
                         break Flow::Drained(filled);
                     }
                 }
@@ -104,9 +104,9 @@ impl Pane {
         let was_suspended = self.run.is_suspended();
         let code = self.run.pty_mut()?.reap();
         if self.run.is_suspended() != was_suspended {
-            self.observe_by(now);
+            self.read_screen_by(now);
         } else if was_suspended {
-            self.observe_by(now + SUSPENDED_POLL_INTERVAL);
+            self.read_screen_by(now + SUSPENDED_POLL_INTERVAL);
         }
         let code = code?;
         // Its last output may hold a receipt.
@@ -160,7 +160,7 @@ impl Pane {
             match event {
                 Event::Status(report) => {
                     if self.run.last_report.as_ref() != Some(&report) {
-                        self.observe_by(now);
+                        self.read_screen_by(now);
                     }
                     self.run.last_report = Some(report);
                     self.run.looks_like_agent = true;
@@ -169,7 +169,7 @@ impl Pane {
                 Event::PasteMode(is_on) => {
                     self.run.looks_like_agent |= is_on;
                     self.identify_soon(now);
-                    self.observe_by(now);
+                    self.read_screen_by(now);
                 }
                 other if self.run.outer_events.len() < MAX_OUTER_EVENTS => {
                     self.run.outer_events.push(other)
@@ -188,7 +188,7 @@ impl Pane {
             self.identify_soon(now);
         }
         if Run::track(&mut self.run.tracker, &self.run.name_at_launch, signal, now) {
-            self.observe_by(now);
+            self.read_screen_by(now);
         }
     }
 }

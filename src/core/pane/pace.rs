@@ -7,16 +7,16 @@ use super::{Timer, Timers};
 use crate::protocol::Uptime;
 
 /// The screen is read this long after output that follows a key or a silence.
-const READ_DELAY: Duration = Duration::from_millis(60);
+const SCREEN_READ_DELAY: Duration = Duration::from_millis(60);
 /// For this long after a key, all output counts as following it.
-const AFTER_KEY: Duration = Duration::from_secs(2);
-/// While output goes on, a pause of `MIN_PAUSE` is looked for this often.
-const PAUSE_CHECK_INTERVAL: Duration = Duration::from_millis(400);
-const MIN_PAUSE: Duration = Duration::from_millis(150);
+const SCREEN_READ_DELAY_AFTER_KEY: Duration = Duration::from_secs(2);
+/// While output goes on, a pause of `MIN_OUTPUT_PAUSE` is looked for this often.
+const OUTPUT_PAUSE_CHECK_INTERVAL: Duration = Duration::from_millis(400);
+const MIN_OUTPUT_PAUSE: Duration = Duration::from_millis(150);
 /// With no pause, the screen is still read this often.
-const MAX_READ_INTERVAL: Duration = Duration::from_secs(2);
+const MAX_SCREEN_READ_INTERVAL: Duration = Duration::from_secs(2);
 
-pub struct ScreenPace {
+pub struct ScreenReadSchedule {
     /// The time of the latest output, unless the screen has been read since.
     unread_output: Option<Uptime>,
     last_output: Option<Uptime>,
@@ -24,7 +24,7 @@ pub struct ScreenPace {
     last_key: Option<Uptime>,
 }
 
-impl ScreenPace {
+impl ScreenReadSchedule {
     pub fn new(now: Uptime) -> Self {
         Self {
             unread_output: None,
@@ -39,16 +39,18 @@ impl ScreenPace {
     }
 
     pub fn on_output(&mut self, timers: &mut Timers, now: Uptime) {
-        let follows_key = self.last_key.is_some_and(|key| now < key + AFTER_KEY);
+        let follows_key = self
+            .last_key
+            .is_some_and(|key| now < key + SCREEN_READ_DELAY_AFTER_KEY);
         let follows_silence = self
             .last_output
             .replace(now)
-            .is_none_or(|last| now >= last + PAUSE_CHECK_INTERVAL);
+            .is_none_or(|last| now >= last + OUTPUT_PAUSE_CHECK_INTERVAL);
         self.unread_output = Some(now);
         if follows_key || follows_silence {
-            timers.set_by(Timer::Observe, now + READ_DELAY);
+            timers.set_by(Timer::Observe, now + SCREEN_READ_DELAY);
         } else {
-            timers.set_by(Timer::CheckForPause, now + PAUSE_CHECK_INTERVAL);
+            timers.set_by(Timer::CheckForPause, now + OUTPUT_PAUSE_CHECK_INTERVAL);
         }
     }
 
@@ -69,12 +71,12 @@ impl ScreenPace {
             return true;
         }
         // A check that is nearly due is made along with this output, which saves a wake-up.
-        if !timers.is_expired(Timer::CheckForPause, now + MIN_PAUSE) {
+        if !timers.is_expired(Timer::CheckForPause, now + MIN_OUTPUT_PAUSE) {
             return false;
         }
-        timers.set(Timer::CheckForPause, now + PAUSE_CHECK_INTERVAL);
+        timers.set(Timer::CheckForPause, now + OUTPUT_PAUSE_CHECK_INTERVAL);
         self.unread_output
-            .is_none_or(|last| now >= last + MIN_PAUSE)
-            || now >= self.last_read + MAX_READ_INTERVAL
+            .is_none_or(|last| now >= last + MIN_OUTPUT_PAUSE)
+            || now >= self.last_read + MAX_SCREEN_READ_INTERVAL
     }
 }

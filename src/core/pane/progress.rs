@@ -16,19 +16,19 @@ const FINISH_NOTIFICATION_DELAY: Duration = Duration::from_millis(300);
 /// A suspended agent needs a person after this long. One that suspends itself is woken sooner.
 const SUSPENDED_TIMEOUT: Duration = Duration::from_secs(2);
 /// A cue that a draft or an unknown screen holds needs a person after this long.
-const HELD_TIMEOUT: Duration = Duration::from_secs(60);
+const HELD_CUE_TIMEOUT: Duration = Duration::from_secs(60);
 /// A setup that is silent for this long is checked, this often, for whether it reads its terminal.
-const SETUP_SILENCE: Duration = Duration::from_secs(1);
+const SETUP_INPUT_POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The facts that change with time alone, as they stood at the pane's last step.
 #[derive(Default)]
-pub struct TimedFacts {
+pub struct TimeDependentFacts {
     /// A turn has just ended, and what follows from it is not known yet.
     is_settling: bool,
     /// The last turn ended less than `FINISH_NOTIFICATION_DELAY` ago.
     pub has_just_finished: bool,
     pub cue_held_since: Option<Uptime>,
-    holds_cue_long: bool,
+    has_held_cue_too_long: bool,
     suspended_since: Option<Uptime>,
     is_suspended_long: bool,
     setup_waits_for_input: bool,
@@ -38,13 +38,14 @@ impl Pane {
     /// Sets the facts that hold after a reload, until the gate's first step.
     pub(super) fn restore_timed_facts(&mut self, cue_held_since: Option<Uptime>, now: Uptime) {
         let is_suspended = self.run.is_suspended();
-        self.timed = TimedFacts {
+        self.timed = TimeDependentFacts {
             cue_held_since,
-            holds_cue_long: cue_held_since.is_some_and(|since| since + HELD_TIMEOUT <= now),
+            has_held_cue_too_long: cue_held_since
+                .is_some_and(|since| since + HELD_CUE_TIMEOUT <= now),
             suspended_since: is_suspended.then(Uptime::default),
             is_suspended_long: is_suspended,
             setup_waits_for_input: self.phase == Phase::SettingUp && self.run.waits_for_input(),
-            ..TimedFacts::default()
+            ..TimeDependentFacts::default()
         };
     }
     pub(super) fn update_timed_facts(&mut self, continues_after_limit: bool, now: Uptime) {
@@ -74,7 +75,7 @@ impl Pane {
             Some(Draft | Dialog | UnknownScreen | Guessed | Typing)
         );
         let cue_held_since = is_held.then(|| self.timed.cue_held_since.unwrap_or(now));
-        let held_long_at = cue_held_since.map(|since| since + HELD_TIMEOUT);
+        let held_long_at = cue_held_since.map(|since| since + HELD_CUE_TIMEOUT);
 
         let suspended_since = self
             .run
@@ -83,15 +84,15 @@ impl Pane {
         let suspended_long_at = suspended_since.map(|since| since + SUSPENDED_TIMEOUT);
 
         let is_setting_up = self.phase == Phase::SettingUp;
-        let is_silent = now >= self.run.last_output + SETUP_SILENCE;
-        let next_setup_check = is_setting_up.then(|| now + SETUP_SILENCE);
+        let is_silent = now >= self.run.last_output + SETUP_INPUT_POLL_INTERVAL;
+        let next_setup_check = is_setting_up.then(|| now + SETUP_INPUT_POLL_INTERVAL);
 
-        self.timed = TimedFacts {
+        self.timed = TimeDependentFacts {
             is_settling: settled_at.is_some_and(|at| now < at)
                 || may_continue && self.gate.limit_reset_for_continue_offer().is_some(),
             has_just_finished: finished_at.is_some_and(|at| now < at),
             cue_held_since,
-            holds_cue_long: held_long_at.is_some_and(|at| at <= now),
+            has_held_cue_too_long: held_long_at.is_some_and(|at| at <= now),
             suspended_since,
             is_suspended_long: suspended_long_at.is_some_and(|at| at <= now),
             setup_waits_for_input: is_setting_up && is_silent && self.run.waits_for_input(),
@@ -126,7 +127,8 @@ impl Pane {
             Some(Activity::Restart)
         } else if self.landings > 0 {
             Some(Activity::Landing)
-        } else if self.timed.is_settling || self.repository.lags_behind_turn && has_red_ci() {
+        } else if self.timed.is_settling || self.repository.is_uncounted_since_turn && has_red_ci()
+        {
             Some(Activity::Settling)
         } else if let Some(check) = self.gate.next_check() {
             Some(Activity::Check(check.label()))
@@ -151,8 +153,8 @@ impl Pane {
             last_outcome: self.gate.record().last_outcome(),
             shows_picker: self.shows_picker(),
             is_suspended: self.timed.is_suspended_long,
-            holds_cue_long: self.timed.holds_cue_long,
-            is_landed: self.repository.is_landed && !self.repository.lags_behind_turn,
+            has_held_cue_too_long: self.timed.has_held_cue_too_long,
+            is_landed: self.repository.is_landed && !self.repository.is_uncounted_since_turn,
             can_retry: self.gate.offers_retry(),
             can_continue: self.gate.limit_reset_for_continue_offer().is_some(),
         })

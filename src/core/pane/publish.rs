@@ -15,7 +15,7 @@ impl Pane {
     /// Shows a message in the pane's bar.
     pub fn show_notice(&mut self, notice: &str, now: Uptime) {
         self.notice = Some((now, notice.to_owned()));
-        self.observe_by(now);
+        self.read_screen_by(now);
     }
 
     /// Sends a notification, unless the person is watching. `words` follow the pane's name.
@@ -71,7 +71,7 @@ impl Pane {
             GateOutput::Reserve(cue) => events.push(Event::Reserved(pane, cue)),
             GateOutput::Turn { outcome, cue } => {
                 self.last_cue = cue;
-                self.repository.lags_behind_turn = true;
+                self.repository.is_uncounted_since_turn = true;
                 self.repository.is_stale = true;
                 events.push(Event::Turn { pane, outcome, cue });
             }
@@ -108,7 +108,7 @@ impl Pane {
             .replies
             .emit_replies(id, &self.run.tracker, events, now)
         {
-            self.observe_by(at);
+            self.read_screen_by(at);
         }
 
         let is_watched = self.viewing.watched || self.phase.is_stopping();
@@ -169,13 +169,15 @@ impl Pane {
                 term::Event::Clipboard(_) if is_watched => {
                     events.push(Event::ForTerminal(id, event))
                 }
-                term::Event::Bell if is_watched && self.attention.may_ring(now) => {
+                term::Event::Bell if is_watched && self.attention.try_ring_bell(now) => {
                     events.push(Event::ForTerminal(id, event))
                 }
-                term::Event::Bell if may_notify && self.attention.may_ring(now) => {
+                term::Event::Bell if may_notify && self.attention.try_ring_bell(now) => {
                     events.push(Event::Notification(id, "rang its bell".into()))
                 }
-                term::Event::Notification(text) if may_notify && self.attention.may_ring(now) => {
+                term::Event::Notification(text)
+                    if may_notify && self.attention.try_ring_bell(now) =>
+                {
                     events.push(Event::ProgramNotification(id, text))
                 }
                 _ => {}

@@ -19,7 +19,7 @@ pub struct RepositoryInfo {
     /// The branch, the files or the project's file may have changed since they were read.
     pub is_stale: bool,
     /// A turn has ended, and the changes have not been counted since.
-    pub lags_behind_turn: bool,
+    pub is_uncounted_since_turn: bool,
     pub is_refreshing: bool,
 }
 
@@ -58,7 +58,7 @@ impl Pane {
     /// Ends [`PaneWork::RefreshRepository`].
     pub fn repository_refreshed(&mut self) {
         self.repository.is_refreshing = false;
-        self.repository.lags_behind_turn &= self.repository.is_stale;
+        self.repository.is_uncounted_since_turn &= self.repository.is_stale;
     }
 
     pub fn set_checkout(&mut self, checkout: Option<Checkout>) {

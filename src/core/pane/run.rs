@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustix::process::Pid;
 
 use super::agent_files::AgentFiles;
-use super::pace::ScreenPace;
+use super::pace::ScreenReadSchedule;
 use crate::agent::{Observation, Tracker, TrackerInput};
 use crate::gate::{Gate, Process, ProcessPresence, Snapshot};
 use crate::persist::Spec;
@@ -51,7 +51,7 @@ pub struct Run {
     pub(super) last_output: Uptime,
     /// Counts the pieces of output.
     pub(super) outputs: u64,
-    pub(super) pace: ScreenPace,
+    pub(super) pace: ScreenReadSchedule,
     /// Bells, notifications and clipboard text, until they are passed on.
     pub(super) outer_events: Vec<term::Event>,
     /// Whether input was unread, and whether output was unparsed, when the screen was last read.
@@ -132,7 +132,7 @@ impl Run {
             last_title: None,
             last_output: now,
             outputs: 0,
-            pace: ScreenPace::new(now),
+            pace: ScreenReadSchedule::new(now),
             outer_events: Vec::new(),
             had_unread_input: false,
             had_unparsed_output: false,

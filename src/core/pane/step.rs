@@ -39,12 +39,12 @@ pub enum PaneWork {
 }
 
 /// What a pane is told, at each step, of all that is outside it.
-pub struct Surroundings {
+pub struct StepContext {
     pub clock: Clock,
     /// The config's `after_limit = "continue"`.
     pub continues_after_limit: bool,
     /// A reload waits for a moment with no background work, so none that can wait is started.
-    pub is_reload_pending: bool,
+    pub is_handover_pending: bool,
 }
 
 impl Pane {
@@ -52,14 +52,14 @@ impl Pane {
     pub fn step(
         &mut self,
         events: &mut Vec<Event>,
-        outside: &Surroundings,
+        outside: &StepContext,
         now: Uptime,
     ) -> Vec<PaneWork> {
         self.update_wall_clock(&outside.clock, now);
         self.do_terminal_work(now);
 
         let is_gate_due = self.gate.deadline().is_some_and(|at| at <= now);
-        let observes = self.should_observe(is_gate_due, now);
+        let observes = self.should_read_screen(is_gate_due, now);
         if observes {
             if self.run.is_suspended() {
                 self.reap(now);
@@ -96,19 +96,21 @@ impl Pane {
         self.timers.set(Timer::Notify, self.attention.notify_at());
         self.timers
             .set(Timer::PollPullRequest, self.next_pull_request_poll());
-        self.timers
-            .set(Timer::Forget, self.saved.as_ref().and(self.forgotten_at()));
+        self.timers.set(
+            Timer::Forget,
+            self.saved.as_ref().and(self.stops_being_stored_at()),
+        );
         std::mem::take(&mut self.requested_work)
     }
 
     /// Has the next step read the screen, if it may have changed since the last reading.
-    pub fn observe_if_behind(&mut self, now: Uptime) {
+    pub fn read_screen_if_behind(&mut self, now: Uptime) {
         if self.run.pace.has_unread_output() || self.profile().is_none() {
-            self.observe_by(now);
+            self.read_screen_by(now);
         }
     }
 
-    fn should_observe(&mut self, is_gate_due: bool, now: Uptime) -> bool {
+    fn should_read_screen(&mut self, is_gate_due: bool, now: Uptime) -> bool {
         // While the agent works no cue can begin, so its spinner need not be read frame by frame.
         let could_send = self.agent().status != Status::Working && self.gate.is_ready_to_send();
         self.run.pace.should_read(&mut self.timers, now)
@@ -134,9 +136,9 @@ impl Pane {
         }
     }
 
-    fn request_tasks(&mut self, outside: &Surroundings, now: Uptime) {
+    fn request_tasks(&mut self, outside: &StepContext, now: Uptime) {
         // A delivery can need its agent's files for a receipt, and a reload waits for the delivery.
-        if !outside.is_reload_pending || self.gate.is_delivering() {
+        if !outside.is_handover_pending || self.gate.is_delivering() {
             self.identify_if_due(now);
             self.read_files_if_due(now);
             self.poll_pull_request_if_due(now);
@@ -188,7 +190,7 @@ impl Pane {
         Run::track(&mut run.tracker, &run.name_at_launch, signal, now);
         run.pace.on_read(&mut self.timers, now);
         if let Some(at) = run.tracker.deadline(now) {
-            self.observe_by(at);
+            self.read_screen_by(at);
         }
         self.schedule_file_reading(had_output, was_requested, now);
         self.update_spec_from_agent();
@@ -227,7 +229,7 @@ impl Pane {
             .gate
             .update_clock(clock, self.run.tracker.facts().exhausted_limits_reset_at());
         if has_wait_ended || limits_before != self.current_limits().count() {
-            self.observe_by(now);
+            self.read_screen_by(now);
         }
         let next_reset = self
             .current_limits()

@@ -8,7 +8,7 @@ use crate::agent::Profile;
 use crate::protocol::{CueInfo, Reason, Uptime};
 
 /// A screen that is unknown for less than this is only a transition.
-const STUCK_AFTER: Duration = Duration::from_secs(2);
+const UNKNOWN_SCREEN_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct VersionHint {
@@ -46,12 +46,12 @@ impl Pane {
         } else if hint.was_asked || !self.gate.offers_send_now() {
             hint.stuck_since = None;
         } else {
-            let due = *hint.stuck_since.get_or_insert(now) + STUCK_AFTER;
+            let due = *hint.stuck_since.get_or_insert(now) + UNKNOWN_SCREEN_TIMEOUT;
             if due <= now {
                 hint.was_asked = true;
                 self.requested_work.push(PaneWork::AskVersion);
             } else {
-                self.observe_by(due);
+                self.read_screen_by(due);
             }
         }
     }

@@ -140,7 +140,8 @@ impl Scripts {
             }
             awaited
         };
-        let may = !crate::core::leads_to(others.clone(), own, awaited_by_cues_or_scripts);
+        let may =
+            !crate::core::waits_transitively_for(others.clone(), own, awaited_by_cues_or_scripts);
         if may {
             self.blocked.insert(client, (own, others));
         }
