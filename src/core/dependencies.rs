@@ -80,8 +80,8 @@ pub fn update(core: &CoreState) {
     }
     for (id, other) in waits {
         let finish = match core.pane(other) {
-            Ok(pane) => outcome_of_pane(&pane),
-            Err(_) => outcome_of_closed_pane(core, other),
+            Ok(pane) => how_awaited_work_ended(&pane),
+            Err(_) => how_closed_pane_ended(core, other),
         };
         if let Some(finish) = finish
             && let Ok(mut pane) = core.pane_mut(id)
@@ -99,7 +99,7 @@ pub fn update(core: &CoreState) {
     }
 }
 
-fn outcome_of_closed_pane(core: &CoreState, id: PaneId) -> Option<AwaitedPaneOutcome> {
+fn how_closed_pane_ended(core: &CoreState, id: PaneId) -> Option<AwaitedPaneOutcome> {
     let may_return = core.is_shutting_down.get()
         || core.panes().is_any_launching()
         || core.restorable.borrow().awaits_restore(id);
@@ -108,7 +108,7 @@ fn outcome_of_closed_pane(core: &CoreState, id: PaneId) -> Option<AwaitedPaneOut
 }
 
 /// `None` while that is still open.
-fn outcome_of_pane(pane: &Pane) -> Option<AwaitedPaneOutcome> {
+fn how_awaited_work_ended(pane: &Pane) -> Option<AwaitedPaneOutcome> {
     let (record, name) = (pane.gate().record(), pane.name());
     let is_going_on = matches!(
         pane.published_state(),

@@ -46,7 +46,7 @@ pub struct Scheduler {
     new_tasks: RefCell<VecDeque<(Option<Ticket>, MakeFuture)>>,
     jobs: RefCell<Vec<Job>>,
     /// The task that is being polled, and the result of the job that it waited for.
-    current_task: Cell<FutureId>,
+    current_future: Cell<FutureId>,
     job_result: Cell<Option<JobResult>>,
 }
 
@@ -68,7 +68,7 @@ impl CoreState {
     ) -> Result<T, Fault> {
         let scheduler = &self.scheduler;
         scheduler.jobs.borrow_mut().push(Job {
-            task: scheduler.current_task.get(),
+            task: scheduler.current_future.get(),
             what,
             limit,
             work: Box::new(move |off_loop| Ok(Box::new(work(off_loop)?))),
@@ -147,7 +147,7 @@ impl Executor {
         ticket: Option<Ticket>,
         mut future: CommandFuture,
     ) {
-        core.scheduler.current_task.set(task);
+        core.scheduler.current_future.set(task);
         let poll = AssertUnwindSafe(|| {
             future
                 .as_mut()

@@ -63,7 +63,7 @@ pub struct Origin {
     /// The size that a new pane would have in the window that opens it.
     pub room: Option<Size>,
     /// The size that it would have in any other window.
-    pub room_elsewhere: Option<Size>,
+    pub size_in_other_windows: Option<Size>,
     /// A pane that the command opens is for one job, and closes when its program ends well.
     pub closes_when_done: bool,
 }

@@ -54,7 +54,7 @@ pub fn take(core: &CoreState, folder: &Path, also_restorable: bool) -> Vec<Setba
 
 /// Why the work in the worktree `root` must not land, if it failed or was stopped. CI counts only
 /// if it failed on `commit`. `lander` names the pane that asks.
-pub fn obstacle(
+pub fn obstacle_to_landing(
     core: &CoreState,
     root: &Path,
     commit: Option<&str>,

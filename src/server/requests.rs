@@ -112,7 +112,7 @@ impl Server {
         }
         let origin = Origin {
             caller: caller.unwrap_or_default(),
-            room_elsewhere: self
+            size_in_other_windows: self
                 .windows
                 .new_pane_size(&self.cache, &self.core.settings().config),
             ..Origin::default()

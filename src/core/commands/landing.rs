@@ -213,7 +213,7 @@ impl TaskHandler<'_> {
     /// Says which of the task's work has failed or was stopped. CI counts only if it failed on `commit`.
     pub(super) fn failed_work(&self, commit: Option<&str>) -> Option<String> {
         let name = self.pane.map(|_| self.name());
-        unfinished::obstacle(self.core, &self.task.root, commit, name.as_deref())
+        unfinished::obstacle_to_landing(self.core, &self.task.root, commit, name.as_deref())
     }
 
     /// Plans, tests and lands. Returns `None` if the base has moved meanwhile.

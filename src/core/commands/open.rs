@@ -159,7 +159,7 @@ pub async fn launch_pane(
     let size = origin
         .room
         .or(own_size)
-        .or(origin.room_elsewhere)
+        .or(origin.size_in_other_windows)
         .unwrap_or(DETACHED_SIZE);
     let (spec, run) = launch(core, spec, Arc::clone(&origin.caller), size, resumes).await?;
     let is_one_shot = spec.profile.is_none()

@@ -65,7 +65,7 @@ async fn restore(
     // A pane's own size counts for more than the window's.
     let origin = Origin {
         room: None,
-        room_elsewhere: origin.room.or(origin.room_elsewhere),
+        size_in_other_windows: origin.room.or(origin.size_in_other_windows),
         ..origin
     };
     let mut restored = Restored::default();

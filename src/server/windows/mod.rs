@@ -159,7 +159,7 @@ impl Windows {
                 .map(|window| Arc::clone(&window.caller))
                 .unwrap_or_default(),
             room: window.map(|window| ui::pane_size(window.size, config, cache.panes.len() + 1)),
-            room_elsewhere: None,
+            size_in_other_windows: None,
             from_window: true,
             closes_when_done: false,
         }
