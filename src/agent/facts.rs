@@ -43,6 +43,8 @@ pub struct Facts {
     pub usage_limits: Vec<Limit>,
     /// When the limit that last refused a prompt resets, if the refusal said so.
     limit_resets_at: Option<i64>,
+    /// The same as a local time, until [`Self::resolve_local_reset`] has been given the clock.
+    local_reset: Option<super::reset_time::LocalResetTime>,
     /// The session id, as used in the names of the agent's files.
     pub session_id: Option<String>,
     /// A conversation id that the agent can resume.
@@ -128,6 +130,13 @@ impl Facts {
             .map(|(_, reply)| reply)
     }
 
+    /// Turns a reset that the agent has just given as a local time into a moment.
+    pub fn resolve_local_reset(&mut self, clock: &crate::protocol::Clock) {
+        if let Some(local) = self.local_reset.take() {
+            self.limit_resets_at = local.to_seconds(clock);
+        }
+    }
+
     /// The time at which all exhausted usage limits will have reset, in seconds since 1970.
     pub fn exhausted_limits_reset_at(&self) -> Option<i64> {
         let spent = self
@@ -170,6 +179,10 @@ impl Facts {
         }
         self.has_model_from_primary_rule |=
             !rule.fallback && rule.fact_pointers.keys().any(|fact| *fact == Fact::Model);
+        // A refusal's reset belongs to that refusal, and says nothing about the next.
+        if rule.is_prompt_record {
+            self.limit_resets_at = None;
+        }
         // The session comes first, since a new one forgets the other facts.
         for (fact, pointer) in rule.fact_pointers.iter().rev() {
             match json_lookup(event, pointer) {
@@ -232,7 +245,11 @@ impl Facts {
             Fact::Tokens => self.context_tokens = number.map(|tokens| tokens as u64),
             Fact::Window => self.context_window_tokens = number,
             Fact::Cost => self.cost_usd = number,
-            Fact::Resets => self.limit_resets_at = number.map(|seconds| seconds as i64),
+            Fact::Resets => {
+                let text = text.unwrap_or_default();
+                self.limit_resets_at = text.parse::<f64>().ok().map(|seconds| seconds as i64);
+                self.local_reset = super::reset_time::LocalResetTime::find_in(&text);
+            }
             Fact::Background => self.background_task_count = number.map(|count| count as u32),
             Fact::Session => {
                 let session = id().or_else(|| self.session_id.clone());

@@ -21,6 +21,7 @@ mod reading;
 mod recognise;
 mod replay;
 mod report;
+mod reset_time;
 mod status;
 mod template;
 mod tracker;

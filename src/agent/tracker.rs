@@ -204,6 +204,10 @@ impl Tracker {
         &self.observation
     }
 
+    pub fn facts_mut(&mut self) -> &mut Facts {
+        &mut self.facts
+    }
+
     pub fn facts(&self) -> &Facts {
         &self.facts
     }

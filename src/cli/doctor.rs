@@ -129,6 +129,12 @@ fn print_agents(paths: &Paths) -> Result<()> {
     let passed: Vec<Vec<String>> = (agents.iter())
         .flat_map(|agent| (agent.passed.iter()).map(|what| vec![agent.title.clone(), what.clone()]))
         .collect();
+    let major = |version: &str| version.split('.').next().unwrap_or_default().to_owned();
+    let other_majors: Vec<String> = (agents.iter())
+        .filter_map(|agent| Some((agent, agent.release.as_ref().filter(|it| *it != "unknown")?)))
+        .filter(|(agent, found)| !agent.tested.is_empty() && major(found) != major(&agent.tested))
+        .map(|(agent, found)| format!("{} {found} is another major version than {}, which its profile was made for. Expect faults.", agent.title, agent.tested))
+        .collect();
     let mut untested = false;
     let rows: Vec<Vec<String>> = (agents.into_iter())
         .map(|agent| {
@@ -152,7 +158,10 @@ fn print_agents(paths: &Paths) -> Result<()> {
         .into_iter()
         .chain(rows),
     )?;
-    if untested {
+    for warning in &other_majors {
+        print_line!("{}", print::sanitize(warning));
+    }
+    if untested && other_majors.is_empty() {
         print_line!(
             "Another version than the tested one usually works. If cuebar cannot read it, cues wait and the bar says so."
         );

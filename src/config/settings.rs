@@ -69,6 +69,8 @@ pub struct Config {
     pub worktree: crate::protocol::WorktreeCommands,
     /// Whether a base's upstream is fetched when a task starts and when it is landed.
     pub fetch: bool,
+    /// Whether queued work keeps the machine from idle sleep.
+    pub keep_awake: bool,
     /// The bindings of the keys that are pressed after the leader.
     pub keys: Keymap,
     /// The key bindings in menus and dialogs.
@@ -102,6 +104,7 @@ struct ConfigFile {
     shipped_prompts: Option<bool>,
     worktree: super::worktree::WorktreeTable,
     fetch: Option<bool>,
+    keep_awake: Option<bool>,
     keys: KeyTable,
     menu_keys: KeyTable,
     history_keys: KeyTable,
@@ -149,6 +152,7 @@ impl Config {
             shipped_prompts: true,
             worktree: Default::default(),
             fetch: true,
+            keep_awake: true,
             keys: Keymap::default(),
             menu_keys: Keymap::default(),
             history_keys: Keymap::default(),
@@ -236,6 +240,7 @@ impl Config {
         self.notify_with_text = file.notify_with_text.unwrap_or(self.notify_with_text);
         self.worktree = file.worktree.validate(source)?;
         self.fetch = file.fetch.unwrap_or(self.fetch);
+        self.keep_awake = file.keep_awake.unwrap_or(self.keep_awake);
         self.after_limit = file.after_limit.unwrap_or(self.after_limit);
         self.sidebar = file.sidebar.unwrap_or(self.sidebar);
         self.hint_line = file.hint_line.unwrap_or(self.hint_line);

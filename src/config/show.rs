@@ -29,6 +29,7 @@ impl Config {
             ("hint_line", self.hint_line.into()),
             ("shipped_prompts", self.shipped_prompts.into()),
             ("fetch", self.fetch.into()),
+            ("keep_awake", self.keep_awake.into()),
             (
                 "worktree",
                 toml_table(

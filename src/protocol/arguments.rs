@@ -92,6 +92,9 @@ pub struct Order {
     /// What the cues wait for before they are sent.
     #[serde(default)]
     pub when: super::When,
+    /// For another machine: the images of this one that the text names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<NamedImage>,
 }
 
 impl Order {
@@ -104,8 +107,21 @@ impl Order {
             from: None,
             from_check: false,
             when: super::When::default(),
+            images: Vec::new(),
         }
     }
+}
+
+/// An image that travels with a cue.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NamedImage {
+    /// The words that name it in the cue's text, with any quotes.
+    pub written: String,
+    /// Its path on the sender's machine.
+    pub path: std::path::PathBuf,
+    pub extension: String,
+    /// Its contents in Base64.
+    pub data: String,
 }
 
 /// The content of an [`Order`].

@@ -54,6 +54,9 @@ pub struct PaneDetails {
     /// Whether it is the terminal of a hook, a check or a push, which closes when that has ended.
     #[serde(default)]
     pub runs_script: bool,
+    /// Whether queued work runs or is due soon, so that its machine must not go to sleep.
+    #[serde(default)]
+    pub keeps_awake: bool,
     pub suspended: bool,
     /// Whether a picker is open. Agents report that they are idle meanwhile.
     pub shows_picker: bool,

@@ -58,6 +58,7 @@ struct Server {
     core: Core,
     /// What the core has reported as [`Event::Problem`].
     core_problems: Vec<String>,
+    keep_awake: Option<crate::system::awake::KeepAwake>,
     /// The latest details of every pane, local and remote.
     cache: PaneCache,
     store: Store,
@@ -179,6 +180,12 @@ impl Server {
             .next_run(&self.cache, &self.core.settings().config)
         {
             run.spawn(self.handle());
+        }
+        let has_work = self.cache.panes.iter().any(|pane| pane.keeps_awake && pane.info.host.is_none());
+        if has_work && self.core.settings().config.keep_awake {
+            self.keep_awake.get_or_insert_with(crate::system::awake::KeepAwake::start);
+        } else {
+            self.keep_awake = None;
         }
         let handle = self.handle();
         self.ssh.sync(&mut self.hosts, &handle, self.now);

@@ -10,6 +10,9 @@ use crate::protocol::{
 };
 use crate::remote::{MachineId, Urgency, far_id};
 
+use crate::protocol::What;
+use crate::system::{OffLoop, images};
+
 impl Server {
     /// Returns how many answers there will be: a script's order gets one from each machine.
     pub(super) fn route(
@@ -35,6 +38,9 @@ impl Server {
         };
         for ((machine, command), ticket) in parts.into_iter().zip(tickets) {
             match (self.hosts.get_mut(machine), command) {
+                (Some(_), Command::Send(order)) if let What::Text(text) = &order.what && let paths @ [_, ..] = &images::paths_in(text)[..] => {
+                    self.send_with_images(machine, ticket, order.clone(), paths.to_vec(), origin.clone())
+                }
                 (Some(host), command) => host.command(ticket, command, &origin, self.now),
                 (None, Command::Hosts) => {
                     self.answer_later(ticket, Ok(Answer::Hosts(self.hosts.listing(self.now))))
@@ -102,6 +108,19 @@ impl Server {
             .map(|pane| pane.id)
             .filter(|id| !aliases.contains(&MachineId::of_pane(*id)))
             .collect())
+    }
+
+    /// Reads the images that a cue for another machine names, and sends them with it.
+    fn send_with_images(&self, machine: MachineId, ticket: Option<Ticket>, order: Order, paths: Vec<(String, std::path::PathBuf)>, origin: Origin) {
+        let server = self.handle();
+        tokio::task::spawn_local(async move {
+            let reading = tokio::task::spawn_blocking(|| images::read_named(&OffLoop::without_loop(), paths));
+            let read = reading.await.map_or(Err(Fault::Bug), |read| Ok(read?));
+            server.with(|server| match (server.hosts.get_mut(machine), read) {
+                (Some(host), Ok(images)) => host.command(ticket, Command::Send(Order { images, ..order }), &origin, server.now),
+                (_, read) => server.answer_later(ticket, Err(read.err().unwrap_or(Fault::PaneClosed))),
+            });
+        });
     }
 
     /// The answer is dispatched with the next events, once its sender is ready for it.

@@ -161,6 +161,7 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
         RefCell::new(Server {
             core: Core::new(setup, now),
             core_problems: Vec::new(),
+            keep_awake: None,
             cache: PaneCache::new(store.problems().cloned().collect()),
             store,
             scripts: Default::default(),

@@ -9,7 +9,7 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::{OffLoop, find_program};
 use crate::config::ensure_private_folder;
-use crate::protocol::Caller;
+use crate::protocol::{Caller, NamedImage};
 
 const MAX_IMAGE_BYTES: usize = 16 << 20;
 const TOO_LARGE_MESSAGE: &str = "the image is larger than 16 MiB";
@@ -38,6 +38,40 @@ pub fn parse_dropped_paths(text: &str) -> Option<Vec<PathBuf>> {
     let text = Some(text.trim()).filter(|text| (1..8192).contains(&text.len()))?;
     let words = shlex::split(text).and_then(|words| words.iter().map(|word| image(word)).collect());
     words.or_else(|| image(text).map(|path| vec![path]))
+}
+
+/// Finds the absolute image paths in a cue's text. Returns each as it is written, and as a path.
+pub fn paths_in(text: &str) -> Vec<(String, PathBuf)> {
+    static PATTERN: std::sync::LazyLock<regex_lite::Regex> = std::sync::LazyLock::new(|| {
+        let ending = format!(r"\.(?i:{})", IMAGE_EXTENSIONS.join("|"));
+        let pattern = format!(r#"(?:^|[\s@(])('/[^'\n]*{ending}'|"/[^"\n]*{ending}"|/(?:\\ |\S)*{ending}\b)"#);
+        regex_lite::Regex::new(&pattern).expect("a valid pattern")
+    });
+    let parse = |found: regex_lite::Captures| Some((found[1].to_owned(), parse_dropped_paths(&found[1])?.pop()?));
+    let paths: std::collections::BTreeSet<_> = PATTERN.captures_iter(text).filter_map(parse).collect();
+    paths.into_iter().collect()
+}
+
+/// Reads those of a cue's images that are files on this machine.
+pub fn read_named(off_loop: &OffLoop, paths: Vec<(String, PathBuf)>) -> Result<Vec<NamedImage>> {
+    let (mut images, mut bytes) = (Vec::new(), 0);
+    for (written, path) in paths {
+        if let Some((extension, data)) = read(off_loop, std::slice::from_ref(&path))?.and_then(|mut one| one.pop()) {
+            bytes += data.len() / 4 * 3;
+            ensure!(bytes <= MAX_IMAGE_BYTES + 2, "the cue's images are larger than 16 MiB");
+            images.push(NamedImage { written, path, extension, data });
+        }
+    }
+    Ok(images)
+}
+
+/// Stores the images that came with a cue, and returns its text with their new paths.
+pub fn store_named(off_loop: &OffLoop, pane_folder: &Path, mut text: String, images: &[NamedImage]) -> Result<String> {
+    for image in images.iter().filter(|image| !image.written.is_empty() && !image.path.exists()) {
+        let stored = store(off_loop, pane_folder, &image.extension, &image.data)?;
+        text = text.replace(&image.written, &shlex::try_quote(&stored)?);
+    }
+    Ok(text)
 }
 
 /// Reads the image files. Returns `None` if any path is not a local file, because it may then name a file

@@ -3,6 +3,7 @@
 
 pub mod agent_version;
 pub mod askpass;
+pub mod awake;
 pub mod catalog;
 pub mod channel;
 pub mod check;

@@ -139,3 +139,10 @@ fn config_check_names_an_unknown_agent_and_a_setting_below_a_table() {
         home.cuebar(&["config", "check"]).fails(1, fault);
     }
 }
+
+#[test]
+fn doctor_names_an_agent_of_another_major_version() {
+    let home = Home::new();
+    home.program("claude", "echo '99.0.1 (Claude Code)'");
+    has(&home.ok(&["doctor"]), "Claude Code 99.0.1 is another major version");
+}

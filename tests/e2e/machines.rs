@@ -308,3 +308,20 @@ fn a_send_to_all_reaches_each_agent_once_and_names_those_that_it_did_not_reach()
     assert_eq!(states.len(), 2);
     ended.exits(3);
 }
+
+#[test]
+fn an_image_that_a_cue_names_goes_with_it() {
+    let Pair { near, far } = &Pair::new();
+    near.ok(&["pause", "box:api"]);
+    // Both machines are one here, so the path must be one that only the near server can open.
+    let path = "/proc/self/cwd/only-near.png";
+    let Ok(folder) = std::fs::read_link(format!("/proc/{}/cwd", near.server())) else {
+        return skip("there is no /proc");
+    };
+    std::fs::write(folder.join("only-near.png"), "pixels").unwrap();
+    near.ok(&["send", "box:api", &format!("See {path}, and /nowhere.png"), "--no-wait"]);
+    let queued = far.pane("api")["queue"][0]["text"].as_str().unwrap().to_owned();
+    let stored = queued.strip_prefix("See ").unwrap().strip_suffix(", and /nowhere.png").unwrap();
+    assert_ne!(stored, path);
+    assert_eq!(std::fs::read_to_string(stored).unwrap(), "pixels");
+}

@@ -256,7 +256,8 @@ fn a_setup_needs_a_person_only_while_it_reads_its_terminal() {
     let terminal = home.attach();
     terminal.keys("3\r");
     home.cuebar(&["wait", "fix", "--patient"])
-        .fails(5, "setup failed");
+        .exits(6);
+    assert_eq!(home.pane("fix")["state"], "failed");
 }
 
 #[test]

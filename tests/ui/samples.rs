@@ -160,6 +160,7 @@ pub fn pane(id: u64, name: &str, now: Uptime) -> PaneDetails {
         failed_check: None,
         failed_landing: None,
         runs_script: false,
+        keeps_awake: false,
         last_cue: None,
         offers: Button::ALL
             .iter()

@@ -65,7 +65,7 @@ pub enum Fact {
     Window,
     /// The session's cost, in US dollars.
     Cost,
-    /// When the usage limit that refused a prompt resets, in seconds since 1970.
+    /// When the usage limit that refused a prompt resets: seconds since 1970, or a message with "at 3:05 PM".
     Resets,
     /// The number of running background tasks.
     Background,

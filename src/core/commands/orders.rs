@@ -55,7 +55,16 @@ impl PlannedCues {
 
 impl Handle<request::Send> for ServerHandler<'_> {
     async fn handle(self, request: request::Send) -> Result<Vec<Placement>, Fault> {
-        send(self.core, request.order).await
+        let mut order = request.order;
+        let named = std::mem::take(&mut order.images);
+        if let (What::Text(text), false) = (order.what.clone(), named.is_empty())
+            && let Some(&first) = target_panes(self.core, &order)?.first()
+        {
+            let folder = crate::system::launch::pane_folder(&self.core.paths, first);
+            let storing = self.core.job("storing the images", SHORT_JOB_TIMEOUT, move |off_loop| crate::system::images::store_named(off_loop, &folder, text, &named));
+            order.what = What::Text(storing.await?);
+        }
+        send(self.core, order).await
     }
 }
 

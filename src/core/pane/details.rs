@@ -13,6 +13,9 @@ use crate::protocol::{
 };
 use crate::term::{Area, Canvas, ColorDepth, Modes, View};
 
+/// Work that is due within this time keeps the machine awake.
+const KEEP_AWAKE_SECONDS: i64 = 12 * 3600;
+
 impl Pane {
     pub fn details(&self) -> PaneDetails {
         self.details_and_situation().0
@@ -47,6 +50,7 @@ impl Pane {
             failed_check: self.gate.failed_check().cloned(),
             failed_landing: self.failed_landing(),
             runs_script: self.runs_script(),
+            keeps_awake: false,
             suspended: self.run.is_suspended(),
             has_setup: self.spec.setup.is_some(),
             runs: self.foreground_label.clone(),
@@ -64,6 +68,8 @@ impl Pane {
         let assessment = self.assess(&details.info);
         let situation = assessment.situation;
         details.set_assessment(assessment);
+        details.keeps_awake = matches!(details.info.state, State::Working | State::Waiting)
+            && (self.runs_script() || self.gate.has_work_within(KEEP_AWAKE_SECONDS));
         (details, situation)
     }
 

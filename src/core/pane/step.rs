@@ -225,6 +225,7 @@ impl Pane {
     fn update_wall_clock(&mut self, clock: &Clock, now: Uptime) {
         let limits_before = self.current_limits().count();
         self.wall_seconds = clock.seconds();
+        self.run.tracker.facts_mut().resolve_local_reset(clock);
         let (has_wait_ended, gate_wait) = self
             .gate
             .update_clock(clock, self.run.tracker.facts().exhausted_limits_reset_at());

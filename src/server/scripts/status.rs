@@ -159,8 +159,7 @@ pub fn blocked_outcome(pane: &PaneDetails, is_patient: bool) -> Option<Waited> {
     match info.state {
         _ if !info.connected => None,
         State::Working => None,
-        // After a failed setup the program has not even begun.
-        _ if info.status == Status::Exited && !pane.has_setup => Some(Waited::Exited),
+        _ if info.status == Status::Exited => Some(Waited::Exited),
         State::NeedsYou if !is_patient => {
             let hint = if pane.next == Some(NextStep::GoAhead) {
                 resume_hint(pane)

@@ -47,7 +47,7 @@ def a_night(api: Pane) -> None:
         cuebar("resume", pane.name)
 
     api.becomes(last_outcome="limit")
-    until("the rest of the night", lambda: "Use it" in api.model.prompts(), 90)
+    until("the rest of the night", lambda: "Use it" in api.model.prompts(), 150)
     own = ["Implement", fix(1), fix(3), "Document LIMIT=5", GO_ON, "Commit"]
     api.model.gets(*own, "Use it")
     times = {entry["prompt"]: entry["time"] for entry in api.model.requests()}

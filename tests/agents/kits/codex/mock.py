@@ -190,7 +190,7 @@ class Handler(BaseHTTPRequestHandler):
         if (limit := re.search(r"LIMIT=(\d+)", prompt)) and not Handler.resets_at:
             Handler.resets_at = int(time.time()) + int(limit[1])
         if time.time() < Handler.resets_at and not LIFTED.exists():
-            error = {"type": "usage_limit_reached", "resets_at": Handler.resets_at}
+            error = {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": Handler.resets_at}
             self.begin(429, "application/json", (100, Handler.resets_at))
             self.wfile.write(json.dumps({"error": error}).encode())
             return
@@ -241,6 +241,9 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header("x-codex-primary-used-percent", str(usage[0]))
             self.send_header("x-codex-primary-window-minutes", "300")
             self.send_header("x-codex-primary-reset-at", str(usage[1]))
+        if usage and status == 429:
+            # A ChatGPT account's refusal names its limit, and Codex then records no windows.
+            self.send_header("x-codex-active-limit", "premium")
         self.send_header("Content-Type", content_type)
         self.end_headers()
 

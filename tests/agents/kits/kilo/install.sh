@@ -1,2 +1,2 @@
 # Installs Kilo as $1/bin/kilo.
-npm install --global --prefix "$1" --no-audit --no-fund @kilocode/cli@7.7.7
+npm install --global --prefix "$1" --no-audit --no-fund "@kilocode/cli@${RELEASE:-7.7.7}"

@@ -1,4 +1,4 @@
 # Installs Qwen Code as $1/bin/qwen, beside the Node 22 that it needs.
 micromamba create --yes --quiet --prefix "$1/node" --override-channels --channel conda-forge nodejs=22
-PATH="$1/node/bin:$PATH" npm install --global --prefix "$1" --no-audit --no-fund @qwen-code/qwen-code@0.24.4
+PATH="$1/node/bin:$PATH" npm install --global --prefix "$1" --no-audit --no-fund "@qwen-code/qwen-code@${RELEASE:-0.24.4}"
 ln -sf ../node/bin/node "$1/bin/node"
