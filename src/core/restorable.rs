@@ -18,7 +18,15 @@ impl SavedPane {
                 "queued cues",
                 self.queue.len() + self.in_flight.iter().len(),
             ),
-            ("notes on changes", self.review.notes.len()),
+            // Other people's notes are still on the pull request.
+            (
+                "notes on changes",
+                self.review
+                    .notes
+                    .iter()
+                    .filter(|note| note.origin.is_none())
+                    .count(),
+            ),
             ("findings of a review", self.review.findings.iter().len()),
             ("typed characters", self.held.chars().count()),
         ];

@@ -63,14 +63,26 @@ impl Gate {
         let waits = &self.queue.waits;
         let is_due = |cue: &Cue| match waits.first_unmet(cue) {
             Some((_, Await::Person)) => false,
-            Some((_, wait)) => waits.due(wait).is_none_or(|due| due <= waits.clock.seconds() + seconds),
+            Some((_, wait)) => waits
+                .due(wait)
+                .is_none_or(|due| due <= waits.clock.seconds() + seconds),
             None => true,
         };
         // A later step of a command is due no sooner than the first.
         let mut commands = std::collections::BTreeSet::new();
-        let mut first_steps = self.queue.cues.iter().filter(|cue| commands.insert(cue.command.unwrap_or(cue.id)));
-        let continues = self.queued().any(|cue| cue.source == Source::Limit && is_due(cue));
-        let runs_cue = self.is_in_turn && self.last_sent_cue.as_ref().is_some_and(|sent| sent.began_turn(self.turns_begun));
+        let mut first_steps = self
+            .queue
+            .cues
+            .iter()
+            .filter(|cue| commands.insert(cue.command.unwrap_or(cue.id)));
+        let continues = self
+            .queued()
+            .any(|cue| cue.source == Source::Limit && is_due(cue));
+        let runs_cue = self.is_in_turn
+            && self
+                .last_sent_cue
+                .as_ref()
+                .is_some_and(|sent| sent.began_turn(self.turns_begun));
         runs_cue || continues || self.paused().is_none() && first_steps.any(is_due)
     }
 

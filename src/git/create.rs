@@ -40,6 +40,8 @@ pub struct WorktreePlan {
     found_base: Option<Base>,
     /// Whether the user named the base, which then replaces any base recorded for the branch.
     is_base_explicit: bool,
+    /// A remote that has said that it has no such branch. Its tracking ref is left from an earlier branch.
+    remote_without_branch: std::sync::OnceLock<String>,
 }
 
 /// How to make a worktree.
@@ -95,6 +97,7 @@ pub fn plan_worktree(git: &Git, branch: &str, base: Option<&str>) -> Result<Work
         branch: branch.to_owned(),
         base: resolved,
         is_base_explicit: base.is_some(),
+        remote_without_branch: Default::default(),
     })
 }
 
@@ -185,7 +188,9 @@ impl WorktreePlan {
         set_base_of_branch(git, branch, &self.base)?;
         let mut start = self.start_in_base(git)?;
         for remote in remotes(git)? {
-            if let Some(commit) = commit_id(git, &self.tracking_ref(&remote))? {
+            if self.remote_without_branch.get() != Some(&remote)
+                && let Some(commit) = commit_id(git, &self.tracking_ref(&remote))?
+            {
                 // Set the upstream by hand, because `--track` fails in a single-branch clone.
                 git.run(["config", &format!("branch.{branch}.remote"), &remote])?;
                 git.run([
@@ -268,8 +273,13 @@ impl WorktreePlan {
         let deadline = git.off_loop.with_timeout(LS_REMOTE_TIMEOUT);
         let brief = without_prompts(&Git::new(&deadline, &git.folder), env);
         let ls_remote = ["ls-remote", "--exit-code", "--", &remote, &reference];
-        if commit_id(git, &reference)?.is_some() || brief.run(ls_remote).is_err() {
+        if commit_id(git, &reference)?.is_some() {
             return Ok(());
+        }
+        match brief.output(ls_remote).map(|it| it.status.code()) {
+            Ok(Some(0)) => {}
+            Ok(Some(2)) => return Ok(drop(self.remote_without_branch.set(remote))),
+            _ => return Ok(()),
         }
         let into = self.tracking_ref(&remote);
         let fetch = || fetch_branch(&without_prompts(git, env), &remote, &reference, &into);

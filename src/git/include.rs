@@ -231,7 +231,10 @@ fn check_out_submodule(git: &Git, name: &str, path: &str, local_copies: &[PathBu
     let is_done = local_copies.iter().any(|local_copy| {
         let near = (git.clone().with_variable("CUEBAR_NEAR", local_copy))
             .with_setting("protocol.file.allow=always");
-        set_origin(local_copy).is_ok() && near.run([&[&*local_url], &update[..]].concat()).is_ok()
+        let is_there = set_origin(local_copy).is_ok() && near.run([&[&*local_url], &update[..]].concat()).is_ok();
+        // The clone took the copy's own branches for pushed ones.
+        let tracking = "fetch --quiet --prune --no-tags --refmap= origin +refs/remotes/origin/*:refs/remotes/origin/*";
+        is_there && submodule.clone().with_setting("protocol.file.allow=always").run(args(tracking, &[])).is_ok()
     });
     set_origin(Path::new(&url))?;
     if is_done { Ok(()) } else { git.run(update) }

@@ -207,6 +207,13 @@ impl Search<'_> {
         for (_, operation) in OPERATIONS.iter().filter(|it| git_dir.join(it.0).exists()) {
             self.name_uncommitted(format!("{}: an unfinished {operation}", path.display()));
         }
+        for (name, _) in list_folder(&git_dir.join("worktrees")).unwrap_or_default() {
+            self.name_uncommitted(format!(
+                "{}: its own worktree {}",
+                path.display(),
+                name.display()
+            ));
+        }
         self.seen_git_dirs.insert(git_dir.canonicalize()?);
         self.checkout(path)
     }
@@ -313,26 +320,27 @@ fn is_identical(one: &Path, other: &Path) -> std::io::Result<bool> {
     }
 }
 
-/// Returns the commits at which a detached HEAD was left, according to its reflog.
+/// Returns the commits that were made in this checkout, according to its reflog, and that no branch has
+/// ever had. Those were made on a detached HEAD, or on a branch that has been deleted.
 fn left_detached(git: &Git) -> Result<Vec<String>> {
-    // This fails if HEAD has no commit yet.
-    let moves = git.lines([
-        "log",
-        "-g",
-        "--no-show-signature",
-        "--format=%gs",
-        "HEAD",
-        "--",
-    ]);
+    let reflog = "log -g --no-show-signature --format=%H";
+    let made_here = r"--grep-reflog=^\(commit\|cherry-pick\|revert\|merge\|am\)";
+    // These fail if there is no commit yet.
+    let made = git
+        .lines(args(reflog, &[made_here, "HEAD", "--"]))
+        .unwrap_or_default();
+    let on_branches = git
+        .lines(args(reflog, &["--branches", "--"]))
+        .unwrap_or_default();
     git.off_loop.check_deadline("git")?;
-    let left = |line: &String| {
-        let from = line
-            .strip_prefix("checkout: moving from ")?
-            .split(' ')
-            .next()?;
-        (from.len() >= 40 && from.bytes().all(|it| it.is_ascii_hexdigit())).then(|| from.to_owned())
-    };
-    Ok(moves.unwrap_or_default().iter().filter_map(left).collect())
+    let tips: Vec<String> = made
+        .into_iter()
+        .chain(on_branches.iter().map(|id| format!("^{id}")))
+        .collect();
+    Ok(commits(git, &tips, &["--not", "--branches"])?
+        .into_iter()
+        .map(|it| it.0)
+        .collect())
 }
 
 /// Returns the id and a summary of each commit that `tips` and `revisions` select. A tip may be gone.

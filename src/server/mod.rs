@@ -181,9 +181,14 @@ impl Server {
         {
             run.spawn(self.handle());
         }
-        let has_work = self.cache.panes.iter().any(|pane| pane.keeps_awake && pane.info.host.is_none());
+        let has_work = self
+            .cache
+            .panes
+            .iter()
+            .any(|pane| pane.keeps_awake && pane.info.host.is_none());
         if has_work && self.core.settings().config.keep_awake {
-            self.keep_awake.get_or_insert_with(crate::system::awake::KeepAwake::start);
+            self.keep_awake
+                .get_or_insert_with(crate::system::awake::KeepAwake::start);
         } else {
             self.keep_awake = None;
         }

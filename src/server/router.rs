@@ -38,8 +38,17 @@ impl Server {
         };
         for ((machine, command), ticket) in parts.into_iter().zip(tickets) {
             match (self.hosts.get_mut(machine), command) {
-                (Some(_), Command::Send(order)) if let What::Text(text) = &order.what && let paths @ [_, ..] = &images::paths_in(text)[..] => {
-                    self.send_with_images(machine, ticket, order.clone(), paths.to_vec(), origin.clone())
+                (Some(_), Command::Send(order))
+                    if let What::Text(text) = &order.what
+                        && let paths @ [_, ..] = &images::paths_in(text)[..] =>
+                {
+                    self.send_with_images(
+                        machine,
+                        ticket,
+                        order.clone(),
+                        paths.to_vec(),
+                        origin.clone(),
+                    )
                 }
                 (Some(host), command) => host.command(ticket, command, &origin, self.now),
                 (None, Command::Hosts) => {
@@ -111,14 +120,29 @@ impl Server {
     }
 
     /// Reads the images that a cue for another machine names, and sends them with it.
-    fn send_with_images(&self, machine: MachineId, ticket: Option<Ticket>, order: Order, paths: Vec<(String, std::path::PathBuf)>, origin: Origin) {
+    fn send_with_images(
+        &self,
+        machine: MachineId,
+        ticket: Option<Ticket>,
+        order: Order,
+        paths: Vec<(String, std::path::PathBuf)>,
+        origin: Origin,
+    ) {
         let server = self.handle();
         tokio::task::spawn_local(async move {
-            let reading = tokio::task::spawn_blocking(|| images::read_named(&OffLoop::without_loop(), paths));
+            let reading =
+                tokio::task::spawn_blocking(|| images::read_named(&OffLoop::without_loop(), paths));
             let read = reading.await.map_or(Err(Fault::Bug), |read| Ok(read?));
             server.with(|server| match (server.hosts.get_mut(machine), read) {
-                (Some(host), Ok(images)) => host.command(ticket, Command::Send(Order { images, ..order }), &origin, server.now),
-                (_, read) => server.answer_later(ticket, Err(read.err().unwrap_or(Fault::PaneClosed))),
+                (Some(host), Ok(images)) => host.command(
+                    ticket,
+                    Command::Send(Order { images, ..order }),
+                    &origin,
+                    server.now,
+                ),
+                (_, read) => {
+                    server.answer_later(ticket, Err(read.err().unwrap_or(Fault::PaneClosed)))
+                }
             });
         });
     }

@@ -26,7 +26,11 @@ impl KeepAwake {
         std::thread::spawn(move || {
             let mut holding = None;
             loop {
-                holding = if is_on_battery() { None } else { holding.or_else(|| hold().ok()) };
+                holding = if is_on_battery() {
+                    None
+                } else {
+                    holding.or_else(|| hold().ok())
+                };
                 if dropped.recv_timeout(POWER_POLL_INTERVAL) != Err(RecvTimeoutError::Timeout) {
                     return;
                 }
@@ -38,15 +42,25 @@ impl KeepAwake {
 
 fn hold() -> std::io::Result<PipeWriter> {
     let (reader, writer) = std::io::pipe()?;
-    Command::new("/bin/sh").args(["-c", HOLD_SCRIPT]).stdin(reader).stdout(Stdio::null()).stderr(Stdio::null()).status()?;
+    Command::new("/bin/sh")
+        .args(["-c", HOLD_SCRIPT])
+        .stdin(reader)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .status()?;
     Ok(writer)
 }
 
 /// Whether Linux says that the machine's own battery, and not a mouse's, is discharging.
 fn is_on_battery() -> bool {
-    let supplies = std::fs::read_dir("/sys/class/power_supply").into_iter().flatten().flatten();
+    let supplies = std::fs::read_dir("/sys/class/power_supply")
+        .into_iter()
+        .flatten()
+        .flatten();
     supplies.map(|supply| supply.path()).any(|supply| {
-        let is = |file: &str, value: &str| std::fs::read_to_string(supply.join(file)).is_ok_and(|it| it.trim() == value);
+        let is = |file: &str, value: &str| {
+            std::fs::read_to_string(supply.join(file)).is_ok_and(|it| it.trim() == value)
+        };
         is("status", "Discharging") && !is("scope", "Device")
     })
 }

@@ -44,11 +44,16 @@ pub fn parse_dropped_paths(text: &str) -> Option<Vec<PathBuf>> {
 pub fn paths_in(text: &str) -> Vec<(String, PathBuf)> {
     static PATTERN: std::sync::LazyLock<regex_lite::Regex> = std::sync::LazyLock::new(|| {
         let ending = format!(r"\.(?i:{})", IMAGE_EXTENSIONS.join("|"));
-        let pattern = format!(r#"(?:^|[\s@(])('/[^'\n]*{ending}'|"/[^"\n]*{ending}"|/(?:\\ |\S)*{ending}\b)"#);
+        let pattern = format!(
+            r#"(?:^|[\s@(])('/[^'\n]*{ending}'|"/[^"\n]*{ending}"|/(?:\\ |\S)*{ending}\b)"#
+        );
         regex_lite::Regex::new(&pattern).expect("a valid pattern")
     });
-    let parse = |found: regex_lite::Captures| Some((found[1].to_owned(), parse_dropped_paths(&found[1])?.pop()?));
-    let paths: std::collections::BTreeSet<_> = PATTERN.captures_iter(text).filter_map(parse).collect();
+    let parse = |found: regex_lite::Captures| {
+        Some((found[1].to_owned(), parse_dropped_paths(&found[1])?.pop()?))
+    };
+    let paths: std::collections::BTreeSet<_> =
+        PATTERN.captures_iter(text).filter_map(parse).collect();
     paths.into_iter().collect()
 }
 
@@ -56,18 +61,36 @@ pub fn paths_in(text: &str) -> Vec<(String, PathBuf)> {
 pub fn read_named(off_loop: &OffLoop, paths: Vec<(String, PathBuf)>) -> Result<Vec<NamedImage>> {
     let (mut images, mut bytes) = (Vec::new(), 0);
     for (written, path) in paths {
-        if let Some((extension, data)) = read(off_loop, std::slice::from_ref(&path))?.and_then(|mut one| one.pop()) {
+        if let Some((extension, data)) =
+            read(off_loop, std::slice::from_ref(&path))?.and_then(|mut one| one.pop())
+        {
             bytes += data.len() / 4 * 3;
-            ensure!(bytes <= MAX_IMAGE_BYTES + 2, "the cue's images are larger than 16 MiB");
-            images.push(NamedImage { written, path, extension, data });
+            ensure!(
+                bytes <= MAX_IMAGE_BYTES + 2,
+                "the cue's images are larger than 16 MiB"
+            );
+            images.push(NamedImage {
+                written,
+                path,
+                extension,
+                data,
+            });
         }
     }
     Ok(images)
 }
 
 /// Stores the images that came with a cue, and returns its text with their new paths.
-pub fn store_named(off_loop: &OffLoop, pane_folder: &Path, mut text: String, images: &[NamedImage]) -> Result<String> {
-    for image in images.iter().filter(|image| !image.written.is_empty() && !image.path.exists()) {
+pub fn store_named(
+    off_loop: &OffLoop,
+    pane_folder: &Path,
+    mut text: String,
+    images: &[NamedImage],
+) -> Result<String> {
+    for image in images
+        .iter()
+        .filter(|image| !image.written.is_empty() && !image.path.exists())
+    {
         let stored = store(off_loop, pane_folder, &image.extension, &image.data)?;
         text = text.replace(&image.written, &shlex::try_quote(&stored)?);
     }

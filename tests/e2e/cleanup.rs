@@ -167,3 +167,15 @@ fn a_removal_that_was_killed_is_finished_by_the_next() {
     );
     assert!(!home.path("shop.worktrees").exists());
 }
+
+#[test]
+fn a_commit_that_a_rebase_left_on_no_branch_is_named_and_an_amended_one_is_not() {
+    let home = Home::with_task();
+    home.commit(TREE, "b", "b\n");
+    home.sh(&format!("cd {TREE}; git checkout -q --detach; git checkout -q fix; git commit -q --amend -m Amended; git checkout -q --detach"));
+    home.commit(TREE, "lost", "x\n");
+    home.sh(&format!("git -C {TREE} rebase -q main fix"));
+    let said = home.sh("cd shop; cuebar worktree remove fix 2>&1 || true");
+    has(&said, "Change lost");
+    lacks(&said, "Change b");
+}

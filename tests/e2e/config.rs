@@ -144,5 +144,8 @@ fn config_check_names_an_unknown_agent_and_a_setting_below_a_table() {
 fn doctor_names_an_agent_of_another_major_version() {
     let home = Home::new();
     home.program("claude", "echo '99.0.1 (Claude Code)'");
-    has(&home.ok(&["doctor"]), "Claude Code 99.0.1 is another major version");
+    has(
+        &home.ok(&["doctor"]),
+        "Claude Code 99.0.1 is another major version",
+    );
 }

@@ -319,9 +319,21 @@ fn an_image_that_a_cue_names_goes_with_it() {
         return skip("there is no /proc");
     };
     std::fs::write(folder.join("only-near.png"), "pixels").unwrap();
-    near.ok(&["send", "box:api", &format!("See {path}, and /nowhere.png"), "--no-wait"]);
-    let queued = far.pane("api")["queue"][0]["text"].as_str().unwrap().to_owned();
-    let stored = queued.strip_prefix("See ").unwrap().strip_suffix(", and /nowhere.png").unwrap();
+    near.ok(&[
+        "send",
+        "box:api",
+        &format!("See {path}, and /nowhere.png"),
+        "--no-wait",
+    ]);
+    let queued = far.pane("api")["queue"][0]["text"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    let stored = queued
+        .strip_prefix("See ")
+        .unwrap()
+        .strip_suffix(", and /nowhere.png")
+        .unwrap();
     assert_ne!(stored, path);
     assert_eq!(std::fs::read_to_string(stored).unwrap(), "pixels");
 }

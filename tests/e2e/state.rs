@@ -255,8 +255,7 @@ fn a_setup_needs_a_person_only_while_it_reads_its_terminal() {
     assert_eq!(home.read("asks"), "\n");
     let terminal = home.attach();
     terminal.keys("3\r");
-    home.cuebar(&["wait", "fix", "--patient"])
-        .exits(6);
+    home.cuebar(&["wait", "fix", "--patient"]).exits(6);
     assert_eq!(home.pane("fix")["state"], "failed");
 }
 

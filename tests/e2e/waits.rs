@@ -176,12 +176,20 @@ fn try_again_is_offered_only_while_there_is_a_check_to_try() {
 #[test]
 #[cfg(target_os = "linux")]
 fn work_that_is_due_within_12_hours_keeps_the_machine_awake_until_it_is_paused() {
-    let batteries = glob::glob("/sys/class/power_supply/*/status").unwrap().flatten();
-    if batteries.filter_map(|it| std::fs::read_to_string(it).ok()).any(|it| it.trim() == "Discharging") {
+    let batteries = glob::glob("/sys/class/power_supply/*/status")
+        .unwrap()
+        .flatten();
+    if batteries
+        .filter_map(|it| std::fs::read_to_string(it).ok())
+        .any(|it| it.trim() == "Discharging")
+    {
         return skip("the machine is on battery");
     }
     let home = Home::with_demo(&[]);
-    home.program("systemd-inhibit", "[ $1 = --what=idle ] || exit; echo held >>~/awake; cat; echo free >>~/awake");
+    home.program(
+        "systemd-inhibit",
+        "[ $1 = --what=idle ] || exit; echo held >>~/awake; cat; echo free >>~/awake",
+    );
     home.ok(&["send", "api", "tomorrow", "--in", "13h", "--no-wait"]);
     home.ok(&["pause", "api"]);
     home.ok(&["resume", "api"]);

@@ -366,3 +366,12 @@ fn looking_at_changes_stores_nothing_in_git_lfs() {
     home.expect("fix", "/changes/files", 1);
     assert!(!home.path("shop/.git/lfs/objects").exists());
 }
+
+#[test]
+fn a_branch_that_the_remote_has_deleted_does_not_come_back_under_a_new_task() {
+    let home = Home::with_shop();
+    home.sh("git clone -q --bare shop origin; cd shop; git remote add origin ~/origin; git push -q origin main:fix; git -C ~/origin branch -qD fix");
+    home.commit("shop", "newer", "x\n");
+    home.task("fix", &[]).exits(0);
+    assert_eq!(head(&home, TREE), head(&home, "shop"));
+}

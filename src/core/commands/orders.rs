@@ -61,7 +61,11 @@ impl Handle<request::Send> for ServerHandler<'_> {
             && let Some(&first) = target_panes(self.core, &order)?.first()
         {
             let folder = crate::system::launch::pane_folder(&self.core.paths, first);
-            let storing = self.core.job("storing the images", SHORT_JOB_TIMEOUT, move |off_loop| crate::system::images::store_named(off_loop, &folder, text, &named));
+            let storing = self
+                .core
+                .job("storing the images", SHORT_JOB_TIMEOUT, move |off_loop| {
+                    crate::system::images::store_named(off_loop, &folder, text, &named)
+                });
             order.what = What::Text(storing.await?);
         }
         send(self.core, order).await

@@ -184,6 +184,15 @@ impl Handle<Remove> for RepositoryHandler<'_> {
                 pane.name()
             )));
         }
+        let mut agreed = agreed;
+        if !teardown.is_empty() {
+            // The teardown's own logs are nobody's work.
+            agreed.ignored = self
+                .plan_removal(root.to_string_lossy().into_owned())
+                .await?
+                .removal
+                .ignored;
+        }
         let repository = plan.repository;
         let message = core
             .job("removing the worktree", LONG_JOB_TIMEOUT, move |off_loop| {

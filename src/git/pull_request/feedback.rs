@@ -85,7 +85,7 @@ pub fn comment_notes(gh: &Gh, pull: &PullRequest) -> Result<Vec<(NoteOrigin, Not
 fn comment_note(pull: &PullRequest, comment: &Value) -> (NoteOrigin, Note) {
     let mut note = general_note(pull, text_of(&comment["body"]));
     if let Some(path) = comment["path"].as_str() {
-        note.path = quotable(path);
+        note.path = quotable(&visible(path));
     }
     // The hunk ends with the line that the comment is on.
     if let Some(line) = comment["line"]
@@ -96,7 +96,14 @@ fn comment_note(pull: &PullRequest, comment: &Value) -> (NoteOrigin, Note) {
         && quoted.len() <= MAX_NOTE_CHARS
     {
         note.line = line.try_into().unwrap_or_default();
-        note.quote = vec![quotable(quoted)];
+        // Tabs are kept, so that the line can be found in its file.
+        note.quote = vec![
+            quoted
+                .split('\t')
+                .map(|part| quotable(&visible(part)))
+                .collect::<Vec<_>>()
+                .join("\t"),
+        ];
     }
     // GitHub shows a deleted account as "ghost".
     let login = comment["author"]["login"].as_str().unwrap_or("ghost");

@@ -147,11 +147,19 @@ impl Push {
         base: &Base,
         pull: Option<&PullRequest>,
     ) -> Result<PushPreview> {
-        let tracked = format!("--remotes={}", self.remote);
+        // Another tracking ref may be that of a branch which has been deleted over there.
+        let tracked = |name: &String| format!("refs/remotes/{}/{name}", self.remote);
+        let known: Vec<String> = self
+            .base
+            .iter()
+            .chain([&self.branch])
+            .map(tracked)
+            .collect();
         let mut log = args(
             "log -z --no-show-signature --ignore-missing",
-            &["--format=%h %s", &self.tip, "--not", &tracked],
+            &["--format=%h %s", &self.tip, "--not"],
         );
+        log.extend(known.iter().map(String::as_str));
         let upstream = base.upstream.as_ref().map(|it| (&it.reference, &it.commit));
         let bases = [(&base.reference, &base.commit)]
             .into_iter()
@@ -164,13 +172,36 @@ impl Push {
         // A single-branch clone and a URL have no ref for what was pushed.
         let pushed = pull
             .filter(|it| it.branch == self.branch)
-            .map(|it| it.commit.as_str());
-        log.extend(pushed.filter(|it| !it.is_empty() && it.chars().all(|c| c.is_ascii_hexdigit())));
+            .map(|it| it.commit.as_str())
+            .filter(|it| !it.is_empty() && it.chars().all(|c| c.is_ascii_hexdigit()));
+        log.extend(pushed);
         log.push("--");
-        let commits = git.records(log)?;
+        let mut commits = git.records(log)?;
+        let mut count = commits.len();
+        // The base's upstream can be on another remote, and a private one.
+        if let Some(upstream) = base
+            .upstream
+            .as_ref()
+            .filter(|it| !it.reference.starts_with(&tracked(&String::new())))
+            && let Some(shared) = git.query(["merge-base", &upstream.commit, &self.tip])?
+        {
+            let mut list = args("rev-list --count --ignore-missing", &[&shared, "--not"]);
+            list.extend(known.iter().map(String::as_str).chain(pushed).chain(["--"]));
+            if let more @ 1.. = git.line(list)?.parse::<usize>()? {
+                let name = crate::git::base::short_name(&upstream.reference);
+                commits.insert(
+                    0,
+                    format!(
+                        "{more} from {name}, which {} is not known to have",
+                        self.remote_name()
+                    ),
+                );
+                count += more;
+            }
+        }
         Ok(PushPreview {
             destination: format!("{} on {}", self.branch, self.remote_name()),
-            count: commits.len(),
+            count,
             commits: commits
                 .iter()
                 .take(MAX_NAMED_COMMITS)
