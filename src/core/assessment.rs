@@ -47,7 +47,7 @@ pub struct Assessment {
     pub situation: Situation,
     /// The reason, in cuebar's own words but for what a dialog asks.
     pub detail: String,
-    pub next: Option<NextStep>,
+    pub next_step: Option<NextStep>,
 }
 
 macro_rules! situations {
@@ -67,7 +67,7 @@ macro_rules! situations {
             }
 
             /// What a notification says after the pane's name. `None` if it is not worth one.
-            pub fn news(self) -> Option<&'static str> {
+            pub fn notification_text(self) -> Option<&'static str> {
                 match self { $(Self::$name => $news),* }
             }
         }
@@ -108,17 +108,21 @@ situations! {
 }
 
 impl Situation {
-    fn because(self, detail: impl Into<String>, next: impl Into<Option<NextStep>>) -> Assessment {
+    fn to_assessment(
+        self,
+        detail: impl Into<String>,
+        next: impl Into<Option<NextStep>>,
+    ) -> Assessment {
         Assessment {
             situation: self,
             detail: detail.into(),
-            next: next.into(),
+            next_step: next.into(),
         }
     }
 }
 
 /// The first state that applies wins.
-pub fn assess(facts: &Facts) -> Assessment {
+pub fn assess_pane_state(facts: &Facts) -> Assessment {
     assess_needs_you(facts)
         .or_else(|| assess_working(facts))
         .or_else(|| assess_failed(facts))
@@ -154,17 +158,17 @@ fn assess_needs_you(facts: &Facts) -> Option<Assessment> {
         _ if first_cue.is_some_and(|cue| cue.reason == Some(Reason::Person)) => Situation::GoAhead,
         _ => return None,
     };
-    let news = situation.news().unwrap_or_default();
+    let news = situation.notification_text().unwrap_or_default();
     Some(match (situation, &info.asks, first_cue) {
-        (Situation::GoAhead, ..) => situation.because(news, NextStep::GoAhead),
+        (Situation::GoAhead, ..) => situation.to_assessment(news, NextStep::GoAhead),
         (Situation::HeldCue, _, Some(cue)) => {
-            situation.because(format!("has a cue that {}", cue.detail), NextStep::Answer)
+            situation.to_assessment(format!("has a cue that {}", cue.detail), NextStep::Answer)
         }
         (_, Some(asks), _) => {
             let asks = asks.strip_prefix("approve ").unwrap_or(asks);
-            situation.because(format!("{news}: {asks}"), NextStep::Answer)
+            situation.to_assessment(format!("{news}: {asks}"), NextStep::Answer)
         }
-        _ => situation.because(news, NextStep::Answer),
+        _ => situation.to_assessment(news, NextStep::Answer),
     })
 }
 
@@ -178,13 +182,15 @@ fn assess_working(facts: &Facts) -> Option<Assessment> {
         (_, Status::Starting) if is_agent(facts.info) => (Situation::Starting, "the agent starts"),
         (_, Status::Working) if is_agent(facts.info) => (Situation::Working, "the agent works"),
         (Some(Activity::Check(label)), _) => {
-            return Some(Situation::Checking.because(format!("the check {label} runs"), None));
+            return Some(
+                Situation::Checking.to_assessment(format!("the check {label} runs"), None),
+            );
         }
         (Some(Activity::Cue), _) => (Situation::Working, "a cue is on its way"),
         (Some(Activity::Settling), _) => (Situation::Working, "the agent works"),
         (None, _) => return None,
     };
-    Some(situation.because(detail, None))
+    Some(situation.to_assessment(detail, None))
 }
 
 fn assess_failed(facts: &Facts) -> Option<Assessment> {
@@ -215,7 +221,7 @@ fn assess_failed(facts: &Facts) -> Option<Assessment> {
             Cause::Turn(_) | Cause::Stop | Cause::Pause => return None,
         };
         let next = if has_exited { NextStep::Restart } else { next };
-        Some(situation.because(&setback.detail, next))
+        Some(situation.to_assessment(&setback.detail, next))
     })
 }
 
@@ -234,12 +240,12 @@ fn assess_stopped(facts: &Facts) -> Option<Assessment> {
     let holds_cues = info.paused && !info.queue.is_empty();
     Some(match (stop, &info.pause_detail) {
         (Some(stop), _) if stop.cause == Cause::Pause => {
-            Situation::Paused.because(&stop.detail, next)
+            Situation::Paused.to_assessment(&stop.detail, next)
         }
-        (Some(stop), _) if holds_cues => Situation::QueueHeld.because(&stop.detail, next),
-        (Some(stop), _) => Situation::Stopped.because(&stop.detail, next),
+        (Some(stop), _) if holds_cues => Situation::QueueHeld.to_assessment(&stop.detail, next),
+        (Some(stop), _) => Situation::Stopped.to_assessment(&stop.detail, next),
         (None, Some(why)) => {
-            Situation::QueueHeld.because(format!("the queue is paused: {why}"), next)
+            Situation::QueueHeld.to_assessment(format!("the queue is paused: {why}"), next)
         }
         (None, None) => return None,
     })
@@ -252,27 +258,29 @@ fn assess_at_rest(facts: &Facts) -> Assessment {
         let code = info
             .exit_code
             .map_or(String::new(), |code| format!(" with {code}"));
-        Situation::Exited.because(format!("the program exited{code}"), None)
+        Situation::Exited.to_assessment(format!("the program exited{code}"), None)
     } else if let Some(cue) = info
         .queue
         .iter()
         .min_by_key(|cue| cue.reason == Some(Reason::Behind))
     {
-        Situation::Waiting.because(&cue.detail, None)
+        Situation::Waiting.to_assessment(&cue.detail, None)
     } else if facts.is_landed {
-        Situation::Landed.because("the base has all its commits", NextStep::CleanUp)
+        Situation::Landed.to_assessment("the base has all its commits", NextStep::CleanUp)
     } else if !is_agent(info) {
-        Situation::Idle.because("the program is no agent", None)
+        Situation::Idle.to_assessment("the program is no agent", None)
     } else if info.guessed {
-        Situation::GuessedIdle.because("the agent does not say how it is doing", None)
+        Situation::GuessedIdle.to_assessment("the agent does not say how it is doing", None)
     } else {
         match facts.last_outcome {
-            Some(Outcome::Completed) => Situation::Done.because(
+            Some(Outcome::Completed) => Situation::Done.to_assessment(
                 "the last turn completed",
                 has_changes.then_some(NextStep::Review),
             ),
-            Some(_) => Situation::Idle.because("nothing has been asked since you resumed", None),
-            None => Situation::Idle.because("nothing has been asked yet", None),
+            Some(_) => {
+                Situation::Idle.to_assessment("nothing has been asked since you resumed", None)
+            }
+            None => Situation::Idle.to_assessment("nothing has been asked yet", None),
         }
     }
 }
@@ -310,7 +318,7 @@ pub fn assess_without_record(pane: &mut crate::protocol::PaneDetails) {
         )
     };
     let has_moving_cue = !info.paused && info.queue.iter().any(has_runnable_cue);
-    let assessment = assess(&Facts {
+    let assessment = assess_pane_state(&Facts {
         info,
         activity: has_moving_cue.then_some(Activity::Cue),
         setbacks: &setbacks,
@@ -330,6 +338,6 @@ impl crate::protocol::PaneDetails {
         self.info.state = assessment.situation.state();
         self.info.state_detail = assessment.detail;
         self.state_label = assessment.situation.label().to_owned();
-        self.next = assessment.next;
+        self.next = assessment.next_step;
     }
 }

@@ -1,4 +1,4 @@
-//! The tasks that no client asks for. They keep what is known of the panes and the settings fresh.
+//! Background work that no client asks for. It keeps what is known of the panes and the settings fresh.
 
 use std::sync::Arc;
 
@@ -11,22 +11,24 @@ use crate::git::{self, Git};
 use crate::protocol::{Catalog, Fault, PaneId, Project};
 use crate::system::{FileStamp, agent_version, catalog, launch, running};
 
-pub async fn run(core: &CoreState, id: PaneId, task: PaneWork) -> Result<(), Fault> {
+pub async fn run_pane_work(core: &CoreState, id: PaneId, task: PaneWork) -> Result<(), Fault> {
     match task {
         PaneWork::ReadFiles => read_agent_files(core, id).await,
-        PaneWork::Identify => identify(core, id).await,
-        PaneWork::AskVersion => ask_version(core, id).await,
-        // The larger futures are boxed, so that the frequent tasks above stay small.
+        PaneWork::Identify => identify_foreground_program(core, id).await,
+        PaneWork::AskVersion => read_agent_version(core, id).await,
+        // The larger futures are boxed, so that the frequent ones above stay small.
         PaneWork::RefreshRepository => Box::pin(refresh_repository(core, id)).await,
         PaneWork::ReadProject => read_commands_and_project(core, id, false).await,
         PaneWork::Snapshot(edge, time) => commands::record_snapshot(core, id, edge, time).await,
         PaneWork::PollPullRequest => commands::poll_pull_request(core, id).await,
-        PaneWork::RunCheck(request) => Box::pin(checks::run(core, id, request)).await,
+        PaneWork::RunCheck(request) => {
+            Box::pin(checks::run_requested_check(core, id, request)).await
+        }
         PaneWork::ContinueAtReset => commands::continue_at_reset(core, id),
         PaneWork::Start => Box::pin(commands::start_after_setup(core, id)).await,
         PaneWork::Restart => Box::pin(commands::restart_if_nothing_is_lost(core, id)).await,
         PaneWork::Close => {
-            commands::close(core, id);
+            commands::close_pane(core, id);
             Ok(())
         }
     }
@@ -50,23 +52,23 @@ async fn read_agent_files(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     );
     let (found, has_more) = reading.await.unwrap_or_default();
     core.with_pane_catching_panic(id, |pane, now| {
-        pane.files_were_read(&followers, &found, has_more, now)
+        pane.apply_file_updates(&followers, &found, has_more, now)
     });
     Ok(())
 }
 
 /// Finds out which program has a pane's terminal, and in which folder.
-async fn identify(core: &CoreState, id: PaneId) -> Result<(), Fault> {
+async fn identify_foreground_program(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     let (group, spec, caller, token, is_known) = {
         let pane = core.pane(id)?;
-        let Some(group) = pane.run().foreground() else {
+        let Some(group) = pane.current_run().read_foreground_group() else {
             return Ok(());
         };
         (
             group,
             pane.spec().clone(),
             pane.caller(),
-            pane.run().token().to_owned(),
+            pane.current_run().token().to_owned(),
             pane.profile().is_some(),
         )
     };
@@ -91,17 +93,17 @@ async fn identify(core: &CoreState, id: PaneId) -> Result<(), Fault> {
         },
     );
     if let Some((foreground, forwards_arguments)) = looking.await?
-        && core.pane(id)?.run().token() == token
+        && core.pane(id)?.current_run().token() == token
     {
         core.with_pane_catching_panic(id, |pane, now| {
-            pane.identified(foreground, forwards_arguments, now)
+            pane.apply_identified_foreground(foreground, forwards_arguments, now)
         });
     }
     Ok(())
 }
 
-async fn ask_version(core: &CoreState, id: PaneId) -> Result<(), Fault> {
-    let Some(group) = core.pane(id)?.run().foreground() else {
+async fn read_agent_version(core: &CoreState, id: PaneId) -> Result<(), Fault> {
+    let Some(group) = core.pane(id)?.current_run().read_foreground_group() else {
         return Ok(());
     };
     let (settings, caller) = (core.settings(), core.pane(id)?.caller());
@@ -122,7 +124,7 @@ async fn ask_version(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     );
     let version = asking.await?;
     let mut pane = core.pane_mut(id)?;
-    if pane.run().foreground() == Some(group) {
+    if pane.current_run().read_foreground_group() == Some(group) {
         pane.set_agent_version(version);
     }
     Ok(())
@@ -139,7 +141,7 @@ async fn refresh_repository(core: &CoreState, id: PaneId) -> Result<(), Fault> {
 /// Finds out where a pane works at this moment, and what is checked out there.
 pub async fn read_checkout(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     // If this fails, the last known folder is used.
-    let _ = identify(core, id).await;
+    let _ = identify_foreground_program(core, id).await;
     let folder = core.pane(id)?.folder().to_owned();
     let checkout = core
         .job("git", SHORT_JOB_TIMEOUT, move |off_loop| {
@@ -162,8 +164,8 @@ pub async fn read_commands_and_project(
         (
             agent,
             pane.folder().to_owned(),
-            Arc::clone(pane.catalog()),
-            pane.project_file().cloned(),
+            Arc::clone(pane.command_catalog()),
+            pane.project_file_stamp().cloned(),
         )
     };
     let settings = core.settings();
@@ -192,7 +194,7 @@ pub async fn read_commands_and_project(
         Ok(Some((file, Catalog { commands, project })))
     });
     if let Some((file, catalog)) = reading.await? {
-        core.pane_mut(id)?.set_catalog(file, catalog);
+        core.pane_mut(id)?.set_command_catalog(file, catalog);
     }
     Ok(())
 }

@@ -15,7 +15,7 @@ use crate::system::shell;
 const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Runs a check in a pane's folder, logs the run, and gives the result to the pane's gate.
-pub async fn run(
+pub async fn run_requested_check(
     core: &CoreState,
     id: PaneId,
     CheckRequest {
@@ -25,8 +25,10 @@ pub async fn run(
     }: CheckRequest,
 ) -> Result<(), Fault> {
     let (began, pane_name) = (core.now(), core.pane(id)?.name().to_owned());
-    let ran = execute(core, id, run, &check).await;
-    let is_wanted = core.pane(id).is_ok_and(|pane| pane.wants_check(run));
+    let ran = run_check_command(core, id, run, &check).await;
+    let is_wanted = core
+        .pane(id)
+        .is_ok_and(|pane| pane.is_check_still_wanted(run));
     let checked = match ran {
         Err(Fault::ShuttingDown) => None,
         _ if !is_wanted => None,
@@ -41,7 +43,7 @@ pub async fn run(
         }),
     };
 
-    let check_run = describe(check, checked.as_ref(), core.now().since(began));
+    let check_run = to_check_run(check, checked.as_ref(), core.now().since(began));
     let mut receipt = Receipt {
         pane: pane_name,
         cue,
@@ -60,7 +62,7 @@ pub async fn run(
     Ok(())
 }
 
-async fn execute(
+async fn run_check_command(
     core: &CoreState,
     id: PaneId,
     run: u64,
@@ -75,14 +77,14 @@ async fn execute(
             pane.name().to_owned(),
             pane.folder().to_owned(),
             core.environment_of(&pane),
-            pane.run().token().to_owned(),
+            pane.current_run().token().to_owned(),
         )
     };
     let (text, limit) = (check.command.clone(), Duration::from_secs(check.seconds));
     let (server, program, port_claims) = (
         core.paths.run.clone(),
-        core.program.clone(),
-        core.port_claims(),
+        core.cuebar_executable.clone(),
+        core.port_claims_folder(),
     );
     core.job(
         "the check",
@@ -105,7 +107,7 @@ async fn execute(
 }
 
 /// `checked` is `None` for a run that was cancelled.
-fn describe(check: ShellCheck, checked: Option<&CheckOutcome>, took: Duration) -> CheckRun {
+fn to_check_run(check: ShellCheck, checked: Option<&CheckOutcome>, took: Duration) -> CheckRun {
     let (result, how, output) = match checked {
         None => (CheckResult::Cancelled, "was cancelled", ""),
         Some(CheckOutcome::Passed) => (CheckResult::Passed, "passed", ""),

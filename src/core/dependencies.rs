@@ -8,10 +8,10 @@ use crate::persist::{Cause, Cue, Setback};
 use crate::protocol::{Await, Fault, Outcome, PaneId, PaneRef, PauseReason, State};
 
 /// The wait of a cue in the pane `own` for another pane. It is refused if it could never end.
-pub fn wait_for(core: &CoreState, own: PaneId, other: &PaneRef) -> Result<Await, Fault> {
-    let other = core.pane(core.find(other)?)?;
+pub fn make_wait_for_pane(core: &CoreState, own: PaneId, other: &PaneRef) -> Result<Await, Fault> {
+    let other = core.pane(core.find_pane(other)?)?;
     let (id, name) = (other.id(), other.name().to_owned());
-    if waits_transitively_for(vec![id], own, |pane| awaited_by(core, pane)) {
+    if waits_transitively_for(vec![id], own, |pane| panes_awaited_by(core, pane)) {
         return Err(Fault::Refused(format!(
             "waiting for {name} would have this pane wait for itself"
         )));
@@ -40,7 +40,7 @@ pub fn waits_transitively_for(
 }
 
 /// The panes that this one's cues wait for.
-pub fn awaited_by(core: &CoreState, id: PaneId) -> Vec<PaneId> {
+pub fn panes_awaited_by(core: &CoreState, id: PaneId) -> Vec<PaneId> {
     let Ok(pane) = core.pane(id) else {
         return Vec::new();
     };
@@ -65,7 +65,7 @@ enum AwaitedPaneOutcome {
 }
 
 /// Tells each waiting cue's gate if the pane that it waits for has finished.
-pub fn update(core: &CoreState) {
+pub fn resolve_waits_for_panes(core: &CoreState) {
     let mut waits = BTreeSet::new();
     for pane in core.panes().iter() {
         // After a restore the person first gets the chance to set the other pane going again.
@@ -102,7 +102,7 @@ pub fn update(core: &CoreState) {
 fn how_closed_pane_ended(core: &CoreState, id: PaneId) -> Option<AwaitedPaneOutcome> {
     let may_return = core.is_shutting_down.get()
         || core.panes().is_any_launching()
-        || core.restorable.borrow().awaits_restore(id);
+        || core.restorable_panes.borrow().awaits_restore(id);
     (!may_return)
         .then(|| AwaitedPaneOutcome::Never("the pane that it waited for has closed".into()))
 }
@@ -114,11 +114,11 @@ fn how_awaited_work_ended(pane: &Pane) -> Option<AwaitedPaneOutcome> {
         pane.published_state(),
         State::NeedsYou | State::Working | State::Waiting
     );
-    // A failed setup may be run again, and a pane that is being stopped is about to close.
+    // A failed setup may be run again, and a pane that is being stopped is about to close or restart.
     if is_going_on || pane.phase().is_stopping() || pane.phase().awaits_next_run() {
         return None;
     }
-    match pane.run().exit() {
+    match pane.current_run().exit_code_and_time() {
         // A program that is no agent has finished well when it exits with 0.
         Some((0, _)) if pane.profile().is_none() => return Some(AwaitedPaneOutcome::Well),
         Some((code, _)) => {

@@ -45,8 +45,8 @@ pub enum Event {
     ForTerminal(PaneId, term::Event),
     /// What to store of this pane, if anything.
     Save(PaneId, Option<Arc<SavedPane>>),
-    /// This cue is about to be written. It waits for [`super::Core::stored`], which says that all
-    /// earlier `Save`s are on disk.
+    /// This cue is about to be written. It waits for [`super::Core::confirm_cue_saved`], which says
+    /// that all earlier `Save`s are on disk.
     Reserved(PaneId, CueId),
     /// All the work that failed or was stopped in worktrees, to be stored.
     Unfinished(UnfinishedWork),

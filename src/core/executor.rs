@@ -1,6 +1,6 @@
 //! Runs the core's `async` code.
 //!
-//! A command, or a piece of background work, is a *task*. It runs on the server's loop, and awaits
+//! A command, or a piece of background work, is one *future*. It runs on the server's loop, and awaits
 //! nothing but *jobs*: blocking work that the server does on another thread. So the executor needs no
 //! waker, no timer and no runtime, and a test can run the jobs itself, in any order.
 
@@ -31,21 +31,21 @@ pub struct FutureId(u64);
 
 /// Blocking work, to be run off the loop. Its result goes to [`super::Core::finish_job`].
 pub struct Job {
-    /// The task that waits for it.
-    pub task: FutureId,
+    /// The future that waits for it.
+    pub waiting_future: FutureId,
     /// Names it in the message that it took too long, as in "starting the program".
-    pub what: &'static str,
-    pub limit: Duration,
+    pub description: &'static str,
+    pub timeout: Duration,
     pub work: Box<dyn FnOnce(&OffLoop) -> JobResult + Send>,
 }
 
-/// The part of the executor that tasks can reach.
+/// The part of the executor that futures can reach.
 #[derive(Default)]
 pub struct Scheduler {
-    /// Tasks that have been spawned and not started, each with the ticket for its answer.
-    new_tasks: RefCell<VecDeque<(Option<Ticket>, MakeFuture)>>,
+    /// Futures that have been spawned and not started, each with the ticket for its answer.
+    unstarted_futures: RefCell<VecDeque<(Option<Ticket>, MakeFuture)>>,
     jobs: RefCell<Vec<Job>>,
-    /// The task that is being polled, and the result of the job that it waited for.
+    /// The future that is being polled, and the result of the job that it waited for.
     current_future: Cell<FutureId>,
     job_result: Cell<Option<JobResult>>,
 }
@@ -68,9 +68,9 @@ impl CoreState {
     ) -> Result<T, Fault> {
         let scheduler = &self.scheduler;
         scheduler.jobs.borrow_mut().push(Job {
-            task: scheduler.current_future.get(),
-            what,
-            limit,
+            waiting_future: scheduler.current_future.get(),
+            description: what,
+            timeout: limit,
             work: Box::new(move |off_loop| Ok(Box::new(work(off_loop)?))),
         });
         let result = std::future::poll_fn(|_| {
@@ -86,19 +86,19 @@ impl CoreState {
             .map_err(|_| Fault::Bug)
     }
 
-    /// Starts a task that nobody waits for, as soon as the present one awaits or ends.
+    /// Starts a future that nobody waits for, as soon as the present one awaits or ends.
     pub fn spawn(&self, task: impl AsyncFnOnce(&CoreState) -> Result<(), Fault> + 'static) {
-        self.spawn_for(None, async |core| task(core).await.map(|()| Answer::Done));
+        self.spawn_with_ticket(None, async |core| task(core).await.map(|()| Answer::Done));
     }
 
-    pub fn spawn_for(
+    pub fn spawn_with_ticket(
         &self,
         ticket: Option<Ticket>,
         task: impl AsyncFnOnce(&CoreState) -> Result<Answer, Fault> + 'static,
     ) {
         let start: MakeFuture = Box::new(|core| Box::pin(async move { task(&core).await }));
         self.scheduler
-            .new_tasks
+            .unstarted_futures
             .borrow_mut()
             .push_back((ticket, start));
     }
@@ -106,41 +106,42 @@ impl CoreState {
 
 #[derive(Default)]
 pub struct Executor {
-    /// The tasks that wait for a job, each with the ticket for its answer.
-    waiting: BTreeMap<FutureId, (Option<Ticket>, CommandFuture)>,
-    last_task: u64,
+    /// The futures that wait for a job, each with the ticket for its answer.
+    futures_awaiting_jobs: BTreeMap<FutureId, (Option<Ticket>, CommandFuture)>,
+    last_future_id: u64,
 }
 
 impl Executor {
     pub fn is_empty(&self) -> bool {
-        self.waiting.is_empty()
+        self.futures_awaiting_jobs.is_empty()
     }
 
-    /// Runs each task that has been spawned, up to its first job.
-    pub fn run_new_tasks(&mut self, core: &Rc<CoreState>) {
+    /// Runs each future that has been spawned, up to its first job.
+    pub fn start_spawned_futures(&mut self, core: &Rc<CoreState>) {
         loop {
-            let Some((ticket, start)) = core.scheduler.new_tasks.borrow_mut().pop_front() else {
+            let Some((ticket, start)) = core.scheduler.unstarted_futures.borrow_mut().pop_front()
+            else {
                 return;
             };
-            self.last_task += 1;
-            self.poll(
+            self.last_future_id += 1;
+            self.poll_future(
                 core,
-                FutureId(self.last_task),
+                FutureId(self.last_future_id),
                 ticket,
                 start(Rc::clone(core)),
             );
         }
     }
 
-    pub fn resume(&mut self, core: &CoreState, task: FutureId, result: JobResult) {
-        if let Some((ticket, future)) = self.waiting.remove(&task) {
+    pub fn resume_with_job_result(&mut self, core: &CoreState, task: FutureId, result: JobResult) {
+        if let Some((ticket, future)) = self.futures_awaiting_jobs.remove(&task) {
             core.scheduler.job_result.set(Some(result));
-            self.poll(core, task, ticket, future);
+            self.poll_future(core, task, ticket, future);
         }
     }
 
-    /// A panic fails that task alone.
-    fn poll(
+    /// A panic fails that future alone.
+    fn poll_future(
         &mut self,
         core: &CoreState,
         task: FutureId,
@@ -154,7 +155,7 @@ impl Executor {
                 .poll(&mut Context::from_waker(Waker::noop()))
         });
         let Poll::Ready(answer) = catch_unwind(poll).unwrap_or(Poll::Ready(Err(Fault::Bug))) else {
-            self.waiting.insert(task, (ticket, future));
+            self.futures_awaiting_jobs.insert(task, (ticket, future));
             return;
         };
         match (ticket, answer) {

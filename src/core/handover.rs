@@ -75,18 +75,18 @@ impl Core {
                 .iter()
                 .map(Pane::export)
                 .collect::<Result<_>>()?,
-            restorable: self.state.restorable.borrow().all().to_vec(),
+            restorable: self.state.restorable_panes.borrow().all().to_vec(),
         })
     }
 
     /// Takes the place of the core before a reload. Returns the panes as that one's clients knew them.
-    pub fn take_over(&mut self, imported: ImportedCore) -> Vec<PaneDetails> {
+    pub fn adopt_imported_panes(&mut self, imported: ImportedCore) -> Vec<PaneDetails> {
         let core = &self.state;
         core.last_ids.set(imported.last_ids);
         for pane in imported.restorable {
-            core.restorable.borrow_mut().add(pane);
+            core.restorable_panes.borrow_mut().add(pane);
         }
-        core.emit(core.restorable.borrow().event());
+        core.emit(core.restorable_panes.borrow().listing_event());
         let details = imported.panes.iter().map(Pane::details).collect();
         for pane in imported.panes {
             let id = pane.id();

@@ -45,12 +45,12 @@ use crate::term::{Input, Palette, Size, Terminal};
 pub struct CoreSetup {
     pub paths: Paths,
     /// The path of this binary.
-    pub program: PathBuf,
+    pub cuebar_executable: PathBuf,
     pub launcher: Arc<dyn Launcher>,
     pub settings: Arc<Settings>,
     pub palette: Palette,
-    pub restorable: Vec<SavedPane>,
-    pub unfinished: UnfinishedWork,
+    pub restorable_panes: Vec<SavedPane>,
+    pub unfinished_work: UnfinishedWork,
     pub last_ids: LastIds,
 }
 
@@ -61,7 +61,7 @@ pub struct Origin {
     /// Whether it came from a window, here or on a linked machine, and not from a script.
     pub from_window: bool,
     /// The size that a new pane would have in the window that opens it.
-    pub room: Option<Size>,
+    pub size_in_opening_window: Option<Size>,
     /// The size that it would have in any other window.
     pub size_in_other_windows: Option<Size>,
     /// A pane that the command opens is for one job, and closes when its program ends well.
@@ -120,21 +120,21 @@ impl Core {
         self.state.last_ids.get()
     }
 
-    pub fn find(&self, pane: &PaneRef) -> Result<PaneId, Fault> {
-        self.state.find(pane)
+    pub fn find_pane(&self, pane: &PaneRef) -> Result<PaneId, Fault> {
+        self.state.find_pane(pane)
     }
 
     /// The panes that this one's cues wait for.
-    pub fn awaited_by(&self, pane: PaneId) -> Vec<PaneId> {
-        dependencies::awaited_by(&self.state, pane)
+    pub fn panes_awaited_by(&self, pane: PaneId) -> Vec<PaneId> {
+        dependencies::panes_awaited_by(&self.state, pane)
     }
 
     /// Whether the present run of one of the panes has this token.
     pub fn has_run_with_token(&self, token: &str) -> bool {
-        self.state.panes().with_token(token).is_some()
+        self.state.panes().find_by_run_token(token).is_some()
     }
 
-    /// Whether there is no pane, and no task is under way.
+    /// Whether there is no pane, and no command or background work is under way.
     pub fn is_empty(&self) -> bool {
         self.state.panes().is_empty() && self.executor.is_empty()
     }
@@ -145,28 +145,28 @@ impl Core {
     }
 
     /// Starts a command. With a ticket, its answer comes as [`Event::Answered`].
-    pub fn command(&mut self, ticket: Option<Ticket>, command: Command, origin: Origin) {
-        self.state.spawn_for(ticket, async move |core| {
+    pub fn start_command(&mut self, ticket: Option<Ticket>, command: Command, origin: Origin) {
+        self.state.spawn_with_ticket(ticket, async move |core| {
             commands::execute(core, command, origin).await
         });
-        self.run_new_tasks();
+        self.start_spawned_futures();
     }
 
     /// Takes a key, a paste or a mouse event of the person's.
-    pub fn input(&mut self, pane: PaneId, input: &Input) {
+    pub fn handle_user_input(&mut self, pane: PaneId, input: &Input) {
         self.state
-            .with_pane_catching_panic(pane, |pane, now| pane.input(input, now));
+            .with_pane_catching_panic(pane, |pane, now| pane.handle_user_input(input, now));
     }
 
     /// Reads and parses up to one buffer of a pane's output.
-    pub fn read(&mut self, pane: PaneId, buffer: &mut [u8]) -> Flow {
+    pub fn read_pane_output(&mut self, pane: PaneId, buffer: &mut [u8]) -> Flow {
         self.state
             .with_pane_catching_panic(pane, |pane, now| pane.read_output(buffer, now))
             .unwrap_or(Flow::Over)
     }
 
     /// Writes input that a pane's program has not taken yet. Returns whether more is left.
-    pub fn flush(&mut self, pane: PaneId) -> bool {
+    pub fn flush_pane_input(&mut self, pane: PaneId) -> bool {
         self.state
             .with_pane_catching_panic(pane, |pane, _| pane.flush_input())
             .unwrap_or(false)
@@ -183,20 +183,20 @@ impl Core {
     }
 
     /// Takes what an agent gave to a hook. `token` is that of the agent's run.
-    pub fn hook(&mut self, token: String, record: serde_json::Value) {
-        self.state.hook(token, record);
+    pub fn handle_hook_record(&mut self, token: String, record: serde_json::Value) {
+        self.state.route_hook_record(token, record);
     }
 
     /// Answers [`Event::Reserved`].
-    pub fn stored(&mut self, pane: PaneId, cue: CueId) {
+    pub fn confirm_cue_saved(&mut self, pane: PaneId, cue: CueId) {
         if let Ok(mut pane) = self.state.pane_mut(pane) {
             pane.gate_mut().reservation_stored(cue);
         }
     }
 
     /// A child process has been suspended, has continued or has exited.
-    pub fn reap(&mut self) {
-        self.state.reap();
+    pub fn reap_exited_programs(&mut self) {
+        self.state.reap_exited_programs();
     }
 
     pub fn set_palette(&mut self, palette: &Palette) {
@@ -211,42 +211,46 @@ impl Core {
     pub fn reload_settings(&mut self) {
         self.state
             .spawn(async |core| background::reload_settings(core).await);
-        self.run_new_tasks();
+        self.start_spawned_futures();
     }
 
     /// Gives the panes this SSH agent, or with none, the one that each was opened with.
     pub fn link_ssh_agent(&mut self, socket: Option<String>) {
         self.state
             .spawn(async |core| background::link_ssh_agent(core, socket).await);
-        self.run_new_tasks();
+        self.start_spawned_futures();
     }
 
     /// Puts right what landings of an earlier server have left half done.
     pub fn recover_landings(&mut self) {
         self.state
             .spawn(async |core| commands::recover_landings(core).await);
-        self.run_new_tasks();
+        self.start_spawned_futures();
     }
 
     /// Ends all panes, and keeps them for a restore.
     pub fn shut_down(&mut self) {
         self.state
             .spawn(async |core| commands::shut_down(core).await);
-        self.run_new_tasks();
+        self.start_spawned_futures();
     }
 
-    /// Gives a job's result to the task that waits for it.
+    /// Gives a job's result to the future that waits for it.
     pub fn finish_job(&mut self, task: FutureId, result: JobResult) {
-        self.executor.resume(&self.state, task, result);
-        self.run_new_tasks();
+        self.executor
+            .resume_with_job_result(&self.state, task, result);
+        self.start_spawned_futures();
     }
 
     /// Steps each pane to which something has happened, or whose deadline has come.
-    pub fn step(&mut self) {
-        let due = self.state.panes_mut().take_due(self.state.now());
+    pub fn step_due_panes(&mut self) {
+        let due = self
+            .state
+            .panes_mut()
+            .take_panes_due_for_step(self.state.now());
         for id in due {
             self.state.step_pane(id);
-            self.run_new_tasks();
+            self.start_spawned_futures();
         }
         commands::report_ended_reviews(&self.state);
         let is_about_panes = |event: &Event| {
@@ -256,15 +260,15 @@ impl Core {
             )
         };
         if self.state.events.borrow().iter().any(is_about_panes) {
-            dependencies::update(&self.state);
+            dependencies::resolve_waits_for_panes(&self.state);
         }
     }
 
-    /// When [`Self::step`] must be called next, unless something else happens first.
-    pub fn deadline(&self) -> Option<Uptime> {
+    /// When [`Self::step_due_panes`] must be called next, unless something else happens first.
+    pub fn next_deadline(&self) -> Option<Uptime> {
         let now = self.state.now();
         if self.state.events.borrow().is_empty() {
-            self.state.panes().deadline(now)
+            self.state.panes().next_deadline(now)
         } else {
             Some(now)
         }
@@ -278,7 +282,7 @@ impl Core {
         self.state.scheduler.take_jobs()
     }
 
-    fn run_new_tasks(&mut self) {
-        self.executor.run_new_tasks(&self.state);
+    fn start_spawned_futures(&mut self) {
+        self.executor.start_spawned_futures(&self.state);
     }
 }

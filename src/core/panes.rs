@@ -13,48 +13,50 @@ const PANIC_RETRY_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Panes {
-    all: BTreeMap<PaneId, Pane>,
-    order: Vec<PaneId>,
+    by_id: BTreeMap<PaneId, Pane>,
+    display_order: Vec<PaneId>,
     /// The names that are reserved for panes whose programs are being launched.
     launching: BTreeMap<PaneId, String>,
     /// The panes that were borrowed for a change since their last step.
-    touched: BTreeSet<PaneId>,
+    needing_step: BTreeSet<PaneId>,
     deadlines: BTreeMap<PaneId, Uptime>,
 }
 
 impl Panes {
     pub fn is_empty(&self) -> bool {
-        self.all.is_empty()
+        self.by_id.is_empty()
     }
 
     /// In the person's order.
     pub fn ids(&self) -> Vec<PaneId> {
-        self.order.clone()
+        self.display_order.clone()
     }
 
     /// In the person's order.
     pub fn iter(&self) -> impl Iterator<Item = &Pane> {
-        self.order.iter().filter_map(|id| self.all.get(id))
+        self.display_order
+            .iter()
+            .filter_map(|id| self.by_id.get(id))
     }
 
     pub fn get(&self, id: PaneId) -> Result<&Pane, Fault> {
-        self.all.get(&id).ok_or(Fault::PaneClosed)
+        self.by_id.get(&id).ok_or(Fault::PaneClosed)
     }
 
     /// The panes in this folder, or in one below it.
-    pub fn below<'a>(&'a self, root: &'a Path) -> impl Iterator<Item = &'a Pane> {
+    pub fn under_folder<'a>(&'a self, root: &'a Path) -> impl Iterator<Item = &'a Pane> {
         self.iter()
             .filter(move |pane| pane.folder().starts_with(root))
     }
 
     /// The panes in this checkout, without those in another checkout that lies inside it.
     pub fn in_checkout<'a>(&'a self, root: &'a Path) -> impl Iterator<Item = &'a Pane> {
-        self.below(root)
+        self.under_folder(root)
             .filter(move |pane| pane.checkout().is_none_or(|it| it.root == root))
     }
 
     /// The names of the panes that may be changing this checkout's files.
-    pub fn at_work_in(&self, root: &Path) -> Vec<String> {
+    pub fn names_of_busy_panes_in(&self, root: &Path) -> Vec<String> {
         self.in_checkout(root)
             .filter(|pane| pane.is_at_work())
             .map(|pane| pane.name().to_owned())
@@ -63,14 +65,17 @@ impl Panes {
 
     /// The pane will be stepped next time.
     pub(super) fn get_mut(&mut self, id: PaneId) -> Option<&mut Pane> {
-        let pane = self.all.get_mut(&id)?;
-        self.touched.insert(id);
+        let pane = self.by_id.get_mut(&id)?;
+        self.needing_step.insert(id);
         Some(pane)
     }
 
     /// A renamed pane is also found by the name that its program has in `CUEBAR_PANE`.
-    pub fn named(&self, name: &str) -> Option<PaneId> {
-        let by_old_name = || self.iter().find(|pane| pane.run().name_at_launch() == name);
+    pub fn find_by_name(&self, name: &str) -> Option<PaneId> {
+        let by_old_name = || {
+            self.iter()
+                .find(|pane| pane.current_run().name_at_launch() == name)
+        };
         self.iter()
             .find(|pane| pane.name() == name)
             .or_else(by_old_name)
@@ -78,15 +83,15 @@ impl Panes {
     }
 
     /// The pane whose present run has this token.
-    pub fn with_token(&self, token: &str) -> Option<PaneId> {
-        self.all
+    pub fn find_by_run_token(&self, token: &str) -> Option<PaneId> {
+        self.by_id
             .values()
-            .find(|pane| pane.run().token() == token)
+            .find(|pane| pane.current_run().token() == token)
             .map(Pane::id)
     }
 
-    fn is_taken(&self, name: &str, own: Option<PaneId>) -> bool {
-        self.named(name).is_some_and(|id| Some(id) != own)
+    fn is_name_taken(&self, name: &str, own: Option<PaneId>) -> bool {
+        self.find_by_name(name).is_some_and(|id| Some(id) != own)
             || self.launching.values().any(|other| other == name)
     }
 
@@ -101,7 +106,7 @@ impl Panes {
                 "{name:?} cannot name a pane: use 1 to 64 characters, with no comma and no leading dash"
             )));
         }
-        if self.is_taken(name, own) {
+        if self.is_name_taken(name, own) {
             return Err(Fault::Refused(format!(
                 "there is a pane named {name:?} already"
             )));
@@ -110,7 +115,7 @@ impl Panes {
     }
 
     /// A valid name that no pane has: `wanted`, or that with a number.
-    pub fn free_name(&self, wanted: &str) -> String {
+    pub fn unused_name_like(&self, wanted: &str) -> String {
         let allowed = wanted
             .trim_start_matches('-')
             .trim()
@@ -121,7 +126,7 @@ impl Panes {
         let numbered = (2..).map(|number| format!("{base}-{number}"));
         let mut names = std::iter::once(base.clone()).chain(numbered);
         names
-            .find(|name| !self.is_taken(name, None))
+            .find(|name| !self.is_name_taken(name, None))
             .unwrap_or_default()
     }
 
@@ -129,12 +134,12 @@ impl Panes {
     pub fn choose_name(&self, given: Option<&String>, default: &str) -> Result<String, Fault> {
         match given {
             Some(name) => self.ensure_name_is_free(name, None).map(|()| name.clone()),
-            None => Ok(self.free_name(default)),
+            None => Ok(self.unused_name_like(default)),
         }
     }
 
     pub fn ensure_room_for_one_more(&self) -> Result<(), Fault> {
-        if self.all.len() + self.launching.len() >= MAX_PANES {
+        if self.by_id.len() + self.launching.len() >= MAX_PANES {
             return Err(Fault::Refused(format!(
                 "there are {MAX_PANES} panes already; stop one first"
             )));
@@ -152,7 +157,7 @@ impl Panes {
     }
 
     pub fn is_open_or_launching(&self, id: PaneId) -> bool {
-        self.all.contains_key(&id) || self.launching.contains_key(&id)
+        self.by_id.contains_key(&id) || self.launching.contains_key(&id)
     }
 
     pub fn is_any_launching(&self) -> bool {
@@ -161,36 +166,37 @@ impl Panes {
 
     pub fn insert(&mut self, pane: Pane) {
         let id = pane.id();
-        self.all.insert(id, pane);
-        self.order.push(id);
-        self.touched.insert(id);
+        self.by_id.insert(id, pane);
+        self.display_order.push(id);
+        self.needing_step.insert(id);
     }
 
     pub fn remove(&mut self, id: PaneId) {
-        self.all.remove(&id);
-        self.order.retain(|other| *other != id);
-        self.touched.remove(&id);
+        self.by_id.remove(&id);
+        self.display_order.retain(|other| *other != id);
+        self.needing_step.remove(&id);
         self.deadlines.remove(&id);
     }
 
-    pub fn move_to(&mut self, id: PaneId, place: usize) {
-        self.order.retain(|other| *other != id);
-        self.order.insert(place.min(self.order.len()), id);
+    pub fn move_to_position(&mut self, id: PaneId, place: usize) {
+        self.display_order.retain(|other| *other != id);
+        self.display_order
+            .insert(place.min(self.display_order.len()), id);
     }
 
     /// The panes that were changed, or whose deadline has come.
-    pub fn take_due(&mut self, now: Uptime) -> BTreeSet<PaneId> {
+    pub fn take_panes_due_for_step(&mut self, now: Uptime) -> BTreeSet<PaneId> {
         let due = self.deadlines.iter().filter(|(_, at)| **at <= now);
-        self.touched.extend(due.map(|(id, _)| *id));
-        std::mem::take(&mut self.touched)
+        self.needing_step.extend(due.map(|(id, _)| *id));
+        std::mem::take(&mut self.needing_step)
     }
 
     /// Notes when a pane that has just been stepped is due again. `went_well` is false after a panic.
-    pub fn schedule(&mut self, id: PaneId, went_well: bool, now: Uptime) {
-        self.touched.remove(&id);
-        let deadline = self.all.get(&id).and_then(|pane| {
+    pub fn schedule_next_step(&mut self, id: PaneId, went_well: bool, now: Uptime) {
+        self.needing_step.remove(&id);
+        let deadline = self.by_id.get(&id).and_then(|pane| {
             if went_well {
-                pane.deadline()
+                pane.next_deadline()
             } else {
                 Some(now + PANIC_RETRY_DELAY)
             }
@@ -201,8 +207,8 @@ impl Panes {
         };
     }
 
-    pub fn deadline(&self, now: Uptime) -> Option<Uptime> {
-        if self.touched.is_empty() {
+    pub fn next_deadline(&self, now: Uptime) -> Option<Uptime> {
+        if self.needing_step.is_empty() {
             self.deadlines.values().copied().min()
         } else {
             Some(now)

@@ -12,7 +12,7 @@ const MAX_STOPPED_PANES: usize = 10;
 
 impl SavedPane {
     /// Describes each kind of the person's text that only this pane holds.
-    pub fn describe_unsent(&self) -> impl Iterator<Item = String> {
+    pub fn describe_unsent_input(&self) -> impl Iterator<Item = String> {
         let kinds = [
             (
                 "queued cues",
@@ -28,8 +28,8 @@ impl SavedPane {
             .map(|(what, count)| format!("{what} in {} ({count})", self.spec.name))
     }
 
-    fn has_unsent(&self) -> bool {
-        self.describe_unsent().next().is_some()
+    fn has_unsent_input(&self) -> bool {
+        self.describe_unsent_input().next().is_some()
     }
 }
 
@@ -56,7 +56,7 @@ impl RestorablePanes {
             .collect();
         superseded.sort_by_key(|pane| std::cmp::Reverse(pane.spec.id));
         let surplus = superseded.into_iter().enumerate().filter(|(place, pane)| {
-            !pane.has_unsent()
+            !pane.has_unsent_input()
                 && (*place >= MAX_SUPERSEDED_PANES
                     || self.successors(pane).any(|later| is_repeated(pane, later)))
         });
@@ -102,7 +102,7 @@ impl RestorablePanes {
     }
 
     /// The event that tells clients of the present list.
-    pub fn event(&self) -> Event {
+    pub fn listing_event(&self) -> Event {
         Event::Restorable(self.listing())
     }
 
@@ -128,7 +128,7 @@ impl RestorablePanes {
     }
 
     /// Removes a pane in order to restore it. Clients are not told.
-    pub fn take(&mut self, id: PaneId) -> Option<SavedPane> {
+    pub fn remove_by_id(&mut self, id: PaneId) -> Option<SavedPane> {
         let place = self.0.iter().position(|pane| pane.spec.id == id)?;
         Some(self.0.remove(place))
     }
@@ -143,7 +143,7 @@ impl RestorablePanes {
             .0
             .iter()
             .rev()
-            .filter(|pane| pane.spec.stopped && !pane.has_unsent());
+            .filter(|pane| pane.spec.stopped && !pane.has_unsent_input());
         let oldest: Vec<PaneId> = stopped
             .skip(MAX_STOPPED_PANES)
             .map(|pane| pane.spec.id)
@@ -176,6 +176,6 @@ impl RestorablePanes {
             }
             events.push(Event::Save(pane.spec.id, None));
         }
-        events.push(self.event());
+        events.push(self.listing_event());
     }
 }

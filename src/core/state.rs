@@ -1,6 +1,6 @@
-//! What all of the core's tasks share.
+//! What all of the core's commands and background work share.
 //!
-//! Each part has a cell of its own, so that a task can hold a pane and still take an id or emit an
+//! Each part has a cell of its own, so that a future can hold a pane and still take an id or emit an
 //! event. No borrow may be held across an `await`, which clippy checks.
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
@@ -23,7 +23,7 @@ use crate::term::Palette;
 pub struct CoreState {
     pub paths: Paths,
     /// The path of this binary.
-    pub program: PathBuf,
+    pub cuebar_executable: PathBuf,
     pub launcher: Arc<dyn Launcher>,
     pub settings: RefCell<Arc<Settings>>,
     /// The colours of the last terminal that was attached.
@@ -31,13 +31,13 @@ pub struct CoreState {
     pub now: Cell<Uptime>,
     pub clock: RefCell<Clock>,
     panes: RefCell<Panes>,
-    pub restorable: RefCell<RestorablePanes>,
-    pub unfinished: RefCell<UnfinishedWork>,
+    pub restorable_panes: RefCell<RestorablePanes>,
+    pub unfinished_work: RefCell<UnfinishedWork>,
     /// The worktrees whose landing, if one is under way, must not move the base.
     pub called_off_landings: RefCell<std::collections::BTreeSet<PathBuf>>,
     pub last_ids: Cell<LastIds>,
     /// What hooks have said of runs whose launch has not returned yet, each after its run's token.
-    hooks_of_launching_runs: RefCell<Vec<(String, serde_json::Value)>>,
+    early_hook_records: RefCell<Vec<(String, serde_json::Value)>>,
     pub is_shutting_down: Cell<bool>,
     pub is_handover_pending: Cell<bool>,
     pub events: RefCell<Vec<Event>>,
@@ -49,18 +49,18 @@ impl CoreState {
         let mut events = Vec::new();
         Self {
             paths: setup.paths,
-            program: setup.program,
+            cuebar_executable: setup.cuebar_executable,
             launcher: setup.launcher,
             settings: setup.settings.into(),
             palette: setup.palette.into(),
             now: now.into(),
             clock: RefCell::default(),
             panes: RefCell::default(),
-            restorable: RestorablePanes::new(setup.restorable, &mut events).into(),
-            unfinished: setup.unfinished.into(),
+            restorable_panes: RestorablePanes::new(setup.restorable_panes, &mut events).into(),
+            unfinished_work: setup.unfinished_work.into(),
             called_off_landings: RefCell::default(),
             last_ids: setup.last_ids.into(),
-            hooks_of_launching_runs: RefCell::default(),
+            early_hook_records: RefCell::default(),
             is_shutting_down: false.into(),
             is_handover_pending: false.into(),
             events: events.into(),
@@ -77,7 +77,7 @@ impl CoreState {
     }
 
     /// The folder in which tasks record their ports.
-    pub fn port_claims(&self) -> PathBuf {
+    pub fn port_claims_folder(&self) -> PathBuf {
         self.paths.state.join("ports")
     }
 
@@ -138,7 +138,7 @@ impl CoreState {
     pub fn pane_mut(&self, id: PaneId) -> Result<RefMut<'_, Pane>, Fault> {
         let mut pane = RefMut::filter_map(self.panes_mut(), |panes| panes.get_mut(id))
             .map_err(|_| Fault::PaneClosed)?;
-        pane.read_screen_by(self.now());
+        pane.read_screen_no_later_than(self.now());
         Ok(pane)
     }
 
@@ -160,14 +160,14 @@ impl CoreState {
         result
     }
 
-    pub fn find(&self, pane: &PaneRef) -> Result<PaneId, Fault> {
+    pub fn find_pane(&self, pane: &PaneRef) -> Result<PaneId, Fault> {
         let panes = self.panes();
         let name = match pane {
             PaneRef::Id(id) => return panes.get(*id).map(Pane::id),
             PaneRef::Name(name) => name,
         };
-        panes.named(name).ok_or_else(|| {
-            if self.restorable.borrow().has_name(name) {
+        panes.find_by_name(name).ok_or_else(|| {
+            if self.restorable_panes.borrow().has_name(name) {
                 return Fault::NotRestored(name.clone());
             }
             Fault::NoSuchPane {
@@ -177,7 +177,7 @@ impl CoreState {
         })
     }
 
-    /// Has a pane do what is due and emit what has changed, and spawns the tasks that it needs.
+    /// Has a pane do what is due and emit what has changed, and spawns the background work that it needs.
     pub fn step_pane(&self, id: PaneId) {
         let outside = StepContext {
             clock: self.clock.borrow().clone(),
@@ -187,40 +187,39 @@ impl CoreState {
         };
         let events_before = self.events.borrow().len();
         let tasks = self.with_pane_catching_panic(id, |pane, now| {
-            pane.step(&mut self.events.borrow_mut(), &outside, now)
+            pane.do_due_work(&mut self.events.borrow_mut(), &outside, now)
         });
         if self.events.borrow().len() > events_before {
-            unfinished::update(self, id);
+            unfinished::record_unfinished_work(self, id);
         }
-        self.panes_mut().schedule(id, tasks.is_some(), self.now());
+        self.panes_mut()
+            .schedule_next_step(id, tasks.is_some(), self.now());
         for task in tasks.into_iter().flatten() {
-            self.spawn(async move |core| background::run(core, id, task).await);
+            self.spawn(async move |core| background::run_pane_work(core, id, task).await);
         }
     }
 
     /// Brings what is published of a pane up to date with all that its program has written.
-    pub fn catch_up(&self, id: PaneId) {
+    pub fn bring_pane_up_to_date(&self, id: PaneId) {
         self.with_pane_catching_panic(id, Pane::read_screen_if_behind);
         self.step_pane(id);
     }
 
-    pub fn reap(&self) {
+    pub fn reap_exited_programs(&self) {
         for id in self.pane_ids() {
-            self.with_pane_catching_panic(id, Pane::reap);
+            self.with_pane_catching_panic(id, Pane::reap_if_exited);
         }
     }
 
-    pub fn hook(&self, token: String, record: serde_json::Value) {
-        let pane = self.panes().with_token(&token);
+    pub fn route_hook_record(&self, token: String, record: serde_json::Value) {
+        let pane = self.panes().find_by_run_token(&token);
         if let Some(id) = pane {
             self.with_pane_catching_panic(id, |pane, now| {
-                pane.hook(&record, now);
-                pane.read_screen_by(now);
+                pane.handle_hook_record(&record, now);
+                pane.read_screen_no_later_than(now);
             });
         } else if self.panes().is_any_launching() {
-            self.hooks_of_launching_runs
-                .borrow_mut()
-                .push((token, record));
+            self.early_hook_records.borrow_mut().push((token, record));
         }
     }
 
@@ -229,14 +228,14 @@ impl CoreState {
         if let Some(descriptor) = self
             .pane_mut(id)
             .ok()
-            .and_then(|pane| pane.run().descriptor())
+            .and_then(|pane| pane.current_run().pty_descriptor())
         {
             self.emit(Event::Started(id, descriptor));
         }
         // It may have exited, or run a hook, before it was known.
-        self.with_pane_catching_panic(id, Pane::reap);
-        for (token, record) in self.hooks_of_launching_runs.take() {
-            self.hook(token, record);
+        self.with_pane_catching_panic(id, Pane::reap_if_exited);
+        for (token, record) in self.early_hook_records.take() {
+            self.route_hook_record(token, record);
         }
     }
 }

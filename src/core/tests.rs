@@ -167,11 +167,11 @@ impl Bench {
                 run: nowhere.clone(),
                 lock: nowhere.clone(),
             },
-            program: nowhere,
+            cuebar_executable: nowhere,
             launcher: launcher.clone(),
             palette: Palette::default(),
-            restorable: earlier,
-            unfinished: Default::default(),
+            restorable_panes: earlier,
+            unfinished_work: Default::default(),
             last_ids: LastIds {
                 pane: 100,
                 cue: 100,
@@ -200,18 +200,18 @@ impl Bench {
             self.now += Duration::from_millis(10);
             self.core.set_time(self.now, jiff::Timestamp::UNIX_EPOCH);
             for pane in self.core.state.pane_ids() {
-                self.core.read(pane, &mut [0; 4096]);
+                self.core.read_pane_output(pane, &mut [0; 4096]);
             }
-            self.core.step();
+            self.core.step_due_panes();
             self.jobs.extend(self.core.take_jobs());
             for job in self.jobs.extract_if(.., |_| self.runs_jobs) {
                 let result =
                     catch_unwind(AssertUnwindSafe(|| (job.work)(&OffLoop::without_loop())));
                 self.core
-                    .finish_job(job.task, result.unwrap_or(Err(Fault::Bug)));
+                    .finish_job(job.waiting_future, result.unwrap_or(Err(Fault::Bug)));
             }
             for (pane, cue) in self.reserved.extract_if(.., |_| self.stores) {
-                self.core.stored(pane, cue);
+                self.core.confirm_cue_saved(pane, cue);
             }
             for event in self.core.take_events() {
                 if let Event::Reserved(pane, cue) = event {
@@ -228,7 +228,8 @@ impl Bench {
             client: ClientId(1),
             request: RequestId(self.requests),
         };
-        self.core.command(Some(ticket), command, Origin::default());
+        self.core
+            .start_command(Some(ticket), command, Origin::default());
         ticket.request
     }
 
@@ -312,7 +313,7 @@ fn a_cue_is_written_only_once_it_is_stored_as_one_that_may_have_run() {
 fn an_agent_that_continues_with_no_signal_as_on_macos_gets_its_cue() {
     let mut bench = Bench::new(Vec::new(), &["api"]);
     bench.agent("api", |agent| agent.has_stopped = true);
-    bench.core.reap();
+    bench.core.reap_exited_programs();
     bench.ask(text("api", "hello")).unwrap();
     bench.run(3000);
     assert!(bench.submitted("api").is_empty());
@@ -425,7 +426,7 @@ fn a_restore_opens_the_latest_of_each_name_and_one_bad_pane_costs_only_itself() 
     let offers: Vec<_> = bench
         .core
         .state
-        .restorable
+        .restorable_panes
         .borrow()
         .listing()
         .iter()
@@ -467,5 +468,5 @@ fn a_cue_that_waits_in_a_silent_pane_costs_nothing() {
     assert_eq!(bench.submitted("api"), [""; 0]);
     bench.runs_jobs = false;
     bench.run(5000);
-    assert_eq!((bench.core.deadline(), bench.jobs.len()), (None, 0));
+    assert_eq!((bench.core.next_deadline(), bench.jobs.len()), (None, 0));
 }

@@ -8,14 +8,14 @@ use crate::persist::{Cause, Setback, Unfinished};
 use crate::protocol::PaneId;
 
 /// Brings the entry of an open pane up to date.
-pub fn update(core: &CoreState, id: PaneId) {
+pub fn record_unfinished_work(core: &CoreState, id: PaneId) {
     let Ok(pane) = core.pane(id) else { return };
     // A restored pane keeps its entry until git has said where it is.
     let Some(checkout) = pane.checkout() else {
         return;
     };
     let setbacks = pane.obstacles_to_landing(true);
-    let mut all = core.unfinished.borrow_mut();
+    let mut all = core.unfinished_work.borrow_mut();
     let before = if setbacks.is_empty() || checkout.root == checkout.repository {
         all.remove(&id)
     } else {
@@ -35,13 +35,17 @@ pub fn update(core: &CoreState, id: PaneId) {
 
 /// Removes and returns what closed panes have left in the worktree that `folder` is in. A pane that
 /// waits for a restore keeps its own, unless `also_restorable`.
-pub fn take(core: &CoreState, folder: &Path, also_restorable: bool) -> Vec<Setback> {
+pub fn take_unfinished_work(
+    core: &CoreState,
+    folder: &Path,
+    also_restorable: bool,
+) -> Vec<Setback> {
     let is_meant = |id: &PaneId, entry: &mut Unfinished| {
         folder.starts_with(&entry.root)
             && !core.panes().is_open_or_launching(*id)
-            && (also_restorable || !core.restorable.borrow().awaits_restore(*id))
+            && (also_restorable || !core.restorable_panes.borrow().awaits_restore(*id))
     };
-    let mut all = core.unfinished.borrow_mut();
+    let mut all = core.unfinished_work.borrow_mut();
     let taken: Vec<_> = all.extract_if(.., is_meant).collect();
     if !taken.is_empty() {
         core.emit(Event::Unfinished(all.clone()));
@@ -75,7 +79,7 @@ pub fn obstacle_to_landing(
             return Some(format!("in {name}, {}; {remedy}", setback.detail));
         }
     }
-    let all = core.unfinished.borrow();
+    let all = core.unfinished_work.borrow();
     let mut closed = all
         .iter()
         .filter(|(id, entry)| entry.root == root && panes.get(**id).is_err());

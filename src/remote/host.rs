@@ -457,7 +457,7 @@ impl Host {
         now: Uptime,
     ) {
         self.last_command += 1;
-        let (room, from_window) = (origin.room, origin.from_window);
+        let (room, from_window) = (origin.size_in_opening_window, origin.from_window);
         let pending = PendingCommand {
             command,
             room,

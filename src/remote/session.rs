@@ -157,7 +157,7 @@ impl Session {
                 let origin = Origin {
                     caller: Arc::clone(&self.caller),
                     from_window,
-                    room,
+                    size_in_opening_window: room,
                     ..Origin::default()
                 };
                 return self.receive_command(number, &command, origin);

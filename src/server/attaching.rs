@@ -119,7 +119,7 @@ impl Server {
         );
         let origin = Origin {
             caller: Arc::clone(&caller),
-            room: Some(room),
+            size_in_opening_window: Some(room),
             ..Origin::default()
         };
         self.attaching.0.insert(

@@ -102,7 +102,8 @@ impl Server {
     }
 
     pub(super) fn take_over(&mut self, old: ImportedServer) {
-        self.cache.add_panes(self.core.take_over(old.core));
+        self.cache
+            .add_panes(self.core.adopt_imported_panes(old.core));
         self.hosts = old.hosts;
         for host in self.hosts.iter_mut() {
             self.cache.add_panes(host.panes().cloned().collect());

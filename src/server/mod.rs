@@ -137,7 +137,7 @@ impl Server {
             while let Some(requests) = self.with_windows(Windows::handle_next_input) {
                 self.apply_window_requests(requests);
             }
-            self.core.step();
+            self.core.step_due_panes();
             let events = self.core.take_events();
             let had_events = !events.is_empty();
             self.dispatch(events, true);
@@ -150,7 +150,7 @@ impl Server {
             self.draw();
             if !had_events
                 && self.router_answers.is_empty()
-                && self.core.deadline().is_none_or(|at| at > self.now)
+                && self.core.next_deadline().is_none_or(|at| at > self.now)
             {
                 break;
             }
@@ -189,7 +189,7 @@ impl Server {
         let answers = (!self.router_answers.is_empty()).then_some(self.now);
         let deadlines = [
             answers,
-            self.core.deadline(),
+            self.core.next_deadline(),
             self.windows.deadline(),
             self.hosts.deadline(self.now),
             self.peers.deadline(),
@@ -359,7 +359,7 @@ impl Server {
     fn send_input(&mut self, pane: PaneId, input: Input) {
         let machine = MachineId::of_pane(pane);
         if machine == MachineId::LOCAL {
-            return self.core.input(pane, &input);
+            return self.core.handle_user_input(pane, &input);
         }
         if let Some(source) = self
             .hosts
@@ -417,7 +417,7 @@ impl Server {
     fn read(&mut self, source: TerminalId, buffer: &mut [u8]) -> Flow {
         match source {
             TerminalId::Pane(pane) => {
-                let flow = self.core.read(pane, buffer);
+                let flow = self.core.read_pane_output(pane, buffer);
                 // Draw before the core analyzes the output, so that a key's echo is not delayed.
                 self.draw();
                 flow
@@ -435,7 +435,7 @@ impl Server {
     /// Writes buffered bytes to a pane's or a window's terminal. Returns whether some are still unwritten.
     fn flush(&mut self, source: TerminalId) -> bool {
         match source {
-            TerminalId::Pane(pane) => self.core.flush(pane),
+            TerminalId::Pane(pane) => self.core.flush_pane_input(pane),
             TerminalId::Window(client) => self.windows.flush(client),
         }
     }
@@ -443,7 +443,7 @@ impl Server {
     /// Handles the end of a state write: resumes the deliveries, scripts and replies that waited for it.
     fn finish_state_write(&mut self, written: WriteOutcome) {
         for (pane, cue) in self.store.finish_write(&written, self.now) {
-            self.core.stored(pane, cue);
+            self.core.confirm_cue_saved(pane, cue);
         }
         self.collect_problems();
         self.process_pending();

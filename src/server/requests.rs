@@ -77,7 +77,7 @@ impl Server {
                     .subscribe(client, only, &self.cache, &mut self.clients);
             }
             ClientMessage::Hook { run, event } => {
-                self.core.hook(run, event);
+                self.core.handle_hook_record(run, event);
                 self.clients.send(client, ServerMessage::Done);
             }
             ClientMessage::Attach {
@@ -156,12 +156,12 @@ impl Server {
         from_check: bool,
         mut panes: Vec<PaneId>,
     ) -> bool {
-        let Some(own) = from.and_then(|name| self.core.find(&PaneRef::Name(name)).ok()) else {
+        let Some(own) = from.and_then(|name| self.core.find_pane(&PaneRef::Name(name)).ok()) else {
             return true;
         };
         panes.retain(|other| from_check || *other != own);
         self.scripts
-            .try_register_wait(client, own, panes, |pane| self.core.awaited_by(pane))
+            .try_register_wait(client, own, panes, |pane| self.core.panes_awaited_by(pane))
     }
 
     /// Handles a message from a remote machine that shows this server's panes.
@@ -175,9 +175,9 @@ impl Server {
         ) {
             // The command bypasses the router, so that a peer cannot reach this server's hosts.
             Some(PeerRequest::Command(ticket, command, origin)) => {
-                self.core.command(ticket, *command, origin)
+                self.core.start_command(ticket, *command, origin)
             }
-            Some(PeerRequest::Input(pane, input)) => self.core.input(pane, &input),
+            Some(PeerRequest::Input(pane, input)) => self.core.handle_user_input(pane, &input),
             Some(PeerRequest::Linked(caller)) => {
                 self.update_viewing();
                 if let Some(agent) = caller.env.get(SSH_AGENT_VARIABLE) {
@@ -192,7 +192,7 @@ impl Server {
     /// Finds a pane, and brings the cache up to date with it.
     fn find_and_observe(&mut self, name: String) -> Result<PaneId, Fault> {
         let pane = self.find_pane(&PaneRef::Name(name))?;
-        self.core.command(
+        self.core.start_command(
             None,
             Command::Pane(PaneRef::Id(pane), PaneCommand::Observe),
             Origin::default(),

@@ -44,7 +44,7 @@ impl Server {
                         self.answer_later(ticket, Err(fault));
                     }
                 }
-                (None, command) => self.core.command(ticket, command, origin.clone()),
+                (None, command) => self.core.start_command(ticket, command, origin.clone()),
             }
         }
         count
@@ -52,7 +52,7 @@ impl Server {
 
     /// Finds a pane on any machine. A local pane of that exact name comes first.
     pub(super) fn find_pane(&self, pane: &PaneRef) -> Result<PaneId, Fault> {
-        let fault = match self.core.find(pane) {
+        let fault = match self.core.find_pane(pane) {
             Ok(local) => return Ok(local),
             Err(fault) => fault,
         };
@@ -254,7 +254,7 @@ impl Server {
                     cwd: self.ssh.run_folder().into(),
                     ..Open::default()
                 };
-                self.core.command(
+                self.core.start_command(
                     ticket,
                     Command::Open(open),
                     Origin {

@@ -150,11 +150,11 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
         }),
         settings,
         palette: stored.palette.clone(),
-        restorable,
+        restorable_panes: restorable,
         last_ids: stored.last_ids,
-        unfinished: stored.unfinished,
+        unfinished_work: stored.unfinished,
         paths: paths.clone(),
-        program,
+        cuebar_executable: program,
     };
     let controls = Rc::new(TaskControls::default());
     let server = ServerHandle(Rc::new_cyclic(|own| {

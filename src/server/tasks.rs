@@ -123,9 +123,9 @@ pub fn spawn_job(
     server: ServerHandle,
     controls: &TaskControls,
     Job {
-        task,
-        what,
-        limit,
+        waiting_future: task,
+        description: what,
+        timeout: limit,
         work,
     }: Job,
 ) {
@@ -172,7 +172,7 @@ pub async fn watch_time_zone(server: ServerHandle, controls: Rc<TaskControls>) -
 /// Has the core collect exited child processes on each `SIGCHLD`.
 pub async fn reap_children(server: ServerHandle, mut children: Signal) {
     while children.recv().await.is_some() {
-        server.with(|server| server.core.reap());
+        server.with(|server| server.core.reap_exited_programs());
     }
 }
 

@@ -27,11 +27,11 @@ impl Handle<Diff> for PaneHandler<'_> {
     async fn handle(self, Diff { scope }: Diff) -> Result<Arc<protocol::Diff>, Fault> {
         let (folder, store) = (
             self.pane()?.folder().to_owned(),
-            pane_store(self.core, self.id),
+            pane_snapshot_folder(self.core, self.id),
         );
         let noted: Vec<String> = self
             .pane()?
-            .review()
+            .review_progress()
             .notes
             .iter()
             .map(|kept| kept.note.path.clone())
@@ -50,7 +50,7 @@ impl Handle<Diff> for PaneHandler<'_> {
 
 impl Handle<Turns> for PaneHandler<'_> {
     async fn handle(self, _: Turns) -> Result<Vec<TurnChanges>, Fault> {
-        let store = pane_store(self.core, self.id);
+        let store = pane_snapshot_folder(self.core, self.id);
         self.core
             .job(
                 "reading the turns' changes",
@@ -65,8 +65,8 @@ impl Handle<See> for PaneHandler<'_> {
     async fn handle(self, See { path, version }: See) -> Result<(), Fault> {
         let mut pane = self.pane_mut()?;
         match version {
-            Some(version) => pane.review_mut().seen.insert(path, version),
-            None => pane.review_mut().seen.remove(&path),
+            Some(version) => pane.review_progress_mut().seen.insert(path, version),
+            None => pane.review_progress_mut().seen.remove(&path),
         };
         Ok(())
     }
@@ -88,7 +88,7 @@ impl Handle<Edit> for PaneHandler<'_> {
                     ..Open::default()
                 })
             });
-        open::open(
+        open::open_pane(
             self.core,
             finding.await?,
             &Origin {
@@ -101,17 +101,17 @@ impl Handle<Edit> for PaneHandler<'_> {
 }
 
 /// The folder that holds each pane's snapshots.
-fn stores(core: &CoreState) -> PathBuf {
+fn snapshot_stores_folder(core: &CoreState) -> PathBuf {
     core.paths.state.join("snapshots")
 }
 
 /// Where git keeps the objects that it makes only to count changes.
-pub fn shared_store(core: &CoreState) -> PathBuf {
-    stores(core).join("shared")
+pub fn shared_snapshot_folder(core: &CoreState) -> PathBuf {
+    snapshot_stores_folder(core).join("shared")
 }
 
-fn pane_store(core: &CoreState, id: PaneId) -> PathBuf {
-    stores(core).join(id.0.to_string())
+fn pane_snapshot_folder(core: &CoreState, id: PaneId) -> PathBuf {
+    snapshot_stores_folder(core).join(id.0.to_string())
 }
 
 /// The root of the pane's checkout, or outside a repository, its folder.
@@ -128,7 +128,7 @@ pub async fn count_changes(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     let Some(checkout) = core.pane(id)?.checkout().cloned() else {
         return Ok(());
     };
-    let (root, store) = (checkout.root.clone(), shared_store(core));
+    let (root, store) = (checkout.root.clone(), shared_snapshot_folder(core));
     let counting = core.job("counting the changes", DIFF_TIMEOUT, move |off_loop| {
         // A file that is written while git reads it makes git fail, so it gets a second try.
         let changes = git::count_changes(&Git::new(off_loop, &root), &store)
@@ -161,7 +161,10 @@ pub async fn record_snapshot(
     edge: TurnEdge,
     time: Uptime,
 ) -> Result<(), Fault> {
-    let (folder, store) = (core.pane(id)?.folder().to_owned(), pane_store(core, id));
+    let (folder, store) = (
+        core.pane(id)?.folder().to_owned(),
+        pane_snapshot_folder(core, id),
+    );
     let recorded = core
         .job("noting a turn's changes", DIFF_TIMEOUT, move |off_loop| {
             git::record_turn_edge(&Git::new(off_loop, &folder), &store, edge, time)
@@ -184,13 +187,13 @@ pub async fn remove_unused_snapshots(core: &CoreState) -> Result<(), Fault> {
     }
     let mut used = core.pane_ids();
     used.extend(
-        core.restorable
+        core.restorable_panes
             .borrow()
             .all()
             .iter()
             .map(|pane| pane.spec.id),
     );
-    let (stores, last_id) = (stores(core), core.last_ids.get().pane);
+    let (stores, last_id) = (snapshot_stores_folder(core), core.last_ids.get().pane);
     core.job("removing snapshots", DIFF_TIMEOUT, move |off_loop| {
         git::remove_stores(off_loop, &stores, |pane| {
             pane <= last_id && !used.contains(&PaneId(pane))

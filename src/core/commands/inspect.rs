@@ -11,7 +11,7 @@ use crate::system::{cue_log, transcript};
 impl Handle<request::List> for ServerHandler<'_> {
     async fn handle(self, _: request::List) -> Result<Vec<PaneInfo>, Fault> {
         for id in self.core.pane_ids() {
-            self.core.catch_up(id);
+            self.core.bring_pane_up_to_date(id);
         }
         Ok(self
             .core
@@ -24,7 +24,7 @@ impl Handle<request::List> for ServerHandler<'_> {
 
 impl Handle<Observe> for PaneHandler<'_> {
     async fn handle(self, _: Observe) -> Result<(), Fault> {
-        self.core.catch_up(self.id);
+        self.core.bring_pane_up_to_date(self.id);
         Ok(())
     }
 }
@@ -54,13 +54,13 @@ impl Handle<FetchHistory> for PaneHandler<'_> {
 
 impl Handle<Explain> for PaneHandler<'_> {
     async fn handle(self, _: Explain) -> Result<Vec<Condition>, Fault> {
-        Ok(self.pane_mut()?.explain(self.core.now()))
+        Ok(self.pane_mut()?.explain_gate_conditions(self.core.now()))
     }
 }
 
 impl Handle<Capture> for PaneHandler<'_> {
     async fn handle(self, _: Capture) -> Result<protocol::Capture, Fault> {
-        Ok(self.pane_mut()?.capture(self.core.now()))
+        Ok(self.pane_mut()?.capture_for_diagnosis(self.core.now()))
     }
 }
 
@@ -81,16 +81,16 @@ impl Handle<Log> for PaneHandler<'_> {
 impl Handle<Turns> for PaneHandler<'_> {
     async fn handle(self, Turns { query }: Turns) -> Result<TurnPage, Fault> {
         let core = self.core;
-        core.catch_up(self.id);
+        core.bring_pane_up_to_date(self.id);
         let reading = {
             let pane = self.pane()?;
-            let (agent, name) = (pane.agent(), pane.name().to_owned());
+            let (agent, name) = (pane.agent_observation(), pane.name().to_owned());
             let Some(profile) = agent.profile.clone().filter(|it| it.can_extract_turns()) else {
                 return Err(Fault::Refused(format!(
                     "{name} runs no agent whose conversation cuebar can read; `cuebar read` shows its screen"
                 )));
             };
-            let busy = pane.run().exit().is_none()
+            let busy = pane.current_run().exit_code_and_time().is_none()
                 && (agent.status == Status::Working || agent.status.asks());
             let Some(path) = pane.transcript().cloned() else {
                 return Ok(TurnPage {

@@ -23,18 +23,19 @@ impl Handle<Plan> for TaskHandler<'_> {
         let _ = background::reload_settings(self.core).await;
         self.recheck_pull_request().await;
         let settings = TaskSettings::of(self.core);
-        let planning = self.git("checking the branch", LONG_JOB_TIMEOUT, move |git, _| {
-            let plan = git::plan_landing(git, true)?;
-            let commands = plan.project_commands(git).and_then(|project| {
-                settings.with_own_commands(git.off_loop, &plan.repository, project, |_| false)
+        let planning =
+            self.run_git_in_worktree("checking the branch", LONG_JOB_TIMEOUT, move |git, _| {
+                let plan = git::plan_landing(git, true)?;
+                let commands = plan.project_commands(git).and_then(|project| {
+                    settings.with_own_commands(git.off_loop, &plan.repository, project, |_| false)
+                });
+                Ok((plan, commands))
             });
-            Ok((plan, commands))
-        });
         let (mut plan, commands) = planning.await?;
         refresh_repository(self.core, &plan.repository);
 
-        let at_work = self.pane_at_work(plan.base_root.as_deref());
-        let failed = self.failed_work(Some(&plan.landing.tip));
+        let at_work = self.busy_pane_reason(plan.base_root.as_deref());
+        let failed = self.failed_work_reason(Some(&plan.landing.tip));
         let landing = &mut plan.landing;
         // A resume would also send what is queued.
         let has_cues = self
@@ -61,7 +62,7 @@ impl Handle<Plan> for TaskHandler<'_> {
 impl Handle<Fetch> for TaskHandler<'_> {
     async fn handle(self, _: Fetch) -> Result<Option<String>, Fault> {
         let settings = TaskSettings::of(self.core);
-        let fetching = self.git(
+        let fetching = self.run_git_in_worktree(
             "fetching",
             LONG_JOB_TIMEOUT,
             move |git, caller| match settings.fetch_env(caller)? {
@@ -79,9 +80,9 @@ impl Handle<CallOff> for TaskHandler<'_> {
             .called_off_landings
             .borrow_mut()
             .insert(self.task.root.clone());
-        let terminal = self.core.panes().named(&self.terminal_name());
+        let terminal = self.core.panes().find_by_name(&self.script_pane_name());
         match terminal.filter(|id| self.core.pane(*id).is_ok_and(|pane| pane.runs_script())) {
-            Some(id) => super::stop::stop(self.core, &[id]).await.map(drop),
+            Some(id) => super::stop::stop_panes(self.core, &[id]).await.map(drop),
             None => Ok(()),
         }
     }
@@ -92,18 +93,18 @@ impl Handle<Dismiss> for TaskHandler<'_> {
         for id in self.panes() {
             let mut pane = self.core.pane_mut(id)?;
             if !pane.obstacles_to_landing(false).is_empty() {
-                pane.resume();
+                pane.resume_queue();
             }
         }
-        unfinished::take(self.core, &self.task.root, true);
+        unfinished::take_unfinished_work(self.core, &self.task.root, true);
         Ok(())
     }
 }
 
 impl Handle<Commit> for TaskHandler<'_> {
     async fn handle(self, Commit { message, seen }: Commit) -> Result<(), Fault> {
-        let plan = self.plan(true).await?;
-        if let Some(why) = self.pane_at_work(None) {
+        let plan = self.plan_landing(true).await?;
+        if let Some(why) = self.busy_pane_reason(None) {
             return Err(Fault::Refused(format!("nothing was committed: {why}")));
         }
         let script = git::commit_script(&plan, &message, &seen)?;
@@ -126,13 +127,13 @@ impl Handle<Merge> for TaskHandler<'_> {
         let _ = background::reload_settings(self.core).await;
         let task = self.task.clone();
         let _hold = self
-            .git("finding the worktree", SHORT_JOB_TIMEOUT, move |git, _| {
+            .run_git_in_worktree("finding the worktree", SHORT_JOB_TIMEOUT, move |git, _| {
                 task.hold_for_landing(git.off_loop)
             })
             .await?;
         self.recheck_pull_request().await;
         let mut mark = LandingStateGuard {
-            on: &self,
+            handler: &self,
             panes: None,
         };
         self.core
@@ -140,11 +141,11 @@ impl Handle<Merge> for TaskHandler<'_> {
             .borrow_mut()
             .remove(&self.task.root);
         let common_dir = &self.task.common_dir;
-        let turn = match take_turn(self.core, common_dir, false).await? {
+        let turn = match acquire_landing_lock(self.core, common_dir, false).await? {
             Some(turn) => turn,
             None => {
-                mark.show();
-                take_turn(self.core, common_dir, true)
+                mark.show_landing_state();
+                acquire_landing_lock(self.core, common_dir, true)
                     .await?
                     .ok_or(Fault::Bug)?
             }
@@ -156,24 +157,24 @@ impl Handle<Merge> for TaskHandler<'_> {
                 break;
             }
         }
-        end_turn(self.core, turn).await;
+        release_landing_lock(self.core, turn).await;
         landed?.ok_or_else(|| Fault::Failed(format!("{NOT_LANDED}: the base keeps moving")))
     }
 }
 
-/// Gives a task's panes the state "landing", from [`Self::show`] until it is dropped.
+/// Gives a task's panes the state "landing", from [`Self::show_landing_state`] until it is dropped.
 struct LandingStateGuard<'a> {
-    on: &'a TaskHandler<'a>,
+    handler: &'a TaskHandler<'a>,
     panes: Option<Vec<crate::protocol::PaneId>>,
 }
 
 impl LandingStateGuard<'_> {
-    fn show(&mut self) {
+    fn show_landing_state(&mut self) {
         if self.panes.is_none() {
-            let panes = self.panes.insert(self.on.panes());
+            let panes = self.panes.insert(self.handler.panes());
             for mut pane in panes
                 .iter()
-                .filter_map(|id| self.on.core.pane_mut(*id).ok())
+                .filter_map(|id| self.handler.core.pane_mut(*id).ok())
             {
                 pane.landing_started();
             }
@@ -187,7 +188,7 @@ impl Drop for LandingStateGuard<'_> {
             .panes
             .iter()
             .flatten()
-            .filter_map(|id| self.on.core.pane_mut(*id).ok())
+            .filter_map(|id| self.handler.core.pane_mut(*id).ok())
         {
             pane.landing_ended();
         }
@@ -195,23 +196,23 @@ impl Drop for LandingStateGuard<'_> {
 }
 
 impl TaskHandler<'_> {
-    pub(super) async fn plan(&self, refuses_markers: bool) -> Result<LandingPlan, Fault> {
-        self.git("checking the branch", LONG_JOB_TIMEOUT, move |git, _| {
+    pub(super) async fn plan_landing(&self, refuses_markers: bool) -> Result<LandingPlan, Fault> {
+        self.run_git_in_worktree("checking the branch", LONG_JOB_TIMEOUT, move |git, _| {
             git::plan_landing(git, refuses_markers)
         })
         .await
     }
 
     /// Says which agent is at work in the worktree, or in the base's checkout.
-    pub(super) fn pane_at_work(&self, base_root: Option<&Path>) -> Option<String> {
+    pub(super) fn busy_pane_reason(&self, base_root: Option<&Path>) -> Option<String> {
         [self.task.root.as_path()]
             .into_iter()
             .chain(base_root)
-            .find_map(|root| pane_at_work_in(self.core, root))
+            .find_map(|root| busy_pane_reason_in(self.core, root))
     }
 
     /// Says which of the task's work has failed or was stopped. CI counts only if it failed on `commit`.
-    pub(super) fn failed_work(&self, commit: Option<&str>) -> Option<String> {
+    pub(super) fn failed_work_reason(&self, commit: Option<&str>) -> Option<String> {
         let name = self.pane.map(|_| self.name());
         unfinished::obstacle_to_landing(self.core, &self.task.root, commit, name.as_deref())
     }
@@ -225,7 +226,7 @@ impl TaskHandler<'_> {
     ) -> Result<Option<String>, Fault> {
         let refuse = |why: &str| Fault::Refused(format!("{NOT_LANDED}: {why}"));
         let verify = !request.no_verify;
-        let plan = self.plan(verify).await?;
+        let plan = self.plan_landing(verify).await?;
         let Landing {
             branch,
             tip,
@@ -233,12 +234,12 @@ impl TaskHandler<'_> {
             ..
         } = &plan.landing;
         let failed = if verify {
-            self.failed_work(Some(tip))
+            self.failed_work_reason(Some(tip))
         } else {
             None
         };
         if let Some(why) = self
-            .pane_at_work(plan.base_root.as_deref())
+            .busy_pane_reason(plan.base_root.as_deref())
             .or(failed)
             .or(obstacle.clone())
         {
@@ -256,53 +257,54 @@ impl TaskHandler<'_> {
             self.name(),
             Arc::clone(turn),
         );
-        let preparing = self.git("making the commit", LONG_JOB_TIMEOUT, move |git, caller| {
-            let off_loop = git.off_loop;
-            let mut commands = Default::default();
-            if verify {
-                let runs_hooks = plan.runs_hooks(git, squash)?;
-                commands = settings.with_own_commands(
+        let preparing =
+            self.run_git_in_worktree("making the commit", LONG_JOB_TIMEOUT, move |git, caller| {
+                let off_loop = git.off_loop;
+                let mut commands = Default::default();
+                if verify {
+                    let runs_hooks = plan.runs_hooks(git, squash)?;
+                    commands = settings.with_own_commands(
+                        off_loop,
+                        &plan.repository,
+                        plan.project_commands(git)?,
+                        |it| runs_hooks || it.check.is_some(),
+                    )?;
+                }
+                Candidate::prepare(
                     off_loop,
-                    &plan.repository,
-                    plan.project_commands(git)?,
-                    |it| runs_hooks || it.check.is_some(),
-                )?;
-            }
-            Candidate::prepare(
-                off_loop,
-                plan,
-                LandingOptions {
-                    squash,
-                    verify,
-                    commands,
-                    pane,
-                },
-                &own_turn,
-                &caller.env,
-            )
-        });
-        let candidate = Arc::new(preparing.await.map_err(not_landed)?);
-        mark.show();
+                    plan,
+                    LandingOptions {
+                        squash,
+                        verify,
+                        commands,
+                        pane,
+                    },
+                    &own_turn,
+                    &caller.env,
+                )
+            });
+        let candidate = Arc::new(preparing.await.map_err(add_not_landed_note)?);
+        mark.show_landing_state();
         self.ensure_not_called_off()?;
-        self.verify(&candidate).await?;
+        self.run_landing_checks(&candidate).await?;
         self.ensure_not_called_off()?;
         if let Some(why) = candidate
             .plan
             .base_root
             .as_deref()
-            .and_then(|root| pane_at_work_in(self.core, root))
+            .and_then(|root| busy_pane_reason_in(self.core, root))
         {
             return Err(refuse(&why));
         }
 
         let (own, own_turn) = (Arc::clone(&candidate), Arc::clone(turn));
         let landed = self
-            .git("moving the base", SCRIPT_TIMEOUT, move |git, caller| {
+            .run_git_in_worktree("moving the base", SCRIPT_TIMEOUT, move |git, caller| {
                 own.land(git.off_loop, &own_turn, &caller.env)
             })
             .await;
         refresh_repository(self.core, &candidate.plan.repository);
-        let Some(mut message) = landed.map_err(not_landed)? else {
+        let Some(mut message) = landed.map_err(add_not_landed_note)? else {
             return Ok(None);
         };
         for mut pane in self
@@ -314,7 +316,7 @@ impl TaskHandler<'_> {
             pane.show_notice(&message, self.core.now());
         }
         if let Some(script) = candidate.after_landing() {
-            match run_script(self.core, &self.terminal_name(), &script, &self.caller).await {
+            match run_script(self.core, &self.script_pane_name(), &script, &self.caller).await {
                 Ok(None) => {}
                 Ok(Some(failure)) => {
                     message += &format!(". Afterwards {}:\n{}", failure.verdict(), failure.output)
@@ -339,13 +341,13 @@ impl TaskHandler<'_> {
         }
     }
 
-    fn terminal_name(&self) -> String {
+    fn script_pane_name(&self) -> String {
         format!("land-{}", self.name())
     }
 
     /// Runs the setup, the hooks and the check on the merged result, and records how that ended.
-    async fn verify(&self, candidate: &Arc<Candidate>) -> Result<(), Fault> {
-        let (core, name) = (self.core, self.terminal_name());
+    async fn run_landing_checks(&self, candidate: &Arc<Candidate>) -> Result<(), Fault> {
+        let (core, name) = (self.core, self.script_pane_name());
         let ran = run_script(core, &name, &candidate.script, &self.caller).await;
         if let Ok(Some(failure)) = run_script(core, &name, &candidate.teardown, &self.caller).await
         {
@@ -353,13 +355,13 @@ impl TaskHandler<'_> {
         }
         if !candidate.script.is_empty() {
             let own = Arc::clone(candidate);
-            self.git("git", SHORT_JOB_TIMEOUT, move |git, _| {
+            self.run_git_in_worktree("git", SHORT_JOB_TIMEOUT, move |git, _| {
                 own.ensure_hooks_left_base_alone(git.off_loop)
             })
             .await
-            .map_err(not_landed)?;
+            .map_err(add_not_landed_note)?;
         }
-        let failure = ran.map_err(not_landed)?;
+        let failure = ran.map_err(add_not_landed_note)?;
         let failed_step = failure.as_ref().and_then(|it| it.step.as_deref());
         if let Some(command) = candidate.check().cloned()
             && (failure.is_none() || failed_step.is_some_and(|step| candidate.is_check(step)))
@@ -371,7 +373,7 @@ impl TaskHandler<'_> {
             );
             // The landing does not depend on this record.
             let _ = self
-                .git("recording the check", SHORT_JOB_TIMEOUT, move |git, _| {
+                .run_git_in_worktree("recording the check", SHORT_JOB_TIMEOUT, move |git, _| {
                     git::record_check(git, &tip, |tree| TaskCheck {
                         command,
                         passed,
@@ -411,17 +413,21 @@ impl Handle<Undo> for RepositoryHandler<'_> {
                 git::common_dir(&Git::new(off_loop, folder))
             })
             .await?;
-        let turn = take_turn(core, &common_dir, false).await?;
+        let turn = acquire_landing_lock(core, &common_dir, false).await?;
         let turn =
             turn.ok_or_else(|| Fault::refused("nothing was taken back: a landing is under way"))?;
-        let undone = self.undo(branch, &turn).await;
-        end_turn(core, turn).await;
+        let undone = self.undo_landing(branch, &turn).await;
+        release_landing_lock(core, turn).await;
         undone.map_err(|fault| Fault::Refused(format!("nothing was taken back: {fault}")))
     }
 }
 
 impl RepositoryHandler<'_> {
-    async fn undo(&self, branch: Option<String>, turn: &Arc<LandingTurn>) -> Result<String, Fault> {
+    async fn undo_landing(
+        &self,
+        branch: Option<String>,
+        turn: &Arc<LandingTurn>,
+    ) -> Result<String, Fault> {
         let (core, folder, own_turn) = (self.core, self.folder.clone(), Arc::clone(turn));
         let plan = core
             .job("git", SHORT_JOB_TIMEOUT, move |off_loop| {
@@ -430,7 +436,7 @@ impl RepositoryHandler<'_> {
             .await?;
         if let Some(why) = plan
             .base_root()
-            .and_then(|root| pane_at_work_in(core, root))
+            .and_then(|root| busy_pane_reason_in(core, root))
         {
             return Err(Fault::Refused(why));
         }
@@ -445,26 +451,30 @@ impl RepositoryHandler<'_> {
             })
             .await;
         // The panes' states must be right by the time that a script hears of it.
-        for id in panes_of(core, &repository) {
+        for id in panes_in_repository(core, &repository) {
             let _ = super::count_changes(core, id).await;
         }
         undone
     }
 }
 
-fn not_landed(fault: Fault) -> Fault {
+fn add_not_landed_note(fault: Fault) -> Fault {
     match fault {
         Fault::NeedsConsent(..) => fault,
         _ => Fault::Failed(format!("{NOT_LANDED}: {fault}")),
     }
 }
 
-fn pane_at_work_in(core: &CoreState, root: &Path) -> Option<String> {
-    let name = core.panes().at_work_in(root).into_iter().next()?;
+fn busy_pane_reason_in(core: &CoreState, root: &Path) -> Option<String> {
+    let name = core
+        .panes()
+        .names_of_busy_panes_in(root)
+        .into_iter()
+        .next()?;
     Some(format!("{name} is at work, or waits for you to answer it"))
 }
 
-fn panes_of(core: &CoreState, repository: &Path) -> Vec<crate::protocol::PaneId> {
+fn panes_in_repository(core: &CoreState, repository: &Path) -> Vec<crate::protocol::PaneId> {
     let panes = core.panes();
     panes
         .iter()
@@ -478,7 +488,7 @@ fn panes_of(core: &CoreState, repository: &Path) -> Vec<crate::protocol::PaneId>
 
 /// Has the changes of every pane in a repository counted again.
 pub(super) fn refresh_repository(core: &CoreState, repository: &Path) {
-    for mut pane in panes_of(core, repository)
+    for mut pane in panes_in_repository(core, repository)
         .into_iter()
         .filter_map(|id| core.pane_mut(id).ok())
     {
@@ -487,16 +497,16 @@ pub(super) fn refresh_repository(core: &CoreState, repository: &Path) {
 }
 
 /// The folder that names each repository with a landing under way.
-fn reminders(core: &CoreState) -> PathBuf {
+fn landing_recovery_folder(core: &CoreState) -> PathBuf {
     core.paths.state.join("landings")
 }
 
-async fn take_turn(
+async fn acquire_landing_lock(
     core: &CoreState,
     common_dir: &Path,
     waits: bool,
 ) -> Result<Option<Arc<LandingTurn>>, Fault> {
-    let (common_dir, reminders) = (common_dir.to_owned(), reminders(core));
+    let (common_dir, reminders) = (common_dir.to_owned(), landing_recovery_folder(core));
     let taking = core.job(
         "waiting for another landing",
         SCRIPT_TIMEOUT,
@@ -505,7 +515,7 @@ async fn take_turn(
     Ok(taking.await?.map(Arc::new))
 }
 
-async fn end_turn(core: &CoreState, turn: Arc<LandingTurn>) {
+async fn release_landing_lock(core: &CoreState, turn: Arc<LandingTurn>) {
     if let Err(fault) = core
         .job(
             "tidying up after a landing",
@@ -519,7 +529,7 @@ async fn end_turn(core: &CoreState, turn: Arc<LandingTurn>) {
 }
 
 pub async fn recover_landings(core: &CoreState) -> Result<(), Fault> {
-    let reminders = reminders(core);
+    let reminders = landing_recovery_folder(core);
     let errors = core
         .job(
             "tidying up after a landing",

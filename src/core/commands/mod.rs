@@ -29,7 +29,7 @@ pub use pull_request::poll_pull_request;
 pub use queue::continue_at_reset;
 pub use restart::restart_if_nothing_is_lost;
 pub use review::report_ended_reviews;
-pub use stop::{close, shut_down};
+pub use stop::{close_pane, shut_down};
 
 use super::pane::Pane;
 use super::{CoreState, Origin};
@@ -71,7 +71,7 @@ impl PaneHandler<'_> {
 
 impl Handle<request::Pane> for ServerHandler<'_> {
     async fn handle(self, request: request::Pane) -> Result<Answer, Fault> {
-        let id = self.core.find(&request.pane)?;
+        let id = self.core.find_pane(&request.pane)?;
         request
             .command
             .dispatch(PaneHandler {

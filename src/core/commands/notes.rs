@@ -20,7 +20,7 @@ impl Handle<PutNote> for PaneHandler<'_> {
             *line = quotable(line);
         }
         let mut pane = self.pane_mut()?;
-        let review = pane.review_mut();
+        let review = pane.review_progress_mut();
         let others = review
             .notes
             .iter()
@@ -43,8 +43,8 @@ impl Handle<PutNote> for PaneHandler<'_> {
 impl Handle<RemoveNote> for PaneHandler<'_> {
     async fn handle(self, RemoveNote { id }: RemoveNote) -> Result<(), Fault> {
         let mut pane = self.pane_mut()?;
-        if let Some(place) = index_of_note(pane.review(), id)? {
-            pane.review_mut().notes.remove(place);
+        if let Some(place) = index_of_note(pane.review_progress(), id)? {
+            pane.review_progress_mut().notes.remove(place);
         }
         Ok(())
     }
@@ -78,7 +78,7 @@ impl Handle<SendReadNotes> for PaneHandler<'_> {
         };
         let placements = orders::send_text(self.core, self.id, prompt, source).await?;
         if let Some(cue) = orders::queued_cue(&placements) {
-            for kept in &mut self.pane_mut()?.review_mut().notes {
+            for kept in &mut self.pane_mut()?.review_progress_mut().notes {
                 if sent.contains(kept) {
                     kept.state = NoteState::Queued(cue);
                 }
@@ -92,7 +92,7 @@ impl PaneHandler<'_> {
     fn unsent_notes(&self, read: &[NoteId]) -> Result<Vec<KeptNote>, Fault> {
         let unsent: Vec<_> = self
             .pane()?
-            .review()
+            .review_progress()
             .notes
             .iter()
             .filter(|kept| kept.is_sendable(read))

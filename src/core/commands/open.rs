@@ -24,11 +24,11 @@ const DETACHED_SIZE: Size = Size {
 
 impl Handle<request::Open> for ServerHandler<'_> {
     async fn handle(self, request: request::Open) -> Result<Opened, Fault> {
-        open(self.core, request.open, &self.origin).await
+        open_pane(self.core, request.open, &self.origin).await
     }
 }
 
-pub async fn open(core: &CoreState, mut open: Open, origin: &Origin) -> Result<Opened, Fault> {
+pub async fn open_pane(core: &CoreState, mut open: Open, origin: &Origin) -> Result<Opened, Fault> {
     // If the files cannot be read, the last settings are used.
     let _ = background::reload_settings(core).await;
     // A window shows a mistake in the config. A script would not learn of it in any other way.
@@ -50,7 +50,7 @@ pub async fn open(core: &CoreState, mut open: Open, origin: &Origin) -> Result<O
     let (mut setup, mut notices) = (None, Vec::new());
     if let Some(branch) = &open.worktree {
         let worktree = worktrees::find_or_make_worktree(core, &open, branch, origin).await?;
-        (open.cwd, setup, notices) = (worktree.root, worktree.setup, worktree.notices);
+        (open.cwd, setup, notices) = (worktree.root, worktree.setup_command, worktree.notices);
     }
 
     let spec = Spec {
@@ -66,7 +66,7 @@ pub async fn open(core: &CoreState, mut open: Open, origin: &Origin) -> Result<O
     let mut pane = launch_pane(core, spec, origin, false).await?;
     // A new agent in a worktree takes over the failures that closed panes have left there.
     if pane.spec().profile.is_some() {
-        for setback in unfinished::take(core, &pane.spec().cwd, false) {
+        for setback in unfinished::take_unfinished_work(core, &pane.spec().cwd, false) {
             if !matches!(setback.cause, Cause::Exit | Cause::Setup | Cause::Pause) {
                 pane.gate_mut().record_mut().add(setback);
             }
@@ -87,7 +87,7 @@ pub async fn open(core: &CoreState, mut open: Open, origin: &Origin) -> Result<O
             Source::CommandLine
         };
         // The pane is open whatever becomes of its prompt, which gets a receipt of its own.
-        let _ = orders::send(
+        let _ = orders::enqueue_send_request(
             core,
             Order::new(vec![PaneRef::Id(opened.pane)], What::Text(prompt), source),
         )
@@ -157,11 +157,11 @@ pub async fn launch_pane(
     core.panes().ensure_room_for_one_more()?;
     let own_size = spec.size.map(|(cols, rows)| Size { cols, rows });
     let size = origin
-        .room
+        .size_in_opening_window
         .or(own_size)
         .or(origin.size_in_other_windows)
         .unwrap_or(DETACHED_SIZE);
-    let (spec, run) = launch(core, spec, Arc::clone(&origin.caller), size, resumes).await?;
+    let (spec, run) = launch_run(core, spec, Arc::clone(&origin.caller), size, resumes).await?;
     let is_one_shot = spec.profile.is_none()
         && core
             .settings()
@@ -189,7 +189,7 @@ pub fn add_pane(core: &CoreState, pane: Pane) -> Opened {
 }
 
 /// Starts a run. The caller puts it in its pane, and then calls [`CoreState::run_started`].
-pub async fn launch(
+pub async fn launch_run(
     core: &CoreState,
     spec: Spec,
     caller: Arc<Caller>,
@@ -206,7 +206,7 @@ pub async fn launch(
     ensure_server_goes_on()?;
     let (id, launcher) = (spec.id, Arc::clone(&core.launcher));
     core.panes_mut().begin_launch(id, &spec.name);
-    let (settings, port_claims) = (core.settings(), core.port_claims());
+    let (settings, port_claims) = (core.settings(), core.port_claims_folder());
     let launched = core
         .job("starting the program", SHORT_JOB_TIMEOUT, move |off_loop| {
             let port = crate::git::port_of(off_loop, spec.folder(), &port_claims);
@@ -248,10 +248,10 @@ pub async fn start_after_setup(core: &CoreState, id: PaneId) -> Result<(), Fault
                 ..pane.spec().clone()
             },
             pane.caller(),
-            pane.run().wanted_size(),
+            pane.current_run().wanted_size(),
         )
     };
-    let launched = launch(core, spec, caller, size, false).await;
+    let launched = launch_run(core, spec, caller, size, false).await;
     let mut pane = core.pane_mut(id)?;
     if pane.phase() != Phase::Starting {
         return pane.ensure_not_stopping();
@@ -277,7 +277,7 @@ impl Handle<Shell> for PaneHandler<'_> {
             cwd: self.pane()?.folder().into(),
             ..Open::default()
         };
-        open(self.core, shell, &self.origin).await
+        open_pane(self.core, shell, &self.origin).await
     }
 }
 
@@ -285,7 +285,7 @@ impl Handle<Shell> for PaneHandler<'_> {
 impl Handle<Fork> for PaneHandler<'_> {
     async fn handle(self, Fork { name }: Fork) -> Result<Opened, Fault> {
         let core = self.core;
-        let (mut spec, caller) = self.pane()?.to_relaunch(&core.settings().profiles);
+        let (mut spec, caller) = self.pane()?.spec_for_relaunch(&core.settings().profiles);
         if self
             .pane()?
             .profile()
@@ -323,7 +323,7 @@ impl Handle<Fork> for PaneHandler<'_> {
 impl Handle<request::FindPrograms> for ServerHandler<'_> {
     async fn handle(self, _: request::FindPrograms) -> Result<Vec<Program>, Fault> {
         let (settings, caller) = (self.core.settings(), self.origin.caller);
-        let cuebar = self.core.program.to_string_lossy().into_owned();
+        let cuebar = self.core.cuebar_executable.to_string_lossy().into_owned();
         let looking = self
             .core
             .job("looking for agents", SHORT_JOB_TIMEOUT, move |off_loop| {

@@ -1,4 +1,4 @@
-//! Turns an order, which is a text, a button or a command's name, into cues.
+//! Turns a request to send (an `Order`: a text, a button or a command's name) into cues.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::protocol::{
 };
 use crate::system::consent;
 
-/// What an order means in one pane, once a name in it has been looked up.
+/// What a request to send comes to in one pane, once a name in it has been looked up.
 enum OrderContent {
     /// A text that is cleaned already, or why it cannot be sent.
     Text(Result<Arc<str>, Fault>),
@@ -31,7 +31,7 @@ enum OrderContent {
     },
 }
 
-/// The cues that an order comes to in one pane.
+/// The cues that a request to send comes to in one pane.
 #[derive(Default)]
 struct PlannedCues {
     /// Each with what it waits for.
@@ -55,15 +55,15 @@ impl PlannedCues {
 
 impl Handle<request::Send> for ServerHandler<'_> {
     async fn handle(self, request: request::Send) -> Result<Vec<Placement>, Fault> {
-        send(self.core, request.order).await
+        enqueue_send_request(self.core, request.order).await
     }
 }
 
-pub async fn send(core: &CoreState, order: Order) -> Result<Vec<Placement>, Fault> {
+pub async fn enqueue_send_request(core: &CoreState, order: Order) -> Result<Vec<Placement>, Fault> {
     let targets = target_panes(core, &order)?;
     let turns_before: Vec<u64> = targets
         .iter()
-        .map(|id| Ok(core.pane(*id)?.agent().turns.ended))
+        .map(|id| Ok(core.pane(*id)?.agent_observation().turns.ended))
         .collect::<Result<_, Fault>>()?;
 
     let mut meanings = Vec::new();
@@ -84,15 +84,15 @@ pub async fn send(core: &CoreState, order: Order) -> Result<Vec<Placement>, Faul
         .zip(meanings.iter().cycle())
         .collect();
     for &(id, meaning) in &per_pane {
-        prepare(core, id, meaning).await?;
+        prepare_pane_for_send(core, id, meaning).await?;
     }
     let placements = enqueue_in_panes(core, &order, &per_pane)?;
 
-    // A turn that was stopped while the order waited for git or the disk holds its cues too.
+    // A turn that was stopped while the request waited for git or the disk holds its cues too.
     for (id, ended_before) in targets.into_iter().zip(turns_before) {
         let mut pane = core.pane_mut(id)?;
         if let Some(turn) = pane
-            .agent()
+            .agent_observation()
             .turns
             .last
             .clone()
@@ -111,7 +111,7 @@ pub async fn send_text(
     text: String,
     source: Source,
 ) -> Result<Vec<Placement>, Fault> {
-    send(
+    enqueue_send_request(
         core,
         Order::new(
             vec![crate::protocol::PaneRef::Id(id)],
@@ -122,21 +122,21 @@ pub async fn send_text(
     .await
 }
 
-/// The pane in which the order's sender runs.
+/// The pane in which the request's sender runs.
 fn pane_of_sender(core: &CoreState, order: &Order) -> Option<PaneId> {
-    core.panes().named(order.from.as_ref()?)
+    core.panes().find_by_name(order.from.as_ref()?)
 }
 
-/// The panes that the order names, or with none named, all running agents. In the person's order.
+/// The panes that the request names, or with none named, all running agents. In the person's order.
 fn target_panes(core: &CoreState, order: &Order) -> Result<Vec<PaneId>, Fault> {
     let named = order
         .panes
         .iter()
-        .map(|pane| core.find(pane))
+        .map(|pane| core.find_pane(pane))
         .collect::<Result<Vec<_>, _>>()?;
     let is_target = |pane: &&Pane| match named.as_slice() {
         // A shell would hold its cue for ever.
-        [] => pane.run().exit().is_none() && pane.profile().is_some(),
+        [] => pane.current_run().exit_code_and_time().is_none() && pane.profile().is_some(),
         named => named.contains(&pane.id()),
     };
     let panes = core.panes();
@@ -205,7 +205,7 @@ fn find_command(
     name: &str,
     values: &BTreeMap<String, String>,
 ) -> Result<OrderContent, Fault> {
-    let (settings, catalog) = (core.settings(), pane.catalog());
+    let (settings, catalog) = (core.settings(), pane.command_catalog());
     let profile = pane.profile().map(|profile| profile.name.as_str());
     let custom = settings
         .config
@@ -248,7 +248,11 @@ fn find_command(
 }
 
 /// Does what a custom command needs from the disk: the consent to its checks, and the present branch.
-async fn prepare(core: &CoreState, id: PaneId, meaning: &OrderContent) -> Result<(), Fault> {
+async fn prepare_pane_for_send(
+    core: &CoreState,
+    id: PaneId,
+    meaning: &OrderContent,
+) -> Result<(), Fault> {
     let OrderContent::Custom {
         command,
         values,
@@ -277,7 +281,7 @@ async fn prepare(core: &CoreState, id: PaneId, meaning: &OrderContent) -> Result
 }
 
 /// Queues the cues in each pane. A pane that refuses them gets a `failed` receipt, but if one cannot do
-/// a named action, the whole order fails and nothing is queued.
+/// a named action, the whole request fails and nothing is queued.
 fn enqueue_in_panes(
     core: &CoreState,
     order: &Order,
@@ -285,7 +289,7 @@ fn enqueue_in_panes(
 ) -> Result<Vec<Placement>, Fault> {
     let mut plans = Vec::new();
     for &(id, meaning) in per_pane {
-        let planned = match plan(&*core.pane(id)?, meaning) {
+        let planned = match plan_cues(&*core.pane(id)?, meaning) {
             // A named action that one pane cannot do is refused before any pane has a cue.
             Err(fault) if matches!(order.what, What::Action { .. }) => return Err(fault),
             planned => planned,
@@ -295,7 +299,7 @@ fn enqueue_in_panes(
             id,
             planned,
             is_click,
-            waits_for_order(core, id, &order.when, order.source)?,
+            wait_conditions_for_send(core, id, &order.when, order.source)?,
         ));
     }
 
@@ -330,7 +334,7 @@ fn enqueue_in_panes(
                 .iter()
                 .map(|cue| cue.info(CueState::Queued, None, "queued"))
                 .collect();
-            pane.ensure_takes_cues()?;
+            pane.ensure_accepts_cues()?;
             pane.gate_mut()
                 .enqueue(cues, is_click && order.when == When::default())?;
             if order.wants_reply
@@ -343,7 +347,10 @@ fn enqueue_in_panes(
             Ok(())
         });
         if let Err(fault) = queued {
-            let refused = new_cue(Payload::Text(label(&order.what)), Vec::new());
+            let refused = new_cue(
+                Payload::Text(log_label_for_refused_send(&order.what)),
+                Vec::new(),
+            );
             let cue = refused.info(CueState::Failed, None, &format!("refused: {fault}"));
             placement.cues.push(cue.clone());
             core.emit(Event::Cue(
@@ -359,8 +366,8 @@ fn enqueue_in_panes(
     Ok(placements)
 }
 
-/// What the log shows of an order that was refused.
-fn label(what: &What) -> Arc<str> {
+/// What the log shows of a request to send that was refused.
+fn log_label_for_refused_send(what: &What) -> Arc<str> {
     match what {
         What::Text(text) => text.as_str().into(),
         What::Button(button) => button.word().into(),
@@ -369,7 +376,7 @@ fn label(what: &What) -> Arc<str> {
     }
 }
 
-fn plan(pane: &Pane, meaning: &OrderContent) -> Result<PlannedCues, Fault> {
+fn plan_cues(pane: &Pane, meaning: &OrderContent) -> Result<PlannedCues, Fault> {
     match meaning {
         OrderContent::Text(text) => Ok(PlannedCues::of([text_payload(pane, &text.clone()?)?])),
         OrderContent::Button(button) => plan_button(pane, *button),
@@ -422,7 +429,7 @@ fn plan_button(pane: &Pane, button: Button) -> Result<PlannedCues, Fault> {
             pane.name()
         )));
     };
-    match agent::button_offer_and_cue(profile, button, pane.agent().is_plan_mode) {
+    match agent::button_offer_and_cue(profile, button, pane.agent_observation().is_plan_mode) {
         (Offer::Cue { warning, .. }, payload) => Ok(PlannedCues {
             warning,
             ..PlannedCues::of(payload)
@@ -448,8 +455,8 @@ fn plan_button(pane: &Pane, button: Button) -> Result<PlannedCues, Fault> {
     }
 }
 
-/// What the first cue of an order for the pane `own` waits for.
-pub fn waits_for_order(
+/// What the first cue of a request to send for the pane `own` waits for.
+pub fn wait_conditions_for_send(
     core: &CoreState,
     own: PaneId,
     when: &When,
@@ -464,7 +471,7 @@ pub fn waits_for_order(
         waits.push(Await::Time(Moment { offset, ..time }));
     }
     if let Some(other) = &when.after {
-        waits.push(dependencies::wait_for(core, own, other)?);
+        waits.push(dependencies::make_wait_for_pane(core, own, other)?);
     }
     if let Some(command) = &when.check {
         if command.trim().is_empty() || command.contains('\0') {
@@ -504,7 +511,7 @@ pub fn text_payload(pane: &Pane, text: &Arc<str>) -> Result<Payload, Fault> {
     Ok(Payload::Text(Arc::clone(text)))
 }
 
-/// The first cue of an order for one pane, unless the pane refused it.
+/// The first cue of a request to send for one pane, unless the pane refused it.
 pub fn queued_cue(placements: &[Placement]) -> Option<crate::protocol::CueId> {
     let cue = placements.first()?.cues.first()?;
     (!cue.state.is_final()).then_some(cue.id)

@@ -19,7 +19,7 @@ impl Handle<Rename> for PaneHandler<'_> {
 
 impl Handle<Move> for PaneHandler<'_> {
     async fn handle(self, Move { place }: Move) -> Result<(), Fault> {
-        self.core.panes_mut().move_to(self.id, place);
+        self.core.panes_mut().move_to_position(self.id, place);
         self.core.emit(Event::Reordered(self.core.pane_ids()));
         Ok(())
     }
@@ -31,7 +31,7 @@ impl Handle<Continue> for PaneHandler<'_> {
             self.pane_mut()?.skip_setup();
             return open::start_after_setup(self.core, self.id).await;
         }
-        self.pane_mut()?.wake(self.core.now());
+        self.pane_mut()?.continue_suspended_program(self.core.now());
         Ok(())
     }
 }
@@ -47,7 +47,7 @@ impl Handle<Rescan> for PaneHandler<'_> {
 
 impl Handle<SawTurns> for PaneHandler<'_> {
     async fn handle(self, SawTurns { time }: SawTurns) -> Result<(), Fault> {
-        self.pane_mut()?.review_mut().saw_turns = time;
+        self.pane_mut()?.review_progress_mut().saw_turns = time;
         Ok(())
     }
 }

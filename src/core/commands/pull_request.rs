@@ -25,7 +25,7 @@ impl Handle<PushShown> for TaskHandler<'_> {
 impl TaskHandler<'_> {
     async fn push(&self, shown: Option<PushShown>) -> Result<String, Fault> {
         let refuse = |why: String| Err(Fault::Refused(format!("{NOT_PUSHED}: {why}")));
-        let plan = self.plan(true).await?;
+        let plan = self.plan_landing(true).await?;
         let Landing {
             branch,
             tip,
@@ -35,7 +35,10 @@ impl TaskHandler<'_> {
             ..
         } = &plan.landing;
         // A push may fix failed CI, so that is no obstacle here.
-        if let Some(why) = self.pane_at_work(None).or_else(|| self.failed_work(None)) {
+        if let Some(why) = self
+            .busy_pane_reason(None)
+            .or_else(|| self.failed_work_reason(None))
+        {
             return refuse(why);
         }
         let Some((push, preview)) = plan.push.zip(plan.landing.push.as_ref()) else {
@@ -64,7 +67,7 @@ impl TaskHandler<'_> {
             return Err(script_fault(NOT_PUSHED, &failure));
         }
         let (pushed, task) = (format!("Pushed {}", preview.describe()), self.task.clone());
-        let opening = self.git("gh", LONG_JOB_TIMEOUT, move |git, caller| {
+        let opening = self.run_git_in_worktree("gh", LONG_JOB_TIMEOUT, move |git, caller| {
             git::open_pull_request(git, &caller.env, &task, &push)
         });
         let pull = opening.await.map_err(|fault| {
@@ -82,7 +85,7 @@ impl TaskHandler<'_> {
     /// Learns whether the task's open request has been merged meanwhile. A failure blocks nothing.
     pub(super) async fn recheck_pull_request(&self) {
         let task = self.task.clone();
-        let asking = self.git("gh", LONG_JOB_TIMEOUT, move |git, caller| {
+        let asking = self.run_git_in_worktree("gh", LONG_JOB_TIMEOUT, move |git, caller| {
             git::recheck_pull_request(git, &caller.env, &task)
         });
         if let Some(answer) = asking.await.transpose()
@@ -99,7 +102,7 @@ pub async fn poll_pull_request(core: &CoreState, id: PaneId) -> Result<(), Fault
         (
             pane.folder().to_owned(),
             core.environment_of(&pane),
-            pane.review().imported.clone(),
+            pane.review_progress().imported.clone(),
         )
     };
     let news = core
@@ -107,6 +110,6 @@ pub async fn poll_pull_request(core: &CoreState, id: PaneId) -> Result<(), Fault
             git::read_pull_request(&Git::new(off_loop, &folder), &caller.env, &known)
         })
         .await;
-    core.pane_mut(id)?.take_pull_request_news(news, core.now());
+    core.pane_mut(id)?.apply_pull_request_news(news, core.now());
     Ok(())
 }

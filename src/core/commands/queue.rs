@@ -28,7 +28,7 @@ impl Handle<EditCue> for PaneHandler<'_> {
     async fn handle(self, EditCue { cue, text, when }: EditCue) -> Result<(), Fault> {
         let payload = orders::text_payload(&*self.pane()?, &orders::validate_cue_text(&text)?)?;
         let waits = when
-            .map(|when| orders::waits_for_order(self.core, self.id, &when, Source::Click))
+            .map(|when| orders::wait_conditions_for_send(self.core, self.id, &when, Source::Click))
             .transpose()?;
         self.pane_mut()?.gate_mut().edit_cue(cue, payload, waits)
     }
@@ -54,7 +54,7 @@ impl Handle<ContinueAtReset> for PaneHandler<'_> {
 
 pub fn continue_at_reset(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     let mut pane = core.pane_mut(id)?;
-    pane.ensure_takes_cues()?;
+    pane.ensure_accepts_cues()?;
     pane.gate_mut()
         .queue_continue_after_limit_reset(core.next_cue_id())
 }
@@ -68,8 +68,8 @@ impl Handle<Pause> for PaneHandler<'_> {
 
 impl Handle<Resume> for PaneHandler<'_> {
     async fn handle(self, _: Resume) -> Result<(), Fault> {
-        self.pane_mut()?.resume();
-        unfinished::take(self.core, self.pane()?.folder(), true);
+        self.pane_mut()?.resume_queue();
+        unfinished::take_unfinished_work(self.core, self.pane()?.folder(), true);
         Ok(())
     }
 }
@@ -77,27 +77,27 @@ impl Handle<Resume> for PaneHandler<'_> {
 impl Handle<Retry> for PaneHandler<'_> {
     async fn handle(self, _: Retry) -> Result<(), Fault> {
         let mut pane = self.pane_mut()?;
-        pane.ensure_takes_cues()?;
+        pane.ensure_accepts_cues()?;
         pane.gate_mut().retry(self.core.next_cue_id())
     }
 }
 
 impl Handle<SendNow> for PaneHandler<'_> {
     async fn handle(self, _: SendNow) -> Result<(), Fault> {
-        self.pane_mut()?.send_now(self.core.now())
+        self.pane_mut()?.send_next_cue_now(self.core.now())
     }
 }
 
 impl Handle<Park> for PaneHandler<'_> {
     async fn handle(self, Park { text }: Park) -> Result<(), Fault> {
-        self.pane_mut()?.park(&text);
+        self.pane_mut()?.hold_undelivered_text(&text);
         Ok(())
     }
 }
 
 impl Handle<InsertHeld> for PaneHandler<'_> {
     async fn handle(self, _: InsertHeld) -> Result<(), Fault> {
-        self.pane_mut()?.insert_held(self.core.now())
+        self.pane_mut()?.insert_held_text(self.core.now())
     }
 }
 

@@ -11,11 +11,11 @@ use crate::system::{processes, pty};
 
 impl Handle<Restart> for PaneHandler<'_> {
     async fn handle(self, _: Restart) -> Result<(), Fault> {
-        restart(self.core, self.id).await
+        restart_pane(self.core, self.id).await
     }
 }
 
-async fn restart(core: &CoreState, id: PaneId) -> Result<(), Fault> {
+async fn restart_pane(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     core.pane(id)?.ensure_not_stopping()?;
     if core.pane(id)?.phase() == Phase::Starting {
         return Ok(());
@@ -24,14 +24,14 @@ async fn restart(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     // Processes that would not end are no reason to go without the agent.
     let _ = stop::end_processes(core, &[id]).await;
 
-    let launched = relaunch(core, id).await;
+    let launched = launch_replacement_run(core, id).await;
     if core.is_shutting_down.get() {
-        stop::close(core, id);
+        stop::close_pane(core, id);
         return Err(Fault::ShuttingDown);
     }
     match launched {
         Ok(run) => {
-            core.pane_mut(id)?.restarted(run, core.now());
+            core.pane_mut(id)?.finish_restart(run, core.now());
             core.run_started(id);
             Ok(())
         }
@@ -42,10 +42,10 @@ async fn restart(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     }
 }
 
-async fn relaunch(core: &CoreState, id: PaneId) -> Result<Run, Fault> {
-    let (spec, caller) = core.pane(id)?.to_relaunch(&core.settings().profiles);
-    let size = core.pane(id)?.run().wanted_size();
-    let (_, run) = open::launch(core, spec, caller, size, true).await?;
+async fn launch_replacement_run(core: &CoreState, id: PaneId) -> Result<Run, Fault> {
+    let (spec, caller) = core.pane(id)?.spec_for_relaunch(&core.settings().profiles);
+    let size = core.pane(id)?.current_run().wanted_size();
+    let (_, run) = open::launch_run(core, spec, caller, size, true).await?;
     Ok(run)
 }
 
@@ -59,24 +59,24 @@ pub async fn restart_if_nothing_is_lost(core: &CoreState, id: PaneId) -> Result<
             return Ok(());
         }
         // The person may have begun something meanwhile.
-        let agent = pane.agent();
+        let agent = pane.agent_observation();
         if !agent.status.waits() || agent.input != InputBox::Empty || pane.gate().is_typing() {
             pane.gate_mut().requeue_restart();
             return Ok(());
         }
     }
-    restart(core, id).await
+    restart_pane(core, id).await
 }
 
 async fn ensure_nothing_is_lost(core: &CoreState, id: PaneId) -> Result<(), Fault> {
-    let (spec, caller) = core.pane(id)?.to_relaunch(&core.settings().profiles);
+    let (spec, caller) = core.pane(id)?.spec_for_relaunch(&core.settings().profiles);
     let can_resume = core
         .pane(id)?
         .profile()
         .is_some_and(|profile| !profile.launch.resume_arguments.is_empty());
     let (shell, foreground) = (
-        core.pane(id)?.run().pid(),
-        core.pane(id)?.run().foreground(),
+        core.pane(id)?.current_run().pid(),
+        core.pane(id)?.current_run().read_foreground_group(),
     );
     core.job(
         "looking for the program",

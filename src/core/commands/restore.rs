@@ -8,27 +8,27 @@ use crate::protocol::{Fault, Handle, PaneId, PaneRef, Restorable, Restored};
 
 impl Handle<ListRestorable> for ServerHandler<'_> {
     async fn handle(self, _: ListRestorable) -> Result<Vec<Restorable>, Fault> {
-        Ok(self.core.restorable.borrow().listing())
+        Ok(self.core.restorable_panes.borrow().listing())
     }
 }
 
 impl Handle<Restore> for ServerHandler<'_> {
     async fn handle(self, Restore { panes }: Restore) -> Result<Restored, Fault> {
-        restore(self.core, &panes, self.origin, false).await
+        restore_panes(self.core, &panes, self.origin, false).await
     }
 }
 
 impl Handle<RestoreAnyway> for ServerHandler<'_> {
     async fn handle(self, RestoreAnyway { panes }: RestoreAnyway) -> Result<Restored, Fault> {
-        restore(self.core, &panes, self.origin, true).await
+        restore_panes(self.core, &panes, self.origin, true).await
     }
 }
 
 impl Handle<Forget> for ServerHandler<'_> {
     async fn handle(self, Forget { panes }: Forget) -> Result<(), Fault> {
-        let ids = choose(self.core, &panes, |_| true)?;
+        let ids = select_restorable_panes(self.core, &panes, |_| true)?;
         self.core
-            .restorable
+            .restorable_panes
             .borrow_mut()
             .forget(&ids, &mut self.core.events.borrow_mut());
         self.core
@@ -38,12 +38,12 @@ impl Handle<Forget> for ServerHandler<'_> {
 }
 
 /// The panes that were named, or with none named, all that `by_default` accepts.
-fn choose(
+fn select_restorable_panes(
     core: &CoreState,
     named: &[PaneRef],
     by_default: fn(&Restorable) -> bool,
 ) -> Result<Vec<PaneId>, Fault> {
-    let restorable = core.restorable.borrow();
+    let restorable = core.restorable_panes.borrow();
     if named.is_empty() {
         return Ok(restorable
             .listing()
@@ -56,7 +56,7 @@ fn choose(
 }
 
 /// Opens the panes one by one, so that they keep their order.
-async fn restore(
+async fn restore_panes(
     core: &CoreState,
     named: &[PaneRef],
     origin: Origin,
@@ -64,18 +64,20 @@ async fn restore(
 ) -> Result<Restored, Fault> {
     // A pane's own size counts for more than the window's.
     let origin = Origin {
-        room: None,
-        size_in_other_windows: origin.room.or(origin.size_in_other_windows),
+        size_in_opening_window: None,
+        size_in_other_windows: origin
+            .size_in_opening_window
+            .or(origin.size_in_other_windows),
         ..origin
     };
     let mut restored = Restored::default();
-    for id in choose(core, named, |pane| !pane.superseded)? {
+    for id in select_restorable_panes(core, named, |pane| !pane.superseded)? {
         // Another restore may have taken it meanwhile.
-        let Some(saved) = core.restorable.borrow_mut().take(id) else {
+        let Some(saved) = core.restorable_panes.borrow_mut().remove_by_id(id) else {
             continue;
         };
         let mut spec = Spec {
-            name: core.panes().free_name(&saved.spec.name),
+            name: core.panes().unused_name_like(&saved.spec.name),
             stopped: false,
             ..saved.spec.clone()
         };
@@ -85,7 +87,7 @@ async fn restore(
         }
         match open::launch_pane(core, spec, &origin, true).await {
             Ok(mut pane) => {
-                let note = pane.restore(saved, &core.clock.borrow(), core.now());
+                let note = pane.restore_from_saved(saved, &core.clock.borrow(), core.now());
                 let opened = open::add_pane(core, pane);
                 restored
                     .notes
@@ -99,10 +101,10 @@ async fn restore(
                 restored
                     .faults
                     .push(format!("cannot restore {}: {fault}", saved.spec.name));
-                core.restorable.borrow_mut().add(saved);
+                core.restorable_panes.borrow_mut().add(saved);
             }
         }
-        core.emit(core.restorable.borrow().event());
+        core.emit(core.restorable_panes.borrow().listing_event());
     }
     Ok(restored)
 }

@@ -18,18 +18,18 @@ impl Handle<ReviewWith> for PaneHandler<'_> {
         let core = self.core;
         let root = changes::checkout_root(core, self.id)?;
         let reviewer = match reviewer {
-            Reviewer::Pane(pane) => core.find(&pane)?,
+            Reviewer::Pane(pane) => core.find_pane(&pane)?,
             Reviewer::New(command) => {
                 let name = core
                     .panes()
-                    .free_name(&format!("{}-review", self.pane()?.name()));
+                    .unused_name_like(&format!("{}-review", self.pane()?.name()));
                 let new = Open {
                     command,
                     cwd: root.clone(),
                     name: Some(name),
                     ..Open::default()
                 };
-                open::open(core, new, &self.origin).await?.pane
+                open::open_pane(core, new, &self.origin).await?.pane
             }
         };
         let what = match self.pane()?.changes().map_or(0, |changes| changes.ahead) {
@@ -49,7 +49,7 @@ impl Handle<ReviewWith> for PaneHandler<'_> {
                 Source::Click,
             )
         };
-        let placements = orders::send(core, order).await?;
+        let placements = orders::enqueue_send_request(core, order).await?;
         if let Some(cue) = orders::queued_cue(&placements) {
             self.pane_mut()?.reviewers_mut().push((reviewer, cue));
         }
@@ -63,11 +63,11 @@ impl Handle<pane_request::Findings> for PaneHandler<'_> {
         self,
         request: pane_request::Findings,
     ) -> Result<Option<Vec<Placement>>, Fault> {
-        if self.pane()?.review().findings.is_none() {
+        if self.pane()?.review_progress().findings.is_none() {
             return Err(Fault::refused("no findings are on offer"));
         }
         let Some(read) = request.read else {
-            self.pane_mut()?.review_mut().findings = None;
+            self.pane_mut()?.review_progress_mut().findings = None;
             return Ok(None);
         };
         let prompt = format!(
@@ -77,7 +77,7 @@ impl Handle<pane_request::Findings> for PaneHandler<'_> {
         let placements = orders::send_text(self.core, self.id, prompt, Source::Click).await?;
         if orders::queued_cue(&placements).is_some() {
             self.pane_mut()?
-                .review_mut()
+                .review_progress_mut()
                 .findings
                 .take_if(|offer| *offer == read);
         }
@@ -91,7 +91,7 @@ pub fn report_ended_reviews(core: &CoreState) {
         .events
         .borrow()
         .iter()
-        .filter_map(review_ending)
+        .filter_map(parse_review_end)
         .collect();
     for (reviewer, cue, findings) in endings {
         let is_it = |review: &(PaneId, CueId)| {
@@ -118,7 +118,7 @@ pub fn report_ended_reviews(core: &CoreState) {
             pane.reviewers_mut().retain(|review| !is_it(review));
             match &findings {
                 Some(text) => offer_findings(&mut pane, &from, text),
-                None => pane.announce(
+                None => pane.show_notice_and_notify(
                     &format!("got no findings: {from} did not finish its review"),
                     core.now(),
                 ),
@@ -128,7 +128,7 @@ pub fn report_ended_reviews(core: &CoreState) {
 }
 
 /// If the event would end a review: the reviewer, its cue or `None` for all of them, and any findings.
-fn review_ending(event: &Event) -> Option<(PaneId, Option<CueId>, Option<String>)> {
+fn parse_review_end(event: &Event) -> Option<(PaneId, Option<CueId>, Option<String>)> {
     match event {
         Event::Replied(pane, cue, AgentReply::Text(text)) => {
             Some((*pane, Some(*cue), Some(text.clone())))
@@ -151,7 +151,7 @@ fn review_ending(event: &Event) -> Option<(PaneId, Option<CueId>, Option<String>
 
 /// Findings that are on offer already are kept, ahead of the new ones.
 fn offer_findings(pane: &mut Pane, from: &str, text: &str) {
-    let offer = &mut pane.review_mut().findings;
+    let offer = &mut pane.review_progress_mut().findings;
     let mut text = match offer.take() {
         Some(earlier) => format!("{}\n\n{text}", earlier.text),
         None => text.to_owned(),
@@ -162,5 +162,5 @@ fn offer_findings(pane: &mut Pane, from: &str, text: &str) {
         from: from.to_owned(),
         text,
     });
-    pane.notify(format!("was reviewed by {from}"));
+    pane.queue_notification(format!("was reviewed by {from}"));
 }

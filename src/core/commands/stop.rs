@@ -18,7 +18,7 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(20);
 
 impl Handle<Stop> for PaneHandler<'_> {
     async fn handle(self, _: Stop) -> Result<Option<String>, Fault> {
-        let spared = stop(self.core, &[self.id]).await?;
+        let spared = stop_panes(self.core, &[self.id]).await?;
         Ok((!spared.is_empty()).then(|| {
             format!(
                 "left running, since other programs may use it: {}",
@@ -30,7 +30,7 @@ impl Handle<Stop> for PaneHandler<'_> {
 
 /// Stops panes for the person, and keeps them on offer for a restore. Returns the names of the
 /// processes that were left running.
-pub async fn stop(core: &CoreState, ids: &[PaneId]) -> Result<Vec<String>, Fault> {
+pub async fn stop_panes(core: &CoreState, ids: &[PaneId]) -> Result<Vec<String>, Fault> {
     for id in ids {
         core.pane(*id)?.ensure_not_stopping()?;
     }
@@ -39,14 +39,18 @@ pub async fn stop(core: &CoreState, ids: &[PaneId]) -> Result<Vec<String>, Fault
     }
     let spared = end_processes(core, ids).await;
     for &id in ids {
-        let Some(saved) = core.pane(id).ok().and_then(|pane| pane.to_stopped()) else {
-            close(core, id);
+        let Some(saved) = core
+            .pane(id)
+            .ok()
+            .and_then(|pane| pane.to_saved_as_stopped())
+        else {
+            close_pane(core, id);
             continue;
         };
-        core.restorable.borrow_mut().add(saved.clone());
-        close(core, id);
+        core.restorable_panes.borrow_mut().add(saved.clone());
+        close_pane(core, id);
         core.emit(Event::Save(id, Some(Arc::new(saved))));
-        core.restorable
+        core.restorable_panes
             .borrow_mut()
             .forget_oldest_stopped(&mut core.events.borrow_mut());
     }
@@ -72,24 +76,24 @@ pub async fn end_processes(core: &CoreState, ids: &[PaneId]) -> Result<Vec<Strin
             .exit_command()
             .map(|text| Cue::new(core.next_cue_id(), Payload::Text(text.into()), Source::Stop));
         let was_asked = exit.is_some_and(|cue| pane.gate_mut().enqueue(vec![cue], true).is_ok());
-        families.push(pane.processes(shared.clone(), was_asked));
+        families.push(pane.processes_to_stop(shared.clone(), was_asked));
     }
     let spared = core
         .job("stopping the program", STOP_TIMEOUT, move |off_loop| {
             Ok(terminate_process_sets(off_loop, &families))
         })
         .await;
-    core.reap();
+    core.reap_exited_programs();
     spared
 }
 
 /// Removes a pane whose processes have ended.
-pub fn close(core: &CoreState, id: PaneId) {
+pub fn close_pane(core: &CoreState, id: PaneId) {
     let Ok(mut pane) = core.pane_mut(id) else {
         return;
     };
     // A program that outlived its SIGKILL must not keep a cue from its receipt.
-    pane.agent_left("the pane was stopped");
+    pane.handle_agent_exit("the pane was stopped");
     let stays_stored = pane.phase() == Phase::Stopping(AfterStop::KeepForRestore);
     drop(pane);
     core.step_pane(id);
@@ -137,7 +141,7 @@ pub async fn shut_down(core: &CoreState) -> Result<(), Fault> {
         let _ = end_processes(core, &running).await;
     }
     for id in running {
-        close(core, id);
+        close_pane(core, id);
     }
     Ok(())
 }

@@ -68,7 +68,7 @@ impl<'a> TaskHandler<'a> {
         let pane = pane.or_else(|| main_pane_in(core, &task.root));
         Self {
             core,
-            caller: environment(core, pane, origin),
+            caller: environment_for_task(core, pane, origin),
             task,
             pane,
         }
@@ -98,7 +98,7 @@ impl<'a> TaskHandler<'a> {
     }
 
     /// Runs git in the task's worktree, off the loop.
-    pub async fn git<T: Send + 'static>(
+    pub async fn run_git_in_worktree<T: Send + 'static>(
         &self,
         what: &'static str,
         limit: std::time::Duration,
@@ -125,7 +125,11 @@ pub fn main_pane_in(core: &CoreState, root: &Path) -> Option<PaneId> {
 
 /// Returns the environment of `pane`, or with none, that of the client. The client's SSH agent is the one
 /// that is in use now.
-pub fn environment(core: &CoreState, pane: Option<PaneId>, origin: &Origin) -> Arc<Caller> {
+pub fn environment_for_task(
+    core: &CoreState,
+    pane: Option<PaneId>,
+    origin: &Origin,
+) -> Arc<Caller> {
     let Some(pane) = pane.and_then(|id| core.pane(id).ok()) else {
         return Arc::clone(&origin.caller);
     };
@@ -161,7 +165,7 @@ impl TaskSettings {
     /// Returns the `[worktree]` commands of a repository. They are read from the checkout `source`, which
     /// is the main one, so that an agent cannot edit them away. With `will_run`, the person must have
     /// allowed those of the project.
-    pub fn commands(
+    pub fn worktree_commands(
         &self,
         off_loop: &OffLoop,
         repository: &Path,
@@ -176,7 +180,8 @@ impl TaskSettings {
         )
     }
 
-    /// Adds the commands of the person's config to those of a `project`. See [`Self::commands`].
+    /// Adds the commands of the person's config to those of a `project`.
+    /// See [`Self::worktree_commands`].
     pub fn with_own_commands(
         &self,
         off_loop: &OffLoop,

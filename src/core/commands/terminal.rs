@@ -50,7 +50,7 @@ pub async fn run_script(
         .map(|pane| pane.terminal().text(true))
         .unwrap_or_default();
     // This fails only if the pane is closing already.
-    let _ = stop::stop(core, &[id]).await;
+    let _ = stop::stop_panes(core, &[id]).await;
     let code = code?;
     Ok((code != Some(0)).then(|| script.failure(code, &screen)))
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::task::{TaskSettings, environment, main_pane_in};
+use super::task::{TaskSettings, environment_for_task, main_pane_in};
 use super::terminal::run_script;
 use super::{RepositoryHandler, changes, stop};
 use crate::core::executor::{LONG_JOB_TIMEOUT, SHORT_JOB_TIMEOUT};
@@ -21,7 +21,7 @@ use crate::system::shell::ShellContext;
 pub struct ReadyWorktree {
     pub root: PathBuf,
     /// The command that the pane must run before its program.
-    pub setup: Option<String>,
+    pub setup_command: Option<String>,
     /// What went wrong without keeping the worktree from being made.
     pub notices: Vec<String>,
 }
@@ -40,12 +40,12 @@ pub async fn find_or_make_worktree(
         pty::resolve_program(off_loop, &open.command, &open.cwd, &caller.env)?;
         let plan = git::plan_worktree(&Git::new(off_loop, &open.cwd), &branch, open.base.as_deref())?;
         let source = plan.source.as_ref().unwrap_or(&open.cwd);
-        let read_setup = || anyhow::Ok(settings.commands(off_loop, &plan.repository, source, |_| true)?.setup);
+        let read_setup = || anyhow::Ok(settings.worktree_commands(off_loop, &plan.repository, source, |_| true)?.setup);
         if let Some(task) = &plan.existing {
             let needs_setup = task.read(off_loop)?.needs_setup;
             let worktree = ReadyWorktree {
                 root: task.root.clone(),
-                setup: if needs_setup { read_setup()? } else { None },
+                setup_command: if needs_setup { read_setup()? } else { None },
                 notices: Vec::new(),
             };
             return Ok((worktree, false));
@@ -68,19 +68,19 @@ pub async fn find_or_make_worktree(
                 notices.push(format!("the worktree has no {left}; to have ignored files copied, list them in .worktreeinclude"));
             }
         }
-        Ok((ReadyWorktree { root, setup, notices }, true))
+        Ok((ReadyWorktree { root, setup_command: setup, notices }, true))
     });
     let (mut worktree, is_new) = making.await?;
     if is_new {
         // An earlier worktree in this folder may have been removed by hand.
-        unfinished::take(core, &worktree.root, true);
+        unfinished::take_unfinished_work(core, &worktree.root, true);
     }
     if core
         .panes()
-        .below(&worktree.root)
+        .under_folder(&worktree.root)
         .any(|pane| pane.phase().is_preparing())
     {
-        worktree.setup = None;
+        worktree.setup_command = None;
     }
     Ok(worktree)
 }
@@ -98,7 +98,7 @@ pub async fn record_passed_setup(core: &CoreState, folder: PathBuf) {
 impl Handle<Survey> for RepositoryHandler<'_> {
     async fn handle(self, Survey { counts }: Survey) -> Result<Repository, Fault> {
         let Self { core, folder, .. } = self;
-        let store = counts.then(|| changes::shared_store(core));
+        let store = counts.then(|| changes::shared_snapshot_folder(core));
         let limit = if counts {
             LONG_JOB_TIMEOUT
         } else {
@@ -112,7 +112,7 @@ impl Handle<Survey> for RepositoryHandler<'_> {
         for worktree in &mut repository.worktrees {
             worktree.panes = core
                 .panes()
-                .below(&worktree.path)
+                .under_folder(&worktree.path)
                 .map(|pane| pane.name().to_owned())
                 .collect();
         }
@@ -149,9 +149,9 @@ impl Handle<Remove> for RepositoryHandler<'_> {
                 "the worktree is kept, since {more} would be lost too"
             )));
         }
-        let caller = environment(core, main_pane_in(core, &root), &self.origin);
-        let panes: Vec<PaneId> = core.panes().below(&root).map(Pane::id).collect();
-        stop::stop(core, &panes).await?;
+        let caller = environment_for_task(core, main_pane_in(core, &root), &self.origin);
+        let panes: Vec<PaneId> = core.panes().under_folder(&root).map(Pane::id).collect();
+        stop::stop_panes(core, &panes).await?;
 
         let name = format!(
             "teardown-{}",
@@ -176,7 +176,7 @@ impl Handle<Remove> for RepositoryHandler<'_> {
         }
         if let Some(pane) = core
             .panes()
-            .below(&root)
+            .under_folder(&root)
             .find(|it| !it.phase().is_stopping())
         {
             return Err(Fault::Refused(format!(
@@ -191,8 +191,8 @@ impl Handle<Remove> for RepositoryHandler<'_> {
             })
             .await?;
 
-        unfinished::take(core, &root, true);
-        let mut restorable = core.restorable.borrow_mut();
+        unfinished::take_unfinished_work(core, &root, true);
+        let mut restorable = core.restorable_panes.borrow_mut();
         let was_there =
             |pane: &&SavedPane| pane.spec.stopped && pane.spec.folder().starts_with(&root);
         let gone: Vec<PaneId> = restorable
@@ -222,7 +222,8 @@ impl RepositoryHandler<'_> {
         let reading = self
             .core
             .job("reading the project", SHORT_JOB_TIMEOUT, move |off_loop| {
-                settings.commands(off_loop, &repository, &source, |it| it.teardown.is_some())
+                settings
+                    .worktree_commands(off_loop, &repository, &source, |it| it.teardown.is_some())
             });
         if let Some(teardown) = reading.await?.teardown {
             let place = ShellContext::new(
@@ -246,14 +247,14 @@ impl RepositoryHandler<'_> {
         let mut plan = planning.await?;
         let removal = &mut plan.removal;
 
-        let (panes, restorable) = (core.panes(), core.restorable.borrow());
+        let (panes, restorable) = (core.panes(), core.restorable_panes.borrow());
         removal.panes = panes
-            .below(&removal.path)
+            .under_folder(&removal.path)
             .map(|pane| pane.name().to_owned())
             .collect();
-        removal.busy = panes.at_work_in(&removal.path);
+        removal.busy = panes.names_of_busy_panes_in(&removal.path);
         let open: Vec<SavedPane> = panes
-            .below(&removal.path)
+            .under_folder(&removal.path)
             .filter_map(|pane| pane.to_saved(core.now()))
             .collect();
         let stopped = restorable
@@ -263,9 +264,11 @@ impl RepositoryHandler<'_> {
         removal.unsent = open
             .iter()
             .chain(stopped)
-            .flat_map(SavedPane::describe_unsent)
+            .flat_map(SavedPane::describe_unsent_input)
             .collect();
-        let with_drafts = panes.below(&removal.path).filter(|pane| pane.has_draft());
+        let with_drafts = panes
+            .under_folder(&removal.path)
+            .filter(|pane| pane.has_draft());
         let drafts = with_drafts.map(|pane| format!("the draft in {}", pane.name()));
         removal.unsent.extend(drafts);
         Ok(plan)

@@ -18,7 +18,7 @@ const MIN_FILE_READ_INTERVAL: Duration = Duration::from_millis(10);
 
 pub struct AgentFiles {
     /// What fills the placeholders in the profile's paths.
-    values: PlaceholderValues,
+    placeholder_values: PlaceholderValues,
     /// How far each file has been read. A job holds the lock while it reads. `None` if the profile
     /// names no file.
     followers: Option<Arc<Mutex<AgentFileFollower>>>,
@@ -46,7 +46,7 @@ impl AgentFiles {
     ) -> Self {
         let has_files = !profile.status.watched_files.is_empty() || profile.send.keys.is_some();
         Self {
-            values,
+            placeholder_values: values,
             transcript: followers.transcript().cloned(),
             followers: has_files.then(|| Arc::new(Mutex::new(followers))),
             is_being_read: false,
@@ -56,7 +56,7 @@ impl AgentFiles {
     }
 
     pub fn export(&self) -> anyhow::Result<AgentFilesHandover> {
-        let values = self.values.clone();
+        let values = self.placeholder_values.clone();
         let Some(followers) = &self.followers else {
             return Ok(AgentFilesHandover {
                 values,
@@ -86,11 +86,11 @@ impl AgentFiles {
 impl Pane {
     /// What fills the placeholders in its profile's paths.
     pub fn profile_values(&self) -> Option<&PlaceholderValues> {
-        Some(&self.run.files.as_ref()?.values)
+        Some(&self.run.agent_files.as_ref()?.placeholder_values)
     }
 
     pub fn transcript(&self) -> Option<&PathBuf> {
-        self.run.files.as_ref()?.transcript.as_ref()
+        self.run.agent_files.as_ref()?.transcript.as_ref()
     }
 
     /// What a job needs to read the files.
@@ -98,15 +98,15 @@ impl Pane {
         &self,
         now: Uptime,
     ) -> Option<(Arc<Mutex<AgentFileFollower>>, SearchHints)> {
-        let files = self.run.files.as_ref()?;
+        let files = self.run.agent_files.as_ref()?;
         Some((
             files.followers.clone()?,
-            SearchHints::new(&self.run.tracker, now).with(&files.values),
+            SearchHints::new(&self.run.tracker, now).with(&files.placeholder_values),
         ))
     }
 
     /// Takes what a job has found. It is ignored if `followers` belong to an earlier agent.
-    pub fn files_were_read(
+    pub fn apply_file_updates(
         &mut self,
         followers: &Arc<Mutex<AgentFileFollower>>,
         found: &[FileUpdate],
@@ -119,7 +119,7 @@ impl Pane {
                 .as_ref()
                 .is_some_and(|own| Arc::ptr_eq(own, followers))
         };
-        let Some(files) = self.run.files.as_mut().filter(is_current) else {
+        let Some(files) = self.run.agent_files.as_mut().filter(is_current) else {
             return;
         };
         files.is_being_read = false;
@@ -127,7 +127,7 @@ impl Pane {
             files.transcript = followers.transcript().cloned();
         }
         if std::mem::take(&mut files.needs_another_read) {
-            self.read_files_by(now);
+            self.read_files_no_later_than(now);
         }
         if found.is_empty() && !has_more {
             return;
@@ -135,9 +135,9 @@ impl Pane {
         // What the agent wrote to its terminal before it wrote these is parsed first.
         self.drain_output(now);
         for found in found {
-            self.track(found.signal(), now);
+            self.send_to_tracker(found.signal(), now);
         }
-        self.read_screen_by(now);
+        self.read_screen_no_later_than(now);
     }
 
     /// Takes the values that the agent's process shows. Returns whether any is new.
@@ -146,14 +146,14 @@ impl Pane {
         values: &PlaceholderValues,
         now: Uptime,
     ) -> bool {
-        let Some(files) = &mut self.run.files else {
+        let Some(files) = &mut self.run.agent_files else {
             return false;
         };
-        let before = files.values.clone();
-        files.values.update(values);
-        let has_changed = files.values != before;
+        let before = files.placeholder_values.clone();
+        files.placeholder_values.update(values);
+        let has_changed = files.placeholder_values != before;
         if has_changed {
-            self.read_files_by(now);
+            self.read_files_no_later_than(now);
         }
         has_changed
     }
@@ -168,16 +168,16 @@ impl Pane {
     ) {
         if self
             .run
-            .files
+            .agent_files
             .as_ref()
             .is_none_or(|files| files.followers.is_none())
         {
             return;
         }
         if had_output || was_requested {
-            self.read_files_by(now);
+            self.read_files_no_later_than(now);
         } else if self.gate.cue_in_flight().is_some() {
-            self.read_files_by(now + RECEIPT_POLL_INTERVAL);
+            self.read_files_no_later_than(now + RECEIPT_POLL_INTERVAL);
         }
         if had_output {
             self.timers
@@ -185,16 +185,21 @@ impl Pane {
         }
     }
 
-    fn read_files_by(&mut self, moment: Uptime) {
-        let last_read = self.run.files.as_ref().and_then(|files| files.last_read);
+    fn read_files_no_later_than(&mut self, moment: Uptime) {
+        let last_read = self
+            .run
+            .agent_files
+            .as_ref()
+            .and_then(|files| files.last_read);
         let earliest = last_read.map_or(moment, |last| last + MIN_FILE_READ_INTERVAL);
-        self.timers.set_by(Timer::ReadFiles, moment.max(earliest));
+        self.timers
+            .set_no_later_than(Timer::ReadFiles, moment.max(earliest));
     }
 
     pub(super) fn read_files_if_due(&mut self, now: Uptime) {
         let is_due = self.timers.take_expired(Timer::ReadFiles, now)
             | self.timers.take_expired(Timer::ReadFilesAgain, now);
-        let Some(files) = &mut self.run.files else {
+        let Some(files) = &mut self.run.agent_files else {
             return;
         };
         if !is_due || files.followers.is_none() {

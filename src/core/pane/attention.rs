@@ -17,20 +17,20 @@ pub type Revision = (u64, bool);
 #[derive(Default)]
 pub struct Attention {
     /// What the pane needs a person for, in the words of a notification, and since when.
-    need: Option<(&'static str, Uptime)>,
+    current_need: Option<(&'static str, Uptime)>,
     /// When to send the notification of that need.
     notify_at: Option<Uptime>,
     /// How many turns had ended when a person last looked.
     seen_turns: u64,
     seen_revision: Revision,
     /// The last notification that was sent, so that it is not repeated.
-    notified: Option<(&'static str, Revision)>,
+    last_notified: Option<(&'static str, Revision)>,
     last_bell: Option<Uptime>,
 }
 
 impl Attention {
     pub fn needs_person_since(&self) -> Option<Uptime> {
-        self.need.map(|(_, since)| since)
+        self.current_need.map(|(_, since)| since)
     }
 
     pub fn notify_at(&self) -> Option<Uptime> {
@@ -59,7 +59,7 @@ impl Attention {
 
     /// Takes the pane's situation, and returns the words of a notification that is due. A paused
     /// queue and a dialog need a person even after one has looked.
-    pub fn update(
+    pub fn update_and_take_due_notification(
         &mut self,
         situation: Situation,
         revision: Revision,
@@ -70,25 +70,25 @@ impl Attention {
         let must_act = situation.state() == State::NeedsYou;
         let is_unseen = revision != self.seen_revision;
         let need = if must_act || is_paused || is_unseen {
-            situation.news()
+            situation.notification_text()
         } else {
             None
         };
         let news = need.map(|need| (need, revision));
         let has_happened_again =
-            !must_act && self.notify_at.is_none() && is_unseen && news != self.notified;
-        if need != self.need.map(|(need, _)| need) || has_happened_again {
-            self.need = need.map(|need| (need, now));
+            !must_act && self.notify_at.is_none() && is_unseen && news != self.last_notified;
+        if need != self.current_need.map(|(need, _)| need) || has_happened_again {
+            self.current_need = need.map(|need| (need, now));
             let delay = if is_watched {
                 NOTIFY_DELAY_WHILE_WATCHED
             } else {
                 Duration::ZERO
             };
-            let is_news = need.is_some() && (must_act || news != self.notified);
+            let is_news = need.is_some() && (must_act || news != self.last_notified);
             self.notify_at = is_news.then(|| now + delay);
         }
         self.notify_at.take_if(|at| *at <= now)?;
-        self.notified = news;
+        self.last_notified = news;
         need
     }
 
@@ -103,9 +103,11 @@ impl Attention {
 
     /// `situation` and `revision` are the pane's after the reload. No notification is sent twice.
     pub fn import(handover: AttentionHandover, situation: Situation, revision: Revision) -> Self {
-        let need = situation.news().zip(handover.needs_person_since);
+        let need = situation
+            .notification_text()
+            .zip(handover.needs_person_since);
         Self {
-            need,
+            current_need: need,
             notify_at: handover.notify_at,
             seen_turns: handover.seen_turns,
             seen_revision: if handover.has_unseen_news {
@@ -113,7 +115,7 @@ impl Attention {
             } else {
                 revision
             },
-            notified: need.map(|(need, _)| (need, revision)),
+            last_notified: need.map(|(need, _)| (need, revision)),
             last_bell: None,
         }
     }

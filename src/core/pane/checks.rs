@@ -14,7 +14,7 @@ impl Pane {
     }
 
     /// Whether this run is under way, and has not been cancelled.
-    pub fn wants_check(&self, run: u64) -> bool {
+    pub fn is_check_still_wanted(&self, run: u64) -> bool {
         self.running_check
             .as_ref()
             .is_some_and(|(running, _)| *running == run)

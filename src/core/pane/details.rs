@@ -19,7 +19,7 @@ impl Pane {
     }
 
     pub(super) fn details_and_situation(&self) -> (PaneDetails, Situation) {
-        let (agent, checkout) = (self.agent(), self.checkout());
+        let (agent, checkout) = (self.agent_observation(), self.checkout());
         let offers = agent.profile.iter().flat_map(|profile| {
             Button::ALL.iter().map(|button| {
                 (
@@ -33,13 +33,16 @@ impl Pane {
             info: self.info_without_state(),
             state_label: String::new(),
             next: None,
-            status_since: self.run.exit().map_or(agent.status_since, |(_, at)| at),
+            status_since: self
+                .run
+                .exit_code_and_time()
+                .map_or(agent.status_since, |(_, at)| at),
             repository: checkout.map(|checkout| checkout.repository.clone()),
             worktree: checkout
                 .filter(|it| it.root != it.repository)
                 .map(|it| it.root.clone()),
             offers: offers.collect(),
-            catalog: Arc::clone(&self.catalog),
+            catalog: Arc::clone(&self.command_catalog),
             review: Arc::clone(&self.review),
             send_now: self.gate.offers_send_now(),
             retry: self.gate.offers_retry(),
@@ -51,25 +54,25 @@ impl Pane {
             has_setup: self.spec.setup.is_some(),
             runs: self.foreground_label.clone(),
             shows_picker: self.shows_picker(),
-            receipts: self.receipts.iter().cloned().collect(),
+            receipts: self.recent_receipts.iter().cloned().collect(),
             notice: self.notice.clone(),
             has_turns: self.profile().is_some_and(|it| it.can_extract_turns()),
             can_fork: self
                 .profile()
                 .is_some_and(|it| !it.launch.fork_arguments.is_empty()),
             last_reply: self.completed_reply_first_line(),
-            last_cue: self.last_cue,
+            last_cue: self.last_ended_turn_cue,
             needs_person: self.attention.needs_person_since(),
         };
-        let assessment = self.assess(&details.info);
+        let assessment = self.assess_state(&details.info);
         let situation = assessment.situation;
         details.set_assessment(assessment);
         (details, situation)
     }
 
     fn info_without_state(&self) -> PaneInfo {
-        let (agent, facts) = (self.agent(), self.run.tracker.facts());
-        let is_alive = self.run.exit().is_none();
+        let (agent, facts) = (self.agent_observation(), self.run.tracker.facts());
+        let is_alive = self.run.exit_code_and_time().is_none();
         let is_preparing = self.phase.is_preparing();
         let pause = self.gate.paused();
         PaneInfo {
@@ -100,12 +103,12 @@ impl Pane {
             context_percent: facts.context_used_percent(),
             context_tokens: facts.context_tokens,
             cost_usd: facts.cost_usd,
-            limits: self.current_limits().copied().collect(),
+            limits: self.current_usage_limits().copied().collect(),
             plan: agent.is_plan_mode,
             exit_code: if is_preparing {
                 None
             } else {
-                self.run.exit().map(|(code, _)| code)
+                self.run.exit_code_and_time().map(|(code, _)| code)
             },
             needs_you: self.attention.needs_person_since().is_some(),
             asks: if is_alive && agent.status.asks() {
@@ -125,10 +128,10 @@ impl Pane {
 
     /// A finished turn has the status `done` only until somebody looks.
     fn shown_status(&self) -> Status {
-        let agent = self.agent();
+        let agent = self.agent_observation();
         match agent.status {
             _ if self.phase.is_preparing() => Status::Starting,
-            _ if self.run.exit().is_some() => Status::Exited,
+            _ if self.run.exit_code_and_time().is_some() => Status::Exited,
             Status::Done if self.attention.seen_turns() == agent.turns.ended => Status::Idle,
             status => status,
         }
@@ -140,14 +143,14 @@ impl Pane {
             && let Some(profile) = self.profile()
         {
             for cue in &mut queue {
-                self.version_hint.explain(cue, profile);
+                self.version_hint.add_hint_to_cue(cue, profile);
             }
         }
         queue
     }
 
     fn completed_reply_first_line(&self) -> Option<String> {
-        let turns = &self.agent().turns;
+        let turns = &self.agent_observation().turns;
         let has_ended_well = turns
             .last
             .as_ref()
@@ -159,9 +162,9 @@ impl Pane {
     }
 
     /// The gate's conditions at this moment, for `cuebar explain`.
-    pub fn explain(&mut self, now: Uptime) -> Vec<Condition> {
-        self.observe(now);
-        let snapshot = self.run.snapshot(true, now);
+    pub fn explain_gate_conditions(&mut self, now: Uptime) -> Vec<Condition> {
+        self.update_agent_observation(now);
+        let snapshot = self.run.snapshot_for_gate(true, now);
         let agent = snapshot.agent;
         let source = agent
             .profile
@@ -204,8 +207,8 @@ impl Pane {
     }
 
     /// Terminal output that draws the screen again, for `cuebar capture`.
-    pub fn capture(&mut self, now: Uptime) -> Capture {
-        self.observe(now);
+    pub fn capture_for_diagnosis(&mut self, now: Uptime) -> Capture {
+        self.update_agent_observation(now);
         let terminal = &self.run.terminal;
         let (size, cursor, info) = (
             terminal.size(),
@@ -254,7 +257,7 @@ impl Pane {
 impl Pane {
     /// Whether the agent's box holds text that has not been sent.
     pub fn has_draft(&self) -> bool {
-        self.run.exit().is_none()
+        self.run.exit_code_and_time().is_none()
             && self.run.tracker.observation().input.state() == InputState::Draft
     }
 }

@@ -17,9 +17,10 @@ impl Pane {
     pub(super) fn identify_now(&mut self, now: Uptime) {
         let earliest = self
             .run
-            .last_identify
+            .last_identified_at
             .map_or(now, |last| last + MIN_IDENTIFY_INTERVAL);
-        self.timers.set_by(Timer::Identify, now.max(earliest));
+        self.timers
+            .set_no_later_than(Timer::Identify, now.max(earliest));
     }
 
     pub(super) fn identify_soon(&mut self, now: Uptime) {
@@ -30,14 +31,14 @@ impl Pane {
         if self.timers.take_expired(Timer::Identify, now)
             | self.timers.take_expired(Timer::IdentifyAgain, now)
         {
-            self.run.last_identify = Some(now);
+            self.run.last_identified_at = Some(now);
             self.requested_work.push(PaneWork::Identify);
         }
     }
 
     /// Notices when another process group has taken the terminal.
     pub(super) fn check_foreground(&mut self, now: Uptime) {
-        let Some(group) = self.run.foreground() else {
+        let Some(group) = self.run.read_foreground_group() else {
             return;
         };
         let looks_like_agent = std::mem::take(&mut self.run.looks_like_agent);
@@ -46,18 +47,22 @@ impl Pane {
         }
         if self.spec.profile.is_some() {
             // A wrapper with job control gives the agent a group of its own, which is known by its reports.
-            if looks_like_agent && self.agent().turns.begun == 0 {
+            if looks_like_agent && self.agent_observation().turns.begun == 0 {
                 self.run.foreground_group = Some(group);
             }
             return;
         }
-        if self.run.guest_group.is_some_and(|guest| guest != group) {
-            return self.guest_has_left(now);
+        if self
+            .run
+            .guest_agent_group
+            .is_some_and(|guest| guest != group)
+        {
+            return self.handle_guest_agent_exit(now);
         }
         if self.run.foreground_group.replace(group) == Some(group) {
             return;
         }
-        if self.run.pid() == Some(group) && self.run.guest_group.is_none() {
+        if self.run.pid() == Some(group) && self.run.guest_agent_group.is_none() {
             // What a program reported is over once its shell is back.
             self.forget_agent(now);
         }
@@ -68,18 +73,18 @@ impl Pane {
     pub(super) fn forget_agent(&mut self, now: Uptime) {
         let run = &mut self.run;
         run.is_identified = false;
-        run.guest_group = None;
-        run.files = None;
+        run.guest_agent_group = None;
+        run.agent_files = None;
         run.tracker = Tracker::new(None, now);
         run.last_report = None;
         run.last_title = None;
         self.identify_now(now);
-        self.read_screen_by(now);
+        self.read_screen_no_later_than(now);
     }
 
     /// Takes what a job has found in the terminal's foreground. `passes_arguments` says that the
     /// pane's command is a script that would hand more arguments to its agent.
-    pub fn identified(
+    pub fn apply_identified_foreground(
         &mut self,
         foreground: ForegroundGroup,
         forwards_arguments: bool,
@@ -87,18 +92,20 @@ impl Pane {
     ) {
         if self.phase.is_stopping()
             || self.spec.setup.is_some()
-            || self.run.foreground() != Some(foreground.group)
+            || self.run.read_foreground_group() != Some(foreground.group)
         {
             return;
         }
         let before = self.spec.clone();
         self.update_foreground_label(&foreground, now);
         match &foreground.agent {
-            Some(agent) => self.identified_agent(&foreground, agent, forwards_arguments, now),
-            None => self.identified_other_program(&foreground, now),
+            Some(agent) => {
+                self.handle_agent_in_foreground(&foreground, agent, forwards_arguments, now)
+            }
+            None => self.handle_non_agent_in_foreground(&foreground, now),
         }
         if self.spec != before {
-            self.read_screen_by(now);
+            self.read_screen_no_later_than(now);
         }
     }
 
@@ -111,14 +118,14 @@ impl Pane {
             // A command that has ended may have committed, or changed files.
             self.repository.is_stale |= label.is_none();
             self.foreground_label = label;
-            self.read_screen_by(now);
+            self.read_screen_no_later_than(now);
         }
     }
 
-    fn identified_other_program(&mut self, foreground: &ForegroundGroup, now: Uptime) {
+    fn handle_non_agent_in_foreground(&mut self, foreground: &ForegroundGroup, now: Uptime) {
         let is_shell_back = foreground.leader_command == self.spec.command;
-        if self.run.guest_group.is_some() && (self.run.is_identified || is_shell_back) {
-            self.guest_has_left(now);
+        if self.run.guest_agent_group.is_some() && (self.run.is_identified || is_shell_back) {
+            self.handle_guest_agent_exit(now);
         }
         let is_shell =
             self.run.pid() == Some(foreground.group) || agent::is_shell(&foreground.leader_command);
@@ -126,11 +133,11 @@ impl Pane {
             && is_shell
             && self.profile().is_none()
         {
-            self.move_to(folder);
+            self.set_working_folder(folder);
         }
     }
 
-    fn identified_agent(
+    fn handle_agent_in_foreground(
         &mut self,
         foreground: &ForegroundGroup,
         agent: &RunningAgent,
@@ -144,7 +151,7 @@ impl Pane {
             None => {
                 let is_wrapper = self.run.pid() == Some(foreground.group)
                     && !agent::is_shell(&self.spec.command);
-                self.adopt_guest(
+                self.adopt_agent_started_in_shell(
                     foreground.group,
                     agent,
                     is_wrapper && forwards_arguments,
@@ -158,7 +165,7 @@ impl Pane {
             self.reread_project();
         }
         if self.run.tracker.facts().folder.is_none() {
-            self.move_to(&agent.folder);
+            self.set_working_folder(&agent.folder);
         }
     }
 
@@ -167,7 +174,7 @@ impl Pane {
         let arguments = &agent.process.command[agent.program_words..];
         let choices = agent.profile.launch.account_variables(&agent.process.env);
         let before = self.spec.account_seen.replace(Account::new(&choices));
-        let Some(id) = self.run.resumed.clone() else {
+        let Some(id) = self.run.resumed_conversation.clone() else {
             if !arguments.is_empty() && self.spec.guest.is_none() {
                 let kept = agent::wrapper_word_count(&agent.profile, &self.spec.command, arguments);
                 self.spec.wrapper_words.get_or_insert(kept);
@@ -189,7 +196,7 @@ impl Pane {
     }
 
     /// Notes that the agent or the shell works in this folder.
-    pub(super) fn move_to(&mut self, folder: &Path) {
+    pub(super) fn set_working_folder(&mut self, folder: &Path) {
         if self.spec.folder() != folder {
             self.spec.moved_to = (folder != self.spec.cwd).then(|| folder.to_owned());
             self.repository.is_stale = true;

@@ -18,7 +18,7 @@ use crate::term::Event;
 
 impl Pane {
     /// Begins to track a guest. `is_wrapped` says that the pane's own command would start it again.
-    pub(super) fn adopt_guest(
+    pub(super) fn adopt_agent_started_in_shell(
         &mut self,
         group: Pid,
         agent: &RunningAgent,
@@ -26,9 +26,9 @@ impl Pane {
         now: Uptime,
     ) {
         let run = &mut self.run;
-        run.guest_group = Some(group);
+        run.guest_agent_group = Some(group);
         run.foreground_group = Some(group);
-        run.files = Some(AgentFiles::new(
+        run.agent_files = Some(AgentFiles::new(
             &agent.profile,
             agent.values.clone(),
             Some(agent.process.started),
@@ -40,14 +40,14 @@ impl Pane {
             run.last_title.clone().map(Event::Title),
         ];
         for event in reports.iter().flatten() {
-            self.track(TrackerInput::Terminal(event), now);
+            self.send_to_tracker(TrackerInput::Terminal(event), now);
         }
         self.gate.reset_for_new_agent();
-        self.put_guest_in_spec(agent, is_wrapped);
-        self.read_screen_by(now);
+        self.record_guest_agent_in_spec(agent, is_wrapped);
+        self.read_screen_no_later_than(now);
     }
 
-    fn put_guest_in_spec(&mut self, agent: &RunningAgent, is_wrapped: bool) {
+    fn record_guest_agent_in_spec(&mut self, agent: &RunningAgent, is_wrapped: bool) {
         let (rules, process) = (&agent.profile.launch, &agent.process);
         let (program, arguments) = process.command.split_at(agent.program_words);
         let mut choices = rules.account_variables(&process.env);
@@ -87,37 +87,40 @@ impl Pane {
         });
     }
 
-    pub(super) fn guest_has_left(&mut self, now: Uptime) {
+    pub(super) fn handle_guest_agent_exit(&mut self, now: Uptime) {
         const WHY: &str = "the agent left the pane's shell";
-        self.gate.update_turns(self.run.snapshot(false, now));
+        self.gate
+            .update_turns(self.run.snapshot_for_gate(false, now));
         self.gate.record_interrupted_turn(WHY);
-        self.agent_left(WHY);
-        self.replies.abandon();
+        self.handle_agent_exit(WHY);
+        self.awaited_replies.abandon_all();
         self.forget_agent(now);
-        self.guest_left = Some(now);
+        self.guest_agent_left_at = Some(now);
     }
 
     /// A guest stays in the spec for a while after it has left, since a reboot can end it before the server.
-    pub(super) fn expire_departed_guest(&mut self, now: Uptime) {
-        let Some(left) = self.guest_left else { return };
-        if self.run.guest_group.is_some() {
-            self.guest_left = None;
+    pub(super) fn forget_exited_guest_agent_if_due(&mut self, now: Uptime) {
+        let Some(left) = self.guest_agent_left_at else {
+            return;
+        };
+        if self.run.guest_agent_group.is_some() {
+            self.guest_agent_left_at = None;
         } else if now < left + REBOOT_GRACE {
-            self.read_screen_by(left + REBOOT_GRACE);
+            self.read_screen_no_later_than(left + REBOOT_GRACE);
         } else if !self.phase.is_stopping() {
-            self.forget_departed_guest();
+            self.forget_exited_guest_agent();
         }
     }
 
-    pub(super) fn forget_departed_guest(&mut self) {
-        if self.run.exit().is_none() && self.guest_left.take().is_some() {
+    pub(super) fn forget_exited_guest_agent(&mut self) {
+        if self.run.exit_code_and_time().is_none() && self.guest_agent_left_at.take().is_some() {
             self.guest_launch = None;
             self.spec.forget_guest();
         }
     }
 
     /// What a restart launches. A guest gets the very variables and flags that it had.
-    pub fn to_relaunch(&self, profiles: &Profiles) -> (Spec, Arc<Caller>) {
+    pub fn spec_for_relaunch(&self, profiles: &Profiles) -> (Spec, Arc<Caller>) {
         let mut spec = Spec {
             account: None,
             ..self.spec.clone()

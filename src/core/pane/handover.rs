@@ -31,25 +31,25 @@ impl Pane {
             is_one_shot: self.is_one_shot,
             review: self.review.clone(),
             reviewers: self.reviewers.clone(),
-            awaited_replies: self.replies.0.clone(),
+            awaited_replies: self.awaited_replies.0.clone(),
             guest_launch: self.guest_launch.clone(),
-            guest_left: self.guest_left,
+            guest_left: self.guest_agent_left_at,
             repository: RepositoryHandover {
                 checkout: repository.checkout.clone(),
                 changes: repository.changes,
-                head: repository.head.clone(),
+                head: repository.head_commit.clone(),
                 is_landed: repository.is_landed,
-                pull_request: poll.known.clone(),
+                pull_request: poll.last_known.clone(),
                 recorded_ci_failure: poll.recorded_failure.clone(),
                 poll_interval: poll.interval,
                 last_poll: poll.last_poll,
                 next_poll: poll.next_poll,
             },
             foreground_label: self.foreground_label.clone(),
-            attention: self.attention.export(self.revision()),
-            cue_held_since: self.timed.cue_held_since,
-            last_cue: self.last_cue,
-            receipts: self.receipts.iter().cloned().collect(),
+            attention: self.attention.export(self.attention_revision()),
+            cue_held_since: self.time_dependent_facts.cue_held_since,
+            last_cue: self.last_ended_turn_cue,
+            receipts: self.recent_receipts.iter().cloned().collect(),
             notice: self.notice.clone(),
         })
     }
@@ -61,7 +61,7 @@ impl Pane {
         now: Uptime,
     ) -> Result<Self> {
         let run = Run::import(old.run, &old.spec, &settings.profiles, fds, now)?;
-        let phase = match run.exit() {
+        let phase = match run.exit_code_and_time() {
             _ if old.is_not_started => Phase::NotStarted,
             Some(_) => Phase::Exited,
             None => Phase::of_new_run(&old.spec),
@@ -69,31 +69,35 @@ impl Pane {
         let repository = old.repository;
         let mut pane = Self {
             phase,
-            gate: Gate::import(old.gate, run.tracker.observation(), run.exit().is_none()),
+            gate: Gate::import(
+                old.gate,
+                run.tracker.observation(),
+                run.exit_code_and_time().is_none(),
+            ),
             closes_when_done: old.closes_when_done,
             is_one_shot: old.is_one_shot,
             review: old.review,
             reviewers: old.reviewers,
-            replies: AwaitedReplies(old.awaited_replies),
+            awaited_replies: AwaitedReplies(old.awaited_replies),
             guest_launch: old.guest_launch,
-            guest_left: old.guest_left,
+            guest_agent_left_at: old.guest_left,
             repository: RepositoryInfo {
                 checkout: repository.checkout,
                 changes: repository.changes,
-                head: repository.head,
+                head_commit: repository.head,
                 is_landed: repository.is_landed,
                 pull_request: PullRequestPoll {
-                    known: repository.pull_request,
+                    last_known: repository.pull_request,
                     recorded_failure: repository.recorded_ci_failure,
                     interval: repository.poll_interval,
                     last_poll: repository.last_poll,
                     next_poll: repository.next_poll,
                 },
-                ..RepositoryInfo::unread()
+                ..RepositoryInfo::not_yet_read()
             },
             foreground_label: old.foreground_label,
-            last_cue: old.last_cue,
-            receipts: old.receipts.into(),
+            last_ended_turn_cue: old.last_cue,
+            recent_receipts: old.receipts.into(),
             notice: old.notice,
             ..Self::new(old.spec, old.caller, run)
         };
@@ -107,7 +111,7 @@ impl Pane {
         pane.attention = Attention::import(
             old.attention,
             pane.details_and_situation().1,
-            pane.revision(),
+            pane.attention_revision(),
         );
         pane.timers.set(Timer::Resize, now);
         if pane.run.terminal.frame_open() {
@@ -129,17 +133,21 @@ impl Run {
             },
             terminal: Blob::new(&self.terminal)?,
             agent: self.tracker.export(),
-            files: self.files.as_ref().map(AgentFiles::export).transpose()?,
+            files: self
+                .agent_files
+                .as_ref()
+                .map(AgentFiles::export)
+                .transpose()?,
             name_at_launch: self.name_at_launch.clone(),
             token: self.token.clone(),
             last_report: self.last_report.clone(),
             last_title: self.last_title.clone(),
             last_output: self.last_output,
             foreground_group: self.foreground_group.map(Pid::as_raw_pid),
-            guest_group: self.guest_group.map(Pid::as_raw_pid),
+            guest_group: self.guest_agent_group.map(Pid::as_raw_pid),
             is_identified: self.is_identified,
-            resumed: self.resumed.clone(),
-            told_focus: self.told_focus,
+            resumed: self.resumed_conversation.clone(),
+            told_focus: self.last_sent_focus,
             wanted_size: self.wanted_size,
         })
     }
@@ -168,16 +176,16 @@ impl Run {
         let tracker = Tracker::import(old.agent, profile, now);
         let to_pid = |raw: i32| Pid::from_raw(raw.max(0));
         Ok(Self {
-            files,
+            agent_files: files,
             name_at_launch: old.name_at_launch,
             last_report: old.last_report,
             last_title: old.last_title,
             last_output: old.last_output,
             foreground_group: old.foreground_group.and_then(to_pid),
-            guest_group: old.guest_group.and_then(to_pid),
+            guest_agent_group: old.guest_group.and_then(to_pid),
             is_identified: old.is_identified,
-            resumed: old.resumed,
-            told_focus: old.told_focus,
+            resumed_conversation: old.resumed,
+            last_sent_focus: old.told_focus,
             wanted_size: old.wanted_size,
             ..Self::from_parts(child, old.terminal.read()?, tracker, spec, old.token, now)
         })

@@ -16,14 +16,14 @@ const WAKE_DELAY: Duration = Duration::from_millis(400);
 
 impl Pane {
     /// Takes a key, a paste or a mouse event of the person's.
-    pub fn input(&mut self, input: &Input, now: Uptime) {
-        if self.run.exit().is_some() {
+    pub fn handle_user_input(&mut self, input: &Input, now: Uptime) {
+        if self.run.exit_code_and_time().is_some() {
             return;
         }
-        if self.run.backlog() > MAX_INPUT_BACKLOG {
+        if self.run.input_backlog_bytes() > MAX_INPUT_BACKLOG {
             return self.show_notice("your input was refused: the program has 64 MiB unread", now);
         }
-        let typed = self.classify(input);
+        let typed = self.classify_input(input);
         if matches!(
             self.phase,
             Phase::Stopping(AfterStop::Restart | AfterStop::KeepForRestore)
@@ -32,35 +32,35 @@ impl Pane {
             if let Typed::Text(text) = &typed {
                 self.gate.park_typed_text(text);
             }
-            return self.read_screen_by(now);
+            return self.read_screen_no_later_than(now);
         }
         if typed.is_abort() || typed == Typed::Enter {
             // What this key means depends on the screen of this moment.
-            self.observe(now);
+            self.update_agent_observation(now);
         }
         if !self
             .gate
-            .handle_input(&typed, self.run.snapshot(false, now))
+            .handle_input(&typed, self.run.snapshot_for_gate(false, now))
         {
-            return self.read_screen_by(now);
+            return self.read_screen_no_later_than(now);
         }
         // Keys can come in one read with the switch to this pane, before it has been drawn.
-        if typed != Typed::Passive && self.run.told_focus == Some(false) {
+        if typed != Typed::Passive && self.run.last_sent_focus == Some(false) {
             self.send_focus(true);
         }
-        self.run.send(input);
-        self.track(TrackerInput::Key(&typed), now);
+        self.run.send_input(input);
+        self.send_to_tracker(TrackerInput::Key(&typed), now);
         let is_ctrl_z = matches!(input, Input::Key(key) if key.code == Code::Char('z') && key.mods.ctrl && !key.release);
         let is_guest_without_shell =
-            self.run.guest_group.is_some() && self.run.guest_group == self.run.pid();
+            self.run.guest_agent_group.is_some() && self.run.guest_agent_group == self.run.pid();
         if is_ctrl_z && (self.spec.profile.is_some() || is_guest_without_shell) {
             self.timers.set(Timer::Wake, now + WAKE_DELAY);
         }
     }
 
     /// What the input does to the agent's draft.
-    fn classify(&self, input: &Input) -> Typed {
-        let (agent, modes) = (self.agent(), self.run.terminal.modes());
+    fn classify_input(&self, input: &Input) -> Typed {
+        let (agent, modes) = (self.agent_observation(), self.run.terminal.modes());
         let is_delivering = self.gate.is_delivering();
         if is_delivering || agent.input.is_focused() && !agent.status.asks() {
             let has_popup = !is_delivering && !agent.selected_popup_commands.is_empty();
@@ -116,31 +116,31 @@ impl Pane {
     }
 
     /// Continues a suspended program.
-    pub fn wake(&mut self, now: Uptime) {
+    pub fn continue_suspended_program(&mut self, now: Uptime) {
         if let Some(pty) = self.run.pty_mut() {
             pty.wake();
         }
-        self.read_screen_by(now);
+        self.read_screen_no_later_than(now);
     }
 
-    pub(super) fn wake_if_due(&mut self, now: Uptime) {
+    pub(super) fn continue_suspended_program_if_due(&mut self, now: Uptime) {
         if self.timers.take_expired(Timer::Wake, now) {
             // An agent that has yet to read its Ctrl+Z needs waking again once it has.
             if self.run.pty().is_some_and(Pty::has_unread) {
                 self.timers.set(Timer::Wake, now + WAKE_DELAY);
             }
-            self.wake(now);
+            self.continue_suspended_program(now);
         }
     }
 
     /// Sends the first cue although cuebar cannot tell that the agent is ready.
-    pub fn send_now(&mut self, now: Uptime) -> Result<(), Fault> {
-        self.observe(now);
-        self.gate.send_now(self.run.snapshot(true, now))
+    pub fn send_next_cue_now(&mut self, now: Uptime) -> Result<(), Fault> {
+        self.update_agent_observation(now);
+        self.gate.send_now(self.run.snapshot_for_gate(true, now))
     }
 
     /// Keeps text in the bar that the person typed and that did not reach the agent.
-    pub fn park(&mut self, text: &str) {
+    pub fn hold_undelivered_text(&mut self, text: &str) {
         // What is typed at any other program may be a password.
         if self.profile().is_some() {
             self.gate.park_typed_text(text);
@@ -148,14 +148,14 @@ impl Pane {
     }
 
     /// Pastes the text that is kept in the bar into the agent's box.
-    pub fn insert_held(&mut self, now: Uptime) -> Result<(), Fault> {
-        self.observe(now);
+    pub fn insert_held_text(&mut self, now: Uptime) -> Result<(), Fault> {
+        self.update_agent_observation(now);
         let agent = self.run.tracker.observation();
         let has_box = agent
             .profile
             .as_ref()
             .is_some_and(|profile| profile.describes_input_box());
-        if self.run.exit().is_some() {
+        if self.run.exit_code_and_time().is_some() {
             return Err(Fault::refused("the program has exited; restart it first"));
         }
         if agent.status.asks() || agent.input == InputBox::Dialog {
@@ -173,7 +173,7 @@ impl Pane {
         } else {
             held.replace('\n', " ")
         };
-        self.input(&Input::Paste(text), now);
+        self.handle_user_input(&Input::Paste(text), now);
         Ok(())
     }
 
@@ -181,7 +181,7 @@ impl Pane {
     /// cues has it.
     pub(super) fn update_focus(&mut self) {
         // A program assumes that it has the focus, so nothing is sent before a person has been here.
-        if self.viewing.focused || self.run.told_focus.is_some() {
+        if self.viewing.focused || self.run.last_sent_focus.is_some() {
             let keeps_focus = self
                 .profile()
                 .is_some_and(|profile| profile.launch.withholds_focus_out);
@@ -195,8 +195,8 @@ impl Pane {
     }
 
     fn send_focus(&mut self, has_focus: bool) {
-        if self.run.told_focus.replace(has_focus) == Some(!has_focus) {
-            self.run.send(&Input::Focus(has_focus));
+        if self.run.last_sent_focus.replace(has_focus) == Some(!has_focus) {
+            self.run.send_input(&Input::Focus(has_focus));
         }
     }
 }

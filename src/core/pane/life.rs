@@ -91,11 +91,11 @@ impl Pane {
     /// The pane is the terminal of a script. Whoever gets its exit code reports it, and closes the pane.
     pub fn set_runs_script(&mut self, exit: std::sync::mpsc::Sender<i32>) {
         self.is_one_shot = true;
-        self.script_exit = Some(exit);
+        self.script_exit_sender = Some(exit);
     }
 
     pub fn runs_script(&self) -> bool {
-        self.script_exit.is_some()
+        self.script_exit_sender.is_some()
     }
 
     pub fn ensure_not_stopping(&self) -> Result<(), Fault> {
@@ -106,7 +106,7 @@ impl Pane {
     }
 
     /// Fails unless the program runs or is about to.
-    pub fn ensure_takes_cues(&self) -> Result<(), Fault> {
+    pub fn ensure_accepts_cues(&self) -> Result<(), Fault> {
         match self.phase {
             Phase::Exited | Phase::NotStarted => Err(Fault::Exited(self.spec.name.clone())),
             _ => self.ensure_not_stopping(),
@@ -114,12 +114,12 @@ impl Pane {
     }
 
     /// Learns whether the program has been suspended, has continued or has exited.
-    pub fn reap(&mut self, now: Uptime) {
+    pub fn reap_if_exited(&mut self, now: Uptime) {
         let Some(code) = self.reap_process(now) else {
             return;
         };
-        self.observe(now);
-        self.read_screen_by(now);
+        self.update_agent_observation(now);
+        self.read_screen_no_later_than(now);
         match self.phase {
             Phase::SettingUp if code == 0 => self.start_program(),
             Phase::SettingUp => self.setup_failed(now),
@@ -130,16 +130,17 @@ impl Pane {
 
     fn program_exited(&mut self, code: i32, now: Uptime) {
         // The end of its last turn may have come with its last output.
-        self.gate.update_turns(self.run.snapshot(false, now));
+        self.gate
+            .update_turns(self.run.snapshot_for_gate(false, now));
         if code != 0 || !self.is_one_shot && self.spec.agent().is_some() {
             self.gate.record_interrupted_turn("the agent exited");
         }
-        self.agent_left("the agent exited");
+        self.handle_agent_exit("the agent exited");
         if self.phase != Phase::Running {
             return;
         }
         self.phase = Phase::Exited;
-        if let Some(exit) = &self.script_exit {
+        if let Some(exit) = &self.script_exit_sender {
             // This fails only if the wait has timed out.
             let _ = exit.send(code);
         } else if code != 0 {
@@ -150,7 +151,7 @@ impl Pane {
     }
 
     /// Ends any delivery. The queued cues fail, unless they wait for another run.
-    pub fn agent_left(&mut self, why: &str) {
+    pub fn handle_agent_exit(&mut self, why: &str) {
         let queued = if self.phase.awaits_next_run() {
             QueueActionOnExit::Keep
         } else {
@@ -189,7 +190,7 @@ impl Pane {
 
     /// Whether the present run is a setup that has ended well.
     pub fn has_passed_setup(&self) -> bool {
-        self.run.is_setup && matches!(self.run.exit(), Some((0, _)))
+        self.run.is_setup && matches!(self.run.exit_code_and_time(), Some((0, _)))
     }
 
     fn start_program(&mut self) {
@@ -230,7 +231,7 @@ impl Pane {
         self.gate.reset_for_new_agent();
         self.mark_seen();
         self.version_hint = VersionHint::default();
-        self.replies.abandon();
+        self.awaited_replies.abandon_all();
     }
 
     /// Enters [`Phase::Stopping`]. The caller then ends the processes.
@@ -242,14 +243,14 @@ impl Pane {
             }
             AfterStop::Restart => {
                 self.gate.pause_until_next_run("the pane was restarted");
-                self.forget_departed_guest();
+                self.forget_exited_guest_agent();
             }
             AfterStop::KeepForRestore => self.gate.pause_until_next_run("the server shut down"),
         }
         self.phase = Phase::Stopping(then);
     }
 
-    pub fn restarted(&mut self, run: Run, now: Uptime) {
+    pub fn finish_restart(&mut self, run: Run, now: Uptime) {
         self.replace_run(run);
         self.gate.finish_restart(true);
         self.show_what_was_not_resumed(now);
@@ -258,20 +259,21 @@ impl Pane {
     pub fn restart_failed(&mut self) {
         self.phase = Phase::Exited;
         self.gate.finish_restart(false);
-        self.agent_left("the agent did not start again");
+        self.handle_agent_exit("the agent did not start again");
         self.record_setback(Cause::Exit, "the program did not start again");
     }
 
     /// The profile's exit command, if the pane's own agent is running, reports that it is between turns and
     /// has an empty input box, and the queue is not paused. The gate's other conditions are not checked.
     pub fn exit_command(&self) -> Option<String> {
-        let agent = self.agent();
+        let agent = self.agent_observation();
         let is_ready = agent.status.waits()
             && !agent.is_status_guessed
             && agent.input == InputBox::Empty
             && self.gate.paused().is_none();
-        let is_own_agent =
-            self.spec.profile.is_some() && !self.run.is_setup && self.run.exit().is_none();
+        let is_own_agent = self.spec.profile.is_some()
+            && !self.run.is_setup
+            && self.run.exit_code_and_time().is_none();
         if !is_ready || !is_own_agent {
             return None;
         }
@@ -279,7 +281,7 @@ impl Pane {
     }
 
     /// Describes the processes that a stop must end. `was_asked` says that the exit command was queued.
-    pub fn processes(&self, spared: Vec<String>, was_asked: bool) -> ProcessSet {
+    pub fn processes_to_stop(&self, spared: Vec<String>, was_asked: bool) -> ProcessSet {
         ProcessSet {
             leader: self.run.pid(),
             marker: format!("{RUN_VARIABLE}={}", self.run.token).into(),
@@ -291,9 +293,9 @@ impl Pane {
 
     /// Recovers from a panic in this pane's code, at the cost of what was known about its agent.
     pub fn recover_from_panic(&mut self, now: Uptime) {
-        self.agent_left("a fault in cuebar");
+        self.handle_agent_exit("a fault in cuebar");
         self.forget_agent(now);
-        self.replies.abandon();
+        self.awaited_replies.abandon_all();
         self.show_notice(
             "a fault in cuebar cost this pane what it knew of its agent; restart the pane",
             now,
@@ -301,14 +303,14 @@ impl Pane {
     }
 
     /// When a pane whose program has exited stops being stored.
-    pub(super) fn stops_being_stored_at(&self) -> Option<Uptime> {
+    pub(super) fn saved_state_expires_at(&self) -> Option<Uptime> {
         if self.phase.awaits_next_run()
             || self.spec.setup.is_some()
             || !self.review.notes.is_empty()
         {
             return None;
         }
-        let (code, at) = self.run.exit()?;
+        let (code, at) = self.run.exit_code_and_time()?;
         // A program that is no agent and ended well is simply over.
         let is_over = code == 0 && self.spec.agent().is_none();
         Some(if is_over { at } else { at + REBOOT_GRACE })
@@ -316,7 +318,7 @@ impl Pane {
 
     /// What a restore would bring back if the server ended now.
     pub fn to_saved(&self, now: Uptime) -> Option<SavedPane> {
-        if self.is_one_shot || self.stops_being_stored_at().is_some_and(|at| at <= now) {
+        if self.is_one_shot || self.saved_state_expires_at().is_some_and(|at| at <= now) {
             return None;
         }
         let is_persons = |cue: &&Cue| cue.source != Source::Stop;
@@ -337,7 +339,7 @@ impl Pane {
     }
 
     /// What is kept of a pane that the person has stopped, if it has a conversation or notes.
-    pub fn to_stopped(&self) -> Option<SavedPane> {
+    pub fn to_saved_as_stopped(&self) -> Option<SavedPane> {
         let has_conversation = self.spec.agent().is_some() && !self.is_one_shot;
         (has_conversation || !self.review.notes.is_empty()).then(|| SavedPane {
             spec: Spec {
@@ -354,11 +356,17 @@ impl Pane {
     }
 
     /// Takes over the queue, notes and record of a stored pane. Returns what did not come back.
-    pub fn restore(&mut self, saved: SavedPane, clock: &Clock, now: Uptime) -> Option<String> {
+    pub fn restore_from_saved(
+        &mut self,
+        saved: SavedPane,
+        clock: &Clock,
+        now: Uptime,
+    ) -> Option<String> {
         let note = self.show_what_was_not_resumed(now);
         self.review = saved.review;
         let is_queued = |id| saved.queue.iter().any(|cue| cue.id == id);
-        self.review_mut().release_notes_of_lost_cues(is_queued);
+        self.review_progress_mut()
+            .release_notes_of_lost_cues(is_queued);
         self.gate.restore(
             saved.queue,
             saved.held,
@@ -367,7 +375,7 @@ impl Pane {
             clock,
         );
         if saved.awaits_review {
-            self.announce("lost its review when the server ended", now);
+            self.show_notice_and_notify("lost its review when the server ended", now);
         }
         note
     }

@@ -69,48 +69,48 @@ pub struct Pane {
     /// A restore would do its one job again, so it is not stored.
     is_one_shot: bool,
     /// If it is the terminal of a script, this passes the exit code to the command that waits for it.
-    script_exit: Option<std::sync::mpsc::Sender<i32>>,
+    script_exit_sender: Option<std::sync::mpsc::Sender<i32>>,
 
     /// In a pane with no agent, the command that is running, unless that is a shell.
     foreground_label: Option<String>,
     guest_launch: Option<GuestLaunch>,
     /// When an agent that was started by hand left the pane's shell.
-    guest_left: Option<Uptime>,
+    guest_agent_left_at: Option<Uptime>,
     version_hint: VersionHint,
 
     repository: RepositoryInfo,
     turn_edges: TurnEdges,
     /// How many landings of its branch are under way.
-    landings: usize,
-    catalog: Arc<Catalog>,
-    /// The version of the project's file that `catalog` is from: `Some(None)` if there is no such
-    /// file, and `None` if it must be read again.
-    project_file: Option<Option<FileStamp>>,
+    landings_in_progress: usize,
+    command_catalog: Arc<Catalog>,
+    /// The version of the project's file that `command_catalog` is from: `Some(None)` if there
+    /// is no such file, and `None` if it must be read again.
+    project_file_stamp: Option<Option<FileStamp>>,
 
     /// The number of the run of a check that is under way. Dropping this ends the check.
     running_check: Option<(u64, CancelOnDrop)>,
     /// The latest runs of checks, oldest first. They may not be in the log yet.
     recent_checks: Vec<LogEntry>,
-    replies: AwaitedReplies,
+    awaited_replies: AwaitedReplies,
     review: Arc<ReviewProgress>,
     /// The panes that review this one's changes, each with the cue that asked it to.
     reviewers: Vec<(PaneId, CueId)>,
 
-    timed: TimeDependentFacts,
+    time_dependent_facts: TimeDependentFacts,
     /// The wall clock at the last step, in seconds since 1970.
-    wall_seconds: i64,
+    wall_clock_seconds: i64,
     attention: Attention,
     /// Notifications that are yet to be sent, besides those for its state.
-    notifications: Vec<String>,
+    pending_notifications: Vec<String>,
     /// The latest message for the bar, with its time.
     notice: Option<(Uptime, String)>,
-    /// The cue that began the last turn.
-    last_cue: Option<CueId>,
+    /// The cue that began the last turn to have ended.
+    last_ended_turn_cue: Option<CueId>,
     /// The latest receipts, oldest first.
-    receipts: VecDeque<(Uptime, CueInfo)>,
+    recent_receipts: VecDeque<(Uptime, CueInfo)>,
     /// What the last `Changed` and `Save` events said.
-    published: Option<PaneDetails>,
-    saved: Option<Arc<SavedPane>>,
+    last_published: Option<PaneDetails>,
+    last_saved: Option<Arc<SavedPane>>,
 }
 
 impl Pane {
@@ -126,30 +126,30 @@ impl Pane {
             viewing: Viewing::default(),
             closes_when_done: false,
             is_one_shot: false,
-            script_exit: None,
+            script_exit_sender: None,
             foreground_label: None,
             guest_launch: None,
-            guest_left: None,
+            guest_agent_left_at: None,
             version_hint: VersionHint::default(),
-            repository: RepositoryInfo::unread(),
+            repository: RepositoryInfo::not_yet_read(),
             turn_edges: TurnEdges::default(),
-            landings: 0,
-            catalog: Arc::default(),
-            project_file: None,
+            landings_in_progress: 0,
+            command_catalog: Arc::default(),
+            project_file_stamp: None,
             running_check: None,
             recent_checks: Vec::new(),
-            replies: AwaitedReplies::default(),
+            awaited_replies: AwaitedReplies::default(),
             review: Arc::default(),
             reviewers: Vec::new(),
-            timed: TimeDependentFacts::default(),
-            wall_seconds: 0,
+            time_dependent_facts: TimeDependentFacts::default(),
+            wall_clock_seconds: 0,
             attention: Attention::default(),
-            notifications: Vec::new(),
+            pending_notifications: Vec::new(),
             notice: None,
-            last_cue: None,
-            receipts: VecDeque::new(),
-            published: None,
-            saved: None,
+            last_ended_turn_cue: None,
+            recent_receipts: VecDeque::new(),
+            last_published: None,
+            last_saved: None,
         }
     }
 
@@ -178,7 +178,7 @@ impl Pane {
         Arc::clone(&self.caller)
     }
 
-    pub fn run(&self) -> &Run {
+    pub fn current_run(&self) -> &Run {
         &self.run
     }
 
@@ -191,7 +191,7 @@ impl Pane {
     }
 
     /// What was known of its agent when the screen was last read.
-    pub fn agent(&self) -> &Observation {
+    pub fn agent_observation(&self) -> &Observation {
         self.run.tracker.observation()
     }
 
@@ -212,11 +212,11 @@ impl Pane {
         self.viewing
     }
 
-    pub fn review(&self) -> &ReviewProgress {
+    pub fn review_progress(&self) -> &ReviewProgress {
         &self.review
     }
 
-    pub fn review_mut(&mut self) -> &mut ReviewProgress {
+    pub fn review_progress_mut(&mut self) -> &mut ReviewProgress {
         Arc::make_mut(&mut self.review)
     }
 
@@ -230,16 +230,16 @@ impl Pane {
 
     /// Has an [`crate::core::Event::Replied`] sent once the agent has answered this cue.
     pub fn await_reply(&mut self, cue: CueId) {
-        self.replies.expect(cue);
+        self.awaited_replies.await_reply_to(cue);
     }
 
     /// Has the screen read and any change published, at the latest at this moment.
-    pub fn read_screen_by(&mut self, moment: Uptime) {
-        self.timers.set_by(Timer::Observe, moment);
+    pub fn read_screen_no_later_than(&mut self, moment: Uptime) {
+        self.timers.set_no_later_than(Timer::Observe, moment);
     }
 
     /// When it must be stepped next, unless something else happens first.
-    pub fn deadline(&self) -> Option<Uptime> {
+    pub fn next_deadline(&self) -> Option<Uptime> {
         self.timers.next_expiry()
     }
 }

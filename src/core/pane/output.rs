@@ -37,7 +37,7 @@ impl Pane {
     /// Reads and parses up to one buffer of output.
     pub fn read_output(&mut self, buffer: &mut [u8], now: Uptime) -> Flow {
         if self.run.terminal.has_unprocessed_output() {
-            self.feed(&[], now);
+            self.parse_output(&[], now);
             return Flow::More;
         }
         let Some(pty) = self.run.pty_mut() else {
@@ -59,7 +59,7 @@ impl Pane {
             }
         };
         if filled > 0 {
-            self.feed(&buffer[..filled], now);
+            self.parse_output(&buffer[..filled], now);
         }
         if self.run.terminal.has_unprocessed_output() {
             Flow::More
@@ -73,7 +73,7 @@ impl Pane {
         if let Some(pty) = self.run.pty_mut() {
             pty.flush();
         }
-        self.run.backlog() > 0
+        self.run.input_backlog_bytes() > 0
     }
 
     pub fn set_palette(&mut self, palette: &Palette, now: Uptime) {
@@ -82,18 +82,18 @@ impl Pane {
     }
 
     /// Takes what the agent gave to a hook. What it wrote to its terminal before that is parsed first.
-    pub fn hook(&mut self, record: &serde_json::Value, now: Uptime) {
+    pub fn handle_hook_record(&mut self, record: &serde_json::Value, now: Uptime) {
         self.drain_output(now);
-        self.track(TrackerInput::Record(record), now);
+        self.send_to_tracker(TrackerInput::Record(record), now);
     }
 
     /// Whether input has begun to back up, or output to wait unparsed, since the last call.
-    pub(super) fn became_congested(&mut self) -> bool {
+    pub(super) fn input_became_congested(&mut self) -> bool {
         let now = [
-            self.run.backlog() > 0,
+            self.run.input_backlog_bytes() > 0,
             self.run.terminal.has_unprocessed_output(),
         ];
-        let before = std::mem::replace(&mut self.run.congestion, now);
+        let before = std::mem::replace(&mut self.run.input_congestion, now);
         now.into_iter()
             .zip(before)
             .any(|(now, before)| now && !before)
@@ -104,13 +104,13 @@ impl Pane {
         let was_suspended = self.run.is_suspended();
         let code = self.run.pty_mut()?.reap();
         if self.run.is_suspended() != was_suspended {
-            self.read_screen_by(now);
+            self.read_screen_no_later_than(now);
         } else if was_suspended {
-            self.read_screen_by(now + SUSPENDED_POLL_INTERVAL);
+            self.read_screen_no_later_than(now + SUSPENDED_POLL_INTERVAL);
         }
         let code = code?;
         // Its last output may hold a receipt.
-        self.read_up_to(4 * MAX_DRAIN_READS, now);
+        self.read_output_up_to(4 * MAX_DRAIN_READS, now);
         self.run.terminal.end_frame();
         self.run.child = Child::Exited { code, at: now };
         Some(code)
@@ -118,21 +118,21 @@ impl Pane {
 
     /// Parses all pending output. Returns false if there is too much of it.
     pub(super) fn drain_output(&mut self, now: Uptime) -> bool {
-        !self.run.terminal.has_unprocessed_output() && self.read_up_to(MAX_DRAIN_READS, now)
+        !self.run.terminal.has_unprocessed_output() && self.read_output_up_to(MAX_DRAIN_READS, now)
     }
 
-    fn read_up_to(&mut self, reads: usize, now: Uptime) -> bool {
+    fn read_output_up_to(&mut self, reads: usize, now: Uptime) -> bool {
         let mut buffer = [0; 4096];
         for _ in 0..reads {
             match self.run.pty_mut().map(|pty| pty.read(&mut buffer)) {
-                Some(Received::Bytes(count)) => self.feed(&buffer[..count], now),
+                Some(Received::Bytes(count)) => self.parse_output(&buffer[..count], now),
                 _ => return true,
             }
         }
         false
     }
 
-    fn feed(&mut self, bytes: &[u8], now: Uptime) {
+    fn parse_output(&mut self, bytes: &[u8], now: Uptime) {
         let run = &mut self.run;
         let version = run.terminal.version();
         run.terminal.feed_bounded(bytes);
@@ -140,7 +140,7 @@ impl Pane {
             // A frame has ended, so one that is open now gets a timeout of its own.
             self.timers.set(Timer::FrameEnd, None);
         }
-        run.outputs += 1;
+        run.output_count += 1;
         run.last_output = now;
         run.tracker.apply(TrackerInput::Output, now);
         self.handle_parsed_output(now);
@@ -148,19 +148,22 @@ impl Pane {
 
     /// Acts on what the emulator has found in the output: frames, queries and reports.
     pub(super) fn handle_parsed_output(&mut self, now: Uptime) {
-        self.run.pace.on_output(&mut self.timers, now);
+        self.run
+            .screen_read_schedule
+            .on_output(&mut self.timers, now);
         if self.run.terminal.frame_open() {
-            self.timers.set_by(Timer::FrameEnd, now + FRAME_TIMEOUT);
+            self.timers
+                .set_no_later_than(Timer::FrameEnd, now + FRAME_TIMEOUT);
         } else {
             self.timers.set(Timer::FrameEnd, None);
         }
-        self.run.answer_queries();
+        self.run.answer_terminal_queries();
         for event in self.run.terminal.take_events() {
-            self.track(TrackerInput::Terminal(&event), now);
+            self.send_to_tracker(TrackerInput::Terminal(&event), now);
             match event {
                 Event::Status(report) => {
                     if self.run.last_report.as_ref() != Some(&report) {
-                        self.read_screen_by(now);
+                        self.read_screen_no_later_than(now);
                     }
                     self.run.last_report = Some(report);
                     self.run.looks_like_agent = true;
@@ -169,10 +172,10 @@ impl Pane {
                 Event::PasteMode(is_on) => {
                     self.run.looks_like_agent |= is_on;
                     self.identify_soon(now);
-                    self.read_screen_by(now);
+                    self.read_screen_no_later_than(now);
                 }
-                other if self.run.outer_events.len() < MAX_OUTER_EVENTS => {
-                    self.run.outer_events.push(other)
+                other if self.run.outer_terminal_events.len() < MAX_OUTER_EVENTS => {
+                    self.run.outer_terminal_events.push(other)
                 }
                 _ => {}
             }
@@ -180,26 +183,26 @@ impl Pane {
     }
 
     /// Gives the tracker a signal, and has the screen read if that changes the status.
-    pub(super) fn track(&mut self, signal: TrackerInput, now: Uptime) {
+    pub(super) fn send_to_tracker(&mut self, signal: TrackerInput, now: Uptime) {
         if matches!(signal, TrackerInput::Key(typed) if *typed != Typed::Passive) {
-            self.run.pace.on_key(now);
+            self.run.screen_read_schedule.on_key(now);
         }
         if matches!(signal, TrackerInput::Key(Typed::Enter)) {
             self.identify_soon(now);
         }
-        if Run::track(&mut self.run.tracker, &self.run.name_at_launch, signal, now) {
-            self.read_screen_by(now);
+        if Run::send_to_tracker(&mut self.run.tracker, &self.run.name_at_launch, signal, now) {
+            self.read_screen_no_later_than(now);
         }
     }
 }
 
 impl Run {
-    fn answer_queries(&mut self) {
+    fn answer_terminal_queries(&mut self) {
         let replies = self.terminal.take_replies();
         if replies.is_empty() {
             return;
         }
-        if self.backlog() == 0 {
+        if self.input_backlog_bytes() == 0 {
             self.reply_backlog = 0;
         }
         self.reply_backlog += replies.len();

@@ -18,7 +18,7 @@ const MAX_SCREEN_READ_INTERVAL: Duration = Duration::from_secs(2);
 
 pub struct ScreenReadSchedule {
     /// The time of the latest output, unless the screen has been read since.
-    unread_output: Option<Uptime>,
+    unread_output_since: Option<Uptime>,
     last_output: Option<Uptime>,
     last_read: Uptime,
     last_key: Option<Uptime>,
@@ -27,7 +27,7 @@ pub struct ScreenReadSchedule {
 impl ScreenReadSchedule {
     pub fn new(now: Uptime) -> Self {
         Self {
-            unread_output: None,
+            unread_output_since: None,
             last_output: None,
             last_read: now,
             last_key: None,
@@ -46,24 +46,24 @@ impl ScreenReadSchedule {
             .last_output
             .replace(now)
             .is_none_or(|last| now >= last + OUTPUT_PAUSE_CHECK_INTERVAL);
-        self.unread_output = Some(now);
+        self.unread_output_since = Some(now);
         if follows_key || follows_silence {
-            timers.set_by(Timer::Observe, now + SCREEN_READ_DELAY);
+            timers.set_no_later_than(Timer::Observe, now + SCREEN_READ_DELAY);
         } else {
-            timers.set_by(Timer::CheckForPause, now + OUTPUT_PAUSE_CHECK_INTERVAL);
+            timers.set_no_later_than(Timer::CheckForPause, now + OUTPUT_PAUSE_CHECK_INTERVAL);
         }
     }
 
     pub fn on_read(&mut self, timers: &mut Timers, now: Uptime) {
         timers.take_expired(Timer::Observe, now);
         timers.set(Timer::CheckForPause, None);
-        self.unread_output = None;
+        self.unread_output_since = None;
         self.last_read = now;
     }
 
     /// Whether there has been output since the screen was last read.
     pub fn has_unread_output(&self) -> bool {
-        self.unread_output.is_some()
+        self.unread_output_since.is_some()
     }
 
     pub fn should_read(&self, timers: &mut Timers, now: Uptime) -> bool {
@@ -75,7 +75,7 @@ impl ScreenReadSchedule {
             return false;
         }
         timers.set(Timer::CheckForPause, now + OUTPUT_PAUSE_CHECK_INTERVAL);
-        self.unread_output
+        self.unread_output_since
             .is_none_or(|last| now >= last + MIN_OUTPUT_PAUSE)
             || now >= self.last_read + MAX_SCREEN_READ_INTERVAL
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{AfterStop, Pane, Phase, Timer};
 use crate::agent::InputBox;
-use crate::core::assessment::{Activity, Assessment, Facts, assess};
+use crate::core::assessment::{Activity, Assessment, Facts, assess_pane_state};
 use crate::gate::IDLE_SETTLE_DELAY;
 use crate::persist::{Cause, Setback};
 use crate::protocol::{Outcome, PaneInfo, Reason, Status, Uptime};
@@ -30,7 +30,7 @@ pub struct TimeDependentFacts {
     pub cue_held_since: Option<Uptime>,
     has_held_cue_too_long: bool,
     suspended_since: Option<Uptime>,
-    is_suspended_long: bool,
+    has_been_suspended_too_long: bool,
     setup_waits_for_input: bool,
 }
 
@@ -38,12 +38,12 @@ impl Pane {
     /// Sets the facts that hold after a reload, until the gate's first step.
     pub(super) fn restore_timed_facts(&mut self, cue_held_since: Option<Uptime>, now: Uptime) {
         let is_suspended = self.run.is_suspended();
-        self.timed = TimeDependentFacts {
+        self.time_dependent_facts = TimeDependentFacts {
             cue_held_since,
             has_held_cue_too_long: cue_held_since
                 .is_some_and(|since| since + HELD_CUE_TIMEOUT <= now),
             suspended_since: is_suspended.then(Uptime::default),
-            is_suspended_long: is_suspended,
+            has_been_suspended_too_long: is_suspended,
             setup_waits_for_input: self.phase == Phase::SettingUp && self.run.waits_for_input(),
             ..TimeDependentFacts::default()
         };
@@ -74,27 +74,28 @@ impl Pane {
             self.gate.blocked_reason(),
             Some(Draft | Dialog | UnknownScreen | Guessed | Typing)
         );
-        let cue_held_since = is_held.then(|| self.timed.cue_held_since.unwrap_or(now));
+        let cue_held_since =
+            is_held.then(|| self.time_dependent_facts.cue_held_since.unwrap_or(now));
         let held_long_at = cue_held_since.map(|since| since + HELD_CUE_TIMEOUT);
 
         let suspended_since = self
             .run
             .is_suspended()
-            .then(|| self.timed.suspended_since.unwrap_or(now));
+            .then(|| self.time_dependent_facts.suspended_since.unwrap_or(now));
         let suspended_long_at = suspended_since.map(|since| since + SUSPENDED_TIMEOUT);
 
         let is_setting_up = self.phase == Phase::SettingUp || self.runs_script();
         let is_silent = now >= self.run.last_output + SETUP_INPUT_POLL_INTERVAL;
         let next_setup_check = is_setting_up.then(|| now + SETUP_INPUT_POLL_INTERVAL);
 
-        self.timed = TimeDependentFacts {
+        self.time_dependent_facts = TimeDependentFacts {
             is_settling: settled_at.is_some_and(|at| now < at)
                 || may_continue && self.gate.limit_reset_for_continue_offer().is_some(),
             has_just_finished: finished_at.is_some_and(|at| now < at),
             cue_held_since,
             has_held_cue_too_long: held_long_at.is_some_and(|at| at <= now),
             suspended_since,
-            is_suspended_long: suspended_long_at.is_some_and(|at| at <= now),
+            has_been_suspended_too_long: suspended_long_at.is_some_and(|at| at <= now),
             setup_waits_for_input: is_setting_up && is_silent && self.run.waits_for_input(),
         };
         let changes = [
@@ -121,44 +122,45 @@ impl Pane {
         };
         if self.phase.is_preparing() {
             Some(Activity::Setup {
-                waits_for_input: self.timed.setup_waits_for_input,
+                waits_for_input: self.time_dependent_facts.setup_waits_for_input,
             })
         } else if self.runs_script() {
             Some(Activity::Script {
-                waits_for_input: self.timed.setup_waits_for_input,
+                waits_for_input: self.time_dependent_facts.setup_waits_for_input,
             })
         } else if self.phase == Phase::Stopping(AfterStop::Restart) {
             Some(Activity::Restart)
-        } else if self.landings > 0 {
+        } else if self.landings_in_progress > 0 {
             Some(Activity::Landing)
-        } else if self.timed.is_settling || self.repository.is_uncounted_since_turn && has_red_ci()
+        } else if self.time_dependent_facts.is_settling
+            || self.repository.needs_recount_after_turn && has_red_ci()
         {
             Some(Activity::Settling)
         } else if let Some(check) = self.gate.next_check() {
             Some(Activity::Check(check.label()))
         } else {
             self.gate
-                .has_runnable_cue(self.agent().profile.as_deref())
+                .has_runnable_cue(self.agent_observation().profile.as_deref())
                 .then_some(Activity::Cue)
         }
     }
 
     pub(super) fn shows_picker(&self) -> bool {
-        let agent = self.agent();
+        let agent = self.agent_observation();
         agent.input == InputBox::Dialog
             && (agent.status.waits() || agent.status == Status::Starting)
     }
 
-    pub(super) fn assess(&self, info: &PaneInfo) -> Assessment {
-        assess(&Facts {
+    pub(super) fn assess_state(&self, info: &PaneInfo) -> Assessment {
+        assess_pane_state(&Facts {
             info,
             activity: self.activity(),
             setbacks: self.gate.record().setbacks(),
             last_outcome: self.gate.record().last_outcome(),
             shows_picker: self.shows_picker(),
-            is_suspended: self.timed.is_suspended_long,
-            has_held_cue_too_long: self.timed.has_held_cue_too_long,
-            is_landed: self.repository.is_landed && !self.repository.is_uncounted_since_turn,
+            is_suspended: self.time_dependent_facts.has_been_suspended_too_long,
+            has_held_cue_too_long: self.time_dependent_facts.has_held_cue_too_long,
+            is_landed: self.repository.is_landed && !self.repository.needs_recount_after_turn,
             can_retry: self.gate.offers_retry(),
             can_continue: self.gate.limit_reset_for_continue_offer().is_some(),
         })
@@ -166,13 +168,13 @@ impl Pane {
 
     /// Whether its agent, setup or check may be changing its files, or is about to.
     pub fn is_at_work(&self) -> bool {
-        let agent = self.agent();
+        let agent = self.agent_observation();
         let is_agent = agent.profile.is_some() || !agent.is_status_guessed;
         let is_in_turn = agent.status == Status::Working || agent.status.asks();
         let has_work =
             is_agent && (is_in_turn || self.gate.has_runnable_cue(agent.profile.as_deref()));
         self.phase.is_preparing()
-            || self.run.exit().is_none() && (has_work || self.running_check.is_some())
+            || self.run.exit_code_and_time().is_none() && (has_work || self.running_check.is_some())
     }
 
     /// What keeps its work from landing. With `as_stored`, as that will stand if the server ends now.

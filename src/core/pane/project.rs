@@ -8,23 +8,23 @@ use crate::system::FileStamp;
 use crate::system::settings::Settings;
 
 impl Pane {
-    pub fn catalog(&self) -> &Arc<Catalog> {
-        &self.catalog
+    pub fn command_catalog(&self) -> &Arc<Catalog> {
+        &self.command_catalog
     }
 
     /// Whether its catalog was read from this version of the project's file, or from no file.
-    pub fn project_file(&self) -> Option<&Option<FileStamp>> {
-        self.project_file.as_ref()
+    pub fn project_file_stamp(&self) -> Option<&Option<FileStamp>> {
+        self.project_file_stamp.as_ref()
     }
 
-    pub fn set_catalog(&mut self, project_file: Option<FileStamp>, catalog: Catalog) {
-        self.project_file = Some(project_file);
-        self.catalog = Arc::new(catalog);
+    pub fn set_command_catalog(&mut self, project_file: Option<FileStamp>, catalog: Catalog) {
+        self.project_file_stamp = Some(project_file);
+        self.command_catalog = Arc::new(catalog);
     }
 
     /// Has the project's file and the branch read again.
     pub(super) fn reread_project(&mut self) {
-        self.project_file = None;
+        self.project_file_stamp = None;
         self.repository.is_stale = true;
     }
 

@@ -12,7 +12,7 @@ const MAX_POLL_INTERVAL: Duration = Duration::from_secs(900);
 
 #[derive(Default)]
 pub struct PullRequestPoll {
-    pub known: Option<PullRequest>,
+    pub last_known: Option<PullRequest>,
     /// The commit on which a failure of CI has been recorded.
     pub recorded_failure: Option<String>,
     /// It doubles while nothing changes.
@@ -23,33 +23,33 @@ pub struct PullRequestPoll {
 
 impl PullRequestPoll {
     /// Starts from the request in the task's record, unless one is known already.
-    pub(super) fn resume(&mut self, stored: Option<PullRequest>, now: Uptime) {
-        if self.known.is_none()
+    pub(super) fn start_from_saved(&mut self, stored: Option<PullRequest>, now: Uptime) {
+        if self.last_known.is_none()
             && let Some(pull) = stored
         {
             self.next_poll = pull.is_open().then_some(now);
-            self.known = Some(pull);
+            self.last_known = Some(pull);
         }
     }
     /// Takes what `gh` said. If it failed, the pull request is kept, and its CI is unknown.
-    fn update(&mut self, answer: Result<PullRequest, Fault>, now: Uptime) {
+    fn apply_poll_result(&mut self, answer: Result<PullRequest, Fault>, now: Uptime) {
         let pull = match answer {
             Ok(pull) => Some(pull),
             Err(fault) => self
-                .known
+                .last_known
                 .clone()
                 .map(|pull| pull.without_ci(&fault.to_string())),
         };
-        let has_changed = pull.is_some() && pull != self.known;
+        let has_changed = pull.is_some() && pull != self.last_known;
         self.interval = if has_changed {
             MIN_POLL_INTERVAL
         } else {
             (self.interval * 2).clamp(MIN_POLL_INTERVAL, MAX_POLL_INTERVAL)
         };
-        self.known = pull;
+        self.last_known = pull;
         self.last_poll = Some(now);
         self.next_poll = self
-            .known
+            .last_known
             .as_ref()
             .is_some_and(PullRequest::is_open)
             .then(|| now + self.interval);
@@ -59,11 +59,11 @@ impl PullRequestPoll {
 impl Pane {
     /// The pull request as it is shown. What CI said of an earlier commit is left out.
     pub(super) fn pull_request(&self) -> Option<PullRequest> {
-        let pull = self.repository.pull_request.known.clone()?;
+        let pull = self.repository.pull_request.last_known.clone()?;
         let is_older = pull.is_open()
             && self
                 .repository
-                .head
+                .head_commit
                 .as_ref()
                 .is_some_and(|head| *head != pull.commit);
         Some(if is_older {
@@ -106,21 +106,24 @@ impl Pane {
     }
 
     /// Takes the result of a poll: the request, and the notes that it brings.
-    pub fn take_pull_request_news(&mut self, news: Result<PullRequestNews, Fault>, now: Uptime) {
+    pub fn apply_pull_request_news(&mut self, news: Result<PullRequestNews, Fault>, now: Uptime) {
         let news = match news {
             Ok(news) => news,
             Err(fault) => return self.update_pull_request(Err(fault), now),
         };
-        let mut review = self.review().clone();
+        let mut review = self.review_progress().clone();
         if let Some(failed) = &news.failed_jobs {
             review.drop_notes_of_past_jobs(failed);
         }
         let has_comments = news.notes.iter().any(|it| !it.0.is_job);
         if review.import_notes(news.notes) > 0 && has_comments {
-            self.announce("has comments on its pull request; Changes shows them", now);
+            self.show_notice_and_notify(
+                "has comments on its pull request; Changes shows them",
+                now,
+            );
         }
-        if review != *self.review() {
-            *self.review_mut() = review;
+        if review != *self.review_progress() {
+            *self.review_progress_mut() = review;
         }
         self.update_pull_request(Ok(news.pull), now);
     }
@@ -128,7 +131,7 @@ impl Pane {
     /// Takes what `gh` said. A failure of CI is recorded, and its other endings are announced.
     pub fn update_pull_request(&mut self, answer: Result<PullRequest, Fault>, now: Uptime) {
         let before = self.pull_request();
-        self.repository.pull_request.update(answer, now);
+        self.repository.pull_request.apply_poll_result(answer, now);
         let Some(pull) = self.pull_request() else {
             return;
         };
@@ -146,13 +149,13 @@ impl Pane {
                 .record_mut()
                 .end(|cause| matches!(cause, Cause::Ci(_)));
             if was_running && pull.pending == 0 {
-                self.announce(
+                self.show_notice_and_notify(
                     &format!("has news of its pull request: {}", pull.summary()),
                     now,
                 );
             }
         } else if was_running {
-            self.announce(
+            self.show_notice_and_notify(
                 "cannot learn how its pull request's CI stands; Land says why",
                 now,
             );

@@ -17,12 +17,12 @@ const TRANSCRIPT_POLL_INTERVAL: Duration = Duration::from_millis(25);
 pub struct AwaitedReplies(pub BTreeMap<CueId, Option<AwaitedReply>>);
 
 impl AwaitedReplies {
-    pub fn expect(&mut self, cue: CueId) {
+    pub fn await_reply_to(&mut self, cue: CueId) {
         self.0.insert(cue, None);
     }
 
     /// The cue's Enter has been written.
-    pub fn entered(&mut self, cue: CueId, tracker: &Tracker) {
+    pub fn on_cue_entered(&mut self, cue: CueId, tracker: &Tracker) {
         if let Some(awaited) = self.0.get_mut(&cue) {
             *awaited = Some(AwaitedReply {
                 turns: tracker.observation().turns.begun,
@@ -36,7 +36,7 @@ impl AwaitedReplies {
     }
 
     /// A cue that was not delivered gets no reply.
-    pub fn receipt(&mut self, cue: CueId, state: CueState) {
+    pub fn on_cue_receipt(&mut self, cue: CueId, state: CueState) {
         match self.0.get_mut(&cue) {
             Some(Some(awaited)) if state == CueState::Delivered => awaited.delivered = true,
             _ => drop(self.0.remove(&cue)),
@@ -44,7 +44,7 @@ impl AwaitedReplies {
     }
 
     /// The agent that was asked is gone.
-    pub fn abandon(&mut self) {
+    pub fn abandon_all(&mut self) {
         for awaited in self.0.values_mut().flatten() {
             awaited.abandoned = true;
         }

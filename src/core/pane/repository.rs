@@ -12,19 +12,19 @@ pub struct RepositoryInfo {
     pub checkout: Option<Checkout>,
     pub changes: Option<Changes>,
     /// The commit that was checked out when the changes were counted.
-    pub head: Option<String>,
+    pub head_commit: Option<String>,
     /// The base has all the branch's commits, and nothing is uncommitted.
     pub is_landed: bool,
     pub pull_request: PullRequestPoll,
     /// The branch, the files or the project's file may have changed since they were read.
     pub is_stale: bool,
     /// A turn has ended, and the changes have not been counted since.
-    pub is_uncounted_since_turn: bool,
+    pub needs_recount_after_turn: bool,
     pub is_refreshing: bool,
 }
 
 impl RepositoryInfo {
-    pub fn unread() -> Self {
+    pub fn not_yet_read() -> Self {
         Self {
             is_stale: true,
             ..Self::default()
@@ -58,7 +58,7 @@ impl Pane {
     /// Ends [`PaneWork::RefreshRepository`].
     pub fn repository_refreshed(&mut self) {
         self.repository.is_refreshing = false;
-        self.repository.is_uncounted_since_turn &= self.repository.is_stale;
+        self.repository.needs_recount_after_turn &= self.repository.is_stale;
     }
 
     pub fn set_checkout(&mut self, checkout: Option<Checkout>) {
@@ -86,7 +86,7 @@ impl Pane {
         let stored = position
             .as_ref()
             .and_then(|it| it.task.pull_request.clone());
-        self.repository.pull_request.resume(stored, now);
+        self.repository.pull_request.start_from_saved(stored, now);
         let BranchPosition {
             head, is_landed, ..
         } = position.unwrap_or_default();
@@ -95,21 +95,22 @@ impl Pane {
                 .record_mut()
                 .end(|cause| matches!(cause, Cause::Ci(commit) if commit != head));
         }
-        if head != self.repository.head && self.repository.pull_request.known.is_some() {
+        if head != self.repository.head_commit && self.repository.pull_request.last_known.is_some()
+        {
             self.poll_pull_request_soon(now);
         }
         self.repository.changes = changes;
-        self.repository.head = head;
+        self.repository.head_commit = head;
         self.repository.is_landed = is_landed;
         self.record_ci_failure();
     }
 
     pub fn landing_started(&mut self) {
-        self.landings += 1;
+        self.landings_in_progress += 1;
     }
 
     pub fn landing_ended(&mut self) {
-        self.landings -= 1;
+        self.landings_in_progress -= 1;
     }
 
     /// Its branch has just been landed. The changes are counted afterwards.
@@ -138,6 +139,6 @@ impl Pane {
 
     /// Ends [`PaneWork::Snapshot`].
     pub fn snapshot_recorded(&mut self) {
-        self.turn_edges.recorded();
+        self.turn_edges.snapshot_finished();
     }
 }

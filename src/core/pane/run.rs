@@ -24,7 +24,7 @@ pub struct Run {
     pub(super) child: Child,
     pub(super) terminal: Terminal,
     pub(super) tracker: Tracker,
-    pub(super) files: Option<AgentFiles>,
+    pub(super) agent_files: Option<AgentFiles>,
     /// The pane's name at the launch, which the program has in `CUEBAR_PANE`.
     pub(super) name_at_launch: String,
     /// Identifies this run to hooks, and marks its processes.
@@ -32,16 +32,16 @@ pub struct Run {
     /// It is a worktree's setup command, and so not the agent, whatever it draws.
     pub(super) is_setup: bool,
     /// The conversation that it was started to resume.
-    pub(super) resumed: Option<String>,
+    pub(super) resumed_conversation: Option<String>,
 
     /// The process group that last had the terminal. In a pane opened with an agent, the agent's.
     pub(super) foreground_group: Option<Pid>,
     /// The process group of an agent that was started by hand in this pane's shell.
-    pub(super) guest_group: Option<Pid>,
+    pub(super) guest_agent_group: Option<Pid>,
     /// Whether the agent's process has been inspected.
     pub(super) is_identified: bool,
     /// When the processes were last inspected.
-    pub(super) last_identify: Option<Uptime>,
+    pub(super) last_identified_at: Option<Uptime>,
     /// Since the last observation, the program has done what agents do as they start.
     pub(super) looks_like_agent: bool,
 
@@ -50,20 +50,20 @@ pub struct Run {
     pub(super) last_title: Option<String>,
     pub(super) last_output: Uptime,
     /// Counts the pieces of output.
-    pub(super) outputs: u64,
-    pub(super) pace: ScreenReadSchedule,
+    pub(super) output_count: u64,
+    pub(super) screen_read_schedule: ScreenReadSchedule,
     /// Bells, notifications and clipboard text, until they are passed on.
-    pub(super) outer_events: Vec<term::Event>,
+    pub(super) outer_terminal_events: Vec<term::Event>,
     /// Whether input was unread, and whether output was unparsed, when the screen was last read.
     pub(super) had_unread_input: bool,
     pub(super) had_unparsed_output: bool,
     /// Whether input was backed up, and whether output was unparsed, at the last step.
-    pub(super) congestion: [bool; 2],
+    pub(super) input_congestion: [bool; 2],
     /// Bytes of replies to its queries since it last took all its input.
     pub(super) reply_backlog: usize,
 
     /// What the program was last told about the focus.
-    pub(super) told_focus: Option<bool>,
+    pub(super) last_sent_focus: Option<bool>,
     pub(super) wanted_size: Size,
     pub(super) last_resize_request: Option<Uptime>,
 }
@@ -96,10 +96,10 @@ impl Run {
         }
         let pid = pty.pid();
         let run = Self {
-            files,
-            resumed: spec.conversation.clone(),
+            agent_files: files,
+            resumed_conversation: spec.conversation.clone(),
             foreground_group: Some(pid),
-            guest_group: spec.guest.as_ref().map(|_| pid),
+            guest_agent_group: spec.guest.as_ref().map(|_| pid),
             ..Self::from_parts(Child::Running(pty), terminal, tracker, &spec, token, now)
         };
         (spec, run)
@@ -118,27 +118,27 @@ impl Run {
             child,
             terminal,
             tracker,
-            files: None,
+            agent_files: None,
             name_at_launch: spec.name.clone(),
             token,
             is_setup: spec.setup.is_some(),
-            resumed: None,
+            resumed_conversation: None,
             foreground_group: None,
-            guest_group: None,
+            guest_agent_group: None,
             is_identified: false,
-            last_identify: None,
+            last_identified_at: None,
             looks_like_agent: false,
             last_report: None,
             last_title: None,
             last_output: now,
-            outputs: 0,
-            pace: ScreenReadSchedule::new(now),
-            outer_events: Vec::new(),
+            output_count: 0,
+            screen_read_schedule: ScreenReadSchedule::new(now),
+            outer_terminal_events: Vec::new(),
             had_unread_input: false,
             had_unparsed_output: false,
-            congestion: [false; 2],
+            input_congestion: [false; 2],
             reply_backlog: 0,
-            told_focus: None,
+            last_sent_focus: None,
             last_resize_request: None,
         }
     }
@@ -174,17 +174,17 @@ impl Run {
     }
 
     /// The process group that has the terminal at this moment.
-    pub fn foreground(&self) -> Option<Pid> {
+    pub fn read_foreground_group(&self) -> Option<Pid> {
         self.pty()?.foreground()
     }
 
     /// The descriptor that the server waits on for output.
-    pub fn descriptor(&self) -> Option<Arc<OwnedFd>> {
+    pub fn pty_descriptor(&self) -> Option<Arc<OwnedFd>> {
         self.pty()?.descriptor()
     }
 
     /// The exit code and the time of the exit.
-    pub fn exit(&self) -> Option<(i32, Uptime)> {
+    pub fn exit_code_and_time(&self) -> Option<(i32, Uptime)> {
         match self.child {
             Child::Running(_) => None,
             Child::Exited { code, at } => Some((code, at)),
@@ -202,11 +202,11 @@ impl Run {
     }
 
     /// How many bytes of input are yet to be written.
-    pub(super) fn backlog(&self) -> usize {
+    pub(super) fn input_backlog_bytes(&self) -> usize {
         self.pty().map_or(0, Pty::backlog)
     }
 
-    pub(super) fn send(&mut self, input: &Input) {
+    pub(super) fn send_input(&mut self, input: &Input) {
         let bytes = term::encode(input, &self.terminal.modes());
         if !bytes.is_empty()
             && let Some(pty) = self.pty_mut()
@@ -217,7 +217,7 @@ impl Run {
 
     /// Gives the tracker a signal. Every change of status comes through here, and is logged with its
     /// cause. Returns whether there was one.
-    pub(super) fn track(
+    pub(super) fn send_to_tracker(
         tracker: &mut Tracker,
         pane: &str,
         signal: TrackerInput,
@@ -249,8 +249,8 @@ impl Run {
     }
 
     /// With `probe`, the system is asked whether the program has read all input that was written.
-    fn process(&self, probe: bool) -> Process {
-        let agent_group = self.guest_group.or(self.foreground_group);
+    fn process_state(&self, probe: bool) -> Process {
+        let agent_group = self.guest_agent_group.or(self.foreground_group);
         let presence = match self.pty() {
             _ if self.is_setup => ProcessPresence::SettingUp,
             None => ProcessPresence::Exited,
@@ -268,18 +268,18 @@ impl Run {
         Process {
             presence,
             has_unread_input: self.had_unread_input
-                || self.backlog() > 0
+                || self.input_backlog_bytes() > 0
                 || probe && self.pty().is_some_and(Pty::has_unread),
-            output_count: self.outputs,
+            output_count: self.output_count,
             is_drawing_frame: self.terminal.frame_open() || self.had_unparsed_output,
         }
     }
 
     /// This moment, as the gate sees it.
-    pub(super) fn snapshot(&self, probe: bool, now: Uptime) -> Snapshot<'_> {
+    pub(super) fn snapshot_for_gate(&self, probe: bool, now: Uptime) -> Snapshot<'_> {
         Snapshot {
             agent: self.tracker.observation(),
-            process: self.process(probe),
+            process: self.process_state(probe),
             now,
         }
     }
@@ -288,7 +288,7 @@ impl Run {
     pub(super) fn step_gate(&mut self, gate: &mut Gate, probe: bool, now: Uptime) {
         let snapshot = Snapshot {
             agent: self.tracker.observation(),
-            process: self.process(probe),
+            process: self.process_state(probe),
             now,
         };
         let child = &mut self.child;

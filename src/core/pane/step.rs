@@ -13,7 +13,7 @@ const DEFERRED_WORK_INTERVAL: Duration = Duration::from_millis(2);
 /// The machine may sleep, so the time until a limit's reset is worked out again this often.
 const MAX_RESET_WAIT_SECONDS: u64 = 60;
 
-/// Background work that a pane needs. The core starts a task for each.
+/// Background work that a pane needs. The core spawns a future for each.
 pub enum PaneWork {
     /// Read the agent's transcript and its other files.
     ReadFiles,
@@ -49,7 +49,7 @@ pub struct StepContext {
 
 impl Pane {
     /// Returns the background work that it needs.
-    pub fn step(
+    pub fn do_due_work(
         &mut self,
         events: &mut Vec<Event>,
         outside: &StepContext,
@@ -62,12 +62,12 @@ impl Pane {
         let observes = self.should_read_screen(is_gate_due, now);
         if observes {
             if self.run.is_suspended() {
-                self.reap(now);
+                self.reap_if_exited(now);
             }
             self.check_foreground(now);
             self.update_focus();
-            self.observe(now);
-            self.expire_departed_guest(now);
+            self.update_agent_observation(now);
+            self.forget_exited_guest_agent_if_due(now);
         }
         if observes || is_gate_due || self.gate.is_typing() {
             let probes = self.gate.needs_screen_reading() || self.gate.is_typing();
@@ -84,36 +84,39 @@ impl Pane {
                 self.handle_gate_output(out, events, now);
             }
             self.update_timed_facts(outside.continues_after_limit, now);
-            self.publish(events, now);
+            self.publish_changes(events, now);
         }
-        self.pass_on_outer_events(events, now);
-        if self.became_congested() {
+        self.forward_outer_terminal_events(events, now);
+        if self.input_became_congested() {
             events.push(Event::Congested(self.id()));
         }
 
-        self.request_tasks(outside, now);
+        self.request_background_work(outside, now);
         self.timers.set(Timer::Gate, self.gate.deadline());
         self.timers.set(Timer::Notify, self.attention.notify_at());
         self.timers
             .set(Timer::PollPullRequest, self.next_pull_request_poll());
         self.timers.set(
             Timer::Forget,
-            self.saved.as_ref().and(self.stops_being_stored_at()),
+            self.last_saved.as_ref().and(self.saved_state_expires_at()),
         );
         std::mem::take(&mut self.requested_work)
     }
 
     /// Has the next step read the screen, if it may have changed since the last reading.
     pub fn read_screen_if_behind(&mut self, now: Uptime) {
-        if self.run.pace.has_unread_output() || self.profile().is_none() {
-            self.read_screen_by(now);
+        if self.run.screen_read_schedule.has_unread_output() || self.profile().is_none() {
+            self.read_screen_no_later_than(now);
         }
     }
 
     fn should_read_screen(&mut self, is_gate_due: bool, now: Uptime) -> bool {
         // While the agent works no cue can begin, so its spinner need not be read frame by frame.
-        let could_send = self.agent().status != Status::Working && self.gate.is_ready_to_send();
-        self.run.pace.should_read(&mut self.timers, now)
+        let could_send =
+            self.agent_observation().status != Status::Working && self.gate.is_ready_to_send();
+        self.run
+            .screen_read_schedule
+            .should_read(&mut self.timers, now)
             || self.gate.needs_screen_reading()
                 && (is_gate_due || could_send || self.gate.is_delivering())
             || self.timers.is_expired(Timer::Notify, now)
@@ -125,18 +128,18 @@ impl Pane {
             self.run.terminal.end_frame();
             self.handle_parsed_output(now);
         }
-        self.wake_if_due(now);
+        self.continue_suspended_program_if_due(now);
         if self.timers.take_expired(Timer::DeferredWork, now) {
             self.run.terminal.do_deferred_work();
         }
         self.resize_if_due(now);
         if self.run.terminal.has_deferred_work() {
             self.timers
-                .set_by(Timer::DeferredWork, now + DEFERRED_WORK_INTERVAL);
+                .set_no_later_than(Timer::DeferredWork, now + DEFERRED_WORK_INTERVAL);
         }
     }
 
-    fn request_tasks(&mut self, outside: &StepContext, now: Uptime) {
+    fn request_background_work(&mut self, outside: &StepContext, now: Uptime) {
         // A delivery can need its agent's files for a receipt, and a reload waits for the delivery.
         if !outside.is_handover_pending || self.gate.is_delivering() {
             self.identify_if_due(now);
@@ -147,7 +150,7 @@ impl Pane {
         self.ask_version_if_stuck(now);
         if let Some((edge, time)) = self
             .turn_edges
-            .next_to_record(&self.run.tracker.observation().turns, now)
+            .next_to_snapshot(&self.run.tracker.observation().turns, now)
         {
             self.requested_work.push(PaneWork::Snapshot(edge, time));
         }
@@ -163,7 +166,7 @@ impl Pane {
     }
 
     /// Reads the screen, and so brings what is known of the agent up to date.
-    pub(super) fn observe(&mut self, now: Uptime) {
+    pub(super) fn update_agent_observation(&mut self, now: Uptime) {
         let has_least_delay = self
             .profile()
             .is_some_and(|profile| profile.send.min_enter_delay_ms > 0);
@@ -180,17 +183,17 @@ impl Pane {
         }
 
         let run = &mut self.run;
-        let had_output = run.pace.has_unread_output();
+        let had_output = run.screen_read_schedule.has_unread_output();
         let was_requested = self.timers.is_expired(Timer::Observe, now);
         let signal = if run.terminal.shows_partial_frame() {
             TrackerInput::Time
         } else {
             TrackerInput::Screen(&run.terminal)
         };
-        Run::track(&mut run.tracker, &run.name_at_launch, signal, now);
-        run.pace.on_read(&mut self.timers, now);
+        Run::send_to_tracker(&mut run.tracker, &run.name_at_launch, signal, now);
+        run.screen_read_schedule.on_read(&mut self.timers, now);
         if let Some(at) = run.tracker.deadline(now) {
-            self.read_screen_by(at);
+            self.read_screen_no_later_than(at);
         }
         self.schedule_file_reading(had_output, was_requested, now);
         self.update_spec_from_agent();
@@ -207,36 +210,43 @@ impl Pane {
                 self.spec.forked_from = None;
             }
         }
-        if self.agent().turns.begun > 0 && self.profile().is_some() {
+        if self.agent_observation().turns.begun > 0 && self.profile().is_some() {
             self.spec.untraced = !is_traced;
         }
         if let Some(folder) = facts.folder.clone() {
-            self.move_to(&folder);
+            self.set_working_folder(&folder);
         }
     }
 
     /// The usage limits that the agent has reported, without those that have reset since.
-    pub(super) fn current_limits(&self) -> impl Iterator<Item = &Limit> {
+    pub(super) fn current_usage_limits(&self) -> impl Iterator<Item = &Limit> {
         let reported = self.run.tracker.facts().usage_limits.iter();
-        reported.filter(|limit| limit.resets_at.is_none_or(|at| at > self.wall_seconds))
+        reported.filter(|limit| {
+            limit
+                .resets_at
+                .is_none_or(|at| at > self.wall_clock_seconds)
+        })
     }
 
     /// Gives the gate the wall clock, for its timed cues and its usage limit.
     fn update_wall_clock(&mut self, clock: &Clock, now: Uptime) {
-        let limits_before = self.current_limits().count();
-        self.wall_seconds = clock.seconds();
+        let limits_before = self.current_usage_limits().count();
+        self.wall_clock_seconds = clock.seconds();
         let (has_wait_ended, gate_wait) = self
             .gate
             .update_clock(clock, self.run.tracker.facts().exhausted_limits_reset_at());
-        if has_wait_ended || limits_before != self.current_limits().count() {
-            self.read_screen_by(now);
+        if has_wait_ended || limits_before != self.current_usage_limits().count() {
+            self.read_screen_no_later_than(now);
         }
         let next_reset = self
-            .current_limits()
+            .current_usage_limits()
             .filter_map(|limit| limit.resets_at)
             .min();
         let reset_wait = next_reset.map(|at| {
-            Duration::from_secs(at.abs_diff(self.wall_seconds).min(MAX_RESET_WAIT_SECONDS))
+            Duration::from_secs(
+                at.abs_diff(self.wall_clock_seconds)
+                    .min(MAX_RESET_WAIT_SECONDS),
+            )
         });
         let wait = gate_wait.into_iter().chain(reset_wait).min();
         self.timers

@@ -51,7 +51,7 @@ impl Timers {
     }
 
     /// Sets the timer, unless it expires sooner already.
-    pub fn set_by(&mut self, timer: Timer, at: Uptime) {
+    pub fn set_no_later_than(&mut self, timer: Timer, at: Uptime) {
         self.set(timer, self.get(timer).map_or(at, |before| before.min(at)));
     }
 

@@ -9,39 +9,42 @@ use crate::protocol::Uptime;
 #[derive(Default)]
 pub struct TurnEdges {
     /// How many turns had begun and ended at the last step.
-    counts: Option<(u64, u64)>,
-    unrecorded: VecDeque<(TurnEdge, Uptime)>,
+    started_and_ended_counts: Option<(u64, u64)>,
+    awaiting_snapshot: VecDeque<(TurnEdge, Uptime)>,
     is_recording: bool,
 }
 
 impl TurnEdges {
     /// Takes the latest counts, and returns an edge to record unless one is being recorded.
-    pub fn next_to_record(&mut self, turns: &Turns, now: Uptime) -> Option<(TurnEdge, Uptime)> {
+    pub fn next_to_snapshot(&mut self, turns: &Turns, now: Uptime) -> Option<(TurnEdge, Uptime)> {
         let counts = (turns.begun, turns.ended);
-        let (begun, ended) = self.counts.replace(counts).unwrap_or(counts);
+        let (begun, ended) = self
+            .started_and_ended_counts
+            .replace(counts)
+            .unwrap_or(counts);
         if counts != (begun, ended) {
             let end = TurnEdge::End {
                 prompted: turns.last.as_ref().is_none_or(|last| last.prompted),
             };
             if begun > ended {
-                self.unrecorded.push_back((end, now));
+                self.awaiting_snapshot.push_back((end, now));
             }
             if turns.begun > begun {
-                self.unrecorded.push_back((TurnEdge::Begin, now));
+                self.awaiting_snapshot.push_back((TurnEdge::Begin, now));
                 if turns.ended == turns.begun {
-                    self.unrecorded.push_back((end, now));
+                    self.awaiting_snapshot.push_back((end, now));
                 }
             }
         }
         if self.is_recording {
             return None;
         }
-        let next = self.unrecorded.pop_front();
+        let next = self.awaiting_snapshot.pop_front();
         self.is_recording = next.is_some();
         next
     }
 
-    pub fn recorded(&mut self) {
+    pub fn snapshot_finished(&mut self) {
         self.is_recording = false;
     }
 }

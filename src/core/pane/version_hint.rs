@@ -13,13 +13,13 @@ const UNKNOWN_SCREEN_TIMEOUT: Duration = Duration::from_secs(2);
 #[derive(Default)]
 pub struct VersionHint {
     stuck_since: Option<Uptime>,
-    was_asked: bool,
+    was_version_requested: bool,
     version: Option<String>,
 }
 
 impl VersionHint {
     /// Rewrites the reason for a cue's wait, to name the agent and its version.
-    pub fn explain(&self, cue: &mut CueInfo, profile: &Profile) {
+    pub fn add_hint_to_cue(&self, cue: &mut CueInfo, profile: &Profile) {
         let (title, tested) = (&profile.title, &profile.tested_version);
         let agent = match &self.version {
             None => title.clone(),
@@ -43,15 +43,15 @@ impl Pane {
         let hint = &mut self.version_hint;
         if self.run.tracker.profile().is_none() {
             *hint = VersionHint::default();
-        } else if hint.was_asked || !self.gate.offers_send_now() {
+        } else if hint.was_version_requested || !self.gate.offers_send_now() {
             hint.stuck_since = None;
         } else {
             let due = *hint.stuck_since.get_or_insert(now) + UNKNOWN_SCREEN_TIMEOUT;
             if due <= now {
-                hint.was_asked = true;
+                hint.was_version_requested = true;
                 self.requested_work.push(PaneWork::AskVersion);
             } else {
-                self.read_screen_by(due);
+                self.read_screen_no_later_than(due);
             }
         }
     }

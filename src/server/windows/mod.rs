@@ -158,7 +158,8 @@ impl Windows {
             caller: window
                 .map(|window| Arc::clone(&window.caller))
                 .unwrap_or_default(),
-            room: window.map(|window| ui::pane_size(window.size, config, cache.panes.len() + 1)),
+            size_in_opening_window: window
+                .map(|window| ui::pane_size(window.size, config, cache.panes.len() + 1)),
             size_in_other_windows: None,
             from_window: true,
             closes_when_done: false,
