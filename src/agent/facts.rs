@@ -104,6 +104,7 @@ impl Facts {
             cost_usd: facts.cost,
             usage_limits: facts.limits,
             limit_resets_at: facts.resets,
+            local_reset: None,
             session_id: facts.session,
             conversation_id: facts.conversation,
             folder: facts.folder,

@@ -38,7 +38,7 @@ impl LocalResetTime {
     pub fn to_seconds(self, clock: &Clock) -> Option<i64> {
         let date = self
             .date
-            .unwrap_or(clock.now.to_zoned(clock.zone.clone()).date());
+            .unwrap_or(clock.zone.to_datetime(clock.now).date());
         Some(
             clock
                 .zone

@@ -17,7 +17,7 @@ pub struct Facts<'a> {
     /// A draft or an unknown screen has held a cue for a minute.
     pub has_held_cue_too_long: bool,
     pub is_landed: bool,
-    pub can_retry: bool,
+    pub has_retryable_cue: bool,
     /// A usage limit has a known reset, and the agent can be told to go on then.
     pub can_continue: bool,
 }
@@ -195,7 +195,7 @@ fn assess_working(facts: &Facts) -> Option<Assessment> {
 
 fn assess_failed(facts: &Facts) -> Option<Assessment> {
     let has_exited = facts.info.status == Status::Exited;
-    let retry = if facts.can_retry {
+    let retry = if facts.has_retryable_cue {
         NextStep::Retry
     } else {
         NextStep::Resume
@@ -327,7 +327,7 @@ pub fn assess_without_record(pane: &mut crate::protocol::PaneDetails) {
         is_suspended: pane.suspended,
         has_held_cue_too_long: false,
         is_landed: false,
-        can_retry: pane.retry,
+        has_retryable_cue: pane.retry,
         can_continue: pane.continue_at.is_some(),
     });
     pane.set_assessment(assessment);

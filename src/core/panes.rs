@@ -74,7 +74,7 @@ impl Panes {
     pub fn find_by_name(&self, name: &str) -> Option<PaneId> {
         let by_old_name = || {
             self.iter()
-                .find(|pane| pane.current_run().name_at_launch() == name)
+                .find(|pane| pane.current_run().pane_name_at_launch() == name)
         };
         self.iter()
             .find(|pane| pane.name() == name)

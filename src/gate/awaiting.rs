@@ -64,7 +64,7 @@ impl Gate {
         let is_due = |cue: &Cue| match waits.first_unmet(cue) {
             Some((_, Await::Person)) => false,
             Some((_, wait)) => waits
-                .due(wait)
+                .due_time(wait)
                 .is_none_or(|due| due <= waits.clock.seconds() + seconds),
             None => true,
         };

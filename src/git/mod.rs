@@ -30,7 +30,7 @@ pub use checkout::{common_dir, find_checkout, project_root, repository_of, shell
 pub use create::{WorktreeOptions, plan_worktree};
 pub use diff::{count_changes, diff};
 pub use land::{
-    BranchPosition, Candidate, LandingOptions, LandingPlan, LandingTurn, branch_position,
+    BranchPosition, Candidate, LandingLock, LandingOptions, LandingPlan, branch_position,
     commit_script, fetch_base, plan_landing, plan_undo, recover_landings,
 };
 pub use pull_request::{

@@ -47,8 +47,11 @@ fn two_branches_that_pass_alone_do_not_break_the_base_and_one_click_tells_the_ag
 
 #[test]
 fn the_check_runs_on_exactly_the_merged_tree_in_a_folder_that_is_set_up_and_torn_down() {
-    let home = Home::with_task();
+    let home = Home::with_shop();
     home.write("shop/.env", "KEY=1\n");
+    home.write("shop/.worktreeinclude", ".env");
+    home.task("fix", &[]).exits(0);
+    home.ok(&["wait", "fix"]);
     home.configure(
         "[worktree]\nsetup = 'mkdir -p build; echo edited >a; echo $CUEBAR_PORT >build/port'\n\
          check = 'cat a b c .env build/port >~/seen; [ ! -e build/secret ]'\nteardown = 'echo $CUEBAR_BRANCH >~/down'",

@@ -8,7 +8,7 @@ use super::task::{TaskHandler, TaskSettings};
 use super::terminal::{SCRIPT_TIMEOUT, run_script, script_fault};
 use crate::core::executor::{LONG_JOB_TIMEOUT, SHORT_JOB_TIMEOUT};
 use crate::core::{CoreState, Event, background, unfinished};
-use crate::git::{self, Candidate, Git, LandingOptions, LandingPlan, LandingTurn};
+use crate::git::{self, Candidate, Git, LandingLock, LandingOptions, LandingPlan};
 use crate::protocol::land_request::{CallOff, Commit, Dismiss, Fetch, Merge, Plan};
 use crate::protocol::repository_request::Undo;
 use crate::protocol::{FailedLanding, Fault, Handle, Landing, TaskCheck};
@@ -141,8 +141,8 @@ impl Handle<Merge> for TaskHandler<'_> {
             .borrow_mut()
             .remove(&self.task.root);
         let common_dir = &self.task.common_dir;
-        let turn = match acquire_landing_lock(self.core, common_dir, false).await? {
-            Some(turn) => turn,
+        let landing_lock = match acquire_landing_lock(self.core, common_dir, false).await? {
+            Some(landing_lock) => landing_lock,
             None => {
                 mark.show_landing_state();
                 acquire_landing_lock(self.core, common_dir, true)
@@ -152,12 +152,14 @@ impl Handle<Merge> for TaskHandler<'_> {
         };
         let mut landed = Ok(None);
         for _ in 0..MAX_ATTEMPTS {
-            landed = self.try_to_land(&mut request, &turn, &mut mark).await;
+            landed = self
+                .try_to_land(&mut request, &landing_lock, &mut mark)
+                .await;
             if !matches!(landed, Ok(None)) {
                 break;
             }
         }
-        release_landing_lock(self.core, turn).await;
+        release_landing_lock(self.core, landing_lock).await;
         landed?.ok_or_else(|| Fault::Failed(format!("{NOT_LANDED}: the base keeps moving")))
     }
 }
@@ -221,7 +223,7 @@ impl TaskHandler<'_> {
     async fn try_to_land(
         &self,
         request: &mut Merge,
-        turn: &Arc<LandingTurn>,
+        landing_lock: &Arc<LandingLock>,
         mark: &mut LandingStateGuard<'_>,
     ) -> Result<Option<String>, Fault> {
         let refuse = |why: &str| Fault::Refused(format!("{NOT_LANDED}: {why}"));
@@ -251,11 +253,11 @@ impl TaskHandler<'_> {
             )));
         }
 
-        let (settings, squash, pane, own_turn) = (
+        let (settings, squash, pane, own_lock) = (
             TaskSettings::of(self.core),
             request.squash,
             self.name(),
-            Arc::clone(turn),
+            Arc::clone(landing_lock),
         );
         let preparing =
             self.run_git_in_worktree("making the commit", LONG_JOB_TIMEOUT, move |git, caller| {
@@ -279,7 +281,7 @@ impl TaskHandler<'_> {
                         commands,
                         pane,
                     },
-                    &own_turn,
+                    &own_lock,
                     &caller.env,
                 )
             });
@@ -297,10 +299,10 @@ impl TaskHandler<'_> {
             return Err(refuse(&why));
         }
 
-        let (own, own_turn) = (Arc::clone(&candidate), Arc::clone(turn));
+        let (own, own_lock) = (Arc::clone(&candidate), Arc::clone(landing_lock));
         let landed = self
             .run_git_in_worktree("moving the base", SCRIPT_TIMEOUT, move |git, caller| {
-                own.land(git.off_loop, &own_turn, &caller.env)
+                own.land(git.off_loop, &own_lock, &caller.env)
             })
             .await;
         refresh_repository(self.core, &candidate.plan.repository);
@@ -413,11 +415,11 @@ impl Handle<Undo> for RepositoryHandler<'_> {
                 git::common_dir(&Git::new(off_loop, folder))
             })
             .await?;
-        let turn = acquire_landing_lock(core, &common_dir, false).await?;
-        let turn =
-            turn.ok_or_else(|| Fault::refused("nothing was taken back: a landing is under way"))?;
-        let undone = self.undo_landing(branch, &turn).await;
-        release_landing_lock(core, turn).await;
+        let landing_lock = acquire_landing_lock(core, &common_dir, false).await?;
+        let landing_lock = landing_lock
+            .ok_or_else(|| Fault::refused("nothing was taken back: a landing is under way"))?;
+        let undone = self.undo_landing(branch, &landing_lock).await;
+        release_landing_lock(core, landing_lock).await;
         undone.map_err(|fault| Fault::Refused(format!("nothing was taken back: {fault}")))
     }
 }
@@ -426,12 +428,12 @@ impl RepositoryHandler<'_> {
     async fn undo_landing(
         &self,
         branch: Option<String>,
-        turn: &Arc<LandingTurn>,
+        landing_lock: &Arc<LandingLock>,
     ) -> Result<String, Fault> {
-        let (core, folder, own_turn) = (self.core, self.folder.clone(), Arc::clone(turn));
+        let (core, folder, own_lock) = (self.core, self.folder.clone(), Arc::clone(landing_lock));
         let plan = core
             .job("git", SHORT_JOB_TIMEOUT, move |off_loop| {
-                git::plan_undo(&Git::new(off_loop, folder), &own_turn, branch.as_deref())
+                git::plan_undo(&Git::new(off_loop, folder), &own_lock, branch.as_deref())
             })
             .await?;
         if let Some(why) = plan
@@ -440,14 +442,14 @@ impl RepositoryHandler<'_> {
         {
             return Err(Fault::Refused(why));
         }
-        let (repository, turn, caller) = (
+        let (repository, landing_lock, caller) = (
             plan.repository.clone(),
-            Arc::clone(turn),
+            Arc::clone(landing_lock),
             Arc::clone(&self.origin.caller),
         );
         let undone = core
             .job("moving the base", SCRIPT_TIMEOUT, move |off_loop| {
-                plan.undo(off_loop, &turn, &caller.env)
+                plan.undo(off_loop, &landing_lock, &caller.env)
             })
             .await;
         // The panes' states must be right by the time that a script hears of it.
@@ -505,22 +507,22 @@ async fn acquire_landing_lock(
     core: &CoreState,
     common_dir: &Path,
     waits: bool,
-) -> Result<Option<Arc<LandingTurn>>, Fault> {
+) -> Result<Option<Arc<LandingLock>>, Fault> {
     let (common_dir, reminders) = (common_dir.to_owned(), landing_recovery_folder(core));
     let taking = core.job(
         "waiting for another landing",
         SCRIPT_TIMEOUT,
-        move |off_loop| LandingTurn::take(off_loop, &common_dir, &reminders, waits),
+        move |off_loop| LandingLock::take(off_loop, &common_dir, &reminders, waits),
     );
     Ok(taking.await?.map(Arc::new))
 }
 
-async fn release_landing_lock(core: &CoreState, turn: Arc<LandingTurn>) {
+async fn release_landing_lock(core: &CoreState, landing_lock: Arc<LandingLock>) {
     if let Err(fault) = core
         .job(
             "tidying up after a landing",
             LONG_JOB_TIMEOUT,
-            move |off_loop| turn.end(off_loop),
+            move |off_loop| landing_lock.end(off_loop),
         )
         .await
     {

@@ -97,7 +97,7 @@ impl Handle<request::Repository> for ServerHandler<'_> {
 }
 
 /// The server's router takes the commands about hosts. They get here only from a linked machine.
-fn refuse_host_command<T>() -> Result<T, Fault> {
+fn refuse_relay_to_other_machines<T>() -> Result<T, Fault> {
     Err(Fault::refused(
         "a machine does not pass commands on to others",
     ))
@@ -105,18 +105,18 @@ fn refuse_host_command<T>() -> Result<T, Fault> {
 
 impl Handle<request::Hosts> for ServerHandler<'_> {
     async fn handle(self, _: request::Hosts) -> Result<Vec<HostInfo>, Fault> {
-        refuse_host_command()
+        refuse_relay_to_other_machines()
     }
 }
 
 impl Handle<request::Host> for ServerHandler<'_> {
     async fn handle(self, _: request::Host) -> Result<Answer, Fault> {
-        refuse_host_command()
+        refuse_relay_to_other_machines()
     }
 }
 
 impl Handle<request::On> for ServerHandler<'_> {
     async fn handle(self, _: request::On) -> Result<Answer, Fault> {
-        refuse_host_command()
+        refuse_relay_to_other_machines()
     }
 }

@@ -9,7 +9,7 @@ use crate::protocol::Uptime;
 /// The screen is read this long after output that follows a key or a silence.
 const SCREEN_READ_DELAY: Duration = Duration::from_millis(60);
 /// For this long after a key, all output counts as following it.
-const SCREEN_READ_DELAY_AFTER_KEY: Duration = Duration::from_secs(2);
+const OUTPUT_FOLLOWS_KEY_WINDOW: Duration = Duration::from_secs(2);
 /// While output goes on, a pause of `MIN_OUTPUT_PAUSE` is looked for this often.
 const OUTPUT_PAUSE_CHECK_INTERVAL: Duration = Duration::from_millis(400);
 const MIN_OUTPUT_PAUSE: Duration = Duration::from_millis(150);
@@ -41,7 +41,7 @@ impl ScreenReadSchedule {
     pub fn on_output(&mut self, timers: &mut Timers, now: Uptime) {
         let follows_key = self
             .last_key
-            .is_some_and(|key| now < key + SCREEN_READ_DELAY_AFTER_KEY);
+            .is_some_and(|key| now < key + OUTPUT_FOLLOWS_KEY_WINDOW);
         let follows_silence = self
             .last_output
             .replace(now)

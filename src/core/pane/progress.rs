@@ -161,7 +161,7 @@ impl Pane {
             is_suspended: self.time_dependent_facts.has_been_suspended_too_long,
             has_held_cue_too_long: self.time_dependent_facts.has_held_cue_too_long,
             is_landed: self.repository.is_landed && !self.repository.needs_recount_after_turn,
-            can_retry: self.gate.offers_retry(),
+            has_retryable_cue: self.gate.offers_retry(),
             can_continue: self.gate.limit_reset_for_continue_offer().is_some(),
         })
     }

@@ -147,7 +147,7 @@ impl Run {
         &self.token
     }
 
-    pub fn name_at_launch(&self) -> &str {
+    pub fn pane_name_at_launch(&self) -> &str {
         &self.name_at_launch
     }
 

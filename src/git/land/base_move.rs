@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::landing_lock::LandingLock;
 use super::plan::unfinished_operation;
 use super::restore::restore_files;
-use super::turn::LandingTurn;
 use crate::git::base::short_name;
 use crate::git::checkout::commit_id;
 use crate::git::files::{read_json, write_json};
@@ -195,21 +195,21 @@ impl IndexFiles {
 /// Moves the base. With `is_checked`, [`obstacle_in_checkout`] has just found nothing in the way.
 pub fn move_base(
     git: &Git,
-    turn: &LandingTurn,
+    landing_lock: &LandingLock,
     base_move: &BaseMove,
     is_checked: bool,
     env: &CallerEnv,
 ) -> Result<()> {
-    let lock = RepositoryLock::of_folder(git.off_loop, &turn.common_dir)?;
+    let lock = RepositoryLock::of_folder(git.off_loop, &landing_lock.common_dir)?;
     // A shutdown must not kill git while it writes the base's files.
     let off_loop = &OffLoop::new(MOVE_TIMEOUT, Default::default());
-    let git = &Git::new(off_loop, &turn.common_dir);
-    write_json(&turn.file(JOURNAL_FILE), base_move)?;
+    let git = &Git::new(off_loop, &landing_lock.common_dir);
+    write_json(&landing_lock.file(JOURNAL_FILE), base_move)?;
     let moved = run_move(git, &lock, base_move, is_checked, env);
     if moved.is_ok() {
-        return complete(turn);
+        return complete(landing_lock);
     }
-    match (settle(git, turn, base_move, Some(env)), moved) {
+    match (settle(git, landing_lock, base_move, Some(env)), moved) {
         (Ok(true), _) => Ok(()),
         (Err(left), Err(error)) => bail!("{error:#}; {left:#}"),
         (_, moved) => moved,
@@ -285,22 +285,22 @@ fn run_move(
         })
 }
 
-fn complete(turn: &LandingTurn) -> Result<()> {
+fn complete(landing_lock: &LandingLock) -> Result<()> {
     Ok(std::fs::rename(
-        turn.file(JOURNAL_FILE),
-        turn.file(LAST_MOVE_FILE),
+        landing_lock.file(JOURNAL_FILE),
+        landing_lock.file(LAST_MOVE_FILE),
     )?)
 }
 
 /// Completes or takes back a move that was cut short, if there is one.
-pub fn recover(git: &Git, turn: &LandingTurn) -> Result<()> {
-    if !turn.file(JOURNAL_FILE).exists() {
+pub fn recover(git: &Git, landing_lock: &LandingLock) -> Result<()> {
+    if !landing_lock.file(JOURNAL_FILE).exists() {
         return Ok(());
     }
     // The script of a server that was killed holds this lock until it has ended.
-    let _lock = RepositoryLock::of_folder(git.off_loop, &turn.common_dir)?;
-    match read_json(&turn.file(JOURNAL_FILE))? {
-        Some(base_move) => settle(git, turn, &base_move, None).map(drop),
+    let _lock = RepositoryLock::of_folder(git.off_loop, &landing_lock.common_dir)?;
+    match read_json(&landing_lock.file(JOURNAL_FILE))? {
+        Some(base_move) => settle(git, landing_lock, &base_move, None).map(drop),
         None => Ok(()),
     }
 }
@@ -309,16 +309,18 @@ pub fn recover(git: &Git, turn: &LandingTurn) -> Result<()> {
 /// written back, the journal stays for another try.
 fn settle(
     git: &Git,
-    turn: &LandingTurn,
+    landing_lock: &LandingLock,
     base_move: &BaseMove,
     env: Option<&CallerEnv>,
 ) -> Result<bool> {
-    let journal = turn.file(JOURNAL_FILE);
+    let journal = landing_lock.file(JOURNAL_FILE);
     let current = commit_id(git, &base_move.base)?;
     let has_moved = current.as_ref() == Some(&base_move.to);
     let mut kept = Vec::new();
     remove_stale_lock(
-        &turn.common_dir.join(format!("{}.lock", base_move.base)),
+        &landing_lock
+            .common_dir
+            .join(format!("{}.lock", base_move.base)),
         &base_move.to,
     );
     if let Some(root) = base_move.checkout.as_ref().filter(|root| root.is_dir()) {
@@ -358,7 +360,7 @@ fn settle(
         let _ = std::fs::remove_file(&files.copy);
     }
     if has_moved {
-        complete(turn)?
+        complete(landing_lock)?
     } else {
         std::fs::remove_file(&journal)?
     }

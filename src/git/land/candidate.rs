@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::LANDING_FOLDER;
 use super::base_move::move_base;
 use super::hooks::Hooks;
+use super::landing_lock::LandingLock;
 use super::plan::{LandingPlan, own_commits, squashes_key};
-use super::turn::LandingTurn;
 use crate::config::PROJECT_FILE_NAME;
 use crate::git::checkout::commit_id;
 use crate::git::create::worktrees_folder;
@@ -52,7 +52,7 @@ impl Candidate {
         off_loop: &OffLoop,
         plan: LandingPlan,
         options: LandingOptions,
-        turn: &LandingTurn,
+        landing_lock: &LandingLock,
         env: &CallerEnv,
     ) -> Result<Self> {
         let git = &Git::new(off_loop, &plan.task.root);
@@ -72,7 +72,8 @@ impl Candidate {
         let runs_hooks = options.verify && plan.runs_hooks(git, options.squash)?;
         let first_hook = first_hook(options.squash);
         let signs = plan.config.boolean("commit.gpgsign") == Some(true);
-        let (message_file, commit_file) = (turn.file("message"), turn.file("commit"));
+        let (message_file, commit_file) =
+            (landing_lock.file("message"), landing_lock.file("commit"));
 
         let mut commit = is_fast_forward.then(|| plan.landing.tip.clone());
         let mut parents = vec!["-p", &plan.parent];
@@ -92,7 +93,7 @@ impl Candidate {
         }
 
         let needs_folder = runs_hooks || options.commands.check.is_some();
-        turn.remove_temporary_worktree(off_loop)?;
+        landing_lock.remove_temporary_worktree(off_loop)?;
         let folder = match needs_folder {
             true => check_out(git, &plan, commit.as_ref().unwrap_or(&plan.parent), env)?,
             false => plan.task.root.clone(),
@@ -230,7 +231,7 @@ impl Candidate {
     pub fn land(
         &self,
         off_loop: &OffLoop,
-        turn: &LandingTurn,
+        landing_lock: &LandingLock,
         env: &CallerEnv,
     ) -> Result<Option<String>> {
         let (plan, git) = (&self.plan, &Git::new(off_loop, &self.plan.task.root));
@@ -266,7 +267,7 @@ impl Candidate {
         };
         // While the script ran, the person may have edited or switched the base's checkout.
         let is_plan_fresh = self.script.is_empty();
-        if let Err(error) = move_base(git, turn, &base_move, is_plan_fresh, env) {
+        if let Err(error) = move_base(git, landing_lock, &base_move, is_plan_fresh, env) {
             let has_moved = commit_id(git, &base_move.base)?.as_ref() != Some(&base_move.from);
             return if has_moved { Ok(None) } else { Err(error) };
         }

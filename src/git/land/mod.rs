@@ -4,25 +4,25 @@
 //! 2. `candidate.rs` makes the commit. Hooks and the check run on it in a temporary worktree.
 //! 3. `base_move.rs` moves the base and its checkout to that commit, whole or not at all.
 //!
-//! All three happen within the repository's [`LandingTurn`], so each landing is on top of the last.
+//! All three happen under the repository's [`LandingLock`], so each landing is on top of the last.
 
 mod base_move;
 mod candidate;
 mod commit;
 mod hooks;
+mod landing_lock;
 mod plan;
 mod position;
 mod restore;
-mod turn;
 mod undo;
 
 pub use candidate::{Candidate, LandingOptions};
 pub use commit::commit_script;
+pub use landing_lock::{LandingLock, recover_landings};
 pub(super) use plan::inherit_squashes;
 pub use plan::{LandingPlan, fetch_base, plan_landing};
 pub(super) use position::merged_into;
 pub use position::{BranchPosition, branch_position};
-pub use turn::{LandingTurn, recover_landings};
 pub use undo::plan_undo;
 
 /// The name of the temporary worktree, in the folder that holds the repository's worktrees. No branch's

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::base_move::{LAST_MOVE_FILE, changes_between, move_base, obstacle_in_checkout};
+use super::landing_lock::LandingLock;
 use super::plan::{base_checkout, is_being_rebased};
-use super::turn::LandingTurn;
 use crate::git::base::{Base, set_base_of_branch, short_name};
 use crate::git::checkout::{branch_ref, commit_id, repository_of};
 use crate::git::files::read_json;
@@ -23,8 +23,8 @@ pub struct UndoPlan {
 
 /// Fails unless the base is where the latest landing left it, and has not been pushed. With `branch`, that
 /// landing must be this branch's.
-pub fn plan_undo(git: &Git, turn: &LandingTurn, branch: Option<&str>) -> Result<UndoPlan> {
-    let last: BaseMove = read_json(&turn.file(LAST_MOVE_FILE))?
+pub fn plan_undo(git: &Git, landing_lock: &LandingLock, branch: Option<&str>) -> Result<UndoPlan> {
+    let last: BaseMove = read_json(&landing_lock.file(LAST_MOVE_FILE))?
         .context("cuebar has landed nothing in this repository")?;
     let (name, landed) = (short_name(&last.base), &last.branch);
     ensure!(
@@ -41,7 +41,7 @@ pub fn plan_undo(git: &Git, turn: &LandingTurn, branch: Option<&str>) -> Result<
         "{name} has moved since {landed} landed"
     );
     ensure!(
-        !is_being_rebased(&turn.common_dir, &name),
+        !is_being_rebased(&landing_lock.common_dir, &name),
         "{name} is in the middle of a rebase"
     );
     let mut on_remotes = vec![format!("refs/remotes/*/{name}")];
@@ -60,7 +60,7 @@ pub fn plan_undo(git: &Git, turn: &LandingTurn, branch: Option<&str>) -> Result<
     let base_move = BaseMove {
         from: last.to,
         to: last.from,
-        checkout: base_checkout(&base, &turn.common_dir, &repository),
+        checkout: base_checkout(&base, &landing_lock.common_dir, &repository),
         is_undo: true,
         ..last
     };
@@ -85,7 +85,12 @@ impl UndoPlan {
     }
 
     /// Moves the base back, and returns a message for the person.
-    pub fn undo(&self, off_loop: &OffLoop, turn: &LandingTurn, env: &CallerEnv) -> Result<String> {
+    pub fn undo(
+        &self,
+        off_loop: &OffLoop,
+        landing_lock: &LandingLock,
+        env: &CallerEnv,
+    ) -> Result<String> {
         let git = &Git::new(off_loop, &self.repository);
         let BaseMove {
             base,
@@ -106,7 +111,7 @@ impl UndoPlan {
             git.run(["update-ref", &branch_ref(kept_as), tip])?;
             set_base_of_branch(git, kept_as, base)?;
         }
-        move_base(git, turn, &self.base_move, false, env)?;
+        move_base(git, landing_lock, &self.base_move, false, env)?;
         Ok(match kept_as {
             Some(kept_as) => format!("{message}, and its work is on the branch {kept_as}"),
             None => message,

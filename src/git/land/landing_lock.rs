@@ -13,16 +13,16 @@ use crate::git::run::Git;
 use crate::system::OffLoop;
 
 /// The right to land in one repository. It ends when it is dropped.
-pub struct LandingTurn {
+pub struct LandingLock {
     /// The repository's git folder.
     pub(super) common_dir: PathBuf,
-    /// A link to `common_dir` in cuebar's state folder. If it outlasts the turn, the next server tidies up.
+    /// A link to `common_dir` in cuebar's state folder. If it outlasts the lock, the next server tidies up.
     reminder: PathBuf,
     _lock: RepositoryLock,
 }
 
-impl LandingTurn {
-    /// Waits for the turn, or without `waits`, returns `None` if another landing has it. `reminders` is the
+impl LandingLock {
+    /// Waits for the lock, or without `waits`, returns `None` if another landing has it. `reminders` is the
     /// folder that [`recover_landings`] reads.
     pub fn take(
         off_loop: &OffLoop,
@@ -40,21 +40,21 @@ impl LandingTurn {
             &uuid::Uuid::NAMESPACE_OID,
             common_dir.as_os_str().as_encoded_bytes(),
         );
-        let turn = Self {
+        let landing_lock = Self {
             common_dir: common_dir.into(),
             reminder: reminders.join(name.to_string()),
             _lock: lock,
         };
-        if !turn.reminder.is_symlink() {
+        if !landing_lock.reminder.is_symlink() {
             ensure_private_folder(reminders)?;
-            std::os::unix::fs::symlink(common_dir, &turn.reminder)
+            std::os::unix::fs::symlink(common_dir, &landing_lock.reminder)
                 .with_context(|| format!("cannot write in {}", reminders.display()))?;
         }
-        turn.tidy_up(off_loop)?;
-        Ok(Some(turn))
+        landing_lock.tidy_up(off_loop)?;
+        Ok(Some(landing_lock))
     }
 
-    /// Returns the path of a file that only the holder of the turn may use.
+    /// Returns the path of a file that only the holder of the lock may use.
     pub(super) fn file(&self, name: &str) -> PathBuf {
         self.common_dir.join(OWN_FOLDER).join(name)
     }
@@ -99,7 +99,7 @@ impl LandingTurn {
         Ok(())
     }
 
-    /// Ends the turn. If something could not be put right, the next start or landing tries again.
+    /// Tidies up before the lock is dropped. If something could not be put right, the next start or landing tries again.
     pub fn end(&self, off_loop: &OffLoop) -> Result<()> {
         self.tidy_up(off_loop)?;
         Ok(std::fs::remove_file(&self.reminder)?)
@@ -113,8 +113,8 @@ pub fn recover_landings(off_loop: &OffLoop, reminders: &Path) -> Vec<String> {
         if !common_dir.is_dir() {
             return Ok(std::fs::remove_file(reminder)?);
         }
-        LandingTurn::take(off_loop, &common_dir, reminders, true)?
-            .map_or(Ok(()), |turn| turn.end(off_loop))
+        LandingLock::take(off_loop, &common_dir, reminders, true)?
+            .map_or(Ok(()), |landing_lock| landing_lock.end(off_loop))
     };
     let all = reminders.read_dir().into_iter().flatten().flatten();
     all.filter_map(|entry| recover(entry.path()).err())
