@@ -121,7 +121,7 @@ fn send_and_wait(
     let signals = SignalPipe::catch_termination()?;
     let panes = panes.into_iter().map(PaneRef::Name).collect();
     let order = Order {
-        images: Vec::new(),
+        images: Default::default(),
         panes,
         what,
         source: Source::CommandLine,

@@ -60,19 +60,24 @@ impl RestorablePanes {
         let mut superseded: Vec<&SavedPane> = self
             .0
             .iter()
-            .filter(|pane| self.successors(pane).next().is_some())
+            .filter(|pane| self.later_panes_of_same_name(pane).next().is_some())
             .collect();
         superseded.sort_by_key(|pane| std::cmp::Reverse(pane.spec.id));
         let surplus = superseded.into_iter().enumerate().filter(|(place, pane)| {
             !pane.has_unsent_input()
                 && (*place >= MAX_SUPERSEDED_PANES
-                    || self.successors(pane).any(|later| is_repeated(pane, later)))
+                    || self
+                        .later_panes_of_same_name(pane)
+                        .any(|later| is_repeated(pane, later)))
         });
         surplus.map(|(_, pane)| pane.spec.id).collect()
     }
 
     /// Returns the later panes of the same name, except those that the person stopped.
-    fn successors<'a>(&'a self, pane: &'a SavedPane) -> impl Iterator<Item = &'a SavedPane> {
+    fn later_panes_of_same_name<'a>(
+        &'a self,
+        pane: &'a SavedPane,
+    ) -> impl Iterator<Item = &'a SavedPane> {
         self.0.iter().filter(|other| {
             other.spec.name == pane.spec.name && other.spec.id > pane.spec.id && !other.spec.stopped
         })
@@ -103,7 +108,7 @@ impl RestorablePanes {
             command: pane.spec.command.clone(),
             cwd: pane.spec.folder().into(),
             queued: pane.queue.len(),
-            superseded: pane.spec.stopped || self.successors(pane).next().is_some(),
+            superseded: pane.spec.stopped || self.later_panes_of_same_name(pane).next().is_some(),
             stopped: pane.spec.stopped,
         };
         self.0.iter().map(describe).collect()

@@ -168,7 +168,7 @@ impl WorktreePlan {
     fn clear_leftovers(&self, git: &Git, entries: &[WorktreeEntry]) -> Result<Option<Task>> {
         for entry in entries.iter().skip(1) {
             let is_own = entry.branch.as_ref() == Some(&self.branch);
-            let checked_out = checked_out_task(git.off_loop, &entry.path);
+            let checked_out = task_if_checkout_finished(git.off_loop, &entry.path);
             match (entry.is_unfinished(), checked_out) {
                 (true, Some(task)) if is_own => return Ok(Some(task)),
                 (true, None) if is_own || entry.branch.is_none() => {
@@ -223,7 +223,7 @@ impl WorktreePlan {
         let Err(error) = git.run(add.chain([root, Path::new(&self.branch)])) else {
             return Task::require(git.off_loop, root);
         };
-        let Some(task) = checked_out_task(git.off_loop, root) else {
+        let Some(task) = task_if_checkout_finished(git.off_loop, root) else {
             return Err(error);
         };
         git.off_loop.check_deadline("git")?;
@@ -278,7 +278,10 @@ impl WorktreePlan {
         }
         match brief.output(ls_remote).map(|it| it.status.code()) {
             Ok(Some(0)) => {}
-            Ok(Some(2)) => return Ok(drop(self.remote_without_branch.set(remote))),
+            Ok(Some(2)) => {
+                self.remote_without_branch.get_or_init(|| remote);
+                return Ok(());
+            }
             _ => return Ok(()),
         }
         let into = self.tracking_ref(&remote);
@@ -342,7 +345,7 @@ fn remotes(git: &Git) -> Result<Vec<String>> {
 }
 
 /// Returns the task in `root` if git got to the end of its checkout, which is when it writes the index.
-fn checked_out_task(off_loop: &OffLoop, root: &Path) -> Option<Task> {
+fn task_if_checkout_finished(off_loop: &OffLoop, root: &Path) -> Option<Task> {
     Task::at(off_loop, root).filter(|task| task.git_dir.join("index").exists())
 }
 

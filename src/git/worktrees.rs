@@ -97,7 +97,7 @@ pub fn find_task(git: &Git, branch_or_path: &str) -> Result<Task> {
     let entries = list(git)?;
     let path = git.folder.join(branch_or_path).canonicalize().ok();
     let by_branch = position_of(&entries, branch_or_path).map(|index| &entries[index]);
-    // The first entry has `git`'s folder as its path, which is the main checkout only if git runs there.
+    // Refuse the main checkout's branch here: that entry's path is `git`'s folder, which may be another task.
     anyhow::ensure!(
         position_of(&entries, branch_or_path) != Some(0),
         "{branch_or_path} is in the main checkout, not in a worktree"

@@ -94,7 +94,7 @@ pub struct Order {
     pub when: super::When,
     /// For another machine: the images of this one that the text names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub images: Vec<NamedImage>,
+    pub images: std::sync::Arc<Vec<NamedImage>>,
 }
 
 impl Order {
@@ -107,7 +107,7 @@ impl Order {
             from: None,
             from_check: false,
             when: super::When::default(),
-            images: Vec::new(),
+            images: Default::default(),
         }
     }
 }

@@ -136,7 +136,10 @@ impl Server {
             server.with(|server| match (server.hosts.get_mut(machine), read) {
                 (Some(host), Ok(images)) => host.command(
                     ticket,
-                    Command::Send(Order { images, ..order }),
+                    Command::Send(Order {
+                        images: images.into(),
+                        ..order
+                    }),
                     &origin,
                     server.now,
                 ),

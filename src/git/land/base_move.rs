@@ -376,7 +376,7 @@ fn settle(
 fn remove_stale_lock(file: &Path, commit: &str) {
     let is_ours =
         || std::fs::read_to_string(file).is_ok_and(|text| text.is_empty() || text.trim() == commit);
-    // A git that is alive holds an empty one for a moment only.
+    // A running git leaves a ref's lock file empty only briefly, so wait and look again before removing it.
     if is_ours() {
         std::thread::sleep(Duration::from_millis(200));
         if is_ours() {
