@@ -65,6 +65,28 @@ impl LaunchConfig {
             .any(|group| names.iter().any(|name| name == group.name))
     }
 
+    /// Removes the flags that `is_wanted` accepts, and returns them. Each has its value after a space.
+    pub(super) fn take_flags(
+        &self,
+        arguments: &mut Vec<String>,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Vec<String> {
+        let (mut taken, mut kept) = (Vec::new(), Vec::new());
+        for group in self.group_arguments(arguments) {
+            let mut flag = group.words.join(" ");
+            if flag[group.name.len()..].starts_with('=') {
+                flag = flag.replacen('=', " ", 1);
+            }
+            if is_wanted(&flag) {
+                taken.push(flag);
+            } else {
+                kept.extend_from_slice(group.words);
+            }
+        }
+        *arguments = kept;
+        taken
+    }
+
     /// The folder that a flag tells the agent to work in.
     pub fn folder_from_flags(&self, arguments: &[String]) -> Option<String> {
         let mut flags = self.working_folder_flags.iter();

@@ -49,6 +49,11 @@ pub struct Facts {
     pub conversation_id: Option<String>,
     /// The working folder that the agent has reported.
     pub folder: Option<std::path::PathBuf>,
+    /// The values of the profile's `[launch.keep]` choices, by name. The pane's spec keeps them through a
+    /// reload.
+    pub(super) choices: BTreeMap<String, String>,
+    /// Whether the agent has scheduled a prompt for itself, if it has said. The spec keeps this too.
+    pub has_wake_up: Option<bool>,
     /// What the open approval or question asks for.
     pub pending_question: Option<String>,
     /// The agent's explanation of why a turn did not complete. Held until it is passed to the turn tracker.
@@ -105,6 +110,8 @@ impl Facts {
             session_id: facts.session,
             conversation_id: facts.conversation,
             folder: facts.folder,
+            choices: BTreeMap::new(),
+            has_wake_up: None,
             pending_question: facts.asking,
             failure_cause: None,
             reply: facts.reply,
@@ -227,6 +234,7 @@ impl Facts {
             Fact::Asking => self.pending_question = text.map(|words| to_single_line(&words, 500)),
             Fact::Cause => self.failure_cause = text.map(|words| to_single_line(&words, 200)),
             Fact::Folder => self.folder = text.filter(|it| it.starts_with('/')).map(Into::into),
+            Fact::WakeUps => self.has_wake_up = number.map(|count| count > 0.0),
             Fact::Percent => self.context_used_percent = number,
             Fact::Left => self.context_used_percent = number.map(|left| 100.0 - left),
             Fact::Tokens => self.context_tokens = number.map(|tokens| tokens as u64),

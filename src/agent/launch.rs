@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::arguments::{arguments_for_restart, program_word_count, remove_flag};
 use super::profile::{InjectedSettings, Profile};
 use super::profiles::program_name;
-use super::{AgentContext, FileReader, PlaceholderValues, WrappedCommand};
+use super::{AgentContext, Choice, FileReader, PlaceholderValues, WrappedCommand, Wrapper};
 
 /// A shell script that runs a command, dropping one switch if the program rejects it. The test runs in the
 /// pane's process, so that the server does not wait for it.
@@ -31,6 +31,8 @@ pub struct LaunchInputs<'a> {
     pub is_resume: bool,
     /// The id of the conversation to resume.
     pub conversation: Option<&'a str>,
+    /// The mode, model and the like that the agent had when it last ran.
+    pub choices: &'a BTreeMap<String, Choice>,
     pub files: &'a dyn FileReader,
 }
 
@@ -40,9 +42,13 @@ pub struct LaunchPlan {
     pub files_to_write: Vec<(PathBuf, String)>,
     /// The placeholder values that the launch used.
     pub placeholder_values: PlaceholderValues,
+    /// Whether the agent runs where it cannot read cuebar's files.
+    pub is_sandboxed: bool,
+    /// What the user should know about this launch.
+    pub notes: Vec<String>,
 }
 
-impl LaunchInputs<'_> {
+impl<'a> LaunchInputs<'a> {
     /// Plans the launch, and adds the agent's variables to `env`.
     pub fn plan(&self, env: &mut BTreeMap<String, String>) -> Result<LaunchPlan> {
         self.plan_with_wrapper(0, env)
@@ -69,16 +75,27 @@ impl LaunchInputs<'_> {
     ) -> Result<LaunchPlan> {
         let rules = &self.profile.launch;
         let mut values = PlaceholderValues::new(self.profile, self.cwd, env, self.files);
-        values.set("dir", self.pane_dir.to_string_lossy());
-        values.set("hook", self.hook_command);
         let words = program_word_count(self.profile, self.command, self.cwd, self.files);
         let words = words.max(wrapper_words).min(self.command.len());
         let (program, own) = self.command.split_at(words);
-        let mut arguments = if self.is_resume {
-            arguments_for_restart(rules, own)
+        let wrapper = Wrapper::inspect(self.profile, program, self.cwd, env, self.files);
+        let is_sandboxed = wrapper.sandbox.is_some();
+        let mut notes = Vec::new();
+        // Without these two values, all that would name cuebar's files is left out.
+        if let Some(sandbox) = &wrapper.sandbox {
+            notes.push(format!(
+                "behind {sandbox} the agent gets no hooks, so its replies, errors and conversation may stay unknown"
+            ));
         } else {
-            own.to_vec()
-        };
+            values.set("dir", self.pane_dir.to_string_lossy());
+            values.set("hook", self.hook_command);
+        }
+        let mut arguments = own.to_vec();
+        if self.is_resume {
+            arguments = arguments_for_restart(rules, own);
+            notes.extend(rules.apply_choices(&mut arguments, self.choices, &wrapper));
+        }
+        let overridden_by_user = self.overridden_by_user(&values, &arguments, env);
         let mut command = program.to_vec();
         if let Some(conversation) = self.conversation {
             values.set("conversation", conversation);
@@ -104,8 +121,23 @@ impl LaunchInputs<'_> {
             && (self.is_resume || self.conversation.is_some())
         {
             command.extend(resume);
-        } else if !rules.new_conversation_arguments.is_empty()
+            notes.extend(
+                rules
+                    .resume_note
+                    .clone()
+                    .filter(|_| self.conversation.is_none()),
+            );
+        } else if self.is_resume && !rules.shared_resume_arguments.is_empty() {
+            command.extend_from_slice(&rules.shared_resume_arguments);
+            notes.extend(rules.resume_note.clone());
+        } else if let Some(flag) = rules.new_conversation_arguments.first()
+            && !overridden_by_user.contains(&flag)
             && !rules.contains_any_flag(&arguments, &rules.conversation_selecting_flags)
+            && !(is_sandboxed
+                && rules
+                    .new_conversation_arguments
+                    .iter()
+                    .any(|word| word.contains('/')))
         {
             values.set_session(&uuid::Uuid::new_v4().to_string());
             command.extend(
@@ -116,6 +148,7 @@ impl LaunchInputs<'_> {
             );
         }
         let mut files: Vec<(PathBuf, String)> = (rules.files.iter())
+            .filter(|_| !is_sandboxed)
             .filter_map(|(name, text)| {
                 Some((
                     self.pane_dir.join(name),
@@ -123,22 +156,18 @@ impl LaunchInputs<'_> {
                 ))
             })
             .collect();
-        let mut added: Vec<String> = rules
-            .arguments
-            .iter()
-            .filter_map(|word| values.expand(word))
-            .collect();
-        let overridden_by_user = self.overridden_by_user(&values, &arguments);
-        while let Some(at) = added
-            .iter()
-            .position(|word| overridden_by_user.contains(&word))
-        {
-            added.drain(at.saturating_sub(1)..=at);
+        let mut added: Vec<String> = Vec::new();
+        for word in &rules.arguments {
+            match values.expand(word) {
+                Some(word) if !overridden_by_user.contains(&&word) => added.push(word),
+                _ if word.starts_with('-') => {}
+                // A value takes its flag with it.
+                _ => drop(added.pop_if(|flag| flag.starts_with('-'))),
+            }
         }
         // Only the last settings flag counts, and a wrapper script's own may select the account.
         let is_free = |settings: &&InjectedSettings| {
-            (settings.flag.as_ref())
-                .is_none_or(|flag| !self.wrapper_script_contains(flag, program, env))
+            !is_sandboxed && (settings.flag.as_ref()).is_none_or(|flag| !wrapper.mentions(flag))
         };
         if let Some(settings) = rules.settings.as_ref().filter(is_free) {
             let flagged = settings
@@ -184,7 +213,8 @@ impl LaunchInputs<'_> {
                 || !arguments[..end].contains(word)
         });
         // A wrapper is not probed for the optional switch, since it might do its work twice.
-        let direct = matches!(program, [word] if self.profile.programs.iter().any(|name| name == program_name(word)));
+        let direct = !is_sandboxed
+            && matches!(program, [word] if self.profile.programs.iter().any(|name| name == program_name(word)));
         if let Some(switch) = rules
             .switch_dropped_if_rejected
             .as_ref()
@@ -203,39 +233,28 @@ impl LaunchInputs<'_> {
             command,
             files_to_write: files,
             placeholder_values: values,
+            is_sandboxed,
+            notes,
         })
     }
 
     /// The profile's variables and flag values to leave out, because the user has made their own choice.
-    fn overridden_by_user(&self, values: &PlaceholderValues, arguments: &[String]) -> Vec<&String> {
+    fn overridden_by_user(
+        &self,
+        values: &PlaceholderValues,
+        arguments: &[String],
+        env: &BTreeMap<String, String>,
+    ) -> Vec<&'a String> {
         let read = |file: &String| self.files.read(Path::new(&values.expand(file)?)).ok();
         let rules = self.profile.launch.user_overrides.iter();
         rules
             .filter(|rule| {
-                let mut texts =
-                    (arguments.iter().cloned()).chain(rule.files.iter().filter_map(read));
+                let mut texts = (arguments.iter().chain(env.keys()).cloned())
+                    .chain(rule.files.iter().filter_map(read));
                 texts.any(|text| rule.user_choice_pattern.is_match(&text))
             })
             .map(|rule| &rule.variable_or_flag_to_omit)
             .collect()
-    }
-
-    /// Whether one of the words that start the agent is a script that contains this flag.
-    fn wrapper_script_contains(
-        &self,
-        flag: &str,
-        program: &[String],
-        env: &BTreeMap<String, String>,
-    ) -> bool {
-        let search = env.get("PATH").map_or("", String::as_str);
-        program.iter().any(|word| {
-            let folders = if word.contains('/') { "" } else { search };
-            let mut paths = (folders.split(':')).map(|folder| self.cwd.join(folder).join(word));
-            let script = paths
-                .find(|path| self.files.is_file(path))
-                .and_then(|path| self.files.read(&path).ok());
-            script.is_some_and(|text| text.starts_with("#!") && text.contains(flag))
-        })
     }
 
     /// Merges cuebar's settings into those that the user has `given`, as JSON text or a path. May add to

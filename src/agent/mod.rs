@@ -6,6 +6,7 @@ mod arguments;
 mod attachments;
 mod bindings;
 mod catalog;
+mod choices;
 mod command;
 mod cue_text;
 mod facts;
@@ -28,6 +29,7 @@ pub mod transcript;
 mod turns;
 mod typed;
 mod wrapped;
+mod wrapper;
 
 pub use arguments::{program_word_count, wrapper_word_count};
 pub use bindings::InputKeyBindings;
@@ -50,9 +52,10 @@ pub use tracker::{Tracker, TrackerInput};
 pub use turns::Turns;
 pub use typed::{StopKey, Typed, classify, classify_in_box};
 pub use wrapped::{AgentContext, WrappedCommand};
+pub use wrapper::Wrapper;
 
 pub use crate::persist::handover::{EndedTurn, PlaceholderValues, PromptFate, Submission};
-pub use crate::persist::{Account, Payload};
+pub use crate::persist::{Account, Choice, Payload};
 
 /// Read-only file access for profiles, launches and recordings. This module does no I/O itself.
 pub trait FileReader {

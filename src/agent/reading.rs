@@ -121,6 +121,11 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Screen
                 .map(|status| (status, rule.overridable_statuses.clone())),
         );
     }
+    for (name, rule) in &profile.launch.choices {
+        if let Some(groups) = rule.signs.iter().find_map(|sign| screen.find(sign)) {
+            facts.set_choice(name, groups.get(1).map_or("", |value| value.as_str()));
+        }
+    }
     if let InputBox::Draft(_) = input {
         let groups = shape
             .popup_selection_signs

@@ -253,6 +253,7 @@ impl Tracker {
                 self.observation.key_bindings = Arc::new(keys.clone())
             }
             (TrackerInput::Record(record), Some(profile)) => {
+                self.facts.update_choices(&profile.launch, record);
                 self.handle_record(record, &profile.status, now)
             }
             (TrackerInput::OldRecord(record), Some(profile)) => {

@@ -137,6 +137,7 @@ impl Launcher for FakeLauncher {
             size,
             profile,
             values: None,
+            notes: Vec::new(),
             token,
         })
     }

@@ -57,6 +57,12 @@ pub struct Spec {
     /// The same, as the running agent had it. A wrapper can make the two differ.
     #[serde(default)]
     pub account_seen: Option<Account>,
+    /// The agent's mode, model and the like, by the names that its profile gives them.
+    #[serde(default)]
+    pub choices: BTreeMap<String, Choice>,
+    /// Whether the agent has scheduled a prompt for itself, which ends with its process.
+    #[serde(default)]
+    pub has_wake_up: bool,
     /// Whether the agent has worked in a conversation whose id it never showed.
     #[serde(default)]
     pub untraced: bool,
@@ -69,6 +75,20 @@ pub struct Spec {
     /// Whether the person stopped it. It is then restored only if they choose it.
     #[serde(default)]
     pub stopped: bool,
+}
+
+/// A setting that can change while an agent runs, such as its mode or its model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    /// The first value that the pane showed.
+    pub first: String,
+    pub now: String,
+}
+
+impl Choice {
+    pub fn has_changed(&self) -> bool {
+        self.first != self.now
+    }
 }
 
 /// An agent that was found running in a pane which was not opened as one, such as a shell.
@@ -86,4 +106,7 @@ pub struct DetectedAgent {
 pub struct Account {
     pub(crate) salt: String,
     pub(crate) digests: BTreeMap<String, String>,
+    /// The same for what each of the agent's own files chose, by path.
+    #[serde(default)]
+    pub(crate) file_digests: BTreeMap<String, String>,
 }

@@ -90,6 +90,8 @@ impl Spec {
         self.wrapper_words = None;
         self.account = None;
         self.account_seen = None;
+        self.choices.clear();
+        self.has_wake_up = false;
         self.untraced = false;
         self.forked_from = None;
     }
@@ -116,21 +118,46 @@ impl Spec {
         (command.iter().map(anchor).collect(), self.folder().into())
     }
 
-    /// Refuses to resume a conversation under other variables, and notes the present ones.
-    fn keep_account(&mut self, profile: &Profile, env: &BTreeMap<String, String>) -> Result<()> {
+    /// Says why a restart could give the agent more permissions than it has now, if it could.
+    pub fn restart_obstacle(
+        &self,
+        off_loop: &OffLoop,
+        profile: &Profile,
+        env: &BTreeMap<String, String>,
+    ) -> Option<String> {
+        let (command, cwd) = self.start();
+        let words = agent::program_word_count(profile, &command, &cwd, off_loop);
+        let wrapper = agent::Wrapper::inspect(profile, &command[..words], &cwd, env, off_loop);
+        profile.launch.restart_obstacle(&self.choices, &wrapper)
+    }
+
+    /// Refuses to resume a conversation under another endpoint or account, and notes the present one.
+    fn keep_account(
+        &mut self,
+        off_loop: &OffLoop,
+        profile: &Profile,
+        env: &BTreeMap<String, String>,
+    ) -> Result<()> {
         let rules = &profile.launch;
         let choices = rules.account_variables(env);
+        let values = PlaceholderValues::new(profile, self.folder(), env, off_loop);
+        let files = rules.account_entries(&values, off_loop);
         let needs_id = rules
             .resume_arguments
             .iter()
             .any(|it| it.contains("{conversation}"));
         let has_conversation = self.conversation.is_some() || self.forked_from.is_some();
-        let resumes = has_conversation || !needs_id && !rules.resume_arguments.is_empty();
+        let resumes = has_conversation
+            || !rules.shared_resume_arguments.is_empty()
+            || !needs_id && !rules.resume_arguments.is_empty();
         let before = self.account.as_ref().filter(|_| resumes);
-        if let Some(changes) = before.and_then(|before| before.describe_changes(&choices)) {
+        let describe = |before: &Account| {
+            (before.describe_changes(&choices)).or_else(|| before.describe_file_changes(&files))
+        };
+        if let Some(changes) = before.and_then(describe) {
             return Err(Fault::OtherAccount(changes).into());
         }
-        self.account = Some(Account::new(&choices));
+        self.account = Some(Account::new(&choices).with_files(&files));
         Ok(())
     }
 }
@@ -170,6 +197,8 @@ pub struct Launched {
     /// A random id of this run. Hooks send it with their events, and it marks the run's processes in their
     /// environment.
     pub token: String,
+    /// What the user should know about this launch.
+    pub notes: Vec<String>,
 }
 
 /// Starts panes' programs. It is a trait so that the core's tests can use a fake that starts no process.
@@ -206,7 +235,16 @@ impl Launcher for SystemLauncher {
         env.insert("PWD".into(), cwd.to_string_lossy().into_owned());
         pty::resolve_program(off_loop, &command, &cwd, &env)?;
         if let Some(profile) = &profile {
-            spec.keep_account(profile, &env)?;
+            if let Some(variable) = &profile.launch.config_folder_variable
+                && spec.setup.is_none()
+            {
+                match (is_resume, &spec.agent_folder) {
+                    (false, _) => spec.agent_folder = env.get(variable).cloned(),
+                    (true, Some(moved)) => drop(env.insert(variable.clone(), moved.clone())),
+                    (true, None) => drop(env.remove(variable)),
+                }
+            }
+            spec.keep_account(off_loop, profile, &env)?;
         }
         let folder = pane_folder(&self.paths, spec.id);
         // Remove an earlier run's files, which would otherwise be mistaken for this run's.
@@ -215,18 +253,11 @@ impl Launcher for SystemLauncher {
         if let Some(link) = link_ssh_agent(off_loop, &folder, &caller, None) {
             env.insert(SSH_AGENT_VARIABLE.into(), link);
         }
-        let mut values = None;
+        let (mut values, mut notes) = (None, Vec::new());
         if let Some(setup) = &spec.setup {
             env.extend((self.find_place)(off_loop, spec.name.clone(), cwd.clone()).variables());
             command = super::shell::setup_command_line(setup);
         } else if let Some(profile) = &profile {
-            if let Some(variable) = &profile.launch.config_folder_variable {
-                match (is_resume, &spec.agent_folder) {
-                    (false, _) => spec.agent_folder = env.get(variable).cloned(),
-                    (true, Some(moved)) => drop(env.insert(variable.clone(), moved.clone())),
-                    (true, None) => drop(env.remove(variable)),
-                }
-            }
             let hook = shlex::try_join([
                 &*self.program.lasting_path(off_loop).to_string_lossy(),
                 "hook",
@@ -241,6 +272,7 @@ impl Launcher for SystemLauncher {
                 hook_command: &hook,
                 is_resume,
                 conversation: spec.conversation.as_deref(),
+                choices: &spec.choices,
                 files: off_loop,
             }
             .plan_forked(
@@ -253,7 +285,13 @@ impl Launcher for SystemLauncher {
                 std::fs::write(path, text)
                     .with_context(|| format!("cannot write {}", path.display()))?;
             }
+            if plan.is_sandboxed
+                && let Some(socket) = caller.env.get(SSH_AGENT_VARIABLE)
+            {
+                env.insert(SSH_AGENT_VARIABLE.into(), socket.clone());
+            }
             command = plan.command;
+            notes = plan.notes;
             values = Some(plan.placeholder_values);
             if spec.guest.is_some() && agent::is_shell(&spec.command) {
                 command = agent_then_shell(command, &spec.command)?;
@@ -271,6 +309,7 @@ impl Launcher for SystemLauncher {
             profile,
             values,
             token,
+            notes,
         })
     }
 }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use cuebar::agent::{AgentContext, LaunchInputs, LaunchPlan, WrappedCommand};
+use cuebar::agent::{
+    AgentContext, Choice, LaunchInputs, LaunchPlan, PlaceholderValues, WrappedCommand,
+};
 use cuebar::system::settings;
 use serde_json::{Value, json};
 
@@ -32,6 +34,7 @@ fn plan(
         hook_command: "relay 'a \"b'",
         is_resume: restored.is_some(),
         conversation: restored.flatten(),
+        choices: &BTreeMap::new(),
     };
     launch.plan(env)
 }
@@ -49,7 +52,7 @@ fn a_restore_resumes_with_the_persons_flags_and_without_the_first_prompt() {
             "claude --model opus 'do it' -c",
             "claude --resume ID --settings /d/settings.json --model opus",
         ),
-        ("gemini -m pro 'do it' -y", "gemini --resume ID -m pro -y"),
+        ("gemini -m pro 'do it' -y", "gemini --resume ID -m pro"),
         ("gemini -i 'do it' --session-id old", "gemini --resume ID"),
         (
             "gemini --prompt-interactive='do it' -r latest",
@@ -282,6 +285,7 @@ fn a_status_line_from_a_source_that_the_person_left_out_does_not_run() {
             hook_command: "relay",
             is_resume: false,
             conversation: None,
+            choices: &BTreeMap::new(),
         };
         let files = launch.plan(&mut Env::new()).unwrap().files_to_write;
         let (_, note) = (files.iter())
@@ -311,4 +315,97 @@ fn what_the_person_has_chosen_is_not_passed() {
     let mut env = Env::from([("HOME".into(), home.path().to_str().unwrap().into())]);
     plan("aider", "aider", None, &mut env).unwrap();
     assert!(!env.contains_key("AIDER_LLM_HISTORY_FILE"));
+}
+
+/// Plans a restart in `home`, where each choice has gone from its first value to its second.
+fn restart_in(home: &Path, name: &str, line: &str, choices: &[(&str, &str, &str)]) -> LaunchPlan {
+    let choice = |(name, first, now): &(&str, &str, &str)| {
+        let (first, now) = (first.to_string(), now.to_string());
+        (name.to_string(), Choice { first, now })
+    };
+    let launch = LaunchInputs {
+        files: &off_loop(),
+        profile: &shipped(name),
+        command: &words(line),
+        cwd: home,
+        pane_dir: Path::new("/private-folder"),
+        hook_command: "relay",
+        is_resume: true,
+        conversation: Some("ID"),
+        choices: &choices.iter().map(choice).collect(),
+    };
+    launch.plan(&mut Env::new()).unwrap()
+}
+
+#[test]
+fn a_restart_passes_the_present_mode_and_model_and_never_a_wider_mode() {
+    let cases: [(&str, &[_], &str, bool); 6] = [
+        (
+            "gemini -y -m pro",
+            &[("mode", "YOLO", "plan"), ("model", "a", "b")],
+            "--approval-mode plan --model b",
+            false,
+        ),
+        (
+            "gemini -y -m pro",
+            &[("mode", "YOLO", "YOLO"), ("model", "a", "a")],
+            "--approval-mode yolo -m pro",
+            false,
+        ),
+        ("gemini --approval-mode=yolo -d", &[], "-d", true),
+        ("gemini -y", &[("mode", "YOLO", "novel")], "", true),
+        (
+            "gemini --approval-mode plan",
+            &[],
+            "--approval-mode plan",
+            false,
+        ),
+        ("gemini", &[("model", "a", "--yolo")], "", true),
+    ];
+    for (line, choices, flags, has_note) in cases {
+        let plan = restart_in(Path::new("/nonexistent"), "gemini", line, choices);
+        assert_eq!(plan.command[3..], words(flags), "{line}");
+        assert_eq!(!plan.notes.is_empty(), has_note, "{line}");
+    }
+}
+
+#[test]
+fn an_agent_in_a_sandbox_is_given_none_of_cuebars_files() {
+    let home = tempfile::tempdir().unwrap();
+    for (script, is_sandboxed) in [
+        ("exec docker run -it \\\n image AGENT \"$@\"", true),
+        ("sudo -u other AGENT \"$@\"", true),
+        ("docker compose up -d\nexec AGENT \"$@\"", false),
+        (
+            "# Not in docker.\nKEY=$(ssh vault key)\nexec /opt/real \"$@\"",
+            false,
+        ),
+    ] {
+        for name in ["claude", "copilot", "pi"] {
+            let script = format!("#!/bin/sh\n{}\n", script.replace("AGENT", name));
+            write(home.path().join("shim"), &script);
+            let plan = restart_in(home.path(), name, "./shim", &[]);
+            let names_file = plan.command.iter().any(|it| it.contains("/private-folder"));
+            assert_eq!(names_file, !is_sandboxed, "{script}");
+            assert_eq!(plan.notes.len(), usize::from(is_sandboxed), "{script}");
+            assert!(plan.command.last().unwrap().contains("ID") || !is_sandboxed);
+        }
+    }
+}
+
+#[test]
+fn a_new_login_in_the_agents_files_is_noticed_and_a_renewed_token_is_not() {
+    let home = tempfile::tempdir().unwrap();
+    let profile = shipped("codex");
+    let env = Env::from([("HOME".into(), home.path().to_str().unwrap().into())]);
+    let values = PlaceholderValues::new(&profile, home.path(), &env, &off_loop());
+    let log_in = |account: &str, token: &str| {
+        let auth = json!({"tokens": {"account_id": account, "access_token": token}});
+        write(home.path().join(".codex/auth.json"), &auth.to_string());
+        profile.launch.account_entries(&values, &off_loop())
+    };
+    let account = cuebar::agent::Account::new(&Env::new()).with_files(&log_in("work", "1"));
+    assert_eq!(account.describe_file_changes(&log_in("work", "2")), None);
+    let changes = account.describe_file_changes(&log_in("home", "2")).unwrap();
+    assert!(changes.ends_with("auth.json has another login or endpoint"));
 }

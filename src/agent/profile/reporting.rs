@@ -69,6 +69,8 @@ pub enum Fact {
     Resets,
     /// The number of running background tasks.
     Background,
+    /// The number of prompts that the agent has scheduled for itself.
+    WakeUps,
     /// The conversation's id, or a prefix of it, as used in file names.
     Session,
     /// A conversation id that the agent can resume.

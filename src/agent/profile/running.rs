@@ -22,6 +22,14 @@ pub struct LaunchConfig {
     /// Globs for the environment variables that select the API endpoint or the account.
     #[serde(rename = "account")]
     pub account_variable_globs: Vec<String>,
+    /// The agent's own files that select the endpoint or the account.
+    pub account_files: Vec<String>,
+    /// Globs for the keys in `account_files` that do so, besides `account_variable_globs`.
+    #[serde(rename = "account_keys")]
+    pub account_key_globs: Vec<String>,
+    /// The settings that can change while the agent runs, and that a restart keeps, by name.
+    #[serde(rename = "keep")]
+    pub choices: BTreeMap<String, ChoiceRule>,
     /// Flags whose values may be secret, and are never stored when read from a running process.
     pub secret_flags: Vec<String>,
     /// Arguments that cuebar adds to the user's.
@@ -54,11 +62,13 @@ pub struct LaunchConfig {
     /// them.
     #[serde(rename = "resume")]
     pub resume_arguments: Vec<String>,
+    /// Arguments for a restart that knows no conversation, which load a history that panes share (Aider).
+    #[serde(rename = "resume_shared")]
+    pub shared_resume_arguments: Vec<String>,
     /// Arguments that start a copy of `{conversation}`.
     #[serde(rename = "fork")]
     pub fork_arguments: Vec<String>,
-    /// A notice for the user, if `resume_arguments` restores something other than the pane's own
-    /// conversation.
+    /// A notice for the user, if a restart loads something other than the pane's own conversation.
     pub resume_note: Option<String>,
     /// Flags that choose a conversation or give a first prompt, and are dropped for resuming.
     #[serde(rename = "once")]
@@ -84,6 +94,47 @@ pub struct LaunchConfig {
     /// Whether to withhold focus-out reports, because the agent hides its caret after one (Gemini).
     #[serde(rename = "keep_focus")]
     pub withholds_focus_out: bool,
+}
+
+/// How to read one setting that can change while the agent runs, and how to start the agent with it: a
+/// `[launch.keep.NAME]` table.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ChoiceRule {
+    /// Signs on the screen whose first group is the value.
+    pub signs: Vec<ScreenPattern>,
+    /// JSON pointers to the value in hooks' input and followed files.
+    #[serde(rename = "at")]
+    pub pointers: Vec<String>,
+    /// Something that other rules read already, as the value.
+    #[serde(rename = "from")]
+    pub source: Option<ChoiceSource>,
+    /// Matches the flags that set it. A flag's value follows it after a space.
+    pub flags: Option<Pattern>,
+    /// Matches those that let the agent do more without asking. They are dropped if the value is unknown.
+    #[serde(rename = "widening")]
+    pub widening_flags: Option<Pattern>,
+    /// The arguments for each value, as a shell would split them.
+    #[serde(rename = "values")]
+    pub arguments_by_value: BTreeMap<String, String>,
+    /// The arguments for any other `{value}`. Empty if the agent recalls it once the flags are gone.
+    #[serde(rename = "pass")]
+    pub arguments_for_any_value: Option<String>,
+    /// Whether the value is passed even if it has not changed and no flag set it.
+    #[serde(rename = "always")]
+    pub is_always_passed: bool,
+    /// Whether a flag can say more than the value does, as an alias for a model does. It then stays until
+    /// the value changes.
+    #[serde(rename = "aliases")]
+    pub flags_take_aliases: bool,
+}
+
+/// Something that a profile's other rules read, and that a [`ChoiceRule`] can use as its value.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ChoiceSource {
+    /// The model's name, as the bar shows it.
+    Model,
 }
 
 /// JSON settings that cuebar passes by a flag or a variable, merged with any that the user passes that way.

@@ -296,6 +296,7 @@ impl Handle<Fork> for PaneHandler<'_> {
                 spec.name
             )));
         }
+        spec.has_wake_up = false;
         spec.forked_from = spec.conversation.take().or(spec.forked_from);
         if spec.forked_from.is_none() {
             return Err(Fault::Refused(format!(

@@ -70,10 +70,11 @@ pub async fn restart_if_nothing_is_lost(core: &CoreState, id: PaneId) -> Result<
 
 async fn ensure_nothing_is_lost(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     let (spec, caller) = core.pane(id)?.spec_for_relaunch(&core.settings().profiles);
-    let can_resume = core
-        .pane(id)?
-        .profile()
-        .is_some_and(|profile| !profile.launch.resume_arguments.is_empty());
+    let profile = core.pane(id)?.profile().cloned();
+    let needs_conversation = profile.as_ref().is_some_and(|profile| {
+        let rules = &profile.launch;
+        !rules.resume_arguments.is_empty() && rules.shared_resume_arguments.is_empty()
+    });
     let (shell, foreground) = (
         core.pane(id)?.current_run().pid(),
         core.pane(id)?.current_run().read_foreground_group(),
@@ -93,9 +94,16 @@ async fn ensure_nothing_is_lost(core: &CoreState, id: PaneId) -> Result<(), Faul
                 );
             }
             anyhow::ensure!(
-                !(can_resume && spec.untraced),
+                !(needs_conversation && spec.untraced),
                 "the agent has not shown which conversation it has, so a restart would lose it"
             );
+            anyhow::ensure!(
+                !spec.has_wake_up,
+                "the agent has scheduled a wake-up for itself, which a restart would lose; ask it to cancel that, or use Restart in the pane's menu"
+            );
+            if let Some(why) = profile.and_then(|it| spec.restart_obstacle(off_loop, &it, &caller.env)) {
+                anyhow::bail!(why);
+            }
             pty::resolve_program(off_loop, &spec.command, &spec.cwd, &caller.env).map(drop)
         },
     )

@@ -52,6 +52,9 @@ impl Pane {
         let (program, arguments) = process.command.split_at(agent.program_words);
         let mut choices = rules.account_variables(&process.env);
         self.spec.conversation = None;
+        self.spec.choices.clear();
+        self.spec.has_wake_up = false;
+        self.run.expected_choices.clear();
         self.spec.account_seen = Some(Account::new(&choices));
         let mut env = &process.env;
         let mut command = None;

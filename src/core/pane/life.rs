@@ -383,12 +383,18 @@ impl Pane {
     /// Says in the bar what did not come back with a restarted agent, and returns the words.
     fn show_what_was_not_resumed(&mut self, now: Uptime) -> Option<String> {
         let rules = &self.run.tracker.profile()?.launch;
-        let is_lost = std::mem::take(&mut self.spec.untraced) && !rules.resume_arguments.is_empty();
-        let note = match &rules.resume_note {
-            Some(note) => note.clone(),
-            None if is_lost => "the agent did not show which conversation it had, so this is a new one; pick the old one in the agent".into(),
-            None => return None,
-        };
+        let mut notes = std::mem::take(&mut self.run.launch_notes);
+        let starts_afresh = !rules.resume_arguments.is_empty() && rules.resume_note.is_none();
+        if std::mem::take(&mut self.spec.untraced) && starts_afresh {
+            notes.push("the agent did not show which conversation it had, so this is a new one; pick the old one in the agent".into());
+        }
+        if std::mem::take(&mut self.spec.has_wake_up) {
+            notes.push("a wake-up that the agent had scheduled may be lost".into());
+        }
+        if notes.is_empty() {
+            return None;
+        }
+        let note = notes.join("; ");
         self.show_notice(&note, now);
         Some(note)
     }

@@ -5,6 +5,7 @@
 mod agent_files;
 mod attention;
 mod checks;
+mod choices;
 mod details;
 mod foreground;
 mod guest;

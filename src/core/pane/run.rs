@@ -1,5 +1,6 @@
 //! One life of a pane's program: its process, its screen and what is known of the agent.
 
+use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use super::agent_files::AgentFiles;
 use super::pace::ScreenReadSchedule;
 use crate::agent::{Observation, Tracker, TrackerInput};
 use crate::gate::{Gate, Process, ProcessPresence, Snapshot};
-use crate::persist::Spec;
+use crate::persist::{Choice, Spec};
 use crate::protocol::Uptime;
 use crate::system::launch::Launched;
 use crate::system::pty::Pty;
@@ -33,6 +34,10 @@ pub struct Run {
     pub(super) is_setup: bool,
     /// The conversation that it was started to resume.
     pub(super) resumed_conversation: Option<String>,
+    /// What the user should know about its launch, until that is shown.
+    pub(super) launch_notes: Vec<String>,
+    /// The choices about permissions that the agent had before this run, until it has shown its own.
+    pub(super) expected_choices: BTreeMap<String, Choice>,
 
     /// The process group that last had the terminal. In a pane opened with an agent, the agent's.
     pub(super) foreground_group: Option<Pid>,
@@ -83,6 +88,7 @@ impl Run {
             profile,
             values,
             token,
+            notes,
         } = launched;
         let mut terminal = Terminal::new(size, history_lines);
         terminal.set_palette(palette);
@@ -98,6 +104,8 @@ impl Run {
         let run = Self {
             agent_files: files,
             resumed_conversation: spec.conversation.clone(),
+            launch_notes: notes,
+            expected_choices: spec.choices.clone(),
             foreground_group: Some(pid),
             guest_agent_group: spec.guest.as_ref().map(|_| pid),
             ..Self::from_parts(Child::Running(pty), terminal, tracker, &spec, token, now)
@@ -123,6 +131,8 @@ impl Run {
             token,
             is_setup: spec.setup.is_some(),
             resumed_conversation: None,
+            launch_notes: Vec::new(),
+            expected_choices: BTreeMap::new(),
             foreground_group: None,
             guest_agent_group: None,
             is_identified: false,

@@ -197,6 +197,7 @@ impl Pane {
         }
         self.schedule_file_reading(had_output, was_requested, now);
         self.update_spec_from_agent();
+        self.update_choices(now);
     }
 
     /// Notes the agent's conversation and folder, for a restart or a restore.

@@ -24,8 +24,7 @@ def a_conversation_resumes_after_shutdown_and_restore(api: Pane) -> None:
     assert api.model.remembered() == {"walrus"}
 
 
-# Aider keeps one history for the whole repository.
-@on(name for name in AGENTS if name != "aider")
+@on(AGENTS)
 def two_agents_in_one_folder_each_get_their_own_conversation_back(api: Pane) -> None:
     both = api.start(), Pane(api.agent, "web").start()
     for pane in both:
