@@ -72,7 +72,7 @@ fn a_restore_resumes_with_the_persons_flags_and_without_the_first_prompt() {
         ),
         (
             "aider a.py --load steps --model big b.py",
-            "aider --restore-chat-history a.py --model big b.py",
+            "aider --restore-chat-history --chat-history-file /nonexistent/.aider.chat.history.ID.md a.py --model big b.py",
         ),
     ];
     for (line, restored) in cases {
@@ -95,7 +95,8 @@ fn a_first_prompt_runs_at_the_start_and_not_when_there_is_nothing_to_resume() {
         assert!(has_prompt(None) && !has_prompt(Some(None)), "{line}");
     }
     assert_eq!(command("cline", Some(None)), ["cline"]);
-    assert_eq!(command("aider", None), ["aider"]);
+    assert_eq!(command("aider", None)[1], "--chat-history-file");
+    assert_eq!(command("aider --chat-history-file=mine", None).len(), 2);
     assert_eq!(
         command("aider", Some(None)),
         ["aider", "--restore-chat-history"]
