@@ -14,10 +14,10 @@ from .screen import Screen
 from .waiting import until
 
 ENTER, ESC, BACKSPACE, CTRL_C = "\r", "\x1b", "\x7f", "\x03"
-CTRL_S, CTRL_U, CTRL_V, SHIFT_TAB = "\x13", "\x15", "\x16", "\x1b[Z"
+CTRL_E, CTRL_S, CTRL_U, CTRL_V, SHIFT_TAB = "\x05", "\x13", "\x15", "\x16", "\x1b[Z"
 # Claude Code takes a bare line feed for a new line, whatever is bound.
 CTRL_J = "\x1b[106;5u"
-UP, RIGHT, LEFT, END = "\x1b[A", "\x1b[C", "\x1b[D", "\x1b[F"
+UP, DOWN, RIGHT, LEFT, END = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D", "\x1b[F"
 SIZE = 140, 42
 # Codex takes keys that come faster than a person's for a paste.
 KEY_GAP = 0.025

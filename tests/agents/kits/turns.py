@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import history
+
 Json = dict[str, Any]
 SUMMARY = "A short summary."
 # What stands for the conversation after a compaction, which Copilot words itself.
@@ -30,8 +32,11 @@ def log(request: Json, classify: Callable[[Json], tuple[str, str | None]]) -> No
             prompts.insert(0, (text, images(messages[-1])))
         messages = messages[:-1]
     logged.update(prompt for prompt, _ in prompts)
-    remembers = re.findall(r"REMEMBER=(\w+)", str(request))
+    held = {
+        "remembers": re.findall(r"REMEMBER=(\w+)", str(request)),
+        "history": history.marks(request),
+    }
     with open(sys.argv[2], "a") as file:
         for prompt, count in prompts:
             entry = {"time": time.time(), "prompt": prompt, "kind": kind, "images": count}
-            print(json.dumps(entry | {"remembers": remembers}), file=file)
+            print(json.dumps(entry | held), file=file)

@@ -17,7 +17,7 @@ A prompt in jobs.py's file gets those steps.
 Anything else gets `Reply number N.` LOG gets one JSON line for each prompt that the user submitted,
 and one with a null `prompt` and a `kind` for every other request. Built-in commands log no prompt.
 Each prompt's line in LOG also lists, as `remembers`, every REMEMBER=word in the request.
-It counts, as `images`, the images that came with the prompt.
+It counts, as `images`, the images that came with the prompt. For ECHO=n, see history.py.
 """
 
 import itertools
@@ -31,6 +31,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+import history
 import jobs
 
 Json = dict[str, Any]
@@ -43,7 +44,6 @@ TEXTS = {
 }
 ASIDES = {
     "side": '{"title": "Mock work"}',
-    "compaction": "<summary>Some work was done.</summary>",
     "suggestion": "run the tests",
 }
 OPTIONS = [{"label": "Red", "description": "Warm"}, {"label": "Blue", "description": "Cool"}]
@@ -123,13 +123,15 @@ def log(kind: str, prompts: list[str], images: int = 0, **more: object) -> None:
             print(json.dumps(entry | more), file=file)
 
 
-def pieces(text: str, kind: str) -> Iterator[str]:
+def pieces(text: str, kind: str, request: Json) -> Iterator[str]:
     """Yields the reply's text at the pace that the prompt asks for."""
     for tick in range(2400 if "HANG" in text else 20 if "SLOW" in text else 0):
         yield f"word{tick}" + ("\n\n" if tick % 8 == 7 else " ")
         time.sleep(0.25)
     fixed = ASIDES.get(kind) or next((TEXTS[word] for word in TEXTS if word in text), None)
-    yield fixed or f"Reply number {next(replies)}."
+    if kind == "compaction":
+        fixed = f"<summary>Some work was done.{history.gist(request)}</summary>"
+    yield fixed or history.echo(text) or f"Reply number {next(replies)}."
 
 
 def tool_for(step: jobs.Step | None, request: Json) -> tuple[str, Json] | None:
@@ -163,7 +165,13 @@ class Handler(BaseHTTPRequestHandler):
             remembers = re.findall(r"REMEMBER=(\w+)", str(request))
             blocks = new_blocks(request["messages"])
             images = sum(block["type"] == "image" for block in blocks)
-            log("turn" if new else "retry", new, images, remembers=remembers)
+            log(
+                "turn" if new else "retry",
+                new,
+                images,
+                remembers=remembers,
+                history=history.marks(request),
+            )
         else:
             log(kind, [])
         if (limit := re.search(r"LIMIT=(\d+)", text)) and not Handler.resets_at:
@@ -186,7 +194,7 @@ class Handler(BaseHTTPRequestHandler):
             jobs.begin(conversation, text, reads_first=True)
         step = jobs.take(conversation) if kind in ("turn", "continuation") else None
         with suppress(ConnectionError):  # The user interrupted.
-            self.stream(request["model"], text, kind, step, tool_for(step, request))
+            self.stream(request, text, kind, step, tool_for(step, request))
 
     def refuse_at_limit(self) -> None:
         headers = {
@@ -219,7 +227,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def stream(
         self,
-        model: str,
+        request: Json,
         text: str,
         kind: str,
         step: jobs.Step | None,
@@ -238,6 +246,7 @@ class Handler(BaseHTTPRequestHandler):
             "input_tokens": int(tokens[1] if tokens else jobs.told["tokens"] if step else 1000),
             "output_tokens": 1,
         }
+        model = request["model"]
         message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": model}
         self.event("message_start", message={**message, "content": [], "usage": usage})
         tool = tool or next((TOOLS[word] for word in TOOLS if word in text), None)
@@ -248,7 +257,7 @@ class Handler(BaseHTTPRequestHandler):
             block = {"type": "text", "text": ""}
             deltas = (
                 {"type": "text_delta", "text": piece}
-                for piece in (step[1:] if step else pieces(text, kind))
+                for piece in (step[1:] if step else pieces(text, kind, request))
             )
         self.event("content_block_start", index=0, content_block=block)
         for delta in deltas:

@@ -14,7 +14,7 @@ Words in the prompt steer the reply, which is otherwise `Reply number N.`:
     HTTP=n    fails with that status
 
 Each prompt's line in LOG also lists, as `remembers`, every REMEMBER=word in the request.
-It counts, as `images`, the images that came with the prompt.
+It counts, as `images`, the images that came with the prompt. For ECHO=n, see history.py.
 """
 
 import itertools
@@ -26,6 +26,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import history
 import turns
 from turns import Json
 
@@ -75,8 +76,6 @@ COMPACTION = re.compile(
     r"\ASummarize this session for|detailed summary of the conversation|\A<conversation>\n"
     r"|produce the <state_snapshot>|CONTEXT CHECKPOINT COMPACTION"
 )
-# Qwen Code asks a second time for a summary that lacks these tags.
-SUMMARY = f"<state_snapshot>{turns.SUMMARY}</state_snapshot>"
 # What Qwen Code and Vibe ask for beside the conversation, and the answers.
 TITLE = "You name coding-agent sessions"
 ERRANDS = {
@@ -125,9 +124,14 @@ def classify(request: Json, initiator: str | None) -> tuple[str, str | None]:
     return "turn", INJECTED.sub("", text)
 
 
-def deltas(kind: str, prompt: str, tools: dict[str, Json]) -> Iterator[Json]:
+def summary(request: Json) -> str:
+    """Qwen Code asks a second time for a summary that lacks these tags."""
+    return f"<state_snapshot>{turns.SUMMARY}{history.gist(request)}</state_snapshot>"
+
+
+def deltas(kind: str, prompt: str, tools: dict[str, Json], request: Json) -> Iterator[Json]:
     if kind in ("compaction", "errand"):
-        yield {"content": ERRANDS.get(prompt, SUMMARY)}
+        yield {"content": ERRANDS.get(prompt, summary(request))}
         return
     for word, name, arguments in CALLS:
         if word in prompt and name in tools:
@@ -147,8 +151,10 @@ def deltas(kind: str, prompt: str, tools: dict[str, Json]) -> Iterator[Json]:
         time.sleep(0.25)
     if "APPROVE" in prompt:  # Aider has no tools: it offers to run a fenced block.
         yield {"content": f"Run this:\n\n```bash\n{COMMAND}\n```\n"}
+    elif "IMITATE" in prompt:
+        yield {"content": IMITATION}
     else:
-        yield {"content": IMITATION if "IMITATE" in prompt else f"Reply number {next(replies)}."}
+        yield {"content": history.echo(prompt) or f"Reply number {next(replies)}."}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -175,7 +181,7 @@ class Handler(BaseHTTPRequestHandler):
             "model": request["model"],
         }
         if not request.get("stream"):
-            message = {"role": "assistant", "content": ERRANDS.get(prompt, SUMMARY)}
+            message = {"role": "assistant", "content": ERRANDS.get(prompt, summary(request))}
             choice = {"index": 0, "message": message, "finish_reason": "stop"}
             return self.answer(
                 200, {**head, "object": "chat.completion", "choices": [choice], "usage": usage}
@@ -187,7 +193,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         with suppress(ConnectionError):  # An interrupted agent hangs up.
-            for delta in deltas(kind, prompt or "", tools):
+            for delta in deltas(kind, prompt or "", tools, request):
                 self.event(
                     {**head, "choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
                 )

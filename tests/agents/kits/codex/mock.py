@@ -21,7 +21,7 @@ A prompt in jobs.py's file gets those steps.
 Anything else gets `Reply number N.` LOG gets a JSON line for each new prompt, and one with
 `"prompt": null` and a `kind` for any other request.
 Each prompt's line in LOG also lists, as `remembers`, every REMEMBER=word in the request.
-It counts, as `images`, the images that came with the prompt.
+It counts, as `images`, the images that came with the prompt. For ECHO=n, see history.py.
 """
 
 import itertools
@@ -37,6 +37,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+import history
 import jobs
 
 Json = dict[str, Any]
@@ -159,7 +160,7 @@ def reply(prompt: str) -> Iterable[str]:
         return [said[1].replace("\\n", "\n")]
     if "PROPOSE" in prompt:
         return [PLAN]
-    last = [f"Reply number {next(replies)}."]
+    last = [history.echo(prompt) or f"Reply number {next(replies)}."]
     if "LONG" in prompt:
         return [f"- Line {number} of a long reply\n" for number in range(1, 201)] + ["\n"] + last
     return itertools.chain(ticks(1200 if "HANG" in prompt else 10 if "SLOW" in prompt else 0), last)
@@ -178,7 +179,7 @@ class Handler(BaseHTTPRequestHandler):
         prompts = new_prompts(request["input"], thread) if kind == "user" else []
         for prompt, images in prompts:
             remembers = re.findall(r"REMEMBER=(\w+)", str(request))
-            log(prompt=prompt, images=images, remembers=remembers)
+            log(prompt=prompt, images=images, remembers=remembers, history=history.marks(request))
         if not prompts:
             log(prompt=None, kind="continuation" if kind == "user" else kind)
         with suppress(ConnectionError):  # The turn was interrupted.
@@ -216,6 +217,8 @@ class Handler(BaseHTTPRequestHandler):
                 self.message(key, reply(prompt))
         elif kind == "thread_title":
             self.message(key, [json.dumps({"title": jobs.told["title"]})])
+        elif kind == "compaction":
+            self.message(key, [f"Mock compaction.{history.gist(request)}"])
         else:
             self.message(key, reply(prompt) if kind == "user" else [f"Mock {kind}."])
         asked = re.search(r"TOKENS=(\d+)", prompt)

@@ -11,7 +11,7 @@ TOKENS=n    reports n input tokens
 HTTP=n      fails with that status
 Anything else gets `Reply number N.` A compaction takes about 2 s, in two requests.
 Each prompt's line in LOG also lists, as `remembers`, every REMEMBER=word in the request.
-It counts, as `images`, the images that came with the prompt.
+It counts, as `images`, the images that came with the prompt. For ECHO=n, see history.py.
 """
 
 import itertools
@@ -23,9 +23,11 @@ from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+import history
+
 Json = dict[str, Any]
 INJECTED = ("<session_context>", "<hook_context>")
-SNAPSHOT = "<state_snapshot>A short summary.</state_snapshot>"
+SNAPSHOT = "<state_snapshot>A short summary."
 MENTIONED = "\n--- Content from referenced files"
 IMITATION = f"""```
 Allow execution of [Shell]?
@@ -77,10 +79,10 @@ def call(name: str, **arguments: object) -> Json:
     return {"functionCall": {"name": name, "args": arguments}}
 
 
-def answer(kind: str, prompt: str) -> Iterator[Json]:
+def answer(kind: str, prompt: str, request: Json) -> Iterator[Json]:
     if kind.startswith("compaction"):
         time.sleep(1)
-        yield {"text": SNAPSHOT}
+        yield {"text": f"{SNAPSHOT}{history.gist(request)}</state_snapshot>"}
     elif kind == "side":
         yield {"text": "{}"}
     elif kind == "write_file":
@@ -101,7 +103,7 @@ def answer(kind: str, prompt: str) -> Iterator[Json]:
         for step in range(1200 if "HANG" in prompt else 10 if "SLOW" in prompt else 0):
             yield {"text": f"step{step} "}
             time.sleep(0.5)
-        yield {"text": f"Reply number {next(replies)}."}
+        yield {"text": history.echo(prompt) or f"Reply number {next(replies)}."}
 
 
 def chunk(part: Json, tokens: int, last: bool) -> bytes:
@@ -122,13 +124,13 @@ class Handler(BaseHTTPRequestHandler):
         kind, prompt = classify(self.path, request)
         with open(sys.argv[2], "a") as log:
             entry = {"prompt": None, "kind": "retry"} if request["contents"] in retried else {}
-            entry["images"] = images
+            entry["images"], entry["history"] = images, history.marks(request)
             entry["remembers"] = re.findall(r"REMEMBER=(\w+)", str(request))
             print(
                 json.dumps({"time": time.time(), "prompt": prompt, "kind": kind} | entry), file=log
             )
         numbers = {word: int(n) for word, n in re.findall(r"(TOKENS|HTTP)=(\d+)", prompt or "")}
-        tokens, parts = numbers.get("TOKENS", 12000), answer(kind, prompt or "")
+        tokens, parts = numbers.get("TOKENS", 12000), answer(kind, prompt or "", request)
         if status := numbers.get("HTTP"):
             if status >= 429:
                 retried.append(request["contents"])

@@ -10,7 +10,7 @@ TOKENS=n  reports n input tokens
 HTTP=n    fails with that status
 Anything else gets `Reply number N.` A compaction takes about 1 s.
 Each prompt's line in LOG also lists, as `remembers`, every REMEMBER=word in the request.
-It counts, as `images`, the images that came with the prompt.
+It counts, as `images`, the images that came with the prompt. For ECHO=n, see history.py.
 """
 
 import itertools
@@ -21,6 +21,7 @@ import time
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import history
 import turns
 from turns import Json
 
@@ -72,12 +73,12 @@ def call(name: str, **arguments: object) -> Json:
     }
 
 
-def answer(kind: str, prompt: str) -> Iterator[Json]:
+def answer(kind: str, prompt: str, request: Json) -> Iterator[Json]:
     if kind == "title":
         yield {"content": "Mock title"}
     elif kind == "compaction":
         time.sleep(1)
-        yield {"content": turns.SUMMARY}
+        yield {"content": turns.SUMMARY + history.gist(request)}
     elif kind == "tool":
         yield {"content": "Tool finished."}
     elif "APPROVE" in prompt:
@@ -92,7 +93,7 @@ def answer(kind: str, prompt: str) -> Iterator[Json]:
         for step in range(1200 if "HANG" in prompt else 10 if "SLOW" in prompt else 0):
             yield {"content": f"step{step} "}
             time.sleep(0.5)
-        yield {"content": f"Reply number {next(replies)}."}
+        yield {"content": history.echo(prompt) or f"Reply number {next(replies)}."}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -112,7 +113,7 @@ class Handler(BaseHTTPRequestHandler):
         usage = {"prompt_tokens": tokens, "completion_tokens": 5, "total_tokens": tokens + 5}
         self.begin(200, "text/event-stream")
         try:
-            for delta in answer(kind, prompt):
+            for delta in answer(kind, prompt, request):
                 self.event({"delta": {"role": "assistant"} | delta})
             reason = "tool_calls" if "tool_calls" in delta else "stop"
             self.event({"delta": {}, "finish_reason": reason}, usage=usage)
