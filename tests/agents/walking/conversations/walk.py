@@ -9,6 +9,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
+from harness import waiting
 from harness.agents import Agent
 from harness.pane import WAITING, Pane, cuebar, interrupt
 from harness.sandbox import HOME, PROJECT
@@ -176,12 +177,15 @@ class Walk:
         further, keys = self.rng.choice([0, 0, 1]), self.rng.choice(self.agent.interrupts)
         self.trail.append(f"{change}{'+' * bool(pause)}{pause}:{self.number + 1}")
         self.taken.update(filter(None, [change, pause]))
-        early = []
+        early: list[Reading] = []
+        taken_back = None
         if change not in ("prompt", "interrupt"):
             if change == "compact":
                 self.compact()
             else:
                 self.follow(self.ways[change], further)
+            if change == "rewind" and self.pane.has(input="draft"):  # The prompt has come back.
+                taken_back = self.number
             self.settle()
             early.append(Reading.take(self.pane, f"after the {change}"))
         if pause:
@@ -190,9 +194,11 @@ class Walk:
             early.append(Reading.take(self.pane, f"after the {pause}"))
         before, wrong = self.prompt(change == "interrupt", keys)
         faults = [("ask", wrong)]
-        if change in ("prompt", "interrupt", "compact", "folder"):
-            if (before.all() ^ self.sent.all()) - self.stopped:
-                faults.append(("kept", f"the model had {self.sent}, and now has {before}"))
+        differs = (before.all() ^ self.sent.all()) - self.stopped
+        if differs and change in ("prompt", "interrupt", "compact", "folder"):
+            faults.append(("kept", f"the model had {self.sent}, and now has {before}"))
+        if taken_back in before.all():
+            faults.append(("kept", f"turn {taken_back} was taken back, and the model has it again"))
         self.effective[change] += before != self.sent
         self.sent = before.then(self.number)
         for reading in early:
@@ -231,6 +237,7 @@ def keep_transcripts(folder: Path, number: int) -> None:
 def walk_conversation(
     agent: Agent, steps: int, seed: int, judges: list[str], keep: Path | None
 ) -> int:
+    waiting.POLL = 0.1  # Each look starts a process, and no step here is a race.
     walk, began = Walk(agent, seed, judges), time.monotonic()
     disagreements = unfinished = 0
     walk.open()
@@ -242,6 +249,8 @@ def walk_conversation(
             unfinished += 1
             faults = ["unfinished: " + traceback.format_exc(limit=-3)]
             with suppress(AssertionError):
+                info = walk.pane.info()
+                faults.append(str({key: info[key] for key in ("status", "guessed", "input")}))
                 faults.append(re.sub(r"\s*\n\s*", "\n", walk.pane.text())[-1500:])
         if faults:
             print(f"--- step {number}, after", *walk.trail[-12:])
