@@ -6,12 +6,15 @@ GIST=n,n. Each prompt's line in the log has all of these that the request held, 
 
 import re
 
+# Claude Code names a session after its first prompt, and quotes that: ("ECHO=1 (Branch)").
+PROMPT = re.compile(r'(?<!\(")ECHO=(\d+)\b(?!(?: HANG)? \(Branch)')
+
 
 def marks(request: object) -> dict[str, list[int]]:
     """The numbers of the prompts, replies and summarised turns in a request, each in order."""
     text = str(request)
     found = {
-        "prompts": re.findall(r"ECHO=(\d+)", text),
+        "prompts": PROMPT.findall(text),
         "replies": re.findall(r"Echo (\d+)\.", text),
         "summarised": re.findall(r"\d+", " ".join(re.findall(r"GIST=([\d,]+)", text))),
     }

@@ -33,6 +33,8 @@ BREAKS = {"": 6, "restart": 1, "reboot": 1}
 FOLDERS = PROJECT, PROJECT / "sub"
 # How long cuebar may take to catch up with the agent, in seconds.
 LAG = 3.0
+# How long an agent may take to open or close a dialog.
+DRAWING = 8.0
 
 
 class Walk:
@@ -56,6 +58,8 @@ class Walk:
         cuebar("stop", self.pane.name, exits=None)
         self.pane = Pane(self.agent, f"api{self.number}").start()
         self.sent, self.folder, self.trail = History(), PROJECT, []
+        # A first start in an empty home is slow, above all on a busy machine.
+        within(2 * waiting.PATIENCE, lambda: self.pane.has(input="empty"))
         self.pane.ready()
 
     def sit(self) -> Terminal:
@@ -108,14 +112,14 @@ class Walk:
             interrupt(person, way.keys)
         arrows = way.skip + further if way.arrow else 0
         for dialog in way.dialogs:
-            if not within(LAG, lambda dialog=dialog: self.pane.shows(dialog)):
+            if not within(DRAWING, lambda dialog=dialog: self.pane.shows(dialog)):
                 break
             time.sleep(0.3)
             for key in [way.arrow] * arrows + [ENTER]:
                 person.write(key)
                 time.sleep(0.15)
             arrows = 0
-            within(LAG, lambda dialog=dialog: not self.pane.shows(dialog))
+            within(DRAWING, lambda dialog=dialog: not self.pane.shows(dialog))
         self.rest()
         for _ in range(3):
             if within(LAG, lambda: not self.pane.has(input="unavailable")):
