@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from harness.agents import FLAGSHIPS, Agent
 from harness.model import Model
 from harness.sandbox import APPROVED
-from harness.terminal import BACKSPACE, CTRL_C, ENTER, ESC, RIGHT
+from harness.terminal import BACKSPACE, CTRL_C, ENTER, ESC, RIGHT, UP
 from harness.waiting import until, within
 
 from .tape import Tape
@@ -16,6 +16,9 @@ STILL = 1.2
 # An agent can retry a 429 for minutes.
 RETRIES = 400.0
 KEY_GAP = 0.2
+CTRL_A, CTRL_E = "\x01", "\x05"
+# Words that every agent draws by the time of its first box, in any setting.
+BOX_DRAWN = r'Try "|GPT.* ~/app|Type your message|Ask anything|What can I do|/ commands|128k|tokens|^> *$'
 NAMES = {ESC: "esc", CTRL_C: "ctrl-c", ENTER: "enter", RIGHT: "right"}
 # The keys that turn an approval down, beside the agent's usual ones.
 OTHER_REFUSALS = {
@@ -82,6 +85,29 @@ class Play:
         self.rest("limit", "limit", "The model answered 429 until the agent gave up")
         assert "Reply number" not in self.tape.text().rpartition("in scene")[2], "a retry succeeded"
 
+    def box(self) -> None:
+        """Plays the states of the input box, which a setting can make look different."""
+        until("its prompt", lambda: self.tape.shows(BOX_DRAWN), 90)
+        self.rest("start", "-", "No turn yet")
+        self.draft("typed", list("my draft"), "Typed words")
+        self.draft("home", [CTRL_A], "The caret is before the draft, as it is before a hint")
+        self.press([CTRL_E, *[BACKSPACE] * len("my draft")])
+        self.rest("deleted", "-", "The draft was deleted")
+        self.completed("first")
+        self.draft("recalled", [UP], "The agent filled the box from its history")
+        self.press([CTRL_E, BACKSPACE * 30])
+        self.rest("cleared", "completed", "The recalled prompt was deleted")
+        if self.agent.has_picker:
+            self.draft("command", [f"\x1b[200~{self.agent.model_command}\x1b[201~"], "With a popup")
+            self.press([ENTER])
+            self.settle("picker")
+            self.label("picker", "idle", "unavailable", "The model picker")
+
+    def draft(self, name: str, keys: list[str], note: str) -> None:
+        self.press(keys)
+        self.settle(name)
+        self.label(name, "idle", "draft", note)
+
     def filled_rows(self) -> str:
         return "\n".join(filter(None, self.tape.text().splitlines()))
 
@@ -139,15 +165,19 @@ class Play:
             time.sleep(KEY_GAP)
 
     def rest(self, name: str, outcome: str, note: str) -> None:
-        """Labels the screen once neither it nor the mock's log changes."""
+        """Labels the screen with its empty box, once it has settled."""
+        self.settle(name)
+        self.outcome = outcome
+        self.label(name, "error" if outcome in ("error", "limit") else "idle", "empty", note)
+
+    def settle(self, name: str) -> None:
+        """Waits until neither the screen nor the mock's log changes."""
 
         def is_still() -> bool:
             seen = self.tape.text(), len(self.model.requests())
             return not within(STILL, lambda: (self.tape.text(), len(self.model.requests())) != seen)
 
         until(f"{name} to come to rest", is_still, RETRIES)
-        self.outcome = outcome
-        self.label(name, "error" if outcome in ("error", "limit") else "idle", "empty", note)
 
     def label(self, name: str, status: str, box: str, note: str) -> None:
         until("a whole frame", self.tape.between_frames)
