@@ -142,7 +142,9 @@ impl CommandDiscoveryRule {
 pub fn add_built_in_commands(profile: &Profile, mut found: Vec<AgentCommand>) -> Vec<AgentCommand> {
     found.sort_by(|a, b| (&a.text, a.origin).cmp(&(&b.text, b.origin)));
     found.dedup_by(|a, b| a.text == b.text);
-    found.retain(|command| !profile.commands.contains_key(&command.text));
+    found.retain(|AgentCommand { text, .. }| {
+        !profile.commands.contains_key(text) && !profile.reserved_commands.contains(text)
+    });
     let own = profile.commands.iter();
     found.extend(own.map(|(text, command)| describe_built_in(text, command)));
     found

@@ -60,13 +60,34 @@ impl InputBox {
     }
 }
 
+/// The contents of a box that the screen alone cannot tell from an empty one.
+pub enum UnclearText {
+    /// Words without a hint's style that follow a caret at the start of the box.
+    Words {
+        text: String,
+        /// Whether they are the words of the profile's placeholder, rather than a hint in any words.
+        is_placeholder: bool,
+    },
+    /// This many blanks before the caret, which may be padding.
+    Blanks(usize),
+}
+
 /// An input box that was found on the screen.
 pub struct FoundBox {
     /// The screen rows that the box covers, including its borders.
     pub rows: Range<u16>,
     pub input: InputBox,
-    /// The agent's own hint text after the caret, recognised by its style.
+    /// The text after the caret that the screen alone shows to be the agent's hint.
     pub hint_text: String,
+    /// Set if `input` is a draft that the agent may have drawn itself.
+    pub unclear_text: Option<UnclearText>,
+}
+
+/// Whether the caret stands between a bare slash command and a summary of its arguments, such as `[name]`.
+fn is_usage_hint(before_caret: &str, after_caret: &str) -> bool {
+    before_caret.starts_with('/')
+        && !before_caret.trim_end().contains(' ')
+        && after_caret.trim_start().starts_with(['[', '<'])
 }
 
 /// Finds and reads a focused input box of this shape around the cursor.
@@ -75,24 +96,26 @@ pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<FoundBox> {
     if shape.ignores_alternate_screen && terminal.modes().alternate_screen {
         return None;
     }
-    let cells_with = |style: Style| {
+    let cells_with = |style: Style, y: u16| {
         let fits = move |x: &u16| {
-            let cell = terminal.cell(*x, cursor.y);
+            let cell = terminal.cell(*x, y);
             cell.is_some_and(|cell| cell.width > 0 && style.matches(cell.pen))
         };
         (0..terminal.size().cols).filter(fits)
     };
+    let drawn_caret = |y| match cells_with(Style::Filled, y).collect::<Vec<u16>>()[..] {
+        [x] => Some(x),
+        _ => cells_with(Style::Inverse, y).next(),
+    };
     match shape.caret {
         Caret::Visible if !cursor.visible => return None,
         // After a tab or a joined emoji, the agent parks the cursor some cells off.
-        Caret::Inverse => cursor.x = cells_with(Style::Inverse).next()?,
-        Caret::Any => {
-            let filled: Vec<u16> = cells_with(Style::Filled).collect();
-            let drawn = match filled[..] {
-                [x] => Some(x),
-                _ => cells_with(Style::Inverse).next(),
-            };
-            cursor.x = drawn.or(cursor.visible.then_some(cursor.x))?;
+        Caret::Inverse => cursor.x = cells_with(Style::Inverse, cursor.y).next()?,
+        Caret::Any => cursor.x = drawn_caret(cursor.y).or(cursor.visible.then_some(cursor.x))?,
+        Caret::Drawn => {
+            (cursor.x, cursor.y) = (0..=cursor.y)
+                .rev()
+                .find_map(|y| Some((drawn_caret(y)?, y)))?
         }
         Caret::Visible | Caret::Placed => {}
     }
@@ -251,7 +274,8 @@ impl<'a> BoxFinder<'a> {
         if shape.bottom_border.is_some() {
             let border = self.prefix_len_at(&shape.bottom_border, end)?;
             if shape.hint_has_footer_colour {
-                self.footer_colour = self.row(end + 1).non_blank_pens(0).next().map(|pen| pen.fg);
+                let colour = self.row(end + 1).non_blank_pens(0).next().map(|pen| pen.fg);
+                self.footer_colour = colour.filter(|colour| *colour != Color::Default);
             }
             if shape.may_start_in_any_column {
                 self.columns.end = self
@@ -271,10 +295,38 @@ impl<'a> BoxFinder<'a> {
             lines.truncate(last_written.unwrap_or(0).max(caret_line) + 1);
         }
         let (input, hint) = self.read_contents_and_hint(&lines, caret_line, scrolled)?;
+        // A caret above the cursor may be left over from an earlier frame, so it never shows an empty box.
+        let is_at_cursor = cursor.y == self.terminal.cursor().y;
+        let unclear_text = match &input {
+            InputBox::Empty if !is_at_cursor => return None,
+            InputBox::Draft(draft) if is_at_cursor && !scrolled => self.unclear_text(draft, &lines),
+            _ => None,
+        };
         Some(FoundBox {
+            unclear_text,
             hint_text: hint,
             rows: top..end + u16::from(shape.bottom_border.is_some()),
             input,
+        })
+    }
+
+    /// What the draft holds, if an empty box could look the same.
+    fn unclear_text(&self, draft: &Draft, lines: &[BoxLine]) -> Option<UnclearText> {
+        let (before, after) = (&draft.before_caret, &draft.after_caret);
+        if let [line] = lines
+            && line.text().is_empty()
+        {
+            let is_narrow_enough = (1..=self.shape.max_side_padding).contains(&before.len());
+            return is_narrow_enough.then_some(UnclearText::Blanks(before.len()));
+        }
+        let has_fitting_words = match &self.shape.placeholder {
+            Some(words) => words.match_len_at_start(after.trim_start()) > Some(0),
+            None => !self.shape.hint_style.is_empty() && !after.trim().is_empty(),
+        };
+        let has_no_blank_row = lines.iter().all(|line| !line.text().is_empty());
+        (before.is_empty() && has_fitting_words && has_no_blank_row).then(|| UnclearText::Words {
+            text: after.clone(),
+            is_placeholder: self.shape.placeholder.is_some(),
         })
     }
 
@@ -341,14 +393,15 @@ impl<'a> BoxFinder<'a> {
         let blank = pens.is_empty();
         // A drawn caret hides the style of a hint's first character. Alone, that character is a draft.
         let is_filled_caret =
-            |pen: &Pen| self.shape.caret == Caret::Any && Style::Filled.matches(pen);
+            |pen: &Pen| matches!(self.shape.caret, Caret::Any | Caret::Drawn) && Style::Filled.matches(pen);
         if pens.len() > 1 && (pens[0].inverse || is_filled_caret(pens[0])) {
             pens.remove(0);
         }
         // A filled caret keeps the colour of typed text, which in some themes is as muted as a hint.
         let on_typed = (line.row.pen_at_offset(caret))
             .is_some_and(|pen| is_filled_caret(pen) && self.is_hint(pen));
-        let hint = !blank && pens.iter().all(|pen| self.is_hint(pen));
+        let hint = !blank && pens.iter().all(|pen| self.is_hint(pen))
+            || caret_line == 0 && is_usage_hint(typed, &after_caret);
 
         if caret_line == 0 && typed.is_empty() && !scrolled {
             let placeholder = self.shape.placeholder.as_ref();

@@ -16,7 +16,7 @@ pub struct Observation {
     /// When the current status began. Changes among idle, done and error do not reset it.
     pub status_since: Uptime,
     pub input: InputBox,
-    /// The agent's own hint text after the caret, recognised by its style.
+    /// The agent's own hint text after the caret.
     pub hint_text: String,
     /// Whether a survey shows that takes its answer from the box.
     pub shows_survey: bool,

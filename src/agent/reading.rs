@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::InputKeyBindings;
 use super::facts::Facts;
 use super::grid::ScreenRow;
-use super::input_box::{self, Draft, HiddenDraft, InputBox};
+use super::input_box::{self, Draft, HiddenDraft, InputBox, UnclearText};
 use super::profile::{BoxShape, Profile, ScreenPattern, ScreenRegion};
 use crate::protocol::{Button, Outcome, Status};
 use crate::term::Terminal;
@@ -17,7 +17,7 @@ const DEFAULT_SIGN_ROWS: u16 = 6;
 #[derive(Default)]
 pub struct ScreenReading {
     pub input: InputBox,
-    /// The agent's own hint text after the caret, recognised by its style.
+    /// The agent's own hint text after the caret.
     pub hint_text: String,
     /// Whether a survey is showing that takes its answer from the input box.
     pub shows_survey: bool,
@@ -40,8 +40,13 @@ pub struct ScreenReading {
     pub background_task_count: Option<u32>,
 }
 
-/// Reads the screen, and stores any facts that the profile's screen rules capture in `facts`.
-pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> ScreenReading {
+/// Reads the screen, and stores any facts that the profile's screen rules capture in `facts`. /// `is_agents_own` decides on text that the screen alone cannot tell from a draft.
+pub fn read(
+    terminal: &Terminal,
+    profile: &Profile,
+    facts: &mut Facts,
+    is_agents_own: impl FnOnce(&UnclearText) -> bool,
+) -> ScreenReading {
     let usual = &profile.input_box;
     let size = terminal.size();
     let rows = (0..size.rows)
@@ -66,11 +71,19 @@ pub fn read(terminal: &Terminal, profile: &Profile, facts: &mut Facts) -> Screen
         screen.box_rows = None;
     }
     let mut reading = ScreenReading::default();
-    let focused = if screen.box_rows.is_some() {
+    let mut focused = if screen.box_rows.is_some() {
         found
     } else {
         None
     };
+    if let Some(found) = &mut focused
+        && let Some(text) = found.unclear_text.take().filter(is_agents_own)
+    {
+        found.input = InputBox::Empty;
+        if let UnclearText::Words { text, .. } = text {
+            found.hint_text = text;
+        }
+    }
     let input = match focused {
         Some(found) if found.input == InputBox::Empty => {
             reading.hint_text = found.hint_text;

@@ -141,12 +141,19 @@ impl Replay {
         start: Uptime,
     ) -> Result<Self> {
         let moments = read_recorded_events(&label.recording.with_extension("jsonl"), files)?;
+        let mut tracker = Tracker::new(Some(Arc::clone(profile)), start);
+        if moments.is_empty() {
+            // The recording has no keys, so any may have been pressed.
+            for key in [Typed::Text(" ".into()), Typed::Other] {
+                tracker.apply(TrackerInput::Key(&key), start);
+            }
+        }
         Ok(Self {
             bytes,
             has_records: !moments.is_empty(),
             pending_events: moments.into(),
             terminal: Terminal::new(label.size, 0),
-            tracker: Tracker::new(Some(Arc::clone(profile)), start),
+            tracker,
             bytes_fed: 0,
             start,
             now: start,

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::facts::Facts;
 use super::guess::OutputActivity;
+use super::hints::HintTracker;
 use super::profile::StatusRules;
 use super::report::OscReport;
 use super::status::StatusReports;
@@ -95,6 +96,7 @@ pub struct Tracker {
     reports: StatusReports,
     turns: TurnTracker,
     activity: OutputActivity,
+    hints: HintTracker,
     /// Statuses that the screen shows, each with the reported ones that it replaces.
     statuses_on_screen: Vec<(Status, Vec<Status>)>,
     /// The outcomes that the last frame showed. Only one that newly appears applies to the current turn.
@@ -123,6 +125,7 @@ impl Tracker {
             reports: StatusReports::default(),
             turns: TurnTracker::default(),
             activity: OutputActivity::default(),
+            hints: HintTracker::default(),
             statuses_on_screen: Vec::new(),
             outcomes_on_screen: Vec::new(),
             background_tasks_on_screen: None,
@@ -153,6 +156,7 @@ impl Tracker {
             submit_keys: observation.key_bindings.submit.clone(),
             newline_keys: observation.key_bindings.newline.clone(),
             output_burst: self.activity.0,
+            hints: self.hints.export(),
             statuses_on_screen: self.statuses_on_screen.clone(),
             outcomes_on_screen: self.outcomes_on_screen.clone(),
             submission: self.last_submission.clone(),
@@ -187,6 +191,7 @@ impl Tracker {
             reports: StatusReports::import(agent.reports),
             turns,
             activity: OutputActivity(agent.output_burst),
+            hints: HintTracker::import(agent.hints, now),
             statuses_on_screen: agent.statuses_on_screen,
             outcomes_on_screen: agent.outcomes_on_screen,
             background_tasks_on_screen: None,
@@ -241,7 +246,7 @@ impl Tracker {
         match (signal, profile.as_deref()) {
             (TrackerInput::Output, _) => return self.activity.record_output(now),
             (TrackerInput::Key(Typed::Passive), _) => return,
-            (TrackerInput::Key(typed), _) => return self.handle_key(typed),
+            (TrackerInput::Key(typed), _) => return self.handle_key(typed, now),
             (TrackerInput::Terminal(event), profile) => {
                 self.handle_terminal_event(event, profile.map(|profile| &profile.status), now)
             }
@@ -270,7 +275,8 @@ impl Tracker {
         self.update_observation(now);
     }
 
-    fn handle_key(&mut self, typed: &Typed) {
+    fn handle_key(&mut self, typed: &Typed, now: Uptime) {
+        self.hints.track_key(typed, &self.observation.input, now);
         self.activity.reset();
         self.mode_key_pressed |= !matches!(typed, Typed::Text(_) | Typed::Enter | Typed::Backspace);
         // With a picker or a popup open, the key closes that.
@@ -354,7 +360,11 @@ impl Tracker {
         let Some(profile) = profile.filter(|profile| profile.describes_input_box()) else {
             return;
         };
-        let reading = reading::read(terminal, profile, &mut self.facts);
+        let reading = reading::read(terminal, profile, &mut self.facts, |text| {
+            self.hints.is_agents_own(text, &self.observation)
+        });
+        self.hints
+            .track_frame(&reading.input, &reading.hint_text, now);
         let is_draft = |input: &InputBox| matches!(input, InputBox::Draft(_));
         let last_read = std::mem::replace(&mut self.screen_read_at, now);
         if let InputBox::Draft(draft) = &self.observation.input

@@ -3,12 +3,11 @@
 
 use std::time::Duration;
 
-use super::draft::without_spaces;
 use super::echo::EchoTracker;
 use super::mode::ModeSwitch;
 use super::receipt::EnteredCue;
 use super::{GateOutput, Outbox, Snapshot};
-use crate::agent::{CueText, Draft, HiddenDraft, InputBox, Observation, Payload};
+use crate::agent::{CueText, Draft, HiddenDraft, InputBox, Observation, Payload, without_spaces};
 use crate::persist::handover::BeforeEnter;
 use crate::protocol::{CueId, CueState, Status};
 

@@ -1,7 +1,7 @@
 //! Reconstructs the person's draft from their keys. Text that was typed, and neither submitted nor deleted,
 //! is still a draft even when the input box looks empty.
 
-use crate::agent::{Edit, EditBuffer, HiddenDraft, InputBox, Observation, StopKey, Typed};
+use crate::agent::{Edit, EditBuffer, HiddenDraft, InputBox, Observation, StopKey, Typed, without_spaces};
 use crate::persist::handover::{DraftHandover, LastKey};
 use crate::protocol::Uptime;
 
@@ -165,10 +165,6 @@ impl DraftTracker {
     fn is_blank(&self) -> bool {
         self.buffer.non_whitespace_chars().next().is_none()
     }
-}
-
-pub fn without_spaces(text: &str) -> String {
-    text.split_whitespace().collect()
 }
 
 /// Whether `text` starts like the profile's placeholder, so that the screen could be misread as empty.

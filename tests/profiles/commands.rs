@@ -107,6 +107,15 @@ fn what_the_agent_refuses_is_left_out() {
 }
 
 #[test]
+fn a_skill_is_left_out_if_a_built_in_command_would_run_in_its_place() {
+    let files = [
+        (".claude/skills/release-notes/SKILL.md", "Write them"),
+        (".claude/skills/loop/SKILL.md", "Go round"),
+    ];
+    assert_eq!(listed("claude", &files), ["/loop "]);
+}
+
+#[test]
 fn a_plugin_counts_only_while_it_is_on() {
     let skill = "---\ndescription: Mine\n---\n";
     let config = "[plugins.'on@shop']\n[plugins.'off@shop']\nenabled = false";

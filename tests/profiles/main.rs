@@ -1,6 +1,7 @@
 //! The shipped profiles, and the format that they are written in.
 
 mod commands;
+mod hints;
 mod launch;
 mod screens;
 mod status;

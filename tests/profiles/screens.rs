@@ -52,6 +52,21 @@ fn every_recorded_screen_opens_or_shuts_the_gate_as_labelled() {
 }
 
 #[test]
+fn no_recorded_setting_hides_an_empty_box_or_a_draft() {
+    let config = tempfile::tempdir().unwrap();
+    let recordings = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings");
+    for name in AGENTS {
+        let looks = ["no-color", "screen-reader", "padding", "transparent", "system", "narrow"];
+        let folders = looks.map(|look| recordings.join(name).join(look));
+        for folder in folders.iter().filter(|folder| folder.exists()) {
+            for verdict in check(config.path(), name, folder) {
+                assert_eq!(verdict.fault, None, "{}: {verdict:?}", folder.display());
+            }
+        }
+    }
+}
+
+#[test]
 fn every_recorded_turn_has_the_status_and_the_outcome_of_its_label() {
     let config = tempfile::tempdir().unwrap();
     let recordings = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings");

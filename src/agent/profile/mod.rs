@@ -52,6 +52,9 @@ pub struct Profile {
     pub buttons: BTreeMap<Button, ButtonRule>,
     /// Built-in commands, by the name that the agent accepts.
     pub commands: BTreeMap<String, BuiltInCommand>,
+    /// Further built-in commands, which are not listed. They run in place of a custom one of the same name.
+    #[serde(rename = "reserved")]
+    pub reserved_commands: Vec<String>,
     /// Rules for finding the user's custom commands and skills.
     #[serde(rename = "discover")]
     pub command_discovery: Vec<CommandDiscoveryRule>,

@@ -31,6 +31,9 @@ pub struct BoxShape {
     pub top_gap: u16,
     /// The number of padding rows inside the borders, above and below the text.
     pub padding: [u16; 2],
+    /// The most blank columns that a setting can put before the text (Pi).
+    #[serde(rename = "side_padding")]
+    pub max_side_padding: usize,
     /// The number of text rows that the box has even when it is empty.
     #[serde(rename = "least_rows")]
     pub min_text_rows: usize,
@@ -87,7 +90,7 @@ pub struct BoxShape {
     pub alternate_shape: Option<Box<BoxShape>>,
 }
 
-/// How a focused input box shows its caret. The terminal's cursor is always on the caret's row.
+/// How a focused input box shows its caret. Except with `Drawn`, the terminal's cursor is on the caret's row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Caret {
@@ -99,6 +102,9 @@ pub enum Caret {
     /// The row's only cell with a background colour, else an inverse cell, else the visible cursor (Pi,
     /// Qwen).
     Any,
+    /// The nearest such drawn cell at or above the cursor, which rests at the end of the output (the screen
+    /// reader modes of Gemini and Qwen).
+    Drawn,
     /// The position of the terminal's cursor, even if the cursor is hidden.
     Placed,
 }

@@ -34,6 +34,8 @@ pub struct AgentHandover {
     pub newline_keys: Vec<Vec<Key>>,
     /// The start and the end of the latest burst of output.
     pub output_burst: Option<(Uptime, Uptime)>,
+    #[serde(default)]
+    pub hints: HintHandover,
     /// Each status that the screen shows, with the reported statuses that it may replace.
     pub statuses_on_screen: Vec<(Status, Vec<Status>)>,
     pub outcomes_on_screen: Vec<Outcome>,
@@ -215,4 +217,15 @@ pub struct KeyFilesHandover {
     pub versions: Option<Vec<(PathBuf, Option<SystemTime>, u64)>>,
     /// Whether the user has opened the agent's own key editor, whose changes apply at once.
     pub edited_inside: bool,
+}
+
+/// What earlier frames showed in the input box, by which a hint without a style is told from a draft.
+#[derive(Default, Serialize, Deserialize)]
+pub struct HintHandover {
+    pub last_hint: String,
+    pub last_draft: String,
+    pub stashed_draft: String,
+    /// The width of the blanks that the agent itself puts before the text.
+    pub padding: Option<usize>,
+    pub may_hold_typed_blanks: bool,
 }

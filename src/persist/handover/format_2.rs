@@ -205,6 +205,7 @@ fn agent(old: Old) -> Result<AgentHandover> {
         submit_keys: old.get("seen.keys.submit")?,
         newline_keys: old.get("seen.keys.newline")?,
         output_burst: old.get("activity")?,
+        hints: Default::default(),
         statuses_on_screen: old.get("on_screen")?,
         outcomes_on_screen: old.get("outcomes_on_screen")?,
         submission: old.get("submission")?,

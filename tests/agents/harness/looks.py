@@ -15,6 +15,7 @@ class Look:
     arguments: tuple[str, ...] = ()
     variables: dict[str, str] = field(default_factory=dict)
     files: dict[str, Json] = field(default_factory=dict)  # Merged into JSON files of the home.
+    columns: int = 100
 
     def apply(self) -> None:
         os.environ.update(self.variables)
@@ -45,6 +46,8 @@ LOOKS: dict[str, dict[str, Look]] = {
     "kilo": {
         "no-color": NO_COLOR,
         "transparent": Look(files={".config/kilo/tui.json": {"theme": "lucent-orng"}}),
+        "system": Look(files={".config/kilo/tui.json": {"theme": "system"}}),
+        "narrow": Look(columns=30),
     },
     "vibe": {"no-color": NO_COLOR},
 }

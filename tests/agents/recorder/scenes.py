@@ -18,7 +18,7 @@ RETRIES = 400.0
 KEY_GAP = 0.2
 CTRL_A, CTRL_E = "\x01", "\x05"
 # Words that every agent draws by the time of its first box, in any setting.
-BOX_DRAWN = r'Try "|GPT.* ~/app|Type your message|Ask anything|What can I do|/ commands|128k|tokens|^> *$'
+BOX_DRAWN = r'Try "|GPT.* ~/app|Type your message|┃|What can I do|/ commands|128k|tokens|^> *$'
 NAMES = {ESC: "esc", CTRL_C: "ctrl-c", ENTER: "enter", RIGHT: "right"}
 # The keys that turn an approval down, beside the agent's usual ones.
 OTHER_REFUSALS = {
@@ -88,6 +88,7 @@ class Play:
     def box(self) -> None:
         """Plays the states of the input box, which a setting can make look different."""
         until("its prompt", lambda: self.tape.shows(BOX_DRAWN), 90)
+        time.sleep(5)  # Gemini CLI draws its box before it is ready.
         self.rest("start", "-", "No turn yet")
         self.draft("typed", list("my draft"), "Typed words")
         self.draft("home", [CTRL_A], "The caret is before the draft, as it is before a hint")

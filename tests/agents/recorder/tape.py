@@ -44,7 +44,7 @@ def small(record: object) -> object:
 
 class Tape(Terminal):
     def __init__(self, launch: Launch, size: tuple[int, int]) -> None:
-        self.files = launch.files
+        self.files, self.size = launch.files, size
         self.output = bytearray()
         self.moments: list[Json] = []
         self.taken: dict[str, bytes] = {}  # What has been read of each file.

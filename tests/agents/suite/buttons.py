@@ -2,7 +2,7 @@
 
 from harness.agents import AGENTS, FLAGSHIPS
 from harness.pane import WAITING, Pane, cuebar
-from harness.sandbox import PROJECT
+from harness.sandbox import PROJECT, write
 from harness.terminal import SHIFT_TAB, Terminal
 from harness.waiting import lasts, until
 
@@ -41,6 +41,18 @@ def plan_turns_off_into_the_mode_that_was_on(api: Pane) -> None:
     plan_goes_on_and_off(api, person, "manual mode on")
     person.write(SHIFT_TAB)
     plan_goes_on_and_off(api, person, "accept edits on")
+    api.model.gets()
+
+
+@on(["kilo", "opencode"])
+def plan_goes_past_other_agents_and_back(api: Pane) -> None:
+    folder = ".config/kilo" if api.agent.name == "kilo" else ".config/opencode"
+    for name in "otter", "zebra":
+        write(f"{folder}/agent/{name}.md", "---\ndescription: Mine\nmode: primary\n---\nBe brief.\n")
+    person = sit_at(api)
+    plan_goes_on_and_off(api, person, "┃  (Code|Build) +· ")
+    person.write(SHIFT_TAB)
+    plan_goes_on_and_off(api, person, "┃  Zebra +· ")
     api.model.gets()
 
 

@@ -3,9 +3,11 @@
 import json
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 from harness.agents import AGENTS
+from harness.looks import LOOKS, Look
 from harness.pane import Pane
 from harness.sandbox import HOME, PROJECT, write
 from harness.terminal import BACKSPACE, CTRL_C, CTRL_J, CTRL_S, CTRL_U, ENTER, ESC, LEFT
@@ -88,6 +90,30 @@ def cues_arrive_in_multiline_mode(api: Pane) -> None:
     api.turn("/multiline-mode")
     api.turn("last")
     api.model.gets("first", "one\ntwo", "third", "held\ntoo", "last")
+
+
+def cues_arrive_and_drafts_hold_them(api: Pane, look: Look) -> None:
+    look.apply()
+    person = sit_at(api, *look.arguments)
+    api.turn("first")
+    api.ready()
+    api.type_draft(person, "mine")
+    person.write("\x01")  # The caret now stands where it does before a hint.
+    api.queue("two\nrows")
+    api.waits_for("draft")
+    lasts("the draft", lambda: api.has(input="draft"), 1.5)
+    person.write(api.agent.submit_key)
+    api.model.gets("first", "mine", "two\nrows")
+    api.ready()
+    api.send(api.agent.model_command)
+    api.see(api.agent.model_shown)
+
+
+for agent, looks in LOOKS.items():
+    for name, look in looks.items():
+        test = partial(cues_arrive_and_drafts_hold_them, look=look)
+        test.__name__ = f"cues_arrive_on_{agent}_with_{name.replace('-', '_')}"
+        on([agent])(test)
 
 
 # In screen reader mode, each of these leaves the cursor on a row that has only the prompt, or none.
