@@ -284,7 +284,14 @@ impl<'a> BoxFinder<'a> {
                     .unwrap_or(self.columns.end);
             }
         }
-        let text = first + shape.padding[0]..end.saturating_sub(shape.padding[1]);
+        let mut text = first + shape.padding[0]..end.saturating_sub(shape.padding[1]);
+        if shape.padding[1] > 0 {
+            // The padding starts with a blank row. OpenCode's footer under that wraps in a narrow window.
+            let is_blank = |y: &u16| self.read_box_line(*y, false).text().is_empty();
+            text.end = (cursor.y + 1..=text.end)
+                .rfind(is_blank)
+                .unwrap_or(text.end);
+        }
         if !text.contains(&cursor.y) {
             return None;
         }
@@ -392,8 +399,9 @@ impl<'a> BoxFinder<'a> {
             .collect();
         let blank = pens.is_empty();
         // A drawn caret hides the style of a hint's first character. Alone, that character is a draft.
-        let is_filled_caret =
-            |pen: &Pen| matches!(self.shape.caret, Caret::Any | Caret::Drawn) && Style::Filled.matches(pen);
+        let is_filled_caret = |pen: &Pen| {
+            matches!(self.shape.caret, Caret::Any | Caret::Drawn) && Style::Filled.matches(pen)
+        };
         if pens.len() > 1 && (pens[0].inverse || is_filled_caret(pens[0])) {
             pens.remove(0);
         }

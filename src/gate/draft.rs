@@ -1,7 +1,9 @@
 //! Reconstructs the person's draft from their keys. Text that was typed, and neither submitted nor deleted,
 //! is still a draft even when the input box looks empty.
 
-use crate::agent::{Edit, EditBuffer, HiddenDraft, InputBox, Observation, StopKey, Typed, without_spaces};
+use crate::agent::{
+    Edit, EditBuffer, HiddenDraft, InputBox, Observation, StopKey, Typed, without_spaces,
+};
 use crate::persist::handover::{DraftHandover, LastKey};
 use crate::protocol::Uptime;
 

@@ -107,7 +107,12 @@ fn a_draft_stays_one_with_the_caret_at_its_start() {
 
 #[test]
 fn words_that_a_key_may_have_put_there_are_a_draft_until_end_leaves_the_caret_before_them() {
-    for key in [Typed::Recall, Typed::Fetch, Typed::Other, Typed::Text("k".into())] {
+    for key in [
+        Typed::Recall,
+        Typed::Fetch,
+        Typed::Other,
+        Typed::Text("k".into()),
+    ] {
         let mut claude = Agent::claude();
         claude.press(key);
         assert_eq!(claude.draws("|an old prompt"), Draft);

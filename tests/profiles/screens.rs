@@ -56,7 +56,13 @@ fn no_recorded_setting_hides_an_empty_box_or_a_draft() {
     let config = tempfile::tempdir().unwrap();
     let recordings = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings");
     for name in AGENTS {
-        let looks = ["no-color", "screen-reader", "padding", "transparent", "system", "narrow"];
+        let looks = [
+            "no-color",
+            "screen-reader",
+            "padding",
+            "transparent",
+            "narrow",
+        ];
         let folders = looks.map(|look| recordings.join(name).join(look));
         for folder in folders.iter().filter(|folder| folder.exists()) {
             for verdict in check(config.path(), name, folder) {

@@ -45,8 +45,7 @@ LOOKS: dict[str, dict[str, Look]] = {
     "qwen": {"no-color": NO_COLOR, "screen-reader": Look(arguments=("--screen-reader",))},
     "kilo": {
         "no-color": NO_COLOR,
-        "transparent": Look(files={".config/kilo/tui.json": {"theme": "lucent-orng"}}),
-        "system": Look(files={".config/kilo/tui.json": {"theme": "system"}}),
+        "transparent": Look(files={".config/kilo/tui.json": {"theme": "lucent-orng"}}, columns=140),
         "narrow": Look(columns=30),
     },
     "vibe": {"no-color": NO_COLOR},

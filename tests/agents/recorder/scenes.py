@@ -87,7 +87,7 @@ class Play:
 
     def box(self) -> None:
         """Plays the states of the input box, which a setting can make look different."""
-        until("its prompt", lambda: self.tape.shows(BOX_DRAWN), 90)
+        until("its prompt", lambda: self.tape.shows(BOX_DRAWN), RETRIES)
         time.sleep(5)  # Gemini CLI draws its box before it is ready.
         self.rest("start", "-", "No turn yet")
         self.draft("typed", list("my draft"), "Typed words")
