@@ -75,7 +75,8 @@ impl HintTracker {
         };
         let doubt = self.caret_in_doubt_until;
         self.caret_in_doubt_until = match typed {
-            Typed::Enter | Typed::Abort(StopKey::CtrlC) if is_focused => None,
+            Typed::Enter if is_focused => None,
+            Typed::Abort(StopKey::CtrlC) if matches!(input, InputBox::Draft(_)) => None,
             Typed::Backspace | Typed::Edit(Edit::DeleteToHome | Edit::DeleteWordLeft, _) => doubt,
             // In vim's normal mode, a letter moves the caret.
             Typed::Text(_) => doubt.max(Some(now)),
@@ -116,10 +117,14 @@ impl HintTracker {
         }
         // Agents give a prompt back when its turn does not complete.
         let turns = &agent.turns;
-        let last = turns.last.as_ref();
-        let may_be_given_back = (turns.begun > turns.ended
-            || last.is_some_and(|turn| turn.outcome != Outcome::Completed))
-            && (!is_placeholder || text == self.last_draft);
+        let is_running = turns.begun > turns.ended;
+        let has_failed = (turns.last.as_ref()).is_some_and(|it| it.outcome != Outcome::Completed);
+        let is_last_prompt = !self.last_draft.is_empty() && text.starts_with(&self.last_draft);
+        let may_be_given_back = if is_running || is_placeholder {
+            (is_running || has_failed) && is_last_prompt
+        } else {
+            has_failed
+        };
         text == self.last_hint || self.caret_in_doubt_until.is_none() && !may_be_given_back
     }
 

@@ -128,6 +128,7 @@ pub fn find(terminal: &Terminal, shape: &BoxShape) -> Option<FoundBox> {
             cursor,
             columns,
             footer_colour: None,
+            has_visible_border: false,
         }
         .find()
     };
@@ -153,6 +154,8 @@ struct BoxFinder<'a> {
     columns: Range<u16>,
     /// The colour of the row under the box, if the agent draws hints in that colour.
     footer_colour: Option<Color>,
+    /// Whether a bottom border shows how wide the box is.
+    has_visible_border: bool,
 }
 
 /// One row of text in the input box.
@@ -277,6 +280,7 @@ impl<'a> BoxFinder<'a> {
                 let colour = self.row(end + 1).non_blank_pens(0).next().map(|pen| pen.fg);
                 self.footer_colour = colour.filter(|colour| *colour != Color::Default);
             }
+            self.has_visible_border = !self.row(end).text[..border].trim().is_empty();
             if shape.may_start_in_any_column {
                 self.columns.end = self
                     .row(end)
@@ -286,11 +290,13 @@ impl<'a> BoxFinder<'a> {
         }
         let mut text = first + shape.padding[0]..end.saturating_sub(shape.padding[1]);
         if shape.padding[1] > 0 {
-            // The padding starts with a blank row. OpenCode's footer under that wraps in a narrow window.
+            // A blank row parts the text from OpenCode's footer, which wraps in a narrow window.
             let is_blank = |y: &u16| self.read_box_line(*y, false).text().is_empty();
-            text.end = (cursor.y + 1..=text.end)
-                .rfind(is_blank)
-                .unwrap_or(text.end);
+            let above_footer = (cursor.y + 1..end)
+                .rev()
+                .skip_while(is_blank)
+                .find(is_blank);
+            text.end = text.end.min(above_footer.unwrap_or(end));
         }
         if !text.contains(&cursor.y) {
             return None;
@@ -355,6 +361,7 @@ impl<'a> BoxFinder<'a> {
             .shape
             .right_edge
             .as_ref()
+            .filter(|_| !self.has_visible_border)
             .and_then(|edge| edge.find_at(&row.text, from));
         if let Some(column) = edge.and_then(|found| row.column_at_offset(found.start())) {
             row = ScreenRow::read(

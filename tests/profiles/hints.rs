@@ -136,6 +136,16 @@ fn a_prompt_that_the_agent_gives_back_is_a_draft() {
 }
 
 #[test]
+fn a_suggestion_that_comes_before_the_turn_has_ended_is_a_hint() {
+    let mut claude = Agent::claude();
+    claude.types("fix it");
+    claude.press(Typed::Enter);
+    claude.draws("|");
+    claude.reports("working");
+    assert_eq!(claude.draws("|run the tests"), Empty);
+}
+
+#[test]
 fn a_stashed_draft_that_comes_back_is_a_draft() {
     let mut claude = Agent::claude();
     claude.types("aside");
@@ -157,5 +167,32 @@ fn padding_is_no_draft_and_a_space_after_it_is() {
         assert_eq!(pi.draws(" |"), Draft);
         pi.press(Typed::Backspace);
         assert_eq!(pi.draws("|"), Empty);
+    }
+}
+
+#[test]
+fn a_sidebar_beside_a_transparent_box_and_a_wrapped_footer_are_no_draft() {
+    let footer = "Code  \x1b[90m·\x1b[m Mock Large";
+    let sidebar = "\x1b[101G• Disabled";
+    for (cols, beside, rest) in [
+        (140, sidebar, "\r\n\r\n"),
+        (
+            30,
+            "",
+            "\r\n  ┃         Mock\r\n  ┃\r\n  ╹▀▀▀▀▀▀▀▀▀▀▀▀▀▀▀▀▀▀▀▀▀▀▀▀▀",
+        ),
+    ] {
+        for (text, state) in [("", Empty), ("mine", Draft)] {
+            let mut kilo = Agent::new("kilo", "");
+            kilo.terminal = Terminal::new(Size { cols, rows: 9 }, 0);
+            kilo.writes(&format!(
+                "\x1b[?2004h  ┃\r\n  ┃  \x1b7{text}{beside}\r\n  ┃\r\n  ┃  {footer}{rest}\x1b8"
+            ));
+            assert_eq!(
+                kilo.tracker.observation().input.state(),
+                state,
+                "{cols} columns"
+            );
+        }
     }
 }

@@ -48,7 +48,9 @@ def plan_turns_off_into_the_mode_that_was_on(api: Pane) -> None:
 def plan_goes_past_other_agents_and_back(api: Pane) -> None:
     folder = ".config/kilo" if api.agent.name == "kilo" else ".config/opencode"
     for name in "otter", "zebra":
-        write(f"{folder}/agent/{name}.md", "---\ndescription: Mine\nmode: primary\n---\nBe brief.\n")
+        write(
+            f"{folder}/agent/{name}.md", "---\ndescription: Mine\nmode: primary\n---\nBe brief.\n"
+        )
     person = sit_at(api)
     plan_goes_on_and_off(api, person, "┃  (Code|Build) +· ")
     person.write(SHIFT_TAB)
