@@ -54,7 +54,7 @@ impl Agent {
     }
 
     fn writes(&mut self, output: &str) {
-        self.now = self.now + Duration::from_secs(2);
+        self.now += Duration::from_secs(2);
         self.terminal.feed(output.as_bytes());
         for event in self.terminal.take_events() {
             self.tracker.apply(TrackerInput::Terminal(&event), self.now);

@@ -37,7 +37,6 @@ LOOKS: dict[str, dict[str, Look]] = {
     },
     "cline": {"no-color": NO_COLOR},
     "copilot": {"no-color": NO_COLOR, "screen-reader": Look(arguments=("--screen-reader",))},
-    "aider": {"no-color": NO_COLOR},
     "pi": {
         "no-color": NO_COLOR,
         "padding": Look(files={".pi/agent/settings.json": {"editorPaddingX": 2}}),
