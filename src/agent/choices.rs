@@ -80,7 +80,10 @@ impl LaunchConfig {
         let (mut notes, mut added) = (Vec::new(), Vec::new());
         for (name, rule) in &self.choices {
             // A flag that is given twice can be an error.
-            if self.flag_fixed_by(wrapper, rule).is_some() {
+            if let Some(flag) = self.flag_fixed_by(wrapper, rule) {
+                if let Some(choice) = choices.get(name).filter(|it| it.has_changed()) {
+                    notes.push(format!("its {name} was {}, and its wrapper has started it with {flag}", choice.now));
+                }
                 continue;
             }
             let choice = choices.get(name);

@@ -25,6 +25,10 @@ pub struct HintTracker {
     stashed_draft: String,
     /// Set while a key may have left text after the caret. A frame from this time on can show otherwise.
     caret_in_doubt_until: Option<Uptime>,
+    /// Whether a key such as Up has asked for text, which a slow agent may draw at any later time.
+    may_get_text: bool,
+    /// Whether a stash has been seen whose text has not come back yet.
+    has_stash: bool,
     /// Whether End was pressed since the last frame. It moves the caret through a draft, and not a hint.
     is_after_end_key: bool,
     /// The width of the blanks that the agent itself puts before the text, once a frame has shown it.
@@ -55,6 +59,8 @@ impl HintTracker {
             padding: hints.padding,
             may_hold_typed_blanks: hints.may_hold_typed_blanks,
             caret_in_doubt_until: Some(now),
+            may_get_text: false,
+            has_stash: false,
             is_after_end_key: false,
             has_seen_box: true,
         }
@@ -72,6 +78,11 @@ impl HintTracker {
             Typed::Enter if is_focused && !self.last_draft.is_empty() => false,
             Typed::Abort(StopKey::CtrlC) if is_focused => false,
             _ => self.may_hold_typed_blanks,
+        };
+        self.may_get_text = match typed {
+            Typed::Recall | Typed::Fetch => is_focused,
+            Typed::Enter | Typed::Abort(StopKey::CtrlC) => false,
+            _ => self.may_get_text,
         };
         let doubt = self.caret_in_doubt_until;
         self.caret_in_doubt_until = match typed {
@@ -112,7 +123,8 @@ impl HintTracker {
         }
         let is_rest_of_draft =
             matches!(agent.input, InputBox::Draft(_)) && self.last_draft.contains(text);
-        if is_rest_of_draft || text == self.stashed_draft {
+        let may_be_fetched = (self.may_get_text || self.has_stash) && text != self.last_hint;
+        if is_rest_of_draft || may_be_fetched || text == self.stashed_draft {
             return false;
         }
         // Agents give a prompt back when its turn does not complete.
@@ -145,6 +157,8 @@ impl HintTracker {
                 false
             }
             InputBox::Draft(draft) => {
+                self.has_stash = draft.hidden == Some(HiddenDraft::Stashed) || self.has_stash && draft.after_caret.is_empty() && without_spaces(&draft.before_caret) != self.stashed_draft;
+                self.may_get_text = false;
                 match draft.hidden {
                     Some(HiddenDraft::Stashed) if self.stashed_draft.is_empty() => {
                         self.stashed_draft.clone_from(&self.last_draft)

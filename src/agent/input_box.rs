@@ -312,7 +312,7 @@ impl<'a> BoxFinder<'a> {
         let is_at_cursor = cursor.y == self.terminal.cursor().y;
         let unclear_text = match &input {
             InputBox::Empty if !is_at_cursor => return None,
-            InputBox::Draft(draft) if is_at_cursor && !scrolled => self.unclear_text(draft, &lines),
+            InputBox::Draft(draft) if is_at_cursor && !scrolled => self.unclear_text(draft, &lines).filter(|text| matches!(text, UnclearText::Blanks(_)) || self.is_unstyled(top..=end)),
             _ => None,
         };
         Some(FoundBox {
@@ -321,6 +321,12 @@ impl<'a> BoxFinder<'a> {
             rows: top..end + u16::from(shape.bottom_border.is_some()),
             input,
         })
+    }
+
+    /// Whether these rows have no colour and nothing dim. Where they have, the agent styles its hints too.
+    fn is_unstyled(&self, rows: std::ops::RangeInclusive<u16>) -> bool {
+        let is_plain = |pen: &crate::term::Pen| !pen.dim && pen.fg == Default::default();
+        rows.filter(|y| *y < self.terminal.size().rows).all(|y| self.row(y).non_blank_pens(0).all(is_plain))
     }
 
     /// What the draft holds, if an empty box could look the same.

@@ -40,7 +40,8 @@ pub struct ScreenReading {
     pub background_task_count: Option<u32>,
 }
 
-/// Reads the screen, and stores any facts that the profile's screen rules capture in `facts`. /// `is_agents_own` decides on text that the screen alone cannot tell from a draft.
+/// Reads the screen, and stores any facts that the profile's screen rules capture in `facts`.
+/// `is_agents_own` decides on text that the screen alone cannot tell from a draft.
 pub fn read(
     terminal: &Terminal,
     profile: &Profile,

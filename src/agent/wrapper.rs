@@ -93,7 +93,11 @@ impl Wrapper {
             (text.starts_with("#!") && text.len() <= MAX_SCRIPT_BYTES).then_some(text)
         };
         let mut wrapper = Self {
-            sandbox: program.iter().find_map(|word| find_sandbox(word, true)),
+            sandbox: // After a runner such as `env` or `mise exec`, the words are variables, folders and packages.
+            sandbox: match profile.program_index(program) {
+                Some(_) => program.iter().filter(|word| !word.contains('=')).take(1).find_map(|word| find_sandbox(word, true)),
+                None => program.iter().filter(|word| !word.contains('=') || forwards_arguments(word)).find_map(|word| find_sandbox(word, true)),
+            },
             ..Self::default()
         };
         // The command of `sh -c` is a script too.
@@ -126,9 +130,10 @@ impl Wrapper {
             .unwrap_or(0);
         self.added_arguments
             .extend(last.iter().skip(program + 1).cloned());
-        // A script that ends by starting the agent itself has used a sandbox only for something else.
-        let is_direct = profile.program_index(last).is_some();
         let joined = script.replace("\\\n", " ");
+        // A script that starts the agent itself has used a sandbox only for something else.
+        let starts_agent = |line: &str| forwards_arguments(line) && shlex::split(line).is_some_and(|words| words.iter().find(|word| *word != "exec").is_some_and(is_agent));
+        let is_direct = profile.program_index(last).is_some() || joined.lines().any(starts_agent);
         let is_code = |line: &&str| {
             !line.trim_start().starts_with('#') && !line.trim_start().starts_with("//")
         };
