@@ -55,6 +55,8 @@ pub struct Facts {
     pub(super) failure_cause: Option<String>,
     /// The text of the agent's latest reply.
     pub reply: String,
+    /// The plan of the latest prompt, which is added to each later reply to that prompt.
+    plan: Option<String>,
     /// How many replies have been seen.
     pub reply_count: u64,
     /// The first line of the latest reply, without Markdown marks.
@@ -108,6 +110,7 @@ impl Facts {
             pending_question: facts.asking,
             failure_cause: None,
             reply: facts.reply,
+            plan: None,
             reply_count: facts.replies,
             reply_first_line: facts.headline,
             has_model_from_primary_rule: facts.has_own_report,
@@ -186,6 +189,9 @@ impl Facts {
                 .collect();
         }
         self.prompt_count += u64::from(rule.is_prompt_record);
+        if rule.is_prompt_record || rule.takes_back_reply {
+            (self.reply_first_line, self.plan) = (None, None);
+        }
         if rule.means_session_resumable && self.session_id.is_some() {
             self.conversation_id.clone_from(&self.session_id);
         }
@@ -237,30 +243,44 @@ impl Facts {
             Fact::Session => {
                 let session = id().or_else(|| self.session_id.clone());
                 if self.session_id.is_some() && session != self.session_id {
-                    (
-                        self.conversation_id,
-                        self.context_used_percent,
-                        self.context_tokens,
-                    ) = (None, None, None);
-                    self.reply_first_line = None;
+                    self.forget_conversation();
                 }
                 self.session_id = session;
             }
             Fact::Conversation => self.conversation_id = id(),
             Fact::Prompt => {}
-            Fact::Reply => {
-                if let Some(reply) = text {
-                    self.reply_first_line = reply_first_line(&reply);
-                    self.replies_by_prompt
-                        .insert(self.prompt_count, reply.clone());
-                    if self.replies_by_prompt.len() > MAX_KEPT_REPLIES {
-                        self.replies_by_prompt.pop_first();
-                    }
-                    self.reply = reply;
-                    self.reply_count += 1;
-                }
+            Fact::Reply => match (text, &self.plan) {
+                (Some(reply), Some(plan)) => self.set_reply(reply_with_plan(&reply, plan)),
+                (Some(reply), None) => self.set_reply(reply),
+                (None, _) => {}
+            },
+            Fact::Plan => {
+                let Some(plan) = text else { return };
+                let so_far = self.replies_by_prompt.get(&self.prompt_count);
+                let so_far = so_far.map_or("", String::as_str);
+                let earlier_plan = self.plan.as_deref().unwrap_or_default();
+                let so_far = so_far.strip_suffix(earlier_plan).unwrap_or(so_far);
+                self.set_reply(reply_with_plan(so_far, &plan));
+                self.plan = Some(plan);
             }
         }
+    }
+
+    fn set_reply(&mut self, reply: String) {
+        self.reply_first_line = reply_first_line(&reply);
+        self.replies_by_prompt
+            .insert(self.prompt_count, reply.clone());
+        if self.replies_by_prompt.len() > MAX_KEPT_REPLIES {
+            self.replies_by_prompt.pop_first();
+        }
+        self.reply = reply;
+        self.reply_count += 1;
+    }
+
+    /// Drops what is known of a conversation that the agent has left.
+    pub(super) fn forget_conversation(&mut self) {
+        (self.conversation_id, self.reply_first_line) = (None, None);
+        (self.context_used_percent, self.context_tokens) = (None, None);
     }
 }
 
@@ -305,6 +325,14 @@ fn to_single_line(text: &str, max_chars: usize) -> String {
         .chars()
         .map(|c| if c.is_whitespace() { ' ' } else { c });
     spaced.filter(|c| !c.is_control()).take(max_chars).collect()
+}
+
+/// Joins what the agent said about its plan, which may be nothing, and the plan.
+pub(super) fn reply_with_plan(reply: &str, plan: &str) -> String {
+    match reply.trim_end() {
+        "" => plan.to_owned(),
+        reply => format!("{reply}\n\n{plan}"),
+    }
 }
 
 fn reply_first_line(reply: &str) -> Option<String> {

@@ -41,7 +41,7 @@ pub use line::{Edit, EditBuffer};
 pub use observation::Observation;
 pub use profile::{
     CommandDiscoveryRule, KeyBindingFiles, LogMessagePrefixes, Pattern, PluginDiscovery, Profile,
-    SendRules, SettingsQuery, WatchedFile,
+    SendRules, SettingsQuery, WatchedFile, BranchRules, ContinuedFile, TranscriptRules,
 };
 pub use profiles::Profiles;
 pub use recognise::{forwards_arguments, is_shell, last_script_command};

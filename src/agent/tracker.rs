@@ -49,6 +49,8 @@ pub enum TrackerInput<'a> {
     OldRecord(&'a Value),
     /// The conversation's id, from the name of its file.
     Conversation(&'a str),
+    /// The agent has left its conversation for one that is not known yet.
+    ConversationLeft,
     /// A line of a reply from a plain text log. `continues` is false for a reply's first line.
     LoggedReply { line: &'a str, continues: bool },
     /// Input from the user that has reached the agent.
@@ -72,6 +74,7 @@ impl TrackerInput<'_> {
             Self::Record(_)
             | Self::OldRecord(_)
             | Self::Conversation(_)
+            | Self::ConversationLeft
             | Self::Bindings(_)
             | Self::LoggedReply { .. } => "hook or file",
         }
@@ -261,6 +264,7 @@ impl Tracker {
                 }
             }
             (TrackerInput::Conversation(id), _) => self.facts.conversation_id = Some(id.to_owned()),
+            (TrackerInput::ConversationLeft, _) => self.facts.forget_conversation(),
             (TrackerInput::LoggedReply { line, continues }, _) => {
                 self.facts.add_logged_reply_line(line, continues)
             }

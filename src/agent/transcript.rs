@@ -7,7 +7,7 @@ use memchr::memmem::Finder;
 use regex_lite::{Captures, Regex};
 use serde_json::Value;
 
-use super::facts::json_lookup;
+use super::facts::{json_lookup, reply_with_plan};
 use super::profile::{EventRule, Fact, LogMessagePrefixes, Profile};
 use crate::protocol::{Outcome, Phrase, Turn};
 
@@ -20,6 +20,7 @@ pub struct TranscriptEntry {
     /// The prompt, if this record starts a turn. Empty for a turn that had no prompt.
     prompt: Option<String>,
     reply: Option<String>,
+    plan: Option<String>,
     outcome: Option<Outcome>,
     /// Whether the agent may have retried, so that the record counts only if no later one has an outcome.
     agent_may_retry: bool,
@@ -33,9 +34,18 @@ impl TranscriptEntry {
         self.prompt.is_some()
     }
 
+    /// Whether the record has a prompt with text.
+    pub fn has_prompt(&self) -> bool {
+        self.prompt.as_ref().is_some_and(|text| !text.is_empty())
+    }
+
+    pub fn has_reply(&self) -> bool {
+        self.reply.is_some()
+    }
+
     /// Whether the prompt or the reply contains the phrase.
     pub fn contains_phrase(&self, phrase: &Phrase) -> bool {
-        let mut texts = self.prompt.iter().chain(&self.reply);
+        let mut texts = self.prompt.iter().chain(&self.reply).chain(&self.plan);
         texts.any(|text| phrase.find(text).is_some())
     }
 }
@@ -58,7 +68,7 @@ impl<'a> TranscriptParser<'a> {
             rule.is_prompt_record
                 || rule.means_prompt_blocked
                 || rule.outcome.is_some()
-                || [Fact::Prompt, Fact::Reply].iter().any(takes)
+                || [Fact::Prompt, Fact::Reply, Fact::Plan].iter().any(takes)
         };
         let rules = profile.status.event.iter().chain(&own.event);
         Self {
@@ -89,7 +99,9 @@ impl<'a> TranscriptParser<'a> {
             let outcome = rule
                 .outcome
                 .or(rule.means_prompt_blocked.then_some(Outcome::Refused));
-            if prompt.is_none() && reply.is_none() && outcome.is_none() && !rule.is_prompt_record {
+            let plan = take(Fact::Plan);
+            let has_text = prompt.is_some() || reply.is_some() || plan.is_some();
+            if !has_text && outcome.is_none() && !rule.is_prompt_record {
                 continue;
             }
             let entry = found.get_or_insert_default();
@@ -98,6 +110,7 @@ impl<'a> TranscriptParser<'a> {
                 entry.prompt.get_or_insert_default();
             }
             entry.reply = reply.or(entry.reply.take());
+            entry.plan = plan.or(entry.plan.take());
             entry.outcome = entry.outcome.max(outcome);
             entry.agent_may_retry |= rule.agent_may_retry;
             entry.failure_cause = take(Fact::Cause).or(entry.failure_cause.take());
@@ -241,17 +254,22 @@ impl TextLogParser<'_> {
 
 /// Builds a turn from its records, from the last back to the first.
 #[derive(Default)]
-pub struct TurnBuilder(Turn);
+pub struct TurnBuilder {
+    turn: Turn,
+    /// The turn's last plan.
+    plan: Option<String>,
+}
 
 impl TurnBuilder {
     /// Adds the next older record, found at `offset` in the file. Returns the turn once its prompt is
     /// reached.
     pub fn add(&mut self, entry: TranscriptEntry, offset: u64) -> Option<Turn> {
-        let turn = &mut self.0;
+        let turn = &mut self.turn;
         if entry.agent_may_retry && turn.outcome.is_some() {
             return None;
         }
         turn.reply = turn.reply.take().or(entry.reply);
+        self.plan = self.plan.take().or(entry.plan);
         turn.outcome = turn.outcome.max(entry.outcome);
         turn.cause = entry.failure_cause.or(turn.cause.take());
         turn.last_time = turn.last_time.or(entry.time);
@@ -264,7 +282,10 @@ impl TurnBuilder {
     /// Returns the turn built so far, and resets the builder. `None` if it is empty, or only a slash
     /// command that had no reply and did not fail.
     pub fn finish(&mut self) -> Option<Turn> {
-        let turn = std::mem::take(&mut self.0);
+        let Self { mut turn, plan } = std::mem::take(self);
+        if let Some(plan) = plan {
+            turn.reply = Some(reply_with_plan(&turn.reply.unwrap_or_default(), &plan));
+        }
         let first_word = turn.prompt.split_whitespace().next();
         let is_prompt = first_word.is_some_and(|word| word.rfind('/') != Some(0));
         let has_result = turn.reply.is_some() || turn.outcome > Some(Outcome::Completed);

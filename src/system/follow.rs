@@ -28,6 +28,9 @@ const MAX_HISTORY_BYTES: u64 = 256 << 10;
 const SEARCH_INTERVAL: Duration = Duration::from_millis(100);
 /// How long searches are repeated after each status change or submitted draft.
 const SEARCH_TIMEOUT: Duration = Duration::from_secs(5);
+/// The minimum time between searches for a file that can appear at any moment. Files are read once more
+/// half a second after an agent's last output, so a search always follows that output.
+const IDLE_SEARCH_INTERVAL: Duration = Duration::from_millis(300);
 /// How far a file's modification time may lag behind the system clock.
 const MTIME_TOLERANCE: Duration = Duration::from_millis(20);
 /// How long after a submission this agent gets to write to its own file, before other files are considered.
@@ -43,6 +46,8 @@ pub enum FileUpdate {
     OldRecord(Value),
     /// The id of the agent's conversation, taken from the file's path.
     Conversation(String),
+    /// The agent has left its conversation for one that is not known yet.
+    ConversationLeft,
     /// The agent's current key bindings.
     Bindings(InputKeyBindings),
     /// One line of a reply in a plain-text log. `continues` is false for the reply's first line.
@@ -57,6 +62,7 @@ impl FileUpdate {
             Self::OldRecord(record) => TrackerInput::OldRecord(record),
             Self::Bindings(keys) => TrackerInput::Bindings(keys),
             Self::Conversation(id) => TrackerInput::Conversation(id),
+            Self::ConversationLeft => TrackerInput::ConversationLeft,
             Self::LoggedReply { line, continues } => TrackerInput::LoggedReply {
                 line,
                 continues: *continues,
@@ -70,6 +76,8 @@ pub struct SearchHints {
     session: Option<String>,
     /// When the agent's status last changed.
     status_since: Uptime,
+    /// Whether the agent waits for a prompt.
+    is_waiting: bool,
     /// The draft that was most recently submitted to the agent.
     submission: Option<Submission>,
     now: Uptime,
@@ -81,6 +89,7 @@ impl SearchHints {
         Self {
             session: tracker.facts().session_id.clone(),
             status_since: tracker.observation().status_since,
+            is_waiting: tracker.observation().status.waits(),
             submission: tracker.submission().cloned(),
             now,
             values: PlaceholderValues::default(),
@@ -122,6 +131,8 @@ struct FollowedFile {
     /// For a log that is split into parts, the file that collects the transcript's lines. If `None`, the
     /// newest part serves as the transcript.
     copy: Option<PathBuf>,
+    /// Whether the agent has left this file's conversation.
+    is_left: bool,
 }
 
 impl AgentFileFollower {
@@ -147,6 +158,7 @@ impl AgentFileFollower {
             version: file.version,
             reply_lines: file.reply_lines,
             copy: file.copy.clone(),
+            is_left: file.is_left,
         };
         AgentFilesHandover {
             values: self.values.clone(),
@@ -171,6 +183,7 @@ impl AgentFileFollower {
                 version: file.version,
                 reply_lines: file.reply_lines,
                 copy: file.copy,
+                is_left: file.is_left,
             };
         }
         followers
@@ -184,7 +197,7 @@ impl AgentFileFollower {
 
     /// The file that holds the conversation, once it has been found.
     pub fn transcript(&self) -> Option<&PathBuf> {
-        let (_, file) = self.files.last()?;
+        let (_, file) = self.files.last().filter(|(_, file)| !file.is_left)?;
         let newest_file = file.path.as_ref()?;
         Some(file.copy.as_ref().unwrap_or(newest_file))
     }
@@ -261,7 +274,11 @@ impl FollowedFile {
             && self
                 .last_search
                 .is_some_and(|at| now >= at + SEARCH_INTERVAL);
-        if !(has_changed || is_retry_due) {
+        let is_gone = self.path.as_ref().is_some_and(|path| !path.exists());
+        let may_move = is_gone || rule.start_time_pointer.is_some() && hints.is_waiting;
+        let is_idle_search_due =
+            may_move && (self.last_search).is_some_and(|at| now >= at + IDLE_SEARCH_INTERVAL);
+        if !(has_changed || is_retry_due || is_idle_search_due) {
             return None;
         }
         self.last_search = Some(now);
@@ -289,14 +306,28 @@ impl FollowedFile {
                     modified(path) >= Some(launched) && is_ours(path)
                 })
             }
-            (_, None, _) => newest_file(&self.glob, |_| true),
-            // By then this agent has made its own file, so a single new one is not another's.
-            (_, Some(old), Some(renewal)) if now >= renewal.between.1 + OWN_FILE_GRACE => {
-                successor_file(old, super::system_time_at(renewal.between.0))
+            // Another agent may have made the new file, so it is not followed. It only shows that the
+            // command was run, and not erased.
+            (_, Some(old), Some(renewal))
+                if !self.is_left
+                    && has_sibling_since(old, super::system_time_at(renewal.between.0)) =>
+            {
+                self.is_left = true;
+                return Some(FileUpdate::ConversationLeft);
             }
-            _ => None,
-        };
-        self.switch_to(found?, rule)
+            (_, old, _) => match &rule.start_time_pointer {
+                Some(pointer) => latest_started_file(&self.glob, pointer),
+                None if old.is_none() || is_gone => newest_file(&self.glob, |_| true),
+                None => None,
+            },
+        }?;
+        // Claude Code moves its transcript when it enters a worktree. What was read is not read again.
+        let old_name = self.path.as_deref().and_then(Path::file_name);
+        if is_gone && rule.owner_pid_pointer.is_none() && old_name == found.file_name() {
+            self.path = Some(found);
+            return None;
+        }
+        self.switch_to(found, rule)
     }
 
     /// Reads a log that is split into parts, in name order. Returns whether more is left to read.
@@ -342,7 +373,7 @@ impl FollowedFile {
                     .is_some_and(|text| without_spaces(&text).starts_with(&typed))
         };
         if self.path.as_ref().is_some_and(has_prompt) {
-            self.traced = Some(gone);
+            (self.traced, self.is_left) = (Some(gone), false);
             return None;
         }
         // Another agent may have received the same prompt, so give the current file time to show it.
@@ -396,11 +427,14 @@ impl FollowedFile {
             }
             return Ok(false);
         }
-        let is_history = self.offset == 0
-            && metadata
-                .created()
-                .is_ok_and(|created| created + Duration::from_secs(1) < launched);
-        if is_history || metadata.len() < self.offset {
+        // An agent that takes back turns may cut its file short. What is left is not news.
+        let is_history = metadata.len() < self.offset
+            || self.offset == 0
+                && metadata
+                    .created()
+                    .is_ok_and(|created| created + Duration::from_secs(1) < launched);
+        if is_history {
+            self.rest.clear();
             self.offset = metadata.len().saturating_sub(MAX_HISTORY_BYTES);
         }
         file.seek(SeekFrom::Start(self.offset))?;
@@ -442,6 +476,21 @@ fn newest_file(glob: &str, wanted: impl Fn(&Path) -> bool) -> Option<PathBuf> {
     files
         .filter(|path| path.is_file() && wanted(path))
         .max_by_key(|path| modified(path))
+}
+
+/// Finds the matching file whose first record has the latest time at `pointer`. Modification times do not
+/// tell, since an agent may still write to the file that it leaves.
+fn latest_started_file(glob: &str, pointer: &str) -> Option<PathBuf> {
+    let mut files: Vec<_> = glob::glob(glob).ok()?.flatten().collect();
+    files.retain(|path| path.is_file());
+    if files.len() > 1 {
+        let started = |path: &PathBuf| {
+            let record = first_record(path)?;
+            record.pointer(pointer)?.as_str()?.parse::<jiff::Timestamp>().ok()
+        };
+        files.sort_by_cached_key(started);
+    }
+    files.pop()
 }
 
 /// Returns the rule's glob with the session replaced by a wildcard.
@@ -518,9 +567,8 @@ fn last_text(path: &Path, pointer: &str) -> Option<String> {
     })
 }
 
-/// Finds the only file of the same type in the folder of `old` that was created at or after `since`. Returns
-/// `None` if there are several, since another agent made one of them.
-fn successor_file(old: &Path, since: SystemTime) -> Option<PathBuf> {
+/// Whether a file of the same type as `old` was created in its folder at or after `since`.
+fn has_sibling_since(old: &Path, since: SystemTime) -> bool {
     let is_new = |path: &PathBuf| {
         path.extension() == old.extension()
             && path
@@ -528,14 +576,9 @@ fn successor_file(old: &Path, since: SystemTime) -> Option<PathBuf> {
                 .and_then(|metadata| metadata.created())
                 .is_ok_and(|made| made >= since)
     };
-    let made = old
-        .parent()?
-        .read_dir()
-        .ok()?
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(is_new);
-    only_item(made)
+    let entries = old.parent().and_then(|folder| folder.read_dir().ok());
+    let mut paths = entries.into_iter().flatten().flatten().map(|it| it.path());
+    paths.any(|path| path != old && is_new(&path))
 }
 
 /// Returns the iterator's item if there is exactly one.

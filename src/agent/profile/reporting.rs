@@ -76,6 +76,8 @@ pub enum Fact {
     /// The text of a turn's prompt. Used only when a transcript is read.
     Prompt,
     Reply,
+    /// A plan that the agent records apart from its reply, as Codex does. It is added to the reply's end.
+    Plan,
     /// What an approval or a question asks for.
     Asking,
     /// Why a turn did not complete.
@@ -138,6 +140,9 @@ pub struct EventRule {
     /// Whether the event resets the known context usage.
     #[serde(rename = "forget_context")]
     pub resets_context_usage: bool,
+    /// Whether the event may take back the latest reply.
+    #[serde(rename = "forget_reply")]
+    pub takes_back_reply: bool,
     /// Whether this rule's facts are ignored once a rule that is not a fallback has named the model.
     pub fallback: bool,
     /// Whether the event means that the session can now be resumed by its id.
@@ -179,7 +184,12 @@ pub struct WatchedFile {
     /// pane is chosen.
     #[serde(rename = "owner")]
     pub owner_pid_pointer: Option<String>,
-    /// A command after which the agent continues in a new file in the same folder.
+    /// A JSON pointer to a time, as text, in a file's first record. If set, a session can move on to a new
+    /// file at any moment, and the file with the latest time is followed.
+    #[serde(default, rename = "latest_by")]
+    pub start_time_pointer: Option<String>,
+    /// A command after which the agent continues in a new file in the same folder. The conversation is then
+    /// unknown until `found_by_prompt` or a record shows it.
     #[serde(rename = "renewed_by")]
     pub new_file_command: Option<String>,
     /// Identifies the file while `{session}` is unknown: the agent has it open for writing, and its start

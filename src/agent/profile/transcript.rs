@@ -30,6 +30,65 @@ pub struct TranscriptRules {
     pub rewrite: Vec<PromptRewrite>,
     /// How to find prompts, if the transcript is a plain text log.
     pub prompt: Option<super::LogMessagePrefixes>,
+    /// How records take back earlier ones.
+    pub branches: BranchRules,
+    /// How a file names the earlier file that holds the start of its conversation.
+    pub continues: Option<ContinuedFile>,
+}
+
+/// The JSON keys and the texts that show which records are still part of the conversation.
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BranchRules {
+    /// The key of a record's own id.
+    #[serde(rename = "id")]
+    pub id_key: String,
+    /// The keys that may name a record's parent. If all that it has are null, it starts the conversation.
+    #[serde(rename = "parent")]
+    pub parent_keys: Vec<String>,
+    /// The text in a line before the id of a record that is taken back, with all after it.
+    #[serde(rename = "back_to")]
+    pub back_to_prefix: Option<String>,
+    /// The text in a line before a number of turns that are taken back.
+    #[serde(rename = "back_turns")]
+    pub back_turns_prefix: Option<String>,
+    pub copies: Option<CopyMarks>,
+}
+
+impl Default for BranchRules {
+    fn default() -> Self {
+        Self {
+            id_key: "id".into(),
+            parent_keys: Vec::new(),
+            back_to_prefix: None,
+            back_turns_prefix: None,
+            copies: None,
+        }
+    }
+}
+
+/// The starts of the two lines around a run of records that repeat the latest turns, as Gemini CLI writes
+/// when it compresses.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CopyMarks {
+    pub after: String,
+    pub before: String,
+}
+
+/// How the first record of a transcript names the file that it continues, as Codex's does.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ContinuedFile {
+    /// Points to the id with which the earlier file's name ends, before its extension.
+    #[serde(rename = "id")]
+    pub id_pointer: String,
+    /// Points to the number of bytes of the earlier file that count.
+    #[serde(rename = "bytes")]
+    pub length_pointer: String,
+    /// Where the earlier file may be, relative to the transcript's folder.
+    #[serde(rename = "files")]
+    pub globs: Vec<String>,
 }
 
 /// A regex replacement that is applied to each prompt in a transcript.

@@ -202,6 +202,9 @@ pub struct FollowedFileHandover {
     pub reply_lines: Option<usize>,
     /// The file to which the lines of a rotated log are copied.
     pub copy: Option<PathBuf>,
+    /// Whether the agent has left this file's conversation.
+    #[serde(default)]
+    pub is_left: bool,
 }
 
 /// What is known of the agent's key binding files.

@@ -1,8 +1,8 @@
 //! Reads a file's lines from the end to the start, in blocks of bounded size.
 
-use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
+
+use super::joined::JoinedFile;
 
 /// The maximum length of a line. A longer line is returned in pieces.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
@@ -13,7 +13,7 @@ const FULL_BLOCK_BYTES: usize = 256 << 10;
 
 /// A reader that returns blocks of whole lines, moving towards the start of the file.
 pub struct BackwardReader<'a> {
-    file: &'a File,
+    file: &'a JoinedFile,
     /// The offset at which the next block ends. Everything after it has been returned.
     end: u64,
     /// The number of bytes to read for the next block.
@@ -23,7 +23,7 @@ pub struct BackwardReader<'a> {
 
 impl<'a> BackwardReader<'a> {
     /// Creates a reader for the part of `file` before the offset `end`.
-    pub fn new(file: &'a File, end: u64) -> Self {
+    pub fn new(file: &'a JoinedFile, end: u64) -> Self {
         Self {
             file,
             end,

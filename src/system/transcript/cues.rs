@@ -1,9 +1,9 @@
 //! Annotates turns from the cue log: the cue that started each turn, and the checks that ran after it.
 
-use std::fs::File;
 use std::path::Path;
 
 use super::backward::{BackwardReader, lines_reversed};
+use super::joined::JoinedFile;
 use crate::protocol::{CueState, LogEntry, Turn};
 use crate::system::OffLoop;
 
@@ -30,11 +30,11 @@ pub fn add_cues_and_checks(
     }
     for path in [log.to_owned(), log.with_extension("old")] {
         // Without the log the turns are still worth showing.
-        let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() else {
+        let Ok(file) = JoinedFile::single(&path) else {
             continue;
         };
         let mut blocks =
-            BackwardReader::new(&file, file.metadata().map_or(0, |metadata| metadata.len()));
+            BackwardReader::new(&file, file.length());
         while let Ok(Some((offset, block))) = blocks.next_block() {
             for (_, line) in lines_reversed(offset, block) {
                 match serde_json::from_slice::<LogEntry>(line) {

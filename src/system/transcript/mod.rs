@@ -2,27 +2,30 @@
 //! nothing, so the cost of a page does not grow with the file.
 
 mod backward;
+mod branch;
 mod cues;
+mod joined;
 mod outcomes;
 mod prefilter;
 #[cfg(test)]
 mod tests;
 
-use std::fs::File;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
-use std::ops::ControlFlow;
+use std::io::{BufRead, Read};
+use std::ops::{ControlFlow, Range};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use backward::{BackwardReader, MAX_LINE_BYTES, lines_reversed};
+use branch::BranchFilter;
 pub use cues::add_cues_and_checks;
+use joined::JoinedFile;
 pub use outcomes::add_outcomes;
 use prefilter::LinePrefilter;
 use serde_json::json;
 
 use super::OffLoop;
-use crate::agent::Profile;
+use crate::agent::{Profile, TranscriptRules};
 use crate::agent::transcript::{self, TranscriptParser, TurnBuilder};
 use crate::protocol::{Phrase, Turn, TurnCursor, TurnPage, TurnQuery};
 
@@ -47,13 +50,16 @@ pub fn page(
         query.before.is_none_or(|it| it.transcript == transcript),
         "the agent moved to another conversation while this one was read"
     );
-    let read = || {
-        let metadata = path.metadata()?;
-        ensure!(metadata.is_file(), "it is no file");
+    let read = || -> Result<TurnPage> {
+        let mut file = JoinedFile::single(path)?;
+        if let Some(rule) = &profile.transcript.continues {
+            file.prepend_earlier_files(off_loop, rule)?;
+        }
         let source = TranscriptFile {
             off_loop,
-            file: File::open(path)?,
-            length: metadata.len(),
+            length: file.length(),
+            file,
+            rules: &profile.transcript,
             list_key: profile.transcript.record_list_key.as_deref(),
             reader: TranscriptParser::new(profile, jiff::tz::TimeZone::system()),
         };
@@ -103,8 +109,9 @@ impl PageBuilder<'_> {
 /// An open transcript file. Offsets into it count bytes, or records if `list_key` is set.
 struct TranscriptFile<'a> {
     off_loop: &'a OffLoop,
-    file: File,
+    file: JoinedFile,
     length: u64,
+    rules: &'a TranscriptRules,
     /// For a transcript that is one JSON object, as Cline's is, the key of its list of records.
     list_key: Option<&'a str>,
     reader: TranscriptParser<'a>,
@@ -131,54 +138,75 @@ impl TranscriptFile<'_> {
             BackwardReader::new(&self.file, end),
             LinePrefilter::new(phrase),
         );
+        let mut branch = BranchFilter::new(self, end)?;
+        // The lines so far that are not part of the conversation, newest first.
+        let mut dropped: Vec<Range<u64>> = Vec::new();
         let mut unread_end = end;
+        let read_turn_around = |offset, dropped: &[Range<u64>], page: &mut PageBuilder| {
+            self.for_each_turn_before(self.next_turn_offset(offset, end, dropped)?, |turn| {
+                page.add_if_matching(turn);
+                ControlFlow::Break(())
+            })
+        };
         while let Some((offset, block)) = blocks.next_block()? {
             self.off_loop.check_deadline(JOB_DESCRIPTION)?;
-            for line in prefilter.candidate_lines(block) {
-                let (start, next) = (offset + line.start as u64, offset + line.end as u64);
-                let entry = (start < unread_end).then(|| self.reader.parse_line(&block[line]));
-                if !entry
-                    .flatten()
-                    .is_some_and(|entry| entry.contains_phrase(phrase))
-                {
+            let mut candidates = prefilter.candidate_lines(block).into_iter().peekable();
+            for (start, line) in lines_reversed(offset, block) {
+                let next = start + line.len() as u64;
+                let is_candidate = candidates.next_if(|it| offset + it.start as u64 == start);
+                if !branch.keeps(start, line)? {
+                    match dropped.last_mut() {
+                        _ if branch.is_finished() => return Ok(0),
+                        Some(range) if range.start == next => range.start = start,
+                        _ => dropped.push(start..next),
+                    }
                     continue;
                 }
-                unread_end = self.for_each_turn_before(self.next_turn_offset(next)?, |turn| {
-                    page.add_if_matching(turn);
-                    ControlFlow::Break(())
-                })?;
-                if page.is_full() {
-                    return Ok(unread_end);
+                // A page ends at the start of a turn, so the turn that crosses the limit is read too.
+                let is_at_limit = end - start > MAX_PAGE_SEARCH_BYTES;
+                let has_phrase = || {
+                    let entry = self.reader.parse_line(line);
+                    entry.is_some_and(|entry| entry.contains_phrase(phrase))
+                };
+                if start < unread_end && (is_at_limit || is_candidate.is_some() && has_phrase()) {
+                    unread_end = read_turn_around(next, &dropped, page)?;
+                    if is_at_limit || page.is_full() {
+                        return Ok(unread_end);
+                    }
                 }
             }
-            unread_end = unread_end.min(offset);
-            if end - offset > MAX_PAGE_SEARCH_BYTES {
-                break;
-            }
         }
-        Ok(unread_end)
+        Ok(0)
     }
 
-    /// Returns the offset of the first turn that starts at or after `offset`, or the file's length if there
-    /// is none.
-    fn next_turn_offset(&self, mut offset: u64) -> Result<u64> {
-        (&self.file).seek(SeekFrom::Start(offset))?;
-        let mut rest = BufReader::new((&self.file).take(self.length - offset));
+    /// Returns the offset of the first turn that starts at or after `offset`, or `end` if there is none
+    /// before that. Lines in the `dropped` ranges, which are newest first, do not count.
+    fn next_turn_offset(&self, mut offset: u64, end: u64, dropped: &[Range<u64>]) -> Result<u64> {
         let mut line = Vec::new();
-        loop {
-            self.off_loop.check_deadline(JOB_DESCRIPTION)?;
-            line.clear();
-            let mut piece = rest.by_ref().take(MAX_LINE_BYTES as u64);
-            if piece.read_until(b'\n', &mut line)? == 0
-                || self
-                    .reader
-                    .parse_line(&line)
-                    .is_some_and(|it| it.starts_turn())
-            {
-                return Ok(offset);
+        while offset < end {
+            let later = &dropped[..dropped.partition_point(|range| range.end > offset)];
+            let gap = later.last().cloned().unwrap_or(end..end);
+            if gap.start <= offset {
+                offset = gap.end;
+                continue;
             }
-            offset += line.len() as u64;
+            let mut rest = self.file.reader_at(offset)?.take(gap.start - offset);
+            ensure!(!rest.fill_buf()?.is_empty(), "it became shorter");
+            loop {
+                self.off_loop.check_deadline(JOB_DESCRIPTION)?;
+                line.clear();
+                let mut piece = rest.by_ref().take(MAX_LINE_BYTES as u64);
+                if piece.read_until(b'\n', &mut line)? == 0 {
+                    break;
+                }
+                let entry = self.reader.parse_line(&line);
+                if entry.is_some_and(|entry| entry.starts_turn()) {
+                    return Ok(offset);
+                }
+                offset += line.len() as u64;
+            }
         }
+        Ok(end)
     }
 
     /// Passes the turns before `end` to `on_turn`, newest first, until it breaks. Returns the offset of the
@@ -213,10 +241,14 @@ impl TranscriptFile<'_> {
                 BackwardReader::new(&self.file, end),
                 self.reader.text_log_parser(),
             );
-            while let Some((offset, block)) = blocks.next_block()? {
+            let mut branch = BranchFilter::new(self, end)?;
+            while !branch.is_finished()
+                && let Some((offset, block)) = blocks.next_block()?
+            {
                 self.off_loop.check_deadline(JOB_DESCRIPTION)?;
                 for (offset, line) in lines_reversed(offset, block) {
                     let entry = match &mut log {
+                        _ if !branch.keeps(offset, line)? => None,
                         Some(log) => log.parse_previous_line(line),
                         None => self.reader.parse_line(line),
                     };
@@ -240,11 +272,7 @@ impl TranscriptFile<'_> {
             let record = self.read_record_list(key)?.into_iter().nth(offset as usize);
             record.and_then(|record| self.reader.parse_record(&json!({ key: [record] })))
         } else {
-            (&self.file).seek(SeekFrom::Start(offset))?;
-            let mut line = Vec::new();
-            BufReader::new((&self.file).take(MAX_LINE_BYTES as u64))
-                .read_until(b'\n', &mut line)?;
-            self.reader.parse_line(&line)
+            self.reader.parse_line(&self.file.line_at(offset)?)
         };
         Ok(entry.and_then(|entry| entry.time))
     }
@@ -257,10 +285,9 @@ impl TranscriptFile<'_> {
             MAX_LINE_BYTES >> 20
         );
         let mut bytes = Vec::new();
-        (&self.file).rewind()?;
-        (&self.file)
-            .take(MAX_LINE_BYTES as u64)
-            .read_to_end(&mut bytes)?;
+        if self.length > 0 {
+            self.file.reader_at(0)?.read_to_end(&mut bytes)?;
+        }
         let mut whole = transcript::parse_json_leniently(&bytes)
             .context("it is damaged, or the agent is writing it")?;
         let records = whole.get_mut(key).and_then(|it| it.as_array_mut());
