@@ -1,5 +1,6 @@
 //! Finds and tails the files in which an agent records its state and its conversation.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -109,6 +110,8 @@ pub struct AgentFileFollower {
     values: PlaceholderValues,
     launched: SystemTime,
     files: Vec<(WatchedFile, FollowedFile)>,
+    /// How far each file was read that is no longer followed. The agent may return to it.
+    earlier_files: BTreeMap<PathBuf, u64>,
     keys: KeyFileFollower,
 }
 
@@ -122,6 +125,8 @@ struct FollowedFile {
     /// The time of the last submission whose prompt was found in this file.
     traced: Option<Uptime>,
     offset: u64,
+    /// The records before this offset were read when the file was followed before.
+    known_until: u64,
     /// The bytes of an incomplete last line.
     rest: Vec<u8>,
     /// The modification time and length of a JSON file when it was last read.
@@ -140,6 +145,7 @@ impl AgentFileFollower {
         Self {
             values,
             launched: SystemTime::now(),
+            earlier_files: BTreeMap::new(),
             keys: KeyFileFollower::new(profile.send.clone()),
             files: (profile.status.watched_files)
                 .iter()
@@ -179,6 +185,7 @@ impl AgentFileFollower {
                 last_search: None,
                 traced: file.traced,
                 offset: file.offset,
+                known_until: 0,
                 rest: file.rest,
                 version: file.version,
                 reply_lines: file.reply_lines,
@@ -236,6 +243,8 @@ impl AgentFileFollower {
             if glob != file.glob && file.path.as_ref().is_some_and(fits) {
                 file.glob = glob;
             } else if glob != file.glob {
+                let read_so_far = file.path.take().map(|path| (path, file.offset));
+                self.earlier_files.extend(read_so_far);
                 *file = FollowedFile {
                     glob,
                     ..FollowedFile::default()
@@ -248,6 +257,9 @@ impl AgentFileFollower {
                 continue;
             }
             found.extend(file.locate(rule, hints, &self.values, self.launched));
+            if let Some(offset) = (file.path.as_ref()).and_then(|it| self.earlier_files.remove(it)) {
+                file.known_until = offset;
+            }
             // A file that is missing or half written is read again after the agent's next output.
             more |= file.read(rule, self.launched, &mut found).unwrap_or(false);
         }
@@ -435,12 +447,16 @@ impl FollowedFile {
                     .is_ok_and(|created| created + Duration::from_secs(1) < launched);
         if is_history {
             self.rest.clear();
+            self.known_until = 0;
             self.offset = metadata.len().saturating_sub(MAX_HISTORY_BYTES);
         }
         file.seek(SeekFrom::Start(self.offset))?;
         self.offset += file.take(MAX_READ_BYTES).read_to_end(&mut self.rest)? as u64;
         let whole = memchr::memrchr(b'\n', &self.rest).map_or(0, |at| at + 1);
+        let mut line_end = self.offset.saturating_sub(self.rest.len() as u64);
         for line in self.rest[..whole].split_inclusive(|byte| *byte == b'\n') {
+            line_end += line.len() as u64;
+            let is_history = is_history || line_end <= self.known_until;
             if let Some(marks) = &rule.reply {
                 self.reply_lines = read_reply_line(marks, line, self.reply_lines, found);
                 continue;

@@ -385,3 +385,65 @@ fn an_error_that_is_still_on_file_is_not_the_outcome_of_the_next_turn() {
     let outcomes = [error.clone(), error, reply].map(&mut turn_ends_with);
     assert_eq!(outcomes, ["error", "error", "completed"]);
 }
+
+#[test]
+fn codex_is_followed_into_the_file_of_a_backtrack_and_keeps_its_threads_id() {
+    let mut run = Run::new("codex");
+    let thread = "11111111-aaaa-bbbb-cccc-dddddddddddd";
+    run.draws(&format!("\x1b]2;m | {thread} | Ready\x07"));
+    let start = |time| json!({"timestamp": time, "type": "session_meta"});
+    let end = json!({"type": "event_msg", "payload": {"type": "task_complete", "last_agent_message": "Bad"}});
+    let old = format!(".codex/sessions/2027/01/02/rollout-T-{thread}.jsonl");
+    let old_text = format!("{}\n{end}\n", start("2027-01-02T10:00:00Z"));
+    run.writes(&old, &old_text);
+    assert_eq!(run.watch.facts().reply_first_line.as_deref(), Some("Bad"));
+    run.now += Duration::from_secs(60);
+    let new = old.replace(".jsonl", "_22222222-aaaa-bbbb-cccc-dddddddddddd.jsonl");
+    run.writes(&new, &format!("{}\n", start("2027-01-02T10:01:00Z")));
+    run.writes(&old, &old_text);
+    assert_eq!(run.followers.transcript(), Some(&run.home.path().join(new)));
+    assert_eq!(run.watch.facts().conversation_id.as_deref(), Some(thread));
+    assert_eq!(run.watch.facts().reply_first_line, None);
+}
+
+#[test]
+fn a_transcript_that_moves_is_followed_and_not_read_twice() {
+    let mut run = Run::new("claude");
+    let prompt = json!({"type": "user", "isSidechain": false});
+    let file = |folder| format!(".claude/projects/{folder}/11111111-first.jsonl");
+    run.writes(&file("app"), &format!("{prompt}\n"));
+    run.now += Duration::from_secs(60);
+    std::fs::remove_file(run.home.path().join(file("app"))).unwrap();
+    run.writes(&file("side"), &format!("{prompt}\n{prompt}\n"));
+    let moved = run.home.path().join(file("side"));
+    assert_eq!(run.followers.transcript(), Some(&moved));
+    assert_eq!(run.watch.facts().prompt_count, 2);
+}
+
+#[test]
+fn returning_to_a_session_does_not_repeat_its_prompts() {
+    let mut run = Run::new("copilot");
+    let prompt = json!({"type": "user.message"});
+    let file = ".copilot/session-state/11111111-first/events.jsonl";
+    run.writes(file, &format!("{prompt}\n"));
+    for session in ["second", "11111111-first"] {
+        let start = json!({"hook": "start", "sessionId": session});
+        run.watch.apply(TrackerInput::Record(&start), run.now);
+        run.draws("");
+    }
+    run.writes(file, &format!("{prompt}\n{prompt}\n"));
+    assert_eq!(run.watch.observation().prompts_received, 2);
+}
+
+#[test]
+fn claudes_turn_has_not_ended_while_its_subagent_runs() {
+    let mut run = Run::new("claude");
+    run.draws("\x1b]7501;state=working\x1b\\");
+    let end = |count| json!({"type": "system", "subtype": "turn_duration", "pendingBackgroundAgentCount": count});
+    run.watch.apply(TrackerInput::Record(&end(1)), run.now);
+    run.draws("\x1b]7501;state=done\x1b\\");
+    assert_eq!(run.watch.observation().turns.ended, 0);
+    run.watch.apply(TrackerInput::Record(&end(0)), run.now);
+    run.draws("");
+    assert_eq!(run.watch.observation().turns.ended, 1);
+}

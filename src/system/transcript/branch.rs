@@ -160,7 +160,7 @@ impl<'a> BranchFilter<'a> {
 
 /// Returns the rest of a line of JSON after each use of `key` as a key. Inside a string, the quote that
 /// follows would be escaped.
-fn values<'a>(line: &'a [u8], key: &'a str) -> impl Iterator<Item = &'a [u8]> {
+fn values<'a>(line: &'a [u8], key: &str) -> impl Iterator<Item = &'a [u8]> {
     memmem::find_iter(line, key).filter_map(move |at| {
         let rest = line[at + key.len()..].strip_prefix(b"\":")?;
         (line[..at].ends_with(b"\"") && !line[..at].ends_with(b"\\\""))

@@ -12,6 +12,10 @@ fn profile(name: &str) -> Profile {
 fn read_all_turns(agent: &str, bytes: &[u8], find: Option<&str>, most: usize) -> Vec<Turn> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
+    read_file(agent, file.path(), find, most)
+}
+
+fn read_file(agent: &str, path: &Path, find: Option<&str>, most: usize) -> Vec<Turn> {
     let (profile, mut turns) = (profile(agent), Vec::new());
     let mut query = TurnQuery {
         before: None,
@@ -19,7 +23,7 @@ fn read_all_turns(agent: &str, bytes: &[u8], find: Option<&str>, most: usize) ->
         find: find.map(|text| Phrase(text.into())),
     };
     loop {
-        let page = page(&OffLoop::without_loop(), &profile, file.path(), &query).unwrap();
+        let page = page(&OffLoop::without_loop(), &profile, path, &query).unwrap();
         turns.extend(page.turns);
         query.before = page.older;
         if query.before.is_none() {
@@ -210,4 +214,117 @@ fn a_search_finds_just_what_reading_every_turn_finds() {
             expected
         );
     }
+}
+
+/// Returns each turn of a transcript as `prompt: reply`, after checking that small pages and searches agree.
+fn conversation_in(agent: &str, path: impl AsRef<Path>) -> Vec<String> {
+    let read = |find, most| read_file(agent, path.as_ref(), find, most);
+    let turns = read(None, 100);
+    assert_eq!(read(None, 1), turns);
+    for word in ["one", "two", "three", "four", "number", "review"] {
+        let phrase = Phrase(word.into());
+        let expected: Vec<_> = turns.iter().filter(|it| phrase.is_in(it)).cloned().collect();
+        assert_eq!(read(Some(word), 1), expected, "{word}");
+        assert_eq!(read(Some(word), 100), expected, "{word}");
+    }
+    let describe = |turn: &Turn| {
+        let reply = turn.reply.as_deref().unwrap_or_default();
+        format!("{}: {}", turn.prompt, reply.replace("Reply number ", ""))
+    };
+    turns.iter().map(describe).collect()
+}
+
+fn conversation_of(agent: &str, records: &[Value]) -> Vec<String> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let text: String = records.iter().map(|it| format!("{it}\n")).collect();
+    std::fs::write(&file, text).unwrap();
+    conversation_in(agent, &file)
+}
+
+#[test]
+fn rewound_turns_are_left_out_and_compacted_ones_are_listed_once() {
+    for (agent, expected) in [
+        ("claude", &["one: 1.", "three: 3.", "five: 8.", "PLAN it: 9."][..]),
+        ("gemini", &["one: 1.", "two: 2.", "four: 4.", "five: 5."]),
+        ("pi", &["one: 1.", "three: 3.", "four: 5."]),
+    ] {
+        let path = format!("tests/recordings/{agent}/branches/transcript.jsonl");
+        assert_eq!(conversation_in(agent, path), expected, "{agent}");
+    }
+}
+
+#[test]
+fn a_codex_conversation_is_read_through_a_backtrack_and_a_fork() {
+    let files = glob::glob("tests/recordings/codex/branches/*/*/*/*.jsonl").unwrap();
+    let files: Vec<_> = files.flatten().collect();
+    assert_eq!(conversation_in("codex", &files[0]), ["one: 1.", "two: 2."]);
+    for file in &files[1..3] {
+        let expected = ["one: 1.", "three: 3.", "four: 4.", "look: Mock review."];
+        assert_eq!(conversation_in("codex", file), expected);
+        let turns = read_file("codex", file, None, 9);
+        assert!(turns.iter().all(|turn| turn.outcome == Some(Completed)));
+    }
+}
+
+#[test]
+fn a_count_of_turns_is_taken_back_and_a_plan_is_part_of_its_reply() {
+    let event = |payload| json!({"type": "event_msg", "payload": payload});
+    let asks = |text| event(json!({"type": "user_message", "message": text}));
+    let says = |text| event(json!({"type": "task_complete", "last_agent_message": text}));
+    let plan = event(json!({"type": "item_completed", "item": {"type": "Plan", "text": "review"}}));
+    let back = r#"{"type":"event_msg","payload":{"type":"thread_rolled_back","num_turns":1}}"#;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let (one, two, three, end) = (asks("one"), asks("two"), asks("three"), says("Here"));
+    let text = format!("{one}\n{plan}\n{end}\n{two}\n{end}\n{three}\n{back}\n{back}\n{three}\n{plan}\n");
+    std::fs::write(&file, text).unwrap();
+    let expected = ["one: Here\n\nreview", "three: review"];
+    assert_eq!(conversation_in("codex", &file), expected);
+}
+
+#[test]
+fn a_null_parent_starts_afresh_and_a_missing_one_hides_nothing() {
+    let asks = |id: &str, parent: Value| {
+        json!({"id": id, "parentId": parent, "message": {"role": "user", "content": id}})
+    };
+    let records = [
+        asks("one", Value::Null),
+        asks("two", Value::Null),
+        asks("three", json!("lost")),
+        asks("four", json!("three")),
+    ];
+    assert_eq!(conversation_of("pi", &records), ["two: ", "three: ", "four: "]);
+}
+
+#[test]
+fn taking_back_a_copy_that_a_compression_made_takes_back_its_original() {
+    let asks = |id: &str, text: &str| json!({"id": id, "type": "user", "content": [{"text": text}]});
+    let records = [
+        asks("a", "one"),
+        asks("b", "two"),
+        json!({"$set": {}}),
+        asks("s", "<state_snapshot>"),
+        asks("c", "two"),
+        json!({"$patch": {"removeIds": ["a", "b"]}}),
+        json!({"$rewindTo": "c"}),
+        asks("d", "three"),
+    ];
+    assert_eq!(conversation_of("gemini", &records[..6]), ["one: ", "two: "]);
+    assert_eq!(conversation_of("gemini", &records), ["one: ", "three: "]);
+}
+
+#[test]
+fn claudes_reply_may_be_a_plan_or_have_no_stop_reason() {
+    let asks = |text| json!({"type": "user", "isSidechain": false, "message": {"content": text}});
+    let says = |reason: Value, block: Value| {
+        let message = json!({"stop_reason": reason, "content": [block]});
+        json!({"type": "assistant", "isSidechain": false, "message": message})
+    };
+    let plan = json!({"type": "tool_use", "name": "ExitPlanMode", "input": {"plan": "Steps"}});
+    let records = [
+        asks("one"),
+        says(Value::Null, json!({"type": "text", "text": "Late"})),
+        asks("two"),
+        says(json!("tool_use"), plan),
+    ];
+    assert_eq!(conversation_of("claude", &records), ["one: Late", "two: Steps"]);
 }
