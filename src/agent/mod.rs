@@ -40,8 +40,8 @@ pub use launch::{LaunchInputs, LaunchPlan, describe_additions};
 pub use line::{Edit, EditBuffer};
 pub use observation::Observation;
 pub use profile::{
-    CommandDiscoveryRule, KeyBindingFiles, LogMessagePrefixes, Pattern, PluginDiscovery, Profile,
-    SendRules, SettingsQuery, WatchedFile, BranchRules, ContinuedFile, TranscriptRules,
+    BranchRules, CommandDiscoveryRule, ContinuedFile, KeyBindingFiles, LogMessagePrefixes, Pattern,
+    PluginDiscovery, Profile, SendRules, SettingsQuery, TranscriptRules, WatchedFile,
 };
 pub use profiles::Profiles;
 pub use recognise::{forwards_arguments, is_shell, last_script_command};

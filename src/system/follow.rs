@@ -257,7 +257,8 @@ impl AgentFileFollower {
                 continue;
             }
             found.extend(file.locate(rule, hints, &self.values, self.launched));
-            if let Some(offset) = (file.path.as_ref()).and_then(|it| self.earlier_files.remove(it)) {
+            if let Some(offset) = (file.path.as_ref()).and_then(|it| self.earlier_files.remove(it))
+            {
                 file.known_until = offset;
             }
             // A file that is missing or half written is read again after the agent's next output.
@@ -502,7 +503,11 @@ fn latest_started_file(glob: &str, pointer: &str) -> Option<PathBuf> {
     if files.len() > 1 {
         let started = |path: &PathBuf| {
             let record = first_record(path)?;
-            record.pointer(pointer)?.as_str()?.parse::<jiff::Timestamp>().ok()
+            record
+                .pointer(pointer)?
+                .as_str()?
+                .parse::<jiff::Timestamp>()
+                .ok()
         };
         files.sort_by_cached_key(started);
     }

@@ -33,8 +33,7 @@ pub fn add_cues_and_checks(
         let Ok(file) = JoinedFile::single(&path) else {
             continue;
         };
-        let mut blocks =
-            BackwardReader::new(&file, file.length());
+        let mut blocks = BackwardReader::new(&file, file.length());
         while let Ok(Some((offset, block))) = blocks.next_block() {
             for (_, line) in lines_reversed(offset, block) {
                 match serde_json::from_slice::<LogEntry>(line) {

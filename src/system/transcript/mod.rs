@@ -25,8 +25,8 @@ use prefilter::LinePrefilter;
 use serde_json::json;
 
 use super::OffLoop;
-use crate::agent::{Profile, TranscriptRules};
 use crate::agent::transcript::{self, TranscriptParser, TurnBuilder};
+use crate::agent::{Profile, TranscriptRules};
 use crate::protocol::{Phrase, Turn, TurnCursor, TurnPage, TurnQuery};
 
 /// The description of this work in a timeout error.

@@ -223,7 +223,11 @@ fn conversation_in(agent: &str, path: impl AsRef<Path>) -> Vec<String> {
     assert_eq!(read(None, 1), turns);
     for word in ["one", "two", "three", "four", "number", "review"] {
         let phrase = Phrase(word.into());
-        let expected: Vec<_> = turns.iter().filter(|it| phrase.is_in(it)).cloned().collect();
+        let expected: Vec<_> = turns
+            .iter()
+            .filter(|it| phrase.is_in(it))
+            .cloned()
+            .collect();
         assert_eq!(read(Some(word), 1), expected, "{word}");
         assert_eq!(read(Some(word), 100), expected, "{word}");
     }
@@ -244,7 +248,10 @@ fn conversation_of(agent: &str, records: &[Value]) -> Vec<String> {
 #[test]
 fn rewound_turns_are_left_out_and_compacted_ones_are_listed_once() {
     for (agent, expected) in [
-        ("claude", &["one: 1.", "three: 3.", "five: 8.", "PLAN it: 9."][..]),
+        (
+            "claude",
+            &["one: 1.", "three: 3.", "five: 8.", "PLAN it: 9."][..],
+        ),
         ("gemini", &["one: 1.", "two: 2.", "four: 4.", "five: 5."]),
         ("pi", &["one: 1.", "three: 3.", "four: 5."]),
     ] {
@@ -275,7 +282,8 @@ fn a_count_of_turns_is_taken_back_and_a_plan_is_part_of_its_reply() {
     let back = r#"{"type":"event_msg","payload":{"type":"thread_rolled_back","num_turns":1}}"#;
     let file = tempfile::NamedTempFile::new().unwrap();
     let (one, two, three, end) = (asks("one"), asks("two"), asks("three"), says("Here"));
-    let text = format!("{one}\n{plan}\n{end}\n{two}\n{end}\n{three}\n{back}\n{back}\n{three}\n{plan}\n");
+    let text =
+        format!("{one}\n{plan}\n{end}\n{two}\n{end}\n{three}\n{back}\n{back}\n{three}\n{plan}\n");
     std::fs::write(&file, text).unwrap();
     let expected = ["one: Here\n\nreview", "three: review"];
     assert_eq!(conversation_in("codex", &file), expected);
@@ -283,21 +291,23 @@ fn a_count_of_turns_is_taken_back_and_a_plan_is_part_of_its_reply() {
 
 #[test]
 fn a_null_parent_starts_afresh_and_a_missing_one_hides_nothing() {
-    let asks = |id: &str, parent: Value| {
-        json!({"id": id, "parentId": parent, "message": {"role": "user", "content": id}})
-    };
+    let asks = |id: &str, parent: Value| json!({"id": id, "parentId": parent, "message": {"role": "user", "content": id}});
     let records = [
         asks("one", Value::Null),
         asks("two", Value::Null),
         asks("three", json!("lost")),
         asks("four", json!("three")),
     ];
-    assert_eq!(conversation_of("pi", &records), ["two: ", "three: ", "four: "]);
+    assert_eq!(
+        conversation_of("pi", &records),
+        ["two: ", "three: ", "four: "]
+    );
 }
 
 #[test]
 fn taking_back_a_copy_that_a_compression_made_takes_back_its_original() {
-    let asks = |id: &str, text: &str| json!({"id": id, "type": "user", "content": [{"text": text}]});
+    let asks =
+        |id: &str, text: &str| json!({"id": id, "type": "user", "content": [{"text": text}]});
     let records = [
         asks("a", "one"),
         asks("b", "two"),
@@ -326,5 +336,8 @@ fn claudes_reply_may_be_a_plan_or_have_no_stop_reason() {
         asks("two"),
         says(json!("tool_use"), plan),
     ];
-    assert_eq!(conversation_of("claude", &records), ["one: Late", "two: Steps"]);
+    assert_eq!(
+        conversation_of("claude", &records),
+        ["one: Late", "two: Steps"]
+    );
 }
