@@ -218,7 +218,14 @@ fn a_search_finds_just_what_reading_every_turn_finds() {
 
 /// Returns each turn of a transcript as `prompt: reply`, after checking that small pages and searches agree.
 fn conversation_in(agent: &str, path: impl AsRef<Path>) -> Vec<String> {
-    let read = |find, most| read_file(agent, path.as_ref(), find, most);
+    let read = |find, most| {
+        let mut turns = read_file(agent, path.as_ref(), find, most);
+        // Codex starts a turn with two records, and a search takes this time from the first of them.
+        for turn in &mut turns {
+            turn.next_time = None;
+        }
+        turns
+    };
     let turns = read(None, 100);
     assert_eq!(read(None, 1), turns);
     for word in ["one", "two", "three", "four", "number", "review"] {
