@@ -40,6 +40,8 @@ pub struct WorktreePlan {
     found_base: Option<Base>,
     /// Whether the user named the base, which then replaces any base recorded for the branch.
     is_base_explicit: bool,
+    /// A remote that has said that it has no such branch. Its tracking ref is left from an earlier branch.
+    remote_without_branch: std::sync::OnceLock<String>,
 }
 
 /// How to make a worktree.
@@ -95,6 +97,7 @@ pub fn plan_worktree(git: &Git, branch: &str, base: Option<&str>) -> Result<Work
         branch: branch.to_owned(),
         base: resolved,
         is_base_explicit: base.is_some(),
+        remote_without_branch: Default::default(),
     })
 }
 
@@ -165,7 +168,7 @@ impl WorktreePlan {
     fn clear_leftovers(&self, git: &Git, entries: &[WorktreeEntry]) -> Result<Option<Task>> {
         for entry in entries.iter().skip(1) {
             let is_own = entry.branch.as_ref() == Some(&self.branch);
-            let checked_out = checked_out_task(git.off_loop, &entry.path);
+            let checked_out = task_if_checkout_finished(git.off_loop, &entry.path);
             match (entry.is_unfinished(), checked_out) {
                 (true, Some(task)) if is_own => return Ok(Some(task)),
                 (true, None) if is_own || entry.branch.is_none() => {
@@ -185,7 +188,9 @@ impl WorktreePlan {
         set_base_of_branch(git, branch, &self.base)?;
         let mut start = self.start_in_base(git)?;
         for remote in remotes(git)? {
-            if let Some(commit) = commit_id(git, &self.tracking_ref(&remote))? {
+            if self.remote_without_branch.get() != Some(&remote)
+                && let Some(commit) = commit_id(git, &self.tracking_ref(&remote))?
+            {
                 // Set the upstream by hand, because `--track` fails in a single-branch clone.
                 git.run(["config", &format!("branch.{branch}.remote"), &remote])?;
                 git.run([
@@ -218,7 +223,7 @@ impl WorktreePlan {
         let Err(error) = git.run(add.chain([root, Path::new(&self.branch)])) else {
             return Task::require(git.off_loop, root);
         };
-        let Some(task) = checked_out_task(git.off_loop, root) else {
+        let Some(task) = task_if_checkout_finished(git.off_loop, root) else {
             return Err(error);
         };
         git.off_loop.check_deadline("git")?;
@@ -268,8 +273,16 @@ impl WorktreePlan {
         let deadline = git.off_loop.with_timeout(LS_REMOTE_TIMEOUT);
         let brief = without_prompts(&Git::new(&deadline, &git.folder), env);
         let ls_remote = ["ls-remote", "--exit-code", "--", &remote, &reference];
-        if commit_id(git, &reference)?.is_some() || brief.run(ls_remote).is_err() {
+        if commit_id(git, &reference)?.is_some() {
             return Ok(());
+        }
+        match brief.output(ls_remote).map(|it| it.status.code()) {
+            Ok(Some(0)) => {}
+            Ok(Some(2)) => {
+                self.remote_without_branch.get_or_init(|| remote);
+                return Ok(());
+            }
+            _ => return Ok(()),
         }
         let into = self.tracking_ref(&remote);
         let fetch = || fetch_branch(&without_prompts(git, env), &remote, &reference, &into);
@@ -332,7 +345,7 @@ fn remotes(git: &Git) -> Result<Vec<String>> {
 }
 
 /// Returns the task in `root` if git got to the end of its checkout, which is when it writes the index.
-fn checked_out_task(off_loop: &OffLoop, root: &Path) -> Option<Task> {
+fn task_if_checkout_finished(off_loop: &OffLoop, root: &Path) -> Option<Task> {
     Task::at(off_loop, root).filter(|task| task.git_dir.join("index").exists())
 }
 
