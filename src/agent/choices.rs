@@ -82,7 +82,10 @@ impl LaunchConfig {
             // A flag that is given twice can be an error.
             if let Some(flag) = self.flag_fixed_by(wrapper, rule) {
                 if let Some(choice) = choices.get(name).filter(|it| it.has_changed()) {
-                    notes.push(format!("its {name} was {}, and its wrapper has started it with {flag}", choice.now));
+                    notes.push(format!(
+                        "its {name} was {}, and its wrapper has started it with {flag}",
+                        choice.now
+                    ));
                 }
                 continue;
             }

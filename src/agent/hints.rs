@@ -157,7 +157,10 @@ impl HintTracker {
                 false
             }
             InputBox::Draft(draft) => {
-                self.has_stash = draft.hidden == Some(HiddenDraft::Stashed) || self.has_stash && draft.after_caret.is_empty() && without_spaces(&draft.before_caret) != self.stashed_draft;
+                self.has_stash = draft.hidden == Some(HiddenDraft::Stashed)
+                    || self.has_stash
+                        && draft.after_caret.is_empty()
+                        && without_spaces(&draft.before_caret) != self.stashed_draft;
                 self.may_get_text = false;
                 match draft.hidden {
                     Some(HiddenDraft::Stashed) if self.stashed_draft.is_empty() => {

@@ -93,10 +93,17 @@ impl Wrapper {
             (text.starts_with("#!") && text.len() <= MAX_SCRIPT_BYTES).then_some(text)
         };
         let mut wrapper = Self {
-            sandbox: // After a runner such as `env` or `mise exec`, the words are variables, folders and packages.
+            // After a runner such as `env` or `mise exec`, the words are variables, folders and packages.
             sandbox: match profile.program_index(program) {
-                Some(_) => program.iter().filter(|word| !word.contains('=')).take(1).find_map(|word| find_sandbox(word, true)),
-                None => program.iter().filter(|word| !word.contains('=') || forwards_arguments(word)).find_map(|word| find_sandbox(word, true)),
+                Some(_) => program
+                    .iter()
+                    .filter(|word| !word.contains('='))
+                    .take(1)
+                    .find_map(|word| find_sandbox(word, true)),
+                None => program
+                    .iter()
+                    .filter(|word| !word.contains('=') || forwards_arguments(word))
+                    .find_map(|word| find_sandbox(word, true)),
             },
             ..Self::default()
         };
@@ -132,7 +139,15 @@ impl Wrapper {
             .extend(last.iter().skip(program + 1).cloned());
         let joined = script.replace("\\\n", " ");
         // A script that starts the agent itself has used a sandbox only for something else.
-        let starts_agent = |line: &str| forwards_arguments(line) && shlex::split(line).is_some_and(|words| words.iter().find(|word| *word != "exec").is_some_and(is_agent));
+        let starts_agent = |line: &str| {
+            forwards_arguments(line)
+                && shlex::split(line).is_some_and(|words| {
+                    words
+                        .iter()
+                        .find(|word| *word != "exec")
+                        .is_some_and(is_agent)
+                })
+        };
         let is_direct = profile.program_index(last).is_some() || joined.lines().any(starts_agent);
         let is_code = |line: &&str| {
             !line.trim_start().starts_with('#') && !line.trim_start().starts_with("//")
