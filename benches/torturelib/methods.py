@@ -84,7 +84,7 @@ class AtOnce:
     patience = 5.0
 
     def __init__(self, agent: Agent) -> None:
-        self.screen = self.person = Terminal([agent.name, *agent.hook_arguments])
+        self.screen = self.person = Terminal([agent.program, *agent.hook_arguments])
         self.person.see(agent.ready)
         self.pid = self.person.process.pid
         self.last_seen = "", 0.0

@@ -43,7 +43,7 @@ pub use profile::{
     CommandDiscoveryRule, KeyBindingFiles, LogMessagePrefixes, Pattern, PluginDiscovery, Profile,
     SendRules, SettingsQuery, WatchedFile,
 };
-pub use profiles::Profiles;
+pub use profiles::{Profiles, major_version};
 pub use recognise::{forwards_arguments, is_shell, last_script_command};
 pub use replay::{ExpectedState, Replay, read_labels};
 pub use tracker::{Tracker, TrackerInput};

@@ -17,10 +17,11 @@ macro_rules! shipped {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../config/agents/", $name, ".toml")))),*] };
 }
 
-/// The name and TOML text of each profile that is compiled into the binary.
+/// The name and TOML text of each profile that is compiled into the binary. Of two that name the same
+/// program, the later one is used while the program's version is unknown.
 const SHIPPED_PROFILES: &[(&str, &str)] = &shipped!(
-    "claude", "codex", "gemini", "opencode", "cline", "copilot", "aider", "pi", "qwen", "kilo",
-    "vibe", "demo"
+    "claude", "codex", "gemini", "opencode2", "opencode", "cline", "copilot", "aider", "pi", "qwen", "kilo",
+    "vibe", "kimi", "demo"
 );
 
 /// All loaded profiles: the shipped ones and the user's.
@@ -127,6 +128,19 @@ impl Profiles {
         (at == 0 || interprets || command[at] == "demo-agent").then_some(profile)
     }
 
+    /// The profiles for other major versions of `program` than the one that `profile` is for.
+    pub fn other_versions<'a>(
+        &'a self,
+        profile: &'a Profile,
+        program: &'a str,
+    ) -> impl Iterator<Item = &'a Arc<Profile>> {
+        let major = |profile: &Profile| major_version(&profile.tested_version);
+        self.all.iter().filter(move |other| {
+            (other.programs.iter()).any(|name| name == program_name(program))
+                && (major(other).zip(major(profile))).is_some_and(|(theirs, ours)| theirs != ours)
+        })
+    }
+
     /// Finds the profile of the agent that a command starts, and whether it runs interactively.
     fn recognise(&self, command: &[String]) -> Option<(&Arc<Profile>, bool)> {
         self.all.iter().rev().find_map(|profile| {
@@ -134,6 +148,11 @@ impl Profiles {
             Some((profile, profile.launch.is_interactive(&command[at + 1..])))
         })
     }
+}
+
+/// The first number of a version, such as 2 for `2.2.5`.
+pub fn major_version(version: &str) -> Option<u32> {
+    version.split('.').next()?.parse().ok()
 }
 
 fn parse_shipped(text: &str) -> Result<Profile> {

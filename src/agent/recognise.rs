@@ -85,8 +85,13 @@ impl Profile {
             })
     }
 
+    /// Whether `command` starts this agent with its interactive interface.
+    pub fn runs_interactively(&self, command: &[String]) -> bool {
+        (self.program_index(command)).is_some_and(|at| self.launch.is_interactive(&command[at + 1..]))
+    }
+
     /// The index of the word in `command` that starts this agent, directly or through runners.
-    pub(super) fn program_index(&self, command: &[String]) -> Option<usize> {
+    pub fn program_index(&self, command: &[String]) -> Option<usize> {
         let first = command.first()?;
         if self.is_named_by(first) {
             return Some(0);

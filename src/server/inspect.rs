@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -42,17 +43,20 @@ pub fn own_command(note: &Path, input: &[u8]) -> Option<String> {
 
 /// Describes each agent that has a profile, except the demo. Their versions are queried in parallel.
 pub fn agents(paths: &Paths) -> Vec<AgentInfo> {
-    let search = std::env::var("PATH").ok();
+    let (search, here) = (std::env::var("PATH").ok(), Path::new("."));
     let profiles = settings::profiles(&OffLoop::without_loop(), &paths.config);
     let real = profiles
         .all()
         .iter()
         .filter(|profile| profile.name != "demo");
-    let describe = |profile: &Profile| {
+    let env = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))).collect();
+    let describe = |profile: &Arc<Profile>| {
         let program = profile.programs.first()?.clone();
         let off_loop = OffLoop::new(VERSION_TIMEOUT, Default::default());
         let ask = |path| agent_version::of_program(&off_loop, &mut Command::new(path));
-        let path = find_program(&off_loop, &program, search.as_ref(), Path::new("."));
+        let path = find_program(&off_loop, &program, search.as_ref(), here).filter(|_| {
+            agent_version::is_installed_for(&off_loop, &profiles, profile, &program, here, &env)
+        });
         Some(AgentInfo {
             title: profile.title.clone(),
             program,

@@ -1,11 +1,15 @@
-//! Finds an agent's version by running its program with `--version`.
+//! Finds an agent's version by running its program with `--version`, and the profile for that version.
 
+use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::running::RunningAgent;
 use super::{OffLoop, find_program};
+use crate::agent::{Profile, Profiles, major_version};
 
 /// The tolerance when a file's change time is compared with a process's start time, which the system
 /// reports in whole seconds.
@@ -21,8 +25,61 @@ pub fn of_program(off_loop: &OffLoop, program: &mut Command) -> Option<String> {
             && word.chars().all(|c| c.is_ascii_graphic())
     };
     let stdout = String::from_utf8_lossy(&stdout);
-    let version = stdout.split_whitespace().find(is_version)?;
+    let version = stdout.split_whitespace().map(|word| word.trim_start_matches('v')).find(is_version)?;
     Some(version.trim_end_matches('.').to_owned())
+}
+
+/// Chooses among the profiles for several major versions of one program, as OpenCode has. `profile` is the
+/// one that was recognised in `command`, and it stands if the version cannot be learned.
+///
+/// The package that the program's file belongs to decides. Only a program outside any is run.
+pub fn profile_for_installed(
+    off_loop: &OffLoop,
+    profiles: &Profiles,
+    profile: &Arc<Profile>,
+    command: &[String],
+    cwd: &Path,
+    env: &BTreeMap<String, String>,
+) -> Arc<Profile> {
+    let choose = || {
+        let word = &command[profile.program_index(command)?];
+        let mut candidates: Vec<_> = profiles.other_versions(profile, word).collect();
+        if candidates.is_empty() {
+            return None;
+        }
+        candidates.push(profile);
+        let program = find_program(off_loop, word, env.get("PATH"), cwd)?;
+        let file = program.canonicalize().ok()?;
+        let holds_file = |package: &String| {
+            let folder = Path::new("node_modules").join(package);
+            file.ancestors().any(|parent| parent.ends_with(&folder))
+        };
+        if let Some(owner) = (candidates.iter()).find(|it| it.packages.iter().any(holds_file)) {
+            return Some(*owner);
+        }
+        let mut asking = Command::new(program);
+        let version = of_program(off_loop, asking.current_dir(cwd).env_clear().envs(env))?;
+        let installed = major_version(&version);
+        let made_for = |it: &&Arc<Profile>| major_version(&it.tested_version);
+        (candidates.into_iter())
+            .filter(|it| made_for(it) <= installed)
+            .max_by_key(made_for)
+    };
+    Arc::clone(choose().unwrap_or(profile))
+}
+
+/// Whether `program` is on the search path in a version that `profile` is the right one for.
+pub fn is_installed_for(
+    off_loop: &OffLoop,
+    profiles: &Profiles,
+    profile: &Arc<Profile>,
+    program: &str,
+    cwd: &Path,
+    env: &BTreeMap<String, String>,
+) -> bool {
+    let command = [program.to_owned()];
+    find_program(off_loop, program, env.get("PATH"), cwd).is_some()
+        && profile_for_installed(off_loop, profiles, profile, &command, cwd, env).name == profile.name
 }
 
 /// Returns the version of a running agent. Returns `None` if its program file has changed since it started,

@@ -234,7 +234,12 @@ impl AgentFileFollower {
                 more |= file.read_parts(rule, self.launched, &mut found);
                 continue;
             }
-            found.extend(file.locate(rule, hints, &self.values, self.launched));
+            let located = file.locate(rule, hints, &self.values, self.launched);
+            // Kimi Code's transcript is found by the id in the path of another file.
+            if let Some(FileUpdate::Conversation(id)) = &located {
+                self.values.set("conversation", id);
+            }
+            found.extend(located);
             // A file that is missing or half written is read again after the agent's next output.
             more |= file.read(rule, self.launched, &mut found).unwrap_or(false);
         }

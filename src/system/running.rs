@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use rustix::process::{Pid, getpgid};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-use super::{OffLoop, find_program};
+use super::{OffLoop, agent_version, find_program};
 use crate::agent::{self, PlaceholderValues, Profile, Profiles};
 
 /// The maximum number of processes in a group whose children are listed.
@@ -65,6 +65,11 @@ pub fn inspect_group(
             process.env.clone_from(pane_env);
         }
         let cwd = process.cwd.as_deref()?;
+        let (command, env) = (&process.command, &process.env);
+        let profile = agent_version::profile_for_installed(off_loop, profiles, &profile, command, cwd, env);
+        if !profile.runs_interactively(command) {
+            return None;
+        }
         let program_words = agent::program_word_count(&profile, &process.command, cwd, off_loop);
         let named = profile
             .launch

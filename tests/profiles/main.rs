@@ -12,9 +12,9 @@ use std::sync::Arc;
 use cuebar::agent::Profile;
 use cuebar::system::{OffLoop, settings};
 
-const AGENTS: [&str; 11] = [
+const AGENTS: [&str; 13] = [
     "claude", "codex", "gemini", "opencode", "cline", "copilot", "aider", "pi", "qwen", "kilo",
-    "vibe",
+    "vibe", "opencode2", "kimi",
 ];
 
 fn shipped(name: &str) -> Arc<Profile> {

@@ -13,7 +13,7 @@ use crate::protocol::{
     Caller, Fault, Handle, Open, Opened, Order, PaneId, PaneRef, Program, Source, What, request,
 };
 use crate::system::launch::Launch;
-use crate::system::{find_program, running};
+use crate::system::{agent_version, running};
 use crate::term::Size;
 
 /// The size of a pane that no window has shown yet.
@@ -107,22 +107,30 @@ async fn find_profile(
     if let Some(name) = &open.profile {
         return Ok(Some(settings.profiles.find_by_name(name)?));
     }
-    if let Some(profile) = settings.profiles.for_command(&open.command) {
-        return Ok(Some(profile));
+    let named = settings.profiles.for_command(&open.command);
+    if let Some(profile) = &named
+        && (profile.programs.iter()).all(|it| settings.profiles.other_versions(profile, it).next().is_none())
+    {
+        return Ok(named);
     }
-    let (command, cwd, caller) = (
+    let (mut command, cwd, caller) = (
         open.command.clone(),
         open.cwd.clone(),
         Arc::clone(&origin.caller),
     );
     let reading = core.job("reading the program", SHORT_JOB_TIMEOUT, move |off_loop| {
-        let script = running::read_script(off_loop, &command, &cwd, &caller.env);
-        let inner = script.and_then(|script| agent::last_script_command(&script));
-        Ok(inner.and_then(|inner| {
-            settings
-                .profiles
-                .for_command(&[&inner, &command[1..]].concat())
-        }))
+        let (profiles, env) = (&settings.profiles, &caller.env);
+        if named.is_none() {
+            let script = running::read_script(off_loop, &command, &cwd, env);
+            let Some(inner) = script.and_then(|script| agent::last_script_command(&script)) else {
+                return Ok(None);
+            };
+            command.splice(..1, inner);
+        }
+        let installed = profiles.for_command(&command).map(|profile| {
+            agent_version::profile_for_installed(off_loop, profiles, &profile, &command, &cwd, env)
+        });
+        Ok(installed.filter(|profile| profile.runs_interactively(&command)))
     });
     reading.await
 }
@@ -328,10 +336,11 @@ impl Handle<request::FindPrograms> for ServerHandler<'_> {
             .core
             .job("looking for agents", SHORT_JOB_TIMEOUT, move |off_loop| {
                 let Caller { env, cwd, .. } = &*caller;
-                let is_installed = |program: &&String| {
-                    find_program(off_loop, program, env.get("PATH"), cwd).is_some()
-                };
-                let installed = settings.profiles.all().iter().filter_map(|profile| {
+                let profiles = &settings.profiles;
+                let installed = profiles.all().iter().filter_map(|profile| {
+                    let is_installed = |program: &&String| {
+                        agent_version::is_installed_for(off_loop, profiles, profile, program, cwd, env)
+                    };
                     let program = profile.programs.iter().find(is_installed)?;
                     Some((profile.title.clone(), vec![program.clone()]))
                 });

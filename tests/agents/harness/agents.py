@@ -9,6 +9,7 @@ from .terminal import CTRL_C, ENTER, ESC
 @dataclass(frozen=True, kw_only=True)
 class Agent:
     name: str
+    command: str | None = None  # What starts it, if that is not its name.
     ready: str  # Its first prompt, for runs without cuebar.
     approval: str
     question: str | None
@@ -38,6 +39,10 @@ class Agent:
     hooks_file: str | None = None  # From the home folder. None: no hook of its can block a prompt.
     hook_arguments: tuple[str, ...] = ()  # What it needs to run hooks without asking first.
     prompt_hook: str = "UserPromptSubmit"
+
+    @property
+    def program(self) -> str:
+        return self.command or self.name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,6 +163,7 @@ TABLE = [
         prompt_hook="BeforeAgent",
     ),
     OPENCODE,
+    replace(OPENCODE, name="opencode2", command="opencode"),
     Agent(
         name="cline",
         ready="What can I do for you",
@@ -243,6 +249,19 @@ TABLE = [
         context_shown="Last Turn Tokens",
         compacted="Compaction completed",
         finds_images_in_text=True,
+    ),
+    Agent(
+        name="kimi",
+        ready=r"│ > .*\n.*\n.*mock-model",
+        approval=r"Run this command\?",
+        question="Which colour.*\n(.*\n)*.*esc cancel",
+        model_shown="Select a model",
+        plan_shown="^.{0,40} plan  mock",
+        context_shown="Context window",
+        compacted="Compaction complete",
+        skill_prefix="/skill:",
+        clear_command="/new",
+        attaches_images=False,
     ),
 ]
 AGENTS = {agent.name: agent for agent in TABLE}

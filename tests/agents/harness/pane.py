@@ -50,11 +50,11 @@ class Pane:
         """Opens it with nobody attached, and does not wait for the agent."""
         options = [*self.place, "--cwd", str(cwd.absolute()), "--size", "110x36"]
         options += ["--profile", self.agent.name] if program else []
-        cuebar("run", "--detach", *options, "--", program or self.agent.name, *arguments)
+        cuebar("run", "--detach", *options, "--", program or self.agent.program, *arguments)
         return self
 
     def start_attached(self, *arguments: str, program: str = "") -> Terminal:
-        command = [program or self.agent.name, *arguments]
+        command = [program or self.agent.program, *arguments]
         person = Terminal(["cuebar", "run", *self.place, "--cwd", str(Path.cwd()), "--", *command])
         person.see("Commands" if not program else self.name)
         return person

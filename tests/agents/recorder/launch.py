@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.agents import AGENTS
 from harness.pane import cuebar
 from harness.profiles import shipped_profile
 from harness.sandbox import HOME, PROJECT, write
@@ -52,7 +53,8 @@ def prepare(agent: str) -> Launch:
 
     profile = shipped_profile(agent)
     values = {"home": HOME, "cwd": PROJECT, "dir": folder, "pid": "*", "session": "*", "short": "*"}
+    values["conversation"] = "*"
     values["agent"] = profile["launch"].get("folder", "").format(**values)
     followed = [rule for rule in profile["status"].get("follow", []) if "reply" not in rule]
     files = [rule["path"].format(**values) for rule in followed]
-    return Launch([agent, *arguments], [str(HOOKS), *files])
+    return Launch([AGENTS[agent].program, *arguments], [str(HOOKS), *files])

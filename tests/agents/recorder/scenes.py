@@ -21,6 +21,8 @@ NAMES = {ESC: "esc", CTRL_C: "ctrl-c", ENTER: "enter", RIGHT: "right"}
 OTHER_REFUSALS = {
     "gemini": [["3"], [CTRL_C]],
     "opencode": [[RIGHT, RIGHT, ENTER], [CTRL_C]],
+    "opencode2": [[RIGHT, RIGHT, ENTER]],
+    "kimi": [["3"], [CTRL_C]],
     "cline": [[ESC]],
     "copilot": [["3", "stop", ENTER], [CTRL_C]],
     "aider": [["no", ENTER], [CTRL_C]],
@@ -34,7 +36,7 @@ OTHER_APPROVALS = {"aider": [ENTER]}
 # A dialog that asks what to do at a limit, and the key that gives up.
 GIVE_UP = {"gemini": ("2. Stop", "2")}
 # These agents carry on after a single Esc.
-UNSTOPPED_BY_ESC = "opencode", "kilo", "copilot", "aider"
+UNSTOPPED_BY_ESC = "opencode", "opencode2", "kilo", "copilot", "aider"
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,10 @@ SWAPPED = {
         ".config/opencode/tui.jsonc",
         '// Mine\n{"keybinds": {"input_submit": "ctrl+j", "input_newline": "return",}}',
     ),
+    "opencode2": (
+        ".config/opencode/cli.json",
+        '{"keybinds": {"input.submit": "ctrl+j", "input.newline": "return"}}',
+    ),
     "pi": (
         ".pi/agent/keybindings.json",
         '{"tui.input.submit": "ctrl+j", "tui.input.newLine": "enter"}',

@@ -39,8 +39,10 @@ CHOICE = {
 CALLS: list[tuple[str, str, Json]] = [  # The word, some agent's tool, and its arguments.
     ("APPROVE", "run_commands", {"commands": [COMMAND]}),
     ("APPROVE", "bash", {"command": COMMAND, "description": "Create a file"}),
+    ("APPROVE", "Bash", {"command": COMMAND}),
     ("APPROVE", "run_shell_command", {"command": COMMAND, "is_background": False}),
     ("QUESTION", "ask_user_question", {"questions": [CHOICE]}),
+    ("QUESTION", "AskUserQuestion", {"questions": [CHOICE]}),
     ("QUESTION", "ask_question", {"question": ASKED, "options": OPTIONS}),
     ("QUESTION", "ask_user", {"message": ASKED, "requestedSchema": FORM}),
     ("PLANNED", "switch_to_act_mode", {}),
@@ -73,7 +75,7 @@ ASIDES = (
 # How the agents ask for a compaction.
 COMPACTION = re.compile(
     r"\ASummarize this session for|detailed summary of the conversation|\A<conversation>\n"
-    r"|produce the <state_snapshot>|CONTEXT CHECKPOINT COMPACTION"
+    r"|produce the <state_snapshot>|CONTEXT CHECKPOINT COMPACTION|Create a handoff summary"
 )
 # Qwen Code asks a second time for a summary that lacks these tags.
 SUMMARY = f"<state_snapshot>{turns.SUMMARY}</state_snapshot>"
@@ -102,6 +104,11 @@ def unmerged(message: Json) -> list[Json]:
             prompts.append([part])
         in_files &= "--- End of content" not in text
     return [{**message, "content": parts} for parts in prompts]
+
+
+def is_reminder(message: Json) -> bool:
+    """Kimi Code sends its reminders as messages of their own, some of them after the prompt."""
+    return message["role"] == "user" and str(message["content"]).startswith("<system-reminder>")
 
 
 def classify(request: Json, initiator: str | None) -> tuple[str, str | None]:
@@ -159,6 +166,8 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if "QwenCode" in self.headers.get("User-Agent", ""):
             request["messages"] = [it for one in request["messages"] for it in unmerged(one)]
+        if "kimi-code" in self.headers.get("User-Agent", ""):
+            request["messages"] = [it for it in request["messages"] if not is_reminder(it)]
         kind, prompt = classify(request, None)  # Copilot marks a retry as its own request.
         turns.log(request, lambda part: classify(part, self.headers["X-Initiator"]))
         numbers = {word: int(n) for word, n in re.findall(r"(TOKENS|HTTP)=(\d+)", prompt or "")}

@@ -1,4 +1,4 @@
-"""A mock chat-completions API for OpenCode: `mock.py PORT LOG`. Words in the prompt steer it.
+"""A mock chat-completions API for OpenCode 1 and 2: `mock.py PORT LOG`. Prompts steer it.
 
 SLOW      streams for about 5 s
 HANG      streams for 10 min
@@ -26,6 +26,7 @@ from turns import Json
 
 INJECTED = ("<system-reminder>", "Called the Read tool with", "<path>")
 NUDGES = ("Summarize the task tool output", "Continue if you have next steps")
+TITLE = re.compile("title generator|^You name conversations")
 SUBTASK = "Look around, as a subagent. SLOW"
 IMITATION = f"""```
 ┃  △ Permission required
@@ -46,21 +47,26 @@ replies = itertools.count(1)
 failed: list[list[Json]] = []  # Conversations that got an error, to tell a retry from a new turn.
 
 
+def tool_names(request: Json) -> set[str]:
+    return {tool["function"]["name"] for tool in request.get("tools") or []}
+
+
 def classify(request: Json) -> tuple[str, str]:
     """Returns the kind of request and the last message's text, less what the agent added."""
     first, last = request["messages"][0], request["messages"][-1]
     if not request.get("tools"):
-        return "title" if "title generator" in str(first["content"]) else "compaction", ""
+        return "title" if TITLE.search(str(first["content"])) else "compaction", ""
     if last["role"] != "user":
         return "tool", ""
     content = last["content"]
     texts = [content] if isinstance(content, str) else [part.get("text", "") for part in content]
     text = next((text for text in texts if not text.lstrip().startswith(INJECTED)), "")
+    if text.startswith("You MUST summarize the conversation"):
+        return "compaction", ""
     if text.startswith(NUDGES):
         return "nudge", ""
-    # Subagents cannot start subagents, so only the main conversation has the task tool.
-    main = any(tool["function"]["name"] == "task" for tool in request["tools"])
-    return "turn" if main else "subagent", text
+    # Subagents cannot start subagents, so only the main conversation has that tool.
+    return "turn" if tool_names(request) & {"task", "subagent"} else "subagent", text
 
 
 def call(name: str, **arguments: object) -> Json:
@@ -72,18 +78,22 @@ def call(name: str, **arguments: object) -> Json:
     }
 
 
-def answer(kind: str, prompt: str) -> Iterator[Json]:
+def answer(kind: str, prompt: str, tools: set[str]) -> Iterator[Json]:
     if kind == "title":
         yield {"content": "Mock title"}
     elif kind == "compaction":
         time.sleep(1)
-        yield {"content": turns.SUMMARY}
+        yield {"content": f"## Objective\n- {turns.SUMMARY}"}  # OpenCode 2 wants its template's heading.
     elif kind == "tool":
         yield {"content": "Tool finished."}
+    elif "APPROVE" in prompt and "shell" in tools:
+        yield call("shell", command="touch approved.txt")
     elif "APPROVE" in prompt:
         yield call("bash", command="touch approved.txt", description="Create a file")
     elif "QUESTION" in prompt:
         yield call("question", questions=[QUESTION])
+    elif "SUBAGENT" in prompt and "subagent" in tools:
+        yield call("subagent", description="Look around", prompt=SUBTASK, agent="general")
     elif "SUBAGENT" in prompt:
         yield call("task", description="Look around", prompt=SUBTASK, subagent_type="general")
     elif "IMITATE" in prompt:
@@ -112,7 +122,7 @@ class Handler(BaseHTTPRequestHandler):
         usage = {"prompt_tokens": tokens, "completion_tokens": 5, "total_tokens": tokens + 5}
         self.begin(200, "text/event-stream")
         try:
-            for delta in answer(kind, prompt):
+            for delta in answer(kind, prompt, tool_names(request)):
                 self.event({"delta": {"role": "assistant"} | delta})
             reason = "tool_calls" if "tool_calls" in delta else "stop"
             self.event({"delta": {}, "finish_reason": reason}, usage=usage)

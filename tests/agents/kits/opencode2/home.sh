@@ -1,0 +1,2 @@
+# Configures OpenCode 2 for the mock model on port $1. It reads version 1's config.
+source "$(dirname "$0")/../opencode/home.sh"
