@@ -261,6 +261,20 @@ impl LaunchInputs<'_> {
                 .expand_in_quoted_string(&settings.values_to_merge.to_string())
                 .unwrap_or_default(),
         )?;
+        let own = settings.files_with_replaced_lists.iter().find_map(|file| {
+            let path = match file.strip_prefix('<').and_then(|rest| rest.split_once('>')) {
+                Some((variable, rest)) => format!("{}{rest}", env.get(variable)?),
+                None => values.expand(file)?,
+            };
+            let mut text = self.files.read(Path::new(&path)).ok()?;
+            json_strip_comments::strip(&mut text).ok()?;
+            serde_json::from_str::<serde_json::Map<String, Value>>(&text).ok()
+        });
+        if let Some((own, joined)) = own.zip(joined.as_object_mut()) {
+            for (key, list) in own.into_iter().filter(|(key, _)| ours[key].is_array()) {
+                joined.entry(key).or_insert(list);
+            }
+        }
         if let Some(pointer) = &settings.wrapped_command_pointer
             && let Some(slot) = ours.pointer_mut(pointer)
         {

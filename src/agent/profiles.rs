@@ -20,8 +20,20 @@ macro_rules! shipped {
 /// The name and TOML text of each profile that is compiled into the binary. Of two that name the same
 /// program, the later one is used while the program's version is unknown.
 const SHIPPED_PROFILES: &[(&str, &str)] = &shipped!(
-    "claude", "codex", "gemini", "opencode2", "opencode", "cline", "copilot", "aider", "pi", "qwen", "kilo",
-    "vibe", "kimi", "demo"
+    "claude",
+    "codex",
+    "gemini",
+    "opencode2",
+    "opencode",
+    "cline",
+    "copilot",
+    "aider",
+    "pi",
+    "qwen",
+    "kilo",
+    "vibe",
+    "kimi",
+    "demo"
 );
 
 /// All loaded profiles: the shipped ones and the user's.

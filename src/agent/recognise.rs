@@ -87,7 +87,8 @@ impl Profile {
 
     /// Whether `command` starts this agent with its interactive interface.
     pub fn runs_interactively(&self, command: &[String]) -> bool {
-        (self.program_index(command)).is_some_and(|at| self.launch.is_interactive(&command[at + 1..]))
+        (self.program_index(command))
+            .is_some_and(|at| self.launch.is_interactive(&command[at + 1..]))
     }
 
     /// The index of the word in `command` that starts this agent, directly or through runners.

@@ -49,7 +49,9 @@ pub fn agents(paths: &Paths) -> Vec<AgentInfo> {
         .all()
         .iter()
         .filter(|profile| profile.name != "demo");
-    let env = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))).collect();
+    let env = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect();
     let describe = |profile: &Arc<Profile>| {
         let program = profile.programs.first()?.clone();
         let off_loop = OffLoop::new(VERSION_TIMEOUT, Default::default());

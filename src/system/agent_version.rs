@@ -25,7 +25,10 @@ pub fn of_program(off_loop: &OffLoop, program: &mut Command) -> Option<String> {
             && word.chars().all(|c| c.is_ascii_graphic())
     };
     let stdout = String::from_utf8_lossy(&stdout);
-    let version = stdout.split_whitespace().map(|word| word.trim_start_matches('v')).find(is_version)?;
+    let version = stdout
+        .split_whitespace()
+        .map(|word| word.trim_start_matches('v'))
+        .find(is_version)?;
     Some(version.trim_end_matches('.').to_owned())
 }
 
@@ -79,7 +82,8 @@ pub fn is_installed_for(
 ) -> bool {
     let command = [program.to_owned()];
     find_program(off_loop, program, env.get("PATH"), cwd).is_some()
-        && profile_for_installed(off_loop, profiles, profile, &command, cwd, env).name == profile.name
+        && profile_for_installed(off_loop, profiles, profile, &command, cwd, env).name
+            == profile.name
 }
 
 /// Returns the version of a running agent. Returns `None` if its program file has changed since it started,

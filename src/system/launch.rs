@@ -198,13 +198,29 @@ impl Launcher for SystemLauncher {
             is_resume,
             ..
         } = launch;
-        let profile = spec
+        let mut profile = spec
             .agent()
             .map(|name| settings.profiles.find_by_name(name))
             .transpose()?;
         let (mut command, cwd) = spec.start();
         env.insert("PWD".into(), cwd.to_string_lossy().into_owned());
         pty::resolve_program(off_loop, &command, &cwd, &env)?;
+        // The program may have been upgraded to another major version since the pane last ran.
+        if is_resume && let Some(stored) = profile.take() {
+            let installed = super::agent_version::profile_for_installed(
+                off_loop,
+                &settings.profiles,
+                &stored,
+                &command,
+                &cwd,
+                &env,
+            );
+            let guest = spec.guest.as_mut().map(|guest| &mut guest.profile);
+            if let Some(name) = spec.profile.as_mut().or(guest) {
+                name.clone_from(&installed.name);
+            }
+            profile = Some(installed);
+        }
         if let Some(profile) = &profile {
             spec.keep_account(profile, &env)?;
         }

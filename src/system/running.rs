@@ -66,7 +66,8 @@ pub fn inspect_group(
         }
         let cwd = process.cwd.as_deref()?;
         let (command, env) = (&process.command, &process.env);
-        let profile = agent_version::profile_for_installed(off_loop, profiles, &profile, command, cwd, env);
+        let profile =
+            agent_version::profile_for_installed(off_loop, profiles, &profile, command, cwd, env);
         if !profile.runs_interactively(command) {
             return None;
         }

@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use cuebar::agent::{AgentContext, LaunchInputs, LaunchPlan, WrappedCommand};
+use cuebar::system::agent_version::profile_for_installed;
 use cuebar::system::settings;
 use serde_json::{Value, json};
 
@@ -189,6 +190,83 @@ fn settings_in_a_variable_are_joined_and_the_persons_variables_win() {
         json!({"plugin": ["mine", "/d/status.js"], "theme": "nord"})
     );
     assert_eq!(env["AIDER_LLM_HISTORY_FILE"], "mine.log");
+}
+
+#[test]
+fn a_list_that_the_variable_replaces_keeps_the_entries_of_the_persons_file() {
+    let config = tempfile::tempdir().unwrap();
+    let own = "// Mine\n{\"plugins\": [\"mine\",], \"theme\": \"nord\"}";
+    write(config.path().join("opencode/cli.json"), own);
+    let mut env = Env::from([(
+        "XDG_CONFIG_HOME".into(),
+        config.path().display().to_string(),
+    )]);
+    plan("opencode2", "opencode", None, &mut env).unwrap();
+    let joined: Value = env["OPENCODE_CLI_CONFIG_CONTENT"].parse().unwrap();
+    assert_eq!(joined, json!({"plugins": ["mine", "/d/plugin"]}));
+}
+
+#[test]
+fn a_command_that_two_major_versions_share_gets_the_profile_of_the_installed_one() {
+    let profiles = settings::profiles(&off_loop(), Path::new("/nonexistent"));
+    let cases = [
+        ("opencode", "own/opencode", "echo 1.19.5", "opencode"),
+        (
+            "opencode",
+            "own/opencode",
+            "echo opencode v2.2.5",
+            "opencode2",
+        ),
+        (
+            "env A=1 opencode",
+            "own/opencode",
+            "echo v3.0.0",
+            "opencode2",
+        ),
+        ("opencode", "own/opencode", "exit 1", "opencode"),
+        (
+            "opencode",
+            "node_modules/@opencode/cli/bin/x",
+            "exit 1",
+            "opencode2",
+        ),
+        (
+            "opencode",
+            "node_modules/opencode-ai/bin/x",
+            "echo 2.0.0",
+            "opencode",
+        ),
+        ("npx opencode-ai", "own/opencode", "echo 2.0.0", "opencode"),
+        (
+            "npx @opencode/cli@2",
+            "own/opencode",
+            "echo 1.0.0",
+            "opencode2",
+        ),
+    ];
+    for (line, file, script, wanted) in cases {
+        let folder = tempfile::tempdir().unwrap();
+        let (bin, file) = (folder.path(), folder.path().join(file));
+        // Written by a child, since a file that any thread has open for writing cannot be run.
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        let writing = r##"printf '#!/bin/sh\n%s\n' "$1" >"$0"; chmod +x "$0""##;
+        let mut shell = std::process::Command::new("/bin/sh");
+        assert!(
+            shell
+                .args(["-c", writing])
+                .arg(&file)
+                .arg(script)
+                .status()
+                .unwrap()
+                .success()
+        );
+        std::os::unix::fs::symlink(&file, bin.join("opencode")).unwrap();
+        let env = Env::from([("PATH".into(), bin.display().to_string())]);
+        let command = words(line);
+        let named = profiles.for_command(&command).unwrap();
+        let chosen = profile_for_installed(&off_loop(), &profiles, &named, &command, bin, &env);
+        assert_eq!(chosen.name, wanted, "{line}, {script}");
+    }
 }
 
 #[test]

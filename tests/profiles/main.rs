@@ -13,8 +13,19 @@ use cuebar::agent::Profile;
 use cuebar::system::{OffLoop, settings};
 
 const AGENTS: [&str; 13] = [
-    "claude", "codex", "gemini", "opencode", "cline", "copilot", "aider", "pi", "qwen", "kilo",
-    "vibe", "opencode2", "kimi",
+    "claude",
+    "codex",
+    "gemini",
+    "opencode",
+    "cline",
+    "copilot",
+    "aider",
+    "pi",
+    "qwen",
+    "kilo",
+    "vibe",
+    "opencode2",
+    "kimi",
 ];
 
 fn shipped(name: &str) -> Arc<Profile> {

@@ -95,6 +95,10 @@ pub struct InjectedSettings {
     /// The settings to merge into the user's. Lists are appended.
     #[serde(rename = "add")]
     pub values_to_merge: serde_json::Value,
+    /// Settings files in which the added lists would replace the user's, as with OpenCode 2's plugins. The
+    /// user's entries are copied from the first of them that can be read.
+    #[serde(default, rename = "replaces_lists_in")]
+    pub files_with_replaced_lists: Vec<String>,
     /// A JSON pointer to an object whose `command` cuebar replaces with its hook. The hook then runs the
     /// user's command.
     #[serde(rename = "wraps")]

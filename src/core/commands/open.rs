@@ -109,7 +109,13 @@ async fn find_profile(
     }
     let named = settings.profiles.for_command(&open.command);
     if let Some(profile) = &named
-        && (profile.programs.iter()).all(|it| settings.profiles.other_versions(profile, it).next().is_none())
+        && (profile.programs.iter()).all(|it| {
+            settings
+                .profiles
+                .other_versions(profile, it)
+                .next()
+                .is_none()
+        })
     {
         return Ok(named);
     }
@@ -339,7 +345,9 @@ impl Handle<request::FindPrograms> for ServerHandler<'_> {
                 let profiles = &settings.profiles;
                 let installed = profiles.all().iter().filter_map(|profile| {
                     let is_installed = |program: &&String| {
-                        agent_version::is_installed_for(off_loop, profiles, profile, program, cwd, env)
+                        agent_version::is_installed_for(
+                            off_loop, profiles, profile, program, cwd, env,
+                        )
                     };
                     let program = profile.programs.iter().find(is_installed)?;
                     Some((profile.title.clone(), vec![program.clone()]))
