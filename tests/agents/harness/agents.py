@@ -163,7 +163,7 @@ TABLE = [
         prompt_hook="BeforeAgent",
     ),
     OPENCODE,
-    replace(OPENCODE, name="opencode2", command="opencode"),
+    replace(OPENCODE, name="opencode2", command="opencode", ready="· Mock Large"),
     Agent(
         name="cline",
         ready="What can I do for you",

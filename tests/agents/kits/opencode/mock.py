@@ -83,7 +83,7 @@ def answer(kind: str, prompt: str, tools: set[str]) -> Iterator[Json]:
         yield {"content": "Mock title"}
     elif kind == "compaction":
         time.sleep(1)
-        yield {"content": f"## Objective\n- {turns.SUMMARY}"}  # OpenCode 2 wants its template's heading.
+        yield {"content": f"## Objective\n- {turns.SUMMARY}"}  # OpenCode 2 needs a heading.
     elif kind == "tool":
         yield {"content": "Tool finished."}
     elif "APPROVE" in prompt and "shell" in tools:
