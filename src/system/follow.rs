@@ -256,7 +256,12 @@ impl AgentFileFollower {
                 more |= file.read_parts(rule, self.launched, &mut found);
                 continue;
             }
-            found.extend(file.locate(rule, hints, &self.values, self.launched));
+            let located = file.locate(rule, hints, &self.values, self.launched);
+            // Kimi Code's transcript is found by the id in the path of another file.
+            if let Some(FileUpdate::Conversation(id)) = &located {
+                self.values.set("conversation", id);
+            }
+            found.extend(located);
             if let Some(offset) = (file.path.as_ref()).and_then(|it| self.earlier_files.remove(it))
             {
                 file.known_until = offset;
