@@ -450,6 +450,12 @@ impl RunningTurn {
             && sources.any_rule(|rule| rule.outcome == Some(Outcome::Error));
         let by_status = match status {
             Status::Error if !repeated_error && !stale_error => Some(Outcome::Error),
+            Status::Idle
+                if self.reported_outcome == Some(Outcome::Completed)
+                    && sources.rules.is_some_and(|rules| rules.never_reports_done) =>
+            {
+                None
+            }
             Status::Idle | Status::Unknown if sources.has_sent_osc_status && at_approval => {
                 Some(Outcome::Refused)
             }

@@ -25,6 +25,8 @@ pub struct StatusRules {
     /// id is known.
     #[serde(rename = "ready_with_session")]
     pub needs_session_id_to_be_ready: bool,
+    /// Whether the agent's OSC 7501 report after a completed turn is `idle` too (OpenCode 2).
+    pub never_reports_done: bool,
     /// A sign that startup has finished. An idle report is held back until the sign has appeared, or a
     /// timeout.
     #[serde(rename = "ready_with")]
