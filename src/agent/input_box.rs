@@ -280,7 +280,8 @@ impl<'a> BoxFinder<'a> {
                 let colour = self.row(end + 1).non_blank_pens(0).next().map(|pen| pen.fg);
                 self.footer_colour = colour.filter(|colour| *colour != Color::Default);
             }
-            self.has_visible_border = !self.row(end).text[..border].trim().is_empty();
+            self.has_visible_border =
+                shape.may_start_in_any_column && !self.row(end).text[..border].trim().is_empty();
             if shape.may_start_in_any_column {
                 self.columns.end = self
                     .row(end)

@@ -268,7 +268,7 @@ pub enum WorktreeSubcommand {
     Remove {
         /// Its branch, or its folder
         branch: String,
-        /// Even if uncommitted or ignored files would be lost
+        /// Even if work would be lost, or the teardown fails
         #[arg(long)]
         force: bool,
     },

@@ -42,9 +42,8 @@ pub fn list(paths: &Paths, json: bool) -> Result<()> {
 /// Removes the worktree with this branch or folder. Without `force`, refuses if any work would be lost.
 pub fn remove(paths: &Paths, branch: String, force: bool) -> Result<()> {
     let mut removal = Recipient::repository(paths)?.call(PlanRemoval { which: branch })?;
-    if !force {
-        removal.failed_teardown = None;
-    }
+    // `--force` also agrees to a teardown that fails.
+    removal.failed_teardown = force.then(String::new);
     let losses = removal.losses().into_iter();
     let losses: String = losses
         .map(|(what, names)| format!("\n{what}:\n  {}", names.join("\n  ")))

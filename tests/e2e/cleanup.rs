@@ -121,7 +121,7 @@ fn the_only_branch_of_a_commit_is_kept() {
 }
 
 #[test]
-fn a_failed_teardown_keeps_the_worktree_until_the_person_has_seen_it_and_insists() {
+fn a_failed_teardown_keeps_the_worktree_until_the_person_insists() {
     let home = Home::with_task();
     home.configure(
         "[worktree]\nteardown = 'echo $CUEBAR_BRANCH >>~/ran; echo still in use; exit 1'",
@@ -129,8 +129,8 @@ fn a_failed_teardown_keeps_the_worktree_until_the_person_has_seen_it_and_insists
     home.write(&format!("{TREE}/a"), "edited\n");
     remove(&home, "fix").fails(1, "uncommitted");
     assert!(!home.path("ran").exists());
-    remove(&home, "fix --force").fails(1, "still in use");
     home.sh(&format!("git -C {TREE} checkout -q a"));
+    remove(&home, "fix").fails(1, "still in use");
     remove(&home, "fix").fails(1, "the teardown failed");
     assert!(home.path(TREE).exists());
     has(
