@@ -191,7 +191,11 @@ class Handler(BaseHTTPRequestHandler):
         if (limit := re.search(r"LIMIT=(\d+)", prompt)) and not Handler.resets_at:
             Handler.resets_at = int(time.time()) + int(limit[1])
         if time.time() < Handler.resets_at and not LIFTED.exists():
-            error = {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": Handler.resets_at}
+            error = {
+                "type": "usage_limit_reached",
+                "plan_type": "plus",
+                "resets_at": Handler.resets_at,
+            }
             self.begin(429, "application/json", (100, Handler.resets_at))
             self.wfile.write(json.dumps({"error": error}).encode())
             return
