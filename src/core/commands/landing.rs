@@ -245,6 +245,7 @@ impl TaskHandler<'_> {
             .or(failed)
             .or(obstacle.clone())
         {
+            refresh_repository(self.core, &plan.repository);
             return Err(refuse(&why));
         }
         if request.tip.get_or_insert(tip.clone()) != tip {

@@ -302,7 +302,10 @@ impl LandDialog {
                 cx.show_message(done);
                 return Reaction::CloseAllAndRun(UiCommand::Nothing);
             }
-            _ => return self.run_step(LandStep::Land(LandCommand::Plan), cx),
+            _ if self.landing.is_some() && self.last_step != LandStep::Land(LandCommand::Plan) => {
+                return self.run_step(LandStep::Land(LandCommand::Plan), cx);
+            }
+            _ => {}
         }
         Reaction::Stay
     }
