@@ -15,6 +15,10 @@ use crate::agent::{Profile, Profiles, major_version};
 /// reports in whole seconds.
 const START_TIME_TOLERANCE: Duration = Duration::from_secs(2);
 
+const VERSION_MAX_AGE: Duration = Duration::from_secs(60);
+/// Less than a launch may take, so that a program which hangs here still starts.
+const VERSION_TIMEOUT: Duration = Duration::from_secs(8);
+
 /// Runs `program --version`, and returns the first word of the output that looks like a version number.
 pub fn of_program(off_loop: &OffLoop, program: &mut Command) -> Option<String> {
     let stdout = off_loop.run(program.arg("--version")).ok()?.stdout;
@@ -30,6 +34,40 @@ pub fn of_program(off_loop: &OffLoop, program: &mut Command) -> Option<String> {
         .map(|word| word.trim_start_matches('v'))
         .find(is_version)?;
     Some(version.trim_end_matches('.').to_owned())
+}
+
+/// As [`of_program`], but an answer is used again for a minute. A version manager's shim can answer
+/// differently in each folder.
+fn recent_version(
+    off_loop: &OffLoop,
+    program: &Path,
+    cwd: &Path,
+    env: &BTreeMap<String, String>,
+) -> Option<String> {
+    type Key = (super::FileStamp, std::path::PathBuf);
+    static ANSWERS: std::sync::Mutex<Vec<(Key, std::time::Instant, Option<String>)>> =
+        std::sync::Mutex::new(Vec::new());
+    let key = (
+        super::FileStamp::of(off_loop, program.into()),
+        cwd.to_owned(),
+    );
+    let mut answers = ANSWERS.lock().ok()?;
+    answers.retain(|(_, asked, _)| asked.elapsed() < VERSION_MAX_AGE);
+    if let Some((.., version)) = answers.iter().find(|it| it.0 == key) {
+        return version.clone();
+    }
+    drop(answers);
+    let version = of_program(
+        &off_loop.with_timeout(VERSION_TIMEOUT),
+        Command::new(program).current_dir(cwd).env_clear().envs(env),
+    );
+    if version.is_some() {
+        ANSWERS
+            .lock()
+            .ok()?
+            .push((key, std::time::Instant::now(), version.clone()));
+    }
+    version
 }
 
 /// Chooses among the profiles for several major versions of one program, as OpenCode has. `profile` is the
@@ -60,8 +98,7 @@ pub fn profile_for_installed(
         if let Some(owner) = (candidates.iter()).find(|it| it.packages.iter().any(holds_file)) {
             return Some(*owner);
         }
-        let mut asking = Command::new(program);
-        let version = of_program(off_loop, asking.current_dir(cwd).env_clear().envs(env))?;
+        let version = recent_version(off_loop, &program, cwd, env)?;
         let installed = major_version(&version);
         let made_for = |it: &&Arc<Profile>| major_version(&it.tested_version);
         (candidates.into_iter())

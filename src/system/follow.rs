@@ -178,7 +178,17 @@ impl AgentFileFollower {
         let mut followers = Self::new(profile, handover.values);
         followers.launched = handover.launched;
         followers.keys.import(handover.keys);
-        for ((_, follower), file) in followers.files.iter_mut().zip(handover.files) {
+        let mut saved = handover.files;
+        for (rule, follower) in &mut followers.files {
+            // The profile may have gained a file, so each is known by the end of its path.
+            let ending = rule.path.rsplit('}').next().unwrap_or_default();
+            let Some(index) = saved
+                .iter()
+                .position(|file| file.glob.is_empty() || file.glob.ends_with(ending))
+            else {
+                continue;
+            };
+            let file = saved.remove(index);
             *follower = FollowedFile {
                 glob: file.glob,
                 path: file.path,
@@ -398,10 +408,19 @@ impl FollowedFile {
         if self.path.is_some() && hints.now < gone + OWN_FILE_GRACE {
             return None;
         }
-        let files = glob::glob(&glob_for_any_session(rule, values)?)
+        let files: Vec<PathBuf> = glob::glob(&glob_for_any_session(rule, values)?)
             .ok()?
-            .flatten();
-        only_item(files.filter(has_prompt))
+            .flatten()
+            .collect();
+        // The box shows a long paste as a label. A turn has begun, so the prompt is in some file, and if
+        // only one has got a prompt since, that is the one.
+        let has_begun_turn = self.is_left && !typed.starts_with('/') && hints.status_since >= seen;
+        let has_any_prompt = |path: &&PathBuf| {
+            has_begun_turn && modified(path) >= Some(since) && last_text(path, pointer).is_some()
+        };
+        only_item(files.iter().filter(|path| has_prompt(path)))
+            .or_else(|| only_item(files.iter().filter(has_any_prompt)))
+            .cloned()
     }
 
     /// Starts following `path`, unless it is already followed. Returns the conversation id in the path, if
