@@ -108,7 +108,7 @@ def a_whole_task_by_mouse(api: Pane) -> None:
     person.click(r"Turns +(Changes)")
     person.click("Land…")
     person.click("Squash")
-    person.click(r"(Remove) +Keep")
+    person.click(r"(Remove) +Undo +Keep")
     is_merged_and_gone(api, commits=2)
 
 
