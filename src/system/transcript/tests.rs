@@ -342,9 +342,11 @@ fn claudes_reply_may_be_a_plan_or_have_no_stop_reason() {
         says(Value::Null, json!({"type": "text", "text": "Late"})),
         asks("two"),
         says(json!("tool_use"), plan),
+        asks("three"),
+        json!({"type": "assistant", "isSidechain": false, "message": {"content": [{"type": "text", "text": "Later"}]}}),
     ];
     assert_eq!(
         conversation_of("claude", &records),
-        ["one: Late", "two: Steps"]
+        ["one: Late", "two: Steps", "three: Later"]
     );
 }
