@@ -418,6 +418,11 @@ impl Tracker {
         }
     }
 
+    /// Notes that cuebar has pressed the mode key to get past the current mode.
+    pub fn note_mode_key(&mut self) {
+        self.mode_key_pressed = true;
+    }
+
     /// Records the current mode, and the mode to return to after plan mode. Modes that the user only cycled
     /// through are skipped.
     fn update_mode(&mut self, plan: Option<bool>, mode: Option<String>, now: Uptime) {

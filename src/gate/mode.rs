@@ -29,6 +29,13 @@ pub struct ModeSwitch {
 /// The final state of a mode switch's cue, with its detail.
 pub type SwitchResult = (CueState, String);
 
+impl super::Gate {
+    /// Whether the agent's current mode is one that a switch only passes on its way.
+    pub fn is_passing_through_mode(&self) -> bool {
+        matches!(&self.delivery, Some((_, super::Delivery::Mode(switch))) if switch.presses > 1)
+    }
+}
+
 impl ModeSwitch {
     pub fn begin(
         key: &str,

@@ -251,6 +251,8 @@ impl Pane {
     }
 
     pub fn finish_restart(&mut self, run: Run, now: Uptime) {
+        // The old program may not have been reaped yet, and its exit command must not reach the new one.
+        self.handle_agent_exit("the agent was restarted");
         self.replace_run(run);
         self.gate.finish_restart(true);
         self.show_what_was_not_resumed(now);

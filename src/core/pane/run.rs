@@ -307,6 +307,9 @@ impl Run {
                 pty.write(bytes);
             }
         });
+        if gate.is_passing_through_mode() {
+            self.tracker.note_mode_key();
+        }
         self.had_unread_input = false;
         self.had_unparsed_output = false;
     }
