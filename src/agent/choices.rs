@@ -45,8 +45,9 @@ impl ChoiceRule {
         self.widening_flags.is_some()
     }
 
-    /// The arguments that start the agent with this value, or `None` if there are none.
-    fn arguments_for(&self, value: &str) -> Option<Vec<String>> {
+    /// The arguments that start the agent with this value, or `None` if there are none. An empty `pass` leaves
+    /// the value to the conversation, so it needs one.
+    fn arguments_for(&self, value: &str, has_conversation: bool) -> Option<Vec<String>> {
         if let Some(line) = self.arguments_by_value.get(value) {
             return shlex::split(line);
         }
@@ -55,7 +56,12 @@ impl ChoiceRule {
         let is_plain = value.starts_with(|c: char| c.is_ascii_alphanumeric())
             && (value.chars()).all(|c| c.is_ascii_alphanumeric() || "-_./:@[]".contains(c));
         let fill = |word: &String| word.replace("{value}", value);
-        (is_plain || words.is_empty()).then(|| words.iter().map(fill).collect())
+        let is_usable = if words.is_empty() {
+            has_conversation || !self.governs_permissions()
+        } else {
+            is_plain
+        };
+        is_usable.then(|| words.iter().map(fill).collect())
     }
 
     /// Whether a flag, with its value after a space, sets this choice.
@@ -76,6 +82,7 @@ impl LaunchConfig {
         arguments: &mut Vec<String>,
         choices: &BTreeMap<String, Choice>,
         wrapper: &Wrapper,
+        has_conversation: bool,
     ) -> Vec<String> {
         let (mut notes, mut added) = (Vec::new(), Vec::new());
         for (name, rule) in &self.choices {
@@ -90,7 +97,8 @@ impl LaunchConfig {
                 continue;
             }
             let choice = choices.get(name);
-            let replacement = choice.and_then(|choice| rule.arguments_for(&choice.now));
+            let replacement =
+                choice.and_then(|choice| rule.arguments_for(&choice.now, has_conversation));
             let has_changed = choice.is_some_and(Choice::has_changed);
             let mut rest = arguments.clone();
             let given = self.take_flags(&mut rest, |flag| rule.is_set_by(flag));
@@ -108,7 +116,7 @@ impl LaunchConfig {
                 notes.push(format!(
                     "started without {flags}, since the agent's {name} could not be carried over"
                 ));
-            } else if let Some(choice) = choice.filter(|_| has_changed) {
+            } else if let Some(choice) = choice.filter(|_| has_changed && rule.file.is_none()) {
                 notes.push(format!("no flag brings back the {name} {}", choice.now));
             }
         }

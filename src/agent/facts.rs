@@ -49,6 +49,8 @@ pub struct Facts {
     pub session_id: Option<String>,
     /// A conversation id that the agent can resume.
     pub conversation_id: Option<String>,
+    /// Whether a turn has completed in this session, so that there is a conversation to lose.
+    pub has_completed_turn: bool,
     /// The working folder that the agent has reported.
     pub folder: Option<std::path::PathBuf>,
     /// The values of the profile's `[launch.keep]` choices, by name. The pane's spec keeps them through a
@@ -56,6 +58,9 @@ pub struct Facts {
     pub(super) choices: BTreeMap<String, String>,
     /// Whether the agent has scheduled a prompt for itself, if it has said. The spec keeps this too.
     pub has_wake_up: Option<bool>,
+    /// After a rewind that the transcript does not show yet, the earliest prompt that was taken back, as
+    /// the input box showed it.
+    pub rewound_prompt: Option<String>,
     /// What the open approval or question asks for.
     pub pending_question: Option<String>,
     /// The agent's explanation of why a turn did not complete. Held until it is passed to the turn tracker.
@@ -91,6 +96,8 @@ impl Facts {
             session: facts.session_id,
             conversation: facts.conversation_id,
             folder: facts.folder,
+            rewound_prompt: facts.rewound_prompt,
+            has_completed_turn: facts.has_completed_turn,
             asking: facts.pending_question,
             reply: facts.reply,
             replies: facts.reply_count,
@@ -117,6 +124,8 @@ impl Facts {
             folder: facts.folder,
             choices: BTreeMap::new(),
             has_wake_up: None,
+            rewound_prompt: facts.rewound_prompt,
+            has_completed_turn: facts.has_completed_turn,
             pending_question: facts.asking,
             failure_cause: None,
             reply: facts.reply,
@@ -148,16 +157,15 @@ impl Facts {
         }
     }
 
-    /// The time at which all exhausted usage limits will have reset, in seconds since 1970.
+    /// When the agent can go on, in seconds since 1970: the reset that its refusal named, or else the latest
+    /// of the exhausted limits.
     pub fn exhausted_limits_reset_at(&self) -> Option<i64> {
-        let spent = self
-            .usage_limits
-            .iter()
-            .filter(|limit| limit.used_percent >= 100.0);
-        spent
-            .filter_map(|limit| limit.resets_at)
-            .chain(self.limit_resets_at)
-            .max()
+        let spent = (self.usage_limits.iter()).filter(|limit| limit.used_percent >= 100.0);
+        // A refusal can give its reset without the seconds, which the limit's own figure has.
+        let is_same =
+            |at: &i64| (self.limit_resets_at).is_none_or(|named| *at < named.saturating_add(60));
+        let resets = spent.filter_map(|limit| limit.resets_at).filter(is_same);
+        resets.chain(self.limit_resets_at).max()
     }
 
     /// The percentage of the context window that is used, as reported or else computed from the tokens.
@@ -193,6 +201,7 @@ impl Facts {
         // A refusal's reset belongs to that refusal, and says nothing about the next.
         if rule.is_prompt_record {
             self.limit_resets_at = None;
+            self.rewound_prompt = None;
         }
         // The session comes first, since a new one forgets the other facts.
         for (fact, pointer) in rule.fact_pointers.iter().rev() {
@@ -303,8 +312,16 @@ impl Facts {
         self.reply_count += 1;
     }
 
+    /// Notes that the turn of this prompt has been taken back, with all later ones.
+    pub(super) fn rewind_to(&mut self, prompt: String) {
+        self.rewound_prompt = Some(prompt);
+        self.reply_first_line = None;
+    }
+
     /// Drops what is known of a conversation that the agent has left.
     pub(super) fn forget_conversation(&mut self) {
+        self.has_completed_turn = false;
+        self.rewound_prompt = None;
         (self.conversation_id, self.reply_first_line) = (None, None);
         (self.context_used_percent, self.context_tokens) = (None, None);
     }
@@ -418,4 +435,29 @@ fn value_to_text(value: &Value) -> String {
     value
         .as_str()
         .map_or_else(|| value.to_string(), str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_keeps_its_own_reset_although_another_limit_is_spent() {
+        let reset_with = |named, spent| {
+            let usage_limits = vec![Limit {
+                window_minutes: 10080,
+                used_percent: 100.0,
+                resets_at: Some(spent),
+            }];
+            let facts = Facts {
+                usage_limits,
+                limit_resets_at: named,
+                ..Facts::default()
+            };
+            facts.exhausted_limits_reset_at()
+        };
+        assert_eq!(reset_with(Some(600), 500_000), Some(600));
+        assert_eq!(reset_with(Some(600), 650), Some(650));
+        assert_eq!(reset_with(None, 500_000), Some(500_000));
+    }
 }

@@ -93,7 +93,12 @@ impl<'a> LaunchInputs<'a> {
         let mut arguments = own.to_vec();
         if self.is_resume {
             arguments = arguments_for_restart(rules, own);
-            notes.extend(rules.apply_choices(&mut arguments, self.choices, &wrapper));
+            notes.extend(rules.apply_choices(
+                &mut arguments,
+                self.choices,
+                &wrapper,
+                self.conversation.is_some(),
+            ));
         }
         let overridden_by_user = self.overridden_by_user(&values, &arguments, env);
         let mut command = program.to_vec();
@@ -156,6 +161,14 @@ impl<'a> LaunchInputs<'a> {
                 ))
             })
             .collect();
+        for (name, rule) in &rules.choices {
+            if let Some(file) = &rule.file
+                && !is_sandboxed
+            {
+                let value = self.choices.get(name).map(|choice| choice.now.clone());
+                files.push((self.pane_dir.join(file), value.unwrap_or_default()));
+            }
+        }
         let mut added: Vec<String> = Vec::new();
         for word in &rules.arguments {
             match values.expand(word) {

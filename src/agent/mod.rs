@@ -24,6 +24,7 @@ mod recognise;
 mod replay;
 mod report;
 mod reset_time;
+mod rewind;
 mod status;
 mod template;
 mod tracker;
@@ -45,8 +46,9 @@ pub use launch::{LaunchInputs, LaunchPlan, describe_additions};
 pub use line::{Edit, EditBuffer};
 pub use observation::Observation;
 pub use profile::{
-    BranchRules, CommandDiscoveryRule, ContinuedFile, KeyBindingFiles, LogMessagePrefixes, Pattern,
-    PluginDiscovery, Profile, SendRules, SettingsQuery, TranscriptRules, WatchedFile,
+    BranchRules, ChatHistory, CommandDiscoveryRule, ContinuedFile, KeyBindingFiles,
+    LogMessagePrefixes, Pattern, PluginDiscovery, Profile, SendRules, SettingsQuery, SnapshotRules,
+    TitledSessions, TranscriptRules, WatchedFile,
 };
 pub use profiles::{Profiles, major_version};
 pub use recognise::{forwards_arguments, is_shell, last_script_command};

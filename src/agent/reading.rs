@@ -23,6 +23,7 @@ pub struct ScreenReading {
     pub shows_survey: bool,
     /// Whether the profile's sign of a finished startup is showing.
     pub shows_ready_sign: bool,
+    pub shows_rewind_dialog: bool,
     /// The key bindings of the special input mode that the box is in, if any.
     pub alternate_mode_bindings: Option<InputKeyBindings>,
     /// The command names on the popup's selected row.
@@ -46,6 +47,7 @@ pub fn read(
     terminal: &Terminal,
     profile: &Profile,
     facts: &mut Facts,
+    is_agent_alone: bool,
     is_agents_own: impl FnOnce(&UnclearText) -> bool,
 ) -> ScreenReading {
     let usual = &profile.input_box;
@@ -53,8 +55,9 @@ pub fn read(
     let rows = (0..size.rows)
         .map(|y| ScreenRow::read(terminal, y, 0..size.cols, usual.decoration.as_ref()))
         .collect();
-    let mut shapes = std::iter::successors(Some(usual), |shape| shape.alternate_shape.as_deref());
+    let shapes = std::iter::successors(Some(usual), |shape| shape.alternate_shape.as_deref());
     let (shape, found) = shapes
+        .filter(|shape| is_agent_alone || !shape.needs_agent_alone)
         .find_map(|shape| Some(shape).zip(input_box::find(terminal, shape)))
         .unzip();
     let shape = shape.unwrap_or(usual);
@@ -117,6 +120,8 @@ pub fn read(
         .any(|sign| screen.shows_pattern(sign));
     reading.shows_ready_sign =
         (profile.status.startup_finished_sign.iter()).any(|sign| screen.shows_pattern(sign));
+    reading.shows_rewind_dialog =
+        (profile.status.rewind_dialog_sign.iter()).any(|sign| screen.shows_pattern(sign));
     let at_cursor = &screen.rows[usize::from(screen.cursor_row)].text;
     reading.alternate_mode_bindings = (profile.send.alternate_input_mode.as_ref())
         .filter(|mode| mode.prompt.match_len_at_start(at_cursor).is_some())
@@ -151,8 +156,8 @@ pub fn read(
             .map(|name| name.as_str().to_owned())
             .collect();
     }
-    // The signs for plan mode and other modes apply only to the box's primary shape.
-    let plan = if std::ptr::eq(shape, usual) {
+    // The signs for plan mode and other modes apply only to the box's primary shape, and to Aider's plain one.
+    let plan = if std::ptr::eq(shape, usual) || shape.needs_agent_alone {
         profile.buttons.get(&Button::Plan)
     } else {
         None

@@ -135,12 +135,20 @@ pub fn forwards_arguments(script: &str) -> bool {
         .any(|sign| script.contains(sign))
 }
 
-/// The last command of a shell script, without its final `"$@"`. `None` if it does not end with that.
+/// The last command of a shell script, without its `"$@"`. `None` if it has none, or is part of a pipeline
+/// or a list.
 pub fn last_script_command(script: &str) -> Option<Vec<String>> {
     let joined = script.replace("\\\n", " ");
     let is_code = |line: &&str| !line.trim().is_empty() && !line.trim().starts_with('#');
     let mut words = shlex::split(joined.lines().rfind(is_code)?)?;
-    if !["$@", "${@}"].contains(&words.pop()?.as_str()) {
+    let forwarded = words
+        .iter()
+        .rposition(|word| word == "$@" || word == "${@}")?;
+    words.remove(forwarded);
+    if words[forwarded..]
+        .iter()
+        .any(|word| word.contains(['|', '&', ';', '<', '>']))
+    {
         return None;
     }
     let is_preamble = |word: &String| word == "exec" || word == "command" || word.contains('=');

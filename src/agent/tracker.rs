@@ -11,6 +11,7 @@ use super::guess::OutputActivity;
 use super::hints::HintTracker;
 use super::profile::StatusRules;
 use super::report::OscReport;
+use super::rewind::RewindWatch;
 use super::status::StatusReports;
 use super::turns::{OutcomeSources, TurnTracker};
 use super::{InputBox, Observation, Profile, Typed, reading};
@@ -100,11 +101,16 @@ pub struct Tracker {
     turns: TurnTracker,
     activity: OutputActivity,
     hints: HintTracker,
+    rewind: RewindWatch,
     /// Statuses that the screen shows, each with the reported ones that it replaces.
     statuses_on_screen: Vec<(Status, Vec<Status>)>,
     /// The outcomes that the last frame showed. Only one that newly appears applies to the current turn.
     outcomes_on_screen: Vec<Outcome>,
     background_tasks_on_screen: Option<u32>,
+    /// Whether the agent's process is seen to run no command.
+    is_alone: bool,
+    /// The window title that the agent last set.
+    title: String,
     started: Uptime,
     /// When the screen was last read.
     screen_read_at: Uptime,
@@ -112,8 +118,12 @@ pub struct Tracker {
     mode_since: Uptime,
     /// Whether the user has pressed a key in this mode that could have switched it.
     mode_key_pressed: bool,
+    /// Whether cuebar has pressed the mode key to get past the current mode.
+    is_passing_mode: bool,
     /// The latest draft that left the input box.
     last_submission: Option<Submission>,
+    /// When the user last pressed Enter outside the input box, as in a picker.
+    last_choice: Option<Uptime>,
     /// Whether the `ready_with` sign or a matching event has shown that startup is finished.
     has_finished_startup: bool,
     /// The latest ended turns, oldest first.
@@ -129,14 +139,19 @@ impl Tracker {
             turns: TurnTracker::default(),
             activity: OutputActivity::default(),
             hints: HintTracker::default(),
+            rewind: RewindWatch::default(),
             statuses_on_screen: Vec::new(),
             outcomes_on_screen: Vec::new(),
             background_tasks_on_screen: None,
+            is_alone: false,
+            title: String::new(),
             started: now,
             screen_read_at: now,
             mode_since: now,
+            is_passing_mode: false,
             mode_key_pressed: false,
             last_submission: None,
+            last_choice: None,
             has_finished_startup: false,
             ended_turns: VecDeque::new(),
         }
@@ -195,14 +210,19 @@ impl Tracker {
             turns,
             activity: OutputActivity(agent.output_burst),
             hints: HintTracker::import(agent.hints, now),
+            rewind: RewindWatch::default(),
             statuses_on_screen: agent.statuses_on_screen,
             outcomes_on_screen: agent.outcomes_on_screen,
             background_tasks_on_screen: None,
+            is_alone: false,
+            title: String::new(),
             started: agent.started,
             screen_read_at: now,
             mode_since: agent.mode_since,
+            is_passing_mode: false,
             mode_key_pressed: false,
             last_submission: agent.submission,
+            last_choice: None,
             has_finished_startup: agent.has_shown_start,
             ended_turns: agent.ended_turns.into(),
         }
@@ -229,6 +249,11 @@ impl Tracker {
         self.last_submission.as_ref()
     }
 
+    /// When the user last pressed Enter outside the input box, as in a picker.
+    pub fn last_choice(&self) -> Option<Uptime> {
+        self.last_choice
+    }
+
     pub fn profile(&self) -> Option<&Arc<Profile>> {
         self.observation.profile.as_ref()
     }
@@ -241,6 +266,19 @@ impl Tracker {
     /// Replaces the profile with an edited version of it.
     pub fn replace_profile(&mut self, profile: Arc<Profile>) {
         self.observation.profile = Some(profile);
+    }
+
+    /// When this run of the agent started.
+    pub fn started(&self) -> Uptime {
+        self.started
+    }
+
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    pub fn set_alone(&mut self, is_alone: bool) {
+        self.is_alone = is_alone;
     }
 
     pub fn set_using_cpu(&mut self, computing: bool) {
@@ -286,8 +324,12 @@ impl Tracker {
 
     fn handle_key(&mut self, typed: &Typed, now: Uptime) {
         self.hints.track_key(typed, &self.observation.input, now);
+        self.rewind.track_key();
         self.activity.reset();
         self.mode_key_pressed |= !matches!(typed, Typed::Text(_) | Typed::Enter | Typed::Backspace);
+        if matches!(typed, Typed::Enter) && !self.observation.input.is_focused() {
+            self.last_choice = Some(now);
+        }
         // With a picker or a popup open, the key closes that.
         let closes_something = !self.observation.status.asks()
             && (self.observation.input == InputBox::Dialog
@@ -319,6 +361,7 @@ impl Tracker {
                 }
             }
             (Event::Title(title), Some(rules)) => {
+                self.title = title.to_string();
                 for rule in &rules.title {
                     let Some(groups) = rule.text.captures(title) else {
                         continue;
@@ -369,11 +412,15 @@ impl Tracker {
         let Some(profile) = profile.filter(|profile| profile.describes_input_box()) else {
             return;
         };
-        let reading = reading::read(terminal, profile, &mut self.facts, |text| {
+        let reading = reading::read(terminal, profile, &mut self.facts, self.is_alone, |text| {
             self.hints.is_agents_own(text, &self.observation)
         });
         self.hints
             .track_frame(&reading.input, &reading.hint_text, now);
+        if let Some(prompt) = (self.rewind).track_frame(reading.shows_rewind_dialog, &reading.input)
+        {
+            self.facts.rewind_to(prompt);
+        }
         let is_draft = |input: &InputBox| matches!(input, InputBox::Draft(_));
         let last_read = std::mem::replace(&mut self.screen_read_at, now);
         if let InputBox::Draft(draft) = &self.observation.input
@@ -418,9 +465,9 @@ impl Tracker {
         }
     }
 
-    /// Notes that cuebar has pressed the mode key to get past the current mode.
-    pub fn note_mode_key(&mut self) {
-        self.mode_key_pressed = true;
+    /// Sets whether the current mode is one that cuebar only passes on its way to another.
+    pub fn set_passing_mode(&mut self, is_passing: bool) {
+        self.is_passing_mode = is_passing;
     }
 
     /// Records the current mode, and the mode to return to after plan mode. Modes that the user only cycled
@@ -431,7 +478,7 @@ impl Tracker {
             let was_chosen = !std::mem::take(&mut self.mode_key_pressed)
                 || now >= self.mode_since + MIN_CHOSEN_MODE_DURATION
                 || observation.mode_before_plan.is_none();
-            if observation.is_plan_mode == Some(false) && was_chosen {
+            if observation.is_plan_mode == Some(false) && was_chosen && !self.is_passing_mode {
                 observation.mode_before_plan = observation.mode.take();
             }
             observation.mode = Some(mode);
@@ -549,6 +596,8 @@ impl Tracker {
             None => (Status::Idle, true),
         };
         if self.turns.turns().ended != self.observation.turns.ended {
+            self.facts.has_completed_turn |= (self.turns.turns().last.iter())
+                .any(|turn| turn.prompted && turn.outcome == Outcome::Completed);
             self.ended_turns.extend(self.turns.turns().last.clone());
             self.ended_turns
                 .drain(..self.ended_turns.len().saturating_sub(MAX_ENDED_TURNS));

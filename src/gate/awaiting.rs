@@ -62,11 +62,14 @@ impl Gate {
     pub fn has_work_within(&self, seconds: i64) -> bool {
         let waits = &self.queue.waits;
         let is_due = |cue: &Cue| match waits.first_unmet(cue) {
-            Some((_, Await::Person)) => false,
+            // The other pane keeps the machine awake itself, for as long as it has work.
+            Some((_, Await::Person | Await::Pane { .. })) => false,
             Some((_, wait)) => waits
                 .due_time(wait)
                 .is_none_or(|due| due <= waits.clock.seconds() + seconds),
-            None => true,
+            None => {
+                (waits.limit_resets_at()).is_none_or(|at| at <= waits.clock.seconds() + seconds)
+            }
         };
         // A later step of a command is due no sooner than the first.
         let mut commands = std::collections::BTreeSet::new();

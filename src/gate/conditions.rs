@@ -89,10 +89,16 @@ impl Gate {
         [
             self.queue_condition(snapshot),
             process_condition(snapshot),
-            status_condition(snapshot),
+            status_condition(snapshot, self.first_turn_deadline(snapshot)),
             self.input_box_condition(snapshot),
             self.typing_condition(snapshot),
         ]
+    }
+
+    /// Until when to wait for the turn of the person's first prompt, if that turn has yet to begin.
+    pub(super) fn first_turn_deadline(&self, snapshot: Snapshot) -> Option<Uptime> {
+        self.first_turn_expected_until
+            .filter(|until| snapshot.agent.turns.begun == 0 && snapshot.now < *until)
     }
 
     fn queue_condition(&self, snapshot: Snapshot) -> GateCondition {
@@ -275,7 +281,7 @@ fn process_condition(snapshot: Snapshot) -> GateCondition {
     check(evidence).unmet(Reason::UnknownScreen, detail, remedy)
 }
 
-fn status_condition(snapshot: Snapshot) -> GateCondition {
+fn status_condition(snapshot: Snapshot, first_turn_deadline: Option<Uptime>) -> GateCondition {
     let agent = snapshot.agent;
     let check = |evidence| GateCondition::met(ConditionKind::Status, evidence);
     let dialog =
@@ -315,6 +321,10 @@ fn status_condition(snapshot: Snapshot) -> GateCondition {
             ),
         Status::Working => working,
         status if !status.waits() => starting,
+        _ if first_turn_deadline.is_some() => GateCondition {
+            ready_at: first_turn_deadline,
+            ..working
+        },
         _ if snapshot.now < settled => GateCondition {
             ready_at: Some(settled),
             ..if agent.turns.begun == 0 {

@@ -51,6 +51,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(15);
 const SUSPENDED_POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// An Esc or Ctrl+C this close to a turn's end counts as a stop, even though the turn completed.
 const STOP_KEY_WINDOW: Duration = Duration::from_secs(1);
+/// How long cues wait for the turn of the person's first prompt, on an agent that is slow to report it.
+const FIRST_TURN_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// One pane's cue queue and delivery state machine. [`Gate::step`] drives it.
 #[derive(Default)]
@@ -65,6 +67,8 @@ pub struct Gate {
     is_in_turn: bool,
     /// If the last text submitted was one of the agent's own commands, the number of the turn it would begin.
     command_turn: Option<u64>,
+    /// Until when the person's first prompt may still begin its turn, while the agent reports idle.
+    first_turn_expected_until: Option<Uptime>,
     /// The number of a turn during which the agent was ended. Its reported outcome is ignored.
     aborted_turn: Option<u64>,
     reservation: Reservation,
@@ -364,6 +368,11 @@ impl Gate {
                 (_, typed) => typed,
             };
             self.note_submitted(&text, snapshot.agent);
+            let is_late = (snapshot.agent.profile.as_ref())
+                .is_some_and(|profile| profile.status.reports_first_turn_late);
+            if is_late && !text.trim().is_empty() && self.command_turn.is_none() {
+                self.first_turn_expected_until = Some(snapshot.now + FIRST_TURN_TIMEOUT);
+            }
         }
         self.typing.track_key(typed, snapshot);
         self.last_sent_cue
@@ -558,6 +567,7 @@ impl Gate {
         let is_due = waiting.is_some()
             && self.paused().is_none()
             && self.cue_in_flight().is_none()
+            && self.first_turn_deadline(snapshot).is_none()
             && conditions::is_between_turns(snapshot, &mut self.outbox);
         let due = if is_due { waiting.cloned() } else { None };
         if let Some(cue) = &due

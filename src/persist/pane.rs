@@ -63,6 +63,9 @@ pub struct Spec {
     /// Whether the agent has scheduled a prompt for itself, which ends with its process.
     #[serde(default)]
     pub has_wake_up: bool,
+    /// Whether turns were taken back that the agent would load again, since it has not recorded that yet.
+    #[serde(default)]
+    pub has_unrecorded_rewind: bool,
     /// Whether the agent has worked in a conversation whose id it never showed.
     #[serde(default)]
     pub untraced: bool,

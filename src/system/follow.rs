@@ -11,7 +11,7 @@ use serde_json::Value;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::key_files::KeyFileFollower;
-use super::{OffLoop, processes, running};
+use super::{OffLoop, processes, running, snapshot, switching, titled};
 use crate::agent::{
     InputKeyBindings, LogMessagePrefixes, Pattern, PlaceholderValues, Profile, Submission, Tracker,
     TrackerInput, WatchedFile,
@@ -37,6 +37,8 @@ const MTIME_TOLERANCE: Duration = Duration::from_millis(20);
 /// How long after a submission this agent gets to write to its own file, before other files are considered.
 /// Another agent may be writing those.
 const OWN_FILE_GRACE: Duration = Duration::from_millis(400);
+/// How long a submitted draft may stay on screen after the agent has recorded it.
+const REDRAW_TOLERANCE: Duration = Duration::from_millis(500);
 
 /// A piece of new information read from an agent's files.
 #[derive(Debug)]
@@ -49,6 +51,8 @@ pub enum FileUpdate {
     Conversation(String),
     /// The agent has left its conversation for one that is not known yet.
     ConversationLeft,
+    /// The agent has emptied its conversation, which keeps its id.
+    ConversationCleared,
     /// The agent's current key bindings.
     Bindings(InputKeyBindings),
     /// One line of a reply in a plain-text log. `continues` is false for the reply's first line.
@@ -64,6 +68,11 @@ impl FileUpdate {
             Self::Bindings(keys) => TrackerInput::Bindings(keys),
             Self::Conversation(id) => TrackerInput::Conversation(id),
             Self::ConversationLeft => TrackerInput::ConversationLeft,
+            // An empty reply takes the place of the last one.
+            Self::ConversationCleared => TrackerInput::LoggedReply {
+                line: "",
+                continues: false,
+            },
             Self::LoggedReply { line, continues } => TrackerInput::LoggedReply {
                 line,
                 continues: *continues,
@@ -81,6 +90,9 @@ pub struct SearchHints {
     is_waiting: bool,
     /// The draft that was most recently submitted to the agent.
     submission: Option<Submission>,
+    /// When the user last pressed Enter in a picker.
+    last_choice: Option<Uptime>,
+    title: String,
     now: Uptime,
     values: PlaceholderValues,
 }
@@ -92,6 +104,8 @@ impl SearchHints {
             status_since: tracker.observation().status_since,
             is_waiting: tracker.observation().status.waits(),
             submission: tracker.submission().cloned(),
+            last_choice: tracker.last_choice(),
+            title: tracker.title().to_owned(),
             now,
             values: PlaceholderValues::default(),
         }
@@ -127,6 +141,8 @@ struct FollowedFile {
     offset: u64,
     /// The records before this offset were read when the file was followed before.
     known_until: u64,
+    /// The records dated before this time are history, such as those that a fork has copied.
+    history_before: Option<SystemTime>,
     /// The bytes of an incomplete last line.
     rest: Vec<u8>,
     /// The modification time and length of a JSON file when it was last read.
@@ -136,6 +152,12 @@ struct FollowedFile {
     /// For a log that is split into parts, the file that collects the transcript's lines. If `None`, the
     /// newest part serves as the transcript.
     copy: Option<PathBuf>,
+    /// The index of the snapshot by which `copy` was last corrected.
+    snapshot: Option<PathBuf>,
+    /// Whether the last read of a chat history showed that the conversation was cleared.
+    was_cleared: bool,
+    /// The window title by which a session was last looked for, and when the agent last changed before that.
+    titled_search: Option<(String, Uptime)>,
     /// Whether the agent has left this file's conversation.
     is_left: bool,
 }
@@ -196,10 +218,14 @@ impl AgentFileFollower {
                 traced: file.traced,
                 offset: file.offset,
                 known_until: 0,
+                history_before: None,
                 rest: file.rest,
                 version: file.version,
                 reply_lines: file.reply_lines,
                 copy: file.copy,
+                snapshot: None,
+                was_cleared: false,
+                titled_search: None,
                 is_left: file.is_left,
             };
         }
@@ -214,7 +240,10 @@ impl AgentFileFollower {
 
     /// The file that holds the conversation, once it has been found.
     pub fn transcript(&self) -> Option<&PathBuf> {
-        let (_, file) = self.files.last().filter(|(_, file)| !file.is_left)?;
+        if self.files.iter().any(|(_, file)| file.is_left) {
+            return None;
+        }
+        let (_, file) = self.files.last()?;
         let newest_file = file.path.as_ref()?;
         Some(file.copy.as_ref().unwrap_or(newest_file))
     }
@@ -229,12 +258,34 @@ impl AgentFileFollower {
         let submission = hints.submission.as_ref();
         let keys = self.keys.catch_up(off_loop, &self.values, submission);
         found.extend(keys.map(FileUpdate::Bindings));
+        let mut was_cleared = false;
         for (rule, file) in &mut self.files {
+            if was_cleared && let Some(log) = rule.private_path().and(file.path.as_ref()) {
+                let _ = std::fs::write(log, "");
+                file.offset = 0;
+                found.push(FileUpdate::ConversationCleared);
+            }
             if let Some(start) = &rule.open_file_pattern
                 && hints.session.is_none()
                 && let Some(path) = find_open_file(off_loop, rule, start, &self.values)
             {
                 found.extend(file.switch_to(path, rule));
+                more |= file.read(rule, self.launched, &mut found).unwrap_or(false);
+                continue;
+            }
+            // A running turn is followed to its end, even if its session is no longer on screen.
+            if rule.session_log.is_some() && !hints.is_waiting {
+                continue;
+            }
+            if let Some(path) = file.find_picked(rule, hints) {
+                found.extend(first_record(&path).map(FileUpdate::OldRecord));
+                *file = FollowedFile {
+                    glob: std::mem::take(&mut file.glob),
+                    known_until: path.metadata().map_or(0, |it| it.len()),
+                    path: Some(path),
+                    traced: hints.last_choice,
+                    ..FollowedFile::default()
+                };
                 more |= file.read(rule, self.launched, &mut found).unwrap_or(false);
                 continue;
             }
@@ -255,29 +306,66 @@ impl AgentFileFollower {
             } else if glob != file.glob {
                 let read_so_far = file.path.take().map(|path| (path, file.offset));
                 self.earlier_files.extend(read_so_far);
+                let command = submission.filter(|last| last.text.starts_with('/'));
                 *file = FollowedFile {
                     glob,
+                    history_before: command
+                        .map(|it| super::system_time_at(it.between.0) - REDRAW_TOLERANCE),
                     ..FollowedFile::default()
                 };
             }
             if rule.rotation.is_some() {
                 let copy = self.values.expand("{dir}/{session}.jsonl");
                 file.copy = copy.map(PathBuf::from);
+                // Vibe holds another session for a moment while it copies this one. Reading goes on from
+                // where it stopped, or the last reply would count again.
+                if file.path.is_none()
+                    && let Ok(parts) = glob::Pattern::new(&file.glob)
+                    && let Some(part) = self.earlier_files.keys().rfind(|it| parts.matches_path(it))
+                {
+                    file.offset = self.earlier_files[part];
+                    file.path = Some(part.clone());
+                }
                 more |= file.read_parts(rule, self.launched, &mut found);
+                if hints.is_waiting && !more {
+                    file.apply_snapshot(rule, &mut found);
+                }
                 continue;
             }
             let located = file.locate(rule, hints, &self.values, self.launched);
-            // Kimi Code's transcript is found by the id in the path of another file.
-            if let Some(FileUpdate::Conversation(id)) = &located {
+            // Kimi Code's transcript is found by the id in the path of another file. That id replaces the
+            // launch's, which the hints bring back at each call.
+            if let Some(id) = (file.path.as_ref().and_then(|path| path.to_str()))
+                .and_then(|path| {
+                    rule.conversation_id_pattern
+                        .as_ref()?
+                        .captures(path)?
+                        .get(1)
+                })
+                .map(|id| id.as_str())
+            {
                 self.values.set("conversation", id);
             }
             found.extend(located);
+            if rule.titled.is_some() {
+                let update = file.follow_title(rule, hints, &self.values);
+                // The transcript of another session is still to be found.
+                more |= update.is_some();
+                found.extend(update);
+                if file.is_left {
+                    continue;
+                }
+            }
             if let Some(offset) = (file.path.as_ref()).and_then(|it| self.earlier_files.remove(it))
             {
                 file.known_until = offset;
             }
+            let found_before = found.len();
             // A file that is missing or half written is read again after the agent's next output.
             more |= file.read(rule, self.launched, &mut found).unwrap_or(false);
+            // The files of a newly named session are still to be found.
+            more |= rule.session_log.is_some() && found.len() > found_before;
+            was_cleared |= std::mem::take(&mut file.was_cleared);
         }
         (found, more)
     }
@@ -297,6 +385,7 @@ impl FollowedFile {
         let changed = submission.map_or(hints.status_since, |last| {
             last.between.1.max(hints.status_since)
         });
+        let changed = hints.last_choice.map_or(changed, |at| at.max(changed));
         let has_changed = self.last_search.is_none_or(|at| at < changed);
         let is_retry_due = now < changed + SEARCH_TIMEOUT
             && self
@@ -310,6 +399,18 @@ impl FollowedFile {
             return None;
         }
         self.last_search = Some(now);
+        if let Some(log) = &rule.session_log {
+            let agent = Pid::from_raw(values.expand("{pid}")?.parse().ok()?)?;
+            let owner = |path: &Path| {
+                let groups = log.owner_pid_pattern.captures(path.to_str()?)?;
+                Pid::from_raw(groups.get(1)?.as_str().parse().ok()?)
+            };
+            let found = newest_file(&self.glob, |path| {
+                modified(path) >= Some(launched)
+                    && owner(path).is_some_and(|owner| belongs_to_agent(owner, agent))
+            })?;
+            return self.switch_to(found, rule);
+        }
         let renewal = submission.filter(|last| {
             now < last.between.1 + SEARCH_TIMEOUT
                 && rule
@@ -331,7 +432,7 @@ impl FollowedFile {
                             .is_some_and(|(owner, agent)| belongs_to_agent(owner, agent))
                 };
                 newest_file(&self.glob, |path| {
-                    modified(path) >= Some(launched) && is_ours(path)
+                    modified(path) >= Some(launched) && is_ours(path) && !is_closed(rule, path)
                 })
             }
             // Another agent may have made the new file, so it is not followed. It only shows that the
@@ -379,6 +480,125 @@ impl FollowedFile {
         true
     }
 
+    /// Leaves a session, or moves to another, if the window title shows that the agent has done so.
+    fn follow_title(
+        &mut self,
+        rule: &WatchedFile,
+        hints: &SearchHints,
+        values: &PlaceholderValues,
+    ) -> Option<FileUpdate> {
+        let (rules, submission) = (rule.titled.as_ref()?, hints.submission.as_ref());
+        if rules.empty_title.is_match(&hints.title) {
+            // The title is the same while a resumed session is loading.
+            let was_used = submission.is_some() || self.titled_search.is_some();
+            let leaves = was_used && hints.is_waiting && self.path.is_some() && !self.is_left;
+            self.is_left |= leaves;
+            return leaves.then_some(FileUpdate::ConversationLeft);
+        }
+        rules.prompt_title.captures(&hints.title)?;
+        let changed = hints
+            .last_choice
+            .unwrap_or_default()
+            .max(hints.status_since);
+        let search = Some((hints.title.clone(), changed));
+        if self.path.is_none() && submission.is_none() {
+            // A resumed session's file is not written until the next prompt.
+            let session = values.expand("{session}")?;
+            let path = newest_file(&self.glob, |path| path.to_string_lossy().contains(&session))?;
+            let record = read_json(File::open(&path).ok()?).ok()?;
+            record.pointer(&rules.closed_pointer)?;
+            self.switch_to(path, rule);
+            self.titled_search = search;
+            return Some(FileUpdate::Record(record));
+        }
+        let is_open = |path: &PathBuf| !self.is_left && !is_closed(rule, path);
+        if !hints.is_waiting
+            || self.titled_search == search
+            || self.path.as_ref().is_some_and(is_open)
+        {
+            return None;
+        }
+        self.titled_search.clone_from(&search);
+        let submission = submission?;
+        let was_picked = submission.ran_command(&rules.picker_command)
+            && hints.last_choice >= Some(submission.between.1);
+        let since = if was_picked {
+            SystemTime::UNIX_EPOCH
+        } else {
+            super::system_time_at(submission.between.0) - REDRAW_TOLERANCE
+        };
+        let sessions = titled::find(rules, &self.glob, &hints.title, since);
+        let Some(path) = only_item(sessions.into_iter()) else {
+            self.is_left |= was_picked;
+            return was_picked.then_some(FileUpdate::ConversationLeft);
+        };
+        let file = File::open(&path).ok()?;
+        let metadata = file.metadata().ok()?;
+        self.switch_to(path, rule);
+        (self.titled_search, self.is_left) = (search, false);
+        self.version = Some((metadata.modified().ok()?, metadata.len()));
+        let record = read_json(file).ok()?;
+        Some(if was_picked {
+            FileUpdate::OldRecord(record)
+        } else {
+            FileUpdate::Record(record)
+        })
+    }
+
+    /// Rewrites the copy of a log in parts, if the agent has made a new snapshot.
+    fn apply_snapshot(&mut self, rule: &WatchedFile, found: &mut Vec<FileUpdate>) -> Option<()> {
+        let (parts, part, copy) = (
+            rule.rotation.as_ref()?,
+            self.path.as_ref()?,
+            self.copy.as_ref()?,
+        );
+        let rules = parts.snapshot.as_ref()?;
+        let index = snapshot::latest_index(rules, part)?;
+        if self.snapshot.as_ref() == Some(&index) {
+            return None;
+        }
+        let entries = snapshot::read_entries(rules, &index, part)?;
+        let old = std::fs::read(copy).unwrap_or_default();
+        let log = snapshot::to_log(rules, &entries, &String::from_utf8_lossy(&old));
+        if log.as_bytes() != old {
+            let mut later = std::fs::read(part).ok()?;
+            later.truncate((self.offset as usize).saturating_sub(self.rest.len()));
+            // Turns may be reading the copy, so it is replaced in one step.
+            let new = copy.with_extension("new");
+            std::fs::write(&new, &log).ok()?;
+            append_matching_lines(&later, &parts.lines_to_keep, &new).ok()?;
+            std::fs::rename(new, copy).ok()?;
+            if !log.as_bytes().starts_with(&old) && later.is_empty() {
+                let last = log.lines().last().and_then(|line| line.parse().ok());
+                found.extend(last.map(FileUpdate::OldRecord));
+            }
+        }
+        self.snapshot = Some(index);
+        Some(())
+    }
+
+    /// Finds the file of the session that the user has just picked, if exactly one was loaded since.
+    fn find_picked(&self, rule: &WatchedFile, hints: &SearchHints) -> Option<PathBuf> {
+        let (picker, time) = (rule.picker.as_ref()?, rule.time_pointer.as_ref()?);
+        let (command, chosen) = (hints.submission.as_ref()?, hints.last_choice?);
+        if !picker.commands.iter().any(|name| command.ran_command(name))
+            || chosen < command.between.1
+            || hints.now > chosen + SEARCH_TIMEOUT
+            || self.traced == Some(chosen)
+        {
+            return None;
+        }
+        let since = super::system_time_at(chosen) - MTIME_TOLERANCE;
+        let was_loaded = |path: &PathBuf| {
+            modified(path) >= Some(since)
+                && tail_of(path).is_ok_and(|tail| {
+                    switching::is_marked_since(&tail, &picker.mark_pointer, time, since)
+                })
+        };
+        let siblings = self.path.as_ref()?.parent()?.read_dir().ok()?;
+        only_item(siblings.flatten().map(|it| it.path()).filter(was_loaded))
+    }
+
     /// Finds the file that contains the prompt just submitted, if that is not the current file and exactly
     /// one file matches. The profiles of Gemini CLI and pi use this.
     fn find_by_prompt(
@@ -395,10 +615,17 @@ impl FollowedFile {
             return None;
         }
         let since = super::system_time_at(seen) - MTIME_TOLERANCE;
+        // Another pane's file is written during its whole turn, long after its prompt.
+        let last_prompt = |path: &PathBuf| {
+            let record = last_record_with(path, pointer)?;
+            let is_old = (rule.time_pointer.as_ref()).is_some_and(|time| {
+                switching::is_dated_before(&record, time, since - REDRAW_TOLERANCE)
+            });
+            (record.pointer(pointer)?.as_str().filter(|_| !is_old)).map(str::to_owned)
+        };
         let has_prompt = |path: &PathBuf| {
             modified(path) >= Some(since)
-                && last_text(path, pointer)
-                    .is_some_and(|text| without_spaces(&text).starts_with(&typed))
+                && last_prompt(path).is_some_and(|text| without_spaces(&text).starts_with(&typed))
         };
         if self.path.as_ref().is_some_and(has_prompt) {
             (self.traced, self.is_left) = (Some(gone), false);
@@ -416,7 +643,7 @@ impl FollowedFile {
         // only one has got a prompt since, that is the one.
         let has_begun_turn = self.is_left && !typed.starts_with('/') && hints.status_since >= seen;
         let has_any_prompt = |path: &&PathBuf| {
-            has_begun_turn && modified(path) >= Some(since) && last_text(path, pointer).is_some()
+            has_begun_turn && modified(path) >= Some(since) && last_prompt(path).is_some()
         };
         only_item(files.iter().filter(|path| has_prompt(path)))
             .or_else(|| only_item(files.iter().filter(has_any_prompt)))
@@ -436,6 +663,7 @@ impl FollowedFile {
             glob: std::mem::take(&mut self.glob),
             path: Some(path),
             last_search: self.last_search,
+            history_before: self.history_before,
             ..Self::default()
         };
         conversation
@@ -460,7 +688,12 @@ impl FollowedFile {
             let version = (metadata.modified()?, metadata.len());
             // A killed agent leaves its file behind, and its process id can come round again.
             if version.0 >= launched && self.version.replace(version) != Some(version) {
-                found.push(FileUpdate::Record(read_json(file)?));
+                let record = read_json(file)?;
+                found.push(if Some(version.0) < self.history_before {
+                    FileUpdate::OldRecord(record)
+                } else {
+                    FileUpdate::Record(record)
+                });
             }
             return Ok(false);
         }
@@ -478,16 +711,31 @@ impl FollowedFile {
         file.seek(SeekFrom::Start(self.offset))?;
         self.offset += file.take(MAX_READ_BYTES).read_to_end(&mut self.rest)? as u64;
         let whole = memchr::memrchr(b'\n', &self.rest).map_or(0, |at| at + 1);
+        if let Some(log) = &rule.session_log {
+            let session = switching::last_announced(&self.rest[..whole], &log.announcement);
+            let record = session.map(|id| serde_json::json!({ "shown": id }));
+            found.extend(record.map(FileUpdate::OldRecord));
+        }
+        let cutoff = rule.time_pointer.as_ref().zip(self.history_before);
+        let is_old = |record: &Value| {
+            cutoff.is_some_and(|(time, moment)| switching::is_dated_before(record, time, moment))
+        };
         let mut line_end = self.offset.saturating_sub(self.rest.len() as u64);
         for line in self.rest[..whole].split_inclusive(|byte| *byte == b'\n') {
             line_end += line.len() as u64;
             let is_history = is_history || line_end <= self.known_until;
+            if let Some(chat) = &rule.chat {
+                self.was_cleared |= chat.cleared.is_match(&String::from_utf8_lossy(line));
+                continue;
+            }
             if let Some(marks) = &rule.reply {
                 self.reply_lines = read_reply_line(marks, line, self.reply_lines, found);
                 continue;
             }
             match serde_json::from_slice(line) {
-                Ok(event) if is_history => found.push(FileUpdate::OldRecord(event)),
+                Ok(event) if is_history || is_old(&event) => {
+                    found.push(FileUpdate::OldRecord(event))
+                }
                 Ok(event) => found.push(FileUpdate::Record(event)),
                 Err(_) => {}
             }
@@ -506,6 +754,14 @@ impl FollowedFile {
         );
         Ok(self.offset < metadata.len())
     }
+}
+
+/// Whether a session's file says that the agent has closed it. Cline writes that after it has opened the next.
+fn is_closed(rule: &WatchedFile, path: &Path) -> bool {
+    rule.titled.as_ref().is_some_and(|rules| {
+        let record = File::open(path).and_then(read_json);
+        record.is_ok_and(|record| record.pointer(&rules.closed_pointer).is_some())
+    })
 }
 
 fn modified(path: &Path) -> Option<SystemTime> {
@@ -603,12 +859,12 @@ fn append_matching_lines(lines: &[u8], wanted: &Pattern, copy: &Path) -> std::io
         .try_for_each(|line| file.write_all(line))
 }
 
-/// Returns the string at the JSON pointer `pointer` in the file's last record that has one.
-fn last_text(path: &Path, pointer: &str) -> Option<String> {
+/// Returns the file's last record that has a string at the JSON pointer `pointer`.
+fn last_record_with(path: &Path, pointer: &str) -> Option<Value> {
     let tail = tail_of(path).ok()?;
     tail.rsplit(|byte| *byte == b'\n').find_map(|line| {
         let record: Value = serde_json::from_slice(line).ok()?;
-        Some(record.pointer(pointer)?.as_str()?.to_owned())
+        record.pointer(pointer)?.is_string().then_some(record)
     })
 }
 

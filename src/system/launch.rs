@@ -92,6 +92,7 @@ impl Spec {
         self.account_seen = None;
         self.choices.clear();
         self.has_wake_up = false;
+        self.has_unrecorded_rewind = false;
         self.untraced = false;
         self.forked_from = None;
     }
@@ -280,6 +281,12 @@ impl Launcher for SystemLauncher {
                 &self.paths.run.to_string_lossy(),
                 &token,
             ])?;
+            if let Some(id) = &spec.conversation {
+                let mut values = PlaceholderValues::new(profile, &cwd, &env, off_loop);
+                values.set("dir", folder.to_string_lossy());
+                let resumed = super::chat_history::prepare_resume(off_loop, profile, values, id);
+                spec.conversation = resumed.or(spec.conversation.take());
+            }
             let plan = agent::LaunchInputs {
                 profile,
                 command: &command,

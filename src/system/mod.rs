@@ -6,6 +6,7 @@ pub mod askpass;
 pub mod awake;
 pub mod catalog;
 pub mod channel;
+mod chat_history;
 pub mod check;
 mod clock;
 pub mod consent;
@@ -26,6 +27,9 @@ pub mod running;
 pub mod script;
 pub mod settings;
 pub mod shell;
+mod snapshot;
+mod switching;
+mod titled;
 pub mod transcript;
 pub mod wrapped;
 

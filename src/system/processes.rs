@@ -74,6 +74,38 @@ pub fn is_computing(_: Pid, group: Pid) -> bool {
     })
 }
 
+/// Whether a descendant of this process is outside `group`, as a command is that an agent runs on a
+/// terminal of its own.
+pub fn has_descendant_outside(pid: Pid, group: Pid) -> bool {
+    main_thread_children(pid).into_iter().any(|child| {
+        rustix::process::getpgid(Some(child))
+            .is_ok_and(|own| own != group || has_descendant_outside(child, group))
+    })
+}
+
+#[cfg(not(target_os = "macos"))]
+fn main_thread_children(pid: Pid) -> Vec<Pid> {
+    let list = std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children"));
+    (list.unwrap_or_default().split_whitespace())
+        .filter_map(|child| Pid::from_raw(child.parse().ok()?))
+        .collect()
+}
+
+/// macOS lists the children of all threads together.
+#[cfg(target_os = "macos")]
+fn main_thread_children(pid: Pid) -> Vec<Pid> {
+    let mut children: [libc::pid_t; 64] = [0; 64];
+    // SAFETY: the size is that of the buffer.
+    unsafe {
+        libc::proc_listchildpids(
+            pid.as_raw_pid(),
+            children.as_mut_ptr().cast(),
+            size_of_val(&children) as i32,
+        );
+    }
+    children.into_iter().map_while(Pid::from_raw).collect()
+}
+
 /// Describes where a process was started, from its environment: "over SSH", or "in" and a terminal's name.
 pub fn describe_origin(_: &OffLoop, pid: Pid) -> Option<String> {
     let mut system = System::new().ok()?;

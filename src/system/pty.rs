@@ -42,6 +42,10 @@ pub trait Pty: Send {
     fn foreground(&self) -> Option<Pid>;
     /// Whether a process in `group` is running or waiting for the disk, as opposed to sleeping.
     fn is_computing(&self, group: Pid) -> bool;
+    /// Whether the foreground group runs a command outside itself, such as one on another terminal.
+    fn runs_command(&self) -> bool {
+        false
+    }
     /// Whether the program is suspended by a signal, such as that of Ctrl+Z.
     fn is_stopped(&self) -> bool;
     /// Resumes a suspended program with `SIGCONT`.
@@ -265,6 +269,11 @@ impl Pty for SystemPty {
 
     fn is_computing(&self, group: Pid) -> bool {
         super::processes::is_computing(group, group)
+    }
+
+    fn runs_command(&self) -> bool {
+        (self.foreground())
+            .is_none_or(|group| super::processes::has_descendant_outside(group, group))
     }
 
     fn is_stopped(&self) -> bool {

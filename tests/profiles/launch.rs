@@ -313,7 +313,7 @@ fn files_stay_in_the_panes_folder_and_quotes_in_a_path_leave_them_valid() {
         {
             assert!(path.starts_with("/d"));
             assert!(
-                path.extension().unwrap() != "json" || text.parse::<Value>().is_ok(),
+                path.extension().is_none_or(|it| it != "json") || text.parse::<Value>().is_ok(),
                 "{text}"
             );
         }
@@ -398,6 +398,16 @@ fn what_the_person_has_chosen_is_not_passed() {
 
 /// Plans a restart in `home`, where each choice has gone from its first value to its second.
 fn restart_in(home: &Path, name: &str, line: &str, choices: &[(&str, &str, &str)]) -> LaunchPlan {
+    restart_with(home, name, line, choices, Some("ID"))
+}
+
+fn restart_with(
+    home: &Path,
+    name: &str,
+    line: &str,
+    choices: &[(&str, &str, &str)],
+    conversation: Option<&str>,
+) -> LaunchPlan {
     let choice = |(name, first, now): &(&str, &str, &str)| {
         let (first, now) = (first.to_string(), now.to_string());
         (name.to_string(), Choice { first, now })
@@ -410,7 +420,7 @@ fn restart_in(home: &Path, name: &str, line: &str, choices: &[(&str, &str, &str)
         pane_dir: Path::new("/private-folder"),
         hook_command: "relay",
         is_resume: true,
-        conversation: Some("ID"),
+        conversation,
         choices: &choices.iter().map(choice).collect(),
     };
     launch.plan(&mut Env::new()).unwrap()
@@ -446,6 +456,15 @@ fn a_restart_passes_the_present_mode_and_model_and_never_a_wider_mode() {
         assert_eq!(plan.command[3..], words(flags), "{line}");
         assert_eq!(!plan.notes.is_empty(), has_note, "{line}");
     }
+}
+
+#[test]
+fn a_choice_that_no_flag_sets_is_left_in_a_file_for_the_plugin() {
+    let choices = [("agent", "Build", "Plan")];
+    let plan = restart_in(Path::new("/nonexistent"), "opencode2", "opencode", &choices);
+    let file = ("/private-folder/agent".into(), "Plan".to_owned());
+    assert!(plan.files_to_write.contains(&file));
+    assert!(plan.notes.is_empty(), "{:?}", plan.notes);
 }
 
 #[test]
@@ -487,4 +506,38 @@ fn a_new_login_in_the_agents_files_is_noticed_and_a_renewed_token_is_not() {
     assert_eq!(account.describe_file_changes(&log_in("work", "2")), None);
     let changes = account.describe_file_changes(&log_in("home", "2")).unwrap();
     assert!(changes.ends_with("auth.json has another login or endpoint"));
+}
+
+#[test]
+fn a_narrow_mode_is_not_undone_by_an_old_flag_a_wrapper_or_a_missing_conversation() {
+    let home = tempfile::tempdir().unwrap();
+    let asking = [("mode", "diff", "ask")];
+    let plan = restart_in(home.path(), "aider", "aider --edit-format diff", &asking);
+    let line = plan.command.join(" ");
+    assert!(
+        line.contains("--chat-mode ask") && !line.contains("diff"),
+        "{line}"
+    );
+
+    let same = [("permissions", "on-request", "on-request")];
+    let plan = restart_with(
+        home.path(),
+        "codex",
+        "codex -s workspace-write",
+        &same,
+        None,
+    );
+    assert!(plan.command.join(" ").contains("-s workspace-write"));
+
+    write(
+        home.path().join("shim"),
+        "#!/bin/sh\nexec codex \"$@\" -s workspace-write\n",
+    );
+    let narrowed = [("sandbox", "workspace-write", ":read-only")];
+    let plan = restart_in(home.path(), "codex", "./shim", &narrowed);
+    assert!(
+        plan.notes.concat().contains("read-only"),
+        "{:?}",
+        plan.notes
+    );
 }

@@ -162,6 +162,107 @@ fn only_the_session_file_of_the_panes_own_process_counts() {
 }
 
 #[test]
+fn a_session_that_is_picked_or_cleared_is_known_by_the_window_title() {
+    let mut run = Run::new("cline");
+    run.draws(CLINE_BOX);
+    let session = |run: &mut Run, id: &str, prompt: &str, is_closed: bool| {
+        let path = format!(".cline/data/sessions/{id}/{id}");
+        let text = format!("<user_input mode=\"act\">{prompt}</user_input>");
+        let messages = json!({
+            "messages": [{"role": "user", "content": [{"text": text}]}],
+            "system_prompt": "Messages are in a <user_input mode=\"...\"> tag.\n",
+        });
+        write(
+            run.home.path().join(format!("{path}.messages.json")),
+            &messages.to_string(),
+        );
+        let mut record = json!({"session_id": id, "pid": std::process::id(), "status": "idle"});
+        if is_closed {
+            record["ended_at"] = "now".into();
+        }
+        run.writes(&format!("{path}.json"), &record.to_string());
+    };
+    let conversation = |run: &Run| run.watch.facts().conversation_id.clone();
+    session(&mut run, "1_older", "say \"one\"\nand more", true);
+    session(&mut run, "2_newer", "two", false);
+    // After an undo, the older session is the last to be written.
+    session(&mut run, "1_older", "say \"one\"\nand more", true);
+    assert_eq!(conversation(&run).as_deref(), Some("2_newer"));
+
+    run.draws("\x1b]0;> two\x07\x1b[6;3H\x1b[K/history");
+    run.draws("\x1b[H↑/↓ navigate, Esc to close");
+    run.watch
+        .apply(TrackerInput::Key(&cuebar::agent::Typed::Enter), run.now);
+    session(&mut run, "2_newer", "two", true);
+    run.draws(&format!("\x1b[2J{CLINE_BOX}\x1b]0;> say \"one\"\x07"));
+    assert_eq!(conversation(&run).as_deref(), Some("1_older"));
+    assert!(
+        run.followers
+            .transcript()
+            .unwrap()
+            .ends_with("1_older.messages.json")
+    );
+
+    run.draws("\x1b]0;Cline\x07");
+    assert_eq!(
+        (conversation(&run), run.followers.transcript()),
+        (None, None)
+    );
+}
+
+#[test]
+fn a_prompt_with_no_rule_above_it_counts_only_while_the_agent_runs_no_command() {
+    let mut run = Run::new("aider");
+    assert_eq!(run.draws("Aider\r\n\r\n\x1b[?2004h> "), Status::Starting);
+    run.watch.set_alone(true);
+    assert_eq!(run.draws(""), Status::Idle);
+}
+
+#[test]
+fn clearing_a_chat_empties_the_model_log() {
+    let mut run = Run::new("aider");
+    run.writes(
+        "model.log",
+        "TO LLM 1\nUSER hi\nLLM RESPONSE 1\nASSISTANT old\n",
+    );
+    let history = "#### /clear  \n> All chat history cleared.  \n";
+    run.writes(".aider.chat.history.11111111-first.md", history);
+    assert_eq!(
+        std::fs::read(run.followers.transcript().unwrap()).unwrap(),
+        b""
+    );
+    assert_eq!(run.watch.facts().reply_first_line, None);
+}
+
+#[test]
+fn a_snapshot_adds_earlier_turns_to_a_log_and_drops_those_that_were_taken_back() {
+    let mut run = Run::new("vibe");
+    run.draws("\x1b]7501;state=done\x1b\\");
+    let path = |name: &str| format!(".vibe/logs/session/unified/11111111-first/{name}");
+    let entry = |turn: &str| json!({"turnId": turn});
+    let line = |turn| {
+        let delta = json!([{"entry": entry(turn), "op": "append_entry"}, {}]);
+        format!("{}\n", json!({"payload": {"delta": delta}}))
+    };
+    let failure = "{\"type\":\"turn_failed\"}\n";
+    run.writes(
+        &path("journal/1.jsonl"),
+        &(line("two") + failure + &line("three")),
+    );
+    run.writes(&path("journal/2.jsonl"), "");
+    run.writes(
+        &path("chunks/a.json"),
+        &json!([entry("one"), entry("two")]).to_string(),
+    );
+    let index = json!({
+        "recovery_journal_segment": {"path": "journal/2.jsonl"}, "projection_state": {"chunks": ["a"]}
+    });
+    run.writes(&path("generations/1/manifest.json"), &index.to_string());
+    let kept = std::fs::read_to_string(run.followers.transcript().unwrap()).unwrap();
+    assert_eq!(kept, line("one") + &line("two") + failure);
+}
+
+#[test]
 fn a_conversation_can_be_resumed_once_it_has_a_reply() {
     let (mut run, file) = (
         Run::new("gemini"),

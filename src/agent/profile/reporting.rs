@@ -27,6 +27,9 @@ pub struct StatusRules {
     pub needs_session_id_to_be_ready: bool,
     /// Whether the agent's OSC 7501 report after a completed turn is `idle` too (OpenCode 2).
     pub never_reports_done: bool,
+    /// Whether the agent stays idle after its first prompt, while it creates the conversation (Kimi Code).
+    #[serde(rename = "late_first_turn")]
+    pub reports_first_turn_late: bool,
     /// A sign that startup has finished. An idle report is held back until the sign has appeared, or a
     /// timeout.
     #[serde(rename = "ready_with")]
@@ -41,6 +44,9 @@ pub struct StatusRules {
     /// The size of the context window in tokens, for an agent that reports only the tokens used.
     #[serde(rename = "window")]
     pub context_window_tokens: Option<f64>,
+    /// A sign of the dialog that confirms a rewind, for an agent that records one only with the next prompt.
+    #[serde(rename = "rewind")]
+    pub rewind_dialog_sign: Option<ScreenPattern>,
     /// Rules for the terminal's title.
     pub title: Vec<TitleRule>,
     /// Rules for text on the screen.
@@ -207,8 +213,113 @@ pub struct WatchedFile {
     /// Set if the matching files are parts of one rotated log, whose old parts the agent deletes.
     #[serde(rename = "parts")]
     pub rotation: Option<RotatedLog>,
+    /// Set if the file is a text log that names each session which the agent shows (Copilot CLI).
+    #[serde(rename = "sessions")]
+    pub session_log: Option<SessionLog>,
+    /// How to find the file of a session that the user has picked (Gemini CLI). It needs `dated_by`.
+    pub picker: Option<SessionPicker>,
+    /// A JSON pointer to a record's time. After a command that changes the session, older records are history.
+    #[serde(rename = "dated_by")]
+    pub time_pointer: Option<String>,
     /// How to find replies, if the file is a plain text log.
     pub reply: Option<LogMessagePrefixes>,
+    /// Set if the file is a chat history from which the agent resumes.
+    pub chat: Option<ChatHistory>,
+    /// Set if the window title tells which session the agent is in, while no file does.
+    pub titled: Option<TitledSessions>,
+}
+
+impl WatchedFile {
+    /// The path, if it is in the pane's private folder, where cuebar may write.
+    pub fn private_path(&self) -> Option<&str> {
+        self.path.starts_with("{dir}/").then_some(&self.path)
+    }
+}
+
+/// How to find a session's file by the last prompt, which the window title shows (Cline).
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TitledSessions {
+    /// Matches a title with the prompt's first line as a group. A second group means that it is cut short.
+    #[serde(rename = "title")]
+    pub prompt_title: Pattern,
+    /// Matches the title of an empty conversation.
+    #[serde(rename = "empty")]
+    pub empty_title: Pattern,
+    /// Points to a value that a session's file has once the agent has closed the session.
+    #[serde(rename = "closed")]
+    pub closed_pointer: String,
+    /// The command that picks another session.
+    #[serde(rename = "picker")]
+    pub picker_command: String,
+    /// The extension that turns the path of a session's file into that of its transcript.
+    #[serde(rename = "extension")]
+    pub transcript_extension: String,
+    /// The text before each prompt in a transcript.
+    #[serde(rename = "after")]
+    pub prompt_prefix: String,
+    /// Matches what follows that text, with the prompt's first line as a group.
+    #[serde(rename = "line")]
+    pub first_line: Pattern,
+}
+
+/// Patterns for the lines of a chat history in Markdown (Aider). All other lines are replies.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ChatHistory {
+    /// Matches a line of a prompt, with its text as the first group.
+    pub prompt: Pattern,
+    /// Matches a line of the agent's own output.
+    pub note: Pattern,
+    /// Matches the line which says that the conversation was cleared.
+    pub cleared: Pattern,
+}
+
+/// How to read the snapshots that an agent keeps beside a rotated log (Mistral Vibe). Paths are relative to
+/// the log's folder.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SnapshotRules {
+    /// Matches the JSON index of each snapshot. The last by name is the latest.
+    #[serde(rename = "index")]
+    pub index_glob: String,
+    /// Points to the end of the path of the log's part that follows the snapshot.
+    #[serde(rename = "next")]
+    pub next_part_pointer: String,
+    /// Points to the names of the pieces, each of which is a JSON list of entries.
+    #[serde(rename = "pieces")]
+    pub pieces_pointer: String,
+    /// The path of a piece, with `*` for its name.
+    #[serde(rename = "piece")]
+    pub piece_path: String,
+    /// The key of an entry's turn id.
+    #[serde(rename = "turn")]
+    pub turn_key: String,
+    /// The line that the log would have for an entry, with `*` for the entry.
+    pub line: String,
+}
+
+/// How to read a text log that names each session which the agent shows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SessionLog {
+    /// Matches the file's path, with the id of the process that writes it as the first group.
+    #[serde(rename = "owner")]
+    pub owner_pid_pattern: Pattern,
+    /// Matches a line, with the session's id as the first group.
+    #[serde(rename = "line")]
+    pub announcement: Pattern,
+}
+
+/// How to tell which session the user has picked from the agent's list.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SessionPicker {
+    /// The commands that open the list.
+    pub commands: Vec<String>,
+    /// A JSON pointer into the record that the agent appends to a file when it loads that session.
+    #[serde(rename = "mark")]
+    pub mark_pointer: String,
 }
 
 /// How to read a log that is rotated over several files. The files are read in the order of their names.
@@ -218,6 +329,8 @@ pub struct RotatedLog {
     /// Matches the lines to copy to the pane's private folder, where they make up the transcript.
     #[serde(rename = "keep")]
     pub lines_to_keep: Pattern,
+    /// The snapshots that say which turns the conversation has.
+    pub snapshot: Option<SnapshotRules>,
 }
 
 /// The line prefixes that mark a reply, or a prompt, in a plain text log.

@@ -120,6 +120,8 @@ pub struct ChoiceRule {
     /// The arguments for any other `{value}`. Empty if the agent recalls it once the flags are gone.
     #[serde(rename = "pass")]
     pub arguments_for_any_value: Option<String>,
+    /// A file in the pane's folder that holds the value at a restart, for a plugin to apply (OpenCode 2).
+    pub file: Option<String>,
     /// Whether the value is passed even if it has not changed and no flag set it.
     #[serde(rename = "always")]
     pub is_always_passed: bool,

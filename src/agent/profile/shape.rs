@@ -85,6 +85,10 @@ pub struct BoxShape {
     /// name.
     #[serde(rename = "popups")]
     pub popup_selection_signs: Vec<ScreenPattern>,
+    /// Whether the shape counts only while the agent is seen to run no command, whose prompt could look the
+    /// same (Aider).
+    #[serde(rename = "alone")]
+    pub needs_agent_alone: bool,
     /// The box's shape in another mode of the agent, tried when this shape is not found.
     #[serde(rename = "other")]
     pub alternate_shape: Option<Box<BoxShape>>,

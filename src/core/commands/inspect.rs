@@ -102,13 +102,16 @@ impl Handle<Turns> for PaneHandler<'_> {
             // What cuebar has seen fills in what the transcript and the log do not have, or not yet.
             let wall_clock = core.clock.borrow().now.as_millisecond() as f64 / 1000.0;
             let time_of = |at| wall_clock - core.now().since(at).as_secs_f64();
-            let starts_at_last_turn = query.before.is_none() && query.find.is_none() && !busy;
+            let rewound_prompt = pane.tracker().facts().rewound_prompt.clone();
+            let starts_at_last_turn =
+                query.before.is_none() && query.find.is_none() && !busy && rewound_prompt.is_none();
             let last_turn = agent
                 .turns
                 .last
                 .as_ref()
                 .filter(|turn| starts_at_last_turn && turn.prompted);
             let last_outcome = last_turn.map(|turn| turn.outcome);
+            let started = time_of(pane.tracker().started());
             let outcomes: Vec<_> = pane
                 .tracker()
                 .ended_turns()
@@ -137,10 +140,23 @@ impl Handle<Turns> for PaneHandler<'_> {
                 transcript::JOB_DESCRIPTION,
                 SHORT_JOB_TIMEOUT,
                 move |off_loop| {
+                    let mut query = query;
+                    if let (None, Some(prompt)) = (query.before, rewound_prompt) {
+                        query.before = Some(transcript::find_rewound_turn(
+                            off_loop, &profile, &path, &prompt,
+                        )?);
+                    }
                     let mut page = transcript::page(off_loop, &profile, &path, &query)?;
                     page.busy = busy;
                     if let Some(newest) = page.turns.first_mut() {
-                        newest.outcome = newest.outcome.or(last_outcome);
+                        let observed = match newest.time {
+                            Some(time) => last_outcome
+                                .and(transcript::outcome_of_newest(time, started, &outcomes)),
+                            // In a text log, only the turns of earlier runs have no time.
+                            None if profile.transcript.prompt.is_some() => None,
+                            None => last_outcome,
+                        };
+                        newest.outcome = newest.outcome.or(observed);
                     }
                     if !profile.has_turn_outcome_rules() {
                         transcript::add_outcomes(&mut page.turns, &outcomes);

@@ -310,6 +310,12 @@ impl Handle<Fork> for PaneHandler<'_> {
                 spec.name
             )));
         }
+        if spec.has_unrecorded_rewind {
+            return Err(Fault::Refused(format!(
+                "{} records a rewind only with its next prompt, so a fork would have the turns that you took back",
+                spec.name
+            )));
+        }
         spec.has_wake_up = false;
         spec.forked_from = spec.conversation.take().or(spec.forked_from);
         if spec.forked_from.is_none() {

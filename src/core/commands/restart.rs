@@ -101,6 +101,10 @@ async fn ensure_nothing_is_lost(core: &CoreState, id: PaneId) -> Result<(), Faul
                 !spec.has_wake_up,
                 "the agent has scheduled a wake-up for itself, which a restart would lose; ask it to cancel that, or use Restart in the pane's menu"
             );
+            anyhow::ensure!(
+                !spec.has_unrecorded_rewind,
+                "the agent records a rewind only with its next prompt, so a restart would bring back the turns that you took back"
+            );
             if let Some(why) = profile.and_then(|it| spec.restart_obstacle(off_loop, &it, &caller.env)) {
                 anyhow::bail!(why);
             }

@@ -1,4 +1,4 @@
-//! Notes the agent's mode, model and wake-ups for a restart, and checks that a restart has kept them.
+//! Notes the agent's mode, model, wake-ups and rewinds for a restart, and checks that a restart has kept them.
 
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ impl Pane {
         }
         let (facts, agent) = (self.run.tracker.facts(), self.run.tracker.observation());
         self.spec.has_wake_up = facts.has_wake_up.unwrap_or(self.spec.has_wake_up);
+        self.spec.has_unrecorded_rewind = facts.rewound_prompt.is_some();
         // An agent may draw its defaults while it starts.
         if agent.status == Status::Starting || self.run.is_setup {
             return;

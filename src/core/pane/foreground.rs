@@ -160,7 +160,9 @@ impl Pane {
                 self.reread_project();
             }
         }
-        self.run.is_identified = true;
+        if !std::mem::replace(&mut self.run.is_identified, true) {
+            self.read_screen_no_later_than(now);
+        }
         if self.update_profile_values(&agent.values, now) {
             self.reread_project();
         }

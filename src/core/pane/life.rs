@@ -393,6 +393,10 @@ impl Pane {
         if std::mem::take(&mut self.spec.has_wake_up) {
             notes.push("a wake-up that the agent had scheduled may be lost".into());
         }
+        if std::mem::take(&mut self.spec.has_unrecorded_rewind) {
+            notes
+                .push("the agent had not recorded your rewind, so it has those turns again".into());
+        }
         if notes.is_empty() {
             return None;
         }

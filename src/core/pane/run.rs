@@ -307,9 +307,8 @@ impl Run {
                 pty.write(bytes);
             }
         });
-        if gate.is_passing_through_mode() {
-            self.tracker.note_mode_key();
-        }
+        self.tracker
+            .set_passing_mode(gate.is_passing_through_mode());
         self.had_unread_input = false;
         self.had_unparsed_output = false;
     }

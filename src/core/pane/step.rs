@@ -181,6 +181,14 @@ impl Pane {
             self.run.had_unread_input = self.run.pty().is_some_and(|pty| pty.has_unread());
             self.run.had_unparsed_output = !self.drain_output(now);
         }
+        let needs_command_state = (self.profile())
+            .and_then(|profile| profile.input_box.alternate_shape.as_ref())
+            .is_some_and(|shape| shape.needs_agent_alone);
+        // The commands of an agent that was not found, as in a container, cannot be seen.
+        let is_alone = needs_command_state
+            && self.run.is_identified
+            && self.run.pty().is_some_and(|pty| !pty.runs_command());
+        self.run.tracker.set_alone(is_alone);
 
         let run = &mut self.run;
         let had_output = run.screen_read_schedule.has_unread_output();
@@ -212,7 +220,9 @@ impl Pane {
             }
         }
         if self.agent_observation().turns.begun > 0 && self.profile().is_some() {
-            self.spec.untraced = !is_traced;
+            // In a sandbox an agent can name its session, while cuebar cannot find that session's file.
+            self.spec.untraced =
+                !is_traced || facts.has_completed_turn && facts.conversation_id.is_none();
         }
         if let Some(folder) = facts.folder.clone() {
             self.set_working_folder(&folder);

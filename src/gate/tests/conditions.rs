@@ -219,3 +219,20 @@ fn a_survey_holds_only_the_cues_that_could_answer_it() {
         assert_eq!(rig.agent.submitted, [text]);
     }
 }
+
+#[test]
+fn a_cue_waits_for_the_late_turn_of_the_persons_first_prompt() {
+    for (typed, waits) in [("hello\r", true), ("/help\r", false), ("\r", false)] {
+        let mut rig = Rig::of("kimi");
+        rig.agent.ignores_enter = true;
+        rig.types(typed);
+        rig.run(100);
+        rig.agent.ignores_enter = false;
+        rig.show(|agent| agent.draft.clear());
+        rig.cue("next");
+        rig.run(5000);
+        assert_eq!(rig.reason() == Some(Reason::Working), waits, "{typed}");
+        rig.run(15_000);
+        assert_eq!(rig.agent.submitted, ["next"], "{typed}");
+    }
+}

@@ -48,3 +48,14 @@ fn cancelling_the_cue_that_continues_after_a_limit_does_not_release_the_queue() 
     );
     assert!(rig.written.is_empty());
 }
+
+#[test]
+fn a_wait_for_another_pane_is_no_work_that_keeps_the_machine_awake() {
+    let mut rig = Rig::new();
+    let other = Await::Pane {
+        id: crate::protocol::PaneId(7),
+        name: "api".into(),
+    };
+    rig.queue_waiting(Payload::Text("then".into()), vec![other]);
+    assert!(!rig.gate.has_work_within(3600));
+}

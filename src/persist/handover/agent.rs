@@ -79,6 +79,11 @@ pub struct ReportsHandover {
 /// What the agent has reported of its model, its context and its conversation.
 #[derive(Serialize, Deserialize)]
 pub struct FactsHandover {
+    /// The earliest prompt that a rewind took back, until the transcript shows that.
+    #[serde(default)]
+    pub rewound_prompt: Option<String>,
+    #[serde(default)]
+    pub has_completed_turn: bool,
     pub model: Option<String>,
     /// The percentage of the context window that is used.
     pub context_percent: Option<f64>,

@@ -15,18 +15,18 @@ use std::io::{BufRead, Read};
 use std::ops::{ControlFlow, Range};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use backward::{BackwardReader, MAX_LINE_BYTES, lines_reversed};
 use branch::BranchFilter;
 pub use cues::add_cues_and_checks;
 use joined::JoinedFile;
-pub use outcomes::add_outcomes;
+pub use outcomes::{add_outcomes, outcome_of_newest};
 use prefilter::LinePrefilter;
 use serde_json::json;
 
 use super::OffLoop;
 use crate::agent::transcript::{self, TranscriptParser, TurnBuilder};
-use crate::agent::{Profile, TranscriptRules};
+use crate::agent::{Profile, TranscriptRules, without_spaces};
 use crate::protocol::{Phrase, Turn, TurnCursor, TurnPage, TurnQuery};
 
 /// The description of this work in a timeout error.
@@ -45,7 +45,7 @@ pub fn page(
     path: &Path,
     query: &TurnQuery,
 ) -> Result<TurnPage> {
-    let transcript = BuildHasherDefault::<DefaultHasher>::default().hash_one(path) as u32;
+    let transcript = transcript_id(path);
     ensure!(
         query.before.is_none_or(|it| it.transcript == transcript),
         "the agent moved to another conversation while this one was read"
@@ -82,6 +82,44 @@ pub fn page(
         })
     };
     read().with_context(|| format!("cannot read the conversation in {}", path.display()))
+}
+
+/// Finds where the conversation ends after a rewind that the file does not show yet: at the one turn whose
+/// prompt the agent has put back in its input box.
+pub fn find_rewound_turn(
+    off_loop: &OffLoop,
+    profile: &Profile,
+    path: &Path,
+    prompt: &str,
+) -> Result<TurnCursor> {
+    // The box wraps lines at spaces, so only a word is sure to be in the file as it was shown.
+    let longest_word = prompt.split_whitespace().max_by_key(|word| word.len());
+    let mut query = TurnQuery {
+        before: None,
+        most: usize::MAX,
+        find: longest_word.map(|word| Phrase(word.into())),
+    };
+    let (prompt, mut offsets) = (without_spaces(prompt), Vec::new());
+    loop {
+        let page = page(off_loop, profile, path, &query)?;
+        let same = (page.turns.iter()).filter(|turn| without_spaces(&turn.prompt) == prompt);
+        offsets.extend(same.map(|turn| turn.offset));
+        query.before = page.older;
+        if query.before.is_none() || offsets.len() > 1 {
+            break;
+        }
+    }
+    let [offset] = offsets[..] else {
+        bail!("turns were taken back, and the agent records which only with the next prompt");
+    };
+    Ok(TurnCursor {
+        transcript: transcript_id(path),
+        offset,
+    })
+}
+
+fn transcript_id(path: &Path) -> u32 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(path) as u32
 }
 
 /// The turns collected for one page.

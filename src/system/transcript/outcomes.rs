@@ -19,6 +19,29 @@ pub fn add_outcomes(turns: &mut [Turn], mut seen: &[(f64, Outcome)]) {
     }
 }
 
+/// Returns the outcome that cuebar observed for a conversation's newest turn, which began at `time`. After a
+/// rewind or a resume that is not the last turn that it saw. `seen` holds the ends since `started`.
+pub fn outcome_of_newest(time: f64, started: f64, seen: &[(f64, Outcome)]) -> Option<Outcome> {
+    // A transcript's times may be whole seconds.
+    let is_after = |moment: f64| time + 1.0 >= moment;
+    let ((_, last), earlier) = seen.split_last()?;
+    if !is_after(started) {
+        return None;
+    }
+    let own = earlier.iter().find(|(end, _)| !is_after(*end));
+    Some(own.map_or(*last, |(_, outcome)| *outcome))
+}
+
+#[test]
+fn the_newest_turn_does_not_get_the_outcome_of_a_turn_that_was_taken_back() {
+    use Outcome::*;
+    let seen = [(20.0, Interrupted), (30.0, Completed)];
+    assert_eq!(
+        [5.0, 15.0, 25.0].map(|time| outcome_of_newest(time, 10.0, &seen)),
+        [None, Some(Interrupted), Some(Completed)]
+    );
+}
+
 #[test]
 fn each_turn_gets_the_outcome_that_was_seen_at_its_end() {
     use Outcome::*;

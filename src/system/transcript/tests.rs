@@ -297,6 +297,32 @@ fn a_count_of_turns_is_taken_back_and_a_plan_is_part_of_its_reply() {
 }
 
 #[test]
+fn an_undo_in_kimi_takes_back_that_many_turns() {
+    let asks = |text: &str| json!({"type": "turn.prompt", "input": [{"text": text}]});
+    let undo = r#"{"type":"context.undo","agentId":"main","count":2,"time":1}"#;
+    let [one, two, three, four] = ["one", "two", "three", "four"].map(asks);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, format!("{one}\n{two}\n{three}\n{undo}\n{four}\n")).unwrap();
+    assert_eq!(conversation_in("kimi", &file), ["one: ", "four: "]);
+}
+
+#[test]
+fn opencode_2_lists_only_the_session_that_its_plugin_told_last() {
+    let records = [
+        json!({"session": "a", "prompt": "one"}),
+        json!({"parent": null, "session": "b", "left": false}),
+        json!({"past": {"prompt": "two"}}),
+        json!({"past": {"reply": "Here"}}),
+        json!({"past": {"outcome": "completed"}}),
+        // A compaction that failed.
+        json!({"outcome": "error", "aside": true}),
+    ];
+    let text = records.map(|it| format!("{it}\n")).concat();
+    let turns = read_all_turns("opencode2", text.as_bytes(), None, 9);
+    assert_eq!(summarize(&turns), [("two", Some("Here"), Some(Completed))]);
+}
+
+#[test]
 fn a_null_parent_starts_afresh_and_a_missing_one_hides_nothing() {
     let asks = |id: &str, parent: Value| json!({"id": id, "parentId": parent, "message": {"role": "user", "content": id}});
     let records = [
@@ -309,6 +335,20 @@ fn a_null_parent_starts_afresh_and_a_missing_one_hides_nothing() {
         conversation_of("pi", &records),
         ["two: ", "three: ", "four: "]
     );
+}
+
+#[test]
+fn a_move_in_pis_tree_shows_before_the_next_prompt() {
+    let asks = |id: &str, parent: Value| {
+        let message = json!({"role": "user", "content": id});
+        json!({"id": id, "parentId": parent, "message": message})
+    };
+    let records = [
+        asks("one", Value::Null),
+        asks("two", json!("one")),
+        json!({"type": "custom", "customType": "cuebar-move", "id": "m", "parentId": "one"}),
+    ];
+    assert_eq!(conversation_of("pi", &records), ["one: "]);
 }
 
 #[test]
@@ -349,4 +389,31 @@ fn claudes_reply_may_be_a_plan_or_have_no_stop_reason() {
         conversation_of("claude", &records),
         ["one: Late", "two: Steps", "three: Later"]
     );
+}
+
+#[test]
+fn a_rewind_that_is_not_recorded_yet_is_found_by_its_prompt_or_said_to_be_unknown() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let turns = ["one", "go on", "add the tax", "go on", "add the taxes"];
+    let text = turns.map(|text| prompt(text) + &reply("Done.")).concat();
+    std::fs::write(&file, text).unwrap();
+    let (claude, off_loop) = (profile("claude"), OffLoop::without_loop());
+    let find = |prompt| find_rewound_turn(&off_loop, &claude, file.path(), prompt);
+
+    let query = TurnQuery {
+        before: Some(find("add the\n  tax").unwrap()),
+        most: 9,
+        find: None,
+    };
+    let kept = page(&off_loop, &claude, file.path(), &query).unwrap().turns;
+    let prompts: Vec<_> = kept.iter().map(|turn| turn.prompt.as_str()).collect();
+    assert_eq!(prompts, ["go on", "one"]);
+    for unclear in ["go on", "[Pasted text #1]"] {
+        assert!(
+            find(unclear)
+                .unwrap_err()
+                .to_string()
+                .contains("taken back")
+        );
+    }
 }

@@ -47,5 +47,6 @@ LOOKS: dict[str, dict[str, Look]] = {
         "transparent": Look(files={".config/kilo/tui.json": {"theme": "lucent-orng"}}, columns=140),
         "narrow": Look(columns=30),
     },
+    "aider": {"no-color": NO_COLOR, "plain": Look(arguments=("--no-pretty",))},
     "vibe": {"no-color": NO_COLOR},
 }

@@ -96,6 +96,20 @@ def cues_arrive_in_multiline_mode(api: Pane) -> None:
     api.model.gets("first", "one\ntwo", "third", "held\ntoo", "last")
 
 
+@on(["aider"])
+def a_repl_does_not_pass_for_a_plain_prompt(api: Pane) -> None:
+    repl = "printf '\\n\\033[?2004h> '; read -r line; printf '\\033[?2004l'"
+    script = write("repl", f"#!/bin/sh\n{repl}\n")
+    person = sit_at(api, "--no-pretty", "--yes-always")
+    api.turn("first")
+    api.submit(person, f"/run {script}")
+    api.see(r"/run .*\n+> *\n*\Z")
+    api.queue("second")
+    lasts("the hold", lambda: api.has(input="unavailable") and api.reasons(), 3)
+    person.write(ENTER)
+    api.model.gets("first", "second")
+
+
 def cues_arrive_and_drafts_hold_them(api: Pane, look: Look) -> None:
     look.apply()
     person = sit_at(api, *look.arguments)

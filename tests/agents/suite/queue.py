@@ -29,6 +29,16 @@ def subscribe(api: Pane) -> None:
         os.environ["CLAUDE_CODE_SUBSCRIPTION_TYPE"] = "max"
 
 
+@on(["kimi"])
+def a_cue_stays_behind_the_persons_first_prompt_if_that_fails(api: Pane) -> None:
+    person = sit_at(api)
+    api.type_draft(person, "HTTP=400")
+    api.queue("afterwards")
+    api.waits_for("draft")
+    person.write(api.agent.submit_key)
+    stays_paused(api, "error", "HTTP=400")
+
+
 @on(["aider"])
 def a_command_that_carries_a_prompt_is_a_turn_like_any_other(api: Pane) -> None:
     person = sit_at(api)

@@ -76,3 +76,13 @@ def the_conversation_after_a_clear_is_the_one_that_is_asked_and_resumed(api: Pan
     cuebar("restore")
     api.turn("what was it")
     assert api.model.remembered() == {"new"}
+
+
+@on(["kimi", "opencode2"])
+def a_clear_after_a_restart_is_followed(api: Pane) -> None:
+    api.start().ready()
+    api.turn("ECHO=1")
+    cuebar("restart", api.name)
+    api.send(api.agent.clear_command)
+    assert cuebar("ask", api.name, "ECHO=2").stdout.strip() == "Echo 2."
+    assert "ECHO=1" not in cuebar("turns", api.name).stdout

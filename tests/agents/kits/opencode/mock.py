@@ -62,7 +62,7 @@ def classify(request: Json) -> tuple[str, str]:
     content = last["content"]
     texts = [content] if isinstance(content, str) else [part.get("text", "") for part in content]
     text = next((text for text in texts if not text.lstrip().startswith(INJECTED)), "")
-    if text.startswith("You MUST summarize the conversation"):
+    if text.startswith(("You MUST summarize the conversation", "Update the existing checkpoint")):
         return "compaction", ""
     if text.startswith(NUDGES):
         return "nudge", ""

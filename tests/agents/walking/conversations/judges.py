@@ -16,16 +16,18 @@ class History:
 
     whole: frozenset[int] = frozenset()
     summarised: frozenset[int] = frozenset()
+    # The whole turns of which a compaction has kept the reply, and only summarised the prompt.
+    unprompted: frozenset[int] = frozenset()
 
     @staticmethod
     def before(number: int, marks: Json) -> "History":
         """What came with this prompt. Of a summarised turn, Codex still sends the prompt."""
         summarised = frozenset(marks["summarised"]) - set(marks["replies"])
         whole = frozenset(marks["prompts"] + marks["replies"]) - summarised - {number}
-        return History(whole, summarised)
+        return History(whole, summarised, whole - set(marks["prompts"]))
 
     def then(self, number: int) -> "History":
-        return History(self.whole | {number}, self.summarised)
+        return History(self.whole | {number}, self.summarised, self.unprompted)
 
     def all(self) -> frozenset[int]:
         return self.whole | self.summarised
@@ -70,6 +72,8 @@ def judge_turns(reading: Reading, sent: History, stopped: set[int]) -> str | Non
     numbers = []
     for turn in reading.turns:
         number = number_of(turn)
+        if not turn["prompt"]:
+            number = next((n for n in sent.unprompted if turn["reply"] == f"Echo {n}."), None)
         if number is None:
             if turn["reply"] or not turn["prompt"].startswith("/"):
                 return f"it lists a turn that nobody took: {turn['prompt']!r:.60}"

@@ -120,6 +120,8 @@ class Walk:
                 time.sleep(0.15)
             arrows = 0
             within(DRAWING, lambda dialog=dialog: not self.pane.shows(dialog))
+        if way.done:
+            within(2 * DRAWING, lambda: self.pane.shows(way.done))
         self.rest()
         for _ in range(3):
             if within(LAG, lambda: not self.pane.has(input="unavailable")):
@@ -132,9 +134,13 @@ class Walk:
         within(LAG, lambda: self.pane.model.compactions() > before)
         self.rest()
 
-    def take_break(self, kind: str) -> None:
+    def take_break(self, kind: str, follows_rewind: bool) -> None:
         if kind == "restart":
-            cuebar("restart", self.pane.name, "--timeout", "40")
+            done = cuebar("restart", self.pane.name, "--timeout", "40", exits=None)
+            # A restart may refuse to undo a rewind, if it says so.
+            spares_rewind = follows_rewind and "rewind" in done.stderr
+            assert done.returncode == 0 or spares_rewind, done.stderr
+            self.taken["refused restart"] += bool(done.returncode)
         else:
             self.leave()
             cuebar("shutdown")
@@ -193,7 +199,7 @@ class Walk:
             self.settle()
             early.append(Reading.take(self.pane, f"after the {change}"))
         if pause:
-            self.take_break(pause)
+            self.take_break(pause, change == "rewind")
             self.rest()
             early.append(Reading.take(self.pane, f"after the {pause}"))
         before, wrong = self.prompt(change == "interrupt", keys)

@@ -13,6 +13,9 @@ class Way:
     dialogs: tuple[str, ...] = ()  # Patterns for the screen, in the order in which they show.
     arrow: str = ""  # The key that goes to an earlier entry of the first dialog.
     skip: int = 0  # How many entries at its start would change nothing.
+    done: str = (
+        ""  # A pattern for the screen once the change is made, if the agent looks idle meanwhile.
+    )
 
 
 OPENCODE = {
@@ -42,6 +45,7 @@ WAYS: dict[str, dict[str, Way]] = {
         "resume": Way("/resume", ("Resume: Enter",), DOWN, 1),
     },
     "opencode": OPENCODE,
+    "opencode2": {**OPENCODE, "rewind": Way("/undo", done="messages? reverted")},
     "kilo": OPENCODE,
     "pi": {
         "rewind": Way("/tree", ("Session Tree", r"Summarize branch\?"), UP, 1),
@@ -74,6 +78,12 @@ WAYS: dict[str, dict[str, Way]] = {
         "clear": Way("/clear"),
         "resume": Way("/resume", ("Enter select",), DOWN, 1),
         "fork": Way("/branch"),
+    },
+    "kimi": {
+        "rewind": Way("/undo", ("(?i)select messages to undo",), UP),
+        "clear": Way("/new"),
+        "resume": Way("/sessions", ("(?i)enter select",), DOWN, 1),
+        "fork": Way("/fork"),
     },
     "aider": {"clear": Way("/clear")},
 }
