@@ -77,6 +77,8 @@ pub struct Facts {
     has_model_from_primary_rule: bool,
     /// How many prompts the transcript has shown.
     pub prompt_count: u64,
+    /// Whether the latest of them is history, as in a fork's new file. Nobody waits for its reply.
+    pub(super) is_last_prompt_old: bool,
     /// The last reply to each recent prompt, keyed by the prompt's number.
     replies_by_prompt: BTreeMap<u64, String>,
 }
@@ -134,6 +136,7 @@ impl Facts {
             reply_first_line: facts.headline,
             has_model_from_primary_rule: facts.has_own_report,
             prompt_count: facts.prompts,
+            is_last_prompt_old: false,
             replies_by_prompt: facts.answers,
         }
     }
@@ -202,6 +205,7 @@ impl Facts {
         if rule.is_prompt_record {
             self.limit_resets_at = None;
             self.rewound_prompt = None;
+            self.is_last_prompt_old = false;
         }
         // The session comes first, since a new one forgets the other facts.
         for (fact, pointer) in rule.fact_pointers.iter().rev() {
@@ -303,8 +307,10 @@ impl Facts {
 
     fn set_reply(&mut self, reply: String) {
         self.reply_first_line = reply_first_line(&reply);
-        self.replies_by_prompt
-            .insert(self.prompt_count, reply.clone());
+        if !self.is_last_prompt_old {
+            self.replies_by_prompt
+                .insert(self.prompt_count, reply.clone());
+        }
         if self.replies_by_prompt.len() > MAX_KEPT_REPLIES {
             self.replies_by_prompt.pop_first();
         }

@@ -309,6 +309,7 @@ impl Tracker {
             (TrackerInput::OldRecord(record), Some(profile)) => {
                 for rule in profile.status.rules_matching_event(record) {
                     self.facts.update_from_event(rule, record);
+                    self.facts.is_last_prompt_old |= rule.is_prompt_record;
                 }
             }
             (TrackerInput::Conversation(id), _) => self.facts.conversation_id = Some(id.to_owned()),

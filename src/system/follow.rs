@@ -716,9 +716,11 @@ impl FollowedFile {
             let record = session.map(|id| serde_json::json!({ "shown": id }));
             found.extend(record.map(FileUpdate::OldRecord));
         }
-        let cutoff = rule.time_pointer.as_ref().zip(self.history_before);
+        // A fork's file is new, and starts with copies of old records.
+        let cutoff = self.history_before.unwrap_or(launched).max(launched);
         let is_old = |record: &Value| {
-            cutoff.is_some_and(|(time, moment)| switching::is_dated_before(record, time, moment))
+            (rule.time_pointer.as_ref())
+                .is_some_and(|time| switching::is_dated_before(record, time, cutoff))
         };
         let mut line_end = self.offset.saturating_sub(self.rest.len() as u64);
         for line in self.rest[..whole].split_inclusive(|byte| *byte == b'\n') {

@@ -218,7 +218,8 @@ pub struct WatchedFile {
     pub session_log: Option<SessionLog>,
     /// How to find the file of a session that the user has picked (Gemini CLI). It needs `dated_by`.
     pub picker: Option<SessionPicker>,
-    /// A JSON pointer to a record's time. After a command that changes the session, older records are history.
+    /// A JSON pointer to a record's time. Records from before the launch, or before a command that changed the
+    /// session, are history.
     #[serde(rename = "dated_by")]
     pub time_pointer: Option<String>,
     /// How to find replies, if the file is a plain text log.

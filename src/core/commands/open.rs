@@ -312,7 +312,7 @@ impl Handle<Fork> for PaneHandler<'_> {
         }
         if spec.has_unrecorded_rewind {
             return Err(Fault::Refused(format!(
-                "{} records a rewind only with its next prompt, so a fork would have the turns that you took back",
+                "{} records a rewind only with its next prompt, so a fork would have the turns that you took back; send it a prompt first",
                 spec.name
             )));
         }

@@ -103,7 +103,7 @@ async fn ensure_nothing_is_lost(core: &CoreState, id: PaneId) -> Result<(), Faul
             );
             anyhow::ensure!(
                 !spec.has_unrecorded_rewind,
-                "the agent records a rewind only with its next prompt, so a restart would bring back the turns that you took back"
+                "the agent records a rewind only with its next prompt, so a restart would bring back the turns that you took back; send it a prompt first"
             );
             if let Some(why) = profile.and_then(|it| spec.restart_obstacle(off_loop, &it, &caller.env)) {
                 anyhow::bail!(why);

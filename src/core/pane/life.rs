@@ -99,10 +99,14 @@ impl Pane {
     }
 
     pub fn ensure_not_stopping(&self) -> Result<(), Fault> {
-        if self.phase.is_stopping() {
-            return Err(Fault::Stopping(self.spec.name.clone()));
+        match self.phase {
+            Phase::Stopping(AfterStop::Restart) => Err(Fault::Refused(format!(
+                "{} is being restarted; try again in a moment",
+                self.spec.name
+            ))),
+            Phase::Stopping(_) => Err(Fault::Stopping(self.spec.name.clone())),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// Fails unless the program runs or is about to.

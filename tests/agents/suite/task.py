@@ -117,6 +117,8 @@ def a_fork_knows_the_conversation_and_a_restart_keeps_it(api: Pane) -> None:
     api.start().ready()
     api.turn("REMEMBER=walrus")
     cuebar("fork", api.name, "--name", "copy")
+    Pane(api.agent, "copy").ready()
+    assert cuebar("ask", "copy", "ECHO=2").stdout.strip() == "Echo 2."
     Pane(api.agent, "copy").turn("REMEMBER=otter")
     assert api.model.remembered() == {"walrus", "otter"}
     pid = api.info()["pid"]
