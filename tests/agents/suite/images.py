@@ -24,7 +24,7 @@ TEXTS: list[tuple[str, dict[str, int]]] = [
     (f'"{SPACED}"', dict.fromkeys(ATTACHING, 1)),
     (str(SPACED).replace(" ", "\\ "), dict.fromkeys(ATTACHING, 1)),
     (f"look at\n{ONE}\nand say", {"claude": 1, "vibe": 1}),
-    (f"{ONE} {TWO}", {"claude": 2, "gemini": 2, "vibe": 2}),
+    (f"{ONE} {TWO}", {"claude": 2, "gemini": 2, "opencode2": 2, "vibe": 2}),
     (f"{ONE} {PROJECT}/README.md", {"claude": 1, "gemini": 1, "vibe": 1}),
     (f"compare\n{MISSING}\n{TWO}", {"claude": 1, "vibe": 1}),
     (f"{LONG}\n{ONE}\nthe end", {"claude": 1}),
