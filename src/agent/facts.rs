@@ -153,6 +153,16 @@ impl Facts {
             .map(|(_, reply)| reply)
     }
 
+    /// The last line of the latest reply, if it ends in a question mark.
+    pub fn closing_question(&self) -> Option<String> {
+        self.reply_first_line.as_ref()?;
+        let line = self.reply.trim_end().lines().next_back()?;
+        let is_question = (line.trim_end_matches(['*', '_', ')', '"'])).ends_with(['?', '？']);
+        // A long paragraph is cut at its start, since the question is at its end.
+        let sentence = line.rsplit(". ").next().filter(|_| line.len() > 200);
+        reply_first_line(sentence.unwrap_or(line)).filter(|_| is_question)
+    }
+
     /// Turns a reset that the agent has just given as a local time into a moment.
     pub fn resolve_local_reset(&mut self, clock: &crate::protocol::Clock) {
         if let Some(local) = self.local_reset.take() {

@@ -307,9 +307,12 @@ impl Tracker {
                 self.handle_record(record, &profile.status, now)
             }
             (TrackerInput::OldRecord(record), Some(profile)) => {
+                // A log in parts is found only after a prompt, so what counts as old can be that prompt.
+                let is_surely_old =
+                    (profile.status.watched_files.iter()).all(|it| it.rotation.is_none());
                 for rule in profile.status.rules_matching_event(record) {
                     self.facts.update_from_event(rule, record);
-                    self.facts.is_last_prompt_old |= rule.is_prompt_record;
+                    self.facts.is_last_prompt_old |= rule.is_prompt_record && is_surely_old;
                 }
             }
             (TrackerInput::Conversation(id), _) => self.facts.conversation_id = Some(id.to_owned()),

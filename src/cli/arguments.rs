@@ -47,6 +47,8 @@ pub enum CliCommand {
     Attach,
     /// Take a tour, with no agent and no account
     Demo,
+    /// Queue a task: a prompt with a branch, a worktree and an agent of its own
+    Task(super::task::TaskArgs),
     /// Open a pane and attach to it
     Run(RunArgs),
     /// Cue a prompt or slash command, and wait for its receipt
@@ -318,7 +320,7 @@ pub enum CompletionShell {
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// The pane's name [default: the program's]
+    /// The pane's name [default: the worktree's branch, or else the program's]
     #[arg(long)]
     pub name: Option<String>,
     /// The folder to run in [default: this one]

@@ -21,6 +21,7 @@ mod print;
 mod recipient;
 mod send;
 mod session;
+mod task;
 mod tour;
 mod turns;
 mod wait;
@@ -107,6 +108,7 @@ fn run(command: CliCommand) -> Result<Exit> {
     match command {
         CliCommand::Attach => session::attach(&paths, None)?,
         CliCommand::Demo => tour::run(&paths)?,
+        CliCommand::Task(arguments) => return task::queue(&paths, arguments),
         CliCommand::Run(run) => session::open_pane(&paths, run)?,
         CliCommand::Restore(restore) => return session::restore(&paths, restore),
         CliCommand::Shutdown => ServerConnection::connect_if_running(&paths)?

@@ -47,7 +47,7 @@ pub fn send_text(
 
 /// Returns the prompt, which is read from standard input if `text` is `-`. If it is too long or not UTF-8,
 /// prints a warning and returns `None`.
-fn read_prompt(text: String) -> Result<Option<String>> {
+pub(super) fn read_prompt(text: String) -> Result<Option<String>> {
     let mut bytes = text.into_bytes();
     if bytes == b"-" {
         bytes.clear();

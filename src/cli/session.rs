@@ -24,6 +24,17 @@ pub(super) fn current_folder() -> Result<PathBuf> {
     Ok(folder)
 }
 
+/// Returns the folder that `--cwd` names. Another machine resolves it against its home folder.
+pub(super) fn folder_to_run_in(given: Option<PathBuf>, is_remote: bool) -> Result<PathBuf> {
+    match given {
+        folder if is_remote => Ok(folder.unwrap_or("~".into())),
+        Some(folder) => folder
+            .canonicalize()
+            .with_context(|| format!("cannot use the folder {}", folder.display())),
+        None => current_folder(),
+    }
+}
+
 /// Captures what a new pane inherits from this process: the environment, the folder, the umask and the
 /// limit on open files.
 pub(super) fn current_caller() -> Caller {
@@ -80,13 +91,7 @@ pub fn open_pane(
     if let Some(host) = &on {
         super::hosts::connect(paths, host)?;
     }
-    let cwd = match cwd {
-        folder if on.is_some() => folder.unwrap_or("~".into()),
-        Some(folder) => folder
-            .canonicalize()
-            .with_context(|| format!("cannot use the folder {}", folder.display()))?,
-        None => current_folder()?,
-    };
+    let cwd = folder_to_run_in(cwd, on.is_some())?;
     let open = Open {
         command,
         cwd,

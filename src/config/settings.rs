@@ -71,6 +71,8 @@ pub struct Config {
     pub fetch: bool,
     /// Whether queued work keeps the machine from idle sleep.
     pub keep_awake: bool,
+    /// How many tasks may work at once, or 0 for no limit.
+    pub max_working: usize,
     /// The bindings of the keys that are pressed after the leader.
     pub keys: Keymap,
     /// The key bindings in menus and dialogs.
@@ -105,6 +107,7 @@ struct ConfigFile {
     worktree: super::worktree::WorktreeTable,
     fetch: Option<bool>,
     keep_awake: Option<bool>,
+    max_working: Option<Spanned<i64>>,
     keys: KeyTable,
     menu_keys: KeyTable,
     history_keys: KeyTable,
@@ -153,6 +156,7 @@ impl Config {
             worktree: Default::default(),
             fetch: true,
             keep_awake: true,
+            max_working: 0,
             keys: Keymap::default(),
             menu_keys: Keymap::default(),
             history_keys: Keymap::default(),
@@ -229,6 +233,13 @@ impl Config {
             "sidebar_width",
             &file.sidebar_width,
             20..=60,
+            source,
+        )?;
+        set_number(
+            &mut self.max_working,
+            "max_working",
+            &file.max_working,
+            0..=200,
             source,
         )?;
         self.notifications = file.notifications.unwrap_or(self.notifications);

@@ -30,6 +30,7 @@ impl Config {
             ("shipped_prompts", self.shipped_prompts.into()),
             ("fetch", self.fetch.into()),
             ("keep_awake", self.keep_awake.into()),
+            ("max_working", (self.max_working as i64).into()),
             (
                 "worktree",
                 toml_table(

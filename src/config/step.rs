@@ -8,7 +8,7 @@ use serde::de::{self};
 use crate::protocol::{Otherwise, ShellCheck, Step};
 
 /// The value of `tries` for a check that has a `fix` and does not set `tries`.
-const DEFAULT_TRIES: i64 = 3;
+const DEFAULT_TRIES: i64 = ShellCheck::DEFAULT_TRIES as i64;
 
 /// A step as written in a config file, before validation.
 #[derive(Clone)]

@@ -2,7 +2,7 @@
 //! the result, and works out nothing of its own.
 
 use crate::persist::{Cause, CheckStage, Setback};
-use crate::protocol::{NextStep, Outcome, PaneInfo, Reason, Source, State, Status};
+use crate::protocol::{NextStep, Outcome, PaneInfo, Reason, ShellCheck, Source, State, Status};
 
 /// All that a pane's state depends on.
 pub struct Facts<'a> {
@@ -17,6 +17,10 @@ pub struct Facts<'a> {
     /// A draft or an unknown screen has held a cue for a minute.
     pub has_held_cue_too_long: bool,
     pub is_landed: bool,
+    /// The pane was opened as a task.
+    pub is_task: bool,
+    /// The last reply ends in a question.
+    pub ends_in_question: bool,
     pub has_retryable_cue: bool,
     /// A usage limit has a known reset, and the agent can be told to go on then.
     pub can_continue: bool,
@@ -25,6 +29,9 @@ pub struct Facts<'a> {
 /// What is under way in a pane, besides what its agent's status says.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Activity {
+    /// The pane is a task that has not started.
+    Backlog,
+    MakingWorktree,
     Setup {
         waits_for_input: bool,
     },
@@ -103,6 +110,7 @@ situations! {
     Waiting:     Waiting,  "waiting",      None;
     Landed:      Landed,   "landed",       Some("is done");
     Done:        Done,     "done",         Some("is done");
+    Unchanged:   Done,     "no changes",   Some("has finished, and changed nothing");
     Idle:        Idle,     "idle",         None;
     GuessedIdle: Idle,     "idle?",        None;
 }
@@ -174,6 +182,8 @@ fn assess_needs_you(facts: &Facts) -> Option<Assessment> {
 
 fn assess_working(facts: &Facts) -> Option<Assessment> {
     let (situation, detail) = match (&facts.activity, facts.info.status) {
+        (Some(Activity::Backlog), _) => return None,
+        (Some(Activity::MakingWorktree), _) => (Situation::Starting, "its worktree is being made"),
         (Some(Activity::Setup { .. }), _) => (Situation::Setup, "the worktree's setup runs"),
         (Some(Activity::Script { .. }), _) => (Situation::Working, "a hook or a check runs"),
         (Some(Activity::Restart), _) => (Situation::Starting, "it is being restarted"),
@@ -253,7 +263,6 @@ fn assess_stopped(facts: &Facts) -> Option<Assessment> {
 
 fn assess_at_rest(facts: &Facts) -> Assessment {
     let info = facts.info;
-    let has_changes = info.changes.is_some_and(|it| it.files > 0);
     if info.status == Status::Exited {
         let code = info
             .exit_code
@@ -273,16 +282,39 @@ fn assess_at_rest(facts: &Facts) -> Assessment {
         Situation::GuessedIdle.to_assessment("the agent does not say how it is doing", None)
     } else {
         match facts.last_outcome {
-            Some(Outcome::Completed) => Situation::Done.to_assessment(
-                "the last turn completed",
-                has_changes.then_some(NextStep::Review),
-            ),
+            Some(Outcome::Completed) => assess_completed_work(facts),
             Some(_) => {
                 Situation::Idle.to_assessment("nothing has been asked since you resumed", None)
             }
             None => Situation::Idle.to_assessment("nothing has been asked yet", None),
         }
     }
+}
+
+fn assess_completed_work(facts: &Facts) -> Assessment {
+    let files = facts.info.changes.map(|it| it.files);
+    if facts.is_task && files == Some(0) {
+        return if facts.ends_in_question {
+            let detail = "changed nothing, and asked you a question";
+            Situation::Question.to_assessment(detail, NextStep::Answer)
+        } else {
+            Situation::Unchanged.to_assessment("changed nothing", NextStep::CleanUp)
+        };
+    }
+    let detail = match &facts.info.check {
+        Some(check) => {
+            let label = ShellCheck::label_of(&check.command);
+            let result = if check.passed { "passed" } else { "failed" };
+            if check.stale {
+                format!("not checked: edited since {label} {result}")
+            } else {
+                format!("{label} {result}")
+            }
+        }
+        None if facts.is_task => "finished, and not checked".to_owned(),
+        None => "the last turn completed".to_owned(),
+    };
+    Situation::Done.to_assessment(detail, (files > Some(0)).then_some(NextStep::Review))
 }
 
 /// A program with no profile counts as an agent if it reports its own status.
@@ -327,6 +359,8 @@ pub fn assess_without_record(pane: &mut crate::protocol::PaneDetails) {
         is_suspended: pane.suspended,
         has_held_cue_too_long: false,
         is_landed: false,
+        is_task: false,
+        ends_in_question: false,
         has_retryable_cue: pane.retry,
         can_continue: pane.continue_at.is_some(),
     });

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use super::executor::SHORT_JOB_TIMEOUT;
-use super::{CoreState, Event};
+use super::executor::{LONG_JOB_TIMEOUT, SHORT_JOB_TIMEOUT};
+use super::{CoreState, Event, commands};
 use crate::gate::{CheckOutcome, CheckRequest};
+use crate::git::{self, Git, Task};
 use crate::protocol::{
-    CheckResult, CheckRun, Fault, LogEntry, PaneId, RUN_VARIABLE, Receipt, ShellCheck,
+    CheckResult, CheckRun, Fault, LogEntry, PaneId, RUN_VARIABLE, Receipt, ShellCheck, TaskCheck,
 };
 use crate::system::check::{self, CancelOnDrop};
 use crate::system::shell;
@@ -25,7 +26,32 @@ pub async fn run_requested_check(
     }: CheckRequest,
 ) -> Result<(), Fault> {
     let (began, pane_name) = (core.now(), core.pane(id)?.name().to_owned());
-    let ran = run_check_command(core, id, run, &check).await;
+    let cancel = CancelOnDrop::default();
+    let is_cancelled = cancel.cancellation_check();
+    core.pane_mut(id)?.check_started(run, cancel);
+    let mut tested_tree = None;
+    if core.pane(id)?.is_own_check(&check.command) {
+        match find_tree_to_test(core, id).await {
+            Ok(None) => {
+                core.pane_mut(id)?.check_not_needed(run, core.next_cue_id());
+                return Ok(());
+            }
+            // With no tree, the check runs and its result counts as stale.
+            tree => tested_tree = Some(tree.ok().flatten().unwrap_or_default()),
+        }
+    }
+    let ran = run_check_command(core, id, &check, is_cancelled).await;
+    if let (Some(tree), Ok(output)) = (tested_tree, &ran)
+        && core.pane(id)?.is_check_still_wanted(run)
+    {
+        let result = TaskCheck {
+            command: check.command.clone(),
+            passed: output.failure.is_none(),
+            time: core.clock.borrow().seconds(),
+            tree,
+        };
+        record_task_check(core, id, result).await?;
+    }
     let is_wanted = core
         .pane(id)
         .is_ok_and(|pane| pane.is_check_still_wanted(run));
@@ -62,20 +88,49 @@ pub async fn run_requested_check(
     Ok(())
 }
 
+/// Returns the tree of a task's files, or `None` if the task has changed nothing.
+async fn find_tree_to_test(core: &CoreState, id: PaneId) -> Result<Option<String>, Fault> {
+    let (folder, store) = (
+        core.pane(id)?.spec().cwd.clone(),
+        commands::shared_snapshot_folder(core),
+    );
+    core.job("git", LONG_JOB_TIMEOUT, move |off_loop| {
+        let git = &Git::new(off_loop, folder);
+        let has_changes = git::count_changes(git, &store)?.files > 0;
+        (has_changes.then(|| git::working_tree_id(git, &store))).transpose()
+    })
+    .await
+}
+
+async fn record_task_check(core: &CoreState, id: PaneId, result: TaskCheck) -> Result<(), Fault> {
+    let folder = core.pane(id)?.spec().cwd.clone();
+    let recording = core.job("recording the check", SHORT_JOB_TIMEOUT, move |off_loop| {
+        Task::require(off_loop, &folder)?.update(off_loop, |task| task.last_check = Some(result))
+    });
+    if let Err(fault) = recording.await {
+        tracing::warn!("a check's result is not kept: {fault}");
+    }
+    core.pane_mut(id)?.recount_changes();
+    Ok(())
+}
+
 async fn run_check_command(
     core: &CoreState,
     id: PaneId,
-    run: u64,
     check: &ShellCheck,
+    is_cancelled: impl Fn() -> bool + Send + 'static,
 ) -> Result<check::CheckOutput, Fault> {
-    let cancel = CancelOnDrop::default();
-    let is_cancelled = cancel.cancellation_check();
     let (name, folder, caller, token) = {
-        let mut pane = core.pane_mut(id)?;
-        pane.check_started(run, cancel);
+        let pane = core.pane(id)?;
+        // A task's check tests its worktree, wherever the agent has gone.
+        let folder = if pane.is_own_check(&check.command) {
+            &pane.spec().cwd
+        } else {
+            pane.folder()
+        };
         (
             pane.name().to_owned(),
-            pane.folder().to_owned(),
+            folder.to_owned(),
             core.environment_of(&pane),
             pane.current_run().token().to_owned(),
         )

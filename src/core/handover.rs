@@ -64,6 +64,8 @@ impl Core {
                 pane.gate_mut().suspend_checks(is_pending);
             }
         }
+        super::backlog::start_waiting_tasks(&self.state);
+        self.start_spawned_futures();
     }
 
     pub fn export(&self) -> Result<CoreHandover> {

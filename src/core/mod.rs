@@ -3,6 +3,7 @@
 
 mod assessment;
 mod background;
+mod backlog;
 mod checks;
 mod commands;
 mod dependencies;
@@ -35,7 +36,7 @@ use state::CoreState;
 use crate::config::Paths;
 use crate::persist::{LastIds, SavedPane, UnfinishedWork};
 use crate::protocol::{
-    Caller, Clock, Command, CueId, Fault, PaneId, PaneRef, Ticket, Uptime, Viewing,
+    Caller, Clock, Command, CueId, Fault, PaneId, PaneRef, Source, Ticket, Uptime, Viewing,
 };
 use crate::system::launch::Launcher;
 use crate::system::settings::Settings;
@@ -66,6 +67,17 @@ pub struct Origin {
     pub size_in_other_windows: Option<Size>,
     /// A pane that the command opens is for one job, and closes when its program ends well.
     pub closes_when_done: bool,
+}
+
+impl Origin {
+    /// The source of the cues that its command queues.
+    fn source(&self) -> Source {
+        if self.from_window {
+            Source::Click
+        } else {
+            Source::CommandLine
+        }
+    }
 }
 
 pub struct Core {
@@ -256,11 +268,16 @@ impl Core {
         let is_about_panes = |event: &Event| {
             matches!(
                 event,
-                Event::Changed(_) | Event::Closed(_) | Event::Restorable(_)
+                Event::Changed(_)
+                    | Event::Closed(_)
+                    | Event::Restorable(_)
+                    | Event::SettingsChanged
             )
         };
         if self.state.events.borrow().iter().any(is_about_panes) {
             dependencies::resolve_waits_for_panes(&self.state);
+            backlog::start_waiting_tasks(&self.state);
+            self.start_spawned_futures();
         }
     }
 

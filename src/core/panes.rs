@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
-use super::pane::Pane;
+use super::pane::{Pane, Phase};
 use crate::protocol::{Fault, PaneId, Uptime};
 
 const MAX_PANES: usize = 200;
+/// How many tasks may wait besides those.
+const MAX_WAITING_TASKS: usize = 1000;
 /// A pane whose step has panicked is stepped again after this long, so that it cannot spin.
 const PANIC_RETRY_DELAY: Duration = Duration::from_secs(1);
 
@@ -46,7 +48,7 @@ impl Panes {
     /// The panes in this folder, or in one below it.
     pub fn under_folder<'a>(&'a self, root: &'a Path) -> impl Iterator<Item = &'a Pane> {
         self.iter()
-            .filter(move |pane| pane.folder().starts_with(root))
+            .filter(move |pane| pane.folder().starts_with(root) && !pane.is_unstarted())
     }
 
     /// The panes in this checkout, without those in another checkout that lies inside it.
@@ -138,8 +140,28 @@ impl Panes {
         }
     }
 
+    fn count_waiting_tasks(&self) -> usize {
+        let phases = self.by_id.values().map(Pane::phase);
+        phases.filter(|phase| *phase == Phase::Queued).count()
+    }
+
+    /// How many more panes may get a program.
+    pub fn room_for_programs(&self) -> usize {
+        let new = (self.launching.keys()).filter(|id| !self.by_id.contains_key(id));
+        MAX_PANES.saturating_sub(self.by_id.len() - self.count_waiting_tasks() + new.count())
+    }
+
+    pub fn ensure_room_in_backlog(&self) -> Result<(), Fault> {
+        if self.count_waiting_tasks() >= MAX_WAITING_TASKS {
+            return Err(Fault::Refused(format!(
+                "{MAX_WAITING_TASKS} tasks wait already"
+            )));
+        }
+        Ok(())
+    }
+
     pub fn ensure_room_for_one_more(&self) -> Result<(), Fault> {
-        if self.by_id.len() + self.launching.len() >= MAX_PANES {
+        if self.room_for_programs() == 0 {
             return Err(Fault::Refused(format!(
                 "there are {MAX_PANES} panes already; stop one first"
             )));

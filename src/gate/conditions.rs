@@ -262,6 +262,13 @@ fn process_condition(snapshot: Snapshot) -> GateCondition {
                 "wait",
             );
         }
+        ProcessPresence::NotStarted => {
+            return check("its task has not started").unmet(
+                Reason::Starting,
+                "starts when a place is free",
+                "wait, or raise `max_working`",
+            );
+        }
         ProcessPresence::Background => (
             "another program has the terminal",
             "waits for the agent to come back",

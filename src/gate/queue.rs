@@ -277,9 +277,23 @@ impl Gate {
         self.hold.abandon(&mut self.outbox);
     }
 
-    /// Lifts the pause left by a failed setup, when the agent starts for the first time.
-    pub fn first_run_started(&mut self) {
+    /// Lifts the pause left by a failed setup or launch. No agent has had any of the cues yet.
+    pub fn lift_pause_before_first_run(&mut self) {
         self.queue.pauses.lift(PauseReason::Restarted);
+    }
+
+    /// Whether the first cue lacks only an agent, as opposed to a time or another pane.
+    pub fn awaits_agent(&self) -> bool {
+        let is_free = |(_, cue): (usize, &Cue)| {
+            let wait = self.queue.waits.first_unmet(cue);
+            matches!(wait, None | Some((_, Await::Check(_) | Await::Person)))
+        };
+        self.paused().is_none() && self.queue.unscheduled_cues().next().is_some_and(is_free)
+    }
+
+    /// Lifts the pause of a restore, for a task that had not started and so cannot have been cut short.
+    pub fn lift_pause_of_restore(&mut self) {
+        self.queue.pauses.lift(PauseReason::Restored);
     }
 
     /// Cancels one cue, or all with `None`, and returns how many. A cue in flight ends at a later step.

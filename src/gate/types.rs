@@ -14,6 +14,8 @@ pub enum ProcessPresence {
     Exited,
     /// The worktree's setup command runs, and the agent has not started.
     SettingUp,
+    /// The pane is a task that waits for a place.
+    NotStarted,
 }
 
 /// What the operating system and the terminal say about the agent.

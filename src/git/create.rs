@@ -35,7 +35,7 @@ pub struct WorktreePlan {
     pub existing: Option<Task>,
     branch: String,
     /// The base's full ref, or its commit id.
-    base: String,
+    pub base: String,
     /// The base with its upstream, as they were before the fetch.
     found_base: Option<Base>,
     /// Whether the user named the base, which then replaces any base recorded for the branch.
@@ -52,6 +52,8 @@ pub struct WorktreeOptions<'a> {
     /// The environment for a fetch that asks nothing, or `None` if nothing is to be fetched.
     pub fetch_env: Option<&'a CallerEnv>,
     pub has_setup: bool,
+    /// Whether a remote is asked for a branch of this name, to start from that.
+    pub may_be_on_remote: bool,
 }
 
 /// A complete worktree.
@@ -101,6 +103,35 @@ pub fn plan_worktree(git: &Git, branch: &str, base: Option<&str>) -> Result<Work
     })
 }
 
+/// Returns `wanted`, or that with a number, so that no local or remote branch has the name and `is_taken`
+/// does not hold for it.
+pub fn unused_branch_like(
+    git: &Git,
+    wanted: &str,
+    is_taken: impl Fn(&str) -> bool,
+) -> Result<String> {
+    let refs = git.lines([
+        "for-each-ref",
+        "--format=%(refname)",
+        "refs/heads",
+        "refs/remotes",
+    ])?;
+    let mut used = std::collections::HashSet::new();
+    for reference in &refs {
+        let remote = || Some(reference.strip_prefix("refs/remotes/")?.split_once('/')?.1);
+        let Some(name) = reference.strip_prefix("refs/heads/").or_else(remote) else {
+            continue;
+        };
+        // `fix/login` leaves no room for `fix`, and some file systems ignore case.
+        let ends = name.match_indices('/').map(|it| it.0).chain([name.len()]);
+        used.extend(ends.map(|end| name[..end].to_lowercase()));
+    }
+    let numbered = (2..).map(|number| format!("{wanted}-{number}"));
+    let mut names = std::iter::once(wanted.to_owned()).chain(numbered);
+    let is_free = |name: &String| !used.contains(&name.to_lowercase()) && !is_taken(name);
+    names.find(is_free).context("no name is free")
+}
+
 fn complete_worktree(
     off_loop: &OffLoop,
     entries: &[WorktreeEntry],
@@ -124,7 +155,9 @@ impl WorktreePlan {
             {
                 notices.push(format!("{error:#}"));
             }
-            self.fetch_own_branch(git, env)?;
+            if options.may_be_on_remote {
+                self.fetch_own_branch(git, env)?;
+            }
         }
 
         let _lock = RepositoryLock::acquire(git)?;

@@ -27,7 +27,7 @@ mod version;
 mod worktrees;
 
 pub use checkout::{common_dir, find_checkout, project_root, repository_of, shell_place};
-pub use create::{WorktreeOptions, plan_worktree};
+pub use create::{WorktreeOptions, plan_worktree, unused_branch_like};
 pub use diff::{count_changes, diff};
 pub use land::{
     BranchPosition, Candidate, LandingLock, LandingOptions, LandingPlan, branch_position,
@@ -38,7 +38,7 @@ pub use pull_request::{
 };
 pub use remove::{RemovalPlan, plan_removal, remove_worktree};
 pub use run::{CallerEnv, Git, git_script};
-pub use snapshots::{TurnEdge, record_turn_edge, remove_stores, turn_changes};
+pub use snapshots::{TurnEdge, record_turn_edge, remove_stores, turn_changes, working_tree_id};
 pub use task::{Task, port_of, record_check};
 pub use version::describe_version;
 pub use worktrees::{describe_repository, find_task};

@@ -213,6 +213,11 @@ pub(super) fn parse_numstat(numstat: &[u8]) -> impl Iterator<Item = FileCount> {
     std::iter::from_fn(next)
 }
 
+/// Returns the id of the tree that committing all files would give. Nothing is kept in `store`.
+pub fn working_tree_id(git: &Git, store: &Path) -> Result<String> {
+    write_snapshot(&ScratchIndex::new(git, store)?, None)
+}
+
 /// Writes the working tree, with its untracked files, as a git tree, and returns the tree's id.
 ///
 /// The agent may already be editing when a turn's first snapshot is taken. With `as_of`, a file modified

@@ -145,6 +145,7 @@ pub fn describe_repository(git: &Git, store: Option<&Path>) -> Result<Repository
         needed: include::source_checkout(git, &entries)
             .map_or(Vec::new(), |source| include::suggest_files(&git.at(source))),
         worktrees,
+        agent: None,
     })
 }
 

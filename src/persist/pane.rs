@@ -78,6 +78,35 @@ pub struct Spec {
     /// Whether the person stopped it. It is then restored only if they choose it.
     #[serde(default)]
     pub stopped: bool,
+    /// Set if it was opened as a task. It then counts towards `max_working`.
+    #[serde(default)]
+    pub task: Option<TaskSpec>,
+}
+
+/// What a pane that was opened as a task has besides other panes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TaskSpec {
+    /// The project's check, to which the person agreed when they queued the task.
+    pub check: Option<String>,
+    /// The worktree that is yet to be made. Until then, the pane's folder is the repository's.
+    pub planned: Option<PlannedWorktree>,
+}
+
+/// The worktree that a task will get when it starts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlannedWorktree {
+    pub branch: String,
+    /// The base's full ref, or its commit id.
+    pub base: String,
+    /// Ignored files to copy.
+    pub copy: Vec<String>,
+}
+
+impl Spec {
+    /// For a task that has not started, the worktree that it will get.
+    pub fn planned_worktree(&self) -> Option<&PlannedWorktree> {
+        self.task.as_ref()?.planned.as_ref()
+    }
 }
 
 /// A setting that can change while an agent runs, such as its mode or its model.

@@ -14,6 +14,8 @@ commands! {
     enum Command, mod request {
         /// Opens a pane.
         Open(open: super::Open) -> Opened;
+        /// Queues a task, which starts as soon as a place is free.
+        Task(task: NewTask) -> Opened;
         /// Queues cues in one pane or several.
         Send(order: Order) -> Vec<Placement>;
         /// Runs a command on one pane.

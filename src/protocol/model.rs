@@ -334,6 +334,9 @@ pub struct PaneInfo {
     /// The size of the pane's changes. `None` outside a repository, and until they have been counted.
     pub changes: Option<Changes>,
     pub pull_request: Option<super::PullRequest>,
+    /// The latest run of the project's check in the pane's worktree.
+    #[serde(default)]
+    pub check: Option<super::CheckStanding>,
     #[serde(default)]
     pub state: State,
     /// The reason for the state, in plain words.

@@ -30,6 +30,9 @@ pub struct PaneDetails {
     pub repository: Option<PathBuf>,
     /// The root of the linked git worktree that its folder is in.
     pub worktree: Option<PathBuf>,
+    /// Whether it is a task that has no worktree and no program yet.
+    #[serde(default)]
+    pub is_unstarted: bool,
     /// Whether its worktree's setup is running or has failed.
     pub has_setup: bool,
     /// In a pane with no agent, the command that is running, unless that is a shell.
@@ -67,7 +70,7 @@ pub struct PaneDetails {
     /// Whether its conversation can be read back in Turns.
     pub has_turns: bool,
     pub can_fork: bool,
-    /// The first line of the last reply, unless a turn has begun or gone wrong since.
+    /// The last reply's closing question or else its first line, unless a turn has begun or gone wrong since.
     pub last_reply: Option<String>,
     /// The cue that began the last turn.
     pub last_cue: Option<CueId>,

@@ -81,6 +81,7 @@ pub struct CheckRun {
 
 impl ShellCheck {
     pub const DEFAULT_TIMEOUT_SECONDS: u64 = 1800;
+    pub const DEFAULT_TRIES: u8 = 3;
 
     /// The start of the command in backticks, for use in a message.
     pub fn label(&self) -> String {

@@ -16,6 +16,9 @@ pub struct Repository {
     /// Ignored files that a new worktree is likely to need. Empty with a `.worktreeinclude`.
     pub needed: Vec<String>,
     pub worktrees: Vec<Worktree>,
+    /// The command of the agent that was last used in it.
+    #[serde(default)]
+    pub agent: Option<Vec<String>>,
 }
 
 /// One entry of `cuebar worktree list --json`.
@@ -109,6 +112,17 @@ pub struct TaskCheck {
     pub time: i64,
     /// The id of the git tree of the task's own files at that time.
     pub tree: String,
+}
+
+/// How a task's latest check stands.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckStanding {
+    pub command: String,
+    pub passed: bool,
+    /// When it ended, in seconds since 1970.
+    pub time: i64,
+    /// Whether the files have changed since.
+    pub stale: bool,
 }
 
 /// A landing that its setup, a hook or the check has refused.

@@ -207,6 +207,7 @@ impl Session {
         };
         // The near machine does not know where this one's home folder is.
         if let Command::Open(crate::protocol::Open { cwd: folder, .. })
+        | Command::Task(crate::protocol::NewTask { folder, .. })
         | Command::Repository(folder, _) = &mut command
         {
             let home = self

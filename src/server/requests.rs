@@ -105,7 +105,9 @@ impl Server {
         if caller.is_some()
             && matches!(
                 command,
-                Command::Host(..) | Command::Open(Open { host: Some(_), .. })
+                Command::Host(..)
+                    | Command::Open(Open { host: Some(_), .. })
+                    | Command::Task(crate::protocol::NewTask { host: Some(_), .. })
             )
         {
             self.hosts.caller.clone_from(&caller);

@@ -168,6 +168,15 @@ impl Server {
                 self.hosts.reach(&name, Urgency::NewClient, now)?.machine(),
                 Command::Open(Open { host: None, ..open }),
             ),
+            Command::Task(mut task) => {
+                let machine = match task.host.take() {
+                    Some(name) => self.hosts.reach(&name, Urgency::NewClient, now)?.machine(),
+                    None => MachineId::LOCAL,
+                };
+                let after = task.after.map(|it| self.on_machine(machine, &it));
+                task.after = after.transpose()?;
+                (machine, Command::Task(task))
+            }
             command if self.hosts.is_empty() => (MachineId::LOCAL, command),
             Command::Pane(pane, command) => {
                 let id = self.find_pane(&pane)?;
@@ -206,8 +215,13 @@ impl Server {
 
     /// Another pane, as the machine of `own` knows it.
     fn on_same_machine(&self, own: PaneId, other: &PaneRef) -> Result<PaneRef, Fault> {
+        self.on_machine(MachineId::of_pane(own), other)
+    }
+
+    /// A pane, as this machine knows it. Fails if the pane is on another.
+    fn on_machine(&self, machine: MachineId, other: &PaneRef) -> Result<PaneRef, Fault> {
         let other = self.find_pane(other)?;
-        if MachineId::of_pane(other) != MachineId::of_pane(own) {
+        if MachineId::of_pane(other) != machine {
             return Err(Fault::refused(
                 "the two panes must be on one machine, since each machine keeps its own queues",
             ));

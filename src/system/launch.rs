@@ -132,8 +132,9 @@ impl Spec {
         profile.launch.restart_obstacle(&self.choices, &wrapper)
     }
 
-    /// Refuses to resume a conversation under another endpoint or account, and notes the present one.
-    fn keep_account(
+    /// Refuses to resume a conversation or a waiting task under another endpoint or account, and notes the
+    /// present one.
+    pub fn keep_account(
         &mut self,
         off_loop: &OffLoop,
         profile: &Profile,
@@ -149,6 +150,7 @@ impl Spec {
             .any(|it| it.contains("{conversation}"));
         let has_conversation = self.conversation.is_some() || self.forked_from.is_some();
         let resumes = has_conversation
+            || self.planned_worktree().is_some()
             || !rules.shared_resume_arguments.is_empty()
             || !needs_id && !rules.resume_arguments.is_empty();
         let before = self.account.as_ref().filter(|_| resumes);

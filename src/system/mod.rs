@@ -15,6 +15,7 @@ pub mod follow;
 pub mod images;
 pub mod inherit;
 mod key_files;
+pub mod last_agent;
 pub mod launch;
 pub mod login;
 pub mod note_files;

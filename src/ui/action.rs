@@ -66,6 +66,7 @@ actions! {
         DiscardHeld      "discard_held"      "Discard held text"
     }
     "Agents" {
+        NewTask          "new_task"          "New task…"
         NewAgent         "new_agent"         "New agent…"
         NeedsYou         "needs_you"         "Next that needs you"
         NextPane         "next_pane"         "Next pane"
@@ -95,7 +96,7 @@ actions! {
     }
     "Layout" {
         Sidebar          "sidebar"           "Show or hide the sidebar"
-        Overview         "overview"          "Overview of all panes"
+        Overview         "overview"          "Overview of all tasks"
         SplitRight       "split_right"       "Split side by side…"
         SplitDown        "split_down"        "Split top and bottom…"
         CloseSplit       "close_split"       "Take out of the split"
@@ -135,7 +136,7 @@ const SYNONYMS: &[(Action, &str)] = &[
     (Action::SplitRight, "vertical vsplit"),
     (Action::SplitDown, "horizontal hsplit"),
     (Action::Zoom, "maximise maximize fullscreen"),
-    (Action::Overview, "dashboard grid"),
+    (Action::Overview, "dashboard backlog morning panes"),
     (Action::Cancel, "abort"),
     (Action::Changes, "diff git comment"),
     (Action::Turns, "transcript replies"),
@@ -215,7 +216,9 @@ impl Action {
     ) -> Option<&'static str> {
         use Action::*;
         let (possible, otherwise) = match (self, pane) {
-            (Palette | NewAgent | Theme | Help | Detach | Hosts | Worktrees, _) => return None,
+            (Palette | NewTask | NewAgent | Theme | Help | Detach | Hosts | Worktrees, _) => {
+                return None;
+            }
             (Restore | ForgetRestorable, _) => {
                 (!model.restorable.is_empty(), "There are no earlier panes")
             }

@@ -120,8 +120,10 @@ pub enum ComponentPart {
     Suggestion(usize, String),
     /// The button with this index at the bottom of a form.
     FormButton(usize),
-    /// A pane's card in the overview.
-    PaneCard(PaneId),
+    /// A pane's row in the overview.
+    PaneRow(PaneId),
+    /// The button for a pane's next step in the overview.
+    NextStep(PaneId),
     /// The row with this index in the Changes or Turns view.
     ViewRow(usize),
     /// The file with this index in the Changes view.

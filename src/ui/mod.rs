@@ -45,7 +45,9 @@ pub use regions::pane_size;
 use requests::{OnAnswer, PendingRequests};
 
 use crate::persist::handover::{Blob, UiHandover};
-use crate::protocol::{Answer, Command, Fault, PaneId, Program, RequestId, Uptime};
+use crate::protocol::{
+    Answer, Command, Fault, InputState, PaneId, Program, RequestId, State, Uptime,
+};
 use crate::term::{Area, Input, Size, View};
 
 /// The result of asking about a git repository: the host and folder that were asked about, and
@@ -138,6 +140,8 @@ pub struct Ui {
     components: Vec<Box<dyn Component>>,
     /// A component that is hidden until this pane closes, as Changes is while its editor runs.
     suspended: Option<(PaneId, Box<dyn Component>)>,
+    /// The overview, while it is hidden for the person to answer this pane.
+    awaiting_answer: Option<(PaneId, Box<dyn Component>)>,
     requests: PendingRequests,
     notices: Notices,
     keyboard: KeyboardState,
@@ -351,6 +355,7 @@ impl Ui {
                 self.components.push(component);
             }
         }
+        self.return_after_answer(model);
         if let Some(restored) = prefs.restored_arrangement(model) {
             self.arrangement = restored;
         }
@@ -376,6 +381,24 @@ impl Ui {
             .take_if(|selecting| Some(selecting.pane) != focus)
         {
             self.views.remove(&ended.pane);
+        }
+    }
+
+    /// Brings the overview back once the pane that it led to goes on. After a refusal the person stays, to
+    /// say what they want instead.
+    fn return_after_answer(&mut self, model: &Model) {
+        let Some((id, _)) = self.awaiting_answer else {
+            return;
+        };
+        let pane = model.pane(id).filter(|_| self.focused() == Some(id));
+        let goes_on = match pane.map(|it| (it.info.state, it.info.input)) {
+            Some((State::NeedsYou, _) | (State::Working, InputState::Draft)) => return,
+            Some((state, _)) => !matches!(state, State::Stopped | State::Failed),
+            None => false,
+        };
+        let overview = self.awaiting_answer.take().map(|it| it.1);
+        if goes_on && !self.captures_keyboard() {
+            self.components.extend(overview);
         }
     }
 

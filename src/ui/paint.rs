@@ -35,8 +35,6 @@ pub struct ScrollState {
     pub offset: usize,
     /// The number of rows that fit.
     pub rows: usize,
-    /// The number of items in each row. Only the overview's grid has more than one.
-    pub columns: usize,
 }
 
 /// Draws one frame into a buffer, and collects its click targets, cursor and redraw time.

@@ -155,6 +155,7 @@ impl PaneDetails {
             State::Idle => ("○", Role::Muted),
         };
         let label = match info.exit_code {
+            Some(_) if self.is_unstarted => "not started".to_owned(),
             Some(code) if !self.has_setup && info.state != State::Working => {
                 format!("exited ({code})")
             }
@@ -169,14 +170,17 @@ impl PaneDetails {
         (icon, label, role)
     }
 
-    /// Returns the explanation of a failed, stopped or waiting state, whose label alone says too
-    /// little.
+    /// Returns the explanation of a state whose label alone says too little.
     pub(super) fn state_reason(&self) -> Option<&str> {
-        let needs_explanation = matches!(
-            self.info.state,
-            State::Failed | State::Stopped | State::Waiting
-        );
-        needs_explanation.then_some(&self.info.state_detail)
+        let info = &self.info;
+        match info.state {
+            State::NeedsYou if let Some(asks) = &info.asks => Some(asks),
+            State::Done if info.check.is_some() => Some(&info.state_detail),
+            State::NeedsYou | State::Failed | State::Stopped | State::Waiting => {
+                Some(&info.state_detail)
+            }
+            _ => None,
+        }
     }
 
     /// Returns the action that a click on the pane's state runs.
@@ -193,6 +197,14 @@ impl PaneDetails {
             NextStep::Land => Action::Land,
             NextStep::CleanUp => Action::RemoveWorktree,
         })
+    }
+
+    pub(super) fn main_step(&self, _: &Clock) -> Option<(String, super::command::UiCommand)> {
+        let action = self.next_action()?;
+        Some((
+            action.title().to_owned(),
+            super::command::UiCommand::RunAction(action, Some(self.id)),
+        ))
     }
 
     /// Returns short labels for the context use and the queue, such as "82%", "2 cued" and

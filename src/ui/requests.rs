@@ -35,6 +35,8 @@ pub enum OnAnswer {
     StoreRepository((Option<String>, PathBuf)),
     /// The answer contains this pane's last reply. Ask the user which pane to send it to.
     ForwardReply(PaneId),
+    /// Say that a task was queued. The person stays where they are, to write the next.
+    AnnounceTask,
     /// Show which agent was asked to review.
     AnnounceReview,
     /// The remote pane's history has been fetched. Scroll, select or search as the user asked.
@@ -83,7 +85,10 @@ impl PendingRequests {
 
     /// Keeps a copy of the command if the server may answer that it needs consent.
     pub fn remember_command(&mut self, id: RequestId, command: &Command) {
-        if matches!(command, Command::Open(_) | Command::Send(_)) {
+        if matches!(
+            command,
+            Command::Open(_) | Command::Task(_) | Command::Send(_)
+        ) {
             self.resendable.insert(id, command.clone());
         }
     }

@@ -10,7 +10,8 @@ use crate::core::{CoreState, Origin};
 use crate::git::{self, Git, TurnEdge};
 use crate::protocol::changes_request::{Diff, Edit, See, Turns};
 use crate::protocol::{
-    self, Answer, Fault, Handle, Open, Opened, PaneId, TurnChanges, Uptime, pane_request,
+    self, Answer, CheckStanding, Fault, Handle, Open, Opened, PaneId, TurnChanges, Uptime,
+    pane_request,
 };
 use crate::system::note_files;
 
@@ -133,17 +134,22 @@ pub async fn count_changes(core: &CoreState, id: PaneId) -> Result<(), Fault> {
         // A file that is written while git reads it makes git fail, so it gets a second try.
         let changes = git::count_changes(&Git::new(off_loop, &root), &store)
             .or_else(|_| git::count_changes(&Git::new(off_loop, &root), &store))?;
-        Ok((
-            changes,
-            git::branch_position(&Git::new(off_loop, &root)).unwrap_or_default(),
-        ))
+        let git = &Git::new(off_loop, &root);
+        let position = git::branch_position(git).unwrap_or_default();
+        let check = position.task.last_check.clone().map(|last| CheckStanding {
+            stale: git::working_tree_id(git, &store).ok() != Some(last.tree),
+            command: last.command,
+            passed: last.passed,
+            time: last.time,
+        });
+        Ok((changes, position, check))
     });
     let counted = counting.await.ok();
     for id in core.pane_ids() {
         if core.pane(id)?.checkout() == Some(&checkout) {
             let mut counted = counted.clone();
             // One pane follows the task's pull request.
-            if let Some((_, position)) = &mut counted
+            if let Some((_, position, _)) = &mut counted
                 && super::task::main_pane_in(core, &checkout.root) != Some(id)
             {
                 position.task.pull_request = None;

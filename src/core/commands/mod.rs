@@ -1,6 +1,7 @@
 //! What each command does. A command in `protocol/command.rs` has one `impl Handle` in this folder,
 //! and the compiler checks that none is missing and that each answers with its declared type.
 
+mod backlog;
 mod changes;
 mod consent;
 mod inspect;
@@ -22,7 +23,8 @@ mod worktrees;
 use std::cell::{Ref, RefMut};
 use std::path::PathBuf;
 
-pub use changes::{count_changes, record_snapshot};
+pub use backlog::start_task;
+pub use changes::{count_changes, record_snapshot, shared_snapshot_folder};
 pub use landing::recover_landings;
 pub use open::start_after_setup;
 pub use pull_request::poll_pull_request;

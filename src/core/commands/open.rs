@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{PaneHandler, ServerHandler, orders, worktrees};
+use super::{PaneHandler, ServerHandler, backlog, orders, worktrees};
 use crate::agent::{self, CueText, Profile};
 use crate::core::executor::SHORT_JOB_TIMEOUT;
 use crate::core::pane::{Pane, Phase, Run};
@@ -10,7 +10,7 @@ use crate::core::{CoreState, Event, Origin, background, unfinished};
 use crate::persist::{Cause, Spec};
 use crate::protocol::pane_request::{Fork, Shell};
 use crate::protocol::{
-    Caller, Fault, Handle, Open, Opened, Order, PaneId, PaneRef, Program, Source, What, request,
+    Caller, Fault, Handle, Open, Opened, Order, PaneId, PaneRef, Program, What, request,
 };
 use crate::system::launch::Launch;
 use crate::system::{agent_version, running};
@@ -49,7 +49,7 @@ pub async fn open_pane(core: &CoreState, mut open: Open, origin: &Origin) -> Res
     }
     let (mut setup, mut notices) = (None, Vec::new());
     if let Some(branch) = &open.worktree {
-        let worktree = worktrees::find_or_make_worktree(core, &open, branch, origin).await?;
+        let worktree = worktrees::find_or_make_worktree(core, &open, branch, origin, false).await?;
         (open.cwd, setup, notices) = (worktree.root, worktree.setup_command, worktree.notices);
     }
 
@@ -64,8 +64,10 @@ pub async fn open_pane(core: &CoreState, mut open: Open, origin: &Origin) -> Res
         ..Spec::default()
     };
     let mut pane = launch_pane(core, spec, origin, false).await?;
-    // A new agent in a worktree takes over the failures that closed panes have left there.
     if pane.spec().profile.is_some() {
+        let spec = pane.spec().clone();
+        core.spawn(async move |core| backlog::remember_agent(core, spec).await);
+        // A new agent in a worktree takes over the failures that closed panes have left there.
         for setback in unfinished::take_unfinished_work(core, &pane.spec().cwd, false) {
             if !matches!(setback.cause, Cause::Exit | Cause::Setup | Cause::Pause) {
                 pane.gate_mut().record_mut().add(setback);
@@ -81,11 +83,7 @@ pub async fn open_pane(core: &CoreState, mut open: Open, origin: &Origin) -> Res
     };
 
     if let Some(prompt) = open.prompt {
-        let source = if origin.from_window {
-            Source::Click
-        } else {
-            Source::CommandLine
-        };
+        let source = origin.source();
         // The pane is open whatever becomes of its prompt, which gets a receipt of its own.
         let _ = orders::enqueue_send_request(
             core,
@@ -98,7 +96,7 @@ pub async fn open_pane(core: &CoreState, mut open: Open, origin: &Origin) -> Res
 
 /// The profile that was named, or that of the command. A script that ends by handing its arguments
 /// to an agent gets that agent's.
-async fn find_profile(
+pub async fn find_profile(
     core: &CoreState,
     open: &Open,
     origin: &Origin,
@@ -154,10 +152,21 @@ fn choose_pane_name(
         .first()
         .and_then(|word| word.rsplit('/').next())
         .unwrap_or_default();
+    let program = profile.map_or(program, |profile| &profile.name);
     panes.choose_name(
         open.name.as_ref(),
-        profile.map_or(program, |profile| &profile.name),
+        open.worktree.as_deref().unwrap_or(program),
     )
+}
+
+/// The size of a new pane's terminal.
+pub fn first_size(spec: &Spec, origin: &Origin) -> Size {
+    let own_size = spec.size.map(|(cols, rows)| Size { cols, rows });
+    origin
+        .size_in_opening_window
+        .or(own_size)
+        .or(origin.size_in_other_windows)
+        .unwrap_or(DETACHED_SIZE)
 }
 
 /// Launches the program of a new pane, which the caller must give to [`add_pane`] before it awaits
@@ -169,12 +178,7 @@ pub async fn launch_pane(
     resumes: bool,
 ) -> Result<Pane, Fault> {
     core.panes().ensure_room_for_one_more()?;
-    let own_size = spec.size.map(|(cols, rows)| Size { cols, rows });
-    let size = origin
-        .size_in_opening_window
-        .or(own_size)
-        .or(origin.size_in_other_windows)
-        .unwrap_or(DETACHED_SIZE);
+    let size = first_size(&spec, origin);
     let (spec, run) = launch_run(core, spec, Arc::clone(&origin.caller), size, resumes).await?;
     let is_one_shot = spec.profile.is_none()
         && core
@@ -248,22 +252,25 @@ pub async fn launch_run(
     ))
 }
 
-/// Launches the program of a pane that is in [`Phase::Starting`].
+/// Launches the program of a pane whose setup is over.
 pub async fn start_after_setup(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     if core.pane(id)?.has_passed_setup() {
         let folder = core.pane(id)?.spec().cwd.clone();
         worktrees::record_passed_setup(core, folder).await;
     }
-    let (spec, caller, size) = {
+    let spec = Spec {
+        setup: None,
+        ..core.pane(id)?.spec().clone()
+    };
+    launch_first_run(core, spec).await
+}
+
+/// Launches the setup or the program of a pane that is in [`Phase::Starting`].
+pub async fn launch_first_run(core: &CoreState, spec: Spec) -> Result<(), Fault> {
+    let id = spec.id;
+    let (caller, size) = {
         let pane = core.pane(id)?;
-        (
-            Spec {
-                setup: None,
-                ..pane.spec().clone()
-            },
-            pane.caller(),
-            pane.current_run().wanted_size(),
-        )
+        (pane.caller(), pane.current_run().wanted_size())
     };
     let launched = launch_run(core, spec, caller, size, false).await;
     let mut pane = core.pane_mut(id)?;
@@ -316,7 +323,7 @@ impl Handle<Fork> for PaneHandler<'_> {
                 spec.name
             )));
         }
-        spec.has_wake_up = false;
+        (spec.has_wake_up, spec.task) = (false, None);
         spec.forked_from = spec.conversation.take().or(spec.forked_from);
         if spec.forked_from.is_none() {
             return Err(Fault::Refused(format!(

@@ -20,6 +20,10 @@ async fn restart_pane(core: &CoreState, id: PaneId) -> Result<(), Fault> {
     if core.pane(id)?.phase() == Phase::Starting {
         return Ok(());
     }
+    if core.pane(id)?.is_unstarted() {
+        core.pane_mut(id)?.return_to_backlog(core.now());
+        return Ok(());
+    }
     core.pane_mut(id)?.begin_stop(AfterStop::Restart);
     // Processes that would not end are no reason to go without the agent.
     let _ = stop::end_processes(core, &[id]).await;

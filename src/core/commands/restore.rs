@@ -1,6 +1,6 @@
 //! Lists, restores and forgets the panes of earlier servers.
 
-use super::{ServerHandler, changes, open};
+use super::{ServerHandler, backlog, changes, open};
 use crate::core::{CoreState, Origin};
 use crate::persist::Spec;
 use crate::protocol::request::{Forget, ListRestorable, Restore, RestoreAnyway};
@@ -85,7 +85,13 @@ async fn restore_panes(
             spec.account = None;
             spec.account_seen = None;
         }
-        match open::launch_pane(core, spec, &origin, true).await {
+        let pane = if spec.planned_worktree().is_some() {
+            let spec = backlog::ensure_same_account(core, spec, &origin).await;
+            spec.map(|spec| backlog::unstarted_pane(core, spec, &origin))
+        } else {
+            open::launch_pane(core, spec, &origin, true).await
+        };
+        match pane {
             Ok(mut pane) => {
                 let note = pane.restore_from_saved(saved, &core.clock.borrow(), core.now());
                 let opened = open::add_pane(core, pane);

@@ -72,6 +72,9 @@ pub async fn end_processes(core: &CoreState, ids: &[PaneId]) -> Result<Vec<Strin
         // The exit command is only sent to an agent that waits at this very moment.
         core.step_pane(id);
         let mut pane = core.pane_mut(id)?;
+        if !pane.current_run().has_started() {
+            continue;
+        }
         let exit = pane
             .exit_command()
             .map(|text| Cue::new(core.next_cue_id(), Payload::Text(text.into()), Source::Stop));

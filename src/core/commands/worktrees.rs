@@ -13,9 +13,9 @@ use crate::git::{self, Git, RemovalPlan, Task, WorktreeOptions};
 use crate::persist::SavedPane;
 use crate::protocol::repository_request::{PlanRemoval, Remove, Survey};
 use crate::protocol::{Fault, Handle, Open, PaneId, Removal, Repository};
-use crate::system::pty;
 use crate::system::script::Script;
 use crate::system::shell::ShellContext;
+use crate::system::{last_agent, pty};
 
 /// A worktree in which a pane can open.
 pub struct ReadyWorktree {
@@ -26,12 +26,14 @@ pub struct ReadyWorktree {
     pub notices: Vec<String>,
 }
 
-/// Returns the worktree of `branch`, which is made if there is none.
+/// Returns the worktree of `branch`, which is made if there is none. With `is_new_branch`, no remote is asked
+/// for that branch.
 pub async fn find_or_make_worktree(
     core: &CoreState,
     open: &Open,
     branch: &str,
     origin: &Origin,
+    is_new_branch: bool,
 ) -> Result<ReadyWorktree, Fault> {
     let (open, branch, caller) = (open.clone(), branch.to_owned(), Arc::clone(&origin.caller));
     let (settings, from_window) = (TaskSettings::of(core), origin.from_window);
@@ -56,6 +58,7 @@ pub async fn find_or_make_worktree(
             env: &caller.env,
             fetch_env: fetch_env.as_ref(),
             has_setup: setup.is_some(),
+            may_be_on_remote: !is_new_branch,
         };
         let made = plan.create(off_loop, &options)?;
         let (root, mut notices) = (made.task.root, made.notices);
@@ -104,9 +107,14 @@ impl Handle<Survey> for RepositoryHandler<'_> {
         } else {
             SHORT_JOB_TIMEOUT
         };
+        let paths = core.paths.clone();
         let mut repository = core
             .job("git", limit, move |off_loop| {
-                git::describe_repository(&Git::new(off_loop, &folder), store.as_deref())
+                let git = &Git::new(off_loop, &folder);
+                Ok(Repository {
+                    agent: last_agent::read(off_loop, &paths, &git::repository_of(git)?),
+                    ..git::describe_repository(git, store.as_deref())?
+                })
             })
             .await?;
         for worktree in &mut repository.worktrees {

@@ -35,6 +35,14 @@ impl Pane {
         self.gate.check_finished(run, result, fix_cue);
     }
 
+    /// Ends a run that had nothing to test, since the task has changed nothing.
+    pub fn check_not_needed(&mut self, run: u64, fix_cue: CueId) {
+        if self.is_check_still_wanted(run) {
+            self.running_check = None;
+            self.gate.check_finished(run, CheckOutcome::Passed, fix_cue);
+        }
+    }
+
     /// Oldest first. They may not be in the log yet.
     pub fn recent_checks(&self) -> &[LogEntry] {
         &self.recent_checks

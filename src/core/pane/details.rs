@@ -55,6 +55,7 @@ impl Pane {
             runs_script: self.runs_script(),
             keeps_awake: false,
             suspended: self.run.is_suspended(),
+            is_unstarted: self.is_unstarted(),
             has_setup: self.spec.setup.is_some(),
             runs: self.foreground_label.clone(),
             shows_picker: self.shows_picker(),
@@ -79,16 +80,20 @@ impl Pane {
     fn info_without_state(&self) -> PaneInfo {
         let (agent, facts) = (self.agent_observation(), self.run.tracker.facts());
         let is_alive = self.run.exit_code_and_time().is_none();
-        let is_preparing = self.phase.is_preparing();
+        let is_preparing = self.phase.is_preparing() || !self.run.has_started();
+        let planned = self.spec.planned_worktree();
         let pause = self.gate.paused();
         PaneInfo {
             name: self.spec.name.clone(),
             host: None,
             connected: true,
-            profile: self.profile().map(|profile| profile.name.clone()),
+            profile: (self.profile().map(|profile| profile.name.clone()))
+                .or_else(|| planned.and(self.spec.profile.clone())),
             pid: self.run.pid().map(|pid| pid.as_raw_pid() as u32),
             cwd: self.folder().into(),
-            branch: self.checkout().and_then(|checkout| checkout.branch.clone()),
+            branch: (planned.map(|it| it.branch.clone()))
+                .or_else(|| self.checkout()?.branch.clone()),
+            check: self.repository.check.clone(),
             changes: self.repository.changes,
             pull_request: self.pull_request(),
             state: State::default(),
@@ -136,7 +141,7 @@ impl Pane {
     fn shown_status(&self) -> Status {
         let agent = self.agent_observation();
         match agent.status {
-            _ if self.phase.is_preparing() => Status::Starting,
+            _ if self.phase.is_preparing() || !self.run.has_started() => Status::Starting,
             _ if self.run.exit_code_and_time().is_some() => Status::Exited,
             Status::Done if self.attention.seen_turns() == agent.turns.ended => Status::Idle,
             status => status,
@@ -164,7 +169,8 @@ impl Pane {
         if !has_ended_well || turns.begun != turns.ended {
             return None;
         }
-        self.run.tracker.facts().reply_first_line.clone()
+        let facts = self.run.tracker.facts();
+        (facts.closing_question()).or_else(|| facts.reply_first_line.clone())
     }
 
     /// The gate's conditions at this moment, for `cuebar explain`.

@@ -130,6 +130,7 @@ impl Run {
                     pty.export().context("a terminal cannot be handed over")?,
                 ),
                 &Child::Exited { code, at } => ProcessHandover::Exited { code, at },
+                Child::NotStarted => ProcessHandover::NotStarted,
             },
             terminal: Blob::new(&self.terminal)?,
             agent: self.tracker.export(),
@@ -162,6 +163,7 @@ impl Run {
         let child = match old.process {
             ProcessHandover::Running(pty) => Child::Running(Box::new(SystemPty::import(pty, fds)?)),
             ProcessHandover::Exited { code, at } => Child::Exited { code, at },
+            ProcessHandover::NotStarted => Child::NotStarted,
         };
         let find_profile = |name: &String| {
             let why =

@@ -17,7 +17,7 @@ const WAKE_DELAY: Duration = Duration::from_millis(400);
 impl Pane {
     /// Takes a key, a paste or a mouse event of the person's.
     pub fn handle_user_input(&mut self, input: &Input, now: Uptime) {
-        if self.run.exit_code_and_time().is_some() {
+        if self.run.pty().is_none() {
             return;
         }
         if self.run.input_backlog_bytes() > MAX_INPUT_BACKLOG {
@@ -99,7 +99,7 @@ impl Pane {
     }
 
     pub(super) fn resize_if_due(&mut self, now: Uptime) {
-        if !self.timers.take_expired(Timer::Resize, now) {
+        if !self.timers.take_expired(Timer::Resize, now) || !self.run.has_started() {
             return;
         }
         if self.gate.is_delivering() {

@@ -16,15 +16,19 @@ pub(super) const REBOOT_GRACE: Duration = Duration::from_secs(5);
 /// Where a pane is in its life.
 ///
 /// ```text
+/// Queued ──→ Starting, to make the worktree ──→ SettingUp or Running
+///
 /// SettingUp ──→ Starting ──→ Running ──→ Exited
 ///     └──→ NotStarted ←┘↑        any of them ──→ Stopping ──→ closed, or a new run
 ///              └────────┘ Continue
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Phase {
+    /// It is a task that waits for a place, with no worktree and no process.
+    Queued,
     /// The terminal runs the worktree's setup command.
     SettingUp,
-    /// The setup is over, and the program is being launched.
+    /// Its worktree is being made, or its program launched.
     Starting,
     /// The setup or the launch has failed. The person's cues wait for a restart.
     NotStarted,
@@ -45,7 +49,9 @@ pub enum AfterStop {
 
 impl Phase {
     pub(super) fn of_new_run(spec: &Spec) -> Self {
-        if spec.setup.is_some() {
+        if spec.planned_worktree().is_some() {
+            Self::Queued
+        } else if spec.setup.is_some() {
             Self::SettingUp
         } else {
             Self::Running
@@ -214,13 +220,17 @@ impl Pane {
             ..spec
         };
         self.replace_run(run);
-        self.gate.first_run_started();
+        self.gate.lift_pause_before_first_run();
         self.repository.is_stale = true;
     }
 
     pub fn first_run_failed(&mut self, why: &str, now: Uptime) {
         self.phase = Phase::NotStarted;
-        self.spec.setup = None;
+        if self.run.has_started() {
+            self.spec.setup = None;
+        } else {
+            self.run.child = super::run::Child::Exited { code: 1, at: now };
+        }
         self.gate.pause_until_next_run("the program did not start");
         self.record_setback(Cause::Exit, why);
         self.show_notice(why, now);
@@ -346,7 +356,8 @@ impl Pane {
 
     /// What is kept of a pane that the person has stopped, if it has a conversation or notes.
     pub fn to_saved_as_stopped(&self) -> Option<SavedPane> {
-        let has_conversation = self.spec.agent().is_some() && !self.is_one_shot;
+        let has_conversation =
+            self.spec.agent().is_some() && !self.is_one_shot && !self.is_unstarted();
         (has_conversation || !self.review.notes.is_empty()).then(|| SavedPane {
             spec: Spec {
                 stopped: true,
@@ -380,6 +391,9 @@ impl Pane {
             saved.record,
             clock,
         );
+        if self.is_unstarted() {
+            self.gate.lift_pause_of_restore();
+        }
         if saved.awaits_review {
             self.show_notice_and_notify("lost its review when the server ended", now);
         }

@@ -22,6 +22,7 @@ mod replies;
 mod repository;
 mod run;
 mod step;
+mod task;
 mod timers;
 mod turn_edges;
 mod version_hint;

@@ -120,7 +120,11 @@ impl Pane {
                 .iter()
                 .any(|it| matches!(it.cause, Cause::Ci(_)))
         };
-        if self.phase.is_preparing() {
+        if self.phase == Phase::Queued {
+            Some(Activity::Backlog)
+        } else if self.phase == Phase::Starting && !self.run.has_started() {
+            Some(Activity::MakingWorktree)
+        } else if self.phase.is_preparing() {
             Some(Activity::Setup {
                 waits_for_input: self.time_dependent_facts.setup_waits_for_input,
             })
@@ -133,7 +137,8 @@ impl Pane {
         } else if self.landings_in_progress > 0 {
             Some(Activity::Landing)
         } else if self.time_dependent_facts.is_settling
-            || self.repository.needs_recount_after_turn && has_red_ci()
+            || self.repository.needs_recount_after_turn
+                && (self.spec.task.is_some() || has_red_ci())
         {
             Some(Activity::Settling)
         } else if let Some(check) = self.gate.next_check() {
@@ -161,6 +166,8 @@ impl Pane {
             is_suspended: self.time_dependent_facts.has_been_suspended_too_long,
             has_held_cue_too_long: self.time_dependent_facts.has_held_cue_too_long,
             is_landed: self.repository.is_landed && !self.repository.needs_recount_after_turn,
+            is_task: self.spec.task.is_some(),
+            ends_in_question: self.run.tracker.facts().closing_question().is_some(),
             has_retryable_cue: self.gate.offers_retry(),
             can_continue: self.gate.limit_reset_for_continue_offer().is_some(),
         })

@@ -76,8 +76,7 @@ impl Pane {
             GateOutput::Reserve(cue) => events.push(Event::Reserved(pane, cue)),
             GateOutput::Turn { outcome, cue } => {
                 self.last_ended_turn_cue = cue;
-                self.repository.needs_recount_after_turn = true;
-                self.repository.is_stale = true;
+                self.recount_changes();
                 events.push(Event::Turn { pane, outcome, cue });
             }
             GateOutput::Enter(cue) => {

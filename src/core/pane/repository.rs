@@ -5,12 +5,13 @@ use super::{Pane, PaneWork};
 use crate::git::BranchPosition;
 use crate::persist::Cause;
 use crate::persist::handover::Checkout;
-use crate::protocol::{Changes, Uptime};
+use crate::protocol::{Changes, CheckStanding, Uptime};
 
 #[derive(Default)]
 pub struct RepositoryInfo {
     pub checkout: Option<Checkout>,
     pub changes: Option<Changes>,
+    pub check: Option<CheckStanding>,
     /// The commit that was checked out when the changes were counted.
     pub head_commit: Option<String>,
     /// The base has all the branch's commits, and nothing is uncommitted.
@@ -18,7 +19,7 @@ pub struct RepositoryInfo {
     pub pull_request: PullRequestPoll,
     /// The branch, the files or the project's file may have changed since they were read.
     pub is_stale: bool,
-    /// A turn has ended, and the changes have not been counted since.
+    /// A turn or a task's check has ended, and the changes have not been counted since.
     pub needs_recount_after_turn: bool,
     pub is_refreshing: bool,
 }
@@ -46,8 +47,14 @@ impl Pane {
         self.repository.is_stale = true;
     }
 
+    /// As [`Self::refresh_repository`], for a state that depends on the result.
+    pub fn recount_changes(&mut self) {
+        self.repository.needs_recount_after_turn = true;
+        self.repository.is_stale = true;
+    }
+
     pub(super) fn refresh_repository_if_stale(&mut self) {
-        if self.repository.is_stale && !self.repository.is_refreshing {
+        if self.repository.is_stale && !self.repository.is_refreshing && !self.is_unstarted() {
             self.repository.is_stale = false;
             self.repository.is_refreshing = true;
             self.requested_work
@@ -76,13 +83,18 @@ impl Pane {
             known.pull_request = PullRequestPoll::default();
         }
         known.checkout = checkout;
-        known.changes = None;
+        (known.changes, known.check) = (None, None);
         known.is_landed = false;
     }
 
     /// Takes the count of its changes, which is `None` if git failed.
-    pub fn set_changes(&mut self, counted: Option<(Changes, BranchPosition)>, now: Uptime) {
-        let (changes, position) = counted.unzip();
+    pub fn set_changes(
+        &mut self,
+        counted: Option<(Changes, BranchPosition, Option<CheckStanding>)>,
+        now: Uptime,
+    ) {
+        self.repository.check = counted.as_ref().and_then(|it| it.2.clone());
+        let (changes, position) = counted.map(|it| (it.0, it.1)).unzip();
         let stored = position
             .as_ref()
             .and_then(|it| it.task.pull_request.clone());

@@ -17,8 +17,13 @@ use crate::system::pty::Pty;
 use crate::term::{self, Input, Palette, Size, Terminal};
 
 pub(super) enum Child {
+    /// The pane is a task that waits for a place.
+    NotStarted,
     Running(Box<dyn Pty>),
-    Exited { code: i32, at: Uptime },
+    Exited {
+        code: i32,
+        at: Uptime,
+    },
 }
 
 pub struct Run {
@@ -113,6 +118,20 @@ impl Run {
         (spec, run)
     }
 
+    /// The run of a task that waits. Its terminal has one cell, so that it costs next to nothing.
+    pub fn not_started(spec: &Spec, wanted_size: Size, now: Uptime) -> Self {
+        let terminal = Terminal::new(Size { cols: 1, rows: 1 }, 0);
+        let (tracker, token) = (Tracker::new(None, now), uuid::Uuid::new_v4().to_string());
+        Self {
+            wanted_size,
+            ..Self::from_parts(Child::NotStarted, terminal, tracker, spec, token, now)
+        }
+    }
+
+    pub fn has_started(&self) -> bool {
+        !matches!(self.child, Child::NotStarted)
+    }
+
     pub(super) fn from_parts(
         child: Child,
         terminal: Terminal,
@@ -168,14 +187,14 @@ impl Run {
     pub(super) fn pty(&self) -> Option<&dyn Pty> {
         match &self.child {
             Child::Running(pty) => Some(&**pty),
-            Child::Exited { .. } => None,
+            Child::NotStarted | Child::Exited { .. } => None,
         }
     }
 
     pub(super) fn pty_mut(&mut self) -> Option<&mut Box<dyn Pty>> {
         match &mut self.child {
             Child::Running(pty) => Some(pty),
-            Child::Exited { .. } => None,
+            Child::NotStarted | Child::Exited { .. } => None,
         }
     }
 
@@ -196,7 +215,7 @@ impl Run {
     /// The exit code and the time of the exit.
     pub fn exit_code_and_time(&self) -> Option<(i32, Uptime)> {
         match self.child {
-            Child::Running(_) => None,
+            Child::NotStarted | Child::Running(_) => None,
             Child::Exited { code, at } => Some((code, at)),
         }
     }
@@ -263,6 +282,7 @@ impl Run {
         let agent_group = self.guest_agent_group.or(self.foreground_group);
         let presence = match self.pty() {
             _ if self.is_setup => ProcessPresence::SettingUp,
+            None if !self.has_started() => ProcessPresence::NotStarted,
             None => ProcessPresence::Exited,
             Some(pty) if pty.is_stopped() => ProcessPresence::Stopped,
             Some(pty)

@@ -148,6 +148,7 @@ impl Pane {
             self.refresh_repository_if_stale();
         }
         self.ask_version_if_stuck(now);
+        self.close_if_called_off();
         if let Some((edge, time)) = self
             .turn_edges
             .next_to_snapshot(&self.run.tracker.observation().turns, now)

@@ -337,7 +337,9 @@ fn record(old_gate: Old, spec: &Spec, run: &RunHandover, gate: &GateHandover) ->
         }
     }
     match run.process {
-        ProcessHandover::Running(_) | ProcessHandover::Exited { code: 0, .. } => {}
+        ProcessHandover::Running(_)
+        | ProcessHandover::NotStarted
+        | ProcessHandover::Exited { code: 0, .. } => {}
         _ if spec.setup.is_some() => add(Cause::Setup, "the worktree's setup failed".into()),
         ProcessHandover::Exited { code, .. } => {
             add(Cause::Exit, format!("the program exited with {code}"))

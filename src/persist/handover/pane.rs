@@ -79,6 +79,7 @@ pub struct RunHandover {
 pub enum ProcessHandover {
     Running(PtyHandover),
     Exited { code: i32, at: Uptime },
+    NotStarted,
 }
 
 /// A pseudo-terminal, and the child process on it.

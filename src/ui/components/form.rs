@@ -240,6 +240,7 @@ impl Component for Form {
     fn update(&mut self, cx: &mut Context) {
         match self.kind {
             FormKind::NewAgent { .. } => super::new_agent::refresh(self, cx),
+            FormKind::NewTask { .. } => super::new_task::refresh(self, cx),
             _ => self.refresh(cx.model),
         }
     }
@@ -310,6 +311,7 @@ impl Component for Form {
         const CONFIRM_DISCARD: &str = "Close it again to discard what you wrote";
         let has_text = match &self.kind {
             FormKind::Note { note, .. } => self.text(0) != note.text,
+            FormKind::NewTask { .. } => !self.text(0).is_empty(),
             FormKind::NewAgent { .. } => !self.text(super::new_agent::PROMPT_FIELD).is_empty(),
             _ => false,
         };

@@ -54,6 +54,10 @@ pub enum FormKind {
         id: Option<NoteId>,
         note: Note,
     },
+    NewTask {
+        /// The host and folder of the last repository survey.
+        surveyed: Option<(Option<String>, PathBuf)>,
+    },
     NewAgent {
         split: Option<Axis>,
         /// The host and folder of the last repository survey, and whether its result has been

@@ -83,6 +83,10 @@ impl Form {
                     OnAnswer::SaveTextIfRefused(text),
                 ))
             }
+            FormKind::NewTask { .. } => match super::new_task::submit(self, cx) {
+                Ok(id) => Some(id),
+                Err(why) => return self.show_error(why),
+            },
             FormKind::NewAgent { split, .. } => match super::new_agent::submit(self, split, cx) {
                 Ok(id) => Some(id),
                 Err(why) => return self.show_error(why),

@@ -59,6 +59,13 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
     let mut lines = form_lines(form, columns, labels);
     if is_composer {
         lines.remove(0);
+        // The gap below the text stays.
+        let mut is_first = true;
+        lines.retain(|line| {
+            std::mem::take(&mut is_first)
+                || form.fields.len() <= 2
+                || !matches!(line, FormLine::Gap)
+        });
     } else if form.fields.len() > 1
         && lines.len() + usize::from(ROWS_RESERVED_AROUND_ERROR) > usize::from(window.height)
     {

@@ -165,7 +165,6 @@ fn draw_rows(p: &mut Painter, area: Rect, list: &List, lines: &[ListLine]) -> Sc
     ScrollState {
         offset,
         rows: height,
-        columns: 1,
     }
 }
 

@@ -16,6 +16,7 @@ mod land;
 mod list;
 mod list_view;
 pub mod new_agent;
+pub mod new_task;
 mod overview;
 mod report;
 mod turns;
@@ -131,6 +132,11 @@ pub trait Component {
         false
     }
 
+    /// Whether the component covers its pane, as opposed to being a box over what was on screen.
+    fn fills_pane(&self) -> bool {
+        self.toggled_by().is_some()
+    }
+
     /// The theme to draw the window in while the component is open, instead of the active one.
     fn previewed_theme(&self) -> Option<&str> {
         None
@@ -144,6 +150,10 @@ pub enum Reaction {
     Close,
     /// Close the component and the one that opened it.
     CloseWithOpener,
+    /// Close every component but the overview.
+    CloseToOverview,
+    /// Show this pane, and bring the component back once the person has answered what the pane asks.
+    SuspendForAnswer(PaneId),
     /// Open another component on top.
     Open(Box<dyn Component>),
     /// Hide the component while this pane is open, and bring it back when the pane closes.

@@ -75,16 +75,22 @@ pub fn form(
 }
 
 /// Returns a field's trimmed text, or `None` if it is blank.
-fn field_value(form: &Form, field: usize) -> Option<String> {
+pub(super) fn field_value(form: &Form, field: usize) -> Option<String> {
     Some(form.text(field).trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 /// Returns the Folder field as a path. A local path is made absolute. A remote one is left as
 /// typed, and its host resolves it against the home directory there.
 fn folder(form: &Form, model: &Model) -> PathBuf {
-    let written = PathBuf::from(field_value(form, FOLDER_FIELD).unwrap_or_default());
+    let host = field_value(form, HOST_FIELD);
+    folder_on(host.as_ref(), &form.text(FOLDER_FIELD), model)
+}
+
+/// As [`folder`], for any form.
+pub(super) fn folder_on(host: Option<&String>, written: &str, model: &Model) -> PathBuf {
+    let written = PathBuf::from(written.trim());
     let whole = match written.strip_prefix("~") {
-        _ if field_value(form, HOST_FIELD).is_some() => return written,
+        _ if host.is_some() => return written,
         Ok(rest) => model.machine.home.join(rest),
         Err(_) => model.machine.cwd.join(&written),
     };
@@ -93,7 +99,7 @@ fn folder(form: &Form, model: &Model) -> PathBuf {
 
 /// Returns the programs available on `host`. Until a remote host has reported its own, it is
 /// assumed to have the same programs as this machine.
-fn programs(cx: &Context, host: Option<&String>) -> Vec<Program> {
+pub(super) fn programs(cx: &Context, host: Option<&String>) -> Vec<Program> {
     let reported = host
         .and_then(|host| cx.ui.remote_programs.get(host))
         .filter(|programs| !programs.is_empty());
@@ -247,6 +253,21 @@ fn update_worktree_fields(form: &mut Form, cx: &mut Context) {
     }
 }
 
+fn words(text: &str) -> Result<Vec<String>, String> {
+    shlex::split(text).ok_or_else(|| format!("A quote is not closed in: {text}"))
+}
+
+/// Returns the command of the program with this title, or else the text's own words.
+pub(super) fn command_for(
+    text: &str,
+    host: Option<&String>,
+    cx: &Context,
+) -> Result<Vec<String>, String> {
+    let mut known = programs(cx, host).into_iter();
+    let program = known.find(|known| known.title.eq_ignore_ascii_case(text));
+    program.map_or_else(|| words(text), |it| Ok(it.command))
+}
+
 /// Sends the command that opens the pane. Fails with a message if a field has an unclosed quote.
 pub fn submit(form: &mut Form, split: Option<Axis>, cx: &mut Context) -> Result<RequestId, String> {
     let [program, flags] =
@@ -256,15 +277,7 @@ pub fn submit(form: &mut Form, split: Option<Axis>, cx: &mut Context) -> Result<
         field_value(form, BRANCH_FIELD),
         folder(form, cx.model),
     );
-    let words =
-        |text: &str| shlex::split(text).ok_or_else(|| format!("A quote is not closed in: {text}"));
-    let mut command = match programs(cx, host.as_ref())
-        .into_iter()
-        .find(|known| known.title.eq_ignore_ascii_case(&program))
-    {
-        Some(known) => known.command,
-        None => words(&program)?,
-    };
+    let mut command = command_for(&program, host.as_ref(), cx)?;
     command.extend(words(&flags)?);
     form.progress_text = match (&host, &worktree) {
         (_, Some(_)) => "Making the worktree and starting the program…",

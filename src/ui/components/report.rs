@@ -119,7 +119,6 @@ impl Component for ReportView {
         ScrollState {
             offset: top,
             rows: height,
-            columns: 1,
         }
     }
 
@@ -146,6 +145,10 @@ impl Component for ReportView {
 
     fn wheel(&mut self, lines_down: isize, _model: &Model) {
         self.cursor.wheel(lines_down, self.styled_text.rows.len());
+    }
+
+    fn fills_pane(&self) -> bool {
+        true
     }
 
     fn pane(&self) -> Option<PaneId> {

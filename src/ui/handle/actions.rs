@@ -29,6 +29,7 @@ pub(super) fn run_action(cx: &mut Context, action: Action, id: Option<PaneId>) {
         (Action::Palette, _) => components::open_list(cx, ListKind::Palette, id),
         (Action::Help, _) => components::open_list(cx, ListKind::Help, id),
         (Action::Theme, _) => components::open_list(cx, ListKind::Themes, id),
+        (Action::NewTask, _) => new_task(cx, pane),
         (Action::NewAgent, _) => new_agent(cx, None),
         (Action::Hosts, _) => components::open_list(cx, ListKind::Hosts, None),
         (Action::RestartAll, _) => {
@@ -197,8 +198,8 @@ fn run_pane_action(cx: &mut Context, action: Action, pane: &PaneDetails) {
             components::open_list(cx, ListKind::Marks, Some(id))
         }
         Broadcast => execute(cx, UiCommand::OpenBroadcastList),
-        Sidebar => toggle_sidebar(cx, id),
-        Overview => open_overview(cx, id),
+        Sidebar => toggle_sidebar(cx),
+        Overview => open_overview(cx),
         SplitRight => splits::split(cx, id, Axis::SideBySide),
         SplitDown => splits::split(cx, id, Axis::Stacked),
         CloseSplit => cx.ui.arrangement.retain(|other| other != id),
@@ -218,9 +219,22 @@ fn run_pane_action(cx: &mut Context, action: Action, pane: &PaneDetails) {
         ScrollDown => history::browse(cx, id, HistoryRequest::PagesUp(-1)),
         History => history::browse(cx, id, HistoryRequest::Select),
         Search => history::browse(cx, id, HistoryRequest::Search),
-        Worktrees | Hosts | RestartAll | Palette | Help | Theme | NewAgent | Detach | Restore
-        | ForgetRestorable | Problems | UndoLanding => run_action(cx, action, Some(id)),
+        Worktrees | Hosts | RestartAll | Palette | Help | Theme | NewTask | NewAgent | Detach
+        | Restore | ForgetRestorable | Problems | UndoLanding => run_action(cx, action, Some(id)),
     }
+}
+
+/// Opens the New task form for the repository of `beside`, or else for the client's folder.
+fn new_task(cx: &mut Context, beside: Option<&PaneDetails>) {
+    cx.send_then(Command::FindPrograms, OnAnswer::IgnoreError);
+    let beside = beside.filter(|pane| pane.repository.is_some() || pane.is_unstarted);
+    let (host, folder) = beside.map_or((None, &*cx.model.machine.cwd), |pane| {
+        (pane.info.host.as_ref(), pane.group_folder())
+    });
+    components::open_form(
+        cx,
+        crate::ui::components::new_task::form(host, folder, cx.model),
+    );
 }
 
 /// Opens the New agent form, prefilled with the focused pane's host and folder.
@@ -281,12 +295,13 @@ fn stop_or_restart(cx: &mut Context, pane: &PaneDetails, verb: &'static str, com
     );
 }
 
-fn open_overview(cx: &mut Context, selected: PaneId) {
-    cx.open(Overview::new(Some(selected)));
+fn open_overview(cx: &mut Context) {
+    cx.ui.awaiting_answer = None;
+    cx.open(Overview::default());
 }
 
 /// Shows or hides the sidebar. If the window is too narrow for it, this opens the overview instead.
-fn toggle_sidebar(cx: &mut Context, pane: PaneId) {
+fn toggle_sidebar(cx: &mut Context) {
     let shows = |choice| {
         !Regions::new(cx.ui.window, cx.model.config, cx.model.panes.len(), choice)
             .sidebar
@@ -294,7 +309,7 @@ fn toggle_sidebar(cx: &mut Context, pane: PaneId) {
     };
     let wanted = !shows(cx.ui.sidebar);
     if shows(Some(wanted)) != wanted {
-        return open_overview(cx, pane);
+        return open_overview(cx);
     }
     cx.ui.sidebar = (shows(None) != wanted).then_some(wanted);
     cx.prefs.sidebar = cx.ui.sidebar;

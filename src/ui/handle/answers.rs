@@ -102,6 +102,9 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
                 ))
             }
         }
+        (Ok(Answer::Opened(opened)), OnAnswer::AnnounceTask) => {
+            cx.show_message(format!("Added the task {}", opened.name))
+        }
         (Ok(_), OnAnswer::BrowseHistory(pane, request)) => {
             cx.ui.views.remove(&pane);
             super::history::browse_local(cx, pane, request)

@@ -89,6 +89,11 @@ pub(super) fn dispatch_at(
         Reaction::Stay => cx.ui.components.insert(index, component),
         Reaction::Close => {}
         Reaction::CloseWithOpener => cx.ui.components.truncate(index.saturating_sub(1)),
+        Reaction::CloseToOverview => cx.ui.components.retain(|it| it.replaces_panes()),
+        Reaction::SuspendForAnswer(pane) => {
+            super::splits::show(cx, pane, None);
+            cx.ui.awaiting_answer = Some((pane, component));
+        }
         Reaction::Open(next) => {
             cx.ui.components.insert(index, component);
             cx.ui.components.push(next);

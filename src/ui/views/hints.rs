@@ -14,7 +14,7 @@ use crate::ui::{Action, Model, Ui};
 /// first.
 const LEADER_HINTS: [(Action, &str, u8); 9] = [
     (Action::Palette, "palette", 0),
-    (Action::NewAgent, "new", 3),
+    (Action::NewTask, "task", 3),
     (Action::NeedsYou, "next that needs you", 4),
     (Action::NextPane, "next pane", 5),
     (Action::Commands, "commands", 7),

@@ -6,6 +6,7 @@ mod cue_line;
 mod hints;
 mod overlays;
 mod sidebar;
+mod unstarted;
 mod view_buttons;
 mod welcome;
 
@@ -39,7 +40,12 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
     });
     let p = &mut Painter::new(ui.window, styles, ui.pointer.hovered);
     let regions = ui.regions(model);
-    let live = component.is_some_and(|open| open.replaces_panes());
+    // The overview, Changes or Turns stays visible, but not clickable, under a form or list that it opened.
+    let backdrop = match &ui.components[..] {
+        [.., view, top] if view.toggled_by().is_some() && !top.fills_pane() => Some(view),
+        _ => None,
+    };
+    let live = (backdrop.or(component)).is_some_and(|open| open.replaces_panes());
     let mut viewports = Vec::new();
     if model.panes.is_empty() {
         welcome::draw(p, regions.main, ui, model);
@@ -49,11 +55,7 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
     }
     hints::draw(p, &regions, ui, model, component.is_some());
     if let Some(component) = component {
-        // Keep Changes or Turns visible, but not clickable, under a form or list that it opened.
-        if let [.., view, _] = &ui.components[..]
-            && view.toggled_by().is_some()
-            && !view.replaces_panes()
-        {
+        if let Some(view) = backdrop {
             let targets = p.frame_layout.targets.len();
             view.draw(p, ui, model);
             p.frame_layout.targets.truncate(targets);
@@ -107,6 +109,9 @@ fn draw_panes(p: &mut Painter, ui: &Ui, model: &Model) -> Vec<Viewport> {
         bar::draw(p, bar, pane, is_split, ui, model);
 
         let view = ui.views.get(&id).cloned().unwrap_or_default();
+        if pane.is_unstarted {
+            unstarted::draw(p, viewport, pane);
+        }
         viewports.push(Viewport {
             pane: id,
             area: to_area(viewport),

@@ -179,6 +179,7 @@ fn draw_footer(p: &mut Painter, area: Rect, ui: &Ui, model: &Model) -> Rect {
     } else if !model.restorable.is_empty() {
         buttons.push(("↺ Earlier panes".to_owned(), act(Action::Restore)));
     }
+    buttons.push(("+ New task".to_owned(), act(Action::NewTask)));
     buttons.push(("+ New agent".to_owned(), act(Action::NewAgent)));
     let (list, footer) = split_rows(area, area.height.saturating_sub(buttons.len() as u16));
     for (mut line, (label, click)) in footer.rows().zip(buttons) {
@@ -206,6 +207,9 @@ fn draw_pane(
     let focused = ui.focused() == Some(pane.id);
     p.add_target(area, ClickTarget::SidebarRow(pane.id));
     let hovered = p.hovers_within(area);
+    if hovered && let Some(reason) = pane.state_reason() {
+        p.tooltip = Some(reason.to_owned());
+    }
     if focused || hovered {
         p.fill(area, " ", p.styles.button());
     }
@@ -288,8 +292,13 @@ fn draw_pane_details(
         .chain(pane.runs.clone())
         .map(|fact| (fact, role))
         .collect();
+    let branch = (pane.info.branch.as_ref()).filter(|branch| !pane.info.name.ends_with(*branch));
     if third.is_empty() {
         p.write_right(&mut line, &age, Role::Muted);
+        if let Some(reason) = pane.state_reason() {
+            p.write_text(&mut line, reason, Role::Muted);
+            return;
+        }
         facts.reverse();
         facts.extend(pane.diff_stats());
     } else {
@@ -309,7 +318,7 @@ fn draw_pane_details(
             _ => p.write_text(&mut third, &load.join(" · "), role),
         };
     }
-    if let Some(branch) = &pane.info.branch {
+    if let Some(branch) = branch {
         let room = line
             .width
             .saturating_sub(facts.iter().map(|fact| width(&fact.0) + 1).sum());

@@ -58,6 +58,11 @@ pub fn choices(ui: &Ui, model: &Model) -> Vec<WelcomeChoice> {
         choices.push(choice(&program.title, "", UiCommand::Send(open)));
     }
     choices.push(choice(
+        Action::NewTask.title(),
+        "a prompt in a worktree of its own",
+        act(Action::NewTask),
+    ));
+    choices.push(choice(
         "More options…",
         "another folder, flags, a worktree",
         act(Action::NewAgent),

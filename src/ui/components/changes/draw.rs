@@ -60,7 +60,6 @@ pub fn draw(view: &ChangesView, p: &mut Painter, ui: &Ui, model: &Model) -> Scro
     let mut scroll = ScrollState {
         offset: view.cursor.top,
         rows: usize::from(body.height).saturating_sub(1),
-        columns: 1,
     };
     let Some(file) = view.files().get(view.file_index) else {
         let (message, role) = match &view.diff {

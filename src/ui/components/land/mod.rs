@@ -15,7 +15,7 @@ use crate::protocol::{
     RepositoryCommand, RequestId, State, What,
 };
 use crate::term::Key;
-use crate::ui::command::{ComponentPart, UiCommand};
+use crate::ui::command::ComponentPart;
 use crate::ui::context::Context;
 use crate::ui::effect::pane_command;
 use crate::ui::keys::MenuKey;
@@ -44,6 +44,9 @@ pub struct LandDialog {
     shown_buttons: Vec<LandButton>,
     /// The step that was run last, which decides how its answer is handled.
     last_step: LandStep,
+    /// After "Commit and merge", how many commits the next plan must have for the merge to follow. With any
+    /// other number, it is not what the person was shown.
+    merge_when_ahead: Option<u64>,
     /// The branch that has been landed, with the server's message.
     landed: Option<(String, String)>,
 }
@@ -67,6 +70,7 @@ impl LandDialog {
             buttons: vec![("Close", LandStep::Close)],
             shown_buttons: Vec::new(),
             last_step: LandStep::Close,
+            merge_when_ahead: None,
             landed: None,
         };
         dialog.run_step(
@@ -101,7 +105,9 @@ impl LandDialog {
                 };
                 (pane_command(pane, PaneCommand::Land(command)), progress)
             }
-            (LandStep::Commit(seen), Some(pane)) => {
+            (LandStep::Commit { seen, then_merge }, Some(pane)) => {
+                let ahead = self.landing.as_ref().map(|it| it.ahead + 1);
+                self.merge_when_ahead = ahead.filter(|_| then_merge);
                 let commit = LandCommand::Commit {
                     message: self.form.text(0),
                     seen,
@@ -130,7 +136,8 @@ impl LandDialog {
             ),
             (LandStep::PromptAgent(text), Some(pane)) => {
                 cx.cue(&[pane], What::Text(text), OnAnswer::ShowError);
-                return Reaction::CloseAllAndRun(UiCommand::ShowPane(pane));
+                cx.ui.arrangement.show(pane, None);
+                return Reaction::CloseToOverview;
             }
             (LandStep::ShowTerminal, _) => {
                 return self
@@ -203,7 +210,9 @@ impl LandDialog {
     fn show_landing(&mut self, landing: &Landing, model: &Model) {
         let pane = model.pane(self.pane);
         let buttons = steps::buttons_for(landing, pane);
-        let can_commit = buttons.iter().any(|it| matches!(it.1, LandStep::Commit(_)));
+        let can_commit = buttons
+            .iter()
+            .any(|it| matches!(it.1, LandStep::Commit { .. }));
         if !can_commit {
             self.form.fields.clear();
         } else if self.form.fields.is_empty() {
@@ -257,6 +266,7 @@ impl LandDialog {
 
     fn show_error(&mut self, fault: &Fault, cx: &mut Context) {
         let mut error = fault.to_string();
+        self.merge_when_ahead = None;
         match self.last_step {
             LandStep::Remove(_) => self.set_buttons(
                 "The worktree is kept",
@@ -281,7 +291,16 @@ impl LandDialog {
     /// Handles the answer to [`Self::last_step`].
     fn step_succeeded(&mut self, answer: &Answer, cx: &mut Context) -> Reaction {
         match (answer, &self.last_step) {
-            (Answer::Landing(landing), _) => self.landing = Some(landing.clone()),
+            (Answer::Landing(landing), _) => {
+                self.landing = Some(landing.clone());
+                let mut buttons = steps::buttons_for(landing, None).into_iter();
+                if self.merge_when_ahead.take() == Some(landing.ahead)
+                    && let Some((_, merge @ LandStep::Land(LandCommand::Merge { .. }))) =
+                        buttons.next()
+                {
+                    return self.run_step(merge, cx);
+                }
+            }
             (Answer::Removal(removal), _) => self.offer_removal(removal, cx.model),
             (Answer::Text(done), LandStep::Land(LandCommand::Merge { .. })) => {
                 self.landed = self
@@ -300,7 +319,7 @@ impl LandDialog {
             }
             (Answer::Text(done), LandStep::Remove(_) | LandStep::Undo(_)) => {
                 cx.show_message(done);
-                return Reaction::CloseAllAndRun(UiCommand::Nothing);
+                return Reaction::CloseToOverview;
             }
             _ if self.landing.is_some() && self.last_step != LandStep::Land(LandCommand::Plan) => {
                 return self.run_step(LandStep::Land(LandCommand::Plan), cx);

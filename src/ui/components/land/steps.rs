@@ -1,6 +1,6 @@
 //! The buttons of the Land dialog, and which of them apply to a landing.
 
-use crate::protocol::{LandCommand, Landing, PaneDetails, Removal, summarize_names};
+use crate::protocol::{LandCommand, Landing, PaneDetails, Removal, State, summarize_names};
 
 /// What a button of the Land dialog does.
 #[derive(Clone, PartialEq)]
@@ -8,7 +8,10 @@ pub enum LandStep {
     /// Plan the landing, merge, or push for a pull request.
     Land(LandCommand),
     /// Commit these uncommitted paths, with the message in the dialog's field.
-    Commit(Vec<String>),
+    Commit {
+        seen: Vec<String>,
+        then_merge: bool,
+    },
     /// Queue this prompt for the agent, and close the dialog.
     PromptAgent(String),
     /// Dismiss the failures and stops that keep the work from landing.
@@ -58,7 +61,14 @@ pub fn buttons_for(landing: &Landing, pane: Option<&PaneDetails>) -> Vec<LandBut
         );
         // A machine with 0.2.0 names no commit, and cannot make one.
         if !landing.tip.is_empty() {
-            buttons.insert(0, ("Commit", LandStep::Commit(landing.uncommitted.clone())));
+            let commit = |then_merge| LandStep::Commit {
+                seen: landing.uncommitted.clone(),
+                then_merge,
+            };
+            buttons.insert(0, ("Commit", commit(false)));
+            if pane.is_some_and(|it| it.info.state == State::Done) {
+                buttons.insert(0, ("Commit and merge", commit(true)));
+            }
         }
     } else if landing.is_landed {
         return vec![("Clean up…", LandStep::PlanRemoval)];

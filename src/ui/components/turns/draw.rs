@@ -68,7 +68,6 @@ pub fn draw(view: &TurnsView, p: &mut Painter, ui: &Ui, model: &Model) -> Scroll
     ScrollState {
         offset: top,
         rows: body.height.into(),
-        columns: 1,
     }
 }
 
