@@ -32,6 +32,7 @@ mod send;
 mod sessions;
 mod ssh;
 mod state;
+mod tasks;
 mod tour;
 mod turns;
 mod waits;

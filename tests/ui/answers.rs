@@ -74,7 +74,7 @@ fn a_folder_is_remembered_only_once_its_pane_has_opened() {
     desk.lead("n\t\x15~/typo\r")
         .shows("no such folder")
         .keys(ESC)
-        .lead("n")
+        .lead("N")
         .lacks("typo");
 }
 
@@ -140,7 +140,7 @@ fn a_program_that_another_machine_named_leaves_the_form_with_its_host() {
     });
     desk.draw();
     desk.is_slow = true;
-    desk.lead("n").draw();
+    desk.lead("N").draw();
     let (id, _) = desk.unanswered.pop().unwrap();
     let program = Program {
         title: "touch marker".into(),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cuebar::protocol::{Command, InputState, Open, PaneCommand, PaneId};
+use cuebar::protocol::{Command, InputState, Open, PaneCommand, PaneId, State};
 use cuebar::term::Area;
 use cuebar::ui::UiEffect;
 
@@ -30,7 +30,7 @@ fn the_sidebar_shows_with_two_panes_and_room_or_when_asked_for() {
         .click("3 panes")
         .shows("AGENTS");
     Desk::busy(80, 24).lacks("AGENTS").shows("2 need you");
-    Desk::busy(40, 24).lead("s").shows("Overview");
+    Desk::busy(40, 24).lead("s").shows("Tasks");
 }
 
 #[test]
@@ -110,23 +110,25 @@ fn a_border_follows_the_mouse_and_its_keys_and_zoom_comes_back() {
 }
 
 #[test]
-fn the_overview_shows_every_pane_and_resizes_none() {
+fn the_overview_leads_to_the_most_urgent_pane_and_comes_back_after_its_answer() {
     let mut desk = Desk::busy(120, 30);
-    let chrome = desk
-        .lead("o")
-        .shows("code of api")
-        .shows("code of web")
-        .shows("needs approval")
-        .draw();
+    let chrome = desk.lead("o").shows("Enter Answer").draw();
     assert!(chrome.live && chrome.viewports.is_empty());
-    assert_eq!(desk.click("code of docs").ui.focused(), Some(DOCS));
+    let asking = (desk.panes.iter()).position(|it| it.info.state == State::NeedsYou);
+    let asking = asking.unwrap();
+    assert!(!desk.keys("\r").draw().live);
+    assert_eq!(desk.ui.focused(), Some(desk.panes[asking].id));
+
+    desk.panes[asking].info.state = State::Working;
+    desk.panes[asking].next = None;
+    assert!(desk.draw().live);
 }
 
 #[test]
 fn a_new_agent_gets_its_folder_flags_and_worktree_and_they_are_offered_again() {
     let mut desk = Desk::new(100, 30, &["api"]);
     desk.refusal = Some("no such folder");
-    desk.lead("n")
+    desk.lead("N")
         .keys(DOWN)
         .keys("\t\x15~/blog\t--model 'o 3'\tfix\r")
         .shows("no such folder")
@@ -142,7 +144,7 @@ fn a_new_agent_gets_its_folder_flags_and_worktree_and_they_are_offered_again() {
             ..Open::default()
         }))]
     );
-    desk.lead("n").shows("~/blog").shows("--model 'o 3'");
+    desk.lead("N").shows("~/blog").shows("--model 'o 3'");
     assert!(
         matches!(&desk.keys("\r").done()[..], [UiEffect::Command(_, Command::Open(open))] if open.command == ["codex"])
     );

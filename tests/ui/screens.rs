@@ -28,7 +28,8 @@ pub const SCENES: [Scene; 15] = [
         ));
         desk.lead("q");
     }),
-    ("new agent", |desk| _ = desk.lead("n")),
+    ("new task", |desk| _ = desk.lead("n").keys("Add sales tax")),
+    ("new agent", |desk| _ = desk.lead("N")),
     ("stop", |desk| _ = desk.lead("x")),
     ("help", |desk| _ = desk.lead("?")),
     ("overview", |desk| _ = desk.lead("*").lead("o")),

@@ -61,7 +61,7 @@ def is_merged_and_gone(api: Pane, commits: int) -> None:
 @on(FLAGSHIPS)
 def a_whole_task_by_keyboard(api: Pane) -> None:
     person = begin(api)
-    person.type(LEADER + "n")
+    person.type(LEADER + "N")
     person.see("Worktree")
     person.type(f"\x15{api.agent.name}{TAB}{TAB}{UNATTENDED[api.agent.name]}{TAB}feat/tax")
     person.see(r"Base +main")
