@@ -2,7 +2,9 @@
 //! the result, and works out nothing of its own.
 
 use crate::persist::{Cause, CheckStage, Setback};
-use crate::protocol::{NextStep, Outcome, PaneInfo, Reason, ShellCheck, Source, State, Status};
+use crate::protocol::{
+    NextStep, Outcome, PaneInfo, PauseReason, Reason, ShellCheck, Source, State, Status,
+};
 
 /// All that a pane's state depends on.
 pub struct Facts<'a> {
@@ -254,6 +256,9 @@ fn assess_stopped(facts: &Facts) -> Option<Assessment> {
         }
         (Some(stop), _) if holds_cues => Situation::QueueHeld.to_assessment(&stop.detail, next),
         (Some(stop), _) => Situation::Stopped.to_assessment(&stop.detail, next),
+        (None, Some(_)) if facts.is_task && info.pause_reason == Some(PauseReason::Restored) => {
+            Situation::QueueHeld.to_assessment("cuebar ended before the task was through", next)
+        }
         (None, Some(why)) => {
             Situation::QueueHeld.to_assessment(format!("the queue is paused: {why}"), next)
         }

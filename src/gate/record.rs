@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::agent::EndedTurn;
 use crate::persist::handover::Pause;
 use crate::persist::{Cause, CheckFailure, CheckStage, Record, Setback};
-use crate::protocol::{CueId, CueState, FailedCheck, Outcome};
+use crate::protocol::{CueId, CueState, FailedCheck, Outcome, ShellCheck};
 
 /// How many failed checks are kept, each with its output. The oldest is dropped first.
 const MAX_FAILED_CHECKS: usize = 20;
@@ -135,7 +135,7 @@ impl Record {
         };
         let detail = match runs {
             1 => format!("the check {}", result.verdict),
-            _ => format!("the check {}, and has failed {runs} times", result.verdict),
+            _ => format!("{} has failed {runs} times", ShellCheck::label_of(command)),
         };
         let failure = CheckFailure {
             command: command.to_owned(),

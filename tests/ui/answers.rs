@@ -71,7 +71,7 @@ fn a_broadcast_is_tried_again_only_where_it_failed() {
 fn a_folder_is_remembered_only_once_its_pane_has_opened() {
     let mut desk = Desk::new(100, 30, &["api"]);
     desk.refusal = Some("no such folder");
-    desk.lead("n\t\x15~/typo\r")
+    desk.lead("N\t\x15~/typo\r")
         .shows("no such folder")
         .keys(ESC)
         .lead("N")

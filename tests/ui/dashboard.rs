@@ -119,8 +119,8 @@ fn the_overview_leads_to_the_most_urgent_pane_and_comes_back_after_its_answer() 
     assert!(!desk.keys("\r").draw().live);
     assert_eq!(desk.ui.focused(), Some(desk.panes[asking].id));
 
+    desk.panes[asking].info.status = cuebar::protocol::Status::Working;
     desk.panes[asking].info.state = State::Working;
-    desk.panes[asking].next = None;
     assert!(desk.draw().live);
 }
 

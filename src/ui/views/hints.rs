@@ -71,7 +71,10 @@ pub fn draw(p: &mut Painter, regions: &Regions, ui: &Ui, model: &Model, has_menu
             );
         }
     } else {
-        draw_summary(p, &mut line, regions, ui, model);
+        // The overview has its own counts.
+        if !ui.components.iter().any(|open| open.replaces_panes()) {
+            draw_summary(p, &mut line, regions, ui, model);
+        }
         draw_keys(p, line, ui, model);
     }
 }

@@ -18,10 +18,11 @@ use crate::ui::text::{format_age, width, wrap_to_rows};
 use crate::ui::{Action, Model, Ui};
 
 /// In a narrower window, a pane's reason has a line of its own.
-const MIN_COLUMNS_FOR_ONE_LINE: u16 = 76;
-/// In a narrower window, only the chosen pane's next step is shown.
-const MIN_COLUMNS_FOR_ALL_STEPS: u16 = 110;
+const MIN_COLUMNS_FOR_ONE_LINE: u16 = 110;
+/// In a narrower window, the heading counts the states by their icons alone.
+const MIN_COLUMNS_FOR_WORDS: u16 = 76;
 const MAX_NAME_COLUMNS: u16 = 24;
+const MIN_NAME_COLUMNS: u16 = 16;
 const MAX_REASON_ROWS: usize = 6;
 const MIN_DETAIL_ROWS: u16 = 7;
 const AGE_REDRAW_INTERVAL: Duration = Duration::from_secs(20);
@@ -77,12 +78,10 @@ pub fn draw(overview: &Overview, p: &mut Painter, ui: &Ui, model: &Model) -> Scr
             .unwrap_or(0)
     };
     let columns = Columns {
-        name: widest(&|pane| pane.info.name.clone()).min(MAX_NAME_COLUMNS),
+        name: widest(&|pane| pane.info.name.clone())
+            .min(MAX_NAME_COLUMNS.min(window.width / 4).max(MIN_NAME_COLUMNS)),
         changes: widest(&|pane| line_counts(pane).map(|it| it.0 + " ").collect()),
-        step: match window.width {
-            ..MIN_COLUMNS_FOR_ALL_STEPS => 0,
-            _ => widest(&|pane| next_step(pane, model).0) + 2,
-        },
+        step: (widest(&|pane| next_step(pane, model).0) + 2).min(window.width / 3),
     };
     let (list, below) = split_rows(body, shown.len() as u16 * height);
     let mut rest = list;
@@ -112,7 +111,6 @@ fn draw_heading(
     ui: &Ui,
     model: &Model,
 ) {
-    p.fill(line, " ", p.styles.button());
     draw_close_button(p, &mut line);
     let mut button = |p: &mut Painter, action: Action, key: String, label: &str| {
         let mut place = take_right(&mut line, width(&key) + width(label) + 3);
@@ -131,18 +129,15 @@ fn draw_heading(
             continue;
         };
         let (icon, _, role) = pane.badge();
-        let text = match window_has_words(ui) {
-            true => format!(" {icon} {count} {words} "),
-            false => format!(" {icon}{count}"),
+        let text = if ui.window.width >= MIN_COLUMNS_FOR_WORDS {
+            format!(" {icon} {count} {words} ")
+        } else {
+            format!(" {icon}{count}")
         };
         if width(&text) <= line.width {
             p.write_text(&mut line, &text, role);
         }
     }
-}
-
-fn window_has_words(ui: &Ui) -> bool {
-    ui.window.width >= MIN_COLUMNS_FOR_ONE_LINE
 }
 
 /// The lines that a pane has added and removed.
@@ -155,8 +150,13 @@ fn reason(pane: &PaneDetails) -> String {
     let detail = &pane.info.state_detail;
     match (&pane.last_reply, pane.info.state) {
         _ if !pane.info.connected => format!("its machine is out of reach; last known: {detail}"),
-        (Some(reply), State::Done | State::NeedsYou) if pane.info.status.is_ready() => {
-            format!("{detail} · “{reply}”")
+        (Some(reply), State::Done) => format!("{detail} · “{reply}”"),
+        (Some(reply), State::NeedsYou)
+            if reply.ends_with('?')
+                && pane.info.queue.is_empty()
+                && pane.info.status.is_ready() =>
+        {
+            format!("asks “{reply}” · {detail}")
         }
         _ => detail.clone(),
     }
@@ -196,12 +196,14 @@ fn draw_row(
     p.write_bold(&mut line, mark, Role::Accent);
     let (icon, label, role) = pane.badge();
     p.write_text(&mut line, &format!("{icon} "), role);
-    if columns.step > 0 {
-        let label = next_step(pane, model).0;
-        let place = split_columns(take_right(&mut line, columns.step), width(&label) + 2).0;
-        let style = p.styles.foreground(Role::Accent);
-        p.button_in(place, &label, style, part(ComponentPart::NextStep(pane.id)));
+    let step = next_step(pane, model).0;
+    let place = split_columns(take_right(&mut line, columns.step), width(&step) + 2).0;
+    let mut style = p.styles.foreground(Role::Accent);
+    if is_selected {
+        style = p.styles.selected().patch(style);
     }
+    p.button_in(place, &step, style, part(ComponentPart::NextStep(pane.id)));
+
     p.write_right(
         &mut take_right(&mut line, 4),
         &age(pane, model),
@@ -218,7 +220,9 @@ fn draw_row(
     );
     take_left(&mut line, 2);
     if area.height > 1 {
-        p.write_text(&mut line, &label, role);
+        if width(&label) <= line.width {
+            p.write_text(&mut line, &label, role);
+        }
         line = split_columns(padded(row(area, 1), 1), 2).1;
     }
     let is_bad = matches!(
@@ -243,11 +247,10 @@ fn draw_chosen(
     let (rule, rest) = split_rows(area, 1);
     p.fill(rule, "─", p.styles.foreground(Role::Border));
     let (_, label, role) = pane.badge();
-    p.write_bold(
-        &mut padded(rule, 1),
-        &format!(" {}: {label} ", pane.info.name),
-        role,
-    );
+    let title = format!(" {}: {label} ", pane.info.name);
+    let mut place = split_columns(padded(rule, 1), width(&title)).0;
+    p.clear(place);
+    p.write_bold(&mut place, &title, role);
 
     let config = model.config;
     let (mut line, rest) = split_rows(rest, 1);

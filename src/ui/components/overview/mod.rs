@@ -58,7 +58,7 @@ fn next_step(pane: &PaneDetails, model: &Model) -> (String, UiCommand) {
     let act = |action| UiCommand::RunAction(action, Some(pane.id));
     let (label, command) = match (pane.next, pane.info.queue.first()) {
         _ if !pane.info.connected => ("Reconnect", act(Action::Hosts)),
-        (Some(NextStep::Answer), _) => ("Answer", UiCommand::ShowPane(pane.id)),
+        (Some(NextStep::Answer), _) => ("Answer in its pane", UiCommand::ShowPane(pane.id)),
         (Some(NextStep::ReadOutput), _) => ("Read the output", act(Action::CheckOutput)),
         (Some(NextStep::Review), _) => ("Review", act(Action::Changes)),
         (Some(NextStep::Land), _) => ("Send back or land", act(Action::Land)),
