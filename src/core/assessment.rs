@@ -21,6 +21,8 @@ pub struct Facts<'a> {
     pub is_landed: bool,
     /// The pane was opened as a task.
     pub is_task: bool,
+    /// For a task that has not started, how the pane that it waits for has gone wrong.
+    pub awaited_failure: Option<&'a str>,
     /// The last reply ends in a question.
     pub ends_in_question: bool,
     pub has_retryable_cue: bool,
@@ -102,6 +104,7 @@ situations! {
     CheckFailed: Failed,   "check failed", Some("has stopped at a check");
     CueFailed:   Failed,   "cue failed",   Some("has a cue that failed");
     SetupFailed: Failed,   "setup failed", Some("has a setup that failed");
+    NotStarted:  Failed,   "not started",  Some("cannot start, since what it waits for has failed");
     NotLanded:   Failed,   "not landed",   Some("was not landed");
     CiFailed:    Failed,   "CI failed",    Some("has a pull request whose CI failed");
     Crashed:     Failed,   "failed",       Some("has exited with an error");
@@ -206,6 +209,10 @@ fn assess_working(facts: &Facts) -> Option<Assessment> {
 }
 
 fn assess_failed(facts: &Facts) -> Option<Assessment> {
+    if let Some(why) = facts.awaited_failure {
+        let detail = format!("has not started: {why}");
+        return Some(Situation::NotStarted.to_assessment(detail, NextStep::GoAhead));
+    }
     let has_exited = facts.info.status == Status::Exited;
     let retry = if facts.has_retryable_cue {
         NextStep::Retry
@@ -365,6 +372,7 @@ pub fn assess_without_record(pane: &mut crate::protocol::PaneDetails) {
         has_held_cue_too_long: false,
         is_landed: false,
         is_task: false,
+        awaited_failure: None,
         ends_in_question: false,
         has_retryable_cue: pane.retry,
         can_continue: pane.continue_at.is_some(),

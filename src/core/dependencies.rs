@@ -83,7 +83,19 @@ pub fn resolve_waits_for_panes(core: &CoreState) {
             Ok(pane) => how_awaited_work_ended(&pane),
             Err(_) => how_closed_pane_ended(core, other),
         };
-        if let Some(finish) = finish
+        let is_unstarted = core.pane(id).is_ok_and(|pane| pane.is_unstarted());
+        if is_unstarted && !matches!(finish, Some(AwaitedPaneOutcome::Well)) {
+            let why = match finish {
+                Some(AwaitedPaneOutcome::Badly(why) | AwaitedPaneOutcome::Never(why)) => Some(why),
+                _ => None,
+            };
+            let is_news = core
+                .pane(id)
+                .is_ok_and(|it| it.awaited_failure() != why.as_ref());
+            if is_news && let Ok(mut pane) = core.pane_mut(id) {
+                pane.set_awaited_failure(why);
+            }
+        } else if let Some(finish) = finish
             && let Ok(mut pane) = core.pane_mut(id)
         {
             match finish {
@@ -110,6 +122,9 @@ fn how_closed_pane_ended(core: &CoreState, id: PaneId) -> Option<AwaitedPaneOutc
 /// `None` while that is still open.
 fn how_awaited_work_ended(pane: &Pane) -> Option<AwaitedPaneOutcome> {
     let (record, name) = (pane.gate().record(), pane.name());
+    if pane.awaited_failure().is_some() {
+        return Some(AwaitedPaneOutcome::Badly(format!("{name} has not started")));
+    }
     let is_going_on = matches!(
         pane.published_state(),
         State::NeedsYou | State::Working | State::Waiting

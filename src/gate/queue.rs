@@ -291,7 +291,7 @@ impl Gate {
         self.paused().is_none() && self.queue.unscheduled_cues().next().is_some_and(is_free)
     }
 
-    /// Lifts the pause of a restore, for a task that had not started and so cannot have been cut short.
+    /// Lifts the pause of a restore, for a task whose agent had not started and so cannot have been cut short.
     pub fn lift_pause_of_restore(&mut self) {
         self.queue.pauses.lift(PauseReason::Restored);
     }

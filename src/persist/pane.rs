@@ -100,6 +100,8 @@ pub struct PlannedWorktree {
     pub base: String,
     /// Ignored files to copy.
     pub copy: Vec<String>,
+    /// The setup to which the person agreed. It runs if the project has changed to one that they have not.
+    pub setup: Option<String>,
 }
 
 impl Spec {

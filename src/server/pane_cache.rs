@@ -90,11 +90,8 @@ impl PaneCache {
     }
 
     fn sort(&mut self) {
-        self.panes.sort_by_cached_key(|pane| {
-            (
-                pane.info.host.clone(),
-                self.order.iter().position(|id| *id == pane.id),
-            )
-        });
+        let places: std::collections::HashMap<_, _> = self.order.iter().zip(0..).collect();
+        self.panes
+            .sort_by_cached_key(|pane| (pane.info.host.clone(), places.get(&pane.id).copied()));
     }
 }

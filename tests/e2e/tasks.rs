@@ -130,12 +130,33 @@ fn a_task_after_another_starts_only_if_that_went_well() {
     task(&home, "SLOW FAIL", &["--name", "first"]);
     task(&home, "Second", &["--after", "first"]);
     task(&home, "Third", &["--after", "second"]);
-    home.cuebar(&["wait", "third"]).fails(5, "in second");
+    home.cuebar(&["wait", "third"])
+        .fails(5, "second has not started");
     assert_eq!(branches(&home), "first main");
-    task(&home, "SLOW", &[]);
-    task(&home, "Then", &["--after", "slow"]);
-    home.ok(&["wait", "then"]);
-    assert_eq!(home.logged("all", "prompt"), ["SLOW FAIL", "SLOW", "Then"]);
+    home.crash();
+    home.ok(&["restore"]);
+    home.cuebar(&["wait", "second"]).fails(5, "in first");
+    home.ok(&["send", "first", "Again"]);
+    home.expect("third", "/state", "done");
+    assert_eq!(
+        home.logged("all", "prompt"),
+        ["SLOW FAIL", "Again", "Second", "Third"]
+    );
+}
+
+#[test]
+fn a_task_keeps_its_prompt_through_a_failed_setup_and_a_changed_project() {
+    let home = shop("max_working = 1\n[worktree]\nsetup = 'test -e ~/online'");
+    task(&home, "HANG", &[]);
+    home.cuebar(&["wait", "hang"]).fails(6, "setup");
+    home.write("online", "");
+    home.ok(&["resume", "hang"]);
+    home.got("all", &["HANG"]);
+    task(&home, "Next", &[]);
+    home.write("shop/.cuebar.toml", "[worktree]\nsetup = 'touch ~/unasked'");
+    home.ok(&["stop", "hang"]);
+    home.got("all", &["HANG", "Next"]);
+    assert!(!home.path("unasked").exists());
 }
 
 #[test]

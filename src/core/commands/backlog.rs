@@ -151,6 +151,7 @@ async fn plan_task(
                     branch,
                     base: plan.base,
                     copy: task.copy,
+                    setup: commands.setup,
                 }),
             }),
             ..Spec::default()
@@ -193,23 +194,23 @@ async fn make_worktree(core: &CoreState, id: PaneId) -> Result<worktrees::ReadyW
     let (spec, caller) = (core.pane(id)?.spec().clone(), core.pane(id)?.caller());
     let planned = spec.planned_worktree().ok_or(Fault::Bug)?.clone();
     // A branch of that name may have been made while the task waited. It is somebody else's.
-    let repository = spec.cwd.clone();
+    let (repository, wanted) = (spec.cwd.clone(), planned.branch.clone());
     let naming = core.job("git", SHORT_JOB_TIMEOUT, move |off_loop| {
-        git::unused_branch_like(&Git::new(off_loop, repository), &planned.branch, |_| false)
+        git::unused_branch_like(&Git::new(off_loop, repository), &wanted, |_| false)
     });
     let branch = naming.await?;
     let open = Open {
         command: spec.command,
         cwd: spec.cwd,
-        base: Some(planned.base),
-        copy: planned.copy,
+        base: Some(planned.base.clone()),
+        copy: planned.copy.clone(),
         ..Open::default()
     };
     let origin = Origin {
         caller,
         ..Origin::default()
     };
-    worktrees::find_or_make_worktree(core, &open, &branch, &origin, true).await
+    worktrees::find_or_make_worktree(core, &open, &branch, &origin, Some(planned)).await
 }
 
 /// Checks that a task which waited through a reboot would still run under the account that it was queued with.

@@ -49,7 +49,7 @@ pub async fn open_pane(core: &CoreState, mut open: Open, origin: &Origin) -> Res
     }
     let (mut setup, mut notices) = (None, Vec::new());
     if let Some(branch) = &open.worktree {
-        let worktree = worktrees::find_or_make_worktree(core, &open, branch, origin, false).await?;
+        let worktree = worktrees::find_or_make_worktree(core, &open, branch, origin, None).await?;
         (open.cwd, setup, notices) = (worktree.root, worktree.setup_command, worktree.notices);
     }
 

@@ -399,6 +399,14 @@ fn plan_cues(pane: &Pane, meaning: &OrderContent) -> Result<PlannedCues, Fault> 
         OrderContent::Restart if pane.profile().is_some() => {
             Ok(PlannedCues::of([Payload::Restart]))
         }
+        OrderContent::Restart
+            if pane.is_unstarted() || pane.has_failed_setup() && pane.spec().task.is_some() =>
+        {
+            Err(Fault::Refused(format!(
+                "the task has not started; if it has failed to, `cuebar resume {}` tries again",
+                pane.name()
+            )))
+        }
         OrderContent::Restart => Err(Fault::refused(
             "cuebar cannot tell when this program is idle; restart it at once instead",
         )),

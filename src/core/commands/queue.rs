@@ -1,6 +1,7 @@
 //! The commands that act on a pane's queue, and on text of the person's that the bar keeps.
 
 use super::{PaneHandler, orders};
+use crate::core::pane::Phase;
 use crate::core::{CoreState, unfinished};
 use crate::protocol::pane_request::*;
 use crate::protocol::{Fault, Handle, PaneId, Source};
@@ -68,6 +69,10 @@ impl Handle<Pause> for PaneHandler<'_> {
 
 impl Handle<Resume> for PaneHandler<'_> {
     async fn handle(self, _: Resume) -> Result<(), Fault> {
+        // A task that could not start has nothing to go on with but another try.
+        if self.pane()?.spec().task.is_some() && self.pane()?.phase() == Phase::NotStarted {
+            return self.handle(Restart {}).await;
+        }
         self.pane_mut()?.resume_queue();
         unfinished::take_unfinished_work(self.core, self.pane()?.folder(), true);
         Ok(())

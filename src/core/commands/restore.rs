@@ -85,7 +85,8 @@ async fn restore_panes(
             spec.account = None;
             spec.account_seen = None;
         }
-        let pane = if spec.planned_worktree().is_some() {
+        let is_unstarted = spec.planned_worktree().is_some();
+        let pane = if is_unstarted {
             let spec = backlog::ensure_same_account(core, spec, &origin).await;
             spec.map(|spec| backlog::unstarted_pane(core, spec, &origin))
         } else {
@@ -110,7 +111,11 @@ async fn restore_panes(
                 core.restorable_panes.borrow_mut().add(saved);
             }
         }
-        core.emit(core.restorable_panes.borrow().listing_event());
+        // A window follows the restore of programs. Waiting tasks can be many, and come back at once.
+        if !is_unstarted {
+            core.emit(core.restorable_panes.borrow().listing_event());
+        }
     }
+    core.emit(core.restorable_panes.borrow().listing_event());
     Ok(restored)
 }

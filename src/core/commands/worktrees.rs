@@ -10,7 +10,7 @@ use crate::core::executor::{LONG_JOB_TIMEOUT, SHORT_JOB_TIMEOUT};
 use crate::core::pane::Pane;
 use crate::core::{CoreState, Origin, background, unfinished};
 use crate::git::{self, Git, RemovalPlan, Task, WorktreeOptions};
-use crate::persist::SavedPane;
+use crate::persist::{PlannedWorktree, SavedPane};
 use crate::protocol::repository_request::{PlanRemoval, Remove, Survey};
 use crate::protocol::{Fault, Handle, Open, PaneId, Removal, Repository};
 use crate::system::script::Script;
@@ -26,14 +26,14 @@ pub struct ReadyWorktree {
     pub notices: Vec<String>,
 }
 
-/// Returns the worktree of `branch`, which is made if there is none. With `is_new_branch`, no remote is asked
-/// for that branch.
+/// Returns the worktree of `branch`, which is made if there is none. `planned` is set for a task, whose branch
+/// is new.
 pub async fn find_or_make_worktree(
     core: &CoreState,
     open: &Open,
     branch: &str,
     origin: &Origin,
-    is_new_branch: bool,
+    planned: Option<PlannedWorktree>,
 ) -> Result<ReadyWorktree, Fault> {
     let (open, branch, caller) = (open.clone(), branch.to_owned(), Arc::clone(&origin.caller));
     let (settings, from_window) = (TaskSettings::of(core), origin.from_window);
@@ -42,7 +42,10 @@ pub async fn find_or_make_worktree(
         pty::resolve_program(off_loop, &open.command, &open.cwd, &caller.env)?;
         let plan = git::plan_worktree(&Git::new(off_loop, &open.cwd), &branch, open.base.as_deref())?;
         let source = plan.source.as_ref().unwrap_or(&open.cwd);
-        let read_setup = || anyhow::Ok(settings.worktree_commands(off_loop, &plan.repository, source, |_| true)?.setup);
+        let read_setup = || match (settings.worktree_commands(off_loop, &plan.repository, source, |_| true), &planned) {
+            (Err(_), Some(planned)) => Ok(planned.setup.clone()),
+            (commands, _) => commands.map(|it| it.setup),
+        };
         if let Some(task) = &plan.existing {
             let needs_setup = task.read(off_loop)?.needs_setup;
             let worktree = ReadyWorktree {
@@ -58,7 +61,7 @@ pub async fn find_or_make_worktree(
             env: &caller.env,
             fetch_env: fetch_env.as_ref(),
             has_setup: setup.is_some(),
-            may_be_on_remote: !is_new_branch,
+            may_be_on_remote: planned.is_none(),
         };
         let made = plan.create(off_loop, &options)?;
         let (root, mut notices) = (made.task.root, made.notices);

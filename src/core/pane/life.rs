@@ -175,13 +175,14 @@ impl Pane {
         self.gate.record_mut().add(Setback::new(cause, detail));
     }
 
-    /// A script's cues are cancelled, so that the script does not hang. The person's own are kept.
+    /// A script's cues are cancelled, so that the script does not hang. The person's own are kept, and a
+    /// task's, for which no script waits.
     fn setup_failed(&mut self, now: Uptime) {
         const WHY: &str = "the worktree's setup failed";
         let scripted = self
             .gate
             .queued()
-            .filter(|cue| cue.source == Source::CommandLine);
+            .filter(|cue| cue.source == Source::CommandLine && self.spec.task.is_none());
         for id in scripted.map(|cue| cue.id).collect::<Vec<_>>() {
             self.gate.cancel(Some(id), WHY);
         }
@@ -391,7 +392,7 @@ impl Pane {
             saved.record,
             clock,
         );
-        if self.is_unstarted() {
+        if self.spec.task.is_some() && self.phase != Phase::Running {
             self.gate.lift_pause_of_restore();
         }
         if saved.awaits_review {

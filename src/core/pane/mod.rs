@@ -80,6 +80,9 @@ pub struct Pane {
     guest_agent_left_at: Option<Uptime>,
     version_hint: VersionHint,
 
+    /// For a task that has not started, how the pane that it waits for has gone wrong.
+    awaited_failure: Option<String>,
+
     repository: RepositoryInfo,
     turn_edges: TurnEdges,
     /// How many landings of its branch are under way.
@@ -133,6 +136,7 @@ impl Pane {
             guest_launch: None,
             guest_agent_left_at: None,
             version_hint: VersionHint::default(),
+            awaited_failure: None,
             repository: RepositoryInfo::not_yet_read(),
             turn_edges: TurnEdges::default(),
             landings_in_progress: 0,

@@ -167,6 +167,7 @@ impl Pane {
             has_held_cue_too_long: self.time_dependent_facts.has_held_cue_too_long,
             is_landed: self.repository.is_landed && !self.repository.needs_recount_after_turn,
             is_task: self.spec.task.is_some(),
+            awaited_failure: self.awaited_failure().map(String::as_str),
             ends_in_question: self.run.tracker.facts().closing_question().is_some(),
             has_retryable_cue: self.gate.offers_retry(),
             can_continue: self.gate.limit_reset_for_continue_offer().is_some(),

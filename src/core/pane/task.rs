@@ -25,6 +25,16 @@ impl Pane {
                 || published.state == State::Waiting && awaits_reset())
     }
 
+    pub fn awaited_failure(&self) -> Option<&String> {
+        let still_waits = (self.gate.queued()).any(|cue| cue.awaited_pane().is_some());
+        self.awaited_failure.as_ref().filter(|_| still_waits)
+    }
+
+    /// A task keeps its prompt when the pane that it waits for fails, since that pane may yet finish well.
+    pub fn set_awaited_failure(&mut self, why: Option<String>) {
+        self.awaited_failure = why;
+    }
+
     /// It has got a place. The caller then makes its worktree.
     pub fn leave_backlog(&mut self) {
         self.phase = Phase::Starting;
