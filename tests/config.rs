@@ -87,7 +87,7 @@ fn a_mistake_names_the_file_the_line_and_the_fault_on_one_line() {
         ),
         (
             "\n[[commands]]\nname = 'a'",
-            "2: `a`: give either `text` or `steps`",
+            "2: `a`: give one of `text`, `steps` and `run`",
         ),
         (
             "[[commands]]\nname = 'a'\ntxet = 'b'",

@@ -43,8 +43,11 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum CliCommand {
-    /// Attach to your panes, as `cuebar` alone does
-    Attach,
+    /// Attach to your panes, as `cuebar` alone does, or to one of them
+    Attach {
+        /// Show only this pane and its bar, as in a tmux split or an editor
+        pane: Option<String>,
+    },
     /// Take a tour, with no agent and no account
     Demo,
     /// Open a pane and attach to it

@@ -67,6 +67,7 @@ fn action_candidates() -> Vec<CompletionCandidate> {
         .map(|cwd| Project::load(&cwd, &config, &[]))
         .unwrap_or_default();
     let custom = config.commands.iter().chain(&project.commands);
+    let custom = custom.filter(|command| command.run.is_none());
     let buttons = Button::ALL.iter().map(|button| button.word());
     buttons
         .chain(custom.map(|command| command.name.as_str()))

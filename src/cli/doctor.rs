@@ -201,7 +201,14 @@ fn print_terminal_support() -> Result<()> {
                 "no: add `set -s extended-keys on` and `set -as terminal-features 'xterm*:extkeys'` to tmux.conf",
             ),
             clipboard_row(
-                option("-sv", "set-clipboard") == "on",
+                match &*option("-sv", "set-clipboard") {
+                    // `load-buffer` got `-w` together with `-t`, in tmux 3.2, but lists only the latter.
+                    "external" => {
+                        command_stdout(Path::new("tmux"), &["list-commands", "load-buffer"])
+                            .contains("target-client")
+                    }
+                    setting => setting == "on",
+                },
                 "no: add `set -s set-clipboard on` to tmux.conf",
             ),
             verdict(

@@ -60,7 +60,9 @@ enum Exit {
 /// Runs the subcommand that the arguments name, and returns its exit code.
 pub fn main() -> ExitCode {
     completions::complete_if_requested();
-    let command = Arguments::parse().command.unwrap_or(CliCommand::Attach);
+    let command = Arguments::parse()
+        .command
+        .unwrap_or(CliCommand::Attach { pane: None });
     let exit = run(command).unwrap_or_else(|error| {
         if error
             .downcast_ref::<std::io::Error>()
@@ -105,7 +107,8 @@ fn run(command: CliCommand) -> Result<Exit> {
     };
     let paths = Paths::find()?;
     match command {
-        CliCommand::Attach => session::attach(&paths, None)?,
+        CliCommand::Attach { pane: None } => session::attach(&paths, None)?,
+        CliCommand::Attach { pane: Some(pane) } => session::attach_to_pane(&paths, pane)?,
         CliCommand::Demo => tour::run(&paths)?,
         CliCommand::Run(run) => session::open_pane(&paths, run)?,
         CliCommand::Restore(restore) => return session::restore(&paths, restore),

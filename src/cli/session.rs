@@ -50,12 +50,23 @@ pub(super) fn current_caller() -> Caller {
 /// Attaches this terminal to the server, and with `open`, opens that pane first.
 pub fn attach(paths: &Paths, open: Option<Open>) -> Result<()> {
     client::terminal_size()?;
-    if let Some(exit_message) = client::attach(
-        ServerConnection::connect_or_start(paths)?,
-        current_caller(),
-        open,
-    )? {
-        print_line!("{exit_message}");
+    show_window(ServerConnection::connect_or_start(paths)?, open, None)
+}
+
+/// Runs `cuebar attach PANE`: shows that pane and its bar alone.
+pub fn attach_to_pane(paths: &Paths, pane: String) -> Result<()> {
+    client::terminal_size()?;
+    show_window(super::connect_for_pane(paths, &pane)?, None, Some(pane))
+}
+
+/// Lends the terminal to the server until the window ends, and prints why it did.
+fn show_window(
+    connection: ServerConnection,
+    open: Option<Open>,
+    sole_pane: Option<String>,
+) -> Result<()> {
+    if let Some(exit_message) = client::attach(connection, current_caller(), open, sole_pane)? {
+        print_line!("{}", print::sanitize(&exit_message));
     }
     Ok(())
 }

@@ -15,17 +15,20 @@ const SERVER_GONE_MESSAGE: &str = "the server has gone; run `cuebar` to get your
 const DETACH_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Lends the terminal to the server, and blocks until the user detaches or a termination signal arrives.
-/// With `open`, the server first opens that pane. Returns the server's exit message, if it sent one.
+/// With `open`, the server first opens that pane. With `sole_pane`, the window shows only that one. Returns
+/// the server's exit message, if it sent one.
 pub fn attach(
     mut connection: ServerConnection,
     caller: Caller,
     open: Option<Open>,
+    sole_pane: Option<String>,
 ) -> Result<Option<String>> {
     let resizes = SignalPipe::catch(&[libc::SIGWINCH])?;
     let request = ClientMessage::Attach {
         caller,
         window: terminal::terminal_size()?,
         open,
+        sole_pane,
     };
     connection.send_with_fd(&request, terminal::open_terminal_device()?.as_fd())?;
     match connection.receive(None, None)? {

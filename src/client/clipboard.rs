@@ -77,6 +77,7 @@ pub fn suggested_clipboard_package() -> Option<&'static str> {
 
 /// Copies `text` with the first clipboard program that works, and reports the result.
 pub fn copy(text: &str) -> Desktop {
+    copy_through_tmux(text);
     let mut failure = None;
     for program in clipboard_programs() {
         match program.run(text) {
@@ -88,6 +89,28 @@ pub fn copy(text: &str) -> Desktop {
         (Some(message), _) => Desktop::Failed(message),
         (None, Some(package)) => Desktop::Lacks(package.to_owned()),
         (None, None) => Desktop::Absent,
+    }
+}
+
+/// Has an enclosing tmux pass `text` to its terminal. By default (`set-clipboard external`) tmux ignores a
+/// program's OSC 52, but sends a buffer that is loaded with `-w`. With `on` it takes the server's OSC 52,
+/// and with `off` the user wants no copy.
+fn copy_through_tmux(text: &str) {
+    if is_env_set("TMUX")
+        && let Ok(path) = which::which("tmux")
+    {
+        let tmux = ClipboardProgram {
+            name: "tmux",
+            path,
+            arguments: &[
+                "if-shell",
+                "-F",
+                "#{==:#{set-clipboard},external}",
+                "load-buffer -w -",
+            ],
+        };
+        // Success would not prove that the terminal took the text, so the bar says "Sent" either way.
+        let _ = tmux.run(text);
     }
 }
 

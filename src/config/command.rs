@@ -7,7 +7,7 @@ use regex_lite::{Captures, Regex};
 use serde::Deserialize;
 
 use super::{Chord, CustomCommand};
-use crate::protocol::{Otherwise, ShellCheck, Step};
+use crate::protocol::{Otherwise, ShellCheck, ShellText, Step};
 
 /// Matches a `{{name}}` placeholder, or `{{{{`, which is the escape for a literal `{{`.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
@@ -35,8 +35,11 @@ impl CustomCommand {
         self.agents.is_empty() || profile.is_some_and(named)
     }
 
-    /// Joins the steps with arrows, for display.
+    /// Joins the steps with arrows, or gives the tool's shell command, for display.
     pub fn text(&self) -> String {
+        if let Some(tool) = &self.run {
+            return format!("$ {}", ShellText::spell_out(tool));
+        }
         self.steps
             .iter()
             .map(Step::to_string)
@@ -50,6 +53,11 @@ impl CustomCommand {
             Step::Check(check) => Some(&check.command),
             _ => None,
         })
+    }
+
+    /// Returns all that the command gives to a shell: its checks, or its tool.
+    pub fn shell_commands(&self) -> impl Iterator<Item = &String> {
+        self.checks().chain(&self.run)
     }
 
     /// Returns the description, or the joined steps if there is no description.
@@ -171,6 +179,8 @@ pub(super) struct CommandTable {
     /// Shorthand for `steps` with a single prompt.
     text: Option<String>,
     steps: Option<Vec<super::step::RawStep>>,
+    /// The shell command of a tool that opens over the pane.
+    run: Option<String>,
     #[serde(default)]
     description: String,
     /// The key that runs the command, pressed after the leader.
@@ -200,24 +210,27 @@ impl CommandTable {
             name,
             text,
             steps,
+            run,
             description,
             key,
             agents,
             bar,
         } = self.clone();
-        let steps = match (text, steps) {
-            (Some(text), None) => vec![Step::Text(text)],
-            (None, Some(steps)) => steps
+        let steps = match (text, steps, &run) {
+            (Some(text), None, None) => vec![Step::Text(text)],
+            (None, None, Some(_)) => Vec::new(),
+            (None, Some(steps), None) => steps
                 .into_iter()
                 .map(super::step::RawStep::validate)
                 .collect::<Result<_, _>>()
                 .map_err(|message| format!("`{name}`: {message}"))?,
-            _ => return Err(format!("`{name}`: give either `text` or `steps`")),
+            _ => return Err(format!("`{name}`: give one of `text`, `steps` and `run`")),
         };
         trim_and_validate(CustomCommand {
             name,
             description,
             steps,
+            run,
             key,
             agents,
             bar,
@@ -247,10 +260,14 @@ fn trim_and_validate(mut command: CustomCommand) -> Result<CustomCommand, String
     let prompts = || command.steps.iter().filter_map(prompt_text);
     let message = if command.name.is_empty() || command.name.contains(char::is_control) {
         "`name` must be one line of text"
-    } else if command.steps.is_empty() || prompts().any(|step| step.trim().is_empty()) {
+    } else if command.steps.is_empty() && command.run.is_none()
+        || prompts()
+            .chain(&command.run)
+            .any(|text| text.trim().is_empty())
+    {
         "the text is empty"
     } else if prompts()
-        .chain(command.checks())
+        .chain(command.shell_commands())
         .any(|step| step.contains(is_control))
     {
         "the text holds a control character"

@@ -54,14 +54,14 @@ impl Project {
         Ok(project.worktree)
     }
 
-    /// Returns every shell command in the project's file: those of `[worktree]`, and the checks. None may run without
-    /// the user's consent.
+    /// Returns every shell command in the project's file: those of `[worktree]`, the checks and the tools. None
+    /// may run without the user's consent.
     pub fn shell_commands(&self) -> Vec<String> {
-        let checks = self.commands.iter().flat_map(CustomCommand::checks);
+        let of_commands = self.commands.iter().flat_map(CustomCommand::shell_commands);
         self.worktree
             .all()
             .into_iter()
-            .chain(checks.cloned())
+            .chain(of_commands.cloned())
             .collect()
     }
 

@@ -73,10 +73,13 @@ fn command_to_toml(command: &CustomCommand) -> Table {
     let entries = [
         ("name", command.name.as_str().into()),
         ("description", command.description.as_str().into()),
-        (
-            "steps",
-            Value::Array(command.steps.iter().map(super::step::to_toml).collect()),
-        ),
+        match &command.run {
+            Some(tool) => ("run", tool.as_str().into()),
+            None => (
+                "steps",
+                Value::Array(command.steps.iter().map(super::step::to_toml).collect()),
+            ),
+        },
         ("agents", command.agents.clone().into()),
         ("bar", command.bar.into()),
     ];

@@ -78,6 +78,9 @@ pub struct Spec {
     /// Whether the person stopped it. It is then restored only if they choose it.
     #[serde(default)]
     pub stopped: bool,
+    /// Whether it is a shell that was opened over another pane, and closes when the person leaves it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub closes_when_left: bool,
 }
 
 /// A setting that can change while an agent runs, such as its mode or its model.

@@ -49,6 +49,16 @@ pub struct Arrangement {
     pub focus: Option<PaneId>,
     /// Whether the focused pane fills the window.
     pub zoomed: bool,
+    /// The shells and tools that were opened over a pane.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub covers: Vec<Cover>,
+}
+
+/// A shell or a tool that has taken a pane's place, and gives it back when it closes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cover {
+    pub tool: PaneId,
+    pub pane: PaneId,
 }
 
 /// A tree of splits.

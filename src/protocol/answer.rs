@@ -41,6 +41,7 @@ answers! {
     Placed(Vec<Placement>),
     Panes(Vec<PaneInfo>),
     Programs(Vec<Program>),
+    Folders(Vec<PathBuf>),
     ShellTexts(Vec<ShellText>),
     Restorable(Vec<Restorable>),
     Restored(Restored),

@@ -51,6 +51,9 @@ pub struct CustomCommand {
     pub name: String,
     pub description: String,
     pub steps: Vec<Step>,
+    /// The shell command of a tool that opens over the pane. Such a command has no steps.
+    #[serde(default)]
+    pub run: Option<String>,
     /// The key that runs it, after the leader.
     pub key: Option<Chord>,
     /// The profiles that it is for. Empty means all.

@@ -22,6 +22,8 @@ commands! {
         List -> Vec<PaneInfo>;
         /// Lists the programs that a new pane can run.
         FindPrograms -> Vec<Program>;
+        /// Says which of these folders exist.
+        FindFolders(folders: Vec<PathBuf>) -> Vec<PathBuf>;
         /// Lists the earlier panes that can be restored.
         ListRestorable -> Vec<Restorable>;
         /// Opens these earlier panes, or with none named, the latest of each name.
@@ -92,6 +94,8 @@ commands! {
         Land(command: LandCommand) -> Answer, as command;
         /// Opens the person's shell in the pane's folder.
         Shell -> Opened;
+        /// Opens a pane that runs a custom command's `run` in this pane's folder. A project's needs consent.
+        RunTool { name: String, text: String, is_projects: bool } -> Opened;
         /// Has another agent review this pane's changes.
         ReviewWith(reviewer: Reviewer) -> Vec<Placement>;
         /// Queues the review findings that the person has read. With `None`, discards the pending findings.
@@ -209,6 +213,7 @@ impl Command {
             Self::List
                 | Self::ListRestorable
                 | Self::FindPrograms
+                | Self::FindFolders(_)
                 | Self::Pane(
                     _,
                     Read { .. } | Turns(_) | Log | Explain | Capture | Observe

@@ -21,6 +21,9 @@ pub enum ClientMessage {
         caller: Caller,
         window: Dimensions,
         open: Option<Open>,
+        /// The name of the only pane that the window shows.
+        #[serde(default)]
+        sole_pane: Option<String>,
     },
     /// The client has put its terminal in raw mode, and the server may use it.
     Ready,

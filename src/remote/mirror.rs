@@ -306,6 +306,7 @@ impl Mirror {
             Answer::Panes(_)
             | Answer::Hosts(_)
             | Answer::ShellTexts(_)
+            | Answer::Folders(_)
             | Answer::Copied(_)
             | Answer::Captured(_) => return Err(unasked()),
         }

@@ -28,6 +28,8 @@ struct PendingWindow {
     terminal: OwnedFd,
     /// The pane that it has opened, and will show first.
     show: Option<PaneId>,
+    /// The only pane that it will show.
+    sole_pane: Option<PaneId>,
 }
 
 impl Attaching {
@@ -61,6 +63,7 @@ impl Attaching {
             size: window.size,
             terminal: window.terminal.as_raw_fd(),
             show: window.show,
+            sole_pane: window.sole_pane,
         };
         self.0.iter().map(export).collect()
     }
@@ -77,6 +80,7 @@ impl Attaching {
                     size: old.size,
                     terminal: fds.adopt(old.terminal)?,
                     show: old.show,
+                    sole_pane: old.sole_pane,
                 },
             ))
         };
@@ -95,6 +99,7 @@ impl Server {
         caller: Caller,
         size: Size,
         open: Option<Open>,
+        sole_pane: Option<PaneId>,
         terminal: Option<OwnedFd>,
     ) -> Result<(), Fault> {
         if caller
@@ -129,6 +134,7 @@ impl Server {
                 size,
                 terminal,
                 show: None,
+                sole_pane,
             },
         );
         match open {
@@ -144,6 +150,7 @@ impl Server {
             size,
             terminal,
             show,
+            sole_pane,
         } = self
             .attaching
             .0
@@ -152,6 +159,9 @@ impl Server {
         let descriptor = self
             .windows
             .add(client, caller, size, terminal, show, self.now)?;
+        if let Some(pane) = sole_pane {
+            self.windows.show_alone(client, pane);
+        }
         self.pumps
             .start(self.handle(), TerminalId::Window(client), descriptor);
         self.apply_window_requests(vec![WindowRequest::LinkSshAgent]);

@@ -362,7 +362,9 @@ impl Server {
                 WindowRequest::UpdateViewing => self.update_viewing(),
                 WindowRequest::LinkSshAgent => self.core.link_ssh_agent(self.windows.ssh_agent()),
                 WindowRequest::UpdatePalette => self.core.set_palette(&self.windows.palette),
-                WindowRequest::Close(client, reason) => self.close_window(client, reason),
+                WindowRequest::Close(client, reason) => {
+                    self.close_window(client, reason.as_deref().map(Some).map_err(Fault::clone))
+                }
             }
         }
     }

@@ -84,7 +84,20 @@ impl Server {
                 caller,
                 window: (cols, rows),
                 open,
-            } => self.begin_attach(ticket, caller, Size { cols, rows }, open, terminal.take())?,
+                sole_pane,
+            } => {
+                let sole_pane = sole_pane
+                    .map(|name| self.find_pane(&PaneRef::Name(name)))
+                    .transpose()?;
+                self.begin_attach(
+                    ticket,
+                    caller,
+                    Size { cols, rows },
+                    open,
+                    sole_pane,
+                    terminal.take(),
+                )?
+            }
             ClientMessage::Ready => self.finish_attach(client)?,
             ClientMessage::Resize((cols, rows)) => self.windows.resize(client, Size { cols, rows }),
             ClientMessage::Copied(desktop) => self.windows.handle_copy_result(client, desktop),

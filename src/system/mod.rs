@@ -80,3 +80,8 @@ impl crate::agent::FileReader for OffLoop {
         path.is_file()
     }
 }
+
+/// Whether `path` is a folder. On a network file system the answer can take long.
+pub fn is_folder(_: &OffLoop, path: &std::path::Path) -> bool {
+    path.is_dir()
+}

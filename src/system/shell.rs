@@ -1,4 +1,5 @@
-//! Builds the commands that run a configured shell command: a worktree's `setup`, or a step's `check`.
+//! Builds the commands that run a configured shell command: a worktree's `setup`, a step's `check` or a
+//! command's `run`.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -75,4 +76,17 @@ pub fn setup_command_line(text: &str) -> Vec<String> {
     ["/bin/sh", "-c", script, "sh", text, &shown]
         .map(String::from)
         .into()
+}
+
+/// Returns the command line for a pane that runs a tool. The variables are part of it, because they describe
+/// the pane under the tool and not the tool's own.
+pub fn tool_command_line(text: &str, place: &ShellContext) -> Vec<String> {
+    let variables = place
+        .variables()
+        .map(|(name, value)| format!("{name}={value}"));
+    let shell = ["/bin/sh", "-c", "--", text].map(String::from);
+    std::iter::once("/usr/bin/env".to_owned())
+        .chain(variables)
+        .chain(shell)
+        .collect()
 }

@@ -214,6 +214,21 @@ impl Action {
         pane: Option<&PaneDetails>,
     ) -> Option<&'static str> {
         use Action::*;
+        let needs_other_panes = self.group() == "Layout"
+            || matches!(
+                self,
+                NewAgent
+                    | NeedsYou
+                    | NextPane
+                    | PreviousPane
+                    | GoToPane
+                    | MoveUp
+                    | MoveDown
+                    | Restore
+            );
+        if needs_other_panes && ui.sole_pane.is_some() {
+            return Some("This window shows one pane. Run `cuebar` to see them all");
+        }
         let (possible, otherwise) = match (self, pane) {
             (Palette | NewAgent | Theme | Help | Detach | Hosts | Worktrees, _) => return None,
             (Restore | ForgetRestorable, _) => {

@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::layout::Tiles;
-use crate::persist::{Arrangement, Axis, Layout};
+use crate::persist::{Arrangement, Axis, Cover, Layout};
 use crate::protocol::PaneId;
 
 impl Arrangement {
@@ -54,6 +54,38 @@ impl Arrangement {
         }
         self.zoomed &= split.is_none();
         self.focus = Some(pane);
+    }
+
+    /// Focuses `tool` in the place of `pane`, until the tool closes.
+    pub fn show_over(&mut self, tool: PaneId, pane: PaneId) {
+        self.show(pane, None);
+        self.show(tool, None);
+        self.covers.retain(|cover| cover.tool != tool);
+        self.covers.push(Cover { tool, pane });
+    }
+
+    /// Returns the pane over which `tool` was opened.
+    pub fn pane_under(&self, tool: PaneId) -> Option<PaneId> {
+        let cover = self.covers.iter().find(|cover| cover.tool == tool)?;
+        Some(cover.pane)
+    }
+
+    /// Gives each pane its place back from a tool that has closed.
+    pub fn uncover(&mut self, is_open: impl Fn(PaneId) -> bool) {
+        while let Some(index) = self.covers.iter().position(|cover| !is_open(cover.tool)) {
+            let Cover { tool, pane } = self.covers.remove(index);
+            for above in self.covers.iter_mut().filter(|cover| cover.pane == tool) {
+                above.pane = pane;
+            }
+            if !self.shows(pane)
+                && let Some(leaf) = self.layout.as_mut().and_then(|all| all.leaf_mut(tool))
+            {
+                *leaf = Layout::Pane(pane);
+            }
+            if self.focus == Some(tool) {
+                self.focus = Some(pane);
+            }
+        }
     }
 
     /// Computes the rectangles of the visible panes and borders within `area`.

@@ -46,8 +46,11 @@ impl<'a, 'm> Context<'a, 'm> {
         let on_answer = match command {
             Command::Pane(_, PaneCommand::Stop) => OnAnswer::ShowText,
             Command::Pane(_, PaneCommand::Rescan { .. }) => OnAnswer::IgnoreError,
+            Command::Pane(PaneRef::Id(pane), PaneCommand::Shell | PaneCommand::RunTool { .. }) => {
+                OnAnswer::ShowOver(pane)
+            }
             Command::Open(_)
-            | Command::Pane(_, PaneCommand::Shell | PaneCommand::Fork { .. })
+            | Command::Pane(_, PaneCommand::Fork { .. })
             | Command::Host(_, HostCommand::LogIn) => OnAnswer::ShowNewPane {
                 split: None,
                 choices: None,

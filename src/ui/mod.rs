@@ -45,7 +45,9 @@ pub use regions::pane_size;
 use requests::{OnAnswer, PendingRequests};
 
 use crate::persist::handover::{Blob, UiHandover};
-use crate::protocol::{Answer, Command, Fault, PaneId, Program, RequestId, Uptime};
+use crate::protocol::{
+    Answer, Command, Fault, PaneDetails, PaneId, Program, RequestId, Status, Uptime,
+};
 use crate::term::{Area, Input, Size, View};
 
 /// The result of asking about a git repository: the host and folder that were asked about, and
@@ -105,6 +107,9 @@ pub struct Ui {
     /// The arrangement that this client last wrote to `Prefs`. It writes again only after a change,
     /// so an idle client does not overwrite another client's arrangement.
     stored: Arrangement,
+    /// The only pane that this window shows, for `cuebar attach PANE`. Such a window has no
+    /// sidebar, and neither reads nor writes the stored arrangement.
+    sole_pane: Option<PaneId>,
     /// A pane requested by `Ui::show`. It is focused at the next update, when the model is
     /// available.
     pane_to_show: Option<PaneId>,
@@ -113,6 +118,8 @@ pub struct Ui {
     programs: Vec<Program>,
     /// The programs that each remote host can run, by host name. Empty until the host has answered.
     remote_programs: BTreeMap<String, Vec<Program>>,
+    /// Whether each local folder that a form may offer exists, as of the last time that one opened.
+    folder_exists: BTreeMap<std::path::PathBuf, bool>,
     /// The latest repository survey, which the New agent form and the worktree list read.
     repository_survey: Option<RepositorySurvey>,
     /// The host and the repository of the last landing from this window.
@@ -180,6 +187,7 @@ impl Ui {
             last_request: self.requests.last,
             had_menu: self.captures_keyboard(),
             arrangement: self.arrangement.clone(),
+            sole_pane: self.sole_pane,
             sidebar: self.sidebar,
             marked: self.marked.clone(),
             views: Blob::new(&views)?,
@@ -189,6 +197,7 @@ impl Ui {
     pub fn import(&mut self, handover: UiHandover) -> anyhow::Result<()> {
         self.stored = handover.arrangement.clone();
         self.arrangement = handover.arrangement;
+        self.sole_pane = handover.sole_pane;
         self.sidebar = handover.sidebar;
         self.requests.last = handover.last_request;
         // The person's next keys are meant for that menu, and must not reach an agent.
@@ -221,6 +230,32 @@ impl Ui {
         self.stale = true;
     }
 
+    /// Makes this a window for one pane, and for the tools that are opened over it.
+    pub fn show_alone(&mut self, pane: PaneId) {
+        self.sole_pane = Some(pane);
+        self.arrangement = Arrangement::default();
+        self.arrangement.show(pane, None);
+        self.stale = true;
+    }
+
+    pub fn sole_pane(&self) -> Option<PaneId> {
+        self.sole_pane
+    }
+
+    /// Whether this window can bring `pane` on screen.
+    pub fn may_show(&self, pane: PaneId) -> bool {
+        self.sole_pane
+            .is_none_or(|sole| sole == pane || self.arrangement.pane_under(pane).is_some())
+    }
+
+    /// Whether this is a window for one pane that has nothing left to show. A dialog keeps it open,
+    /// since it may hold the person's text or the result of a clean-up.
+    pub fn has_ended(&self) -> bool {
+        self.sole_pane.is_some()
+            && self.arrangement.focus.is_none()
+            && self.components.iter().all(|it| it.toggled_by().is_some())
+    }
+
     /// Returns the pane that receives typed input.
     pub fn focused(&self) -> Option<PaneId> {
         self.pane_to_show.or(self.arrangement.focus)
@@ -230,6 +265,9 @@ impl Ui {
     pub fn input(&mut self, input: Input, model: &Model, prefs: &mut Prefs) -> Vec<UiEffect> {
         if self.stale || model.pane(self.focused()).is_none() {
             self.sync_with_model(model, prefs);
+        }
+        if self.has_ended() {
+            return Vec::new();
         }
         let mut cx = Context::new(self, model, prefs);
         handle::input(&mut cx, input);
@@ -280,7 +318,7 @@ impl Ui {
         let hosts = model
             .hosts
             .iter()
-            .filter(|host| host.earlier_panes > 0)
+            .filter(|host| host.earlier_panes > 0 && self.sole_pane.is_none())
             .map(|host| host.name.clone());
         let previous_hosts = std::mem::replace(&mut self.hosts_with_restorable, hosts.collect());
         let new_hosts: Vec<_> = self
@@ -351,14 +389,22 @@ impl Ui {
                 self.components.push(component);
             }
         }
-        if let Some(restored) = prefs.restored_arrangement(model) {
-            self.arrangement = restored;
-        }
-        if !self.arrangement.shows_any(is_open) {
-            self.arrangement = prefs.arrangement.clone();
+        self.arrangement.uncover(is_open);
+        if self.sole_pane.is_none() {
+            if let Some(restored) = prefs.restored_arrangement(model) {
+                self.arrangement = restored;
+            }
+            if !self.arrangement.shows_any(is_open) {
+                self.arrangement = prefs.arrangement.clone();
+            }
+            self.arrangement.uncover(is_open);
         }
         self.arrangement.retain(is_open);
-        let first = model.panes.first().map(|pane| pane.id);
+        let first = model
+            .panes
+            .iter()
+            .map(|pane| pane.id)
+            .find(|pane| self.may_show(*pane));
         match self.pane_to_show.take_if(|pane| is_open(*pane)) {
             Some(pane) => self.arrangement.show(pane, None),
             None if self.arrangement.focus.is_none() => {
@@ -381,14 +427,41 @@ impl Ui {
 
     /// Copies the arrangement to `prefs` if this client has changed it.
     fn store_arrangement(&mut self, prefs: &mut Prefs) {
-        if self.arrangement != self.stored && self.arrangement.focus.is_some() {
+        if self.sole_pane.is_none()
+            && self.arrangement != self.stored
+            && self.arrangement.focus.is_some()
+        {
             self.stored = self.arrangement.clone();
             prefs.arrangement = self.arrangement.clone();
         }
     }
 
     fn regions(&self, model: &Model) -> regions::Regions {
-        regions::Regions::new(self.window, model.config, model.panes.len(), self.sidebar)
+        self.regions_with(self.sidebar, model)
+    }
+
+    /// Divides the window as it would be with this choice about the sidebar.
+    fn regions_with(&self, sidebar: Option<bool>, model: &Model) -> regions::Regions {
+        let sidebar = if self.sole_pane.is_some() {
+            Some(false)
+        } else {
+            sidebar
+        };
+        // A tool over the only pane does not bring the sidebar out.
+        let is_tool = |pane: PaneId| model.pane(self.arrangement.pane_under(pane)).is_some();
+        let panes = model.panes.iter().filter(|pane| !is_tool(pane.id)).count();
+        regions::Regions::new(self.window, model.config, panes, sidebar)
+    }
+
+    /// If `tool` has failed and waits to be read, returns the pane that closing it goes back to.
+    fn pane_under_ended_tool<'m>(
+        &self,
+        tool: PaneId,
+        model: &Model<'m>,
+    ) -> Option<&'m PaneDetails> {
+        let under = model.pane(self.arrangement.pane_under(tool))?;
+        let tool = model.pane(tool)?;
+        (tool.info.status == Status::Exited && !tool.runs_script).then_some(under)
     }
 
     fn tiles(&self, model: &Model) -> layout::Tiles {

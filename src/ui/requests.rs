@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::persist::Axis;
-use crate::protocol::{Answer, Command, CueState, Fault, PaneId, Placement, RequestId, Restored};
+use crate::protocol::{
+    Answer, Command, CueState, Fault, PaneCommand, PaneId, Placement, RequestId, Restored,
+};
 
 /// What to do when a command is answered, even if the component that sent it has closed.
 pub enum OnAnswer {
@@ -26,6 +28,10 @@ pub enum OnAnswer {
         /// The New agent form's values, which are remembered if the pane opens.
         choices: Option<NewAgentChoices>,
     },
+    /// Show the shell or the tool that the command opened over this pane.
+    ShowOver(PaneId),
+    /// Store which of these folders exist.
+    StoreFolders(Vec<PathBuf>),
     /// Like `ShowError`, but marks the command as a restore, so that a second one is not sent
     /// meanwhile.
     FinishRestore,
@@ -83,7 +89,10 @@ impl PendingRequests {
 
     /// Keeps a copy of the command if the server may answer that it needs consent.
     pub fn remember_command(&mut self, id: RequestId, command: &Command) {
-        if matches!(command, Command::Open(_) | Command::Send(_)) {
+        if matches!(
+            command,
+            Command::Open(_) | Command::Send(_) | Command::Pane(_, PaneCommand::RunTool { .. })
+        ) {
             self.resendable.insert(id, command.clone());
         }
     }

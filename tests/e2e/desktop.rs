@@ -78,6 +78,26 @@ fn over_ssh_a_copy_goes_to_the_terminal_and_doctor_names_the_servers_start() {
 }
 
 #[test]
+fn a_copy_arrives_through_a_tmux_with_no_config() {
+    let mut home = Home::new();
+    if !home.offers("tmux") {
+        return;
+    }
+    home.set("SHELL", "/bin/sh");
+    home.script(
+        "out",
+        r"echo waiting; read _; printf '\033]52;c;aGVsbG8=\007'; cat",
+    );
+    let tmux = ["-S", "tmux.socket", "-f", "/dev/null", "new", "cuebar"];
+    let mut terminal = home.terminal("tmux", &tmux);
+    terminal.sees("waiting");
+    terminal.keys("\r");
+    terminal.hears(";aGVsbG8=");
+    terminal.leader("d");
+    terminal.ends();
+}
+
+#[test]
 fn the_leader_and_the_key_after_it_work_on_other_layouts() {
     let home = Home::new();
     home.recorder("in", "");

@@ -233,6 +233,7 @@ impl Desk {
                 placements.collect::<Result<_, _>>().map(Answer::Placed)
             }
             (Command::FindPrograms, _) => Ok(Answer::Programs(samples::programs())),
+            (Command::FindFolders(folders), _) => Ok(Answer::Folders(folders)),
             _ => Ok(Answer::Done),
         }
     }
@@ -417,6 +418,8 @@ impl Desk {
 fn only_refreshes(command: &Command) -> bool {
     matches!(
         command,
-        Command::FindPrograms | Command::Pane(_, PaneCommand::Rescan { .. })
+        Command::FindPrograms
+            | Command::FindFolders(_)
+            | Command::Pane(_, PaneCommand::Rescan { .. })
     )
 }

@@ -1,5 +1,7 @@
 //! The commands that only read: the list of panes, and a pane's screen, log and conversation.
 
+use std::path::PathBuf;
+
 use super::{PaneHandler, ServerHandler};
 use crate::core::executor::SHORT_JOB_TIMEOUT;
 use crate::protocol::pane_request::*;
@@ -167,5 +169,17 @@ impl Handle<Turns> for PaneHandler<'_> {
             )
         };
         reading.await
+    }
+}
+
+impl Handle<request::FindFolders> for ServerHandler<'_> {
+    async fn handle(self, request: request::FindFolders) -> Result<Vec<PathBuf>, Fault> {
+        let mut folders = request.folders;
+        self.core
+            .job("looking for folders", SHORT_JOB_TIMEOUT, move |off_loop| {
+                folders.retain(|folder| crate::system::is_folder(off_loop, folder));
+                Ok(folders)
+            })
+            .await
     }
 }

@@ -17,6 +17,7 @@ mod review;
 mod stop;
 mod task;
 mod terminal;
+mod tools;
 mod worktrees;
 
 use std::cell::{Ref, RefMut};

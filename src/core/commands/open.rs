@@ -8,7 +8,7 @@ use crate::core::executor::SHORT_JOB_TIMEOUT;
 use crate::core::pane::{Pane, Phase, Run};
 use crate::core::{CoreState, Event, Origin, background, unfinished};
 use crate::persist::{Cause, Spec};
-use crate::protocol::pane_request::{Fork, Shell};
+use crate::protocol::pane_request::Fork;
 use crate::protocol::{
     Caller, Fault, Handle, Open, Opened, Order, PaneId, PaneRef, Program, Source, What, request,
 };
@@ -276,23 +276,6 @@ pub async fn start_after_setup(core: &CoreState, id: PaneId) -> Result<(), Fault
     drop(pane);
     core.run_started(id);
     Ok(())
-}
-
-impl Handle<Shell> for PaneHandler<'_> {
-    async fn handle(self, _: Shell) -> Result<Opened, Fault> {
-        let shell = self
-            .origin
-            .caller
-            .env
-            .get("SHELL")
-            .filter(|shell| !shell.is_empty());
-        let shell = Open {
-            command: vec![shell.map_or("/bin/sh", String::as_str).into()],
-            cwd: self.pane()?.folder().into(),
-            ..Open::default()
-        };
-        open_pane(self.core, shell, &self.origin).await
-    }
 }
 
 /// The copy starts as the pane would after a restart, so it has the same flags and account.

@@ -411,6 +411,13 @@ fn plan_steps(
     command: &CustomCommand,
     given: &BTreeMap<String, String>,
 ) -> Result<PlannedCues, Fault> {
+    // Only a command with `run` has no steps.
+    if command.steps.is_empty() {
+        return Err(Fault::Refused(format!(
+            "`{}` opens a tool over the pane, so it cannot be queued; choose it under Commands in a window",
+            command.name
+        )));
+    }
     let mut values = pane.details().placeholders();
     values.extend(given.clone());
     let steps = command

@@ -48,6 +48,7 @@ impl Pane {
         if typed != Typed::Passive && self.run.last_sent_focus == Some(false) {
             self.send_focus(true);
         }
+        self.run.was_typed_in |= matches!(input, Input::Key(_) | Input::Paste(_));
         self.run.send_input(input);
         self.send_to_tracker(TrackerInput::Key(&typed), now);
         let is_ctrl_z = matches!(input, Input::Key(key) if key.code == Code::Char('z') && key.mods.ctrl && !key.release);

@@ -147,11 +147,22 @@ impl Pane {
         if let Some(exit) = &self.script_exit_sender {
             // This fails only if the wait has timed out.
             let _ = exit.send(code);
+        } else if self.is_shell_that_was_left(code) {
+            self.requested_work.push(PaneWork::Close);
         } else if code != 0 {
             self.record_setback(Cause::Exit, format!("the program exited with {code}"));
         } else if self.closes_when_done {
             self.requested_work.push(PaneWork::Close);
         }
+    }
+
+    /// Whether the person has left a shell that closes then. Its exit code is that of their last command,
+    /// and so is no failure. A shell that could not start or was killed stays, as does one with notes.
+    fn is_shell_that_was_left(&self, code: i32) -> bool {
+        let was_killed = [libc::SIGHUP, libc::SIGKILL, libc::SIGTERM].contains(&(code - 128));
+        self.spec.closes_when_left
+            && self.review.notes.is_empty()
+            && (code == 0 || self.run.was_typed_in && !was_killed)
     }
 
     /// Ends any delivery. The queued cues fail, unless they wait for another run.

@@ -67,6 +67,8 @@ pub struct Run {
     /// Bytes of replies to its queries since it last took all its input.
     pub(super) reply_backlog: usize,
 
+    /// Whether the person has pressed a key in it.
+    pub(super) was_typed_in: bool,
     /// What the program was last told about the focus.
     pub(super) last_sent_focus: Option<bool>,
     pub(super) wanted_size: Size,
@@ -122,6 +124,7 @@ impl Run {
         now: Uptime,
     ) -> Self {
         Self {
+            was_typed_in: false,
             wanted_size: terminal.size(),
             child,
             terminal,

@@ -444,6 +444,7 @@ fn attaching(client: ClientId, old: Old) -> Result<AttachingHandover> {
         size: old.get("size")?,
         terminal: old.get("terminal")?,
         show: old.get("show")?,
+        sole_pane: None,
     })
 }
 
@@ -458,6 +459,7 @@ fn window(old: Old) -> Result<WindowHandover> {
             last_request: old.get("outlook.last_request")?,
             had_menu: old.get("outlook.had_menu")?,
             arrangement: old.get("outlook.arrangement")?,
+            sole_pane: None,
             sidebar: old.get("outlook.sidebar")?,
             marked: old.get("outlook.marked")?,
             views: Blob::new(old.at("outlook.views")?.0)?,

@@ -76,6 +76,9 @@ pub struct AttachingHandover {
     pub terminal: RawFd,
     /// The pane that it has opened, and will show first.
     pub show: Option<PaneId>,
+    /// The only pane that it will show.
+    #[serde(default)]
+    pub sole_pane: Option<PaneId>,
 }
 
 /// An attached terminal. It is drawn anew afterwards.
@@ -102,6 +105,9 @@ pub struct UiHandover {
     /// A menu or a view was open, and is closed by the reload.
     pub had_menu: bool,
     pub arrangement: Arrangement,
+    /// The only pane that it shows.
+    #[serde(default)]
+    pub sole_pane: Option<PaneId>,
     pub sidebar: Option<bool>,
     /// The panes that are marked for a broadcast.
     pub marked: BTreeSet<PaneId>,

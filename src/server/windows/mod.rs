@@ -49,8 +49,8 @@ pub enum WindowRequest {
     LinkSshAgent,
     /// Pass the colours that a terminal has reported on to the panes.
     UpdatePalette,
-    /// Detach the window, with an optional message to print or with an error.
-    Close(ClientId, Result<Option<&'static str>, Fault>),
+    /// Detach the window, with a message to print or with an error.
+    Close(ClientId, Result<String, Fault>),
 }
 
 /// All attached windows, and the state that they share.
@@ -98,6 +98,13 @@ impl Windows {
         let descriptor = Arc::clone(window.terminal.fd());
         self.all.insert(client, window);
         Ok(descriptor)
+    }
+
+    /// Makes a client's window one for this pane alone.
+    pub fn show_alone(&mut self, client: ClientId, pane: PaneId) {
+        if let Some(window) = self.all.get_mut(&client) {
+            window.ui.show_alone(pane);
+        }
     }
 
     pub fn remove(&mut self, client: ClientId) -> bool {
@@ -350,6 +357,13 @@ impl Windows {
             {
                 requests.push(WindowRequest::Copy(client));
             }
+            if let Some(window) = self.all.get(&client).filter(|window| window.ui.has_ended()) {
+                let name = window.sole_pane_name.as_deref().unwrap_or("the pane");
+                requests.push(WindowRequest::Close(
+                    client,
+                    Ok(format!("{name} has closed")),
+                ));
+            }
         }
         requests
     }
@@ -364,7 +378,11 @@ impl Windows {
             ),
             Event::Notification(pane, what) if config.notifications => {
                 let name = cache.pane(*pane).map_or("a pane", |pane| &pane.info.name);
-                for window in self.all.values_mut() {
+                for window in self
+                    .all
+                    .values_mut()
+                    .filter(|window| window.ui.may_show(*pane))
+                {
                     window.queue_sequence(|canvas, out| {
                         canvas.notify("cuebar", &format!("{name} {what}"), out)
                     });
@@ -430,10 +448,14 @@ impl Windows {
                 }
                 UiEffect::Input(pane, input) => requests.push(WindowRequest::Input(pane, input)),
                 UiEffect::Copy(request, clip) => window.copies.add(Some(request), clip),
-                UiEffect::Detach => requests.push(WindowRequest::Close(
-                    client,
-                    Ok(Some("detached; run `cuebar` to come back")),
-                )),
+                UiEffect::Detach => {
+                    let command = match &window.sole_pane_name {
+                        Some(name) => format!("cuebar attach {name}"),
+                        None => "cuebar".to_owned(),
+                    };
+                    let message = format!("detached; run `{command}` to come back");
+                    requests.push(WindowRequest::Close(client, Ok(message)))
+                }
             }
         }
     }

@@ -36,6 +36,8 @@ pub struct Window {
     /// When the user was last known to be at this window: `last_typed`, or when it last gained the focus.
     pub last_attended: Uptime,
     pub has_focus: bool,
+    /// In a window for one pane, that pane's latest name.
+    pub sole_pane_name: Option<String>,
     /// When an incomplete escape sequence times out and is treated as separate keys.
     pub escape_deadline: Option<Uptime>,
     /// The last layout of everything around the panes' own screens.
@@ -79,6 +81,7 @@ impl Window {
             last_typed: now,
             last_attended: now,
             has_focus: true,
+            sole_pane_name: None,
             escape_deadline: None,
             chrome: None,
             pending_sequences: Canvas::greeting().to_vec(),
@@ -216,14 +219,22 @@ impl Window {
         // The canvas has these cells now.
         chrome.buffer = Default::default();
         self.chrome = Some(chrome);
+        if let Some(pane) = model
+            .panes
+            .iter()
+            .find(|pane| Some(pane.id) == self.ui.sole_pane())
+        {
+            self.sole_pane_name = Some(pane.info.name.clone());
+        }
+        let name = self.sole_pane_name.as_deref().unwrap_or("cuebar");
         let title = match model
             .panes
             .iter()
-            .filter(|pane| pane.needs_person.is_some())
+            .filter(|pane| pane.needs_person.is_some() && self.ui.may_show(pane.id))
             .count()
         {
-            0 => "cuebar".to_owned(),
-            count => format!("({count}) cuebar"),
+            0 => name.to_owned(),
+            count => format!("({count}) {name}"),
         };
         if title != self.title {
             self.canvas.set_title(&title, &mut self.pending_sequences);

@@ -48,8 +48,12 @@ pub struct FormField {
     pub placeholder: String,
     /// Values shown under the input, which a click or the Up and Down keys fill in.
     pub suggestions: Vec<String>,
-    /// Whether the field is left out, because it does not apply given the other fields' values.
-    pub is_hidden: bool,
+    /// Whether the suggestions always take one row, so that the fields below stay in place as
+    /// suggestions come and go.
+    pub has_suggestion_row: bool,
+    /// Whether the field cannot be focused, because it does not apply given the other fields'
+    /// values. It keeps its row.
+    pub is_disabled: bool,
 }
 
 impl FormField {
@@ -59,7 +63,8 @@ impl FormField {
             input,
             placeholder: placeholder.to_owned(),
             suggestions: Vec::new(),
-            is_hidden: false,
+            has_suggestion_row: false,
+            is_disabled: false,
         }
     }
 }
@@ -155,7 +160,7 @@ impl Form {
         let is_stop = |stop: &usize| {
             self.fields
                 .get(*stop)
-                .is_none_or(|form_field| !form_field.is_hidden)
+                .is_none_or(|form_field| !form_field.is_disabled)
         };
         let mut others = (1..=stops)
             .map(|step| (self.focus + step) % stops)

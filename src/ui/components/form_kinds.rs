@@ -56,11 +56,10 @@ pub enum FormKind {
     },
     NewAgent {
         split: Option<Axis>,
-        /// The host and folder of the last repository survey, and whether its result has been
-        /// copied into the fields.
-        surveyed: Option<(Option<String>, PathBuf, bool)>,
-        /// The host whose programs the Program field suggests. `None` is this machine.
-        programs_host: Option<String>,
+        /// The host and folder of the last repository survey.
+        surveyed: Option<(Option<String>, PathBuf)>,
+        /// What the survey has put in the Copy field. Any other text there is the user's.
+        surveyed_copy: String,
     },
 }
 
@@ -93,7 +92,7 @@ impl Form {
             .and_then(|pane| pane.info.host.as_ref());
         let is_other = |pane: &&PaneDetails| {
             !recipients.contains(&pane.id)
-                && pane.info.profile.is_some()
+                && pane.is_running_agent()
                 && pane.info.host.as_ref() == host
         };
         let others = model

@@ -2,12 +2,12 @@
 
 use ratatui::layout::{Margin, Rect};
 
-use super::form::FormState;
+use super::form::{FormField, FormState};
 use super::{Form, draw_box, menu_key_target};
 use crate::config::{Config, Role};
 use crate::ui::command::{ClickTarget, ComponentPart};
 use crate::ui::keys::MenuKey;
-use crate::ui::paint::{Painter, ScrollState, take_left};
+use crate::ui::paint::{Painter, ScrollState, take_left, take_right};
 use crate::ui::regions::{padded, row, scroll_into_view, split_rows};
 use crate::ui::text::{ellipsize, pluralize, width, wrap, wrap_to_rows};
 
@@ -19,6 +19,7 @@ const COMPOSER_ROWS: u16 = 8;
 /// content.
 const ROWS_RESERVED_AROUND_ERROR: u16 = 8;
 const MAX_SUGGESTION_WIDTH: u16 = 30;
+const MORE_LABEL: &str = "more";
 
 /// One line of a form's content.
 enum FormLine {
@@ -27,7 +28,8 @@ enum FormLine {
     /// The field with this index.
     Field(usize),
     /// A row of suggestions: the field's index, and the indices of the suggestions on this row.
-    Suggestions(usize, Vec<usize>),
+    /// The last part is the suggestion that a button for the next row of them fills in.
+    Suggestions(usize, Vec<usize>, Option<usize>),
 }
 
 pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> ScrollState {
@@ -174,26 +176,47 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
 /// width.
 fn form_lines(form: &Form, columns: u16, labels: u16) -> Vec<FormLine> {
     let mut lines = Vec::new();
-    for (index, form_field) in form.fields.iter().enumerate().filter(|it| !it.1.is_hidden) {
+    for (index, form_field) in form.fields.iter().enumerate() {
         lines.push(FormLine::Field(index));
-        let mut room = 0;
-        for (number, text) in form_field.suggestions.iter().enumerate() {
-            let needed = width(text).min(MAX_SUGGESTION_WIDTH) + 2;
-            match lines.last_mut() {
-                Some(FormLine::Suggestions(_, numbers)) if needed <= room => numbers.push(number),
-                _ => {
-                    lines.push(FormLine::Suggestions(index, vec![number]));
-                    room = columns - labels;
-                }
-            }
-            room = room.saturating_sub(needed);
+        if form_field.has_suggestion_row {
+            lines.push(one_suggestion_row(index, form_field, columns - labels));
+            continue;
         }
+        let rows = suggestion_rows(form_field, columns - labels).into_iter();
+        lines.extend(rows.map(|numbers| FormLine::Suggestions(index, numbers, None)));
         if index + 1 < form.fields.len() || !form.body.is_empty() {
             lines.push(FormLine::Gap);
         }
     }
     lines.extend(wrap(&form.body, columns).into_iter().map(FormLine::Text));
     lines
+}
+
+/// Divides the indices of a field's suggestions into rows of this width.
+fn suggestion_rows(form_field: &FormField, columns: u16) -> Vec<Vec<usize>> {
+    let (mut rows, mut room) = (Vec::<Vec<usize>>::new(), 0);
+    for (number, text) in form_field.suggestions.iter().enumerate() {
+        let needed = width(text).min(MAX_SUGGESTION_WIDTH) + 2;
+        match rows.last_mut() {
+            Some(numbers) if needed <= room => numbers.push(number),
+            _ => {
+                rows.push(vec![number]);
+                room = columns;
+            }
+        }
+        room = room.saturating_sub(needed);
+    }
+    rows
+}
+
+/// Returns the row of suggestions that has the field's value, or else the first.
+fn one_suggestion_row(index: usize, form_field: &FormField, columns: u16) -> FormLine {
+    let rows = suggestion_rows(form_field, columns.saturating_sub(width(MORE_LABEL) + 2));
+    let value = form_field.input.text();
+    let has_value = |row: &Vec<usize>| row.iter().any(|it| form_field.suggestions[*it] == value);
+    let shown = rows.iter().position(has_value).unwrap_or(0);
+    let next = (rows.len() > 1).then(|| rows[(shown + 1) % rows.len()][0]);
+    FormLine::Suggestions(index, rows.into_iter().nth(shown).unwrap_or_default(), next)
 }
 
 fn draw_line(p: &mut Painter, mut place: Rect, line: &FormLine, form: &Form, labels: u16) {
@@ -212,6 +235,15 @@ fn draw_line(p: &mut Painter, mut place: Rect, line: &FormLine, form: &Form, lab
         }
         FormLine::Field(index) => {
             let (label, mut cell) = (&form.fields[*index].label, take_left(&mut place, labels));
+            if form.fields[*index].is_disabled {
+                p.write_text(&mut cell, label, Role::Muted);
+                p.write_text(
+                    &mut padded(place, 1),
+                    &form.fields[*index].placeholder,
+                    Role::Muted,
+                );
+                return;
+            }
             if form.focus == *index {
                 p.write_bold(&mut cell, label, Role::Accent);
             } else {
@@ -220,9 +252,18 @@ fn draw_line(p: &mut Painter, mut place: Rect, line: &FormLine, form: &Form, lab
             p.fill(place, " ", p.styles.button());
             draw_field(p, padded(place, 1), form, *index);
         }
-        FormLine::Suggestions(index, numbers) => {
+        FormLine::Suggestions(index, numbers, next) => {
             take_left(&mut place, labels);
             let form_field = &form.fields[*index];
+            if let Some(next) = next {
+                let text = form_field.suggestions[*next].clone();
+                p.button_in(
+                    take_right(&mut place, width(MORE_LABEL) + 2),
+                    MORE_LABEL,
+                    p.styles.foreground(Role::Accent),
+                    ClickTarget::Component(ComponentPart::Suggestion(*index, text)),
+                );
+            }
             for text in numbers
                 .iter()
                 .map(|number| &form_field.suggestions[*number])

@@ -22,6 +22,7 @@ const COPY_FIELD: usize = 5;
 const NAME_FIELD: usize = 6;
 pub const PROMPT_FIELD: usize = 7;
 const HOST_FIELD: usize = 8;
+const MAX_FOLDER_SUGGESTIONS: usize = 8;
 
 /// Creates the form, prefilled with a host, a folder on that host and a worktree branch.
 pub fn form(
@@ -34,11 +35,11 @@ pub fn form(
     } else {
         model.short_path(folder)
     };
-    Form::new(
+    let mut form = Form::new(
         FormKind::NewAgent {
             split,
             surveyed: None,
-            programs_host: host.cloned(),
+            surveyed_copy: String::new(),
         },
         "New agent".to_owned(),
         "Start",
@@ -55,12 +56,8 @@ pub fn form(
         selected_line_input(branch),
         "None, or a branch for a new git worktree",
     )
-    .with_field(
-        "Base",
-        selected_line_input(""),
-        "The main checkout's branch",
-    )
-    .with_field("Copy", selected_line_input(""), "No ignored files")
+    .with_field("Base", selected_line_input(""), "")
+    .with_field("Copy", selected_line_input(""), "")
     .with_field("Name", selected_line_input(""), "The program's")
     .with_field(
         "Prompt",
@@ -71,7 +68,75 @@ pub fn form(
         "Host",
         selected_line_input(host.map_or("", String::as_str)),
         "This machine, or a name that ssh knows",
-    )
+    );
+    for field in [
+        PROGRAM_FIELD,
+        FOLDER_FIELD,
+        FLAGS_FIELD,
+        BASE_FIELD,
+        HOST_FIELD,
+    ] {
+        form.fields[field].has_suggestion_row = true;
+    }
+    form
+}
+
+/// Asks anew which programs and folders exist. Call it when a form that offers them opens.
+pub fn look_up_choices(cx: &mut Context) {
+    cx.send_then(Command::FindPrograms, OnAnswer::IgnoreError);
+    cx.ui.remote_programs.clear();
+    let local_panes = cx
+        .model
+        .panes
+        .iter()
+        .filter(|pane| pane.info.host.is_none());
+    let mut folders = known_folders(cx, None);
+    folders.extend(local_panes.map(|pane| pane.info.cwd.clone()));
+    cx.ui.folder_exists.clear();
+    cx.send_then(
+        Command::FindFolders(folders.clone()),
+        OnAnswer::StoreFolders(folders),
+    );
+}
+
+/// Returns the folders on `host` that were used last or have a pane, whether or not they still exist.
+fn known_folders(cx: &Context, host: Option<&String>) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    if host.is_none() {
+        folders.extend(
+            cx.prefs
+                .folders
+                .iter()
+                .chain([&cx.model.machine.cwd])
+                .cloned(),
+        );
+    }
+    let panes = cx
+        .model
+        .panes
+        .iter()
+        .filter(|pane| pane.info.host.as_ref() == host);
+    for folder in panes.map(PaneDetails::group_folder) {
+        folders.push(folder.to_owned());
+    }
+    folders
+}
+
+/// Returns the folders to offer on `host`, as they are written in a field. A local one is offered
+/// only once it is known to exist.
+pub(super) fn folder_suggestions(cx: &Context, host: Option<&String>) -> Vec<String> {
+    let mut suggestions = Vec::new();
+    for folder in known_folders(cx, host) {
+        let text = match host {
+            Some(_) => folder.display().to_string(),
+            None if cx.ui.folder_exists.get(&folder) == Some(&true) => cx.model.short_path(&folder),
+            None => continue,
+        };
+        if !suggestions.contains(&text) && suggestions.len() < MAX_FOLDER_SUGGESTIONS {
+            suggestions.push(text);
+        }
+    }
+    suggestions
 }
 
 /// Returns a field's trimmed text, or `None` if it is blank.
@@ -79,12 +144,17 @@ fn field_value(form: &Form, field: usize) -> Option<String> {
     Some(form.text(field).trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-/// Returns the Folder field as a path. A local path is made absolute. A remote one is left as
-/// typed, and its host resolves it against the home directory there.
 fn folder(form: &Form, model: &Model) -> PathBuf {
-    let written = PathBuf::from(field_value(form, FOLDER_FIELD).unwrap_or_default());
+    let host = field_value(form, HOST_FIELD);
+    folder_path(form.text(FOLDER_FIELD).trim(), host.as_ref(), model)
+}
+
+/// Converts a folder as it is written in a field to a path. A local path is made absolute. A remote
+/// one is left as typed, and its host resolves it against the home directory there.
+pub(super) fn folder_path(written: &str, host: Option<&String>, model: &Model) -> PathBuf {
+    let written = PathBuf::from(written);
     let whole = match written.strip_prefix("~") {
-        _ if field_value(form, HOST_FIELD).is_some() => return written,
+        _ if host.is_some() => return written,
         Ok(rest) => model.machine.home.join(rest),
         Err(_) => model.machine.cwd.join(&written),
     };
@@ -93,7 +163,7 @@ fn folder(form: &Form, model: &Model) -> PathBuf {
 
 /// Returns the programs available on `host`. Until a remote host has reported its own, it is
 /// assumed to have the same programs as this machine.
-fn programs(cx: &Context, host: Option<&String>) -> Vec<Program> {
+pub(super) fn programs(cx: &Context, host: Option<&String>) -> Vec<Program> {
     let reported = host
         .and_then(|host| cx.ui.remote_programs.get(host))
         .filter(|programs| !programs.is_empty());
@@ -106,44 +176,34 @@ fn programs(cx: &Context, host: Option<&String>) -> Vec<Program> {
         .unwrap_or_else(|| cx.ui.programs.iter().map(guess).collect())
 }
 
+/// Asks a connected host for its programs, once after each [`look_up_choices`].
+pub(super) fn look_up_host_programs(cx: &mut Context, host: &String) {
+    let mut hosts = cx.model.hosts.iter();
+    let is_connected = hosts.any(|it| it.name == *host && it.state == HostState::Connected);
+    if is_connected && !cx.ui.remote_programs.contains_key(host) {
+        cx.ui.remote_programs.insert(host.clone(), Vec::new());
+        cx.send_then(
+            Command::FindPrograms.on(Some(host)),
+            OnAnswer::StoreHostPrograms(host.clone()),
+        );
+    }
+}
+
 /// Updates the suggestions and the worktree fields for the host and folder that are now entered.
 pub fn refresh(form: &mut Form, cx: &mut Context) {
     let (model, host) = (cx.model, field_value(form, HOST_FIELD));
-    let mut folders = Vec::new();
-    let open = model
-        .panes
-        .iter()
-        .filter(|pane| pane.info.host == host)
-        .map(PaneDetails::group_folder);
-    let mut local = Vec::new();
-    if host.is_none() {
-        local.extend(cx.prefs.folders.iter().chain([&model.machine.cwd]));
-    }
-    for folder in local.into_iter().map(AsRef::as_ref).chain(open) {
-        let folder = if host.is_some() {
-            folder.display().to_string()
-        } else {
-            model.short_path(folder)
-        };
-        if !folders.contains(&folder) && folders.len() < 8 {
-            folders.push(folder);
-        }
-    }
-    let is_connected = |name: &String| {
-        model
-            .hosts
-            .iter()
-            .any(|it| it.name == *name && it.state == HostState::Connected)
-    };
-    if let Some(host) = host
-        .clone()
-        .filter(|host| is_connected(host) && !cx.ui.remote_programs.contains_key(host))
+    let folders = folder_suggestions(cx, host.as_ref());
+    // The form opens with the focused pane's folder, which may have been removed since.
+    if host.is_none()
+        && form.fields[FOLDER_FIELD].suggestions.is_empty()
+        && !form.is_focused(FOLDER_FIELD)
+        && cx.ui.folder_exists.get(&folder(form, model)) == Some(&false)
+        && let Some(existing) = folders.first()
     {
-        cx.ui.remote_programs.insert(host.clone(), Vec::new());
-        cx.send_then(
-            Command::FindPrograms.on(Some(&host)),
-            OnAnswer::StoreHostPrograms(host),
-        );
+        form.fields[FOLDER_FIELD].input = TextField::new(existing, false);
+    }
+    if let Some(host) = &host {
+        look_up_host_programs(cx, host);
     }
     let programs: Vec<_> = programs(cx, host.as_ref())
         .into_iter()
@@ -151,11 +211,9 @@ pub fn refresh(form: &mut Form, cx: &mut Context) {
         .collect();
     // The programs may be found only after the form has opened.
     let form_field = &mut form.fields[PROGRAM_FIELD];
-    // After a change of host, clear a program title that the new host lacks: it would be run as a
-    // command line.
-    if let FormKind::NewAgent { programs_host, .. } = &mut form.kind
-        && std::mem::replace(programs_host, host.clone()) != host
-        && form_field.suggestions.contains(&form_field.input.text())
+    // Clear the title of a program that is no longer on offer, as on another host: it would be run
+    // as a command line.
+    if form_field.suggestions.contains(&form_field.input.text())
         && !programs.contains(&form_field.input.text())
     {
         form_field.suggestions.clear();
@@ -198,16 +256,18 @@ fn repository<'a>(form: &Form, cx: &'a Context) -> Option<&'a Repository> {
     repository.as_ref().ok()
 }
 
-/// Shows the Base and Copy fields once a branch is entered, and fills them in from a repository
+/// Enables the Base and Copy fields once a branch is entered, and fills them in from a repository
 /// survey.
 fn update_worktree_fields(form: &mut Form, cx: &mut Context) {
     let has_branch = field_value(form, BRANCH_FIELD).is_some();
     let (host, folder) = (field_value(form, HOST_FIELD), folder(form, cx.model));
     let known = repository(form, cx).cloned();
-    form.fields[BASE_FIELD].is_hidden = !has_branch;
-    form.fields[COPY_FIELD].is_hidden =
-        !has_branch || known.as_ref().is_none_or(|it| it.needed.is_empty());
-    let FormKind::NewAgent { surveyed, .. } = &mut form.kind else {
+    let FormKind::NewAgent {
+        surveyed,
+        surveyed_copy,
+        ..
+    } = &mut form.kind
+    else {
         return;
     };
     // Survey only known hosts, so that a half-typed name does not start a connection.
@@ -217,33 +277,42 @@ fn update_worktree_fields(form: &mut Form, cx: &mut Context) {
             .hosts
             .iter()
             .any(|known| Some(&known.name) == host.as_ref());
-    match (
-        surveyed
-            .as_mut()
-            .filter(|it| (&it.0, &it.1) == (&host, &folder)),
-        known,
-    ) {
-        (None, _) if has_branch && is_reachable => {
-            *surveyed = Some((host.clone(), folder.clone(), false));
-            cx.ui.repository_survey = None;
-            let survey =
-                Command::Repository(folder.clone(), RepositoryCommand::Survey { counts: false });
-            cx.send_then(
-                survey.on(host.as_ref()),
-                OnAnswer::StoreRepository((host, folder)),
-            );
+    let place = (host.clone(), folder.clone());
+    let is_surveyed = surveyed.as_ref() == Some(&place);
+    if has_branch && is_reachable && !is_surveyed {
+        *surveyed = Some(place.clone());
+        cx.ui.repository_survey = None;
+        let survey = Command::Repository(folder, RepositoryCommand::Survey { counts: false });
+        cx.send_then(survey.on(host.as_ref()), OnAnswer::StoreRepository(place));
+    }
+
+    // A survey from before this form opened may name branches that are gone.
+    let repository = known.filter(|_| has_branch && is_surveyed);
+    let needed = repository
+        .iter()
+        .flat_map(|it| &it.needed)
+        .map(String::as_str);
+    let needed = shlex::try_join(needed).unwrap_or_default();
+    let copy = &mut form.fields[COPY_FIELD];
+    if needed != *surveyed_copy && copy.input.text() == *surveyed_copy {
+        copy.input = selected_line_input(&needed);
+    }
+    *surveyed_copy = needed;
+    copy.placeholder = "No ignored files".into();
+
+    let base = &mut form.fields[BASE_FIELD];
+    (base.placeholder, base.suggestions) = match repository {
+        Some(Repository { base, branches, .. }) => (
+            base.unwrap_or("The main checkout's commit".into()),
+            branches.into_iter().take(4).collect(),
+        ),
+        None => ("The main checkout's branch".into(), Vec::new()),
+    };
+    for field in &mut form.fields[BASE_FIELD..=COPY_FIELD] {
+        field.is_disabled = !has_branch;
+        if !has_branch {
+            field.placeholder = "Only for a worktree".into();
         }
-        (Some((.., is_filled @ false)), Some(repository)) => {
-            *is_filled = true;
-            let needed = shlex::try_join(repository.needed.iter().map(String::as_str));
-            form.fields[COPY_FIELD].input = TextField::new(&needed.unwrap_or_default(), false);
-            let base = &mut form.fields[BASE_FIELD];
-            base.placeholder = repository
-                .base
-                .unwrap_or("The main checkout's commit".into());
-            base.suggestions = repository.branches.into_iter().take(4).collect();
-        }
-        _ => {}
     }
 }
 
@@ -279,7 +348,7 @@ pub fn submit(form: &mut Form, split: Option<Axis>, cx: &mut Context) -> Result<
         } else {
             None
         },
-        copy: if form.fields[COPY_FIELD].is_hidden {
+        copy: if worktree.is_none() {
             Vec::new()
         } else {
             words(&form.text(COPY_FIELD))?

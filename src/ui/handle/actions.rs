@@ -11,7 +11,6 @@ use crate::ui::command::{Cueable, UiCommand};
 use crate::ui::components::{Form, ListKind, Overview, ReportView};
 use crate::ui::context::Context;
 use crate::ui::effect::pane_command;
-use crate::ui::regions::Regions;
 use crate::ui::requests::OnAnswer;
 use crate::ui::text::pluralize;
 use crate::ui::{Action, UiEffect};
@@ -225,7 +224,7 @@ fn run_pane_action(cx: &mut Context, action: Action, pane: &PaneDetails) {
 
 /// Opens the New agent form, prefilled with the focused pane's host and folder.
 pub(super) fn new_agent(cx: &mut Context, split: Option<Axis>) {
-    cx.send_then(Command::FindPrograms, OnAnswer::IgnoreError);
+    crate::ui::components::new_agent::look_up_choices(cx);
     let beside = cx.model.pane(cx.ui.focused());
     let place = beside.map_or((None, &*cx.model.machine.cwd, ""), |pane| {
         (pane.info.host.as_ref(), &pane.info.cwd, "")
@@ -287,11 +286,7 @@ fn open_overview(cx: &mut Context, selected: PaneId) {
 
 /// Shows or hides the sidebar. If the window is too narrow for it, this opens the overview instead.
 fn toggle_sidebar(cx: &mut Context, pane: PaneId) {
-    let shows = |choice| {
-        !Regions::new(cx.ui.window, cx.model.config, cx.model.panes.len(), choice)
-            .sidebar
-            .is_empty()
-    };
+    let shows = |choice| !cx.ui.regions_with(choice, cx.model).sidebar.is_empty();
     let wanted = !shows(cx.ui.sidebar);
     if shows(Some(wanted)) != wanted {
         return open_overview(cx, pane);

@@ -81,6 +81,16 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
             _ = cx.ui.remote_programs.insert(host, programs)
         }
         (Ok(Answer::Programs(programs)), _) => cx.ui.programs = programs,
+        (Ok(Answer::Folders(found)), OnAnswer::StoreFolders(asked)) => {
+            let with_result = |folder| {
+                let exists = found.contains(&folder);
+                (folder, exists)
+            };
+            cx.ui.folder_exists = asked.into_iter().map(with_result).collect();
+        }
+        (Ok(Answer::Opened(opened)), OnAnswer::ShowOver(pane)) => {
+            splits::show_over(cx, opened.pane, Some(pane))
+        }
         (Ok(Answer::Text(text)), OnAnswer::ShowText) => cx.show_message(text),
         (Ok(Answer::Repository(repository)), OnAnswer::StoreRepository(place)) => {
             cx.ui.repository_survey = Some((place, Ok(repository)))
@@ -143,7 +153,10 @@ fn copy_message(characters: usize, doubt: Option<Desktop>) -> String {
 /// composer still has it.
 fn report_error(cx: &mut Context, request: &PendingRequest, why: String) {
     let message = match &request.on_answer {
-        OnAnswer::IgnoreError | OnAnswer::StoreRepository(_) | OnAnswer::StoreHostPrograms(_) => {
+        OnAnswer::IgnoreError
+        | OnAnswer::StoreFolders(_)
+        | OnAnswer::StoreRepository(_)
+        | OnAnswer::StoreHostPrograms(_) => {
             return;
         }
         OnAnswer::SaveTextIfRefused(text) if *text != cx.prefs.composer => {

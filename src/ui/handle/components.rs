@@ -94,13 +94,7 @@ pub(super) fn dispatch_at(
             cx.ui.components.push(next);
         }
         Reaction::SuspendFor(pane) => {
-            // Focus the component's pane, so that the new pane replaces that one in a split.
-            if let Some(own) = component.pane() {
-                super::splits::show(cx, own, None);
-            }
-            if cx.model.pane(pane).is_some() {
-                super::splits::show(cx, pane, None);
-            }
+            super::splits::show_over(cx, pane, component.pane());
             cx.ui.suspended = Some((pane, component));
         }
         Reaction::Run(ui_command) => {

@@ -2,7 +2,7 @@
 
 use super::components;
 use crate::config::CustomCommand;
-use crate::protocol::{Button, CueId, Offer, PaneDetails, PaneId, What};
+use crate::protocol::{Button, CueId, Offer, PaneCommand, PaneDetails, PaneId, What};
 use crate::ui::Model;
 use crate::ui::command::Cueable;
 use crate::ui::components::{Form, TextField};
@@ -57,6 +57,17 @@ fn press_button(cx: &mut Context, pane: &PaneDetails, button: Button, prefix_pan
 }
 
 fn run_custom(cx: &mut Context, panes: Vec<PaneId>, command: &CustomCommand, from_project: bool) {
+    if let Some(text) = &command.run {
+        let tool = PaneCommand::RunTool {
+            name: command.name.clone(),
+            text: text.clone(),
+            is_projects: from_project,
+        };
+        return match panes[..] {
+            [pane] => cx.send_to(pane, tool),
+            _ => cx.show_message("A tool opens over one pane at a time"),
+        };
+    }
     let form = Form::custom_command(panes.clone(), command, from_project, cx.model);
     if from_project
         || form.has_fields()

@@ -20,14 +20,17 @@ use super::command::UiCommand;
 use super::components::{ChangesView, Form, LandDialog, List, ListKind, new_agent};
 use super::context::Context;
 use super::notices::DismissibleNotice;
-use crate::protocol::{Command, PaneCommand};
-use crate::term::Input;
+use crate::protocol::{Command, PaneCommand, PaneId};
+use crate::term::{Code, Input, Key};
 use crate::ui::requests::OnAnswer;
 
 /// Routes an input event to the keyboard or the mouse handler.
 pub fn input(cx: &mut Context, input: Input) {
     match input {
         Input::Key(key) if key.release => keyboard::release(cx, key),
+        Input::Key(key) if let Some(tool) = tool_closed_by(&key, cx) => {
+            cx.send_to(tool, PaneCommand::Stop)
+        }
         Input::Key(key) => keyboard::key(cx, key),
         Input::Paste(text) => keyboard::paste(cx, text),
         Input::Mouse(mouse) => pointer::mouse(cx, mouse),
@@ -39,6 +42,15 @@ pub fn input(cx: &mut Context, input: Input) {
         }
         Input::Focus(_) | Input::Reply(_) => {}
     }
+}
+
+/// Returns the focused tool if it has ended, and this key closes it.
+fn tool_closed_by(key: &Key, cx: &Context) -> Option<PaneId> {
+    if !matches!(key.code, Code::Enter | Code::Esc) || cx.ui.captures_keyboard() {
+        return None;
+    }
+    let tool = cx.ui.focused()?;
+    cx.ui.pane_under_ended_tool(tool, cx.model).map(|_| tool)
 }
 
 /// Runs a [`UiCommand`].
@@ -86,7 +98,7 @@ fn execute(cx: &mut Context, ui_command: UiCommand) {
         UiCommand::RemoveWorktree(host, root) => LandDialog::open(None, host, root, cx),
         UiCommand::NewAgentIn(host, worktree) => {
             let (folder, branch) = worktree.unwrap_or(("~".into(), String::new()));
-            cx.send_then(Command::FindPrograms, OnAnswer::IgnoreError);
+            new_agent::look_up_choices(cx);
             components::open_form(
                 cx,
                 new_agent::form(None, (host.as_ref(), &folder, &branch), cx.model),

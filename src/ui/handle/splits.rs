@@ -10,12 +10,35 @@ use crate::ui::context::Context;
 
 /// Focuses a pane and brings it on screen, in a new split if `split` is given.
 pub(super) fn show(cx: &mut Context, pane: PaneId, split: Option<Axis>) {
-    if cx.model.pane(pane).is_some() {
+    if let Some(details) = cx.model.pane(pane) {
+        if !cx.ui.may_show(pane) {
+            return cx.show_message(format!(
+                "This window shows one pane. Run `cuebar` to see {}",
+                details.info.name
+            ));
+        }
         cx.ui.arrangement.show(pane, split);
         if let Some(left) = cx.ui.selecting.take_if(|selecting| selecting.pane != pane) {
             cx.ui.views.remove(&left.pane);
         }
     }
+}
+
+/// Shows a shell or a tool in the place of `pane`, which comes back when the tool closes. If the
+/// window cannot show that pane, the tool covers the focused one.
+pub(super) fn show_over(cx: &mut Context, tool: PaneId, pane: Option<PaneId>) {
+    if cx.model.pane(tool).is_none() {
+        return;
+    }
+    let pane = pane.filter(|pane| cx.model.pane(*pane).is_some() && cx.ui.may_show(*pane));
+    if let Some(pane) = pane
+        .or(cx.ui.focused())
+        .or(cx.ui.sole_pane)
+        .filter(|pane| *pane != tool)
+    {
+        cx.ui.arrangement.show_over(tool, pane);
+    }
+    show(cx, tool, None);
 }
 
 /// Focuses the pane `step` places after `from` in the sidebar, wrapping around.

@@ -97,7 +97,7 @@ fn draw_keys(p: &mut Painter, mut line: Rect, ui: &Ui, model: &Model) {
     }
     let pane = model.pane(ui.focused());
     let applies = |action: Action| match action {
-        Action::NeedsYou | Action::Overview => model.panes.len() > 1,
+        Action::NeedsYou | Action::Overview => model.panes.len() > 1 && ui.sole_pane.is_none(),
         _ => action.unavailable_reason(ui, model, pane).is_none(),
     };
     let key = |action: Action| action.key(model.config).unwrap_or_default();
@@ -129,7 +129,8 @@ fn draw_keys(p: &mut Painter, mut line: Rect, ui: &Ui, model: &Model) {
 /// that need the user.
 fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, model: &Model) {
     let problems = model.problems_for(model.pane(ui.focused())).count();
-    let is_sidebar_hidden = regions.sidebar.is_empty() && model.panes.len() > 1;
+    let is_sidebar_hidden =
+        regions.sidebar.is_empty() && model.panes.len() > 1 && ui.sole_pane.is_none();
     let needy = model
         .panes
         .iter()

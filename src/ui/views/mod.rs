@@ -15,13 +15,16 @@ use ratatui::layout::Rect;
 pub use sidebar::SidebarScroll;
 pub use welcome::choices as welcome_choices;
 
-use super::command::ClickTarget;
-use super::paint::Painter;
-use super::regions::{split_bar_and_viewport, to_area};
+use super::command::{ClickTarget, UiCommand};
+use super::effect::pane_command;
+use super::paint::{Painter, take_right};
+use super::regions::{row, split_bar_and_viewport, to_area};
 use super::styles::ThemeStyles;
+use super::text::width;
 use super::{Chrome, CursorPlacement, Model, Prefs, Ui, Viewport};
 use crate::config::Role;
 use crate::persist::Axis;
+use crate::protocol::PaneCommand;
 
 /// Draws one whole frame.
 pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
@@ -41,7 +44,7 @@ pub fn draw(ui: &Ui, model: &Model, prefs: &Prefs) -> Chrome {
     let regions = ui.regions(model);
     let live = component.is_some_and(|open| open.replaces_panes());
     let mut viewports = Vec::new();
-    if model.panes.is_empty() {
+    if model.panes.is_empty() && ui.sole_pane.is_none() {
         welcome::draw(p, regions.main, ui, model);
     } else if !live {
         sidebar::draw(p, regions.sidebar, ui, model);
@@ -116,9 +119,27 @@ fn draw_panes(p: &mut Painter, ui: &Ui, model: &Model) -> Vec<Viewport> {
         places.push((pane, viewport));
     }
     for (pane, viewport) in places {
+        if let Some(under) = ui.pane_under_ended_tool(pane.id, model) {
+            draw_way_back(p, viewport, pane.id, &under.info.name);
+        }
         overlays::draw_for_pane(p, viewport, pane, ui, model);
     }
     viewports
+}
+
+/// Draws the button that closes a tool which has ended, in the corner that output seldom reaches.
+fn draw_way_back(p: &mut Painter, viewport: Rect, tool: crate::protocol::PaneId, pane_name: &str) {
+    let label = format!("Enter: back to {pane_name}");
+    let mut last_row = row(viewport, viewport.height.saturating_sub(1));
+    let area = take_right(&mut last_row, width(&label) + 2);
+    let close = UiCommand::Send(pane_command(tool, PaneCommand::Stop));
+    p.cover(area);
+    p.button_in(
+        area,
+        &label,
+        p.styles.highlight(),
+        ClickTarget::Button(close),
+    );
 }
 
 /// Returns where the cursor goes in the focused pane: the program's cursor, or the selection caret.

@@ -49,7 +49,7 @@ impl ListContents<'_, '_> {
                 pane.custom_commands(self.model.config)
                     .any(|other| other.1 == cueable)
             };
-            if others.iter().all(shared) {
+            if others.is_empty() || command.run.is_none() && others.iter().all(shared) {
                 entries.push(self.custom_entry(
                     "Custom commands",
                     "custom",
