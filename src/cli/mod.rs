@@ -21,6 +21,7 @@ mod print;
 mod recipient;
 mod send;
 mod session;
+mod task;
 mod tour;
 mod turns;
 mod wait;
@@ -110,6 +111,7 @@ fn run(command: CliCommand) -> Result<Exit> {
         CliCommand::Attach { pane: None } => session::attach(&paths, None)?,
         CliCommand::Attach { pane: Some(pane) } => session::attach_to_pane(&paths, pane)?,
         CliCommand::Demo => tour::run(&paths)?,
+        CliCommand::Task(arguments) => return task::queue(&paths, arguments),
         CliCommand::Run(run) => session::open_pane(&paths, run)?,
         CliCommand::Restore(restore) => return session::restore(&paths, restore),
         CliCommand::Shutdown => ServerConnection::connect_if_running(&paths)?

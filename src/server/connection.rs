@@ -108,9 +108,12 @@ async fn wait_for_host_panes(server: &ServerHandle, request: &ClientMessage) {
             command: Command::Pane(pane, _),
             ..
         } => (vec![named(pane)], NAMED_HOST_TIMEOUT),
-        ClientMessage::Wait { pane, .. } | ClientMessage::Events { pane: Some(pane) } => {
-            (vec![Some(pane.as_str())], NAMED_HOST_TIMEOUT)
-        }
+        ClientMessage::Wait { pane, .. }
+        | ClientMessage::Events { pane: Some(pane) }
+        | ClientMessage::Attach {
+            sole_pane: Some(pane),
+            ..
+        } => (vec![Some(pane.as_str())], NAMED_HOST_TIMEOUT),
         _ => return,
     };
     let end = server.peek(|server| server.started_at) + timeout;

@@ -59,7 +59,8 @@ fn a_tool_that_fails_stays_until_it_is_closed_also_in_a_window_for_one_pane() {
 
 #[test]
 fn leaving_the_shell_goes_back_whatever_its_last_command_gave_and_after_a_detach() {
-    let home = with_tool("true");
+    let mut home = with_tool("true");
+    home.set("SHELL", "/bin/sh");
     let mut terminal = home.attach();
     terminal.sees("first-output");
     terminal.leader("3");

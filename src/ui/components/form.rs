@@ -51,6 +51,8 @@ pub struct FormField {
     /// Whether the suggestions always take one row, so that the fields below stay in place as
     /// suggestions come and go.
     pub has_suggestion_row: bool,
+    /// Whether the field is left out for as long as the form is open.
+    pub is_hidden: bool,
     /// Whether the field cannot be focused, because it does not apply given the other fields'
     /// values. It keeps its row.
     pub is_disabled: bool,
@@ -64,6 +66,7 @@ impl FormField {
             placeholder: placeholder.to_owned(),
             suggestions: Vec::new(),
             has_suggestion_row: false,
+            is_hidden: false,
             is_disabled: false,
         }
     }
@@ -160,7 +163,7 @@ impl Form {
         let is_stop = |stop: &usize| {
             self.fields
                 .get(*stop)
-                .is_none_or(|form_field| !form_field.is_disabled)
+                .is_none_or(|form_field| !form_field.is_hidden && !form_field.is_disabled)
         };
         let mut others = (1..=stops)
             .map(|step| (self.focus + step) % stops)
@@ -245,6 +248,7 @@ impl Component for Form {
     fn update(&mut self, cx: &mut Context) {
         match self.kind {
             FormKind::NewAgent { .. } => super::new_agent::refresh(self, cx),
+            FormKind::NewTask { .. } => super::new_task::refresh(self, cx),
             _ => self.refresh(cx.model),
         }
     }
@@ -315,6 +319,7 @@ impl Component for Form {
         const CONFIRM_DISCARD: &str = "Close it again to discard what you wrote";
         let has_text = match &self.kind {
             FormKind::Note { note, .. } => self.text(0) != note.text,
+            FormKind::NewTask { .. } => !self.text(0).is_empty(),
             FormKind::NewAgent { .. } => !self.text(super::new_agent::PROMPT_FIELD).is_empty(),
             _ => false,
         };

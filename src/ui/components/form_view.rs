@@ -61,6 +61,13 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
     let mut lines = form_lines(form, columns, labels);
     if is_composer {
         lines.remove(0);
+        // The gap below the text stays.
+        let mut is_first = true;
+        lines.retain(|line| {
+            std::mem::take(&mut is_first)
+                || form.fields.len() <= 2
+                || !matches!(line, FormLine::Gap)
+        });
     } else if form.fields.len() > 1
         && lines.len() + usize::from(ROWS_RESERVED_AROUND_ERROR) > usize::from(window.height)
     {
@@ -176,7 +183,7 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
 /// width.
 fn form_lines(form: &Form, columns: u16, labels: u16) -> Vec<FormLine> {
     let mut lines = Vec::new();
-    for (index, form_field) in form.fields.iter().enumerate() {
+    for (index, form_field) in form.fields.iter().enumerate().filter(|it| !it.1.is_hidden) {
         lines.push(FormLine::Field(index));
         if form_field.has_suggestion_row {
             lines.push(one_suggestion_row(index, form_field, columns - labels));
