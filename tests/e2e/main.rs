@@ -34,6 +34,7 @@ mod send;
 mod sessions;
 mod ssh;
 mod state;
+mod tasks;
 mod tools;
 mod tour;
 mod turns;

@@ -10,14 +10,14 @@ fn a_folder_that_is_gone_is_not_offered() {
     terminal.sees("started");
     for folder in ["kept", "gone"] {
         home.write(&format!("{folder}/file"), "");
-        terminal.leader("n");
+        terminal.leader("N");
         terminal.sees("Demo agent");
         terminal.keys(&format!("cat\t\x15~/{folder}\r"));
         terminal.loses("Flags");
     }
     becomes(|| home.panes().len(), 3);
     std::fs::remove_dir_all(home.path("gone")).unwrap();
-    terminal.leader("n");
+    terminal.leader("N");
     let offers = |folder: &str| {
         let (column, _) = terminal.sees("Flags");
         terminal
@@ -39,7 +39,7 @@ fn the_fields_stay_in_place_while_a_branch_is_typed() {
     for rows in [24, 40] {
         let terminal = home.attach_at(80, rows);
         terminal.sees("Prompts");
-        terminal.leader("n");
+        terminal.leader("N");
         let places = || ["│ Worktree", "│ Name", "│ Prompt", "│ Host"].map(|it| terminal.sees(it));
         let before = places();
         terminal.keys("\t\t\ttopic");
