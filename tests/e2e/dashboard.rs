@@ -131,7 +131,7 @@ fn the_new_agent_form_starts_with_a_program_and_stays_open_if_no_worktree_can_be
     let home = Home::with_demo(&[]);
     let terminal = home.attach();
     terminal.sees("api");
-    terminal.keys("\x1cn");
+    terminal.keys("\x1cN");
     terminal.sees("Worktree");
     terminal.keys("\t\t\tbad..name\r");
     terminal.sees("cannot make a worktree");
