@@ -218,7 +218,10 @@ fn suggestion_rows(form_field: &FormField, columns: u16) -> Vec<Vec<usize>> {
 
 /// Returns the row of suggestions that has the field's value, or else the first.
 fn one_suggestion_row(index: usize, form_field: &FormField, columns: u16) -> FormLine {
-    let rows = suggestion_rows(form_field, columns.saturating_sub(width(MORE_LABEL) + 2));
+    let mut rows = suggestion_rows(form_field, columns);
+    if rows.len() > 1 {
+        rows = suggestion_rows(form_field, columns.saturating_sub(width(MORE_LABEL) + 2));
+    }
     let value = form_field.input.text();
     let has_value = |row: &Vec<usize>| row.iter().any(|it| form_field.suggestions[*it] == value);
     let shown = rows.iter().position(has_value).unwrap_or(0);
