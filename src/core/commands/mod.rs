@@ -18,6 +18,7 @@ mod review;
 mod stop;
 mod task;
 mod terminal;
+mod tools;
 mod worktrees;
 
 use std::cell::{Ref, RefMut};

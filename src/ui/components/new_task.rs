@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::field::TextField;
 use super::form::Form;
 use super::form_kinds::{FormKind, selected_line_input};
-use super::new_agent::{command_for, field_value, folder_on, programs};
+use super::new_agent::{command_for, field_value, folder_on, look_up_host_programs, programs};
 use crate::protocol::{
     Command, HostState, NewTask, Repository, RepositoryCommand, RequestId, name_from_prompt,
 };
@@ -42,6 +42,9 @@ pub fn form(host: Option<&String>, folder: &Path, model: &Model) -> Form {
             "This machine",
         );
     form.fields[HOST_FIELD].is_hidden = model.hosts.is_empty();
+    for field in [AGENT_FIELD, FOLDER_FIELD, BASE_FIELD, HOST_FIELD] {
+        form.fields[field].has_suggestion_row = true;
+    }
     form
 }
 
@@ -96,9 +99,17 @@ pub fn refresh(form: &mut Form, cx: &mut Context) {
         cx.send_then(ask.on(host), OnAnswer::StoreRepository(place.clone()));
     }
 
+    if let Some(host) = host {
+        look_up_host_programs(cx, host);
+    }
+    let exists = |it: &&PathBuf| host.is_some() || cx.ui.folder_exists.get(*it) != Some(&false);
     let mut folders: Vec<String> = Vec::new();
     for pane in model.panes.iter().filter(|it| it.info.host == place.0) {
-        let folder = pane.repository.iter().map(|it| shown(host, it, model));
+        let folder = pane
+            .repository
+            .iter()
+            .filter(exists)
+            .map(|it| shown(host, it, model));
         folders.extend(
             folder
                 .filter(|it| !folders.contains(it))
