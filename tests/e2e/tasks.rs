@@ -148,7 +148,7 @@ fn a_task_after_another_starts_only_if_that_went_well() {
 fn a_task_keeps_its_prompt_through_a_failed_setup_and_a_changed_project() {
     let home = shop("max_working = 1\n[worktree]\nsetup = 'test -e ~/online'");
     task(&home, "HANG", &[]);
-    home.cuebar(&["wait", "hang"]).fails(6, "setup");
+    home.cuebar(&["wait", "hang"]).fails(6, "exited");
     home.write("online", "");
     home.ok(&["resume", "hang"]);
     home.got("all", &["HANG"]);
