@@ -315,3 +315,23 @@ fn the_printed_settings_mean_the_same_when_read_again() {
         assert_eq!(load(&config.to_toml()).unwrap(), config);
     }
 }
+
+#[test]
+fn a_key_of_an_action_that_is_gone_runs_its_replacement_and_the_config_stays_in_force() {
+    let config = load("wheel_lines = 7\n[keys]\nResume = 'y'\npause = 'x'\nfindings = []").unwrap();
+    assert_eq!(config.wheel_lines, 7);
+    assert_eq!(config.keys.keys("carry_on"), [key("u"), key("y")]);
+    assert_eq!(config.keys.name_of(key("x")), Some("queue"));
+    assert!(config.keys.names().eq(Config::default().keys.names()));
+    let [warning] = &config.warnings[..] else {
+        panic!("{:?}", config.warnings)
+    };
+    for part in [
+        "config.toml:3",
+        "`resume` is now `carry_on`",
+        "`findings` is now `ask_agent`",
+    ] {
+        assert!(warning.contains(part), "{warning}");
+    }
+    assert!(load("[menu_keys]\nresume = 'f5'").is_err());
+}

@@ -17,10 +17,12 @@ use crate::server::inspect;
 const TERMINALS_WITH_NOTIFICATIONS: [&str; 5] = ["kitty", "ghostty", "wezterm", "iterm", "foot"];
 
 /// Collects the errors in the config, the themes, the profiles and the current project's `.cuebar.toml`.
+/// Warnings are printed, and do not count.
 fn config_problems(paths: &Paths) -> Vec<String> {
     let (profiles, mut problems) = inspect::profiles(paths);
     match Config::load(&paths.config) {
         Ok(config) => {
+            config.warnings.iter().for_each(|warning| warn(warning));
             for command in &config.commands {
                 let unknown = command
                     .agents

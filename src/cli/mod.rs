@@ -13,6 +13,7 @@ mod arguments;
 mod completions;
 mod doctor;
 mod fixtures;
+mod help;
 mod hook;
 mod hosts;
 mod land;
@@ -32,7 +33,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use arguments::{Arguments, CliCommand, ConfigSubcommand, ProfileSubcommand, WorktreeSubcommand};
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches};
 use recipient::Recipient;
 
 use crate::client::{ReceiveResult, ServerConnection};
@@ -61,7 +62,9 @@ enum Exit {
 /// Runs the subcommand that the arguments name, and returns its exit code.
 pub fn main() -> ExitCode {
     completions::complete_if_requested();
-    let command = Arguments::parse().command.unwrap_or(CliCommand::Attach);
+    let arguments = Arguments::from_arg_matches(&help::command().get_matches());
+    let arguments = arguments.unwrap_or_else(|error| error.exit());
+    let command = arguments.command.unwrap_or(CliCommand::Attach);
     let exit = run(command).unwrap_or_else(|error| {
         if error
             .downcast_ref::<std::io::Error>()

@@ -1,6 +1,6 @@
 //! The subcommands that control a pane and its queue, such as `pause` and `stop`.
 //!
-//! To add one, give it a variant of [`PaneSubcommand`] and an arm in [`run`].
+//! To add one, give it a variant of [`PaneSubcommand`] and an arm in [`run`], and name it in a group of `help.rs`.
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -10,7 +10,7 @@ use super::{Exit, Recipient, print, send};
 use crate::config::Paths;
 use crate::protocol::{CueId, What, pane_request};
 
-// These are top-level subcommands. Each doc comment is help text, and `--help` lists them in this order.
+// These are top-level subcommands. Each doc comment is help text.
 #[derive(Subcommand)]
 pub enum PaneSubcommand {
     /// Withdraw one cue, or all of a pane's

@@ -31,6 +31,46 @@ const NAMED_KEYS: [(&str, &str, Code); 15] = [
     ("delete", "Delete", Code::Delete),
 ];
 
+/// The actions of `[keys]` that earlier releases had, each with the action that took over its work.
+pub(super) const REPLACED_ACTIONS: &[(&str, &str)] = &[
+    ("resume", "carry_on"),
+    ("retry", "carry_on"),
+    ("go_on", "carry_on"),
+    ("continue", "carry_on"),
+    ("continue_at_reset", "carry_on"),
+    ("send_now", "carry_on"),
+    ("review_with", "ask_agent"),
+    ("findings", "ask_agent"),
+    ("hand_on", "ask_agent"),
+    ("pause", "queue"),
+    ("cancel_all", "queue"),
+    ("restart_when_idle", "restart"),
+    ("restart_all", "restart"),
+    ("clear_marks", "broadcast"),
+    ("discard_held", "palette"),
+    ("problems", "palette"),
+];
+
+/// Returns one warning about all the replaced actions that a `[keys]` table names, if it names any.
+pub(super) fn replaced_actions_warning(table: &KeyTable, source: SourceFile) -> Option<String> {
+    let entry = |old: &str| table.keys().find(|name| name.get_ref() == old);
+    let named = REPLACED_ACTIONS
+        .iter()
+        .filter_map(|(old, new)| Some((entry(old)?, new)));
+    let first = named
+        .clone()
+        .map(|(old, _)| old)
+        .min_by_key(|old| old.span().start)?;
+    let changes: Vec<_> = named
+        .map(|(old, new)| format!("`{}` is now `{new}`", old.get_ref()))
+        .collect();
+    let message = format!(
+        "the config is in force, but it names actions that are gone, and their keys run the new ones: {}",
+        changes.join(", ")
+    );
+    Some(source.error(first, message).to_string())
+}
+
 impl Chord {
     /// Creates a chord in normalized form. With Ctrl, a letter is stored in lower case. Without Ctrl, Shift
     /// on a character is stored as upper case instead of as a modifier.
@@ -180,10 +220,12 @@ impl Keymap {
         self.names().find(|name| self.keys(name).contains(&chord))
     }
 
-    /// Validates a table of key bindings. With `defaults`, only the actions in that map are accepted.
+    /// Validates a table of key bindings. With `defaults`, only the actions in that map and the old
+    /// names in `replaced` are accepted.
     pub(super) fn from_table(
         table: &KeyTable,
         defaults: Option<&Self>,
+        replaced: &[(&str, &str)],
         leader: Chord,
         source: SourceFile,
     ) -> Result<Self> {
@@ -192,7 +234,10 @@ impl Keymap {
         entries.sort_by_key(|(name, _)| name.span().start);
         for (spanned, keys) in entries {
             let name = spanned.get_ref();
-            if let Some(defaults) = defaults.filter(|map| !map.0.contains_key(name)) {
+            if let Some(defaults) = defaults
+                && !defaults.0.contains_key(name)
+                && replaced.iter().all(|(old, _)| old != name)
+            {
                 return Err(source.error(
                     spanned,
                     unknown_name_message("action", name, defaults.names()),
@@ -221,6 +266,16 @@ impl Keymap {
             None if chord == leader => Err(format!("the key {chord} is the leader")),
             None => Ok(chord),
         }
+    }
+
+    /// Gives the keys of each replaced action to the action that took over its work.
+    pub(super) fn with_replacements(mut self) -> Self {
+        for (old, new) in REPLACED_ACTIONS {
+            if let Some(chords) = self.0.remove(*old) {
+                self.0.entry((*new).to_owned()).or_default().extend(chords);
+            }
+        }
+        self
     }
 
     /// Adds the default bindings of the actions that this map does not mention, leaving out keys that are

@@ -9,7 +9,7 @@ use toml::Spanned;
 
 use super::command::{CommandTable, PromptTable, is_same_command_name};
 use super::file::{SourceFile, is_absent, read_text, unknown_name_message};
-use super::keys::KeyTable;
+use super::keys::{KeyTable, REPLACED_ACTIONS, replaced_actions_warning};
 use super::spelling::normalize_name;
 use super::{Chord, CustomCommand, Keymap, Theme, theme};
 use crate::key::Code;
@@ -85,6 +85,8 @@ pub struct Config {
     pub prompts: Vec<CustomCommand>,
     /// All available themes, built-in and user-defined.
     pub themes: Vec<Theme>,
+    /// What the user should change in a file that is in force nevertheless.
+    pub warnings: Vec<String>,
 }
 
 /// The contents of a `config.toml`, before validation. [`Config`] documents the fields.
@@ -164,6 +166,7 @@ impl Config {
             commands: Vec::new(),
             prompts: Vec::new(),
             themes: theme::built_in()?,
+            warnings: Vec::new(),
         };
         config.apply(SourceFile {
             path: Path::new("config/config.toml"),
@@ -261,24 +264,27 @@ impl Config {
     /// Applies the key bindings and the custom commands together, because commands can have keys too.
     fn apply_keys_and_commands(&mut self, file: &ConfigFile, source: SourceFile) -> Result<()> {
         let leader = self.leader;
-        let read = |table, defaults: &Keymap| {
+        let read = |table, defaults: &Keymap, replaced: &[(&str, &str)]| {
             // The defaults are empty while the built-in file is read. That file defines the action names,
             // so any name is accepted.
             Keymap::from_table(
                 table,
                 defaults.names().next().map(|_| defaults),
+                replaced,
                 leader,
                 source,
             )
         };
-        let keys = read(&file.keys, &self.keys)?;
+        let keys = read(&file.keys, &self.keys, REPLACED_ACTIONS)?;
+        self.warnings
+            .extend(replaced_actions_warning(&file.keys, source));
         let mut taken = vec![leader];
         self.menu_keys =
-            read(&file.menu_keys, &self.menu_keys)?.with_defaults(&self.menu_keys, &taken);
-        self.history_keys =
-            read(&file.history_keys, &self.history_keys)?.with_defaults(&self.history_keys, &taken);
+            read(&file.menu_keys, &self.menu_keys, &[])?.with_defaults(&self.menu_keys, &taken);
+        self.history_keys = read(&file.history_keys, &self.history_keys, &[])?
+            .with_defaults(&self.history_keys, &taken);
         self.view_keys =
-            read(&file.view_keys, &self.view_keys)?.with_defaults(&self.view_keys, &taken);
+            read(&file.view_keys, &self.view_keys, &[])?.with_defaults(&self.view_keys, &taken);
         for spanned in &file.commands {
             let command = spanned
                 .get_ref()
@@ -293,7 +299,7 @@ impl Config {
             taken.extend(command.key);
             self.commands.push(command);
         }
-        self.keys = keys.with_defaults(&self.keys, &taken);
+        self.keys = keys.with_defaults(&self.keys, &taken).with_replacements();
         Ok(())
     }
 

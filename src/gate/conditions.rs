@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::sent::SentCue;
 use super::{Gate, ProcessPresence, Snapshot};
 use crate::agent::{Draft, HiddenDraft, InputBox, Payload};
-use crate::protocol::{Reason, Status, Uptime};
+use crate::protocol::{Await, Reason, Status, Uptime};
 
 /// How long an agent must stay idle before it counts as ready. Between turns that they have queued
 /// themselves, agents report idle for up to 50 ms.
@@ -41,7 +41,7 @@ impl ConditionKind {
     /// The condition as a sentence, for `cuebar explain`.
     pub fn description(self) -> &'static str {
         match self {
-            Self::Queue => "the queue is not paused",
+            Self::Queue => "the queue lets its next cue go",
             Self::Process => "the agent is alive and in the foreground",
             Self::Status => "the agent has reported that it waits",
             Self::Box => "a finished frame shows its empty input box",
@@ -108,7 +108,7 @@ impl Gate {
             check("it is paused").unmet(
                 Reason::Paused,
                 "waits until the queue is resumed",
-                "look at the pane, then click Resume or run `cuebar resume PANE`",
+                "look at the pane, then click the bar's main button or run `cuebar resume PANE`",
             )
         } else if self
             .last_sent_cue
@@ -121,13 +121,9 @@ impl Gate {
                 "answer or close it",
             )
         } else if next.is_none()
-            && let Some(held) = self.first_cue_wait()
+            && let Some((held, _)) = self.first_cue_wait()
         {
-            check("its next cue waits for more than the agent").unmet(
-                held,
-                "waits",
-                "wait, or let it go on in the queue",
-            )
+            check("its next cue").unmet(held, "waits", "wait, or skip the wait in the queue")
         } else if snapshot.agent.background_task_count > 0
             && next.is_some_and(|index| self.queue.cues[index].payload == Payload::Restart)
         {
@@ -142,15 +138,30 @@ impl Gate {
     }
 
     /// What the first cue waits for besides the agent, such as a check or a usage limit.
-    fn first_cue_wait(&self) -> Option<Reason> {
+    fn first_cue_wait(&self) -> Option<(Reason, String)> {
         let waits = &self.queue.waits;
         let own = self
             .queue
             .unscheduled_cues()
             .next()
             .and_then(|(_, cue)| waits.first_unmet(cue));
-        own.map(|wait| waits.describe(wait.1).0)
-            .or(waits.limit_resets_at().map(|_| Reason::Limit))
+        let reset = waits.limit_resets_at().map(Await::Reset);
+        let wait = own.map(|wait| wait.1).or(reset.as_ref())?;
+        Some(waits.describe(wait))
+    }
+
+    /// The words that follow the evidence of the queue's condition in `cuebar explain`: the cause of
+    /// the pause, or the pane, check or reset that the next cue waits for.
+    pub fn explain_queue(&self, blocker: Option<Blocker>) -> Option<String> {
+        let waits = &self.queue.waits;
+        if let Some(pause) = self.paused() {
+            let reset = waits
+                .limit_resets_at()
+                .map(|at| format!("; the limit resets at {}", waits.clock.show(at)));
+            return Some(format!(": {}{}", pause.detail, reset.unwrap_or_default()));
+        }
+        let (reason, wait) = self.first_cue_wait()?;
+        (blocker?.reason == reason).then(|| format!(" {wait}"))
     }
 
     /// Whether the agent shows a survey that could take the next cue for its answer. The input box keeps
@@ -277,7 +288,7 @@ fn process_condition(snapshot: Snapshot) -> GateCondition {
         ProcessPresence::Stopped => (
             "it is suspended",
             "waits: the agent is suspended",
-            "click Continue",
+            "click Wake it",
         ),
         ProcessPresence::Exited => (
             "it has exited",

@@ -37,6 +37,9 @@ pub struct PaneDetails {
     pub has_setup: bool,
     /// In a pane with no agent, the command that is running, unless that is a shell.
     pub runs: Option<String>,
+    /// Whether its program is a shell that runs nothing in the foreground.
+    #[serde(default)]
+    pub is_at_shell_prompt: bool,
     /// What each of the bar's buttons would do. Empty for a program with no profile.
     #[serde(deserialize_with = "or_default")]
     pub offers: BTreeMap<Button, Offer>,

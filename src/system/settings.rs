@@ -48,9 +48,12 @@ impl Settings {
         Some(reloaded)
     }
 
-    /// Returns the error messages from loading the config and the profiles.
+    /// Returns the errors and warnings from loading the config and the profiles.
     pub fn problems(&self) -> impl Iterator<Item = &String> {
-        self.config_problem.iter().chain(&self.profiles.load_errors)
+        self.config_problem
+            .iter()
+            .chain(&self.config.warnings)
+            .chain(&self.profiles.load_errors)
     }
 
     /// Lists the folders to watch for changes. They include the folders of symlink targets, because a file

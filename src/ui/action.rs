@@ -3,7 +3,7 @@
 
 use super::Model;
 use crate::config::{Chord, Config};
-use crate::protocol::{Button, PaneDetails, PauseReason, State};
+use crate::protocol::{Button, Offer, PaneDetails};
 
 /// Declares [`Action`] from groups of rows, each with a variant, its config name and its title.
 macro_rules! actions {
@@ -45,25 +45,16 @@ actions! {
         Model            "model"             "Choose the model"
         Plan             "plan"              "Switch plan mode"
         Review           "review"            "Review the changes"
-        ReviewWith       "review_with"       "Review with another agent…"
-        Findings         "findings"          "Read a review's findings…"
+        AskAgent         "ask_agent"         "Ask another agent…"
         Turns            "turns"             "Turns of the conversation"
-        HandOn           "hand_on"           "Send the last reply to…"
         Changes          "changes"           "Changes, and notes on them"
     }
     "The queue" {
+        CarryOn          "carry_on"          "Carry on"
         Queue            "queue"             "Queue and receipts…"
         Cancel           "cancel"            "Cancel the next cue"
-        CancelAll        "cancel_all"        "Cancel all cues"
-        Pause            "pause"             "Pause the queue"
-        Retry            "retry"             "Retry the last cue"
-        Resume           "resume"            "Resume the queue"
-        GoOn             "go_on"             "Let the waiting cue go on"
         CheckOutput      "check_output"      "Read the failed check's output"
-        ContinueAtReset  "continue_at_reset" "Continue when the limit resets"
-        SendNow          "send_now"          "Send the next cue now"
         InsertHeld       "insert_held"       "Insert held text"
-        DiscardHeld      "discard_held"      "Discard held text"
     }
     "Agents" {
         NewTask          "new_task"          "New task…"
@@ -76,10 +67,7 @@ actions! {
         Rename           "rename"            "Rename…"
         MoveUp           "move_up"           "Move up the list"
         MoveDown         "move_down"         "Move down the list"
-        Continue         "continue"          "Continue after a suspend or setup"
         Restart          "restart"           "Restart"
-        RestartWhenIdle  "restart_when_idle" "Restart when idle"
-        RestartAll       "restart_all"       "Restart all agents when idle"
         Fork             "fork"              "Fork the conversation"
         Shell            "shell"             "Open a shell in this folder"
         Stop             "stop"              "Stop and close"
@@ -88,7 +76,6 @@ actions! {
         Worktrees        "worktrees"         "Worktrees…"
         RemoveWorktree   "remove_worktree"   "Remove the worktree…"
         Mark             "mark"              "Mark or unmark for broadcast"
-        ClearMarks       "clear_marks"       "Clear all marks"
         Broadcast        "broadcast"         "Broadcast to marked panes…"
         Restore          "restore"           "Restore earlier panes"
         ForgetRestorable "forget_restorable" "Forget earlier panes…"
@@ -118,7 +105,6 @@ actions! {
     }
     "cuebar" {
         Theme            "theme"             "Choose a theme…"
-        Problems         "problems"          "Show config problems"
         Help             "help"              "Help and keys"
         Detach           "detach"            "Detach and leave agents running"
     }
@@ -128,7 +114,10 @@ actions! {
 const SYNONYMS: &[(Action, &str)] = &[
     (Action::Detach, "quit exit disconnect"),
     (Action::Stop, "kill end terminate delete"),
-    (Action::Restart, "reload relaunch respawn"),
+    (
+        Action::Restart,
+        "reload relaunch respawn when idle all agents",
+    ),
     (Action::NewAgent, "add create open start launch spawn tab"),
     (Action::GoToPane, "switch jump"),
     (Action::Rename, "name title"),
@@ -143,8 +132,11 @@ const SYNONYMS: &[(Action, &str)] = &[
     (Action::Land, "merge squash push pull request"),
     (Action::RemoveWorktree, "clean up"),
     (Action::Hosts, "ssh remote hosts"),
-    (Action::GoOn, "skip approve"),
-    (Action::Resume, "unpause"),
+    (Action::CarryOn, "resume retry continue go unpause"),
+    (
+        Action::AskAgent,
+        "review with findings send last reply hand",
+    ),
     (Action::Compose, "message"),
     (Action::Compact, "summarise summarize compress"),
     (Action::Context, "tokens"),
@@ -207,6 +199,20 @@ impl Action {
         )
     }
 
+    /// Whether the action is of any use now. The palette, the help and menus list only such actions.
+    pub(super) fn applies(self, ui: &super::Ui, model: &Model, pane: Option<&PaneDetails>) -> bool {
+        let is_useful = match (self, self.button(), pane) {
+            (_, Some(button), Some(pane)) => matches!(
+                pane.offers.get(&button),
+                Some(Offer::Cue { .. } | Offer::Popover)
+            ),
+            (Self::ScrollDown, _, Some(pane)) => ui.lines_scrolled(pane.id, model) > 0,
+            (Self::GoToPane | Self::Mark, ..) => model.panes.len() > 1,
+            _ => true,
+        };
+        is_useful && self.unavailable_reason(ui, model, pane).is_none()
+    }
+
     /// Returns a message that says why the action cannot run now, or `None` if it can.
     pub(super) fn unavailable_reason(
         self,
@@ -222,59 +228,31 @@ impl Action {
             (Restore | ForgetRestorable, _) => {
                 (!model.restorable.is_empty(), "There are no earlier panes")
             }
-            (Problems, _) => (
-                model.problems_for(pane).next().is_some(),
-                "The config has no problems",
-            ),
             (UndoLanding, _) => (
                 ui.last_landed_in.is_some() || pane.is_some_and(|it| it.repository.is_some()),
                 "This pane is not in a git repository",
             ),
             (_, None) => (false, "No agent is open"),
-            (Cancel | CancelAll, Some(pane)) => (!pane.info.queue.is_empty(), "Nothing is queued"),
-            (Pause, Some(pane)) => (
-                pane.info.pause_reason != Some(PauseReason::Person),
-                "The queue is paused already",
+            (Cancel, Some(pane)) => (!pane.info.queue.is_empty(), "Nothing is queued"),
+            (CarryOn, Some(pane)) => (
+                !pane.steps(model.clock).is_empty(),
+                "Nothing here waits for you",
             ),
-            (Retry, Some(pane)) => (pane.retry, "No cue's turn was cut short"),
-            (Resume, Some(pane)) => (
-                pane.info.paused || matches!(pane.info.state, State::Failed | State::Stopped),
-                "The queue is not paused",
+            (InsertHeld, Some(pane)) => (pane.info.held.is_some(), "No text is held"),
+            (AskAgent, Some(pane)) => (
+                pane.repository.is_some() || pane.has_turns || pane.review.findings.is_some(),
+                "This pane has no changes to review and no reply to send",
             ),
-            (SendNow, Some(pane)) => (
-                pane.send_now,
-                "Send now is only for a cue that waits on a guess or an unknown screen",
-            ),
-            (InsertHeld | DiscardHeld, Some(pane)) => (pane.info.held.is_some(), "No text is held"),
-            (Continue, Some(pane)) => (
-                pane.suspended || pane.has_failed_setup(),
-                "The agent is not suspended",
-            ),
-            (Changes | ReviewWith, Some(pane)) => (
+            (Changes, Some(pane)) => (
                 pane.repository.is_some(),
                 "This pane is not in a git repository",
             ),
-            (Turns | HandOn, Some(pane)) => (
+            (Turns, Some(pane)) => (
                 pane.has_turns,
                 "cuebar cannot read this program's conversation",
             ),
-            (Findings, Some(pane)) => (pane.review.findings.is_some(), "No findings are on offer"),
             (CheckOutput, Some(pane)) => (pane.failed_check.is_some(), "No check has failed"),
-            (GoOn, Some(pane)) => (
-                pane.waiting_cue().is_some(),
-                "No cue waits for more than the agent",
-            ),
-            (ContinueAtReset, Some(pane)) => {
-                (pane.continue_at.is_some(), "The agent is at no usage limit")
-            }
             (Fork, Some(pane)) => (pane.can_fork, "This program cannot fork a conversation"),
-            (RestartWhenIdle, Some(pane)) => {
-                (pane.is_running_agent(), "No agent runs in this pane")
-            }
-            (RestartAll, _) => (
-                model.panes.iter().any(PaneDetails::is_running_agent),
-                "No agent is running",
-            ),
             (Land | RemoveWorktree, Some(pane)) => {
                 (pane.worktree.is_some(), "This pane is not in a worktree")
             }
@@ -282,7 +260,6 @@ impl Action {
             (NextPane | PreviousPane | MoveUp | MoveDown, _) => {
                 (model.panes.len() > 1, "There is only one pane")
             }
-            (ClearMarks, _) => (!ui.marked.is_empty(), "No pane is marked"),
             (Broadcast, _) => (
                 model.panes.len() > 1 || !ui.marked.is_empty(),
                 "There is only one pane",

@@ -48,6 +48,16 @@ pub enum UiCommand {
     },
     /// Fails the request that was waiting for the user's consent.
     DeclineConsent(crate::protocol::RequestId),
+    /// Opens the list of the ways in which a held pane can carry on.
+    OpenSteps(PaneId),
+    /// Opens the findings that another agent's review has left in this pane.
+    OpenFindings(PaneId),
+    /// Opens the help with every key, also those that do nothing now.
+    OpenAllKeys,
+    /// Opens the full text of the config's problems.
+    OpenProblems,
+    /// Restarts the agents of these panes, each once it is idle.
+    RestartWhenIdle(Vec<PaneId>),
     /// Opens the Changes view for a pane.
     OpenChanges(PaneId, crate::protocol::Scope),
     /// Asks which other pane should receive this text, a reply from the given pane.
@@ -65,6 +75,7 @@ pub enum UiCommand {
     ToggleRestore(PaneId),
     /// Marks every pane for a broadcast.
     MarkAll,
+    ClearMarks,
     /// Opens the list of commands and prompts that can be sent to all marked panes.
     OpenBroadcastList,
     ChooseTheme(String),

@@ -11,6 +11,7 @@ mod command;
 mod components;
 mod context;
 mod effect;
+mod ending;
 mod handle;
 mod keys;
 mod layout;
@@ -22,6 +23,7 @@ mod panes;
 mod prefs;
 mod regions;
 mod requests;
+mod steps;
 mod styles;
 mod syntax;
 mod text;
@@ -335,9 +337,8 @@ impl Ui {
         for &(id, tile) in &tiles.panes {
             let Some(pane) = model.pane(id) else { continue };
             self.notices.show_pane_notice(pane);
-            for (overflow, text) in views::bar_overflow(tile, pane, self, model) {
-                self.notices.show_overflow(id, overflow, text);
-            }
+            let cut_short = views::bar_overflow(tile, pane, self, model);
+            self.notices.show_overflow(id, cut_short);
         }
         self.notices
             .update_timers(|pane| tiles.area_of(pane).is_some(), model.now);

@@ -46,6 +46,8 @@ pub struct CueWarning {
 pub enum BarOverflow {
     /// A failed or unconfirmed cue, identified by the time of its receipt.
     Failure(Uptime),
+    /// Why the pane is held, or what its cue waits for.
+    Reason,
     /// The pane's [`CueWarning`].
     Warning,
 }
@@ -64,6 +66,8 @@ pub struct Notices {
     last_pane_notice: BTreeMap<PaneId, Uptime>,
     /// For each pane, the time of the last cue failure that was shown as a message.
     last_cue_failure: BTreeMap<PaneId, Uptime>,
+    /// For each pane, the reason that its bar cuts short, once it has been shown as a message.
+    cut_reasons: BTreeMap<PaneId, String>,
 }
 
 /// Returns how long a message stays on screen. Longer text stays longer.
@@ -129,14 +133,27 @@ impl Notices {
         }
     }
 
-    /// Shows a line that does not fit in the bar as a message, unless it has been shown before.
-    pub fn show_overflow(&mut self, pane: PaneId, overflow: BarOverflow, text: String) {
-        let is_new = match overflow {
-            BarOverflow::Failure(time) => self.last_cue_failure.insert(pane, time) != Some(time),
-            BarOverflow::Warning => self.cue_warnings.remove(&pane).is_some(),
-        };
-        if is_new {
-            self.show_warning(Some(pane), text);
+    /// Shows each line that does not fit in the bar as a message, unless it has been shown before.
+    pub fn show_overflow(&mut self, pane: PaneId, lines: Vec<(BarOverflow, String)>) {
+        if let Some(reason) = self.cut_reasons.get(&pane)
+            && lines.iter().all(|line| line.1 != *reason)
+        {
+            // A reason that is over must not stay on screen.
+            self.messages
+                .retain(|message| message.pane != Some(pane) || message.text != *reason);
+            self.cut_reasons.remove(&pane);
+        }
+        for (overflow, text) in lines {
+            let is_new = match overflow {
+                BarOverflow::Failure(time) => {
+                    self.last_cue_failure.insert(pane, time) != Some(time)
+                }
+                BarOverflow::Reason => self.cut_reasons.insert(pane, text.clone()).is_none(),
+                BarOverflow::Warning => self.cue_warnings.remove(&pane).is_some(),
+            };
+            if is_new {
+                self.show_warning(Some(pane), text);
+            }
         }
     }
 
@@ -163,6 +180,7 @@ impl Notices {
         });
         self.last_pane_notice.retain(|pane, _| is_open(*pane));
         self.last_cue_failure.retain(|pane, _| is_open(*pane));
+        self.cut_reasons.retain(|pane, _| is_open(*pane));
         self.cue_warnings.retain(|pane, warning| {
             model.pane(*pane).is_some_and(|pane| {
                 let waits = pane.info.queue.iter().any(|cue| cue.id == warning.cue);

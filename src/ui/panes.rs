@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use super::Model;
 use super::command::Cueable;
-use super::{Action, Model};
 use crate::config::{Config, CustomCommand, Role};
 use crate::protocol::{
-    Clock, CueInfo, CueState, Limit, NextStep, PaneDetails, PaneId, Reason, Restorable, State,
-    Status,
+    Clock, CueInfo, CueState, Limit, PaneDetails, PaneId, Reason, Restorable, State, Status,
 };
 
 impl<'a> Model<'a> {
@@ -125,10 +124,10 @@ impl PaneDetails {
         }
     }
 
-    /// Returns the cue that the Go on action would release from its wait.
+    /// Returns the first cue that has a wait of its own. One that waits for a time does not block
+    /// the queue, so any other comes before it.
     pub(super) fn waiting_cue(&self) -> Option<&CueInfo> {
         let own = self.info.queue.iter().filter(|cue| has_explicit_wait(cue));
-        // A cue that waits for a time does not block the queue, so prefer any other.
         own.min_by_key(|cue| cue.reason == Some(Reason::Time))
     }
 
@@ -165,6 +164,8 @@ impl PaneDetails {
             {
                 format!("{}?", self.state_label)
             }
+            _ if info.state == State::Idle && self.is_at_shell_prompt => "shell".to_owned(),
+            _ if info.state == State::Idle && info.guessed => "running".to_owned(),
             _ => self.state_label.clone(),
         };
         (icon, label, role)
@@ -181,30 +182,6 @@ impl PaneDetails {
             }
             _ => None,
         }
-    }
-
-    /// Returns the action that a click on the pane's state runs.
-    pub(super) fn next_action(&self) -> Option<Action> {
-        Some(match self.next? {
-            NextStep::Answer => return None,
-            NextStep::GoAhead => Action::GoOn,
-            NextStep::ReadOutput => Action::CheckOutput,
-            NextStep::Retry => Action::Retry,
-            NextStep::Resume => Action::Resume,
-            NextStep::ContinueAtReset => Action::ContinueAtReset,
-            NextStep::Restart => Action::Restart,
-            NextStep::Review => Action::Changes,
-            NextStep::Land => Action::Land,
-            NextStep::CleanUp => Action::RemoveWorktree,
-        })
-    }
-
-    pub(super) fn main_step(&self, _: &Clock) -> Option<(String, super::command::UiCommand)> {
-        let action = self.next_action()?;
-        Some((
-            action.title().to_owned(),
-            super::command::UiCommand::RunAction(action, Some(self.id)),
-        ))
     }
 
     /// Returns short labels for the context use and the queue, such as "82%", "2 cued" and

@@ -33,8 +33,6 @@ pub enum OnAnswer {
     StoreHostPrograms(String),
     /// Store the answer as the repository survey for this host and folder.
     StoreRepository((Option<String>, PathBuf)),
-    /// The answer contains this pane's last reply. Ask the user which pane to send it to.
-    ForwardReply(PaneId),
     /// Say that a task was queued. The person stays where they are, to write the next.
     AnnounceTask,
     /// Show which agent was asked to review.

@@ -127,11 +127,12 @@ fn an_error_pauses_the_queue_until_resume_is_clicked() {
     home.demo("api", &[]);
     home.ok(&["do", "api", "three", "--no-wait"]);
     let terminal = home.attach();
-    terminal.sees("Resume");
+    terminal.sees("Send it again");
     home.expect("api", "/status", "error");
     home.cuebar(&["wait", "api"]).fails(5, "error");
     home.got("api", &["FAIL"]);
-    terminal.click("Resume");
+    terminal.click("More");
+    terminal.click("Resume the queue");
     home.got("api", &["FAIL", "second", "third"]);
 }
 
@@ -140,6 +141,7 @@ fn a_shell_is_written_to_only_by_send_now() {
     let home = Home::new();
     home.ok(&["run", "--detach", "sh"]);
     home.shows("sh", "ready$");
+    home.attach().sees("○ shell");
     home.cuebar(&["send", "sh", "echo early", "--timeout", "1"])
         .fails(3, "guess");
     home.queue("sh", "echo sent >proof");

@@ -149,3 +149,21 @@ fn doctor_names_an_agent_of_another_major_version() {
         "Claude Code 99.0.1 is another major version",
     );
 }
+
+#[test]
+fn a_config_that_binds_an_action_that_is_gone_gets_a_warning_and_stays_in_force() {
+    let home = Home::new();
+    home.configure("[keys]\nresume = 'y'");
+    has(
+        &home.cuebar(&["config", "check"]).exits(0).stderr,
+        "`resume` is now `carry_on`",
+    );
+    home.demo("api", &[]);
+    home.ok(&["pause", "api"]);
+    home.queue("api", "hello");
+    let terminal = home.attach();
+    terminal.sees("1 problem");
+    terminal.sees("Resume the queue");
+    terminal.leader("y");
+    home.got("api", &["hello"]);
+}

@@ -15,11 +15,18 @@ fn every_command_has_help_and_a_section_in_the_manual_page() {
     let (help, page) = (home.ok(&["--help"]), home.ok(&["man"]));
     has(&help, "Examples:");
     has(&page, ".TH cuebar 1");
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let groups = help.split("\nOptions:").next().unwrap();
+    let listed = groups.lines().filter(|line| line.starts_with("  "));
     let commands: Vec<&str> = listed
-        .map_while(|line| line.split_whitespace().next())
-        .filter(|name| *name != "help")
+        .filter_map(|line| line.split_whitespace().next())
         .collect();
+    assert_eq!(commands.len(), page.matches(".SH \"CUEBAR ").count());
+    assert_eq!(
+        groups.lines().find(|line| line.ends_with(':')),
+        Some("Start here:")
+    );
+    // A command that is in no group would be listed under this heading.
+    lacks(&help, "\nOther:");
     assert!(commands.contains(&"send") && !commands.contains(&"server"));
     for command in commands {
         has(

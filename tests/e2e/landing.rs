@@ -232,3 +232,20 @@ fn a_repository_made_inside_a_worktree_is_named_before_it_is_deleted() {
         assert_eq!(home.read(&format!("{TREE}/service/main.py")), "work\n");
     }
 }
+
+#[test]
+fn land_keeps_all_its_buttons_in_a_narrow_window() {
+    let home = Home::with_task();
+    home.commit(TREE, "b", "b\n");
+    home.sh("git init -q --bare origin; git -C shop remote add origin ~/origin");
+    for (cols, rows) in [(80, 24), (45, 30)] {
+        let terminal = home.attach_at(cols, rows);
+        terminal.sees("Prompts");
+        terminal.leader("L");
+        for label in [" Merge ", " Squash ", " Pull request ", " Clean up… "] {
+            terminal.sees(label);
+        }
+        terminal.click(" Close ");
+        until("it has closed", || !terminal.screen().contains("Squash"));
+    }
+}

@@ -97,7 +97,8 @@ fn skip_leaves_out_the_check_that_failed_even_after_another_turn() {
             home.got("fix", &["Implement", "Mine"]);
             home.cuebar(&["wait", "fix"]).exits(5);
         }
-        terminal.click("Skip");
+        terminal.click("More");
+        terminal.click("Skip the check");
         until("the cue is sent", || {
             home.logged("fix", "prompt").contains(&"Commit".into())
         });
@@ -182,6 +183,7 @@ fn a_turn_that_is_cut_short_in_any_way_does_not_land() {
             let terminal = home.attach();
             let pid = home.pid("fix");
             terminal.palette("restart");
+            terminal.click("Now");
             terminal.sees("It is working");
             terminal.keys("\r");
             until("it is started again", || {

@@ -54,9 +54,9 @@ fn a_reply_goes_to_another_pane_and_a_reviews_findings_come_back() {
         "demo-agent",
     ]);
     terminal.sees("web");
-    terminal.palette("Send the last reply");
-    terminal.sees("Send the reply of api");
-    terminal.keys("\r");
+    terminal.palette("Ask another agent");
+    terminal.sees("Send the last reply to");
+    terminal.keys("\x1b[A\r");
     terminal.sees("Queue");
     terminal.keys("\r");
     until("it has arrived", || {
@@ -67,8 +67,8 @@ fn a_reply_goes_to_another_pane_and_a_reviews_findings_come_back() {
 
     home.write("shop/a", "changed\n");
     terminal.leader("1");
-    terminal.palette("Review with another");
-    terminal.keys("web\r");
+    terminal.palette("Ask another agent");
+    terminal.keys("\r");
     terminal.sees("has reviewed this");
     terminal.click("Read");
     terminal.sees("Findings of web");

@@ -62,7 +62,7 @@ fn a_check_that_fails_twice_has_its_output_fixed_and_then_the_person_is_asked() 
     let fix = "Fix:\n\n`sh ~/check` exited with 1. The end of its output:\n```\n/exit\n```";
     home.got("api", &["Implement.", fix, fix]);
     let terminal = home.attach();
-    terminal.click("Go on");
+    terminal.click("Go ahead");
     shipping.end().exits(0);
     home.got("api", &["Implement.", fix, fix, "Commit."]);
     assert_eq!(home.read("runs").len(), 3);
@@ -127,18 +127,18 @@ fn the_composer_makes_a_cue_that_waits() {
     terminal.leader("eafter lunch\tin 90m\r");
     home.expect("api", "/queue/0/reason", "time");
     terminal.sees("waits until");
-    terminal.leader("G");
+    terminal.leader("u\r");
     home.got("api", &["after lunch"]);
 }
 
 #[test]
-fn go_on_skips_the_check_that_failed_and_no_other_cues_wait() {
+fn skip_leaves_out_the_check_that_failed_and_no_other_cues_wait() {
     let home = Home::with_demo(&[]);
     later(&home, "api", "tonight", ["--in", "5h"]);
     let terminal = home.attach();
     terminal.leader("esecond\tif echo 2 failed; exit 1\r");
     terminal.sees("a check failed: 2 failed");
-    terminal.leader("G");
+    terminal.palette("skip the check");
     home.got("api", &["second"]);
     home.expect("api", "/queue/0/reason", "time");
 }
@@ -157,7 +157,7 @@ fn the_output_of_a_failed_check_can_be_read_from_its_end_back() {
 }
 
 #[test]
-fn try_again_is_offered_only_while_there_is_a_check_to_try() {
+fn a_check_is_offered_again_only_while_its_cue_is_queued() {
     let home = Home::with_demo(&[]);
     later(
         &home,
@@ -170,7 +170,7 @@ fn try_again_is_offered_only_while_there_is_a_check_to_try() {
     home.expect("api", "/pause_reason", "check");
     let terminal = home.attach();
     terminal.sees("Resume");
-    lacks(&terminal.screen(), "Try again");
+    lacks(&terminal.screen(), "Run the check again");
 }
 
 #[test]
@@ -197,4 +197,28 @@ fn work_that_is_due_within_12_hours_keeps_the_machine_awake_until_it_is_paused()
     becomes(|| home.read("awake"), "held\n");
     home.ok(&["pause", "api"]);
     becomes(|| home.read("awake"), "held\nfree\n");
+}
+
+#[test]
+fn explain_names_the_pane_that_a_cue_waits_for() {
+    let home = Home::with_demo(&[]);
+    home.demo("web", &[]);
+    home.ok(&["send", "web", "HANG"]);
+    later(&home, "api", "Use it", ["--after", "web"]);
+    has(
+        &home.ok(&["explain", "api"]),
+        "NO   the queue lets its next cue go\n     its next cue waits for web to finish",
+    );
+}
+
+#[test]
+fn explain_says_when_a_usage_limit_resets() {
+    let home = Home::with_demo(&[]);
+    home.ok(&["send", "api", "LIMIT"]);
+    until("the reset is named", || {
+        home.ok(&["explain", "api"])
+            .contains("waits for the limit to reset, until ")
+    });
+    home.ok(&["pause", "api"]);
+    has(&home.ok(&["explain", "api"]), "; the limit resets at ");
 }

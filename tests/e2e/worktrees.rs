@@ -160,7 +160,8 @@ fn a_setup_that_fails_is_shown_and_the_agent_can_start_without_it() {
     let terminal = home.attach();
     terminal.sees("setup failed");
     terminal.sees("no network");
-    terminal.click(" Continue ");
+    terminal.click("More");
+    terminal.click("Skip the setup");
     terminal.sees("Ask the demo anything");
 }
 
@@ -292,7 +293,8 @@ fn the_setup_runs_at_each_open_until_it_has_passed() {
     home.task("fix", &[]).exits(0);
     let terminal = home.attach();
     terminal.sees("setup failed");
-    terminal.click(" Continue ");
+    terminal.click("More");
+    terminal.click("Skip the setup");
     terminal.sees("Ask the demo anything");
     home.write("online", "");
     for name in ["second", "third"] {

@@ -110,7 +110,7 @@ fn the_leader_has_the_project_file_read_again() {
 #[test]
 fn what_a_stop_spared_is_told_after_its_pane_has_gone() {
     let mut desk = slow(&["api", "web"]);
-    let (id, _) = desk.lead("x").unanswered.remove(0);
+    let (id, _) = desk.lead("x\r").unanswered.remove(0);
     desk.panes.remove(0);
     desk.answer(id, Ok(Answer::Text("tmux still runs".into())))
         .shows("tmux still runs");

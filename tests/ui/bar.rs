@@ -134,16 +134,20 @@ fn the_bar_offers_what_each_state_calls_for() {
         .shows("+1")
         .shows("and this");
     for (label, effect) in [
-        ("Continue", to_pane(API, PaneCommand::Continue)),
-        ("Send now", to_pane(API, PaneCommand::SendNow)),
-        ("Resume", to_pane(API, PaneCommand::Resume)),
+        ("Wake it", to_pane(API, PaneCommand::Continue)),
         ("Insert", to_pane(API, PaneCommand::InsertHeld)),
         ("Discard", to_pane(API, PaneCommand::DiscardHeld)),
         ("✕", to_pane(API, PaneCommand::Cancel(Some(CueId(7))))),
     ] {
         assert_eq!(desk.click(label).done(), [effect]);
     }
+    desk.panes[0].suspended = false;
+    assert_eq!(
+        desk.click("Send now").done(),
+        [to_pane(API, PaneCommand::SendNow)]
+    );
     let pane = &mut desk.panes[0];
+    pane.send_now = false;
     (
         pane.suspended,
         pane.info.status,
@@ -287,12 +291,15 @@ fn a_pause_can_be_read_and_acted_on_beside_the_sidebar_at_80_columns() {
             desk.lead("\x1b[5~");
         }
         for (label, command) in [
-            ("Resume", PaneCommand::Resume),
-            ("Retry", PaneCommand::Retry),
-            ("Cancel", PaneCommand::Cancel(None)),
+            ("Resume the queue", PaneCommand::Resume),
+            ("Send it again", PaneCommand::Retry),
+            ("Cancel all cues", PaneCommand::Cancel(None)),
         ] {
-            assert_eq!(desk.click(label).done(), [to_pane(API, command)]);
+            assert_eq!(
+                desk.click("More").click(label).done(),
+                [to_pane(API, command)]
+            );
         }
-        desk.lead("q").hover("Resume the queue").shows(why);
+        desk.lead("q").shows(why);
     }
 }

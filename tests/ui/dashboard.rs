@@ -72,9 +72,28 @@ fn panes_are_renamed_and_reordered_from_the_sidebar() {
 }
 
 #[test]
-fn stop_asks_only_when_something_would_be_lost() {
+fn stop_asks_about_an_agent_or_a_command_and_not_about_a_bare_shell() {
+    let mut shell = Desk::new(100, 24, &["sh"]);
+    let pane = &mut shell.panes[0];
+    (pane.info.profile, pane.info.guessed) = (None, true);
+    pane.offers.clear();
+    pane.runs = Some("npm run dev".into());
+    shell.shows("○ running");
+    assert_eq!(
+        shell
+            .lead("x")
+            .shows("It runs npm run dev")
+            .keys(ESC)
+            .done(),
+        []
+    );
+    (shell.panes[0].runs, shell.panes[0].is_at_shell_prompt) = (None, true);
+    shell.shows("○ shell").shows("Start an agent here");
+    assert_eq!(shell.lead("x").done(), [to_pane(API, PaneCommand::Stop)]);
+
     let mut desk = Desk::new(100, 24, &["api"]);
-    assert_eq!(desk.lead("x").done(), [to_pane(API, PaneCommand::Stop)]);
+    assert_eq!(desk.lead("x").shows("Stop api?").done(), []);
+    assert_eq!(desk.keys("\r").done(), [to_pane(API, PaneCommand::Stop)]);
     desk.panes[0].info.input = InputState::Draft;
     assert_eq!(
         desk.lead("x").shows("holds a draft").click("Cancel").done(),

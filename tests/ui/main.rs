@@ -12,3 +12,4 @@ mod reach;
 mod restore;
 mod samples;
 mod screens;
+mod steps;

@@ -33,8 +33,7 @@ fn ready_for(action: Action) -> Desk {
         pane.retry = true;
         pane.info.pause_detail = Some("you interrupted the turn".into());
         (pane.info.status, pane.info.queue) = (Status::Exited, vec![cue(1, "next")]);
-        pane.info.held =
-            matches!(action, Action::InsertHeld | Action::DiscardHeld).then(|| "held".into());
+        pane.info.held = (action == Action::InsertHeld).then(|| "held".into());
     }
     desk.click("Hide")
         .lead("*")

@@ -158,6 +158,7 @@ pub fn pane(id: u64, name: &str, now: Uptime) -> PaneDetails {
         has_setup: false,
         is_unstarted: false,
         runs: None,
+        is_at_shell_prompt: false,
         continue_at: None,
         failed_check: None,
         failed_landing: None,

@@ -58,6 +58,7 @@ impl Pane {
             is_unstarted: self.is_unstarted(),
             has_setup: self.spec.setup.is_some(),
             runs: self.foreground_label.clone(),
+            is_at_shell_prompt: self.is_at_shell_prompt(),
             shows_picker: self.shows_picker(),
             receipts: self.recent_receipts.iter().cloned().collect(),
             notice: self.notice.clone(),
@@ -75,6 +76,14 @@ impl Pane {
         details.keeps_awake = matches!(details.info.state, State::Working | State::Waiting)
             && (self.runs_script() || self.gate.has_work_within(KEEP_AWAKE_SECONDS));
         (details, situation)
+    }
+
+    fn is_at_shell_prompt(&self) -> bool {
+        agent::is_shell(&self.spec.command)
+            && self.spec.setup.is_none()
+            && self.profile().is_none()
+            && self.foreground_label.is_none()
+            && self.run.exit_code_and_time().is_none()
     }
 
     fn info_without_state(&self) -> PaneInfo {
@@ -184,12 +193,7 @@ impl Pane {
             .map_or("OSC 7501", |profile| &profile.status.source_description);
         let describe = |check: GateCondition| {
             let (more, since) = match check.kind {
-                ConditionKind::Queue => (
-                    self.gate
-                        .paused()
-                        .map(|pause| format!(": {}", pause.detail)),
-                    None,
-                ),
+                ConditionKind::Queue => (self.gate.explain_queue(check.blocker), None),
                 ConditionKind::Process => (None, None),
                 ConditionKind::Status if agent.is_status_guessed => (
                     Some(format!(" ({}?)", agent.status)),

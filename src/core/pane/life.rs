@@ -189,7 +189,7 @@ impl Pane {
         self.gate.pause_until_next_run(WHY);
         self.record_setback(Cause::Setup, WHY);
         self.show_notice(
-            "The worktree's setup failed. Restart runs it again, and Continue starts without it",
+            "The worktree's setup failed. The bar offers to run it again or to skip it",
             now,
         );
     }

@@ -1,5 +1,7 @@
 //! Draws a form. The buttons are always visible, and the content above them scrolls if necessary.
 
+use std::ops::Range;
+
 use ratatui::layout::{Margin, Rect};
 
 use super::form::FormState;
@@ -19,6 +21,7 @@ const COMPOSER_ROWS: u16 = 8;
 /// content.
 const ROWS_RESERVED_AROUND_ERROR: u16 = 8;
 const MAX_SUGGESTION_WIDTH: u16 = 30;
+const BUTTON_GAP: u16 = 2;
 
 /// One line of a form's content.
 enum FormLine {
@@ -71,12 +74,14 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
     {
         lines.retain(|line| !matches!(line, FormLine::Gap));
     }
+    let button_rows = button_rows(form, columns);
+    let extra_button_rows = button_rows.len().saturating_sub(1) as u16;
     let (status, role) = match &form.state {
         FormState::Editing => (Vec::new(), Role::Text),
         FormState::Refused(why) => {
             let max_rows = window
                 .height
-                .saturating_sub(ROWS_RESERVED_AROUND_ERROR)
+                .saturating_sub(ROWS_RESERVED_AROUND_ERROR + extra_button_rows)
                 .max(4);
             (
                 wrap_to_rows(&format!("✗ {why}"), columns, max_rows.into()),
@@ -99,12 +104,12 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
         window,
         None,
         outer,
-        wanted + status.len() as u16 + 3 + 3 * padding,
+        wanted + status.len() as u16 + extra_button_rows + 3 + 3 * padding,
         &form.title,
     );
 
     let inside = area.inner(Margin::new(2, 1 + padding));
-    let (rest, buttons) = split_rows(inside, inside.height.saturating_sub(1));
+    let (rest, buttons) = split_rows(inside, inside.height.saturating_sub(1 + extra_button_rows));
     let (body, rest) = split_rows(
         rest,
         rest.height.saturating_sub(status.len() as u16 + padding),
@@ -112,7 +117,9 @@ pub fn draw(p: &mut Painter, window: Rect, form: &Form, config: &Config) -> Scro
     for (mut line, text) in rest.rows().zip(&status) {
         p.write_text(&mut line, text, role);
     }
-    draw_buttons(p, buttons, form);
+    for (line, indices) in buttons.rows().zip(button_rows) {
+        draw_buttons(p, line, form, indices);
+    }
     let mut keys = padded(row(area, area.height.saturating_sub(1).max(1)), 1);
     let mut offset = 0;
     if is_composer {
@@ -268,9 +275,28 @@ fn draw_field(p: &mut Painter, area: Rect, form: &Form, index: usize) {
     );
 }
 
-fn draw_buttons(p: &mut Painter, mut line: Rect, form: &Form) {
+/// Wraps the buttons into rows of at most `columns`. Returns the indices of each row's buttons.
+fn button_rows(form: &Form, columns: u16) -> Vec<Range<usize>> {
+    let mut rows: Vec<Range<usize>> = Vec::new();
+    let mut room = 0;
+    for (index, (_, label)) in form.buttons.iter().enumerate() {
+        let needed = width(label) + 2;
+        match rows.last_mut() {
+            Some(row) if needed <= room => row.end = index + 1,
+            _ => {
+                rows.push(index..index + 1);
+                room = columns;
+            }
+        }
+        room = room.saturating_sub(needed + BUTTON_GAP);
+    }
+    rows
+}
+
+fn draw_buttons(p: &mut Painter, mut line: Rect, form: &Form, indices: Range<usize>) {
     let pressed = form.focus.saturating_sub(form.fields.len());
-    for (index, (key, label)) in form.buttons.iter().enumerate() {
+    for index in indices {
+        let (key, label) = &form.buttons[index];
         let style = if form.is_waiting() && *key != MenuKey::Close {
             p.styles.foreground(Role::Muted)
         } else if index == pressed {
@@ -284,6 +310,6 @@ fn draw_buttons(p: &mut Painter, mut line: Rect, form: &Form) {
             style,
             ClickTarget::Component(ComponentPart::FormButton(index)),
         );
-        take_left(&mut line, 2);
+        take_left(&mut line, BUTTON_GAP);
     }
 }

@@ -8,7 +8,7 @@ use super::entries::{ListContents, ListKind};
 use super::entry::{ListEntry, search};
 use super::{Component, Reaction, TextField, list_view, overlay_bounds};
 use crate::persist::Prefs;
-use crate::protocol::{PaneId, Source};
+use crate::protocol::{Answer, Fault, PaneId, RequestId, Source};
 use crate::term::Key;
 use crate::ui::command::{ClickTarget, ComponentPart, UiCommand};
 use crate::ui::context::Context;
@@ -25,6 +25,8 @@ pub struct List {
     /// The pane that the list's entries act on.
     pane: Option<PaneId>,
     pub(super) title: String,
+    /// A paragraph above the rows. Empty for none.
+    pub(super) intro: String,
     pub(super) query: TextField,
     pub(super) entries: Vec<ListEntry>,
     pub(super) selected_index: usize,
@@ -39,8 +41,10 @@ pub struct List {
     page_rows: usize,
     /// In the restore list, the panes whose tick the user has changed from its default.
     toggled_restorable: BTreeSet<PaneId>,
-    /// In a `ListKind::ForwardReply` list, the reply to send.
+    /// The reply that the list offers to send to another agent. Empty if there is none.
     forwarded_text: String,
+    /// The request whose answer holds that reply.
+    reply_request: Option<RequestId>,
 }
 
 impl List {
@@ -56,6 +60,7 @@ impl List {
             anchor,
             pane,
             title: String::new(),
+            intro: String::new(),
             query,
             entries: Vec::new(),
             selected_index: 0,
@@ -65,6 +70,15 @@ impl List {
             page_rows: 1,
             toggled_restorable: BTreeSet::new(),
             forwarded_text: String::new(),
+            reply_request: None,
+        }
+    }
+
+    /// Takes the reply to send from the answer to this request for turns.
+    pub fn awaiting_reply(self, reply_request: Option<RequestId>) -> Self {
+        Self {
+            reply_request,
+            ..self
         }
     }
 
@@ -86,6 +100,7 @@ impl List {
             forwarded_text: &self.forwarded_text,
         };
         self.title = contents.title(self.kind);
+        self.intro = contents.intro(self.kind).unwrap_or_default();
         self.entries = contents.entries(self.kind);
         let query = self.query.text();
         if !query.trim().is_empty() {
@@ -217,6 +232,27 @@ impl Component for List {
     fn paste(&mut self, text: &str, cx: &mut Context) -> Reaction {
         if let Some(query) = self.edit_query() {
             query.paste(text, cx);
+        }
+        Reaction::Stay
+    }
+
+    fn awaits_answer(&self, id: RequestId) -> bool {
+        self.reply_request == Some(id)
+    }
+
+    fn answer(
+        &mut self,
+        _id: RequestId,
+        result: &Result<Answer, Fault>,
+        cx: &mut Context,
+    ) -> Reaction {
+        match result {
+            Ok(Answer::Turns(page)) => {
+                let reply = page.turns.iter().find_map(|turn| turn.reply.clone());
+                self.forwarded_text = reply.unwrap_or_default();
+            }
+            Ok(_) => {}
+            Err(fault) => cx.show_message(format!("The last reply cannot be read: {fault}")),
         }
         Reaction::Stay
     }

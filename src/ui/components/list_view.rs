@@ -13,6 +13,8 @@ use crate::ui::text::{width, wrap_to_rows};
 
 const MAX_VISIBLE_LINES: usize = 18;
 const PREVIEW_ROWS: u16 = 2;
+/// The rows of the window that a long paragraph above the entries must leave free.
+const ROWS_RESERVED_AROUND_INTRO: u16 = 12;
 
 /// One line of a list's body: a section heading, or the entry with this index.
 enum ListLine {
@@ -35,13 +37,22 @@ pub fn draw(p: &mut Painter, window: Rect, list: &List, config: &Config) -> Scro
     } else {
         0
     };
-    let around = 2 + search + preview;
+    let intro = wrap_to_rows(
+        &list.intro,
+        list.kind.box_width().min(window.width).saturating_sub(4),
+        window
+            .height
+            .saturating_sub(ROWS_RESERVED_AROUND_INTRO)
+            .into(),
+    );
+    let intro_rows = intro.len() as u16 + u16::from(!intro.is_empty());
+    let around = 2 + search + intro_rows + preview;
     // Limit the height to the space below the anchor, so that the list does not cover its own
     // button.
     let below = window
         .height
         .saturating_sub(list.anchor.map_or(3, |anchor| anchor.y));
-    let max_rows = if list.kind == ListKind::Help {
+    let max_rows = if matches!(list.kind, ListKind::Help | ListKind::AllKeys) {
         usize::MAX
     } else {
         MAX_VISIBLE_LINES
@@ -60,6 +71,10 @@ pub fn draw(p: &mut Painter, window: Rect, list: &List, config: &Config) -> Scro
     );
 
     let (top, rest) = split_rows(area.inner(Margin::new(1, 1)), search);
+    let (intro_area, rest) = split_rows(rest, intro_rows);
+    for (mut line, text) in padded(intro_area, 1).rows().zip(&intro) {
+        p.write_text(&mut line, text, Role::Text);
+    }
     let (body, bottom) = split_rows(rest, rest.height.saturating_sub(preview));
     let mut line = padded(row(top, 0), 1);
     p.write_bold(&mut line, "› ", Role::Accent);

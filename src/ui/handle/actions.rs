@@ -1,14 +1,13 @@
 //! Implements each [`Action`].
 
 use super::history::HistoryRequest;
-use super::{components, cues, dismiss_problems, execute, history, splits};
+use super::{components, cues, execute, history, splits};
 use crate::persist::Axis;
 use crate::protocol::{
-    Button, Command, InputState, PaneCommand, PaneDetails, PaneId, PaneRef, RepositoryCommand,
-    Scope, Status, TurnQuery, What,
+    Button, Command, PaneCommand, PaneDetails, PaneId, PaneRef, RepositoryCommand, Scope, TurnQuery,
 };
 use crate::ui::command::{Cueable, UiCommand};
-use crate::ui::components::{Form, ListKind, Overview, ReportView};
+use crate::ui::components::{Form, List, ListKind, Overview, ReportView};
 use crate::ui::context::Context;
 use crate::ui::effect::pane_command;
 use crate::ui::regions::Regions;
@@ -32,14 +31,6 @@ pub(super) fn run_action(cx: &mut Context, action: Action, id: Option<PaneId>) {
         (Action::NewTask, _) => new_task(cx, pane),
         (Action::NewAgent, _) => new_agent(cx, None),
         (Action::Hosts, _) => components::open_list(cx, ListKind::Hosts, None),
-        (Action::RestartAll, _) => {
-            let agents = cx.model.panes.iter().filter(|pane| pane.is_running_agent());
-            cx.cue(
-                &agents.map(|pane| pane.id).collect::<Vec<_>>(),
-                What::Restart,
-                OnAnswer::ShowError,
-            );
-        }
         (Action::Worktrees, _) => {
             let place = pane.map_or((None, cx.model.machine.cwd.clone()), |pane| {
                 (pane.info.host.clone(), pane.group_folder().to_owned())
@@ -97,10 +88,6 @@ pub(super) fn run_action(cx: &mut Context, action: Action, id: Option<PaneId>) {
                 ),
             );
         }
-        (Action::Problems, _) => {
-            let body = dismiss_problems(cx).join("\n\n");
-            components::open_form(cx, Form::report("Problems in the config", body));
-        }
         (_, Some(pane)) => run_pane_action(cx, action, pane),
         (_, None) => {}
     }
@@ -127,22 +114,23 @@ fn run_pane_action(cx: &mut Context, action: Action, pane: &PaneDetails) {
                 cx.send_to(id, PaneCommand::Cancel(Some(first.id)));
             }
         }
-        CancelAll => cx.send_to(id, PaneCommand::Cancel(None)),
-        Pause => cx.send_to(id, PaneCommand::Pause),
-        Retry => cx.send_to(id, PaneCommand::Retry),
-        Resume => cx.send_to(id, PaneCommand::Resume),
-        SendNow => cx.send_to(id, PaneCommand::SendNow),
+        CarryOn => match pane.carry_on_step(cx.model.clock) {
+            Some((_, command)) => execute(cx, command),
+            // Skipping a wait or a running check is never the main step, so it takes a second key.
+            None => execute(cx, UiCommand::OpenSteps(id)),
+        },
         InsertHeld => cx.send_to(id, PaneCommand::InsertHeld),
-        DiscardHeld => cx.send_to(id, PaneCommand::DiscardHeld),
-        Continue => cx.send_to(id, PaneCommand::Continue),
         NeedsYou => splits::focus_next_needing_attention(cx, id),
         NextPane => splits::cycle(cx, id, 1),
         PreviousPane => splits::cycle(cx, id, -1),
         Rename => components::open_form(cx, Form::rename(pane)),
         MoveUp => splits::reorder(cx, id, -1),
         MoveDown => splits::reorder(cx, id, 1),
-        Restart => stop_or_restart(cx, pane, "Restart", PaneCommand::Restart),
-        Stop => stop_or_restart(cx, pane, "Stop", PaneCommand::Stop),
+        Restart if pane.is_running_agent() => {
+            components::open_list(cx, ListKind::Restart, Some(id))
+        }
+        Restart => execute(cx, pane.restart_command()),
+        Stop => execute(cx, pane.stop_command()),
         Land | RemoveWorktree => {
             if let Some(root) = pane.worktree.clone() {
                 crate::ui::components::LandDialog::open(
@@ -155,37 +143,12 @@ fn run_pane_action(cx: &mut Context, action: Action, pane: &PaneDetails) {
         }
         Changes => execute(cx, UiCommand::OpenChanges(id, Scope::Branch)),
         Turns => cx.open(crate::ui::components::TurnsView::new(id)),
-        HandOn => {
-            let latest = TurnQuery {
-                most: 1,
-                ..TurnQuery::default()
-            };
-            cx.send_then(
-                pane_command(id, PaneCommand::Turns(latest)),
-                OnAnswer::ForwardReply(id),
-            );
-        }
-        ReviewWith => {
-            cx.send_then(Command::FindPrograms, OnAnswer::IgnoreError);
-            components::open_list(cx, ListKind::Reviewers, Some(id))
-        }
-        Findings => {
-            if let Some(findings) = &pane.review.findings {
-                cx.open(ReportView::findings(id, findings));
-            }
-        }
+        AskAgent => ask_agent(cx, pane),
         CheckOutput => {
             if let Some(failed) = &pane.failed_check {
                 cx.open(ReportView::check(id, failed));
             }
         }
-        GoOn => {
-            if let Some(cue) = pane.waiting_cue() {
-                cx.send_to(id, PaneCommand::GoOn(cue.id, cue.reason));
-            }
-        }
-        ContinueAtReset => cx.send_to(id, PaneCommand::ContinueAtReset),
-        RestartWhenIdle => _ = cx.cue(&[id], What::Restart, OnAnswer::ShowError),
         Fork => cx.send_to(id, PaneCommand::Fork { name: None }),
         Shell => cx.send_to(id, PaneCommand::Shell),
         Mark => {
@@ -193,7 +156,6 @@ fn run_pane_action(cx: &mut Context, action: Action, pane: &PaneDetails) {
                 cx.ui.marked.insert(id);
             }
         }
-        ClearMarks => cx.ui.marked.clear(),
         Broadcast if cx.ui.marked.is_empty() => {
             components::open_list(cx, ListKind::Marks, Some(id))
         }
@@ -219,8 +181,8 @@ fn run_pane_action(cx: &mut Context, action: Action, pane: &PaneDetails) {
         ScrollDown => history::browse(cx, id, HistoryRequest::PagesUp(-1)),
         History => history::browse(cx, id, HistoryRequest::Select),
         Search => history::browse(cx, id, HistoryRequest::Search),
-        Worktrees | Hosts | RestartAll | Palette | Help | Theme | NewTask | NewAgent | Detach
-        | Restore | ForgetRestorable | Problems | UndoLanding => run_action(cx, action, Some(id)),
+        Worktrees | Hosts | Palette | Help | Theme | NewTask | NewAgent | Detach | Restore
+        | ForgetRestorable | UndoLanding => run_action(cx, action, Some(id)),
     }
 }
 
@@ -250,49 +212,18 @@ pub(super) fn new_agent(cx: &mut Context, split: Option<Axis>) {
     );
 }
 
-/// Stops or restarts a pane. It asks for confirmation first if work, a draft or cues could be lost.
-fn stop_or_restart(cx: &mut Context, pane: &PaneDetails, verb: &'static str, command: PaneCommand) {
-    let info = &pane.info;
-    let is_running = info.status != Status::Exited;
-    let risks = [
-        (info.status == Status::Working, "It is working."),
-        (info.status.asks(), "It waits for your answer."),
-        (
-            is_running && (info.guessed || info.status == Status::Unknown),
-            "cuebar cannot tell what it is doing.",
-        ),
-        (
-            is_running && info.input == InputState::Draft,
-            "Its box holds a draft, which will be lost.",
-        ),
-        (
-            is_running && info.background > 0,
-            "It has tasks running in the background.",
-        ),
-        (
-            pane.info.held.is_some(),
-            "Text that you typed is still held.",
-        ),
-        (
-            !info.queue.is_empty() && command == PaneCommand::Stop,
-            "Its queued cues will be cancelled.",
-        ),
-    ];
-    let risks: Vec<_> = risks
-        .into_iter()
-        .filter(|risk| risk.0)
-        .map(|risk| risk.1)
-        .collect();
-    let ui_command = UiCommand::Send(pane_command(pane.id, command));
-    let title = format!("{verb} {}?", info.name);
-    execute(
-        cx,
-        if risks.is_empty() {
-            ui_command
-        } else {
-            ui_command.with_confirmation(title, risks.join("\n"), verb)
-        },
-    );
+/// Opens the list of what another agent can do for this pane, and fetches the pane's last reply for it.
+fn ask_agent(cx: &mut Context, pane: &PaneDetails) {
+    cx.send_then(Command::FindPrograms, OnAnswer::IgnoreError);
+    let latest = TurnQuery {
+        most: 1,
+        ..TurnQuery::default()
+    };
+    let turns = pane_command(pane.id, PaneCommand::Turns(latest));
+    let request = pane
+        .has_turns
+        .then(|| cx.send_then(turns, OnAnswer::IgnoreError));
+    cx.open(List::new(ListKind::AskAgent, Some(pane.id), None, None).awaiting_reply(request));
 }
 
 fn open_overview(cx: &mut Context) {

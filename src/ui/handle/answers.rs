@@ -88,12 +88,6 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
         (Err(fault), OnAnswer::StoreRepository(place)) => {
             cx.ui.repository_survey = Some((place, Err(fault.to_string())))
         }
-        (Ok(Answer::Turns(page)), OnAnswer::ForwardReply(pane)) => {
-            match page.turns.into_iter().find_map(|turn| turn.reply) {
-                Some(reply) => super::execute(cx, UiCommand::ForwardReply(pane, reply)),
-                None => cx.show_pane_message(pane, "There is no reply yet"),
-            }
-        }
         (Ok(Answer::Placed(placements)), OnAnswer::AnnounceReview) => {
             if let Some(placement) = placements.iter().find(|it| placement_error(it).is_none()) {
                 cx.show_message(format!(

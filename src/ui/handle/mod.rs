@@ -17,10 +17,10 @@ pub use keyboard::KeyboardState;
 pub use pointer::PointerState;
 
 use super::command::UiCommand;
-use super::components::{ChangesView, Form, LandDialog, List, ListKind, new_agent};
+use super::components::{ChangesView, Form, LandDialog, List, ListKind, ReportView, new_agent};
 use super::context::Context;
 use super::notices::DismissibleNotice;
-use crate::protocol::{Command, PaneCommand};
+use crate::protocol::{Command, PaneCommand, What};
 use crate::term::Input;
 use crate::ui::requests::OnAnswer;
 
@@ -79,6 +79,20 @@ fn execute(cx: &mut Context, ui_command: UiCommand) {
             answer(cx, id, Err(crate::protocol::Fault::refused(why)));
         }
         UiCommand::SendAndReport(command) => _ = cx.send_then(command, OnAnswer::ShowText),
+        UiCommand::OpenSteps(pane) => components::open_list(cx, ListKind::Steps, Some(pane)),
+        UiCommand::OpenFindings(id) => {
+            let pane = cx.model.pane(id);
+            if let Some(findings) = pane.and_then(|pane| pane.review.findings.as_ref()) {
+                cx.open(ReportView::findings(id, findings));
+            }
+        }
+        UiCommand::OpenAllKeys => components::open_list(cx, ListKind::AllKeys, cx.ui.focused()),
+        UiCommand::OpenProblems => {
+            let body = dismiss_problems(cx).join("\n\n");
+            components::open_form(cx, Form::report("Problems in the config", body));
+        }
+        UiCommand::RestartWhenIdle(panes) => _ = cx.cue(&panes, What::Restart, OnAnswer::ShowError),
+        UiCommand::ClearMarks => cx.ui.marked.clear(),
         UiCommand::OpenChanges(pane, scope) => cx.open(ChangesView::new(pane, scope)),
         UiCommand::ForwardReply(pane, text) => cx.open(
             List::new(ListKind::ForwardReply, Some(pane), None, None).with_forwarded_text(text),

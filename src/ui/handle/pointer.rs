@@ -354,7 +354,7 @@ fn wheel(cx: &mut Context, mouse: Mouse, area: Rect, target: ClickTarget) {
 /// two cues, cancel two, or open two panes.
 fn ignores_double_click(ui_command: &UiCommand) -> bool {
     match ui_command {
-        UiCommand::RunAction(action, _) => action.button().is_some() || *action == Action::SendNow,
+        UiCommand::RunAction(action, _) => action.button().is_some(),
         other => matches!(other, UiCommand::QueueCue(..) | UiCommand::Send(_)),
     }
 }

@@ -65,7 +65,7 @@ pub fn overflow(
     let lines = draw_and_place_cue_lines(p, split_bar_and_viewport(tile).0, pane, false, ui, model);
     let cut_short = lines
         .into_iter()
-        .filter(|(line, place)| line.width() > place.width);
+        .filter(|(line, place)| line.is_cut_short(place.width));
     cut_short
         .filter_map(|(line, _)| Some((line.overflow?, line.text())))
         .collect()
@@ -81,7 +81,7 @@ fn draw_and_place_cue_lines(
     ui: &Ui,
     model: &Model,
 ) -> Vec<(CueLine, Rect)> {
-    let beside = draw_name_and_state(p, row(area, 0), pane, is_highlighted, ui);
+    let beside = draw_name_and_state(p, row(area, 0), pane, is_highlighted, ui, model);
     let mut rule = draw_history_controls(p, padded(row(area, 2), 1), pane, ui, model);
     let lines = CueLine::for_pane(p, pane, ui.notices.cue_warnings.get(&pane.id), model);
     let fits_beside = lines
@@ -91,8 +91,8 @@ fn draw_and_place_cue_lines(
         // A status line about a cue has priority over the Turns and Changes buttons.
         let on_rule = lines.get(usize::from(fits_beside));
         let reserved = on_rule.map_or(0, |line| {
-            if line.is_long_lived {
-                line.width().min(30)
+            if line.is_long_lived && line.min_width() <= rule.width {
+                line.width().min(30).max(line.min_width())
             } else {
                 line.width()
             }
@@ -125,22 +125,22 @@ fn draw_and_place_cue_lines(
     lines.into_iter().zip(places).collect()
 }
 
-/// Draws the pane's name, agent, model, branch and state. Returns the unused part of the line.
+/// Draws the pane's name, agent, model, branch and state, and the main button of a pane that is held.
+/// Returns the unused part of the line.
 fn draw_name_and_state(
     p: &mut Painter,
     mut line: Rect,
     pane: &PaneDetails,
     is_highlighted: bool,
     ui: &Ui,
+    model: &Model,
 ) -> Rect {
     let info = &pane.info;
     let act = |action| UiCommand::RunAction(action, Some(pane.id));
     let (icon, word, role) = pane.badge();
     let status = format!("{icon} {word}");
+    let main = pane.carry_on_step(model.clock);
     let buttons = [
-        (pane.suspended, "Continue", Action::Continue),
-        (info.status == Status::Exited, "Restart", Action::Restart),
-        (pane.has_failed_setup(), "Continue", Action::Continue),
         (info.status == Status::Exited, "Close", Action::Stop),
         (ui.arrangement.zoomed, "Unzoom", Action::Zoom),
     ];
@@ -152,6 +152,7 @@ fn draw_name_and_state(
     };
     let reserved = width(&status) + width(&background) + 4;
     let reserved = reserved
+        + main.as_ref().map_or(0, |step| width(&step.0) + 2)
         + buttons
             .iter()
             .map(|button| width(button.1) + 2)
@@ -198,12 +199,12 @@ fn draw_name_and_state(
         .branch
         .as_ref()
         .map(|branch| ellipsize(branch, 28) + &commits);
-    let [agent, model] = [
+    let [agent, model_name] = [
         agent.or(pane.runs.as_ref().filter(|runs| **runs != info.name)),
         info.model.as_ref(),
     ]
     .map(|fact| fact.map(|text| ellipsize(text, 28)));
-    let mut facts = [agent, model, branch];
+    let mut facts = [agent, model_name, branch];
     let joined = |facts: &[Option<String>]| {
         facts
             .iter()
@@ -229,14 +230,12 @@ fn draw_name_and_state(
     }
     let urgent = matches!(role, Role::Attention | Role::Error);
     let place = take_left(&mut { line }, width(&status));
-    let next = pane.next_action();
-    if p.add_target(
-        place,
-        ClickTarget::Button(next.map_or(UiCommand::Nothing, act)),
-    ) {
-        let click = next.map_or(String::new(), |action| {
-            format!(". Click: {}", action.title())
-        });
+    let (click, command) = match pane.main_step(model.clock) {
+        _ if main.is_some() => (String::new(), UiCommand::OpenSteps(pane.id)),
+        Some((label, command @ UiCommand::RunAction(..))) => (format!(". Click: {label}"), command),
+        _ => (String::new(), UiCommand::Nothing),
+    };
+    if p.add_target(place, ClickTarget::Button(command)) {
         p.tooltip = Some(format!("{}{click}", info.state_detail));
     }
     p.write_styled(
@@ -250,8 +249,21 @@ fn draw_name_and_state(
     );
     p.write_text(&mut line, &background, Role::Muted);
     take_left(&mut line, 1);
+    if let Some((label, command)) = main {
+        let place = take_left(&mut line, width(&label) + 2);
+        let style = p.styles.highlight().bold();
+        if p.button_in(place, &label, style, ClickTarget::Button(command)) {
+            p.tooltip = Some(format!(
+                "{label}   {}",
+                Action::CarryOn.shortcut(model.config)
+            ));
+        }
+    }
     for (_, label, action) in buttons {
-        p.link_button(&mut line, label, act(action));
+        // These are in the pane's menu too, so one that does not fit is left out.
+        if width(label) + 2 <= line.width {
+            p.link_button(&mut line, label, act(action));
+        }
     }
     padded(line, 1)
 }

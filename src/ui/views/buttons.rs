@@ -173,7 +173,11 @@ pub fn draw(p: &mut Painter, mut line: Rect, pane: &PaneDetails, model: &Model) 
     bar.draw_button(commands, labels.commands, Action::Commands, plain);
     if pane.offers.is_empty() {
         let mut gap = padded(context.union(review), 1);
-        let notes = ["No profile: cues go only with Send now", "No profile"];
+        let notes = if pane.is_at_shell_prompt {
+            ["Start an agent here to get its buttons", "Shell"]
+        } else {
+            ["No known agent: cues wait for Send now", "No known agent"]
+        };
         let note = notes.into_iter().find(|note| width(note) <= gap.width);
         bar.p
             .write_text(&mut gap, note.unwrap_or_default(), Role::Muted);

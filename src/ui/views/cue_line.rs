@@ -6,20 +6,19 @@ use ratatui::layout::Rect;
 
 use crate::config::Role;
 use crate::protocol::{
-    CueInfo, CueState, NextStep, PaneCommand, PaneDetails, PauseReason, Reason, State, Status,
+    CueInfo, CueState, PaneCommand, PaneDetails, PauseReason, Reason, State, Status,
 };
 use crate::ui::command::{ClickTarget, UiCommand};
 use crate::ui::effect::pane_command;
 use crate::ui::notices::{BarOverflow, CueWarning};
 use crate::ui::paint::{Painter, take_left, take_right};
-use crate::ui::panes::cue_icon;
+use crate::ui::panes::{cue_icon, has_explicit_wait};
 use crate::ui::regions::padded;
 use crate::ui::text::{ellipsize, width};
 use crate::ui::{Action, Model};
 
 /// How long the bar shows the receipt of a cue that did not fail.
 const RECEIPT_DISPLAY_DURATION: Duration = Duration::from_secs(5);
-const CANCEL_ALL_LABEL: &str = "Cancel all";
 const MAX_TITLE_WIDTH: u16 = 28;
 const MIN_SUBJECT_WIDTH: u16 = 6;
 
@@ -33,8 +32,8 @@ pub struct CueLine {
     buttons: Vec<(String, UiCommand)>,
     /// Set if the line is important enough to be shown as a message when the bar cuts it short.
     pub overflow: Option<BarOverflow>,
-    /// Whether the line may stay for hours. Such a line is shortened to leave room for Turns and
-    /// Changes.
+    /// Whether the line may stay for hours. Such a line gives up its subject to leave room for Turns
+    /// and Changes.
     pub is_long_lived: bool,
 }
 
@@ -69,74 +68,35 @@ impl CueLine {
                 )
             }];
         }
-        let continue_label = pane
-            .continue_at
-            .map(|at| format!("Continue at {}", model.clock.show(at)));
-        if let Some(why) = &pane.info.pause_detail {
-            let subject = match queue.len() {
-                0 => "Paused:".to_owned(),
-                cues => format!("{cues} paused:"),
-            };
-            let mut paused = line(("‖", Role::Attention), &subject, why);
-            let runs_check_again = (pane.failed_check.as_ref())
-                .is_some_and(|failed| queue.iter().any(|cue| cue.id == failed.cue));
-            let buttons = [
-                (pane.failed_check.is_some(), "Output", Action::CheckOutput),
-                (
-                    continue_label.is_some(),
-                    continue_label.as_deref().unwrap_or_default(),
-                    Action::ContinueAtReset,
-                ),
-                (
-                    true,
-                    if runs_check_again {
-                        "Try again"
-                    } else {
-                        "Resume"
-                    },
-                    Action::Resume,
-                ),
-                (pane.retry, "Retry", Action::Retry),
-                (!queue.is_empty(), CANCEL_ALL_LABEL, Action::CancelAll),
-            ];
-            let offered = buttons.into_iter().filter(|button| button.0);
-            paused
-                .buttons
-                .extend(offered.map(|(_, label, action)| (label.to_owned(), act(action))));
-            lines.push(paused);
-        } else if matches!(pane.info.state, State::Failed | State::Stopped)
-            && pane.info.status != Status::Exited
+        let main = pane.carry_on_step(model.clock).map(|step| step.1);
+        // The state already gives the exit code of a program that has ended.
+        let is_only_exit =
+            pane.info.status == Status::Exited && !pane.info.paused && !pane.has_failed_setup();
+        if let Some(why) = pane.held_reason()
+            && !is_only_exit
         {
             let (icon, _, role) = pane.badge();
-            let check = if pane.next == Some(NextStep::ReadOutput) {
-                pane.failed_check.as_ref()
-            } else {
-                None
+            let (icon, subject) = match (pane.info.paused, queue.len()) {
+                (true, 0) => (("‖", Role::Attention), "Paused:".to_owned()),
+                (true, cues) => (("‖", Role::Attention), format!("{cues} paused:")),
+                (false, _) => ((icon, role), String::new()),
             };
-            let why = check.map_or(pane.info.state_detail.clone(), |failed| failed.summary());
-            let buttons = [
-                check.map(|_| ("Output".to_owned(), Action::CheckOutput)),
-                continue_label.map(|label| (label, Action::ContinueAtReset)),
-                pane.retry.then(|| ("Retry".to_owned(), Action::Retry)),
-                Some(("Dismiss".to_owned(), Action::Resume)),
-            ];
+            let mut buttons = Vec::new();
+            if let Some((_, read)) = pane.output_step()
+                && Some(&read) != main.as_ref()
+            {
+                buttons.push(("Output".to_owned(), read));
+            }
+            if !queue.is_empty() || pane.steps(model.clock).len() > 1 {
+                buttons.push(("More".to_owned(), UiCommand::OpenSteps(pane.id)));
+            }
             lines.push(Self {
-                on_click: match pane.next_action() {
-                    Some(action) if check.is_some() => act(action),
-                    _ => act(Action::Queue),
-                },
-                buttons: buttons
-                    .into_iter()
-                    .flatten()
-                    .map(|(label, action)| (label, act(action)))
-                    .collect(),
+                on_click: UiCommand::OpenSteps(pane.id),
+                buttons,
+                overflow: Some(BarOverflow::Reason),
                 is_long_lived: true,
-                ..line((icon, role), "", &why)
+                ..line(icon, &subject, &why)
             });
-        } else if let Some(label) = continue_label {
-            let mut limited = line(("◷", Role::Attention), "", "a usage limit was reached");
-            limited.buttons.push((label, act(Action::ContinueAtReset)));
-            lines.push(limited);
         }
         let unpaused = queue
             .iter()
@@ -150,26 +110,18 @@ impl CueLine {
                 &cue.detail
             };
             let mut waiting = line(cue_icon(cue.state), &cue.text, detail);
-            waiting.is_long_lived = matches!(
+            waiting.is_long_lived = has_explicit_wait(cue);
+            let needs_reading = matches!(
                 cue.reason,
-                Some(Reason::Time | Reason::Pane | Reason::Check | Reason::Person | Reason::Limit)
+                Some(Reason::Draft | Reason::UnknownScreen | Reason::Guessed)
             );
+            if lines.is_empty() && (waiting.is_long_lived || needs_reading) {
+                waiting.overflow = Some(BarOverflow::Reason);
+            }
             let more = pane.info.queue.len() - 1;
             let cancel = UiCommand::Send(pane_command(pane.id, PaneCommand::Cancel(Some(cue.id))));
             let buttons = [
                 (more > 0, format!("+{more}"), act(Action::Queue)),
-                (pane.send_now, "Send now".to_owned(), act(Action::SendNow)),
-                (
-                    cue.reason == Some(Reason::Person)
-                        || cue.reason == Some(Reason::Check) && pane.info.paused,
-                    if cue.reason == Some(Reason::Check) {
-                        "Skip check"
-                    } else {
-                        "Go on"
-                    }
-                    .to_owned(),
-                    UiCommand::Send(pane_command(pane.id, PaneCommand::GoOn(cue.id, cue.reason))),
-                ),
                 (true, "✕".to_owned(), cancel),
             ];
             waiting.buttons.extend(
@@ -182,13 +134,13 @@ impl CueLine {
         }
         if let Some(findings) = &pane.review.findings {
             let mut offer = Self {
-                on_click: act(Action::Findings),
+                on_click: UiCommand::OpenFindings(pane.id),
                 is_long_lived: true,
                 ..line(("✎", Role::Attention), &findings.from, "has reviewed this")
             };
             offer
                 .buttons
-                .push(("Read".to_owned(), act(Action::Findings)));
+                .push(("Read".to_owned(), UiCommand::OpenFindings(pane.id)));
             offer.buttons.push((
                 "✕".to_owned(),
                 UiCommand::Send(pane_command(pane.id, PaneCommand::Findings(None))),
@@ -255,17 +207,22 @@ impl CueLine {
         subject + subject.min(1) + width(&self.detail) + 4 + self.buttons_width()
     }
 
-    /// Draws the line at the right of `place`. If space is short, the text is cut before the
-    /// buttons.
-    pub fn draw(mut self, p: &mut Painter, mut place: Rect) {
-        if self.buttons_width() > place.width
-            && let Some((label, _)) = self
-                .buttons
-                .iter_mut()
-                .find(|button| button.0 == CANCEL_ALL_LABEL)
-        {
-            *label = "Cancel".to_owned();
+    /// Returns the fewest columns in which the detail and the buttons show whole.
+    pub fn min_width(&self) -> u16 {
+        width(&self.detail) + 4 + self.buttons_width()
+    }
+
+    /// Whether the line, drawn in `columns`, leaves out something that the person needs.
+    pub fn is_cut_short(&self, columns: u16) -> bool {
+        match self.overflow {
+            Some(BarOverflow::Reason) => self.min_width() > columns,
+            _ => self.width() > columns,
         }
+    }
+
+    /// Draws the line at the right of `place`. If space is short, the subject is cut first, then the
+    /// detail, and the buttons last.
+    pub fn draw(self, p: &mut Painter, mut place: Rect) {
         let text = self.text();
         let mut line = take_right(&mut place, self.width());
         p.clear(line);
@@ -281,10 +238,11 @@ impl CueLine {
         } else {
             Rect::ZERO
         };
-        let room = line
-            .width
-            .saturating_sub(width(&self.detail) + 1)
-            .max(MIN_SUBJECT_WIDTH.max(line.width / 4));
+        let room = match line.width.checked_sub(width(&self.detail)) {
+            Some(spare) if spare > MIN_SUBJECT_WIDTH.min(width(&self.subject)) => spare - 1,
+            Some(_) => 0,
+            None => MIN_SUBJECT_WIDTH.max(line.width / 4),
+        };
         if !p
             .write_bold(&mut line, &ellipsize(&self.subject, room), Role::Text)
             .is_empty()

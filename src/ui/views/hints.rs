@@ -12,7 +12,8 @@ use crate::ui::{Action, Model, Ui};
 
 /// The hints for leader keys: action, label and rank. When space is short, higher ranks are dropped
 /// first.
-const LEADER_HINTS: [(Action, &str, u8); 9] = [
+const LEADER_HINTS: [(Action, &str, u8); 10] = [
+    (Action::CarryOn, "carry on", 1),
     (Action::Palette, "palette", 0),
     (Action::NewTask, "task", 3),
     (Action::NeedsYou, "next that needs you", 4),
@@ -98,6 +99,7 @@ fn draw_keys(p: &mut Painter, mut line: Rect, ui: &Ui, model: &Model) {
     let pane = model.pane(ui.focused());
     let applies = |action: Action| match action {
         Action::NeedsYou | Action::Overview => model.panes.len() > 1,
+        Action::CarryOn => pane.is_some_and(|pane| pane.carry_on_step(model.clock).is_some()),
         _ => action.unavailable_reason(ui, model, pane).is_none(),
     };
     let key = |action: Action| action.key(model.config).unwrap_or_default();
@@ -143,7 +145,7 @@ fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, mo
             model.panes.len(),
             pluralize(model.panes.len(), "pane"),
             Role::Muted,
-            Action::Sidebar,
+            UiCommand::RunAction(Action::Sidebar, None),
         ),
         (
             is_sidebar_hidden && needy > 0,
@@ -151,7 +153,7 @@ fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, mo
             needy,
             format!("{needy} {verb} you"),
             Role::Attention,
-            Action::NeedsYou,
+            UiCommand::RunAction(Action::NeedsYou, None),
         ),
         (
             problems > 0,
@@ -159,11 +161,11 @@ fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, mo
             problems,
             pluralize(problems, "problem"),
             Role::Error,
-            Action::Problems,
+            UiCommand::OpenProblems,
         ),
     ];
     let is_wide = line.width >= 70;
-    for (_, icon, number, words, role, action) in parts.into_iter().filter(|part| part.0) {
+    for (_, icon, number, words, role, command) in parts.into_iter().filter(|part| part.0) {
         let label = if is_wide {
             format!("{icon} {words}")
         } else {
@@ -174,7 +176,7 @@ fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, mo
             area,
             &label,
             p.styles.foreground(role),
-            ClickTarget::Button(UiCommand::RunAction(action, None)),
+            ClickTarget::Button(command),
         );
     }
 }

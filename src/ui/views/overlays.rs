@@ -5,8 +5,9 @@ use ratatui::layout::Rect;
 
 use super::buttons::draw_meter;
 use crate::config::Role;
-use crate::protocol::{Button, Offer, PaneDetails};
+use crate::protocol::{Button, Offer, PaneCommand, PaneDetails};
 use crate::ui::command::{ClickTarget, UiCommand};
+use crate::ui::effect::pane_command;
 use crate::ui::notices::DismissibleNotice;
 use crate::ui::paint::{Painter, take_left, take_right};
 use crate::ui::panes::format_limit;
@@ -66,7 +67,11 @@ pub fn draw_for_pane(p: &mut Painter, viewport: Rect, pane: &PaneDetails, ui: &U
         let (text, mut line) = split_rows(inside, inside.height.saturating_sub(1));
         write_lines(p, text, &lines);
         p.button(&mut line, "Insert", act(Action::InsertHeld));
-        p.button(&mut line, "Discard", act(Action::DiscardHeld));
+        p.button(
+            &mut line,
+            "Discard",
+            UiCommand::Send(pane_command(pane.id, PaneCommand::DiscardHeld)),
+        );
         p.write_right(
             &mut line,
             &Action::InsertHeld.shortcut(model.config),
@@ -151,7 +156,7 @@ pub fn draw_messages(p: &mut Painter, main: Rect, ui: &Ui, model: &Model, has_me
         let title = format!("{} in the config", pluralize(problems.len(), "problem"));
         let mut place = take_right(&mut { free }, MAX_MESSAGE_WIDTH);
         let lines = wrap_to_rows(unread, place.width.saturating_sub(4), 5);
-        let open = UiCommand::RunAction(Action::Problems, None);
+        let open = UiCommand::OpenProblems;
         let inside = draw_card(
             p,
             &mut place,

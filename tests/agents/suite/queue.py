@@ -78,7 +78,8 @@ def a_refused_approval_pauses_the_queue(api: Pane) -> None:
     stays_paused(api, "refused", "APPROVE")
     assert api.has(last_outcome="refused") and not APPROVED.exists()
     cuebar("wait", api.name, exits=5)
-    person.click("Cancel all")
+    person.click(r"paused:.*(More)")
+    person.click("Cancel all cues")
     api.becomes(queue=[], paused=False)
     api.turn("something else")
     api.model.gets("APPROVE", "something else")
@@ -204,7 +205,8 @@ def a_limit_pauses_the_queue_and_a_command_after_resume_does_not(api: Pane) -> N
     person.write(BACKSPACE)
     stays_paused(api, "limit", "LIMIT=600")
     assert api.has(last_outcome="limit")
-    person.see("Retry")
+    person.see("Continue at")
+    assert "the limit resets at" in cuebar("explain", api.name).stdout
     cuebar("wait", api.name, exits=5)
 
     # Claude Code reports the error again after a command, which is no new turn.

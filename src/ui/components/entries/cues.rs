@@ -8,7 +8,7 @@ use crate::ui::command::{Cueable, UiCommand};
 use crate::ui::components::entry::{ListEntry, move_to_front};
 use crate::ui::effect::pane_command;
 use crate::ui::keys::MenuKey;
-use crate::ui::panes::{cue_icon, has_explicit_wait};
+use crate::ui::panes::cue_icon;
 use crate::ui::text::{ellipsize, one_line};
 use crate::ui::views::format_receipt;
 
@@ -214,7 +214,11 @@ impl ListContents<'_, '_> {
         let mut entries = vec![self.compose_entry(targets)];
         entries.extend(self.commands(targets));
         entries.extend(self.prompts(targets));
-        entries.extend(self.action_entries("More", &[Action::ClearMarks]));
+        entries.push(super::labelled(
+            "More",
+            "Clear all marks",
+            UiCommand::ClearMarks,
+        ));
         entries.into_iter().map(|entry| entry.tag("")).collect()
     }
 
@@ -268,12 +272,8 @@ impl ListContents<'_, '_> {
                     );
                 }
             }
-            if has_explicit_wait(cue) {
-                entry = entry.with_button(
-                    MenuKey::Save,
-                    "Go on",
-                    UiCommand::Send(pane_command(pane.id, PaneCommand::GoOn(cue.id, cue.reason))),
-                );
+            if let Some((label, skip)) = pane.skip_button(cue) {
+                entry = entry.with_button(MenuKey::Save, label, skip);
             }
             if waits(index) {
                 entry = entry.with_button(MenuKey::Edit, "Edit", edit);
@@ -285,28 +285,16 @@ impl ListContents<'_, '_> {
             label: "Add a cue…".to_owned(),
             ..self.action_entry("", Action::Compose)
         };
-        let mut actions = self.action_entries(
-            "",
-            &[
-                Action::ContinueAtReset,
-                Action::Resume,
-                Action::GoOn,
-                Action::CheckOutput,
-                Action::Retry,
-                Action::Pause,
-                Action::SendNow,
-                Action::CancelAll,
-            ],
-        );
-        let resume = UiCommand::RunAction(Action::Resume, Some(pane.id));
-        if let Some(why) = &pane.info.pause_detail
-            && let Some(entry) = actions.iter_mut().find(|entry| entry.ui_command == resume)
-        {
-            entry.detail = format!("Paused: {why}");
-        }
-        entries.extend([add].into_iter().chain(actions).map(|entry| ListEntry {
+        let edits = [Some(add), self.pause_entry(""), self.cancel_all_entry("")];
+        let edits = edits
+            .into_iter()
+            .flatten()
+            .map(ListEntry::keeping_list_open);
+        // A step closes the list, or a second Enter would take the step that moves into its place.
+        let steps = self.steps("").into_iter();
+        entries.extend(steps.chain(edits).map(|entry| ListEntry {
             icon: Some((" ", Role::Text)),
-            ..entry.keeping_list_open()
+            ..entry
         }));
         for (_, receipt) in pane.receipts.iter().rev() {
             let again = UiCommand::ComposeWithText {

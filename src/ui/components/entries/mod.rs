@@ -3,14 +3,16 @@
 mod cues;
 mod locations;
 mod pane_lists;
+mod steps;
 
 use std::collections::BTreeSet;
 
+use self::steps::labelled;
 use super::entry::{ListEntry, move_to_front};
 use crate::persist::{Axis, Prefs};
 use crate::protocol::{PaneDetails, PaneId};
 use crate::ui::command::UiCommand;
-use crate::ui::text::pluralize;
+use crate::ui::text::{ellipsize, pluralize};
 use crate::ui::{Action, Model, Ui};
 
 /// What a list is for, which decides its title and its entries.
@@ -24,6 +26,10 @@ pub enum ListKind {
     Prompts,
     /// A pane's queued cues and receipts.
     Queue,
+    /// Why a pane is held, and the ways in which it can carry on.
+    Steps,
+    /// Picks when an agent is restarted.
+    Restart,
     /// The actions for one pane.
     PaneMenu,
     GoToPane,
@@ -36,13 +42,15 @@ pub enum ListKind {
     /// The commands and prompts that can be sent to all marked panes.
     Broadcast,
     Themes,
+    /// The keys that do something now.
     Help,
+    AllKeys,
     Worktrees,
     Hosts,
-    /// Picks the agent that receives another agent's reply.
+    /// Picks the agent that reviews a pane's changes or gets its last reply, or opens the findings.
+    AskAgent,
+    /// The part of `AskAgent` that sends a reply, for a reply that was chosen in Turns.
     ForwardReply,
-    /// Picks the agent that reviews a pane's changes.
-    Reviewers,
 }
 
 impl ListKind {
@@ -55,7 +63,9 @@ impl ListKind {
                 | Self::Restore
                 | Self::Themes
                 | Self::Hosts
-                | Self::Reviewers
+                | Self::Steps
+                | Self::Restart
+                | Self::AskAgent
         )
     }
 
@@ -66,14 +76,15 @@ impl ListKind {
 
     pub fn box_width(self) -> u16 {
         match self {
-            Self::PaneMenu => 48,
-            Self::Help => 56,
+            Self::PaneMenu | Self::Restart => 48,
+            Self::Help | Self::AllKeys => 56,
             Self::GoToPane
             | Self::Split(_)
             | Self::Marks
             | Self::Themes
             | Self::ForwardReply
-            | Self::Reviewers => 62,
+            | Self::Steps
+            | Self::AskAgent => 62,
             _ => 78,
         }
     }
@@ -96,7 +107,7 @@ pub struct ListContents<'a, 'w> {
     pub pane: Option<&'w PaneDetails>,
     /// In the restore list, the panes whose tick the user has changed from its default.
     pub toggled_restorable: &'a BTreeSet<PaneId>,
-    /// In a `ListKind::ForwardReply` list, the reply to send.
+    /// The reply that the list offers to send to another agent. Empty if there is none.
     pub forwarded_text: &'a str,
 }
 
@@ -121,11 +132,27 @@ impl ListContents<'_, '_> {
             ListKind::Worktrees => "Worktrees".to_owned(),
             ListKind::Hosts => "Other machines".to_owned(),
             ListKind::ForwardReply => format!("Send the reply of {name} to"),
-            ListKind::Reviewers => format!("Review the changes of {name} with"),
-            ListKind::Help => format!(
+            ListKind::AskAgent => format!("Another agent for {name}"),
+            ListKind::Steps => format!("Carry on with {name}"),
+            ListKind::Restart => format!("Restart {name}"),
+            ListKind::Help | ListKind::AllKeys => format!(
                 "Keys: {} first, or twice to pass it on",
                 self.model.config.leader
             ),
+        }
+    }
+
+    /// Returns the paragraph above the entries: the whole reason for which the pane is held.
+    pub fn intro(&self, kind: ListKind) -> Option<String> {
+        let pane = self.pane?;
+        let first_wait = || {
+            let cue = pane.waiting_cue()?;
+            Some(format!("{} {}", ellipsize(&cue.text, 40), cue.detail))
+        };
+        match kind {
+            ListKind::Steps => pane.held_reason().or_else(first_wait),
+            ListKind::Queue => pane.held_reason(),
+            _ => None,
         }
     }
 
@@ -153,9 +180,12 @@ impl ListContents<'_, '_> {
             ListKind::Themes => self.themes(),
             ListKind::Worktrees => locations::worktrees(self),
             ListKind::Hosts => locations::hosts(self),
-            ListKind::ForwardReply => self.forward_targets(),
-            ListKind::Reviewers => self.reviewers(),
+            ListKind::ForwardReply => self.or_new_agent(self.forward_targets("")),
+            ListKind::AskAgent => self.or_new_agent(self.requests_to_agents()),
+            ListKind::Steps => self.steps_and_details(),
+            ListKind::Restart => self.restarts(),
             ListKind::Help => self.help(),
+            ListKind::AllKeys => self.all_keys(),
         }
     }
 
@@ -171,23 +201,39 @@ impl ListContents<'_, '_> {
         .tag(action.shortcut(self.model.config))
     }
 
-    /// Returns an entry for each of `actions` that is available now.
+    /// Returns an entry for each of `actions` that applies now.
     fn action_entries(&self, section: &'static str, actions: &[Action]) -> Vec<ListEntry> {
-        let possible = actions.iter().filter(|action| {
-            action
-                .unavailable_reason(self.ui, self.model, self.pane)
-                .is_none()
-        });
+        let possible = actions
+            .iter()
+            .filter(|action| action.applies(self.ui, self.model, self.pane));
         possible
             .map(|&action| self.action_entry(section, action))
             .collect()
     }
 
     fn palette(&self, targets: &[PaneId]) -> Vec<ListEntry> {
-        let mut entries = self.commands(targets);
+        let mut entries = self.steps("Now");
+        entries.extend(self.findings_entry("Now"));
+        if self.model.problems_for(self.pane).next().is_some() {
+            entries.push(labelled(
+                "Now",
+                "Show config problems",
+                UiCommand::OpenProblems,
+            ));
+        }
+        let mut commands = self.commands(targets);
+        for (action, ..) in Action::BUTTONS {
+            if !action.applies(self.ui, self.model, self.pane) {
+                let key = self.action_entry("", action).key;
+                commands.retain(|entry| entry.key != key);
+            }
+        }
+        entries.extend(commands);
         entries.extend(self.prompts(targets));
         entries.extend(self.panes("Panes", UiCommand::ShowPane, |_| self.model.panes.len() > 1));
-        let listed = |action: &&Action| action.button().is_none() && **action != Action::Palette;
+        let listed = |action: &&Action| {
+            action.button().is_none() && !matches!(action, Action::Palette | Action::CarryOn)
+        };
         entries.extend(
             self.action_entries(
                 "cuebar",
@@ -198,6 +244,9 @@ impl ListContents<'_, '_> {
                     .collect::<Vec<_>>(),
             ),
         );
+        entries.extend(self.pause_entry("cuebar"));
+        entries.extend(self.cancel_all_entry("cuebar"));
+        entries.extend(self.discard_held_entry("cuebar"));
         for entry in &mut entries {
             entry.buttons.clear();
         }
@@ -221,13 +270,29 @@ impl ListContents<'_, '_> {
         entries.collect()
     }
 
+    /// Returns the actions that apply now, and an entry that leads to all the others.
     fn help(&self) -> Vec<ListEntry> {
+        let mut entries = self.leader_keys(|action| action.applies(self.ui, self.model, self.pane));
+        entries.push(labelled(
+            "More",
+            "Every key, also of menus and views…",
+            UiCommand::OpenAllKeys,
+        ));
+        entries
+    }
+
+    /// Returns the wanted actions and the custom commands, each with the key that follows the leader.
+    fn leader_keys(&self, is_wanted: impl Fn(Action) -> bool) -> Vec<ListEntry> {
         let config = self.model.config;
-        let keyed = |action: &Action| {
-            self.action_entry(action.group(), *action)
+        let keyed = |action: Action| {
+            self.action_entry(action.group(), action)
                 .tag(action.key(config).unwrap_or_default())
         };
-        let mut entries: Vec<_> = Action::ALL.iter().map(keyed).collect();
+        let actions = Action::ALL
+            .iter()
+            .copied()
+            .filter(|action| is_wanted(*action));
+        let mut entries: Vec<_> = actions.map(keyed).collect();
         let custom = self
             .pane
             .into_iter()
@@ -242,6 +307,12 @@ impl ListContents<'_, '_> {
             );
             Some(entry.tag(command.key?.to_string()))
         }));
+        entries
+    }
+
+    fn all_keys(&self) -> Vec<ListEntry> {
+        let config = self.model.config;
+        let mut entries = self.leader_keys(|_| true);
         let tables = [
             ("In menus, with no leader", &config.menu_keys),
             ("While selecting text, with no leader", &config.history_keys),

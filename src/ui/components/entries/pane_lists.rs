@@ -16,7 +16,7 @@ const PANE_MENU: &[Action] = &[
     Action::Queue,
     Action::Turns,
     Action::Changes,
-    Action::ReviewWith,
+    Action::AskAgent,
     Action::Land,
     Action::Shell,
     Action::Fork,
@@ -29,9 +29,7 @@ const PANE_MENU: &[Action] = &[
     Action::MoveUp,
     Action::MoveDown,
     Action::Mark,
-    Action::Continue,
     Action::Restart,
-    Action::RestartWhenIdle,
     Action::RemoveWorktree,
     Action::Stop,
     Action::NewAgent,
@@ -107,13 +105,45 @@ impl ListContents<'_, '_> {
 
     /// Returns the agents that a reply can be sent to. Choosing one opens the reply in the
     /// composer, so that the user can add instructions.
-    pub(super) fn forward_targets(&self) -> Vec<ListEntry> {
+    pub(super) fn forward_targets(&self, section: &'static str) -> Vec<ListEntry> {
         let write = |pane| UiCommand::ComposeWithText {
             panes: vec![pane],
             text: self.forwarded_text.to_owned(),
             saved_as: None,
         };
-        let entries = self.panes("", write, |pane| self.is_another_agent(pane));
+        let mut entries = self.panes(section, write, |pane| self.is_another_agent(pane));
+        for entry in &mut entries {
+            // The same pane can also be listed as a reviewer.
+            entry.key.insert_str(0, "reply:");
+        }
+        entries
+    }
+
+    /// Returns all that another agent can do for this pane, after the findings of one that has.
+    pub(super) fn requests_to_agents(&self) -> Vec<ListEntry> {
+        let mut entries = Vec::from_iter(self.findings_entry(""));
+        entries.extend(self.reviewers());
+        if !self.forwarded_text.is_empty() {
+            entries.extend(self.forward_targets("Send the last reply to"));
+        }
+        entries
+    }
+
+    pub(super) fn findings_entry(&self, section: &'static str) -> Option<ListEntry> {
+        let pane = self.pane?;
+        let label = format!(
+            "Read the findings of {}",
+            pane.review.findings.as_ref()?.from
+        );
+        Some(super::labelled(
+            section,
+            &label,
+            UiCommand::OpenFindings(pane.id),
+        ))
+    }
+
+    /// Returns `entries`, or New agent if there are none.
+    pub(super) fn or_new_agent(&self, entries: Vec<ListEntry>) -> Vec<ListEntry> {
         if entries.is_empty() {
             return self.action_entries("No other agent runs", &[Action::NewAgent]);
         }
@@ -122,8 +152,8 @@ impl ListContents<'_, '_> {
 
     /// Returns the possible reviewers: other agents on the same host, and then a new pane of each
     /// agent.
-    pub(super) fn reviewers(&self) -> Vec<ListEntry> {
-        let Some(own) = self.pane else {
+    fn reviewers(&self) -> Vec<ListEntry> {
+        let Some(own) = self.pane.filter(|pane| pane.repository.is_some()) else {
             return Vec::new();
         };
         let review =
@@ -132,7 +162,7 @@ impl ListContents<'_, '_> {
             self.is_another_agent(pane) && pane.has_turns && pane.info.host == own.info.host
         };
         let mut entries = self.panes(
-            "An open agent",
+            "Have the changes reviewed by",
             |pane| review(Reviewer::Pane(PaneRef::Id(pane))),
             can_review,
         );
@@ -140,9 +170,9 @@ impl ListContents<'_, '_> {
         let agents = self.ui.programs.iter().rev().skip(1).rev();
         entries.extend(agents.map(|program| {
             ListEntry::new(
-                "A new one",
+                "Have the changes reviewed by",
                 &program.title,
-                &program.title,
+                format!("A new {}", program.title),
                 review(Reviewer::New(program.command_on(own.info.host.as_ref()))),
             )
         }));
