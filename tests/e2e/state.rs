@@ -97,7 +97,6 @@ fn skip_leaves_out_the_check_that_failed_even_after_another_turn() {
             home.got("fix", &["Implement", "Mine"]);
             home.cuebar(&["wait", "fix"]).exits(5);
         }
-        terminal.click("More");
         terminal.click("Skip the check");
         until("the cue is sent", || {
             home.logged("fix", "prompt").contains(&"Commit".into())

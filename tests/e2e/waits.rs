@@ -213,7 +213,17 @@ fn explain_names_the_pane_that_a_cue_waits_for() {
 
 #[test]
 fn explain_says_when_a_usage_limit_resets() {
-    let home = Home::with_demo(&[]);
+    let home = Home::new();
+    home.ok(&[
+        "run",
+        "--detach",
+        "--name",
+        "api",
+        "--profile",
+        "demo",
+        "cuebar",
+        "demo-agent",
+    ]);
     home.ok(&["send", "api", "LIMIT"]);
     until("the reset is named", || {
         home.ok(&["explain", "api"])

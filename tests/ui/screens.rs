@@ -7,7 +7,7 @@ use crate::samples::{cue, restorable};
 
 pub type Scene = (&'static str, fn(&mut Desk));
 
-pub const SCENES: [Scene; 15] = [
+pub const SCENES: [Scene; 16] = [
     ("a cue waits", |_| {}),
     ("commands", |desk| _ = desk.lead("/")),
     ("palette", |desk| _ = desk.lead(" ").keys("re")),

@@ -19,6 +19,8 @@ use crate::ui::{Action, Model, Ui};
 
 /// A second status line is left out if it would get fewer columns than this.
 const MIN_CUE_LINE_WIDTH: u16 = 14;
+/// A narrower bar cuts nearly every reason short, so messages would keep covering the pane.
+const MIN_WIDTH_FOR_REASON_MESSAGE: u16 = 36;
 
 pub fn draw(
     p: &mut Painter,
@@ -63,11 +65,17 @@ pub fn overflow(
     // Draw into an empty buffer, only to measure.
     let p = &mut Painter::new(Rect::ZERO, ThemeStyles::default(), None);
     let lines = draw_and_place_cue_lines(p, split_bar_and_viewport(tile).0, pane, false, ui, model);
+    // A reason gets a message only where the person looks for it, and not while they read back.
+    let wants_reason = ui.focused() == Some(pane.id)
+        && tile.width >= MIN_WIDTH_FOR_REASON_MESSAGE
+        && ui.lines_scrolled(pane.id, model) == 0
+        && ui.selecting.is_none();
     let cut_short = lines
         .into_iter()
         .filter(|(line, place)| line.is_cut_short(place.width));
     cut_short
         .filter_map(|(line, _)| Some((line.overflow?, line.text())))
+        .filter(|(overflow, _)| wants_reason || !matches!(overflow, BarOverflow::Reason))
         .collect()
 }
 

@@ -120,16 +120,19 @@ impl CueLine {
             }
             let more = pane.info.queue.len() - 1;
             let cancel = UiCommand::Send(pane_command(pane.id, PaneCommand::Cancel(Some(cue.id))));
-            let buttons = [
-                (more > 0, format!("+{more}"), act(Action::Queue)),
-                (true, "✕".to_owned(), cancel),
-            ];
-            waiting.buttons.extend(
-                buttons
-                    .into_iter()
-                    .filter(|button| button.0)
-                    .map(|button| (button.1, button.2)),
-            );
+            if more > 0 {
+                waiting
+                    .buttons
+                    .push((format!("+{more}"), act(Action::Queue)));
+            }
+            // This line names the check that has failed, so the way past it belongs here.
+            if cue.reason == Some(Reason::Check)
+                && pane.info.paused
+                && let Some((label, skip)) = pane.skip_button(cue)
+            {
+                waiting.buttons.push((label.to_owned(), skip));
+            }
+            waiting.buttons.push(("✕".to_owned(), cancel));
             lines.push(waiting);
         }
         if let Some(findings) = &pane.review.findings {

@@ -13,7 +13,7 @@ use crate::ui::{Action, Model, Ui};
 /// The hints for leader keys: action, label and rank. When space is short, higher ranks are dropped
 /// first.
 const LEADER_HINTS: [(Action, &str, u8); 10] = [
-    (Action::CarryOn, "carry on", 1),
+    (Action::CarryOn, "carry on", 4),
     (Action::Palette, "palette", 0),
     (Action::NewTask, "task", 3),
     (Action::NeedsYou, "next that needs you", 4),
