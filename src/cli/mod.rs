@@ -64,7 +64,9 @@ pub fn main() -> ExitCode {
     completions::complete_if_requested();
     let arguments = Arguments::from_arg_matches(&help::command().get_matches());
     let arguments = arguments.unwrap_or_else(|error| error.exit());
-    let command = arguments.command.unwrap_or(CliCommand::Attach);
+    let command = arguments
+        .command
+        .unwrap_or(CliCommand::Attach { pane: None });
     let exit = run(command).unwrap_or_else(|error| {
         if error
             .downcast_ref::<std::io::Error>()
@@ -109,7 +111,8 @@ fn run(command: CliCommand) -> Result<Exit> {
     };
     let paths = Paths::find()?;
     match command {
-        CliCommand::Attach => session::attach(&paths, None)?,
+        CliCommand::Attach { pane: None } => session::attach(&paths, None)?,
+        CliCommand::Attach { pane: Some(pane) } => session::attach_to_pane(&paths, pane)?,
         CliCommand::Demo => tour::run(&paths)?,
         CliCommand::Task(arguments) => return task::queue(&paths, arguments),
         CliCommand::Run(run) => session::open_pane(&paths, run)?,

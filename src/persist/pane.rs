@@ -78,6 +78,9 @@ pub struct Spec {
     /// Whether the person stopped it. It is then restored only if they choose it.
     #[serde(default)]
     pub stopped: bool,
+    /// Whether it is a shell that was opened over another pane, and closes when the person leaves it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub closes_when_left: bool,
     /// Set if it was opened as a task. It then counts towards `max_working`.
     #[serde(default)]
     pub task: Option<TaskSpec>,
@@ -100,6 +103,8 @@ pub struct PlannedWorktree {
     pub base: String,
     /// Ignored files to copy.
     pub copy: Vec<String>,
+    /// The setup to which the person agreed. It runs if the project has changed to one that they have not.
+    pub setup: Option<String>,
 }
 
 impl Spec {

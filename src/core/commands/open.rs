@@ -8,7 +8,7 @@ use crate::core::executor::SHORT_JOB_TIMEOUT;
 use crate::core::pane::{Pane, Phase, Run};
 use crate::core::{CoreState, Event, Origin, background, unfinished};
 use crate::persist::{Cause, Spec};
-use crate::protocol::pane_request::{Fork, Shell};
+use crate::protocol::pane_request::Fork;
 use crate::protocol::{
     Caller, Fault, Handle, Open, Opened, Order, PaneId, PaneRef, Program, What, request,
 };
@@ -49,7 +49,7 @@ pub async fn open_pane(core: &CoreState, mut open: Open, origin: &Origin) -> Res
     }
     let (mut setup, mut notices) = (None, Vec::new());
     if let Some(branch) = &open.worktree {
-        let worktree = worktrees::find_or_make_worktree(core, &open, branch, origin, false).await?;
+        let worktree = worktrees::find_or_make_worktree(core, &open, branch, origin, None).await?;
         (open.cwd, setup, notices) = (worktree.root, worktree.setup_command, worktree.notices);
     }
 
@@ -283,23 +283,6 @@ pub async fn launch_first_run(core: &CoreState, spec: Spec) -> Result<(), Fault>
     drop(pane);
     core.run_started(id);
     Ok(())
-}
-
-impl Handle<Shell> for PaneHandler<'_> {
-    async fn handle(self, _: Shell) -> Result<Opened, Fault> {
-        let shell = self
-            .origin
-            .caller
-            .env
-            .get("SHELL")
-            .filter(|shell| !shell.is_empty());
-        let shell = Open {
-            command: vec![shell.map_or("/bin/sh", String::as_str).into()],
-            cwd: self.pane()?.folder().into(),
-            ..Open::default()
-        };
-        open_pane(self.core, shell, &self.origin).await
-    }
 }
 
 /// The copy starts as the pane would after a restart, so it has the same flags and account.

@@ -399,6 +399,14 @@ fn plan_cues(pane: &Pane, meaning: &OrderContent) -> Result<PlannedCues, Fault> 
         OrderContent::Restart if pane.profile().is_some() => {
             Ok(PlannedCues::of([Payload::Restart]))
         }
+        OrderContent::Restart
+            if pane.is_unstarted() || pane.has_failed_setup() && pane.spec().task.is_some() =>
+        {
+            Err(Fault::Refused(format!(
+                "the task has not started; if it has failed to, `cuebar resume {}` tries again",
+                pane.name()
+            )))
+        }
         OrderContent::Restart => Err(Fault::refused(
             "cuebar cannot tell when this program is idle; restart it at once instead",
         )),
@@ -411,6 +419,13 @@ fn plan_steps(
     command: &CustomCommand,
     given: &BTreeMap<String, String>,
 ) -> Result<PlannedCues, Fault> {
+    // Only a command with `run` has no steps.
+    if command.steps.is_empty() {
+        return Err(Fault::Refused(format!(
+            "`{}` opens a tool over the pane, so it cannot be queued; choose it under Commands in a window",
+            command.name
+        )));
+    }
     let mut values = pane.details().placeholders();
     values.extend(given.clone());
     let steps = command

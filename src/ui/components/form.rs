@@ -48,8 +48,14 @@ pub struct FormField {
     pub placeholder: String,
     /// Values shown under the input, which a click or the Up and Down keys fill in.
     pub suggestions: Vec<String>,
-    /// Whether the field is left out, because it does not apply given the other fields' values.
+    /// Whether the suggestions always take one row, so that the fields below stay in place as
+    /// suggestions come and go.
+    pub has_suggestion_row: bool,
+    /// Whether the field is left out for as long as the form is open.
     pub is_hidden: bool,
+    /// Whether the field cannot be focused, because it does not apply given the other fields'
+    /// values. It keeps its row.
+    pub is_disabled: bool,
 }
 
 impl FormField {
@@ -59,7 +65,9 @@ impl FormField {
             input,
             placeholder: placeholder.to_owned(),
             suggestions: Vec::new(),
+            has_suggestion_row: false,
             is_hidden: false,
+            is_disabled: false,
         }
     }
 }
@@ -155,7 +163,7 @@ impl Form {
         let is_stop = |stop: &usize| {
             self.fields
                 .get(*stop)
-                .is_none_or(|form_field| !form_field.is_hidden)
+                .is_none_or(|form_field| !form_field.is_hidden && !form_field.is_disabled)
         };
         let mut others = (1..=stops)
             .map(|step| (self.focus + step) % stops)
