@@ -257,6 +257,13 @@ fn assess_stopped(facts: &Facts) -> Option<Assessment> {
         _ => false,
     });
     let holds_cues = info.paused && !info.queue.is_empty();
+    // To resume alone would run a task's check on half its work.
+    let was_cut_short = stop.is_some_and(|it| it.cause != Cause::Pause)
+        && facts.last_outcome != Some(Outcome::Completed);
+    let next = match next {
+        NextStep::Resume if facts.is_task && was_cut_short => NextStep::TellToGoOn,
+        next => next,
+    };
     Some(match (stop, &info.pause_detail) {
         (Some(stop), _) if stop.cause == Cause::Pause => {
             Situation::Paused.to_assessment(&stop.detail, next)

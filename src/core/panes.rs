@@ -15,7 +15,8 @@ const PANIC_RETRY_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Panes {
-    by_id: BTreeMap<PaneId, Pane>,
+    /// A pane is large, and a map's nodes are half empty.
+    by_id: BTreeMap<PaneId, Box<Pane>>,
     display_order: Vec<PaneId>,
     /// The names that are reserved for panes whose programs are being launched.
     launching: BTreeMap<PaneId, String>,
@@ -38,11 +39,11 @@ impl Panes {
     pub fn iter(&self) -> impl Iterator<Item = &Pane> {
         self.display_order
             .iter()
-            .filter_map(|id| self.by_id.get(id))
+            .filter_map(|id| self.get(*id).ok())
     }
 
     pub fn get(&self, id: PaneId) -> Result<&Pane, Fault> {
-        self.by_id.get(&id).ok_or(Fault::PaneClosed)
+        Ok(self.by_id.get(&id).ok_or(Fault::PaneClosed)?)
     }
 
     /// The panes in this folder, or in one below it.
@@ -89,7 +90,7 @@ impl Panes {
         self.by_id
             .values()
             .find(|pane| pane.current_run().token() == token)
-            .map(Pane::id)
+            .map(|pane| pane.id())
     }
 
     fn is_name_taken(&self, name: &str, own: Option<PaneId>) -> bool {
@@ -141,7 +142,7 @@ impl Panes {
     }
 
     fn count_waiting_tasks(&self) -> usize {
-        let phases = self.by_id.values().map(Pane::phase);
+        let phases = self.by_id.values().map(|pane| pane.phase());
         phases.filter(|phase| *phase == Phase::Queued).count()
     }
 
@@ -188,7 +189,7 @@ impl Panes {
 
     pub fn insert(&mut self, pane: Pane) {
         let id = pane.id();
-        self.by_id.insert(id, pane);
+        self.by_id.insert(id, Box::new(pane));
         self.display_order.push(id);
         self.needing_step.insert(id);
     }

@@ -15,6 +15,7 @@ use crate::protocol::{
 
 pub const MAX_CUES: usize = 1000;
 const MAX_QUEUE_BYTES: usize = 64 << 20;
+const GO_ON_PROMPT: &str = "Your last turn was cut short. Go on from where you stopped.";
 
 impl Cue {
     pub fn new(id: CueId, payload: Payload, source: Source) -> Self {
@@ -433,6 +434,19 @@ impl Gate {
         self.queue.cues.push_front(cue);
         self.queue.pauses.lift_turn_and_check_pauses();
         self.queue.waits.reached_usage_limit = None;
+        Ok(())
+    }
+
+    /// Queues, first, a prompt to take up a turn that was cut short. The stop ends when that turn completes.
+    pub fn tell_to_go_on(&mut self, id: CueId) -> Result<(), Fault> {
+        let prompt = Payload::Text(GO_ON_PROMPT.into());
+        if self.is_in_turn || self.cues().any(|(cue, _)| cue.payload == prompt) {
+            return Err(Fault::refused("the agent is going on already"));
+        }
+        let cue = Cue::new(id, prompt, Source::Click);
+        self.report_state(&cue, CueState::Queued, "queued");
+        self.queue.cues.push_front(cue);
+        self.queue.pauses.lift_all();
         Ok(())
     }
 

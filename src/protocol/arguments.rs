@@ -42,7 +42,7 @@ pub enum Reviewer {
 }
 
 /// The environment that a pane inherits from the client that opens it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Caller {
     pub env: BTreeMap<String, String>,
     /// The variables that are not UTF-8. They are passed on unread.

@@ -63,6 +63,8 @@ commands! {
         GoOn(cue: CueId, seen: Option<Reason>) -> ();
         /// Queues a cue that tells the agent to go on once its usage limit has reset.
         ContinueAtReset -> ();
+        /// Tells the agent to take up a turn that was cut short, ahead of all queued cues, and resumes the queue.
+        TellToGoOn -> ();
         /// Moves a queued cue to this position in the queue.
         MoveCue(cue: CueId, place: usize) -> ();
         /// Pauses the queue.

@@ -239,6 +239,8 @@ words! {
         ReadOutput = "read-output",
         Retry = "retry",
         Resume = "resume",
+        /// Have a task's agent take up the turn that was cut short.
+        TellToGoOn = "tell-to-go-on",
         ContinueAtReset = "continue-at-reset",
         Restart = "restart",
         Review = "review",

@@ -4,7 +4,9 @@ use super::Action;
 use super::command::UiCommand;
 use super::effect::pane_command;
 use super::panes::has_explicit_wait;
-use crate::protocol::{Clock, CueInfo, NextStep, PaneCommand, PaneDetails, Reason, State, Status};
+use crate::protocol::{
+    Clock, CueInfo, NextStep, PaneCommand, PaneDetails, Reason, State, Status, TASK_END_LABEL,
+};
 
 /// A button's label, and what the button does.
 pub type Step = (String, UiCommand);
@@ -28,6 +30,7 @@ impl PaneDetails {
             NextStep::ReadOutput => self.output_step(),
             NextStep::Retry => self.retry_step(),
             NextStep::Resume => self.resume_step(),
+            NextStep::TellToGoOn => self.step_if(true, "Tell it to go on", PaneCommand::TellToGoOn),
             NextStep::ContinueAtReset => self.reset_step(clock),
             NextStep::Restart if self.has_failed_setup() => {
                 Some(open("Run the setup again", Action::Restart))
@@ -120,6 +123,11 @@ impl PaneDetails {
         has_explicit_wait(cue).then_some((label, UiCommand::Send(skip)))
     }
 
+    /// Whether all that is queued is the end of a task, which waits for its check.
+    fn has_only_checks_left(&self) -> bool {
+        matches!(&self.info.queue[..], [only] if *only.text == *TASK_END_LABEL)
+    }
+
     fn has_setback(&self) -> bool {
         matches!(self.info.state, State::Failed | State::Stopped)
     }
@@ -153,6 +161,7 @@ impl PaneDetails {
             .is_some_and(|failed| info.queue.iter().any(|cue| cue.id == failed.cue));
         let label = match (info.paused, info.state) {
             (true, _) if is_check_queued => "Run the check again",
+            (true, _) if self.has_only_checks_left() => "Run the check",
             (true, _) => "Resume the queue",
             _ if self.next == Some(NextStep::ReadOutput) => "Skip the check",
             (false, State::Failed) => "Dismiss the failure",

@@ -86,6 +86,15 @@ fn the_backlog_outlasts_a_crash_and_never_takes_over_a_branch() {
     assert_eq!(home.pane("sales-tax")["branch"], "sales-tax-2");
     assert_eq!(task(&home, "Sales tax", &[]), "sales-tax-3");
     assert_eq!(home.logged("all", "prompt")[..2], ["HANG", "Sales tax"]);
+
+    let terminal = home.attach();
+    terminal.leader("o");
+    terminal.click("Tell it to go on");
+    home.expect("hang", "/state", "done");
+    has(
+        &home.logged("all", "prompt").concat(),
+        "Go on from where you stopped",
+    );
 }
 
 #[test]

@@ -15,8 +15,8 @@ use crate::core::{CoreState, Origin, background, dependencies};
 use crate::git::{self, Git};
 use crate::persist::{Cue, Payload, PlannedWorktree, Spec, TaskSpec};
 use crate::protocol::{
-    Await, Fault, Handle, NewTask, Open, Opened, Otherwise, PaneId, ShellCheck, name_from_prompt,
-    request,
+    Await, Fault, Handle, NewTask, Open, Opened, Otherwise, PaneId, ShellCheck, TASK_END_LABEL,
+    name_from_prompt, request,
 };
 use crate::system::{last_agent, pty};
 
@@ -66,7 +66,10 @@ impl Handle<request::Task> for ServerHandler<'_> {
                     tries: ShellCheck::DEFAULT_TRIES,
                 },
             };
-            steps.push((Payload::End("the task".into()), vec![Await::Check(check)]));
+            steps.push((
+                Payload::End(TASK_END_LABEL.into()),
+                vec![Await::Check(check)],
+            ));
         }
         let cues = steps.into_iter().map(|(payload, waits)| Cue {
             waits,
@@ -80,7 +83,10 @@ impl Handle<request::Task> for ServerHandler<'_> {
 
 pub fn unstarted_pane(core: &CoreState, spec: Spec, origin: &Origin) -> Pane {
     let run = Run::not_started(&spec, open::first_size(&spec, origin), core.now());
-    Pane::new(spec, Arc::clone(&origin.caller), run)
+    // The tasks of one script share one copy of its environment.
+    let previous = core.panes().iter().last().map(Pane::caller);
+    let caller = previous.filter(|it| *it == origin.caller);
+    Pane::new(spec, caller.unwrap_or(Arc::clone(&origin.caller)), run)
 }
 
 async fn find_repository_and_agent(

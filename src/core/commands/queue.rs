@@ -60,6 +60,14 @@ pub fn continue_at_reset(core: &CoreState, id: PaneId) -> Result<(), Fault> {
         .queue_continue_after_limit_reset(core.next_cue_id())
 }
 
+impl Handle<TellToGoOn> for PaneHandler<'_> {
+    async fn handle(self, _: TellToGoOn) -> Result<(), Fault> {
+        let mut pane = self.pane_mut()?;
+        pane.ensure_accepts_cues()?;
+        pane.gate_mut().tell_to_go_on(self.core.next_cue_id())
+    }
+}
+
 impl Handle<Pause> for PaneHandler<'_> {
     async fn handle(self, _: Pause) -> Result<(), Fault> {
         self.pane_mut()?.gate_mut().pause();
