@@ -1,4 +1,4 @@
-"""A small project with ten tasks, and the judges of their night: git, the mock's log and a journal."""
+"""A small project with ten tasks, and their judges: git, the mock's log and a journal."""
 
 import subprocess
 from dataclasses import dataclass, field
