@@ -45,7 +45,7 @@ def adds(file: str, text: str, reply: str) -> list[list[str]]:
     return [["write", file, text], ["say", reply]]
 
 
-CUT_SHORT = "server ended|restored"
+CUT_SHORT = "(server|cuebar) ended"
 TASKS = [
     Task(
         "rename-price",
@@ -75,7 +75,7 @@ TASKS = [
         "dark-mode",
         "Add dark mode",
         "needs-you",
-        "changed nothing.*Should it",
+        "Should it follow the system.s setting",
         [["say", "There are two ways to do this.\n\nShould it follow the system's setting?"]],
     ),
     Task(
