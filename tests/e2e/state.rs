@@ -182,7 +182,8 @@ fn a_turn_that_is_cut_short_in_any_way_does_not_land() {
             let terminal = home.attach();
             let pid = home.pid("fix");
             terminal.palette("restart");
-            terminal.click("Now");
+            terminal.sees("When it is idle");
+            terminal.keys("\r");
             terminal.sees("It is working");
             terminal.keys("\r");
             until("it is started again", || {

@@ -136,7 +136,15 @@ impl Pane {
             } else {
                 None
             },
-            last_outcome: agent.turns.last.as_ref().map(|turn| turn.outcome),
+            last_outcome: agent.turns.last.as_ref().map(|turn| {
+                // A command such as `/context` does not make up for the turn that failed before it.
+                let is_at_limit = self.gate.is_paused_for(crate::protocol::PauseReason::Limit);
+                if is_at_limit && !turn.prompted && turn.outcome == Outcome::Completed {
+                    Outcome::Limit
+                } else {
+                    turn.outcome
+                }
+            }),
             paused: pause.is_some(),
             pause_reason: pause.map(|pause| pause.reason),
             pause_detail: pause.map(|pause| pause.detail.clone()),

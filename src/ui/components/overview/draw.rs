@@ -81,7 +81,7 @@ pub fn draw(overview: &Overview, p: &mut Painter, ui: &Ui, model: &Model) -> Scr
         name: widest(&|pane| pane.info.name.clone())
             .min(MAX_NAME_COLUMNS.min(window.width / 4).max(MIN_NAME_COLUMNS)),
         changes: widest(&|pane| line_counts(pane).map(|it| it.0 + " ").collect()),
-        step: (widest(&|pane| next_step(pane, model).0) + 2).min(window.width / 3),
+        step: (widest(&|pane| next_step(pane, model).0) + 2).min(window.width * 2 / 5),
     };
     let (list, below) = split_rows(body, shown.len() as u16 * height);
     let mut rest = list;
