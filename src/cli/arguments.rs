@@ -51,6 +51,9 @@ pub enum CliCommand {
     /// Take a tour, with no agent and no account
     Demo,
     /// Queue a task: a prompt with a branch, a worktree and an agent of its own
+    #[command(
+        after_help = "To limit how many tasks work at once, set max_working in your config.toml. `cuebar config check` names that file."
+    )]
     Task(super::task::TaskArgs),
     /// Open a pane and attach to it
     Run(RunArgs),

@@ -34,11 +34,11 @@ const NAMED_KEYS: [(&str, &str, Code); 15] = [
 /// The actions of `[keys]` that earlier releases had, each with the action that took over its work.
 pub(super) const REPLACED_ACTIONS: &[(&str, &str)] = &[
     ("resume", "carry_on"),
-    ("retry", "carry_on"),
-    ("go_on", "carry_on"),
-    ("continue", "carry_on"),
-    ("continue_at_reset", "carry_on"),
-    ("send_now", "carry_on"),
+    ("retry", "palette"),
+    ("go_on", "palette"),
+    ("continue", "palette"),
+    ("continue_at_reset", "palette"),
+    ("send_now", "palette"),
     ("review_with", "ask_agent"),
     ("findings", "ask_agent"),
     ("hand_on", "ask_agent"),

@@ -231,6 +231,12 @@ fn assess_failed(facts: &Facts) -> Option<Assessment> {
             }
             Cause::Turn(Outcome::Limit) => (Situation::Limit, retry),
             Cause::Check(failure) if failure.stage == CheckStage::Fixing => return None,
+            Cause::Check(failure)
+                if failure.is_queued() && setback.has_later_turn && !has_exited =>
+            {
+                let detail = format!("{}, and has not run since the last turn", setback.detail);
+                return Some(Situation::CheckFailed.to_assessment(detail, NextStep::Resume));
+            }
             Cause::Check(_) => (Situation::CheckFailed, NextStep::ReadOutput),
             Cause::Cue(_) => (Situation::CueFailed, NextStep::Resume),
             Cause::Ci(_) => (Situation::CiFailed, NextStep::Review),

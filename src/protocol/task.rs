@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::PaneRef;
 
 /// The text of the last cue of a task, which sends nothing and waits for its check.
-pub const TASK_END_LABEL: &str = "the task";
+pub const TASK_END_LABEL: &str = "Finishing";
 const MAX_NAME_WORDS: usize = 3;
 const MAX_WORD_CHARS: usize = 16;
 /// Words that do not tell one task from another.

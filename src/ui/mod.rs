@@ -374,8 +374,11 @@ impl Ui {
         for &(id, tile) in &tiles.panes {
             let Some(pane) = model.pane(id) else { continue };
             self.notices.show_pane_notice(pane);
-            let cut_short = views::bar_overflow(tile, pane, self, model);
-            self.notices.show_overflow(id, cut_short);
+            // What is open has the reason, or is about something else.
+            if self.components.is_empty() {
+                let cut_short = views::bar_overflow(tile, pane, self, model);
+                self.notices.show_overflow(id, cut_short);
+            }
         }
         self.notices
             .update_timers(|pane| tiles.area_of(pane).is_some(), model.now);

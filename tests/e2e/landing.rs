@@ -45,7 +45,7 @@ fn landing_is_refused_and_changes_nothing_while_work_could_be_harmed() {
     refused("has all that fix has");
     home.commit(TREE, "a", "theirs\n");
     home.write(&format!("{TREE}/scratch"), "x");
-    refused("uncommitted work, which would not land: scratch");
+    refused("uncommitted work, which must be committed first: scratch");
     home.sh(&format!("rm {TREE}/scratch"));
     home.write("shop/a", "ours\n");
     refused("uncommitted work in files that would change: a");

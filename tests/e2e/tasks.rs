@@ -106,6 +106,13 @@ fn a_task_checks_itself_and_a_later_edit_makes_that_stale() {
     assert_eq!(home.read("runs"), "run\n".repeat(3));
     assert_eq!(home.logged("all", "prompt").len(), 3);
     home.cuebar(&["land", "bad"]).exits(1);
+    let terminal = home.attach();
+    terminal.leader("o");
+    terminal.click("Enter Read the output");
+    terminal.sees("copy");
+    terminal.keys("q");
+    terminal.sees("bad: check failed");
+    drop(terminal);
 
     task(&home, "Good", &[]);
     home.ok(&["wait", "good"]);

@@ -123,3 +123,16 @@ fn the_config_shows_run_and_refuses_it_blank_or_beside_text() {
         home.cuebar(&["config", "check"]).fails(1, why);
     }
 }
+
+#[test]
+fn stop_asks_about_a_shell_that_has_a_job() {
+    let home = Home::with_demo(&[]);
+    let terminal = home.attach();
+    terminal.sees("api");
+    terminal.leader("$");
+    terminal.sees("○ shell");
+    terminal.keys("sleep 500 &\r");
+    terminal.loses("○ shell");
+    terminal.leader("x");
+    terminal.sees("cannot tell what it is doing");
+}

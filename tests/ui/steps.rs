@@ -86,7 +86,12 @@ fn a_held_pane_has_one_main_button_and_one_key_presses_it() {
             }
             let expected = [to_pane(API, command)];
             assert_eq!(desk.click(label).done(), expected, "{label}");
-            assert_eq!(desk.lead("u").done(), expected, "{label}");
+            desk.lead("u");
+            if ["Send now", "Run the setup again"].contains(&label) {
+                assert_eq!(desk.done(), []);
+                desk.keys("\r");
+            }
+            assert_eq!(desk.done(), expected, "{label}");
         }
     }
 }

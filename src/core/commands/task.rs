@@ -28,6 +28,12 @@ pub struct TaskHandler<'a> {
 
 impl Handle<pane_request::Land> for PaneHandler<'_> {
     async fn handle(self, request: pane_request::Land) -> Result<Answer, Fault> {
+        if self.pane()?.is_unstarted() {
+            let name = self.pane()?.name().to_owned();
+            return Err(Fault::Refused(format!(
+                "{name} has not started, so it has nothing to land"
+            )));
+        }
         let folder = self.pane()?.folder().to_owned();
         let task = self
             .core

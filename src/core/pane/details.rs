@@ -83,7 +83,8 @@ impl Pane {
             && self.spec.setup.is_none()
             && self.profile().is_none()
             && self.foreground_label.is_none()
-            && self.run.exit_code_and_time().is_none()
+            // A job or a subshell has a process group of its own.
+            && (self.run.pty()).is_some_and(|pty| pty.foreground() == Some(pty.pid()) && !pty.runs_command())
     }
 
     fn info_without_state(&self) -> PaneInfo {

@@ -349,7 +349,7 @@ impl LandingPlan {
             )
         } else if !uncommitted.is_empty() {
             format!(
-                "{branch} has uncommitted work, which would not land: {}",
+                "{branch} has uncommitted work, which must be committed first: {}",
                 summarize_names(uncommitted)
             )
         } else if let Some(place) = &self.landing.landed_in {

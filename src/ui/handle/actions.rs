@@ -114,9 +114,13 @@ fn run_pane_action(cx: &mut Context, action: Action, pane: &PaneDetails) {
             }
         }
         CarryOn => match pane.carry_on_step(cx.model.clock) {
-            Some((_, command)) => execute(cx, command),
-            // Skipping a wait or a running check is never the main step, so it takes a second key.
-            None => execute(cx, UiCommand::OpenSteps(id)),
+            Some((_, command))
+                if !pane.send_now && pane.info.status != crate::protocol::Status::Exited =>
+            {
+                execute(cx, command)
+            }
+            // It takes a second key to skip a wait, to write to an unknown screen or to run a program again.
+            _ => execute(cx, UiCommand::OpenSteps(id)),
         },
         InsertHeld => cx.send_to(id, PaneCommand::InsertHeld),
         NeedsYou => splits::focus_next_needing_attention(cx, id),

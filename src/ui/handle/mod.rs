@@ -49,7 +49,10 @@ fn tool_closed_by(key: &Key, cx: &Context) -> Option<PaneId> {
     if !matches!(key.code, Code::Enter | Code::Esc) || cx.ui.captures_keyboard() {
         return None;
     }
-    let tool = cx.ui.focused()?;
+    let tool = cx
+        .ui
+        .focused()
+        .filter(|id| cx.ui.lines_scrolled(*id, cx.model) == 0)?;
     cx.ui.pane_under_ended_tool(tool, cx.model).map(|_| tool)
 }
 

@@ -175,6 +175,8 @@ pub fn draw(p: &mut Painter, mut line: Rect, pane: &PaneDetails, model: &Model) 
         let mut gap = padded(context.union(review), 1);
         let notes = if pane.is_at_shell_prompt {
             ["Start an agent here to get its buttons", "Shell"]
+        } else if pane.is_unstarted {
+            ["The task has not started", "Not started"]
         } else {
             ["No known agent: cues wait for Send now", "No known agent"]
         };

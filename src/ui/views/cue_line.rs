@@ -175,7 +175,9 @@ impl CueLine {
                 holds_queue || pane.retry
             } else {
                 // A tick would make the turn that the cue began look like a success.
-                until > model.now && !matches!(pane.info.state, State::Failed | State::Stopped)
+                until > model.now
+                    && !matches!(pane.info.state, State::Failed | State::Stopped)
+                    && *receipt.text != *crate::protocol::TASK_END_LABEL
             };
             if shows {
                 let detail = if failed {

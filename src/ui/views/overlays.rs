@@ -182,7 +182,9 @@ pub fn draw_messages(p: &mut Painter, main: Rect, ui: &Ui, model: &Model, has_me
         };
         p.redraw_by(until);
         let text = match model.pane(message.pane) {
-            Some(pane) if is_split => format!("{}: {}", pane.info.name, message.text),
+            Some(pane) if is_split || has_menu && ui.components[0].replaces_panes() => {
+                format!("{}: {}", pane.info.name, message.text)
+            }
             _ => message.text.clone(),
         };
         let mut place = take_right(&mut { free }, (width(&text) + 4).min(MAX_MESSAGE_WIDTH));

@@ -19,8 +19,6 @@ use crate::ui::{Action, Model, Ui};
 
 /// In a narrower window, a pane's reason has a line of its own.
 const MIN_COLUMNS_FOR_ONE_LINE: u16 = 110;
-/// In a narrower window, the heading counts the states by their icons alone.
-const MIN_COLUMNS_FOR_WORDS: u16 = 76;
 const MAX_NAME_COLUMNS: u16 = 24;
 const MIN_NAME_COLUMNS: u16 = 16;
 const MAX_REASON_ROWS: usize = 6;
@@ -123,13 +121,17 @@ fn draw_heading(
         button(p, Action::Broadcast, "Broadcast".into(), &label);
     }
     p.write_bold(&mut line, " Tasks ", Role::Text);
+    let present = URGENCY
+        .iter()
+        .filter(|it| panes.iter().any(|pane| pane.info.state == it.0));
+    let has_room_for_words = present.map(|it| width(it.1) + 7).sum::<u16>() <= line.width;
     for (state, words) in URGENCY {
         let count = panes.iter().filter(|it| it.info.state == state).count();
         let Some(pane) = panes.iter().find(|it| it.info.state == state) else {
             continue;
         };
         let (icon, _, role) = pane.badge();
-        let text = if ui.window.width >= MIN_COLUMNS_FOR_WORDS {
+        let text = if has_room_for_words {
             format!(" {icon} {count} {words} ")
         } else {
             format!(" {icon}{count}")
