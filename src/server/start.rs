@@ -28,11 +28,11 @@ use crate::core::{Core, CoreSetup};
 use crate::persist::handover::Handover;
 use crate::protocol::SOCKET;
 use crate::remote::Hosts;
-use crate::system::OffLoop;
 use crate::system::inherit::InheritedFds;
 use crate::system::launch::SystemLauncher;
 use crate::system::own_program::OwnExecutable;
 use crate::system::settings::Settings;
+use crate::system::{OffLoop, memory};
 
 /// The value to which the soft limit on open files is raised. Each pane and each waiting script needs a
 /// descriptor.
@@ -57,15 +57,11 @@ pub fn run(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
         unsafe { crate::system::login::outlive_logout() };
     }
     raise_descriptor_limit();
-    // Job threads are short-lived, and glibc would never free a malloc arena made for each.
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: no other thread runs yet.
-    unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 2);
-    }
+    memory::limit_arenas();
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .thread_keep_alive(Duration::from_millis(700))
+        .on_thread_stop(|| memory::release_free_pages(&OffLoop::without_loop()))
         .build()?;
     let served = LocalSet::new().block_on(&runtime, serve(paths, inherited));
     runtime.shutdown_timeout(SHUTDOWN_JOBS_TIMEOUT);

@@ -18,6 +18,7 @@ mod key_files;
 pub mod last_agent;
 pub mod launch;
 pub mod login;
+pub mod memory;
 pub mod note_files;
 mod off_loop;
 pub mod own_program;

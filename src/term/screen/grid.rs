@@ -27,7 +27,8 @@ pub struct RowInfo {
 
 /// A rectangle of cells, each with its text and a style number.
 pub struct Grid {
-    parser: vt100::Parser,
+    /// Boxed because it takes kilobytes, for which every terminal would have room twice.
+    parser: Box<vt100::Parser>,
     pub rows: Vec<RowInfo>,
     cols: u16,
     /// The number of the style that `vt100` is currently set to write with.
@@ -40,7 +41,7 @@ impl Grid {
     pub fn new(size: Size) -> Self {
         let positive = |n| NonZeroU16::new(n).unwrap_or(NonZeroU16::MIN);
         Self {
-            parser: vt100::Parser::new(positive(size.rows), positive(size.cols), 0),
+            parser: vt100::Parser::new(positive(size.rows), positive(size.cols), 0).into(),
             rows: vec![RowInfo::default(); size.rows.into()],
             cols: size.cols,
             style: 0,
