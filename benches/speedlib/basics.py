@@ -2,11 +2,14 @@
 
 import functools
 import random
+import shutil
 import statistics
 import time
 from pathlib import Path
 
 from .session import END, Session, Terminal, echoing
+
+TMUX_COMMANDS = {"read": ["capture-pane", "-p"], "list": ["list-panes", "-a"]}
 
 
 @functools.cache
@@ -41,6 +44,12 @@ def settled(session: Session, text: Path | None = None) -> Terminal:
     return terminal
 
 
+def add_long_panes(session: Session, count: int) -> None:
+    """Opens panes with 10,000 lines each, and lets them come to rest."""
+    session.add_panes(count, f"cat {text_file(session, 1)}; exec cat")
+    session.wait(2)
+
+
 def start(session: Session) -> float:
     terminal = session.attach(echoing())
     return (time.perf_counter() - terminal.began) * 1000
@@ -54,9 +63,25 @@ def flood(session: Session) -> float:
     return settled(session, flood_file(session)).timed("\r", END)
 
 
-def memory(session: Session) -> float:
+def command(session: Session, name: str) -> float:
     settled(session, text_file(session, 1)).timed("\r", END)
-    return session.mebibytes()
+    if session.peer == "tmux":
+        words = [*session.tmux, *TMUX_COMMANDS[name]]
+        words[0] = shutil.which("tmux")
+    else:
+        words = [session.peer, name, *(["program1"] if name == "read" else [])]
+    times = []
+    for _ in range(100):
+        began = time.perf_counter()
+        session.run(*words)
+        times.append((time.perf_counter() - began) * 1000)
+    return statistics.median(times)
+
+
+def memory(session: Session, panes: int = 1, field: str = "Pss") -> float:
+    settled(session, text_file(session, 1)).timed("\r", END)
+    add_long_panes(session, panes - 1)
+    return session.mebibytes(field)
 
 
 def idle(session: Session, panes: int = 1) -> float:

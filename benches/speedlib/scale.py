@@ -1,10 +1,11 @@
 """What ten times the output, history and panes cost cuebar, and a key in a long palette."""
 
 import statistics
+import time
 from collections.abc import Callable
 from contextlib import closing
 
-from .basics import settled, text_file
+from .basics import add_long_panes, settled, text_file
 from .session import END, LEADER, Session
 
 
@@ -19,10 +20,19 @@ def scale(cuebar: str, runs: int) -> None:
             settled(session)
             return session.add_panes(panes, "exec cat"), session.mebibytes()
 
+    def reloading(panes: int) -> tuple[float, float]:
+        with closing(Session(cuebar)) as session:
+            settled(session)
+            add_long_panes(session, panes - 1)
+            began = time.perf_counter()
+            session.run(cuebar, "reload")
+            return time.perf_counter() - began, session.mebibytes()
+
     cases: dict[str, Callable[[int], tuple[float, float]]] = {
         "30 and 300 MB of output": lambda factor: printing(29 * factor, 10_000),
         "10,000 and 100,000 lines of history": lambda factor: printing(factor, 10_000 * factor),
         "5 and 50 more panes": lambda factor: opening(5 * factor),
+        "A reload with 10 and 100 panes of 10,000 lines": lambda factor: reloading(10 * factor),
     }
     for name, case in cases.items():
         rounds = [[*case(1), *case(10)] for _ in range(runs)]

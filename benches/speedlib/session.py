@@ -18,6 +18,8 @@ from pathlib import Path
 READY, END, KEY = "§§§§", "¶¶¶¶", "é"
 LEADER = "\x1c"
 COLS, ROWS = 200, 50
+# util-linux's `script` only copies bytes between two terminals, so no multiplexer can be faster.
+SCRIPT = ["script", "-qO", "/dev/null", "-c"]
 
 
 def echoing(text: Path | None = None) -> str:
@@ -85,7 +87,7 @@ class Terminal:
 
 
 class Session:
-    """`peer` is `bare`, `tmux` or the path of cuebar. It starts with the first `attach`."""
+    """`peer` is `script`, `tmux` or the path of cuebar. It starts with the first `attach`."""
 
     def __init__(self, peer: str, history: int = 10_000) -> None:
         self.peer = peer
@@ -109,7 +111,7 @@ class Session:
 
     def attach(self, script: str, *options: str, cwd: Path | None = None) -> Terminal:
         """Opens a pane in a new terminal, and waits for `READY`. `options` are for cuebar."""
-        launchers = {"bare": [], "tmux": [*self.tmux, "new-session"]}
+        launchers = {"script": SCRIPT, "tmux": [*self.tmux, "new-session"]}
         launcher = launchers.get(self.peer, [self.peer, "run", *options, "--"])
         terminal = Terminal([*launcher, self.program(script)], self.env, cwd or self.home)
         self.terminals.append(terminal)
@@ -127,7 +129,7 @@ class Session:
     def add_panes(self, count: int, script: str, *options: str) -> float:
         """Opens panes that are not on show, and returns how long that took."""
         launchers = {
-            "bare": ["setsid", "-f", "script", "-qO", "/dev/null", "-c"],
+            "script": ["setsid", "-f", *SCRIPT],
             "tmux": [*self.tmux, "new-window", "-d"],
         }
         launcher = launchers.get(self.peer, [self.peer, "run", "--detach", *options, "--"])
@@ -169,10 +171,11 @@ class Session:
         self.wait(4)
         return (sum(map(time.clock_gettime, clocks)) - before) / (time.monotonic() - began) * 100
 
-    def mebibytes(self) -> float:
+    def mebibytes(self, field: str = "Pss") -> float:
+        """The sum of a field of /proc/PID/smaps_rollup over the server and its clients."""
         self.wait(0.5)
         rollups = "".join((process / "smaps_rollup").read_text() for process in self.multiplexer())
-        shares = (line.split()[1] for line in rollups.splitlines() if line.startswith("Pss:"))
+        shares = (line.split()[1] for line in rollups.splitlines() if line.startswith(f"{field}:"))
         return sum(map(int, shares)) / 1024
 
     def close(self) -> None:

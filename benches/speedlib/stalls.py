@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from .basics import settled, text_file
+from .basics import add_long_panes, settled, text_file
 from .session import COLS, END, LEADER, Session, Terminal, echoing
 
 # Seconds after which a key is given up on, and counted as having taken that long.
@@ -162,6 +162,11 @@ def send(session: Session) -> Provoke:
     return provoke
 
 
+def reload(session: Session, panes: int) -> Provoke:
+    add_long_panes(session, panes)
+    return partial(cuebar, session, "reload")
+
+
 WORKTREE = ["run", "--detach", "--cwd", "project", "--worktree", "task", "--", "cat"]
 BRANCH = ["do", "--no-wait", "agent", "push"]
 STALLS: dict[str, Stall] = {
@@ -176,4 +181,6 @@ STALLS: dict[str, Stall] = {
     "branch-slow": partial(git, seconds=1, arguments=BRANCH),
     "branch-hung": partial(git, seconds=60, arguments=BRANCH),
     "send": send,
+    "reload10": partial(reload, panes=10),
+    "reload100": partial(reload, panes=99),
 }

@@ -22,14 +22,22 @@ impl<'a> ScreenRow<'a> {
             text: String::new(),
             cells: Vec::with_capacity(columns.len()),
         };
+        // Borders repeat one character, and the pattern is slow.
+        let mut last_checked = ("", false);
         for x in columns {
             let Some(cell) = terminal.cell(x, y).filter(|cell| cell.width > 0) else {
                 continue;
             };
             row.cells.push((row.text.len(), x, cell.pen));
-            let blank = cell.text.is_empty()
-                || !cell.text.is_ascii()
-                    && decoration.is_some_and(|pattern| pattern.is_match(cell.text));
+            let mut blank = cell.text.is_empty();
+            if let Some(pattern) = decoration
+                && !cell.text.is_ascii()
+            {
+                if last_checked.0 != cell.text {
+                    last_checked = (cell.text, pattern.is_match(cell.text));
+                }
+                blank = last_checked.1;
+            }
             row.text.push_str(if blank { " " } else { cell.text });
         }
         row

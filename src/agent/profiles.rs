@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::profile::without_validation;
 pub(super) use super::recognise::program_name;
 use super::{FileReader, Profile};
 use crate::config::corrected;
@@ -39,10 +40,57 @@ const SHIPPED_PROFILES: &[(&str, &str)] = &shipped!(
 /// All loaded profiles: the shipped ones and the user's.
 #[derive(Default)]
 pub struct Profiles {
-    all: Vec<Arc<Profile>>,
+    entries: Vec<Entry>,
     /// Errors in the user's profile files. If an override is invalid, the shipped profile is used
     /// unchanged.
     pub load_errors: Vec<String>,
+}
+
+/// A known profile. Parsing all the shipped ones would slow every start, so each is parsed on first use.
+struct Entry {
+    /// Has at least the profile's name, its top-level keys and `launch.markers`. Those say which commands
+    /// and variables are the agent's.
+    summary: Arc<Profile>,
+    shipped_text: &'static str,
+    whole: OnceLock<Arc<Profile>>,
+}
+
+impl Entry {
+    fn shipped(name: &str, text: &'static str) -> Self {
+        let summary = parse_summary(text);
+        Self {
+            summary: with_name(summary.expect("a test parses each shipped profile"), name),
+            shipped_text: text,
+            whole: OnceLock::new(),
+        }
+    }
+
+    fn parsed(name: &str, profile: Profile) -> Self {
+        let profile = with_name(profile, name);
+        Self {
+            summary: Arc::clone(&profile),
+            shipped_text: "",
+            whole: profile.into(),
+        }
+    }
+
+    fn profile(&self) -> &Arc<Profile> {
+        self.whole.get_or_init(|| {
+            let profile = without_validation(|| parse_shipped(self.shipped_text));
+            with_name(
+                profile.expect("a test parses each shipped profile"),
+                &self.summary.name,
+            )
+        })
+    }
+}
+
+fn with_name(mut profile: Profile, name: &str) -> Arc<Profile> {
+    profile.name = name.to_owned();
+    if profile.title.is_empty() {
+        profile.title = name.to_owned();
+    }
+    Arc::new(profile)
 }
 
 impl Profiles {
@@ -62,10 +110,7 @@ impl Profiles {
                 .remove(*name)
                 .is_some_and(|path| profiles.add(name, parse_with_override(text, &path, files)))
             {
-                profiles.add(
-                    name,
-                    super::profile::without_validation(|| parse_shipped(text)),
-                );
+                profiles.entries.push(Entry::shipped(name, text));
             }
         }
         for (name, path) in own {
@@ -77,12 +122,8 @@ impl Profiles {
     /// Adds a parsed profile, or records its error. Returns whether it was added.
     fn add(&mut self, name: &str, read: Result<Profile>) -> bool {
         match read {
-            Ok(mut profile) => {
-                profile.name = name.to_owned();
-                if profile.title.is_empty() {
-                    profile.title = name.to_owned();
-                }
-                self.all.push(Arc::new(profile));
+            Ok(profile) => {
+                self.entries.push(Entry::parsed(name, profile));
                 true
             }
             Err(error) => {
@@ -92,22 +133,32 @@ impl Profiles {
         }
     }
 
-    pub fn all(&self) -> &[Arc<Profile>] {
-        &self.all
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Profile>> {
+        self.entries.iter().map(Entry::profile)
+    }
+
+    /// The profiles that have a program for which `is_wanted` holds.
+    pub fn with_program(
+        &self,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> impl Iterator<Item = &Arc<Profile>> {
+        (self.entries.iter())
+            .filter(move |entry| entry.summary.programs.iter().any(|name| is_wanted(name)))
+            .map(Entry::profile)
+    }
+
+    /// The variables by which any agent tells the programs that it starts that they run inside it.
+    pub fn child_marker_variables(&self) -> impl Iterator<Item = &String> {
+        (self.entries.iter()).flat_map(|entry| &entry.summary.launch.child_marker_variables)
     }
 
     /// Finds a profile by name, ignoring case. The error lists the known names.
     pub fn find_by_name(&self, name: &str) -> Result<Arc<Profile>> {
-        self.all
-            .iter()
-            .find(|profile| profile.name.eq_ignore_ascii_case(name))
-            .cloned()
+        (self.entries.iter())
+            .find(|entry| entry.summary.name.eq_ignore_ascii_case(name))
+            .map(|entry| Arc::clone(entry.profile()))
             .with_context(|| {
-                let known: Vec<&str> = self
-                    .all
-                    .iter()
-                    .map(|profile| profile.name.as_str())
-                    .collect();
+                let known: Vec<&str> = self.entries.iter().map(|it| &*it.summary.name).collect();
                 format!(
                     "there is no profile named {name:?}; the profiles are {}",
                     known.join(", ")
@@ -147,16 +198,17 @@ impl Profiles {
         program: &'a str,
     ) -> impl Iterator<Item = &'a Arc<Profile>> {
         let major = |profile: &Profile| major_version(&profile.tested_version);
-        self.all.iter().filter(move |other| {
-            (other.programs.iter()).any(|name| name == program_name(program))
-                && (major(other).zip(major(profile))).is_some_and(|(theirs, ours)| theirs != ours)
-        })
+        self.with_program(move |name| name == program_name(program))
+            .filter(move |other| {
+                (major(other).zip(major(profile))).is_some_and(|(theirs, ours)| theirs != ours)
+            })
     }
 
     /// Finds the profile of the agent that a command starts, and whether it runs interactively.
     fn recognise(&self, command: &[String]) -> Option<(&Arc<Profile>, bool)> {
-        self.all.iter().rev().find_map(|profile| {
-            let at = profile.program_index(command)?;
+        self.entries.iter().rev().find_map(|entry| {
+            let at = entry.summary.program_index(command)?;
+            let profile = entry.profile();
             Some((profile, profile.launch.is_interactive(&command[at + 1..])))
         })
     }
@@ -169,6 +221,17 @@ pub fn major_version(version: &str) -> Option<u32> {
 
 fn parse_shipped(text: &str) -> Result<Profile> {
     from_table(DeTable::parse(text)?.into_inner())
+}
+
+/// Parses a shipped profile only to the end of its first table, which is `[launch]`.
+fn parse_summary(text: &str) -> Result<Profile> {
+    let end = (text.match_indices("\n[").nth(1)).map_or(text.len(), |(at, _)| at);
+    let mut table = DeTable::parse(&text[..end])?.into_inner();
+    table.remove("extends");
+    if let Some(DeValue::Table(launch)) = table.get_mut("launch").map(Spanned::get_mut) {
+        *launch = launch.remove_entry("markers").into_iter().collect();
+    }
+    from_table(table)
 }
 
 fn from_table(table: DeTable) -> Result<Profile> {
@@ -213,6 +276,27 @@ fn merge_toml<'a>(base: &mut DeTable<'a>, over: DeTable<'a>) {
         match (base.get_mut(&key).map(Spanned::get_mut), value.into_inner()) {
             (Some(DeValue::Table(inner)), DeValue::Table(value)) => merge_toml(inner, value),
             (_, value) => drop(base.insert(key, Spanned::new(span, value))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_summary_names_the_same_commands_and_variables_as_its_profile() {
+        for (name, text) in SHIPPED_PROFILES {
+            let entry = Entry::shipped(name, text);
+            let names = |it: &Profile| {
+                [
+                    &it.programs,
+                    &it.packages,
+                    &it.launch.child_marker_variables,
+                ]
+                .map(Vec::clone)
+            };
+            assert_eq!(names(&entry.summary), names(entry.profile()), "{name}");
         }
     }
 }

@@ -41,7 +41,9 @@ pub struct Arguments {
     pub command: Option<CliCommand>,
 }
 
+// Every hook of an agent starts cuebar, so only the arguments of the chosen subcommand are set up.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum CliCommand {
     /// Attach to your panes, as `cuebar` alone does, or to one of them
     Attach {

@@ -48,7 +48,8 @@ fn command_with_candidates() -> Command {
             .map(|pane| CompletionCandidate::new(pane.name))
             .collect()
     };
-    Arguments::command().mut_subcommands(|command| {
+    Arguments::command().mut_subcommands(|mut command| {
+        command.build();
         command.mut_args(|argument| match argument.get_id().as_str() {
             "pane" | "words" => argument.add(ArgValueCandidates::new(panes)),
             "action" => argument.add(ArgValueCandidates::new(action_candidates)),

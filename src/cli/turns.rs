@@ -1,5 +1,6 @@
 //! The subcommands that read conversations: `reply`, `turns` and `search`.
 
+use std::io::{BufWriter, Write};
 use std::num::NonZeroUsize;
 
 use anyhow::{Result, bail};
@@ -124,37 +125,44 @@ pub fn list(paths: &Paths, pane: &str, last: Option<NonZeroUsize>, json: bool) -
         turns.push(turn);
         Ok(())
     })?;
+    let mut out = BufWriter::with_capacity(64 << 10, std::io::stdout().lock());
     for turn in turns.iter().rev() {
         if json {
-            print_line!("{}", print::to_json_line(&TurnJson::from(turn)));
+            writeln!(out, "{}", print::to_json_line(&TurnJson::from(turn)))?;
             continue;
         }
         let outcome = turn.outcome.map(|outcome| format!("  {outcome}"));
         let cue = turn.cue.map(|cue| format!("  cue {cue}"));
         let header = [Some(format_time(turn.time)), outcome, cue];
-        print_line!("── {}", header.into_iter().flatten().collect::<String>());
+        writeln!(
+            out,
+            "── {}",
+            header.into_iter().flatten().collect::<String>()
+        )?;
         for line in turn.prompt.lines() {
-            print_line!("> {}", print::sanitize(line));
+            writeln!(out, "> {}", print::sanitize(line))?;
         }
         for text in turn.reply.iter().chain(&turn.cause) {
-            print_line!(
+            writeln!(
+                out,
                 "\n{}",
                 print::sanitize(&text.trim_end().replace("\r\n", "\n"))
-            );
+            )?;
         }
         for check in &turn.checks {
-            print_line!(
+            writeln!(
+                out,
                 "\ncheck {}: {}",
                 check.result,
                 print::sanitize(&check.detail)
-            );
+            )?;
             for line in check.output.lines() {
-                print_line!("  {}", print::sanitize(line));
+                writeln!(out, "  {}", print::sanitize(line))?;
             }
         }
-        print_line!("");
+        writeln!(out)?;
     }
-    Ok(())
+    Ok(out.flush()?)
 }
 
 /// Runs `cuebar search`: prints the turns that contain `text`, in `only_pane` or in every connected pane.

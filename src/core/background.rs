@@ -21,6 +21,13 @@ pub async fn run_pane_work(core: &CoreState, id: PaneId, task: PaneWork) -> Resu
         PaneWork::ReadProject => read_commands_and_project(core, id, false).await,
         PaneWork::Snapshot(edge, time) => commands::record_snapshot(core, id, edge, time).await,
         PaneWork::PollPullRequest => commands::poll_pull_request(core, id).await,
+        PaneWork::ReleaseMemory => {
+            let releasing = core.job("releasing memory", SHORT_JOB_TIMEOUT, |off_loop| {
+                crate::system::memory::release_free_pages(off_loop);
+                Ok(())
+            });
+            releasing.await
+        }
         PaneWork::RunCheck(request) => {
             Box::pin(checks::run_requested_check(core, id, request)).await
         }

@@ -17,7 +17,7 @@ pub enum Event {
     Answered(Ticket, Result<Answer, Fault>),
     /// A run has begun. The server must wait on this descriptor for its output.
     Started(PaneId, Arc<OwnedFd>),
-    /// The pane has input to write or output to parse, although its descriptor may not become ready.
+    /// The pane has input to write or output to read, although its descriptor may not become ready.
     Congested(PaneId),
     Changed(Box<PaneDetails>),
     /// All panes, in the person's order.

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::pane::Pane;
 use super::{Core, Event};
-use crate::persist::handover::CoreHandover;
+use crate::persist::handover::{CoreHandover, Screens};
 use crate::persist::{LastIds, SavedPane};
 use crate::protocol::{PaneDetails, Uptime};
 use crate::system::inherit::InheritedFds;
@@ -68,14 +68,14 @@ impl Core {
         self.start_spawned_futures();
     }
 
-    pub fn export(&self) -> Result<CoreHandover> {
+    pub fn export(&self, screens: Screens) -> Result<CoreHandover> {
         Ok(CoreHandover {
             last_ids: self.last_ids(),
             panes: self
                 .state
                 .panes()
                 .iter()
-                .map(Pane::export)
+                .map(|pane| pane.export(screens))
                 .collect::<Result<_>>()?,
             restorable: self.state.restorable_panes.borrow().all().to_vec(),
         })

@@ -29,7 +29,7 @@ pub use event::Event;
 use executor::Executor;
 pub use executor::{FutureId, Job, JobResult};
 pub use handover::ImportedCore;
-pub use pane::Flow;
+pub use pane::{BATCH_INTERVAL, Flow};
 use panes::Panes;
 use state::CoreState;
 

@@ -471,3 +471,56 @@ fn a_cue_that_waits_in_a_silent_pane_costs_nothing() {
     bench.run(5000);
     assert_eq!((bench.core.next_deadline(), bench.jobs.len()), (None, 0));
 }
+
+/// Plays a spinner for two seconds, and returns what the core then says of the pane's further output.
+fn flow_after_spinning(bench: &mut Bench, frame: &str) -> Flow {
+    let pane = bench.core.state.pane_ids()[0];
+    for _ in 0..25 {
+        bench.agent("api", |agent| agent.output.extend(frame.bytes()));
+        bench.run(80);
+    }
+    bench.core.read_pane_output(pane, &mut [0; 4096])
+}
+
+#[test]
+fn only_steady_output_that_nobody_sees_or_waits_for_is_batched() {
+    let mut bench = Bench::new(Vec::new(), &["api"]);
+    let pane = bench.core.state.pane_ids()[0];
+    assert_eq!(flow_after_spinning(&mut bench, "\r*"), Flow::Batched);
+    bench.run(500);
+    assert_eq!(
+        bench.core.read_pane_output(pane, &mut [0; 4096]),
+        Flow::Drained(0)
+    );
+    for frame in ["\x1b[6n", &"\r*".repeat(3000)] {
+        assert_eq!(flow_after_spinning(&mut bench, frame), Flow::Drained(0));
+    }
+
+    flow_after_spinning(&mut bench, "\r*");
+    assert_eq!(flow_after_spinning(&mut bench, "\r*"), Flow::Batched);
+    bench.core.take_events();
+    let shown = Viewing {
+        room: Some(Size {
+            cols: 120,
+            rows: 36,
+        }),
+        ..Viewing::default()
+    };
+    bench.core.set_viewing(pane, shown);
+    bench.core.step_due_panes();
+    assert!((bench.core.take_events().iter()).any(|it| matches!(it, Event::Congested(_))));
+    assert_eq!(flow_after_spinning(&mut bench, "\r*"), Flow::Drained(0));
+}
+
+#[test]
+fn reading_a_pane_includes_the_output_that_waits_for_its_batch() {
+    let mut bench = Bench::new(Vec::new(), &["api"]);
+    assert_eq!(flow_after_spinning(&mut bench, "\r*"), Flow::Batched);
+    bench.agent("api", |agent| agent.output.extend(b"the latest"));
+    bench.now += Duration::from_millis(10);
+    bench.core.set_time(bench.now, jiff::Timestamp::UNIX_EPOCH);
+    let read = PaneCommand::Read { history: false };
+    let request = bench.give(Command::Pane(PaneRef::Name("api".into()), read));
+    bench.events.extend(bench.core.take_events());
+    assert!(format!("{:?}", bench.answer_to(request)).contains("the latest"));
+}

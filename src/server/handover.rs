@@ -10,7 +10,7 @@ use super::{Attaching, PendingBroadcasts, Scripts, Server, connection, windows};
 use crate::config::Paths;
 use crate::core::ImportedCore;
 use crate::persist::Prefs;
-use crate::persist::handover::Handover;
+use crate::persist::handover::{Handover, Screens};
 use crate::protocol::{ClientId, ServerMessage, Uptime};
 use crate::remote::{Hosts, Peers};
 use crate::system::inherit::InheritedFds;
@@ -84,12 +84,12 @@ pub fn trial(paths: &Paths) -> Result<()> {
 }
 
 impl Server {
-    pub(super) fn export(&self) -> Result<Handover> {
+    pub(super) fn export(&self, screens: Screens) -> Result<Handover> {
         Ok(Handover {
             now: self.now,
             lock: self.reloads.lock.as_raw_fd(),
             listener: self.reloads.listener.as_raw_fd(),
-            core: self.core.export()?,
+            core: self.core.export(screens)?,
             clients: self.clients.export(),
             asked_by: self.reloads.asked_by.clone(),
             scripts: self.scripts.export(),

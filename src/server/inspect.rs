@@ -32,7 +32,7 @@ pub struct AgentInfo {
 /// Returns the names of all profiles, and the errors in the user's own profiles.
 pub fn profiles(paths: &Paths) -> (Vec<String>, Vec<String>) {
     let profiles = settings::profiles(&OffLoop::without_loop(), &paths.config);
-    let names = profiles.all().iter().map(|profile| profile.name.clone());
+    let names = profiles.all().map(|profile| profile.name.clone());
     (names.collect(), profiles.load_errors)
 }
 
@@ -45,10 +45,7 @@ pub fn own_command(note: &Path, input: &[u8]) -> Option<String> {
 pub fn agents(paths: &Paths) -> Vec<AgentInfo> {
     let (search, here) = (std::env::var("PATH").ok(), Path::new("."));
     let profiles = settings::profiles(&OffLoop::without_loop(), &paths.config);
-    let real = profiles
-        .all()
-        .iter()
-        .filter(|profile| profile.name != "demo");
+    let real = profiles.all().filter(|profile| profile.name != "demo");
     let env = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
         .collect();

@@ -12,8 +12,8 @@ use tokio::sync::{Mutex, Notify};
 use tokio::task::JoinHandle;
 
 use super::ServerHandle;
-use crate::core::Flow;
-use crate::protocol::{ClientId, PaneId};
+use crate::core::{BATCH_INTERVAL, Flow};
+use crate::protocol::{ClientId, PaneId, Uptime};
 
 /// The size of one read from a terminal that is not flooding.
 const INITIAL_READ_BYTES: usize = 4 << 10;
@@ -111,17 +111,34 @@ impl Pump {
                 end = self.read(&fd) => end,
                 () = self.write(&fd) => Flow::Over,
             };
-            if end == Flow::Over {
-                return;
-            }
-            // The runtime takes a hangup as final, so a terminal that may be opened again is registered anew.
+            // A registered terminal wakes the server with each write, and the runtime takes a hangup as final.
             drop(fd);
-            tokio::time::sleep(REOPEN_DELAY).await;
+            match end {
+                Flow::Over => return,
+                Flow::Batched => self.read_in_batches().await,
+                _ => tokio::time::sleep(REOPEN_DELAY).await,
+            }
             self.wakers.write.notify_one();
         }
     }
 
-    /// Reads from the terminal until it is closed, and returns `Flow::Closed` or `Flow::Over`.
+    /// Reads at the moments that all batched panes share, until the pane's output can no longer wait.
+    async fn read_in_batches(&self) {
+        loop {
+            let uptime = crate::system::now().since(Uptime::default());
+            let elapsed =
+                Duration::from_nanos((uptime.as_nanos() % BATCH_INTERVAL.as_nanos()) as u64);
+            tokio::select! {
+                () = tokio::time::sleep(BATCH_INTERVAL - elapsed) => {}
+                () = self.wakers.read.notified() => {}
+            }
+            if self.read_up_to(FLOOD_READ_BYTES) != Flow::Batched {
+                return self.wakers.read.notify_one();
+            }
+        }
+    }
+
+    /// Reads the terminal's output as it comes. Returns `Flow::Batched`, `Flow::Closed` or `Flow::Over`.
     async fn read(&self, fd: &AsyncFd<Arc<OwnedFd>>) -> Flow {
         let mut is_flooding = false;
         loop {
@@ -139,7 +156,7 @@ impl Pump {
                 is_flooding = match flow {
                     Flow::Drained(bytes) => bytes >= FLOOD_THRESHOLD_BYTES,
                     Flow::More => true,
-                    Flow::Closed | Flow::Over => return flow,
+                    Flow::Batched | Flow::Closed | Flow::Over => return flow,
                 };
                 if flow != Flow::More {
                     break flow;

@@ -17,7 +17,7 @@ use tokio::task::{spawn_blocking, spawn_local};
 
 use super::handover::TRIAL_PASSED;
 use super::{Server, ServerHandle};
-use crate::persist::handover::Handover;
+use crate::persist::handover::{Handover, Screens};
 use crate::protocol::{ClientId, Fault, ServerMessage, Uptime};
 use crate::system::{self, OffLoop, inherit};
 
@@ -122,7 +122,7 @@ impl Server {
     /// Returns only if it fails.
     fn exec(&mut self, program: &Path) -> Result<Infallible> {
         self.ssh.hang_up(&mut self.hosts, self.now);
-        let handover = self.export()?;
+        let handover = self.export(Screens::Included)?;
         let mut file = write_to_file(&handover)?;
         // The state has changed since the first trial, and after the exec there is no way back. Nothing may
         // change again, so this is the one time that the loop waits for a program.
@@ -175,11 +175,16 @@ async fn reload(server: &ServerHandle, program: &Path) -> Result<Infallible> {
     }
 }
 
+/// The first trial leaves out the screens, so that it holds up no pane. The last one, in `exec`, has them.
+///
 /// An export fails while a job reads an agent's files, so this tries until there is a moment between two.
 async fn export_for_trial(server: &ServerHandle) -> Result<Handover> {
     let deadline = system::now() + QUIET_MOMENT_TIMEOUT;
     loop {
-        match server.with(|server| server.export()).ok_or(Fault::Bug)? {
+        match server
+            .with(|server| server.export(Screens::Blank))
+            .ok_or(Fault::Bug)?
+        {
             Err(_) if system::now() < deadline => {
                 tokio::time::sleep(Duration::from_millis(5)).await
             }

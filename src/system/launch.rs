@@ -343,10 +343,7 @@ impl SystemLauncher {
     /// Builds a pane's environment from the caller's. Removes the variables of the outer terminal and of
     /// any enclosing agent, and adds cuebar's own.
     fn environment(&self, launch: &Launch, token: &str) -> BTreeMap<String, String> {
-        let profiles = launch.settings.profiles.all();
-        let markers = profiles
-            .iter()
-            .flat_map(|profile| &profile.launch.child_marker_variables);
+        let markers = launch.settings.profiles.child_marker_variables();
         let unwanted: Vec<&str> = markers
             .map(String::as_str)
             .chain(OUTER_TERMINAL_VARIABLES.iter().copied())

@@ -217,9 +217,34 @@ fn keys_that_were_meant_for_a_menu_do_not_reach_the_agent_after_a_reload() {
 /// The fixtures are what servers gave to `cuebar server --trial`. They are never made anew.
 const HANDOVER_0_2: &[u8] = include_bytes!("fixtures/handover-0.2.0-busy.cbor");
 
+const HANDOVER_0_3: &[u8] = include_bytes!("fixtures/handover-0.3.0.cbor");
+
+#[test]
+fn the_handover_of_0_3_has_its_compressed_history_and_its_waiting_task() {
+    let panes = Handover::read(&mut &*HANDOVER_0_3).unwrap().core.panes;
+    let pane = |name: &str| panes.iter().find(|pane| pane.spec.name == name).unwrap();
+    let history: cuebar::term::Terminal = pane("long").run.terminal.read().unwrap();
+    assert!(!history.can_compress_history());
+    assert!(
+        history
+            .text(true)
+            .lines()
+            .map(|line| line.parse::<u32>().unwrap())
+            .eq(1..=3000)
+    );
+    assert_eq!(
+        pane("sales-tax").spec.planned_worktree().unwrap().branch,
+        "sales-tax"
+    );
+}
+
 #[test]
 fn the_state_of_each_release_can_be_taken_over() {
-    for fixture in [include_bytes!("fixtures/handover-0.2.0.cbor"), HANDOVER_0_2] {
+    for fixture in [
+        include_bytes!("fixtures/handover-0.2.0.cbor"),
+        HANDOVER_0_2,
+        HANDOVER_0_3,
+    ] {
         let trial = Home::new().piped(fixture, &["server", "--trial"]);
         assert_eq!(trial.exits(0).stdout, "cuebar can take over\n");
     }

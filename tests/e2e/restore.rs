@@ -259,3 +259,17 @@ fn state_of_format_2_opens_with_its_waits_and_notes() {
     home.expect("api", "/queue/1/reason", "person");
     becomes(|| home.read(STATE).matches("why two?").count(), 1);
 }
+
+#[test]
+fn state_of_format_3_opens_with_its_failure_and_its_waiting_task() {
+    let home = Home::with_shop();
+    let shop = home.path("shop").display().to_string();
+    let state = include_str!("fixtures/state-3.json");
+    home.write(STATE, &state.replace("/tmp/demo/shop", &shop));
+    assert_eq!(home.ok(&["restore", "api"]), "api\n");
+    home.expect("api", "/state", "failed");
+    assert_eq!(queued(&home, "api"), ["later"]);
+    assert_eq!(home.ok(&["restore", "sales-tax"]), "sales-tax\n");
+    home.expect("sales-tax", "/state", "failed");
+    has(&home.pane("sales-tax")["state_detail"].to_string(), "check");
+}

@@ -54,11 +54,7 @@ fn every_shipped_pattern_is_valid() {
         write(&path, "");
         path
     };
-    let own = shipped
-        .all()
-        .iter()
-        .map(|profile| empty(&profile.name))
-        .collect();
+    let own = shipped.all().map(|profile| empty(&profile.name)).collect();
     assert_eq!(
         cuebar::agent::Profiles::new(own, &off_loop()).load_errors,
         [""; 0]

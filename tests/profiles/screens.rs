@@ -11,6 +11,7 @@ use cuebar::system::settings;
 use crate::{AGENTS, off_loop, shipped, write};
 
 const MANUAL: &str = include_str!("../../docs/agents.md");
+const PROFILES: &str = include_str!("../../docs/profiles.md");
 
 fn check(config: &Path, name: &str, recordings: &Path) -> Vec<ScreenVerdict> {
     let paths = Paths {
@@ -24,7 +25,9 @@ fn check(config: &Path, name: &str, recordings: &Path) -> Vec<ScreenVerdict> {
 
 /// Saves the manual's example that opens with this file's name.
 fn follow_manual(config: &Path, file: &str) {
-    let (_, rest) = MANUAL.split_once(&format!("```toml\n# {file}\n")).unwrap();
+    let (_, rest) = PROFILES
+        .split_once(&format!("```toml\n# {file}\n"))
+        .unwrap();
     write(config.join(file), rest.split_once("```").unwrap().0);
 }
 

@@ -174,3 +174,45 @@ fn padding_gets_no_rows_of_its_own() {
     let terminal = resized(terminal(12, 3, "\x1b[44mab    \x1b[K\x1b[m\r\nc"), 4, 3);
     assert_eq!(terminal.text(false), "ab\nc\n");
 }
+
+#[test]
+fn a_compressed_history_behaves_as_a_plain_one() {
+    let [mut plain, mut compressed] =
+        [(); 2].map(|()| Terminal::new(Size { cols: 30, rows: 5 }, 4000));
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut compressions = 0;
+    for _ in 0..60 {
+        let first = random.u32(..100_000);
+        let lines =
+            numbered(first..first + random.u32(..1500)).replace("line", "\x1b[31mliné\x1b[m");
+        let size = Size {
+            cols: random.u16(6..40),
+            rows: random.u16(2..200),
+        };
+        let resizes = random.bool();
+        for terminal in [&mut plain, &mut compressed] {
+            if resizes {
+                terminal.resize(size);
+            }
+            terminal.feed(lines.as_bytes());
+            while terminal.has_deferred_work() {
+                terminal.do_deferred_work();
+            }
+        }
+        assert_eq!(compressed.text(true), plain.text(true));
+        while compressed.can_compress_history() {
+            compressed.compress_history();
+            compressions += 1;
+        }
+    }
+    assert!(compressions > 30);
+    let handed_over = |terminal| {
+        let mut bytes = Vec::new();
+        ciborium::into_writer(terminal, &mut bytes).unwrap();
+        bytes
+    };
+    let bytes = handed_over(&compressed);
+    assert!(bytes.len() < handed_over(&plain).len() * 3 / 4);
+    let taken_over: Terminal = ciborium::from_reader(&*bytes).unwrap();
+    assert_eq!(taken_over.text(true), plain.text(true));
+}

@@ -1,4 +1,4 @@
-//! The format of a profile. `docs/agents.md` describes each key.
+//! The format of a profile. `docs/profiles.md` describes each key.
 
 mod discovery;
 mod pattern;

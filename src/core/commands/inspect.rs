@@ -33,6 +33,8 @@ impl Handle<Observe> for PaneHandler<'_> {
 
 impl Handle<Read> for PaneHandler<'_> {
     async fn handle(self, Read { history }: Read) -> Result<String, Fault> {
+        // A step reads the output that waits for its batch.
+        self.core.step_pane(self.id);
         if !history {
             return Ok(self.pane()?.terminal().text(false));
         }

@@ -13,7 +13,7 @@ use crate::protocol::{
     Caller, Fault, Handle, Open, Opened, Order, PaneId, PaneRef, Program, What, request,
 };
 use crate::system::launch::Launch;
-use crate::system::{agent_version, running};
+use crate::system::{agent_version, find_program, running};
 use crate::term::Size;
 
 /// The size of a pane that no window has shown yet.
@@ -340,7 +340,9 @@ impl Handle<request::FindPrograms> for ServerHandler<'_> {
             .job("looking for agents", SHORT_JOB_TIMEOUT, move |off_loop| {
                 let Caller { env, cwd, .. } = &*caller;
                 let profiles = &settings.profiles;
-                let installed = profiles.all().iter().filter_map(|profile| {
+                let is_on_path =
+                    |program: &str| find_program(off_loop, program, env.get("PATH"), cwd).is_some();
+                let installed = profiles.with_program(is_on_path).filter_map(|profile| {
                     let is_installed = |program: &&String| {
                         agent_version::is_installed_for(
                             off_loop, profiles, profile, program, cwd, env,

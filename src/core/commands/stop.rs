@@ -64,7 +64,6 @@ pub async fn end_processes(core: &CoreState, ids: &[PaneId]) -> Result<Vec<Strin
     let shared: Vec<String> = settings
         .profiles
         .all()
-        .iter()
         .flat_map(|profile| profile.launch.shared_process_arguments.clone())
         .collect();
     let mut families = Vec::new();

@@ -11,20 +11,21 @@ use crate::agent::{Profiles, Tracker, TrackerInput};
 use crate::gate::Gate;
 use crate::persist::Spec;
 use crate::persist::handover::{
-    Blob, PaneHandover, ProcessHandover, RepositoryHandover, RunHandover,
+    Blob, PaneHandover, ProcessHandover, RepositoryHandover, RunHandover, Screens,
 };
 use crate::protocol::Uptime;
 use crate::system::inherit::InheritedFds;
 use crate::system::pty::SystemPty;
 use crate::system::settings::Settings;
+use crate::term::{Size, Terminal};
 
 impl Pane {
-    pub fn export(&self) -> Result<PaneHandover> {
+    pub fn export(&self, screens: Screens) -> Result<PaneHandover> {
         let (repository, poll) = (&self.repository, &self.repository.pull_request);
         Ok(PaneHandover {
             spec: self.spec.clone(),
             caller: self.caller(),
-            run: self.run.export()?,
+            run: self.run.export(screens)?,
             gate: self.gate.export(),
             is_not_started: self.phase == Phase::NotStarted,
             closes_when_done: self.closes_when_done,
@@ -123,7 +124,7 @@ impl Pane {
 }
 
 impl Run {
-    fn export(&self) -> Result<RunHandover> {
+    fn export(&self, screens: Screens) -> Result<RunHandover> {
         Ok(RunHandover {
             process: match &self.child {
                 Child::Running(pty) => ProcessHandover::Running(
@@ -132,7 +133,10 @@ impl Run {
                 &Child::Exited { code, at } => ProcessHandover::Exited { code, at },
                 Child::NotStarted => ProcessHandover::NotStarted,
             },
-            terminal: Blob::new(&self.terminal)?,
+            terminal: match screens {
+                Screens::Included => Blob::new(&self.terminal)?,
+                Screens::Blank => Blob::new(&Terminal::new(Size { cols: 1, rows: 1 }, 0))?,
+            },
             agent: self.tracker.export(),
             files: self
                 .agent_files

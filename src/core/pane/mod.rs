@@ -4,6 +4,7 @@
 
 mod agent_files;
 mod attention;
+mod batching;
 mod checks;
 mod choices;
 mod details;
@@ -32,6 +33,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use attention::Attention;
+pub use batching::BATCH_INTERVAL;
 pub use life::{AfterStop, Phase};
 pub use output::Flow;
 use progress::TimeDependentFacts;

@@ -27,6 +27,8 @@ pub enum Flow {
     /// Nothing, after this many bytes.
     Drained(usize),
     More,
+    /// Nothing, and what comes next can wait for the next batch.
+    Batched,
     /// The program has closed its terminal, and may open it again.
     Closed,
     /// Nothing more will come.
@@ -63,6 +65,8 @@ impl Pane {
         }
         if self.run.terminal.has_unprocessed_output() {
             Flow::More
+        } else if matches!(flow, Flow::Drained(_)) && self.batch_output_if_steady(now) {
+            Flow::Batched
         } else {
             flow
         }
@@ -142,6 +146,8 @@ impl Pane {
         }
         run.output_count += 1;
         run.last_output = now;
+        run.batching.on_output(bytes.len(), now);
+        run.screen_read_schedule.on_bytes(bytes.len(), now);
         run.tracker.apply(TrackerInput::Output, now);
         self.handle_parsed_output(now);
     }
@@ -157,7 +163,7 @@ impl Pane {
         } else {
             self.timers.set(Timer::FrameEnd, None);
         }
-        self.run.answer_terminal_queries();
+        self.run.answer_terminal_queries(now);
         for event in self.run.terminal.take_events() {
             self.send_to_tracker(TrackerInput::Terminal(&event), now);
             match event {
@@ -197,11 +203,12 @@ impl Pane {
 }
 
 impl Run {
-    fn answer_terminal_queries(&mut self) {
+    fn answer_terminal_queries(&mut self, now: Uptime) {
         let replies = self.terminal.take_replies();
         if replies.is_empty() {
             return;
         }
+        self.batching.interrupt(now);
         if self.input_backlog_bytes() == 0 {
             self.reply_backlog = 0;
         }

@@ -16,7 +16,13 @@ const MIN_OUTPUT_PAUSE: Duration = Duration::from_millis(150);
 /// With no pause, the screen is still read this often.
 const MAX_SCREEN_READ_INTERVAL: Duration = Duration::from_secs(2);
 
+/// A piece of output of this size counts as part of a flood.
+const MIN_FLOOD_BYTES: usize = 4000;
+/// However often a flood changes the status, it has the screen read no more often than this.
+const MIN_FLOOD_READ_INTERVAL: Duration = Duration::from_millis(20);
+
 pub struct ScreenReadSchedule {
+    last_flood: Option<Uptime>,
     /// The time of the latest output, unless the screen has been read since.
     unread_output_since: Option<Uptime>,
     last_output: Option<Uptime>,
@@ -27,6 +33,7 @@ pub struct ScreenReadSchedule {
 impl ScreenReadSchedule {
     pub fn new(now: Uptime) -> Self {
         Self {
+            last_flood: None,
             unread_output_since: None,
             last_output: None,
             last_read: now,
@@ -36,6 +43,16 @@ impl ScreenReadSchedule {
 
     pub fn on_key(&mut self, now: Uptime) {
         self.last_key = Some(now);
+    }
+
+    pub fn on_bytes(&mut self, count: usize, now: Uptime) {
+        if count >= MIN_FLOOD_BYTES {
+            self.last_flood = Some(now);
+        }
+    }
+
+    pub fn last_flood(&self) -> Option<Uptime> {
+        self.last_flood
     }
 
     pub fn on_output(&mut self, timers: &mut Timers, now: Uptime) {
@@ -68,7 +85,12 @@ impl ScreenReadSchedule {
 
     pub fn should_read(&self, timers: &mut Timers, now: Uptime) -> bool {
         if timers.is_expired(Timer::Observe, now) {
-            return true;
+            let earliest = self.last_read + MIN_FLOOD_READ_INTERVAL;
+            let is_too_soon = self.last_flood == Some(now) && now < earliest;
+            if is_too_soon {
+                timers.set(Timer::Observe, earliest);
+            }
+            return !is_too_soon;
         }
         // A check that is nearly due is made along with this output, which saves a wake-up.
         if !timers.is_expired(Timer::CheckForPause, now + MIN_OUTPUT_PAUSE) {

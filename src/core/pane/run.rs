@@ -62,6 +62,7 @@ pub struct Run {
     /// Counts the pieces of output.
     pub(super) output_count: u64,
     pub(super) screen_read_schedule: ScreenReadSchedule,
+    pub(super) batching: super::batching::OutputBatching,
     /// Bells, notifications and clipboard text, until they are passed on.
     pub(super) outer_terminal_events: Vec<term::Event>,
     /// Whether input was unread, and whether output was unparsed, when the screen was last read.
@@ -165,6 +166,7 @@ impl Run {
             last_output: now,
             output_count: 0,
             screen_read_schedule: ScreenReadSchedule::new(now),
+            batching: Default::default(),
             outer_terminal_events: Vec::new(),
             had_unread_input: false,
             had_unparsed_output: false,

@@ -10,6 +10,8 @@ use crate::git::TurnEdge;
 use crate::protocol::{Clock, Limit, Status, Uptime};
 
 const DEFERRED_WORK_INTERVAL: Duration = Duration::from_millis(2);
+/// History is compressed once no flood has come for this long. A flood would soon push it out anyway.
+const COMPRESS_DELAY: Duration = Duration::from_secs(1);
 /// The machine may sleep, so the time until a limit's reset is worked out again this often.
 const MAX_RESET_WAIT_SECONDS: u64 = 60;
 
@@ -28,6 +30,8 @@ pub enum PaneWork {
     /// Record the working tree at the start or the end of a turn, which was at this time.
     Snapshot(TurnEdge, Uptime),
     PollPullRequest,
+    /// Give the memory that compressing the history has freed back to the system.
+    ReleaseMemory,
     RunCheck(CheckRequest),
     /// Queue the cue that tells the agent to go on after a usage limit.
     ContinueAtReset,
@@ -55,6 +59,7 @@ impl Pane {
         outside: &StepContext,
         now: Uptime,
     ) -> Vec<PaneWork> {
+        self.read_batched_output(now);
         self.update_wall_clock(&outside.clock, now);
         self.do_terminal_work(now);
 
@@ -68,6 +73,10 @@ impl Pane {
             self.update_focus();
             self.update_agent_observation(now);
             self.forget_exited_guest_agent_if_due(now);
+            if self.run.terminal.can_compress_history() {
+                self.timers
+                    .set_no_later_than(Timer::Compress, now + COMPRESS_DELAY);
+            }
         }
         if observes || is_gate_due || self.gate.is_typing() {
             let probes = self.gate.needs_screen_reading() || self.gate.is_typing();
@@ -87,7 +96,7 @@ impl Pane {
             self.publish_changes(events, now);
         }
         self.forward_outer_terminal_events(events, now);
-        if self.input_became_congested() {
+        if self.input_became_congested() | self.stop_batching_if_needed(now) {
             events.push(Event::Congested(self.id()));
         }
 
@@ -105,6 +114,7 @@ impl Pane {
 
     /// Has the next step read the screen, if it may have changed since the last reading.
     pub fn read_screen_if_behind(&mut self, now: Uptime) {
+        self.read_batched_output(now);
         if self.run.screen_read_schedule.has_unread_output() || self.profile().is_none() {
             self.read_screen_no_later_than(now);
         }
@@ -136,6 +146,26 @@ impl Pane {
         if self.run.terminal.has_deferred_work() {
             self.timers
                 .set_no_later_than(Timer::DeferredWork, now + DEFERRED_WORK_INTERVAL);
+        }
+        if self.timers.take_expired(Timer::Compress, now) {
+            self.compress_history(now);
+        }
+    }
+
+    fn compress_history(&mut self, now: Uptime) {
+        let last_flood = self.run.screen_read_schedule.last_flood();
+        if let Some(calm_at) = last_flood
+            .map(|at| at + COMPRESS_DELAY)
+            .filter(|at| now < *at)
+        {
+            return self.timers.set(Timer::Compress, calm_at);
+        }
+        self.run.terminal.compress_history();
+        if self.run.terminal.can_compress_history() {
+            self.timers
+                .set(Timer::Compress, now + DEFERRED_WORK_INTERVAL);
+        } else {
+            self.requested_work.push(PaneWork::ReleaseMemory);
         }
     }
 

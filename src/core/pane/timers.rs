@@ -12,6 +12,8 @@ pub enum Timer {
     Wake,
     /// Do a share of the emulator's background work.
     DeferredWork,
+    /// Compress a share of the history.
+    Compress,
     /// Read the screen, step the gate, and publish what has changed.
     Observe,
     /// While output goes on, see whether it has paused for long enough to read the screen.

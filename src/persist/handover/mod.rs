@@ -29,6 +29,13 @@ const MAGIC: &[u8] = b"cuebar handover ";
 /// Format 2 is that of release 0.2.0, which wrote no header.
 const FORMAT: u8 = 3;
 
+/// Whether an export has the panes' screens and histories, which take nearly all of its time.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Screens {
+    Included,
+    Blank,
+}
+
 /// The whole state of a server.
 #[derive(Serialize, Deserialize)]
 pub struct Handover {

@@ -25,6 +25,11 @@ pub fn add_cues_and_checks(
     let Some(oldest) = turns.iter().rev().find_map(|turn| turn.time) else {
         return;
     };
+    // Older pages would otherwise compare each of their turns with all that was logged since.
+    let next_page_began = turns[0].next_time.unwrap_or(f64::INFINITY);
+    let is_for_later_page = |entry: &LogEntry| {
+        entry.check.is_none() && entry.time > next_page_began + MAX_RECEIPT_LAG_SECONDS
+    };
     for entry in &recent {
         attach_log_entry(turns, entry);
     }
@@ -38,6 +43,7 @@ pub fn add_cues_and_checks(
             for (_, line) in lines_reversed(offset, block) {
                 match serde_json::from_slice::<LogEntry>(line) {
                     Ok(entry) if entry.time < oldest - MAX_RECEIPT_LEAD_SECONDS => return,
+                    Ok(entry) if is_for_later_page(&entry) => {}
                     Ok(entry) if entry.check.is_some() && recent.contains(&entry) => {}
                     Ok(entry) if entry.receipt.pane == pane => attach_log_entry(turns, &entry),
                     _ => {}

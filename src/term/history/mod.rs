@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+mod block;
 mod copy;
 mod line;
 mod rewrap;
@@ -19,6 +20,7 @@ pub use rows::RowStore;
 const MAX_AVERAGE_LINE_BYTES: usize = 1024;
 /// The most rows that one call trims or frees, so that no call takes long.
 const MAX_ROWS_DROPPED_PER_BATCH: usize = 20_000;
+const MAX_BLOCKS_COMPRESSED_PER_BATCH: usize = 3;
 /// The number of the first row. It is large so that rewrapped rows can be numbered before it.
 const FIRST_ROW_NUMBER: u64 = 1 << 48;
 
@@ -132,6 +134,17 @@ impl History {
             self.rewrap_batch();
         } else {
             self.free_batch();
+        }
+    }
+
+    /// Whether some older rows are not compressed. Reading a row decompresses those around it.
+    pub fn can_compress(&self) -> bool {
+        self.rows.can_compress()
+    }
+
+    pub fn compress_batch(&mut self) {
+        for _ in 0..MAX_BLOCKS_COMPRESSED_PER_BATCH {
+            self.rows.compress_one_block();
         }
     }
 

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::line::{PackedRow, PackedRowRef};
+use super::block::RowBlock;
+use super::line::PackedRowRef;
 
 /// A block is full once it has this many rows.
 const MAX_BLOCK_ROWS: usize = 1024;
@@ -15,71 +16,6 @@ const MAX_BLOCK_ROWS: usize = 1024;
 const MAX_BLOCK_BYTES: usize = 60 << 10;
 /// The bytes that each row adds to the memory estimate, on top of its contents.
 const ROW_OVERHEAD_BYTES: usize = 24;
-
-/// The location, width and wrap flag of one row in a [`RowBlock`].
-#[derive(Clone, Copy)]
-struct RowMetadata {
-    /// The offset in the block at which this row's bytes end and the next row's begin.
-    end: u32,
-    width: u16,
-    wrapped: bool,
-}
-
-/// Consecutive packed rows in one buffer.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct RowBlock {
-    /// The bytes of all the rows, concatenated.
-    #[serde(with = "serde_bytes")]
-    bytes: Vec<u8>,
-    /// The metadata of each row, in order.
-    #[serde(with = "entries_as_bytes")]
-    entries: Vec<RowMetadata>,
-}
-
-/// Serializes row metadata as one byte string, 7 bytes per row, since a reload may have to pass
-/// millions of rows to the new server.
-mod entries_as_bytes {
-    use serde::{Deserializer, Serializer};
-
-    use super::RowMetadata;
-
-    pub fn serialize<S: Serializer>(entries: &[RowMetadata], to: S) -> Result<S::Ok, S::Error> {
-        let pack = |entry: &RowMetadata| {
-            let ([a, b, c, d], [e, f]) = (entry.end.to_le_bytes(), entry.width.to_le_bytes());
-            [a, b, c, d, e, f, entry.wrapped.into()]
-        };
-        to.serialize_bytes(entries.iter().map(pack).collect::<Vec<_>>().as_flattened())
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<RowMetadata>, D::Error> {
-        let unpack = |&[a, b, c, d, e, f, wrapped]: &[u8; 7]| RowMetadata {
-            end: u32::from_le_bytes([a, b, c, d]),
-            width: u16::from_le_bytes([e, f]),
-            wrapped: wrapped != 0,
-        };
-        let bytes: Vec<u8> = serde_bytes::deserialize(from)?;
-        Ok(bytes.as_chunks().0.iter().map(unpack).collect())
-    }
-}
-
-impl RowBlock {
-    /// Returns the offset in `bytes` at which the row at `index` starts.
-    fn row_offset(&self, index: usize) -> usize {
-        match index {
-            0 => 0,
-            _ => self.entries[index - 1].end as usize,
-        }
-    }
-
-    fn get(&self, index: usize) -> PackedRowRef<'_> {
-        let entry = self.entries[index];
-        PackedRow {
-            bytes: &self.bytes[self.row_offset(index)..entry.end as usize],
-            width: entry.width,
-            wrapped: entry.wrapped,
-        }
-    }
-}
 
 /// A non-empty range of rows in a shared block.
 #[derive(Clone, Serialize, Deserialize)]
@@ -96,11 +32,17 @@ impl BlockSlice {
         self.held.end >= MAX_BLOCK_ROWS || self.block.row_offset(self.held.end) >= MAX_BLOCK_BYTES
     }
 
+    /// Returns how many of these rows of the block end a line, and their estimated memory use.
+    fn lines_and_weight(&self, rows: Range<usize>) -> (usize, usize) {
+        let bytes = self.block.row_offset(rows.end) - self.block.row_offset(rows.start);
+        let overhead = rows.len() * ROW_OVERHEAD_BYTES;
+        (self.block.count_line_ends(rows), bytes + overhead)
+    }
+
     /// Frees the block's spare capacity, unless the block is shared.
     fn shrink_to_fit(&mut self) {
         if let Some(block) = Arc::get_mut(&mut self.block) {
-            block.bytes.shrink_to_fit();
-            block.entries.shrink_to_fit();
+            block.shrink_to_fit();
         }
     }
 }
@@ -174,15 +116,7 @@ impl RowStore {
         }
         let last = self.parts.len() - 1;
         let part = &mut self.parts[last];
-        let block = Arc::make_mut(&mut part.block);
-        block.bytes.truncate(block.row_offset(part.held.end));
-        block.entries.truncate(part.held.end);
-        block.bytes.extend_from_slice(line.bytes);
-        block.entries.push(RowMetadata {
-            end: block.bytes.len() as u32,
-            width: line.width,
-            wrapped: line.wrapped,
-        });
+        Arc::make_mut(&mut part.block).push_after(part.held.end, line);
         part.held.end += 1;
         self.numbers.end += 1;
         self.lines += usize::from(!line.wrapped);
@@ -193,9 +127,9 @@ impl RowStore {
         let Some(part) = self.parts.front_mut() else {
             return;
         };
-        let line = part.block.get(part.held.start);
-        self.lines -= usize::from(!line.wrapped);
-        self.weight -= line.bytes.len() + ROW_OVERHEAD_BYTES;
+        let (lines, weight) = part.lines_and_weight(part.held.start..part.held.start + 1);
+        self.lines -= lines;
+        self.weight -= weight;
         self.numbers.start += 1;
         part.first += 1;
         part.held.start += 1;
@@ -223,11 +157,11 @@ impl RowStore {
                 part.held.end = cut;
             }
         }
-        newer.lines = newer.iter().filter(|line| !line.wrapped).count();
-        newer.weight = newer
-            .iter()
-            .map(|line| line.bytes.len() + ROW_OVERHEAD_BYTES)
-            .sum();
+        for part in &newer.parts {
+            let (lines, weight) = part.lines_and_weight(part.held.clone());
+            newer.lines += lines;
+            newer.weight += weight;
+        }
         self.lines -= newer.lines;
         self.weight -= newer.weight;
         newer
@@ -244,6 +178,24 @@ impl RowStore {
             part.first = self.numbers.start;
             self.parts.push_front(part);
         }
+    }
+
+    /// Whether [`compress_one_block`](Self::compress_one_block) would free memory.
+    pub fn can_compress(&self) -> bool {
+        self.next_to_compress().is_some()
+    }
+
+    pub fn compress_one_block(&mut self) {
+        if let Some(index) = self.next_to_compress() {
+            Arc::make_mut(&mut self.parts[index].block).compress();
+        }
+    }
+
+    /// The last block still grows, and a shared one would only be copied.
+    fn next_to_compress(&self) -> Option<usize> {
+        let mut finished = self.parts.range(..self.parts.len().saturating_sub(1));
+        finished
+            .position(|part| part.block.has_plain_bytes() && Arc::strong_count(&part.block) == 1)
     }
 
     fn shrink_last_block(&mut self) {

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::term::{Color, Pen};
 
@@ -61,6 +61,7 @@ pub struct StyleTable {
     /// The styles, indexed by number. Entry 0 is the default style.
     entries: Vec<StyleEntry>,
     /// The number of each style.
+    #[serde(serialize_with = "serialize_in_order")]
     numbers: HashMap<CellStyle, u32>,
     /// A cache of the number last returned for each [`CellStyle::cache_slot`]. Most lookups hit it.
     #[serde(skip, default = "empty_cache")]
@@ -73,6 +74,16 @@ pub struct StyleTable {
     asked: usize,
     /// The value of `asked` at which the next sweep is due.
     sweep_after: usize,
+}
+
+/// A reload is several times faster if what it has read encodes to the same bytes again.
+fn serialize_in_order<S: Serializer>(
+    numbers: &HashMap<CellStyle, u32>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    let mut pairs: Vec<_> = numbers.iter().collect();
+    pairs.sort_unstable_by_key(|(_, number)| **number);
+    to.collect_map(pairs)
 }
 
 fn empty_cache() -> [u32; 256] {

@@ -152,6 +152,16 @@ impl Terminal {
         self.with_panic_recovery(|terminal| terminal.screen.history.do_deferred_work());
     }
 
+    /// Whether [`compress_history`](Self::compress_history) would free memory.
+    pub fn can_compress_history(&self) -> bool {
+        self.screen.history.can_compress()
+    }
+
+    /// Compresses older rows of the history for about a millisecond. Nothing that can be read changes.
+    pub fn compress_history(&mut self) {
+        self.with_panic_recovery(|terminal| terminal.screen.history.compress_batch());
+    }
+
     /// Sets the colours that queries are answered with. If the background changed and the program
     /// subscribed to colour scheme reports (mode 2031), this queues a report as a reply.
     pub fn set_palette(&mut self, palette: &Palette) {
