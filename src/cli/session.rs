@@ -76,7 +76,8 @@ fn show_window(
     open: Option<Open>,
     sole_pane: Option<String>,
 ) -> Result<()> {
-    if let Some(exit_message) = client::attach(connection, current_caller(), open, sole_pane)? {
+    if let Some(exit_message) = client::attach(connection, current_caller(), open, sole_pane, None)?
+    {
         print_line!("{}", print::sanitize(&exit_message));
     }
     Ok(())

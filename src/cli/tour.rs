@@ -1,71 +1,122 @@
-//! `cuebar demo`: opens three demo agents in a sample repository that is created for them.
+//! `cuebar demo`: a tour in a sample repository. It has a server of its own in a temporary folder, and
+//! both are gone when its window ends.
 
-use std::path::Path;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::Recipient;
-use super::session::{attach, current_caller};
-use crate::client::{self, ServerConnection};
-use crate::config::{Paths, ensure_private_folder};
-use crate::demo::shop;
-use crate::protocol::{Open, PaneInfo, request};
+use super::session::current_caller;
+use crate::client::{self, ServerConnection, SignalPipe};
+use crate::config::{Chord, Config, Paths};
+use crate::demo::{shop, tour};
+use crate::protocol::{Open, request};
 
-/// Starts the tour, or attaches to a tour that is already open.
-pub fn run(paths: &Paths) -> Result<()> {
+/// The longest `TMPDIR` that leaves room in a socket's address for the paths below it.
+const MAX_TEMP_DIR_BYTES: usize = 40;
+
+/// Runs the tour until its window ends. Of `user_paths`, only the config is read.
+pub fn run(user_paths: &Paths) -> Result<()> {
     client::terminal_size()?;
-    let (program, folder) = (
-        std::env::current_exe()?.to_string_lossy().into_owned(),
-        paths.state.join("demo"),
+    // From here on a signal only ends the window, so that the clean-up always runs.
+    let terminations = SignalPipe::catch_termination()?;
+    let parent = temp_dir();
+    let folder = tempfile::Builder::new()
+        .prefix("cuebar-demo-")
+        .permissions(PermissionsExt::from_mode(0o700))
+        .tempdir_in(&parent)
+        .with_context(|| format!("cannot make the tour's folder in {}", parent.display()))?;
+    let root = folder.path().canonicalize()?;
+    let paths = Paths::in_home(root.join("home"));
+
+    let shown = show(&root, &paths, user_paths, terminations);
+    let stopped = ServerConnection::connect_if_running(&paths)
+        .and_then(|server| server.map_or(Ok(()), |server| server.shut_down(&paths)));
+    let removed = (folder.close()).with_context(|| format!("cannot delete {}", root.display()));
+    shown.and(stopped).and(removed)?;
+    print_line!(
+        "The tour has ended, and its panes and files are gone. To start a real task, run `cuebar` in a repository of yours."
     );
-    let agent = |flags: &[&str], cwd: &Path| Open {
-        command: [program.as_str(), "demo-agent"]
-            .iter()
-            .chain(flags)
-            .map(|word| word.to_string())
-            .collect(),
-        cwd: cwd.into(),
-        ..Open::default()
-    };
-    let panes = super::list_panes(paths)?;
-    let real_folder = folder.canonicalize().unwrap_or(folder.clone());
-    let is_inside =
-        |pane: &PaneInfo| pane.cwd.starts_with(&folder) || pane.cwd.starts_with(&real_folder);
-    let is_demo = |pane: &PaneInfo| pane.name.starts_with("demo");
-    if panes.iter().any(|pane| is_inside(pane) && is_demo(pane)) {
-        return attach(paths, None);
-    }
-    // Open a single demo pane if the tour's folder or pane names are in use, or if the repository cannot be
-    // created, as when git is missing.
-    if panes.iter().any(|pane| is_inside(pane) || is_demo(pane))
-        || create_sample_repository(&folder).is_err()
-    {
-        return attach(paths, Some(agent(&[], &current_caller().cwd)));
-    }
-    let others = [
-        ("docs", "shop", Some("Proofread the guide. APPROVE")),
-        ("tax", "shop.worktrees/feat-tax", None),
-    ];
-    for (part, subfolder, prompt) in others {
-        let open = Open {
-            name: Some(format!("demo-{part}")),
-            prompt: prompt.map(String::from),
-            ..agent(&["--part", part], &folder.join(subfolder))
-        };
-        Recipient::server(ServerConnection::connect_or_start(paths)?)
-            .with_caller(current_caller())
-            .call(request::Open { open })?;
-    }
-    attach(
-        paths,
-        Some(agent(&["--part", "tour"], &folder.join("shop"))),
-    )
+    Ok(())
 }
 
-/// Creates the sample repository in `folder`, replacing the one from an earlier tour.
-fn create_sample_repository(folder: &Path) -> Result<()> {
-    // The folder exists only after an earlier tour.
-    let _ = std::fs::remove_dir_all(folder);
-    ensure_private_folder(folder)?;
-    shop::work(folder, "make")
+fn temp_dir() -> PathBuf {
+    let usual = std::env::temp_dir();
+    if usual.as_os_str().len() <= MAX_TEMP_DIR_BYTES {
+        usual
+    } else {
+        "/tmp".into()
+    }
+}
+
+/// Makes the repository in `root`, starts the server and its panes, and shows the window.
+fn show(root: &Path, paths: &Paths, user_paths: &Paths, terminations: SignalPipe) -> Result<()> {
+    shop::create(root)?;
+    let leader = write_config(&paths.config, &user_paths.config)?;
+    let mut caller = current_caller();
+    caller.cwd = shop::main_checkout(root);
+    let variables = [
+        ("CUEBAR_HOME", paths.config.display().to_string()),
+        (tour::FOLDER_VARIABLE, root.display().to_string()),
+        (tour::LEADER_VARIABLE, leader.to_string()),
+    ];
+    (caller.env).extend(variables.map(|(name, value)| (name.to_owned(), value)));
+
+    let server_env = [("CUEBAR_HOME", &*paths.config), ("TMPDIR", root)];
+    let connect = || ServerConnection::connect_or_start_with_env(paths, &server_env);
+    // The New task form preselects this agent, as the one that was last used in the repository.
+    let agent = Open {
+        command: vec![
+            std::env::current_exe()?.display().to_string(),
+            "demo-agent".into(),
+        ],
+        cwd: caller.cwd.clone(),
+        ..Open::default()
+    };
+    let guide = Open {
+        name: Some("guide".into()),
+        ..agent.clone()
+    };
+    let (branch, prompt) = tour::OTHER_TASK;
+    let other_task = Open {
+        name: Some(branch.into()),
+        worktree: Some(branch.into()),
+        prompt: Some(prompt.into()),
+        ..agent
+    };
+    for open in [guide, other_task] {
+        Recipient::server(connect()?)
+            .with_caller(caller.clone())
+            .call(request::Open { open })?;
+    }
+    // With the check in place, the worktree above would have needed the user's consent.
+    shop::add_check(root)?;
+    // The exit message says how to come back, which is not possible here.
+    client::attach(connect()?, caller, None, None, Some(terminations)).map(drop)
+}
+
+/// Writes a config with the user's leader and theme, and returns the leader. All other keys keep their
+/// defaults, because the guide names them.
+fn write_config(folder: &Path, user_folder: &Path) -> Result<Chord> {
+    let config = Config::load(user_folder).unwrap_or_default();
+    std::fs::create_dir(folder)?;
+    let themes = user_folder.join("themes");
+    if themes.is_dir() && config.theme != Config::default().theme {
+        std::os::unix::fs::symlink(themes, folder.join("themes"))?;
+    }
+    let leader = if std::env::var_os("CUEBAR_PANE").is_some() {
+        // The cuebar around this pane takes the user's leader, and would start a real task.
+        let others = ["ctrl+g", "ctrl+]"].into_iter().flat_map(str::parse);
+        let mut others = others.filter(|other| *other != config.leader);
+        others.next().context("no key is free for the leader")?
+    } else {
+        config.leader
+    };
+    let settings = toml::Table::from_iter([
+        ("leader".into(), String::from(leader).into()),
+        ("theme".into(), config.theme.into()),
+    ]);
+    std::fs::write(folder.join("config.toml"), settings.to_string())?;
+    Ok(leader)
 }

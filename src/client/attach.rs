@@ -16,12 +16,14 @@ const DETACH_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Lends the terminal to the server, and blocks until the user detaches or a termination signal arrives.
 /// With `open`, the server first opens that pane. With `sole_pane`, the window shows only that one. Returns
-/// the server's exit message, if it sent one.
+/// the server's exit message, if it sent one. A caller that already catches the termination signals passes
+/// its pipe as `terminations`, so that an earlier signal also ends the window.
 pub fn attach(
     mut connection: ServerConnection,
     caller: Caller,
     open: Option<Open>,
     sole_pane: Option<String>,
+    terminations: Option<SignalPipe>,
 ) -> Result<Option<String>> {
     let resizes = SignalPipe::catch(&[libc::SIGWINCH])?;
     let request = ClientMessage::Attach {
@@ -36,7 +38,7 @@ pub fn attach(
         ReceiveResult::Message(ServerMessage::Error(fault)) => bail!(fault),
         _ => bail!(SERVER_GONE_MESSAGE),
     }
-    let terminations = SignalPipe::catch_termination()?;
+    let terminations = terminations.map_or_else(SignalPipe::catch_termination, Ok)?;
     let _raw_mode = RawModeGuard::enter()?;
     connection.send(&ClientMessage::Ready)?;
     let mut exit_message = None;

@@ -155,6 +155,11 @@ impl ServerConnection {
 
     /// Connects to the server, and starts one first if none is running.
     pub fn connect_or_start(paths: &Paths) -> Result<Self> {
+        Self::connect_or_start_with_env(paths, &[])
+    }
+
+    /// Like [`Self::connect_or_start`], but a server that it starts also gets the variables in `env`.
+    pub fn connect_or_start_with_env(paths: &Paths, env: &[(&str, &Path)]) -> Result<Self> {
         let deadline = Instant::now() + START_TIMEOUT;
         let mut retry_delay = Duration::ZERO;
         loop {
@@ -170,7 +175,7 @@ impl ServerConnection {
                 &mut retry_delay,
                 Duration::from_millis(50),
             ));
-            start_server()?;
+            start_server(env)?;
         }
     }
 
@@ -412,7 +417,7 @@ fn connect_socket(run_folder: &Path) -> std::io::Result<UnixStream> {
 }
 
 /// Spawns a server. Returns once it is listening, or has exited because another server holds the lock.
-fn start_server() -> Result<()> {
+fn start_server(env: &[(&str, &Path)]) -> Result<()> {
     let mut command = Command::new(std::env::current_exe()?);
     // Make the path absolute: the server changes its working directory, and reads this variable again after
     // a reload.
@@ -423,6 +428,7 @@ fn start_server() -> Result<()> {
     // with the pane.
     command
         .arg("server")
+        .envs(env.iter().copied())
         .env_remove(RUN_VARIABLE)
         .stdin(Stdio::null())
         .stdout(Stdio::null())

@@ -25,13 +25,9 @@ impl Paths {
     /// Uses `CUEBAR_HOME` if it is set, and otherwise the platform's standard folders.
     pub fn find() -> Result<Self> {
         if let Some(home) = std::env::var_os("CUEBAR_HOME").filter(|home| !home.is_empty()) {
-            let home: PathBuf = std::path::absolute(home)?.components().collect();
-            return Ok(Self {
-                state: home.join("state"),
-                run: home.join("run"),
-                lock: home.join("lock"),
-                config: home,
-            });
+            return Ok(Self::in_home(
+                std::path::absolute(home)?.components().collect(),
+            ));
         }
         let folders = directories::ProjectDirs::from("", "", "cuebar")
             .context("cannot find your home folder; set HOME or CUEBAR_HOME")?;
@@ -44,6 +40,16 @@ impl Paths {
             lock: state.with_extension("lock"),
             state,
         })
+    }
+
+    /// Returns the paths that `CUEBAR_HOME` gives if it is the absolute path `home`.
+    pub fn in_home(home: PathBuf) -> Self {
+        Self {
+            state: home.join("state"),
+            run: home.join("run"),
+            lock: home.join("lock"),
+            config: home,
+        }
     }
 
     /// Returns the path of the log that records how each cue and check ended.

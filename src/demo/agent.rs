@@ -7,12 +7,12 @@ use std::time::Instant;
 use serde_json::json;
 
 use super::draft::DemoDraft;
-use super::guide::TourProgress;
+use super::guide::GuideProgress;
 use super::keys::DemoKey;
 use super::script::{
     COMMANDS, CONTEXT_WINDOW_TOKENS, DemoDialog, DemoTurn, HELP, MODELS, TurnEnding,
 };
-use super::shop::{SCRIPTED_EDITS, TourPane};
+use super::tour::Tour;
 use crate::key::Code;
 
 /// The most entries kept in the conversation, and in the prompt history.
@@ -53,9 +53,9 @@ pub struct DemoAgent {
     pub planning: bool,
     /// How many pretend background tasks have been started. They never finish.
     pub background_tasks: usize,
-    pub progress: TourProgress,
-    /// Which pane of the `cuebar demo` tour this agent plays, if any.
-    pub tour_pane: Option<TourPane>,
+    pub progress: GuideProgress,
+    /// The `cuebar demo` tour that this agent plays in, if any.
+    pub tour: Option<Tour>,
     /// The effects that the main loop has yet to perform, in order.
     pub effects: Vec<AgentEffect>,
     /// How many tokens of the pretend context window are in use.
@@ -86,13 +86,13 @@ impl DemoAgent {
         agent
     }
 
-    /// Sets which pane of the tour this agent plays. The docs and tax panes start with a low
-    /// context use, so that only the first pane's meter invites a click.
-    pub fn set_tour_pane(&mut self, tour_pane: Option<TourPane>) {
-        self.tour_pane = tour_pane;
-        if matches!(tour_pane, Some(TourPane::Docs | TourPane::Tax)) {
+    /// Sets the tour that this agent plays in. There it starts with a low context use, so that the
+    /// meter does not invite a click.
+    pub fn set_tour(&mut self, tour: Option<Tour>) {
+        if tour.is_some() {
             self.context_tokens = 23 * TOKENS_PER_PERCENT;
         }
+        self.tour = tour;
     }
 
     /// Returns how full the context window is, from 0 to 100.
@@ -217,7 +217,10 @@ impl DemoAgent {
     fn run_prompt(&mut self, text: &str) -> Option<DemoTurn> {
         match text.split(char::is_whitespace).next().unwrap_or_default() {
             "/compact" => return Some(DemoTurn::plain(text.to_owned(), TurnEnding::Compact)),
-            "/review" => return Some(DemoTurn::from_keywords(text)),
+            "/review" => {
+                self.progress.reviewed_after_prompt |= self.progress.prompted;
+                return Some(DemoTurn::from_keywords(text));
+            }
             "/model" => self.open_dialog(DemoDialog::ModelPicker),
             "/plan" => self.planning = true,
             "/help" => self.add_message("demo", HELP),
@@ -236,7 +239,8 @@ impl DemoAgent {
             }
             _ => {
                 self.progress.prompted = true;
-                return Some(DemoTurn::from_keywords(text));
+                let scripted = self.tour.as_ref().and_then(|tour| tour.scripted_turn(text));
+                return Some(scripted.unwrap_or_else(|| DemoTurn::from_keywords(text)));
             }
         }
         None
@@ -278,16 +282,9 @@ impl DemoAgent {
                 self.progress.compacted = true;
                 "The conversation is shorter now.".to_owned()
             }
-            TurnEnding::Reply
-                if self.tour_pane == Some(TourPane::Tax)
-                    && let Some(index) = SCRIPTED_EDITS
-                        .iter()
-                        .position(|action| turn.prompt.starts_with(action.0)) =>
-            {
-                self.effects
-                    .push(AgentEffect::RunShopScript(SCRIPTED_EDITS[index].1));
-                self.progress.edits_done = index + 1;
-                SCRIPTED_EDITS[index].2.to_owned()
+            TurnEnding::Edit { action, reply } => {
+                self.effects.push(AgentEffect::RunShopScript(action));
+                reply.to_owned()
             }
             TurnEnding::Reply => {
                 self.context_tokens = turn

@@ -1,65 +1,116 @@
-//! The tour's on-screen instructions. The current step is derived from what the user has done so
-//! far.
+//! The demo agent's on-screen instructions. The current step is derived from what the user has done
+//! so far.
 
 use super::agent::DemoAgent;
 use super::script::DemoDialog;
-use super::shop::TourPane;
+use super::tour::{OTHER_TASK, Role, Stage, Tour};
 
-/// What the user has done so far in the tour.
+/// What the user has done so far in this pane.
 #[derive(Default)]
-pub struct TourProgress {
+pub struct GuideProgress {
     /// Whether a prompt other than a slash command has been sent.
     pub prompted: bool,
+    /// Whether `/review` has run after such a prompt.
+    pub reviewed_after_prompt: bool,
     /// Whether `/compact` has finished.
     pub compacted: bool,
     /// Whether an approval dialog has been answered or cancelled.
     pub approval_answered: bool,
-    /// The position of the latest edit in the list of scripted edits, from 1, or 0 before any.
-    pub edits_done: usize,
 }
 
-/// Returns the heading and the instructions of the tour's current step.
-pub fn current_step(agent: &DemoAgent) -> (&'static str, &'static str) {
-    let progress = &agent.progress;
-    match (agent.tour_pane, progress.edits_done) {
-        (Some(TourPane::Docs), _) if agent.dialog.is_some() => {
-            return (
-                "This one needs you",
-                "It asked while you were elsewhere, and cuebar called you. Answer it.",
-            );
+/// Returns the heading and the instructions of the current step.
+pub fn current_step(agent: &DemoAgent) -> (&'static str, String) {
+    match &agent.tour {
+        Some(tour) => tour_step(tour, agent),
+        None => {
+            let (heading, advice) = bar_step(agent);
+            (heading, advice.to_owned())
         }
-        (Some(TourPane::Docs), _) => {
-            return (
-                "One more pane",
-                "Click demo-tax in the sidebar, or press Ctrl+\\ and then Space, type demo-tax and press Enter.",
-            );
-        }
-        (Some(TourPane::Tax), 0) => {
-            return (
-                "Review its work",
-                "This agent has added sales tax in a worktree. Click Changes in the bar. Click the line with 0.8, press c and write \"too high\". Press Enter, then s to send the note.",
-            );
-        }
-        (Some(TourPane::Tax), 1 | 2) => {
-            return (
-                "Ship it",
-                "Press Ctrl+\\ and then / for the commands. Choose Ship, queue it, and allow its check. Commit then waits for the tests. They fail once, the agent is told why, and the queue goes on without you.",
-            );
-        }
-        (Some(TourPane::Tax), _) => {
-            return (
-                "That is the tour",
-                "Turns tells what happened, and Ctrl+\\ then L merges the branch. Ctrl+\\ then x closes a pane. For a real agent, go to a project of yours and run `cuebar run` with its name.",
-            );
-        }
-        (Some(TourPane::Tour), _) if progress.approval_answered && agent.dialog.is_none() => {
-            return (
-                "That was the bar. Two more panes",
-                "Commands run only when that is safe. Now click demo-docs in the sidebar, or press Ctrl+\\ and then a.",
-            );
-        }
-        _ => {}
     }
+}
+
+/// Returns the note that is shown below every step of the tour.
+pub fn how_to_leave(tour: &Tour) -> String {
+    format!(
+        "To leave, press {} then d. That ends everything in the tour, even a real agent, and \
+         deletes the sample repository with its worktrees.",
+        tour.leader
+    )
+}
+
+/// Returns the step of `cuebar demo`. The overview shows a pane's screen too, so a step that can be
+/// read there must also be true there.
+fn tour_step(tour: &Tour, agent: &DemoAgent) -> (&'static str, String) {
+    let (leader, other_task) = (&tour.leader, OTHER_TASK.0);
+    match &tour.stage {
+        Stage::NoTask => (
+            "Step 1 of 4: start a task",
+            format!(
+                "This is a sample shop. Press {leader}, let go, and press n.\n\
+                 Type \"Add sales tax\" and press Enter.\n\
+                 cuebar asks once whether it may run the shop's tests: press ← and Enter."
+            ),
+        ),
+        Stage::Working(task) => (
+            "Step 2 of 4: it checks itself",
+            format!(
+                "{task} has its own branch, worktree and agent. When the agent is done, cuebar \
+                 runs the tests. Wait a moment."
+            ),
+        ),
+        Stage::Fixing => (
+            "Step 2 of 4: it checks itself",
+            "A test fails: the total is not rounded. cuebar gives the agent the output, and asks \
+             for a fix. Wait a moment."
+                .to_owned(),
+        ),
+        Stage::Done(task) => (
+            "Step 3 of 4: review and land",
+            format!(
+                "The check failed once, and the agent fixed it. Open the overview with {leader} \
+                 then o. Leave {other_task} for now, and choose {task} with ↓.\n\
+                 Enter shows its diff, L opens Land, Enter merges, and Enter cleans up."
+            ),
+        ),
+        Stage::Landed(task) => (
+            "Step 3 of 4: clean up",
+            format!(
+                "{task} is merged. In the overview ({leader} then o), choose it and press Enter, \
+                 and then confirm that its worktree is removed."
+            ),
+        ),
+        Stage::CleanedUp if agent.progress.reviewed_after_prompt => (
+            "That is the tour",
+            format!(
+                "Your sentence arrived whole, and /review ran after it.\n\
+                 For a real task, leave the tour, run `cuebar` in a repository of yours, and \
+                 press the leader and n. Here, {leader} then ? lists every key."
+            ),
+        ),
+        Stage::CleanedUp if tour.role != Role::Guide => (
+            "Step 4 of 4: your draft is yours",
+            format!("The task is merged. Press {leader} then 1 for the pane named guide."),
+        ),
+        Stage::CleanedUp if agent.draft.is_empty() => (
+            "Step 4 of 4: your draft is yours",
+            format!(
+                "The task is merged. If you are in the overview, press {leader} then 1.\n\
+                 Type half a sentence, such as \"rename the par\". Do not send it yet."
+            ),
+        ),
+        Stage::CleanedUp => (
+            "Step 4 of 4: your draft is yours",
+            format!(
+                "Press {leader} then r, or click Review in the bar. The command waits, and your \
+                 words stay as they are. Then finish the sentence and press Enter."
+            ),
+        ),
+    }
+}
+
+/// Returns the step of a demo agent outside the tour, which introduces the bar.
+fn bar_step(agent: &DemoAgent) -> (&'static str, &'static str) {
+    let progress = &agent.progress;
     match agent.dialog {
         Some((DemoDialog::Approval, _)) => (
             "Step 4 of 4",
@@ -76,7 +127,7 @@ pub fn current_step(agent: &DemoAgent) -> (&'static str, &'static str) {
         None if progress.approval_answered => (
             "That is the whole idea",
             "Commands run only when that is safe. Send SLOW and click during the turn, see /help \
-             for more, or press Ctrl+\\ and then n to start a real agent.",
+             for more, or press Ctrl+\\ and then N to start a real agent.",
         ),
         None if progress.prompted && progress.compacted => (
             "Step 3 of 4",

@@ -9,6 +9,7 @@ mod script;
 pub mod shop;
 #[cfg(test)]
 mod tests;
+pub mod tour;
 mod tty;
 
 use std::fs::{File, OpenOptions};
@@ -20,6 +21,7 @@ use agent::{AgentEffect, DemoAgent};
 use anyhow::Context;
 use clap::Parser;
 use keys::{DemoKey, KeyDecoder};
+use tour::Tour;
 use tty::{Tty, WakeReason};
 
 use crate::key::Code;
@@ -43,9 +45,6 @@ struct DemoOptions {
     /// Report no status
     #[arg(long)]
     silent: bool,
-    /// Play this pane of `cuebar demo`
-    #[arg(long)]
-    part: Option<shop::TourPane>,
 }
 
 /// Runs the demo agent on the current terminal until it exits.
@@ -54,10 +53,13 @@ pub fn run(arguments: &[String]) -> anyhow::Result<()> {
     let mut log = open_log()?;
     let mut tty = Tty::open(options.deaf_unfocused).context("the demo agent needs a terminal")?;
     let mut agent = DemoAgent::new(options.trust);
-    agent.set_tour_pane(options.part);
+    agent.set_tour(Tour::from_environment());
     let mut decoder = KeyDecoder::default();
     let mut focused = true;
     loop {
+        if let Some(tour) = &mut agent.tour {
+            tour.refresh();
+        }
         agent.advance(Instant::now());
         tty.draw(screen::render(&agent, tty.size()))?;
         for effect in std::mem::take(&mut agent.effects) {
@@ -71,8 +73,7 @@ pub fn run(arguments: &[String]) -> anyhow::Result<()> {
                     }
                 }
                 AgentEffect::Suspend => tty.suspend()?,
-                // The commit action fails if there is nothing to commit, which is harmless here.
-                AgentEffect::RunShopScript(action) => _ = shop::work(".".as_ref(), action),
+                AgentEffect::RunShopScript(action) => shop::run_script(".".as_ref(), action)?,
                 AgentEffect::Exit => return Ok(()),
                 AgentEffect::ExitUntrusted => anyhow::bail!("the folder is not trusted"),
             }
@@ -80,7 +81,9 @@ pub fn run(arguments: &[String]) -> anyhow::Result<()> {
         let turn = agent
             .deadline()
             .map(|end| end.saturating_duration_since(Instant::now()));
-        let keys = match tty.wait(decoder.escape_timeout().or(turn))? {
+        let refresh = agent.tour.as_ref().map(|_| tour::REFRESH_INTERVAL);
+        let timer = turn.into_iter().chain(refresh).min();
+        let keys = match tty.wait(decoder.escape_timeout().or(timer))? {
             WakeReason::Input(bytes) => decoder.feed(&bytes),
             WakeReason::Timeout => decoder.flush(),
             WakeReason::Redraw => continue,

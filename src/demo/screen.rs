@@ -54,10 +54,21 @@ pub fn render(agent: &DemoAgent, (cols, height): (usize, usize)) -> DemoFrame {
         None => box_rows(agent, cols, height),
     };
     let room = height.saturating_sub(bottom.len());
-    let mut rows = heading_rows(agent, cols);
-    rows.truncate(room);
-    rows.extend(conversation_rows(agent, cols, room - rows.len()));
-    rows.resize(room, String::new());
+    // The tour's guide is just above the box, because cuebar's notices and dialogs cover the top.
+    let mut rows = vec![styled_row(cols, &[(DIM, BANNER)]), String::new()];
+    let mut low_guide = Vec::new();
+    if agent.tour.is_some() {
+        low_guide = guide_rows(agent, cols);
+        low_guide.truncate(room);
+    } else {
+        rows.extend(guide_rows(agent, cols));
+        rows.push(String::new());
+    }
+    let above = room - low_guide.len();
+    rows.truncate(above);
+    rows.extend(conversation_rows(agent, cols, above - rows.len()));
+    rows.resize(above, String::new());
+    rows.extend(low_guide);
     let cropped = bottom.len().saturating_sub(height);
     rows.extend(bottom.into_iter().skip(cropped));
     DemoFrame {
@@ -71,21 +82,22 @@ pub fn render(agent: &DemoAgent, (cols, height): (usize, usize)) -> DemoFrame {
     }
 }
 
-/// Renders the banner and the tour's current step.
-fn heading_rows(agent: &DemoAgent, cols: usize) -> Vec<String> {
+/// Renders the guide's current step.
+fn guide_rows(agent: &DemoAgent, cols: usize) -> Vec<String> {
     let (heading, advice) = guide::current_step(agent);
-    let mut rows = vec![
-        styled_row(cols, &[(DIM, BANNER)]),
-        String::new(),
-        styled_row(cols, &[(ACCENT, "▌ "), (BOLD, heading)]),
-    ];
-    let lines = wrap_words(advice, cols.saturating_sub(3).min(76));
-    rows.extend(
-        lines
-            .iter()
-            .map(|line| styled_row(cols, &[(ACCENT, "▌ "), (PLAIN, line)])),
-    );
-    rows.push(String::new());
+    let mut rows = vec![styled_row(cols, &[(ACCENT, "▌ "), (BOLD, heading)])];
+    let mut add_text = |style, text: &str| {
+        for line in text
+            .lines()
+            .flat_map(|it| wrap_words(it, cols.saturating_sub(3).min(76)))
+        {
+            rows.push(styled_row(cols, &[(ACCENT, "▌ "), (style, &line)]));
+        }
+    };
+    add_text(PLAIN, &advice);
+    if let Some(tour) = &agent.tour {
+        add_text(DIM, &guide::how_to_leave(tour));
+    }
     rows
 }
 

@@ -30,6 +30,8 @@ pub enum DemoDialog {
     Trust,
     /// Asks for permission to run a command.
     Approval,
+    /// Asks for permission to install a package, in the tour.
+    Install,
     /// Asks the user a question in the middle of a turn.
     Question,
     ModelPicker,
@@ -40,7 +42,7 @@ impl DemoDialog {
     pub fn name(self) -> &'static str {
         match self {
             Self::Trust => "trust",
-            Self::Approval => "approval",
+            Self::Approval | Self::Install => "approval",
             Self::Question => "question",
             Self::ModelPicker => "picker",
         }
@@ -50,6 +52,7 @@ impl DemoDialog {
         match self {
             Self::Trust => "Do you trust this folder?",
             Self::Approval => "Run `touch approved.txt`? (The demo only pretends to.)",
+            Self::Install => "Run `pip install tkcalendar`? (The demo only pretends to.)",
             Self::Question => "Which colour?",
             Self::ModelPicker => "Select a model",
         }
@@ -57,7 +60,7 @@ impl DemoDialog {
 
     pub fn choices(self) -> &'static [&'static str] {
         match self {
-            Self::Trust | Self::Approval => &["Yes", "No"],
+            Self::Trust | Self::Approval | Self::Install => &["Yes", "No"],
             Self::Question => &["Red", "Blue"],
             Self::ModelPicker => MODELS,
         }
@@ -67,7 +70,7 @@ impl DemoDialog {
     /// reports none for a picker that the user opened.
     pub fn status(self) -> Option<&'static str> {
         match self {
-            Self::Trust | Self::Approval => Some("blocked:kind=permission"),
+            Self::Trust | Self::Approval | Self::Install => Some("blocked:kind=permission"),
             Self::Question => Some("blocked:kind=question"),
             Self::ModelPicker => None,
         }
@@ -87,6 +90,11 @@ pub enum TurnEnding {
     UsageLimit,
     /// Reduces the context use, as `/compact` asks.
     Compact,
+    /// Runs an action of `shop.sh`, and replies.
+    Edit {
+        action: &'static str,
+        reply: &'static str,
+    },
 }
 
 /// The script for one turn: how long it takes and how it ends.

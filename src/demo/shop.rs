@@ -1,48 +1,62 @@
 //! The sample "shop" repository of `cuebar demo`, and the scripted edits that the agent makes in
 //! it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
-/// Which pane of the `cuebar demo` tour an agent plays: `Tour` introduces the bar, `Docs` waits for
-/// an approval, and `Tax` has changes in a worktree to review.
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub enum TourPane {
-    Tour,
-    Docs,
-    Tax,
+/// How far a checkout has come with the tour's task.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cart {
+    Untaxed,
+    /// The tax is added, but the check fails.
+    Unrounded,
+    Finished,
 }
 
-/// The edits that the tax pane's agent can make. Each has the prompt prefix that triggers it, the
-/// action of `shop.sh` that makes it, and the agent's reply.
-pub const SCRIPTED_EDITS: [(&str, &str, &str); 3] = [
-    (
-        "Please address",
-        "rate",
-        "You are right: the rate is 8%, not 80%. It is now 0.08.",
-    ),
-    (
-        "Fix these failures",
-        "round",
-        "The total was not rounded to cents. Now it is.",
-    ),
-    ("Commit", "commit", "Committed as \"Add sales tax\"."),
-];
+impl Cart {
+    /// Reads `cart.py` in `checkout`. Returns `None` if the checkout is gone.
+    pub(super) fn read(checkout: &Path) -> Option<Self> {
+        let text = std::fs::read_to_string(checkout.join("cart.py")).ok()?;
+        Some(match (text.contains("TAX"), text.contains("round(")) {
+            (false, _) => Self::Untaxed,
+            (true, false) => Self::Unrounded,
+            (true, true) => Self::Finished,
+        })
+    }
+}
 
-/// Runs an action of `shop.sh` in `folder`: `make` creates the repository, and the others are
-/// listed in [`SCRIPTED_EDITS`].
-pub fn work(folder: &Path, action: &str) -> Result<()> {
+/// Returns the repository's main checkout in the tour's folder.
+pub fn main_checkout(tour_folder: &Path) -> PathBuf {
+    tour_folder.join("shop")
+}
+
+/// Creates the repository in the tour's folder.
+pub fn create(tour_folder: &Path) -> Result<()> {
+    run_script(tour_folder, "make")
+}
+
+/// Names the repository's tests as its check.
+pub fn add_check(tour_folder: &Path) -> Result<()> {
+    run_script(&main_checkout(tour_folder), "check")
+}
+
+/// Runs an action of `shop.sh` in `folder`.
+pub(super) fn run_script(folder: &Path, action: &str) -> Result<()> {
     let output = Command::new("/bin/sh")
         .args(["-c", include_str!("shop.sh"), "shop", action])
         .current_dir(folder)
         .stdin(Stdio::null())
-        .output()?;
+        .output()
+        .context("cannot run /bin/sh")?;
     ensure!(
         output.status.success(),
         "{}",
-        String::from_utf8_lossy(&output.stderr)
+        match String::from_utf8_lossy(&output.stderr).trim() {
+            "" => "the script of the sample repository was interrupted",
+            message => message,
+        }
     );
     Ok(())
 }

@@ -27,9 +27,9 @@ fn a_half_typed_prompt_survives_a_command_that_blind_keys_glue_to_it() {
 }
 
 #[test]
-fn the_demo_leads_through_its_story() {
-    let home = Home::new();
-    let terminal = home.terminal("cuebar", &["demo"]);
+fn a_demo_agent_outside_the_tour_introduces_the_bar() {
+    let home = Home::with_demo(&[]);
+    let terminal = home.attach();
     terminal.sees("Step 1 of 4");
     terminal.keys("rename the par");
     terminal.sees("Step 2 of 4");
