@@ -48,8 +48,8 @@ pub struct Profiles {
 
 /// A known profile. Parsing all the shipped ones would slow every start, so each is parsed on first use.
 struct Entry {
-    /// Has at least the profile's name, its top-level keys and `launch.markers`. Those say which commands
-    /// and variables are the agent's.
+    /// Has at least the profile's name, its top-level keys, `launch.markers` and `launch.shared`. Those say
+    /// which commands, variables and processes are the agent's.
     summary: Arc<Profile>,
     shipped_text: &'static str,
     whole: OnceLock<Arc<Profile>>,
@@ -152,6 +152,11 @@ impl Profiles {
         (self.entries.iter()).flat_map(|entry| &entry.summary.launch.child_marker_variables)
     }
 
+    /// The arguments that mark a process which several panes of any agent may use.
+    pub fn shared_process_arguments(&self) -> impl Iterator<Item = &String> {
+        (self.entries.iter()).flat_map(|entry| &entry.summary.launch.shared_process_arguments)
+    }
+
     /// Finds a profile by name, ignoring case. The error lists the known names.
     pub fn find_by_name(&self, name: &str) -> Result<Arc<Profile>> {
         (self.entries.iter())
@@ -229,7 +234,8 @@ fn parse_summary(text: &str) -> Result<Profile> {
     let mut table = DeTable::parse(&text[..end])?.into_inner();
     table.remove("extends");
     if let Some(DeValue::Table(launch)) = table.get_mut("launch").map(Spanned::get_mut) {
-        *launch = launch.remove_entry("markers").into_iter().collect();
+        let kept = ["markers", "shared"].map(|key| launch.remove_entry(key));
+        *launch = kept.into_iter().flatten().collect();
     }
     from_table(table)
 }
@@ -293,6 +299,7 @@ mod tests {
                     &it.programs,
                     &it.packages,
                     &it.launch.child_marker_variables,
+                    &it.launch.shared_process_arguments,
                 ]
                 .map(Vec::clone)
             };

@@ -2,9 +2,11 @@
 //! both are gone when its window ends.
 
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::Recipient;
 use super::session::current_caller;
@@ -19,7 +21,7 @@ const MAX_TEMP_DIR_BYTES: usize = 40;
 /// Runs the tour until its window ends. Of `user_paths`, only the config is read.
 pub fn run(user_paths: &Paths) -> Result<()> {
     client::terminal_size()?;
-    // From here on a signal only ends the window, so that the clean-up always runs.
+    // From here on a signal only ends the window, so that the clean-up never overlaps the start.
     let terminations = SignalPipe::catch_termination()?;
     let parent = temp_dir();
     let folder = tempfile::Builder::new()
@@ -30,15 +32,31 @@ pub fn run(user_paths: &Paths) -> Result<()> {
     let root = folder.path().canonicalize()?;
     let paths = Paths::in_home(root.join("home"));
 
+    let mut cleaner = start_cleaner(&root, &paths)?;
+    let _ = folder.keep();
+
     let shown = show(&root, &paths, user_paths, terminations);
-    let stopped = ServerConnection::connect_if_running(&paths)
-        .and_then(|server| server.map_or(Ok(()), |server| server.shut_down(&paths)));
-    let removed = (folder.close()).with_context(|| format!("cannot delete {}", root.display()));
-    shown.and(stopped).and(removed)?;
+    // Waiting closes its input.
+    let is_clean = cleaner.wait()?.success();
+    shown?;
+    ensure!(is_clean, "cannot end the tour in {}", root.display());
     print_line!(
         "The tour has ended, and its panes and files are gone. To start a real task, run `cuebar` in a repository of yours."
     );
     Ok(())
+}
+
+/// Starts a process that ends the tour's server and deletes `root` once its input is closed. That also
+/// happens if this process is killed.
+fn start_cleaner(root: &Path, paths: &Paths) -> Result<Child> {
+    Command::new("/bin/sh")
+        .args(["-c", r#"read -r _; "$0" shutdown; rm -rf "$1""#])
+        .args([&*std::env::current_exe()?, root])
+        .env("CUEBAR_HOME", &paths.config)
+        .stdin(Stdio::piped())
+        .process_group(0)
+        .spawn()
+        .context("cannot run /bin/sh")
 }
 
 fn temp_dir() -> PathBuf {

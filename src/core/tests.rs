@@ -513,6 +513,16 @@ fn only_steady_output_that_nobody_sees_or_waits_for_is_batched() {
 }
 
 #[test]
+fn a_program_whose_query_has_waited_for_a_batch_is_batched_no_more() {
+    let mut bench = Bench::new(Vec::new(), &["api"]);
+    assert_eq!(flow_after_spinning(&mut bench, "\r*"), Flow::Batched);
+    bench.agent("api", |agent| agent.output.extend(b"\x1b[6n"));
+    for _ in 0..2 {
+        assert_eq!(flow_after_spinning(&mut bench, "\r*"), Flow::Drained(0));
+    }
+}
+
+#[test]
 fn reading_a_pane_includes_the_output_that_waits_for_its_batch() {
     let mut bench = Bench::new(Vec::new(), &["api"]);
     assert_eq!(flow_after_spinning(&mut bench, "\r*"), Flow::Batched);

@@ -264,6 +264,10 @@ fn state_of_format_2_opens_with_its_waits_and_notes() {
 fn state_of_format_3_opens_with_its_failure_and_its_waiting_task() {
     let home = Home::with_shop();
     let shop = home.path("shop").display().to_string();
+    home.write(
+        "shop/.cuebar.toml",
+        "[worktree]\nsetup = 'touch work'\ncheck = 'false'",
+    );
     let state = include_str!("fixtures/state-3.json");
     home.write(STATE, &state.replace("/tmp/demo/shop", &shop));
     assert_eq!(home.ok(&["restore", "api"]), "api\n");
@@ -271,5 +275,8 @@ fn state_of_format_3_opens_with_its_failure_and_its_waiting_task() {
     assert_eq!(queued(&home, "api"), ["later"]);
     assert_eq!(home.ok(&["restore", "sales-tax"]), "sales-tax\n");
     home.expect("sales-tax", "/state", "failed");
-    has(&home.pane("sales-tax")["state_detail"].to_string(), "check");
+    has(
+        &home.pane("sales-tax")["state_detail"].to_string(),
+        "`false` has failed",
+    );
 }

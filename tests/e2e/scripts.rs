@@ -277,6 +277,8 @@ fn ask_says_that_its_prompt_was_delivered_when_the_server_dies() {
     let home = Home::with_demo(&[]);
     let asker = home.start(&["ask", "api", "HANG"]);
     becomes(|| home.receipts().len(), 1);
+    // The asker hears of its receipt after the log has it, and before a later write is answered.
+    home.queue("api", "later");
     home.crash();
     asker.end().fails(6, "delivered");
 }

@@ -73,7 +73,7 @@ fn processes_in(folder: &Path) -> Vec<u32> {
 #[track_caller]
 fn nothing_is_left(home: &Home, folder: &TourFolder) {
     becomes(|| processes_in(&folder.0), [0; 0]);
-    assert_eq!(entries(&home.path("tmp")), [""; 0].map(PathBuf::from));
+    becomes(|| entries(&home.path("tmp")).len(), 0);
 }
 
 #[test]
@@ -150,10 +150,10 @@ fn the_tour_leads_from_a_task_to_merged_and_spares_what_is_real() {
 #[test]
 fn a_signal_ends_the_tour_and_leaves_nothing() {
     let home = home();
-    for ending in [Signal::INT, Signal::TERM, Signal::HUP] {
+    for ending in [Signal::INT, Signal::TERM, Signal::HUP, Signal::KILL] {
         let (mut terminal, folder) = start(&home);
         signal(terminal.pid(), ending);
-        assert_eq!(terminal.ends(), 0);
+        assert_eq!(terminal.ends() == 0, ending != Signal::KILL);
         nothing_is_left(&home, &folder);
     }
     assert!(entries(&home.own("")).is_empty());

@@ -39,13 +39,14 @@ impl Handle<Read> for PaneHandler<'_> {
             return Ok(self.pane()?.terminal().text(false));
         }
         let copy = self.pane()?.terminal().text_snapshot();
-        self.core
-            .job(
-                "reading the history",
-                SHORT_JOB_TIMEOUT,
-                |_| Ok(copy.text()),
-            )
-            .await
+        let read = move |_: &_| Ok(copy.text());
+        let text = (self
+            .core
+            .job("reading the history", SHORT_JOB_TIMEOUT, read))
+        .await;
+        // The job has decompressed the history. Borrowing the pane has its next step see that.
+        let _ = self.core.pane_mut(self.id);
+        text
     }
 }
 

@@ -63,8 +63,8 @@ pub async fn end_processes(core: &CoreState, ids: &[PaneId]) -> Result<Vec<Strin
     let settings = core.settings();
     let shared: Vec<String> = settings
         .profiles
-        .all()
-        .flat_map(|profile| profile.launch.shared_process_arguments.clone())
+        .shared_process_arguments()
+        .cloned()
         .collect();
     let mut families = Vec::new();
     for &id in ids {

@@ -29,6 +29,8 @@ pub struct OutputBatching {
     is_steady: bool,
     /// When the last batch was read, if output is being batched.
     last_batch: Option<Uptime>,
+    /// A query has had to wait for a batch. The program may ask again, so it is batched no more.
+    has_delayed_a_reply: bool,
 }
 
 impl OutputBatching {
@@ -44,7 +46,12 @@ impl OutputBatching {
         }
     }
 
-    pub fn interrupt(&mut self, now: Uptime) {
+    pub fn on_query(&mut self, now: Uptime) {
+        self.has_delayed_a_reply |= self.last_batch.is_some();
+        self.interrupt(now);
+    }
+
+    fn interrupt(&mut self, now: Uptime) {
         (self.is_steady, self.measured) = (false, (now, 0));
     }
 }
@@ -80,6 +87,7 @@ impl Pane {
                 || gate.is_typing()
         };
         batching.is_steady
+            && !batching.has_delayed_a_reply
             && now <= batching.last_output + MAX_PAUSE
             && self.viewing.room.is_none()
             && self.run.input_backlog_bytes() == 0

@@ -135,7 +135,12 @@ impl Run {
             },
             terminal: match screens {
                 Screens::Included => Blob::new(&self.terminal)?,
-                Screens::Blank => Blob::new(&Terminal::new(Size { cols: 1, rows: 1 }, 0))?,
+                Screens::Blank => {
+                    // With a row of history, the trial reads that format too.
+                    let mut blank = Terminal::new(Size { cols: 1, rows: 1 }, 1);
+                    blank.feed(&[b'\n'; 10]);
+                    Blob::new(&blank)?
+                }
             },
             agent: self.tracker.export(),
             files: self

@@ -169,7 +169,7 @@ impl Pane {
             match event {
                 Event::Status(report) => {
                     if self.run.last_report.as_ref() != Some(&report) {
-                        self.read_screen_no_later_than(now);
+                        self.read_screen_after_report(now);
                     }
                     self.run.last_report = Some(report);
                     self.run.looks_like_agent = true;
@@ -178,7 +178,7 @@ impl Pane {
                 Event::PasteMode(is_on) => {
                     self.run.looks_like_agent |= is_on;
                     self.identify_soon(now);
-                    self.read_screen_no_later_than(now);
+                    self.read_screen_after_report(now);
                 }
                 other if self.run.outer_terminal_events.len() < MAX_OUTER_EVENTS => {
                     self.run.outer_terminal_events.push(other)
@@ -197,8 +197,12 @@ impl Pane {
             self.identify_soon(now);
         }
         if Run::send_to_tracker(&mut self.run.tracker, &self.run.name_at_launch, signal, now) {
-            self.read_screen_no_later_than(now);
+            self.read_screen_after_report(now);
         }
+    }
+
+    fn read_screen_after_report(&mut self, now: Uptime) {
+        self.read_screen_no_later_than(self.run.screen_read_schedule.earliest_read(now));
     }
 }
 
@@ -208,7 +212,7 @@ impl Run {
         if replies.is_empty() {
             return;
         }
-        self.batching.interrupt(now);
+        self.batching.on_query(now);
         if self.input_backlog_bytes() == 0 {
             self.reply_backlog = 0;
         }

@@ -51,6 +51,16 @@ impl ScreenReadSchedule {
         }
     }
 
+    /// When a report in the output that came `now` may have the screen read.
+    pub fn earliest_read(&self, now: Uptime) -> Uptime {
+        if self.last_flood == Some(now) {
+            now.max(self.last_read + MIN_FLOOD_READ_INTERVAL)
+        } else {
+            now
+        }
+    }
+
+    /// When the latest piece of a flood came.
     pub fn last_flood(&self) -> Option<Uptime> {
         self.last_flood
     }
@@ -85,12 +95,7 @@ impl ScreenReadSchedule {
 
     pub fn should_read(&self, timers: &mut Timers, now: Uptime) -> bool {
         if timers.is_expired(Timer::Observe, now) {
-            let earliest = self.last_read + MIN_FLOOD_READ_INTERVAL;
-            let is_too_soon = self.last_flood == Some(now) && now < earliest;
-            if is_too_soon {
-                timers.set(Timer::Observe, earliest);
-            }
-            return !is_too_soon;
+            return true;
         }
         // A check that is nearly due is made along with this output, which saves a wake-up.
         if !timers.is_expired(Timer::CheckForPause, now + MIN_OUTPUT_PAUSE) {

@@ -96,7 +96,8 @@ impl Pane {
             self.publish_changes(events, now);
         }
         self.forward_outer_terminal_events(events, now);
-        if self.input_became_congested() | self.stop_batching_if_needed(now) {
+        let has_left_batching = self.stop_batching_if_needed(now);
+        if self.input_became_congested() || has_left_batching {
             events.push(Event::Congested(self.id()));
         }
 
@@ -198,6 +199,7 @@ impl Pane {
 
     /// Reads the screen, and so brings what is known of the agent up to date.
     pub(super) fn update_agent_observation(&mut self, now: Uptime) {
+        self.read_batched_output(now);
         let has_least_delay = self
             .profile()
             .is_some_and(|profile| profile.send.min_enter_delay_ms > 0);
