@@ -46,7 +46,7 @@ def spinning(session: Session, agent: str) -> str:
     mark = re.escape(FRAME_STARTS.get(agent, b"\x1b[?2026h"))
     starts = [found.start() for found in re.finditer(mark, output)][-SPINNING_FRAMES:]
     frames = [output[start:end] for start, end in itertools.pairwise([*starts, len(output)])]
-    path = session.home / f"{agent}.json"
+    path = session.home / f"{agent}{session.scripts}.json"
     path.write_text(json.dumps([piece.decode("latin-1") for piece in [output, *frames]]))
     spinner = Path(__file__).with_name("spinner.py")
     return "exec " + shlex.join([sys.executable, "-I", str(spinner), str(path)])

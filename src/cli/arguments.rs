@@ -268,6 +268,7 @@ pub struct LandArgs {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum WorktreeSubcommand {
     /// List them, with or without a pane
     List {
@@ -285,6 +286,7 @@ pub enum WorktreeSubcommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum HostSubcommand {
     /// List the hosts, and whether each is connected
     List {
@@ -300,6 +302,7 @@ pub enum HostSubcommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum ConfigSubcommand {
     /// Report mistakes in the config, themes, profiles and this project's .cuebar.toml
     Check {
@@ -310,6 +313,7 @@ pub enum ConfigSubcommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum ProfileSubcommand {
     /// Run a profile against a folder of labelled screens, such as `cuebar capture` makes
     Check {

@@ -33,6 +33,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use arguments::{Arguments, CliCommand, ConfigSubcommand, ProfileSubcommand, WorktreeSubcommand};
+use clap::Parser;
 use clap::{CommandFactory, FromArgMatches};
 use recipient::Recipient;
 
@@ -62,7 +63,9 @@ enum Exit {
 /// Runs the subcommand that the arguments name, and returns its exit code.
 pub fn main() -> ExitCode {
     completions::complete_if_requested();
-    let arguments = Arguments::from_arg_matches(&help::command().get_matches());
+    // The grouped help is only made if there is something to print.
+    let arguments = Arguments::try_parse()
+        .or_else(|_| Arguments::from_arg_matches(&help::command().get_matches()));
     let arguments = arguments.unwrap_or_else(|error| error.exit());
     let command = arguments
         .command

@@ -12,6 +12,7 @@ use crate::protocol::{CueId, What, pane_request};
 
 // These are top-level subcommands. Each doc comment is help text.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum PaneSubcommand {
     /// Withdraw one cue, or all of a pane's
     Cancel { pane: String, id: Option<String> },
