@@ -29,7 +29,7 @@ Exit codes: 0 delivered (with --no-wait, queued), 3 nothing was submitted and th
 /// The help text that lists the exit codes of `ask` and `wait`.
 const WAIT_EXIT_CODES_HELP: &str = "\
 Exit codes: 0 done, 3 timed out or nothing was submitted, 4 unconfirmed, 5 it failed, was stopped or needs a person,
-6 it has exited, 7 `ask` timed out after its prompt was delivered.";
+6 it has exited, 7 `ask` timed out after its prompt was delivered, 2 wrong usage, 1 any other error.";
 
 /// Run coding agents in a terminal, under an action bar that never touches your draft.
 ///
@@ -85,9 +85,11 @@ pub enum CliCommand {
     /// Send a prompt, wait for its turn and print the agent's reply
     #[command(after_help = WAIT_EXIT_CODES_HELP)]
     Ask {
+        /// The pane's name, as `list` shows it
         pane: String,
         /// The prompt, or - to read it from standard input
         text: String,
+        /// Give up after this many seconds
         #[arg(long, value_name = "SECS", value_parser = parse_seconds)]
         timeout: Option<Duration>,
         /// Keep waiting while a person answers a dialog

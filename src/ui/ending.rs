@@ -8,6 +8,10 @@ impl PaneDetails {
     /// Returns the command that stops the pane. It asks first, unless only a shell's prompt or an
     /// ended program is there.
     pub(super) fn stop_command(&self) -> UiCommand {
+        if self.is_unstarted {
+            let risk = "This task has not started. Its prompt will be discarded.";
+            return self.confirm_risks("Discard", PaneCommand::Stop, &[risk.to_owned()]);
+        }
         let mut risks = self.risks_of_ending();
         if !self.info.queue.is_empty() {
             risks.push("Its queued cues will be cancelled.".to_owned());

@@ -212,12 +212,13 @@ fn with_the_demo(script: &str) -> String {
 fn the_manuals_examples_run() {
     let home = Home::new();
     home.write("task.md", "Do this.\nThen that.\n");
-    let [opening, codes, _compact] = blocks("sh")[..] else {
+    let [opening, codes, asking, _compact] = blocks("sh")[..] else {
         panic!("an example is not tested")
     };
     home.sh(&with_the_demo(opening));
     home.shows("web", "You said: Describe the new endpoint");
     has(&home.sh(codes), "done");
+    has(&home.sh(asking), "You said: What is left to do?");
     let habits = MANUAL
         .split("\n## ")
         .find(|section| section.starts_with("From tmux"))
@@ -239,7 +240,7 @@ fn the_manuals_five_lines_compact_once_at_80_percent() {
     if !home.offers("jq") {
         return;
     }
-    let five_lines = blocks("sh")[2];
+    let five_lines = blocks("sh")[3];
     assert_eq!(five_lines.lines().count(), 5);
     let script = Job::start(home.command("sh", &["-c", five_lines]), b"");
     home.ok(&["send", "api", "to 79"]);

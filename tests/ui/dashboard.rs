@@ -43,13 +43,23 @@ fn the_sidebar_scrolls_through_fifty_panes_and_follows_the_focus() {
 }
 
 #[test]
-fn one_key_visits_the_waiting_panes_from_the_longest_wait() {
+fn one_key_visits_the_waiting_panes_from_the_longest_wait_and_done_ones_last() {
+    for (status, visits) in [
+        (Status::Approval, [DOCS, WEB, DOCS]),
+        (Status::Done, [WEB, DOCS, WEB]),
+    ] {
+        let mut desk = Desk::busy(120, 24);
+        desk.panes[1].needs_person = Some(desk.now + Duration::from_secs(1));
+        desk.panes[2].info.status = status;
+        assert_eq!([(); 3].map(|()| desk.lead("a").ui.focused().unwrap()), visits);
+    }
+}
+
+#[test]
+fn a_waiting_task_is_discarded_and_not_stopped() {
     let mut desk = Desk::busy(120, 24);
-    desk.panes[1].needs_person = Some(desk.now + Duration::from_secs(1));
-    assert_eq!(
-        [(); 3].map(|()| desk.lead("a").ui.focused().unwrap()),
-        [DOCS, WEB, DOCS]
-    );
+    desk.panes[0].is_unstarted = true;
+    assert_eq!(desk.lead("x").shows("Discard api?").done(), []);
 }
 
 #[test]

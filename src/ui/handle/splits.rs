@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::{actions, components};
 use crate::persist::Axis;
-use crate::protocol::{PaneCommand, PaneId};
+use crate::protocol::{PaneCommand, PaneId, State};
 use crate::ui::components::ListKind;
 use crate::ui::context::Context;
 
@@ -53,14 +53,13 @@ pub(super) fn cycle(cx: &mut Context, from: PaneId, step: isize) {
     }
 }
 
-/// Focuses the pane that has needed the user longest. If `from` itself needs the user, it moves to
-/// the next longest, so that repeating the key visits them all.
+/// Focuses the pane that has needed the user longest, and one that is merely done only after those. If
+/// `from` itself needs the user, it moves to the next, so that repeating the key visits them all.
 pub(super) fn focus_next_needing_attention(cx: &mut Context, from: PaneId) {
-    let waiting = cx
-        .model
-        .panes
-        .iter()
-        .filter_map(|pane| Some((pane.needs_person?, pane.id)));
+    let waiting = cx.model.panes.iter().filter_map(|pane| {
+        let order = (pane.info.state == State::Done, pane.needs_person?);
+        Some((order, pane.id))
+    });
     let here = waiting.clone().find(|entry| entry.1 == from);
     match waiting
         .clone()

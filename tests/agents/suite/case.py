@@ -1,6 +1,7 @@
 """How a test is declared, and the steps that many tests share."""
 
 import re
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -45,6 +46,8 @@ def on_bar(label: str) -> str:
 
 
 def press(person: Terminal, label: str) -> None:
+    # Sooner after a click on the same button, this would be half of a double click.
+    time.sleep(0.5)
     person.click(on_bar(label))
 
 
