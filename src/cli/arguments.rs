@@ -74,6 +74,7 @@ pub enum CliCommand {
     /// Cue model, plan, review, context, compact, one of the agent's commands or a custom one
     #[command(after_help = RECEIPT_EXIT_CODES_HELP)]
     Do {
+        /// The pane's name, as `list` shows it
         pane: String,
         action: String,
         /// Fill a custom command's {{NAME}}
@@ -108,6 +109,7 @@ pub enum CliCommand {
         /// Wait for the agent's status alone, whatever became of its work
         #[arg(long = "for", value_name = "STATUS,...", value_delimiter = ',')]
         wanted: Vec<Status>,
+        /// Give up after this many seconds
         #[arg(long, value_name = "SECS", value_parser = parse_seconds)]
         timeout: Option<Duration>,
     },
@@ -115,13 +117,18 @@ pub enum CliCommand {
     #[command(
         after_help = "Exit codes: 0 printed, 1 there is none, 5 the turn did not complete, 7 it has not ended yet."
     )]
-    Reply { pane: String },
+    Reply {
+        /// The pane's name, as `list` shows it
+        pane: String,
+    },
     /// Print a conversation's turns, oldest first
     Turns {
+        /// The pane's name, as `list` shows it
         pane: String,
         /// Only the latest
         #[arg(long, value_name = "COUNT")]
         last: Option<NonZeroUsize>,
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
@@ -132,11 +139,13 @@ pub enum CliCommand {
         /// Only in this pane
         #[arg(long)]
         pane: Option<String>,
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
     /// Open a pane with a copy of a conversation, and print its name
     Fork {
+        /// The pane's name, as `list` shows it
         pane: String,
         /// The new pane's name
         #[arg(long)]
@@ -144,27 +153,36 @@ pub enum CliCommand {
     },
     /// List the panes
     List {
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
     /// Print a pane's screen as text
     Read {
+        /// The pane's name, as `list` shows it
         pane: String,
         /// Also print what has scrolled away
         #[arg(long)]
         history: bool,
     },
     /// Print changes of state, status, context use and receipts as JSON lines
-    Events { pane: Option<String> },
+    Events {
+        /// Only this pane
+        pane: Option<String>,
+    },
     /// Say why a cue would or would not be written now
     Explain {
+        /// The pane's name, as `list` shows it
         pane: String,
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
     /// Print what was cued, by whom, and how it and its checks ended
     Log {
+        /// Only this pane
         pane: Option<String>,
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
@@ -196,6 +214,7 @@ pub enum CliCommand {
     Profile(ProfileSubcommand),
     /// Save a pane's screen as a fixture for a bug report
     Capture {
+        /// The pane's name, as `list` shows it
         pane: String,
         /// The folder to add it to
         #[arg(long, default_value = "cuebar-capture")]
@@ -274,6 +293,7 @@ pub struct LandArgs {
 pub enum WorktreeSubcommand {
     /// List them, with or without a pane
     List {
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
@@ -292,6 +312,7 @@ pub enum WorktreeSubcommand {
 pub enum HostSubcommand {
     /// List the hosts, and whether each is connected
     List {
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },

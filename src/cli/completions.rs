@@ -51,7 +51,7 @@ fn command_with_candidates() -> Command {
     Arguments::command().mut_subcommands(|mut command| {
         command.build();
         command.mut_args(|argument| match argument.get_id().as_str() {
-            "pane" | "words" => argument.add(ArgValueCandidates::new(panes)),
+            "pane" | "panes" | "after" | "words" => argument.add(ArgValueCandidates::new(panes)),
             "action" => argument.add(ArgValueCandidates::new(action_candidates)),
             _ => argument,
         })
@@ -84,19 +84,30 @@ pub fn print_manual(mut command: Command) -> Result<()> {
     page.render_name_section(out)?;
     page.render_synopsis_section(out)?;
     page.render_description_section(out)?;
+    print_subcommand_sections(&mut command, "CUEBAR")?;
+    let examples = command.get_after_help().unwrap_or_default().to_string();
+    print_section("EXAMPLES", examples.trim_start_matches("Examples:\n"))
+}
+
+/// Prints a section for each subcommand of `command`, and for each of theirs.
+fn print_subcommand_sections(command: &mut Command, heading: &str) -> Result<()> {
     for subcommand in command
         .get_subcommands_mut()
         .filter(|subcommand| !subcommand.is_hide_set() && subcommand.get_name() != "help")
     {
-        let help = subcommand
-            .render_long_help()
-            .to_string()
-            .replace('\\', "\\e")
-            .replace("\n.", "\n\\&.");
-        print_line!(
-            ".SH \"CUEBAR {}\"\n.nf\n{help}.fi",
-            subcommand.get_name().to_uppercase()
-        );
+        let heading = format!("{heading} {}", subcommand.get_name().to_uppercase());
+        print_section(&heading, &subcommand.render_long_help().to_string())?;
+        print_subcommand_sections(subcommand, &heading)?;
     }
-    Ok(page.render_extra_section(out)?)
+    Ok(())
+}
+
+/// Prints a section whose text keeps its own line breaks.
+fn print_section(heading: &str, text: &str) -> Result<()> {
+    let text = text
+        .trim_end()
+        .replace('\\', "\\e")
+        .replace("\n.", "\n\\&.");
+    print_line!(".SH \"{heading}\"\n.nf\n{text}\n.fi");
+    Ok(())
 }

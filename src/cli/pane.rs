@@ -15,13 +15,27 @@ use crate::protocol::{CueId, What, pane_request};
 #[command(defer = true)]
 pub enum PaneSubcommand {
     /// Withdraw one cue, or all of a pane's
-    Cancel { pane: String, id: Option<String> },
+    Cancel {
+        /// The pane's name, as `list` shows it
+        pane: String,
+        /// The cue's id, from its receipt
+        id: Option<String>,
+    },
     /// Hold a pane's queue until `resume`
-    Pause { pane: String },
+    Pause {
+        /// The pane's name, as `list` shows it
+        pane: String,
+    },
     /// Queue again the cue whose turn did not complete, and carry on
-    Retry { pane: String },
+    Retry {
+        /// The pane's name, as `list` shows it
+        pane: String,
+    },
     /// Carry on after a pause, a stop or a failure, or with the cue that waits for you
-    Resume { pane: String },
+    Resume {
+        /// The pane's name, as `list` shows it
+        pane: String,
+    },
     /// Restart agents with their conversations, each once it is idle with no draft, dialog or task
     #[command(after_help = RECEIPT_EXIT_CODES_HELP)]
     Restart {
@@ -34,7 +48,10 @@ pub enum PaneSubcommand {
         options: CueOptions,
     },
     /// End a pane and all its processes
-    Stop { pane: String },
+    Stop {
+        /// The pane's name, as `list` shows it
+        pane: String,
+    },
 }
 
 /// Runs one of these subcommands.

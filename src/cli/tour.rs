@@ -47,10 +47,11 @@ pub fn run(user_paths: &Paths) -> Result<()> {
 }
 
 /// Starts a process that ends the tour's server and deletes `root` once its input is closed. That also
-/// happens if this process is killed.
+/// happens if this process is killed, or stopped together with its children.
 fn start_cleaner(root: &Path, paths: &Paths) -> Result<Child> {
+    let script = r#"trap '' INT TERM HUP; read -r _; "$0" shutdown; rm -rf "$1""#;
     Command::new("/bin/sh")
-        .args(["-c", r#"read -r _; "$0" shutdown; rm -rf "$1""#])
+        .args(["-c", script])
         .args([&*std::env::current_exe()?, root])
         .env("CUEBAR_HOME", &paths.config)
         .stdin(Stdio::piped())

@@ -183,7 +183,10 @@ impl DemoAgent {
             (DemoKey::Plain(Code::Esc) | DemoKey::Ctrl('c'), _) if self.turn.is_some() => {
                 self.interrupt()
             }
-            (DemoKey::Ctrl('c' | 'd'), _) if self.draft.is_empty() => self.exit(),
+            // The tour cannot go on without its panes.
+            (DemoKey::Ctrl('c' | 'd'), _) if self.draft.is_empty() && self.tour.is_none() => {
+                self.exit()
+            }
             (DemoKey::Ctrl('c'), _) => self.recall_history(0),
             (key, _) => {
                 self.history_depth = 0;

@@ -20,7 +20,9 @@ fn every_command_has_help_and_a_section_in_the_manual_page() {
     let commands: Vec<&str> = listed
         .filter_map(|line| line.split_whitespace().next())
         .collect();
-    assert_eq!(commands.len(), page.matches(".SH \"CUEBAR ").count());
+    has(&page, ".SH \"CUEBAR WORKTREE REMOVE\"");
+    has(&page, ".SH \"EXAMPLES\"\n.nf\n  cuebar demo");
+    lacks(&page, "CUEBAR SERVER");
     assert_eq!(
         groups.lines().find(|line| line.ends_with(':')),
         Some("Start here:")

@@ -160,6 +160,25 @@ fn a_signal_ends_the_tour_and_leaves_nothing() {
 }
 
 #[test]
+fn stopping_a_pane_that_runs_the_tour_leaves_nothing() {
+    let home = home();
+    home.ok(&[
+        "run",
+        "--detach",
+        "--name",
+        "outer",
+        "--",
+        "sh",
+        "-c",
+        "cuebar demo; read x",
+    ]);
+    let folder = folder_of_tour(&home);
+    until("the tour runs", || processes_in(&folder.0).len() >= 3);
+    home.ok(&["stop", "outer"]);
+    nothing_is_left(&home, &folder);
+}
+
+#[test]
 fn a_signal_while_the_tour_starts_leaves_nothing() {
     let home = home();
     let mut terminal = home.terminal("cuebar", &["demo"]);

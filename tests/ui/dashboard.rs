@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cuebar::protocol::{Command, InputState, Open, PaneCommand, PaneId, State};
+use cuebar::protocol::{Command, InputState, Open, PaneCommand, PaneId, State, Status};
 use cuebar::term::Area;
 use cuebar::ui::UiEffect;
 
@@ -51,7 +51,10 @@ fn one_key_visits_the_waiting_panes_from_the_longest_wait_and_done_ones_last() {
         let mut desk = Desk::busy(120, 24);
         desk.panes[1].needs_person = Some(desk.now + Duration::from_secs(1));
         desk.panes[2].info.status = status;
-        assert_eq!([(); 3].map(|()| desk.lead("a").ui.focused().unwrap()), visits);
+        assert_eq!(
+            [(); 3].map(|()| desk.lead("a").ui.focused().unwrap()),
+            visits
+        );
     }
 }
 

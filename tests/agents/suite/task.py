@@ -65,7 +65,7 @@ def a_whole_task_by_keyboard(api: Pane) -> None:
     person.see("Worktree")
     person.type(f"\x15{api.agent.name}{TAB}{TAB}{UNATTENDED[api.agent.name]}{TAB}feat/tax")
     person.see(r"Base +main")
-    person.type(f"{TAB}{TAB}api{TAB}{TASK}{ENTER}")
+    person.type(f"{TAB}{TAB}{TAB}api{TAB}{TASK}{ENTER}")
     worked(api, person, TASK, commits=1)
     person.type(LEADER + "g")
     person.see("RATE = 0.8")
