@@ -24,10 +24,10 @@ jobs:
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update
-          sudo apt-get install -y tmux jq vim less htop zsh fish openssh-server
+          sudo apt-get install -y tmux git-lfs jq vim less htop zsh fish openssh-server
           sudo mkdir -p /run/sshd
       - name: Install the programs that the tests run
         if: runner.os == 'macOS'
-        run: brew install tmux jq htop fish bash
+        run: brew install tmux git-lfs jq htop fish bash
       - run: rustup update stable --no-self-update
       - run: cargo test --locked
