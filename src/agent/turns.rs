@@ -89,6 +89,10 @@ impl OutcomeSources<'_> {
             .is_some_and(|rules| rules.event.iter().any(such_that))
     }
 
+    fn never_reports_done(self) -> bool {
+        self.rules.is_some_and(|rules| rules.never_reports_done)
+    }
+
     /// Whether the profile has an event that marks a completed turn.
     fn has_turn_end_rule(self) -> bool {
         self.any_rule(|rule| rule.outcome == Some(Outcome::Completed))
@@ -201,10 +205,12 @@ impl TurnTracker {
         }
         match (status, &mut self.running) {
             // The hook that tells of a prompt can come after another hook has ended its turn.
-            // And an agent withdraws its report while it is suspended.
+            // An agent withdraws its report while it is suspended, and OpenCode 2 reports a moment of
+            // `idle` in the turn after an undo.
             (Some(Status::Working), Some(turn))
                 if !turn.started_by_prompt && sources.has_prompt_accepted_rule()
-                    || before.is_none() =>
+                    || before.is_none()
+                    || sources.never_reports_done() && !turn.end_recorded =>
             {
                 turn.stopped_working = None;
             }
@@ -452,7 +458,7 @@ impl RunningTurn {
             Status::Error if !repeated_error && !stale_error => Some(Outcome::Error),
             Status::Idle
                 if self.reported_outcome == Some(Outcome::Completed)
-                    && sources.rules.is_some_and(|rules| rules.never_reports_done) =>
+                    && sources.never_reports_done() =>
             {
                 None
             }

@@ -1,10 +1,10 @@
-//! Status and facts from hooks, followed files and terminal modes, with no OSC 7501.
+//! Status and facts from hooks, followed files, terminal modes and OSC 7501.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use cuebar::agent::{PlaceholderValues, Tracker, TrackerInput};
-use cuebar::protocol::{Status, Uptime};
+use cuebar::protocol::{Outcome, Status, Uptime};
 use cuebar::system::follow::{AgentFileFollower, SearchHints};
 use cuebar::term::{Size, Terminal};
 use serde_json::json;
@@ -547,4 +547,21 @@ fn claudes_turn_has_not_ended_while_its_subagent_runs() {
     run.watch.apply(TrackerInput::Record(&end(0)), run.now);
     run.draws("");
     assert_eq!(run.watch.observation().turns.ended, 1);
+}
+
+#[test]
+fn opencode_2s_turn_outlasts_the_idle_that_it_reports_after_an_undo() {
+    let mut run = Run::new("opencode2");
+    run.draws("\x1b]7501;state=idle\x07");
+    run.draws("\x1b]7501;state=working\x07");
+    let prompt = json!({"session": "ses_1", "prompt": "Again"});
+    run.watch.apply(TrackerInput::Record(&prompt), run.now);
+    run.draws("\x1b]7501;state=idle\x07");
+    run.draws("\x1b]7501;state=working\x07");
+    assert_eq!(run.watch.observation().turns.ended, 0);
+    let end = json!({"outcome": "completed"});
+    run.watch.apply(TrackerInput::Record(&end), run.now);
+    run.draws("\x1b]7501;state=idle\x07");
+    let turn = run.watch.observation().turns.last.clone().unwrap();
+    assert_eq!((turn.number, turn.outcome), (1, Outcome::Completed));
 }
