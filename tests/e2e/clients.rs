@@ -33,6 +33,9 @@ fn a_pane_follows_the_client_last_typed_in_and_hidden_ones_stay() {
     measurer(&home, "hidden");
     let wide = home.attach_at(160, 40);
     wide.leader("1");
+    // The echo shows that no key of this client is still on its way.
+    wide.keys("echoed");
+    wide.sees("echoed");
     reaches(&home, "shown", 160);
     let narrow = home.attach_at(50, 20);
     narrow.sees("shown");

@@ -30,7 +30,10 @@ fn processes_drafts_queues_windows_and_waiting_scripts_all_carry_on() {
     home.expect("api", "/queue/0/reason", "draft");
     let before = home.pane("api");
     home.ok(&["reload"]);
-    has(&home.read("../cuebar/state/server.log"), "reloaded as");
+    until("it is logged", || {
+        home.read("../cuebar/state/server.log")
+            .contains("reloaded as")
+    });
     assert_eq!(home.pane("api"), before);
     terminal.sees("waits for your draft");
     terminal.keys("tence\r");

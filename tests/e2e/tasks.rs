@@ -77,7 +77,11 @@ fn the_backlog_outlasts_a_crash_and_never_takes_over_a_branch() {
     let home = shop("max_working = 1");
     task(&home, "HANG", &[]);
     task(&home, "Sales tax", &[]);
-    home.expect("hang", "/status", "working");
+    until("the turn is stored", || {
+        home.read("../cuebar/state/state.json")
+            .contains("during its turn")
+    });
+    becomes(|| home.receipts().len(), 1);
     home.crash();
     home.sh("cd shop; git checkout -qb sales-tax; git commit -q --allow-empty -m mine; git checkout -q main");
     home.ok(&["restore"]);
