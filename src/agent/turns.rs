@@ -205,12 +205,11 @@ impl TurnTracker {
         }
         match (status, &mut self.running) {
             // The hook that tells of a prompt can come after another hook has ended its turn.
-            // An agent withdraws its report while it is suspended, and OpenCode 2 reports a moment of
-            // `idle` in the turn after an undo.
+            // And an agent withdraws its report while it is suspended.
             (Some(Status::Working), Some(turn))
                 if !turn.started_by_prompt && sources.has_prompt_accepted_rule()
                     || before.is_none()
-                    || sources.never_reports_done() && !turn.end_recorded =>
+                    || turn.may_only_have_paused(sources) =>
             {
                 turn.stopped_working = None;
             }
@@ -436,6 +435,17 @@ impl RunningTurn {
         if self.reported_outcome == Some(Outcome::Completed) {
             (self.reported_outcome, self.end_recorded) = (None, false);
         }
+    }
+
+    /// Whether work that resumes now is still this turn's, because nothing reliable has ended it. OpenCode 2
+    /// reports a moment of `idle` after an undo, and Copilot CLI can show a whole turn before it records any.
+    fn may_only_have_paused(&self, sources: OutcomeSources) -> bool {
+        let has_failed = matches!(self.stopped_working, Some((Status::Error, _)));
+        let has_ended = self.end_recorded || has_failed || self.stop_key_outcome.is_some();
+        let records_lag = !self.started_by_prompt
+            && !sources.has_sent_osc_status
+            && sources.any_rule(|rule| rule.means_prompt_submitted);
+        !has_ended && (records_lag || sources.never_reports_done())
     }
 
     /// Decides how the turn ended, from its closing status, its events and the user's keys.

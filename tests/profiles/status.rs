@@ -565,3 +565,23 @@ fn opencode_2s_turn_outlasts_the_idle_that_it_reports_after_an_undo() {
     let turn = run.watch.observation().turns.last.clone().unwrap();
     assert_eq!((turn.number, turn.outcome), (1, Outcome::Completed));
 }
+
+#[test]
+fn copilots_turn_is_one_when_its_records_come_after_its_screen() {
+    let mut run = Run::new("copilot");
+    let prompt = json!({"type": "user.message"});
+    let end = json!({"type": "hook.end", "data": {"hookType": "agentStop"}});
+    let record_turn = |run: &mut Run| {
+        for record in [&prompt, &end] {
+            run.watch.apply(TrackerInput::Record(record), run.now);
+        }
+        run.draws("");
+    };
+    run.draws("\x1b[?2004h\x1b[9H─────\r\n❯ \r\n─────");
+    record_turn(&mut run);
+    run.now += Duration::from_secs(5);
+    assert_eq!(run.draws("\x1b[12H o Working\x1b[10;3H"), Status::Working);
+    run.draws("\x1b[12H\x1b[2K\x1b[10;3H");
+    record_turn(&mut run);
+    assert_eq!(run.watch.observation().turns.ended, 2);
+}
