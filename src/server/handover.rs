@@ -1,6 +1,7 @@
 //! The whole server into a [`Handover`], and back.
 
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::fs::File;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 
 use anyhow::{Context, Result};
 use tokio::task::spawn_local;
@@ -66,7 +67,8 @@ impl ImportedServer {
 pub fn trial(paths: &Paths) -> Result<()> {
     super::start::raise_descriptor_limit();
     let load = || {
-        let handover = Handover::read(&mut std::io::stdin().lock())?;
+        let file = File::from(std::io::stdin().as_fd().try_clone_to_owned()?);
+        let handover = Handover::read(file)?;
         system::continue_clock_from(handover.now);
         let settings = Settings::load(&OffLoop::without_loop(), &paths.config);
         ImportedServer::new(

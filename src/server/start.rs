@@ -99,7 +99,7 @@ async fn serve(paths: Paths, inherited: Option<RawFd>) -> Result<()> {
     let (lock, listener, handover) = if let Some(file) = inherited {
         // SAFETY: a handover names only descriptors that the server before this one left open.
         let mut fds = unsafe { InheritedFds::new() };
-        let handover = Handover::read(&mut File::from(fds.adopt(file)?))?;
+        let handover = Handover::read(File::from(fds.adopt(file)?))?;
         crate::system::continue_clock_from(handover.now);
         (
             fds.adopt(handover.lock)?,

@@ -3,6 +3,7 @@
 use cuebar::persist::Cause;
 use cuebar::persist::handover::Handover;
 use cuebar::protocol::Await;
+use std::io::Cursor;
 
 use crate::harness::*;
 
@@ -224,7 +225,10 @@ const HANDOVER_0_3: &[u8] = include_bytes!("fixtures/handover-0.3.0.cbor");
 
 #[test]
 fn the_handover_of_0_3_has_its_compressed_history_and_its_waiting_task() {
-    let panes = Handover::read(&mut &*HANDOVER_0_3).unwrap().core.panes;
+    let panes = Handover::read(Cursor::new(HANDOVER_0_3))
+        .unwrap()
+        .core
+        .panes;
     let pane = |name: &str| panes.iter().find(|pane| pane.spec.name == name).unwrap();
     let history: cuebar::term::Terminal = pane("long").run.terminal.read().unwrap();
     assert!(!history.can_compress_history());
@@ -255,7 +259,7 @@ fn the_state_of_each_release_can_be_taken_over() {
 
 #[test]
 fn the_migration_from_0_2_keeps_the_host_window_scripts_draft_queues_and_failures() {
-    let handover = Handover::read(&mut &*HANDOVER_0_2).unwrap();
+    let handover = Handover::read(Cursor::new(HANDOVER_0_2)).unwrap();
     let pane = |name: &str| {
         handover
             .core
@@ -290,7 +294,7 @@ fn the_migration_from_0_2_keeps_the_host_window_scripts_draft_queues_and_failure
 #[test]
 fn a_handover_with_a_field_that_would_be_dropped_fails_its_trial() {
     let mut bytes = Vec::new();
-    Handover::read(&mut &*HANDOVER_0_2)
+    Handover::read(Cursor::new(HANDOVER_0_2))
         .unwrap()
         .write(&mut bytes)
         .unwrap();

@@ -10,7 +10,7 @@ mod gate;
 mod pane;
 mod server;
 
-use std::io::{Read, Write};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom, Write};
 use std::os::fd::RawFd;
 
 pub use agent::*;
@@ -89,13 +89,19 @@ impl Handover {
     }
 
     /// Reads a handover of this format or an earlier one. It fails if any of it would be dropped.
-    pub fn read(from: &mut dyn Read) -> Result<Self> {
-        let mut bytes = Vec::new();
-        from.read_to_end(&mut bytes)?;
-        match bytes.strip_prefix(MAGIC) {
-            Some([FORMAT, body @ ..]) => decode_whole(body),
+    pub fn read(from: impl Read + Seek) -> Result<Self> {
+        let mut from = BufReader::with_capacity(256 << 10, from);
+        match from.fill_buf()?.strip_prefix(MAGIC) {
+            Some([FORMAT, ..]) => {
+                from.consume(MAGIC.len() + 1);
+                decode_whole(from)
+            }
             Some([format, ..]) => bail!("a newer cuebar wrote it, in format {format}"),
-            _ => format_2::migrate(&bytes),
+            _ => {
+                let mut bytes = Vec::new();
+                from.read_to_end(&mut bytes)?;
+                format_2::migrate(&bytes)
+            }
         }
     }
 }
@@ -113,24 +119,46 @@ impl Blob {
     }
 
     pub fn read<T: Serialize + DeserializeOwned>(&self) -> Result<T> {
-        decode_whole(&self.0)
+        decode_whole(Cursor::new(&self.0))
     }
 }
 
 /// Fails on a field that `T` does not have. Serde would skip it, and so lose a renamed field in silence.
-fn decode_whole<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    let value: T = ciborium::from_reader(bytes).context("it is damaged")?;
-    let kept = Blob::new(&value)?.0;
-    if kept != bytes {
+fn decode_whole<T: Serialize + DeserializeOwned>(mut from: impl BufRead + Seek) -> Result<T> {
+    let start = SeekFrom::Start(from.stream_position()?);
+    let value: T = ciborium::from_reader(&mut from).context("it is damaged")?;
+    from.seek(start)?;
+    if ciborium::into_writer(&value, SameAs(&mut from)).is_err() {
+        from.seek(start)?;
         let (given, kept): (Value, Value) = (
-            ciborium::from_reader(bytes)?,
-            ciborium::from_reader(&*kept)?,
+            ciborium::from_reader(from)?,
+            ciborium::from_reader(&*Blob::new(&value)?.0)?,
         );
         if let Some(field) = lost_field(&given, &kept) {
             bail!("this release would lose its field `{field}`");
         }
     }
     Ok(value)
+}
+
+/// A writer that fails unless it is given the bytes of this reader. It keeps no copy, since copies of the
+/// panes' histories are what makes a reload slow.
+struct SameAs<R>(R);
+
+impl<R: BufRead> Write for SameAs<R> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let expected = self.0.fill_buf()?;
+        let count = expected.len().min(bytes.len());
+        if expected[..count] != bytes[..count] {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        self.0.consume(count);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// The path of a field that `given` has and `kept` lacks.
