@@ -220,7 +220,9 @@ def pause(it: Turn) -> None:
     16, lambda task: task.state() in ("failed", "stopped") or task.pauses or task.awaits_go_ahead()
 )
 def resume(it: Turn) -> None:
-    if it.rng.random() < 0.3 and not it.task.awaits_go_ahead():
+    # After an error or a limit, and with no pause, the bar's main button does something else.
+    is_main_button = it.task.pauses and it.task.last_turn not in ("error", "limit")
+    if it.rng.random() < 0.3 and is_main_button and not it.task.awaits_go_ahead():
         it.in_window()
         it.world.window.write(f"{LEADER}u")
         time.sleep(0.2)
@@ -241,7 +243,7 @@ def held_by(task: Task) -> list[str]:
 )
 def skip(it: Turn) -> None:
     it.in_window()
-    it.world.window.write(f"{LEADER}G")
+    it.world.window.click("Skip the check")
     time.sleep(0.2)
     it.task.skip(*held_by(it.task))
 
