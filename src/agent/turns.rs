@@ -440,7 +440,8 @@ impl RunningTurn {
     /// Whether work that resumes now is still this turn's, because nothing reliable has ended it. OpenCode 2
     /// reports a moment of `idle` after an undo, and Copilot CLI can show a whole turn before it records any.
     fn may_only_have_paused(&self, sources: OutcomeSources) -> bool {
-        let has_failed = matches!(self.stopped_working, Some((Status::Error, _)));
+        let has_failed = self.retryable_failure.is_some()
+            || matches!(self.stopped_working, Some((Status::Error, _)));
         let has_ended = self.end_recorded || has_failed || self.stop_key_outcome.is_some();
         let records_lag = !self.started_by_prompt
             && !sources.has_sent_osc_status

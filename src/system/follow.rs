@@ -158,6 +158,8 @@ struct FollowedFile {
     was_cleared: bool,
     /// The window title by which a session was last looked for, and when the agent last changed before that.
     titled_search: Option<(String, Uptime)>,
+    /// Whether the window has had a title other than an empty conversation's since this file was found.
+    was_titled: bool,
     /// Whether the agent has left this file's conversation.
     is_left: bool,
 }
@@ -226,6 +228,7 @@ impl AgentFileFollower {
                 snapshot: None,
                 was_cleared: false,
                 titled_search: None,
+                was_titled: false,
                 is_left: file.is_left,
             };
         }
@@ -489,12 +492,12 @@ impl FollowedFile {
     ) -> Option<FileUpdate> {
         let (rules, submission) = (rule.titled.as_ref()?, hints.submission.as_ref());
         if rules.empty_title.is_match(&hints.title) {
-            // The title is the same while a resumed session is loading.
-            let was_used = submission.is_some() || self.titled_search.is_some();
-            let leaves = was_used && hints.is_waiting && self.path.is_some() && !self.is_left;
+            // The title is the same while a resumed session is loading, and when a new session's file appears.
+            let leaves = self.was_titled && hints.is_waiting && !self.is_left;
             self.is_left |= leaves;
             return leaves.then_some(FileUpdate::ConversationLeft);
         }
+        self.was_titled |= self.path.is_some() && !hints.title.is_empty();
         rules.prompt_title.captures(&hints.title)?;
         let changed = hints
             .last_choice
@@ -508,7 +511,7 @@ impl FollowedFile {
             let record = read_json(File::open(&path).ok()?).ok()?;
             record.pointer(&rules.closed_pointer)?;
             self.switch_to(path, rule);
-            self.titled_search = search;
+            (self.titled_search, self.was_titled) = (search, true);
             return Some(FileUpdate::Record(record));
         }
         let is_open = |path: &PathBuf| !self.is_left && !is_closed(rule, path);
@@ -535,7 +538,7 @@ impl FollowedFile {
         let file = File::open(&path).ok()?;
         let metadata = file.metadata().ok()?;
         self.switch_to(path, rule);
-        (self.titled_search, self.is_left) = (search, false);
+        (self.titled_search, self.was_titled, self.is_left) = (search, true, false);
         self.version = Some((metadata.modified().ok()?, metadata.len()));
         let record = read_json(file).ok()?;
         Some(if was_picked {

@@ -211,6 +211,20 @@ fn a_session_that_is_picked_or_cleared_is_known_by_the_window_title() {
 }
 
 #[test]
+fn a_session_whose_file_comes_before_its_window_title_is_not_left() {
+    let mut run = Run::new("cline");
+    run.draws(&format!("{CLINE_BOX}\x1b]0;Cline\x07"));
+    run.draws("\x1b[6;3H\x1b[K/my-skill");
+    run.draws(CLINE_BOX);
+    let path = ".cline/data/sessions/1_first/1_first.json";
+    let record = json!({"session_id": "1_first", "pid": std::process::id(), "status": "running"});
+    run.writes(path, &record.to_string());
+    run.draws("\x1b]0;> /my-skill\x07");
+    let conversation = run.watch.facts().conversation_id.as_deref();
+    assert_eq!(conversation, Some("1_first"));
+}
+
+#[test]
 fn a_prompt_with_no_rule_above_it_counts_only_while_the_agent_runs_no_command() {
     let mut run = Run::new("aider");
     assert_eq!(run.draws("Aider\r\n\r\n\x1b[?2004h> "), Status::Starting);
@@ -584,4 +598,20 @@ fn copilots_turn_is_one_when_its_records_come_after_its_screen() {
     run.draws("\x1b[12H\x1b[2K\x1b[10;3H");
     record_turn(&mut run);
     assert_eq!(run.watch.observation().turns.ended, 2);
+}
+
+#[test]
+fn opencode_2s_failure_ends_its_turn_though_work_resumes_at_once() {
+    let mut run = Run::new("opencode2");
+    run.draws("\x1b]7501;state=idle\x07");
+    run.draws("\x1b]7501;state=working\x07");
+    let prompt = json!({"session": "ses_1", "prompt": "First"});
+    let failure = json!({"outcome": "error", "cause": "Overloaded"});
+    for record in [&prompt, &failure] {
+        run.watch.apply(TrackerInput::Record(record), run.now);
+    }
+    run.draws("\x1b]7501;state=idle\x07");
+    run.draws("\x1b]7501;state=working\x07");
+    let last = run.watch.observation().turns.last.clone();
+    assert_eq!(last.map(|turn| turn.outcome), Some(Outcome::Error));
 }
