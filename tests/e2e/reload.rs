@@ -311,6 +311,15 @@ fn a_handover_with_a_field_that_would_be_dropped_fails_its_trial() {
 }
 
 #[test]
+fn a_handover_that_is_cut_short_or_of_a_later_format_fails_its_trial() {
+    let trial = |bytes: &[u8]| Home::new().piped(bytes, &["server", "--trial"]);
+    for whole in [HANDOVER_0_2, HANDOVER_0_3] {
+        trial(&whole[..whole.len() / 2]).fails(1, "it is damaged");
+    }
+    trial(b"cuebar handover \x63").fails(1, "a newer cuebar wrote it, in format 99");
+}
+
+#[test]
 fn a_newer_client_has_an_older_server_reload_before_it_asks_anything() {
     use std::io::{Read, Write};
     let home = Home::new();

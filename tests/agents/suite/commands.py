@@ -19,7 +19,8 @@ def choose(person: Terminal, name: str, description: str) -> None:
     press(person, "/ Commands")
     person.type(name.lstrip("/$"))
     person.see(f"› {name.lstrip('/$')}")
-    until("the list to be filtered", lambda: "/compact" not in person.text())
+    # Only a row of the list counts, since an agent's tip of the day can name the same command.
+    until("the list to be filtered", lambda: not person.shows("│.{1,4}/compact"))
     person.click(rf"({name.replace('$', '[$]')}) .*{description}")
 
 
