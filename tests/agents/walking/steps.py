@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from harness.pane import Pane, close_dialog, cuebar, interrupt
 from harness.terminal import ENTER, ESC
-from harness.waiting import until
+from harness.waiting import until, within
 
 from .model import Cue, Task
 from .world import LEADER, World
@@ -198,7 +198,7 @@ def answer(it: Turn) -> None:
     keys = agent.answer if says_yes else agent.refusal
     if it.task.queue:  # The next turn may open the same dialog at once.
         it.world.window.type(keys)
-        time.sleep(0.1)
+        within(3, lambda: not it.pane.shows(agent.approval))
     else:
         assert close_dialog(it.world.window, agent, agent.approval, it.pane, keys)
     it.task.end_turn("completed" if says_yes else "stop")
