@@ -278,7 +278,11 @@ def land(it: Turn) -> None:
         offered = window.see(r"(Merge) +Squash|Clean up…")
         assert bool(offered[1]) == may_land, f"Land offers {offered[0]!r}"
         if may_land:
-            window.write(ENTER)
+            # After a failed landing, Enter sends the failure to the agent.
+            if window.shows("Send to the agent"):
+                window.click("(Merge) +Squash")
+            else:
+                window.write(ENTER)
             window.see("Clean up the worktree")
         window.write(ESC)
         until("the dialog to close", lambda: not window.shows("Clean up"))
