@@ -51,7 +51,8 @@ fn a_failed_check_shows_everywhere_and_outlasts_a_reload_and_a_crash() {
     home.ok(&["restore"]);
     home.cuebar(&["wait", "fix"]).fails(5, "has failed");
     let terminal = home.attach();
-    terminal.sees("✗ check failed");
+    // The model and the commits arrive after the first frame, and move the buttons.
+    terminal.sees("Sprinter · fix ↑1  ✗ check failed");
     terminal.click("Output");
     terminal.sees("2 failing");
     assert_eq!(home.pane("fix")["state"], "failed");

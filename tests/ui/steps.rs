@@ -205,3 +205,23 @@ fn restart_offers_now_or_when_idle() {
     desk.lead("R").click("All agents");
     assert!((0..3).all(|pane| desk.queue(pane).contains(&"restart")));
 }
+
+#[test]
+fn a_click_does_not_press_a_button_that_has_moved_under_the_pointer() {
+    let mut desk = Desk::new(150, 24, &["api"]);
+    fail_check(&mut desk.panes[0]);
+    desk.panes[0].info.pause_detail = Some("a check failed: 2 failing".into());
+    let place = desk.place("Output");
+    desk.mouse(35, place);
+    // The longer name pushes the reason down a row, and the waiting cue takes its place.
+    desk.panes[0].info.name = "a".repeat(30);
+    desk.panes[0].info.model = Some("m".repeat(28));
+    let skip = desk.place("Skip the check");
+    assert!(skip.1 == place.1 && (skip.0..skip.0 + 14).contains(&place.0));
+
+    desk.mouse(0, place).release(place);
+    assert_eq!(desk.shows("Click again").done(), []);
+    desk.wait(1);
+    let skipped = PaneCommand::GoOn(CueId(1), Some(Reason::Check));
+    assert_eq!(desk.mouse(0, place).done(), [to_pane(API, skipped)]);
+}

@@ -22,6 +22,8 @@ const RIGHT_BUTTON: u8 = 2;
 pub struct PointerState {
     /// The area of the click target under the pointer.
     pub hovered: Option<Rect>,
+    /// The button that the pointer last moved onto, until the next click or key.
+    aimed_at: Option<UiCommand>,
     drag: Option<DragTarget>,
     /// The time and position of the last click, and its number in a run of rapid clicks.
     last_click: Option<(Uptime, Position, usize)>,
@@ -48,6 +50,7 @@ impl PointerState {
     /// was hovered.
     pub fn clear_hover(&mut self) -> bool {
         self.last_click = None;
+        self.aimed_at = None;
         self.hovered.take().is_some()
     }
 
@@ -89,7 +92,13 @@ pub(super) fn mouse(cx: &mut Context, mouse: Mouse) {
         .cloned();
     let (area, target) = under.unwrap_or((Rect::ZERO, ClickTarget::Button(UiCommand::Nothing)));
     match mouse.kind {
-        MouseKind::Move => hover(cx, mouse, area, target),
+        MouseKind::Move => {
+            cx.ui.pointer.aimed_at = match &target {
+                ClickTarget::Button(ui_command) => Some(ui_command.clone()),
+                _ => None,
+            };
+            hover(cx, mouse, area, target)
+        }
         MouseKind::Press(button) => {
             // Some terminals report no motion, and a row shows its buttons only once it is hovered.
             if matches!(
@@ -165,6 +174,7 @@ fn press(cx: &mut Context, button: u8, mouse: Mouse, area: Rect, target: ClickTa
     cx.ui.stale = true;
     cx.ui.keyboard.after_leader = false;
     cx.ui.pointer.drag = None;
+    let aimed_at = cx.ui.pointer.aimed_at.take();
     cx.anchor = Some(if button == LEFT_BUTTON {
         Position::new(area.x, area.bottom())
     } else {
@@ -197,6 +207,14 @@ fn press(cx: &mut Context, button: u8, mouse: Mouse, area: Rect, target: ClickTa
         _ if button != LEFT_BUTTON => {}
         ClickTarget::Button(UiCommand::RunAction(Action::Context, pane)) if pane == popover => {}
         ClickTarget::Button(ui_command) if clicks > 1 && ignores_double_click(&ui_command) => {}
+        // The bar is laid out again whenever a pane changes, so a click that was meant for Output
+        // can land on Skip the check.
+        ClickTarget::Button(ui_command @ UiCommand::Send(_))
+            if aimed_at.is_some_and(|aimed_at| aimed_at != ui_command) =>
+        {
+            cx.ui.pointer.last_click = None;
+            cx.show_message("Another button has moved under the pointer. Click again to press it");
+        }
         ClickTarget::Button(ui_command) => execute(cx, ui_command),
         ClickTarget::Border(border) => cx.ui.pointer.drag = Some(DragTarget::Border(border)),
         ClickTarget::SidebarRow(pane) if clicks == 2 => {
