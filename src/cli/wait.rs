@@ -9,7 +9,7 @@ use super::send::report_wait_result;
 use super::{Exit, connect_for_pane, print, warn};
 use crate::client::{ReceiveResult, ServerConnection};
 use crate::config::Paths;
-use crate::protocol::{ClientMessage, ServerMessage, Status, Waited};
+use crate::protocol::{ClientMessage, ServerMessage, State, Status, Waited};
 
 /// The shortest timeout that is used. It gives the current status time to settle, even with `--timeout 0`.
 const MIN_WAIT_TIMEOUT: Duration = Duration::from_millis(200);
@@ -50,16 +50,31 @@ pub fn run(
             continue;
         };
         let (status, result) = report_wait_result(waited);
-        if is_single {
-            print_line!("{status}");
+        let word = if result == Exit::NeedsPerson && status.is_ready() {
+            setback_of(paths, &pane).word()
         } else {
-            print_line!("{} {status}", print::sanitize(&pane));
+            status.word()
+        };
+        if is_single {
+            print_line!("{word}");
+        } else {
+            print_line!("{} {word}", print::sanitize(&pane));
         }
         if result != Exit::Done {
             return Ok(result);
         }
     }
     Ok(exit)
+}
+
+/// Returns the state of a pane whose agent is ready, but whose work has not ended well. The agent's
+/// status, `done` or `idle`, would read as success.
+fn setback_of(paths: &Paths, name: &str) -> State {
+    let panes = super::list_panes(paths).unwrap_or_default();
+    let pane = panes.iter().find(|pane| pane.name == name);
+    pane.map(|pane| pane.state)
+        .filter(|state| matches!(state, State::Failed | State::Stopped))
+        .unwrap_or(State::NeedsYou)
 }
 
 /// Blocks until the server reports how the wait ended. Returns `None` on timeout.

@@ -49,7 +49,8 @@ fn a_failed_check_shows_everywhere_and_outlasts_a_reload_and_a_crash() {
         .fails(1, "the check `echo test");
     home.crash();
     home.ok(&["restore"]);
-    home.cuebar(&["wait", "fix"]).fails(5, "has failed");
+    let waited = home.cuebar(&["wait", "fix"]).fails(5, "has failed");
+    assert_eq!(waited.stdout, "failed\n");
     let terminal = home.attach();
     // The model and the commits arrive after the first frame, and move the buttons.
     terminal.sees("Sprinter · fix ↑1  ✗ check failed");
