@@ -29,7 +29,10 @@ fn the_sidebar_shows_with_two_panes_and_room_or_when_asked_for() {
         .lacks("AGENTS")
         .click("3 panes")
         .shows("AGENTS");
-    Desk::busy(80, 24).lacks("AGENTS").shows("2 need you");
+    let mut desk = Desk::busy(80, 24);
+    desk.lacks("AGENTS").shows("▲ 1 needs you");
+    desk.panes[1].needs_person = None;
+    desk.lacks("needs you").shows("✓ 1 done");
     Desk::busy(40, 24).lead("s").shows("Tasks");
 }
 

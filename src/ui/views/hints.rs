@@ -3,6 +3,7 @@
 use ratatui::layout::Rect;
 
 use crate::config::Role;
+use crate::protocol::State;
 use crate::ui::command::{ClickTarget, UiCommand};
 use crate::ui::keys::HistoryKey;
 use crate::ui::paint::{Painter, take_left, take_right};
@@ -131,16 +132,17 @@ fn draw_keys(p: &mut Painter, mut line: Rect, ui: &Ui, model: &Model) {
 }
 
 /// Draws counts at the right: config problems and, if the sidebar is hidden, all panes and those
-/// that need the user.
+/// that need the user, or else those that have finished unseen.
 fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, model: &Model) {
     let problems = model.problems_for(model.pane(ui.focused())).count();
     let is_sidebar_hidden =
         regions.sidebar.is_empty() && model.panes.len() > 1 && ui.sole_pane.is_none();
-    let needy = model
-        .panes
-        .iter()
-        .filter(|pane| pane.needs_person.is_some() && Some(pane.id) != ui.focused())
+    let unseen = (model.panes.iter())
+        .filter(|pane| pane.needs_person.is_some() && Some(pane.id) != ui.focused());
+    let done = (unseen.clone())
+        .filter(|pane| matches!(pane.info.state, State::Done | State::Landed))
         .count();
+    let needy = unseen.count() - done;
     let verb = if needy == 1 { "needs" } else { "need" };
     let parts = [
         (
@@ -157,6 +159,14 @@ fn draw_summary(p: &mut Painter, line: &mut Rect, regions: &Regions, ui: &Ui, mo
             needy,
             format!("{needy} {verb} you"),
             Role::Attention,
+            UiCommand::RunAction(Action::NeedsYou, None),
+        ),
+        (
+            is_sidebar_hidden && needy == 0 && done > 0,
+            "✓",
+            done,
+            format!("{done} done"),
+            Role::Success,
             UiCommand::RunAction(Action::NeedsYou, None),
         ),
         (
