@@ -42,6 +42,8 @@ pub fn how_to_leave(tour: &Tour) -> String {
 /// read there must also be true there.
 fn tour_step(tour: &Tour, agent: &DemoAgent) -> (&'static str, String) {
     let (leader, other_task) = (&tour.leader, OTHER_TASK.0);
+    let wait =
+        format!("Wait a moment.\nIf you interrupt the agent, {leader} then u in its pane goes on.");
     match &tour.stage {
         Stage::NoTask => (
             "Step 1 of 4: start a task",
@@ -55,14 +57,15 @@ fn tour_step(tour: &Tour, agent: &DemoAgent) -> (&'static str, String) {
             "Step 2 of 4: it checks itself",
             format!(
                 "{task} has its own branch, worktree and agent. When the agent is done, cuebar \
-                 runs the tests. Wait a moment."
+                 runs the tests. {wait}"
             ),
         ),
         Stage::Fixing => (
             "Step 2 of 4: it checks itself",
-            "A test fails: the total is not rounded. cuebar gives the agent the output, and asks \
-             for a fix. Wait a moment."
-                .to_owned(),
+            format!(
+                "A test fails: the total is not rounded. cuebar gives the agent the output, and \
+                 asks for a fix. {wait}"
+            ),
         ),
         Stage::Done(task) => (
             "Step 3 of 4: review and land",
