@@ -44,6 +44,8 @@ pub struct Profiles {
     /// Errors in the user's profile files. If an override is invalid, the shipped profile is used
     /// unchanged.
     pub load_errors: Vec<String>,
+    /// Likely mistakes in profile files that did load.
+    pub warnings: Vec<String>,
 }
 
 /// A known profile. Parsing all the shipped ones would slow every start, so each is parsed on first use.
@@ -85,6 +87,14 @@ impl Entry {
     }
 }
 
+/// Whether a profile has none of the keys that say which agent it is for.
+fn looks_like_an_override(profile: &Profile) -> bool {
+    profile.title.is_empty()
+        && profile.programs.is_empty()
+        && profile.packages.is_empty()
+        && profile.extends.is_none()
+}
+
 fn with_name(mut profile: Profile, name: &str) -> Arc<Profile> {
     profile.name = name.to_owned();
     if profile.title.is_empty() {
@@ -114,7 +124,17 @@ impl Profiles {
             }
         }
         for (name, path) in own {
-            profiles.add(&name, parse_with_override("", &path, files));
+            let read = parse_with_override("", &path, files);
+            if read.as_ref().is_ok_and(looks_like_an_override) {
+                let shipped: Vec<&str> = SHIPPED_PROFILES.iter().map(|it| it.0).collect();
+                profiles.warnings.push(format!(
+                    "{} changes no agent: to change a shipped profile, name the file after one of \
+                     {}; to add a profile, give it `programs` or a `title`",
+                    path.display(),
+                    shipped.join(", ")
+                ));
+            }
+            profiles.add(&name, read);
         }
         profiles
     }

@@ -9,7 +9,8 @@ use clap_complete::env::{Bash, CompleteEnv, EnvCompleter, Fish, Zsh};
 
 use super::arguments::{Arguments, CompletionShell};
 use crate::config::{Config, Paths, Project};
-use crate::protocol::Button;
+use crate::protocol::{Button, Status};
+use crate::server::inspect;
 
 /// The environment variable that a completion script sets when it runs cuebar to get candidates.
 const COMPLETION_VARIABLE: &str = "CUEBAR_COMPLETE";
@@ -32,30 +33,46 @@ pub fn print_script(shell: CompletionShell) -> Result<()> {
 
 /// If a completion script started this process, prints the candidates and exits. Otherwise does nothing.
 pub fn complete_if_requested() {
-    CompleteEnv::with_factory(command_with_candidates)
+    CompleteEnv::with_factory(|| Arguments::command().mut_subcommands(with_candidates))
         .var(COMPLETION_VARIABLE)
         .complete();
 }
 
-/// Builds the clap command, with dynamic completion for pane names and action names.
-fn command_with_candidates() -> Command {
-    let panes = || {
-        let panes = Paths::find()
-            .and_then(|paths| super::list_panes(&paths))
-            .unwrap_or_default();
-        panes
-            .into_iter()
-            .map(|pane| CompletionCandidate::new(pane.name))
-            .collect()
-    };
-    Arguments::command().mut_subcommands(|mut command| {
-        command.build();
-        command.mut_args(|argument| match argument.get_id().as_str() {
-            "pane" | "panes" | "after" | "words" => argument.add(ArgValueCandidates::new(panes)),
-            "action" => argument.add(ArgValueCandidates::new(action_candidates)),
-            _ => argument,
+/// Gives the arguments of a command, and of its subcommands, the candidates that clap cannot know.
+fn with_candidates(mut command: Command) -> Command {
+    command.build();
+    command
+        .mut_subcommands(with_candidates)
+        .mut_args(|argument| {
+            let candidates = match argument.get_id().as_str() {
+                "pane" | "panes" | "after" | "words" => pane_candidates,
+                "action" => action_candidates,
+                "wanted" => status_candidates,
+                "profile" => profile_candidates,
+                _ => return argument,
+            };
+            argument.add(ArgValueCandidates::new(candidates))
         })
-    })
+}
+
+fn pane_candidates() -> Vec<CompletionCandidate> {
+    let panes = Paths::find().and_then(|paths| super::list_panes(&paths));
+    let names = panes.into_iter().flatten().map(|pane| pane.name);
+    names.map(CompletionCandidate::new).collect()
+}
+
+fn status_candidates() -> Vec<CompletionCandidate> {
+    let words = Status::ALL.iter().map(|status| status.word());
+    words.map(CompletionCandidate::new).collect()
+}
+
+fn profile_candidates() -> Vec<CompletionCandidate> {
+    let Ok(paths) = Paths::find() else {
+        return Vec::new();
+    };
+    (inspect::profiles(&paths).all())
+        .map(|profile| CompletionCandidate::new(&profile.name))
+        .collect()
 }
 
 /// Lists the actions that `cuebar do` accepts: the bar's buttons, and the custom commands of the user and

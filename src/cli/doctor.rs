@@ -19,7 +19,10 @@ const TERMINALS_WITH_NOTIFICATIONS: [&str; 5] = ["kitty", "ghostty", "wezterm", 
 /// Collects the errors in the config, the themes, the profiles and the current project's `.cuebar.toml`.
 /// Warnings are printed, and do not count.
 fn config_problems(paths: &Paths) -> Vec<String> {
-    let (profiles, mut problems) = inspect::profiles(paths);
+    let loaded = inspect::profiles(paths);
+    loaded.warnings.iter().for_each(|warning| warn(warning));
+    let profiles: Vec<String> = loaded.all().map(|it| it.name.clone()).collect();
+    let mut problems = loaded.load_errors;
     match Config::load(&paths.config) {
         Ok(config) => {
             config.warnings.iter().for_each(|warning| warn(warning));

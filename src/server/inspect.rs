@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::agent::{Profile, Replay, read_labels};
+use crate::agent::{Profile, Profiles, Replay, read_labels};
 use crate::config::Paths;
 use crate::gate::{Gate, Process, ProcessPresence, Snapshot};
 use crate::protocol::{InputState, Outcome, Status};
@@ -29,11 +29,9 @@ pub struct AgentInfo {
     pub passed: Vec<String>,
 }
 
-/// Returns the names of all profiles, and the errors in the user's own profiles.
-pub fn profiles(paths: &Paths) -> (Vec<String>, Vec<String>) {
-    let profiles = settings::profiles(&OffLoop::without_loop(), &paths.config);
-    let names = profiles.all().map(|profile| profile.name.clone());
-    (names.collect(), profiles.load_errors)
+/// Loads the shipped profiles and the user's own.
+pub fn profiles(paths: &Paths) -> Profiles {
+    settings::profiles(&OffLoop::without_loop(), &paths.config)
 }
 
 /// Looks up the user's own command that a cuebar hook replaced in the agent's settings.
@@ -44,7 +42,7 @@ pub fn own_command(note: &Path, input: &[u8]) -> Option<String> {
 /// Describes each agent that has a profile, except the demo. Their versions are queried in parallel.
 pub fn agents(paths: &Paths) -> Vec<AgentInfo> {
     let (search, here) = (std::env::var("PATH").ok(), Path::new("."));
-    let profiles = settings::profiles(&OffLoop::without_loop(), &paths.config);
+    let profiles = profiles(paths);
     let real = profiles.all().filter(|profile| profile.name != "demo");
     let env = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
@@ -88,7 +86,7 @@ pub struct ScreenVerdict {
 
 /// Replays the recordings in `folder` with the profile `name`, and returns a verdict per labelled screen.
 pub fn check_profile(paths: &Paths, name: &str, folder: &Path) -> Result<Vec<ScreenVerdict>> {
-    let profiles = settings::profiles(&OffLoop::without_loop(), &paths.config);
+    let profiles = profiles(paths);
     ensure!(
         profiles.load_errors.is_empty(),
         "{}",

@@ -54,6 +54,7 @@ impl Settings {
             .iter()
             .chain(&self.config.warnings)
             .chain(&self.profiles.load_errors)
+            .chain(&self.profiles.warnings)
     }
 
     /// Lists the folders to watch for changes. They include the folders of symlink targets, because a file

@@ -44,6 +44,23 @@ fn a_config_that_is_a_link_is_followed() {
 }
 
 #[test]
+fn a_profile_that_no_command_would_get_is_reported() {
+    let home = Home::new();
+    let mend = "[buttons]\nreview = { text = '/code-review' }";
+    home.write("../cuebar/agents/claude-code.toml", mend);
+    let checked = home.cuebar(&["config", "check"]).exits(0);
+    has(&checked.stderr, "claude-code.toml changes no agent");
+    home.demo("api", &[]);
+    home.attach().sees("1 problem");
+
+    home.write(
+        "../cuebar/agents/claude-code.toml",
+        &format!("title = 'Mine'\n{mend}"),
+    );
+    assert_eq!(home.cuebar(&["config", "check"]).exits(0).stderr, "");
+}
+
+#[test]
 fn config_check_covers_profiles_themes_and_the_project() {
     let files = [
         ("../cuebar/agents/mine.toml", "titel = 'x'"),

@@ -167,3 +167,12 @@ fn a_captured_screen_can_be_checked_against_a_profile() {
     home.cuebar(&["profile", "check", "demo", "nowhere"])
         .fails(1, "nowhere");
 }
+
+#[test]
+fn statuses_and_profiles_are_completed() {
+    let home = Home::new();
+    let offered = |words| home.sh(&format!("CUEBAR_COMPLETE=fish cuebar -- cuebar {words}"));
+    assert_eq!(offered("wait api --for wor").trim(), "working");
+    assert_eq!(offered("run --profile gem").trim(), "gemini");
+    assert_eq!(offered("profile check gem").trim(), "gemini");
+}
