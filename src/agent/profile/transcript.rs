@@ -76,16 +76,17 @@ pub struct CopyMarks {
     pub before: String,
 }
 
-/// How the first record of a transcript names the file that it continues, as Codex's does.
+/// How the first record of a transcript names the file that it continues, as Codex's does, and Claude
+/// Code's in a fork of a compacted conversation.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ContinuedFile {
     /// Points to the id with which the earlier file's name ends, before its extension.
     #[serde(rename = "id")]
     pub id_pointer: String,
-    /// Points to the number of bytes of the earlier file that count.
-    #[serde(rename = "bytes")]
-    pub length_pointer: String,
+    /// Points to how much of the earlier file counts: a number of bytes, or the id of the last record.
+    #[serde(rename = "end")]
+    pub end_pointer: String,
     /// Where the earlier file may be, relative to the transcript's folder.
     #[serde(rename = "files")]
     pub globs: Vec<String>,

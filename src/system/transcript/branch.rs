@@ -4,8 +4,10 @@ use anyhow::Result;
 use memchr::memmem;
 
 use super::backward::{BackwardReader, lines_reversed};
+use super::joined::JoinedFile;
 use super::{JOB_DESCRIPTION, TranscriptFile};
 use crate::agent::BranchRules;
+use crate::system::OffLoop;
 
 /// A filter that is given each line of a transcript, from the last to the first.
 ///
@@ -76,7 +78,7 @@ impl<'a> BranchFilter<'a> {
             return Ok(false);
         }
         if let Some(parent) = self.parent.take()
-            && !self.has_id(line, &parent)
+            && !has_id(line, &self.rules.id_key, &parent)
             && let Some((_, end)) = self.find_record(&parent, offset)?
             && self.has_prompt_or_reply(end, offset + line.len() as u64)?
         {
@@ -114,28 +116,14 @@ impl<'a> BranchFilter<'a> {
         true
     }
 
-    fn has_id(&self, line: &[u8], id: &[u8]) -> bool {
-        values(line, &self.rules.id_key).any(|value| as_string(value) == Some(id))
-    }
-
     fn has_prompt(&self, line: &[u8]) -> bool {
         let entry = self.source.reader.parse_line(line);
         entry.is_some_and(|entry| entry.has_prompt())
     }
 
-    /// Returns the start and the end of the last record before `end` that has this id.
     fn find_record(&self, id: &[u8], end: u64) -> Result<Option<(u64, u64)>> {
-        let mut blocks = BackwardReader::new(&self.source.file, end);
-        while let Some((offset, block)) = blocks.next_block()? {
-            self.source.off_loop.check_deadline(JOB_DESCRIPTION)?;
-            if memmem::find(block, id).is_some()
-                && let Some((start, line)) =
-                    lines_reversed(offset, block).find(|(_, line)| self.has_id(line, id))
-            {
-                return Ok(Some((start, start + line.len() as u64)));
-            }
-        }
-        Ok(None)
+        let TranscriptFile { off_loop, file, .. } = self.source;
+        find_record(off_loop, file, &self.rules.id_key, id, end)
     }
 
     /// Whether the lines in this range hold a prompt or a reply. If not, they are no abandoned branch: the
@@ -158,9 +146,34 @@ impl<'a> BranchFilter<'a> {
     }
 }
 
+/// Returns the start and the end of the last record before `end` that has this id under `key`.
+pub fn find_record(
+    off_loop: &OffLoop,
+    file: &JoinedFile,
+    key: &str,
+    id: &[u8],
+    end: u64,
+) -> Result<Option<(u64, u64)>> {
+    let mut blocks = BackwardReader::new(file, end);
+    while let Some((offset, block)) = blocks.next_block()? {
+        off_loop.check_deadline(JOB_DESCRIPTION)?;
+        if memmem::find(block, id).is_some()
+            && let Some((start, line)) =
+                lines_reversed(offset, block).find(|(_, line)| has_id(line, key, id))
+        {
+            return Ok(Some((start, start + line.len() as u64)));
+        }
+    }
+    Ok(None)
+}
+
+fn has_id(line: &[u8], key: &str, id: &[u8]) -> bool {
+    values(line, key).any(|value| as_string(value) == Some(id))
+}
+
 /// Returns the rest of a line of JSON after each use of `key` as a key. Inside a string, the quote that
 /// follows would be escaped.
-fn values<'a>(line: &'a [u8], key: &str) -> impl Iterator<Item = &'a [u8]> {
+pub fn values<'a>(line: &'a [u8], key: &str) -> impl Iterator<Item = &'a [u8]> {
     memmem::find_iter(line, key).filter_map(move |at| {
         let rest = line[at + key.len()..].strip_prefix(b"\":")?;
         (line[..at].ends_with(b"\"") && !line[..at].ends_with(b"\\\""))

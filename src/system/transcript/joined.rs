@@ -6,12 +6,17 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use serde_json::Value;
 
 use super::JOB_DESCRIPTION;
 use super::backward::MAX_LINE_BYTES;
+use super::branch::{find_record, values};
 use crate::agent::ContinuedFile;
 use crate::agent::transcript::parse_json_leniently;
 use crate::system::OffLoop;
+
+/// How many lines at the start of a file are searched for its first record with an id.
+const MAX_HEADER_LINES: usize = 32;
 
 /// The leading bytes of several files, one after another. It holds no file open, since there may be many.
 pub struct JoinedFile {
@@ -33,19 +38,20 @@ impl JoinedFile {
         &mut self,
         off_loop: &OffLoop,
         rule: &ContinuedFile,
+        id_key: &str,
     ) -> Result<()> {
         let mut candidates = None;
         loop {
             off_loop.check_deadline(JOB_DESCRIPTION)?;
-            let first = parse_json_leniently(&self.line_at(0)?).unwrap_or_default();
+            let first = self.first_record_with(id_key)?;
             let id = first.pointer(&rule.id_pointer).and_then(|it| it.as_str());
-            let bytes = first.pointer(&rule.length_pointer);
-            let Some((id, bytes)) = id.zip(bytes.and_then(|it| it.as_u64())) else {
+            let end = first.pointer(&rule.end_pointer).filter(|it| !it.is_null());
+            let Some((id, end)) = id.zip(end) else {
                 return Ok(());
             };
             let is_named = |path: &Path| {
                 let stem = path.file_stem().and_then(|stem| stem.to_str());
-                !id.is_empty() && stem.is_some_and(|stem| stem.ends_with(id))
+                !id.is_empty() && stem.is_some_and(|stem| stem.ends_with(id)) && path.is_file()
             };
             let candidates = candidates.get_or_insert_with(|| list_files(&self.parts[0].0, rule));
             let Some(index) = candidates.iter().position(|path| is_named(path)) else {
@@ -53,9 +59,36 @@ impl JoinedFile {
             };
             // Each candidate is used once, so files that name each other end the search.
             let path = candidates.swap_remove(index);
-            let length = path.metadata()?.len().min(bytes);
+            let earlier = Self::single(&path)?;
+            let length = match end {
+                Value::String(last) => find_record(
+                    off_loop,
+                    &earlier,
+                    id_key,
+                    last.as_bytes(),
+                    earlier.length(),
+                )?
+                .map(|(_, end)| end),
+                bytes => bytes.as_u64().map(|bytes| bytes.min(earlier.length())),
+            };
+            let Some(length) = length else {
+                return Ok(());
+            };
             self.parts.insert(0, (path, length));
         }
+    }
+
+    /// Returns the first record that has this key, or null if none does near the start.
+    fn first_record_with(&self, key: &str) -> io::Result<Value> {
+        let mut offset = 0;
+        for _ in 0..MAX_HEADER_LINES {
+            let line = self.line_at(offset)?;
+            if values(&line, key).next().is_some() {
+                return Ok(parse_json_leniently(&line).unwrap_or_default());
+            }
+            offset += line.len() as u64;
+        }
+        Ok(Value::Null)
     }
 
     pub fn length(&self) -> u64 {
@@ -111,6 +144,6 @@ fn list_files(transcript: &Path, rule: &ContinuedFile) -> Vec<PathBuf> {
         .filter_map(|pattern| glob::glob(&format!("{folder}/{pattern}")).ok())
         .flatten()
         .flatten()
-        .filter(|path| path.file_name() != transcript.file_name() && path.is_file())
+        .filter(|path| path.file_name() != transcript.file_name())
         .collect()
 }

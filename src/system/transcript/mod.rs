@@ -7,6 +7,7 @@ mod cues;
 mod joined;
 mod outcomes;
 mod prefilter;
+mod rewound;
 #[cfg(test)]
 mod tests;
 
@@ -15,18 +16,19 @@ use std::io::{BufRead, Read};
 use std::ops::{ControlFlow, Range};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use backward::{BackwardReader, MAX_LINE_BYTES, lines_reversed};
 use branch::BranchFilter;
 pub use cues::add_cues_and_checks;
 use joined::JoinedFile;
 pub use outcomes::{add_outcomes, outcome_of_newest};
 use prefilter::LinePrefilter;
+pub use rewound::find_rewound_turn;
 use serde_json::json;
 
 use super::OffLoop;
 use crate::agent::transcript::{self, TranscriptParser, TurnBuilder};
-use crate::agent::{Profile, TranscriptRules, without_spaces};
+use crate::agent::{Profile, TranscriptRules};
 use crate::protocol::{Phrase, Turn, TurnCursor, TurnPage, TurnQuery};
 
 /// The description of this work in a timeout error.
@@ -51,18 +53,7 @@ pub fn page(
         "the agent moved to another conversation while this one was read"
     );
     let read = || -> Result<TurnPage> {
-        let mut file = JoinedFile::single(path)?;
-        if let Some(rule) = &profile.transcript.continues {
-            file.prepend_earlier_files(off_loop, rule)?;
-        }
-        let source = TranscriptFile {
-            off_loop,
-            length: file.length(),
-            file,
-            rules: &profile.transcript,
-            list_key: profile.transcript.record_list_key.as_deref(),
-            reader: TranscriptParser::new(profile, jiff::tz::TimeZone::system()),
-        };
+        let source = TranscriptFile::open(off_loop, profile, path)?;
         let end = query.before.map_or(u64::MAX, |it| it.offset);
         let mut page = PageBuilder {
             query,
@@ -82,40 +73,6 @@ pub fn page(
         })
     };
     read().with_context(|| format!("cannot read the conversation in {}", path.display()))
-}
-
-/// Finds where the conversation ends after a rewind that the file does not show yet: at the one turn whose
-/// prompt the agent has put back in its input box.
-pub fn find_rewound_turn(
-    off_loop: &OffLoop,
-    profile: &Profile,
-    path: &Path,
-    prompt: &str,
-) -> Result<TurnCursor> {
-    // The box wraps lines at spaces, so only a word is sure to be in the file as it was shown.
-    let longest_word = prompt.split_whitespace().max_by_key(|word| word.len());
-    let mut query = TurnQuery {
-        before: None,
-        most: usize::MAX,
-        find: longest_word.map(|word| Phrase(word.into())),
-    };
-    let (prompt, mut offsets) = (without_spaces(prompt), Vec::new());
-    loop {
-        let page = page(off_loop, profile, path, &query)?;
-        let same = (page.turns.iter()).filter(|turn| without_spaces(&turn.prompt) == prompt);
-        offsets.extend(same.map(|turn| turn.offset));
-        query.before = page.older;
-        if query.before.is_none() || offsets.len() > 1 {
-            break;
-        }
-    }
-    let [offset] = offsets[..] else {
-        bail!("turns were taken back, and the agent records which only with the next prompt");
-    };
-    Ok(TurnCursor {
-        transcript: transcript_id(path),
-        offset,
-    })
 }
 
 fn transcript_id(path: &Path) -> u32 {
@@ -155,7 +112,23 @@ struct TranscriptFile<'a> {
     reader: TranscriptParser<'a>,
 }
 
-impl TranscriptFile<'_> {
+impl<'a> TranscriptFile<'a> {
+    fn open(off_loop: &'a OffLoop, profile: &'a Profile, path: &Path) -> Result<Self> {
+        let rules = &profile.transcript;
+        let mut file = JoinedFile::single(path)?;
+        if let Some(rule) = &rules.continues {
+            file.prepend_earlier_files(off_loop, rule, &rules.branches.id_key)?;
+        }
+        Ok(Self {
+            off_loop,
+            length: file.length(),
+            file,
+            rules,
+            list_key: rules.record_list_key.as_deref(),
+            reader: TranscriptParser::new(profile, jiff::tz::TimeZone::system()),
+        })
+    }
+
     /// Fills `page` with the turns before `end`. Returns the offset at which the next, older page ends.
     fn read_page(&self, end: u64, page: &mut PageBuilder) -> Result<u64> {
         self.for_each_turn_before(end, |turn| {

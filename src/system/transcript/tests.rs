@@ -281,6 +281,13 @@ fn a_codex_conversation_is_read_through_a_backtrack_and_a_fork() {
 }
 
 #[test]
+fn claudes_fork_of_a_compacted_conversation_starts_in_the_file_that_it_came_from() {
+    let fork = "tests/recordings/claude/branches/fork/47e8f4c3-05f5-4d73-bbf1-441a032edb1e.jsonl";
+    let expected = [131, 132, 133, 136, 138].map(|n| format!("ECHO={n}: Echo {n}."));
+    assert_eq!(conversation_in("claude", fork), expected);
+}
+
+#[test]
 fn a_count_of_turns_is_taken_back_and_a_plan_is_part_of_its_reply() {
     let event = |payload| json!({"type": "event_msg", "payload": payload});
     let asks = |text| event(json!({"type": "user_message", "message": text}));
@@ -416,4 +423,22 @@ fn a_rewind_that_is_not_recorded_yet_is_found_by_its_prompt_or_said_to_be_unknow
                 .contains("taken back")
         );
     }
+}
+
+#[test]
+fn a_rewind_of_the_compact_command_goes_back_to_the_latest_one() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let compact = prompt("<command-name>/compact</command-name>");
+    let turn = |text| prompt(text) + &reply("Done.");
+    let text = [turn("one"), turn("two"), turn("three")].join(&compact);
+    std::fs::write(&file, text).unwrap();
+    let (claude, off_loop) = (profile("claude"), OffLoop::without_loop());
+    let query = TurnQuery {
+        before: Some(find_rewound_turn(&off_loop, &claude, file.path(), "/compact").unwrap()),
+        most: 9,
+        find: None,
+    };
+    let kept = page(&off_loop, &claude, file.path(), &query).unwrap().turns;
+    let prompts: Vec<_> = kept.iter().map(|turn| turn.prompt.as_str()).collect();
+    assert_eq!(prompts, ["two", "one"]);
 }
