@@ -6,6 +6,10 @@ use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
 const POWER_POLL_INTERVAL: Duration = Duration::from_secs(60);
+/// Starting the programs at once would slow the delivery of the cue that has just been queued.
+const START_DELAY: Duration = Duration::from_millis(500);
+/// A lock outlasts its work by this long, so that the next one is taken before the machine can sleep.
+const RELEASE_DELAY: Duration = Duration::from_secs(2);
 
 /// Each program runs until `cat` has read its input to the end. They are started in the background, so that
 /// the system reaps them. `caffeinate -s` holds only on mains power. On Linux, logind heeds an `idle` lock
@@ -17,23 +21,24 @@ const HOLD_SCRIPT: &str = "exec 3<&0; for what in idle sleep; do
     systemd-inhibit --what=$what --who=cuebar --why='Queued work is running or due' cat <&3 &
 done";
 
-/// Keeps the machine awake until it is dropped, or the server ends in any way.
+/// Keeps the machine awake until shortly after it is dropped, or the server ends in any way.
 pub struct KeepAwake(#[expect(dead_code, reason = "dropping it ends the thread")] Sender<()>);
 
 impl KeepAwake {
     pub fn start() -> Self {
         let (sender, dropped) = channel();
         std::thread::spawn(move || {
-            let mut holding = None;
-            loop {
+            let (mut holding, mut wait) = (None, START_DELAY);
+            while dropped.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
                 holding = if is_on_battery() {
                     None
                 } else {
                     holding.or_else(|| hold().ok())
                 };
-                if dropped.recv_timeout(POWER_POLL_INTERVAL) != Err(RecvTimeoutError::Timeout) {
-                    return;
-                }
+                wait = POWER_POLL_INTERVAL;
+            }
+            if holding.is_some() {
+                std::thread::sleep(RELEASE_DELAY);
             }
         });
         Self(sender)
