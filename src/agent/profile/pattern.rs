@@ -61,6 +61,10 @@ impl Deref for Pattern {
 
 impl Pattern {
     pub fn matches_whole(&self, text: &str) -> bool {
+        // Most conditions on a record are one plain word, and each record meets dozens of them.
+        if (self.source.bytes()).all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+            return self.source == text;
+        }
         // A search would stop at the first alternative that matches, which may be too short.
         let anchored = self.anchored.get_or_init(|| {
             Regex::new(&format!(r"\A(?:{})\z", self.source))

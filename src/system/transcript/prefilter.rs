@@ -13,11 +13,10 @@ const MIN_SELECTIVE_WORD_BYTES: usize = 3;
 /// A substring filter for one phrase. It may pass lines without the phrase, but rejects none that contain
 /// it.
 pub struct LinePrefilter {
-    /// The substrings to search for. A line with the phrase contains one of them once its ASCII letters are
-    /// in lower case.
+    /// The substrings to search for. A line with the phrase contains one of them after [`fold_case`].
     needles: Vec<Finder<'static>>,
-    /// A reused buffer for the current block in ASCII lower case.
-    lowercase_block: Vec<u8>,
+    /// A reused buffer for the current block after [`fold_case`].
+    folded_block: Vec<u8>,
 }
 
 impl LinePrefilter {
@@ -31,27 +30,28 @@ impl LinePrefilter {
         let is_simple = |c: &char| !c.is_ascii() && !"σς".contains(*c);
         let needles = match text.chars().find(is_simple) {
             Some(letter) if word.len() < MIN_SELECTIVE_WORD_BYTES => json_spellings(letter),
-            _ => vec![word.to_ascii_lowercase()],
+            _ => vec![word.to_owned()],
+        };
+        let finder = |needle: String| {
+            let mut bytes = needle.into_bytes();
+            fold_case(&mut bytes);
+            Finder::new(&bytes).into_owned()
         };
         Self {
-            needles: (needles
-                .iter()
-                .map(|needle| Finder::new(needle).into_owned()))
-            .collect(),
-            lowercase_block: Vec::new(),
+            needles: needles.into_iter().map(finder).collect(),
+            folded_block: Vec::new(),
         }
     }
 
     /// Returns the byte ranges of the lines in `block` that may contain the phrase, last line first.
     pub fn candidate_lines(&mut self, block: &[u8]) -> Vec<Range<usize>> {
-        self.lowercase_block.clear();
-        self.lowercase_block
-            .extend(block.iter().map(u8::to_ascii_lowercase));
+        block.clone_into(&mut self.folded_block);
+        fold_case(&mut self.folded_block);
         let mut lines = Vec::new();
         for needle in &self.needles {
             let mut from = 0;
             while from < block.len()
-                && let Some(found) = needle.find(&self.lowercase_block[from..])
+                && let Some(found) = needle.find(&self.folded_block[from..])
             {
                 let at = from + found;
                 let start = memchr::memrchr(b'\n', &block[..at]).map_or(0, |end| end + 1);
@@ -65,13 +65,24 @@ impl LinePrefilter {
     }
 }
 
+/// Sets the bit in which the cases of an ASCII letter differ, in every byte. That makes some other bytes
+/// equal too, which a prefilter may do. It goes by whole words, since a build for size does not vectorize.
+fn fold_case(bytes: &mut [u8]) {
+    const CASE_BIT: u8 = 0x20;
+    let (words, rest) = bytes.as_chunks_mut::<16>();
+    for word in words {
+        *word = (u128::from_ne_bytes(*word) | u128::from_ne_bytes([CASE_BIT; 16])).to_ne_bytes();
+    }
+    rest.iter_mut().for_each(|byte| *byte |= CASE_BIT);
+}
+
 /// Returns the ways that JSON may spell a letter: as given and in upper case, each literally and as a `\u`
 /// escape.
 fn json_spellings(letter: char) -> Vec<String> {
     let mut json_spellings = Vec::new();
     for case in letter.to_uppercase().take(1).chain([letter]) {
         let unit = case.encode_utf16(&mut [0; 2])[0];
-        json_spellings.push(case.to_ascii_lowercase().to_string());
+        json_spellings.push(case.to_string());
         json_spellings.push(format!("\\u{unit:04x}"));
     }
     json_spellings
