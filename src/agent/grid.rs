@@ -1,13 +1,17 @@
 //! Screen rows as text with a map back to their cells, so that the style of a regex match can be checked.
 
+use std::ops::Range;
+
 use super::profile::{Pattern, Style};
-use crate::term::{Color, Pen, Terminal};
+use crate::term::{Cell, Color, Pen, Terminal};
 
 /// One row of the screen as text, with the column and style of each cell.
 pub struct ScreenRow<'a> {
     pub text: String,
-    /// For each cell: where it starts in `text`, its column and its pen.
+    /// For each cell in use: where it starts in `text`, its column and its pen.
     cells: Vec<(usize, u16, &'a Pen)>,
+    /// The columns after those, each a space in `text`. They are most of a screen, so they are not listed.
+    padding: Range<u16>,
 }
 
 impl<'a> ScreenRow<'a> {
@@ -15,16 +19,24 @@ impl<'a> ScreenRow<'a> {
     pub fn read(
         terminal: &'a Terminal,
         y: u16,
-        columns: std::ops::Range<u16>,
+        columns: Range<u16>,
         decoration: Option<&Pattern>,
     ) -> Self {
+        let size = terminal.size();
+        let end = if y < size.rows {
+            columns.end.min(size.cols)
+        } else {
+            0
+        };
+        let used = columns.start..terminal.used_columns(y).min(end).max(columns.start);
         let mut row = Self {
-            text: String::new(),
-            cells: Vec::with_capacity(columns.len()),
+            text: String::with_capacity(columns.len()),
+            cells: Vec::with_capacity(used.len()),
+            padding: used.end..end,
         };
         // Borders repeat one character, and the pattern is slow.
         let mut last_checked = ("", false);
-        for x in columns {
+        for x in used {
             let Some(cell) = terminal.cell(x, y).filter(|cell| cell.width > 0) else {
                 continue;
             };
@@ -40,36 +52,45 @@ impl<'a> ScreenRow<'a> {
             }
             row.text.push_str(if blank { " " } else { cell.text });
         }
+        row.text.push_str(&" ".repeat(row.padding.len()));
         row
+    }
+
+    /// The text of the cells in use, which may still end in blanks.
+    pub fn without_padding(&self) -> &str {
+        &self.text[..self.text.len() - self.padding.len()]
+    }
+
+    /// For each cell, also of the padding: where it starts in `text`, its column and its pen.
+    fn all_cells(&self) -> impl Iterator<Item = (usize, u16, &'a Pen)> {
+        let padding = (self.without_padding().len()..).zip(self.padding.clone());
+        (self.cells.iter().copied()).chain(padding.map(|(offset, x)| (offset, x, Cell::BLANK.pen)))
     }
 
     /// The byte offset in `text` of the cell in column `x`.
     pub fn offset_of_column(&self, x: u16) -> usize {
-        self.cells
-            .iter()
+        self.all_cells()
             .find(|cell| cell.1 >= x)
             .map_or(self.text.len(), |cell| cell.0)
     }
 
     /// The screen column of the cell at this byte offset.
     pub fn column_at_offset(&self, offset: usize) -> Option<u16> {
-        self.cells
-            .iter()
+        self.all_cells()
             .find(|cell| cell.0 >= offset)
             .map(|cell| cell.1)
     }
 
     /// The style of the cell at this byte offset.
     pub fn pen_at_offset(&self, offset: usize) -> Option<&'a Pen> {
-        self.cells
-            .iter()
+        self.all_cells()
             .find(|cell| cell.0 >= offset)
             .map(|cell| cell.2)
     }
 
     /// Whether the first non-blank cell in this byte range has the style. `Style::Uniform` checks all of
     /// them.
-    pub fn has_style(&self, range: std::ops::Range<usize>, style: Style) -> bool {
+    pub fn has_style(&self, range: Range<usize>, style: Style) -> bool {
         let count =
             self.non_blank_pens(range.start).count() - self.non_blank_pens(range.end).count();
         let mut pens = self.non_blank_pens(range.start).take(count);

@@ -193,7 +193,7 @@ pub fn read(
 /// A row's text without its trailing blanks, which are slow to search. Two are kept, for patterns that end
 /// in spaces.
 fn trim_padding<'a>(row: &'a ScreenRow) -> &'a str {
-    let end = row.text.trim_end_matches(' ').len() + 2;
+    let end = row.without_padding().trim_end_matches(' ').len() + 2;
     &row.text[..end.min(row.text.len())]
 }
 
@@ -256,7 +256,7 @@ impl ScreenText<'_> {
             .into_iter()
             .filter_map(|y| self.rows.get(usize::from(y)))
             .find_map(|row| {
-                let groups = sign.text.captures(row.text.trim_end())?;
+                let groups = sign.text.captures(row.without_padding().trim_end())?;
                 let styled = groups.get(1).or(groups.get(0))?.range();
                 sign.style
                     .is_none_or(|style| row.has_style(styled, style))

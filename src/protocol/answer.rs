@@ -36,7 +36,7 @@ macro_rules! answers {
 }
 
 answers! {
-    Text(String),
+    Text(Arc<String>),
     Opened(Opened),
     Placed(Vec<Placement>),
     Panes(Vec<PaneInfo>),
@@ -56,6 +56,17 @@ answers! {
     Removal(Box<Removal>),
     Explained(Vec<Condition>),
     Captured(Capture),
+}
+
+/// A text is shared, since a pane's whole history would take milliseconds to copy.
+impl AnswerType for String {
+    fn into_answer(self) -> Answer {
+        Answer::Text(Arc::new(self))
+    }
+
+    fn from_answer(answer: Answer) -> Option<Self> {
+        Arc::from_answer(answer).map(Arc::unwrap_or_clone)
+    }
 }
 
 /// The pane that a command has opened.

@@ -169,7 +169,8 @@ impl ServerMessage {
     pub fn approximate_bytes(&self) -> usize {
         let cues = |cues: &[CueInfo]| cues.iter().map(|cue| cue.text.len() + 150).sum::<usize>();
         let text = match self {
-            Self::Text(text) | Self::Copy(text) | Self::Answer(_, Answer::Text(text)) => text.len(),
+            Self::Text(text) | Self::Copy(text) => text.len(),
+            Self::Answer(_, Answer::Text(text)) => text.len(),
             Self::Progress(receipt) | Self::Receipt(receipt) => receipt.cue.text.len(),
             Self::Event(event) => event.approximate_bytes(),
             Self::Peer(message) => message.get().len(),

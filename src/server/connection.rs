@@ -203,7 +203,7 @@ fn split_reply(reply: ServerMessage) -> Vec<ServerMessage> {
             parts.push(rest);
             parts
                 .into_iter()
-                .map(|part| ServerMessage::Answer(id, Answer::Text(part.into())))
+                .map(|part| ServerMessage::Answer(id, Answer::Text(part.to_owned().into())))
                 .collect()
         }
         other => vec![other],

@@ -88,7 +88,7 @@ pub struct Cell<'a> {
 
 impl Cell<'static> {
     /// A cell with no text and the default pen, as on a new screen.
-    pub(super) const BLANK: Self = Self {
+    pub const BLANK: Self = Self {
         text: "",
         width: 1,
         pen: &Pen::PLAIN,

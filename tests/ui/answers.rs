@@ -112,7 +112,7 @@ fn what_a_stop_spared_is_told_after_its_pane_has_gone() {
     let mut desk = slow(&["api", "web"]);
     let (id, _) = desk.lead("x\r").unanswered.remove(0);
     desk.panes.remove(0);
-    desk.answer(id, Ok(Answer::Text("tmux still runs".into())))
+    desk.answer(id, Ok(Answer::Text("tmux still runs".to_owned().into())))
         .shows("tmux still runs");
 }
 

@@ -31,6 +31,13 @@ impl Screen {
         }
     }
 
+    pub fn used_columns(&self, y: u16) -> u16 {
+        match self.shelf.row(y) {
+            Some(_) => self.size.cols,
+            None => (self.page.grid.rows.get(usize::from(y))).map_or(0, |row| row.used),
+        }
+    }
+
     /// Calls `visit` with the column and contents of each cell of a row, up to the last cell in
     /// use, skipping the second halves of wide cells.
     pub fn for_each_cell(&self, row: u64, visit: impl FnMut(u16, Cell<'_>)) {

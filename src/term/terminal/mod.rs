@@ -196,6 +196,11 @@ impl Terminal {
         self.screen.cell(x, y)
     }
 
+    /// Returns the column of screen row `y` from which all cells are known to be [`Cell::BLANK`].
+    pub fn used_columns(&self, y: u16) -> u16 {
+        self.screen.used_columns(y)
+    }
+
     /// Returns the text of screen row `y`, without trailing spaces.
     pub fn row_text(&self, y: u16) -> String {
         let mut text = String::new();

@@ -91,7 +91,7 @@ pub fn answer(cx: &mut Context, id: RequestId, result: Result<Answer, Fault>) {
         (Ok(Answer::Opened(opened)), OnAnswer::ShowOver(pane)) => {
             splits::show_over(cx, opened.pane, Some(pane))
         }
-        (Ok(Answer::Text(text)), OnAnswer::ShowText) => cx.show_message(text),
+        (Ok(Answer::Text(text)), OnAnswer::ShowText) => cx.show_message(text.as_str()),
         (Ok(Answer::Repository(repository)), OnAnswer::StoreRepository(place)) => {
             cx.ui.repository_survey = Some((place, Ok(repository)))
         }

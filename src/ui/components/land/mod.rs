@@ -306,7 +306,7 @@ impl LandDialog {
                 self.landed = self
                     .landing
                     .as_ref()
-                    .map(|it| (it.branch.clone(), done.clone()));
+                    .map(|it| (it.branch.clone(), done.to_string()));
                 let repository = cx
                     .model
                     .pane(self.pane)
@@ -318,7 +318,7 @@ impl LandDialog {
                 return self.run_step(LandStep::PlanRemoval, cx);
             }
             (Answer::Text(done), LandStep::Remove(_) | LandStep::Undo(_)) => {
-                cx.show_message(done);
+                cx.show_message(done.as_str());
                 return Reaction::CloseToOverview;
             }
             _ if self.landing.is_some() && self.last_step != LandStep::Land(LandCommand::Plan) => {
@@ -410,7 +410,7 @@ impl Component for LandDialog {
         match result {
             _ if self.fetch == Some(id) => {
                 if let Ok(Answer::Text(why)) = result {
-                    self.fetch_error = Some(why.clone());
+                    self.fetch_error = Some(why.to_string());
                 }
                 // The upstream may have moved, so the next update plans again.
                 self.pane_state = None;
