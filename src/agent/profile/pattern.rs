@@ -15,6 +15,8 @@ pub struct Pattern {
     unanchored: OnceLock<Box<Regex>>,
     /// The same expression anchored at both ends, for `matches_whole`.
     anchored: OnceLock<Option<Box<Regex>>>,
+    /// The same expression anchored at its start, for `match_len_at_start`.
+    start_anchored: OnceLock<Option<Box<Regex>>>,
 }
 
 thread_local! { static SKIP_VALIDATION: Cell<bool> = const { Cell::new(false) }; }
@@ -40,6 +42,7 @@ impl TryFrom<String> for Pattern {
             source,
             unanchored: OnceLock::new(),
             anchored: OnceLock::new(),
+            start_anchored: OnceLock::new(),
         })
     }
 }
@@ -66,18 +69,19 @@ impl Pattern {
             return self.source == text;
         }
         // A search would stop at the first alternative that matches, which may be too short.
-        let anchored = self.anchored.get_or_init(|| {
-            Regex::new(&format!(r"\A(?:{})\z", self.source))
-                .ok()
-                .map(Box::new)
-        });
+        let anchored = self.anchored.get_or_init(|| self.anchor(r"\z"));
         anchored.as_ref().is_some_and(|regex| regex.is_match(text))
     }
 
     /// The length in bytes of a match at the very start of `text`.
     pub fn match_len_at_start(&self, text: &str) -> Option<usize> {
-        self.find(text)
-            .filter(|found| found.start() == 0)
-            .map(|found| found.end())
+        let anchored = self.start_anchored.get_or_init(|| self.anchor(""));
+        Some(anchored.as_ref()?.find(text)?.end())
+    }
+
+    /// Compiles the expression so that it must match at the start of a text, and be followed by `end`.
+    fn anchor(&self, end: &str) -> Option<Box<Regex>> {
+        let regex = Regex::new(&format!(r"\A(?:{}){end}", self.source));
+        regex.ok().map(Box::new)
     }
 }
