@@ -262,18 +262,22 @@ fn report_receipt(receipt: &Receipt, json: bool, quiet: bool) -> Exit {
     exit
 }
 
-/// Converts the result of a wait to the agent's status and an exit code, and prints the reason for a
+/// Converts the result of a wait to the word that `wait` prints and an exit code, and prints the reason for a
 /// failure.
-pub(super) fn report_wait_result(waited: Waited) -> (Status, Exit) {
+pub(super) fn report_wait_result(waited: Waited) -> (&'static str, Exit) {
     match waited {
-        Waited::Reached(status) => (status, Exit::Done),
+        Waited::Reached(status) => (status.word(), Exit::Done),
         Waited::NeedsPerson(status, message) => {
             warn(&message);
-            (status, Exit::NeedsPerson)
+            (status.word(), Exit::NeedsPerson)
+        }
+        Waited::Unfinished(state, message) => {
+            warn(&message);
+            (state.word(), Exit::NeedsPerson)
         }
         Waited::Exited => {
             warn("the agent has exited");
-            (Status::Exited, Exit::Exited)
+            (Status::Exited.word(), Exit::Exited)
         }
     }
 }

@@ -9,7 +9,7 @@ use super::send::report_wait_result;
 use super::{Exit, connect_for_pane, print, warn};
 use crate::client::{ReceiveResult, ServerConnection};
 use crate::config::Paths;
-use crate::protocol::{ClientMessage, ServerMessage, State, Status, Waited};
+use crate::protocol::{ClientMessage, ServerMessage, Status, Waited};
 
 /// The shortest timeout that is used. It gives the current status time to settle, even with `--timeout 0`.
 const MIN_WAIT_TIMEOUT: Duration = Duration::from_millis(200);
@@ -49,12 +49,7 @@ pub fn run(
             exit = Exit::NotSubmitted;
             continue;
         };
-        let (status, result) = report_wait_result(waited);
-        let word = if result == Exit::NeedsPerson && status.is_ready() {
-            setback_of(paths, &pane).word()
-        } else {
-            status.word()
-        };
+        let (word, result) = report_wait_result(waited);
         if is_single {
             print_line!("{word}");
         } else {
@@ -65,16 +60,6 @@ pub fn run(
         }
     }
     Ok(exit)
-}
-
-/// Returns the state of a pane whose agent is ready, but whose work has not ended well. The agent's
-/// status, `done` or `idle`, would read as success.
-fn setback_of(paths: &Paths, name: &str) -> State {
-    let panes = super::list_panes(paths).unwrap_or_default();
-    let pane = panes.iter().find(|pane| pane.name == name);
-    pane.map(|pane| pane.state)
-        .filter(|state| matches!(state, State::Failed | State::Stopped))
-        .unwrap_or(State::NeedsYou)
 }
 
 /// Blocks until the server reports how the wait ended. Returns `None` on timeout.

@@ -133,6 +133,8 @@ pub enum Waited {
     Reached(Status),
     /// The pane cannot continue without a person. The text says why.
     NeedsPerson(Status, String),
+    /// The same for an agent that is `done` or `idle`. That status would read as success.
+    Unfinished(super::State, String),
     Exited,
 }
 

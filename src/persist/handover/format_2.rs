@@ -414,6 +414,7 @@ fn script_wait(old: Old) -> Result<ScriptWait> {
             pane: old.get("pane")?,
             statuses,
             is_patient: old.get("is_patient")?,
+            with_states: false,
         }
     } else if let Ok(old) = old.at("Sender") {
         ScriptWait::Receipts(sender(old)?)

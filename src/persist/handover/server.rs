@@ -40,6 +40,9 @@ pub enum ScriptWait {
         pane: PaneId,
         statuses: Vec<Status>,
         is_patient: bool,
+        /// A client of 0.2.0 cannot read a result that names a state.
+        #[serde(default)]
+        with_states: bool,
     },
     /// `events`, of one pane or of all. A client of 0.2.0 cannot read `pane-state` lines.
     Events {

@@ -96,7 +96,13 @@ impl Scripts {
                     pane,
                     statuses,
                     is_patient,
-                } => WaitingScript::Status(StatusWait::import(pane, statuses, is_patient)),
+                    with_states,
+                } => WaitingScript::Status(StatusWait::import(
+                    pane,
+                    statuses,
+                    is_patient,
+                    with_states,
+                )),
                 ScriptWait::Events { pane, with_states } => WaitingScript::Events {
                     only: pane,
                     with_states,

@@ -16,6 +16,8 @@ pub struct StatusWait {
     is_patient: bool,
     /// Whether the client has been sent `ServerMessage::Waiting`.
     has_sent_waiting: bool,
+    /// Whether the client can read [`Waited::Unfinished`]. One that 0.2.0 has handed over cannot.
+    with_states: bool,
 }
 
 impl StatusWait {
@@ -25,13 +27,15 @@ impl StatusWait {
             wanted,
             is_patient,
             has_sent_waiting: false,
+            with_states: true,
         }
     }
 
     /// A wait from before a reload. Its script has had its one `Waiting` message.
-    pub fn import(pane: PaneId, wanted: Vec<Status>, is_patient: bool) -> Self {
+    pub fn import(pane: PaneId, wanted: Vec<Status>, is_patient: bool, with_states: bool) -> Self {
         Self {
             has_sent_waiting: true,
+            with_states,
             ..Self::new(pane, wanted, is_patient)
         }
     }
@@ -41,6 +45,7 @@ impl StatusWait {
             pane: self.pane,
             statuses: self.wanted.clone(),
             is_patient: self.is_patient,
+            with_states: self.with_states,
         }
     }
 
@@ -91,7 +96,15 @@ impl StatusWait {
             None => Some(Waited::Exited),
             Some(pane) if self.is_met(pane) => Some(Waited::Reached(pane.info.status)),
             Some(pane) => {
-                blocked_outcome(pane, self.is_patient).or_else(|| self.failure_outcome(pane))
+                let outcome = blocked_outcome(pane, self.is_patient);
+                match outcome.or_else(|| self.failure_outcome(pane)) {
+                    Some(Waited::NeedsPerson(status, why))
+                        if status.is_ready() && self.with_states =>
+                    {
+                        Some(Waited::Unfinished(pane.info.state, why))
+                    }
+                    other => other,
+                }
             }
         };
         let keeps_waiting = end.is_none();
