@@ -220,6 +220,7 @@ fn a_click_does_not_press_a_button_that_has_moved_under_the_pointer() {
     assert!(skip.1 == place.1 && (skip.0..skip.0 + 14).contains(&place.0));
 
     desk.mouse(0, place).release(place);
+    desk.mouse(0, place).release(place);
     assert_eq!(desk.shows("Click again").done(), []);
     desk.wait(1);
     let skipped = PaneCommand::GoOn(CueId(1), Some(Reason::Check));

@@ -22,8 +22,8 @@ const RIGHT_BUTTON: u8 = 2;
 pub struct PointerState {
     /// The area of the click target under the pointer.
     pub hovered: Option<Rect>,
-    /// The button that the pointer last moved onto, until the next click or key.
-    aimed_at: Option<UiCommand>,
+    /// Where the pointer came to rest on a button, and that button, until the next click or key.
+    aimed_at: Option<(Position, UiCommand)>,
     drag: Option<DragTarget>,
     /// The time and position of the last click, and its number in a run of rapid clicks.
     last_click: Option<(Uptime, Position, usize)>,
@@ -94,7 +94,7 @@ pub(super) fn mouse(cx: &mut Context, mouse: Mouse) {
     match mouse.kind {
         MouseKind::Move => {
             cx.ui.pointer.aimed_at = match &target {
-                ClickTarget::Button(ui_command) => Some(ui_command.clone()),
+                ClickTarget::Button(ui_command) => Some((at, ui_command.clone())),
                 _ => None,
             };
             hover(cx, mouse, area, target)
@@ -206,13 +206,13 @@ fn press(cx: &mut Context, button: u8, mouse: Mouse, area: Rect, target: ClickTa
         }
         _ if button != LEFT_BUTTON => {}
         ClickTarget::Button(UiCommand::RunAction(Action::Context, pane)) if pane == popover => {}
-        ClickTarget::Button(ui_command) if clicks > 1 && ignores_double_click(&ui_command) => {}
+        ClickTarget::Button(ui_command) if clicks > 1 && acts_at_once(&ui_command) => {}
         // The bar is laid out again whenever a pane changes, so a click that was meant for Output
         // can land on Skip the check.
-        ClickTarget::Button(ui_command @ UiCommand::Send(_))
-            if aimed_at.is_some_and(|aimed_at| aimed_at != ui_command) =>
+        ClickTarget::Button(ui_command)
+            if acts_at_once(&ui_command)
+                && aimed_at.is_some_and(|(place, aim)| place == at && aim != ui_command) =>
         {
-            cx.ui.pointer.last_click = None;
             cx.show_message("Another button has moved under the pointer. Click again to press it");
         }
         ClickTarget::Button(ui_command) => execute(cx, ui_command),
@@ -368,9 +368,9 @@ fn wheel(cx: &mut Context, mouse: Mouse, area: Rect, target: ClickTarget) {
     }
 }
 
-/// Whether only the first click of a double click runs this command. A double click must not queue
-/// two cues, cancel two, or open two panes.
-fn ignores_double_click(ui_command: &UiCommand) -> bool {
+/// Whether a command changes a pane with no further question. Only the first click of a double click runs
+/// it, which must not queue two cues, cancel two, or open two panes.
+fn acts_at_once(ui_command: &UiCommand) -> bool {
     match ui_command {
         UiCommand::RunAction(action, _) => action.button().is_some(),
         other => matches!(other, UiCommand::QueueCue(..) | UiCommand::Send(_)),
