@@ -148,7 +148,7 @@ fn a_shell_is_written_to_only_by_send_now() {
     let terminal = home.attach();
     terminal.sees("Send now");
     lacks(&home.ok(&["read", "sh"]), "echo");
-    terminal.click("Send now");
+    terminal.click_in_bar("Send now");
     assert_eq!(home.lines_in("proof"), "sent");
 }
 

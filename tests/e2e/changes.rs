@@ -4,7 +4,7 @@ use crate::harness::*;
 
 fn open(home: &Home) -> Terminal {
     let terminal = home.attach_at(140, 36);
-    terminal.click("Changes");
+    terminal.click_in_bar("Changes");
     terminal.sees("Uncommitted");
     terminal
 }
@@ -51,7 +51,7 @@ fn a_note_outlasts_a_crash_and_further_edits_and_arrives_once_with_its_lines() {
     home.expect("fix", "/queue/0/reason", "paused");
     home.ok(&["cancel", "fix"]);
     home.ok(&["resume", "fix"]);
-    terminal.click("Changes");
+    terminal.click_in_bar("Changes");
     terminal.click("Send 1");
     home.got(
         "fix",
@@ -98,7 +98,7 @@ fn a_key_opens_the_line_in_the_persons_editor_and_the_diff_comes_back() {
     terminal.sees("Changes");
     terminal.leader("v\r");
     terminal.sees("NEIGHBOUR");
-    terminal.click("Changes");
+    terminal.click_in_bar("Changes");
     terminal.click("second");
     terminal.keys("e");
     let words = home.lines_in("edited");
@@ -153,7 +153,7 @@ fn a_note_on_the_last_of_many_replaced_lines_keeps_to_it_side_by_side() {
     home.ok(&["land", "fix"]);
     home.write(&format!("{TREE}/a"), &body("new"));
     let terminal = home.attach_at(210, 36);
-    terminal.click("Changes");
+    terminal.click_in_bar("Changes");
     terminal.click("new 12.");
     terminal.keys("cwhy?\r");
     terminal.click("Send 1");

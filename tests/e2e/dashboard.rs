@@ -97,7 +97,7 @@ fn a_program_that_exits_leaves_its_screen_and_code_and_can_be_restarted() {
     );
     terminal.sees("exited (7)");
     terminal.sees("last words");
-    terminal.click("Restart");
+    terminal.click_in_bar("Restart");
     becomes(|| home.read("runs"), "run\nrun\n");
 }
 

@@ -125,7 +125,7 @@ fn an_interrupt_pauses_the_queue_until_the_person_resumes_it() {
     terminal.keys("\x1b");
     terminal.sees("you interrupted the turn");
     home.got("api", &["HANG"]);
-    terminal.click("Resume");
+    terminal.click_in_bar("Resume the queue");
     home.got("api", &["HANG", "next"]);
 }
 
@@ -147,7 +147,7 @@ fn a_guessed_status_never_opens_the_gate() {
     home.cuebar(&["wait", "api", "--timeout", "1"]).exits(3);
     home.got("api", &[]);
     let terminal = home.attach();
-    terminal.click("Send now");
+    terminal.click_in_bar("Send now");
     home.got("api", &["hello"]);
 }
 

@@ -62,7 +62,7 @@ fn a_check_that_stops_the_last_cue_calls_and_its_output_is_there_in_the_morning(
         .exits(3);
     assert_eq!(needs(&home, 1)[0]["message"], "api has stopped at a check");
     let terminal = home.attach();
-    terminal.click("Read the output");
+    terminal.click_in_bar("Read the output");
     terminal.sees("  why");
     home.ok(&["send", "api", "Fix it"]);
     until("the bar has moved on", || {

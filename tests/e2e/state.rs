@@ -361,7 +361,7 @@ fn a_turn_past_the_limit_of_snapshots_says_so_and_shows_no_older_one() {
     home.ok(&["send", "fix", "two"]);
     home.ok(&["wait", "fix"]);
     let terminal = home.attach();
-    terminal.click("Changes");
+    terminal.click_in_bar("Changes");
     terminal.click("Last turn");
     terminal.sees("were not recorded: more than 20000 files");
 }

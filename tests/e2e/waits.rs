@@ -62,7 +62,7 @@ fn a_check_that_fails_twice_has_its_output_fixed_and_then_the_person_is_asked() 
     let fix = "Fix:\n\n`sh ~/check` exited with 1. The end of its output:\n```\n/exit\n```";
     home.got("api", &["Implement.", fix, fix]);
     let terminal = home.attach();
-    terminal.click("Go ahead");
+    terminal.click_in_bar("Go ahead");
     shipping.end().exits(0);
     home.got("api", &["Implement.", fix, fix, "Commit."]);
     assert_eq!(home.read("runs").len(), 3);

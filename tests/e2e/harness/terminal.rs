@@ -125,6 +125,14 @@ impl Terminal {
         self.drag(self.sees(text), None);
     }
 
+    /// Clicks the last letter of a button in the bar. The pane's model and its figures come late and
+    /// can move the button to the right, which then still has that cell.
+    #[track_caller]
+    pub fn click_in_bar(&self, label: &str) {
+        let (x, y) = self.sees(label);
+        self.drag((x + label.chars().count() - 1, y), None);
+    }
+
     /// Presses the left button, and lets go of it there or somewhere else.
     pub fn drag(&self, from: (usize, usize), to: Option<(usize, usize)>) {
         let motion = to.map(|to| mouse(32, to, 'M')).unwrap_or_default();

@@ -243,7 +243,7 @@ fn comments_and_failed_jobs_become_notes_once_and_only_those_read_are_sent() {
     home.ok(&["land", "fix", "--pr"]);
     home.ok(&["land", "fix", "--pr"]);
     let terminal = home.attach_at(140, 50);
-    terminal.click("Changes");
+    terminal.click_in_bar("Changes");
     terminal.sees("Send 3 notes");
     terminal.click("· Pull request #12");
     terminal.sees("CI: Tests / unit failed");
@@ -271,7 +271,7 @@ fn comments_and_failed_jobs_become_notes_once_and_only_those_read_are_sent() {
 
     home.ok(&["wait", "fix"]);
     home.ok(&["land", "fix", "--pr"]);
-    terminal.click("Changes");
+    terminal.click_in_bar("Changes");
     terminal.click("Send 1 note");
     terminal.sees("once you have read them");
 }
