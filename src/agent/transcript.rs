@@ -34,10 +34,6 @@ impl TranscriptEntry {
         self.prompt.is_some()
     }
 
-    pub fn prompt(&self) -> Option<&str> {
-        self.prompt.as_deref()
-    }
-
     /// Whether the record has a prompt with text.
     pub fn has_prompt(&self) -> bool {
         self.prompt.as_ref().is_some_and(|text| !text.is_empty())

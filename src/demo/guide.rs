@@ -42,8 +42,9 @@ pub fn how_to_leave(tour: &Tour) -> String {
 /// read there must also be true there.
 fn tour_step(tour: &Tour, agent: &DemoAgent) -> (&'static str, String) {
     let (leader, other_task) = (&tour.leader, OTHER_TASK.0);
-    let wait =
-        format!("Wait a moment.\nIf you interrupt the agent, {leader} then u in its pane goes on.");
+    let wait = format!(
+        "Wait a moment.\nTo continue after an interrupt, press {leader} then u in its pane."
+    );
     match &tour.stage {
         Stage::NoTask => (
             "Step 1 of 4: start a task",

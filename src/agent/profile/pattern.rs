@@ -81,7 +81,23 @@ impl Pattern {
 
     /// Compiles the expression so that it must match at the start of a text, and be followed by `end`.
     fn anchor(&self, end: &str) -> Option<Box<Regex>> {
-        let regex = Regex::new(&format!(r"\A(?:{}){end}", self.source));
+        // The flag and the line break match nothing. They end a comment, which `(?x)` allows there.
+        let regex = Regex::new(&format!("\\A(?:{}(?x)\n){end}", self.source));
         regex.ok().map(Box::new)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_anchored_match_counts_only_at_the_start_whatever_the_pattern_ends_with() {
+        for source in ["> |>> ", "(?x) >\\x20 # the prompt"] {
+            let pattern = Pattern::try_from(source.to_owned()).unwrap();
+            assert_eq!(pattern.match_len_at_start("> text"), Some(2), "{source}");
+            assert_eq!(pattern.match_len_at_start(" > text"), None, "{source}");
+            assert!(pattern.matches_whole("> ") && !pattern.matches_whole("> \n"));
+        }
     }
 }

@@ -87,6 +87,9 @@ pub struct ContinuedFile {
     /// Points to how much of the earlier file counts: a number of bytes, or the id of the last record.
     #[serde(rename = "end")]
     pub end_pointer: String,
+    /// Points to the id of the first record that both files hold, if any. The earlier file counts up to it.
+    #[serde(rename = "repeats")]
+    pub repeats_pointer: Option<String>,
     /// Where the earlier file may be, relative to the transcript's folder.
     #[serde(rename = "files")]
     pub globs: Vec<String>,

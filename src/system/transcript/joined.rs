@@ -59,19 +59,10 @@ impl JoinedFile {
             };
             // Each candidate is used once, so files that name each other end the search.
             let path = candidates.swap_remove(index);
-            let earlier = Self::single(&path)?;
-            let length = match end {
-                Value::String(last) => find_record(
-                    off_loop,
-                    &earlier,
-                    id_key,
-                    last.as_bytes(),
-                    earlier.length(),
-                )?
-                .map(|(_, end)| end),
-                bytes => bytes.as_u64().map(|bytes| bytes.min(earlier.length())),
-            };
-            let Some(length) = length else {
+            let repeated = (rule.repeats_pointer.as_ref()).and_then(|it| first.pointer(it));
+            // A file that cannot be read counts as gone, so that the later turns are still listed.
+            let Ok(Some(length)) = length_that_counts(off_loop, &path, id_key, end, repeated)
+            else {
                 return Ok(());
             };
             self.parts.insert(0, (path, length));
@@ -133,6 +124,24 @@ impl JoinedFile {
         }
         Err(io::ErrorKind::UnexpectedEof.into())
     }
+}
+
+/// Returns how many bytes of an earlier file are part of the conversation: up to `end`, or up to the first
+/// record that the later file repeats.
+fn length_that_counts(
+    off_loop: &OffLoop,
+    path: &Path,
+    id_key: &str,
+    end: &Value,
+    repeated: Option<&Value>,
+) -> Result<Option<u64>> {
+    let file = JoinedFile::single(path)?;
+    let find = |id: &str| find_record(off_loop, &file, id_key, id.as_bytes(), file.length());
+    Ok(match (repeated, end) {
+        (Some(Value::String(first)), _) => find(first)?.map(|(start, _)| start),
+        (_, Value::String(last)) => find(last)?.map(|(_, end)| end),
+        (_, bytes) => bytes.as_u64().map(|bytes| bytes.min(file.length())),
+    })
 }
 
 /// Lists the files that `transcript` may continue.

@@ -1,5 +1,6 @@
 //! Reads a page of turns from an agent's transcript file. It reads backwards from the end and caches
-//! nothing, so the cost of a page does not grow with the file.
+//! nothing, so the cost of a page does not grow with the file. A fork also pays for finding where it left
+//! the file that it came from.
 
 mod backward;
 mod branch;

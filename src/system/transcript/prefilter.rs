@@ -66,7 +66,7 @@ impl LinePrefilter {
 }
 
 /// Sets the bit in which the cases of an ASCII letter differ, in every byte. That makes some other bytes
-/// equal too, which a prefilter may do. It goes by whole words, since a build for size does not vectorize.
+/// equal too, which a prefilter may do. It takes 16 bytes at a time, since a build for size does not vectorize.
 fn fold_case(bytes: &mut [u8]) {
     const CASE_BIT: u8 = 0x20;
     let (words, rest) = bytes.as_chunks_mut::<16>();

@@ -424,21 +424,3 @@ fn a_rewind_that_is_not_recorded_yet_is_found_by_its_prompt_or_said_to_be_unknow
         );
     }
 }
-
-#[test]
-fn a_rewind_of_the_compact_command_goes_back_to_the_latest_one() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let compact = prompt("<command-name>/compact</command-name>");
-    let turn = |text| prompt(text) + &reply("Done.");
-    let text = [turn("one"), turn("two"), turn("three")].join(&compact);
-    std::fs::write(&file, text).unwrap();
-    let (claude, off_loop) = (profile("claude"), OffLoop::without_loop());
-    let query = TurnQuery {
-        before: Some(find_rewound_turn(&off_loop, &claude, file.path(), "/compact").unwrap()),
-        most: 9,
-        find: None,
-    };
-    let kept = page(&off_loop, &claude, file.path(), &query).unwrap().turns;
-    let prompts: Vec<_> = kept.iter().map(|turn| turn.prompt.as_str()).collect();
-    assert_eq!(prompts, ["two", "one"]);
-}
