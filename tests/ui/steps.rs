@@ -226,3 +226,16 @@ fn a_click_does_not_press_a_button_that_has_moved_under_the_pointer() {
     let skipped = PaneCommand::GoOn(CueId(1), Some(Reason::Check));
     assert_eq!(desk.mouse(0, place).done(), [to_pane(API, skipped)]);
 }
+
+#[test]
+fn a_double_click_acts_once_and_steady_clicking_goes_on_acting() {
+    let mut desk = Desk::new(150, 24, &["api"]);
+    wait_for(&mut desk.panes[0], Reason::Time);
+    let place = desk.place("✕");
+    let acted = [0, 150, 150, 150, 300, 300].map(|pause| {
+        desk.now += std::time::Duration::from_millis(pause);
+        wait_for(&mut desk.panes[0], Reason::Time);
+        desk.mouse(0, place).release(place).done().len()
+    });
+    assert_eq!(acted, [1, 0, 0, 1, 0, 1]);
+}

@@ -170,6 +170,7 @@ fn hover(cx: &mut Context, mouse: Mouse, area: Rect, target: ClickTarget) {
 
 fn press(cx: &mut Context, button: u8, mouse: Mouse, area: Rect, target: ClickTarget) {
     let at = Position::new(mouse.x, mouse.y);
+    let earlier_click = cx.ui.pointer.last_click;
     let clicks = cx.ui.pointer.count_click(at, cx.model.now);
     cx.ui.stale = true;
     cx.ui.keyboard.after_leader = false;
@@ -206,7 +207,10 @@ fn press(cx: &mut Context, button: u8, mouse: Mouse, area: Rect, target: ClickTa
         }
         _ if button != LEFT_BUTTON => {}
         ClickTarget::Button(UiCommand::RunAction(Action::Context, pane)) if pane == popover => {}
-        ClickTarget::Button(ui_command) if clicks > 1 && acts_at_once(&ui_command) => {}
+        ClickTarget::Button(ui_command) if clicks > 1 && acts_at_once(&ui_command) => {
+            // A click that is ignored does not prolong the double click, or steady clicking would never act.
+            cx.ui.pointer.last_click = earlier_click;
+        }
         // The bar is laid out again whenever a pane changes, so a click that was meant for Output
         // can land on Skip the check.
         ClickTarget::Button(ui_command)
