@@ -240,6 +240,13 @@ async fn run_until_exit(
     {
         tracing::error!("some panes did not end in time");
     }
+    // A cancelled job takes a moment to end, and its command then tells its script why.
+    let jobs_ended = async {
+        while !server.peek(|server| server.core.is_empty()) {
+            sleep(Duration::from_millis(1)).await;
+        }
+    };
+    let _ = timeout(SHUTDOWN_JOBS_TIMEOUT, jobs_ended).await;
 }
 
 /// Waits for the final state write, then disconnects all clients.

@@ -113,6 +113,7 @@ fn works_over_a_link(pair: &Pair) {
     let terminal = near.attach();
     terminal.sees("You said: across a cut");
     terminal.keys("typed\r");
+    terminal.sees("You said: typed");
     far.got("api", &["hello", "across a cut", "typed"]);
     near.ok(&["send", "box:api", "FAIL"]);
     near.cuebar(&["wait", "box:api"]).exits(5);
