@@ -66,6 +66,12 @@ impl EchoTracker {
                     || out.is_due_else_schedule_wake(at + CPU_BUSY_TIMEOUT, snapshot.now))
     }
 
+    /// If output came while the write looked unread, returns when that output counts as its echo.
+    pub fn ambiguous_until(&self) -> Option<Uptime> {
+        let is_ambiguous = self.output_count_at_last_stall > self.output_count_at_write;
+        is_ambiguous.then_some(self.read_at? + AMBIGUOUS_ECHO_DELAY)
+    }
+
     pub fn observe(&mut self, snapshot: Snapshot, out: &mut Outbox) {
         let outputs = snapshot.process.output_count;
         if snapshot.process.is_stalled() {

@@ -300,14 +300,15 @@ impl InputHold {
                 stuck_since: Some(since),
             };
             let hopeless = agent.status.asks() || agent.input == InputBox::Dialog;
-            if out.is_due_else_schedule_wake(
-                typing_ends.max(if hopeless {
-                    since
-                } else {
-                    since + REPLAY_TIMEOUT
-                }),
-                now,
-            ) {
+            // The wait to be sure of an echo is cuebar's own, and does not count against the agent.
+            let echo_known_at =
+                (self.last_written.as_ref()).and_then(|it| it.echo.ambiguous_until());
+            let gives_up_at = if hopeless {
+                since
+            } else {
+                since.max(echo_known_at.unwrap_or(since)) + REPLAY_TIMEOUT
+            };
+            if out.is_due_else_schedule_wake(typing_ends.max(gives_up_at), now) {
                 self.park_held_text(out);
                 self.finish(now, out);
             }

@@ -112,8 +112,10 @@ fn works_over_a_link(pair: &Pair) {
 
     let terminal = near.attach();
     terminal.sees("You said: across a cut");
-    terminal.keys("typed\r");
-    terminal.sees("You said: typed");
+    // Just after a cue, 0.2.0 can drop an Enter that comes together with its text.
+    terminal.keys("typed");
+    terminal.sees("> typed");
+    terminal.keys("\r");
     far.got("api", &["hello", "across a cut", "typed"]);
     near.ok(&["send", "box:api", "FAIL"]);
     near.cuebar(&["wait", "box:api"]).exits(5);

@@ -53,6 +53,20 @@ fn a_fast_enter_just_after_a_delivery_is_parted_from_the_keys_before_it() {
 }
 
 #[test]
+fn a_fast_enter_is_not_dropped_when_the_echo_came_while_the_keys_looked_unread() {
+    let mut rig = Rig::new();
+    rig.cue("the cue");
+    rig.run(600);
+    rig.types("mine\r");
+    // The agent reads and draws between cuebar's look at its input and its look at the screen.
+    rig.show(|agent| agent.draft = "mine".into());
+    rig.agent.inbox.clear();
+    rig.run(3000);
+    assert_eq!(rig.agent.submitted, ["the cue", "mine"]);
+    assert_eq!(rig.notices, [""; 0]);
+}
+
+#[test]
 fn the_rest_of_a_sentence_does_not_answer_the_picker_that_a_cue_opened() {
     let mut rig = Rig::new();
     rig.cue("/model");
