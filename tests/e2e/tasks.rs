@@ -91,6 +91,8 @@ fn the_backlog_outlasts_a_crash_and_never_takes_over_a_branch() {
     assert_eq!(task(&home, "Sales tax", &[]), "sales-tax-3");
     assert_eq!(home.logged("all", "prompt")[..2], ["HANG", "Sales tax"]);
 
+    // The rows move until this task is done.
+    home.ok(&["wait", "sales-tax-3"]);
     let terminal = home.attach();
     terminal.leader("o");
     terminal.click("Tell it to go on");

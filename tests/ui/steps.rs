@@ -239,3 +239,15 @@ fn a_double_click_acts_once_and_steady_clicking_goes_on_acting() {
     });
     assert_eq!(acted, [1, 0, 0, 1, 0, 1]);
 }
+
+#[test]
+fn a_click_does_not_take_the_step_of_a_row_that_has_moved_under_the_pointer() {
+    let mut desk = Desk::new(150, 24, &["api", "web"]);
+    pause(&mut desk.panes[0], "you paused it");
+    desk.lead("o");
+    let place = (140, 1);
+    desk.mouse(35, place).done();
+    fail_check(&mut desk.panes[1]);
+    assert_eq!(desk.place("check again").1, place.1);
+    assert_eq!(desk.mouse(0, place).shows("Click again").done(), []);
+}

@@ -22,11 +22,49 @@ const RIGHT_BUTTON: u8 = 2;
 pub struct PointerState {
     /// The area of the click target under the pointer.
     pub hovered: Option<Rect>,
-    /// Where the pointer came to rest on a button, and that button, until the next click or key.
-    aimed_at: Option<(Position, UiCommand)>,
+    /// Forgotten at the next click or key.
+    aimed_at: Option<Aim>,
     drag: Option<DragTarget>,
     /// The time and position of the last click, and its number in a run of rapid clicks.
     last_click: Option<(Uptime, Position, usize)>,
+}
+
+/// The button on which the pointer came to rest. Panes change at any time, and their buttons then move:
+/// a click that was meant for Output can land on Skip the check, and one for Pull request on Merge.
+struct Aim {
+    at: Position,
+    target: ClickTarget,
+    /// A dialog's buttons are known only by their order, so their width stands for their label.
+    width: u16,
+}
+
+impl Aim {
+    fn on_button(at: Position, area: Rect, target: &ClickTarget) -> Option<Self> {
+        let is_button = matches!(
+            target,
+            ClickTarget::Button(_)
+                | ClickTarget::Component(ComponentPart::FormButton(_) | ComponentPart::NextStep(_))
+        );
+        is_button.then(|| Self {
+            at,
+            target: target.clone(),
+            width: area.width,
+        })
+    }
+
+    /// Whether a click would press another button than this one, and that one acts at once.
+    fn is_misled(&self, at: Position, area: Rect, target: &ClickTarget) -> bool {
+        let is_other = *target != self.target;
+        at == self.at
+            && match target {
+                ClickTarget::Button(ui_command) => is_other && acts_at_once(ui_command),
+                ClickTarget::Component(ComponentPart::NextStep(_)) => is_other,
+                ClickTarget::Component(ComponentPart::FormButton(_)) => {
+                    is_other || area.width != self.width
+                }
+                _ => false,
+            }
+    }
 }
 
 /// What the held mouse button was pressed on. It receives all events until the button is released.
@@ -93,10 +131,7 @@ pub(super) fn mouse(cx: &mut Context, mouse: Mouse) {
     let (area, target) = under.unwrap_or((Rect::ZERO, ClickTarget::Button(UiCommand::Nothing)));
     match mouse.kind {
         MouseKind::Move => {
-            cx.ui.pointer.aimed_at = match &target {
-                ClickTarget::Button(ui_command) => Some((at, ui_command.clone())),
-                _ => None,
-            };
+            cx.ui.pointer.aimed_at = Aim::on_button(at, area, &target);
             hover(cx, mouse, area, target)
         }
         MouseKind::Press(button) => {
@@ -183,6 +218,11 @@ fn press(cx: &mut Context, button: u8, mouse: Mouse, area: Rect, target: ClickTa
     });
     let popover = cx.ui.notices.context_popover.take();
     match target {
+        _ if button == LEFT_BUTTON
+            && aimed_at.is_some_and(|aim| aim.is_misled(at, area, &target)) =>
+        {
+            cx.show_message("Another button has moved under the pointer. Click again to press it")
+        }
         ClickTarget::Component(part) if button == LEFT_BUTTON => {
             cx.anchor = None;
             cx.ui.pointer.drag = Some(DragTarget::Component);
@@ -210,14 +250,6 @@ fn press(cx: &mut Context, button: u8, mouse: Mouse, area: Rect, target: ClickTa
         ClickTarget::Button(ui_command) if clicks > 1 && acts_at_once(&ui_command) => {
             // A click that is ignored does not prolong the double click, or steady clicking would never act.
             cx.ui.pointer.last_click = earlier_click;
-        }
-        // The bar is laid out again whenever a pane changes, so a click that was meant for Output
-        // can land on Skip the check.
-        ClickTarget::Button(ui_command)
-            if acts_at_once(&ui_command)
-                && aimed_at.is_some_and(|(place, aim)| place == at && aim != ui_command) =>
-        {
-            cx.show_message("Another button has moved under the pointer. Click again to press it");
         }
         ClickTarget::Button(ui_command) => execute(cx, ui_command),
         ClickTarget::Border(border) => cx.ui.pointer.drag = Some(DragTarget::Border(border)),

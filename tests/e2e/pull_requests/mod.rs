@@ -59,6 +59,9 @@ fn job(name: &str, conclusion: &str, minute: u32) -> Value {
     })
 }
 
+/// Land's last line to arrive, which moves its buttons. Without its mark, it is also a message.
+const FETCH_FAILED: &str = "▲ origin/main was not fetched";
+
 fn open_land(home: &Home) -> Terminal {
     let terminal = home.attach_at(140, 36);
     terminal.sees("Changes");
@@ -86,6 +89,7 @@ fn land_names_all_that_it_publishes_and_counts_the_latest_run_of_each_job() {
     let terminal = open_land(&home);
     terminal.sees("3 commits to fix on origin");
     terminal.sees("Private idea");
+    terminal.sees(FETCH_FAILED);
     terminal.click("Pull request");
     terminal.sees("#12 open, CI failed 1 of 4");
     assert_eq!(published(&home, "acme"), "fix\n");
@@ -103,7 +107,7 @@ fn a_commit_that_land_did_not_show_is_not_pushed() {
     };
     let terminal = open_land(&home);
     terminal.sees("1 commit to fix on origin");
-    terminal.sees("was not fetched");
+    terminal.sees(FETCH_FAILED);
     let shown = github.forge().commit.clone();
     // The hook commits between the last look and the upload.
     home.sh("cd shop/.git; mkdir -p hooks; printf '#!/bin/sh\\ngit commit -q --allow-empty -m Late\\n' >hooks/pre-push; chmod +x hooks/pre-push");
